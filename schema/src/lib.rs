@@ -1,0 +1,27 @@
+//! The vocabulary that extension and host share: the trace format, and the messages between the two. No I/O.
+
+mod error;
+mod event;
+pub mod payload;
+mod privacy;
+mod redacted;
+mod summary;
+mod target;
+mod timestamp;
+pub mod wire;
+mod words;
+
+pub use error::{Error, ErrorCode, Result};
+pub use event::{Actor, END_ID, Event, FORMAT_VERSION, to_jsonl};
+pub use payload::Payload;
+pub use privacy::{PrivacyRules, SitePattern};
+pub use redacted::{REDACTED, Redacted};
+pub use summary::SessionSummary;
+pub use target::{FrameRef, PageState, Target};
+pub use timestamp::Timestamp;
+
+/// The name under which browsers know the native host.
+pub const HOST_NAME: &str = "dev.tabtrace.host";
+
+/// The id that the fixed key in the manifest gives the extension.
+pub const EXTENSION_ID: &str = "cibfkndcahnbalhihcdpalnhhagbcnni";

@@ -1,0 +1,340 @@
+//! The `type` and `data` of each event that this release writes.
+
+use std::ops::Not;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::{PageState, Target};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", content = "data", rename_all = "snake_case")]
+pub enum Payload {
+    SessionStart(SessionStart),
+    SessionEnd(SessionEnd),
+    Pause(Pause),
+    Resume(TabPage),
+    Nav(Nav),
+    Click(Step<Click>),
+    Type(Step<Type>),
+    Select(Step<Select>),
+    Check(Step<Check>),
+    Submit(Step<Submit>),
+    Key(Step<Key>),
+    Upload(Step<Upload>),
+    Drag(Step<Drag>),
+    Scroll(Step<Scroll>),
+    /// The pointer rested on an element, and that revealed the target of a later step.
+    Hover(Step<Hover>),
+    TabOpen(TabOpen),
+    TabSwitch(TabSwitch),
+    TabClose(TabPage),
+    Download(Download),
+    AntibotDetected(AntibotDetected),
+    Gap(Gap),
+}
+
+impl Payload {
+    /// The envelope's `type` and `data`.
+    pub fn to_parts(&self) -> (String, Map<String, Value>) {
+        let mut tagged = json!(self);
+        match (tagged["type"].take(), tagged["data"].take()) {
+            (Value::String(kind), Value::Object(data)) => (kind, data),
+            _ => unreachable!("every payload is a tagged struct"),
+        }
+    }
+}
+
+/// Something done to an element.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "{T}Step")]
+pub struct Step<T> {
+    pub target: Target,
+    #[serde(flatten)]
+    pub action: T,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub before: Option<PageState>,
+    /// Absent if the step led to an excluded site, or the browser ended before the page had settled.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after: Option<PageState>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SessionStart {
+    pub task: String,
+    /// Its name and version.
+    pub browser: String,
+    /// The version of Tabtrace that recorded.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub recorder: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SessionEnd {
+    /// `completed` or `interrupted`.
+    pub status: String,
+    /// `user_stop`, `browser_closed`, `extension_reloaded`, `connection_lost`, `trace_truncated` or
+    /// `antibot_blocked_<vendor>`.
+    pub reason: String,
+}
+
+impl SessionEnd {
+    pub fn completed(reason: &str) -> Self {
+        Self { status: "completed".into(), reason: reason.into() }
+    }
+
+    pub fn interrupted(reason: &str) -> Self {
+        Self { status: "interrupted".into(), reason: reason.into() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Pause {
+    pub reason: PauseReason,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum PauseReason {
+    User,
+    ScreenLocked,
+}
+
+/// What a tab shows.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TabPage {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Nav {
+    /// Null for a tab's first page, and after an excluded site.
+    pub from: Option<String>,
+    pub to: String,
+    pub trigger: NavTrigger,
+    /// The address that was asked for, where a server redirected it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub redirected_from: Option<String>,
+    /// The browser's code for a page that failed to load, such as `net::ERR_CONNECTION_REFUSED`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum NavTrigger {
+    /// The page that was open when the recording began.
+    Start,
+    Link,
+    /// The address bar or a bookmark.
+    Typed,
+    FormSubmit,
+    Reload,
+    BackForward,
+    /// A script or a refresh header sent the tab on.
+    Redirect,
+    /// A single-page application changed its route.
+    History,
+    Fragment,
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Click {
+    /// What the element reads as: its visible text, or else its name.
+    pub text: String,
+    pub button: Button,
+    /// 2 for a double click.
+    pub count: u32,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub modifiers: Vec<Modifier>,
+    /// Where in the element; absent for a click made with the keyboard or assistive technology.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub offset: Option<Point>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Button {
+    Left,
+    Middle,
+    Right,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Modifier {
+    Control,
+    Alt,
+    Shift,
+    Meta,
+}
+
+/// CSS pixels.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Point {
+    pub x: i32,
+    pub y: i32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Type {
+    /// All that the field held when the typing paused.
+    pub value: String,
+    pub redacted: bool,
+    pub source: TypeSource,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TypeSource {
+    Keyboard,
+    Paste,
+    Ime,
+    Autofill,
+    /// A slider, or the browser's date or colour picker.
+    Picker,
+    /// The page, or another extension such as a password manager.
+    Script,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Select {
+    /// The value of the first chosen option.
+    pub value: String,
+    /// The text of the first chosen option.
+    pub text: String,
+    pub redacted: bool,
+    /// Every chosen option, for a list that allows several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chosen: Option<Vec<Choice>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Choice {
+    pub value: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Check {
+    /// The state that the step left.
+    pub checked: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Submit {
+    /// The name of the button that submitted the form, if one did.
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Key {
+    /// With its modifiers, as in `Enter`, `Shift+Tab` or `Control+k`.
+    pub key: String,
+    /// How often it was pressed in a row.
+    pub count: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Upload {
+    /// Names only: never a path or content.
+    pub files: Vec<String>,
+    /// The control that opened the file dialog, where that was not the input itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub opened_by: Option<Box<Target>>,
+    /// The files were dropped on the target.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub dropped: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Drag {
+    /// Absent if the drag ended outside the document.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub destination: Option<Box<Target>>,
+    /// How far the pointer moved.
+    pub delta: Point,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Scroll {
+    /// The scroll offset at which the target came to rest.
+    #[serde(flatten)]
+    pub to: Point,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Hover {}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TabOpen {
+    pub url: String,
+    /// The recorded tab that opened this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub opener: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TabSwitch {
+    pub url: String,
+    pub title: String,
+    /// The recorded tab that was in use before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Download {
+    pub url: String,
+    /// Without its folder.
+    pub filename: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub mime: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct AntibotDetected {
+    /// Such as `cloudflare_turnstile`, `recaptcha`, `hcaptcha`, `datadome` or `perimeterx`.
+    pub vendor: String,
+    pub state: AntibotState,
+    /// From 0 to 1: how well the strongest signal is documented. A rank, not a measured probability.
+    pub confidence: f64,
+    /// The names of the signals seen. Never a cookie's value, a token or a query.
+    pub evidence: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum AntibotState {
+    /// A widget was answered, or a wall went away.
+    Cleared,
+    /// A script, cookie, badge or hidden frame, which hinders nobody.
+    Present,
+    /// A visible, unanswered control on a page that is otherwise usable.
+    Widget,
+    /// An interstitial or an open puzzle.
+    Challenge,
+    /// A refusal with nothing to solve.
+    Denied,
+}
+
+impl AntibotState {
+    pub fn is_blocking(self) -> bool {
+        self >= Self::Challenge
+    }
+}
+
+/// A place where the trace is, or may be, incomplete.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Gap {
+    /// A stable code, such as `sensor_error` or `page_not_recordable`.
+    pub cause: String,
+    /// What is missing, for people.
+    pub detail: String,
+    /// How many events were lost, where that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lost: Option<u64>,
+}

@@ -1,0 +1,19 @@
+//! A recording in one row.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Timestamp;
+
+/// What lists show of a recording.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SessionSummary {
+    pub session_id: String,
+    pub task: String,
+    /// `recording` until the trace has a `session_end`, and then that event's status.
+    pub status: String,
+    pub reason: Option<String>,
+    pub started_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
+    pub events: u64,
+}

@@ -1,0 +1,77 @@
+//! How a trace describes an element, and the page around it.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// An element, with what it takes to find it again.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Target {
+    /// The ARIA role; `generic` for an element that has none.
+    pub role: String,
+    /// The accessible name; may be empty.
+    pub name: String,
+    /// Finds exactly this element in its own document or shadow root.
+    pub selector: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub tag: String,
+    /// The visible text, where it differs from the name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    /// The text of a form control's label, where it differs from the name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    /// Attributes that are likely to be the same on the next visit.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub attributes: BTreeMap<String, String>,
+    /// The text of the enclosing row or card.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub context: Option<String>,
+    /// Selectors of the shadow hosts around the element, outermost first, each in its own root.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shadow_hosts: Vec<String>,
+    /// The frames around the element, outermost first; none in a tab's main document.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub frames: Vec<FrameRef>,
+}
+
+/// A frame: what it shows, and its element in the parent document.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct FrameRef {
+    pub url: String,
+    /// The accessible name of the frame's element.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub name: String,
+    /// Absent where the parent document could not tell which of its frames this is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub selector: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shadow_hosts: Vec<String>,
+}
+
+/// A small summary of a page, taken before and after each step.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PageState {
+    /// The address of the tab, also for a step inside a frame.
+    pub url: String,
+    pub title: String,
+    /// The first visible headings of the document in which the step took place.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub headings: Vec<String>,
+    /// Visible alerts, status messages and form errors.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub alerts: Vec<String>,
+    /// The value of the step's field.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub value: Option<String>,
+    /// Whether the step's box or switch is on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checked: Option<bool>,
+    /// The options among which the step chose.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub options: Vec<String>,
+    /// The tab had closed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub closed: bool,
+}

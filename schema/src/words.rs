@@ -1,0 +1,116 @@
+//! Events in plain words, for the popup and the terminal.
+
+use crate::{
+    Actor, Event, Payload, Target,
+    payload::{AntibotState, Button, Click, Nav, NavTrigger, PauseReason},
+};
+
+const QUOTED_CHARS: usize = 60;
+const URL_CHARS: usize = 90;
+
+impl Event {
+    /// One line that says what happened. It has no control characters, so page text cannot steer a terminal.
+    pub fn in_words(&self) -> String {
+        let mut words = self.payload().map_or_else(|| self.kind.clone(), |payload| sentence(&payload, self.tab));
+        if self.actor == Actor::Page && self.data.contains_key("target") {
+            words.push_str(" (by the page)");
+        }
+        words.replace(char::is_control, " ")
+    }
+}
+
+fn sentence(payload: &Payload, tab: Option<u32>) -> String {
+    let tab = tab.map_or_else(|| "a tab".to_owned(), |number| format!("tab {number}"));
+    match payload {
+        Payload::SessionStart(start) if start.task.is_empty() => "Started recording".into(),
+        Payload::SessionStart(start) => format!("Started recording {}", quoted(&start.task)),
+        Payload::SessionEnd(end) => format!("Recording {} ({})", end.status, end.reason.replace('_', " ")),
+        Payload::Pause(pause) if pause.reason == PauseReason::ScreenLocked => "Paused: the screen locked".into(),
+        Payload::Pause(_) => "Paused".into(),
+        Payload::Resume(_) => "Resumed".into(),
+        Payload::Nav(nav) => navigation(nav),
+        Payload::Click(step) => format!("{} {}", click_verb(&step.action), element(&step.target)),
+        Payload::Type(step) if step.action.redacted => format!("Typed a secret into {}", element(&step.target)),
+        Payload::Type(step) if step.action.value.is_empty() => format!("Cleared {}", element(&step.target)),
+        Payload::Type(step) => format!("Typed {} into {}", quoted(&step.action.value), element(&step.target)),
+        Payload::Select(step) => format!("Chose {} in {}", quoted(&step.action.text), element(&step.target)),
+        Payload::Check(step) if step.action.checked => format!("Checked {}", element(&step.target)),
+        Payload::Check(step) => format!("Unchecked {}", element(&step.target)),
+        Payload::Submit(step) if step.target.name.is_empty() => "Submitted the form".into(),
+        Payload::Submit(step) => format!("Submitted {}", element(&step.target)),
+        Payload::Key(step) if step.action.count > 1 => {
+            format!("Pressed {} {} times", step.action.key, step.action.count)
+        }
+        Payload::Key(step) => format!("Pressed {}", step.action.key),
+        Payload::Upload(step) => format!("Attached {}", quoted(&step.action.files.join(", "))),
+        Payload::Drag(step) => match &step.action.destination {
+            Some(to) => format!("Dragged {} to {}", element(&step.target), element(to)),
+            None => format!("Dragged {}", element(&step.target)),
+        },
+        Payload::Scroll(step) => format!("Scrolled {}", element(&step.target)),
+        Payload::Hover(step) => format!("Hovered over {}", element(&step.target)),
+        Payload::TabOpen(_) => format!("Opened {tab}"),
+        Payload::TabSwitch(_) => format!("Switched to {tab}"),
+        Payload::TabClose(_) => format!("Closed {tab}"),
+        Payload::Download(download) => format!("Downloaded {}", quoted(&download.filename)),
+        Payload::AntibotDetected(found) => format!("Bot check {}: {}", found.vendor, antibot(found.state)),
+        Payload::Gap(gap) => format!("Gap: {}", gap.detail),
+    }
+}
+
+fn navigation(nav: &Nav) -> String {
+    let verb = match nav.trigger {
+        _ if nav.error.is_some() => "Failed to load",
+        NavTrigger::Start => "Began on",
+        NavTrigger::Reload => "Reloaded",
+        NavTrigger::BackForward => "Went back or forward to",
+        NavTrigger::Redirect => "Was sent on to",
+        _ => "Went to",
+    };
+    let address = nav.to.strip_prefix("https://").or_else(|| nav.to.strip_prefix("http://")).unwrap_or(&nav.to);
+    format!("{verb} {}", shortened(address, URL_CHARS))
+}
+
+fn click_verb(click: &Click) -> String {
+    let held: String = click.modifiers.iter().map(|modifier| format!("{modifier:?}-")).collect();
+    let kind = match (click.button, click.count) {
+        (Button::Right, _) => "Right-",
+        (Button::Middle, _) => "Middle-",
+        (Button::Left, 2) => "Double-",
+        (Button::Left, 3..) => "Triple-",
+        (Button::Left, _) => "",
+    };
+    if held.is_empty() && kind.is_empty() { "Clicked".into() } else { format!("{held}{kind}clicked") }
+}
+
+fn element(target: &Target) -> String {
+    if matches!(target.tag.as_str(), "html" | "body") && target.name.is_empty() {
+        return "the page".into();
+    }
+    let reads = [Some(&target.name), target.label.as_ref(), target.text.as_ref()];
+    let Some(reads) = reads.into_iter().flatten().find(|text| !text.is_empty()) else {
+        return format!("the element {}", shortened(&target.selector, QUOTED_CHARS));
+    };
+    match target.role.as_str() {
+        "button" | "link" | "option" | "tab" | "form" => format!("the {} {}", quoted(reads), target.role),
+        _ => quoted(reads),
+    }
+}
+
+fn antibot(state: AntibotState) -> &'static str {
+    match state {
+        AntibotState::Cleared => "cleared",
+        AntibotState::Present => "present, not blocking",
+        AntibotState::Widget => "waiting for an answer",
+        AntibotState::Challenge => "blocking with a challenge",
+        AntibotState::Denied => "access denied",
+    }
+}
+
+fn quoted(text: &str) -> String {
+    format!("“{}”", shortened(text, QUOTED_CHARS))
+}
+
+fn shortened(text: &str, chars: usize) -> String {
+    text.char_indices().nth(chars).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+}

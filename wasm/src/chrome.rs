@@ -1,0 +1,112 @@
+//! Calls into `chrome.*` and other JavaScript objects, with serde types on both sides.
+
+use std::fmt::Display;
+
+use js_sys::{Array, Function, Promise, Reflect};
+use serde::{Serialize, de::DeserializeOwned};
+use tabtrace_schema::{Error, ErrorCode, Result};
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::JsFuture;
+
+#[wasm_bindgen]
+extern "C" {
+    /// A `chrome.runtime.Port`.
+    #[derive(Clone)]
+    pub type Port;
+
+    #[wasm_bindgen(js_name = setTimeout)]
+    fn set_timeout(callback: &Function, ms: f64);
+}
+
+impl Port {
+    /// Whether the port was still open.
+    pub fn post(&self, message: &impl Serialize) -> bool {
+        invoke(self, "postMessage", (message,)).is_ok()
+    }
+
+    pub fn disconnect(&self) {
+        let _ = invoke(self, "disconnect", ());
+    }
+
+    /// Hands each message to `on_message`, and Chrome's reason, if it gives one, to `on_close`.
+    pub fn listen(&self, mut on_message: impl FnMut(JsValue) + 'static, on_close: impl Fn(Option<String>) + 'static) {
+        listen_on(self, "onMessage", move |[message, ..]| on_message(message));
+        listen_on(self, "onDisconnect", move |_| {
+            on_close(property(&chrome(), "runtime.lastError.message").as_string())
+        });
+    }
+}
+
+pub fn chrome() -> JsValue {
+    property(&js_sys::global(), "chrome")
+}
+
+/// The value at a dotted path, or `undefined`.
+pub fn property(object: &JsValue, path: &str) -> JsValue {
+    path.split('.').fold(object.clone(), |value, key| Reflect::get(&value, &key.into()).unwrap_or_default())
+}
+
+/// Calls the method at a dotted path. `arguments` is a tuple.
+pub fn invoke(object: &JsValue, path: &str, arguments: impl Serialize) -> Result<JsValue> {
+    invoke_with(object, path, &to_js(&arguments)?.dyn_into().unwrap_or_default())
+}
+
+pub fn invoke_with(object: &JsValue, path: &str, arguments: &Array) -> Result<JsValue> {
+    let owner = path.rsplit_once('.').map_or_else(|| object.clone(), |(owner, _)| property(object, owner));
+    let method: Function = property(object, path).dyn_into().map_err(|_| failure(format!("{path} is missing")))?;
+    method.apply(&owner, arguments).map_err(thrown)
+}
+
+/// Calls a function below `chrome`, such as `tabs.query`, and waits for its result.
+pub async fn call<T: DeserializeOwned>(path: &str, arguments: impl Serialize) -> Result<T> {
+    from_js(settled(invoke(&chrome(), path, arguments)?).await?)
+}
+
+/// Calls a function below `chrome` for its effect.
+pub async fn run(path: &str, arguments: impl Serialize) -> Result<()> {
+    settled(invoke(&chrome(), path, arguments)?).await.map(drop)
+}
+
+/// What a promise gives.
+pub async fn settled(promise: JsValue) -> Result<JsValue> {
+    JsFuture::from(Promise::resolve(&promise)).await.map_err(thrown)
+}
+
+/// Listens to an event below `chrome`, such as `tabs.onCreated`. The listener gets its first three arguments.
+pub fn listen(path: &str, listener: impl FnMut([JsValue; 3]) + 'static) {
+    listen_on(&chrome(), path, listener);
+}
+
+fn listen_on(object: &JsValue, path: &str, mut listener: impl FnMut([JsValue; 3]) + 'static) {
+    let closure = Closure::<dyn FnMut(JsValue, JsValue, JsValue)>::new(move |a, b, c| listener([a, b, c]));
+    if let Err(error) = invoke_with(object, &format!("{path}.addListener"), &Array::of1(&closure.into_js_value())) {
+        web_sys::console::error_1(&error.message.into());
+    }
+}
+
+pub async fn sleep(ms: i64) {
+    let _ = JsFuture::from(Promise::new(&mut |resolve, _| set_timeout(&resolve, ms as f64))).await;
+}
+
+/// Milliseconds since the Unix epoch.
+pub fn now() -> i64 {
+    js_sys::Date::now() as i64
+}
+
+pub fn to_js(value: &impl Serialize) -> Result<JsValue> {
+    value.serialize(&serde_wasm_bindgen::Serializer::json_compatible()).map_err(failure)
+}
+
+/// Reads a JavaScript value. Half a surrogate pair becomes U+FFFD here, so every string beyond is well-formed.
+pub fn from_js<T: DeserializeOwned>(value: JsValue) -> Result<T> {
+    serde_wasm_bindgen::from_value(value).map_err(failure)
+}
+
+/// The error for something that JavaScript threw.
+pub fn thrown(error: JsValue) -> Error {
+    failure(property(&error, "message").as_string().unwrap_or_else(|| "the browser gave no reason".into()))
+}
+
+pub fn failure(cause: impl Display) -> Error {
+    Error::new(ErrorCode::BrowserFailed, cause.to_string())
+}

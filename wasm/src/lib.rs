@@ -1,0 +1,14 @@
+//! Everything that the extension decides. All but `chrome`, `worker` and `ui` is pure and builds natively too.
+
+pub mod antibot;
+pub mod aria;
+pub mod capture;
+pub mod popup;
+pub mod target;
+
+#[cfg(target_arch = "wasm32")]
+mod chrome;
+#[cfg(target_arch = "wasm32")]
+mod ui;
+#[cfg(target_arch = "wasm32")]
+mod worker;
