@@ -8,7 +8,7 @@ pub mod target;
 
 #[cfg(target_arch = "wasm32")]
 mod chrome;
-#[cfg(target_arch = "wasm32")]
+#[cfg(any(target_arch = "wasm32", test))]
 mod ui;
 #[cfg(target_arch = "wasm32")]
 mod worker;

@@ -1,4 +1,15 @@
-use wasm_bindgen::prelude::*;
+//! The popup. `wording` and `lists` are pure; the rest shows the worker's `View` in `popup.html`.
 
-#[wasm_bindgen]
-pub fn start_popup() {}
+mod lists;
+mod wording;
+
+#[cfg(target_arch = "wasm32")]
+mod app;
+#[cfg(target_arch = "wasm32")]
+mod dom;
+#[cfg(target_arch = "wasm32")]
+mod privacy;
+#[cfg(target_arch = "wasm32")]
+mod recent;
+#[cfg(target_arch = "wasm32")]
+mod session;

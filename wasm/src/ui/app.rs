@@ -1,0 +1,140 @@
+//! The popup's life: its port to the worker, what each control asks for, and the latest `View`.
+
+use std::{cell::RefCell, rc::Rc};
+
+use serde::Deserialize;
+use serde_json::json;
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::spawn_local;
+use web_sys::Event;
+
+use super::{
+    dom::{self, element, set_text},
+    privacy, recent, session, wording,
+};
+use crate::{
+    chrome::{self, Port},
+    popup::{PORT_NAME, Request, View},
+};
+
+const TICK_MS: i64 = 250;
+const SHORTCUT_COMMAND: &str = "toggle-recording";
+const NO_WORKER: &str = "Tabtrace's service worker does not answer. Reload the extension at chrome://extensions.";
+
+#[derive(Default)]
+struct App {
+    port: RefCell<Option<Port>>,
+    /// The latest view, and when it arrived.
+    shown: RefCell<Option<(View, i64)>>,
+    privacy: RefCell<privacy::Form>,
+}
+
+#[wasm_bindgen]
+pub fn start_popup() {
+    let app = Rc::new(App::default());
+    app.on("start", "submit", |_, _| Some(Request::Record { task: session::task_field().value().trim().to_owned() }));
+    app.on("pause", "click", |_, _| Some(Request::Pause));
+    app.on("resume", "click", |_, _| Some(Request::Resume));
+    app.on("stop", "click", |_, _| Some(Request::Stop));
+    app.on("recent", "click", |_, event| Some(Request::Download { session_id: recent::clicked(event)? }));
+    app.on("privacy-form", "submit", |app, _| {
+        let rules = app.privacy.borrow_mut().submit()?;
+        // Rules that the worker has already are no change, so no view need follow.
+        if let Some((view, _)) = &*app.shown.borrow() {
+            app.privacy.borrow_mut().show(&view.privacy);
+        }
+        Some(Request::SavePrivacy { rules })
+    });
+    app.on("privacy-form", "input", |app, _| {
+        app.privacy.borrow_mut().edit();
+        None
+    });
+
+    spawn_local(show_shortcut());
+    spawn_local(async move {
+        loop {
+            app.connect();
+            app.show_elapsed();
+            chrome::sleep(TICK_MS).await;
+        }
+    });
+}
+
+impl App {
+    /// Sends the worker whatever `request` makes of an event.
+    fn on(self: &Rc<Self>, id: &str, event: &str, request: impl Fn(&Self, &Event) -> Option<Request> + 'static) {
+        let app = Rc::clone(self);
+        dom::on(id, event, move |event| {
+            event.prevent_default();
+            if let Some(request) = request(&app, &event)
+                && !app.connect().is_some_and(|port| port.post(&request))
+            {
+                set_text(&element("problem"), NO_WORKER);
+            }
+        });
+    }
+
+    /// The open port, or a new one. Chrome closes it whenever it stops the worker, and connecting wakes that again.
+    fn connect(self: &Rc<Self>) -> Option<Port> {
+        if self.port.borrow().is_none() {
+            let port = chrome::invoke(&chrome::chrome(), "runtime.connect", (json!({ "name": PORT_NAME }),));
+            let port: Port = port.ok()?.unchecked_into();
+            let (reader, closer) = (Rc::clone(self), Rc::clone(self));
+            port.listen(
+                move |message| match chrome::from_js(message) {
+                    Ok(view) => reader.show(view),
+                    Err(_) => set_text(&element("problem"), NO_WORKER),
+                },
+                move |reason| {
+                    closer.port.take();
+                    if reason.is_some() {
+                        set_text(&element("problem"), NO_WORKER);
+                    }
+                },
+            );
+            self.port.replace(Some(port));
+        }
+        self.port.borrow().clone()
+    }
+
+    fn show(&self, view: View) {
+        let before = self.shown.take().map(|(view, _)| view);
+        session::show(&view, before.as_ref());
+        if before.is_none_or(|before| before.recent != view.recent) {
+            recent::show(&view.recent);
+        }
+        self.privacy.borrow_mut().show(&view.privacy);
+
+        let saved = view.saved.as_ref().map(|path| format!("Saved to your downloads folder:\n{path}"));
+        set_text(&element("saved"), &saved.unwrap_or_default());
+        set_text(&element("problem"), view.problem.as_deref().unwrap_or_default());
+        let (state, sentence) = wording::host(&view.host);
+        dom::set_attribute(&element("host"), "data-state", state);
+        dom::set_sentence(&element("host"), &sentence);
+
+        self.shown.replace(Some((view, chrome::now())));
+        self.show_elapsed();
+    }
+
+    fn show_elapsed(&self) {
+        if let Some((view, arrived)) = &*self.shown.borrow() {
+            session::show_elapsed(&view.status, chrome::now() - arrived);
+        }
+    }
+}
+
+/// Shows the key that Chrome really assigned: the suggested one may be taken, or the person may have changed it.
+async fn show_shortcut() {
+    #[derive(Deserialize)]
+    struct Command {
+        name: String,
+        shortcut: String,
+    }
+    let commands: Vec<Command> = chrome::call("commands.getAll", [(); 0]).await.unwrap_or_default();
+    let line = element("shortcut");
+    match commands.iter().find(|command| command.name == SHORTCUT_COMMAND && !command.shortcut.is_empty()) {
+        Some(command) => dom::set_sentence(&line, &format!("Start or stop `{}`", command.shortcut)),
+        None => set_text(&line, "No shortcut set"),
+    }
+    line.set_title("Choose the shortcut at chrome://extensions/shortcuts");
+}

@@ -1,0 +1,70 @@
+//! The few DOM operations that the popup needs. Text goes in as text only: nothing here parses markup.
+
+use wasm_bindgen::prelude::*;
+use web_sys::{Document, Element, Event, HtmlElement};
+
+pub fn document() -> Document {
+    web_sys::window().and_then(|window| window.document()).expect_throw("the popup has no document")
+}
+
+/// An element of `popup.html`, which is built together with this code.
+pub fn by_id<T: JsCast>(id: &str) -> T {
+    document().get_element_by_id(id).and_then(|element| element.dyn_into().ok()).expect_throw(id)
+}
+
+pub fn element(id: &str) -> HtmlElement {
+    by_id(id)
+}
+
+pub fn within(parent: &Element, selector: &str) -> HtmlElement {
+    parent.query_selector(selector).ok().flatten().expect_throw(selector).unchecked_into()
+}
+
+pub fn append(parent: &Element, tag: &str) -> Element {
+    let child = document().create_element(tag).expect_throw(tag);
+    parent.append_child(&child).expect_throw(tag);
+    child
+}
+
+/// Leaves equal text alone, so a selection in it survives and a live region does not repeat itself.
+pub fn set_text(element: &Element, text: &str) {
+    if element.text_content().as_deref() != Some(text) {
+        element.set_text_content(Some(text));
+    }
+}
+
+/// Sets one of our own sentences, with what stands between backticks as code.
+pub fn set_sentence(element: &Element, sentence: &str) {
+    if element.text_content() != Some(sentence.replace('`', "")) {
+        element.set_text_content(None);
+        for (part, tag) in sentence.split('`').zip(["span", "code"].into_iter().cycle()) {
+            set_text(&append(element, tag), part);
+        }
+    }
+}
+
+/// Sets a task on one line, with the whole of it as the tooltip.
+pub fn set_task(element: &HtmlElement, task: &str) {
+    set_text(element, if task.is_empty() { "Untitled recording" } else { task });
+    element.set_title(task);
+    let _ = element.class_list().toggle_with_force("untitled", task.is_empty());
+}
+
+pub fn set_attribute(element: &Element, name: &str, value: &str) {
+    element.set_attribute(name, value).expect_throw(name);
+}
+
+pub fn focus(element: &HtmlElement) {
+    let _ = element.focus();
+}
+
+/// The focused element, if it is `selector` or inside it.
+pub fn focused_in(selector: &str) -> Option<Element> {
+    document().active_element().filter(|active| matches!(active.closest(selector), Ok(Some(_))))
+}
+
+/// Listens for as long as the popup is open.
+pub fn on(id: &str, event: &str, listener: impl Fn(Event) + 'static) {
+    let listener = Closure::<dyn Fn(Event)>::new(listener).into_js_value();
+    element(id).add_event_listener_with_callback(event, listener.unchecked_ref()).expect_throw(event);
+}

@@ -1,0 +1,54 @@
+//! The list of finished recordings.
+
+use tabtrace_schema::SessionSummary;
+use wasm_bindgen::prelude::*;
+use web_sys::{Element, Event, HtmlTemplateElement};
+
+use super::{
+    dom::{self, element, set_attribute, set_text, within},
+    wording,
+};
+use crate::chrome;
+
+const SESSION: &str = "data-session";
+
+pub fn show(recordings: &[SessionSummary]) {
+    let list = element("recent");
+    let focused = dom::focused_in("#recent").and_then(|button| button.get_attribute(SESSION));
+    list.set_text_content(None);
+    for recording in recordings {
+        let row = append_row(&list, recording);
+        if focused.as_ref() == Some(&recording.session_id) {
+            dom::focus(&within(&row, "button"));
+        }
+    }
+    element("no-recent").set_hidden(!recordings.is_empty());
+}
+
+/// The recording whose download button a click in the list hit.
+pub fn clicked(event: &Event) -> Option<String> {
+    event.target()?.dyn_into::<Element>().ok()?.closest("button").ok()??.get_attribute(SESSION)
+}
+
+fn append_row(list: &Element, recording: &SessionSummary) -> Element {
+    let template = dom::by_id::<HtmlTemplateElement>("recent-row").content().first_element_child();
+    let row = template.and_then(|row| list.append_child(&row.clone_node_with_deep(true).ok()?).ok());
+    let row: Element = row.expect_throw("recent-row").unchecked_into();
+
+    let task = within(&row, ".task");
+    dom::set_task(&task, &recording.task);
+    let ago = wording::ago(chrome::now() - recording.started_at.0);
+    let time = within(&row, "time");
+    set_text(&time, &ago);
+    set_attribute(&time, "datetime", &recording.started_at.to_string());
+    let started = js_sys::Date::new(&(recording.started_at.0 as f64).into());
+    time.set_title(&String::from(started.to_locale_string("default", &JsValue::UNDEFINED)));
+    set_text(&within(&row, ".events"), &wording::counted(recording.events, "event"));
+    if recording.status != "interrupted" {
+        within(&row, ".mark").remove();
+    }
+    let button = within(&row, "button");
+    set_attribute(&button, SESSION, &recording.session_id);
+    set_attribute(&button, "aria-label", &format!("Download {}, {ago}", task.text_content().unwrap_or_default()));
+    row
+}
