@@ -1,1 +1,18 @@
+//! Tells which antibot product a page uses, and whether it stands in the person's way. It only observes.
+//!
+//! `vendors` is the rule table. The sensor looks for what `query` derives from it and answers with `Facts`;
+//! `finding` applies the rules to one answer, and a `Tracker` turns a tab's findings into events.
 
+mod address;
+mod facts;
+mod finding;
+mod query;
+mod signal;
+#[cfg(test)]
+mod tests;
+mod tracker;
+mod vendors;
+
+pub use facts::{Facts, Response};
+pub use query::{Query, query};
+pub use tracker::Tracker;

@@ -1,0 +1,81 @@
+//! What the rules are applied to: the sensor's account of a document, and the head of an HTTP response.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Deserializer};
+
+/// How many entries of each list count.
+pub const MAX_ENTRIES: usize = 64;
+
+/// Anything narrower or lower is a tracking pixel or a placeholder.
+const MIN_SIDE: f64 = 20.0;
+
+/// One document's answer to the query. A page can shape all of it, so none of its text is copied into an event.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Facts {
+    pub(super) url: String,
+    /// The parser is not done, so that something is missing means nothing yet.
+    pub(super) loading: bool,
+    /// Given only for a small document.
+    pub(super) size: Option<Size>,
+    /// Each is known by the selector that found it.
+    #[serde(deserialize_with = "bounded")]
+    pub(super) elements: Vec<Sighting>,
+    /// Each is known by its URL.
+    #[serde(deserialize_with = "bounded")]
+    pub(super) frames: Vec<Sighting>,
+    #[serde(deserialize_with = "bounded")]
+    pub(super) scripts: Vec<String>,
+    #[serde(deserialize_with = "bounded")]
+    pub(super) markers: Vec<String>,
+    #[serde(deserialize_with = "bounded")]
+    pub(super) cookies: Vec<String>,
+    #[serde(deserialize_with = "bounded")]
+    pub(super) phrases: Vec<String>,
+    /// The title, if it is one that the query lists.
+    pub(super) title: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct Size {
+    pub elements: u32,
+    pub characters: u32,
+}
+
+/// An element as the sensor saw it.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Sighting {
+    pub key: String,
+    pub width: f64,
+    pub height: f64,
+    /// No style hides it, and it has been in the viewport since that was last so.
+    pub shown: bool,
+    /// It has been shown for the query's `settle_ms`.
+    pub settled: bool,
+    /// The response field next to it has a value.
+    pub filled: bool,
+}
+
+impl Sighting {
+    pub fn is_visible(&self) -> bool {
+        self.shown && self.width >= MIN_SIDE && self.height >= MIN_SIDE
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Response {
+    pub url: String,
+    pub status: u16,
+    /// By lower-case name.
+    pub headers: BTreeMap<String, String>,
+    /// Whether it carries the tab's main document, and not a frame, a script or a fetch.
+    pub main_document: bool,
+}
+
+fn bounded<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {
+    let mut entries = Vec::deserialize(deserializer)?;
+    entries.truncate(MAX_ENTRIES);
+    Ok(entries)
+}
