@@ -1,1 +1,22 @@
+//! Role and accessible name, by the W3C's rules. Where Chromium departs from them, we follow Chromium.
 
+mod host_language;
+mod name;
+mod role;
+mod text;
+
+pub(crate) use name::{label_of, name_of};
+pub(crate) use role::role_of;
+pub(crate) use text::{collapse, transformed};
+
+use crate::capture::{Capture, NodeId};
+
+/// The ARIA role; `generic` for an element that has none.
+pub fn role(capture: &Capture, id: NodeId) -> &'static str {
+    capture.get(id).map_or("generic", role_of)
+}
+
+/// The accessible name, with its white space collapsed. A hidden element is named as if it were shown.
+pub fn name(capture: &Capture, id: NodeId) -> String {
+    capture.get(id).map(name_of).unwrap_or_default()
+}

@@ -1,1 +1,72 @@
+//! From a captured element to its description in a trace.
 
+mod acted_on;
+mod options;
+mod selector;
+mod stable;
+mod text;
+
+use std::{collections::BTreeMap, iter};
+
+use tabtrace_schema::{REDACTED, Target};
+
+pub use acted_on::acted_on;
+pub use options::options;
+
+use crate::{
+    aria,
+    capture::{Capture, Element, NodeId},
+};
+use text::shorten;
+
+/// In characters.
+const MAX_TEXT: usize = 200;
+const MAX_TAG: usize = 64;
+const MAX_ATTRIBUTES: usize = 16;
+const MAX_SHADOW_HOSTS: usize = 32;
+
+/// All of a target but its frames. The selector is sure to be unique for the subject, the control of its label, and
+/// their ancestors.
+pub fn describe(capture: &Capture, id: NodeId) -> Target {
+    let Some(element) = capture.get(id) else {
+        return Target { role: "generic".to_owned(), ..Target::default() };
+    };
+    let name = shorten(&aria::name_of(element), MAX_TEXT);
+    let if_new = |text: String| Some(shorten(&text, MAX_TEXT)).filter(|text| !text.is_empty() && *text != name);
+    let hosts = iter::successors(element.shadow_host(), |host| host.shadow_host());
+    let mut shadow_hosts: Vec<_> = hosts.take(MAX_SHADOW_HOSTS).map(selector::selector).collect();
+    shadow_hosts.reverse();
+    Target {
+        role: aria::role_of(element).to_owned(),
+        selector: selector::selector(element),
+        tag: shorten(element.tag(), MAX_TAG),
+        text: if_new(text::own(element)),
+        label: if_new(aria::label_of(element)),
+        attributes: attributes(element),
+        context: text::context(element).and_then(if_new),
+        shadow_hosts,
+        frames: Vec::new(),
+        name,
+    }
+}
+
+/// Attributes that a page's author wrote as words, beside the test ids.
+const DESCRIPTIVE: &[&str] =
+    &["type", "aria-label", "placeholder", "title", "alt", "autocomplete", "href", "action", "method"];
+
+fn attributes(element: Element) -> BTreeMap<String, String> {
+    let is_stable = |name: &str, value: &str| match name {
+        "id" | "name" | "for" => !stable::looks_generated(value),
+        "value" => matches!(element.tag(), "input" | "button" | "option") && !element.is_field(),
+        "src" => element.tag() == "iframe",
+        _ => DESCRIPTIVE.contains(&name) || (name.starts_with("data-") && name.len() <= MAX_TAG),
+    };
+    let attrs = element.node().attrs.iter();
+    // Part of a value would match nothing, so a long one is left out whole.
+    attrs
+        .filter(|(name, value)| !value.is_empty() && value.chars().count() <= MAX_TEXT && is_stable(name, value))
+        .filter(|(_, value)| value != REDACTED && value != "…")
+        .take(MAX_ATTRIBUTES)
+        .cloned()
+        .collect()
+}

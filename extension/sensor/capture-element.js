@@ -1,0 +1,120 @@
+// The copy of a single element. wasm/src/capture/node.rs reads it, and says what each field means.
+
+import { attributeNamesOf, attributeOf, isEditable, parentElementOf, tagOf } from "./capture-dom.js";
+import { idOf, isListed } from "./nodes.js";
+
+/**
+ * @typedef {{ by: string[], token?: number, reach: number }} Clue
+ * @typedef {{ text: string, display: string }} Generated
+ * @typedef {object} Copy
+ * @property {number} id
+ * @property {string} tag
+ * @property {number} [parent]
+ * @property {number} [host]
+ * @property {boolean} [top]
+ * @property {(number | string)[]} [children]
+ * @property {boolean} [partial]
+ * @property {[string, string][]} [attrs]
+ * @property {boolean} [listed]
+ * @property {boolean} [svg]
+ * @property {boolean} [editable]
+ * @property {string} [value]
+ * @property {boolean} [checked]
+ * @property {string} [display]
+ * @property {boolean} [invisible]
+ * @property {string} [transform]
+ * @property {Generated} [before]
+ * @property {Generated} [after]
+ * @property {boolean} [pointer]
+ * @property {boolean} [floats]
+ * @property {boolean} [repeats]
+ * @property {number[]} [rect]
+ * @property {number[]} [labelledby]
+ * @property {number[]} [owns]
+ * @property {number[]} [labels]
+ * @property {number} [control]
+ * @property {number[]} [peers]
+ * @property {number} [nth]
+ * @property {Clue[]} [clues]
+ */
+
+/** Far more than a trace keeps, so that the redactor sees a secret whole before Rust shortens the text. */
+export const MAX_STRING = 1000;
+const MAX_ATTRIBUTES = 32;
+const MAX_SELECTED = 20;
+
+const COPIED =
+  /^(?:aria-.*|data-(?:test.*|qa|cy|e2e|automation-?id)|id|class|role|name|type|value|title|alt|placeholder|label|for|href|xlink:href|src|action|method|autocomplete|inputmode|list|multiple|size|scope|summary|tabindex|draggable|disabled|inert|open|popover|contenteditable)$/;
+/** That these are there matters, their code does not. */
+const HANDLER = /^(?:on(?:click|dblclick|contextmenu|(?:mouse|pointer)(?:down|up))|jsaction|ng-click)$/;
+
+/**
+ * Bounds a string. One that was cut is longer than MAX_STRING and ends in an ellipsis.
+ * @param {string} text
+ * @returns {string}
+ */
+export function bounded(text) {
+  return (text.length > MAX_STRING ? `${text.slice(0, MAX_STRING)}…` : text).toWellFormed();
+}
+
+/**
+ * @param {Element} element
+ * @param {CSSStyleDeclaration} style
+ * @returns {Copy}
+ */
+export function copyElement(element, style) {
+  /** @type {Copy} */
+  const copy = { id: idOf(element), tag: bounded(tagOf(element)) };
+  const attrs = attributesOf(element);
+  if (attrs.length > 0) copy.attrs = attrs;
+  if (isListed(element)) copy.listed = true;
+  if (element instanceof SVGElement) copy.svg = true;
+  if (isEditable(element) && !isEditable(parentElementOf(element))) copy.editable = true;
+
+  // An element that is not part of the rendered tree has no computed style at all.
+  const display = style.display || "none";
+  if (display !== "inline") copy.display = display;
+  if (style.visibility !== "visible") copy.invisible = true;
+  const transform = style.textTransform;
+  if (transform && transform !== "none") copy.transform = transform;
+
+  if (element instanceof HTMLInputElement && (element.type === "checkbox" || element.type === "radio")) {
+    copy.checked = element.checked;
+  } else if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement) {
+    copy.value = bounded(element.value);
+  } else if (element instanceof HTMLSelectElement) {
+    const selected = Array.prototype.slice.call(element.selectedOptions, 0, MAX_SELECTED);
+    copy.value = bounded(selected.map((option) => option.label).join(" "));
+  }
+  return copy;
+}
+
+/**
+ * Adds what ::before and ::after show.
+ * @param {Element} element
+ * @param {Copy} copy
+ */
+export function copyGenerated(element, copy) {
+  for (const side of /** @type {const} */ (["before", "after"])) {
+    const style = getComputedStyle(element, `::${side}`);
+    const content = style.content;
+    if (content && content !== "none" && content !== "normal" && style.visibility === "visible") {
+      copy[side] = { text: bounded(content), display: style.display };
+    }
+  }
+}
+
+/**
+ * @param {Element} element
+ * @returns {[string, string][]}
+ */
+function attributesOf(element) {
+  /** @type {[string, string][]} */
+  const attrs = [];
+  for (const name of attributeNamesOf(element)) {
+    if (attrs.length === MAX_ATTRIBUTES) break;
+    if (COPIED.test(name)) attrs.push([bounded(name), bounded(attributeOf(element, name) ?? "")]);
+    else if (HANDLER.test(name)) attrs.push([name, ""]);
+  }
+  return attrs;
+}

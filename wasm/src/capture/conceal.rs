@@ -1,0 +1,78 @@
+//! Takes secrets out of a capture, before any name, text or selector is made from it.
+
+use tabtrace_schema::REDACTED;
+
+use super::{
+    Capture, Element, NodeId,
+    node::{Child, Node},
+};
+
+/// The sensor cuts a string after this many UTF-16 units, and adds an ellipsis.
+const SENSOR_CUT: usize = 1000;
+
+/// Attributes that say what kind of element this is. A secret element keeps them.
+#[rustfmt::skip]
+const STRUCTURAL: &[&str] = &[
+    "id", "class", "role", "name", "type", "for", "autocomplete", "inputmode", "list", "multiple", "size", "scope",
+    "tabindex", "draggable", "contenteditable", "method", "aria-hidden", "aria-checked", "aria-pressed",
+    "aria-selected", "aria-expanded", "aria-haspopup", "aria-labelledby",
+];
+
+/// A control's name says what it asks for, not what it holds, so a secret control keeps these too.
+const NAMING: &[&str] = &["aria-label", "aria-placeholder", "placeholder", "title"];
+
+impl Capture {
+    /// Replaces all that listed elements, password inputs and those for which `is_secret` holds show or contain, and
+    /// passes every other text and attribute through `scrub`.
+    pub fn conceal(&mut self, is_secret: impl Fn(NodeId) -> bool, scrub: impl Fn(&str) -> String) {
+        for place in 0..self.nodes.len() {
+            let Some(element) = Element::at(self, place) else { continue };
+            let secret = element.node().listed
+                || element.input_type() == Some("password")
+                || element.parent().is_some_and(|parent| parent.node().concealed)
+                || is_secret(element.id());
+            let keeps_name = !element.node().listed || element.is_field() || element.node().checked.is_some();
+            let is_inside_field = secret && element.ancestors().any(|up| up.node().concealed && up.is_field());
+            let node = &mut self.nodes[place];
+            node.concealed |= secret;
+            conceal_node(node, keeps_name && !is_inside_field, &scrub);
+        }
+    }
+}
+
+fn conceal_node(node: &mut Node, keeps_name: bool, scrub: &impl Fn(&str) -> String) {
+    let secret = node.concealed;
+    let clean = |text: &str, hide: bool| match text.trim() {
+        "" => text.to_owned(),
+        _ if hide => REDACTED.to_owned(),
+        _ => scrub_cut(text, scrub),
+    };
+    for (name, value) in &mut node.attrs {
+        let name = name.as_str();
+        let kept = STRUCTURAL.contains(&name) || name.starts_with("data-") || (keeps_name && NAMING.contains(&name));
+        let cleaned = clean(value, secret && !kept);
+        if cleaned != *value {
+            // The selector would no longer find the element.
+            node.clues.retain(|clue| !clue.by.iter().any(|by| by == name));
+            *value = cleaned;
+        }
+    }
+    let texts =
+        node.children.iter_mut().filter_map(|child| if let Child::Text(text) = child { Some(text) } else { None });
+    let generated = node.before.iter_mut().chain(&mut node.after).map(|generated| &mut generated.text);
+    for text in texts.chain(generated).chain(&mut node.value) {
+        *text = clean(text, secret);
+    }
+}
+
+/// The word at which the sensor cut a string may be the first half of a secret, which `scrub` would not know.
+fn scrub_cut(text: &str, scrub: &impl Fn(&str) -> String) -> String {
+    let scrubbed = scrub(text);
+    if text.ends_with('…') && text.encode_utf16().count() > SENSOR_CUT {
+        let whole = scrubbed.trim_end_matches(['…', char::REPLACEMENT_CHARACTER]);
+        if !whole.ends_with(REDACTED) {
+            return format!("{}…", whole.trim_end_matches(|c: char| c.is_ascii_graphic()));
+        }
+    }
+    scrubbed
+}

@@ -1,0 +1,96 @@
+//! The sensor's copy of an element's neighbourhood. It comes from a page, so nothing in it is trusted: building a
+//! [`Capture`] drops every link that would not make a tree.
+
+mod conceal;
+mod element;
+mod generated;
+mod node;
+
+use std::collections::HashMap;
+
+use serde::Deserialize;
+use tabtrace_schema::payload::Point;
+
+pub(crate) use element::Content;
+pub use element::Element;
+use node::{Child, Node};
+pub(crate) use node::{Clue, Generated};
+
+/// The sensor's number for an element, which stays the same while its document lives. 0 is no element.
+pub type NodeId = u32;
+
+/// No line of ancestors is longer. The sensor stops a little sooner.
+const MAX_DEPTH: usize = 1100;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(from = "Unchecked")]
+pub struct Capture {
+    subject: NodeId,
+    nodes: Vec<Node>,
+    places: HashMap<NodeId, usize>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Unchecked {
+    subject: usize,
+    nodes: Vec<Node>,
+}
+
+impl From<Unchecked> for Capture {
+    fn from(Unchecked { subject, mut nodes }: Unchecked) -> Self {
+        let mut depths: Vec<usize> = Vec::with_capacity(nodes.len());
+        for (place, node) in nodes.iter_mut().enumerate() {
+            node.parent = node.parent.filter(|&parent| parent < place && depths[parent] < MAX_DEPTH);
+            node.host = node.host.filter(|&host| node.parent.is_some_and(|parent| host < parent));
+            let above = [node.parent, node.host].into_iter().flatten().map(|above| depths[above] + 1).max();
+            depths.push(above.unwrap_or(0));
+            node.before.iter_mut().chain(&mut node.after).for_each(Generated::decode);
+        }
+        let mut unclaimed: Vec<_> = nodes.iter().map(|node| node.parent).collect();
+        for (place, node) in nodes.iter_mut().enumerate() {
+            node.children.retain(|child| match child {
+                Child::Element(child) => {
+                    unclaimed.get_mut(*child).and_then(|parent| parent.take_if(|parent| *parent == place)).is_some()
+                }
+                Child::Text(_) => true,
+            });
+        }
+        let places = nodes.iter().enumerate().map(|(place, node)| (node.id, place)).collect();
+        Self { subject: nodes.get(subject).map_or(0, |node| node.id), nodes, places }
+    }
+}
+
+impl Capture {
+    /// The element of which the capture was taken.
+    pub fn subject(&self) -> NodeId {
+        self.subject
+    }
+
+    pub fn get(&self, id: NodeId) -> Option<Element<'_>> {
+        Element::at(self, *self.places.get(&id)?)
+    }
+
+    /// The element and its ancestors as they are rendered, through slots and shadow hosts, innermost first.
+    pub fn line(&self, id: NodeId) -> Vec<NodeId> {
+        self.get(id).into_iter().flat_map(Element::line).map(Element::id).collect()
+    }
+
+    /// A point of the viewport, measured from the top left corner of the element's box.
+    pub fn offset_in(&self, id: NodeId, x: f64, y: f64) -> Option<Point> {
+        let [left, top, ..] = self.get(id)?.node().rect?;
+        Some(Point { x: (x - left).round() as i32, y: (y - top).round() as i32 })
+    }
+
+    /// Whether a checkbox, radio button or switch is on. Nothing for other elements, and for the mixed state.
+    pub fn checked(&self, id: NodeId) -> Option<bool> {
+        let element = self.get(id)?;
+        element.node().checked.or_else(|| element.attr("aria-checked")?.trim().to_ascii_lowercase().parse().ok())
+    }
+
+    /// The control of the label that the element is, or is in.
+    pub fn control_of(&self, id: NodeId) -> Option<NodeId> {
+        let label = self.get(id)?.line().find(|element| element.tag() == "label")?;
+        Some(Element::at(self, label.node().control?)?.id())
+    }
+}

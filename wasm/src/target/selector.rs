@@ -1,0 +1,148 @@
+//! A CSS selector that finds exactly one element in its document or shadow root, and is likely to do so again.
+
+use std::iter;
+
+use tabtrace_schema::REDACTED;
+
+use super::stable::{is_stable_class, looks_generated};
+use crate::capture::{Clue, Element};
+
+/// What a step costs, by the attribute that it tests. The selector with the lowest sum wins.
+const SCORES: &[(&str, u32)] = &[
+    ("data-testid", 1),
+    ("data-", 2),
+    ("id", 10),
+    ("name", 20),
+    ("value", 25),
+    ("for", 30),
+    ("aria-label", 40),
+    ("placeholder", 45),
+    ("alt", 50),
+    ("title", 55),
+    ("href", 60),
+    ("action", 60),
+    ("src", 70),
+    ("class", 100),
+    ("role", 110),
+    ("type", 110),
+];
+const TAG_SCORE: u32 = 120;
+/// A bare `div` or `span` says next to nothing, and a second one is soon added.
+const PLAIN_TAG_SCORE: u32 = 300;
+const POSITION_SCORE: u32 = 1000;
+
+struct Step {
+    css: String,
+    score: u32,
+    reach: u8,
+}
+
+/// The best selector of one element of a line: its last step, and the ancestor whose selector goes before that.
+struct Choice {
+    css: String,
+    total: u32,
+    after: Option<usize>,
+}
+
+pub(super) fn selector(element: Element) -> String {
+    let mut line: Vec<_> = iter::successors(Some(element), |element| element.tree_parent()).collect();
+    line.reverse();
+    let mut choices: Vec<Choice> = Vec::with_capacity(line.len());
+    for element in line {
+        choices.push(choose(element, &choices));
+    }
+    let chain = iter::successors(choices.last(), |choice| choices.get(choice.after?));
+    let mut steps: Vec<_> = chain.map(|choice| choice.css.as_str()).collect();
+    steps.reverse();
+    steps.concat()
+}
+
+/// `above` holds the choices for the element's ancestors, outermost first.
+fn choose(element: Element, above: &[Choice]) -> Choice {
+    let mut best = Choice { css: ":root".to_owned(), total: u32::MAX, after: None };
+    let mut offer = |joint: &str, step: &Step, after: Option<usize>, extra: u32| {
+        let total = step.score + extra + after.map_or(0, |ancestor| above[ancestor].total);
+        if total < best.total {
+            best = Choice { css: format!("{joint}{}", step.css), total, after };
+        }
+    };
+    let clues = element.node().clues.iter().filter_map(|clue| step(element, clue));
+    for step in clues.chain([position(element)]) {
+        if step.reach == Clue::WHOLE_ROOT {
+            offer("", &step, None, 0);
+        } else if above.is_empty() && element.node().top {
+            offer(":host > ", &step, None, TAG_SCORE);
+        } else if above.is_empty() {
+            let css = if element.tag() == "html" { "html:root" } else { ":root" };
+            offer("", &Step { css: css.to_owned(), score: TAG_SCORE + 1, reach: 0 }, None, 0);
+        } else {
+            offer(" > ", &step, Some(above.len() - 1), 0);
+            for ancestor in (0..above.len()).rev().take(step.reach.into()) {
+                offer(" ", &step, Some(ancestor), 0);
+            }
+        }
+    }
+    best
+}
+
+fn position(element: Element) -> Step {
+    // A selector's tag is compared in lower case, which an HTML element made with capitals never matches.
+    let tag = if element.tag().contains(|c: char| c.is_ascii_uppercase()) {
+        String::new()
+    } else {
+        identifier(element.tag())
+    };
+    let css = match element.node().nth {
+        0 => tag,
+        nth => format!("{tag}:nth-child({nth})"),
+    };
+    Step { css, score: POSITION_SCORE, reach: 0 }
+}
+
+fn step(element: Element, clue: &Clue) -> Option<Step> {
+    let mut css = identifier(element.tag());
+    let mut score = if matches!(element.tag(), "div" | "span") { PLAIN_TAG_SCORE } else { TAG_SCORE };
+    for name in &clue.by {
+        let value = element.attr(name).filter(|value| !value.contains(REDACTED))?;
+        score = SCORES.iter().find(|(known, _)| known == name || (*known == "data-" && name.starts_with(known)))?.1;
+        match name.as_str() {
+            "class" => {
+                let class = value.split_ascii_whitespace().nth(clue.token).filter(|class| is_stable_class(class))?;
+                css += &format!(".{}", identifier(class));
+            }
+            "id" | "name" | "for" | "href" | "src" | "action" if looks_generated(value) => return None,
+            "value" if element.is_field() => return None,
+            "id" => css = format!("#{}", identifier(value)),
+            _ => css += &format!("[{}={}]", identifier(name), string(value)),
+        }
+    }
+    Some(Step { css, score, reach: clue.reach })
+}
+
+/// <https://drafts.csswg.org/cssom/#serialize-an-identifier>
+fn identifier(name: &str) -> String {
+    let mut css = String::with_capacity(name.len());
+    for (index, c) in name.chars().enumerate() {
+        let leads = index == 0 || (index == 1 && name.starts_with('-'));
+        match c {
+            _ if c.is_ascii_control() || (leads && c.is_ascii_digit()) => css += &format!("\\{:x} ", u32::from(c)),
+            '-' if name.len() == 1 => css += "\\-",
+            _ if c.is_ascii_alphanumeric() || matches!(c, '-' | '_') || !c.is_ascii() => css.push(c),
+            _ => css.extend(['\\', c]),
+        }
+    }
+    css
+}
+
+/// <https://drafts.csswg.org/cssom/#serialize-a-string>
+fn string(value: &str) -> String {
+    let mut css = String::from('"');
+    for c in value.chars() {
+        match c {
+            _ if c.is_ascii_control() => css += &format!("\\{:x} ", u32::from(c)),
+            '"' | '\\' => css.extend(['\\', c]),
+            _ => css.push(c),
+        }
+    }
+    css + "\""
+}
