@@ -1,0 +1,5 @@
+import { setText } from "./page.js";
+
+const order = sessionStorage.getItem("order");
+if (order) setText("#order", order);
+else location.replace("/");
