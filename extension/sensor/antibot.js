@@ -27,6 +27,7 @@ const PAUSE_FACTOR = 100;
 /** A vendor's script sets its marker at once. Further in, it is a page's data that quotes it. */
 const SCRIPT_HEAD = 1000;
 const MAX_PER_SELECTOR = 8;
+const MAX_WALKED_ELEMENTS = 5000;
 /** How many levels above a widget's frame its response field may hang. */
 const FIELD_REACH = 4;
 const CHANGES = { childList: true, subtree: true, attributeFilter: ["id", "class", "name", "src"] };
@@ -116,16 +117,17 @@ function survey(query) {
   const loading = document.readyState === "loading";
   const { scripts, markers } = readScripts(query);
   // A walk for shadow roots is dear, and without a vendor's script nothing draws a widget in one.
-  const roots = scripts.length > 0 ? rootsFrom(document) : [document];
-  const candidates = findAll(roots, [...query.selectors, ...query.fields, "iframe"].join());
-  const fields = candidates.filter((element) => element.matches(query.fields.join())).slice(0, query.max_entries);
+  const isWorthWalking = scripts.length > 0 && !document.getElementsByTagName("*").item(MAX_WALKED_ELEMENTS);
+  const roots = isWorthWalking ? rootsFrom(document) : [document];
+  // One query for each selector: the browser has fast paths for a lone id, class or tag, and none for a list.
+  const fields = query.fields.flatMap((selector) => findAll(roots, selector).slice(0, MAX_PER_SELECTOR));
   const elements = query.selectors
     .flatMap((key) => {
-      const matches = candidates.filter((element) => element.matches(key));
-      return matches.slice(0, MAX_PER_SELECTOR).map((element) => ({ key, element }));
+      const matches = findAll(roots, key).slice(0, MAX_PER_SELECTOR);
+      return matches.map((element) => ({ key, element }));
     })
     .slice(0, query.max_entries);
-  const frames = [...new Set([...candidates, ...findAll(rootsBeside(fields), "iframe")])]
+  const frames = findAll([...new Set([...roots, ...rootsBeside(fields)])], "iframe")
     .flatMap((element) =>
       element instanceof HTMLIFrameElement && isAskedFor(element.src, query)
         ? [{ key: stripped(element.src, query), element }]

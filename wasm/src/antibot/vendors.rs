@@ -27,7 +27,7 @@ const CF_ERROR: Signal = Element(Exists, "#cf-error-details");
 const CF_ORCHESTRATE: Address = at("chl_page", ANY_HOST, "/cdn-cgi/challenge-platform/*/*/orchestrate/chl_page/**");
 
 const TURNSTILE_FRAME: Address = at("turnstile", &["challenges.cloudflare.com"], "/**");
-const TURNSTILE_FIELD: &str = "[name=cf-turnstile-response]";
+const TURNSTILE_FIELD: &str = "input[name=cf-turnstile-response]";
 /// A site may rename the field, but its id keeps this shape.
 const TURNSTILE_FIELD_ID: &str = "input[id^=cf-chl-widget-][id$=_response]";
 
@@ -84,7 +84,7 @@ pub static VENDORS: &[Vendor] = &[
         Rule(Cleared, 70, &[Frame(Answered, TURNSTILE_FRAME)]),
     ] },
     // Its field and its class prove nothing: hCaptcha and Turnstile imitate both.
-    Vendor { name: "recaptcha", kind: Captcha, fields: &["[name=g-recaptcha-response]"], rules: &[
+    Vendor { name: "recaptcha", kind: Captcha, fields: &["textarea[name=g-recaptcha-response]"], rules: &[
         Rule(Present, 90, &[Resource(at("recaptcha", GOOGLE, "/recaptcha/**"))]),
         Rule(Present, 70, &[Frame(Exists, at("recaptcha", GOOGLE, "/recaptcha/**"))]),
         Rule(Present, 70, &[Element(Exists, ".grecaptcha-badge")]),
@@ -93,10 +93,10 @@ pub static VENDORS: &[Vendor] = &[
         Rule(Challenge, 80, &[Frame(Visible, at("bframe", GOOGLE, "/recaptcha/*/bframe"))]),
         Rule(Cleared, 70, &[Frame(Answered, RECAPTCHA_BOX)]),
     ] },
-    Vendor { name: "hcaptcha", kind: Captcha, fields: &["[name=h-captcha-response]"], rules: &[
+    Vendor { name: "hcaptcha", kind: Captcha, fields: &["textarea[name=h-captcha-response]"], rules: &[
         Rule(Present, 80, &[Resource(at("api.js", HCAPTCHA, "/1/api.js"))]),
         Rule(Present, 70, &[Element(Exists, ".h-captcha")]),
-        Rule(Present, 70, &[Element(Exists, "[name=h-captcha-response]")]),
+        Rule(Present, 70, &[Element(Exists, "textarea[name=h-captcha-response]")]),
         Rule(Present, 70, &[Frame(Exists, at("hcaptcha", HCAPTCHA, "/captcha/**"))]),
         Rule(Widget, 70, &[Frame(Unanswered, HCAPTCHA_BOX)]),
         Rule(Challenge, 80, &[Frame(Visible, at("challenge", HCAPTCHA, "/**").with("frame", "challenge"))]),

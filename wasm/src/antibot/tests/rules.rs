@@ -36,7 +36,7 @@ fn every_vendor_in_each_of_its_states() {
         ("cloudflare_interstitial denied", json!({"elements": [cf_error], "phrases": ["Error 1015"]})),
         ("cloudflare_turnstile present", json!({"scripts": ["https://challenges.cloudflare.com/turnstile/v0/api.js"]})),
         ("cloudflare_turnstile widget", json!({"frames": [visible(TURNSTILE)]})),
-        ("cloudflare_turnstile widget", json!({"elements": [visible("[name=cf-turnstile-response]")]})),
+        ("cloudflare_turnstile widget", json!({"elements": [visible("input[name=cf-turnstile-response]")]})),
         ("recaptcha present", json!({"scripts": ["https://www.google.com/recaptcha/api.js?render=TOKEN"]})),
         ("recaptcha widget", json!({"frames": [visible(ANCHOR), hidden(BFRAME)]})),
         ("recaptcha challenge", json!({"frames": [visible(ANCHOR), visible(BFRAME)]})),
@@ -83,7 +83,7 @@ fn what_only_looks_like_a_wall() {
     check(&[
         ("cloudflare_interstitial present", json!({"scripts": ["https://shop.test/cdn-cgi/challenge-platform/scripts/jsd/main.js"]})),
         ("cloudflare_turnstile present", json!({"frames": [but(visible(TURNSTILE), "settled", false)]})),
-        ("cloudflare_turnstile present", json!({"elements": [answered("[name=cf-turnstile-response]")]})),
+        ("cloudflare_turnstile present", json!({"elements": [answered("input[name=cf-turnstile-response]")]})),
         ("recaptcha present", json!({"frames": [visible(&ANCHOR.replace("normal", "invisible")), hidden(BFRAME)]})),
         ("recaptcha present", json!({"frames": [but(visible(BFRAME), "height", 1)]})),
         ("hcaptcha present", json!({"frames": [visible(&format!("{HCAPTCHA}#frame=checkbox-invisible"))]})),
@@ -171,7 +171,7 @@ fn the_query_follows_the_table() {
     assert_eq!(query["parameters"], json!(["frame", "size", "t"]));
     for (list, entry) in [
         ("selectors", json!("#px-captcha")),
-        ("fields", json!("[name=h-captcha-response]")),
+        ("fields", json!("textarea[name=h-captcha-response]")),
         ("cookies", json!("incap_ses_")),
         ("markers", json!("gokuProps")),
         ("addresses", json!({"hosts": [], "part": "ips.js"})),
