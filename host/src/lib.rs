@@ -1,5 +1,15 @@
 //! The native side of Tabtrace: relay, daemon, store and command line, all in one binary.
 
+pub mod cli;
+pub mod client;
+pub mod commands;
+pub mod config;
+pub mod daemon;
 pub mod error;
+pub mod export;
 pub mod home;
+pub mod import;
+pub mod ipc;
+pub mod relay;
 pub mod setup;
+pub mod store;

@@ -2,6 +2,7 @@
 
 mod error;
 mod event;
+mod json_schema;
 pub mod payload;
 mod privacy;
 mod redacted;
@@ -13,6 +14,7 @@ mod words;
 
 pub use error::{Error, ErrorCode, Result};
 pub use event::{Actor, END_ID, Event, FORMAT_VERSION, to_jsonl};
+pub use json_schema::json_schema;
 pub use payload::Payload;
 pub use privacy::{PrivacyRules, SitePattern};
 pub use redacted::{REDACTED, Redacted};

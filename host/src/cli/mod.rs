@@ -1,0 +1,86 @@
+//! The command line, built from the registry.
+
+pub mod output;
+pub mod text;
+
+use std::{ffi::OsString, process::ExitCode};
+
+use clap::{Arg, ArgAction, ArgMatches, Command};
+
+use crate::{
+    commands::{COMMANDS, Entry, GROUPS},
+    daemon,
+    error::{Error, ErrorCode, Result},
+    home::Home,
+    ipc::VERSION,
+};
+
+pub async fn run(arguments: Vec<OsString>) -> ExitCode {
+    // Read apart from the parser, which gives nothing when the usage is wrong.
+    let json = arguments.iter().take_while(|argument| *argument != "--").any(|argument| argument == "--json");
+    match interface().try_get_matches_from(arguments) {
+        Ok(matches) => invoke(&matches, json).await.unwrap_or_else(|error| output::fail(json, &error)),
+        Err(usage) if json && usage.use_stderr() => {
+            let message = usage.to_string();
+            output::fail(json, &Error::new(ErrorCode::InvalidInput, message.trim_start_matches("error: ").trim_end()))
+        }
+        Err(usage) => {
+            usage.print().ok();
+            ExitCode::from(if usage.use_stderr() { output::WRONG_USAGE } else { 0 })
+        }
+    }
+}
+
+fn interface() -> Command {
+    let json = Arg::new("json").long("json").action(ArgAction::SetTrue).overrides_with("json");
+    let profile = Arg::new("profile").long("profile").value_name("ID");
+    let mut root =
+        Command::new("tabtrace").version(VERSION).subcommand_required(true).arg_required_else_help(true).args([
+            json.help("Print one JSON object, also for an error").global(true).display_order(100),
+            profile.help("The browser profile for `record` and `tail`, from `status`").global(true).display_order(100),
+        ]);
+    for (group, about) in GROUPS {
+        let members = COMMANDS.iter().filter(|entry| entry.spec.name.split(' ').next() == Some(group));
+        let examples: Vec<_> = members.clone().map(example).collect();
+        let command = Command::new(group).about(about).after_help(format!("Examples:\n{}", examples.join("\n")));
+        root = root.subcommand(command.subcommand_required(true).subcommands(members.map(subcommand)));
+    }
+    root.subcommands(COMMANDS.iter().filter(|entry| !entry.spec.name.contains(' ')).map(subcommand))
+        .subcommand(Command::new("daemon").about("Run the daemon; other commands start it by themselves").hide(true))
+        .about(env!("CARGO_PKG_DESCRIPTION"))
+        .long_about(None)
+        .after_help("Examples:\n  tabtrace demo\n  tabtrace install\n  tabtrace show last")
+}
+
+fn subcommand(entry: &Entry) -> Command {
+    let word = entry.spec.name.rsplit(' ').next().unwrap_or(entry.spec.name);
+    (entry.add_arguments)(Command::new(word)).after_help(format!("Example:\n{}", example(entry)))
+}
+
+fn example(entry: &Entry) -> String {
+    format!("  tabtrace {} {}", entry.spec.name, entry.spec.example).trim_end().to_owned()
+}
+
+async fn invoke(matches: &ArgMatches, json: bool) -> Result<ExitCode> {
+    let (mut words, mut arguments) = (Vec::new(), matches);
+    while let Some((word, inner)) = arguments.subcommand() {
+        words.push(word);
+        arguments = inner;
+    }
+    let name = words.join(" ");
+    let entry = Entry::named(&name);
+    // Ignoring it would let `delete last --profile work` delete another profile's recording.
+    let takes_profile = entry.is_some_and(|entry| (entry.input_schema)().pointer("/properties/profile").is_some());
+    if matches.contains_id("profile") && !takes_profile {
+        return Err(Error::new(
+            ErrorCode::InvalidInput,
+            format!("`{name}` is not tied to a profile; leave out --profile"),
+        ));
+    }
+    let home = Home::from_env()?;
+    match entry {
+        Some(entry) => (entry.invoke)(arguments, &home, json).await?,
+        None => daemon::run(home).await?,
+    }
+    Ok(ExitCode::SUCCESS)
+}

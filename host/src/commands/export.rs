@@ -1,0 +1,123 @@
+//! Writing a recording out.
+
+use std::{
+    fs::File,
+    io::{self, IsTerminal, Write},
+    mem,
+    path::{self, Path, PathBuf},
+};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
+
+use super::{Call, Command, Effect, Spec};
+use crate::{
+    cli::{output, text::count},
+    client,
+    error::{Context, ErrorCode, Result},
+    export::Format,
+    home::Home,
+};
+
+/// Write a recording's trace to standard output or to a file
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct Export {
+    /// A session id, a unique prefix of one, or `last`
+    pub id: String,
+    /// What to write
+    #[arg(long, value_enum, default_value_t)]
+    #[serde(default)]
+    pub format: Format,
+    /// Write this file, which only you can read
+    // The command line writes it, so no caller can make the daemon write to a path.
+    #[arg(short, long, value_name = "FILE")]
+    #[serde(skip)]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ExportOutput {
+    pub session_id: String,
+    pub format: Format,
+    pub event_count: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+}
+
+impl Command for Export {
+    const SPEC: Spec = Spec {
+        name: "export",
+        route: ("GET", "/sessions/{id}/export"),
+        effect: Effect::Read,
+        example: "last -o trace.jsonl",
+    };
+    type Output = ExportOutput;
+
+    async fn run(self, call: &Call) -> Result<ExportOutput> {
+        let session = call.daemon.store.with(|store| store.resolve(&self.id)).await?;
+        self.format.write(&session.session_id, call).await?;
+        Ok(ExportOutput {
+            session_id: session.session_id,
+            format: self.format,
+            event_count: session.events,
+            path: None,
+        })
+    }
+
+    fn render(output: &ExportOutput) -> String {
+        let path = output.path.as_deref().unwrap_or_default();
+        format!("Wrote {} of {} to {path}", count(output.event_count, "event"), output.session_id)
+    }
+
+    async fn invoke(mut self, home: &Home, json: bool) -> Result<()> {
+        match self.output.take().filter(|path| path != Path::new("-")) {
+            Some(path) => {
+                let output = self.into_file(home, &path).await?;
+                output::print(json, &output, &Self::render(&output))
+            }
+            None if json => self.into_json(home).await,
+            None if io::stdout().is_terminal() => {
+                let show = |data: &[u8]| output::stream(output::inert_json(&String::from_utf8_lossy(data)).as_bytes());
+                client::stream(home, self, show).await.map(drop)
+            }
+            None => client::stream(home, self, output::stream).await.map(drop),
+        }
+    }
+}
+
+impl Export {
+    /// An export that fails leaves an earlier file of that name as it was.
+    async fn into_file(self, home: &Home, path: &Path) -> Result<ExportOutput> {
+        let what = format!("cannot write {}", path.display());
+        let path = path.canonicalize().or_else(|_| path::absolute(path)).context(ErrorCode::Io, &what)?;
+        // A device or a pipe is written to, never replaced.
+        let (mut file, draft) = if path.exists() && !path.is_file() {
+            (File::create(&path).context(ErrorCode::Io, &what)?, None)
+        } else {
+            let draft = NamedTempFile::new_in(path.parent().unwrap_or(&path)).map_err(|error| error.kind());
+            let (file, draft) = draft.context(ErrorCode::Io, format!("{what}; check its folder"))?.into_parts();
+            (file, Some(draft))
+        };
+        let output = client::stream(home, self, |data| file.write_all(data).context(ErrorCode::Io, &what)).await?;
+        if let Some(draft) = draft {
+            file.sync_all().context(ErrorCode::Io, &what)?;
+            draft.persist(&path).context(ErrorCode::Io, &what)?;
+        }
+        Ok(ExportOutput { path: Some(path.display().to_string()), ..output })
+    }
+
+    /// One object whose `events` are the trace, written without ever holding them all.
+    async fn into_json(self, home: &Home) -> Result<()> {
+        let mut separator = "{\"events\":[";
+        let add = |data: &[u8]| {
+            let data = String::from_utf8_lossy(data);
+            let lines = data.strip_suffix('\n');
+            let before = mem::replace(&mut separator, if lines.is_some() { "," } else { "" });
+            let events = output::inert_json(&lines.unwrap_or(&data).replace('\n', ","));
+            output::stream(format!("{before}{events}").as_bytes())
+        };
+        let output = client::stream(home, self, add).await?;
+        output::stream(output::format(true, &output, "").replacen('{', "],", 1).as_bytes())
+    }
+}

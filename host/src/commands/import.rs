@@ -1,0 +1,60 @@
+//! Bringing a trace file into the store.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tabtrace_schema::SessionSummary;
+
+use super::{Call, Command, Effect, Spec};
+use crate::{
+    cli::{output, text::count},
+    client,
+    error::{Context, Error, ErrorCode, Result},
+    home::Home,
+    import::import,
+};
+
+/// Store a JSONL trace file as a recording
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct Import {
+    /// A trace from the popup's download or from `tabtrace export`
+    pub file: PathBuf,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ImportOutput {
+    #[serde(flatten)]
+    pub session: SessionSummary,
+    pub warnings: Vec<String>,
+}
+
+impl Command for Import {
+    const SPEC: Spec =
+        Spec { name: "import", route: ("POST", "/sessions"), effect: Effect::Act, example: "trace.jsonl" };
+    type Output = ImportOutput;
+
+    async fn run(self, call: &Call) -> Result<ImportOutput> {
+        let store = &call.daemon.store;
+        let (id, warnings) = import(store, &self.file).await?;
+        Ok(ImportOutput { session: store.with(|store| store.resolve(&id)).await?, warnings })
+    }
+
+    fn render(ImportOutput { session, .. }: &ImportOutput) -> String {
+        format!("Imported {}: {}, {}.", session.session_id, count(session.events, "event"), session.status)
+    }
+
+    async fn invoke(self, home: &Home, json: bool) -> Result<()> {
+        // The daemon has another working folder and another standard input.
+        let what = format!("cannot import {}; give the path of a saved file", self.file.display());
+        let file = self.file.canonicalize().context(ErrorCode::Io, &what)?;
+        if file.to_str().is_none() {
+            return Err(Error::new(ErrorCode::Io, format!("{what} whose name is UTF-8")));
+        }
+        let output = client::call(home, Self { file }).await?;
+        for warning in &output.warnings {
+            output::note(&format!("warning: {warning}"));
+        }
+        output::print(json, &output, &Self::render(&output))
+    }
+}

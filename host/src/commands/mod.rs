@@ -1,0 +1,109 @@
+//! The registry. A command is declared once, as its input type, and every interface is derived from that.
+
+mod export;
+mod import;
+mod list;
+mod record;
+mod registry;
+mod remove;
+mod schema;
+mod show;
+mod shutdown;
+mod stats;
+mod status;
+mod tail;
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Serialize, de::DeserializeOwned};
+use tokio::sync::mpsc;
+
+pub use self::{
+    export::*, import::*, list::*, record::*, registry::*, remove::*, schema::*, show::*, shutdown::*, stats::*,
+    status::*, tail::*,
+};
+use crate::{
+    cli::output,
+    client,
+    daemon::Daemon,
+    error::{Context, ErrorCode, Result},
+    home::Home,
+};
+
+/// In the order of `--help`.
+pub const COMMANDS: &[Entry] = &[
+    Entry::of::<RecordStart>(),
+    Entry::of::<RecordPause>(),
+    Entry::of::<RecordResume>(),
+    Entry::of::<RecordStop>(),
+    Entry::of::<RecordStatus>(),
+    Entry::of::<List>(),
+    Entry::of::<Show>(),
+    Entry::of::<Tail>(),
+    Entry::of::<Stats>(),
+    Entry::of::<Export>(),
+    Entry::of::<Import>(),
+    Entry::of::<Delete>(),
+    Entry::of::<Prune>(),
+    Entry::of::<Schema>(),
+    Entry::of::<Status>(),
+    Entry::of::<Shutdown>(),
+];
+
+/// The first words of commands that have two, each with its description.
+pub const GROUPS: &[(&str, &str)] = &[("record", "Start, pause and stop a recording in a connected browser")];
+
+/// A command's input. Its doc comments are its help.
+pub trait Command: Serialize + DeserializeOwned + JsonSchema + clap::Args + Send + 'static {
+    const SPEC: Spec;
+
+    /// A JSON object.
+    type Output: Serialize + DeserializeOwned + JsonSchema;
+
+    /// Does the work, in the daemon.
+    fn run(self, call: &Call) -> impl Future<Output = Result<Self::Output>> + Send;
+
+    /// The output for people.
+    fn render(output: &Self::Output) -> String;
+
+    /// What the command line does, in the user's own process.
+    fn invoke(self, home: &Home, json: bool) -> impl Future<Output = Result<()>> {
+        async move {
+            let output = client::call(home, self).await?;
+            output::print(json, &output, &Self::render(&output))
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Spec {
+    /// Its words on the command line.
+    pub name: &'static str,
+    /// HTTP method and path.
+    pub route: (&'static str, &'static str),
+    pub effect: Effect,
+    /// Arguments that follow the name in `--help`.
+    pub example: &'static str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Read,
+    Act,
+}
+
+/// What a running command can reach.
+pub struct Call {
+    pub daemon: Arc<Daemon>,
+    /// `TABTRACE_STREAM_URL` in the caller's environment.
+    pub stream_url: Option<String>,
+    pub sink: mpsc::Sender<Vec<u8>>,
+}
+
+impl Call {
+    /// Streams bytes to the caller, no faster than it reads them.
+    pub async fn send(&self, data: Vec<u8>) -> Result<()> {
+        self.sink.send(data).await.context(ErrorCode::Io, "the caller has left")
+    }
+}

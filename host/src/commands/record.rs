@@ -1,0 +1,163 @@
+//! Controlling a profile's recording. The service worker owns its state, and these commands ask it.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tabtrace_schema::{
+    payload::PauseReason,
+    wire::{RecordState, RecordStatus as Recording, WorkerRequest},
+};
+use tokio::time::timeout;
+
+use super::{Call, Command, Effect, Spec};
+use crate::{
+    cli::text::{count, duration, one_line},
+    config::Config,
+    daemon::Link,
+    error::{Error, ErrorCode, Result},
+};
+
+const STORE_DEADLINE: Duration = Duration::from_secs(20);
+
+/// Start recording the browser's active tab
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct RecordStart {
+    /// What you are about to do, in your own words
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    #[serde(default)]
+    pub task: String,
+    /// The browser profile, where several are connected
+    #[arg(from_global)]
+    pub profile: Option<String>,
+}
+
+impl Command for RecordStart {
+    const SPEC: Spec = Spec {
+        name: "record start",
+        route: ("POST", "/record/start"),
+        effect: Effect::Act,
+        example: "--task \"Order a desk lamp\"",
+    };
+    type Output = Recording;
+
+    async fn run(self, call: &Call) -> Result<Recording> {
+        // A mistake in the settings is told now, to the person who can mend it.
+        Config::load(&call.daemon.home)?;
+        Config::stream_target(&call.daemon.home, call.stream_url.as_deref())?;
+        let link = call.daemon.profile(self.profile.as_deref()).await?;
+        link.state().stream_url.clone_from(&call.stream_url);
+        let started = link.call(WorkerRequest::RecordStart { task: self.task }).await;
+        if started.is_err() {
+            link.state().stream_url = None;
+        }
+        started
+    }
+
+    fn render(recording: &Recording) -> String {
+        format!("{}\nEnd it with `tabtrace record stop`.", describe(recording))
+    }
+}
+
+/// Stop recording, and return once the whole trace is on disk
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct RecordStop {
+    /// The browser profile, where several are connected
+    #[arg(from_global)]
+    pub profile: Option<String>,
+}
+
+impl Command for RecordStop {
+    const SPEC: Spec = Spec { name: "record stop", route: ("POST", "/record/stop"), effect: Effect::Act, example: "" };
+    type Output = Recording;
+
+    async fn run(self, call: &Call) -> Result<Recording> {
+        let link = call.daemon.profile(self.profile.as_deref()).await?;
+        let mut recording = link.call(WorkerRequest::RecordStop).await?;
+        if let Some(id) = &recording.session_id {
+            let late = Error::new(ErrorCode::Timeout, "the browser has not delivered its end");
+            recording.events =
+                timeout(STORE_DEADLINE, stored(call, &link, id)).await.unwrap_or(Err(late)).map_err(|error| {
+                    Error::new(
+                        error.code,
+                        format!("{id} has stopped, and the browser keeps it until it is stored: {error}"),
+                    )
+                })?;
+        }
+        Ok(recording)
+    }
+
+    fn render(recording: &Recording) -> String {
+        format!("{}\nRead it with `tabtrace show last`, or save it with `tabtrace export last`.", describe(recording))
+    }
+}
+
+/// Waits for the trace's end, and gives its number of events.
+async fn stored(call: &Call, link: &Link, id: &str) -> Result<u64> {
+    let mut changes = call.daemon.changes();
+    loop {
+        let summary = call.daemon.store.with(|store| store.summary(id)).await?;
+        if let Some(summary) = summary.filter(|summary| summary.ended_at.is_some()) {
+            return Ok(summary.events);
+        }
+        if let Some(refusal) = link.state().refusal.clone() {
+            return Err(refusal);
+        }
+        changes.changed().await.ok();
+    }
+}
+
+/// Declares a command that is one request to the worker and nothing more.
+macro_rules! worker_command {
+    ($(#[$help:meta])* $command:ident, $name:literal, $route:expr, $effect:expr) => {
+        $(#[$help])*
+        #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
+        pub struct $command {
+            /// The browser profile, where several are connected
+            #[arg(from_global)]
+            pub profile: Option<String>,
+        }
+
+        impl Command for $command {
+            const SPEC: Spec = Spec { name: $name, route: $route, effect: $effect, example: "" };
+            type Output = Recording;
+
+            async fn run(self, call: &Call) -> Result<Recording> {
+                call.daemon.profile(self.profile.as_deref()).await?.call(WorkerRequest::$command).await
+            }
+
+            fn render(recording: &Recording) -> String {
+                describe(recording)
+            }
+        }
+    };
+}
+
+worker_command! {
+    /// Pause the recording: nothing is captured until it resumes
+    RecordPause, "record pause", ("POST", "/record/pause"), Effect::Act
+}
+
+worker_command! {
+    /// Go on with a paused recording
+    RecordResume, "record resume", ("POST", "/record/resume"), Effect::Act
+}
+
+worker_command! {
+    /// Say whether the browser is recording
+    RecordStatus, "record status", ("GET", "/record"), Effect::Read
+}
+
+fn describe(recording: &Recording) -> String {
+    let state = match (recording.state, recording.pause_reason) {
+        (RecordState::Idle, _) => return "Not recording.".into(),
+        (RecordState::Recording, _) => "Recording",
+        (RecordState::Paused, Some(PauseReason::ScreenLocked)) => "Paused by the screen lock:",
+        (RecordState::Paused, _) => "Paused",
+        (RecordState::Stopped, _) => "Stopped",
+    };
+    let id = recording.session_id.as_deref().unwrap_or_default();
+    let task = recording.task.as_deref().filter(|task| !task.is_empty());
+    let task = task.map(|task| format!(" “{}”", one_line(task))).unwrap_or_default();
+    format!("{state} {id}{task}: {}, {}.", count(recording.events, "event"), duration(recording.elapsed_ms))
+}

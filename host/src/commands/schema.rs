@@ -1,0 +1,37 @@
+//! The JSON Schema of a trace line.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Call, Command, Effect, Spec};
+use crate::{cli::output, error::Result, home::Home};
+
+/// Print the JSON Schema that every line of a trace fits
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct Schema {}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SchemaOutput {
+    pub schema: Value,
+}
+
+impl Command for Schema {
+    const SPEC: Spec =
+        Spec { name: "schema", route: ("GET", "/schema"), effect: Effect::Read, example: "> trace.schema.json" };
+    type Output = SchemaOutput;
+
+    async fn run(self, _: &Call) -> Result<SchemaOutput> {
+        Ok(SchemaOutput { schema: tabtrace_schema::json_schema() })
+    }
+
+    fn render(output: &SchemaOutput) -> String {
+        format!("{:#}", output.schema)
+    }
+
+    /// Needs no daemon.
+    async fn invoke(self, _: &Home, json: bool) -> Result<()> {
+        let output = SchemaOutput { schema: tabtrace_schema::json_schema() };
+        output::print(json, &output, &Self::render(&output))
+    }
+}

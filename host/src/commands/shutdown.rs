@@ -1,0 +1,48 @@
+//! Ending the daemon.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Call, Command, Effect, Spec};
+use crate::{
+    cli::{output, text::count},
+    client,
+    error::Result,
+    home::Home,
+};
+
+/// End the daemon, and the browsers that Tabtrace launched
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct Shutdown {}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ShutdownOutput {
+    pub was_running: bool,
+    pub browsers_closed: usize,
+}
+
+impl Command for Shutdown {
+    const SPEC: Spec = Spec { name: "shutdown", route: ("POST", "/shutdown"), effect: Effect::Act, example: "" };
+    type Output = ShutdownOutput;
+
+    /// The daemon ends once this answer has been sent.
+    async fn run(self, _call: &Call) -> Result<ShutdownOutput> {
+        Ok(ShutdownOutput { was_running: true, browsers_closed: 0 })
+    }
+
+    fn render(output: &ShutdownOutput) -> String {
+        let daemon = if output.was_running { "The daemon has ended." } else { "No daemon was running." };
+        match output.browsers_closed {
+            0 => daemon.into(),
+            closed => format!("{daemon} Closed {}.", count(closed as u64, "browser")),
+        }
+    }
+
+    async fn invoke(self, home: &Home, json: bool) -> Result<()> {
+        let output = match client::shut_down(home).await? {
+            Some(output) => output,
+            None => ShutdownOutput { was_running: false, browsers_closed: 0 },
+        };
+        output::print(json, &output, &Self::render(&output))
+    }
+}

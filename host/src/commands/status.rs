@@ -1,0 +1,79 @@
+//! The daemon, and the browsers that are connected to it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Call, Command, Effect, Spec};
+use crate::{cli::text::table, error::Result, ipc::VERSION};
+
+/// Show the daemon and the connected browser profiles
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct Status {}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct StatusOutput {
+    pub version: String,
+    pub home: String,
+    pub daemon_pid: u32,
+    pub profiles: Vec<ProfileStatus>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ProfileStatus {
+    pub id: String,
+    pub browser: String,
+    pub extension_version: String,
+    pub extension_build: String,
+    pub relay_pid: u32,
+    pub browser_pid: Option<u32>,
+    /// Known for a browser that Tabtrace launched.
+    pub user_data_dir: Option<String>,
+    /// The id of the running recording.
+    pub recording: Option<String>,
+}
+
+impl Command for Status {
+    const SPEC: Spec = Spec { name: "status", route: ("GET", "/status"), effect: Effect::Read, example: "--json" };
+    type Output = StatusOutput;
+
+    async fn run(self, call: &Call) -> Result<StatusOutput> {
+        // A database that cannot be read is no reason to hide the rest.
+        let running = call.daemon.store.with(|store| store.running()).await.unwrap_or_default();
+        let profiles = call.daemon.profiles.connected().into_iter().map(|link| ProfileStatus {
+            id: link.hello.profile.clone(),
+            browser: link.hello.browser.clone(),
+            extension_version: link.hello.version.clone(),
+            extension_build: link.hello.build.clone(),
+            relay_pid: link.relay.pid,
+            browser_pid: link.relay.browser_pid,
+            user_data_dir: link.relay.user_data_dir.clone(),
+            recording: running.iter().map(|recording| &recording.session_id).find(|id| link.is_making(id)).cloned(),
+        });
+        Ok(StatusOutput {
+            version: VERSION.into(),
+            home: call.daemon.home.path().display().to_string(),
+            daemon_pid: std::process::id(),
+            profiles: profiles.collect(),
+        })
+    }
+
+    fn render(StatusOutput { version, home, daemon_pid, profiles }: &StatusOutput) -> String {
+        let daemon = format!("Tabtrace {version}, daemon {daemon_pid}, home {home}");
+        if profiles.is_empty() {
+            return format!(
+                "{daemon}\nNo browser is connected. Open one that has the extension, or run `tabtrace launch`."
+            );
+        }
+        let rows = profiles.iter().cloned().map(|profile| {
+            let recording = profile.recording.unwrap_or_else(|| "no".into());
+            [
+                profile.id,
+                profile.browser,
+                profile.extension_version,
+                recording,
+                profile.user_data_dir.unwrap_or_default(),
+            ]
+        });
+        format!("{daemon}\n\n{}", table(["PROFILE", "BROWSER", "EXTENSION", "RECORDING", "USER DATA"], rows))
+    }
+}

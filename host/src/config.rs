@@ -1,0 +1,113 @@
+//! The user's settings: `config.toml` in the home, read anew each time they are needed.
+
+use std::{
+    env, fs,
+    io::{self, Read},
+};
+
+use serde::de::DeserializeOwned;
+use tabtrace_schema::PrivacyRules;
+use toml::{Table, Value};
+use url::{Host, Url};
+
+use crate::{
+    error::{Context, Error, ErrorCode, Result},
+    home::Home,
+};
+
+pub const FILE: &str = "config.toml";
+pub const STREAM_VARIABLE: &str = "TABTRACE_STREAM_URL";
+const MAX_BYTES: u64 = 1024 * 1024;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Config {
+    pub stream_url: Option<Url>,
+    pub privacy: PrivacyRules,
+}
+
+impl Config {
+    pub fn load(home: &Home) -> Result<Self> {
+        let path = home.path().join(FILE);
+        let mut text = String::new();
+        match fs::File::open(&path).and_then(|file| file.take(MAX_BYTES + 1).read_to_string(&mut text)) {
+            Ok(length) if length as u64 > MAX_BYTES => Err(invalid("it is longer than the limit of 1 MiB; shorten it")),
+            Ok(_) => Self::parse(&text),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                Err(invalid("it is not UTF-8; save it as UTF-8"))
+            }
+            Err(error) => Err(invalid(format!("it cannot be read: {error}"))),
+        }
+        .context(ErrorCode::InvalidConfig, path.display())
+    }
+
+    /// Refuses every key that it does not know: a misspelt privacy rule would otherwise leak in silence.
+    fn parse(text: &str) -> Result<Self> {
+        let table: Table = text.parse().context(ErrorCode::InvalidConfig, "mend its syntax")?;
+        let mut config = Self::default();
+        for (key, value) in table {
+            match key.as_str() {
+                "stream_url" => {
+                    let url: String = read(&key, value, "\"http://127.0.0.1:8080/events\"")?;
+                    config.stream_url = (!url.is_empty()).then(|| loopback_url(&key, &url)).transpose()?;
+                }
+                "privacy" => config.privacy = privacy(value)?,
+                _ => return Err(invalid(format!("unknown key `{key}`; write `stream_url`, or {PRIVACY_KEYS}"))),
+            }
+        }
+        Ok(config)
+    }
+
+    /// Where events are posted: `variable`, a value of `TABTRACE_STREAM_URL`, wins over the file.
+    pub fn stream_target(home: &Home, variable: Option<&str>) -> Result<Option<Url>> {
+        match variable {
+            Some(url) => loopback_url(STREAM_VARIABLE, url).map(Some),
+            None => Ok(Self::load(home)?.stream_url),
+        }
+    }
+}
+
+pub fn stream_variable() -> Option<String> {
+    env::var(STREAM_VARIABLE).ok().filter(|url| !url.is_empty())
+}
+
+const PRIVACY_KEYS: &str = "under [privacy] `secret_selectors`, `secret_sites` or `excluded_sites`";
+
+fn privacy(section: Value) -> Result<PrivacyRules> {
+    let Value::Table(table) = section else { return Err(invalid("`privacy` must be a section; write [privacy]")) };
+    let mut rules = PrivacyRules::default();
+    for (key, value) in table {
+        let name = format!("privacy.{key}");
+        match key.as_str() {
+            "secret_selectors" => rules.secret_selectors = read(&name, value, "[\"#salary\", \".iban\"]")?,
+            "secret_sites" => rules.secret_sites = read(&name, value, "[\"mail.example\"]")?,
+            "excluded_sites" => rules.excluded_sites = read(&name, value, "[\"bank.example\"]")?,
+            "stream_url" => return Err(invalid("`stream_url` stands under [privacy]; move it to the top of the file")),
+            _ => return Err(invalid(format!("unknown key `{name}`; write {PRIVACY_KEYS}"))),
+        }
+    }
+    if rules.secret_selectors.iter().any(|selector| selector.trim().is_empty()) {
+        return Err(invalid("`privacy.secret_selectors` holds an empty selector; fill it in or remove it"));
+    }
+    Ok(rules)
+}
+
+fn read<T: DeserializeOwned>(key: &str, value: Value, example: &str) -> Result<T> {
+    value.try_into().map_err(|error| invalid(format!("`{key}`: {}. A good value is {example}", error.message())))
+}
+
+fn loopback_url(setting: &str, text: &str) -> Result<Url> {
+    let on_loopback = |url: &Url| match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    };
+    Url::parse(text).ok().filter(|url| url.scheme() == "http" && on_loopback(url)).ok_or_else(|| {
+        invalid(format!("`{setting}` must be an http:// address on this machine, such as http://127.0.0.1:8080/events"))
+    })
+}
+
+fn invalid(message: impl Into<String>) -> Error {
+    Error::new(ErrorCode::InvalidConfig, message)
+}

@@ -1,0 +1,48 @@
+//! The daemon's side of a client's connection: one command, its stream and its result.
+
+use std::{io, sync::Arc, time::Duration};
+
+use tokio::{
+    sync::mpsc,
+    time::{Instant, interval_at, timeout},
+};
+
+use super::{Daemon, GREETING_DEADLINE};
+use crate::{
+    commands::{self, Call, Command, Shutdown},
+    error::{Context, ErrorCode},
+    ipc::{Connection, Request, Response},
+};
+
+const HEARTBEAT: Duration = Duration::from_secs(5);
+
+pub async fn serve(daemon: Arc<Daemon>, connection: Connection, stream_url: Option<String>) -> io::Result<()> {
+    let Connection { mut reader, mut writer } = connection;
+    let request: Request = timeout(GREETING_DEADLINE, reader.message()).await??;
+    let stops_daemon = request.command == Shutdown::SPEC.name;
+    let (sink, mut data) = mpsc::channel(1);
+    // Its own task, so that a caller who leaves cannot cut a command off halfway.
+    let running = tokio::spawn(commands::dispatch(request, Call { daemon: daemon.clone(), stream_url, sink }));
+    let answered = async {
+        let mut heartbeat = interval_at(Instant::now() + HEARTBEAT, HEARTBEAT);
+        loop {
+            tokio::select! {
+                _ = heartbeat.tick() => writer.message(&Response::Working).await?,
+                piece = data.recv() => {
+                    let Some(piece) = piece else { break };
+                    writer.message(&Response::Data).await?;
+                    writer.frame(&piece).await?;
+                }
+            }
+        }
+        let result = running.await.context(ErrorCode::Internal, "the command crashed; please report this");
+        writer.message(&Response::Done(result.flatten())).await
+    };
+    let answered = answered.await;
+    if stops_daemon {
+        daemon.profiles.dismiss().await;
+        daemon.stop.notify_one();
+        reader.closed().await;
+    }
+    answered
+}

@@ -1,0 +1,90 @@
+//! Closing the recordings whose browser will not come back.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use tokio::time::{Instant, sleep};
+
+use super::{Daemon, TICK};
+use crate::store::{Outcome, Store};
+
+/// How long a live browser may stay away.
+const RECONNECT_GRACE: Duration = Duration::from_secs(90);
+/// How long a profile that has come back without its recording is given to deliver the end itself.
+const DELIVERY_GRACE: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+pub struct Watchdog {
+    /// Since when each running recording has had no maker.
+    orphaned: HashMap<String, Instant>,
+}
+
+impl Watchdog {
+    pub async fn run(mut self, daemon: Arc<Daemon>) {
+        loop {
+            sleep(TICK).await;
+            if !self.check(&daemon).await {
+                sleep(DELIVERY_GRACE).await;
+            }
+        }
+    }
+
+    /// Gives false if the store failed. Its error reaches people through their commands and the popup.
+    pub async fn check(&mut self, daemon: &Daemon) -> bool {
+        daemon.store.with(|store| self.close_orphans(daemon, store)).await.is_ok()
+    }
+
+    fn close_orphans(&mut self, daemon: &Daemon, store: &mut Store) -> Outcome<()> {
+        let mut orphans = store.running()?;
+        orphans.retain(|recording| !daemon.profiles.is_making(&recording.session_id));
+        self.orphaned.retain(|id, _| orphans.iter().any(|orphan| orphan.session_id == *id));
+        for orphan in orphans {
+            let waited = self.orphaned.entry(orphan.session_id.clone()).or_insert_with(Instant::now).elapsed();
+            let browser_gone = orphan.browser_pid.is_some_and(has_exited);
+            if let Some(reason) = verdict(browser_gone, daemon.profiles.is_connected(&orphan.profile), waited) {
+                let lines = store.interrupt(&orphan.session_id, reason)?;
+                tracing::info!(session = orphan.session_id, reason, "closed an interrupted recording");
+                daemon.streams.post(&daemon.home, None, &orphan.session_id, lines, true);
+                daemon.note_change();
+            }
+        }
+        Ok(())
+    }
+}
+
+fn verdict(browser_gone: bool, profile_is_back: bool, waited: Duration) -> Option<&'static str> {
+    if browser_gone {
+        return Some("browser_closed");
+    }
+    (waited >= if profile_is_back { DELIVERY_GRACE } else { RECONNECT_GRACE }).then_some("connection_lost")
+}
+
+#[cfg(unix)]
+fn has_exited(pid: u32) -> bool {
+    use rustix::process::{Pid, test_kill_process};
+    // A process that nobody has reaped still takes signals. Linux tells which those are.
+    let zombie = std::fs::read_to_string(format!("/proc/{pid}/stat"))
+        .is_ok_and(|stat| stat.rsplit_once(") ").is_some_and(|(_, fields)| fields.starts_with('Z')));
+    let pid = i32::try_from(pid).ok().and_then(Pid::from_raw);
+    zombie || pid.is_some_and(|pid| test_kill_process(pid) == Err(rustix::io::Errno::SRCH))
+}
+
+/// Relays on Windows name no browser process.
+#[cfg(windows)]
+fn has_exited(_pid: u32) -> bool {
+    false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_live_browser_is_waited_for_and_a_dead_one_is_not() {
+        let seconds = Duration::from_secs;
+        assert_eq!(verdict(true, false, seconds(0)), Some("browser_closed"));
+        assert_eq!(verdict(false, false, seconds(89)), None);
+        assert_eq!(verdict(false, false, seconds(90)), Some("connection_lost"));
+        assert_eq!(verdict(false, true, seconds(9)), None);
+        assert_eq!(verdict(false, true, seconds(10)), Some("connection_lost"));
+    }
+}

@@ -1,0 +1,114 @@
+//! A connected service worker, as the rest of the daemon sees it.
+
+use std::{
+    collections::{HashMap, HashSet},
+    io,
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use serde_json::{Value, json};
+use tabtrace_schema::wire::{Hello, MAX_BYTES_TO_WORKER, RecordStatus, ToWorker, WorkerRequest};
+use tokio::{sync::oneshot, time::timeout};
+
+use crate::{
+    error::{Context, Error, ErrorCode, Result},
+    ipc::{RelayInfo, Writer},
+    store::Origin,
+};
+
+const SEND_DEADLINE: Duration = Duration::from_secs(10);
+const REPLY_DEADLINE: Duration = Duration::from_secs(30);
+
+pub struct Link {
+    pub hello: Hello,
+    pub relay: RelayInfo,
+    /// Gone after a failed write, which may have left half a frame.
+    writer: tokio::sync::Mutex<Option<Writer>>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+pub struct State {
+    /// The recordings that were running when this worker connected, or have begun since.
+    pub recordings: HashSet<String>,
+    /// Why the latest batch was not stored.
+    pub refusal: Option<Error>,
+    /// `TABTRACE_STREAM_URL` of the command that is starting a recording.
+    pub stream_url: Option<String>,
+    calls: u64,
+    waiting: HashMap<u64, oneshot::Sender<Result<Value>>>,
+}
+
+impl Link {
+    pub(super) fn new(hello: Hello, relay: RelayInfo, writer: Writer) -> Self {
+        let state = State { recordings: hello.recording.iter().cloned().collect(), ..State::default() };
+        Self { hello, relay, writer: Some(writer).into(), state: state.into() }
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn is_making(&self, session_id: &str) -> bool {
+        self.state().recordings.contains(session_id)
+    }
+
+    pub(super) fn origin(&self) -> Origin<'_> {
+        Origin { profile: &self.hello.profile, browser_pid: self.relay.browser_pid }
+    }
+
+    pub async fn call(&self, request: WorkerRequest) -> Result<RecordStatus> {
+        let (sender, reply) = oneshot::channel();
+        let id = {
+            let mut state = self.state();
+            state.calls += 1;
+            let id = state.calls;
+            state.waiting.insert(id, sender);
+            id
+        };
+        let answered = async {
+            self.send(&ToWorker::Call { id, request }).await?;
+            let late = "the extension did not answer; reload it at chrome://extensions, or run `tabtrace doctor`";
+            let reply = timeout(REPLY_DEADLINE, reply).await.map_err(|_| Error::new(ErrorCode::Timeout, late))?;
+            serde_json::from_value(reply.map_err(|_| disconnected())??)
+                .context(ErrorCode::VersionMismatch, "the extension is another release; run `tabtrace install`")
+        };
+        let status = answered.await;
+        self.state().waiting.remove(&id);
+        status
+    }
+
+    pub(super) async fn send(&self, message: &ToWorker) -> Result<()> {
+        let body = json!(message).to_string();
+        if body.len() > MAX_BYTES_TO_WORKER {
+            return Err(Error::new(ErrorCode::TooLarge, "a message to the browser is limited to 1 MiB; ask for less"));
+        }
+        let mut slot = self.writer.lock().await;
+        let mut writer = slot.take().ok_or_else(disconnected)?;
+        let sent = timeout(SEND_DEADLINE, writer.frame(body.as_bytes())).await.map_err(io::Error::from).flatten();
+        sent.map_err(|_| disconnected())?;
+        *slot = Some(writer);
+        Ok(())
+    }
+
+    pub(super) async fn is_broken(&self) -> bool {
+        self.writer.lock().await.is_none()
+    }
+
+    pub(super) fn settle(&self, id: u64, result: Result<Value>) {
+        if let Some(caller) = self.state().waiting.remove(&id) {
+            caller.send(result).ok();
+        }
+    }
+
+    /// Fails the calls that still wait, and all later ones.
+    pub(super) async fn close(&self) {
+        self.writer.lock().await.take();
+        self.state().waiting.clear();
+    }
+}
+
+fn disconnected() -> Error {
+    Error::new(ErrorCode::NoBrowser, "the browser disconnected before it had answered; check `tabtrace record status`")
+}

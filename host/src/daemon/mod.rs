@@ -1,0 +1,155 @@
+//! The one process for each home that owns the store, hears every profile and runs the commands.
+
+mod caller;
+mod interrupted;
+mod link;
+mod profiles;
+mod stream;
+mod worker;
+
+use std::{
+    fs::{File, TryLockError},
+    io,
+    sync::Arc,
+    time::Duration,
+};
+
+use interprocess::local_socket::tokio::{Listener, prelude::*};
+use tokio::{
+    sync::{Notify, watch},
+    task::JoinSet,
+    time::{Instant, interval, sleep, timeout},
+};
+
+pub use self::link::Link;
+use self::{interrupted::Watchdog, profiles::Profiles, stream::Streams};
+use crate::{
+    error::{Context, ErrorCode, Result},
+    home::{Home, private_file},
+    ipc::{Admission, Connection, Greeting, Release, VERSION, socket},
+    store::SharedStore,
+};
+
+pub const LOG_FILE: &str = "daemon.log";
+const LOCK_FILE: &str = "daemon.lock";
+
+/// Longer than a recording waits for its browser, so that none is left open.
+const IDLE_EXIT: Duration = Duration::from_secs(5 * 60);
+const GREETING_DEADLINE: Duration = Duration::from_secs(10);
+const TICK: Duration = Duration::from_millis(250);
+
+pub struct Daemon {
+    pub home: Home,
+    pub store: SharedStore,
+    pub profiles: Profiles,
+    streams: Streams,
+    /// Touched whenever a profile has come or gone, or events were stored.
+    changes: watch::Sender<()>,
+    started: Instant,
+    stop: Notify,
+}
+
+impl Daemon {
+    /// Subscribe before looking at the state, and no change is missed.
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.changes.subscribe()
+    }
+
+    fn note_change(&self) {
+        self.changes.send_replace(());
+    }
+}
+
+/// Serves until it is stopped or idle. Returns at once if the home has a daemon already.
+pub async fn run(home: Home) -> Result<()> {
+    #[cfg(unix)]
+    {
+        // Fails only for a group's leader, that is, when a person runs the daemon in the foreground.
+        rustix::process::setsid().ok();
+        // The socket is then the owner's from its first moment, whatever the home's own permissions are.
+        rustix::process::umask(rustix::fs::Mode::RWXG | rustix::fs::Mode::RWXO);
+    }
+    let Some(_lock) = lock(&home)? else { return Ok(()) };
+    tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).init();
+    let listener =
+        socket::listen(&home).context(ErrorCode::Io, format!("cannot listen in {}", home.path().display()))?;
+    tracing::info!(version = Release::current().build, pid = std::process::id(), "started");
+    let daemon = Arc::new(Daemon {
+        store: SharedStore::new(&home),
+        home,
+        profiles: Profiles::default(),
+        streams: Streams::default(),
+        changes: watch::Sender::new(()),
+        started: Instant::now(),
+        stop: Notify::new(),
+    });
+
+    // The first caller should already see the recordings that ended while no daemon ran.
+    let mut watchdog = Watchdog::default();
+    watchdog.check(&daemon).await;
+    let watching = tokio::spawn(watchdog.run(daemon.clone()));
+    let mut connections = JoinSet::new();
+    let reason = accept(&daemon, listener, &mut connections).await;
+
+    watching.abort();
+    socket::remove(&daemon.home);
+    daemon.streams.drain().await;
+    daemon.store.close().await;
+    tracing::info!(reason, "ended");
+    // Connections close with the process, which is how a caller knows that it has gone.
+    connections.detach_all();
+    Ok(())
+}
+
+fn lock(home: &Home) -> Result<Option<File>> {
+    let path = home.path().join(LOCK_FILE);
+    let what = format!("cannot lock {}", path.display());
+    let file = private_file().open(&path).context(ErrorCode::Io, &what)?;
+    match file.try_lock() {
+        Err(TryLockError::WouldBlock) => Ok(None),
+        locked => locked.map(|()| Some(file)).context(ErrorCode::Io, what),
+    }
+}
+
+/// Gives the reason for ending.
+async fn accept(daemon: &Arc<Daemon>, listener: Listener, connections: &mut JoinSet<io::Result<()>>) -> &'static str {
+    let mut busy_at = Instant::now();
+    let mut ticks = interval(TICK);
+    loop {
+        tokio::select! {
+            () = daemon.stop.notified() => return "told to stop",
+            Some(_) = connections.join_next() => busy_at = Instant::now(),
+            accepted = listener.accept() => match accepted {
+                Ok(stream) => drop(connections.spawn(serve(daemon.clone(), stream.into()))),
+                Err(error) => {
+                    tracing::warn!(%error, "cannot accept a connection");
+                    sleep(TICK).await;
+                }
+            },
+            _ = ticks.tick() => {
+                if connections.is_empty() && busy_at.elapsed() > IDLE_EXIT {
+                    return "idle";
+                }
+                if !daemon.home.path().join(LOCK_FILE).exists() {
+                    return "its home was removed";
+                }
+            }
+        }
+    }
+}
+
+async fn serve(daemon: Arc<Daemon>, mut connection: Connection) -> io::Result<()> {
+    let greeting: Greeting = timeout(GREETING_DEADLINE, connection.reader.message()).await??;
+    let stepping_down = greeting.release.supersedes(Release::current());
+    connection.writer.message(&Admission { stepping_down }).await?;
+    if stepping_down {
+        tracing::info!(from = VERSION, to = greeting.release.build, "making way for a newer release");
+        daemon.stop.notify_one();
+        connection.reader.closed().await;
+        return Ok(());
+    }
+    match greeting.relay {
+        Some(relay) => worker::serve(&daemon, connection, relay, greeting.stream_url).await,
+        None => caller::serve(daemon, connection, greeting.stream_url).await,
+    }
+}

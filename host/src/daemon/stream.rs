@@ -1,0 +1,101 @@
+//! Posting stored events to the user's `stream_url`. A slow or absent listener loses posts and delays nothing.
+
+use std::{
+    collections::HashMap,
+    mem,
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use reqwest::{Client, header::CONTENT_TYPE, redirect::Policy};
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore, mpsc},
+    task::JoinSet,
+    time::timeout,
+};
+use url::Url;
+
+use crate::{
+    config::{self, Config},
+    home::Home,
+};
+
+/// How much of one recording may wait to be posted.
+const QUEUE_BYTES: usize = 16 << 20;
+const POST_DEADLINE: Duration = Duration::from_secs(5);
+const DRAIN_DEADLINE: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub struct Streams(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    /// By session. The setting is read once for each recording, and `None` remembers that there was none.
+    queues: HashMap<String, Option<Queue>>,
+    posters: JoinSet<()>,
+}
+
+struct Queue {
+    lines: mpsc::UnboundedSender<(String, OwnedSemaphorePermit)>,
+    room: Arc<Semaphore>,
+}
+
+impl Streams {
+    /// `variable` is `TABTRACE_STREAM_URL` where the recording was started, if it was set there.
+    pub fn post(&self, home: &Home, variable: Option<String>, session_id: &str, lines: Vec<String>, ended: bool) {
+        let State { queues, posters } = &mut *self.state();
+        while posters.try_join_next().is_some() {}
+        if !lines.is_empty() {
+            let queue = queues.entry(session_id.to_owned()).or_insert_with(|| {
+                let target = Config::stream_target(home, variable.or_else(config::stream_variable).as_deref());
+                let url = target.inspect_err(|_| tracing::warn!("not streaming: the settings are invalid")).ok()??;
+                let (lines, waiting) = mpsc::unbounded_channel();
+                posters.spawn(post_all(url, waiting));
+                Some(Queue { lines, room: Arc::new(Semaphore::new(QUEUE_BYTES)) })
+            });
+            if let Some(queue) = queue {
+                lines.into_iter().for_each(|line| queue.offer(line));
+            }
+        }
+        if ended {
+            queues.remove(session_id);
+        }
+    }
+
+    /// Gives the posts that still wait a moment to leave.
+    pub async fn drain(&self) {
+        let State { queues, mut posters } = mem::take(&mut *self.state());
+        drop(queues);
+        timeout(DRAIN_DEADLINE, async { while posters.join_next().await.is_some() {} }).await.ok();
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Queue {
+    /// Drops the line if the queue is full.
+    fn offer(&self, line: String) {
+        if let Ok(room) = self.room.clone().try_acquire_many_owned(line.len().try_into().unwrap_or(u32::MAX)) {
+            self.lines.send((line, room)).ok();
+        }
+    }
+}
+
+async fn post_all(url: Url, mut lines: mpsc::UnboundedReceiver<(String, OwnedSemaphorePermit)>) {
+    // No proxy, redirect or resolver gets the chance to take an event off this machine.
+    let loopback = [SocketAddr::from((Ipv4Addr::LOCALHOST, 0)), SocketAddr::from((Ipv6Addr::LOCALHOST, 0))];
+    let client = Client::builder().no_proxy().redirect(Policy::none()).resolve_to_addrs("localhost", &loopback);
+    let Ok(client) = client.timeout(POST_DEADLINE).build() else { return };
+    let mut failed_before = false;
+    while let Some((line, _room)) = lines.recv().await {
+        let response = client.post(url.clone()).header(CONTENT_TYPE, "application/json").body(line).send().await;
+        if let Err(error) = response.and_then(|response| response.error_for_status())
+            && !mem::replace(&mut failed_before, true)
+        {
+            tracing::warn!(error = %error.without_url(), "stream_url did not take an event");
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! The daemon's side of a relay's connection. Messages are handled in order, so a reply that follows a batch finds
+//! that batch on disk.
+
+use std::{io, sync::Arc};
+
+use serde_json::{Value, json};
+use tabtrace_schema::wire::{Batch, DaemonRequest, ToDaemon, ToWorker};
+
+use super::{Daemon, Link};
+use crate::{
+    config::Config,
+    error::{Error, ErrorCode, Result},
+    export::jsonl,
+    ipc::{Connection, RelayInfo, VERSION},
+};
+
+pub async fn serve(
+    daemon: &Daemon,
+    Connection { mut reader, writer }: Connection,
+    relay: RelayInfo,
+    stream_url: Option<String>,
+) -> io::Result<()> {
+    let hello = loop {
+        if let Ok(ToDaemon::Hello(hello)) = serde_json::from_slice(&reader.frame().await?) {
+            break hello;
+        }
+    };
+    let worker = Worker { daemon, link: Arc::new(Link::new(hello, relay, writer)), stream_url };
+    worker.welcome().await;
+    // After a failed write the worker still has all that was not acknowledged, and sends it again on its next link.
+    while !worker.link.is_broken().await
+        && let Ok(frame) = reader.frame().await
+    {
+        worker.handle(&frame).await.ok();
+    }
+    daemon.profiles.remove(&worker.link);
+    worker.link.close().await;
+    daemon.note_change();
+    tracing::info!(relay = worker.link.relay.pid, "a profile disconnected");
+    Ok(())
+}
+
+struct Worker<'a> {
+    daemon: &'a Daemon,
+    link: Arc<Link>,
+    /// `TABTRACE_STREAM_URL` in the browser's environment.
+    stream_url: Option<String>,
+}
+
+impl Worker<'_> {
+    async fn welcome(&self) {
+        let Self { daemon, link, .. } = self;
+        tracing::info!(relay = link.relay.pid, "a profile connected");
+        link.send(&ToWorker::Welcome { version: VERSION.into() }).await.ok();
+        daemon.profiles.add(link.clone());
+        if let Some(id) = &link.hello.recording
+            && let Err(error) = daemon.store.with(|store| store.resume(id, &link.origin())).await
+        {
+            tracing::warn!(%error, "cannot resume a recording");
+        }
+        daemon.note_change();
+    }
+
+    async fn handle(&self, frame: &[u8]) -> Result<()> {
+        match serde_json::from_slice(frame) {
+            Ok(ToDaemon::Hello(_)) => Ok(()),
+            Ok(ToDaemon::Events(batch)) => self.store(batch).await,
+            Ok(ToDaemon::Call { id, request }) => {
+                let sent = self.link.send(&ToWorker::Reply { id, result: self.answer(request).await }).await;
+                let Err(error) = sent else { return Ok(()) };
+                self.link.send(&ToWorker::Reply { id, result: Err(error) }).await
+            }
+            Ok(ToDaemon::Reply { id, result }) => {
+                self.link.settle(id, result);
+                Ok(())
+            }
+            Err(_) => self.refuse_unreadable(frame).await,
+        }
+    }
+
+    async fn store(&self, batch: Batch) -> Result<()> {
+        let Self { daemon, link, .. } = self;
+        let session_id = batch.session_id.clone();
+        let through = batch.events.iter().map(|event| event.seq).max();
+        // All in one turn at the store, so that the watchdog never sees a new recording without its maker.
+        let stored = daemon.store.with(|store| {
+            let appended = store.append(batch, &link.origin(), link.is_making(&session_id))?;
+            let mut state = link.state();
+            let mut variable = self.stream_url.clone();
+            if appended.began {
+                state.recordings.insert(session_id.clone());
+                variable = state.stream_url.take().or(variable);
+            }
+            if appended.ended {
+                state.recordings.remove(&session_id);
+            }
+            daemon.streams.post(&daemon.home, variable, &session_id, appended.lines, appended.ended);
+            Ok(())
+        });
+        let stored = stored.await;
+        link.state().refusal = stored.clone().err();
+        daemon.note_change();
+        match (stored, through) {
+            (Ok(()), Some(through)) => link.send(&ToWorker::Ack { session_id, through }).await,
+            (Ok(()), None) => Ok(()),
+            (Err(error), _) => {
+                tracing::warn!(%error, "cannot store a batch");
+                link.send(&ToWorker::Refused { session_id, error }).await
+            }
+        }
+    }
+
+    async fn answer(&self, request: DaemonRequest) -> Result<Value> {
+        let Daemon { home, store, .. } = self.daemon;
+        Ok(match request {
+            DaemonRequest::Privacy => json!(Config::load(home)?.privacy),
+            DaemonRequest::Recent { limit } => json!(store.with(|store| store.list(Some(limit))).await?),
+            DaemonRequest::Export { session_id, from } => {
+                json!(store.with(|store| jsonl::chunk(store, &session_id, from.as_deref())).await?)
+            }
+        })
+    }
+
+    /// Where a message from another release expects an answer, it gets one, so that nobody waits in vain.
+    async fn refuse_unreadable(&self, frame: &[u8]) -> Result<()> {
+        // The parser's complaint would quote the message.
+        tracing::warn!(bytes = frame.len(), "ignored a message that cannot be read");
+        let message: Value = serde_json::from_slice(frame).unwrap_or_default();
+        let error = Error::new(
+            ErrorCode::VersionMismatch,
+            "the host cannot read the extension's message; update Tabtrace and run `tabtrace install`",
+        );
+        match (message["type"].as_str(), message["id"].as_u64(), message["session_id"].as_str()) {
+            (Some("call"), Some(id), _) => self.link.send(&ToWorker::Reply { id, result: Err(error) }).await,
+            (Some("events"), _, Some(id)) => self.link.send(&ToWorker::Refused { session_id: id.into(), error }).await,
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! How relays and clients talk to the daemon. Every release must go on understanding these messages.
+
+mod frame;
+mod release;
+pub mod socket;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use self::{
+    frame::{Connection, Reader, Writer},
+    release::{Release, VERSION},
+};
+use crate::error::Result;
+
+/// The first frame from whoever connects.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Greeting {
+    pub release: Release,
+    /// Present if the frames that follow are a service worker's. Otherwise one [`Request`] follows.
+    pub relay: Option<RelayInfo>,
+    /// `TABTRACE_STREAM_URL` in the sender's environment.
+    pub stream_url: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RelayInfo {
+    pub pid: u32,
+    pub browser_pid: Option<u32>,
+    pub user_data_dir: Option<String>,
+}
+
+/// The daemon's answer to a [`Greeting`].
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Admission {
+    /// The greeting came from a newer release, so this daemon ends and leaves the home to that one.
+    pub stepping_down: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Request {
+    pub command: String,
+    pub input: Value,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Response {
+    /// Sent every few seconds, so that a client can tell a long command from a stuck daemon.
+    Working,
+    /// The next frame holds raw bytes of the command's stream.
+    Data,
+    Done(Result<Value>),
+}

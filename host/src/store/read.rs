@@ -1,0 +1,160 @@
+//! Queries. None of them reads more events than it returns.
+
+use std::{collections::BTreeMap, ops::ControlFlow};
+
+use rusqlite::{Params, params};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tabtrace_schema::{SessionSummary, Timestamp};
+
+use super::{
+    Outcome, Store,
+    rows::{Session, not_found},
+};
+use crate::error::{Error, ErrorCode};
+
+/// A recording that has no end yet.
+#[derive(Debug)]
+pub struct Running {
+    pub session_id: String,
+    pub profile: String,
+    pub browser_pid: Option<u32>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Totals {
+    pub sessions: u64,
+    pub events: u64,
+    /// The size of the traces as JSONL.
+    pub trace_bytes: u64,
+    /// From start to end, pauses included, of the recordings that have ended.
+    pub duration_ms: u64,
+    pub by_status: BTreeMap<String, u64>,
+    pub by_type: BTreeMap<String, u64>,
+}
+
+impl Store {
+    /// Newest first.
+    pub fn list(&self, limit: Option<u32>) -> Outcome<Vec<SessionSummary>> {
+        self.summaries("id NOTNULL ORDER BY started_at DESC, key DESC LIMIT ?", [limit.map_or(-1, i64::from)])
+    }
+
+    pub fn summary(&self, id: &str) -> Outcome<Option<SessionSummary>> {
+        Ok(self.summaries("id = ?", [id])?.pop())
+    }
+
+    /// Finds the recording that a person means by an id, a unique prefix of one, or `last`.
+    pub fn resolve(&self, id: &str) -> Outcome<SessionSummary> {
+        if id == "last" {
+            let message = "there is no recording yet; make one from the toolbar button or with `tabtrace record start`";
+            return Ok(self.list(Some(1))?.pop().ok_or_else(|| Error::new(ErrorCode::SessionNotFound, message))?);
+        }
+        let mut found = self.summaries("?1 != '' AND id >= ?1 AND id < ?1 || char(127) ORDER BY id LIMIT 6", [id])?;
+        match found.as_slice() {
+            [] => Err(not_found(id).into()),
+            [first, _, ..] if first.session_id != id => {
+                let ids: Vec<_> = found.iter().take(5).map(|session| session.session_id.as_str()).collect();
+                let more = if found.len() > ids.len() { ", …" } else { "" };
+                let message = format!("{id:?} fits several recordings; give more of the id: {}{more}", ids.join(", "));
+                Err(Error::new(ErrorCode::SessionAmbiguous, message).into())
+            }
+            _ => Ok(found.swap_remove(0)),
+        }
+    }
+
+    /// Newest first.
+    pub fn running(&self) -> Outcome<Vec<Running>> {
+        let mut query = self.0.prepare_cached(
+            "SELECT id, profile, browser_pid FROM sessions WHERE ended_at ISNULL AND id NOTNULL ORDER BY started_at DESC",
+        )?;
+        let rows = query.query_map([], |row| {
+            Ok(Running { session_id: row.get(0)?, profile: row.get(1)?, browser_pid: row.get(2)? })
+        })?;
+        Ok(rows.collect::<Result<_, _>>()?)
+    }
+
+    /// Visits lines in the order things happened, each with its `(ts, seq)`. Begins at `from`, less `skip` lines.
+    pub fn scan(
+        &self,
+        id: &str,
+        from: Option<(i64, i64)>,
+        skip: u64,
+        mut visit: impl FnMut((i64, i64), &str) -> ControlFlow<()>,
+    ) -> Outcome<()> {
+        let (ts, seq) = from.unwrap_or((i64::MIN, i64::MIN));
+        let mut query = self.0.prepare_cached(
+            "SELECT ts, seq, line FROM events WHERE session = ? AND (ts, seq) >= (?, ?)
+             ORDER BY ts, seq LIMIT -1 OFFSET ?",
+        )?;
+        let mut rows = query.query(params![Session::get(&self.0, id)?.key, ts, seq, saturated(skip)])?;
+        while let Some(row) = rows.next()? {
+            if visit((row.get(0)?, row.get(1)?), &row.get::<_, String>(2)?).is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// The next few lines that arrived after `seq`, each with its own.
+    pub fn arrivals(&self, id: &str, seq: i64) -> Outcome<Vec<(i64, String)>> {
+        let sql = "SELECT seq, line FROM events WHERE session = ? AND seq > ? ORDER BY seq LIMIT 64";
+        let mut query = self.0.prepare_cached(sql)?;
+        let rows = query.query_map([Session::get(&self.0, id)?.key, seq], |row| row.try_into())?;
+        Ok(rows.collect::<Result<_, _>>()?)
+    }
+
+    /// The `seq` after which the last `count` events arrived.
+    pub fn seq_before_last(&self, id: &str, count: u64) -> Outcome<i64> {
+        let sql = "SELECT coalesce((SELECT seq FROM events WHERE session = ? ORDER BY seq DESC LIMIT 1 OFFSET ?), -1)";
+        Ok(self.0.query_row(sql, [Session::get(&self.0, id)?.key, saturated(count)], |row| row.get(0))?)
+    }
+
+    /// Of one recording, or of all.
+    pub fn totals(&self, id: Option<&str>) -> Outcome<Totals> {
+        let groups = |sql: &str| -> Outcome<Vec<(String, i64, i64)>> {
+            Ok(self.0.prepare(sql)?.query_map([id], |row| row.try_into())?.collect::<Result<_, _>>()?)
+        };
+        let mut totals = Totals::default();
+        for (status, sessions, duration) in groups(
+            "SELECT status, count(*), coalesce(sum(max(ended_at - started_at, 0)), 0) FROM sessions
+             WHERE id = coalesce(?, id) GROUP BY status",
+        )? {
+            totals.sessions += sessions as u64;
+            totals.duration_ms += duration as u64;
+            totals.by_status.insert(status, sessions as u64);
+        }
+        for (kind, events, bytes) in groups(
+            "SELECT type, sum(events), sum(bytes) FROM totals JOIN sessions ON key = session
+             WHERE id = coalesce(?, id) AND events > 0 GROUP BY type",
+        )? {
+            totals.events += events as u64;
+            totals.trace_bytes += bytes as u64;
+            totals.by_type.insert(kind, events as u64);
+        }
+        Ok(totals)
+    }
+
+    fn summaries(&self, condition: &str, parameters: impl Params) -> Outcome<Vec<SessionSummary>> {
+        let mut query = self.0.prepare_cached(&format!(
+            "SELECT id, task, status, reason, started_at, ended_at,
+                    (SELECT coalesce(sum(events), 0) FROM totals WHERE session = key)
+             FROM sessions WHERE {condition}"
+        ))?;
+        let rows = query.query_map(parameters, |row| {
+            Ok(SessionSummary {
+                session_id: row.get(0)?,
+                task: row.get(1)?,
+                status: row.get(2)?,
+                reason: row.get(3)?,
+                started_at: Timestamp(row.get(4)?),
+                ended_at: row.get::<_, Option<i64>>(5)?.map(Timestamp),
+                events: row.get::<_, i64>(6)? as u64,
+            })
+        })?;
+        Ok(rows.collect::<Result<_, _>>()?)
+    }
+}
+
+fn saturated(count: u64) -> i64 {
+    count.try_into().unwrap_or(i64::MAX)
+}

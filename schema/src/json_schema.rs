@@ -1,0 +1,24 @@
+//! The JSON Schema of a trace line, generated from the types that write one.
+
+use schemars::{JsonSchema, generate::SchemaSettings};
+use serde_json::{Value, json};
+
+use crate::{Event, FORMAT_VERSION, Payload};
+
+/// Checks the envelope of every line, and the `data` of each known type. Unknown types and fields pass.
+pub fn json_schema() -> Value {
+    let mut generator = SchemaSettings::draft2020_12().into_generator();
+    let payloads = Payload::json_schema(&mut generator).to_value();
+    let rule = |variant: &Value| {
+        let (kind, data) = (&variant["properties"]["type"]["const"], &variant["properties"]["data"]);
+        json!({
+            "if": { "properties": { "type": { "const": kind } }, "required": ["type"] },
+            "then": { "properties": { "data": data } },
+        })
+    };
+    let mut schema = generator.into_root_schema_for::<Event>().to_value();
+    schema["title"] = json!("Tabtrace event");
+    schema["properties"]["v"] = json!({ "description": "The format version.", "const": FORMAT_VERSION });
+    schema["allOf"] = payloads["oneOf"].as_array().into_iter().flatten().map(rule).collect();
+    schema
+}
