@@ -1,0 +1,17 @@
+//! Finding, starting and driving a Chromium-family browser.
+
+mod cdp;
+mod command;
+mod family;
+mod find;
+mod keyboard;
+mod mouse;
+mod page;
+
+pub use cdp::{Cdp, CdpEvent, TargetInfo};
+pub use command::{browser_command, has_display};
+pub use family::{Family, Machine, System};
+pub use find::{BROWSER_VARIABLE, find_browser, find_family};
+pub use keyboard::Modifiers;
+pub use mouse::{Button, Click, Point};
+pub use page::{Page, query};

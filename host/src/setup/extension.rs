@@ -1,0 +1,137 @@
+//! The extension that this binary carries, and the folder that browsers load it from.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use include_dir::{Dir, DirEntry, include_dir};
+
+use super::files::{lock, write_whole};
+use crate::{
+    error::{Context, ErrorCode, Result},
+    home::Home,
+};
+
+static EMBEDDED: Dir = include_dir!("$OUT_DIR/extension");
+
+/// The version, a plus sign, and a hash of the files.
+pub const BUILD: &str = env!("TABTRACE_EXTENSION_BUILD");
+
+/// Removed before a change and written after it, so a folder that has it is whole.
+const BUILD_FILE: &str = "build.txt";
+
+pub fn folder(home: &Home) -> PathBuf {
+    home.path().join("extension")
+}
+
+/// Brings the folder up to this binary's build, unless it holds a newer version. Gives the build that it then holds.
+///
+/// Files are replaced one by one, since a running browser needs the folder itself to stay.
+pub fn unpack(home: &Home) -> Result<String> {
+    let _lock = lock(&home.path().join("extension.lock"))?;
+    let folder = folder(home);
+    if let Some(newer) = unpacked_build(home).filter(|build| is_newer(build)) {
+        return Ok(newer);
+    }
+    if !is_current(home) {
+        remove_unknown(&folder, &folder).context(ErrorCode::Io, format!("cannot clean {}", folder.display()))?;
+        for file in files(&EMBEDDED).into_iter().filter(|file| file.path() != Path::new(BUILD_FILE)) {
+            write_whole(&folder.join(file.path()), file.contents(), 0o600)?;
+        }
+        write_whole(&folder.join(BUILD_FILE), BUILD.as_bytes(), 0o600)?;
+    }
+    Ok(BUILD.to_owned())
+}
+
+pub fn unpacked_build(home: &Home) -> Option<String> {
+    fs::read_to_string(folder(home).join(BUILD_FILE)).ok().map(|build| build.trim().to_owned())
+}
+
+/// Whether every file of this binary's build is in the folder, unchanged.
+pub fn is_current(home: &Home) -> bool {
+    let folder = folder(home);
+    files(&EMBEDDED).iter().all(|file| fs::read(folder.join(file.path())).is_ok_and(|bytes| bytes == file.contents()))
+}
+
+/// Whether a build is of a later version than this binary's.
+pub fn is_newer(build: &str) -> bool {
+    version(build) > version(BUILD)
+}
+
+fn version(build: &str) -> Vec<u64> {
+    build.split(['+', '-']).next().unwrap_or_default().split('.').map_while(|part| part.parse().ok()).collect()
+}
+
+fn files(dir: &'static Dir) -> Vec<&'static include_dir::File<'static>> {
+    dir.files().chain(dir.dirs().flat_map(files)).collect()
+}
+
+/// Removes the build file, and whatever only another build had.
+fn remove_unknown(root: &Path, folder: &Path) -> std::io::Result<()> {
+    fs::create_dir_all(folder)?;
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let path = entry.path();
+        let known = path.strip_prefix(root).ok().and_then(|name| EMBEDDED.get_entry(name));
+        match (entry.file_type()?.is_dir(), known) {
+            (true, Some(DirEntry::Dir(_))) => remove_unknown(root, &path)?,
+            (true, _) => fs::remove_dir_all(&path)?,
+            (false, Some(DirEntry::File(_))) if entry.file_name() != BUILD_FILE => {}
+            (false, _) => fs::remove_file(&path)?,
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn unpacked() -> (tempfile::TempDir, Home) {
+        let temp = tempfile::tempdir().unwrap();
+        let home = Home::at(temp.path()).unwrap();
+        assert_eq!(unpack(&home).unwrap(), BUILD);
+        (temp, home)
+    }
+
+    #[test]
+    fn an_older_folder_is_replaced_and_loses_the_files_that_only_it_had() {
+        let (_temp, home) = unpacked();
+        fs::write(folder(&home).join(BUILD_FILE), "0.0.9+0").unwrap();
+        fs::write(folder(&home).join("pkg/old.js"), "old").unwrap();
+        assert_eq!(unpack(&home).unwrap(), BUILD);
+        assert!(is_current(&home));
+        assert!(!folder(&home).join("pkg/old.js").exists());
+    }
+
+    #[test]
+    fn a_newer_folder_is_left_alone() {
+        let (_temp, home) = unpacked();
+        fs::write(folder(&home).join(BUILD_FILE), "100.0.0+0").unwrap();
+        fs::write(folder(&home).join("worker.js"), "newer").unwrap();
+        assert_eq!(unpack(&home).unwrap(), "100.0.0+0");
+        assert_eq!(fs::read_to_string(folder(&home).join("worker.js")).unwrap(), "newer");
+    }
+
+    #[test]
+    fn a_damaged_folder_is_mended_by_several_callers_at_once() {
+        let (_temp, home) = unpacked();
+        fs::remove_dir_all(folder(&home).join("pkg")).unwrap();
+        std::thread::scope(|scope| {
+            for _ in 0..4 {
+                scope.spawn(|| {
+                    unpack(&home).unwrap();
+                    assert!(is_current(&home));
+                });
+            }
+        });
+    }
+
+    #[test]
+    fn versions_compare_as_numbers() {
+        assert!(version("0.10.0+a") > version("0.9.3+f"));
+        assert_eq!(version("1.2.3+a"), version("1.2.3-beta+f"));
+        assert!(!is_newer("rubbish"));
+    }
+}

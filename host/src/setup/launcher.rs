@@ -1,0 +1,95 @@
+//! The script that browsers start as the native host.
+//!
+//! A host manifest can name neither arguments nor variables, and a browser started from the desktop does not have
+//! `TABTRACE_HOME`. So the manifest names this script, which knows its home.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use super::files::write_whole;
+use crate::{
+    browser::System,
+    error::{Error, ErrorCode, Result},
+    home::{HOME_VARIABLE, Home},
+    relay::USER_DATA_DIR_VARIABLE,
+};
+
+pub fn folder(home: &Home) -> PathBuf {
+    home.path().join("host")
+}
+
+pub fn path(home: &Home) -> PathBuf {
+    folder(home).join(if cfg!(windows) { "tabtrace-host.cmd" } else { "tabtrace-host" })
+}
+
+fn target_file(home: &Home) -> PathBuf {
+    folder(home).join("binary.txt")
+}
+
+/// The binary that the script starts.
+pub fn target(home: &Home) -> Option<PathBuf> {
+    fs::read_to_string(target_file(home)).ok().map(PathBuf::from)
+}
+
+pub fn write(home: &Home, binary: &Path) -> Result<()> {
+    let binary = text_of(binary)?;
+    write_whole(&path(home), script(System::CURRENT, text_of(home.path())?, binary).as_bytes(), 0o700)?;
+    write_whole(&target_file(home), binary.as_bytes(), 0o600)
+}
+
+pub fn text_of(path: &Path) -> Result<&str> {
+    path.to_str().ok_or_else(|| {
+        let message = format!("browsers cannot use {}, as it is not valid Unicode. Rename it.", path.display());
+        Error::new(ErrorCode::InvalidInput, message)
+    })
+}
+
+fn script(system: System, home: &str, binary: &str) -> String {
+    if system == System::Windows {
+        // All browsers share the registry's one entry, so a launched one keeps the home that launched it.
+        let (home, binary) = (home.replace('%', "%%"), binary.replace('%', "%%"));
+        return format!(
+            "@echo off\r\nsetlocal DisableDelayedExpansion\r\nchcp 65001 >nul <nul\r\n\
+             if not defined {USER_DATA_DIR_VARIABLE} set \"{HOME_VARIABLE}={home}\"\r\n\
+             set \"binary={binary}\"\r\nif not exist \"%binary%\" set \"binary=tabtrace.exe\"\r\n\"%binary%\" %*\r\n"
+        );
+    }
+    let (home, binary) = (quote(home), quote(binary));
+    format!(
+        "#!/bin/sh\n# Written by tabtrace. Browsers start this as its native host.\n\
+         export {HOME_VARIABLE}={home}\nbinary={binary}\n[ -x \"$binary\" ] || binary=tabtrace\nexec \"$binary\" \"$@\"\n"
+    )
+}
+
+/// The text as one word of a POSIX shell.
+pub fn quote(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[cfg(unix)]
+    #[test]
+    fn odd_characters_in_either_path_stay_text() {
+        let temp = tempfile::tempdir().unwrap();
+        let odd = temp.path().join("it's $(echo no) `a` \"b\" \\ é\nx");
+        let (home, binary) = (Home::at(odd.join("home")).unwrap(), odd.join("tabtrace"));
+        std::os::unix::fs::symlink("/usr/bin/env", &binary).unwrap();
+        write(&home, &binary).unwrap();
+        let output = std::process::Command::new("sh").arg(path(&home)).env_clear().output().unwrap();
+        let expected = format!("{HOME_VARIABLE}={}\n", home.path().display());
+        assert!(String::from_utf8(output.stdout).unwrap().contains(&expected));
+        assert_eq!(target(&home), Some(binary));
+    }
+
+    #[test]
+    fn percent_signs_stay_text_on_windows() {
+        let script = script(System::Windows, r"C:\100% & more", r"C:\%PATH%\tabtrace.exe");
+        assert!(script.contains(r#"set "TABTRACE_HOME=C:\100%% & more""#));
+        assert!(script.contains(r#"set "binary=C:\%%PATH%%\tabtrace.exe""#));
+    }
+}

@@ -1,0 +1,114 @@
+//! Telling a browser where the native host is.
+
+use std::{
+    fmt, fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tabtrace_schema::{EXTENSION_ID, HOST_NAME};
+
+use super::{
+    files::{remove, write_whole},
+    launcher,
+};
+use crate::{
+    browser::{Family, Machine, System},
+    error::{Context, Error, ErrorCode, Result},
+    home::Home,
+};
+
+/// A place where a browser looks for our host's manifest.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Registration {
+    File(PathBuf),
+    /// A key whose value is the manifest's path.
+    Registry(String),
+}
+
+impl Registration {
+    /// For the browser's everyday profiles.
+    pub fn everyday(family: Family, machine: &Machine) -> Self {
+        match (machine.system, family) {
+            (System::Windows, _) => Self::Registry(format!(r"{}\{HOST_NAME}", family.registry_key())),
+            // On macOS, Brave reads Chrome's folder.
+            (System::MacOs, Family::Brave) => Self::everyday(Family::Chrome, machine),
+            _ => Self::in_user_data_dir(&family.user_data_dir(machine), machine.system),
+        }
+    }
+
+    /// For whichever browser is started with that `--user-data-dir`. On Windows all fall back on Chrome's key.
+    pub fn in_user_data_dir(dir: &Path, system: System) -> Self {
+        match system {
+            System::Windows => Self::Registry(format!(r"{}\{HOST_NAME}", Family::Chrome.registry_key())),
+            _ => Self::File(dir.join("NativeMessagingHosts").join(format!("{HOST_NAME}.json"))),
+        }
+    }
+
+    pub fn write(&self, home: &Home) -> Result<()> {
+        let manifest = json!({
+            "name": HOST_NAME,
+            "description": "Stores Tabtrace's recordings",
+            "path": launcher::text_of(&launcher::path(home))?,
+            "type": "stdio",
+            "allowed_origins": [origin()],
+        });
+        let manifest = format!("{manifest:#}\n");
+        match self {
+            Self::File(path) => write_whole(path, manifest.as_bytes(), 0o600),
+            Self::Registry(key) => {
+                let path = launcher::folder(home).join(format!("{HOST_NAME}.json"));
+                write_whole(&path, manifest.as_bytes(), 0o600)?;
+                reg(&["add", key, "/ve", "/t", "REG_SZ", "/f", "/d", launcher::text_of(&path)?]).map(drop)
+            }
+        }
+    }
+
+    /// The program that the browser would start for our extension, if it would start one.
+    pub fn program(&self) -> Option<PathBuf> {
+        let path = match self {
+            Self::File(path) => path.clone(),
+            Self::Registry(key) => reg(&["query", key, "/ve"]).ok()?.split_once("REG_SZ")?.1.trim().into(),
+        };
+        let manifest: Value =
+            serde_json::from_str(fs::read_to_string(path).ok()?.trim_start_matches('\u{feff}')).ok()?;
+        let is_for_us = manifest["name"] == HOST_NAME && manifest["allowed_origins"].as_array()?.contains(&origin());
+        manifest["path"].as_str().filter(|_| is_for_us).map(PathBuf::from)
+    }
+
+    pub fn leads_to(&self, home: &Home) -> bool {
+        self.program().is_some_and(|program| program == launcher::path(home))
+    }
+
+    pub fn remove(&self) -> Result<()> {
+        match self {
+            Self::File(path) => remove(path).map(drop),
+            Self::Registry(key) => reg(&["delete", key, "/f"]).map(drop),
+        }
+    }
+}
+
+impl fmt::Display for Registration {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::File(path) => path.display().fmt(f),
+            Self::Registry(key) => key.fmt(f),
+        }
+    }
+}
+
+fn origin() -> Value {
+    format!("chrome-extension://{EXTENSION_ID}/").into()
+}
+
+fn reg(arguments: &[&str]) -> Result<String> {
+    let output = Command::new("reg").args(arguments).output().context(ErrorCode::Io, "cannot run reg.exe")?;
+    if !output.status.success() {
+        let cause = String::from_utf8_lossy(&output.stderr);
+        return Err(Error::new(ErrorCode::Io, format!("reg {} failed: {}", arguments.join(" "), cause.trim())));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}

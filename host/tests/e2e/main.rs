@@ -1,0 +1,7 @@
+//! Tests of the real binary, and of the real extension in real Chromium. One binary, since each one is slow to link.
+
+#![cfg(unix)]
+#![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
+
+mod harness;
+mod support;

@@ -1,0 +1,82 @@
+//! What the tests stand on. Everything blocks, has a deadline and panics on failure, so a test is a plain `#[test]`:
+//!
+//! ```ignore
+//! let home = TestHome::new();
+//! let site = Site::new().page("/", "<button id=go>Go</button>");
+//! let browser = Browser::start(&home);
+//! let tab = browser.open(&site.url("/"));
+//! home.json(&["record", "start", "--task", "Try it"]);
+//! tab.click("#go");
+//! let trace = home.stop_and_export();
+//! ```
+//!
+//! Each value ends the processes that it started when it is dropped.
+
+#![allow(dead_code, unused_imports, reason = "a toolbox, of which the tests may leave a part unused")]
+
+mod browser;
+mod display;
+mod home;
+mod process;
+mod site;
+mod tab;
+
+use std::{
+    path::{Path, PathBuf},
+    sync::LazyLock,
+    thread,
+    time::{Duration, Instant},
+};
+
+pub use browser::{Browser, BrowserOptions};
+pub use display::Display;
+pub use home::{Output, TestHome};
+pub use process::{Process, is_running, kill};
+pub use site::{Request, Response, Site};
+pub use tab::Tab;
+pub use tabtrace::browser::{Button, Click, Modifiers, Point};
+use tokio::runtime::{Builder, Runtime};
+
+/// Long, because it only has to end a test that has already failed.
+pub const DEADLINE: Duration = Duration::from_secs(60);
+
+static RUNTIME: LazyLock<Runtime> =
+    LazyLock::new(|| Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap());
+
+pub fn block_on<T>(future: impl Future<Output = T>) -> T {
+    RUNTIME.block_on(future)
+}
+
+/// Calls `probe` until it gives something.
+#[track_caller]
+pub fn poll<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + DEADLINE;
+    let mut pause = Duration::from_millis(20);
+    loop {
+        if let Some(found) = probe() {
+            return found;
+        }
+        assert!(Instant::now() < deadline, "waited {DEADLINE:?} for {what}");
+        thread::sleep(pause);
+        pause = (pause * 3 / 2).min(Duration::from_millis(250));
+    }
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    poll(what, || holds().then_some(()));
+}
+
+/// A file that `scripts/test` installs, by its path in the checkout.
+#[track_caller]
+pub fn installed(path: &str) -> PathBuf {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().join(path);
+    assert!(path.exists(), "{} is missing. Run scripts/setup, which installs it.", path.display());
+    path
+}
+
+/// A Python that can import Django.
+#[track_caller]
+pub fn django_python() -> PathBuf {
+    installed("target/django/bin/python")
+}
