@@ -1,0 +1,6 @@
+// What the extension's scripts use of the module that host/build.rs generates with wasm-bindgen.
+
+export default function init(): Promise<unknown>;
+export function initSync(options: { module: BufferSource }): unknown;
+export function start_popup(): void;
+export function start_worker(build: string): void;
