@@ -111,3 +111,44 @@ fn loopback_url(setting: &str, text: &str) -> Result<Url> {
 fn invalid(message: impl Into<String>) -> Error {
     Error::new(ErrorCode::InvalidConfig, message)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_saved_on_windows_reads_like_a_clean_one() {
+        let clean = "stream_url = \"http://localhost:9/e\"\n[privacy]\nexcluded_sites = [\"bank.example\"]\n";
+        let config = Config::parse(clean).unwrap();
+        assert!(config.privacy.is_excluded("https://login.bank.example/"));
+        assert_eq!(config.stream_url.as_ref().unwrap().as_str(), "http://localhost:9/e");
+        assert_eq!(Config::parse(&format!("\u{feff}{}", clean.replace('\n', "\r\n"))).unwrap(), config);
+    }
+
+    #[test]
+    fn a_mistake_is_named_with_its_remedy() {
+        for (text, key, remedy) in [
+            ("[privacy]\nexclude_sites = []", "privacy.exclude_sites", "`excluded_sites`"),
+            ("[privcy]\nexcluded_sites = []", "privcy", "[privacy]"),
+            ("excluded_sites = []", "excluded_sites", "[privacy]"),
+            ("[privacy]\nstream_url = ''", "stream_url", "top of the file"),
+            ("[privacy]\nsecret_sites = 'a.example'", "privacy.secret_sites", "[\"mail.example\"]"),
+            ("[privacy]\nexcluded_sites = ['my bank']", "privacy.excluded_sites", "is not a site"),
+            ("[privacy]\nsecret_selectors = [' ']", "privacy.secret_selectors", "remove it"),
+            ("[privacy]\nexcluded_sites = [bank.example]", "line 2", "syntax"),
+        ] {
+            let message = Config::parse(text).unwrap_err().message;
+            assert!(message.contains(key) && message.contains(remedy), "{text}: {message}");
+        }
+    }
+
+    #[test]
+    fn only_this_machine_can_be_streamed_to() {
+        for url in ["http://127.0.0.1:8/a", "http://[::1]:8", "http://LOCALHOST/"] {
+            assert!(loopback_url("stream_url", url).is_ok(), "{url}");
+        }
+        for url in ["http://localhost.example/", "http://127.0.0.1@a.example/", "ftp://localhost/", "localhost:8"] {
+            assert!(loopback_url("stream_url", url).is_err(), "{url}");
+        }
+    }
+}

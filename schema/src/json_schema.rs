@@ -22,3 +22,25 @@ pub fn json_schema() -> Value {
     schema["allOf"] = payloads["oneOf"].as_array().into_iter().flatten().map(rule).collect();
     schema
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_published_schema_is_fresh() {
+        let published: Value = serde_json::from_str(include_str!("../../docs/trace.schema.json")).unwrap();
+        assert!(published == json_schema(), "stale: run `cargo run -- schema > docs/trace.schema.json`");
+    }
+
+    #[test]
+    fn each_known_type_has_a_rule_that_resolves() {
+        let schema = json_schema();
+        let rules = schema["allOf"].as_array().unwrap();
+        assert!(rules.iter().any(|rule| rule["if"]["properties"]["type"]["const"] == "click"));
+        for rule in rules {
+            let reference = rule["then"]["properties"]["data"]["$ref"].as_str().unwrap();
+            assert_eq!(schema.pointer(&reference[1..]).unwrap()["type"], "object", "{rule}");
+        }
+    }
+}

@@ -84,3 +84,33 @@ async fn invoke(matches: &ArgMatches, json: bool) -> Result<ExitCode> {
     }
     Ok(ExitCode::SUCCESS)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn every_command_is_declared_whole_and_documented() {
+        interface().debug_assert();
+        let manual = include_str!("../../../docs/cli.md");
+        let mut routes = HashSet::new();
+        for Entry { spec, input_schema, output_schema, .. } in COMMANDS {
+            assert!(routes.insert(spec.route), "{} shares its route", spec.name);
+            assert!(input_schema().get("description").is_some(), "{} has no help", spec.name);
+            assert_eq!(output_schema().get("type"), Some(&"object".into()), "{}", spec.name);
+            assert!(manual.contains(&format!("`{}", spec.name)), "{} is not in docs/cli.md", spec.name);
+        }
+    }
+
+    #[test]
+    fn every_example_parses() {
+        for example in COMMANDS.iter().map(example) {
+            let command = example.split('>').next().unwrap();
+            let quoted = command.split('"').enumerate();
+            let words = quoted.flat_map(|(n, part)| if n % 2 == 1 { vec![part] } else { part.split_whitespace().collect() });
+            assert!(interface().try_get_matches_from(words).is_ok(), "{example}");
+        }
+    }
+}

@@ -31,10 +31,10 @@ impl Store {
         let id = batch.session_id;
         check_session_id(&id)?;
         let own = |event: Redacted<Event>| Event { session_id: id.clone(), ..event.into_inner() };
-        let tx = self.0.transaction()?;
-        if tx.prepare_cached("SELECT 1 FROM deleted WHERE id = ?")?.exists([&id])? {
-            return Ok(Appended::default());
+        if self.was_deleted(&id)? {
+            return Ok(Appended { ended: true, ..Appended::default() });
         }
+        let tx = self.0.transaction()?;
         let mut appended = Appended::default();
         let session = match (Session::find(&tx, &id)?, batch.events.first().or(batch.drafts.first())) {
             (Some(session), _) => session,

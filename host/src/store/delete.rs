@@ -20,6 +20,10 @@ impl Store {
         self.erase_remains()
     }
 
+    pub fn was_deleted(&self, id: &str) -> Outcome<bool> {
+        Ok(self.0.prepare_cached("SELECT 1 FROM deleted WHERE id = ?")?.exists([id])?)
+    }
+
     fn erase_remains(&self) -> Outcome<()> {
         // `secure_delete` has zeroed the rows, but not the copies that SQLite leaves behind when it rebalances pages.
         // Rewriting the file drops those and returns the space. It needs room, and a full disk is a reason to delete.

@@ -6,6 +6,8 @@ mod import;
 mod open;
 mod read;
 mod rows;
+#[cfg(test)]
+mod tests;
 
 use std::path::PathBuf;
 
