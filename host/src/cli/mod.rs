@@ -5,14 +5,15 @@ pub mod text;
 
 use std::{ffi::OsString, process::ExitCode};
 
-use clap::{Arg, ArgAction, ArgMatches, Command};
+use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches, Subcommand};
 
 use crate::{
     commands::{COMMANDS, Entry, GROUPS},
     daemon,
-    error::{Error, ErrorCode, Result},
+    error::{Context, Error, ErrorCode, Result},
     home::Home,
     ipc::VERSION,
+    setup::{self, SetupCommand},
 };
 
 pub async fn run(arguments: Vec<OsString>) -> ExitCode {
@@ -45,7 +46,8 @@ fn interface() -> Command {
         let command = Command::new(group).about(about).after_help(format!("Examples:\n{}", examples.join("\n")));
         root = root.subcommand(command.subcommand_required(true).subcommands(members.map(subcommand)));
     }
-    root.subcommands(COMMANDS.iter().filter(|entry| !entry.spec.name.contains(' ')).map(subcommand))
+    root = root.subcommands(COMMANDS.iter().filter(|entry| !entry.spec.name.contains(' ')).map(subcommand));
+    SetupCommand::augment_subcommands(root)
         .subcommand(Command::new("daemon").about("Run the daemon; other commands start it by themselves").hide(true))
         .about(env!("CARGO_PKG_DESCRIPTION"))
         .long_about(None)
@@ -80,7 +82,11 @@ async fn invoke(matches: &ArgMatches, json: bool) -> Result<ExitCode> {
     let home = Home::from_env()?;
     match entry {
         Some(entry) => (entry.invoke)(arguments, &home, json).await?,
-        None => daemon::run(home).await?,
+        None if name == "daemon" => daemon::run(home).await?,
+        None => {
+            let command = SetupCommand::from_arg_matches(matches).context(ErrorCode::InvalidInput, name)?;
+            return setup::run(command, &home, json).await;
+        }
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -109,7 +115,8 @@ mod tests {
         for example in COMMANDS.iter().map(example) {
             let command = example.split('>').next().unwrap();
             let quoted = command.split('"').enumerate();
-            let words = quoted.flat_map(|(n, part)| if n % 2 == 1 { vec![part] } else { part.split_whitespace().collect() });
+            let words =
+                quoted.flat_map(|(n, part)| if n % 2 == 1 { vec![part] } else { part.split_whitespace().collect() });
             assert!(interface().try_get_matches_from(words).is_ok(), "{example}");
         }
     }

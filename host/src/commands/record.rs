@@ -96,7 +96,8 @@ impl Command for RecordStop {
 async fn stored(call: &Call, link: &Link, id: &str) -> Result<u64> {
     let mut changes = call.daemon.changes();
     loop {
-        let (summary, deleted) = call.daemon.store.with(|store| Ok((store.summary(id)?, store.was_deleted(id)?))).await?;
+        let (summary, deleted) =
+            call.daemon.store.with(|store| Ok((store.summary(id)?, store.was_deleted(id)?))).await?;
         if deleted {
             return Ok(0);
         }

@@ -9,6 +9,7 @@ use crate::{
     client,
     error::Result,
     home::Home,
+    setup::close_launched_browsers,
 };
 
 /// End the daemon, and the browsers that Tabtrace launched
@@ -26,8 +27,8 @@ impl Command for Shutdown {
     type Output = ShutdownOutput;
 
     /// The daemon ends once this answer has been sent.
-    async fn run(self, _call: &Call) -> Result<ShutdownOutput> {
-        Ok(ShutdownOutput { was_running: true, browsers_closed: 0 })
+    async fn run(self, call: &Call) -> Result<ShutdownOutput> {
+        Ok(ShutdownOutput { was_running: true, browsers_closed: close_launched_browsers(&call.daemon.home).await? })
     }
 
     fn render(output: &ShutdownOutput) -> String {
@@ -41,7 +42,7 @@ impl Command for Shutdown {
     async fn invoke(self, home: &Home, json: bool) -> Result<()> {
         let output = match client::shut_down(home).await? {
             Some(output) => output,
-            None => ShutdownOutput { was_running: false, browsers_closed: 0 },
+            None => ShutdownOutput { was_running: false, browsers_closed: close_launched_browsers(home).await? },
         };
         output::print(json, &output, &Self::render(&output))
     }

@@ -16,7 +16,7 @@ use std::{
 
 use interprocess::local_socket::tokio::{Listener, prelude::*};
 use tokio::{
-    sync::{Notify, watch},
+    sync::{Mutex, Notify, watch},
     task::JoinSet,
     time::{Instant, interval, sleep, timeout},
 };
@@ -47,6 +47,7 @@ pub struct Daemon {
     changes: watch::Sender<()>,
     started: Instant,
     stop: Notify,
+    refreshing: Mutex<()>,
 }
 
 impl Daemon {
@@ -82,6 +83,7 @@ pub async fn run(home: Home) -> Result<()> {
         changes: watch::Sender::new(()),
         started: Instant::now(),
         stop: Notify::new(),
+        refreshing: Mutex::new(()),
     });
 
     // The first caller should already see the recordings that ended while no daemon ran.

@@ -5,6 +5,7 @@ use std::{io, sync::Arc};
 
 use serde_json::{Value, json};
 use tabtrace_schema::wire::{Batch, DaemonRequest, ToDaemon, ToWorker};
+use tokio::task::block_in_place;
 
 use super::{Daemon, Link};
 use crate::{
@@ -12,6 +13,7 @@ use crate::{
     error::{Error, ErrorCode, Result},
     export::jsonl,
     ipc::{Connection, RelayInfo, VERSION},
+    setup,
 };
 
 pub async fn serve(
@@ -59,6 +61,13 @@ impl Worker<'_> {
             tracing::warn!(%error, "cannot resume a recording");
         }
         daemon.note_change();
+        // In turn, since two profiles that connect together would both unpack into the one folder.
+        let _turn = daemon.refreshing.lock().await;
+        match block_in_place(|| setup::refresh_extension(&daemon.home)) {
+            Ok(Some(build)) if build != link.hello.build => drop(link.send(&ToWorker::Refresh).await),
+            Ok(_) => {}
+            Err(error) => tracing::warn!(%error, "cannot refresh the extension's folder"),
+        }
     }
 
     async fn handle(&self, frame: &[u8]) -> Result<()> {

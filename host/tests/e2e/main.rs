@@ -4,4 +4,5 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
 mod harness;
+mod host;
 mod support;

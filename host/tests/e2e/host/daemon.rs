@@ -13,7 +13,8 @@ use crate::support::{block_on, is_running};
 #[test]
 fn callers_that_come_at_once_share_one_daemon() {
     let home = TestHome::new();
-    let pids = thread::scope(|scope| [(); 6].map(|()| scope.spawn(|| daemon_pid(&home))).map(|pid| pid.join().unwrap()));
+    let pids =
+        thread::scope(|scope| [(); 6].map(|()| scope.spawn(|| daemon_pid(&home))).map(|pid| pid.join().unwrap()));
     assert_eq!(pids, [block_on(client::call(home.home(), commands::Status {})).unwrap().daemon_pid; 6]);
 }
 
@@ -22,7 +23,8 @@ fn a_long_home_works_whatever_tmpdir_says() {
     let home = TestHome::new();
     let long = home.scratch(&"a long näme ".repeat(15));
     let run = |command: &str, tmpdir: &str| {
-        Output::of(home.command(&[command, "--json"]).env("TABTRACE_HOME", &long).env("TMPDIR", home.scratch(tmpdir))).json()
+        Output::of(home.command(&[command, "--json"]).env("TABTRACE_HOME", &long).env("TMPDIR", home.scratch(tmpdir)))
+            .json()
     };
     let first = run("status", "one");
     assert_eq!(first["home"], long.to_str().unwrap());
@@ -69,7 +71,9 @@ fn a_damaged_or_newer_database_is_named_and_left_alone() {
     let mut newer = good.clone();
     // SQLite's header holds `user_version` here.
     newer[60..64].copy_from_slice(&9999u32.to_be_bytes());
-    for (bytes, code) in [(b"no database".repeat(99), "storage"), (good[..6000].to_vec(), "storage"), (newer, "version_mismatch")] {
+    for (bytes, code) in
+        [(b"no database".repeat(99), "storage"), (good[..6000].to_vec(), "storage"), (newer, "version_mismatch")]
+    {
         fs::write(&path, &bytes).unwrap();
         assert!(failure(&home, &["list"], code).contains(path.to_str().unwrap()));
         let mut port = Port::open(&home, "p", None);

@@ -20,7 +20,12 @@ fn an_export_equals_what_was_imported() {
 fn a_cut_off_last_line_is_left_out_with_a_warning() {
     let home = TestHome::new();
     let trace = jsonl(&whole("s")[..2]);
-    for cut in [trace.find('\n').unwrap() + 2, trace.find('😀').unwrap() + 2, trace.rfind("false").unwrap() + 2, trace.len() - 2] {
+    for cut in [
+        trace.find('\n').unwrap() + 2,
+        trace.find('😀').unwrap() + 2,
+        trace.rfind("false").unwrap() + 2,
+        trace.len() - 2,
+    ] {
         let output = import(&home, &trace.as_bytes()[..cut]);
         assert!(output.stderr.contains("line 2 is cut off"), "{output:?}");
         assert_eq!(output.json()["reason"], "trace_truncated");

@@ -75,7 +75,9 @@ impl Port {
     }
 
     fn send_batch(&mut self, events: &[Value], drafts: &[Value]) {
-        self.send(&json!({ "type": "events", "session_id": events[0]["session_id"], "events": events, "drafts": drafts }));
+        self.send(
+            &json!({ "type": "events", "session_id": events[0]["session_id"], "events": events, "drafts": drafts }),
+        );
     }
 
     /// Gives the acknowledgement.
