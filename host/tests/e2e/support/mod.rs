@@ -16,6 +16,7 @@
 
 mod browser;
 mod display;
+mod django;
 mod home;
 mod process;
 mod site;
@@ -30,6 +31,7 @@ use std::{
 
 pub use browser::{Browser, BrowserOptions};
 pub use display::Display;
+pub use django::Django;
 pub use home::{Output, TestHome};
 pub use process::{Process, is_running, kill};
 pub use site::{Request, Response, Site};
