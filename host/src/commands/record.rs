@@ -104,8 +104,8 @@ async fn stored(call: &Call, link: &Link, id: &str) -> Result<u64> {
         if let Some(summary) = summary.filter(|summary| summary.ended_at.is_some()) {
             return Ok(summary.events);
         }
-        if let Some(refusal) = link.state().refusal.clone() {
-            return Err(refusal);
+        if let Some(refusal) = link.state().refusals.get(id) {
+            return Err(refusal.error.clone());
         }
         changes.changed().await.ok();
     }

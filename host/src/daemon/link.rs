@@ -32,12 +32,18 @@ pub struct Link {
 pub struct State {
     /// The recordings that were running when this worker connected, or have begun since.
     pub recordings: HashSet<String>,
-    /// Why the latest batch was not stored.
-    pub refusal: Option<Error>,
+    /// For each recording, the batch that was not stored and has yet to come again.
+    pub refusals: HashMap<String, Refusal>,
     /// `TABTRACE_STREAM_URL` of the command that is starting a recording.
     pub stream_url: Option<String>,
     calls: u64,
     waiting: HashMap<u64, oneshot::Sender<Result<Value>>>,
+}
+
+pub struct Refusal {
+    /// The lowest `seq` that the worker gave the batch's events.
+    pub from: u64,
+    pub error: Error,
 }
 
 impl Link {

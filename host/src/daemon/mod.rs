@@ -70,7 +70,7 @@ pub async fn run(home: Home) -> Result<()> {
         // The socket is then the owner's from its first moment, whatever the home's own permissions are.
         rustix::process::umask(rustix::fs::Mode::RWXG | rustix::fs::Mode::RWXO);
     }
-    let Some(_lock) = lock(&home)? else { return Ok(()) };
+    let Some(lock) = lock(&home)? else { return Ok(()) };
     tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).init();
     let listener =
         socket::listen(&home).context(ErrorCode::Io, format!("cannot listen in {}", home.path().display()))?;
@@ -91,10 +91,13 @@ pub async fn run(home: Home) -> Result<()> {
     watchdog.check(&daemon).await;
     let watching = tokio::spawn(watchdog.run(daemon.clone()));
     let mut connections = JoinSet::new();
-    let reason = accept(&daemon, listener, &mut connections).await;
+    let reason = accept(&daemon, &lock, listener, &mut connections).await;
 
     watching.abort();
-    socket::remove(&daemon.home);
+    // In a home that was made anew, the socket is another daemon's.
+    if !was_removed(&lock) {
+        socket::remove(&daemon.home);
+    }
     daemon.streams.drain().await;
     daemon.store.close().await;
     tracing::info!(reason, "ended");
@@ -113,8 +116,24 @@ fn lock(home: &Home) -> Result<Option<File>> {
     }
 }
 
+#[cfg(unix)]
+fn was_removed(lock: &File) -> bool {
+    lock.metadata().is_ok_and(|lock| std::os::unix::fs::MetadataExt::nlink(&lock) == 0)
+}
+
+/// Windows does not let a process's working folder be removed.
+#[cfg(windows)]
+fn was_removed(_lock: &File) -> bool {
+    false
+}
+
 /// Gives the reason for ending.
-async fn accept(daemon: &Arc<Daemon>, listener: Listener, connections: &mut JoinSet<io::Result<()>>) -> &'static str {
+async fn accept(
+    daemon: &Arc<Daemon>,
+    lock: &File,
+    listener: Listener,
+    connections: &mut JoinSet<io::Result<()>>,
+) -> &'static str {
     let mut busy_at = Instant::now();
     let mut ticks = interval(TICK);
     loop {
@@ -132,7 +151,7 @@ async fn accept(daemon: &Arc<Daemon>, listener: Listener, connections: &mut Join
                 if connections.is_empty() && busy_at.elapsed() > IDLE_EXIT {
                     return "idle";
                 }
-                if !daemon.home.path().join(LOCK_FILE).exists() {
+                if was_removed(lock) {
                     return "its home was removed";
                 }
             }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tabtrace_schema::wire::{Batch, DaemonRequest, ToDaemon, ToWorker};
 use tokio::task::block_in_place;
 
-use super::{Daemon, Link};
+use super::{Daemon, Link, link::Refusal};
 use crate::{
     config::Config,
     error::{Error, ErrorCode, Result},
@@ -91,10 +91,18 @@ impl Worker<'_> {
         let Self { daemon, link, .. } = self;
         let session_id = batch.session_id.clone();
         let through = batch.events.iter().map(|event| event.seq).max();
+        let from = batch.events.iter().map(|event| event.seq).min();
+        // An acknowledgement covers all that came before, so no batch may overtake one that was refused.
+        let overtakes = |refusal: &&Refusal| from.is_none_or(|from| from > refusal.from);
+        let earlier = link.state().refusals.get(&session_id).filter(overtakes).map(|refusal| refusal.error.clone());
+        if let Some(error) = earlier {
+            return link.send(&ToWorker::Refused { session_id, error }).await;
+        }
         // All in one turn at the store, so that the watchdog never sees a new recording without its maker.
         let stored = daemon.store.with(|store| {
             let appended = store.append(batch, &link.origin(), link.is_making(&session_id))?;
             let mut state = link.state();
+            state.refusals.remove(&session_id);
             let mut variable = self.stream_url.clone();
             if appended.began {
                 state.recordings.insert(session_id.clone());
@@ -106,17 +114,21 @@ impl Worker<'_> {
             daemon.streams.post(&daemon.home, variable, &session_id, appended.lines, appended.ended);
             Ok(())
         });
-        let stored = stored.await;
-        link.state().refusal = stored.clone().err();
-        daemon.note_change();
-        match (stored, through) {
-            (Ok(()), Some(through)) => link.send(&ToWorker::Ack { session_id, through }).await,
-            (Ok(()), None) => Ok(()),
-            (Err(error), _) => {
-                tracing::warn!(%error, "cannot store a batch");
-                link.send(&ToWorker::Refused { session_id, error }).await
-            }
+        if let Err(error) = stored.await {
+            tracing::warn!(%error, "cannot store a batch");
+            return self.refuse(session_id, from, error).await;
         }
+        daemon.note_change();
+        let Some(through) = through else { return Ok(()) };
+        link.send(&ToWorker::Ack { session_id, through }).await
+    }
+
+    async fn refuse(&self, session_id: String, from: Option<u64>, error: Error) -> Result<()> {
+        if let Some(from) = from {
+            self.link.state().refusals.insert(session_id.clone(), Refusal { from, error: error.clone() });
+            self.daemon.note_change();
+        }
+        self.link.send(&ToWorker::Refused { session_id, error }).await
     }
 
     async fn answer(&self, request: DaemonRequest) -> Result<Value> {
@@ -141,7 +153,7 @@ impl Worker<'_> {
         );
         match (message["type"].as_str(), message["id"].as_u64(), message["session_id"].as_str()) {
             (Some("call"), Some(id), _) => self.link.send(&ToWorker::Reply { id, result: Err(error) }).await,
-            (Some("events"), _, Some(id)) => self.link.send(&ToWorker::Refused { session_id: id.into(), error }).await,
+            (Some("events"), _, Some(id)) => self.refuse(id.into(), message["events"][0]["seq"].as_u64(), error).await,
             _ => Ok(()),
         }
     }

@@ -83,3 +83,29 @@ fn a_damaged_or_newer_database_is_named_and_left_alone() {
         assert!(fs::read(&path).unwrap() == bytes);
     }
 }
+
+#[test]
+fn no_batch_overtakes_one_that_was_refused() {
+    let home = TestHome::new();
+    let path = home.path().join("tabtrace.db");
+    fs::write(&path, "no database".repeat(99)).unwrap();
+    let mut port = Port::open(&home, "p", None);
+    port.send_batch(&[start("s")], &[]);
+    port.expect("refused");
+    fs::remove_file(path).unwrap();
+    port.send_batch(&[typed("s", 2, "a")], &[]);
+    port.expect("refused");
+    port.deliver(&[start("s"), typed("s", 2, "a")]);
+    port.deliver(&[end("s", 3)]);
+    assert_eq!(ids(&home, "s"), ["e1", "e2", "end"]);
+}
+
+#[test]
+fn a_daemon_leaves_a_home_that_was_made_anew_to_its_successor() {
+    let home = TestHome::new();
+    let first = daemon_pid(&home);
+    fs::remove_dir_all(home.path()).unwrap();
+    let second = daemon_pid(&home);
+    wait_until("the first daemon to end", || !is_running(first));
+    assert_eq!(daemon_pid(&home), second);
+}
