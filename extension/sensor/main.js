@@ -1,1 +1,69 @@
-// The sensor's entry point.
+// The sensor's life: it is injected while a recording runs, obeys the worker, and leaves nothing behind.
+
+import { watchAntibot } from "./antibot.js";
+import { catchUp, isWatching, quietMs, watch } from "./census.js";
+import { flushEdit, listenToEdits } from "./edits.js";
+import { reportSilentChanges } from "./fields.js";
+import { listenToForms } from "./forms.js";
+import { listenToHovering } from "./hover.js";
+import { listenToKeys } from "./keys.js";
+import { close, isOrphan, open, post, reconnect } from "./link.js";
+import { atEnd, contained, listenAgain, onObject, onTrusted, stopListening } from "./listen.js";
+import { setListedSelectors } from "./nodes.js";
+import { pageFacts } from "./page.js";
+import { listenToPointer } from "./pointer.js";
+import { listenToScrolling } from "./scroll.js";
+
+/** The extension's own world, which the page cannot see. */
+const world = /** @type {{ isSensing?: () => boolean }} */ (globalThis);
+
+let isStopped = false;
+let stopAntibot = () => {};
+
+function start() {
+  open(contained(obey));
+  // Listeners run in this order. Hovering comes after the pointer, which reads its trail before a press clears it.
+  listenToEdits();
+  listenToKeys();
+  listenToPointer();
+  listenToHovering();
+  listenToForms();
+  listenToScrolling();
+  // The back/forward cache closes the port without telling.
+  onTrusted("pageshow", (event) => event.persisted && reconnect());
+  onObject(Reflect.get(window, "navigation") ?? new EventTarget(), "navigate", (event) => {
+    if (!event.userInitiated && ["reload", "traverse"].includes(event.navigationType)) post("scripted_navigation");
+  });
+  const rewrites = new MutationObserver(listenAgain);
+  rewrites.observe(document, { childList: true });
+  atEnd(() => rewrites.disconnect());
+}
+
+/** @param {import("./link.js").Order} order */
+function obey(order) {
+  if (order.kind === "stop") return stop();
+  if (order.kind === "probe") {
+    flushEdit();
+    catchUp();
+    reportSilentChanges(null);
+    post("state", { page: pageFacts(), quiet_ms: quietMs(), loading: document.readyState === "loading", asked: order.asked });
+  } else if (order.kind === "configure") {
+    setListedSelectors(order.secret_selectors);
+    stopAntibot();
+    if (order.antibot || isWatching()) watch();
+    if (order.antibot) stopAntibot = watchAntibot(order.antibot, (facts) => post("antibot", { facts }));
+  }
+}
+
+function stop() {
+  isStopped = true;
+  stopAntibot();
+  stopListening();
+  close();
+}
+
+if (!world.isSensing?.()) {
+  world.isSensing = () => !isStopped && !isOrphan();
+  if (Reflect.get(document, "prerendering")) document.addEventListener("prerenderingchange", start, { once: true });
+  else start();
+}

@@ -32,7 +32,8 @@ export function shadowRootOf(element) {
  * @returns {Element | null}
  */
 export function parentOf(node) {
-  const parent = node.parentNode;
+  // A form's controls shadow its properties, so one named parentNode would make this a loop.
+  const parent = Reflect.get(Node.prototype, "parentNode", node);
   return parent instanceof ShadowRoot ? parent.host : parent instanceof Element ? parent : null;
 }
 
@@ -47,6 +48,27 @@ export function lineOf(element) {
   return line;
 }
 
+/**
+ * @param {Element} element
+ * @param {string} selector
+ * @returns {boolean}
+ */
+export function matches(element, selector) {
+  return Element.prototype.matches.call(element, selector);
+}
+
+/**
+ * The element, if it matches, and all matches below it in the same tree.
+ * @param {Element | ShadowRoot} scope
+ * @param {string} selector
+ * @returns {Element[]}
+ */
+export function findAll(scope, selector) {
+  if (scope instanceof ShadowRoot) return [...scope.querySelectorAll(selector)];
+  const below = [...Element.prototype.querySelectorAll.call(scope, selector)];
+  return matches(scope, selector) ? [scope, ...below] : below;
+}
+
 /** @param {string[]} selectors The user's secret selectors, each of which is valid. */
 export function setListedSelectors(selectors) {
   listedSelectors = selectors;
@@ -58,14 +80,14 @@ export function setListedSelectors(selectors) {
  * @returns {boolean}
  */
 export function isListed(element) {
-  return listedSelectors.length > 0 && lineOf(element).some((node) => listedSelectors.some((s) => node.matches(s)));
+  return listedSelectors.length > 0 && lineOf(element).some((node) => matches(node, listedSelectors.join()));
 }
 
 /**
- * The elements below `root`, in its own tree, that match the user's secret selectors.
- * @param {ParentNode} root
+ * The elements in `scope` that match the user's secret selectors.
+ * @param {Element | ShadowRoot} scope
  * @returns {Element[]}
  */
-export function listedIn(root) {
-  return listedSelectors.flatMap((selector) => [...root.querySelectorAll(selector)]);
+export function listedIn(scope) {
+  return listedSelectors.length > 0 ? findAll(scope, listedSelectors.join()) : [];
 }

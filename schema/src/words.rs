@@ -29,6 +29,9 @@ fn sentence(payload: &Payload, tab: Option<u32>) -> String {
         Payload::Pause(_) => "Paused".into(),
         Payload::Resume(_) => "Resumed".into(),
         Payload::Nav(nav) => navigation(nav),
+        Payload::Click(step) if step.action.count > 3 => {
+            format!("{} {} {} times", click_verb(&step.action), element(&step.target), step.action.count)
+        }
         Payload::Click(step) => format!("{} {}", click_verb(&step.action), element(&step.target)),
         Payload::Type(step) if step.action.redacted => format!("Typed a secret into {}", element(&step.target)),
         Payload::Type(step) if step.action.value.is_empty() => format!("Cleared {}", element(&step.target)),
@@ -77,7 +80,7 @@ fn click_verb(click: &Click) -> String {
         (Button::Right, _) => "Right-",
         (Button::Middle, _) => "Middle-",
         (Button::Left, 2) => "Double-",
-        (Button::Left, 3..) => "Triple-",
+        (Button::Left, 3) => "Triple-",
         (Button::Left, _) => "",
     };
     if held.is_empty() && kind.is_empty() { "Clicked".into() } else { format!("{held}{kind}clicked") }

@@ -4,6 +4,7 @@ pub mod antibot;
 pub mod aria;
 pub mod capture;
 pub mod popup;
+pub mod secrets;
 pub mod target;
 
 #[cfg(target_arch = "wasm32")]

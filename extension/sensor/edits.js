@@ -1,0 +1,108 @@
+// Changes to the text of fields and editors. Each is posted at once; the worker gathers them into steps.
+
+import { onChanges, prepareFor } from "./census.js";
+import { factsOf, fieldOf, valueOf } from "./fields.js";
+import { post } from "./link.js";
+import { contained, on, onTrusted, subjectOf } from "./listen.js";
+import { matches } from "./nodes.js";
+import { spotAt } from "./page.js";
+
+/** For this long after a key or a paste, a change that fires no event is still the person's doing. */
+const GESTURE_MS = 500;
+/** An edit this soon after the last one, in the same field, needs no new copy of the page. */
+const BURST_MS = 300;
+
+/** @type {WeakMap<HTMLElement, string>} */
+const values = new WeakMap();
+/** @type {{ field: HTMLElement, how: string, at: number } | null} */
+let gesture = null;
+/** @type {{ field: HTMLElement, at: number } | null} */
+let burst = null;
+let isComposing = false;
+
+export function listenToEdits() {
+  onTrusted("focusin", (event) => {
+    const field = textFieldOf(event);
+    if (field) values.set(field, valueOf(field));
+  });
+  onTrusted("keydown", (event) => {
+    const edits = [...event.key].length === 1 || ["Backspace", "Delete", "Process", "Unidentified"].includes(event.key);
+    if (edits) expectEdit(event, "");
+    // What follows Enter, such as a chat box emptying itself, is the page's doing.
+    else if (!event.isComposing) endEdit();
+  });
+  onTrusted("paste", (event) => expectEdit(event, "insertFromPaste"));
+  onTrusted("beforeinput", (event) => expectEdit(event, event.inputType));
+  onTrusted("compositionstart", () => (isComposing = true));
+  // Chrome's own compositionend is not marked as trusted.
+  on("compositionend", (event) => {
+    const field = isComposing && textFieldOf(event);
+    isComposing = false;
+    if (field) report(field, { how: "insertCompositionText", trusted: true, gesture: true });
+  });
+  on("input", (event) => {
+    const field = textFieldOf(event);
+    if (!field) return;
+    const expected = isExpected(field);
+    if (event.isTrusted && event instanceof InputEvent) isComposing = event.isComposing;
+    if (values.get(field) === valueOf(field) && !isComposing) return;
+    const how = (event instanceof InputEvent && event.inputType) || (expected && gesture?.how) || "";
+    report(field, { how, trusted: event.isTrusted, gesture: expected });
+  });
+  onChanges(flushEdit);
+}
+
+/** Reports what a key led to, and takes no later change for part of it. Comes before every other kind of input. */
+export function endEdit() {
+  flushEdit();
+  gesture = burst = null;
+}
+
+/** Editors and input masks cancel the key and write the text themselves, with no input event. */
+export function flushEdit() {
+  if (!gesture || !isExpected(gesture.field) || values.get(gesture.field) === valueOf(gesture.field)) return;
+  report(gesture.field, { how: gesture.how, trusted: true, gesture: true });
+}
+
+/**
+ * @param {Event} event
+ * @returns {HTMLElement | null}
+ */
+function textFieldOf(event) {
+  const field = fieldOf(subjectOf(event));
+  return field instanceof HTMLSelectElement ? null : field;
+}
+
+/** @param {HTMLElement} field */
+function isExpected(field) {
+  return gesture?.field === field && Date.now() - gesture.at < GESTURE_MS;
+}
+
+/**
+ * @param {Event} event
+ * @param {string} how
+ */
+function expectEdit(event, how) {
+  const field = textFieldOf(event);
+  if (!field) return;
+  flushEdit();
+  if (burst?.field !== field) prepareFor(field);
+  if (!isComposing) values.set(field, valueOf(field));
+  gesture = { field, how, at: Date.now() };
+  setTimeout(contained(flushEdit));
+}
+
+/**
+ * @param {HTMLElement} field
+ * @param {{ how: string, trusted: boolean, gesture: boolean }} cause
+ */
+function report(field, cause) {
+  const continues = burst?.field === field && Date.now() - burst.at < BURST_MS;
+  const spot = continues ? null : spotAt(field);
+  const facts = factsOf(field);
+  const previous = values.get(field) ?? null;
+  values.set(field, facts.value);
+  burst = { field, at: Date.now() };
+  const state = { composing: isComposing, autofilled: matches(field, ":autofill"), visible: field.checkVisibility() };
+  post("edit", { field: facts, previous, spot, ...cause, ...state });
+}

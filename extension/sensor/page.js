@@ -1,0 +1,56 @@
+// The small state of the page, and the spot at which something happened.
+
+import { capture } from "./capture.js";
+import { framePath, prepareFor } from "./census.js";
+import { reportSilentChanges } from "./fields.js";
+import { idOf, isListed, lineOf, listedIn } from "./nodes.js";
+
+const HEADINGS = "h1, h2, h3, [role=heading]";
+const ALERTS = "[role=alert], [role=status], [aria-live=assertive], .alert, .error, .errornote, .errorlist, .success";
+const MAX_TEXTS = 6;
+const MAX_LOOKED_AT = 40;
+const MAX_TEXT = 1200;
+
+/**
+ * The custom checkbox or switch that was touched last. It fires no event of its own, so it has to be read.
+ * @type {Element | undefined}
+ */
+let toggle;
+
+export function pageFacts() {
+  return {
+    url: location.href,
+    title: document.title,
+    headings: visibleTexts(HEADINGS),
+    alerts: visibleTexts(ALERTS),
+    toggle: toggle ? { node: idOf(toggle), checked: toggle.getAttribute("aria-checked") === "true" } : null,
+  };
+}
+
+/**
+ * The element and the page as they are now, before the page reacts.
+ * @param {Element} element
+ */
+export function spotAt(element) {
+  prepareFor(element);
+  reportSilentChanges(element);
+  const spot = { capture: capture(element), page: pageFacts(), path: framePath() };
+  toggle = lineOf(element).find((node) => node.hasAttribute?.("aria-checked")) ?? toggle;
+  return spot;
+}
+
+/**
+ * @param {string} selector
+ * @returns {{ text: string, listed: boolean }[]}
+ */
+function visibleTexts(selector) {
+  const texts = [];
+  const elements = document.querySelectorAll(selector);
+  for (let i = 0; i < Math.min(elements.length, MAX_LOOKED_AT) && texts.length < MAX_TEXTS; i++) {
+    const element = elements[i];
+    if (!(element instanceof HTMLElement) || !element.checkVisibility({ visibilityProperty: true })) continue;
+    const text = element.innerText.trim().slice(0, MAX_TEXT);
+    if (text) texts.push({ text, listed: isListed(element) || listedIn(element).length > 0 });
+  }
+  return texts;
+}

@@ -1,0 +1,81 @@
+// Presses, clicks and drags. The target is copied at the press, because a menu may be gone by the click.
+
+import { capture } from "./capture.js";
+import { endEdit } from "./edits.js";
+import { revealsOf } from "./hover.js";
+import { modifiersOf } from "./keys.js";
+import { post } from "./link.js";
+import { descend, on, onTrusted, subjectOf } from "./listen.js";
+import { lineOf, parentOf } from "./nodes.js";
+import { spotAt } from "./page.js";
+import { isOnScrollbar } from "./scroll.js";
+
+/** @type {{ element: Element, x: number, y: number, selection: string, isDragging: boolean } | null} */
+let press = null;
+
+export function listenToPointer() {
+  onTrusted("pointerdown", (event) => {
+    endEdit();
+    const element = subjectOf(event);
+    press = null;
+    if (isOnScrollbar(event, element)) return;
+    press = { element, x: event.clientX, y: event.clientY, selection: selectedText(), isDragging: false };
+    const spot = spotAt(element);
+    post("press", { spot, at: pointOf(event), button: event.button, modifiers: modifiersOf(event), reveals: revealsOf(element) });
+  });
+  onTrusted("pointerup", (event) => {
+    if (!press) return;
+    const hasMoved = Math.hypot(event.clientX - press.x, event.clientY - press.y) > 2;
+    const over = hasMoved ? elementUnder(event, press.element) : null;
+    const selected = hasMoved && ![press.selection, ""].includes(selectedText());
+    press = null;
+    post("release", { at: pointOf(event), over: over && capture(over), selected });
+  });
+  // The browser takes the pointer over, for a native drag or for scrolling by touch.
+  onTrusted("pointercancel", () => press && !press.isDragging && post("cancel"));
+  onTrusted("dragstart", () => press && (press.isDragging = true));
+  onTrusted("drop", (event) => {
+    const files = [...(event.dataTransfer?.files ?? [])].map((file) => file.name);
+    if (press?.isDragging) endDrag(event, subjectOf(event));
+    else if (files.length > 0) post("upload", { spot: spotAt(subjectOf(event)), files, dropped: true });
+  });
+  onTrusted("dragend", (event) => press && endDrag(event, null));
+  on("click", (event) => {
+    const element = subjectOf(event);
+    if (element instanceof HTMLInputElement && element.type === "file") post("file_dialog");
+    else if (event.isTrusted && event.detail > 0) post("click", { count: event.detail });
+    else if (event.isTrusted) post("activate", { spot: spotAt(element), modifiers: modifiersOf(event) });
+  });
+}
+
+/**
+ * @param {DragEvent} event
+ * @param {Element | null} over
+ */
+function endDrag(event, over) {
+  press = null;
+  post("release", { at: pointOf(event), over: over && capture(over), dragged: true });
+}
+
+/** @param {MouseEvent} event */
+function pointOf(event) {
+  return { x: Math.round(event.clientX), y: Math.round(event.clientY) };
+}
+
+function selectedText() {
+  return getSelection()?.toString() ?? "";
+}
+
+/**
+ * What is under the pointer, beneath the dragged element if that has followed it there.
+ * @param {MouseEvent} event
+ * @param {Element} dragged
+ * @returns {Element | null}
+ */
+function elementUnder({ clientX, clientY }, dragged) {
+  const stack = document.elementsFromPoint(clientX, clientY);
+  const carried = lineOf(dragged);
+  const under = stack.find((element) => !carried.includes(element) && !lineOf(element).includes(dragged));
+  const found = under ?? stack.find((element) => element !== dragged) ?? parentOf(dragged);
+  return found && descend(found, (root) => root.elementFromPoint(clientX, clientY));
+}

@@ -1,0 +1,104 @@
+//! The secret values that a recording has seen, so that they are recognised wherever they turn up again.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Kind, tokens};
+
+/// These bound what a page can make the worker hold. Past them the oldest go, listed text before anything typed.
+const MAX_FIELDS: usize = 500;
+const MAX_EARLIER_VALUES: usize = 16;
+const MAX_VALUE_BYTES: usize = 1000;
+
+/// A page's handler can fire a little before the sensor's clock reading, and its debounce a good while after.
+const ECHO_BEFORE_MS: i64 = 250;
+const ECHO_AFTER_MS: i64 = 1500;
+
+/// Lives in `chrome.storage.session`, which is memory, and nowhere else.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Known {
+    fields: Vec<Secret>,
+}
+
+/// What one field holds and has held.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Secret {
+    owner: String,
+    kind: Kind,
+    current: String,
+    earlier: Vec<String>,
+    /// `current` came about by deleting from its end, so it is a passing state unless the deleting stops there.
+    shrinking: bool,
+    /// When its first and its latest change were made.
+    edited: Option<(i64, i64)>,
+}
+
+impl Known {
+    /// Notes what the field called `owner` holds. `edited_at` is absent for a value that was only found there.
+    pub fn learn(&mut self, owner: &str, kind: Kind, value: &str, edited_at: Option<i64>) {
+        let value = value.trim();
+        let value = &value[..value.floor_char_boundary(MAX_VALUE_BYTES)];
+        // A script that masks the field itself leaves only dots in it.
+        let value = if value.chars().all(|c| "•●*".contains(c)) { "" } else { value };
+        let value = tokens::digits_of(value).unwrap_or_else(|| value.to_owned());
+        if let Some(secret) = self.fields.iter_mut().find(|secret| secret.owner == owner) {
+            return secret.change(value, edited_at);
+        }
+        if value.is_empty() {
+            return;
+        }
+        if self.fields.len() == MAX_FIELDS {
+            let expendable = |secret: &Secret| secret.edited.is_none() && secret.kind == Kind::Listed;
+            let oldest = self.fields.iter().position(expendable);
+            self.fields.remove(oldest.or_else(|| self.fields.iter().position(|s| s.edited.is_none())).unwrap_or(0));
+        }
+        let edited = edited_at.map(|ts| (ts, ts));
+        self.fields.push(Secret { owner: owner.into(), kind, current: value, earlier: vec![], shrinking: false, edited });
+    }
+
+    /// Notes the card numbers in the value of a field that is not secret as a whole, such as a note.
+    pub fn learn_cards_in(&mut self, value: &str) {
+        for card in tokens::card_numbers(value) {
+            self.learn(card, Kind::Card, card, None);
+        }
+    }
+
+    /// The kind of the secret that `value` is, as when a page swaps a password field for a plain one to show it.
+    pub fn kind_of(&self, value: &str) -> Option<Kind> {
+        let holds = |secret: &&Secret| secret.kind != Kind::Listed && secret.values().any(|known| known == value);
+        self.fields.iter().filter(|_| value.len() > 4).find(holds).map(|secret| secret.kind)
+    }
+
+    pub(super) fn secrets(&self) -> &[Secret] {
+        &self.fields
+    }
+}
+
+impl Secret {
+    fn change(&mut self, value: String, edited_at: Option<i64>) {
+        if value == self.current {
+            return;
+        }
+        if let Some(ts) = edited_at {
+            self.edited = Some((self.edited.map_or(ts, |(first, _)| first), ts));
+        }
+        let shrinks = !value.is_empty() && self.current.starts_with(&value);
+        let passing = value.starts_with(&self.current) || (self.shrinking && shrinks);
+        let old = std::mem::replace(&mut self.current, value);
+        if !passing && old.len() >= 3 && !self.earlier.contains(&old) {
+            if self.earlier.len() == MAX_EARLIER_VALUES {
+                self.earlier.remove(0);
+            }
+            self.earlier.push(old);
+        }
+        self.shrinking = shrinks;
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &str> {
+        self.earlier.iter().chain([&self.current]).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    /// Whether something from the moment `ts` may echo a value that was only partly typed.
+    pub fn may_echo_at(&self, ts: i64) -> bool {
+        self.edited.is_some_and(|(first, last)| (first - ECHO_BEFORE_MS..=last + ECHO_AFTER_MS).contains(&ts))
+    }
+}

@@ -1,0 +1,119 @@
+//! The one place where page data becomes `Redacted`.
+
+use std::ops::Range;
+
+use serde_json::Value;
+use tabtrace_schema::{Event, PrivacyRules, REDACTED, Redacted};
+
+use super::{
+    Known,
+    search::{self, Rigor},
+    tokens, urls,
+};
+
+const MAX_URL_CHARS: usize = 2000;
+const MAX_PAGE_TEXT_CHARS: usize = 200;
+const MAX_VALUE_CHARS: usize = 20_000;
+
+/// Fields of `data` that hold our own vocabulary. A password that happens to be "link" must not break them.
+const OWN_WORDS: &[&str] =
+    &["role", "tag", "trigger", "button", "modifiers", "source", "status", "reason", "vendor", "state", "cause"];
+const ADDRESSES: &[&str] = &["url", "from", "to", "redirected_from", "href", "src", "action"];
+
+#[derive(Clone, Copy)]
+pub struct Redactor<'a> {
+    pub known: &'a Known,
+    pub rules: &'a PrivacyRules,
+}
+
+impl Redactor<'_> {
+    /// Replaces every secret in the event's data, and only then shortens what is long, so no secret is cut in half.
+    pub fn event(&self, mut event: Event) -> Redacted<Event> {
+        for (key, value) in &mut event.data {
+            self.value(key, value, event.ts.0);
+        }
+        #[expect(clippy::disallowed_methods, reason = "this is the redactor")]
+        Redacted::vouch(event)
+    }
+
+    fn value(&self, key: &str, value: &mut Value, ts: i64) {
+        match value {
+            _ if OWN_WORDS.contains(&key) => {}
+            Value::String(text) => {
+                *text = match key {
+                    _ if ADDRESSES.contains(&key) => shortened(self.url(text, ts), MAX_URL_CHARS),
+                    "title" => shortened(self.scrub(text, Rigor::Sent(ts)), MAX_PAGE_TEXT_CHARS),
+                    "headings" | "alerts" => shortened(self.scrub(text, Rigor::Shown(ts)), MAX_PAGE_TEXT_CHARS),
+                    _ => shortened(self.text(text), MAX_VALUE_CHARS),
+                }
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.value(key, item, ts)),
+            Value::Object(fields) => fields.iter_mut().for_each(|(key, field)| self.value(key, field, ts)),
+            _ => {}
+        }
+    }
+
+    /// Any text: known secrets, keys, and credentials in the addresses that it mentions.
+    pub fn text(&self, text: &str) -> String {
+        self.scrub(text, Rigor::Plain)
+    }
+
+    /// An address that was in use at `ts`.
+    pub fn url(&self, url: &str, ts: i64) -> String {
+        // Known secrets go first: one that holds a `&` or a `#` would be torn apart by the rules for addresses.
+        let whole = self.replace_secrets(url, Rigor::Plain);
+        let (origin, path, tail) = urls::split(&whole);
+        let (path, tail) = (self.replace_secrets(path, Rigor::Shown(ts)), self.replace_secrets(tail, Rigor::Sent(ts)));
+        urls::scrub(&format!("{origin}{path}{tail}"), self.rules)
+    }
+
+    fn scrub(&self, text: &str, rigor: Rigor) -> String {
+        let text = self.replace_secrets(text, rigor);
+        let ends_word = |c: char| c.is_whitespace() || "\"'<>()\\".contains(c);
+        let words = text.split_inclusive(ends_word).map(|piece| {
+            let (word, end) = piece.split_at(piece.trim_end_matches(ends_word).len());
+            let address = word.find("http://").or_else(|| word.find("https://")).unwrap_or(0);
+            if word.contains(['/', '?', '#']) {
+                format!("{}{}{end}", &word[..address], urls::scrub(&word[address..], self.rules))
+            } else if word.contains('=') {
+                urls::scrub_parameters(word, self.rules) + end
+            } else {
+                piece.to_owned()
+            }
+        });
+        words.collect()
+    }
+
+    fn replace_secrets(&self, text: &str, rigor: Rigor) -> String {
+        let mut ranges = search::find(self.known, text, rigor);
+        ranges.extend(tokens::find_keys(text));
+        // Scrubbing twice must not eat into the first pass's markers.
+        let markers: Vec<_> = text.match_indices(REDACTED).map(|(start, _)| start..start + REDACTED.len()).collect();
+        ranges.retain(|range| !markers.iter().any(|marker| marker.start <= range.start && range.end <= marker.end));
+        replace(text, ranges)
+    }
+}
+
+/// Puts one marker in place of each stretch that the ranges cover.
+fn replace(text: &str, mut ranges: Vec<Range<usize>>) -> String {
+    ranges.sort_by_key(|range| range.start);
+    let mut clean = String::new();
+    let mut done = 0;
+    for range in ranges {
+        let start = text.floor_char_boundary(range.start);
+        if start >= done {
+            clean += &text[done..start];
+            clean += REDACTED;
+        }
+        done = done.max(text.ceil_char_boundary(range.end));
+    }
+    clean + &text[done..]
+}
+
+fn shortened(mut text: String, chars: usize) -> String {
+    if let Some((end, _)) = text.char_indices().nth(chars) {
+        text.truncate(end);
+        text.push('…');
+    }
+    text
+}

@@ -1,0 +1,200 @@
+//! Finding known secrets, whole or begun, in a text.
+
+use std::{collections::BTreeSet, ops::Range};
+
+use super::{
+    Known,
+    encodings::{View, base64_readings},
+    names::{has_word, secret_kind, words},
+};
+
+/// A secret up to this long, such as a CVC, equals unrelated text too often to be replaced on sight.
+const SHORT: usize = 4;
+/// A beginning this long gives a secret away, and is replaced at any time.
+const TELLING_PREFIX: usize = 8;
+/// A beginning this long is replaced in a text that holds a secret anyway.
+const SUSPECT_PREFIX: usize = 3;
+/// From this length, a match need not be a whole word.
+const DISTINCT: usize = 6;
+const MAX_BASE64_LAYERS: usize = 2;
+
+/// A number after one of these words is a quantity or an id, and no CVC.
+const QUANTITIES: &[&str] = &[
+    "id", "page", "qty", "quantity", "count", "total", "amount", "price", "size", "length", "limit", "offset", "order",
+    "status", "width", "height", "index", "item", "items", "sku", "step", "port", "line",
+];
+
+/// How ready to be to take a few characters for the beginning of a secret.
+#[derive(Clone, Copy, Debug)]
+pub enum Rigor {
+    /// The text was not made in answer to typing.
+    Plain,
+    /// Page text from this moment, which may show what has been typed so far.
+    Shown(i64),
+    /// Something sent or logged at this moment, which may carry even the first keystroke.
+    Sent(i64),
+}
+
+struct Hit {
+    range: Range<usize>,
+    /// Which of the known values it is the beginning of, and how much of it.
+    value: usize,
+    length: usize,
+    is_whole: bool,
+    proof: Proof,
+}
+
+#[derive(PartialEq)]
+enum Proof {
+    Certain,
+    /// The secret was being typed at the time.
+    Timing,
+    /// It counts only if other hits show that the text is about secrets.
+    Company,
+}
+
+/// Where `text` holds a known secret, in any encoding.
+pub fn find(known: &Known, text: &str, rigor: Rigor) -> Vec<Range<usize>> {
+    let needles: Vec<Needle> = (known.secrets().iter())
+        .flat_map(|secret| {
+            let echo_from = match rigor {
+                Rigor::Shown(ts) if secret.may_echo_at(ts) => Some(SUSPECT_PREFIX),
+                Rigor::Sent(ts) if secret.may_echo_at(ts) => Some(1),
+                _ => None,
+            };
+            secret.values().map(move |value| Needle::new(value, echo_from))
+        })
+        .collect();
+    if needles.is_empty() {
+        return Vec::new();
+    }
+    let hits = hits_in(&needles, text, MAX_BASE64_LAYERS);
+    let holds_a_secret = hits.iter().any(|hit| hit.proof == Proof::Certain);
+    let values_where = |holds: fn(&Hit) -> bool| -> BTreeSet<usize> {
+        hits.iter().filter(|hit| hit.length >= SUSPECT_PREFIX && holds(hit)).map(|hit| hit.value).collect()
+    };
+    let (finished, begun) = (values_where(|hit| hit.is_whole), values_where(|hit| !hit.is_whole));
+    let counts = |hit: &&Hit| match hit.proof {
+        Proof::Certain => true,
+        _ if hit.length >= SUSPECT_PREFIX => hit.proof == Proof::Timing || holds_a_secret,
+        // A page that saves up keystrokes and sends them at once has the longer beginnings beside this one.
+        _ if holds_a_secret && begun.contains(&hit.value) => true,
+        // Beside the finished value, a lone first character is chance.
+        Proof::Timing => !finished.contains(&hit.value),
+        Proof::Company => false,
+    };
+    hits.iter().filter(counts).map(|hit| hit.range.clone()).collect()
+}
+
+fn hits_in(needles: &[Needle], text: &str, base64_layers: usize) -> Vec<Hit> {
+    let mut hits = Vec::new();
+    for view in View::all(text) {
+        let mut found = Vec::new();
+        for (value, needle) in needles.iter().enumerate() {
+            let mut start = 0;
+            while start < view.bytes.len() {
+                let hit = needle.hit_at(&view.bytes, start, value);
+                start = hit.as_ref().filter(|hit| hit.is_whole).map_or(start + 1, |hit| hit.range.end);
+                found.extend(hit);
+            }
+        }
+        for reading in base64_readings(&view.bytes).take_while(|_| base64_layers > 0) {
+            let inner = hits_in(needles, &reading.text, if reading.is_clean { base64_layers - 1 } else { 0 });
+            let credible = inner.into_iter().filter(|hit| reading.is_clean || hit.length > SHORT);
+            found.extend(credible.map(|hit| Hit { range: reading.range.clone(), ..hit }));
+        }
+        hits.extend(found.into_iter().map(|hit| Hit { range: view.origin(hit.range.clone()), ..hit }));
+    }
+    hits
+}
+
+struct Needle<'a> {
+    bytes: &'a [u8],
+    is_number: bool,
+    /// Letters alone may be an ordinary word in another case. Anything else is the secret in any case.
+    is_word: bool,
+    /// The shortest beginning that counts because of when the text was made.
+    echo_from: Option<usize>,
+}
+
+impl<'a> Needle<'a> {
+    fn new(value: &'a str, echo_from: Option<usize>) -> Self {
+        let bytes = value.as_bytes();
+        let (is_number, is_word) = (bytes.iter().all(u8::is_ascii_digit), bytes.iter().all(u8::is_ascii_alphabetic));
+        Self { bytes, is_number, is_word, echo_from }
+    }
+
+    /// How many of the needle's bytes stand at `start`, and where they end.
+    fn match_at(&self, text: &[u8], start: usize) -> (usize, usize) {
+        let (mut length, mut end) = (0, start);
+        for &wanted in self.bytes {
+            let gap = if self.is_number && length > 0 && self.bytes.len() > SHORT { separator(&text[end..]) } else { 0 };
+            match text.get(end + gap) {
+                Some(&byte) if byte == wanted || (wanted == b' ' && byte == b'+') => {}
+                Some(byte) if !self.is_word && byte.eq_ignore_ascii_case(&wanted) => {}
+                _ => break,
+            }
+            (length, end) = (length + 1, end + gap + 1);
+        }
+        (length, end)
+    }
+
+    fn hit_at(&self, text: &[u8], start: usize, value: usize) -> Option<Hit> {
+        let (length, end) = self.match_at(text, start);
+        // A match that ends inside a character shares only an encoding's lead byte with it.
+        if length == 0 || text.get(end).is_some_and(|byte| byte & 0xC0 == 0x80) && length < DISTINCT {
+            return None;
+        }
+        let is_whole = length == self.bytes.len();
+        let matched = &text[start..end];
+        let fits = if self.is_number {
+            length >= 12 || !continues_a_number(text, start..end, length <= SHORT)
+        } else {
+            (is_whole && length > SHORT) || length >= DISTINCT || !continues_a_word(text, start..end)
+        };
+        let is_exact = self.is_number || matched.iter().zip(self.bytes).all(|(a, b)| a == b || *b == b' ');
+        if !fits || !(is_exact || (is_whole && length > SHORT)) {
+            return None;
+        }
+        let is_telling = length >= TELLING_PREFIX && !matched.iter().all(|b| b.is_ascii_alphabetic() || *b == b' ');
+        let proof = if (is_whole && length > SHORT) || is_telling {
+            Proof::Certain
+        } else {
+            let before = String::from_utf8_lossy(&text[start.saturating_sub(24)..start]);
+            let last_words: Vec<String> = words(&before).into_iter().rev().take(2).collect();
+            let is_named = last_words.iter().any(|word| word == "code" || secret_kind(word).is_some());
+            let is_parameter = before.ends_with('=') && text.get(end).is_none_or(|byte| b"&#".contains(byte));
+            if self.is_number && length <= SHORT && has_word(&last_words[..last_words.len().min(1)], QUANTITIES) {
+                return None;
+            } else if is_whole && length >= SUSPECT_PREFIX && (is_named || is_parameter) {
+                Proof::Certain
+            } else if self.echo_from.is_some_and(|shortest| length >= shortest) {
+                Proof::Timing
+            } else {
+                Proof::Company
+            }
+        };
+        Some(Hit { range: start..end, value, length, is_whole, proof })
+    }
+}
+
+/// The length of what stands between the groups of a number at the start of `text`.
+fn separator(text: &[u8]) -> usize {
+    let separators = [" - ", "  ", " ", "-", ".", "+", "_", "\u{a0}", "\u{2009}", "\u{202f}", "\u{2013}"];
+    separators.iter().find(|gap| text.starts_with(gap.as_bytes())).map_or(0, |gap| gap.len())
+}
+
+fn continues_a_word(text: &[u8], range: Range<usize>) -> bool {
+    text[..range.start].last().into_iter().chain(text.get(range.end)).any(u8::is_ascii_alphanumeric)
+}
+
+/// Whether the digits in `range` are part of a longer number, or, if they are few, of a price, a time or a word.
+fn continues_a_number(text: &[u8], range: Range<usize>, is_short: bool) -> bool {
+    let (before, after) = (&text[..range.start], &text[range.end..]);
+    let joins = |mark: &u8, digit: &u8| b".:-".contains(mark) && digit.is_ascii_digit();
+    let is_decimal = matches!(before, [.., digit, mark] if joins(mark, digit))
+        || matches!(after, [mark, digit, ..] if joins(mark, digit))
+        || before.ends_with(b"$");
+    before.last().into_iter().chain(after.first()).any(u8::is_ascii_digit)
+        || (is_short && (is_decimal || continues_a_word(text, range)))
+}
