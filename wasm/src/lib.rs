@@ -4,7 +4,9 @@ pub mod antibot;
 pub mod aria;
 pub mod capture;
 pub mod popup;
+pub mod recorder;
 pub mod secrets;
+pub mod sensor;
 pub mod target;
 
 #[cfg(target_arch = "wasm32")]

@@ -1,0 +1,141 @@
+//! From a sensor's copy of the page to a step's target and page state, with secrets taken out first.
+
+use serde::{Deserialize, Serialize};
+use tabtrace_schema::{Actor, FrameRef, PageState, REDACTED, Target};
+
+use super::{
+    Recorder,
+    documents::{At, ChildFrame},
+    timeline::{Action, Phase, QUIET_MS, Step},
+};
+use crate::{
+    capture::{Capture, NodeId},
+    sensor::{Frame, Page, Spot, Text, Toggle},
+    target,
+};
+
+const MAX_PAGE_TEXTS: usize = 6;
+
+/// On a secret site, only the names of these are kept: they say what a control is for, not what the account holds.
+const NAMED_ON_SECRET_SITES: &[&str] = &["button", "textbox", "searchbox", "spinbutton", "slider", "switch"];
+
+/// An element, ready to be the target of a step.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Located {
+    pub node: NodeId,
+    pub control: Option<NodeId>,
+    pub target: Target,
+    pub page: PageState,
+    /// The state of the custom checkbox that was touched before.
+    #[serde(skip)]
+    pub toggle: Option<Toggle>,
+}
+
+/// Chooses the element that a step is about: `Capture::subject` or `target::acted_on`.
+pub type Pick = fn(&Capture) -> NodeId;
+
+impl Recorder {
+    pub(super) fn locate(&self, at: At, spot: &mut Spot, pick: Pick) -> Located {
+        let (node, mut target) = self.describe(at, &mut spot.capture, pick);
+        target.frames = self.frames_around(at, &spot.path);
+        let options = if at.is_secret { Vec::new() } else { target::options(&spot.capture, node) };
+        let page = PageState { options, checked: spot.capture.checked(node), ..self.page_state(at, &spot.page) };
+        Located { node, control: spot.capture.control_of(node), target, page, toggle: spot.page.toggle }
+    }
+
+    pub(super) fn describe(&self, at: At, capture: &mut Capture, pick: Pick) -> (NodeId, Target) {
+        let secret_fields = self.documents.get(at.document).map(|document| &document.secret_fields);
+        let is_secret = |node| secret_fields.is_some_and(|fields| fields.contains_key(&node));
+        capture.conceal(is_secret, |text| self.redactor().text(text));
+        let node = pick(capture);
+        let target = target::describe(capture, node);
+        (node, if at.is_secret { without_page_text(target) } else { target })
+    }
+
+    /// Text is scrubbed now as well as later, since a half-typed secret that it shows is known only now.
+    pub(super) fn page_state(&self, at: At, page: &Page) -> PageState {
+        let texts = |texts: &[Text]| {
+            let shown = |Text { text, listed }: &Text| match at.is_secret || *listed {
+                true => REDACTED.into(),
+                false => self.redactor().text(text).split_whitespace().collect::<Vec<_>>().join(" "),
+            };
+            let mut texts: Vec<String> = texts.iter().take(MAX_PAGE_TEXTS).map(shown).collect();
+            texts.dedup();
+            texts
+        };
+        let is_main = self.documents.get(at.document).is_none_or(|document| document.source.frame == 0);
+        let tab = self.tabs.get(&at.tab).filter(|_| !is_main);
+        let (url, title) = tab.map_or((&page.url, &page.title), |tab| (&tab.url, &tab.title));
+        let title = if is_main && at.is_secret { REDACTED.into() } else { self.page_text(url, title.clone()) };
+        PageState { url: url.clone(), title, headings: texts(&page.headings), alerts: texts(&page.alerts), ..PageState::default() }
+    }
+
+    /// `text` from the page at `url`, unless that is on a secret site.
+    pub(super) fn page_text(&self, url: &str, text: String) -> String {
+        if self.rules.is_secret_site(url) { REDACTED.into() } else { text }
+    }
+
+    pub(super) fn note_frames(&mut self, at: At, frames: Vec<Frame>) {
+        let describe = |mut frame: Frame| {
+            let (_, Target { name, selector, shadow_hosts, .. }) = self.describe(at, &mut frame.capture, Capture::subject);
+            ChildFrame { index: frame.index, element: FrameRef { url: frame.src, name, selector: Some(selector), shadow_hosts } }
+        };
+        self.document(at.document).frames = frames.into_iter().map(describe).collect();
+    }
+
+    /// A frame knows its position among its parent's frames, and the parent knows the element at that position.
+    pub(super) fn frames_around(&self, at: At, path: &[i32]) -> Vec<FrameRef> {
+        let frames = self.lineage(at.document).take_while(|document| document.source.frame != 0);
+        let mut refs: Vec<FrameRef> = (frames.zip(path.iter().rev()))
+            .map(|(document, &index)| {
+                let url = &document.source.url;
+                let parent = document.source.parent.as_ref().and_then(|parent| self.documents.get(parent));
+                let placed: Vec<_> = parent.iter().flat_map(|p| &p.frames).filter(|frame| frame.index == index).collect();
+                // Frames in shadow trees all have the position -1, and are told apart by their address.
+                let found = placed.iter().find(|frame| placed.len() == 1 || frame.element.url == *url);
+                FrameRef { url: url.clone(), ..found.map(|frame| frame.element.clone()).unwrap_or_default() }
+            })
+            .collect();
+        refs.reverse();
+        refs
+    }
+
+    /// Opens a step. One by the person brings its tab into the recording and ends the steps before it.
+    pub(super) fn add_step(&mut self, at: At, actor: Actor, located: Located, action: Action) -> Option<&mut Step> {
+        let is_gesture = actor == Actor::Human && !matches!(action, Action::Submit(_));
+        if is_gesture {
+            self.join(at.tab, at.ts);
+            self.switch_to(at.tab, at.ts);
+            self.settle_before(at, &located);
+        }
+        let tab = self.tabs.get_mut(&at.tab).filter(|tab| tab.number.is_some())?;
+        let cause = tab.cause_of(at.ts).filter(|_| !is_gesture);
+        let Located { node, control, target, page: before, .. } = located;
+        let (document, touched, due) = (at.document.to_owned(), at.ts, at.ts + QUIET_MS);
+        let step = Step { tab: at.tab, document, node, control, target, action, before, after: None, phase: Phase::Open, touched, due };
+        let entry = self.timeline.add_step(at.ts, actor, tab.number, step);
+        entry.cause = cause;
+        if actor == Actor::Human {
+            tab.last_step = Some((entry.id.clone(), at.ts));
+        }
+        self.timeline.recent(actor, 0, at.document)
+    }
+
+    /// Notes that the person's latest step, which may have replaced another, is the cause of what comes next.
+    pub(super) fn touch(&mut self, at: At) {
+        self.tab(at.tab).last_step = self.timeline.latest_step_id().map(|id| (id.to_owned(), at.ts));
+    }
+}
+
+fn without_page_text(target: Target) -> Target {
+    let is_named = NAMED_ON_SECRET_SITES.contains(&target.role.as_str()) || target.name.is_empty();
+    let name = if is_named { target.name } else { REDACTED.into() };
+    let attributes = target.attributes.into_iter().filter(|(name, _)| matches!(name.as_str(), "type" | "name"));
+    // A selector that quotes an attribute quotes the page.
+    let selector = if target.selector.contains("href") || (!is_named && target.selector.contains('"')) {
+        REDACTED.into()
+    } else {
+        target.selector
+    };
+    Target { name, selector, text: None, label: None, context: None, attributes: attributes.collect(), ..target }
+}

@@ -1,0 +1,220 @@
+//! The documents that have a sensor, and the way from a sensor's message to the code that deals with it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use tabtrace_schema::{Actor, FrameRef, Payload, Target, payload::AntibotDetected};
+
+use super::{Recorder, TabId, describe::Located};
+use crate::{
+    antibot,
+    capture::NodeId,
+    secrets::{Field, Kind},
+    sensor::{Input, Order, Stamp},
+};
+
+/// Chrome's id for a document.
+pub type DocumentId = String;
+
+/// Documents whose sensor has gone are remembered for a while, since the back/forward cache may bring them back.
+const MAX_GONE: usize = 32;
+
+/// Where a sensor runs, by Chrome's word and not the sensor's.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Source {
+    pub tab: TabId,
+    pub frame: i64,
+    pub parent: Option<DocumentId>,
+    pub url: String,
+    pub origin: String,
+    /// The address of the tab's main document when the sensor connected.
+    pub tab_url: String,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Document {
+    pub source: Source,
+    pub connected: bool,
+    /// The number of the last message that was dealt with.
+    last_n: u64,
+    has_failed: bool,
+    /// A field that was ever secret stays so.
+    pub secret_fields: BTreeMap<NodeId, Kind>,
+    pub frames: Vec<ChildFrame>,
+    /// The field of the last edit that came with a copy of the page.
+    pub edited: Option<Located>,
+    /// The control that opened the file dialog.
+    pub file_opener: Option<Target>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ChildFrame {
+    pub index: i32,
+    /// Its `url` is the element's `src`.
+    pub element: FrameRef,
+}
+
+/// Where and when one message was made.
+#[derive(Clone, Copy)]
+pub struct At<'a> {
+    pub document: &'a str,
+    pub tab: TabId,
+    pub ts: i64,
+    /// All of the page counts as secret: the user lists the site, or the sensor did not know the user's selectors yet.
+    pub is_secret: bool,
+}
+
+impl Recorder {
+    pub fn sensor_connected(&mut self, id: &str, source: Source) {
+        let tab = self.tab(source.tab);
+        if source.frame == 0 {
+            if tab.document.as_deref().is_some_and(|known| known != id) {
+                tab.antibot.navigated();
+            }
+            (tab.document, tab.unheard) = (Some(id.to_owned()), false);
+        }
+        if tab.url.is_empty() {
+            tab.url.clone_from(&source.tab_url);
+        }
+        let document = self.documents.entry(id.to_owned()).or_default();
+        (document.source, document.connected) = (source, true);
+        self.configure(id.to_owned());
+    }
+
+    pub fn sensor_gone(&mut self, id: &str, now: i64) {
+        let Some(document) = self.documents.get_mut(id) else { return };
+        document.connected = false;
+        let Source { tab, frame, .. } = document.source;
+        if frame != 0 {
+            let changes = self.tab(tab).antibot.frame_gone(frame);
+            self.add_antibot(tab, changes, now);
+        }
+        let gone = || self.documents.iter().filter(|(_, document)| !document.connected);
+        if let Some((oldest, _)) = gone().min_by_key(|(_, document)| document.last_n).filter(|_| gone().count() > MAX_GONE) {
+            self.documents.remove(&oldest.clone());
+        }
+        self.forget_awaited();
+    }
+
+    /// No sensor is connected to a worker that has just started again.
+    pub fn worker_restarted(&mut self) {
+        for document in self.documents.values_mut() {
+            if std::mem::take(&mut document.connected) && document.source.frame == 0 {
+                self.tabs.entry(document.source.tab).or_default().unheard = true;
+            }
+        }
+    }
+
+    pub(super) fn forget_awaited(&mut self) {
+        if let Some(stopping) = &mut self.stopping {
+            stopping.awaited.retain(|id| self.documents.get(id).is_some_and(|document| document.connected));
+        }
+    }
+
+    pub(super) fn configure_where(&mut self, applies: impl Fn(&Document) -> bool) {
+        let ids = self.documents.iter().filter(|(_, document)| document.connected && applies(document));
+        for id in ids.map(|(id, _)| id.clone()).collect::<Vec<_>>() {
+            self.configure(id);
+        }
+    }
+
+    fn configure(&mut self, id: DocumentId) {
+        let has_joined = self.documents.get(&id).and_then(|d| self.tabs.get(&d.source.tab)?.number).is_some();
+        let order = if self.is_within(&id, |url| self.rules.is_excluded(url)) {
+            Order::Stop
+        } else {
+            Order::Configure { secret_selectors: self.rules.secret_selectors.clone(), antibot: has_joined.then(antibot::query) }
+        };
+        self.orders.push((id, order));
+    }
+
+    /// The document and those around it, innermost first, as far as they are known.
+    pub(super) fn lineage(&self, id: &str) -> impl Iterator<Item = &Document> {
+        std::iter::successors(self.documents.get(id), |document| self.documents.get(document.source.parent.as_ref()?))
+    }
+
+    /// Whether the document, or one around it, is on a site for which `holds`.
+    pub(super) fn is_within(&self, id: &str, holds: impl Fn(&str) -> bool) -> bool {
+        self.lineage(id).any(|Document { source, .. }| [&source.url, &source.origin, &source.tab_url].iter().any(|url| holds(url)))
+    }
+
+    pub(super) fn document(&mut self, id: &str) -> &mut Document {
+        self.documents.entry(id.to_owned()).or_default()
+    }
+
+    /// Deals with a sensor's message, once, however often it is sent.
+    pub fn sensed(&mut self, id: &str, stamp: Stamp, input: Input, now: i64) {
+        let Some(document) = self.documents.get_mut(id).filter(|document| stamp.n > document.last_n) else { return };
+        document.last_n = stamp.n;
+        let Source { tab, frame, .. } = document.source;
+        if self.is_within(id, |url| self.rules.is_excluded(url)) {
+            return;
+        }
+        let is_secret = self.is_within(id, |url| self.rules.is_secret_site(url))
+            || (!stamp.configured && !self.rules.secret_selectors.is_empty());
+        let at = At { document: id, tab, ts: stamp.ts.min(now), is_secret };
+        match input {
+            // Secrets are learned during a pause too, as they may turn up again after it.
+            Input::Fields { fields } => fields.iter().for_each(|field| self.learn(at, field, None)),
+            Input::Listed { texts } => texts.iter().for_each(|text| self.known.learn(text, Kind::Listed, text, None)),
+            Input::Frames { frames } => self.note_frames(at, frames),
+            Input::State(state) => self.state_arrived(at, state),
+            Input::ScriptedNavigation => self.tab(tab).scripted_navigation = Some(at.ts).filter(|_| frame == 0),
+            Input::Edit(edit) if !self.is_on_at(at.ts) => self.learn(at, &edit.field, Some(at.ts)),
+            _ if !self.is_on_at(at.ts) => {}
+            Input::Antibot { facts } => {
+                let changes = self.tab(tab).antibot.observe(frame, &facts);
+                self.add_antibot(tab, changes, at.ts);
+            }
+            Input::Press(press) => self.pressed(at, press),
+            Input::Release(release) => self.released(at, release),
+            Input::Cancel => self.press_cancelled(at),
+            Input::Click { count } => self.clicked(at, count),
+            Input::Activate { spot, modifiers } => self.activated(at, spot, modifiers),
+            Input::Scroll { spot, to } => self.scrolled(at, spot, to),
+            Input::Key(key) => self.key_pressed(at, key),
+            Input::Edit(edit) => self.edited(at, edit),
+            Input::Check { spot, checked, trusted } => self.checked(at, spot, checked, trusted),
+            Input::Select(select) => self.selected(at, select),
+            Input::FileDialog => self.file_dialog_opened(at),
+            Input::Upload { spot, files, dropped } => self.uploaded(at, spot, files, dropped),
+            Input::Submit { spot, submitter, gesture_ms } => self.submitted(at, spot, submitter, gesture_ms),
+            Input::Lost { count } => {
+                self.gap(tab, at.ts, "sensor_overflow", "The page made input faster than it was taken.", Some(count));
+            }
+            Input::Failure if std::mem::replace(&mut self.document(id).has_failed, true) => {}
+            Input::Failure => {
+                let detail = "An input on this page could not be read. Recording goes on, but steps may be missing.";
+                self.gap(tab, at.ts, "sensor_error", detail, None);
+            }
+        }
+    }
+
+    /// Whether the field is secret. If it is, it stays so.
+    pub(super) fn classify(&mut self, at: At, field: &Field) -> Option<Kind> {
+        let known = self.document(at.document).secret_fields.get(&field.node).copied();
+        let kind = known.or_else(|| field.secret_kind()).or_else(|| self.known.kind_of(&field.value));
+        self.document(at.document).secret_fields.extend(kind.map(|kind| (field.node, kind)));
+        kind.or(at.is_secret.then_some(Kind::Listed))
+    }
+
+    /// Remembers whatever secret the field holds.
+    pub(super) fn learn(&mut self, at: At, field: &Field, edited_at: Option<i64>) {
+        self.known.learn_cards_in(&field.value);
+        // A list's values are the page's own, and on a secret site so is what nobody typed.
+        let is_ours = |kind: &Kind| field.kind != "select" && (*kind != Kind::Listed || field.listed || edited_at.is_some());
+        let Some(kind) = self.classify(at, field).filter(is_ours) else { return };
+        if field.row.is_empty() {
+            self.known.learn(&format!("{}/{}", at.document, field.node), kind, &field.value, edited_at);
+        } else {
+            self.known.learn(&format!("{}/row", at.document), kind, &field.row.concat(), edited_at);
+        }
+    }
+
+    pub(super) fn add_antibot(&mut self, tab: TabId, changes: Vec<AntibotDetected>, ts: i64) {
+        let Some(number) = self.recorded(tab).and_then(|tab| tab.number).filter(|_| self.is_on_at(ts)) else { return };
+        for change in changes {
+            self.timeline.add_fact(ts, Actor::Page, Some(number), Payload::AntibotDetected(change));
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! Navigations of a tab's main frame, and downloads.
+
+use serde::{Deserialize, Serialize};
+use tabtrace_schema::{
+    Actor, Payload, REDACTED,
+    payload::{Download, Nav, NavTrigger},
+};
+use url::Url;
+
+use super::{DocumentId, Recorder, TabId, tabs::is_own_page};
+
+/// A download may begin this long after the step that asked for it.
+const DOWNLOAD_DELAY_MS: i64 = 60_000;
+/// A navigation that gives way to another, or turns into a download, ends with this and leaves the page as it was.
+const ABORTED: &str = "net::ERR_ABORTED";
+const CLOSED_HOSTS: &[&str] = &["chromewebstore.google.com", "microsoftedge.microsoft.com"];
+
+/// The details of a `chrome.webNavigation` event.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Navigation {
+    pub tab_id: TabId,
+    pub frame_id: i64,
+    pub document_id: Option<DocumentId>,
+    pub url: String,
+    pub time_stamp: f64,
+    pub transition_type: String,
+    pub transition_qualifiers: Vec<String>,
+    pub error: Option<String>,
+}
+
+/// A navigation that has begun and not yet arrived.
+#[derive(Serialize, Deserialize)]
+pub struct Departure {
+    url: String,
+    cause: Option<String>,
+}
+
+/// A `chrome.downloads.DownloadItem`.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct DownloadItem {
+    pub url: String,
+    pub final_url: String,
+    pub referrer: String,
+    pub filename: String,
+    pub mime: String,
+    pub by_extension_id: Option<String>,
+}
+
+impl Navigation {
+    fn ts(&self) -> i64 {
+        self.time_stamp as i64
+    }
+
+    fn has(&self, qualifier: &str) -> bool {
+        self.transition_qualifiers.iter().any(|has| has == qualifier)
+    }
+
+    fn trigger(&self) -> NavTrigger {
+        match self.transition_type.as_str() {
+            _ if self.has("forward_back") => NavTrigger::BackForward,
+            "reload" => NavTrigger::Reload,
+            _ if self.has("client_redirect") => NavTrigger::Redirect,
+            "link" if !self.has("from_address_bar") => NavTrigger::Link,
+            "form_submit" => NavTrigger::FormSubmit,
+            "link" | "typed" | "generated" | "keyword" | "keyword_generated" | "auto_bookmark" => NavTrigger::Typed,
+            _ => NavTrigger::Other,
+        }
+    }
+}
+
+impl Recorder {
+    pub fn navigation_began(&mut self, navigation: &Navigation) {
+        if navigation.frame_id == 0 {
+            let tab = self.tab(navigation.tab_id);
+            tab.departure = Some(Departure { url: navigation.url.clone(), cause: tab.cause_of(navigation.ts()) });
+        }
+    }
+
+    pub fn navigation_committed(&mut self, navigation: &Navigation) {
+        if navigation.frame_id != 0 {
+            return;
+        }
+        let (id, ts) = (navigation.tab_id, navigation.ts());
+        if std::mem::take(&mut self.tab(id).unheard) {
+            let detail = "The page was left while the extension was restarting; its last input may be missing.";
+            self.gap(id, ts, "worker_restarted", detail, None);
+        }
+        let tab = self.tab(id);
+        tab.committed = ts;
+        tab.title.clear();
+        if tab.document != navigation.document_id {
+            tab.document.clone_from(&navigation.document_id);
+            tab.antibot.navigated();
+        }
+        let departure = tab.departure.take();
+        self.navigated(navigation, navigation.trigger(), departure);
+    }
+
+    pub fn navigation_failed(&mut self, navigation: &Navigation) {
+        match navigation.error.as_deref() {
+            _ if navigation.frame_id != 0 => {}
+            Some(ABORTED) => drop(self.tab(navigation.tab_id).departure.take_if(|begun| begun.url == navigation.url)),
+            _ => self.navigation_committed(navigation),
+        }
+    }
+
+    /// The address changed and the document stayed. `trigger` is `History` or `Fragment`.
+    pub fn route_changed(&mut self, navigation: &Navigation, trigger: NavTrigger) {
+        if navigation.frame_id == 0 && self.tab(navigation.tab_id).url != navigation.url {
+            let trigger = if navigation.has("forward_back") { NavTrigger::BackForward } else { trigger };
+            self.navigated(navigation, trigger, None);
+        }
+    }
+
+    fn navigated(&mut self, navigation: &Navigation, trigger: NavTrigger, departure: Option<Departure>) {
+        let (id, ts) = (navigation.tab_id, navigation.ts());
+        let from = std::mem::replace(&mut self.tab(id).url, navigation.url.clone());
+        let was_scripted = self.tab(id).scripted_navigation.take().is_some();
+        if !self.is_on_at(ts) || self.rules.is_excluded(&navigation.url) || is_own_page(&navigation.url) {
+            return;
+        }
+        let is_by_hand = matches!(trigger, NavTrigger::Typed | NavTrigger::Reload | NavTrigger::BackForward) && !was_scripted;
+        let (is_new, is_in_front) = (self.tab(id).number.is_none(), self.front == Some(id));
+        let birth = self.tab(id).birth.filter(|_| is_new);
+        let opener = birth.and_then(|birth| Some((self.tabs.get(&birth.opener?)?, birth.ts)));
+        // Chrome also reloads tabs by itself, so only an address that was entered brings one in.
+        if is_new && opener.is_none() && !(is_in_front && trigger == NavTrigger::Typed) {
+            return;
+        }
+        let cause = match (opener, &departure) {
+            _ if is_by_hand => None,
+            (Some((opener, born)), _) => opener.cause_of(born),
+            (None, Some(departure)) => departure.cause.clone(),
+            (None, None) => self.tab(id).cause_of(ts),
+        };
+        self.join(id, ts);
+        if is_in_front {
+            self.switch_to(id, ts);
+        }
+        let is_allowed = |url: &String| !url.is_empty() && !self.rules.is_excluded(url);
+        let redirected_from = departure.map(|departure| departure.url).filter(|url| *url != navigation.url);
+        let redirected_from = redirected_from.filter(|url| navigation.has("server_redirect") && is_allowed(url));
+        let from = Some(from).filter(|from| is_allowed(from) && birth.is_none());
+        let nav = Nav { from, to: navigation.url.clone(), trigger, redirected_from, error: navigation.error.clone() };
+        let actor = if is_by_hand || cause.is_some() { Actor::Human } else { Actor::Page };
+        self.add_nav(id, nav, actor, cause, ts);
+    }
+
+    /// Notes the page that a tab shows, with no navigation to it.
+    pub(super) fn arrive(&mut self, id: TabId, trigger: NavTrigger, ts: i64) {
+        let nav = Nav { from: None, to: self.tab(id).url.clone(), trigger, redirected_from: None, error: None };
+        self.add_nav(id, nav, Actor::Human, None, ts);
+    }
+
+    fn add_nav(&mut self, id: TabId, nav: Nav, actor: Actor, cause: Option<String>, ts: i64) {
+        let (number, is_closed) = (self.tab(id).number, is_closed_to_extensions(&nav.to));
+        self.timeline.add_fact(ts, actor, number, Payload::Nav(nav)).cause = cause;
+        if is_closed {
+            let detail = "The browser lets no extension into this page, so nothing done on it is recorded.";
+            self.gap(id, ts, "page_not_recordable", detail, None);
+        }
+    }
+
+    /// Chrome does not say which tab a download came from. It goes to the recorded tab that fits, or is left out.
+    pub fn download_began(&mut self, item: &DownloadItem, ts: i64) {
+        let addresses = [&item.url, &item.final_url, &item.referrer];
+        if item.by_extension_id.is_some() || !self.is_on_at(ts) || addresses.iter().any(|url| self.rules.is_excluded(url)) {
+            return;
+        }
+        // The referrer may be cut down to its origin, and a `blob:` address has the origin that made it.
+        let origin = |url: &str| Url::parse(url).ok().map(|url| url.origin()).filter(url::Origin::is_tuple);
+        let maker = origin(&item.referrer).or_else(|| origin(&item.url).filter(|_| item.url.starts_with("blob:")));
+        let is_from = |id: TabId| {
+            let mut documents = self.documents.values().filter(|document| document.source.tab == id);
+            documents.any(|document| origin(&document.source.origin) == maker) || maker.is_none() && self.front == Some(id)
+        };
+        let candidates = self.tabs.keys().filter(|&&id| is_from(id)).filter_map(|&id| self.recorded(id));
+        let Some(tab) = candidates.max_by_key(|tab| tab.last_step.as_ref().map(|(_, touched)| *touched)) else { return };
+        let step = tab.last_step.as_ref().filter(|(_, touched)| ts - touched < DOWNLOAD_DELAY_MS);
+        let is_in_front = self.front.and_then(|id| self.recorded(id)).is_some();
+        if step.is_none() && !is_in_front {
+            return;
+        }
+        let is_secret = self.rules.is_secret_site(&tab.url);
+        let filename = if is_secret { REDACTED } else { item.filename.rsplit(['/', '\\']).next().unwrap_or_default() };
+        let download = Download { url: item.url.clone(), filename: filename.into(), mime: item.mime.clone() };
+        let (number, cause) = (tab.number, step.map(|(id, _)| id.clone()));
+        let actor = if cause.is_some() { Actor::Human } else { Actor::Page };
+        self.timeline.add_fact(ts, actor, number, Payload::Download(download)).cause = cause;
+    }
+}
+
+fn is_closed_to_extensions(url: &str) -> bool {
+    let Ok(url) = Url::parse(url) else { return false };
+    let host = url.host_str().unwrap_or_default();
+    match url.scheme() {
+        "http" | "https" => CLOSED_HOSTS.contains(&host),
+        "about" | "blob" | "data" | "file" => false,
+        _ => !matches!(host, "newtab" | "new-tab-page" | "new-tab-page-third-party"),
+    }
+}

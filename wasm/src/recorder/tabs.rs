@@ -1,0 +1,149 @@
+//! Which tabs are part of the recording, and which one the person is in.
+
+use serde::{Deserialize, Serialize};
+use tabtrace_schema::{
+    Actor, Payload,
+    payload::{NavTrigger, TabOpen, TabPage, TabSwitch},
+};
+
+use super::{DocumentId, Recorder, navigation::Departure};
+use crate::antibot::Tracker;
+
+pub type TabId = i64;
+
+/// What follows a step within this time is taken to be caused by it.
+const CAUSE_MS: i64 = 3000;
+
+/// A `chrome.tabs.Tab`.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct TabInfo {
+    pub id: TabId,
+    pub url: String,
+    pub title: String,
+    pub opener_tab_id: Option<TabId>,
+}
+
+/// Every tab of the profile has one of these, in memory. Only those with a number are in the trace.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Tab {
+    pub number: Option<u32>,
+    pub url: String,
+    pub title: String,
+    /// Set for a tab that was opened during the recording.
+    pub birth: Option<Birth>,
+    /// Its main document, and when that was committed.
+    pub document: Option<DocumentId>,
+    pub committed: i64,
+    pub departure: Option<Departure>,
+    pub scripted_navigation: Option<i64>,
+    /// The worker was restarted, and the main document's sensor has not come back yet.
+    pub unheard: bool,
+    /// The id and the time of the person's last step here.
+    pub last_step: Option<(String, i64)>,
+    pub antibot: Tracker,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Birth {
+    pub ts: i64,
+    pub opener: Option<TabId>,
+}
+
+impl Tab {
+    pub fn already_open(info: &TabInfo) -> Self {
+        Self { url: info.url.clone(), title: info.title.clone(), ..Self::default() }
+    }
+
+    /// The step that something which began at `ts` came from.
+    pub fn cause_of(&self, ts: i64) -> Option<String> {
+        self.last_step.as_ref().filter(|(_, touched)| ts - touched < CAUSE_MS).map(|(id, _)| id.clone())
+    }
+}
+
+impl Recorder {
+    /// The tab, if it has joined and is not on an excluded site.
+    pub(super) fn recorded(&self, id: TabId) -> Option<&Tab> {
+        self.tabs.get(&id).filter(|tab| tab.number.is_some() && !self.rules.is_excluded(&tab.url))
+    }
+
+    pub(super) fn tab(&mut self, id: TabId) -> &mut Tab {
+        self.tabs.entry(id).or_default()
+    }
+
+    /// Chrome may report a new tab twice, and name its opener only once.
+    pub fn tab_opened(&mut self, id: TabId, opener: Option<TabId>, ts: i64) {
+        let opener = opener.filter(|&opener| self.recorded(opener).is_some() && self.is_on_at(ts));
+        let birth = self.tab(id).birth.get_or_insert(Birth { ts, opener });
+        birth.opener = opener.or(birth.opener);
+    }
+
+    /// Only passing through a tab does not bring it into the recording.
+    pub fn tab_fronted(&mut self, id: TabId, ts: i64) {
+        self.front = Some(id);
+        if self.recorded(id).is_some() && self.is_on_at(ts) {
+            self.switch_to(id, ts);
+        }
+    }
+
+    pub fn tab_retitled(&mut self, id: TabId, title: String) {
+        self.tab(id).title = title;
+    }
+
+    pub fn tab_closed(&mut self, id: TabId, ts: i64) {
+        self.settle_closed(id);
+        if let Some(tab) = self.recorded(id).filter(|_| self.is_on_at(ts)) {
+            // A pop-up that closes itself does so right after a step in it.
+            let cause = tab.cause_of(ts).filter(|_| tab.birth.is_some_and(|birth| birth.opener.is_some()));
+            let (number, page) = (tab.number, TabPage { url: Some(tab.url.clone()) });
+            self.timeline.add_fact(ts, Actor::Human, number, Payload::TabClose(page)).cause = cause;
+        }
+        self.tabs.remove(&id);
+        self.documents.retain(|_, document| document.source.tab != id);
+        self.forget_awaited();
+    }
+
+    pub(super) fn begin_in(&mut self, id: TabId, now: i64) {
+        let url = self.tab(id).url.clone();
+        if !self.rules.is_excluded(&url) && !is_own_page(&url) {
+            self.join(id, now);
+            self.current = Some(id);
+            self.arrive(id, NavTrigger::Start, now);
+        }
+    }
+
+    /// Brings the tab into the recording, if it is not in it yet.
+    pub(super) fn join(&mut self, id: TabId, ts: i64) {
+        if self.tab(id).number.is_some() {
+            return;
+        }
+        self.tabs_joined += 1;
+        let number = Some(self.tabs_joined);
+        self.tab(id).number = number;
+        self.configure_where(|document| document.source.tab == id);
+        let (url, Some(birth)) = (self.tab(id).url.clone(), self.tab(id).birth) else { return };
+        let opener = birth.opener.and_then(|opener| self.tabs.get(&opener));
+        let cause = opener.and_then(|opener| opener.cause_of(birth.ts));
+        // A tab that a page opened unasked is not the person's doing. A new tab page is, though Chrome names an opener.
+        let is_unasked = opener.is_some() && cause.is_none() && url.starts_with("http");
+        let actor = if is_unasked { Actor::Page } else { Actor::Human };
+        let open = TabOpen { url, opener: opener.and_then(|opener| opener.number) };
+        self.timeline.add_fact(ts, actor, number, Payload::TabOpen(open)).cause = cause;
+    }
+
+    /// Notes that the person is in this tab now, which has joined.
+    pub(super) fn switch_to(&mut self, id: TabId, ts: i64) {
+        let from = self.current.replace(id);
+        if from != Some(id) {
+            let from = from.and_then(|from| self.tabs.get(&from)?.number);
+            let tab = self.tab(id);
+            let (number, url, title) = (tab.number, tab.url.clone(), tab.title.clone());
+            let switch = TabSwitch { title: self.page_text(&url, title), url, from };
+            self.timeline.add_fact(ts, Actor::Human, number, Payload::TabSwitch(switch));
+        }
+    }
+}
+
+pub(super) fn is_own_page(url: &str) -> bool {
+    url.strip_prefix("chrome-extension://").is_some_and(|rest| rest.starts_with(tabtrace_schema::EXTENSION_ID))
+}

@@ -1,0 +1,199 @@
+//! What the sensor in a frame and the worker say to each other. All that a sensor says is untrusted data.
+
+use serde::{Deserialize, Serialize};
+use tabtrace_schema::payload::{Choice, Modifier, Point};
+
+use crate::{
+    antibot,
+    capture::{Capture, NodeId},
+    secrets::Field,
+};
+
+pub const PORT_NAME: &str = "sensor";
+
+#[derive(Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Order {
+    /// `antibot` is set once the tab is part of the recording. Until then the sensor only waits for input.
+    Configure { secret_selectors: Vec<String>, antibot: Option<antibot::Query> },
+    /// Messages up to `n` have been dealt with for good.
+    Ack { n: u64 },
+    /// Asks for an `Input::State`. The port keeps order, so the answer also shows that all earlier input has arrived.
+    Probe { asked: i64 },
+    Stop,
+}
+
+/// The fields that every message has, beside those of its `Input`.
+#[derive(Clone, Copy, Deserialize)]
+pub struct Stamp {
+    pub n: u64,
+    pub ts: i64,
+    /// The sensor knew the user's secret selectors by then.
+    pub configured: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Input {
+    Fields { fields: Vec<Field> },
+    /// The text of elements that match the user's secret selectors.
+    Listed { texts: Vec<String> },
+    Frames { frames: Vec<Frame> },
+    State(State),
+    Antibot { facts: antibot::Facts },
+    Press(Press),
+    Release(Release),
+    /// The press became a scroll.
+    Cancel,
+    Click { count: u32 },
+    /// A click without a pointer.
+    Activate { spot: Spot, modifiers: Vec<Modifier> },
+    FileDialog,
+    Key(Key),
+    Edit(Edit),
+    Check { spot: Spot, checked: bool, trusted: bool },
+    Select(Select),
+    Upload {
+        spot: Spot,
+        files: Vec<String>,
+        #[serde(default)]
+        dropped: bool,
+    },
+    Submit {
+        spot: Spot,
+        submitter: Option<Capture>,
+        /// How long ago the person clicked or pressed a key in this form.
+        gesture_ms: Option<i64>,
+    },
+    Scroll { spot: Spot, to: Point },
+    /// A script is reloading the page or going through its history.
+    ScriptedNavigation,
+    /// The sensor threw while it handled an event.
+    Failure,
+    /// The sensor's queue was full.
+    Lost { count: u64 },
+}
+
+/// An element and its page, copied before the page reacted.
+#[derive(Deserialize)]
+pub struct Spot {
+    pub capture: Capture,
+    pub page: Page,
+    /// The position of the frame in each document above it, outermost first.
+    pub path: Vec<i32>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Page {
+    pub url: String,
+    pub title: String,
+    pub headings: Vec<Text>,
+    pub alerts: Vec<Text>,
+    /// The custom checkbox or switch that was touched last.
+    pub toggle: Option<Toggle>,
+}
+
+#[derive(Deserialize)]
+pub struct Text {
+    pub text: String,
+    pub listed: bool,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+pub struct Toggle {
+    pub node: NodeId,
+    pub checked: bool,
+}
+
+#[derive(Deserialize)]
+pub struct State {
+    pub page: Page,
+    pub quiet_ms: i64,
+    pub loading: bool,
+    pub asked: i64,
+}
+
+#[derive(Deserialize)]
+pub struct Frame {
+    pub index: i32,
+    pub src: String,
+    pub capture: Capture,
+}
+
+#[derive(Deserialize)]
+pub struct Press {
+    pub spot: Spot,
+    pub at: Point,
+    pub button: i32,
+    pub modifiers: Vec<Modifier>,
+    pub reveals: Vec<Reveal>,
+}
+
+#[derive(Deserialize)]
+pub struct Release {
+    pub at: Point,
+    pub over: Option<Capture>,
+    /// The movement selected text.
+    #[serde(default)]
+    pub selected: bool,
+    /// It was the browser's own drag and drop.
+    #[serde(default)]
+    pub dragged: bool,
+}
+
+/// A sign that resting on the captured element made the pressed one appear.
+#[derive(Deserialize)]
+pub struct Reveal {
+    pub capture: Capture,
+    pub ts: i64,
+    pub by: RevealedBy,
+    /// What appeared lies over the page, as a menu does.
+    pub floating: bool,
+    /// Pixels between the two.
+    pub gap: Option<i32>,
+    /// From the pointer's arrival, and from the last press or key, to a script's change.
+    pub delay_ms: Option<i64>,
+    pub since_action_ms: Option<i64>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RevealedBy {
+    StyleSheet,
+    Script,
+    Layout,
+}
+
+#[derive(Deserialize)]
+pub struct Key {
+    pub spot: Spot,
+    pub key: String,
+    pub modifiers: Vec<Modifier>,
+    pub field: Option<Field>,
+}
+
+#[derive(Deserialize)]
+pub struct Edit {
+    pub field: Field,
+    pub previous: Option<String>,
+    /// Left out while a burst of edits to one field goes on.
+    pub spot: Option<Spot>,
+    /// The event's `inputType`.
+    pub how: String,
+    pub trusted: bool,
+    /// A key, a paste or an IME came just before it.
+    pub gesture: bool,
+    pub composing: bool,
+    pub autofilled: bool,
+    pub visible: bool,
+}
+
+#[derive(Deserialize)]
+pub struct Select {
+    pub spot: Spot,
+    pub field: Field,
+    pub chosen: Vec<Choice>,
+    pub multiple: bool,
+    pub trusted: bool,
+}
