@@ -74,7 +74,7 @@ pub struct SessionStart {
 pub struct SessionEnd {
     /// `completed` or `interrupted`.
     pub status: String,
-    /// `user_stop`, `browser_closed`, `extension_reloaded`, `connection_lost`, `trace_truncated` or
+    /// `user_stop`, `browser_closed`, `connection_lost`, `trace_truncated` or
     /// `antibot_blocked_<vendor>`.
     pub reason: String,
 }

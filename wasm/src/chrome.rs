@@ -1,7 +1,11 @@
 //! Calls into `chrome.*` and other JavaScript objects, with serde types on both sides.
 
-use std::fmt::Display;
+use std::{fmt::Display, pin::pin};
 
+use futures_util::{
+    TryFutureExt,
+    future::{Either, select},
+};
 use js_sys::{Array, Function, Promise, Reflect};
 use serde::{Serialize, de::DeserializeOwned};
 use tabtrace_schema::{Error, ErrorCode, Result};
@@ -11,7 +15,7 @@ use wasm_bindgen_futures::JsFuture;
 #[wasm_bindgen]
 extern "C" {
     /// A `chrome.runtime.Port`.
-    #[derive(Clone)]
+    #[derive(Clone, PartialEq)]
     pub type Port;
 
     #[wasm_bindgen(js_name = setTimeout)]
@@ -68,8 +72,8 @@ pub async fn run(path: &str, arguments: impl Serialize) -> Result<()> {
 }
 
 /// What a promise gives.
-pub async fn settled(promise: JsValue) -> Result<JsValue> {
-    JsFuture::from(Promise::resolve(&promise)).await.map_err(thrown)
+pub fn settled(promise: JsValue) -> impl Future<Output = Result<JsValue>> {
+    JsFuture::from(Promise::resolve(&promise)).map_err(thrown)
 }
 
 /// Listens to an event below `chrome`, such as `tabs.onCreated`. The listener gets its first three arguments.
@@ -86,6 +90,14 @@ fn listen_on(object: &JsValue, path: &str, mut listener: impl FnMut([JsValue; 3]
 
 pub async fn sleep(ms: i64) {
     let _ = JsFuture::from(Promise::new(&mut |resolve, _| set_timeout(&resolve, ms as f64))).await;
+}
+
+/// What `future` gives, unless it takes longer than `ms`.
+pub async fn within<T>(ms: i64, future: impl Future<Output = T>) -> Option<T> {
+    match select(pin!(future), pin!(sleep(ms))).await {
+        Either::Left((output, _)) => Some(output),
+        Either::Right(_) => None,
+    }
 }
 
 /// Milliseconds since the Unix epoch.

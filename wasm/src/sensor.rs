@@ -15,11 +15,18 @@ pub const PORT_NAME: &str = "sensor";
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Order {
     /// `antibot` is set once the tab is part of the recording. Until then the sensor only waits for input.
-    Configure { secret_selectors: Vec<String>, antibot: Option<antibot::Query> },
+    Configure {
+        secret_selectors: Vec<String>,
+        antibot: Option<antibot::Query>,
+    },
     /// Messages up to `n` have been dealt with for good.
-    Ack { n: u64 },
+    Ack {
+        n: u64,
+    },
     /// Asks for an `Input::State`. The port keeps order, so the answer also shows that all earlier input has arrived.
-    Probe { asked: i64 },
+    Probe {
+        asked: i64,
+    },
     Stop,
 }
 
@@ -35,23 +42,40 @@ pub struct Stamp {
 #[derive(Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Input {
-    Fields { fields: Vec<Field> },
+    Fields {
+        fields: Vec<Field>,
+    },
     /// The text of elements that match the user's secret selectors.
-    Listed { texts: Vec<String> },
-    Frames { frames: Vec<Frame> },
+    Listed {
+        texts: Vec<String>,
+    },
+    Frames {
+        frames: Vec<Frame>,
+    },
     State(State),
-    Antibot { facts: antibot::Facts },
+    Antibot {
+        facts: antibot::Facts,
+    },
     Press(Press),
     Release(Release),
     /// The press became a scroll.
     Cancel,
-    Click { count: u32 },
+    Click {
+        count: u32,
+    },
     /// A click without a pointer.
-    Activate { spot: Spot, modifiers: Vec<Modifier> },
+    Activate {
+        spot: Spot,
+        modifiers: Vec<Modifier>,
+    },
     FileDialog,
     Key(Key),
     Edit(Edit),
-    Check { spot: Spot, checked: bool, trusted: bool },
+    Check {
+        spot: Spot,
+        checked: bool,
+        trusted: bool,
+    },
     Select(Select),
     Upload {
         spot: Spot,
@@ -65,13 +89,18 @@ pub enum Input {
         /// How long ago the person clicked or pressed a key in this form.
         gesture_ms: Option<i64>,
     },
-    Scroll { spot: Spot, to: Point },
+    Scroll {
+        spot: Spot,
+        to: Point,
+    },
     /// A script is reloading the page or going through its history.
     ScriptedNavigation,
     /// The sensor threw while it handled an event.
     Failure,
     /// The sensor's queue was full.
-    Lost { count: u64 },
+    Lost {
+        count: u64,
+    },
 }
 
 /// An element and its page, copied before the page reacted.

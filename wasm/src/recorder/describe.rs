@@ -67,7 +67,13 @@ impl Recorder {
         let tab = self.tabs.get(&at.tab).filter(|_| !is_main);
         let (url, title) = tab.map_or((&page.url, &page.title), |tab| (&tab.url, &tab.title));
         let title = if is_main && at.is_secret { REDACTED.into() } else { self.page_text(url, title.clone()) };
-        PageState { url: url.clone(), title, headings: texts(&page.headings), alerts: texts(&page.alerts), ..PageState::default() }
+        PageState {
+            url: url.clone(),
+            title,
+            headings: texts(&page.headings),
+            alerts: texts(&page.alerts),
+            ..PageState::default()
+        }
     }
 
     /// `text` from the page at `url`, unless that is on a secret site.
@@ -77,8 +83,12 @@ impl Recorder {
 
     pub(super) fn note_frames(&mut self, at: At, frames: Vec<Frame>) {
         let describe = |mut frame: Frame| {
-            let (_, Target { name, selector, shadow_hosts, .. }) = self.describe(at, &mut frame.capture, Capture::subject);
-            ChildFrame { index: frame.index, element: FrameRef { url: frame.src, name, selector: Some(selector), shadow_hosts } }
+            let (_, Target { name, selector, shadow_hosts, .. }) =
+                self.describe(at, &mut frame.capture, Capture::subject);
+            ChildFrame {
+                index: frame.index,
+                element: FrameRef { url: frame.src, name, selector: Some(selector), shadow_hosts },
+            }
         };
         self.document(at.document).frames = frames.into_iter().map(describe).collect();
     }
@@ -90,7 +100,8 @@ impl Recorder {
             .map(|(document, &index)| {
                 let url = &document.source.url;
                 let parent = document.source.parent.as_ref().and_then(|parent| self.documents.get(parent));
-                let placed: Vec<_> = parent.iter().flat_map(|p| &p.frames).filter(|frame| frame.index == index).collect();
+                let placed: Vec<_> =
+                    parent.iter().flat_map(|p| &p.frames).filter(|frame| frame.index == index).collect();
                 // Frames in shadow trees all have the position -1, and are told apart by their address.
                 let found = placed.iter().find(|frame| placed.len() == 1 || frame.element.url == *url);
                 FrameRef { url: url.clone(), ..found.map(|frame| frame.element.clone()).unwrap_or_default() }
@@ -112,7 +123,19 @@ impl Recorder {
         let cause = tab.cause_of(at.ts).filter(|_| !is_gesture);
         let Located { node, control, target, page: before, .. } = located;
         let (document, touched, due) = (at.document.to_owned(), at.ts, at.ts + QUIET_MS);
-        let step = Step { tab: at.tab, document, node, control, target, action, before, after: None, phase: Phase::Open, touched, due };
+        let step = Step {
+            tab: at.tab,
+            document,
+            node,
+            control,
+            target,
+            action,
+            before,
+            after: None,
+            phase: Phase::Open,
+            touched,
+            due,
+        };
         let entry = self.timeline.add_step(at.ts, actor, tab.number, step);
         entry.cause = cause;
         if actor == Actor::Human {

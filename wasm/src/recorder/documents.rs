@@ -90,7 +90,9 @@ impl Recorder {
             self.add_antibot(tab, changes, now);
         }
         let gone = || self.documents.iter().filter(|(_, document)| !document.connected);
-        if let Some((oldest, _)) = gone().min_by_key(|(_, document)| document.last_n).filter(|_| gone().count() > MAX_GONE) {
+        if let Some((oldest, _)) =
+            gone().min_by_key(|(_, document)| document.last_n).filter(|_| gone().count() > MAX_GONE)
+        {
             self.documents.remove(&oldest.clone());
         }
         self.forget_awaited();
@@ -123,7 +125,10 @@ impl Recorder {
         let order = if self.is_within(&id, |url| self.rules.is_excluded(url)) {
             Order::Stop
         } else {
-            Order::Configure { secret_selectors: self.rules.secret_selectors.clone(), antibot: has_joined.then(antibot::query) }
+            Order::Configure {
+                secret_selectors: self.rules.secret_selectors.clone(),
+                antibot: has_joined.then(antibot::query),
+            }
         };
         self.orders.push((id, order));
     }
@@ -135,7 +140,8 @@ impl Recorder {
 
     /// Whether the document, or one around it, is on a site for which `holds`.
     pub(super) fn is_within(&self, id: &str, holds: impl Fn(&str) -> bool) -> bool {
-        self.lineage(id).any(|Document { source, .. }| [&source.url, &source.origin, &source.tab_url].iter().any(|url| holds(url)))
+        self.lineage(id)
+            .any(|Document { source, .. }| [&source.url, &source.origin, &source.tab_url].iter().any(|url| holds(url)))
     }
 
     pub(super) fn document(&mut self, id: &str) -> &mut Document {
@@ -202,7 +208,8 @@ impl Recorder {
     pub(super) fn learn(&mut self, at: At, field: &Field, edited_at: Option<i64>) {
         self.known.learn_cards_in(&field.value);
         // A list's values are the page's own, and on a secret site so is what nobody typed.
-        let is_ours = |kind: &Kind| field.kind != "select" && (*kind != Kind::Listed || field.listed || edited_at.is_some());
+        let is_ours =
+            |kind: &Kind| field.kind != "select" && (*kind != Kind::Listed || field.listed || edited_at.is_some());
         let Some(kind) = self.classify(at, field).filter(is_ours) else { return };
         if field.row.is_empty() {
             self.known.learn(&format!("{}/{}", at.document, field.node), kind, &field.value, edited_at);

@@ -25,13 +25,16 @@ impl Recorder {
     pub(super) fn key_pressed(&mut self, at: At, mut press: sensor::Key) {
         let is_secret = press.field.as_ref().is_some_and(|field| self.classify(at, field).is_some());
         let located = self.locate(at, &mut press.spot, Capture::subject);
-        let is_picking = located.target.role == "combobox" || located.target.attributes.contains_key("aria-autocomplete");
+        let is_picking =
+            located.target.role == "combobox" || located.target.attributes.contains_key("aria-autocomplete");
         if !is_meaningful(&press, is_secret, is_picking) {
             return;
         }
         let name = if press.key == " " { "Space" } else { &press.key };
-        let key: String = press.modifiers.iter().map(|modifier| format!("{modifier:?}+")).chain([name.into()]).collect();
-        if let Some(step) = self.timeline.recent(Actor::Human, 0, at.document).filter(|step| step.runs_on(located.node, at.ts))
+        let key: String =
+            press.modifiers.iter().map(|modifier| format!("{modifier:?}+")).chain([name.into()]).collect();
+        if let Some(step) =
+            self.timeline.recent(Actor::Human, 0, at.document).filter(|step| step.runs_on(located.node, at.ts))
             && let Action::Key(last) = &mut step.action
             && last.key == key
         {
@@ -88,7 +91,10 @@ impl Recorder {
     /// Takes back a step that turns out to be the way in which this edit was made: Enter that began a new line, or
     /// the press or key that moved a slider.
     fn withdraw_part_of(&mut self, at: At, edit: &Edit, source: TypeSource) {
-        let Some(step) = self.timeline.recent(Actor::Human, 0, at.document).filter(|step| step.node == edit.field.node) else { return };
+        let Some(step) = self.timeline.recent(Actor::Human, 0, at.document).filter(|step| step.node == edit.field.node)
+        else {
+            return;
+        };
         let is_new_line = matches!(edit.how.as_str(), "insertLineBreak" | "insertParagraph");
         let is_part = match &step.action {
             Action::Key(key) => (is_new_line && key.key.ends_with("Enter")) || source == TypeSource::Picker,
@@ -131,7 +137,9 @@ fn is_meaningful(press: &sensor::Key, is_secret: bool, is_picking: bool) -> bool
         _ if LINE_KEYS.contains(&key) => is_picking || !field.is_multiline(),
         // Alt with a letter types a character on a Mac, and so does Control with Alt on Windows.
         _ if is_character => {
-            is_command && !press.modifiers.contains(&Modifier::Alt) && !EDITING_LETTERS.contains(&key.to_lowercase().as_str())
+            is_command
+                && !press.modifiers.contains(&Modifier::Alt)
+                && !EDITING_LETTERS.contains(&key.to_lowercase().as_str())
         }
         _ => true,
     }

@@ -24,12 +24,12 @@ use tabtrace_schema::{
     wire::{RecordState, RecordStatus},
 };
 
+use self::{documents::Document, tabs::Tab, timeline::Timeline};
 pub use self::{
     documents::{DocumentId, Source},
     navigation::{DownloadItem, Navigation},
     tabs::{TabId, TabInfo},
 };
-use self::{documents::Document, tabs::Tab, timeline::Timeline};
 use crate::{
     secrets::{Known, Redactor},
     sensor::Order,
@@ -76,7 +76,14 @@ struct Stopping {
 
 impl Recorder {
     /// Begins a recording in `front`, the tab that the person is looking at.
-    pub fn start(session_id: String, start: SessionStart, rules: PrivacyRules, tabs: &[TabInfo], front: Option<TabId>, now: i64) -> Self {
+    pub fn start(
+        session_id: String,
+        start: SessionStart,
+        rules: PrivacyRules,
+        tabs: &[TabInfo],
+        front: Option<TabId>,
+        now: i64,
+    ) -> Self {
         let mut recorder = Self {
             session_id,
             task: start.task.clone(),
@@ -160,14 +167,17 @@ impl Recorder {
             return;
         }
         let is_recorded = |document: &Document| document.connected && self.recorded(document.source.tab).is_some();
-        let awaited: BTreeSet<_> = self.documents.iter().filter(|(_, d)| is_recorded(d)).map(|(id, _)| id.clone()).collect();
+        let awaited: BTreeSet<_> =
+            self.documents.iter().filter(|(_, d)| is_recorded(d)).map(|(id, _)| id.clone()).collect();
         self.orders.extend(awaited.iter().map(|id| (id.clone(), Order::Probe { asked: now })));
         self.stopping = Some(Stopping { since: now, awaited });
         self.hurry(now);
     }
 
     pub fn is_drained(&self, now: i64) -> bool {
-        self.stopping.as_ref().is_some_and(|stop| stop.awaited.is_empty() || !(0..STOP_WAIT_MS).contains(&(now - stop.since)))
+        self.stopping
+            .as_ref()
+            .is_some_and(|stop| stop.awaited.is_empty() || !(0..STOP_WAIT_MS).contains(&(now - stop.since)))
     }
 
     /// Gives all that is left, and the end.
@@ -178,7 +188,8 @@ impl Recorder {
         let reason = wall.map_or_else(|| "user_stop".to_owned(), |vendor| format!("antibot_blocked_{vendor}"));
         let end = Payload::SessionEnd(SessionEnd::completed(&reason));
         let ts = Timestamp(now.max(self.timeline.latest()));
-        let event = Event { seq: self.timeline.count() + 1, ..Event::new(&self.session_id, END_ID, ts, Actor::Human, &end) };
+        let event =
+            Event { seq: self.timeline.count() + 1, ..Event::new(&self.session_id, END_ID, ts, Actor::Human, &end) };
         events.push(self.redactor().event(event));
         events
     }
@@ -189,8 +200,8 @@ impl Recorder {
     }
 
     /// The events that are still open, as they would stand if the browser ended now.
-    pub fn drafts(&self) -> Vec<Redacted<Event>> {
-        self.timeline.drafts().map(|entry| self.redact(entry, 0)).collect()
+    pub fn drafts(&self, now: i64) -> Vec<Redacted<Event>> {
+        self.timeline.drafts(now).map(|entry| self.redact(entry, 0)).collect()
     }
 
     pub fn take_orders(&mut self) -> Vec<(DocumentId, Order)> {

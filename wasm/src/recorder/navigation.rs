@@ -7,7 +7,7 @@ use tabtrace_schema::{
 };
 use url::Url;
 
-use super::{DocumentId, Recorder, TabId, tabs::is_own_page};
+use super::{DocumentId, Recorder, TabId, TabInfo, tabs::is_own_page};
 
 /// A download may begin this long after the step that asked for it.
 const DOWNLOAD_DELAY_MS: i64 = 60_000;
@@ -49,12 +49,22 @@ pub struct DownloadItem {
 }
 
 impl Navigation {
+    /// One that is known only by where the tab is now.
+    pub(super) fn unexplained(tab: &TabInfo, now: i64) -> Self {
+        Self { tab_id: tab.id, url: tab.url.clone(), time_stamp: now as f64, ..Self::default() }
+    }
+
     fn ts(&self) -> i64 {
         self.time_stamp as i64
     }
 
     fn has(&self, qualifier: &str) -> bool {
         self.transition_qualifiers.iter().any(|has| has == qualifier)
+    }
+
+    /// The page may have come from the back/forward cache, where it missed the start of the recording.
+    pub fn may_be_restored(&self) -> bool {
+        self.frame_id == 0 && self.has("forward_back")
     }
 
     fn trigger(&self) -> NavTrigger {
@@ -90,7 +100,7 @@ impl Recorder {
         let tab = self.tab(id);
         tab.committed = ts;
         tab.title.clear();
-        if tab.document != navigation.document_id {
+        if navigation.document_id.is_some() && tab.document != navigation.document_id {
             tab.document.clone_from(&navigation.document_id);
             tab.antibot.navigated();
         }
@@ -121,7 +131,8 @@ impl Recorder {
         if !self.is_on_at(ts) || self.rules.is_excluded(&navigation.url) || is_own_page(&navigation.url) {
             return;
         }
-        let is_by_hand = matches!(trigger, NavTrigger::Typed | NavTrigger::Reload | NavTrigger::BackForward) && !was_scripted;
+        let is_by_hand =
+            matches!(trigger, NavTrigger::Typed | NavTrigger::Reload | NavTrigger::BackForward) && !was_scripted;
         let (is_new, is_in_front) = (self.tab(id).number.is_none(), self.front == Some(id));
         let birth = self.tab(id).birth.filter(|_| is_new);
         let opener = birth.and_then(|birth| Some((self.tabs.get(&birth.opener?)?, birth.ts)));
@@ -166,7 +177,10 @@ impl Recorder {
     /// Chrome does not say which tab a download came from. It goes to the recorded tab that fits, or is left out.
     pub fn download_began(&mut self, item: &DownloadItem, ts: i64) {
         let addresses = [&item.url, &item.final_url, &item.referrer];
-        if item.by_extension_id.is_some() || !self.is_on_at(ts) || addresses.iter().any(|url| self.rules.is_excluded(url)) {
+        if item.by_extension_id.is_some()
+            || !self.is_on_at(ts)
+            || addresses.iter().any(|url| self.rules.is_excluded(url))
+        {
             return;
         }
         // The referrer may be cut down to its origin, and a `blob:` address has the origin that made it.
@@ -174,10 +188,13 @@ impl Recorder {
         let maker = origin(&item.referrer).or_else(|| origin(&item.url).filter(|_| item.url.starts_with("blob:")));
         let is_from = |id: TabId| {
             let mut documents = self.documents.values().filter(|document| document.source.tab == id);
-            documents.any(|document| origin(&document.source.origin) == maker) || maker.is_none() && self.front == Some(id)
+            documents.any(|document| origin(&document.source.origin) == maker)
+                || maker.is_none() && self.front == Some(id)
         };
         let candidates = self.tabs.keys().filter(|&&id| is_from(id)).filter_map(|&id| self.recorded(id));
-        let Some(tab) = candidates.max_by_key(|tab| tab.last_step.as_ref().map(|(_, touched)| *touched)) else { return };
+        let Some(tab) = candidates.max_by_key(|tab| tab.last_step.as_ref().map(|(_, touched)| *touched)) else {
+            return;
+        };
         let step = tab.last_step.as_ref().filter(|(_, touched)| ts - touched < DOWNLOAD_DELAY_MS);
         let is_in_front = self.front.and_then(|id| self.recorded(id)).is_some();
         if step.is_none() && !is_in_front {

@@ -46,7 +46,9 @@ impl Recorder {
         let offset = press.spot.capture.offset_in(located.node, press.at.x.into(), press.at.y.into());
         let click = Click { text: reading(&located.target), button, count: 1, modifiers: press.modifiers, offset };
         // A context menu swallows the release.
-        if let Some(step) = self.add_step(at, Actor::Human, located, Action::Click(click)).filter(|_| button == Button::Left) {
+        if let Some(step) =
+            self.add_step(at, Actor::Human, located, Action::Click(click)).filter(|_| button == Button::Left)
+        {
             step.phase = Phase::Pressed(press.at);
         }
     }
@@ -70,7 +72,11 @@ impl Recorder {
     }
 
     pub(super) fn press_cancelled(&mut self, at: At) {
-        if self.timeline.recent(Actor::Human, 0, at.document).is_some_and(|step| matches!(step.phase, Phase::Pressed(_))) {
+        if self
+            .timeline
+            .recent(Actor::Human, 0, at.document)
+            .is_some_and(|step| matches!(step.phase, Phase::Pressed(_)))
+        {
             self.withdraw(at);
         }
     }
@@ -78,7 +84,8 @@ impl Recorder {
     /// The browser counts the clicks of a double click, by the person's own settings.
     pub(super) fn clicked(&mut self, at: At, count: u32) {
         let node_of_click = |step: Option<&mut Step>, counted: u32| {
-            step.filter(|step| matches!(&step.action, Action::Click(click) if click.count == counted)).map(|step| step.node)
+            step.filter(|step| matches!(&step.action, Action::Click(click) if click.count == counted))
+                .map(|step| step.node)
         };
         let latest = node_of_click(self.timeline.recent(Actor::Human, 0, at.document), 1);
         let earlier = node_of_click(self.timeline.recent(Actor::Human, 1, at.document), count.saturating_sub(1));

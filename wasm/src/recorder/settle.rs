@@ -16,12 +16,11 @@ const REST_MS: i64 = 150;
 const RESTLESS_MS: i64 = 2000;
 /// The longest wait for a navigation, a held button or an IME.
 const LONGEST_MS: i64 = 10_000;
-const TICK_MS: i64 = 100;
 
 impl Recorder {
-    /// When `tick` next has something to do.
-    pub fn next_tick(&self, now: i64) -> Option<i64> {
-        (self.timeline.len() > 0 || self.stopping.is_some()).then_some(now + TICK_MS)
+    /// Whether anything waits for time to pass, so that `tick` needs calling.
+    pub fn is_waiting(&self) -> bool {
+        self.timeline.len() > 0 || self.stopping.is_some()
     }
 
     pub fn tick(&mut self, now: i64) {
@@ -56,7 +55,9 @@ impl Recorder {
     fn witness(&self, step: &Step) -> Option<DocumentId> {
         let main = self.tabs.get(&step.tab)?.document.as_ref();
         let is_shown = |id: &&DocumentId| {
-            self.documents.get(*id).is_some_and(|document| document.connected && (document.source.frame != 0 || main == Some(id)))
+            self.documents
+                .get(*id)
+                .is_some_and(|document| document.connected && (document.source.frame != 0 || main == Some(id)))
         };
         Some(&step.document).filter(is_shown).or(main.filter(is_shown)).cloned()
     }
@@ -66,7 +67,11 @@ impl Recorder {
         step.phase = Phase::Done;
         let tab = self.recorded(step.tab).filter(|_| self.pause_reason().is_none());
         if step.after.as_ref().is_none_or(|after| tab.is_some_and(|tab| tab.url != after.url)) {
-            let state = |url: &String, title| PageState { title: self.page_text(url, title), url: url.clone(), ..PageState::default() };
+            let state = |url: &String, title| PageState {
+                title: self.page_text(url, title),
+                url: url.clone(),
+                ..PageState::default()
+            };
             step.after = tab.map(|tab| state(&tab.url, tab.title.clone()));
         }
     }
@@ -80,7 +85,8 @@ impl Recorder {
         let is_at_rest = !state.loading && !is_leaving && state.quiet_ms >= REST_MS;
         let (is_stopping, is_paused) = (self.stopping.is_some(), self.pause_reason().is_some());
         let mut timeline = std::mem::take(&mut self.timeline);
-        for step in timeline.steps_mut().filter(|step| self.witness(step).is_some_and(|witness| witness == at.document)) {
+        for step in timeline.steps_mut().filter(|step| self.witness(step).is_some_and(|witness| witness == at.document))
+        {
             let was_asked = matches!(step.phase, Phase::Settling(since) if since <= state.asked);
             if was_asked || (is_stopping && step.phase != Phase::Done) {
                 step.note_after(at, &page, state.page.toggle);

@@ -6,7 +6,10 @@ use tabtrace_schema::{
     payload::{NavTrigger, TabOpen, TabPage, TabSwitch},
 };
 
-use super::{DocumentId, Recorder, navigation::Departure};
+use super::{
+    DocumentId, Recorder,
+    navigation::{Departure, Navigation},
+};
 use crate::antibot::Tracker;
 
 pub type TabId = i64;
@@ -22,6 +25,7 @@ pub struct TabInfo {
     pub url: String,
     pub title: String,
     pub opener_tab_id: Option<TabId>,
+    pub frozen: bool,
 }
 
 /// Every tab of the profile has one of these, in memory. Only those with a number are in the trace.
@@ -101,6 +105,20 @@ impl Recorder {
         self.tabs.remove(&id);
         self.documents.retain(|_, document| document.source.tab != id);
         self.forget_awaited();
+    }
+
+    /// Catches up with what the browser reported to a worker that died before it could act on it.
+    pub fn reconcile(&mut self, open: &[TabInfo], restarted: i64, now: i64) {
+        for id in self.tabs.keys().copied().collect::<Vec<_>>() {
+            let tab = self.tab(id);
+            match open.iter().find(|info| info.id == id) {
+                None => self.tab_closed(id, now),
+                Some(info) if info.url != tab.url && !info.url.is_empty() && tab.committed < restarted => {
+                    self.navigation_committed(&Navigation::unexplained(info, now));
+                }
+                Some(_) => {}
+            }
+        }
     }
 
     pub(super) fn begin_in(&mut self, id: TabId, now: i64) {

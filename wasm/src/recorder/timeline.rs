@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
     Actor, Event, PageState, Payload, Target, Timestamp,
-    payload::{self, Check, Click, Drag, Hover, Key, Point, Scroll, Select, Submit, Type, Upload},
+    payload::{self, Check, Click, Drag, Hover, Key, Nav, NavTrigger, Point, Scroll, Select, Submit, Type, Upload},
 };
 
 use super::{DocumentId, TabId};
@@ -158,7 +158,10 @@ impl Timeline {
             let may_double = matches!(step.action, Action::Click(_)) && is_pressed;
             step.phase == Phase::Done && !may_double && !(0..DOUBLE_CLICK_MS).contains(&(now - step.touched))
         };
-        self.entries.iter().take_while(|entry| entry.step().is_none_or(is_final)).count()
+        self.entries
+            .iter()
+            .take_while(|entry| entry.step().is_none_or(is_final) && !entry.may_outrun_a_key(now))
+            .count()
     }
 
     /// Takes entries off the front, each with its `seq`.
@@ -169,15 +172,22 @@ impl Timeline {
     }
 
     /// Typing that is under way is no draft: half a card number in an unmarked field cannot be told for a secret yet.
-    pub fn drafts(&self) -> impl Iterator<Item = &Entry> {
+    pub fn drafts(&self, now: i64) -> impl Iterator<Item = &Entry> {
         let is_typing = |step: &Step| {
             matches!(step.action, Action::Type(_)) && matches!(step.phase, Phase::Open | Phase::Composing)
         };
-        self.entries.iter().filter(move |entry| !entry.step().is_some_and(is_typing))
+        self.entries.iter().filter(move |entry| !entry.step().is_some_and(is_typing) && !entry.may_outrun_a_key(now))
     }
 }
 
 impl Entry {
+    /// A page can put a keystroke in its address before the sensor's report of that keystroke has arrived.
+    fn may_outrun_a_key(&self, now: i64) -> bool {
+        let Body::Fact(payload) = &self.body else { return false };
+        let is_route = |nav: &Nav| matches!(nav.trigger, NavTrigger::History | NavTrigger::Fragment);
+        matches!(&**payload, Payload::Nav(nav) if is_route(nav)) && (0..QUIET_MS).contains(&(now - self.ts))
+    }
+
     fn step(&self) -> Option<&Step> {
         if let Body::Step(step) = &self.body { Some(step) } else { None }
     }

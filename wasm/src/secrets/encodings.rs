@@ -139,13 +139,22 @@ pub fn base64_readings(text: &[u8]) -> impl Iterator<Item = Base64> {
             _ => 4,
         };
         (0..offsets).filter_map(move |offset| {
-            let standard = |&byte: &u8| if byte == b'-' { b'+' } else if byte == b'_' { b'/' } else { byte };
+            let standard = |&byte: &u8| {
+                if byte == b'-' {
+                    b'+'
+                } else if byte == b'_' {
+                    b'/'
+                } else {
+                    byte
+                }
+            };
             let mut encoded: Vec<u8> = text[run.start + offset..run.end].iter().map(standard).collect();
             encoded.truncate(encoded.len() - usize::from(encoded.len() % 4 == 1));
             let bytes = LENIENT_BASE64.decode(encoded).ok()?;
             // `btoa` writes Latin-1, and everything else UTF-8.
             let chunks = bytes.utf8_chunks();
-            let text: String = chunks.flat_map(|c| c.valid().chars().chain(c.invalid().iter().map(|&b| b.into()))).collect();
+            let text: String =
+                chunks.flat_map(|c| c.valid().chars().chain(c.invalid().iter().map(|&b| b.into()))).collect();
             let is_clean = offset == 0 && text.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ');
             Some(Base64 { range: range.clone(), text, is_clean })
         })

@@ -52,7 +52,14 @@ impl Known {
             self.fields.remove(oldest.or_else(|| self.fields.iter().position(|s| s.edited.is_none())).unwrap_or(0));
         }
         let edited = edited_at.map(|ts| (ts, ts));
-        self.fields.push(Secret { owner: owner.into(), kind, current: value, earlier: vec![], shrinking: false, edited });
+        self.fields.push(Secret {
+            owner: owner.into(),
+            kind,
+            current: value,
+            earlier: vec![],
+            shrinking: false,
+            edited,
+        });
     }
 
     /// Notes the card numbers in the value of a field that is not secret as a whole, such as a note.

@@ -9,10 +9,16 @@ const PHRASES: &[(Kind, &[&str])] = &[
     (Kind::Card, &["númerodelatarjeta", "númerodocartão", "номеркарты", "カード番号"]),
     (Kind::Code, &["onetimecode", "onetimepass", "verificationcode", "verifycode", "confirmationcode", "authcode"]),
     (Kind::Code, &["authenticationcode", "authenticator", "smscode", "logincode", "signincode", "accesscode"]),
-    (Kind::Code, &["recoverycode", "backupcode", "digitcode", "twofactor", "2fa", "codewesent", "验证码", "認証コード"]),
+    (
+        Kind::Code,
+        &["recoverycode", "backupcode", "digitcode", "twofactor", "2fa", "codewesent", "验证码", "認証コード"],
+    ),
     (Kind::Code, &["bestätigungscode", "códigodeverificación", "codedevérification"]),
     (Kind::Password, &["password", "passwd", "passphrase", "passcode", "passwort", "kennwort", "contraseña"]),
-    (Kind::Password, &["motdepasse", "wachtwoord", "lösenord", "hasło", "пароль", "密码", "密碼", "パスワード", "비밀번호"]),
+    (
+        Kind::Password,
+        &["motdepasse", "wachtwoord", "lösenord", "hasło", "пароль", "密码", "密碼", "パスワード", "비밀번호"],
+    ),
     (Kind::Password, &["apikey", "privatekey", "secretkey", "accesskey", "accesstoken", "authtoken", "userpass"]),
     (Kind::Password, &["seedphrase", "recoveryphrase", "securityanswer", "socialsecurity"]),
 ];
@@ -31,8 +37,21 @@ const CARD_DETAILS: &[&str] =
 
 /// Words that make a parameter, a header or a JSON key a credential, though nobody types one.
 const CREDENTIAL_WORDS: &[&str] = &[
-    "auth", "authorization", "bearer", "cookie", "credential", "credentials", "csrf", "xsrf", "jwt", "sig", "sid",
-    "signature", "hmac", "assertion", "verifier",
+    "auth",
+    "authorization",
+    "bearer",
+    "cookie",
+    "credential",
+    "credentials",
+    "csrf",
+    "xsrf",
+    "jwt",
+    "sig",
+    "sid",
+    "signature",
+    "hmac",
+    "assertion",
+    "verifier",
 ];
 const CREDENTIAL_ENDINGS: &[&str] =
     &["token", "secret", "session", "sessionid", "sessid", "sessionkey", "samlresponse", "subscriptionkey"];

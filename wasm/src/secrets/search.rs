@@ -128,7 +128,8 @@ impl<'a> Needle<'a> {
     fn match_at(&self, text: &[u8], start: usize) -> (usize, usize) {
         let (mut length, mut end) = (0, start);
         for &wanted in self.bytes {
-            let gap = if self.is_number && length > 0 && self.bytes.len() > SHORT { separator(&text[end..]) } else { 0 };
+            let gap =
+                if self.is_number && length > 0 && self.bytes.len() > SHORT { separator(&text[end..]) } else { 0 };
             match text.get(end + gap) {
                 Some(&byte) if byte == wanted || (wanted == b' ' && byte == b'+') => {}
                 Some(byte) if !self.is_word && byte.eq_ignore_ascii_case(&wanted) => {}

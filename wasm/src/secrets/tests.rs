@@ -35,7 +35,8 @@ fn url(known: &Known, url: &str, ts: i64) -> String {
 #[track_caller]
 fn check(cases: &[&str], scrub: impl Fn(&str) -> String) {
     for case in cases {
-        let expected: String = case.split(['«', '»']).enumerate().map(|(i, s)| if i % 2 == 1 { REDACTED } else { s }).collect();
+        let expected: String =
+            case.split(['«', '»']).enumerate().map(|(i, s)| if i % 2 == 1 { REDACTED } else { s }).collect();
         let clean = scrub(&case.replace(['«', '»'], ""));
         assert_eq!(clean, expected);
         assert_eq!(scrub(&clean), expected, "a second pass changes nothing");

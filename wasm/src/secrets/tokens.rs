@@ -4,8 +4,25 @@ use std::ops::Range;
 
 /// How the keys of well-known services begin.
 const KEY_PREFIXES: &[&str] = &[
-    "sk-", "sk_live_", "sk_test_", "rk_live_", "ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "xoxb-",
-    "xoxp-", "xapp-", "AKIA", "ASIA", "AIza", "ya29.", "npm_", "hf_",
+    "sk-",
+    "sk_live_",
+    "sk_test_",
+    "rk_live_",
+    "ghp_",
+    "gho_",
+    "ghs_",
+    "ghu_",
+    "github_pat_",
+    "glpat-",
+    "xoxb-",
+    "xoxp-",
+    "xapp-",
+    "AKIA",
+    "ASIA",
+    "AIza",
+    "ya29.",
+    "npm_",
+    "hf_",
 ];
 const SHORTEST_KEY: usize = 20;
 
@@ -61,7 +78,8 @@ pub fn is_uuid(word: &str) -> bool {
 /// Whether `text` is a payment card's number: its length, a first digit in use, and the Luhn check digit.
 pub fn is_card_number(text: &str) -> bool {
     let Some(digits) = digits_of(text) else { return false };
-    let doubled = |(i, digit): (usize, u8)| usize::from(if i % 2 == 0 { digit } else { digit * 2 / 10 + digit * 2 % 10 });
+    let doubled =
+        |(i, digit): (usize, u8)| usize::from(if i % 2 == 0 { digit } else { digit * 2 / 10 + digit * 2 % 10 });
     let sum: usize = digits.bytes().rev().map(|byte| byte - b'0').enumerate().map(doubled).sum();
     (14..=19).contains(&digits.len()) && digits.starts_with(['2', '3', '4', '5', '6']) && sum.is_multiple_of(10)
 }

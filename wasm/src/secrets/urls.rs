@@ -13,9 +13,31 @@ const MAX_NESTING: usize = 4;
 
 /// After a path segment with one of these words, a random segment is the link's key.
 const KEYED_PATHS: &[&str] = &[
-    "reset", "password", "token", "tokens", "verify", "verification", "confirm", "confirmation", "activate",
-    "activation", "invite", "invitation", "invitations", "magic", "login", "signin", "auth", "recover", "recovery",
-    "unsubscribe", "session", "webhook", "webhooks", "key", "otp",
+    "reset",
+    "password",
+    "token",
+    "tokens",
+    "verify",
+    "verification",
+    "confirm",
+    "confirmation",
+    "activate",
+    "activation",
+    "invite",
+    "invitation",
+    "invitations",
+    "magic",
+    "login",
+    "signin",
+    "auth",
+    "recover",
+    "recovery",
+    "unsubscribe",
+    "session",
+    "webhook",
+    "webhooks",
+    "key",
+    "otp",
 ];
 
 /// Parameters that hold what a person searched for, which may well be a serial or tracking number.

@@ -1,0 +1,126 @@
+//! Record, Pause and Stop, whoever asks for them.
+
+use serde_json::json;
+use tabtrace_schema::{
+    Error, ErrorCode, PrivacyRules, Result,
+    payload::{PauseReason, SessionStart},
+    wire::{DaemonRequest, RecordState, RecordStatus},
+};
+
+use super::{Worker, memory::random_id, sensors, signals::all_tabs, sync::browser_name};
+use crate::{
+    chrome::{self, now},
+    popup::MAX_TASK_CHARS,
+    recorder::{Recorder, TabInfo},
+};
+
+pub enum Requester {
+    /// In the popup or by the shortcut, and so expecting a download.
+    Person,
+    /// With the id of its call.
+    Daemon(u64),
+}
+
+impl Worker {
+    pub(super) fn status(&self) -> RecordStatus {
+        self.memory.recorder.as_ref().map(|recorder| recorder.status(now())).unwrap_or_default()
+    }
+
+    pub(super) async fn start(&mut self, task: String) -> Result<()> {
+        if let Some(recorder) = &self.memory.recorder {
+            let message = format!("This profile is recording already ({}). Stop that first.", recorder.session_id());
+            return Err(Error::new(ErrorCode::AlreadyRecording, message));
+        }
+        if task.chars().count() > MAX_TASK_CHARS {
+            return Err(Error::new(
+                ErrorCode::TooLarge,
+                format!("A task can have {MAX_TASK_CHARS} characters. Shorten it."),
+            ));
+        }
+        self.fetch_privacy().await?;
+        sensors::deploy(&all_tabs().await?).await?;
+        let front: Vec<TabInfo> =
+            chrome::call("tabs.query", (json!({ "active": true, "lastFocusedWindow": true }),)).await?;
+        let start = SessionStart {
+            task: task.trim().into(),
+            browser: browser_name(),
+            recorder: env!("CARGO_PKG_VERSION").into(),
+        };
+        let (rules, tabs, front) = (self.settings.rules(), all_tabs().await?, front.first().map(|tab| tab.id));
+        self.memory.recorder = Some(Recorder::start(random_id(12)?, start, rules, &tabs, front, now()));
+        self.memory.lines.clear();
+        (self.surface.saved, self.surface.problem) = (None, None);
+        Ok(())
+    }
+
+    /// A `config.toml` that cannot be read may list a site to exclude, so it stops the recording from starting.
+    async fn fetch_privacy(&mut self) -> Result<()> {
+        if self.host.link().is_none() {
+            self.connect_host();
+        }
+        let Some(link) = self.host.link() else { return Ok(()) };
+        match link.call::<PrivacyRules>(DaemonRequest::Privacy).await {
+            Err(error) if error.code == ErrorCode::DaemonUnavailable => Ok(()),
+            Err(error) => Err(error),
+            Ok(rules) => {
+                self.settings.host_privacy = rules;
+                self.settings.save().await
+            }
+        }
+    }
+
+    pub(super) async fn save_privacy(&mut self, rules: PrivacyRules) -> Result<()> {
+        self.settings.privacy = rules;
+        self.settings.save().await?;
+        let Some(recorder) = &mut self.memory.recorder else { return Ok(()) };
+        recorder.set_rules(self.settings.rules());
+        // A site that is no longer excluded needs its sensors back.
+        sensors::deploy(&all_tabs().await?).await
+    }
+
+    fn recorder(&mut self) -> Result<&mut Recorder> {
+        let idle = || {
+            Error::new(
+                ErrorCode::NotRecording,
+                "Nothing is being recorded. Begin with Record, or `tabtrace record start`.",
+            )
+        };
+        self.memory.recorder.as_mut().ok_or_else(idle)
+    }
+
+    pub(super) fn pause(&mut self) -> Result<()> {
+        self.recorder().map(|recorder| recorder.pause(PauseReason::User, now()))
+    }
+
+    pub(super) fn resume(&mut self) -> Result<()> {
+        self.recorder().map(|recorder| recorder.resume(now()))
+    }
+
+    /// `finish` and `answer_stop` follow once the sensors have handed over their last input.
+    pub(super) fn stop(&mut self, requester: Requester) -> Result<()> {
+        self.recorder()?.begin_stop(now());
+        self.stop_requesters.push(requester);
+        Ok(())
+    }
+
+    pub(super) async fn finish(&mut self) -> Option<RecordStatus> {
+        let recorder = self.memory.recorder.take()?;
+        let status = recorder.status(now());
+        let events = recorder.finish(now());
+        let count = events.last().map_or(0, |end| end.seq);
+        self.memory.add(events);
+        self.sensors.dismiss_all();
+        // A sensor that starts all the same is sent away when it connects.
+        let _ = sensors::unregister().await;
+        Some(RecordStatus { state: RecordState::Stopped, events: count, pause_reason: None, ..status })
+    }
+
+    pub(super) fn answer_stop(&mut self, status: RecordStatus, stored: &Result<()>) {
+        for requester in std::mem::take(&mut self.stop_requesters) {
+            match requester {
+                Requester::Person => self.download(status.session_id.clone().unwrap_or_default()),
+                Requester::Daemon(id) => self.reply(id, stored.clone().map(|()| status.clone())),
+            }
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! What the worker keeps in `chrome.storage`.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::json;
+use tabtrace_schema::{Event, Payload, PrivacyRules, Redacted, Result};
+
+use crate::{
+    chrome::{self, failure},
+    popup::Line,
+    recorder::Recorder,
+};
+
+const KEY: &str = "tabtrace";
+pub const LINES_SHOWN: usize = 5;
+
+/// The running recording, known secrets included. `storage.session` outlives the worker and never reaches a disk.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Memory {
+    pub recorder: Option<Recorder>,
+    /// Events that have left the recorder and may not be in the outbox yet.
+    pub unwritten: Vec<Redacted<Event>>,
+    pub lines: Vec<Line>,
+    /// What the recording is missing on the current page.
+    pub gap: Option<String>,
+    #[serde(skip)]
+    saved: String,
+}
+
+/// What lasts as long as the profile.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub profile: String,
+    pub privacy: PrivacyRules,
+    /// The lists of `config.toml` as last seen. They keep applying while the daemon is away.
+    pub host_privacy: PrivacyRules,
+}
+
+impl Memory {
+    pub async fn load() -> Result<Self> {
+        load("session").await
+    }
+
+    pub async fn save(&mut self) -> Result<()> {
+        let text = serde_json::to_string(self).map_err(failure)?;
+        if text != self.saved {
+            store("session", &text).await?;
+            self.saved = text;
+        }
+        Ok(())
+    }
+
+    pub fn add(&mut self, events: Vec<Redacted<Event>>) {
+        for event in &events {
+            match event.payload() {
+                Some(Payload::Gap(gap)) => self.gap = Some(gap.detail),
+                Some(Payload::Nav(_) | Payload::SessionEnd(_)) => self.gap = None,
+                _ => {}
+            }
+        }
+        self.lines.extend(events.iter().filter_map(|event| line_of(event)));
+        self.lines.drain(..self.lines.len().saturating_sub(LINES_SHOWN));
+        self.unwritten.extend(events);
+    }
+}
+
+pub fn line_of(event: &Event) -> Option<Line> {
+    (!event.kind.starts_with("session_")).then(|| Line { kind: event.kind.clone(), words: event.in_words() })
+}
+
+impl Settings {
+    pub async fn load() -> Result<Self> {
+        let mut settings: Self = load("local").await?;
+        if settings.profile.is_empty() {
+            settings.profile = random_id(8)?;
+            settings.save().await?;
+        }
+        Ok(settings)
+    }
+
+    pub async fn save(&self) -> Result<()> {
+        store("local", &json!(self).to_string()).await
+    }
+
+    pub fn rules(&self) -> PrivacyRules {
+        let mut rules = self.privacy.clone();
+        rules.extend(self.host_privacy.clone());
+        rules
+    }
+}
+
+/// Up to 12 random hexadecimal digits.
+pub fn random_id(digits: usize) -> Result<String> {
+    let uuid: String = chrome::from_js(chrome::invoke(&js_sys::global(), "crypto.randomUUID", ())?)?;
+    Ok(uuid[uuid.len() - digits..].to_owned())
+}
+
+/// Values are kept as JSON text, because `chrome.storage` reorders the keys of an object.
+async fn load<T: DeserializeOwned + Default>(area: &str) -> Result<T> {
+    let stored: HashMap<String, String> = chrome::call(&format!("storage.{area}.get"), (KEY,)).await?;
+    stored.get(KEY).map_or_else(|| Ok(T::default()), |text| serde_json::from_str(text).map_err(failure))
+}
+
+async fn store(area: &str, text: &str) -> Result<()> {
+    chrome::run(&format!("storage.{area}.set"), (HashMap::from([(KEY, text)]),)).await
+}
