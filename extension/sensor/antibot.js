@@ -32,6 +32,11 @@ const MAX_WALKED_ELEMENTS = 5000;
 const FIELD_REACH = 4;
 const CHANGES = { childList: true, subtree: true, attributeFilter: ["id", "class", "name", "src"] };
 
+// These two outlast a watch, which starts anew after a pause and with each new worker.
+/** @type {WeakMap<Element, number>} When each element that is still displayed first came into view. */
+const shownSince = new WeakMap();
+let hasReported = false;
+
 /**
  * Reports the document's facts now and whenever they change.
  * @param {AntibotQuery} query
@@ -41,8 +46,6 @@ const CHANGES = { childList: true, subtree: true, attributeFilter: ["id", "class
 export function watchAntibot(query, report) {
   const listening = new AbortController();
   const observer = new MutationObserver(changed);
-  /** @type {WeakMap<Element, number>} */
-  const shownSince = new WeakMap();
   /** @type {ReturnType<typeof survey> | null} */
   let found = null;
   /** @type {ReturnType<typeof setTimeout> | undefined} */
@@ -73,7 +76,7 @@ export function watchAntibot(query, report) {
     /** @param {Watched} watched */
     const sight = ({ key, element }) => ({
       key,
-      ...measure(element, shownSince, query.settle_ms),
+      ...measure(element, query.settle_ms),
       filled: isFilled(element, fields),
     });
     const facts = { ...copied, elements: elements.map(sight), frames: frames.map(sight) };
@@ -83,8 +86,9 @@ export function watchAntibot(query, report) {
 
     const text = JSON.stringify(facts);
     const isOwed = window === window.top && !copied.loading;
-    if (text === last || (isEmpty && !last && !isOwed)) return;
+    if (text === last || (isEmpty && !hasReported && !isOwed)) return;
     last = text;
+    hasReported = true;
     report(facts);
   }
 
@@ -185,7 +189,7 @@ function rootsFrom(top) {
  * @param {Element[]} fields
  */
 function rootsBeside(fields) {
-  const hosts = fields.flatMap((field) => [field.parentElement, field.previousElementSibling, field.nextElementSibling]);
+  const hosts = fields.flatMap((one) => [one.parentElement, one.previousElementSibling, one.nextElementSibling]);
   return hosts.flatMap((host) => (host && shadowRootOf(host)) ?? []);
 }
 
@@ -260,10 +264,9 @@ function stripped(text, query) {
 
 /**
  * @param {Element} element
- * @param {WeakMap<Element, number>} shownSince When each element that is still displayed first came into view.
  * @param {number} settleMs
  */
-function measure(element, shownSince, settleMs) {
+function measure(element, settleMs) {
   // A hidden input has no box, so the wrapper that its widget made stands for it. A form is no such wrapper.
   const wrapper = element.matches(":not(form, body) > input[type=hidden]") ? element.parentElement : null;
   const boxed = wrapper ?? element;
