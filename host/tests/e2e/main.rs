@@ -5,5 +5,6 @@
 
 mod antibot;
 mod harness;
+mod popup;
 mod host;
 mod support;

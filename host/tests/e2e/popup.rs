@@ -1,0 +1,132 @@
+//! The real popup, worked by keyboard alone.
+
+use serde_json::json;
+
+use crate::support::{Browser, BrowserOptions, Tab, TestHome};
+
+fn without_host() -> Browser {
+    Browser::start_with(&TestHome::new(), BrowserOptions { without_host: true, ..BrowserOptions::default() })
+}
+
+#[track_caller]
+fn wait_for_focus(popup: &Tab, selector: &str) {
+    popup.wait_for(&format!("document.activeElement.matches({})", json!(selector)));
+}
+
+#[track_caller]
+fn wait_for_text_in(popup: &Tab, id: &str, text: &str) {
+    popup.wait_for(&format!("document.getElementById({}).innerText.includes({})", json!(id), json!(text)));
+}
+
+/// Presses Tab once for each selector, and expects the focus there.
+#[track_caller]
+fn tab_through(popup: &Tab, selectors: &[&str]) {
+    for selector in selectors {
+        popup.press("Tab");
+        wait_for_focus(popup, selector);
+    }
+}
+
+/// Opens the popup of a browser that has no recordings, and goes to the first privacy list.
+#[track_caller]
+fn open_privacy(browser: &Browser) -> Tab {
+    let popup = browser.popup();
+    wait_for_focus(&popup, "#task");
+    tab_through(&popup, &["#record", "#privacy summary"]);
+    popup.press("Enter");
+    tab_through(&popup, &["#secret-selectors"]);
+    popup
+}
+
+const LISTS: &str = "[...document.querySelectorAll('#privacy textarea')].map((list) => list.value)";
+
+#[test]
+fn a_recording_is_made_by_keyboard_and_markup_in_its_task_stays_text() {
+    let task = "<i id=planted>Tea</i> &amp; `cake`";
+    let home = TestHome::new();
+    let browser = Browser::start(&home);
+    let popup = browser.popup();
+    wait_for_focus(&popup, "#task");
+    assert_eq!(popup.eval("document.getElementById('no-recent').checkVisibility()"), true);
+    let size = popup.wait_for("innerHeight === document.body.offsetHeight && [innerWidth, innerHeight]");
+
+    popup.type_text(task);
+    popup.press("Enter");
+    wait_for_focus(&popup, "#pause");
+    assert_eq!(popup.text("#running-task"), task);
+    wait_for_text_in(&popup, "steps", task);
+    popup.wait_for("/^0:(?!00)\\d\\d$/.test(document.getElementById('elapsed').innerText)");
+    assert_eq!(popup.eval("[innerWidth, innerHeight]"), size);
+
+    popup.press("Space");
+    wait_for_focus(&popup, "#resume");
+    assert_eq!(popup.text("#state"), "Paused");
+    popup.press("Space");
+    wait_for_focus(&popup, "#pause");
+    tab_through(&popup, &["#stop"]);
+    popup.press("Enter");
+
+    wait_for_focus(&popup, "#task");
+    assert_eq!(popup.text("#recent .task"), task);
+    let id = home.export("last")[0].session_id.clone();
+    wait_for_text_in(&popup, "saved", &format!("tabtrace/{id}.jsonl"));
+    tab_through(&popup, &["#record", &format!("#recent [data-session='{id}']")]);
+
+    // A recording made elsewhere rebuilds the list under the focus.
+    home.json(&["record", "start", "--task", "Another"]);
+    home.json(&["record", "stop"]);
+    wait_for_text_in(&popup, "recent", "Another");
+    assert_eq!(popup.eval("document.activeElement.dataset.session"), json!(id));
+    assert_eq!(popup.eval("document.getElementById('planted')"), json!(null));
+}
+
+#[test]
+fn a_bad_privacy_entry_is_refused_by_name_and_good_ones_are_remembered() {
+    let mut browser = without_host();
+    let popup = open_privacy(&browser);
+    let to_save = ["#secret-sites", "#excluded-sites", "#save-privacy"];
+    for bad in ["##pin", "input[name=pin", "[name='pin"] {
+        popup.type_text(&format!("#iban\n{bad}"));
+        tab_through(&popup, &to_save);
+        popup.press("Enter");
+        wait_for_focus(&popup, "#secret-selectors[aria-invalid]");
+        wait_for_text_in(&popup, "privacy-result", &format!("“{bad}” is not a CSS selector"));
+        popup.press("Control+a");
+    }
+    popup.type_text("#iban");
+    tab_through(&popup, &to_save[..2]);
+    popup.type_text("my bank");
+    tab_through(&popup, &to_save[2..]);
+    popup.press("Enter");
+    wait_for_focus(&popup, "#excluded-sites[aria-invalid]");
+    wait_for_text_in(&popup, "privacy-result", "“my bank” is not a site");
+    assert_eq!(popup.text("#privacy-count"), "");
+
+    popup.press("Control+a");
+    popup.type_text("https://www.Bank.example/login");
+    tab_through(&popup, &to_save[2..]);
+    popup.press("Enter");
+    wait_for_text_in(&popup, "privacy-result", "Saved.");
+
+    popup.close();
+    browser.restart();
+    assert_eq!(open_privacy(&browser).eval(LISTS), json!(["#iban", "", "bank.example"]));
+}
+
+#[test]
+fn without_a_host_the_popup_names_the_remedy_and_outlives_its_worker() {
+    let browser = without_host();
+    let popup = open_privacy(&browser);
+    wait_for_text_in(&popup, "host", "tabtrace install");
+    popup.type_text("#unsaved");
+
+    browser.kill_worker();
+    for _ in ["#privacy summary", "#record"] {
+        popup.press("Shift+Tab");
+    }
+    wait_for_focus(&popup, "#record");
+    browser.eval_in_worker("true");
+    popup.press("Enter");
+    wait_for_focus(&popup, "#pause");
+    assert_eq!(popup.eval(LISTS), json!(["#unsaved", "", ""]));
+}
