@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Browser, BrowserOptions, Tab, TestHome};
+use crate::support::{Browser, BrowserOptions, Site, Tab, TestHome};
 
 fn without_host() -> Browser {
     Browser::start_with(&TestHome::new(), BrowserOptions { without_host: true, ..BrowserOptions::default() })
@@ -41,22 +41,30 @@ fn open_privacy(browser: &Browser) -> Tab {
 const LISTS: &str = "[...document.querySelectorAll('#privacy textarea')].map((list) => list.value)";
 
 #[test]
-fn a_recording_is_made_by_keyboard_and_markup_in_its_task_stays_text() {
+fn a_recording_is_made_by_keyboard_and_markup_in_its_task_and_steps_stays_text() {
     let task = "<i id=planted>Tea</i> &amp; `cake`";
     let home = TestHome::new();
     let browser = Browser::start(&home);
+    let site = Site::new().page("/", "<button>&lt;b id=planted>Buy</button>");
+    let tab = browser.open(&site.url("/"));
     let popup = browser.popup();
     wait_for_focus(&popup, "#task");
     assert_eq!(popup.eval("document.getElementById('no-recent').checkVisibility()"), true);
-    let size = popup.wait_for("innerHeight === document.body.offsetHeight && [innerWidth, innerHeight]");
 
     popup.type_text(task);
     popup.press("Enter");
     wait_for_focus(&popup, "#pause");
     assert_eq!(popup.text("#running-task"), task);
-    wait_for_text_in(&popup, "steps", task);
-    popup.wait_for("/^0:(?!00)\\d\\d$/.test(document.getElementById('elapsed').innerText)");
-    assert_eq!(popup.eval("[innerWidth, innerHeight]"), size);
+    popup.close();
+    tab.click("button");
+
+    let popup = browser.popup();
+    wait_for_focus(&popup, "#pause");
+    wait_for_text_in(&popup, "steps", "Clicked the “<b id=planted>Buy” button");
+    let elapsed = json!(popup.text("#elapsed"));
+    popup.wait_for(&format!("document.getElementById('elapsed').innerText !== {elapsed}"));
+    // The headless screen is too low for the popup's full height.
+    popup.wait_for("Math.round(document.querySelector('footer').getBoundingClientRect().bottom) === innerHeight");
 
     popup.press("Space");
     wait_for_focus(&popup, "#resume");
