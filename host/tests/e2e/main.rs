@@ -5,6 +5,6 @@
 
 mod antibot;
 mod harness;
-mod popup;
 mod host;
+mod popup;
 mod support;
