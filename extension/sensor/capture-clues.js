@@ -1,6 +1,7 @@
 // Finds out how far each simple selector of an element is unique. wasm/src/target/selector.rs chooses among them.
 
-import { findAll, matches, nextOf, parentElementOf, previousOf, rootOf } from "./capture-dom.js";
+import { nextOf, parentElementOf, previousOf, queryAll, rootOf } from "./capture-dom.js";
+import { matches } from "./nodes.js";
 
 /**
  * @typedef {import("./capture-element.js").Copy} Copy
@@ -99,10 +100,10 @@ function isAloneAmongSiblings(element, selector) {
  * @returns {number}
  */
 function reachOf(element, selector) {
-  if (findAll(rootOf(element), selector).length === 1) return WHOLE_ROOT;
+  if (queryAll(rootOf(element), selector).length === 1) return WHOLE_ROOT;
   let reach = 0;
   for (let scope = parentElementOf(element); scope && reach < MAX_SCOPES; scope = parentElementOf(scope)) {
-    if (findAll(scope, selector).length > 1) break;
+    if (queryAll(scope, selector).length > 1) break;
     reach++;
   }
   return reach || -1;

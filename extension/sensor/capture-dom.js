@@ -30,9 +30,6 @@ export const attributeOf = (element, name) => Element.prototype.getAttribute.cal
 /** @type {(element: Element) => string[]} */
 export const attributeNamesOf = (element) => Element.prototype.getAttributeNames.call(element);
 
-/** @type {(element: Element, selector: string) => boolean} */
-export const matches = (element, selector) => Element.prototype.matches.call(element, selector);
-
 /** @type {(element: Element, selector: string) => Element | null} */
 export const closest = (element, selector) => Element.prototype.closest.call(element, selector);
 
@@ -50,7 +47,7 @@ export const isEditable = (element) => element instanceof HTMLElement && isConte
  * @param {string} selector
  * @returns {NodeListOf<Element>}
  */
-export function findAll(scope, selector) {
+export function queryAll(scope, selector) {
   const kind = scope instanceof Element ? Element : scope instanceof Document ? Document : DocumentFragment;
   return kind.prototype.querySelectorAll.call(scope, selector);
 }
@@ -65,6 +62,20 @@ export function findById(near, id) {
   const root = rootOf(near);
   if (root instanceof Document) return Document.prototype.getElementById.call(root, id);
   return root instanceof DocumentFragment ? root.getElementById(id) : null;
+}
+
+/**
+ * @param {Element} element
+ * @returns {Element[]}
+ */
+export function labelsOf(element) {
+  if (element instanceof HTMLFormElement) return [];
+  if ("labels" in element && element.labels instanceof NodeList) return /** @type {Element[]} */ ([...element.labels]);
+  if (!tagOf(element).includes("-")) return [];
+  // A custom element can be a form control too, but only its labels tell us so.
+  const named = element.id ? queryAll(rootOf(element), `label[for="${CSS.escape(element.id)}"]`) : [];
+  const near = [...new Set([closest(element, "label"), ...named])];
+  return near.filter((label) => label instanceof HTMLLabelElement).filter((label) => label.control === element);
 }
 
 /** Asking for a closed root is a call into the extension system, so only elements that can have one are asked. */
@@ -85,7 +96,7 @@ export function flatParentOf(element) {
   const shadow = shadowOf(parent);
   if (!shadow) return parent;
   // `assignedSlot` does not tell of slots in closed roots.
-  const slots = /** @type {HTMLSlotElement[]} */ ([...findAll(shadow, "slot")]);
+  const slots = /** @type {HTMLSlotElement[]} */ ([...queryAll(shadow, "slot")]);
   return slots.find((slot) => slot instanceof HTMLSlotElement && slot.assignedElements().includes(element)) ?? parent;
 }
 

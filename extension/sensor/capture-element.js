@@ -20,6 +20,7 @@ import { idOf, isListed } from "./nodes.js";
  * @property {boolean} [editable]
  * @property {string} [value]
  * @property {boolean} [checked]
+ * @property {boolean} [suggests]
  * @property {string} [display]
  * @property {boolean} [invisible]
  * @property {string} [transform]
@@ -44,7 +45,7 @@ const MAX_ATTRIBUTES = 32;
 const MAX_SELECTED = 20;
 
 const COPIED =
-  /^(?:aria-.*|data-(?:test.*|qa|cy|e2e|automation-?id)|id|class|role|name|type|value|title|alt|placeholder|label|for|href|xlink:href|src|action|method|autocomplete|inputmode|list|multiple|size|scope|summary|tabindex|draggable|disabled|inert|open|popover|contenteditable)$/;
+  /^(?:aria-.*|data-(?:test.*|qa|cy|e2e|automation-?id)|id|class|role|name|type|value|title|alt|placeholder|label|for|href|xlink:href|src|action|method|autocomplete|inputmode|multiple|size|scope|summary|tabindex|draggable|disabled|inert|open|popover|contenteditable)$/;
 /** That these are there matters, their code does not. */
 const HANDLER = /^(?:on(?:click|dblclick|contextmenu|(?:mouse|pointer)(?:down|up))|jsaction|ng-click)$/;
 
@@ -82,6 +83,7 @@ export function copyElement(element, style) {
     copy.checked = element.checked;
   } else if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement) {
     copy.value = bounded(element.value);
+    if (element instanceof HTMLInputElement && element.list) copy.suggests = true;
   } else if (element instanceof HTMLSelectElement) {
     const selected = Array.prototype.slice.call(element.selectedOptions, 0, MAX_SELECTED);
     copy.value = bounded(selected.map((option) => option.label).join(" "));
@@ -112,7 +114,8 @@ function attributesOf(element) {
   /** @type {[string, string][]} */
   const attrs = [];
   for (const name of attributeNamesOf(element)) {
-    if (attrs.length === MAX_ATTRIBUTES) break;
+    // Only the open-ended families are capped, so that nothing can crowd out `type`.
+    if (attrs.length >= MAX_ATTRIBUTES && name.includes("-")) continue;
     if (COPIED.test(name)) attrs.push([bounded(name), bounded(attributeOf(element, name) ?? "")]);
     else if (HANDLER.test(name)) attrs.push([name, ""]);
   }

@@ -1,7 +1,7 @@
 // Finds the elements that stand beside an option, so that a trace can tell what else was on offer.
 
-import { attributeOf, closest, findAll, matches, nextOf, parentElementOf, previousOf } from "./capture-dom.js";
-import { rootOf, tagOf } from "./capture-dom.js";
+import { attributeOf, closest, nextOf, parentElementOf, previousOf, queryAll, rootOf, tagOf } from "./capture-dom.js";
+import { matches } from "./nodes.js";
 
 const MAX_PEERS = 20;
 /** How far up the fellows of an option are sought when it has no list around it in its own tree. */
@@ -25,7 +25,7 @@ export function choicesAt(element) {
     return select instanceof HTMLSelectElement ? around(select.options, element.index) : undefined;
   }
   if (element instanceof HTMLInputElement && element.type === "radio" && element.name) {
-    const named = findAll(rootOf(element), `input[type=radio][name="${CSS.escape(element.name)}"]`);
+    const named = queryAll(rootOf(element), `input[type=radio][name="${CSS.escape(element.name)}"]`);
     const group = [...named].filter((radio) => radio instanceof HTMLInputElement && radio.form === element.form);
     return around(group, group.indexOf(element));
   }
@@ -33,9 +33,9 @@ export function choicesAt(element) {
   if (!kind) return undefined;
   let scope = closest(element, kind.list);
   for (let up = parentElementOf(element), n = 0; !scope && up && n < MAX_CLIMB; up = parentElementOf(up), n++) {
-    if (findAll(up, kind.item).length > 1) scope = up;
+    if (queryAll(up, kind.item).length > 1) scope = up;
   }
-  const items = scope ? findAll(scope, kind.item) : [element];
+  const items = scope ? queryAll(scope, kind.item) : [element];
   return around(items, Array.prototype.indexOf.call(items, element));
 }
 

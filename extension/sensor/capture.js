@@ -1,10 +1,11 @@
 // Copies an element's neighbourhood into a flat list, from which Rust works out role, name, selector and context.
 
 import { addClues } from "./capture-clues.js";
-import { attributeOf, boxOf, findById, flatChildrenOf, flatParentOf, matches } from "./capture-dom.js";
-import { parentElementOf, parentNodeOf, tagOf } from "./capture-dom.js";
+import { attributeOf, boxOf, findById, flatChildrenOf, flatParentOf } from "./capture-dom.js";
+import { labelsOf, parentElementOf, parentNodeOf, tagOf } from "./capture-dom.js";
 import { MAX_STRING, bounded, copyElement, copyGenerated } from "./capture-element.js";
 import { choicesAt, repeats, rowsAround } from "./capture-peers.js";
+import { matches } from "./nodes.js";
 
 /**
  * @typedef {import("./capture-element.js").Copy} Copy
@@ -29,7 +30,8 @@ const OPAQUE = /^(?:textarea|select|input|img|br|iframe|video|audio|datalist)$/;
 /** Anything that Rust might take for the control, the row or the card around the subject. */
 const MAY_MATTER =
   "a, button, label, summary, option, li, tr, article, [role], [tabindex], [draggable], [jsaction], [ng-click]," +
-  "[onclick], [ondblclick], [oncontextmenu], [onmousedown], [onmouseup], [onpointerdown], [onpointerup], [class*=card i]";
+  "[onclick], [ondblclick], [oncontextmenu], [onmousedown], [onmouseup], [onpointerdown], [onpointerup]," +
+  "[class*=card i]";
 
 /**
  * @param {Element} element The innermost element that an event hit.
@@ -184,9 +186,9 @@ class Copier {
 
   /** @param {Element} element */
   addLabels(element) {
-    const labels = !(element instanceof HTMLFormElement) && "labels" in element && element.labels;
-    if (!(labels instanceof NodeList) || labels.length === 0) return;
-    const places = this.fillEach(Array.prototype.slice.call(labels, 0, MAX_REFERENCES), REFERENCE, true);
+    const labels = labelsOf(element).slice(0, MAX_REFERENCES);
+    if (labels.length === 0) return;
+    const places = this.fillEach(labels, REFERENCE, true);
     this.copyOf(element).labels = places;
     for (const place of places) this.nodes[place].control = this.place(element);
   }

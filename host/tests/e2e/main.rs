@@ -6,5 +6,6 @@
 mod antibot;
 mod harness;
 mod host;
+mod oracle;
 mod popup;
 mod support;

@@ -3,6 +3,7 @@
 mod host_language;
 mod name;
 mod role;
+mod spacing;
 mod text;
 
 pub(crate) use name::{label_of, name_of};

@@ -3,9 +3,10 @@
 use super::{
     host_language,
     role::{is_focusable, role_of},
+    spacing::{Gap, Line},
     text::{collapse, transformed},
 };
-use crate::capture::{Content, Element, Generated};
+use crate::capture::{Content, Element};
 
 /// Together these end the walk over any capture, however its links loop.
 const MAX_DEPTH: usize = 64;
@@ -68,9 +69,13 @@ struct Piece {
 }
 
 impl<'a> Walk<'a> {
-    fn text_of(&mut self, element: Element<'a>, step: Step) -> Piece {
+    fn may_visit(&mut self, step: Step) -> bool {
         self.visits += 1;
-        if step.depth > MAX_DEPTH || self.visits > MAX_VISITS {
+        step.depth <= MAX_DEPTH && self.visits <= MAX_VISITS
+    }
+
+    fn text_of(&mut self, element: Element<'a>, step: Step) -> Piece {
+        if !self.may_visit(step) {
             return Piece::default();
         }
         let nested = step.depth > 0;
@@ -91,7 +96,12 @@ impl<'a> Walk<'a> {
         }
 
         // https://w3c.github.io/accname/#comp_name_from_content
-        let text = if reads_content(element, role, step) { self.content(element, step) } else { String::new() };
+        let text = match &element.node().value {
+            // To Chromium, a text field that lists itself among its labels has its value for content.
+            Some(value) if step.in_labelledby && element.is_field() => value.clone(),
+            _ if reads_content(element, role, step) => self.content(element, step),
+            _ => String::new(),
+        };
         if !text.trim().is_empty() {
             return Piece { text, apart: false };
         }
@@ -167,39 +177,44 @@ impl<'a> Walk<'a> {
 
     /// <https://w3c.github.io/accname/#comp_name_from_content_for_each_child>
     fn content(&mut self, element: Element<'a>, step: Step) -> String {
+        let mut line = Line::default();
+        self.add_content(&mut line, element, step);
+        line.finish()
+    }
+
+    fn add_content(&mut self, line: &mut Line, element: Element<'a>, step: Step) {
         let node = element.node();
         let shows_text = step.hidden_too || !node.invisible;
         let is_closed = element.tag() == "details" && !element.has("open");
-        let mut text = generated(node.before.as_ref(), &node.transform);
+        line.add_generated(node.before.as_ref(), &node.transform);
         for child in element.content().chain(element.follow(&node.owns).map(Content::Element)) {
             match child {
-                Content::Text(own) if shows_text && !is_closed => text += &transformed(own, &node.transform),
+                Content::Text(own) if shows_text && !is_closed => {
+                    line.add(&transformed(own, &node.transform), Gap::None)
+                }
                 Content::Text(_) => {}
                 Content::Element(child) if is_closed && child.tag() != "summary" => {}
                 Content::Element(child) if child.node().svg && matches!(child.tag(), "title" | "desc" | "defs") => {}
+                Content::Element(child) if child.is_undisplayed() && !step.hidden_too => {}
+                Content::Element(child) if is_mere_span(child) && self.may_visit(step) => {
+                    self.add_content(line, child, step.deeper());
+                }
                 Content::Element(child) => {
                     let is_new = step.in_labelledby || !self.visited.contains(&child);
                     let piece = if is_new { self.text_of(child, step.deeper()) } else { Piece::default() };
-                    let breaks = child.tag() == "br" || !child.is_inline();
-                    let gap =
-                        if piece.apart || (breaks && (step.hidden_too || !child.is_undisplayed())) { " " } else { "" };
-                    text.extend([gap, &piece.text, gap]);
+                    line.add(&piece.text, Gap::of(child, piece.apart));
                 }
             }
         }
-        text + &generated(node.after.as_ref(), &node.transform)
+        line.add_generated(node.after.as_ref(), &node.transform);
     }
 }
 
-/// <https://w3c.github.io/accname/#comp_name_from_content_pseudo_before>
-fn generated(generated: Option<&Generated>, transform: &str) -> String {
-    match generated {
-        None => String::new(),
-        Some(Generated { display, .. }) if display == "none" => String::new(),
-        Some(Generated { text, alternative: true, .. }) if !text.is_empty() => format!(" {text} "),
-        Some(Generated { text, display, .. }) if display == "inline" || text.is_empty() => transformed(text, transform),
-        Some(Generated { text, .. }) => format!(" {} ", transformed(text, transform)),
-    }
+/// Chromium keeps no object for it, so its children count as siblings of what is around it.
+fn is_mere_span(element: Element) -> bool {
+    let node = element.node();
+    let is_bare = node.before.is_none() && node.after.is_none() && node.attrs.iter().all(|(name, _)| name == "class");
+    element.tag() == "span" && node.display.is_empty() && !node.editable && is_bare
 }
 
 fn hides_content(element: Element) -> bool {
@@ -211,8 +226,8 @@ fn reads_content(element: Element, role: &str, step: Step) -> bool {
         return true;
     }
     if step.depth > 0 {
-        // Chromium sees no picture in an <svg> that holds text, and no group in these two.
-        let is_plain = matches!(element.tag(), "svg" | "details" | "address") && !element.has("role");
+        // Chromium does read through these tags, whatever role they imply.
+        let is_plain = matches!(element.tag(), "svg" | "details" | "address" | "footer") && !element.has("role");
         return is_plain || !CONTAINERS.contains(&role);
     }
     role == "row" && element.ancestors().any(|up| matches!(up.attr("role"), Some("grid" | "treegrid")))

@@ -64,6 +64,12 @@ fn is_link(element: Element) -> bool {
     element.has("href") || element.has("xlink:href")
 }
 
+/// Chromium also makes a link of an anchor that listens for clicks. A content script cannot see listeners, only their
+/// usual signs.
+fn seems_to_listen(anchor: Element) -> bool {
+    anchor.node().pointer || anchor.has("onclick") || anchor.has("title")
+}
+
 fn has_author_name(element: Element) -> bool {
     !element.node().labelledby.is_empty() || element.filled("aria-label").or(element.filled("title")).is_some()
 }
@@ -71,8 +77,7 @@ fn has_author_name(element: Element) -> bool {
 /// [HTML element role mappings](https://w3c.github.io/html-aam/#html-element-role-mappings)
 fn implicit(element: Element) -> &'static str {
     match element.tag() {
-        // Chromium also makes a link of an anchor that handles clicks.
-        "a" | "area" if is_link(element) || element.has("onclick") => "link",
+        "a" | "area" if is_link(element) || seems_to_listen(element) => "link",
         "address" | "details" | "fieldset" | "hgroup" | "optgroup" => "group",
         "article" => "article",
         "aside" if has_author_name(element) || !is_in_section(element, false) => "complementary",
@@ -138,7 +143,7 @@ fn of_input(input: Element) -> &'static str {
         "radio" => "radio",
         "range" => "slider",
         "hidden" => "none",
-        "email" | "number" | "search" | "tel" | "text" | "url" if input.filled("list").is_some() => "combobox",
+        "email" | "number" | "search" | "tel" | "text" | "url" if input.node().suggests => "combobox",
         "number" => "spinbutton",
         "search" => "searchbox",
         _ => "textbox",

@@ -13,12 +13,12 @@ const SENSOR_CUT: usize = 1000;
 /// Attributes that say what kind of element this is. A secret element keeps them.
 #[rustfmt::skip]
 const STRUCTURAL: &[&str] = &[
-    "id", "class", "role", "name", "type", "for", "autocomplete", "inputmode", "list", "multiple", "size", "scope",
+    "id", "class", "role", "name", "type", "for", "autocomplete", "inputmode", "multiple", "size", "scope",
     "tabindex", "draggable", "contenteditable", "method", "aria-hidden", "aria-checked", "aria-pressed",
     "aria-selected", "aria-expanded", "aria-haspopup", "aria-labelledby",
 ];
 
-/// A control's name says what it asks for, not what it holds, so a secret control keeps these too.
+/// A control's name says what it asks for, not what it holds, so a secret control keeps these, and its test ids.
 const NAMING: &[&str] = &["aria-label", "aria-placeholder", "placeholder", "title"];
 
 impl Capture {
@@ -49,7 +49,7 @@ fn conceal_node(node: &mut Node, keeps_name: bool, scrub: &impl Fn(&str) -> Stri
     };
     for (name, value) in &mut node.attrs {
         let name = name.as_str();
-        let kept = STRUCTURAL.contains(&name) || name.starts_with("data-") || (keeps_name && NAMING.contains(&name));
+        let kept = STRUCTURAL.contains(&name) || (keeps_name && (NAMING.contains(&name) || name.starts_with("data-")));
         let cleaned = clean(value, secret && !kept);
         if cleaned != *value {
             // The selector would no longer find the element.

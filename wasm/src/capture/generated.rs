@@ -9,6 +9,11 @@ impl Generated {
     /// `attr()` is a string by now; images and counters give no text.
     pub(super) fn decode(&mut self) {
         let source = std::mem::take(&mut self.text);
+        match source.as_str() {
+            "open-quote" => return self.text.push('“'),
+            "close-quote" => return self.text.push('”'),
+            _ => {}
+        }
         let mut chars = source.chars().peekable();
         let mut depth = 0_usize;
         while let Some(c) = chars.next() {

@@ -30,6 +30,8 @@ pub(crate) struct Node {
     /// What a field holds; for a select, the text of its chosen options.
     pub value: Option<String>,
     pub checked: Option<bool>,
+    /// It is an input with a `<datalist>`.
+    pub suggests: bool,
 
     /// Empty for `inline`.
     pub display: String,

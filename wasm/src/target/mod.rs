@@ -4,6 +4,8 @@ mod acted_on;
 mod options;
 mod selector;
 mod stable;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use std::{collections::BTreeMap, iter};

@@ -29,6 +29,8 @@ const SCORES: &[(&str, u32)] = &[
 const TAG_SCORE: u32 = 120;
 /// A bare `div` or `span` says next to nothing, and a second one is soon added.
 const PLAIN_TAG_SCORE: u32 = 300;
+/// A tag that happens to be the only one in the page should rather hang on an ancestor with a name.
+const LONE_TAG_PENALTY: u32 = 100;
 const POSITION_SCORE: u32 = 1000;
 
 struct Step {
@@ -69,12 +71,17 @@ fn choose(element: Element, above: &[Choice]) -> Choice {
     let clues = element.node().clues.iter().filter_map(|clue| step(element, clue));
     for step in clues.chain([position(element)]) {
         if step.reach == Clue::WHOLE_ROOT {
-            offer("", &step, None, 0);
+            let is_lone_tag = step.score >= TAG_SCORE && !matches!(element.tag(), "html" | "body" | "main");
+            offer("", &step, None, if is_lone_tag { LONE_TAG_PENALTY } else { 0 });
+        }
+        if step.reach == Clue::WHOLE_ROOT && above.is_empty() {
+            continue;
         } else if above.is_empty() && element.node().top {
             offer(":host > ", &step, None, TAG_SCORE);
         } else if above.is_empty() {
-            let css = if element.tag() == "html" { "html:root" } else { ":root" };
-            offer("", &Step { css: css.to_owned(), score: TAG_SCORE + 1, reach: 0 }, None, 0);
+            let (css, score) =
+                if element.tag() == "html" { ("html:root", TAG_SCORE + 1) } else { (":root", POSITION_SCORE) };
+            offer("", &Step { css: css.to_owned(), score, reach: 0 }, None, 0);
         } else {
             offer(" > ", &step, Some(above.len() - 1), 0);
             for ancestor in (0..above.len()).rev().take(step.reach.into()) {

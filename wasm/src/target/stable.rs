@@ -3,9 +3,10 @@
 /// Libraries that number their elements as they make them, in lower case.
 #[rustfmt::skip]
 const COUNTING_PREFIXES: &[&str] = &[
-    "mui-", "ember", "headlessui-", "react-select-", "react-aria", "react-tabs-", "downshift-", "ui-id-", "mat-", "cdk-",
-    "ng-", "ngb-", "rc_", "rc-", "el-id-", "ext-", "yui_", "gwt-uid-", "j_id", "tippy-", "tomselect-", "pv_id_", "pr_id_",
-    "pn_id_", "jss", "makestyles-", "input-v-", "v-", "__bvid__", "uid-", "id-", "sl-", "ion-", "reka-", "bits-",
+    "mui-", "ember", "headlessui-", "react-select-", "react-aria", "react-tabs-", "downshift-", "ui-id-", "mat-",
+    "cdk-", "ng-", "ngb-", "rc_", "rc-", "el-id-", "ext-", "yui_", "gwt-uid-", "j_id", "tippy-", "tomselect-", "pv_id_",
+    "pr_id_", "pn_id_", "jss", "makestyles-", "input-v-", "v-", "__bvid__", "uid-", "id-", "sl-", "ion-", "reka-",
+    "bits-",
 ];
 
 /// Libraries whose ids and classes are random or hashed, digits or not.

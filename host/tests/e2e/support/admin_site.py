@@ -1,4 +1,4 @@
-"""A whole Django project with only the admin in it. Its database, and its port once it listens, go to the working folder."""
+"""A Django project with only the admin. Its database, and its port once it listens, go to the working folder."""
 
 import os
 from pathlib import Path
