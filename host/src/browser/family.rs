@@ -2,12 +2,9 @@
 
 use std::{env, path::PathBuf};
 
-use serde::Serialize;
-
 use crate::{error::Result, home::user_home};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Family {
     Chrome,
     Chromium,
@@ -186,5 +183,35 @@ impl Family {
     /// The folder that its Snap package makes on first use.
     pub fn snap_dir(self, machine: &Machine) -> Option<PathBuf> {
         self.row().snap.map(|name| machine.user_home.join("snap").join(name))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn programs(system: System, family: Family) -> Vec<PathBuf> {
+        let variable = |name: &str| (name != "ProgramFiles(x86)").then(|| PathBuf::from(name));
+        family.programs(&Machine::describe(system, "/u".into(), variable))
+    }
+
+    #[test]
+    fn programs_are_sought_in_each_systems_usual_places() {
+        let paths = |paths: &[&str]| paths.iter().map(PathBuf::from).collect::<Vec<_>>();
+        assert_eq!(programs(System::Linux, Family::Edge), paths(&["/opt/microsoft/msedge/msedge"]));
+        assert_eq!(
+            programs(System::MacOs, Family::Brave),
+            paths(&[
+                "/Applications/Brave Browser.app/Contents/MacOS/Brave Browser",
+                "/u/Applications/Brave Browser.app/Contents/MacOS/Brave Browser",
+            ])
+        );
+        assert_eq!(
+            programs(System::Windows, Family::Chrome),
+            paths(&[
+                "ProgramFiles/Google/Chrome/Application/chrome.exe",
+                "LOCALAPPDATA/Google/Chrome/Application/chrome.exe",
+            ])
+        );
     }
 }

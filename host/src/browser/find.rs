@@ -3,6 +3,7 @@
 use std::{
     env,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use super::{Family, Machine};
@@ -34,6 +35,17 @@ pub fn find_browser() -> Result<PathBuf> {
 pub fn find_family(family: Family, machine: &Machine) -> Option<PathBuf> {
     let on_path = family.commands().iter().filter_map(|command| which::which(command).ok());
     on_path.chain(family.programs(machine)).find(|program| program.is_file() && !is_snap(program))
+}
+
+/// What the program calls itself, such as `Chromium 156.0.1`. Not on Windows, where asking opens a window.
+pub async fn browser_version(program: &Path) -> Option<String> {
+    if cfg!(windows) {
+        return None;
+    }
+    let output = tokio::process::Command::new(program).arg("--version").kill_on_drop(true).output();
+    let output = tokio::time::timeout(Duration::from_secs(20), output).await.ok()?.ok()?;
+    let version = String::from_utf8_lossy(&output.stdout).lines().next_back()?.trim().to_owned();
+    output.status.success().then_some(version)
 }
 
 /// Ubuntu's `chromium-browser` is a short script that starts the Snap.

@@ -11,7 +11,7 @@ mod page;
 pub use cdp::{Cdp, CdpEvent, TargetInfo};
 pub use command::{browser_command, has_display};
 pub use family::{Family, Machine, System};
-pub use find::{BROWSER_VARIABLE, find_browser, find_family};
+pub use find::{BROWSER_VARIABLE, browser_version, find_browser, find_family};
 pub use keyboard::Modifiers;
 pub use mouse::{Button, Click, Point};
 pub use page::{Page, query};

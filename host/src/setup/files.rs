@@ -38,7 +38,8 @@ pub fn remove(path: &Path) -> Result<bool> {
 }
 
 /// Takes the lock at `path` unless another process holds it. Dropping the file gives it up, and so does dying.
-pub fn try_lock(path: &Path) -> Result<Option<File>> {
+fn try_lock(path: &Path) -> Result<Option<File>> {
+    path.parent().map(create_private_dir).transpose()?;
     let file = private_file().open(path).context(ErrorCode::Io, format!("cannot open {}", path.display()))?;
     match file.try_lock() {
         Ok(()) => Ok(Some(file)),
@@ -56,4 +57,8 @@ pub fn lock(path: &Path) -> Result<File> {
         thread::sleep(Duration::from_millis(20));
     }
     Err(Error::new(ErrorCode::Timeout, format!("another tabtrace holds {}. Try again.", path.display())))
+}
+
+pub fn is_held(lock: &Path) -> bool {
+    File::open(lock).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }

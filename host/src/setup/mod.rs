@@ -1,8 +1,9 @@
-//! Getting from a binary to a browser that records.
+//! Getting from a binary to a browser that records. These commands run in the caller's process, never in the daemon.
 
 pub mod extension;
-mod files;
+pub(crate) mod files;
 pub mod launcher;
+pub(crate) mod ledger;
 mod registration;
 
 use std::{
@@ -13,17 +14,48 @@ use std::{
 
 pub use registration::Registration;
 
+pub use crate::launch::close_launched_browsers;
 use crate::{
     browser::System,
+    demo::Demo,
+    doctor,
     error::{Context, ErrorCode, Result},
     home::Home,
+    install::{Install, uninstall},
+    launch::{Keeper, Launch},
 };
 
 #[derive(Debug, clap::Subcommand)]
-pub enum SetupCommand {}
+pub enum SetupCommand {
+    /// Try Tabtrace on a sample shop
+    #[command(after_help = "Example:\n  tabtrace demo --headless")]
+    Demo(Demo),
+    /// Unpack the extension, and register Tabtrace with your browsers
+    #[command(after_help = "Example:\n  tabtrace install --browser brave")]
+    Install(Install),
+    /// Undo `install`, and keep the recordings
+    #[command(after_help = "Example:\n  tabtrace uninstall")]
+    Uninstall,
+    /// Check every link from the browser to the database
+    #[command(after_help = "Example:\n  tabtrace doctor")]
+    Doctor,
+    /// Start a browser that is ready to record, in a profile of its own
+    #[command(after_help = "Example:\n  tabtrace launch https://example.com -- --lang=de")]
+    Launch(Launch),
+    #[command(hide = true)]
+    KeepBrowser(Keeper),
+}
 
-pub async fn run(command: SetupCommand, _home: &Home, _json: bool) -> Result<ExitCode> {
-    match command {}
+pub async fn run(command: SetupCommand, home: &Home, json: bool) -> Result<ExitCode> {
+    match command {
+        SetupCommand::Demo(demo) => demo.run(home, json).await?,
+        SetupCommand::Install(install) => install.run(home, json)?,
+        SetupCommand::Uninstall => uninstall(home, json).await?,
+        SetupCommand::Doctor => return doctor::run(home, json).await,
+        SetupCommand::Launch(launch) => launch.run(home, json).await?,
+        SetupCommand::KeepBrowser(keeper) => keeper.run(home).await?,
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 /// Brings an unpacked extension up to this binary's build, and gives the build that its folder then holds.
@@ -40,17 +72,21 @@ pub fn refresh_extension(home: &Home) -> Result<Option<String>> {
     Ok(Some(build))
 }
 
-/// Ends the browsers that `launch` started, and gives their number.
-pub async fn close_launched_browsers(_home: &Home) -> Result<usize> {
-    Ok(0)
-}
-
 /// Lets a browser that is started on `user_data_dir` reach `home` through `binary`.
 pub fn register_host(home: &Home, binary: &Path, user_data_dir: &Path) -> Result<()> {
     launcher::write(home, binary)?;
-    Registration::in_user_data_dir(user_data_dir, System::CURRENT).write(home)
+    ledger::register(home, &Registration::in_user_data_dir(user_data_dir, System::CURRENT))
 }
 
-fn this_binary() -> Result<PathBuf> {
+/// Puts the extension and the launcher into the home, unless a newer binary has put its own there.
+pub(crate) fn prepare_home(home: &Home) -> Result<()> {
+    let build = extension::unpack(home)?;
+    let has_newer = extension::is_newer(&build)
+        && launcher::path(home).exists()
+        && launcher::target(home).is_some_and(|binary| binary.exists());
+    if has_newer { Ok(()) } else { launcher::write(home, &this_binary()?) }
+}
+
+pub(crate) fn this_binary() -> Result<PathBuf> {
     env::current_exe().context(ErrorCode::Io, "cannot find the path of the tabtrace binary")
 }

@@ -58,7 +58,7 @@ impl Registration {
         });
         let manifest = format!("{manifest:#}\n");
         match self {
-            Self::File(path) => write_whole(path, manifest.as_bytes(), 0o600),
+            Self::File(path) => write_whole(launcher::text_of(path)?.as_ref(), manifest.as_bytes(), 0o600),
             Self::Registry(key) => {
                 let path = launcher::folder(home).join(format!("{HOST_NAME}.json"));
                 write_whole(&path, manifest.as_bytes(), 0o600)?;
@@ -111,4 +111,42 @@ fn reg(arguments: &[&str]) -> Result<String> {
         return Err(Error::new(ErrorCode::Io, format!("reg {} failed: {}", arguments.join(" "), cause.trim())));
     }
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn places(system: System, variables: &[(&str, &str)]) -> Vec<String> {
+        let variable = |name: &str| variables.iter().find(|pair| pair.0 == name).map(|pair| pair.1.into());
+        let machine = Machine::describe(system, "/u".into(), variable);
+        let place = |family| Registration::everyday(family, &machine).to_string().replace('\\', "/");
+        Family::ALL.map(|family| place(family).split("/NativeMessagingHosts/").collect::<Vec<_>>().join(" ")).into()
+    }
+
+    #[test]
+    fn linux_follows_xdg_config_home() {
+        let folders = ["chromium", "google-chrome", "microsoft-edge", "BraveSoftware/Brave-Browser"];
+        let below = |root: &str| folders.map(|folder| format!("{root}/{folder} dev.tabtrace.host.json"));
+        assert_eq!(places(System::Linux, &[]), below("/u/.config"));
+        assert_eq!(places(System::Linux, &[("XDG_CONFIG_HOME", "/x")]), below("/x"));
+    }
+
+    #[test]
+    fn macos_uses_application_support() {
+        let expected = ["Chromium", "Google/Chrome", "Microsoft Edge", "Google/Chrome"]
+            .map(|folder| format!("/u/Library/Application Support/{folder} dev.tabtrace.host.json"));
+        assert_eq!(places(System::MacOs, &[("XDG_CONFIG_HOME", "/x")]), expected);
+    }
+
+    #[test]
+    fn windows_uses_the_registry_whatever_the_profile() {
+        let expected = ["Chromium", "Google/Chrome", "Microsoft/Edge", "Google/Chrome"]
+            .map(|key| format!("HKCU/Software/{key} dev.tabtrace.host"));
+        assert_eq!(places(System::Windows, &[]), expected);
+        assert_eq!(
+            Registration::in_user_data_dir(Path::new("D:/profile"), System::Windows).to_string(),
+            r"HKCU\Software\Google\Chrome\NativeMessagingHosts\dev.tabtrace.host"
+        );
+    }
 }

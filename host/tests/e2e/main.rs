@@ -4,8 +4,12 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
 mod antibot;
+mod demo;
 mod harness;
 mod host;
+mod install;
+mod launch;
 mod oracle;
 mod popup;
+mod refresh;
 mod support;

@@ -42,12 +42,11 @@ pub struct Browser {
     home: TestHome,
 }
 
-const FLAGS: [&str; 9] = [
-    // Every name is this machine, so nothing leaves it.
-    "--host-resolver-rules=MAP * 127.0.0.1",
-    "--no-proxy-server",
+/// Every name is this machine, so nothing leaves it.
+pub const OFFLINE_FLAGS: [&str; 3] = ["--host-resolver-rules=MAP * 127.0.0.1", "--no-proxy-server", "--disable-quic"];
+
+const FLAGS: [&str; 6] = [
     "--disable-gpu",
-    "--disable-quic",
     "--password-store=basic",
     "--enable-unsafe-extension-debugging",
     // Chromium otherwise drops the input that a page gets before its first paint.
@@ -77,7 +76,7 @@ impl Browser {
         let mut command = Command::new(template.get_program());
         home.isolate(&mut command);
         command.envs(template.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        command.args(template.get_args()).args(FLAGS).args(&options.flags);
+        command.args(template.get_args()).args(OFFLINE_FLAGS).args(FLAGS).args(&options.flags);
         if !options.without_extension {
             extension::unpack(home.home()).unwrap();
             let mut flag = OsString::from("--load-extension=");

@@ -13,7 +13,7 @@ use tabtrace::home::{HOME_VARIABLE, Home};
 use tabtrace_schema::Event;
 use tempfile::TempDir;
 
-use super::{Process, poll};
+use super::{DEADLINE, Process, poll_within};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_tabtrace");
 
@@ -41,7 +41,9 @@ impl Output {
         let files = [tempfile::tempfile().unwrap(), tempfile::tempfile().unwrap()];
         command.stdout(files[0].try_clone().unwrap()).stderr(files[1].try_clone().unwrap());
         let mut child = Process::spawn(command);
-        let status = poll(&format!("{:?} to end", command.get_args()), || child.try_wait().unwrap());
+        // Longer than the command's own deadlines, whose errors say more.
+        let status =
+            poll_within(DEADLINE * 3, &format!("{:?} to end", command.get_args()), || child.try_wait().unwrap());
         let [stdout, stderr] = files.map(|mut file| {
             let mut text = String::new();
             file.rewind().and_then(|()| file.read_to_string(&mut text)).unwrap();
@@ -110,6 +112,15 @@ impl TestHome {
     /// A path for the test's own use, outside the home. Commands run in its parent.
     pub fn scratch(&self, name: &str) -> PathBuf {
         self.0.root.path().join(name)
+    }
+
+    /// A shell script in the scratch folder. A child writes it: a file that this process had open for writing could
+    /// still be open in another test's child, and then cannot be run.
+    #[track_caller]
+    pub fn script(&self, name: &str, body: &str) -> PathBuf {
+        let (path, write) = (self.scratch(name), r#"printf '#!/bin/sh\n%s\n' "$1" > "$0" && chmod +x "$0""#);
+        assert!(Command::new("sh").args(["-c", write]).arg(&path).arg(body).status().unwrap().success());
+        path
     }
 
     pub fn write_config(&self, toml: &str) {

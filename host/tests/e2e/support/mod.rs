@@ -29,10 +29,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub use browser::{Browser, BrowserOptions};
+pub use browser::{Browser, BrowserOptions, OFFLINE_FLAGS};
 pub use display::Display;
 pub use django::Django;
-pub use home::{Output, TestHome};
+pub use home::{BINARY, Output, TestHome};
 pub use process::{Process, is_running, kill};
 pub use site::{Request, Response, Site};
 pub use tab::Tab;
@@ -51,14 +51,19 @@ pub fn block_on<T>(future: impl Future<Output = T>) -> T {
 
 /// Calls `probe` until it gives something.
 #[track_caller]
-pub fn poll<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + DEADLINE;
+pub fn poll<T>(what: &str, probe: impl FnMut() -> Option<T>) -> T {
+    poll_within(DEADLINE, what, probe)
+}
+
+#[track_caller]
+fn poll_within<T>(limit: Duration, what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + limit;
     let mut pause = Duration::from_millis(20);
     loop {
         if let Some(found) = probe() {
             return found;
         }
-        assert!(Instant::now() < deadline, "waited {DEADLINE:?} for {what}");
+        assert!(Instant::now() < deadline, "waited {limit:?} for {what}");
         thread::sleep(pause);
         pause = (pause * 3 / 2).min(Duration::from_millis(250));
     }

@@ -1,0 +1,202 @@
+//! `launch`: a browser that is ready to record, with no step left to do.
+
+mod keeper;
+mod owned;
+mod slot;
+
+use std::{
+    path::{self, Path, PathBuf},
+    process::Stdio,
+    time::Duration,
+};
+
+use serde::Serialize;
+use tokio::time::{sleep, timeout};
+
+use self::slot::Note;
+pub use self::{
+    keeper::Keeper,
+    owned::{OwnedBrowser, Plan},
+    slot::{Slot, close_launched_browsers},
+};
+use crate::{
+    browser::{browser_command, find_browser, has_display},
+    cli::output,
+    client,
+    commands::{ProfileStatus, Status},
+    error::{Context, Error, ErrorCode, Result},
+    home::{Home, create_private_dir},
+    setup::extension,
+};
+
+const CONNECT_DEADLINE: Duration = Duration::from_secs(45);
+
+#[derive(Debug, clap::Args)]
+pub struct Launch {
+    /// The page to open
+    url: Option<String>,
+    /// Without a window
+    #[arg(long)]
+    headless: bool,
+    /// The browser's profile folder [default: profiles/default in Tabtrace's home]
+    #[arg(long, value_name = "DIR")]
+    user_data_dir: Option<PathBuf>,
+    /// Passed on to the browser
+    #[arg(last = true, value_name = "CHROME_FLAGS")]
+    flags: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Launched {
+    pid: u32,
+    profile: String,
+    browser: String,
+    user_data_dir: String,
+    already_running: bool,
+}
+
+impl Launch {
+    pub async fn run(self, home: &Home, json: bool) -> Result<()> {
+        let plan = self.plan(home)?;
+        let slot = Slot::of(home, &plan.user_data_dir)?;
+        let _turn = slot.queue()?;
+        let already_running = slot.is_owned();
+        let profile = if already_running {
+            join(&plan, slot.note()).await?;
+            connected(home, &plan.user_data_dir).await?
+        } else {
+            start(home, &plan, &slot).await?
+        };
+
+        let launched = Launched {
+            pid: slot.note().map(|note| note.pid).or(profile.browser_pid).unwrap_or_default(),
+            profile: profile.id,
+            browser: profile.browser,
+            user_data_dir: plan.user_data_dir.display().to_string(),
+            already_running,
+        };
+        let Launched { pid, profile, browser, .. } = &launched;
+        let state = if already_running { "was already running" } else { "is ready" };
+        let human = format!(
+            "{browser} {state}: pid {pid}, profile {profile}.\nRecord with `tabtrace record start`. \
+             `tabtrace shutdown` closes it."
+        );
+        output::print(json, &launched, &human)
+    }
+
+    fn plan(self, home: &Home) -> Result<Plan> {
+        let Self { url, headless, user_data_dir, flags } = self;
+        let has_flag = |name: &str| flags.iter().any(|flag| flag.split('=').next() == Some(name));
+        if has_flag("--user-data-dir") {
+            return Err(Error::new(ErrorCode::InvalidInput, "give --user-data-dir before the `--`, not after it"));
+        }
+        let headless = headless || has_flag("--headless");
+        if !headless && !has_display() && !has_flag("--display") {
+            return Err(Error::new(ErrorCode::BrowserFailed, "there is no display for a window. Add --headless."));
+        }
+        let program = find_browser()?;
+        let dir = user_data_dir.unwrap_or_else(|| home.path().join("profiles").join("default"));
+        create_private_dir(&dir)?;
+        // One folder must have one name. Windows' canonical paths are of a form that browsers do not take.
+        let user_data_dir = if cfg!(windows) { path::absolute(&dir) } else { dir.canonicalize() }
+            .context(ErrorCode::InvalidInput, format!("cannot use {} for a profile", dir.display()))?;
+        Ok(Plan { program, user_data_dir, headless, url, flags })
+    }
+}
+
+async fn start(home: &Home, plan: &Plan, slot: &Slot) -> Result<ProfileStatus> {
+    // A browser that we do not own may be connected from that folder, or one that has just died may still be listed.
+    let earlier = find_profile(home, &plan.user_data_dir).await?.map(|profile| profile.relay_pid);
+    // After an upgrade the browser first runs the worker that it has cached, which then reloads the extension.
+    let is_ready = |profile: &ProfileStatus| {
+        Some(profile.relay_pid) != earlier && extension::unpacked_build(home).as_ref() == Some(&profile.extension_build)
+    };
+    let mut keeper = Keeper::spawn(home, plan, slot)?;
+    tokio::select! {
+        _ = keeper.wait() => Err(slot.error().unwrap_or(Error::new(ErrorCode::BrowserFailed, "the browser has closed"))),
+        profile = wait_for_profile(home, &plan.user_data_dir, is_ready) => {
+            if profile.is_err() {
+                slot.close().await?;
+            }
+            profile
+        }
+    }
+}
+
+/// Opens the page in the browser that already runs, if that is what was asked for.
+async fn join(plan: &Plan, running: Option<Note>) -> Result<()> {
+    let suits = |note: Note| note.headless == plan.headless && (plan.flags.is_empty() || note.flags == plan.flags);
+    if !running.is_some_and(suits) {
+        let message = "that profile is already running with other options. Close it with `tabtrace shutdown`, or \
+                       give another --user-data-dir.";
+        return Err(Error::new(ErrorCode::BrowserFailed, message));
+    }
+    let Some(url) = &plan.url else { return Ok(()) };
+    if plan.headless {
+        let message = "that profile is already running, and a browser without a window takes no page from outside. \
+                       Close it with `tabtrace shutdown`, or give another --user-data-dir.";
+        return Err(Error::new(ErrorCode::BrowserFailed, message));
+    }
+    // A second browser on a profile hands its page to the first, and exits.
+    let mut command = tokio::process::Command::from(browser_command(&plan.program, &plan.user_data_dir, plan.headless));
+    command.args(&plan.flags).arg(url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    match timeout(CONNECT_DEADLINE, command.kill_on_drop(true).status()).await {
+        Ok(Ok(status)) if status.success() => Ok(()),
+        _ => Err(Error::new(
+            ErrorCode::BrowserFailed,
+            "the running browser did not take the page. Close it with `tabtrace shutdown`, and launch again.",
+        )),
+    }
+}
+
+/// Waits until the extension in that folder's browser has reached the daemon.
+pub async fn connected(home: &Home, user_data_dir: &Path) -> Result<ProfileStatus> {
+    wait_for_profile(home, user_data_dir, |_| true).await
+}
+
+async fn wait_for_profile(
+    home: &Home,
+    user_data_dir: &Path,
+    is_ready: impl Fn(&ProfileStatus) -> bool,
+) -> Result<ProfileStatus> {
+    let waiting = async {
+        loop {
+            if let Some(profile) = find_profile(home, user_data_dir).await?.filter(&is_ready) {
+                return Ok(profile);
+            }
+            sleep(Duration::from_millis(50)).await;
+        }
+    };
+    timeout(CONNECT_DEADLINE, waiting).await.unwrap_or_else(|_| {
+        let message = format!(
+            "the browser's extension did not connect within {} s. A policy may forbid unpacked extensions or native \
+             hosts (see chrome://policy); `tabtrace doctor` checks the rest.",
+            CONNECT_DEADLINE.as_secs()
+        );
+        Err(Error::new(ErrorCode::Timeout, message))
+    })
+}
+
+async fn find_profile(home: &Home, user_data_dir: &Path) -> Result<Option<ProfileStatus>> {
+    let is_it = |profile: &ProfileStatus| profile.user_data_dir.as_deref().map(Path::new) == Some(user_data_dir);
+    Ok(client::call(home, Status {}).await?.profiles.into_iter().find(is_it))
+}
+
+/// Returns on Ctrl-C, and on the other signals that ask a process to end.
+pub async fn interrupted() {
+    #[cfg(unix)]
+    {
+        use tokio::signal::unix::{SignalKind, signal};
+        let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
+        if let [Ok(mut interrupt), Ok(mut terminate), Ok(mut hangup)] = kinds.map(signal) {
+            tokio::select! {
+                _ = interrupt.recv() => return,
+                _ = terminate.recv() => return,
+                _ = hangup.recv() => return,
+            }
+        }
+    }
+    if tokio::signal::ctrl_c().await.is_err() {
+        std::future::pending::<()>().await;
+    }
+}
