@@ -60,12 +60,16 @@ impl Launch {
         let plan = self.plan(home)?;
         let slot = Slot::of(home, &plan.user_data_dir)?;
         let _turn = slot.queue()?;
-        let already_running = slot.is_owned();
-        let profile = if already_running {
-            join(&plan, slot.note()).await?;
-            connected(home, &plan.user_data_dir).await?
-        } else {
-            start(home, &plan, &slot).await?
+        // The owner of a browser that has just died keeps its slot for a moment longer.
+        let running = tokio::select! {
+            biased;
+            () = slot.released() => None,
+            profile = connected(home, &plan.user_data_dir) => Some(profile?),
+        };
+        let already_running = running.is_some();
+        let profile = match running {
+            Some(profile) => join(&plan, slot.note()).await.map(|()| profile)?,
+            None => start(home, &plan, &slot).await?,
         };
 
         let launched = Launched {

@@ -21,6 +21,7 @@ use crate::{
 
 const FOLDER: &str = "launched";
 const CLOSE_DEADLINE: Duration = Duration::from_secs(25);
+const POLL_INTERVAL: Duration = Duration::from_millis(30);
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Note {
@@ -57,8 +58,15 @@ impl Slot {
         lock(&self.file("lock"))
     }
 
-    pub fn is_owned(&self) -> bool {
+    fn is_owned(&self) -> bool {
         is_held(&self.file("lock"))
+    }
+
+    /// Returns once nobody owns it.
+    pub async fn released(&self) {
+        while self.is_owned() {
+            sleep(POLL_INTERVAL).await;
+        }
     }
 
     pub fn write_note(&self, note: &Note) -> Result<()> {
@@ -103,7 +111,7 @@ impl Slot {
             if Instant::now() > deadline {
                 return Err(Error::new(ErrorCode::Timeout, "a launched browser did not close. Close it yourself."));
             }
-            sleep(Duration::from_millis(30)).await;
+            sleep(POLL_INTERVAL).await;
         }
         Ok(was_owned)
     }

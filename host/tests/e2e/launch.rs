@@ -80,6 +80,16 @@ fn a_browser_that_was_killed_can_be_launched_again() {
 }
 
 #[test]
+fn two_launches_at_once_share_one_browser() {
+    let home = TestHome::new();
+    let [first, second] = std::thread::scope(|scope| {
+        [(); 2].map(|()| scope.spawn(|| launch(&home, &["--headless"]))).map(|thread| thread.join().unwrap())
+    });
+    assert_eq!(first["pid"], second["pid"]);
+    assert_ne!(first["already_running"], second["already_running"]);
+}
+
+#[test]
 fn one_home_launches_two_profiles_and_another_home_sees_neither() {
     let (home, other, display) = (TestHome::new(), TestHome::new(), Display::start());
     let windowed = Output::of(command(&home, &[], &[]).env("DISPLAY", display.name())).json();
