@@ -1,10 +1,21 @@
-// Turns text from the service worker into a blob: address, which a worker cannot make.
+// Does for the service worker what needs a document: making a blob: address, and parsing selectors.
 
 /** @type {string[]} */
 const pieces = [];
 
-chrome.runtime.onMessage.addListener((/** @type {{ append?: string }} */ message, sender, respond) => {
+/** @param {string} selector */
+function isInvalid(selector) {
+  try {
+    document.querySelector(selector);
+    return false;
+  } catch {
+    return true;
+  }
+}
+
+chrome.runtime.onMessage.addListener((/** @type {{ append?: string, selectors?: string[] }} */ request, sender, respond) => {
   if (sender.tab) return;
-  if (message.append !== undefined) respond(pieces.push(message.append));
-  else respond(URL.createObjectURL(new Blob(pieces, { type: "application/octet-stream" })));
+  if (request.selectors) respond(request.selectors.filter(isInvalid));
+  else if (request.append !== undefined) respond(pieces.push(request.append));
+  else respond(URL.createObjectURL(new Blob(pieces.splice(0), { type: "application/octet-stream" })));
 });

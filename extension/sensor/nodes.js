@@ -80,7 +80,7 @@ export function setListedSelectors(selectors) {
  * @returns {boolean}
  */
 export function isListed(element) {
-  return listedSelectors.length > 0 && lineOf(element).some((node) => matches(node, listedSelectors.join()));
+  return listedSelectors.some((selector) => lineOf(element).some((node) => matches(node, selector)));
 }
 
 /**
@@ -89,5 +89,5 @@ export function isListed(element) {
  * @returns {Element[]}
  */
 export function listedIn(scope) {
-  return listedSelectors.length > 0 ? findAll(scope, listedSelectors.join()) : [];
+  return listedSelectors.flatMap((selector) => findAll(scope, selector));
 }

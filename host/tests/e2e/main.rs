@@ -12,4 +12,5 @@ mod launch;
 mod oracle;
 mod popup;
 mod refresh;
+mod recording;
 mod support;

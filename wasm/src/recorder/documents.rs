@@ -77,8 +77,10 @@ impl Recorder {
             tab.url.clone_from(&source.tab_url);
         }
         let document = self.documents.entry(id.to_owned()).or_default();
+        let is_first_page = !self.has_read_first_page && source.frame == 0 && self.current == Some(source.tab);
         (document.source, document.connected) = (source, true);
         self.configure(id.to_owned());
+        self.orders.extend(is_first_page.then(|| (id.to_owned(), Order::Probe { asked: self.started })));
     }
 
     pub fn sensor_gone(&mut self, id: &str, now: i64) {

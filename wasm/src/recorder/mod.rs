@@ -35,8 +35,8 @@ use crate::{
     sensor::Order,
 };
 
-/// How long Stop waits for sensors to hand over their last input. An open `alert()` blocks one for good.
-const STOP_WAIT_MS: i64 = 1500;
+/// How long Record and Stop wait for a sensor's answer. An open `alert()` blocks one for good.
+const SENSOR_WAIT_MS: i64 = 3000;
 
 #[derive(Serialize, Deserialize)]
 pub struct Recorder {
@@ -46,6 +46,8 @@ pub struct Recorder {
     pause: Option<PauseSpan>,
     /// The length of the pauses before the last one.
     paused_ms: i64,
+    /// The first page's fields have been read. Until then, its address may hold a secret that is not known yet.
+    has_read_first_page: bool,
     stopping: Option<Stopping>,
     rules: PrivacyRules,
     known: Known,
@@ -90,6 +92,7 @@ impl Recorder {
             started: now,
             pause: None,
             paused_ms: 0,
+            has_read_first_page: false,
             stopping: None,
             rules,
             known: Known::default(),
@@ -177,7 +180,7 @@ impl Recorder {
     pub fn is_drained(&self, now: i64) -> bool {
         self.stopping
             .as_ref()
-            .is_some_and(|stop| stop.awaited.is_empty() || !(0..STOP_WAIT_MS).contains(&(now - stop.since)))
+            .is_some_and(|stop| stop.awaited.is_empty() || !(0..SENSOR_WAIT_MS).contains(&(now - stop.since)))
     }
 
     /// Gives all that is left, and the end.
@@ -196,12 +199,18 @@ impl Recorder {
 
     /// The events that nothing can change any more.
     pub fn take_ready(&mut self, now: i64) -> Vec<Redacted<Event>> {
-        self.release(self.timeline.ready(now))
+        let most = if self.is_opening(now) { usize::from(self.timeline.count() == self.timeline.len() as u64) } else { usize::MAX };
+        self.release(self.timeline.ready(now).min(most))
     }
 
     /// The events that are still open, as they would stand if the browser ended now.
     pub fn drafts(&self, now: i64) -> Vec<Redacted<Event>> {
-        self.timeline.drafts(now).map(|entry| self.redact(entry, 0)).collect()
+        self.timeline.drafts(now).filter(|_| !self.is_opening(now)).map(|entry| self.redact(entry, 0)).collect()
+    }
+
+    /// Whether all but the `session_start` is still held back.
+    fn is_opening(&self, now: i64) -> bool {
+        !self.has_read_first_page && (0..SENSOR_WAIT_MS).contains(&(now - self.started))
     }
 
     pub fn take_orders(&mut self) -> Vec<(DocumentId, Order)> {

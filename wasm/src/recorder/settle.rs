@@ -80,6 +80,7 @@ impl Recorder {
         if let Some(stopping) = self.stopping.as_mut().filter(|stopping| state.asked >= stopping.since) {
             stopping.awaited.remove(at.document);
         }
+        self.has_read_first_page = true;
         let page = self.page_state(at, &state.page);
         let is_leaving = self.tab(at.tab).departure.is_some();
         let is_at_rest = !state.loading && !is_leaving && state.quiet_ms >= REST_MS;

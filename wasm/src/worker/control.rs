@@ -7,7 +7,7 @@ use tabtrace_schema::{
     wire::{DaemonRequest, RecordState, RecordStatus},
 };
 
-use super::{Worker, memory::random_id, sensors, signals::all_tabs, sync::browser_name};
+use super::{Worker, memory::random_id, offscreen::Offscreen, sensors, signals::all_tabs, sync::browser_name};
 use crate::{
     chrome::{self, now},
     popup::MAX_TASK_CHARS,
@@ -62,7 +62,9 @@ impl Worker {
         match link.call::<PrivacyRules>(DaemonRequest::Privacy).await {
             Err(error) if error.code == ErrorCode::DaemonUnavailable => Ok(()),
             Err(error) => Err(error),
+            Ok(rules) if rules == self.settings.host_privacy => Ok(()),
             Ok(rules) => {
+                check_selectors(&rules.secret_selectors).await?;
                 self.settings.host_privacy = rules;
                 self.settings.save().await
             }
@@ -123,4 +125,16 @@ impl Worker {
             }
         }
     }
+}
+
+/// Only a browser can tell whether a selector is valid, and one that is not would protect nothing.
+async fn check_selectors(selectors: &[String]) -> Result<()> {
+    if selectors.is_empty() {
+        return Ok(());
+    }
+    let invalid = Offscreen::open().await?.invalid_selectors(selectors).await?;
+    invalid.first().map_or(Ok(()), |selector| {
+        let message = format!("config.toml: {selector:?} in privacy.secret_selectors is not a CSS selector. Correct it.");
+        Err(Error::new(ErrorCode::InvalidConfig, message))
+    })
 }

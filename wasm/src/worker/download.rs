@@ -9,6 +9,7 @@ use tabtrace_schema::{
 use super::{
     Worker,
     host::{Link, unavailable},
+    offscreen::Offscreen,
     signals::Signal,
 };
 use crate::{
@@ -61,24 +62,17 @@ impl Worker {
 /// A worker cannot make a `blob:` address, and a `data:` one would put the trace in the browser's history. So an
 /// offscreen document holds the blob until the browser has read it.
 async fn save(session_id: &str, origin: Origin) -> Result<String> {
-    let _ = chrome::run("offscreen.closeDocument", ()).await;
-    let document =
-        json!({ "url": "offscreen.html", "reasons": ["BLOBS"], "justification": "Holds a trace while it is saved" });
-    chrome::run("offscreen.createDocument", (document,)).await?;
-    let saved = async {
-        let url = fill_blob(session_id, origin).await?;
-        let options = json!({ "url": url, "filename": format!("tabtrace/{session_id}.jsonl"), "conflictAction": "overwrite", "saveAs": false });
-        finished(chrome::call("downloads.download", (options,)).await?).await
-    };
-    let saved = saved.await;
-    chrome::run("offscreen.closeDocument", ()).await.and(saved)
+    let page = Offscreen::open().await?;
+    let (url, filename) = (fill_blob(&page, session_id, origin).await?, format!("tabtrace/{session_id}.jsonl"));
+    let options = json!({ "url": url, "filename": filename, "conflictAction": "overwrite", "saveAs": false });
+    finished(chrome::call("downloads.download", (options,)).await?).await
 }
 
-async fn fill_blob(session_id: &str, origin: Origin) -> Result<String> {
+async fn fill_blob(page: &Offscreen, session_id: &str, origin: Origin) -> Result<String> {
     let append = async |mut text: &str| {
         while !text.is_empty() {
             let (piece, rest) = text.split_at(text.floor_char_boundary(PIECE_BYTES));
-            chrome::run("runtime.sendMessage", (json!({ "append": piece }),)).await?;
+            page.append(piece).await?;
             text = rest;
         }
         Ok::<_, Error>(())
@@ -97,7 +91,7 @@ async fn fill_blob(session_id: &str, origin: Origin) -> Result<String> {
             }
         }
     }
-    chrome::call("runtime.sendMessage", (json!({}),)).await
+    page.blob_url().await
 }
 
 /// The file's name, with its folder's.

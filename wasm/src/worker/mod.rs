@@ -5,6 +5,7 @@ mod download;
 mod host;
 mod idb;
 mod memory;
+mod offscreen;
 mod outbox;
 mod sensors;
 mod signals;

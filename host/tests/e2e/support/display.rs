@@ -31,9 +31,20 @@ impl Display {
     /// Runs xdotool on this display and gives what it printed.
     #[track_caller]
     pub fn xdotool(&self, arguments: &[&str]) -> String {
-        let output = Command::new("xdotool").args(arguments).env("DISPLAY", &self.name).output();
-        let output = output.expect("xdotool is missing. Run scripts/setup.");
-        assert!(output.status.success(), "xdotool {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
+        self.run("xdotool", arguments)
+    }
+
+    /// `activate` or `reset`. Chromium takes a running screen saver for a locked screen.
+    #[track_caller]
+    pub fn screen_saver(&self, command: &str) {
+        self.run("xset", &["s", command]);
+    }
+
+    #[track_caller]
+    fn run(&self, program: &str, arguments: &[&str]) -> String {
+        let output = Command::new(program).args(arguments).env("DISPLAY", &self.name).output();
+        let output = output.unwrap_or_else(|_| panic!("{program} is missing. Run scripts/setup."));
+        assert!(output.status.success(), "{program} {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
     }
 }

@@ -1,0 +1,49 @@
+//! The main job on a real application.
+
+use serde_json::json;
+
+use super::{assert_nowhere, downloaded, parsed};
+use crate::support::{Browser, Django, TestHome};
+
+const OWN_PASSWORD: &str = "Own-pa55 word&more";
+const NEW_PASSWORD: &str = "Fresh-s3cret/for+them";
+
+#[test]
+fn adding_a_user_in_djangos_admin_reads_as_a_story_with_no_password_in_it() {
+    let (home, django) = (TestHome::new(), Django::start("operator", OWN_PASSWORD));
+    let browser = Browser::start(&home);
+    let tab = browser.open(&django.url("/admin/login/"));
+    let popup = browser.popup();
+    popup.click("#record");
+    popup.wait_for("document.querySelector('#stop').checkVisibility()");
+    popup.close();
+
+    Django::log_in(&tab, "operator", OWN_PASSWORD);
+    tab.click("text=Users");
+    tab.wait_for_url("/auth/user/");
+    tab.fill("#searchbar", "intern");
+    tab.press("Enter");
+    tab.wait_for_url("q=intern");
+    tab.click(".object-tools .addlink");
+    tab.wait_for_url("/add/");
+    tab.fill("#id_username", "intern");
+    tab.fill("#id_password1", NEW_PASSWORD);
+    tab.fill("#id_password2", NEW_PASSWORD);
+    tab.click("#lookup_id_groups");
+    let lookup = browser.tab("/auth/group/");
+    lookup.click("text=Reviewers");
+    lookup.wait_until_closed();
+    tab.click("[name=_save]");
+    tab.wait_for_url("/change/");
+    browser.popup().click("#stop");
+
+    let (id, file) = downloaded(&browser);
+    assert_eq!(file, home.text(&["export", &id]));
+    std::fs::write("/tmp/django.jsonl", &file).unwrap();
+    let trace = parsed(&file);
+    trace.assert_story(&[]);
+    let saved = trace.all("click").pop().unwrap();
+    assert!(saved["data"]["after"]["alerts"][0].as_str().unwrap().contains("“intern” was added successfully"), "{saved}");
+    assert_eq!(trace.each("tab_open", "/opener"), json!([1]));
+    assert_nowhere(&home, &browser, &["Own-pa55", "word&more", "Fresh-s3", "for+them"]);
+}

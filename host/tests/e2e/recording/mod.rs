@@ -1,0 +1,158 @@
+//! Recording a person's browsing, through real input.
+
+mod clicks;
+mod django;
+mod faults;
+mod forms;
+mod frames;
+mod popup;
+mod secrets;
+mod tabs;
+mod typing;
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use serde_json::{Value, json};
+use tabtrace_schema::{EXTENSION_ID, Event};
+
+use crate::support::{Browser, Site, Tab, TestHome, poll, wait_until};
+
+/// A browser that is recording, with one tab on a site.
+pub struct Recording {
+    pub tab: Tab,
+    pub browser: Browser,
+    pub site: Site,
+    pub home: TestHome,
+}
+
+impl Recording {
+    pub fn of(html: &str) -> Self {
+        Self::on(Site::new().page("/", html))
+    }
+
+    pub fn on(site: Site) -> Self {
+        Self::ready(site).begin()
+    }
+
+    /// The site's `/` is open, and Record has not been pressed yet.
+    pub fn ready(site: Site) -> Self {
+        let home = TestHome::new();
+        let browser = Browser::start(&home);
+        Self { tab: browser.open(&site.url_on("a.test", "/")), browser, site, home }
+    }
+
+    pub fn begin(self) -> Self {
+        self.home.json(&["record", "start"]);
+        self
+    }
+
+    /// Waits until the daemon has stored an event whose words begin so.
+    #[track_caller]
+    pub fn wait_for(&self, words: &str) {
+        wait_until(words, || Trace(self.home.export("last")).words().iter().any(|line| line.starts_with(words)));
+    }
+
+    pub fn stop(&self) -> Trace {
+        Trace::checked(self.home.stop_and_export())
+    }
+
+    #[track_caller]
+    pub fn assert_nowhere(&self, texts: &[&str]) {
+        assert_nowhere(&self.home, &self.browser, texts);
+    }
+}
+
+pub struct Trace(pub Vec<Event>);
+
+impl Trace {
+    /// What holds for every finished trace.
+    #[track_caller]
+    pub fn checked(events: Vec<Event>) -> Self {
+        let kinds = [events.first(), events.last()].map(|event| event.unwrap().kind.as_str());
+        assert_eq!(kinds, ["session_start", "session_end"]);
+        let mut numbers: Vec<u64> = events.iter().map(|event| event.seq).collect();
+        numbers.sort();
+        numbers.dedup();
+        assert_eq!(numbers.len(), events.len());
+        for (at, event) in events.iter().enumerate() {
+            assert!(event.payload().is_some(), "{event:?}");
+            assert!(events[..at].iter().all(|earlier| earlier.id != event.id), "{event:?} is there twice");
+            let is_cause = |id: &String| events[..at].iter().any(|earlier| earlier.id == *id);
+            assert!(event.step.as_ref().is_none_or(is_cause), "{event:?} stands before its cause");
+        }
+        Self(events)
+    }
+
+    /// On a loaded machine a test's typing can pause for long enough to end a step, so of a run only the last counts.
+    fn steps(&self) -> Vec<&Event> {
+        let mut steps: Vec<&Event> = self.0.iter().rev().collect();
+        let field = |event: &Event| (event.tab, event.actor, event.data["target"]["selector"].clone());
+        steps.dedup_by(|a, b| a.kind == "type" && b.kind == "type" && field(a) == field(b));
+        steps.into_iter().rev().collect()
+    }
+
+    fn words(&self) -> Vec<String> {
+        let without_port = |words: String| match words.split_once(".test:").or(words.split_once(".0.1:")) {
+            Some((head, rest)) => words[..head.len() + 5].replace(".0.1:", ".0.1") + rest.trim_start_matches(char::is_numeric),
+            None => words,
+        };
+        self.steps().iter().map(|event| without_port(event.in_words())).collect()
+    }
+
+    /// Compares all between the first page and the end, in plain words and without port numbers.
+    #[track_caller]
+    pub fn assert_story(&self, expected: &[&str]) {
+        let words = self.words();
+        let is_frame = |line: &&String| ["Started", "Began on", "Recording "].iter().any(|start| line.starts_with(start));
+        let story: Vec<&str> = words.iter().filter(|line| !is_frame(line)).map(String::as_str).collect();
+        assert!(story == expected, "the story is {story:#?}\nand not {expected:#?}");
+    }
+
+    /// The events of one type, as JSON.
+    pub fn all(&self, kind: &str) -> Vec<Value> {
+        self.steps().iter().filter(|event| event.kind == kind).map(|event| json!(event)).collect()
+    }
+
+    /// One field of the `data` of each event of one type, by its JSON pointer.
+    pub fn each(&self, kind: &str, pointer: &str) -> Value {
+        self.all(kind).iter().map(|event| event["data"].pointer(pointer).cloned().unwrap_or_default()).collect()
+    }
+}
+
+/// No byte that Tabtrace stored holds any of `texts`: in its home, in the extension's own storage, or in a download.
+#[track_caller]
+pub fn assert_nowhere(home: &TestHome, browser: &Browser, texts: &[&str]) {
+    let is_ours = |path: &PathBuf| path.to_string_lossy().contains(EXTENSION_ID) || path.starts_with(browser.downloads());
+    let in_browser: Vec<_> = files_below(browser.user_data_dir()).into_iter().filter(is_ours).collect();
+    assert!(in_browser.iter().any(|path| path.to_string_lossy().contains("IndexedDB")), "the outbox was not found");
+    let is_state = |path: &PathBuf| !path.starts_with(home.path().join("extension"));
+    for path in files_below(home.path()).into_iter().filter(is_state).chain(in_browser) {
+        // Chrome stores some strings as UTF-16.
+        let content = String::from_utf8_lossy(&fs::read(&path).unwrap_or_default()).replace('\0', "");
+        for text in texts {
+            assert!(!content.contains(text), "{text:?} is in {}", path.display());
+        }
+    }
+}
+
+fn files_below(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.flat_map(|entry| if entry.path().is_dir() { files_below(&entry.path()) } else { vec![entry.path()] }).collect()
+}
+
+/// Waits for the one file in `Downloads/tabtrace`, and gives its session id and its text.
+pub fn downloaded(browser: &Browser) -> (String, String) {
+    let is_trace = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "jsonl");
+    poll("the download", || {
+        let path = files_below(&browser.downloads().join("tabtrace")).into_iter().find(is_trace)?;
+        let text = fs::read_to_string(&path).ok().filter(|text| text.contains("session_end"))?;
+        Some((path.file_stem()?.to_str()?.to_owned(), text))
+    })
+}
+
+pub fn parsed(jsonl: &str) -> Trace {
+    Trace::checked(jsonl.lines().map(|line| serde_json::from_str(line).unwrap()).collect())
+}
