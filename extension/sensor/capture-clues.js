@@ -1,7 +1,6 @@
 // Finds out how far each simple selector of an element is unique. wasm/src/target/selector.rs chooses among them.
 
-import { nextOf, parentElementOf, previousOf, queryAll, rootOf } from "./capture-dom.js";
-import { matches } from "./nodes.js";
+import { matches, nextOf, parentElementOf, previousOf, queryAll, rootOf } from "./dom.js";
 
 /**
  * @typedef {import("./capture-element.js").Copy} Copy

@@ -1,68 +1,7 @@
-// Reads the DOM through its prototypes. A form's fields shadow the form's own properties, so `form.parentNode` may be
-// an <input name="parentNode">.
+// Labels, and the tree as it is rendered: through slots and shadow roots.
 
+import { closest, firstChildOf, nextSiblingOf, parentNodeOf, queryAll, rootOf, tagOf } from "./dom.js";
 import { shadowRootOf } from "./nodes.js";
-
-/**
- * @template {object} T
- * @template {keyof T} K
- * @param {T} prototype
- * @param {K} name
- * @returns {(node: T) => T[K]}
- */
-function getter(prototype, name) {
-  const get = /** @type {() => T[K]} */ (Object.getOwnPropertyDescriptor(prototype, name)?.get);
-  return (node) => get.call(node);
-}
-
-export const parentNodeOf = getter(Node.prototype, "parentNode");
-export const parentElementOf = getter(Node.prototype, "parentElement");
-export const tagOf = getter(Element.prototype, "localName");
-export const previousOf = getter(Element.prototype, "previousElementSibling");
-export const nextOf = getter(Element.prototype, "nextElementSibling");
-const firstChildOf = getter(Node.prototype, "firstChild");
-const nextSiblingOf = getter(Node.prototype, "nextSibling");
-const isContentEditable = getter(HTMLElement.prototype, "isContentEditable");
-
-/** @type {(element: Element, name: string) => string | null} */
-export const attributeOf = (element, name) => Element.prototype.getAttribute.call(element, name);
-
-/** @type {(element: Element) => string[]} */
-export const attributeNamesOf = (element) => Element.prototype.getAttributeNames.call(element);
-
-/** @type {(element: Element, selector: string) => Element | null} */
-export const closest = (element, selector) => Element.prototype.closest.call(element, selector);
-
-/** @type {(element: Element) => DOMRect} */
-export const boxOf = (element) => Element.prototype.getBoundingClientRect.call(element);
-
-/** @type {(element: Element) => Node} */
-export const rootOf = (element) => Node.prototype.getRootNode.call(element);
-
-/** @type {(element: Element | null) => boolean} */
-export const isEditable = (element) => element instanceof HTMLElement && isContentEditable(element);
-
-/**
- * @param {Node} scope A document, shadow root or element.
- * @param {string} selector
- * @returns {NodeListOf<Element>}
- */
-export function queryAll(scope, selector) {
-  const kind = scope instanceof Element ? Element : scope instanceof Document ? Document : DocumentFragment;
-  return kind.prototype.querySelectorAll.call(scope, selector);
-}
-
-/**
- * The element with this id in the document or shadow root of `near`.
- * @param {Element} near
- * @param {string} id
- * @returns {Element | null}
- */
-export function findById(near, id) {
-  const root = rootOf(near);
-  if (root instanceof Document) return Document.prototype.getElementById.call(root, id);
-  return root instanceof DocumentFragment ? root.getElementById(id) : null;
-}
 
 /**
  * @param {Element} element

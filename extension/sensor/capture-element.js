@@ -1,6 +1,6 @@
 // The copy of a single element. wasm/src/capture/node.rs reads it, and says what each field means.
 
-import { attributeNamesOf, attributeOf, isEditable, parentElementOf, tagOf } from "./capture-dom.js";
+import { attributeNamesOf, attributeOf, isEditable, parentElementOf, tagOf } from "./dom.js";
 import { idOf, isListed } from "./nodes.js";
 
 /**

@@ -1,7 +1,6 @@
 // Finds the elements that stand beside an option, so that a trace can tell what else was on offer.
 
-import { attributeOf, closest, nextOf, parentElementOf, previousOf, queryAll, rootOf, tagOf } from "./capture-dom.js";
-import { matches } from "./nodes.js";
+import { attributeOf, closest, matches, nextOf, parentElementOf, previousOf, queryAll, rootOf, tagOf } from "./dom.js";
 
 const MAX_PEERS = 20;
 /** How far up the fellows of an option are sought when it has no list around it in its own tree. */

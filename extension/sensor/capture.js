@@ -1,11 +1,10 @@
 // Copies an element's neighbourhood into a flat list, from which Rust works out role, name, selector and context.
 
 import { addClues } from "./capture-clues.js";
-import { attributeOf, boxOf, findById, flatChildrenOf, flatParentOf } from "./capture-dom.js";
-import { labelsOf, parentElementOf, parentNodeOf, tagOf } from "./capture-dom.js";
+import { flatChildrenOf, flatParentOf, labelsOf } from "./capture-dom.js";
 import { MAX_STRING, bounded, copyElement, copyGenerated } from "./capture-element.js";
 import { choicesAt, repeats, rowsAround } from "./capture-peers.js";
-import { matches } from "./nodes.js";
+import { attributeOf, boxOf, findById, matches, parentElementOf, parentNodeOf, tagOf } from "./dom.js";
 
 /**
  * @typedef {import("./capture-element.js").Copy} Copy

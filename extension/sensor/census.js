@@ -1,10 +1,11 @@
 // Keeps the worker informed of a recorded document's fields, frames and listed text, as they come and go.
 
 import { capture } from "./capture.js";
+import { findAll, isConnected, openRootOf, parentNodeOf, tagOf, textOf } from "./dom.js";
 import { FIELDS, notePassword, reportFields } from "./fields.js";
 import { post } from "./link.js";
 import { atEnd, contained, listenIn } from "./listen.js";
-import { findAll, lineOf, listedIn, parentOf, shadowRootOf } from "./nodes.js";
+import { lineOf, listedIn, shadowRootOf } from "./nodes.js";
 
 const FRAMES = "iframe, frame";
 /** Asking for a closed root is slow. Of the built-in elements, those that look empty are the likely hosts. */
@@ -62,7 +63,7 @@ export function watch() {
  */
 export function prepareFor(element) {
   if (!isWatching()) watch();
-  for (const node of lineOf(element)) if (node.parentNode instanceof ShadowRoot) enter(node.parentNode);
+  for (const parent of lineOf(element).map(parentNodeOf)) if (parent instanceof ShadowRoot) enter(parent);
   catchUp();
 }
 
@@ -77,8 +78,8 @@ export function catchUp() {
   let framesChanged = false;
   // Roots that turn up on the way join the set, and are reached by this same loop.
   for (const scope of unread) {
-    const parent = scope instanceof Element && parentOf(scope);
-    if (!scope.isConnected || (parent && unread.has(parent) && !(scope.parentNode instanceof ShadowRoot))) continue;
+    const parent = parentNodeOf(scope);
+    if (!isConnected(scope) || (parent instanceof Element && unread.has(parent))) continue;
     fields.push(...findAll(scope, FIELDS));
     listed.push(...listedIn(scope));
     findHosts(scope);
@@ -88,7 +89,7 @@ export function catchUp() {
   for (const frame of frames) if (!frame.isConnected) framesChanged = frames.delete(frame);
 
   reportFields(fields);
-  const texts = listed.slice(0, MAX_LISTED).map((element) => element.textContent?.trim().slice(0, 1000) ?? "");
+  const texts = listed.slice(0, MAX_LISTED).map((element) => textOf(element)?.trim().slice(0, 1000) ?? "");
   if (texts.some(Boolean)) post("listed", { texts });
   if (framesChanged) post("frames", { frames: [...frames].map(frameFacts) });
 }
@@ -117,8 +118,8 @@ function frameFacts(element) {
 /** @param {Element | ShadowRoot} scope */
 function findHosts(scope) {
   for (const element of findAll(scope, "*")) {
-    const isCustom = element.localName.includes?.("-");
-    const entered = enter(isCustom ? shadowRootOf(element) : element.shadowRoot);
+    const isCustom = tagOf(element).includes("-");
+    const entered = enter(isCustom ? shadowRootOf(element) : openRootOf(element));
     if (isCustom && !entered && bareHosts.size < MAX_BARE_HOSTS) bareHosts.add(element);
   }
   for (const element of findAll(scope, LIKELY_HOSTS)) enter(shadowRootOf(element));
@@ -129,7 +130,7 @@ function findHosts(scope) {
  * @returns {boolean} Whether there is a root.
  */
 function enter(root) {
-  if (!(root instanceof ShadowRoot)) return false;
+  if (!root) return false;
   if (!observed.has(root)) {
     observe(root);
     listenIn(root);

@@ -1,10 +1,10 @@
 // Changes to the text of fields and editors. Each is posted at once; the worker gathers them into steps.
 
 import { onChanges, prepareFor } from "./census.js";
+import { matches } from "./dom.js";
 import { factsOf, fieldOf, valueOf } from "./fields.js";
 import { post } from "./link.js";
 import { contained, on, onTrusted, subjectOf } from "./listen.js";
-import { matches } from "./nodes.js";
 import { spotAt } from "./page.js";
 
 /** For this long after a key or a paste, a change that fires no event is still the person's doing. */

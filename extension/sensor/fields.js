@@ -1,7 +1,8 @@
 // Facts about everything that takes a value, from which the worker tells which fields are secret.
 
+import { findAll, isEditable, matches, previousSiblingOf } from "./dom.js";
 import { post } from "./link.js";
-import { findAll, idOf, isListed, lineOf, matches } from "./nodes.js";
+import { idOf, isListed, lineOf } from "./nodes.js";
 
 export const FIELDS = "input, textarea, select, [contenteditable]:not([contenteditable=false])";
 
@@ -32,8 +33,7 @@ export function fieldOf(element) {
   if (element instanceof HTMLInputElement) return NOT_FIELDS.includes(element.type) ? null : element;
   if (element instanceof HTMLTextAreaElement || element instanceof HTMLSelectElement) return element;
   const editors = lineOf(element).filter((node) => node instanceof HTMLElement && node !== document.documentElement);
-  const isEditable = (/** @type {any} */ node) => node?.isContentEditable === true;
-  const host = editors.find((node, i) => Reflect.get(node, "editContext") || (isEditable(node) && !isEditable(editors[i + 1])));
+  const host = editors.find((node, i) => Reflect.get(HTMLElement.prototype, "editContext", node) || (isEditable(node) && !isEditable(editors[i + 1])));
   return host instanceof HTMLElement ? host : null;
 }
 
@@ -111,7 +111,7 @@ function labelsOf(field) {
   const host = root instanceof ShadowRoot ? ["label", "name"].map((name) => root.host.getAttribute(name)) : [];
   if (labels.length > 0 || field.hasAttribute("aria-label")) return [...labels.map((label) => label?.textContent), ...host];
   for (const around of lineOf(field).slice(0, 3)) {
-    let before = around.previousSibling;
+    let before = previousSiblingOf(around);
     while (before instanceof Comment || (before instanceof Text && !before.data.trim())) before = before.previousSibling;
     if (before instanceof Element && findAll(before, `${FIELDS}, button, a, h1, h2, script, style`).length > 0) break;
     if (before) return (before.textContent ?? "").trim().length <= 60 ? [before.textContent, ...host] : host;

@@ -1,6 +1,6 @@
 // What the page's style sheets hide, and show again under the pointer.
 
-import { matches } from "./nodes.js";
+import { matches, rootOf } from "./dom.js";
 
 /** @typedef {{ size: number, hiding: string[], showing: string[], isUnreadable: boolean }} Digest */
 
@@ -15,7 +15,7 @@ const digests = new WeakMap();
  * @returns {boolean}
  */
 export function isShownByHover(element) {
-  const sheets = digestsOf(/** @type {Document | ShadowRoot} */ (element.getRootNode()));
+  const sheets = digestsOf(/** @type {Document | ShadowRoot} */ (rootOf(element)));
   // :is() forgives a selector that it does not know, such as one with a pseudo-element.
   const matchesAny = (/** @type {string[]} */ selectors) => selectors.length > 0 && matches(element, `:is(${selectors})`);
   return sheets.some((sheet) => matchesAny(sheet.showing)) && sheets.some((sheet) => matchesAny(sheet.hiding));

@@ -2,6 +2,7 @@
 
 import { capture } from "./capture.js";
 import { onChanges } from "./census.js";
+import { boxOf, isConnected, previousOf } from "./dom.js";
 import { hasUnreadableStyles, isShownByHover } from "./hover-rules.js";
 import { onTrusted, subjectOf } from "./listen.js";
 import { lineOf, parentOf } from "./nodes.js";
@@ -55,7 +56,7 @@ export function listenToHovering() {
 export function revealsOf(pressed) {
   const around = lineOf(pressed).filter((node) => node !== document.body && node !== document.documentElement);
   return around.reverse().flatMap((shown) => {
-    const visits = trail.filter((visit) => visit.element.isConnected && !lineOf(visit.element).includes(shown));
+    const visits = trail.filter((visit) => isConnected(visit.element) && !lineOf(visit.element).includes(shown));
     const floating = ["absolute", "fixed"].includes(getComputedStyle(shown).position);
     const found = byStyleSheet(shown, visits) ?? byScript(shown, visits, floating) ?? (floating && byLayout(shown, visits));
     if (!found) return [];
@@ -83,7 +84,7 @@ function byStyleSheet(shown, visits) {
  */
 function byScript(shown, visits, floating) {
   // A menu also opens when its item, its wrapper or its button gets a class or a state.
-  const holders = [...lineOf(shown).slice(0, 3), shown.previousElementSibling].filter((node) => node !== document.body);
+  const holders = [...lineOf(shown).slice(0, 3), previousOf(shown)].filter((node) => node !== document.body);
   for (const { element, at, changes } of visits.toReversed()) {
     const own = changes.get(shown);
     const change = floating ? holders.map((node) => node && changes.get(node)).find(Boolean) : own?.isDirect && own;
@@ -102,7 +103,7 @@ function byLayout(shown, visits) {
   const [parent, last] = [parentOf(shown), visits.at(-1)];
   if (!parent || !last || !lineOf(last.element).includes(parent) || !hasUnreadableStyles()) return null;
   if (lastAction.element && lineOf(lastAction.element).includes(parent)) return null;
-  const [inner, outer] = [shown.getBoundingClientRect(), parent.getBoundingClientRect()];
+  const [inner, outer] = [boxOf(shown), boxOf(parent)];
   const hangsOut = inner.top >= outer.bottom - 2 || inner.left >= outer.right - 2;
   return hangsOut ? { by: "layout", element: last.element, ts: last.at } : null;
 }
@@ -115,6 +116,6 @@ function byLayout(shown, visits) {
  */
 function gapBetween(a, b) {
   if (a === document.body || a === document.documentElement) return null;
-  const [p, q] = [a.getBoundingClientRect(), b.getBoundingClientRect()];
+  const [p, q] = [boxOf(a), boxOf(b)];
   return Math.round(Math.max(0, p.left - q.right, q.left - p.right, p.top - q.bottom, q.top - p.bottom));
 }

@@ -1,5 +1,6 @@
 // Listening to the page: ahead of its own handlers, through shadow roots, and with each failure contained.
 
+import { rootOf } from "./dom.js";
 import { post } from "./link.js";
 import { shadowRootOf } from "./nodes.js";
 
@@ -99,5 +100,5 @@ export function subjectOf(event) {
 export function descend(element, pick) {
   const root = shadowRootOf(element);
   const inner = root && pick(root);
-  return inner && inner.getRootNode() === root ? descend(inner, pick) : element;
+  return inner && rootOf(inner) === root ? descend(inner, pick) : element;
 }

@@ -1,5 +1,7 @@
 // Identity of the page's nodes, and ways through its shadow trees.
 
+import { findAll, matches, openRootOf, parentNodeOf } from "./dom.js";
+
 /** @type {WeakMap<Node, number>} */
 const ids = new WeakMap();
 let lastId = 0;
@@ -23,7 +25,7 @@ export function idOf(node) {
  * @returns {ShadowRoot | null}
  */
 export function shadowRootOf(element) {
-  return element.shadowRoot ?? (element instanceof HTMLElement ? chrome.dom.openOrClosedShadowRoot(element) : null);
+  return openRootOf(element) ?? (element instanceof HTMLElement ? chrome.dom.openOrClosedShadowRoot(element) : null);
 }
 
 /**
@@ -32,8 +34,7 @@ export function shadowRootOf(element) {
  * @returns {Element | null}
  */
 export function parentOf(node) {
-  // A form's controls shadow its properties, so one named parentNode would make this a loop.
-  const parent = Reflect.get(Node.prototype, "parentNode", node);
+  const parent = parentNodeOf(node);
   return parent instanceof ShadowRoot ? parent.host : parent instanceof Element ? parent : null;
 }
 
@@ -46,27 +47,6 @@ export function lineOf(element) {
   const line = [];
   for (let node = /** @type {Element | null} */ (element); node; node = parentOf(node)) line.push(node);
   return line;
-}
-
-/**
- * @param {Element} element
- * @param {string} selector
- * @returns {boolean}
- */
-export function matches(element, selector) {
-  return Element.prototype.matches.call(element, selector);
-}
-
-/**
- * The element, if it matches, and all matches below it in the same tree.
- * @param {Element | ShadowRoot} scope
- * @param {string} selector
- * @returns {Element[]}
- */
-export function findAll(scope, selector) {
-  if (scope instanceof ShadowRoot) return [...scope.querySelectorAll(selector)];
-  const below = [...Element.prototype.querySelectorAll.call(scope, selector)];
-  return matches(scope, selector) ? [scope, ...below] : below;
 }
 
 /** @param {string[]} selectors The user's secret selectors, each of which is valid. */

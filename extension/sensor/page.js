@@ -2,6 +2,7 @@
 
 import { capture } from "./capture.js";
 import { framePath, prepareFor } from "./census.js";
+import { matches } from "./dom.js";
 import { reportSilentChanges } from "./fields.js";
 import { idOf, isListed, lineOf, listedIn } from "./nodes.js";
 
@@ -35,7 +36,7 @@ export function spotAt(element) {
   prepareFor(element);
   reportSilentChanges(element);
   const spot = { capture: capture(element), page: pageFacts(), path: framePath() };
-  toggle = lineOf(element).find((node) => node.hasAttribute?.("aria-checked")) ?? toggle;
+  toggle = lineOf(element).find((node) => matches(node, "[aria-checked]")) ?? toggle;
   return spot;
 }
 

@@ -1,5 +1,6 @@
 // Scrolling that has come to rest, if the person began it.
 
+import { boxOf } from "./dom.js";
 import { flushEdit } from "./edits.js";
 import { fieldOf } from "./fields.js";
 import { post } from "./link.js";
@@ -51,7 +52,7 @@ export function listenToScrolling() {
 export function isOnScrollbar({ clientX, clientY }, element) {
   const isPage = element === document.documentElement;
   const box = isPage ? (document.scrollingElement ?? element) : element;
-  const { left, top } = isPage ? { left: 0, top: 0 } : element.getBoundingClientRect();
+  const { left, top } = isPage ? { left: 0, top: 0 } : boxOf(element);
   const [x, y] = [clientX - left - box.clientLeft, clientY - top - box.clientTop];
   const scrolls = isPage || /auto|scroll/.test(getComputedStyle(element).overflow);
   const onVertical = box.scrollHeight > box.clientHeight && (x >= box.clientWidth || x < 0);

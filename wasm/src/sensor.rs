@@ -17,7 +17,7 @@ pub enum Order {
     /// `antibot` is set once the tab is part of the recording. Until then the sensor only waits for input.
     Configure {
         secret_selectors: Vec<String>,
-        antibot: Option<antibot::Query>,
+        antibot: Option<Box<antibot::Query>>,
     },
     /// Messages up to `n` have been dealt with for good.
     Ack {

@@ -87,7 +87,9 @@ impl Recorder {
         let Some(document) = self.documents.get_mut(id) else { return };
         document.connected = false;
         let Source { tab, frame, .. } = document.source;
-        if frame != 0 {
+        let is_replaced =
+            self.documents.values().any(|d| d.connected && (d.source.tab, d.source.frame) == (tab, frame));
+        if frame != 0 && !is_replaced {
             let changes = self.tab(tab).antibot.frame_gone(frame);
             self.add_antibot(tab, changes, now);
         }
@@ -129,7 +131,7 @@ impl Recorder {
         } else {
             Order::Configure {
                 secret_selectors: self.rules.secret_selectors.clone(),
-                antibot: has_joined.then(antibot::query),
+                antibot: has_joined.then(|| Box::new(antibot::query())),
             }
         };
         self.orders.push((id, order));
@@ -167,7 +169,7 @@ impl Recorder {
             Input::Listed { texts } => texts.iter().for_each(|text| self.known.learn(text, Kind::Listed, text, None)),
             Input::Frames { frames } => self.note_frames(at, frames),
             Input::State(state) => self.state_arrived(at, state),
-            Input::ScriptedNavigation => self.tab(tab).scripted_navigation = Some(at.ts).filter(|_| frame == 0),
+            Input::ScriptedNavigation => self.tab(tab).is_scripting |= frame == 0,
             Input::Edit(edit) if !self.is_on_at(at.ts) => self.learn(at, &edit.field, Some(at.ts)),
             _ if !self.is_on_at(at.ts) => {}
             Input::Antibot { facts } => {

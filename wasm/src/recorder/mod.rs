@@ -187,7 +187,9 @@ impl Recorder {
     pub fn finish(mut self, now: i64) -> Vec<Redacted<Event>> {
         self.conclude_all();
         let mut events = self.release(self.timeline.len());
-        let wall = self.current.and_then(|tab| self.recorded(tab)).and_then(|tab| tab.antibot.blocked_by());
+        // During a pause nobody saw whether a wall went away.
+        let tab = self.current.and_then(|tab| self.recorded(tab)).filter(|_| self.pause_reason().is_none());
+        let wall = tab.and_then(|tab| tab.antibot.blocked_by());
         let reason = wall.map_or_else(|| "user_stop".to_owned(), |vendor| format!("antibot_blocked_{vendor}"));
         let end = Payload::SessionEnd(SessionEnd::completed(&reason));
         let ts = Timestamp(now.max(self.timeline.latest()));
@@ -199,7 +201,11 @@ impl Recorder {
 
     /// The events that nothing can change any more.
     pub fn take_ready(&mut self, now: i64) -> Vec<Redacted<Event>> {
-        let most = if self.is_opening(now) { usize::from(self.timeline.count() == self.timeline.len() as u64) } else { usize::MAX };
+        let most = if self.is_opening(now) {
+            usize::from(self.timeline.count() == self.timeline.len() as u64)
+        } else {
+            usize::MAX
+        };
         self.release(self.timeline.ready(now).min(most))
     }
 

@@ -105,7 +105,9 @@ impl Recorder {
             tab.antibot.navigated();
         }
         let departure = tab.departure.take();
-        self.navigated(navigation, navigation.trigger(), departure);
+        // Chrome takes a script's `location.reload()` for a redirect.
+        let is_reload = navigation.trigger() == NavTrigger::Redirect && tab.url == navigation.url;
+        self.navigated(navigation, if is_reload { NavTrigger::Reload } else { navigation.trigger() }, departure);
     }
 
     pub fn navigation_failed(&mut self, navigation: &Navigation) {
@@ -127,7 +129,7 @@ impl Recorder {
     fn navigated(&mut self, navigation: &Navigation, trigger: NavTrigger, departure: Option<Departure>) {
         let (id, ts) = (navigation.tab_id, navigation.ts());
         let from = std::mem::replace(&mut self.tab(id).url, navigation.url.clone());
-        let was_scripted = self.tab(id).scripted_navigation.take().is_some();
+        let was_scripted = std::mem::take(&mut self.tab(id).is_scripting) || navigation.has("client_redirect");
         if !self.is_on_at(ts) || self.rules.is_excluded(&navigation.url) || is_own_page(&navigation.url) {
             return;
         }

@@ -14,7 +14,7 @@ use crate::sensor::{Order, State, Toggle};
 const REST_MS: i64 = 150;
 /// One that never rests is taken as it is after this time, counted from the step or from the page that it led to.
 const RESTLESS_MS: i64 = 2000;
-/// The longest wait for a navigation, a held button or an IME.
+/// The longest wait for a navigation or a held button.
 const LONGEST_MS: i64 = 10_000;
 
 impl Recorder {
@@ -32,7 +32,8 @@ impl Recorder {
             let is_gone = self.witness(step).is_none_or(|witness| witness != step.document);
             match step.phase {
                 Phase::Done => continue,
-                Phase::Pressed(_) | Phase::Composing if !is_overdue && !is_gone => continue,
+                Phase::Pressed(_) if !is_overdue && !is_gone => continue,
+                Phase::Composing if !is_gone => continue,
                 Phase::Settling(_) => {}
                 _ => (step.phase, step.touched) = (Phase::Settling(now), if is_overdue { now } else { step.touched }),
             }

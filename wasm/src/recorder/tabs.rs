@@ -40,7 +40,8 @@ pub struct Tab {
     pub document: Option<DocumentId>,
     pub committed: i64,
     pub departure: Option<Departure>,
-    pub scripted_navigation: Option<i64>,
+    /// A script has begun a reload or a move through the history.
+    pub is_scripting: bool,
     /// The worker was restarted, and the main document's sensor has not come back yet.
     pub unheard: bool,
     /// The id and the time of the person's last step here.
@@ -109,6 +110,8 @@ impl Recorder {
 
     /// Catches up with what the browser reported to a worker that died before it could act on it.
     pub fn reconcile(&mut self, open: &[TabInfo], restarted: i64, now: i64) {
+        let silent = self.documents.iter().filter(|(_, document)| !document.connected).map(|(id, _)| id.clone());
+        silent.collect::<Vec<_>>().iter().for_each(|id| self.sensor_gone(id, now));
         for id in self.tabs.keys().copied().collect::<Vec<_>>() {
             let tab = self.tab(id);
             match open.iter().find(|info| info.id == id) {

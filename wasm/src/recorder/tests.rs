@@ -1,1 +1,215 @@
+//! What depends on exact timing, which a browser test cannot control.
 
+use proptest::{prelude::*, test_runner::RngSeed};
+use serde_json::{Value, json};
+
+use super::*;
+use crate::sensor::Stamp;
+
+const URL: &str = "https://a.test/";
+const DOCUMENT: &str = "main";
+
+/// A recorder with one page, a sensor that answers probes at once, and a clock.
+struct Bench {
+    recorder: Recorder,
+    now: i64,
+    n: u64,
+    /// The page never stops changing.
+    is_restless: bool,
+    events: Vec<Event>,
+}
+
+impl Bench {
+    fn new() -> Self {
+        let start = SessionStart { task: String::new(), browser: String::new(), recorder: String::new() };
+        let tab = TabInfo { id: 7, url: URL.into(), ..TabInfo::default() };
+        let recorder = Recorder::start("s".into(), start, PrivacyRules::default(), &[tab], Some(7), 0);
+        let mut bench = Self { recorder, now: 0, n: 0, is_restless: false, events: Vec::new() };
+        bench.connect();
+        bench.wait(10);
+        bench.events.clear();
+        bench
+    }
+
+    fn connect(&mut self) {
+        self.recorder.sensor_connected(DOCUMENT, Source { tab: 7, url: URL.into(), ..Source::default() });
+    }
+
+    fn send(&mut self, message: Value) {
+        self.n += 1;
+        self.resend(message);
+    }
+
+    fn resend(&mut self, message: Value) {
+        let stamp = Stamp { n: self.n, ts: self.now, configured: true };
+        self.recorder.sensed(DOCUMENT, stamp, serde_json::from_value(message).unwrap(), self.now);
+    }
+
+    fn wait(&mut self, ms: i64) {
+        for _ in 0..ms / 10 {
+            self.now += 10;
+            self.recorder.tick(self.now);
+            for (_, order) in self.recorder.take_orders() {
+                if let Order::Probe { asked } = order {
+                    let quiet_ms = if self.is_restless { 0 } else { 1000 };
+                    self.send(json!({ "kind": "state", "page": { "url": URL }, "quiet_ms": quiet_ms, "loading": false, "asked": asked }));
+                }
+            }
+            self.events.extend(self.recorder.take_ready(self.now).into_iter().map(Redacted::into_inner));
+        }
+    }
+
+    fn click(&mut self, count: u32) {
+        [press(), release(), json!({ "kind": "click", "count": count })]
+            .into_iter()
+            .for_each(|message| self.send(message));
+    }
+
+    fn restart(&mut self) {
+        self.recorder = serde_json::from_str(&json!(self.recorder).to_string()).unwrap();
+        self.recorder.worker_restarted();
+        self.connect();
+    }
+
+    fn words(&self) -> Vec<String> {
+        self.events.iter().map(Event::in_words).collect()
+    }
+
+    fn finish(mut self) -> Vec<Event> {
+        self.events.extend(self.recorder.finish(self.now).into_iter().map(Redacted::into_inner));
+        self.events
+    }
+}
+
+fn spot(id: u32, tag: &str, name: &str) -> Value {
+    let node = json!({ "id": id, "tag": tag, "attrs": [["aria-label", name]] });
+    json!({ "capture": { "subject": 0, "nodes": [node] }, "page": { "url": URL }, "path": [] })
+}
+
+fn edit(name: &str, value: &str) -> Value {
+    let node = name.len() as u32;
+    json!({
+        "kind": "edit", "field": { "node": node, "type": "text", "labels": [name], "value": value },
+        "spot": spot(node, "input", name), "how": "insertText",
+        "trusted": true, "gesture": true, "composing": false, "autofilled": false, "visible": true,
+    })
+}
+
+fn press() -> Value {
+    json!({ "kind": "press", "spot": spot(1, "button", "Go"), "at": { "x": 0, "y": 0 }, "button": 0, "modifiers": [], "reveals": [] })
+}
+
+fn release() -> Value {
+    json!({ "kind": "release", "at": { "x": 0, "y": 0 } })
+}
+
+#[test]
+fn typing_is_one_step_until_400_ms_of_quiet() {
+    let mut bench = Bench::new();
+    for (value, pause) in [("k", 390), ("ke", 390), ("ket", 400), ("kett", 0)] {
+        bench.send(edit("Search", value));
+        bench.wait(pause);
+    }
+    bench.wait(500);
+    assert_eq!(bench.words(), ["Typed “ket” into “Search”", "Typed “kett” into “Search”"]);
+}
+
+#[test]
+fn an_ime_may_pause_for_as_long_as_it_likes() {
+    let mut bench = Bench::new();
+    let mut composing = edit("City", "とう");
+    composing["composing"] = true.into();
+    bench.send(composing);
+    bench.wait(30_000);
+    bench.send(edit("City", "東京"));
+    bench.wait(500);
+    assert_eq!(bench.words(), ["Typed “東京” into “City”"]);
+}
+
+#[test]
+fn a_card_number_in_an_unmarked_field_is_never_a_draft() {
+    let mut bench = Bench::new();
+    let card = "4000056655665556";
+    for length in 1..=card.len() {
+        bench.send(edit("Reference", &card[..length]));
+        bench.wait(100);
+        assert!(bench.recorder.drafts(bench.now).is_empty());
+    }
+    bench.wait(500);
+    assert_eq!(bench.words(), ["Typed a secret into “Reference”"]);
+}
+
+#[test]
+fn a_slow_double_click_is_one_step() {
+    let mut bench = Bench::new();
+    bench.click(1);
+    bench.wait(480);
+    bench.send(press());
+    bench.wait(200);
+    bench.send(release());
+    bench.send(json!({ "kind": "click", "count": 2 }));
+    bench.wait(600);
+    assert_eq!(bench.words(), ["Double-clicked the “Go” button"]);
+}
+
+#[test]
+fn a_step_is_a_draft_at_once_and_a_restless_page_holds_it_for_two_seconds_at_most() {
+    let mut bench = Bench::new();
+    bench.is_restless = true;
+    bench.click(1);
+    assert_eq!(bench.recorder.drafts(bench.now).len(), 1);
+    bench.wait(1900);
+    assert!(bench.events.is_empty());
+    bench.wait(300);
+    assert_eq!(bench.events[0].data["after"]["url"], URL);
+}
+
+#[test]
+fn a_clock_that_is_set_back_holds_nothing_up_and_the_end_stays_last() {
+    let mut bench = Bench::new();
+    bench.wait(5000);
+    bench.click(1);
+    bench.now -= 3_600_000;
+    bench.wait(100);
+    assert_eq!(bench.words(), ["Clicked the “Go” button"]);
+    let events = bench.finish();
+    assert!(events.is_sorted_by_key(|event| (event.ts, event.seq)));
+}
+
+#[test]
+fn input_from_just_before_a_pause_counts_and_time_in_it_does_not() {
+    let mut bench = Bench::new();
+    bench.recorder.pause(PauseReason::User, bench.now + 5);
+    bench.click(1);
+    bench.wait(1000);
+    bench.click(1);
+    bench.wait(1000);
+    bench.recorder.resume(bench.now);
+    bench.wait(1000);
+    assert_eq!(bench.words(), ["Paused", "Clicked the “Go” button", "Resumed"]);
+    assert_eq!(bench.recorder.status(bench.now).elapsed_ms, 1015);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn restarts_and_repeated_messages_change_nothing(script in prop::collection::vec((0..4usize, 0..60i64, any::<bool>()), 1..25)) {
+        let run = |has_faults: bool| {
+            let mut bench = Bench::new();
+            for (at, &(input, pause, is_killed)) in script.iter().enumerate() {
+                let message = [press(), release(), edit("Note", &"n".repeat(at)), edit("Password", &format!("hunter-{at}"))][input].clone();
+                bench.send(message.clone());
+                if has_faults && is_killed {
+                    bench.restart();
+                    bench.resend(message);
+                }
+                bench.wait(pause * 10);
+            }
+            bench.finish()
+        };
+        let events = run(true);
+        prop_assert_eq!(&events, &run(false));
+        prop_assert!(!json!(events).to_string().contains("hunter"));
+    }
+}

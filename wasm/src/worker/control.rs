@@ -7,7 +7,14 @@ use tabtrace_schema::{
     wire::{DaemonRequest, RecordState, RecordStatus},
 };
 
-use super::{Worker, memory::random_id, offscreen::Offscreen, sensors, signals::all_tabs, sync::browser_name};
+use super::{
+    Worker,
+    memory::{Settings, random_id},
+    offscreen::Offscreen,
+    sensors,
+    signals::all_tabs,
+    sync::browser_name,
+};
 use crate::{
     chrome::{self, now},
     popup::MAX_TASK_CHARS,
@@ -72,8 +79,9 @@ impl Worker {
     }
 
     pub(super) async fn save_privacy(&mut self, rules: PrivacyRules) -> Result<()> {
-        self.settings.privacy = rules;
-        self.settings.save().await?;
+        let settings = Settings { privacy: rules, ..self.settings.clone() };
+        settings.save().await?;
+        self.settings = settings;
         let Some(recorder) = &mut self.memory.recorder else { return Ok(()) };
         recorder.set_rules(self.settings.rules());
         // A site that is no longer excluded needs its sensors back.
@@ -134,7 +142,8 @@ async fn check_selectors(selectors: &[String]) -> Result<()> {
     }
     let invalid = Offscreen::open().await?.invalid_selectors(selectors).await?;
     invalid.first().map_or(Ok(()), |selector| {
-        let message = format!("config.toml: {selector:?} in privacy.secret_selectors is not a CSS selector. Correct it.");
+        let message =
+            format!("config.toml: {selector:?} in privacy.secret_selectors is not a CSS selector. Correct it.");
         Err(Error::new(ErrorCode::InvalidConfig, message))
     })
 }

@@ -29,7 +29,7 @@ pub struct Memory {
 }
 
 /// What lasts as long as the profile.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Settings {
     pub profile: String,

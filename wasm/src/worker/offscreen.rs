@@ -23,7 +23,8 @@ impl Offscreen {
             // A killed worker may have left one behind.
             let _ = chrome::run("offscreen.closeDocument", ()).await;
             let justification = "Holds a trace while it is saved, and checks the syntax of secret selectors";
-            let page = json!({ "url": "offscreen.html", "reasons": ["BLOBS", "DOM_PARSER"], "justification": justification });
+            let page =
+                json!({ "url": "offscreen.html", "reasons": ["BLOBS", "DOM_PARSER"], "justification": justification });
             chrome::run("offscreen.createDocument", (page,)).await?;
         }
         Ok(user)

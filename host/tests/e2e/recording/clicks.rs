@@ -31,7 +31,8 @@ fn every_kind_of_click_on_any_element() {
     assert!(removal["context"].as_str().unwrap().contains("Teapot"), "{removal}");
     let selectors = trace.each("click", "/target/selector");
     assert!(["mui-", "css-", "r5"].iter().all(|generated| !selectors.to_string().contains(generated)), "{selectors}");
-    let found = r.tab.eval(&format!("{selectors}.map((s) => [...document.querySelectorAll(s)].map((e) => e.innerText))"));
+    let found =
+        r.tab.eval(&format!("{selectors}.map((s) => [...document.querySelectorAll(s)].map((e) => e.innerText))"));
     assert_eq!(found, json!([["Save"], ["Open card"], ["Remove"], ["Row"], ["Title"]]));
 }
 
@@ -127,7 +128,11 @@ fn drags_have_a_source_and_a_destination_and_selecting_text_is_none() {
     r.tab.drag_between(Point { x: words.x - 40.0, ..words }, Point { x: words.x + 40.0, ..words });
 
     let trace = r.stop();
-    trace.assert_story(&["Dragged “Invoice” to “Archive”", "Dragged “Card” to “Done”", "Clicked “Some words to select”"]);
+    trace.assert_story(&[
+        "Dragged “Invoice” to “Archive”",
+        "Dragged “Card” to “Done”",
+        "Clicked “Some words to select”",
+    ]);
     assert_eq!(trace.each("drag", "/delta"), json!([{ "x": 0, "y": 70 }, { "x": 0, "y": 70 }]));
 }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Recording, Trace, downloaded, parsed};
-use crate::support::{Browser, Site, is_running, kill, poll, wait_until};
+use crate::support::{Browser, Site, is_running, kill, wait_until};
 
 const PAGE: &str = "<input type=password id=pw aria-label=Password><input id=note aria-label=Note>
     <button id=echo onclick='location.hash = pw.dataset.was'>Echo</button><a href='http://b.test:{port}/'>Away</a>
@@ -53,7 +53,7 @@ fn a_killed_relay_loses_nothing() {
 
 #[test]
 fn a_killed_daemon_loses_nothing() {
-    survives(|r| kill_process(&poll("a daemon", || r.home.json(&["status"]).get("pid").filter(|pid| pid.is_u64()).cloned())));
+    survives(|r| kill_process(&r.home.json(&["status"])["daemon_pid"]));
 }
 
 #[test]
@@ -122,7 +122,9 @@ fn stop_does_not_wait_for_a_page_that_shows_a_dialog() {
     r.tab.call("Page.enable", json!({}));
     let mut events = r.browser.cdp().events();
     r.tab.click("button");
-    wait_until("the dialog", || std::iter::from_fn(|| events.try_recv().ok()).any(|e| e.method == "Page.javascriptDialogOpening"));
+    wait_until("the dialog", || {
+        std::iter::from_fn(|| events.try_recv().ok()).any(|e| e.method == "Page.javascriptDialogOpening")
+    });
     r.stop().assert_story(&["Clicked the “Ask” button"]);
 }
 
@@ -164,7 +166,8 @@ fn a_trace_past_the_size_of_a_native_message_downloads_whole_and_streams_as_it_i
     let (id, file) = downloaded(&r.browser);
     assert!(file.len() > 1 << 20, "{} bytes", file.len());
     assert!(file == r.home.text(&["export", &id]));
-    let streamed = || r.site.requests().into_iter().filter(|request| request.path == "/event").map(|request| request.body);
+    let streamed =
+        || r.site.requests().into_iter().filter(|request| request.path == "/event").map(|request| request.body);
     wait_until("the stream", || streamed().count() == file.lines().count());
     assert!(streamed().all(|body| file.contains(body.trim_end())));
 }

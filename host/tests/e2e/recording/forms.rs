@@ -77,7 +77,12 @@ fn a_download_belongs_to_its_click() {
     r.wait_for("Downloaded “notes");
 
     let trace = r.stop();
-    trace.assert_story(&["Clicked the “Report” link", "Downloaded “report.csv”", "Clicked the “Notes” link", "Downloaded “notes.txt”"]);
+    trace.assert_story(&[
+        "Clicked the “Report” link",
+        "Downloaded “report.csv”",
+        "Clicked the “Notes” link",
+        "Downloaded “notes.txt”",
+    ]);
     assert_eq!(trace.all("download")[0]["step"], trace.all("click")[0]["id"]);
     r.assert_nowhere(&["abc123"]);
 }

@@ -32,11 +32,17 @@ fn frames_of_every_kind_are_recorded_and_named_whether_early_or_late() {
 
     let trace = r.stop();
     assert_eq!(trace.each("click", "/target/name"), json!(["Inline", "Name", "Leaf", "Leaf", "Leaf", "Written"]));
-    assert_eq!(trace.each("click", "/target/frames/0/selector"), json!(["#inline", "#pay", "#pay", "#boxed", "#late", "#written"]));
+    assert_eq!(
+        trace.each("click", "/target/frames/0/selector"),
+        json!(["#inline", "#pay", "#pay", "#boxed", "#late", "#written"])
+    );
     let deep = &trace.all("click")[2]["data"]["target"]["frames"];
     assert_eq!([&deep[0]["name"], &deep[1]["url"]], [&json!("Payment"), &json!(r.site.url_on("c.test", "/leaf"))]);
     let typed = &trace.all("type")[0]["data"];
-    assert_eq!(json!([typed["value"], typed["before"]["title"], typed["before"]["headings"]]), json!(["Ada", "Top", ["Pay"]]));
+    assert_eq!(
+        json!([typed["value"], typed["before"]["title"], typed["before"]["headings"]]),
+        json!(["Ada", "Top", ["Pay"]])
+    );
     assert_eq!(trace.all("nav").len(), 1, "a frame's navigation is no step");
 }
 
@@ -73,8 +79,10 @@ fn open_and_closed_shadow_trees_are_seen_into() {
 
 #[test]
 fn the_strictest_csp_is_no_obstacle_and_sees_nothing() {
-    let page = Response::html("<input aria-label=Name><button>Go</button>")
-        .header("content-security-policy", "default-src 'none'; require-trusted-types-for 'script'; report-uri /report");
+    let page = Response::html("<input aria-label=Name><button>Go</button>").header(
+        "content-security-policy",
+        "default-src 'none'; require-trusted-types-for 'script'; report-uri /report",
+    );
     let r = Recording::on(Site::new().route("/", page));
     r.tab.goto(&r.site.url_on("b.test", "/"));
     let snapshot = "[document.documentElement.outerHTML, Object.keys(window).length]";
@@ -84,14 +92,26 @@ fn the_strictest_csp_is_no_obstacle_and_sees_nothing() {
 
     r.stop().assert_story(&["Went to b.test/", "Clicked “Name”", "Typed “Ada” into “Name”", "Clicked the “Go” button"]);
     assert_eq!(r.tab.eval(snapshot), before);
-    let reports = r.site.requests().into_iter().filter(|request| request.path == "/report" && !request.body.contains("favicon"));
+    let reports =
+        r.site.requests().into_iter().filter(|request| request.path == "/report" && !request.body.contains("favicon"));
     assert_eq!(reports.map(|request| request.body).collect::<Vec<_>>(), [""; 0]);
 }
 
 #[test]
 fn a_page_that_swallows_events_or_shadows_the_dom_is_still_recorded() {
-    let names = ["parentNode", "matches", "id", "children", "hasAttribute", "getAttribute", "localName", "getRootNode", "shadowRoot"];
-    let clobbering: String = names.iter().map(|name| format!("<input type=hidden name={name}><img name={name}>")).collect();
+    let names = [
+        "parentNode",
+        "matches",
+        "id",
+        "children",
+        "hasAttribute",
+        "getAttribute",
+        "localName",
+        "getRootNode",
+        "shadowRoot",
+    ];
+    let clobbering: String =
+        names.iter().map(|name| format!("<input type=hidden name={name}><img name={name}>")).collect();
     let site = Site::new().page("/", "").page(
         "/hard",
         &format!(
@@ -103,7 +123,13 @@ fn a_page_that_swallows_events_or_shadows_the_dom_is_still_recorded() {
     r.tab.goto(&r.site.url_on("a.test", "/hard"));
     r.tab.fill("#q", "tea");
     r.tab.click("button");
-    r.stop().assert_story(&["Went to a.test/hard", "Clicked “Query”", "Typed “tea” into “Query”", "Clicked the “Go” button", "Submitted the form"]);
+    r.stop().assert_story(&[
+        "Went to a.test/hard",
+        "Clicked “Query”",
+        "Typed “tea” into “Query”",
+        "Clicked the “Go” button",
+        "Submitted the form",
+    ]);
 }
 
 #[test]

@@ -96,7 +96,9 @@ impl Trace {
 
     fn words(&self) -> Vec<String> {
         let without_port = |words: String| match words.split_once(".test:").or(words.split_once(".0.1:")) {
-            Some((head, rest)) => words[..head.len() + 5].replace(".0.1:", ".0.1") + rest.trim_start_matches(char::is_numeric),
+            Some((head, rest)) => {
+                words[..head.len() + 5].replace(".0.1:", ".0.1") + rest.trim_start_matches(char::is_numeric)
+            }
             None => words,
         };
         self.steps().iter().map(|event| without_port(event.in_words())).collect()
@@ -106,7 +108,8 @@ impl Trace {
     #[track_caller]
     pub fn assert_story(&self, expected: &[&str]) {
         let words = self.words();
-        let is_frame = |line: &&String| ["Started", "Began on", "Recording "].iter().any(|start| line.starts_with(start));
+        let is_frame =
+            |line: &&String| ["Started", "Began on", "Recording "].iter().any(|start| line.starts_with(start));
         let story: Vec<&str> = words.iter().filter(|line| !is_frame(line)).map(String::as_str).collect();
         assert!(story == expected, "the story is {story:#?}\nand not {expected:#?}");
     }
@@ -125,7 +128,8 @@ impl Trace {
 /// No byte that Tabtrace stored holds any of `texts`: in its home, in the extension's own storage, or in a download.
 #[track_caller]
 pub fn assert_nowhere(home: &TestHome, browser: &Browser, texts: &[&str]) {
-    let is_ours = |path: &PathBuf| path.to_string_lossy().contains(EXTENSION_ID) || path.starts_with(browser.downloads());
+    let is_ours =
+        |path: &PathBuf| path.to_string_lossy().contains(EXTENSION_ID) || path.starts_with(browser.downloads());
     let in_browser: Vec<_> = files_below(browser.user_data_dir()).into_iter().filter(is_ours).collect();
     assert!(in_browser.iter().any(|path| path.to_string_lossy().contains("IndexedDB")), "the outbox was not found");
     let is_state = |path: &PathBuf| !path.starts_with(home.path().join("extension"));
@@ -140,7 +144,9 @@ pub fn assert_nowhere(home: &TestHome, browser: &Browser, texts: &[&str]) {
 
 fn files_below(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.flat_map(|entry| if entry.path().is_dir() { files_below(&entry.path()) } else { vec![entry.path()] }).collect()
+    entries
+        .flat_map(|entry| if entry.path().is_dir() { files_below(&entry.path()) } else { vec![entry.path()] })
+        .collect()
 }
 
 /// Waits for the one file in `Downloads/tabtrace`, and gives its session id and its text.

@@ -82,7 +82,8 @@ fn without_the_host_it_records_and_downloads_and_a_host_that_comes_later_gets_it
 fn click_on_screen(browser: &Browser, tab: &Tab, selector: &str) {
     let point = tab.point(selector);
     let corner = tab.eval("[screenX + (outerWidth - innerWidth) / 2, screenY + outerHeight - innerHeight]");
-    let [x, y] = [(0, point.x), (1, point.y)].map(|(axis, at)| (corner[axis].as_f64().unwrap() + at).round().to_string());
+    let [x, y] =
+        [(0, point.x), (1, point.y)].map(|(axis, at)| (corner[axis].as_f64().unwrap() + at).round().to_string());
     browser.display().xdotool(&["mousemove", "--sync", &x, &y, "click", "1"]);
 }
 
@@ -121,7 +122,7 @@ fn the_shortcut_starts_and_stops_and_a_locked_screen_pauses() {
     let wait_for = |state: &str| wait_until(state, || home.json(&["record", "status"])["state"] == state);
     click_on_screen(&browser, &tab, "input");
     tab.wait_for("document.hasFocus()");
-    browser.display().xdotool(&["key", "alt+shift+r"]);
+    browser.display().xdotool(&["key", "alt+shift+s"]);
     wait_for("recording");
 
     browser.display().screen_saver("activate");
@@ -130,13 +131,15 @@ fn the_shortcut_starts_and_stops_and_a_locked_screen_pauses() {
     browser.display().screen_saver("reset");
     wait_for("recording");
 
-    browser.display().xdotool(&["key", "alt+shift+r"]);
+    browser.display().xdotool(&["key", "alt+shift+s"]);
     parsed(&downloaded(&browser).1).assert_story(&["Paused: the screen locked", "Resumed"]);
 }
 
 #[test]
 fn nothing_done_in_a_pause_is_kept_and_a_password_from_it_is_still_known() {
-    let r = Recording::of("<input type=password><button onclick='location.hash = pw.value' id=go>Go</button><input id=pw type=password>");
+    let r = Recording::of(
+        "<input type=password><button onclick='location.hash = pw.value' id=go>Go</button><input id=pw type=password>",
+    );
     let popup = r.browser.popup();
     popup.click("#pause");
     popup.wait_for("document.querySelector('#resume').checkVisibility()");

@@ -31,9 +31,21 @@ fn secret_fields_are_redacted_and_ordinary_ones_are_kept() {
     let mut values = vec!["[REDACTED]"; 14];
     values[0] = "electric kettle";
     assert_eq!(trace.each("type", "/value"), json!(values));
-    assert_eq!(trace.each("type", "/redacted").as_array().unwrap().iter().filter(|redacted| **redacted == true).count(), 13);
+    assert_eq!(
+        trace.each("type", "/redacted").as_array().unwrap().iter().filter(|redacted| **redacted == true).count(),
+        13
+    );
     assert_eq!(trace.all("click").last().unwrap()["data"]["after"]["title"], "[REDACTED]");
-    r.assert_nowhere(&["first-pass", "revealed-pass", "481902", "4000 0566", "\"7391\"", "horse", "5555 5555", "650317"]);
+    r.assert_nowhere(&[
+        "first-pass",
+        "revealed-pass",
+        "481902",
+        "4000 0566",
+        "\"7391\"",
+        "horse",
+        "5555 5555",
+        "650317",
+    ]);
 }
 
 #[test]
@@ -93,7 +105,9 @@ fn a_password_that_is_in_the_address_when_recording_begins_is_scrubbed() {
 fn tokens_in_addresses_are_scrubbed_in_every_field() {
     let jwt = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJwbGFudGVkIn0.c2lnbmF0dXJlLXBsYW50ZWQ";
     let link = format!("/reset/Zx81kQp0aLm3?d={jwt}&next=%2Fa%3Ftoken%3Dnested77&lang=en#access_token=fragment88");
-    let site = Site::new().page("/", &format!("<a href='{link}'>Reset</a>")).page("/reset/Zx81kQp0aLm3", "<a href=#/inbox>Inbox</a>");
+    let site = Site::new()
+        .page("/", &format!("<a href='{link}'>Reset</a>"))
+        .page("/reset/Zx81kQp0aLm3", "<a href=#/inbox>Inbox</a>");
     let r = Recording::on(site);
     r.tab.click("a");
     r.tab.wait_for_url("/reset");
@@ -101,7 +115,8 @@ fn tokens_in_addresses_are_scrubbed_in_every_field() {
     r.tab.wait_for_url("#/inbox");
 
     let clean = "/reset/[REDACTED]?d=[REDACTED]&next=%2Fa%3Ftoken%3D[REDACTED]&lang=en";
-    let urls = ["/", &format!("{clean}#access_token=[REDACTED]"), &format!("{clean}#/inbox")].map(|path| r.site.url_on("a.test", path));
+    let urls = ["/", &format!("{clean}#access_token=[REDACTED]"), &format!("{clean}#/inbox")]
+        .map(|path| r.site.url_on("a.test", path));
     assert_eq!(r.stop().each("nav", "/to"), json!(urls));
     r.assert_nowhere(&["Zx81kQp0aLm3", "eyJzdWIi", "nested77", "fragment88"]);
 }
@@ -162,7 +177,9 @@ fn an_excluded_site_yields_nothing_as_a_page_a_frame_or_a_pop_up() {
 #[test]
 fn a_config_that_cannot_be_read_stops_a_recording_from_starting() {
     let r = Recording::ready(Site::new().page("/", ""));
-    for (config, cause) in [("exclude_sites = ['clinic.test']", "exclude_sites"), ("secret_selectors = ['#a >']", "#a >")] {
+    for (config, cause) in
+        [("exclude_sites = ['clinic.test']", "exclude_sites"), ("secret_selectors = ['#a >']", "#a >")]
+    {
         r.home.write_config(&format!("[privacy]\n{config}\n"));
         let refusal = r.home.run(&["record", "start", "--json"]).json();
         assert_eq!(refusal["code"], "invalid_config", "{refusal}");

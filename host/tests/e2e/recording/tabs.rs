@@ -39,7 +39,9 @@ fn navigations_say_what_brought_them_about() {
 #[test]
 fn a_page_from_the_back_forward_cache_is_recorded_also_if_it_went_there_before_record() {
     let page = "<script>addEventListener('pageshow', (event) => window.restored = event.persisted)</script>";
-    let site = Site::new().page("/", &format!("{page}<button>First</button>")).page("/next", &format!("{page}<button>Next</button>"));
+    let site = Site::new()
+        .page("/", &format!("{page}<button>First</button>"))
+        .page("/next", &format!("{page}<button>Next</button>"));
     let r = Recording::ready(site);
     r.tab.goto(&r.site.url_on("a.test", "/next"));
     let r = r.begin();

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::Recording;
-use crate::support::Site;
+use crate::support::{Site, block_on, wait_until};
 
 #[test]
 fn typing_is_stored_when_it_pauses_and_flushed_by_whatever_follows() {
@@ -43,7 +43,9 @@ fn typing_is_stored_when_it_pauses_and_flushed_by_whatever_follows() {
 fn an_ime_gives_its_committed_text_once() {
     let r = Recording::of("<input aria-label=City autofocus>");
     r.tab.click("input");
-    let key = |key: &str| r.tab.call("Input.dispatchKeyEvent", json!({ "type": "rawKeyDown", "key": key, "windowsVirtualKeyCode": 229 }));
+    let key = |key: &str| {
+        r.tab.call("Input.dispatchKeyEvent", json!({ "type": "rawKeyDown", "key": key, "windowsVirtualKeyCode": 229 }))
+    };
     for text in ["t", "と", "とうきょう"] {
         key("Process");
         r.tab.call("Input.imeSetComposition", json!({ "text": text, "selectionStart": 1, "selectionEnd": 1 }));
@@ -70,11 +72,15 @@ fn paste_and_autofill_count() {
     }
     let node = r.tab.call("DOM.describeNode", json!({ "objectId": r.tab.object_id("#number") }));
     let card = json!({ "number": "4444444444444448", "name": "Card Holder", "expiryMonth": "01", "expiryYear": "2035", "cvc": "737" });
-    r.tab.call("Autofill.trigger", json!({ "fieldId": node["node"]["backendNodeId"], "card": card }));
+    let trigger = json!({ "fieldId": node["node"]["backendNodeId"], "card": card });
+    r.tab.eval("number.focus()");
+    wait_until("the browser to know the form", || {
+        block_on(r.tab.page().call("Autofill.trigger", trigger.clone())).is_ok()
+    });
     r.tab.wait_for("number.value");
 
     let trace = r.stop();
-    assert_eq!(trace.each("type", "/value"), json!(["copied text", "Card Holder", "[REDACTED]", "01", "2035"]));
+    assert_eq!(trace.each("type", "/value"), json!(["copied text", "[REDACTED]", "Card Holder", "01", "2035"]));
     assert_eq!(trace.each("type", "/source"), json!(["paste", "autofill", "autofill", "autofill", "autofill"]));
     assert!(trace.all("type").iter().all(|event| event["actor"] == "human"));
     r.assert_nowhere(&["4444444444444448"]);
@@ -123,7 +129,9 @@ fn keys_that_mean_something_are_steps_and_characters_outside_fields_are_not() {
 
 #[test]
 fn half_an_emoji_costs_nothing() {
-    let r = Recording::of("<button></button><script>document.title = document.querySelector('button').textContent = 'Go \\ud83d'</script>");
+    let r = Recording::of(
+        "<button></button><script>document.title = document.querySelector('button').textContent = 'Go \\ud83d'</script>",
+    );
     r.tab.click("button");
     r.stop().assert_story(&["Clicked the “Go \u{fffd}” button"]);
 }

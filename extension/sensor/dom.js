@@ -1,0 +1,81 @@
+// Reads the DOM through its prototypes. A form's fields shadow the form's own properties, so `form.parentNode` may be
+// an <input name="parentNode">.
+
+/**
+ * @template {object} T
+ * @template {keyof T} K
+ * @param {T} prototype
+ * @param {K} name
+ * @returns {(node: T) => T[K]}
+ */
+function getter(prototype, name) {
+  const get = /** @type {() => T[K]} */ (Object.getOwnPropertyDescriptor(prototype, name)?.get);
+  return (node) => get.call(node);
+}
+
+export const parentNodeOf = getter(Node.prototype, "parentNode");
+export const parentElementOf = getter(Node.prototype, "parentElement");
+export const tagOf = getter(Element.prototype, "localName");
+export const previousOf = getter(Element.prototype, "previousElementSibling");
+export const nextOf = getter(Element.prototype, "nextElementSibling");
+export const firstChildOf = getter(Node.prototype, "firstChild");
+export const previousSiblingOf = getter(Node.prototype, "previousSibling");
+export const nextSiblingOf = getter(Node.prototype, "nextSibling");
+export const isConnected = getter(Node.prototype, "isConnected");
+export const textOf = getter(Node.prototype, "textContent");
+export const openRootOf = getter(Element.prototype, "shadowRoot");
+const isContentEditable = getter(HTMLElement.prototype, "isContentEditable");
+
+/** @type {(element: Element, name: string) => string | null} */
+export const attributeOf = (element, name) => Element.prototype.getAttribute.call(element, name);
+
+/** @type {(element: Element) => string[]} */
+export const attributeNamesOf = (element) => Element.prototype.getAttributeNames.call(element);
+
+/** @type {(element: Element, selector: string) => Element | null} */
+export const closest = (element, selector) => Element.prototype.closest.call(element, selector);
+
+/** @type {(element: Element) => DOMRect} */
+export const boxOf = (element) => Element.prototype.getBoundingClientRect.call(element);
+
+/** @type {(element: Element) => Node} */
+export const rootOf = (element) => Node.prototype.getRootNode.call(element);
+
+/** @type {(element: Element | null) => boolean} */
+export const isEditable = (element) => element instanceof HTMLElement && isContentEditable(element);
+
+/**
+ * @param {Node} scope A document, shadow root or element.
+ * @param {string} selector
+ * @returns {NodeListOf<Element>}
+ */
+export function queryAll(scope, selector) {
+  const kind = scope instanceof Element ? Element : scope instanceof Document ? Document : DocumentFragment;
+  return kind.prototype.querySelectorAll.call(scope, selector);
+}
+
+/**
+ * The element with this id in the document or shadow root of `near`.
+ * @param {Element} near
+ * @param {string} id
+ * @returns {Element | null}
+ */
+export function findById(near, id) {
+  const root = rootOf(near);
+  if (root instanceof Document) return Document.prototype.getElementById.call(root, id);
+  return root instanceof DocumentFragment ? root.getElementById(id) : null;
+}
+
+/** @type {(element: Element, selector: string) => boolean} */
+export const matches = (element, selector) => Element.prototype.matches.call(element, selector);
+
+/**
+ * The element, if it matches, and all matches below it in the same tree.
+ * @param {Element | ShadowRoot} scope
+ * @param {string} selector
+ * @returns {Element[]}
+ */
+export function findAll(scope, selector) {
+  const below = [...queryAll(scope, selector)];
+  return scope instanceof Element && matches(scope, selector) ? [scope, ...below] : below;
+}
