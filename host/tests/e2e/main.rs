@@ -11,6 +11,6 @@ mod install;
 mod launch;
 mod oracle;
 mod popup;
-mod refresh;
 mod recording;
+mod refresh;
 mod support;

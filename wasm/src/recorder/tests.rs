@@ -170,7 +170,7 @@ fn a_clock_that_is_set_back_holds_nothing_up_and_the_end_stays_last() {
     bench.wait(5000);
     bench.click(1);
     bench.now -= 3_600_000;
-    bench.wait(100);
+    bench.wait(600);
     assert_eq!(bench.words(), ["Clicked the “Go” button"]);
     let events = bench.finish();
     assert!(events.is_sorted_by_key(|event| (event.ts, event.seq)));
