@@ -19,6 +19,8 @@ pub enum ErrorCode {
     SessionActive,
     AlreadyRecording,
     NotRecording,
+    VideoRunning,
+    NoVideo,
     NoBrowser,
     ProfileNotFound,
     ProfileAmbiguous,

@@ -9,6 +9,8 @@ mod redacted;
 mod summary;
 mod target;
 mod timestamp;
+pub mod traffic;
+pub mod video;
 pub mod wire;
 mod words;
 
@@ -17,9 +19,9 @@ pub use event::{Actor, END_ID, Event, FORMAT_VERSION, to_jsonl};
 pub use json_schema::json_schema;
 pub use payload::Payload;
 pub use privacy::{PrivacyRules, SitePattern};
-pub use redacted::{REDACTED, Redacted};
+pub use redacted::{REDACTED, Redacted, WITHHELD};
 pub use summary::SessionSummary;
-pub use target::{FrameRef, PageState, Target};
+pub use target::{FrameRef, PageState, Rect, Screenshot, Target};
 pub use timestamp::Timestamp;
 
 /// The name under which browsers know the native host.

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::{PageState, Target};
+use crate::{PageState, Target, traffic};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", content = "data", rename_all = "snake_case")]
@@ -33,6 +33,14 @@ pub enum Payload {
     Download(Download),
     AntibotDetected(AntibotDetected),
     Gap(Gap),
+    NetworkRequest(traffic::Request),
+    NetworkResponse(traffic::Response),
+    NetworkFailed(traffic::Failure),
+    WebsocketOpen(traffic::WebSocket),
+    WebsocketClose(traffic::WebSocket),
+    Console(traffic::Console),
+    PageError(traffic::PageError),
+    Dialog(traffic::Dialog),
 }
 
 impl Payload {

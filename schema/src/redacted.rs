@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 /// What stands in a trace where a secret was.
 pub const REDACTED: &str = "[REDACTED]";
 
+/// What stands in place of text that could not be checked for secrets in time.
+pub const WITHHELD: &str = "[WITHHELD]";
+
 /// A value that has been through the redactor. The outbox and the wire to the store take nothing else.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::Timestamp;
+
 /// An element, with what it takes to find it again.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Target {
@@ -74,4 +76,28 @@ pub struct PageState {
     /// The tab had closed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub closed: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub screenshot: Option<Screenshot>,
+}
+
+/// A picture of the tab, with its secret fields covered.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Screenshot {
+    /// `frames/`, 32 hexadecimal digits of the picture's SHA-256 and `.jpg`: its path in the recording's folder or zip.
+    pub file: String,
+    pub width: u32,
+    pub height: u32,
+    /// When the screen looked like this.
+    pub ts: Timestamp,
+    /// Where the step's target is, in the picture's pixels. In `after`, only if it has not moved or gone.
+    #[serde(rename = "box", default, skip_serializing_if = "Option::is_none")]
+    pub target_box: Option<Rect>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Rect {
+    pub x: i32,
+    pub y: i32,
+    pub width: u32,
+    pub height: u32,
 }

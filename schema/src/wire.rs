@@ -6,7 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Error, Event, Redacted, Timestamp, payload::PauseReason};
+use crate::{
+    Error, Event, Redacted, Timestamp,
+    payload::{Gap, PauseReason},
+    video::{VideoMessage, VideoOptions},
+};
 
 /// Chrome closes the port on a message from the host that is longer than this.
 pub const MAX_BYTES_TO_WORKER: usize = 1024 * 1024;
@@ -17,6 +21,13 @@ pub enum ToDaemon {
     /// The first message on every connection.
     Hello(Hello),
     Events(Batch),
+    /// A picture in base64, sent ahead of the first batch that names its `file`, and perhaps again.
+    Screenshot {
+        session_id: String,
+        file: String,
+        jpeg: Redacted<String>,
+    },
+    Video(VideoMessage),
     Call {
         id: u64,
         request: DaemonRequest,
@@ -52,6 +63,10 @@ pub enum ToWorker {
         id: u64,
         result: Result<Value, Error>,
     },
+    /// A video frame has been dealt with. The worker has only a few on their way, so that they never hold up a step.
+    FrameTaken,
+    /// Pictures or video are not being stored. The worker puts this in the trace, and the popup shows it.
+    Trouble(Gap),
     /// The extension's folder holds another build than the one that is running: reload once idle.
     Refresh,
     /// The daemon was told to shut down. The relay stays, without starting another, and exits once one is there.
@@ -99,18 +114,44 @@ pub struct Chunk {
     pub next: Option<String>,
 }
 
-/// What the daemon asks of the worker. Each gives a `RecordStatus`.
+/// What the daemon asks of the worker. Those for a recording give a `RecordStatus`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "name", rename_all = "snake_case")]
 pub enum WorkerRequest {
     RecordStart {
         task: String,
+        #[serde(default)]
+        extras: Extras,
     },
     RecordPause,
     RecordResume,
     /// Answered after the recording's last batch has been sent.
     RecordStop,
     RecordStatus,
+    /// Gives the `Video`, after its `Start` has been sent.
+    VideoStart {
+        options: VideoOptions,
+    },
+    /// Ends the video that was asked for by itself, or else the recording's own. Gives it after its `Stop` has been sent.
+    VideoStop,
+    /// Gives the list of each `Video` that is running.
+    VideoStatus,
+}
+
+/// What a recording takes beside its steps. Each needs Chrome's debugger, and with that come screenshots.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Extras {
+    /// Requests, the console, page errors and dialogs.
+    pub network: bool,
+    pub response_bodies: bool,
+    pub video: bool,
+}
+
+impl Default for Extras {
+    fn default() -> Self {
+        Self { network: true, response_bodies: false, video: true }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -3,12 +3,18 @@
 use crate::{
     Actor, Event, Payload, Target,
     payload::{AntibotState, Button, Click, Nav, NavTrigger, PauseReason},
+    traffic::Exchange,
 };
 
 const QUOTED_CHARS: usize = 60;
 const URL_CHARS: usize = 90;
 
 impl Event {
+    /// Whether it comes from the network or the console, of which a page makes far more than a person makes steps.
+    pub fn is_traffic(&self) -> bool {
+        ["network_", "websocket_", "console", "page_error"].iter().any(|kind| self.kind.starts_with(kind))
+    }
+
     /// One line that says what happened. It has no control characters, so page text cannot steer a terminal.
     pub fn in_words(&self) -> String {
         let mut words = self.payload().map_or_else(|| self.kind.clone(), |payload| sentence(&payload, self.tab));
@@ -58,6 +64,14 @@ fn sentence(payload: &Payload, tab: Option<u32>) -> String {
         Payload::Download(download) => format!("Downloaded {}", quoted(&download.filename)),
         Payload::AntibotDetected(found) => format!("Bot check {}: {}", found.vendor, antibot(found.state)),
         Payload::Gap(gap) => format!("Gap: {}", gap.detail),
+        Payload::NetworkRequest(request) => format!("Sent {}", exchange(&request.exchange)),
+        Payload::NetworkResponse(response) => format!("Got {} for {}", response.status, exchange(&response.exchange)),
+        Payload::NetworkFailed(failure) => format!("Failed: {} ({})", exchange(&failure.exchange), failure.error),
+        Payload::WebsocketOpen(socket) => format!("Opened the WebSocket {}", address(&socket.url)),
+        Payload::WebsocketClose(socket) => format!("Closed the WebSocket {}", address(&socket.url)),
+        Payload::Console(line) => format!("Console {}: {}", line.level, shortened(&line.text, URL_CHARS)),
+        Payload::PageError(error) => format!("Page error: {}", shortened(&error.message, URL_CHARS)),
+        Payload::Dialog(dialog) => format!("The page showed the {} {}", dialog.kind, quoted(&dialog.message)),
     }
 }
 
@@ -70,8 +84,15 @@ fn navigation(nav: &Nav) -> String {
         NavTrigger::Redirect => "Was sent on to",
         _ => "Went to",
     };
-    let address = nav.to.strip_prefix("https://").or_else(|| nav.to.strip_prefix("http://")).unwrap_or(&nav.to);
-    format!("{verb} {}", shortened(address, URL_CHARS))
+    format!("{verb} {}", address(&nav.to))
+}
+
+fn exchange(exchange: &Exchange) -> String {
+    format!("{} {}", exchange.method, address(&exchange.url))
+}
+
+fn address(url: &str) -> String {
+    shortened(url.strip_prefix("https://").or_else(|| url.strip_prefix("http://")).unwrap_or(url), URL_CHARS)
 }
 
 fn click_verb(click: &Click) -> String {

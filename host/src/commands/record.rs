@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
     payload::PauseReason,
-    wire::{RecordState, RecordStatus as Recording, WorkerRequest},
+    wire::{Extras, RecordState, RecordStatus as Recording, WorkerRequest},
 };
 use tokio::time::timeout;
 
@@ -27,6 +27,18 @@ pub struct RecordStart {
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
     #[serde(default)]
     pub task: String,
+    /// Record steps only: no network, console, screenshots or video, and so no debugging bar
+    #[arg(long)]
+    #[serde(default)]
+    pub no_cdp: bool,
+    /// Make no video
+    #[arg(long)]
+    #[serde(default)]
+    pub no_video: bool,
+    /// Keep the bodies of responses too
+    #[arg(long, conflicts_with = "no_cdp")]
+    #[serde(default)]
+    pub response_bodies: bool,
     /// The browser profile, where several are connected
     #[arg(from_global)]
     pub profile: Option<String>,
@@ -47,7 +59,9 @@ impl Command for RecordStart {
         Config::stream_target(&call.daemon.home, call.stream_url.as_deref())?;
         let link = call.daemon.profile(self.profile.as_deref()).await?;
         link.state().stream_url.clone_from(&call.stream_url);
-        let started = link.call(WorkerRequest::RecordStart { task: self.task }).await;
+        let video = !self.no_cdp && !self.no_video;
+        let extras = Extras { network: !self.no_cdp, response_bodies: self.response_bodies, video };
+        let started = link.call(WorkerRequest::RecordStart { task: self.task, extras }).await;
         if started.is_err() {
             link.state().stream_url = None;
         }

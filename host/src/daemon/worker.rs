@@ -72,7 +72,7 @@ impl Worker<'_> {
 
     async fn handle(&self, frame: &[u8]) -> Result<()> {
         match serde_json::from_slice(frame) {
-            Ok(ToDaemon::Hello(_)) => Ok(()),
+            Ok(ToDaemon::Hello(_) | ToDaemon::Screenshot { .. } | ToDaemon::Video(_)) => Ok(()),
             Ok(ToDaemon::Events(batch)) => self.store(batch).await,
             Ok(ToDaemon::Call { id, request }) => {
                 let sent = self.link.send(&ToWorker::Reply { id, result: self.answer(request).await }).await;

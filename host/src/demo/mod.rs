@@ -101,7 +101,8 @@ async fn record_tour(home: &Home, user_data_dir: &Path, cdp: &Cdp, url: &str) ->
     let page = Page::attach(cdp, tab["targetId"].as_str().unwrap_or_default()).await?;
     page.goto(url).await?;
 
-    client::call(home, RecordStart { task: tour::TASK.into(), profile: profile.clone() }).await?;
+    client::call(home, RecordStart { task: tour::TASK.into(), profile: profile.clone(), ..RecordStart::default() })
+        .await?;
     let walked = tour::walk(&page).await;
     let session_id = client::call(home, RecordStop { profile }).await?.session_id.unwrap_or_default();
     walked?;

@@ -52,18 +52,18 @@ impl Worker {
             HostEvent::Message(ToWorker::Call { id, request }) => self.serve(id, request).await,
             HostEvent::Message(ToWorker::Refresh) => self.wants_refresh = true,
             HostEvent::Message(ToWorker::Bye) => self.host.state = HostState::Stopped,
-            HostEvent::Message(ToWorker::Reply { .. }) => {}
+            HostEvent::Message(ToWorker::Reply { .. } | ToWorker::FrameTaken | ToWorker::Trouble(_)) => {}
         }
         Ok(())
     }
 
     async fn serve(&mut self, id: u64, request: WorkerRequest) {
         let outcome = match request {
-            WorkerRequest::RecordStart { task } => self.start(task).await,
+            WorkerRequest::RecordStart { task, .. } => self.start(task).await,
             WorkerRequest::RecordPause => self.pause(),
             WorkerRequest::RecordResume => self.resume(),
-            WorkerRequest::RecordStatus => Ok(()),
-            WorkerRequest::RecordStop => match self.stop(Requester::Daemon(id)) {
+            _ if !matches!(request, WorkerRequest::RecordStop) => Ok(()),
+            _ => match self.stop(Requester::Daemon(id)) {
                 Ok(()) => return,
                 refused => refused,
             },
