@@ -15,6 +15,7 @@ pub mod import;
 mod install;
 pub mod ipc;
 mod launch;
+pub mod media;
 pub mod relay;
 pub mod setup;
 pub mod store;

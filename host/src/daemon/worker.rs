@@ -4,7 +4,10 @@
 use std::{io, sync::Arc};
 
 use serde_json::{Value, json};
-use tabtrace_schema::wire::{Batch, DaemonRequest, ToDaemon, ToWorker};
+use tabtrace_schema::{
+    video::VideoMessage,
+    wire::{Batch, DaemonRequest, ToDaemon, ToWorker},
+};
 use tokio::task::block_in_place;
 
 use super::{Daemon, Link, link::Refusal};
@@ -13,7 +16,7 @@ use crate::{
     error::{Error, ErrorCode, Result},
     export::jsonl,
     ipc::{Connection, RelayInfo, VERSION},
-    setup,
+    media, setup,
 };
 
 pub async fn serve(
@@ -72,7 +75,18 @@ impl Worker<'_> {
 
     async fn handle(&self, frame: &[u8]) -> Result<()> {
         match serde_json::from_slice(frame) {
-            Ok(ToDaemon::Hello(_) | ToDaemon::Screenshot { .. } | ToDaemon::Video(_)) => Ok(()),
+            Ok(ToDaemon::Video(VideoMessage::Frame { .. })) => self.link.send(&ToWorker::FrameTaken).await,
+            Ok(ToDaemon::Hello(_) | ToDaemon::Video(_)) => Ok(()),
+            Ok(ToDaemon::Screenshot { session_id, file, jpeg }) => {
+                // In a turn at the store, so that a recording that is being deleted does not get its folder back.
+                let stored = self.daemon.store.with(|store| {
+                    if !store.was_deleted(&session_id)? {
+                        media::store_screenshot(&self.daemon.home, &session_id, &file, &jpeg)?;
+                    }
+                    Ok(())
+                });
+                stored.await.inspect_err(|error| tracing::warn!(%error, "cannot store a screenshot"))
+            }
             Ok(ToDaemon::Events(batch)) => self.store(batch).await,
             Ok(ToDaemon::Call { id, request }) => {
                 let sent = self.link.send(&ToWorker::Reply { id, result: self.answer(request).await }).await;
