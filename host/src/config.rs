@@ -17,11 +17,13 @@ use crate::{
 
 pub const FILE: &str = "config.toml";
 pub const STREAM_VARIABLE: &str = "TABTRACE_STREAM_URL";
+pub const DEFAULT_STORAGE_MB: u64 = 5000;
 const MAX_BYTES: u64 = 1024 * 1024;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Config {
     pub stream_url: Option<Url>,
+    pub max_storage_mb: Option<u64>,
     pub privacy: PrivacyRules,
 }
 
@@ -51,8 +53,16 @@ impl Config {
                     let url: String = read(&key, value, "\"http://127.0.0.1:8080/events\"")?;
                     config.stream_url = (!url.is_empty()).then(|| loopback_url(&key, &url)).transpose()?;
                 }
+                "max_storage_mb" => match read(&key, value, "5000")? {
+                    0 => return Err(invalid("`max_storage_mb` cannot be 0; give the budget in MB, such as 5000")),
+                    megabytes => config.max_storage_mb = Some(megabytes),
+                },
                 "privacy" => config.privacy = privacy(value)?,
-                _ => return Err(invalid(format!("unknown key `{key}`; write `stream_url`, or {PRIVACY_KEYS}"))),
+                _ => {
+                    return Err(invalid(format!(
+                        "unknown key `{key}`; write `stream_url`, `max_storage_mb`, or {PRIVACY_KEYS}"
+                    )));
+                }
             }
         }
         Ok(config)
@@ -82,7 +92,9 @@ fn privacy(section: Value) -> Result<PrivacyRules> {
             "secret_selectors" => rules.secret_selectors = read(&name, value, "[\"#salary\", \".iban\"]")?,
             "secret_sites" => rules.secret_sites = read(&name, value, "[\"mail.example\"]")?,
             "excluded_sites" => rules.excluded_sites = read(&name, value, "[\"bank.example\"]")?,
-            "stream_url" => return Err(invalid("`stream_url` stands under [privacy]; move it to the top of the file")),
+            "stream_url" | "max_storage_mb" => {
+                return Err(invalid(format!("`{key}` stands under [privacy]; move it to the top of the file")));
+            }
             _ => return Err(invalid(format!("unknown key `{name}`; write {PRIVACY_KEYS}"))),
         }
     }
@@ -132,6 +144,9 @@ mod tests {
             ("[privcy]\nexcluded_sites = []", "privcy", "[privacy]"),
             ("excluded_sites = []", "excluded_sites", "[privacy]"),
             ("[privacy]\nstream_url = ''", "stream_url", "top of the file"),
+            ("[privacy]\nmax_storage_mb = 9", "max_storage_mb", "top of the file"),
+            ("max_storage_mb = 0", "max_storage_mb", "5000"),
+            ("max_storage_mb = '2 GB'", "max_storage_mb", "5000"),
             ("[privacy]\nsecret_sites = 'a.example'", "privacy.secret_sites", "[\"mail.example\"]"),
             ("[privacy]\nexcluded_sites = ['my bank']", "privacy.excluded_sites", "is not a site"),
             ("[privacy]\nsecret_selectors = [' ']", "privacy.secret_selectors", "remove it"),

@@ -19,3 +19,4 @@ pub mod media;
 pub mod relay;
 pub mod setup;
 pub mod store;
+pub mod video;

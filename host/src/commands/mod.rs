@@ -12,6 +12,7 @@ mod shutdown;
 mod stats;
 mod status;
 mod tail;
+mod video;
 
 use std::sync::Arc;
 
@@ -21,7 +22,7 @@ use tokio::sync::mpsc;
 
 pub use self::{
     export::*, import::*, list::*, record::*, registry::*, remove::*, schema::*, show::*, shutdown::*, stats::*,
-    status::*, tail::*,
+    status::*, tail::*, video::*,
 };
 use crate::{
     cli::output,
@@ -38,6 +39,9 @@ pub const COMMANDS: &[Entry] = &[
     Entry::of::<RecordResume>(),
     Entry::of::<RecordStop>(),
     Entry::of::<RecordStatus>(),
+    Entry::of::<VideoStart>(),
+    Entry::of::<VideoStop>(),
+    Entry::of::<VideoStatus>(),
     Entry::of::<List>(),
     Entry::of::<Show>(),
     Entry::of::<Tail>(),
@@ -52,7 +56,10 @@ pub const COMMANDS: &[Entry] = &[
 ];
 
 /// The first words of commands that have two, each with its description.
-pub const GROUPS: &[(&str, &str)] = &[("record", "Start, pause and stop a recording in a connected browser")];
+pub const GROUPS: &[(&str, &str)] = &[
+    ("record", "Start, pause and stop a recording in a connected browser"),
+    ("video", "Film a connected browser, with or without a recording"),
+];
 
 /// A command's input. Its doc comments are its help.
 pub trait Command: Serialize + DeserializeOwned + JsonSchema + clap::Args + Send + 'static {

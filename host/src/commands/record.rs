@@ -16,6 +16,8 @@ use crate::{
     config::Config,
     daemon::Link,
     error::{Error, ErrorCode, Result},
+    media::{self, StoredVideo},
+    video::Summary,
 };
 
 const STORE_DEADLINE: Duration = Duration::from_secs(20);
@@ -73,7 +75,7 @@ impl Command for RecordStart {
     }
 }
 
-/// Stop recording, and return once the whole trace is on disk
+/// Stop recording, and return once the whole trace and its video are on disk
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct RecordStop {
     /// The browser profile, where several are connected
@@ -81,13 +83,28 @@ pub struct RecordStop {
     pub profile: Option<String>,
 }
 
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct RecordStopOutput {
+    #[serde(flatten)]
+    pub recording: Recording,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub video_path: Option<String>,
+    /// Why there is no video file though nothing failed, or why its picture stands still.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub video_note: Option<String>,
+    /// Why the video is cut short.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub video_error: Option<String>,
+}
+
 impl Command for RecordStop {
     const SPEC: Spec = Spec { name: "record stop", route: ("POST", "/record/stop"), effect: Effect::Act, example: "" };
-    type Output = Recording;
+    type Output = RecordStopOutput;
 
-    async fn run(self, call: &Call) -> Result<Recording> {
+    async fn run(self, call: &Call) -> Result<RecordStopOutput> {
         let link = call.daemon.profile(self.profile.as_deref()).await?;
-        let mut recording = link.call(WorkerRequest::RecordStop).await?;
+        let mut video = None;
+        let mut recording: Recording = link.call(WorkerRequest::RecordStop).await?;
         if let Some(id) = &recording.session_id {
             let late = Error::new(ErrorCode::Timeout, "the browser has not delivered its end");
             recording.events =
@@ -97,13 +114,35 @@ impl Command for RecordStop {
                         format!("{id} has stopped, and the browser keeps it until it is stored: {error}"),
                     )
                 })?;
+            video = first_video(call, id).await;
         }
-        Ok(recording)
+        let (video, summary) = video.unzip();
+        let Summary { note: video_note, error: video_error, .. } = summary.unwrap_or_default();
+        let video_path = video.and_then(|video| video.file()).map(|file| file.display().to_string());
+        Ok(RecordStopOutput { recording, video_path, video_note, video_error })
     }
 
-    fn render(recording: &Recording) -> String {
-        format!("{}\nRead it with `tabtrace show last`, or save it with `tabtrace export last`.", describe(recording))
+    fn render(stopped: &RecordStopOutput) -> String {
+        let mut lines = vec![describe(&stopped.recording)];
+        lines.extend(stopped.video_path.iter().map(|path| format!("Video: {path}")));
+        lines.extend(stopped.video_note.iter().chain(&stopped.video_error).cloned());
+        lines.push("Read it with `tabtrace show last`, or save it with `tabtrace export last`.".into());
+        lines.join("\n")
     }
+}
+
+/// Waits for the recording's videos, and gives the one that began first: its own, if it had one.
+async fn first_video(call: &Call, id: &str) -> Option<(StoredVideo, Summary)> {
+    let films = call.daemon.videos.settle(id).await;
+    let mut videos = Vec::new();
+    // From memory too, since a full disk may have had no room for the summary.
+    for film in films {
+        let video = StoredVideo { id: film.video.id.clone(), folder: film.folder.clone() };
+        videos.push((video, film.finished().await.clone()));
+    }
+    let stored = media::videos(&call.daemon.home, Some(id)).unwrap_or_default();
+    videos.extend(stored.into_iter().filter_map(|video| Summary::read(&video.folder).map(|summary| (video, summary))));
+    videos.into_iter().min_by_key(|(_, summary)| summary.recording.started_at)
 }
 
 /// Waits for the trace's end, and gives its number of events.

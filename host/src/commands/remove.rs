@@ -1,16 +1,24 @@
 //! Deleting recordings, by name or by rule.
 
+use std::cmp::Reverse;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::SessionSummary;
+use tokio::task::block_in_place;
 
 use super::{Call, Command, Effect, Spec};
 use crate::{
     cli::text::{count, session_table},
     error::{Error, ErrorCode, Result},
+    home::Home,
+    media::{self, StoredVideo},
+    setup::files::remove,
+    store::{Outcome, Store},
+    video::Summary,
 };
 
-/// Delete a recording for good
+/// Delete a recording for good, with its screenshots and videos
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct Delete {
     /// A session id, a unique prefix of one, or `last`
@@ -23,12 +31,15 @@ impl Command for Delete {
     type Output = SessionSummary;
 
     async fn run(self, call: &Call) -> Result<SessionSummary> {
-        let deleted = call.daemon.store.with(|store| {
-            let session = store.resolve(&self.id)?;
-            store.delete(&[&session.session_id])?;
-            Ok(session)
-        });
-        deleted.await
+        let session = call.daemon.store.with(|store| store.resolve(&self.id)).await?;
+        let id = &session.session_id;
+        if session.ended_at.is_some() && !is_at_rest(call, id).await {
+            let message = format!("a video of {id} is still being filmed; end it with `tabtrace video stop` first");
+            return Err(Error::new(ErrorCode::VideoRunning, message));
+        }
+        let deleted = call.daemon.store.with(|store| delete(call, store, &[id])).await;
+        block_in_place(|| call.daemon.budget.measure());
+        deleted.map(|()| session)
     }
 
     fn render(session: &SessionSummary) -> String {
@@ -36,7 +47,23 @@ impl Command for Delete {
     }
 }
 
-/// Delete old recordings for good; a running one always stays
+/// Lets the videos of a recording that has ended finish. Gives false if one is still being filmed.
+async fn is_at_rest(call: &Call, id: &str) -> bool {
+    call.daemon.videos.settle(id).await;
+    !call.daemon.videos.is_writing(id)
+}
+
+/// Files go first. That makes room for the database, and a failure leaves a recording that can be deleted again.
+fn delete(call: &Call, store: &mut Store, ids: &[&str]) -> Outcome<()> {
+    for id in ids {
+        if store.summary(id)?.is_some_and(|session| session.ended_at.is_some()) {
+            remove(&media::recording_folder(&call.daemon.home, id)?)?;
+        }
+    }
+    store.delete(ids)
+}
+
+/// Delete old recordings and videos for good; a running one always stays
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct Prune {
     /// Those that ended longer ago than this, such as 90m, 12h, 30d or 8w
@@ -56,6 +83,9 @@ pub struct PruneOutput {
     pub dry_run: bool,
     /// What was deleted, or would be.
     pub sessions: Vec<SessionSummary>,
+    /// The ids of the videos that were made with no recording, likewise.
+    #[serde(default)]
+    pub videos: Vec<String>,
 }
 
 impl Command for Prune {
@@ -76,26 +106,49 @@ impl Command for Prune {
                 return Err(Error::new(ErrorCode::InvalidInput, message));
             }
         };
-        let pruned = call.daemon.store.with(|store| {
-            let ended = store.list(None)?.into_iter().filter(|session| session.ended_at.is_some());
-            let unkept = ended.skip(self.keep.unwrap_or(0));
-            let sessions: Vec<_> =
-                unkept.filter(|session| session.ended_at.is_some_and(|end| end.0 < cutoff)).collect();
-            if !self.dry_run && !sessions.is_empty() {
-                store.delete(&sessions.iter().map(|session| session.session_id.as_str()).collect::<Vec<_>>())?;
+        let keep = self.keep.unwrap_or(0);
+        let all = call.daemon.store.with(|store| store.list(None)).await?;
+        let unkept = all.into_iter().filter(|session| session.ended_at.is_some()).skip(keep);
+        let mut sessions = Vec::new();
+        for session in unkept.filter(|session| session.ended_at.is_some_and(|end| end.0 < cutoff)) {
+            if is_at_rest(call, &session.session_id).await {
+                sessions.push(session);
             }
-            Ok(PruneOutput { dry_run: self.dry_run, sessions })
-        });
-        pruned.await
+        }
+        let videos = block_in_place(|| old_videos(&call.daemon.home, cutoff, keep))?;
+        if !self.dry_run {
+            let ids: Vec<_> = sessions.iter().map(|session| session.session_id.as_str()).collect();
+            let pruned = call.daemon.store.with(|store| {
+                videos.iter().try_for_each(|video| remove(&video.folder).map(drop))?;
+                if ids.is_empty() { Ok(()) } else { delete(call, store, &ids) }
+            });
+            let pruned = pruned.await;
+            block_in_place(|| call.daemon.budget.measure());
+            pruned?;
+        }
+        Ok(PruneOutput { dry_run: self.dry_run, sessions, videos: videos.into_iter().map(|video| video.id).collect() })
     }
 
-    fn render(PruneOutput { dry_run, sessions }: &PruneOutput) -> String {
-        if sessions.is_empty() {
-            return "Nothing to prune.".into();
-        }
+    fn render(PruneOutput { dry_run, sessions, videos }: &PruneOutput) -> String {
         let verb = if *dry_run { "Would delete" } else { "Deleted" };
-        format!("{verb} {}:\n{}", count(sessions.len() as u64, "recording"), session_table(sessions))
+        let mut parts = Vec::new();
+        if !sessions.is_empty() {
+            parts.push(format!("{verb} {}:\n{}", count(sessions.len() as u64, "recording"), session_table(sessions)));
+        }
+        if !videos.is_empty() {
+            let number = count(videos.len() as u64, "video");
+            parts.push(format!("{verb} {number} with no recording:\n{}", videos.join("\n")));
+        }
+        if parts.is_empty() { "Nothing to prune.".into() } else { parts.join("\n\n") }
     }
+}
+
+/// The finished videos with no recording that stopped before `cutoff`, but for the newest `keep`.
+fn old_videos(home: &Home, cutoff: i64, keep: usize) -> Result<Vec<StoredVideo>> {
+    let dated = |video: StoredVideo| Some((Summary::read(&video.folder)?.recording.stopped_at, video));
+    let mut videos: Vec<_> = media::videos(home, None)?.into_iter().filter_map(dated).collect();
+    videos.sort_by_key(|(end, _)| Reverse(*end));
+    Ok(videos.into_iter().skip(keep).filter(|(end, _)| end.0 < cutoff).map(|(_, video)| video).collect())
 }
 
 /// A bare number, or a unit that could mean two things, is refused: a wrong guess would delete too much.

@@ -4,36 +4,46 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tokio::task::block_in_place;
 
 use super::{Call, Command, Effect, Spec};
 use crate::{
     cli::text::{count, duration, size, table},
     error::Result,
+    media::Storage,
     store::Totals,
 };
 
-/// Count recordings, and their events by type
+/// Count recordings and their events, and show the storage that they take
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct Stats {
     /// A session id, a unique prefix of one, or `last` [default: all recordings]
     pub id: Option<String>,
 }
 
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct StatsOutput {
+    #[serde(flatten)]
+    pub totals: Totals,
+    pub storage: Storage,
+}
+
 impl Command for Stats {
     const SPEC: Spec = Spec { name: "stats", route: ("GET", "/stats"), effect: Effect::Read, example: "last" };
-    type Output = Totals;
+    type Output = StatsOutput;
 
-    async fn run(self, call: &Call) -> Result<Totals> {
+    async fn run(self, call: &Call) -> Result<StatsOutput> {
         let totals = call.daemon.store.with(|store| {
             let session = self.id.map(|id| store.resolve(&id)).transpose()?;
             store.totals(session.as_ref().map(|session| session.session_id.as_str()))
         });
-        totals.await
+        Ok(StatsOutput { totals: totals.await?, storage: block_in_place(|| call.daemon.budget.measure()) })
     }
 
-    fn render(totals: &Totals) -> String {
+    fn render(StatsOutput { totals, storage }: &StatsOutput) -> String {
         let (sessions, events) = (count(totals.sessions, "recording"), count(totals.events, "event"));
         let headline = format!("{sessions}, {events}, {}, {}", duration(totals.duration_ms), size(totals.trace_bytes));
+        let headline = format!("{headline}\nStorage: {storage}");
         if totals.sessions == 0 {
             return headline;
         }

@@ -2,9 +2,10 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tokio::task::block_in_place;
 
 use super::{Call, Command, Effect, Spec};
-use crate::{cli::text::table, error::Result, ipc::VERSION};
+use crate::{cli::text::table, error::Result, ipc::VERSION, media::Storage};
 
 /// Show the daemon and the connected browser profiles
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
@@ -16,6 +17,8 @@ pub struct StatusOutput {
     pub home: String,
     pub daemon_pid: u32,
     pub profiles: Vec<ProfileStatus>,
+    /// Measured within the last minute.
+    pub storage: Storage,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -54,11 +57,12 @@ impl Command for Status {
             home: call.daemon.home.path().display().to_string(),
             daemon_pid: std::process::id(),
             profiles: profiles.collect(),
+            storage: block_in_place(|| call.daemon.budget.storage()),
         })
     }
 
-    fn render(StatusOutput { version, home, daemon_pid, profiles }: &StatusOutput) -> String {
-        let daemon = format!("Tabtrace {version}, daemon {daemon_pid}, home {home}");
+    fn render(StatusOutput { version, home, daemon_pid, profiles, storage }: &StatusOutput) -> String {
+        let daemon = format!("Tabtrace {version}, daemon {daemon_pid}, home {home}\nStorage: {storage}");
         if profiles.is_empty() {
             return format!(
                 "{daemon}\nNo browser is connected. Open one that has the extension, or run `tabtrace launch`."

@@ -39,8 +39,7 @@ impl Watchdog {
         self.orphaned.retain(|id, _| orphans.iter().any(|orphan| orphan.session_id == *id));
         for orphan in orphans {
             let waited = self.orphaned.entry(orphan.session_id.clone()).or_insert_with(Instant::now).elapsed();
-            let browser_gone = orphan.browser_pid.is_some_and(has_exited);
-            if let Some(reason) = verdict(browser_gone, daemon.profiles.is_connected(&orphan.profile), waited) {
+            if let Some(reason) = daemon.verdict(&orphan.profile, orphan.browser_pid, waited) {
                 let lines = store.interrupt(&orphan.session_id, reason)?;
                 tracing::info!(session = orphan.session_id, reason, "closed an interrupted recording");
                 daemon.streams.post(&daemon.home, None, &orphan.session_id, lines, true);
@@ -48,6 +47,13 @@ impl Watchdog {
             }
         }
         Ok(())
+    }
+}
+
+impl Daemon {
+    /// Why to give up on a recording or a video that has had no maker for this long, if it is time to.
+    pub fn verdict(&self, profile: &str, browser_pid: Option<u32>, waited: Duration) -> Option<&'static str> {
+        verdict(browser_pid.is_some_and(has_exited), self.profiles.is_connected(profile), waited)
     }
 }
 

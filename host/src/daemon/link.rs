@@ -7,8 +7,9 @@ use std::{
     time::Duration,
 };
 
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tabtrace_schema::wire::{Hello, MAX_BYTES_TO_WORKER, RecordStatus, ToWorker, WorkerRequest};
+use tabtrace_schema::wire::{Hello, MAX_BYTES_TO_WORKER, ToWorker, WorkerRequest};
 use tokio::{sync::oneshot, time::timeout};
 
 use crate::{
@@ -64,7 +65,7 @@ impl Link {
         Origin { profile: &self.hello.profile, browser_pid: self.relay.browser_pid }
     }
 
-    pub async fn call(&self, request: WorkerRequest) -> Result<RecordStatus> {
+    pub async fn call<T: DeserializeOwned>(&self, request: WorkerRequest) -> Result<T> {
         let (sender, reply) = oneshot::channel();
         let id = {
             let mut state = self.state();

@@ -5,6 +5,7 @@ mod interrupted;
 mod link;
 mod profiles;
 mod stream;
+mod troubles;
 mod worker;
 
 use std::{
@@ -22,12 +23,14 @@ use tokio::{
 };
 
 pub use self::link::Link;
-use self::{interrupted::Watchdog, profiles::Profiles, stream::Streams};
+use self::{interrupted::Watchdog, profiles::Profiles, stream::Streams, troubles::Troubles};
 use crate::{
     error::{Context, ErrorCode, Result},
     home::{Home, private_file},
     ipc::{Admission, Connection, Greeting, Release, VERSION, socket},
+    media::Budget,
     store::SharedStore,
+    video::Videos,
 };
 
 pub const LOG_FILE: &str = "daemon.log";
@@ -42,6 +45,9 @@ pub struct Daemon {
     pub home: Home,
     pub store: SharedStore,
     pub profiles: Profiles,
+    pub videos: Videos,
+    pub budget: Budget,
+    pub troubles: Troubles,
     streams: Streams,
     /// Touched whenever a profile has come or gone, or events were stored.
     changes: watch::Sender<()>,
@@ -77,7 +83,10 @@ pub async fn run(home: Home) -> Result<()> {
     tracing::info!(version = Release::current().build, pid = std::process::id(), "started");
     let daemon = Arc::new(Daemon {
         store: SharedStore::new(&home),
+        budget: Budget::new(&home),
         home,
+        videos: Videos::default(),
+        troubles: Troubles::default(),
         profiles: Profiles::default(),
         streams: Streams::default(),
         changes: watch::Sender::new(()),
@@ -89,6 +98,7 @@ pub async fn run(home: Home) -> Result<()> {
     // The first caller should already see the recordings that ended while no daemon ran.
     let mut watchdog = Watchdog::default();
     watchdog.check(&daemon).await;
+    daemon.videos.recover(&daemon);
     let watching = tokio::spawn(watchdog.run(daemon.clone()));
     let mut connections = JoinSet::new();
     let reason = accept(&daemon, &lock, listener, &mut connections).await;
@@ -98,6 +108,7 @@ pub async fn run(home: Home) -> Result<()> {
     if !was_removed(&lock) {
         socket::remove(&daemon.home);
     }
+    daemon.videos.shut_down().await;
     daemon.streams.drain().await;
     daemon.store.close().await;
     tracing::info!(reason, "ended");

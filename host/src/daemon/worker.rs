@@ -5,6 +5,8 @@ use std::{io, sync::Arc};
 
 use serde_json::{Value, json};
 use tabtrace_schema::{
+    Redacted,
+    payload::Gap,
     video::VideoMessage,
     wire::{Batch, DaemonRequest, ToDaemon, ToWorker},
 };
@@ -20,7 +22,7 @@ use crate::{
 };
 
 pub async fn serve(
-    daemon: &Daemon,
+    daemon: &Arc<Daemon>,
     Connection { mut reader, writer }: Connection,
     relay: RelayInfo,
     stream_url: Option<String>,
@@ -39,6 +41,7 @@ pub async fn serve(
         worker.handle(&frame).await.ok();
     }
     daemon.profiles.remove(&worker.link);
+    daemon.videos.disconnect(&worker.link);
     worker.link.close().await;
     daemon.note_change();
     tracing::info!(relay = worker.link.relay.pid, "a profile disconnected");
@@ -46,7 +49,7 @@ pub async fn serve(
 }
 
 struct Worker<'a> {
-    daemon: &'a Daemon,
+    daemon: &'a Arc<Daemon>,
     link: Arc<Link>,
     /// `TABTRACE_STREAM_URL` in the browser's environment.
     stream_url: Option<String>,
@@ -75,18 +78,9 @@ impl Worker<'_> {
 
     async fn handle(&self, frame: &[u8]) -> Result<()> {
         match serde_json::from_slice(frame) {
-            Ok(ToDaemon::Video(VideoMessage::Frame { .. })) => self.link.send(&ToWorker::FrameTaken).await,
-            Ok(ToDaemon::Hello(_) | ToDaemon::Video(_)) => Ok(()),
-            Ok(ToDaemon::Screenshot { session_id, file, jpeg }) => {
-                // In a turn at the store, so that a recording that is being deleted does not get its folder back.
-                let stored = self.daemon.store.with(|store| {
-                    if !store.was_deleted(&session_id)? {
-                        media::store_screenshot(&self.daemon.home, &session_id, &file, &jpeg)?;
-                    }
-                    Ok(())
-                });
-                stored.await.inspect_err(|error| tracing::warn!(%error, "cannot store a screenshot"))
-            }
+            Ok(ToDaemon::Hello(_)) => Ok(()),
+            Ok(ToDaemon::Video(message)) => self.video(message).await,
+            Ok(ToDaemon::Screenshot { session_id, file, jpeg }) => self.screenshot(&session_id, &file, &jpeg).await,
             Ok(ToDaemon::Events(batch)) => self.store(batch).await,
             Ok(ToDaemon::Call { id, request }) => {
                 let sent = self.link.send(&ToWorker::Reply { id, result: self.answer(request).await }).await;
@@ -99,6 +93,28 @@ impl Worker<'_> {
             }
             Err(_) => self.refuse_unreadable(frame).await,
         }
+    }
+
+    async fn video(&self, message: VideoMessage) -> Result<()> {
+        let is_frame = matches!(message, VideoMessage::Frame { .. });
+        if let Err(error) = self.daemon.videos.hear(self.daemon, &self.link, message).await {
+            let detail = format!("Part of a video was not stored: {error}.");
+            let gap = Gap { cause: "video_invalid".into(), detail, lost: None };
+            self.daemon.troubles.tell(&self.link, &self.link.hello.profile, &gap).await;
+        }
+        if is_frame { self.link.send(&ToWorker::FrameTaken).await } else { Ok(()) }
+    }
+
+    async fn screenshot(&self, session_id: &str, file: &str, jpeg: &Redacted<String>) -> Result<()> {
+        let Daemon { home, store, budget, troubles, .. } = &**self.daemon;
+        // In a turn at the store, so that a recording that is being deleted does not get its folder back.
+        let keep = || media::store_screenshot(home, budget, session_id, file, jpeg);
+        let stored = store.with(|store| Ok(if store.was_deleted(session_id)? { Ok(()) } else { keep() })).await;
+        // A picture needs no database, and is not sent again with a batch that was refused.
+        if let Err(gap) = stored.unwrap_or_else(|_| block_in_place(keep)) {
+            troubles.tell(&self.link, session_id, &gap).await;
+        }
+        Ok(())
     }
 
     async fn store(&self, batch: Batch) -> Result<()> {
@@ -146,7 +162,7 @@ impl Worker<'_> {
     }
 
     async fn answer(&self, request: DaemonRequest) -> Result<Value> {
-        let Daemon { home, store, .. } = self.daemon;
+        let Daemon { home, store, .. } = &**self.daemon;
         Ok(match request {
             DaemonRequest::Privacy => json!(Config::load(home)?.privacy),
             DaemonRequest::Recent { limit } => json!(store.with(|store| store.list(Some(limit))).await?),
@@ -168,6 +184,7 @@ impl Worker<'_> {
         match (message["type"].as_str(), message["id"].as_u64(), message["session_id"].as_str()) {
             (Some("call"), Some(id), _) => self.link.send(&ToWorker::Reply { id, result: Err(error) }).await,
             (Some("events"), _, Some(id)) => self.refuse(id.into(), message["events"][0]["seq"].as_u64(), error).await,
+            (Some("video"), ..) if message["step"] == "frame" => self.link.send(&ToWorker::FrameTaken).await,
             _ => Ok(()),
         }
     }

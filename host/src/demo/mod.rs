@@ -104,7 +104,7 @@ async fn record_tour(home: &Home, user_data_dir: &Path, cdp: &Cdp, url: &str) ->
     client::call(home, RecordStart { task: tour::TASK.into(), profile: profile.clone(), ..RecordStart::default() })
         .await?;
     let walked = tour::walk(&page).await;
-    let session_id = client::call(home, RecordStop { profile }).await?.session_id.unwrap_or_default();
+    let session_id = client::call(home, RecordStop { profile }).await?.recording.session_id.unwrap_or_default();
     walked?;
 
     let mut jsonl = Vec::new();

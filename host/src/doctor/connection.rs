@@ -8,8 +8,9 @@ use super::Check;
 use crate::{
     cli::text::count,
     client,
-    commands::{ProfileStatus, Stats, Status, StatusOutput},
+    commands::{ProfileStatus, Stats, StatsOutput, Status, StatusOutput},
     home::Home,
+    media::MAKE_ROOM,
     setup::extension,
     store,
 };
@@ -27,15 +28,22 @@ pub async fn daemon(home: &Home) -> (Option<StatusOutput>, Check) {
     }
 }
 
-pub async fn database(home: &Home) -> Check {
+pub async fn database(home: &Home) -> Vec<Check> {
     let path = home.path().join(store::FILE);
     match client::call(home, Stats::default()).await {
-        Ok(totals) => Check::ok("database", format!("{}, {}", path.display(), count(totals.sessions, "recording"))),
-        Err(error) => Check::failed(
+        Ok(StatsOutput { totals, storage }) => vec![
+            Check::ok("database", format!("{}, {}", path.display(), count(totals.sessions, "recording"))),
+            if storage.is_full() {
+                Check::warning("storage", storage, MAKE_ROOM)
+            } else {
+                Check::ok("storage", storage)
+            },
+        ],
+        Err(error) => vec![Check::failed(
             "database",
             error,
             format!("To start afresh, run `tabtrace shutdown` and move {} away.", path.display()),
-        ),
+        )],
     }
 }
 

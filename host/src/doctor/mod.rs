@@ -2,6 +2,7 @@
 
 mod browsers;
 mod connection;
+mod ffmpeg;
 mod home;
 
 use std::process::ExitCode;
@@ -56,9 +57,10 @@ pub async fn run(home: &Home, json: bool) -> Result<ExitCode> {
     let (status, daemon) = connection::daemon(home).await;
     let mut checks = vec![home::folder(home), home::config(home), daemon];
     if status.is_some() {
-        checks.push(connection::database(home).await);
+        checks.extend(connection::database(home).await);
     }
     checks.extend([home::extension(home), home::launcher(home).await, browsers::program(&machine).await]);
+    checks.push(ffmpeg::check().await);
     checks.extend(browsers::manifests(home, &machine)?);
     if let Some(status) = status {
         let is_sound = checks.iter().all(|check| check.status != Verdict::Failed);

@@ -6,14 +6,21 @@
 //! videos/<video id>/
 //! ```
 
+mod budget;
 mod screenshot;
 
 use std::{
+    fmt::Display,
     fs, io,
     path::{Path, PathBuf},
 };
 
-pub use self::screenshot::{decode_jpeg, store_screenshot};
+use tabtrace_schema::payload::Gap;
+
+pub use self::{
+    budget::{Budget, MAKE_ROOM, Storage, bytes_under},
+    screenshot::{decode_jpeg, store_screenshot},
+};
 use crate::{
     error::{Context, Error, ErrorCode, Result},
     home::Home,
@@ -100,6 +107,18 @@ pub fn names_in(folder: &Path) -> Result<Vec<String>> {
     let mut names: Vec<_> = entries.iter().filter_map(|entry| entry.file_name().into_string().ok()).collect();
     names.sort();
     Ok(names)
+}
+
+/// What the trace says of a picture or a video that could not be written.
+pub fn write_failed(error: impl Display) -> Gap {
+    let error = error.to_string();
+    // Only the cause, since a trace is passed around and a path names the user.
+    let cause = error.split(" at path ").next().and_then(|words| words.rsplit(": ").next()).unwrap_or_default();
+    let detail = format!(
+        "Screenshots or video could not be written: {cause}. Free some disk space, and check that Tabtrace's folder \
+         can be written."
+    );
+    Gap { cause: "storage_failed".into(), detail, lost: None }
 }
 
 fn videos_folder(home: &Home, session_id: Option<&str>) -> Result<PathBuf> {

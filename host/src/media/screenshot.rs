@@ -1,18 +1,32 @@
 //! Storing the pictures of steps.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use tabtrace_schema::Redacted;
+use tabtrace_schema::{Redacted, payload::Gap};
 
-use super::{frame_path, invalid};
+use super::{Budget, frame_path, invalid, write_failed};
 use crate::{error::Result, home::Home, setup::files::write_whole};
 
 /// A picture is named for its content, so one that is there already is left alone.
-pub fn store_screenshot(home: &Home, session_id: &str, file: &str, jpeg: &Redacted<String>) -> Result<()> {
-    let path = frame_path(home, session_id, file)?;
+pub fn store_screenshot(
+    home: &Home,
+    budget: &Budget,
+    session_id: &str,
+    file: &str,
+    jpeg: &Redacted<String>,
+) -> std::result::Result<(), Gap> {
+    let read = frame_path(home, session_id, file).and_then(|path| Ok((path, decode_jpeg(jpeg)?)));
+    let (path, bytes) = read.map_err(|error| Gap {
+        cause: "screenshot_invalid".into(),
+        detail: format!("A screenshot was not stored: {error}."),
+        lost: None,
+    })?;
     if path.exists() {
         return Ok(());
     }
-    write_whole(&path, &decode_jpeg(jpeg)?, 0o600)
+    budget.check()?;
+    write_whole(&path, &bytes, 0o600).map_err(write_failed)?;
+    budget.spend(bytes.len() as u64);
+    Ok(())
 }
 
 pub fn decode_jpeg(base64: &Redacted<String>) -> Result<Vec<u8>> {

@@ -6,6 +6,7 @@ mod import;
 mod recording;
 mod relay;
 mod stream;
+mod video;
 
 use std::{
     fs,

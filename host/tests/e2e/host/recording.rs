@@ -6,7 +6,7 @@ use super::*;
 use crate::support::kill;
 
 /// A relay whose parent stands for a browser, and dies when the port is dropped.
-fn mortal_browser(home: &TestHome) -> Port {
+pub fn mortal_browser(home: &TestHome) -> Port {
     let mut shell = Command::new("sh");
     home.isolate(&mut shell);
     shell.env("TABTRACE_HOME", home.path()).args(["-c", r#""$0" "$1"; exit"#, env!("CARGO_BIN_EXE_tabtrace"), ORIGIN]);
@@ -25,7 +25,7 @@ fn stop_returns_only_when_the_trace_is_stored() {
     thread::scope(|scope| {
         let started = scope.spawn(|| home.json(&["record", "start", "--task", "Order a lamp"]));
         let call = port.expect("call");
-        assert_eq!(call["request"], json!({ "name": "record_start", "task": "Order a lamp" }));
+        assert_eq!([&call["request"]["name"], &call["request"]["task"]], ["record_start", "Order a lamp"]);
         port.deliver(&[start("s")]);
         port.reply(&call, "recording", "s");
         assert_eq!(started.join().unwrap()["session_id"], "s");

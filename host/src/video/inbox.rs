@@ -1,0 +1,104 @@
+//! What waits between a profile's connection, which never waits, and a video's encoder, which may be behind.
+
+use std::{collections::VecDeque, sync::Arc};
+
+use tabtrace_schema::video::FilmedPage;
+use tokio::time::Instant;
+
+use super::{
+    frame::Frame,
+    summary::{ConsoleLog, MAX_LOGS},
+};
+use crate::daemon::Link;
+
+const MAX_FRAMES: usize = 8;
+/// At the end, frames that would flash by are not worth waiting for, beyond this many.
+const MAX_FRAMES_AT_END: usize = 2;
+const FLASH_MS: u64 = 200;
+
+pub enum Ending {
+    Stopped { duration: u64, page: FilmedPage },
+    Interrupted(&'static str),
+}
+
+pub struct Inbox {
+    pub frames: VecDeque<Frame>,
+    pub logs: Vec<ConsoleLog>,
+    pub logs_dropped: u64,
+    pub ending: Option<Ending>,
+    /// The connection over which the video was last announced, while it lasts.
+    pub link: Option<Arc<Link>>,
+    /// The latest time in the video that is known, and when that was learnt.
+    known: (u64, Instant),
+}
+
+impl Inbox {
+    pub fn new(position: u64, link: Option<Arc<Link>>) -> Self {
+        let known = (position, Instant::now());
+        Self { frames: VecDeque::new(), logs: Vec::new(), logs_dropped: 0, ending: None, link, known }
+    }
+
+    /// How far the video has certainly got. It stands still while the browser is away.
+    pub fn position(&self) -> u64 {
+        self.known.0 + self.link.as_ref().map_or(0, |_| self.known.1.elapsed().as_millis() as u64)
+    }
+
+    pub fn reach(&mut self, position: u64) {
+        self.known = (position.max(self.position()), Instant::now());
+    }
+
+    pub fn connect(&mut self, link: Option<Arc<Link>>) {
+        self.reach(0);
+        self.link = link;
+    }
+
+    /// For how long the browser has been away.
+    pub fn absence(&self) -> Option<std::time::Duration> {
+        self.link.is_none().then(|| self.known.1.elapsed())
+    }
+
+    pub fn add_frame(&mut self, frame: Frame) {
+        self.known = (frame.at, Instant::now());
+        self.frames.push_back(frame);
+        self.shed(MAX_FRAMES, u64::MAX);
+    }
+
+    pub fn add_log(&mut self, log: ConsoleLog) {
+        if self.logs.len() < MAX_LOGS {
+            self.logs.push(log);
+        } else {
+            self.logs_dropped += 1;
+        }
+    }
+
+    pub fn end(&mut self, ending: Ending) {
+        self.ending.get_or_insert(ending);
+        self.shed(MAX_FRAMES_AT_END, FLASH_MS);
+    }
+
+    /// Drops the frames that would be seen for the shortest time, and so never the newest.
+    fn shed(&mut self, keep: usize, briefer_than: u64) {
+        while self.frames.len() > keep {
+            let seen_for = |index: usize| self.frames[index + 1].at.saturating_sub(self.frames[index].at);
+            let briefest = (0..self.frames.len() - 1).min_by_key(|&index| seen_for(index));
+            let Some(index) = briefest.filter(|&index| seen_for(index) < briefer_than) else { break };
+            self.frames.remove(index);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_backlog_keeps_the_newest_frame_and_those_that_stood_long() {
+        let mut inbox = Inbox::new(0, None);
+        for at in (0..100).chain(5000..5100) {
+            inbox.add_frame(Frame { at, jpeg: [].into() });
+            assert!(inbox.frames.len() <= MAX_FRAMES);
+        }
+        inbox.end(Ending::Interrupted("shutdown"));
+        assert_eq!(inbox.frames.iter().map(|frame| frame.at).collect::<Vec<_>>(), [99, 5099]);
+    }
+}

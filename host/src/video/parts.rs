@@ -1,0 +1,82 @@
+//! The files that encoders have written for one video: one, unless a daemon has died on the way.
+
+use std::{
+    fmt::Write,
+    fs::{self, File, TryLockError},
+    io::Read,
+    path::Path,
+};
+
+use tabtrace_schema::payload::Gap;
+use tokio::time::{Duration, Instant, sleep};
+
+use super::{ffmpeg, matroska};
+use crate::media::{VIDEO_FILE, names_in, write_failed};
+
+const LIST: &str = "parts.txt";
+const JOINED: &str = "joined.webm";
+
+pub fn name(start: u64) -> String {
+    format!("part-{start:010}.webm")
+}
+
+/// Makes the parts in `work` the video in `folder`. `is_sound` says that a lone part was completed by its encoder.
+pub async fn assemble(program: Option<&Path>, work: &Path, folder: &Path, is_sound: bool) -> Result<(), Gap> {
+    let deadline = Instant::now() + ffmpeg::STALL_DEADLINE;
+    while has_encoder(work) && Instant::now() < deadline {
+        sleep(Duration::from_millis(20)).await;
+    }
+    let start_of = |name: &String| name.strip_prefix("part-")?.strip_suffix(".webm")?.parse().ok();
+    let names = names_in(work).map_err(write_failed)?;
+    let starts: Vec<u64> = names.iter().filter(|name| holds_frames(&work.join(name))).filter_map(start_of).collect();
+    let keep = |name: &str, as_name: &str| fs::rename(work.join(name), folder.join(as_name)).map_err(write_failed);
+    let (first, later) = match starts.as_slice() {
+        [] => return Ok(()),
+        [only] if is_sound => return keep(&name(*only), VIDEO_FILE),
+        [first, later @ ..] => (*first, later),
+    };
+    let joined = async {
+        fs::write(work.join(LIST), list(&starts)).map_err(write_failed)?;
+        ffmpeg::join(program.ok_or_else(|| ffmpeg::failed("is missing"))?, work, LIST, JOINED).await?;
+        keep(JOINED, VIDEO_FILE)
+    };
+    let joined = joined.await;
+    if joined.is_err() {
+        // Each part plays as it is, and renaming needs no room.
+        keep(&name(first), VIDEO_FILE)?;
+        later.iter().try_for_each(|&start| keep(&name(start), &name(start)))?;
+    }
+    joined
+}
+
+/// A part's last picture stands until the next part begins, and what it has beyond that is cut off.
+fn list(starts: &[u64]) -> String {
+    let mut list = String::from("ffconcat version 1.0\n");
+    for (index, &start) in starts.iter().enumerate() {
+        writeln!(list, "file {}", name(start)).ok();
+        if let Some(next) = starts.get(index + 1) {
+            writeln!(list, "duration {0}ms\noutpoint {0}ms", next - start).ok();
+        }
+    }
+    list
+}
+
+fn has_encoder(work: &Path) -> bool {
+    File::open(work.join(ffmpeg::LOCK_FILE)).is_ok_and(|lock| matches!(lock.try_lock(), Err(TryLockError::WouldBlock)))
+}
+
+/// An encoder that dies early leaves only a header, which no player opens.
+fn holds_frames(file: &Path) -> bool {
+    matroska::has_cluster(&head(file))
+}
+
+/// The length of the video in `folder`, if its file states one.
+pub fn length(folder: &Path) -> Option<u64> {
+    matroska::duration(&head(&folder.join(VIDEO_FILE)))
+}
+
+fn head(file: &Path) -> Vec<u8> {
+    let mut head = Vec::new();
+    File::open(file).and_then(|file| file.take(4096).read_to_end(&mut head)).ok();
+    head
+}
