@@ -16,6 +16,7 @@ mod install;
 pub mod ipc;
 mod launch;
 pub mod media;
+mod redact;
 pub mod relay;
 pub mod setup;
 pub mod store;

@@ -15,20 +15,20 @@ use super::{Call, Command, Effect, Spec};
 use crate::{
     cli::{output, text::count},
     client,
-    error::{Context, ErrorCode, Result},
+    error::{Context, Error, ErrorCode, Result},
     export::Format,
     home::Home,
 };
 
-/// Write a recording's trace to standard output or to a file
+/// Write a recording's trace, its requests or all of it to standard output or to a file
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct Export {
     /// A session id, a unique prefix of one, or `last`
     pub id: String,
-    /// What to write
-    #[arg(long, value_enum, default_value_t)]
-    #[serde(default)]
-    pub format: Format,
+    /// What to write [default: what the name of the file ends in, or else jsonl]
+    #[arg(long, value_enum)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub format: Option<Format>,
     /// Write this file, which only you can read
     // The command line writes it, so no caller can make the daemon write to a path.
     #[arg(short, long, value_name = "FILE")]
@@ -56,26 +56,30 @@ impl Command for Export {
 
     async fn run(self, call: &Call) -> Result<ExportOutput> {
         let session = call.daemon.store.with(|store| store.resolve(&self.id)).await?;
-        self.format.write(&session.session_id, call).await?;
-        Ok(ExportOutput {
-            session_id: session.session_id,
-            format: self.format,
-            event_count: session.events,
-            path: None,
-        })
+        let format = self.format.unwrap_or_default();
+        format.write(&session, call).await?;
+        Ok(ExportOutput { session_id: session.session_id, format, event_count: session.events, path: None })
     }
 
     fn render(output: &ExportOutput) -> String {
         let path = output.path.as_deref().unwrap_or_default();
-        format!("Wrote {} of {} to {path}", count(output.event_count, "event"), output.session_id)
+        let what = match output.format {
+            Format::Jsonl => count(output.event_count, "event"),
+            Format::Har => "the requests".into(),
+            Format::Zip => format!("{} and the files", count(output.event_count, "event")),
+        };
+        format!("Wrote {what} of {} to {path}", output.session_id)
     }
 
     async fn invoke(mut self, home: &Home, json: bool) -> Result<()> {
         match self.output.take().filter(|path| path != Path::new("-")) {
             Some(path) => {
+                self.format = self.format.or_else(|| Format::of_file(&path));
                 let output = self.into_file(home, &path).await?;
                 output::print(json, &output, &Self::render(&output))
             }
+            None if self.format == Some(Format::Zip) && (json || io::stdout().is_terminal()) => Err(not_text()),
+            None if json && self.format == Some(Format::Har) => self.har_into_json(home).await,
             None if json => self.into_json(home).await,
             None if io::stdout().is_terminal() => {
                 let show = |data: &[u8]| output::stream(output::inert_json(&String::from_utf8_lossy(data)).as_bytes());
@@ -99,12 +103,26 @@ impl Export {
             let (file, draft) = draft.context(ErrorCode::Io, format!("{what}; check its folder"))?.into_parts();
             (file, Some(draft))
         };
+        if self.format == Some(Format::Zip) && file.is_terminal() {
+            return Err(not_text());
+        }
         let output = client::stream(home, self, |data| file.write_all(data).context(ErrorCode::Io, &what)).await?;
         if let Some(draft) = draft {
             file.sync_all().context(ErrorCode::Io, &what)?;
             draft.persist(&path).context(ErrorCode::Io, &what)?;
         }
         Ok(ExportOutput { path: Some(path.display().to_string()), ..output })
+    }
+
+    /// One object whose `har` is the archive.
+    async fn har_into_json(self, home: &Home) -> Result<()> {
+        let mut before = "{\"har\":";
+        let add = |data: &[u8]| {
+            let text = output::inert_json(&String::from_utf8_lossy(data).replace('\n', ""));
+            output::stream(format!("{}{text}", mem::take(&mut before)).as_bytes())
+        };
+        let output = client::stream(home, self, add).await?;
+        output::stream(output::format(true, &output, "").replacen('{', ",", 1).as_bytes())
     }
 
     /// One object whose `events` are the trace, written without ever holding them all.
@@ -120,4 +138,8 @@ impl Export {
         let output = client::stream(home, self, add).await?;
         output::stream(output::format(true, &output, "").replacen('{', "],", 1).as_bytes())
     }
+}
+
+fn not_text() -> Error {
+    Error::new(ErrorCode::InvalidInput, "a zip is binary, and fits neither a terminal nor JSON; give -o FILE")
 }

@@ -15,10 +15,10 @@ use crate::{
     import::import,
 };
 
-/// Store a JSONL trace file as a recording
+/// Store a JSONL trace, or a zip with its screenshots and videos, as a recording
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct Import {
-    /// A trace from the popup's download or from `tabtrace export`
+    /// The popup's download, or a trace or a zip from `tabtrace export`
     pub file: PathBuf,
 }
 
@@ -36,7 +36,7 @@ impl Command for Import {
 
     async fn run(self, call: &Call) -> Result<ImportOutput> {
         let store = &call.daemon.store;
-        let (id, warnings) = import(store, &self.file).await?;
+        let (id, warnings) = import(&call.daemon, &self.file).await?;
         Ok(ImportOutput { session: store.with(|store| store.resolve(&id)).await?, warnings })
     }
 

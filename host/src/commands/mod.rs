@@ -4,6 +4,7 @@ mod export;
 mod import;
 mod list;
 mod record;
+mod redact;
 mod registry;
 mod remove;
 mod schema;
@@ -21,8 +22,8 @@ use serde::{Serialize, de::DeserializeOwned};
 use tokio::sync::mpsc;
 
 pub use self::{
-    export::*, import::*, list::*, record::*, registry::*, remove::*, schema::*, show::*, shutdown::*, stats::*,
-    status::*, tail::*, video::*,
+    export::*, import::*, list::*, record::*, redact::*, registry::*, remove::*, schema::*, show::*, shutdown::*,
+    stats::*, status::*, tail::*, video::*,
 };
 use crate::{
     cli::output,
@@ -48,6 +49,7 @@ pub const COMMANDS: &[Entry] = &[
     Entry::of::<Stats>(),
     Entry::of::<Export>(),
     Entry::of::<Import>(),
+    Entry::of::<Redact>(),
     Entry::of::<Delete>(),
     Entry::of::<Prune>(),
     Entry::of::<Schema>(),

@@ -8,8 +8,15 @@ use tabtrace_schema::{Event, SessionSummary};
 
 use super::{Call, Command, Effect, Spec};
 use crate::{
-    cli::text::{event_line, session_table},
+    cli::{
+        output,
+        text::{count, event_line, one_line, session_table},
+    },
+    client,
     error::Result,
+    home::Home,
+    media,
+    redact::is_step,
 };
 
 const DEFAULT_LIMIT: u64 = 1000;
@@ -27,6 +34,14 @@ pub struct Show {
     /// Leave out the first N events
     #[arg(long, value_name = "N")]
     pub offset: Option<u64>,
+    /// Also print requests, responses, console lines and page errors
+    #[arg(long)]
+    #[serde(skip)]
+    pub all: bool,
+    /// Leave out the events of the network and the console
+    #[arg(skip)]
+    #[serde(default)]
+    pub brief: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -35,6 +50,14 @@ pub struct ShowOutput {
     pub events: Vec<Event>,
     /// The `offset` of the next page, if there is one.
     pub next_offset: Option<u64>,
+    /// How many events of this page `brief` left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hidden: Option<u64>,
+    /// Where its screenshots and videos are, if it has any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub video_paths: Vec<String>,
 }
 
 impl Command for Show {
@@ -45,28 +68,62 @@ impl Command for Show {
         let (offset, limit) = (self.offset.unwrap_or(0), self.limit.unwrap_or(DEFAULT_LIMIT));
         let page = call.daemon.store.with(|store| {
             let session = store.resolve(&self.id)?;
-            let (mut events, mut bytes, mut next_offset) = (Vec::new(), 0, None);
+            let (mut events, mut bytes, mut hidden, mut next_offset) = (Vec::new(), 0, 0, None);
+            let mut unreadable = Ok(());
             store.scan(&session.session_id, None, offset, |_, line| {
                 if events.len() as u64 >= limit || bytes >= PAGE_BYTES {
-                    next_offset = Some(offset + events.len() as u64);
+                    next_offset = Some(offset + events.len() as u64 + hidden);
                     return ControlFlow::Break(());
                 }
-                bytes += line.len();
-                events.push(serde_json::from_str(line));
+                match serde_json::from_str::<Event>(line) {
+                    Ok(event) if self.brief && event.is_traffic() => hidden += 1,
+                    Ok(event) => {
+                        bytes += line.len();
+                        events.push(event);
+                    }
+                    Err(error) => unreadable = Err(error),
+                }
                 ControlFlow::Continue(())
             })?;
-            Ok(ShowOutput { session, events: events.into_iter().collect::<serde_json::Result<_>>()?, next_offset })
+            unreadable?;
+            let (home, id) = (&call.daemon.home, &session.session_id);
+            let folder = Some(media::recording_folder(home, id)?).filter(|folder| folder.is_dir());
+            let videos = media::videos(home, Some(id))?.into_iter().filter(|video| video.is_finished());
+            let video_paths = videos.filter_map(|video| Some(video.file()?.display().to_string())).collect();
+            let folder = folder.map(|folder| folder.display().to_string());
+            let hidden = (hidden > 0).then_some(hidden);
+            Ok(ShowOutput { session, events, next_offset, hidden, folder, video_paths })
         });
         page.await
     }
 
-    fn render(ShowOutput { session, events, next_offset }: &ShowOutput) -> String {
-        let mut lines = vec![session_table(std::slice::from_ref(session)), String::new()];
-        lines.extend(events.iter().map(event_line));
-        lines.extend(next_offset.map(|next| {
-            let more = session.events.saturating_sub(next);
-            format!("… and {more} more: `tabtrace show {} --offset {next}`", session.session_id)
-        }));
-        lines.join("\n")
+    fn render(output: &ShowOutput) -> String {
+        tell(output, "")
     }
+
+    async fn invoke(self, home: &Home, json: bool) -> Result<()> {
+        let flags = if self.all { " --all" } else { "" };
+        let page = client::call(home, Self { brief: !json && !self.all, ..self }).await?;
+        output::print(json, &page, &tell(&page, flags))
+    }
+}
+
+/// `flags` are those that the next page has to be asked for with.
+fn tell(ShowOutput { session, events, next_offset, hidden, folder, video_paths }: &ShowOutput, flags: &str) -> String {
+    let mut lines = vec![session_table(std::slice::from_ref(session))];
+    lines.extend(folder.iter().map(|folder| format!("Files: {folder}")));
+    lines.extend(video_paths.iter().map(|path| format!("Video: {path}")));
+    lines.push(String::new());
+    lines.extend(events.iter().map(|event| {
+        let id = if is_step(event) { format!("  [{}]", one_line(&event.id)) } else { String::new() };
+        event_line(event) + &id
+    }));
+    if let Some(hidden) = hidden {
+        lines.push(format!("Left out {} of the network and the console: add --all.", count(*hidden, "event")));
+    }
+    lines.extend(next_offset.map(|next| {
+        let more = session.events.saturating_sub(next);
+        format!("… and {more} more: `tabtrace show {} --offset {next}{flags}`", session.session_id)
+    }));
+    lines.join("\n")
 }

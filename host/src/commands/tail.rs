@@ -24,6 +24,14 @@ pub struct Tail {
     /// Begin with the last N events that are already stored [default: 10]
     #[arg(short = 'n', long, value_name = "N")]
     pub lines: Option<u64>,
+    /// Also print requests, responses, console lines and page errors
+    #[arg(long)]
+    #[serde(skip)]
+    pub all: bool,
+    /// Leave out the events of the network and the console
+    #[arg(skip)]
+    #[serde(default)]
+    pub brief: bool,
     /// The browser profile, where several are recording
     #[arg(from_global)]
     pub profile: Option<String>,
@@ -46,7 +54,9 @@ impl Command for Tail {
             Some(id) => (id, self.lines.unwrap_or(DEFAULT_LINES)),
             None => (self.next(call, &mut changes).await?, u64::MAX),
         };
-        let mut seq = store.with(|store| store.seq_before_last(&id, lines)).await?;
+        let is_wanted =
+            |line: &str| !self.brief || serde_json::from_str(line).is_ok_and(|event: Event| !event.is_traffic());
+        let mut seq = store.with(|store| store.seq_before_last(&id, lines, is_wanted)).await?;
         loop {
             let (arrivals, session) = store.with(|store| Ok((store.arrivals(&id, seq)?, store.resolve(&id)?))).await?;
             if arrivals.is_empty() {
@@ -57,7 +67,9 @@ impl Command for Tail {
             }
             for (own, line) in arrivals {
                 seq = own;
-                call.send(line.into_bytes()).await?;
+                if is_wanted(&line) {
+                    call.send(line.into_bytes()).await?;
+                }
             }
         }
     }
@@ -76,7 +88,7 @@ impl Command for Tail {
             let event: Event = serde_json::from_slice(line).context(ErrorCode::VersionMismatch, "update Tabtrace")?;
             output::stream(output::format(json, &json!({ "event": event }), &event_line(&event)).as_bytes())
         };
-        client::stream(home, self, print).await.map(drop)
+        client::stream(home, Self { brief: !json && !self.all, ..self }, print).await.map(drop)
     }
 }
 

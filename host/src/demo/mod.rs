@@ -20,6 +20,9 @@ use crate::{
     setup::files::write_whole,
 };
 
+/// In the home: the trace of the latest tour.
+pub const TOUR_FILE: &str = "demo.jsonl";
+
 #[derive(Debug, clap::Args)]
 pub struct Demo {
     /// Record a scripted tour and print it, as happens when there is no display
@@ -114,7 +117,7 @@ async fn record_tour(home: &Home, user_data_dir: &Path, cdp: &Cdp, url: &str) ->
     };
     client::stream(home, Export { id: session_id.clone(), ..Export::default() }, collect).await?;
     // One file for every tour, so that deleted recordings leave no pile of copies behind.
-    let path = home.path().join("demo.jsonl");
+    let path = home.path().join(TOUR_FILE);
     write_whole(&path, &jsonl, 0o600)?;
     let events = serde_json::Deserializer::from_slice(&jsonl).into_iter().collect::<serde_json::Result<_>>();
     let events = events.context(ErrorCode::InvalidTrace, "cannot read the tour's trace")?;
@@ -123,7 +126,7 @@ async fn record_tour(home: &Home, user_data_dir: &Path, cdp: &Cdp, url: &str) ->
 
 impl Toured {
     fn render(&self) -> String {
-        let story: Vec<_> = self.events.iter().map(event_line).collect();
+        let story: Vec<_> = self.events.iter().filter(|event| !event.is_traffic()).map(event_line).collect();
         format!(
             "{}\n\nThe tour typed a password and a card number. Look for them in the trace:\n  {}",
             story.join("\n"),

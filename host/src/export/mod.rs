@@ -1,25 +1,41 @@
-//! The formats in which a recording leaves the store, one file each.
+//! The formats in which a recording leaves the store, one module each.
 
+mod har;
 pub mod jsonl;
+pub mod zip;
 
+use std::path::Path;
+
+use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tabtrace_schema::SessionSummary;
 
 use crate::{commands::Call, error::Result};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Format {
     /// One JSON event a line, in the order things happened
     #[default]
     Jsonl,
+    /// The requests as HAR 1.2, for a browser's developer tools
+    Har,
+    /// The trace with its screenshots and videos, for `tabtrace import`
+    Zip,
 }
 
 impl Format {
+    pub fn of_file(path: &Path) -> Option<Self> {
+        Self::from_str(path.extension()?.to_str()?, true).ok()
+    }
+
     /// Streams the recording to the caller, a bounded piece at a time.
-    pub async fn write(self, session_id: &str, call: &Call) -> Result<()> {
+    pub async fn write(self, session: &SessionSummary, call: &Call) -> Result<()> {
         match self {
-            Self::Jsonl => jsonl::write(session_id, call).await,
+            Self::Jsonl => jsonl::write(&session.session_id, call).await,
+            Self::Har => har::write(&session.session_id, call).await,
+            Self::Zip => zip::write(session, call).await,
         }
     }
 }

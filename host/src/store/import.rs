@@ -1,6 +1,6 @@
 //! Storing a trace file. It goes in piece by piece, so recordings go on meanwhile, and stays hidden until it is whole.
 
-use rusqlite::params;
+use rusqlite::{OptionalExtension, params};
 use tabtrace_schema::{Event, Timestamp};
 
 use super::{
@@ -79,8 +79,10 @@ impl Store {
         Ok(tx.commit()?)
     }
 
-    fn refuse_existing(&self, id: &str) -> Outcome<()> {
-        if Session::find(&self.0, id)?.is_some() {
+    /// Ids that differ only in case would share a folder on macOS and Windows.
+    pub fn refuse_existing(&self, id: &str) -> Outcome<()> {
+        let sql = "SELECT id FROM sessions WHERE id = ? COLLATE NOCASE";
+        if let Some(id) = self.0.query_row(sql, [id], |row| row.get::<_, String>(0)).optional()? {
             let message =
                 format!("the recording {id} is already stored; to replace it, run `tabtrace delete {id}` first");
             return Err(Error::new(ErrorCode::SessionExists, message).into());

@@ -2,9 +2,11 @@
 
 mod append;
 mod delete;
+mod exchanges;
 mod import;
 mod open;
 mod read;
+mod redact;
 mod rows;
 #[cfg(test)]
 mod tests;
@@ -16,6 +18,7 @@ use tokio::{sync::Mutex, task::block_in_place};
 
 pub use self::{
     append::{Appended, Origin},
+    exchanges::Exchanges,
     import::{Clash, Staged},
     read::{Running, Totals},
 };

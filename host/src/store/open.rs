@@ -9,6 +9,8 @@ use super::{Outcome, Store};
 use crate::{
     error::{Context, Error, ErrorCode},
     home::private_file,
+    import::UNPACKING,
+    setup::files::remove,
 };
 
 /// Only ever added to.
@@ -44,6 +46,7 @@ impl Store {
             .context(ErrorCode::Storage, format!("cannot upgrade {name}, which was left as it is"))?;
         let mut store = Self(db);
         store.discard_unfinished_imports()?;
+        remove(&path.with_file_name(UNPACKING))?;
         Ok(store)
     }
 }

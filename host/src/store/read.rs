@@ -1,4 +1,4 @@
-//! Queries. None of them reads more events than it returns.
+//! Queries. None of them holds more events than it returns.
 
 use std::{collections::BTreeMap, ops::ControlFlow};
 
@@ -95,6 +95,23 @@ impl Store {
         Ok(())
     }
 
+    /// Like [`Self::scan`], for a visitor that can fail.
+    pub fn try_scan(
+        &self,
+        id: &str,
+        from: Option<(i64, i64)>,
+        mut visit: impl FnMut((i64, i64), &str) -> Outcome<ControlFlow<()>>,
+    ) -> Outcome<()> {
+        let mut outcome = Ok(());
+        self.scan(id, from, 0, |place, line| {
+            visit(place, line).unwrap_or_else(|fault| {
+                outcome = Err(fault);
+                ControlFlow::Break(())
+            })
+        })?;
+        outcome
+    }
+
     /// The next few lines that arrived after `seq`, each with its own.
     pub fn arrivals(&self, id: &str, seq: i64) -> Outcome<Vec<(i64, String)>> {
         let sql = "SELECT seq, line FROM events WHERE session = ? AND seq > ? ORDER BY seq LIMIT 64";
@@ -103,10 +120,17 @@ impl Store {
         Ok(rows.collect::<Result<_, _>>()?)
     }
 
-    /// The `seq` after which the last `count` events arrived.
-    pub fn seq_before_last(&self, id: &str, count: u64) -> Outcome<i64> {
-        let sql = "SELECT coalesce((SELECT seq FROM events WHERE session = ? ORDER BY seq DESC LIMIT 1 OFFSET ?), -1)";
-        Ok(self.0.query_row(sql, [Session::get(&self.0, id)?.key, saturated(count)], |row| row.get(0))?)
+    /// The `seq` after which the last `count` of the lines that count arrived.
+    pub fn seq_before_last(&self, id: &str, mut count: u64, counts: impl Fn(&str) -> bool) -> Outcome<i64> {
+        let mut query = self.0.prepare("SELECT seq, line FROM events WHERE session = ? ORDER BY seq DESC")?;
+        let mut rows = query.query([Session::get(&self.0, id)?.key])?;
+        while let Some(row) = rows.next()? {
+            if count == 0 {
+                return Ok(row.get(0)?);
+            }
+            count -= u64::from(counts(&row.get::<_, String>(1)?));
+        }
+        Ok(-1)
     }
 
     /// Of one recording, or of all.

@@ -41,7 +41,7 @@ fn show_and_stats_tell_a_recording() {
     let page = home.text(&["show", "a", "--offset", "1", "--limit", "1"]);
     let expected = "ID  STARTED           LENGTH  EVENTS  STATUS     TASK\n\
                     a   2020-01-01 00:00  2s      3       completed  Order a lamp\n\n\
-                    00:00:02          Typed “lämp 😀” into “Search”\n\
+                    00:00:02          Typed “lämp 😀” into “Search”  [e2]\n\
                     … and 1 more: `tabtrace show a --offset 2`\n";
     assert_eq!(page, expected);
     let stats = home.json(&["stats"]);

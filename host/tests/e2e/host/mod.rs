@@ -2,11 +2,14 @@
 
 mod cli;
 mod daemon;
+mod har;
 mod import;
 mod recording;
+mod redact;
 mod relay;
 mod stream;
 mod video;
+mod zip;
 
 use std::{
     fs,

@@ -14,9 +14,11 @@
 
 #![allow(dead_code, unused_imports, reason = "a toolbox, of which the tests may leave a part unused")]
 
+mod archive;
 mod browser;
 mod display;
 mod django;
+mod har;
 mod home;
 mod process;
 mod site;
@@ -29,9 +31,11 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use archive::files_in_zip;
 pub use browser::{Browser, BrowserOptions, OFFLINE_FLAGS};
 pub use display::Display;
 pub use django::Django;
+pub use har::valid_har;
 pub use home::{BINARY, Output, TestHome};
 pub use process::{Process, is_running, kill};
 pub use site::{Request, Response, Site};

@@ -1,121 +1,41 @@
-//! Reading a trace file into the store: all of it, or nothing.
+//! Reading and checking a trace's lines.
 
-use std::{
-    fmt::Display,
-    fs::File,
-    io::{BufRead, BufReader, Read},
-    path::Path,
-};
+use std::io::{BufRead, Read};
 
 use serde::Deserialize;
 use tabtrace_schema::{END_ID, Event, FORMAT_VERSION};
-use tokio::task::block_in_place;
 
-use crate::{
-    error::{Context, Error, ErrorCode, Result},
-    store::{Clash, SharedStore, Staged},
-};
+use super::{at_line, check_session_id, invalid};
+use crate::error::{Context, Error, ErrorCode, Result};
 
-const MAX_FILE_BYTES: u64 = 4 << 30;
 const MAX_LINE_BYTES: usize = 8 << 20;
-const MAX_ID_BYTES: usize = 100;
 /// The largest integer that every JSON reader holds exactly.
 const MAX_SEQ: u64 = (1 << 53) - 1;
 /// How much is stored in one turn at the database.
 const PIECE_BYTES: usize = 512 << 10;
 
-/// Gives the id of the imported recording, and warnings for its owner.
-pub async fn import(store: &SharedStore, path: &Path) -> Result<(String, Vec<String>)> {
-    let imported = async {
-        let mut trace = TraceReader::new(open(path)?);
-        let piece = block_in_place(|| trace.next_piece())?;
-        let Some(Line { event: first, .. }) = piece.first() else {
-            return Err(invalid("it holds no whole event; give a JSONL trace from the popup or `tabtrace export`"));
-        };
-        let id = first.session_id.clone();
-        let staged = store.with(|store| store.begin_import(&id, first.ts)).await?;
-        let warnings = store_pieces(store, &staged, piece, trace).await;
-        if warnings.is_err() {
-            // What a failure leaves here stays hidden, and goes when the store is next opened.
-            store.with(|store| store.discard_import(&staged)).await.ok();
-        }
-        Ok((id, warnings?))
-    };
-    imported.await.map_err(|error| Error::new(error.code, format!("cannot import {}: {error}", path.display())))
-}
-
-/// A session id names a downloaded file, and is typed as an argument.
-pub fn check_session_id(id: &str) -> Result<()> {
-    let stem = id.split('.').next().unwrap_or(id).to_ascii_uppercase();
-    let windows_device = matches!(
-        stem.as_bytes(),
-        b"CON" | b"PRN" | b"AUX" | b"NUL" | [b'C', b'O', b'M', b'0'..=b'9'] | [b'L', b'P', b'T', b'0'..=b'9']
-    );
-    let plain = id.starts_with(|first: char| first.is_ascii_alphanumeric())
-        && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
-    if plain && id.len() <= MAX_ID_BYTES && !windows_device && id != "last" {
-        return Ok(());
-    }
-    Err(invalid(format!(
-        "`session_id` must be safe as a file name: up to {MAX_ID_BYTES} letters, digits, `-`, `_` and `.`, beginning \
-         with a letter or digit, and neither `last` nor a device name such as NUL"
-    )))
-}
-
-fn open(path: &Path) -> Result<impl BufRead> {
-    let metadata = path.metadata().context(ErrorCode::Io, "check its path")?;
-    if !metadata.is_file() {
-        return Err(Error::new(ErrorCode::Io, "it is a folder or a pipe; give a trace that is saved as a file"));
-    }
-    if metadata.len() > MAX_FILE_BYTES {
-        return Err(Error::new(ErrorCode::TooLarge, "it is larger than the limit of 4 GiB; import a part of it"));
-    }
-    Ok(BufReader::new(File::open(path).context(ErrorCode::Io, "it cannot be opened")?.take(metadata.len())))
-}
-
-async fn store_pieces(
-    store: &SharedStore,
-    staged: &Staged,
-    mut piece: Vec<Line>,
-    mut trace: TraceReader<impl BufRead>,
-) -> Result<Vec<String>> {
-    while !piece.is_empty() {
-        let events = piece.iter().map(|line| (&line.event, line.text.as_str()));
-        if let Some((index, clash)) = store.with(|store| store.stage(staged, events)).await? {
-            let field = if clash == Clash::Id { "id" } else { "seq" };
-            let problem = format!("an earlier line has the same `{field}`; remove the duplicate or give it its own");
-            return Err(at_line(piece[index].number, invalid(problem)));
-        }
-        piece = block_in_place(|| trace.next_piece())?;
-    }
-    let had_end = store.with(|store| store.finish_import(staged)).await?;
-    let cut = trace.cut_line.map(|number| format!("line {number} is cut off and was left out"));
-    let closed = (!had_end).then(|| "the trace has no session_end, and was closed as interrupted".to_owned());
-    Ok(cut.into_iter().chain(closed).collect())
-}
-
-struct Line {
-    number: u64,
-    event: Event,
+pub struct Line {
+    pub number: u64,
+    pub event: Event,
     /// As the file has it, so that an export changes no field, digit or order of keys.
-    text: String,
+    pub text: String,
 }
 
-struct TraceReader<R> {
+pub struct TraceReader<R> {
     source: R,
     number: u64,
     session_id: Option<String>,
     /// A line that stops in mid-event. That is forgiven only in the last one.
-    cut_line: Option<u64>,
+    pub cut_line: Option<u64>,
 }
 
 impl<R: BufRead> TraceReader<R> {
-    fn new(source: R) -> Self {
+    pub fn new(source: R) -> Self {
         Self { source, number: 0, session_id: None, cut_line: None }
     }
 
     /// Empty at the end of the file.
-    fn next_piece(&mut self) -> Result<Vec<Line>> {
+    pub fn next_piece(&mut self) -> Result<Vec<Line>> {
         let (mut piece, mut size, mut raw) = (Vec::new(), 0, Vec::new());
         while size < PIECE_BYTES {
             raw.clear();
@@ -198,12 +118,4 @@ impl<R: BufRead> TraceReader<R> {
         }
         Ok(())
     }
-}
-
-fn invalid(message: impl Into<String>) -> Error {
-    Error::new(ErrorCode::InvalidTrace, message)
-}
-
-fn at_line(number: impl Display, error: Error) -> Error {
-    Error::new(error.code, format!("line {number}: {error}"))
 }

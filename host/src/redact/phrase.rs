@@ -1,0 +1,200 @@
+//! What is to be purged, and taking it out of one text.
+
+use std::ops::Range;
+
+use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed};
+use tabtrace_schema::{Event, PrivacyRules, REDACTED, WITHHELD};
+use tabtrace_wasm::secrets::{Kind, Known, Redactor};
+
+/// Anything shorter turns up by chance all over a trace.
+pub const MIN_CHARS: usize = 3;
+/// The worker's search looks no further into a secret.
+pub const MAX_BYTES: usize = 1000;
+/// From this many characters, a match need not be a whole word.
+const DISTINCT_CHARS: usize = 5;
+
+/// Has no `Debug`, so that it cannot end up in a log.
+pub struct Phrase {
+    /// Each value, and the spellings that a page is likely to give it.
+    forms: Vec<String>,
+    known: Known,
+}
+
+impl Phrase {
+    pub fn new<'a>(values: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut forms: Vec<String> = Vec::new();
+        for value in values.into_iter().map(str::trim).filter(|value| !["", REDACTED, WITHHELD].contains(value)) {
+            let lines = value.replace("\r\n", "\n");
+            let one_line = value.split_whitespace().collect::<Vec<_>>().join(" ");
+            let (lower, upper) = (value.to_lowercase(), value.to_uppercase());
+            forms.extend([value.to_owned(), lines.replace('\n', "\r\n"), lines, one_line, lower, upper]);
+        }
+        // An accent is one character or two, depending on where the text was typed or copied.
+        let (nfc, nfd) = (ComposingNormalizerBorrowed::new_nfc(), DecomposingNormalizerBorrowed::new_nfd());
+        let accented = forms.iter().flat_map(|form| [nfc.normalize(form), nfd.normalize(form)].map(String::from));
+        forms.extend(accented.collect::<Vec<_>>());
+        // Longest first, so that a value is not torn apart by one that it contains.
+        forms.sort_by(|a, b| (b.len(), b).cmp(&(a.len(), a)));
+        forms.dedup();
+        let known = learnt(forms.iter().filter(|form| is_searchable(form)), None);
+        Self { forms, known }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.forms.is_empty()
+    }
+
+    /// Whether a value is too short to be looked for anywhere but where it was typed.
+    pub fn has_short_value(&self) -> bool {
+        !self.forms.iter().all(|form| is_searchable(form))
+    }
+
+    /// `text` without the phrase in any encoding, and without a beginning at which the text was cut short.
+    pub fn purge(&self, text: &str) -> String {
+        let rules = PrivacyRules::default();
+        let mut clean = Redactor { known: &self.known, rules: &rules }.text(text);
+        // The redactor has rules of its own, which an imported trace may never have been through.
+        if clean != text && clean == (Redactor { known: &Known::default(), rules: &rules }).text(text) {
+            clean = text.to_owned();
+        }
+        // It also spares a secret that might be a chance part of a number. Here the owner has asked for each one.
+        for form in self.forms.iter().filter(|form| is_searchable(form)) {
+            let is_distinct = form.chars().count() >= DISTINCT_CHARS;
+            clean = replace(&clean, form, |text, range| {
+                let is_cut = &text[range.end..] == "…" && starts_word(text, range.start);
+                (range.len() == form.len() && (is_distinct || is_word(text, range)))
+                    || (is_cut && text[range.clone()].chars().count() >= DISTINCT_CHARS)
+            });
+        }
+        clean
+    }
+
+    /// What a field held or reported while the phrase was typed into it, without its beginnings, mistyped ones included.
+    pub fn purge_beginnings(&self, value: &str) -> String {
+        self.forms.iter().fold(self.purge(value), |clean, form| {
+            replace(&clean, form, |text, range| {
+                let is_last = text[range.end..].trim().is_empty();
+                starts_word(text, range.start) && (is_last || text[range.clone()].chars().count() >= MIN_CHARS)
+            })
+        })
+    }
+
+    /// Whether `value` is nothing but a beginning of the phrase.
+    pub fn begins_with(&self, value: &str) -> bool {
+        let value = value.trim();
+        is_searchable(value) && self.forms.iter().any(|form| shared_start(value, form) == value.len())
+    }
+
+    /// The event as the worker would have recorded it while the phrase was being typed, and as it would have without.
+    pub fn as_echo(&self, event: &Event) -> [Event; 2] {
+        [learnt(self.forms.iter(), Some(event.ts.0)), Known::default()]
+            .map(|known| Redactor { known: &known, rules: &PrivacyRules::default() }.event(event.clone()).into_inner())
+    }
+}
+
+fn is_searchable(text: &str) -> bool {
+    text.chars().count() >= MIN_CHARS
+}
+
+fn learnt<'a>(forms: impl Iterator<Item = &'a String>, edited_at: Option<i64>) -> Known {
+    let mut known = Known::default();
+    for (number, form) in forms.enumerate() {
+        let mut start = 0;
+        while start < form.len() {
+            let end = form.floor_char_boundary(start + MAX_BYTES);
+            // The last piece of a long value overlaps the one before, or it could be a common word.
+            let piece = &form[form.ceil_char_boundary(end.saturating_sub(MAX_BYTES)).min(start)..end];
+            known.learn(&format!("{number} {start}"), Kind::Listed, piece, edited_at);
+            start = end;
+        }
+    }
+    known
+}
+
+/// Puts the marker in place of each beginning of `form` that `goes`, and leaves earlier markers alone.
+fn replace(text: &str, form: &str, goes: impl Fn(&str, &Range<usize>) -> bool) -> String {
+    let (mut clean, mut at) = (String::with_capacity(text.len()), 0);
+    while let Some(character) = text[at..].chars().next() {
+        let found = at..at + shared_start(&text[at..], form);
+        let marker = [REDACTED, WITHHELD].into_iter().find(|marker| text[at..].starts_with(marker));
+        if let Some(marker) = marker.filter(|marker| found.len() <= marker.len()) {
+            clean.push_str(marker);
+            at += marker.len();
+        } else if !found.is_empty() && goes(text, &found) {
+            clean.push_str(REDACTED);
+            at = found.end;
+        } else {
+            clean.push(character);
+            at += character.len_utf8();
+        }
+    }
+    clean
+}
+
+/// How many bytes at the start of `text` are those of `form`, in either case.
+fn shared_start(text: &str, form: &str) -> usize {
+    text.floor_char_boundary(text.bytes().zip(form.bytes()).take_while(|(a, b)| a.eq_ignore_ascii_case(b)).count())
+}
+
+/// Only ASCII counts as running on, since many scripts put no space between words.
+fn starts_word(text: &str, at: usize) -> bool {
+    !text[..at].ends_with(|before: char| before.is_ascii_alphanumeric())
+}
+
+fn is_word(text: &str, range: &Range<usize>) -> bool {
+    starts_word(text, range.start) && !text[range.end..].starts_with(|after: char| after.is_ascii_alphanumeric())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    #[test]
+    fn a_phrase_goes_in_every_spelling_and_little_else_does() {
+        for (phrase, text, expected) in [
+            ("Ada Quill", "to ADA QUILL, ada+quill, Ada%20Quill", "to #, #, #"),
+            ("Ada Quill", "QWRhIFF1aWxs", "#"),
+            ("Ada Quill", "Letters of Ada Qu…", "Letters of #…"),
+            ("Ada Quill", "Ada Lovelace", "Ada Lovelace"),
+            ("Ada Quill", "http://a.test/?password=1", "http://a.test/?password=1"),
+            ("Zoë Öst", r#"ZOË ÖST {"n":"Zo\u00eb \u00d6st"}"#, r##"# {"n":"#"}"##),
+            ("Zoe\u{308} Öst", "Zoë Öst, Zoe\u{308} O\u{308}st, Zo%C3%AB+%C3%96st", "#, #, #"),
+            ("one\ntwo", "one two, one%0D%0Atwo", "#, #"),
+            ("48213", "no. 9948213", "no. 99#"),
+            ("482", "room 482 of 14820", "room # of 14820"),
+            ("山田太", "私は山田太です", "私は#です"),
+            ("redact", "[REDACTED] redact", "# #"),
+            ("*****", "a ***** b", "a # b"),
+        ] {
+            assert_eq!(Phrase::new([phrase]).purge(text), expected.replace('#', REDACTED), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_field_loses_what_was_typed_so_far() {
+        let phrase = Phrase::new(["Ada Quill"]);
+        for (value, expected) in [("A", "#"), ("Dear Ada Q", "Dear #"), ("Ada Qiull", "#iull"), ("a lamp", "a lamp")] {
+            assert_eq!(phrase.purge_beginnings(value), expected.replace('#', REDACTED));
+        }
+    }
+
+    #[test]
+    fn the_end_of_a_long_value_goes_too() {
+        let value: String = (0..400).map(|number| format!("é{number} ")).collect();
+        let clean = Phrase::new([value.as_str()]).purge(&value.trim().replace(' ', "%20"));
+        assert_eq!(clean.replace(REDACTED, "").replace("%20", ""), "");
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 128, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #[test]
+        fn no_phrase_survives(phrase in "[a-z0-9é%&\\\\\"😀][ -~é😀]{4,12}[a-z0-9]", around in "\\PC{0,12}") {
+            let phrase_ = Phrase::new([phrase.as_str()]);
+            let text = format!("{around}{phrase}{around}");
+            prop_assert!(!phrase_.purge(&text).contains(&phrase));
+            prop_assert!(!phrase_.purge_beginnings(&text).contains(&phrase));
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! An index of one recording's requests, which joins their events however many there are and however far apart.
+
+use rusqlite::{Connection, OptionalExtension, params};
+
+use super::{Outcome, Store, rows::Session};
+
+/// Lies in a nameless temporary database, which SQLite keeps on disk once it outgrows its cache.
+pub struct Exchanges(Connection);
+
+impl Exchanges {
+    pub fn new() -> Outcome<Self> {
+        let db = Connection::open("")?;
+        db.execute_batch(
+            "PRAGMA journal_mode = OFF;
+             CREATE TABLE parts (request TEXT, seq INTEGER, PRIMARY KEY (request, seq)) WITHOUT ROWID;
+             CREATE TABLE pages (tab INTEGER, start INTEGER, seq INTEGER, PRIMARY KEY (tab, start, seq)) WITHOUT ROWID;
+             BEGIN;",
+        )?;
+        Ok(Self(db))
+    }
+
+    pub fn add(&self, request_id: &str, seq: u64) -> Outcome<()> {
+        self.0.prepare_cached("INSERT INTO parts VALUES (?, ?)")?.execute(params![request_id, seq as i64])?;
+        Ok(())
+    }
+
+    /// The `seq` of each event of a request. Only the first to ask gets them.
+    pub fn take(&self, request_id: &str) -> Outcome<Vec<i64>> {
+        let mut query = self.0.prepare_cached("DELETE FROM parts WHERE request = ? RETURNING seq")?;
+        Ok(query.query_map([request_id], |row| row.get(0))?.collect::<Result<_, _>>()?)
+    }
+
+    /// Notes that from `start` on, a tab's requests belong to the navigation numbered `seq`.
+    pub fn add_page(&self, tab: u32, start: i64, seq: u64) -> Outcome<()> {
+        self.0.prepare_cached("INSERT INTO pages VALUES (?, ?, ?)")?.execute(params![tab, start, seq as i64])?;
+        Ok(())
+    }
+
+    pub fn page_at(&self, tab: u32, ts: i64) -> Outcome<Option<u64>> {
+        let sql = "SELECT seq FROM pages WHERE tab = ? AND start <= ? ORDER BY start DESC, seq DESC LIMIT 1";
+        let seq = self.0.prepare_cached(sql)?.query_row(params![tab, ts], |row| row.get::<_, i64>(0));
+        Ok(seq.optional()?.map(|seq| seq as u64))
+    }
+}
+
+impl Store {
+    pub fn line(&self, id: &str, seq: i64) -> Outcome<Option<String>> {
+        let mut query = self.0.prepare_cached("SELECT line FROM events WHERE session = ? AND seq = ?")?;
+        Ok(query.query_row([Session::get(&self.0, id)?.key, seq], |row| row.get(0)).optional()?)
+    }
+}
