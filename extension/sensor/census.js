@@ -3,11 +3,14 @@
 import { capture } from "./capture.js";
 import { findAll, isConnected, openRootOf, parentNodeOf, tagOf, textOf } from "./dom.js";
 import { FIELDS, notePassword, reportFields } from "./fields.js";
+import { guardText } from "./guard.js";
 import { post } from "./link.js";
 import { atEnd, contained, listenIn } from "./listen.js";
 import { lineOf, listedIn, shadowRootOf } from "./nodes.js";
 
 const FRAMES = "iframe, frame";
+/** Each of these can show a document, and with it a secret field. */
+const VIEWS = `${FRAMES}, object, embed, fencedframe`;
 /** Asking for a closed root is slow. Of the built-in elements, those that look empty are the likely hosts. */
 const LIKELY_HOSTS = "div:empty, span:empty, section:empty, main:empty";
 const REVEALING_ATTRIBUTES = ["class", "style", "hidden", "open", "aria-expanded", "aria-hidden", "data-state"];
@@ -22,6 +25,8 @@ const observed = new WeakSet();
 const unread = new Set();
 /** @type {Set<Element>} */
 const frames = new Set();
+/** @type {Set<Element>} */
+const views = new Set();
 /**
  * Custom elements that may get their shadow root later.
  * @type {Set<Element>}
@@ -83,15 +88,28 @@ export function catchUp() {
     fields.push(...findAll(scope, FIELDS));
     listed.push(...listedIn(scope));
     findHosts(scope);
+    for (const view of findAll(scope, VIEWS)) views.add(view);
     for (const frame of findAll(scope, FRAMES)) framesChanged = frames.size < MAX_FRAMES && !!frames.add(frame);
   }
   unread.clear();
   for (const frame of frames) if (!frame.isConnected) framesChanged = frames.delete(frame);
 
   reportFields(fields);
+  listed.forEach(guardText);
   const texts = listed.slice(0, MAX_LISTED).map((element) => textOf(element)?.trim().slice(0, 1000) ?? "");
   if (texts.some(Boolean)) post("listed", { texts });
   if (framesChanged) post("frames", { frames: [...frames].map(frameFacts) });
+}
+
+/** All that shows another document, each with its position among this document's frames. */
+export function liveFrames() {
+  for (const view of views) if (!view.isConnected) views.delete(view);
+  const positions = new Map(Array.from({ length: window.length }, (_, index) => [window[index], index]));
+  return [...views].flatMap((element) => {
+    const { contentWindow } = /** @type {HTMLIFrameElement} */ (element);
+    // An <object> without a window shows an image.
+    return contentWindow === null ? [] : [{ element, index: positions.get(contentWindow) ?? -1 }];
+  });
 }
 
 /** The position of this document's frame in each of the documents above it, outermost first; -1 in a shadow tree. */

@@ -3,6 +3,7 @@
 import { onChanges, prepareFor } from "./census.js";
 import { matches } from "./dom.js";
 import { factsOf, fieldOf, valueOf } from "./fields.js";
+import { guardUntilJudged } from "./guard.js";
 import { post } from "./link.js";
 import { contained, on, onTrusted, subjectOf } from "./listen.js";
 import { spotAt } from "./page.js";
@@ -104,5 +105,5 @@ function report(field, cause) {
   values.set(field, facts.value);
   burst = { field, at: Date.now() };
   const state = { composing: isComposing, autofilled: matches(field, ":autofill"), visible: field.checkVisibility() };
-  post("edit", { field: facts, previous, spot, ...cause, ...state });
+  guardUntilJudged(field, post("edit", { field: facts, previous, spot, ...cause, ...state }));
 }

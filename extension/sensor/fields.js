@@ -1,6 +1,7 @@
 // Facts about everything that takes a value, from which the worker tells which fields are secret.
 
 import { findAll, isEditable, matches, previousSiblingOf } from "./dom.js";
+import { guardUntilJudged } from "./guard.js";
 import { post } from "./link.js";
 import { idOf, isListed, lineOf } from "./nodes.js";
 
@@ -75,7 +76,9 @@ export function factsOf(field) {
  */
 export function reportFields(elements) {
   const fields = elements.filter((element) => fieldOf(element) === element);
-  if (fields.length > 0) post("fields", { fields: /** @type {HTMLElement[]} */ (fields).map(factsOf) });
+  if (fields.length === 0) return;
+  const n = post("fields", { fields: /** @type {HTMLElement[]} */ (fields).map(factsOf) });
+  for (const field of fields) guardUntilJudged(field, n);
 }
 
 /**

@@ -26,15 +26,25 @@ export function isOrphan() {
  * Posts a message at once.
  * @param {string} kind
  * @param {object} [facts]
+ * @returns {number} Its number, which is infinite for one that will never be acknowledged.
  */
 export function post(kind, facts = {}) {
-  if (!obey) return;
+  if (!obey) return Infinity;
   if (unacknowledged.length >= MAX_UNACKNOWLEDGED) {
     lost++;
-    return;
+    return Infinity;
   }
   const message = { n: ++lastNumber, ts: Date.now(), configured: isConfigured, kind, ...facts };
   unacknowledged.push(message);
+  send(message);
+  return message.n;
+}
+
+/**
+ * Sends a message that is not kept for sending again.
+ * @param {object} message
+ */
+export function send(message) {
   try {
     port?.postMessage(message);
   } catch {
@@ -77,7 +87,8 @@ export function reconnect() {
 function receive(order) {
   retryMs = 0;
   if (order.kind === "configure") isConfigured = true;
-  if (order.kind !== "ack") return obey?.(order);
+  obey?.(order);
+  if (order.kind !== "ack") return;
   unacknowledged = unacknowledged.filter((message) => message.n > order.n);
   if (lost > 0) {
     const count = lost;

@@ -5,14 +5,16 @@ import { catchUp, isWatching, quietMs, watch } from "./census.js";
 import { flushEdit, listenToEdits } from "./edits.js";
 import { reportSilentChanges } from "./fields.js";
 import { listenToForms } from "./forms.js";
+import { judged, setSecretFields } from "./guard.js";
 import { listenToHovering } from "./hover.js";
 import { listenToKeys } from "./keys.js";
-import { close, isOrphan, open, post, reconnect } from "./link.js";
+import { close, isOrphan, open, post, reconnect, send } from "./link.js";
 import { atEnd, contained, listenAgain, onObject, onTrusted, stopListening } from "./listen.js";
 import { setListedSelectors } from "./nodes.js";
 import { pageFacts } from "./page.js";
 import { listenToPointer } from "./pointer.js";
 import { listenToScrolling } from "./scroll.js";
+import { listenForSightings, reportSightings, setFilming } from "./sightings.js";
 
 /** The extension's own world, which the page cannot see. */
 const world = /** @type {{ isSensing?: () => boolean }} */ (globalThis);
@@ -29,6 +31,7 @@ function start() {
   listenToHovering();
   listenToForms();
   listenToScrolling();
+  listenForSightings();
   // The back/forward cache closes the port without telling.
   onTrusted("pageshow", (event) => event.persisted && reconnect());
   onObject(Reflect.get(window, "navigation") ?? new EventTarget(), "navigate", (event) => {
@@ -41,18 +44,35 @@ function start() {
 
 /** @param {import("./link.js").Order} order */
 function obey(order) {
-  if (order.kind === "stop") return stop();
-  if (order.kind === "probe") {
-    flushEdit();
-    catchUp();
-    reportSilentChanges(null);
-    post("state", { page: pageFacts(), quiet_ms: quietMs(), loading: document.readyState === "loading", asked: order.asked });
-  } else if (order.kind === "configure") {
-    setListedSelectors(order.secret_selectors);
-    stopAntibot();
-    if (order.antibot || isWatching()) watch();
-    if (order.antibot) stopAntibot = watchAntibot(order.antibot, (facts) => post("antibot", { facts }));
+  switch (order.kind) {
+    case "stop":
+      return stop();
+    case "ack":
+      return judged(order.n);
+    case "guard":
+      setSecretFields(order.secret_fields);
+      return setFilming(order.is_filmed, order.frames_matter);
+    case "sightings":
+      return reportSightings(order.from, (sightings) => send({ sightings }));
+    case "ping":
+      flush();
+      return post("pong", { asked: order.asked });
+    case "probe":
+      flush();
+      return post("state", { page: pageFacts(), quiet_ms: quietMs(), loading: document.readyState === "loading", asked: order.asked });
+    case "configure":
+      setListedSelectors(order.secret_selectors);
+      stopAntibot();
+      if (order.antibot || isWatching()) watch();
+      if (order.antibot) stopAntibot = watchAntibot(order.antibot, (facts) => post("antibot", { facts }));
   }
+}
+
+/** Posts all that the worker has not been told yet. */
+function flush() {
+  flushEdit();
+  catchUp();
+  reportSilentChanges(null);
 }
 
 function stop() {

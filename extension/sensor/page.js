@@ -2,7 +2,7 @@
 
 import { capture } from "./capture.js";
 import { framePath, prepareFor } from "./census.js";
-import { matches } from "./dom.js";
+import { boxOf, matches } from "./dom.js";
 import { reportSilentChanges } from "./fields.js";
 import { idOf, isListed, lineOf, listedIn } from "./nodes.js";
 
@@ -18,13 +18,23 @@ const MAX_TEXT = 1200;
  */
 let toggle;
 
+/**
+ * The element of the last spot, and where it was.
+ * @type {{ element: Element, place: string } | undefined}
+ */
+let lastSpot;
+
 export function pageFacts() {
   return {
     url: location.href,
     title: document.title,
     headings: visibleTexts(HEADINGS),
     alerts: visibleTexts(ALERTS),
-    toggle: toggle ? { node: idOf(toggle), checked: toggle.getAttribute("aria-checked") === "true" } : null,
+    scroll: [scrollX, scrollY],
+    outcome: {
+      toggle: toggle ? { node: idOf(toggle), checked: toggle.getAttribute("aria-checked") === "true" } : null,
+      steady: lastSpot && placeOf(lastSpot.element) === lastSpot.place ? idOf(lastSpot.element) : null,
+    },
   };
 }
 
@@ -37,7 +47,14 @@ export function spotAt(element) {
   reportSilentChanges(element);
   const spot = { capture: capture(element), page: pageFacts(), path: framePath() };
   toggle = lineOf(element).find((node) => matches(node, "[aria-checked]")) ?? toggle;
+  lastSpot = { element, place: placeOf(element) };
   return spot;
+}
+
+/** @param {Element} element */
+function placeOf(element) {
+  const { x, y, width, height } = boxOf(element);
+  return [x + scrollX, y + scrollY, width, height].map(Math.round).join();
 }
 
 /**

@@ -1,6 +1,9 @@
 //! Calls into `chrome.*` and other JavaScript objects, with serde types on both sides.
 
-use std::{fmt::Display, pin::pin};
+use std::{
+    fmt::Display,
+    pin::{Pin, pin},
+};
 
 use futures_util::{
     TryFutureExt,
@@ -69,6 +72,12 @@ pub async fn call<T: DeserializeOwned>(path: &str, arguments: impl Serialize) ->
 /// Calls a function below `chrome` for its effect.
 pub async fn run(path: &str, arguments: impl Serialize) -> Result<()> {
     settled(invoke(&chrome(), path, arguments)?).await.map(drop)
+}
+
+/// Calls a function below `chrome` at once. Its result can be waited for, or dropped.
+pub fn begin(path: &str, arguments: impl Serialize) -> Pin<Box<dyn Future<Output = Result<JsValue>>>> {
+    let promise = invoke(&chrome(), path, arguments).map(settled);
+    Box::pin(async { promise?.await })
 }
 
 /// What a promise gives.

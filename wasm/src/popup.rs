@@ -1,7 +1,10 @@
 //! What the popup and the service worker say to each other, over a port.
 
 use serde::{Deserialize, Serialize};
-use tabtrace_schema::{PrivacyRules, SessionSummary, wire::RecordStatus};
+use tabtrace_schema::{
+    PrivacyRules, SessionSummary,
+    wire::{Extras, RecordStatus},
+};
 
 pub const PORT_NAME: &str = "popup";
 
@@ -21,6 +24,12 @@ pub enum Request {
     Download {
         session_id: String,
     },
+    /// Sets the switches for the recordings to come.
+    SaveExtras {
+        extras: Extras,
+    },
+    /// Stops the video that was asked for by itself.
+    StopVideo,
     /// Replaces the lists that were entered in the popup. They apply at once, also to a running recording.
     SavePrivacy {
         rules: PrivacyRules,
@@ -38,6 +47,9 @@ pub struct View {
     pub host: HostState,
     /// The lists that were entered in the popup.
     pub privacy: PrivacyRules,
+    pub extras: Extras,
+    /// A video that was asked for by itself is running.
+    pub is_filming: bool,
     /// Where the last download went, below the browser's download folder.
     pub saved: Option<String>,
     /// Why the last request failed, or what the recording is missing.

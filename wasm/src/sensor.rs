@@ -6,6 +6,7 @@ use tabtrace_schema::payload::{Choice, Modifier, Point};
 use crate::{
     antibot,
     capture::{Capture, NodeId},
+    pixels::Report,
     secrets::Field,
 };
 
@@ -27,7 +28,31 @@ pub enum Order {
     Probe {
         asked: i64,
     },
+    /// Asks for an `Input::Pong`, which shows the same and costs the page less.
+    Ping {
+        asked: i64,
+    },
+    Guard(Guard),
+    /// Asks for a `Sightings`.
+    Sightings {
+        from: i64,
+    },
     Stop,
+}
+
+/// What the sensor needs to know to follow the places that pictures must hide.
+#[derive(Clone, Default, PartialEq, Serialize)]
+pub struct Guard {
+    pub is_filmed: bool,
+    pub secret_fields: Vec<NodeId>,
+    /// Some frame in the tab has something to hide, so the frames' movements matter too.
+    pub frames_matter: bool,
+}
+
+/// Has no number and is not acknowledged: one that is lost is asked for again.
+#[derive(Deserialize)]
+pub struct Sightings {
+    pub sightings: Report,
 }
 
 /// The fields that every message has, beside those of its `Input`.
@@ -53,6 +78,9 @@ pub enum Input {
         frames: Vec<Frame>,
     },
     State(State),
+    Pong {
+        asked: i64,
+    },
     Antibot {
         facts: antibot::Facts,
     },
@@ -119,8 +147,17 @@ pub struct Page {
     pub title: String,
     pub headings: Vec<Text>,
     pub alerts: Vec<Text>,
-    /// The custom checkbox or switch that was touched last.
+    pub scroll: [f64; 2],
+    pub outcome: Outcome,
+}
+
+/// What became of that which was touched last.
+#[derive(Clone, Copy, Default, Deserialize)]
+pub struct Outcome {
+    /// A custom checkbox or switch.
     pub toggle: Option<Toggle>,
+    /// The subject of the last spot, if it is still where it was.
+    pub steady: Option<NodeId>,
 }
 
 #[derive(Deserialize)]

@@ -78,8 +78,13 @@ impl Capture {
 
     /// A point of the viewport, measured from the top left corner of the element's box.
     pub fn offset_in(&self, id: NodeId, x: f64, y: f64) -> Option<Point> {
-        let [left, top, ..] = self.get(id)?.node().rect?;
+        let [left, top, ..] = self.box_of(id)?;
         Some(Point { x: (x - left).round() as i32, y: (y - top).round() as i32 })
+    }
+
+    /// The element's box in the viewport: left, top, width and height.
+    pub fn box_of(&self, id: NodeId) -> Option<[f64; 4]> {
+        self.get(id)?.node().rect
     }
 
     /// Whether a checkbox, radio button or switch is on. Nothing for other elements, and for the mixed state.

@@ -6,11 +6,12 @@ use tabtrace_schema::{Actor, FrameRef, PageState, REDACTED, Target};
 use super::{
     Recorder,
     documents::{At, ChildFrame},
+    film::{Place, Stills},
     timeline::{Action, Phase, QUIET_MS, Step},
 };
 use crate::{
     capture::{Capture, NodeId},
-    sensor::{Frame, Page, Spot, Text, Toggle},
+    sensor::{Frame, Outcome, Page, Spot, Text},
     target,
 };
 
@@ -26,9 +27,10 @@ pub struct Located {
     pub control: Option<NodeId>,
     pub target: Target,
     pub page: PageState,
-    /// The state of the custom checkbox that was touched before.
+    pub place: Option<Place>,
+    /// What became of the element that was touched before.
     #[serde(skip)]
-    pub toggle: Option<Toggle>,
+    pub outcome: Outcome,
 }
 
 /// Chooses the element that a step is about: `Capture::subject` or `target::acted_on`.
@@ -40,7 +42,8 @@ impl Recorder {
         target.frames = self.frames_around(at, &spot.path);
         let options = if at.is_secret { Vec::new() } else { target::options(&spot.capture, node) };
         let page = PageState { options, checked: spot.capture.checked(node), ..self.page_state(at, &spot.page) };
-        Located { node, control: spot.capture.control_of(node), target, page, toggle: spot.page.toggle }
+        let place = Place::of(&spot.capture, node, spot.page.scroll);
+        Located { node, control: spot.capture.control_of(node), target, page, place, outcome: spot.page.outcome }
     }
 
     pub(super) fn describe(&self, at: At, capture: &mut Capture, pick: Pick) -> (NodeId, Target) {
@@ -121,7 +124,8 @@ impl Recorder {
         }
         let tab = self.tabs.get_mut(&at.tab).filter(|tab| tab.number.is_some())?;
         let cause = tab.cause_of(at.ts).filter(|_| !is_gesture);
-        let Located { node, control, target, page: before, .. } = located;
+        let Located { node, control, target, page: before, place, .. } = located;
+        let is_typing = matches!(action, Action::Type(_));
         let (document, touched, due) = (at.document.to_owned(), at.ts, at.ts + QUIET_MS);
         let step = Step {
             tab: at.tab,
@@ -135,18 +139,22 @@ impl Recorder {
             phase: Phase::Open,
             touched,
             due,
+            stills: Stills::new(place, at.ts),
         };
         let entry = self.timeline.add_step(at.ts, actor, tab.number, step);
         entry.cause = cause;
         if actor == Actor::Human {
             tab.last_step = Some((entry.id.clone(), at.ts));
+            tab.causes.add_step(entry.id.clone(), at.ts, is_typing);
         }
         self.timeline.recent(actor, 0, at.document)
     }
 
     /// Notes that the person's latest step, which may have replaced another, is the cause of what comes next.
     pub(super) fn touch(&mut self, at: At) {
-        self.tab(at.tab).last_step = self.timeline.latest_step_id().map(|id| (id.to_owned(), at.ts));
+        let (id, tab) = (self.timeline.latest_step_id(), self.tabs.entry(at.tab).or_default());
+        tab.last_step = id.map(|id| (id.to_owned(), at.ts));
+        id.into_iter().for_each(|id| tab.causes.prolong(id, at.ts));
     }
 }
 

@@ -10,7 +10,7 @@ use crate::{
     antibot,
     capture::NodeId,
     secrets::{Field, Kind},
-    sensor::{Input, Order, Stamp},
+    sensor::{Guard, Input, Order, Stamp},
 };
 
 /// Chrome's id for a document.
@@ -45,6 +45,12 @@ pub struct Document {
     pub edited: Option<Located>,
     /// The control that opened the file dialog.
     pub file_opener: Option<Target>,
+    /// When its sensor was last pinged, and the time up to which all its input is known to have arrived.
+    pub pinged: i64,
+    pub flushed: i64,
+    /// What its sensor was last told.
+    #[serde(skip)]
+    pub guard: Option<Guard>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -65,20 +71,18 @@ pub struct At<'a> {
 }
 
 impl Recorder {
-    pub fn sensor_connected(&mut self, id: &str, source: Source) {
-        let tab = self.tab(source.tab);
+    pub fn sensor_connected(&mut self, id: &str, source: Source, now: i64) {
         if source.frame == 0 {
-            if tab.document.as_deref().is_some_and(|known| known != id) {
-                tab.antibot.navigated();
-            }
-            (tab.document, tab.unheard) = (Some(id.to_owned()), false);
+            self.turn_page(source.tab, id, now);
+            self.tab(source.tab).unheard = false;
         }
+        let tab = self.tab(source.tab);
         if tab.url.is_empty() {
             tab.url.clone_from(&source.tab_url);
         }
         let document = self.documents.entry(id.to_owned()).or_default();
         let is_first_page = !self.has_read_first_page && source.frame == 0 && self.current == Some(source.tab);
-        (document.source, document.connected) = (source, true);
+        (document.source, document.connected, document.guard, document.pinged) = (source, true, None, 0);
         self.configure(id.to_owned());
         self.orders.extend(is_first_page.then(|| (id.to_owned(), Order::Probe { asked: self.started })));
     }
@@ -142,6 +146,11 @@ impl Recorder {
         std::iter::successors(self.documents.get(id), |document| self.documents.get(document.source.parent.as_ref()?))
     }
 
+    /// The main document that a document is in, or is.
+    pub(super) fn top_of<'a>(&'a self, id: &'a str) -> &'a str {
+        self.lineage(id).filter_map(|document| document.source.parent.as_deref()).last().unwrap_or(id)
+    }
+
     /// Whether the document, or one around it, is on a site for which `holds`.
     pub(super) fn is_within(&self, id: &str, holds: impl Fn(&str) -> bool) -> bool {
         self.lineage(id)
@@ -169,6 +178,7 @@ impl Recorder {
             Input::Listed { texts } => texts.iter().for_each(|text| self.known.learn(text, Kind::Listed, text, None)),
             Input::Frames { frames } => self.note_frames(at, frames),
             Input::State(state) => self.state_arrived(at, state),
+            Input::Pong { asked } => self.flushed(at, asked),
             Input::ScriptedNavigation => self.tab(tab).is_scripting |= frame == 0,
             Input::Edit(edit) if !self.is_on_at(at.ts) => self.learn(at, &edit.field, Some(at.ts)),
             _ if !self.is_on_at(at.ts) => {}
@@ -198,6 +208,11 @@ impl Recorder {
                 self.gap(tab, at.ts, "sensor_error", detail, None);
             }
         }
+    }
+
+    pub(super) fn flushed(&mut self, at: At, asked: i64) {
+        let document = self.document(at.document);
+        document.flushed = document.flushed.max(asked);
     }
 
     /// Whether the field is secret. If it is, it stays so.

@@ -1,10 +1,15 @@
 //! One recording, as a state machine: sensor messages, browser events and the time go in, events and orders come out.
 //!
-//! It does no I/O and can be serialised whole, which is how it outlives a killed worker.
+//! It does no I/O and can be serialised whole, which is how it outlives a killed worker. A video needs the same knowledge
+//! of tabs and secrets, so for one without a recording it runs untraced, and gives no events but the console's.
 
+mod causes;
+mod debugged;
 mod describe;
 mod documents;
+mod film;
 mod forms;
+mod hold;
 mod keyboard;
 mod navigation;
 mod pointer;
@@ -21,10 +26,10 @@ use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
     Actor, END_ID, Event, Payload, PrivacyRules, Redacted, Timestamp,
     payload::{Gap, Pause, PauseReason, SessionEnd, SessionStart, TabPage},
-    wire::{RecordState, RecordStatus},
+    wire::{Extras, RecordState, RecordStatus},
 };
 
-use self::{documents::Document, tabs::Tab, timeline::Timeline};
+use self::{documents::Document, hold::Held, tabs::Tab, timeline::Timeline};
 pub use self::{
     documents::{DocumentId, Source},
     navigation::{DownloadItem, Navigation},
@@ -37,9 +42,20 @@ use crate::{
 
 /// How long Record and Stop wait for a sensor's answer. An open `alert()` blocks one for good.
 const SENSOR_WAIT_MS: i64 = 3000;
+/// Stop waits longer while the browser is still handing over a flood, but not longer than this.
+const FLOOD_WAIT_MS: i64 = 20_000;
 
-#[derive(Serialize, Deserialize)]
+/// What makes a recording of what the recorder sees.
+pub struct Session {
+    pub id: String,
+    pub start: SessionStart,
+    pub extras: Extras,
+}
+
+#[derive(Default, Serialize, Deserialize)]
 pub struct Recorder {
+    is_traced: bool,
+    extras: Extras,
     session_id: String,
     task: String,
     started: i64,
@@ -58,6 +74,9 @@ pub struct Recorder {
     current: Option<TabId>,
     documents: BTreeMap<DocumentId, Document>,
     timeline: Timeline,
+    held: Vec<Held>,
+    /// For each tab, how much traffic found no room in `held`.
+    overflow: BTreeMap<TabId, u64>,
     #[serde(skip)]
     orders: Vec<(DocumentId, Order)>,
 }
@@ -72,47 +91,42 @@ struct PauseSpan {
 #[derive(Serialize, Deserialize)]
 struct Stopping {
     since: i64,
+    waits_from: i64,
     /// The sensors that have yet to answer.
     awaited: BTreeSet<DocumentId>,
 }
 
 impl Recorder {
-    /// Begins a recording in `front`, the tab that the person is looking at.
-    pub fn start(
-        session_id: String,
-        start: SessionStart,
-        rules: PrivacyRules,
-        tabs: &[TabInfo],
-        front: Option<TabId>,
-        now: i64,
-    ) -> Self {
-        let mut recorder = Self {
-            session_id,
-            task: start.task.clone(),
-            started: now,
-            pause: None,
-            paused_ms: 0,
-            has_read_first_page: false,
-            stopping: None,
-            rules,
-            known: Known::default(),
-            tabs: tabs.iter().map(|info| (info.id, Tab::already_open(info))).collect(),
-            tabs_joined: 0,
-            front,
-            current: None,
-            documents: BTreeMap::new(),
-            timeline: Timeline::default(),
-            orders: Vec::new(),
-        };
-        recorder.timeline.add_fact(now, Actor::Human, None, Payload::SessionStart(start));
-        if let Some(tab) = front {
-            recorder.begin_in(tab, now);
-        }
-        recorder
+    /// `front` is the tab that the person is looking at. `begin` has to follow.
+    pub fn new(tabs: &[TabInfo], front: Option<TabId>) -> Self {
+        Self { tabs: tabs.iter().map(|info| (info.id, Tab::already_open(info))).collect(), front, ..Self::default() }
     }
 
-    pub fn session_id(&self) -> &str {
-        &self.session_id
+    /// Begins afresh in the tab in front, with all that is known of pages and secrets.
+    pub fn begin(&mut self, session: Option<Session>, rules: PrivacyRules, now: i64) {
+        let Self { known, mut tabs, front, documents, .. } = std::mem::take(self);
+        tabs.values_mut().for_each(Tab::leave_recording);
+        *self = Self { started: now, rules, known, tabs, front, documents, ..Self::default() };
+        if let Some(Session { id, start, extras }) = session {
+            (self.is_traced, self.session_id, self.task, self.extras) = (true, id, start.task.clone(), extras);
+            self.timeline.add_fact(now, Actor::Human, None, Payload::SessionStart(start));
+        }
+        self.configure_where(|_| true);
+        if let Some(tab) = front {
+            self.begin_in(tab, now);
+            let first_page = self.tab(tab).document.clone();
+            self.orders.extend(first_page.map(|document| (document, Order::Probe { asked: now })));
+        }
+    }
+
+    /// None while it runs untraced.
+    pub fn session_id(&self) -> Option<&str> {
+        self.is_traced.then_some(&self.session_id)
+    }
+
+    /// Whether the trace takes requests, console lines and dialogs.
+    pub fn takes_traffic(&self) -> bool {
+        self.is_traced && self.extras.network
     }
 
     pub fn status(&self, now: i64) -> RecordStatus {
@@ -155,8 +169,11 @@ impl Recorder {
 
     /// Whether something that happened at `ts` belongs in the trace. It may be reported after Pause or Stop.
     fn is_on_at(&self, ts: i64) -> bool {
-        self.pause.is_none_or(|pause| ts <= pause.from || pause.until.is_some_and(|until| ts >= until))
-            && self.stopping.as_ref().is_none_or(|stopping| ts <= stopping.since)
+        !self.was_paused_at(ts) && self.stopping.as_ref().is_none_or(|stopping| ts <= stopping.since)
+    }
+
+    fn was_paused_at(&self, ts: i64) -> bool {
+        self.pause.is_some_and(|pause| ts > pause.from && pause.until.is_none_or(|until| ts < until))
     }
 
     pub fn set_rules(&mut self, rules: PrivacyRules) {
@@ -173,20 +190,24 @@ impl Recorder {
         let awaited: BTreeSet<_> =
             self.documents.iter().filter(|(_, d)| is_recorded(d)).map(|(id, _)| id.clone()).collect();
         self.orders.extend(awaited.iter().map(|id| (id.clone(), Order::Probe { asked: now })));
-        self.stopping = Some(Stopping { since: now, awaited });
+        self.stopping = Some(Stopping { since: now, waits_from: now, awaited });
         self.hurry(now);
     }
 
     pub fn is_drained(&self, now: i64) -> bool {
-        self.stopping
-            .as_ref()
-            .is_some_and(|stop| stop.awaited.is_empty() || !(0..SENSOR_WAIT_MS).contains(&(now - stop.since)))
+        let Some(stop) = &self.stopping else { return false };
+        let is_overdue = now - stop.waits_from >= SENSOR_WAIT_MS || !(0..FLOOD_WAIT_MS).contains(&(now - stop.since));
+        let has_stills = !self.takes_screenshots() || self.timeline.steps().all(|step| step.stills.are_taken());
+        is_overdue || (stop.awaited.is_empty() && has_stills && !self.awaits_body())
     }
 
     /// Gives all that is left, and the end.
-    pub fn finish(mut self, now: i64) -> Vec<Redacted<Event>> {
-        self.conclude_all();
+    pub fn finish(&mut self, now: i64) -> Vec<Redacted<Event>> {
+        self.conclude_all(now);
+        self.tabs.keys().copied().collect::<Vec<_>>().into_iter().for_each(|tab| self.debugger_detached(tab, now));
+        self.decide_now(None, now);
         let mut events = self.release(self.timeline.len());
+        events.extend(self.release_held(true));
         // During a pause nobody saw whether a wall went away.
         let tab = self.current.and_then(|tab| self.recorded(tab)).filter(|_| self.pause_reason().is_none());
         let wall = tab.and_then(|tab| tab.antibot.blocked_by());
@@ -206,12 +227,21 @@ impl Recorder {
         } else {
             usize::MAX
         };
-        self.release(self.timeline.ready(now).min(most))
+        let mut events = self.release(self.timeline.ready(now, self.takes_screenshots()).min(most));
+        events.extend(self.release_held(false));
+        events
     }
 
     /// The events that are still open, as they would stand if the browser ended now.
     pub fn drafts(&self, now: i64) -> Vec<Redacted<Event>> {
-        self.timeline.drafts(now).filter(|_| !self.is_opening(now)).map(|entry| self.redact(entry, 0)).collect()
+        let draft = |entry: &timeline::Entry| {
+            let mut event = entry.to_event(&self.session_id, self.started);
+            // A step that is taken back must leave no picture behind.
+            let states = event.data.values_mut().filter_map(|state| state.as_object_mut());
+            states.for_each(|state| drop(state.shift_remove("screenshot")));
+            self.redactor().event(event)
+        };
+        self.timeline.drafts(now).filter(|_| self.is_traced && !self.is_opening(now)).map(draft).collect()
     }
 
     /// Whether all but the `session_start` is still held back.
@@ -224,18 +254,21 @@ impl Recorder {
     }
 
     fn release(&mut self, count: usize) -> Vec<Redacted<Event>> {
-        self.timeline.release(count).iter().map(|(seq, entry)| self.redact(entry, *seq)).collect()
-    }
-
-    fn redact(&self, entry: &timeline::Entry, seq: u64) -> Redacted<Event> {
-        self.redactor().event(Event { seq, ..entry.to_event(&self.session_id, self.started) })
+        let entries = self.timeline.release(count).into_iter().filter(|_| self.is_traced);
+        let events = entries.map(|(seq, entry)| Event { seq, ..entry.to_event(&self.session_id, self.started) });
+        events.map(|event| self.redactor().event(event)).collect()
     }
 
     fn redactor(&self) -> Redactor<'_> {
         Redactor { known: &self.known, rules: &self.rules }
     }
 
-    fn gap(&mut self, tab: TabId, ts: i64, cause: &str, detail: &str, lost: Option<u64>) {
+    /// Something that the daemon could not store.
+    pub fn host_trouble(&mut self, gap: Gap, now: i64) {
+        self.timeline.add_fact(now, Actor::Page, None, Payload::Gap(gap));
+    }
+
+    pub fn gap(&mut self, tab: TabId, ts: i64, cause: &str, detail: &str, lost: Option<u64>) {
         let Some(number) = self.recorded(tab).and_then(|tab| tab.number).filter(|_| self.is_on_at(ts)) else { return };
         let gap = Gap { cause: cause.into(), detail: detail.into(), lost };
         self.timeline.add_fact(ts, Actor::Page, Some(number), Payload::Gap(gap));

@@ -33,6 +33,7 @@ pub struct Navigation {
 #[derive(Serialize, Deserialize)]
 pub struct Departure {
     url: String,
+    ts: i64,
     cause: Option<String>,
 }
 
@@ -84,7 +85,11 @@ impl Recorder {
     pub fn navigation_began(&mut self, navigation: &Navigation) {
         if navigation.frame_id == 0 {
             let tab = self.tab(navigation.tab_id);
-            tab.departure = Some(Departure { url: navigation.url.clone(), cause: tab.cause_of(navigation.ts()) });
+            tab.departure = Some(Departure {
+                url: navigation.url.clone(),
+                ts: navigation.ts(),
+                cause: tab.cause_of(navigation.ts()),
+            });
         }
     }
 
@@ -97,13 +102,10 @@ impl Recorder {
             let detail = "The page was left while the extension was restarting; its last input may be missing.";
             self.gap(id, ts, "worker_restarted", detail, None);
         }
+        navigation.document_id.iter().for_each(|document| self.turn_page(id, document, ts));
         let tab = self.tab(id);
         tab.committed = ts;
         tab.title.clear();
-        if navigation.document_id.is_some() && tab.document != navigation.document_id {
-            tab.document.clone_from(&navigation.document_id);
-            tab.antibot.navigated();
-        }
         let departure = tab.departure.take();
         // Chrome takes a script's `location.reload()` for a redirect.
         let is_reload = navigation.trigger() == NavTrigger::Redirect && tab.url == navigation.url;
@@ -151,6 +153,11 @@ impl Recorder {
         self.join(id, ts);
         if is_in_front {
             self.switch_to(id, ts);
+        }
+        match (&cause, &departure) {
+            (Some(cause), _) => self.tab(id).causes.prolong(cause, ts),
+            (None, Some(departure)) if is_by_hand => self.tab(id).causes.cut(departure.ts),
+            _ => {}
         }
         let is_allowed = |url: &String| !url.is_empty() && !self.rules.is_excluded(url);
         let redirected_from = departure.map(|departure| departure.url).filter(|url| *url != navigation.url);
@@ -219,4 +226,11 @@ fn is_closed_to_extensions(url: &str) -> bool {
         "about" | "blob" | "data" | "file" => false,
         _ => !matches!(host, "newtab" | "new-tab-page" | "new-tab-page-third-party"),
     }
+}
+
+/// The address is empty in a tab that has only just opened.
+pub(super) fn is_debuggable(url: &str) -> bool {
+    let is_web =
+        ["http:", "https:", "file:", "blob:", "data:", "about:blank"].iter().any(|start| url.starts_with(start));
+    url.is_empty() || (is_web && !is_closed_to_extensions(url))
 }

@@ -9,6 +9,7 @@ use super::{
     Recorder,
     describe::Located,
     documents::At,
+    film::Place,
     timeline::{Action, DOUBLE_CLICK_MS, Phase, Step},
 };
 use crate::{
@@ -135,6 +136,9 @@ impl Recorder {
     }
 
     pub(super) fn withdraw(&mut self, at: At) -> Option<Step> {
+        if let Some(id) = self.timeline.latest_step_id() {
+            self.tabs.entry(at.tab).or_default().causes.forget(id);
+        }
         let step = self.timeline.withdraw();
         self.touch(at);
         step
@@ -147,7 +151,8 @@ impl Recorder {
             if !hovered.contains(&node) {
                 hovered.push(node);
                 let target = Target { frames: pressed.target.frames.clone(), ..target };
-                let mut located = Located { node, control: None, target, ..pressed.clone() };
+                let place = Place::of(&reveal.capture, node, pressed.place.map_or([0.0; 2], |place| place.scroll));
+                let mut located = Located { node, control: None, target, place, ..pressed.clone() };
                 (located.page.options, located.page.checked) = (Vec::new(), None);
                 // It is found out only now, and so cannot stand before what is in the trace already.
                 let ts = reveal.ts.max(self.timeline.latest()).min(at.ts);

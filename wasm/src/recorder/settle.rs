@@ -8,7 +8,7 @@ use super::{
     documents::At,
     timeline::{Action, Phase, Step},
 };
-use crate::sensor::{Order, State, Toggle};
+use crate::sensor::{Order, Outcome, State, Toggle};
 
 /// A page is at rest when nothing in it has changed for this long.
 const REST_MS: i64 = 150;
@@ -20,10 +20,18 @@ const LONGEST_MS: i64 = 10_000;
 impl Recorder {
     /// Whether anything waits for time to pass, so that `tick` needs calling.
     pub fn is_waiting(&self) -> bool {
-        self.timeline.len() > 0 || self.stopping.is_some()
+        self.timeline.len() > 0 || !self.held.is_empty() || self.stopping.is_some()
     }
 
     pub fn tick(&mut self, now: i64) {
+        self.settle(now);
+        if self.stopping.as_ref().is_some_and(|stopping| stopping.awaited.is_empty()) {
+            self.conclude_all(now);
+        }
+        self.review_held(now);
+    }
+
+    fn settle(&mut self, now: i64) {
         let mut asked = Vec::new();
         let mut timeline = std::mem::take(&mut self.timeline);
         // A step from the future means that the clock was set back.
@@ -41,7 +49,7 @@ impl Recorder {
             let is_leaving = tab.is_some_and(|tab| tab.departure.is_some());
             let since = tab.map_or(0, |tab| tab.committed).max(step.touched);
             if !(0..LONGEST_MS).contains(&(now - step.touched)) || (!is_leaving && now - since >= RESTLESS_MS) {
-                self.conclude(step);
+                self.conclude(step, now);
             } else if !is_leaving {
                 asked.extend(self.witness(step));
                 step.due = now + REST_MS;
@@ -64,8 +72,9 @@ impl Recorder {
     }
 
     /// Ends the wait with what is known: the page's last answer, or else the tab's address and title.
-    fn conclude(&self, step: &mut Step) {
+    fn conclude(&self, step: &mut Step, now: i64) {
         step.phase = Phase::Done;
+        step.stills.end(now, true);
         let tab = self.recorded(step.tab).filter(|_| self.pause_reason().is_none());
         if step.after.as_ref().is_none_or(|after| tab.is_some_and(|tab| tab.url != after.url)) {
             let state = |url: &String, title| PageState {
@@ -82,6 +91,7 @@ impl Recorder {
             stopping.awaited.remove(at.document);
         }
         self.has_read_first_page = true;
+        self.flushed(at, state.asked);
         let page = self.page_state(at, &state.page);
         let is_leaving = self.tab(at.tab).departure.is_some();
         let is_at_rest = !state.loading && !is_leaving && state.quiet_ms >= REST_MS;
@@ -91,7 +101,7 @@ impl Recorder {
         {
             let was_asked = matches!(step.phase, Phase::Settling(since) if since <= state.asked);
             if was_asked || (is_stopping && step.phase != Phase::Done) {
-                step.note_after(at, &page, state.page.toggle);
+                step.note_after(at, &page, state.page.outcome, true);
                 step.phase = if is_at_rest || is_paused { Phase::Done } else { step.phase };
             }
         }
@@ -104,7 +114,7 @@ impl Recorder {
         for step in self.timeline.steps_mut().filter(|step| step.phase != Phase::Done) {
             let is_same_view = step.tab == at.tab && (step.document == at.document || step.before.url != page.url);
             if is_same_view {
-                step.note_after(at, &page, next.toggle);
+                step.note_after(at, &page, next.outcome, false);
                 step.phase = Phase::Done;
             } else if !matches!(step.phase, Phase::Settling(_)) {
                 (step.phase, step.due) = (Phase::Open, at.ts);
@@ -124,22 +134,24 @@ impl Recorder {
         for step in self.timeline.steps_mut().filter(|step| step.phase != Phase::Done) {
             (step.phase, step.due) = (Phase::Open, now);
         }
-        self.tick(now);
+        self.settle(now);
     }
 
     /// Ends every wait, for a recording that is over.
-    pub(super) fn conclude_all(&mut self) {
+    pub(super) fn conclude_all(&mut self, now: i64) {
         let mut timeline = std::mem::take(&mut self.timeline);
-        timeline.steps_mut().filter(|step| step.phase != Phase::Done).for_each(|step| self.conclude(step));
+        timeline.steps_mut().filter(|step| step.phase != Phase::Done).for_each(|step| self.conclude(step, now));
         self.timeline = timeline;
     }
 }
 
 impl Step {
     /// A custom checkbox or switch fires no `change`. A click that is seen to have flipped one becomes a check here.
-    fn note_after(&mut self, at: At, page: &PageState, toggle: Option<Toggle>) {
+    fn note_after(&mut self, at: At, page: &PageState, outcome: Outcome, has_rested: bool) {
         self.after = Some(page.clone());
-        let flipped = toggle.filter(|toggle| {
+        self.stills.end(at.ts, has_rested);
+        self.stills.note_steady(outcome.steady.filter(|_| self.document == at.document));
+        let flipped = outcome.toggle.filter(|toggle| {
             self.document == at.document && self.node == toggle.node && self.before.checked == Some(!toggle.checked)
         });
         let is_activation = match &self.action {

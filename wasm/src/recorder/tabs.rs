@@ -8,14 +8,13 @@ use tabtrace_schema::{
 
 use super::{
     DocumentId, Recorder,
+    causes::{CAUSE_MS, Causes},
+    debugged::Debugged,
     navigation::{Departure, Navigation},
 };
 use crate::antibot::Tracker;
 
 pub type TabId = i64;
-
-/// What follows a step within this time is taken to be caused by it.
-const CAUSE_MS: i64 = 3000;
 
 /// A `chrome.tabs.Tab`.
 #[derive(Default, Deserialize)]
@@ -46,7 +45,11 @@ pub struct Tab {
     pub unheard: bool,
     /// The id and the time of the person's last step here.
     pub last_step: Option<(String, i64)>,
+    pub causes: Causes,
     pub antibot: Tracker,
+    pub debugged: Debugged,
+    /// When it last left a page that may have shown a secret.
+    pub left_secrets: Option<i64>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -58,6 +61,12 @@ pub struct Birth {
 impl Tab {
     pub fn already_open(info: &TabInfo) -> Self {
         Self { url: info.url.clone(), title: info.title.clone(), ..Self::default() }
+    }
+
+    /// Forgets its part in a recording, and keeps what is known of its page.
+    pub fn leave_recording(&mut self) {
+        (self.number, self.birth, self.departure, self.last_step) = (None, None, None, None);
+        (self.causes, self.antibot, self.debugged.network) = Default::default();
     }
 
     /// The step that something which began at `ts` came from.
@@ -97,6 +106,8 @@ impl Recorder {
 
     pub fn tab_closed(&mut self, id: TabId, ts: i64) {
         self.settle_closed(id);
+        self.debugger_detached(id, ts);
+        self.decide_now(Some(id), ts);
         if let Some(tab) = self.recorded(id).filter(|_| self.is_on_at(ts)) {
             // A pop-up that closes itself does so right after a step in it.
             let cause = tab.cause_of(ts).filter(|_| tab.birth.is_some_and(|birth| birth.opener.is_some()));
@@ -121,6 +132,16 @@ impl Recorder {
                 }
                 Some(_) => {}
             }
+        }
+    }
+
+    /// The tab's main document is `document` from now on.
+    pub(super) fn turn_page(&mut self, id: TabId, document: &str, ts: i64) {
+        let leaves_secrets = self.may_show_secrets(id);
+        let tab = self.tab(id);
+        if tab.document.replace(document.to_owned()).is_none_or(|known| known != document) {
+            tab.left_secrets = leaves_secrets.then_some(ts).or(tab.left_secrets);
+            tab.antibot.navigated();
         }
     }
 
@@ -149,6 +170,7 @@ impl Recorder {
         let is_unasked = opener.is_some() && cause.is_none() && url.starts_with("http");
         let actor = if is_unasked { Actor::Page } else { Actor::Human };
         let open = TabOpen { url, opener: opener.and_then(|opener| opener.number) };
+        cause.iter().for_each(|cause| self.tab(id).causes.add_step(cause.clone(), birth.ts, false));
         self.timeline.add_fact(ts, actor, number, Payload::TabOpen(open)).cause = cause;
     }
 

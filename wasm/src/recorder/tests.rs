@@ -23,7 +23,9 @@ impl Bench {
     fn new() -> Self {
         let start = SessionStart { task: String::new(), browser: String::new(), recorder: String::new() };
         let tab = TabInfo { id: 7, url: URL.into(), ..TabInfo::default() };
-        let recorder = Recorder::start("s".into(), start, PrivacyRules::default(), &[tab], Some(7), 0);
+        let mut recorder = Recorder::new(&[tab], Some(7));
+        let extras = Extras { network: false, response_bodies: false, video: false };
+        recorder.begin(Some(Session { id: "s".into(), start, extras }), PrivacyRules::default(), 0);
         let mut bench = Self { recorder, now: 0, n: 0, is_restless: false, events: Vec::new() };
         bench.connect();
         bench.wait(10);
@@ -32,7 +34,7 @@ impl Bench {
     }
 
     fn connect(&mut self) {
-        self.recorder.sensor_connected(DOCUMENT, Source { tab: 7, url: URL.into(), ..Source::default() });
+        self.recorder.sensor_connected(DOCUMENT, Source { tab: 7, url: URL.into(), ..Source::default() }, self.now);
     }
 
     fn send(&mut self, message: Value) {

@@ -9,7 +9,7 @@ use tabtrace_schema::{
     payload::{self, Check, Click, Drag, Hover, Key, Nav, NavTrigger, Point, Scroll, Select, Submit, Type, Upload},
 };
 
-use super::{DocumentId, TabId};
+use super::{DocumentId, TabId, film::Stills};
 use crate::capture::NodeId;
 
 /// Typing, scrolling or a repeated key is one step until it has paused for this long.
@@ -58,6 +58,7 @@ pub struct Step {
     pub touched: i64,
     /// When it next needs looking at.
     pub due: i64,
+    pub stills: Stills,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -97,9 +98,31 @@ impl Timeline {
     }
 
     fn add(&mut self, ts: i64, actor: Actor, tab: Option<u32>, body: Body) -> &mut Entry {
+        let (id, ts) = (self.new_id("e"), self.note_time(ts));
+        self.entries.push_back_mut(Entry { id, ts, actor, tab, cause: None, body })
+    }
+
+    pub fn new_id(&mut self, prefix: &str) -> String {
         self.last_id += 1;
+        format!("{prefix}{}", self.last_id)
+    }
+
+    /// Has `latest` take in an event's time.
+    pub fn note_time(&mut self, ts: i64) -> i64 {
         self.latest = self.latest.max(ts);
-        self.entries.push_back_mut(Entry { id: format!("e{}", self.last_id), ts, actor, tab, cause: None, body })
+        ts
+    }
+
+    /// The `seq` of an event that leaves without having waited in here.
+    pub fn next_seq(&mut self) -> u64 {
+        self.released += 1;
+        self.released
+    }
+
+    /// Whether this is a click that may yet be taken back.
+    pub fn holds_click(&self, id: &str) -> bool {
+        let is_click = |step: &Step| matches!(step.action, Action::Click(_));
+        self.entries.iter().any(|entry| entry.id == id && entry.step().is_some_and(is_click))
     }
 
     pub fn len(&self) -> usize {
@@ -151,12 +174,15 @@ impl Timeline {
     }
 
     /// How many entries at the front can leave.
-    pub fn ready(&self, now: i64) -> usize {
+    pub fn ready(&self, now: i64, awaits_stills: bool) -> usize {
         let is_pressed = self.steps().any(|step| matches!(step.phase, Phase::Pressed(_)));
         let is_final = |step: &Step| {
             // A press that is under way may yet make a double click of the click before it.
             let may_double = matches!(step.action, Action::Click(_)) && is_pressed;
-            step.phase == Phase::Done && !may_double && !(0..DOUBLE_CLICK_MS).contains(&(now - step.touched))
+            step.phase == Phase::Done
+                && (!awaits_stills || step.stills.are_taken())
+                && !may_double
+                && !(0..DOUBLE_CLICK_MS).contains(&(now - step.touched))
         };
         self.entries
             .iter()
@@ -230,13 +256,16 @@ impl Step {
             Action::Check(check) => (None, Some(check.checked)),
             _ => (None, None),
         };
-        let after = self.after.clone().map(|after| PageState { value, checked, ..after });
-        payload::Step { target: self.target.clone(), action, before: Some(self.before.clone()), after }
+        let before = PageState { screenshot: self.stills.before.clone().flatten(), ..self.before.clone() };
+        let screenshot = self.stills.after.clone().flatten();
+        let after = self.after.clone().map(|after| PageState { value, checked, screenshot, ..after });
+        payload::Step { target: self.target.clone(), action, before: Some(before), after }
     }
 
     /// More input has joined the step, so it stays open, and what came after it is no longer known.
     pub fn reopen(&mut self, ts: i64) {
         (self.phase, self.after, self.touched, self.due) = (Phase::Open, None, ts, ts + QUIET_MS);
+        self.stills.after = None;
     }
 
     /// Whether input at `ts` on `node` follows on without a pause.

@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, tokens};
+use super::{Kind, credentials, tokens};
 
 /// These bound what a page can make the worker hold. Past them the oldest go, listed text before anything typed.
 const MAX_FIELDS: usize = 500;
+const MAX_CREDENTIALS: usize = 300;
 const MAX_EARLIER_VALUES: usize = 16;
 const MAX_VALUE_BYTES: usize = 1000;
 
@@ -17,6 +18,8 @@ const ECHO_AFTER_MS: i64 = 1500;
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Known {
     fields: Vec<Secret>,
+    /// Cookies and tokens that went over the network, the one seen last at the end.
+    credentials: Vec<String>,
 }
 
 /// What one field holds and has held.
@@ -69,6 +72,15 @@ impl Known {
         }
     }
 
+    /// Notes the cookies or the token in a header, whose name is in lower case.
+    pub fn learn_header(&mut self, name: &str, value: &str) {
+        for credential in credentials::values_in(name, value) {
+            self.credentials.retain(|known| *known != credential);
+            self.credentials.push(credential);
+        }
+        self.credentials.drain(..self.credentials.len().saturating_sub(MAX_CREDENTIALS));
+    }
+
     /// The kind of the secret that `value` is, as when a page swaps a password field for a plain one to show it.
     pub fn kind_of(&self, value: &str) -> Option<Kind> {
         let holds = |secret: &&Secret| secret.kind != Kind::Listed && secret.values().any(|known| known == value);
@@ -77,6 +89,10 @@ impl Known {
 
     pub(super) fn secrets(&self) -> &[Secret] {
         &self.fields
+    }
+
+    pub(super) fn credentials(&self) -> &[String] {
+        &self.credentials
     }
 }
 

@@ -1,12 +1,16 @@
 //! What is secret, and keeping it out of everything that leaves the worker.
 
+mod credentials;
 mod encodings;
 mod field;
+mod keystrokes;
 mod known;
+mod labelled;
 mod names;
 mod redactor;
 mod search;
 mod tokens;
+mod traffic;
 mod urls;
 
 #[cfg(test)]
@@ -14,4 +18,6 @@ mod tests;
 
 pub use field::{Field, Kind};
 pub use known::Known;
+pub use names::secret_kind;
 pub use redactor::Redactor;
+pub use traffic::{MAX_BODY_BYTES, withhold};

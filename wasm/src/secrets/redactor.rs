@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use serde_json::Value;
-use tabtrace_schema::{Event, PrivacyRules, REDACTED, Redacted};
+use tabtrace_schema::{Event, PrivacyRules, REDACTED, Redacted, video::FilmedPage};
 
 use super::{
-    Known,
+    Known, labelled,
     search::{self, Rigor},
     tokens, urls,
 };
@@ -16,9 +16,12 @@ const MAX_PAGE_TEXT_CHARS: usize = 200;
 const MAX_VALUE_CHARS: usize = 20_000;
 
 /// Fields of `data` that hold our own vocabulary. A password that happens to be "link" must not break them.
-const OWN_WORDS: &[&str] =
-    &["role", "tag", "trigger", "button", "modifiers", "source", "status", "reason", "vendor", "state", "cause"];
-const ADDRESSES: &[&str] = &["url", "from", "to", "redirected_from", "href", "src", "action"];
+#[rustfmt::skip]
+const OWN_WORDS: &[&str] = &[
+    "role", "tag", "trigger", "button", "modifiers", "source", "status", "reason", "vendor", "state", "cause",
+    "screenshot", "request_id", "resource_type", "level", "kind", "protocol",
+];
+const ADDRESSES: &[&str] = &["url", "from", "to", "redirected_from", "redirect_to", "href", "src", "action"];
 
 #[derive(Clone, Copy)]
 pub struct Redactor<'a> {
@@ -29,14 +32,24 @@ pub struct Redactor<'a> {
 impl Redactor<'_> {
     /// Replaces every secret in the event's data, and only then shortens what is long, so no secret is cut in half.
     pub fn event(&self, mut event: Event) -> Redacted<Event> {
-        for (key, value) in &mut event.data {
-            self.value(key, value, event.ts.0);
+        if event.is_traffic() || event.kind == "dialog" {
+            let began = event.ts.0 - event.data.get("duration_ms").and_then(Value::as_i64).unwrap_or(0);
+            self.traffic(&mut event.data, began);
+        } else {
+            event.data.iter_mut().for_each(|(key, value)| self.value(key, value, event.ts.0));
         }
         #[expect(clippy::disallowed_methods, reason = "this is the redactor")]
         Redacted::vouch(event)
     }
 
-    fn value(&self, key: &str, value: &mut Value, ts: i64) {
+    pub fn filmed_page(&self, page: FilmedPage, ts: i64) -> Redacted<FilmedPage> {
+        let url = shortened(self.url(&page.url, ts), MAX_URL_CHARS);
+        let title = shortened(self.scrub(&page.title, Rigor::Sent(ts)), MAX_PAGE_TEXT_CHARS);
+        #[expect(clippy::disallowed_methods, reason = "this is the redactor")]
+        Redacted::vouch(FilmedPage { url, title })
+    }
+
+    pub(super) fn value(&self, key: &str, value: &mut Value, ts: i64) {
         match value {
             _ if OWN_WORDS.contains(&key) => {}
             Value::String(text) => {
@@ -61,19 +74,26 @@ impl Redactor<'_> {
     /// An address that was in use at `ts`.
     pub fn url(&self, url: &str, ts: i64) -> String {
         // Known secrets go first: one that holds a `&` or a `#` would be torn apart by the rules for addresses.
-        let whole = self.replace_secrets(url, Rigor::Plain);
+        let whole = self.replace_secrets(url, Rigor::Plain, Vec::new());
         let (origin, path, tail) = urls::split(&whole);
-        let (path, tail) = (self.replace_secrets(path, Rigor::Shown(ts)), self.replace_secrets(tail, Rigor::Sent(ts)));
+        let path = self.replace_secrets(path, Rigor::Shown(ts), Vec::new());
+        let tail = self.replace_secrets(tail, Rigor::Sent(ts), labelled::find(tail));
         urls::scrub(&format!("{origin}{path}{tail}"), self.rules)
     }
 
     fn scrub(&self, text: &str, rigor: Rigor) -> String {
-        let text = self.replace_secrets(text, rigor);
+        self.scrub_also(text, rigor, Vec::new())
+    }
+
+    /// `found` is what the caller knows to be secret in the text.
+    pub(super) fn scrub_also(&self, text: &str, rigor: Rigor, found: Vec<Range<usize>>) -> String {
+        let text = self.replace_secrets(text, rigor, found);
         let ends_word = |c: char| c.is_whitespace() || "\"'<>()\\".contains(c);
         let words = text.split_inclusive(ends_word).map(|piece| {
             let (word, end) = piece.split_at(piece.trim_end_matches(ends_word).len());
             let address = word.find("http://").or_else(|| word.find("https://")).unwrap_or(0);
-            if word.contains(['/', '?', '#']) {
+            let is_form = word.find('=').is_some_and(|at| !word[..at].contains(['/', '?', '#']) && word.contains('&'));
+            if word.contains(['/', '?', '#']) && !is_form {
                 format!("{}{}{end}", &word[..address], urls::scrub(&word[address..], self.rules))
             } else if word.contains('=') {
                 urls::scrub_parameters(word, self.rules) + end
@@ -84,8 +104,8 @@ impl Redactor<'_> {
         words.collect()
     }
 
-    fn replace_secrets(&self, text: &str, rigor: Rigor) -> String {
-        let mut ranges = search::find(self.known, text, rigor);
+    fn replace_secrets(&self, text: &str, rigor: Rigor, mut ranges: Vec<Range<usize>>) -> String {
+        ranges.extend(search::find(self.known, text, rigor));
         ranges.extend(tokens::find_keys(text));
         // Scrubbing twice must not eat into the first pass's markers.
         let markers: Vec<_> = text.match_indices(REDACTED).map(|(start, _)| start..start + REDACTED.len()).collect();
@@ -110,7 +130,7 @@ fn replace(text: &str, mut ranges: Vec<Range<usize>>) -> String {
     clean + &text[done..]
 }
 
-fn shortened(mut text: String, chars: usize) -> String {
+pub(super) fn shortened(mut text: String, chars: usize) -> String {
     if let Some((end, _)) = text.char_indices().nth(chars) {
         text.truncate(end);
         text.push('…');

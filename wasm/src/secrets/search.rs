@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, ops::Range};
 use super::{
     Known,
     encodings::{View, base64_readings},
+    keystrokes,
     names::{has_word, secret_kind, words},
 };
 
@@ -19,7 +20,7 @@ const DISTINCT: usize = 6;
 const MAX_BASE64_LAYERS: usize = 2;
 
 /// A number after one of these words is a quantity or an id, and no CVC.
-const QUANTITIES: &[&str] = &[
+pub const QUANTITIES: &[&str] = &[
     "id", "page", "qty", "quantity", "count", "total", "amount", "price", "size", "length", "limit", "offset", "order",
     "status", "width", "height", "index", "item", "items", "sku", "step", "port", "line",
 ];
@@ -55,7 +56,7 @@ enum Proof {
 
 /// Where `text` holds a known secret, in any encoding.
 pub fn find(known: &Known, text: &str, rigor: Rigor) -> Vec<Range<usize>> {
-    let needles: Vec<Needle> = (known.secrets().iter())
+    let mut needles: Vec<Needle> = (known.secrets().iter())
         .flat_map(|secret| {
             let echo_from = match rigor {
                 Rigor::Shown(ts) if secret.may_echo_at(ts) => Some(SUSPECT_PREFIX),
@@ -64,10 +65,12 @@ pub fn find(known: &Known, text: &str, rigor: Rigor) -> Vec<Range<usize>> {
             };
             secret.values().map(move |value| Needle::new(value, echo_from))
         })
+        .chain(known.credentials().iter().map(|value| Needle { is_typed: false, ..Needle::new(value, None) }))
         .collect();
     if needles.is_empty() {
         return Vec::new();
     }
+    needles.sort_by_key(Needle::initial);
     let hits = hits_in(&needles, text, MAX_BASE64_LAYERS);
     let holds_a_secret = hits.iter().any(|hit| hit.proof == Proof::Certain);
     let values_where = |holds: fn(&Hit) -> bool| -> BTreeSet<usize> {
@@ -83,18 +86,36 @@ pub fn find(known: &Known, text: &str, rigor: Rigor) -> Vec<Range<usize>> {
         Proof::Timing => !finished.contains(&hit.value),
         Proof::Company => false,
     };
-    hits.iter().filter(counts).map(|hit| hit.range.clone()).collect()
+    let mut found: Vec<_> = hits.iter().filter(counts).map(|hit| hit.range.clone()).collect();
+    if finished.is_empty() {
+        let typed = needles.iter().filter(|needle| needle.echo_from == Some(1));
+        found.extend(keystrokes::find(
+            text,
+            &typed.map(|needle| String::from_utf8_lossy(needle.bytes)).collect::<String>(),
+        ));
+    }
+    found
 }
 
+/// `needles` are in the order of their initials.
 fn hits_in(needles: &[Needle], text: &str, base64_layers: usize) -> Vec<Hit> {
     let mut hits = Vec::new();
     for view in View::all(text) {
         let mut found = Vec::new();
-        for (value, needle) in needles.iter().enumerate() {
-            let mut start = 0;
-            while start < view.bytes.len() {
-                let hit = needle.hit_at(&view.bytes, start, value);
-                start = hit.as_ref().filter(|hit| hit.is_whole).map_or(start + 1, |hit| hit.range.end);
+        let mut wholes: Vec<(usize, usize)> = Vec::new();
+        for (start, initial) in view.bytes.iter().map(u8::to_ascii_lowercase).enumerate() {
+            wholes.retain(|&(_, end)| start < end);
+            let first = needles.partition_point(|needle| needle.initial() < initial);
+            for (value, needle) in
+                (first..).zip(needles[first..].iter().take_while(|needle| needle.initial() == initial))
+            {
+                // Inside a whole match, a repeated beginning is no hit of its own.
+                let hit = wholes
+                    .iter()
+                    .all(|&(whole, _)| whole != value)
+                    .then(|| needle.hit_at(&view.bytes, start, value))
+                    .flatten();
+                wholes.extend(hit.iter().filter(|hit| hit.is_whole).map(|hit| (value, hit.range.end)));
                 found.extend(hit);
             }
         }
@@ -115,13 +136,19 @@ struct Needle<'a> {
     is_word: bool,
     /// The shortest beginning that counts because of when the text was made.
     echo_from: Option<usize>,
+    /// What nobody typed has no beginnings to give away, and shares its first characters with its like.
+    is_typed: bool,
 }
 
 impl<'a> Needle<'a> {
     fn new(value: &'a str, echo_from: Option<usize>) -> Self {
         let bytes = value.as_bytes();
         let (is_number, is_word) = (bytes.iter().all(u8::is_ascii_digit), bytes.iter().all(u8::is_ascii_alphabetic));
-        Self { bytes, is_number, is_word, echo_from }
+        Self { bytes, is_number, is_word, echo_from, is_typed: true }
+    }
+
+    fn initial(&self) -> u8 {
+        self.bytes[0].to_ascii_lowercase()
     }
 
     /// How many of the needle's bytes stand at `start`, and where they end.
@@ -147,6 +174,9 @@ impl<'a> Needle<'a> {
             return None;
         }
         let is_whole = length == self.bytes.len();
+        if !is_whole && !self.is_typed {
+            return None;
+        }
         let matched = &text[start..end];
         let fits = if self.is_number {
             length >= 12 || !continues_a_number(text, start..end, length <= SHORT)

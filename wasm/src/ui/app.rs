@@ -36,6 +36,8 @@ pub fn start_popup() {
     app.on("pause", "click", |_, _| Some(Request::Pause));
     app.on("resume", "click", |_, _| Some(Request::Resume));
     app.on("stop", "click", |_, _| Some(Request::Stop));
+    app.on("extras", "change", |_, _| Some(Request::SaveExtras { extras: session::chosen_extras() }));
+    app.on("stop-video", "click", |_, _| Some(Request::StopVideo));
     app.on("recent", "click", |_, event| Some(Request::Download { session_id: recent::clicked(event)? }));
     app.on("privacy-form", "submit", |app, _| {
         let rules = app.privacy.borrow_mut().submit()?;

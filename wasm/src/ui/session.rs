@@ -1,6 +1,6 @@
 //! The panel that starts a recording, and the one that shows it running.
 
-use tabtrace_schema::wire::{RecordState, RecordStatus};
+use tabtrace_schema::wire::{Extras, RecordState, RecordStatus};
 use web_sys::HtmlInputElement;
 
 use super::{
@@ -17,7 +17,24 @@ pub fn task_field() -> HtmlInputElement {
     dom::by_id("task")
 }
 
+fn switches() -> [HtmlInputElement; 2] {
+    ["network", "video"].map(dom::by_id)
+}
+
+pub fn chosen_extras() -> Extras {
+    let [network, video] = switches().map(|switch| switch.checked());
+    Extras { network, video, ..Extras::default() }
+}
+
 pub fn show(view: &View, before: Option<&View>) {
+    // Later views may be older than what the person has just switched.
+    if before.is_none() {
+        switches()
+            .iter()
+            .zip([view.extras.network, view.extras.video])
+            .for_each(|(switch, is_on)| switch.set_checked(is_on));
+    }
+    element("filming").set_hidden(!view.is_filming);
     let status = &view.status;
     if before.is_none_or(|before| before.status.state != status.state) {
         switch_controls(status);

@@ -4,7 +4,8 @@ use serde_json::json;
 use tabtrace_schema::{
     Error, ErrorCode, PrivacyRules, Result,
     payload::{PauseReason, SessionStart},
-    wire::{DaemonRequest, RecordState, RecordStatus},
+    video::VideoOptions,
+    wire::{DaemonRequest, Extras, RecordState, RecordStatus},
 };
 
 use super::{
@@ -18,7 +19,7 @@ use super::{
 use crate::{
     chrome::{self, now},
     popup::MAX_TASK_CHARS,
-    recorder::{Recorder, TabInfo},
+    recorder::{Recorder, Session, TabInfo},
 };
 
 pub enum Requester {
@@ -30,12 +31,13 @@ pub enum Requester {
 
 impl Worker {
     pub(super) fn status(&self) -> RecordStatus {
-        self.memory.recorder.as_ref().map(|recorder| recorder.status(now())).unwrap_or_default()
+        let recorder = self.memory.recorder.as_ref().filter(|recorder| recorder.session_id().is_some());
+        recorder.map(|recorder| recorder.status(now())).unwrap_or_default()
     }
 
-    pub(super) async fn start(&mut self, task: String) -> Result<()> {
-        if let Some(recorder) = &self.memory.recorder {
-            let message = format!("This profile is recording already ({}). Stop that first.", recorder.session_id());
+    pub(super) async fn start(&mut self, task: String, extras: Extras) -> Result<()> {
+        if let Some(id) = self.memory.session_id() {
+            let message = format!("This profile is recording already ({id}). Stop that first.");
             return Err(Error::new(ErrorCode::AlreadyRecording, message));
         }
         if task.chars().count() > MAX_TASK_CHARS {
@@ -44,19 +46,31 @@ impl Worker {
                 format!("A task can have {MAX_TASK_CHARS} characters. Shorten it."),
             ));
         }
-        self.fetch_privacy().await?;
-        sensors::deploy(&all_tabs().await?).await?;
-        let front: Vec<TabInfo> =
-            chrome::call("tabs.query", (json!({ "active": true, "lastFocusedWindow": true }),)).await?;
         let start = SessionStart {
             task: task.trim().into(),
             browser: browser_name(),
             recorder: env!("CARGO_PKG_VERSION").into(),
         };
-        let (rules, tabs, front) = (self.settings.rules(), all_tabs().await?, front.first().map(|tab| tab.id));
-        self.memory.recorder = Some(Recorder::start(random_id(12)?, start, rules, &tabs, front, now()));
+        self.begin(Some(Session { id: random_id(12)?, start, extras })).await?;
+        if extras.video {
+            self.add_video(VideoOptions { capture_console_logs: extras.network, ..VideoOptions::default() }, true)?;
+        }
+        self.camera.want_frame();
         self.memory.lines.clear();
         (self.surface.saved, self.surface.problem) = (None, None);
+        Ok(())
+    }
+
+    /// Sets the recorder going in the tab in front: for a recording, or else only for a video.
+    pub(super) async fn begin(&mut self, session: Option<Session>) -> Result<()> {
+        self.fetch_privacy().await?;
+        sensors::deploy(&all_tabs().await?).await?;
+        let front: Vec<TabInfo> =
+            chrome::call("tabs.query", (json!({ "active": true, "lastFocusedWindow": true }),)).await?;
+        let (tabs, front) = (all_tabs().await?, front.first().map(|tab| tab.id));
+        let recorder = self.memory.recorder.get_or_insert_with(|| Recorder::new(&tabs, front));
+        recorder.begin(session, self.settings.rules(), now());
+        (self.memory.is_debugger_cancelled, self.memory.gap) = (false, None);
         Ok(())
     }
 
@@ -88,6 +102,11 @@ impl Worker {
         sensors::deploy(&all_tabs().await?).await
     }
 
+    pub(super) async fn save_extras(&mut self, extras: Extras) -> Result<()> {
+        self.settings.extras = extras;
+        self.settings.save().await
+    }
+
     fn recorder(&mut self) -> Result<&mut Recorder> {
         let idle = || {
             Error::new(
@@ -95,7 +114,7 @@ impl Worker {
                 "Nothing is being recorded. Begin with Record, or `tabtrace record start`.",
             )
         };
-        self.memory.recorder.as_mut().ok_or_else(idle)
+        self.memory.recorder.as_mut().filter(|recorder| recorder.session_id().is_some()).ok_or_else(idle)
     }
 
     pub(super) fn pause(&mut self) -> Result<()> {
@@ -103,33 +122,53 @@ impl Worker {
     }
 
     pub(super) fn resume(&mut self) -> Result<()> {
-        self.recorder().map(|recorder| recorder.resume(now()))
+        self.recorder()?.resume(now());
+        self.memory.is_debugger_cancelled = false;
+        Ok(())
     }
 
     /// `finish` and `answer_stop` follow once the sensors have handed over their last input.
     pub(super) fn stop(&mut self, requester: Requester) -> Result<()> {
         self.recorder()?.begin_stop(now());
+        if let Some(id) = self.memory.videos.recordings_own().map(|video| video.id.clone()) {
+            self.memory.videos.begin_stop(&id, now());
+        }
         self.stop_requesters.push(requester);
         Ok(())
     }
 
-    pub(super) async fn finish(&mut self) -> Option<RecordStatus> {
-        let recorder = self.memory.recorder.take()?;
+    /// The recorder goes on untraced, until `retire_recorder` finds that no video needs it.
+    pub(super) fn finish(&mut self) -> Option<RecordStatus> {
+        self.report_floods(true);
+        let recorder = self.memory.recorder.as_mut()?;
         let status = recorder.status(now());
         let events = recorder.finish(now());
+        recorder.begin(None, self.settings.rules(), now());
         let count = events.last().map_or(0, |end| end.seq);
         self.memory.add(events);
+        Some(RecordStatus { state: RecordState::Stopped, events: count, pause_reason: None, ..status })
+    }
+
+    /// Takes the sensors and the debugger out of every page, and forgets the secrets, once nothing needs them.
+    pub(super) async fn retire_recorder(&mut self) -> Result<()> {
+        let is_needed = self.memory.session_id().is_some() || self.memory.videos.all().next().is_some();
+        if self.memory.recorder.take_if(|_| !is_needed).is_none() {
+            return Ok(());
+        }
+        (self.memory.is_debugger_cancelled, self.memory.gap) = (false, None);
+        self.tend_debugger();
+        self.tend_camera();
         self.sensors.dismiss_all();
         // A sensor that starts all the same is sent away when it connects.
         let _ = sensors::unregister().await;
-        Some(RecordStatus { state: RecordState::Stopped, events: count, pause_reason: None, ..status })
+        self.memory.save().await
     }
 
     pub(super) fn answer_stop(&mut self, status: RecordStatus, stored: &Result<()>) {
         for requester in std::mem::take(&mut self.stop_requesters) {
             match requester {
                 Requester::Person => self.download(status.session_id.clone().unwrap_or_default()),
-                Requester::Daemon(id) => self.reply(id, stored.clone().map(|()| status.clone())),
+                Requester::Daemon(id) => self.reply(id, stored.clone().map(|()| json!(status))),
             }
         }
     }

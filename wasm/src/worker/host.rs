@@ -60,6 +60,11 @@ impl Host {
         self.link.as_ref().filter(|_| self.state != HostState::Stopped)
     }
 
+    /// The link, once the daemon has answered on it.
+    pub fn welcomed_link(&self) -> Option<&Link> {
+        self.link.as_ref().filter(|_| self.state == HostState::Connected)
+    }
+
     pub fn has_port(&self) -> bool {
         self.link.is_some()
     }

@@ -1,4 +1,4 @@
-//! As much of IndexedDB as the outbox needs: two stores of JSON text.
+//! As much of IndexedDB as the outbox needs: three stores of JSON text.
 
 use js_sys::{Array, Function, Promise};
 use serde::{Serialize, de::DeserializeOwned};
@@ -14,6 +14,9 @@ use crate::chrome::{failure, from_js, property, thrown};
 pub const SESSIONS: &str = "sessions";
 /// Keyed by `[session id, seq]`.
 pub const EVENTS: &str = "events";
+/// Keyed by `[session id, file]`.
+pub const PICTURES: &str = "pictures";
+const STORES: [&str; 3] = [SESSIONS, EVENTS, PICTURES];
 
 pub struct Database(IdbDatabase);
 
@@ -28,7 +31,7 @@ impl Database {
         let upgrading = request.clone();
         let upgrade = Closure::once_into_js(move || {
             let database: IdbDatabase = upgrading.result()?.unchecked_into();
-            database.create_object_store(SESSIONS).and(database.create_object_store(EVENTS)).map(drop)
+            STORES.iter().try_for_each(|store| database.create_object_store(store).map(drop))
         });
         request.set_onupgradeneeded(Some(upgrade.unchecked_ref()));
         Ok(Self(result_of(&request).await?.unchecked_into()))
@@ -43,7 +46,7 @@ impl Database {
     }
 
     pub fn write(&self) -> Result<Writes> {
-        let stores = Array::of2(&SESSIONS.into(), &EVENTS.into());
+        let stores = Array::from_iter(STORES.map(JsValue::from));
         self.0
             .transaction_with_str_sequence_and_mode(&stores, IdbTransactionMode::Readwrite)
             .map(Writes)
@@ -79,6 +82,14 @@ pub fn events_after(session_id: &str, seq: u64) -> Result<JsValue> {
     IdbKeyRange::bound(&event_key(session_id, seq + 1), &event_key(session_id, u64::MAX))
         .map(Into::into)
         .map_err(thrown)
+}
+
+pub fn picture_key(session_id: &str, file: &str) -> JsValue {
+    Array::of2(&session_id.into(), &file.into()).into()
+}
+
+pub fn pictures_of(session_id: &str) -> Result<JsValue> {
+    IdbKeyRange::bound(&picture_key(session_id, ""), &picture_key(session_id, "~")).map(Into::into).map_err(thrown)
 }
 
 async fn result_of(request: &IdbRequest) -> Result<JsValue> {

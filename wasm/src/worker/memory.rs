@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::json;
-use tabtrace_schema::{Event, Payload, PrivacyRules, Redacted, Result};
+use tabtrace_schema::{Event, Payload, PrivacyRules, Redacted, Result, wire::Extras};
 
 use crate::{
     chrome::{self, failure},
+    pixels::Videos,
     popup::Line,
     recorder::Recorder,
 };
@@ -18,7 +19,11 @@ pub const LINES_SHOWN: usize = 5;
 /// The running recording, known secrets included. `storage.session` outlives the worker and never reaches a disk.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Memory {
+    /// It also runs, untraced, for a video with no recording.
     pub recorder: Option<Recorder>,
+    pub videos: Videos,
+    /// The person pressed Cancel on the debugging bar. That holds until they resume, or start something new.
+    pub is_debugger_cancelled: bool,
     /// Events that have left the recorder and may not be in the outbox yet.
     pub unwritten: Vec<Redacted<Event>>,
     pub lines: Vec<Line>,
@@ -36,6 +41,8 @@ pub struct Settings {
     pub privacy: PrivacyRules,
     /// The lists of `config.toml` as last seen. They keep applying while the daemon is away.
     pub host_privacy: PrivacyRules,
+    /// The switches in the popup.
+    pub extras: Extras,
 }
 
 impl Memory {
@@ -52,8 +59,16 @@ impl Memory {
         Ok(())
     }
 
-    pub fn add(&mut self, events: Vec<Redacted<Event>>) {
-        for event in &events {
+    /// The running recording.
+    pub fn session_id(&self) -> Option<&str> {
+        self.recorder.as_ref()?.session_id()
+    }
+
+    pub fn add(&mut self, mut events: Vec<Redacted<Event>>) {
+        events.iter().for_each(|event| self.videos.hear(event));
+        // One without a number is only for the videos.
+        events.retain(|event| event.seq > 0);
+        for event in events.iter().filter(|event| !event.is_traffic()) {
             match event.payload() {
                 Some(Payload::Gap(gap)) => self.gap = Some(gap.detail),
                 Some(Payload::Nav(_) | Payload::SessionEnd(_)) => self.gap = None,
@@ -67,7 +82,8 @@ impl Memory {
 }
 
 pub fn line_of(event: &Event) -> Option<Line> {
-    (!event.kind.starts_with("session_")).then(|| Line { kind: event.kind.clone(), words: event.in_words() })
+    (!event.kind.starts_with("session_") && !event.is_traffic())
+        .then(|| Line { kind: event.kind.clone(), words: event.in_words() })
 }
 
 impl Settings {

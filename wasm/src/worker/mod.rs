@@ -1,16 +1,21 @@
 //! The service worker: one loop that takes signals in order, and after each round of them makes the outcome durable.
 
+mod camera;
 mod control;
+mod debugger;
 mod download;
+mod filming;
 mod host;
 mod idb;
 mod memory;
 mod offscreen;
 mod outbox;
+mod paint;
 mod sensors;
 mod signals;
 mod surface;
 mod sync;
+mod tap;
 
 use futures_channel::mpsc::{UnboundedReceiver, unbounded};
 use futures_util::StreamExt;
@@ -19,13 +24,16 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::spawn_local;
 
 use self::{
+    camera::Camera,
     control::Requester,
+    debugger::Debugger,
     host::Host,
     memory::{Memory, Settings},
     outbox::Outbox,
     sensors::Sensors,
     signals::{Signal, Signals},
     surface::Surface,
+    sync::Starter,
 };
 use crate::chrome::{self, now};
 
@@ -44,11 +52,16 @@ struct Worker {
     outbox: Outbox,
     host: Host,
     sensors: Sensors,
+    debugger: Debugger,
+    camera: Camera,
     surface: Surface,
     /// The daemon's latest recordings.
     recent: Vec<SessionSummary>,
     /// Who waits for the recording to stop.
     stop_requesters: Vec<Requester>,
+    /// The daemon's calls that wait for a video to stop, each after that video's id.
+    video_requesters: Vec<(String, u64)>,
+    starters: Vec<Starter>,
     /// A recording to download once the daemon has all of it, or else at this time.
     awaited_download: Option<(String, i64)>,
     downloads_running: u32,
@@ -61,8 +74,9 @@ struct Worker {
 pub fn start_worker(build: String) {
     let (sender, receiver) = unbounded();
     let signals = Signals::listen(sender);
+    let debugger = Debugger::listen(&signals);
     spawn_local(async move {
-        match Worker::restore(build, signals).await {
+        match Worker::restore(build, signals, debugger).await {
             Ok(worker) => worker.run(receiver).await,
             Err(error) => web_sys::console::error_1(&format!("Tabtrace cannot start: {error}").into()),
         }
@@ -70,7 +84,7 @@ pub fn start_worker(build: String) {
 }
 
 impl Worker {
-    async fn restore(build: String, signals: Signals) -> Result<Self> {
+    async fn restore(build: String, signals: Signals, debugger: Debugger) -> Result<Self> {
         let mut worker = Self {
             build,
             memory: Memory::load().await?,
@@ -81,6 +95,10 @@ impl Worker {
             surface: Surface::default(),
             recent: Vec::new(),
             stop_requesters: Vec::new(),
+            video_requesters: Vec::new(),
+            starters: Vec::new(),
+            debugger,
+            camera: Camera::default(),
             awaited_download: None,
             downloads_running: 0,
             wants_refresh: false,
@@ -93,7 +111,8 @@ impl Worker {
         }
         let restored = async {
             worker.commit().await?;
-            worker.outbox.close_abandoned(worker.memory.recorder.as_ref().map(|r| r.session_id())).await
+            worker.outbox.close_abandoned(worker.memory.session_id()).await?;
+            worker.release_stray_debuggers().await
         };
         if let Err(error) = restored.await {
             worker.surface.problem = Some(error.message);
@@ -117,11 +136,20 @@ impl Worker {
                 self.surface.problem = Some(error.message);
             }
             self.show();
-            let is_waiting = self.memory.recorder.as_ref().is_some_and(|recorder| recorder.is_waiting());
-            if (is_waiting || self.awaited_download.is_some()) && !std::mem::replace(&mut self.is_ticking, true) {
+            if self.is_waiting() && !std::mem::replace(&mut self.is_ticking, true) {
                 self.signals.after(TICK_MS, Signal::Tick);
             }
         }
+    }
+
+    /// Whether anything waits for time to pass.
+    fn is_waiting(&self) -> bool {
+        self.memory.recorder.as_ref().is_some_and(|recorder| recorder.is_waiting())
+            || self.memory.videos.is_stopping()
+            || self.camera.is_busy()
+            || self.debugger.is_busy()
+            || !self.starters.is_empty()
+            || self.awaited_download.is_some()
     }
 
     async fn handle(&mut self, signal: Signal) -> Result<()> {
@@ -130,16 +158,19 @@ impl Worker {
             Signal::Heartbeat => {
                 self.signals.after(HEARTBEAT_MS, Signal::Heartbeat);
                 if self.memory.recorder.is_some() {
+                    self.debugger.release_logged_objects();
                     chrome::run("runtime.getPlatformInfo", ()).await?;
                 }
             }
             Signal::Browser(event) => self.browser_event(event).await?,
             Signal::Reconcile { restarted } => self.reconcile(restarted).await?,
             Signal::Sensor(event) => self.sensor_event(event).await,
+            Signal::Debugger(event) => self.debugger_event(event),
+            Signal::Painted { tab, number, picture } => self.painted(tab, number, picture),
             Signal::Host(event) => self.host_event(event).await?,
             Signal::Popup(event) => self.popup_event(event).await?,
-            Signal::Shortcut if self.memory.recorder.is_some() => self.stop(Requester::Person)?,
-            Signal::Shortcut => self.start(String::new()).await?,
+            Signal::Shortcut if self.memory.session_id().is_some() => self.stop(Requester::Person)?,
+            Signal::Shortcut => self.start(String::new(), self.settings.extras).await?,
             Signal::Screen { is_locked } => match &mut self.memory.recorder {
                 Some(recorder) if is_locked => recorder.pause(PauseReason::ScreenLocked, now()),
                 Some(recorder) if recorder.pause_reason() == Some(PauseReason::ScreenLocked) => recorder.resume(now()),
@@ -154,16 +185,19 @@ impl Worker {
     }
 
     async fn conclude_round(&mut self) -> Result<()> {
-        let mut stopped = None;
-        if let Some(recorder) = &mut self.memory.recorder {
-            recorder.tick(now());
-            self.sensors.deliver(recorder.take_orders());
-            if recorder.is_drained(now()) {
-                stopped = self.finish().await;
-            }
-        }
+        self.memory.recorder.iter_mut().for_each(|recorder| recorder.tick(now()));
+        self.tend_debugger();
+        self.tend_camera();
+        // The recording's own video goes first, since its end names the tab that it filmed.
+        let has_video = self.memory.videos.recordings_own().is_some();
+        let is_over = !has_video && self.memory.recorder.as_ref().is_some_and(|recorder| recorder.is_drained(now()));
+        self.store_screenshots().await;
+        let stopped = if is_over { self.finish() } else { None };
         let committed = self.commit().await;
+        self.tend_videos();
+        let committed = committed.and(self.retire_recorder().await);
         self.send_to_host().await?;
+        self.answer_starters();
         if let Some(status) = stopped {
             self.answer_stop(status, &committed);
         }
@@ -175,6 +209,16 @@ impl Worker {
         committed
     }
 
+    /// A picture that cannot be stored costs no step.
+    async fn store_screenshots(&mut self) {
+        let pictures = std::mem::take(&mut self.camera.unstored);
+        let Some(session_id) = self.memory.session_id().filter(|_| !pictures.is_empty()) else { return };
+        let jpegs = pictures.iter().map(|(file, picture)| (file.as_str(), &picture.jpeg));
+        if let Err(error) = self.outbox.add_pictures(session_id, jpegs).await {
+            self.surface.problem = Some(error.message);
+        }
+    }
+
     /// The order matters. A message that is acknowledged is in the recorder's saved state, and an event that has left
     /// the recorder is saved with that state until the outbox has it. So a kill at any point loses and doubles nothing.
     async fn commit(&mut self) -> Result<()> {
@@ -182,6 +226,9 @@ impl Worker {
         if let Some(recorder) = &mut self.memory.recorder {
             let ready = recorder.take_ready(now());
             drafts = recorder.drafts(now());
+            // Ahead of the acknowledgements: a sensor takes one to mean that it has been told its secret fields.
+            recorder.update_guards(&self.debugger.casting());
+            self.sensors.deliver(recorder.take_orders());
             self.memory.add(ready);
         }
         self.memory.save().await?;

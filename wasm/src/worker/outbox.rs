@@ -1,6 +1,6 @@
 //! Recordings on the browser's disk. One stays here, redacted, until it has ended and the daemon has all of it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
@@ -9,7 +9,7 @@ use tabtrace_schema::{
 };
 use wasm_bindgen::JsValue;
 
-use super::idb::{Database, EVENTS, SESSIONS, event_key, events_after};
+use super::idb::{Database, EVENTS, PICTURES, SESSIONS, event_key, events_after, picture_key, pictures_of};
 
 const EVENTS_A_BATCH: u32 = 200;
 
@@ -32,6 +32,8 @@ struct Session {
     sent: u64,
     #[serde(skip)]
     drafts_sent: bool,
+    #[serde(skip)]
+    pictures_sent: HashSet<String>,
 }
 
 impl Outbox {
@@ -60,6 +62,25 @@ impl Outbox {
             }
         }
         self.store(events, changed).await
+    }
+
+    /// Stores screenshots by their files. Only those that a finished step names ever leave the browser.
+    pub async fn add_pictures<'a>(
+        &self,
+        session_id: &str,
+        mut jpegs: impl Iterator<Item = (&'a str, &'a Redacted<String>)>,
+    ) -> Result<()> {
+        let writes = self.database.write()?;
+        jpegs.try_for_each(|(file, jpeg)| writes.put(PICTURES, &picture_key(session_id, file), jpeg))?;
+        writes.commit().await
+    }
+
+    /// The picture, unless it has been sent over the present connection.
+    pub async fn unsent_picture(&mut self, session_id: &str, file: &str) -> Result<Option<Redacted<String>>> {
+        if !self.sessions.get_mut(session_id).is_some_and(|session| session.pictures_sent.insert(file.into())) {
+            return Ok(None);
+        }
+        Ok(self.database.read(PICTURES, &picture_key(session_id, file), 1).await?.pop())
     }
 
     async fn store(&mut self, events: &[Redacted<Event>], sessions: BTreeMap<String, Session>) -> Result<()> {
@@ -121,6 +142,7 @@ impl Outbox {
         self.is_held = false;
         for session in self.sessions.values_mut() {
             (session.sent, session.drafts_sent) = (session.acknowledged, false);
+            session.pictures_sent.clear();
         }
     }
 
@@ -133,6 +155,7 @@ impl Outbox {
         }
         let writes = self.database.write()?;
         writes.delete(EVENTS, &events_after(session_id, 0)?)?;
+        writes.delete(PICTURES, &pictures_of(session_id)?)?;
         writes.delete(SESSIONS, &session_id.into())?;
         writes.commit().await?;
         Ok(self.sessions.remove(session_id).is_some())
@@ -166,7 +189,15 @@ impl Session {
             ended_at: None,
             events: 0,
         };
-        Self { summary, latest: event.ts, drafts: Vec::new(), acknowledged: 0, sent: 0, drafts_sent: false }
+        Self {
+            summary,
+            latest: event.ts,
+            drafts: Vec::new(),
+            acknowledged: 0,
+            sent: 0,
+            drafts_sent: false,
+            pictures_sent: HashSet::new(),
+        }
     }
 
     fn note(&mut self, event: &Event) {

@@ -12,9 +12,9 @@ use super::{
     signals::{Signal, Signals, read},
 };
 use crate::{
-    chrome::{self, Port, from_js, now},
+    chrome::{self, Port, from_js, now, property},
     recorder::{DocumentId, Source, TabId, TabInfo},
-    sensor::{Input, Order, Stamp},
+    sensor::{Input, Order, Sightings, Stamp},
 };
 
 const SCRIPT: &str = "sensor.js";
@@ -63,8 +63,7 @@ pub async fn deploy(tabs: &[TabInfo]) -> Result<()> {
 pub fn inject(tab: TabId) -> impl Future<Output = ()> {
     let injection =
         json!({ "target": { "tabId": tab, "allFrames": true }, "files": [SCRIPT], "injectImmediately": true });
-    let promise = chrome::invoke(&chrome::chrome(), "scripting.executeScript", (injection,)).unwrap_or_default();
-    let done = chrome::settled(promise);
+    let done = chrome::begin("scripting.executeScript", (injection,));
     async { drop(done.await) }
 }
 
@@ -96,13 +95,19 @@ impl Worker {
         match (event, &mut self.memory.recorder) {
             (SensorEvent::Connected(document, port), Some(recorder)) => match source_of(&document, &port).await {
                 Some(source) => {
-                    recorder.sensor_connected(&document, source);
+                    recorder.sensor_connected(&document, source, now());
                     self.sensors.ports.insert(document, port);
                 }
                 None => drop(port.post(&Order::Stop)),
             },
             (SensorEvent::Connected(_, port), None) => drop(port.post(&Order::Stop)),
             (SensorEvent::Message(document, message), Some(recorder)) => {
+                if !property(&message, "sightings").is_undefined() {
+                    let report = recorder.tab_of(&document).zip(from_js::<Sightings>(message).ok());
+                    return report
+                        .into_iter()
+                        .for_each(|(tab, report)| self.camera.reported(tab, document.clone(), report.sightings));
+                }
                 let Ok(stamp) = from_js::<Stamp>(message.clone()) else { return };
                 recorder.sensed(&document, stamp, from_js(message).unwrap_or(Input::Failure), now());
                 self.sensors.owed.insert(document, stamp.n);

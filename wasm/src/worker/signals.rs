@@ -7,9 +7,12 @@ use tabtrace_schema::{Result, payload::NavTrigger};
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::spawn_local;
 
-use super::{Worker, host::HostEvent, sensors, sensors::SensorEvent, surface, surface::PopupEvent};
+use super::{
+    Worker, debugger::DebuggerEvent, host::HostEvent, sensors, sensors::SensorEvent, surface, surface::PopupEvent,
+};
 use crate::{
     chrome::{self, Port, from_js, now, property},
+    pixels::Picture,
     popup,
     recorder::{DownloadItem, Navigation, TabId, TabInfo},
     sensor,
@@ -18,13 +21,24 @@ use crate::{
 pub enum Signal {
     Tick,
     Heartbeat,
-    Reconcile { restarted: i64 },
+    Reconcile {
+        restarted: i64,
+    },
     Browser(BrowserEvent),
     Sensor(SensorEvent),
+    Debugger(DebuggerEvent),
+    /// There is no picture if the frame had to be dropped.
+    Painted {
+        tab: TabId,
+        number: u64,
+        picture: Option<Picture>,
+    },
     Host(HostEvent),
     Popup(PopupEvent),
     Shortcut,
-    Screen { is_locked: bool },
+    Screen {
+        is_locked: bool,
+    },
     Downloaded(Result<String>),
 }
 

@@ -13,6 +13,7 @@ use super::{
 use crate::{
     chrome::{self, Port, from_js},
     popup::{Request, View},
+    traffic::Loss,
 };
 
 pub const RECENT_SHOWN: usize = 5;
@@ -78,7 +79,9 @@ impl Worker {
             PopupEvent::Request(request) => {
                 self.surface.problem = None;
                 match request {
-                    Request::Record { task } => self.start(task).await?,
+                    Request::Record { task } => self.start(task, self.settings.extras).await?,
+                    Request::SaveExtras { extras } => self.save_extras(extras).await?,
+                    Request::StopVideo => self.stop_video(None)?,
                     Request::Pause => self.pause()?,
                     Request::Resume => self.resume()?,
                     Request::Stop => self.stop(Requester::Person)?,
@@ -91,8 +94,14 @@ impl Worker {
     }
 
     pub(super) fn show(&mut self) {
-        let problem =
-            self.surface.problem.as_ref().or(self.surface.refusal.as_ref()).or(self.memory.gap.as_ref()).cloned();
+        let loss = self.memory.is_debugger_cancelled.then_some(Loss::Cancelled).or(self.debugger.problem());
+        let problem = self
+            .surface
+            .problem
+            .clone()
+            .or(self.surface.refusal.clone())
+            .or(loss.map(|loss| loss.detail()))
+            .or(self.memory.gap.clone());
         self.show_badge(problem.is_some());
         if !self.surface.is_open() {
             return;
@@ -100,7 +109,7 @@ impl Worker {
         let mut steps = self.memory.lines.clone();
         steps.extend(self.outbox.drafts().filter_map(|draft| line_of(draft)));
         steps.drain(
-            ..if self.memory.recorder.is_some() { steps.len().saturating_sub(LINES_SHOWN) } else { steps.len() },
+            ..if self.memory.session_id().is_some() { steps.len().saturating_sub(LINES_SHOWN) } else { steps.len() },
         );
         let (status, recent, saved) = (self.status(), self.finished_recordings(), self.surface.saved.clone());
         let view = View {
@@ -109,6 +118,8 @@ impl Worker {
             recent,
             host: self.host.state.clone(),
             privacy: self.settings.privacy.clone(),
+            extras: self.settings.extras,
+            is_filming: self.memory.videos.on_demand().is_some(),
             saved,
             problem,
         };
@@ -135,6 +146,7 @@ impl Worker {
             RecordState::Recording if has_problem => ("REC!", "#b45309", "Tabtrace is recording, with a problem"),
             RecordState::Recording => ("REC", "#d92d20", "Tabtrace is recording"),
             RecordState::Paused => ("II", "#57606a", "Tabtrace is paused"),
+            _ if self.memory.videos.on_demand().is_some() => ("VID", "#d92d20", "Tabtrace is making a video"),
             _ if has_problem => ("!", "#b45309", "Tabtrace has a problem"),
             _ => ("", "#57606a", "Tabtrace"),
         };

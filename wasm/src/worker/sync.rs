@@ -1,15 +1,28 @@
 //! Keeping the daemon up to date, and doing what it asks.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tabtrace_schema::{
-    Result,
-    wire::{DaemonRequest, Hello, RecordStatus, ToDaemon, ToWorker, WorkerRequest},
+    Event, Result,
+    wire::{DaemonRequest, Hello, ToDaemon, ToWorker, WorkerRequest},
 };
 
 use super::{Worker, control::Requester, host::HostEvent, signals::Signal, surface::RECENT_SHOWN};
-use crate::{chrome, popup::HostState};
+use crate::{
+    chrome::{self, now},
+    popup::HostState,
+};
 
 const RESEND_AFTER_MS: i64 = 5000;
+/// A page that shows a dialog, or is busy, answers the debugger late or never.
+const START_WAIT_MS: i64 = 5000;
+
+/// A call that has started or resumed something, and waits for its answer.
+pub struct Starter {
+    call: u64,
+    since: i64,
+    /// The recording's status if there is none.
+    answer: Option<Value>,
+}
 
 impl Worker {
     pub(super) fn connect_host(&mut self) {
@@ -18,7 +31,7 @@ impl Worker {
             browser: browser_name(),
             version: env!("CARGO_PKG_VERSION").into(),
             build: self.build.clone(),
-            recording: self.memory.recorder.as_ref().map(|recorder| recorder.session_id().to_owned()),
+            recording: self.memory.session_id().map(str::to_owned),
         });
     }
 
@@ -32,6 +45,8 @@ impl Worker {
             HostEvent::Message(ToWorker::Welcome { .. }) => {
                 self.host.welcomed();
                 self.outbox.rewind();
+                self.memory.videos.reconnected();
+                self.camera.want_frame();
                 self.fetch_recent();
             }
             HostEvent::Message(ToWorker::Ack { session_id, through }) => {
@@ -52,37 +67,70 @@ impl Worker {
             HostEvent::Message(ToWorker::Call { id, request }) => self.serve(id, request).await,
             HostEvent::Message(ToWorker::Refresh) => self.wants_refresh = true,
             HostEvent::Message(ToWorker::Bye) => self.host.state = HostState::Stopped,
-            HostEvent::Message(ToWorker::Reply { .. } | ToWorker::FrameTaken | ToWorker::Trouble(_)) => {}
+            HostEvent::Message(ToWorker::FrameTaken) => self.memory.videos.frame_taken(),
+            HostEvent::Message(ToWorker::Trouble(gap)) => {
+                self.surface.problem = Some(gap.detail.clone());
+                self.memory.recorder.iter_mut().for_each(|recorder| recorder.host_trouble(gap.clone(), now()));
+            }
+            HostEvent::Message(ToWorker::Reply { .. }) => {}
         }
         Ok(())
     }
 
     async fn serve(&mut self, id: u64, request: WorkerRequest) {
+        let is_start = match request {
+            WorkerRequest::RecordResume => self.status().pause_reason.is_some(),
+            _ => matches!(request, WorkerRequest::RecordStart { .. } | WorkerRequest::VideoStart { .. }),
+        };
         let outcome = match request {
-            WorkerRequest::RecordStart { task, .. } => self.start(task).await,
-            WorkerRequest::RecordPause => self.pause(),
-            WorkerRequest::RecordResume => self.resume(),
-            _ if !matches!(request, WorkerRequest::RecordStop) => Ok(()),
-            _ => match self.stop(Requester::Daemon(id)) {
-                Ok(()) => return,
-                refused => refused,
-            },
+            WorkerRequest::RecordStart { task, extras } => self.start(task, extras).await.map(|()| None),
+            WorkerRequest::RecordPause => self.pause().map(|()| None),
+            WorkerRequest::RecordResume => self.resume().map(|()| None),
+            WorkerRequest::RecordStatus => Ok(None),
+            WorkerRequest::VideoStart { options } => self.start_video(options).await.map(|video| Some(json!(video))),
+            WorkerRequest::VideoStatus => Ok(Some(json!(self.memory.videos.all().collect::<Vec<_>>()))),
+            WorkerRequest::RecordStop => {
+                return self.stop(Requester::Daemon(id)).unwrap_or_else(|error| self.reply(id, Err(error)));
+            }
+            WorkerRequest::VideoStop => {
+                return self.stop_video(Some(id)).unwrap_or_else(|error| self.reply(id, Err(error)));
+            }
         };
         // Whoever is told that a recording runs may ask the daemon about it next.
-        let sent = async { self.commit().await.and(self.send_to_host().await) };
-        let outcome = outcome.and(sent.await);
-        self.reply(id, outcome.map(|()| self.status()));
+        let sent = self.commit().await.and(self.send_to_host().await);
+        match outcome.and_then(|answer| sent.map(|()| answer)) {
+            Ok(answer) if is_start => self.starters.push(Starter { call: id, since: now(), answer }),
+            outcome => self.reply(id, outcome.map(|answer| answer.unwrap_or_else(|| json!(self.status())))),
+        }
     }
 
-    pub(super) fn reply(&self, id: u64, status: Result<RecordStatus>) {
+    /// A caller who is told that all has begun may act at once, so it is told when the debugger sees the page.
+    pub(super) fn answer_starters(&mut self) {
+        let filmed = self.memory.recorder.as_ref().and_then(|recorder| recorder.filmed_tab());
+        let filmed = filmed.filter(|&tab| self.debugger.sends_frames_of(tab));
+        let is_due = |starter: &mut Starter| {
+            let has_picture = filmed.is_none_or(|tab| self.camera.has_picture_since(tab, starter.since));
+            (has_picture && !self.debugger.is_getting_ready()) || !(0..START_WAIT_MS).contains(&(now() - starter.since))
+        };
+        for Starter { call, answer, .. } in self.starters.extract_if(.., is_due).collect::<Vec<_>>() {
+            self.reply(call, Ok(answer.unwrap_or_else(|| json!(self.status()))));
+        }
+    }
+
+    pub(super) fn reply(&self, id: u64, result: Result<Value>) {
         if let Some(link) = self.host.link() {
-            link.send(&ToDaemon::Reply { id, result: status.map(|status| json!(status)) });
+            link.send(&ToDaemon::Reply { id, result });
         }
     }
 
     pub(super) async fn send_to_host(&mut self) -> Result<()> {
-        let Some(link) = self.host.link().filter(|_| self.host.state == HostState::Connected) else { return Ok(()) };
+        let Some(link) = self.host.welcomed_link() else { return Ok(()) };
         while let Some(batch) = self.outbox.next_batch().await? {
+            for file in batch.events.iter().flat_map(|event| screenshot_files(event)) {
+                if let Some(jpeg) = self.outbox.unsent_picture(&batch.session_id, file).await? {
+                    link.send(&ToDaemon::Screenshot { session_id: batch.session_id.clone(), file: file.into(), jpeg });
+                }
+            }
             link.send(&ToDaemon::Events(batch));
         }
         Ok(())
@@ -93,6 +141,10 @@ impl Worker {
         let request = DaemonRequest::Recent { limit: RECENT_SHOWN as u32 + 1 };
         self.signals.when(async move { Signal::Host(HostEvent::Recent(link.call(request).await)) });
     }
+}
+
+fn screenshot_files(event: &Event) -> impl Iterator<Item = &str> {
+    ["before", "after"].into_iter().filter_map(|state| event.data.get(state)?["screenshot"]["file"].as_str())
 }
 
 /// Browsers built on Chromium list that brand beside their own, and a made-up one.

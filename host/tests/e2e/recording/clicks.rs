@@ -72,7 +72,8 @@ fn what_a_page_makes_up_is_never_the_persons() {
     r.wait_for("Reloaded");
 
     let trace = r.stop();
-    let actors: Vec<_> = trace.0[2..trace.0.len() - 1].iter().map(|event| json!([event.kind, event.actor])).collect();
+    let steps = trace.steps();
+    let actors: Vec<_> = steps[2..steps.len() - 1].iter().map(|event| json!([event.kind, event.actor])).collect();
     let expected = json!([["check", "page"], ["type", "page"], ["submit", "page"], ["nav", "page"], ["nav", "page"]]);
     assert_eq!(json!(actors), expected);
 }

@@ -37,7 +37,7 @@ fn survives(kill: impl Fn(&Recording)) {
     assert_eq!(trace.each("type", "/value"), json!(["[REDACTED]", "half and half"]));
     assert_eq!(trace.each("nav", "/to"), json!(["/", "/#[REDACTED]"].map(|path| r.site.url_on("a.test", path))));
     assert_eq!(trace.each("session_end", "/status"), json!(["completed"]));
-    assert!(trace.all("gap").is_empty());
+    assert!(trace.all("gap").iter().all(|gap| gap["data"]["cause"] == "video_interrupted"), "{:?}", trace.all("gap"));
     r.assert_nowhere(&["before-the"]);
 }
 
@@ -118,14 +118,14 @@ fn after_a_reload_of_the_extension_the_old_sensor_is_silent_and_the_new_one_reco
 
 #[test]
 fn stop_does_not_wait_for_a_page_that_shows_a_dialog() {
-    let r = Recording::of("<button onclick='setTimeout(alert)'>Ask</button>");
+    let r = Recording::of("<button onclick='setTimeout(alert, 0, `Sure?`)'>Ask</button>");
     r.tab.call("Page.enable", json!({}));
     let mut events = r.browser.cdp().events();
     r.tab.click("button");
     wait_until("the dialog", || {
         std::iter::from_fn(|| events.try_recv().ok()).any(|e| e.method == "Page.javascriptDialogOpening")
     });
-    r.stop().assert_story(&["Clicked the “Ask” button"]);
+    r.stop().assert_story(&["Clicked the “Ask” button", "The page showed the alert “Sure?”"]);
 }
 
 #[test]

@@ -88,7 +88,7 @@ impl Trace {
 
     /// On a loaded machine a test's typing can pause for long enough to end a step, so of a run only the last counts.
     fn steps(&self) -> Vec<&Event> {
-        let mut steps: Vec<&Event> = self.0.iter().rev().collect();
+        let mut steps: Vec<&Event> = self.0.iter().rev().filter(|event| !event.is_traffic()).collect();
         let field = |event: &Event| (event.tab, event.actor, event.data["target"]["selector"].clone());
         steps.dedup_by(|a, b| a.kind == "type" && b.kind == "type" && field(a) == field(b));
         steps.into_iter().rev().collect()
@@ -116,7 +116,8 @@ impl Trace {
 
     /// The events of one type, as JSON.
     pub fn all(&self, kind: &str) -> Vec<Value> {
-        self.steps().iter().filter(|event| event.kind == kind).map(|event| json!(event)).collect()
+        let traffic = self.0.iter().filter(|event| event.is_traffic());
+        self.steps().into_iter().chain(traffic).filter(|event| event.kind == kind).map(|event| json!(event)).collect()
     }
 
     /// One field of the `data` of each event of one type, by its JSON pointer.

@@ -1,0 +1,157 @@
+// Where the secret fields and the frames are, each time the page renders, so that the worker can cover them in pictures.
+
+import { catchUp, framePath, liveFrames, onChanges } from "./census.js";
+import { boxOf, isConnected } from "./dom.js";
+import { guardEchoes, guarded, onGuard } from "./guard.js";
+import { contained, onObject, onTrusted } from "./listen.js";
+import { idOf, lineOf } from "./nodes.js";
+
+/** A pause between two looks that is longer than this means that the page was busy. */
+const STALL_MS = 150;
+const KEPT_MS = 4000;
+/** A hidden or throttled document renders no frame to answer in. */
+const ANSWER_WAIT_MS = 250;
+
+/** @type {{ ts: number, previous: number, unsure: boolean }[]} */
+let sightings = [];
+let lastFacts = "";
+let lastLook = 0;
+let isFilmed = false;
+let isLooping = false;
+let isScheduled = false;
+let followsFrames = false;
+let hasScrolledInside = false;
+let restored = 0;
+
+export function listenForSightings() {
+  onGuard(schedule);
+  onChanges(guardEchoes);
+  onChanges((records) => records.some((record) => record.addedNodes.length > 0) && schedule());
+  onTrusted("scroll", (event) => (hasScrolledInside ||= event.target !== document || window !== top));
+  onObject(document, "visibilitychange", schedule);
+  onTrusted("pageshow", (event) => event.persisted && (restored = Date.now()));
+}
+
+/**
+ * @param {boolean} filmed
+ * @param {boolean} framesMatter Some frame in the tab has a secret field, so the frames' movements matter too.
+ */
+export function setFilming(filmed, framesMatter) {
+  [isFilmed, followsFrames] = [filmed, framesMatter];
+  if (filmed) look();
+  else [sightings, lastFacts] = [[], ""];
+}
+
+/**
+ * Gives the account from `from` on. It waits for a frame, because only then does the page learn where the compositor
+ * has scrolled it.
+ * @param {number} from
+ * @param {(report: object) => void} answer
+ */
+export function reportSightings(from, answer) {
+  const reply = contained((/** @type {boolean} */ isLate) => {
+    cancelAnimationFrame(frame);
+    clearTimeout(timer);
+    look(isLate);
+    const start = sightings.findLastIndex((sighting) => sighting.ts <= from);
+    answer({ until: Date.now(), shown: shownAt(), index: framePath().at(-1) ?? 0, sightings: sightings.slice(Math.max(start, 0)) });
+  });
+  const frame = requestAnimationFrame(() => reply(false));
+  const timer = setTimeout(reply, ANSWER_WAIT_MS, true);
+}
+
+function schedule() {
+  if (!isFilmed || isScheduled) return;
+  isScheduled = true;
+  requestAnimationFrame(
+    contained(() => {
+      isScheduled = false;
+      if (isFilmed) look();
+    }),
+  );
+}
+
+/** @param {boolean} isBlind The page is not rendering, so what it believes of its scroll offsets may be stale. */
+function look(isBlind = false) {
+  catchUp();
+  const [ts, elements, frames] = [Date.now(), guarded(), liveFrames()];
+  const fields = [...elements].flatMap(([element, secret]) => placed(element, contentArea(element), { secret }));
+  const facts = {
+    viewport: [innerWidth, innerHeight],
+    scroll: [scrollX, scrollY],
+    fields,
+    frames: frames.flatMap(({ element, index }) => placed(element, innerArea(element), { index, upright: isUpright(element) })),
+  };
+  const hasStalled = isLooping && ts - lastLook > STALL_MS && !document.hidden;
+  const movers = [...elements.keys(), ...(followsFrames ? frames.map(({ element }) => element) : [])];
+  const unsure = hasStalled && (hasScrolledInside || isAnimated(movers) || (isBlind && window !== top && fields.length > 0));
+  const text = JSON.stringify([facts, unsure]);
+  if (text !== lastFacts) sightings.push({ ts, previous: lastLook, unsure, ...facts });
+  while (sightings.length > 1 && ts - sightings[1].ts > KEPT_MS) sightings.shift();
+  [lastFacts, lastLook, hasScrolledInside, isLooping] = [text, ts, false, movers.length > 0];
+  if (isLooping) schedule();
+}
+
+/**
+ * @param {Element} element
+ * @param {{ x: number, y: number, width: number, height: number }} box
+ * @param {object} more
+ * @returns {object[]} Nothing for an element that is not drawn.
+ */
+function placed(element, { x, y, width, height }, more) {
+  if (!isConnected(element) || width <= 0 || height <= 0 || getComputedStyle(element).visibility !== "visible") return [];
+  const pinned = lineOf(element).some((node) => ["fixed", "sticky"].includes(getComputedStyle(node).position));
+  return [{ node: idOf(element), area: [x, y, width, height], pinned, ...more }];
+}
+
+/**
+ * The element's box, with any text that spills out of it.
+ * @param {Element} element
+ */
+function contentArea(element) {
+  const range = new Range();
+  range.selectNodeContents(element);
+  const boxes = [boxOf(element), range.getBoundingClientRect()].filter((box) => box.width > 0);
+  const [x, y] = [Math.min(...boxes.map((box) => box.left)), Math.min(...boxes.map((box) => box.top))];
+  return { x, y, width: Math.max(...boxes.map((box) => box.right)) - x, height: Math.max(...boxes.map((box) => box.bottom)) - y };
+}
+
+/**
+ * The part of a frame's element in which its document is drawn.
+ * @param {Element} element
+ */
+function innerArea(element) {
+  const [box, style] = [boxOf(element), getComputedStyle(element)];
+  if (!(element instanceof HTMLElement) || !isUpright(element)) return box;
+  const scale = box.width / element.offsetWidth || 0;
+  const [left, top, right, bottom] = ["left", "top", "right", "bottom"].map(
+    (side) => scale * (parseFloat(style.getPropertyValue(`border-${side}-width`)) + parseFloat(style.getPropertyValue(`padding-${side}`))),
+  );
+  return { x: box.x + left, y: box.y + top, width: box.width - left - right, height: box.height - top - bottom };
+}
+
+/**
+ * Whether the element is at most moved and evenly scaled.
+ * @param {Element} element
+ */
+function isUpright(element) {
+  return lineOf(element).every((node) => {
+    const { transform, rotate, scale } = getComputedStyle(node);
+    const { is2D, a, b, c, d } = new DOMMatrix(transform || "none");
+    return is2D && a > 0 && a === d && b === 0 && c === 0 && rotate === "none" && !/[ -]/.test(scale);
+  });
+}
+
+/** @param {Element[]} elements */
+function isAnimated(elements) {
+  const around = new Set(elements.flatMap(lineOf));
+  return [...around].some((node) => Element.prototype.getAnimations.call(node).some(({ playState }) => playState === "running"));
+}
+
+/** A page that never paints anything has replaced the last one's picture a while after it has loaded. */
+function shownAt() {
+  const [paint] = performance.getEntriesByType("paint");
+  const [load] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
+  const since = paint?.startTime ?? (document.readyState === "complete" ? (load?.loadEventEnd ?? 0) + 600 : null);
+  return restored || (since === null ? null : Math.round(Date.now() - performance.now() + since));
+}

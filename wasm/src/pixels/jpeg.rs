@@ -1,0 +1,17 @@
+//! The size of a JPEG, from its header alone.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+
+/// Room for a colour profile and the tables before the frame header.
+const HEAD_CHARS: usize = 8192;
+
+/// Width and height. <https://www.w3.org/Graphics/JPEG/itu-t81.pdf>, B.2.2
+pub fn size_of(base64: &str) -> Option<[u32; 2]> {
+    let head = BASE64_STANDARD.decode(base64.get(..HEAD_CHARS.min(base64.len()))?).ok()?;
+    let number = |at: usize| Some(u16::from_be_bytes([*head.get(at)?, *head.get(at + 1)?]));
+    let mut at = 2;
+    while !matches!(number(at)?, 0xFFC0..=0xFFC2) {
+        at += 2 + usize::from(number(at + 2)?);
+    }
+    Some([number(at + 7)?.into(), number(at + 5)?.into()])
+}

@@ -1,0 +1,249 @@
+//! One tab's screencast: frames that wait for the sensors, and the last seconds of pictures that are fit to be kept.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    rc::Rc,
+};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+use tabtrace_schema::{Redacted, Screenshot, Timestamp};
+
+use super::{
+    Area, Layout, Report, Scene,
+    cover::{AHEAD_MS, BEHIND_MS, Examiner, Unknown},
+    jpeg,
+    pace::Pace,
+};
+use crate::recorder::DocumentId;
+
+/// How long a frame waits for a frame's sensor, and for the main document's.
+const FRAME_WAIT_MS: i64 = 600;
+const MAIN_WAIT_MS: i64 = 2000;
+const ASK_AGAIN_MS: i64 = 300;
+/// A frame that was taken at some moment has reached the worker this much later.
+pub const ARRIVAL_MS: i64 = 150;
+/// How long the state after a step waits for a picture with no more covered than need be.
+const EXACT_WAIT_MS: i64 = 1500;
+/// The last picture still stands for the screen when frames have been dropped for no longer than this.
+const STAND_IN_MS: i64 = 1000;
+const KEPT_MS: i64 = 4000;
+/// While this many frames wait, Chrome is not asked for more.
+const MAX_BACKLOG: usize = 6;
+
+/// `Page.screencastFrame`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CastFrame {
+    pub data: String,
+    pub metadata: Metadata,
+    pub session_id: i64,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Metadata {
+    pub timestamp: f64,
+    pub device_width: f64,
+    pub page_scale_factor: f64,
+    pub scroll_offset_x: f64,
+    pub scroll_offset_y: f64,
+}
+
+/// A frame with its secrets covered.
+pub struct Picture {
+    pub jpeg: Redacted<String>,
+    pub size: [u32; 2],
+    pub layout: Layout,
+}
+
+pub struct ShotRequest<'a> {
+    pub ts: i64,
+    /// A picture from a little later will do, as the page had come to rest.
+    pub may_be_later: bool,
+    pub document: &'a str,
+    /// The target's area in that document's viewport, and the document's scroll offset at the time.
+    pub target: Option<(Area, [f64; 2])>,
+}
+
+pub enum Shot {
+    NotYet,
+    Missed,
+    Taken(Screenshot, Rc<Picture>),
+}
+
+#[derive(Default)]
+pub struct Reel {
+    pub pace: Pace,
+    waiting: VecDeque<(CastFrame, Slot)>,
+    /// The frames that are being painted, each with whether it is done.
+    developing: VecDeque<(Slot, bool)>,
+    slots: VecDeque<Slot>,
+    reports: HashMap<DocumentId, Report>,
+    asked: Option<i64>,
+    last_number: u64,
+}
+
+/// What the screen showed from `ts` on.
+struct Slot {
+    number: u64,
+    ts: i64,
+    /// Chrome may have skipped a frame right after this one.
+    may_be_stale: bool,
+    /// Absent where the frame was dropped.
+    picture: Option<Rc<Picture>>,
+}
+
+/// A frame whose fate is known. `developed` has to follow, with its `number`.
+pub struct Decided {
+    pub number: u64,
+    pub data: String,
+    /// Its size and what to cover in it, or nothing if it must be dropped.
+    pub plan: Option<([u32; 2], Layout)>,
+}
+
+impl Metadata {
+    pub(super) fn scroll(&self) -> [f64; 2] {
+        [self.scroll_offset_x, self.scroll_offset_y]
+    }
+}
+
+impl Reel {
+    pub fn add(&mut self, frame: CastFrame, now: i64) {
+        let ts = (frame.metadata.timestamp * 1000.0) as i64;
+        let may_be_stale = self.pace.arrived(frame.session_id, ts, now);
+        self.last_number += 1;
+        self.waiting.push_back((frame, Slot { number: self.last_number, ts, may_be_stale, picture: None }));
+    }
+
+    /// The screencast has ended, so what the screen shows from now on is not known.
+    pub fn cut(&mut self, now: i64) {
+        let blank = CastFrame { data: String::new(), metadata: Metadata::default(), session_id: 0 };
+        self.last_number += 1;
+        self.waiting.push_back((blank, Slot { number: self.last_number, ts: now, may_be_stale: false, picture: None }));
+        self.pace = Pace::default();
+    }
+
+    pub fn reported(&mut self, document: DocumentId, report: Report) {
+        self.reports.insert(document, report);
+    }
+
+    /// From when to ask the sensors for their account, if it is time to.
+    pub fn take_question(&mut self, now: i64) -> Option<i64> {
+        let oldest = self.waiting.front()?.1.ts;
+        let is_covered = |asked: i64| asked >= oldest + AHEAD_MS && (0..ASK_AGAIN_MS).contains(&(now - asked));
+        if (0..AHEAD_MS).contains(&(now - oldest)) || self.asked.is_some_and(is_covered) {
+            return None;
+        }
+        self.asked = Some(now);
+        Some(oldest - BEHIND_MS)
+    }
+
+    /// The frame to acknowledge now, which lets Chrome send another.
+    pub fn take_ack(&mut self, now: i64) -> Option<i64> {
+        (self.waiting.len() + self.developing.len() < MAX_BACKLOG).then(|| self.pace.take_ack(now))?
+    }
+
+    /// There is no `scene` for a time at which the tab may not be filmed.
+    pub fn take_decided<'a>(&mut self, scene: impl FnOnce(i64) -> Option<Scene<'a>>, now: i64) -> Option<Decided> {
+        let (frame, Slot { ts, .. }) = self.waiting.front()?;
+        let (ts, size) = (*ts, jpeg::size_of(&frame.data));
+        let layout = scene(ts).zip(size).ok_or(Unknown::Ever).and_then(|(scene, size)| {
+            self.reports.retain(|id, _| scene.documents.iter().any(|document| document.id == id));
+            let examiner =
+                Examiner { scene: &scene, reports: &self.reports, ts, is_impatient: now - ts >= FRAME_WAIT_MS };
+            examiner.layout(&frame.metadata, size)
+        });
+        if matches!(layout, Err(Unknown::Yet)) && (now - ts).abs() < MAIN_WAIT_MS {
+            return None;
+        }
+        let (frame, slot) = self.waiting.pop_front()?;
+        let decided = Decided { number: slot.number, data: frame.data, plan: size.zip(layout.ok()) };
+        self.developing.push_back((slot, false));
+        Some(decided)
+    }
+
+    /// Gives the pictures that are ready now, in order and with their times.
+    pub fn developed(&mut self, number: u64, picture: Option<Picture>) -> Vec<(i64, Rc<Picture>)> {
+        if let Some((slot, is_done)) = self.developing.iter_mut().find(|(slot, _)| slot.number == number) {
+            (slot.picture, *is_done) = (picture.map(Rc::new), true);
+        }
+        let mut ready = Vec::new();
+        while let Some((slot, _)) = self.developing.pop_front_if(|(_, is_done)| *is_done) {
+            self.pace.judged(slot.exact().is_some());
+            ready.extend(slot.picture.clone().map(|picture| (slot.ts, picture)));
+            while self.slots.get(1).is_some_and(|next| slot.ts - next.ts > KEPT_MS) {
+                self.slots.pop_front();
+            }
+            self.slots.push_back(slot);
+        }
+        ready
+    }
+
+    /// Whether to have Chrome send the screen again now.
+    pub fn take_retake(&mut self, now: i64) -> bool {
+        self.unsettled().is_none() && self.pace.take_retake(now)
+    }
+
+    /// The time of the oldest frame that is neither kept nor dropped yet.
+    fn unsettled(&self) -> Option<i64> {
+        self.developing.front().map(|(slot, _)| slot.ts).or(self.waiting.front().map(|(_, slot)| slot.ts))
+    }
+
+    /// Whether every frame up to `ts` has been dealt with.
+    pub fn is_past(&self, ts: i64, now: i64) -> bool {
+        !(0..ARRIVAL_MS).contains(&(now - ts)) && self.unsettled().is_none_or(|oldest| oldest > ts)
+    }
+
+    pub fn has_picture_since(&self, ts: i64) -> bool {
+        self.slots.back().is_some_and(|slot| slot.ts >= ts && slot.picture.is_some())
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.unsettled().is_some() || self.pace.is_busy()
+    }
+
+    pub fn shot(&self, request: &ShotRequest, now: i64) -> Shot {
+        if !self.is_past(request.ts, now) {
+            return Shot::NotYet;
+        }
+        let split = self.slots.partition_point(|slot| slot.ts <= request.ts);
+        let shown = split.checked_sub(1).map(|at| &self.slots[at]);
+        let later =
+            self.slots.range(split..).filter(|slot| request.may_be_later && slot.ts - request.ts < EXACT_WAIT_MS);
+        let mut fresh = shown.filter(|slot| !slot.may_be_stale).into_iter().chain(later.clone());
+        let exact = fresh.find(|slot| slot.exact().is_some());
+        if exact.is_none()
+            && request.may_be_later
+            && (self.unsettled().is_some() || self.pace.expects_frame())
+            && (0..EXACT_WAIT_MS).contains(&(now - request.ts))
+        {
+            return Shot::NotYet;
+        }
+        let stand_in = || {
+            let at = self.slots.range(..split).rposition(|slot| slot.picture.is_some())?;
+            (request.ts - self.slots.get(at + 1)?.ts < STAND_IN_MS && !request.may_be_later).then(|| &self.slots[at])
+        };
+        let any = || shown.into_iter().chain(later).find(|slot| slot.picture.is_some());
+        exact.or_else(any).or_else(stand_in).and_then(|slot| slot.shot(request)).unwrap_or(Shot::Missed)
+    }
+}
+
+impl Slot {
+    fn exact(&self) -> Option<&Rc<Picture>> {
+        self.picture.as_ref().filter(|picture| picture.layout.is_exact)
+    }
+
+    fn shot(&self, request: &ShotRequest) -> Option<Shot> {
+        let picture = self.picture.clone()?;
+        let place = request.target.zip(picture.layout.places.get(request.document));
+        let target_box = place.map(|((area, then), (transform, scroll))| {
+            transform.apply(area.shifted([then[0] - scroll[0], then[1] - scroll[1]])).to_rect()
+        });
+        let digest = Sha256::digest(BASE64_STANDARD.decode(&*picture.jpeg).ok()?);
+        let name: String = digest[..16].iter().map(|byte| format!("{byte:02x}")).collect();
+        let ([width, height], ts) = (picture.size, Timestamp(self.ts));
+        Some(Shot::Taken(Screenshot { file: format!("frames/{name}.jpg"), width, height, ts, target_box }, picture))
+    }
+}

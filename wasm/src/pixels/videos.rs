@@ -1,0 +1,151 @@
+//! The videos that are running, and what the daemon is sent for them.
+
+use serde::{Deserialize, Serialize};
+use tabtrace_schema::{
+    Event, Redacted, Timestamp,
+    video::{FilmedPage, Video, VideoMessage, VideoOptions},
+};
+
+/// More would hold up the steps that share their pipe.
+const MAX_FRAMES_UNDER_WAY: u32 = 2;
+
+/// What one screencast has to give so that it serves everyone.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Cast {
+    pub max_width: u32,
+    pub max_height: u32,
+    pub quality: u8,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Videos {
+    running: Vec<Running>,
+    #[serde(skip)]
+    outgoing: Vec<VideoMessage>,
+    /// The latest frame that could not be sent yet.
+    #[serde(skip)]
+    pending: Option<(Vec<String>, i64, Redacted<String>)>,
+    #[serde(skip)]
+    under_way: u32,
+    #[serde(skip)]
+    latest: i64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Running {
+    video: Video,
+    /// When it was told to stop. It goes on until the frames and console lines up to then are through.
+    stopped: Option<i64>,
+    #[serde(skip)]
+    frames_seen: u32,
+}
+
+impl Running {
+    fn takes(&self, ts: i64) -> bool {
+        ts >= self.video.started_at.0 && self.stopped.is_none_or(|stopped| ts <= stopped)
+    }
+}
+
+impl Videos {
+    pub fn all(&self) -> impl Iterator<Item = &Video> {
+        self.running.iter().map(|running| &running.video)
+    }
+
+    /// The one that was asked for by itself.
+    pub fn on_demand(&self) -> Option<&Video> {
+        self.all().find(|video| !video.is_recordings_own)
+    }
+
+    pub fn recordings_own(&self) -> Option<&Video> {
+        self.all().find(|video| video.is_recordings_own)
+    }
+
+    pub fn want_console(&self) -> bool {
+        self.all().any(|video| video.options.capture_console_logs)
+    }
+
+    pub fn cast(&self, takes_screenshots: bool) -> Option<Cast> {
+        let wishes = self.all().map(|video| video.options).chain(takes_screenshots.then(VideoOptions::default));
+        let casts =
+            wishes.map(|wish| Cast { max_width: wish.max_width, max_height: wish.max_height, quality: wish.quality });
+        casts.reduce(|a, b| Cast {
+            max_width: a.max_width.max(b.max_width),
+            max_height: a.max_height.max(b.max_height),
+            quality: a.quality.max(b.quality),
+        })
+    }
+
+    pub fn start(&mut self, video: Video) {
+        self.outgoing.push(VideoMessage::Start(video.clone()));
+        self.running.push(Running { video, stopped: None, frames_seen: 0 });
+    }
+
+    /// A new connection knows of no video, and will answer no frame of the old one.
+    pub fn reconnected(&mut self) {
+        self.under_way = 0;
+        self.outgoing = self.all().cloned().map(VideoMessage::Start).collect();
+    }
+
+    pub fn frame(&mut self, ts: i64, jpeg: &Redacted<String>) {
+        let mut videos = self.pending.as_ref().map(|(videos, ..)| videos.clone()).unwrap_or_default();
+        let mut is_wanted = false;
+        for running in self.running.iter_mut().filter(|running| running.takes(ts)) {
+            if running.frames_seen.is_multiple_of(running.video.options.every_nth_frame.max(1)) {
+                is_wanted = true;
+                videos.extend(Some(running.video.id.clone()).filter(|id| !videos.contains(id)));
+            }
+            running.frames_seen += 1;
+        }
+        if is_wanted {
+            self.latest = self.latest.max(ts);
+            self.pending = Some((videos, self.latest, jpeg.clone()));
+            self.send_pending(MAX_FRAMES_UNDER_WAY);
+        }
+    }
+
+    pub fn frame_taken(&mut self) {
+        self.under_way = self.under_way.saturating_sub(1);
+        self.send_pending(MAX_FRAMES_UNDER_WAY);
+    }
+
+    fn send_pending(&mut self, limit: u32) {
+        if let Some((videos, ts, jpeg)) = self.pending.take_if(|_| self.under_way < limit) {
+            self.under_way += 1;
+            self.outgoing.push(VideoMessage::Frame { videos, ts: Timestamp(ts), jpeg });
+        }
+    }
+
+    pub fn hear(&mut self, event: &Redacted<Event>) {
+        let wants = |running: &&Running| running.video.options.capture_console_logs && running.takes(event.ts.0);
+        let videos: Vec<_> = self.running.iter().filter(wants).map(|running| running.video.id.clone()).collect();
+        if !videos.is_empty() && ["console", "page_error"].contains(&event.kind.as_str()) {
+            self.outgoing.push(VideoMessage::Console { videos, event: event.clone() });
+        }
+    }
+
+    pub fn begin_stop(&mut self, id: &str, now: i64) {
+        for running in self.running.iter_mut().filter(|running| running.video.id == id) {
+            running.stopped.get_or_insert(now);
+        }
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.running.iter().any(|running| running.stopped.is_some())
+    }
+
+    /// Ends each stopped video for whose time of stopping `is_through` holds.
+    pub fn end(&mut self, is_through: impl Fn(i64) -> bool, page: impl Fn() -> Redacted<FilmedPage>) -> Vec<Video> {
+        let ended: Vec<_> = self.running.extract_if(.., |running| running.stopped.is_some_and(&is_through)).collect();
+        for Running { video, stopped, .. } in &ended {
+            self.send_pending(u32::MAX);
+            let stopped_at = Timestamp(stopped.unwrap_or_default());
+            self.outgoing.push(VideoMessage::Stop { id: video.id.clone(), stopped_at, page: page() });
+        }
+        ended.into_iter().map(|running| running.video).collect()
+    }
+
+    pub fn take_outgoing(&mut self) -> Vec<VideoMessage> {
+        std::mem::take(&mut self.outgoing)
+    }
+}

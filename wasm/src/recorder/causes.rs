@@ -1,0 +1,60 @@
+//! Which step a request or a console line came from. It is told by time: the browser does not say.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+/// What follows a step within this time is taken to be caused by it.
+pub const CAUSE_MS: i64 = 3000;
+/// A key's first handlers run before the edit that begins its step.
+const KEY_LEAD_MS: i64 = 50;
+const MAX_CAUSES: usize = 64;
+
+/// One tab's latest steps. Traffic is held back for a while, so the last step alone would not do.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Causes(VecDeque<Cause>);
+
+#[derive(Serialize, Deserialize)]
+struct Cause {
+    /// The step's id and time. None for something that is no step, such as entering an address.
+    step: Option<(String, i64)>,
+    from: i64,
+    until: i64,
+}
+
+impl Causes {
+    pub fn add_step(&mut self, id: String, ts: i64, is_typing: bool) {
+        let from = ts - if is_typing { KEY_LEAD_MS } else { 0 };
+        self.add(Cause { step: Some((id, ts)), from, until: ts + CAUSE_MS });
+    }
+
+    /// Nothing from `ts` on comes from an earlier step.
+    pub fn cut(&mut self, ts: i64) {
+        self.add(Cause { step: None, from: ts, until: ts });
+    }
+
+    fn add(&mut self, cause: Cause) {
+        self.0.drain(..(self.0.len() + 1).saturating_sub(MAX_CAUSES));
+        self.0.push_back(cause);
+    }
+
+    /// The step went on until `ts`, or the page that it led to arrived then.
+    pub fn prolong(&mut self, id: &str, ts: i64) {
+        self.0.iter_mut().filter(|cause| cause.is(id)).for_each(|cause| cause.until = ts + CAUSE_MS);
+    }
+
+    pub fn forget(&mut self, id: &str) {
+        self.0.retain(|cause| !cause.is(id));
+    }
+
+    /// The id and the time of the step behind what began at `ts`.
+    pub fn of(&self, ts: i64) -> Option<&(String, i64)> {
+        self.0.iter().rfind(|cause| cause.from <= ts).filter(|cause| ts < cause.until)?.step.as_ref()
+    }
+}
+
+impl Cause {
+    fn is(&self, id: &str) -> bool {
+        self.step.as_ref().is_some_and(|(step, _)| step == id)
+    }
+}

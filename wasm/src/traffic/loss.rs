@@ -1,0 +1,45 @@
+//! Why a tab has no debugger, as the trace and the popup say it.
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Loss {
+    Cancelled,
+    ForeignFrame,
+    /// With the browser's reason.
+    Refused(String),
+    /// It was detached, and could be attached again at once.
+    Interrupted,
+}
+
+impl Loss {
+    /// From the error that attaching gave.
+    pub fn of(error: String) -> Self {
+        if error.contains("chrome-extension://") { Self::ForeignFrame } else { Self::Refused(error) }
+    }
+
+    pub fn cause(&self) -> &'static str {
+        match self {
+            Self::Cancelled => "debugger_cancelled",
+            Self::ForeignFrame => "debugger_blocked",
+            Self::Refused(_) => "debugger_unavailable",
+            Self::Interrupted => "debugger_detached",
+        }
+    }
+
+    pub fn detail(&self) -> String {
+        let rest = "Steps go on, without network, console or pictures";
+        match self {
+            Self::Cancelled => {
+                format!("Cancel was pressed on the debugging bar. {rest}. Pause and Resume brings those back.")
+            }
+            Self::ForeignFrame => {
+                format!(
+                    "Another extension, such as a password manager, has a frame in this page. {rest}, until it has gone."
+                )
+            }
+            Self::Refused(reason) => {
+                format!("The browser refused the debugger ({}). {rest}.", reason.trim_end_matches('.'))
+            }
+            Self::Interrupted => "The debugger was off for a moment. Requests or console lines may be missing.".into(),
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Shedding a flood of requests or console lines before any work is spent on it.
+
+use std::collections::HashSet;
+
+/// How many may come at once, and how many a second after that.
+const BURST: f64 = 1000.0;
+const RATE: f64 = 100.0;
+/// Even shedding costs time. Past this many in one report the source is switched off for a while.
+const OVERWHELMING: u64 = 2000;
+const MUTE_MS: i64 = 3000;
+const REPORT_MS: i64 = 1000;
+const MAX_REMEMBERED: usize = 10_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Stream {
+    Network,
+    Console,
+}
+
+impl Stream {
+    pub const ALL: [Self; 2] = [Self::Network, Self::Console];
+}
+
+/// For one stream of one tab.
+#[derive(Default)]
+pub struct Valve {
+    spent: f64,
+    last: i64,
+    /// How many were shed since the last report, and when the first of them was.
+    shed: Option<(u64, i64)>,
+    shed_requests: HashSet<String>,
+    muted_until: i64,
+}
+
+impl Valve {
+    pub fn admits(&mut self, now: i64) -> bool {
+        self.spent = (self.spent - (now - self.last).abs() as f64 * RATE / 1000.0).max(0.0);
+        self.last = now;
+        if self.spent + 1.0 <= BURST {
+            self.spent += 1.0;
+            return true;
+        }
+        let (count, _) = self.shed.get_or_insert((0, now));
+        *count += 1;
+        if *count >= OVERWHELMING {
+            self.muted_until = now + MUTE_MS;
+        }
+        false
+    }
+
+    /// The same for a request, whose later events go the way that it went.
+    pub fn admits_part_of(&mut self, request_id: String, is_beginning: bool, now: i64) -> bool {
+        if self.shed_requests.contains(&request_id) {
+            return false;
+        }
+        let is_admitted = !is_beginning || self.admits(now);
+        if !is_admitted {
+            if self.shed_requests.len() == MAX_REMEMBERED {
+                self.shed_requests.clear();
+            }
+            self.shed_requests.insert(request_id);
+        }
+        is_admitted
+    }
+
+    pub fn is_muted(&self, now: i64) -> bool {
+        (1..=MUTE_MS).contains(&(self.muted_until - now))
+    }
+
+    pub fn is_busy(&self, now: i64) -> bool {
+        self.shed.is_some() || self.is_muted(now)
+    }
+
+    /// How many were shed and since when, at most once a second unless it is the last chance.
+    pub fn take_report(&mut self, now: i64, is_last: bool) -> Option<(u64, i64)> {
+        self.shed.take_if(|(_, since)| is_last || !(0..REPORT_MS).contains(&(now - *since)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn all_that_is_not_admitted_is_counted() {
+        let mut valve = Valve::default();
+        let admitted = (0..1500).filter(|_| valve.admits(10_000)).count();
+        assert_eq!((admitted, valve.take_report(10_500, false)), (1000, None));
+        assert_eq!(valve.take_report(11_000, false), Some((500, 10_000)));
+        assert_eq!((0..5000).filter(|_| valve.admits(11_000)).count(), 100);
+        assert!(valve.is_muted(11_000) && !valve.is_muted(14_000));
+    }
+}

@@ -1,0 +1,68 @@
+//! Starting and stopping videos.
+
+use serde_json::json;
+use tabtrace_schema::{
+    Error, ErrorCode, Result, Timestamp,
+    video::{Video, VideoOptions},
+    wire::ToDaemon,
+};
+
+use super::{Worker, memory::random_id};
+use crate::{chrome::now, pixels::ARRIVAL_MS};
+
+/// A video's last frames and console lines are waited for no longer than this.
+const STOP_WAIT_MS: i64 = 4000;
+
+impl Worker {
+    /// With no recording to follow, the recorder runs untraced.
+    pub(super) async fn start_video(&mut self, options: VideoOptions) -> Result<Video> {
+        if let Some(video) = self.memory.videos.on_demand() {
+            let message = format!("This profile is making a video already ({}). Stop that first.", video.id);
+            return Err(Error::new(ErrorCode::AlreadyRecording, message));
+        }
+        if self.memory.recorder.is_none() {
+            self.begin(None).await?;
+        }
+        self.memory.is_debugger_cancelled = false;
+        self.add_video(options, false)
+    }
+
+    pub(super) fn add_video(&mut self, options: VideoOptions, is_recordings_own: bool) -> Result<Video> {
+        let session_id = self.memory.session_id().map(str::to_owned);
+        let video = Video { id: random_id(12)?, session_id, is_recordings_own, options, started_at: Timestamp(now()) };
+        self.memory.videos.start(video.clone());
+        self.camera.want_frame();
+        Ok(video)
+    }
+
+    /// `call` is answered once the video has ended.
+    pub(super) fn stop_video(&mut self, call: Option<u64>) -> Result<()> {
+        let videos = &mut self.memory.videos;
+        let none = || Error::new(ErrorCode::NoVideo, "No video is running. Begin one with `tabtrace video start`.");
+        let id = videos.on_demand().or(videos.recordings_own()).ok_or_else(none)?.id.clone();
+        videos.begin_stop(&id, now());
+        self.video_requesters.extend(call.map(|call| (id, call)));
+        Ok(())
+    }
+
+    /// Ends the stopped videos that have all that is theirs, and sends what there is to send.
+    pub(super) fn tend_videos(&mut self) {
+        let Some(recorder) = &self.memory.recorder else { return };
+        let is_through = |stopped: i64| {
+            let has_all =
+                now() - stopped >= ARRIVAL_MS && self.camera.is_past(stopped) && !recorder.holds_traffic_until(stopped);
+            has_all || !(0..STOP_WAIT_MS).contains(&(now() - stopped))
+        };
+        let ended = self.memory.videos.end(is_through, || recorder.filmed_page(now()));
+        for message in self.memory.videos.take_outgoing() {
+            if let Some(link) = self.host.welcomed_link() {
+                link.send(&ToDaemon::Video(message));
+            }
+        }
+        for video in ended {
+            for (_, call) in self.video_requesters.extract_if(.., |(id, _)| *id == video.id).collect::<Vec<_>>() {
+                self.reply(call, Ok(json!(video)));
+            }
+        }
+    }
+}

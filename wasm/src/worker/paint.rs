@@ -1,0 +1,48 @@
+//! Painting over the secret places of a frame.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use js_sys::{Array, Uint8Array};
+use tabtrace_schema::{Redacted, Result};
+use wasm_bindgen::JsCast;
+use web_sys::{Blob, ImageBitmap, ImageEncodeOptions, OffscreenCanvas, OffscreenCanvasRenderingContext2d};
+
+use crate::{
+    chrome::{failure, invoke_with, settled, thrown},
+    pixels::{Layout, Picture},
+};
+
+const COVER_COLOR: &str = "#3d4350";
+
+/// A frame with nothing to cover stays as it is, and is not even decoded.
+pub async fn paint(jpeg: String, size: [u32; 2], layout: Layout, quality: u8) -> Result<Picture> {
+    let jpeg = if layout.covers.is_empty() { jpeg } else { covered(&jpeg, size, &layout, quality).await? };
+    #[expect(clippy::disallowed_methods, reason = "every place that the layout names is covered")]
+    Ok(Picture { jpeg: Redacted::vouch(jpeg), size, layout })
+}
+
+async fn covered(jpeg: &str, [width, height]: [u32; 2], layout: &Layout, quality: u8) -> Result<String> {
+    let bytes = Uint8Array::from(&BASE64_STANDARD.decode(jpeg).map_err(failure)?[..]);
+    let blob = Blob::new_with_u8_array_sequence(&Array::of1(&bytes)).map_err(thrown)?;
+    let decoding = invoke_with(&js_sys::global(), "createImageBitmap", &Array::of1(&blob))?;
+    let bitmap: ImageBitmap = settled(decoding).await?.unchecked_into();
+
+    let canvas = OffscreenCanvas::new(width, height).map_err(thrown)?;
+    // On the processor, since the pixels are read back at once.
+    let options = crate::chrome::to_js(&serde_json::json!({ "alpha": false, "willReadFrequently": true }))?;
+    let context = canvas.get_context_with_context_options("2d", &options).map_err(thrown)?;
+    let context: OffscreenCanvasRenderingContext2d = context.ok_or_else(|| failure("no canvas"))?.unchecked_into();
+    let drawn = context.draw_image_with_image_bitmap(&bitmap, 0.0, 0.0);
+    bitmap.close();
+    drawn.map_err(thrown)?;
+    context.set_fill_style_str(COVER_COLOR);
+    for cover in &layout.covers {
+        context.fill_rect(cover.x.into(), cover.y.into(), cover.width.into(), cover.height.into());
+    }
+
+    let encoding = ImageEncodeOptions::new();
+    encoding.set_type("image/jpeg");
+    encoding.set_quality(f64::from(quality) / 100.0);
+    let encoded = canvas.convert_to_blob_with_options(&encoding).map_err(thrown)?;
+    let blob: Blob = settled(encoded.into()).await?.unchecked_into();
+    Ok(BASE64_STANDARD.encode(Uint8Array::new(&settled(blob.array_buffer().into()).await?).to_vec()))
+}
