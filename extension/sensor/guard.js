@@ -4,7 +4,7 @@
 import { isConnected, parentElementOf, textOf } from "./dom.js";
 import { idOf } from "./nodes.js";
 
-/** Shorter text says too little to be taken for a copy. */
+/** A shorter value counts as repeated only by text that has nothing else but the dots for what is still to come. */
 const MIN_ECHO = 3;
 const MAX_ECHO_TEXT = 2000;
 
@@ -75,7 +75,9 @@ export function guarded() {
 export function guardEchoes(records) {
   const compact = (/** @type {string} */ text) => text.replace(/[\s-]/g, "");
   const inputs = [...secretFields].filter((field) => field instanceof HTMLInputElement);
-  const values = inputs.map((input) => compact(input.value)).filter((value) => value.length >= MIN_ECHO);
+  const values = inputs.map((input) => compact(input.value)).filter(Boolean);
+  const repeats = (/** @type {string} */ text, /** @type {string} */ value) =>
+    value.length >= MIN_ECHO ? text.includes(value) : text.replace(/[•●*#_]/g, "") === value;
   if (values.length === 0) return;
   for (const node of records.flatMap((record) => (record.type === "characterData" ? [record.target] : [...record.addedNodes]))) {
     const walker = document.createTreeWalker(node, NodeFilter.SHOW_TEXT);
@@ -83,7 +85,7 @@ export function guardEchoes(records) {
     for (let text = node instanceof Text ? node : walker.nextNode(); text; text = walker.nextNode()) holders.add(parentElementOf(text));
     for (const holder of holders) {
       const text = holder && compact((textOf(holder) ?? "").slice(0, MAX_ECHO_TEXT));
-      if (text && values.some((value) => text.includes(value))) guardText(holder);
+      if (text && values.some((value) => repeats(text, value))) guardText(holder);
     }
   }
 }

@@ -1,7 +1,7 @@
 // Where the secret fields and the frames are, each time the page renders, so that the worker can cover them in pictures.
 
 import { catchUp, framePath, liveFrames, onChanges } from "./census.js";
-import { boxOf, isConnected } from "./dom.js";
+import { boxOf, isConnected, matches } from "./dom.js";
 import { guardEchoes, guarded, onGuard } from "./guard.js";
 import { contained, onObject, onTrusted } from "./listen.js";
 import { idOf, lineOf } from "./nodes.js";
@@ -100,8 +100,30 @@ function look(isBlind = false) {
  */
 function placed(element, { x, y, width, height }, more) {
   if (!isConnected(element) || width <= 0 || height <= 0 || getComputedStyle(element).visibility !== "visible") return [];
-  const pinned = lineOf(element).some((node) => ["fixed", "sticky"].includes(getComputedStyle(node).position));
-  return [{ node: idOf(element), area: [x, y, width, height], pinned, ...more }];
+  const line = lineOf(element).map((node) => ({ node, style: getComputedStyle(node) }));
+  const pinned = line.some(({ style }) => ["fixed", "sticky"].includes(style.position));
+  return [{ node: idOf(element), area: [x, y, width, height], clip: clipOf(line), pinned, ...more }];
+}
+
+/**
+ * The box of the nearest element around the first one that is sure to cut off what sticks out of it.
+ * @param {{ node: Element, style: CSSStyleDeclaration }[]} line
+ */
+function clipOf(line) {
+  let escapes = false;
+  for (const { node, style } of line) {
+    // Their overflow is the viewport's.
+    if (matches(node, "html, body")) break;
+    const isBox = ["block", "flex", "grid", "inline-block", "flow-root"].includes(style.display);
+    escapes &&= !isBox || style.position === "static";
+    if (node !== line[0].node && isBox && !escapes && /^(hidden|auto|scroll| )+$/.test(style.overflow)) {
+      const { x, y, width, height } = boxOf(node);
+      return [x, y, width, height];
+    }
+    if (style.position === "fixed" || matches(node, ":modal, :popover-open")) break;
+    escapes ||= style.position === "absolute";
+  }
+  return null;
 }
 
 /**

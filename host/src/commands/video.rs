@@ -34,7 +34,7 @@ pub struct VideoStart {
     /// The JPEG quality of the frames, from 0 to 100
     #[arg(long, value_name = "N", default_value_t = Self::default().quality)]
     pub quality: u32,
-    /// Take only every Nth frame that the browser paints, from 1 to 1000
+    /// Take only every Nth of the frames, from 1 to 1000
     #[arg(long, value_name = "N", default_value_t = Self::default().every_nth_frame)]
     pub every_nth_frame: u32,
     /// Keep the console's messages and page errors with the video

@@ -5,6 +5,7 @@
 
 mod antibot;
 mod demo;
+mod extras;
 mod harness;
 mod host;
 mod install;

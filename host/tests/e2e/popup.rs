@@ -32,7 +32,7 @@ fn tab_through(popup: &Tab, selectors: &[&str]) {
 fn open_privacy(browser: &Browser) -> Tab {
     let popup = browser.popup();
     wait_for_focus(&popup, "#task");
-    tab_through(&popup, &["#record", "#privacy summary"]);
+    tab_through(&popup, &["#network", "#video", "#record", "#privacy summary"]);
     popup.press("Enter");
     tab_through(&popup, &["#secret-selectors"]);
     popup
@@ -78,7 +78,7 @@ fn a_recording_is_made_by_keyboard_and_markup_in_its_task_and_steps_stays_text()
     assert_eq!(popup.text("#recent .task"), task);
     let id = home.export("last")[0].session_id.clone();
     wait_for_text_in(&popup, "saved", &format!("tabtrace/{id}.jsonl"));
-    tab_through(&popup, &["#record", &format!("#recent [data-session='{id}']")]);
+    tab_through(&popup, &["#network", "#video", "#record", &format!("#recent [data-session='{id}']")]);
 
     // A recording made elsewhere rebuilds the list under the focus.
     home.json(&["record", "start", "--task", "Another"]);

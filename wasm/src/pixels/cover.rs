@@ -111,7 +111,7 @@ impl Examiner<'_> {
         for track in
             tracks(sightings, scroll, |sighting| &sighting.fields).values().filter(|track| is_secret(track.last))
         {
-            found.covers.push(track.cover());
+            found.covers.extend(track.cover());
             found.is_moving |= !track.is_still();
         }
         if !found.covers.is_empty() && sightings.iter().any(|sighting| sighting.viewport != now.viewport) {
@@ -119,7 +119,7 @@ impl Examiner<'_> {
         }
         let viewport = Area(0.0, 0.0, now.viewport[0], now.viewport[1]);
         for track in tracks(sightings, scroll, |sighting| &sighting.frames).values() {
-            if track.cover().within(viewport).is_some() {
+            if track.cover().and_then(|cover| cover.within(viewport)).is_some() {
                 self.examine_frame(document, report, track, &mut found)?;
             }
         }
@@ -165,7 +165,7 @@ impl Examiner<'_> {
             }
             None if is_clear => {}
             None => {
-                found.covers.push(track.cover());
+                found.covers.extend(track.cover());
                 found.is_moving |= is_known || !track.is_still();
             }
         }
@@ -176,6 +176,7 @@ impl Examiner<'_> {
 /// Everywhere that one element may be in the frame.
 struct Track<'a> {
     hull: Area,
+    clip: Option<Area>,
     last: &'a Placed,
     is_gone: bool,
 }
@@ -189,8 +190,13 @@ impl Track<'_> {
         !self.has_moved() && !self.is_gone
     }
 
-    fn cover(&self) -> Area {
-        self.hull.grown(if self.has_moved() { MOVING_MARGIN } else { MARGIN })
+    fn cover(&self) -> Option<Area> {
+        let margin = if self.has_moved() { MOVING_MARGIN } else { MARGIN };
+        let is_open = |clip: &Area| self.has_moved() || clip.2 * clip.3 > 0.0;
+        match self.clip {
+            Some(clip) => self.hull.grown(margin).within(Some(clip).filter(is_open)?.grown(margin)),
+            None => Some(self.hull.grown(margin)),
+        }
     }
 }
 
@@ -205,10 +211,12 @@ fn tracks<'a>(
         let shift = scroll.map_or([0.0; 2], |[x, y]| [sighting.scroll[0] - x, sighting.scroll[1] - y]);
         for placed in of(sighting) {
             // What is pinned may or may not go with the page, depending on where the page is.
-            let area =
-                if placed.pinned { placed.area.hull(placed.area.shifted(shift)) } else { placed.area.shifted(shift) };
-            let hull = tracks.get(&placed.node).map_or(area, |track| track.hull.hull(area));
-            tracks.insert(placed.node, Track { hull, last: placed, is_gone: false });
+            let spread = |area: Area| if placed.pinned { area.hull(area.shifted(shift)) } else { area.shifted(shift) };
+            let (mut hull, mut clip) = (spread(placed.area), placed.clip.map(spread));
+            if let Some(track) = tracks.get(&placed.node) {
+                (hull, clip) = (hull.hull(track.hull), clip.zip(track.clip).map(|(now, before)| now.hull(before)));
+            }
+            tracks.insert(placed.node, Track { hull, clip, last: placed, is_gone: false });
         }
     }
     tracks

@@ -36,6 +36,8 @@ pub struct Placed {
     pub node: NodeId,
     /// For a frame, its content box.
     pub area: Area,
+    /// What it cannot be seen outside of, such as a box that scrolls.
+    pub clip: Option<Area>,
     /// It is fixed or sticky, or in something that is.
     pub pinned: bool,
     /// It is listed, or repeats a secret. A field that is neither is covered if the recorder finds it secret.

@@ -1,1 +1,108 @@
+//! The reel with made-up frames and reports, for the timings that a browser test cannot choose.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::{Value, json};
+use tabtrace_schema::{Rect, Redacted};
+
+use super::*;
+
+const SIZE: [u32; 2] = [1000, 500];
+const T: i64 = 100_000;
+
+/// A JPEG's header is all that is read of it.
+fn frame(ts: i64, scroll: f64) -> CastFrame {
+    let data = BASE64_STANDARD.encode([0xFF, 0xD8, 0xFF, 0xC0, 0, 17, 8, 1, 244, 3, 232, ts as u8]);
+    let metadata =
+        json!({ "timestamp": ts as f64 / 1000.0, "deviceWidth": 1000, "pageScaleFactor": 1, "scrollOffsetY": scroll });
+    serde_json::from_value(json!({ "data": data, "metadata": metadata, "sessionId": 1 })).unwrap()
+}
+
+fn sighting(ts: i64, scroll: f64, fields: Value) -> Value {
+    json!({ "ts": ts, "previous": ts - 16, "unsure": false, "viewport": SIZE, "scroll": [0, scroll], "fields": fields, "frames": [] })
+}
+
+fn field_at(y: f64) -> Value {
+    json!([{ "node": 1, "area": [100, y, 200, 30] }])
+}
+
+fn report(until: i64, sightings: &[Value]) -> Report {
+    serde_json::from_value(json!({ "until": until, "shown": 0, "index": 0, "sightings": sightings })).unwrap()
+}
+
+fn scene(_: i64) -> Option<Scene<'static>> {
+    let main = SceneDocument { id: "main", parent: None, is_secret: false, secret_fields: [1].into() };
+    Some(Scene { main: "main", documents: vec![main], follows_secrets: false })
+}
+
+/// What is covered in a frame from the time `T`, or nothing if it is dropped.
+fn covers(scroll: f64, sightings: &[Value]) -> Option<Vec<Rect>> {
+    let mut reel = Reel::default();
+    reel.add(frame(T, scroll), T);
+    reel.reported("main".into(), report(T + 100, sightings));
+    reel.take_decided(scene, T + 100).unwrap().plan.map(|(_, layout)| layout.covers)
+}
+
+#[expect(clippy::disallowed_methods, reason = "a made-up picture")]
+fn develop(reel: &mut Reel, now: i64) {
+    reel.reported("main".into(), report(now, &[sighting(0, 0.0, json!([]))]));
+    while let Some(Decided { number, data, plan }) = reel.take_decided(scene, now) {
+        reel.developed(number, plan.map(|(size, layout)| Picture { jpeg: Redacted::vouch(data), size, layout }));
+    }
+}
+
+#[test]
+fn a_cover_follows_the_frames_own_scroll_offset() {
+    let covers = covers(250.0, &[sighting(0, 0.0, field_at(400.0))]);
+    assert_eq!(covers, Some(vec![Rect { x: 96, y: 146, width: 208, height: 38 }]));
+}
+
+#[test]
+fn a_field_that_moved_or_went_is_covered_wherever_it_was() {
+    let moved = covers(0.0, &[sighting(0, 0.0, field_at(100.0)), sighting(T - 100, 0.0, field_at(300.0))]).unwrap();
+    assert!(moved[0].y < 100 && moved[0].y + moved[0].height as i32 > 330);
+    let gone_at = |ts| covers(0.0, &[sighting(0, 0.0, field_at(100.0)), sighting(ts, 0.0, json!([]))]).unwrap().len();
+    assert_eq!([gone_at(T - 100), gone_at(T - 1000)], [1, 0]);
+}
+
+#[test]
+fn nothing_is_covered_for_an_ordinary_field_or_one_that_is_out_of_sight() {
+    let scrolled_out = json!({ "node": 1, "area": [100, 400, 200, 30], "clip": [0, 0, 500, 200] });
+    let folded = json!({ "node": 1, "area": [100, 100, 200, 30], "clip": [0, 100, 500, 0] });
+    for field in [json!({ "node": 2, "area": [100, 100, 200, 30] }), field_at(900.0)[0].take(), scrolled_out, folded] {
+        assert_eq!(covers(0.0, &[sighting(0, 0.0, json!([field]))]), Some(vec![]), "{field}");
+    }
+}
+
+#[test]
+fn a_frame_that_the_sensor_cannot_vouch_for_is_dropped() {
+    let mut unsure = sighting(T - 20, 0.0, field_at(100.0));
+    unsure["unsure"] = true.into();
+    assert_eq!(covers(0.0, &[sighting(0, 0.0, field_at(100.0)), unsure]), None);
+    assert_eq!(covers(0.0, &[sighting(T + 10, 0.0, json!([]))]), None, "it had not begun to look");
+
+    let mut reel = Reel::default();
+    reel.add(frame(T, 0.0), T);
+    assert!(reel.take_decided(scene, T + 1000).is_none());
+    assert!(reel.take_decided(scene, T + 2000).unwrap().plan.is_none(), "it never answered");
+}
+
+#[test]
+fn the_last_frame_of_a_burst_is_asked_for_again_and_stands_for_the_state_after() {
+    let mut reel = Reel::default();
+    (0..3).for_each(|n| reel.add(frame(T + n * 16, 0.0), T + n * 16));
+    assert_eq!([T + 40, T + 50, T + 120].map(|now| reel.take_ack(now).is_some()), [true, false, true]);
+    develop(&mut reel, T + 130);
+    assert_eq!([T + 130, T + 200, T + 250].map(|now| reel.take_retake(now)), [false, true, false]);
+
+    let taken_at = |reel: &Reel, may_be_later| match reel
+        .shot(&ShotRequest { ts: T + 100, may_be_later, document: "main", target: None }, T + 400)
+    {
+        Shot::Taken(screenshot, _) => Some(screenshot.ts.0 - T),
+        _ => None,
+    };
+    assert_eq!(taken_at(&reel, true), None);
+    reel.add(frame(T + 250, 0.0), T + 260);
+    develop(&mut reel, T + 350);
+    assert_eq!([taken_at(&reel, true), taken_at(&reel, false)], [Some(250), Some(32)]);
+    assert!(!reel.take_retake(T + 5000));
+}

@@ -23,6 +23,9 @@ pub fn find(text: &str, typed: &str) -> Vec<Range<usize>> {
             places.filter(|key| stands_alone(&plain[..key.start], &plain[key.end..])).map(|key| view.origin(key)),
         );
     }
+    // Bare quotation marks that come in pairs are syntax. One that was typed is escaped between them.
+    let are_paired = text.matches('"').count() > 1;
+    found.retain(|key| !(are_paired && &text[key.clone()] == "\""));
     found
 }
 

@@ -15,6 +15,8 @@ mod urls;
 
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod traffic_tests;
 
 pub use field::{Field, Kind};
 pub use known::Known;

@@ -85,11 +85,14 @@ impl Sighted {
             Payload::NetworkRequest(request) => {
                 request.headers.get("content-length").and_then(|size| size.parse().ok())
             }
-            Payload::NetworkResponse(response) => Some(response.size),
+            // One from the cache has a body though nothing was transferred.
+            Payload::NetworkResponse(response) => Some(response.size.max(1)),
             _ => None,
         };
-        if size > Some(MAX_FETCHED_BYTES) {
-            self.put(omitted("too_large"));
+        match size {
+            Some(0) => self.body = None,
+            Some(size) if size > MAX_FETCHED_BYTES => self.put(omitted("too_large")),
+            _ => {}
         }
         size.is_some() && self.body.is_some()
     }
@@ -105,10 +108,6 @@ impl Sighted {
 }
 
 impl Network {
-    pub fn is_idle(&self) -> bool {
-        self.open.values().all(|open| open.exchange.is_none())
-    }
-
     /// The id that the trace knows the request by, if it has begun.
     pub fn id_of(&self, request_id: &str) -> Option<&str> {
         Some(&self.open.get(request_id)?.exchange.as_ref()?.request_id)

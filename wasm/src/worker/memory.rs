@@ -70,6 +70,8 @@ impl Memory {
         events.retain(|event| event.seq > 0);
         for event in events.iter().filter(|event| !event.is_traffic()) {
             match event.payload() {
+                // The popup shows these for as long as they last.
+                Some(Payload::Gap(gap)) if gap.cause.starts_with("debugger_") => {}
                 Some(Payload::Gap(gap)) => self.gap = Some(gap.detail),
                 Some(Payload::Nav(_) | Payload::SessionEnd(_)) => self.gap = None,
                 _ => {}

@@ -158,3 +158,14 @@ fn expansion_is_capped_whatever_a_zip_declares() {
     assert_refused(&home, declaring(1 << 30), "too_large", "the limit for a zip of its size");
     assert_refused(&home, declaring(100), "invalid_trace", "larger than its declared");
 }
+
+#[test]
+fn a_recording_in_format_1_opens_whole() {
+    let (home, fixture) = (TestHome::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/v1.zip"));
+    assert_eq!(home.json(&["import", fixture])["warnings"], json!([]));
+    let events = home.export("last");
+    assert_eq!((events.len(), events.iter().find(|event| event.payload().is_none())), (181, None));
+    assert!(home.text(&["show", "last"]).contains("Typed a secret into “Card number”"));
+    home.text(&["export", "last", "--format", "zip", "-o", "again.zip"]);
+    assert!(files_in_zip(&home.scratch("again.zip")) == files_in_zip(fixture.as_ref()));
+}

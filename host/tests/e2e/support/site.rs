@@ -8,7 +8,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use axum::{Router, body::Body, extract};
+use axum::{Router, body::Body, extract, routing::get};
 use tokio::task::JoinHandle;
 
 use super::RUNTIME;
@@ -91,7 +91,7 @@ impl Site {
         listener.set_nonblocking(true).unwrap();
         let port = listener.local_addr().unwrap().port();
         let state = Arc::default();
-        let router = Router::new().fallback(answer).with_state(Arc::clone(&state));
+        let router = Router::new().route("/socket", get(socket)).fallback(answer).with_state(Arc::clone(&state));
         let server = RUNTIME.spawn(async move {
             axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), router).await.unwrap();
         });
@@ -143,6 +143,11 @@ impl Drop for Site {
     fn drop(&mut self) {
         self.server.abort();
     }
+}
+
+/// Every site takes a WebSocket at `/socket`, and keeps it until the page closes it.
+async fn socket(upgrade: extract::WebSocketUpgrade) -> axum::response::Response {
+    upgrade.on_upgrade(|mut socket| async move { while socket.recv().await.is_some() {} })
 }
 
 async fn answer(state: extract::State<Arc<Mutex<State>>>, request: extract::Request) -> axum::response::Response {

@@ -1,0 +1,80 @@
+//! In each case, what stands between « and » must go and the rest must stay.
+
+use serde_json::{Value, json};
+use tabtrace_schema::{Event, PrivacyRules, REDACTED};
+
+use super::*;
+
+fn redacted(known: &Known, kind: &str, data: Value) -> Value {
+    let line = json!({ "v": 1, "session_id": "s", "id": "e", "seq": 1, "ts": "1970-01-01T00:00:01Z", "type": kind, "actor": "page", "data": data });
+    let event: Event = serde_json::from_value(line).unwrap();
+    json!(Redactor { known, rules: &PrivacyRules::default() }.event(event).data)
+}
+
+fn body(known: &Known, text: &str) -> String {
+    redacted(known, "network_request", json!({ "body": { "text": text } }))["body"]["text"].as_str().unwrap().into()
+}
+
+#[track_caller]
+fn check(known: &Known, cases: &[&str]) {
+    for case in cases {
+        let parts = case.split(['«', '»']).enumerate();
+        let expected: String = parts.map(|(i, part)| if i % 2 == 1 { REDACTED } else { part }).collect();
+        assert_eq!(body(known, &case.replace(['«', '»'], "")), expected);
+    }
+}
+
+#[test]
+fn a_credential_is_known_by_its_name_in_any_kind_of_body() {
+    check(
+        &Known::default(),
+        &[
+            r#"{"user":"ada","password":"«a \" b»","remember":true,"token":null}"#,
+            r#"{"wrapped":"{\"client_secret\":\"«plain»\"}"}"#,
+            r#"{"cut off":1,"refresh_token":"«half of i»"#,
+            "user=ada&passwd=«plain»&next=%2Fhome",
+            "payload=%7B%22api_key%22%3A%22«plain»%22%7D",
+            "--x\r\nContent-Disposition: form-data; name=\"pin\"\r\n\r\n«12»\r\n--x\r\nContent-Disposition: form-data; name=\"city\"\r\n\r\nOslo\r\n--x--",
+            "--x\r\nContent-Disposition: form-data; name=\"cv\"; filename=\"cv.txt\"\r\n\r\n«My life»\r\n--x--",
+            r#"<input name="csrfmiddlewaretoken" value="«plain»"><password>«plain»</password><b>kept</b>"#,
+        ],
+    );
+    assert_eq!(body(&Known::default(), r#"{"cvv":123,"qty":123}"#), r#"{"cvv":"[REDACTED]","qty":123}"#);
+}
+
+#[test]
+fn a_cookie_or_token_is_followed_out_of_its_header_and_a_preference_is_not() {
+    let mut known = Known::default();
+    known.learn_header("cookie", "sid=a1b2c3d4e5; zone=Europe/Amsterdam");
+    known.learn_header("authorization", "Bearer tok3n-of-ours");
+    check(&known, &["«a1b2c3d4e5» «tok3n-of-ours» in Europe/Amsterdam"]);
+
+    let headers = json!({ "set-cookie": "a=b", "x-api-key": "k", "x-csrftoken": "t", "accept": "*/*", "access-control-allow-credentials": "true" });
+    let clean = redacted(&known, "network_response", json!({ "headers": headers }));
+    let kept: Vec<_> = clean["headers"]
+        .as_object()
+        .unwrap()
+        .iter()
+        .filter(|(_, value)| *value != REDACTED)
+        .map(|(name, _)| name)
+        .collect();
+    assert_eq!(kept, ["accept", "access-control-allow-credentials"]);
+}
+
+#[test]
+fn single_keys_go_while_a_secret_is_typed_and_json_stays_json() {
+    let mut known = Known::default();
+    known.learn("field", Kind::Password, "q\"7x", Some(1000));
+    check(
+        &known,
+        &["pressed «x»", r#"{"key":"«7»","page":7}"#, r#"{"key":"«\"»","n":"a "}"#, "Digit«7»", "seventy 77"],
+    );
+}
+
+#[test]
+fn a_secret_across_the_end_of_a_long_body_leaves_no_beginning() {
+    let mut known = Known::default();
+    known.learn("field", Kind::Password, "tulip-garden-9", None);
+    let clean = body(&known, &format!("{}tulip-garden-9", " ".repeat(MAX_BODY_BYTES - 4)));
+    assert_eq!((clean.len(), clean.trim()), (MAX_BODY_BYTES, "[RED"));
+}
