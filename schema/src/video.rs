@@ -60,7 +60,7 @@ pub enum VideoMessage {
     /// A `console` or `page_error` event.
     Console {
         videos: Vec<String>,
-        event: Redacted<Event>,
+        event: Box<Redacted<Event>>,
     },
     Stop {
         id: String,

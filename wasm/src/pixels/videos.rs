@@ -120,7 +120,7 @@ impl Videos {
         let wants = |running: &&Running| running.video.options.capture_console_logs && running.takes(event.ts.0);
         let videos: Vec<_> = self.running.iter().filter(wants).map(|running| running.video.id.clone()).collect();
         if !videos.is_empty() && ["console", "page_error"].contains(&event.kind.as_str()) {
-            self.outgoing.push(VideoMessage::Console { videos, event: event.clone() });
+            self.outgoing.push(VideoMessage::Console { videos, event: Box::new(event.clone()) });
         }
     }
 
