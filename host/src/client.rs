@@ -90,7 +90,7 @@ async fn exchange<C: Command>(
 ) -> Result<C::Output> {
     let lost = |_| unavailable(home, "ended before it had answered; run the command again");
     let stuck = |_| unavailable(home, "has stopped answering");
-    let request = Request { command: C::SPEC.name.into(), input: json!(input) };
+    let request = Request { command: C::SPEC.name.into(), input: json!(input), mcp: false };
     connection.writer.message(&request).await.map_err(lost)?;
     loop {
         match timeout(SILENCE_DEADLINE, connection.reader.message()).await.map_err(stuck)?.map_err(lost)? {

@@ -2,6 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -31,6 +32,28 @@ pub enum ErrorCode {
     Timeout,
     Storage,
     Io,
+    TargetNotFound,
+    TargetAmbiguous,
+    TargetNotVisible,
+    TargetCovered,
+    TargetDisabled,
+    TargetNotEditable,
+    ValueRejected,
+    StaleRef,
+    DialogOpen,
+    NoDialog,
+    PageNotFound,
+    NavigationFailed,
+    ScriptFailed,
+    DownloadFailed,
+    UrlRefused,
+    NotGranted,
+    NotPermitted,
+    Stopped,
+    Paused,
+    DebuggerUnavailable,
+    NotFound,
+    Unauthorized,
     /// A fault of Tabtrace's own, or a code from a newer release.
     #[serde(other)]
     Internal,
@@ -42,10 +65,17 @@ pub enum ErrorCode {
 pub struct Error {
     pub code: ErrorCode,
     pub message: String,
+    /// What was found instead, for a program to act on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Box<Value>>,
 }
 
 impl Error {
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self { code, message: message.into() }
+        Self { code, message: message.into(), evidence: None }
+    }
+
+    pub fn with_evidence(self, evidence: Value) -> Self {
+        Self { evidence: Some(Box::new(evidence)), ..self }
     }
 }

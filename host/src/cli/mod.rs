@@ -38,7 +38,10 @@ fn interface() -> Command {
     let mut root =
         Command::new("tabtrace").version(VERSION).subcommand_required(true).arg_required_else_help(true).args([
             json.help("Print one JSON object, also for an error").global(true).display_order(100),
-            profile.help("The browser profile for `record` and `tail`, from `status`").global(true).display_order(100),
+            profile
+                .help("The browser profile to use, from `status`, where several are connected")
+                .global(true)
+                .display_order(100),
         ]);
     for (group, about) in GROUPS {
         let members = COMMANDS.iter().filter(|entry| entry.spec.name.split(' ').next() == Some(group));
@@ -72,7 +75,7 @@ async fn invoke(matches: &ArgMatches, json: bool) -> Result<ExitCode> {
     let name = words.join(" ");
     let entry = Entry::named(&name);
     // Ignoring it would let `delete last --profile work` delete another profile's recording.
-    let takes_profile = entry.is_some_and(|entry| (entry.input_schema)().pointer("/properties/profile").is_some());
+    let takes_profile = entry.is_some_and(|entry| entry.fields().contains_key("profile"));
     if matches.contains_id("profile") && !takes_profile {
         return Err(Error::new(
             ErrorCode::InvalidInput,
@@ -102,10 +105,13 @@ mod tests {
         interface().debug_assert();
         let manual = include_str!("../../../docs/cli.md");
         let mut routes = HashSet::new();
-        for Entry { spec, input_schema, output_schema, .. } in COMMANDS {
-            assert!(routes.insert(spec.route), "{} shares its route", spec.name);
-            assert!(input_schema().get("description").is_some(), "{} has no help", spec.name);
-            assert_eq!(output_schema().get("type"), Some(&"object".into()), "{}", spec.name);
+        for entry @ Entry { spec, output_schema, .. } in COMMANDS {
+            assert!(spec.route.is_none_or(|route| routes.insert(route)), "{} shares its route", spec.name);
+            assert!(entry.tool.is_none() || spec.route.is_some(), "{} is a tool, but for the shell alone", spec.name);
+            assert!(entry.input_schema().get("description").is_some(), "{} has no help", spec.name);
+            assert_eq!(output_schema(&mut Default::default()).get("type"), Some(&"object".into()), "{}", spec.name);
+            let is_grouped = |(first, _)| GROUPS.iter().any(|(group, _)| *group == first);
+            assert!(spec.name.split_once(' ').is_none_or(is_grouped), "{} is in no group", spec.name);
             assert!(manual.contains(&format!("`{}", spec.name)), "{} is not in docs/cli.md", spec.name);
         }
     }

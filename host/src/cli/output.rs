@@ -6,10 +6,13 @@ use std::{
 };
 
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::json;
 
 use super::text::steers_terminal;
-use crate::error::{Context, Error, ErrorCode, Result};
+use crate::{
+    api::reply,
+    error::{Context, Error, ErrorCode, Result},
+};
 
 pub const FAILED: u8 = 1;
 pub const WRONG_USAGE: u8 = 2;
@@ -28,11 +31,7 @@ pub fn format(json: bool, value: &impl Serialize, human: &str) -> String {
     if !json {
         return format!("{}\n", inert(human));
     }
-    let mut object = Map::from_iter([("success".to_owned(), Value::Bool(true))]);
-    if let Value::Object(fields) = json!(value) {
-        object.extend(fields);
-    }
-    format!("{}\n", inert_json(&Value::Object(object).to_string()))
+    format!("{}\n", inert_json(&reply::success(json!(value)).to_string()))
 }
 
 /// Prints a piece of a long output as it is. Once the reader has left, as `head` does, the process ends quietly.
@@ -50,8 +49,7 @@ pub fn note(text: &str) {
 
 /// Reports an error, and gives the exit code for it.
 pub fn fail(json: bool, error: &Error) -> ExitCode {
-    let object = json!({ "success": false, "error": error.message, "code": error.code });
-    if !json || print(true, &object, "").is_err() {
+    if !json || print(true, &reply::failure(error), "").is_err() {
         note(&format!("error: {error}"));
     }
     ExitCode::from(if error.code == ErrorCode::InvalidInput { WRONG_USAGE } else { FAILED })

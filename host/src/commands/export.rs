@@ -48,10 +48,12 @@ pub struct ExportOutput {
 impl Command for Export {
     const SPEC: Spec = Spec {
         name: "export",
-        route: ("GET", "/sessions/{id}/export"),
+        route: Some(("GET", "/sessions/{id}/export")),
         effect: Effect::Read,
         example: "last -o trace.jsonl",
     };
+    const MEDIA: &'static [(&'static str, &'static [u8])] =
+        &[("application/zip", b"PK"), ("application/json", b"{\"log\""), ("application/x-ndjson", b"")];
     type Output = ExportOutput;
 
     async fn run(self, call: &Call) -> Result<ExportOutput> {

@@ -30,8 +30,7 @@ pub struct ImportOutput {
 }
 
 impl Command for Import {
-    const SPEC: Spec =
-        Spec { name: "import", route: ("POST", "/sessions"), effect: Effect::Act, example: "trace.jsonl" };
+    const SPEC: Spec = Spec { name: "import", route: None, effect: Effect::Manage, example: "trace.jsonl" };
     type Output = ImportOutput;
 
     async fn run(self, call: &Call) -> Result<ImportOutput> {

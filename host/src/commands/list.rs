@@ -21,7 +21,8 @@ pub struct ListOutput {
 }
 
 impl Command for List {
-    const SPEC: Spec = Spec { name: "list", route: ("GET", "/sessions"), effect: Effect::Read, example: "--limit 10" };
+    const SPEC: Spec =
+        Spec { name: "list", route: Some(("GET", "/sessions")), effect: Effect::Read, example: "--limit 10" };
     type Output = ListOutput;
 
     async fn run(self, call: &Call) -> Result<ListOutput> {

@@ -15,10 +15,11 @@ mod status;
 mod tail;
 mod video;
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Map, Value};
 use tokio::sync::mpsc;
 
 pub use self::{
@@ -67,6 +68,16 @@ pub const GROUPS: &[(&str, &str)] = &[
 pub trait Command: Serialize + DeserializeOwned + JsonSchema + clap::Args + Send + 'static {
     const SPEC: Spec;
 
+    /// Its name as an MCP tool, if it is one.
+    const TOOL: Option<&'static str> = None;
+
+    /// Input fields that the tool does not list, since a model pays for every word of it on every turn.
+    const TOOL_OMITS: &'static [&'static str] = &[];
+
+    /// For a command whose REST reply is the bytes that it streams through [`Call::send`]: content types, each with
+    /// the bytes that such content begins with. The first that fits is taken.
+    const MEDIA: &'static [(&'static str, &'static [u8])] = &[];
+
     /// A JSON object.
     type Output: Serialize + DeserializeOwned + JsonSchema;
 
@@ -75,6 +86,22 @@ pub trait Command: Serialize + DeserializeOwned + JsonSchema + clap::Args + Send
 
     /// The output for people.
     fn render(output: &Self::Output) -> String;
+
+    /// The output for a model, where [`Self::render`] speaks of the command line.
+    fn render_tool(output: &Self::Output) -> String {
+        Self::render(output)
+    }
+
+    /// A picture that the MCP tool gives beside its text: the file and its content type.
+    fn image(_output: &Self::Output) -> Option<(PathBuf, String)> {
+        None
+    }
+
+    /// Fills in the defaults that only the REST route has.
+    fn adapt_rest(_input: &mut Map<String, Value>) {}
+
+    /// Fills in the defaults that only the MCP tool has.
+    fn adapt_tool(_input: &mut Map<String, Value>) {}
 
     /// What the command line does, in the user's own process.
     fn invoke(self, home: &Home, json: bool) -> impl Future<Output = Result<()>> {
@@ -89,8 +116,9 @@ pub trait Command: Serialize + DeserializeOwned + JsonSchema + clap::Args + Send
 pub struct Spec {
     /// Its words on the command line.
     pub name: &'static str,
-    /// HTTP method and path.
-    pub route: (&'static str, &'static str),
+    /// HTTP method and path, where `{name}` is the input's field of that name. A command with none is for the shell
+    /// alone, as any must be that names a path on this machine or destroys what is stored.
+    pub route: Option<(&'static str, &'static str)>,
     pub effect: Effect,
     /// Arguments that follow the name in `--help`.
     pub example: &'static str,
@@ -99,12 +127,27 @@ pub struct Spec {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
     Read,
+    /// Changes what is shown, and destroys nothing.
+    Browse,
+    /// Gives a page input, which can do whatever its user could.
     Act,
+    RunCode,
+    /// Controls Tabtrace itself.
+    Manage,
+}
+
+/// The way a request came.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Interface {
+    Cli,
+    Rest,
+    Mcp,
 }
 
 /// What a running command can reach.
 pub struct Call {
     pub daemon: Arc<Daemon>,
+    pub interface: Interface,
     /// `TABTRACE_STREAM_URL` in the caller's environment.
     pub stream_url: Option<String>,
     pub sink: mpsc::Sender<Vec<u8>>,

@@ -49,8 +49,8 @@ pub struct RecordStart {
 impl Command for RecordStart {
     const SPEC: Spec = Spec {
         name: "record start",
-        route: ("POST", "/record/start"),
-        effect: Effect::Act,
+        route: Some(("POST", "/record/start")),
+        effect: Effect::Manage,
         example: "--task \"Order a desk lamp\"",
     };
     type Output = Recording;
@@ -98,7 +98,8 @@ pub struct RecordStopOutput {
 }
 
 impl Command for RecordStop {
-    const SPEC: Spec = Spec { name: "record stop", route: ("POST", "/record/stop"), effect: Effect::Act, example: "" };
+    const SPEC: Spec =
+        Spec { name: "record stop", route: Some(("POST", "/record/stop")), effect: Effect::Manage, example: "" };
     type Output = RecordStopOutput;
 
     async fn run(self, call: &Call) -> Result<RecordStopOutput> {
@@ -176,7 +177,7 @@ macro_rules! worker_command {
         }
 
         impl Command for $command {
-            const SPEC: Spec = Spec { name: $name, route: $route, effect: $effect, example: "" };
+            const SPEC: Spec = Spec { name: $name, route: Some($route), effect: $effect, example: "" };
             type Output = Recording;
 
             async fn run(self, call: &Call) -> Result<Recording> {
@@ -192,12 +193,12 @@ macro_rules! worker_command {
 
 worker_command! {
     /// Pause the recording: nothing is captured until it resumes
-    RecordPause, "record pause", ("POST", "/record/pause"), Effect::Act
+    RecordPause, "record pause", ("POST", "/record/pause"), Effect::Manage
 }
 
 worker_command! {
     /// Go on with a paused recording
-    RecordResume, "record resume", ("POST", "/record/resume"), Effect::Act
+    RecordResume, "record resume", ("POST", "/record/resume"), Effect::Manage
 }
 
 worker_command! {

@@ -45,12 +45,7 @@ pub struct RedactOutput {
 }
 
 impl Command for Redact {
-    const SPEC: Spec = Spec {
-        name: "redact",
-        route: ("POST", "/sessions/{id}/redact"),
-        effect: Effect::Act,
-        example: "last --step e12",
-    };
+    const SPEC: Spec = Spec { name: "redact", route: None, effect: Effect::Manage, example: "last --step e12" };
     type Output = RedactOutput;
 
     async fn run(self, call: &Call) -> Result<RedactOutput> {

@@ -1,41 +1,73 @@
 //! Commands with their types erased, so that they fit in one table.
 
+use std::{
+    collections::HashMap,
+    path::PathBuf,
+    sync::{LazyLock, OnceLock},
+};
+
 use clap::ArgMatches;
 use futures_util::{
     FutureExt,
     future::{BoxFuture, LocalBoxFuture},
 };
-use serde_json::{Value, json};
+use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
+use serde_json::{Map, Value, json};
 
-use super::{COMMANDS, Call, Command, Spec};
+use super::{COMMANDS, Call, Command, Interface, Spec};
 use crate::{
     error::{Context, Error, ErrorCode, Result},
     home::Home,
-    ipc::Request,
 };
 
 pub struct Entry {
     pub spec: Spec,
-    pub input_schema: fn() -> schemars::Schema,
-    pub output_schema: fn() -> schemars::Schema,
+    pub tool: Option<&'static str>,
+    pub tool_omits: &'static [&'static str],
+    pub media: &'static [(&'static str, &'static [u8])],
+    pub output_schema: fn(&mut SchemaGenerator) -> schemars::Schema,
     pub add_arguments: fn(clap::Command) -> clap::Command,
     pub invoke: for<'a> fn(&'a ArgMatches, &'a Home, bool) -> LocalBoxFuture<'a, Result<()>>,
+    pub adapt_rest: fn(&mut Map<String, Value>),
+    pub adapt_tool: fn(&mut Map<String, Value>),
+    pub tool_output: fn(Value) -> serde_json::Result<ToolOutput>,
+    make_input_schema: fn() -> schemars::Schema,
     run: fn(Value, Call) -> BoxFuture<'static, Result<Value>>,
+}
+
+/// A command's output as a model gets it.
+pub struct ToolOutput {
+    pub text: String,
+    /// A file and its content type.
+    pub image: Option<(PathBuf, String)>,
 }
 
 impl Entry {
     pub(super) const fn of<C: Command>() -> Self {
         Self {
             spec: C::SPEC,
-            input_schema: || schemars::schema_for!(C),
-            output_schema: || schemars::schema_for!(C::Output),
+            tool: C::TOOL,
+            tool_omits: C::TOOL_OMITS,
+            media: C::MEDIA,
+            output_schema: C::Output::json_schema,
             add_arguments: C::augment_args,
             invoke: |arguments, home, json| {
                 let input = C::from_arg_matches(arguments).context(ErrorCode::InvalidInput, C::SPEC.name);
                 async move { input?.invoke(home, json).await }.boxed_local()
             },
+            adapt_rest: C::adapt_rest,
+            adapt_tool: C::adapt_tool,
+            tool_output: |output| {
+                let output = serde_json::from_value(output)?;
+                Ok(ToolOutput { text: C::render_tool(&output), image: C::image(&output) })
+            },
+            make_input_schema: || {
+                let settings = SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
+                settings.into_generator().into_root_schema_for::<C>()
+            },
             run: |input, call| {
-                let input = serde_json::from_value::<C>(input).context(ErrorCode::InvalidInput, C::SPEC.name);
+                let input = serde_path_to_error::deserialize::<_, C>(input);
+                let input = input.context(ErrorCode::InvalidInput, C::SPEC.name);
                 async move { Ok(json!(input?.run(&call).await?)) }.boxed()
             },
         }
@@ -44,13 +76,50 @@ impl Entry {
     pub fn named(name: &str) -> Option<&'static Self> {
         COMMANDS.iter().find(|entry| entry.spec.name == name)
     }
+
+    /// Whole in itself, with no references.
+    pub fn input_schema(&self) -> &'static schemars::Schema {
+        static SCHEMAS: LazyLock<HashMap<&str, OnceLock<schemars::Schema>>> =
+            LazyLock::new(|| COMMANDS.iter().map(|entry| (entry.spec.name, OnceLock::new())).collect());
+        SCHEMAS[self.spec.name].get_or_init(self.make_input_schema)
+    }
+
+    /// The schema of each field of the input.
+    pub fn fields(&self) -> &'static Map<String, Value> {
+        static NONE: LazyLock<Map<String, Value>> = LazyLock::new(Map::new);
+        self.input_schema().get("properties").and_then(Value::as_object).unwrap_or(&NONE)
+    }
+
+    /// A misspelt field would otherwise be dropped in silence, and the command would do something else.
+    fn check_fields(&self, input: &Value) -> Result<()> {
+        let fields = self.fields();
+        let is_known = |name: &str| fields.contains_key(name) || (name == "ref" && fields.contains_key("selector"));
+        let Some(unknown) = input.as_object().and_then(|input| input.keys().find(|name| !is_known(name))) else {
+            return Ok(());
+        };
+        let known: Vec<_> = fields.keys().map(String::as_str).collect();
+        let known = if known.is_empty() { "none".into() } else { known.join(", ") };
+        let message = format!("`{}` has no field {unknown:?}; it takes {known}", self.spec.name);
+        Err(Error::new(ErrorCode::InvalidInput, message))
+    }
+}
+
+/// Runs a command as a task of its own, so that a caller who leaves cannot cut it off halfway.
+pub fn start(command: String, input: Value, call: Call) -> impl Future<Output = Result<Value>> + Send + Unpin {
+    tokio::spawn(async move { dispatch(&command, input, call).await })
+        .map(|ended| ended.context(ErrorCode::Internal, "the command crashed; please report this").flatten())
 }
 
 /// The one way into a command, whichever interface the request came through.
-pub async fn dispatch(request: Request, call: Call) -> Result<Value> {
-    let entry = Entry::named(&request.command).ok_or_else(|| {
-        let message = format!("the daemon does not know {:?}; run `tabtrace shutdown` and try again", request.command);
+async fn dispatch(command: &str, input: Value, call: Call) -> Result<Value> {
+    let entry = Entry::named(command).ok_or_else(|| {
+        let message = format!("the daemon does not know {command:?}; run `tabtrace shutdown` and try again");
         Error::new(ErrorCode::VersionMismatch, message)
     })?;
-    (entry.run)(request.input, call).await
+    if entry.spec.route.is_none() && call.interface != Interface::Cli {
+        let message = format!("`{command}` is for the shell alone; run `tabtrace {command}` there");
+        return Err(Error::new(ErrorCode::NotPermitted, message));
+    }
+    entry.check_fields(&input)?;
+    (entry.run)(input, call).await
 }

@@ -26,8 +26,7 @@ pub struct Delete {
 }
 
 impl Command for Delete {
-    const SPEC: Spec =
-        Spec { name: "delete", route: ("DELETE", "/sessions/{id}"), effect: Effect::Act, example: "last" };
+    const SPEC: Spec = Spec { name: "delete", route: None, effect: Effect::Manage, example: "last" };
     type Output = SessionSummary;
 
     async fn run(self, call: &Call) -> Result<SessionSummary> {
@@ -89,12 +88,8 @@ pub struct PruneOutput {
 }
 
 impl Command for Prune {
-    const SPEC: Spec = Spec {
-        name: "prune",
-        route: ("POST", "/prune"),
-        effect: Effect::Act,
-        example: "--older-than 30d --keep 20 --dry-run",
-    };
+    const SPEC: Spec =
+        Spec { name: "prune", route: None, effect: Effect::Manage, example: "--older-than 30d --keep 20 --dry-run" };
     type Output = PruneOutput;
 
     async fn run(self, call: &Call) -> Result<PruneOutput> {

@@ -18,7 +18,7 @@ pub struct SchemaOutput {
 
 impl Command for Schema {
     const SPEC: Spec =
-        Spec { name: "schema", route: ("GET", "/schema"), effect: Effect::Read, example: "> trace.schema.json" };
+        Spec { name: "schema", route: Some(("GET", "/schema")), effect: Effect::Read, example: "> trace.schema.json" };
     type Output = SchemaOutput;
 
     async fn run(self, _: &Call) -> Result<SchemaOutput> {

@@ -61,7 +61,8 @@ pub struct ShowOutput {
 }
 
 impl Command for Show {
-    const SPEC: Spec = Spec { name: "show", route: ("GET", "/sessions/{id}"), effect: Effect::Read, example: "last" };
+    const SPEC: Spec =
+        Spec { name: "show", route: Some(("GET", "/sessions/{id}")), effect: Effect::Read, example: "last" };
     type Output = ShowOutput;
 
     async fn run(self, call: &Call) -> Result<ShowOutput> {

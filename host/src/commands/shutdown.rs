@@ -23,7 +23,7 @@ pub struct ShutdownOutput {
 }
 
 impl Command for Shutdown {
-    const SPEC: Spec = Spec { name: "shutdown", route: ("POST", "/shutdown"), effect: Effect::Act, example: "" };
+    const SPEC: Spec = Spec { name: "shutdown", route: None, effect: Effect::Manage, example: "" };
     type Output = ShutdownOutput;
 
     /// The daemon ends once this answer has been sent.

@@ -29,7 +29,7 @@ pub struct StatsOutput {
 }
 
 impl Command for Stats {
-    const SPEC: Spec = Spec { name: "stats", route: ("GET", "/stats"), effect: Effect::Read, example: "last" };
+    const SPEC: Spec = Spec { name: "stats", route: Some(("GET", "/stats")), effect: Effect::Read, example: "last" };
     type Output = StatsOutput;
 
     async fn run(self, call: &Call) -> Result<StatsOutput> {

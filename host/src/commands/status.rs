@@ -36,7 +36,8 @@ pub struct ProfileStatus {
 }
 
 impl Command for Status {
-    const SPEC: Spec = Spec { name: "status", route: ("GET", "/status"), effect: Effect::Read, example: "--json" };
+    const SPEC: Spec =
+        Spec { name: "status", route: Some(("GET", "/status")), effect: Effect::Read, example: "--json" };
     type Output = StatusOutput;
 
     async fn run(self, call: &Call) -> Result<StatusOutput> {

@@ -43,7 +43,7 @@ pub struct TailOutput {
 }
 
 impl Command for Tail {
-    const SPEC: Spec = Spec { name: "tail", route: ("GET", "/tail"), effect: Effect::Read, example: "last -n 50" };
+    const SPEC: Spec = Spec { name: "tail", route: None, effect: Effect::Read, example: "last -n 50" };
     type Output = TailOutput;
 
     /// Streams one trace line at a time. An empty piece says that no recording has begun yet.

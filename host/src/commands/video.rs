@@ -122,8 +122,8 @@ impl VideoState {
 impl Command for VideoStart {
     const SPEC: Spec = Spec {
         name: "video start",
-        route: ("POST", "/video/start"),
-        effect: Effect::Act,
+        route: Some(("POST", "/video/start")),
+        effect: Effect::Manage,
         example: "--max-width 1920 --max-height 1080 --key-frame-count 8",
     };
     type Output = VideoState;
@@ -150,7 +150,7 @@ pub struct VideoStatus {
 }
 
 impl Command for VideoStatus {
-    const SPEC: Spec = Spec { name: "video status", route: ("GET", "/video"), effect: Effect::Read, example: "" };
+    const SPEC: Spec = Spec { name: "video status", route: Some(("GET", "/video")), effect: Effect::Read, example: "" };
     type Output = VideoState;
 
     /// Tells of the video that `video stop` would end.
@@ -192,7 +192,8 @@ pub struct VideoStopOutput {
 }
 
 impl Command for VideoStop {
-    const SPEC: Spec = Spec { name: "video stop", route: ("POST", "/video/stop"), effect: Effect::Act, example: "" };
+    const SPEC: Spec =
+        Spec { name: "video stop", route: Some(("POST", "/video/stop")), effect: Effect::Manage, example: "" };
     type Output = VideoStopOutput;
 
     async fn run(self, call: &Call) -> Result<VideoStopOutput> {

@@ -9,8 +9,7 @@ use tokio::{
 
 use super::{Daemon, GREETING_DEADLINE};
 use crate::{
-    commands::{self, Call, Command, Shutdown},
-    error::{Context, ErrorCode},
+    commands::{self, Call, Command, Interface, Shutdown},
     ipc::{Connection, Request, Response},
 };
 
@@ -19,10 +18,11 @@ const HEARTBEAT: Duration = Duration::from_secs(5);
 pub async fn serve(daemon: Arc<Daemon>, connection: Connection, stream_url: Option<String>) -> io::Result<()> {
     let Connection { mut reader, mut writer } = connection;
     let request: Request = timeout(GREETING_DEADLINE, reader.message()).await??;
-    let stops_daemon = request.command == Shutdown::SPEC.name;
+    let interface = if request.mcp { Interface::Mcp } else { Interface::Cli };
+    let stops_daemon = request.command == Shutdown::SPEC.name && interface == Interface::Cli;
     let (sink, mut data) = mpsc::channel(1);
-    // Its own task, so that a caller who leaves cannot cut a command off halfway.
-    let running = tokio::spawn(commands::dispatch(request, Call { daemon: daemon.clone(), stream_url, sink }));
+    let call = Call { daemon: daemon.clone(), interface, stream_url, sink };
+    let running = commands::start(request.command, request.input, call);
     let answered = async {
         let mut heartbeat = interval_at(Instant::now() + HEARTBEAT, HEARTBEAT);
         loop {
@@ -35,8 +35,7 @@ pub async fn serve(daemon: Arc<Daemon>, connection: Connection, stream_url: Opti
                 }
             }
         }
-        let result = running.await.context(ErrorCode::Internal, "the command crashed; please report this");
-        writer.message(&Response::Done(result.flatten())).await
+        writer.message(&Response::Done(running.await)).await
     };
     let answered = answered.await;
     if stops_daemon {

@@ -41,6 +41,9 @@ pub struct Admission {
 pub struct Request {
     pub command: String,
     pub input: Value,
+    /// The sender is `tabtrace mcp`, which asks for a model and not for the person at the shell.
+    #[serde(default)]
+    pub mcp: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

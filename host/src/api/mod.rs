@@ -1,0 +1,3 @@
+//! The interfaces for programs, each derived from the registry.
+
+pub mod reply;
