@@ -16,7 +16,8 @@ const LIKELY_HOSTS = "div:empty, span:empty, section:empty, main:empty";
 const REVEALING_ATTRIBUTES = ["class", "style", "hidden", "open", "aria-expanded", "aria-hidden", "data-state"];
 const MAX_FRAMES = 50;
 const MAX_BARE_HOSTS = 500;
-const MAX_LISTED = 100;
+/** The worker remembers no more than this. */
+const MAX_LISTED = 500;
 const DELAY_MS = 30;
 
 /** @type {WeakSet<Node>} */
@@ -96,8 +97,8 @@ export function catchUp() {
 
   reportFields(fields);
   listed.forEach(guardText);
-  const texts = listed.slice(0, MAX_LISTED).map((element) => textOf(element)?.trim().slice(0, 1000) ?? "");
-  if (texts.some(Boolean)) post("listed", { texts });
+  const texts = [...new Set(listed.map((element) => textOf(element)?.trim().slice(0, 1000)))].filter(Boolean);
+  if (texts.length > 0) post("listed", { texts: texts.slice(0, MAX_LISTED) });
   if (framesChanged) post("frames", { frames: [...frames].map(frameFacts) });
 }
 

@@ -79,3 +79,21 @@ export function findAll(scope, selector) {
   const below = [...queryAll(scope, selector)];
   return scope instanceof Element && matches(scope, selector) ? [scope, ...below] : below;
 }
+
+/**
+ * Whether the element, or one below it in the same tree, matches.
+ * @type {(element: Element, selector: string) => boolean}
+ */
+export const holds = (element, selector) => matches(element, selector) || Element.prototype.querySelector.call(element, selector) !== null;
+
+/**
+ * The list is lazy, so a look at its beginning costs the same on a page of any size.
+ * @type {(element: Element, tag: string) => HTMLCollectionOf<Element>}
+ */
+export const descendantsOf = (element, tag) => Element.prototype.getElementsByTagName.call(element, tag);
+
+/** @type {(element: Element) => boolean} */
+export const isFloating = (element) => ["absolute", "fixed"].includes(getComputedStyle(element).position);
+
+/** @type {(a: DOMRect, b: DOMRect) => number} */
+export const gapBetween = (a, b) => Math.round(Math.max(0, a.left - b.right, b.left - a.right, a.top - b.bottom, b.top - a.bottom));

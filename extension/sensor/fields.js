@@ -1,19 +1,22 @@
 // Facts about everything that takes a value, from which the worker tells which fields are secret.
 
-import { findAll, isEditable, matches, previousSiblingOf } from "./dom.js";
+import { closest, isEditable, matches } from "./dom.js";
 import { guardUntilJudged } from "./guard.js";
+import { Labels, groupLabelsOf, texts } from "./labels.js";
 import { post } from "./link.js";
-import { idOf, isListed, lineOf } from "./nodes.js";
+import { idOf, isListed, lineOf, parentOf } from "./nodes.js";
+import { rowOf } from "./rows.js";
+import { ariaSliderValue } from "./widgets.js";
 
 export const FIELDS = "input, textarea, select, [contenteditable]:not([contenteditable=false])";
 
 const NOT_FIELDS = ["hidden", "checkbox", "radio", "file", "button", "submit", "reset", "image"];
 const MAX_VALUE = 50_000;
-const MAX_LABEL = 200;
+const MAX_OPTIONS = 100;
 const MAX_FOLLOWED = 2000;
 
-/** @type {WeakSet<Element>} */
-const passwords = new WeakSet();
+/** Kept in the extension's own world, so that the next recording still knows a password that has been revealed. */
+const passwords = (/** @type {{ passwords?: WeakSet<Element> }} */ (globalThis).passwords ??= new WeakSet());
 /**
  * The value that the worker was last told of.
  * @type {Map<HTMLElement, string>}
@@ -44,29 +47,36 @@ export function fieldOf(element) {
  */
 export function valueOf(field) {
   const isControl = matches(field, "input, textarea, select");
-  const value = isControl ? /** @type {HTMLInputElement} */ (field).value : field.innerText.replace(/\n+$/, "");
+  const value = isControl ? /** @type {HTMLInputElement} */ (field).value : (ariaSliderValue(field) ?? field.innerText.replace(/\n+$/, ""));
   return value.slice(0, MAX_VALUE);
 }
 
 /** @param {HTMLElement} field */
-export function factsOf(field) {
+export function factsOf(field, labels = new Labels()) {
   const input = field instanceof HTMLInputElement ? field : null;
   if (input?.type === "password") passwords.add(field);
   const attributes = (/** @type {string[]} */ ...names) => names.map((name) => field.getAttribute(name));
   const value = valueOf(field);
   if (followed.size < MAX_FOLLOWED || followed.has(field) || passwords.has(field)) followed.set(field, value);
+  const kind = ariaSliderValue(field) === null ? "editor" : "range";
+  const [own, form] = [labels.own(field), input?.form ?? closest(field, "form")];
   return {
     node: idOf(field),
-    type: input?.type ?? (matches(field, "textarea, select") ? field.localName : "editor"),
+    type: input?.type ?? (matches(field, "textarea, select") ? field.localName : kind),
     autocomplete: field.getAttribute("autocomplete") ?? "",
-    identifiers: texts(attributes("name", "id", "data-testid")),
-    labels: texts([...labelsOf(field), ...attributes("aria-label", "placeholder", "title")]),
+    identifiers: texts(attributes("name", "id")),
+    test_id: texts(attributes("data-testid")).join(),
+    labels: own,
+    hints: texts(attributes("placeholder", "title")),
+    text_before: own.length > 0 ? "" : labels.textBefore(field),
+    form: form ? idOf(form) : 0,
     value,
     max_length: input && input.maxLength > 0 ? input.maxLength : null,
     was_password: passwords.has(field),
     masked: !["none", ""].includes(getComputedStyle(field).getPropertyValue("-webkit-text-security")),
     listed: isListed(field),
-    row: input ? rowOf(input) : [],
+    row: input && rowOf(input, labels),
+    ...(field instanceof HTMLSelectElement && listFacts(field, labels)),
   };
 }
 
@@ -77,7 +87,8 @@ export function factsOf(field) {
 export function reportFields(elements) {
   const fields = elements.filter((element) => fieldOf(element) === element);
   if (fields.length === 0) return;
-  const n = post("fields", { fields: /** @type {HTMLElement[]} */ (fields).map(factsOf) });
+  const labels = new Labels();
+  const n = post("fields", { fields: /** @type {HTMLElement[]} */ (fields).map((field) => factsOf(field, labels)) });
   for (const field of fields) guardUntilJudged(field, n);
 }
 
@@ -94,41 +105,16 @@ export function reportSilentChanges(except) {
   reportFields(changed);
 }
 
-/**
- * @param {(string | null | undefined)[]} candidates
- * @returns {string[]}
- */
-function texts(candidates) {
-  return candidates.map((text) => text?.trim().slice(0, MAX_LABEL) ?? "").filter(Boolean);
+/** The fields that are in the document now. */
+export function followedIds() {
+  return [...followed.keys()].filter((field) => field.isConnected).map(idOf);
 }
 
 /**
- * The field's labels or, if it has none, the text just before it, which a person takes for one.
- * @param {HTMLElement} field
- * @returns {(string | null | undefined)[]}
+ * @param {HTMLSelectElement} select
+ * @param {Labels} labels
  */
-function labelsOf(field) {
-  const root = /** @type {Document | ShadowRoot} */ (field.getRootNode());
-  const referenced = (field.getAttribute("aria-labelledby") ?? "").split(/\s+/).map((id) => root.getElementById?.(id));
-  const labels = [...(/** @type {HTMLInputElement} */ (field).labels ?? []), ...referenced].filter(Boolean);
-  const host = root instanceof ShadowRoot ? ["label", "name"].map((name) => root.host.getAttribute(name)) : [];
-  if (labels.length > 0 || field.hasAttribute("aria-label")) return [...labels.map((label) => label?.textContent), ...host];
-  for (const around of lineOf(field).slice(0, 3)) {
-    let before = previousSiblingOf(around);
-    while (before instanceof Comment || (before instanceof Text && !before.data.trim())) before = before.previousSibling;
-    if (before instanceof Element && findAll(before, `${FIELDS}, button, a, h1, h2, script, style`).length > 0) break;
-    if (before) return (before.textContent ?? "").trim().length <= 60 ? [before.textContent, ...host] : host;
-  }
-  return host;
-}
-
-/**
- * @param {HTMLInputElement} input
- * @returns {string[]}
- */
-function rowOf(input) {
-  if (input.maxLength < 1 || input.maxLength > 4) return [];
-  const rows = lineOf(input).slice(1, 4).map((around) => findAll(around, `input[maxlength="${input.maxLength}"]`));
-  const row = rows.find((boxes) => boxes.length >= 4) ?? [];
-  return row.length <= 12 ? row.map((box) => /** @type {HTMLInputElement} */ (box).value) : [];
+function listFacts(select, labels) {
+  const lengths = Array.prototype.slice.call(select.options, 0, MAX_OPTIONS).map((option) => option.label.trim().length);
+  return { option_lengths: lengths, group: texts([...groupLabelsOf(select), labels.textBefore(parentOf(select) ?? select)]) };
 }

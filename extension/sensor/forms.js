@@ -8,6 +8,7 @@ import { post } from "./link.js";
 import { on, onTrusted, subjectOf } from "./listen.js";
 import { lineOf } from "./nodes.js";
 import { spotAt } from "./page.js";
+import { promptOf } from "./widgets.js";
 
 const MAX_CHOSEN = 100;
 
@@ -73,5 +74,6 @@ function firstSight(event) {
 function reportChoice(select, trusted) {
   endEdit();
   const chosen = [...select.selectedOptions].slice(0, MAX_CHOSEN).map(({ value, label }) => ({ value, text: label }));
-  post("select", { spot: spotAt(select), field: factsOf(select), chosen, multiple: select.multiple, trusted });
+  const prompt = trusted ? null : promptOf(select);
+  post("select", { spot: spotAt(select), field: factsOf(select), chosen, multiple: select.multiple, trusted, prompt });
 }

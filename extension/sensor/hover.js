@@ -2,7 +2,8 @@
 
 import { capture } from "./capture.js";
 import { onChanges } from "./census.js";
-import { boxOf, isConnected, previousOf } from "./dom.js";
+import { boxOf, gapBetween, isConnected, isFloating, previousOf } from "./dom.js";
+import { floatersInView, noteChanged } from "./floaters.js";
 import { hasUnreadableStyles, isShownByHover } from "./hover-rules.js";
 import { onTrusted, subjectOf } from "./listen.js";
 import { lineOf, parentOf } from "./nodes.js";
@@ -17,7 +18,7 @@ const MAX_DELAY_MS = 1000;
  * @property {number} at
  * @property {number} sinceAction
  * @property {boolean} isDirect The node itself was inserted or restyled, as opposed to given a class.
- * @typedef {{ element: Element, at: number, changes: Map<Node, Change> }} Visit
+ * @typedef {{ element: Element, at: number, inView: Element[], changes: Map<Node, Change> }} Visit
  */
 
 /** @type {Visit[]} */
@@ -27,7 +28,7 @@ let lastAction = { element: null, at: 0 };
 
 export function listenToHovering() {
   onTrusted("pointerover", (event) => {
-    trail.push({ element: subjectOf(event), at: Date.now(), changes: new Map() });
+    trail.push({ element: subjectOf(event), at: Date.now(), inView: floatersInView(), changes: new Map() });
     if (trail.length > MAX_TRAIL) trail.shift();
   });
   for (const type of /** @type {const} */ (["pointerdown", "keydown"])) {
@@ -37,6 +38,7 @@ export function listenToHovering() {
     });
   }
   onChanges((records) => {
+    for (const record of records.slice(0, MAX_CHANGES)) noteChanged(record.target);
     const [visit, at] = [trail.at(-1), Date.now()];
     if (!visit || at - visit.at > MAX_DELAY_MS) return;
     for (const record of records.slice(0, MAX_CHANGES)) {
@@ -57,11 +59,11 @@ export function revealsOf(pressed) {
   const around = lineOf(pressed).filter((node) => node !== document.body && node !== document.documentElement);
   return around.reverse().flatMap((shown) => {
     const visits = trail.filter((visit) => isConnected(visit.element) && !lineOf(visit.element).includes(shown));
-    const floating = ["absolute", "fixed"].includes(getComputedStyle(shown).position);
+    const floating = isFloating(shown);
     const found = byStyleSheet(shown, visits) ?? byScript(shown, visits, floating) ?? (floating && byLayout(shown, visits));
     if (!found) return [];
     const { element, ...evidence } = found;
-    return [{ ...evidence, floating, gap: gapBetween(element, shown), capture: capture(element) }];
+    return [{ ...evidence, floating, gap: gapTo(element, shown), capture: capture(element) }];
   });
 }
 
@@ -85,10 +87,12 @@ function byStyleSheet(shown, visits) {
 function byScript(shown, visits, floating) {
   // A menu also opens when its item, its wrapper or its button gets a class or a state.
   const holders = [...lineOf(shown).slice(0, 3), previousOf(shown)].filter((node) => node !== document.body);
-  for (const { element, at, changes } of visits.toReversed()) {
+  const floater = lineOf(shown).find(isFloating);
+  for (const { element, at, inView, changes } of visits.toReversed()) {
+    if (floater && inView.includes(floater) && !lineOf(element).includes(floater)) continue;
     const own = changes.get(shown);
     const change = floating ? holders.map((node) => node && changes.get(node)).find(Boolean) : own?.isDirect && own;
-    if (!change || gapBetween(element, shown) === null) continue;
+    if (!change || gapTo(element, shown) === null) continue;
     return { by: "script", element, ts: at, delay_ms: change.at - at, since_action_ms: Math.min(change.sinceAction, 60_000) };
   }
   return null;
@@ -114,8 +118,6 @@ function byLayout(shown, visits) {
  * @param {Element} b
  * @returns {number | null}
  */
-function gapBetween(a, b) {
-  if (a === document.body || a === document.documentElement) return null;
-  const [p, q] = [boxOf(a), boxOf(b)];
-  return Math.round(Math.max(0, p.left - q.right, q.left - p.right, p.top - q.bottom, q.top - p.bottom));
+function gapTo(a, b) {
+  return a === document.body || a === document.documentElement ? null : gapBetween(boxOf(a), boxOf(b));
 }

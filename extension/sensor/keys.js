@@ -18,6 +18,9 @@ export function modifiersOf(event) {
 }
 
 export function listenToKeys() {
+  // The keys that close a tab never reach its page. What can be told is that a script closed it.
+  // `closed` is set just after this event, and by `pagehide` the browser has already reported the tab gone.
+  if (window === top) onTrusted("beforeunload", () => queueMicrotask(() => window.closed && post("scripted_close")));
   onTrusted("keydown", (event) => {
     if (event.isComposing || event.keyCode === IME_KEY_CODE || NEVER_ALONE.includes(event.key)) return;
     const element = subjectOf(event);

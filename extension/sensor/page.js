@@ -4,6 +4,9 @@ import { capture } from "./capture.js";
 import { framePath, prepareFor } from "./census.js";
 import { boxOf, matches } from "./dom.js";
 import { reportSilentChanges } from "./fields.js";
+import { guardUntilJudged } from "./guard.js";
+import { keypadAt } from "./keypad.js";
+import { post } from "./link.js";
 import { idOf, isListed, lineOf, listedIn } from "./nodes.js";
 
 const HEADINGS = "h1, h2, h3, [role=heading]";
@@ -45,10 +48,22 @@ export function pageFacts() {
 export function spotAt(element) {
   prepareFor(element);
   reportSilentChanges(element);
-  const spot = { capture: capture(element), page: pageFacts(), path: framePath() };
+  const spot = { capture: capture(element), page: pageFacts(), path: framePath(), keypad: reportKeypad(element) };
   toggle = lineOf(element).find((node) => matches(node, "[aria-checked]")) ?? toggle;
   lastSpot = { element, place: placeOf(element) };
   return spot;
+}
+
+/**
+ * Has the worker judge the pad that the element is a key of, if any.
+ * @param {Element} element
+ */
+function reportKeypad(element) {
+  const found = keypadAt(element);
+  if (!found) return null;
+  const { key, ...keypad } = found.facts;
+  guardUntilJudged(found.pad, post("keypad", { ...keypad, headings: visibleTexts(HEADINGS).map(({ text }) => text) }));
+  return { pad: keypad.node, key };
 }
 
 /** @param {Element} element */

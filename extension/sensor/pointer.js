@@ -31,6 +31,12 @@ export function listenToPointer() {
     press = null;
     post("release", { at: pointOf(event), over: over && capture(over), selected });
   });
+  // A dialog or a menu of the browser's has swallowed the release.
+  onTrusted("pointermove", (event) => {
+    if (!press || press.isDragging || event.buttons !== 0) return;
+    post("release", { at: { x: Math.round(press.x), y: Math.round(press.y) } });
+    press = null;
+  });
   // The browser takes the pointer over, for a native drag or for scrolling by touch.
   onTrusted("pointercancel", () => press && !press.isDragging && post("cancel"));
   onTrusted("dragstart", () => press && (press.isDragging = true));

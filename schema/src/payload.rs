@@ -202,7 +202,7 @@ pub enum TypeSource {
     Paste,
     Ime,
     Autofill,
-    /// A slider, or the browser's date or colour picker.
+    /// A slider, a date or colour picker, or a keypad on the page.
     Picker,
     /// The page, or another extension such as a password manager.
     Script,

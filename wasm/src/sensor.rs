@@ -7,7 +7,7 @@ use crate::{
     antibot,
     capture::{Capture, NodeId},
     pixels::Report,
-    secrets::Field,
+    secrets::{Field, Keypad},
 };
 
 pub const PORT_NAME: &str = "sensor";
@@ -74,6 +74,7 @@ pub enum Input {
     Listed {
         texts: Vec<String>,
     },
+    Keypad(Keypad),
     Frames {
         frames: Vec<Frame>,
     },
@@ -123,6 +124,8 @@ pub enum Input {
     },
     /// A script is reloading the page or going through its history.
     ScriptedNavigation,
+    /// A script is closing the tab.
+    ScriptedClose,
     /// The sensor threw while it handled an event.
     Failure,
     /// The sensor's queue was full.
@@ -138,6 +141,14 @@ pub struct Spot {
     pub page: Page,
     /// The position of the frame in each document above it, outermost first.
     pub path: Vec<i32>,
+    pub keypad: Option<PadKey>,
+}
+
+/// A key of a `Keypad`, which has been reported just before.
+#[derive(Deserialize)]
+pub struct PadKey {
+    pub pad: NodeId,
+    pub key: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -245,7 +256,7 @@ pub struct Edit {
     pub previous: Option<String>,
     /// Left out while a burst of edits to one field goes on.
     pub spot: Option<Spot>,
-    /// The event's `inputType`.
+    /// The event's `inputType`, or `slide` for a slider that a press or a key moved with no event.
     pub how: String,
     pub trusted: bool,
     /// A key, a paste or an IME came just before it.
@@ -253,6 +264,17 @@ pub struct Edit {
     pub composing: bool,
     pub autofilled: bool,
     pub visible: bool,
+    pub prompt: Option<Prompt>,
+}
+
+/// How the person's last press or key stands to a field that a script has changed.
+#[derive(Clone, Copy, Deserialize)]
+pub struct Prompt {
+    pub ms: i64,
+    /// It was on the element that is drawn in place of the field.
+    pub on_stand_in: bool,
+    /// It was in a floating panel, entered straight from the field and this many pixels from it.
+    pub popup_gap: Option<i32>,
 }
 
 #[derive(Deserialize)]
@@ -262,4 +284,5 @@ pub struct Select {
     pub chosen: Vec<Choice>,
     pub multiple: bool,
     pub trusted: bool,
+    pub prompt: Option<Prompt>,
 }

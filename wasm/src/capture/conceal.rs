@@ -18,13 +18,19 @@ const STRUCTURAL: &[&str] = &[
     "aria-selected", "aria-expanded", "aria-haspopup", "aria-labelledby",
 ];
 
+/// Their values come from HTML's vocabulary, so a password that equals one does so by chance.
+const ENUMERATED: &[&str] = &["type", "autocomplete", "role", "inputmode", "method"];
+
+/// Attributes that a person reads.
+const READ: &[&str] = &["aria-label", "aria-placeholder", "placeholder", "title", "alt", "label", "value"];
+
 /// A control's name says what it asks for, not what it holds, so a secret control keeps these, and its test ids.
 const NAMING: &[&str] = &["aria-label", "aria-placeholder", "placeholder", "title"];
 
 impl Capture {
     /// Replaces all that listed elements, password inputs and those for which `is_secret` holds show or contain, and
-    /// passes every other text and attribute through `scrub`.
-    pub fn conceal(&mut self, is_secret: impl Fn(NodeId) -> bool, scrub: impl Fn(&str) -> String) {
+    /// passes every other text and attribute through `scrub`, which is told whether a person reads it.
+    pub fn conceal(&mut self, is_secret: impl Fn(NodeId) -> bool, scrub: impl Fn(&str, bool) -> String) {
         for place in 0..self.nodes.len() {
             let Some(element) = Element::at(self, place) else { continue };
             let secret = element.node().listed
@@ -40,17 +46,17 @@ impl Capture {
     }
 }
 
-fn conceal_node(node: &mut Node, keeps_name: bool, scrub: &impl Fn(&str) -> String) {
+fn conceal_node(node: &mut Node, keeps_name: bool, scrub: &impl Fn(&str, bool) -> String) {
     let secret = node.concealed;
-    let clean = |text: &str, hide: bool| match text.trim() {
+    let clean = |text: &str, hide: bool, is_read: bool| match text.trim() {
         "" => text.to_owned(),
         _ if hide => REDACTED.to_owned(),
-        _ => scrub_cut(text, scrub),
+        _ => scrub_cut(text, &|text| scrub(text, is_read)),
     };
-    for (name, value) in &mut node.attrs {
+    for (name, value) in node.attrs.iter_mut().filter(|(name, _)| !ENUMERATED.contains(&name.as_str())) {
         let name = name.as_str();
         let kept = STRUCTURAL.contains(&name) || (keeps_name && (NAMING.contains(&name) || name.starts_with("data-")));
-        let cleaned = clean(value, secret && !kept);
+        let cleaned = clean(value, secret && !kept, READ.contains(&name));
         if cleaned != *value {
             // The selector would no longer find the element.
             node.clues.retain(|clue| !clue.by.iter().any(|by| by == name));
@@ -61,7 +67,7 @@ fn conceal_node(node: &mut Node, keeps_name: bool, scrub: &impl Fn(&str) -> Stri
         node.children.iter_mut().filter_map(|child| if let Child::Text(text) = child { Some(text) } else { None });
     let generated = node.before.iter_mut().chain(&mut node.after).map(|generated| &mut generated.text);
     for text in texts.chain(generated).chain(&mut node.value) {
-        *text = clean(text, secret);
+        *text = clean(text, secret, true);
     }
 }
 

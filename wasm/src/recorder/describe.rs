@@ -33,11 +33,9 @@ pub struct Located {
     pub outcome: Outcome,
 }
 
-/// Chooses the element that a step is about: `Capture::subject` or `target::acted_on`.
-pub type Pick = fn(&Capture) -> NodeId;
-
 impl Recorder {
-    pub(super) fn locate(&self, at: At, spot: &mut Spot, pick: Pick) -> Located {
+    /// `pick` chooses the element that the step is about, as `Capture::subject` and `target::acted_on` do.
+    pub(super) fn locate(&self, at: At, spot: &mut Spot, pick: impl Fn(&Capture) -> NodeId) -> Located {
         let (node, mut target) = self.describe(at, &mut spot.capture, pick);
         target.frames = self.frames_around(at, &spot.path);
         let options = if at.is_secret { Vec::new() } else { target::options(&spot.capture, node) };
@@ -46,21 +44,41 @@ impl Recorder {
         Located { node, control: spot.capture.control_of(node), target, page, place, outcome: spot.page.outcome }
     }
 
-    pub(super) fn describe(&self, at: At, capture: &mut Capture, pick: Pick) -> (NodeId, Target) {
-        let secret_fields = self.documents.get(at.document).map(|document| &document.secret_fields);
-        let is_secret = |node| secret_fields.is_some_and(|fields| fields.contains_key(&node));
-        capture.conceal(is_secret, |text| self.redactor().text(text));
+    pub(super) fn describe(
+        &self,
+        at: At,
+        capture: &mut Capture,
+        pick: impl Fn(&Capture) -> NodeId,
+    ) -> (NodeId, Target) {
+        let document = self.documents.get(at.document);
+        let is_secret = |node| document.is_some_and(|document| document.secret_fields.contains_key(&node));
+        let is_off_record = |node| document.is_some_and(|document| document.field_memory.off_record.contains(&node));
+        let is_keypad = |node| document.is_some_and(|document| document.field_memory.keypads.contains_key(&node));
+        let redactor = self.redactor();
+        capture.conceal(
+            |node| (is_secret(node) && !is_keypad(node)) || is_off_record(node),
+            |text, is_read| if is_read { redactor.shown(text, at.document, at.ts) } else { redactor.text(text) },
+        );
         let node = pick(capture);
-        let target = target::describe(capture, node);
+        let mut target = target::describe(capture, node);
+        // Beside a secret field is where a page shows what it makes of the value, in forms that no search would find.
+        if is_secret(node) {
+            (target.text, target.context) = (None, None);
+        } else if capture.line(node).into_iter().any(is_keypad) {
+            target.context = None;
+        }
         (node, if at.is_secret { without_page_text(target) } else { target })
     }
 
     /// Text is scrubbed now as well as later, since a half-typed secret that it shows is known only now.
     pub(super) fn page_state(&self, at: At, page: &Page) -> PageState {
-        let texts = |texts: &[Text]| {
+        let texts = |texts: &[Text], document: &str| {
             let shown = |Text { text, listed }: &Text| match at.is_secret || *listed {
                 true => REDACTED.into(),
-                false => self.redactor().text(text).split_whitespace().collect::<Vec<_>>().join(" "),
+                false => {
+                    let text = self.redactor().shown(text, document, at.ts);
+                    text.split_whitespace().collect::<Vec<_>>().join(" ")
+                }
             };
             let mut texts: Vec<String> = texts.iter().take(MAX_PAGE_TEXTS).map(shown).collect();
             texts.dedup();
@@ -69,12 +87,14 @@ impl Recorder {
         let is_main = self.documents.get(at.document).is_none_or(|document| document.source.frame == 0);
         let tab = self.tabs.get(&at.tab).filter(|_| !is_main);
         let (url, title) = tab.map_or((&page.url, &page.title), |tab| (&tab.url, &tab.title));
-        let title = if is_main && at.is_secret { REDACTED.into() } else { self.page_text(url, title.clone()) };
+        let title = self.redactor().shown(title, at.document, at.ts);
+        let title = if is_main && at.is_secret { REDACTED.into() } else { self.page_text(url, title) };
         PageState {
             url: url.clone(),
             title,
-            headings: texts(&page.headings),
-            alerts: texts(&page.alerts),
+            headings: texts(&page.headings, at.document),
+            // An alert may answer a form on the page before.
+            alerts: texts(&page.alerts, ""),
             ..PageState::default()
         }
     }

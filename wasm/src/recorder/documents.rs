@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{Actor, FrameRef, Payload, Target, payload::AntibotDetected};
 
-use super::{Recorder, TabId, describe::Located};
+use super::{Recorder, TabId, describe::Located, fields::FieldMemory};
 use crate::{
     antibot,
     capture::NodeId,
-    secrets::{Field, Kind},
+    secrets::Kind,
     sensor::{Guard, Input, Order, Stamp},
 };
 
@@ -40,6 +40,7 @@ pub struct Document {
     has_failed: bool,
     /// A field that was ever secret stays so.
     pub secret_fields: BTreeMap<NodeId, Kind>,
+    pub field_memory: FieldMemory,
     pub frames: Vec<ChildFrame>,
     /// The field of the last edit that came with a copy of the page.
     pub edited: Option<Located>,
@@ -176,11 +177,13 @@ impl Recorder {
             // Secrets are learned during a pause too, as they may turn up again after it.
             Input::Fields { fields } => fields.iter().for_each(|field| self.learn(at, field, None)),
             Input::Listed { texts } => texts.iter().for_each(|text| self.known.learn(text, Kind::Listed, text, None)),
+            Input::Keypad(keypad) => self.judge_keypad(at, &keypad),
             Input::Frames { frames } => self.note_frames(at, frames),
             Input::State(state) => self.state_arrived(at, state),
             Input::Pong { asked } => self.flushed(at, asked),
             Input::ScriptedNavigation => self.tab(tab).is_scripting |= frame == 0,
-            Input::Edit(edit) if !self.is_on_at(at.ts) => self.learn(at, &edit.field, Some(at.ts)),
+            Input::ScriptedClose => self.tab(tab).is_closing_itself |= frame == 0,
+            Input::Edit(edit) if !self.is_on_at(at.ts) => self.edited_off_record(at, &edit),
             _ if !self.is_on_at(at.ts) => {}
             Input::Antibot { facts } => {
                 let changes = self.tab(tab).antibot.observe(frame, &facts);
@@ -213,28 +216,6 @@ impl Recorder {
     pub(super) fn flushed(&mut self, at: At, asked: i64) {
         let document = self.document(at.document);
         document.flushed = document.flushed.max(asked);
-    }
-
-    /// Whether the field is secret. If it is, it stays so.
-    pub(super) fn classify(&mut self, at: At, field: &Field) -> Option<Kind> {
-        let known = self.document(at.document).secret_fields.get(&field.node).copied();
-        let kind = known.or_else(|| field.secret_kind()).or_else(|| self.known.kind_of(&field.value));
-        self.document(at.document).secret_fields.extend(kind.map(|kind| (field.node, kind)));
-        kind.or(at.is_secret.then_some(Kind::Listed))
-    }
-
-    /// Remembers whatever secret the field holds.
-    pub(super) fn learn(&mut self, at: At, field: &Field, edited_at: Option<i64>) {
-        self.known.learn_cards_in(&field.value);
-        // A list's values are the page's own, and on a secret site so is what nobody typed.
-        let is_ours =
-            |kind: &Kind| field.kind != "select" && (*kind != Kind::Listed || field.listed || edited_at.is_some());
-        let Some(kind) = self.classify(at, field).filter(is_ours) else { return };
-        if field.row.is_empty() {
-            self.known.learn(&format!("{}/{}", at.document, field.node), kind, &field.value, edited_at);
-        } else {
-            self.known.learn(&format!("{}/row", at.document), kind, &field.row.concat(), edited_at);
-        }
     }
 
     pub(super) fn add_antibot(&mut self, tab: TabId, changes: Vec<AntibotDetected>, ts: i64) {

@@ -5,14 +5,24 @@ use tabtrace_schema::{
     payload::{Check, Choice, Select, Submit, Upload},
 };
 
-use super::{Recorder, documents::At, timeline::Action};
+use super::{Recorder, documents::At, pointer::MENU_GAP_PX, timeline::Action};
 use crate::{
     capture::Capture,
-    sensor::{self, Spot},
+    sensor::{self, Prompt, Spot},
 };
 
 /// A page may validate a form, or fetch a token, between the person's click and the submission or the file dialog.
 const GESTURE_MS: i64 = 2000;
+
+/// A widget sets its field this soon after the press or key that it answers.
+const WIDGET_MS: i64 = 500;
+
+impl Prompt {
+    /// Whether the person used the field's own widget, as opposed to something that has an effect on the field.
+    pub(super) fn is_by_widget(self) -> bool {
+        self.ms < WIDGET_MS && (self.on_stand_in || self.popup_gap.is_some_and(|gap| gap <= MENU_GAP_PX))
+    }
+}
 
 fn actor_of(is_trusted: bool) -> Actor {
     if is_trusted { Actor::Human } else { Actor::Page }
@@ -48,7 +58,7 @@ impl Recorder {
         }
         let Choice { value, text } = select.chosen.first().cloned().unwrap_or_default();
         let action = Action::Select(Select { value, text, redacted, chosen: select.multiple.then_some(select.chosen) });
-        let actor = actor_of(select.trusted);
+        let actor = actor_of(select.trusted || select.prompt.is_some_and(Prompt::is_by_widget));
         // Arrow keys and type-ahead pass through other options on their way.
         match self.timeline.recent(actor, 0, at.document) {
             Some(step) if matches!(step.action, Action::Select(_)) && step.runs_on(located.node, at.ts) => {

@@ -19,10 +19,15 @@ const CARET_KEYS: &[&str] = &["ArrowLeft", "ArrowRight", "Home", "End", "Insert"
 const LINE_KEYS: &[&str] = &["ArrowUp", "ArrowDown", "PageUp", "PageDown"];
 /// With Control or Meta, these edit a field's text, and the typing step has the outcome.
 const EDITING_LETTERS: &[&str] = &["a", "c", "v", "x", "y", "z"];
+const SLIDE: &str = "slide";
 const PICKERS: &[&str] = &["range", "color", "date", "datetime-local", "month", "week", "time", "number"];
 
 impl Recorder {
     pub(super) fn key_pressed(&mut self, at: At, mut press: sensor::Key) {
+        // The way from key to key would tell which they are.
+        if self.is_on_keypad(at, &press.spot) {
+            return;
+        }
         let is_secret = press.field.as_ref().is_some_and(|field| self.classify(at, field).is_some());
         let located = self.locate(at, &mut press.spot, Capture::subject);
         let is_picking =
@@ -46,17 +51,20 @@ impl Recorder {
 
     pub(super) fn edited(&mut self, at: At, mut edit: Edit) {
         let is_secret = self.classify(at, &edit.field).is_some();
-        // The copy of the page shows the value before this edit, so it is scrubbed before that value is superseded.
+        let (was_off_record, is_off_record) = self.holds_off_record(at, &edit);
+        self.learn(at, &edit.field, Some(at.ts));
         if let Some(spot) = &mut edit.spot {
-            self.known.learn_cards_in(&edit.field.value);
             self.document(at.document).edited = Some(self.locate(at, spot, Capture::subject));
         }
-        self.learn(at, &edit.field, Some(at.ts));
+        // The press on the keypad is the step.
+        if !edit.trusted && self.document(at.document).field_memory.is_from_keypad(&edit.field) {
+            return;
+        }
 
         let node = edit.field.node;
-        let shown = |value: &str| if is_secret && !value.is_empty() { REDACTED.to_owned() } else { value.to_owned() };
-        let source = source_of(&edit);
-        let typing = Type { value: shown(&edit.field.value), redacted: is_secret, source };
+        let shown = |value: &str, hide: bool| if hide && !value.is_empty() { REDACTED } else { value }.to_owned();
+        let (source, redacted) = (source_of(&edit), is_secret || is_off_record);
+        let typing = Type { value: shown(&edit.field.value, redacted), redacted, source };
         let actor = if source == TypeSource::Script { Actor::Page } else { Actor::Human };
         if actor == Actor::Page && !edit.visible {
             return;
@@ -70,14 +78,14 @@ impl Recorder {
             None => {
                 let located = self.document(at.document).edited.clone().filter(|located| located.node == node);
                 let Some(mut located) = located else { return };
-                located.page.value = edit.previous.as_deref().map(shown);
+                located.page.value = edit.previous.as_deref().map(|value| shown(value, is_secret || was_off_record));
                 self.add_step(at, actor, located, Action::Type(typing.clone()))
             }
         };
         let Some(step) = step else { return };
         step.reopen(at.ts);
         if is_secret {
-            step.before.value = step.before.value.as_deref().map(shown);
+            step.before.value = step.before.value.as_deref().map(|value| shown(value, true));
         }
         if edit.composing {
             step.phase = Phase::Composing;
@@ -91,10 +99,9 @@ impl Recorder {
     /// Takes back a step that turns out to be the way in which this edit was made: Enter that began a new line, or
     /// the press or key that moved a slider.
     fn withdraw_part_of(&mut self, at: At, edit: &Edit, source: TypeSource) {
-        let Some(step) = self.timeline.recent(Actor::Human, 0, at.document).filter(|step| step.node == edit.field.node)
-        else {
-            return;
-        };
+        // A page's own slider is pressed on its track or its thumb, and not on its input.
+        let is_on_it = |step: &&mut Step| step.node == edit.field.node || edit.how == SLIDE;
+        let Some(step) = self.timeline.recent(Actor::Human, 0, at.document).filter(is_on_it) else { return };
         let is_new_line = matches!(edit.how.as_str(), "insertLineBreak" | "insertParagraph");
         let is_part = match &step.action {
             Action::Key(key) => (is_new_line && key.key.ends_with("Enter")) || source == TypeSource::Picker,
@@ -109,7 +116,11 @@ impl Recorder {
 
 fn source_of(edit: &Edit) -> TypeSource {
     let how = edit.how.as_str();
+    // A hidden field beside an editor only mirrors what is recorded there.
+    let is_picked = edit.visible && edit.prompt.is_some_and(|prompt| !prompt.on_stand_in && prompt.is_by_widget());
     match how {
+        _ if is_picked => TypeSource::Picker,
+        SLIDE if edit.trusted => TypeSource::Picker,
         // Masks and components announce the person's typing with input events of their own making.
         _ if !edit.trusted && !edit.gesture => TypeSource::Script,
         _ if edit.composing || how.contains("Composition") => TypeSource::Ime,

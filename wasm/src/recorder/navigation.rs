@@ -141,17 +141,27 @@ impl Recorder {
         let birth = self.tab(id).birth.filter(|_| is_new);
         let opener = birth.and_then(|birth| Some((self.tabs.get(&birth.opener?)?, birth.ts)));
         // Chrome also reloads tabs by itself, so only an address that was entered brings one in.
-        if is_new && opener.is_none() && !(is_in_front && trigger == NavTrigger::Typed) {
+        let is_first = is_new && self.tabs.get(&id).is_some_and(|tab| tab.joins_on_leaving);
+        if is_new && opener.is_none() && !is_first && !(is_in_front && trigger == NavTrigger::Typed) {
             return;
         }
+        // The step that led away from an excluded site is not in the trace.
+        let is_unseen_step = self.rules.is_excluded(&from)
+            && matches!(trigger, NavTrigger::Link | NavTrigger::FormSubmit)
+            && !was_scripted;
+        let is_by_hand = is_by_hand || is_unseen_step || is_new_tab_page(&navigation.url);
         let cause = match (opener, &departure) {
             _ if is_by_hand => None,
             (Some((opener, born)), _) => opener.cause_of(born),
             (None, Some(departure)) => departure.cause.clone(),
             (None, None) => self.tab(id).cause_of(ts),
         };
+        // Chrome names the tab in front as the opener of one that the person opens with Ctrl+T.
+        self.tab(id).birth.iter_mut().filter(|_| is_new && is_by_hand).for_each(|birth| birth.opener = None);
         self.join(id, ts);
-        if is_in_front {
+        if is_first && self.current.is_none() {
+            self.current = Some(id);
+        } else if is_in_front {
             self.switch_to(id, ts);
         }
         match (&cause, &departure) {
@@ -224,8 +234,16 @@ fn is_closed_to_extensions(url: &str) -> bool {
     match url.scheme() {
         "http" | "https" => CLOSED_HOSTS.contains(&host),
         "about" | "blob" | "data" | "file" => false,
-        _ => !matches!(host, "newtab" | "new-tab-page" | "new-tab-page-third-party"),
+        _ => !is_new_tab_page(url.as_str()),
     }
+}
+
+fn is_new_tab_page(url: &str) -> bool {
+    let is_own = |url: Url| {
+        !url.scheme().starts_with("http")
+            && matches!(url.host_str(), Some("newtab" | "new-tab-page" | "new-tab-page-third-party"))
+    };
+    Url::parse(url).is_ok_and(is_own)
 }
 
 /// The address is empty in a tab that has only just opened.

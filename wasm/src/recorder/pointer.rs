@@ -21,7 +21,7 @@ use crate::{
 /// A pointer that moves this far while pressed is dragging.
 const DRAG_PX: i64 = 10;
 /// A menu opens no further than this from what opens it.
-const MENU_GAP_PX: i32 = 32;
+pub(super) const MENU_GAP_PX: i32 = 32;
 /// A change this soon after the pointer's arrival answers it. A later one may be the late answer to a click or a key.
 const PROMPT_MS: i64 = 60;
 const CALM_MS: i64 = 1000;
@@ -38,6 +38,9 @@ impl Recorder {
             2 => Button::Right,
             _ => return,
         };
+        if self.typed_on_keypad(at, &mut press.spot) {
+            return;
+        }
         let located = self.locate(at, &mut press.spot, acted_on);
         self.add_hovers(at, &located, press.reveals);
         // Opening a list is no step. Choosing from it is.
@@ -105,6 +108,9 @@ impl Recorder {
 
     /// A click without a pointer: Enter or Space on a control, a screen reader, or an echo of the step just before.
     pub(super) fn activated(&mut self, at: At, mut spot: Spot, modifiers: Vec<Modifier>) {
+        if self.typed_on_keypad(at, &mut spot) {
+            return;
+        }
         let located = self.locate(at, &mut spot, acted_on);
         let click = Click { text: reading(&located.target), button: Button::Left, count: 1, modifiers, offset: None };
         let last = self.timeline.recent(Actor::Human, 0, at.document).filter(|step| at.ts - step.touched < ECHO_MS);

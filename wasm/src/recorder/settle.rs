@@ -14,8 +14,10 @@ use crate::sensor::{Order, Outcome, State, Toggle};
 const REST_MS: i64 = 150;
 /// One that never rests is taken as it is after this time, counted from the step or from the page that it led to.
 const RESTLESS_MS: i64 = 2000;
-/// The longest wait for a navigation or a held button.
+/// The longest wait for a navigation.
 const LONGEST_MS: i64 = 10_000;
+/// The longest wait for a held button, in case its release is never heard of.
+const LONGEST_PRESS_MS: i64 = 300_000;
 
 impl Recorder {
     /// Whether anything waits for time to pass, so that `tick` needs calling.
@@ -40,7 +42,7 @@ impl Recorder {
             let is_gone = self.witness(step).is_none_or(|witness| witness != step.document);
             match step.phase {
                 Phase::Done => continue,
-                Phase::Pressed(_) if !is_overdue && !is_gone => continue,
+                Phase::Pressed(_) if (0..LONGEST_PRESS_MS).contains(&(now - step.touched)) && !is_gone => continue,
                 Phase::Composing if !is_gone => continue,
                 Phase::Settling(_) => {}
                 _ => (step.phase, step.touched) = (Phase::Settling(now), if is_overdue { now } else { step.touched }),

@@ -41,6 +41,9 @@ pub struct Tab {
     pub departure: Option<Departure>,
     /// A script has begun a reload or a move through the history.
     pub is_scripting: bool,
+    pub is_closing_itself: bool,
+    /// The recording began here, on a page that is left out. It joins once it shows another.
+    pub joins_on_leaving: bool,
     /// The worker was restarted, and the main document's sensor has not come back yet.
     pub unheard: bool,
     /// The id and the time of the person's last step here.
@@ -66,6 +69,7 @@ impl Tab {
     /// Forgets its part in a recording, and keeps what is known of its page.
     pub fn leave_recording(&mut self) {
         (self.number, self.birth, self.departure, self.last_step) = (None, None, None, None);
+        self.joins_on_leaving = false;
         (self.causes, self.antibot, self.debugged.network) = Default::default();
     }
 
@@ -109,10 +113,10 @@ impl Recorder {
         self.debugger_detached(id, ts);
         self.decide_now(Some(id), ts);
         if let Some(tab) = self.recorded(id).filter(|_| self.is_on_at(ts)) {
-            // A pop-up that closes itself does so right after a step in it.
-            let cause = tab.cause_of(ts).filter(|_| tab.birth.is_some_and(|birth| birth.opener.is_some()));
+            let cause = tab.cause_of(ts).filter(|_| tab.is_closing_itself);
+            let actor = if tab.is_closing_itself && cause.is_none() { Actor::Page } else { Actor::Human };
             let (number, page) = (tab.number, TabPage { url: Some(tab.url.clone()) });
-            self.timeline.add_fact(ts, Actor::Human, number, Payload::TabClose(page)).cause = cause;
+            self.timeline.add_fact(ts, actor, number, Payload::TabClose(page)).cause = cause;
         }
         self.tabs.remove(&id);
         self.documents.retain(|_, document| document.source.tab != id);
@@ -151,6 +155,8 @@ impl Recorder {
             self.join(id, now);
             self.current = Some(id);
             self.arrive(id, NavTrigger::Start, now);
+        } else {
+            self.tab(id).joins_on_leaving = true;
         }
     }
 
@@ -166,7 +172,7 @@ impl Recorder {
         let (url, Some(birth)) = (self.tab(id).url.clone(), self.tab(id).birth) else { return };
         let opener = birth.opener.and_then(|opener| self.tabs.get(&opener));
         let cause = opener.and_then(|opener| opener.cause_of(birth.ts));
-        // A tab that a page opened unasked is not the person's doing. A new tab page is, though Chrome names an opener.
+        // A tab that a page opened unasked is not the person's doing.
         let is_unasked = opener.is_some() && cause.is_none() && url.starts_with("http");
         let actor = if is_unasked { Actor::Page } else { Actor::Human };
         let open = TabOpen { url, opener: opener.and_then(|opener| opener.number) };

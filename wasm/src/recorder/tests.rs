@@ -192,6 +192,64 @@ fn input_from_just_before_a_pause_counts_and_time_in_it_does_not() {
     assert_eq!(bench.recorder.status(bench.now).elapsed_ms, 1015);
 }
 
+#[test]
+fn text_from_a_pause_stays_out_until_the_field_is_emptied() {
+    let mut bench = Bench::new();
+    bench.recorder.pause(PauseReason::User, bench.now);
+    bench.wait(10);
+    bench.send(edit("Note", "private"));
+    bench.wait(10);
+    bench.recorder.resume(bench.now);
+    for (previous, value) in [("private", "private!"), ("private!", "n"), ("n", "new")] {
+        let mut message = edit("Note", value);
+        message["previous"] = previous.into();
+        bench.send(message);
+        bench.wait(600);
+    }
+    let typed = bench.events.iter().filter(|event| event.kind == "type");
+    let values: Vec<_> = typed.map(|event| [&event.data["before"]["value"], &event.data["value"]]).collect();
+    assert_eq!(json!(values), json!([["[REDACTED]", "[REDACTED]"], ["[REDACTED]", "n"], ["n", "new"]]));
+}
+
+#[test]
+fn pictures_cover_a_secret_keypad_and_every_box_of_a_secret_row() {
+    let mut bench = Bench::new();
+    let row = json!({ "boxes": [{ "node": 2 }, { "node": 3 }, { "node": 4 }, { "node": 5 }] });
+    bench.send(json!({ "kind": "fields", "fields": [{ "node": 5, "autocomplete": "one-time-code", "row": row }] }));
+    bench.send(json!({ "kind": "keypad", "node": 9, "keys": "0123456789", "fields": [2] }));
+    let scene = bench.recorder.scene(7, bench.now).unwrap();
+    assert_eq!(scene.documents[0].secret_fields, [2, 3, 4, 5, 9].into());
+}
+
+#[test]
+fn a_drag_may_take_its_time() {
+    let mut bench = Bench::new();
+    bench.send(press());
+    bench.wait(30_000);
+    bench.send(json!({ "kind": "release", "at": { "x": 0, "y": 90 } }));
+    bench.wait(600);
+    assert_eq!(bench.events.iter().map(|event| &event.kind).collect::<Vec<_>>(), ["drag"]);
+}
+
+#[test]
+fn a_tab_that_is_opened_or_closed_by_hand_has_no_cause() {
+    for (url, has_cause) in [("chrome://newtab/", false), ("https://a.test/next", true)] {
+        let mut bench = Bench::new();
+        bench.click(1);
+        bench.recorder.tab_opened(8, Some(7), bench.now);
+        let (time_stamp, transition_type) = (bench.now as f64, "link".into());
+        let navigation = Navigation { tab_id: 8, url: url.into(), time_stamp, transition_type, ..Default::default() };
+        bench.recorder.navigation_committed(&navigation);
+        if has_cause {
+            bench.send(json!({ "kind": "scripted_close" }));
+        }
+        bench.recorder.tab_closed(7, bench.now);
+        bench.wait(600);
+        let causes: Vec<_> = bench.events[1..].iter().map(|e| (e.kind.as_str(), e.actor, e.step.is_some())).collect();
+        assert_eq!(causes, ["tab_open", "nav", "tab_close"].map(|kind| (kind, Actor::Human, has_cause)));
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 

@@ -2,17 +2,20 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, credentials, tokens};
+use super::{Kind, credentials, shapes::is_simple, tokens};
 
 /// These bound what a page can make the worker hold. Past them the oldest go, listed text before anything typed.
 const MAX_FIELDS: usize = 500;
 const MAX_CREDENTIALS: usize = 300;
 const MAX_EARLIER_VALUES: usize = 16;
+const MAX_FAMILIAR_WORDS: usize = 32;
 const MAX_VALUE_BYTES: usize = 1000;
 
 /// A page's handler can fire a little before the sensor's clock reading, and its debounce a good while after.
 const ECHO_BEFORE_MS: i64 = 250;
 const ECHO_AFTER_MS: i64 = 1500;
+/// What a page has echoed stays on it while the person thinks.
+const SHOWN_MS: i64 = 60_000;
 
 /// Lives in `chrome.storage.session`, which is memory, and nowhere else.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -28,7 +31,11 @@ pub(super) struct Secret {
     owner: String,
     kind: Kind,
     current: String,
+    /// What it held before the latest change, which the page may still show.
+    previous: String,
     earlier: Vec<String>,
+    /// Those of its beginnings that are the page's own words, in lower case.
+    familiar: Vec<String>,
     /// `current` came about by deleting from its end, so it is a passing state unless the deleting stops there.
     shrinking: bool,
     /// When its first and its latest change were made.
@@ -59,10 +66,23 @@ impl Known {
             owner: owner.into(),
             kind,
             current: value,
+            previous: String::new(),
             earlier: vec![],
+            familiar: vec![],
             shrinking: false,
             edited,
         });
+    }
+
+    /// Notes words that the page had before `owner` was edited. Only simple ones count: a page may also have shown a
+    /// key or a code for the person to copy.
+    pub fn note_familiar<'a>(&mut self, owner: &str, words: impl IntoIterator<Item = &'a str>) {
+        let Some(secret) = self.fields.iter_mut().find(|secret| secret.owner == owner) else { return };
+        for word in words.into_iter().filter(|word| is_simple(word)).map(str::to_lowercase) {
+            if secret.kind != Kind::Listed && secret.familiar.len() < MAX_FAMILIAR_WORDS && !secret.is_familiar(&word) {
+                secret.familiar.push(word);
+            }
+        }
     }
 
     /// Notes the card numbers in the value of a field that is not secret as a whole, such as a note.
@@ -82,9 +102,11 @@ impl Known {
     }
 
     /// The kind of the secret that `value` is, as when a page swaps a password field for a plain one to show it.
-    pub fn kind_of(&self, value: &str) -> Option<Kind> {
+    /// A short value says so only of a password, in a field of which nothing else is known.
+    pub fn kind_of(&self, value: &str, is_nameless: bool) -> Option<Kind> {
+        let is_telling = |secret: &&Secret| value.len() > 4 || (is_nameless && secret.kind == Kind::Password);
         let holds = |secret: &&Secret| secret.kind != Kind::Listed && secret.values().any(|known| known == value);
-        self.fields.iter().filter(|_| value.len() > 4).find(holds).map(|secret| secret.kind)
+        self.fields.iter().filter(is_telling).find(holds).map(|secret| secret.kind)
     }
 
     pub(super) fn secrets(&self) -> &[Secret] {
@@ -107,6 +129,7 @@ impl Secret {
         let shrinks = !value.is_empty() && self.current.starts_with(&value);
         let passing = value.starts_with(&self.current) || (self.shrinking && shrinks);
         let old = std::mem::replace(&mut self.current, value);
+        self.previous.clone_from(&old);
         if !passing && old.len() >= 3 && !self.earlier.contains(&old) {
             if self.earlier.len() == MAX_EARLIER_VALUES {
                 self.earlier.remove(0);
@@ -118,6 +141,20 @@ impl Secret {
 
     pub fn values(&self) -> impl Iterator<Item = &str> {
         self.earlier.iter().chain([&self.current]).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    pub fn is_familiar(&self, word: &str) -> bool {
+        self.familiar.iter().any(|familiar| word.chars().flat_map(char::to_lowercase).eq(familiar.chars()))
+    }
+
+    /// The values, however short, that a page whose fields' owners begin with `document` may be showing at `ts`.
+    pub fn on_show(&self, document: &str, ts: i64) -> impl Iterator<Item = &str> {
+        let is_recent = self.edited.is_some_and(|(first, last)| (first..=last + SHOWN_MS).contains(&ts));
+        // A form is emptied when it is sent, and the answer comes after that.
+        let has_previous = self.may_echo_at(ts) || self.current.is_empty();
+        let values = [self.current.as_str(), if has_previous { &self.previous } else { "" }];
+        let is_shown = is_recent && self.owner.starts_with(document);
+        values.into_iter().filter(move |value| is_shown && !value.is_empty())
     }
 
     /// Whether something from the moment `ts` may echo a value that was only partly typed.

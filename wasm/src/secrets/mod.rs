@@ -1,14 +1,18 @@
 //! What is secret, and keeping it out of everything that leaves the worker.
 
+mod asking;
 mod credentials;
 mod encodings;
 mod field;
+mod keypad;
 mod keystrokes;
 mod known;
 mod labelled;
 mod names;
 mod redactor;
+mod row;
 mod search;
+mod shapes;
 mod tokens;
 mod traffic;
 mod urls;
@@ -19,6 +23,7 @@ mod tests;
 mod traffic_tests;
 
 pub use field::{Field, Kind};
+pub use keypad::Keypad;
 pub use known::Known;
 pub use names::secret_kind;
 pub use redactor::Redactor;

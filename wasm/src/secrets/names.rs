@@ -1,26 +1,38 @@
 //! What the name of a field or a parameter says about its value.
 
-use super::Kind;
+use super::{
+    Kind,
+    shapes::{is_pronounceable, is_simple},
+};
 
-/// Found anywhere in a name, with case and separators left out.
+/// Found anywhere in a name, with case, accents and separators left out.
 const PHRASES: &[(Kind, &[&str])] = &[
-    (Kind::Cvc, &["securitycode", "cardcode", "cardverification", "prüfnummer", "prüfziffer", "cryptogramme"]),
-    (Kind::Card, &["cardnumber", "cardnum", "ccnum", "kartennummer", "numérodecarte", "númerodetarjeta", "卡号"]),
-    (Kind::Card, &["númerodelatarjeta", "númerodocartão", "номеркарты", "カード番号"]),
+    (Kind::Cvc, &["securitycode", "cardcode", "cardverification", "prufnummer", "prufziffer", "cryptogramme"]),
+    (Kind::Cvc, &["cv2", "securitynumber", "sicherheitscode", "sicherheitsnummer", "beveiligingscode", "安全码"]),
+    (
+        Kind::Cvc,
+        &["codigodeseguridad", "codigodeseguranca", "codedesecurite", "codicedisicurezza", "セキュリティコード"],
+    ),
+    (Kind::Card, &["cardnumber", "cardnum", "ccnum", "kartennummer", "numerodecarte", "numerodetarjeta", "卡号"]),
+    (Kind::Card, &["numerodelatarjeta", "numerodocartao", "номеркарты", "カード番号"]),
     (Kind::Code, &["onetimecode", "onetimepass", "verificationcode", "verifycode", "confirmationcode", "authcode"]),
     (Kind::Code, &["authenticationcode", "authenticator", "smscode", "logincode", "signincode", "accesscode"]),
     (
         Kind::Code,
         &["recoverycode", "backupcode", "digitcode", "twofactor", "2fa", "codewesent", "验证码", "認証コード"],
     ),
-    (Kind::Code, &["bestätigungscode", "códigodeverificación", "codedevérification"]),
-    (Kind::Password, &["password", "passwd", "passphrase", "passcode", "passwort", "kennwort", "contraseña"]),
+    (Kind::Code, &["bestatigungscode", "codigodeverificacion", "codedeverification"]),
+    (Kind::Code, &["activationcode", "resetcode", "unlockcode", "pairingcode", "pinpad"]),
+    (Kind::Password, &["password", "passwd", "passphrase", "passcode", "passwort", "kennwort", "contrasena"]),
     (
         Kind::Password,
-        &["motdepasse", "wachtwoord", "lösenord", "hasło", "пароль", "密码", "密碼", "パスワード", "비밀번호"],
+        &["motdepasse", "wachtwoord", "losenord", "hasło", "пароль", "密码", "密碼", "パスワード", "비밀번호"],
     ),
     (Kind::Password, &["apikey", "privatekey", "secretkey", "accesskey", "accesstoken", "authtoken", "userpass"]),
-    (Kind::Password, &["seedphrase", "recoveryphrase", "securityanswer", "socialsecurity"]),
+    (
+        Kind::Password,
+        &["seedphrase", "recoveryphrase", "securityanswer", "socialsecurity", "memorableword", "memorableinfo"],
+    ),
 ];
 
 /// Too short to be looked for inside other words.
@@ -32,7 +44,7 @@ const WORDS: &[(Kind, &[&str])] = &[
 ];
 
 /// Beside "card", these name something other than its number.
-const CARD_DETAILS: &[&str] =
+pub const CARD_DETAILS: &[&str] =
     &["name", "holder", "type", "brand", "exp", "expiry", "expiration", "month", "year", "zip", "address"];
 
 /// Words that make a parameter, a header or a JSON key a credential, though nobody types one.
@@ -79,10 +91,22 @@ pub fn has_word(words: &[String], any_of: &[&str]) -> bool {
     words.iter().any(|word| any_of.contains(&word.as_str()))
 }
 
+fn without_accent(c: char) -> char {
+    match c {
+        'á' | 'ã' | 'ä' => 'a',
+        'ç' => 'c',
+        'é' => 'e',
+        'ñ' => 'n',
+        'ó' | 'ö' => 'o',
+        'ú' | 'ü' => 'u',
+        _ => c,
+    }
+}
+
 /// The kind of secret that a field with this name, id or label asks for.
 pub fn secret_kind(name: &str) -> Option<Kind> {
     let words = words(name);
-    let joined = words.concat();
+    let joined: String = words.iter().flat_map(|word| word.chars()).map(without_accent).collect();
     // A phrase starts where a word does, or `item2fast` would be a second factor. Scripts without spaces are one word.
     let has_phrase = |phrase: &&str| {
         if phrase.len() > 5 { joined.contains(phrase) } else { words.windows(2).any(|pair| pair.concat() == *phrase) }
@@ -106,6 +130,9 @@ pub fn secret_kind(name: &str) -> Option<Kind> {
 pub fn is_credential(name: &str, value: &str) -> bool {
     let words = words(name);
     let joined = words.concat();
+    if matches!(joined.as_str(), "code" | "session") && is_everyday_value(value) {
+        return false;
+    }
     let ambiguous_from = match joined.as_str() {
         // `code=DE`, `state=Texas` and `key=price` are ordinary; their namesakes in a sign-in flow are longer.
         "code" => Some(6),
@@ -120,4 +147,11 @@ pub fn is_credential(name: &str, value: &str) -> bool {
                 || CREDENTIAL_ENDINGS.iter().any(|ending| joined.ends_with(ending))
         }
     }
+}
+
+/// A short word, or a coupon such as `SUMMER25`.
+fn is_everyday_value(value: &str) -> bool {
+    let word = value.trim_end_matches(|c: char| c.is_ascii_digit());
+    let is_coupon = is_simple(value) && !word.contains(char::is_lowercase);
+    (4..=10).contains(&word.len()) && is_pronounceable(word) && (word == value || is_coupon)
 }

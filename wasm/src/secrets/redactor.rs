@@ -21,6 +21,8 @@ const OWN_WORDS: &[&str] = &[
     "role", "tag", "trigger", "button", "modifiers", "source", "status", "reason", "vendor", "state", "cause",
     "screenshot", "request_id", "resource_type", "level", "kind", "protocol",
 ];
+/// The same holds for the attributes whose values come from HTML's vocabulary.
+const HTML_WORDS: &[&str] = &["type", "autocomplete", "method"];
 const ADDRESSES: &[&str] = &["url", "from", "to", "redirected_from", "redirect_to", "href", "src", "action"];
 
 #[derive(Clone, Copy)]
@@ -51,10 +53,14 @@ impl Redactor<'_> {
 
     pub(super) fn value(&self, key: &str, value: &mut Value, ts: i64) {
         match value {
-            _ if OWN_WORDS.contains(&key) => {}
+            _ if OWN_WORDS.contains(&key) || HTML_WORDS.contains(&key) => {}
             Value::String(text) => {
                 *text = match key {
                     _ if ADDRESSES.contains(&key) => shortened(self.url(text, ts), MAX_URL_CHARS),
+                    // Its `#` begins no fragment, and an address that had to be scrubbed is never part of one.
+                    "selector" | "shadow_hosts" => {
+                        shortened(self.replace_secrets(text, Rigor::Plain, Vec::new()), MAX_VALUE_CHARS)
+                    }
                     "title" => shortened(self.scrub(text, Rigor::Sent(ts)), MAX_PAGE_TEXT_CHARS),
                     "headings" | "alerts" => shortened(self.scrub(text, Rigor::Shown(ts)), MAX_PAGE_TEXT_CHARS),
                     _ => shortened(self.text(text), MAX_VALUE_CHARS),
@@ -69,6 +75,11 @@ impl Redactor<'_> {
     /// Any text: known secrets, keys, and credentials in the addresses that it mentions.
     pub fn text(&self, text: &str) -> String {
         self.scrub(text, Rigor::Plain)
+    }
+
+    /// Page text that has just been read, and may show what is being typed in `document`. An empty one stands for all.
+    pub fn shown(&self, text: &str, document: &str, ts: i64) -> String {
+        self.scrub(text, Rigor::Live { ts, document })
     }
 
     /// An address that was in use at `ts`.

@@ -3,9 +3,10 @@
 use std::{collections::BTreeSet, ops::Range};
 
 use super::{
-    Known,
+    Kind, Known,
     encodings::{View, base64_readings},
     keystrokes,
+    known::Secret,
     names::{has_word, secret_kind, words},
 };
 
@@ -17,6 +18,8 @@ const TELLING_PREFIX: usize = 8;
 const SUSPECT_PREFIX: usize = 3;
 /// From this length, a match need not be a whole word.
 const DISTINCT: usize = 6;
+/// How far from a short secret, in bytes, a sentence may say what it is.
+const NAMING_REACH: usize = 48;
 const MAX_BASE64_LAYERS: usize = 2;
 
 /// A number after one of these words is a quantity or an id, and no CVC.
@@ -27,11 +30,14 @@ pub const QUANTITIES: &[&str] = &[
 
 /// How ready to be to take a few characters for the beginning of a secret.
 #[derive(Clone, Copy, Debug)]
-pub enum Rigor {
+pub enum Rigor<'a> {
     /// The text was not made in answer to typing.
     Plain,
     /// Page text from this moment, which may show what has been typed so far.
     Shown(i64),
+    /// The same, read while the fields still hold what they held then. Of those in `document`, or in any if that is
+    /// empty, even a value of one character counts.
+    Live { ts: i64, document: &'a str },
     /// Something sent or logged at this moment, which may carry even the first keystroke.
     Sent(i64),
 }
@@ -59,13 +65,24 @@ pub fn find(known: &Known, text: &str, rigor: Rigor) -> Vec<Range<usize>> {
     let mut needles: Vec<Needle> = (known.secrets().iter())
         .flat_map(|secret| {
             let echo_from = match rigor {
-                Rigor::Shown(ts) if secret.may_echo_at(ts) => Some(SUSPECT_PREFIX),
+                Rigor::Shown(ts) | Rigor::Live { ts, .. } if secret.may_echo_at(ts) => Some(SUSPECT_PREFIX),
                 Rigor::Sent(ts) if secret.may_echo_at(ts) => Some(1),
                 _ => None,
             };
-            secret.values().map(move |value| Needle::new(value, echo_from))
+            let on_show: Vec<&str> = match rigor {
+                Rigor::Live { ts, document } => secret.on_show(document, ts).collect(),
+                _ => Vec::new(),
+            };
+            // A longer value that has passed is found as the beginning of another.
+            let has_passed = |value: &&str| value.len() <= SHORT && secret.values().all(|known| known != *value);
+            let passed = on_show.clone().into_iter().filter(has_passed);
+            secret.values().chain(passed).map(move |value| Needle {
+                secret: Some(secret),
+                is_on_show: on_show.contains(&value),
+                ..Needle::new(value, echo_from, rigor)
+            })
         })
-        .chain(known.credentials().iter().map(|value| Needle { is_typed: false, ..Needle::new(value, None) }))
+        .chain(known.credentials().iter().map(|value| Needle::new(value, None, rigor)))
         .collect();
     if needles.is_empty() {
         return Vec::new();
@@ -80,6 +97,7 @@ pub fn find(known: &Known, text: &str, rigor: Rigor) -> Vec<Range<usize>> {
     let counts = |hit: &&Hit| match hit.proof {
         Proof::Certain => true,
         _ if hit.length >= SUSPECT_PREFIX => hit.proof == Proof::Timing || holds_a_secret,
+        _ if hit.is_whole && needles[hit.value].is_on_show => true,
         // A page that saves up keystrokes and sends them at once has the longer beginnings beside this one.
         _ if holds_a_secret && begun.contains(&hit.value) => true,
         // Beside the finished value, a lone first character is chance.
@@ -136,15 +154,17 @@ struct Needle<'a> {
     is_word: bool,
     /// The shortest beginning that counts because of when the text was made.
     echo_from: Option<usize>,
-    /// What nobody typed has no beginnings to give away, and shares its first characters with its like.
-    is_typed: bool,
+    is_on_show: bool,
+    /// None for what nobody typed, which has no beginnings to give away and shares its first characters with its like.
+    secret: Option<&'a Secret>,
+    rigor: Rigor<'a>,
 }
 
 impl<'a> Needle<'a> {
-    fn new(value: &'a str, echo_from: Option<usize>) -> Self {
+    fn new(value: &'a str, echo_from: Option<usize>, rigor: Rigor<'a>) -> Self {
         let bytes = value.as_bytes();
         let (is_number, is_word) = (bytes.iter().all(u8::is_ascii_digit), bytes.iter().all(u8::is_ascii_alphabetic));
-        Self { bytes, is_number, is_word, echo_from, is_typed: true }
+        Self { bytes, is_number, is_word, echo_from, is_on_show: false, secret: None, rigor }
     }
 
     fn initial(&self) -> u8 {
@@ -174,7 +194,7 @@ impl<'a> Needle<'a> {
             return None;
         }
         let is_whole = length == self.bytes.len();
-        if !is_whole && !self.is_typed {
+        if !is_whole && self.secret.is_none() {
             return None;
         }
         let matched = &text[start..end];
@@ -185,6 +205,12 @@ impl<'a> Needle<'a> {
         };
         let is_exact = self.is_number || matched.iter().zip(self.bytes).all(|(a, b)| a == b || *b == b' ');
         if !fits || !(is_exact || (is_whole && length > SHORT)) {
+            return None;
+        }
+        let is_familiar = str::from_utf8(matched).is_ok_and(|word| self.secret.is_some_and(|s| s.is_familiar(word)));
+        // A hole in the page's own wording would tell what the secret is.
+        let is_wording = is_familiar && !stands_as_value(text, start..end, self.rigor);
+        if is_wording && !self.is_number {
             return None;
         }
         let is_telling = length >= TELLING_PREFIX && !matched.iter().all(|b| b.is_ascii_alphabetic() || *b == b' ');
@@ -199,13 +225,39 @@ impl<'a> Needle<'a> {
                 return None;
             } else if is_whole && length >= SUSPECT_PREFIX && (is_named || is_parameter) {
                 Proof::Certain
-            } else if self.echo_from.is_some_and(|shortest| length >= shortest) {
+            } else if is_wording {
+                return None;
+            } else if is_whole && length >= SUSPECT_PREFIX && is_spoken_of(text, start..end) {
+                Proof::Certain
+            } else if (is_whole && self.is_on_show) || self.echo_from.is_some_and(|shortest| length >= shortest) {
                 Proof::Timing
             } else {
                 Proof::Company
             }
         };
         Some(Hit { range: start..end, value, length, is_whole, proof })
+    }
+}
+
+/// Whether the sentence around `range` names a secret: "Your PIN was changed to 7391".
+fn is_spoken_of(text: &[u8], range: Range<usize>) -> bool {
+    let ends = |byte: &u8| b".!?\n\"{}&;".contains(byte);
+    let before = text[range.start.saturating_sub(NAMING_REACH)..range.start].rsplit(ends).next();
+    let after = text[range.end..text.len().min(range.end + NAMING_REACH)].split(ends).next();
+    let mut parts = before.into_iter().chain(after).map(String::from_utf8_lossy);
+    parts.any(|part| secret_kind(&part).is_some_and(|kind| kind != Kind::Card))
+}
+
+/// Whether `range` is all of a parameter, a quotation or what follows a colon. Ids and selectors come as `Plain`.
+fn stands_as_value(text: &[u8], range: Range<usize>, rigor: Rigor) -> bool {
+    let (before, after) = (&text[..range.start], &text[range.end..]);
+    match (rigor, before.trim_ascii_end().last(), after) {
+        (Rigor::Plain, ..) | (_, _, [b'"' | b'\'', b':', ..]) => false,
+        (Rigor::Sent(_), None, []) | (_, Some(b'=' | b':'), [] | [b'&' | b'#' | b'\n' | b',' | b';' | b'}', ..]) => {
+            true
+        }
+        (_, Some(quote @ (b'"' | b'\'')), [closing, ..]) => quote == closing,
+        _ => false,
     }
 }
 

@@ -1,6 +1,6 @@
 use base64::prelude::*;
 use proptest::{prelude::*, test_runner::RngSeed};
-use serde_json::json;
+use serde_json::{Value, json};
 use tabtrace_schema::{PrivacyRules, REDACTED};
 use url::form_urlencoded::byte_serialize;
 
@@ -64,9 +64,34 @@ fn fields_are_classified_by_type_autocomplete_name_label_and_shape() {
         (json!({ "labels": ["Mot de passe"] }), Some(Password)),
         (json!({ "labels": ["请输入密码"] }), Some(Password)),
         (json!({ "identifiers": ["code"], "value": "4819" }), Some(Code)),
-        (json!({ "max_length": 1, "row": ["4", "", "", "", "", ""] }), Some(Code)),
+        (json!({ "max_length": 1, "row": { "boxes": [{ "value": "4" }, {}, {}, {}] } }), Some(Code)),
         (json!({ "value": "4242 4242 4242 4242" }), Some(Card)),
         (json!({ "labels": ["Nickname"], "listed": true }), Some(Listed)),
+        (json!({ "labels": ["Token de acceso"] }), Some(Password)),
+        (json!({ "labels": ["Secret key"] }), Some(Password)),
+        (json!({ "labels": ["Client secret (required)"] }), Some(Password)),
+        (json!({ "labels": ["Name and password"] }), Some(Password)),
+        (json!({ "labels": ["Enter the code"], "value": "K7" }), Some(Code)),
+        (json!({ "type": "textarea", "hints": ["Paste your private key here, with its header"] }), Some(Password)),
+        (json!({ "text_before": "Passphrase", "hints": ["At least 8 characters"] }), Some(Password)),
+        (json!({ "text_before": "What is the PIN of this account?", "hints": ["0000"] }), Some(Code)),
+        (json!({ "type": "select", "identifiers": ["password1"], "option_lengths": vec![1; 36] }), Some(Password)),
+        (json!({ "type": "select", "group": ["Two digits of your PIN"], "option_lengths": vec![1; 10] }), Some(Code)),
+        (json!({ "type": "select", "identifiers": ["password1"], "option_lengths": vec![7; 12] }), None),
+        (json!({ "type": "select", "labels": ["Initial"], "option_lengths": vec![1; 26] }), None),
+        (json!({ "labels": ["Gate code"] }), None),
+        (json!({ "labels": ["Airport code"], "value": "O" }), None),
+        (json!({ "labels": ["Course code"], "value": "101" }), None),
+        (json!({ "labels": ["Referral code"], "hints": ["Enter code"], "value": "7" }), None),
+        (json!({ "type": "textarea", "hints": ["Tell us what happened when you typed your password"] }), None),
+        (json!({ "type": "textarea", "hints": ["Your message. Never include a password."] }), None),
+        (json!({ "text_before": "Forgot your password?", "hints": ["User name"] }), None),
+        (json!({ "text_before": "We will mail you a link to set a password", "hints": ["Address"] }), None),
+        (
+            json!({ "labels": ["Token name", "API key description", "Name of the token"], "identifiers": ["token_name"] }),
+            None,
+        ),
+        (json!({ "labels": ["Secret Santa"], "identifiers": ["secret_santa", "cid"] }), None),
         (json!({ "value": "4242 4242 4242 4241" }), None),
         (json!({ "type": "search", "labels": ["Find a password"] }), None),
         (json!({ "labels": ["Search API keys"] }), None),
@@ -79,8 +104,123 @@ fn fields_are_classified_by_type_autocomplete_name_label_and_shape() {
         (json!({ "identifiers": ["code"], "value": "SUMMER" }), None),
     ];
     for (facts, kind) in cases {
-        assert_eq!(serde_json::from_value::<Field>(facts.clone()).unwrap().secret_kind(), kind, "{facts}");
+        assert_eq!(field(facts.clone()).secret_kind(), kind, "{facts}");
     }
+}
+
+fn field(facts: Value) -> Field {
+    serde_json::from_value(facts).unwrap()
+}
+
+#[test]
+fn a_cvc_is_known_by_its_many_names() {
+    let names =
+        "CV2, CID, Security number, Sicherheitscode, Código de seguridad, Code de sécurité, codigo_de_seguridad";
+    for label in names.split(", ") {
+        assert_eq!(field(json!({ "labels": [label] })).secret_kind(), Some(Kind::Cvc), "{label}");
+    }
+    let cases = [
+        (json!({ "value": "7" }), true),
+        (json!({ "max_length": 4, "hints": ["XXX"] }), true),
+        (json!({ "max_length": 3, "labels": ["Kontrollkod"] }), true),
+        (json!({}), false),
+        (json!({ "value": "A" }), false),
+        (json!({ "max_length": 2, "value": "1" }), false),
+        (json!({ "max_length": 4, "identifiers": ["exp_year"] }), false),
+        (json!({ "labels": ["House number"], "value": "12" }), false),
+    ];
+    for (facts, may_be) in cases {
+        assert_eq!(field(facts.clone()).may_be_cvc(), may_be, "{facts}");
+    }
+}
+
+#[test]
+fn a_row_of_boxes_is_secret_by_its_shape_or_its_legend() {
+    use Kind::*;
+    let (alike, sizes) = (["Digit 1", "Digit 2", "Digit 3", "Digit 4"], ["S", "M", "L", "XL"]);
+    let cases = [
+        (None, alike, "4", json!({ "narrow": true }), Some(Code)),
+        (None, alike, "4", json!({ "labels": ["Verification code"] }), Some(Code)),
+        (Some(2), alike, "48", json!({ "labels": ["Code"] }), Some(Code)),
+        (Some(4), alike, "4", json!({}), Some(Card)),
+        (Some(4), alike, "", json!({ "labels": ["Card number"] }), Some(Card)),
+        (None, alike, "4", json!({}), None),
+        (None, alike, "4", json!({ "narrow": true, "in_cells": true }), None),
+        (None, sizes, "4", json!({ "narrow": true }), None),
+        (None, sizes, "4", json!({ "labels": ["Change your password"] }), None),
+        (Some(2), alike, "4", json!({ "labels": ["Sort code"] }), None),
+        (Some(4), alike, "", json!({}), None),
+        (Some(4), alike, "NO93", json!({}), None),
+        (Some(4), ["Born", "Married", "Moved", "Retired"], "2", json!({}), None),
+    ];
+    for (max_length, names, value, mut row, kind) in cases {
+        row["boxes"] = names.iter().zip([value, "", "", ""]).map(|(n, v)| json!({ "name": n, "value": v })).collect();
+        let facts = json!({ "max_length": max_length, "value": value, "row": row });
+        assert_eq!(field(facts.clone()).secret_kind(), kind, "{facts}");
+    }
+}
+
+#[test]
+fn a_keypad_is_secret_if_it_has_all_keys_and_something_says_so() {
+    let digits = "7391502468";
+    let cases = [
+        (json!({ "keys": digits }), Some(Kind::Password), true),
+        (json!({ "keys": digits, "headings": ["Enter your PIN"] }), None, true),
+        (json!({ "keys": digits, "identifiers": ["pinpad"] }), None, true),
+        (json!({ "keys": digits, "headings": ["Calculator"], "identifiers": ["csrf_token"] }), None, false),
+        (json!({ "keys": "123456789SMTWF" }), Some(Kind::Password), false),
+    ];
+    for (facts, of_field, is_secret) in cases {
+        let keypad: Keypad = serde_json::from_value(facts.clone()).unwrap();
+        assert_eq!(keypad.secret_kind(of_field).is_some(), is_secret, "{facts}");
+    }
+}
+
+#[test]
+fn generated_tokens_are_seldom_taken_for_words() {
+    let mut state = 1_u64;
+    let mut letter = || {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        char::from(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"[(state >> 33) as usize % 62])
+    };
+    let tokens = (0..100_000).map(|_| (0..24).map(|_| letter()).collect::<String>());
+    let missed: Vec<_> = tokens.filter(|token| shapes::is_camel_case(token)).collect();
+    assert!(missed.len() < 10, "{} such as {}", missed.len(), missed[0]);
+}
+
+#[test]
+fn a_page_that_shows_what_is_typed_loses_even_one_character_and_also_after_a_pause() {
+    let shown = |known: &Known, text: &str, document, ts| Redactor { known, rules: &rules() }.shown(text, document, ts);
+    check(&["You typed «Z»", "Zebra"], |case| shown(&typed(&["Z"]), case, "0", 5000));
+    check(&["Was «Z», is «Zq»"], |case| shown(&typed(&["Zq"]), case, "0", 5));
+    check(&["Changed to «7391»", "Order 7391"], |case| shown(&typed(&["7391"]), case, "", 5000));
+    check(&["Boeing 737"], |case| shown(&typed(&["737"]), case, "another", 5000));
+    check(&["Boeing 737"], |case| shown(&typed(&["737"]), case, "0", 2 * LATER));
+}
+
+#[test]
+fn a_weak_password_leaves_the_pages_own_words_alone() {
+    let mut known = typed(&["password", "admin123", "Xk39aaQ"]);
+    for (owner, word) in [("0", "password"), ("1", "admin"), ("2", "Xk39aaQ")] {
+        known.note_familiar(owner, [word]);
+    }
+    let redactor = Redactor { known: &known, rules: &rules() };
+    let addresses = ["/admin/password_change/?next=/admin/", "/go?x=«password»&y=«admin123»"];
+    check(&addresses, |case| redactor.url(case, 5));
+    let texts = ["Change password", "Site admin", "You typed: «password»", "Hi «admin123»", "Copy «Xk39aaQ»"];
+    check(&texts, |case| redactor.shown(case, "", 5));
+    check(&["input[name=\"password\"]", "id_password"], |case| redactor.text(case));
+}
+
+#[test]
+fn html_vocabulary_and_long_ids_stay_in_a_target() {
+    let target = json!({
+        "selector": "#billingAddressStreetLine1 #x9f86d081884c7d659a2feaa0c55",
+        "attributes": { "type": "submit", "autocomplete": "current-password" },
+    });
+    let mut clean = target.clone();
+    Redactor { known: &typed(&["submit", "password"]), rules: &rules() }.value("target", &mut clean, 0);
+    assert_eq!(clean, target);
 }
 
 #[test]
@@ -109,6 +249,10 @@ fn addresses_lose_their_credentials_and_nothing_else() {
         "https://a.test/orders?id=123e4567-e89b-12d3-a456-426614174000&author=x#/inbox/42",
         "https://a.test/admin/auth/user/12/change/?_to_field=id&_popup=1",
         "https://a.test/account/password-reset/done",
+        "https://a.test/order-confirmation/100234?code=SUMMER&session=morning&item=AirPodsPro2ndGenerationWhite",
+        "https://a.test/cart?code=SAVE20#billingAddressStreetLine1",
+        "https://a.test/confirm/«481902»?code=«QXKZPT»&session=«abc123»",
+        "https://a.test/checkout/verify/«481902»",
         "about:blank",
     ];
     check(&cases, |case| url(&Known::default(), case, 0));
@@ -152,6 +296,9 @@ fn a_short_secret_leaves_unrelated_numbers_alone() {
     let cases = [
         "Boeing 737, order 17370, $737.50, 737 in stock, card ending 4242",
         "CVC: «737»",
+        "Your PIN was changed to «737»",
+        "Your PIN was changed. There are 737 left.",
+        "«737» is your new security code",
         "/pay?c=«737»&id=737",
         r#"{"n":"«4242424242424242»","c":"«737»","total":737,"qty":4,"x":4}"#,
     ];

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::shapes::is_camel_case;
+
 /// How the keys of well-known services begin.
 const KEY_PREFIXES: &[&str] = &[
     "sk-",
@@ -68,7 +70,7 @@ pub fn looks_random(word: &str, length: usize) -> bool {
         let run = &word.as_bytes()[run];
         run.len() >= length.max(20) && run.iter().any(u8::is_ascii_digit) && run.iter().any(u8::is_ascii_alphabetic)
     });
-    has_long_mix || changes.count() * 5 > word.len()
+    (has_long_mix || changes.count() * 5 > word.len()) && !(word.len() >= 20 && is_camel_case(word))
 }
 
 pub fn is_uuid(word: &str) -> bool {

@@ -40,6 +40,10 @@ const KEYED_PATHS: &[&str] = &[
     "otp",
 ];
 
+/// In a path with one of these, the number after "confirmation" is that of the purchase.
+const PURCHASES: &[&str] =
+    &["order", "orders", "booking", "bookings", "reservation", "purchase", "checkout", "invoice"];
+
 /// Parameters that hold what a person searched for, which may well be a serial or tracking number.
 const SEARCH_PARAMETERS: &[&str] = &["q", "query", "search", "term", "keywords"];
 
@@ -93,8 +97,10 @@ fn scrub_nested(url: &str, rules: &PrivacyRules, depth: usize) -> String {
 
 fn scrub_path(path: &str, rules: &PrivacyRules, depth: usize) -> String {
     let mut keyed = false;
+    let others: Vec<String> = words(path).into_iter().filter(|word| !word.starts_with("confirm")).collect();
+    let is_receipt = has_word(&others, PURCHASES) && !has_word(&others, KEYED_PATHS);
     let segments = path.split('/').map(|segment| {
-        let is_code = segment.len() >= 6 && segment.bytes().all(|byte| byte.is_ascii_digit());
+        let is_code = !is_receipt && segment.len() >= 6 && segment.bytes().all(|byte| byte.is_ascii_digit());
         if keyed && (is_code || is_uuid(segment) || looks_random(segment, 10)) {
             return REDACTED.to_owned();
         }

@@ -105,7 +105,7 @@ proptest! {
     #[test]
     fn any_capture_gives_a_bounded_target(nodes in vec(any_node(), 0..12), subject in 0..14_usize) {
         let mut capture = capture(subject, nodes.into());
-        capture.conceal(|id| id == 3, |text| text.replace('a', REDACTED));
+        capture.conceal(|id| id == 3, |text, _| text.replace('a', REDACTED));
         for id in (0..15).chain([acted_on(&capture)]) {
             let target = describe(&capture, id);
             prop_assert!(!target.role.is_empty() && !target.selector.contains("REDACTED"));

@@ -99,7 +99,7 @@ fn nothing_secret_is_left_in_the_target_of_any_element() {
         let conceal = |selector: &str| {
             let mut capture = probe.capture(&[selector]);
             let is_secret = |id| secret_fields.as_array().unwrap().iter().any(|field| *field == id);
-            capture.conceal(is_secret, |text| text.replace("hush-known-value", REDACTED));
+            capture.conceal(is_secret, |text, _| text.replace("hush-known-value", REDACTED));
             capture
         };
         let count = probe.eval("document.querySelectorAll('body :not(style, script)').length").as_u64().unwrap();

@@ -152,3 +152,16 @@ fn scrolling_is_one_step_where_it_comes_to_rest() {
     trace.assert_story(&["Scrolled “Results”", "Scrolled the page"]);
     assert_eq!(trace.each("scroll", "/y"), json!([240, 700]));
 }
+
+#[test]
+fn a_bar_that_is_always_there_needs_no_hover_however_it_changes() {
+    let r = Recording::of(
+        "<p id=text style='margin-top: 40px'>Text</p><div style='position: fixed; top: 0; height: 30px'><button>Buy</button></div>
+        <script>ticks = 0; setInterval(() => text.nextSibling.className = `tick-${++ticks % 2}`, 20)</script>",
+    );
+    r.tab.hover("#text");
+    r.tab.eval("ticks = 0");
+    r.tab.wait_for("ticks > 1");
+    r.tab.click("button");
+    r.stop().assert_story(&["Clicked the “Buy” button"]);
+}

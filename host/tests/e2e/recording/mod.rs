@@ -2,13 +2,16 @@
 
 mod clicks;
 mod django;
+mod echoes;
 mod faults;
+mod fields;
 mod forms;
 mod frames;
 mod popup;
 mod secrets;
 mod tabs;
 mod typing;
+mod widgets;
 
 use std::{
     fs,

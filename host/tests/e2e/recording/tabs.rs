@@ -102,3 +102,33 @@ fn a_page_that_is_closed_to_extensions_is_a_gap() {
     r.wait_for("Gap");
     assert_eq!(r.stop().each("gap", "/cause"), json!(["page_not_recordable"]));
 }
+
+#[test]
+fn a_recording_that_begins_on_an_excluded_site_begins_where_that_is_left() {
+    let site = Site::new()
+        .page("/", "<a href='http://b.test:{port}/next'>Leave</a>")
+        .page("/next", "<a href=/child target=_blank>Open</a>")
+        .page("/child", "<button id=stay>Stay</button><button id=done onclick='window.close()'>Done</button>");
+    let r = Recording::ready(site);
+    r.home.write_config("[privacy]\nexcluded_sites = ['a.test']\n");
+    let r = r.begin();
+    r.tab.click("a");
+    r.wait_for("Went to b.test/next");
+    for (button, closed) in [("#stay", "Closed tab 2"), ("#done", "Closed tab 3")] {
+        r.tab.click("a");
+        let child = r.browser.tab("/child");
+        child.click(button);
+        if button == "#stay" {
+            child.close()
+        } else {
+            child.wait_until_closed()
+        }
+        r.wait_for(closed);
+    }
+
+    let trace = r.stop();
+    let first = &trace.0[1];
+    assert_eq!(json!([first.kind, first.actor, first.tab, first.data.get("from")]), json!(["nav", "human", 1, null]));
+    let causes: Vec<_> = trace.all("tab_close").iter().map(|close| close["step"].clone()).collect();
+    assert_eq!(json!(causes), json!([null, trace.all("click")[3]["id"]]));
+}

@@ -1,0 +1,89 @@
+// The texts on and around a field that say what it asks for.
+
+import { attributeOf, closest, findById, holds, previousSiblingOf, queryAll, rootOf, textOf } from "./dom.js";
+import { lineOf } from "./nodes.js";
+
+const MAX_LABEL = 200;
+/** Text that has one of these in it is about that, and not about the field after it. */
+const NO_LABELS = "input, textarea, select, [contenteditable], button, a, h1, h2, script, style";
+
+/**
+ * @param {(string | null | undefined)[]} candidates
+ * @returns {string[]}
+ */
+export function texts(candidates) {
+  return candidates.map((text) => text?.trim().slice(0, MAX_LABEL) ?? "").filter(Boolean);
+}
+
+/** One look at the page. It reads each thing once, since `field.labels` searches the whole tree for each field. */
+export class Labels {
+  /** @type {Map<Node, Map<string, Element[]>>} */
+  byRoot = new Map();
+  /** @type {Map<Element, string | null>} */
+  before = new Map();
+
+  /**
+   * Its labels and ARIA label, and those of the component that it is in.
+   * @param {Element} field
+   */
+  own(field) {
+    const root = rootOf(field);
+    const around = closest(field, "label:not([for])");
+    const wrapping = around instanceof HTMLLabelElement && around.control === field ? [around] : [];
+    const labels = [...(this.mapOf(root).get(attributeOf(field, "id") ?? "") ?? []), ...wrapping];
+    const host = root instanceof ShadowRoot ? ["label", "name"].map((name) => attributeOf(root.host, name)) : [];
+    return texts([...labels.map(textOf), ...ariaLabelsOf(field), ...host]);
+  }
+
+  /**
+   * The text just before the element, which a person takes for a label.
+   * @param {Element} element
+   */
+  textBefore(element) {
+    for (const around of lineOf(element).slice(0, 3)) {
+      if (!this.before.has(around)) this.before.set(around, siblingText(around));
+      const text = this.before.get(around);
+      if (typeof text === "string") return text;
+    }
+    return "";
+  }
+
+  /** @param {Node} root */
+  mapOf(root) {
+    let map = this.byRoot.get(root);
+    if (!map) {
+      const labels = root instanceof Document || root instanceof ShadowRoot ? queryAll(root, 'label[for]:not([for=""])') : [];
+      map = Map.groupBy(labels, (label) => attributeOf(label, "for") ?? "");
+      this.byRoot.set(root, map);
+    }
+    return map;
+  }
+}
+
+/**
+ * The legend or label of the group that the element is in.
+ * @param {Element} element
+ */
+export function groupLabelsOf(element) {
+  const group = closest(element, "fieldset, [role=group]");
+  return group ? texts([...[...queryAll(group, ":scope > legend")].map(textOf), ...ariaLabelsOf(group)]) : [];
+}
+
+/** @param {Element} element */
+export function ariaLabelsOf(element) {
+  const ids = attributeOf(element, "aria-labelledby")?.split(/\s+/) ?? [];
+  const referenced = ids.flatMap((id) => findById(element, id) ?? []);
+  return [...referenced.map(textOf), attributeOf(element, "aria-label")];
+}
+
+/**
+ * @param {Element} element
+ * @returns {string | null} Null if nothing stands before it.
+ */
+function siblingText(element) {
+  let before = previousSiblingOf(element);
+  while (before instanceof Comment || (before instanceof Text && !before.data.trim())) before = before.previousSibling;
+  if (!before) return null;
+  const text = before instanceof Element && holds(before, NO_LABELS) ? "" : (textOf(before) ?? "").trim();
+  return text.length <= MAX_LABEL ? text : "";
+}

@@ -1,0 +1,118 @@
+//! Fields that are secret by what stands around them, and keypads.
+
+use serde_json::{Value, json};
+
+use super::Recording;
+use crate::support::Site;
+
+const HIDDEN: &str = "[REDACTED]";
+
+#[test]
+fn boxes_lists_and_bare_fields_are_secret_by_their_company() {
+    let boxes =
+        |attributes: &str, count| format!("<input {attributes} oninput='this.nextSibling?.focus()'>").repeat(count);
+    let letters: String = ('a'..='z').map(|letter| format!("<option>{letter}")).collect();
+    let r = Recording::of(&format!(
+        "<div id=narrow>{}</div><fieldset><legend>Verification code</legend><div id=pairs>{}</div></fieldset>
+        <div id=wide><input autocomplete=one-time-code oninput='this.nextSibling.focus()'>{}</div>
+        <form><input autocomplete=cc-number><input id=cvc></form><select name=password1>{letters}</select>
+        <form><input id=pw type=password><button type=button id=show
+            onclick='pw.outerHTML = `<input id=pw value=${{pw.value}}>`'>Show</button></form>
+        <form><input id=airport aria-label='Airport code'><input aria-label='API token'><input id=city aria-label=City>
+            <input aria-label=Street></form><div id=key>{}</div>",
+        boxes("style='width: 2em'", 4),
+        boxes("maxlength=2", 4),
+        boxes("", 3),
+        boxes("maxlength=4", 4),
+    ));
+    for row in ["#narrow", "#pairs", "#wide"] {
+        r.tab.fill(&format!("{row} input"), "6503");
+    }
+    r.tab.fill("#cvc", "737");
+    r.tab.eval("document.querySelector('select').focus()");
+    r.tab.press("ArrowDown");
+    r.tab.fill("#pw", "Zq");
+    r.tab.click("#show");
+    r.tab.fill("#pw", "9-swapped");
+    for (field, text) in [("#airport", "OSL"), ("#city", "Y"), ("#key input", "K")] {
+        r.tab.fill(field, text);
+    }
+
+    let trace = r.stop();
+    assert_eq!(trace.each("type", "/value"), json!([vec![HIDDEN; 15], vec!["OSL", "Y", "K"]].concat()));
+    assert_eq!(trace.each("select", "/value"), json!([HIDDEN]));
+    assert_eq!(trace.each("select", "/before/options"), json!([null]));
+    r.assert_nowhere(&["\"Zq", "swapped"]);
+}
+
+#[test]
+fn a_keypad_for_a_secret_tells_no_key_and_a_calculator_does() {
+    let keys: String = (0..10).map(|digit| format!("<button id=k{digit}><b>{digit}</b></button>")).collect();
+    let pad = |then: &str| {
+        format!(
+            "<input id=shown readonly><div id=pad onclick='shown.value += event.target.textContent; {then}'>{keys}</div>"
+        )
+    };
+    let announcing = pad("shown.dispatchEvent(new Event(`input`, { bubbles: true }))");
+    let site = Site::new()
+        .page("/", &format!("<h1>Enter your PIN</h1>{announcing}<a href='/sum?x=7331'>Go</a>"))
+        .page("/sum", &format!("<h1>Calculator</h1>{}", pad("")));
+    let r = Recording::on(site);
+    r.tab.click("#k7 b");
+    r.tab.double_click("#k3");
+    r.tab.press("Shift+Tab");
+    r.tab.press("Shift+Tab");
+    r.tab.press("Enter");
+    r.tab.click("a");
+    r.tab.wait_for_url("/sum");
+    r.tab.click("#k5");
+
+    let trace = r.stop();
+    trace.assert_story(&[
+        "Typed a secret into the element #pad",
+        "Clicked the “Go” link",
+        "Went to a.test/sum?x=[REDACTED]",
+        "Clicked the “5” button",
+    ]);
+    r.assert_nowhere(&["#k7", "#k3", "#k1", "=7331"]);
+}
+
+#[test]
+fn a_revealed_password_stays_secret_in_the_next_recording() {
+    let r = Recording::of("<input id=a type=password><button onclick='a.type = `text`'>Show</button>");
+    r.tab.click("button");
+    r.stop();
+    let r = r.begin();
+    r.tab.fill("input", "second-time-3");
+    assert_eq!(r.stop().each("type", "/value"), json!([HIDDEN]));
+}
+
+#[test]
+fn a_page_of_thousands_of_fields_and_listed_texts_is_read_whole_and_at_once() {
+    let fields: String = (0..5000).map(|n| format!("<label for=f{n}>Field {n}</label><input id=f{n}>")).collect();
+    let listed: String = (100..300).map(|n| format!("<i class=private>Patient {n}x</i>")).collect();
+    let r = Recording::ready(Site::new().page(
+        "/",
+        &format!(
+            "<button>Call Patient 299x</button><label for=last>Passphrase</label>{listed}<div>{fields}</div><input id=last>"
+        ),
+    ));
+    r.home.write_config("[privacy]\nsecret_selectors = ['.private']\n");
+    r.tab.point("button");
+    let task_seconds = |r: &Recording| {
+        let reply = r.tab.call("Performance.getMetrics", json!({}));
+        let is_tasks = |metric: &&Value| metric["name"] == "TaskDuration";
+        reply["metrics"].as_array().unwrap().iter().find(is_tasks).unwrap()["value"].as_f64().unwrap()
+    };
+    r.tab.call("Performance.enable", json!({ "timeDomain": "threadTicks" }));
+    let r = r.begin();
+    r.tab.click("button");
+    let busy = task_seconds(&r);
+    println!("the page was busy for {busy:.2} s");
+    r.tab.fill("#last", "far");
+
+    let trace = r.stop();
+    assert!(busy < 2.0, "the page was busy for {busy} s");
+    assert_eq!(trace.all("click")[0]["data"]["text"], "Call [REDACTED]");
+    assert_eq!(trace.each("type", "/value"), json!([HIDDEN]));
+}

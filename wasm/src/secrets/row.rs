@@ -1,0 +1,58 @@
+//! Rows of boxes that together take one value, such as a code with a box for each digit.
+
+use serde::Deserialize;
+
+use super::{Kind, asking, field::names_a_code};
+
+/// Like inputs that stand together.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Row {
+    pub boxes: Vec<RowBox>,
+    /// The legend, label or text before all of them.
+    pub labels: Vec<String>,
+    pub narrow: bool,
+    /// Each is in a table cell of its own.
+    pub in_cells: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct RowBox {
+    pub node: u32,
+    pub value: String,
+    /// Its label, placeholder and name.
+    pub name: String,
+}
+
+impl Row {
+    pub fn value(&self) -> String {
+        self.boxes.iter().map(|one| one.value.as_str()).collect()
+    }
+
+    /// Whether they are parts of one value, and not the fields of a form that happen to be all but empty.
+    pub(super) fn is_one_value(&self, max_length: Option<u32>) -> bool {
+        let room = max_length.filter(|&length| length <= 4).unwrap_or(1) as usize;
+        let is_small = matches!(max_length, Some(1 | 2)) || (self.narrow && room == 1);
+        self.boxes.iter().all(|one| one.value.chars().count() <= room) && (is_small || self.are_named_alike())
+    }
+
+    pub(super) fn secret_kind(&self, max_length: Option<u32>) -> Option<Kind> {
+        let is_code = match max_length {
+            Some(length) => length == 1,
+            None => self.narrow && self.are_named_alike() && !self.in_cells,
+        };
+        let value = self.value();
+        let begins_a_card = value.starts_with(['2', '3', '4', '5', '6']) && value.bytes().all(|b| b.is_ascii_digit());
+        (self.labels.iter().find_map(|label| asking::by_label(label)))
+            .or_else(|| (is_code || names_a_code(&self.labels)).then_some(Kind::Code))
+            .or_else(|| (max_length == Some(4) && self.boxes.len() == 4 && begins_a_card).then_some(Kind::Card))
+    }
+
+    /// They differ in their numbers at most. The first may bear the label of all.
+    fn are_named_alike(&self) -> bool {
+        let letters = |one: &RowBox| one.name.chars().filter(|c| c.is_alphabetic()).collect::<String>();
+        let names: Vec<String> = self.boxes.iter().skip(1).map(letters).collect();
+        names.windows(2).all(|pair| pair[0] == pair[1])
+    }
+}
