@@ -2,7 +2,8 @@
 
 use std::{fs, io, path::PathBuf, process::Stdio, sync::OnceLock, time::Duration};
 
-use serde_json::json;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 use tokio::{
     process::Child,
     time::{sleep, timeout},
@@ -37,7 +38,13 @@ pub async fn call<C: Command>(home: &Home, input: C) -> Result<C::Output> {
 
 /// Like [`call`], and hands each piece of the command's stream to `on_data` as it comes.
 pub async fn stream<C: Command>(home: &Home, input: C, on_data: impl FnMut(&[u8]) -> Result<()>) -> Result<C::Output> {
-    exchange(home, &mut connect(home, None).await?, input, on_data).await
+    exchange(home, &mut connect(home, None).await?, request(input), on_data).await
+}
+
+/// Runs a command for a model, which is not trusted as the person at the shell is.
+pub async fn call_as_tool(home: &Home, command: &str, input: Value) -> Result<Value> {
+    let request = Request { command: command.into(), input, mcp: true };
+    exchange(home, &mut connect(home, None).await?, request, |_| Ok(())).await
 }
 
 /// Ends the daemon and waits until it has gone. Gives `None`, and starts none, if none was running.
@@ -48,7 +55,7 @@ pub async fn shut_down(home: &Home) -> Result<Option<ShutdownOutput>> {
     let output = if admission.stepping_down {
         None
     } else {
-        Some(exchange(home, &mut connection, Shutdown {}, |_| Ok(())).await?)
+        Some(exchange(home, &mut connection, request(Shutdown {}), |_| Ok(())).await?)
     };
     timeout(SILENCE_DEADLINE, connection.reader.closed()).await.map_err(|_| unavailable(home, "did not end"))?;
     Ok(output)
@@ -82,15 +89,18 @@ async fn greet(home: &Home, relay: Option<RelayInfo>) -> io::Result<(Connection,
     Ok((connection, admission))
 }
 
-async fn exchange<C: Command>(
+fn request<C: Command>(input: C) -> Request {
+    Request { command: C::SPEC.name.into(), input: json!(input), mcp: false }
+}
+
+async fn exchange<T: DeserializeOwned>(
     home: &Home,
     connection: &mut Connection,
-    input: C,
+    request: Request,
     mut on_data: impl FnMut(&[u8]) -> Result<()>,
-) -> Result<C::Output> {
+) -> Result<T> {
     let lost = |_| unavailable(home, "ended before it had answered; run the command again");
     let stuck = |_| unavailable(home, "has stopped answering");
-    let request = Request { command: C::SPEC.name.into(), input: json!(input), mcp: false };
     connection.writer.message(&request).await.map_err(lost)?;
     loop {
         match timeout(SILENCE_DEADLINE, connection.reader.message()).await.map_err(stuck)?.map_err(lost)? {

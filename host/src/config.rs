@@ -17,11 +17,14 @@ use crate::{
 
 pub const FILE: &str = "config.toml";
 pub const STREAM_VARIABLE: &str = "TABTRACE_STREAM_URL";
+pub const PORT_VARIABLE: &str = "TABTRACE_PORT";
+const DEFAULT_PORT: u16 = 3456;
 pub const DEFAULT_STORAGE_MB: u64 = 5000;
 const MAX_BYTES: u64 = 1024 * 1024;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Config {
+    pub port: Option<u16>,
     pub stream_url: Option<Url>,
     pub max_storage_mb: Option<u64>,
     pub privacy: PrivacyRules,
@@ -49,6 +52,7 @@ impl Config {
         let mut config = Self::default();
         for (key, value) in table {
             match key.as_str() {
+                "port" => config.port = Some(read(&key, value, "3456")?),
                 "stream_url" => {
                     let url: String = read(&key, value, "\"http://127.0.0.1:8080/events\"")?;
                     config.stream_url = (!url.is_empty()).then(|| loopback_url(&key, &url)).transpose()?;
@@ -60,12 +64,20 @@ impl Config {
                 "privacy" => config.privacy = privacy(value)?,
                 _ => {
                     return Err(invalid(format!(
-                        "unknown key `{key}`; write `stream_url`, `max_storage_mb`, or {PRIVACY_KEYS}"
+                        "unknown key `{key}`; write `port`, `stream_url`, `max_storage_mb`, or {PRIVACY_KEYS}"
                     )));
                 }
             }
         }
         Ok(config)
+    }
+
+    /// The port of the REST routes, where 0 is any free one. `TABTRACE_PORT` wins over the file.
+    pub fn port(home: &Home) -> Result<u16> {
+        let Some(text) = port_variable() else { return Ok(Self::load(home)?.port.unwrap_or(DEFAULT_PORT)) };
+        text.trim().parse().map_err(|_| {
+            invalid(format!("{PORT_VARIABLE} is {text:?}; run `tabtrace shutdown` and set it to a number up to 65535"))
+        })
     }
 
     /// Where events are posted: `variable`, a value of `TABTRACE_STREAM_URL`, wins over the file.
@@ -75,6 +87,10 @@ impl Config {
             None => Ok(Self::load(home)?.stream_url),
         }
     }
+}
+
+pub fn port_variable() -> Option<String> {
+    env::var(PORT_VARIABLE).ok().filter(|port| !port.is_empty())
 }
 
 pub fn stream_variable() -> Option<String> {
@@ -92,7 +108,7 @@ fn privacy(section: Value) -> Result<PrivacyRules> {
             "secret_selectors" => rules.secret_selectors = read(&name, value, "[\"#salary\", \".iban\"]")?,
             "secret_sites" => rules.secret_sites = read(&name, value, "[\"mail.example\"]")?,
             "excluded_sites" => rules.excluded_sites = read(&name, value, "[\"bank.example\"]")?,
-            "stream_url" | "max_storage_mb" => {
+            "port" | "stream_url" | "max_storage_mb" => {
                 return Err(invalid(format!("`{key}` stands under [privacy]; move it to the top of the file")));
             }
             _ => return Err(invalid(format!("unknown key `{name}`; write {PRIVACY_KEYS}"))),
@@ -145,6 +161,7 @@ mod tests {
             ("excluded_sites = []", "excluded_sites", "[privacy]"),
             ("[privacy]\nstream_url = ''", "stream_url", "top of the file"),
             ("[privacy]\nmax_storage_mb = 9", "max_storage_mb", "top of the file"),
+            ("port = 70000", "port", "3456"),
             ("max_storage_mb = 0", "max_storage_mb", "5000"),
             ("max_storage_mb = '2 GB'", "max_storage_mb", "5000"),
             ("[privacy]\nsecret_sites = 'a.example'", "privacy.secret_sites", "[\"mail.example\"]"),

@@ -1,5 +1,6 @@
 //! The native side of Tabtrace: relay, daemon, store and command line, all in one binary.
 
+pub mod activity;
 pub mod api;
 pub mod browser;
 pub mod cli;

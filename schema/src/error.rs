@@ -54,6 +54,7 @@ pub enum ErrorCode {
     DebuggerUnavailable,
     NotFound,
     Unauthorized,
+    PortTaken,
     /// A fault of Tabtrace's own, or a code from a newer release.
     #[serde(other)]
     Internal,

@@ -1,5 +1,6 @@
 //! The command line, built from the registry.
 
+mod local;
 pub mod output;
 pub mod text;
 
@@ -7,6 +8,7 @@ use std::{ffi::OsString, process::ExitCode};
 
 use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches, Subcommand};
 
+use self::local::LocalCommand;
 use crate::{
     commands::{COMMANDS, Entry, GROUPS},
     daemon,
@@ -50,7 +52,7 @@ fn interface() -> Command {
         root = root.subcommand(command.subcommand_required(true).subcommands(members.map(subcommand)));
     }
     root = root.subcommands(COMMANDS.iter().filter(|entry| !entry.spec.name.contains(' ')).map(subcommand));
-    SetupCommand::augment_subcommands(root)
+    SetupCommand::augment_subcommands(LocalCommand::augment_subcommands(root))
         .subcommand(Command::new("daemon").about("Run the daemon; other commands start it by themselves").hide(true))
         .about(env!("CARGO_PKG_DESCRIPTION"))
         .long_about(None)
@@ -75,12 +77,16 @@ async fn invoke(matches: &ArgMatches, json: bool) -> Result<ExitCode> {
     let name = words.join(" ");
     let entry = Entry::named(&name);
     // Ignoring it would let `delete last --profile work` delete another profile's recording.
-    let takes_profile = entry.is_some_and(|entry| entry.fields().contains_key("profile"));
+    let takes_profile = name == "mcp" || entry.is_some_and(|entry| entry.fields().contains_key("profile"));
     if matches.contains_id("profile") && !takes_profile {
         return Err(Error::new(
             ErrorCode::InvalidInput,
             format!("`{name}` is not tied to a profile; leave out --profile"),
         ));
+    }
+    if LocalCommand::has_subcommand(&name) {
+        let command = LocalCommand::from_arg_matches(matches).context(ErrorCode::InvalidInput, name)?;
+        return command.run(json).await.map(|()| ExitCode::SUCCESS);
     }
     let home = Home::from_env()?;
     match entry {

@@ -14,7 +14,12 @@ pub fn steers_terminal(character: char) -> bool {
 
 /// Keeps a text from posing as further lines of output, or from filling the screen.
 pub fn one_line(text: &str) -> String {
-    let end = text.char_indices().nth(CELL_CHARS).map_or(text.len(), |(end, _)| end);
+    clipped(text, CELL_CHARS)
+}
+
+/// Like [`one_line`], at this many characters.
+pub fn clipped(text: &str, chars: usize) -> String {
+    let end = text.char_indices().nth(chars).map_or(text.len(), |(end, _)| end);
     text[..end].replace(steers_terminal, " ") + if end < text.len() { "…" } else { "" }
 }
 

@@ -1,5 +1,7 @@
 //! The registry. A command is declared once, as its input type, and every interface is derived from that.
 
+mod activity;
+mod activity_control;
 mod export;
 mod import;
 mod list;
@@ -13,6 +15,7 @@ mod shutdown;
 mod stats;
 mod status;
 mod tail;
+mod token;
 mod video;
 
 use std::{path::PathBuf, sync::Arc};
@@ -23,8 +26,8 @@ use serde_json::{Map, Value};
 use tokio::sync::mpsc;
 
 pub use self::{
-    export::*, import::*, list::*, record::*, redact::*, registry::*, remove::*, schema::*, show::*, shutdown::*,
-    stats::*, status::*, tail::*, video::*,
+    activity::*, activity_control::*, export::*, import::*, list::*, record::*, redact::*, registry::*, remove::*,
+    schema::*, show::*, shutdown::*, stats::*, status::*, tail::*, token::*, video::*,
 };
 use crate::{
     cli::output,
@@ -44,6 +47,15 @@ pub const COMMANDS: &[Entry] = &[
     Entry::of::<VideoStart>(),
     Entry::of::<VideoStop>(),
     Entry::of::<VideoStatus>(),
+    Entry::of::<ActivityPoll>(),
+    Entry::of::<ActivityCheck>(),
+    Entry::of::<ActivityLog>(),
+    Entry::of::<ActivitySummary>(),
+    Entry::of::<ActivityStatus>(),
+    Entry::of::<ActivityStart>(),
+    Entry::of::<ActivityStop>(),
+    Entry::of::<ActivityConfig>(),
+    Entry::of::<ActivityClear>(),
     Entry::of::<List>(),
     Entry::of::<Show>(),
     Entry::of::<Tail>(),
@@ -55,6 +67,7 @@ pub const COMMANDS: &[Entry] = &[
     Entry::of::<Prune>(),
     Entry::of::<Schema>(),
     Entry::of::<Status>(),
+    Entry::of::<Token>(),
     Entry::of::<Shutdown>(),
 ];
 
@@ -62,6 +75,7 @@ pub const COMMANDS: &[Entry] = &[
 pub const GROUPS: &[(&str, &str)] = &[
     ("record", "Start, pause and stop a recording in a connected browser"),
     ("video", "Film a connected browser, with or without a recording"),
+    ("activity", "Poll the requests, console lines and errors of recorded and driven pages"),
 ];
 
 /// A command's input. Its doc comments are its help.

@@ -53,6 +53,8 @@ impl Command for RecordStart {
         effect: Effect::Manage,
         example: "--task \"Order a desk lamp\"",
     };
+    const TOOL: Option<&'static str> = Some("record_start");
+    const TOOL_OMITS: &'static [&'static str] = &["no_cdp", "response_bodies"];
     type Output = Recording;
 
     async fn run(self, call: &Call) -> Result<Recording> {
@@ -72,6 +74,10 @@ impl Command for RecordStart {
 
     fn render(recording: &Recording) -> String {
         format!("{}\nEnd it with `tabtrace record stop`.", describe(recording))
+    }
+
+    fn render_tool(recording: &Recording) -> String {
+        describe(recording)
     }
 }
 
@@ -100,6 +106,7 @@ pub struct RecordStopOutput {
 impl Command for RecordStop {
     const SPEC: Spec =
         Spec { name: "record stop", route: Some(("POST", "/record/stop")), effect: Effect::Manage, example: "" };
+    const TOOL: Option<&'static str> = Some("record_stop");
     type Output = RecordStopOutput;
 
     async fn run(self, call: &Call) -> Result<RecordStopOutput> {
@@ -124,10 +131,13 @@ impl Command for RecordStop {
     }
 
     fn render(stopped: &RecordStopOutput) -> String {
+        Self::render_tool(stopped) + "\nRead it with `tabtrace show last`, or save it with `tabtrace export last`."
+    }
+
+    fn render_tool(stopped: &RecordStopOutput) -> String {
         let mut lines = vec![describe(&stopped.recording)];
         lines.extend(stopped.video_path.iter().map(|path| format!("Video: {path}")));
         lines.extend(stopped.video_note.iter().chain(&stopped.video_error).cloned());
-        lines.push("Read it with `tabtrace show last`, or save it with `tabtrace export last`.".into());
         lines.join("\n")
     }
 }

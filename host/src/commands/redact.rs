@@ -57,6 +57,7 @@ impl Command for Redact {
         let redacted = call.daemon.store.with(|store| {
             let session = store.resolve(&self.id)?;
             let report = redact::redact(store, &call.daemon.home, &session, subject, self.all_frames)?;
+            call.daemon.activity.purge(&session.session_id);
             Ok(RedactOutput { session_id: session.session_id, report })
         });
         redacted.await

@@ -90,6 +90,18 @@ impl Entry {
         self.input_schema().get("properties").and_then(Value::as_object).unwrap_or(&NONE)
     }
 
+    /// The fields, with the defaults that an interface's `adapt` fills in.
+    pub fn fields_with(&self, adapt: fn(&mut Map<String, Value>)) -> Map<String, Value> {
+        let (mut fields, mut defaults) = (self.fields().clone(), Map::new());
+        adapt(&mut defaults);
+        for (name, default) in defaults {
+            if let Some(Value::Object(schema)) = fields.get_mut(&name) {
+                schema.insert("default".into(), default);
+            }
+        }
+        fields
+    }
+
     /// A misspelt field would otherwise be dropped in silence, and the command would do something else.
     fn check_fields(&self, input: &Value) -> Result<()> {
         let fields = self.fields();

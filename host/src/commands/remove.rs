@@ -56,6 +56,7 @@ async fn is_at_rest(call: &Call, id: &str) -> bool {
 fn delete(call: &Call, store: &mut Store, ids: &[&str]) -> Outcome<()> {
     for id in ids {
         if store.summary(id)?.is_some_and(|session| session.ended_at.is_some()) {
+            call.daemon.activity.purge(id);
             remove(&media::recording_folder(&call.daemon.home, id)?)?;
         }
     }

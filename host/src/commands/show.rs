@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use tabtrace_schema::{Event, SessionSummary};
 
 use super::{Call, Command, Effect, Spec};
@@ -20,6 +21,7 @@ use crate::{
 };
 
 const DEFAULT_LIMIT: u64 = 1000;
+const TOOL_LIMIT: u64 = 200;
 /// A page ends here whatever its limit, which bounds the daemon's memory.
 const PAGE_BYTES: usize = 8 << 20;
 
@@ -63,6 +65,8 @@ pub struct ShowOutput {
 impl Command for Show {
     const SPEC: Spec =
         Spec { name: "show", route: Some(("GET", "/sessions/{id}")), effect: Effect::Read, example: "last" };
+    const TOOL: Option<&'static str> = Some("read_trace");
+    const TOOL_OMITS: &'static [&'static str] = &["limit"];
     type Output = ShowOutput;
 
     async fn run(self, call: &Call) -> Result<ShowOutput> {
@@ -100,6 +104,21 @@ impl Command for Show {
 
     fn render(output: &ShowOutput) -> String {
         tell(output, "")
+    }
+
+    fn render_tool(ShowOutput { session, events, next_offset, hidden, video_paths, .. }: &ShowOutput) -> String {
+        let mut lines = vec![session_table(std::slice::from_ref(session))];
+        lines.extend(video_paths.iter().map(|path| format!("Video: {path}")));
+        lines.extend(events.iter().map(event_line));
+        lines
+            .extend(hidden.map(|hidden| format!("Left out {hidden} of the network and the console: set brief false.")));
+        lines.extend(next_offset.map(|next| format!("There is more, from offset {next}.")));
+        lines.join("\n")
+    }
+
+    fn adapt_tool(input: &mut Map<String, Value>) {
+        input.entry("brief").or_insert(true.into());
+        input.entry("limit").or_insert(TOOL_LIMIT.into());
     }
 
     async fn invoke(self, home: &Home, json: bool) -> Result<()> {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use tokio::task::block_in_place;
 
 use super::{Call, Command, Effect, Spec};
-use crate::{cli::text::table, error::Result, ipc::VERSION, media::Storage};
+use crate::{api::http, cli::text::table, error::Result, ipc::VERSION, media::Storage};
 
 /// Show the daemon and the connected browser profiles
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
@@ -16,6 +16,11 @@ pub struct StatusOutput {
     pub version: String,
     pub home: String,
     pub daemon_pid: u32,
+    /// Where the REST routes are.
+    pub url: Option<String>,
+    /// Why there is no `url`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url_error: Option<String>,
     pub profiles: Vec<ProfileStatus>,
     /// Measured within the last minute.
     pub storage: Storage,
@@ -53,17 +58,21 @@ impl Command for Status {
             user_data_dir: link.relay.user_data_dir.clone(),
             recording: running.iter().map(|recording| &recording.session_id).find(|id| link.is_making(id)).cloned(),
         });
+        let access = http::listen(&call.daemon);
         Ok(StatusOutput {
             version: VERSION.into(),
             home: call.daemon.home.path().display().to_string(),
             daemon_pid: std::process::id(),
+            url: access.as_ref().ok().map(http::Access::url),
+            url_error: access.err().map(|error| error.message),
             profiles: profiles.collect(),
             storage: block_in_place(|| call.daemon.budget.storage()),
         })
     }
 
-    fn render(StatusOutput { version, home, daemon_pid, profiles, storage }: &StatusOutput) -> String {
-        let daemon = format!("Tabtrace {version}, daemon {daemon_pid}, home {home}\nStorage: {storage}");
+    fn render(StatusOutput { version, home, daemon_pid, url, url_error, profiles, storage }: &StatusOutput) -> String {
+        let rest = url.clone().unwrap_or_else(|| format!("off, since {}", url_error.as_deref().unwrap_or_default()));
+        let daemon = format!("Tabtrace {version}, daemon {daemon_pid}, home {home}\nREST: {rest}\nStorage: {storage}");
         if profiles.is_empty() {
             return format!(
                 "{daemon}\nNo browser is connected. Open one that has the extension, or run `tabtrace launch`."

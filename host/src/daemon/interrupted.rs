@@ -42,6 +42,7 @@ impl Watchdog {
             if let Some(reason) = daemon.verdict(&orphan.profile, orphan.browser_pid, waited) {
                 let lines = store.interrupt(&orphan.session_id, reason)?;
                 tracing::info!(session = orphan.session_id, reason, "closed an interrupted recording");
+                daemon.activity.add(&orphan.profile, &orphan.session_id, &lines);
                 daemon.streams.post(&daemon.home, None, &orphan.session_id, lines, true);
                 daemon.note_change();
             }

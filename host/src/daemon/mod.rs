@@ -25,6 +25,8 @@ use tokio::{
 pub use self::link::Link;
 use self::{interrupted::Watchdog, profiles::Profiles, stream::Streams, troubles::Troubles};
 use crate::{
+    activity::Activity,
+    api::http,
     error::{Context, ErrorCode, Result},
     home::{Home, private_file},
     ipc::{Admission, Connection, Greeting, Release, VERSION, socket},
@@ -48,6 +50,8 @@ pub struct Daemon {
     pub videos: Videos,
     pub budget: Budget,
     pub troubles: Troubles,
+    pub activity: Activity,
+    pub http: http::Server,
     streams: Streams,
     /// Touched whenever a profile has come or gone, or events were stored.
     changes: watch::Sender<()>,
@@ -88,6 +92,8 @@ pub async fn run(home: Home) -> Result<()> {
         videos: Videos::default(),
         troubles: Troubles::default(),
         profiles: Profiles::default(),
+        activity: Activity::default(),
+        http: http::Server::default(),
         streams: Streams::default(),
         changes: watch::Sender::new(()),
         started: Instant::now(),
@@ -99,11 +105,15 @@ pub async fn run(home: Home) -> Result<()> {
     let mut watchdog = Watchdog::default();
     watchdog.check(&daemon).await;
     daemon.videos.recover(&daemon);
+    if let Err(error) = http::listen(&daemon) {
+        tracing::warn!(%error, "not serving REST");
+    }
     let watching = tokio::spawn(watchdog.run(daemon.clone()));
     let mut connections = JoinSet::new();
     let reason = accept(&daemon, &lock, listener, &mut connections).await;
 
     watching.abort();
+    daemon.http.close().await;
     // In a home that was made anew, the socket is another daemon's.
     if !was_removed(&lock) {
         socket::remove(&daemon.home);
@@ -159,6 +169,9 @@ async fn accept(
                 }
             },
             _ = ticks.tick() => {
+                if daemon.http.was_used() {
+                    busy_at = Instant::now();
+                }
                 if connections.is_empty() && busy_at.elapsed() > IDLE_EXIT {
                     return "idle";
                 }

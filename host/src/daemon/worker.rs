@@ -60,6 +60,7 @@ impl Worker<'_> {
         let Self { daemon, link, .. } = self;
         tracing::info!(relay = link.relay.pid, "a profile connected");
         link.send(&ToWorker::Welcome { version: VERSION.into() }).await.ok();
+        daemon.activity.note_browser(&link.hello.profile, link.relay.browser_pid);
         daemon.profiles.add(link.clone());
         if let Some(id) = &link.hello.recording
             && let Err(error) = daemon.store.with(|store| store.resume(id, &link.origin())).await
@@ -141,6 +142,7 @@ impl Worker<'_> {
             if appended.ended {
                 state.recordings.remove(&session_id);
             }
+            daemon.activity.add(&link.hello.profile, &session_id, &appended.lines);
             daemon.streams.post(&daemon.home, variable, &session_id, appended.lines, appended.ended);
             Ok(())
         });

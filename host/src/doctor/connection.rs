@@ -28,6 +28,13 @@ pub async fn daemon(home: &Home) -> (Option<StatusOutput>, Check) {
     }
 }
 
+pub fn rest(status: &StatusOutput) -> Check {
+    match &status.url_error {
+        None => Check::ok("rest", status.url.as_deref().unwrap_or_default()),
+        Some(error) => Check::warning("rest", error, "Recording, the command line and MCP work without it."),
+    }
+}
+
 pub async fn database(home: &Home) -> Vec<Check> {
     let path = home.path().join(store::FILE);
     match client::call(home, Stats::default()).await {

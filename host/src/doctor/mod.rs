@@ -56,7 +56,8 @@ pub async fn run(home: &Home, json: bool) -> Result<ExitCode> {
     // The daemon comes first, because starting it refreshes the extension, which would leave findings out of date.
     let (status, daemon) = connection::daemon(home).await;
     let mut checks = vec![home::folder(home), home::config(home), daemon];
-    if status.is_some() {
+    if let Some(status) = &status {
+        checks.push(connection::rest(status));
         checks.extend(connection::database(home).await);
     }
     checks.extend([home::extension(home), home::launcher(home).await, browsers::program(&machine).await]);

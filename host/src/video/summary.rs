@@ -59,7 +59,7 @@ impl Summary {
 }
 
 impl ConsoleLog {
-    pub(super) fn of(event: &Event) -> Option<Self> {
+    pub(crate) fn of(event: &Event) -> Option<Self> {
         let (level, text, location) = match event.payload()? {
             Payload::Console(line) if line.level == "warning" => ("warn".into(), line.text, line.location),
             Payload::Console(line) => (line.level, line.text, line.location),

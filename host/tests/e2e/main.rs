@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
 mod antibot;
+mod api;
 mod demo;
 mod extras;
 mod harness;

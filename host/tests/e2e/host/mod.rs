@@ -28,13 +28,13 @@ use crate::support::{DEADLINE, Output, Process, TestHome, poll, wait_until};
 const ORIGIN: &str = "chrome-extension://test/";
 
 /// A relay, spoken to as a service worker would.
-struct Port {
+pub struct Port {
     process: Process,
     messages: Receiver<Value>,
 }
 
 impl Port {
-    fn open(home: &TestHome, profile: &str, recording: Option<&str>) -> Self {
+    pub fn open(home: &TestHome, profile: &str, recording: Option<&str>) -> Self {
         Self::through(&mut home.command(&[ORIGIN]), profile, recording)
     }
 
@@ -72,7 +72,7 @@ impl Port {
     }
 
     #[track_caller]
-    fn expect(&self, kind: &str) -> Value {
+    pub fn expect(&self, kind: &str) -> Value {
         let message = self.messages.recv_timeout(DEADLINE).unwrap();
         assert_eq!(message["type"], kind, "{message}");
         message
@@ -86,7 +86,7 @@ impl Port {
 
     /// Gives the acknowledgement.
     #[track_caller]
-    fn deliver(&mut self, events: &[Value]) -> Value {
+    pub fn deliver(&mut self, events: &[Value]) -> Value {
         self.send_batch(events, &[]);
         self.expect("ack")
     }
@@ -98,7 +98,7 @@ impl Port {
         self.expect("reply")["result"].take()
     }
 
-    fn reply(&mut self, call: &Value, state: &str, session: &str) {
+    pub fn reply(&mut self, call: &Value, state: &str, session: &str) {
         let status = json!({ "state": state, "session_id": session, "elapsed_ms": 0, "events": 0 });
         self.send(&json!({ "type": "reply", "id": call["id"], "result": { "Ok": status } }));
     }
@@ -109,13 +109,13 @@ impl Port {
 }
 
 /// The event that a worker numbers `seq`, that many seconds into a day in 2020.
-fn event(session: &str, seq: u64, kind: &str, data: Value) -> Value {
+pub fn event(session: &str, seq: u64, kind: &str, data: Value) -> Value {
     let id = if kind == "session_end" { "end".into() } else { format!("e{seq}") };
     let ts = Timestamp(1_577_836_800_000 + seq as i64 * 1000);
     json!({ "v": 1, "session_id": session, "id": id, "seq": seq, "ts": ts, "type": kind, "actor": "human", "data": data })
 }
 
-fn start(session: &str) -> Value {
+pub fn start(session: &str) -> Value {
     event(session, 1, "session_start", json!({ "task": "Order a lamp", "browser": "Chromium 1" }))
 }
 
@@ -124,11 +124,11 @@ fn typed(session: &str, seq: u64, value: &str) -> Value {
     event(session, seq, "type", json!({ "target": target, "value": value, "redacted": false, "source": "keyboard" }))
 }
 
-fn end(session: &str, seq: u64) -> Value {
+pub fn end(session: &str, seq: u64) -> Value {
     event(session, seq, "session_end", json!({ "status": "completed", "reason": "user_stop" }))
 }
 
-fn whole(session: &str) -> [Value; 3] {
+pub fn whole(session: &str) -> [Value; 3] {
     [start(session), typed(session, 2, "lämp 😀"), end(session, 3)]
 }
 
@@ -161,7 +161,7 @@ fn kill_daemon(home: &TestHome) {
 
 /// Gives the message of a command that must fail with this code.
 #[track_caller]
-fn failure(home: &TestHome, arguments: &[&str], code: &str) -> String {
+pub fn failure(home: &TestHome, arguments: &[&str], code: &str) -> String {
     let output = home.run(&[arguments, &["--json"]].concat());
     let error = output.json();
     assert_eq!((&error["success"], &error["code"]), (&json!(false), &json!(code)), "{output:?}");
