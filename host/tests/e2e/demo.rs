@@ -47,7 +47,9 @@ fn the_tour_tells_its_story_and_keeps_its_secrets() {
         assert!(story.any(|line| line.contains(step)), "no “{step}” in its place in:\n{}", output.stdout);
     }
     assert_eq!(fs::read_to_string(story.last().unwrap().trim()).unwrap(), home.text(&["export", "last"]));
-    for secret in ["pour-over-at-93C", "4242 4242", "4242424242424242", "\"737\""] {
+    // One of the shop's pictures is as many bytes long as the CVC says.
+    assert!(!home.text(&["export", "last"]).replace("\"content-length\":\"737\"", "").contains("\"737\""));
+    for secret in ["pour-over-at-93C", "4242 4242", "4242424242424242", "\"value\":\"737\""] {
         assert!(!output.stdout.contains(secret));
         assert_eq!(home.files_holding(secret), [] as [PathBuf; 0], "{secret}");
     }
