@@ -24,7 +24,8 @@ impl Recording {
         let site = Site::new().page("/start", "<h1>Start</h1>");
         let browser = Browser::start(&home);
         let tab = browser.open(&site.url("/start"));
-        home.json(&["record", "start", "--task", "Meet the bot checks"]);
+        // With the network, a vendor's response may or may not be told before its widget.
+        home.json(&["record", "start", "--no-cdp", "--task", "Meet the bot checks"]);
         Self { tab, browser, site, home, expected: RefCell::default() }
     }
 
