@@ -105,7 +105,7 @@ fn bundle(folder: &Path) -> Result<String> {
     Ok(script + "}\n")
 }
 
-/// Knows two forms, each on one line: `import { a, b } from "./file.js";` and `export function|const|class name`.
+/// Knows two forms, each on one line: `import { a, b } from "./file.js";` and `export [async] function|const|class name`.
 fn add_module(folder: &Path, file: &str, seen: &mut Vec<String>, script: &mut String) -> Result<()> {
     if seen.iter().any(|earlier| earlier == file) {
         return Ok(());
@@ -120,7 +120,7 @@ fn add_module(folder: &Path, file: &str, seen: &mut Vec<String>, script: &mut St
             add_module(folder, from, seen, script)?;
             body += &format!("const {names} = modules[{from:?}];");
         } else if let Some(declaration) = line.strip_prefix("export ") {
-            exports.extend(declaration.split([' ', '(']).nth(1));
+            exports.extend(declaration.trim_start_matches("async ").split([' ', '(']).nth(1));
             body += declaration;
         } else {
             body += line;

@@ -1,7 +1,7 @@
 // Keeps the worker informed of a recorded document's fields, frames and listed text, as they come and go.
 
 import { capture } from "./capture.js";
-import { findAll, isConnected, openRootOf, parentNodeOf, tagOf, textOf } from "./dom.js";
+import { findAll, isConnected, openRootOf, parentNodeOf, queryAll, tagOf, textOf } from "./dom.js";
 import { FIELDS, notePassword, reportFields } from "./fields.js";
 import { guardText } from "./guard.js";
 import { post } from "./link.js";
@@ -35,7 +35,10 @@ const views = new Set();
 const bareHosts = new Set();
 /** @type {((records: MutationRecord[]) => void)[]} */
 const subscribers = [];
+/** @type {Map<Element, ShadowRoot>} */
+const roots = new Map();
 let lastChange = 0;
+let changeCounter = 0;
 let timer = 0;
 
 const changes = new MutationObserver(contained(noteChanges));
@@ -50,6 +53,27 @@ export function onChanges(subscriber) {
 /** For how long the document has been as it is. */
 export function quietMs() {
   return Math.min(Date.now() - lastChange, 60_000);
+}
+
+export function changeCount() {
+  noteChanges(changes.takeRecords());
+  return changeCounter;
+}
+
+/** @param {Element} host */
+export function knownRootOf(host) {
+  return roots.get(host) ?? openRootOf(host);
+}
+
+/** A closed root may be given to an element long after that was read, and no observer tells of it. */
+export function findClosedRoots() {
+  for (const root of [document, ...knownRoots()]) for (const element of queryAll(root, LIKELY_HOSTS)) enter(shadowRootOf(element));
+  catchUp();
+}
+
+/** The shadow roots that have been found, open or closed. */
+export function knownRoots() {
+  return [...roots.values()].filter(isConnected);
 }
 
 export function isWatching() {
@@ -93,6 +117,7 @@ export function catchUp() {
     for (const frame of findAll(scope, FRAMES)) framesChanged = frames.size < MAX_FRAMES && !!frames.add(frame);
   }
   unread.clear();
+  for (const host of roots.keys()) if (!isConnected(host)) roots.delete(host);
   for (const frame of frames) if (!frame.isConnected) framesChanged = frames.delete(frame);
 
   reportFields(fields);
@@ -150,6 +175,7 @@ function findHosts(scope) {
  */
 function enter(root) {
   if (!root) return false;
+  roots.set(root.host, root);
   if (!observed.has(root)) {
     observe(root);
     listenIn(root);
@@ -169,6 +195,7 @@ function observe(root) {
 function noteChanges(records) {
   if (records.length === 0) return;
   lastChange = Date.now();
+  changeCounter++;
   for (const record of records) {
     if (record.type !== "childList") continue;
     for (const node of record.addedNodes) if (node instanceof Element) unread.add(node);

@@ -40,6 +40,11 @@ export function post(kind, facts = {}) {
   return message.n;
 }
 
+/** The number of the last message, or 0 once all are acknowledged. */
+export function lastPosted() {
+  return unacknowledged.at(-1)?.n ?? 0;
+}
+
 /**
  * Sends a message that is not kept for sending again.
  * @param {object} message

@@ -13,12 +13,15 @@ import { atEnd, contained, listenAgain, onObject, onTrusted, stopListening } fro
 import { setListedSelectors } from "./nodes.js";
 import { pageFacts } from "./page.js";
 import { listenToPointer } from "./pointer.js";
+import { answerQueries } from "./queries.js";
+import { listenForRest } from "./rest.js";
 import { listenToScrolling } from "./scroll.js";
 import { listenForSightings, reportSightings, setFilming } from "./sightings.js";
 
 /** The extension's own world, which the page cannot see. */
 const world = /** @type {{ isSensing?: () => boolean }} */ (globalThis);
 
+const configured = Promise.withResolvers();
 let isStopped = false;
 let stopAntibot = () => {};
 
@@ -32,6 +35,8 @@ function start() {
   listenToForms();
   listenToScrolling();
   listenForSightings();
+  listenForRest();
+  answerQueries(configured.promise, flush);
   // The back/forward cache closes the port without telling.
   onTrusted("pageshow", (event) => event.persisted && reconnect());
   onObject(Reflect.get(window, "navigation") ?? new EventTarget(), "navigate", (event) => {
@@ -64,6 +69,7 @@ function obey(order) {
       setListedSelectors(order.secret_selectors);
       stopAntibot();
       if (order.antibot || isWatching()) watch();
+      configured.resolve(null);
       if (order.antibot) stopAntibot = watchAntibot(order.antibot, (facts) => post("antibot", { facts }));
   }
 }

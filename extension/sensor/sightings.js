@@ -142,7 +142,7 @@ function contentArea(element) {
  * The part of a frame's element in which its document is drawn.
  * @param {Element} element
  */
-function innerArea(element) {
+export function innerArea(element) {
   const [box, style] = [boxOf(element), getComputedStyle(element)];
   if (!(element instanceof HTMLElement) || !isUpright(element)) return box;
   const scale = box.width / element.offsetWidth || 0;
@@ -165,7 +165,7 @@ function isUpright(element) {
 }
 
 /** @param {Element[]} elements */
-function isAnimated(elements) {
+export function isAnimated(elements) {
   const around = new Set(elements.flatMap(lineOf));
   return [...around].some((node) => Element.prototype.getAnimations.call(node).some(({ playState }) => playState === "running"));
 }

@@ -43,6 +43,7 @@ def serve(html: str) -> str:
         def do_GET(self) -> None:
             self.send_response(200)
             self.send_header("Content-Type", "text/html; charset=utf-8")
+            self.send_header("Set-Cookie", "session=k3J9x0Qm7LwZp2Vt8RbN; HttpOnly")
             self.end_headers()
             self.wfile.write(html.encode())
 

@@ -13,6 +13,7 @@ use url::{Host, Url};
 use crate::{
     error::{Context, Error, ErrorCode, Result},
     home::Home,
+    policy::Policy,
 };
 
 pub const FILE: &str = "config.toml";
@@ -28,6 +29,7 @@ pub struct Config {
     pub stream_url: Option<Url>,
     pub max_storage_mb: Option<u64>,
     pub privacy: PrivacyRules,
+    pub policy: Policy,
 }
 
 impl Config {
@@ -62,9 +64,16 @@ impl Config {
                     megabytes => config.max_storage_mb = Some(megabytes),
                 },
                 "privacy" => config.privacy = privacy(value)?,
+                "policy" => {
+                    let policy = serde_path_to_error::deserialize::<_, Policy>(value);
+                    config.policy = policy.map_err(|error| {
+                        invalid(format!("under [policy], `{}`: {}", error.path(), error.inner().message()))
+                    })?;
+                    config.policy.check().map_err(invalid)?;
+                }
                 _ => {
                     return Err(invalid(format!(
-                        "unknown key `{key}`; write `port`, `stream_url`, `max_storage_mb`, or {PRIVACY_KEYS}"
+                        "unknown key `{key}`; write `port`, `stream_url`, `max_storage_mb`, a rule under [policy], or {PRIVACY_KEYS}"
                     )));
                 }
             }
@@ -162,6 +171,9 @@ mod tests {
             ("[privacy]\nstream_url = ''", "stream_url", "top of the file"),
             ("[privacy]\nmax_storage_mb = 9", "max_storage_mb", "top of the file"),
             ("port = 70000", "port", "3456"),
+            ("[policy]\nreadonly = true", "readonly", "`read_only`"),
+            ("[policy]\nblocked_urls = ['my bank']", "blocked_urls", "is not a pattern"),
+            ("[policy]\nupload_folders = ['uploads']", "upload_folders", "whole path"),
             ("max_storage_mb = 0", "max_storage_mb", "5000"),
             ("max_storage_mb = '2 GB'", "max_storage_mb", "5000"),
             ("[privacy]\nsecret_sites = 'a.example'", "privacy.secret_sites", "[\"mail.example\"]"),

@@ -18,6 +18,7 @@ mod install;
 pub mod ipc;
 mod launch;
 pub mod media;
+mod policy;
 mod redact;
 pub mod relay;
 pub mod setup;

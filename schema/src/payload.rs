@@ -27,6 +27,8 @@ pub enum Payload {
     Scroll(Step<Scroll>),
     /// The pointer rested on an element, and that revealed the target of a later step.
     Hover(Step<Hover>),
+    /// A caller's command that had no element for its target, or failed before it had one.
+    Command(CommandStep),
     TabOpen(TabOpen),
     TabSwitch(TabSwitch),
     TabClose(TabPage),
@@ -66,6 +68,30 @@ pub struct Step<T> {
     /// Absent if the step led to an excluded site, or the browser ended before the page had settled.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub after: Option<PageState>,
+    /// The caller's command that made the step.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<CommandNote>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CommandStep {
+    pub command: CommandNote,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub before: Option<PageState>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after: Option<PageState>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CommandNote {
+    pub name: String,
+    /// Without what it entered, which is in the step itself.
+    pub arguments: Map<String, Value>,
+    pub duration_ms: u64,
+    /// `ok`, or the code of its error.
+    pub outcome: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -82,7 +108,7 @@ pub struct SessionStart {
 pub struct SessionEnd {
     /// `completed` or `interrupted`.
     pub status: String,
-    /// `user_stop`, `browser_closed`, `connection_lost`, `trace_truncated` or
+    /// `user_stop`, `idle`, `browser_closed`, `connection_lost`, `trace_truncated` or
     /// `antibot_blocked_<vendor>`.
     pub reason: String,
 }
@@ -164,7 +190,7 @@ pub struct Click {
     pub offset: Option<Point>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Button {
     Left,
@@ -172,7 +198,7 @@ pub enum Button {
     Right,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 pub enum Modifier {
     Control,
     Alt,

@@ -32,7 +32,7 @@ impl Default for VideoOptions {
     }
 }
 
-/// A video that is running. A profile has at most two: its recording's own, and one that was asked for by itself.
+/// A video that is running. A profile can have its recording's own, one that was asked for by itself, and one for each page.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Video {
     /// Random hexadecimal digits.
@@ -41,6 +41,9 @@ pub struct Video {
     pub session_id: Option<String>,
     /// It began with that recording, and ends with it.
     pub is_recordings_own: bool,
+    /// The one page that it shows. Without one it follows the person from tab to tab.
+    #[serde(default)]
+    pub page: Option<String>,
     pub options: VideoOptions,
     pub started_at: Timestamp,
 }

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::{
     Error, Event, Redacted, Timestamp,
+    drive::{Action, Terms},
     payload::{Gap, PauseReason},
     video::{VideoMessage, VideoOptions},
 };
@@ -122,6 +123,9 @@ pub enum WorkerRequest {
         task: String,
         #[serde(default)]
         extras: Extras,
+        /// Takes in only the tabs that callers drive.
+        #[serde(default)]
+        is_scoped: bool,
     },
     RecordPause,
     RecordResume,
@@ -136,6 +140,16 @@ pub enum WorkerRequest {
     VideoStop,
     /// Gives the list of each `Video` that is running.
     VideoStatus,
+    /// As `VideoStop`, for the video of this page.
+    PageVideoStop {
+        page: String,
+    },
+    Drive {
+        terms: Terms,
+        action: Box<Action>,
+    },
+    /// Answered once all that has happened so far has been sent.
+    Flush,
 }
 
 /// What a recording takes beside its steps. Each needs Chrome's debugger, and with that come screenshots.
@@ -165,6 +179,9 @@ pub struct RecordStatus {
     pub elapsed_ms: u64,
     pub events: u64,
     pub pause_reason: Option<PauseReason>,
+    /// A command began it, as no recording was running. It ends when commands stop coming.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub automatic: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -2,7 +2,7 @@
 
 use crate::{
     Actor, Event, Payload, Target,
-    payload::{AntibotState, Button, Click, Nav, NavTrigger, PauseReason},
+    payload::{AntibotState, Button, Click, CommandNote, Nav, NavTrigger, PauseReason},
     traffic::Exchange,
 };
 
@@ -15,11 +15,29 @@ impl Event {
         ["network_", "websocket_", "console", "page_error"].iter().any(|kind| self.kind.starts_with(kind))
     }
 
+    /// Whether a page's console error, exception or request shows that something went wrong.
+    pub fn is_error(&self) -> bool {
+        let field = |name: &str| self.data.get(name).cloned().unwrap_or_default();
+        match self.kind.as_str() {
+            "page_error" => true,
+            "console" => field("level") == "error",
+            "network_failed" => field("cancelled") != true && field("resource_type") != "other",
+            // The browser's own request for an icon is of the type `other`.
+            "network_response" => field("status").as_u64() >= Some(400) && field("resource_type") != "other",
+            _ => false,
+        }
+    }
+
     /// One line that says what happened. It has no control characters, so page text cannot steer a terminal.
     pub fn in_words(&self) -> String {
         let mut words = self.payload().map_or_else(|| self.kind.clone(), |payload| sentence(&payload, self.tab));
         if self.actor == Actor::Page && self.data.contains_key("target") {
             words.push_str(" (by the page)");
+        }
+        if let Some(outcome) =
+            self.data.get("command").and_then(|note| note["outcome"].as_str()).filter(|&outcome| outcome != "ok")
+        {
+            words += &format!(" (failed: {})", outcome.replace('_', " "));
         }
         words.replace(char::is_control, " ")
     }
@@ -58,6 +76,7 @@ fn sentence(payload: &Payload, tab: Option<u32>) -> String {
         },
         Payload::Scroll(step) => format!("Scrolled {}", element(&step.target)),
         Payload::Hover(step) => format!("Hovered over {}", element(&step.target)),
+        Payload::Command(step) => command(&step.command),
         Payload::TabOpen(_) => format!("Opened {tab}"),
         Payload::TabSwitch(_) => format!("Switched to {tab}"),
         Payload::TabClose(_) => format!("Closed {tab}"),
@@ -73,6 +92,13 @@ fn sentence(payload: &Payload, tab: Option<u32>) -> String {
         Payload::PageError(error) => format!("Page error: {}", shortened(&error.message, URL_CHARS)),
         Payload::Dialog(dialog) => format!("The page showed the {} {}", dialog.kind, quoted(&dialog.message)),
     }
+}
+
+fn command(note: &CommandNote) -> String {
+    let subject =
+        ["url", "selector", "text", "name", "code"].iter().find_map(|name| note.arguments.get(*name)?.as_str());
+    let subject = subject.map(|subject| format!(" {}", quoted(subject))).unwrap_or_default();
+    format!("Ran {}{subject}", note.name.replace('_', " "))
 }
 
 fn navigation(nav: &Nav) -> String {

@@ -3,11 +3,13 @@
 pub mod antibot;
 pub mod aria;
 pub mod capture;
+pub mod driver;
 pub mod pixels;
 pub mod popup;
 pub mod recorder;
 pub mod secrets;
 pub mod sensor;
+pub mod snapshot;
 pub mod target;
 pub mod traffic;
 

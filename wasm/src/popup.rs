@@ -6,6 +6,8 @@ use tabtrace_schema::{
     wire::{Extras, RecordStatus},
 };
 
+use crate::driver::Grant;
+
 pub const PORT_NAME: &str = "popup";
 
 /// The most characters that a task may have.
@@ -30,6 +32,9 @@ pub enum Request {
     },
     /// Stops the video that was asked for by itself.
     StopVideo,
+    Consent {
+        consent: Consent,
+    },
     /// Replaces the lists that were entered in the popup. They apply at once, also to a running recording.
     SavePrivacy {
         rules: PrivacyRules,
@@ -48,6 +53,7 @@ pub struct View {
     /// The lists that were entered in the popup.
     pub privacy: PrivacyRules,
     pub extras: Extras,
+    pub driving: DrivingView,
     /// A video that was asked for by itself is running.
     pub is_filming: bool,
     /// Where the last download went, below the browser's download folder.
@@ -76,4 +82,47 @@ pub enum HostState {
     Failed {
         message: String,
     },
+}
+
+/// What the person says about callers.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Consent {
+    Answer {
+        origin: String,
+        grant: Grant,
+    },
+    /// Without an origin, the grant for all sites.
+    Revoke {
+        origin: Option<String>,
+    },
+    /// The tab that the popup is over.
+    Share,
+    TakeBack {
+        page: String,
+    },
+    Stop,
+    /// Undoes Stop.
+    Allow,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct DrivingView {
+    /// The origin that a caller is waiting for.
+    pub question: Option<String>,
+    pub is_stopped: bool,
+    pub pages: Vec<DrivenPage>,
+    pub can_share: bool,
+    /// Each origin, with whether it is granted for always.
+    pub grants: Vec<(String, bool)>,
+    pub all_sites: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DrivenPage {
+    pub name: String,
+    pub origin: String,
+    pub title: String,
+    pub is_active: bool,
+    pub is_shared: bool,
 }

@@ -109,7 +109,7 @@ mod tests {
     #[test]
     fn every_command_is_declared_whole_and_documented() {
         interface().debug_assert();
-        let manual = include_str!("../../../docs/cli.md");
+        let manual = concat!(include_str!("../../../docs/cli.md"), include_str!("../../../docs/driving.md"));
         let mut routes = HashSet::new();
         for entry @ Entry { spec, output_schema, .. } in COMMANDS {
             assert!(spec.route.is_none_or(|route| routes.insert(route)), "{} shares its route", spec.name);
@@ -118,7 +118,7 @@ mod tests {
             assert_eq!(output_schema(&mut Default::default()).get("type"), Some(&"object".into()), "{}", spec.name);
             let is_grouped = |(first, _)| GROUPS.iter().any(|(group, _)| *group == first);
             assert!(spec.name.split_once(' ').is_none_or(is_grouped), "{} is in no group", spec.name);
-            assert!(manual.contains(&format!("`{}", spec.name)), "{} is not in docs/cli.md", spec.name);
+            assert!(manual.contains(&format!("`{}", spec.name)), "{} is not in the manual", spec.name);
         }
     }
 

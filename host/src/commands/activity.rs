@@ -5,12 +5,16 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
+use tabtrace_schema::wire::WorkerRequest;
+use tokio::time::{Duration, timeout};
 
 use super::{Call, Command, Effect, Spec};
 use crate::{
     activity::{ActivityEntry, ActivityType, Arrivals},
     error::Result,
 };
+
+const FLUSH_DEADLINE: Duration = Duration::from_secs(4);
 
 const TOOL_LIMIT: usize = 50;
 
@@ -20,6 +24,8 @@ pub(super) async fn flush(call: &Call, profile: Option<&str>) -> Result<Option<S
         return Ok(None);
     }
     let link = call.daemon.profile(profile).await?;
+    // What has arrived is worth giving even if the rest cannot be had.
+    timeout(FLUSH_DEADLINE, link.call::<()>(WorkerRequest::Flush)).await.ok();
     Ok(profile.map(|_| link.hello.profile.clone()))
 }
 

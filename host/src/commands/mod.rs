@@ -2,16 +2,23 @@
 
 mod activity;
 mod activity_control;
+mod browser;
+mod driving;
 mod export;
 mod import;
 mod list;
+mod page;
+mod page_video;
+mod pages;
 mod record;
 mod redact;
 mod registry;
 mod remove;
 mod schema;
+mod screenshots;
 mod show;
 mod shutdown;
+mod state;
 mod stats;
 mod status;
 mod tail;
@@ -23,16 +30,18 @@ use std::{path::PathBuf, sync::Arc};
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
+use tabtrace_schema::drive;
 use tokio::sync::mpsc;
 
 pub use self::{
-    activity::*, activity_control::*, export::*, import::*, list::*, record::*, redact::*, registry::*, remove::*,
-    schema::*, show::*, shutdown::*, stats::*, status::*, tail::*, token::*, video::*,
+    activity::*, activity_control::*, browser::*, export::*, import::*, list::*, page_video::*, pages::*, record::*,
+    redact::*, registry::*, remove::*, schema::*, screenshots::*, show::*, shutdown::*, state::*, stats::*, status::*,
+    tail::*, token::*, video::*,
 };
 use crate::{
     cli::output,
     client,
-    daemon::Daemon,
+    daemon::{Daemon, Link},
     error::{Context, ErrorCode, Result},
     home::Home,
 };
@@ -47,6 +56,47 @@ pub const COMMANDS: &[Entry] = &[
     Entry::of::<VideoStart>(),
     Entry::of::<VideoStop>(),
     Entry::of::<VideoStatus>(),
+    Entry::of::<drive::Navigate>(),
+    Entry::of::<drive::Back>(),
+    Entry::of::<drive::Forward>(),
+    Entry::of::<drive::Reload>(),
+    Entry::of::<drive::Snapshot>(),
+    Entry::of::<drive::Find>(),
+    Entry::of::<drive::Text>(),
+    Entry::of::<drive::Content>(),
+    Entry::of::<drive::GetUrl>(),
+    Entry::of::<drive::GetTitle>(),
+    Entry::of::<drive::Click>(),
+    Entry::of::<drive::Type>(),
+    Entry::of::<drive::Select>(),
+    Entry::of::<drive::Check>(),
+    Entry::of::<drive::Hover>(),
+    Entry::of::<drive::Keyboard>(),
+    Entry::of::<drive::Scroll>(),
+    Entry::of::<drive::Drag>(),
+    Entry::of::<drive::Upload>(),
+    Entry::of::<drive::Download>(),
+    Entry::of::<drive::Wait>(),
+    Entry::of::<drive::Dialog>(),
+    Entry::of::<drive::Screenshot>(),
+    Entry::of::<ListScreenshots>(),
+    Entry::of::<GetScreenshot>(),
+    Entry::of::<drive::Evaluate>(),
+    Entry::of::<drive::ListPages>(),
+    Entry::of::<drive::OpenPage>(),
+    Entry::of::<drive::SwitchPage>(),
+    Entry::of::<drive::SwitchLatest>(),
+    Entry::of::<drive::ClosePage>(),
+    Entry::of::<PageConsole>(),
+    Entry::of::<ClearPageConsole>(),
+    Entry::of::<PageVideoStart>(),
+    Entry::of::<PageVideoStop>(),
+    Entry::of::<PageVideoStatus>(),
+    Entry::of::<StateSave>(),
+    Entry::of::<StateLoad>(),
+    Entry::of::<BrowserStart>(),
+    Entry::of::<BrowserStop>(),
+    Entry::of::<BrowserRestart>(),
     Entry::of::<ActivityPoll>(),
     Entry::of::<ActivityCheck>(),
     Entry::of::<ActivityLog>(),
@@ -75,6 +125,10 @@ pub const COMMANDS: &[Entry] = &[
 pub const GROUPS: &[(&str, &str)] = &[
     ("record", "Start, pause and stop a recording in a connected browser"),
     ("video", "Film a connected browser, with or without a recording"),
+    ("pages", "List, open, switch, close and film the pages that callers drive"),
+    ("screenshots", "List and fetch the pictures that `screenshot` took"),
+    ("state", "Save and load cookies and localStorage, in Playwright's format"),
+    ("browser", "Start and stop a launched browser, or let go of your own"),
     ("activity", "Poll the requests, console lines and errors of recorded and driven pages"),
 ];
 
@@ -168,6 +222,11 @@ pub struct Call {
 }
 
 impl Call {
+    /// Whether the caller may see all that happens in a browser. In the person's own, only their shell may.
+    fn has_run_of(&self, link: &Link) -> bool {
+        self.interface == Interface::Cli || link.is_launched()
+    }
+
     /// Streams bytes to the caller, no faster than it reads them.
     pub async fn send(&self, data: Vec<u8>) -> Result<()> {
         self.sink.send(data).await.context(ErrorCode::Io, "the caller has left")

@@ -65,7 +65,9 @@ impl Command for RecordStart {
         link.state().stream_url.clone_from(&call.stream_url);
         let video = !self.no_cdp && !self.no_video;
         let extras = Extras { network: !self.no_cdp, response_bodies: self.response_bodies, video };
-        let started = link.call(WorkerRequest::RecordStart { task: self.task, extras }).await;
+        // Only the person, or their shell, can have their own browsing recorded.
+        let is_scoped = !call.has_run_of(&link);
+        let started = link.call(WorkerRequest::RecordStart { task: self.task, extras, is_scoped }).await;
         if started.is_err() {
             link.state().stream_url = None;
         }
@@ -191,7 +193,12 @@ macro_rules! worker_command {
             type Output = Recording;
 
             async fn run(self, call: &Call) -> Result<Recording> {
-                call.daemon.profile(self.profile.as_deref()).await?.call(WorkerRequest::$command).await
+                let (link, request) = (call.daemon.profile(self.profile.as_deref()).await?, WorkerRequest::$command);
+                if matches!(request, WorkerRequest::RecordResume) && !call.has_run_of(&link) {
+                    let message = "only the person can end a pause in their own browser, in the popup or with `tabtrace record resume`";
+                    return Err(Error::new(ErrorCode::NotPermitted, message));
+                }
+                link.call(request).await
             }
 
             fn render(recording: &Recording) -> String {

@@ -14,8 +14,9 @@ use futures_util::{
 use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Map, Value, json};
 
-use super::{COMMANDS, Call, Command, Interface, Spec};
+use super::{COMMANDS, Call, Command, Effect, Interface, Spec};
 use crate::{
+    config::Config,
     error::{Context, Error, ErrorCode, Result},
     home::Home,
 };
@@ -133,5 +134,8 @@ async fn dispatch(command: &str, input: Value, call: Call) -> Result<Value> {
         return Err(Error::new(ErrorCode::NotPermitted, message));
     }
     entry.check_fields(&input)?;
+    if matches!(entry.spec.effect, Effect::Act | Effect::RunCode) {
+        Config::load(&call.daemon.home)?.policy.permit(&entry.spec)?;
+    }
     (entry.run)(input, call).await
 }

@@ -2,10 +2,16 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tokio::task::block_in_place;
+use tabtrace_schema::drive::{Action, ListPages, Pages};
+use tokio::{
+    task::block_in_place,
+    time::{Duration, timeout},
+};
 
-use super::{Call, Command, Effect, Spec};
-use crate::{api::http, cli::text::table, error::Result, ipc::VERSION, media::Storage};
+use super::{Call, Command, Effect, Interface, Spec};
+use crate::{activity::ActivityState, api::http, cli::text::table, error::Result, ipc::VERSION, media::Storage};
+
+const PAGES_DEADLINE: Duration = Duration::from_secs(2);
 
 /// Show the daemon and the connected browser profiles
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
@@ -24,6 +30,38 @@ pub struct StatusOutput {
     pub profiles: Vec<ProfileStatus>,
     /// Measured within the last minute.
     pub storage: Storage,
+    /// Only over REST.
+    #[serde(flatten)]
+    pub driving: Option<DrivingStatus>,
+}
+
+/// The fields that scripts for this route expect.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DrivingStatus {
+    server: String,
+    /// Whether a browser is connected, and whether it has a current page.
+    browser: bool,
+    page: bool,
+    current_url: Option<String>,
+    recording: ActivityState,
+}
+
+impl DrivingStatus {
+    async fn of(call: &Call) -> Self {
+        let browser = !call.daemon.profiles.connected().is_empty();
+        let listing = timeout(PAGES_DEADLINE, call.drive::<Pages>(Action::ListPages(ListPages::default())));
+        let pages =
+            if browser { listing.await.ok().and_then(Result::ok).unwrap_or_default().pages } else { Vec::new() };
+        let current_url = pages.into_iter().find(|page| page.current).map(|page| page.url);
+        Self {
+            server: "running".into(),
+            browser,
+            page: current_url.is_some(),
+            current_url,
+            recording: call.daemon.activity.state(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -67,10 +105,13 @@ impl Command for Status {
             url_error: access.err().map(|error| error.message),
             profiles: profiles.collect(),
             storage: block_in_place(|| call.daemon.budget.storage()),
+            driving: if call.interface == Interface::Rest { Some(DrivingStatus::of(call).await) } else { None },
         })
     }
 
-    fn render(StatusOutput { version, home, daemon_pid, url, url_error, profiles, storage }: &StatusOutput) -> String {
+    fn render(
+        StatusOutput { version, home, daemon_pid, url, url_error, profiles, storage, .. }: &StatusOutput,
+    ) -> String {
         let rest = url.clone().unwrap_or_else(|| format!("off, since {}", url_error.as_deref().unwrap_or_default()));
         let daemon = format!("Tabtrace {version}, daemon {daemon_pid}, home {home}\nREST: {rest}\nStorage: {storage}");
         if profiles.is_empty() {

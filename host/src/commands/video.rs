@@ -70,6 +70,13 @@ impl Default for VideoStart {
 }
 
 impl VideoStart {
+    pub(super) fn checked_options(&self, call: &Call) -> Result<VideoOptions> {
+        let options = self.options()?;
+        Config::load(&call.daemon.home)?;
+        block_in_place(|| call.daemon.budget.check()).map_err(|full| Error::new(ErrorCode::Storage, full.detail))?;
+        Ok(options)
+    }
+
     fn options(&self) -> Result<VideoOptions> {
         Ok(VideoOptions {
             max_width: within("--max-width", self.max_width, 16..=3840)?,
@@ -100,7 +107,7 @@ pub struct VideoState {
 }
 
 impl VideoState {
-    fn of(call: &Call, video: Video) -> Self {
+    pub(super) fn of(call: &Call, video: Video) -> Self {
         let no_ffmpeg = "ffmpeg was not found, so single frames are kept instead of a video file.";
         Self {
             is_recording: true,
@@ -129,10 +136,12 @@ impl Command for VideoStart {
     type Output = VideoState;
 
     async fn run(self, call: &Call) -> Result<VideoState> {
-        let options = self.options()?;
-        Config::load(&call.daemon.home)?;
-        block_in_place(|| call.daemon.budget.check()).map_err(|full| Error::new(ErrorCode::Storage, full.detail))?;
+        let options = self.checked_options(call)?;
         let link = call.daemon.profile(self.profile.as_deref()).await?;
+        if !call.has_run_of(&link) {
+            let message = "a caller cannot film the person's own tabs; film a page, with /pages/NAME/recording/start";
+            return Err(Error::new(ErrorCode::NotPermitted, message));
+        }
         Ok(VideoState::of(call, link.call(WorkerRequest::VideoStart { options }).await?))
     }
 
@@ -157,7 +166,7 @@ impl Command for VideoStatus {
     async fn run(self, call: &Call) -> Result<VideoState> {
         let link = call.daemon.profile(self.profile.as_deref()).await?;
         let videos: Vec<Video> = link.call(WorkerRequest::VideoStatus).await?;
-        let video = videos.into_iter().min_by_key(|video| video.is_recordings_own);
+        let video = videos.into_iter().filter(|video| video.page.is_none()).min_by_key(|video| video.is_recordings_own);
         Ok(video.map(|video| VideoState::of(call, video)).unwrap_or_default())
     }
 
@@ -191,18 +200,13 @@ pub struct VideoStopOutput {
     pub error: Option<String>,
 }
 
-impl Command for VideoStop {
-    const SPEC: Spec =
-        Spec { name: "video stop", route: Some(("POST", "/video/stop")), effect: Effect::Manage, example: "" };
-    type Output = VideoStopOutput;
-
-    async fn run(self, call: &Call) -> Result<VideoStopOutput> {
-        let link = call.daemon.profile(self.profile.as_deref()).await?;
-        let video: Video = link.call(WorkerRequest::VideoStop).await?;
+impl VideoStopOutput {
+    /// Waits for the file of a video that has been stopped.
+    pub(super) async fn of(call: &Call, video: Video) -> Result<Self> {
         let gone = "the video has stopped, but nothing of it is stored: its recording was deleted";
         let film = call.daemon.videos.stopped(&video.id).await.ok_or_else(|| Error::new(ErrorCode::NoVideo, gone))?;
         let summary = film.finished().await.clone();
-        Ok(VideoStopOutput {
+        Ok(Self {
             video_id: video.id,
             session_id: video.session_id,
             video_path: summary.recording.video_path.and_then(|name| path_in(&film.folder, &name)),
@@ -214,6 +218,17 @@ impl Command for VideoStop {
             note: summary.note,
             error: summary.error,
         })
+    }
+}
+
+impl Command for VideoStop {
+    const SPEC: Spec =
+        Spec { name: "video stop", route: Some(("POST", "/video/stop")), effect: Effect::Manage, example: "" };
+    type Output = VideoStopOutput;
+
+    async fn run(self, call: &Call) -> Result<VideoStopOutput> {
+        let link = call.daemon.profile(self.profile.as_deref()).await?;
+        VideoStopOutput::of(call, link.call(WorkerRequest::VideoStop).await?).await
     }
 
     fn render(video: &VideoStopOutput) -> String {

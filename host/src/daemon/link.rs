@@ -37,6 +37,8 @@ pub struct State {
     pub refusals: HashMap<String, Refusal>,
     /// `TABTRACE_STREAM_URL` of the command that is starting a recording.
     pub stream_url: Option<String>,
+    /// For each page that has been driven, its recording and its tab there.
+    pub pages: HashMap<String, (String, u32)>,
     calls: u64,
     waiting: HashMap<u64, oneshot::Sender<Result<Value>>>,
 }
@@ -65,7 +67,17 @@ impl Link {
         Origin { profile: &self.hello.profile, browser_pid: self.relay.browser_pid }
     }
 
+    /// Only a browser that Tabtrace started has its folder in its environment.
+    pub fn is_launched(&self) -> bool {
+        self.relay.user_data_dir.is_some()
+    }
+
     pub async fn call<T: DeserializeOwned>(&self, request: WorkerRequest) -> Result<T> {
+        self.call_within(Duration::ZERO, request).await
+    }
+
+    /// For a request that may itself wait for as long as `wait`.
+    pub async fn call_within<T: DeserializeOwned>(&self, wait: Duration, request: WorkerRequest) -> Result<T> {
         let (sender, reply) = oneshot::channel();
         let id = {
             let mut state = self.state();
@@ -77,7 +89,8 @@ impl Link {
         let answered = async {
             self.send(&ToWorker::Call { id, request }).await?;
             let late = "the extension did not answer; reload it at chrome://extensions, or run `tabtrace doctor`";
-            let reply = timeout(REPLY_DEADLINE, reply).await.map_err(|_| Error::new(ErrorCode::Timeout, late))?;
+            let reply =
+                timeout(wait + REPLY_DEADLINE, reply).await.map_err(|_| Error::new(ErrorCode::Timeout, late))?;
             serde_json::from_value(reply.map_err(|_| disconnected())??)
                 .context(ErrorCode::VersionMismatch, "the extension is another release; run `tabtrace install`")
         };

@@ -11,6 +11,7 @@ use std::{
 };
 
 use serde::Serialize;
+use tabtrace_schema::drive::{Navigate, On};
 use tokio::time::{sleep, timeout};
 
 use self::slot::Note;
@@ -23,12 +24,13 @@ use crate::{
     browser::{browser_command, find_browser, has_display},
     cli::output,
     client,
-    commands::{ProfileStatus, Status},
+    commands::{ProfileStatus, RecordStop, StateLoad, Status, read_state},
     error::{Context, Error, ErrorCode, Result},
     home::{Home, create_private_dir},
     setup::extension,
 };
 
+const AUTH_FILE: &str = "auth.json";
 const CONNECT_DEADLINE: Duration = Duration::from_secs(45);
 
 #[derive(Debug, clap::Args)]
@@ -57,7 +59,7 @@ struct Launched {
 
 impl Launch {
     pub async fn run(self, home: &Home, json: bool) -> Result<()> {
-        let plan = self.plan(home)?;
+        let mut plan = self.plan(home)?;
         let slot = Slot::of(home, &plan.user_data_dir)?;
         let _turn = slot.queue()?;
         // The owner of a browser that has just died keeps its slot for a moment longer.
@@ -69,7 +71,7 @@ impl Launch {
         let already_running = running.is_some();
         let profile = match running {
             Some(profile) => join(&plan, slot.note()).await.map(|()| profile)?,
-            None => start(home, &plan, &slot).await?,
+            None => start_logged_in(home, &mut plan, &slot).await?,
         };
 
         let launched = Launched {
@@ -106,6 +108,23 @@ impl Launch {
             .context(ErrorCode::InvalidInput, format!("cannot use {} for a profile", dir.display()))?;
         Ok(Plan { program, user_data_dir, headless, url, flags })
     }
+}
+
+/// With an `auth.json` in the home, the first page waits until that is loaded.
+async fn start_logged_in(home: &Home, plan: &mut Plan, slot: &Slot) -> Result<ProfileStatus> {
+    let file = home.path().join(AUTH_FILE);
+    if !file.exists() {
+        return start(home, plan, slot).await;
+    }
+    let (state, url) = (read_state(&file)?, plan.url.take());
+    let started = start(home, plan, slot).await?;
+    let profile = Some(started.id.clone());
+    client::call(home, StateLoad { file: None, state, profile: profile.clone() }).await?;
+    if let Some(url) = url {
+        client::call(home, Navigate { url, on: On { profile: profile.clone(), ..On::default() } }).await?;
+        client::call(home, RecordStop { profile }).await?;
+    }
+    Ok(started)
 }
 
 async fn start(home: &Home, plan: &Plan, slot: &Slot) -> Result<ProfileStatus> {

@@ -6,6 +6,7 @@
 mod antibot;
 mod api;
 mod demo;
+mod driving;
 mod extras;
 mod harness;
 mod host;

@@ -32,7 +32,7 @@ fn tab_through(popup: &Tab, selectors: &[&str]) {
 fn open_privacy(browser: &Browser) -> Tab {
     let popup = browser.popup();
     wait_for_focus(&popup, "#task");
-    tab_through(&popup, &["#network", "#video", "#record", "#privacy summary"]);
+    tab_through(&popup, &["#network", "#video", "#record", "#access summary", "#privacy summary"]);
     popup.press("Enter");
     tab_through(&popup, &["#secret-selectors"]);
     popup

@@ -93,6 +93,11 @@ impl Capture {
         element.node().checked.or_else(|| element.attr("aria-checked")?.trim().to_ascii_lowercase().parse().ok())
     }
 
+    /// In a survey: each frame's element, with its position among the document's frames and its `src`.
+    pub fn frames(&self) -> Vec<(NodeId, (i32, String))> {
+        self.nodes.iter().filter_map(|node| Some((node.id, node.frame.clone()?))).collect()
+    }
+
     /// The control of the label that the element is, or is in.
     pub fn control_of(&self, id: NodeId) -> Option<NodeId> {
         let label = self.get(id)?.line().find(|element| element.tag() == "label")?;

@@ -63,6 +63,20 @@ pub(crate) struct Node {
     pub nth: u32,
     pub clues: Vec<Clue>,
 
+    // The rest is only known in a survey, which has `pointer` for every element and may have `rect`.
+    pub focused: bool,
+    pub disabled: bool,
+    /// It is a checkbox that is neither on nor off.
+    pub mixed: bool,
+    /// It has more content than it shows, and can be scrolled.
+    pub scrolls: bool,
+    /// The texts of a select's options.
+    pub options: Vec<String>,
+    /// It is the label of a hidden input of this type, and has its `checked`.
+    pub stands_for: String,
+    /// For a frame, its position among the document's frames and its `src`.
+    pub frame: Option<(i32, String)>,
+
     #[serde(skip)]
     pub concealed: bool,
 }

@@ -62,6 +62,10 @@ pub struct Examiner<'a> {
     pub scene: &'a Scene<'a>,
     pub reports: &'a HashMap<DocumentId, Report>,
     pub ts: i64,
+    /// The picture was taken at some time from `ts` to this.
+    pub until: i64,
+    /// It shows the whole page, and not just the viewport.
+    pub is_whole_page: bool,
     /// A frame within the page whose sensor is silent is no longer waited for, and is covered whole.
     pub is_impatient: bool,
 }
@@ -75,7 +79,8 @@ impl Examiner<'_> {
         let covers: Vec<_> =
             found.covers.iter().filter_map(|&area| to_picture.apply(area).grown(1.0).within(picture)).collect();
         let fits = (found.viewport[1] * to_picture.scale - picture.3).abs() <= 4.0 && metadata.page_scale_factor == 1.0;
-        if !fits && !found.covers.is_empty() {
+        // A picture of another shape may show what lies outside the viewport, where frames were not looked into.
+        if !fits && (!found.covers.is_empty() || self.scene.documents.len() > 1) {
             return Err(Unknown::Ever);
         }
         let places = found.places.into_iter().map(|(id, transform, scroll)| (id, (transform.then(to_picture), scroll)));
@@ -87,11 +92,24 @@ impl Examiner<'_> {
         })
     }
 
+    /// What to cover in a picture of the page that was asked for, in CSS pixels from `origin` in the main document.
+    pub fn covers(&self, origin: [f64; 2], viewport_width: f64) -> Result<(Vec<Area>, bool), Unknown> {
+        let main = self.scene.documents.iter().find(|document| document.id == self.scene.main).ok_or(Unknown::Yet)?;
+        let metadata = Metadata {
+            device_width: viewport_width,
+            scroll_offset_x: origin[0],
+            scroll_offset_y: origin[1],
+            ..Metadata::default()
+        };
+        let found = self.examine(main, Some(&metadata))?;
+        let is_exact = found.covers.is_empty() || !found.is_moving;
+        Ok((found.covers, is_exact))
+    }
+
     /// `metadata` is given for the main document, whose scroll offset in the frame is known exactly.
     fn examine(&self, document: &SceneDocument, metadata: Option<&Metadata>) -> Result<Found, Unknown> {
-        let report =
-            self.reports.get(document.id).filter(|report| report.until >= self.ts + AHEAD_MS).ok_or(Unknown::Yet)?;
-        let sightings = report.around(self.ts, self.ts - BEHIND_MS, self.ts + AHEAD_MS).ok_or(Unknown::Ever)?;
+        let report = self.reports.get(document.id).filter(|report| report.until >= self.until).ok_or(Unknown::Yet)?;
+        let sightings = report.around(self.ts, self.ts - BEHIND_MS, self.until).ok_or(Unknown::Ever)?;
         let is_own_picture =
             !self.scene.follows_secrets || report.shown.is_some_and(|shown| self.ts >= shown + BEHIND_MS);
         let now = sightings.iter().rfind(|sighting| sighting.ts <= self.ts).unwrap_or(&sightings[0]);
@@ -114,12 +132,16 @@ impl Examiner<'_> {
             found.covers.extend(track.cover());
             found.is_moving |= !track.is_still();
         }
-        if !found.covers.is_empty() && sightings.iter().any(|sighting| sighting.viewport != now.viewport) {
+        let is_stretched = self.is_whole_page && metadata.is_some();
+        if !found.covers.is_empty()
+            && !is_stretched
+            && sightings.iter().any(|sighting| sighting.viewport != now.viewport)
+        {
             return Err(Unknown::Ever);
         }
         let viewport = Area(0.0, 0.0, now.viewport[0], now.viewport[1]);
         for track in tracks(sightings, scroll, |sighting| &sighting.frames).values() {
-            if track.cover().and_then(|cover| cover.within(viewport)).is_some() {
+            if track.cover().is_some_and(|cover| is_stretched || cover.within(viewport).is_some()) {
                 self.examine_frame(document, report, track, &mut found)?;
             }
         }

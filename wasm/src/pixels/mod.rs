@@ -15,7 +15,7 @@ mod videos;
 #[cfg(test)]
 mod tests;
 
-pub use cover::{Layout, Scene, SceneDocument};
+pub use cover::{Examiner, Layout, Scene, SceneDocument};
 pub use geometry::Area;
 pub use reel::{ARRIVAL_MS, CastFrame, Decided, Metadata, Picture, Reel, Shot, ShotRequest};
 pub use report::Report;

@@ -151,8 +151,14 @@ impl Reel {
         let (ts, size) = (*ts, jpeg::size_of(&frame.data));
         let layout = scene(ts).zip(size).ok_or(Unknown::Ever).and_then(|(scene, size)| {
             self.reports.retain(|id, _| scene.documents.iter().any(|document| document.id == id));
-            let examiner =
-                Examiner { scene: &scene, reports: &self.reports, ts, is_impatient: now - ts >= FRAME_WAIT_MS };
+            let examiner = Examiner {
+                scene: &scene,
+                reports: &self.reports,
+                ts,
+                until: ts + AHEAD_MS,
+                is_whole_page: false,
+                is_impatient: now - ts >= FRAME_WAIT_MS,
+            };
             examiner.layout(&frame.metadata, size)
         });
         if matches!(layout, Err(Unknown::Yet)) && (now - ts).abs() < MAIN_WAIT_MS {

@@ -1,10 +1,14 @@
 //! The videos that are running, and what the daemon is sent for them.
 
+use std::collections::VecDeque;
+
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
     Event, Redacted, Timestamp,
     video::{FilmedPage, Video, VideoMessage, VideoOptions},
 };
+
+use crate::recorder::TabId;
 
 /// More would hold up the steps that share their pipe.
 const MAX_FRAMES_UNDER_WAY: u32 = 2;
@@ -23,22 +27,24 @@ pub struct Videos {
     running: Vec<Running>,
     #[serde(skip)]
     outgoing: Vec<VideoMessage>,
-    /// The latest frame that could not be sent yet.
+    /// For each tab, the latest frame that could not be sent yet, and the videos that it is for.
     #[serde(skip)]
-    pending: Option<(Vec<String>, i64, Redacted<String>)>,
+    pending: VecDeque<(TabId, Vec<String>, i64, Redacted<String>)>,
     #[serde(skip)]
     under_way: u32,
-    #[serde(skip)]
-    latest: i64,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Running {
     video: Video,
+    /// That of its page, if it has one.
+    tab: Option<TabId>,
     /// When it was told to stop. It goes on until the frames and console lines up to then are through.
     stopped: Option<i64>,
     #[serde(skip)]
     frames_seen: u32,
+    #[serde(skip)]
+    latest: i64,
 }
 
 impl Running {
@@ -54,7 +60,15 @@ impl Videos {
 
     /// The one that was asked for by itself.
     pub fn on_demand(&self) -> Option<&Video> {
-        self.all().find(|video| !video.is_recordings_own)
+        self.all().find(|video| !video.is_recordings_own && video.page.is_none())
+    }
+
+    pub fn of_page(&self, name: &str) -> Option<&Video> {
+        self.all().find(|video| video.page.as_deref() == Some(name))
+    }
+
+    pub fn has_tab(&self, tab: TabId) -> bool {
+        self.running.iter().any(|running| running.tab == Some(tab))
     }
 
     pub fn recordings_own(&self) -> Option<&Video> {
@@ -76,9 +90,9 @@ impl Videos {
         })
     }
 
-    pub fn start(&mut self, video: Video) {
+    pub fn start(&mut self, video: Video, tab: Option<TabId>) {
         self.outgoing.push(VideoMessage::Start(video.clone()));
-        self.running.push(Running { video, stopped: None, frames_seen: 0 });
+        self.running.push(Running { video, tab, stopped: None, frames_seen: 0, latest: 0 });
     }
 
     /// A new connection knows of no video, and will answer no frame of the old one.
@@ -87,21 +101,32 @@ impl Videos {
         self.outgoing = self.all().cloned().map(VideoMessage::Start).collect();
     }
 
-    pub fn frame(&mut self, ts: i64, jpeg: &Redacted<String>) {
-        let mut videos = self.pending.as_ref().map(|(videos, ..)| videos.clone()).unwrap_or_default();
-        let mut is_wanted = false;
-        for running in self.running.iter_mut().filter(|running| running.takes(ts)) {
+    /// `is_followed` says that it is the tab that videos without a page show.
+    pub fn frame(&mut self, tab: TabId, is_followed: bool, mut ts: i64, jpeg: &Redacted<String>) {
+        let mut videos = Vec::new();
+        let taken = ts;
+        for running in self
+            .running
+            .iter_mut()
+            .filter(|running| running.takes(taken) && running.tab.map_or(is_followed, |own| own == tab))
+        {
             if running.frames_seen.is_multiple_of(running.video.options.every_nth_frame.max(1)) {
-                is_wanted = true;
-                videos.extend(Some(running.video.id.clone()).filter(|id| !videos.contains(id)));
+                videos.push(running.video.id.clone());
+                ts = ts.max(running.latest);
+                running.latest = ts;
             }
             running.frames_seen += 1;
         }
-        if is_wanted {
-            self.latest = self.latest.max(ts);
-            self.pending = Some((videos, self.latest, jpeg.clone()));
-            self.send_pending(MAX_FRAMES_UNDER_WAY);
+        if videos.is_empty() {
+            return;
         }
+        if let Some((_, earlier, ..)) =
+            self.pending.iter().position(|pending| pending.0 == tab).and_then(|at| self.pending.remove(at))
+        {
+            videos.extend(earlier.into_iter().filter(|id| !videos.contains(id)).collect::<Vec<_>>());
+        }
+        self.pending.push_back((tab, videos, ts, jpeg.clone()));
+        self.send_pending(MAX_FRAMES_UNDER_WAY);
     }
 
     pub fn frame_taken(&mut self) {
@@ -110,14 +135,18 @@ impl Videos {
     }
 
     fn send_pending(&mut self, limit: u32) {
-        if let Some((videos, ts, jpeg)) = self.pending.take_if(|_| self.under_way < limit) {
+        while let Some((_, videos, ts, jpeg)) = self.pending.pop_front_if(|_| self.under_way < limit) {
             self.under_way += 1;
             self.outgoing.push(VideoMessage::Frame { videos, ts: Timestamp(ts), jpeg });
         }
     }
 
-    pub fn hear(&mut self, event: &Redacted<Event>) {
-        let wants = |running: &&Running| running.video.options.capture_console_logs && running.takes(event.ts.0);
+    pub fn hear(&mut self, event: &Redacted<Event>, number_of: impl Fn(TabId) -> Option<u32>) {
+        let wants = |running: &&Running| {
+            running.video.options.capture_console_logs
+                && running.takes(event.ts.0)
+                && running.tab.is_none_or(|tab| number_of(tab) == event.tab)
+        };
         let videos: Vec<_> = self.running.iter().filter(wants).map(|running| running.video.id.clone()).collect();
         if !videos.is_empty() && ["console", "page_error"].contains(&event.kind.as_str()) {
             self.outgoing.push(VideoMessage::Console { videos, event: Box::new(event.clone()) });
@@ -135,12 +164,16 @@ impl Videos {
     }
 
     /// Ends each stopped video for whose time of stopping `is_through` holds.
-    pub fn end(&mut self, is_through: impl Fn(i64) -> bool, page: impl Fn() -> Redacted<FilmedPage>) -> Vec<Video> {
+    pub fn end(
+        &mut self,
+        is_through: impl Fn(i64) -> bool,
+        page: impl Fn(Option<TabId>) -> Redacted<FilmedPage>,
+    ) -> Vec<Video> {
         let ended: Vec<_> = self.running.extract_if(.., |running| running.stopped.is_some_and(&is_through)).collect();
-        for Running { video, stopped, .. } in &ended {
+        for Running { video, stopped, tab, .. } in &ended {
             self.send_pending(u32::MAX);
             let stopped_at = Timestamp(stopped.unwrap_or_default());
-            self.outgoing.push(VideoMessage::Stop { id: video.id.clone(), stopped_at, page: page() });
+            self.outgoing.push(VideoMessage::Stop { id: video.id.clone(), stopped_at, page: page(*tab) });
         }
         ended.into_iter().map(|running| running.video).collect()
     }

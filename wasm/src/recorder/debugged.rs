@@ -113,7 +113,8 @@ impl Recorder {
     }
 
     fn network_reported(&mut self, tab: TabId, session: Option<String>, event: Event, now: i64) {
-        let bodies_from = self.extras.response_bodies.then(|| session.clone());
+        let bodies_from =
+            (self.extras.response_bodies || (self.wants_bodies && self.is_driven(tab))).then(|| session.clone());
         let mut sighted = Vec::new();
         match event {
             Event::Request(mut sent) => {

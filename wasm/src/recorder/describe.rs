@@ -5,7 +5,7 @@ use tabtrace_schema::{Actor, FrameRef, PageState, REDACTED, Target};
 
 use super::{
     Recorder,
-    documents::{At, ChildFrame},
+    documents::{At, ChildFrame, Document},
     film::{Place, Stills},
     timeline::{Action, Phase, QUIET_MS, Step},
 };
@@ -44,6 +44,14 @@ impl Recorder {
         Located { node, control: spot.capture.control_of(node), target, page, place, outcome: spot.page.outcome }
     }
 
+    /// Whether what the element holds may not be told. The keys of a keypad are secret only in being pressed.
+    pub fn is_concealed(&self, document: &str, node: NodeId) -> bool {
+        self.documents.get(document).is_some_and(|Document { secret_fields, field_memory, .. }| {
+            (secret_fields.contains_key(&node) && !field_memory.keypads.contains_key(&node))
+                || field_memory.off_record.contains(&node)
+        })
+    }
+
     pub(super) fn describe(
         &self,
         at: At,
@@ -52,11 +60,10 @@ impl Recorder {
     ) -> (NodeId, Target) {
         let document = self.documents.get(at.document);
         let is_secret = |node| document.is_some_and(|document| document.secret_fields.contains_key(&node));
-        let is_off_record = |node| document.is_some_and(|document| document.field_memory.off_record.contains(&node));
         let is_keypad = |node| document.is_some_and(|document| document.field_memory.keypads.contains_key(&node));
         let redactor = self.redactor();
         capture.conceal(
-            |node| (is_secret(node) && !is_keypad(node)) || is_off_record(node),
+            |node| self.is_concealed(at.document, node),
             |text, is_read| if is_read { redactor.shown(text, at.document, at.ts) } else { redactor.text(text) },
         );
         let node = pick(capture);
@@ -160,6 +167,7 @@ impl Recorder {
             touched,
             due,
             stills: Stills::new(place, at.ts),
+            command: None,
         };
         let entry = self.timeline.add_step(at.ts, actor, tab.number, step);
         entry.cause = cause;

@@ -36,7 +36,7 @@ pub struct Document {
     pub source: Source,
     pub connected: bool,
     /// The number of the last message that was dealt with.
-    last_n: u64,
+    pub last_n: u64,
     has_failed: bool,
     /// A field that was ever secret stays so.
     pub secret_fields: BTreeMap<NodeId, Kind>,
@@ -108,7 +108,8 @@ impl Recorder {
     }
 
     /// No sensor is connected to a worker that has just started again.
-    pub fn worker_restarted(&mut self) {
+    pub fn worker_restarted(&mut self, now: i64) {
+        self.end_commands("The extension was restarted before the command had ended.", now);
         for document in self.documents.values_mut() {
             if std::mem::take(&mut document.connected) && document.source.frame == 0 {
                 self.tabs.entry(document.source.tab).or_default().unheard = true;
@@ -131,7 +132,8 @@ impl Recorder {
 
     fn configure(&mut self, id: DocumentId) {
         let has_joined = self.documents.get(&id).and_then(|d| self.tabs.get(&d.source.tab)?.number).is_some();
-        let order = if self.is_within(&id, |url| self.rules.is_excluded(url)) {
+        let is_in_scope = self.tab_of(&id).is_some_and(|tab| self.is_in_scope(tab));
+        let order = if !is_in_scope || self.is_within(&id, |url| self.rules.is_excluded(url)) {
             Order::Stop
         } else {
             Order::Configure {
@@ -139,6 +141,10 @@ impl Recorder {
                 antibot: has_joined.then(|| Box::new(antibot::query())),
             }
         };
+        if matches!(order, Order::Stop) {
+            // A sensor that closes its own port is not reported gone.
+            self.document(&id).connected &= is_in_scope;
+        }
         self.orders.push((id, order));
     }
 
@@ -167,7 +173,7 @@ impl Recorder {
         let Some(document) = self.documents.get_mut(id).filter(|document| stamp.n > document.last_n) else { return };
         document.last_n = stamp.n;
         let Source { tab, frame, .. } = document.source;
-        if self.is_within(id, |url| self.rules.is_excluded(url)) {
+        if !self.is_in_scope(tab) || self.is_within(id, |url| self.rules.is_excluded(url)) {
             return;
         }
         let is_secret = self.is_within(id, |url| self.rules.is_secret_site(url))
@@ -189,6 +195,8 @@ impl Recorder {
                 let changes = self.tab(tab).antibot.observe(frame, &facts);
                 self.add_antibot(tab, changes, at.ts);
             }
+            Input::Edit(edit) if self.is_echo(at) => self.learn(at, &edit.field, Some(at.ts)),
+            _ if self.is_echo(at) && !matches!(input, Input::Lost { .. } | Input::Failure) => {}
             Input::Press(press) => self.pressed(at, press),
             Input::Release(release) => self.released(at, release),
             Input::Cancel => self.press_cancelled(at),

@@ -68,8 +68,8 @@ impl Recorder {
         self.current
     }
 
-    pub fn filmed_page(&self, now: i64) -> Redacted<FilmedPage> {
-        let tab = self.current.and_then(|tab| self.recorded(tab)).filter(|_| self.pause_reason().is_none());
+    pub fn filmed_page(&self, tab: Option<TabId>, now: i64) -> Redacted<FilmedPage> {
+        let tab = tab.or(self.current).and_then(|tab| self.recorded(tab)).filter(|_| self.pause_reason().is_none());
         let page =
             tab.map(|tab| FilmedPage { url: tab.url.clone(), title: self.page_text(&tab.url, tab.title.clone()) });
         self.redactor().filmed_page(page.unwrap_or_default(), now)
@@ -145,7 +145,12 @@ impl Recorder {
     /// Asks `take` for each screenshot that is due. It gives nothing while the picture is still on its way.
     pub fn take_screenshots(&mut self, mut take: impl FnMut(TabId, ShotRequest) -> Still) {
         let is_wanted = self.takes_screenshots();
-        for step in self.timeline.steps_mut().filter(|_| is_wanted) {
+        for step in self
+            .timeline
+            .steps_mut()
+            .chain(self.running.iter_mut().map(|running| &mut running.step))
+            .filter(|_| is_wanted)
+        {
             let (stills, document) = (&mut step.stills, &step.document);
             let target = stills.place.map(|place| (place.area, place.scroll));
             if stills.before.is_none() {

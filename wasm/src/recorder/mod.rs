@@ -4,6 +4,7 @@
 //! of tabs and secrets, so for one without a recording it runs untraced, and gives no events but the console's.
 
 mod causes;
+mod commands;
 mod debugged;
 mod describe;
 mod documents;
@@ -31,11 +32,13 @@ use tabtrace_schema::{
     wire::{Extras, RecordState, RecordStatus},
 };
 
-use self::{documents::Document, hold::Held, tabs::Tab, timeline::Timeline};
+use self::{commands::Running, documents::Document, hold::Held, tabs::Tab, timeline::Timeline};
 pub use self::{
+    commands::Shown,
     documents::{DocumentId, Source},
-    navigation::{DownloadItem, Navigation},
+    navigation::{DownloadItem, Navigation, is_debuggable},
     tabs::{TabId, TabInfo},
+    timeline::Action as StepAction,
 };
 use crate::{
     secrets::{Known, Redactor},
@@ -52,11 +55,21 @@ pub struct Session {
     pub id: String,
     pub start: SessionStart,
     pub extras: Extras,
+    /// A command begins it.
+    pub is_automatic: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Recorder {
     is_traced: bool,
+    is_automatic: bool,
+    /// Only the tabs that callers drive are taken in.
+    is_scoped: bool,
+    /// Who gave the last command, and the commands that are under way.
+    commander: Option<Actor>,
+    running: Vec<Running>,
+    /// Callers have asked for the bodies of responses in their tabs.
+    pub wants_bodies: bool,
     extras: Extras,
     session_id: String,
     task: String,
@@ -104,21 +117,26 @@ impl Recorder {
         Self { tabs: tabs.iter().map(|info| (info.id, Tab::already_open(info))).collect(), front, ..Self::default() }
     }
 
-    /// Begins afresh in the tab in front, with all that is known of pages and secrets.
-    pub fn begin(&mut self, session: Option<Session>, rules: PrivacyRules, now: i64) {
+    /// Begins afresh, in the tab in front unless it `is_scoped`, with all that is known of pages and secrets.
+    pub fn begin(&mut self, session: Option<Session>, is_scoped: bool, rules: PrivacyRules, now: i64) {
         let Self { known, mut tabs, front, documents, .. } = std::mem::take(self);
         tabs.values_mut().for_each(Tab::leave_recording);
-        *self = Self { started: now, rules, known, tabs, front, documents, ..Self::default() };
-        if let Some(Session { id, start, extras }) = session {
+        *self = Self { started: now, is_scoped, rules, known, tabs, front, documents, ..Self::default() };
+        if let Some(Session { id, start, extras, is_automatic }) = session {
+            self.is_automatic = is_automatic;
             (self.is_traced, self.session_id, self.task, self.extras) = (true, id, start.task.clone(), extras);
-            self.timeline.add_fact(now, Actor::Human, None, Payload::SessionStart(start));
+            self.timeline.add_fact(now, self.owner(), None, Payload::SessionStart(start));
         }
         self.configure_where(|_| true);
-        if let Some(tab) = front {
+        if let Some(tab) = front.filter(|_| !is_scoped) {
             self.begin_in(tab, now);
             let first_page = self.tab(tab).document.clone();
             self.orders.extend(first_page.map(|document| (document, Order::Probe { asked: now })));
         }
+    }
+
+    fn owner(&self) -> Actor {
+        if self.is_scoped { Actor::Client } else { Actor::Human }
     }
 
     /// None while it runs untraced.
@@ -141,6 +159,7 @@ impl Recorder {
             elapsed_ms: (now - self.started - self.paused_ms - last_pause).max(0).unsigned_abs(),
             events: self.timeline.count(),
             pause_reason: self.pause_reason(),
+            automatic: self.is_automatic,
         }
     }
 
@@ -204,7 +223,8 @@ impl Recorder {
     }
 
     /// Gives all that is left, and the end.
-    pub fn finish(&mut self, now: i64) -> Vec<Redacted<Event>> {
+    pub fn finish(&mut self, reason: &str, now: i64) -> Vec<Redacted<Event>> {
+        self.end_commands("The recording ended before the command did.", now);
         self.conclude_all(now);
         self.tabs.keys().copied().collect::<Vec<_>>().into_iter().for_each(|tab| self.debugger_detached(tab, now));
         self.decide_now(None, now);
@@ -213,11 +233,11 @@ impl Recorder {
         // During a pause nobody saw whether a wall went away.
         let tab = self.current.and_then(|tab| self.recorded(tab)).filter(|_| self.pause_reason().is_none());
         let wall = tab.and_then(|tab| tab.antibot.blocked_by());
-        let reason = wall.map_or_else(|| "user_stop".to_owned(), |vendor| format!("antibot_blocked_{vendor}"));
+        let reason = wall.map_or_else(|| reason.to_owned(), |vendor| format!("antibot_blocked_{vendor}"));
         let end = Payload::SessionEnd(SessionEnd::completed(&reason));
         let ts = Timestamp(now.max(self.timeline.latest()));
         let event =
-            Event { seq: self.timeline.count() + 1, ..Event::new(&self.session_id, END_ID, ts, Actor::Human, &end) };
+            Event { seq: self.timeline.count() + 1, ..Event::new(&self.session_id, END_ID, ts, self.owner(), &end) };
         events.push(self.redactor().event(event));
         events
     }
@@ -237,7 +257,7 @@ impl Recorder {
     /// The events that are still open, as they would stand if the browser ended now.
     pub fn drafts(&self, now: i64) -> Vec<Redacted<Event>> {
         let draft = |entry: &timeline::Entry| {
-            let mut event = entry.to_event(&self.session_id, self.started);
+            let mut event = self.event_of(entry);
             // A step that is taken back must leave no picture behind.
             let states = event.data.values_mut().filter_map(|state| state.as_object_mut());
             states.for_each(|state| drop(state.shift_remove("screenshot")));
@@ -257,11 +277,18 @@ impl Recorder {
 
     fn release(&mut self, count: usize) -> Vec<Redacted<Event>> {
         let entries = self.timeline.release(count).into_iter().filter(|_| self.is_traced);
-        let events = entries.map(|(seq, entry)| Event { seq, ..entry.to_event(&self.session_id, self.started) });
+        let events = entries.map(|(seq, entry)| Event { seq, ..self.event_of(&entry) });
         events.map(|event| self.redactor().event(event)).collect()
     }
 
-    fn redactor(&self) -> Redactor<'_> {
+    /// What follows from a command is its caller's doing, not the person's.
+    fn event_of(&self, entry: &timeline::Entry) -> Event {
+        let event = entry.to_event(&self.session_id, self.started);
+        let is_callers = event.actor == Actor::Human && event.step.as_deref().is_some_and(commands::is_command_id);
+        Event { actor: self.commander.filter(|_| is_callers).unwrap_or(event.actor), ..event }
+    }
+
+    pub fn redactor(&self) -> Redactor<'_> {
         Redactor { known: &self.known, rules: &self.rules }
     }
 

@@ -132,11 +132,19 @@ impl Recorder {
         let (id, ts) = (navigation.tab_id, navigation.ts());
         let from = std::mem::replace(&mut self.tab(id).url, navigation.url.clone());
         let was_scripted = std::mem::take(&mut self.tab(id).is_scripting) || navigation.has("client_redirect");
-        if !self.is_on_at(ts) || self.rules.is_excluded(&navigation.url) || is_own_page(&navigation.url) {
+        // A page is opened blank, to have the debugger on it before its first request.
+        let is_blank_start = self.tab(id).is_driven && from == "about:blank" && navigation.url == from;
+        if is_blank_start
+            || !self.is_on_at(ts)
+            || !self.is_in_scope(id)
+            || self.rules.is_excluded(&navigation.url)
+            || is_own_page(&navigation.url)
+        {
             return;
         }
-        let is_by_hand =
-            matches!(trigger, NavTrigger::Typed | NavTrigger::Reload | NavTrigger::BackForward) && !was_scripted;
+        let is_by_hand = matches!(trigger, NavTrigger::Typed | NavTrigger::Reload | NavTrigger::BackForward)
+            && !was_scripted
+            && self.acting_in(id).is_none();
         let (is_new, is_in_front) = (self.tab(id).number.is_none(), self.front == Some(id));
         let birth = self.tab(id).birth.filter(|_| is_new);
         let opener = birth.and_then(|birth| Some((self.tabs.get(&birth.opener?)?, birth.ts)));
@@ -152,6 +160,7 @@ impl Recorder {
         let is_by_hand = is_by_hand || is_unseen_step || is_new_tab_page(&navigation.url);
         let cause = match (opener, &departure) {
             _ if is_by_hand => None,
+            _ if self.acting_in(id).is_some() => self.acting_in(id).map(str::to_owned),
             (Some((opener, born)), _) => opener.cause_of(born),
             (None, Some(departure)) => departure.cause.clone(),
             (None, None) => self.tab(id).cause_of(ts),
@@ -161,7 +170,7 @@ impl Recorder {
         self.join(id, ts);
         if is_first && self.current.is_none() {
             self.current = Some(id);
-        } else if is_in_front {
+        } else if is_in_front && self.acting_in(id).is_none() && !self.is_scoped {
             self.switch_to(id, ts);
         }
         match (&cause, &departure) {
@@ -180,8 +189,12 @@ impl Recorder {
 
     /// Notes the page that a tab shows, with no navigation to it.
     pub(super) fn arrive(&mut self, id: TabId, trigger: NavTrigger, ts: i64) {
+        self.arrive_by(id, trigger, Actor::Human, ts);
+    }
+
+    pub(super) fn arrive_by(&mut self, id: TabId, trigger: NavTrigger, actor: Actor, ts: i64) {
         let nav = Nav { from: None, to: self.tab(id).url.clone(), trigger, redirected_from: None, error: None };
-        self.add_nav(id, nav, Actor::Human, None, ts);
+        self.add_nav(id, nav, actor, None, ts);
     }
 
     fn add_nav(&mut self, id: TabId, nav: Nav, actor: Actor, cause: Option<String>, ts: i64) {
@@ -194,13 +207,13 @@ impl Recorder {
     }
 
     /// Chrome does not say which tab a download came from. It goes to the recorded tab that fits, or is left out.
-    pub fn download_began(&mut self, item: &DownloadItem, ts: i64) {
+    pub fn download_began(&mut self, item: &DownloadItem, ts: i64) -> Option<TabId> {
         let addresses = [&item.url, &item.final_url, &item.referrer];
         if item.by_extension_id.is_some()
             || !self.is_on_at(ts)
             || addresses.iter().any(|url| self.rules.is_excluded(url))
         {
-            return;
+            return None;
         }
         // The referrer may be cut down to its origin, and a `blob:` address has the origin that made it.
         let origin = |url: &str| Url::parse(url).ok().map(|url| url.origin()).filter(url::Origin::is_tuple);
@@ -208,16 +221,14 @@ impl Recorder {
         let is_from = |id: TabId| {
             let mut documents = self.documents.values().filter(|document| document.source.tab == id);
             documents.any(|document| origin(&document.source.origin) == maker)
-                || maker.is_none() && self.front == Some(id)
+                || maker.is_none() && (self.front == Some(id) || self.acting_in(id).is_some())
         };
-        let candidates = self.tabs.keys().filter(|&&id| is_from(id)).filter_map(|&id| self.recorded(id));
-        let Some(tab) = candidates.max_by_key(|tab| tab.last_step.as_ref().map(|(_, touched)| *touched)) else {
-            return;
-        };
+        let candidates = self.tabs.keys().filter(|&&id| is_from(id)).filter_map(|&id| Some((id, self.recorded(id)?)));
+        let (id, tab) = candidates.max_by_key(|(_, tab)| tab.last_step.as_ref().map(|(_, touched)| *touched))?;
         let step = tab.last_step.as_ref().filter(|(_, touched)| ts - touched < DOWNLOAD_DELAY_MS);
         let is_in_front = self.front.and_then(|id| self.recorded(id)).is_some();
         if step.is_none() && !is_in_front {
-            return;
+            return None;
         }
         let is_secret = self.rules.is_secret_site(&tab.url);
         let filename = if is_secret { REDACTED } else { item.filename.rsplit(['/', '\\']).next().unwrap_or_default() };
@@ -225,6 +236,7 @@ impl Recorder {
         let (number, cause) = (tab.number, step.map(|(id, _)| id.clone()));
         let actor = if cause.is_some() { Actor::Human } else { Actor::Page };
         self.timeline.add_fact(ts, actor, number, Payload::Download(download)).cause = cause;
+        Some(id)
     }
 }
 
@@ -247,7 +259,7 @@ fn is_new_tab_page(url: &str) -> bool {
 }
 
 /// The address is empty in a tab that has only just opened.
-pub(super) fn is_debuggable(url: &str) -> bool {
+pub fn is_debuggable(url: &str) -> bool {
     let is_web =
         ["http:", "https:", "file:", "blob:", "data:", "about:blank"].iter().any(|start| url.starts_with(start));
     url.is_empty() || (is_web && !is_closed_to_extensions(url))

@@ -25,6 +25,7 @@ pub struct TabInfo {
     pub title: String,
     pub opener_tab_id: Option<TabId>,
     pub frozen: bool,
+    pub active: bool,
 }
 
 /// Every tab of the profile has one of these, in memory. Only those with a number are in the trace.
@@ -49,6 +50,9 @@ pub struct Tab {
     /// The id and the time of the person's last step here.
     pub last_step: Option<(String, i64)>,
     pub causes: Causes,
+    pub is_driven: bool,
+    /// When the last command that acted here began and ended.
+    pub commanded: Option<(i64, i64)>,
     pub antibot: Tracker,
     pub debugged: Debugged,
     /// When it last left a page that may have shown a secret.
@@ -69,7 +73,7 @@ impl Tab {
     /// Forgets its part in a recording, and keeps what is known of its page.
     pub fn leave_recording(&mut self) {
         (self.number, self.birth, self.departure, self.last_step) = (None, None, None, None);
-        self.joins_on_leaving = false;
+        (self.joins_on_leaving, self.is_driven) = (false, false);
         (self.causes, self.antibot, self.debugged.network) = Default::default();
     }
 
@@ -91,15 +95,22 @@ impl Recorder {
 
     /// Chrome may report a new tab twice, and name its opener only once.
     pub fn tab_opened(&mut self, id: TabId, opener: Option<TabId>, ts: i64) {
-        let opener = opener.filter(|&opener| self.recorded(opener).is_some() && self.is_on_at(ts));
+        let opener = opener.filter(|&opener| {
+            self.recorded(opener).is_some() && self.is_on_at(ts) && (!self.is_scoped || self.is_in_scope(id))
+        });
         let birth = self.tab(id).birth.get_or_insert(Birth { ts, opener });
         birth.opener = opener.or(birth.opener);
+    }
+
+    /// A tab that a driven one has opened is driven too.
+    pub fn tab_adopted(&mut self, id: TabId) {
+        self.tab(id).is_driven = true;
     }
 
     /// Only passing through a tab does not bring it into the recording.
     pub fn tab_fronted(&mut self, id: TabId, ts: i64) {
         self.front = Some(id);
-        if self.recorded(id).is_some() && self.is_on_at(ts) {
+        if self.recorded(id).is_some() && self.is_on_at(ts) && !self.is_scoped {
             self.switch_to(id, ts);
         }
     }
@@ -113,7 +124,7 @@ impl Recorder {
         self.debugger_detached(id, ts);
         self.decide_now(Some(id), ts);
         if let Some(tab) = self.recorded(id).filter(|_| self.is_on_at(ts)) {
-            let cause = tab.cause_of(ts).filter(|_| tab.is_closing_itself);
+            let cause = tab.cause_of(ts).filter(|_| tab.is_closing_itself || self.acting_in(id).is_some());
             let actor = if tab.is_closing_itself && cause.is_none() { Actor::Page } else { Actor::Human };
             let (number, page) = (tab.number, TabPage { url: Some(tab.url.clone()) });
             self.timeline.add_fact(ts, actor, number, Payload::TabClose(page)).cause = cause;

@@ -25,7 +25,12 @@ impl Bench {
         let tab = TabInfo { id: 7, url: URL.into(), ..TabInfo::default() };
         let mut recorder = Recorder::new(&[tab], Some(7));
         let extras = Extras { network: false, response_bodies: false, video: false };
-        recorder.begin(Some(Session { id: "s".into(), start, extras }), PrivacyRules::default(), 0);
+        recorder.begin(
+            Some(Session { id: "s".into(), start, extras, is_automatic: false }),
+            false,
+            PrivacyRules::default(),
+            0,
+        );
         let mut bench = Self { recorder, now: 0, n: 0, is_restless: false, events: Vec::new() };
         bench.connect();
         bench.wait(10);
@@ -69,7 +74,7 @@ impl Bench {
 
     fn restart(&mut self) {
         self.recorder = serde_json::from_str(&json!(self.recorder).to_string()).unwrap();
-        self.recorder.worker_restarted();
+        self.recorder.worker_restarted(self.now);
         self.connect();
     }
 
@@ -78,7 +83,7 @@ impl Bench {
     }
 
     fn finish(mut self) -> Vec<Event> {
-        self.events.extend(self.recorder.finish(self.now).into_iter().map(Redacted::into_inner));
+        self.events.extend(self.recorder.finish("user_stop", self.now).into_iter().map(Redacted::into_inner));
         self.events
     }
 }

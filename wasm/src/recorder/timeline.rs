@@ -6,7 +6,10 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
     Actor, Event, PageState, Payload, Target, Timestamp,
-    payload::{self, Check, Click, Drag, Hover, Key, Nav, NavTrigger, Point, Scroll, Select, Submit, Type, Upload},
+    payload::{
+        self, Check, Click, CommandNote, CommandStep, Drag, Hover, Key, Nav, NavTrigger, Point, Scroll, Select, Submit,
+        Type, Upload,
+    },
 };
 
 use super::{DocumentId, TabId, film::Stills};
@@ -59,6 +62,7 @@ pub struct Step {
     /// When it next needs looking at.
     pub due: i64,
     pub stills: Stills,
+    pub command: Option<CommandNote>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -86,6 +90,8 @@ pub enum Action {
     Drag(Drag),
     Scroll(Scroll),
     Hover,
+    /// A command that has no element.
+    Command,
 }
 
 impl Timeline {
@@ -121,8 +127,12 @@ impl Timeline {
 
     /// Whether this is a click that may yet be taken back.
     pub fn holds_click(&self, id: &str) -> bool {
-        let is_click = |step: &Step| matches!(step.action, Action::Click(_));
+        let is_click = |step: &Step| matches!(step.action, Action::Click(_)) && step.command.is_none();
         self.entries.iter().any(|entry| entry.id == id && entry.step().is_some_and(is_click))
+    }
+
+    pub fn holds_until(&self, ts: i64) -> bool {
+        self.entries.iter().any(|entry| entry.ts <= ts)
     }
 
     pub fn len(&self) -> usize {
@@ -182,7 +192,7 @@ impl Timeline {
             step.phase == Phase::Done
                 && (!awaits_stills || step.stills.are_taken())
                 && !may_double
-                && !(0..DOUBLE_CLICK_MS).contains(&(now - step.touched))
+                && (step.command.is_some() || !(0..DOUBLE_CLICK_MS).contains(&(now - step.touched)))
         };
         self.entries
             .iter()
@@ -200,7 +210,9 @@ impl Timeline {
     /// Typing that is under way is no draft: half a card number in an unmarked field cannot be told for a secret yet.
     pub fn drafts(&self, now: i64) -> impl Iterator<Item = &Entry> {
         let is_typing = |step: &Step| {
-            matches!(step.action, Action::Type(_)) && matches!(step.phase, Phase::Open | Phase::Composing)
+            matches!(step.action, Action::Type(_))
+                && matches!(step.phase, Phase::Open | Phase::Composing)
+                && step.command.is_none()
         };
         self.entries.iter().filter(move |entry| !entry.step().is_some_and(is_typing) && !entry.may_outrun_a_key(now))
     }
@@ -246,6 +258,10 @@ impl Step {
             Action::Drag(drag) => Payload::Drag(self.with(drag)),
             Action::Scroll(scroll) => Payload::Scroll(self.with(scroll)),
             Action::Hover => Payload::Hover(self.with(Hover {})),
+            Action::Command => {
+                let payload::Step { before, after, command, .. } = self.with(());
+                Payload::Command(CommandStep { command: command.unwrap_or_default(), before, after })
+            }
         }
     }
 
@@ -259,7 +275,13 @@ impl Step {
         let before = PageState { screenshot: self.stills.before.clone().flatten(), ..self.before.clone() };
         let screenshot = self.stills.after.clone().flatten();
         let after = self.after.clone().map(|after| PageState { value, checked, screenshot, ..after });
-        payload::Step { target: self.target.clone(), action, before: Some(before), after }
+        payload::Step {
+            target: self.target.clone(),
+            action,
+            before: Some(before),
+            after,
+            command: self.command.clone(),
+        }
     }
 
     /// More input has joined the step, so it stays open, and what came after it is no longer known.

@@ -19,7 +19,7 @@ const MAX_VALUE_CHARS: usize = 20_000;
 #[rustfmt::skip]
 const OWN_WORDS: &[&str] = &[
     "role", "tag", "trigger", "button", "modifiers", "source", "status", "reason", "vendor", "state", "cause",
-    "screenshot", "request_id", "resource_type", "level", "kind", "protocol",
+    "screenshot", "request_id", "resource_type", "level", "kind", "protocol", "outcome",
 ];
 /// The same holds for the attributes whose values come from HTML's vocabulary.
 const HTML_WORDS: &[&str] = &["type", "autocomplete", "method"];
@@ -62,6 +62,7 @@ impl Redactor<'_> {
                         shortened(self.replace_secrets(text, Rigor::Plain, Vec::new()), MAX_VALUE_CHARS)
                     }
                     "title" => shortened(self.scrub(text, Rigor::Sent(ts)), MAX_PAGE_TEXT_CHARS),
+                    "code" => shortened(self.markup(text), MAX_VALUE_CHARS),
                     "headings" | "alerts" => shortened(self.scrub(text, Rigor::Shown(ts)), MAX_PAGE_TEXT_CHARS),
                     _ => shortened(self.text(text), MAX_VALUE_CHARS),
                 }
@@ -80,6 +81,15 @@ impl Redactor<'_> {
     /// Page text that has just been read, and may show what is being typed in `document`. An empty one stands for all.
     pub fn shown(&self, text: &str, document: &str, ts: i64) -> String {
         self.scrub(text, Rigor::Live { ts, document })
+    }
+
+    /// Where a link leads, which may be relative.
+    pub fn link(&self, href: &str) -> String {
+        urls::scrub(&self.replace_secrets(href, Rigor::Plain, Vec::new()), self.rules)
+    }
+
+    pub fn markup(&self, html: &str) -> String {
+        self.scrub_also(html, Rigor::Plain, labelled::find(html))
     }
 
     /// An address that was in use at `ts`.

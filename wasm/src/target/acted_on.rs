@@ -44,19 +44,23 @@ pub fn acted_on(capture: &Capture) -> NodeId {
 fn is_control(element: Element) -> bool {
     matches!(element.tag(), "button" | "input" | "select" | "textarea" | "label" | "summary")
         || element.node().editable
-        || WIDGETS.contains(&role_of(element))
+        || is_widget(role_of(element))
+}
+
+pub(crate) fn is_widget(role: &str) -> bool {
+    WIDGETS.contains(&role)
 }
 
 fn is_region(element: Element) -> bool {
     !is_control(element) && (element.tag() == "body" || REGIONS.contains(&role_of(element)))
 }
 
-fn has_handler(element: Element) -> bool {
+pub(crate) fn has_handler(element: Element) -> bool {
     HANDLERS.iter().any(|name| element.has(name))
 }
 
 /// The cursor is inherited, so the element that asked for it is the outermost that has it.
-fn begins_pointer(element: Element) -> bool {
+pub(crate) fn begins_pointer(element: Element) -> bool {
     element.node().pointer && !element.parent().is_some_and(|parent| parent.node().pointer)
 }
 

@@ -13,6 +13,7 @@ use std::{collections::BTreeMap, iter};
 use tabtrace_schema::{REDACTED, Target};
 
 pub use acted_on::acted_on;
+pub(crate) use acted_on::{begins_pointer, has_handler, is_widget};
 pub use options::options;
 
 use crate::{

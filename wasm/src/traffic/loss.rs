@@ -25,6 +25,15 @@ impl Loss {
         }
     }
 
+    pub fn for_caller(&self) -> String {
+        let why = match self {
+            Self::ForeignFrame => "another extension, such as a password manager, has a frame in it",
+            Self::Refused(reason) => reason.trim_end_matches('.'),
+            Self::Cancelled | Self::Interrupted => "it was detached",
+        };
+        format!("The debugger cannot be on this page: {why}. Try again once that has changed, or navigate elsewhere.")
+    }
+
     pub fn detail(&self) -> String {
         let rest = "Steps go on, without network, console or pictures";
         match self {

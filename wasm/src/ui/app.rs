@@ -9,12 +9,13 @@ use wasm_bindgen_futures::spawn_local;
 use web_sys::Event;
 
 use super::{
+    callers,
     dom::{self, element, set_text},
     privacy, recent, session, wording,
 };
 use crate::{
     chrome::{self, Port},
-    popup::{PORT_NAME, Request, View},
+    popup::{Consent, PORT_NAME, Request, View},
 };
 
 const TICK_MS: i64 = 250;
@@ -38,6 +39,12 @@ pub fn start_popup() {
     app.on("stop", "click", |_, _| Some(Request::Stop));
     app.on("extras", "change", |_, _| Some(Request::SaveExtras { extras: session::chosen_extras() }));
     app.on("stop-video", "click", |_, _| Some(Request::StopVideo));
+    let say = |consent| Request::Consent { consent };
+    app.on("question", "click", move |_, event| callers::answered(event).map(say));
+    app.on("grants", "click", move |_, event| callers::revoked(event).map(say));
+    app.on("share", "click", move |_, _| Some(say(Consent::Share)));
+    app.on("stop-callers", "click", move |_, _| Some(say(Consent::Stop)));
+    app.on("allow-callers", "click", move |_, _| Some(say(Consent::Allow)));
     app.on("recent", "click", |_, event| Some(Request::Download { session_id: recent::clicked(event)? }));
     app.on("privacy-form", "submit", |app, _| {
         let rules = app.privacy.borrow_mut().submit()?;
@@ -102,6 +109,9 @@ impl App {
     fn show(&self, view: View) {
         let before = self.shown.take().map(|(view, _)| view);
         session::show(&view, before.as_ref());
+        if before.as_ref().is_none_or(|before| before.driving != view.driving) {
+            callers::show(&view.driving);
+        }
         if before.is_none_or(|before| before.recent != view.recent) {
             recent::show(&view.recent);
         }

@@ -59,7 +59,7 @@ pub fn show_elapsed(status: &RecordStatus, since_ms: i64) {
 fn switch_controls(status: &RecordStatus) {
     let (running, paused) = (is_running(status), status.state == RecordState::Paused);
     // Read before anything is hidden. Focus that the person put on a control that stays is left there.
-    let staying = if running { "#stop, #recent, #privacy" } else { "#start, #recent, #privacy" };
+    let staying = if running { "#stop, #recent, details" } else { "#start, #recent, details" };
     let keep_focus = dom::focused_in(staying).is_some();
 
     element("start").set_hidden(running);

@@ -41,6 +41,10 @@ impl Camera {
         self.filmed = None;
     }
 
+    pub fn want_frame_of(&mut self, tab: TabId) {
+        self.reels.entry(tab).and_modify(|reel| reel.pace.want_frame());
+    }
+
     pub fn is_busy(&self) -> bool {
         self.reels.values().any(Reel::is_busy)
     }
@@ -51,7 +55,7 @@ impl Camera {
 
     /// Whether the videos have been given every frame up to `ts`.
     pub fn is_past(&self, ts: i64) -> bool {
-        self.filmed.and_then(|tab| self.reels.get(&tab)).is_none_or(|reel| reel.is_past(ts, now()))
+        self.reels.values().all(|reel| reel.is_past(ts, now()))
     }
 }
 
@@ -103,8 +107,8 @@ impl Worker {
 
     pub(super) fn painted(&mut self, tab: TabId, number: u64, picture: Option<Picture>) {
         let Some(reel) = self.camera.reels.get_mut(&tab) else { return };
-        for (ts, picture) in reel.developed(number, picture).into_iter().filter(|_| self.camera.filmed == Some(tab)) {
-            self.memory.videos.frame(ts, &picture.jpeg);
+        for (ts, picture) in reel.developed(number, picture) {
+            self.memory.videos.frame(tab, self.camera.filmed == Some(tab), ts, &picture.jpeg);
         }
     }
 }

@@ -35,8 +35,16 @@ impl Worker {
         recorder.map(|recorder| recorder.status(now())).unwrap_or_default()
     }
 
-    pub(super) async fn start(&mut self, task: String, extras: Extras) -> Result<()> {
-        if let Some(id) = self.memory.session_id() {
+    /// Whether a recording runs that somebody asked for, and not one that a command began.
+    pub(super) fn is_recording_by_request(&self) -> bool {
+        self.memory
+            .recorder
+            .as_ref()
+            .is_some_and(|recorder| recorder.session_id().is_some() && !recorder.is_automatic())
+    }
+
+    pub(super) async fn start(&mut self, task: String, extras: Extras, is_scoped: bool) -> Result<()> {
+        if let Some(id) = self.memory.session_id().filter(|_| self.is_recording_by_request()) {
             let message = format!("This profile is recording already ({id}). Stop that first.");
             return Err(Error::new(ErrorCode::AlreadyRecording, message));
         }
@@ -51,9 +59,13 @@ impl Worker {
             browser: browser_name(),
             recorder: env!("CARGO_PKG_VERSION").into(),
         };
-        self.begin(Some(Session { id: random_id(12)?, start, extras })).await?;
+        self.begin(Some(Session { id: random_id(12)?, start, extras, is_automatic: false }), is_scoped).await?;
         if extras.video {
-            self.add_video(VideoOptions { capture_console_logs: extras.network, ..VideoOptions::default() }, true)?;
+            self.add_video(
+                VideoOptions { capture_console_logs: extras.network, ..VideoOptions::default() },
+                true,
+                None,
+            )?;
         }
         self.camera.want_frame();
         self.memory.lines.clear();
@@ -62,20 +74,27 @@ impl Worker {
     }
 
     /// Sets the recorder going in the tab in front: for a recording, or else only for a video.
-    pub(super) async fn begin(&mut self, session: Option<Session>) -> Result<()> {
+    pub(super) async fn begin(&mut self, session: Option<Session>, is_scoped: bool) -> Result<()> {
         self.fetch_privacy().await?;
-        sensors::deploy(&all_tabs().await?).await?;
+        if self.memory.session_id().is_some() {
+            self.stop_reason = "superseded";
+            let status = self.finish();
+            let committed = self.commit().await;
+            status.into_iter().for_each(|status| self.answer_stop(status, &committed));
+            committed?;
+        }
+        sensors::deploy(&if is_scoped { Vec::new() } else { all_tabs().await? }).await?;
         let front: Vec<TabInfo> =
             chrome::call("tabs.query", (json!({ "active": true, "lastFocusedWindow": true }),)).await?;
         let (tabs, front) = (all_tabs().await?, front.first().map(|tab| tab.id));
         let recorder = self.memory.recorder.get_or_insert_with(|| Recorder::new(&tabs, front));
-        recorder.begin(session, self.settings.rules(), now());
+        recorder.begin(session, is_scoped, self.settings.rules(), now());
         (self.memory.is_debugger_cancelled, self.memory.gap) = (false, None);
         Ok(())
     }
 
     /// A `config.toml` that cannot be read may list a site to exclude, so it stops the recording from starting.
-    async fn fetch_privacy(&mut self) -> Result<()> {
+    pub(super) async fn fetch_privacy(&mut self) -> Result<()> {
         if self.host.link().is_none() {
             self.connect_host();
         }
@@ -142,8 +161,9 @@ impl Worker {
         self.report_floods(true);
         let recorder = self.memory.recorder.as_mut()?;
         let status = recorder.status(now());
-        let events = recorder.finish(now());
-        recorder.begin(None, self.settings.rules(), now());
+        let events = recorder.finish(std::mem::replace(&mut self.stop_reason, super::USER_STOP), now());
+        let is_scoped = recorder.is_scoped() || self.memory.videos.on_demand().is_none();
+        recorder.begin(None, is_scoped, self.settings.rules(), now());
         let count = events.last().map_or(0, |end| end.seq);
         self.memory.add(events);
         Some(RecordStatus { state: RecordState::Stopped, events: count, pause_reason: None, ..status })
@@ -156,6 +176,7 @@ impl Worker {
             return Ok(());
         }
         (self.memory.is_debugger_cancelled, self.memory.gap) = (false, None);
+        self.memory.driving.pages.iter_mut().for_each(|page| page.is_active = false);
         self.tend_debugger();
         self.tend_camera();
         self.sensors.dismiss_all();

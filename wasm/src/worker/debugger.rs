@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::Deserialize;
 use serde_json::json;
-use tabtrace_schema::Result;
+use tabtrace_schema::{Result, drive::Viewport};
 
 use super::{
     Worker,
@@ -45,6 +45,13 @@ pub enum DebuggerEvent {
     Body(String, Option<FetchedBody>),
     Frame(TabId, CastFrame),
     Visible(TabId, bool),
+    /// A request for a document waits for our word.
+    Paused {
+        tab: TabId,
+        request: String,
+        url: String,
+        is_main: bool,
+    },
 }
 
 pub struct Debugger {
@@ -58,6 +65,8 @@ struct Hold {
     takes_traffic: bool,
     cast: Option<Cast>,
     is_hidden: bool,
+    /// Set while callers drive the tab, with the viewport that they asked for.
+    driven: Option<Option<Viewport>>,
     /// Since when it has been off against our will, and the cause that the trace was given.
     lost: Option<(i64, Option<Loss>)>,
 }
@@ -85,6 +94,18 @@ impl Debugger {
     /// Why some tab has no debugger.
     pub fn problem(&self) -> Option<Loss> {
         self.tabs.values().find_map(|hold| hold.lost.as_ref()?.1.clone())
+    }
+
+    pub fn taps(&self) -> Taps {
+        self.taps.clone()
+    }
+
+    pub fn is_ready(&self, tab: TabId) -> bool {
+        self.tabs.get(&tab).is_some_and(|hold| hold.state == State::Ready)
+    }
+
+    pub fn loss_of(&self, tab: TabId) -> Option<Loss> {
+        self.tabs.get(&tab)?.lost.as_ref()?.1.clone()
     }
 
     pub fn is_getting_ready(&self) -> bool {
@@ -135,7 +156,11 @@ impl Worker {
             return Vec::new();
         };
         let is_needed = self.memory.videos.cast(recorder.takes_screenshots()).is_some();
-        recorder.debugged_tabs().into_iter().filter(|_| is_needed).collect()
+        recorder
+            .debugged_tabs()
+            .into_iter()
+            .filter(|&tab| is_needed || self.memory.driving.active().any(|page| page.tab == tab))
+            .collect()
     }
 
     /// Brings the debugger in line with what the recorder and the videos need now.
@@ -147,9 +172,11 @@ impl Worker {
             self.debugger.tabs.remove(&tab);
         }
         let Some(recorder) = &mut self.memory.recorder else { return };
-        let takes_traffic = recorder.takes_traffic() || self.memory.videos.want_console();
-        let cast = self.memory.videos.cast(recorder.takes_screenshots());
         for tab in wanted {
+            let driven = self.memory.driving.active().find(|page| page.tab == tab).map(|page| page.viewport);
+            // A command has to see the page's requests, and a tab in the background renders only while it is cast.
+            let takes_traffic = recorder.takes_traffic() || self.memory.videos.want_console() || driven.is_some();
+            let cast = self.memory.videos.cast(recorder.takes_screenshots() || driven.is_some());
             let hold = self.debugger.tabs.entry(tab).or_default();
             let is_due = match hold.state {
                 State::New => true,
@@ -158,7 +185,10 @@ impl Worker {
                 _ => false,
             };
             if is_due {
-                attach(tab, &self.signals);
+                attach(tab, &self.signals, &self.debugger.taps);
+            }
+            if std::mem::replace(&mut hold.driven, driven) != driven || (is_due && driven.is_some()) {
+                set_driven(tab, driven);
             }
             if is_due || hold.takes_traffic != takes_traffic {
                 let is_young = |opened: &i64| hold.state == State::New && now() - opened < YOUNG_MS;
@@ -218,6 +248,9 @@ impl Worker {
     }
 
     pub(super) fn debugger_event(&mut self, event: DebuggerEvent) {
+        if let DebuggerEvent::Paused { tab, request, url, is_main } = event {
+            return self.request_paused(tab, request, &url, is_main);
+        }
         let Some(recorder) = &mut self.memory.recorder else { return };
         let tabs = &mut self.debugger.tabs;
         match event {
@@ -226,7 +259,7 @@ impl Worker {
             DebuggerEvent::Frame(tab, frame) if tabs.get(&tab).is_some_and(|hold| hold.cast.is_some()) => {
                 self.camera.add(tab, frame);
             }
-            DebuggerEvent::Frame(..) => {}
+            DebuggerEvent::Frame(..) | DebuggerEvent::Paused { .. } => {}
             DebuggerEvent::Visible(tab, is_visible) => {
                 tabs.entry(tab).and_modify(|hold| hold.is_hidden = !is_visible);
             }
@@ -261,6 +294,9 @@ impl Worker {
                     .into_iter()
                     .for_each(|tab| recorder.gap(tab, now(), loss.cause(), &loss.detail(), None));
                 self.memory.is_debugger_cancelled = true;
+                if self.memory.driving.active().next().is_some() {
+                    self.stop_callers();
+                }
             }
         }
     }
@@ -274,7 +310,8 @@ impl Worker {
 }
 
 /// It fails if this extension is attached already, and then commands work. So the first command tells the outcome.
-fn attach(tab: TabId, signals: &Signals) {
+fn attach(tab: TabId, signals: &Signals, taps: &Taps) {
+    let taps = taps.clone();
     let attached = chrome::begin("debugger.attach", (json!({ "tabId": tab }), "1.3"));
     let info = command(tab, None, "Target.getTargetInfo", json!({}));
     signals.when(async move {
@@ -282,6 +319,9 @@ fn attach(tab: TabId, signals: &Signals) {
             Ok(info) => Ok(read(&info, "targetInfo.targetId").unwrap_or_default()),
             Err(error) => Err(attached.await.err().unwrap_or(error)),
         };
+        outcome
+            .iter()
+            .for_each(|main_frame: &String| taps.with(tab, |tap| tap.watch.main_frame.clone_from(main_frame)));
         Signal::Debugger(DebuggerEvent::Attached(tab, outcome))
     });
 }
@@ -302,6 +342,23 @@ fn set_traffic(tab: TabId, is_on: bool, signals: &Signals) {
         drop(last.await);
         Signal::Debugger(DebuggerEvent::Ready(tab))
     });
+}
+
+fn set_driven(tab: TabId, driven: Option<Option<Viewport>>) {
+    // The page then behaves as if it were in front, wherever the person is.
+    send(tab, None, "Emulation.setFocusEmulationEnabled", json!({ "enabled": driven.is_some() }));
+    match driven.flatten() {
+        Some(Viewport { width, height }) => {
+            let metrics = json!({ "width": width, "height": height, "deviceScaleFactor": 0, "mobile": false });
+            send(tab, None, "Emulation.setDeviceMetricsOverride", metrics);
+        }
+        None => send(tab, None, "Emulation.clearDeviceMetricsOverride", json!({})),
+    }
+    // Switching it off first lets go of any request that a killed worker left waiting.
+    send(tab, None, "Fetch.disable", json!({}));
+    if driven.is_some() {
+        send(tab, None, "Fetch.enable", json!({ "patterns": [{ "resourceType": "Document" }] }));
+    }
 }
 
 fn set_cast(tab: TabId, cast: Option<Cast>) {

@@ -8,7 +8,7 @@ use tabtrace_schema::{
 };
 
 use super::{Worker, memory::random_id};
-use crate::{chrome::now, pixels::ARRIVAL_MS};
+use crate::{chrome::now, pixels::ARRIVAL_MS, recorder::TabId};
 
 /// A video's last frames and console lines are waited for no longer than this.
 const STOP_WAIT_MS: i64 = 4000;
@@ -21,25 +21,47 @@ impl Worker {
             return Err(Error::new(ErrorCode::AlreadyRecording, message));
         }
         if self.memory.recorder.is_none() {
-            self.begin(None).await?;
+            self.begin(None, false).await?;
         }
         self.memory.is_debugger_cancelled = false;
-        self.add_video(options, false)
+        self.add_video(options, false, None)
     }
 
-    pub(super) fn add_video(&mut self, options: VideoOptions, is_recordings_own: bool) -> Result<Video> {
+    pub(super) fn start_page_video(&mut self, tab: TabId, options: VideoOptions) -> Result<Video> {
+        if self.memory.videos.has_tab(tab) {
+            return Err(Error::new(
+                ErrorCode::AlreadyRecording,
+                "This page is being filmed already. Stop that video first.",
+            ));
+        }
+        self.camera.want_frame_of(tab);
+        self.add_video(options, false, Some(tab))
+    }
+
+    pub(super) fn add_video(
+        &mut self,
+        options: VideoOptions,
+        is_recordings_own: bool,
+        tab: Option<TabId>,
+    ) -> Result<Video> {
         let session_id = self.memory.session_id().map(str::to_owned);
-        let video = Video { id: random_id(12)?, session_id, is_recordings_own, options, started_at: Timestamp(now()) };
-        self.memory.videos.start(video.clone());
+        let page = tab.and_then(|tab| self.memory.driving.page(tab)).map(|page| page.name.clone());
+        let video =
+            Video { id: random_id(12)?, page, session_id, is_recordings_own, options, started_at: Timestamp(now()) };
+        self.memory.videos.start(video.clone(), tab);
         self.camera.want_frame();
         Ok(video)
     }
 
     /// `call` is answered once the video has ended.
-    pub(super) fn stop_video(&mut self, call: Option<u64>) -> Result<()> {
+    pub(super) fn stop_video(&mut self, page: Option<&str>, call: Option<u64>) -> Result<()> {
         let videos = &mut self.memory.videos;
         let none = || Error::new(ErrorCode::NoVideo, "No video is running. Begin one with `tabtrace video start`.");
-        let id = videos.on_demand().or(videos.recordings_own()).ok_or_else(none)?.id.clone();
+        let id = page
+            .map_or(videos.on_demand().or(videos.recordings_own()), |page| videos.of_page(page))
+            .ok_or_else(none)?
+            .id
+            .clone();
         videos.begin_stop(&id, now());
         self.video_requesters.extend(call.map(|call| (id, call)));
         Ok(())
@@ -53,7 +75,7 @@ impl Worker {
                 now() - stopped >= ARRIVAL_MS && self.camera.is_past(stopped) && !recorder.holds_traffic_until(stopped);
             has_all || !(0..STOP_WAIT_MS).contains(&(now() - stopped))
         };
-        let ended = self.memory.videos.end(is_through, || recorder.filmed_page(now()));
+        let ended = self.memory.videos.end(is_through, |tab| recorder.filmed_page(tab, now()));
         for message in self.memory.videos.take_outgoing() {
             if let Some(link) = self.host.welcomed_link() {
                 link.send(&ToDaemon::Video(message));

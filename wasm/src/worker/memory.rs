@@ -1,6 +1,6 @@
 //! What the worker keeps in `chrome.storage`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::json;
@@ -8,6 +8,7 @@ use tabtrace_schema::{Event, Payload, PrivacyRules, Redacted, Result, wire::Extr
 
 use crate::{
     chrome::{self, failure},
+    driver::{Driving, Grants},
     pixels::Videos,
     popup::Line,
     recorder::Recorder,
@@ -15,6 +16,7 @@ use crate::{
 
 const KEY: &str = "tabtrace";
 pub const LINES_SHOWN: usize = 5;
+const ERRORS_KEPT: usize = 50;
 
 /// The running recording, known secrets included. `storage.session` outlives the worker and never reaches a disk.
 #[derive(Default, Serialize, Deserialize)]
@@ -22,6 +24,7 @@ pub struct Memory {
     /// It also runs, untraced, for a video with no recording.
     pub recorder: Option<Recorder>,
     pub videos: Videos,
+    pub driving: Driving,
     /// The person pressed Cancel on the debugging bar. That holds until they resume, or start something new.
     pub is_debugger_cancelled: bool,
     /// Events that have left the recorder and may not be in the outbox yet.
@@ -29,6 +32,9 @@ pub struct Memory {
     pub lines: Vec<Line>,
     /// What the recording is missing on the current page.
     pub gap: Option<String>,
+    /// The latest errors of pages, for commands to tell.
+    #[serde(skip)]
+    pub errors: VecDeque<Redacted<Event>>,
     #[serde(skip)]
     saved: String,
 }
@@ -43,6 +49,7 @@ pub struct Settings {
     pub host_privacy: PrivacyRules,
     /// The switches in the popup.
     pub extras: Extras,
+    pub grants: Grants,
 }
 
 impl Memory {
@@ -65,7 +72,9 @@ impl Memory {
     }
 
     pub fn add(&mut self, mut events: Vec<Redacted<Event>>) {
-        events.iter().for_each(|event| self.videos.hear(event));
+        events.iter().for_each(|event| self.videos.hear(event, |tab| self.recorder.as_ref()?.number_of(tab)));
+        self.errors.extend(events.iter().filter(|event| event.is_error()).cloned());
+        self.errors.drain(..self.errors.len().saturating_sub(ERRORS_KEPT));
         // One without a number is only for the videos.
         events.retain(|event| event.seq > 0);
         for event in events.iter().filter(|event| !event.is_traffic()) {

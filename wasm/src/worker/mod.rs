@@ -4,6 +4,7 @@ mod camera;
 mod control;
 mod debugger;
 mod download;
+mod driver;
 mod filming;
 mod host;
 mod idb;
@@ -27,6 +28,7 @@ use self::{
     camera::Camera,
     control::Requester,
     debugger::Debugger,
+    driver::Driver,
     host::Host,
     memory::{Memory, Settings},
     outbox::Outbox,
@@ -43,6 +45,7 @@ const HEARTBEAT_MS: i64 = 20_000;
 /// The events that woke a restarted worker have all arrived by then.
 const RECONCILE_AFTER_MS: i64 = 1000;
 const MAX_SIGNALS_A_ROUND: usize = 200;
+const USER_STOP: &str = "user_stop";
 
 struct Worker {
     build: String,
@@ -54,6 +57,7 @@ struct Worker {
     sensors: Sensors,
     debugger: Debugger,
     camera: Camera,
+    driver: Driver,
     surface: Surface,
     /// The daemon's latest recordings.
     recent: Vec<SessionSummary>,
@@ -62,6 +66,9 @@ struct Worker {
     /// The daemon's calls that wait for a video to stop, each after that video's id.
     video_requesters: Vec<(String, u64)>,
     starters: Vec<Starter>,
+    /// The daemon's calls that wait for all up to a time to be sent, each after that time.
+    flushers: Vec<(i64, u64)>,
+    stop_reason: &'static str,
     /// A recording to download once the daemon has all of it, or else at this time.
     awaited_download: Option<(String, i64)>,
     downloads_running: u32,
@@ -99,6 +106,9 @@ impl Worker {
             starters: Vec::new(),
             debugger,
             camera: Camera::default(),
+            driver: Driver::default(),
+            stop_reason: USER_STOP,
+            flushers: Vec::new(),
             awaited_download: None,
             downloads_running: 0,
             wants_refresh: false,
@@ -106,7 +116,7 @@ impl Worker {
             signals,
         };
         if let Some(recorder) = &mut worker.memory.recorder {
-            recorder.worker_restarted();
+            recorder.worker_restarted(now());
             worker.signals.after(RECONCILE_AFTER_MS, Signal::Reconcile { restarted: now() });
         }
         let restored = async {
@@ -149,6 +159,7 @@ impl Worker {
             || self.camera.is_busy()
             || self.debugger.is_busy()
             || !self.starters.is_empty()
+            || !self.flushers.is_empty()
             || self.awaited_download.is_some()
     }
 
@@ -165,13 +176,16 @@ impl Worker {
             Signal::Browser(event) => self.browser_event(event).await?,
             Signal::Reconcile { restarted } => self.reconcile(restarted).await?,
             Signal::Sensor(event) => self.sensor_event(event).await,
+            Signal::Run(act) => act(self),
             Signal::Debugger(event) => self.debugger_event(event),
             Signal::Painted { tab, number, picture } => self.painted(tab, number, picture),
             Signal::Host(event) => self.host_event(event).await?,
             Signal::Popup(event) => self.popup_event(event).await?,
-            Signal::Shortcut if self.memory.session_id().is_some() => self.stop(Requester::Person)?,
-            Signal::Shortcut => self.start(String::new(), self.settings.extras).await?,
+            Signal::Shortcut if self.is_recording_by_request() => self.stop(Requester::Person)?,
+            Signal::Shortcut => self.start(String::new(), self.settings.extras, false).await?,
             Signal::Screen { is_locked } => match &mut self.memory.recorder {
+                // A caller goes on working while the person is away.
+                Some(recorder) if recorder.is_scoped() => {}
                 Some(recorder) if is_locked => recorder.pause(PauseReason::ScreenLocked, now()),
                 Some(recorder) if recorder.pause_reason() == Some(PauseReason::ScreenLocked) => recorder.resume(now()),
                 _ => {}
@@ -186,6 +200,7 @@ impl Worker {
 
     async fn conclude_round(&mut self) -> Result<()> {
         self.memory.recorder.iter_mut().for_each(|recorder| recorder.tick(now()));
+        self.tend_driver();
         self.tend_debugger();
         self.tend_camera();
         // The recording's own video goes first, since its end names the tab that it filmed.
@@ -198,6 +213,7 @@ impl Worker {
         let committed = committed.and(self.retire_recorder().await);
         self.send_to_host().await?;
         self.answer_starters();
+        self.answer_flushers();
         if let Some(status) = stopped {
             self.answer_stop(status, &committed);
         }

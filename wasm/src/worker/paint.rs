@@ -2,26 +2,39 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use js_sys::{Array, Uint8Array};
-use tabtrace_schema::{Redacted, Result};
+use tabtrace_schema::{Rect, Redacted, Result};
 use wasm_bindgen::JsCast;
 use web_sys::{Blob, ImageBitmap, ImageEncodeOptions, OffscreenCanvas, OffscreenCanvasRenderingContext2d};
 
 use crate::{
     chrome::{failure, invoke_with, settled, thrown},
-    pixels::{Layout, Picture},
+    pixels::{Area, Layout, Picture},
 };
 
 const COVER_COLOR: &str = "#3d4350";
 
+pub struct Painting<'a> {
+    pub size: [u32; 2],
+    /// Where the source goes. What sticks out is cut off.
+    pub source: Area,
+    pub covers: &'a [Rect],
+    pub mime: &'a str,
+    pub quality: u8,
+}
+
 /// A frame with nothing to cover stays as it is, and is not even decoded.
 pub async fn paint(jpeg: String, size: [u32; 2], layout: Layout, quality: u8) -> Result<Picture> {
-    let jpeg = if layout.covers.is_empty() { jpeg } else { covered(&jpeg, size, &layout, quality).await? };
+    let source = Area(0.0, 0.0, size[0].into(), size[1].into());
+    let painting = Painting { size, source, covers: &layout.covers, mime: "image/jpeg", quality };
+    let jpeg = if layout.covers.is_empty() { jpeg } else { repaint(&jpeg, &painting).await? };
     #[expect(clippy::disallowed_methods, reason = "every place that the layout names is covered")]
     Ok(Picture { jpeg: Redacted::vouch(jpeg), size, layout })
 }
 
-async fn covered(jpeg: &str, [width, height]: [u32; 2], layout: &Layout, quality: u8) -> Result<String> {
-    let bytes = Uint8Array::from(&BASE64_STANDARD.decode(jpeg).map_err(failure)?[..]);
+/// From base64 to base64.
+pub async fn repaint(image: &str, painting: &Painting<'_>) -> Result<String> {
+    let &Painting { size: [width, height], source, covers, mime, quality } = painting;
+    let bytes = Uint8Array::from(&BASE64_STANDARD.decode(image).map_err(failure)?[..]);
     let blob = Blob::new_with_u8_array_sequence(&Array::of1(&bytes)).map_err(thrown)?;
     let decoding = invoke_with(&js_sys::global(), "createImageBitmap", &Array::of1(&blob))?;
     let bitmap: ImageBitmap = settled(decoding).await?.unchecked_into();
@@ -31,16 +44,16 @@ async fn covered(jpeg: &str, [width, height]: [u32; 2], layout: &Layout, quality
     let options = crate::chrome::to_js(&serde_json::json!({ "alpha": false, "willReadFrequently": true }))?;
     let context = canvas.get_context_with_context_options("2d", &options).map_err(thrown)?;
     let context: OffscreenCanvasRenderingContext2d = context.ok_or_else(|| failure("no canvas"))?.unchecked_into();
-    let drawn = context.draw_image_with_image_bitmap(&bitmap, 0.0, 0.0);
+    let drawn = context.draw_image_with_image_bitmap_and_dw_and_dh(&bitmap, source.0, source.1, source.2, source.3);
     bitmap.close();
     drawn.map_err(thrown)?;
     context.set_fill_style_str(COVER_COLOR);
-    for cover in &layout.covers {
+    for cover in covers {
         context.fill_rect(cover.x.into(), cover.y.into(), cover.width.into(), cover.height.into());
     }
 
     let encoding = ImageEncodeOptions::new();
-    encoding.set_type("image/jpeg");
+    encoding.set_type(mime);
     encoding.set_quality(f64::from(quality) / 100.0);
     let encoded = canvas.convert_to_blob_with_options(&encoding).map_err(thrown)?;
     let blob: Blob = settled(encoded.into()).await?.unchecked_into();

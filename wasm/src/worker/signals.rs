@@ -18,6 +18,8 @@ use crate::{
     sensor,
 };
 
+const DOWNLOADS_KEPT: usize = 20;
+
 pub enum Signal {
     Tick,
     Heartbeat,
@@ -27,6 +29,8 @@ pub enum Signal {
     Browser(BrowserEvent),
     Sensor(SensorEvent),
     Debugger(DebuggerEvent),
+    /// From a command that is under way.
+    Run(Box<dyn FnOnce(&mut Worker)>),
     /// There is no picture if the frame had to be dropped.
     Painted {
         tab: TabId,
@@ -43,16 +47,41 @@ pub enum Signal {
 }
 
 pub enum BrowserEvent {
-    TabOpened { tab: TabId, opener: Option<TabId>, ts: i64 },
-    TabFronted { tab: TabId, ts: i64 },
-    WindowFocused { window: i64, ts: i64 },
-    TabRetitled { tab: TabId, title: String },
-    TabClosed { tab: TabId, ts: i64 },
+    TabOpened {
+        tab: TabId,
+        opener: Option<TabId>,
+        ts: i64,
+    },
+    /// By a link or a script, and not by the person through the browser.
+    PageOpenedTab {
+        tab: TabId,
+        opener: TabId,
+        ts: i64,
+    },
+    TabFronted {
+        tab: TabId,
+        ts: i64,
+    },
+    WindowFocused {
+        window: i64,
+        ts: i64,
+    },
+    TabRetitled {
+        tab: TabId,
+        title: String,
+    },
+    TabClosed {
+        tab: TabId,
+        ts: i64,
+    },
     NavigationBegan(Navigation),
     NavigationCommitted(Navigation),
     NavigationFailed(Navigation),
     RouteChanged(Navigation, NavTrigger),
-    DownloadNamed { download: i64, ts: i64 },
+    DownloadNamed {
+        download: i64,
+        ts: i64,
+    },
 }
 
 #[derive(Clone)]
@@ -67,7 +96,7 @@ const BROWSER_EVENTS: &[(&str, Translate)] = {
             Some(TabOpened { tab: read(&tab, "id")?, opener: read(&tab, "openerTabId"), ts: now() })
         }),
         ("webNavigation.onCreatedNavigationTarget", |[details, ..]| {
-            Some(TabOpened { tab: read(&details, "tabId")?, opener: read(&details, "sourceTabId"), ts: now() })
+            Some(PageOpenedTab { tab: read(&details, "tabId")?, opener: read(&details, "sourceTabId")?, ts: now() })
         }),
         ("tabs.onActivated", |[info, ..]| Some(TabFronted { tab: read(&info, "tabId")?, ts: now() })),
         ("windows.onFocusChanged", |[window, ..]| Some(WindowFocused { window: from_js(window).ok()?, ts: now() })),
@@ -147,9 +176,18 @@ impl Signals {
 
 impl Worker {
     pub(super) async fn browser_event(&mut self, event: BrowserEvent) -> Result<()> {
+        match &event {
+            BrowserEvent::PageOpenedTab { tab, opener, .. } => self.adopt_page(*tab, *opener),
+            BrowserEvent::TabClosed { tab, .. } => self.forget_page(*tab),
+            BrowserEvent::NavigationCommitted(navigation) if navigation.frame_id == 0 => {
+                self.police_arrival(navigation.tab_id, &navigation.url)
+            }
+            _ => {}
+        }
         let Some(recorder) = &mut self.memory.recorder else { return Ok(()) };
         match event {
             BrowserEvent::TabOpened { tab, opener, ts } => recorder.tab_opened(tab, opener, ts),
+            BrowserEvent::PageOpenedTab { tab, opener, ts } => recorder.tab_opened(tab, Some(opener), ts),
             BrowserEvent::TabFronted { tab, ts } => recorder.tab_fronted(tab, ts),
             BrowserEvent::WindowFocused { window: ..0, .. } => {}
             BrowserEvent::WindowFocused { window, ts } => {
@@ -170,7 +208,11 @@ impl Worker {
             BrowserEvent::RouteChanged(navigation, trigger) => recorder.route_changed(&navigation, trigger),
             BrowserEvent::DownloadNamed { download, ts } => {
                 let items: Vec<DownloadItem> = chrome::call("downloads.search", (json!({ "id": download }),)).await?;
-                items.iter().for_each(|item| recorder.download_began(item, ts));
+                for item in items {
+                    let (tab, downloads) = (recorder.download_began(&item, ts), &mut self.driver.downloads);
+                    downloads.truncate(DOWNLOADS_KEPT);
+                    downloads.push_front((ts, download, item.final_url, tab));
+                }
             }
         }
         Ok(())

@@ -1,7 +1,10 @@
 //! What the person sees of the worker: the popup's view and the toolbar badge.
 
 use serde_json::json;
-use tabtrace_schema::{Result, SessionSummary, wire::RecordState};
+use tabtrace_schema::{
+    Result, SessionSummary,
+    wire::{RecordState, RecordStatus},
+};
 
 use super::{
     Worker,
@@ -13,6 +16,7 @@ use super::{
 use crate::{
     chrome::{self, Port, from_js},
     popup::{Request, View},
+    recorder::TabInfo,
     traffic::Loss,
 };
 
@@ -29,6 +33,8 @@ pub struct Surface {
     popups: Vec<Port>,
     shown: Option<View>,
     badge: Option<Badge>,
+    /// The tab that the popup was opened over.
+    pub front: Option<TabInfo>,
     pub saved: Option<String>,
     /// Why the last thing that was tried failed.
     pub problem: Option<String>,
@@ -69,6 +75,9 @@ impl Worker {
         match event {
             PopupEvent::Opened(port) => {
                 self.surface.popups.push(port);
+                let front: Vec<TabInfo> =
+                    chrome::call("tabs.query", (json!({ "active": true, "lastFocusedWindow": true }),)).await?;
+                self.surface.front = front.into_iter().next();
                 self.signals.send(Signal::Host(HostEvent::Retry));
                 self.fetch_recent();
             }
@@ -79,9 +88,10 @@ impl Worker {
             PopupEvent::Request(request) => {
                 self.surface.problem = None;
                 match request {
-                    Request::Record { task } => self.start(task, self.settings.extras).await?,
+                    Request::Record { task } => self.start(task, self.settings.extras, false).await?,
                     Request::SaveExtras { extras } => self.save_extras(extras).await?,
-                    Request::StopVideo => self.stop_video(None)?,
+                    Request::StopVideo => self.stop_video(None, None)?,
+                    Request::Consent { consent } => self.consent(consent).await?,
                     Request::Pause => self.pause()?,
                     Request::Resume => self.resume()?,
                     Request::Stop => self.stop(Requester::Person)?,
@@ -109,9 +119,9 @@ impl Worker {
         let mut steps = self.memory.lines.clone();
         steps.extend(self.outbox.drafts().filter_map(|draft| line_of(draft)));
         steps.drain(
-            ..if self.memory.session_id().is_some() { steps.len().saturating_sub(LINES_SHOWN) } else { steps.len() },
+            ..if self.is_recording_by_request() { steps.len().saturating_sub(LINES_SHOWN) } else { steps.len() },
         );
-        let (status, recent, saved) = (self.status(), self.finished_recordings(), self.surface.saved.clone());
+        let (status, recent, saved) = (self.shown_status(), self.finished_recordings(), self.surface.saved.clone());
         let view = View {
             status,
             steps,
@@ -119,6 +129,7 @@ impl Worker {
             host: self.host.state.clone(),
             privacy: self.settings.privacy.clone(),
             extras: self.settings.extras,
+            driving: self.driving_view(),
             is_filming: self.memory.videos.on_demand().is_some(),
             saved,
             problem,
@@ -129,6 +140,11 @@ impl Worker {
         if self.surface.shown.replace(timeless.clone()) != Some(timeless) {
             self.surface.popups.retain(|popup| popup.post(&view));
         }
+    }
+
+    /// A recording that a command began is shown as driving, and leaves Record free.
+    fn shown_status(&self) -> RecordStatus {
+        if self.is_recording_by_request() { self.status() } else { RecordStatus::default() }
     }
 
     fn finished_recordings(&self) -> Vec<SessionSummary> {
@@ -142,10 +158,14 @@ impl Worker {
     }
 
     fn show_badge(&mut self, has_problem: bool) {
-        let (text, color, title) = match self.status().state {
+        let (text, color, title) = match self.shown_status().state {
+            _ if self.driver.has_question() => ("?", "#b45309", "Tabtrace has a question"),
             RecordState::Recording if has_problem => ("REC!", "#b45309", "Tabtrace is recording, with a problem"),
             RecordState::Recording => ("REC", "#d92d20", "Tabtrace is recording"),
             RecordState::Paused => ("II", "#57606a", "Tabtrace is paused"),
+            _ if self.memory.driving.active().next().is_some() => {
+                ("RUN", "#08756d", "A caller is driving this browser")
+            }
             _ if self.memory.videos.on_demand().is_some() => ("VID", "#d92d20", "Tabtrace is making a video"),
             _ if has_problem => ("!", "#b45309", "Tabtrace has a problem"),
             _ => ("", "#57606a", "Tabtrace"),

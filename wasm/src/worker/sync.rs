@@ -15,6 +15,7 @@ use crate::{
 const RESEND_AFTER_MS: i64 = 5000;
 /// A page that shows a dialog, or is busy, answers the debugger late or never.
 const START_WAIT_MS: i64 = 5000;
+const FLUSH_WAIT_MS: i64 = 3000;
 
 /// A call that has started or resumed something, and waits for its answer.
 pub struct Starter {
@@ -83,7 +84,9 @@ impl Worker {
             _ => matches!(request, WorkerRequest::RecordStart { .. } | WorkerRequest::VideoStart { .. }),
         };
         let outcome = match request {
-            WorkerRequest::RecordStart { task, extras } => self.start(task, extras).await.map(|()| None),
+            WorkerRequest::RecordStart { task, extras, is_scoped } => {
+                self.start(task, extras, is_scoped).await.map(|()| None)
+            }
             WorkerRequest::RecordPause => self.pause().map(|()| None),
             WorkerRequest::RecordResume => self.resume().map(|()| None),
             WorkerRequest::RecordStatus => Ok(None),
@@ -92,8 +95,13 @@ impl Worker {
             WorkerRequest::RecordStop => {
                 return self.stop(Requester::Daemon(id)).unwrap_or_else(|error| self.reply(id, Err(error)));
             }
+            WorkerRequest::Drive { terms, action } => return self.drive(id, terms, *action).await,
+            WorkerRequest::Flush => return self.flushers.push((now(), id)),
+            WorkerRequest::PageVideoStop { page } => {
+                return self.stop_video(Some(&page), Some(id)).unwrap_or_else(|error| self.reply(id, Err(error)));
+            }
             WorkerRequest::VideoStop => {
-                return self.stop_video(Some(id)).unwrap_or_else(|error| self.reply(id, Err(error)));
+                return self.stop_video(None, Some(id)).unwrap_or_else(|error| self.reply(id, Err(error)));
             }
         };
         // Whoever is told that a recording runs may ask the daemon about it next.
@@ -114,6 +122,16 @@ impl Worker {
         };
         for Starter { call, answer, .. } in self.starters.extract_if(.., is_due).collect::<Vec<_>>() {
             self.reply(call, Ok(answer.unwrap_or_else(|| json!(self.status()))));
+        }
+    }
+
+    pub(super) fn answer_flushers(&mut self) {
+        let is_due = |(asked, _): &mut (i64, u64)| {
+            self.memory.recorder.as_ref().is_none_or(|recorder| recorder.has_released(*asked))
+                || !(0..FLUSH_WAIT_MS).contains(&(now() - *asked))
+        };
+        for (_, call) in self.flushers.extract_if(.., is_due).collect::<Vec<_>>() {
+            self.reply(call, Ok(Value::Null));
         }
     }
 

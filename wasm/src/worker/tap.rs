@@ -10,6 +10,7 @@ use wasm_bindgen::JsValue;
 
 use super::{
     debugger::DebuggerEvent,
+    driver::Watch,
     signals::{Signal, Signals, read},
 };
 use crate::{
@@ -31,6 +32,7 @@ pub struct Tap {
     pub console_from: i64,
     network: Gate,
     console: Gate,
+    pub watch: Watch,
 }
 
 #[derive(Default)]
@@ -101,6 +103,7 @@ impl Tap {
                 switch(tab, Some(&session), stream, !self.gate(stream).is_shut);
             }
             follow_children(tab, Some(&session), true);
+            send(tab, Some(&session), "Page.enable", json!({}));
             self.children.push(session.clone());
         }
         send(tab, Some(&session), "Runtime.runIfWaitingForDebugger", json!({}));
@@ -127,13 +130,41 @@ impl Taps {
         act(self.0.borrow_mut().entry(tab).or_default())
     }
 
+    pub fn has(&self, tab: TabId) -> bool {
+        self.0.borrow().contains_key(&tab)
+    }
+
+    pub fn if_there(&self, tab: TabId, act: impl FnOnce(&mut Tap)) {
+        if let Some(tap) = self.0.borrow_mut().get_mut(&tab) {
+            act(tap);
+        }
+    }
+
     pub fn remove(&self, tab: TabId) {
         self.0.borrow_mut().remove(&tab);
     }
 
     fn translate(&self, source: &JsValue, method: &str, params: JsValue) -> Option<DebuggerEvent> {
         let tab = read(source, "tabId")?;
+        if self.with(tab, |tap| tap.watch.is_scratch) {
+            let empty =
+                json!({ "requestId": read::<String>(&params, "requestId"), "responseCode": 200, "body": "PHA+" });
+            (method == "Fetch.requestPaused").then(|| send(tab, None, "Fetch.fulfillRequest", empty));
+            return None;
+        }
+        self.with(tab, |tap| tap.watch.note(|| read(source, "sessionId"), method, &params));
         match method {
+            "Fetch.requestPaused" => {
+                let is_main = self.with(tab, |tap| {
+                    read(&params, "frameId").as_ref() == Some(&tap.watch.main_frame) || tap.watch.main_frame.is_empty()
+                });
+                return Some(DebuggerEvent::Paused {
+                    tab,
+                    request: read(&params, "requestId")?,
+                    url: read(&params, "request.url")?,
+                    is_main,
+                });
+            }
             "Page.screencastFrame" => return Some(DebuggerEvent::Frame(tab, from_js(params).ok()?)),
             "Page.screencastVisibilityChanged" => return Some(DebuggerEvent::Visible(tab, read(&params, "visible")?)),
             "Target.attachedToTarget" => self.with(tab, |tap| tap.adopt(tab, &params))?,

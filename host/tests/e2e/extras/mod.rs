@@ -91,7 +91,7 @@ fn ffmpeg(input: &Path) -> Command {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Hue {
+pub enum Hue {
     Magenta,
     Green,
     Blue,
@@ -111,10 +111,10 @@ fn shares_after(filter: &str, file: &Path, hue: Hue) -> Vec<f64> {
     bytes.chunks(400 * 240 * 3).map(|frame| share(frame) as f64 / (400.0 * 240.0)).collect()
 }
 
-fn shares(file: &Path, hue: Hue) -> Vec<f64> {
+pub fn shares(file: &Path, hue: Hue) -> Vec<f64> {
     shares_after("null", file, hue)
 }
 
-fn shows(file: &Path, hue: Hue) -> bool {
+pub fn shows(file: &Path, hue: Hue) -> bool {
     shares(file, hue).iter().any(|&share| share > 0.0)
 }

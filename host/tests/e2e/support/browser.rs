@@ -28,6 +28,8 @@ pub struct BrowserOptions {
     pub without_extension: bool,
     /// Does not wait for the extension to reach the daemon.
     pub unconnected: bool,
+    /// As the person's own browser, which Tabtrace did not launch.
+    pub own: bool,
     /// A new one by default.
     pub user_data_dir: Option<PathBuf>,
     pub flags: Vec<String>,
@@ -75,7 +77,7 @@ impl Browser {
         let template = browser_command(&find_browser().unwrap(), &user_data_dir, !options.windowed);
         let mut command = Command::new(template.get_program());
         home.isolate(&mut command);
-        command.envs(template.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        command.envs(template.get_envs().filter(|_| !options.own).filter_map(|(name, value)| Some((name, value?))));
         command.args(template.get_args()).args(OFFLINE_FLAGS).args(FLAGS).args(&options.flags);
         if !options.without_extension {
             extension::unpack(home.home()).unwrap();
@@ -136,7 +138,9 @@ impl Browser {
     /// Waits until the extension is connected, and gives this browser's entry in `status`.
     #[track_caller]
     pub fn profile(&self) -> Value {
-        let is_ours = |profile: &Value| profile["user_data_dir"].as_str() == self.user_data_dir.to_str();
+        let is_ours = |profile: &Value| {
+            profile["user_data_dir"].as_str() == self.user_data_dir.to_str().filter(|_| !self.options.own)
+        };
         poll("the extension to connect", || self.home.profiles().into_iter().find(is_ours))
     }
 

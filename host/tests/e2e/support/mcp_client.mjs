@@ -13,9 +13,9 @@ await client.connect(new StdioClientTransport({ command, args, env: process.env 
 for await (const line of createInterface({ input: process.stdin })) {
   const [method, parameters] = JSON.parse(line);
   try {
-    console.log(JSON.stringify(await client[method](parameters ?? undefined)));
+    process.stdout.write(`${JSON.stringify(await client[method](parameters ?? undefined))}\n`);
   } catch (error) {
-    console.log(JSON.stringify({ thrown: String(error) }));
+    process.stdout.write(`${JSON.stringify({ thrown: String(error) })}\n`);
   }
 }
 await client.close();

@@ -1,0 +1,68 @@
+// The few things that a command needs done in the page, because no real input can do them.
+
+import { matches } from "./dom.js";
+import { valueOf } from "./fields.js";
+import { hitAt } from "./inspect.js";
+import { lineOf, listedIn } from "./nodes.js";
+import { focusedElement, overflows } from "./survey.js";
+
+/**
+ * Gives the field the focus, with all of its text selected or the caret at its end.
+ * @param {HTMLElement} field
+ * @param {boolean} append
+ */
+export function focusField(field, append) {
+  field.focus({ preventScroll: true });
+  if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) field.select();
+  else getSelection()?.selectAllChildren(field);
+  if (append && valueOf(field)) getSelection()?.modify("move", "forward", "documentboundary");
+  return { value: valueOf(field), focused: lineOf(focusedElement()).some((node) => node === field || node.contains(field)) && focusedElement() !== document.body };
+}
+
+/**
+ * The browser's pickers and lists are outside the page, where input from the debugger does not reach.
+ * @param {HTMLElement} field
+ * @param {() => void} change
+ */
+export function pick(field, change) {
+  field.focus({ preventScroll: true });
+  change();
+  field.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
+  field.dispatchEvent(new Event("change", { bubbles: true }));
+}
+
+/** @param {Element} element */
+function scrollsItself(element) {
+  return !matches(element, "html") && /auto|scroll/.test(getComputedStyle(element).overflow) && overflows(element);
+}
+
+/**
+ * What a wheel over the element would scroll.
+ * @param {Element | null} element
+ */
+export function scrollerAround(element) {
+  return (element && lineOf(element).find(scrollsItself)) ?? document.scrollingElement ?? document.documentElement;
+}
+
+/** The page's own scroller or, in a page that has none, the one in its middle, with a point at which a wheel turns it. */
+export function pageScroller() {
+  const points = [0.5, 0.3, 0.7, 0.05, 0.95].flatMap((down) => [0.5, 0.25, 0.75, 0.02, 0.97].map((across) => [innerWidth * across, innerHeight * down]));
+  const page = scrollerAround(null);
+  const turnsPage = (/** @type {number[]} */ [x, y]) => {
+    const hit = hitAt([x, y]);
+    return hit && !matches(hit, "iframe, canvas, input, select") && scrollerAround(hit) === page;
+  };
+  const [x, y] = (overflows(page) && points.find(turnsPage)) || points[0];
+  return { element: scrollerAround(hitAt([x, y])), point: [x, y] };
+}
+
+/** The document's HTML, without what password fields and listed elements hold. */
+export function markup() {
+  const copy = document.implementation.createHTMLDocument().importNode(document.documentElement, true);
+  for (const field of copy.querySelectorAll("input[type=password i][value]")) field.setAttribute("value", "[REDACTED]");
+  for (const element of listedIn(copy)) {
+    for (const name of element.getAttributeNames()) if (!["id", "class", "name", "type"].includes(name)) element.removeAttribute(name);
+    element.textContent = "[REDACTED]";
+  }
+  return (document.doctype ? `<!DOCTYPE ${document.doctype.name}>` : "") + copy.outerHTML;
+}

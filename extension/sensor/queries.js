@@ -1,0 +1,100 @@
+// What the worker may ask while a caller drives the page. wasm/src/driver/answers.rs reads the answers.
+
+import { capture } from "./capture.js";
+import { framePath, isWatching, watch } from "./census.js";
+import { factsOf, fieldOf, valueOf } from "./fields.js";
+import { elementOf, handleOf } from "./handles.js";
+import { hitAt, inspect, intoFrame, isChecked, throughFrame } from "./inspect.js";
+import { lastPosted } from "./link.js";
+import { atEnd } from "./listen.js";
+import { controlFor, isVisible, locate } from "./locate.js";
+import { focusField, markup, pageScroller, pick, scrollerAround } from "./operate.js";
+import { spotAt } from "./page.js";
+import { nextFrame, watchFrame } from "./rest.js";
+import { reportSightings } from "./sightings.js";
+import { focusedElement, survey } from "./survey.js";
+
+/** The extension's own world, in which the debugger can pick up an element. */
+const world = /** @type {{ held?: { key: string, element: Element } }} */ (globalThis);
+
+/** Ends after the first frame that follows the last inspection. */
+let frameAfterInspection = Promise.resolve();
+
+/**
+ * Each gets the query, and the element that its `node` names or else the document's own.
+ * @type {Record<string, (query: any, element: any) => unknown>}
+ */
+const QUERIES = {
+  survey: ({ boxes }, element) => ({ capture: survey(element, boxes), height: innerHeight }),
+  locate: (wanted) => ({ matches: locate(wanted) }),
+  capture: (_, element) => capture(element),
+  index: () => framePath().at(-1) ?? 0,
+  visible: (_, element) => isVisible(element),
+  control: ({ kinds }, element) => handleOf(controlFor(element, kinds)),
+  inspect: async ({ offset, scroll, again }, element) => {
+    if (again) await frameAfterInspection;
+    frameAfterInspection = nextFrame();
+    return inspect(element, offset, scroll);
+  },
+  through_frame: throughFrame,
+  pick_out: ({ point }) => {
+    const element = (point ? hitAt(point) : focusedElement()) ?? null;
+    return { node: element && handleOf(element), frame: element && intoFrame(element, point ?? [0, 0]) };
+  },
+  spot: (_, element) => {
+    const field = fieldOf(element);
+    return { spot: spotAt(element), field: field && factsOf(field) };
+  },
+  focus: ({ append }, element) => focusField(element, append),
+  value: (_, element) => valueOf(element),
+  checked: (_, element) => ({ checked: isChecked(element) }),
+  set_value: ({ value }, element) => pick(element, () => (element.value = value)),
+  options: (_, /** @type {HTMLSelectElement} */ list) => ({
+    multiple: list.multiple,
+    options: [...list.options].map((option) => ({ value: option.value, text: option.label, disabled: option.matches(":disabled"), selected: option.selected })),
+  }),
+  choose: ({ places }, /** @type {HTMLSelectElement} */ list) => pick(list, () => [...list.options].forEach((option, at) => (option.selected = places.includes(at)))),
+  scroller: ({ node }, element) => {
+    const found = node ? { element: scrollerAround(element), point: null } : pageScroller();
+    return { node: handleOf(found.element), point: found.point };
+  },
+  offset: (_, element) => {
+    const { scrollLeft, scrollTop, scrollWidth, scrollHeight, clientWidth, clientHeight } = element;
+    return { x: Math.round(scrollLeft), y: Math.round(scrollTop), max_x: scrollWidth - clientWidth, max_y: scrollHeight - clientHeight };
+  },
+  geometry: (_, element) => {
+    const [{ x, y, width, height }, page] = [element.getBoundingClientRect(), scrollerAround(null)];
+    return { area: [x, y, width, height], scroll: [scrollX, scrollY], viewport: [innerWidth, innerHeight], page: [page.scrollWidth, page.scrollHeight] };
+  },
+  file_input: (_, element) => (element instanceof HTMLInputElement && element.type === "file" ? [element.multiple] : []),
+  hold: ({ key }, element) => void (world.held = { key, element }),
+  rest: watchFrame,
+  sightings: ({ from }) => new Promise((answer) => reportSightings(from, answer)),
+  markup,
+  nothing: () => {},
+};
+
+/**
+ * @param {Promise<unknown>} configured Until then the sensor does not know what the user lists as secret.
+ * @param {() => void} flush Posts all that the worker has not been told yet.
+ */
+export function answerQueries(configured, flush) {
+  /** @param {{ kind: string, node?: number }} query */
+  const answer = async (query) => {
+    await configured;
+    if (!isWatching()) watch();
+    if (["survey", "locate", "markup", "spot", "value", "capture"].includes(query.kind)) flush();
+    const element = query.node ? elementOf(query.node) : document.documentElement;
+    if (!element) return { gone: true };
+    return { answer: (await QUERIES[query.kind](query, element)) ?? true, posted: lastPosted(), page: [location.href, document.title] };
+  };
+  /** @type {Parameters<typeof chrome.runtime.onMessage.addListener>[0]} */
+  const listener = (query, _, reply) => {
+    // As text, which both sides handle far faster than a large object. Half a surrogate pair would not be JSON to Rust.
+    const text = (/** @type {object} */ message) => JSON.stringify(message).replace(/\\(?:\\|ud[89a-f]..)/g, (escape) => (escape.length > 2 ? "\ufffd" : escape));
+    answer(query).then((message) => reply(text(message)), (error) => reply(text({ failure: error.name })));
+    return true;
+  };
+  chrome.runtime.onMessage.addListener(listener);
+  atEnd(() => chrome.runtime?.id && chrome.runtime.onMessage.removeListener(listener));
+}

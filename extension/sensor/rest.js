@@ -1,0 +1,47 @@
+// Waiting for the page to render, and to stop changing.
+
+import { changeCount } from "./census.js";
+import { onTrusted } from "./listen.js";
+
+/** A frame that is out of sight renders nothing. */
+const FRAME_WAIT_MS = 100;
+/** A longer animation is decoration, and no part of an action's outcome. */
+const MAX_ANIMATION_MS = 1000;
+
+let scrolls = 0;
+
+export function listenForRest() {
+  onTrusted("scroll", () => scrolls++);
+}
+
+/**
+ * Ends just after the next frame.
+ * @returns {Promise<void>}
+ */
+export function nextFrame() {
+  return new Promise((done) => {
+    const timer = setTimeout(done, FRAME_WAIT_MS);
+    requestAnimationFrame(() => {
+      clearTimeout(timer);
+      setTimeout(done);
+    });
+  });
+}
+
+/** Lets one frame pass, and tells what went on in it. */
+export async function watchFrame() {
+  const before = changeCount() + scrolls;
+  await nextFrame();
+  const isBrief = (/** @type {Animation} */ { playState, effect }) =>
+    playState === "running" && Number(effect?.getComputedTiming().endTime) <= MAX_ANIMATION_MS && moves(effect);
+  return { changed: changeCount() + scrolls !== before, animated: document.getAnimations().some(isBrief) };
+}
+
+/**
+ * A button that fades to its hover colour changes nothing that a caller could read or miss.
+ * @param {AnimationEffect | null} effect
+ */
+function moves(effect) {
+  const properties = effect instanceof KeyframeEffect ? effect.getKeyframes().flatMap(Object.keys) : [];
+  return properties.some((name) => /^(?:transform|translate|scale|visibility|top|left|right|bottom|margin.*|(?:max)?(?:height|width))$/i.test(name));
+}

@@ -1,0 +1,196 @@
+// Copies all that is shown of a document, or of one element in it, in the format of a capture. It is made for speed:
+// one pass, and one computed style for most elements.
+
+import { copyGenerated } from "./capture-element.js";
+import { findClosedRoots, knownRootOf, liveFrames } from "./census.js";
+import { attributeNamesOf, attributeOf, boxOf, findById, firstChildOf, isEditable, matches, nextSiblingOf, queryAll, rootOf, tagOf } from "./dom.js";
+import { dropDeadHandles, handleOf } from "./handles.js";
+import { descend } from "./listen.js";
+import { isListed, listedIn } from "./nodes.js";
+
+/** @typedef {import("./capture-element.js").Copy & Record<string, unknown>} Copy */
+
+const MAX_DEPTH = 400;
+const MAX_ELEMENTS = 300_000;
+const MAX_TEXT = 100_000;
+const MAX_OPTIONS = 1000;
+
+const words = (/** @type {string} */ list) => new Set(list.split(" "));
+const SKIPPED = words("script style template noscript link meta head");
+const OPAQUE = words("textarea select input img br iframe frame video audio object embed canvas");
+/** What `::before` and `::after` show matters only in a name. */
+const NAMED = words("a button label summary legend h1 h2 h3 h4 h5 h6 th");
+const COPIED = words("id role name type value title alt placeholder label href multiple size scope summary tabindex draggable disabled readonly inert open");
+const HANDLERS = words("onclick ondblclick oncontextmenu onmousedown onmouseup onpointerdown onpointerup jsaction ng-click");
+
+/**
+ * @param {Element} top
+ * @param {boolean} wantsBoxes
+ */
+export function survey(top, wantsBoxes) {
+  dropDeadHandles();
+  findClosedRoots();
+  const surveyor = new Surveyor(wantsBoxes);
+  surveyor.add(top, undefined, 0, { isNamed: false, hiddenToo: false });
+  surveyor.link(top);
+  return { subject: 0, nodes: surveyor.nodes };
+}
+
+class Surveyor {
+  /** @type {Copy[]} */
+  nodes = [];
+  /** @type {Map<Element, number>} */
+  places = new Map();
+  /** @type {Element[]} */
+  referring = [];
+  /** @type {Set<Node>} */
+  roots = new Set([document]);
+  hasListed = listedIn(document.documentElement).length > 0;
+
+  /** @param {boolean} wantsBoxes */
+  constructor(wantsBoxes) {
+    this.wantsBoxes = wantsBoxes;
+  }
+
+  /**
+   * @param {Element} element
+   * @param {number | undefined} parent
+   * @param {number} depth
+   * @param {{ isNamed: boolean, hiddenToo: boolean }} within
+   * @returns {number} Its place, or -1 if it is not shown.
+   */
+  add(element, parent, depth, within) {
+    const tag = tagOf(element);
+    if (SKIPPED.has(tag) || this.nodes.length >= MAX_ELEMENTS) return -1;
+    const style = getComputedStyle(element);
+    const display = style.display || "none";
+    const isSvg = element instanceof SVGElement;
+    if (display === "none" && !within.hiddenToo && !isSvg) return -1;
+
+    /** @type {Copy} */
+    const copy = { id: handleOf(element), tag, parent };
+    const place = this.nodes.push(copy) - 1;
+    this.places.set(element, place);
+    if (isSvg) copy.svg = true;
+    if (display !== "inline") copy.display = display;
+    if (style.visibility !== "visible") copy.invisible = true;
+    if (style.cursor === "pointer") copy.pointer = true;
+    if ((this.hasListed || this.roots.size > 1) && isListed(element)) copy.listed = true;
+    const hasRole = this.copyAttributes(element, copy);
+    if (this.wantsBoxes && display !== "contents") {
+      const { x, y, width, height } = boxOf(element);
+      copy.rect = [x | 0, y | 0, width | 0, height | 0];
+    }
+    if (OPAQUE.has(tag)) {
+      copyControl(element, copy);
+      return place;
+    }
+    if (!within.isNamed && (hasRole || NAMED.has(tag))) within = { ...within, isNamed: true };
+    if (within.isNamed && !isSvg) {
+      copyGenerated(element, copy);
+      if (style.textTransform !== "none") copy.transform = style.textTransform;
+    }
+    if (depth < MAX_DEPTH) this.addChildren(element, place, depth, within);
+    if (display !== "inline" && /auto|scroll/.test(style.overflow) && overflows(element)) copy.scrolls = true;
+    return place;
+  }
+
+  /**
+   * @param {Element} element
+   * @param {Copy} copy
+   * @returns {boolean} Whether it has a role attribute.
+   */
+  copyAttributes(element, copy) {
+    let hasRole = false;
+    for (const name of attributeNamesOf(element)) {
+      if (COPIED.has(name) || name.startsWith("aria-")) (copy.attrs ??= []).push([name, (attributeOf(element, name) ?? "").slice(0, 4000)]);
+      else if (HANDLERS.has(name)) (copy.attrs ??= []).push([name, ""]);
+      else if (name === "contenteditable" && isEditable(element)) copy.editable = true;
+      hasRole ||= name === "role";
+      if (name === "aria-labelledby") this.referring.push(element);
+    }
+    return hasRole;
+  }
+
+  /**
+   * @param {Element} element
+   * @param {number} place
+   * @param {number} depth
+   * @param {{ isNamed: boolean, hiddenToo: boolean }} within
+   */
+  addChildren(element, place, depth, within) {
+    const copy = this.nodes[place];
+    const first = firstChildOf(element);
+    const root = knownRootOf(element);
+    if (root) this.roots.add(root);
+    const isFolded = copy.tag === "details" && attributeOf(element, "open") === null;
+    /** @type {(number | string)[]} */
+    const children = [];
+    const take = (/** @type {Node} */ child) => {
+      if (child instanceof Element) {
+        const at = isFolded && tagOf(child) !== "summary" ? -1 : this.add(child, place, depth + 1, within);
+        if (at >= 0) children.push(at);
+      } else if (child instanceof Text && !isFolded) {
+        const text = child.data.slice(0, MAX_TEXT);
+        children.push(typeof children.at(-1) === "string" ? children.pop() + text : text.trim() ? text : " ");
+      }
+    };
+    const assigned = element instanceof HTMLSlotElement ? element.assignedNodes() : [];
+    if (assigned.length > 0) assigned.forEach(take);
+    else for (let child = root ? root.firstChild : first; child; child = nextSiblingOf(child)) take(child);
+    if (children.length > 0) copy.children = children;
+  }
+
+  /**
+   * Adds what ties elements together, and what only one of them has.
+   * @param {Element} top
+   */
+  link(top) {
+    const placeOf = (/** @type {Element} */ element) => this.places.get(element) ?? this.add(element, undefined, 0, { isNamed: true, hiddenToo: true });
+    const mark = (/** @type {Element | null} */ element, /** @type {object} */ facts) => Object.assign(this.nodes[(element && this.places.get(element)) ?? -1] ?? {}, facts);
+    for (const label of [...this.roots.add(rootOf(top))].flatMap((root) => [...queryAll(root, "label")])) {
+      const control = label instanceof HTMLLabelElement ? label.control : null;
+      const at = control ? this.places.get(control) : undefined;
+      if (at !== undefined) {
+        (this.nodes[at].labels ??= []).push(placeOf(label));
+        mark(label, { control: at });
+      } else if (control instanceof HTMLInputElement && ["checkbox", "radio"].includes(control.type)) {
+        mark(label, { stands_for: control.type, checked: control.checked });
+      }
+    }
+    for (const element of this.referring.slice()) {
+      const sources = (attributeOf(element, "aria-labelledby") ?? "").split(/\s+/, 12).flatMap((id) => findById(element, id) ?? []);
+      mark(element, { labelledby: sources.map(placeOf).filter((at) => at >= 0) });
+    }
+    for (const { element, index } of liveFrames()) mark(element, { frame: [index, Reflect.get(element, "src") ?? ""] });
+    mark(focusedElement(), { focused: true });
+  }
+}
+
+export function focusedElement() {
+  return descend(document.activeElement ?? document.documentElement, (root) => root.activeElement);
+}
+
+/** @param {Element} element */
+export function overflows(element) {
+  return element.scrollHeight > element.clientHeight + 1 || element.scrollWidth > element.clientWidth + 1;
+}
+
+/**
+ * @param {Element} element
+ * @param {Copy} copy
+ */
+function copyControl(element, copy) {
+  if (element instanceof HTMLInputElement && (element.type === "checkbox" || element.type === "radio")) {
+    copy.checked = element.checked;
+    if (element.indeterminate) copy.mixed = true;
+  } else if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement) {
+    const files = element instanceof HTMLInputElement ? element.files : null;
+    copy.value = files ? [...files].map(({ name }) => name).join(", ") : element.value.slice(0, MAX_TEXT);
+    if (element instanceof HTMLInputElement && element.list) copy.suggests = true;
+  } else if (element instanceof HTMLSelectElement) {
+    copy.value = [...element.selectedOptions].map(({ label }) => label).join(", ");
+    copy.options = Array.prototype.slice.call(element.options, 0, MAX_OPTIONS).map(({ label }) => label);
+  } else return;
+  if (matches(element, ":disabled")) copy.disabled = true;
+}

@@ -1,0 +1,144 @@
+//! The life of a launched browser, for callers that have no shell. The person's own is only ever let go of.
+
+use std::{path::Path, sync::Mutex};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tabtrace_schema::drive::{Action, Plain};
+use tokio::time::{Duration, timeout};
+
+use super::{Call, Command, Effect, Spec};
+use crate::{
+    browser::has_display,
+    error::{Context, Error, ErrorCode, Result},
+    home::HOME_VARIABLE,
+    launch::Slot,
+    setup::this_binary,
+};
+
+const LEAVE_DEADLINE: Duration = Duration::from_secs(10);
+
+/// The arguments of `launch` for the browser that was stopped last, so that it comes back as it was.
+static STOPPED: Mutex<Option<Vec<String>>> = Mutex::new(None);
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct BrowserState {
+    pub message: String,
+}
+
+fn state(message: &str) -> BrowserState {
+    BrowserState { message: message.into() }
+}
+
+async fn launch(call: &Call) -> Result<BrowserState> {
+    let stopped = STOPPED.lock().ok().and_then(|mut stopped| stopped.take());
+    let arguments = stopped.unwrap_or_else(|| Vec::from_iter((!has_display()).then(|| "--headless".into())));
+    let mut command = tokio::process::Command::new(this_binary()?);
+    command.args(["--json", "launch"]).args(arguments).env(HOME_VARIABLE, call.daemon.home.path());
+    let output = command.output().await.context(ErrorCode::BrowserFailed, "cannot run `tabtrace launch`")?;
+    let reply: Value =
+        serde_json::from_slice(&output.stdout).context(ErrorCode::BrowserFailed, "`tabtrace launch` gave no answer")?;
+    match serde_json::from_value::<Error>(json!({ "code": reply["code"], "message": reply["error"] })) {
+        Ok(error) => Err(error),
+        Err(_) => Ok(state("The browser has started.")),
+    }
+}
+
+/// Gives whether a browser was closed.
+async fn stop(call: &Call, profile: Option<String>) -> Result<bool> {
+    let (link, mut changes) = (call.daemon.profile(profile.as_deref()).await?, call.daemon.changes());
+    call.drive::<Plain>(Action::Release { profile: profile.clone() }).await?;
+    let Some(folder) = &link.relay.user_data_dir else { return Ok(false) };
+    let slot = Slot::of(&call.daemon.home, Path::new(folder))?;
+    let Some(note) = slot.note() else { return Ok(false) };
+    // Lets a recording that a command began end whole.
+    let ended = async { while !link.state().recordings.is_empty() && changes.changed().await.is_ok() {} };
+    timeout(Duration::from_secs(3), ended).await.ok();
+    let arguments = [format!("--user-data-dir={folder}")].into_iter().chain(note.headless.then(|| "--headless".into()));
+    STOPPED.lock().into_iter().for_each(|mut stopped| {
+        *stopped = Some(arguments.clone().chain(["--".into()]).chain(note.flags.clone()).collect())
+    });
+    slot.close().await?;
+    let left =
+        async { while call.daemon.profiles.is_connected(&link.hello.profile) && changes.changed().await.is_ok() {} };
+    timeout(LEAVE_DEADLINE, left).await.ok();
+    Ok(true)
+}
+
+/// Launch a browser, unless one is connected
+#[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct BrowserStart {}
+
+impl Command for BrowserStart {
+    const SPEC: Spec =
+        Spec { name: "browser start", route: Some(("POST", "/browser/start")), effect: Effect::Manage, example: "" };
+    type Output = BrowserState;
+
+    async fn run(self, call: &Call) -> Result<BrowserState> {
+        if call.daemon.profiles.connected().is_empty() {
+            launch(call).await
+        } else {
+            Ok(state("A browser is connected already."))
+        }
+    }
+
+    fn render(state: &BrowserState) -> String {
+        state.message.clone()
+    }
+}
+
+/// Close a launched browser, or let go of the person's own
+#[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct BrowserStop {
+    /// The browser profile, where several are connected
+    #[arg(from_global)]
+    profile: Option<String>,
+}
+
+impl Command for BrowserStop {
+    const SPEC: Spec =
+        Spec { name: "browser stop", route: Some(("POST", "/browser/stop")), effect: Effect::Manage, example: "" };
+    type Output = BrowserState;
+
+    async fn run(self, call: &Call) -> Result<BrowserState> {
+        Ok(state(if stop(call, self.profile).await? {
+            "The browser has closed."
+        } else {
+            "The browser has been let go of, and stays open."
+        }))
+    }
+
+    fn render(state: &BrowserState) -> String {
+        state.message.clone()
+    }
+}
+
+/// Close a launched browser, and launch it again
+#[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct BrowserRestart {
+    /// The browser profile, where several are connected
+    #[arg(from_global)]
+    profile: Option<String>,
+}
+
+impl Command for BrowserRestart {
+    const SPEC: Spec = Spec {
+        name: "browser restart",
+        route: Some(("POST", "/browser/restart")),
+        effect: Effect::Manage,
+        example: "",
+    };
+    type Output = BrowserState;
+
+    async fn run(self, call: &Call) -> Result<BrowserState> {
+        if call.daemon.profiles.connected().is_empty() || stop(call, self.profile).await? {
+            return launch(call).await;
+        }
+        Ok(state("The browser has been let go of, and stays open."))
+    }
+
+    fn render(state: &BrowserState) -> String {
+        state.message.clone()
+    }
+}

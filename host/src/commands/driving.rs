@@ -1,0 +1,79 @@
+//! What all page commands share: the way to the worker, and how an outcome reads.
+
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tabtrace_schema::{
+    drive::{Action, DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS, Outcome, QUESTION_WAIT_MS},
+    wire::WorkerRequest,
+};
+
+use super::Call;
+use crate::{
+    cli::text::{one_line, steers_terminal},
+    config::Config,
+    error::{Context, Error, ErrorCode, Result},
+};
+
+/// A command may wait for its turn, for the person twice, and for its page.
+fn longest_wait(timeout: u64) -> Duration {
+    Duration::from_millis(3 * timeout + 2 * QUESTION_WAIT_MS)
+}
+
+impl Call {
+    pub(super) async fn drive<T: DeserializeOwned>(&self, action: Action) -> Result<T> {
+        let timeout = action.on().and_then(|on| on.timeout).unwrap_or(DEFAULT_TIMEOUT_MS);
+        if timeout > MAX_TIMEOUT_MS {
+            return Err(Error::new(ErrorCode::InvalidInput, format!("the timeout cannot be over {MAX_TIMEOUT_MS} ms")));
+        }
+        let policy = Config::load(&self.daemon.home)?.policy;
+        let link = self.daemon.profile(action.profile()).await?;
+        if matches!(action, Action::Evaluate(_)) {
+            policy.permit_code_in(&link)?;
+        }
+        let request = WorkerRequest::Drive { terms: policy.terms(&self.daemon, &link), action: Box::new(action) };
+        let outcome: Value = link.call_within(longest_wait(timeout), request).await?;
+        if let (Some(page), Some(session), Some(tab)) =
+            (outcome["page"].as_str(), outcome["session_id"].as_str(), outcome["tab"].as_u64())
+        {
+            link.state().pages.insert(page.into(), (session.into(), tab as u32));
+        }
+        serde_json::from_value(outcome)
+            .context(ErrorCode::VersionMismatch, "the extension is another release; run `tabtrace install`")
+    }
+}
+
+/// Page text, safe for a terminal.
+pub fn inert(text: &str) -> String {
+    text.replace(|character| character != '\n' && steers_terminal(character), " ")
+}
+
+pub fn heading<T>(outcome: &Outcome<T>) -> String {
+    let title =
+        Some(&outcome.title).filter(|title| !title.is_empty()).map(|title| format!(" {}", Value::from(title.as_str())));
+    one_line(&format!("{}: {}{}", outcome.page, outcome.url, title.unwrap_or_default()))
+}
+
+/// `result`, and then a line for each thing that changed.
+pub fn told<T>(outcome: &Outcome<T>, result: &str) -> String {
+    let changes = &outcome.changes;
+    let mut lines: Vec<String> = Some(inert(result)).into_iter().filter(|line| !line.is_empty()).collect();
+    let mut add = |line: String| lines.push(one_line(&line));
+    if changes.navigated {
+        let status = changes.status.filter(|status| *status >= 400).map(|status| format!(" (HTTP {status})"));
+        add(format!("Went to {}{}", heading(outcome), status.unwrap_or_default()));
+    }
+    changes.new_pages.iter().for_each(|page| add(format!("Opened the page {}: {}", page.name, page.url)));
+    changes.dialog.iter().for_each(|dialog| {
+        add(format!(
+            "A dialog is open ({}): {}. Answer it with `dialog`.",
+            dialog.kind,
+            Value::from(dialog.message.as_str())
+        ))
+    });
+    changes.errors.iter().cloned().for_each(&mut add);
+    changes.closed.then(|| add(format!("The page {} has closed.", outcome.page)));
+    changes.unsettled.then(|| add("The page is still loading or changing.".into()));
+    if lines.is_empty() { "Done.".into() } else { lines.join("\n") }
+}

@@ -1,0 +1,125 @@
+//! The commands that read a page and act on it. Their inputs are in the schema, and the extension carries them out.
+
+use std::path;
+
+use serde_json::Value;
+use tabtrace_schema::drive::{
+    self, Action, Entered, Evaluated, Found, Markup, Outcome, Outline, Plain, Read, Saved, Scrolled,
+};
+
+use super::{
+    Call, Command, Effect, Spec,
+    driving::{heading, inert, told},
+};
+use crate::{cli::output, client, config::Config, error::Result, home::Home};
+
+/// Declares a command that is one action and nothing more: its type, its variant of `Action`, its name, route, effect
+/// and example, its tool and the fields that the tool leaves out, its result, and how that reads.
+macro_rules! page_command {
+    ($input:ident as $variant:ident, $name:literal, $method:literal $path:literal, $effect:ident, $example:literal,
+     $tool:expr, [$($omit:literal),*], $output:ty, $render:expr) => {
+        impl Command for drive::$input {
+            const SPEC: Spec = Spec { name: $name, route: Some(($method, $path)), effect: Effect::$effect, example: $example };
+            const TOOL: Option<&'static str> = $tool;
+            const TOOL_OMITS: &'static [&'static str] = &[$($omit),*];
+            type Output = $output;
+
+            async fn run(self, call: &Call) -> Result<$output> {
+                call.drive(Action::$variant(self)).await
+            }
+
+            fn render(output: &$output) -> String {
+                let render: fn(&$output) -> String = $render;
+                render(output)
+            }
+        }
+    };
+}
+pub(super) use page_command;
+
+fn done(outcome: &Outcome<Plain>) -> String {
+    told(outcome, "")
+}
+
+fn entered(outcome: &Outcome<Entered>) -> String {
+    let Entered { value, differs } = &outcome.result;
+    let shown = Value::from(crate::cli::text::clipped(value, 200));
+    told(outcome, &format!("It holds {shown}{}.", if *differs { ", which is not quite what was given" } else { "" }))
+}
+
+page_command! { Navigate as Navigate, "navigate", "POST" "/navigate", Browse, "https://example.com --page docs",
+Some("navigate"), ["timeout"], Outcome<Plain>, done }
+page_command! { Back as Back, "back", "POST" "/back", Browse, "", Some("back"), ["timeout"], Outcome<Plain>, done }
+page_command! { Forward as Forward, "forward", "POST" "/forward", Browse, "", Some("forward"), ["timeout"], Outcome<Plain>, done }
+page_command! { Reload as Reload, "reload", "POST" "/reload", Browse, "", Some("reload"), ["timeout"], Outcome<Plain>, done }
+
+page_command! { Snapshot as Snapshot, "snapshot", "GET" "/snapshot", Read, "main --interactive",
+Some("snapshot"), ["timeout", "maxChars"], Outcome<Outline>,
+|outcome| format!("# {}\n{}", heading(outcome), inert(&outcome.result.snapshot)) }
+page_command! { Find as Find, "find", "GET" "/find", Read, "--role button --name \"add to cart\"",
+Some("find"), ["timeout", "limit"], Outcome<Found>, |outcome| {
+    let Found { elements, total } = &outcome.result;
+    let more = (*total > elements.len()).then(|| format!("# {} more; narrow the search.", total - elements.len()));
+    let lines: Vec<_> = elements.iter().map(|element| inert(&format!("- {element}"))).chain(more).collect();
+    if lines.is_empty() { "Nothing fits.".into() } else { lines.join("\n") }
+} }
+page_command! { Text as Text, "text", "GET" "/text", Read, "article", Some("text"), ["timeout"], Outcome<Read>, |outcome| {
+    let more = outcome.result.next_offset.map(|offset| format!("\n[There is more from the offset {offset}.]"));
+    inert(&outcome.result.text) + &more.unwrap_or_default()
+} }
+page_command! { Content as Content, "content", "GET" "/content", Read, "> page.html", None, [], Outcome<Markup>,
+|outcome| inert(&outcome.result.content) }
+page_command! { GetUrl as Url, "url", "GET" "/url", Read, "", None, [], Outcome<Plain>, |outcome| inert(&outcome.url) }
+page_command! { GetTitle as Title, "title", "GET" "/title", Read, "", None, [], Outcome<Plain>, |outcome| inert(&outcome.title) }
+
+page_command! { Click as Click, "click", "POST" "/click", Act, "e12", Some("click"), ["timeout"], Outcome<Plain>, done }
+page_command! { Type as Type, "type", "POST" "/type", Act, "e7 \"gooseneck kettle\" --submit",
+Some("type"), ["timeout", "append", "secret"], Outcome<Entered>, entered }
+page_command! { Select as Select, "select", "POST" "/select", Act, "\"#country\" Norway",
+Some("select"), ["timeout"], Outcome<Entered>, entered }
+page_command! { Check as Check, "check", "POST" "/check", Act, "e9 --checked false", Some("check"), ["timeout"], Outcome<Plain>, done }
+page_command! { Hover as Hover, "hover", "POST" "/hover", Browse, "text=Products",
+Some("hover"), ["timeout", "x", "y"], Outcome<Plain>, done }
+page_command! { Keyboard as Keyboard, "keyboard", "POST" "/keyboard", Act, "Control+a",
+Some("keyboard"), ["timeout"], Outcome<Plain>, done }
+page_command! { Scroll as Scroll, "scroll", "POST" "/scroll", Browse, "--y 600", Some("scroll"), ["timeout"], Outcome<Scrolled>, |outcome| {
+    let Scrolled { x, y, max_x, max_y } = outcome.result;
+    told(outcome, &format!("At y {y} of {max_y}{}.", if max_x > 0 { format!(", x {x} of {max_x}") } else { String::new() }))
+} }
+page_command! { Drag as Drag, "drag", "POST" "/drag", Act, "e4 e11", Some("drag"), ["timeout"], Outcome<Plain>, done }
+page_command! { Download as Download, "download", "POST" "/download", Act, "text=Invoice",
+Some("download"), ["timeout"], Outcome<Saved>, |outcome| told(outcome, &outcome.result.path) }
+page_command! { Wait as Wait, "wait", "POST" "/wait", Read, "--text \"Order placed\"", Some("wait"), ["ms"], Outcome<Plain>, done }
+page_command! { Dialog as Dialog, "dialog", "POST" "/dialog", Act, "true", Some("dialog"), ["timeout"], Outcome<Plain>, done }
+page_command! { Evaluate as Evaluate, "evaluate", "POST" "/execute/inline", RunCode, "document.links.length",
+Some("evaluate"), ["timeout"], Outcome<Evaluated>, |outcome| told(outcome, &outcome.result.result.to_string()) }
+
+impl Command for drive::Upload {
+    const SPEC: Spec =
+        Spec { name: "upload", route: Some(("POST", "/upload")), effect: Effect::Act, example: "e5 report.pdf" };
+    const TOOL: Option<&'static str> = Some("upload");
+    const TOOL_OMITS: &'static [&'static str] = &["timeout"];
+    type Output = Outcome<Plain>;
+
+    async fn run(mut self, call: &Call) -> Result<Outcome<Plain>> {
+        let policy = Config::load(&call.daemon.home)?.policy;
+        self.files = self.files.iter().map(|file| policy.upload_path(file)).collect::<Result<_>>()?;
+        call.drive(Action::Upload(self)).await
+    }
+
+    fn render(outcome: &Outcome<Plain>) -> String {
+        done(outcome)
+    }
+
+    /// In a shell, a relative path begins where the person stands.
+    async fn invoke(mut self, home: &Home, json: bool) -> Result<()> {
+        for file in &mut self.files {
+            path::absolute(&file)
+                .into_iter()
+                .filter(|path| path.exists())
+                .for_each(|path| *file = path.display().to_string());
+        }
+        let outcome = client::call(home, self).await?;
+        output::print(json, &outcome, &done(&outcome))
+    }
+}

@@ -1,0 +1,124 @@
+//! In the person's own browser, a caller has only what the person gives it in the real popup.
+
+use std::thread;
+
+use serde_json::{Value, json};
+
+use super::{Driven, ref_of};
+use crate::support::{BrowserOptions, Site, Tab, wait_until};
+
+fn own(site: Site) -> Driven {
+    Driven::start(site, BrowserOptions { own: true, ..Default::default() })
+}
+
+fn site() -> Site {
+    Site::new()
+        .page("/", "<title>Shop</title><button onclick='this.textContent++'>0</button><a href='http://c.test:{port}/mail'>Mail</a><iframe src='http://b.test:{port}/mail'></iframe>")
+        .page("/mail", "<title>Inbox</title><h1>Private letter</h1><input aria-label=Reply>")
+}
+
+impl Driven {
+    /// Gives the reply of a call during which the person is asked about `host`, and answers so.
+    fn answered(&self, method: &str, path: &str, input: Value, host: &str, grant: &str) -> Value {
+        thread::scope(|scope| {
+            let call = scope.spawn(|| self.rest.call(method, path, input).json());
+            wait_until("the badge", || self.browser.eval_in_worker("chrome.action.getBadgeText({})") == "?");
+            let popup = self.browser.tab("popup.html");
+            popup.wait_for(&format!("question.checkVisibility() && question.innerText.includes('{host}')"));
+            wait_until("the answer to be taken", || {
+                if popup.eval("question.checkVisibility()") == true {
+                    popup.click(&format!("[data-grant={grant}]"));
+                }
+                popup.eval("new Promise((done) => setTimeout(() => done(question.hidden), 300))") == true
+            });
+            popup.close();
+            call.join().unwrap()
+        })
+    }
+
+    fn access(&self) -> Tab {
+        let popup = self.browser.popup();
+        popup.click("#access summary");
+        popup
+    }
+}
+
+#[test]
+fn each_origin_is_asked_for_and_the_persons_tabs_are_out_of_reach() {
+    let d = own(site());
+    let mine = d.browser.open(&d.site.url_on("c.test", "/mail?mine"));
+    assert_eq!(d.rest.get("/pages")["pages"], json!([]));
+    assert_eq!(d.rest.call("GET", "/snapshot", Value::Null).json()["code"], "page_not_found");
+
+    let go = json!({ "url": d.url("/") });
+    assert_eq!(d.answered("POST", "/navigate", go.clone(), "a.test", "deny")["code"], "not_granted");
+    assert!(d.site.requests().iter().all(|request| request.host != "a.test"));
+    assert_eq!(d.answered("POST", "/navigate", go, "a.test", "always")["title"], "Shop");
+    let snapshot = d.snapshot(&[]);
+    assert!(snapshot.contains("is not granted") && !snapshot.contains("Private"), "{snapshot}");
+    let frame = format!("/snapshot?selector={}", ref_of(&snapshot, "iframe"));
+    assert!(
+        d.answered("GET", &frame, Value::Null, "b.test", "once")["snapshot"]
+            .as_str()
+            .unwrap()
+            .contains("Private letter")
+    );
+    let asked = d.site.requests().len();
+    assert_eq!(d.answered("POST", "/click", json!({ "selector": "a" }), "c.test", "deny")["code"], "not_granted");
+    assert_eq!(d.site.requests().len(), asked);
+
+    d.fails("execute/inline", json!({ "code": "1" }), "not_permitted");
+    d.fails("keyboard", json!({ "key": "Control+v" }), "not_permitted");
+    d.fails("video/start", json!({}), "not_permitted");
+    d.fails("state/load", json!({ "cookies": [] }), "not_permitted");
+    mine.eval("document.cookie = 'mail=1'");
+    d.browser.tab("a.test").eval("document.cookie = 'shop=1'");
+    let cookies = d.rest.post("/state/save", Value::Null)["cookies"].take();
+    assert_eq!((cookies.as_array().unwrap().len(), &cookies[0]["name"]), (1, &json!("shop")));
+
+    d.rest.post("/record/start", json!({}));
+    mine.fill("input", "Dear all");
+    d.click("button");
+    let trace = d.home.text(&["export", d.rest.post("/record/stop", Value::Null)["session_id"].as_str().unwrap()]);
+    assert!(trace.contains(r#""type":"click""#) && !trace.contains("?mine") && !trace.contains("Dear all"), "{trace}");
+
+    d.rest.post("/browser/stop", Value::Null);
+    let popup = d.access();
+    popup.wait_for("grants.children.length === 1 && grants.innerText.includes('a.test')");
+    popup.click("#grants button");
+    popup.wait_for("grants.children.length === 0");
+    popup.close();
+    assert!(
+        d.answered("GET", "/snapshot", Value::Null, "a.test", "all_sites")["snapshot"]
+            .as_str()
+            .unwrap()
+            .contains("Private letter")
+    );
+    assert_eq!(mine.eval("document.title"), "Inbox");
+}
+
+#[test]
+fn a_shared_tab_is_driven_until_stop_which_ends_a_call_at_once() {
+    let d = own(site());
+    let tab = d.browser.open(&d.url("/"));
+    let popup = d.access();
+    popup.click("#share");
+    popup.wait_for_text("Shared tab");
+    popup.close();
+    d.click("button");
+    assert_eq!(tab.text("button"), "1");
+
+    let popup = d.browser.popup();
+    popup.wait_for_text("An agent is driving 1 tab");
+    thread::scope(|scope| {
+        scope.spawn(|| d.fails("wait", json!({ "selector": "#never", "timeout": 50_000 }), "stopped"));
+        d.snapshot(&[]);
+        popup.click("#stop-callers");
+    });
+    d.fails("navigate", json!({ "url": d.url("/") }), "stopped");
+    wait_until("the recording to end whole", || d.home.json(&["show", "last"])["session"]["status"] == "completed");
+    popup.click("#allow-callers");
+    popup.wait_for("driven.hidden");
+    d.fails("click", json!({ "selector": "button" }), "page_not_found");
+    assert_eq!(d.browser.eval_in_worker("chrome.scripting.getRegisteredContentScripts()"), json!([]));
+}

@@ -1,0 +1,115 @@
+//! Each failure has its code and its evidence, and nothing hangs.
+
+use std::fs;
+
+use serde_json::json;
+
+use super::{Driven, ref_of};
+use crate::support::Site;
+
+#[test]
+fn a_target_that_cannot_be_used_is_explained() {
+    let d = Driven::of(
+        "<button id=checkout>Go to checkout</button><ul><li>Kettle <button>Add</button><li>Teapot <button>Add</button></ul>
+        <button id=hidden hidden>H</button><button id=off disabled>Off</button><input id=fixed readonly><input id=digits type=number>
+        <select><option>Small</select><input type=radio id=only checked><p style='position: relative'><button id=under>Under</button>
+        <span role=dialog aria-label='Cookie consent' style='position: absolute; inset: 0'></span></p>",
+    );
+    let fails = |command, selector: &str, code| d.fails(command, json!({ "selector": selector, "timeout": 300 }), code);
+    let nearest = fails("click", "#chekout", "target_not_found")["evidence"]["candidates"][0].take();
+    assert_eq!(nearest["name"], "Go to checkout");
+    let both = fails("click", "text=Add", "target_ambiguous")["evidence"]["candidates"].take();
+    assert_eq!([&both[0]["context"], &both[1]["context"]], ["Kettle Add", "Teapot Add"]);
+    d.click(both[1]["ref"].as_str().unwrap());
+    fails("click", "#hidden", "target_not_visible");
+    fails("click", "#off", "target_disabled");
+    let cover = fails("click", "#under", "target_covered")["evidence"]["cover"].take();
+    assert_eq!([&cover["role"], &cover["name"]], ["dialog", "Cookie consent"]);
+    fails("click", "a[", "invalid_input");
+    fails("check", "#checkout", "target_not_editable");
+    for (selector, code) in
+        [("#fixed", "target_not_editable"), ("#checkout", "target_not_editable"), ("#digits", "value_rejected")]
+    {
+        d.fails("type", json!({ "selector": selector, "text": "abc" }), code);
+    }
+    d.fails("check", json!({ "selector": "#only", "checked": false }), "value_rejected");
+    let options = d.fails("select", json!({ "selector": "select", "value": "Huge", "timeout": 0 }), "target_not_found");
+    assert_eq!(options["evidence"]["options"], json!(["Small"]));
+    d.fails("click", json!({ "x": 9000, "y": 5 }), "target_not_visible");
+    assert!(
+        d.fails("execute/inline", json!({ "code": "throw new RangeError('Too far')" }), "script_failed")["error"]
+            .as_str()
+            .unwrap()
+            .starts_with("RangeError: Too far")
+    );
+    d.fails("click", json!({ "selector": "a", "page": "nowhere" }), "page_not_found");
+
+    let checkout = ref_of(&d.snapshot(&[]), "checkout");
+    d.eval("checkout.remove()");
+    fails("click", &checkout, "stale_ref");
+    let output = d.home.run(&["--json", "click", "text=Add"]);
+    assert_eq!((output.code, output.json()["evidence"]["candidates"].take()), (1, both));
+}
+
+#[test]
+fn a_dialog_is_a_state_that_the_caller_answers() {
+    let page = "<button onclick='this.textContent = confirm(`Delete all?`)'>Delete</button><a href=/next>Leave</a>
+        <script>onbeforeunload = (event) => event.preventDefault()</script>";
+    let d = Driven::on(Site::new().page("/", page).page("/next", "<title>Next</title>"));
+    d.fails("dialog", json!({ "accept": true }), "no_dialog");
+    let dialog = json!({ "kind": "confirm", "message": "Delete all?" });
+    assert_eq!(d.click("button")["dialog"], dialog);
+    assert_eq!(d.fails("click", json!({ "selector": "a" }), "dialog_open")["evidence"]["dialog"], dialog);
+    assert_eq!(d.rest.call("GET", "/snapshot", json!(null)).json()["code"], "dialog_open");
+    d.act("dialog", json!({ "accept": false }));
+    assert_eq!(d.eval("document.querySelector('button').textContent"), "false");
+
+    assert_eq!(d.click("a")["dialog"]["kind"], "beforeunload");
+    assert_eq!(d.act("dialog", json!({ "accept": false }))["url"], d.url("/"));
+    assert_eq!(d.go("/next")["dialog"]["kind"], "beforeunload");
+    assert_eq!(d.act("dialog", json!({ "accept": true }))["title"], "Next");
+}
+
+#[test]
+fn a_page_that_hangs_times_out_and_holds_up_no_other() {
+    let hang = "<button onclick='for (const ask = new XMLHttpRequest(); ask.status !== 200; ask.send()) ask.open(`GET`, `/release`, false)'>Hang</button>";
+    let d = Driven::on(Site::new().page("/", hang).page("/fine", "<button>Fine</button>"));
+    d.rest.post("/pages", json!({ "name": "other", "url": d.site.url_on("b.test", "/fine") }));
+    d.fails("click", json!({ "selector": "button", "timeout": 1000 }), "timeout");
+    d.act("click", json!({ "selector": "button", "page": "other" }));
+    d.site.set("/release", crate::support::Response::html(""));
+    assert!(d.snapshot(&[]).contains("Hang"));
+}
+
+#[test]
+fn driving_goes_on_after_a_killed_worker_and_after_another_extensions_frame() {
+    let d = Driven::of("<button onclick='this.textContent++'>0</button>");
+    d.rest.post("/pages", json!({ "name": "kept", "url": d.url("/"), "viewport": { "width": 640, "height": 480 } }));
+    let old = ref_of(&d.snapshot(&[]), "button");
+    let relay = d.browser.profile()["relay_pid"].take();
+    d.browser.kill_worker();
+    crate::support::wait_until("a new worker", || {
+        d.home.profiles().first().is_some_and(|profile| profile["relay_pid"] != relay)
+    });
+    d.fails("click", json!({ "ref": old }), "stale_ref");
+    assert_ne!(ref_of(&d.snapshot(&[]), "button"), old);
+    d.click("button");
+    assert_eq!(d.act("execute/inline", json!({ "page": "kept", "code": "innerWidth" }))["result"], 640);
+
+    let folder = d.home.scratch("manager");
+    fs::create_dir(&folder).unwrap();
+    let resources = json!([{ "resources": ["menu.html"], "matches": ["<all_urls>"] }]);
+    let manifest =
+        json!({ "manifest_version": 3, "name": "Manager", "version": "1", "web_accessible_resources": resources });
+    fs::write(folder.join("manifest.json"), manifest.to_string()).unwrap();
+    fs::write(folder.join("menu.html"), "<p>Your logins").unwrap();
+    let id = d.browser.call("Extensions.loadUnpacked", json!({ "path": folder }))["id"].clone();
+    let frame = format!("<iframe src=chrome-extension://{}/menu.html></iframe>", id.as_str().unwrap());
+    d.eval(&format!("document.body.insertAdjacentHTML('beforeend', '{frame}')"));
+    crate::support::wait_until("the gap", || d.home.text(&["export", "last"]).contains("debugger_blocked"));
+    let error = d.fails("click", json!({ "selector": "button", "timeout": 100 }), "debugger_unavailable");
+    assert!(error["error"].as_str().unwrap().contains("another extension"), "{error}");
+    d.go("/");
+    d.click("button");
+    assert!(d.snapshot(&[]).contains("button \"1\""));
+}

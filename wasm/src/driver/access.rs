@@ -1,0 +1,173 @@
+//! The pages that callers may drive, and the origins that the person has granted them.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use tabtrace_schema::{
+    Error, ErrorCode, PrivacyRules,
+    drive::{Refusal, Terms, Viewport},
+};
+use url::Url;
+
+use crate::recorder::TabId;
+
+/// Lasts as long as the browser runs.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Driving {
+    /// In the order in which they came.
+    pub pages: Vec<Page>,
+    pub current: Option<TabId>,
+    /// The origins that are granted until the driving ends.
+    pub once: BTreeSet<String>,
+    /// Those of the last command. They go on applying to what a page does by itself.
+    pub terms: Option<Terms>,
+    pub last_command: i64,
+    /// The person pressed Stop, and has not allowed callers back.
+    pub is_stopped: bool,
+    pub group: Option<i64>,
+    /// The origins that pages have been on, whose storage a saved state takes in.
+    pub visited: BTreeSet<String>,
+    pages_named: u32,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Page {
+    pub tab: TabId,
+    pub name: String,
+    pub provenance: Provenance,
+    pub viewport: Option<Viewport>,
+    /// It has been driven since the driving last ended, and has the debugger.
+    pub is_active: bool,
+    pub last_ref: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Provenance {
+    /// By a caller, or by a page that a caller drove.
+    Opened,
+    Shared,
+    /// In a launched browser, where every tab can be reached.
+    Found,
+}
+
+/// Lasts as long as the profile.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Grants {
+    pub origins: BTreeSet<String>,
+    pub all_sites: bool,
+}
+
+/// The person's answer.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Grant {
+    Deny,
+    Once,
+    Always,
+    AllSites,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Access {
+    Open,
+    /// The person has to grant this origin.
+    Ask(String),
+    /// With whether it is only missing from the allowed list, which keeps no frame from loading.
+    Refused(Error, bool),
+}
+
+impl Driving {
+    pub fn page(&self, tab: TabId) -> Option<&Page> {
+        self.pages.iter().find(|page| page.tab == tab)
+    }
+
+    pub fn page_mut(&mut self, tab: TabId) -> Option<&mut Page> {
+        self.pages.iter_mut().find(|page| page.tab == tab)
+    }
+
+    pub fn named(&self, name: &str) -> Option<&Page> {
+        self.pages.iter().find(|page| page.name == name)
+    }
+
+    pub fn active(&self) -> impl Iterator<Item = &Page> {
+        self.pages.iter().filter(|page| page.is_active)
+    }
+
+    /// One without a name gets `page-1`, `page-2` and so on.
+    pub fn add(&mut self, tab: TabId, name: Option<String>, provenance: Provenance) {
+        match (self.page_mut(tab), name) {
+            (Some(page), name) => page.name = name.unwrap_or_else(|| page.name.clone()),
+            (None, name) => {
+                let name = name.unwrap_or_else(|| self.next_name());
+                self.pages.push(Page { tab, name, provenance, viewport: None, is_active: false, last_ref: 0 });
+            }
+        }
+    }
+
+    fn next_name(&mut self) -> String {
+        self.pages_named += 1;
+        let name = format!("page-{}", self.pages_named);
+        if self.named(&name).is_some() { self.next_name() } else { name }
+    }
+
+    /// The current page stays unset when it goes: a command must not land on some other caller's page.
+    pub fn remove(&mut self, tab: TabId) {
+        self.pages.retain(|page| page.tab != tab);
+        self.current.take_if(|current| *current == tab);
+    }
+
+    pub fn access(&self, url: &str, grants: &Grants, rules: &PrivacyRules) -> Access {
+        let refused = |reason: &str, is_unlisted| {
+            let site = origin_of(url).unwrap_or_else(|| {
+                format!("{}:", url.split(':').next().unwrap_or_default().chars().take(20).collect::<String>())
+            });
+            Access::Refused(
+                Error::new(ErrorCode::UrlRefused, format!("An address at {site} is refused: {reason}.")),
+                is_unlisted,
+            )
+        };
+        let Some(terms) = &self.terms else { return refused("no command has been given", false) };
+        if rules.is_excluded(url) || rules.is_secret_site(url) {
+            let message = "That site is one of the person's secret or excluded sites, which no caller may reach.";
+            return Access::Refused(Error::new(ErrorCode::UrlRefused, message), true);
+        }
+        if let Some(refusal) = terms.urls.refusal(url) {
+            return refused(refusal.reason(), refusal == Refusal::NotAllowed);
+        }
+        let is_granted = |origin: &String| {
+            !terms.needs_grants || grants.all_sites || grants.origins.contains(origin) || self.once.contains(origin)
+        };
+        origin_of(url).filter(|origin| !is_granted(origin)).map_or(Access::Open, Access::Ask)
+    }
+
+    pub fn grant(&mut self, origin: &str, grant: Grant, grants: &mut Grants) {
+        match grant {
+            Grant::Deny => {}
+            Grant::Once => drop(self.once.insert(origin.into())),
+            Grant::Always => drop(grants.origins.insert(origin.into())),
+            Grant::AllSites => grants.all_sites = true,
+        }
+    }
+
+    pub fn share(&mut self, tab: TabId, url: &str) {
+        self.add(tab, None, Provenance::Shared);
+        self.once.extend(origin_of(url));
+        self.current = Some(tab);
+    }
+}
+
+/// None for a blank page, which has nothing of its own.
+pub fn origin_of(address: &str) -> Option<String> {
+    let url = Url::parse(address).ok()?;
+    let origin = Some(url.origin()).filter(url::Origin::is_tuple).map(|origin| origin.ascii_serialization());
+    origin.or_else(|| (url.scheme() == "file").then(|| "file://".into()))
+}
+
+pub fn is_page_name(name: &str) -> bool {
+    let is_route = ["switch", "switch-latest"].contains(&name);
+    (1..=64).contains(&name.chars().count())
+        && !is_route
+        && !name.starts_with('.')
+        && name.chars().all(|c| c.is_alphanumeric() || "-_. ".contains(c))
+}

@@ -1,0 +1,11 @@
+//! What driving a page decides without a browser: who may reach what, which keys a chord is, which element is meant.
+//! `worker/driver/` carries the commands out.
+
+mod access;
+pub mod answers;
+mod keys;
+mod selector;
+
+pub use access::{Access, Driving, Grant, Grants, Page, Provenance, is_page_name, origin_of};
+pub use keys::{Chord, modifier_bits};
+pub use selector::Selector;

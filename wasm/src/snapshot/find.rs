@@ -1,0 +1,70 @@
+//! The lines of an outline that fit a description, or come nearest to a selector that found nothing.
+
+use std::collections::BTreeSet;
+
+use tabtrace_schema::drive::{Candidate, Found};
+
+use super::{Line, Writer};
+
+const NEAREST: usize = 5;
+const CONTEXT_LINES: usize = 12;
+
+#[derive(Default)]
+pub struct Wanted<'a> {
+    pub role: Option<&'a str>,
+    pub name: Option<&'a str>,
+    pub text: Option<&'a str>,
+}
+
+pub fn find(writer: &mut Writer, lines: &[Line], wanted: &Wanted, limit: usize) -> Found {
+    let [name, text] = [wanted.name, wanted.text].map(|part| part.map(str::to_lowercase));
+    // Also once it is redacted, or asking would tell a secret letter by letter.
+    let mut holds = |whole: &str, part: &str| {
+        whole.to_lowercase().contains(part) && writer.clean(whole).to_lowercase().contains(part)
+    };
+    let fits = |(_, line): &(usize, &Line)| {
+        wanted.role.is_none_or(|role| role.eq_ignore_ascii_case(line.role))
+            && name.as_ref().is_none_or(|name| holds(&line.name, name))
+            && text.as_ref().is_none_or(|text| holds(&line.name, text) || holds(&line.text, text))
+    };
+    let found: Vec<_> = lines.iter().enumerate().filter(fits).map(|(at, _)| at).collect();
+    Found {
+        total: found.len(),
+        elements: found.into_iter().take(limit).map(|at| candidate(writer, lines, at)).collect(),
+    }
+}
+
+pub fn nearest(writer: &mut Writer, lines: &[Line], selector: &str) -> Vec<Candidate> {
+    let wanted = pairs(selector.trim_start_matches("text="));
+    let likeness = |text: &str| {
+        let has = pairs(text);
+        2000 * has.intersection(&wanted).count() / (has.len() + wanted.len()).max(1)
+    };
+    let scores = lines.iter().enumerate().filter(|(_, line)| line.is_interactive || line.role == "heading");
+    let scores =
+        scores.map(|(at, line)| (line.hints.split(' ').chain([&*line.name]).map(likeness).max().unwrap_or(0), at));
+    let mut scores: Vec<_> = scores.collect();
+    scores.sort_by_key(|&(score, at)| (std::cmp::Reverse(score), at));
+    scores.into_iter().take(NEAREST).map(|(_, at)| candidate(writer, lines, at)).collect()
+}
+
+fn pairs(text: &str) -> BTreeSet<(char, char)> {
+    let letters: Vec<_> = text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).take(100).collect();
+    letters.windows(2).map(|pair| (pair[0], pair[1])).collect()
+}
+
+fn candidate(writer: &mut Writer, lines: &[Line], at: usize) -> Candidate {
+    let line = &lines[at];
+    let mut around = std::iter::successors(line.parent, |&at| lines[at].parent);
+    let context = around.find(|&at| matches!(lines[at].role, "row" | "listitem" | "article" | "group")).map(|row| {
+        let inside = lines[row + 1..].iter().take_while(|inner| inner.depth > lines[row].depth).take(CONTEXT_LINES);
+        let words = [&lines[row]].into_iter().chain(inside).flat_map(|inner| [inner.name.as_str(), &inner.text]);
+        words.filter(|text| !text.is_empty()).collect::<Vec<_>>().join(" ")
+    });
+    writer.candidate(
+        &line.handle,
+        line.role,
+        if line.name.is_empty() { &line.text } else { &line.name },
+        context.as_deref(),
+    )
+}

@@ -1,0 +1,51 @@
+//! The short names, such as `e12`, by which callers know elements.
+
+use std::{collections::HashMap, rc::Rc};
+
+use crate::capture::NodeId;
+
+/// An element, by its document's id and the sensor's number.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Handle {
+    pub document: Rc<str>,
+    pub node: NodeId,
+}
+
+/// One page's refs. An element keeps its ref, and no ref is given twice, so an old one never means another element.
+#[derive(Default)]
+pub struct Refs {
+    pub last: u32,
+    numbers: HashMap<Handle, u32>,
+    handles: HashMap<u32, Handle>,
+}
+
+impl Refs {
+    pub fn after(last: u32) -> Self {
+        Self { last, ..Self::default() }
+    }
+
+    /// The number in `e12`, if the text is a ref.
+    pub fn parse(text: &str) -> Option<u32> {
+        let bare = text.trim().trim_matches(['[', ']', '@']).trim_start_matches("aria-").trim_start_matches("ref=");
+        bare.strip_prefix('e').filter(|digits| !digits.starts_with('+'))?.parse().ok()
+    }
+
+    pub fn name(&mut self, handle: &Handle) -> String {
+        let number = self.numbers.get(handle).copied().unwrap_or_else(|| {
+            self.last += 1;
+            self.numbers.insert(handle.clone(), self.last);
+            self.handles.insert(self.last, handle.clone());
+            self.last
+        });
+        format!("e{number}")
+    }
+
+    pub fn handle(&self, number: u32) -> Option<&Handle> {
+        self.handles.get(&number)
+    }
+
+    pub fn keep_documents(&mut self, is_shown: impl Fn(&str) -> bool) {
+        self.numbers.retain(|handle, _| is_shown(&handle.document));
+        self.handles.retain(|_, handle| is_shown(&handle.document));
+    }
+}

@@ -1,0 +1,198 @@
+//! Writing an outline as YAML within a budget, with every text redacted on the way.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+use tabtrace_schema::drive::{Candidate, Outline};
+
+use super::{Handle, Line, Refs};
+use crate::secrets::Redactor;
+
+const MAX_NAME_CHARS: usize = 200;
+const MAX_URL_CHARS: usize = 150;
+const MAX_CONTEXT_CHARS: usize = 120;
+/// These two hold unless all was asked for.
+const MAX_TEXT_CHARS: usize = 2000;
+const MAX_OPTIONS: usize = 30;
+/// Kept free for the line that says what was left out.
+const NOTE_CHARS: usize = 200;
+
+pub struct Writer<'a> {
+    redactor: Redactor<'a>,
+    now: i64,
+    refs: &'a mut Refs,
+    /// A page repeats most of its words, and redacting is the slow part.
+    cleaned: HashMap<String, String>,
+    is_full: bool,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(redactor: Redactor<'a>, refs: &'a mut Refs, now: i64) -> Self {
+        Self { redactor, now, refs, cleaned: HashMap::new(), is_full: false }
+    }
+
+    pub(super) fn clean(&mut self, text: &str) -> String {
+        if !self.cleaned.contains_key(text) {
+            self.cleaned.insert(text.to_owned(), self.redactor.shown(text, "", self.now));
+        }
+        self.cleaned[text].clone()
+    }
+
+    fn line(&mut self, line: &Line, depth: usize, has_children: bool) -> String {
+        let mut key = String::from(line.role);
+        if !line.name.is_empty() {
+            key += &format!(" {}", Value::from(cut(self.clean(&line.name), MAX_NAME_CHARS)));
+        }
+        key += &line.states;
+        if line.has_ref {
+            key += &format!(" [ref={}]", self.refs.name(&line.handle));
+        }
+        if key.contains(": ") || key.contains(" #") {
+            key = format!("'{}'", key.replace('\'', "''"));
+        }
+        let (most_text, most_options) =
+            if self.is_full { (usize::MAX, usize::MAX) } else { (MAX_TEXT_CHARS, MAX_OPTIONS) };
+        let text = (!line.text.is_empty()).then(|| scalar(cut(self.clean(&line.text), most_text)));
+        let mut below = Vec::new();
+        for (name, value) in line.properties.iter().take(most_options) {
+            below.push(match *name {
+                "url" => format!("/url: {}", scalar(cut(self.redactor.link(value), MAX_URL_CHARS))),
+                _ => format!("/{name}: {}", scalar(cut(self.clean(value), MAX_NAME_CHARS))),
+            });
+        }
+        below.extend(
+            line.properties
+                .len()
+                .checked_sub(most_options)
+                .filter(|more| *more > 0)
+                .map(|more| format!("/more: {more}")),
+        );
+        let indent = "  ".repeat(depth);
+        match text {
+            Some(text) if below.is_empty() && !has_children => format!("{indent}- {key}: {text}\n"),
+            None if below.is_empty() && !has_children => format!("{indent}- {key}\n"),
+            _ => {
+                let below = text.map(|text| format!("text: {text}")).into_iter().chain(below);
+                below.fold(format!("{indent}- {key}:\n"), |yaml, item| yaml + &indent + "  - " + &item + "\n")
+            }
+        }
+    }
+
+    pub fn candidate(&mut self, handle: &Handle, role: &str, name: &str, context: Option<&str>) -> Candidate {
+        let name = cut(self.clean(name), MAX_NAME_CHARS);
+        let context =
+            context.map(|context| cut(self.clean(context), MAX_CONTEXT_CHARS)).filter(|context| *context != name);
+        Candidate { reference: self.refs.name(handle), role: role.into(), name, context }
+    }
+}
+
+/// With a `budget` of characters, the lines nearest to the viewport come first, and those below it before those above.
+pub fn write(
+    writer: &mut Writer,
+    lines: &[Line],
+    only_interactive: bool,
+    budget: Option<usize>,
+    height: f64,
+) -> Outline {
+    writer.is_full = budget.is_none();
+    let mut order: Vec<usize> = (0..lines.len()).filter(|&at| !only_interactive || lines[at].is_interactive).collect();
+    let wanted = order.len();
+    if budget.is_some() {
+        let distance = |[top, bottom]: [f64; 2]| (top - height).max(-bottom * 4.0).max(0.0) as u64;
+        order.sort_by_key(|&at| distance(lines[at].span));
+    }
+    let mut written: Vec<Option<String>> = vec![None; lines.len()];
+    let mut left = budget.map_or(usize::MAX, |budget| budget.saturating_sub(NOTE_CHARS));
+    let mut taken = 0;
+    for &at in &order {
+        let around = std::iter::successors(Some(at), |&at| lines[at].parent.filter(|_| !only_interactive));
+        let missing: Vec<_> = around.take_while(|&at| written[at].is_none()).collect();
+        let write = |&at: &usize| {
+            let has_children = !only_interactive && lines.get(at + 1).is_some_and(|next| next.parent == Some(at));
+            (at, writer.line(&lines[at], if only_interactive { 0 } else { lines[at].depth }, has_children))
+        };
+        let texts: Vec<_> = missing.iter().rev().map(write).collect();
+        let Some(rest) = left.checked_sub(texts.iter().map(|(_, text)| text.chars().count()).sum()) else { break };
+        (left, taken) = (rest, taken + texts.len());
+        texts.into_iter().for_each(|(at, text)| written[at] = Some(text));
+    }
+    let above = order.iter().filter(|&&at| written[at].is_none() && lines[at].span[1] < 0.0).count();
+    let (mut snapshot, omitted_lines) = (written.into_iter().flatten().collect::<String>(), wanted - taken);
+    if omitted_lines > 0 {
+        snapshot += &format!(
+            "# Left out: {above} lines above and {} below. Scroll, use find, give a selector, or ask for full=true.\n",
+            omitted_lines - above
+        );
+    }
+    snapshot.pop();
+    Outline { snapshot, omitted_lines }
+}
+
+/// The lines that have come or changed since `before`, and those that have gone.
+pub fn changes(
+    writer: &mut Writer,
+    before: &[Line],
+    now: &[Line],
+    only_interactive: bool,
+    budget: Option<usize>,
+) -> Outline {
+    fn key(line: &Line) -> impl std::hash::Hash + Eq {
+        (line.role, &line.name, &line.states, &line.text, &line.properties, line.has_ref.then_some(&line.handle))
+    }
+    fn missing<'a>(from: &'a [Line], lines: &'a [Line]) -> Vec<&'a Line> {
+        let mut counts = HashMap::new();
+        from.iter().for_each(|line| *counts.entry(key(line)).or_insert(0) += 1);
+        let is_missing = |line: &&'a Line| {
+            let count = counts.entry(key(line)).or_insert(0);
+            *count -= 1;
+            *count < 0
+        };
+        lines.iter().filter(is_missing).collect()
+    }
+    writer.is_full = budget.is_none();
+    let (mut added, mut removed) = (missing(before, now), missing(now, before));
+    let still_there: std::collections::HashSet<_> =
+        added.iter().filter(|line| line.has_ref).map(|line| &line.handle).collect();
+    removed.retain(|line| !(line.has_ref && still_there.contains(&line.handle)));
+    [&mut added, &mut removed]
+        .into_iter()
+        .for_each(|lines| lines.retain(|line| line.is_interactive || !only_interactive));
+    let (mut snapshot, mut omitted_lines) = (String::new(), 0);
+    let limit = budget.map_or(usize::MAX, |budget| budget.saturating_sub(NOTE_CHARS));
+    for (title, lines) in [("new or changed:\n", added), ("gone:\n", removed)] {
+        for (at, line) in lines.into_iter().enumerate() {
+            let text = if omitted_lines == 0 { writer.line(line, 1, false) } else { String::new() };
+            if omitted_lines > 0 || snapshot.len() + text.len() > limit {
+                omitted_lines += 1;
+            } else {
+                snapshot.extend([if at == 0 { title } else { "" }, &text]);
+            }
+        }
+    }
+    match omitted_lines {
+        0 if snapshot.is_empty() => snapshot += "# Nothing has changed.",
+        0 => drop(snapshot.pop()),
+        more => snapshot += &format!("# Left out: {more} more changes. Take a snapshot of the page as it is."),
+    }
+    Outline { snapshot, omitted_lines }
+}
+
+fn cut(mut text: String, chars: usize) -> String {
+    if let Some((end, _)) = (text.len() > chars).then(|| text.char_indices().nth(chars)).flatten() {
+        text.truncate(end);
+        text.push('…');
+    }
+    text
+}
+
+/// Bare where YAML would read it as the same text, and otherwise in JSON's quotes. So page text can never pose as a line.
+fn scalar(text: String) -> String {
+    let begins_well = text.starts_with(|c: char| c.is_alphabetic() || "/$(€£".contains(c));
+    let is_keyword = text.len() <= 5
+        && ["true", "false", "null", "yes", "no", "on", "off", "y", "n"].contains(&text.to_lowercase().as_str());
+    let is_special = text.contains(": ")
+        || text.contains(" #")
+        || text.ends_with([':', ' '])
+        || text.contains(|c: char| c.is_control() || "\u{2028}\u{2029}".contains(c));
+    if begins_well && !is_keyword && !is_special { text } else { Value::from(text).to_string() }
+}

@@ -1,0 +1,253 @@
+//! Typing, pressing keys and choosing from a list.
+
+use serde::de::IgnoredAny;
+use serde_json::json;
+use tabtrace_schema::{
+    Error, ErrorCode, REDACTED, Result,
+    drive::{self, Entered},
+    payload::{self, Choice, TypeSource},
+};
+
+use super::{act::aim_at, aim::Demands, invalid, job::Job};
+use crate::{
+    capture::Capture,
+    chrome::{now, property},
+    driver::{
+        Chord,
+        answers::{Focused, Options},
+    },
+    recorder::StepAction,
+    snapshot::Handle,
+};
+
+const FIELDS: &str = "input:not([type=hidden]), textarea, [contenteditable]:not([contenteditable=false])";
+const TEXT_KINDS: &[&str] = &["text", "search", "email", "url", "tel", "password", "number", "textarea", "editor"];
+const PICKER_KINDS: &[&str] = &["date", "datetime-local", "month", "week", "time", "color", "range"];
+/// Each key takes a round trip or two.
+const MAX_KEYS: usize = 2000;
+const MAX_OPTIONS_TOLD: usize = 30;
+
+fn is_mac() -> bool {
+    property(&js_sys::global(), "navigator.platform").as_string().is_some_and(|platform| platform.starts_with("Mac"))
+}
+
+/// A mask adds spaces and brackets, and an editor its own line breaks.
+fn essence(text: &str) -> String {
+    text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+fn typing(value: &str, is_secret: bool, source: TypeSource) -> StepAction {
+    let value = if is_secret && !value.is_empty() { REDACTED } else { value };
+    StepAction::Type(payload::Type { value: value.into(), redacted: is_secret, source })
+}
+
+impl Job {
+    pub(super) async fn type_into(&self, input: &drive::Type) -> Result<Entered> {
+        let demands = Demands { control: Some(FIELDS), pointed_at: false, ..Demands::POINTER };
+        let aimed = self.aim(&aim_at(&input.selector), demands).await?;
+        let (kind, is_readonly) = aimed.facts.map(|facts| (facts.kind, facts.readonly)).unwrap_or_default();
+        let (field, is_picker) = (&aimed.handle, PICKER_KINDS.contains(&kind.as_str()));
+        let remedy = match kind.as_str() {
+            _ if is_readonly => "It is read-only; a click on it may open a picker.",
+            "select" => "Use `select`.",
+            "checkbox" | "radio" => "Use `check`.",
+            "file" => "Use `upload`.",
+            kind if is_picker || TEXT_KINDS.contains(&kind) => "",
+            _ => "Name a text field, or click this and use `keyboard`.",
+        };
+        if !remedy.is_empty() {
+            return Err(Error::new(ErrorCode::TargetNotEditable, format!("The element takes no text. {remedy}")));
+        }
+        if input.secret {
+            let (field, text) = (field.clone(), input.text.clone());
+            self.with_recorder(move |recorder, _| recorder.declare_secret(&field.document, field.node, &text, now()))
+                .await?;
+        }
+        let source = if is_picker { TypeSource::Picker } else { TypeSource::Keyboard };
+        self.note_target(field, Capture::subject, move |_, is_secret| typing("", is_secret, source)).await?;
+
+        let before = self.focus(field, input.append).await?;
+        let wanted = if input.append { before.clone() + &input.text } else { input.text.clone() };
+        if is_picker {
+            self.has_acted.set(true);
+            self.ask_of::<IgnoredAny>(field, "set_value", json!({ "value": input.text })).await?;
+        } else if input.text.is_empty() && !input.append {
+            self.press_chord(&Chord::parse("Delete", false)?).await?;
+        } else if input.keys {
+            self.press_each(&input.text).await?;
+        } else {
+            self.input("Input.insertText", vec![json!({ "text": input.text })]).await?;
+        }
+        let mut value = self.read_back(field, &wanted).await?;
+        // A field that takes its text from key events has ignored the rest.
+        if !is_picker && !input.keys && value == before && value != wanted && input.text.chars().count() <= MAX_KEYS {
+            self.focus(field, input.append).await?;
+            self.press_each(&input.text).await?;
+            value = self.read_back(field, &wanted).await?;
+        }
+
+        let is_rejected = essence(&value) != essence(&wanted) && (value == before || value.is_empty());
+        let differs = value.split_whitespace().ne(wanted.split_whitespace());
+        let value = self.note_value(field, before, value, source).await?;
+        if is_rejected && !(input.keys && value.is_empty()) {
+            let form = if is_picker {
+                format!(" A field of the type {kind} takes its standard form, such as 2026-03-31 or 14:30.")
+            } else {
+                String::new()
+            };
+            let error = Error::new(
+                ErrorCode::ValueRejected,
+                format!("The field did not take the text, and holds {value:?}.{form}"),
+            );
+            return Err(error.with_evidence(json!({ "value": value })));
+        }
+        if input.submit {
+            self.press_chord(&Chord::typing('\n')).await?;
+        }
+        Ok(Entered { value, differs })
+    }
+
+    /// Gives the field's value.
+    async fn focus(&self, field: &Handle, append: bool) -> Result<String> {
+        let Focused { value, focused } = self.ask_of(field, "focus", json!({ "append": append })).await?;
+        let message = "The field does not take the focus. Click it, and use `keyboard`.";
+        focused.then_some(value).ok_or_else(|| Error::new(ErrorCode::TargetNotEditable, message))
+    }
+
+    /// A field that the page has replaced or left, as after the last digit of a code, has taken what it was given.
+    async fn read_back(&self, field: &Handle, wanted: &str) -> Result<String> {
+        match self.ask_and_catch_up(&field.document, "value", Some(field.node), json!({})).await {
+            Err(error) if error.code == ErrorCode::StaleRef => Ok(wanted.into()),
+            value => value,
+        }
+    }
+
+    /// Puts the values in the step, and gives the new one as the caller may see it.
+    async fn note_value(&self, field: &Handle, before: String, value: String, source: TypeSource) -> Result<String> {
+        let (step, field) = (self.step.borrow().clone().unwrap_or_default(), field.clone());
+        self.with_recorder(move |recorder, _| {
+            let is_secret = recorder.is_concealed(&field.document, field.node);
+            let shown = |text: &str| {
+                if is_secret && !text.is_empty() { REDACTED.into() } else { recorder.redactor().text(text) }
+            };
+            let (before, shown) = (shown(&before), shown(&value));
+            if let Some(step) = recorder.command_step(&step) {
+                (step.action, step.before.value) = (typing(&value, is_secret, source), Some(before));
+            }
+            shown
+        })
+        .await
+    }
+
+    async fn press_chord(&self, chord: &Chord) -> Result<()> {
+        self.input("Input.dispatchKeyEvent", chord.events(is_mac())).await
+    }
+
+    async fn press_each(&self, text: &str) -> Result<()> {
+        if text.chars().count() > MAX_KEYS {
+            return Err(Error::new(
+                ErrorCode::TooLarge,
+                format!("Up to {MAX_KEYS} characters can be pressed key by key. Use `type` without `keys`."),
+            ));
+        }
+        for character in text.replace("\r\n", "\n").chars() {
+            self.press_chord(&Chord::typing(character)).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn keyboard(&self, input: &drive::Keyboard) -> Result<()> {
+        match (&input.key, &input.text) {
+            (Some(key), None) => {
+                let chord = Chord::parse(key, is_mac())?;
+                if chord.pastes() && self.needs_grants {
+                    return Err(Error::new(
+                        ErrorCode::NotPermitted,
+                        "The person's clipboard is not open to callers. Use `type`.",
+                    ));
+                }
+                let (name, types) = (chord.name(), chord.types());
+                let step = move |_: &_, is_secret| {
+                    StepAction::Key(payload::Key {
+                        key: if is_secret && types { REDACTED.into() } else { name },
+                        count: 1,
+                    })
+                };
+                self.note_target(&self.pick_out(None).await?, Capture::subject, step).await?;
+                self.press_chord(&chord).await
+            }
+            (None, Some(text)) => {
+                // A tab would carry the rest into a field, or a frame, that has not been looked at.
+                if text.contains('\t') {
+                    return Err(invalid("The text holds a tab. Press Tab with a `key` of its own."));
+                }
+                let (focused, typed) = (self.pick_out(None).await?, text.clone());
+                self.note_target(&focused, Capture::subject, move |_, is_secret| {
+                    typing(&typed, is_secret, TypeSource::Keyboard)
+                })
+                .await?;
+                self.press_each(text).await
+            }
+            _ => Err(invalid("Give either `key`, such as Enter or Control+a, or `text`.")),
+        }
+    }
+
+    pub(super) async fn select(&self, input: &drive::Select) -> Result<Entered> {
+        let wanted: Vec<_> = input.value.iter().chain(&input.values).collect();
+        let demands = Demands { control: Some("select"), pointed_at: false, ..Demands::POINTER };
+        let aimed = self.aim(&aim_at(&input.selector), demands).await?;
+        if aimed.facts.is_none_or(|facts| facts.kind != "select") {
+            return Err(Error::new(
+                ErrorCode::TargetNotEditable,
+                "The element is no <select>. Click it, and then click the option.",
+            ));
+        }
+        let list = &aimed.handle;
+        // Options often arrive after the choice in another list.
+        let (options, places) = loop {
+            let options: Options = self.ask_of(list, "options", json!({})).await?;
+            if wanted.len() != 1 && !options.multiple {
+                return Err(invalid("Give one `value`: this list takes one option."));
+            }
+            match wanted.iter().map(|wanted| options.place_of(wanted)).collect::<Result<Option<Vec<_>>>>()? {
+                Some(places) => break (options, places),
+                None if self.is_late_for_target() => return Err(self.no_such_option(options).await?),
+                None => self.pause_a_frame().await?,
+            }
+        };
+        let chosen: Vec<_> = places
+            .iter()
+            .map(|&at| Choice { value: options.options[at].value.clone(), text: options.options[at].text.clone() })
+            .collect();
+        let text = chosen.iter().map(|choice| choice.text.as_str()).collect::<Vec<_>>().join(", ");
+        let step = move |_: &_, redacted| {
+            let chosen = if redacted { vec![Choice { value: REDACTED.into(), text: REDACTED.into() }] } else { chosen };
+            let Choice { value, text } = chosen.first().cloned().unwrap_or_default();
+            StepAction::Select(payload::Select { value, text, redacted, chosen: options.multiple.then_some(chosen) })
+        };
+        let is_secret = self.note_target(list, Capture::subject, step).await?;
+        self.has_acted.set(true);
+        self.ask_of::<IgnoredAny>(list, "choose", json!({ "places": places })).await?;
+        let now_chosen = self.ask_of::<Options>(list, "options", json!({})).await;
+        let differs = now_chosen
+            .is_ok_and(|now| places.iter().any(|&at| now.options.get(at).is_none_or(|option| !option.selected)));
+        let value = self
+            .with_recorder(move |recorder, _| if is_secret { REDACTED.into() } else { recorder.redactor().text(&text) })
+            .await?;
+        Ok(Entered { value, differs })
+    }
+
+    async fn no_such_option(&self, list: Options) -> Result<Error> {
+        self.with_recorder(move |recorder, _| {
+            let texts: Vec<_> = list
+                .options
+                .iter()
+                .take(MAX_OPTIONS_TOLD)
+                .map(|option| recorder.redactor().text(&option.text))
+                .collect();
+            let message = format!("The list has no such option. Of its {}: {}.", list.options.len(), json!(texts));
+            Error::new(ErrorCode::TargetNotFound, message).with_evidence(json!({ "options": texts }))
+        })
+        .await
+    }
+}

@@ -1,0 +1,367 @@
+//! One command under way: its reach into the worker, the debugger and the sensors, and what cuts its waits short.
+
+use std::{
+    cell::{Cell, RefCell},
+    pin::pin,
+    rc::Rc,
+};
+
+use futures_channel::oneshot;
+use futures_util::future::{Either, select};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tabtrace_schema::{
+    Error, ErrorCode, Result,
+    drive::{DEFAULT_TIMEOUT_MS, QUESTION_WAIT_MS},
+};
+use wasm_bindgen::JsValue;
+
+use super::{Watch, stopped};
+use crate::{
+    capture::NodeId,
+    chrome::{self, failure, now, sleep},
+    driver::{Access, answers::Reply},
+    recorder::{Recorder, Shown, TabId},
+    snapshot::Handle,
+    worker::{
+        Worker, sensors,
+        signals::{Signal, Signals},
+        tap::{Taps, command},
+    },
+};
+
+const TARGET_WAIT_MS: i64 = 5000;
+/// How often a condition is looked at that nothing announces.
+const POLL_MS: i64 = 8;
+const INJECT_AGAIN_MS: i64 = 300;
+/// Left between a wait that has run out and the end of the command, to gather the evidence.
+const GRACE_MS: i64 = 3000;
+
+pub struct Remote {
+    signals: Signals,
+    pub taps: Taps,
+    stops: (Rc<Cell<u32>>, u32),
+    _under_way: Rc<()>,
+}
+
+pub struct Job {
+    pub remote: Remote,
+    pub tab: TabId,
+    pub needs_grants: bool,
+    pub step: RefCell<Option<String>>,
+    /// The page has been given input, so a dialog or a closed tab from here on is an outcome and no obstacle.
+    pub has_acted: Cell<bool>,
+    /// The main document's address and title, as its sensor last gave them.
+    pub page: RefCell<Option<[String; 2]>>,
+    main: RefCell<String>,
+    /// The document of the element that it acted on.
+    pub acted_in: RefCell<Option<Rc<str>>>,
+    timeout: Option<i64>,
+    /// Waiting for the person does not count, and moves this on.
+    began: Cell<i64>,
+}
+
+/// The documents of a page that the caller may read, the main one first, and those that it may not.
+#[derive(Default)]
+pub struct Documents {
+    pub open: Vec<Shown>,
+    pub closed: Vec<(Shown, Access)>,
+}
+
+impl Remote {
+    pub fn new(worker: &Worker) -> Self {
+        let stops = (worker.driver.stops.clone(), worker.driver.stops.get());
+        Self {
+            signals: worker.signals.clone(),
+            taps: worker.debugger.taps(),
+            stops,
+            _under_way: worker.driver.under_way.clone(),
+        }
+    }
+
+    /// Runs something in the worker's loop.
+    pub async fn with<T: 'static>(&self, act: impl FnOnce(&mut Worker) -> T + 'static) -> Result<T> {
+        let (sender, outcome) = oneshot::channel();
+        self.signals.send(Signal::Run(Box::new(move |worker| drop(sender.send(act(worker))))));
+        outcome.await.map_err(failure)
+    }
+
+    pub fn answer(&self, call: u64, result: Result<Value>) {
+        self.signals.send(Signal::Run(Box::new(move |worker| {
+            worker.memory.driving.last_command = now();
+            worker.reply(call, result);
+        })));
+    }
+}
+
+impl Job {
+    pub fn new(worker: &Worker, tab: TabId, timeout: Option<u64>) -> Self {
+        let (step, has_acted, page, main, acted_in) = Default::default();
+        let needs_grants = worker.memory.driving.terms.as_ref().is_none_or(|terms| terms.needs_grants);
+        let timeout = timeout.map(|ms| ms as i64);
+        Self {
+            remote: Remote::new(worker),
+            tab,
+            needs_grants,
+            step,
+            has_acted,
+            page,
+            main,
+            acted_in,
+            timeout,
+            began: now().into(),
+        }
+    }
+
+    pub async fn with<T: 'static>(&self, act: impl FnOnce(&mut Worker, TabId) -> T + 'static) -> Result<T> {
+        let tab = self.tab;
+        self.remote.with(move |worker| act(worker, tab)).await
+    }
+
+    pub async fn with_recorder<T: 'static>(&self, act: impl FnOnce(&mut Recorder, TabId) -> T + 'static) -> Result<T> {
+        let ended = || {
+            Error::new(
+                ErrorCode::Stopped,
+                "The recording that this command had joined was stopped. Give the command again.",
+            )
+        };
+        self.with(|worker, tab| worker.memory.recorder.as_mut().map(|recorder| act(recorder, tab)))
+            .await?
+            .ok_or_else(ended)
+    }
+
+    pub fn watch<T>(&self, look: impl FnOnce(&mut Watch) -> T) -> T {
+        match self.remote.taps.has(self.tab) {
+            true => self.remote.taps.with(self.tab, |tap| look(&mut tap.watch)),
+            false => look(&mut Watch::default()),
+        }
+    }
+
+    pub fn restart_clock(&self) {
+        self.began.set(now());
+    }
+
+    pub fn patience_ms(&self) -> i64 {
+        self.timeout.unwrap_or(DEFAULT_TIMEOUT_MS as i64)
+    }
+
+    pub fn is_late(&self) -> bool {
+        now() - self.began.get() >= self.patience_ms()
+    }
+
+    pub fn is_late_for_target(&self) -> bool {
+        now() - self.began.get() >= self.timeout.unwrap_or(TARGET_WAIT_MS)
+    }
+
+    pub fn check_stop(&self) -> Result<()> {
+        let (stops, at_start) = &self.remote.stops;
+        if stops.get() == *at_start { Ok(()) } else { Err(stopped()) }
+    }
+
+    fn check(&self) -> Result<()> {
+        self.check_stop()?;
+        if self.watch(|watch| watch.asking > 0) {
+            self.restart_clock();
+        }
+        if self.watch(|watch| watch.dialog.is_some()) {
+            Err(Error::new(
+                ErrorCode::DialogOpen,
+                "The page shows a dialog, and does nothing until the `dialog` command answers it.",
+            ))
+        } else if !self.remote.taps.has(self.tab) {
+            Err(detached())
+        } else if now() - self.began.get() > self.patience_ms() + GRACE_MS {
+            let message = format!(
+                "The page did not answer within {} ms. It may be busy or still loading; try again, or reload it.",
+                self.patience_ms()
+            );
+            Err(Error::new(ErrorCode::Timeout, message))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// What `future` gives, unless a dialog, Stop, a lost debugger or the deadline comes first.
+    pub async fn guarded<T>(&self, future: impl Future<Output = T>) -> Result<T> {
+        let interrupted = async {
+            loop {
+                sleep(3 * POLL_MS).await;
+                if let Err(error) = self.check() {
+                    return error;
+                }
+            }
+        };
+        match select(pin!(future), pin!(interrupted)).await {
+            Either::Left((output, _)) => Ok(output),
+            Either::Right((error, _)) => Err(error),
+        }
+    }
+
+    /// Between two looks at a condition.
+    pub async fn pause(&self) -> Result<()> {
+        sleep(POLL_MS).await;
+        self.check()
+    }
+
+    pub async fn cdp(&self, method: &str, params: Value) -> Result<JsValue> {
+        self.check()?;
+        let is_detached = |error: &Error| {
+            ["Detached", "not attached", "Cannot access"].iter().any(|words| error.message.contains(words))
+        };
+        self.guarded(command(self.tab, None, method, params))
+            .await?
+            .map_err(|error| if is_detached(&error) { detached() } else { error })
+    }
+
+    /// Sends all at once, so that a dialog which the first one opens leaves no key or button held.
+    pub async fn input(&self, method: &str, events: Vec<Value>) -> Result<()> {
+        self.check()?;
+        self.has_acted.set(true);
+        let sent: Vec<_> = events.into_iter().map(|event| command(self.tab, None, method, event)).collect();
+        let refused = |error: Error| {
+            Error::new(ErrorCode::DebuggerUnavailable, format!("The browser did not take the input: {error}"))
+        };
+        self.guarded(futures_util::future::try_join_all(sent)).await?.map(drop).map_err(refused)
+    }
+
+    /// Asks a document's sensor. An element or a document that has gone is a stale ref.
+    pub async fn ask<T: DeserializeOwned>(&self, document: &str, query: Value) -> Result<T> {
+        self.ask_for_reply(document, query).await.map(|(answer, _)| answer)
+    }
+
+    pub async fn ask_of<T: DeserializeOwned>(&self, handle: &Handle, kind: &str, mut more: Value) -> Result<T> {
+        (more["kind"], more["node"]) = (kind.into(), handle.node.into());
+        self.ask(&handle.document, more).await
+    }
+
+    /// For an answer with page content in it: by the time it is given, the recorder knows which fields are secret.
+    pub async fn ask_and_catch_up<T: DeserializeOwned>(
+        &self,
+        document: &str,
+        kind: &str,
+        node: Option<NodeId>,
+        mut more: Value,
+    ) -> Result<T> {
+        (more["kind"], more["node"]) = (kind.into(), node.into());
+        let (answer, posted) = self.ask_for_reply(document, more).await?;
+        let id: Rc<str> = document.into();
+        while posted > 0
+            && !self
+                .with_recorder({
+                    let id = id.clone();
+                    move |recorder, _| recorder.has_heard(&id, posted)
+                })
+                .await?
+        {
+            self.pause().await?;
+        }
+        Ok(answer)
+    }
+
+    async fn ask_for_reply<T: DeserializeOwned>(&self, document: &str, query: Value) -> Result<(T, u64)> {
+        self.check()?;
+        let asked = chrome::begin("tabs.sendMessage", (self.tab, query, json!({ "documentId": document })));
+        let text = self.guarded(asked).await?.ok().and_then(|text| text.as_string()).ok_or_else(stale)?;
+        let reply: Reply<T> =
+            serde_json::from_str(&text).map_err(|_| failure("The page's answer could not be read."))?;
+        if *self.main.borrow() == document && reply.page.is_some() {
+            self.page.replace(reply.page);
+        }
+        match (reply.answer, reply.failure) {
+            (Some(answer), _) => Ok((answer, reply.posted)),
+            (None, Some(name)) if !reply.gone => Err(failure(format!("The page could not be read ({name:.40})."))),
+            (None, _) => Err(stale()),
+        }
+    }
+
+    /// Waits for the person to grant the origin.
+    pub async fn ask_person(&self, origin: String) -> Result<()> {
+        let outcome = self.remote.ask_person(origin).await;
+        self.restart_clock();
+        self.check_stop().and(outcome)
+    }
+
+    pub async fn require(&self, access: Access) -> Result<()> {
+        match access {
+            Access::Open => Ok(()),
+            Access::Ask(origin) => self.ask_person(origin).await,
+            Access::Refused(error, _) => Err(error),
+        }
+    }
+
+    pub async fn require_url(&self, url: &str) -> Result<()> {
+        let url = url.to_owned();
+        self.require(self.with(move |worker, _| worker.access(&url)).await?).await
+    }
+
+    /// The page's documents as they are now, without waiting or asking. None while the main one has no sensor.
+    pub async fn documents_now(&self) -> Result<(Access, String, Option<Documents>)> {
+        let (access, url, documents) = self.with(|worker, tab| worker.documents_of(tab)).await?;
+        self.main.replace(
+            documents
+                .as_ref()
+                .and_then(|documents| documents.open.first())
+                .map(|main| main.id.clone())
+                .unwrap_or_default(),
+        );
+        Ok((access, url, documents))
+    }
+
+    /// The page's documents, once it may be read. A blank page has none.
+    pub async fn documents(&self) -> Result<Documents> {
+        let mut injected = now();
+        loop {
+            let is_leaving = self.watch(|watch| watch.is_leaving()) && !self.is_late_for_target();
+            match self.documents_now().await? {
+                _ if is_leaving => {}
+                (access @ (Access::Ask(_) | Access::Refused(..)), ..) => self.require(access).await?,
+                (_, _, Some(documents)) => return Ok(documents),
+                (_, url, None) if url == "about:blank" => return Ok(Documents::default()),
+                _ => {
+                    if let Some(code) = self.watch(|watch| watch.failure.clone()) {
+                        return Err(Error::new(
+                            ErrorCode::NavigationFailed,
+                            format!("The page failed to load ({code}). Reload it, or go elsewhere."),
+                        ));
+                    }
+                    if now() - injected > INJECT_AGAIN_MS {
+                        injected = now();
+                        drop(sensors::inject(self.tab));
+                    }
+                }
+            }
+            self.pause().await?;
+        }
+    }
+}
+
+impl Remote {
+    pub async fn ask_person(&self, origin: String) -> Result<()> {
+        let asked = origin.clone();
+        let answer =
+            chrome::within(QUESTION_WAIT_MS as i64, self.with(move |worker| worker.put_question(asked)).await?).await;
+        // Has the question taken down, if it is still up.
+        self.with(|_| ()).await?;
+        let why = match answer {
+            Some(Ok(grant)) if grant != crate::driver::Grant::Deny => return Ok(()),
+            Some(_) => "The person has refused",
+            None => "The person has not answered whether to allow",
+        };
+        let error = Error::new(
+            ErrorCode::NotGranted,
+            format!("{why} access to {origin}. They can grant it in Tabtrace's popup."),
+        );
+        Err(error.with_evidence(json!({ "origin": origin })))
+    }
+}
+
+pub fn stale() -> Error {
+    Error::new(
+        ErrorCode::StaleRef,
+        "That element is no longer in the page. Take a new snapshot, and use a ref from it.",
+    )
+}
+
+fn detached() -> Error {
+    Error::new(ErrorCode::DebuggerUnavailable, "The debugger was detached from the page. Give the command again.")
+}

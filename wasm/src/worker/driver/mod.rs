@@ -1,0 +1,237 @@
+//! Carrying out callers' commands. Each is a task beside the worker's loop, so a slow page holds up nothing else.
+
+mod act;
+mod aim;
+mod consent;
+mod entry;
+mod files;
+mod job;
+mod pages;
+mod photo;
+mod read;
+mod settle;
+mod storage;
+mod travel;
+mod watch;
+
+use std::{
+    cell::Cell,
+    collections::{HashMap, VecDeque},
+    rc::Rc,
+};
+
+use futures_channel::oneshot;
+use futures_util::lock::Mutex;
+use serde_json::{Value, json};
+use tabtrace_schema::{
+    Error, ErrorCode, Result,
+    drive::{Action, Terms},
+    payload::{PauseReason, SessionStart},
+    wire::Extras,
+};
+use wasm_bindgen_futures::spawn_local;
+
+use self::job::{Job, Remote};
+pub use self::watch::Watch;
+use super::{Worker, sync::browser_name};
+use crate::{
+    chrome::now,
+    driver::Grant,
+    recorder::{Session, TabId, TabInfo},
+    snapshot::{Line, Refs},
+};
+
+/// After this long with no command the debugger leaves, grants for once lapse, and an automatic recording ends.
+const IDLE_MS: i64 = 5 * 60_000;
+const AUTOMATIC_TASK: &str = "Commands from a caller";
+
+/// What need not outlive the worker. The rest is `Driving`, in its memory.
+#[derive(Default)]
+pub struct Driver {
+    /// Rises when the person presses Stop, which ends every command that began before.
+    stops: Rc<Cell<u32>>,
+    /// Each command that is under way holds one.
+    under_way: Rc<()>,
+    questions: Vec<(String, oneshot::Sender<Grant>)>,
+    pages: HashMap<TabId, PageMemory>,
+    /// The tabs as the browser last listed them.
+    listed: Vec<TabInfo>,
+    /// The latest, each with its time, its id and its address, and the tab that it seems to come from.
+    pub downloads: VecDeque<(i64, i64, String, Option<TabId>)>,
+}
+
+struct PageMemory {
+    /// Commands that act on one page take turns.
+    turn: Rc<Mutex<()>>,
+    refs: Refs,
+    /// The last snapshot, and the selector that it was of.
+    baseline: Option<(Option<String>, Vec<Line>)>,
+    /// The tabs that it has opened.
+    children: Vec<TabId>,
+}
+
+impl Driver {
+    pub fn has_question(&self) -> bool {
+        !self.questions.is_empty()
+    }
+}
+
+impl Worker {
+    pub(super) async fn drive(&mut self, call: u64, terms: Terms, action: Action) {
+        match self.prepare(terms, &action).await {
+            Ok(Some(job)) => spawn_local(job.run(call, action)),
+            Ok(None) => spawn_local(self.remote().run(call, action)),
+            Err(error) => self.reply(call, Err(error)),
+        }
+    }
+
+    async fn prepare(&mut self, terms: Terms, action: &Action) -> Result<Option<Job>> {
+        if self.memory.driving.is_stopped && !matches!(action, Action::Release { .. }) {
+            return Err(stopped());
+        }
+        let privacy_is_due = self.memory.recorder.is_none();
+        (self.memory.driving.terms, self.memory.driving.last_command) = (Some(terms), now());
+        if privacy_is_due && action.on().is_none() {
+            self.fetch_privacy().await?;
+        }
+        let tab = match (action, action.on()) {
+            (Action::OpenPage(open), _) => {
+                self.join_recording().await?;
+                self.open_page(open).await?
+            }
+            (Action::ClosePage(close), _) => {
+                let tab = self.page_named(&close.name).await?;
+                self.join_recording().await?;
+                tab
+            }
+            (Action::SwitchPage(_) | Action::SwitchLatest(_), _) => {
+                let tab = self.switch_page(action).await?;
+                self.join_recording().await?;
+                tab
+            }
+            (_, Some(on)) => {
+                let tab = self.find_page(on.page.as_deref()).await?;
+                let may_open = matches!(action, Action::Navigate(_));
+                if tab.is_none() && !may_open {
+                    return Err(self.no_page(on.page.as_deref()));
+                }
+                self.join_recording().await?;
+                match tab {
+                    Some(tab) => tab,
+                    None => self.new_page(on.page.clone()).await?,
+                }
+            }
+            (_, None) => return self.list_pages().await.map(|_| None),
+        };
+        self.memory.driving.page_mut(tab).into_iter().for_each(|page| page.is_active = true);
+        self.tend_driver();
+        self.tend_debugger();
+        let timeout = action.on().and_then(|on| on.timeout);
+        Ok(Some(Job::new(self, tab, timeout)))
+    }
+
+    /// With no recording to join, one is begun that takes in only the driven tabs.
+    async fn join_recording(&mut self) -> Result<()> {
+        match self.memory.recorder.as_mut().filter(|recorder| recorder.session_id().is_some()) {
+            Some(recorder) if recorder.is_stopping() => {
+                Err(Error::new(ErrorCode::Paused, "The recording is just being stopped. Give the command again."))
+            }
+            Some(recorder) if recorder.pause_reason().is_some() => {
+                let why = if recorder.pause_reason() == Some(PauseReason::ScreenLocked) {
+                    "the screen is locked"
+                } else {
+                    "it was told to"
+                };
+                Err(Error::new(
+                    ErrorCode::Paused,
+                    format!(
+                        "The recording has paused because {why}, and every command is a step of it. Resume or stop it."
+                    ),
+                ))
+            }
+            Some(_) => Ok(()),
+            None => {
+                let start = SessionStart {
+                    task: AUTOMATIC_TASK.into(),
+                    browser: browser_name(),
+                    recorder: env!("CARGO_PKG_VERSION").into(),
+                };
+                let extras = Extras { network: true, response_bodies: false, video: false };
+                self.begin(Some(Session { id: super::memory::random_id(12)?, start, extras, is_automatic: true }), true)
+                    .await
+            }
+        }
+    }
+
+    /// Keeps the recorder informed of the driven tabs, and ends the driving once commands have stopped coming.
+    pub(super) fn tend_driver(&mut self) {
+        self.driver.questions.retain(|(_, asker)| !asker.is_canceled());
+        let Some(recorder) = &mut self.memory.recorder else { return };
+        let Some(terms) = &self.memory.driving.terms else { return };
+        recorder.wants_bodies = terms.response_bodies;
+        for page in self.memory.driving.active() {
+            if recorder.drive_tab(page.tab, terms.actor, now()) {
+                drop(super::sensors::inject(page.tab));
+            }
+        }
+        let is_in_use = Rc::strong_count(&self.driver.under_way) > 1
+            || self.memory.driving.active().any(|page| self.memory.videos.has_tab(page.tab));
+        if !is_in_use && now() - self.memory.driving.last_command > IDLE_MS {
+            self.end_driving("idle");
+        }
+    }
+
+    /// The pages stay, and are taken up again by the next command.
+    pub(super) fn end_driving(&mut self, reason: &'static str) {
+        let driving = &mut self.memory.driving;
+        let was_driving = driving.active().next().is_some();
+        driving.pages.iter_mut().for_each(|page| page.is_active = false);
+        if was_driving || reason != "idle" {
+            driving.once.clear();
+        }
+        let filming: Vec<_> =
+            self.memory.videos.all().filter(|video| video.page.is_some()).map(|video| video.id.clone()).collect();
+        filming.iter().for_each(|id| self.memory.videos.begin_stop(id, now()));
+        if let Some(recorder) =
+            self.memory.recorder.as_mut().filter(|recorder| recorder.is_automatic() && !recorder.is_stopping())
+        {
+            recorder.begin_stop(now());
+            self.stop_reason = reason;
+        }
+    }
+
+    fn remote(&self) -> Remote {
+        Remote::new(self)
+    }
+
+    fn page_memory(&mut self, tab: TabId) -> &mut PageMemory {
+        let last_ref = self.memory.driving.page(tab).map_or(0, |page| page.last_ref);
+        let fresh =
+            || PageMemory { turn: Rc::default(), refs: Refs::after(last_ref), baseline: None, children: Vec::new() };
+        self.driver.pages.entry(tab).or_insert_with(fresh)
+    }
+}
+
+impl Remote {
+    /// For the commands that are about no one page.
+    async fn run(self, call: u64, action: Action) {
+        let result: Result<Value> = match action {
+            Action::SaveState { .. } => self.save_state().await.map(|state| json!(state)),
+            Action::LoadState { state, .. } => self.load_state(state).await.map(|()| json!({})),
+            Action::Release { .. } => self.with(|worker| worker.end_driving("user_stop")).await.map(|()| json!({})),
+            _ => self.with(|worker| json!({ "pages": worker.page_infos() })).await,
+        };
+        self.answer(call, result);
+    }
+}
+
+fn stopped() -> Error {
+    Error::new(
+        ErrorCode::Stopped,
+        "The person has stopped all callers. Only they can allow callers again, in Tabtrace's popup.",
+    )
+}
+
+fn invalid(message: impl Into<String>) -> Error {
+    Error::new(ErrorCode::InvalidInput, message)
+}

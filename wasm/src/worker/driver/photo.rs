@@ -1,0 +1,148 @@
+//! A picture of the page that a caller asked for, covered by the same rules as the screencast.
+
+use std::collections::HashMap;
+
+use futures_util::future::join_all;
+use serde_json::json;
+use tabtrace_schema::{
+    Error, ErrorCode, Result,
+    drive::{self, Photo},
+};
+
+use super::{act::aim_at, aim::Demands, job::Job};
+use crate::{
+    chrome::{self, now, property},
+    driver::answers::Geometry,
+    pixels::{Area, Examiner, Report},
+    worker::{
+        paint::{Painting, repaint},
+        signals::read,
+    },
+};
+
+/// A canvas can be no higher.
+const MAX_SIDE: f64 = 16_000.0;
+const MAX_PIXELS: f64 = 50e6;
+/// How long a picture with no more covered than need be is tried for.
+const EXACT_WAIT_MS: i64 = 1200;
+const FRAME_WAIT_MS: i64 = 700;
+/// Taking the whole page hides the scrollbar for a moment, which shifts what is centred.
+const SCROLLBAR: f64 = 16.0;
+
+impl Job {
+    pub(super) async fn screenshot(&self, input: &drive::Screenshot) -> Result<Photo> {
+        let element = match &input.selector {
+            Some(selector) => {
+                let aimed = self.aim(&aim_at(selector), Demands::default()).await?;
+                let (inner, local) = (
+                    self.ask_of::<Geometry>(&aimed.handle, "geometry", json!({})).await?,
+                    aimed.facts.and_then(|facts| facts.reach.point),
+                );
+                Some(inner.area.shifted([0, 1].map(|axis| aimed.point[axis] - local.unwrap_or(aimed.point)[axis])))
+            }
+            None => None,
+        };
+        let is_jpeg = input
+            .name
+            .as_ref()
+            .is_some_and(|name| [".jpg", ".jpeg"].iter().any(|end| name.to_lowercase().ends_with(end)));
+        let began = now();
+        loop {
+            match self.try_photo(element, input.full_page, is_jpeg, now() - began > EXACT_WAIT_MS).await {
+                Ok(Some(photo)) => return Ok(photo),
+                Err(error) if error.code != ErrorCode::StaleRef => return Err(error),
+                _ if self.is_late_for_target() => {
+                    let message = "No picture could be taken in which the place of every secret field is certain. Wait for the page to come to rest, and undo any pinch zoom.";
+                    return Err(Error::new(ErrorCode::Timeout, message));
+                }
+                _ => self.pause_a_frame().await?,
+            }
+        }
+    }
+
+    async fn try_photo(
+        &self,
+        element: Option<Area>,
+        full_page: bool,
+        is_jpeg: bool,
+        is_impatient: bool,
+    ) -> Result<Option<Photo>> {
+        let documents = self.documents().await?;
+        let metrics = self.cdp("Page.getLayoutMetrics", json!({})).await?;
+        let number = |path: &str| read::<f64>(&metrics, path).unwrap_or(1.0);
+        let geometry = match documents.open.first() {
+            Some(main) => self.ask::<Geometry>(&main.id, json!({ "kind": "geometry" })).await?,
+            None => {
+                let size = [number("cssLayoutViewport.clientWidth"), number("cssLayoutViewport.clientHeight")];
+                Geometry { area: Area::default(), scroll: [0.0; 2], viewport: size, page: size }
+            }
+        };
+        let Geometry { scroll, viewport, page, .. } = geometry;
+        let in_view = Area(scroll[0], scroll[1], viewport[0], viewport[1]);
+        let whole = Area(0.0, 0.0, page[0].min(MAX_SIDE), page[1].min(MAX_SIDE).min(MAX_PIXELS / page[0]));
+        // All in the main document's coordinates.
+        let wanted = element.map_or(if full_page { whole } else { in_view }, |area| area.shifted(scroll));
+        let is_whole_page = wanted.grown(-1.0).within(in_view) != Some(wanted.grown(-1.0));
+        let taken = if is_whole_page { whole } else { in_view };
+        let wanted = wanted.within(taken).ok_or_else(|| {
+            Error::new(ErrorCode::TooLarge, "The element lies beyond the 16,000 pixels that a picture can have.")
+        })?;
+
+        let mut params = json!({ "format": "png", "optimizeForSpeed": true });
+        if is_whole_page {
+            let zoom = number("cssVisualViewport.zoom");
+            params["clip"] = json!({ "x": 0, "y": 0, "width": whole.2 * zoom, "height": whole.3 * zoom, "scale": 1 });
+            params["captureBeyondViewport"] = true.into();
+        }
+        let ts = now();
+        let image =
+            property(&self.cdp("Page.captureScreenshot", params).await?, "data").as_string().unwrap_or_default();
+        let until = now();
+
+        let query = json!({ "kind": "sightings", "from": ts - 1000 });
+        let ask = |(at, document): (usize, &crate::recorder::Shown)| {
+            let (id, query) = (document.id.clone(), query.clone());
+            async move {
+                Some((
+                    id.clone(),
+                    chrome::within(if at == 0 { 10_000 } else { FRAME_WAIT_MS }, self.ask::<Report>(&id, query))
+                        .await?
+                        .ok()?,
+                ))
+            }
+        };
+        let reports: HashMap<_, _> =
+            join_all(documents.open.iter().enumerate().map(ask)).await.into_iter().flatten().collect();
+        let (is_blank, main) = (documents.open.is_empty(), documents.open.first().map(|main| main.id.clone()));
+        // A frame that the caller may not read gives no report, and so is covered whole.
+        let examine = move |recorder: &mut crate::recorder::Recorder, tab| {
+            let scene = recorder.scene(tab, ts).filter(|scene| Some(scene.main) == main.as_deref())?;
+            Examiner { scene: &scene, reports: &reports, ts, until, is_whole_page, is_impatient: true }
+                .covers([taken.0, taken.1], viewport[0])
+                .ok()
+        };
+        let found = if is_blank { Some((Vec::new(), true)) } else { self.with_recorder(examine).await? };
+        let is_pinched = number("cssVisualViewport.scale") != 1.0;
+        let Some((covers, _)) =
+            found.filter(|(covers, is_exact)| (*is_exact || is_impatient) && (covers.is_empty() || !is_pinched))
+        else {
+            return Ok(None);
+        };
+
+        let crop = wanted.shifted([-taken.0, -taken.1]);
+        let spare = if is_whole_page { SCROLLBAR } else { 0.0 };
+        let covers = covers.into_iter().map(|Area(x, y, width, height)| {
+            Area(x - spare - crop.0, y - crop.1, width + 2.0 * spare, height).grown(1.0).to_rect()
+        });
+        let size = [crop.2, crop.3].map(|side| side.round().max(1.0) as u32);
+        let mime = if is_jpeg { "image/jpeg" } else { "image/png" };
+        let painting = Painting {
+            size,
+            source: Area(-crop.0, -crop.1, taken.2, taken.3),
+            covers: &covers.collect::<Vec<_>>(),
+            mime,
+            quality: 80,
+        };
+        Ok(Some(Photo { base64: repaint(&image, &painting).await?, width: size[0], height: size[1] }))
+    }
+}

@@ -1,0 +1,258 @@
+//! Commands about the page as a whole: going somewhere, waiting, dialogs, scripts, video and closing.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tabtrace_schema::{
+    Error, ErrorCode, Result,
+    drive::{self, is_loopback},
+    video::{Video, VideoOptions},
+};
+use url::Url;
+
+use super::{invalid, job::Job};
+use crate::{
+    chrome::{self, from_js, now, property, sleep},
+    driver::{Provenance, Selector},
+    worker::tap::command,
+};
+
+/// A reload that has shown no sign by then was cancelled, as by a page that asks before it is left.
+const DEPARTURE_WAIT_MS: i64 = 2000;
+const MAX_RESULT_BYTES: usize = 32 << 20;
+const MAX_MESSAGE_CHARS: usize = 2000;
+
+/// `shop.example/cart` and `localhost:8000` are addresses to people.
+fn completed(address: &str) -> Result<String> {
+    let address = address.trim();
+    let is_host_and_port =
+        address.split_once(':').is_some_and(|(_, rest)| rest.starts_with(|c: char| c.is_ascii_digit()));
+    let parsed = Url::parse(address).ok().filter(|_| !is_host_and_port).or_else(|| {
+        let mut url = Url::parse(&format!("http://{address}"))
+            .ok()
+            .filter(|_| !address.starts_with('/') && !address.contains("://"))?;
+        if !is_loopback(&url) && url.port().is_none() {
+            url.set_scheme("https").ok()?;
+        }
+        Some(url)
+    });
+    parsed
+        .map(String::from)
+        .ok_or_else(|| invalid("That is no address. Give a whole one, such as https://shop.example/cart."))
+}
+
+impl Job {
+    pub(super) async fn navigate(&self, address: &str) -> Result<()> {
+        let url = completed(address)?;
+        self.require_url(&url).await?;
+        let navigations = self.watch(|watch| watch.navigations);
+        self.has_acted.set(self.watch(|watch| watch.dialog.is_none()));
+        let went = match self.cdp("Page.navigate", json!({ "url": url })).await {
+            Err(error) if error.code == ErrorCode::Timeout => {
+                drop(command(self.tab, None, "Page.stopLoading", json!({})));
+                return Err(Error::new(
+                    ErrorCode::Timeout,
+                    format!("The server did not answer within {} ms, and loading was stopped.", self.patience_ms()),
+                ));
+            }
+            went => went?,
+        };
+        match property(&went, "errorText").as_string().filter(|code| !code.is_empty()) {
+            _ if property(&went, "isDownload") == true => Ok(()),
+            // A page with an error status and no content. Its status tells the caller.
+            Some(code) if code == "net::ERR_HTTP_RESPONSE_CODE_FAILURE" => self.wait_for_departure(navigations).await,
+            Some(code) => {
+                Err(Error::new(ErrorCode::NavigationFailed, format!("The page could not be loaded ({code}).")))
+            }
+            None => self.wait_for_departure(navigations).await,
+        }
+    }
+
+    pub(super) async fn traverse(&self, by: isize) -> Result<()> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct History {
+            current_index: usize,
+            entries: Vec<Entry>,
+        }
+        #[derive(Deserialize)]
+        struct Entry {
+            id: i64,
+            url: String,
+        }
+        let history: History = from_js(self.cdp("Page.getNavigationHistory", json!({})).await?)?;
+        let none = || {
+            Error::new(
+                ErrorCode::NavigationFailed,
+                format!("There is no page to go {} to.", if by < 0 { "back" } else { "forward" }),
+            )
+        };
+        let entry =
+            history.current_index.checked_add_signed(by).and_then(|at| history.entries.get(at)).ok_or_else(none)?;
+        self.require_url(&entry.url).await?;
+        self.depart("Page.navigateToHistoryEntry", json!({ "entryId": entry.id })).await
+    }
+
+    pub(super) async fn reload(&self) -> Result<()> {
+        self.require(self.documents_now().await?.0).await?;
+        self.depart("Page.reload", json!({})).await
+    }
+
+    async fn depart(&self, method: &str, params: Value) -> Result<()> {
+        let navigations = self.watch(|watch| watch.navigations);
+        self.input(method, vec![params]).await?;
+        self.wait_for_departure(navigations).await?;
+        let failure = self.watch(|watch| watch.failure.clone());
+        failure.map_or(Ok(()), |code| {
+            Err(Error::new(ErrorCode::NavigationFailed, format!("The page could not be loaded ({code}).")))
+        })
+    }
+
+    async fn wait_for_departure(&self, navigations: u64) -> Result<()> {
+        let began = now();
+        while self.watch(|watch| {
+            watch.navigations == navigations
+                && watch.refusal.is_none()
+                && (watch.is_leaving() || now() - began < DEPARTURE_WAIT_MS)
+        }) {
+            self.pause().await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn wait(&self, input: &drive::Wait) -> Result<()> {
+        let began = now();
+        if let Some(ms) = input.ms {
+            if ms as i64 > self.patience_ms() {
+                return Err(invalid(format!(
+                    "`ms` is longer than the timeout of {} ms. Give a longer `timeout` too.",
+                    self.patience_ms()
+                )));
+            }
+            self.guarded(sleep(ms as i64)).await?;
+        }
+        let selectors: Vec<_> =
+            input.selector.iter().cloned().chain(input.text.iter().map(|text| format!("text={text}"))).collect();
+        if selectors.is_empty() && input.url.is_none() {
+            return if input.ms.is_some() { Ok(()) } else { self.settle(began - 3000).await.map(drop) };
+        }
+        loop {
+            let mut states = Vec::new();
+            for selector in &selectors {
+                states.push(self.is_shown(selector).await?);
+            }
+            if let Some(part) = input.url.clone() {
+                let look = move |worker: &mut crate::worker::Worker, tab| {
+                    let page = worker.memory.recorder.as_ref().and_then(|recorder| recorder.page_of(tab));
+                    worker.shown_to_caller(page.unwrap_or_default())[0].contains(&part)
+                };
+                states.push(self.with(look).await?);
+            }
+            if states.iter().all(|&holds| holds != input.gone) && !self.watch(|watch| watch.is_leaving()) {
+                return Ok(());
+            }
+            if self.is_late() {
+                let what = selectors
+                    .iter()
+                    .chain(&input.url)
+                    .map(|what| format!("{what:?}"))
+                    .collect::<Vec<_>>()
+                    .join(" and ");
+                let message = format!(
+                    "Waited {} ms in vain for {what} to {}.",
+                    self.patience_ms(),
+                    if input.gone { "go" } else { "appear" }
+                );
+                return Err(Error::new(ErrorCode::Timeout, message));
+            }
+            self.pause_a_frame().await?;
+        }
+    }
+
+    async fn is_shown(&self, selector: &str) -> Result<bool> {
+        let shown = async {
+            match self.matches(&self.documents().await?, selector).await?.first() {
+                Some((handle, _)) if matches!(Selector::parse(selector), Selector::Ref(_)) => {
+                    self.ask_of(handle, "visible", json!({})).await
+                }
+                first => Ok(first.is_some_and(|(_, found)| found.visible)),
+            }
+        };
+        shown.await.or_else(|error| if error.code == ErrorCode::StaleRef { Ok(false) } else { Err(error) })
+    }
+
+    pub(super) async fn answer_dialog(&self, input: &drive::Dialog) -> Result<()> {
+        self.require(self.documents_now().await?.0).await?;
+        let none = || Error::new(ErrorCode::NoDialog, "The page shows no dialog.");
+        let dialog = self.watch(|watch| watch.dialog.take()).ok_or_else(none)?;
+        let navigations = self.watch(|watch| watch.navigations);
+        let answer = json!({ "accept": input.accept, "promptText": input.text.clone().unwrap_or_default() });
+        self.input("Page.handleJavaScriptDialog", vec![answer]).await?;
+        if dialog.kind == "beforeunload" && input.accept { self.wait_for_departure(navigations).await } else { Ok(()) }
+    }
+
+    pub(super) async fn evaluate(&self, code: &str) -> Result<Value> {
+        self.documents().await?;
+        self.has_acted.set(self.watch(|watch| watch.dialog.is_none()));
+        // The console's own mode allows `await` and a second `let`, but gives a promise as it is.
+        let run = |expression: String| {
+            self.cdp("Runtime.evaluate", json!({ "expression": expression, "replMode": true, "userGesture": true, "awaitPromise": true, "objectGroup": "evaluate" }))
+        };
+        let thrown = |outcome: &wasm_bindgen::JsValue| {
+            let details = property(outcome, "exceptionDetails");
+            ["exception.description", "exception.value", "text"]
+                .iter()
+                .find_map(|path| property(&details, path).as_string())
+        };
+        let mut outcome = run(code.into()).await?;
+        if thrown(&outcome).is_some_and(|message| message.starts_with("SyntaxError: Illegal return")) {
+            outcome = run(format!("(async () => {{\n{code}\n}})()")).await?;
+        }
+        if let Some(object) = property(&outcome, "result.objectId").as_string().filter(|_| thrown(&outcome).is_none()) {
+            let is_function = ["(", "async", "function"].iter().any(|start| code.trim_start().starts_with(start));
+            let to_json = "async function (calls) { const value = await (calls && typeof this === 'function' ? this() : this); return value === undefined ? null : JSON.parse(JSON.stringify(value) ?? 'null') }";
+            outcome = self.cdp("Runtime.callFunctionOn", json!({ "objectId": object, "functionDeclaration": to_json, "arguments": [{ "value": is_function }], "awaitPromise": true, "returnByValue": true })).await?;
+            drop(command(self.tab, None, "Runtime.releaseObjectGroup", json!({ "objectGroup": "evaluate" })));
+        }
+        if let Some(message) = thrown(&outcome) {
+            return Err(Error::new(
+                ErrorCode::ScriptFailed,
+                message.chars().take(MAX_MESSAGE_CHARS).collect::<String>(),
+            ));
+        }
+        // The page may have gone on to another origin since it was looked at.
+        self.require(self.documents_now().await?.0).await?;
+        let value = [property(&outcome, "result.value"), property(&outcome, "result.unserializableValue")]
+            .into_iter()
+            .find(|value| !value.is_undefined());
+        let result: Value = value.map_or(Ok(Value::Null), from_js)?;
+        let too_large =
+            || Error::new(ErrorCode::TooLarge, "The result is longer than the limit of 32 MiB. Return less.");
+        (result.to_string().len() <= MAX_RESULT_BYTES).then_some(result).ok_or_else(too_large)
+    }
+
+    pub(super) async fn start_video(&self, options: VideoOptions) -> Result<Video> {
+        self.require(self.documents_now().await?.0).await?;
+        self.with(move |worker, tab| worker.start_page_video(tab, options)).await?
+    }
+
+    pub(super) async fn close(&self) -> Result<()> {
+        let is_shared = |worker: &mut crate::worker::Worker, tab| {
+            worker.memory.driving.page(tab).is_some_and(|page| page.provenance == Provenance::Shared)
+        };
+        if self.with(is_shared).await? {
+            return self.with(|worker, tab| worker.give_back(tab)).await;
+        }
+        // The last tab would take the browser with it.
+        if crate::worker::signals::all_tabs().await?.len() == 1 {
+            chrome::run("tabs.create", (json!({ "url": "about:blank" }),)).await?;
+        }
+        let closing = chrome::within(3000, chrome::run("tabs.remove", (self.tab,))).await;
+        closing.unwrap_or_else(|| {
+            Err(Error::new(
+                ErrorCode::DialogOpen,
+                "The page asks before it is closed. Answer with the `dialog` command.",
+            ))
+        })?;
+        self.with(|worker, tab| worker.forget_page(tab)).await
+    }
+}
