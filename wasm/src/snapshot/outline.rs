@@ -152,7 +152,7 @@ impl Builder {
         }
         within.span = node.rect.map_or(within.span, |[_, y, _, height]| [within.top + y, within.top + y + height]);
         let role = role_in_outline(element);
-        let is_control = is_widget(role) || node.editable;
+        let is_control = is_widget(role) || node.editable || element.tag() == "select";
         let is_clickable = !is_control && is_clickable(element, role, within.is_in_control);
         let has_ref = is_control || is_clickable || node.scrolls || matches!(role, "iframe" | "canvas");
         let is_own_name = |control: Element| control.has("aria-label") || control.has("aria-labelledby");
@@ -196,6 +196,16 @@ impl Builder {
         }
         self.flush();
         self.fold(at, (is_clickable || CELLS.contains(&role) || !node.stands_for.is_empty()) && !node.editable);
+        // An icon with no words would look like any other.
+        if let [line] = &mut self.lines[at..]
+            && (is_clickable || matches!(role, "button" | "link"))
+            && line.name.is_empty()
+            && line.text.is_empty()
+            && line.properties.is_empty()
+            && !node.listed
+        {
+            line.properties.extend(element.filled("id").map(|id| ("id", id.to_owned())));
+        }
     }
 
     /// Takes out of the line at `at`, which is the last but for those below it, what would be said twice or says nothing.
@@ -274,6 +284,9 @@ fn states(element: Element, role: &str, is_clickable: bool) -> String {
             node.disabled || element.is_true("aria-disabled") || (role == "button" && element.has("disabled")),
         ),
         ("readonly", element.has("readonly")),
+        ("multiline", element.tag() == "textarea" || element.is_true("aria-multiline")),
+        ("multiple", (element.tag() == "select" && element.has("multiple")) || element.is_true("aria-multiselectable")),
+        ("submenu", role == "menuitem" && element.filled("aria-haspopup").is_some_and(|popup| popup != "false")),
         ("invalid", element.is_true("aria-invalid")),
         (
             "expanded",

@@ -88,6 +88,30 @@ fn a_snapshot_is_the_aria_outline_through_frames_and_shadow_roots_with_no_secret
 }
 
 #[test]
+fn lists_text_areas_submenus_and_icons_can_be_told_apart() {
+    let d = Driven::of(
+        "<select multiple><option>Red<option>Blue</select><select size=2><option>One</select><textarea></textarea>
+        <p role=menuitem aria-haspopup=true>Share</p><p role=menuitem aria-haspopup=false>Print</p>
+        <span id=send style='cursor: pointer; padding: 9px'></span><button id=close></button><button id=ok>OK</button>",
+    );
+    let expected = r#"- listbox [multiple] [ref=e1]:
+  - /option: Red
+  - /option: Blue
+- listbox [ref=e2]:
+  - /option: One
+- textbox [multiline] [ref=e3]
+- menuitem "Share" [submenu] [ref=e4]
+- menuitem "Print" [ref=e5]
+- generic [clickable] [ref=e6]:
+  - /id: send
+- button [ref=e7]:
+  - /id: close
+- button "OK" [ref=e8]"#;
+    assert_eq!(d.snapshot(&[]), expected);
+    assert_eq!(d.snapshot(&[("interactive", "true")]), expected);
+}
+
+#[test]
 fn text_markup_and_search_tell_no_secret_either() {
     let d = shop();
     let text = d.read("text", &[])["text"].as_str().unwrap().to_owned();
