@@ -5,6 +5,7 @@ mod consent;
 mod failures;
 mod files;
 mod interfaces;
+mod miniwob;
 mod pages;
 mod policy;
 mod snapshots;
