@@ -129,8 +129,9 @@ pub struct Base64 {
 }
 
 /// Every reading of `text` as base64 or base64url. The encoded part may begin anywhere in a run of such characters.
-pub fn base64_readings(text: &[u8]) -> impl Iterator<Item = Base64> {
-    runs(text, |byte| byte.is_ascii_alphanumeric() || b"+/-_".contains(&byte)).flat_map(move |run| {
+/// Runs of fewer than `shortest` characters are passed over.
+pub fn base64_readings(text: &[u8], shortest: usize) -> impl Iterator<Item = Base64> {
+    runs(text, |byte| byte.is_ascii_alphanumeric() || b"+/-_".contains(&byte)).filter(move |run| run.len() >= shortest).flat_map(move |run| {
         let padding = text[run.end..].iter().take(2).take_while(|&&byte| byte == b'=').count();
         let range = run.start..run.end + padding;
         let offsets = match range.len() {

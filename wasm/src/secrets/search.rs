@@ -82,7 +82,7 @@ pub fn find(known: &Known, text: &str, rigor: Rigor) -> Vec<Range<usize>> {
                 ..Needle::new(value, echo_from, rigor)
             })
         })
-        .chain(known.credentials().iter().map(|value| Needle::new(value, None, rigor)))
+        .chain(known.credentials().iter().filter(|value| value.len() <= text.len()).map(|value| Needle::new(value, None, rigor)))
         .collect();
     if needles.is_empty() {
         return Vec::new();
@@ -118,6 +118,8 @@ pub fn find(known: &Known, text: &str, rigor: Rigor) -> Vec<Range<usize>> {
 /// `needles` are in the order of their initials.
 fn hits_in(needles: &[Needle], text: &str, base64_layers: usize) -> Vec<Hit> {
     let mut hits = Vec::new();
+    // What nobody typed counts only whole, so an ordinary word is too short to be its base64.
+    let shortest = needles.iter().map(|needle| needle.secret.map_or(needle.bytes.len(), |_| 0)).min().unwrap_or(0);
     for view in View::all(text) {
         let mut found = Vec::new();
         let mut wholes: Vec<(usize, usize)> = Vec::new();
@@ -137,7 +139,7 @@ fn hits_in(needles: &[Needle], text: &str, base64_layers: usize) -> Vec<Hit> {
                 found.extend(hit);
             }
         }
-        for reading in base64_readings(&view.bytes).take_while(|_| base64_layers > 0) {
+        for reading in base64_readings(&view.bytes, shortest).take_while(|_| base64_layers > 0) {
             let inner = hits_in(needles, &reading.text, if reading.is_clean { base64_layers - 1 } else { 0 });
             let credible = inner.into_iter().filter(|hit| reading.is_clean || hit.length > SHORT);
             found.extend(credible.map(|hit| Hit { range: reading.range.clone(), ..hit }));
