@@ -6,6 +6,8 @@ import { idOf } from "./nodes.js";
 
 /** A shorter value counts as repeated only by text that has nothing else but the dots for what is still to come. */
 const MIN_ECHO = 3;
+/** In all of a page, a value up to this long equals too much else. */
+const SHORT_ECHO = 4;
 const MAX_ECHO_TEXT = 2000;
 
 /**
@@ -44,6 +46,10 @@ export function guardText(element) {
 /** @param {number[]} ids All of the document's secret fields. */
 export function setSecretFields(ids) {
   secretIds = new Set(ids);
+  const added = [...unjudged.keys()].filter((field) => secretIds.has(idOf(field)) && !secretFields.has(field));
+  for (const field of added) secretFields.add(field);
+  // The page may have shown a value before its field was known.
+  if (added.some((field) => Reflect.get(field, "value")?.length > SHORT_ECHO)) guardEchoesIn([document.documentElement]);
 }
 
 /** @param {number} n The worker has dealt with the messages up to this one, and has named the secret fields in them. */
@@ -73,13 +79,18 @@ export function guarded() {
  * @param {MutationRecord[]} records
  */
 export function guardEchoes(records) {
+  if (secretFields.size > 0) guardEchoesIn(records.flatMap((record) => (record.type === "characterData" ? [record.target] : [...record.addedNodes])));
+}
+
+/** @param {Node[]} nodes */
+function guardEchoesIn(nodes) {
   const compact = (/** @type {string} */ text) => text.replace(/[\s-]/g, "");
   const inputs = [...secretFields].filter((field) => field instanceof HTMLInputElement);
   const values = inputs.map((input) => compact(input.value)).filter(Boolean);
   const repeats = (/** @type {string} */ text, /** @type {string} */ value) =>
     value.length >= MIN_ECHO ? text.includes(value) : text.replace(/[•●*#_]/g, "") === value;
   if (values.length === 0) return;
-  for (const node of records.flatMap((record) => (record.type === "characterData" ? [record.target] : [...record.addedNodes]))) {
+  for (const node of nodes) {
     const walker = document.createTreeWalker(node, NodeFilter.SHOW_TEXT);
     const holders = new Set();
     for (let text = node instanceof Text ? node : walker.nextNode(); text; text = walker.nextNode()) holders.add(parentElementOf(text));

@@ -1,10 +1,14 @@
 // The few things that a command needs done in the page, because no real input can do them.
 
-import { matches } from "./dom.js";
+import { changeCount } from "./census.js";
+import { isEditable, matches } from "./dom.js";
 import { valueOf } from "./fields.js";
 import { hitAt } from "./inspect.js";
 import { lineOf, listedIn } from "./nodes.js";
 import { focusedElement, overflows } from "./survey.js";
+
+let hadInput = false;
+let changesAtFocus = 0;
 
 /**
  * Gives the field the focus, with all of its text selected or the caret at its end.
@@ -16,7 +20,26 @@ export function focusField(field, append) {
   if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) field.select();
   else getSelection()?.selectAllChildren(field);
   if (append && valueOf(field)) getSelection()?.modify("move", "forward", "documentboundary");
-  return { value: valueOf(field), focused: lineOf(focusedElement()).some((node) => node === field || node.contains(field)) && focusedElement() !== document.body };
+  hadInput = false;
+  changesAtFocus = changeCount();
+  field.addEventListener("input", () => (hadInput = true), { once: true, capture: true });
+  const { maxLength } = /** @type {HTMLInputElement} */ (field);
+  return { value: valueOf(field), focused: hasFocus(field), max_length: maxLength > 0 ? maxLength : null };
+}
+
+/** @param {HTMLElement} field */
+export function readBack(field) {
+  const value = valueOf(field);
+  return { value, had_input: hadInput, has_moved_on: !hasFocus(field) || (hadInput && !value && changeCount() !== changesAtFocus) };
+}
+
+/**
+ * In an editor the focus is on the editing host, which may be the body.
+ * @param {HTMLElement} field
+ */
+function hasFocus(field) {
+  const focused = focusedElement();
+  return lineOf(focused).includes(field) || (field.isContentEditable && focused.contains(field) && isEditable(focused));
 }
 
 /**

@@ -14,6 +14,8 @@ const ALERTS = "[role=alert], [role=status], [aria-live=assertive], .alert, .err
 const MAX_TEXTS = 6;
 const MAX_LOOKED_AT = 40;
 const MAX_TEXT = 1200;
+/** A command that fails does not say that it has ended. */
+const COMMAND_MS = 200;
 
 /**
  * The custom checkbox or switch that was touched last. It fires no event of its own, so it has to be read.
@@ -26,6 +28,11 @@ let toggle;
  * @type {{ element: Element, place: string } | undefined}
  */
 let lastSpot;
+/**
+ * While a command gives input, the worker drops its echo, so that needs no copy of its own.
+ * @type {{ spot: object, until: number } | null}
+ */
+let commanded = null;
 
 export function pageFacts() {
   return {
@@ -46,6 +53,7 @@ export function pageFacts() {
  * @param {Element} element
  */
 export function spotAt(element) {
+  if (commanded && Date.now() < commanded.until) return commanded.spot;
   prepareFor(element);
   reportSilentChanges(element);
   const spot = { capture: capture(element), page: pageFacts(), path: framePath(), keypad: reportKeypad(element) };
@@ -64,6 +72,17 @@ function reportKeypad(element) {
   const { key, ...keypad } = found.facts;
   guardUntilJudged(found.pad, post("keypad", { ...keypad, headings: visibleTexts(HEADINGS).map(({ text }) => text) }));
   return { pad: keypad.node, key };
+}
+
+/** @param {Element} element */
+export function spotForCommand(element) {
+  endCommand();
+  commanded = { spot: spotAt(element), until: Date.now() + COMMAND_MS };
+  return commanded.spot;
+}
+
+export function endCommand() {
+  commanded = null;
 }
 
 /** @param {Element} element */

@@ -2,14 +2,14 @@
 
 import { capture } from "./capture.js";
 import { framePath, isWatching, watch } from "./census.js";
-import { factsOf, fieldOf, valueOf } from "./fields.js";
+import { factsOf, fieldOf } from "./fields.js";
 import { elementOf, handleOf } from "./handles.js";
 import { hitAt, inspect, intoFrame, isChecked, throughFrame } from "./inspect.js";
 import { lastPosted } from "./link.js";
 import { atEnd } from "./listen.js";
 import { controlFor, isVisible, locate } from "./locate.js";
-import { focusField, markup, pageScroller, pick, scrollerAround } from "./operate.js";
-import { spotAt } from "./page.js";
+import { focusField, markup, pageScroller, pick, readBack, scrollerAround } from "./operate.js";
+import { endCommand, spotForCommand } from "./page.js";
 import { nextFrame, watchFrame } from "./rest.js";
 import { reportSightings } from "./sightings.js";
 import { focusedElement, survey } from "./survey.js";
@@ -43,10 +43,10 @@ const QUERIES = {
   },
   spot: (_, element) => {
     const field = fieldOf(element);
-    return { spot: spotAt(element), field: field && factsOf(field) };
+    return { spot: spotForCommand(element), field: field && factsOf(field) };
   },
   focus: ({ append }, element) => focusField(element, append),
-  value: (_, element) => valueOf(element),
+  value: (_, element) => readBack(element),
   checked: (_, element) => ({ checked: isChecked(element) }),
   set_value: ({ value }, element) => pick(element, () => (element.value = value)),
   options: (_, /** @type {HTMLSelectElement} */ list) => ({
@@ -68,7 +68,10 @@ const QUERIES = {
   },
   file_input: (_, element) => (element instanceof HTMLInputElement && element.type === "file" ? [element.multiple] : []),
   hold: ({ key }, element) => void (world.held = { key, element }),
-  rest: watchFrame,
+  rest: () => {
+    endCommand();
+    return watchFrame();
+  },
   sightings: ({ from }) => new Promise((answer) => reportSightings(from, answer)),
   markup,
   nothing: () => {},

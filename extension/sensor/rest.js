@@ -15,7 +15,7 @@ export function listenForRest() {
 }
 
 /**
- * Ends just after the next frame.
+ * Ends in the next frame, after the page's own callbacks and before it is painted.
  * @returns {Promise<void>}
  */
 export function nextFrame() {
@@ -23,7 +23,7 @@ export function nextFrame() {
     const timer = setTimeout(done, FRAME_WAIT_MS);
     requestAnimationFrame(() => {
       clearTimeout(timer);
-      setTimeout(done);
+      done();
     });
   });
 }

@@ -182,6 +182,9 @@ pub struct RecordStatus {
     /// A command began it, as no recording was running. It ends when commands stop coming.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub automatic: bool,
+    /// A caller began it, and it leaves out the person's own tabs.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub driven_tabs_only: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -113,6 +113,7 @@ impl Command for RecordStop {
 
     async fn run(self, call: &Call) -> Result<RecordStopOutput> {
         let link = call.daemon.profile(self.profile.as_deref()).await?;
+        check_control(call, &link, &WorkerRequest::RecordStop).await?;
         let mut video = None;
         let mut recording: Recording = link.call(WorkerRequest::RecordStop).await?;
         if let Some(id) = &recording.session_id {
@@ -177,6 +178,19 @@ async fn stored(call: &Call, link: &Link, id: &str) -> Result<u64> {
     }
 }
 
+/// In the person's own browser, a caller controls only a recording that a caller began, and never ends a pause.
+async fn check_control(call: &Call, link: &Link, request: &WorkerRequest) -> Result<()> {
+    if call.has_run_of(link) || matches!(request, WorkerRequest::RecordStatus) {
+        return Ok(());
+    }
+    let recording: Recording = link.call(WorkerRequest::RecordStatus).await?;
+    let is_callers = recording.state == RecordState::Idle
+        || (recording.driven_tabs_only && !matches!(request, WorkerRequest::RecordResume));
+    let message =
+        "only the person can do that to a recording of their own browser, in the popup or with `tabtrace record`";
+    is_callers.then_some(()).ok_or_else(|| Error::new(ErrorCode::NotPermitted, message))
+}
+
 /// Declares a command that is one request to the worker and nothing more.
 macro_rules! worker_command {
     ($(#[$help:meta])* $command:ident, $name:literal, $route:expr, $effect:expr) => {
@@ -194,10 +208,7 @@ macro_rules! worker_command {
 
             async fn run(self, call: &Call) -> Result<Recording> {
                 let (link, request) = (call.daemon.profile(self.profile.as_deref()).await?, WorkerRequest::$command);
-                if matches!(request, WorkerRequest::RecordResume) && !call.has_run_of(&link) {
-                    let message = "only the person can end a pause in their own browser, in the popup or with `tabtrace record resume`";
-                    return Err(Error::new(ErrorCode::NotPermitted, message));
-                }
+                check_control(call, &link, &request).await?;
                 link.call(request).await
             }
 

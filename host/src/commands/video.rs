@@ -16,6 +16,7 @@ use super::{Call, Command, Effect, Spec};
 use crate::{
     cli::text::{count, duration},
     config::Config,
+    daemon::Link,
     error::{Error, ErrorCode, Result},
     media::SUMMARY_FILE,
     video::{ConsoleLog, MAX_KEY_FRAMES, ffmpeg},
@@ -90,6 +91,11 @@ impl VideoStart {
     }
 }
 
+fn check_control(call: &Call, link: &Link) -> Result<()> {
+    let message = "a video of the person's own tabs is theirs alone; film a page, with /pages/NAME/recording/start";
+    call.has_run_of(link).then_some(()).ok_or_else(|| Error::new(ErrorCode::NotPermitted, message))
+}
+
 fn within(flag: &str, value: u32, range: RangeInclusive<u32>) -> Result<u32> {
     let message = format!("{flag} cannot be {value}; give a number from {} to {}", range.start(), range.end());
     range.contains(&value).then_some(value).ok_or_else(|| Error::new(ErrorCode::InvalidInput, message))
@@ -138,10 +144,7 @@ impl Command for VideoStart {
     async fn run(self, call: &Call) -> Result<VideoState> {
         let options = self.checked_options(call)?;
         let link = call.daemon.profile(self.profile.as_deref()).await?;
-        if !call.has_run_of(&link) {
-            let message = "a caller cannot film the person's own tabs; film a page, with /pages/NAME/recording/start";
-            return Err(Error::new(ErrorCode::NotPermitted, message));
-        }
+        check_control(call, &link)?;
         Ok(VideoState::of(call, link.call(WorkerRequest::VideoStart { options }).await?))
     }
 
@@ -228,6 +231,7 @@ impl Command for VideoStop {
 
     async fn run(self, call: &Call) -> Result<VideoStopOutput> {
         let link = call.daemon.profile(self.profile.as_deref()).await?;
+        check_control(call, &link)?;
         VideoStopOutput::of(call, link.call(WorkerRequest::VideoStop).await?).await
     }
 

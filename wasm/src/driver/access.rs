@@ -38,6 +38,7 @@ pub struct Page {
     pub viewport: Option<Viewport>,
     /// It has been driven since the driving last ended, and has the debugger.
     pub is_active: bool,
+    pub was_driven: bool,
     pub last_ref: u32,
 }
 
@@ -100,7 +101,15 @@ impl Driving {
             (Some(page), name) => page.name = name.unwrap_or_else(|| page.name.clone()),
             (None, name) => {
                 let name = name.unwrap_or_else(|| self.next_name());
-                self.pages.push(Page { tab, name, provenance, viewport: None, is_active: false, last_ref: 0 });
+                self.pages.push(Page {
+                    tab,
+                    name,
+                    provenance,
+                    viewport: None,
+                    is_active: false,
+                    was_driven: false,
+                    last_ref: 0,
+                });
             }
         }
     }

@@ -89,6 +89,16 @@ pub struct Spotted {
 pub struct Focused {
     pub value: String,
     pub focused: bool,
+    pub max_length: Option<usize>,
+}
+
+/// A field after text was sent to it.
+#[derive(Deserialize)]
+pub struct ReadBack {
+    pub value: String,
+    pub had_input: bool,
+    /// The page has moved the focus or changed, as it does when it makes a tag or a chip of the text.
+    pub has_moved_on: bool,
 }
 
 #[derive(Deserialize)]

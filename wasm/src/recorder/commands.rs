@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
-    Actor, Error, PageState, Payload, Target,
+    Actor, Error, PageState, Payload, REDACTED, Target,
     payload::{CommandNote, NavTrigger, TabOpen},
 };
 
@@ -14,8 +14,8 @@ use super::{
 };
 use crate::{
     capture::{Capture, NodeId},
-    driver::answers::Spotted,
-    secrets::Kind,
+    driver::{answers::Spotted, origin_of},
+    secrets::{Field, Kind, Known},
     sensor::Order,
 };
 
@@ -64,6 +64,40 @@ impl Recorder {
         !self.is_scoped || self.tabs.get(&tab).is_some_and(|tab| tab.is_driven)
     }
 
+    pub(super) fn is_out_of_reach(&self, url: &str) -> bool {
+        self.reach.as_ref().is_some_and(|reach| origin_of(url).is_some_and(|origin| !reach.contains(&origin)))
+    }
+
+    /// Whether nothing may be recorded of a page at this address.
+    pub(super) fn is_hidden(&self, url: &str) -> bool {
+        self.rules.is_excluded(url) || self.is_out_of_reach(url)
+    }
+
+    pub(super) fn is_beyond_reach(&self, document: &str) -> bool {
+        self.lineage(document)
+            .any(|document| [&document.source.url, &document.source.origin].iter().any(|url| self.is_out_of_reach(url)))
+    }
+
+    /// Keys that a command sends may be carried on into a secret field, as from an expiry date to a CVC.
+    pub(super) fn edit_echoed(&mut self, at: At, field: &Field) {
+        self.learn(at, field, Some(at.ts));
+        let is_secret = self.is_concealed(at.document, field.node);
+        for running in self.running.iter_mut().filter(|running| is_secret && running.step.tab == at.tab) {
+            if let Action::Type(typing) = &mut running.step.action {
+                (typing.value, typing.redacted) = (REDACTED.into(), true);
+            }
+        }
+    }
+
+    /// What has been typed into a driven page is still in it when the next recording begins.
+    pub fn into_known(self) -> Known {
+        self.known
+    }
+
+    pub fn with_known(self, known: Known) -> Self {
+        Self { known, ..self }
+    }
+
     /// Brings a tab that callers drive into the recording. Gives whether that is new.
     pub fn drive_tab(&mut self, id: TabId, actor: Actor, now: i64) -> bool {
         self.commander = Some(actor);
@@ -77,7 +111,7 @@ impl Recorder {
             let (number, url) = (self.tab(id).number, self.tab(id).url.clone());
             if is_new {
                 self.timeline.add_fact(now, actor, number, Payload::TabOpen(TabOpen { url, opener: None }));
-            } else if !self.rules.is_excluded(&url) {
+            } else if !self.is_hidden(&url) {
                 self.arrive_by(id, NavTrigger::Start, actor, now);
             }
             let first_page = self.tab(id).document.clone().filter(|_| !self.has_read_first_page && !is_new);
@@ -113,6 +147,7 @@ impl Recorder {
         let step_id = self.timeline.new_id(ID_PREFIX);
         let (url, title, document) =
             (self.tab(id).url.clone(), self.tab(id).title.clone(), self.tab(id).document.clone());
+        let (url, title) = if self.is_hidden(&url) { Default::default() } else { (url, title) };
         let step = Step {
             tab: id,
             document: document.unwrap_or_default(),

@@ -124,7 +124,12 @@ impl Recorder {
                 let referrer = sent.request.headers.get("Referer").filter(|_| !is_main).map_or("", String::as_str);
                 let standing = self.standing(tab, &[&sent.request.url, &sent.document_url, referrer], !is_main);
                 let is_local = LOCAL_SCHEMES.iter().any(|scheme| sent.request.url.starts_with(scheme));
-                if standing != Standing::Excluded && !is_local && self.is_on_at((sent.wall_time * 1000.0) as i64) {
+                let is_out_of_reach = [&sent.document_url, referrer].iter().any(|url| self.is_out_of_reach(url));
+                if standing != Standing::Excluded
+                    && !is_out_of_reach
+                    && !is_local
+                    && self.is_on_at((sent.wall_time * 1000.0) as i64)
+                {
                     self.learn_from(&lowered(sent.request.headers.clone()));
                     let id = self.timeline.new_id("r");
                     sighted.push(self.network(tab).began(*sent, id, session, standing == Standing::Secret, is_main));
@@ -161,7 +166,10 @@ impl Recorder {
             Event::Failed(failed) => sighted = self.network(tab).failed(failed),
             Event::SocketCreated { request_id, url } => {
                 let standing = self.standing(tab, &[&url], true);
-                if standing != Standing::Excluded && self.is_on_at(now) {
+                if standing != Standing::Excluded
+                    && !self.is_out_of_reach(&url.replacen("ws", "http", 1))
+                    && self.is_on_at(now)
+                {
                     let id = self.timeline.new_id("r");
                     self.network(tab).socket_created(&request_id, id, url, standing == Standing::Secret, now);
                 }
@@ -210,12 +218,15 @@ impl Recorder {
 
     fn written_by(&self, tab: TabId, url: &str, payload: Payload, timestamp: f64) -> Option<Sighted> {
         let (ts, standing) = (timestamp as i64, self.standing(tab, &[url], true));
-        let counts = self.is_on_at(ts) && standing != Standing::Excluded;
+        let counts = self.is_on_at(ts) && !self.is_out_of_reach(url) && standing != Standing::Excluded;
         counts.then(|| Sighted::new(payload, ts, standing == Standing::Secret))
     }
 
     /// The strictest that applies to these addresses, and to the documents around those of their origin.
     fn standing(&self, tab: TabId, urls: &[&str], is_in_page: bool) -> Standing {
+        if is_in_page && self.tabs.get(&tab).is_some_and(|tab| self.is_out_of_reach(&tab.url)) {
+            return Standing::Excluded;
+        }
         if self.rules.excluded_sites.is_empty() && self.rules.secret_sites.is_empty() {
             return Standing::Ordinary;
         }

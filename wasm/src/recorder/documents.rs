@@ -191,11 +191,13 @@ impl Recorder {
             Input::ScriptedClose => self.tab(tab).is_closing_itself |= frame == 0,
             Input::Edit(edit) if !self.is_on_at(at.ts) => self.edited_off_record(at, &edit),
             _ if !self.is_on_at(at.ts) => {}
+            Input::Edit(edit) if self.is_beyond_reach(id) => self.learn(at, &edit.field, Some(at.ts)),
+            _ if self.is_beyond_reach(id) => {}
             Input::Antibot { facts } => {
                 let changes = self.tab(tab).antibot.observe(frame, &facts);
                 self.add_antibot(tab, changes, at.ts);
             }
-            Input::Edit(edit) if self.is_echo(at) => self.learn(at, &edit.field, Some(at.ts)),
+            Input::Edit(edit) if self.is_echo(at) => self.edit_echoed(at, &edit.field),
             _ if self.is_echo(at) && !matches!(input, Input::Lost { .. } | Input::Failure) => {}
             Input::Press(press) => self.pressed(at, press),
             Input::Release(release) => self.released(at, release),

@@ -166,6 +166,6 @@ impl Recorder {
     }
 
     fn is_listed(&self, url: &str) -> bool {
-        self.rules.is_secret_site(url) || self.rules.is_excluded(url)
+        self.rules.is_secret_site(url) || self.is_hidden(url)
     }
 }

@@ -70,6 +70,8 @@ pub struct Recorder {
     running: Vec<Running>,
     /// Callers have asked for the bodies of responses in their tabs.
     pub wants_bodies: bool,
+    /// The origins that callers have been granted, in a recording of theirs that needs grants. It shows no other.
+    pub reach: Option<BTreeSet<String>>,
     extras: Extras,
     session_id: String,
     task: String,
@@ -160,6 +162,7 @@ impl Recorder {
             events: self.timeline.count(),
             pause_reason: self.pause_reason(),
             automatic: self.is_automatic,
+            driven_tabs_only: self.is_scoped,
         }
     }
 

@@ -137,7 +137,7 @@ impl Recorder {
         if is_blank_start
             || !self.is_on_at(ts)
             || !self.is_in_scope(id)
-            || self.rules.is_excluded(&navigation.url)
+            || self.is_hidden(&navigation.url)
             || is_own_page(&navigation.url)
         {
             return;
@@ -178,7 +178,7 @@ impl Recorder {
             (None, Some(departure)) if is_by_hand => self.tab(id).causes.cut(departure.ts),
             _ => {}
         }
-        let is_allowed = |url: &String| !url.is_empty() && !self.rules.is_excluded(url);
+        let is_allowed = |url: &String| !url.is_empty() && !self.is_hidden(url);
         let redirected_from = departure.map(|departure| departure.url).filter(|url| *url != navigation.url);
         let redirected_from = redirected_from.filter(|url| navigation.has("server_redirect") && is_allowed(url));
         let from = Some(from).filter(|from| is_allowed(from) && birth.is_none());

@@ -66,9 +66,11 @@ impl Recorder {
     fn witness(&self, step: &Step) -> Option<DocumentId> {
         let main = self.tabs.get(&step.tab)?.document.as_ref();
         let is_shown = |id: &&DocumentId| {
-            self.documents
-                .get(*id)
-                .is_some_and(|document| document.connected && (document.source.frame != 0 || main == Some(id)))
+            !self.is_beyond_reach(id)
+                && self
+                    .documents
+                    .get(*id)
+                    .is_some_and(|document| document.connected && (document.source.frame != 0 || main == Some(id)))
         };
         Some(&step.document).filter(is_shown).or(main.filter(is_shown)).cloned()
     }

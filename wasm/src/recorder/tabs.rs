@@ -84,9 +84,9 @@ impl Tab {
 }
 
 impl Recorder {
-    /// The tab, if it has joined and is not on an excluded site.
+    /// The tab, if it has joined and is on a site that may be recorded.
     pub(super) fn recorded(&self, id: TabId) -> Option<&Tab> {
-        self.tabs.get(&id).filter(|tab| tab.number.is_some() && !self.rules.is_excluded(&tab.url))
+        self.tabs.get(&id).filter(|tab| tab.number.is_some() && !self.is_hidden(&tab.url))
     }
 
     pub(super) fn tab(&mut self, id: TabId) -> &mut Tab {

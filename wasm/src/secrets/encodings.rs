@@ -131,33 +131,35 @@ pub struct Base64 {
 /// Every reading of `text` as base64 or base64url. The encoded part may begin anywhere in a run of such characters.
 /// Runs of fewer than `shortest` characters are passed over.
 pub fn base64_readings(text: &[u8], shortest: usize) -> impl Iterator<Item = Base64> {
-    runs(text, |byte| byte.is_ascii_alphanumeric() || b"+/-_".contains(&byte)).filter(move |run| run.len() >= shortest).flat_map(move |run| {
-        let padding = text[run.end..].iter().take(2).take_while(|&&byte| byte == b'=').count();
-        let range = run.start..run.end + padding;
-        let offsets = match range.len() {
-            0..4 => 0,
-            4..8 => 1,
-            _ => 4,
-        };
-        (0..offsets).filter_map(move |offset| {
-            let standard = |&byte: &u8| {
-                if byte == b'-' {
-                    b'+'
-                } else if byte == b'_' {
-                    b'/'
-                } else {
-                    byte
-                }
+    runs(text, |byte| byte.is_ascii_alphanumeric() || b"+/-_".contains(&byte))
+        .filter(move |run| run.len() >= shortest)
+        .flat_map(move |run| {
+            let padding = text[run.end..].iter().take(2).take_while(|&&byte| byte == b'=').count();
+            let range = run.start..run.end + padding;
+            let offsets = match range.len() {
+                0..4 => 0,
+                4..8 => 1,
+                _ => 4,
             };
-            let mut encoded: Vec<u8> = text[run.start + offset..run.end].iter().map(standard).collect();
-            encoded.truncate(encoded.len() - usize::from(encoded.len() % 4 == 1));
-            let bytes = LENIENT_BASE64.decode(encoded).ok()?;
-            // `btoa` writes Latin-1, and everything else UTF-8.
-            let chunks = bytes.utf8_chunks();
-            let text: String =
-                chunks.flat_map(|c| c.valid().chars().chain(c.invalid().iter().map(|&b| b.into()))).collect();
-            let is_clean = offset == 0 && text.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ');
-            Some(Base64 { range: range.clone(), text, is_clean })
+            (0..offsets).filter_map(move |offset| {
+                let standard = |&byte: &u8| {
+                    if byte == b'-' {
+                        b'+'
+                    } else if byte == b'_' {
+                        b'/'
+                    } else {
+                        byte
+                    }
+                };
+                let mut encoded: Vec<u8> = text[run.start + offset..run.end].iter().map(standard).collect();
+                encoded.truncate(encoded.len() - usize::from(encoded.len() % 4 == 1));
+                let bytes = LENIENT_BASE64.decode(encoded).ok()?;
+                // `btoa` writes Latin-1, and everything else UTF-8.
+                let chunks = bytes.utf8_chunks();
+                let text: String =
+                    chunks.flat_map(|c| c.valid().chars().chain(c.invalid().iter().map(|&b| b.into()))).collect();
+                let is_clean = offset == 0 && text.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ');
+                Some(Base64 { range: range.clone(), text, is_clean })
+            })
         })
-    })
 }

@@ -109,6 +109,10 @@ impl Known {
         self.fields.iter().filter(is_telling).find(holds).map(|secret| secret.kind)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.fields.is_empty() && self.credentials.is_empty()
+    }
+
     pub(super) fn secrets(&self) -> &[Secret] {
         &self.fields
     }

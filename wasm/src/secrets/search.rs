@@ -82,7 +82,13 @@ pub fn find(known: &Known, text: &str, rigor: Rigor) -> Vec<Range<usize>> {
                 ..Needle::new(value, echo_from, rigor)
             })
         })
-        .chain(known.credentials().iter().filter(|value| value.len() <= text.len()).map(|value| Needle::new(value, None, rigor)))
+        .chain(
+            known
+                .credentials()
+                .iter()
+                .filter(|value| value.len() <= text.len())
+                .map(|value| Needle::new(value, None, rigor)),
+        )
         .collect();
     if needles.is_empty() {
         return Vec::new();

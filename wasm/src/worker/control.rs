@@ -48,6 +48,9 @@ impl Worker {
             let message = format!("This profile is recording already ({id}). Stop that first.");
             return Err(Error::new(ErrorCode::AlreadyRecording, message));
         }
+        if is_scoped && self.memory.driving.is_stopped {
+            return Err(super::driver::stopped());
+        }
         if task.chars().count() > MAX_TASK_CHARS {
             return Err(Error::new(
                 ErrorCode::TooLarge,
@@ -87,7 +90,9 @@ impl Worker {
         let front: Vec<TabInfo> =
             chrome::call("tabs.query", (json!({ "active": true, "lastFocusedWindow": true }),)).await?;
         let (tabs, front) = (all_tabs().await?, front.first().map(|tab| tab.id));
-        let recorder = self.memory.recorder.get_or_insert_with(|| Recorder::new(&tabs, front));
+        let recorder = self.memory.recorder.get_or_insert_with(|| {
+            Recorder::new(&tabs, front).with_known(std::mem::take(&mut self.memory.driven_secrets))
+        });
         recorder.begin(session, is_scoped, self.settings.rules(), now());
         (self.memory.is_debugger_cancelled, self.memory.gap) = (false, None);
         Ok(())
@@ -172,8 +177,13 @@ impl Worker {
     /// Takes the sensors and the debugger out of every page, and forgets the secrets, once nothing needs them.
     pub(super) async fn retire_recorder(&mut self) -> Result<()> {
         let is_needed = self.memory.session_id().is_some() || self.memory.videos.all().next().is_some();
-        if self.memory.recorder.take_if(|_| !is_needed).is_none() {
-            return Ok(());
+        let has_pages = self.memory.driving.pages.iter().any(|page| page.was_driven);
+        if !has_pages && !std::mem::take(&mut self.memory.driven_secrets).is_empty() {
+            self.memory.save().await?;
+        }
+        let Some(recorder) = self.memory.recorder.take_if(|_| !is_needed) else { return Ok(()) };
+        if has_pages {
+            self.memory.driven_secrets = recorder.into_known();
         }
         (self.memory.is_debugger_cancelled, self.memory.gap) = (false, None);
         self.memory.driving.pages.iter_mut().for_each(|page| page.is_active = false);

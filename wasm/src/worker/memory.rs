@@ -12,6 +12,7 @@ use crate::{
     pixels::Videos,
     popup::Line,
     recorder::Recorder,
+    secrets::Known,
 };
 
 const KEY: &str = "tabtrace";
@@ -25,6 +26,8 @@ pub struct Memory {
     pub recorder: Option<Recorder>,
     pub videos: Videos,
     pub driving: Driving,
+    /// The secrets that the last recorder knew, for as long as a page that was driven stays open.
+    pub driven_secrets: Known,
     /// The person pressed Cancel on the debugging bar. That holds until they resume, or start something new.
     pub is_debugger_cancelled: bool,
     /// Events that have left the recorder and may not be in the outbox yet.

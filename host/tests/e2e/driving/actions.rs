@@ -156,6 +156,9 @@ fn history_redirects_and_failures_to_load() {
     let error = d.fails("navigate", json!({ "url": closed }), "navigation_failed");
     assert!(error["error"].as_str().unwrap().contains("net::ERR_"), "{error}");
     d.fails("click", json!({ "selector": "a" }), "navigation_failed");
+    d.go("/");
+    d.eval(&format!("document.body.innerHTML = '<a href={closed}>Gone</a>'"));
+    d.fails("click", json!({ "selector": "a" }), "navigation_failed");
     assert_eq!(d.act("navigate", json!({ "url": d.site.url("/").replace("http://", "") }))["title"], "One");
 }
 
@@ -179,4 +182,51 @@ fn elements_in_frames_are_reached_at_any_zoom() {
     d.act("keyboard", json!({ "key": "Backspace" }));
     assert!(d.snapshot(&[]).contains(": In her\n"));
     assert_eq!(d.trace().all("click")[0]["data"]["target"]["frames"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn fields_that_do_things_of_their_own_are_told_truly() {
+    let boxes = "<input class=box maxlength=1 oninput='this.nextElementSibling.focus()'>".repeat(6);
+    let d = Driven::of(&format!(
+        "<input id=tags oninput='made.append(`[${{this.value}}]`); this.value = ``'><p id=made></p><p>{boxes}<button>Go</button></p>
+        <input id=locked value=10.00 onbeforeinput='return false'><input id=digits oninput='this.value = this.value.replace(/\\D/g, ``)'>
+        <select onchange='this.selectedIndex = 0'><option>A<option>B</select><iframe srcdoc='<body contenteditable id=tiny>old'></iframe>
+        <p style='position: relative'><input type=range id=slider><span style='position: absolute; inset: 0'></span></p>
+        <input type=checkbox id=slow onclick='setTimeout(() => (this.checked = true), 300); return false'>
+        <input id=expiry maxlength=4 oninput='this.value.length === 4 && cvc.focus()'><p><input id=cvc autocomplete=cc-csc></p>"
+    ));
+    assert_eq!(d.fill("#tags", "tea")["differs"], true);
+    d.fill(".box:first-child", "482913");
+    d.fails("type", json!({ "selector": "#locked", "text": "1000" }), "value_rejected");
+    d.fails("type", json!({ "selector": "#digits", "text": "abc", "keys": true }), "value_rejected");
+    let kept = d.act("select", json!({ "selector": "select", "value": "B" }));
+    assert_eq!([&kept["value"], &kept["differs"]], [&json!("A"), &json!(true)]);
+    assert_eq!([d.fill("#tiny", "new")["value"].take(), d.fill("#slider", "70")["value"].take()], ["new", "70"]);
+    d.act("check", json!({ "selector": "#slow" }));
+    d.click("#expiry");
+    d.act("keyboard", json!({ "text": "1229737" }));
+    let state = d.eval("[made.textContent, [...document.querySelectorAll('.box')].map((box) => box.value).join(''), slow.checked, cvc.value]");
+    assert_eq!(state, json!(["[tea]", "482913", true, "737"]));
+    d.trace();
+    crate::recording::assert_nowhere(&d.home, &d.browser, &["1229737", "482913"]);
+}
+
+#[test]
+fn what_was_typed_stays_secret_after_its_recording_has_ended() {
+    let d = Driven::of(
+        "<input type=password id=pw><input id=note><h1 id=shown style='background: #f0f'></h1>
+        <button onclick='document.title = location.hash = shown.textContent = pw.value'>Echo</button>",
+    );
+    d.fill("#pw", "Marmot-Plinth-93");
+    d.act("type", json!({ "selector": "#note", "text": "Declared-Gecko-18", "secret": true }));
+    d.click("button");
+    d.trace();
+    let told = [d.rest.get("/pages"), d.read("snapshot", &[])].map(|reply| reply.to_string()).concat();
+    assert!(!told.contains("Marmot") && !told.contains("Gecko"), "{told}");
+    let shot = d.act("screenshot", json!({}));
+    assert!(!crate::extras::shows(shot["path"].as_str().unwrap().as_ref(), crate::extras::Hue::Magenta));
+    d.trace();
+    d.home.json(&["record", "start"]);
+    d.trace();
+    crate::recording::assert_nowhere(&d.home, &d.browser, &["Marmot", "Gecko"]);
 }

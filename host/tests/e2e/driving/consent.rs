@@ -116,9 +116,40 @@ fn a_shared_tab_is_driven_until_stop_which_ends_a_call_at_once() {
         popup.click("#stop-callers");
     });
     d.fails("navigate", json!({ "url": d.url("/") }), "stopped");
+    d.fails("record/start", json!({}), "stopped");
     wait_until("the recording to end whole", || d.home.json(&["show", "last"])["session"]["status"] == "completed");
     popup.click("#allow-callers");
     popup.wait_for("driven.hidden");
     d.fails("click", json!({ "selector": "button" }), "page_not_found");
     assert_eq!(d.browser.eval_in_worker("chrome.scripting.getRegisteredContentScripts()"), json!([]));
+}
+
+#[test]
+fn a_callers_recording_shows_nothing_of_an_origin_that_is_not_granted() {
+    let private =
+        "<body style='background: #f0f'><input><script>console.error('balance'); fetch('/account?owner=hers');
+        onmessage = () => { console.error('balance'); fetch('/account?owner=hers') }</script>";
+    let host = "<button onclick='frames[0].postMessage(1, `*`)'>Ask</button><iframe src='http://b.test:{port}/private'></iframe>
+        <a target=_blank href='http://d.test:{port}/private'>New</a>";
+    let d = own(Site::new().page("/", host).page("/private", private));
+    let tab = d.browser.open(&d.url("/"));
+    let popup = d.access();
+    popup.click("#share");
+    popup.wait_for_text("Shared tab");
+    popup.close();
+    d.rest.post("/pages/page-1/recording/start", Value::Null);
+    assert_eq!(d.click("button")["errors"], Value::Null);
+    assert_eq!(d.answered("POST", "/click", json!({ "selector": "a" }), "d.test", "deny")["code"], "not_granted");
+    assert!(d.site.requests().iter().all(|request| request.host != "d.test"));
+    tab.goto(&d.site.url_on("c.test", "/private"));
+    tab.fill("input", "my private reply");
+    assert_eq!(d.read("url", &[])["url"], d.site.url_on("c.test", ""));
+    let video = d.rest.post("/pages/page-1/recording/stop", Value::Null);
+
+    d.trace();
+    assert!(!crate::extras::shows(video["videoPath"].as_str().unwrap().as_ref(), crate::extras::Hue::Magenta));
+    crate::recording::assert_nowhere(&d.home, &d.browser, &["balance", "owner=", "private reply", "/private"]);
+
+    d.home.json(&["record", "start"]);
+    d.fails("record/stop", json!({}), "not_permitted");
 }

@@ -17,7 +17,7 @@ use crate::{
     chrome::now,
     driver::{
         Access,
-        answers::{Scroller, Spotted, Toggled},
+        answers::{Scroller, Toggled},
         modifier_bits,
     },
     recorder::StepAction,
@@ -30,6 +30,8 @@ const TOGGLES: &str = "input[type=checkbox], input[type=radio], [aria-checked], 
 const DRAG_PATH: [f64; 6] = [0.15, 0.35, 0.6, 0.85, 0.99, 1.0];
 /// The wheel takes a few frames to start a scroll.
 const WHEEL_WAIT_MS: i64 = 400;
+/// Some boxes change only once their server has agreed.
+const TOGGLE_WAIT_MS: i64 = 2000;
 
 pub fn aim_at(selector: &str) -> Aim {
     Aim { selector: Some(selector.into()), ..Aim::default() }
@@ -76,7 +78,7 @@ impl Job {
         if !(1..=3).contains(&count) {
             return Err(invalid("A click's count goes from 1 to 3."));
         }
-        let aimed = self.aim(&input.aim, Demands::POINTER).await?;
+        let aimed = self.aim_to_click(&input.aim).await?;
         if aimed.facts.as_ref().is_some_and(|facts| facts.kind == "file") {
             return Err(invalid("That would open the system's file dialog. Use `upload` on this element."));
         }
@@ -94,6 +96,22 @@ impl Job {
         self.press(aimed.point, button, count, &input.modifiers).await
     }
 
+    /// A link that opens a new tab would send its request before the debugger could hold it, so it is judged first.
+    pub(super) async fn aim_to_click(&self, aim: &Aim) -> Result<Aimed> {
+        loop {
+            let aimed = self.aim(aim, Demands::POINTER).await?;
+            let Some(href) =
+                aimed.facts.as_ref().map(|facts| facts.href.clone()).filter(|href| href.starts_with("http"))
+            else {
+                return Ok(aimed);
+            };
+            match self.with(move |worker, _| worker.access(&href)).await? {
+                Access::Open => return Ok(aimed),
+                access => self.require(access).await?,
+            }
+        }
+    }
+
     pub(super) async fn note_click(
         &self,
         aimed: &Aimed,
@@ -101,16 +119,6 @@ impl Job {
         count: u8,
         modifiers: &[Modifier],
     ) -> Result<()> {
-        // A link that opens a new tab would send its request before the debugger could hold it.
-        if let Some(href) = aimed
-            .facts
-            .as_ref()
-            .map(|facts| facts.href.clone())
-            .filter(|href| href.starts_with("http") && button != Button::Right)
-            && let Access::Refused(error, _) = self.with(move |worker, _| worker.access(&href)).await?
-        {
-            return Err(error);
-        }
         let modifiers = modifiers.to_vec();
         let pick = if aimed.facts.is_some() { Capture::subject } else { target::acted_on };
         let step = move |target: &tabtrace_schema::Target, _| {
@@ -147,20 +155,21 @@ impl Job {
         if was == checked {
             return Ok(());
         }
-        let began = now();
         self.press(aimed.point, Button::Left, 1, &[]).await?;
-        for is_last in [false, true] {
+        let began = now();
+        loop {
             match self.ask_of::<Toggled>(&aimed.handle, "checked", json!({})).await {
-                Ok(toggled) if toggled.checked != Some(checked) && !is_last => drop(self.settle(began).await?),
-                Ok(toggled) if toggled.checked != Some(checked) => {}
+                Ok(toggled) if toggled.checked != Some(checked) && now() - began < TOGGLE_WAIT_MS => {
+                    self.pause_a_frame().await?
+                }
+                Ok(toggled) if toggled.checked != Some(checked) => break,
                 Err(error) if error.code != ErrorCode::StaleRef => return Err(error),
                 _ => return Ok(()),
             }
         }
-        Err(Error::new(
-            ErrorCode::ValueRejected,
-            "It was clicked, and stayed as it was. A radio button is cleared by choosing another.",
-        ))
+        let is_radio = aimed.facts.is_some_and(|facts| facts.kind == "radio") && !checked;
+        let hint = if is_radio { " A radio button is cleared by choosing another." } else { "" };
+        Err(Error::new(ErrorCode::ValueRejected, format!("It was clicked, and stayed as it was.{hint}")))
     }
 
     async fn hover(&self, aim: &Aim) -> Result<()> {
@@ -177,8 +186,7 @@ impl Job {
         // Looked for first, so that no button goes down for a destination that is not there.
         let end = self.aim(&to, Demands::default()).await?;
         let from = self.aim(&input.aim, Demands::POINTER).await?;
-        let spotted: Spotted =
-            self.ask_and_catch_up(&end.handle.document, "spot", Some(end.handle.node), json!({})).await?;
+        let spotted = self.spot(&end.handle).await?;
         let document = end.handle.document.clone();
         let destination =
             self.with_recorder(move |recorder, _| recorder.target_of(&document, spotted.spot.capture, now())).await?;

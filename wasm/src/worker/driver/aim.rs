@@ -1,6 +1,6 @@
 //! From a selector or a point to an element that is ready for input.
 
-use futures_util::future::join_all;
+use futures_util::future::{join, join_all};
 use serde_json::json;
 use tabtrace_schema::{
     Error, ErrorCode, Result, Target,
@@ -197,7 +197,9 @@ impl Job {
             obstacle => return Ok(obstacle),
         };
         if demands.pointed_at {
-            self.move_pointer(first.point).await?;
+            // The move waits for the page's next frame, and the step's copy of the page is taken meanwhile.
+            let (moved, spotted) = join(self.move_pointer(first.point), self.spot(&handle)).await;
+            self.spotted.replace(Some((handle.clone(), moved.and(spotted)?)));
         } else if !first.facts.as_ref().is_some_and(|facts| facts.animated) {
             return Ok(Ok(first));
         }
@@ -214,6 +216,8 @@ impl Job {
         demands: Demands,
     ) -> Result<std::result::Result<Aimed, Obstacle>> {
         let mut facts: Inspection = self.ask_of(handle, "inspect", query).await?;
+        // A slider lies under its own thumb, and gets no pointer from `type`.
+        let is_set_by_script = facts.kind == "range" && !demands.pointed_at;
         let mut reach = Reach { cover: facts.reach.cover.take(), ..facts.reach };
         let mut document = documents.open.iter().find(|document| *document.id == *handle.document).ok_or_else(stale)?;
         loop {
@@ -221,7 +225,7 @@ impl Job {
             if demands.enabled && facts.disabled {
                 return Ok(Err(Obstacle::Disabled));
             }
-            if let Some(cover) = reach.cover.filter(|_| demands.uncovered) {
+            if let Some(cover) = reach.cover.filter(|_| demands.uncovered && !is_set_by_script) {
                 return Ok(Err(Obstacle::Covered(document.id.clone(), Box::new(cover))));
             }
             let Some(parent) = documents.open.iter().find(|outer| Some(&outer.id) == document.parent.as_ref()) else {
@@ -301,6 +305,10 @@ impl Job {
         self.require(access).await.map(|()| document)
     }
 
+    pub(super) async fn spot(&self, handle: &Handle) -> Result<Spotted> {
+        self.ask_and_catch_up(&handle.document, "spot", Some(handle.node), json!({})).await
+    }
+
     /// Makes the command's step one on this element. Gives whether that is a secret field.
     pub(super) async fn note_target(
         &self,
@@ -308,7 +316,10 @@ impl Job {
         pick: fn(&Capture) -> NodeId,
         action: impl FnOnce(&Target, bool) -> StepAction + 'static,
     ) -> Result<bool> {
-        let spotted: Spotted = self.ask_and_catch_up(&handle.document, "spot", Some(handle.node), json!({})).await?;
+        let spotted = match self.spotted.take() {
+            Some((of, spotted)) if of == *handle => spotted,
+            _ => self.spot(handle).await?,
+        };
         self.acted_in.replace(Some(handle.document.clone()));
         let (step, document) = (self.step.borrow().clone().unwrap_or_default(), handle.document.clone());
         self.with_recorder(move |recorder, _| {

@@ -1,5 +1,6 @@
 //! Typing, pressing keys and choosing from a list.
 
+use futures_util::future::join;
 use serde::de::IgnoredAny;
 use serde_json::json;
 use tabtrace_schema::{
@@ -14,7 +15,7 @@ use crate::{
     chrome::{now, property},
     driver::{
         Chord,
-        answers::{Focused, Options},
+        answers::{Focused, Options, ReadBack},
     },
     recorder::StepAction,
     snapshot::Handle,
@@ -25,6 +26,7 @@ const TEXT_KINDS: &[&str] = &["text", "search", "email", "url", "tel", "password
 const PICKER_KINDS: &[&str] = &["date", "datetime-local", "month", "week", "time", "color", "range"];
 /// Each key takes a round trip or two.
 const MAX_KEYS: usize = 2000;
+const MAX_BOX_CHARS: usize = 4;
 const MAX_OPTIONS_TOLD: usize = 30;
 
 fn is_mac() -> bool {
@@ -33,7 +35,7 @@ fn is_mac() -> bool {
 
 /// A mask adds spaces and brackets, and an editor its own line breaks.
 fn essence(text: &str) -> String {
-    text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    text.chars().filter(|&c| c.is_alphanumeric() || c == '.').flat_map(char::to_lowercase).collect()
 }
 
 fn typing(value: &str, is_secret: bool, source: TypeSource) -> StepAction {
@@ -64,37 +66,39 @@ impl Job {
                 .await?;
         }
         let source = if is_picker { TypeSource::Picker } else { TypeSource::Keyboard };
-        self.note_target(field, Capture::subject, move |_, is_secret| typing("", is_secret, source)).await?;
-
-        let before = self.focus(field, input.append).await?;
+        let noted = self.note_target(field, Capture::subject, move |_, is_secret| typing("", is_secret, source));
+        let (noted, focused) = join(noted, self.focus(field, input.append)).await;
+        let Focused { value: before, max_length, .. } = noted.and(focused)?;
         let wanted = if input.append { before.clone() + &input.text } else { input.text.clone() };
+        // A code that has a box for each digit goes on from one to the next.
+        let by_keys =
+            input.keys || max_length.is_some_and(|most| most <= MAX_BOX_CHARS && input.text.chars().count() > most);
         if is_picker {
             self.has_acted.set(true);
             self.ask_of::<IgnoredAny>(field, "set_value", json!({ "value": input.text })).await?;
         } else if input.text.is_empty() && !input.append {
             self.press_chord(&Chord::parse("Delete", false)?).await?;
-        } else if input.keys {
+        } else if by_keys {
             self.press_each(&input.text).await?;
         } else {
             self.input("Input.insertText", vec![json!({ "text": input.text })]).await?;
         }
-        let mut value = self.read_back(field, &wanted).await?;
+        let mut read = self.read_back(field, &input.selector).await?;
         // A field that takes its text from key events has ignored the rest.
-        if !is_picker && !input.keys && value == before && value != wanted && input.text.chars().count() <= MAX_KEYS {
+        let is_ignored = !is_picker && !by_keys && !read.had_input && !read.has_moved_on && read.value == before;
+        if is_ignored && read.value != wanted && input.text.chars().count() <= MAX_KEYS {
             self.focus(field, input.append).await?;
             self.press_each(&input.text).await?;
-            value = self.read_back(field, &wanted).await?;
+            read = self.read_back(field, &input.selector).await?;
         }
 
-        let is_rejected = essence(&value) != essence(&wanted) && (value == before || value.is_empty());
+        let ReadBack { value, has_moved_on, .. } = read;
+        let is_rejected = essence(&value) != essence(&wanted) && (value == before || value.is_empty()) && !has_moved_on;
         let differs = value.split_whitespace().ne(wanted.split_whitespace());
         let value = self.note_value(field, before, value, source).await?;
-        if is_rejected && !(input.keys && value.is_empty()) {
-            let form = if is_picker {
-                format!(" A field of the type {kind} takes its standard form, such as 2026-03-31 or 14:30.")
-            } else {
-                String::new()
-            };
+        if is_rejected {
+            let is_dated = is_picker && !matches!(kind.as_str(), "color" | "range");
+            let form = if is_dated { " It takes the standard form, such as 2026-03-31 or 14:30." } else { "" };
             let error = Error::new(
                 ErrorCode::ValueRejected,
                 format!("The field did not take the text, and holds {value:?}.{form}"),
@@ -107,19 +111,25 @@ impl Job {
         Ok(Entered { value, differs })
     }
 
-    /// Gives the field's value.
-    async fn focus(&self, field: &Handle, append: bool) -> Result<String> {
-        let Focused { value, focused } = self.ask_of(field, "focus", json!({ "append": append })).await?;
+    async fn focus(&self, field: &Handle, append: bool) -> Result<Focused> {
+        let focused: Focused = self.ask_of(field, "focus", json!({ "append": append })).await?;
         let message = "The field does not take the focus. Click it, and use `keyboard`.";
-        focused.then_some(value).ok_or_else(|| Error::new(ErrorCode::TargetNotEditable, message))
+        Some(focused).filter(|field| field.focused).ok_or_else(|| Error::new(ErrorCode::TargetNotEditable, message))
     }
 
-    /// A field that the page has replaced or left, as after the last digit of a code, has taken what it was given.
-    async fn read_back(&self, field: &Handle, wanted: &str) -> Result<String> {
-        match self.ask_and_catch_up(&field.document, "value", Some(field.node), json!({})).await {
-            Err(error) if error.code == ErrorCode::StaleRef => Ok(wanted.into()),
-            value => value,
+    /// A field that the page has drawn anew is found again. One that has gone, as after a code's last digit, holds nothing.
+    async fn read_back(&self, field: &Handle, selector: &str) -> Result<ReadBack> {
+        let read = |field: Handle| async move {
+            self.ask_and_catch_up(&field.document, "value", Some(field.node), json!({})).await
+        };
+        let is_stale = |read: &Result<ReadBack>| read.as_ref().is_err_and(|error| error.code == ErrorCode::StaleRef);
+        let mut back = read(field.clone()).await;
+        if is_stale(&back)
+            && let Ok([(again, _)]) = self.matches(&self.documents().await?, selector).await.as_deref()
+        {
+            back = read(again.clone()).await;
         }
+        if is_stale(&back) { Ok(ReadBack { value: String::new(), had_input: true, has_moved_on: true }) } else { back }
     }
 
     /// Puts the values in the step, and gives the new one as the caller may see it.
@@ -186,7 +196,10 @@ impl Job {
                     typing(&typed, is_secret, TypeSource::Keyboard)
                 })
                 .await?;
-                self.press_each(text).await
+                self.press_each(text).await?;
+                // The recorder then knows whether any of the keys went on into a secret field.
+                self.ask_and_catch_up::<IgnoredAny>(&focused.document, "nothing", None, json!({})).await.ok();
+                Ok(())
             }
             _ => Err(invalid("Give either `key`, such as Enter or Control+a, or `text`.")),
         }
@@ -219,7 +232,7 @@ impl Job {
             .iter()
             .map(|&at| Choice { value: options.options[at].value.clone(), text: options.options[at].text.clone() })
             .collect();
-        let text = chosen.iter().map(|choice| choice.text.as_str()).collect::<Vec<_>>().join(", ");
+        let mut text = chosen.iter().map(|choice| choice.text.as_str()).collect::<Vec<_>>().join(", ");
         let step = move |_: &_, redacted| {
             let chosen = if redacted { vec![Choice { value: REDACTED.into(), text: REDACTED.into() }] } else { chosen };
             let Choice { value, text } = chosen.first().cloned().unwrap_or_default();
@@ -228,13 +241,21 @@ impl Job {
         let is_secret = self.note_target(list, Capture::subject, step).await?;
         self.has_acted.set(true);
         self.ask_of::<IgnoredAny>(list, "choose", json!({ "places": places })).await?;
-        let now_chosen = self.ask_of::<Options>(list, "options", json!({})).await;
-        let differs = now_chosen
-            .is_ok_and(|now| places.iter().any(|&at| now.options.get(at).is_none_or(|option| !option.selected)));
+        // A list that has gone with its page took the choice.
+        let mut is_kept = true;
+        if let Ok(Options { options, .. }) = self.ask_of(list, "options", json!({})).await {
+            is_kept = places.iter().all(|&at| options.get(at).is_some_and(|option| option.selected));
+            text = options
+                .into_iter()
+                .filter(|option| option.selected)
+                .map(|option| option.text)
+                .collect::<Vec<_>>()
+                .join(", ");
+        }
         let value = self
             .with_recorder(move |recorder, _| if is_secret { REDACTED.into() } else { recorder.redactor().text(&text) })
             .await?;
-        Ok(Entered { value, differs })
+        Ok(Entered { value, differs: !is_kept })
     }
 
     async fn no_such_option(&self, list: Options) -> Result<Error> {

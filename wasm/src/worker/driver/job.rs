@@ -20,7 +20,10 @@ use super::{Watch, stopped};
 use crate::{
     capture::NodeId,
     chrome::{self, failure, now, sleep},
-    driver::{Access, answers::Reply},
+    driver::{
+        Access,
+        answers::{Reply, Spotted},
+    },
     recorder::{Recorder, Shown, TabId},
     snapshot::Handle,
     worker::{
@@ -51,9 +54,11 @@ pub struct Job {
     pub step: RefCell<Option<String>>,
     /// The page has been given input, so a dialog or a closed tab from here on is an outcome and no obstacle.
     pub has_acted: Cell<bool>,
-    /// The main document's address and title, as its sensor last gave them.
-    pub page: RefCell<Option<[String; 2]>>,
+    /// The main document's address and title, as its sensor last gave them, after the tab's count of navigations then.
+    pub page: RefCell<Option<(u64, [String; 2])>>,
     main: RefCell<String>,
+    /// The copy of an element that was taken ahead of need.
+    pub spotted: RefCell<Option<(Handle, Spotted)>>,
     /// The document of the element that it acted on.
     pub acted_in: RefCell<Option<Rc<str>>>,
     timeout: Option<i64>,
@@ -96,7 +101,7 @@ impl Remote {
 
 impl Job {
     pub fn new(worker: &Worker, tab: TabId, timeout: Option<u64>) -> Self {
-        let (step, has_acted, page, main, acted_in) = Default::default();
+        let (step, has_acted, page, main, acted_in, spotted) = Default::default();
         let needs_grants = worker.memory.driving.terms.as_ref().is_none_or(|terms| terms.needs_grants);
         let timeout = timeout.map(|ms| ms as i64);
         Self {
@@ -108,6 +113,7 @@ impl Job {
             page,
             main,
             acted_in,
+            spotted,
             timeout,
             began: now().into(),
         }
@@ -172,7 +178,7 @@ impl Job {
             Err(detached())
         } else if now() - self.began.get() > self.patience_ms() + GRACE_MS {
             let message = format!(
-                "The page did not answer within {} ms. It may be busy or still loading; try again, or reload it.",
+                "The page did not answer within {} ms. It may be busy or still loading; try again, or close it if it hangs.",
                 self.patience_ms()
             );
             Err(Error::new(ErrorCode::Timeout, message))
@@ -265,7 +271,7 @@ impl Job {
         let reply: Reply<T> =
             serde_json::from_str(&text).map_err(|_| failure("The page's answer could not be read."))?;
         if *self.main.borrow() == document && reply.page.is_some() {
-            self.page.replace(reply.page);
+            self.page.replace(reply.page.map(|page| (self.watch(|watch| watch.navigations), page)));
         }
         match (reply.answer, reply.failure) {
             (Some(answer), _) => Ok((answer, reply.posted)),

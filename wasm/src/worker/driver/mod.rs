@@ -123,7 +123,7 @@ impl Worker {
             }
             (_, None) => return self.list_pages().await.map(|_| None),
         };
-        self.memory.driving.page_mut(tab).into_iter().for_each(|page| page.is_active = true);
+        self.memory.driving.page_mut(tab).into_iter().for_each(|page| (page.is_active, page.was_driven) = (true, true));
         self.tend_driver();
         self.tend_debugger();
         let timeout = action.on().and_then(|on| on.timeout);
@@ -169,14 +169,22 @@ impl Worker {
         let Some(recorder) = &mut self.memory.recorder else { return };
         let Some(terms) = &self.memory.driving.terms else { return };
         recorder.wants_bodies = terms.response_bodies;
+        let grants = Some(&self.settings.grants)
+            .filter(|grants| recorder.is_scoped() && terms.needs_grants && !grants.all_sites);
+        // One that is stopping keeps what it had, for the steps that are still open.
+        if !recorder.is_stopping() {
+            recorder.reach = grants.map(|grants| grants.origins.union(&self.memory.driving.once).cloned().collect());
+        }
         for page in self.memory.driving.active() {
             if recorder.drive_tab(page.tab, terms.actor, now()) {
                 drop(super::sensors::inject(page.tab));
             }
         }
-        let is_in_use = Rc::strong_count(&self.driver.under_way) > 1
-            || self.memory.driving.active().any(|page| self.memory.videos.has_tab(page.tab));
-        if !is_in_use && now() - self.memory.driving.last_command > IDLE_MS {
+        let is_idle =
+            Rc::strong_count(&self.driver.under_way) == 1 && now() - self.memory.driving.last_command > IDLE_MS;
+        if is_idle && self.memory.driving.active().any(|page| self.memory.videos.has_tab(page.tab)) {
+            self.memory.driving.once.clear();
+        } else if is_idle {
             self.end_driving("idle");
         }
     }
@@ -225,7 +233,7 @@ impl Remote {
     }
 }
 
-fn stopped() -> Error {
+pub fn stopped() -> Error {
     Error::new(
         ErrorCode::Stopped,
         "The person has stopped all callers. Only they can allow callers again, in Tabtrace's popup.",

@@ -11,6 +11,7 @@ use crate::{
     chrome::{self, now},
     driver::{Access, Provenance, is_page_name, origin_of},
     recorder::{TabId, TabInfo},
+    secrets::Redactor,
     worker::{Worker, signals::all_tabs},
 };
 
@@ -42,12 +43,12 @@ impl Worker {
 
     /// The address and title as a caller may see them.
     pub(super) fn shown_to_caller(&self, [url, title]: [String; 2]) -> [String; 2] {
-        let (known, rules) = (crate::secrets::Known::default(), self.settings.rules());
+        let rules = self.settings.rules();
         let redactor = self
             .memory
             .recorder
             .as_ref()
-            .map_or(crate::secrets::Redactor { known: &known, rules: &rules }, |recorder| recorder.redactor());
+            .map_or(Redactor { known: &self.memory.driven_secrets, rules: &rules }, |recorder| recorder.redactor());
         match self.access(&url) {
             Access::Open => [redactor.url(&url, now()), redactor.shown(&title, "", now())],
             _ => [
@@ -183,7 +184,11 @@ impl Worker {
         if self.memory.driving.page(opener).filter(is_callers).is_some_and(|page| page.is_active) {
             recorder.tab_adopted(tab);
             self.memory.driving.add(tab, None, Provenance::Opened);
-            self.memory.driving.page_mut(tab).into_iter().for_each(|page| page.is_active = true);
+            self.memory
+                .driving
+                .page_mut(tab)
+                .into_iter()
+                .for_each(|page| (page.is_active, page.was_driven) = (true, true));
             self.page_memory(opener).children.push(tab);
         }
     }

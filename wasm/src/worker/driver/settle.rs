@@ -8,10 +8,13 @@ use tabtrace_schema::{
     payload::CommandNote,
 };
 
-use super::job::Job;
+use super::{
+    job::Job,
+    travel::{EMPTY_ERROR_PAGE, not_loaded},
+};
 use crate::{
     chrome::{self, now, sleep},
-    driver::{answers::Rest, origin_of},
+    driver::{Access, answers::Rest, origin_of},
     recorder::{TabId, is_debuggable},
     worker::Worker,
 };
@@ -22,6 +25,7 @@ const RESTLESS_MS: i64 = 700;
 const NEW_PAGE_MS: i64 = 2000;
 /// An error is told once it has been checked for secrets, which takes about 150 ms.
 const ERRORS_MS: i64 = 1000;
+const TURN_WAIT_MS: i64 = 5000;
 const MAX_ERRORS: usize = 10;
 const MAX_VISITED: usize = 100;
 
@@ -62,7 +66,18 @@ impl Job {
         let manner = manner_of(action);
         let (name, arguments) = action.to_note();
         let turn = self.with(|worker, tab| worker.page_memory(tab).turn.clone()).await?;
-        let _turn = if manner == Manner::Acts { Some(turn.lock().await) } else { None };
+        let busy = || {
+            Error::new(
+                ErrorCode::Timeout,
+                "Another command is still at work on this page, or waits for the person's answer. Try again, or use another page.",
+            )
+        };
+        let _turn = match manner {
+            Manner::Acts => {
+                Some(chrome::within(self.patience_ms().max(TURN_WAIT_MS), turn.lock()).await.ok_or_else(busy)?)
+            }
+            _ => None,
+        };
         self.restart_clock();
         self.check_stop()?;
         let note = CommandNote { name, arguments, ..CommandNote::default() };
@@ -94,7 +109,7 @@ impl Job {
         if self.has_acted.get() {
             let settled = if result.is_ok() { self.settle(start.ts).await } else { Ok(true) };
             outcome.changes.unsettled = settled == Ok(false);
-            result = self.reconsider(settled.and(result), &mut outcome.changes).await;
+            result = self.reconsider(settled.and(result), start, &mut outcome.changes).await;
             self.wait_for_news(start, children).await?;
         }
         self.watch(|watch| {
@@ -102,7 +117,11 @@ impl Job {
             outcome.changes.status = watch.status.take().filter(|_| outcome.changes.navigated);
             outcome.changes.dialog.clone_from(&watch.dialog);
         });
-        let page = self.page.take();
+        let page = self
+            .page
+            .take()
+            .filter(|(navigations, _)| self.watch(|watch| watch.navigations == *navigations))
+            .map(|(_, page)| page);
         (outcome.step, outcome.duration_ms) = (step, (now() - ts).unsigned_abs());
         self.with(move |worker, tab| {
             worker.conclude_command(tab, outcome, result, page, ts, children, manner == Manner::Acts)
@@ -212,9 +231,18 @@ impl Job {
     }
 
     /// Once the page has had its input, a dialog or a closed tab is what came of it, and a refused navigation a failure.
-    async fn reconsider(&self, result: Result<Value>, changes: &mut Changes) -> Result<Value> {
+    async fn reconsider(&self, result: Result<Value>, start: Start, changes: &mut Changes) -> Result<Value> {
         if let Some(refusal) = self.watch(|watch| watch.refusal.take()) {
             return Err(refusal);
+        }
+        if result.is_ok() && self.watch(|watch| watch.navigations > start.navigations) {
+            if let Some(code) = self.watch(|watch| watch.failure.clone()).filter(|code| code != EMPTY_ERROR_PAGE) {
+                return Err(not_loaded(&code));
+            }
+            // A page's own routes make no request that could have been held.
+            if let (Access::Refused(error, _), ..) = self.documents_now().await? {
+                return Err(error);
+            }
         }
         match result {
             Err(error) if error.code == ErrorCode::DialogOpen => Ok(json!({})),
@@ -275,6 +303,9 @@ impl Worker {
         acts: bool,
     ) -> Result<Value> {
         let mut result = result;
+        if outcome.changes.dialog.is_some() && self.documents_of(tab).0 != Access::Open {
+            outcome.changes.dialog.iter_mut().for_each(|dialog| dialog.message.clear());
+        }
         if let Some(recorder) = &mut self.memory.recorder {
             let redactor = recorder.redactor();
             outcome
@@ -285,16 +316,13 @@ impl Worker {
             if let Err(error) = &mut result {
                 error.message = redactor.text(&error.message);
                 if let Some(dialog) = outcome.changes.dialog.as_ref().filter(|_| error.code == ErrorCode::DialogOpen) {
-                    error.message += &format!(" It is a {}: {}", dialog.kind, json!(dialog.message));
+                    error.message += &format!(" The {} says {}.", dialog.kind, json!(dialog.message));
                     error.evidence = Some(json!({ "dialog": dialog }).into());
                 }
             }
             outcome.step.iter().for_each(|step| recorder.end_command(step, result.as_ref().err(), now()));
         }
         let known = self.memory.recorder.as_ref().and_then(|recorder| recorder.page_of(tab));
-        let page = page.filter(|[url, _]| {
-            !outcome.changes.navigated || known.as_ref().is_none_or(|[known, _]| origin_of(known) == origin_of(url))
-        });
         [outcome.url, outcome.title] = page.or(known).map(|page| self.shown_to_caller(page)).unwrap_or_default();
         if self.memory.driving.visited.len() < MAX_VISITED {
             self.memory.driving.visited.extend(origin_of(&outcome.url));

@@ -21,6 +21,13 @@ const DEPARTURE_WAIT_MS: i64 = 2000;
 const MAX_RESULT_BYTES: usize = 32 << 20;
 const MAX_MESSAGE_CHARS: usize = 2000;
 
+/// An error status with no content. That is no failure to load, and the status tells the caller.
+pub const EMPTY_ERROR_PAGE: &str = "net::ERR_HTTP_RESPONSE_CODE_FAILURE";
+
+pub fn not_loaded(code: &str) -> Error {
+    Error::new(ErrorCode::NavigationFailed, format!("The page could not be loaded ({code})."))
+}
+
 /// `shop.example/cart` and `localhost:8000` are addresses to people.
 fn completed(address: &str) -> Result<String> {
     let address = address.trim();
@@ -51,18 +58,18 @@ impl Job {
                 drop(command(self.tab, None, "Page.stopLoading", json!({})));
                 return Err(Error::new(
                     ErrorCode::Timeout,
-                    format!("The server did not answer within {} ms, and loading was stopped.", self.patience_ms()),
+                    format!(
+                        "The page did not arrive within {} ms. Its server is slow, or the page before it hangs and has to be closed.",
+                        self.patience_ms()
+                    ),
                 ));
             }
             went => went?,
         };
         match property(&went, "errorText").as_string().filter(|code| !code.is_empty()) {
             _ if property(&went, "isDownload") == true => Ok(()),
-            // A page with an error status and no content. Its status tells the caller.
-            Some(code) if code == "net::ERR_HTTP_RESPONSE_CODE_FAILURE" => self.wait_for_departure(navigations).await,
-            Some(code) => {
-                Err(Error::new(ErrorCode::NavigationFailed, format!("The page could not be loaded ({code}).")))
-            }
+            Some(code) if code == EMPTY_ERROR_PAGE => self.wait_for_departure(navigations).await,
+            Some(code) => Err(not_loaded(&code)),
             None => self.wait_for_departure(navigations).await,
         }
     }
@@ -100,11 +107,7 @@ impl Job {
     async fn depart(&self, method: &str, params: Value) -> Result<()> {
         let navigations = self.watch(|watch| watch.navigations);
         self.input(method, vec![params]).await?;
-        self.wait_for_departure(navigations).await?;
-        let failure = self.watch(|watch| watch.failure.clone());
-        failure.map_or(Ok(()), |code| {
-            Err(Error::new(ErrorCode::NavigationFailed, format!("The page could not be loaded ({code}).")))
-        })
+        self.wait_for_departure(navigations).await
     }
 
     async fn wait_for_departure(&self, navigations: u64) -> Result<()> {
