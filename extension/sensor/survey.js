@@ -83,6 +83,7 @@ class Surveyor {
     }
     if (OPAQUE.has(tag)) {
       copyControl(element, copy);
+      if (tag === "textarea" && overflows(element)) copy.scrolls = true;
       return place;
     }
     if (!within.isNamed && (hasRole || NAMED.has(tag))) within = { ...within, isNamed: true };

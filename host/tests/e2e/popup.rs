@@ -129,7 +129,7 @@ fn without_a_host_the_popup_names_the_remedy_and_outlives_its_worker() {
     popup.type_text("#unsaved");
 
     browser.kill_worker();
-    for _ in ["#privacy summary", "#record"] {
+    for _ in ["#privacy summary", "#access summary", "#record"] {
         popup.press("Shift+Tab");
     }
     wait_for_focus(&popup, "#record");

@@ -24,7 +24,7 @@ pub fn find(writer: &mut Writer, lines: &[Line], wanted: &Wanted, limit: usize) 
     };
     let fits = |(_, line): &(usize, &Line)| {
         wanted.role.is_none_or(|role| role.eq_ignore_ascii_case(line.role))
-            && name.as_ref().is_none_or(|name| holds(&line.name, name))
+            && name.as_ref().is_none_or(|name| holds(label(line), name))
             && text.as_ref().is_none_or(|text| holds(&line.name, text) || holds(&line.text, text))
     };
     let found: Vec<_> = lines.iter().enumerate().filter(fits).map(|(at, _)| at).collect();
@@ -61,10 +61,10 @@ fn candidate(writer: &mut Writer, lines: &[Line], at: usize) -> Candidate {
         let words = [&lines[row]].into_iter().chain(inside).flat_map(|inner| [inner.name.as_str(), &inner.text]);
         words.filter(|text| !text.is_empty()).collect::<Vec<_>>().join(" ")
     });
-    writer.candidate(
-        &line.handle,
-        line.role,
-        if line.name.is_empty() { &line.text } else { &line.name },
-        context.as_deref(),
-    )
+    writer.candidate(&line.handle, line.role, label(line), context.as_deref())
+}
+
+/// What a line is called in results, and so what it is found by.
+fn label(line: &Line) -> &str {
+    if line.name.is_empty() { &line.text } else { &line.name }
 }

@@ -33,6 +33,8 @@ fn a_model_records_in_the_chosen_profile_and_reads_the_trace() {
         let [start, typed, _] = whole("s");
         port.deliver(&[start, typed, logged("s", 3, "error", "Out of stock")]);
         port.reply(&call, "recording", "s");
+        let whose = port.expect("call");
+        port.reply(&whose, "recording", "s");
         let call = port.expect("call");
         port.deliver(&[end("s", 4)]);
         port.reply(&call, "stopped", "s");

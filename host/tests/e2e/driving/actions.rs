@@ -218,15 +218,15 @@ fn what_was_typed_stays_secret_after_its_recording_has_ended() {
         <button onclick='document.title = location.hash = shown.textContent = pw.value'>Echo</button>",
     );
     d.fill("#pw", "Marmot-Plinth-93");
-    d.act("type", json!({ "selector": "#note", "text": "Declared-Gecko-18", "secret": true }));
+    d.act("type", json!({ "selector": "#note", "text": "Declared-Lemur-18", "secret": true }));
     d.click("button");
     d.trace();
     let told = [d.rest.get("/pages"), d.read("snapshot", &[])].map(|reply| reply.to_string()).concat();
-    assert!(!told.contains("Marmot") && !told.contains("Gecko"), "{told}");
+    assert!(!told.contains("Marmot") && !told.contains("Lemur"), "{told}");
     let shot = d.act("screenshot", json!({}));
     assert!(!crate::extras::shows(shot["path"].as_str().unwrap().as_ref(), crate::extras::Hue::Magenta));
     d.trace();
     d.home.json(&["record", "start"]);
     d.trace();
-    crate::recording::assert_nowhere(&d.home, &d.browser, &["Marmot", "Gecko"]);
+    crate::recording::assert_nowhere(&d.home, &d.browser, &["Marmot", "Lemur"]);
 }

@@ -112,6 +112,14 @@ fn lists_text_areas_submenus_and_icons_can_be_told_apart() {
 }
 
 #[test]
+fn an_item_is_found_by_the_name_that_results_give_it_and_a_full_text_area_scrolls() {
+    let d = Driven::of("<ul><li>Mute</li><li>Block</li></ul><textarea rows=1>a\nb\nc\nd</textarea>");
+    let found = d.read("find", &[("role", "listitem"), ("name", "mute")]);
+    assert_eq!((&found["total"], &found["elements"][0]["name"]), (&json!(1), &json!("Mute")));
+    assert!(d.snapshot(&[]).contains("[scrollable]"));
+}
+
+#[test]
 fn text_markup_and_search_tell_no_secret_either() {
     let d = shop();
     let text = d.read("text", &[])["text"].as_str().unwrap().to_owned();

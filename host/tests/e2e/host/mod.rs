@@ -14,8 +14,11 @@ mod zip;
 use std::{
     fs,
     io::Write,
-    process::{Command, Stdio},
-    sync::mpsc::{self, Receiver},
+    process::{ChildStdin, Command, Stdio},
+    sync::{
+        Arc, Mutex,
+        mpsc::{self, Receiver},
+    },
     thread,
 };
 
@@ -30,7 +33,12 @@ const ORIGIN: &str = "chrome-extension://test/";
 /// A relay, spoken to as a service worker would.
 pub struct Port {
     process: Process,
+    stdin: Option<Arc<Mutex<ChildStdin>>>,
     messages: Receiver<Value>,
+}
+
+fn write_frame(stdin: &Mutex<ChildStdin>, body: &[u8]) -> std::io::Result<()> {
+    stdin.lock().unwrap().write_all(&[&(body.len() as u32).to_ne_bytes(), body].concat())
 }
 
 impl Port {
@@ -48,12 +56,21 @@ impl Port {
     fn spawn(command: &mut Command, profile: &str, recording: Option<&str>) -> Self {
         let mut process = Process::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()));
         let (mut stdout, (sender, messages)) = (process.stdout.take().unwrap(), mpsc::channel());
+        let stdin = Arc::new(Mutex::new(process.stdin.take().unwrap()));
+        let answers = Arc::downgrade(&stdin);
         thread::spawn(move || {
             while let Some(text) = decode_message_opt(&mut stdout, MAX_BYTES_TO_WORKER).unwrap() {
-                sender.send(serde_json::from_str(&text).unwrap()).ok();
+                let message: Value = serde_json::from_str(&text).unwrap();
+                // This worker holds nothing back, so a flush is done at once.
+                if let Some(stdin) = answers.upgrade().filter(|_| message["request"]["name"] == "flush") {
+                    let reply = json!({ "type": "reply", "id": message["id"], "result": { "Ok": null } });
+                    write_frame(&stdin, reply.to_string().as_bytes()).ok();
+                } else {
+                    sender.send(message).ok();
+                }
             }
         });
-        let mut port = Self { process, messages };
+        let mut port = Self { process, stdin: Some(stdin), messages };
         port.send(&json!({
             "type": "hello", "profile": profile, "browser": "Chromium 1", "version": "0.0.1", "build": "0.0.1+0",
             "recording": recording,
@@ -63,8 +80,7 @@ impl Port {
     }
 
     fn send_bytes(&mut self, body: &[u8]) {
-        let frame = [&(body.len() as u32).to_ne_bytes(), body].concat();
-        self.process.stdin.as_mut().unwrap().write_all(&frame).unwrap();
+        write_frame(self.stdin.as_ref().unwrap(), body).unwrap();
     }
 
     fn send(&mut self, message: &Value) {
@@ -99,7 +115,8 @@ impl Port {
     }
 
     pub fn reply(&mut self, call: &Value, state: &str, session: &str) {
-        let status = json!({ "state": state, "session_id": session, "elapsed_ms": 0, "events": 0 });
+        let status =
+            json!({ "state": state, "session_id": session, "elapsed_ms": 0, "events": 0, "driven_tabs_only": true });
         self.send(&json!({ "type": "reply", "id": call["id"], "result": { "Ok": status } }));
     }
 

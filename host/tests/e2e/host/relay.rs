@@ -66,7 +66,7 @@ fn the_newest_relay_of_a_profile_wins_and_the_old_one_leaves_no_hole() {
     let expected = json!([[new.process.id(), "s"]]);
     assert_eq!(Value::Array(listed()), expected);
     old.deliver(&[typed("s", 2, "a")]);
-    drop(old.process.stdin.take());
+    drop(old.stdin.take());
     old.wait_for_exit();
     new.deliver(&[typed("s", 2, "a")]);
     assert_eq!(Value::Array(listed()), expected);
@@ -93,7 +93,7 @@ fn a_waiting_relay_leaves_with_its_browser() {
     let home = TestHome::new();
     let mut port = Port::open(&home, "p", None);
     home.json(&["shutdown"]);
-    drop(port.process.stdin.take());
+    drop(port.stdin.take());
     port.wait_for_exit();
     assert_eq!(home.json(&["shutdown"])["was_running"], false);
 }
