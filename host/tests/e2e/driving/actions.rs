@@ -230,3 +230,15 @@ fn what_was_typed_stays_secret_after_its_recording_has_ended() {
     d.trace();
     crate::recording::assert_nowhere(&d.home, &d.browser, &["Marmot", "Lemur"]);
 }
+
+#[test]
+fn a_drag_takes_a_row_of_a_sortable_list_past_several_others() {
+    let page = "<script src=/lib/jquery/dist/jquery.js></script><script src=/lib/jquery-ui-dist/jquery-ui.js></script>
+        <ul><li id=a>a<li id=b>b<li id=c>c<li id=d>d<li id=e>e<li id=f>f<li id=g>g<li id=h>h<li id=i>i</ul>
+        <style>li { height: 30px }</style><script>$('ul').sortable()</script>";
+    let d = Driven::on(Site::new().page("/", page).folder("/lib/", crate::support::installed("node_modules")));
+    for (from, to, y, order) in [("#a", "#d", 22, "bcdaefghi"), ("#i", "#c", 8, "bicdaefgh")] {
+        d.act("drag", json!({ "selector": from, "to": to, "toX": 600, "toY": y }));
+        assert_eq!(d.eval("document.querySelector('ul').textContent"), order);
+    }
+}

@@ -1,7 +1,5 @@
 //! Each failure has its code and its evidence, and nothing hangs.
 
-use std::fs;
-
 use serde_json::json;
 
 use super::{Driven, ref_of};
@@ -96,16 +94,7 @@ fn driving_goes_on_after_a_killed_worker_and_after_another_extensions_frame() {
     d.click("button");
     assert_eq!(d.act("execute/inline", json!({ "page": "kept", "code": "innerWidth" }))["result"], 640);
 
-    let folder = d.home.scratch("manager");
-    fs::create_dir(&folder).unwrap();
-    let resources = json!([{ "resources": ["menu.html"], "matches": ["<all_urls>"] }]);
-    let manifest =
-        json!({ "manifest_version": 3, "name": "Manager", "version": "1", "web_accessible_resources": resources });
-    fs::write(folder.join("manifest.json"), manifest.to_string()).unwrap();
-    fs::write(folder.join("menu.html"), "<p>Your logins").unwrap();
-    let id = d.browser.call("Extensions.loadUnpacked", json!({ "path": folder }))["id"].clone();
-    let frame = format!("<iframe src=chrome-extension://{}/menu.html></iframe>", id.as_str().unwrap());
-    d.eval(&format!("document.body.insertAdjacentHTML('beforeend', '{frame}')"));
+    d.eval(&crate::extras::foreign_frame_script(&d.home, &d.browser));
     crate::support::wait_until("the gap", || d.home.text(&["export", "last"]).contains("debugger_blocked"));
     let error = d.fails("click", json!({ "selector": "button", "timeout": 100 }), "debugger_unavailable");
     assert!(error["error"].as_str().unwrap().contains("another extension"), "{error}");

@@ -1,7 +1,5 @@
 //! Losing the debugger, and floods.
 
-use std::fs;
-
 use serde_json::json;
 
 use crate::{
@@ -22,17 +20,9 @@ fn wait_for_console(r: &Recording, word: &str) {
 #[test]
 fn another_extensions_frame_costs_the_debugger_and_no_step() {
     let r = Recording::ready(Site::new().page("/", PAGE));
-    let folder = r.home.scratch("manager");
-    fs::create_dir(&folder).unwrap();
-    let resources = json!([{ "resources": ["menu.html"], "matches": ["<all_urls>"] }]);
-    let manifest =
-        json!({ "manifest_version": 3, "name": "Manager", "version": "1", "web_accessible_resources": resources });
-    fs::write(folder.join("manifest.json"), manifest.to_string()).unwrap();
-    fs::write(folder.join("menu.html"), "<p>Your logins").unwrap();
-    let id = r.browser.call("Extensions.loadUnpacked", json!({ "path": folder }))["id"].clone();
+    let add_frame = super::foreign_frame_script(&r.home, &r.browser);
     let r = r.begin();
-    let frame = format!("<iframe src=chrome-extension://{}/menu.html></iframe>", id.as_str().unwrap());
-    r.tab.eval(&format!("document.body.insertAdjacentHTML('beforeend', '{frame}')"));
+    r.tab.eval(&add_frame);
     r.wait_for_event("gap", "debugger_blocked");
     r.tab.click("#go");
     r.wait_for("Clicked");

@@ -7,15 +7,16 @@ mod traffic;
 mod video;
 
 use std::{
+    fs,
     path::{Path, PathBuf},
     process::Command,
 };
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     recording::{Recording, Trace, files_below},
-    support::{poll, wait_until},
+    support::{Browser, TestHome, poll, wait_until},
 };
 
 /// A recording that has been stopped.
@@ -117,4 +118,18 @@ pub fn shares(file: &Path, hue: Hue) -> Vec<f64> {
 
 pub fn shows(file: &Path, hue: Hue) -> bool {
     shares(file, hue).iter().any(|&share| share > 0.0)
+}
+
+/// Installs a second extension, and gives a script that puts its frame in a page, as a password manager does.
+pub fn foreign_frame_script(home: &TestHome, browser: &Browser) -> String {
+    let folder = home.scratch("manager");
+    fs::create_dir(&folder).unwrap();
+    let resources = json!([{ "resources": ["menu.html"], "matches": ["<all_urls>"] }]);
+    let manifest =
+        json!({ "manifest_version": 3, "name": "Manager", "version": "1", "web_accessible_resources": resources });
+    fs::write(folder.join("manifest.json"), manifest.to_string()).unwrap();
+    fs::write(folder.join("menu.html"), "<p>Your logins").unwrap();
+    let id = browser.call("Extensions.loadUnpacked", json!({ "path": folder }))["id"].clone();
+    let frame = format!("<iframe src=chrome-extension://{}/menu.html></iframe>", id.as_str().unwrap());
+    format!("document.body.insertAdjacentHTML('beforeend', '{frame}')")
 }

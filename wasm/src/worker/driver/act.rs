@@ -26,8 +26,9 @@ use crate::{
 };
 
 const TOGGLES: &str = "input[type=checkbox], input[type=radio], [aria-checked], [aria-pressed]";
-/// A drag library waits for a few pixels of movement, and then for the pointer to be seen over its target.
-const DRAG_PATH: [f64; 6] = [0.15, 0.35, 0.6, 0.85, 0.99, 1.0];
+/// A sortable list gives way by one row for each move, so a drag's moves are shorter than a row.
+const DRAG_STEP_PX: f64 = 10.0;
+const DRAG_STEPS: (u32, u32) = (5, 50);
 /// The wheel takes a few frames to start a scroll.
 const WHEEL_WAIT_MS: i64 = 400;
 /// Some boxes change only once their server has agreed.
@@ -202,7 +203,10 @@ impl Job {
         let mut at = from.point;
         let moved = async {
             let end = self.aim(&to, Demands::default()).await?.point;
-            for part in DRAG_PATH {
+            let distance = (end[0] - from.point[0]).hypot(end[1] - from.point[1]);
+            let steps = ((distance / DRAG_STEP_PX) as u32).clamp(DRAG_STEPS.0, DRAG_STEPS.1);
+            // A drag library also waits for the pointer to be seen moving over its target.
+            for part in (1..steps).map(|step| f64::from(step) / f64::from(steps)).chain([0.99, 1.0]) {
                 at = [0, 1].map(|axis| from.point[axis] + (end[axis] - from.point[axis]) * part);
                 self.input("Input.dispatchMouseEvent", event("mouseMoved", at)).await?;
             }
