@@ -220,6 +220,7 @@ impl Worker {
         self.start_awaited_download().await?;
         let is_idle = self.memory.recorder.is_none() && self.awaited_download.is_none() && self.downloads_running == 0;
         if self.wants_refresh && is_idle && !self.surface.is_open() {
+            self.drain_port().await;
             chrome::run("runtime.reload", ()).await?;
         }
         committed

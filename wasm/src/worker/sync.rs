@@ -36,6 +36,13 @@ impl Worker {
         });
     }
 
+    /// Chrome drops what is still queued on a port that closes. The answer to a later call shows that nothing is.
+    pub(super) async fn drain_port(&self) {
+        if let Some(link) = self.host.welcomed_link() {
+            link.call::<Value>(DaemonRequest::Privacy).await.ok();
+        }
+    }
+
     pub(super) async fn host_event(&mut self, event: HostEvent) -> Result<()> {
         match event {
             HostEvent::Closed(port, reason) => self.host.closed(&port, reason),
