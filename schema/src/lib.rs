@@ -7,6 +7,7 @@ mod json_schema;
 pub mod payload;
 mod privacy;
 mod redacted;
+pub mod run;
 mod summary;
 mod target;
 mod timestamp;

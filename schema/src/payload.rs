@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::{PageState, Target, traffic};
+use crate::{PageState, Target, run, traffic};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", content = "data", rename_all = "snake_case")]
@@ -43,6 +43,12 @@ pub enum Payload {
     Console(traffic::Console),
     PageError(traffic::PageError),
     Dialog(traffic::Dialog),
+    RunStart(run::RunStart),
+    LlmCall(run::LlmCall),
+    AgentAction(run::AgentAction),
+    Question(run::Question),
+    FinalCheck(run::FinalCheck),
+    RunResult(run::RunResult),
 }
 
 impl Payload {
@@ -106,10 +112,9 @@ pub struct SessionStart {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SessionEnd {
-    /// `completed` or `interrupted`.
+    /// `completed` or `interrupted`; for a run, or with final checks, `passed`, `failed`, `unverified` or `errored`.
     pub status: String,
-    /// `user_stop`, `idle`, `browser_closed`, `connection_lost`, `trace_truncated` or
-    /// `antibot_blocked_<vendor>`.
+    /// A stable code, such as `user_stop`, `browser_closed`, `agent_loop` or `antibot_blocked_<vendor>`.
     pub reason: String,
 }
 

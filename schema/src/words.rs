@@ -3,6 +3,7 @@
 use crate::{
     Actor, Event, Payload, Target,
     payload::{AntibotState, Button, Click, CommandNote, Nav, NavTrigger, PauseReason},
+    run::Settled,
     traffic::Exchange,
 };
 
@@ -91,6 +92,30 @@ fn sentence(payload: &Payload, tab: Option<u32>) -> String {
         Payload::Console(line) => format!("Console {}: {}", line.level, shortened(&line.text, URL_CHARS)),
         Payload::PageError(error) => format!("Page error: {}", shortened(&error.message, URL_CHARS)),
         Payload::Dialog(dialog) => format!("The page showed the {} {}", dialog.kind, quoted(&dialog.message)),
+        Payload::RunStart(start) => match (&start.source, &start.model) {
+            (Some(source), _) => format!("Began to replay {source}"),
+            (None, model) => format!("The {} began with {}", start.kind, model.as_deref().unwrap_or("no model")),
+        },
+        Payload::LlmCall(call) => match &call.error {
+            Some(error) => format!("Asked {} in vain: {}", call.model, shortened(error, URL_CHARS)),
+            None => format!("Asked {} ({} tokens)", call.model, call.tokens.total()),
+        },
+        Payload::AgentAction(action) if action.thought.is_empty() => format!("The model chose {}", action.name),
+        Payload::AgentAction(action) => format!("The model chose {}: {}", action.name, quoted(&action.thought)),
+        Payload::Question(question) => {
+            let outcome = match question.outcome {
+                Some(Settled::Yes) => "yes",
+                Some(Settled::No) => "no",
+                Some(Settled::Preapproved) => "approved beforehand",
+                Some(Settled::Unanswered) | None => "no answer",
+            };
+            format!("Asked the person {}: {outcome}", quoted(&question.text))
+        }
+        Payload::FinalCheck(check) => {
+            let outcome = check.passed.map_or("could not be made", |passed| if passed { "passed" } else { "failed" });
+            format!("The {} check {} {outcome}", check.kind, quoted(&check.expected))
+        }
+        Payload::RunResult(result) => format!("The run is {}: {}", result.status, shortened(&result.summary, URL_CHARS)),
     }
 }
 
