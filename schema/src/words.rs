@@ -115,7 +115,9 @@ fn sentence(payload: &Payload, tab: Option<u32>) -> String {
             let outcome = check.passed.map_or("could not be made", |passed| if passed { "passed" } else { "failed" });
             format!("The {} check {} {outcome}", check.kind, quoted(&check.expected))
         }
-        Payload::RunResult(result) => format!("The run is {}: {}", result.status, shortened(&result.summary, URL_CHARS)),
+        Payload::RunResult(result) => {
+            format!("The run is {}: {}", result.status, shortened(&result.summary, URL_CHARS))
+        }
     }
 }
 

@@ -1,21 +1,20 @@
 //! Writing a recording out.
 
 use std::{
-    fs::File,
-    io::{self, IsTerminal, Write},
+    io::{self, IsTerminal},
     mem,
-    path::{self, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
 
 use super::{Call, Command, Effect, Spec};
 use crate::{
     cli::{output, text::count},
     client,
-    error::{Context, Error, ErrorCode, Result},
+    destination::Destination,
+    error::{Error, ErrorCode, Result},
     export::Format,
     home::Home,
 };
@@ -95,25 +94,12 @@ impl Command for Export {
 impl Export {
     /// An export that fails leaves an earlier file of that name as it was.
     async fn into_file(self, home: &Home, path: &Path) -> Result<ExportOutput> {
-        let what = format!("cannot write {}", path.display());
-        let path = path.canonicalize().or_else(|_| path::absolute(path)).context(ErrorCode::Io, &what)?;
-        // A device or a pipe is written to, never replaced.
-        let (mut file, draft) = if path.exists() && !path.is_file() {
-            (File::create(&path).context(ErrorCode::Io, &what)?, None)
-        } else {
-            let draft = NamedTempFile::new_in(path.parent().unwrap_or(&path)).map_err(|error| error.kind());
-            let (file, draft) = draft.context(ErrorCode::Io, format!("{what}; check its folder"))?.into_parts();
-            (file, Some(draft))
-        };
+        let mut file = Destination::open(path)?;
         if self.format == Some(Format::Zip) && file.is_terminal() {
             return Err(not_text());
         }
-        let output = client::stream(home, self, |data| file.write_all(data).context(ErrorCode::Io, &what)).await?;
-        if let Some(draft) = draft {
-            file.sync_all().context(ErrorCode::Io, &what)?;
-            draft.persist(&path).context(ErrorCode::Io, &what)?;
-        }
-        Ok(ExportOutput { path: Some(path.display().to_string()), ..output })
+        let output = client::stream(home, self, |data| file.write(data)).await?;
+        Ok(ExportOutput { path: Some(file.finish()?.display().to_string()), ..output })
     }
 
     /// One object whose `har` is the archive.

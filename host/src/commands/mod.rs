@@ -14,6 +14,8 @@ mod record;
 mod redact;
 mod registry;
 mod remove;
+mod rename;
+mod report;
 mod schema;
 mod screenshots;
 mod show;
@@ -35,8 +37,8 @@ use tokio::sync::mpsc;
 
 pub use self::{
     activity::*, activity_control::*, browser::*, export::*, import::*, list::*, page_video::*, pages::*, record::*,
-    redact::*, registry::*, remove::*, schema::*, screenshots::*, show::*, shutdown::*, state::*, stats::*, status::*,
-    tail::*, token::*, video::*,
+    redact::*, registry::*, remove::*, rename::*, report::*, schema::*, screenshots::*, show::*, shutdown::*, state::*,
+    stats::*, status::*, tail::*, token::*, video::*,
 };
 use crate::{
     cli::output,
@@ -110,8 +112,10 @@ pub const COMMANDS: &[Entry] = &[
     Entry::of::<Show>(),
     Entry::of::<Tail>(),
     Entry::of::<Stats>(),
+    Entry::of::<Report>(),
     Entry::of::<Export>(),
     Entry::of::<Import>(),
+    Entry::of::<Rename>(),
     Entry::of::<Redact>(),
     Entry::of::<Delete>(),
     Entry::of::<Prune>(),

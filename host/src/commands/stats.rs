@@ -47,8 +47,10 @@ impl Command for Stats {
         if totals.sessions == 0 {
             return headline;
         }
-        let statuses = ranking(["STATUS", "RECORDINGS"], &totals.by_status);
-        format!("{headline}\n\n{statuses}\n\n{}", ranking(["TYPE", "EVENTS"], &totals.by_type))
+        let mut parts = vec![headline, ranking(["STATUS", "RECORDINGS"], &totals.by_status)];
+        parts.extend((!totals.by_reason.is_empty()).then(|| ranking(["REASON", "RECORDINGS"], &totals.by_reason)));
+        parts.push(ranking(["TYPE", "EVENTS"], &totals.by_type));
+        parts.join("\n\n")
     }
 }
 

@@ -7,6 +7,7 @@ mod import;
 mod open;
 mod read;
 mod redact;
+mod rename;
 mod rows;
 #[cfg(test)]
 mod tests;

@@ -30,6 +30,9 @@ pub struct Totals {
     /// From start to end, pauses included, of the recordings that have ended.
     pub duration_ms: u64,
     pub by_status: BTreeMap<String, u64>,
+    /// By `session_end.reason`, of the recordings that have ended.
+    #[serde(default)]
+    pub by_reason: BTreeMap<String, u64>,
     pub by_type: BTreeMap<String, u64>,
 }
 
@@ -146,6 +149,11 @@ impl Store {
             totals.sessions += sessions as u64;
             totals.duration_ms += duration as u64;
             totals.by_status.insert(status, sessions as u64);
+        }
+        for (reason, sessions, _) in groups(
+            "SELECT reason, count(*), 0 FROM sessions WHERE id = coalesce(?, id) AND reason NOTNULL GROUP BY reason",
+        )? {
+            totals.by_reason.insert(reason, sessions as u64);
         }
         for (kind, events, bytes) in groups(
             "SELECT type, sum(events), sum(bytes) FROM totals JOIN sessions ON key = session

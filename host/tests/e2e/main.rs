@@ -16,4 +16,5 @@ mod oracle;
 mod popup;
 mod recording;
 mod refresh;
+mod report;
 mod support;

@@ -1,0 +1,45 @@
+//! Giving a recording another task.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tabtrace_schema::SessionSummary;
+
+use super::{Call, Command, Effect, Spec};
+use crate::{
+    cli::text::one_line,
+    error::{Error, ErrorCode, Result},
+};
+
+const MAX_CHARS: usize = 2000;
+
+/// Change the task by which a recording is listed, in its trace too
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct Rename {
+    /// A session id, a unique prefix of one, or `last`
+    pub id: String,
+    /// The new task, which is stored as it is
+    #[arg(value_name = "TEXT")]
+    pub task: String,
+}
+
+impl Command for Rename {
+    const SPEC: Spec = Spec { name: "rename", route: None, effect: Effect::Manage, example: "last \"Order a kettle\"" };
+    type Output = SessionSummary;
+
+    async fn run(self, call: &Call) -> Result<SessionSummary> {
+        let task = self.task.trim();
+        if !(1..=MAX_CHARS).contains(&task.chars().count()) {
+            return Err(Error::new(ErrorCode::InvalidInput, format!("give a name of 1 to {MAX_CHARS} characters")));
+        }
+        let renamed = call.daemon.store.with(|store| {
+            let session = store.resolve(&self.id)?;
+            store.rename(&session.session_id, task)?;
+            Ok(SessionSummary { task: task.into(), ..session })
+        });
+        renamed.await
+    }
+
+    fn render(session: &SessionSummary) -> String {
+        format!("Renamed {} to “{}”.", session.session_id, one_line(&session.task))
+    }
+}

@@ -1,0 +1,85 @@
+//! The HTML file. All of it is written here; `viewer.js` only chooses what is in view.
+
+mod entry;
+mod overview;
+mod tables;
+mod timeline;
+
+use std::{collections::BTreeSet, iter};
+
+use maud::{Markup, html};
+
+use super::{
+    Report,
+    page::{self, Page},
+    units::spaced,
+};
+
+pub fn pieces(report: &Report) -> impl Iterator<Item = String> + Send {
+    let (story, traffic) = (&report.story, &report.story.traffic);
+    let views = [
+        ("steps", "Steps", story.steps().count(), 0),
+        ("network", "Network", traffic.requests.len(), traffic.requests.iter().filter(|it| it.is_error).count()),
+        ("console", "Console", traffic.logs.len(), traffic.logs.iter().filter(|it| it.is_error).count()),
+    ];
+    let main = html! {
+        (overview::render(report))
+        noscript { p.notice { "The steps, the pictures and the tables need JavaScript." } }
+        div #workspace {
+            div.bar {
+                nav aria-label="Views" {
+                    @for (id, name, rows, errors) in views {
+                        a href={ "#" (id) } data-view=(id) {
+                            (name) span.count { (rows) }
+                            @if errors > 0 { span.count.bad { (errors) @if errors == 1 { " error" } @else { " errors" } } }
+                        }
+                    }
+                }
+                p.keys {
+                    span { kbd { "j" } kbd { "k" } " step" } span { kbd { "n" } " next problem" }
+                    span { kbd { "v" } " view" } span { kbd { "/" } " search" }
+                }
+            }
+            section #view-steps aria-label="Steps" { (timeline::render(report)) }
+            section #view-network aria-label="Network" hidden { template { (tables::network(story)) } }
+            section #view-console aria-label="Console" hidden { template { (tables::console(story)) } }
+        }
+        @for entry in &story.entries {
+            template id={ "about-" (entry.anchor) } { (entry::render(report, entry)) }
+        }
+    };
+    let title = format!("{} ({})", story.title(), story.verdict());
+    let (style, script) = (include_str!("../viewer/report.css"), include_str!("../viewer/viewer.js"));
+    let page = Page { title: &title, kind: "Report", style, script, main };
+    // The pictures come last, so the report can be read and used while they load.
+    iter::once(page.open()).chain(report.media.elements()).chain([page::END.to_owned()])
+}
+
+/// Narrows the rows of a view, each of which has `data-kind` and perhaps `data-trouble`.
+fn filters<'a>(noun: &str, kinds: impl Iterator<Item = &'a str>) -> Markup {
+    html! {
+        div.filters {
+            input type="search" placeholder={ "Search " (noun) } aria-label={ "Search " (noun) } spellcheck="false";
+            select aria-label={ "Kind of " (noun) } {
+                option value="" { "All kinds" }
+                @for kind in kinds.collect::<BTreeSet<_>>() { option value=(kind) { (spaced(kind)) } }
+            }
+            label { input type="checkbox"; "Problems only" }
+            output {}
+        }
+    }
+}
+
+/// A row of a `dl`, left out if there is nothing to say.
+fn fact(name: &str, value: impl AsRef<str>) -> Markup {
+    html! { @if !value.as_ref().is_empty() { dt { (name) } dd { (value.as_ref()) } } }
+}
+
+fn code_fact(name: &str, value: impl AsRef<str>) -> Markup {
+    html! { @if !value.as_ref().is_empty() { dt { (name) } dd { code { (value.as_ref()) } } } }
+}
+
+/// Where a moment lies on a bar that stands for the whole recording.
+fn percent(ms: u64, whole_ms: u64) -> String {
+    format!("{:.2}%", (ms as f64 * 100.0 / whole_ms.max(1) as f64).min(100.0))
+}

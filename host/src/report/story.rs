@@ -1,0 +1,358 @@
+//! A trace arranged for reading: one entry for each thing that was done, with all that belongs to it.
+
+use std::collections::HashMap;
+
+use serde::de::DeserializeOwned;
+use tabtrace_schema::{
+    Event, PageState, Payload, Screenshot, SessionSummary, Target, Timestamp,
+    payload::{CommandNote, NavTrigger, SessionStart},
+    run::{AgentAction, FinalCheck, LlmCall, RunResult, RunStart, Settled, Verdict},
+};
+
+use super::{
+    changes,
+    effect::Effect,
+    traffic::{Log, Origin, Request, Traffic},
+    units::spaced,
+};
+
+#[derive(Debug)]
+pub struct Story {
+    pub session: SessionSummary,
+    pub start: Option<SessionStart>,
+    pub run: Option<RunStart>,
+    pub entries: Vec<Entry>,
+    pub calls: Vec<LlmCall>,
+    pub checks: Vec<FinalCheck>,
+    pub result: Option<RunResult>,
+    pub traffic: Traffic,
+    /// From the start to the last event.
+    pub duration_ms: u64,
+}
+
+/// A step, or something between steps: an address entered, a question, a model's call that touched no page.
+#[derive(Debug)]
+pub struct Entry {
+    /// From 1. Only steps have one.
+    pub number: Option<usize>,
+    /// What follows `#` in a link to it.
+    pub anchor: String,
+    pub words: String,
+    pub event: Event,
+    pub payload: Option<Payload>,
+    pub target: Option<Target>,
+    pub before: Option<PageState>,
+    pub after: Option<PageState>,
+    pub command: Option<CommandNote>,
+    pub action: Option<AgentAction>,
+    /// The model's call that asked for it, and whether an earlier entry came of the same one.
+    pub call: Option<(usize, bool)>,
+    pub notes: Vec<Note>,
+    pub requests: Vec<usize>,
+    pub logs: Vec<usize>,
+    pub effect: Option<Effect>,
+    /// When its tab arrived at the page that it found, and at the one that it left.
+    pub arrivals: [Timestamp; 2],
+}
+
+/// A navigation, dialog, download or bot check.
+#[derive(Debug)]
+pub struct Note {
+    pub ts: Timestamp,
+    pub words: String,
+    pub payload: Option<Payload>,
+    /// The recorder gave the step as its cause. Otherwise it only came later.
+    pub is_caused: bool,
+}
+
+/// Why an entry needs a look, the gravest last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Trouble {
+    Errors,
+    Hindered,
+    NoEffect,
+    Failed,
+}
+
+#[derive(Default)]
+pub struct Reader {
+    events: Vec<Event>,
+    traffic: Traffic,
+    last: Timestamp,
+}
+
+impl Reader {
+    /// Takes events in the order things happened.
+    pub fn add(&mut self, event: Event) {
+        self.last = event.ts;
+        if event.is_traffic() { self.traffic.add(&event) } else { self.events.push(event) }
+    }
+
+    pub fn finish(self, session: SessionSummary) -> Story {
+        let mut story = Story {
+            duration_ms: since(session.started_at, self.last),
+            session,
+            start: None,
+            run: None,
+            entries: Vec::new(),
+            calls: Vec::new(),
+            checks: Vec::new(),
+            result: None,
+            traffic: self.traffic,
+        };
+        let steps: HashMap<_, _> =
+            self.events.iter().filter(|event| is_step(event)).map(|e| e.id.clone()).zip(1..).collect();
+        let (mut notes, mut actions) = (Vec::new(), HashMap::new());
+        for event in self.events {
+            let is_caused = event.step.as_ref().is_some_and(|step| steps.contains_key(step));
+            match event.payload() {
+                payload if is_step(&event) => story.push(steps.get(&event.id).copied(), event, payload),
+                Some(Payload::SessionStart(start)) => story.start = Some(start),
+                Some(Payload::SessionEnd(_)) => {}
+                Some(Payload::RunStart(run)) => story.run = Some(run),
+                Some(Payload::FinalCheck(check)) => story.checks.push(check),
+                Some(Payload::RunResult(result)) => story.result = Some(result),
+                Some(Payload::LlmCall(call)) => {
+                    story.calls.push(call.clone());
+                    if call.error.is_some() {
+                        story.push(None, event, Some(Payload::LlmCall(call)));
+                    }
+                }
+                Some(Payload::AgentAction(action)) if is_caused => drop(actions.insert(event.step, action)),
+                payload if !story.entries.is_empty() && is_note(payload.as_ref(), is_caused) => {
+                    notes
+                        .push((Origin::of(&event), Note { ts: event.ts, words: event.in_words(), payload, is_caused }));
+                }
+                payload => story.push(None, event, payload),
+            }
+        }
+        story.attach(notes);
+        story.attach_model(actions);
+        story.date_pages();
+        let effects: Vec<_> = story.entries.iter().map(|entry| Effect::of(entry, &story)).collect();
+        story.entries.iter_mut().zip(effects).for_each(|(entry, effect)| entry.effect = effect);
+        story
+    }
+}
+
+fn is_step(event: &Event) -> bool {
+    event.data.contains_key("target") || event.kind == "command"
+}
+
+fn is_note(payload: Option<&Payload>, is_caused: bool) -> bool {
+    match payload {
+        Some(Payload::Question(_) | Payload::Gap(_) | Payload::AgentAction(_)) => false,
+        Some(Payload::AntibotDetected(_) | Payload::Dialog(_) | Payload::Download(_)) | None => true,
+        Some(_) => is_caused,
+    }
+}
+
+fn since(start: Timestamp, moment: Timestamp) -> u64 {
+    u64::try_from(moment.0.saturating_sub(start.0)).unwrap_or(0)
+}
+
+/// A field is read by itself, so that a step of an unknown type still has its target and its pictures.
+fn field<T: DeserializeOwned>(event: &Event, name: &str) -> Option<T> {
+    T::deserialize(event.data.get(name)?).ok()
+}
+
+impl Story {
+    fn push(&mut self, number: Option<usize>, event: Event, payload: Option<Payload>) {
+        let (action, words) = match &payload {
+            Some(Payload::AgentAction(action)) => {
+                (Some(action.clone()), format!("The model chose {}", spaced(&action.name)))
+            }
+            _ => (None, event.in_words()),
+        };
+        self.entries.push(Entry {
+            anchor: number.map_or_else(|| format!("event-{}", event.seq), |number| format!("step-{number}")),
+            number,
+            words,
+            target: field(&event, "target"),
+            before: field(&event, "before"),
+            after: field(&event, "after"),
+            command: field(&event, "command"),
+            event,
+            payload,
+            action,
+            call: None,
+            notes: Vec::new(),
+            requests: Vec::new(),
+            logs: Vec::new(),
+            effect: None,
+            arrivals: Default::default(),
+        });
+    }
+
+    fn attach(&mut self, notes: Vec<(Origin, Note)>) {
+        let (mut by_id, mut by_tab) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
+        for (index, entry) in self.entries.iter().enumerate() {
+            by_id.insert(entry.event.id.clone(), index);
+            by_tab.entry(entry.event.tab).or_default().push((entry.event.ts, index));
+        }
+        let arrivals: Vec<_> = self.entries.iter().map(|entry| entry.loaded().map(String::from)).collect();
+        let owner = |origin: &Origin, url: Option<&str>| {
+            origin.step.as_ref().and_then(|step| by_id.get(step).copied()).or_else(|| {
+                let entries = by_tab.get(&origin.tab)?;
+                let (earlier, later) = entries.split_at(entries.partition_point(|(ts, _)| *ts <= origin.ts));
+                // The request for a page comes before the navigation to it.
+                let led_to = later.first().filter(|(_, next)| url.is_some() && arrivals[*next].as_deref() == url);
+                led_to.or(earlier.last()).or(later.first()).map(|(_, index)| *index)
+            })
+        };
+        for (origin, note) in notes {
+            let latest = || self.entries.iter().rposition(|entry| entry.event.ts <= origin.ts);
+            let index = owner(&origin, None).or_else(latest).unwrap_or(0);
+            self.entries[index].notes.push(note);
+        }
+        for (place, request) in self.traffic.requests.iter_mut().enumerate() {
+            request.origin.entry = owner(&request.origin, Some(&request.sent.exchange.url));
+            request.origin.entry.into_iter().for_each(|index| self.entries[index].requests.push(place));
+        }
+        for (place, log) in self.traffic.logs.iter_mut().enumerate() {
+            log.origin.entry = owner(&log.origin, None);
+            log.origin.entry.into_iter().for_each(|index| self.entries[index].logs.push(place));
+        }
+    }
+
+    fn attach_model(&mut self, mut actions: HashMap<Option<String>, AgentAction>) {
+        let cycles: HashMap<_, _> =
+            self.calls.iter().enumerate().filter_map(|(at, call)| Some((call.cycle?, at))).collect();
+        let mut previous = None;
+        for entry in &mut self.entries {
+            entry.action = entry.action.take().or_else(|| actions.remove(&Some(entry.event.id.clone())));
+            if let Some(&call) = entry.action.as_ref().and_then(|action| cycles.get(&action.cycle)) {
+                entry.call = Some((call, previous.replace(call) == Some(call)));
+            }
+        }
+    }
+
+    fn date_pages(&mut self) {
+        let is_arrival = |payload: &Option<Payload>| matches!(payload, Some(Payload::Nav(nav)) if !matches!(nav.trigger, NavTrigger::Start | NavTrigger::Fragment));
+        let mut latest = HashMap::<_, Timestamp>::new();
+        for entry in &mut self.entries {
+            let arrival = latest.entry(entry.event.tab).or_default();
+            entry.arrivals[0] = *arrival;
+            let own = is_arrival(&entry.payload).then_some(entry.event.ts);
+            let last = entry.notes.iter().filter(|note| is_arrival(&note.payload)).map(|note| note.ts).max();
+            *arrival = last.or(own).unwrap_or(*arrival);
+            entry.arrivals[1] = *arrival;
+        }
+    }
+
+    /// Only a check can pass a task, so a recording that merely came to its end is unverified.
+    pub fn verdict(&self) -> Verdict {
+        match self.session.status.as_str() {
+            "passed" => Verdict::Passed,
+            "failed" => Verdict::Failed,
+            "errored" | "interrupted" => Verdict::Errored,
+            _ => Verdict::Unverified,
+        }
+    }
+
+    pub fn title(&self) -> &str {
+        Some(self.session.task.trim()).filter(|task| !task.is_empty()).unwrap_or("Untitled recording")
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| entry.number.is_some())
+    }
+
+    /// Milliseconds from the start.
+    pub fn offset(&self, moment: Timestamp) -> u64 {
+        since(self.session.started_at, moment)
+    }
+
+    /// The tokens of all calls, and their cost if every price is known.
+    pub fn spent(&self) -> (u64, Option<f64>) {
+        let tokens = self.calls.iter().fold(0, |sum: u64, call| sum.saturating_add(call.tokens.total()));
+        (tokens, self.calls.iter().filter(|call| call.tokens.total() > 0).map(|call| call.cost_usd).sum())
+    }
+
+    pub fn requests_of<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = &'a Request> {
+        entry.requests.iter().map(|&place| &self.traffic.requests[place])
+    }
+
+    pub fn logs_of<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = &'a Log> {
+        entry.logs.iter().map(|&place| &self.traffic.logs[place])
+    }
+
+    /// Its failed requests, console errors and exceptions, in words.
+    pub fn errors_of(&self, entry: &Entry) -> Vec<String> {
+        let requests = self.requests_of(entry).filter(|request| request.is_error).map(Request::in_words);
+        requests.chain(self.logs_of(entry).filter(|log| log.is_error).map(|log| log.text.clone())).collect()
+    }
+
+    pub fn trouble(&self, entry: &Entry) -> Option<Trouble> {
+        let has_errors = self.requests_of(entry).any(|it| it.is_error) || self.logs_of(entry).any(|it| it.is_error);
+        let troubles = [
+            (entry.failure().is_some(), Trouble::Failed),
+            (matches!(entry.effect, Some(Effect::Missed(_))), Trouble::NoEffect),
+            (entry.payloads().any(hinders), Trouble::Hindered),
+            (has_errors, Trouble::Errors),
+        ];
+        troubles.into_iter().find_map(|(holds, trouble)| holds.then_some(trouble))
+    }
+
+    /// The picture that stands for it: the page that it left, or else the one that it found.
+    pub fn picture_of<'a>(&'a self, entry: &'a Entry) -> Option<&'a Screenshot> {
+        let [before, after] = entry.screenshots();
+        after.or(before).or_else(|| self.calls[entry.call?.0].screenshot.as_ref())
+    }
+}
+
+pub fn hinders(payload: &Payload) -> bool {
+    match payload {
+        Payload::AntibotDetected(found) => found.state.is_blocking(),
+        Payload::Question(question) => !matches!(question.outcome, Some(Settled::Yes | Settled::Preapproved)),
+        Payload::Nav(nav) => nav.error.is_some(),
+        Payload::Gap(_) => true,
+        _ => false,
+    }
+}
+
+impl Entry {
+    /// Why it did not run, if it did not.
+    pub fn failure(&self) -> Option<String> {
+        match (&self.command, &self.action, &self.payload) {
+            (Some(note), ..) if note.outcome == "ok" => None,
+            (Some(note), ..) => Some(note.error.clone().unwrap_or_else(|| spaced(&note.outcome))),
+            (_, Some(action), _) if !action.ok => Some(action.result.clone()),
+            (.., Some(Payload::LlmCall(call))) => call.error.clone(),
+            _ => None,
+        }
+    }
+
+    /// Its own, and those of its notes.
+    pub fn payloads(&self) -> impl DoubleEndedIterator<Item = &Payload> {
+        self.payload.iter().chain(self.notes.iter().filter_map(|note| note.payload.as_ref()))
+    }
+
+    pub fn screenshots(&self) -> [Option<&Screenshot>; 2] {
+        [&self.before, &self.after].map(|state| state.as_ref()?.screenshot.as_ref())
+    }
+
+    /// Whether each picture is older than the page that it stands for, as when steps come faster than frames.
+    pub fn stale_screenshots(&self) -> [bool; 2] {
+        let [before, after] = self.screenshots().map(|shot| shot.map(|shot| shot.ts));
+        let states = self.before.as_ref().zip(self.after.as_ref());
+        let has_changed = states.is_some_and(|(before, after)| !changes::between(before, after).is_empty());
+        [
+            before.is_some_and(|ts| ts < self.arrivals[0]),
+            after.is_some_and(|ts| ts < self.arrivals[1] || (has_changed && ts < self.event.ts)),
+        ]
+    }
+
+    pub fn duration_ms(&self) -> Option<u64> {
+        self.command.as_ref().map(|note| note.duration_ms).or(self.action.as_ref().map(|action| action.duration_ms))
+    }
+
+    /// `Step 3: Clicked …`
+    pub fn label(&self) -> String {
+        self.number.map_or_else(|| self.words.clone(), |number| format!("Step {number}: {}", self.words))
+    }
+
+    fn loaded(&self) -> Option<&str> {
+        if let Some(Payload::Nav(nav)) = &self.payload { Some(&nav.to) } else { None }
+    }
+}
