@@ -1,5 +1,6 @@
 // The few things that a command needs done in the page, because no real input can do them.
 
+import { capture } from "./capture.js";
 import { changeCount } from "./census.js";
 import { isEditable, matches } from "./dom.js";
 import { valueOf } from "./fields.js";
@@ -25,6 +26,27 @@ export function focusField(field, append) {
   field.addEventListener("input", () => (hadInput = true), { once: true, capture: true });
   const { maxLength } = /** @type {HTMLInputElement} */ (field);
   return { value: valueOf(field), focused: hasFocus(field), max_length: maxLength > 0 ? maxLength : null };
+}
+
+/**
+ * Input from the debugger goes to whichever frame has the focus by then. This stays in the document.
+ * @param {HTMLElement} field
+ * @param {string} text
+ */
+export function insertText(field, text) {
+  return hasFocus(field) && Document.prototype.execCommand.call(document, "insertText", false, text);
+}
+
+/**
+ * The text of the dialog around an element, and the button that Enter in it would press.
+ * @param {Element} element
+ */
+export function stakes(element) {
+  const dialog = lineOf(element).find((node) => matches(node, "dialog, [role=dialog], [role=alertdialog]"));
+  const form = element instanceof HTMLInputElement ? element.form : null;
+  const buttons = /** @type {Document} */ (element.getRootNode()).querySelectorAll("button, input[type=submit i], input[type=image i]");
+  const submitter = form && /** @type {HTMLButtonElement[]} */ ([...buttons]).find((button) => button.form === form && !["button", "reset"].includes(button.type));
+  return { dialog: dialog instanceof HTMLElement ? dialog.innerText.slice(0, 500) : null, submitter: submitter ? capture(submitter) : null };
 }
 
 /** @param {HTMLElement} field */

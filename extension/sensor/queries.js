@@ -8,7 +8,7 @@ import { hitAt, inspect, intoFrame, isChecked, throughFrame } from "./inspect.js
 import { lastPosted } from "./link.js";
 import { atEnd } from "./listen.js";
 import { controlFor, isVisible, locate } from "./locate.js";
-import { focusField, markup, pageScroller, pick, readBack, scrollerAround } from "./operate.js";
+import { focusField, insertText, markup, pageScroller, pick, readBack, scrollerAround, stakes } from "./operate.js";
 import { endCommand, spotForCommand } from "./page.js";
 import { nextFrame, watchFrame } from "./rest.js";
 import { reportSightings } from "./sightings.js";
@@ -46,6 +46,8 @@ const QUERIES = {
     return { spot: spotForCommand(element), field: field && factsOf(field) };
   },
   focus: ({ append }, element) => focusField(element, append),
+  insert: ({ text }, element) => insertText(element, text),
+  stakes: (_, element) => stakes(element),
   value: (_, element) => readBack(element),
   checked: (_, element) => ({ checked: isChecked(element) }),
   set_value: ({ value }, element) => pick(element, () => (element.value = value)),

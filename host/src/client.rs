@@ -15,7 +15,8 @@ use crate::{
     daemon::LOG_FILE,
     error::{Context, Error, ErrorCode, Result},
     home::{HOME_VARIABLE, Home, private_file},
-    ipc::{Admission, Connection, Greeting, RelayInfo, Release, Request, Response, socket},
+    ipc::{Admission, Connection, Greeting, RelayInfo, Release, Request, Response, Shell, socket},
+    model::VARIABLES,
 };
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(20);
@@ -41,9 +42,19 @@ pub async fn stream<C: Command>(home: &Home, input: C, on_data: impl FnMut(&[u8]
     exchange(home, &mut connect(home, None).await?, request(input), on_data).await
 }
 
+/// Like [`stream`], with the settings of this process's shell.
+pub async fn stream_from<C: Command>(
+    home: &Home,
+    input: C,
+    shell: Shell,
+    on_data: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<C::Output> {
+    exchange(home, &mut connect(home, None).await?, Request { shell: Some(shell), ..request(input) }, on_data).await
+}
+
 /// Runs a command for a model, which is not trusted as the person at the shell is.
 pub async fn call_as_tool(home: &Home, command: &str, input: Value) -> Result<Value> {
-    let request = Request { command: command.into(), input, mcp: true };
+    let request = Request { command: command.into(), input, mcp: true, shell: None };
     exchange(home, &mut connect(home, None).await?, request, |_| Ok(())).await
 }
 
@@ -90,7 +101,7 @@ async fn greet(home: &Home, relay: Option<RelayInfo>) -> io::Result<(Connection,
 }
 
 fn request<C: Command>(input: C) -> Request {
-    Request { command: C::SPEC.name.into(), input: json!(input), mcp: false }
+    Request { command: C::SPEC.name.into(), input: json!(input), mcp: false, shell: None }
 }
 
 async fn exchange<T: DeserializeOwned>(
@@ -127,6 +138,10 @@ fn start_daemon(home: &Home) -> Result<Child> {
     let mut command = tokio::process::Command::new(binary);
     command.arg("daemon").env(HOME_VARIABLE, home.path()).current_dir(home.path());
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
+    // It outlives this shell, and a run brings its own settings.
+    for name in VARIABLES {
+        command.env_remove(name);
+    }
     // DETACHED_PROCESS and CREATE_NEW_PROCESS_GROUP. On Unix the daemon detaches itself.
     #[cfg(windows)]
     command.creation_flags(0x0000_0008 | 0x0000_0200);

@@ -11,8 +11,10 @@ use toml::{Table, Value};
 use url::{Host, Url};
 
 use crate::{
+    agent::Options,
     error::{Context, Error, ErrorCode, Result},
     home::Home,
+    model::Prices,
     policy::Policy,
 };
 
@@ -30,6 +32,8 @@ pub struct Config {
     pub max_storage_mb: Option<u64>,
     pub privacy: PrivacyRules,
     pub policy: Policy,
+    pub agent: Options,
+    pub prices: Prices,
 }
 
 impl Config {
@@ -65,15 +69,25 @@ impl Config {
                 },
                 "privacy" => config.privacy = privacy(value)?,
                 "policy" => {
-                    let policy = serde_path_to_error::deserialize::<_, Policy>(value);
-                    config.policy = policy.map_err(|error| {
-                        invalid(format!("under [policy], `{}`: {}", error.path(), error.inner().message()))
-                    })?;
+                    config.policy = section("policy", value)?;
                     config.policy.check().map_err(invalid)?;
+                }
+                "agent" => {
+                    let known = Options::keys();
+                    if let Some(key) = value.as_table().and_then(|table| table.keys().find(|key| !known.contains(key)))
+                    {
+                        return Err(invalid(format!("unknown key `agent.{key}`; write one of {}", known.join(", "))));
+                    }
+                    config.agent = section("agent", value)?;
+                    config.agent.check().map_err(|message| invalid(format!("under [agent], {message}")))?;
+                }
+                "prices" => {
+                    config.prices = section("prices", value)?;
+                    config.prices.check().map_err(invalid)?;
                 }
                 _ => {
                     return Err(invalid(format!(
-                        "unknown key `{key}`; write `port`, `stream_url`, `max_storage_mb`, a rule under [policy], or {PRIVACY_KEYS}"
+                        "unknown key `{key}`; write `port`, `stream_url`, `max_storage_mb`, a key under [policy], [agent] or [prices], or {PRIVACY_KEYS}"
                     )));
                 }
             }
@@ -129,6 +143,11 @@ fn privacy(section: Value) -> Result<PrivacyRules> {
     Ok(rules)
 }
 
+fn section<T: DeserializeOwned>(name: &str, value: Value) -> Result<T> {
+    serde_path_to_error::deserialize(value)
+        .map_err(|error| invalid(format!("under [{name}], `{}`: {}", error.path(), error.inner().message())))
+}
+
 fn read<T: DeserializeOwned>(key: &str, value: Value, example: &str) -> Result<T> {
     value.try_into().map_err(|error| invalid(format!("`{key}`: {}. A good value is {example}", error.message())))
 }
@@ -174,6 +193,10 @@ mod tests {
             ("[policy]\nreadonly = true", "readonly", "`read_only`"),
             ("[policy]\nblocked_urls = ['my bank']", "blocked_urls", "is not a pattern"),
             ("[policy]\nupload_folders = ['uploads']", "upload_folders", "whole path"),
+            ("[agent]\nmax_cost = 1", "agent.max_cost", "max_cost_usd"),
+            ("[agent]\nmax_cycles = 0", "max_cycles", "more than 0"),
+            ("[prices.local]\ninput = 1", "local", "output"),
+            ("[prices.local]\ninput = -1\noutput = 0", "local", "0 or more"),
             ("max_storage_mb = 0", "max_storage_mb", "5000"),
             ("max_storage_mb = '2 GB'", "max_storage_mb", "5000"),
             ("[privacy]\nsecret_sites = 'a.example'", "privacy.secret_sites", "[\"mail.example\"]"),

@@ -1,6 +1,7 @@
 //! The native side of Tabtrace: relay, daemon, store and command line, all in one binary.
 
 pub mod activity;
+mod agent;
 pub mod api;
 pub mod browser;
 pub mod cli;
@@ -9,6 +10,7 @@ pub mod commands;
 pub mod config;
 pub mod daemon;
 mod demo;
+pub mod demo;
 mod destination;
 mod doctor;
 pub mod error;
@@ -19,10 +21,14 @@ mod install;
 pub mod ipc;
 mod launch;
 pub mod media;
+pub mod model;
+pub mod net;
 mod policy;
 mod redact;
 pub mod relay;
 pub mod report;
+pub mod run;
 pub mod setup;
 pub mod store;
+pub mod verify;
 pub mod video;

@@ -40,6 +40,10 @@ impl Policy {
         }
     }
 
+    pub fn is_read_only(&self) -> bool {
+        self.read_only
+    }
+
     /// A script can read what a snapshot masks.
     pub fn permit_code_in(&self, link: &Link) -> Result<()> {
         let is_allowed = self.run_code.unwrap_or(link.is_launched());
@@ -60,6 +64,7 @@ impl Policy {
             needs_grants: !link.is_launched(),
             urls,
             response_bodies: daemon.activity.captures_bodies(),
+            run: None,
         }
     }
 

@@ -55,6 +55,8 @@ pub enum ErrorCode {
     NotFound,
     Unauthorized,
     PortTaken,
+    /// A run has the browser profile to itself.
+    RunActive,
     /// A fault of Tabtrace's own, or a code from a newer release.
     #[serde(other)]
     Internal,

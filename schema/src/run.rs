@@ -69,7 +69,7 @@ impl Tokens {
     }
 }
 
-/// A model's tool call, and what came of it. The envelope's `step` is the step that it made, if it made one.
+/// A model's tool call, and what came of it. Its `ts` is when it ended, and its `step` the one that it made, if any.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct AgentAction {
     /// That of the `llm_call` which asked for it.

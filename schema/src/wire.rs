@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Error, Event, Redacted, Timestamp,
-    drive::{Action, Terms},
-    payload::{Gap, PauseReason},
+    Error, Event, Payload, Redacted, Timestamp,
+    drive::{Action, Charter, StartAt, Terms},
+    payload::{Gap, PauseReason, SessionEnd},
+    run::{Need, Progress},
     video::{VideoMessage, VideoOptions},
 };
 
@@ -68,6 +69,8 @@ pub enum ToWorker {
     FrameTaken,
     /// Pictures or video are not being stored. The worker puts this in the trace, and the popup shows it.
     Trouble(Gap),
+    /// A run in this profile has changed.
+    Progress(Box<Progress>),
     /// The extension's folder holds another build than the one that is running: reload once idle.
     Refresh,
     /// The daemon was told to shut down. The relay stays, without starting another, and exits once one is there.
@@ -85,6 +88,9 @@ pub struct Hello {
     pub build: String,
     /// The recording that is running in this profile.
     pub recording: Option<String>,
+    /// That recording is a run's.
+    #[serde(default)]
+    pub is_run: bool,
 }
 
 /// News of one recording. Its events may have been sent before; each is stored once, by its id.
@@ -107,6 +113,12 @@ pub enum DaemonRequest {
     Recent { limit: u32 },
     /// Gives a `Chunk` of the JSONL export, from the start or from an earlier chunk's `next`.
     Export { session_id: String, from: Option<String> },
+    /// Runs a command for the person, who asked in one of the extension's pages.
+    Command { command: String, input: Value },
+    /// Gives a screenshot of a recording in base64.
+    Picture { session_id: String, file: String },
+    /// Answered once the person has approved, and otherwise with the error for the run's command.
+    Approve { session_id: String, kind: Need, text: String, origin: Option<String> },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -150,6 +162,37 @@ pub enum WorkerRequest {
     },
     /// Answered once all that has happened so far has been sent.
     Flush,
+    /// Begins a run's recording, and gives `Begun`.
+    RunBegin {
+        task: String,
+        extras: Extras,
+        terms: Terms,
+        charter: Charter,
+        start: StartAt,
+    },
+    /// With a page, brings it to the front and lets the person go anywhere in it. Without, takes it back.
+    RunHandOver {
+        page: Option<String>,
+    },
+    /// Gives whether a side panel is open.
+    IsWatched,
+    /// Adds an event of the daemon's to a recording, through the redactor.
+    Note {
+        session_id: String,
+        ts: Timestamp,
+        step: Option<String>,
+        payload: Box<Payload>,
+    },
+    /// Gives `Probed`, of a run's page or else of the tab that the recording is in.
+    Probe {
+        page: Option<String>,
+        selectors: Vec<String>,
+    },
+    /// As `RecordStop`, with this end.
+    Conclude {
+        session_id: String,
+        end: SessionEnd,
+    },
 }
 
 /// What a recording takes beside its steps. Each needs Chrome's debugger, and with that come screenshots.

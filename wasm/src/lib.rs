@@ -2,6 +2,7 @@
 
 pub mod antibot;
 pub mod aria;
+pub mod bridge;
 pub mod capture;
 pub mod driver;
 pub mod pixels;

@@ -1,11 +1,16 @@
-//! The commands that are about an interface itself, and so are not in the registry.
+//! The commands that are about an interface itself or take a key, and so are not in the registry.
 
 use clap::Command;
 use clap_complete::Shell;
 use serde_json::json;
 
 use super::{interface, output};
-use crate::{api::mcp, error::Result, home::Home};
+use crate::{
+    api::mcp,
+    error::Result,
+    home::Home,
+    model::login::{LogIn, log_out},
+};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum LocalCommand {
@@ -15,6 +20,14 @@ pub enum LocalCommand {
         #[arg(from_global)]
         profile: Option<String>,
     },
+    /// Keep a model's key, for runs from the side panel, REST and MCP
+    #[command(
+        after_help = "Examples:\n  tabtrace login\n  tabtrace login --provider openai --base-url http://localhost:8080/v1 --model local"
+    )]
+    Login(LogIn),
+    /// Remove the key that `login` kept
+    #[command(after_help = "Example:\n  tabtrace logout")]
+    Logout,
     /// Print the script that completes these commands in a shell
     #[command(after_help = "Example:\n  source <(tabtrace completions bash)")]
     Completions { shell: Shell },
@@ -24,6 +37,8 @@ impl LocalCommand {
     pub async fn run(self, json: bool) -> Result<()> {
         match self {
             Self::Mcp { profile } => mcp::serve(Home::from_env()?, profile).await,
+            Self::Login(login) => login.run(&Home::from_env()?, json),
+            Self::Logout => log_out(&Home::from_env()?, json),
             Self::Completions { shell } if json => output::print(json, &json!({ "script": completions(shell) }), ""),
             Self::Completions { shell } => output::stream(completions(shell).as_bytes()),
         }

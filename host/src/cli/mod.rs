@@ -90,7 +90,7 @@ async fn invoke(matches: &ArgMatches, json: bool) -> Result<ExitCode> {
     }
     let home = Home::from_env()?;
     match entry {
-        Some(entry) => (entry.invoke)(arguments, &home, json).await?,
+        Some(entry) => return (entry.invoke)(arguments, &home, json).await,
         None if name == "daemon" => daemon::run(home).await?,
         None => {
             let command = SetupCommand::from_arg_matches(matches).context(ErrorCode::InvalidInput, name)?;
@@ -109,7 +109,11 @@ mod tests {
     #[test]
     fn every_command_is_declared_whole_and_documented() {
         interface().debug_assert();
-        let manual = concat!(include_str!("../../../docs/cli.md"), include_str!("../../../docs/driving.md"));
+        let manual = concat!(
+            include_str!("../../../docs/cli.md"),
+            include_str!("../../../docs/driving.md"),
+            include_str!("../../../docs/agent.md")
+        );
         let mut routes = HashSet::new();
         for entry @ Entry { spec, output_schema, .. } in COMMANDS {
             assert!(spec.route.is_none_or(|route| routes.insert(route)), "{} shares its route", spec.name);

@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tabtrace_schema::{
     drive::{Action, DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS, Outcome, QUESTION_WAIT_MS},
+    run::PERSON_WAIT_MS,
     wire::WorkerRequest,
 };
 
@@ -22,18 +23,28 @@ fn longest_wait(timeout: u64) -> Duration {
 }
 
 impl Call {
-    pub(super) async fn drive<T: DeserializeOwned>(&self, action: Action) -> Result<T> {
+    pub async fn drive<T: DeserializeOwned>(&self, action: Action) -> Result<T> {
         let timeout = action.on().and_then(|on| on.timeout).unwrap_or(DEFAULT_TIMEOUT_MS);
         if timeout > MAX_TIMEOUT_MS {
             return Err(Error::new(ErrorCode::InvalidInput, format!("the timeout cannot be over {MAX_TIMEOUT_MS} ms")));
         }
         let policy = Config::load(&self.daemon.home)?.policy;
-        let link = self.daemon.profile(action.profile()).await?;
+        let link = match &self.run {
+            Some(_) if matches!(action, Action::Evaluate(_) | Action::SaveState { .. } | Action::LoadState { .. }) => {
+                return Err(Error::new(ErrorCode::NotPermitted, "a run gets neither scripts nor the storage state"));
+            }
+            Some(run) => run.link().await?,
+            None => self.daemon.profile(action.profile()).await?,
+        };
         if matches!(action, Action::Evaluate(_)) {
             policy.permit_code_in(&link)?;
         }
-        let request = WorkerRequest::Drive { terms: policy.terms(&self.daemon, &link), action: Box::new(action) };
-        let outcome: Value = link.call_within(longest_wait(timeout), request).await?;
+        let (mut terms, mut wait) = (policy.terms(&self.daemon, &link), longest_wait(timeout));
+        if let Some(run) = &self.run {
+            (terms.actor, terms.run) = (run.actor, Some(run.id.clone()));
+            wait += 3 * Duration::from_millis(PERSON_WAIT_MS);
+        }
+        let outcome: Value = link.call_within(wait, WorkerRequest::Drive { terms, action: Box::new(action) }).await?;
         if let (Some(page), Some(session), Some(tab)) =
             (outcome["page"].as_str(), outcome["session_id"].as_str(), outcome["tab"].as_u64())
         {

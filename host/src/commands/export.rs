@@ -15,7 +15,7 @@ use crate::{
     client,
     destination::Destination,
     error::{Error, ErrorCode, Result},
-    export::Format,
+    export::{Format, audit},
     home::Home,
 };
 
@@ -67,6 +67,7 @@ impl Command for Export {
         let what = match output.format {
             Format::Jsonl => count(output.event_count, "event"),
             Format::Har => "the requests".into(),
+            Format::Audit => "the audit".into(),
             Format::Zip => format!("{} and the files", count(output.event_count, "event")),
         };
         format!("Wrote {what} of {} to {path}", output.session_id)
@@ -74,6 +75,10 @@ impl Command for Export {
 
     async fn invoke(mut self, home: &Home, json: bool) -> Result<()> {
         match self.output.take().filter(|path| path != Path::new("-")) {
+            Some(folder) if self.format == Some(Format::Audit) => {
+                let output = audit::save(home, &self.id, &folder).await?;
+                output::print(json, &output, &Self::render(&output))
+            }
             Some(path) => {
                 self.format = self.format.or_else(|| Format::of_file(&path));
                 let output = self.into_file(home, &path).await?;

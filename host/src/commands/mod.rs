@@ -16,6 +16,8 @@ mod registry;
 mod remove;
 mod rename;
 mod report;
+mod run;
+mod runs;
 mod schema;
 mod screenshots;
 mod show;
@@ -27,7 +29,7 @@ mod tail;
 mod token;
 mod video;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{path::PathBuf, process::ExitCode, sync::Arc};
 
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
@@ -37,8 +39,8 @@ use tokio::sync::mpsc;
 
 pub use self::{
     activity::*, activity_control::*, browser::*, export::*, import::*, list::*, page_video::*, pages::*, record::*,
-    redact::*, registry::*, remove::*, rename::*, report::*, schema::*, screenshots::*, show::*, shutdown::*, state::*,
-    stats::*, status::*, tail::*, token::*, video::*,
+    redact::*, registry::*, remove::*, rename::*, report::*, run::*, runs::*, schema::*, screenshots::*, show::*,
+    shutdown::*, state::*, stats::*, status::*, tail::*, token::*, video::*,
 };
 use crate::{
     cli::output,
@@ -46,6 +48,8 @@ use crate::{
     daemon::{Daemon, Link},
     error::{Context, ErrorCode, Result},
     home::Home,
+    ipc::Shell,
+    run::Run,
 };
 
 /// In the order of `--help`.
@@ -55,6 +59,14 @@ pub const COMMANDS: &[Entry] = &[
     Entry::of::<RecordResume>(),
     Entry::of::<RecordStop>(),
     Entry::of::<RecordStatus>(),
+    Entry::of::<RunTask>(),
+    Entry::of::<RunsStart>(),
+    Entry::of::<RunsStatus>(),
+    Entry::of::<RunsAnswer>(),
+    Entry::of::<RunsPause>(),
+    Entry::of::<RunsTakeOver>(),
+    Entry::of::<RunsResume>(),
+    Entry::of::<RunsCancel>(),
     Entry::of::<VideoStart>(),
     Entry::of::<VideoStop>(),
     Entry::of::<VideoStatus>(),
@@ -128,6 +140,7 @@ pub const COMMANDS: &[Entry] = &[
 /// The first words of commands that have two, each with its description.
 pub const GROUPS: &[(&str, &str)] = &[
     ("record", "Start, pause and stop a recording in a connected browser"),
+    ("runs", "Start the agent without waiting, and follow, answer, pause or stop a run"),
     ("video", "Film a connected browser, with or without a recording"),
     ("pages", "List, open, switch, close and film the pages that callers drive"),
     ("screenshots", "List and fetch the pictures that `screenshot` took"),
@@ -182,6 +195,11 @@ pub trait Command: Serialize + DeserializeOwned + JsonSchema + clap::Args + Send
             output::print(json, &output, &Self::render(&output))
         }
     }
+
+    /// As [`Self::invoke`], for a command whose exit code is a verdict.
+    fn conclude(self, home: &Home, json: bool) -> impl Future<Output = Result<ExitCode>> {
+        async move { self.invoke(home, json).await.map(|()| ExitCode::SUCCESS) }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -214,6 +232,10 @@ pub enum Interface {
     Cli,
     Rest,
     Mcp,
+    /// The person, in one of the extension's pages.
+    Extension,
+    /// The agent or a replay.
+    Run,
 }
 
 /// What a running command can reach.
@@ -222,12 +244,19 @@ pub struct Call {
     pub interface: Interface,
     /// `TABTRACE_STREAM_URL` in the caller's environment.
     pub stream_url: Option<String>,
+    pub shell: Option<Shell>,
+    /// The run that gives the command.
+    pub run: Option<Arc<Run>>,
     pub sink: mpsc::Sender<Vec<u8>>,
 }
 
 impl Call {
+    pub fn new(daemon: Arc<Daemon>, interface: Interface, sink: mpsc::Sender<Vec<u8>>) -> Self {
+        Self { daemon, interface, stream_url: None, shell: None, run: None, sink }
+    }
+
     /// Whether the caller may see all that happens in a browser. In the person's own, only their shell may.
-    fn has_run_of(&self, link: &Link) -> bool {
+    pub fn has_run_of(&self, link: &Link) -> bool {
         self.interface == Interface::Cli || link.is_launched()
     }
 

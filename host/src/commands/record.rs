@@ -1,6 +1,6 @@
 //! Controlling a profile's recording. The service worker owns its state, and these commands ask it.
 
-use std::time::Duration;
+use std::{process::ExitCode, time::Duration};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -12,11 +12,19 @@ use tokio::time::timeout;
 
 use super::{Call, Command, Effect, Spec};
 use crate::{
-    cli::text::{count, duration, one_line},
+    cli::{
+        output,
+        text::{count, duration, one_line},
+    },
+    client,
     config::Config,
     daemon::Link,
     error::{Error, ErrorCode, Result},
+    home::Home,
+    ipc::Shell,
     media::{self, StoredVideo},
+    run::terminal,
+    verify::{self, Checked, Expect},
     video::Summary,
 };
 
@@ -89,6 +97,9 @@ pub struct RecordStop {
     /// The browser profile, where several are connected
     #[arg(from_global)]
     pub profile: Option<String>,
+    #[serde(flatten)]
+    #[command(flatten)]
+    pub expect: Expect,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -103,19 +114,30 @@ pub struct RecordStopOutput {
     /// Why the video is cut short.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub video_error: Option<String>,
+    /// Only with final checks.
+    #[serde(flatten)]
+    pub verdict: Option<Checked>,
 }
 
 impl Command for RecordStop {
     const SPEC: Spec =
         Spec { name: "record stop", route: Some(("POST", "/record/stop")), effect: Effect::Manage, example: "" };
     const TOOL: Option<&'static str> = Some("record_stop");
+    const TOOL_OMITS: &'static [&'static str] =
+        &["expect_url", "expect_title", "expect_text", "expect_element", "expect_data", "judge"];
     type Output = RecordStopOutput;
 
     async fn run(self, call: &Call) -> Result<RecordStopOutput> {
         let link = call.daemon.profile(self.profile.as_deref()).await?;
         check_control(call, &link, &WorkerRequest::RecordStop).await?;
         let mut video = None;
-        let mut recording: Recording = link.call(WorkerRequest::RecordStop).await?;
+        let (request, verdict) = match self.expect.is_empty() {
+            true => (WorkerRequest::RecordStop, None),
+            false => {
+                verify::recording(call, &link, &self.expect).await.map(|(request, verdict)| (request, Some(verdict)))?
+            }
+        };
+        let mut recording: Recording = link.call(request).await?;
         if let Some(id) = &recording.session_id {
             let late = Error::new(ErrorCode::Timeout, "the browser has not delivered its end");
             recording.events =
@@ -130,7 +152,14 @@ impl Command for RecordStop {
         let (video, summary) = video.unzip();
         let Summary { note: video_note, error: video_error, .. } = summary.unwrap_or_default();
         let video_path = video.and_then(|video| video.file()).map(|file| file.display().to_string());
-        Ok(RecordStopOutput { recording, video_path, video_note, video_error })
+        Ok(RecordStopOutput { recording, video_path, video_note, video_error, verdict })
+    }
+
+    async fn conclude(self, home: &Home, json: bool) -> Result<ExitCode> {
+        let shell = Shell { variables: Shell::variables(), ..Shell::default() };
+        let stopped = client::stream_from(home, self, shell, |_| Ok(())).await?;
+        output::print(json, &stopped, &Self::render(&stopped))?;
+        Ok(stopped.verdict.map_or(ExitCode::SUCCESS, |verdict| terminal::exit_code(verdict.status)))
     }
 
     fn render(stopped: &RecordStopOutput) -> String {
@@ -141,6 +170,10 @@ impl Command for RecordStop {
         let mut lines = vec![describe(&stopped.recording)];
         lines.extend(stopped.video_path.iter().map(|path| format!("Video: {path}")));
         lines.extend(stopped.video_note.iter().chain(&stopped.video_error).cloned());
+        if let Some(Checked { status, reason, checks, .. }) = &stopped.verdict {
+            lines.extend(checks.iter().map(terminal::check_line));
+            lines.push(format!("{} ({reason})", status.to_string().to_uppercase()));
+        }
         lines.join("\n")
     }
 }

@@ -3,6 +3,7 @@
 use std::{
     collections::HashMap,
     path::PathBuf,
+    process::ExitCode,
     sync::{LazyLock, OnceLock},
 };
 
@@ -28,7 +29,7 @@ pub struct Entry {
     pub media: &'static [(&'static str, &'static [u8])],
     pub output_schema: fn(&mut SchemaGenerator) -> schemars::Schema,
     pub add_arguments: fn(clap::Command) -> clap::Command,
-    pub invoke: for<'a> fn(&'a ArgMatches, &'a Home, bool) -> LocalBoxFuture<'a, Result<()>>,
+    pub invoke: for<'a> fn(&'a ArgMatches, &'a Home, bool) -> LocalBoxFuture<'a, Result<ExitCode>>,
     pub adapt_rest: fn(&mut Map<String, Value>),
     pub adapt_tool: fn(&mut Map<String, Value>),
     pub tool_output: fn(Value) -> serde_json::Result<ToolOutput>,
@@ -54,7 +55,7 @@ impl Entry {
             add_arguments: C::augment_args,
             invoke: |arguments, home, json| {
                 let input = C::from_arg_matches(arguments).context(ErrorCode::InvalidInput, C::SPEC.name);
-                async move { input?.invoke(home, json).await }.boxed_local()
+                async move { input?.conclude(home, json).await }.boxed_local()
             },
             adapt_rest: C::adapt_rest,
             adapt_tool: C::adapt_tool,
@@ -129,11 +130,14 @@ async fn dispatch(command: &str, input: Value, call: Call) -> Result<Value> {
         let message = format!("the daemon does not know {command:?}; run `tabtrace shutdown` and try again");
         Error::new(ErrorCode::VersionMismatch, message)
     })?;
-    if entry.spec.route.is_none() && call.interface != Interface::Cli {
+    if entry.spec.route.is_none() && !matches!(call.interface, Interface::Cli | Interface::Extension) {
         let message = format!("`{command}` is for the shell alone; run `tabtrace {command}` there");
         return Err(Error::new(ErrorCode::NotPermitted, message));
     }
     entry.check_fields(&input)?;
+    if call.run.as_ref().is_some_and(|run| run.is_read_only) && entry.spec.effect == Effect::Act {
+        return Err(Error::new(ErrorCode::NotPermitted, format!("`{command}` is refused in a read-only run")));
+    }
     if matches!(entry.spec.effect, Effect::Act | Effect::RunCode) {
         Config::load(&call.daemon.home)?.policy.permit(&entry.spec)?;
     }

@@ -28,6 +28,7 @@ impl Command for Shutdown {
 
     /// The daemon ends once this answer has been sent.
     async fn run(self, call: &Call) -> Result<ShutdownOutput> {
+        call.daemon.runs.cancel_all().await;
         Ok(ShutdownOutput { was_running: true, browsers_closed: close_launched_browsers(&call.daemon.home).await? })
     }
 

@@ -20,14 +20,21 @@ pub async fn serve(daemon: Arc<Daemon>, connection: Connection, stream_url: Opti
     let request: Request = timeout(GREETING_DEADLINE, reader.message()).await??;
     let interface = if request.mcp { Interface::Mcp } else { Interface::Cli };
     let stops_daemon = request.command == Shutdown::SPEC.name && interface == Interface::Cli;
-    let (sink, mut data) = mpsc::channel(1);
-    let call = Call { daemon: daemon.clone(), interface, stream_url, sink };
+    let (sink, data) = mpsc::channel(1);
+    let call = Call {
+        stream_url,
+        shell: request.shell.filter(|_| !request.mcp),
+        ..Call::new(daemon.clone(), interface, sink)
+    };
     let running = commands::start(request.command, request.input, call);
     let answered = async {
+        // Dropped with this, which tells the command that its caller has left.
+        let mut data = data;
         let mut heartbeat = interval_at(Instant::now() + HEARTBEAT, HEARTBEAT);
         loop {
             tokio::select! {
                 _ = heartbeat.tick() => writer.message(&Response::Working).await?,
+                () = reader.closed() => return Ok(()),
                 piece = data.recv() => {
                     let Some(piece) = piece else { break };
                     writer.message(&Response::Data).await?;

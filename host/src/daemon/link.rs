@@ -99,7 +99,7 @@ impl Link {
         status
     }
 
-    pub(super) async fn send(&self, message: &ToWorker) -> Result<()> {
+    pub async fn send(&self, message: &ToWorker) -> Result<()> {
         let body = json!(message).to_string();
         if body.len() > MAX_BYTES_TO_WORKER {
             return Err(Error::new(ErrorCode::TooLarge, "a message to the browser is limited to 1 MiB; ask for less"));

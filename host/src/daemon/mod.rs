@@ -1,6 +1,7 @@
 //! The one process for each home that owns the store, hears every profile and runs the commands.
 
 mod caller;
+mod extension;
 mod interrupted;
 mod link;
 mod profiles;
@@ -31,6 +32,7 @@ use crate::{
     home::{Home, private_file},
     ipc::{Admission, Connection, Greeting, Release, VERSION, socket},
     media::Budget,
+    run::Runs,
     store::SharedStore,
     video::Videos,
 };
@@ -48,6 +50,7 @@ pub struct Daemon {
     pub store: SharedStore,
     pub profiles: Profiles,
     pub videos: Videos,
+    pub runs: Runs,
     pub budget: Budget,
     pub troubles: Troubles,
     pub activity: Activity,
@@ -90,6 +93,7 @@ pub async fn run(home: Home) -> Result<()> {
         budget: Budget::new(&home),
         home,
         videos: Videos::default(),
+        runs: Runs::default(),
         troubles: Troubles::default(),
         profiles: Profiles::default(),
         activity: Activity::default(),

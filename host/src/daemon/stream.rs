@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use reqwest::{Client, header::CONTENT_TYPE, redirect::Policy};
+use reqwest::header::CONTENT_TYPE;
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore, mpsc},
     task::JoinSet,
@@ -87,7 +87,7 @@ impl Queue {
 async fn post_all(url: Url, mut lines: mpsc::UnboundedReceiver<(String, OwnedSemaphorePermit)>) {
     // No proxy, redirect or resolver gets the chance to take an event off this machine.
     let loopback = [SocketAddr::from((Ipv4Addr::LOCALHOST, 0)), SocketAddr::from((Ipv6Addr::LOCALHOST, 0))];
-    let client = Client::builder().no_proxy().redirect(Policy::none()).resolve_to_addrs("localhost", &loopback);
+    let client = crate::net::loopback_client().resolve_to_addrs("localhost", &loopback);
     let Ok(client) = client.timeout(POST_DEADLINE).build() else { return };
     let mut failed_before = false;
     while let Some((line, _room)) = lines.recv().await {

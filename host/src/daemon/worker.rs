@@ -3,20 +3,18 @@
 
 use std::{io, sync::Arc};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use tabtrace_schema::{
     Redacted,
     payload::Gap,
     video::VideoMessage,
-    wire::{Batch, DaemonRequest, ToDaemon, ToWorker},
+    wire::{Batch, ToDaemon, ToWorker},
 };
 use tokio::task::block_in_place;
 
-use super::{Daemon, Link, link::Refusal};
+use super::{Daemon, Link, extension, link::Refusal};
 use crate::{
-    config::Config,
     error::{Error, ErrorCode, Result},
-    export::jsonl,
     ipc::{Connection, RelayInfo, VERSION},
     media, setup,
 };
@@ -68,6 +66,7 @@ impl Worker<'_> {
             tracing::warn!(%error, "cannot resume a recording");
         }
         daemon.note_change();
+        tokio::spawn(extension::rejoin_run(Arc::clone(daemon), link.clone()));
         // In turn, since two profiles that connect together would both unpack into the one folder.
         let _turn = daemon.refreshing.lock().await;
         match block_in_place(|| setup::refresh_extension(&daemon.home)) {
@@ -84,9 +83,8 @@ impl Worker<'_> {
             Ok(ToDaemon::Screenshot { session_id, file, jpeg }) => self.screenshot(&session_id, &file, &jpeg).await,
             Ok(ToDaemon::Events(batch)) => self.store(batch).await,
             Ok(ToDaemon::Call { id, request }) => {
-                let sent = self.link.send(&ToWorker::Reply { id, result: self.answer(request).await }).await;
-                let Err(error) = sent else { return Ok(()) };
-                self.link.send(&ToWorker::Reply { id, result: Err(error) }).await
+                tokio::spawn(extension::answer(self.daemon.clone(), self.link.clone(), id, request));
+                Ok(())
             }
             Ok(ToDaemon::Reply { id, result }) => {
                 self.link.settle(id, result);
@@ -161,17 +159,6 @@ impl Worker<'_> {
             self.daemon.note_change();
         }
         self.link.send(&ToWorker::Refused { session_id, error }).await
-    }
-
-    async fn answer(&self, request: DaemonRequest) -> Result<Value> {
-        let Daemon { home, store, .. } = &**self.daemon;
-        Ok(match request {
-            DaemonRequest::Privacy => json!(Config::load(home)?.privacy),
-            DaemonRequest::Recent { limit } => json!(store.with(|store| store.list(Some(limit))).await?),
-            DaemonRequest::Export { session_id, from } => {
-                json!(store.with(|store| jsonl::chunk(store, &session_id, from.as_deref())).await?)
-            }
-        })
     }
 
     /// Where a message from another release expects an answer, it gets one, so that nobody waits in vain.

@@ -1,6 +1,6 @@
 //! `demo`: the main job on a sample shop, by the person's hand or as a scripted tour.
 
-mod shop;
+pub mod shop;
 mod tour;
 
 use std::{convert::Infallible, future, path::Path};
@@ -107,7 +107,11 @@ async fn record_tour(home: &Home, user_data_dir: &Path, cdp: &Cdp, url: &str) ->
     client::call(home, RecordStart { task: tour::TASK.into(), profile: profile.clone(), ..RecordStart::default() })
         .await?;
     let walked = tour::walk(&page).await;
-    let session_id = client::call(home, RecordStop { profile }).await?.recording.session_id.unwrap_or_default();
+    let session_id = client::call(home, RecordStop { profile, ..RecordStop::default() })
+        .await?
+        .recording
+        .session_id
+        .unwrap_or_default();
     walked?;
 
     let mut jsonl = Vec::new();

@@ -1,5 +1,6 @@
 //! The formats in which a recording leaves the store, one module each.
 
+pub mod audit;
 mod har;
 pub mod jsonl;
 pub mod zip;
@@ -11,7 +12,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::SessionSummary;
 
-use crate::{commands::Call, error::Result};
+use crate::{
+    commands::Call,
+    error::{Error, ErrorCode, Result},
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -23,6 +27,8 @@ pub enum Format {
     Har,
     /// The trace with its screenshots and videos, for `tabtrace import`
     Zip,
+    /// A run of the agent as a folder, with a line and a picture for each cycle
+    Audit,
 }
 
 impl Format {
@@ -36,6 +42,10 @@ impl Format {
             Self::Jsonl => jsonl::write(&session.session_id, call).await,
             Self::Har => har::write(&session.session_id, call).await,
             Self::Zip => zip::write(session, call).await,
+            Self::Audit => Err(Error::new(
+                ErrorCode::InvalidInput,
+                "an audit is a folder; write it with `tabtrace export --format audit -o DIR`",
+            )),
         }
     }
 }

@@ -4,14 +4,17 @@ mod frame;
 mod release;
 pub mod socket;
 
+use std::{collections::BTreeMap, env};
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tabtrace_schema::drive::Secret;
 
 pub use self::{
     frame::{Connection, Reader, Writer},
     release::{Release, VERSION},
 };
-use crate::error::Result;
+use crate::{error::Result, model::VARIABLES};
 
 /// The first frame from whoever connects.
 #[derive(Debug, Serialize, Deserialize)]
@@ -37,13 +40,31 @@ pub struct Admission {
     pub stepping_down: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Request {
     pub command: String,
     pub input: Value,
     /// The sender is `tabtrace mcp`, which asks for a model and not for the person at the shell.
     #[serde(default)]
     pub mcp: bool,
+    #[serde(default)]
+    pub shell: Option<Shell>,
+}
+
+/// What only the command line can bring to a run. It is no field of any command, so no other caller can give it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Shell {
+    /// Those that name a model's endpoint and key.
+    pub variables: BTreeMap<String, String>,
+    pub secrets: Vec<Secret>,
+    /// It runs in a terminal, where a question can be answered.
+    pub is_attended: bool,
+}
+
+impl Shell {
+    pub fn variables() -> BTreeMap<String, String> {
+        VARIABLES.into_iter().filter_map(|name| Some((name.into(), env::var(name).ok()?))).collect()
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -122,7 +122,7 @@ async fn start_logged_in(home: &Home, plan: &mut Plan, slot: &Slot) -> Result<Pr
     client::call(home, StateLoad { file: None, state, profile: profile.clone() }).await?;
     if let Some(url) = url {
         client::call(home, Navigate { url, on: On { profile: profile.clone(), ..On::default() } }).await?;
-        client::call(home, RecordStop { profile }).await?;
+        client::call(home, RecordStop { profile, ..RecordStop::default() }).await?;
     }
     Ok(started)
 }

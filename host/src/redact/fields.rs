@@ -27,10 +27,11 @@ const OWN_WORDS: &[&str] = &[
     "kind",
     "omitted",
     "recorder",
+    "outcome",
     "screenshot",
 ];
 /// In these even the keys are the page's.
-const PAGE_MAPS: &[&str] = &["headers", "attributes"];
+const PAGE_MAPS: &[&str] = &["headers", "attributes", "extracted_data"];
 const STATES: [&str; 2] = ["before", "after"];
 
 /// Whether it is something that was done to an element, or an answer to a dialog.
@@ -63,7 +64,8 @@ pub fn map_texts(event: &mut Event, clean: &impl Fn(&str, &str) -> String) {
 
 fn map_object(object: &mut Map<String, Value>, at: &str, is_ours: bool, clean: &impl Fn(&str, &str) -> String) {
     for (mut key, mut value) in mem::take(object) {
-        if !(is_ours && OWN_WORDS.contains(&key.as_str())) {
+        // A model writes its own `reason` and `extracted_data` among its arguments.
+        if !(is_ours && OWN_WORDS.contains(&key.as_str()) && at != "/arguments") {
             let at = format!("{at}/{}", key.replace('~', "~0").replace('/', "~1"));
             map_value(&mut value, &at, is_ours && !PAGE_MAPS.contains(&key.as_str()), clean);
         }
@@ -106,16 +108,22 @@ pub fn hollow(step: &mut Event) {
     step.data.insert("redacted".into(), true.into());
 }
 
+/// Those of a step's states, and the one that a model was shown.
 pub fn screenshots(event: &Event) -> impl Iterator<Item = Screenshot> {
-    STATES.iter().filter_map(|state| serde_json::from_value(event.data.get(*state)?.get("screenshot")?.clone()).ok())
+    let shots = STATES.iter().filter_map(|state| event.data.get(*state)?.get("screenshot"));
+    shots.chain(event.data.get("screenshot")).filter_map(|shot| serde_json::from_value(shot.clone()).ok())
 }
 
 pub fn retain_screenshots(event: &mut Event, stays: impl Fn(&str) -> bool) {
-    for state in STATES {
-        if let Some(Value::Object(state)) = event.data.get_mut(state)
-            && !state.get("screenshot").and_then(|shot| shot["file"].as_str()).is_some_and(&stays)
-        {
-            state.shift_remove("screenshot");
+    let retain = |holder: &mut Map<String, Value>| {
+        if !holder.get("screenshot").and_then(|shot| shot["file"].as_str()).is_some_and(&stays) {
+            holder.shift_remove("screenshot");
         }
+    };
+    for state in STATES {
+        event.data.get_mut(state).and_then(Value::as_object_mut).into_iter().for_each(retain);
+    }
+    if event.kind == "llm_call" {
+        retain(&mut event.data);
     }
 }

@@ -112,7 +112,7 @@ fn chromium_and_branded_chrome_both_take_a_debugging_port() {
         let launched = launch_with(&home, &program, &["--headless"], &["--remote-debugging-port=0"]);
         let file = Path::new(launched["user_data_dir"].as_str().unwrap()).join("DevToolsActivePort");
         let port: u16 = poll("the port", || fs::read_to_string(&file).ok()?.lines().next()?.parse().ok());
-        let client = reqwest::Client::builder().no_proxy().build().unwrap();
+        let client = tabtrace::net::loopback_client().build().unwrap();
         let targets =
             block_on(async { client.get(format!("http://127.0.0.1:{port}/json")).send().await?.text().await });
         assert!(targets.unwrap().contains(tabtrace_schema::EXTENSION_ID));

@@ -1,6 +1,7 @@
 //! Driving a browser: what a caller can ask, on what terms, and what it is told.
 
 mod actions;
+mod charter;
 mod outcome;
 mod policy;
 mod storage;
@@ -8,7 +9,7 @@ mod storage;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-pub use self::{actions::*, outcome::*, policy::*, storage::*};
+pub use self::{actions::*, charter::*, outcome::*, policy::*, storage::*};
 use crate::{Actor, video::VideoOptions};
 
 /// How long a call waits for the person to answer its question.
@@ -52,6 +53,7 @@ pub enum Action {
         on: On,
         options: VideoOptions,
     },
+    Observe(Observe),
     SaveState {
         profile: Option<String>,
     },
@@ -95,6 +97,7 @@ impl Action {
             Content(input) => &input.on,
             Url(input) => &input.on,
             Title(input) => &input.on,
+            Observe(input) => &input.on,
             StartVideo { on, .. } => on,
             _ => return None,
         })
@@ -140,4 +143,7 @@ pub struct Terms {
     pub needs_grants: bool,
     pub urls: UrlPolicy,
     pub response_bodies: bool,
+    /// The recording of the run that gives the command.
+    #[serde(default)]
+    pub run: Option<String>,
 }

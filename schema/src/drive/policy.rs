@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use url::{Host, Url, form_urlencoded};
 
-use crate::SitePattern;
+use crate::{Error, ErrorCode, SitePattern};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -58,6 +58,25 @@ impl UrlPolicy {
     }
 }
 
+/// `shop.example/cart` and `localhost:8000` are addresses to people.
+pub fn completed(address: &str) -> crate::Result<String> {
+    let address = address.trim();
+    let is_host_and_port =
+        address.split_once(':').is_some_and(|(_, rest)| rest.starts_with(|c: char| c.is_ascii_digit()));
+    let parsed = Url::parse(address).ok().filter(|_| !is_host_and_port).or_else(|| {
+        let mut url = Url::parse(&format!("http://{address}"))
+            .ok()
+            .filter(|_| !address.starts_with('/') && !address.contains("://"))?;
+        if !is_loopback(&url) && url.port().is_none() {
+            url.set_scheme("https").ok()?;
+        }
+        Some(url)
+    });
+    parsed.map(String::from).ok_or_else(|| {
+        Error::new(ErrorCode::InvalidInput, "That is no address. Give a whole one, such as https://shop.example/cart.")
+    })
+}
+
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name.trim_end_matches('.').rsplit('.').next() == Some("localhost"),
@@ -88,7 +107,7 @@ impl UrlPattern {
 }
 
 /// Many servers take `//%41dmin` for `/admin`.
-fn plain(path: &str) -> String {
+pub(super) fn plain(path: &str) -> String {
     let escaped = path.replace('+', "%2B").replace('&', "%26").replace('=', "%3D");
     let decoded: String = form_urlencoded::parse(escaped.as_bytes()).map(|(text, _)| text).collect();
     let mut characters: Vec<char> = decoded.to_lowercase().chars().collect();

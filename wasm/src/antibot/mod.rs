@@ -16,3 +16,8 @@ mod vendors;
 pub use facts::{Facts, Response};
 pub use query::{Query, query};
 pub use tracker::Tracker;
+
+/// Whether this is the address of a vendor's own frame, such as a captcha's.
+pub fn is_vendor_frame(url: &str) -> bool {
+    finding::as_vendor_frame(&Facts { url: url.into(), ..Facts::default() }).is_some()
+}

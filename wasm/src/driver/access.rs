@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
     Error, ErrorCode, PrivacyRules,
-    drive::{Refusal, Terms, Viewport},
+    drive::{Charter, Refusal, Terms, Viewport},
 };
 use url::Url;
 
-use crate::recorder::TabId;
+use crate::{antibot, recorder::TabId};
 
 /// Lasts as long as the browser runs.
 #[derive(Default, Serialize, Deserialize)]
@@ -27,7 +27,20 @@ pub struct Driving {
     pub group: Option<i64>,
     /// The origins that pages have been on, whose storage a saved state takes in.
     pub visited: BTreeSet<String>,
+    pub run: Option<Run>,
     pages_named: u32,
+}
+
+/// A run has the profile to itself: its pages are the active ones, and its charter holds for every command.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Run {
+    pub charter: Charter,
+    /// The person has the page, and may go anywhere.
+    pub is_handed_over: bool,
+    /// The tabs that the browser's own rule against new tabs leaves alone.
+    pub spared: BTreeSet<TabId>,
+    /// The tab that was shared for this run alone.
+    pub borrowed: Option<TabId>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -144,10 +157,24 @@ impl Driving {
         if let Some(refusal) = terms.urls.refusal(url) {
             return refused(refusal.reason(), refusal == Refusal::NotAllowed);
         }
-        let is_granted = |origin: &String| {
-            !terms.needs_grants || grants.all_sites || grants.origins.contains(origin) || self.once.contains(origin)
-        };
-        origin_of(url).filter(|origin| !is_granted(origin)).map_or(Access::Open, Access::Ask)
+        match &self.run {
+            Some(run) if run.charter.blocks(url) => return refused("it matches a blocked pattern of this run", false),
+            Some(_) if antibot::is_vendor_frame(url) => return refused("a bot check is for the person alone", true),
+            _ => {}
+        }
+        let is_open = |origin: &String| self.is_granted(origin, grants) && !self.is_beyond_run(origin);
+        origin_of(url).filter(|origin| !is_open(origin)).map_or(Access::Open, Access::Ask)
+    }
+
+    pub fn is_granted(&self, origin: &str, grants: &Grants) -> bool {
+        self.terms.as_ref().is_some_and(|terms| !terms.needs_grants)
+            || grants.all_sites
+            || grants.origins.contains(origin)
+            || self.once.contains(origin)
+    }
+
+    pub fn is_beyond_run(&self, origin: &str) -> bool {
+        self.run.as_ref().is_some_and(|run| !run.charter.origins.contains(origin))
     }
 
     pub fn grant(&mut self, origin: &str, grant: Grant, grants: &mut Grants) {

@@ -156,3 +156,10 @@ impl Options {
         }
     }
 }
+
+/// What is around an element that tells what using it would do.
+#[derive(Deserialize)]
+pub struct Stakes {
+    pub dialog: Option<String>,
+    pub submitter: Option<Capture>,
+}

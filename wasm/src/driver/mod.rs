@@ -4,8 +4,10 @@
 mod access;
 pub mod answers;
 mod keys;
+pub mod risk;
+pub mod secrets;
 mod selector;
 
-pub use access::{Access, Driving, Grant, Grants, Page, Provenance, is_page_name, origin_of};
+pub use access::{Access, Driving, Grant, Grants, Page, Provenance, Run, is_page_name, origin_of};
 pub use keys::{Chord, modifier_bits};
 pub use selector::Selector;

@@ -16,6 +16,7 @@ mod keyboard;
 mod keypad;
 mod navigation;
 mod pointer;
+mod runs;
 mod settle;
 mod tabs;
 mod timeline;
@@ -72,6 +73,8 @@ pub struct Recorder {
     pub wants_bodies: bool,
     /// The origins that callers have been granted, in a recording of theirs that needs grants. It shows no other.
     pub reach: Option<BTreeSet<String>>,
+    /// The verdict that the daemon has given, in place of the usual end.
+    pub ending: Option<SessionEnd>,
     extras: Extras,
     session_id: String,
     task: String,
@@ -237,7 +240,7 @@ impl Recorder {
         let tab = self.current.and_then(|tab| self.recorded(tab)).filter(|_| self.pause_reason().is_none());
         let wall = tab.and_then(|tab| tab.antibot.blocked_by());
         let reason = wall.map_or_else(|| reason.to_owned(), |vendor| format!("antibot_blocked_{vendor}"));
-        let end = Payload::SessionEnd(SessionEnd::completed(&reason));
+        let end = Payload::SessionEnd(self.ending.take().unwrap_or_else(|| SessionEnd::completed(&reason)));
         let ts = Timestamp(now.max(self.timeline.latest()));
         let event =
             Event { seq: self.timeline.count() + 1, ..Event::new(&self.session_id, END_ID, ts, self.owner(), &end) };

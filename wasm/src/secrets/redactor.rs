@@ -54,6 +54,7 @@ impl Redactor<'_> {
     pub(super) fn value(&self, key: &str, value: &mut Value, ts: i64) {
         match value {
             _ if OWN_WORDS.contains(&key) || HTML_WORDS.contains(&key) => {}
+            _ if key == "extracted_data" => self.data(value),
             Value::String(text) => {
                 *text = match key {
                     _ if ADDRESSES.contains(&key) => shortened(self.url(text, ts), MAX_URL_CHARS),
@@ -69,6 +70,16 @@ impl Redactor<'_> {
             }
             Value::Array(items) => items.iter_mut().for_each(|item| self.value(key, item, ts)),
             Value::Object(fields) => fields.iter_mut().for_each(|(key, field)| self.value(key, field, ts)),
+            _ => {}
+        }
+    }
+
+    /// What a model wrote, in which no key is one of ours.
+    fn data(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.text(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.data(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.data(field)),
             _ => {}
         }
     }

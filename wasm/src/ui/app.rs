@@ -60,6 +60,7 @@ pub fn start_popup() {
     });
 
     spawn_local(show_shortcut());
+    spawn_local(offer_panel());
     spawn_local(async move {
         loop {
             app.connect();
@@ -149,4 +150,19 @@ async fn show_shortcut() {
         None => set_text(&line, "No shortcut set"),
     }
     line.set_title("Choose the shortcut at chrome://extensions/shortcuts");
+}
+
+/// Chrome opens a panel only within the click itself, so the window is looked up beforehand.
+async fn offer_panel() {
+    let window = chrome::begin("windows.getCurrent", [(); 0]).await.unwrap_or_default();
+    let window = chrome::property(&window, "id").as_f64().map(|id| id as i64);
+    dom::on("open-panel", "click", move |_| {
+        let opened = chrome::begin("sidePanel.open", (json!({ "windowId": window }),));
+        spawn_local(async move {
+            match opened.await {
+                Ok(_) => drop(chrome::invoke(&js_sys::global(), "close", [(); 0])),
+                Err(error) => set_text(&element("problem"), &error.message),
+            }
+        });
+    });
 }

@@ -1,4 +1,4 @@
-//! The popup. `wording` and `lists` are pure; the rest shows the worker's `View` in `popup.html`.
+//! The popup and the side panel. `wording` and `lists` are pure; the rest shows the worker's views in their pages.
 
 mod lists;
 mod wording;
@@ -6,9 +6,13 @@ mod wording;
 #[cfg(target_arch = "wasm32")]
 mod app;
 #[cfg(target_arch = "wasm32")]
+mod bridge;
+#[cfg(target_arch = "wasm32")]
 mod callers;
 #[cfg(target_arch = "wasm32")]
 mod dom;
+#[cfg(target_arch = "wasm32")]
+mod panel;
 #[cfg(target_arch = "wasm32")]
 mod privacy;
 #[cfg(target_arch = "wasm32")]

@@ -44,6 +44,9 @@ impl Worker {
     }
 
     pub(super) async fn start(&mut self, task: String, extras: Extras, is_scoped: bool) -> Result<()> {
+        if self.memory.driving.run.is_some() {
+            return Err(super::driver::run_is_active());
+        }
         if let Some(id) = self.memory.session_id().filter(|_| self.is_recording_by_request()) {
             let message = format!("This profile is recording already ({id}). Stop that first.");
             return Err(Error::new(ErrorCode::AlreadyRecording, message));
@@ -142,6 +145,9 @@ impl Worker {
     }
 
     pub(super) fn pause(&mut self) -> Result<()> {
+        if self.memory.driving.run.is_some() {
+            return Err(super::driver::run_is_active());
+        }
         self.recorder().map(|recorder| recorder.pause(PauseReason::User, now()))
     }
 
@@ -151,13 +157,23 @@ impl Worker {
         Ok(())
     }
 
-    /// `finish` and `answer_stop` follow once the sensors have handed over their last input.
+    /// A run's recording ends with the run.
     pub(super) fn stop(&mut self, requester: Requester) -> Result<()> {
+        if self.memory.driving.run.is_none() {
+            return self.begin_stop(Some(requester));
+        }
+        self.stop_requesters.push(requester);
+        self.cancel_run();
+        Ok(())
+    }
+
+    /// `finish` and `answer_stop` follow once the sensors have handed over their last input.
+    pub(super) fn begin_stop(&mut self, requester: Option<Requester>) -> Result<()> {
         self.recorder()?.begin_stop(now());
         if let Some(id) = self.memory.videos.recordings_own().map(|video| video.id.clone()) {
             self.memory.videos.begin_stop(&id, now());
         }
-        self.stop_requesters.push(requester);
+        self.stop_requesters.extend(requester);
         Ok(())
     }
 
@@ -171,6 +187,7 @@ impl Worker {
         recorder.begin(None, is_scoped, self.settings.rules(), now());
         let count = events.last().map_or(0, |end| end.seq);
         self.memory.add(events);
+        self.forget_run();
         Some(RecordStatus { state: RecordState::Stopped, events: count, pause_reason: None, ..status })
     }
 

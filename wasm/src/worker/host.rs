@@ -18,6 +18,7 @@ use crate::{
 };
 
 const CALL_WAIT_MS: i64 = 5000;
+const COMMAND_WAIT_MS: i64 = 120_000;
 /// A relay that is replaced fails once or twice. More than that is worth telling.
 const QUIET_FAILURES: u32 = 3;
 
@@ -124,6 +125,15 @@ impl Link {
     }
 
     pub async fn call<T: DeserializeOwned>(&self, request: DaemonRequest) -> Result<T> {
+        self.call_within(CALL_WAIT_MS, request).await
+    }
+
+    /// For a command, which may itself wait for this worker. So its loop must not wait for this.
+    pub async fn call_patiently<T: DeserializeOwned>(&self, request: DaemonRequest) -> Result<T> {
+        self.call_within(COMMAND_WAIT_MS, request).await
+    }
+
+    pub async fn call_within<T: DeserializeOwned>(&self, ms: i64, request: DaemonRequest) -> Result<T> {
         let (sender, receiver) = oneshot::channel();
         let id = {
             let mut calls = self.calls.borrow_mut();
@@ -133,7 +143,7 @@ impl Link {
             id
         };
         let is_sent = self.port.post(&ToDaemon::Call { id, request });
-        let answer = if is_sent { chrome::within(CALL_WAIT_MS, receiver).await } else { None };
+        let answer = if is_sent { chrome::within(ms, receiver).await } else { None };
         serde_json::from_value(answer.and_then(|answer| answer.ok()).ok_or_else(unavailable)??).map_err(failure)
     }
 }

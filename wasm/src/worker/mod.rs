@@ -11,6 +11,7 @@ mod idb;
 mod memory;
 mod offscreen;
 mod outbox;
+mod pages;
 mod paint;
 mod sensors;
 mod signals;
@@ -32,6 +33,7 @@ use self::{
     host::Host,
     memory::{Memory, Settings},
     outbox::Outbox,
+    pages::Pages,
     sensors::Sensors,
     signals::{Signal, Signals},
     surface::Surface,
@@ -59,6 +61,7 @@ struct Worker {
     camera: Camera,
     driver: Driver,
     surface: Surface,
+    pages: Pages,
     /// The daemon's latest recordings.
     recent: Vec<SessionSummary>,
     /// Who waits for the recording to stop.
@@ -82,6 +85,7 @@ pub fn start_worker(build: String) {
     let (sender, receiver) = unbounded();
     let signals = Signals::listen(sender);
     let debugger = Debugger::listen(&signals);
+    pages::open_panel_on_click();
     spawn_local(async move {
         match Worker::restore(build, signals, debugger).await {
             Ok(worker) => worker.run(receiver).await,
@@ -100,6 +104,7 @@ impl Worker {
             host: Host::new(signals.clone()),
             sensors: Sensors::default(),
             surface: Surface::default(),
+            pages: Pages::default(),
             recent: Vec::new(),
             stop_requesters: Vec::new(),
             video_requesters: Vec::new(),
@@ -121,6 +126,7 @@ impl Worker {
         }
         let restored = async {
             worker.commit().await?;
+            worker.fence_new_tabs().await?;
             worker.outbox.close_abandoned(worker.memory.session_id()).await?;
             worker.release_stray_debuggers().await
         };
@@ -146,6 +152,7 @@ impl Worker {
                 self.surface.problem = Some(error.message);
             }
             self.show();
+            self.show_in_panels();
             if self.is_waiting() && !std::mem::replace(&mut self.is_ticking, true) {
                 self.signals.after(TICK_MS, Signal::Tick);
             }

@@ -8,9 +8,11 @@ use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::spawn_local;
 
 use super::{
-    Worker, debugger::DebuggerEvent, host::HostEvent, sensors, sensors::SensorEvent, surface, surface::PopupEvent,
+    Worker, debugger::DebuggerEvent, driver::BLOCKED, host::HostEvent, pages, sensors, sensors::SensorEvent, surface,
+    surface::PopupEvent,
 };
 use crate::{
+    bridge,
     chrome::{self, Port, from_js, now, property},
     pixels::Picture,
     popup,
@@ -146,6 +148,9 @@ impl Signals {
         let is_own_page = read::<String>(&port, "sender.origin") == read(&js_sys::global(), "location.origin");
         match read::<String>(&port, "name").as_deref() {
             Some(popup::PORT_NAME) if is_own_page => surface::accept(self, port),
+            Some(name @ (bridge::PORT_NAME | bridge::PANEL_PORT_NAME)) if is_own_page => {
+                pages::accept(self, port, name == bridge::PANEL_PORT_NAME)
+            }
             Some(sensor::PORT_NAME) => sensors::accept(self, port),
             _ => port.disconnect(),
         }
@@ -181,6 +186,11 @@ impl Worker {
             BrowserEvent::TabClosed { tab, .. } => self.forget_page(*tab),
             BrowserEvent::NavigationCommitted(navigation) if navigation.frame_id == 0 => {
                 self.police_arrival(navigation.tab_id, &navigation.url)
+            }
+            BrowserEvent::NavigationFailed(navigation)
+                if navigation.frame_id == 0 && navigation.error.as_deref() == Some(BLOCKED) =>
+            {
+                self.spare_own_tab(navigation.tab_id, &navigation.url)
             }
             _ => {}
         }

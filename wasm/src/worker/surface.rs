@@ -142,9 +142,13 @@ impl Worker {
         }
     }
 
-    /// A recording that a command began is shown as driving, and leaves Record free.
+    /// A run's recording, and one that a command began, is shown as driving.
     fn shown_status(&self) -> RecordStatus {
-        if self.is_recording_by_request() { self.status() } else { RecordStatus::default() }
+        if self.is_recording_by_request() && self.memory.driving.run.is_none() {
+            self.status()
+        } else {
+            RecordStatus::default()
+        }
     }
 
     fn finished_recordings(&self) -> Vec<SessionSummary> {
@@ -159,7 +163,7 @@ impl Worker {
 
     fn show_badge(&mut self, has_problem: bool) {
         let (text, color, title) = match self.shown_status().state {
-            _ if self.driver.has_question() => ("?", "#b45309", "Tabtrace has a question"),
+            _ if self.driver.has_question() || self.pages.has_question() => ("?", "#b45309", "Tabtrace has a question"),
             RecordState::Recording if has_problem => ("REC!", "#b45309", "Tabtrace is recording, with a problem"),
             RecordState::Recording => ("REC", "#d92d20", "Tabtrace is recording"),
             RecordState::Paused => ("II", "#57606a", "Tabtrace is paused"),

@@ -6,7 +6,9 @@ use tabtrace_schema::{
     wire::{DaemonRequest, Hello, ToDaemon, ToWorker, WorkerRequest},
 };
 
-use super::{Worker, control::Requester, host::HostEvent, signals::Signal, surface::RECENT_SHOWN};
+use super::{
+    Worker, control::Requester, driver::run_has_ended, host::HostEvent, signals::Signal, surface::RECENT_SHOWN,
+};
 use crate::{
     chrome::{self, now},
     popup::HostState,
@@ -33,6 +35,7 @@ impl Worker {
             version: env!("CARGO_PKG_VERSION").into(),
             build: self.build.clone(),
             recording: self.memory.session_id().map(str::to_owned),
+            is_run: self.memory.driving.run.is_some(),
         });
     }
 
@@ -73,6 +76,7 @@ impl Worker {
                 }
             }
             HostEvent::Message(ToWorker::Call { id, request }) => self.serve(id, request).await,
+            HostEvent::Message(ToWorker::Progress(progress)) => self.pages.progressed(*progress),
             HostEvent::Message(ToWorker::Refresh) => self.wants_refresh = true,
             HostEvent::Message(ToWorker::Bye) => self.host.state = HostState::Stopped,
             HostEvent::Message(ToWorker::FrameTaken) => self.memory.videos.frame_taken(),
@@ -103,6 +107,26 @@ impl Worker {
                 return self.stop(Requester::Daemon(id)).unwrap_or_else(|error| self.reply(id, Err(error)));
             }
             WorkerRequest::Drive { terms, action } => return self.drive(id, terms, *action).await,
+            WorkerRequest::RunBegin { task, extras, terms, charter, start } => {
+                self.begin_run(task, extras, terms, charter, start).await.map(|begun| Some(json!(begun)))
+            }
+            WorkerRequest::RunHandOver { page } => self.hand_over(page).await.map(|()| None),
+            WorkerRequest::IsWatched => return self.reply(id, Ok(self.pages.has_panel().into())),
+            WorkerRequest::Note { session_id, ts, step, payload } => {
+                let recorder =
+                    self.memory.recorder.as_mut().filter(|recorder| recorder.session_id() == Some(&session_id));
+                let noted = recorder.map(|recorder| recorder.note(ts.0, step, *payload));
+                return self.reply(id, noted.map(|()| Value::Null).ok_or_else(run_has_ended));
+            }
+            WorkerRequest::Probe { page, selectors } => return self.probe(id, page, selectors),
+            WorkerRequest::Conclude { session_id, .. } if self.memory.session_id() != Some(&session_id) => {
+                Err(run_has_ended())
+            }
+            WorkerRequest::Conclude { end, .. } => {
+                return self
+                    .conclude(end, Some(Requester::Daemon(id)))
+                    .unwrap_or_else(|error| self.reply(id, Err(error)));
+            }
             WorkerRequest::Flush => return self.flushers.push((now(), id)),
             WorkerRequest::PageVideoStop { page } => {
                 return self.stop_video(Some(&page), Some(id)).unwrap_or_else(|error| self.reply(id, Err(error)));

@@ -52,7 +52,7 @@ async fn answer(entry: &'static Entry, daemon: Arc<Daemon>, request: Request) ->
     (entry.adapt_rest)(&mut input);
     let busy = daemon.http.hold();
     let (sink, mut pieces) = mpsc::channel(1);
-    let call = Call { daemon, interface: Interface::Rest, stream_url: None, sink };
+    let call = Call::new(daemon, Interface::Rest, sink);
     let running = commands::start(entry.spec.name.into(), input.into(), call);
     while let Some(first) = pieces.recv().await {
         let Some((mime, _)) = entry.media.iter().find(|(_, magic)| first.starts_with(magic)) else { continue };

@@ -17,6 +17,7 @@ use rmcp::{
 };
 use serde_json::{Map, Value, json};
 
+pub use self::tools::slim;
 use crate::{
     cli::text::size,
     client,

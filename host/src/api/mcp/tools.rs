@@ -23,7 +23,7 @@ fn tool(entry: &Entry) -> Option<Tool> {
     Some(Tool::new(entry.tool?, first_paragraph(&input["description"]), schema).annotate(hints))
 }
 
-fn slim(schema: &Value) -> Map<String, Value> {
+pub fn slim(schema: &Value) -> Map<String, Value> {
     let mut slimmed = Map::new();
     for (key, value) in schema.as_object().into_iter().flatten() {
         let value = match (key.as_str(), value) {

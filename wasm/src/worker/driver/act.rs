@@ -64,6 +64,7 @@ impl Job {
             Action::Find(input) => self.find(input).await.map(|found| json!(found)),
             Action::Text(input) => self.text(input).await.map(|read| json!(read)),
             Action::Content(_) => self.content().await.map(|content| json!({ "content": content })),
+            Action::Observe(input) => self.observe(input).await.map(|observation| json!(observation)),
             Action::Url(_) | Action::Title(_) => self.read_title().await.map(plain),
             Action::OpenPage(drive::OpenPage { url: Some(url), .. }) => self.navigate(url).await.map(plain),
             Action::ClosePage(_) => self.close().await.map(plain),
@@ -79,47 +80,48 @@ impl Job {
         if !(1..=3).contains(&count) {
             return Err(invalid("A click's count goes from 1 to 3."));
         }
-        let aimed = self.aim_to_click(&input.aim).await?;
-        if aimed.facts.as_ref().is_some_and(|facts| facts.kind == "file") {
-            return Err(invalid("That would open the system's file dialog. Use `upload` on this element."));
-        }
-        // On Linux it pastes what the person last selected.
-        if button == Button::Middle
-            && self.needs_grants
-            && aimed.facts.as_ref().is_none_or(|facts| facts.href.is_empty())
-        {
-            return Err(Error::new(
-                ErrorCode::NotPermitted,
-                "In the person's own browser, a middle click is only for links.",
-            ));
-        }
-        self.note_click(&aimed, button, count, &input.modifiers).await?;
+        let aimed = self.aim_to_click(&input.aim, button, count, &input.modifiers).await?;
         self.press(aimed.point, button, count, &input.modifiers).await
     }
 
-    /// A link that opens a new tab would send its request before the debugger could hold it, so it is judged first.
-    pub(super) async fn aim_to_click(&self, aim: &Aim) -> Result<Aimed> {
+    /// Finds the target, makes it the step's, and waits for whatever word of the person the click needs.
+    pub(super) async fn aim_to_click(
+        &self,
+        aim: &Aim,
+        button: Button,
+        count: u8,
+        modifiers: &[Modifier],
+    ) -> Result<Aimed> {
         loop {
             let aimed = self.aim(aim, Demands::POINTER).await?;
-            let Some(href) =
-                aimed.facts.as_ref().map(|facts| facts.href.clone()).filter(|href| href.starts_with("http"))
-            else {
+            let (kind, href) = aimed.facts.as_ref().map_or(("", ""), |facts| (&facts.kind, &facts.href));
+            if kind == "file" {
+                return Err(invalid("That would open the system's file dialog. Use `upload` on this element."));
+            }
+            // On Linux it pastes what the person last selected.
+            if button == Button::Middle && self.guards_clipboard() && href.is_empty() {
+                return Err(Error::new(
+                    ErrorCode::NotPermitted,
+                    "Here a middle click is only for links, since it can paste.",
+                ));
+            }
+            // A link that opens a new tab would send its request before the debugger could hold it.
+            if button != Button::Right && href.starts_with("http") {
+                let href = href.to_owned();
+                let access = self.with(move |worker, _| worker.access(&href)).await?;
+                if access != Access::Open {
+                    self.require(access).await?;
+                    continue;
+                }
+            }
+            self.note_click(&aimed, button, count, modifiers).await?;
+            if button == Button::Right || !self.had_to_ask(&aimed.handle, None).await? {
                 return Ok(aimed);
-            };
-            match self.with(move |worker, _| worker.access(&href)).await? {
-                Access::Open => return Ok(aimed),
-                access => self.require(access).await?,
             }
         }
     }
 
-    pub(super) async fn note_click(
-        &self,
-        aimed: &Aimed,
-        button: Button,
-        count: u8,
-        modifiers: &[Modifier],
-    ) -> Result<()> {
+    async fn note_click(&self, aimed: &Aimed, button: Button, count: u8, modifiers: &[Modifier]) -> Result<()> {
         let modifiers = modifiers.to_vec();
         let pick = if aimed.facts.is_some() { Capture::subject } else { target::acted_on };
         let step = move |target: &tabtrace_schema::Target, _| {

@@ -8,7 +8,7 @@ use wasm_bindgen_futures::spawn_local;
 use super::job::Documents;
 use crate::{
     chrome::{self, now},
-    driver::{Access, Grant, Provenance, origin_of},
+    driver::{Access, Grant, Page, Provenance, origin_of},
     popup::{Consent, DrivenPage, DrivingView},
     recorder::{Shown, TabId},
     worker::{Worker, tap::send},
@@ -69,6 +69,7 @@ impl Worker {
                 .into_iter()
                 .for_each(|granted| granted.retain(|other| *other != origin)),
             Consent::Share => self.surface.front.iter().for_each(|tab| driving.share(tab.id, &tab.url)),
+            Consent::TakeBack { .. } if driving.run.is_some() => self.cancel_run(),
             Consent::TakeBack { page } => {
                 driving.named(&page).map(|page| page.tab).into_iter().for_each(|tab| self.give_back(tab))
             }
@@ -79,6 +80,9 @@ impl Worker {
     }
 
     pub(in crate::worker) fn stop_callers(&mut self) {
+        if self.memory.driving.run.is_some() {
+            self.cancel_run();
+        }
         self.driver.stops.set(self.driver.stops.get() + 1);
         self.driver.questions.clear();
         self.memory.driving.is_stopped = true;
@@ -136,10 +140,11 @@ impl Worker {
     /// Whether the policy applies to where this tab goes now. In a shared tab that may be the person's own doing.
     fn is_policed(&self, tab: TabId) -> bool {
         let is_acting = self.memory.recorder.as_ref().is_some_and(|recorder| recorder.acting_in(tab).is_some());
-        self.memory
-            .driving
-            .page(tab)
-            .is_some_and(|page| page.is_active && (page.provenance != Provenance::Shared || is_acting))
+        let is_callers = |page: &Page| match &self.memory.driving.run {
+            Some(run) => !run.is_handed_over,
+            None => page.provenance != Provenance::Shared || is_acting,
+        };
+        self.memory.driving.page(tab).is_some_and(|page| page.is_active && is_callers(page))
     }
 
     /// Every request for a document in a driven tab stops here, each hop of a redirect too.

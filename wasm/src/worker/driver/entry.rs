@@ -9,13 +9,19 @@ use tabtrace_schema::{
     payload::{self, Choice, TypeSource},
 };
 
-use super::{act::aim_at, aim::Demands, invalid, job::Job};
+use super::{
+    act::aim_at,
+    aim::Demands,
+    invalid,
+    job::{Job, stale},
+};
 use crate::{
     capture::Capture,
     chrome::{now, property},
     driver::{
         Chord,
         answers::{Focused, Options, ReadBack},
+        secrets,
     },
     recorder::StepAction,
     snapshot::Handle,
@@ -60,6 +66,9 @@ impl Job {
         if !remedy.is_empty() {
             return Err(Error::new(ErrorCode::TargetNotEditable, format!("The element takes no text. {remedy}")));
         }
+        let (filled, is_among_strangers) = self.fill_secrets(field, &input.text).await?;
+        let is_pinned = filled.is_some() && is_among_strangers;
+        let input = &filled.map_or_else(|| input.clone(), |text| drive::Type { text, secret: true, ..input.clone() });
         if input.secret {
             let (field, text) = (field.clone(), input.text.clone());
             self.with_recorder(move |recorder, _| recorder.declare_secret(&field.document, field.node, &text, now()))
@@ -69,6 +78,12 @@ impl Job {
         let noted = self.note_target(field, Capture::subject, move |_, is_secret| typing("", is_secret, source));
         let (noted, focused) = join(noted, self.focus(field, input.append)).await;
         let Focused { value: before, max_length, .. } = noted.and(focused)?;
+        // A line break may be typed as a key.
+        while (input.submit || (input.text.contains(['\n', '\r']) && kind != "textarea"))
+            && self.had_to_ask(field, Some("Enter")).await?
+        {
+            self.focus(field, input.append).await?;
+        }
         let wanted = if input.append { before.clone() + &input.text } else { input.text.clone() };
         // A code that has a box for each digit goes on from one to the next.
         let by_keys =
@@ -78,6 +93,9 @@ impl Job {
             self.ask_of::<IgnoredAny>(field, "set_value", json!({ "value": input.text })).await?;
         } else if input.text.is_empty() && !input.append {
             self.press_chord(&Chord::parse("Delete", false)?).await?;
+        } else if is_pinned {
+            self.has_acted.set(true);
+            self.ask_of::<IgnoredAny>(field, "insert", json!({ "text": input.text })).await?;
         } else if by_keys {
             self.press_each(&input.text).await?;
         } else {
@@ -85,7 +103,8 @@ impl Job {
         }
         let mut read = self.read_back(field, &input.selector).await?;
         // A field that takes its text from key events has ignored the rest.
-        let is_ignored = !is_picker && !by_keys && !read.had_input && !read.has_moved_on && read.value == before;
+        let is_ignored =
+            !is_picker && !is_pinned && !by_keys && !read.had_input && !read.has_moved_on && read.value == before;
         if is_ignored && read.value != wanted && input.text.chars().count() <= MAX_KEYS {
             self.focus(field, input.append).await?;
             self.press_each(&input.text).await?;
@@ -109,6 +128,22 @@ impl Job {
             self.press_chord(&Chord::typing('\n')).await?;
         }
         Ok(Entered { value, differs })
+    }
+
+    /// The text with a run's secrets filled in, if it names any, and whether the page has a frame of another origin,
+    /// which could take the focus just before the input.
+    async fn fill_secrets(&self, field: &Handle, text: &str) -> Result<(Option<String>, bool)> {
+        if !self.is_runs {
+            return Ok((None, false));
+        }
+        let (document, text) = (field.document.clone(), text.to_owned());
+        self.with(move |worker, tab| {
+            let shown = worker.memory.recorder.as_ref().and_then(|recorder| recorder.shown_in(tab)).unwrap_or_default();
+            let origin = &shown.iter().find(|shown| *shown.id == *document).ok_or_else(stale)?.origin;
+            let known = worker.memory.driving.run.as_ref().map_or(&[][..], |run| &run.charter.secrets);
+            Ok((secrets::fill(known, &text, origin)?, shown.iter().any(|other| other.origin != *origin)))
+        })
+        .await?
     }
 
     async fn focus(&self, field: &Handle, append: bool) -> Result<Focused> {
@@ -170,20 +205,26 @@ impl Job {
         match (&input.key, &input.text) {
             (Some(key), None) => {
                 let chord = Chord::parse(key, is_mac())?;
-                if chord.pastes() && self.needs_grants {
+                if chord.pastes() && self.guards_clipboard() {
                     return Err(Error::new(
                         ErrorCode::NotPermitted,
                         "The person's clipboard is not open to callers. Use `type`.",
                     ));
                 }
-                let (name, types) = (chord.name(), chord.types());
-                let step = move |_: &_, is_secret| {
-                    StepAction::Key(payload::Key {
-                        key: if is_secret && types { REDACTED.into() } else { name },
-                        count: 1,
-                    })
-                };
-                self.note_target(&self.pick_out(None).await?, Capture::subject, step).await?;
+                let types = chord.types();
+                loop {
+                    let (focused, name) = (self.pick_out(None).await?, chord.name());
+                    let step = move |_: &_, is_secret| {
+                        StepAction::Key(payload::Key {
+                            key: if is_secret && types { REDACTED.into() } else { name },
+                            count: 1,
+                        })
+                    };
+                    self.note_target(&focused, Capture::subject, step).await?;
+                    if !self.had_to_ask(&focused, Some(&chord.name())).await? {
+                        break;
+                    }
+                }
                 self.press_chord(&chord).await
             }
             (None, Some(text)) => {
@@ -196,6 +237,9 @@ impl Job {
                     typing(&typed, is_secret, TypeSource::Keyboard)
                 })
                 .await?;
+                if text.contains(['\n', '\r']) && self.had_to_ask(&focused, Some("Enter")).await? {
+                    self.focus(&focused, true).await?;
+                }
                 self.press_each(text).await?;
                 // The recorder then knows whether any of the keys went on into a secret field.
                 self.ask_and_catch_up::<IgnoredAny>(&focused.document, "nothing", None, json!({})).await.ok();

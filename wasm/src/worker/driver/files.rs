@@ -123,8 +123,7 @@ impl Job {
             mime: String,
             error: Option<String>,
         }
-        let aimed = self.aim_to_click(&aim_at(selector)).await?;
-        self.note_click(&aimed, Button::Left, 1, &[]).await?;
+        let aimed = self.aim_to_click(&aim_at(selector), Button::Left, 1, &[]).await?;
         let began = now();
         self.press(aimed.point, Button::Left, 1, &[]).await?;
         let mut download = None;

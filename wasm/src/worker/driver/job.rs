@@ -13,10 +13,11 @@ use serde_json::{Value, json};
 use tabtrace_schema::{
     Error, ErrorCode, Result,
     drive::{DEFAULT_TIMEOUT_MS, QUESTION_WAIT_MS},
+    run::Need,
 };
 use wasm_bindgen::JsValue;
 
-use super::{Watch, stopped};
+use super::{Watch, run_has_ended, stopped};
 use crate::{
     capture::NodeId,
     chrome::{self, failure, now, sleep},
@@ -51,6 +52,11 @@ pub struct Job {
     pub remote: Remote,
     pub tab: TabId,
     pub needs_grants: bool,
+    /// A run gave it.
+    pub is_runs: bool,
+    needs_debugger: bool,
+    /// The deed that the person has approved, and on which element.
+    pub approved: RefCell<Option<(Handle, String)>>,
     pub step: RefCell<Option<String>>,
     /// The page has been given input, so a dialog or a closed tab from here on is an outcome and no obstacle.
     pub has_acted: Cell<bool>,
@@ -101,13 +107,16 @@ impl Remote {
 
 impl Job {
     pub fn new(worker: &Worker, tab: TabId, timeout: Option<u64>) -> Self {
-        let (step, has_acted, page, main, acted_in, spotted) = Default::default();
+        let (step, has_acted, page, main, acted_in, spotted, approved) = Default::default();
         let needs_grants = worker.memory.driving.terms.as_ref().is_none_or(|terms| terms.needs_grants);
         let timeout = timeout.map(|ms| ms as i64);
         Self {
             remote: Remote::new(worker),
             tab,
             needs_grants,
+            is_runs: worker.memory.driving.run.is_some(),
+            needs_debugger: true,
+            approved,
             step,
             has_acted,
             page,
@@ -117,6 +126,15 @@ impl Job {
             timeout,
             began: now().into(),
         }
+    }
+
+    pub fn without_debugger(self) -> Self {
+        Self { needs_debugger: false, ..self }
+    }
+
+    /// Whether the clipboard may hold what the caller must not get at.
+    pub fn guards_clipboard(&self) -> bool {
+        self.needs_grants || self.is_runs
     }
 
     pub async fn with<T: 'static>(&self, act: impl FnOnce(&mut Worker, TabId) -> T + 'static) -> Result<T> {
@@ -161,7 +179,7 @@ impl Job {
 
     pub fn check_stop(&self) -> Result<()> {
         let (stops, at_start) = &self.remote.stops;
-        if stops.get() == *at_start { Ok(()) } else { Err(stopped()) }
+        (stops.get() == *at_start).then_some(()).ok_or_else(if self.is_runs { run_has_ended } else { stopped })
     }
 
     fn check(&self) -> Result<()> {
@@ -174,7 +192,7 @@ impl Job {
                 ErrorCode::DialogOpen,
                 "The page shows a dialog, and does nothing until the `dialog` command answers it.",
             ))
-        } else if !self.remote.taps.has(self.tab) {
+        } else if self.needs_debugger && !self.remote.taps.has(self.tab) {
             Err(detached())
         } else if now() - self.began.get() > self.patience_ms() + GRACE_MS {
             let message = format!(
@@ -342,7 +360,22 @@ impl Job {
 }
 
 impl Remote {
+    /// A run needs the person's approval to leave its origins, and then their grant like any caller.
     pub async fn ask_person(&self, origin: String) -> Result<()> {
+        let asked = origin.clone();
+        if self.with(move |worker| worker.memory.driving.is_beyond_run(&asked)).await? {
+            self.approve(Need::Origin, format!("Go to {origin}?"), Some(origin.clone())).await?;
+            let approved = origin.clone();
+            let widen = |worker: &mut Worker| {
+                worker.memory.driving.run.as_mut().map(|run| run.charter.origins.insert(approved));
+                worker.fence_new_tabs()
+            };
+            self.with(widen).await?.await?;
+        }
+        let asked = origin.clone();
+        if self.with(move |worker| worker.memory.driving.is_granted(&asked, &worker.settings.grants)).await? {
+            return Ok(());
+        }
         let asked = origin.clone();
         let answer =
             chrome::within(QUESTION_WAIT_MS as i64, self.with(move |worker| worker.put_question(asked)).await?).await;

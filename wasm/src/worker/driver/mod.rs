@@ -5,10 +5,14 @@ mod aim;
 mod consent;
 mod entry;
 mod files;
+mod gate;
 mod job;
+mod new_tabs;
+mod observe;
 mod pages;
 mod photo;
 mod read;
+mod run;
 mod settle;
 mod storage;
 mod travel;
@@ -25,14 +29,18 @@ use futures_util::lock::Mutex;
 use serde_json::{Value, json};
 use tabtrace_schema::{
     Error, ErrorCode, Result,
-    drive::{Action, Terms},
+    drive::{Action, Probed, Terms},
     payload::{PauseReason, SessionStart},
     wire::Extras,
 };
 use wasm_bindgen_futures::spawn_local;
 
 use self::job::{Job, Remote};
-pub use self::watch::Watch;
+pub use self::{
+    new_tabs::BLOCKED,
+    run::{run_has_ended, run_is_active},
+    watch::Watch,
+};
 use super::{Worker, sync::browser_name};
 use crate::{
     chrome::now,
@@ -43,6 +51,7 @@ use crate::{
 
 /// After this long with no command the debugger leaves, grants for once lapse, and an automatic recording ends.
 const IDLE_MS: i64 = 5 * 60_000;
+const PROBE_WAIT_MS: u64 = 2000;
 const AUTOMATIC_TASK: &str = "Commands from a caller";
 
 /// What need not outlive the worker. The rest is `Driving`, in its memory.
@@ -85,7 +94,21 @@ impl Worker {
         }
     }
 
+    pub(super) fn probe(&mut self, call: u64, page: Option<String>, selectors: Vec<String>) {
+        let tab = match page {
+            Some(name) => self.memory.driving.named(&name).map(|page| page.tab),
+            None => self.memory.recorder.as_ref().and_then(|recorder| recorder.current_tab()),
+        };
+        let Some(tab) = tab else { return self.reply(call, Ok(json!(Probed::default()))) };
+        let job = Job::new(self, tab, Some(PROBE_WAIT_MS)).without_debugger();
+        spawn_local(async move { job.remote.answer(call, job.probe(&selectors).await.map(|probed| json!(probed))) });
+    }
+
     async fn prepare(&mut self, terms: Terms, action: &Action) -> Result<Option<Job>> {
+        let run = self.memory.driving.run.as_ref().and(self.memory.session_id());
+        if terms.run.as_deref() != run {
+            return Err(if terms.run.is_some() { run_has_ended() } else { run_is_active() });
+        }
         if self.memory.driving.is_stopped && !matches!(action, Action::Release { .. }) {
             return Err(stopped());
         }
@@ -180,8 +203,9 @@ impl Worker {
                 drop(super::sensors::inject(page.tab));
             }
         }
-        let is_idle =
-            Rc::strong_count(&self.driver.under_way) == 1 && now() - self.memory.driving.last_command > IDLE_MS;
+        let is_idle = self.memory.driving.run.is_none()
+            && Rc::strong_count(&self.driver.under_way) == 1
+            && now() - self.memory.driving.last_command > IDLE_MS;
         if is_idle && self.memory.driving.active().any(|page| self.memory.videos.has_tab(page.tab)) {
             self.memory.driving.once.clear();
         } else if is_idle {

@@ -60,25 +60,27 @@ impl Worker {
     }
 
     pub(super) fn page_infos(&self) -> Vec<PageInfo> {
-        let infos = self.memory.driving.pages.iter().enumerate().map(|(index, page)| {
-            let listed = self
-                .driver
-                .listed
-                .iter()
-                .find(|tab| tab.id == page.tab)
-                .map(|tab| [tab.url.clone(), tab.title.clone()]);
-            let known = self.memory.recorder.as_ref().and_then(|recorder| recorder.page_of(page.tab));
-            let [url, title] = self.shown_to_caller(
-                known.filter(|[_, title]| listed.is_none() || !title.is_empty()).or(listed).unwrap_or_default(),
-            );
-            PageInfo {
-                index,
-                name: page.name.clone(),
-                url,
-                title,
-                current: self.memory.driving.current == Some(page.tab),
-            }
-        });
+        let pages = self.memory.driving.pages.iter().enumerate();
+        let infos =
+            pages.filter(|(_, page)| page.is_active || self.memory.driving.run.is_none()).map(|(index, page)| {
+                let listed = self
+                    .driver
+                    .listed
+                    .iter()
+                    .find(|tab| tab.id == page.tab)
+                    .map(|tab| [tab.url.clone(), tab.title.clone()]);
+                let known = self.memory.recorder.as_ref().and_then(|recorder| recorder.page_of(page.tab));
+                let [url, title] = self.shown_to_caller(
+                    known.filter(|[_, title]| listed.is_none() || !title.is_empty()).or(listed).unwrap_or_default(),
+                );
+                PageInfo {
+                    index,
+                    name: page.name.clone(),
+                    url,
+                    title,
+                    current: self.memory.driving.current == Some(page.tab),
+                }
+            });
         infos.collect()
     }
 
@@ -90,7 +92,13 @@ impl Worker {
         if find(self).is_none() {
             self.list_pages().await?;
         }
-        Ok(find(self))
+        let driving = &self.memory.driving;
+        match find(self).and_then(|tab| driving.page(tab)) {
+            Some(page) if driving.run.is_some() && !page.is_active => {
+                Err(Error::new(ErrorCode::PageNotFound, "That page is not one of this run's."))
+            }
+            page => Ok(page.map(|page| page.tab)),
+        }
     }
 
     pub(super) async fn page_named(&mut self, name: &str) -> Result<TabId> {
@@ -98,7 +106,7 @@ impl Worker {
     }
 
     pub(super) fn no_page(&self, name: Option<&str>) -> Error {
-        let names: Vec<_> = self.memory.driving.pages.iter().map(|page| page.name.as_str()).collect();
+        let names: Vec<_> = self.page_infos().into_iter().map(|page| page.name).collect();
         let what = name.map_or("There is no current page".into(), |name| format!("There is no page {name:?}"));
         let others = if names.is_empty() { String::new() } else { format!(" There are: {}.", names.join(", ")) };
         let message =
@@ -179,8 +187,10 @@ impl Worker {
     /// A page has opened a tab. It is the callers' if the page is theirs, or if a command made it do that.
     pub(in crate::worker) fn adopt_page(&mut self, tab: TabId, opener: TabId) {
         let Some(recorder) = &mut self.memory.recorder else { return };
-        let is_callers =
-            |page: &&crate::driver::Page| page.provenance != Provenance::Shared || recorder.acting_in(opener).is_some();
+        let is_runs = self.memory.driving.run.is_some();
+        let is_callers = |page: &&crate::driver::Page| {
+            is_runs || page.provenance != Provenance::Shared || recorder.acting_in(opener).is_some()
+        };
         if self.memory.driving.page(opener).filter(is_callers).is_some_and(|page| page.is_active) {
             recorder.tab_adopted(tab);
             self.memory.driving.add(tab, None, Provenance::Opened);

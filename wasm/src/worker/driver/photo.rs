@@ -5,15 +5,15 @@ use std::collections::HashMap;
 use futures_util::future::join_all;
 use serde_json::json;
 use tabtrace_schema::{
-    Error, ErrorCode, Result,
-    drive::{self, Photo},
+    Error, ErrorCode, Redacted, Result,
+    drive::{self, Photo, Sight},
 };
 
 use super::{act::aim_at, aim::Demands, job::Job};
 use crate::{
     chrome::{self, now, property},
     driver::answers::Geometry,
-    pixels::{Area, Examiner, Report},
+    pixels::{Area, Examiner, Report, Transform, size_of},
     worker::{
         paint::{Painting, repaint},
         signals::read,
@@ -28,6 +28,18 @@ const EXACT_WAIT_MS: i64 = 1200;
 const FRAME_WAIT_MS: i64 = 700;
 /// Taking the whole page hides the scrollbar for a moment, which shifts what is centred.
 const SCROLLBAR: f64 = 16.0;
+const QUALITY: u8 = 80;
+/// A model's API shrinks a larger picture by itself, and the model's points then miss.
+const MODEL_SIDE: f64 = 1568.0;
+const MODEL_PIXELS: f64 = 1_150_000.0;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    Png,
+    Jpeg,
+    /// A JPEG of bounded size.
+    ForModel,
+}
 
 impl Job {
     pub(super) async fn screenshot(&self, input: &drive::Screenshot) -> Result<Photo> {
@@ -46,9 +58,22 @@ impl Job {
             .name
             .as_ref()
             .is_some_and(|name| [".jpg", ".jpeg"].iter().any(|end| name.to_lowercase().ends_with(end)));
+        let format = if is_jpeg { Format::Jpeg } else { Format::Png };
+        self.photo(element, input.full_page, format).await.map(|(photo, _)| photo)
+    }
+
+    /// The viewport, for a model.
+    pub(super) async fn sight(&self) -> Result<Sight> {
+        let (Photo { base64, width, height }, scale) = self.photo(None, false, Format::ForModel).await?;
+        #[expect(clippy::disallowed_methods, reason = "every secret place in a photo is covered")]
+        Ok(Sight { jpeg: Redacted::vouch(base64), width, height, scale: 1.0 / scale })
+    }
+
+    /// With how many of its pixels a CSS pixel is.
+    async fn photo(&self, element: Option<Area>, full_page: bool, format: Format) -> Result<(Photo, f64)> {
         let began = now();
         loop {
-            match self.try_photo(element, input.full_page, is_jpeg, now() - began > EXACT_WAIT_MS).await {
+            match self.try_photo(element, full_page, format, now() - began > EXACT_WAIT_MS).await {
                 Ok(Some(photo)) => return Ok(photo),
                 Err(error) if error.code != ErrorCode::StaleRef => return Err(error),
                 _ if self.is_late_for_target() => {
@@ -64,9 +89,9 @@ impl Job {
         &self,
         element: Option<Area>,
         full_page: bool,
-        is_jpeg: bool,
+        format: Format,
         is_impatient: bool,
-    ) -> Result<Option<Photo>> {
+    ) -> Result<Option<(Photo, f64)>> {
         let documents = self.documents().await?;
         let metrics = self.cdp("Page.getLayoutMetrics", json!({})).await?;
         let number = |path: &str| read::<f64>(&metrics, path).unwrap_or(1.0);
@@ -88,7 +113,10 @@ impl Job {
             Error::new(ErrorCode::TooLarge, "The element lies beyond the 16,000 pixels that a picture can have.")
         })?;
 
-        let mut params = json!({ "format": "png", "optimizeForSpeed": true });
+        let mut params = match format {
+            Format::ForModel => json!({ "format": "jpeg", "quality": QUALITY, "optimizeForSpeed": true }),
+            _ => json!({ "format": "png", "optimizeForSpeed": true }),
+        };
         if is_whole_page {
             let zoom = number("cssVisualViewport.zoom");
             params["clip"] = json!({ "x": 0, "y": 0, "width": whole.2 * zoom, "height": whole.3 * zoom, "scale": 1 });
@@ -131,18 +159,24 @@ impl Job {
 
         let crop = wanted.shifted([-taken.0, -taken.1]);
         let spare = if is_whole_page { SCROLLBAR } else { 0.0 };
+        let scale = match format {
+            Format::ForModel => (MODEL_PIXELS / (crop.2 * crop.3)).sqrt().min(MODEL_SIDE / crop.2.max(crop.3)).min(1.0),
+            _ => 1.0,
+        };
+        let shrink = Transform { scale, shift: [0.0; 2] };
         let covers = covers.into_iter().map(|Area(x, y, width, height)| {
-            Area(x - spare - crop.0, y - crop.1, width + 2.0 * spare, height).grown(1.0).to_rect()
+            shrink.apply(Area(x - spare - crop.0, y - crop.1, width + 2.0 * spare, height)).grown(1.0).to_rect()
         });
-        let size = [crop.2, crop.3].map(|side| side.round().max(1.0) as u32);
-        let mime = if is_jpeg { "image/jpeg" } else { "image/png" };
+        let size = [crop.2, crop.3].map(|side| (side * scale).round().max(1.0) as u32);
         let painting = Painting {
             size,
-            source: Area(-crop.0, -crop.1, taken.2, taken.3),
+            source: shrink.apply(Area(-crop.0, -crop.1, taken.2, taken.3)),
             covers: &covers.collect::<Vec<_>>(),
-            mime,
-            quality: 80,
+            mime: if format == Format::Png { "image/png" } else { "image/jpeg" },
+            quality: QUALITY,
         };
-        Ok(Some(Photo { base64: repaint(&image, &painting).await?, width: size[0], height: size[1] }))
+        let is_ready = format == Format::ForModel && painting.covers.is_empty() && size_of(&image) == Some(size);
+        let base64 = if is_ready { image } else { repaint(&image, &painting).await? };
+        Ok(Some((Photo { base64, width: size[0], height: size[1] }, scale)))
     }
 }

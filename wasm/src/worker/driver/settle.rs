@@ -50,7 +50,7 @@ enum Manner {
 fn manner_of(action: &Action) -> Manner {
     use Action::*;
     match action {
-        Snapshot(_) | Find(_) | Text(_) | Content(_) | Url(_) | Title(_) => Manner::Reads,
+        Snapshot(_) | Find(_) | Text(_) | Content(_) | Url(_) | Title(_) | Observe(_) => Manner::Reads,
         Wait(_) | SwitchPage(_) | SwitchLatest(_) | StartVideo { .. } => Manner::Waits,
         _ => Manner::Acts,
     }
@@ -340,7 +340,12 @@ impl Worker {
         let errors =
             self.memory.errors.iter().filter(|error| acts && error.tab == Some(outcome.tab) && error.ts.0 >= began);
         outcome.changes.errors = errors.take(MAX_ERRORS).map(|error| error.in_words()).collect();
-        outcome.result = result?;
+        outcome.result = result.map_err(|mut error| {
+            if self.memory.driving.run.is_some() {
+                error.evidence.get_or_insert_with(|| json!({}).into())["step"] = json!(outcome.step);
+            }
+            error
+        })?;
         Ok(json!(outcome))
     }
 }

@@ -4,15 +4,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tabtrace_schema::{
     Error, ErrorCode, Result,
-    drive::{self, is_loopback},
+    drive::{self, completed},
     video::{Video, VideoOptions},
 };
-use url::Url;
 
-use super::{invalid, job::Job};
+use super::{gate::quoted, invalid, job::Job};
 use crate::{
     chrome::{self, from_js, now, property, sleep},
-    driver::{Provenance, Selector},
+    driver::{Provenance, Selector, origin_of, risk},
     worker::tap::command,
 };
 
@@ -28,29 +27,16 @@ pub fn not_loaded(code: &str) -> Error {
     Error::new(ErrorCode::NavigationFailed, format!("The page could not be loaded ({code})."))
 }
 
-/// `shop.example/cart` and `localhost:8000` are addresses to people.
-fn completed(address: &str) -> Result<String> {
-    let address = address.trim();
-    let is_host_and_port =
-        address.split_once(':').is_some_and(|(_, rest)| rest.starts_with(|c: char| c.is_ascii_digit()));
-    let parsed = Url::parse(address).ok().filter(|_| !is_host_and_port).or_else(|| {
-        let mut url = Url::parse(&format!("http://{address}"))
-            .ok()
-            .filter(|_| !address.starts_with('/') && !address.contains("://"))?;
-        if !is_loopback(&url) && url.port().is_none() {
-            url.set_scheme("https").ok()?;
-        }
-        Some(url)
-    });
-    parsed
-        .map(String::from)
-        .ok_or_else(|| invalid("That is no address. Give a whole one, such as https://shop.example/cart."))
-}
-
 impl Job {
     pub(super) async fn navigate(&self, address: &str) -> Result<()> {
         let url = completed(address)?;
         self.require_url(&url).await?;
+        // A blank page is where a run begins, at the address that the person gave.
+        if let Some(need) = risk::of_address(&url).filter(|_| self.is_runs)
+            && self.with(|worker, _| worker.page_infos().iter().any(|page| origin_of(&page.url).is_some())).await?
+        {
+            self.await_approval(need, format!("Open {}", quoted(&url))).await?;
+        }
         let navigations = self.watch(|watch| watch.navigations);
         self.has_acted.set(self.watch(|watch| watch.dialog.is_none()));
         let went = match self.cdp("Page.navigate", json!({ "url": url })).await {
@@ -186,7 +172,13 @@ impl Job {
     pub(super) async fn answer_dialog(&self, input: &drive::Dialog) -> Result<()> {
         self.require(self.documents_now().await?.0).await?;
         let none = || Error::new(ErrorCode::NoDialog, "The page shows no dialog.");
-        let dialog = self.watch(|watch| watch.dialog.take()).ok_or_else(none)?;
+        let asked = self.watch(|watch| watch.dialog.clone()).ok_or_else(none)?;
+        if let Some(need) =
+            risk::of_text(&asked.message).filter(|_| self.is_runs && input.accept && asked.kind != "alert")
+        {
+            self.await_approval(need, format!("Agree to {}", quoted(&asked.message))).await?;
+        }
+        let dialog = self.watch(|watch| watch.dialog.take_if(|open| open.message == asked.message)).ok_or_else(none)?;
         let navigations = self.watch(|watch| watch.navigations);
         let answer = json!({ "accept": input.accept, "promptText": input.text.clone().unwrap_or_default() });
         self.input("Page.handleJavaScriptDialog", vec![answer]).await?;

@@ -1,0 +1,66 @@
+//! Whether two screenshots look alike to a person: by the brightness of small cells, so that JPEG's noise and a blinking
+//! caret are no change, and a new word is.
+
+use zune_jpeg::{
+    JpegDecoder,
+    zune_core::{bytestream::ZCursor, colorspace::ColorSpace, options::DecoderOptions},
+};
+
+const CELL: usize = 8;
+/// Of 255, in a cell's mean.
+const NOTICEABLE: u32 = 6;
+/// As many as a caret touches.
+const CELLS_IGNORED: usize = 4;
+
+#[derive(Clone, Debug)]
+pub struct Likeness {
+    width: usize,
+    sums: Vec<u32>,
+}
+
+impl Likeness {
+    pub fn of(jpeg: &[u8]) -> Option<Self> {
+        let options = DecoderOptions::default().jpeg_set_out_colorspace(ColorSpace::Luma);
+        let mut decoder = JpegDecoder::new_with_options(ZCursor::new(jpeg), options);
+        let pixels = decoder.decode().ok()?;
+        Some(Self::of_pixels(&pixels, decoder.info()?.width.into()))
+    }
+
+    fn of_pixels(pixels: &[u8], width: usize) -> Self {
+        let columns = width.div_ceil(CELL);
+        let mut sums = vec![0; columns * (pixels.len() / width).div_ceil(CELL)];
+        for (y, row) in pixels.chunks(width).enumerate() {
+            for (sum, part) in sums[y / CELL * columns..].iter_mut().zip(row.chunks(CELL)) {
+                *sum += part.iter().map(|&pixel| u32::from(pixel)).sum::<u32>();
+            }
+        }
+        Self { width, sums }
+    }
+
+    pub fn differs_from(&self, other: &Self) -> bool {
+        let changed =
+            self.sums.iter().zip(&other.sums).filter(|(a, b)| a.abs_diff(**b) > NOTICEABLE * (CELL * CELL) as u32);
+        (self.width, self.sums.len()) != (other.width, other.sums.len()) || changed.count() > CELLS_IGNORED
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn picture(shade: impl Fn(usize, usize) -> u8) -> Likeness {
+        Likeness::of_pixels(&(0..200 * 100).map(|at| shade(at % 200, at / 200)).collect::<Vec<_>>(), 200)
+    }
+
+    #[test]
+    fn noise_and_a_caret_are_no_change_and_a_small_mark_is() {
+        let white = picture(|_, _| 250);
+        let boxed = |width: usize, height: usize| {
+            picture(move |x, y| if (43..43 + width).contains(&x) && (21..21 + height).contains(&y) { 0 } else { 250 })
+        };
+        assert!(!white.differs_from(&picture(|x, y| 246 + ((x * 7 + y * 3) % 9) as u8)));
+        assert!(!white.differs_from(&boxed(1, 20)));
+        assert!(white.differs_from(&boxed(14, 14)));
+        assert!(white.differs_from(&picture(|_, _| 235)));
+    }
+}

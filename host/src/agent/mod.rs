@@ -1,0 +1,337 @@
+//! The vision agent: look at the page, ask the model, do what it says, and again.
+//!
+//! Nothing here is trusted to keep it safe. The run's charter is enforced in the extension, on every command.
+
+mod context;
+pub mod data_schema;
+mod likeness;
+mod options;
+mod perform;
+mod stuck;
+mod tools;
+mod view;
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use serde_json::{Value, json};
+use tabtrace_schema::{
+    Payload, REDACTED,
+    drive::Secret,
+    run::{AgentAction, LlmCall, RunStep},
+};
+use tokio::time::timeout;
+
+pub use self::options::Options;
+use self::{
+    context::Context,
+    data_schema::DataSchema,
+    options::Limits,
+    perform::{Performed, SCHEMA_FAULT},
+    stuck::{Finding, Manner, Move, Watch},
+    tools::{Deed, WHY},
+    view::{View, element},
+};
+use crate::{
+    cli::text::clipped,
+    commands::{Call, Interface},
+    config::Config,
+    error::{Error, ErrorCode, Result},
+    model::{Model, Reply, Stop, ToolCall, ToolResult},
+    run::{Ending, Run, now},
+};
+
+const NOTED_CHARS: usize = 500;
+const MAX_CALLS_A_REPLY: usize = 30;
+const HAD_PAGE: &str = "The person has had the page in the meantime, and may have changed it.";
+
+pub struct Agent {
+    pub model: Model,
+    limits: Limits,
+    schema: Option<DataSchema>,
+    secrets: Vec<Secret>,
+}
+
+/// What came of one reply.
+#[derive(Default)]
+struct Cycle {
+    results: Vec<ToolResult>,
+    /// Our own words for the model.
+    notes: Vec<String>,
+    /// The reason with which the run ends if this is one failure too many, and the failure.
+    failure: Option<(&'static str, String)>,
+    /// Its calls for the watch on loops, if any ran.
+    calls: Option<(String, Manner)>,
+}
+
+impl Agent {
+    pub fn new(call: &Call, options: &Options, schema: Option<Value>) -> Result<Self> {
+        let config = Config::load(&call.daemon.home)?;
+        let model = Model::for_call(call, &config, options.provider, options.model.clone())?;
+        if model.price.is_none() && options.max_cost_usd.is_some() {
+            let message = format!(
+                "the price of {:?} is unknown, so no limit of cost can be kept; add it under [prices] in config.toml",
+                model.name
+            );
+            return Err(Error::new(ErrorCode::InvalidInput, message));
+        }
+        Ok(Self {
+            model,
+            limits: options.limits(&config.agent, matches!(call.interface, Interface::Cli | Interface::Extension))?,
+            schema: schema.map(DataSchema::new).transpose()?,
+            secrets: call.shell.as_ref().map(|shell| shell.secrets.clone()).unwrap_or_default(),
+        })
+    }
+
+    /// The person's own words, with placeholders for any secret in them.
+    pub fn masked(&self, text: &str) -> String {
+        self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(&secret.value, &secret.placeholder()))
+    }
+
+    fn brief(&self, run: &Run) -> String {
+        let mut parts = vec![format!("Task: {}", run.progress().task)];
+        if !self.secrets.is_empty() {
+            let names: Vec<_> = self.secrets.iter().map(Secret::placeholder).collect();
+            parts.push(format!(
+                "Secrets that you can enter by giving their placeholder as the text of `type`: {}",
+                names.join(", ")
+            ));
+        }
+        parts.extend(
+            self.schema.as_ref().map(|schema| format!("extracted_data must fit this JSON Schema: {}", schema.source)),
+        );
+        parts.extend(run.is_read_only.then(|| "This run is read-only: you can navigate, scroll and read.".into()));
+        parts.join("\n\n")
+    }
+
+    pub async fn work(&self, run: &Arc<Run>) -> Ending {
+        if self.model.price.is_none() {
+            run.update(|progress| progress.budget_used.estimated_cost_usd = None);
+        }
+        let Err(ending) = self.cycle_until_ended(run).await;
+        ending
+    }
+
+    async fn cycle_until_ended(&self, run: &Arc<Run>) -> std::result::Result<std::convert::Infallible, Ending> {
+        let mut context = Context::new(self.brief(run), tools::all(run.is_read_only), self.limits.max_context_tokens);
+        let (mut last, mut before, mut watch, mut failures) = (Cycle::default(), 0, Watch::default(), 0);
+        loop {
+            last.notes.extend(run.checkpoint().await.then(|| HAD_PAGE.into()));
+            let view = View::of(run, self.limits.max_snapshot_chars).await?;
+            run.checkpoint().await;
+            let after = view.digest();
+            if let Some((calls, manner)) = last.calls.filter(|_| last.failure.is_none()) {
+                let manner = if manner == Manner::Acts
+                    && before == after
+                    && view.picture.is_some()
+                    && context.looks_new(&view)
+                {
+                    Manner::Unclear
+                } else {
+                    manner
+                };
+                match watch.note(Move { before, after, calls: &calls, manner }) {
+                    Some(Finding::Stop(what)) => return Err(Ending::gave_up("agent_loop", format!("The agent was stuck: {what}."))),
+                    Some(Finding::Warn(what)) => last.notes.push(format!("You are stuck in a loop: {what}. Try something else, or call `fail`. Otherwise the run will be stopped.")),
+                    None => {}
+                }
+            }
+            self.limits.check(&run.progress().budget_used, run.elapsed())?;
+            context.add_view(last.results, &last.notes, &view);
+            (last, before) = (self.cycle(run, &mut context, &view).await?, after);
+            failures = if last.failure.is_some() { failures + 1 } else { 0 };
+            if let Some((reason, failure)) =
+                last.failure.as_ref().filter(|_| failures >= self.limits.max_consecutive_errors)
+            {
+                let summary =
+                    format!("{failures} cycles in a row have failed. The last: {}", clipped(failure, NOTED_CHARS));
+                return Err(if reason.starts_with("model_") {
+                    Ending::errored(*reason, summary)
+                } else {
+                    Ending::gave_up(*reason, summary)
+                });
+            }
+        }
+    }
+
+    async fn cycle(&self, run: &Arc<Run>, context: &mut Context, view: &View) -> std::result::Result<Cycle, Ending> {
+        let number = run.progress().budget_used.cycles;
+        let (reply, tokens) = self.consult(run, context, view, number).await?;
+        let (reason, fault) = match &reply.stop {
+            Stop::Refused(why) => {
+                return Err(Ending::errored("model_refused", format!("The model refused to go on. {why}").trim_end()));
+            }
+            Stop::CutOff => {
+                ("model_reply_cut_off", "The model's reply was cut off at its limit of length, and none of it was run.")
+            }
+            Stop::Void => ("model_reply_malformed", "The model's reply was malformed, and none of it was run."),
+            Stop::Whole if reply.calls.is_empty() => ("model_reply_malformed", "The model's reply had no tool call."),
+            Stop::Whole => {
+                context.add_reply(reply.turn, tokens);
+                return self.perform_all(run, context, view, number, &reply.calls).await;
+            }
+        };
+        // Such a reply cannot be sent back, and nothing before it may be changed.
+        if reply.stop == Stop::Whole && !reply.text.trim().is_empty() {
+            context.add_reply(reply.turn, tokens);
+        } else {
+            context.forget();
+        }
+        let note = format!(
+            "{} Answer with a tool call, briefly. To end, call `done` or `fail`.",
+            fault.replace("The model's", "Your last")
+        );
+        Ok(Cycle { notes: vec![note], failure: Some((reason, format!("{fault} {}", reply.text))), ..Cycle::default() })
+    }
+
+    /// Gives the reply, and the size of the conversation with it.
+    async fn consult(
+        &self,
+        run: &Run,
+        context: &Context,
+        view: &View,
+        cycle: u32,
+    ) -> std::result::Result<(Reply, u64), Ending> {
+        let (ts, left) = (now(), self.limits.time_left(run.elapsed()));
+        let placed = |call: LlmCall| LlmCall {
+            cycle: Some(cycle),
+            url: Some(view.url.clone()),
+            screenshot: view.screenshot.clone(),
+            ..call
+        };
+        let cut_short = LlmCall {
+            model: self.model.name.clone(),
+            error: Some("The run ended before the reply came.".into()),
+            ..LlmCall::default()
+        };
+        run.expect_note(ts, Payload::LlmCall(placed(cut_short)));
+        let asked = self.model.ask(&context.conversation, Duration::from_millis(self.limits.api_timeout_ms), left);
+        let (reply, call) = timeout(left, asked).await.map_err(|_| self.limits.out_of_time())?;
+        let tokens = call.tokens.total();
+        run.spend(ts, placed(call)).await;
+        reply.map(|reply| (reply, tokens)).map_err(|failure| Ending::errored(failure.reason, failure.message))
+    }
+
+    async fn perform_all(
+        &self,
+        run: &Arc<Run>,
+        context: &mut Context,
+        view: &View,
+        number: u32,
+        calls: &[ToolCall],
+    ) -> std::result::Result<Cycle, Ending> {
+        let (mut cycle, mut void, mut has_acted) = (Cycle::default(), None, false);
+        for (at, call) in calls.iter().enumerate() {
+            let deed = Deed::parse(call);
+            if run.checkpoint().await {
+                void = Some(HAD_PAGE);
+            }
+            if void.is_none() && at >= MAX_CALLS_A_REPLY {
+                void = Some("That is too many calls for one reply.");
+            }
+            if let (None, true, Ok(deed)) = (void, has_acted, &deed)
+                && self.has_changed_under(run, context, view, deed).await?
+            {
+                void = Some("The page has changed since you saw it.");
+            }
+            if let Some(why) = void {
+                cycle.results.push(ToolResult { id: call.id.clone(), text: format!("Not run. {why}"), is_error: true });
+                continue;
+            }
+            let performed = self.perform_and_note(run, context, view, number, call, &deed).await;
+            if let Some(ending) = performed.ending {
+                return Err(ending);
+            }
+            has_acted |= performed.step.is_some();
+            if performed.is_error {
+                let reason =
+                    if performed.text.starts_with(SCHEMA_FAULT) { "schema_mismatch" } else { "too_many_errors" };
+                (void, cycle.failure) = (Some("An earlier call has failed."), Some((reason, performed.text.clone())));
+            } else if performed.is_turning_point {
+                void = Some("The page has changed since you saw it.");
+            }
+            if let Ok(deed) = &deed {
+                let (words, manner) = cycle.calls.get_or_insert((String::new(), Manner::Reads));
+                *words += &deed.in_words(deed.target().map(|target| element(&view.snapshot, target).unwrap_or(target)));
+                *manner = match deed {
+                    Deed::Read { offset, .. } => (*words += &format!("{offset:?}"), *manner).1,
+                    Deed::Find { .. } | Deed::Ask { .. } => *manner,
+                    Deed::Wait { .. } if *manner != Manner::Acts => Manner::Unclear,
+                    _ => Manner::Acts,
+                };
+            }
+            cycle.results.push(ToolResult { id: call.id.clone(), text: performed.text, is_error: performed.is_error });
+        }
+        Ok(cycle)
+    }
+
+    /// A page can put another button, or other words, where the model aimed.
+    async fn has_changed_under(
+        &self,
+        run: &Arc<Run>,
+        context: &Context,
+        seen: &View,
+        deed: &Deed,
+    ) -> std::result::Result<bool, Ending> {
+        if deed.aims_at_point() {
+            return Ok(context.looks_new(&View::of(run, self.limits.max_snapshot_chars).await?));
+        }
+        let Some((target, was)) = deed.target().and_then(|target| Some((target, element(&seen.snapshot, target)?)))
+        else {
+            return Ok(false);
+        };
+        let part = run.command("snapshot", json!({ "selector": target, "maxChars": 1000 })).await;
+        Ok(part.map_or(true, |part| {
+            part["snapshot"].as_str().and_then(|part| element(part, target)).is_some_and(|is| is != was)
+        }))
+    }
+
+    async fn perform_and_note(
+        &self,
+        run: &Arc<Run>,
+        context: &mut Context,
+        view: &View,
+        cycle: u32,
+        call: &ToolCall,
+        deed: &std::result::Result<Deed, String>,
+    ) -> Performed {
+        let mut arguments = call.input.as_object().cloned().unwrap_or_default();
+        let thought = arguments
+            .shift_remove(WHY)
+            .and_then(|why| why.as_str().map(|why| clipped(why, NOTED_CHARS)))
+            .unwrap_or_default();
+        let result = "The run ended before this did.".into();
+        let mut action =
+            AgentAction { cycle, name: clipped(&call.name, 64), arguments, thought, result, ..AgentAction::default() };
+        let (ts, began) = (now(), Instant::now());
+        run.expect_note(ts, Payload::AgentAction(action.clone()));
+        let (performed, mut words) = match deed {
+            Ok(deed) => {
+                let words =
+                    deed.in_words(deed.target().map(|target| element(&view.snapshot, target).unwrap_or(target)));
+                (self.perform(run, deed, view.picture.as_ref().map_or(1.0, |picture| picture.scale)).await, words)
+            }
+            Err(fault) => (Performed::failed(fault), format!("Call {}", action.name)),
+        };
+        if let Ok(Deed::Type { text, .. }) = deed
+            && performed.is_secret
+            && !self.secrets.iter().any(|secret| *text == secret.placeholder())
+        {
+            (words, action.arguments["text"]) = (words.replacen(&format!("“{text}”"), "a secret", 1), REDACTED.into());
+        }
+        (action.ok, action.result, action.duration_ms) =
+            (!performed.is_error, clipped(&performed.text, NOTED_CHARS), began.elapsed().as_millis() as u64);
+        context.remember(&format!("{} ({}) → {}", clipped(&words, 120), action.thought, action.result));
+        run.show_step(RunStep {
+            words: clipped(&words, NOTED_CHARS),
+            thought: action.thought.clone(),
+            error: performed.is_error.then(|| action.result.clone()),
+            picture: view.screenshot.as_ref().map(|screenshot| screenshot.file.clone()),
+            ..RunStep::default()
+        });
+        run.note(now(), performed.step.clone(), Payload::AgentAction(action)).await;
+        performed
+    }
+}

@@ -1,0 +1,152 @@
+//! Giving the agent a task.
+
+use std::{
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+    process::ExitCode,
+    sync::Arc,
+};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tabtrace_schema::{
+    Actor,
+    run::{FinalCheck, Progress, RunResult, RunStart},
+};
+
+use super::{Call, Command, Effect, Spec};
+use crate::{
+    agent::{Agent, Options, data_schema::MAX_BYTES},
+    cli::output,
+    error::{Context, Error, ErrorCode, Result},
+    export::audit,
+    home::Home,
+    run::{Guard, Plan, Run, terminal},
+    verify::{Checks, Expect},
+};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct Task {
+    /// What to do, and what to return
+    pub task: String,
+    /// Begin here, in a new tab
+    ///
+    /// By default it begins in the tab in front of you, or in a launched browser's current page.
+    #[arg(long)]
+    pub url: Option<String>,
+    /// Begin in this page
+    #[arg(long, value_name = "NAME", conflicts_with = "url")]
+    pub page: Option<String>,
+    /// A JSON Schema that extracted_data has to fit
+    #[arg(long, value_name = "FILE", value_parser = read_schema)]
+    pub schema: Option<Value>,
+    /// The browser profile, where several are connected
+    #[arg(from_global)]
+    pub profile: Option<String>,
+    #[serde(flatten)]
+    #[command(flatten)]
+    pub expect: Expect,
+    #[serde(flatten)]
+    #[command(flatten)]
+    pub options: Options,
+    #[serde(flatten)]
+    #[command(flatten)]
+    pub guard: Guard,
+}
+
+fn read_schema(path: &str) -> std::result::Result<Value, String> {
+    let mut bytes = Vec::new();
+    File::open(Path::new(path))
+        .and_then(|file| file.take(4 * MAX_BYTES as u64).read_to_end(&mut bytes))
+        .map_err(|error| error.to_string())?;
+    if bytes.len() == 4 * MAX_BYTES {
+        return Err("it is longer than the limit of 64 KiB".into());
+    }
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => serde_json::from_str(&text).map_err(|error| format!("it is not JSON: {error}")),
+        _ => Err("it is not UTF-8; save it as UTF-8".into()),
+    }
+}
+
+impl Task {
+    /// Returns once the run has its recording.
+    pub async fn start(self, call: &Call) -> Result<Arc<Run>> {
+        if self.task.trim().is_empty() {
+            return Err(Error::new(ErrorCode::InvalidInput, "the task is empty; say what is to be done"));
+        }
+        let agent = Agent::new(call, &self.options, self.schema)?;
+        let checks = Checks::new(call, &self.expect, self.options.provider, self.options.model)?;
+        let start = RunStart { kind: "agent".into(), model: Some(agent.model.name.clone()), source: None };
+        let (task, actor) = (agent.masked(self.task.trim()), Actor::Agent);
+        let run = Run::begin(
+            call,
+            Plan { task, start, actor, url: self.url, page: self.page, guard: self.guard, profile: self.profile },
+        )
+        .await?;
+        let working = run.clone();
+        tokio::spawn(async move { working.clone().carry_out(agent.work(&working), &checks).await });
+        Ok(run)
+    }
+}
+
+/// Have the vision agent do a task in the browser, and wait for the result
+#[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct RunTask {
+    /// Also write the run to this folder, as cycles.jsonl, summary.json and frames/
+    // The command line writes it, so no caller can make the daemon write to a path.
+    #[arg(long, value_name = "DIR")]
+    #[serde(skip)]
+    pub audit: Option<PathBuf>,
+    #[serde(flatten)]
+    #[command(flatten)]
+    pub task: Task,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct RunOutput {
+    pub session_id: String,
+    #[serde(flatten)]
+    pub result: RunResult,
+    pub checks: Vec<FinalCheck>,
+}
+
+impl From<Progress> for RunOutput {
+    fn from(Progress { session_id, result, checks, .. }: Progress) -> Self {
+        Self { session_id, result: result.unwrap_or_default(), checks }
+    }
+}
+
+impl Command for RunTask {
+    const SPEC: Spec = Spec {
+        name: "run",
+        route: Some(("POST", "/run")),
+        effect: Effect::Browse,
+        example: "\"Find the cheapest kettle and return its name and price\" --url shop.example",
+    };
+    type Output = RunOutput;
+
+    async fn run(self, call: &Call) -> Result<RunOutput> {
+        Ok(self.task.start(call).await?.stream_to(call).await.into())
+    }
+
+    fn render(RunOutput { session_id, result, checks }: &RunOutput) -> String {
+        format!("{}\nSee its steps with `tabtrace report {session_id}`.", terminal::tell(result, checks))
+    }
+
+    async fn conclude(mut self, home: &Home, json: bool) -> Result<ExitCode> {
+        let (folder, secrets) = (self.audit.take(), self.task.guard.secret.clone());
+        // Before any money is spent.
+        folder.as_deref().map(audit::prepare).transpose().context(ErrorCode::InvalidInput, "--audit")?;
+        let outcome = terminal::follow(home, self, &secrets).await;
+        if let (Ok(output), Some(folder)) = (&outcome, folder)
+            && let Err(error) = audit::save(home, &output.session_id, &folder).await
+        {
+            output::note(&format!(
+                "The audit folder was not written: {error}. `tabtrace export --format audit` tries again."
+            ));
+        }
+        terminal::conclude::<Self>(json, outcome, |output| output.result.status)
+    }
+}

@@ -1,0 +1,71 @@
+//! Answering a worker's calls. Each is a task of its own, since some wait for the person or for that very worker.
+
+use std::sync::Arc;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::{Value, json};
+use tabtrace_schema::{
+    payload::SessionEnd,
+    wire::{DaemonRequest, ToWorker, WorkerRequest},
+};
+use tokio::sync::mpsc;
+
+use super::{Daemon, Link};
+use crate::{
+    commands::{self, Call, Entry, Interface},
+    config::Config,
+    error::{Context, Error, ErrorCode, Result},
+    export::jsonl,
+    media,
+};
+
+/// What the extension's pages have buttons for.
+const COMMANDS: &[&str] = &["runs start", "runs cancel", "runs answer", "runs pause", "runs resume", "runs take-over"];
+
+pub async fn answer(daemon: Arc<Daemon>, link: Arc<Link>, id: u64, request: DaemonRequest) {
+    let result = serve(daemon, &link, request).await;
+    if let Err(error) = link.send(&ToWorker::Reply { id, result }).await {
+        link.send(&ToWorker::Reply { id, result: Err(error) }).await.ok();
+    }
+}
+
+async fn serve(daemon: Arc<Daemon>, link: &Link, request: DaemonRequest) -> Result<Value> {
+    let Daemon { home, store, .. } = &*daemon;
+    Ok(match request {
+        DaemonRequest::Privacy => json!(Config::load(home)?.privacy),
+        DaemonRequest::Recent { limit } => json!(store.with(|store| store.list(Some(limit))).await?),
+        DaemonRequest::Export { session_id, from } => {
+            json!(store.with(|store| jsonl::chunk(store, &session_id, from.as_deref())).await?)
+        }
+        DaemonRequest::Picture { session_id, file } => {
+            let bytes = tokio::fs::read(media::frame_path(home, &session_id, &file)?).await;
+            BASE64_STANDARD.encode(bytes.context(ErrorCode::NotFound, "the picture cannot be read")?).into()
+        }
+        DaemonRequest::Approve { session_id, kind, text, origin } => {
+            daemon.runs.find(&session_id)?.approve(kind, text, origin).await?.into()
+        }
+        DaemonRequest::Command { command, mut input } => {
+            let entry = Entry::named(&command).filter(|_| COMMANDS.contains(&command.as_str()) && input.is_object());
+            if entry
+                .ok_or_else(|| Error::new(ErrorCode::NotPermitted, "the extension cannot run that command"))?
+                .fields()
+                .contains_key("profile")
+            {
+                input["profile"] = link.hello.profile.as_str().into();
+            }
+            commands::start(command, input, Call::new(daemon, Interface::Extension, mpsc::channel(1).0)).await?
+        }
+    })
+}
+
+/// Shows a worker that has come back its run, or ends a run that went with an earlier daemon.
+pub async fn rejoin_run(daemon: Arc<Daemon>, link: Arc<Link>) {
+    let Some(session_id) = link.hello.recording.clone().filter(|_| link.hello.is_run) else { return };
+    match daemon.runs.find(&session_id) {
+        Ok(run) => run.show_once(run.progress()).await,
+        Err(_) => {
+            let end = SessionEnd { status: "errored".into(), reason: "connection_lost".into() };
+            link.call::<Value>(WorkerRequest::Conclude { session_id, end }).await.ok();
+        }
+    }
+}

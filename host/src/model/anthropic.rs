@@ -1,0 +1,73 @@
+//! The Messages API. A request has no tool choice, no sampling field and no `thinking`, so that every model takes it.
+
+use serde_json::{Value, json};
+use tabtrace_schema::run::Tokens;
+
+use super::{Conversation, MAX_REPLY_TOKENS, Reply, Stop, ToolCall, ToolResult, Turn};
+
+pub const VERSION: &str = "2026-10-21";
+
+pub fn request(model: &str, conversation: &Conversation) -> Value {
+    let mark = json!({ "type": "ephemeral" });
+    let mut messages: Vec<_> = conversation.turns.iter().map(message).collect();
+    // The last mark writes the cache. The one before finds the previous request's entry, however many blocks lie between.
+    for message in messages.iter_mut().rev().filter(|message| message["role"] == "user").take(2) {
+        message["content"]
+            .as_array_mut()
+            .and_then(|blocks| blocks.last_mut())
+            .into_iter()
+            .for_each(|block| block["cache_control"] = mark.clone());
+    }
+    let tools = conversation.tools.iter();
+    json!({
+        "model": model,
+        "max_tokens": MAX_REPLY_TOKENS,
+        "system": [{ "type": "text", "text": conversation.system, "cache_control": mark }],
+        "tools": tools.map(|tool| json!({ "name": tool.name, "description": tool.description, "input_schema": tool.schema })).collect::<Value>(),
+        "messages": messages,
+    })
+}
+
+fn message(turn: &Turn) -> Value {
+    let (results, text, jpeg) = match turn {
+        Turn::Assistant(content) => return json!({ "role": "assistant", "content": content }),
+        Turn::User { results, text, jpeg } => (results, text, jpeg),
+    };
+    let result = |ToolResult { id, text, is_error }: &ToolResult| json!({ "type": "tool_result", "tool_use_id": id, "content": text, "is_error": is_error });
+    // Compatible servers drop a picture that is inside a result.
+    let picture = jpeg.iter().map(
+        |data| json!({ "type": "image", "source": { "type": "base64", "media_type": "image/jpeg", "data": data } }),
+    );
+    let text = (!text.is_empty()).then(|| json!({ "type": "text", "text": text }));
+    json!({ "role": "user", "content": results.iter().map(result).chain(picture).chain(text).collect::<Value>() })
+}
+
+pub fn reply(mut body: Value) -> Option<Reply> {
+    let content = body.get_mut("content")?.take();
+    let of_type = |kind| content.as_array().into_iter().flatten().filter(move |block| block["type"] == kind);
+    let call = |block: &Value| {
+        Some(ToolCall {
+            id: block["id"].as_str()?.into(),
+            name: block["name"].as_str()?.into(),
+            input: block["input"].clone(),
+        })
+    };
+    content.as_array()?;
+    let calls = of_type("tool_use").map(call).collect::<Option<_>>()?;
+    let text = of_type("text").filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n");
+    let stop_reason = body["stop_reason"].as_str().map(String::from);
+    let stop = match stop_reason.as_deref() {
+        Some("max_tokens" | "model_context_window_exceeded") => Stop::CutOff,
+        Some("schema_enforcement_failed") => Stop::Void,
+        Some("refusal") => Stop::Refused(body["stop_details"]["explanation"].as_str().unwrap_or(&text).into()),
+        _ => Stop::Whole,
+    };
+    let count = |name: &str| body["usage"][name].as_u64();
+    let tokens = count("input_tokens").map(|input| Tokens {
+        input,
+        cache_write: count("cache_creation_input_tokens").unwrap_or(0),
+        cache_read: count("cache_read_input_tokens").unwrap_or(0),
+        output: count("output_tokens").unwrap_or(0),
+    });
+    Some(Reply { turn: Turn::Assistant(content), text, calls, stop, stop_reason, tokens })
+}

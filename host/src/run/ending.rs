@@ -1,0 +1,176 @@
+//! A run from its first step to its verdict. However it ends, its trace is whole.
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::FutureExt;
+use serde_json::{Value, json};
+use tabtrace_schema::{
+    Payload,
+    payload::SessionEnd,
+    run::{Progress, RunResult, RunState, Verdict},
+    wire::WorkerRequest,
+};
+use tokio::time::timeout;
+
+use super::{Run, now};
+use crate::{
+    error::{Error, ErrorCode},
+    verify::{Checks, Subject, Verified},
+};
+
+const STORE_DEADLINE: Duration = Duration::from_secs(20);
+
+/// How the steps came to an end. Whether the task succeeded is for the checks to say.
+#[derive(Clone, Debug)]
+pub struct Ending {
+    pub outcome: Outcome,
+    /// As in `session_end`.
+    pub reason: String,
+    pub summary: String,
+    pub data: Option<Value>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outcome {
+    Done,
+    GaveUp,
+    /// Through no fault of the task's, so no check is made.
+    Errored,
+}
+
+impl Ending {
+    pub fn new(outcome: Outcome, reason: impl Into<String>, summary: impl Into<String>) -> Self {
+        Self { outcome, reason: reason.into(), summary: summary.into(), data: None }
+    }
+
+    pub fn gave_up(reason: impl Into<String>, summary: impl Into<String>) -> Self {
+        Self::new(Outcome::GaveUp, reason, summary)
+    }
+
+    pub fn errored(reason: impl Into<String>, summary: impl Into<String>) -> Self {
+        Self::new(Outcome::Errored, reason, summary)
+    }
+
+    pub fn stopped() -> Self {
+        Self::errored("user_stop", "The run was stopped.")
+    }
+}
+
+/// For a command's failure that a run cannot get over.
+impl From<Error> for Ending {
+    fn from(Error { code, message, .. }: Error) -> Self {
+        match code {
+            ErrorCode::Stopped => Self::stopped(),
+            ErrorCode::NoBrowser => Self::errored("browser_closed", message),
+            ErrorCode::NavigationFailed => Self::errored("network_error", message),
+            ErrorCode::NotGranted => Self::gave_up("approval_denied", message),
+            code => Self::errored(json!(code).as_str().unwrap_or_default(), message),
+        }
+    }
+}
+
+impl Run {
+    /// Goes to the first page, does `work` until it ends or is stopped, makes the checks and ends the trace.
+    pub async fn carry_out(self: Arc<Self>, work: impl Future<Output = Ending>, checks: &Checks) -> RunResult {
+        let steps = async {
+            if let Some(url) = &self.url
+                && let Err(error) = self.command("navigate", json!({ "url": url })).await
+            {
+                return error.into();
+            }
+            let crashed = |_| Ending::errored("internal", "The run crashed; please report this.");
+            std::panic::AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(crashed)
+        };
+        let ending = tokio::select! { biased; halted = self.halted() => halted, ending = steps => ending };
+        self.halt.send_replace(None);
+        self.update(|progress| progress.question = None);
+        let under_way = self.state().under_way.take();
+        if let Some((ts, payload)) = under_way {
+            self.note(ts, None, payload).await;
+        }
+        let verified = tokio::select! {
+            biased;
+            verified = self.verify(&ending, checks) => verified,
+            halted = self.halted() => Verified::errored(&halted),
+        };
+        self.conclude(ending, verified).await
+    }
+
+    async fn verify(&self, ending: &Ending, checks: &Checks) -> Verified {
+        if ending.outcome == Outcome::Errored {
+            return Verified::errored(ending);
+        }
+        match self.link().await {
+            Ok(link) => {
+                let subject =
+                    Subject { daemon: &self.daemon, link: &link, session_id: &self.id, page: Some(self.page()) };
+                checks.verify(&subject, ending).await
+            }
+            Err(error) => Verified::errored(&error.into()),
+        }
+    }
+
+    async fn conclude(&self, ending: Ending, verified: Verified) -> RunResult {
+        let Verified { status, reason, summary, checks, judge_call } = verified;
+        if let Some((ts, call)) = judge_call {
+            self.spend(ts, call).await;
+        }
+        for check in &checks {
+            self.note(now(), None, Payload::FinalCheck(check.clone())).await;
+        }
+        self.update(|progress| (progress.checks, progress.state) = (checks, RunState::Ended));
+        let budget_used = self.progress().budget_used;
+        let success = status == Verdict::Passed || (status == Verdict::Unverified && ending.outcome == Outcome::Done);
+        let result = RunResult {
+            status,
+            reason,
+            success,
+            summary,
+            cycles: budget_used.cycles,
+            extracted_data: ending.data,
+            budget_used,
+        };
+        self.note(now(), None, Payload::RunResult(result.clone())).await;
+        let end = SessionEnd { status: status.to_string(), reason: result.reason.clone() };
+        if self.call::<Value>(WorkerRequest::Conclude { session_id: self.id.clone(), end }).await.is_ok() {
+            timeout(STORE_DEADLINE, self.stored_end()).await.ok();
+            for film in self.daemon.videos.settle(&self.id).await {
+                film.finished().await;
+            }
+        }
+        self.update(|progress| progress.result = Some(result.clone()));
+        result
+    }
+
+    async fn stored_end(&self) -> String {
+        let mut changes = self.daemon.changes();
+        loop {
+            let is_being_made = self.daemon.profiles.connected().iter().any(|link| link.is_making(&self.id));
+            if !is_being_made && let Some(reason) = self.recorded_end().await {
+                return reason;
+            }
+            changes.changed().await.ok();
+        }
+    }
+
+    async fn halted(&self) -> Ending {
+        let mut halt = self.halt.subscribe();
+        let told = async { halt.wait_for(Option::is_some).await.ok().and_then(|ending| ending.clone()) };
+        tokio::select! {
+            ending = told => ending.unwrap_or_else(Ending::stopped),
+            reason = self.stored_end() => Ending::errored(reason, "The browser has closed, or has ended the run's recording."),
+        }
+    }
+
+    /// Ends it from outside. The first reason stands.
+    pub fn halt(&self, ending: Ending) {
+        self.halt.send_modify(|halt| *halt = halt.take().or(Some(ending)));
+    }
+
+    /// Returns once its trace is whole.
+    pub async fn cancel(&self) -> Progress {
+        self.halt(Ending::stopped());
+        self.follow().wait_for(|progress| progress.result.is_some()).await.ok();
+        self.progress()
+    }
+}

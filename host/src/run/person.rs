@@ -1,0 +1,193 @@
+//! The person's say in a run: questions and approvals, pausing, and taking over.
+
+use std::{collections::HashSet, time::Duration};
+
+use serde_json::{Value, json};
+use tabtrace_schema::{
+    Payload,
+    drive::{Obstacle, Probed},
+    run::{Need, OpenQuestion, PERSON_WAIT_MS, Question, RunState, Settled},
+    wire::WorkerRequest,
+};
+use tokio::{
+    sync::oneshot,
+    time::{sleep, timeout},
+};
+
+use super::{Ending, Run, now};
+use crate::error::{Error, ErrorCode, Result};
+
+/// How often the page is looked at while the person deals with it.
+const LOOK_EVERY: Duration = Duration::from_millis(400);
+/// Many interstitials let a browser through by themselves within this time.
+const WALL_GRACE: Duration = Duration::from_secs(6);
+
+#[derive(Default)]
+pub(super) struct State {
+    asked: u32,
+    asker: Option<oneshot::Sender<Answer>>,
+    /// What the person has said no to. They are not asked twice.
+    denied: HashSet<String>,
+    has_had_page: bool,
+}
+
+pub struct Answer {
+    pub settled: Settled,
+    pub text: String,
+}
+
+impl From<Settled> for Answer {
+    fn from(settled: Settled) -> Self {
+        Self { settled, text: String::new() }
+    }
+}
+
+impl Run {
+    /// In their own browser, a notification reaches the person. Nobody need be near one that was launched.
+    async fn has_somebody(&self) -> bool {
+        let Ok(link) = self.link().await else { return false };
+        self.is_attended || !link.is_launched() || link.call(WorkerRequest::IsWatched).await == Ok(true)
+    }
+
+    /// Puts a question, and waits for the answer or for `resolved`.
+    pub async fn ask(
+        &self,
+        kind: Need,
+        text: &str,
+        origin: Option<String>,
+        resolved: impl Future<Output = ()>,
+    ) -> Answer {
+        let (_turn, ts) = (self.asking.lock().await, now());
+        let answer = if kind.is_approval() && self.guard.yes {
+            Settled::Preapproved.into()
+        } else if kind.is_approval() && self.state().person.denied.contains(text) {
+            Settled::No.into()
+        } else if self.has_somebody().await {
+            let (asker, answer) = oneshot::channel();
+            let number = {
+                let person = &mut self.state().person;
+                (person.asked, person.asker) = (person.asked + 1, Some(asker));
+                person.asked
+            };
+            self.update(|progress| progress.question = Some(OpenQuestion { number, kind, text: text.into(), origin }));
+            let mut progress = self.follow();
+            let answer = tokio::select! {
+                answer = timeout(Duration::from_millis(PERSON_WAIT_MS), answer) => answer.ok().and_then(|answer| answer.ok()),
+                () = resolved => Some(Settled::Yes.into()),
+                _ = progress.wait_for(|progress| progress.question.is_none()) => None,
+            };
+            self.update(|progress| progress.question = None);
+            answer.unwrap_or(Settled::Unanswered.into())
+        } else {
+            Settled::Unanswered.into()
+        };
+        self.note(ts, None, Payload::Question(Question { kind, text: text.into(), outcome: Some(answer.settled) }))
+            .await;
+        answer
+    }
+
+    pub fn answer(&self, number: Option<u32>, yes: bool, text: String) -> Result<()> {
+        let is_open = self
+            .progress
+            .borrow()
+            .question
+            .as_ref()
+            .is_some_and(|open| number.is_none_or(|number| number == open.number));
+        let asker = self.state().person.asker.take_if(|_| is_open);
+        let answer = Answer { settled: if yes { Settled::Yes } else { Settled::No }, text };
+        asker
+            .and_then(|asker| asker.send(answer).ok())
+            .ok_or_else(|| Error::new(ErrorCode::NotFound, "that question is no longer open"))
+    }
+
+    /// The worker holds a step or a navigation until this returns.
+    pub async fn approve(&self, kind: Need, text: String, origin: Option<String>) -> Result<()> {
+        let remedy = origin.as_ref().map_or("--yes".into(), |origin| format!("--allow {origin}"));
+        let message = match self.ask(kind, &text, origin, std::future::pending()).await.settled {
+            Settled::Yes | Settled::Preapproved => return Ok(()),
+            Settled::No => {
+                self.state().person.denied.insert(text.clone());
+                format!("The person said no to this: {text}")
+            }
+            Settled::Unanswered => {
+                let summary = format!(
+                    "Nobody was there to approve this: {text} Run it in a terminal or with the side panel open, or give {remedy}."
+                );
+                self.halt(Ending::gave_up("approval_required", summary));
+                "Nobody was there to approve it.".into()
+            }
+        };
+        Err(Error::new(ErrorCode::NotGranted, message))
+    }
+
+    /// Has the person deal with a bot check, a login or a code. Goes on when they say so, or when it has gone.
+    pub async fn hand_over(&self, kind: Need, text: &str, reason: &str) -> std::result::Result<(), Ending> {
+        if kind == Need::Challenge && timeout(WALL_GRACE, self.way_is_clear(true)).await.is_ok() {
+            return Ok(());
+        }
+        let is_theirs = self.has_somebody().await;
+        if is_theirs {
+            self.give_page(true).await?;
+        }
+        let settled = self.ask(kind, text, None, self.way_is_clear(kind == Need::Challenge)).await.settled;
+        if is_theirs {
+            self.give_page(false).await?;
+        }
+        let how = if settled == Settled::No { "The person ended the run." } else { "Nobody was there to do that." };
+        (settled == Settled::Yes).then_some(()).ok_or_else(|| Ending::gave_up(reason, format!("{text} {how}")))
+    }
+
+    /// A login may begin on a page with no secret field, so that none is there counts only after one was.
+    async fn way_is_clear(&self, is_wall: bool) {
+        let (mut was_blocked, mut clear_looks) = (is_wall, 0);
+        // Between two pages of a login there is no field either.
+        while clear_looks < 2 {
+            sleep(LOOK_EVERY).await;
+            let Ok(page) = self.probe().await else { continue };
+            let is_blocked = page.obstacle.is_some_and(|obstacle| !is_wall || matches!(obstacle, Obstacle::Wall(_)));
+            was_blocked |= is_blocked;
+            clear_looks = if was_blocked && !is_blocked && page.is_open && page.shown == [Some(true)] {
+                clear_looks + 1
+            } else {
+                0
+            };
+        }
+    }
+
+    async fn probe(&self) -> Result<Probed> {
+        self.call(WorkerRequest::Probe { page: Some(self.page()), selectors: vec!["body *".into()] }).await
+    }
+
+    async fn give_page(&self, is_theirs: bool) -> Result<()> {
+        self.state().person.has_had_page |= is_theirs;
+        self.call::<Value>(WorkerRequest::RunHandOver { page: is_theirs.then(|| self.page()) }).await.map(drop)
+    }
+
+    /// Pauses, hands over or goes on. A step that is under way is finished first, but one that waits for approval is
+    /// dropped when the person takes the page.
+    pub async fn set_state(&self, state: RunState) -> Result<()> {
+        let before = self.progress();
+        if before.state == RunState::Ended {
+            return Err(
+                Error::new(ErrorCode::NotFound, "the run has ended").with_evidence(json!({ "session_id": self.id }))
+            );
+        }
+        if state == RunState::TakenOver && before.question.as_ref().is_some_and(|open| open.kind.is_approval()) {
+            self.answer(None, false, String::new()).ok();
+        }
+        let is_handed_over = before.question.is_some_and(|open| open.kind.is_handover());
+        if before.state == RunState::TakenOver && state != RunState::TakenOver && !is_handed_over {
+            self.give_page(false).await?;
+        }
+        self.update(|progress| {
+            progress.state = if progress.state == RunState::Ended { RunState::Ended } else { state }
+        });
+        if state == RunState::TakenOver { self.give_page(true).await } else { Ok(()) }
+    }
+
+    /// To be awaited before each step. Waits out a pause, and gives whether the person has had the page since last time.
+    pub async fn checkpoint(&self) -> bool {
+        self.follow().wait_for(|progress| progress.state == RunState::Running).await.ok();
+        std::mem::take(&mut self.state().person.has_had_page)
+    }
+}

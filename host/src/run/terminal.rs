@@ -1,0 +1,177 @@
+//! A run in the terminal that began it: its progress on standard error, its questions, Ctrl-C and the exit code.
+
+use std::{
+    io::{self, IsTerminal},
+    pin::pin,
+    process::ExitCode,
+    thread,
+};
+
+use tabtrace_schema::run::{FinalCheck, Need, OpenQuestion, Progress, RunResult, RunState, Verdict};
+use tokio::{signal::ctrl_c, sync::mpsc};
+
+use super::read_secrets;
+use crate::{
+    cli::{
+        output,
+        text::{clipped, count, duration},
+    },
+    client,
+    commands::{Command, RunsAnswer, RunsCancel},
+    error::{Error, ErrorCode, Result},
+    home::Home,
+    ipc::Shell,
+};
+
+const LINE_CHARS: usize = 300;
+
+pub fn exit_code(verdict: Verdict) -> ExitCode {
+    ExitCode::from(match verdict {
+        Verdict::Passed => 0,
+        Verdict::Failed => output::FAILED,
+        Verdict::Unverified => 3,
+        Verdict::Errored => 4,
+    })
+}
+
+/// Prints what [`follow`] gave. A run that could not begin is errored, unless its usage was wrong.
+pub fn conclude<C: Command>(
+    json: bool,
+    outcome: Result<C::Output>,
+    verdict: impl Fn(&C::Output) -> Verdict,
+) -> Result<ExitCode> {
+    match outcome {
+        Ok(output) => output::print(json, &output, &C::render(&output)).map(|()| exit_code(verdict(&output))),
+        Err(error) if error.code == ErrorCode::InvalidInput => Err(error),
+        Err(error) => {
+            output::fail(json, &error);
+            Ok(exit_code(Verdict::Errored))
+        }
+    }
+}
+
+/// Runs a command that streams the [`Progress`] of one run after another. `secrets` are the arguments of `--secret`.
+pub async fn follow<C: Command>(home: &Home, command: C, secrets: &[String]) -> Result<C::Output> {
+    let is_attended = io::stdin().is_terminal() && io::stderr().is_terminal();
+    let shell = Shell { variables: Shell::variables(), secrets: read_secrets(secrets)?, is_attended };
+    let ((sender, mut updates), mut typed) = (mpsc::unbounded_channel(), None::<mpsc::UnboundedReceiver<String>>);
+    let on_data =
+        |data: &[u8]| Ok(drop(serde_json::from_slice::<Progress>(data).map(|progress| sender.send(progress))));
+    let (mut running, mut interrupted) = (pin!(client::stream_from(home, command, shell, on_data)), Box::pin(ctrl_c()));
+    let (mut shown, mut is_stopping) = (Progress::default(), false);
+    loop {
+        tokio::select! {
+            biased;
+            Some(progress) = updates.recv() => {
+                news(&shown, &progress, is_attended).iter().for_each(|line| output::note(line));
+                if is_attended && progress.question.is_some() && progress.question != shown.question {
+                    // What was typed before the question is no answer to it.
+                    let lines = typed.get_or_insert_with(read_lines);
+                    while lines.try_recv().is_ok() {}
+                }
+                shown = progress;
+            }
+            output = &mut running => {
+                while let Ok(progress) = updates.try_recv() {
+                    news(&shown, &progress, false).iter().for_each(|line| output::note(line));
+                    shown = progress;
+                }
+                return output;
+            }
+            _ = &mut interrupted => {
+                // The daemon stops a run whose terminal has gone.
+                if shown.session_id.is_empty() || std::mem::replace(&mut is_stopping, true) {
+                    return Err(Error::new(ErrorCode::Stopped, "interrupted"));
+                }
+                let (home, id) = (home.clone(), shown.session_id.clone());
+                tokio::spawn(async move { client::call(&home, RunsCancel { id }).await.map(drop) });
+                interrupted = Box::pin(ctrl_c());
+            }
+            Some(line) = async { typed.as_mut()?.recv().await } => {
+                let Some(question) = &shown.question else { continue };
+                let (yes, text) = (means_yes(question.kind, &line), Some(line));
+                client::call(home, RunsAnswer { id: shown.session_id.clone(), yes, text, question: Some(question.number) }).await.ok();
+            }
+        }
+    }
+}
+
+/// In a thread of its own, since a read of the terminal cannot be cancelled.
+fn read_lines() -> mpsc::UnboundedReceiver<String> {
+    let (sender, lines) = mpsc::unbounded_channel();
+    thread::spawn(move || io::stdin().lines().map_while(io::Result::ok).try_for_each(|line| sender.send(line)));
+    lines
+}
+
+fn means_yes(kind: Need, line: &str) -> bool {
+    let word = line.trim().to_lowercase();
+    match kind {
+        Need::Answer => !word.is_empty(),
+        _ if kind.is_approval() => ["y", "yes"].contains(&word.as_str()),
+        _ => !["n", "no"].contains(&word.as_str()),
+    }
+}
+
+/// The lines that tell what has changed.
+fn news(before: &Progress, now: &Progress, is_attended: bool) -> Vec<String> {
+    let (mut lines, fresh) = (Vec::new(), Progress::default());
+    let before = if before.session_id == now.session_id { before } else { &fresh };
+    if before.session_id.is_empty() {
+        lines.push(format!(
+            "Run {}{}",
+            now.session_id,
+            now.model.as_ref().map(|model| format!(" with {model}")).unwrap_or_default()
+        ));
+    }
+    for step in now.steps.iter().filter(|step| before.steps.last().is_none_or(|last| step.number > last.number)) {
+        let cost = now.model.as_ref().map(|_| format!("  [{}]", now.budget_used.cost_in_words()));
+        lines.push(format!("{:>3}  {}{}", step.number, clipped(&step.words, LINE_CHARS), cost.unwrap_or_default()));
+        let failure = step.error.as_ref().map(|error| format!("Failed: {error}"));
+        let below = Some(step.thought.clone()).filter(|thought| !thought.is_empty()).into_iter().chain(failure);
+        lines.extend(below.map(|text| format!("     {}", clipped(&text, LINE_CHARS))));
+    }
+    lines.extend(match now.state {
+        state if state == before.state => None,
+        RunState::Paused => Some("Paused.".into()),
+        RunState::TakenOver => Some("Paused: the person has the page.".into()),
+        RunState::Running => Some("Resumed.".into()),
+        RunState::Ended => None,
+    });
+    lines.extend(
+        now.question.as_ref().filter(|_| now.question != before.question).map(|question| prompt(question, is_attended)),
+    );
+    lines
+}
+
+fn prompt(question: &OpenQuestion, is_attended: bool) -> String {
+    let how = match question.kind {
+        _ if !is_attended => "Answer in the side panel, or with `tabtrace runs answer`.",
+        Need::Answer => "Type your answer, which the model will read:",
+        kind if kind.is_approval() => "Approve? [y/N]",
+        _ => "Press Enter to go on, or n to end the run.",
+    };
+    format!("  ?  {}\n     {how}", clipped(&question.text, 2 * LINE_CHARS))
+}
+
+pub fn check_line(check: &FinalCheck) -> String {
+    let mark = check.passed.map_or("unknown", |passed| if passed { "passed " } else { "failed " });
+    let role = if check.decides { "" } else { " (evidence only)" };
+    format!("  {mark}  {} {:?}{role}: {}", check.kind, clipped(&check.expected, 80), clipped(&check.actual, LINE_CHARS))
+}
+
+/// The result for people.
+pub fn tell(result: &RunResult, checks: &[FinalCheck]) -> String {
+    let RunResult { status, reason, summary, extracted_data, budget_used: used, .. } = result;
+    let mut lines = vec![summary.clone()];
+    lines.extend(extracted_data.as_ref().map(|data| format!("{data:#}")));
+    lines.extend(checks.iter().map(check_line));
+    let mut parts = vec![duration(used.duration_ms)];
+    if used.cycles > 0 {
+        parts.extend([count(used.cycles.into(), "cycle"), count(used.estimated_tokens, "token"), used.cost_in_words()]);
+    }
+    lines.push(format!("{} ({reason}): {}.", status.to_string().to_uppercase(), parts.join(", ")));
+    if *status == Verdict::Unverified && checks.is_empty() {
+        lines.push("No check confirms it. Add one, such as --expect-text, to get a verdict.".into());
+    }
+    lines.join("\n")
+}

@@ -1,0 +1,28 @@
+//! Naming why a task failed, from the page that it ended on and its last steps.
+
+use tabtrace_schema::{
+    Event,
+    drive::{Obstacle, Probed},
+};
+
+const LOGIN_WORDS: [&str; 5] = ["login", "log in", "signin", "sign in", "sign-in"];
+
+pub fn of(page: &Probed, events: &[Event]) -> Option<String> {
+    let last_nav = events.iter().rev().find(|event| event.kind == "nav");
+    let mut since_secret = events
+        .iter()
+        .rev()
+        .take_while(|event| event.kind != "type" || event.data.get("redacted") != Some(&true.into()));
+    let has_tried = since_secret.clone().count() < events.len()
+        && since_secret.any(|event| ["click", "submit", "key", "nav"].contains(&event.kind.as_str()));
+    let names = format!("{} {}", page.url, page.title).to_lowercase();
+    Some(match &page.obstacle {
+        Some(Obstacle::Wall(vendor)) => format!("antibot_blocked_{vendor}"),
+        Some(Obstacle::Code) => "second_factor_required".into(),
+        Some(Obstacle::Login) if has_tried => "login_failed_invalid_credentials".into(),
+        // Many pages have a password field in a corner.
+        Some(Obstacle::Login) if LOGIN_WORDS.iter().any(|word| names.contains(word)) => "login_required".into(),
+        _ if last_nav.is_some_and(|nav| nav.data.contains_key("error")) => "network_error".into(),
+        _ => return None,
+    })
+}

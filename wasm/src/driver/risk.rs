@@ -1,0 +1,204 @@
+//! Whether a step looks like paying, deleting or sending. It goes by words, so it is a heuristic: a page can mislabel a
+//! button, and a language that is not listed here is missed.
+
+use tabtrace_schema::{PageState, Target, run::Need};
+
+/// A phrase is matched by whole words. A last `*` stands for any ending.
+#[rustfmt::skip]
+const PHRASES: &[(Need, &[&str])] = &[
+    (Need::Pay, &[
+        "pay", "buy", "purchase", "donate", "transfer", "withdraw", "subscribe", "upgrade", "place order", "place your order",
+        "place my order", "place the order", "place bid", "order now", "book now", "confirm order", "confirm booking",
+        "confirm payment", "complete order", "complete booking", "complete payment", "submit order", "submit payment",
+        "make payment", "make a payment", "kaufen", "bezahlen", "bestellen", "überweisen", "payer", "acheter", "commander",
+        "pagar", "comprar", "paga", "acquista", "betalen", "kopen", "оплатить", "купить",
+    ]),
+    (Need::Delete, &[
+        "delete", "remove", "erase", "destroy", "discard", "trash", "wipe", "revoke", "deactivate", "terminate",
+        "close account", "close my account", "cancel order", "cancel subscription", "cancel booking", "löschen", "entfernen",
+        "supprimer", "eliminar", "borrar", "excluir", "elimina", "verwijder*", "удалить",
+    ]),
+    (Need::Send, &[
+        "send", "post", "publish", "tweet", "reply", "invite", "share", "submit application", "submit review", "submit comment",
+        "senden", "absenden", "veröffentlichen", "envoyer", "publier", "enviar", "publicar", "invia", "verzenden", "versturen",
+        "отправить",
+    ]),
+];
+/// For scripts that have no spaces between words.
+const PARTS: &[(Need, &[&str])] = &[
+    (Need::Pay, &["購入", "支払", "注文を確定", "支付", "购买", "결제"]),
+    (Need::Delete, &["削除", "删除", "刪除", "삭제"]),
+    (Need::Send, &["送信", "投稿", "发送", "发布", "보내기"]),
+];
+/// A button that says only this means whatever its dialog or page says.
+const ASSENT: &[&str] = &["yes", "ok", "okay", "confirm", "sure", "proceed", "submit", "ja", "oui", "sí"];
+/// Enter in such a field sends what it holds.
+const MESSAGE_FIELDS: &[&str] = &["message", "comment", "reply", "chat", "nachricht", "mensaje"];
+/// Using one of these only prepares a step.
+const INERT_ROLES: &[&str] = &["checkbox", "radio", "switch", "tab", "textbox", "searchbox", "combobox", "heading"];
+/// A longer text is a card's or a headline's, and no label of an action.
+const MAX_LABEL_WORDS: usize = 10;
+
+/// What the page has around a step's target.
+#[derive(Default)]
+pub struct Surroundings<'a> {
+    /// The text of the dialog that it is in.
+    pub dialog: Option<&'a str>,
+    /// The button that Enter would press, for a field of a form.
+    pub submitter: Option<&'a Target>,
+}
+
+pub fn of_click(target: &Target, page: &PageState, around: &Surroundings) -> Option<Need> {
+    if INERT_ROLES.contains(&target.role.as_str()) {
+        return None;
+    }
+    let attribute = |name| target.attributes.get(name).map(String::as_str);
+    let mut labels: Vec<_> = [Some(&*target.name), target.text.as_deref()].into_iter().flatten().collect();
+    // An icon has only its markup to go by.
+    if !labels.iter().any(|label| label.chars().any(char::is_alphabetic)) {
+        labels.extend(["id", "name", "title", "data-testid"].into_iter().filter_map(attribute));
+    }
+    labels.retain(|label| words(label).len() <= MAX_LABEL_WORDS);
+    let is_assent = labels.iter().any(|label| has_phrase(&words(label), ASSENT));
+    let in_context = || match around.dialog {
+        Some(text) => of_text(text),
+        None => {
+            page.headings.iter().chain([&page.title]).find_map(|text| of_text(text)).or_else(|| of_address(&page.url))
+        }
+    };
+    let named = labels.iter().find_map(|label| of_text(label));
+    named.or_else(|| is_assent.then(in_context).flatten()).or_else(|| attribute("href").and_then(of_address))
+}
+
+/// `chord` is as in a `key` step: `Enter`, `Control+Enter`, `Space`.
+pub fn of_key(chord: &str, target: &Target, page: &PageState, around: &Surroundings) -> Option<Need> {
+    let is_field = matches!(target.role.as_str(), "textbox" | "searchbox" | "combobox" | "spinbutton")
+        || (matches!(target.tag.as_str(), "input" | "textarea") && target.role != "button");
+    let (modifiers, key) = chord.rsplit_once('+').unwrap_or(("", chord));
+    match key {
+        "Enter" | "NumpadEnter" if modifiers.contains("Control") || modifiers.contains("Meta") => Some(Need::Send),
+        "Enter" | "NumpadEnter" if is_field => {
+            let submitted = around.submitter.and_then(|button| of_click(button, page, around));
+            submitted.or_else(|| has_phrase(&words(&target.name), MESSAGE_FIELDS).then_some(Need::Send))
+        }
+        "Enter" | "NumpadEnter" | "Space" | " " if !is_field => of_click(target, page, around),
+        "Delete" if !is_field => Some(Need::Delete),
+        _ => None,
+    }
+}
+
+/// Going to an address can itself be the deed, as with `/account/delete`.
+pub fn of_address(url: &str) -> Option<Need> {
+    let rest = url.split_once("://").map_or(url, |(_, rest)| rest.split_once('/').map_or("", |(_, path)| path));
+    let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
+    let actions = query.split('&').filter_map(|pair| pair.strip_prefix("action="));
+    // A longer part is a title, and `/post/12` and `/share/ab` are pages to read.
+    let parts = path.split('/').chain(actions).filter(|part| words(part).len() <= 2);
+    parts.filter(|part| !has_phrase(&words(part), &["post", "share", "reply", "buy", "trash"])).find_map(of_text)
+}
+
+/// For a label, or what a dialog asks.
+pub fn of_text(text: &str) -> Option<Need> {
+    let words = words(text);
+    let spaced = PHRASES.iter().find(|(_, phrases)| has_phrase(&words, phrases));
+    spaced
+        .or_else(|| PARTS.iter().find(|(_, parts)| parts.iter().any(|part| text.contains(part))))
+        .map(|(need, _)| *need)
+}
+
+/// Finishes "This looks like …".
+pub fn in_words(need: Need) -> &'static str {
+    match need {
+        Need::Pay => "paying",
+        Need::Delete => "deleting",
+        _ => "sending",
+    }
+}
+
+fn words(text: &str) -> Vec<String> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+}
+
+fn has_phrase(words: &[String], phrases: &[&str]) -> bool {
+    let fits =
+        |(word, part): (&String, &str)| part.strip_suffix('*').map_or(word == part, |stem| word.starts_with(stem));
+    let is_in =
+        |phrase: &&str| words.windows(phrase.split(' ').count()).any(|run| run.iter().zip(phrase.split(' ')).all(fits));
+    phrases.iter().any(is_in)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Need::*, *};
+
+    fn target(role: &str, name: &str) -> Target {
+        Target { role: role.into(), name: name.into(), ..Target::default() }
+    }
+
+    #[test]
+    fn a_click_is_judged_by_its_label() {
+        for (role, name, expected) in [
+            ("button", "Place order", Some(Pay)),
+            ("button", "Pay $49.00", Some(Pay)),
+            ("button", "Zahlungspflichtig bestellen", Some(Pay)),
+            ("button", "今すぐ購入", Some(Pay)),
+            ("menuitem", "Delete draft", Some(Delete)),
+            ("generic", "Send", Some(Send)),
+            ("button", "Add to cart", None),
+            ("link", "Checkout", None),
+            ("button", "Sign in", None),
+            ("button", "Submit", None),
+            ("link", "Payment methods", None),
+            ("link", "Sender details", None),
+            ("checkbox", "Send me offers", None),
+            ("link", "Ten kettles that you can buy this winter for less than forty dollars", None),
+        ] {
+            assert_eq!(
+                of_click(&target(role, name), &PageState::default(), &Surroundings::default()),
+                expected,
+                "{name}"
+            );
+        }
+        let icon = Target { attributes: [("id".into(), "trash-icon".into())].into(), ..target("button", "") };
+        assert_eq!(of_click(&icon, &PageState::default(), &Surroundings::default()), Some(Delete));
+    }
+
+    #[test]
+    fn assent_means_what_is_asked() {
+        let page = PageState { url: "https://a.example/user/2/delete/".into(), ..PageState::default() };
+        let [yes, no] = ["Yes, I’m sure", "No, take me back"].map(|name| target("button", name));
+        assert_eq!(of_click(&yes, &page, &Surroundings::default()), Some(Delete));
+        assert_eq!(of_click(&no, &page, &Surroundings::default()), None);
+        let cookies = Surroundings { dialog: Some("We use cookies"), submitter: None };
+        assert_eq!(of_click(&target("button", "OK"), &page, &cookies), None);
+    }
+
+    #[test]
+    fn a_key_is_judged_by_what_it_would_press() {
+        let (pay, page) = (target("button", "Pay now"), PageState::default());
+        let (form, none) = (Surroundings { dialog: None, submitter: Some(&pay) }, Surroundings::default());
+        let [card, search, chat] = ["Card", "Search", "Message Ada"].map(|name| target("textbox", name));
+        assert_eq!(of_key("Enter", &card, &page, &form), Some(Pay));
+        assert_eq!(of_key("Space", &card, &page, &form), None);
+        assert_eq!(of_key("Space", &pay, &page, &none), Some(Pay));
+        assert_eq!(of_key("Enter", &search, &page, &none), None);
+        assert_eq!(of_key("Enter", &chat, &page, &none), Some(Send));
+        assert_eq!(of_key("Control+Enter", &search, &page, &none), Some(Send));
+        assert_eq!(of_key("Delete", &search, &page, &none), None);
+        assert_eq!(of_key("Delete", &target("row", "Invoice"), &page, &none), Some(Delete));
+    }
+
+    #[test]
+    fn an_address_is_judged_by_its_path() {
+        for (url, expected) in [
+            ("https://a.example/account/delete", Some(Delete)),
+            ("/item?id=3&action=remove", Some(Delete)),
+            ("https://pay.example/", None),
+            ("https://a.example/post/12", None),
+            ("https://a.example/how-to-delete-a-file", None),
+            ("https://a.example/search?q=delete", None),
+        ] {
+            assert_eq!(of_address(url), expected, "{url}");
+        }
+    }
+}

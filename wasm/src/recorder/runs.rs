@@ -1,0 +1,54 @@
+//! What a run and its final checks need of the recorder.
+
+use tabtrace_schema::{
+    Actor, Payload,
+    drive::{Obstacle, Secret},
+};
+
+use super::{DocumentId, Recorder, Shown, TabId};
+use crate::{capture::NodeId, secrets::Kind};
+
+impl Recorder {
+    /// An event that the daemon made. It goes through the redactor like any other.
+    pub fn note(&mut self, ts: i64, step: Option<String>, payload: Payload) {
+        let actor = if self.is_scoped { self.commander.unwrap_or(Actor::Client) } else { Actor::Human };
+        self.timeline.add_fact(ts, actor, None, payload).cause = step;
+    }
+
+    /// Knows a run's secrets before any page can show them.
+    pub fn learn_secrets(&mut self, secrets: &[Secret]) {
+        for secret in secrets {
+            self.known.learn(&format!("{}/{}", self.session_id, secret.name), Kind::Password, &secret.value, None);
+        }
+    }
+
+    /// The recorded tab that was last in use.
+    pub fn current_tab(&self) -> Option<TabId> {
+        self.current.filter(|tab| self.tabs.contains_key(tab))
+    }
+
+    pub fn wall_in(&self, tab: TabId) -> Option<String> {
+        self.tabs.get(&tab)?.antibot.blocked_by().map(str::to_owned)
+    }
+
+    /// The documents of a tab of which the trace may say anything, the main one first.
+    pub fn readable_in(&self, tab: TabId) -> Vec<Shown> {
+        let is_closed = |url: &str| self.is_hidden(url) || self.rules.is_secret_site(url);
+        let is_readable = |shown: &Shown| !self.lineage(&shown.id).any(|document| is_closed(&document.source.url));
+        self.shown_in(tab).into_iter().flatten().filter(is_readable).collect()
+    }
+
+    /// The fields for a one-time code, and then those for a password.
+    pub fn login_fields(&self, shown: &[Shown]) -> Vec<(DocumentId, NodeId, Obstacle)> {
+        let documents = shown.iter().filter_map(|shown| Some((&shown.id, self.documents.get(&shown.id)?)));
+        let of_kind = |(kind, obstacle): (Kind, Obstacle)| {
+            let fields = documents
+                .clone()
+                .flat_map(|(id, document)| document.secret_fields.iter().map(move |field| (id, field)));
+            fields
+                .filter(move |(_, (_, its))| **its == kind)
+                .map(move |(id, (node, _))| (id.clone(), *node, obstacle.clone()))
+        };
+        [(Kind::Code, Obstacle::Code), (Kind::Password, Obstacle::Login)].into_iter().flat_map(of_kind).collect()
+    }
+}

@@ -1,0 +1,121 @@
+//! The side panel: starting a run, following it, and answering it. `view` draws; this asks the daemon.
+
+mod view;
+
+use std::{cell::RefCell, rc::Rc};
+
+use serde_json::{Value, json};
+use tabtrace_schema::{Result, run::Progress, wire::DaemonRequest};
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::spawn_local;
+use web_sys::{HtmlInputElement, HtmlTextAreaElement, KeyboardEvent};
+
+use super::{
+    bridge::Bridge,
+    dom::{self, element, set_attribute, set_text},
+};
+use crate::{
+    bridge::{PANEL_PORT_NAME, Request},
+    chrome::{self, now},
+};
+
+const RECONNECT_MS: i64 = 500;
+/// A click this soon was meant for whatever was there before the question.
+const READING_MS: i64 = 500;
+
+struct Panel {
+    bridge: Rc<Bridge>,
+    run: RefCell<Option<Progress>>,
+    /// When the open question appeared.
+    asked: RefCell<i64>,
+}
+
+#[wasm_bindgen]
+pub fn start_panel() {
+    let panel = Rc::new_cyclic(|panel: &std::rc::Weak<Panel>| {
+        let panel = panel.clone();
+        let bridge =
+            Bridge::new(PANEL_PORT_NAME, move |view| panel.upgrade().into_iter().for_each(|panel| panel.show(&view)));
+        Panel { bridge, run: RefCell::default(), asked: RefCell::default() }
+    });
+    panel.on("start", "submit", |panel| panel.start());
+    for (button, command) in
+        [("pause", "runs pause"), ("resume", "runs resume"), ("take-over", "runs take-over"), ("stop", "runs cancel")]
+    {
+        panel.on(button, "click", move |panel| panel.tell(command, json!({})));
+    }
+    panel.on("question", "submit", |panel| panel.answer(true));
+    panel.on("deny", "click", |panel| panel.answer(false));
+    dom::on("task", "keydown", |event| {
+        if event
+            .dyn_ref::<KeyboardEvent>()
+            .is_some_and(|key| key.key() == "Enter" && !key.shift_key() && !key.is_composing())
+        {
+            event.prevent_default();
+            element("go").click();
+        }
+    });
+    spawn_local(async move {
+        loop {
+            panel.bridge.connect();
+            chrome::sleep(RECONNECT_MS).await;
+        }
+    });
+}
+
+impl Panel {
+    fn on(self: &Rc<Self>, id: &str, event: &str, act: impl Fn(&Rc<Self>) + 'static) {
+        let panel = Rc::clone(self);
+        dom::on(id, event, move |event| {
+            event.prevent_default();
+            act(&panel);
+        });
+    }
+
+    fn show(self: &Rc<Self>, view: &crate::bridge::View) {
+        let before = self.run.replace(view.run.clone());
+        if view::question_of(before.as_ref()) != view::question_of(view.run.as_ref()) {
+            self.asked.replace(now());
+        }
+        for (image, file) in view::show(view, before.as_ref()) {
+            let (bridge, session_id) = (Rc::clone(&self.bridge), view.run.iter().map(|run| &*run.session_id).collect());
+            spawn_local(async move {
+                if let Ok(jpeg) = bridge.call::<String>(DaemonRequest::Picture { session_id, file }).await {
+                    set_attribute(&image, "src", &format!("data:image/jpeg;base64,{jpeg}"));
+                }
+            });
+        }
+    }
+
+    fn start(&self) {
+        let (bridge, field) = (Rc::clone(&self.bridge), dom::by_id::<HtmlTextAreaElement>("task"));
+        element("go").toggle_attribute_with_force("disabled", true).ok();
+        spawn_local(async move {
+            let started = bridge.command("runs start", json!({ "task": field.value() })).await;
+            element("go").remove_attribute("disabled").ok();
+            show_outcome(started);
+        });
+    }
+
+    fn tell(&self, command: &'static str, mut input: Value) {
+        input["id"] = json!(self.run.borrow().as_ref().map(|run| &run.session_id));
+        let bridge = Rc::clone(&self.bridge);
+        spawn_local(async move { show_outcome(bridge.command(command, input).await) });
+    }
+
+    fn answer(&self, yes: bool) {
+        let Some(question) = self.run.borrow().as_ref().and_then(|run| run.question.clone()) else { return };
+        if now() - *self.asked.borrow() < READING_MS {
+            return;
+        }
+        if let Some(origin) = question.origin.filter(|_| yes) {
+            self.bridge.post(&Request::Grant { origin });
+        }
+        let text = dom::by_id::<HtmlInputElement>("answer").value();
+        self.tell("runs answer", json!({ "yes": yes, "question": question.number, "text": text }));
+    }
+}
+
+fn show_outcome(outcome: Result<Value>) {
+    set_text(&element("problem"), &outcome.err().map(|error| error.message).unwrap_or_default());
+}

@@ -1,0 +1,130 @@
+//! Drawing a run in `panel.html`.
+
+use tabtrace_schema::run::{Need, OpenQuestion, Progress, RunResult, RunState, RunStep, Verdict};
+use wasm_bindgen::prelude::*;
+use web_sys::{Element, HtmlInputElement, HtmlTemplateElement, HtmlTextAreaElement};
+
+use crate::{
+    bridge::View,
+    ui::{
+        dom::{self, element, set_attribute, set_text, within},
+        wording,
+    },
+};
+
+/// The log follows new steps unless the person has scrolled further up than this.
+const FOLLOW_PX: i32 = 60;
+/// Stands for a thumbnail until it has come. An image with no source is drawn as a broken one.
+const BLANK: &str = "data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg'/>";
+
+pub fn question_of(run: Option<&Progress>) -> Option<(&str, &OpenQuestion)> {
+    run.and_then(|run| Some((run.session_id.as_str(), run.question.as_ref()?)))
+}
+
+/// Gives the new thumbnails, each with the file that it is to show.
+pub fn show(View { host, run }: &View, before: Option<&Progress>) -> Vec<(Element, String)> {
+    let (state, sentence) = wording::host(host);
+    set_attribute(&element("host"), "data-state", state);
+    dom::set_sentence(&element("host"), &sentence);
+    let log = element("log");
+    let is_following = log.scroll_height() - log.scroll_top() - log.client_height() < FOLLOW_PX;
+
+    let is_over = run.as_ref().is_none_or(|run| run.result.is_some());
+    element("empty").set_hidden(run.is_some());
+    element("run").set_hidden(run.is_none());
+    element("start").set_hidden(!is_over);
+    element("controls").set_hidden(is_over);
+    if question_of(run.as_ref()) != question_of(before) {
+        show_question(run.as_ref().and_then(|run| run.question.as_ref()));
+    }
+    element("result").set_hidden(run.as_ref().is_none_or(|run| run.result.is_none()));
+    let before = before.filter(|before| Some(&before.session_id) == run.as_ref().map(|run| &run.session_id));
+    if before.is_none() {
+        element("steps").set_text_content(None);
+    }
+    let Some(run) = run else { return Vec::new() };
+    show_state(run);
+    if let Some(result) = &run.result {
+        show_result(run, result);
+        // A task that did not work out stays in its box, to be mended.
+        if result.success && before.is_some_and(|before| before.result.is_none()) {
+            dom::by_id::<HtmlTextAreaElement>("task").set_value("");
+        }
+    }
+    let last = before.and_then(|before| before.steps.last()).map_or(0, |step| step.number);
+    let pictures = run.steps.iter().filter(|step| step.number > last).filter_map(append_step).collect();
+    if is_following {
+        log.set_scroll_top(log.scroll_height());
+    }
+    pictures
+}
+
+fn show_state(run: &Progress) {
+    dom::set_task(&element("run-task"), &run.task);
+    let (tone, state) = match run.state {
+        RunState::Ended => ("plain", "Ended"),
+        _ if run.question.is_some() => ("held", "Waiting for you"),
+        RunState::Paused => ("held", "Paused"),
+        RunState::TakenOver => ("held", "You have the page"),
+        RunState::Running => ("busy", "Working"),
+    };
+    set_attribute(&element("state"), "data-tone", tone);
+    set_text(&element("state"), state);
+    let used = &run.budget_used;
+    let mut parts = vec![wording::counted(run.steps.last().map_or(0, |step| step.number.into()), "step")];
+    if run.model.is_some() {
+        parts.extend([wording::counted(used.estimated_tokens, "token"), used.cost_in_words()]);
+    }
+    set_text(&element("used"), &parts.join(" · "));
+    element("used").set_title(run.model.as_deref().unwrap_or_default());
+    let is_held = matches!(run.state, RunState::Paused | RunState::TakenOver);
+    element("pause").set_hidden(is_held);
+    element("resume").set_hidden(!is_held);
+    element("take-over").set_hidden(run.state == RunState::TakenOver);
+}
+
+fn show_question(question: Option<&OpenQuestion>) {
+    element("question").set_hidden(question.is_none());
+    let Some(question) = question else { return };
+    let (title, yes, no) = match question.kind {
+        Need::Origin => ("Leave this site?", "Approve", "Deny"),
+        Need::Pay | Need::Delete | Need::Send => ("Approve this step?", "Approve", "Deny"),
+        Need::Answer => ("The agent asks", "Answer", "Skip"),
+        Need::Login | Need::Code | Need::Challenge => ("Your turn in the page", "Continue", "End the run"),
+    };
+    for (id, text) in [("question-title", title), ("question-text", &question.text), ("approve", yes), ("deny", no)] {
+        set_text(&element(id), text);
+    }
+    let answer = dom::by_id::<HtmlInputElement>("answer");
+    answer.set_value("");
+    answer.set_hidden(question.kind != Need::Answer);
+}
+
+fn show_result(run: &Progress, result: &RunResult) {
+    let (tone, verdict) = match result.status {
+        Verdict::Passed => ("good", "Passed"),
+        Verdict::Unverified if result.success => ("good", "Done"),
+        Verdict::Unverified => ("held", "Unverified"),
+        Verdict::Failed => ("bad", "Failed"),
+        Verdict::Errored if result.reason == "user_stop" => ("plain", "Stopped"),
+        Verdict::Errored => ("bad", "Could not run"),
+    };
+    set_attribute(&element("result"), "data-tone", tone);
+    set_text(&element("verdict"), verdict);
+    set_text(&element("summary"), &result.summary);
+    set_text(&element("data"), &result.extracted_data.as_ref().map(|data| format!("{data:#}")).unwrap_or_default());
+    let is_claim = result.status == Verdict::Unverified && result.success;
+    set_text(&element("proof"), if is_claim { "Unverified: no check confirms this." } else { "" });
+    set_attribute(&element("report"), "href", &format!("library.html?report={}", run.session_id));
+}
+
+fn append_step(step: &RunStep) -> Option<(Element, String)> {
+    let template = dom::by_id::<HtmlTemplateElement>("step").content().first_element_child()?;
+    let row: Element = element("steps").append_child(&template.clone_node_with_deep(true).ok()?).ok()?.unchecked_into();
+    set_text(&within(&row, ".words"), &step.words);
+    set_text(&within(&row, ".thought"), &step.thought);
+    set_text(&within(&row, ".error"), step.error.as_deref().unwrap_or_default());
+    let image = within(&row, "img");
+    set_attribute(&image, "src", BLANK);
+    Some((image.into(), step.picture.clone()?))
+}
