@@ -9,7 +9,6 @@ pub mod client;
 pub mod commands;
 pub mod config;
 pub mod daemon;
-mod demo;
 pub mod demo;
 mod destination;
 mod doctor;
