@@ -2,6 +2,7 @@
 
 export default function init(): Promise<unknown>;
 export function initSync(options: { module: BufferSource }): unknown;
+export function start_library(): void;
 export function start_panel(): void;
 export function start_popup(): void;
 export function start_worker(build: string): void;

@@ -113,6 +113,8 @@ pub enum DaemonRequest {
     Recent { limit: u32 },
     /// Gives a `Chunk` of the JSONL export, from the start or from an earlier chunk's `next`.
     Export { session_id: String, from: Option<String> },
+    /// Gives a `Chunk` of the HTML report, likewise.
+    Report { session_id: String, from: Option<String> },
     /// Runs a command for the person, who asked in one of the extension's pages.
     Command { command: String, input: Value },
     /// Gives a screenshot of a recording in base64.

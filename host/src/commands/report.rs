@@ -17,7 +17,8 @@ use crate::{
     report::{self, Format},
 };
 
-const PIECE_BYTES: usize = 256 << 10;
+/// The most that is sent at once. A piece never ends within a character.
+pub const REPORT_PIECE_BYTES: usize = 64 << 10;
 
 /// Write a report that says whether the task was done, why not, and what each step changed
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
@@ -71,7 +72,7 @@ impl Command for Report {
         while let Some(piece) = block_in_place(|| pieces.next()) {
             let mut rest = piece.as_str();
             while !rest.is_empty() {
-                let (part, later) = rest.split_at(rest.floor_char_boundary(PIECE_BYTES));
+                let (part, later) = rest.split_at(rest.floor_char_boundary(REPORT_PIECE_BYTES));
                 call.send(part.into()).await?;
                 rest = later;
             }

@@ -10,7 +10,7 @@ use tabtrace_schema::{
 };
 use tokio::sync::mpsc;
 
-use super::{Daemon, Link};
+use super::{Daemon, Link, reports};
 use crate::{
     commands::{self, Call, Entry, Interface},
     config::Config,
@@ -20,7 +20,18 @@ use crate::{
 };
 
 /// What the extension's pages have buttons for.
-const COMMANDS: &[&str] = &["runs start", "runs cancel", "runs answer", "runs pause", "runs resume", "runs take-over"];
+const COMMANDS: &[&str] = &[
+    "runs start",
+    "runs cancel",
+    "runs answer",
+    "runs pause",
+    "runs resume",
+    "runs take-over",
+    "list",
+    "show",
+    "rename",
+    "delete",
+];
 
 pub async fn answer(daemon: Arc<Daemon>, link: Arc<Link>, id: u64, request: DaemonRequest) {
     let result = serve(daemon, &link, request).await;
@@ -36,6 +47,9 @@ async fn serve(daemon: Arc<Daemon>, link: &Link, request: DaemonRequest) -> Resu
         DaemonRequest::Recent { limit } => json!(store.with(|store| store.list(Some(limit))).await?),
         DaemonRequest::Export { session_id, from } => {
             json!(store.with(|store| jsonl::chunk(store, &session_id, from.as_deref())).await?)
+        }
+        DaemonRequest::Report { session_id, from } => {
+            json!(reports::chunk(&daemon, &session_id, from.as_deref()).await?)
         }
         DaemonRequest::Picture { session_id, file } => {
             let bytes = tokio::fs::read(media::frame_path(home, &session_id, &file)?).await;

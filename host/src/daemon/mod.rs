@@ -5,6 +5,7 @@ mod extension;
 mod interrupted;
 mod link;
 mod profiles;
+mod reports;
 mod stream;
 mod troubles;
 mod worker;
@@ -24,7 +25,7 @@ use tokio::{
 };
 
 pub use self::link::Link;
-use self::{interrupted::Watchdog, profiles::Profiles, stream::Streams, troubles::Troubles};
+use self::{interrupted::Watchdog, profiles::Profiles, reports::Reports, stream::Streams, troubles::Troubles};
 use crate::{
     activity::Activity,
     api::http,
@@ -55,6 +56,7 @@ pub struct Daemon {
     pub troubles: Troubles,
     pub activity: Activity,
     pub http: http::Server,
+    reports: Reports,
     streams: Streams,
     /// Touched whenever a profile has come or gone, or events were stored.
     changes: watch::Sender<()>,
@@ -95,6 +97,7 @@ pub async fn run(home: Home) -> Result<()> {
         videos: Videos::default(),
         runs: Runs::default(),
         troubles: Troubles::default(),
+        reports: Reports::default(),
         profiles: Profiles::default(),
         activity: Activity::default(),
         http: http::Server::default(),

@@ -67,6 +67,11 @@ impl Cause {
         evidence.iter_mut().for_each(|line| *line = clipped(line, EVIDENCE_CHARS));
         Self { headline, entry, evidence, advice }
     }
+
+    /// The entry that a report opens at.
+    pub fn opening(&self, story: &Story) -> usize {
+        self.entry.or_else(|| story.entries.iter().position(|entry| entry.number.is_some())).unwrap_or(0)
+    }
 }
 
 /// The latest entry with the gravest trouble. A failure that a later step of its kind got past is no suspect, nor is a
@@ -139,7 +144,7 @@ impl Level {
         let seen = number(|step| matches!(step.effect, Some(Effect::Seen(_))));
         let missed = number(|step| matches!(step.effect, Some(Effect::Missed(_))));
         let unknown = number(|step| matches!(step.effect, Some(Effect::Unknown(_))));
-        let parts = [(seen, "seen"), (missed, "missed"), (unknown, "with no sign either way")];
+        let parts = [(seen, "seen"), (missed, "missed"), (unknown, "not known")];
         let parts: Vec<_> = parts.iter().filter(|(n, _)| *n > 0).map(|(n, words)| format!("{n} {words}")).collect();
         let effects = match (seen, missed) {
             _ if parts.is_empty() => ("Nothing ran".into(), State::Open),

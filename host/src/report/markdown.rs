@@ -2,6 +2,7 @@
 
 use super::{
     cause::{Cause, Level, demand},
+    effect::Effect::{Missed, Seen},
     story::{Entry, Story, hinders},
     units::{clock, cost, date, span},
 };
@@ -84,7 +85,6 @@ fn steps(story: &Story, cause: &Cause) -> Vec<String> {
 }
 
 fn details(story: &Story, entry: &Entry) -> Vec<String> {
-    use super::effect::Effect::{Missed, Seen};
     let thought = entry.action.as_ref().map(|action| &action.thought).filter(|thought| !thought.is_empty());
     let mut lines = Vec::from_iter(thought.map(|thought| format!("reason: {thought}")));
     lines.extend(entry.failure().map(|failure| format!("did not run: {failure}")));

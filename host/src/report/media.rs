@@ -21,6 +21,9 @@ use crate::{
 /// Of screenshots, and again of video. In the file they take a third more.
 const MAX_BYTES: u64 = 30_000_000;
 
+/// How many entries to either side of one are in view with it.
+const NEARBY: usize = 12;
+
 #[derive(Debug, Default)]
 pub struct Media {
     /// The most telling first, since a browser shows each as soon as it has read it.
@@ -39,17 +42,17 @@ pub struct Video {
 
 impl Media {
     /// `focus` is the entry that the report opens at.
-    pub fn choose(home: &Home, story: &Story, focus: Option<usize>) -> Result<Self> {
+    pub fn choose(home: &Home, story: &Story, focus: usize) -> Result<Self> {
         let mut media = Self::default();
         media.choose_pictures(home, story, focus);
         media.choose_videos(home, story)?;
         Ok(media)
     }
 
-    /// Where there is no room for all, the troubled steps come first, then the last ones.
-    fn choose_pictures(&mut self, home: &Home, story: &Story, focus: Option<usize>) {
+    /// Where there is no room for all, those near the focus come first, then the troubled steps, then the last ones.
+    fn choose_pictures(&mut self, home: &Home, story: &Story, focus: usize) {
         let mut entries: Vec<_> = story.entries.iter().enumerate().rev().collect();
-        entries.sort_by_cached_key(|&(at, entry)| (Some(at) != focus, story.trouble(entry).is_none()));
+        entries.sort_by_cached_key(|&(at, entry)| (at.abs_diff(focus).min(NEARBY), story.trouble(entry).is_none()));
         let shots =
             entries.iter().flat_map(|(_, entry)| entry.screenshots().into_iter().chain([story.picture_of(entry)]));
         let (mut seen, mut room, mut without_room) = (HashSet::new(), MAX_BYTES, 0);
@@ -89,6 +92,10 @@ impl Media {
             }
         }
         Ok(())
+    }
+
+    pub fn picture_count(&self) -> usize {
+        self.pictures.len()
     }
 
     /// The id of the element that holds this picture, if the file has it.

@@ -87,7 +87,7 @@ impl Report {
 
     fn of(story: Story, home: &Home) -> Result<Self> {
         let cause = Cause::of(&story);
-        Ok(Self { media: Media::choose(home, &story, cause.entry)?, story, cause })
+        Ok(Self { media: Media::choose(home, &story, cause.opening(&story))?, story, cause })
     }
 
     /// The file, a piece at a time, so that no more than one picture or video is in memory.

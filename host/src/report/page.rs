@@ -59,9 +59,13 @@ impl Page<'_> {
             main { (self.main) }
             @if !script.is_empty() { script { (PreEscaped(script)) } }
         };
-        // These would let a page's text turn ours around.
-        document.into_string().replace(|it| matches!(it, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'), "\u{fffd}")
+        text(document)
     }
+}
+
+/// Markup as it goes into a file: without the characters by which a page's text could turn ours around.
+pub fn text(markup: Markup) -> String {
+    markup.into_string().replace(|it| matches!(it, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'), "\u{fffd}")
 }
 
 fn hash(source: &str) -> String {

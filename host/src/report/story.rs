@@ -240,14 +240,8 @@ impl Story {
         }
     }
 
-    /// Only a check can pass a task, so a recording that merely came to its end is unverified.
     pub fn verdict(&self) -> Verdict {
-        match self.session.status.as_str() {
-            "passed" => Verdict::Passed,
-            "failed" => Verdict::Failed,
-            "errored" | "interrupted" => Verdict::Errored,
-            _ => Verdict::Unverified,
-        }
+        self.session.verdict()
     }
 
     pub fn title(&self) -> &str {

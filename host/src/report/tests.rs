@@ -145,7 +145,7 @@ fn the_levels_stay_apart() {
         [click("ok", json!({ "url": "https://a.test/mug" })), plain_click(), check(false, true), check(true, false)];
     let story = story("failed", "check_failed", &events);
     let answers = Level::all(&story).map(|level| level.answer);
-    assert_eq!(answers, ["2 of 2 ran", "1 seen, 1 with no sign either way", "No: 0 of 1 check passed"]);
+    assert_eq!(answers, ["2 of 2 ran", "1 seen, 1 not known", "No: 0 of 1 check passed"]);
     let cause = Cause::of(&story);
     assert!(cause.headline.starts_with("Every action ran") && cause.entry == Some(0), "{cause:?}");
 }

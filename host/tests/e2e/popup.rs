@@ -32,7 +32,10 @@ fn tab_through(popup: &Tab, selectors: &[&str]) {
 fn open_privacy(browser: &Browser) -> Tab {
     let popup = browser.popup();
     wait_for_focus(&popup, "#task");
-    tab_through(&popup, &["#network", "#video", "#record", "#access summary", "#privacy summary"]);
+    tab_through(
+        &popup,
+        &["#network", "#video", "#record", "#open-panel", "#open-library", "#access summary", "#privacy summary"],
+    );
     popup.press("Enter");
     tab_through(&popup, &["#secret-selectors"]);
     popup
@@ -78,7 +81,8 @@ fn a_recording_is_made_by_keyboard_and_markup_in_its_task_and_steps_stays_text()
     assert_eq!(popup.text("#recent .task"), task);
     let id = home.export("last")[0].session_id.clone();
     wait_for_text_in(&popup, "saved", &format!("tabtrace/{id}.jsonl"));
-    tab_through(&popup, &["#network", "#video", "#record", &format!("#recent [data-session='{id}']")]);
+    tab_through(&popup, &["#network", "#video", "#record", "#open-panel", "#open-library", "#recent .task"]);
+    tab_through(&popup, &[&format!("#recent button[data-session='{id}']")]);
 
     // A recording made elsewhere rebuilds the list under the focus.
     home.json(&["record", "start", "--task", "Another"]);
@@ -129,7 +133,7 @@ fn without_a_host_the_popup_names_the_remedy_and_outlives_its_worker() {
     popup.type_text("#unsaved");
 
     browser.kill_worker();
-    for _ in ["#privacy summary", "#access summary", "#record"] {
+    for _ in ["#privacy summary", "#access summary", "#open-panel", "#record"] {
         popup.press("Shift+Tab");
     }
     wait_for_focus(&popup, "#record");

@@ -75,7 +75,10 @@ impl App {
     fn on(self: &Rc<Self>, id: &str, event: &str, request: impl Fn(&Self, &Event) -> Option<Request> + 'static) {
         let app = Rc::clone(self);
         dom::on(id, event, move |event| {
-            event.prevent_default();
+            // A click on a link goes its way.
+            if event.type_() == "submit" {
+                event.prevent_default();
+            }
             if let Some(request) = request(&app, &event)
                 && !app.connect().is_some_and(|port| port.post(&request))
             {

@@ -1,4 +1,4 @@
-//! The popup and the side panel. `wording` and `lists` are pure; the rest shows the worker's views in their pages.
+//! The popup, the side panel and the library. `wording` and `lists` are pure; the rest shows the worker's views in their pages.
 
 mod lists;
 mod wording;
@@ -11,6 +11,8 @@ mod bridge;
 mod callers;
 #[cfg(target_arch = "wasm32")]
 mod dom;
+#[cfg(target_arch = "wasm32")]
+mod library;
 #[cfg(target_arch = "wasm32")]
 mod panel;
 #[cfg(target_arch = "wasm32")]

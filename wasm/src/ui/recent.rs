@@ -6,6 +6,7 @@ use web_sys::{Element, Event, HtmlTemplateElement};
 
 use super::{
     dom::{self, element, set_attribute, set_text, within},
+    library::report_address,
     wording,
 };
 use crate::chrome;
@@ -14,12 +15,13 @@ const SESSION: &str = "data-session";
 
 pub fn show(recordings: &[SessionSummary]) {
     let list = element("recent");
-    let focused = dom::focused_in("#recent").and_then(|button| button.get_attribute(SESSION));
+    let focused =
+        dom::focused_in("#recent").and_then(|control| Some((control.get_attribute(SESSION)?, control.tag_name())));
     list.set_text_content(None);
     for recording in recordings {
         let row = append_row(&list, recording);
-        if focused.as_ref() == Some(&recording.session_id) {
-            dom::focus(&within(&row, "button"));
+        if let Some((_, tag)) = focused.as_ref().filter(|(id, _)| *id == recording.session_id) {
+            dom::focus(&within(&row, tag));
         }
     }
     element("no-recent").set_hidden(!recordings.is_empty());
@@ -37,6 +39,8 @@ fn append_row(list: &Element, recording: &SessionSummary) -> Element {
 
     let task = within(&row, ".task");
     dom::set_task(&task, &recording.task);
+    set_attribute(&task, "href", &report_address(&recording.session_id));
+    set_attribute(&task, SESSION, &recording.session_id);
     let ago = wording::ago(chrome::now() - recording.started_at.0);
     let time = within(&row, "time");
     set_text(&time, &ago);
@@ -44,8 +48,11 @@ fn append_row(list: &Element, recording: &SessionSummary) -> Element {
     let started = js_sys::Date::new(&(recording.started_at.0 as f64).into());
     time.set_title(&String::from(started.to_locale_string("default", &JsValue::UNDEFINED)));
     set_text(&within(&row, ".events"), &wording::counted(recording.events, "event"));
-    if recording.status != "interrupted" {
-        within(&row, ".mark").remove();
+    let mark = within(&row, ".mark");
+    set_text(&mark, &recording.status);
+    set_attribute(&mark, "data-status", &recording.status);
+    if recording.status == "completed" {
+        mark.remove();
     }
     let button = within(&row, "button");
     set_attribute(&button, SESSION, &recording.session_id);

@@ -17,6 +17,8 @@ use crate::{
 
 /// Of notes, and of errors. The tables have every request and console line.
 const MAX_LINES: usize = 20;
+/// Around a target, in the picture's pixels, so that the mark does not cover a small one.
+const MARGIN: i64 = 6;
 /// Fields of an event that have a place of their own.
 const SHOWN_ELSEWHERE: [&str; 7] = ["target", "before", "after", "command", "arguments", "thought", "screenshot"];
 
@@ -114,7 +116,8 @@ fn picture(shot: &Screenshot, id: &str, name: &str) -> Markup {
             @if let Some(mark) = shot.target_box {
                 svg viewBox={ "0 0 " (shot.width) " " (shot.height) } preserveAspectRatio="none" aria-hidden="true" {
                     @for class in ["halo", "mark"] {
-                        rect class=(class) x=(mark.x) y=(mark.y) width=(mark.width) height=(mark.height) rx="4" {}
+                        rect class=(class) x=(i64::from(mark.x) - MARGIN) y=(i64::from(mark.y) - MARGIN) rx="8"
+                            width=(i64::from(mark.width) + 2 * MARGIN) height=(i64::from(mark.height) + 2 * MARGIN) {}
                     }
                 }
             }

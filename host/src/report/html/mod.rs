@@ -5,7 +5,7 @@ mod overview;
 mod tables;
 mod timeline;
 
-use std::{collections::BTreeSet, iter};
+use std::collections::BTreeSet;
 
 use maud::{Markup, html};
 
@@ -14,6 +14,9 @@ use super::{
     page::{self, Page},
     units::spaced,
 };
+
+/// Enough for the entry that the report opens at, and the filmstrip around it.
+const FIRST_PICTURES: usize = 24;
 
 pub fn pieces(report: &Report) -> impl Iterator<Item = String> + Send {
     let (story, traffic) = (&report.story, &report.story.traffic);
@@ -41,8 +44,8 @@ pub fn pieces(report: &Report) -> impl Iterator<Item = String> + Send {
                 }
             }
             section #view-steps aria-label="Steps" { (timeline::render(report)) }
-            section #view-network aria-label="Network" hidden { template { (tables::network(story)) } }
-            section #view-console aria-label="Console" hidden { template { (tables::console(story)) } }
+            section #view-network aria-label="Network" hidden {}
+            section #view-console aria-label="Console" hidden {}
         }
         @for entry in &story.entries {
             template id={ "about-" (entry.anchor) } { (entry::render(report, entry)) }
@@ -51,8 +54,14 @@ pub fn pieces(report: &Report) -> impl Iterator<Item = String> + Send {
     let title = format!("{} ({})", story.title(), story.verdict());
     let (style, script) = (include_str!("../viewer/report.css"), include_str!("../viewer/viewer.js"));
     let page = Page { title: &title, kind: "Report", style, script, main };
-    // The pictures come last, so the report can be read and used while they load.
-    iter::once(page.open()).chain(report.media.elements()).chain([page::END.to_owned()])
+    let tables = html! {
+        template #table-network { (tables::network(story)) }
+        template #table-console { (tables::console(story)) }
+    };
+    // What the first screen does not need comes after the script, so the report can be used while that loads.
+    let mut media = report.media.elements();
+    let first: String = media.by_ref().take(FIRST_PICTURES.min(report.media.picture_count())).collect();
+    [page.open(), first, page::text(tables) + "\n"].into_iter().chain(media).chain([page::END.to_owned()])
 }
 
 /// Narrows the rows of a view, each of which has `data-kind` and perhaps `data-trouble`.

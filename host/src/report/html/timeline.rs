@@ -14,8 +14,7 @@ pub fn render(report: &Report) -> Markup {
     if story.entries.is_empty() {
         return html! { p.empty { "Nothing was done in this recording." } };
     }
-    let first_step = story.entries.iter().position(|entry| entry.number.is_some());
-    let opening = &story.entries[cause.entry.or(first_step).unwrap_or(0)];
+    let opening = &story.entries[cause.opening(story)];
     let film: Vec<_> = story.entries.iter().filter_map(|it| Some((it, media.id_of(story.picture_of(it)?)?))).collect();
     html! {
         (ruler(story))

@@ -150,7 +150,8 @@ function route() {
     one(`#view-${tab.dataset.view}`).hidden = tab.dataset.view !== name;
   }
   if (name !== "steps") {
-    unfold(view);
+    const table = one(`#table-${name}`);
+    if (table?.nextSibling) view.append(table.content);
     view.dataset.scope = scope ?? "";
     for (const line of all(".scope", view)) {
       line.hidden = !scope;
@@ -268,7 +269,7 @@ const inView = new IntersectionObserver(
 );
 frames.forEach((frame) => inView.observe(frame));
 new MutationObserver(() => awaited.forEach(fill)).observe(document.body, { childList: true });
-addEventListener("DOMContentLoaded", cue);
+addEventListener("DOMContentLoaded", () => (route(), cue()));
 
 one("#film a")?.setAttribute("tabindex", "0");
 route();

@@ -1,4 +1,4 @@
-//! `report`, `rename` and the reasons in `stats`.
+//! `report`, `rename`, searching the list, and the reasons in `stats`.
 
 use std::os::unix::fs::PermissionsExt;
 
@@ -88,4 +88,16 @@ fn stats_groups_recordings_by_their_reason() {
     assert_eq!(home.json(&["stats"])["by_reason"], json!({ "check_failed": 2, "user_stop": 1 }));
     assert_eq!(home.json(&["stats", "s"])["by_reason"], json!({ "user_stop": 1 }));
     assert!(home.text(&["stats"]).contains("REASON        RECORDINGS\ncheck_failed  2\n"));
+}
+
+#[test]
+fn a_search_needs_every_word_and_counts_beyond_its_page() {
+    let home = TestHome::new();
+    Port::open(&home, "p", None).deliver(&whole("s"));
+    import_run(&home, "one", "Über");
+    import_run(&home, "two", "Über");
+    let found = home.json(&["list", "--search", "check üBER", "--offset", "1", "--limit", "5"]);
+    assert_eq!((&found["total"], &found["sessions"][0]["session_id"]), (&json!(2), &json!("one")));
+    assert_eq!(home.json(&["list", "--search", "unverified"])["sessions"][0]["session_id"], "s");
+    assert_eq!(home.text(&["list", "--search", "lamp failed"]), "No recording matches.\n");
 }

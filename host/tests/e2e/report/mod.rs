@@ -1,6 +1,7 @@
 //! Reports, from the command to the file in real Chromium.
 
 mod command;
+mod library;
 mod safety;
 mod viewer;
 

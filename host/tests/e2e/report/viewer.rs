@@ -12,7 +12,7 @@ fn it_opens_at_the_likely_cause_with_all_that_belongs_to_that_step() {
     assert_eq!(tab.text(".badge"), "Failed");
     assert_eq!(
         texts(tab, "#levels dd"),
-        json!(["2 of 3 ran, 1 failed", "1 seen, 1 with no sign either way", "No: 0 of 1 check passed"])
+        json!(["2 of 3 ran, 1 failed", "1 seen, 1 not known", "No: 0 of 1 check passed"])
     );
     assert_eq!(tab.text("#cause a"), "Step 3: Clicked the “Teapot now” link");
     assert_eq!(texts(tab, ".outcome"), json!(["Failed", "Passed, as evidence only"]));

@@ -1,0 +1,200 @@
+//! The list of recordings: searching, renaming and deleting.
+
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tabtrace_schema::{Result, SessionSummary};
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::spawn_local;
+use web_sys::{Element, Event, HtmlInputElement, HtmlTemplateElement};
+
+use super::report_address;
+use crate::{
+    chrome,
+    ui::{
+        bridge::Bridge,
+        dom::{self, element, set_attribute, set_sentence, set_text, within},
+        wording,
+    },
+};
+
+/// With the longest tasks, these still fit one message from the host.
+const PAGE_ROWS: usize = 50;
+const SESSION: &str = "data-session";
+
+struct Shelf {
+    bridge: Rc<Bridge>,
+    shown: RefCell<Vec<SessionSummary>>,
+    /// Rises with each load, so that a slow answer cannot replace a newer one.
+    turn: Cell<u32>,
+    /// The recording that the open dialog is about, until the daemon is asked to change it.
+    subject: RefCell<Option<String>>,
+}
+
+#[derive(Deserialize)]
+struct Listed {
+    sessions: Vec<SessionSummary>,
+    total: usize,
+}
+
+pub fn open(bridge: Rc<Bridge>) {
+    let (shown, turn, subject) = Default::default();
+    let shelf = Rc::new(Shelf { bridge, shown, turn, subject });
+    shelf.on("search", "input", async |shelf, _| shelf.load(PAGE_ROWS).await);
+    shelf.on("more", "click", async |shelf, _| shelf.load_more().await);
+    shelf.on("recordings", "click", async |shelf, event| shelf.ask(&event).unwrap_or_default());
+    for command in ["rename", "delete"] {
+        dom::on(&format!("{command}-cancel"), "click", move |_| call(command, "close"));
+        dom::on(&format!("{command}-form"), "submit", |event| event.prevent_default());
+        shelf.on(&format!("{command}-form"), "submit", async move |shelf, _| shelf.confirm(command).await);
+    }
+    // Recordings are made in other tabs.
+    let returning = Rc::clone(&shelf);
+    let on_return = Closure::<dyn Fn()>::new(move || {
+        if !dom::document().hidden() {
+            let shelf = Rc::clone(&returning);
+            spawn_local(async move { shelf.reload().await });
+        }
+    });
+    dom::document().set_onvisibilitychange(Some(on_return.into_js_value().unchecked_ref()));
+    element("shelf").set_hidden(false);
+    dom::focus(&element("search"));
+    spawn_local(async move { shelf.reload().await });
+}
+
+impl Shelf {
+    fn on(self: &Rc<Self>, id: &str, event: &str, act: impl AsyncFn(&Self, Event) + Copy + 'static) {
+        let shelf = Rc::clone(self);
+        dom::on(id, event, move |event| {
+            let shelf = Rc::clone(&shelf);
+            spawn_local(async move { act(&shelf, event).await });
+        });
+    }
+
+    async fn reload(&self) {
+        let rows = self.shown.borrow().len();
+        self.load(rows.max(PAGE_ROWS)).await;
+    }
+
+    async fn load_more(&self) {
+        let rows = self.shown.borrow().len();
+        self.load(rows + PAGE_ROWS).await;
+        focus_in(&format!("li:nth-child({}) a", rows + 1));
+    }
+
+    async fn load(&self, rows: usize) {
+        let (turn, search) = (self.turn.get() + 1, dom::by_id::<HtmlInputElement>("search").value());
+        self.turn.set(turn);
+        match self.fetch(&search, rows).await {
+            _ if self.turn.get() != turn => {}
+            Ok(listed) => self.show(listed, !search.trim().is_empty()),
+            Err(error) => set_sentence(&element("problem"), &format!("The library cannot be read: {error}")),
+        }
+    }
+
+    async fn fetch(&self, search: &str, rows: usize) -> Result<Listed> {
+        let mut sessions = Vec::new();
+        loop {
+            let input = json!({ "search": search, "offset": sessions.len(), "limit": PAGE_ROWS });
+            let page: Listed = self.bridge.command("list", input).await?;
+            let is_last = page.sessions.len() < PAGE_ROWS;
+            sessions.extend(page.sessions);
+            if is_last || sessions.len() >= rows {
+                return Ok(Listed { sessions, total: page.total });
+            }
+        }
+    }
+
+    fn show(&self, Listed { sessions, total }: Listed, is_search: bool) {
+        if *self.shown.borrow() != sessions {
+            let list = element("recordings");
+            list.set_text_content(None);
+            sessions.iter().for_each(|session| append_row(&list, session));
+        }
+        let found = if is_search { " found" } else { "" };
+        set_text(&element("total"), &format!("{}{found}", wording::counted(total as u64, "recording")));
+        set_text(&element("problem"), "");
+        element("more").set_hidden(sessions.len() >= total);
+        let (title, help) = match is_search {
+            true => ("Nothing matches", "Every word has to be in a recording's task, verdict, reason or id."),
+            false => ("Nothing here yet", "Record from Tabtrace's button in the toolbar, or run a task."),
+        };
+        set_text(&element("nothing-title"), title);
+        set_text(&element("nothing-help"), help);
+        element("nothing").set_hidden(total > 0);
+        self.shown.replace(sessions);
+    }
+
+    /// Opens the dialog of the button that was clicked.
+    fn ask(&self, event: &Event) -> Option<()> {
+        let button = event.target()?.dyn_into::<Element>().ok()?.closest("button").ok()??;
+        let (command, id) = (button.get_attribute("value")?, button.parent_element()?.get_attribute(SESSION)?);
+        let task = self.shown.borrow().iter().find(|session| session.session_id == id)?.task.clone();
+        self.subject.replace(Some(id));
+        dom::set_task(&element("doomed"), &task);
+        dom::by_id::<HtmlInputElement>("new-name").set_value(&task);
+        set_text(&element(&format!("{command}-problem")), "");
+        call(&command, "showModal");
+        if command == "rename" {
+            call("new-name", "select");
+        }
+        Some(())
+    }
+
+    async fn confirm(&self, command: &str) {
+        let Some(id) = self.subject.take() else { return };
+        let mut input = json!({ "id": id });
+        if command == "rename" {
+            input["task"] = dom::by_id::<HtmlInputElement>("new-name").value().into();
+        }
+        if let Err(error) = self.bridge.command::<Value>(command, input).await {
+            self.subject.borrow_mut().get_or_insert(id);
+            return set_sentence(&element(&format!("{command}-problem")), &format!("That did not work: {error}"));
+        }
+        let place = self.shown.borrow().iter().position(|session| session.session_id == id).unwrap_or(0);
+        self.reload().await;
+        call(command, "close");
+        // The button that had the focus has gone with its row.
+        focus_in(&format!("li:is(:nth-child({}), :last-child) a", place + 1));
+    }
+}
+
+fn call(id: &str, method: &str) {
+    let _ = chrome::invoke(&element(id), method, [(); 0]);
+}
+
+fn focus_in(selector: &str) {
+    let found = element("recordings").query_selector(selector).ok().flatten();
+    dom::focus(&found.map_or_else(|| element("search"), JsCast::unchecked_into));
+}
+
+fn append_row(list: &Element, session: &SessionSummary) {
+    let template = dom::by_id::<HtmlTemplateElement>("recording-row").content().first_element_child();
+    let row = template.and_then(|row| list.append_child(&row.clone_node_with_deep(true).ok()?).ok());
+    let row: Element = row.expect_throw("recording-row").unchecked_into();
+    set_attribute(&row, SESSION, &session.session_id);
+
+    let (badge, task) = (within(&row, ".verdict"), within(&row, ".task"));
+    let verdict = if session.ended_at.is_some() { session.verdict().to_string() } else { "recording".into() };
+    set_text(&badge, &verdict);
+    set_attribute(&badge, "data-verdict", &verdict);
+    dom::set_task(&task, &session.task);
+    set_attribute(&task, "href", &report_address(&session.session_id));
+
+    let mut facts = vec![wording::ago(chrome::now() - session.started_at.0)];
+    facts.extend(session.ended_at.map(|end| wording::clock((end.0 - session.started_at.0).max(0) as u64)));
+    facts.push(wording::counted(session.events, "event"));
+    facts.extend(session.reason.iter().map(|reason| reason.replace('_', " ")));
+    facts.push(session.session_id.clone());
+    set_text(&within(&row, ".facts"), &facts.join(" · "));
+
+    for (command, verb) in [("rename", "Rename"), ("delete", "Delete")] {
+        let button = within(&row, &format!("[value={command}]"));
+        set_attribute(&button, "aria-label", &format!("{verb} {}", task.text_content().unwrap_or_default()));
+        button.set_hidden(session.ended_at.is_none());
+    }
+}
