@@ -18,9 +18,10 @@ class Tabtrace:
         self.env = {name: os.environ[name] for name in ("PATH", "TABTRACE_BROWSER") if name in os.environ}
         self.env |= {"HOME": str(home.parent), "TABTRACE_HOME": str(home), "TABTRACE_PORT": "0"}
 
-    def __call__(self, *arguments: str) -> dict[str, Any]:
-        done = subprocess.run([self.binary, "--json", *arguments], env=self.env, stdout=subprocess.PIPE, check=False)
-        if done.returncode != 0:
+    def __call__(self, *arguments: str, quiet: bool = False, may_fail: bool = False) -> dict[str, Any]:
+        command, notes = [self.binary, "--json", *arguments], subprocess.DEVNULL if quiet else None
+        done = subprocess.run(command, env=self.env, stdout=subprocess.PIPE, stderr=notes, check=False)
+        if done.returncode != 0 and not may_fail:
             sys.exit(f"tabtrace {' '.join(arguments)}: {done.stdout.decode()}")
         return json.loads(done.stdout)
 
@@ -50,6 +51,11 @@ def serve(html: str) -> str:
         def log_message(self, *_: object) -> None:
             pass
 
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    return listen(Handler)
+
+
+def listen(handler: Any) -> str:
+    """Answers on a free port until the benchmark ends, and gives its address."""
+    server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return f"http://127.0.0.1:{server.server_port}/"

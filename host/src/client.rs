@@ -4,13 +4,14 @@ use std::{fs, io, path::PathBuf, process::Stdio, sync::OnceLock, time::Duration}
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use tabtrace_schema::Event;
 use tokio::{
     process::Child,
     time::{sleep, timeout},
 };
 
 use crate::{
-    commands::{Command, Shutdown, ShutdownOutput},
+    commands::{Command, Export, ExportOutput, Shutdown, ShutdownOutput},
     config,
     daemon::LOG_FILE,
     error::{Context, Error, ErrorCode, Result},
@@ -40,6 +41,21 @@ pub async fn call<C: Command>(home: &Home, input: C) -> Result<C::Output> {
 /// Like [`call`], and hands each piece of the command's stream to `on_data` as it comes.
 pub async fn stream<C: Command>(home: &Home, input: C, on_data: impl FnMut(&[u8]) -> Result<()>) -> Result<C::Output> {
     exchange(home, &mut connect(home, None).await?, request(input), on_data).await
+}
+
+/// Hands over each event of a JSONL export.
+pub async fn events(home: &Home, export: Export, mut on_event: impl FnMut(Event)) -> Result<ExportOutput> {
+    let mut rest = Vec::new();
+    let read = |data: &[u8]| {
+        rest.extend(data);
+        let whole: Vec<u8> =
+            rest.drain(..rest.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1)).collect();
+        serde_json::Deserializer::from_slice(&whole)
+            .into_iter()
+            .try_for_each(|event| event.map(&mut on_event))
+            .context(ErrorCode::InvalidTrace, "an event cannot be read")
+    };
+    stream(home, export, read).await
 }
 
 /// Like [`stream`], with the settings of this process's shell.

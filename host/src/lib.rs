@@ -13,6 +13,7 @@ pub mod demo;
 mod destination;
 mod doctor;
 pub mod error;
+mod eval;
 pub mod export;
 pub mod home;
 pub mod import;

@@ -39,6 +39,7 @@ use crate::{
     commands::{Call, Interface},
     config::Config,
     error::{Error, ErrorCode, Result},
+    ipc::Shell,
     model::{Model, Reply, Stop, ToolCall, ToolResult},
     run::{Ending, Run, now},
 };
@@ -51,7 +52,7 @@ pub struct Agent {
     pub model: Model,
     limits: Limits,
     schema: Option<DataSchema>,
-    secrets: Vec<Secret>,
+    pub shell: Shell,
 }
 
 /// What came of one reply.
@@ -81,19 +82,14 @@ impl Agent {
             model,
             limits: options.limits(&config.agent, matches!(call.interface, Interface::Cli | Interface::Extension))?,
             schema: schema.map(DataSchema::new).transpose()?,
-            secrets: call.shell.as_ref().map(|shell| shell.secrets.clone()).unwrap_or_default(),
+            shell: call.shell.clone().unwrap_or_default(),
         })
-    }
-
-    /// The person's own words, with placeholders for any secret in them.
-    pub fn masked(&self, text: &str) -> String {
-        self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(&secret.value, &secret.placeholder()))
     }
 
     fn brief(&self, run: &Run) -> String {
         let mut parts = vec![format!("Task: {}", run.progress().task)];
-        if !self.secrets.is_empty() {
-            let names: Vec<_> = self.secrets.iter().map(Secret::placeholder).collect();
+        if !self.shell.secrets.is_empty() {
+            let names: Vec<_> = self.shell.secrets.iter().map(Secret::placeholder).collect();
             parts.push(format!(
                 "Secrets that you can enter by giving their placeholder as the text of `type`: {}",
                 names.join(", ")
@@ -317,7 +313,7 @@ impl Agent {
         };
         if let Ok(Deed::Type { text, .. }) = deed
             && performed.is_secret
-            && !self.secrets.iter().any(|secret| *text == secret.placeholder())
+            && !self.shell.secrets.iter().any(|secret| *text == secret.placeholder())
         {
             (words, action.arguments["text"]) = (words.replacen(&format!("“{text}”"), "a secret", 1), REDACTED.into());
         }

@@ -71,7 +71,7 @@ impl Agent {
                 ("click", input)
             }
             Deed::Type { text, submit, .. } if target.is_none() => {
-                match self.secrets.iter().any(|secret| text.contains(&secret.placeholder())) {
+                match self.shell.secrets.iter().any(|secret| text.contains(&secret.placeholder())) {
                     true => return Performed::failed("A secret needs the ref of its field."),
                     false => (
                         "keyboard",
@@ -156,7 +156,7 @@ impl Agent {
             Some(Wanted::Answer) | None => {
                 let answer = run.ask(Need::Answer, question, None, std::future::pending()).await;
                 return match answer.settled {
-                    Settled::Yes => told(format!("The person answers: {}", self.masked(&answer.text))),
+                    Settled::Yes => told(format!("The person answers: {}", self.shell.masked(&answer.text))),
                     Settled::No => told("The person gives no answer.".into()),
                     _ => Performed::ends(Ending::gave_up(
                         "question_unanswered",

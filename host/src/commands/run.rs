@@ -79,7 +79,7 @@ impl Task {
         let agent = Agent::new(call, &self.options, self.schema)?;
         let checks = Checks::new(call, &self.expect, self.options.provider, self.options.model)?;
         let start = RunStart { kind: "agent".into(), model: Some(agent.model.name.clone()), source: None };
-        let (task, actor) = (agent.masked(self.task.trim()), Actor::Agent);
+        let (task, actor) = (agent.shell.masked(self.task.trim()), Actor::Agent);
         let run = Run::begin(
             call,
             Plan { task, start, actor, url: self.url, page: self.page, guard: self.guard, profile: self.profile },

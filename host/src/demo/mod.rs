@@ -1,9 +1,14 @@
 //! `demo`: the main job on a sample shop, by the person's hand or as a scripted tour.
 
+mod samples;
 pub mod shop;
 mod tour;
 
-use std::{convert::Infallible, future, path::Path};
+use std::{
+    convert::Infallible,
+    future,
+    path::{Path, PathBuf},
+};
 
 use serde::Serialize;
 use serde_json::json;
@@ -28,6 +33,12 @@ pub struct Demo {
     /// Record a scripted tour and print it, as happens when there is no display
     #[arg(long)]
     headless: bool,
+    /// Make a sample report from real runs, with a script in place of the model
+    #[arg(long, value_enum)]
+    sample: Option<samples::Sample>,
+    /// A new folder for the sample [default: tabtrace-eval-DATE-TIME]
+    #[arg(short, long, value_name = "DIR", requires = "sample")]
+    output: Option<PathBuf>,
 }
 
 #[derive(Serialize)]
@@ -39,6 +50,9 @@ struct Toured {
 
 impl Demo {
     pub async fn run(self, home: &Home, json: bool) -> Result<()> {
+        if let Some(sample) = self.sample {
+            return sample.run(home, self.output, json).await;
+        }
         let program = find_browser()?;
         let url = shop::serve().await?;
         let profile = tempfile::Builder::new().prefix("demo-").tempdir_in(home.folder("profiles")?);

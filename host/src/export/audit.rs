@@ -25,15 +25,8 @@ pub fn prepare(folder: &Path) -> Result<()> {
 
 /// In the command line's own process.
 pub async fn save(home: &Home, id: &str, folder: &Path) -> Result<ExportOutput> {
-    let (mut audit, mut rest) = (Audit::default(), Vec::new());
-    let read = |data: &[u8]| {
-        rest.extend(data);
-        let whole: Vec<u8> =
-            rest.drain(..rest.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1)).collect();
-        serde_json::Deserializer::from_slice(&whole).into_iter().flatten().for_each(|event| audit.add(&event));
-        Ok(())
-    };
-    let output = client::stream(home, Export { id: id.into(), ..Export::default() }, read).await?;
+    let mut audit = Audit::default();
+    let output = client::events(home, Export { id: id.into(), ..Export::default() }, |event| audit.add(&event)).await?;
     if !audit.is_run {
         return Err(Error::new(
             ErrorCode::InvalidInput,

@@ -62,6 +62,11 @@ pub struct Shell {
 }
 
 impl Shell {
+    /// The person's own words, with placeholders for any secret in them.
+    pub fn masked(&self, text: &str) -> String {
+        self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(&secret.value, &secret.placeholder()))
+    }
+
     pub fn variables() -> BTreeMap<String, String> {
         VARIABLES.into_iter().filter_map(|name| Some((name.into(), env::var(name).ok()?))).collect()
     }

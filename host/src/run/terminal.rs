@@ -4,11 +4,15 @@ use std::{
     io::{self, IsTerminal},
     pin::pin,
     process::ExitCode,
+    sync::LazyLock,
     thread,
 };
 
 use tabtrace_schema::run::{FinalCheck, Need, OpenQuestion, Progress, RunResult, RunState, Verdict};
-use tokio::{signal::ctrl_c, sync::mpsc};
+use tokio::{
+    signal::ctrl_c,
+    sync::{broadcast, mpsc},
+};
 
 use super::read_secrets;
 use crate::{
@@ -52,9 +56,18 @@ pub fn conclude<C: Command>(
 
 /// Runs a command that streams the [`Progress`] of one run after another. `secrets` are the arguments of `--secret`.
 pub async fn follow<C: Command>(home: &Home, command: C, secrets: &[String]) -> Result<C::Output> {
+    follow_from(home, command, shell(secrets)?).await
+}
+
+/// What this process brings to a run.
+pub fn shell(secrets: &[String]) -> Result<Shell> {
     let is_attended = io::stdin().is_terminal() && io::stderr().is_terminal();
-    let shell = Shell { variables: Shell::variables(), secrets: read_secrets(secrets)?, is_attended };
-    let ((sender, mut updates), mut typed) = (mpsc::unbounded_channel(), None::<mpsc::UnboundedReceiver<String>>);
+    Ok(Shell { variables: Shell::variables(), secrets: read_secrets(secrets)?, is_attended })
+}
+
+pub async fn follow_from<C: Command>(home: &Home, command: C, shell: Shell) -> Result<C::Output> {
+    let is_attended = shell.is_attended;
+    let ((sender, mut updates), mut typed) = (mpsc::unbounded_channel(), None::<broadcast::Receiver<String>>);
     let on_data =
         |data: &[u8]| Ok(drop(serde_json::from_slice::<Progress>(data).map(|progress| sender.send(progress))));
     let (mut running, mut interrupted) = (pin!(client::stream_from(home, command, shell, on_data)), Box::pin(ctrl_c()));
@@ -63,12 +76,11 @@ pub async fn follow<C: Command>(home: &Home, command: C, secrets: &[String]) -> 
         tokio::select! {
             biased;
             Some(progress) = updates.recv() => {
-                news(&shown, &progress, is_attended).iter().for_each(|line| output::note(line));
                 if is_attended && progress.question.is_some() && progress.question != shown.question {
                     // What was typed before the question is no answer to it.
-                    let lines = typed.get_or_insert_with(read_lines);
-                    while lines.try_recv().is_ok() {}
+                    typed = Some(LINES.subscribe());
                 }
+                news(&shown, &progress, is_attended).iter().for_each(|line| output::note(line));
                 shown = progress;
             }
             output = &mut running => {
@@ -87,7 +99,7 @@ pub async fn follow<C: Command>(home: &Home, command: C, secrets: &[String]) -> 
                 tokio::spawn(async move { client::call(&home, RunsCancel { id }).await.map(drop) });
                 interrupted = Box::pin(ctrl_c());
             }
-            Some(line) = async { typed.as_mut()?.recv().await } => {
+            Some(line) = async { typed.as_mut()?.recv().await.ok() } => {
                 let Some(question) = &shown.question else { continue };
                 let (yes, text) = (means_yes(question.kind, &line), Some(line));
                 client::call(home, RunsAnswer { id: shown.session_id.clone(), yes, text, question: Some(question.number) }).await.ok();
@@ -96,12 +108,13 @@ pub async fn follow<C: Command>(home: &Home, command: C, secrets: &[String]) -> 
     }
 }
 
-/// In a thread of its own, since a read of the terminal cannot be cancelled.
-fn read_lines() -> mpsc::UnboundedReceiver<String> {
-    let (sender, lines) = mpsc::unbounded_channel();
-    thread::spawn(move || io::stdin().lines().map_while(io::Result::ok).try_for_each(|line| sender.send(line)));
-    lines
-}
+/// Read in a thread of its own, and by one for all runs, since a read of the terminal cannot be cancelled.
+static LINES: LazyLock<broadcast::Sender<String>> = LazyLock::new(|| {
+    let sender = broadcast::Sender::new(16);
+    let lines = sender.clone();
+    thread::spawn(move || io::stdin().lines().map_while(io::Result::ok).for_each(|line| drop(lines.send(line))));
+    sender
+});
 
 fn means_yes(kind: Need, line: &str) -> bool {
     let word = line.trim().to_lowercase();

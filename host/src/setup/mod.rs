@@ -20,6 +20,7 @@ use crate::{
     demo::Demo,
     doctor,
     error::{Context, ErrorCode, Result},
+    eval::Eval,
     home::Home,
     install::{Install, uninstall},
     launch::{Keeper, Launch},
@@ -30,6 +31,11 @@ pub enum SetupCommand {
     /// Try Tabtrace on a sample shop
     #[command(after_help = "Example:\n  tabtrace demo --headless")]
     Demo(Demo),
+    /// Give the agent the same task many times, and report how often it passes and where it goes wrong
+    #[command(
+        after_help = "Example:\n  tabtrace eval \"Open the glass kettle\" --runs 10 --url shop.example --expect-title \"Glass kettle\""
+    )]
+    Eval(Box<Eval>),
     /// Unpack the extension, and register Tabtrace with your browsers
     #[command(after_help = "Example:\n  tabtrace install --browser brave")]
     Install(Install),
@@ -49,6 +55,7 @@ pub enum SetupCommand {
 pub async fn run(command: SetupCommand, home: &Home, json: bool) -> Result<ExitCode> {
     match command {
         SetupCommand::Demo(demo) => demo.run(home, json).await?,
+        SetupCommand::Eval(eval) => return eval.run(home, json).await,
         SetupCommand::Install(install) => install.run(home, json)?,
         SetupCommand::Uninstall => uninstall(home, json).await?,
         SetupCommand::Doctor => return doctor::run(home, json).await,

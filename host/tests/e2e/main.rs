@@ -3,6 +3,7 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
+mod agent;
 mod antibot;
 mod api;
 mod demo;

@@ -185,12 +185,14 @@ impl Worker {
             BrowserEvent::PageOpenedTab { tab, opener, .. } => self.adopt_page(*tab, *opener),
             BrowserEvent::TabClosed { tab, .. } => self.forget_page(*tab),
             BrowserEvent::NavigationCommitted(navigation) if navigation.frame_id == 0 => {
+                self.note_load(navigation.tab_id, None);
                 self.police_arrival(navigation.tab_id, &navigation.url)
             }
-            BrowserEvent::NavigationFailed(navigation)
-                if navigation.frame_id == 0 && navigation.error.as_deref() == Some(BLOCKED) =>
-            {
-                self.spare_own_tab(navigation.tab_id, &navigation.url)
+            BrowserEvent::NavigationFailed(navigation) if navigation.frame_id == 0 => {
+                self.note_load(navigation.tab_id, navigation.error.as_deref());
+                if navigation.error.as_deref() == Some(BLOCKED) {
+                    self.spare_own_tab(navigation.tab_id, &navigation.url);
+                }
             }
             _ => {}
         }

@@ -1,5 +1,6 @@
 //! Recording a person's browsing, through real input.
 
+mod checks;
 mod clicks;
 mod django;
 mod echoes;

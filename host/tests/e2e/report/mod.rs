@@ -133,7 +133,7 @@ fn wait_for_entry(tab: &Tab, words: &str) {
 
 /// Fails on any finding of axe-core but a minor or moderate one, in light and in dark.
 #[track_caller]
-fn assert_accessible(tab: &Tab, what: &str) {
+pub fn assert_accessible(tab: &Tab, what: &str) {
     if tab.eval("'axe' in window") != true {
         tab.eval(&(fs::read_to_string(installed("node_modules/axe-core/axe.min.js")).unwrap() + ";0"));
     }

@@ -21,6 +21,7 @@ mod django;
 mod har;
 mod home;
 mod mcp;
+pub mod model;
 mod process;
 mod rest;
 mod site;

@@ -331,6 +331,13 @@ impl Job {
         Ok((access, url, documents))
     }
 
+    pub async fn load_failure(&self) -> Result<Option<String>> {
+        match self.watch(|watch| (watch.failure.clone(), watch.navigations)) {
+            (None, 0) => self.with(|worker, tab| worker.page_memory(tab).failure.clone()).await,
+            (failure, _) => Ok(failure),
+        }
+    }
+
     /// The page's documents, once it may be read. A blank page has none.
     pub async fn documents(&self) -> Result<Documents> {
         let mut injected = now();
@@ -342,7 +349,7 @@ impl Job {
                 (_, _, Some(documents)) => return Ok(documents),
                 (_, url, None) if url == "about:blank" => return Ok(Documents::default()),
                 _ => {
-                    if let Some(code) = self.watch(|watch| watch.failure.clone()) {
+                    if let Some(code) = self.load_failure().await? {
                         return Err(Error::new(
                             ErrorCode::NavigationFailed,
                             format!("The page failed to load ({code}). Reload it, or go elsewhere."),

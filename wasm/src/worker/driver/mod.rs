@@ -77,6 +77,8 @@ struct PageMemory {
     baseline: Option<(Option<String>, Vec<Line>)>,
     /// The tabs that it has opened.
     children: Vec<TabId>,
+    /// The code of its failure to load. In a new tab that can come before the debugger is there to see it.
+    failure: Option<String>,
 }
 
 impl Driver {
@@ -232,14 +234,25 @@ impl Worker {
         }
     }
 
+    pub(super) fn note_load(&mut self, tab: TabId, failure: Option<&str>) {
+        if self.memory.driving.page(tab).is_some() && failure != Some("net::ERR_ABORTED") {
+            self.page_memory(tab).failure = failure.map(String::from);
+        }
+    }
+
     fn remote(&self) -> Remote {
         Remote::new(self)
     }
 
     fn page_memory(&mut self, tab: TabId) -> &mut PageMemory {
         let last_ref = self.memory.driving.page(tab).map_or(0, |page| page.last_ref);
-        let fresh =
-            || PageMemory { turn: Rc::default(), refs: Refs::after(last_ref), baseline: None, children: Vec::new() };
+        let fresh = || PageMemory {
+            turn: Rc::default(),
+            refs: Refs::after(last_ref),
+            baseline: None,
+            children: Vec::new(),
+            failure: None,
+        };
         self.driver.pages.entry(tab).or_insert_with(fresh)
     }
 }

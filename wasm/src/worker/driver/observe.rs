@@ -25,7 +25,7 @@ impl Job {
             Err(error) if error.code == ErrorCode::NavigationFailed => {
                 let [url, _] = self.with_recorder(|recorder, tab| recorder.page_of(tab)).await?.unwrap_or_default();
                 // The rule for new tabs has stopped it, and its origin has been approved since.
-                if self.watch(|watch| watch.failure.as_deref() != Some(BLOCKED)) {
+                if self.load_failure().await?.as_deref() != Some(BLOCKED) {
                     return Err(error);
                 }
                 self.navigate(&url).await?;
@@ -81,12 +81,9 @@ impl Job {
         let Some((mut probed, fields, open)) = self.with(look).await? else { return Ok(Probed::default()) };
         let documents = Documents { open, closed: Vec::new() };
         for selector in selectors {
-            probed.shown.push(match self.matches(&documents, selector).await {
+            probed.shown.push(match self.has_visible(&documents, selector).await {
                 Err(error) if error.code == ErrorCode::InvalidInput => return Err(error),
-                found => found
-                    .ok()
-                    .filter(|_| !documents.open.is_empty())
-                    .map(|found| found.iter().any(|(_, found)| found.visible)),
+                found => found.ok().filter(|_| !documents.open.is_empty()),
             });
         }
         for (document, node, obstacle) in fields {
@@ -95,6 +92,18 @@ impl Job {
                 probed.obstacle = Some(obstacle);
             }
         }
+        // With no picture to cover, the sensor does not report a field while it is empty.
+        for (selector, obstacle) in
+            [("[autocomplete~=one-time-code i]", Obstacle::Code), ("input[type=password i]", Obstacle::Login)]
+        {
+            if probed.obstacle.is_none() && self.has_visible(&documents, selector).await == Ok(true) {
+                probed.obstacle = Some(obstacle);
+            }
+        }
         Ok(probed)
+    }
+
+    async fn has_visible(&self, documents: &Documents, selector: &str) -> Result<bool> {
+        Ok(self.matches(documents, selector).await?.iter().any(|(_, found)| found.visible))
     }
 }

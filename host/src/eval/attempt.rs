@@ -1,0 +1,154 @@
+//! One attempt: a fresh tab or a fresh browser, a run in it, its report, and the path that it took.
+
+use std::path::Path;
+
+use serde::Serialize;
+use tabtrace_schema::{
+    Event, Payload,
+    drive::{ClosePage, ListPages},
+    run::{FinalCheck, RunResult, Verdict},
+};
+
+use crate::{
+    browser::find_browser,
+    cli::text::clipped,
+    client,
+    commands::{Export, Report, RunOutput, RunTask, Task},
+    destination::Destination,
+    error::{Context, ErrorCode, Result},
+    home::{Home, create_private_dir},
+    ipc::Shell,
+    launch::{OwnedBrowser, Plan, Slot, connected},
+    run::terminal,
+};
+
+#[derive(Debug, Default, Serialize)]
+pub struct Attempt {
+    pub number: u16,
+    /// None if it could not begin.
+    pub session_id: Option<String>,
+    pub status: Verdict,
+    pub reason: String,
+    pub summary: String,
+    pub duration_ms: u64,
+    pub cost_usd: Option<f64>,
+    pub checks: Vec<FinalCheck>,
+    /// Its steps in words, without those that change nothing, such as waiting.
+    pub steps: Vec<String>,
+    /// Its own report, in the evaluation's folder.
+    pub report: Option<String>,
+}
+
+pub struct Stage<'a> {
+    pub home: &'a Home,
+    pub folder: &'a Path,
+    pub shell: &'a Shell,
+    pub task: &'a Task,
+    /// Those of a browser for each attempt, if it is to have one.
+    pub flags: Option<&'a Vec<String>>,
+}
+
+impl Stage<'_> {
+    /// Fails only for a mistake that every attempt would meet.
+    pub async fn attempt(&self, number: u16) -> Result<Attempt> {
+        let ran = match self.flags {
+            Some(flags) => self.in_new_browser(flags).await,
+            None => self.in_new_tab().await,
+        };
+        let RunOutput { session_id, result: RunResult { status, reason, summary, budget_used, .. }, checks } = match ran
+        {
+            Err(error) if number == 1 => return Err(error),
+            Err(error) => {
+                let ending = crate::run::Ending::from(error);
+                return Ok(Attempt {
+                    number,
+                    status: Verdict::Errored,
+                    reason: ending.reason,
+                    summary: ending.summary,
+                    cost_usd: Some(0.0),
+                    ..Attempt::default()
+                });
+            }
+            Ok(output) => output,
+        };
+        let report = format!("attempt-{number}.html");
+        create_private_dir(self.folder)?;
+        let mut file = Destination::open(&self.folder.join(&report))?;
+        client::stream(self.home, Report { id: session_id.clone(), ..Report::default() }, |data| file.write(data))
+            .await?;
+        file.finish()?;
+        let mut steps = Vec::new();
+        client::events(self.home, Export { id: session_id.clone(), ..Export::default() }, |event| {
+            steps.extend(step_of(&event))
+        })
+        .await?;
+        let (duration_ms, cost_usd) = (budget_used.duration_ms, budget_used.estimated_cost_usd);
+        Ok(Attempt {
+            number,
+            session_id: Some(session_id),
+            status,
+            reason,
+            summary,
+            duration_ms,
+            cost_usd,
+            checks,
+            steps,
+            report: Some(report),
+        })
+    }
+
+    async fn run(&self, profile: Option<String>) -> Result<RunOutput> {
+        terminal::follow_from(
+            self.home,
+            RunTask { audit: None, task: Task { profile, ..self.task.clone() } },
+            self.shell.clone(),
+        )
+        .await
+    }
+
+    /// Closes the tabs that it has opened.
+    async fn in_new_tab(&self) -> Result<RunOutput> {
+        let profile = || self.task.profile.clone();
+        let before = client::call(self.home, ListPages { profile: profile() }).await?.pages;
+        let ran = self.run(profile()).await?;
+        let after = client::call(self.home, ListPages { profile: profile() })
+            .await
+            .map(|listed| listed.pages)
+            .unwrap_or_default();
+        for page in after.into_iter().filter(|page| before.iter().all(|old| old.name != page.name)) {
+            client::call(self.home, ClosePage { name: page.name, profile: profile() }).await.ok();
+        }
+        Ok(ran)
+    }
+
+    async fn in_new_browser(&self, flags: &[String]) -> Result<RunOutput> {
+        let profile = tempfile::Builder::new().prefix("eval-").tempdir_in(self.home.folder("profiles")?);
+        let profile = profile.context(ErrorCode::Io, "cannot make a browser profile")?;
+        // A new profile would otherwise ask for the keyring.
+        let flags = ["--password-store=basic".to_owned()].into_iter().chain(flags.iter().cloned()).collect();
+        let plan = Plan {
+            program: find_browser()?,
+            user_data_dir: profile.path().to_owned(),
+            headless: true,
+            url: None,
+            flags,
+        };
+        let mut browser = OwnedBrowser::start(self.home, &plan, false).await?;
+        let ready = tokio::select! { ready = connected(self.home, &plan.user_data_dir) => ready, error = browser.ended() => Err(error) };
+        let ran = async { self.run(Some(ready?.id)).await }.await;
+        browser.close().await?;
+        Slot::of(self.home, &plan.user_data_dir)?.forget()?;
+        ran
+    }
+}
+
+/// With its row, since every product's button may be called the same.
+fn step_of(event: &Event) -> Option<String> {
+    let is_idle = |name: &str| ["wait", "scroll", "hover"].contains(&name);
+    let row = match event.payload()? {
+        _ if is_idle(event.data.get("command")?["name"].as_str()?) => return None,
+        Payload::Command(step) if step.command.name == "close_page" => return Some("Closed its tab".into()),
+        _ => event.data.get("target").and_then(|target| target["context"].as_str()),
+    };
+    Some(event.in_words() + &row.map(|row| format!(" in “{}”", clipped(row, 60))).unwrap_or_default())
+}

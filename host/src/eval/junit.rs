@@ -1,0 +1,31 @@
+//! An evaluation as JUnit XML, with a test case for each attempt.
+
+use maud::html;
+use tabtrace_schema::run::Verdict;
+
+use super::Evaluation;
+
+/// An unverified attempt is a failure here. As a skipped one, it would leave the build green.
+pub fn render(Evaluation { task, totals, attempts, .. }: &Evaluation) -> String {
+    let seconds = |ms: u64| format!("{:.3}", ms as f64 / 1000.0);
+    let suite = html! {
+        testsuites {
+            testsuite name=(task) tests=(totals.runs) failures=(totals.failed + totals.unverified) errors=(totals.errored)
+                time=(seconds(totals.total_duration_ms)) timestamp=(totals.started_at) {
+                @for attempt in attempts {
+                    @let (message, steps) = (format!("{}: {}", attempt.status, attempt.summary), attempt.steps.join("\n"));
+                    testcase classname=(task) name={ "attempt " (attempt.number) } time=(seconds(attempt.duration_ms)) {
+                        @match attempt.status {
+                            Verdict::Passed => {}
+                            Verdict::Errored => error type=(attempt.reason) message=(message) { (steps) },
+                            _ => failure type=(attempt.reason) message=(message) { (steps) },
+                        }
+                    }
+                }
+            }
+        }
+    };
+    // XML has no way to write these at all.
+    let is_banned = |c: char| (c < ' ' && c != '\n') || matches!(c, '\u{fffe}' | '\u{ffff}');
+    format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{}\n", suite.into_string().replace(is_banned, " "))
+}

@@ -1,0 +1,128 @@
+//! `eval`: the same task again and again, to learn how often it works and where it goes wrong.
+//!
+//! It runs in the caller's process, since it starts browsers and writes files. Each attempt is an ordinary run.
+
+mod attempt;
+mod html;
+mod junit;
+mod summary;
+
+use std::{
+    fs,
+    path::{self, Path, PathBuf},
+    process::ExitCode,
+};
+
+use serde_json::json;
+use sha2::{Digest, Sha256};
+use tabtrace_schema::run::Verdict;
+
+pub use self::summary::Evaluation;
+use self::{attempt::Stage, summary::Totals};
+use crate::{
+    cli::{output, text::clipped},
+    client,
+    commands::{Status, Task},
+    error::{Context, Error, ErrorCode, Result},
+    home::{Home, create_private_dir},
+    ipc::Shell,
+    media,
+    run::{now, terminal},
+    setup::files::write_whole,
+};
+
+/// In the home: the totals of each task's latest evaluation, under the task's hash.
+const FOLDER: &str = "evaluations";
+pub const REPORT_FILE: &str = "report.html";
+
+#[derive(Debug, clap::Args)]
+pub struct Eval {
+    /// How many attempts to make
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    pub runs: u16,
+    /// A new folder for the reports [default: tabtrace-eval-DATE-TIME]
+    #[arg(short, long, value_name = "DIR")]
+    pub output: Option<PathBuf>,
+    /// Give each attempt a headless browser with a new profile, as happens when no browser is connected
+    #[arg(long)]
+    pub launch: bool,
+    #[command(flatten)]
+    pub task: Task,
+    /// For the browsers that it launches
+    #[arg(last = true, value_name = "CHROME_FLAGS")]
+    pub flags: Vec<String>,
+}
+
+impl Eval {
+    pub async fn run(self, home: &Home, json: bool) -> Result<ExitCode> {
+        let shell = terminal::shell(&self.task.guard.secret)?;
+        let evaluation = self.evaluate(home, shell).await?;
+        output::print(json, &evaluation, &evaluation.tell())?;
+        let Totals { failed, errored, unverified, .. } = evaluation.totals;
+        let worst = [(failed, Verdict::Failed), (errored, Verdict::Errored), (unverified, Verdict::Unverified)];
+        Ok(terminal::exit_code(
+            worst.into_iter().find(|(count, _)| *count > 0).map_or(Verdict::Passed, |(_, verdict)| verdict),
+        ))
+    }
+
+    pub async fn evaluate(self, home: &Home, shell: Shell) -> Result<Evaluation> {
+        let invalid = |message: &str| Err(Error::new(ErrorCode::InvalidInput, message));
+        if self.task.url.is_none() {
+            return invalid("each attempt begins afresh, so give its first address with --url");
+        }
+        if self.task.expect.is_empty() {
+            return invalid("with no check, no attempt could pass; give one such as --expect-text, or --judge");
+        }
+        let started_at = now();
+        let named = || format!("tabtrace-eval-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S")).into();
+        let folder = path::absolute(self.output.unwrap_or_else(named)).context(ErrorCode::InvalidInput, "-o")?;
+        if !media::names_in(&folder)?.is_empty() {
+            return invalid(&format!("{} is not empty; name a new folder", folder.display()));
+        }
+        let launches =
+            self.launch || (self.task.profile.is_none() && client::call(home, Status {}).await?.profiles.is_empty());
+        let stage =
+            Stage { home, folder: &folder, shell: &shell, task: &self.task, flags: launches.then_some(&self.flags) };
+        let mut attempts = Vec::new();
+        for number in 1..=self.runs {
+            output::note(&format!(
+                "Attempt {number} of {}{}",
+                self.runs,
+                if launches { ", in a new profile" } else { "" }
+            ));
+            let attempt = stage.attempt(number).await?;
+            output::note(&format!(
+                "{} ({}): {}\n",
+                attempt.status.to_string().to_uppercase(),
+                attempt.reason,
+                clipped(&attempt.summary, 200)
+            ));
+            let is_stopped = attempt.reason == "user_stop";
+            attempts.push(attempt);
+            if is_stopped {
+                break;
+            }
+        }
+        let task = shell.masked(self.task.task.trim());
+        let hash: String = Sha256::digest(&task)[..16].iter().map(|byte| format!("{byte:02x}")).collect();
+        let latest = home.path().join(FOLDER).join(format!("{hash}.json"));
+        let previous = fs::read(&latest).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let evaluation = Evaluation::of(task, started_at, attempts, previous, &folder);
+        write_files(&evaluation, &folder)?;
+        // One that was cut short is nothing to compare with.
+        if evaluation.attempts.iter().all(|attempt| attempt.reason != "user_stop") {
+            write_whole(&latest, json!(evaluation.totals).to_string().as_bytes(), 0o600)?;
+        }
+        Ok(evaluation)
+    }
+}
+
+fn write_files(evaluation: &Evaluation, folder: &Path) -> Result<()> {
+    create_private_dir(folder)?;
+    let files = [
+        ("evaluation.json", format!("{:#}\n", json!(evaluation))),
+        ("junit.xml", junit::render(evaluation)),
+        (REPORT_FILE, html::render(evaluation)),
+    ];
+    files.iter().try_for_each(|(name, text)| write_whole(&folder.join(name), text.as_bytes(), 0o600))
+}

@@ -1,0 +1,87 @@
+//! Many attempts at one task, and the demo's samples.
+
+use std::{
+    fs,
+    sync::atomic::{AtomicU32, Ordering},
+};
+
+use serde_json::{Value, json};
+
+use super::Bench;
+use crate::{
+    recording::Trace,
+    support::{
+        Browser, Output, TestHome,
+        model::{Model, Say, done},
+    },
+};
+
+#[test]
+fn the_demo_makes_both_samples_from_real_runs_with_no_key() {
+    let home = TestHome::new();
+    let failure = home.json(&["demo", "--sample", "failure"]);
+    let trace = Trace::checked(home.export("last"));
+    assert!(trace.all("agent_action").iter().all(|action| action["data"]["ok"] == true));
+    assert_eq!([&failure["status"], &trace.each("final_check", "/actual")[0]], ["failed", "Glass kettle · Simmer"]);
+    assert!(fs::read_to_string(failure["report_path"].as_str().unwrap()).unwrap().contains("not a real model"));
+
+    let evaluation = home.json(&["demo", "--sample", "evaluation", "-o", "six"]);
+    assert_eq!(["passed", "failed", "unverified", "errored"].map(|count| evaluation[count].clone()), [3, 2, 1, 0]);
+    let group = &evaluation["failure_groups"][0];
+    assert!(
+        group["attempts"] == json!([2, 5])
+            && group["step"] == 3
+            && group["actual"].as_str().unwrap().contains("Glass kettle"),
+        "{group}"
+    );
+    assert_eq!(home.json(&["list"])["sessions"].as_array().unwrap().len(), 7);
+    assert_eq!(fs::read_dir(home.path().join("profiles")).unwrap().count(), 0);
+
+    let browser = Browser::start(&home);
+    let page = browser.open(&format!("file://{}", evaluation["report_path"].as_str().unwrap()));
+    assert!(page.text(".rate").contains("19% to 81%"));
+    crate::report::assert_accessible(&page, "the evaluation");
+    super::shoot(&page, "evaluation");
+    page.click("article a");
+    page.wait_for_url("attempt-2.html");
+}
+
+#[test]
+fn attempts_in_a_connected_browser_are_counted_compared_and_written_for_ci() {
+    let b = Bench::of("<button onclick='document.title = `Yes`'>Right</button>");
+    let attempts = AtomicU32::new(0);
+    let model =
+        Model::new(move |seen| match (seen.turn, attempts.fetch_add((seen.turn == 0).into(), Ordering::Relaxed)) {
+            (0, 1) => done("<b>Not really</b> & \u{1} \"]]>"),
+            (0, 2) => Say::Http(400, Vec::new(), String::new()),
+            (0, _) => seen.click("Right"),
+            _ => done("Done"),
+        });
+    let evaluate =
+        |flags: &[&str]| Output::of(b.command(&model, &["eval", "Press <it>", "--url", &b.url("/")]).args(flags));
+    assert_eq!(evaluate(&[]).code, 2);
+    let first = evaluate(&["--runs", "3", "--expect-title", "Yes", "-o", "first"]);
+    assert!(
+        first.code == 1 && first.stderr.contains("Attempt 3 of 3") && first.json()["previous"].is_null(),
+        "{first:?}"
+    );
+    let written: Value = fs::read_to_string(b.home.scratch("first/evaluation.json")).unwrap().parse().unwrap();
+    assert_eq!(written, first.json());
+    assert_eq!(b.home.json(&["pages", "list"])["pages"].as_array().unwrap().len(), 1);
+
+    let xml = json!(fs::read_to_string(b.home.scratch("first/junit.xml")).unwrap());
+    let read = format!(
+        "{{ const xml = new DOMParser().parseFromString({xml}, 'text/xml'); \
+         [['parsererror', 'testcase', 'failure', 'error'].map((tag) => xml.querySelectorAll(tag).length), xml.querySelector('failure').getAttribute('message')] }}"
+    );
+    assert_eq!(b.browser.open(&b.url("/")).eval(&read), json!([[0, 3, 1, 1], "failed: <b>Not really</b> &   \"]]>"]));
+
+    assert_eq!(evaluate(&["--expect-title", "Yes", "-o", "first"]).code, 2);
+    let second = evaluate(&["--runs", "1", "--expect-title", "Yes"]);
+    assert!(
+        second.code == 0
+            && second.json()["previous"]["passed"] == 1
+            && second.json()["previous"]["change"] == "unclear",
+        "{second:?}"
+    );
+}

@@ -1,0 +1,122 @@
+//! The real side panel, in the person's own browser.
+
+use serde_json::json;
+
+use super::{Bench, PASSWORD, find_cheapest_kettle, perception::COUNTER, shoot, shop, tasks::tend_groups};
+use crate::support::{
+    BrowserOptions, Django, Site, Tab,
+    model::{Model, call, done},
+    wait_until,
+};
+
+impl Bench {
+    fn own(site: Site) -> Self {
+        Self::start(
+            site,
+            BrowserOptions { own: true, windowed: true, flags: vec!["--test-type".into()], ..Default::default() },
+        )
+    }
+
+    pub(super) fn open_panel(&self) -> Tab {
+        let popup = self.browser.popup();
+        popup.wait_for("start.checkVisibility()");
+        popup.click("#open-panel");
+        let panel = self.browser.tab("panel.html");
+        panel.wait_for("start.checkVisibility() && host.dataset.state === 'connected'");
+        panel
+    }
+
+    fn answer(&self, panel: &Tab, asked: &str, button: &str) {
+        panel.wait_for(&format!("question.checkVisibility() && question.innerText.includes({})", json!(asked)));
+        shoot(panel, "panel-question");
+        let open = self.when(asked, |run| run["question"].is_object())["question"].take();
+        wait_until("the answer to be taken", || {
+            let is_open = self.home.json(&["runs", "status"])["question"] == open;
+            if is_open {
+                panel.click(button);
+                panel.eval("new Promise((done) => setTimeout(done, 300))");
+            }
+            !is_open
+        });
+    }
+}
+
+fn give(panel: &Tab, task: &str) {
+    panel.click("#task");
+    panel.press("Control+a");
+    panel.type_text(task);
+    panel.press("Enter");
+    panel.wait_for(&format!("document.getElementById('run-task').textContent === {}", json!(task)));
+}
+
+#[test]
+fn a_task_is_typed_followed_and_approved_in_the_shop_and_in_djangos_admin() {
+    let (b, django) = (Bench::own(Site::new()), Django::start("ada", PASSWORD));
+    let model =
+        Model::new(
+            |seen| if seen.text.contains("Task: Tend") { tend_groups(seen) } else { find_cheapest_kettle(seen) },
+        );
+    let (tab, panel) = (b.browser.open(&shop()), b.open_panel());
+    shoot(&panel, "panel-empty");
+    give(&panel, "Try it with no key");
+    panel.wait_for_text("tabtrace login");
+    assert_eq!(panel.eval("task.value"), "Try it with no key");
+
+    b.log_in(&model);
+    give(&panel, "Find the <b>cheapest</b> kettle and return its name and price");
+    panel.wait_for("verdict.textContent === 'Done' && data.textContent.includes('Whistling kettle')");
+    panel.wait_for(
+        "steps.children.length === 3 && [...steps.querySelectorAll('img')].every((image) => image.naturalWidth > 500)",
+    );
+    assert!(panel.text("#used").contains("$0.0") && panel.text("#steps").contains("The cheapest will come first"));
+    shoot(&panel, "panel-result");
+    crate::report::assert_accessible(&panel, "the panel");
+    assert_eq!(b.home.json(&["pages", "list"])["pages"], json!([]));
+
+    tab.goto(&django.url("/admin/"));
+    Django::log_in(&tab, "ada", PASSWORD);
+    give(&panel, "Tend the groups: add Baristas, and delete Support");
+    b.answer(&panel, "Click “Delete”", "#approve");
+    b.answer(&panel, "Yes, I", "#approve");
+    panel.wait_for_text("Support is gone");
+    tab.wait_for_text("was deleted successfully");
+}
+
+#[test]
+fn the_person_pauses_takes_over_denies_and_stops() {
+    let b = Bench::own(
+        Site::new().page("/", &format!("{COUNTER}<a href='http://b.test:{{port}}/'>Away</a><input id=mine>")),
+    );
+    let model = Model::new(|seen| match () {
+        _ if seen.url.contains("b.test") => call("wait", json!({ "ms": 30_000 })),
+        _ if seen.text.contains("said no") => done("Stayed"),
+        _ if seen.text.contains("Task: Leave") || seen.has("my words") => seen.click("Away"),
+        _ => seen.click("Add"),
+    });
+    b.log_in(&model);
+    b.home.write_config("[agent]\nmax_cycles = 5000\nmax_tokens = 100000000\nmax_cost_usd = 500");
+    let (tab, panel) = (b.browser.open(&b.url("/")), b.open_panel());
+    give(&panel, "Count");
+    tab.wait_for("n.textContent > 0");
+    panel.click("#pause");
+    panel.wait_for_text("Paused");
+    panel.click("#take-over");
+    panel.wait_for_text("You have the page");
+    shoot(&panel, "panel-taken");
+    wait_until("the person's words to be in the page", || {
+        tab.fill("#mine", "my words");
+        tab.eval("mine.value") == "my words"
+    });
+    let counted = tab.text("#n");
+    panel.click("#resume");
+    b.answer(&panel, "b.test", "#deny");
+    panel.wait_for_text("Stayed");
+    assert!(model.last().text.contains("The person has had the page") && tab.text("#n") == counted);
+    assert!(b.site.requests().iter().all(|request| request.host != "b.test"));
+
+    give(&panel, "Leave");
+    b.answer(&panel, "b.test", "#approve");
+    tab.wait_for_url("b.test");
+    panel.click("#stop");
+    panel.wait_for("verdict.textContent === 'Stopped' && result.checkVisibility()");
+}

@@ -1,0 +1,155 @@
+//! A scripted model on loopback. It keeps nothing between requests, and refuses what the real API refuses.
+
+mod rules;
+mod seen;
+
+use std::{
+    net::TcpListener,
+    sync::{Arc, Mutex},
+    thread,
+};
+
+use axum::{
+    Json, Router,
+    extract::{DefaultBodyLimit, State},
+    http::{HeaderMap, StatusCode, Uri},
+    response::{IntoResponse, Response},
+};
+use serde_json::{Value, json};
+use tokio::task::JoinHandle;
+
+pub use self::seen::Seen;
+use super::RUNTIME;
+
+pub const KEY: &str = "dummy-key-0000";
+
+pub enum Say {
+    /// Each a name and an input.
+    Calls(Vec<(&'static str, Value)>),
+    /// With this stop reason.
+    Stopping(&'static str, Vec<(&'static str, Value)>),
+    Http(u16, Vec<(&'static str, &'static str)>, String),
+    Nothing,
+}
+
+pub fn call(name: &'static str, input: Value) -> Say {
+    Say::Calls(vec![(name, input)])
+}
+
+pub fn done(summary: &str) -> Say {
+    call("done", json!({ "success": true, "summary": summary }))
+}
+
+type Script = Arc<dyn Fn(&Seen) -> Say + Send + Sync>;
+
+struct Shared {
+    script: Script,
+    requests: Vec<Seen>,
+    faults: Vec<String>,
+}
+
+pub struct Model {
+    pub url: String,
+    shared: Arc<Mutex<Shared>>,
+    server: JoinHandle<()>,
+}
+
+impl Model {
+    pub fn new(script: impl Fn(&Seen) -> Say + Send + Sync + 'static) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        listener.set_nonblocking(true).unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let shared =
+            Arc::new(Mutex::new(Shared { script: Arc::new(script), requests: Vec::new(), faults: Vec::new() }));
+        let router = Router::new().fallback(answer).layer(DefaultBodyLimit::max(32 << 20)).with_state(shared.clone());
+        let server = RUNTIME.spawn(async move {
+            axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), router).await.unwrap();
+        });
+        Self { url, shared, server }
+    }
+
+    pub fn requests(&self) -> Vec<Seen> {
+        self.shared.lock().unwrap().requests.clone()
+    }
+
+    #[track_caller]
+    pub fn last(&self) -> Seen {
+        self.requests().pop().expect("the model was never asked")
+    }
+}
+
+impl Drop for Model {
+    fn drop(&mut self) {
+        self.server.abort();
+        let faults = std::mem::take(&mut self.shared.lock().unwrap().faults);
+        if thread::panicking() {
+            eprintln!(
+                "The model's faults: {faults:?}\nIt last saw:\n{}",
+                self.requests().pop().map(|seen| seen.latest).unwrap_or_default()
+            );
+        } else {
+            assert!(faults.is_empty(), "{faults:?}");
+        }
+    }
+}
+
+fn error(status: StatusCode, message: &str) -> Response {
+    (status, Json(json!({ "type": "error", "error": { "type": "invalid_request_error", "message": message } })))
+        .into_response()
+}
+
+async fn answer(
+    State(shared): State<Arc<Mutex<Shared>>>,
+    uri: Uri,
+    headers: HeaderMap,
+    Json(body): Json<Value>,
+) -> Response {
+    let is_openai = uri.path() == "/v1/chat/completions";
+    let request = if is_openai { rules::from_openai(&body) } else { body.clone() };
+    let key =
+        headers.get("authorization").and_then(|value| value.to_str().ok()?.strip_prefix("Bearer ")).map(String::from);
+    let checked = if is_openai { rules::check_turns(&request) } else { rules::check(uri.path(), &headers, &request) };
+    if let Err(fault) = checked {
+        shared.lock().unwrap().faults.push(fault.clone());
+        return error(StatusCode::BAD_REQUEST, &fault);
+    }
+    let seen = Seen::of(request.clone(), key.clone());
+    let script = {
+        let mut shared = shared.lock().unwrap();
+        shared.requests.push(seen.clone());
+        shared.script.clone()
+    };
+    if !is_openai && key.as_deref() != Some(KEY) {
+        return error(StatusCode::UNAUTHORIZED, &format!("invalid key {}", key.unwrap_or_default()));
+    }
+    let (input, turn) = (seen.tokens, seen.turn);
+    let (stop, calls) = match tokio::task::spawn_blocking(move || script(&seen)).await {
+        Ok(Say::Calls(calls)) => (if calls.is_empty() { "end_turn" } else { "tool_use" }, calls),
+        Ok(Say::Stopping(stop, calls)) => (stop, calls),
+        Ok(Say::Http(status, headers, body)) => {
+            return (StatusCode::from_u16(status).unwrap(), axum::response::AppendHeaders(headers), body)
+                .into_response();
+        }
+        Ok(Say::Nothing) => std::future::pending().await,
+        Err(panic) => {
+            shared.lock().unwrap().faults.push(panic.to_string());
+            return error(StatusCode::BAD_REQUEST, "the script has failed");
+        }
+    };
+    let calls = calls.into_iter().enumerate().map(|(at, (name, input))| (format!("toolu_{turn}_{at}"), name, input));
+    if is_openai {
+        let calls: Vec<_> = calls.map(|(id, name, input)| json!({ "id": id, "type": "function", "function": { "name": name, "arguments": input.to_string() } })).collect();
+        let choice = json!({ "index": 0, "finish_reason": "tool_calls", "message": { "role": "assistant", "content": null, "tool_calls": calls } });
+        return Json(json!({ "choices": [choice], "usage": { "prompt_tokens": input, "completion_tokens": 50 } }))
+            .into_response();
+    }
+    let messages = request["messages"].as_array().unwrap().len();
+    let mut content =
+        vec![json!({ "type": "thinking", "thinking": "", "signature": rules::signature(&request, messages) })];
+    content.push(json!({ "type": "text", "text": "Going on." }));
+    content
+        .extend(calls.map(|(id, name, input)| json!({ "type": "tool_use", "id": id, "name": name, "input": input })));
+    let usage = json!({ "input_tokens": input, "output_tokens": 50, "cache_creation_input_tokens": null, "cache_read_input_tokens": 0 });
+    let reply = json!({ "id": "msg_1", "type": "message", "role": "assistant", "model": request["model"], "content": content, "stop_reason": stop, "stop_sequence": null, "usage": usage });
+    Json(reply).into_response()
+}
