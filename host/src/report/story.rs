@@ -160,7 +160,7 @@ impl Story {
     fn push(&mut self, number: Option<usize>, event: Event, payload: Option<Payload>) {
         let (action, words) = match &payload {
             Some(Payload::AgentAction(action)) => {
-                (Some(action.clone()), format!("The model chose {}", spaced(&action.name)))
+                (Some(action.clone()), format!("The model chose “{}”", spaced(&action.name)))
             }
             _ => (None, event.in_words()),
         };

@@ -67,7 +67,7 @@ fn keys_and_links_lead_to_each_step() {
         tab.press("Tab");
         tab.eval("document.activeElement.matches('#entries [aria-current]')") == true
     });
-    walk(&[("End", "chose done"), ("Home", "Step 1"), ("ArrowDown", "Step 2"), ("j", "Step 3")]);
+    walk(&[("End", "chose “done”"), ("Home", "Step 1"), ("ArrowDown", "Step 2"), ("j", "Step 3")]);
     assert_eq!(tab.eval("document.activeElement.hash"), "#step-3");
     tab.press("v");
     assert_eq!(texts(tab, "figcaption b"), json!(["Before"]));
