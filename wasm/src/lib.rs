@@ -5,6 +5,7 @@ pub mod aria;
 pub mod bridge;
 pub mod capture;
 pub mod driver;
+pub mod matching;
 pub mod pixels;
 pub mod popup;
 pub mod recorder;

@@ -4,12 +4,13 @@ mod actions;
 mod charter;
 mod outcome;
 mod policy;
+mod recognize;
 mod storage;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-pub use self::{actions::*, charter::*, outcome::*, policy::*, storage::*};
+pub use self::{actions::*, charter::*, outcome::*, policy::*, recognize::*, storage::*};
 use crate::{Actor, video::VideoOptions};
 
 /// How long a call waits for the person to answer its question.
@@ -40,6 +41,7 @@ pub enum Action {
     Evaluate(Evaluate),
     Snapshot(Snapshot),
     Find(Find),
+    Recognize(Box<Recognize>),
     Text(Text),
     Content(Content),
     Url(GetUrl),
@@ -93,6 +95,7 @@ impl Action {
             Evaluate(input) => &input.on,
             Snapshot(input) => &input.on,
             Find(input) => &input.on,
+            Recognize(input) => &input.on,
             Text(input) => &input.on,
             Content(input) => &input.on,
             Url(input) => &input.on,

@@ -141,6 +141,12 @@ impl Recorder {
         refs
     }
 
+    /// The frames around a document, by its position in each of them.
+    pub fn frames_of(&self, document: &str, path: &[i32], now: i64) -> Vec<FrameRef> {
+        let at = self.tab_of(document).map(|tab| At { document, tab, ts: now, is_secret: false });
+        at.map(|at| self.frames_around(at, path)).unwrap_or_default()
+    }
+
     /// Opens a step. One by the person brings its tab into the recording and ends the steps before it.
     pub(super) fn add_step(&mut self, at: At, actor: Actor, located: Located, action: Action) -> Option<&mut Step> {
         let is_gesture = actor == Actor::Human && !matches!(action, Action::Submit(_));

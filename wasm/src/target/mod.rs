@@ -15,6 +15,7 @@ use tabtrace_schema::{REDACTED, Target};
 pub use acted_on::acted_on;
 pub(crate) use acted_on::{begins_pointer, has_handler, is_widget};
 pub use options::options;
+pub(crate) use selector::string as css_string;
 
 use crate::{
     aria,

@@ -142,7 +142,7 @@ fn identifier(name: &str) -> String {
 }
 
 /// <https://drafts.csswg.org/cssom/#serialize-a-string>
-fn string(value: &str) -> String {
+pub(crate) fn string(value: &str) -> String {
     let mut css = String::from('"');
     for c in value.chars() {
         match c {

@@ -12,6 +12,7 @@ mod observe;
 mod pages;
 mod photo;
 mod read;
+mod recognize;
 mod run;
 mod settle;
 mod storage;

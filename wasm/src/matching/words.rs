@@ -1,0 +1,59 @@
+//! Comparing texts that a page shows, of which the recorded one may have been cut short or redacted.
+
+use std::collections::BTreeSet;
+
+use tabtrace_schema::REDACTED;
+
+#[rustfmt::skip]
+const OPPOSITES: &[[&str; 2]] = &[
+    ["in", "out"], ["login", "logout"], ["on", "off"], ["start", "stop"], ["play", "pause"], ["show", "hide"],
+    ["open", "close"], ["enable", "disable"], ["expand", "collapse"], ["add", "remove"], ["join", "leave"],
+    ["accept", "reject"], ["accept", "decline"], ["approve", "reject"], ["allow", "block"], ["next", "back"],
+];
+
+/// Whether a recorded text says anything.
+pub(super) fn is_told(text: &str) -> bool {
+    !text.replace(REDACTED, "").trim().is_empty()
+}
+
+/// Equal, where each redaction stands for any text. A secret's length moves the place at which a long text is cut.
+pub(super) fn is_same(recorded: &str, seen: &str) -> bool {
+    let Some((first, rest)) = recorded.split_once(REDACTED) else { return recorded == seen };
+    let (middle, last) = rest.rsplit_once(REDACTED).unwrap_or(("", rest));
+    let last = if last.ends_with('…') { "" } else { last };
+    let between = seen.strip_prefix(first).and_then(|seen| seen.strip_suffix(last));
+    middle.split(REDACTED).fold(between, |left, part| Some(left?.split_once(part)?.1)).is_some()
+}
+
+/// In lower case, without punctuation, and without a time such as "5 minutes ago", which changes by itself.
+pub(super) fn words(text: &str) -> Vec<String> {
+    let text = text.replace(REDACTED, " ").to_lowercase();
+    let mut words: Vec<String> = Vec::new();
+    // Signs and decimal points are part of a number.
+    let parts = text.split(|c: char| !c.is_alphanumeric() && !matches!(c, '-' | '+' | '#' | '.'));
+    for word in parts.map(|part| part.trim_end_matches('.')).filter(|part| part.contains(char::is_alphanumeric)) {
+        match word {
+            "ago" if words.len() >= 2 => words.truncate(words.len() - 2),
+            _ => words.push(word.into()),
+        }
+    }
+    words
+}
+
+/// The share of words that two texts have in common, from 0 to 1.
+pub(super) fn overlap(a: &[String], b: &[String]) -> f32 {
+    let [a, b] = [a, b].map(BTreeSet::from_iter);
+    2.0 * a.intersection(&b).count() as f32 / (a.len() + b.len()).max(1) as f32
+}
+
+/// Whether two labels are the two states of a toggle, as "Follow" is with "Unfollow" and with "Following".
+pub(super) fn are_opposed(a: &str, b: &str) -> bool {
+    let turns = |from: &str, to: &str| {
+        let is_undoing = ["un", "dis", "de"].iter().any(|prefix| to.strip_prefix(prefix) == Some(from));
+        let is_state = ["ing", "ed", "d"].iter().any(|suffix| to.strip_suffix(suffix) == Some(from));
+        is_undoing || is_state || OPPOSITES.contains(&[from, to])
+    };
+    let (a, b) = (words(a), words(b));
+    let mut gone = a.iter().filter(|word| !b.contains(word));
+    gone.any(|was| b.iter().filter(|word| !a.contains(word)).any(|is| turns(was, is) || turns(is, was)))
+}
