@@ -26,6 +26,7 @@ pub mod net;
 mod policy;
 mod redact;
 pub mod relay;
+pub mod replay;
 pub mod report;
 pub mod run;
 pub mod setup;

@@ -19,7 +19,7 @@ use crate::{
     home::Home,
 };
 
-/// Write a recording's trace, its requests or all of it to standard output or to a file
+/// Write a recording's trace, its requests, its steps as a script or all of it to standard output or to a file
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct Export {
     /// A session id, a unique prefix of one, or `last`
@@ -51,8 +51,13 @@ impl Command for Export {
         effect: Effect::Read,
         example: "last -o trace.jsonl",
     };
-    const MEDIA: &'static [(&'static str, &'static [u8])] =
-        &[("application/zip", b"PK"), ("application/json", b"{\"log\""), ("application/x-ndjson", b"")];
+    const MEDIA: &'static [(&'static str, &'static [u8])] = &[
+        ("application/zip", b"PK"),
+        ("application/json", b"{\"log\""),
+        ("application/json", b"{\n"),
+        ("text/javascript", b"import "),
+        ("application/x-ndjson", b""),
+    ];
     type Output = ExportOutput;
 
     async fn run(self, call: &Call) -> Result<ExportOutput> {
@@ -68,6 +73,7 @@ impl Command for Export {
             Format::Jsonl => count(output.event_count, "event"),
             Format::Har => "the requests".into(),
             Format::Audit => "the audit".into(),
+            Format::Playwright | Format::Recorder => "the steps".into(),
             Format::Zip => format!("{} and the files", count(output.event_count, "event")),
         };
         format!("Wrote {what} of {} to {path}", output.session_id)
@@ -86,6 +92,9 @@ impl Command for Export {
             }
             None if self.format == Some(Format::Zip) && (json || io::stdout().is_terminal()) => Err(not_text()),
             None if json && self.format == Some(Format::Har) => self.har_into_json(home).await,
+            None if json && matches!(self.format, Some(Format::Playwright | Format::Recorder)) => {
+                self.script_into_json(home).await
+            }
             None if json => self.into_json(home).await,
             None if io::stdout().is_terminal() => {
                 let show = |data: &[u8]| output::stream(output::inert_json(&String::from_utf8_lossy(data)).as_bytes());
@@ -116,6 +125,19 @@ impl Export {
         };
         let output = client::stream(home, self, add).await?;
         output::stream(output::format(true, &output, "").replacen('{', ",", 1).as_bytes())
+    }
+
+    /// One object whose `script` is the file's text.
+    async fn script_into_json(self, home: &Home) -> Result<()> {
+        let mut script = Vec::new();
+        let add = |data: &[u8]| {
+            script.extend_from_slice(data);
+            Ok(())
+        };
+        let output = client::stream(home, self, add).await?;
+        let mut output = serde_json::json!(output);
+        output["script"] = String::from_utf8_lossy(&script).into();
+        output::print(true, &output, "")
     }
 
     /// One object whose `events` are the trace, written without ever holding them all.

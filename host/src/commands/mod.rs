@@ -15,6 +15,7 @@ mod redact;
 mod registry;
 mod remove;
 mod rename;
+mod replay;
 mod report;
 mod run;
 mod runs;
@@ -25,6 +26,7 @@ mod shutdown;
 mod state;
 mod stats;
 mod status;
+mod steps;
 mod tail;
 mod token;
 mod video;
@@ -39,8 +41,8 @@ use tokio::sync::mpsc;
 
 pub use self::{
     activity::*, activity_control::*, browser::*, export::*, import::*, list::*, page_video::*, pages::*, record::*,
-    redact::*, registry::*, remove::*, rename::*, report::*, run::*, runs::*, schema::*, screenshots::*, show::*,
-    shutdown::*, state::*, stats::*, status::*, tail::*, token::*, video::*,
+    redact::*, registry::*, remove::*, rename::*, replay::*, report::*, run::*, runs::*, schema::*, screenshots::*,
+    show::*, shutdown::*, state::*, stats::*, status::*, steps::*, tail::*, token::*, video::*,
 };
 use crate::{
     cli::output,
@@ -120,6 +122,8 @@ pub const COMMANDS: &[Entry] = &[
     Entry::of::<ActivityStop>(),
     Entry::of::<ActivityConfig>(),
     Entry::of::<ActivityClear>(),
+    Entry::of::<Replay>(),
+    Entry::of::<Steps>(),
     Entry::of::<List>(),
     Entry::of::<Show>(),
     Entry::of::<Tail>(),

@@ -3,6 +3,9 @@
 pub mod audit;
 mod har;
 pub mod jsonl;
+mod playwright;
+mod recorder;
+mod script;
 pub mod zip;
 
 use std::path::Path;
@@ -29,6 +32,10 @@ pub enum Format {
     Zip,
     /// A run of the agent as a folder, with a line and a picture for each cycle
     Audit,
+    /// The steps as a test for @playwright/test
+    Playwright,
+    /// The steps as a flow for Chrome's Recorder panel and @puppeteer/replay
+    Recorder,
 }
 
 impl Format {
@@ -46,6 +53,8 @@ impl Format {
                 ErrorCode::InvalidInput,
                 "an audit is a folder; write it with `tabtrace export --format audit -o DIR`",
             )),
+            Self::Playwright => script::write(&session.session_id, call, playwright::render).await,
+            Self::Recorder => script::write(&session.session_id, call, recorder::render).await,
         }
     }
 }

@@ -5,14 +5,14 @@ use std::{sync::Arc, time::Duration};
 use futures_util::FutureExt;
 use serde_json::{Value, json};
 use tabtrace_schema::{
-    Payload,
+    Actor, Payload,
     payload::SessionEnd,
     run::{Progress, RunResult, RunState, Verdict},
     wire::WorkerRequest,
 };
 use tokio::time::timeout;
 
-use super::{Run, now};
+use super::{BLANK, Run, now};
 use crate::{
     error::{Error, ErrorCode},
     verify::{Checks, Subject, Verified},
@@ -73,7 +73,7 @@ impl Run {
     /// Goes to the first page, does `work` until it ends or is stopped, makes the checks and ends the trace.
     pub async fn carry_out(self: Arc<Self>, work: impl Future<Output = Ending>, checks: &Checks) -> RunResult {
         let steps = async {
-            if let Some(url) = &self.url
+            if let Some(url) = self.url.as_deref().filter(|url| *url != BLANK)
                 && let Err(error) = self.command("navigate", json!({ "url": url })).await
             {
                 return error.into();
@@ -100,6 +100,9 @@ impl Run {
         if ending.outcome == Outcome::Errored {
             return Verified::errored(ending);
         }
+        // A replay is asked for its steps. A check that held all along must not pass one that stopped short of them.
+        let is_cut_short = self.actor == Actor::Replay && ending.outcome == Outcome::GaveUp;
+        let checks = if is_cut_short { &Checks::default() } else { checks };
         match self.link().await {
             Ok(link) => {
                 let subject =

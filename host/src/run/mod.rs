@@ -41,6 +41,9 @@ use crate::{
 const RECONNECT_WAIT: Duration = Duration::from_secs(40);
 const STEPS_KEPT: usize = 100;
 
+/// The address of a run that is to begin in a new page, and finds its own way from there.
+pub const BLANK: &str = "about:blank";
+
 /// What a run is to be.
 pub struct Plan {
     pub task: String,

@@ -17,5 +17,6 @@ mod oracle;
 mod popup;
 mod recording;
 mod refresh;
+mod replay;
 mod report;
 mod support;

@@ -1,0 +1,15 @@
+//! Doing again what a recording did, with no model.
+
+mod compare;
+mod gestures;
+mod inputs;
+pub mod plan;
+mod player;
+mod route;
+mod series;
+
+pub use self::{
+    compare::{Difference, Stability},
+    route::{FIRST_FAILED, Route},
+    series::{Replayed, series},
+};

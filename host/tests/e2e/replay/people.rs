@@ -1,0 +1,112 @@
+//! Replaying what a person did.
+
+use serde_json::json;
+use tabtrace_schema::Actor;
+
+use super::{
+    order::{self, PASSWORD},
+    replay, stop,
+};
+use crate::{
+    recording::{Recording, Trace},
+    support::{Browser, Django, Site, TestHome},
+};
+
+#[test]
+fn an_order_is_sent_again_once_its_secret_and_its_file_are_given() {
+    let (recording, id) = order::record(true);
+    let Recording { home, site, .. } = &recording;
+    let listed = home.text(&["steps", &id]);
+    assert!(listed.contains("Needs --secret PASSWORD=ENV_VAR for the field “Password” at http://a.test:"), "{listed}");
+
+    let (requests, secret) = (site.requests().len(), [("PW", PASSWORD)]);
+    let (code, refused) = replay(home, &[&id], &[]);
+    assert_eq!((code, &refused["evidence"]), (2, &json!({ "secrets": ["PASSWORD"], "uploads": ["logo.png"] })));
+    assert_eq!(replay(home, &[&id, "--secret", "PIN=PW"], &secret).0, 2);
+    let given = [&id, "--secret", "PASSWORD=PW", "--upload", "logo.png", "--expect-text", "Thank you"];
+    assert_eq!(replay(home, &given, &secret).1["code"], "not_permitted");
+    assert_eq!(site.requests().len(), requests);
+
+    home.write_config(&format!("[policy]\nupload_folders = [{:?}]", home.scratch("")));
+    let (code, result) = replay(home, &given, &secret);
+    assert!(code == 0 && result["status"] == "passed" && result["first_difference"].is_null(), "{result}");
+    order::assert_repeated(site);
+    let trace = Trace::checked(home.export(result["session_id"].as_str().unwrap()));
+    assert_eq!(trace.each("run_start", "/source"), json!([id]));
+    assert!(trace.0.iter().filter(|event| event.kind == "click").all(|event| event.actor == Actor::Replay));
+    recording.assert_nowhere(&["pa55"]);
+}
+
+#[test]
+fn scrolling_hovering_sliding_and_going_back_are_done_again() {
+    let page = r#"<style>#menu a { display: none } #menu:hover a { display: block }</style>
+        <div id=terms style="height: 60px; overflow: auto" onscrollend="fetch(`/said?scrolled=${scrollTop}`)"><p style="height: 900px">Terms</div>
+        <canvas width=200 height=40 onclick="fetch(`/said?drew=${event.offsetX >> 4}`)"></canvas>
+        <input type=range aria-label=Volume onchange="fetch(`/said?volume=${value}`)">
+        <div id=menu>Account<a href=/profile>Profile</a></div>"#;
+    let recording = Recording::on(Site::new().page("/", page).page("/profile", "<title>Profile</title>"));
+    let Recording { tab, home, site, .. } = &recording;
+    let said = || -> Vec<_> {
+        site.requests().into_iter().filter(|request| request.path == "/said").map(|request| request.query).collect()
+    };
+    tab.wheel("#terms", 300.0);
+    crate::support::wait_until("the scroll's end", || said().len() == 1);
+    let mut corner = tab.point("canvas");
+    corner.x -= 76.0;
+    tab.click_at(corner, crate::support::Click::PLAIN);
+    tab.eval("document.querySelector('input').focus()");
+    tab.press("End");
+    tab.hover("#menu");
+    tab.click("#menu a");
+    tab.wait_for_url("/profile");
+    tab.go(-1);
+    recording.wait_for("Went back");
+    let id = stop(home);
+    assert_eq!(said(), ["scrolled=300", "drew=1", "volume=100"]);
+
+    let (code, result) = replay(home, &[&id], &[]);
+    assert!(code == 3 && result["reproduced"] == true && result["steps_done"] == 7, "{result}");
+    assert_eq!(said()[3..], said()[..3]);
+}
+
+/// The user is deleted in between, so that only the replay can have put it in the list.
+#[test]
+fn adding_a_user_in_djangos_admin_is_replayed_from_its_login() {
+    let (own, new) = ("Own-pa55 word&more", "Fresh-s3cret/for+them");
+    let (home, django) = (TestHome::new(), Django::start("operator", own));
+    let browser = Browser::start(&home);
+    let tab = browser.open(&django.url("/admin/login/"));
+    home.json(&["record", "start"]);
+    Django::log_in(&tab, "operator", own);
+    tab.click("text=Users");
+    tab.wait_for_url("/auth/user/");
+    tab.fill("#searchbar", "intern");
+    tab.press("Enter");
+    tab.wait_for_url("q=intern");
+    tab.click(".object-tools .addlink");
+    tab.wait_for_url("/add/");
+    tab.fill("#id_username", "intern");
+    tab.fill("#id_password1", new);
+    tab.fill("#id_password2", new);
+    tab.click("#lookup_id_groups");
+    let lookup = browser.tab("/auth/group/");
+    lookup.click("text=Reviewers");
+    lookup.wait_until_closed();
+    tab.click("[name=_save]");
+    tab.wait_for_url("/change/");
+    let id = stop(&home);
+
+    tab.click(".deletelink");
+    tab.wait_for_url("/delete/");
+    tab.click("#content [type=submit]");
+    tab.wait_for_text("was deleted successfully");
+    browser.call("Storage.clearCookies", json!({}));
+    let secrets = ["--secret", "PASSWORD=OWN", "--secret", "PASSWORD1=NEW", "--secret", "PASSWORD2=NEW"];
+    let arguments = [&[&id, "--expect-text", "was added successfully"], &secrets[..]].concat();
+    let (code, result) = replay(&home, &arguments, &[("OWN", own), ("NEW", new)]);
+    assert!(code == 0 && result["reproduced"] == true, "{result}");
+
+    tab.goto(&django.url("/admin/auth/user/?groups__id__exact=2"));
+    assert_eq!(tab.text("#result_list tbody th"), "intern");
+    crate::recording::assert_nowhere(&home, &browser, &["Own-pa55", "Fresh-s3"]);
+}
