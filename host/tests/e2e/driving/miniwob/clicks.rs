@@ -3,25 +3,28 @@
 use serde_json::json;
 
 use super::{
+    Task,
     episode::{Episode, number, place},
     solve,
 };
 
+pub const TASKS: &[Task] = &[
+    ("click-button", |e| e.click(&e.named("button", e.quoted(0)))),
+    ("click-link", |e| e.click(&e.named("generic", e.quoted(0)))),
+    ("click-button-sequence", button_sequence),
+    ("click-dialog-2", |e| e.click(&e.named("button", if e.quoted(0) == "x" { "Close" } else { e.quoted(0) }))),
+    ("click-tab-2", link_behind_a_tab),
+    ("click-collapsible-2", link_behind_a_tab),
+    ("click-widget", widget),
+    ("focus-text-2", |e| e.click(&e.all("- textbox")[place(&e.instruction)])),
+    ("navigate-tree", |e| assert!(search_folder(e, "#tree"), "the name is in no folder")),
+    ("grid-coordinate", grid_coordinate),
+    ("ascending-numbers", ascending_numbers),
+];
+
 #[test]
 fn tasks_of_clicking_are_solved() {
-    solve(&[
-        ("click-button", |e| e.click(&e.named("button", e.quoted(0)))),
-        ("click-link", |e| e.click(&e.named("generic", e.quoted(0)))),
-        ("click-button-sequence", button_sequence),
-        ("click-dialog-2", |e| e.click(&e.named("button", if e.quoted(0) == "x" { "Close" } else { e.quoted(0) }))),
-        ("click-tab-2", link_behind_a_tab),
-        ("click-collapsible-2", link_behind_a_tab),
-        ("click-widget", widget),
-        ("focus-text-2", |e| e.click(&e.all("- textbox")[place(&e.instruction)])),
-        ("navigate-tree", |e| assert!(search_folder(e, "#tree"), "the name is in no folder")),
-        ("grid-coordinate", grid_coordinate),
-        ("ascending-numbers", ascending_numbers),
-    ]);
+    solve(TASKS);
 }
 
 fn button_sequence(e: &Episode) {

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{
+    Task,
     episode::{Episode, number},
     solve,
 };
@@ -12,22 +13,24 @@ const MONTHS: [&str; 12] = [
     "January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November", "December",
 ];
 
+pub const TASKS: &[Task] = &[
+    ("enter-text", |e| e.answer(e.quoted(0))),
+    ("enter-password", password),
+    ("login-user", login),
+    ("enter-date", date),
+    ("enter-time", time),
+    ("choose-list", list),
+    ("click-scroll-list", multiple_list),
+    ("click-checkboxes", |e| check(e, "checkbox")),
+    ("click-option", |e| check(e, "radio")),
+    ("use-autocomplete", autocomplete),
+    ("use-spinner", spinner),
+    ("choose-date", date_picker),
+];
+
 #[test]
 fn tasks_of_filling_in_are_solved() {
-    solve(&[
-        ("enter-text", |e| e.answer(e.quoted(0))),
-        ("enter-password", password),
-        ("login-user", login),
-        ("enter-date", date),
-        ("enter-time", time),
-        ("choose-list", list),
-        ("click-scroll-list", multiple_list),
-        ("click-checkboxes", |e| check(e, "checkbox")),
-        ("click-option", |e| check(e, "radio")),
-        ("use-autocomplete", autocomplete),
-        ("use-spinner", spinner),
-        ("choose-date", date_picker),
-    ]);
+    solve(TASKS);
 }
 
 fn password(e: &Episode) {

@@ -3,23 +3,26 @@
 use serde_json::json;
 
 use super::{
+    Task,
     episode::{Episode, exactly, number, place},
     solve,
 };
 
+pub const TASKS: &[Task] = &[
+    ("use-slider", slider),
+    ("copy-paste", copy_and_paste),
+    ("highlight-text", highlight),
+    ("terminal", terminal),
+    ("click-menu", menu),
+    ("scroll-text-2", scroll_to_an_end),
+    ("sign-agreement", agreement),
+    ("drag-box", drag_box),
+    ("drag-items", reorder),
+];
+
 #[test]
 fn tasks_of_keys_and_gestures_are_solved() {
-    solve(&[
-        ("use-slider", slider),
-        ("copy-paste", copy_and_paste),
-        ("highlight-text", highlight),
-        ("terminal", terminal),
-        ("click-menu", menu),
-        ("scroll-text-2", scroll_to_an_end),
-        ("sign-agreement", agreement),
-        ("drag-box", drag_box),
-        ("drag-items", reorder),
-    ]);
+    solve(TASKS);
 }
 
 /// Goes past the value a fifth of the range at a time, and back in steps of one.

@@ -7,6 +7,7 @@ mod episode;
 mod forms;
 mod gestures;
 mod reading;
+mod round_trip;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

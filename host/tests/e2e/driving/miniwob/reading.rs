@@ -1,23 +1,26 @@
 //! Reading a page, and small applications of several screens.
 
 use super::{
+    Task,
     episode::{Episode, exactly, number, place},
     solve,
 };
 use crate::driving::ref_of;
 
+pub const TASKS: &[Task] = &[
+    ("read-table", table),
+    ("find-word", |e| e.answer(&word(e.text("#area p").split_whitespace().nth(place(&e.instruction))))),
+    ("scroll-text", |e| e.answer(&word(e.text(&e.first("[multiline]")).split_whitespace().last()))),
+    ("simple-arithmetic", arithmetic),
+    ("search-engine", search),
+    ("email-inbox", inbox),
+    ("social-media", social_media),
+    ("phone-book", phone_book),
+];
+
 #[test]
 fn tasks_of_reading_are_solved() {
-    solve(&[
-        ("read-table", table),
-        ("find-word", |e| e.answer(&word(e.text("#area p").split_whitespace().nth(place(&e.instruction))))),
-        ("scroll-text", |e| e.answer(&word(e.text(&e.first("[multiline]")).split_whitespace().last()))),
-        ("simple-arithmetic", arithmetic),
-        ("search-engine", search),
-        ("email-inbox", inbox),
-        ("social-media", social_media),
-        ("phone-book", phone_book),
-    ]);
+    solve(TASKS);
 }
 
 fn word(with_punctuation: Option<&str>) -> String {
