@@ -69,6 +69,13 @@ function answerDialogs(page, [answer, ...later]) {
 }",
     ),
     (
+        "slideTo",
+        "async function slideTo(slider, value) {
+  const gap = async () => value - Number(await slider.getAttribute(\"aria-valuenow\"));
+  while ((await gap()) !== 0) await slider.press((await gap()) > 0 ? \"ArrowRight\" : \"ArrowLeft\");
+}",
+    ),
+    (
         "untilClosed",
         "/** An action may fail for the very reason that it closed its page. */
 async function untilClosed(page, action) {
@@ -205,6 +212,7 @@ impl Script {
                 actions.extend(submit.then(|| format!("{page}.keyboard.press(\"Enter\")")));
                 return actions;
             }
+            Gesture::Slide(level) => self.call("slideTo", &format!("{element}, {level}")),
             Gesture::Write(value) => format!("{page}.keyboard.type({})", text(value)),
             Gesture::Press { key, count } => {
                 let on = if is_page(target) { format!("{page}.keyboard") } else { element };

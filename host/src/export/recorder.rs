@@ -135,6 +135,7 @@ fn gestures(target: &Target, gesture: &Gesture) -> Vec<Value> {
         }
         Gesture::Check { checked, was } if *was == Some(*checked) => Vec::new(),
         Gesture::Check { .. } => vec![click("click", &found, SOME_OFFSET)],
+        Gesture::Slide(level) => vec![custom("slide", json!({ "selectors": found, "value": level }))],
         Gesture::Upload(files) => vec![custom("upload", json!({ "selectors": found, "files": files }))],
         Gesture::Drag { to: Destination::Element(to, _), .. } => {
             vec![custom("drag", json!({ "selectors": found, "to": selectors(to) }))]

@@ -17,6 +17,7 @@ use crate::error::{Error, ErrorCode, Result};
 /// How often an element is sought again that the page drew anew between its finding and its use.
 const REDRAWS: usize = 3;
 const MAX_CLICK_COUNT: u8 = 3;
+const MAX_SLIDES: usize = 1000;
 
 impl Player<'_> {
     pub(super) async fn perform(&mut self, act: &Act) -> Result<()> {
@@ -86,6 +87,22 @@ impl Player<'_> {
         more
     }
 
+    /// With the arrow keys, for as long as each brings it nearer.
+    async fn slide(&mut self, slider: &Target, wanted: f64) -> Result<()> {
+        let mut distance = f64::INFINITY;
+        for _ in 0..MAX_SLIDES {
+            let Some(level) = self.find(slider, Purpose::Contain).await?.level else { break };
+            if level == wanted {
+                return Ok(());
+            } else if (level - wanted).abs() >= distance {
+                break;
+            }
+            distance = (level - wanted).abs();
+            self.act("keyboard", json!({ "key": if level < wanted { "ArrowRight" } else { "ArrowLeft" } })).await?;
+        }
+        Err(Error::new(ErrorCode::ValueRejected, format!("The arrow keys did not bring the slider to {wanted}.")))
+    }
+
     async fn gesture(&mut self, target: &Target, gesture: &Gesture) -> Result<()> {
         let purpose = match gesture {
             Gesture::Press { .. } | Gesture::Write(_) if is_page(target) => Purpose::Contain,
@@ -93,7 +110,7 @@ impl Player<'_> {
             Gesture::Press { key, .. } if ["Tab", "Shift+Tab", "Escape"].contains(&key.as_str()) => Purpose::Contain,
             Gesture::Press { .. } | Gesture::Write(_) => Purpose::Key,
             Gesture::Check { .. } | Gesture::Upload(_) => Purpose::Set,
-            Gesture::Scroll(_) => Purpose::Contain,
+            Gesture::Scroll(_) | Gesture::Slide(_) => Purpose::Contain,
             _ => Purpose::Use,
         };
         let found = self.find(target, purpose).await?;
@@ -111,6 +128,10 @@ impl Player<'_> {
             Gesture::Fill { text, keys, submit } => {
                 self.act("type", at(self, json!({ "text": text.with_placeholder(), "keys": keys, "submit": submit })))
                     .await
+            }
+            Gesture::Slide(level) => {
+                self.act("click", at(self, json!({}))).await?;
+                self.slide(target, *level).await
             }
             Gesture::Write(Text::Plain(text)) => self.act("keyboard", json!({ "text": text })).await,
             Gesture::Write(secret) => {

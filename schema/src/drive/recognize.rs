@@ -39,4 +39,6 @@ pub struct Recognized {
     pub area: [f64; 4],
     /// How far its content is scrolled.
     pub scrolled: Point,
+    /// The value of a slider that the page draws.
+    pub level: Option<f64>,
 }

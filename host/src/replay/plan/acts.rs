@@ -83,8 +83,16 @@ fn click(step: &Step<Click>) -> Gesture {
     Gesture::Click { button, count: count.clamp(1, u8::MAX.into()) as u8, modifiers, place: place(step, offset) }
 }
 
+fn is_drawn_slider(target: &Target) -> bool {
+    target.role == "slider" && target.tag != "input"
+}
+
 fn typing(step: &Step<Type>, tab: u32, secrets: &mut Secrets) -> Result<Gesture, &'static str> {
     let Type { value, redacted, source } = &step.action;
+    if is_drawn_slider(&step.target) {
+        let level = value.trim().parse::<f64>().ok().filter(|level| level.is_finite());
+        return level.map(Gesture::Slide).ok_or("the slider's value was not recorded as a number");
+    }
     if *redacted && *source == TypeSource::Picker && step.target.tag != "input" {
         return Err("the secret was entered on a keypad that the page draws");
     }
@@ -135,7 +143,7 @@ pub(super) fn follows_from(payload: &Payload, earlier: &Act, gap_ms: i64) -> boo
             let has_own_picker =
                 step.target.attributes.get("type").is_some_and(|kind| OWN_PICKERS.contains(&kind.as_str()));
             let is_dragged = matches!(gesture, Gesture::Drag { .. });
-            (is_prompt || is_dragged) && !has_own_picker && !step.action.redacted
+            (is_prompt || is_dragged) && !has_own_picker && !is_drawn_slider(&step.target) && !step.action.redacted
         }
         Payload::Select(step) if step.command.is_none() && is_prompt && !is_one(used, &step.target) => {
             let reads = used.text.as_ref().unwrap_or(&used.name);

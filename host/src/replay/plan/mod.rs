@@ -111,6 +111,8 @@ pub enum Gesture {
         keys: bool,
         submit: bool,
     },
+    /// Brings a slider that the page draws to this value.
+    Slide(f64),
     /// Types into what has the focus.
     Write(Text),
     Press {

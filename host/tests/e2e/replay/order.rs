@@ -30,6 +30,8 @@ const ORDER: &str = r#"<title>Order</title><form method=post action=/done/7 id=o
     <button type=button id=attach onclick="logo.click()">Attach</button>
     <button type=button id=engrave onclick="engraving.value = confirm('Engrave it?') && prompt('Which words?')">Engrave</button>
     <button type=button id=choose onclick="window.open('/colours')">Choose a colour</button>
+    <span id=heat role=slider aria-label=Heat aria-valuenow=0 tabindex=0 style="padding: 9px"
+        onkeydown="if (event.key === 'ArrowRight') order.degrees.value = ++this.ariaValueNow"></span><input type=hidden name=degrees>
     <span id=spoon draggable=true>Spoon</span>
     <div id=box ondragover="event.preventDefault()" ondrop="order.extra.value = 'spoon'" style="padding: 20px">Box</div>
     <input type=hidden name=item><input type=hidden name=twice><input type=hidden name=tip><input type=hidden name=day>
@@ -54,7 +56,7 @@ pub fn shop() -> Site {
         .page("/done/7", "<title>Done</title><h1>Thank you</h1>")
 }
 
-/// With `all`, also an upload, dialogs, a pop-up and a drag. Gives the recording's id.
+/// With `all`, also an upload, dialogs, a pop-up, a slider and a drag. Gives the recording's id.
 pub fn record(all: bool) -> (Recording, String) {
     let recording = Recording::ready(shop());
     let Recording { tab, browser, home, site } = &recording;
@@ -92,6 +94,9 @@ pub fn record(all: bool) -> (Recording, String) {
         let colours = browser.tab("/colours");
         colours.click("button");
         colours.wait_until_closed();
+        tab.eval("heat.focus()");
+        (0..2).for_each(|_| tab.press("ArrowRight"));
+        recording.wait_for("Typed “2”");
         tab.drag("#spoon", "#box");
         tab.wait_for("order.extra.value");
     }

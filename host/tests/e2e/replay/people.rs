@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     recording::{Recording, Trace},
-    support::{Browser, Django, Site, TestHome},
+    support::{Browser, Django, Site, TestHome, installed},
 };
 
 #[test]
@@ -67,6 +67,28 @@ fn scrolling_hovering_sliding_and_going_back_are_done_again() {
     let (code, result) = replay(home, &[&id], &[]);
     assert!(code == 3 && result["reproduced"] == true && result["steps_done"] == 7, "{result}");
     assert_eq!(said()[3..], said()[..3]);
+}
+
+#[test]
+fn widgets_that_set_their_fields_by_script_end_with_the_same_values() {
+    let page = r#"<link rel=stylesheet href=/lib/select2/dist/css/select2.min.css><link rel=stylesheet href=/lib/flatpickr/dist/flatpickr.css>
+        <script src=/lib/jquery/dist/jquery.min.js></script><script src=/lib/select2/dist/js/select2.min.js></script>
+        <script src=/lib/flatpickr/dist/flatpickr.js></script>
+        <form method=post action=/sent><select name=country style="width: 20em"><option>France<option>Peru</select>
+        <input name=day aria-label=Day value=2025-02-10><button>Go</button></form>
+        <script>$('select').select2(); flatpickr('[name=day]')</script>"#;
+    let recording =
+        Recording::on(Site::new().page("/", page).page("/sent", "Sent").folder("/lib/", installed("node_modules")));
+    let Recording { tab, home, site, .. } = &recording;
+    tab.click(".select2-selection");
+    tab.click(".select2-results__option:last-child");
+    tab.click("[name=day]");
+    tab.click("[aria-label='February 12, 2025']");
+    tab.click("button");
+    tab.wait_for_url("/sent");
+
+    let (code, result) = replay(home, &[&stop(home), "--expect-text", "Sent"], &[]);
+    assert_eq!((code, order::posts(site)), (0, vec!["country=Peru&day=2025-02-12".to_owned(); 2]), "{result}");
 }
 
 /// The user is deleted in between, so that only the replay can have put it in the list.

@@ -199,6 +199,16 @@ impl Job {
             .await
     }
 
+    async fn level(&self, handle: &Handle) -> Result<Option<f64>> {
+        let (document, node) = (handle.document.clone(), handle.node);
+        let mut capture: Capture = self.ask_and_catch_up(&document, "capture", Some(node), json!({})).await?;
+        self.with_recorder(move |recorder, _| {
+            recorder.conceal(&document, &mut capture);
+            capture.get(node)?.attr("aria-valuenow")?.trim().parse().ok()
+        })
+        .await
+    }
+
     async fn recognized(&self, field: &Field, at: usize, changed: Vec<&str>) -> Result<Recognized> {
         let Geometry { area, .. } = self.ask_of(&field.handles[at], "geometry", json!({})).await?;
         let Scrolled { x, y, .. } = self.ask_of(&field.handles[at], "offset", json!({})).await?;
@@ -207,6 +217,7 @@ impl Job {
             changed: changed.into_iter().map(String::from).collect(),
             area: [area.0, area.1, area.2, area.3],
             scrolled: Point { x: x as i32, y: y as i32 },
+            level: if field.seen[at].target.role == "slider" { self.level(&field.handles[at]).await? } else { None },
         })
     }
 }
