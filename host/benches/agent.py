@@ -38,7 +38,7 @@ def scroll(direction: str) -> Step:
 
 LARGE_PAGE = [step for n in range(10) for step in (click("Add to cart"), fill("Search", f"kettle {n}"))]
 PURCHASE = [
-    click("Sign in"), fill("Email", "demo@shop.example"), fill('textbox "Password', "{{PASSWORD}}"), click('button "Sign in'),
+    click("Sign in"), fill("E-mail", "demo@shop.example"), fill('textbox "Password', "{{PASSWORD}}"), click('button "Sign in'),
     scroll("down"), scroll("up"), click("In stock only"), fill("Search products", "kettle", submit=True),
     ("select", 'combobox "Sort by', {"value": "Lowest price"}), ("read", None, {}), click("Add to cart"), click('link "Cart'),
     click("heckout"), fill("Full name", "Demo Customer"), fill("Address", "1 Sample Street"),

@@ -185,6 +185,9 @@ pub struct BudgetUsed {
     pub cycles: u32,
     /// In and out, those read from the cache included.
     pub estimated_tokens: u64,
+    /// Those that were read from the cache.
+    #[serde(default)]
+    pub cached_tokens: u64,
     /// Null where the model's price is unknown.
     pub estimated_cost_usd: Option<f64>,
     /// Without the time spent paused or waiting for the person.

@@ -1,6 +1,6 @@
 //! The JSON Schema that `extracted_data` has to fit.
 
-use boon::{Compiler, SchemaIndex, Schemas, SchemeUrlLoader};
+use boon::{CompileError, Compiler, SchemaIndex, Schemas, SchemeUrlLoader};
 use serde_json::Value;
 
 use crate::error::{Error, ErrorCode, Result};
@@ -25,9 +25,9 @@ impl DataSchema {
         let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
         // With no scheme, so that a `$ref` reads no file.
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
-        let index =
-            compiler.add_resource(ADDRESS, source.clone()).and_then(|()| compiler.compile(ADDRESS, &mut schemas));
-        Ok(Self { index: index.map_err(|error| invalid(format!("{error:#}")))?, source, schemas })
+        let unusable = |error: CompileError| invalid(format!("{error:#}"));
+        compiler.add_resource(ADDRESS, source.clone()).map_err(unusable)?;
+        Ok(Self { index: compiler.compile(ADDRESS, &mut schemas).map_err(unusable)?, source, schemas })
     }
 
     /// Where the data departs from it, if it does.

@@ -11,6 +11,7 @@ const CELL: usize = 8;
 const NOTICEABLE: u32 = 6;
 /// As many as a caret touches.
 const CELLS_IGNORED: usize = 4;
+const CLOSE_PERCENT: usize = 3;
 
 #[derive(Clone, Debug)]
 pub struct Likeness {
@@ -38,9 +39,18 @@ impl Likeness {
     }
 
     pub fn differs_from(&self, other: &Self) -> bool {
+        self.cells_changed(other) > CELLS_IGNORED
+    }
+
+    /// No more has changed than a few fields' text and the ring around the focus.
+    pub fn is_close_to(&self, other: &Self) -> bool {
+        self.cells_changed(other) <= self.sums.len() * CLOSE_PERCENT / 100
+    }
+
+    fn cells_changed(&self, other: &Self) -> usize {
         let changed =
             self.sums.iter().zip(&other.sums).filter(|(a, b)| a.abs_diff(**b) > NOTICEABLE * (CELL * CELL) as u32);
-        (self.width, self.sums.len()) != (other.width, other.sums.len()) || changed.count() > CELLS_IGNORED
+        if (self.width, self.sums.len()) == (other.width, other.sums.len()) { changed.count() } else { usize::MAX }
     }
 }
 
@@ -60,7 +70,8 @@ mod tests {
         };
         assert!(!white.differs_from(&picture(|x, y| 246 + ((x * 7 + y * 3) % 9) as u8)));
         assert!(!white.differs_from(&boxed(1, 20)));
-        assert!(white.differs_from(&boxed(14, 14)));
+        assert!(white.differs_from(&boxed(14, 14)) && white.is_close_to(&boxed(14, 14)));
+        assert!(!white.is_close_to(&boxed(60, 30)));
         assert!(white.differs_from(&picture(|_, _| 235)));
     }
 }

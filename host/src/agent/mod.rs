@@ -65,6 +65,8 @@ struct Cycle {
     failure: Option<(&'static str, String)>,
     /// Its calls for the watch on loops, if any ran.
     calls: Option<(String, Manner)>,
+    /// All that it did was to fill in fields, whose values it has been told.
+    only_entered: bool,
 }
 
 impl Agent {
@@ -98,7 +100,10 @@ impl Agent {
         parts.extend(
             self.schema.as_ref().map(|schema| format!("extracted_data must fit this JSON Schema: {}", schema.source)),
         );
-        parts.extend(run.is_read_only.then(|| "This run is read-only: you can navigate, scroll and read.".into()));
+        parts.extend(
+            run.is_read_only
+                .then(|| "This run is read-only: you can navigate, scroll, read and dismiss dialogs.".into()),
+        );
         parts.join("\n\n")
     }
 
@@ -111,12 +116,17 @@ impl Agent {
     }
 
     async fn cycle_until_ended(&self, run: &Arc<Run>) -> std::result::Result<std::convert::Infallible, Ending> {
-        let mut context = Context::new(self.brief(run), tools::all(run.is_read_only), self.limits.max_context_tokens);
+        let data_type = self.schema.as_ref().and_then(|schema| schema.source["type"].as_str());
+        let mut context =
+            Context::new(self.brief(run), tools::all(run.is_read_only, data_type), self.limits.max_context_tokens);
         let (mut last, mut before, mut watch, mut failures) = (Cycle::default(), 0, Watch::default(), 0);
         loop {
             last.notes.extend(run.checkpoint().await.then(|| HAD_PAGE.into()));
             let view = View::of(run, self.limits.max_snapshot_chars).await?;
-            run.checkpoint().await;
+            if run.checkpoint().await {
+                last.notes.push(HAD_PAGE.into());
+                continue;
+            }
             let after = view.digest();
             if let Some((calls, manner)) = last.calls.filter(|_| last.failure.is_none()) {
                 let manner = if manner == Manner::Acts
@@ -134,8 +144,8 @@ impl Agent {
                     None => {}
                 }
             }
-            self.limits.check(&run.progress().budget_used, run.elapsed())?;
-            context.add_view(last.results, &last.notes, &view);
+            self.limits.reached(&run.progress().budget_used, run.elapsed()).map_or(Ok(()), Err)?;
+            context.add_view(last.results, &last.notes, &view, last.only_entered);
             (last, before) = (self.cycle(run, &mut context, &view).await?, after);
             failures = if last.failure.is_some() { failures + 1 } else { 0 };
             if let Some((reason, failure)) =
@@ -236,6 +246,9 @@ impl Agent {
                 cycle.results.push(ToolResult { id: call.id.clone(), text: format!("Not run. {why}"), is_error: true });
                 continue;
             }
+            if self.limits.time_left(run.elapsed()).is_zero() {
+                return Err(self.limits.out_of_time());
+            }
             let performed = self.perform_and_note(run, context, view, number, call, &deed).await;
             if let Some(ending) = performed.ending {
                 return Err(ending);
@@ -251,16 +264,19 @@ impl Agent {
             if let Ok(deed) = &deed {
                 let (words, manner) = cycle.calls.get_or_insert((String::new(), Manner::Reads));
                 *words += &deed.in_words(deed.target().map(|target| element(&view.snapshot, target).unwrap_or(target)));
+                if let Deed::Read { offset: Some(offset), .. } = deed {
+                    *words += &offset.to_string();
+                }
                 *manner = match deed {
-                    Deed::Read { offset, .. } => (*words += &format!("{offset:?}"), *manner).1,
-                    Deed::Find { .. } | Deed::Ask { .. } => *manner,
+                    Deed::Read { .. } | Deed::Find { .. } | Deed::Ask { .. } => *manner,
                     Deed::Wait { .. } if *manner != Manner::Acts => Manner::Unclear,
                     _ => Manner::Acts,
                 };
             }
             cycle.results.push(ToolResult { id: call.id.clone(), text: performed.text, is_error: performed.is_error });
         }
-        Ok(cycle)
+        let is_entry = |call: &ToolCall| ["type", "select"].contains(&call.name.as_str());
+        Ok(Cycle { only_entered: void.is_none() && calls.iter().all(is_entry), ..cycle })
     }
 
     /// A page can put another button, or other words, where the model aimed.
@@ -302,6 +318,13 @@ impl Agent {
         let mut action =
             AgentAction { cycle, name: clipped(&call.name, 64), arguments, thought, result, ..AgentAction::default() };
         let (ts, began) = (now(), Instant::now());
+        // What it types may be a password, until the field is known to be no secret one.
+        let is_placeholder = |text: &Value| self.shell.secrets.iter().any(|secret| *text == secret.placeholder());
+        let typed = action
+            .arguments
+            .get_mut("text")
+            .filter(|text| ["type", "dialog"].contains(&call.name.as_str()) && !is_placeholder(text));
+        let typed = typed.map(|text| std::mem::replace(text, REDACTED.into()));
         run.expect_note(ts, Payload::AgentAction(action.clone()));
         let (performed, mut words) = match deed {
             Ok(deed) => {
@@ -311,11 +334,10 @@ impl Agent {
             }
             Err(fault) => (Performed::failed(fault), format!("Call {}", action.name)),
         };
-        if let Ok(Deed::Type { text, .. }) = deed
-            && performed.is_secret
-            && !self.shell.secrets.iter().any(|secret| *text == secret.placeholder())
-        {
-            (words, action.arguments["text"]) = (words.replacen(&format!("“{text}”"), "a secret", 1), REDACTED.into());
+        match typed {
+            Some(text) if performed.is_plain_text => action.arguments["text"] = text,
+            Some(text) => words = words.replacen(&format!(" “{}”", text.as_str().unwrap_or_default()), "", 1),
+            None => {}
         }
         (action.ok, action.result, action.duration_ms) =
             (!performed.is_error, clipped(&performed.text, NOTED_CHARS), began.elapsed().as_millis() as u64);

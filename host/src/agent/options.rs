@@ -33,7 +33,7 @@ pub struct Options {
     /// The ceiling of max_cycles [default: 100, or your own --max-cycles]
     #[arg(long, value_name = "N")]
     pub budget_cycles: Option<u64>,
-    /// Most tokens, in and out [default: 500000]
+    /// Most tokens, in and out, apart from those read from the cache [default: 500000]
     #[arg(long, value_name = "N")]
     pub max_tokens: Option<u64>,
     /// Most US dollars [default: 5]
@@ -135,23 +135,23 @@ impl Limits {
         spent("time", format!("{} ms", self.max_duration_ms), "--max-duration")
     }
 
-    /// Whether another call may be made. The last one may have taken tokens or cost past their limit.
-    pub fn check(&self, used: &BudgetUsed, elapsed: Duration) -> std::result::Result<(), Ending> {
+    /// The ending, if no other call may be made. The last one may have taken tokens or cost past their limit.
+    pub fn reached(&self, used: &BudgetUsed, elapsed: Duration) -> Option<Ending> {
+        // A growing conversation is read from the cache again on every call, which would use this up in a few steps.
+        let tokens = used.estimated_tokens.saturating_sub(used.cached_tokens);
         let cycles = self.max_cycles.min(self.budget_cycles);
-        Err(match used {
+        Some(match used {
             _ if u64::from(used.cycles) >= cycles => spent(
                 "cycles",
                 cycles.to_string(),
                 if cycles < self.max_cycles { "--budget-cycles" } else { "--max-cycles" },
             ),
-            _ if used.estimated_tokens >= self.max_tokens => {
-                spent("tokens", self.max_tokens.to_string(), "--max-tokens")
-            }
+            _ if tokens >= self.max_tokens => spent("tokens", self.max_tokens.to_string(), "--max-tokens"),
             _ if used.estimated_cost_usd >= Some(self.max_cost_usd) => {
                 spent("cost", format!("${}", self.max_cost_usd), "--max-cost")
             }
             _ if self.time_left(elapsed).is_zero() => self.out_of_time(),
-            _ => return Ok(()),
+            _ => return None,
         })
     }
 }

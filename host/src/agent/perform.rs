@@ -32,8 +32,8 @@ pub struct Performed {
     /// The page is another than the model saw, so its further calls are void.
     pub is_turning_point: bool,
     pub step: Option<String>,
-    /// What it typed is a secret.
-    pub is_secret: bool,
+    /// It typed into a field that is not secret.
+    pub is_plain_text: bool,
     pub ending: Option<Ending>,
 }
 
@@ -95,7 +95,10 @@ impl Agent {
             Deed::Navigate { url } if url == "back" => ("back", json!({})),
             Deed::Navigate { url } => ("navigate", json!({ "url": url })),
             Deed::Keyboard { key } => ("keyboard", json!({ "key": key })),
-            Deed::Wait { ms } => ("wait", json!({ "ms": ms.unwrap_or(WAIT_MS).min(MAX_WAIT_MS) })),
+            Deed::Wait { ms } => {
+                let left = self.limits.time_left(run.elapsed()).as_millis() as u64;
+                ("wait", json!({ "ms": ms.unwrap_or(WAIT_MS).min(MAX_WAIT_MS).min(left.saturating_add(1)) }))
+            }
             Deed::Hover { x, y, .. } => ("hover", aim(x, y)),
             Deed::Select { value, .. } => ("select", json!({ "selector": target, "value": value })),
             Deed::Tab { action: TabAction::Open, url, .. } => {
@@ -130,7 +133,9 @@ impl Agent {
             .map(|page| page.name.as_str())
             .or(output["page"].as_str().filter(|_| is_tab && command != "pages close"));
         followed.into_iter().for_each(|page| run.set_page(page));
-        let (step, is_secret) = (output["step"].as_str().map(String::from), output["value"] == REDACTED);
+        let step = output["step"].as_str().map(String::from);
+        let is_plain_text =
+            output["value"].as_str().is_some_and(|value| !value.is_empty() && !value.contains(REDACTED));
         if step.is_some() {
             sleep(Duration::from_millis(self.limits.settle_time_ms)).await;
         }
@@ -143,7 +148,7 @@ impl Agent {
                 || changes.dialog.is_some()
                 || !changes.new_pages.is_empty(),
             step,
-            is_secret,
+            is_plain_text,
             ..Performed::default()
         }
     }

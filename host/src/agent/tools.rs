@@ -12,7 +12,7 @@ use crate::{
 
 /// The field of every tool in which the model gives its reason.
 pub const WHY: &str = "why";
-const GIVE_INPUT: [&str; 5] = ["click", "type", "keyboard", "select", "dialog"];
+const GIVE_INPUT: [&str; 4] = ["click", "type", "keyboard", "select"];
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(tag = "name", content = "input", rename_all = "snake_case")]
@@ -134,6 +134,9 @@ impl Deed {
 
     /// For people. `element` is what its target is called.
     pub fn in_words(&self, element: Option<&str>) -> String {
+        let name = element.and_then(|element| serde_json::from_str::<String>(element.split_once(' ')?.1).ok());
+        let name = name.map(|name| format!("“{name}”"));
+        let element = name.as_deref().or(element);
         let at = |x: &Option<f64>, y: &Option<f64>| {
             element.map_or_else(|| format!("at {:.0}, {:.0}", x.unwrap_or(0.0), y.unwrap_or(0.0)), String::from)
         };
@@ -159,7 +162,8 @@ impl Deed {
     }
 }
 
-pub fn all(is_read_only: bool) -> Vec<Tool> {
+/// `data_type` is that of the person's schema for the extracted data.
+pub fn all(is_read_only: bool, data_type: Option<&str>) -> Vec<Tool> {
     let settings = SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
     let deeds = settings.into_generator().into_root_schema_for::<Deed>().to_value();
     let tool = |variant: &Value| {
@@ -167,7 +171,7 @@ pub fn all(is_read_only: bool) -> Vec<Tool> {
         let (name, mut schema) =
             (text(&variant["properties"]["name"]["const"]), Value::Object(slim(&variant["properties"]["input"])));
         match name.as_str() {
-            "done" => schema["properties"]["extracted_data"]["type"] = "object".into(),
+            "done" => schema["properties"]["extracted_data"]["type"] = data_type.unwrap_or("object").into(),
             "fail" | "ask" => {}
             _ => schema["properties"][WHY] = json!({ "type": "string" }),
         }
@@ -183,7 +187,7 @@ mod tests {
 
     #[test]
     fn the_actions_keep_their_shapes() {
-        let tools = all(false);
+        let tools = all(false, None);
         for (name, fields) in [
             ("click", "ref x y button"),
             ("type", "ref text clear_first"),
@@ -200,6 +204,6 @@ mod tests {
             assert!(fields.split(' ').all(|field| schema["properties"][field]["type"].is_string()), "{schema}");
         }
         assert!(tools.iter().all(|tool| !tool.description.is_empty() && tool.schema["type"] == "object"));
-        assert!(all(true).iter().all(|tool| tool.name != "click"));
+        assert!(all(true, None).iter().all(|tool| tool.name != "click"));
     }
 }

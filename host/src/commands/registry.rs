@@ -135,6 +135,10 @@ async fn dispatch(command: &str, input: Value, call: Call) -> Result<Value> {
         return Err(Error::new(ErrorCode::NotPermitted, message));
     }
     entry.check_fields(&input)?;
+    // A run could otherwise read nothing behind an alert.
+    if call.run.is_some() && command == "dialog" && input["accept"] == false {
+        return (entry.run)(input, call).await;
+    }
     if call.run.as_ref().is_some_and(|run| run.is_read_only) && entry.spec.effect == Effect::Act {
         return Err(Error::new(ErrorCode::NotPermitted, format!("`{command}` is refused in a read-only run")));
     }

@@ -1,6 +1,6 @@
 //! One attempt: a fresh tab or a fresh browser, a run in it, its report, and the path that it took.
 
-use std::path::Path;
+use std::{io, path::Path};
 
 use serde::Serialize;
 use tabtrace_schema::{
@@ -9,13 +9,15 @@ use tabtrace_schema::{
     run::{FinalCheck, RunResult, Verdict},
 };
 
+use tokio::task::JoinHandle;
+
 use crate::{
     browser::find_browser,
-    cli::text::clipped,
+    cli::{output, text::clipped},
     client,
     commands::{Export, Report, RunOutput, RunTask, Task},
     destination::Destination,
-    error::{Context, ErrorCode, Result},
+    error::{Context, Error, ErrorCode, Result},
     home::{Home, create_private_dir},
     ipc::Shell,
     launch::{OwnedBrowser, Plan, Slot, connected},
@@ -46,6 +48,8 @@ pub struct Stage<'a> {
     pub task: &'a Task,
     /// Those of a browser for each attempt, if it is to have one.
     pub flags: Option<&'a Vec<String>>,
+    /// It ends at Ctrl-C.
+    pub interrupted: &'a JoinHandle<io::Result<()>>,
 }
 
 impl Stage<'_> {
@@ -71,17 +75,12 @@ impl Stage<'_> {
             }
             Ok(output) => output,
         };
-        let report = format!("attempt-{number}.html");
-        create_private_dir(self.folder)?;
-        let mut file = Destination::open(&self.folder.join(&report))?;
-        client::stream(self.home, Report { id: session_id.clone(), ..Report::default() }, |data| file.write(data))
-            .await?;
-        file.finish()?;
         let mut steps = Vec::new();
-        client::events(self.home, Export { id: session_id.clone(), ..Export::default() }, |event| {
-            steps.extend(step_of(&event))
-        })
-        .await?;
+        let export = Export { id: session_id.clone(), ..Export::default() };
+        let read = client::events(self.home, export, |event| steps.extend(step_of(&event))).await;
+        // Its verdict stands, and the attempts before it are not lost over this.
+        let report = read.and(self.write_report(&session_id, number).await);
+        let report = report.inspect_err(|error| output::note(&format!("Its report was not written: {error}"))).ok();
         let (duration_ms, cost_usd) = (budget_used.duration_ms, budget_used.estimated_cost_usd);
         Ok(Attempt {
             number,
@@ -93,11 +92,23 @@ impl Stage<'_> {
             cost_usd,
             checks,
             steps,
-            report: Some(report),
+            report,
         })
     }
 
+    async fn write_report(&self, session_id: &str, number: u16) -> Result<String> {
+        let name = format!("attempt-{number}.html");
+        create_private_dir(self.folder)?;
+        let mut file = Destination::open(&self.folder.join(&name))?;
+        client::stream(self.home, Report { id: session_id.into(), ..Report::default() }, |data| file.write(data))
+            .await?;
+        file.finish().map(|_| name)
+    }
+
     async fn run(&self, profile: Option<String>) -> Result<RunOutput> {
+        if self.interrupted.is_finished() {
+            return Err(Error::new(ErrorCode::Stopped, "interrupted"));
+        }
         terminal::follow_from(
             self.home,
             RunTask { audit: None, task: Task { profile, ..self.task.clone() } },

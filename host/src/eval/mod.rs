@@ -33,6 +33,9 @@ use crate::{
 
 /// In the home: the totals of each task's latest evaluation, under the task's hash.
 const FOLDER: &str = "evaluations";
+/// After one of these, no further attempt is wanted or could do better.
+const FINAL_REASONS: [&str; 6] =
+    ["user_stop", "invalid_input", "model_no_key", "model_key_refused", "model_not_found", "model_spend_limit"];
 pub const REPORT_FILE: &str = "report.html";
 
 #[derive(Debug, clap::Args)]
@@ -61,7 +64,10 @@ impl Eval {
         let Totals { failed, errored, unverified, .. } = evaluation.totals;
         let worst = [(failed, Verdict::Failed), (errored, Verdict::Errored), (unverified, Verdict::Unverified)];
         Ok(terminal::exit_code(
-            worst.into_iter().find(|(count, _)| *count > 0).map_or(Verdict::Passed, |(_, verdict)| verdict),
+            worst
+                .into_iter()
+                .find(|(count, _)| *count > 0)
+                .map_or(if evaluation.is_whole { Verdict::Passed } else { Verdict::Errored }, |(_, verdict)| verdict),
         ))
     }
 
@@ -81,10 +87,12 @@ impl Eval {
         }
         let launches =
             self.launch || (self.task.profile.is_none() && client::call(home, Status {}).await?.profiles.is_empty());
-        let stage =
-            Stage { home, folder: &folder, shell: &shell, task: &self.task, flags: launches.then_some(&self.flags) };
+        // One listener for all attempts, since Ctrl-C may come between two runs.
+        let interrupted = tokio::spawn(tokio::signal::ctrl_c());
+        let flags = launches.then_some(&self.flags);
+        let stage = Stage { home, folder: &folder, shell: &shell, task: &self.task, flags, interrupted: &interrupted };
         let mut attempts = Vec::new();
-        for number in 1..=self.runs {
+        for number in (1..=self.runs).take_while(|number| *number == 1 || !interrupted.is_finished()) {
             output::note(&format!(
                 "Attempt {number} of {}{}",
                 self.runs,
@@ -97,9 +105,9 @@ impl Eval {
                 attempt.reason,
                 clipped(&attempt.summary, 200)
             ));
-            let is_stopped = attempt.reason == "user_stop";
+            let is_last = FINAL_REASONS.contains(&attempt.reason.as_str());
             attempts.push(attempt);
-            if is_stopped {
+            if is_last {
                 break;
             }
         }
@@ -107,10 +115,13 @@ impl Eval {
         let hash: String = Sha256::digest(&task)[..16].iter().map(|byte| format!("{byte:02x}")).collect();
         let latest = home.path().join(FOLDER).join(format!("{hash}.json"));
         let previous = fs::read(&latest).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let is_whole =
+            attempts.len() == usize::from(self.runs) && attempts.iter().all(|attempt| attempt.reason != "user_stop");
         let evaluation = Evaluation::of(task, started_at, attempts, previous, &folder);
+        let evaluation = Evaluation { is_whole, success: evaluation.success && is_whole, ..evaluation };
         write_files(&evaluation, &folder)?;
         // One that was cut short is nothing to compare with.
-        if evaluation.attempts.iter().all(|attempt| attempt.reason != "user_stop") {
+        if evaluation.is_whole && evaluation.totals.errored < evaluation.totals.runs {
             write_whole(&latest, json!(evaluation.totals).to_string().as_bytes(), 0o600)?;
         }
         Ok(evaluation)

@@ -18,6 +18,8 @@ const Z: f64 = 1.959_964;
 pub struct Evaluation {
     /// All have passed.
     pub success: bool,
+    /// Every attempt that was asked for was made.
+    pub is_whole: bool,
     pub task: String,
     #[serde(flatten)]
     pub totals: Totals,
@@ -122,7 +124,17 @@ impl Evaluation {
         });
         let (representative, report_path) =
             (model.map(|model| model.number), folder.join(REPORT_FILE).display().to_string());
-        Self { success: passed == runs, task, totals, representative, failure_groups, previous, attempts, report_path }
+        Self {
+            success: passed == runs,
+            is_whole: true,
+            task,
+            totals,
+            representative,
+            failure_groups,
+            previous,
+            attempts,
+            report_path,
+        }
     }
 
     pub fn tell(&self) -> String {
@@ -145,6 +157,7 @@ impl Evaluation {
             let size = count(group.attempts.len() as u64, "attempt");
             lines.push(format!("  {size} {} ({}). {}", group.status, group.reason, clipped(&group.in_words(), 300)));
         }
+        lines.extend((!self.is_whole).then(|| "It was cut short.".into()));
         lines.push(format!("Report: {}", self.report_path));
         lines.join("\n")
     }

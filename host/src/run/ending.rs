@@ -78,10 +78,16 @@ impl Run {
             {
                 return error.into();
             }
+            // Only a browser can tell a selector that is none, and that is best known before anything is spent.
+            let probe = WorkerRequest::Probe { page: Some(self.page()), selectors: checks.selectors() };
+            if let Err(error @ Error { code: ErrorCode::InvalidInput, .. }) = self.call::<Value>(probe).await {
+                return error.into();
+            }
             let crashed = |_| Ending::errored("internal", "The run crashed; please report this.");
             std::panic::AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(crashed)
         };
         let ending = tokio::select! { biased; halted = self.halted() => halted, ending = steps => ending };
+        self.state().person.is_closing = true;
         self.halt.send_replace(None);
         self.update(|progress| progress.question = None);
         let under_way = self.state().under_way.take();

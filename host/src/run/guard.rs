@@ -61,7 +61,7 @@ impl Guard {
         let mut secrets = call.shell.as_ref().map(|shell| shell.secrets.clone()).unwrap_or_default();
         secrets.iter_mut().for_each(|secret| secret.origin = secret.origin.take().or(first.clone()));
         let origins = self.allow.iter().map(|text| origin(text)).chain(first.map(Ok)).collect::<Result<_>>()?;
-        Ok((url, Charter { origins, blocked: self.block.clone(), secrets }))
+        Ok((url.clone(), Charter { origins, first_url: url, blocked: self.block.clone(), secrets }))
     }
 }
 

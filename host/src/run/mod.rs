@@ -187,6 +187,7 @@ impl Run {
         self.update(|Progress { budget_used: used, .. }| {
             used.cycles += u32::from(call.cycle.is_some());
             used.estimated_tokens = used.estimated_tokens.saturating_add(call.tokens.total());
+            used.cached_tokens = used.cached_tokens.saturating_add(call.tokens.cache_read);
             used.estimated_cost_usd = used.estimated_cost_usd.zip(call.cost_usd).map(|(before, cost)| before + cost);
         });
         self.note(ts, None, Payload::LlmCall(call)).await;

@@ -29,6 +29,8 @@ pub(super) struct State {
     /// What the person has said no to. They are not asked twice.
     denied: HashSet<String>,
     has_had_page: bool,
+    /// The steps have ended, and nothing that a page tries now is worth a question.
+    pub is_closing: bool,
 }
 
 pub struct Answer {
@@ -102,9 +104,16 @@ impl Run {
 
     /// The worker holds a step or a navigation until this returns.
     pub async fn approve(&self, kind: Need, text: String, origin: Option<String>) -> Result<()> {
+        if self.state().person.is_closing {
+            return Err(Error::new(ErrorCode::NotGranted, "The run has ended."));
+        }
         let remedy = origin.as_ref().map_or("--yes".into(), |origin| format!("--allow {origin}"));
         let message = match self.ask(kind, &text, origin, std::future::pending()).await.settled {
             Settled::Yes | Settled::Preapproved => return Ok(()),
+            Settled::No if self.progress.borrow().state == RunState::TakenOver => {
+                "The person took the page over instead.".into()
+            }
+            Settled::Unanswered if self.state().person.is_closing => "The run has ended.".into(),
             Settled::No => {
                 self.state().person.denied.insert(text.clone());
                 format!("The person said no to this: {text}")
@@ -172,16 +181,16 @@ impl Run {
                 Error::new(ErrorCode::NotFound, "the run has ended").with_evidence(json!({ "session_id": self.id }))
             );
         }
-        if state == RunState::TakenOver && before.question.as_ref().is_some_and(|open| open.kind.is_approval()) {
-            self.answer(None, false, String::new()).ok();
-        }
-        let is_handed_over = before.question.is_some_and(|open| open.kind.is_handover());
+        let is_handed_over = before.question.as_ref().is_some_and(|open| open.kind.is_handover());
         if before.state == RunState::TakenOver && state != RunState::TakenOver && !is_handed_over {
             self.give_page(false).await?;
         }
         self.update(|progress| {
             progress.state = if progress.state == RunState::Ended { RunState::Ended } else { state }
         });
+        if let Some(open) = before.question.filter(|open| state == RunState::TakenOver && open.kind.is_approval()) {
+            self.answer(Some(open.number), false, String::new()).ok();
+        }
         if state == RunState::TakenOver { self.give_page(true).await } else { Ok(()) }
     }
 

@@ -68,8 +68,10 @@ pub fn shell(secrets: &[String]) -> Result<Shell> {
 pub async fn follow_from<C: Command>(home: &Home, command: C, shell: Shell) -> Result<C::Output> {
     let is_attended = shell.is_attended;
     let ((sender, mut updates), mut typed) = (mpsc::unbounded_channel(), None::<broadcast::Receiver<String>>);
-    let on_data =
-        |data: &[u8]| Ok(drop(serde_json::from_slice::<Progress>(data).map(|progress| sender.send(progress))));
+    let on_data = |data: &[u8]| {
+        serde_json::from_slice::<Progress>(data).ok().and_then(|progress| sender.send(progress).ok());
+        Ok(())
+    };
     let (mut running, mut interrupted) = (pin!(client::stream_from(home, command, shell, on_data)), Box::pin(ctrl_c()));
     let (mut shown, mut is_stopping) = (Progress::default(), false);
     loop {

@@ -105,10 +105,9 @@ impl Expect {
 
 fn in_data(data: Option<&Value>, expected: &str) -> (bool, String) {
     let (path, wanted) = expected.split_once('=').map_or((expected, None), |(path, value)| (path, Some(value)));
-    let step = |value, key: &str| match value {
-        &Value::Array(ref items) => items.get(key.parse::<usize>().ok()?),
-        other => other.get(key),
-    };
+    fn step<'a>(value: &'a Value, key: &str) -> Option<&'a Value> {
+        if value.is_array() { value.get(key.parse::<usize>().ok()?) } else { value.get(key) }
+    }
     let Some(found) = data.and_then(|data| path.split('.').try_fold(data, step)).filter(|found| !found.is_null())
     else {
         return (false, format!("The extracted data has no {path}."));

@@ -77,6 +77,10 @@ impl Checks {
         Ok(Self { expect: expect.clone(), judge: judge.transpose()? })
     }
 
+    pub fn selectors(&self) -> Vec<String> {
+        self.expect.selectors()
+    }
+
     pub async fn verify(&self, subject: &Subject<'_>, ending: &Ending) -> Verified {
         let deadline = Instant::now() + if ending.outcome == Outcome::Done { PATIENCE } else { Duration::ZERO };
         let (page, mut checks) = loop {
@@ -91,7 +95,8 @@ impl Checks {
             sleep(LOOK_EVERY).await;
         };
         let mut judge_call = None;
-        if let Some(model) = &self.judge {
+        let is_spent = ["budget_cost", "budget_tokens"].contains(&ending.reason.as_str());
+        if let Some(model) = self.judge.as_ref().filter(|_| !is_spent) {
             let (check, call) = judge::ask(model, subject, &page, ending.data.as_ref()).await;
             checks.push(FinalCheck { decides: checks.is_empty(), ..check });
             judge_call = Some(call);

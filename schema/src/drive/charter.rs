@@ -13,6 +13,8 @@ use crate::Redacted;
 pub struct Charter {
     /// Any other needs the person's approval.
     pub origins: BTreeSet<String>,
+    /// Where the person told it to begin.
+    pub first_url: Option<String>,
     /// Regular expressions for addresses that are refused.
     pub blocked: Vec<String>,
     pub secrets: Vec<Secret>,

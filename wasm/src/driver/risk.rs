@@ -97,6 +97,11 @@ pub fn of_address(url: &str) -> Option<Need> {
     parts.filter(|part| !has_phrase(&words(part), &["post", "share", "reply", "buy", "trash"])).find_map(of_text)
 }
 
+/// For an option of a list, whose choice alone can set a page's script going.
+pub fn of_label(label: &str) -> Option<Need> {
+    of_text(label).filter(|_| words(label).len() <= MAX_LABEL_WORDS)
+}
+
 /// For a label, or what a dialog asks.
 pub fn of_text(text: &str) -> Option<Need> {
     let words = words(text);

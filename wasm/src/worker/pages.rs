@@ -25,21 +25,19 @@ pub struct Pages {
 }
 
 pub fn accept(signals: &Signals, port: Port, is_panel: bool) {
-    let run = |signals: &Signals, port: &Port, act: Box<dyn FnOnce(&mut Worker, Port)>| {
+    fn run(signals: &Signals, port: &Port, act: impl FnOnce(&mut Worker, Port) + 'static) {
         let port = port.clone();
         signals.send(Signal::Run(Box::new(move |worker| act(worker, port))));
-    };
-    run(signals, &port, Box::new(move |worker, port| worker.page_opened(port, is_panel)));
+    }
+    run(signals, &port, move |worker, port| worker.page_opened(port, is_panel));
     let (asking, closing) = ((signals.clone(), port.clone()), (signals.clone(), port.clone()));
     port.listen(
         move |message| {
             if let Ok(request) = from_js(message) {
-                run(&asking.0, &asking.1, Box::new(move |worker, port| worker.page_asks(port, request)));
+                run(&asking.0, &asking.1, move |worker, port| worker.page_asks(port, request));
             }
         },
-        move |_| {
-            run(&closing.0, &closing.1, Box::new(|worker, port| worker.pages.panels.retain(|panel| *panel != port)))
-        },
+        move |_| run(&closing.0, &closing.1, |worker, port| worker.pages.panels.retain(|panel| *panel != port)),
     );
 }
 

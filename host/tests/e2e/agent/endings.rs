@@ -35,6 +35,10 @@ fn each_budget_is_checked_before_each_call() {
     }
     let silent = Model::new(|_| Say::Nothing);
     b.run(&silent, &["--max-duration", "3000"]).assert(1, "budget_time");
+    let idling = Model::new(|_| {
+        Say::Calls(vec![("wait", json!({ "ms": 30_000 })), ("done", json!({ "success": true, "summary": "Late" }))])
+    });
+    b.run(&idling, &["--max-duration", "3000"]).assert(1, "budget_time");
     b.home.write_config("[agent]\nmax_cycles = 1\nmodel = 'claude-opus-5-6'");
     let model = Model::new(|seen| seen.click("Add"));
     b.run(&model, &[]).assert(1, "budget_cycles");

@@ -77,6 +77,19 @@ fn attempts_in_a_connected_browser_are_counted_compared_and_written_for_ci() {
     assert_eq!(b.browser.open(&b.url("/")).eval(&read), json!([[0, 3, 1, 1], "failed: <b>Not really</b> &   \"]]>"]));
 
     assert_eq!(evaluate(&["--expect-title", "Yes", "-o", "first"]).code, 2);
+    let mut keyless = b.home.command(&[
+        "--json",
+        "eval",
+        "Press <it>",
+        "--url",
+        &b.url("/"),
+        "--expect-title",
+        "Yes",
+        "-o",
+        "keyless",
+    ]);
+    let keyless = Output::of(&mut keyless);
+    assert!(keyless.code == 4 && keyless.json()["runs"] == 1 && keyless.json()["is_whole"] == false, "{keyless:?}");
     let second = evaluate(&["--runs", "1", "--expect-title", "Yes"]);
     assert!(
         second.code == 0

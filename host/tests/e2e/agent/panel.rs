@@ -115,6 +115,10 @@ fn the_person_pauses_takes_over_denies_and_stops() {
     assert!(b.site.requests().iter().all(|request| request.host != "b.test"));
 
     give(&panel, "Leave");
+    b.question("origin");
+    panel.click("#take-over");
+    panel.wait_for_text("You have the page");
+    panel.click("#resume");
     b.answer(&panel, "b.test", "#approve");
     tab.wait_for_url("b.test");
     panel.click("#stop");

@@ -111,6 +111,13 @@ fn calls_run_in_order_until_one_fails_or_the_page_changes_under_them() {
         told[2]
     );
     assert_eq!(ran.trace.all("agent_action")[1]["step"], ran.trace.all("command")[1]["id"]);
+
+    let filling =
+        Model::new(
+            |seen| if seen.turn == 0 { Say::Calls(vec![seen.typing("Name", "Ada Lovelace")]) } else { done("Filled") },
+        );
+    b.run(&filling, &[]);
+    assert!(!filling.last().has_new_picture && filling.last().has("Ada Lovelace"));
 }
 
 #[test]

@@ -34,8 +34,7 @@ fn the_cheapest_kettle_is_found_checked_and_audited() {
     assert_eq!(ran.result["extracted_data"], json!({ "name": "Whistling kettle", "price": 48.0 }));
     assert!(ran.result["success"] == true && ran.result["cycles"] == 3, "{}", ran.result);
     assert!(
-        ran.stderr.contains("Type “kettle” into combobox \"Search products\"")
-            && ran.stderr.contains("Search for kettles first"),
+        ran.stderr.contains("Type “kettle” into “Search products”") && ran.stderr.contains("Search for kettles first"),
         "{}",
         ran.stderr
     );
@@ -186,4 +185,9 @@ fn a_judge_decides_only_where_no_check_does() {
     let ran = b.run(&model, &["--judge", "--expect-title", "teapots"]);
     assert_eq!(ran.assert(0, "checks_passed").trace.each("final_check", "/decides"), json!([true, false]));
     assert_eq!(ran.trace.each("llm_call", "/cycle"), json!([0, null]));
+
+    let spending = Model::new(|_| call("read", json!({})));
+    b.run(&spending, &["--judge", "--max-cost", "0.0001"]).assert(1, "budget_cost");
+    b.run(&spending, &["--expect-element", "div[["]).assert(4, "invalid_input");
+    assert_eq!(spending.requests().len(), 1);
 }

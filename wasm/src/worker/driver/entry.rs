@@ -12,6 +12,7 @@ use tabtrace_schema::{
 use super::{
     act::aim_at,
     aim::Demands,
+    gate::quoted,
     invalid,
     job::{Job, stale},
 };
@@ -21,7 +22,7 @@ use crate::{
     driver::{
         Chord,
         answers::{Focused, Options, ReadBack},
-        secrets,
+        risk, secrets,
     },
     recorder::StepAction,
     snapshot::Handle,
@@ -78,12 +79,6 @@ impl Job {
         let noted = self.note_target(field, Capture::subject, move |_, is_secret| typing("", is_secret, source));
         let (noted, focused) = join(noted, self.focus(field, input.append)).await;
         let Focused { value: before, max_length, .. } = noted.and(focused)?;
-        // A line break may be typed as a key.
-        while (input.submit || (input.text.contains(['\n', '\r']) && kind != "textarea"))
-            && self.had_to_ask(field, Some("Enter")).await?
-        {
-            self.focus(field, input.append).await?;
-        }
         let wanted = if input.append { before.clone() + &input.text } else { input.text.clone() };
         // A code that has a box for each digit goes on from one to the next.
         let by_keys =
@@ -125,7 +120,7 @@ impl Job {
             return Err(error.with_evidence(json!({ "value": value })));
         }
         if input.submit {
-            self.press_chord(&Chord::typing('\n')).await?;
+            self.press_typed('\n').await?;
         }
         Ok(Entered { value, differs })
     }
@@ -188,6 +183,19 @@ impl Job {
         self.input("Input.dispatchKeyEvent", chord.events(is_mac())).await
     }
 
+    /// A space or a line break presses whatever has the focus by then, which the page may have moved.
+    async fn press_typed(&self, character: char) -> Result<()> {
+        let chord = Chord::typing(character);
+        if self.is_runs && [' ', '\n', '\r'].contains(&character) {
+            let (focused, key) = (self.pick_out(None).await?, if character == ' ' { "Space" } else { "Enter" });
+            while self.had_to_ask(&focused, Some(key)).await? {
+                (self.pick_out(None).await? == focused).then_some(()).ok_or_else(stale)?;
+            }
+            self.approved.take();
+        }
+        self.press_chord(&chord).await
+    }
+
     async fn press_each(&self, text: &str) -> Result<()> {
         if text.chars().count() > MAX_KEYS {
             return Err(Error::new(
@@ -196,7 +204,7 @@ impl Job {
             ));
         }
         for character in text.replace("\r\n", "\n").chars() {
-            self.press_chord(&Chord::typing(character)).await?;
+            self.press_typed(character).await?;
         }
         Ok(())
     }
@@ -237,9 +245,6 @@ impl Job {
                     typing(&typed, is_secret, TypeSource::Keyboard)
                 })
                 .await?;
-                if text.contains(['\n', '\r']) && self.had_to_ask(&focused, Some("Enter")).await? {
-                    self.focus(&focused, true).await?;
-                }
                 self.press_each(text).await?;
                 // The recorder then knows whether any of the keys went on into a secret field.
                 self.ask_and_catch_up::<IgnoredAny>(&focused.document, "nothing", None, json!({})).await.ok();
@@ -283,6 +288,9 @@ impl Job {
             StepAction::Select(payload::Select { value, text, redacted, chosen: options.multiple.then_some(chosen) })
         };
         let is_secret = self.note_target(list, Capture::subject, step).await?;
+        if let Some(need) = risk::of_label(&text).filter(|_| self.is_runs && !is_secret) {
+            self.await_approval(need, format!("Choose {}", quoted(&text))).await?;
+        }
         self.has_acted.set(true);
         self.ask_of::<IgnoredAny>(list, "choose", json!({ "places": places })).await?;
         // A list that has gone with its page took the choice.

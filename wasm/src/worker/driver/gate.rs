@@ -33,7 +33,7 @@ impl Remote {
 }
 
 impl Job {
-    /// Vets a click on the step's target, or a key in it. Gives whether the person was asked: the page may have changed
+    /// Vets a click on the step's target, or a key in an element. Gives whether the person was asked: the page may have changed
     /// meanwhile, so the target has to be found and vetted again, and passes if it is still the same.
     pub(super) async fn had_to_ask(&self, handle: &Handle, key: Option<&str>) -> Result<bool> {
         if !self.is_runs {
@@ -42,18 +42,25 @@ impl Job {
         let stakes: Stakes = self.ask_of(handle, "stakes", json!({})).await?;
         let (step, document, key) =
             (self.step.borrow().clone().unwrap_or_default(), handle.document.clone(), key.map(String::from));
+        // Keys go to whatever has the focus, which need not be the step's target.
+        let focused = match key {
+            Some(_) => Some(self.spot(handle).await?.spot.capture),
+            None => None,
+        };
         let judged = self.with_recorder(move |recorder, _| {
+            let focused = focused.and_then(|capture| recorder.target_of(&document, capture, now()));
             let submitter = stakes.submitter.and_then(|capture| recorder.target_of(&document, capture, now()));
             let around = Surroundings { dialog: stakes.dialog.as_deref(), submitter: submitter.as_ref() };
             let step = recorder.command_step(&step)?;
+            let target = focused.as_ref().unwrap_or(&step.target);
             let (need, deed) = match &key {
-                Some(key) => (risk::of_key(key, &step.target, &step.before, &around)?, format!("Press {key} in")),
-                None => (risk::of_click(&step.target, &step.before, &around)?, "Click".into()),
+                Some(key) => (risk::of_key(key, target, &step.before, &around)?, format!("Press {key} in")),
+                None => (risk::of_click(target, &step.before, &around)?, "Click".into()),
             };
             let submits =
                 submitter.filter(|_| key.is_some()).map(|button| format!(", which presses {}", label(&button)));
-            let row = step.target.context.as_deref().map(|row| format!(" in {}", quoted(row)));
-            let deed = format!("{deed} {}{}", label(&step.target), submits.or(row).unwrap_or_default());
+            let row = target.context.as_deref().map(|row| format!(" in {}", quoted(row)));
+            let deed = format!("{deed} {}{}", label(target), submits.or(row).unwrap_or_default());
             Some((need, deed))
         });
         let Some((need, deed)) = judged.await? else { return Ok(false) };

@@ -11,7 +11,7 @@ use tabtrace_schema::{
 use super::{gate::quoted, invalid, job::Job};
 use crate::{
     chrome::{self, from_js, now, property, sleep},
-    driver::{Provenance, Selector, origin_of, risk},
+    driver::{Provenance, Run, Selector, risk},
     worker::tap::command,
 };
 
@@ -31,9 +31,8 @@ impl Job {
     pub(super) async fn navigate(&self, address: &str) -> Result<()> {
         let url = completed(address)?;
         self.require_url(&url).await?;
-        // A blank page is where a run begins, at the address that the person gave.
         if let Some(need) = risk::of_address(&url).filter(|_| self.is_runs)
-            && self.with(|worker, _| worker.page_infos().iter().any(|page| origin_of(&page.url).is_some())).await?
+            && !self.is_first_address(url.clone()).await?
         {
             self.await_approval(need, format!("Open {}", quoted(&url))).await?;
         }
@@ -58,6 +57,12 @@ impl Job {
             Some(code) => Err(not_loaded(&code)),
             None => self.wait_for_departure(navigations).await,
         }
+    }
+
+    /// The person gave that one themselves. It passes once.
+    async fn is_first_address(&self, url: String) -> Result<bool> {
+        let take = move |run: &mut Run| run.charter.first_url.take_if(|first| *first == url);
+        self.with(|worker, _| worker.memory.driving.run.as_mut().and_then(take).is_some()).await
     }
 
     pub(super) async fn traverse(&self, by: isize) -> Result<()> {
