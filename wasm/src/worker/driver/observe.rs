@@ -51,6 +51,11 @@ impl Job {
 
     async fn scroll_of(&self, documents: &Documents) -> Option<[i64; 2]> {
         let document = documents.open.first()?.id.as_str();
+        // Finding an inner scroller takes hit tests, which are slow in a large page.
+        let page: Scrolled = self.ask(document, json!({ "kind": "offset" })).await.ok()?;
+        if page.max_y > 0 {
+            return Some([page.y, page.max_y]);
+        }
         let scroller: Scroller = self.ask(document, json!({ "kind": "scroller" })).await.ok()?;
         let scroller = Handle { document: document.into(), node: scroller.node };
         self.ask_of::<Scrolled>(&scroller, "offset", json!({})).await.ok().map(|at| [at.y, at.max_y])

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use futures_util::future::join_all;
+use futures_util::future::{OptionFuture, join, join_all};
 use serde_json::json;
 use tabtrace_schema::{
     Error, ErrorCode, Redacted, Result,
@@ -93,10 +93,12 @@ impl Job {
         is_impatient: bool,
     ) -> Result<Option<(Photo, f64)>> {
         let documents = self.documents().await?;
-        let metrics = self.cdp("Page.getLayoutMetrics", json!({})).await?;
+        let main = documents.open.first().map(|main| self.ask::<Geometry>(&main.id, json!({ "kind": "geometry" })));
+        let (metrics, geometry) = join(self.cdp("Page.getLayoutMetrics", json!({})), OptionFuture::from(main)).await;
+        let metrics = metrics?;
         let number = |path: &str| read::<f64>(&metrics, path).unwrap_or(1.0);
-        let geometry = match documents.open.first() {
-            Some(main) => self.ask::<Geometry>(&main.id, json!({ "kind": "geometry" })).await?,
+        let geometry = match geometry {
+            Some(geometry) => geometry?,
             None => {
                 let size = [number("cssLayoutViewport.clientWidth"), number("cssLayoutViewport.clientHeight")];
                 Geometry { area: Area::default(), scroll: [0.0; 2], viewport: size, page: size }
