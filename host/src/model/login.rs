@@ -103,3 +103,18 @@ pub fn log_out(home: &Home, json: bool) -> Result<()> {
         if removed { "The stored key is gone." } else { "No key was stored." },
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_as_the_first_release_wrote_it_is_read() {
+        let folder = tempfile::tempdir().unwrap();
+        let stored = r#"{"provider":"openai","base_url":"http://localhost:8080/v1","key":null,"model":"local"}"#;
+        fs::write(folder.path().join(FILE), stored).unwrap();
+        let login = load(&Home::at(folder.path()).unwrap()).unwrap();
+        let endpoint = Endpoint::choose(None, &Default::default(), login.as_ref()).unwrap();
+        assert_eq!((endpoint.provider, endpoint.base.as_str()), (Provider::Openai, "http://localhost:8080/v1"));
+    }
+}

@@ -26,7 +26,7 @@ use tokio::task::block_in_place;
 
 pub use self::{cause::Cause, story::Story};
 use self::{media::Media, story::Reader};
-use crate::{commands::Call, destination::Destination, error::Result, home::Home};
+use crate::{commands::Call, error::Result, home::Home};
 
 /// How much of a trace is read before a running recording gets its turn at the store.
 const READ_BYTES: usize = 1 << 20;
@@ -102,15 +102,4 @@ impl Report {
     pub fn left_out(&self) -> Vec<String> {
         [self.media.left_out.as_slice(), &self.story.traffic.left_out()].concat()
     }
-}
-
-/// Writes a recording's HTML report to a file that only the user can read. `#step-N` in its address selects a step.
-pub async fn write_html(call: &Call, session: &SessionSummary, path: &Path) -> Result<Report> {
-    let report = Report::read(call, session).await?;
-    block_in_place(|| {
-        let mut file = Destination::open(path)?;
-        report.pieces(Format::Html).try_for_each(|piece| file.write(piece.as_bytes()))?;
-        file.finish()
-    })?;
-    Ok(report)
 }

@@ -35,7 +35,7 @@ const REASONS: &[(&str, &str, &str, Look)] = &[
     ("failure_reproduced", "The step failed again, as it did in the recording.", "", Look::Last),
     ("failure_not_reproduced", "The step did not fail this time.", "", Look::Nowhere),
     ("step_failed", "A step could not be done.", "", Look::Suspect),
-    ("schema_enforcement_failed", "The agent's data never fitted the schema.", "", Look::Suspect),
+    ("schema_mismatch", "The agent's data never fitted the schema.", "", Look::Suspect),
     ("approval_denied", "The person refused a step.", "", Look::Question),
     ("page_closed", "The tab was closed before the end.", "", Look::Last),
     ("agent_failed", "The agent gave up.", "", Look::Suspect),

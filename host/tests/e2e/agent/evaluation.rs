@@ -41,7 +41,7 @@ fn the_demo_makes_both_samples_from_real_runs_with_no_key() {
     let page = browser.open(&format!("file://{}", evaluation["report_path"].as_str().unwrap()));
     assert!(page.text(".rate").contains("19% to 81%"));
     crate::report::assert_accessible(&page, "the evaluation");
-    super::shoot(&page, "evaluation");
+    page.show_off("evaluation");
     page.click("article a");
     page.wait_for_url("attempt-2.html");
 }

@@ -158,15 +158,3 @@ pub fn find_cheapest_kettle(seen: &Seen) -> Say {
         json!({ "success": true, "summary": format!("The cheapest is the {name}."), "extracted_data": { "name": name, "price": price } }),
     )
 }
-
-/// Leaves pictures of a page, light and dark, in the folder that `TABTRACE_SHOTS` names.
-pub fn shoot(page: &crate::support::Tab, name: &str) {
-    let Ok(folder) = std::env::var("TABTRACE_SHOTS") else { return };
-    for scheme in ["dark", "light"] {
-        page.call(
-            "Emulation.setEmulatedMedia",
-            json!({ "features": [{ "name": "prefers-color-scheme", "value": scheme }] }),
-        );
-        page.screenshot(format!("{folder}/{name}-{scheme}.png"));
-    }
-}

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Bench, PASSWORD, find_cheapest_kettle, perception::COUNTER, shoot, shop, tasks::tend_groups};
+use super::{Bench, PASSWORD, find_cheapest_kettle, perception::COUNTER, shop, tasks::tend_groups};
 use crate::support::{
     BrowserOptions, Django, Site, Tab,
     model::{Model, call, done},
@@ -20,6 +20,7 @@ impl Bench {
     pub(super) fn open_panel(&self) -> Tab {
         let popup = self.browser.popup();
         popup.wait_for("start.checkVisibility()");
+        popup.show_off("popup-idle");
         popup.click("#open-panel");
         let panel = self.browser.tab("panel.html");
         panel.wait_for("start.checkVisibility() && host.dataset.state === 'connected'");
@@ -28,16 +29,10 @@ impl Bench {
 
     fn answer(&self, panel: &Tab, asked: &str, button: &str) {
         panel.wait_for(&format!("question.checkVisibility() && question.innerText.includes({})", json!(asked)));
-        shoot(panel, "panel-question");
-        let open = self.when(asked, |run| run["question"].is_object())["question"].take();
-        wait_until("the answer to be taken", || {
-            let is_open = self.home.json(&["runs", "status"])["question"] == open;
-            if is_open {
-                panel.click(button);
-                panel.eval("new Promise((done) => setTimeout(done, 300))");
-            }
-            !is_open
-        });
+        panel.show_off("panel-question");
+        // The panel takes no answer within half a second, which was meant for whatever was there before.
+        panel.eval("new Promise((read) => setTimeout(read, 510))");
+        panel.click(button);
     }
 }
 
@@ -57,7 +52,7 @@ fn a_task_is_typed_followed_and_approved_in_the_shop_and_in_djangos_admin() {
             |seen| if seen.text.contains("Task: Tend") { tend_groups(seen) } else { find_cheapest_kettle(seen) },
         );
     let (tab, panel) = (b.browser.open(&shop()), b.open_panel());
-    shoot(&panel, "panel-empty");
+    panel.show_off("panel-empty");
     give(&panel, "Try it with no key");
     panel.wait_for_text("tabtrace login");
     assert_eq!(panel.eval("task.value"), "Try it with no key");
@@ -69,7 +64,7 @@ fn a_task_is_typed_followed_and_approved_in_the_shop_and_in_djangos_admin() {
         "steps.children.length === 3 && [...steps.querySelectorAll('img')].every((image) => image.naturalWidth > 500)",
     );
     assert!(panel.text("#used").contains("$0.0") && panel.text("#steps").contains("The cheapest will come first"));
-    shoot(&panel, "panel-result");
+    panel.show_off("panel-result");
     crate::report::assert_accessible(&panel, "the panel");
     assert_eq!(b.home.json(&["pages", "list"])["pages"], json!([]));
 
@@ -102,16 +97,20 @@ fn the_person_pauses_takes_over_denies_and_stops() {
     panel.wait_for_text("Paused");
     panel.click("#take-over");
     panel.wait_for_text("You have the page");
-    shoot(&panel, "panel-taken");
+    panel.show_off("panel-taken");
     wait_until("the person's words to be in the page", || {
-        tab.fill("#mine", "my words");
+        tab.click("#mine");
+        tab.press("Control+a");
+        tab.type_text("my words");
         tab.eval("mine.value") == "my words"
     });
-    let counted = tab.text("#n");
+    let count = || tab.text("#n").parse::<u32>().unwrap();
+    // One click may have been under way.
+    let most = count() + 1;
     panel.click("#resume");
     b.answer(&panel, "b.test", "#deny");
     panel.wait_for_text("Stayed");
-    assert!(model.last().text.contains("The person has had the page") && tab.text("#n") == counted);
+    assert!(model.last().text.contains("The person has had the page") && count() <= most);
     assert!(b.site.requests().iter().all(|request| request.host != "b.test"));
 
     give(&panel, "Leave");

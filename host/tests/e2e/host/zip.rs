@@ -169,3 +169,14 @@ fn a_recording_in_format_1_opens_whole() {
     home.text(&["export", "last", "--format", "zip", "-o", "again.zip"]);
     assert!(files_in_zip(&home.scratch("again.zip")) == files_in_zip(fixture.as_ref()));
 }
+
+#[test]
+fn a_run_in_format_1_opens_whole() {
+    let (home, fixture) = (TestHome::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/v1-run.jsonl"));
+    assert_eq!(home.json(&["import", fixture])["status"], "failed");
+    let events = home.export("last");
+    assert_eq!((events.len(), events.iter().find(|event| event.payload().is_none())), (17, None));
+    assert!(home.text(&["report", "last", "--format", "markdown"]).contains("This suggestion looks like the one."));
+    home.text(&["export", "last", "--format", "audit", "-o", "audit"]);
+    assert_eq!(std::fs::read_to_string(home.scratch("audit/cycles.jsonl")).unwrap().lines().count(), 3);
+}

@@ -41,6 +41,7 @@ fn record_through_popup(browser: &Browser, tab: &Tab) -> (String, String) {
     let popup = browser.popup();
     popup.wait_for_text("Pressed Enter");
     popup.wait_for("parseInt(document.querySelector('#count').textContent) >= 7");
+    popup.show_off("popup");
     popup.click("#stop");
     let download = downloaded(browser);
     wait_until("the badge to go", || badge(browser).is_empty());

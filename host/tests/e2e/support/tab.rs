@@ -260,3 +260,17 @@ impl Tab {
         });
     }
 }
+
+impl Tab {
+    /// Leaves pictures of it, light and dark, in the folder that `TABTRACE_SHOTS` names.
+    pub fn show_off(&self, name: &str) {
+        let Ok(folder) = std::env::var("TABTRACE_SHOTS") else { return };
+        for scheme in ["dark", "light"] {
+            self.call(
+                "Emulation.setEmulatedMedia",
+                json!({ "features": [{ "name": "prefers-color-scheme", "value": scheme }] }),
+            );
+            self.screenshot(format!("{folder}/{name}-{scheme}.png"));
+        }
+    }
+}
