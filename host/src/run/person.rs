@@ -131,14 +131,17 @@ impl Run {
 
     /// Has the person deal with a bot check, a login or a code. Goes on when they say so, or when it has gone.
     pub async fn hand_over(&self, kind: Need, text: &str, reason: &str) -> std::result::Result<(), Ending> {
-        if kind == Need::Challenge && timeout(WALL_GRACE, self.way_is_clear(true)).await.is_ok() {
+        if kind == Need::Challenge && timeout(WALL_GRACE, self.way_is_clear(true, true)).await.is_ok() {
             return Ok(());
         }
+        // Before they are told, since a password manager can be done sooner than the first look.
+        let is_wall = kind == Need::Challenge;
+        let is_blocked = is_wall || self.probe().await.is_ok_and(|page| page.obstacle.is_some());
         let is_theirs = self.has_somebody().await;
         if is_theirs {
             self.give_page(true).await?;
         }
-        let settled = self.ask(kind, text, None, self.way_is_clear(kind == Need::Challenge)).await.settled;
+        let settled = self.ask(kind, text, None, self.way_is_clear(is_wall, is_blocked)).await.settled;
         if is_theirs {
             self.give_page(false).await?;
         }
@@ -147,8 +150,8 @@ impl Run {
     }
 
     /// A login may begin on a page with no secret field, so that none is there counts only after one was.
-    async fn way_is_clear(&self, is_wall: bool) {
-        let (mut was_blocked, mut clear_looks) = (is_wall, 0);
+    async fn way_is_clear(&self, is_wall: bool, mut was_blocked: bool) {
+        let mut clear_looks = 0;
         // Between two pages of a login there is no field either.
         while clear_looks < 2 {
             sleep(LOOK_EVERY).await;

@@ -85,11 +85,14 @@ function cue() {
   wanted.currentTime = Math.max(0, at - timeOf(wanted)) / 1000;
 }
 
+/** @type {Set<HTMLVideoElement>} By their events, since `paused` is already true at a video's last `timeupdate`. */
+const playing = new Set();
+
 /** @param {HTMLVideoElement} video While it plays, the selection goes with it. */
 function follow(video) {
   const at = timeOf(video) + video.currentTime * 1000 + 1;
   const entry = entries.findLast((entry) => timeOf(entry) <= at);
-  if (video.paused || !entry || entry === selected) return;
+  if (!playing.has(video) || video.hidden || !entry || entry === selected) return;
   select(entry);
   go(anchorOf(entry));
 }
@@ -261,7 +264,11 @@ addEventListener("click", (event) => {
 addEventListener("input", filter);
 addEventListener("toggle", (event) => unfold(/** @type {Element} */ (event.target)), true);
 addEventListener("hashchange", route);
-for (const video of videos) video.addEventListener("timeupdate", () => follow(video));
+for (const video of videos) {
+  video.addEventListener("play", () => playing.add(video));
+  video.addEventListener("pause", () => playing.delete(video));
+  video.addEventListener("timeupdate", () => follow(video));
+}
 
 const inView = new IntersectionObserver(
   (changes) => changes.filter((change) => change.isIntersecting).forEach((change) => fill(one("img", change.target))),
