@@ -1,5 +1,6 @@
 //! The vocabulary that extension and host share: the trace format, and the messages between the two. No I/O.
 
+pub mod cdp;
 pub mod drive;
 mod error;
 mod event;

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::{
     Error, Event, Payload, Redacted, Timestamp,
+    cdp::{ClientId, FromClient, ToClient},
     drive::{Action, Charter, StartAt, Terms},
     payload::{Gap, PauseReason, SessionEnd},
     run::{Need, Progress},
@@ -30,6 +31,10 @@ pub enum ToDaemon {
         jpeg: Redacted<String>,
     },
     Video(VideoMessage),
+    Client {
+        client: ClientId,
+        message: ToClient,
+    },
     Call {
         id: u64,
         request: DaemonRequest,
@@ -64,6 +69,10 @@ pub enum ToWorker {
     Reply {
         id: u64,
         result: Result<Value, Error>,
+    },
+    Client {
+        client: ClientId,
+        message: FromClient,
     },
     /// A video frame has been dealt with. The worker has only a few on their way, so that they never hold up a step.
     FrameTaken,
@@ -161,6 +170,11 @@ pub enum WorkerRequest {
     Drive {
         terms: Terms,
         action: Box<Action>,
+    },
+    /// Lets a CDP client in. Its messages follow the answer.
+    AdmitClient {
+        client: ClientId,
+        terms: Terms,
     },
     /// Answered once all that has happened so far has been sent.
     Flush,

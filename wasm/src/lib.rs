@@ -4,6 +4,7 @@ pub mod antibot;
 pub mod aria;
 pub mod bridge;
 pub mod capture;
+pub mod cdp;
 pub mod driver;
 pub mod matching;
 pub mod pixels;

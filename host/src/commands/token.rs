@@ -1,19 +1,32 @@
-//! The key to the REST routes.
+//! The key to the REST routes, and the address for CDP clients.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Call, Command, Effect, Spec};
-use crate::{api::http, error::Result};
+use crate::{
+    api::{cdp, http},
+    error::{Error, ErrorCode, Result},
+};
 
 /// Print the bearer token that every REST call needs
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
-pub struct Token {}
+#[serde(default)]
+pub struct Token {
+    /// Print the address for Playwright, Puppeteer or another CDP client, with the token in it
+    #[arg(long)]
+    cdp: bool,
+    /// The browser profile, where several are connected
+    #[arg(from_global)]
+    profile: Option<String>,
+}
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct TokenOutput {
     pub token: String,
     pub url: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cdp_url: Option<String>,
 }
 
 impl Command for Token {
@@ -22,11 +35,16 @@ impl Command for Token {
 
     /// Fails while the port is another program's, to which a script would go on to send the token.
     async fn run(self, call: &Call) -> Result<TokenOutput> {
+        if self.profile.is_some() && !self.cdp {
+            let message = "the token is not tied to a profile; leave out --profile, or add --cdp";
+            return Err(Error::new(ErrorCode::InvalidInput, message));
+        }
         let access = http::listen(&call.daemon)?;
-        Ok(TokenOutput { url: access.url(), token: access.token })
+        let cdp_url = self.cdp.then(|| cdp::url(&access, self.profile.as_deref()));
+        Ok(TokenOutput { url: access.url(), token: access.token, cdp_url })
     }
 
     fn render(output: &TokenOutput) -> String {
-        output.token.clone()
+        output.cdp_url.as_ref().unwrap_or(&output.token).clone()
     }
 }

@@ -13,6 +13,7 @@ use tabtrace_schema::wire::{Hello, MAX_BYTES_TO_WORKER, ToWorker, WorkerRequest}
 use tokio::{sync::oneshot, time::timeout};
 
 use crate::{
+    api::cdp::Switchboard,
     error::{Context, Error, ErrorCode, Result},
     ipc::{RelayInfo, Writer},
     store::Origin,
@@ -39,6 +40,7 @@ pub struct State {
     pub stream_url: Option<String>,
     /// For each page that has been driven, its recording and its tab there.
     pub pages: HashMap<String, (String, u32)>,
+    pub clients: Switchboard,
     calls: u64,
     waiting: HashMap<u64, oneshot::Sender<Result<Value>>>,
 }
@@ -126,6 +128,7 @@ impl Link {
     pub(super) async fn close(&self) {
         self.writer.lock().await.take();
         self.state().waiting.clear();
+        self.state().clients.clear();
     }
 }
 

@@ -82,6 +82,10 @@ impl Worker<'_> {
             Ok(ToDaemon::Video(message)) => self.video(message).await,
             Ok(ToDaemon::Screenshot { session_id, file, jpeg }) => self.screenshot(&session_id, &file, &jpeg).await,
             Ok(ToDaemon::Events(batch)) => self.store(batch).await,
+            Ok(ToDaemon::Client { client, message }) => {
+                self.link.state().clients.deliver(client, message);
+                Ok(())
+            }
             Ok(ToDaemon::Call { id, request }) => {
                 tokio::spawn(extension::answer(self.daemon.clone(), self.link.clone(), id, request));
                 Ok(())

@@ -6,6 +6,7 @@
 mod agent;
 mod antibot;
 mod api;
+mod cdp;
 mod demo;
 mod driving;
 mod extras;

@@ -12,7 +12,7 @@ use url::Url;
 use crate::{antibot, recorder::TabId};
 
 /// Lasts as long as the browser runs.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Driving {
     /// In the order in which they came.
     pub pages: Vec<Page>,
@@ -28,11 +28,14 @@ pub struct Driving {
     /// The origins that pages have been on, whose storage a saved state takes in.
     pub visited: BTreeSet<String>,
     pub run: Option<Run>,
-    pages_named: u32,
+    /// The tabs that a CDP client is attached to.
+    #[serde(default)]
+    pub client_tabs: BTreeSet<TabId>,
+    pub(crate) pages_named: u32,
 }
 
 /// A run has the profile to itself: its pages are the active ones, and its charter holds for every command.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Run {
     pub charter: Charter,
     /// The person has the page, and may go anywhere.
@@ -164,6 +167,27 @@ impl Driving {
         }
         let is_open = |origin: &String| self.is_granted(origin, grants) && !self.is_beyond_run(origin);
         origin_of(url).filter(|origin| !is_open(origin)).map_or(Access::Open, Access::Ask)
+    }
+
+    /// The web origins that were granted by name or visited, and are within reach now.
+    pub fn known_origins<'a>(
+        &'a self,
+        grants: &'a Grants,
+        rules: &'a PrivacyRules,
+    ) -> impl Iterator<Item = &'a String> {
+        let known = grants.origins.iter().chain(&self.once).chain(&self.visited);
+        known.filter(|origin| origin.starts_with("http") && self.access(origin, grants, rules) == Access::Open)
+    }
+
+    /// Whether a cookie of this domain is sent to a site that is within reach.
+    pub fn has_cookies_of(&self, domain: &str, grants: &Grants, rules: &PrivacyRules) -> bool {
+        let site = domain.trim_start_matches('.');
+        let is_sent_to = |host: &str| host == site || (domain.starts_with('.') && host.ends_with(domain));
+        self.access(&format!("https://{site}/"), grants, rules) == Access::Open
+            || self
+                .known_origins(grants, rules)
+                .filter_map(|origin| Url::parse(origin).ok())
+                .any(|url| url.host_str().is_some_and(is_sent_to))
     }
 
     pub fn is_granted(&self, origin: &str, grants: &Grants) -> bool {

@@ -193,7 +193,9 @@ impl Worker {
 
     /// Takes the sensors and the debugger out of every page, and forgets the secrets, once nothing needs them.
     pub(super) async fn retire_recorder(&mut self) -> Result<()> {
-        let is_needed = self.memory.session_id().is_some() || self.memory.videos.all().next().is_some();
+        let is_needed = self.memory.session_id().is_some()
+            || self.memory.videos.all().next().is_some()
+            || !self.debugger.clients().is_empty();
         let has_pages = self.memory.driving.pages.iter().any(|page| page.was_driven);
         if !has_pages && !std::mem::take(&mut self.memory.driven_secrets).is_empty() {
             self.memory.save().await?;

@@ -8,11 +8,13 @@ use tabtrace_schema::{Result, drive::Viewport};
 
 use super::{
     Worker,
+    driver::Clients,
     signals::{Signal, Signals, read},
     tap::{Taps, command, follow_children, send, switch},
 };
 use crate::{
-    chrome::{self, from_js, now},
+    cdp::RequestPattern,
+    chrome::{self, from_js, now, property},
     pixels::{Cast, CastFrame},
     recorder::TabId,
     traffic::{
@@ -100,6 +102,14 @@ impl Debugger {
         self.taps.clone()
     }
 
+    pub fn clients(&self) -> Clients {
+        self.taps.clients.clone()
+    }
+
+    pub fn is_attaching(&self, tab: TabId) -> bool {
+        self.tabs.get(&tab).is_some_and(|hold| hold.state == State::Attaching)
+    }
+
     pub fn is_ready(&self, tab: TabId) -> bool {
         self.tabs.get(&tab).is_some_and(|hold| hold.state == State::Ready)
     }
@@ -125,9 +135,9 @@ impl Debugger {
         self.tabs.get(&tab).into_iter().for_each(|hold| set_cast(tab, hold.cast));
     }
 
-    /// The page keeps all that it has logged alive for the debugger's sake.
+    /// The page keeps all that it has logged alive for the debugger's sake. A CDP client may still want to read it.
     pub fn release_logged_objects(&self) {
-        for (&tab, _) in self.tabs.iter().filter(|(_, hold)| hold.takes_traffic) {
+        for (&tab, _) in self.tabs.iter().filter(|(tab, hold)| hold.takes_traffic && !self.taps.clients.is_in(**tab)) {
             let release = |session: Option<&str>| {
                 send(tab, session, "Runtime.releaseObjectGroup", json!({ "objectGroup": "console" }))
             };
@@ -151,16 +161,23 @@ impl Worker {
         Ok(())
     }
 
+    /// What the clients of a killed worker had set in their tabs ends only with the debugger's session.
+    pub(super) fn shed_lost_clients(&mut self) {
+        std::mem::take(&mut self.memory.driving.client_tabs).into_iter().for_each(detach);
+    }
+
     fn wanted_tabs(&self) -> Vec<TabId> {
         let Some(recorder) = self.memory.recorder.as_ref().filter(|_| !self.memory.is_debugger_cancelled) else {
             return Vec::new();
         };
         let is_needed = self.memory.videos.cast(recorder.takes_screenshots()).is_some();
-        recorder
+        let driving = &self.memory.driving;
+        let recorded = recorder
             .debugged_tabs()
             .into_iter()
-            .filter(|&tab| is_needed || self.memory.driving.active().any(|page| page.tab == tab))
-            .collect()
+            .filter(|&tab| is_needed || driving.active().any(|page| page.tab == tab));
+        // A client's pages outlast a pause and a run.
+        recorded.filter(|tab| !driving.client_tabs.contains(tab)).chain(driving.client_tabs.iter().copied()).collect()
     }
 
     /// Brings the debugger in line with what the recorder and the videos need now.
@@ -173,7 +190,9 @@ impl Worker {
         }
         let Some(recorder) = &mut self.memory.recorder else { return };
         for tab in wanted {
-            let driven = self.memory.driving.active().find(|page| page.tab == tab).map(|page| page.viewport);
+            let has_client = self.memory.driving.client_tabs.contains(&tab);
+            let driven =
+                self.memory.driving.page(tab).filter(|page| page.is_active || has_client).map(|page| page.viewport);
             // A command has to see the page's requests, and a tab in the background renders only while it is cast.
             let takes_traffic = recorder.takes_traffic() || self.memory.videos.want_console() || driven.is_some();
             let cast = self.memory.videos.cast(recorder.takes_screenshots() || driven.is_some());
@@ -187,8 +206,13 @@ impl Worker {
             if is_due {
                 attach(tab, &self.signals, &self.debugger.taps);
             }
-            if std::mem::replace(&mut hold.driven, driven) != driven || (is_due && driven.is_some()) {
-                set_driven(tab, driven);
+            self.debugger.taps.with(tab, |tap| tap.has_client = has_client);
+            let was_driven = std::mem::replace(&mut hold.driven, driven);
+            if was_driven.is_some() != driven.is_some() || (is_due && driven.is_some()) {
+                set_driven(tab, driven.is_some());
+            }
+            if was_driven != driven || (is_due && driven.is_some()) {
+                set_viewport(tab, driven.flatten(), &self.debugger.taps.clients);
             }
             if is_due || hold.takes_traffic != takes_traffic {
                 let is_young = |opened: &i64| hold.state == State::New && now() - opened < YOUNG_MS;
@@ -314,9 +338,14 @@ fn attach(tab: TabId, signals: &Signals, taps: &Taps) {
     let taps = taps.clone();
     let attached = chrome::begin("debugger.attach", (json!({ "tabId": tab }), "1.3"));
     let info = command(tab, None, "Target.getTargetInfo", json!({}));
+    // Where a killed worker had left it on, switching it on again would not list the script contexts.
+    send(tab, None, "Runtime.disable", json!({}));
     signals.when(async move {
         let outcome = match info.await {
-            Ok(info) => Ok(read(&info, "targetInfo.targetId").unwrap_or_default()),
+            Ok(info) => {
+                taps.clients.debugger_attached(tab, &property(&info, "targetInfo"));
+                Ok(read(&info, "targetInfo.targetId").unwrap_or_default())
+            }
             Err(error) => Err(attached.await.err().unwrap_or(error)),
         };
         outcome
@@ -344,20 +373,22 @@ fn set_traffic(tab: TabId, is_on: bool, signals: &Signals) {
     });
 }
 
-fn set_driven(tab: TabId, driven: Option<Option<Viewport>>) {
+fn set_driven(tab: TabId, is_driven: bool) {
     // The page then behaves as if it were in front, wherever the person is.
-    send(tab, None, "Emulation.setFocusEmulationEnabled", json!({ "enabled": driven.is_some() }));
-    match driven.flatten() {
-        Some(Viewport { width, height }) => {
-            let metrics = json!({ "width": width, "height": height, "deviceScaleFactor": 0, "mobile": false });
-            send(tab, None, "Emulation.setDeviceMetricsOverride", metrics);
-        }
-        None => send(tab, None, "Emulation.clearDeviceMetricsOverride", json!({})),
-    }
+    send(tab, None, "Emulation.setFocusEmulationEnabled", json!({ "enabled": is_driven }));
     // Switching it off first lets go of any request that a killed worker left waiting.
     send(tab, None, "Fetch.disable", json!({}));
-    if driven.is_some() {
-        send(tab, None, "Fetch.enable", json!({ "patterns": [{ "resourceType": "Document" }] }));
+    if is_driven {
+        send(tab, None, "Fetch.enable", json!({ "patterns": [RequestPattern::documents()] }));
+    }
+}
+
+fn set_viewport(tab: TabId, viewport: Option<Viewport>, clients: &Clients) {
+    let metrics = viewport.map(|Viewport { width, height }| json!({ "width": width, "height": height, "deviceScaleFactor": 0, "mobile": false }));
+    clients.set_viewport(tab, metrics.clone());
+    match metrics {
+        Some(metrics) => send(tab, None, "Emulation.setDeviceMetricsOverride", metrics),
+        None => send(tab, None, "Emulation.clearDeviceMetricsOverride", json!({})),
     }
 }
 

@@ -11,7 +11,10 @@ use tabtrace_schema::{
 };
 use wasm_bindgen::JsCast;
 
-use super::signals::{Signal, Signals};
+use super::{
+    driver::Clients,
+    signals::{Signal, Signals},
+};
 use crate::{
     chrome::{self, Port, failure, from_js},
     popup::HostState,
@@ -34,6 +37,7 @@ pub enum HostEvent {
 
 pub struct Host {
     signals: Signals,
+    clients: Clients,
     link: Option<Link>,
     pub state: HostState,
     failures: u32,
@@ -53,8 +57,8 @@ struct Calls {
 }
 
 impl Host {
-    pub fn new(signals: Signals) -> Self {
-        Self { signals, link: None, state: HostState::Connecting, failures: 0 }
+    pub fn new(signals: Signals, clients: Clients) -> Self {
+        Self { signals, clients, link: None, state: HostState::Connecting, failures: 0 }
     }
 
     pub fn link(&self) -> Option<&Link> {
@@ -72,16 +76,19 @@ impl Host {
 
     pub fn connect(&mut self, hello: Hello) {
         if let Some(old) = self.link.take() {
+            self.clients.dismiss(&unavailable());
             old.port.disconnect();
         }
         let Ok(port) = chrome::invoke(&chrome::chrome(), "runtime.connectNative", (HOST_NAME,)) else { return };
         let link = Link { port: port.unchecked_into(), calls: Rc::default() };
         let (receiving, closing) = ((self.signals.clone(), link.clone()), (self.signals.clone(), link.clone()));
+        let clients = self.clients.clone();
         link.port.listen(
             move |message| match from_js(message) {
                 Ok(ToWorker::Reply { id, result }) => {
                     receiving.1.calls.borrow_mut().waiting.remove(&id).map(|caller| caller.send(result));
                 }
+                Ok(ToWorker::Client { client, message }) => clients.receive(client, message),
                 Ok(message) => receiving.0.send(Signal::Host(HostEvent::Message(message))),
                 Err(_) => {}
             },
@@ -106,6 +113,7 @@ impl Host {
         if self.link.take_if(|link| link.port == *port).is_none() {
             return;
         }
+        self.clients.dismiss(&unavailable());
         self.failures += 1;
         let message = reason.unwrap_or_else(|| "The host ended.".into());
         self.state = match self.failures {

@@ -101,7 +101,7 @@ impl Worker {
             memory: Memory::load().await?,
             settings: Settings::load().await?,
             outbox: Outbox::open().await?,
-            host: Host::new(signals.clone()),
+            host: Host::new(signals.clone(), debugger.clients()),
             sensors: Sensors::default(),
             surface: Surface::default(),
             pages: Pages::default(),
@@ -124,6 +124,7 @@ impl Worker {
             recorder.worker_restarted(now());
             worker.signals.after(RECONCILE_AFTER_MS, Signal::Reconcile { restarted: now() });
         }
+        worker.shed_lost_clients();
         let restored = async {
             worker.commit().await?;
             worker.fence_new_tabs().await?;
@@ -184,6 +185,7 @@ impl Worker {
             Signal::Reconcile { restarted } => self.reconcile(restarted).await?,
             Signal::Sensor(event) => self.sensor_event(event).await,
             Signal::Run(act) => act(self),
+            Signal::Await(act) => act(self).await,
             Signal::Debugger(event) => self.debugger_event(event),
             Signal::Painted { tab, number, picture } => self.painted(tab, number, picture),
             Signal::Host(event) => self.host_event(event).await?,
@@ -207,6 +209,7 @@ impl Worker {
 
     async fn conclude_round(&mut self) -> Result<()> {
         self.memory.recorder.iter_mut().for_each(|recorder| recorder.tick(now()));
+        self.tend_clients();
         self.tend_driver();
         self.tend_debugger();
         self.tend_camera();

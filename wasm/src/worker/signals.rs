@@ -1,6 +1,7 @@
 //! Everything that can wake the worker, as one queue.
 
 use futures_channel::mpsc::UnboundedSender;
+use futures_util::future::LocalBoxFuture;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use tabtrace_schema::{Result, payload::NavTrigger};
@@ -22,6 +23,8 @@ use crate::{
 
 const DOWNLOADS_KEPT: usize = 20;
 
+type Errand = Box<dyn FnOnce(&mut Worker) -> LocalBoxFuture<'_, ()>>;
+
 pub enum Signal {
     Tick,
     Heartbeat,
@@ -33,6 +36,7 @@ pub enum Signal {
     Debugger(DebuggerEvent),
     /// From a command that is under way.
     Run(Box<dyn FnOnce(&mut Worker)>),
+    Await(Errand),
     /// There is no picture if the frame had to be dropped.
     Painted {
         tab: TabId,
@@ -186,6 +190,7 @@ impl Worker {
             BrowserEvent::TabClosed { tab, .. } => self.forget_page(*tab),
             BrowserEvent::NavigationCommitted(navigation) if navigation.frame_id == 0 => {
                 self.note_load(navigation.tab_id, None);
+                self.show_clients_arrival(navigation.tab_id, &navigation.url);
                 self.police_arrival(navigation.tab_id, &navigation.url)
             }
             BrowserEvent::NavigationFailed(navigation) if navigation.frame_id == 0 => {

@@ -84,7 +84,7 @@ impl Worker {
                 self.surface.problem = Some(gap.detail.clone());
                 self.memory.recorder.iter_mut().for_each(|recorder| recorder.host_trouble(gap.clone(), now()));
             }
-            HostEvent::Message(ToWorker::Reply { .. }) => {}
+            HostEvent::Message(ToWorker::Reply { .. } | ToWorker::Client { .. }) => {}
         }
         Ok(())
     }
@@ -107,6 +107,7 @@ impl Worker {
                 return self.stop(Requester::Daemon(id)).unwrap_or_else(|error| self.reply(id, Err(error)));
             }
             WorkerRequest::Drive { terms, action } => return self.drive(id, terms, *action).await,
+            WorkerRequest::AdmitClient { client, terms } => return self.admit_client(id, client, terms).await,
             WorkerRequest::RunBegin { task, extras, terms, charter, start } => {
                 self.begin_run(task, extras, terms, charter, start).await.map(|begun| Some(json!(begun)))
             }

@@ -10,7 +10,7 @@ use wasm_bindgen::JsValue;
 
 use super::{
     debugger::DebuggerEvent,
-    driver::Watch,
+    driver::{Clients, Watch},
     signals::{Signal, Signals, read},
 };
 use crate::{
@@ -22,7 +22,10 @@ use crate::{
 
 /// Shared by the listener and the loop.
 #[derive(Clone, Default)]
-pub struct Taps(Rc<RefCell<HashMap<TabId, Tap>>>);
+pub struct Taps {
+    taps: Rc<RefCell<HashMap<TabId, Tap>>>,
+    pub clients: Clients,
+}
 
 #[derive(Default)]
 pub struct Tap {
@@ -33,6 +36,8 @@ pub struct Tap {
     network: Gate,
     console: Gate,
     pub watch: Watch,
+    /// A CDP client needs its streams, however they flood.
+    pub has_client: bool,
 }
 
 #[derive(Default)]
@@ -63,8 +68,9 @@ impl Tap {
 
     /// Switches the stream off in the browser while it is overwhelming, and on again afterwards.
     pub fn regulate(&mut self, tab: TabId, stream: Stream, now: i64) {
+        let has_client = self.has_client;
         let gate = self.gate(stream);
-        let is_muted = gate.valve.is_muted(now);
+        let is_muted = gate.valve.is_muted(now) && !has_client;
         if std::mem::replace(&mut gate.is_shut, is_muted) != is_muted {
             if stream == Stream::Console && !is_muted {
                 self.console_from = now;
@@ -95,7 +101,7 @@ impl Tap {
     }
 
     /// A child waits for the debugger's word before it runs, so none of its requests is missed.
-    fn adopt(&mut self, tab: TabId, params: &JsValue) -> Option<()> {
+    fn adopt(&mut self, tab: TabId, params: &JsValue, is_awaited: bool) -> Option<()> {
         let session: String = read(params, "sessionId")?;
         // A service worker or a shared one also serves tabs that are not recorded.
         if matches!(read::<String>(params, "targetInfo.type")?.as_str(), "iframe" | "worker") {
@@ -106,7 +112,9 @@ impl Tap {
             send(tab, Some(&session), "Page.enable", json!({}));
             self.children.push(session.clone());
         }
-        send(tab, Some(&session), "Runtime.runIfWaitingForDebugger", json!({}));
+        if !is_awaited {
+            send(tab, Some(&session), "Runtime.runIfWaitingForDebugger", json!({}));
+        }
         Some(())
     }
 }
@@ -127,21 +135,22 @@ impl Taps {
     }
 
     pub fn with<T>(&self, tab: TabId, act: impl FnOnce(&mut Tap) -> T) -> T {
-        act(self.0.borrow_mut().entry(tab).or_default())
+        act(self.taps.borrow_mut().entry(tab).or_default())
     }
 
     pub fn has(&self, tab: TabId) -> bool {
-        self.0.borrow().contains_key(&tab)
+        self.taps.borrow().contains_key(&tab)
     }
 
     pub fn if_there(&self, tab: TabId, act: impl FnOnce(&mut Tap)) {
-        if let Some(tap) = self.0.borrow_mut().get_mut(&tab) {
+        if let Some(tap) = self.taps.borrow_mut().get_mut(&tab) {
             act(tap);
         }
     }
 
     pub fn remove(&self, tab: TabId) {
-        self.0.borrow_mut().remove(&tab);
+        self.taps.borrow_mut().remove(&tab);
+        self.clients.debugger_left(tab);
     }
 
     fn translate(&self, source: &JsValue, method: &str, params: JsValue) -> Option<DebuggerEvent> {
@@ -153,7 +162,9 @@ impl Taps {
             return None;
         }
         self.with(tab, |tap| tap.watch.note(|| read(source, "sessionId"), method, &params));
+        let is_with_clients = self.clients.hear(tab, read(source, "sessionId"), method, &params);
         match method {
+            "Fetch.requestPaused" if is_with_clients => {}
             "Fetch.requestPaused" => {
                 let is_main = self.with(tab, |tap| {
                     read(&params, "frameId").as_ref() == Some(&tap.watch.main_frame) || tap.watch.main_frame.is_empty()
@@ -167,7 +178,7 @@ impl Taps {
             }
             "Page.screencastFrame" => return Some(DebuggerEvent::Frame(tab, from_js(params).ok()?)),
             "Page.screencastVisibilityChanged" => return Some(DebuggerEvent::Visible(tab, read(&params, "visible")?)),
-            "Target.attachedToTarget" => self.with(tab, |tap| tap.adopt(tab, &params))?,
+            "Target.attachedToTarget" => self.with(tab, |tap| tap.adopt(tab, &params, is_with_clients))?,
             "Target.detachedFromTarget" => {
                 let gone: String = read(&params, "sessionId")?;
                 self.with(tab, |tap| tap.children.retain(|session| *session != gone));
@@ -190,8 +201,25 @@ pub fn command(
     method: &str,
     params: Value,
 ) -> impl Future<Output = Result<JsValue>> + use<> {
-    let target = session.map_or_else(|| json!({ "tabId": tab }), |id| json!({ "tabId": tab, "sessionId": id }));
-    chrome::begin("debugger.sendCommand", (target, method, params))
+    chrome::begin("debugger.sendCommand", (debuggee(tab, session), method, params))
+}
+
+/// The same for parameters that are passed on unread.
+pub fn command_with(
+    tab: TabId,
+    session: Option<&str>,
+    method: &str,
+    params: &JsValue,
+) -> impl Future<Output = Result<JsValue>> + use<> {
+    let sent = chrome::to_js(&debuggee(tab, session)).and_then(|target| {
+        chrome::invoke_with(&chrome::chrome(), "debugger.sendCommand", &Array::of3(&target, &method.into(), params))
+    });
+    let answer = sent.map(chrome::settled);
+    async { answer?.await }
+}
+
+fn debuggee(tab: TabId, session: Option<&str>) -> Value {
+    session.map_or_else(|| json!({ "tabId": tab }), |id| json!({ "tabId": tab, "sessionId": id }))
 }
 
 /// For a command whose failure means only that its frame or the debugger has gone.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::{
     extract::{Request, State},
     http::{
-        HeaderMap, HeaderValue,
+        HeaderMap, HeaderValue, Uri,
         header::{AUTHORIZATION, CACHE_CONTROL, HOST, ORIGIN, X_CONTENT_TYPE_OPTIONS},
     },
     middleware::Next,
@@ -15,6 +15,7 @@ use constant_time_eq::constant_time_eq;
 
 use super::{Access, status::Failure};
 use crate::{
+    api::cdp,
     daemon::Daemon,
     error::{Error, ErrorCode, Result},
 };
@@ -22,7 +23,7 @@ use crate::{
 const OWN_NAMES: [&str; 2] = ["127.0.0.1", "localhost"];
 
 pub async fn admit(State((daemon, access)): State<(Arc<Daemon>, Access)>, request: Request, next: Next) -> Response {
-    let mut response = match check(request.headers(), &access) {
+    let mut response = match check(request.headers(), request.uri(), &access) {
         Ok(()) => {
             let _busy = daemon.http.hold();
             next.run(request).await
@@ -34,7 +35,7 @@ pub async fn admit(State((daemon, access)): State<(Arc<Daemon>, Access)>, reques
     response
 }
 
-fn check(headers: &HeaderMap, access: &Access) -> Result<()> {
+fn check(headers: &HeaderMap, uri: &Uri, access: &Access) -> Result<()> {
     let text = |name| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
     // A page whose own name was made to lead here sends that name. The port may be a tunnel's.
     let host = text(HOST);
@@ -50,10 +51,14 @@ fn check(headers: &HeaderMap, access: &Access) -> Result<()> {
         let message = "web pages cannot call Tabtrace; call it from a program, with no Origin header";
         return Err(Error::new(ErrorCode::NotPermitted, message));
     }
+    let is_right = |token: &str| constant_time_eq(token.trim().as_bytes(), access.token.as_bytes());
     let (scheme, token) = text(AUTHORIZATION).split_once(' ').unwrap_or_default();
-    if !scheme.eq_ignore_ascii_case("bearer") || !constant_time_eq(token.trim().as_bytes(), access.token.as_bytes()) {
-        let message = "the token is missing or wrong; send `Authorization: Bearer $(tabtrace token)`";
-        return Err(Error::new(ErrorCode::Unauthorized, message));
-    }
-    Ok(())
+    let mut query = url::form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
+    let remedy = match uri.path() == cdp::PATH {
+        _ if scheme.eq_ignore_ascii_case("bearer") && is_right(token) => return Ok(()),
+        true if query.find(|(name, _)| name == "token").is_some_and(|(_, token)| is_right(&token)) => return Ok(()),
+        true => "use the address that `tabtrace token --cdp` prints",
+        false => "send `Authorization: Bearer $(tabtrace token)`",
+    };
+    Err(Error::new(ErrorCode::Unauthorized, format!("the token is missing or wrong; {remedy}")))
 }

@@ -20,6 +20,7 @@ use std::{
 use axum::serve::ListenerExt;
 use tokio::{net::TcpListener, task::JoinHandle};
 
+pub use self::status::Failure;
 use crate::{
     config::{self, Config, PORT_VARIABLE},
     daemon::Daemon,
@@ -105,7 +106,7 @@ impl Server {
     }
 
     /// Keeps the daemon from its idle exit for as long as the value lives.
-    fn hold(&self) -> Arc<AtomicBool> {
+    pub fn hold(&self) -> Arc<AtomicBool> {
         self.used.store(true, Ordering::Relaxed);
         self.used.clone()
     }

@@ -16,7 +16,7 @@ use tokio::sync::mpsc;
 
 use super::{Access, events, guard, input, openapi, status::Failure};
 use crate::{
-    api::reply,
+    api::{cdp, reply},
     commands::{self, COMMANDS, Call, Entry, Interface},
     daemon::Daemon,
     error::{Error, ErrorCode},
@@ -26,7 +26,8 @@ pub fn router(daemon: Arc<Daemon>, access: Access) -> Router {
     let url = access.url();
     let mut router = Router::new()
         .route("/openapi.json", get(async move || Json(openapi::document(&url))))
-        .route("/events", get(events::stream));
+        .route("/events", get(events::stream))
+        .route(cdp::PATH, get(cdp::connect));
     for entry in COMMANDS {
         let Some((method, path)) = entry.spec.route else { continue };
         let method = method.parse::<Method>().ok().and_then(|method| MethodFilter::try_from(method).ok());

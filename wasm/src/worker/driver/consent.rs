@@ -142,7 +142,9 @@ impl Worker {
         let is_acting = self.memory.recorder.as_ref().is_some_and(|recorder| recorder.acting_in(tab).is_some());
         let is_callers = |page: &Page| match &self.memory.driving.run {
             Some(run) => !run.is_handed_over,
-            None => page.provenance != Provenance::Shared || is_acting,
+            None => {
+                page.provenance != Provenance::Shared || is_acting || self.memory.driving.client_tabs.contains(&tab)
+            }
         };
         self.memory.driving.page(tab).is_some_and(|page| page.is_active && is_callers(page))
     }
@@ -162,7 +164,9 @@ impl Worker {
                 }
                 _ => Ok(()),
             };
+            let is_with_clients = remote.taps.clients.request_judged(&request, outcome.is_ok());
             match outcome {
+                Ok(()) if is_with_clients => {}
                 Ok(()) => send(tab, None, "Fetch.continueRequest", json!({ "requestId": request })),
                 Err(error) => {
                     remote.taps.if_there(tab, |tap| {

@@ -94,6 +94,7 @@ impl Job {
                 send(self.tab, session, "Page.setInterceptFileChooserDialog", json!({ "enabled": enabled }))
             });
         });
+        self.remote.taps.clients.restore_settings(self.tab);
     }
 
     async fn open_file_dialog(&self, point: [f64; 2]) -> Result<(Session, i64, bool)> {

@@ -7,7 +7,7 @@ use std::{
 };
 
 use futures_channel::oneshot;
-use futures_util::future::{Either, select};
+use futures_util::future::{Either, LocalBoxFuture, select};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tabtrace_schema::{
@@ -41,6 +41,7 @@ const INJECT_AGAIN_MS: i64 = 300;
 /// Left between a wait that has run out and the end of the command, to gather the evidence.
 const GRACE_MS: i64 = 3000;
 
+#[derive(Clone)]
 pub struct Remote {
     signals: Signals,
     pub taps: Taps,
@@ -95,6 +96,22 @@ impl Remote {
         let (sender, outcome) = oneshot::channel();
         self.signals.send(Signal::Run(Box::new(move |worker| drop(sender.send(act(worker))))));
         outcome.await.map_err(failure)
+    }
+
+    /// The same for something that waits. The loop waits with it.
+    pub async fn with_waiting<T: 'static>(
+        &self,
+        act: impl FnOnce(&mut Worker) -> LocalBoxFuture<'_, T> + 'static,
+    ) -> Result<T> {
+        let (sender, outcome) = oneshot::channel();
+        self.signals
+            .send(Signal::Await(Box::new(move |worker| Box::pin(async move { drop(sender.send(act(worker).await)) }))));
+        outcome.await.map_err(failure)
+    }
+
+    /// Has the loop run something, and does not wait for that.
+    pub fn tell(&self, act: impl FnOnce(&mut Worker) + 'static) {
+        self.signals.send(Signal::Run(Box::new(act)));
     }
 
     pub fn answer(&self, call: u64, result: Result<Value>) {

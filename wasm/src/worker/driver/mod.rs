@@ -2,6 +2,7 @@
 
 mod act;
 mod aim;
+mod clients;
 mod consent;
 mod entry;
 mod files;
@@ -38,6 +39,7 @@ use wasm_bindgen_futures::spawn_local;
 
 use self::job::{Job, Remote};
 pub use self::{
+    clients::Clients,
     new_tabs::BLOCKED,
     run::{run_has_ended, run_is_active},
     watch::Watch,
@@ -156,37 +158,34 @@ impl Worker {
         Ok(Some(Job::new(self, tab, timeout)))
     }
 
+    /// Why the running recording can take no step now.
+    fn recording_obstacle(&self) -> Option<Error> {
+        let recorder = self.memory.recorder.as_ref().filter(|recorder| recorder.session_id().is_some())?;
+        if recorder.is_stopping() {
+            return Some(Error::new(ErrorCode::Paused, "The recording is just being stopped. Give the command again."));
+        }
+        let why = if recorder.pause_reason()? == PauseReason::ScreenLocked {
+            "the screen is locked"
+        } else {
+            "it was told to"
+        };
+        let message =
+            format!("The recording has paused because {why}, and every command is a step of it. Resume or stop it.");
+        Some(Error::new(ErrorCode::Paused, message))
+    }
+
     /// With no recording to join, one is begun that takes in only the driven tabs.
     async fn join_recording(&mut self) -> Result<()> {
-        match self.memory.recorder.as_mut().filter(|recorder| recorder.session_id().is_some()) {
-            Some(recorder) if recorder.is_stopping() => {
-                Err(Error::new(ErrorCode::Paused, "The recording is just being stopped. Give the command again."))
-            }
-            Some(recorder) if recorder.pause_reason().is_some() => {
-                let why = if recorder.pause_reason() == Some(PauseReason::ScreenLocked) {
-                    "the screen is locked"
-                } else {
-                    "it was told to"
-                };
-                Err(Error::new(
-                    ErrorCode::Paused,
-                    format!(
-                        "The recording has paused because {why}, and every command is a step of it. Resume or stop it."
-                    ),
-                ))
-            }
-            Some(_) => Ok(()),
-            None => {
-                let start = SessionStart {
-                    task: AUTOMATIC_TASK.into(),
-                    browser: browser_name(),
-                    recorder: env!("CARGO_PKG_VERSION").into(),
-                };
-                let extras = Extras { network: true, response_bodies: false, video: false };
-                self.begin(Some(Session { id: super::memory::random_id(12)?, start, extras, is_automatic: true }), true)
-                    .await
-            }
+        if self.memory.session_id().is_some() {
+            return self.recording_obstacle().map_or(Ok(()), Err);
         }
+        let start = SessionStart {
+            task: AUTOMATIC_TASK.into(),
+            browser: browser_name(),
+            recorder: env!("CARGO_PKG_VERSION").into(),
+        };
+        let extras = Extras { network: true, response_bodies: false, video: false };
+        self.begin(Some(Session { id: super::memory::random_id(12)?, start, extras, is_automatic: true }), true).await
     }
 
     /// Keeps the recorder informed of the driven tabs, and ends the driving once commands have stopped coming.
@@ -218,6 +217,8 @@ impl Worker {
 
     /// The pages stay, and are taken up again by the next command.
     pub(super) fn end_driving(&mut self, reason: &'static str) {
+        let released = || Error::new(ErrorCode::Stopped, "The browser was let go of. Connect again.");
+        self.debugger.clients().dismiss(&if self.memory.driving.is_stopped { stopped() } else { released() });
         let driving = &mut self.memory.driving;
         let was_driving = driving.active().next().is_some();
         driving.pages.iter_mut().for_each(|page| page.is_active = false);

@@ -19,7 +19,7 @@ const MAX_PAGES: usize = 100;
 const VIEWPORT_SIDE: std::ops::RangeInclusive<u32> = 100..=7680;
 
 impl Worker {
-    fn needs_grants(&self) -> bool {
+    pub(super) fn needs_grants(&self) -> bool {
         self.memory.driving.terms.as_ref().is_none_or(|terms| terms.needs_grants)
     }
 
@@ -188,8 +188,9 @@ impl Worker {
     pub(in crate::worker) fn adopt_page(&mut self, tab: TabId, opener: TabId) {
         let Some(recorder) = &mut self.memory.recorder else { return };
         let is_runs = self.memory.driving.run.is_some();
+        let has_client = self.memory.driving.client_tabs.contains(&opener);
         let is_callers = |page: &&crate::driver::Page| {
-            is_runs || page.provenance != Provenance::Shared || recorder.acting_in(opener).is_some()
+            is_runs || has_client || page.provenance != Provenance::Shared || recorder.acting_in(opener).is_some()
         };
         if self.memory.driving.page(opener).filter(is_callers).is_some_and(|page| page.is_active) {
             recorder.tab_adopted(tab);

@@ -7,26 +7,24 @@ use tabtrace_schema::{
     Error, ErrorCode, Result,
     drive::{Cookie, OriginState, StorageState},
 };
-use url::Url;
 use wasm_bindgen::JsValue;
 
 use super::job::Remote;
 use crate::{
     chrome::{self, from_js, property},
-    driver::Access,
     recorder::{TabId, TabInfo},
     worker::tap::command,
 };
 
 const STEP_WAIT_MS: i64 = 15_000;
 
-struct Scratch<'a> {
+pub struct Scratch<'a> {
     remote: &'a Remote,
-    tab: TabId,
+    pub tab: TabId,
 }
 
 impl<'a> Scratch<'a> {
-    async fn open(remote: &'a Remote) -> Result<Self> {
+    pub async fn open(remote: &'a Remote) -> Result<Self> {
         let tab: TabInfo = chrome::call("tabs.create", (json!({ "url": "about:blank", "active": false }),)).await?;
         let scratch = Self { remote, tab: tab.id };
         remote.taps.with(tab.id, |tap| tap.watch.is_scratch = true);
@@ -70,21 +68,10 @@ impl Remote {
             from_js(property(&scratch.call("Network.getAllCookies", json!({})).await?, "cookies"))?;
         let (cookies, origins) = self
             .with(move |worker| {
-                let driving = &worker.memory.driving;
-                let known = worker.settings.grants.origins.iter().chain(&driving.once).chain(&driving.visited);
-                let origins: BTreeSet<_> = known
-                    .filter(|origin| origin.starts_with("http") && worker.access(origin) == Access::Open)
-                    .cloned()
-                    .collect();
-                let hosts: Vec<_> =
-                    origins.iter().filter_map(|origin| Some(Url::parse(origin).ok()?.host_str()?.to_owned())).collect();
-                let is_granted = |cookie: &Cookie| {
-                    let domain = cookie.domain.trim_start_matches('.');
-                    let is_sent_to = |host: &String| {
-                        host == domain || (cookie.domain.starts_with('.') && host.ends_with(&cookie.domain))
-                    };
-                    hosts.iter().any(is_sent_to) || worker.access(&format!("https://{domain}/")) == Access::Open
-                };
+                let (driving, grants, rules) =
+                    (&worker.memory.driving, &worker.settings.grants, worker.settings.rules());
+                let origins: BTreeSet<_> = driving.known_origins(grants, &rules).cloned().collect();
+                let is_granted = |cookie: &Cookie| driving.has_cookies_of(&cookie.domain, grants, &rules);
                 (cookies.into_iter().filter(is_granted).collect(), origins)
             })
             .await?;

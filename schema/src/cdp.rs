@@ -1,0 +1,70 @@
+//! A CDP client's traffic between the daemon and the worker. None of it is redacted, so it goes only to its addressee.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{Error, drive::Terms};
+
+/// Given by the daemon, for each WebSocket.
+pub type ClientId = u64;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FromClient {
+    /// The beginning of the next command's `params`, when they are too long for one message.
+    Part(String),
+    Command(Command),
+    /// The policy has changed.
+    Terms(Terms),
+    Gone,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Command {
+    pub id: i64,
+    pub session: Option<String>,
+    pub method: String,
+    /// As JSON text.
+    pub params: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToClient {
+    /// The beginning of the next message.
+    Part(String),
+    Message(String),
+    /// A finished download, which the client expects in its own folder under the name `guid`.
+    Download {
+        path: String,
+        folder: String,
+        guid: String,
+    },
+    Dismissed(Error),
+}
+
+/// The `error` of a CDP reply. Clients show only its message, so that begins with the code.
+pub fn fault(error: &Error) -> Value {
+    let code = json!(error.code);
+    json!({ "code": -32000, "message": format!("{}: {}", code.as_str().unwrap_or_default(), error.message) })
+}
+
+/// Cuts text into pieces of at most `bytes`, which is 4 or more. Gives all but the last piece, and the last.
+pub fn cut(mut text: &str, bytes: usize) -> (Vec<&str>, &str) {
+    let mut parts = Vec::new();
+    while text.len() > bytes {
+        let (part, rest) = text.split_at(text.floor_char_boundary(bytes));
+        parts.push(part);
+        text = rest;
+    }
+    (parts, text)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn text_is_cut_between_characters() {
+        assert_eq!(super::cut("abc€😀d", 4), (vec!["abc", "€", "😀"], "d"));
+        assert_eq!(super::cut("", 4), (vec![], ""));
+    }
+}

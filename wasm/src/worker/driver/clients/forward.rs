@@ -1,0 +1,275 @@
+//! A client's command to a page, a frame or a worker: checked, squared with the tab's other users, and passed on.
+
+use js_sys::Reflect;
+use serde_json::{Value, json};
+use tabtrace_schema::{Error, ErrorCode, Result, cdp::fault};
+use wasm_bindgen::JsValue;
+use wasm_bindgen_futures::spawn_local;
+
+use super::{Asker, Hub, Remote, invalid, mirror::Mirror, session::Aim, text_of, value_of};
+use crate::{
+    cdp::{
+        methods::{self, Kind},
+        settings,
+    },
+    chrome::{property, sleep},
+    driver::Access,
+    recorder::TabId,
+    worker::{signals::read, tap::command_with},
+};
+
+/// A command fails with these words when its frame or tab has gone.
+const GONE: &[&str] = &["Detached while", "not attached", "No tab with", "Session with given id"];
+/// By then the client has been told so, and takes the failure for what it is.
+const GONE_WAIT_MS: i64 = 200;
+const OBJECT_FIELDS: &[&str] = &["objectId", "promiseObjectId", "prototypeObjectId", "errorObjectId"];
+
+pub struct Call {
+    pub asker: Asker,
+    pub tab: TabId,
+    /// The debugger's session of a cross-process frame or a worker.
+    pub child: Option<String>,
+    pub method: String,
+    pub params: JsValue,
+}
+
+impl Call {
+    pub fn aim(&self) -> Aim {
+        Aim::Page(self.tab, self.child.clone())
+    }
+
+    pub fn text(&self, path: &str) -> String {
+        property(&self.params, path).as_string().unwrap_or_default()
+    }
+
+    fn set(&self, field: &str, value: JsValue) {
+        Reflect::set(&self.params, &field.into(), &value).ok();
+    }
+}
+
+/// What becomes of a command.
+pub enum Course {
+    Forward,
+    /// It is done, with an empty result.
+    Done,
+}
+
+impl Remote {
+    pub(super) async fn page_command(&self, mut call: Call) -> Result<()> {
+        let Some(kind) = methods::kind_of(&call.method) else {
+            self.hub(|hub| hub.answer_unknown(call.asker, &call.method));
+            return Ok(());
+        };
+        if kind == Kind::Use {
+            self.be_recorded().await?;
+        }
+        self.hub(|hub| hub.check(&call, kind))?;
+        if call.method == "Page.navigate" {
+            match self.hub(|hub| hub.reach.access(&call.text("url"))) {
+                Access::Open => self.taps.if_there(call.tab, |tap| tap.watch.refusal = None),
+                Access::Refused(error, _) => return Err(error),
+                Access::Ask(origin) => {
+                    // The client's other pages go on meanwhile.
+                    let remote = self.clone();
+                    spawn_local(async move {
+                        match remote.ask_person(origin).await {
+                            Ok(()) => forward(&remote, call).await,
+                            Err(error) => remote.hub(|hub| hub.answer(call.asker, Err(error))),
+                        }
+                    });
+                    return Ok(());
+                }
+            }
+        }
+        if call.method == "Page.startScreencast" {
+            let tab = call.tab;
+            self.tell(move |worker| worker.debugger.retake(tab));
+        }
+        match self.hub(|hub| hub.share(&mut call))? {
+            Course::Forward => forward(self, call).await,
+            Course::Done => {
+                self.hub(|hub| hub.answer(call.asker, Ok(json!({}))));
+                self.taps.clients.show_frames();
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Returns once the command is on its way, so that a client's commands reach the page in their order.
+async fn forward(remote: &Remote, call: Call) {
+    if !remote.hub(|hub| hub.sessions.contains_key(&call.asker.key)) {
+        return remote.hub(|hub| hub.answer_gone(call.asker));
+    }
+    let answer = command_with(call.tab, call.child.as_deref(), &call.method, &call.params);
+    let remote = remote.clone();
+    spawn_local(async move {
+        let outcome = answer.await;
+        let mut refusal = None;
+        if call.method == "Page.navigate" {
+            remote.taps.if_there(call.tab, |tap| refusal = tap.watch.refusal.take());
+        }
+        match (outcome, refusal) {
+            (_, Some(refusal)) => remote.hub(|hub| hub.answer(call.asker, Err(refusal))),
+            (Ok(result), _) => remote.hub(|hub| hub.conclude(&call, &result)),
+            (Err(error), _) if GONE.iter().any(|words| error.message.contains(words)) => {
+                sleep(GONE_WAIT_MS).await;
+                remote.hub(|hub| hub.answer_gone(call.asker));
+            }
+            (Err(error), _) => remote.hub(|hub| hub.fail(&call, &error)),
+        }
+    });
+}
+
+impl Hub {
+    pub(super) fn answer_unknown(&mut self, asker: Asker, method: &str) {
+        let mut fault = fault(&Error::new(ErrorCode::NotPermitted, methods::refusal(method)));
+        fault["code"] = json!(-32601);
+        self.answer_with(asker, "error", &fault.to_string());
+    }
+
+    fn check(&self, call: &Call, kind: Kind) -> Result<()> {
+        let Some(mirror) = self.mirrors.get(&call.tab) else { return Ok(()) };
+        match mirror.require_child(call.child.as_deref(), &self.reach) {
+            Err(error) if kind == Kind::Use => return Err(error),
+            Err(_) if call.method == "Page.addScriptToEvaluateOnNewDocument" => call.set("source", "".into()),
+            _ => {}
+        }
+        if kind == Kind::Use {
+            self.check_contexts(mirror, call)?;
+        }
+        match call.method.as_str() {
+            "Input.dispatchKeyEvent" if self.reach.is_persons_browser() && methods::pastes(&value_of(&call.params)) => {
+                Err(Error::new(
+                    ErrorCode::NotPermitted,
+                    "The person's clipboard is not open to callers. Type the text.",
+                ))
+            }
+            "Network.getResponseBody" | "Network.getRequestPostData" if !self.reach.is_unlimited() => {
+                let unknown = || invalid("No resource with given identifier found");
+                self.reach.require(mirror.requests.get(&call.text("requestId")).ok_or_else(unknown)?)
+            }
+            "Page.createIsolatedWorld" if !self.reach.is_unlimited() => {
+                call.set("grantUniveralAccess", false.into());
+                Ok(())
+            }
+            method if method.starts_with("DOMStorage.") && kind == Kind::Use => {
+                self.reach.require(&call.text("storageId.securityOrigin").to_lowercase())?;
+                self.reach.require(&call.text("storageId.storageKey").to_lowercase())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_contexts(&self, mirror: &Mirror, call: &Call) -> Result<()> {
+        let child = call.child.as_deref();
+        let unknown = || invalid("Cannot find context with specified id");
+        for field in ["contextId", "executionContextId", "uniqueContextId"] {
+            let named = property(&call.params, field);
+            if !named.is_undefined() && !named.is_null() {
+                let (id, unique_id) = (named.as_f64(), named.as_string());
+                let context =
+                    mirror.context(child, |it| Some(it.id as f64) == id || Some(&it.unique_id) == unique_id.as_ref());
+                mirror.require_context(context.ok_or_else(unknown)?, &self.reach)?;
+            }
+        }
+        // An object's id has its context's in the middle.
+        let ids = OBJECT_FIELDS.iter().filter_map(|field| call.text(field).split('.').nth(1)?.parse::<i64>().ok());
+        ids.filter_map(|id| mirror.context(child, |context| context.id == id))
+            .try_for_each(|context| mirror.require_context(context, &self.reach))
+    }
+
+    /// Notes what the session switches on, and keeps it from switching off what another user of the tab needs.
+    fn share(&mut self, call: &mut Call) -> Result<Course> {
+        let (key, aim) = (call.asker.key, call.aim());
+        let (domain, name) = call.method.split_once('.').unwrap_or_default();
+        match (domain, name) {
+            ("Fetch", _) => return self.fetch_command(call),
+            ("Page", "startScreencast" | "stopScreencast" | "screencastFrameAck") => self.cast_command(call)?,
+            // A driven page always behaves as if it were in front.
+            ("Emulation", "setFocusEmulationEnabled") => {}
+            ("Runtime", "runIfWaitingForDebugger") => self.let_run(&aim, Some(key)),
+            // Its events begin with the answer.
+            ("Runtime", "enable") => return Ok(Course::Forward),
+            (_, "enable") | ("DOM", "getDocument" | "getFlattenedDocument") => {
+                self.change(key, |session| session.domains.insert(domain.into()));
+                return Ok(Course::Forward);
+            }
+            (_, "disable") => {
+                self.change(key, |session| session.domains.remove(domain));
+                self.release_domain(&aim, domain);
+            }
+            ("Runtime", "addBinding") => {
+                self.change(key, |session| session.bindings.insert(call.text("name")));
+                return Ok(Course::Forward);
+            }
+            ("Runtime", "removeBinding") => {
+                self.change(key, |session| session.bindings.remove(&call.text("name")));
+                self.release_binding(&aim, &call.text("name"));
+            }
+            ("Page", "removeScriptToEvaluateOnNewDocument") => {
+                let identifier = call.text("identifier");
+                let own = self.change(key, |session| session.scripts.extract_if(.., |it| *it == identifier).count());
+                return own.filter(|&own| own > 0).map(|_| Course::Forward).ok_or_else(|| invalid("Script not found"));
+            }
+            _ => return Ok(self.note_setting(call)),
+        }
+        Ok(Course::Done)
+    }
+
+    /// A client that asks for the browser's own value, as most do on arriving, leaves another's wish standing.
+    fn note_setting(&mut self, call: &Call) -> Course {
+        let Some(setting) = settings::setting_of(&call.method) else { return Course::Forward };
+        let (params, aim) = (value_of(&call.params), call.aim());
+        if settings::undo(setting).is_none_or(|(method, neutral)| method != call.method || neutral != params) {
+            self.change(call.asker.key, |session| session.settings.insert(setting, params));
+            return Course::Forward;
+        }
+        self.change(call.asker.key, |session| session.settings.remove(setting));
+        if self.standing_value(&aim, setting).is_none() {
+            return Course::Forward;
+        }
+        self.fall_back(&aim, setting);
+        Course::Done
+    }
+
+    fn conclude(&mut self, call: &Call, result: &JsValue) {
+        let key = call.asker.key;
+        match call.method.as_str() {
+            "Runtime.enable" if self.change(key, |session| session.domains.insert("Runtime".into())) == Some(true) => {
+                let contexts = self.mirrors.get(&call.tab).into_iter().flat_map(|mirror| &mirror.contexts);
+                for context in contexts.filter(|context| context.child == call.child && !context.is_extensions()) {
+                    self.emit(key, "Runtime.executionContextCreated", &context.announcement);
+                }
+            }
+            "Page.addScriptToEvaluateOnNewDocument" => {
+                let identifier: String = read(result, "identifier").unwrap_or_default();
+                if self.change(key, |session| session.scripts.push(identifier.clone())).is_none() {
+                    call.aim().send("Page.removeScriptToEvaluateOnNewDocument", json!({ "identifier": identifier }));
+                }
+            }
+            // A shared tab has been to other sites.
+            "Page.getNavigationHistory" if !self.reach.is_unlimited() => {
+                let mut history = value_of(result);
+                for entry in history["entries"].as_array_mut().into_iter().flatten() {
+                    if self.reach.require(entry["url"].as_str().unwrap_or_default()).is_err() {
+                        ["url", "userTypedURL", "title"].into_iter().for_each(|field| entry[field] = json!(""));
+                    }
+                }
+                return self.answer(call.asker, Ok(history));
+            }
+            _ => {}
+        }
+        self.answer_with(call.asker, "result", &text_of(result));
+    }
+
+    /// The browser gives the protocol's own error as JSON in its message.
+    fn fail(&mut self, call: &Call, error: &Error) {
+        match serde_json::from_str::<Value>(&error.message) {
+            // It can be set once in a session, and an earlier client has done so.
+            _ if call.method == "Page.setFontFamilies" => self.answer(call.asker, Ok(json!({}))),
+            Ok(fault) if fault["message"].is_string() => self.answer_with(call.asker, "error", &error.message),
+            _ => self.answer(call.asker, Err(error.clone())),
+        }
+    }
+}
