@@ -7,6 +7,7 @@ import { guardUntilJudged } from "./guard.js";
 import { post } from "./link.js";
 import { contained, on, onTrusted, subjectOf } from "./listen.js";
 import { spotAt } from "./page.js";
+import { isAnswer } from "./scripted.js";
 import { carries, listenToWidgets, promptOf, thumbsAt } from "./widgets.js";
 import { familiarIn, noteWording } from "./wording.js";
 
@@ -162,6 +163,6 @@ function report(field, cause) {
   noteWording(field, previous ?? "");
   values.set(field, facts.value);
   burst = { field, at: Date.now() };
-  const state = { composing: isComposing, autofilled: matches(field, ":autofill"), visible: field.checkVisibility() };
+  const state = { composing: isComposing, autofilled: matches(field, ":autofill"), visible: field.checkVisibility(), answer: isAnswer() };
   guardUntilJudged(field, post("edit", { field: { ...facts, familiar: familiarIn(field, facts.value) }, previous, spot, prompt, ...cause, ...state }));
 }

@@ -106,8 +106,12 @@ export function reportSilentChanges(except) {
 }
 
 /** The fields that are in the document now. */
+export function followedFields() {
+  return [...followed.keys()].filter((field) => field.isConnected);
+}
+
 export function followedIds() {
-  return [...followed.keys()].filter((field) => field.isConnected).map(idOf);
+  return followedFields().map(idOf);
 }
 
 /**

@@ -3,14 +3,12 @@
 
 import { capture } from "./capture.js";
 import { endEdit } from "./edits.js";
-import { factsOf } from "./fields.js";
 import { post } from "./link.js";
 import { on, onTrusted, subjectOf } from "./listen.js";
 import { lineOf } from "./nodes.js";
 import { spotAt } from "./page.js";
+import { choiceIn, isAnswer } from "./scripted.js";
 import { promptOf } from "./widgets.js";
-
-const MAX_CHOSEN = 100;
 
 /** @type {{ element: Element, at: number } | null} */
 let lastGesture = null;
@@ -73,7 +71,6 @@ function firstSight(event) {
  */
 function reportChoice(select, trusted) {
   endEdit();
-  const chosen = [...select.selectedOptions].slice(0, MAX_CHOSEN).map(({ value, label }) => ({ value, text: label }));
   const prompt = trusted ? null : promptOf(select);
-  post("select", { spot: spotAt(select), field: factsOf(select), chosen, multiple: select.multiple, trusted, prompt });
+  post("select", { ...choiceIn(select), trusted, prompt, answer: isAnswer() });
 }

@@ -15,6 +15,7 @@ import { pageFacts } from "./page.js";
 import { listenToPointer } from "./pointer.js";
 import { answerQueries } from "./queries.js";
 import { listenForRest } from "./rest.js";
+import { compareControls, followScripts, listenToScripts } from "./scripted.js";
 import { listenToScrolling } from "./scroll.js";
 import { listenForSightings, reportSightings, setFilming } from "./sightings.js";
 
@@ -28,6 +29,7 @@ let stopAntibot = () => {};
 function start() {
   open(contained(obey));
   // Listeners run in this order. Hovering comes after the pointer, which reads its trail before a press clears it.
+  listenToScripts();
   listenToEdits();
   listenToKeys();
   listenToPointer();
@@ -56,9 +58,12 @@ function obey(order) {
       return judged(order.n);
     case "guard":
       setSecretFields(order.secret_fields);
+      followScripts(order.has_scripts);
       return setFilming(order.is_filmed, order.frames_matter);
     case "sightings":
       return reportSightings(order.from, (sightings) => send({ sightings }));
+    case "compare":
+      return compareControls();
     case "ping":
       flush();
       return post("pong", { asked: order.asked });

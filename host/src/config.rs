@@ -16,6 +16,7 @@ use crate::{
     home::Home,
     model::Prices,
     policy::Policy,
+    script,
 };
 
 pub const FILE: &str = "config.toml";
@@ -34,6 +35,7 @@ pub struct Config {
     pub policy: Policy,
     pub agent: Options,
     pub prices: Prices,
+    pub scripts: script::Settings,
 }
 
 impl Config {
@@ -72,6 +74,7 @@ impl Config {
                     config.policy = section("policy", value)?;
                     config.policy.check().map_err(invalid)?;
                 }
+                "scripts" => config.scripts = section("scripts", value)?,
                 "agent" => {
                     let known = Options::keys();
                     if let Some(key) = value.as_table().and_then(|table| table.keys().find(|key| !known.contains(key)))
@@ -87,7 +90,7 @@ impl Config {
                 }
                 _ => {
                     return Err(invalid(format!(
-                        "unknown key `{key}`; write `port`, `stream_url`, `max_storage_mb`, a key under [policy], [agent] or [prices], or {PRIVACY_KEYS}"
+                        "unknown key `{key}`; write `port`, `stream_url`, `max_storage_mb`, a key under [policy], [scripts], [agent] or [prices], or {PRIVACY_KEYS}"
                     )));
                 }
             }

@@ -57,6 +57,8 @@ pub enum ErrorCode {
     PortTaken,
     /// A run has the browser profile to itself.
     RunActive,
+    /// A program or package that this needs is missing.
+    NotInstalled,
     /// A fault of Tabtrace's own, or a code from a newer release.
     #[serde(other)]
     Internal,

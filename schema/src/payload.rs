@@ -49,6 +49,7 @@ pub enum Payload {
     Question(run::Question),
     FinalCheck(run::FinalCheck),
     RunResult(run::RunResult),
+    Label(Label),
 }
 
 impl Payload {
@@ -364,6 +365,12 @@ impl AntibotState {
     pub fn is_blocking(self) -> bool {
         self >= Self::Challenge
     }
+}
+
+/// A harness's name for the steps that follow.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Label {
+    pub text: String,
 }
 
 /// A place where the trace is, or may be, incomplete.

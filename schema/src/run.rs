@@ -26,7 +26,7 @@ pub struct RunStart {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct LlmCall {
-    /// From 0. Absent for a judge's call.
+    /// From 0. Absent for a judge's call, and for a harness's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cycle: Option<u32>,
     pub model: String,
@@ -137,7 +137,7 @@ pub enum Settled {
 /// One test of whether the task was done.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FinalCheck {
-    /// `url`, `title`, `text`, `element`, `data` or `judge`.
+    /// `url`, `title`, `text`, `element`, `data`, `judge` or `harness`.
     pub kind: String,
     pub expected: String,
     /// What was found, why nothing could be, or the judge's grounds.
@@ -195,6 +195,12 @@ pub struct BudgetUsed {
 }
 
 impl BudgetUsed {
+    pub fn spend(&mut self, call: &LlmCall) {
+        self.estimated_tokens = self.estimated_tokens.saturating_add(call.tokens.total());
+        self.cached_tokens = self.cached_tokens.saturating_add(call.tokens.cache_read);
+        self.estimated_cost_usd = self.estimated_cost_usd.zip(call.cost_usd).map(|(before, cost)| before + cost);
+    }
+
     pub fn cost_in_words(&self) -> String {
         match self.estimated_cost_usd {
             None => "cost unknown".into(),

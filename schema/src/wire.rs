@@ -199,9 +199,20 @@ pub enum WorkerRequest {
         step: Option<String>,
         payload: Box<Payload>,
     },
+    /// Adds a harness's event, which began `took_ms` ago, to the callers' recording. Gives `Annotated`.
+    Annotate {
+        terms: Terms,
+        is_trusted: bool,
+        took_ms: u32,
+        payload: Box<Payload>,
+    },
     /// Gives `Probed`, of a run's page or else of the tab that the recording is in.
     Probe {
         page: Option<String>,
+        selectors: Vec<String>,
+    },
+    /// Has the recording's last tab probed just before a client closes it, for a later `Probe` with these selectors.
+    KeepLastLook {
         selectors: Vec<String>,
     },
     /// As `RecordStop`, with this end.
@@ -209,6 +220,14 @@ pub enum WorkerRequest {
         session_id: String,
         end: SessionEnd,
     },
+}
+
+/// Where a harness's event has gone.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Annotated {
+    pub session_id: String,
+    /// The event's.
+    pub id: String,
 }
 
 /// What a recording takes beside its steps. Each needs Chrome's debugger, and with that come screenshots.

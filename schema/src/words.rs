@@ -115,6 +115,7 @@ fn sentence(payload: &Payload, tab: Option<u32>) -> String {
             let outcome = check.passed.map_or("could not be made", |passed| if passed { "passed" } else { "failed" });
             format!("The {} check {} {outcome}", check.kind, quoted(&check.expected))
         }
+        Payload::Label(label) => format!("Label: {}", shortened(&label.text, URL_CHARS)),
         Payload::RunResult(result) => {
             format!("The run is {}: {}", result.status, shortened(&result.summary, URL_CHARS))
         }

@@ -33,6 +33,8 @@ pub enum Order {
         asked: i64,
     },
     Guard(Guard),
+    /// Asks for an `Input::Unannounced`, if there is anything to tell.
+    Compare,
     /// Asks for a `Sightings`.
     Sightings {
         from: i64,
@@ -47,6 +49,8 @@ pub struct Guard {
     pub secret_fields: Vec<NodeId>,
     /// Some frame in the tab has something to hide, so the frames' movements matter too.
     pub frames_matter: bool,
+    /// A CDP client may run scripts in the tab.
+    pub has_scripts: bool,
 }
 
 /// Has no number and is not acknowledged: one that is lost is asked for again.
@@ -121,6 +125,14 @@ pub enum Input {
     Scroll {
         spot: Spot,
         to: Point,
+    },
+    /// A script's click, or its event for a box or for files.
+    Scripted {
+        input: Box<Input>,
+    },
+    /// The controls that have been set with no event.
+    Unannounced {
+        changes: Vec<Input>,
     },
     /// A script is reloading the page or going through its history.
     ScriptedNavigation,
@@ -264,6 +276,9 @@ pub struct Edit {
     pub composing: bool,
     pub autofilled: bool,
     pub visible: bool,
+    /// The page dispatched it while it handled another event.
+    #[serde(default)]
+    pub answer: bool,
     pub prompt: Option<Prompt>,
 }
 
@@ -284,5 +299,8 @@ pub struct Select {
     pub chosen: Vec<Choice>,
     pub multiple: bool,
     pub trusted: bool,
+    /// The page dispatched it while it handled another event.
+    #[serde(default)]
+    pub answer: bool,
     pub prompt: Option<Prompt>,
 }

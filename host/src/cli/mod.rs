@@ -77,8 +77,8 @@ async fn invoke(matches: &ArgMatches, json: bool) -> Result<ExitCode> {
     let name = words.join(" ");
     let entry = Entry::named(&name);
     // Ignoring it would let `delete last --profile work` delete another profile's recording.
-    let takes_profile =
-        ["mcp", "eval"].contains(&name.as_str()) || entry.is_some_and(|entry| entry.fields().contains_key("profile"));
+    let takes_profile = ["mcp", "eval", "observe"].contains(&name.as_str())
+        || entry.is_some_and(|entry| entry.fields().contains_key("profile"));
     if matches.contains_id("profile") && !takes_profile {
         return Err(Error::new(
             ErrorCode::InvalidInput,
@@ -113,6 +113,8 @@ mod tests {
         let manual = concat!(
             include_str!("../../../docs/cli.md"),
             include_str!("../../../docs/driving.md"),
+            include_str!("../../../docs/observe.md"),
+            include_str!("../../../docs/scripts.md"),
             include_str!("../../../docs/agent.md")
         );
         let mut routes = HashSet::new();

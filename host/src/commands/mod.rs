@@ -5,6 +5,7 @@ mod activity_control;
 mod browser;
 mod driving;
 mod export;
+mod harness;
 mod import;
 mod list;
 mod page;
@@ -21,6 +22,7 @@ mod run;
 mod runs;
 mod schema;
 mod screenshots;
+mod script;
 mod show;
 mod shutdown;
 mod state;
@@ -44,6 +46,7 @@ pub use self::{
     redact::*, registry::*, remove::*, rename::*, replay::*, report::*, run::*, runs::*, schema::*, screenshots::*,
     show::*, shutdown::*, state::*, stats::*, status::*, steps::*, tail::*, token::*, video::*,
 };
+pub use self::{harness::*, script::*};
 use crate::{
     cli::output,
     client,
@@ -51,6 +54,7 @@ use crate::{
     error::{Context, ErrorCode, Result},
     home::Home,
     ipc::Shell,
+    observe,
     run::Run,
 };
 
@@ -61,6 +65,10 @@ pub const COMMANDS: &[Entry] = &[
     Entry::of::<RecordResume>(),
     Entry::of::<RecordStop>(),
     Entry::of::<RecordStatus>(),
+    Entry::of::<RecordLabel>(),
+    Entry::of::<RecordLlmCall>(),
+    Entry::of::<RecordCheck>(),
+    Entry::of::<RecordFailure>(),
     Entry::of::<RunTask>(),
     Entry::of::<RunsStart>(),
     Entry::of::<RunsStatus>(),
@@ -78,6 +86,7 @@ pub const COMMANDS: &[Entry] = &[
     Entry::of::<drive::Reload>(),
     Entry::of::<drive::Snapshot>(),
     Entry::of::<drive::Find>(),
+    Entry::of::<drive::Describe>(),
     Entry::of::<drive::Text>(),
     Entry::of::<drive::Content>(),
     Entry::of::<drive::GetUrl>(),
@@ -98,6 +107,9 @@ pub const COMMANDS: &[Entry] = &[
     Entry::of::<ListScreenshots>(),
     Entry::of::<GetScreenshot>(),
     Entry::of::<drive::Evaluate>(),
+    Entry::of::<ScriptRun>(),
+    Entry::of::<ScriptSave>(),
+    Entry::of::<ScriptExecute>(),
     Entry::of::<drive::ListPages>(),
     Entry::of::<drive::OpenPage>(),
     Entry::of::<drive::SwitchPage>(),
@@ -141,13 +153,17 @@ pub const COMMANDS: &[Entry] = &[
     Entry::of::<Shutdown>(),
 ];
 
+/// The daemon's halves of commands that run in the caller's process. No interface lists them.
+const UNLISTED: &[Entry] = &[Entry::of::<observe::stage::Begin>(), Entry::of::<observe::stage::End>()];
+
 /// The first words of commands that have two, each with its description.
 pub const GROUPS: &[(&str, &str)] = &[
-    ("record", "Start, pause and stop a recording in a connected browser"),
+    ("record", "Start, pause and stop a recording in a connected browser, and add your own events to it"),
     ("runs", "Start the agent without waiting, and follow, answer, pause or stop a run"),
     ("video", "Film a connected browser, with or without a recording"),
     ("pages", "List, open, switch, close and film the pages that callers drive"),
     ("screenshots", "List and fetch the pictures that `screenshot` took"),
+    ("script", "Run Playwright code in Node, against the pages that callers drive"),
     ("state", "Save and load cookies and localStorage, in Playwright's format"),
     ("browser", "Start and stop a launched browser, or let go of your own"),
     ("activity", "Poll the requests, console lines and errors of recorded and driven pages"),

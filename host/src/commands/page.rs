@@ -63,6 +63,8 @@ Some("find"), ["timeout", "limit"], Outcome<Found>, |outcome| {
     let lines: Vec<_> = elements.iter().map(|element| inert(&format!("- {element}"))).chain(more).collect();
     if lines.is_empty() { "Nothing fits.".into() } else { lines.join("\n") }
 } }
+page_command! { Describe as Describe, "describe", "GET" "/describe", Read, "e12", None, [], Outcome<drive::Described>,
+|outcome| inert(&format!("{:#}", serde_json::json!(outcome.result.target))) }
 page_command! { Text as Text, "text", "GET" "/text", Read, "article", Some("text"), ["timeout"], Outcome<Read>, |outcome| {
     let more = outcome.result.next_offset.map(|offset| format!("\n[There is more from the offset {offset}.]"));
     inert(&outcome.result.text) + &more.unwrap_or_default()

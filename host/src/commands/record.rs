@@ -131,7 +131,10 @@ impl Command for RecordStop {
         let link = call.daemon.profile(self.profile.as_deref()).await?;
         check_control(call, &link, &WorkerRequest::RecordStop).await?;
         let mut video = None;
-        let (request, verdict) = match self.expect.is_empty() {
+        let checked = link.state().checked.clone();
+        let has_checks =
+            checked.is_some() && link.call::<Recording>(WorkerRequest::RecordStatus).await?.session_id == checked;
+        let (request, verdict) = match self.expect.is_empty() && !has_checks {
             true => (WorkerRequest::RecordStop, None),
             false => {
                 verify::recording(call, &link, &self.expect).await.map(|(request, verdict)| (request, Some(verdict)))?

@@ -15,7 +15,7 @@ use futures_util::{
 use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Map, Value, json};
 
-use super::{COMMANDS, Call, Command, Effect, Interface, Spec};
+use super::{COMMANDS, Call, Command, Effect, Interface, Spec, UNLISTED};
 use crate::{
     config::Config,
     error::{Context, Error, ErrorCode, Result},
@@ -76,13 +76,13 @@ impl Entry {
     }
 
     pub fn named(name: &str) -> Option<&'static Self> {
-        COMMANDS.iter().find(|entry| entry.spec.name == name)
+        COMMANDS.iter().chain(UNLISTED).find(|entry| entry.spec.name == name)
     }
 
     /// Whole in itself, with no references.
     pub fn input_schema(&self) -> &'static schemars::Schema {
         static SCHEMAS: LazyLock<HashMap<&str, OnceLock<schemars::Schema>>> =
-            LazyLock::new(|| COMMANDS.iter().map(|entry| (entry.spec.name, OnceLock::new())).collect());
+            LazyLock::new(|| COMMANDS.iter().chain(UNLISTED).map(|entry| (entry.spec.name, OnceLock::new())).collect());
         SCHEMAS[self.spec.name].get_or_init(self.make_input_schema)
     }
 

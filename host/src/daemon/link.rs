@@ -41,6 +41,8 @@ pub struct State {
     /// For each page that has been driven, its recording and its tab there.
     pub pages: HashMap<String, (String, u32)>,
     pub clients: Switchboard,
+    /// The last recording to which a harness has added a check.
+    pub checked: Option<String>,
     calls: u64,
     waiting: HashMap<u64, oneshot::Sender<Result<Value>>>,
 }

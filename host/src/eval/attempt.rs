@@ -4,7 +4,7 @@ use std::{io, path::Path};
 
 use serde::Serialize;
 use tabtrace_schema::{
-    Event, Payload,
+    Actor, Event, Payload,
     drive::{ClosePage, ListPages},
     run::{FinalCheck, RunResult, Verdict},
 };
@@ -56,9 +56,28 @@ impl Stage<'_> {
     /// Fails only for a mistake that every attempt would meet.
     pub async fn attempt(&self, number: u16) -> Result<Attempt> {
         let ran = match self.flags {
-            Some(flags) => self.in_new_browser(flags).await,
-            None => self.in_new_tab().await,
+            Some(flags) => in_new_browser(self.home, flags, async |profile| self.run(profile).await).await,
+            None => in_new_tabs(self.home, &self.task.profile, async |profile| self.run(profile).await).await,
         };
+        Attempt::of(self.home, self.folder, number, ran).await
+    }
+
+    async fn run(&self, profile: Option<String>) -> Result<RunOutput> {
+        if self.interrupted.is_finished() {
+            return Err(Error::new(ErrorCode::Stopped, "interrupted"));
+        }
+        terminal::follow_from(
+            self.home,
+            RunTask { audit: None, task: Task { profile, ..self.task.clone() } },
+            self.shell.clone(),
+        )
+        .await
+    }
+}
+
+impl Attempt {
+    /// Reads the path that a run took, and writes its report.
+    pub async fn of(home: &Home, folder: &Path, number: u16, ran: Result<RunOutput>) -> Result<Self> {
         let RunOutput { session_id, result: RunResult { status, reason, summary, budget_used, .. }, checks } = match ran
         {
             Err(error) if number == 1 => return Err(error),
@@ -77,9 +96,9 @@ impl Stage<'_> {
         };
         let mut steps = Vec::new();
         let export = Export { id: session_id.clone(), ..Export::default() };
-        let read = client::events(self.home, export, |event| steps.extend(step_of(&event))).await;
+        let read = client::events(home, export, |event| steps.extend(step_of(&event))).await;
         // Its verdict stands, and the attempts before it are not lost over this.
-        let report = read.and(self.write_report(&session_id, number).await);
+        let report = read.and(Self::write_report(home, folder, &session_id, number).await);
         let report = report.inspect_err(|error| output::note(&format!("Its report was not written: {error}"))).ok();
         let (duration_ms, cost_usd) = (budget_used.duration_ms, budget_used.estimated_cost_usd);
         Ok(Attempt {
@@ -96,67 +115,62 @@ impl Stage<'_> {
         })
     }
 
-    async fn write_report(&self, session_id: &str, number: u16) -> Result<String> {
+    async fn write_report(home: &Home, folder: &Path, session_id: &str, number: u16) -> Result<String> {
         let name = format!("attempt-{number}.html");
-        create_private_dir(self.folder)?;
-        let mut file = Destination::open(&self.folder.join(&name))?;
-        client::stream(self.home, Report { id: session_id.into(), ..Report::default() }, |data| file.write(data))
-            .await?;
+        create_private_dir(folder)?;
+        let mut file = Destination::open(&folder.join(&name))?;
+        client::stream(home, Report { id: session_id.into(), ..Report::default() }, |data| file.write(data)).await?;
         file.finish().map(|_| name)
     }
+}
 
-    async fn run(&self, profile: Option<String>) -> Result<RunOutput> {
-        if self.interrupted.is_finished() {
-            return Err(Error::new(ErrorCode::Stopped, "interrupted"));
-        }
-        terminal::follow_from(
-            self.home,
-            RunTask { audit: None, task: Task { profile, ..self.task.clone() } },
-            self.shell.clone(),
-        )
-        .await
+/// Closes the tabs that it has opened.
+pub async fn in_new_tabs(
+    home: &Home,
+    profile: &Option<String>,
+    run: impl AsyncFnOnce(Option<String>) -> Result<RunOutput>,
+) -> Result<RunOutput> {
+    let profile = || profile.clone();
+    let before = client::call(home, ListPages { profile: profile() }).await?.pages;
+    let ran = run(profile()).await?;
+    let after =
+        client::call(home, ListPages { profile: profile() }).await.map(|listed| listed.pages).unwrap_or_default();
+    for page in after.into_iter().filter(|page| before.iter().all(|old| old.name != page.name)) {
+        client::call(home, ClosePage { name: page.name, profile: profile() }).await.ok();
     }
+    Ok(ran)
+}
 
-    /// Closes the tabs that it has opened.
-    async fn in_new_tab(&self) -> Result<RunOutput> {
-        let profile = || self.task.profile.clone();
-        let before = client::call(self.home, ListPages { profile: profile() }).await?.pages;
-        let ran = self.run(profile()).await?;
-        let after = client::call(self.home, ListPages { profile: profile() })
-            .await
-            .map(|listed| listed.pages)
-            .unwrap_or_default();
-        for page in after.into_iter().filter(|page| before.iter().all(|old| old.name != page.name)) {
-            client::call(self.home, ClosePage { name: page.name, profile: profile() }).await.ok();
-        }
-        Ok(ran)
-    }
-
-    async fn in_new_browser(&self, flags: &[String]) -> Result<RunOutput> {
-        let profile = tempfile::Builder::new().prefix("eval-").tempdir_in(self.home.folder("profiles")?);
-        let profile = profile.context(ErrorCode::Io, "cannot make a browser profile")?;
-        // A new profile would otherwise ask for the keyring.
-        let flags = ["--password-store=basic".to_owned()].into_iter().chain(flags.iter().cloned()).collect();
-        let plan = Plan {
-            program: find_browser()?,
-            user_data_dir: profile.path().to_owned(),
-            headless: true,
-            url: None,
-            flags,
-        };
-        let mut browser = OwnedBrowser::start(self.home, &plan, false).await?;
-        let ready = tokio::select! { ready = connected(self.home, &plan.user_data_dir) => ready, error = browser.ended() => Err(error) };
-        let ran = async { self.run(Some(ready?.id)).await }.await;
-        browser.close().await?;
-        Slot::of(self.home, &plan.user_data_dir)?.forget()?;
-        ran
-    }
+pub async fn in_new_browser<T>(
+    home: &Home,
+    flags: &[String],
+    run: impl AsyncFnOnce(Option<String>) -> Result<T>,
+) -> Result<T> {
+    let profile = tempfile::Builder::new().prefix("eval-").tempdir_in(home.folder("profiles")?);
+    let profile = profile.context(ErrorCode::Io, "cannot make a browser profile")?;
+    // A new profile would otherwise ask for the keyring.
+    let flags = ["--password-store=basic".to_owned()].into_iter().chain(flags.iter().cloned()).collect();
+    let plan =
+        Plan { program: find_browser()?, user_data_dir: profile.path().to_owned(), headless: true, url: None, flags };
+    let mut browser = OwnedBrowser::start(home, &plan, false).await?;
+    let ready =
+        tokio::select! { ready = connected(home, &plan.user_data_dir) => ready, error = browser.ended() => Err(error) };
+    let ran = async { run(Some(ready?.id)).await }.await;
+    browser.close().await?;
+    Slot::of(home, &plan.user_data_dir)?.forget()?;
+    ran
 }
 
 /// With its row, since every product's button may be called the same.
 fn step_of(event: &Event) -> Option<String> {
     let is_idle = |name: &str| ["wait", "scroll", "hover"].contains(&name);
     let row = match event.payload()? {
+        // A CDP client's steps come from no command.
+        _ if event.actor == Actor::Client && event.data.contains_key("target") && is_idle(&event.kind) => return None,
+        Payload::Submit(_) => return None,
+        _ if event.actor == Actor::Client && event.data.contains_key("target") => {
+            event.data["target"]["context"].as_str()
+        }
         _ if is_idle(event.data.get("command")?["name"].as_str()?) => return None,
         Payload::Command(step) if step.command.name == "close_page" => return Some("Closed its tab".into()),
         _ => event.data.get("target").and_then(|target| target["context"].as_str()),

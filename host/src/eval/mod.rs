@@ -15,8 +15,9 @@ use std::{
 
 use serde_json::json;
 use sha2::{Digest, Sha256};
-use tabtrace_schema::run::Verdict;
+use tabtrace_schema::{Timestamp, run::Verdict};
 
+pub use self::attempt::{Attempt, in_new_browser, in_new_tabs};
 pub use self::summary::Evaluation;
 use self::{attempt::Stage, summary::Totals};
 use crate::{
@@ -61,14 +62,7 @@ impl Eval {
         let shell = terminal::shell(&self.task.guard.secret)?;
         let evaluation = self.evaluate(home, shell).await?;
         output::print(json, &evaluation, &evaluation.tell())?;
-        let Totals { failed, errored, unverified, .. } = evaluation.totals;
-        let worst = [(failed, Verdict::Failed), (errored, Verdict::Errored), (unverified, Verdict::Unverified)];
-        Ok(terminal::exit_code(
-            worst
-                .into_iter()
-                .find(|(count, _)| *count > 0)
-                .map_or(if evaluation.is_whole { Verdict::Passed } else { Verdict::Errored }, |(_, verdict)| verdict),
-        ))
+        Ok(evaluation.exit_code())
     }
 
     pub async fn evaluate(self, home: &Home, shell: Shell) -> Result<Evaluation> {
@@ -80,11 +74,7 @@ impl Eval {
             return invalid("with no check, no attempt could pass; give one such as --expect-text, or --judge");
         }
         let started_at = now();
-        let named = || format!("tabtrace-eval-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S")).into();
-        let folder = path::absolute(self.output.unwrap_or_else(named)).context(ErrorCode::InvalidInput, "-o")?;
-        if !media::names_in(&folder)?.is_empty() {
-            return invalid(&format!("{} is not empty; name a new folder", folder.display()));
-        }
+        let folder = new_folder(self.output)?;
         let launches =
             self.launch || (self.task.profile.is_none() && client::call(home, Status {}).await?.profiles.is_empty());
         // One listener for all attempts, since Ctrl-C may come between two runs.
@@ -112,19 +102,55 @@ impl Eval {
             }
         }
         let task = shell.masked(self.task.task.trim());
-        let hash: String = Sha256::digest(&task)[..16].iter().map(|byte| format!("{byte:02x}")).collect();
-        let latest = home.path().join(FOLDER).join(format!("{hash}.json"));
-        let previous = fs::read(&latest).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        let is_whole =
-            attempts.len() == usize::from(self.runs) && attempts.iter().all(|attempt| attempt.reason != "user_stop");
-        let evaluation = Evaluation::of(task, started_at, attempts, previous, &folder);
-        let evaluation = Evaluation { is_whole, success: evaluation.success && is_whole, ..evaluation };
-        write_files(&evaluation, &folder)?;
-        // One that was cut short is nothing to compare with.
-        if evaluation.is_whole && evaluation.totals.errored < evaluation.totals.runs {
-            write_whole(&latest, json!(evaluation.totals).to_string().as_bytes(), 0o600)?;
-        }
-        Ok(evaluation)
+        conclude(home, task, started_at, attempts, self.runs, &folder)
+    }
+}
+
+pub fn new_folder(output: Option<PathBuf>) -> Result<PathBuf> {
+    let named = || format!("tabtrace-eval-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S")).into();
+    let folder = path::absolute(output.unwrap_or_else(named)).context(ErrorCode::InvalidInput, "-o")?;
+    if !media::names_in(&folder)?.is_empty() {
+        return Err(Error::new(
+            ErrorCode::InvalidInput,
+            format!("{} is not empty; name a new folder", folder.display()),
+        ));
+    }
+    Ok(folder)
+}
+
+/// Sums up the attempts, of which `runs` were asked for, and writes the files.
+pub fn conclude(
+    home: &Home,
+    task: String,
+    started_at: Timestamp,
+    attempts: Vec<Attempt>,
+    runs: u16,
+    folder: &Path,
+) -> Result<Evaluation> {
+    let hash: String = Sha256::digest(&task)[..16].iter().map(|byte| format!("{byte:02x}")).collect();
+    let latest = home.path().join(FOLDER).join(format!("{hash}.json"));
+    let previous = fs::read(&latest).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+    let is_whole = attempts.len() == usize::from(runs) && attempts.iter().all(|attempt| attempt.reason != "user_stop");
+    let evaluation = Evaluation::of(task, started_at, attempts, previous, folder);
+    let evaluation = Evaluation { is_whole, success: evaluation.success && is_whole, ..evaluation };
+    write_files(&evaluation, folder)?;
+    // One that was cut short is nothing to compare with.
+    if evaluation.is_whole && evaluation.totals.errored < evaluation.totals.runs {
+        write_whole(&latest, json!(evaluation.totals).to_string().as_bytes(), 0o600)?;
+    }
+    Ok(evaluation)
+}
+
+impl Evaluation {
+    pub fn exit_code(&self) -> ExitCode {
+        let Totals { failed, errored, unverified, .. } = self.totals;
+        let worst = [(failed, Verdict::Failed), (errored, Verdict::Errored), (unverified, Verdict::Unverified)];
+        terminal::exit_code(
+            worst
+                .into_iter()
+                .find(|(count, _)| *count > 0)
+                .map_or(if self.is_whole { Verdict::Passed } else { Verdict::Errored }, |(_, verdict)| verdict),
+        )
     }
 }
 

@@ -180,6 +180,7 @@ pub fn demand(check: &FinalCheck) -> &str {
         "element" => "Element",
         "data" => "Extracted data",
         "judge" => "Model judge",
+        "harness" => "The harness's check",
         other => other,
     }
 }

@@ -31,6 +31,8 @@ const REASONS: &[(&str, &str, &str, Look)] = &[
     ("check_failed", "A final check failed.", "", Look::Suspect),
     ("agent_done", "The agent says that it is done, and no check confirms it.", ADD_CHECKS, Look::Nowhere),
     ("replay_done", "Every step was done again, and no check confirms the result.", ADD_CHECKS, Look::Nowhere),
+    ("command_done", "The command came to its end, and no check confirms the result.", ADD_CHECKS, Look::Nowhere),
+    ("command_failed", "The command failed, so no check was made.", "Its own output may say why.", Look::Suspect),
     ("check_impossible", "A final check could not be made.", "", Look::Nowhere),
     ("failure_reproduced", "The step failed again, as it did in the recording.", "", Look::Last),
     ("failure_not_reproduced", "The step did not fail this time.", "", Look::Nowhere),

@@ -24,6 +24,7 @@ use crate::{
     home::Home,
     install::{Install, uninstall},
     launch::{Keeper, Launch},
+    observe::Observe,
 };
 
 #[derive(Debug, clap::Subcommand)]
@@ -36,6 +37,11 @@ pub enum SetupCommand {
         after_help = "Example:\n  tabtrace eval \"Open the glass kettle\" --runs 10 --url shop.example --expect-title \"Glass kettle\""
     )]
     Eval(Box<Eval>),
+    /// Run your own agent or script in the browser, and record, check and report what it does
+    #[command(
+        after_help = "Example:\n  tabtrace observe --task \"Buy a kettle\" --expect-text \"Thank you\" -- python agent.py"
+    )]
+    Observe(Box<Observe>),
     /// Unpack the extension, and register Tabtrace with your browsers
     #[command(after_help = "Example:\n  tabtrace install --browser brave")]
     Install(Install),
@@ -56,6 +62,7 @@ pub async fn run(command: SetupCommand, home: &Home, json: bool) -> Result<ExitC
     match command {
         SetupCommand::Demo(demo) => demo.run(home, json).await?,
         SetupCommand::Eval(eval) => return eval.run(home, json).await,
+        SetupCommand::Observe(observe) => return observe.run(home, json).await,
         SetupCommand::Install(install) => install.run(home, json)?,
         SetupCommand::Uninstall => uninstall(home, json).await?,
         SetupCommand::Doctor => return doctor::run(home, json).await,

@@ -3,6 +3,7 @@
 
 mod cause;
 mod expect;
+mod harness;
 mod judge;
 mod recording;
 
@@ -18,13 +19,14 @@ use tokio::time::{Instant, sleep};
 
 pub use self::{
     expect::Expect,
+    harness::HARNESS,
     recording::{Checked, recording},
 };
 use crate::{
     commands::Call,
     config::Config,
     daemon::{Daemon, Link},
-    error::Result,
+    error::{Error, ErrorCode, Result},
     model::{Model, Provider},
     run::{Ending, Outcome},
 };
@@ -38,6 +40,8 @@ const STEPS_READ: usize = 200;
 pub struct Checks {
     expect: Expect,
     judge: Option<Model>,
+    /// Those that a harness has made, which are in the trace already.
+    reported: Vec<FinalCheck>,
 }
 
 /// A recording that is about to end.
@@ -74,7 +78,19 @@ impl Checks {
     pub fn new(call: &Call, expect: &Expect, provider: Option<Provider>, model: Option<String>) -> Result<Self> {
         expect.validate()?;
         let judge = expect.judge.then(|| Model::for_call(call, &Config::load(&call.daemon.home)?, provider, model));
-        Ok(Self { expect: expect.clone(), judge: judge.transpose()? })
+        Ok(Self { expect: expect.clone(), judge: judge.transpose()?, reported: Vec::new() })
+    }
+
+    /// For a recording that no run of ours makes.
+    pub fn for_recording(call: &Call, expect: &Expect) -> Result<Self> {
+        if !expect.expect_data.is_empty() {
+            return Err(Error::new(ErrorCode::InvalidInput, "only the agent extracts data; leave out --expect-data"));
+        }
+        Self::new(call, expect, None, None)
+    }
+
+    pub fn beside(self, reported: Vec<FinalCheck>) -> Self {
+        Self { reported, ..self }
     }
 
     pub fn selectors(&self) -> Vec<String> {
@@ -94,11 +110,12 @@ impl Checks {
             }
             sleep(LOOK_EVERY).await;
         };
+        checks.splice(..0, self.reported.iter().cloned());
         let mut judge_call = None;
         let is_spent = ["budget_cost", "budget_tokens"].contains(&ending.reason.as_str());
         if let Some(model) = self.judge.as_ref().filter(|_| !is_spent) {
             let (check, call) = judge::ask(model, subject, &page, ending.data.as_ref()).await;
-            checks.push(FinalCheck { decides: checks.is_empty(), ..check });
+            checks.push(FinalCheck { decides: checks.iter().all(|check| !check.decides), ..check });
             judge_call = Some(call);
         }
         let (status, mut reason) = decide(&checks, ending);

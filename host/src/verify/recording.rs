@@ -10,7 +10,7 @@ use tabtrace_schema::{
     wire::{RecordStatus, WorkerRequest},
 };
 
-use super::{Checks, Expect, Subject, Verified};
+use super::{Checks, Expect, HARNESS, Subject, Verified};
 use crate::{
     commands::Call,
     daemon::Link,
@@ -29,10 +29,7 @@ pub struct Checked {
 
 /// Makes the checks and puts them in the trace. Gives the request that ends the recording with their verdict.
 pub async fn recording(call: &Call, link: &Link, expect: &Expect) -> Result<(WorkerRequest, Checked)> {
-    let checks = Checks::new(call, expect, None, None)?;
-    if !expect.expect_data.is_empty() {
-        return Err(Error::new(ErrorCode::InvalidInput, "only the agent extracts data; leave out --expect-data"));
-    }
+    let mut checks = Checks::for_recording(call, expect)?;
     let status: RecordStatus = link.call(WorkerRequest::RecordStatus).await?;
     let session_id =
         status.session_id.ok_or_else(|| Error::new(ErrorCode::NotRecording, "nothing is being recorded"))?;
@@ -45,10 +42,15 @@ pub async fn recording(call: &Call, link: &Link, expect: &Expect) -> Result<(Wor
     // A selector that is none is told while the recording still runs, so that it can be mended.
     link.call::<Value>(WorkerRequest::Probe { page: None, selectors: expect.selectors() }).await?;
     let subject = Subject { daemon: &call.daemon, link, session_id: &session_id, page: None };
+    if link.state().checked.as_ref() == Some(&session_id) {
+        checks = checks.beside(subject.reported().await?.checks);
+    }
     let Verified { status, reason, checks, judge_call, .. } =
         checks.verify(&subject, &Ending::new(Outcome::Done, "user_stop", "")).await;
     let notes = judge_call.map(|(ts, call)| (ts, Payload::LlmCall(call))).into_iter();
-    for (ts, payload) in notes.chain(checks.iter().map(|check| (now(), Payload::FinalCheck(check.clone())))) {
+    for (ts, payload) in notes.chain(
+        checks.iter().filter(|check| check.kind != HARNESS).map(|check| (now(), Payload::FinalCheck(check.clone()))),
+    ) {
         link.call::<Value>(WorkerRequest::Note {
             session_id: session_id.clone(),
             ts,

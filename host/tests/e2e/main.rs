@@ -14,6 +14,7 @@ mod harness;
 mod host;
 mod install;
 mod launch;
+mod observe;
 mod oracle;
 mod popup;
 mod recording;

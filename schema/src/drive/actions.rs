@@ -376,6 +376,17 @@ pub struct Text {
     pub on: On,
 }
 
+/// Describe an element as a trace would, with the selectors that lead to it
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, Args)]
+pub struct Describe {
+    /// A ref, CSS, or text=Save
+    #[serde(alias = "ref")]
+    pub selector: String,
+    #[serde(flatten)]
+    #[command(flatten)]
+    pub on: On,
+}
+
 /// Give the page's HTML, with secrets taken out
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, Args)]
 #[serde(rename_all = "camelCase")]

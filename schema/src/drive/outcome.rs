@@ -65,6 +65,9 @@ pub struct PageInfo {
     pub url: String,
     pub title: String,
     pub current: bool,
+    /// What a CDP client knows it by. Only the list of pages has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target_id: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -147,6 +150,11 @@ impl std::fmt::Display for Candidate {
         write!(formatter, "{} {} [ref={}]", self.role, Value::from(self.name.as_str()), self.reference)?;
         self.context.iter().try_for_each(|context| write!(formatter, " in {}", Value::from(context.as_str())))
     }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Described {
+    pub target: crate::Target,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

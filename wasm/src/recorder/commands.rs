@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// Begins the id of a command's step, so that what it causes can be given its actor.
-const ID_PREFIX: &str = "c";
+pub(super) const ID_PREFIX: &str = "c";
 
 /// A command that has not ended. It enters the timeline only then, so that a long one holds nothing else up.
 #[derive(Serialize, Deserialize)]
@@ -204,13 +204,17 @@ impl Recorder {
     }
 
     pub fn end_command(&mut self, id: &str, error: Option<&Error>, now: i64) {
+        let outcome =
+            error.map_or("ok".into(), |error| serde_json::json!(error.code).as_str().unwrap_or_default().into());
+        self.end_command_as(id, outcome, error.map(|error| error.message.clone()), now);
+    }
+
+    pub fn end_command_as(&mut self, id: &str, outcome: String, error: Option<String>, now: i64) {
         let Some(at) = self.running.iter().position(|running| running.id == id) else { return };
         let Running { id, began, acts, mut step } = self.running.remove(at);
         if let Some(note) = &mut step.command {
             note.duration_ms = (now - began).max(0).unsigned_abs();
-            note.outcome =
-                error.map_or("ok".into(), |error| serde_json::json!(error.code).as_str().unwrap_or_default().into());
-            note.error = error.map(|error| error.message.clone());
+            (note.outcome, note.error) = (outcome, error);
         }
         (step.touched, step.due) = (now, now);
         let (tab, number) = (step.tab, self.tabs.get(&step.tab).and_then(|tab| tab.number));

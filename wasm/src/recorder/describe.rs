@@ -5,6 +5,7 @@ use tabtrace_schema::{Actor, FrameRef, PageState, REDACTED, Target};
 
 use super::{
     Recorder,
+    commands::ID_PREFIX,
     documents::{At, ChildFrame, Document},
     film::{Place, Stills},
     timeline::{Action, Phase, QUIET_MS, Step},
@@ -150,9 +151,16 @@ impl Recorder {
     /// Opens a step. One by the person brings its tab into the recording and ends the steps before it.
     pub(super) fn add_step(&mut self, at: At, actor: Actor, located: Located, action: Action) -> Option<&mut Step> {
         let is_gesture = actor == Actor::Human && !matches!(action, Action::Submit(_));
+        // A client's step is gathered like the person's, and gets its actor from its id as it leaves.
+        let clients_id =
+            (actor == Actor::Human && self.is_clients(at, &action)).then(|| self.timeline.new_id(ID_PREFIX));
         if is_gesture {
             self.join(at.tab, at.ts);
-            self.switch_to(at.tab, at.ts);
+            match clients_id {
+                None => self.switch_to(at.tab, at.ts),
+                Some(_) if self.is_scoped => self.current = Some(at.tab),
+                Some(_) => {}
+            }
             self.settle_before(at, &located);
         }
         let tab = self.tabs.get_mut(&at.tab).filter(|tab| tab.number.is_some())?;
@@ -177,6 +185,7 @@ impl Recorder {
         };
         let entry = self.timeline.add_step(at.ts, actor, tab.number, step);
         entry.cause = cause;
+        entry.id = clients_id.unwrap_or_else(|| entry.id.clone());
         if actor == Actor::Human {
             tab.last_step = Some((entry.id.clone(), at.ts));
             tab.causes.add_step(entry.id.clone(), at.ts, is_typing);

@@ -212,6 +212,8 @@ impl Recorder {
             Input::FileDialog => self.file_dialog_opened(at),
             Input::Upload { spot, files, dropped } => self.uploaded(at, spot, files, dropped),
             Input::Submit { spot, submitter, gesture_ms } => self.submitted(at, spot, submitter, gesture_ms),
+            Input::Scripted { input } => self.scripted(at, *input),
+            Input::Unannounced { changes } => self.unannounced(at, changes),
             Input::Lost { count } => {
                 self.gap(tab, at.ts, "sensor_overflow", "The page made input faster than it was taken.", Some(count));
             }

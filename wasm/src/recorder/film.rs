@@ -119,12 +119,14 @@ impl Recorder {
         };
         let with_hidden_frames: Vec<TabId> =
             self.documents.iter().filter(hides).map(|(_, document)| document.source.tab).collect();
+        let with_scripts = self.tabs_with_scripts();
         for (id, document) in self.documents.iter_mut().filter(|(_, document)| document.connected) {
             let guard = Guard {
                 is_filmed: filmed.contains(&document.source.tab),
                 secret_fields: document.secret_fields.keys().copied().collect(),
                 frames_matter: with_hidden_frames.contains(&document.source.tab)
                     || !self.rules.secret_selectors.is_empty(),
+                has_scripts: with_scripts.contains(&document.source.tab),
             };
             if document.guard.as_ref() != Some(&guard) {
                 self.orders.push((id.clone(), Order::Guard(document.guard.insert(guard).clone())));

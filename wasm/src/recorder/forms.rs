@@ -30,6 +30,7 @@ fn actor_of(is_trusted: bool) -> Actor {
 
 impl Recorder {
     pub(super) fn checked(&mut self, at: At, mut spot: Spot, checked: bool, trusted: bool) {
+        let trusted = trusted || self.is_clients_script(at);
         let mut located = self.locate(at, &mut spot, Capture::subject);
         located.page.checked = Some(!checked);
         let check = Action::Check(Check { checked });
@@ -58,7 +59,8 @@ impl Recorder {
         }
         let Choice { value, text } = select.chosen.first().cloned().unwrap_or_default();
         let action = Action::Select(Select { value, text, redacted, chosen: select.multiple.then_some(select.chosen) });
-        let actor = actor_of(select.trusted || select.prompt.is_some_and(Prompt::is_by_widget));
+        let is_clients = !select.answer && self.is_clients_script(at);
+        let actor = actor_of(select.trusted || is_clients || select.prompt.is_some_and(Prompt::is_by_widget));
         // Arrow keys and type-ahead pass through other options on their way.
         match self.timeline.recent(actor, 0, at.document) {
             Some(step) if matches!(step.action, Action::Select(_)) && step.runs_on(located.node, at.ts) => {
@@ -92,7 +94,7 @@ impl Recorder {
         (located.target.text, located.target.context) = (None, None);
         let text =
             submitter.map(|mut button| self.describe(at, &mut button, Capture::subject).1.name).unwrap_or_default();
-        let actor = actor_of(gesture_ms.is_some_and(|ms| ms < GESTURE_MS));
+        let actor = actor_of(gesture_ms.is_some_and(|ms| ms < GESTURE_MS) || self.is_clients_script(at));
         self.add_step(at, actor, located, Action::Submit(Submit { text }));
     }
 }

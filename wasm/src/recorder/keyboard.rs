@@ -65,7 +65,8 @@ impl Recorder {
         let shown = |value: &str, hide: bool| if hide && !value.is_empty() { REDACTED } else { value }.to_owned();
         let (source, redacted) = (source_of(&edit), is_secret || is_off_record);
         let typing = Type { value: shown(&edit.field.value, redacted), redacted, source };
-        let actor = if source == TypeSource::Script { Actor::Page } else { Actor::Human };
+        let is_clients = edit.visible && !edit.answer && self.is_clients_script(at);
+        let actor = if source == TypeSource::Script && !is_clients { Actor::Page } else { Actor::Human };
         if actor == Actor::Page && !edit.visible {
             return;
         }

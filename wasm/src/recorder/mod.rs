@@ -4,8 +4,10 @@
 //! of tabs and secrets, so for one without a recording it runs untraced, and gives no events but the console's.
 
 mod causes;
+mod clients;
 mod commands;
 mod debugged;
+mod deeds;
 mod describe;
 mod documents;
 mod fields;
@@ -36,6 +38,7 @@ use tabtrace_schema::{
 use self::{commands::Running, documents::Document, hold::Held, tabs::Tab, timeline::Timeline};
 pub use self::{
     commands::Shown,
+    deeds::Deed,
     documents::{DocumentId, Source},
     navigation::{DownloadItem, Navigation, is_debuggable},
     tabs::{TabId, TabInfo},
@@ -287,10 +290,11 @@ impl Recorder {
         events.map(|event| self.redactor().event(event)).collect()
     }
 
-    /// What follows from a command is its caller's doing, not the person's.
+    /// A client's step, and what follows from a command, is the caller's doing and not the person's.
     fn event_of(&self, entry: &timeline::Entry) -> Event {
         let event = entry.to_event(&self.session_id, self.started);
-        let is_callers = event.actor == Actor::Human && event.step.as_deref().is_some_and(commands::is_command_id);
+        let is_callers =
+            event.actor == Actor::Human && event.step.iter().chain([&event.id]).any(|id| commands::is_command_id(id));
         Event { actor: self.commander.filter(|_| is_callers).unwrap_or(event.actor), ..event }
     }
 

@@ -132,6 +132,7 @@ impl Recorder {
         let (id, ts) = (navigation.tab_id, navigation.ts());
         let from = std::mem::replace(&mut self.tab(id).url, navigation.url.clone());
         let was_scripted = std::mem::take(&mut self.tab(id).is_scripting) || navigation.has("client_redirect");
+        let asked = self.take_clients_navigation(id, ts);
         // A page is opened blank, to have the debugger on it before its first request.
         let is_blank_start = self.tab(id).is_driven && from == "about:blank" && navigation.url == from;
         if is_blank_start
@@ -159,6 +160,7 @@ impl Recorder {
             && !was_scripted;
         let is_by_hand = is_by_hand || is_unseen_step || is_new_tab_page(&navigation.url);
         let cause = match (opener, &departure) {
+            _ if asked.is_some() => asked.clone().flatten(),
             _ if is_by_hand => None,
             _ if self.acting_in(id).is_some() => self.acting_in(id).map(str::to_owned),
             (Some((opener, born)), _) => opener.cause_of(born),
@@ -170,7 +172,7 @@ impl Recorder {
         self.join(id, ts);
         if is_first && self.current.is_none() {
             self.current = Some(id);
-        } else if is_in_front && self.acting_in(id).is_none() && !self.is_scoped {
+        } else if is_in_front && self.acting_in(id).is_none() && !self.is_scoped && asked.is_none() {
             self.switch_to(id, ts);
         }
         match (&cause, &departure) {
@@ -184,7 +186,7 @@ impl Recorder {
         let from = Some(from).filter(|from| is_allowed(from) && birth.is_none());
         let nav = Nav { from, to: navigation.url.clone(), trigger, redirected_from, error: navigation.error.clone() };
         let actor = if is_by_hand || cause.is_some() { Actor::Human } else { Actor::Page };
-        self.add_nav(id, nav, actor, cause, ts);
+        self.add_nav(id, nav, if asked.is_some() { Actor::Client } else { actor }, cause, ts);
     }
 
     /// Notes the page that a tab shows, with no navigation to it.

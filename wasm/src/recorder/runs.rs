@@ -15,6 +15,11 @@ impl Recorder {
         self.timeline.add_fact(ts, actor, None, payload).cause = step;
     }
 
+    /// A harness's own event. Gives its id.
+    pub fn annotate(&mut self, ts: i64, payload: Payload) -> String {
+        self.timeline.add_fact(ts, Actor::Client, None, payload).id.clone()
+    }
+
     /// Knows a run's secrets before any page can show them.
     pub fn learn_secrets(&mut self, secrets: &[Secret]) {
         for secret in secrets {

@@ -10,6 +10,7 @@ use super::{
     DocumentId, Recorder,
     causes::{CAUSE_MS, Causes},
     debugged::Debugged,
+    deeds::Deeds,
     navigation::{Departure, Navigation},
 };
 use crate::antibot::Tracker;
@@ -53,6 +54,8 @@ pub struct Tab {
     pub is_driven: bool,
     /// When the last command that acted here began and ended.
     pub commanded: Option<(i64, i64)>,
+    #[serde(default)]
+    pub deeds: Deeds,
     pub antibot: Tracker,
     pub debugged: Debugged,
     /// When it last left a page that may have shown a secret.
@@ -125,11 +128,19 @@ impl Recorder {
         self.decide_now(Some(id), ts);
         if let Some(tab) = self.recorded(id).filter(|_| self.is_on_at(ts)) {
             let cause = tab.cause_of(ts).filter(|_| tab.is_closing_itself || self.acting_in(id).is_some());
-            let actor = if tab.is_closing_itself && cause.is_none() { Actor::Page } else { Actor::Human };
+            let actor = match cause {
+                None if self.is_closed_by_client(id, ts) => Actor::Client,
+                None if tab.is_closing_itself => Actor::Page,
+                _ => Actor::Human,
+            };
             let (number, page) = (tab.number, TabPage { url: Some(tab.url.clone()) });
             self.timeline.add_fact(ts, actor, number, Payload::TabClose(page)).cause = cause;
         }
-        self.tabs.remove(&id);
+        // When a client's pop-up closes, its work goes on in the page that opened it.
+        let closed = self.tabs.remove(&id).filter(|_| self.current == Some(id));
+        let is_clients =
+            |opener: &TabId| self.is_scoped && self.tabs.get(opener).is_some_and(|tab| !tab.deeds.is_empty());
+        self.current = closed.and_then(|tab| tab.birth?.opener).filter(is_clients).or(self.current);
         self.documents.retain(|_, document| document.source.tab != id);
         self.forget_awaited();
     }
@@ -186,6 +197,8 @@ impl Recorder {
         // A tab that a page opened unasked is not the person's doing.
         let is_unasked = opener.is_some() && cause.is_none() && url.starts_with("http");
         let actor = if is_unasked { Actor::Page } else { Actor::Human };
+        let is_clients = self.is_scoped && cause.is_some() && opener.is_some_and(|opener| !opener.deeds.is_empty());
+        self.current = is_clients.then_some(id).or(self.current);
         let open = TabOpen { url, opener: opener.and_then(|opener| opener.number) };
         cause.iter().for_each(|cause| self.tab(id).causes.add_step(cause.clone(), birth.ts, false));
         self.timeline.add_fact(ts, actor, number, Payload::TabOpen(open)).cause = cause;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use serde_json::Value;
-use tabtrace_schema::{Event, PrivacyRules, REDACTED, Redacted, video::FilmedPage};
+use tabtrace_schema::{Event, PrivacyRules, REDACTED, Redacted, Target, video::FilmedPage};
 
 use super::{
     Known, labelled,
@@ -49,6 +49,12 @@ impl Redactor<'_> {
         let title = shortened(self.scrub(&page.title, Rigor::Sent(ts)), MAX_PAGE_TEXT_CHARS);
         #[expect(clippy::disallowed_methods, reason = "this is the redactor")]
         Redacted::vouch(FilmedPage { url, title })
+    }
+
+    pub fn target(&self, target: Target, ts: i64) -> Option<Target> {
+        let mut value = serde_json::json!(target);
+        self.value("target", &mut value, ts);
+        serde_json::from_value(value).ok()
     }
 
     pub(super) fn value(&self, key: &str, value: &mut Value, ts: i64) {

@@ -119,6 +119,10 @@ impl Worker {
                 let noted = recorder.map(|recorder| recorder.note(ts.0, step, *payload));
                 return self.reply(id, noted.map(|()| Value::Null).ok_or_else(run_has_ended));
             }
+            WorkerRequest::Annotate { terms, is_trusted, took_ms, payload } => {
+                self.annotate(terms, is_trusted, took_ms, *payload).await.map(Some)
+            }
+            WorkerRequest::KeepLastLook { selectors } => self.keep_last_look(selectors).await.map(|()| None),
             WorkerRequest::Probe { page, selectors } => return self.probe(id, page, selectors),
             WorkerRequest::Conclude { session_id, .. } if self.memory.session_id() != Some(&session_id) => {
                 Err(run_has_ended())

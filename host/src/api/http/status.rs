@@ -40,7 +40,9 @@ fn status_of(code: ErrorCode) -> StatusCode {
         ValueRejected | ScriptFailed => StatusCode::UNPROCESSABLE_ENTITY,
         InvalidConfig | VersionMismatch | PortTaken | Storage | Io | Internal => StatusCode::INTERNAL_SERVER_ERROR,
         NavigationFailed | DownloadFailed | BrowserFailed => StatusCode::BAD_GATEWAY,
-        NoBrowser | BrowserNotFound | DaemonUnavailable | DebuggerUnavailable => StatusCode::SERVICE_UNAVAILABLE,
+        NoBrowser | BrowserNotFound | NotInstalled | DaemonUnavailable | DebuggerUnavailable => {
+            StatusCode::SERVICE_UNAVAILABLE
+        }
         // Not 408, after which a client may send the same click again by itself.
         Timeout => StatusCode::GATEWAY_TIMEOUT,
     }

@@ -63,6 +63,7 @@ impl Job {
             Action::Snapshot(input) => self.snapshot(input).await.map(|outline| json!(outline)),
             Action::Find(input) => self.find(input).await.map(|found| json!(found)),
             Action::Recognize(input) => self.recognize(input).await.map(|recognized| json!(recognized)),
+            Action::Describe(input) => self.describe_as_target(&input.selector).await.map(|described| json!(described)),
             Action::Text(input) => self.text(input).await.map(|read| json!(read)),
             Action::Content(_) => self.content().await.map(|content| json!({ "content": content })),
             Action::Observe(input) => self.observe(input).await.map(|observation| json!(observation)),

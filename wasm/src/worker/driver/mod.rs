@@ -3,11 +3,14 @@
 mod act;
 mod aim;
 mod clients;
+mod annotate;
 mod consent;
+mod describe;
 mod entry;
 mod files;
 mod gate;
 mod job;
+mod last_look;
 mod new_tabs;
 mod observe;
 mod pages;
@@ -66,6 +69,7 @@ pub struct Driver {
     under_way: Rc<()>,
     questions: Vec<(String, oneshot::Sender<Grant>)>,
     pages: HashMap<TabId, PageMemory>,
+    last_look: Option<last_look::LastLook>,
     /// The tabs as the browser last listed them.
     listed: Vec<TabInfo>,
     /// The latest, each with its time, its id and its address, and the tab that it seems to come from.
@@ -104,7 +108,10 @@ impl Worker {
             Some(name) => self.memory.driving.named(&name).map(|page| page.tab),
             None => self.memory.recorder.as_ref().and_then(|recorder| recorder.current_tab()),
         };
-        let Some(tab) = tab else { return self.reply(call, Ok(json!(Probed::default()))) };
+        let Some(tab) = tab else {
+            let seen: Probed = self.last_look(&selectors).unwrap_or_default();
+            return self.reply(call, Ok(json!(seen)));
+        };
         let job = Job::new(self, tab, Some(PROBE_WAIT_MS)).without_debugger();
         spawn_local(async move { job.remote.answer(call, job.probe(&selectors).await.map(|probed| json!(probed))) });
     }
@@ -266,7 +273,7 @@ impl Remote {
             Action::SaveState { .. } => self.save_state().await.map(|state| json!(state)),
             Action::LoadState { state, .. } => self.load_state(state).await.map(|()| json!({})),
             Action::Release { .. } => self.with(|worker| worker.end_driving("user_stop")).await.map(|()| json!({})),
-            _ => self.with(|worker| json!({ "pages": worker.page_infos() })).await,
+            _ => self.pages_with_targets().await.map(|pages| json!({ "pages": pages })),
         };
         self.answer(call, result);
     }

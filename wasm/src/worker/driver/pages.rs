@@ -6,7 +6,7 @@ use tabtrace_schema::{
     drive::{Action, OpenPage, PageInfo, SwitchPage},
 };
 
-use super::invalid;
+use super::{invalid, job::Remote};
 use crate::{
     chrome::{self, now},
     driver::{Access, Provenance, is_page_name, origin_of},
@@ -17,6 +17,27 @@ use crate::{
 
 const MAX_PAGES: usize = 100;
 const VIEWPORT_SIDE: std::ops::RangeInclusive<u32> = 100..=7680;
+
+impl Remote {
+    pub(super) async fn pages_with_targets(&self) -> Result<Vec<PageInfo>> {
+        #[derive(serde::Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Listed {
+            id: String,
+            tab_id: Option<TabId>,
+        }
+        let targets: Vec<Listed> = chrome::call("debugger.getTargets", ()).await.unwrap_or_default();
+        self.with(move |worker| {
+            let with_target = |page: PageInfo| {
+                let tab = worker.memory.driving.named(&page.name).map(|page| page.tab);
+                let target = targets.iter().find(|target| tab.is_some() && target.tab_id == tab);
+                PageInfo { target_id: target.map(|target| target.id.clone()), ..page }
+            };
+            worker.page_infos().into_iter().map(with_target).collect()
+        })
+        .await
+    }
+}
 
 impl Worker {
     pub(super) fn needs_grants(&self) -> bool {
@@ -79,6 +100,7 @@ impl Worker {
                     url,
                     title,
                     current: self.memory.driving.current == Some(page.tab),
+                    target_id: None,
                 }
             });
         infos.collect()

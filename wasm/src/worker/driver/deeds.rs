@@ -1,0 +1,72 @@
+//! Telling the recorder when a client's commands are at work, without a round of the loop for each.
+
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+};
+
+use super::job::Remote;
+use crate::{
+    chrome::now,
+    recorder::{Deed, TabId},
+    worker::Worker,
+};
+
+/// The loop empties it before each signal, so the recorder knows of a deed before the sensor's report of it.
+#[derive(Clone, Default)]
+pub struct Untold(Rc<(Cell<u64>, RefCell<Vec<News>>)>);
+
+struct News {
+    tab: TabId,
+    key: u64,
+    ts: i64,
+    turn: Turn,
+}
+
+enum Turn {
+    Began(Deed),
+    Ended(Option<String>),
+}
+
+#[must_use]
+pub struct Doing {
+    remote: Remote,
+    tab: TabId,
+    key: u64,
+    /// Its end makes a step, or a question to the sensors.
+    is_urgent: bool,
+}
+
+impl Remote {
+    pub(super) fn begin_deed(&self, tab: TabId, deed: Deed) -> Doing {
+        let (keys, news) = &*self.untold.0;
+        // From the clock, since the recorder outlives a killed worker.
+        keys.set(keys.get().max(now().unsigned_abs() * 1000) + 1);
+        let is_urgent = matches!(deed, Deed::Navigate(_) | Deed::Reload | Deed::Script(Some(_)));
+        news.borrow_mut().push(News { tab, key: keys.get(), ts: now(), turn: Turn::Began(deed) });
+        Doing { remote: self.clone(), tab, key: keys.get(), is_urgent }
+    }
+}
+
+impl Doing {
+    pub fn end(self, failure: Option<String>) {
+        let Self { remote, tab, key, is_urgent } = self;
+        remote.untold.0.1.borrow_mut().push(News { tab, key, ts: now(), turn: Turn::Ended(failure) });
+        if is_urgent {
+            remote.tell(|_| ());
+        }
+    }
+}
+
+impl Worker {
+    pub(in crate::worker) fn tell_deeds(&mut self) {
+        let news = self.driver.untold.0.1.take();
+        let Some(recorder) = &mut self.memory.recorder else { return };
+        for News { tab, key, ts, turn } in news {
+            match turn {
+                Turn::Began(deed) => recorder.deed_began(tab, key, deed, ts),
+                Turn::Ended(failure) => recorder.deed_ended(tab, key, failure, ts),
+            }
+        }
+    }
+}
