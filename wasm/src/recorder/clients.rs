@@ -43,8 +43,8 @@ impl Recorder {
         deeds.navigations.push((key, id));
     }
 
-    /// `failure` is the browser's word for why a navigation came to nothing.
-    pub fn deed_ended(&mut self, tab: TabId, key: u64, failure: Option<String>, now: i64) {
+    /// `failure` is why a navigation came to nothing.
+    pub fn deed_ended(&mut self, tab: TabId, key: u64, failure: Option<Error>, now: i64) {
         let Some(deeds) = self.tabs.get_mut(&tab).map(|tab| &mut tab.deeds) else { return };
         if deeds.end(key, now) {
             let documents =
@@ -52,12 +52,12 @@ impl Recorder {
             self.orders.extend(documents.map(|(id, _)| (id.clone(), Order::Compare)));
         }
         let Some((_, id)) = deeds.navigations.extract_if(.., |(its, _)| *its == key).next() else { return };
-        if failure.as_deref() == Some("net::ERR_ABORTED") {
+        // After any other failure the browser's error page arrives.
+        let stays = |error: &Error| error.code != ErrorCode::NavigationFailed || error.message.contains("ERR_ABORTED");
+        if failure.as_ref().is_some_and(stays) {
             deeds.bound = None;
         }
-        let error =
-            failure.map(|why| Error::new(ErrorCode::NavigationFailed, format!("The page did not load ({why}).")));
-        self.end_command(&id, error.as_ref(), now);
+        self.end_command(&id, failure.as_ref(), now);
         // The client's next input may follow within the millisecond, and is no echo of this.
         self.tab(tab).commanded = None;
         // A reload is confirmed before the page is left.

@@ -47,7 +47,6 @@ impl Deed {
             }
             "Page.reload" => Self::Reload,
             "Page.navigateToHistoryEntry" => Self::Traverse,
-            "Page.close" | "Target.closeTarget" => Self::Close,
             _ => return None,
         })
     }

@@ -145,6 +145,7 @@ impl Worker {
         let mut rounds = receiver.ready_chunks(MAX_SIGNALS_A_ROUND);
         while let Some(round) = rounds.next().await {
             for signal in round {
+                self.tell_deeds();
                 if let Err(error) = self.handle(signal).await {
                     self.surface.problem = Some(error.message);
                 }

@@ -1,6 +1,9 @@
 //! The real playwright-core and puppeteer-core, through the daemon's CDP endpoint.
 
+mod access;
 mod parity;
+mod policy;
+mod sharing;
 
 use std::{
     io::{BufRead, BufReader, Write},
@@ -11,7 +14,10 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::support::{DEADLINE, Process, TestHome, installed};
+use crate::{
+    driving::Driven,
+    support::{DEADLINE, Process, TestHome, installed},
+};
 
 /// A Node process with `chromium` and `puppeteer`, and the address in `endpoint`.
 pub struct Client {
@@ -37,18 +43,26 @@ impl Client {
         client
     }
 
+    /// With `url(path, host)` for the site's addresses.
+    #[track_caller]
+    pub fn beside(d: &Driven) -> Self {
+        let client = Self::start(&d.home, &endpoint(&d.home));
+        client.run(&format!("url = (path, host = 'a.test') => `http://${{host}}:{}${{path}}`", d.site.port()));
+        client
+    }
+
     /// Connected, with `browser` and `context`.
     #[track_caller]
-    pub fn playwright(home: &TestHome) -> Self {
-        let client = Self::start(home, &endpoint(home));
+    pub fn playwright(d: &Driven) -> Self {
+        let client = Self::beside(d);
         client.run("browser = await chromium.connectOverCDP(endpoint); context = browser.contexts()[0]");
         client
     }
 
     /// Connected, with `browser`.
     #[track_caller]
-    pub fn puppeteer(home: &TestHome) -> Self {
-        let client = Self::start(home, &endpoint(home));
+    pub fn puppeteer(d: &Driven) -> Self {
+        let client = Self::beside(d);
         client.run("browser = await puppeteer.connect({ browserWSEndpoint: endpoint, defaultViewport: null })");
         client
     }
@@ -77,7 +91,13 @@ impl Client {
     #[track_caller]
     pub fn fails(&self, code: &str, words: &str) {
         self.begin(code);
+        self.has_failed(words);
+    }
+
+    /// For what was begun.
+    #[track_caller]
+    pub fn has_failed(&self, words: &str) {
         let outcome = self.outcome();
-        assert!(outcome.as_ref().is_err_and(|message| message.contains(words)), "{code}\ngave {outcome:?}");
+        assert!(outcome.as_ref().is_err_and(|message| message.contains(words)), "no {words} in {outcome:?}");
     }
 }

@@ -22,21 +22,26 @@ impl Driven {
     fn answered(&self, method: &str, path: &str, input: Value, host: &str, grant: &str) -> Value {
         thread::scope(|scope| {
             let call = scope.spawn(|| self.rest.call(method, path, input).json());
-            wait_until("the badge", || self.browser.eval_in_worker("chrome.action.getBadgeText({})") == "?");
-            let popup = self.browser.tab("popup.html");
-            popup.wait_for(&format!("question.checkVisibility() && question.innerText.includes('{host}')"));
-            wait_until("the answer to be taken", || {
-                if popup.eval("question.checkVisibility()") == true {
-                    popup.click(&format!("[data-grant={grant}]"));
-                }
-                popup.eval("new Promise((done) => setTimeout(() => done(question.hidden), 300))") == true
-            });
-            popup.close();
+            self.answer(host, grant);
             call.join().unwrap()
         })
     }
 
-    fn access(&self) -> Tab {
+    /// Waits for the question about `host`.
+    pub fn answer(&self, host: &str, grant: &str) {
+        wait_until("the badge", || self.browser.eval_in_worker("chrome.action.getBadgeText({})") == "?");
+        let popup = self.browser.tab("popup.html");
+        popup.wait_for(&format!("question.checkVisibility() && question.innerText.includes('{host}')"));
+        wait_until("the answer to be taken", || {
+            if popup.eval("question.checkVisibility()") == true {
+                popup.click(&format!("[data-grant={grant}]"));
+            }
+            popup.eval("new Promise((done) => setTimeout(() => done(question.hidden), 300))") == true
+        });
+        popup.close();
+    }
+
+    pub fn access(&self) -> Tab {
         let popup = self.browser.popup();
         popup.click("#access summary");
         popup

@@ -5,6 +5,8 @@ use std::{
     rc::Rc,
 };
 
+use tabtrace_schema::Error;
+
 use super::job::Remote;
 use crate::{
     chrome::now,
@@ -25,7 +27,7 @@ struct News {
 
 enum Turn {
     Began(Deed),
-    Ended(Option<String>),
+    Ended(Option<Error>),
 }
 
 #[must_use]
@@ -49,7 +51,7 @@ impl Remote {
 }
 
 impl Doing {
-    pub fn end(self, failure: Option<String>) {
+    pub fn end(self, failure: Option<Error>) {
         let Self { remote, tab, key, is_urgent } = self;
         remote.untold.0.1.borrow_mut().push(News { tab, key, ts: now(), turn: Turn::Ended(failure) });
         if is_urgent {

@@ -17,7 +17,7 @@ use tabtrace_schema::{
 };
 use wasm_bindgen::JsValue;
 
-use super::{Watch, run_has_ended, stopped};
+use super::{Watch, deeds::Untold, run_has_ended, stopped};
 use crate::{
     capture::NodeId,
     chrome::{self, failure, now, sleep},
@@ -45,6 +45,7 @@ const GRACE_MS: i64 = 3000;
 pub struct Remote {
     signals: Signals,
     pub taps: Taps,
+    pub(super) untold: Untold,
     stops: (Rc<Cell<u32>>, u32),
     _under_way: Rc<()>,
 }
@@ -86,6 +87,7 @@ impl Remote {
         Self {
             signals: worker.signals.clone(),
             taps: worker.debugger.taps(),
+            untold: worker.driver.untold.clone(),
             stops,
             _under_way: worker.driver.under_way.clone(),
         }

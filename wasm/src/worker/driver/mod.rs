@@ -2,9 +2,10 @@
 
 mod act;
 mod aim;
-mod clients;
 mod annotate;
+mod clients;
 mod consent;
+mod deeds;
 mod describe;
 mod entry;
 mod files;
@@ -69,6 +70,7 @@ pub struct Driver {
     under_way: Rc<()>,
     questions: Vec<(String, oneshot::Sender<Grant>)>,
     pages: HashMap<TabId, PageMemory>,
+    untold: deeds::Untold,
     last_look: Option<last_look::LastLook>,
     /// The tabs as the browser last listed them.
     listed: Vec<TabInfo>,

@@ -5,12 +5,12 @@ use tabtrace_schema::{Error, ErrorCode, Result, cdp::ToClient, wire::ToDaemon};
 use wasm_bindgen::JsValue;
 use wasm_bindgen_futures::spawn_local;
 
-use super::{Asker, Remote, cookies, downloads::Wish, invalid, session::Aim, value_of};
+use super::{Asker, Remote, cookies, downloads::Wish, forward::load_failure, invalid, session::Aim, value_of};
 use crate::{
     chrome::{self, property, settled},
     driver::{Access, Provenance},
-    recorder::TabId,
-    worker::{Worker, signals::all_tabs, tap::send},
+    recorder::{Deed, TabId},
+    worker::{Worker, signals::all_tabs, tap::{command, send}},
 };
 
 /// Whether a page's session leaves this method to the browser's part.
@@ -101,7 +101,9 @@ impl Remote {
         }
         // Only now, so that the policy sees its redirects.
         if url != "about:blank" {
-            send(tab, None, "Page.navigate", json!({ "url": url }));
+            let doing = self.begin_deed(tab, Deed::Navigate(url.into()));
+            let answer = command(tab, None, "Page.navigate", json!({ "url": url }));
+            spawn_local(async move { doing.end(answer.await.map_or_else(Some, |result| load_failure(&result))) });
         }
         Ok(self.hub(|hub| hub.target(None, &Aim::Page(tab, None)))?.info["targetId"].take())
     }
@@ -116,6 +118,7 @@ impl Remote {
 
     async fn close_target(&self, tab: TabId, may_ask: bool) -> Result<()> {
         self.be_recorded().await?;
+        self.look_before_closing(tab).await;
         let give_back = move |worker: &mut Worker| {
             let page = worker.memory.driving.page(tab);
             page.is_some_and(|page| page.provenance == Provenance::Shared).then(|| worker.give_back(tab)).is_some()
@@ -133,6 +136,7 @@ impl Remote {
         }
         // Unlike the other ways, this one does not let the page ask whether to leave.
         let target = self.hub(|hub| hub.target(None, &Aim::Page(tab, None)))?.info["targetId"].take();
+        self.begin_deed(tab, Deed::Close).end(None);
         match may_ask {
             true => send(tab, None, "Page.close", json!({})),
             false => send(tab, None, "Target.closeTarget", json!({ "targetId": target })),

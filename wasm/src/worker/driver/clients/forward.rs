@@ -14,7 +14,7 @@ use crate::{
     },
     chrome::{property, sleep},
     driver::Access,
-    recorder::TabId,
+    recorder::{Deed, TabId},
     worker::{signals::read, tap::command_with},
 };
 
@@ -67,14 +67,17 @@ impl Remote {
         if call.method == "Page.navigate" {
             match self.hub(|hub| hub.reach.access(&call.text("url"))) {
                 Access::Open => self.taps.if_there(call.tab, |tap| tap.watch.refusal = None),
-                Access::Refused(error, _) => return Err(error),
+                Access::Refused(error, _) => {
+                    self.refuse_navigation(&call, error);
+                    return Ok(());
+                }
                 Access::Ask(origin) => {
                     // The client's other pages go on meanwhile.
                     let remote = self.clone();
                     spawn_local(async move {
                         match remote.ask_person(origin).await {
                             Ok(()) => forward(&remote, call).await,
-                            Err(error) => remote.hub(|hub| hub.answer(call.asker, Err(error))),
+                            Err(error) => remote.refuse_navigation(&call, error),
                         }
                     });
                     return Ok(());
@@ -94,6 +97,12 @@ impl Remote {
         }
         Ok(())
     }
+
+    /// It is a step that has failed, as for any caller.
+    fn refuse_navigation(&self, call: &Call, error: Error) {
+        deed_of(self, call).into_iter().for_each(|deed| self.begin_deed(call.tab, deed).end(Some(error.clone())));
+        self.hub(|hub| hub.answer(call.asker, Err(error)));
+    }
 }
 
 /// Returns once the command is on its way, so that a client's commands reach the page in their order.
@@ -101,6 +110,7 @@ async fn forward(remote: &Remote, call: Call) {
     if !remote.hub(|hub| hub.sessions.contains_key(&call.asker.key)) {
         return remote.hub(|hub| hub.answer_gone(call.asker));
     }
+    let doing = deed_of(remote, &call).map(|deed| remote.begin_deed(call.tab, deed));
     let answer = command_with(call.tab, call.child.as_deref(), &call.method, &call.params);
     let remote = remote.clone();
     spawn_local(async move {
@@ -108,6 +118,10 @@ async fn forward(remote: &Remote, call: Call) {
         let mut refusal = None;
         if call.method == "Page.navigate" {
             remote.taps.if_there(call.tab, |tap| refusal = tap.watch.refusal.take());
+        }
+        if let Some(doing) = doing {
+            let error = refusal.as_ref().or(outcome.as_ref().err()).cloned();
+            doing.end(error.or_else(|| outcome.as_ref().ok().and_then(load_failure)));
         }
         match (outcome, refusal) {
             (_, Some(refusal)) => remote.hub(|hub| hub.answer(call.asker, Err(refusal))),
@@ -119,6 +133,19 @@ async fn forward(remote: &Remote, call: Call) {
             (Err(error), _) => remote.hub(|hub| hub.fail(&call, &error)),
         }
     });
+}
+
+fn deed_of(remote: &Remote, call: &Call) -> Option<Deed> {
+    let mut main_frame = String::new();
+    remote.taps.if_there(call.tab, |tap| main_frame.clone_from(&tap.watch.main_frame));
+    let deed = Deed::of(&call.method, || text_of(&call.params), &main_frame)?;
+    (call.child.is_none() || matches!(deed, Deed::Input | Deed::Script(_))).then_some(deed)
+}
+
+/// From the result of `Page.navigate`.
+pub fn load_failure(result: &JsValue) -> Option<Error> {
+    let why = read::<String>(result, "errorText").filter(|_| property(result, "isDownload") != true)?;
+    Some(Error::new(ErrorCode::NavigationFailed, format!("The page did not load ({why}).")))
 }
 
 impl Hub {

@@ -1,0 +1,91 @@
+//! In the person's own browser, a client has only what the person gives it in the real popup.
+
+use serde_json::json;
+
+use super::Client;
+use crate::{
+    driving::Driven,
+    support::{BrowserOptions, Response, Site, wait_until},
+};
+
+const CONNECT: &str = "browser = await chromium.connectOverCDP(endpoint)";
+
+fn own() -> Driven {
+    let shop = "<title>Shop</title><button onclick='this.textContent++'>0</button><input>
+        <a href='http://c.test:{port}/mail'>Mail</a><iframe src='http://b.test:{port}/mail'></iframe>";
+    let mail = Response::html("<title>Inbox</title><h1>Private letter</h1>").header("set-cookie", "mail=unread");
+    let site = Site::new().route("/", Response::html(shop).header("set-cookie", "shop=1")).route("/mail", mail);
+    Driven::start(site, BrowserOptions { own: true, ..Default::default() })
+}
+
+#[test]
+fn a_client_has_the_granted_origins_and_their_cookies_and_none_of_the_persons_tabs() {
+    let d = own();
+    let mine = d.browser.open(&d.site.url_on("c.test", "/mail?mine"));
+    Client::beside(&d).fails(CONNECT, "run_code = true");
+    d.home.write_config("[policy]\nrun_code = true");
+    let client = Client::playwright(&d);
+    client.run("root = await browser.newBrowserCDPSession()");
+    let seen = client.run("return [context.pages().length, await root.send('Target.getTargets'), await context.cookies()]");
+    assert_eq!(seen, json!([0, { "targetInfos": [] }, []]));
+    let target = json!(d.browser.target("the person's tab", |target| target.url.contains("?mine")));
+    for method in ["attachToTarget", "closeTarget", "activateTarget", "getTargetInfo"] {
+        client.fails(&format!("await root.send('Target.{method}', {{ targetId: {target}, flatten: true }})"), "No target");
+    }
+
+    client.begin("page = await context.newPage(); await page.goto(url('/'))");
+    d.answer("a.test", "deny");
+    client.has_failed("not_granted");
+    assert!(d.site.requests().iter().all(|request| request.host != "a.test"));
+    client.begin("await page.goto(url('/')); return page.title()");
+    d.answer("a.test", "always");
+    assert_eq!(client.outcome().unwrap(), "Shop");
+
+    client.run("session = await context.newCDPSession(page.frames()[1])");
+    client.fails("await session.send('Runtime.evaluate', { expression: 'document.title' })", "not_granted");
+    client.fails("await page.press('input', 'Control+v')", "clipboard");
+    client.begin("await page.evaluate(() => document.querySelector('a').click())");
+    d.answer("c.test", "deny");
+    client.outcome().unwrap();
+    assert_eq!(d.site.requests().iter().filter(|request| request.host == "c.test" && request.path == "/mail").count(), 1);
+
+    assert_eq!(client.run("return (await context.cookies()).map((cookie) => cookie.name)"), json!(["shop"]));
+    client.fails("await context.addCookies([{ name: 'mail', value: 'x', url: url('/', 'c.test') }])", "not_granted");
+    assert_eq!(client.run("await context.clearCookies(); return page.evaluate('document.cookie')"), "");
+    assert_eq!(mine.eval("document.cookie"), "mail=unread");
+    let trace = d.trace();
+    assert_eq!(trace.each("command", "/command/outcome"), json!(["not_granted", "ok"]));
+    assert!(!json!(trace.0).to_string().contains("?mine"));
+}
+
+#[test]
+fn a_shared_tab_is_given_back_and_not_closed_and_stop_ends_a_call_at_once() {
+    let d = own();
+    d.home.write_config("[policy]\nrun_code = true");
+    let tab = d.browser.open(&d.url("/"));
+    let share = || {
+        let popup = d.access();
+        popup.click("#share");
+        popup.wait_for_text("Shared tab");
+        popup.close();
+    };
+    share();
+    let client = Client::playwright(&d);
+    client.run("[page] = context.pages(); await page.click('button'); await page.close()");
+    assert_eq!((tab.text("button"), client.run("return context.pages().length")), ("1".into(), json!(0)));
+
+    client.run("again = context.waitForEvent('page', { timeout: 0 })");
+    share();
+    client.begin("page = await again; await page.evaluate(() => new Promise(() => (window.isWaiting = true)))");
+    tab.wait_for("window.isWaiting");
+    let popup = d.browser.popup();
+    popup.wait_for_text("An agent is driving 1 tab");
+    popup.click("#stop-callers");
+    client.outcome().unwrap_err();
+    wait_until("the connection to end", || client.run("return browser.isConnected()") == false);
+    client.fails(CONNECT, "stopped");
+    popup.click("#allow-callers");
+    popup.wait_for("driven.hidden");
+    assert_eq!(client.run(&format!("{CONNECT}; return browser.contexts()[0].pages().length")), 0);
+    assert_eq!(tab.text("button"), "1");
+}
