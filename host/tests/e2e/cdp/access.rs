@@ -26,11 +26,15 @@ fn a_client_has_the_granted_origins_and_their_cookies_and_none_of_the_persons_ta
     d.home.write_config("[policy]\nrun_code = true");
     let client = Client::playwright(&d);
     client.run("root = await browser.newBrowserCDPSession()");
-    let seen = client.run("return [context.pages().length, await root.send('Target.getTargets'), await context.cookies()]");
+    let seen =
+        client.run("return [context.pages().length, await root.send('Target.getTargets'), await context.cookies()]");
     assert_eq!(seen, json!([0, { "targetInfos": [] }, []]));
     let target = json!(d.browser.target("the person's tab", |target| target.url.contains("?mine")));
     for method in ["attachToTarget", "closeTarget", "activateTarget", "getTargetInfo"] {
-        client.fails(&format!("await root.send('Target.{method}', {{ targetId: {target}, flatten: true }})"), "No target");
+        client.fails(
+            &format!("await root.send('Target.{method}', {{ targetId: {target}, flatten: true }})"),
+            "No target",
+        );
     }
 
     client.begin("page = await context.newPage(); await page.goto(url('/'))");
@@ -47,7 +51,10 @@ fn a_client_has_the_granted_origins_and_their_cookies_and_none_of_the_persons_ta
     client.begin("await page.evaluate(() => document.querySelector('a').click())");
     d.answer("c.test", "deny");
     client.outcome().unwrap();
-    assert_eq!(d.site.requests().iter().filter(|request| request.host == "c.test" && request.path == "/mail").count(), 1);
+    assert_eq!(
+        d.site.requests().iter().filter(|request| request.host == "c.test" && request.path == "/mail").count(),
+        1
+    );
 
     assert_eq!(client.run("return (await context.cookies()).map((cookie) => cookie.name)"), json!(["shop"]));
     client.fails("await context.addCookies([{ name: 'mail', value: 'x', url: url('/', 'c.test') }])", "not_granted");

@@ -19,7 +19,8 @@ fn the_url_policy_holds_however_a_client_sends_a_page_somewhere() {
     let file = d.home.scratch("note.html");
     fs::write(&file, "A note").unwrap();
     let client = Client::playwright(&d);
-    client.run("page = await context.newPage(); await page.goto(url('/')); root = await browser.newBrowserCDPSession()");
+    client
+        .run("page = await context.newPage(); await page.goto(url('/')); root = await browser.newBrowserCDPSession()");
     for url in [&d.url("/admin"), &d.url("/moved"), "chrome://version", &format!("file://{}", file.display())] {
         client.fails(&format!("await page.goto({url:?})"), "url_refused");
     }
@@ -85,7 +86,10 @@ fn what_cannot_work_is_told_at_once_and_the_connection_lasts() {
         return [...origins, ...await Promise.all(answers)].join()",
     );
     let has = |words| worlds.as_str().unwrap().contains(words);
-    assert!(has("An extension's scripts") && has("undefined") && !has("string") && !has("chrome-extension"), "{worlds}");
+    assert!(
+        has("An extension's scripts") && has("undefined") && !has("string") && !has("chrome-extension"),
+        "{worlds}"
+    );
 
     let replies = client.run(
         r#"const socket = new (await load('ws')).WebSocket(endpoint), { once } = await load('node:events'), replies = [];

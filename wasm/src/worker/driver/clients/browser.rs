@@ -10,7 +10,11 @@ use crate::{
     chrome::{self, property, settled},
     driver::{Access, Provenance},
     recorder::{Deed, TabId},
-    worker::{Worker, signals::all_tabs, tap::{command, send}},
+    worker::{
+        Worker,
+        signals::all_tabs,
+        tap::{command, send},
+    },
 };
 
 /// Whether a page's session leaves this method to the browser's part.
