@@ -30,6 +30,7 @@ pub mod replay;
 pub mod report;
 pub mod run;
 pub mod setup;
+pub mod skill;
 pub mod store;
 pub mod verify;
 pub mod video;

@@ -57,6 +57,8 @@ pub enum ErrorCode {
     PortTaken,
     /// A run has the browser profile to itself.
     RunActive,
+    /// A model gave no usable answer.
+    ModelFailed,
     /// A fault of Tabtrace's own, or a code from a newer release.
     #[serde(other)]
     Internal,

@@ -13,11 +13,11 @@ pub const PERSON_WAIT_MS: u64 = 10 * 60_000;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RunStart {
-    /// `agent` or `replay`.
+    /// `agent`, `replay` or `skill`.
     pub kind: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
-    /// The id of the recording that is replayed.
+    /// The id of the recording that is replayed, or that the skill was made from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
 }
@@ -137,7 +137,7 @@ pub enum Settled {
 /// One test of whether the task was done.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FinalCheck {
-    /// `url`, `title`, `text`, `element`, `data` or `judge`.
+    /// `url`, `title`, `text`, `element`, `data` or `judge`; for a skill also `request` or `download`.
     pub kind: String,
     pub expected: String,
     /// What was found, why nothing could be, or the judge's grounds.
@@ -195,6 +195,13 @@ pub struct BudgetUsed {
 }
 
 impl BudgetUsed {
+    pub fn add(&mut self, call: &LlmCall) {
+        self.cycles += u32::from(call.cycle.is_some());
+        self.estimated_tokens = self.estimated_tokens.saturating_add(call.tokens.total());
+        self.cached_tokens = self.cached_tokens.saturating_add(call.tokens.cache_read);
+        self.estimated_cost_usd = self.estimated_cost_usd.zip(call.cost_usd).map(|(before, cost)| before + cost);
+    }
+
     pub fn cost_in_words(&self) -> String {
         match self.estimated_cost_usd {
             None => "cost unknown".into(),

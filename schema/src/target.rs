@@ -30,6 +30,9 @@ pub struct Target {
     /// The text of the enclosing row or card.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub context: Option<String>,
+    /// What that row or card is called: its heading, or else its first piece of text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub item: Option<String>,
     /// Selectors of the shadow hosts around the element, outermost first, each in its own root.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shadow_hosts: Vec<String>,

@@ -24,6 +24,8 @@ pub struct Context {
     pub conversation: Conversation,
     /// The task, and what goes with it.
     brief: String,
+    /// A picture that belongs to the brief.
+    pub guide: Option<String>,
     max_tokens: u64,
     /// The size of the conversation, as the server last counted it.
     tokens: u64,
@@ -40,6 +42,7 @@ impl Context {
         Self {
             conversation,
             brief,
+            guide: None,
             max_tokens,
             tokens: 0,
             steps: VecDeque::new(),
@@ -75,16 +78,21 @@ impl Context {
     pub fn add_view(&mut self, mut results: Vec<ToolResult>, notes: &[String], view: &View, only_entered: bool) {
         let coming = (self.page(view, false).len() + results.iter().map(|result| result.text.len()).sum::<usize>())
             / BYTES_A_TOKEN;
-        let pictures =
-            self.conversation.turns.iter().filter(|turn| matches!(turn, Turn::User { jpeg: Some(_), .. })).count();
+        let pictures = self
+            .conversation
+            .turns
+            .iter()
+            .filter(|turn| matches!(turn, Turn::User { jpegs, .. } if !jpegs.is_empty()))
+            .count();
         if self.tokens.saturating_add(coming as u64) > self.max_tokens || pictures >= MAX_PICTURES {
             self.forget();
         }
         let is_slight =
             self.likeness.as_ref().zip(view.likeness.as_ref()).is_some_and(|(sent, now)| sent.is_close_to(now));
         let is_shown = self.looks_new(view) && !(only_entered && is_slight);
-        let mut text = Vec::new();
+        let (mut text, mut jpegs) = (Vec::new(), Vec::new());
         if self.conversation.turns.is_empty() {
+            jpegs.extend(self.guide.clone());
             text.push(self.brief.clone());
             text.extend(self.recap(&std::mem::take(&mut results)));
         }
@@ -99,7 +107,8 @@ impl Context {
             self.likeness.clone_from(&view.likeness);
         }
         self.outline = Some((view.url.clone(), view.snapshot.clone()));
-        self.conversation.turns.push(Turn::User { results, text: text.join("\n\n"), jpeg });
+        jpegs.extend(jpeg);
+        self.conversation.turns.push(Turn::User { results, text: text.join("\n\n"), jpegs });
     }
 
     fn recap(&self, latest: &[ToolResult]) -> Option<String> {

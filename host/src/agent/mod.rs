@@ -18,11 +18,10 @@ use serde_json::Value;
 use tabtrace_schema::{Payload, drive::Secret, run::LlmCall};
 use tokio::time::timeout;
 
-pub use self::options::Options;
+pub use self::options::{Limits, Options};
 use self::{
     context::Context,
     data_schema::DataSchema,
-    options::Limits,
     stuck::{Finding, Manner, Move, Watch},
     view::View,
 };
@@ -79,8 +78,8 @@ impl Agent {
         })
     }
 
-    fn brief(&self, run: &Run) -> String {
-        let mut parts = vec![format!("Task: {}", run.progress().task)];
+    fn brief(&self, run: &Run, task: &str) -> String {
+        let mut parts = vec![format!("Task: {task}")];
         if !self.shell.secrets.is_empty() {
             let names: Vec<_> = self.shell.secrets.iter().map(Secret::placeholder).collect();
             parts.push(format!(
@@ -99,17 +98,27 @@ impl Agent {
     }
 
     pub async fn work(&self, run: &Arc<Run>) -> Ending {
+        self.work_on(run, &run.progress().task, None).await
+    }
+
+    /// For a part of a run. `guide` is a picture, in base64, that the model gets before the first screenshot.
+    pub async fn work_on(&self, run: &Arc<Run>, task: &str, guide: Option<String>) -> Ending {
         if self.model.price.is_none() {
             run.update(|progress| progress.budget_used.estimated_cost_usd = None);
         }
-        let Err(ending) = self.cycle_until_ended(run).await;
+        let data_type = self.schema.as_ref().and_then(|schema| schema.source["type"].as_str());
+        let tools = tools::all(run.is_read_only, data_type);
+        let mut context = Context::new(self.brief(run, task), tools, self.limits.max_context_tokens);
+        context.guide = guide;
+        let Err(ending) = self.cycle_until_ended(run, context).await;
         ending
     }
 
-    async fn cycle_until_ended(&self, run: &Arc<Run>) -> std::result::Result<std::convert::Infallible, Ending> {
-        let data_type = self.schema.as_ref().and_then(|schema| schema.source["type"].as_str());
-        let mut context =
-            Context::new(self.brief(run), tools::all(run.is_read_only, data_type), self.limits.max_context_tokens);
+    async fn cycle_until_ended(
+        &self,
+        run: &Arc<Run>,
+        mut context: Context,
+    ) -> std::result::Result<std::convert::Infallible, Ending> {
         let (mut last, mut before, mut watch, mut failures) = (Cycle::default(), 0, Watch::default(), 0);
         loop {
             last.notes.extend(run.checkpoint().await.then(|| HAD_PAGE.into()));

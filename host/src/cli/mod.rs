@@ -113,7 +113,8 @@ mod tests {
         let manual = concat!(
             include_str!("../../../docs/cli.md"),
             include_str!("../../../docs/driving.md"),
-            include_str!("../../../docs/agent.md")
+            include_str!("../../../docs/agent.md"),
+            include_str!("../../../docs/skills.md")
         );
         let mut routes = HashSet::new();
         for entry @ Entry { spec, output_schema, .. } in COMMANDS {

@@ -41,7 +41,7 @@ impl Call {
         }
         let (mut terms, mut wait) = (policy.terms(&self.daemon, &link), longest_wait(timeout));
         if let Some(run) = &self.run {
-            (terms.actor, terms.run) = (run.actor, Some(run.id.clone()));
+            (terms.actor, terms.run) = (run.acting(), Some(run.id.clone()));
             wait += 3 * Duration::from_millis(PERSON_WAIT_MS);
         }
         let outcome: Value = link.call_within(wait, WorkerRequest::Drive { terms, action: Box::new(action) }).await?;

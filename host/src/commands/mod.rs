@@ -23,6 +23,9 @@ mod schema;
 mod screenshots;
 mod show;
 mod shutdown;
+mod skill_distill;
+mod skill_run;
+mod skills;
 mod state;
 mod stats;
 mod status;
@@ -42,7 +45,8 @@ use tokio::sync::mpsc;
 pub use self::{
     activity::*, activity_control::*, browser::*, export::*, import::*, list::*, page_video::*, pages::*, record::*,
     redact::*, registry::*, remove::*, rename::*, replay::*, report::*, run::*, runs::*, schema::*, screenshots::*,
-    show::*, shutdown::*, state::*, stats::*, status::*, steps::*, tail::*, token::*, video::*,
+    show::*, shutdown::*, skill_distill::*, skill_run::*, skills::*, state::*, stats::*, status::*, steps::*, tail::*,
+    token::*, video::*,
 };
 use crate::{
     cli::output,
@@ -69,6 +73,14 @@ pub const COMMANDS: &[Entry] = &[
     Entry::of::<RunsTakeOver>(),
     Entry::of::<RunsResume>(),
     Entry::of::<RunsCancel>(),
+    Entry::of::<SkillDistill>(),
+    Entry::of::<SkillRun>(),
+    Entry::of::<SkillStart>(),
+    Entry::of::<SkillList>(),
+    Entry::of::<SkillShow>(),
+    Entry::of::<SkillApprove>(),
+    Entry::of::<SkillRepair>(),
+    Entry::of::<SkillInstall>(),
     Entry::of::<VideoStart>(),
     Entry::of::<VideoStop>(),
     Entry::of::<VideoStatus>(),
@@ -145,6 +157,7 @@ pub const COMMANDS: &[Entry] = &[
 pub const GROUPS: &[(&str, &str)] = &[
     ("record", "Start, pause and stop a recording in a connected browser"),
     ("runs", "Start the agent without waiting, and follow, answer, pause or stop a run"),
+    ("skill", "Turn a recording into a skill with parameters, and run, approve or install it"),
     ("video", "Film a connected browser, with or without a recording"),
     ("pages", "List, open, switch, close and film the pages that callers drive"),
     ("screenshots", "List and fetch the pictures that `screenshot` took"),

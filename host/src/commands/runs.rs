@@ -62,7 +62,7 @@ impl Command for RunsStart {
         "page", "schema", "expect_url", "expect_title", "expect_text", "expect_element", "expect_data", "judge", "model",
         "provider", "max_cycles", "budget_cycles", "max_tokens", "max_cost_usd", "max_duration_ms", "max_consecutive_errors",
         "api_timeout_ms", "max_snapshot_chars", "max_context_tokens", "settle_time_ms", "allow", "block", "read_only", "yes",
-        "video",
+        "video", "secrets", "signed_in", "no_model", "timeout",
     ];
     type Output = Progress;
 

@@ -61,9 +61,10 @@ impl Sample {
         };
         let shell =
             Shell { variables: [("OPENAI_BASE_URL".into(), serve_script(moves).await?)].into(), ..Shell::default() };
-        let evaluation = Eval { runs: moves.len() as u16, output, launch: true, task, flags: Vec::new() }
-            .evaluate(home, shell)
-            .await?;
+        let evaluation =
+            Eval { runs: moves.len() as u16, output, launch: true, task, given: Default::default(), flags: Vec::new() }
+                .evaluate(home, shell)
+                .await?;
         let first = evaluation
             .attempts
             .first()

@@ -15,13 +15,14 @@ use crate::{
     browser::find_browser,
     cli::{output, text::clipped},
     client,
-    commands::{Export, Report, RunOutput, RunTask, Task},
+    commands::{Export, Report, RunOutput, RunTask, SkillRun, Task},
     destination::Destination,
     error::{Context, Error, ErrorCode, Result},
     home::{Home, create_private_dir},
     ipc::Shell,
     launch::{OwnedBrowser, Plan, Slot, connected},
     run::terminal,
+    skill::run::Job,
 };
 
 #[derive(Debug, Default, Serialize)]
@@ -46,6 +47,8 @@ pub struct Stage<'a> {
     pub folder: &'a Path,
     pub shell: &'a Shell,
     pub task: &'a Task,
+    /// It is run in the agent's place.
+    pub skill: Option<&'a Job>,
     /// Those of a browser for each attempt, if it is to have one.
     pub flags: Option<&'a Vec<String>>,
     /// It ends at Ctrl-C.
@@ -108,6 +111,11 @@ impl Stage<'_> {
     async fn run(&self, profile: Option<String>) -> Result<RunOutput> {
         if self.interrupted.is_finished() {
             return Err(Error::new(ErrorCode::Stopped, "interrupted"));
+        }
+        if let Some(job) = self.skill {
+            let command = SkillRun { job: Job { profile, ..job.clone() }, ..SkillRun::default() };
+            let ran = terminal::follow_from(self.home, command, self.shell.clone()).await?;
+            return Ok(RunOutput { session_id: ran.session_id, result: ran.result, checks: ran.checks });
         }
         terminal::follow_from(
             self.home,

@@ -29,6 +29,11 @@ use crate::{
     media,
     run::{now, terminal},
     setup::files::write_whole,
+    skill::{
+        folder::Skill,
+        library,
+        run::{Given, Job},
+    },
 };
 
 /// In the home: the totals of each task's latest evaluation, under the task's hash.
@@ -51,6 +56,8 @@ pub struct Eval {
     pub launch: bool,
     #[command(flatten)]
     pub task: Task,
+    #[command(flatten)]
+    pub given: Given,
     /// For the browsers that it launches
     #[arg(last = true, value_name = "CHROME_FLAGS")]
     pub flags: Vec<String>,
@@ -71,12 +78,31 @@ impl Eval {
         ))
     }
 
+    /// If the task is a skill's folder, or a skill's name.
+    fn skill(&self, home: &Home) -> Result<Option<Job>> {
+        let Task { task, url, profile, expect, options, guard, .. } = self.task.clone();
+        let job = Job { skill: task, profile, given: self.given.clone(), expect, options, guard }.settled_here()?;
+        let is_named = url.is_none() && library::all(home)?.iter().any(|(name, _)| *name == job.skill);
+        let is_skill = is_named || Skill::is_at(Path::new(&job.skill));
+        let fault = match &job.given {
+            _ if is_skill && url.is_some() => "a skill opens its own first page; leave out --url",
+            Given { params, signed_in, no_model, timeout, .. }
+                if !is_skill && (!params.is_empty() || *signed_in || *no_model || timeout.is_some()) =>
+            {
+                "that is no skill's folder or name, and only a skill takes --param, --signed-in, --no-model and --timeout"
+            }
+            _ => return Ok(is_skill.then_some(job)),
+        };
+        Err(Error::new(ErrorCode::InvalidInput, fault))
+    }
+
     pub async fn evaluate(self, home: &Home, shell: Shell) -> Result<Evaluation> {
         let invalid = |message: &str| Err(Error::new(ErrorCode::InvalidInput, message));
-        if self.task.url.is_none() {
+        let skill = self.skill(home)?;
+        if skill.is_none() && self.task.url.is_none() {
             return invalid("each attempt begins afresh, so give its first address with --url");
         }
-        if self.task.expect.is_empty() {
+        if skill.is_none() && self.task.expect.is_empty() {
             return invalid("with no check, no attempt could pass; give one such as --expect-text, or --judge");
         }
         let started_at = now();
@@ -90,7 +116,15 @@ impl Eval {
         // One listener for all attempts, since Ctrl-C may come between two runs.
         let interrupted = tokio::spawn(tokio::signal::ctrl_c());
         let flags = launches.then_some(&self.flags);
-        let stage = Stage { home, folder: &folder, shell: &shell, task: &self.task, flags, interrupted: &interrupted };
+        let stage = Stage {
+            home,
+            folder: &folder,
+            shell: &shell,
+            task: &self.task,
+            skill: skill.as_ref(),
+            flags,
+            interrupted: &interrupted,
+        };
         let mut attempts = Vec::new();
         for number in (1..=self.runs).take_while(|number| *number == 1 || !interrupted.is_finished()) {
             output::note(&format!(
@@ -111,7 +145,8 @@ impl Eval {
                 break;
             }
         }
-        let task = shell.masked(self.task.task.trim());
+        let with_values = |job: &Job| format!("{} {}", job.skill, json!(job.given.params));
+        let task = shell.masked(&skill.as_ref().map_or(self.task.task.trim().into(), with_values));
         let hash: String = Sha256::digest(&task)[..16].iter().map(|byte| format!("{byte:02x}")).collect();
         let latest = home.path().join(FOLDER).join(format!("{hash}.json"));
         let previous = fs::read(&latest).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());

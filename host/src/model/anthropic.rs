@@ -29,13 +29,13 @@ pub fn request(model: &str, conversation: &Conversation) -> Value {
 }
 
 fn message(turn: &Turn) -> Value {
-    let (results, text, jpeg) = match turn {
+    let (results, text, jpegs) = match turn {
         Turn::Assistant(content) => return json!({ "role": "assistant", "content": content }),
-        Turn::User { results, text, jpeg } => (results, text, jpeg),
+        Turn::User { results, text, jpegs } => (results, text, jpegs),
     };
     let result = |ToolResult { id, text, is_error }: &ToolResult| json!({ "type": "tool_result", "tool_use_id": id, "content": text, "is_error": is_error });
     // Compatible servers drop a picture that is inside a result.
-    let picture = jpeg.iter().map(
+    let picture = jpegs.iter().map(
         |data| json!({ "type": "image", "source": { "type": "base64", "media_type": "image/jpeg", "data": data } }),
     );
     let text = (!text.is_empty()).then(|| json!({ "type": "text", "text": text }));

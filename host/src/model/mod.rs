@@ -50,7 +50,7 @@ pub enum Turn {
     User {
         results: Vec<ToolResult>,
         text: String,
-        jpeg: Option<String>,
+        jpegs: Vec<String>,
     },
     /// As the server sent it.
     Assistant(Value),
@@ -111,6 +111,11 @@ impl Model {
         Ok(Self { price: config.prices.of(&name), name, client: endpoint.client()?, endpoint })
     }
 
+    /// Or needs none, as a local server does.
+    pub fn has_key(&self) -> bool {
+        self.endpoint.missing_key().is_none()
+    }
+
     /// Gives the reply, and the call for the trace. `each` limits one request, and `all` the waits between them.
     pub async fn ask(
         &self,
@@ -148,9 +153,9 @@ fn estimate(conversation: &Conversation, reply: &Reply) -> Tokens {
     let of_bytes = |bytes: usize| (bytes / BYTES_A_TOKEN) as u64;
     let of_turn = |turn: &Turn| match turn {
         Turn::Assistant(message) => of_bytes(message.to_string().len()),
-        Turn::User { results, text, jpeg } => {
+        Turn::User { results, text, jpegs } => {
             let bytes = text.len() + results.iter().map(|result| result.text.len()).sum::<usize>();
-            of_bytes(bytes) + jpeg.as_ref().map_or(0, |_| TOKENS_A_PICTURE)
+            of_bytes(bytes) + jpegs.len() as u64 * TOKENS_A_PICTURE
         }
     };
     let tools: usize =

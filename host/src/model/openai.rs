@@ -10,13 +10,13 @@ pub fn request(model: &str, conversation: &Conversation) -> Value {
     for turn in &conversation.turns {
         match turn {
             Turn::Assistant(message) => messages.push(message.clone()),
-            Turn::User { results, text, jpeg } => {
+            Turn::User { results, text, jpegs } => {
                 messages.extend(
                     results
                         .iter()
                         .map(|result| json!({ "role": "tool", "tool_call_id": result.id, "content": result.text })),
                 );
-                let picture = jpeg.iter().map(|data| json!({ "type": "image_url", "image_url": { "url": format!("data:image/jpeg;base64,{data}") } }));
+                let picture = jpegs.iter().map(|data| json!({ "type": "image_url", "image_url": { "url": format!("data:image/jpeg;base64,{data}") } }));
                 let parts: Vec<_> =
                     picture.chain((!text.is_empty()).then(|| json!({ "type": "text", "text": text }))).collect();
                 messages.extend((!parts.is_empty()).then(|| json!({ "role": "user", "content": parts })));

@@ -76,6 +76,7 @@ pub fn redact(
         has_frames |= stays(&file);
         report.files_removed += u64::from(!stays(&file) && remove(&folder.join(file))?);
     }
+    report.files_removed += u64::from(remove(&folder.join(crate::skill::repairs::FILE))?);
     report.files_removed += u64::from(shown_from.is_some() && remove_tour_copy(home, id)?);
     report.events_changed = store.rewrite(id, |event| {
         plan.purge(event);

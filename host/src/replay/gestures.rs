@@ -20,7 +20,7 @@ const MAX_CLICK_COUNT: u8 = 3;
 const MAX_SLIDES: usize = 1000;
 
 impl Player<'_> {
-    pub(super) async fn perform(&mut self, act: &Act) -> Result<()> {
+    pub async fn perform(&mut self, act: &Act) -> Result<()> {
         match act {
             Act::Navigate(url) => self.act("navigate", json!({ "url": self.inputs.value_of(url) })).await,
             Act::Traverse { by, to } => {
@@ -63,12 +63,12 @@ impl Player<'_> {
         }
     }
 
-    async fn act(&mut self, command: &str, input: Value) -> Result<()> {
+    pub async fn act(&mut self, command: &str, input: Value) -> Result<()> {
         self.command::<Plain>(command, input).await.map(drop)
     }
 
-    async fn find(&mut self, target: &Target, purpose: Purpose) -> Result<Recognized> {
-        let wanted = Recognize { target: target.clone(), purpose, on: self.on() };
+    pub async fn find(&mut self, target: &Target, purpose: Purpose) -> Result<Recognized> {
+        let wanted = Recognize { target: target.clone(), purpose, intent: self.intent, on: self.on() };
         let found: Recognized = self.drive(Action::Recognize(Box::new(wanted))).await?;
         if !found.changed.is_empty() {
             self.remark(format!("Found as {}, with another {}.", found.element, found.changed.join(", ")));
@@ -126,8 +126,9 @@ impl Player<'_> {
             }
             Gesture::Hover(place) => self.act("hover", self.aimed(&found, *place, json!({}))).await,
             Gesture::Fill { text, keys, submit } => {
-                self.act("type", at(self, json!({ "text": text.with_placeholder(), "keys": keys, "submit": submit })))
-                    .await
+                let typing = json!({ "text": text.with_placeholder(), "keys": keys, "submit": submit });
+                *self.entered() = Some(self.command("type", at(self, typing)).await?);
+                Ok(())
             }
             Gesture::Slide(level) => {
                 self.act("click", at(self, json!({}))).await?;
@@ -147,6 +148,7 @@ impl Player<'_> {
             Gesture::Select(chosen) => {
                 let values: Vec<_> = chosen.iter().map(option_name).collect();
                 let Entered { value, .. } = self.command("select", at(self, json!({ "values": values }))).await?;
+                *self.entered() = Some(Entered { value: value.clone(), differs: false });
                 let texts = chosen.iter().map(|choice| choice.text.as_str());
                 let is_right = !is_whole(&value) || texts.clone().all(|text| !is_whole(text) || value.contains(text));
                 let message = format!("The list holds {value:?}, and not {:?}.", texts.collect::<Vec<_>>().join(", "));

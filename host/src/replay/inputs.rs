@@ -18,7 +18,7 @@ pub struct Inputs {
     /// Each may be typed where it was in the recording, unless it was given an origin.
     pub secrets: Vec<Secret>,
     /// The path for each recorded name.
-    files: HashMap<String, String>,
+    pub files: HashMap<String, String>,
 }
 
 impl Inputs {

@@ -10,6 +10,8 @@ mod series;
 
 pub use self::{
     compare::{Difference, Stability},
+    inputs::Inputs,
+    player::{Played, Player},
     route::{FIRST_FAILED, Route},
     series::{Replayed, series},
 };

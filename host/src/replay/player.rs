@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tabtrace_schema::{
     Event,
-    drive::{Action, Changes, On, OpenDialog, Outcome, PageInfo, Pages, Plain},
+    drive::{Action, Changes, Entered, Intent, On, OpenDialog, Outcome, PageInfo, Pages, Plain},
     run::RunStep,
 };
 use tabtrace_wasm::driver::origin_of;
@@ -44,10 +44,12 @@ pub struct Played {
     pub has_strayed: bool,
 }
 
-pub(super) struct Player<'a> {
+pub struct Player<'a> {
     pub run: &'a Arc<Run>,
     pub inputs: &'a Inputs,
-    timeout: Option<u64>,
+    pub timeout: Option<u64>,
+    /// For a skill's step: how its targets are sought.
+    pub intent: Option<Intent>,
     played: &'a mut Played,
     /// The page of each recorded tab that is open, the last used at the end.
     pages: Vec<(u32, String)>,
@@ -63,6 +65,9 @@ struct Turn {
     answers: VecDeque<Answer>,
     changes: Changes,
     notes: Vec<String>,
+    /// The tab's address before it.
+    from: String,
+    entered: Option<Entered>,
 }
 
 pub async fn play(
@@ -72,17 +77,15 @@ pub async fn play(
     timeout: Option<u64>,
     played: &mut Played,
 ) -> Ending {
-    let pages = route.steps.first().map(|first| (first.tab, run.page())).into_iter().collect();
-    let urls = HashMap::from([(run.page(), String::new())]);
-    let mut player = Player { run, inputs, timeout, played, pages, urls, current: Turn::default() };
+    let mut player = Player::new(run, inputs, route.steps.first().map_or(0, |first| first.tab), played);
+    player.timeout = timeout;
     for (at, step) in route.steps.iter().enumerate() {
         run.checkpoint().await;
         let began = now();
         let outcome = player.take(step).await;
-        let (thought, error) =
-            (player.current.notes.join(" "), outcome.as_ref().err().map(|error| error.message.clone()));
+        let (thought, error) = (player.remarks(), outcome.as_ref().err().map(|error| error.message.clone()));
         run.show_step(RunStep { words: step.words.clone(), thought, error, ..RunStep::default() });
-        player.pages.last().into_iter().for_each(|(_, page)| run.set_page(page));
+        player.turn_to_open_page();
         if route.ends_in_failure && at + 1 == route.steps.len() {
             return player.judge_failure(step, outcome, began.0).await;
         }
@@ -102,17 +105,56 @@ pub async fn play(
     Ending::new(run::Outcome::Done, "replay_done", summary)
 }
 
-impl Player<'_> {
+impl<'a> Player<'a> {
+    /// The run's own page is that of `first_tab`.
+    pub fn new(run: &'a Arc<Run>, inputs: &'a Inputs, first_tab: u32, played: &'a mut Played) -> Self {
+        let (pages, urls) = (vec![(first_tab, run.page())], HashMap::from([(run.page(), String::new())]));
+        Self { run, inputs, timeout: None, intent: None, played, pages, urls, current: Turn::default() }
+    }
+
     async fn take(&mut self, step: &Step) -> Result<()> {
+        self.begin(step).await?;
+        self.perform(&step.act).await?;
+        self.finish(step).await
+    }
+
+    /// Turns to the step's tab.
+    pub async fn begin(&mut self, step: &Step) -> Result<()> {
         let patience_ms = self.timeout.unwrap_or((2 * step.pause_ms).clamp(PATIENCE_MS.0, PATIENCE_MS.1));
         self.current = Turn { patience_ms, answers: step.effects.dialogs.iter().cloned().collect(), ..Turn::default() };
         let page = self.page_of(step).await?;
+        self.adopt(step.tab, page);
+        self.current.from = self.url();
+        Ok(())
+    }
+
+    /// From now on, this page is the run's and that tab's.
+    pub fn adopt(&mut self, tab: u32, page: String) {
         self.run.set_page(&page);
-        let before = self.url();
-        self.perform(&step.act).await?;
-        let is_gone = matches!(step.act, Act::Close) || self.await_effects(step, &before).await?;
-        self.pages.retain(|(tab, _)| *tab != step.tab);
-        self.pages.extend((!is_gone).then_some((step.tab, page)));
+        self.urls.entry(page.clone()).or_default();
+        self.pages.retain(|(other, _)| *other != tab);
+        self.pages.push((tab, page));
+    }
+
+    /// Keeps the pages that are open now from being taken for ones that a step opens.
+    pub async fn overlook_open_pages(&mut self) -> Result<()> {
+        for page in self.open_pages().await? {
+            self.urls.entry(page.name).or_default();
+        }
+        Ok(())
+    }
+
+    /// Goes back to the tab that was used last, if the step's own has closed.
+    pub fn turn_to_open_page(&self) {
+        self.pages.last().into_iter().for_each(|(_, page)| self.run.set_page(page));
+    }
+
+    /// Waits for what the step leads to.
+    pub async fn finish(&mut self, step: &Step) -> Result<()> {
+        let before = self.current.from.clone();
+        if matches!(step.act, Act::Close) || self.await_effects(step, &before).await? {
+            self.pages.retain(|(tab, _)| *tab != step.tab);
+        }
         let is_known = |error: &&String| step.effects.errors.iter().any(|known| is_same_error(known, error));
         if let Some(error) = self.current.changes.errors.iter().find(|error| !is_known(error)) {
             self.differ(step, format!("It had an error that the recording does not have: {error}"));
@@ -196,6 +238,21 @@ impl Player<'_> {
     /// Tells those who follow the run something about this step.
     pub fn remark(&mut self, note: String) {
         self.current.notes.push(note);
+    }
+
+    /// For the rest of this step.
+    pub fn set_patience(&mut self, ms: u64) {
+        self.current.patience_ms = ms;
+    }
+
+    /// All that has been remarked on this step.
+    pub fn remarks(&self) -> String {
+        self.current.notes.join(" ")
+    }
+
+    /// What the field of this step held after it.
+    pub fn entered(&mut self) -> &mut Option<Entered> {
+        &mut self.current.entered
     }
 
     fn differ(&mut self, step: &Step, what: String) {

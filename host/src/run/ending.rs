@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tabtrace_schema::{
     Actor, Payload,
     payload::SessionEnd,
-    run::{Progress, RunResult, RunState, Verdict},
+    run::{FinalCheck, Progress, RunResult, RunState, Verdict},
     wire::WorkerRequest,
 };
 use tokio::time::timeout;
@@ -28,6 +28,8 @@ pub struct Ending {
     pub reason: String,
     pub summary: String,
     pub data: Option<Value>,
+    /// Those that a skill has made of its own outcome.
+    pub checks: Vec<FinalCheck>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,7 +42,7 @@ pub enum Outcome {
 
 impl Ending {
     pub fn new(outcome: Outcome, reason: impl Into<String>, summary: impl Into<String>) -> Self {
-        Self { outcome, reason: reason.into(), summary: summary.into(), data: None }
+        Self { outcome, reason: reason.into(), summary: summary.into(), data: None, checks: Vec::new() }
     }
 
     pub fn gave_up(reason: impl Into<String>, summary: impl Into<String>) -> Self {
@@ -79,8 +81,7 @@ impl Run {
                 return error.into();
             }
             // Only a browser can tell a selector that is none, and that is best known before anything is spent.
-            let probe = WorkerRequest::Probe { page: Some(self.page()), selectors: checks.selectors() };
-            if let Err(error @ Error { code: ErrorCode::InvalidInput, .. }) = self.call::<Value>(probe).await {
+            if let Err(error @ Error { code: ErrorCode::InvalidInput, .. }) = self.probe(checks.selectors()).await {
                 return error.into();
             }
             let crashed = |_| Ending::errored("internal", "The run crashed; please report this.");

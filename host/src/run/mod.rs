@@ -27,7 +27,7 @@ use tokio::{
 pub use self::{
     ending::{Ending, Outcome},
     guard::{Guard, read_secrets},
-    person::Answer,
+    person::{Answer, Turn},
     registry::Runs,
 };
 use crate::{
@@ -184,12 +184,7 @@ impl Run {
 
     /// Counts a model's call, and puts it in the trace.
     pub async fn spend(&self, ts: Timestamp, call: LlmCall) {
-        self.update(|Progress { budget_used: used, .. }| {
-            used.cycles += u32::from(call.cycle.is_some());
-            used.estimated_tokens = used.estimated_tokens.saturating_add(call.tokens.total());
-            used.cached_tokens = used.cached_tokens.saturating_add(call.tokens.cache_read);
-            used.estimated_cost_usd = used.estimated_cost_usd.zip(call.cost_usd).map(|(before, cost)| before + cost);
-        });
+        self.update(|progress| progress.budget_used.add(&call));
         self.note(ts, None, Payload::LlmCall(call)).await;
     }
 

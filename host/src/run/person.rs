@@ -4,7 +4,7 @@ use std::{collections::HashSet, time::Duration};
 
 use serde_json::{Value, json};
 use tabtrace_schema::{
-    Payload,
+    Actor, Payload,
     drive::{Obstacle, Probed},
     run::{Need, OpenQuestion, PERSON_WAIT_MS, Question, RunState, Settled},
     wire::WorkerRequest,
@@ -31,6 +31,20 @@ pub(super) struct State {
     has_had_page: bool,
     /// The steps have ended, and nothing that a page tries now is worth a question.
     pub is_closing: bool,
+    pub turn: Turn,
+    /// How many steps that look like paying, deleting or sending have been let through.
+    deeds: u32,
+}
+
+/// Who takes the steps of a skill just now, and with what leave.
+#[derive(Clone, Copy, Default)]
+pub enum Turn {
+    #[default]
+    Own,
+    /// The person has approved these very steps beforehand.
+    Approved,
+    /// The agent stands in, and may bring [`Run::deeds`] up to this and no further.
+    Agent { most_deeds: u32 },
 }
 
 pub struct Answer {
@@ -60,7 +74,8 @@ impl Run {
         resolved: impl Future<Output = ()>,
     ) -> Answer {
         let (_turn, ts) = (self.asking.lock().await, now());
-        let answer = if kind.is_approval() && self.guard.yes {
+        let is_approved = kind != Need::Origin && matches!(self.state().person.turn, Turn::Approved);
+        let answer = if kind.is_approval() && (self.guard.yes || is_approved) {
             Settled::Preapproved.into()
         } else if kind.is_approval() && self.state().person.denied.contains(text) {
             Settled::No.into()
@@ -107,9 +122,19 @@ impl Run {
         if self.state().person.is_closing {
             return Err(Error::new(ErrorCode::NotGranted, "The run has ended."));
         }
+        let turn = self.state().person.turn;
+        if kind != Need::Origin && matches!(turn, Turn::Agent { most_deeds } if self.deeds() >= most_deeds) {
+            return Err(Error::new(
+                ErrorCode::NotGranted,
+                format!("This is no part of your step, and is refused: {text}"),
+            ));
+        }
         let remedy = origin.as_ref().map_or("--yes".into(), |origin| format!("--allow {origin}"));
         let message = match self.ask(kind, &text, origin, std::future::pending()).await.settled {
-            Settled::Yes | Settled::Preapproved => return Ok(()),
+            Settled::Yes | Settled::Preapproved => {
+                self.state().person.deeds += u32::from(kind != Need::Origin);
+                return Ok(());
+            }
             Settled::No if self.progress.borrow().state == RunState::TakenOver => {
                 "The person took the page over instead.".into()
             }
@@ -129,6 +154,19 @@ impl Run {
         Err(Error::new(ErrorCode::NotGranted, message))
     }
 
+    pub fn deeds(&self) -> u32 {
+        self.state().person.deeds
+    }
+
+    pub fn set_turn(&self, turn: Turn) {
+        self.state().person.turn = turn;
+    }
+
+    /// Whose the next step is.
+    pub fn acting(&self) -> Actor {
+        if matches!(self.state().person.turn, Turn::Agent { .. }) { Actor::Agent } else { self.actor }
+    }
+
     /// Has the person deal with a bot check, a login or a code. Goes on when they say so, or when it has gone.
     pub async fn hand_over(&self, kind: Need, text: &str, reason: &str) -> std::result::Result<(), Ending> {
         if kind == Need::Challenge && timeout(WALL_GRACE, self.way_is_clear(true, true)).await.is_ok() {
@@ -136,7 +174,7 @@ impl Run {
         }
         // Before they are told, since a password manager can be done sooner than the first look.
         let is_wall = kind == Need::Challenge;
-        let is_blocked = is_wall || self.probe().await.is_ok_and(|page| page.obstacle.is_some());
+        let is_blocked = is_wall || self.probe(Vec::new()).await.is_ok_and(|page| page.obstacle.is_some());
         let is_theirs = self.has_somebody().await;
         if is_theirs {
             self.give_page(true).await?;
@@ -155,7 +193,7 @@ impl Run {
         // Between two pages of a login there is no field either.
         while clear_looks < 2 {
             sleep(LOOK_EVERY).await;
-            let Ok(page) = self.probe().await else { continue };
+            let Ok(page) = self.probe(vec!["body *".into()]).await else { continue };
             let is_blocked = page.obstacle.is_some_and(|obstacle| !is_wall || matches!(obstacle, Obstacle::Wall(_)));
             was_blocked |= is_blocked;
             clear_looks = if was_blocked && !is_blocked && page.is_open && page.shown == [Some(true)] {
@@ -166,8 +204,9 @@ impl Run {
         }
     }
 
-    async fn probe(&self) -> Result<Probed> {
-        self.call(WorkerRequest::Probe { page: Some(self.page()), selectors: vec!["body *".into()] }).await
+    /// Looks at its page, which is no step.
+    pub async fn probe(&self, selectors: Vec<String>) -> Result<Probed> {
+        self.call(WorkerRequest::Probe { page: Some(self.page()), selectors }).await
     }
 
     async fn give_page(&self, is_theirs: bool) -> Result<()> {

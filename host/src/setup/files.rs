@@ -38,7 +38,7 @@ pub fn remove(path: &Path) -> Result<bool> {
 }
 
 /// Takes the lock at `path` unless another process holds it. Dropping the file gives it up, and so does dying.
-fn try_lock(path: &Path) -> Result<Option<File>> {
+pub fn try_lock(path: &Path) -> Result<Option<File>> {
     path.parent().map(create_private_dir).transpose()?;
     let file = private_file().open(path).context(ErrorCode::Io, format!("cannot open {}", path.display()))?;
     match file.try_lock() {

@@ -46,7 +46,7 @@ pub async fn ask(
     let turn = Turn::User {
         results: Vec::new(),
         text: format!("Task: {task}\n\nEvidence:\n{evidence:#}"),
-        jpeg: picture.map(|bytes| BASE64_STANDARD.encode(bytes)),
+        jpegs: picture.iter().map(|bytes| BASE64_STANDARD.encode(bytes)).collect(),
     };
     let tool = Tool { name: "verdict".into(), description: "Say whether the task was accomplished".into(), schema };
     let (ts, conversation) = (now(), Conversation { system: SYSTEM.into(), tools: vec![tool], turns: vec![turn] });

@@ -94,6 +94,7 @@ impl Checks {
             }
             sleep(LOOK_EVERY).await;
         };
+        checks.splice(..0, ending.checks.iter().cloned());
         let mut judge_call = None;
         let is_spent = ["budget_cost", "budget_tokens"].contains(&ending.reason.as_str());
         if let Some(model) = self.judge.as_ref().filter(|_| !is_spent) {

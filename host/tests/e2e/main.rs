@@ -19,4 +19,5 @@ mod recording;
 mod refresh;
 mod replay;
 mod report;
+mod skills;
 mod support;

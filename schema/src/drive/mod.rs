@@ -42,6 +42,9 @@ pub enum Action {
     Snapshot(Snapshot),
     Find(Find),
     Recognize(Box<Recognize>),
+    FindRefusal {
+        on: On,
+    },
     Text(Text),
     Content(Content),
     Url(GetUrl),
@@ -101,7 +104,7 @@ impl Action {
             Url(input) => &input.on,
             Title(input) => &input.on,
             Observe(input) => &input.on,
-            StartVideo { on, .. } => on,
+            StartVideo { on, .. } | FindRefusal { on } => on,
             _ => return None,
         })
     }

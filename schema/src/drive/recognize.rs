@@ -11,8 +11,28 @@ use crate::{Target, payload::Point};
 pub struct Recognize {
     pub target: Target,
     pub purpose: Purpose,
+    /// None for a replay, which wants the very element that was recorded.
+    pub intent: Option<Intent>,
     #[serde(flatten)]
     pub on: On,
+}
+
+/// A skill wants the element that plays the recorded one's part. Its row has to be the target's `item`, and may say
+/// anything beside that.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Intent {
+    /// A parameter is in the target's name, so no other words will do.
+    pub supplies_name: bool,
+    /// A parameter is its `item`, so no other row will do.
+    pub supplies_item: bool,
+    /// It submits the form that is being filled in.
+    pub submits: bool,
+}
+
+/// The least committing button of a consent overlay, if the page has one.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct WayOut {
+    pub button: Option<Candidate>,
 }
 
 /// What is to be done with the element.
@@ -41,4 +61,6 @@ pub struct Recognized {
     pub scrolled: Point,
     /// The value of a slider that the page draws.
     pub level: Option<f64>,
+    /// For an intent: what the field holds, redacted.
+    pub value: Option<String>,
 }

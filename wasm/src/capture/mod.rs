@@ -71,6 +71,11 @@ impl Capture {
         Element::at(self, *self.places.get(&id)?)
     }
 
+    /// What a field holds.
+    pub fn value(&self, id: NodeId) -> Option<&str> {
+        self.get(id)?.node().value.as_deref()
+    }
+
     /// The element and its ancestors as they are rendered, through slots and shadow hosts, innermost first.
     pub fn line(&self, id: NodeId) -> Vec<NodeId> {
         self.get(id).into_iter().flat_map(Element::line).map(Element::id).collect()

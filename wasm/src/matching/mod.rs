@@ -1,7 +1,10 @@
 //! Which element of a page a recorded target means, if that is clear.
 
+pub mod consent;
+mod intent;
 mod score;
 mod shortlist;
+mod standing;
 #[cfg(test)]
 mod tests;
 mod words;
@@ -10,8 +13,10 @@ use tabtrace_schema::{Target, drive::Purpose};
 
 use self::score::Fit;
 pub use self::{
+    intent::{decide_for, head},
     score::Doubt,
     shortlist::{selectors, shortlist},
+    standing::{Standing, submitter},
 };
 
 /// An element that has changed needs an identity or this many points, and this many more than any other.
@@ -26,6 +31,8 @@ pub struct Seen {
     pub is_selected: bool,
     /// The places of the other candidates that it is inside.
     pub inside: Vec<usize>,
+    /// Known only for an intent.
+    pub standing: Standing,
 }
 
 /// Candidates are named by their places, the best first.
@@ -37,7 +44,10 @@ pub enum Decision {
 }
 
 pub fn decide(recorded: &Target, purpose: Purpose, seen: &[Seen]) -> Decision {
-    let fits: Vec<Fit> = seen.iter().map(|seen| score::fit(recorded, purpose, seen)).collect();
+    pick(&seen.iter().map(|seen| score::fit(recorded, purpose, seen)).collect::<Vec<_>>(), seen)
+}
+
+fn pick(fits: &[Fit], seen: &[Seen]) -> Decision {
     // Of several that are alike in all else, the selector's position tells which one was meant.
     let mut unchanged = (0..seen.len()).filter(|&at| fits[at].changed.is_empty());
     if let (Some(winner), None) = (unchanged.next(), unchanged.next()) {

@@ -42,9 +42,9 @@ const KINDRED_ROLES: &[&[&str]] = &[
     &["checkbox", "switch", "menuitemcheckbox"],
     &["option", "listitem", "menuitem", "generic"],
 ];
-const FIELD_ROLES: &[&str] = &["textbox", "searchbox", "combobox", "spinbutton", "slider", "listbox"];
+pub(super) const FIELD_ROLES: &[&str] = &["textbox", "searchbox", "combobox", "spinbutton", "slider", "listbox"];
 /// Their words say what they are for. Those of an option or a cell are data, and other words are another thing.
-const COMMAND_ROLES: &[&str] = &["button", "link", "tab", "checkbox", "switch"];
+pub(super) const COMMAND_ROLES: &[&str] = &["button", "link", "tab", "checkbox", "switch"];
 
 /// Why an element cannot be taken for the recorded one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -241,12 +241,15 @@ fn doubt(recorded: &Target, seen: &Target, evidence: &Evidence, has_identity: bo
         Some(Doubt::OtherKind)
     } else if is_reworded && !has_identity && !has_own_test_id {
         Some(Doubt::OtherWords)
-    } else if is_reworded && !has_role(FIELD_ROLES) && (risk::of_text(was) != risk::of_text(is) || are_opposed(was, is))
-    {
+    } else if is_reworded && !has_role(FIELD_ROLES) && is_other_deed(was, is) {
         Some(Doubt::OtherDeed)
     } else if evidence.of("frames") == Some(0.0) {
         Some(Doubt::OtherFrame)
     } else {
         evidence.is_below("context", least_context).then_some(Doubt::OtherRow)
     }
+}
+
+pub(super) fn is_other_deed(was: &str, is: &str) -> bool {
+    risk::of_text(was) != risk::of_text(is) || are_opposed(was, is)
 }

@@ -32,7 +32,8 @@ pub fn selectors(recorded: &Target, purpose: Purpose) -> Vec<String> {
 
 /// The elements of a survey that have most in common with the target, the likeliest first.
 pub fn shortlist(recorded: &Target, survey: &Capture) -> Vec<NodeId> {
-    let (wanted, row) = (reading(recorded), words(recorded.context.as_deref().unwrap_or_default()));
+    let (wanted, row) =
+        (reading(recorded), words(recorded.context.as_ref().or(recorded.item.as_ref()).map_or("", String::as_str)));
     let wanted_words = words(wanted);
     let mut rows = HashMap::new();
     let mut listed: Vec<(i32, NodeId)> = Vec::new();
@@ -57,7 +58,7 @@ pub fn shortlist(recorded: &Target, survey: &Capture) -> Vec<NodeId> {
         if !is_near && (!is_alike || role == "generic") {
             continue;
         }
-        let around = element.ancestors().take(if is_near && !row.is_empty() { MAX_CLIMB } else { 0 });
+        let around = element.ancestors().take(if row.is_empty() { 0 } else { MAX_CLIMB });
         let in_row = around.map(|up| *rows.entry(up.id()).or_insert_with(|| overlap(&row, &words(&opening(up)))));
         let points = 40.0 * likeness + 30.0 * in_row.fold(0.0, f32::max);
         listed.push((points as i32 + 20 * attributes as i32 + 10 * i32::from(is_alike), element.id()));

@@ -8,7 +8,7 @@ fn element(role: &str, name: &str, mut more: Value) -> Seen {
     (more["role"], more["name"]) = (role.into(), name.into());
     more["selector"] = more["selector"].as_str().unwrap_or("div > :nth-child(2)").into();
     more["tag"] = more["tag"].as_str().unwrap_or(role).into();
-    Seen { target: serde_json::from_value(more).unwrap(), is_selected, inside: Vec::new() }
+    Seen { target: serde_json::from_value(more).unwrap(), is_selected, ..Seen::default() }
 }
 
 #[track_caller]
@@ -158,4 +158,72 @@ fn the_shortlist_reaches_the_right_row_of_many() {
     }
     let survey = serde_json::from_value(json!({ "subject": 0, "nodes": nodes })).unwrap();
     assert_eq!(shortlist(&buy("Order 150", true).target, &survey)[0], 3 + 2 * 150);
+}
+
+/// An element in a row with these pieces of text, and nothing else of its role.
+fn in_row(mut seen: Seen, pieces: &[&str]) -> Seen {
+    seen.target.context = Some(pieces.join(" "));
+    seen.standing =
+        Standing { row: pieces.iter().map(|piece| piece.to_string()).collect(), is_alone: true, ..seen.standing };
+    seen
+}
+
+fn meant(wanted: &Seen, intent: tabtrace_schema::drive::Intent, page: &[Seen]) -> Option<usize> {
+    match decide_for(&wanted.target, intent, Purpose::Use, page) {
+        Decision::Clear { winner, .. } => Some(winner),
+        _ => None,
+    }
+}
+
+#[test]
+fn a_supplied_row_is_found_by_its_whole_name_whatever_else_it_says() {
+    let intent = tabtrace_schema::drive::Intent { supplies_item: true, ..Default::default() };
+    let wanted = element("button", "Add to cart", json!({ "item": "glass kettle", "selector": "li button" }));
+    let add = |label, pieces: &[&str]| in_row(element("button", label, json!({ "selected": true })), pieces);
+    let lid = add("Add to cart", &["Glass kettle lid", "€4"]);
+    for (label, expected) in
+        [("Add to cart", Some(1)), ("Put in bag", Some(1)), ("Notify me", None), ("Remove", None), ("Buy now", None)]
+    {
+        assert_eq!(meant(&wanted, intent, &[lid.clone(), add(label, &["€30", "Glass kettle"])]), expected, "{label}");
+    }
+    assert_eq!(meant(&wanted, intent, &[lid]), None);
+    let twin = add("Add to cart", &["Glass kettle"]);
+    assert_eq!(meant(&wanted, intent, &[twin.clone(), twin]), None);
+}
+
+#[test]
+fn a_supplied_name_takes_a_suggestion_that_only_qualifies_it() {
+    let intent = tabtrace_schema::drive::Intent { supplies_name: true, ..Default::default() };
+    let option = |name: &&str| element("option", name, json!({ "selector": "" }));
+    for (names, expected) in [
+        (&["Osaka (KIX)", "Oslo (OSL)"][..], Some(1)),
+        (&["Oslo, Minnesota", "Oslo"], Some(1)),
+        (&["Oslo (OSL)", "Oslo (TRF)"], None),
+        (&["Oslo Street"], None),
+    ] {
+        assert_eq!(
+            meant(&option(&"Oslo"), intent, &names.iter().map(option).collect::<Vec<_>>()),
+            expected,
+            "{names:?}"
+        );
+    }
+}
+
+#[test]
+fn a_reworded_button_is_known_by_its_part_in_the_form() {
+    let intent = tabtrace_schema::drive::Intent { submits: true, ..Default::default() };
+    let submit = |name| Seen {
+        standing: Standing { submits: true, ..Standing::default() },
+        ..element("button", name, json!({}))
+    };
+    let (wanted, link) = (element("button", "Sign in", json!({})), element("link", "Sign in", json!({})));
+    assert_eq!(meant(&wanted, intent, &[link, submit("Continue")]), Some(1));
+    assert_eq!(meant(&wanted, intent, &[submit("Delete account")]), None);
+    assert_eq!(meant(&wanted, Default::default(), &[submit("Continue")]), None);
+}
+
+#[test]
+fn refusing_commits_to_less_than_closing_and_that_to_less_than_agreeing() {
+    let labels = ["Accept only necessary cookies", "Continue without accepting", "×", "Accept all", "Manage options"];
+    assert_eq!(labels.map(consent::commitment), [Some(0), Some(0), Some(1), Some(2), None]);
 }

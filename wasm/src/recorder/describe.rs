@@ -70,9 +70,9 @@ impl Recorder {
         let mut target = target::describe(capture, node);
         // Beside a secret field is where a page shows what it makes of the value, in forms that no search would find.
         if is_secret(node) {
-            (target.text, target.context) = (None, None);
+            (target.text, target.context, target.item) = (None, None, None);
         } else if capture.line(node).into_iter().any(is_keypad) {
-            target.context = None;
+            (target.context, target.item) = (None, None);
         }
         (node, if at.is_secret { without_page_text(target) } else { target })
     }
@@ -202,5 +202,6 @@ fn without_page_text(target: Target) -> Target {
     } else {
         target.selector
     };
-    Target { name, selector, text: None, label: None, context: None, attributes: attributes.collect(), ..target }
+    let attributes = attributes.collect();
+    Target { name, selector, text: None, label: None, context: None, item: None, attributes, ..target }
 }

@@ -89,7 +89,7 @@ impl Recorder {
 
     pub(super) fn submitted(&mut self, at: At, mut spot: Spot, submitter: Option<Capture>, gesture_ms: Option<i64>) {
         let mut located = self.locate(at, &mut spot, Capture::subject);
-        (located.target.text, located.target.context) = (None, None);
+        (located.target.text, located.target.context, located.target.item) = (None, None, None);
         let text =
             submitter.map(|mut button| self.describe(at, &mut button, Capture::subject).1.name).unwrap_or_default();
         let actor = actor_of(gesture_ms.is_some_and(|ms| ms < GESTURE_MS));

@@ -129,7 +129,7 @@ impl Recorder {
 
     pub(super) fn scrolled(&mut self, at: At, mut spot: Spot, to: Point) {
         let mut located = self.locate(at, &mut spot, Capture::subject);
-        (located.target.text, located.target.context) = (None, None);
+        (located.target.text, located.target.context, located.target.item) = (None, None, None);
         let scroll = Action::Scroll(Scroll { to });
         let step = match self.timeline.recent(Actor::Human, 0, at.document) {
             Some(step) if matches!(step.action, Action::Scroll(_)) && step.node == located.node => Some(step),

@@ -6,7 +6,7 @@ mod selector;
 mod stable;
 #[cfg(test)]
 mod tests;
-mod text;
+pub(crate) mod text;
 
 use std::{collections::BTreeMap, iter};
 
@@ -40,14 +40,16 @@ pub fn describe(capture: &Capture, id: NodeId) -> Target {
     let hosts = iter::successors(element.shadow_host(), |host| host.shadow_host());
     let mut shadow_hosts: Vec<_> = hosts.take(MAX_SHADOW_HOSTS).map(selector::selector).collect();
     shadow_hosts.reverse();
+    let (row, label) = (text::row(element), aria::label_of(element));
     Target {
         role: aria::role_of(element).to_owned(),
         selector: selector::selector(element),
         tag: shorten(element.tag(), MAX_TAG),
         text: if_new(text::own(element)),
-        label: if_new(aria::label_of(element)),
+        label: if_new(label.clone()),
         attributes: attributes(element),
-        context: text::context(element).and_then(if_new),
+        context: row.map(text::visible).and_then(if_new),
+        item: row.and_then(|row| text::title(row, element)).and_then(if_new).filter(|item| *item != label),
         shadow_hosts,
         frames: Vec::new(),
         name,

@@ -17,15 +17,48 @@ pub(super) fn own(element: Element) -> String {
     if is_whole || element.line().any(Element::is_field) { String::new() } else { visible(element) }
 }
 
-/// The text of the nearest row or card that says more than the element itself.
-pub(super) fn context(element: Element) -> Option<String> {
+/// The nearest row or card that says more than the element itself.
+pub(crate) fn row(element: Element) -> Option<Element> {
     let own = visible(element);
     let around = || {
         let outside_fields = element.ancestors().take(MAX_CLIMB).filter(|up| !up.line().any(Element::is_field));
         outside_fields.take_while(|up| !matches!(up.tag(), "body" | "main"))
     };
-    let rows = around().filter(|&up| is_row(up)).chain(around().filter(|&up| looks_like_row(up)));
-    rows.map(visible).find(|text| !text.is_empty() && *text != own)
+    let mut rows = around().filter(|&up| is_row(up)).chain(around().filter(|&up| looks_like_row(up)));
+    rows.find(|&row| ![own.as_str(), ""].contains(&visible(row).as_str()))
+}
+
+/// The element and all that is shown in it, in the order of the page.
+pub(crate) fn within(top: Element) -> impl Iterator<Item = Element> {
+    let mut pending = vec![top];
+    std::iter::from_fn(move || {
+        let element = pending.pop()?;
+        let first = pending.len();
+        pending.extend(element.children().filter(|child| !child.is_undisplayed() && !element.is_field()));
+        pending[first..].reverse();
+        Some(element)
+    })
+}
+
+/// The text of each element in it that has words of its own.
+pub(crate) fn pieces(top: Element) -> impl Iterator<Item = String> {
+    let has_words = |element: &Element| {
+        element.content().any(|child| matches!(child, Content::Text(own) if !own.trim().is_empty()))
+    };
+    within(top).filter(has_words).map(visible).filter(|text| !text.is_empty())
+}
+
+pub(crate) fn heading(row: Element) -> Option<String> {
+    within(row).filter(|&inner| role_of(inner) == "heading").map(visible).find(|text| !text.is_empty())
+}
+
+/// What a row is called. No later piece is taken, which could be a secret without the label that gives it away.
+pub(super) fn title(row: Element, element: Element) -> Option<String> {
+    let is_telling = |text: &String| text.contains(char::is_alphabetic) || text.chars().count() > 2;
+    let (own, whole) = (visible(element), visible(row));
+    // Words that stand loose in the row have no element, so the row's text has the element's own in it.
+    let loose = |text: String| if text == whole { collapse(&text.replacen(&own, "", 1)) } else { text };
+    heading(row).or_else(|| pieces(row).find(is_telling).map(loose))
 }
 
 fn is_row(element: Element) -> bool {
@@ -40,7 +73,7 @@ fn looks_like_row(element: Element) -> bool {
     element.node().repeats && element.has("class") && !element.node().partial
 }
 
-fn visible(element: Element) -> String {
+pub(crate) fn visible(element: Element) -> String {
     let mut text = String::new();
     gather(element, 0, &mut text);
     collapse(&text)

@@ -9,7 +9,7 @@ use wasm_bindgen_futures::spawn_local;
 use web_sys::Event;
 
 use super::{
-    callers,
+    callers, distill,
     dom::{self, element, set_text},
     privacy, recent, session, wording,
 };
@@ -59,6 +59,7 @@ pub fn start_popup() {
         None
     });
 
+    distill::start();
     spawn_local(show_shortcut());
     spawn_local(offer_panel());
     spawn_local(async move {
@@ -123,6 +124,7 @@ impl App {
 
         let saved = view.saved.as_ref().map(|path| format!("Saved to your downloads folder:\n{path}"));
         set_text(&element("saved"), &saved.unwrap_or_default());
+        distill::show(&view);
         set_text(&element("problem"), view.problem.as_deref().unwrap_or_default());
         let (state, sentence) = wording::host(&view.host);
         dom::set_attribute(&element("host"), "data-state", state);

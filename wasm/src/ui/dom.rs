@@ -1,7 +1,7 @@
 //! The few DOM operations that the popup needs. Text goes in as text only: nothing here parses markup.
 
 use wasm_bindgen::prelude::*;
-use web_sys::{Document, Element, Event, HtmlElement};
+use web_sys::{Document, Element, Event, EventTarget, HtmlElement};
 
 pub fn document() -> Document {
     web_sys::window().and_then(|window| window.document()).expect_throw("the popup has no document")
@@ -63,8 +63,16 @@ pub fn focused_in(selector: &str) -> Option<Element> {
     document().active_element().filter(|active| matches!(active.closest(selector), Ok(Some(_))))
 }
 
-/// Listens for as long as the popup is open.
 pub fn on(id: &str, event: &str, listener: impl Fn(Event) + 'static) {
+    listen(&element(id), event, listener);
+}
+
+pub fn on_window(event: &str, listener: impl Fn(Event) + 'static) {
+    listen(&js_sys::global().unchecked_into(), event, listener);
+}
+
+/// For as long as the page is open.
+fn listen(target: &EventTarget, event: &str, listener: impl Fn(Event) + 'static) {
     let listener = Closure::<dyn Fn(Event)>::new(listener).into_js_value();
-    element(id).add_event_listener_with_callback(event, listener.unchecked_ref()).expect_throw(event);
+    target.add_event_listener_with_callback(event, listener.unchecked_ref()).expect_throw(event);
 }

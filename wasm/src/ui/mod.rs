@@ -10,6 +10,8 @@ mod bridge;
 #[cfg(target_arch = "wasm32")]
 mod callers;
 #[cfg(target_arch = "wasm32")]
+mod distill;
+#[cfg(target_arch = "wasm32")]
 mod dom;
 #[cfg(target_arch = "wasm32")]
 mod library;

@@ -38,6 +38,7 @@ fn status_of(code: ErrorCode) -> StatusCode {
         | TargetNotEditable | StaleRef | DialogOpen | NoDialog | Paused | RunActive => StatusCode::CONFLICT,
         TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         ValueRejected | ScriptFailed => StatusCode::UNPROCESSABLE_ENTITY,
+        ModelFailed => StatusCode::BAD_GATEWAY,
         InvalidConfig | VersionMismatch | PortTaken | Storage | Io | Internal => StatusCode::INTERNAL_SERVER_ERROR,
         NavigationFailed | DownloadFailed | BrowserFailed => StatusCode::BAD_GATEWAY,
         NoBrowser | BrowserNotFound | DaemonUnavailable | DebuggerUnavailable => StatusCode::SERVICE_UNAVAILABLE,

@@ -18,7 +18,10 @@ use tabtrace_schema::{
 };
 use tabtrace_wasm::driver::origin_of;
 
-pub use self::{planner::Planner, secrets::is_whole};
+pub use self::{
+    planner::Planner,
+    secrets::{is_one, is_whole},
+};
 use crate::{daemon::Daemon, error::Result};
 
 /// How many lines are read in one turn at the database.

@@ -56,7 +56,7 @@ impl Secrets {
     }
 }
 
-pub(super) fn is_one(a: &Target, b: &Target) -> bool {
+pub fn is_one(a: &Target, b: &Target) -> bool {
     (&a.selector, &a.shadow_hosts, &a.frames) == (&b.selector, &b.shadow_hosts, &b.frames)
 }
 

@@ -10,14 +10,14 @@ use crate::support::{
 };
 
 impl Bench {
-    fn own(site: Site) -> Self {
+    pub fn own(site: Site) -> Self {
         Self::start(
             site,
             BrowserOptions { own: true, windowed: true, flags: vec!["--test-type".into()], ..Default::default() },
         )
     }
 
-    pub(super) fn open_panel(&self) -> Tab {
+    pub fn open_panel(&self) -> Tab {
         let popup = self.browser.popup();
         popup.wait_for("start.checkVisibility()");
         popup.show_off("popup-idle");
@@ -27,7 +27,7 @@ impl Bench {
         panel
     }
 
-    fn answer(&self, panel: &Tab, asked: &str, button: &str) {
+    pub fn answer(&self, panel: &Tab, asked: &str, button: &str) {
         panel.wait_for(&format!("question.checkVisibility() && question.innerText.includes({})", json!(asked)));
         panel.show_off("panel-question");
         // The panel takes no answer within half a second, which was meant for whatever was there before.

@@ -1,5 +1,6 @@
 //! The side panel: starting a run, following it, and answering it. `view` draws; this asks the daemon.
 
+mod skills;
 mod view;
 
 use std::{cell::RefCell, rc::Rc};
@@ -10,6 +11,7 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::spawn_local;
 use web_sys::{HtmlInputElement, HtmlTextAreaElement, KeyboardEvent};
 
+use self::skills::Skills;
 use super::{
     bridge::Bridge,
     dom::{self, element, set_attribute, set_text},
@@ -17,6 +19,7 @@ use super::{
 use crate::{
     bridge::{PANEL_PORT_NAME, Request},
     chrome::{self, now},
+    popup::HostState,
 };
 
 const RECONNECT_MS: i64 = 500;
@@ -25,6 +28,8 @@ const READING_MS: i64 = 500;
 
 struct Panel {
     bridge: Rc<Bridge>,
+    skills: Rc<Skills>,
+    host: RefCell<HostState>,
     run: RefCell<Option<Progress>>,
     /// When the open question appeared.
     asked: RefCell<i64>,
@@ -36,7 +41,8 @@ pub fn start_panel() {
         let panel = panel.clone();
         let bridge =
             Bridge::new(PANEL_PORT_NAME, move |view| panel.upgrade().into_iter().for_each(|panel| panel.show(&view)));
-        Panel { bridge, run: RefCell::default(), asked: RefCell::default() }
+        let (host, run, asked) = Default::default();
+        Panel { skills: Skills::start(Rc::clone(&bridge)), bridge, host, run, asked }
     });
     panel.on("start", "submit", |panel| panel.start());
     for (button, command) in
@@ -77,6 +83,10 @@ impl Panel {
         if view::question_of(before.as_ref()) != view::question_of(view.run.as_ref()) {
             self.asked.replace(now());
         }
+        if self.host.replace(view.host.clone()) != view.host && view.host == HostState::Connected {
+            self.skills.refresh();
+        }
+        self.skills.follow(view.run.as_ref());
         for (image, file) in view::show(view, before.as_ref()) {
             let (bridge, session_id) = (Rc::clone(&self.bridge), view.run.iter().map(|run| &*run.session_id).collect());
             spawn_local(async move {
@@ -91,7 +101,7 @@ impl Panel {
         let (bridge, field) = (Rc::clone(&self.bridge), dom::by_id::<HtmlTextAreaElement>("task"));
         element("go").toggle_attribute_with_force("disabled", true).ok();
         spawn_local(async move {
-            let started = bridge.command("runs start", json!({ "task": field.value() })).await;
+            let started = bridge.command::<Value>("runs start", json!({ "task": field.value() })).await;
             element("go").remove_attribute("disabled").ok();
             show_outcome(started);
         });
@@ -100,7 +110,7 @@ impl Panel {
     fn tell(&self, command: &'static str, mut input: Value) {
         input["id"] = json!(self.run.borrow().as_ref().map(|run| &run.session_id));
         let bridge = Rc::clone(&self.bridge);
-        spawn_local(async move { show_outcome(bridge.command(command, input).await) });
+        spawn_local(async move { show_outcome(bridge.command::<Value>(command, input).await) });
     }
 
     fn answer(&self, yes: bool) {
@@ -116,6 +126,6 @@ impl Panel {
     }
 }
 
-fn show_outcome(outcome: Result<Value>) {
+fn show_outcome<T>(outcome: Result<T>) {
     set_text(&element("problem"), &outcome.err().map(|error| error.message).unwrap_or_default());
 }

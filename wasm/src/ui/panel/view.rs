@@ -32,7 +32,7 @@ pub fn show(View { host, run }: &View, before: Option<&Progress>) -> Vec<(Elemen
     let is_over = run.as_ref().is_none_or(|run| run.result.is_some());
     element("empty").set_hidden(run.is_some());
     element("run").set_hidden(run.is_none());
-    element("start").set_hidden(!is_over);
+    element("next").set_hidden(!is_over);
     element("controls").set_hidden(is_over);
     if question_of(run.as_ref()) != question_of(before) {
         show_question(run.as_ref().and_then(|run| run.question.as_ref()));

@@ -62,6 +62,7 @@ impl Job {
             Action::Evaluate(input) => self.evaluate(&input.code).await.map(|result| json!({ "result": result })),
             Action::Snapshot(input) => self.snapshot(input).await.map(|outline| json!(outline)),
             Action::Find(input) => self.find(input).await.map(|found| json!(found)),
+            Action::FindRefusal { .. } => self.find_refusal().await.map(|refusal| json!(refusal)),
             Action::Recognize(input) => self.recognize(input).await.map(|recognized| json!(recognized)),
             Action::Text(input) => self.text(input).await.map(|read| json!(read)),
             Action::Content(_) => self.content().await.map(|content| json!({ "content": content })),

@@ -135,7 +135,7 @@ impl Job {
         self.describe_capture(handle.document.clone(), capture).await
     }
 
-    async fn describe_capture(&self, document: std::rc::Rc<str>, mut capture: Capture) -> Result<Candidate> {
+    pub(super) async fn describe_capture(&self, document: std::rc::Rc<str>, mut capture: Capture) -> Result<Candidate> {
         self.write(move |writer, recorder| {
             recorder.conceal(&document, &mut capture);
             let Target { role, name, text, context, selector, .. } = target::describe(&capture, capture.subject());

@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 use serde_json::json;
 use tabtrace_schema::{
     Error, ErrorCode, Result, Target,
-    drive::{Candidate, Purpose, Recognize, Recognized, Scrolled},
+    drive::{Candidate, Purpose, Recognize, Recognized, Scrolled, WayOut},
     payload::Point,
 };
 
@@ -16,7 +16,7 @@ use crate::{
         answers::{Geometry, Matches, PickedOut, Survey},
         origin_of,
     },
-    matching::{self, Decision, Seen},
+    matching::{self, Decision, Seen, Standing, consent},
     recorder::Shown,
     snapshot::Handle,
 };
@@ -52,17 +52,23 @@ impl Job {
     /// None while waiting may still help.
     async fn try_to_recognize(
         &self,
-        Recognize { target, purpose, .. }: &Recognize,
+        input @ Recognize { target, purpose, intent, .. }: &Recognize,
         leader: &mut Option<(Handle, i64)>,
         is_last: bool,
     ) -> Result<Option<Recognized>> {
         let documents = self.documents_for(target).await?;
         // An element that is just as it was needs no survey of the page.
-        let mut field = self.candidates(&documents, target, None).await?;
-        let mut decision = matching::decide(target, *purpose, &field.seen);
-        if !matches!(&decision, Decision::Clear { changed, .. } if changed.is_empty()) {
-            field = self.candidates(&documents, target, Some(*purpose)).await?;
-            decision = matching::decide(target, *purpose, &field.seen);
+        let decide = |field: &Field| match intent {
+            Some(intent) => matching::decide_for(target, *intent, *purpose, &field.seen),
+            None => matching::decide(target, *purpose, &field.seen),
+        };
+        let mut field = self.candidates(&documents, input, false).await?;
+        let mut decision = decide(&field);
+        // The recorded selector says nothing about a supplied value, which another element may have too.
+        let is_supplied = intent.is_some_and(|intent| intent.supplies_name || intent.supplies_item);
+        if is_supplied || !matches!(&decision, Decision::Clear { changed, .. } if changed.is_empty()) {
+            field = self.candidates(&documents, input, true).await?;
+            decision = decide(&field);
         }
         let earlier = leader.take();
         let (code, why, places) = match decision {
@@ -73,7 +79,8 @@ impl Job {
                 match self.unreadiness(handle, *purpose).await? {
                     Some((code, why)) => (code, why.to_owned(), vec![winner]),
                     None if changed.is_empty() || is_last || now() - since >= HOLD_MS => {
-                        return self.recognized(&field, winner, changed).await.map(Some);
+                        let value = if intent.is_some() { self.read(handle, Capture::value).await? } else { None };
+                        return Ok(Some(Recognized { value, ..self.recognized(&field, winner, changed).await? }));
                     }
                     None => return Ok(None),
                 }
@@ -105,13 +112,14 @@ impl Job {
         }
     }
 
-    /// Those that the recorded selector finds and, with `thorough`, all that come near.
-    async fn candidates(&self, documents: &Documents, target: &Target, thorough: Option<Purpose>) -> Result<Field> {
+    /// Those that the recorded selector finds and, with `is_thorough`, all that come near.
+    async fn candidates(&self, documents: &Documents, input: &Recognize, is_thorough: bool) -> Result<Field> {
+        let target = &input.target;
         let gather = |document| async move {
             let parent = |inner: &&Shown| documents.open.iter().find(|outer| Some(&outer.id) == inner.parent.as_ref());
             let frames: Vec<_> =
                 std::iter::successors(Some(document), parent).filter(|one| one.parent.is_some()).collect();
-            let gathered = self.candidates_in(document, &frames, target, thorough);
+            let gathered = self.candidates_in(document, &frames, input, is_thorough);
             match frames.len() {
                 depth if depth != target.frames.len() => Ok(Vec::new()),
                 0 => gathered.await,
@@ -137,8 +145,8 @@ impl Job {
         &self,
         document: &Shown,
         frames: &[&Shown],
-        target: &Target,
-        thorough: Option<Purpose>,
+        Recognize { target, purpose, intent, .. }: &Recognize,
+        is_thorough: bool,
     ) -> Result<Vec<(Handle, Seen, Vec<NodeId>)>> {
         let select = async |css: &str| {
             let found: Matches = self.ask(&document.id, json!({ "kind": "locate", "css": css })).await?;
@@ -148,12 +156,14 @@ impl Job {
         // A selector holds in one shadow root, and may find an element in each of many.
         let most = if target.shadow_hosts.is_empty() { MAX_PER_SELECTOR } else { 8 * MAX_PER_SELECTOR };
         let mut nodes: Vec<_> = selected.iter().copied().take(most).collect();
-        if let Some(purpose) = thorough {
-            for css in matching::selectors(target, purpose) {
+        let (mut survey, mut submitter, has_intent) = (None, None, intent.is_some());
+        if is_thorough {
+            for css in matching::selectors(target, *purpose) {
                 nodes.extend(select(&css).await?.into_iter().take(MAX_PER_SELECTOR));
             }
-            let survey: Survey = self.ask_and_catch_up(&document.id, "survey", None, json!({ "boxes": false })).await?;
-            nodes.extend(matching::shortlist(target, &survey.capture));
+            let whole = survey.insert(self.survey_of(document).await?);
+            submitter = intent.filter(|intent| intent.submits).and_then(|_| matching::submitter(whole));
+            nodes.extend(matching::shortlist(target, whole).into_iter().chain(submitter));
         }
         nodes.sort_unstable();
         nodes.dedup();
@@ -168,8 +178,10 @@ impl Job {
             let frames = recorder.frames_of(&id, &path, now());
             let describe = |capture: Capture| {
                 let (node, line) = (capture.subject(), capture.line(capture.subject()));
+                let standing = if has_intent { Standing::of(&capture, survey.as_ref()) } else { Standing::default() };
+                let standing = Standing { submits: submitter == Some(node), ..standing };
                 let target = Target { frames: frames.clone(), ..recorder.target_of(&id, capture, now())? };
-                let seen = Seen { target, is_selected: selected.contains(&node), inside: Vec::new() };
+                let seen = Seen { target, is_selected: selected.contains(&node), inside: Vec::new(), standing };
                 Some((Handle { document: id.as_str().into(), node }, seen, line))
             };
             captures.into_iter().map(describe).collect::<Option<Vec<_>>>()
@@ -199,14 +211,37 @@ impl Job {
             .await
     }
 
-    async fn level(&self, handle: &Handle) -> Result<Option<f64>> {
+    async fn read(&self, handle: &Handle, part: fn(&Capture, NodeId) -> Option<&str>) -> Result<Option<String>> {
         let (document, node) = (handle.document.clone(), handle.node);
         let mut capture: Capture = self.ask_and_catch_up(&document, "capture", Some(node), json!({})).await?;
         self.with_recorder(move |recorder, _| {
             recorder.conceal(&document, &mut capture);
-            capture.get(node)?.attr("aria-valuenow")?.trim().parse().ok()
+            part(&capture, node).map(|text| recorder.redactor().text(text))
         })
         .await
+    }
+
+    async fn level(&self, handle: &Handle) -> Result<Option<f64>> {
+        let level = self.read(handle, |capture, node| capture.get(node)?.attr("aria-valuenow")).await?;
+        Ok(level.and_then(|level| level.trim().parse().ok()))
+    }
+
+    async fn survey_of(&self, document: &Shown) -> Result<Capture> {
+        let survey: Survey = self.ask_and_catch_up(&document.id, "survey", None, json!({ "boxes": false })).await?;
+        Ok(survey.capture)
+    }
+
+    pub(super) async fn find_refusal(&self) -> Result<WayOut> {
+        for document in self.documents().await?.open {
+            for (node, notice) in consent::answers(&self.survey_of(&document).await?).into_iter().take(MAX_TOLD) {
+                let handle = Handle { document: document.id.as_str().into(), node };
+                let capture: Capture = self.ask_and_catch_up(&document.id, "capture", Some(node), json!({})).await?;
+                if consent::is_overlay(&capture, notice) && self.unreadiness(&handle, Purpose::Use).await?.is_none() {
+                    return Ok(WayOut { button: Some(self.describe_capture(handle.document, capture).await?) });
+                }
+            }
+        }
+        Ok(WayOut::default())
     }
 
     async fn recognized(&self, field: &Field, at: usize, changed: Vec<&str>) -> Result<Recognized> {
@@ -218,6 +253,7 @@ impl Job {
             area: [area.0, area.1, area.2, area.3],
             scrolled: Point { x: x as i32, y: y as i32 },
             level: if field.seen[at].target.role == "slider" { self.level(&field.handles[at]).await? } else { None },
+            value: None,
         })
     }
 }

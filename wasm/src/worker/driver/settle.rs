@@ -50,7 +50,15 @@ enum Manner {
 fn manner_of(action: &Action) -> Manner {
     use Action::*;
     match action {
-        Snapshot(_) | Find(_) | Text(_) | Content(_) | Url(_) | Title(_) | Observe(_) | Recognize(_) => Manner::Reads,
+        Snapshot(_)
+        | Find(_)
+        | Text(_)
+        | Content(_)
+        | Url(_)
+        | Title(_)
+        | Observe(_)
+        | Recognize(_)
+        | FindRefusal { .. } => Manner::Reads,
         Wait(_) | SwitchPage(_) | SwitchLatest(_) | StartVideo { .. } => Manner::Waits,
         _ => Manner::Acts,
     }

@@ -1,0 +1,194 @@
+//! Running a skill, and saving what the agent mended in a run.
+
+use std::process::ExitCode;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use tabtrace_schema::{
+    drive::Saved,
+    run::{FinalCheck, Progress, RunResult},
+};
+
+use super::{Call, Command, Effect, RunsStart, Spec};
+use crate::{
+    cli::output,
+    client,
+    error::{Context, ErrorCode, Result},
+    home::Home,
+    ipc::Shell,
+    run::terminal,
+    skill::{batch::Each, repairs::Repair, run::Job},
+};
+
+/// Run a skill with these values, and wait for the result
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct SkillRun {
+    /// If the agent had to repair a step and the run passed, save that into the skill
+    #[arg(long)]
+    #[serde(skip)]
+    pub save_repair: bool,
+    #[serde(flatten)]
+    #[command(flatten)]
+    pub job: Job,
+    #[serde(skip)]
+    #[command(flatten)]
+    pub rows: Each,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SkillRunOutput {
+    pub session_id: String,
+    #[serde(flatten)]
+    pub result: RunResult,
+    pub checks: Vec<FinalCheck>,
+    /// The number of the step at which it stopped. Null if it got past all.
+    pub step: Option<usize>,
+    /// A step may have changed something on the server, so running it again may do that twice.
+    pub may_have_committed: bool,
+    pub files: Vec<Saved>,
+    /// The agent's repairs, as a diff of the plan.
+    pub repair: Option<String>,
+    /// The name of its page, which stays open.
+    pub page: String,
+}
+
+impl Command for SkillRun {
+    const SPEC: Spec = Spec {
+        name: "skill run",
+        route: Some(("POST", "/skills/{skill}/run")),
+        effect: Effect::Browse,
+        example: "search-flights --param destination=Oslo --secret password=AIRLINE_PASSWORD",
+    };
+    type Output = SkillRunOutput;
+
+    async fn run(self, call: &Call) -> Result<SkillRunOutput> {
+        let (run, working) = self.job.start(call).await?;
+        let Progress { session_id, result, checks, .. } = run.stream_to(call).await;
+        let trail = working.await.context(ErrorCode::Internal, "the run crashed; please report this")?;
+        let result = result.unwrap_or_default();
+        let repair =
+            Repair::of_run(&call.daemon.home, &session_id).ok().filter(|_| result.success).map(|repair| repair.diff);
+        let (step, may_have_committed, files) = (trail.step, trail.may_have_committed, trail.files);
+        Ok(SkillRunOutput { session_id, result, checks, step, may_have_committed, files, repair, page: run.page() })
+    }
+
+    fn render(SkillRunOutput { session_id, result, checks, repair, .. }: &SkillRunOutput) -> String {
+        let mut lines: Vec<_> = repair.iter().cloned().chain([terminal::tell(result, checks)]).collect();
+        lines.push(format!("See its steps with `tabtrace report {session_id}`."));
+        lines.join("\n")
+    }
+
+    async fn conclude(self, home: &Home, json: bool) -> Result<ExitCode> {
+        let job = self.job.settled_here()?;
+        if let Some(file) = &self.rows.each {
+            return self.rows.run(home, file, job, self.save_repair, json).await;
+        }
+        let secrets = job.guard.secret.clone();
+        let outcome = terminal::follow(home, Self { job, ..Self::default() }, &secrets).await;
+        let afterword = match outcome.as_ref().ok().filter(|ran| ran.repair.is_some()).map(|ran| &ran.session_id) {
+            Some(id) if self.save_repair => {
+                Some(save_repair(home, id).await.unwrap_or_else(|error| format!("The repair was not saved: {error}")))
+            }
+            Some(id) => Some(format!(
+                "`tabtrace skill repair {id} --save` saves this repair, so that the next run needs no model."
+            )),
+            None => None,
+        };
+        let code = terminal::conclude::<Self>(json, outcome, |output| output.result.status);
+        afterword.iter().for_each(|line| output::note(line));
+        code
+    }
+}
+
+/// Gives what to tell the person.
+pub async fn save_repair(home: &Home, session_id: &str) -> Result<String> {
+    client::call(home, SkillRepair { id: session_id.into(), save: true }).await.map(|output| output.afterword().into())
+}
+
+/// Begin a skill; run_status follows it
+#[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
+#[command(about = "Begin a skill without waiting; `runs status` follows it")]
+pub struct SkillStart {
+    #[serde(flatten)]
+    #[command(flatten)]
+    pub job: Job,
+}
+
+impl Command for SkillStart {
+    const SPEC: Spec = Spec {
+        name: "skill start",
+        route: Some(("POST", "/skills/{skill}/start")),
+        effect: Effect::Browse,
+        example: "search-flights --param destination=Oslo --signed-in",
+    };
+    const TOOL: Option<&'static str> = Some("skill_run");
+    const TOOL_OMITS: &'static [&'static str] = RunsStart::TOOL_OMITS;
+    type Output = Progress;
+
+    async fn run(self, call: &Call) -> Result<Progress> {
+        Ok(self.job.start(call).await?.0.progress())
+    }
+
+    fn render(progress: &Progress) -> String {
+        RunsStart::render(progress)
+    }
+
+    /// A model is given no password.
+    fn adapt_tool(input: &mut Map<String, Value>) {
+        input.entry("signed_in").or_insert(true.into());
+    }
+
+    async fn invoke(self, home: &Home, json: bool) -> Result<()> {
+        let shell = Shell { is_attended: false, ..terminal::shell(&self.job.guard.secret)? };
+        let progress = client::stream_from(home, Self { job: self.job.settled_here()? }, shell, |_| Ok(())).await?;
+        output::print(json, &progress, &Self::render(&progress))
+    }
+}
+
+/// Show what the agent mended in a run of a skill, or save it into the skill
+#[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct SkillRepair {
+    /// The run's session id, a unique prefix of one, or `last`
+    #[arg(default_value = "last")]
+    pub id: String,
+    /// Write it into the skill's plan
+    #[arg(long)]
+    #[serde(default)]
+    pub save: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SkillRepairOutput {
+    pub path: std::path::PathBuf,
+    pub diff: String,
+    pub saved: bool,
+    /// False if it was not saved, or if SKILL.md has been edited and so was left alone.
+    pub manual_rewritten: bool,
+}
+
+impl SkillRepairOutput {
+    fn afterword(&self) -> &'static str {
+        match (self.saved, self.manual_rewritten) {
+            (false, _) => "--save writes this into the skill.",
+            (true, true) => "The repair is saved. An approval of the skill has to be given again.",
+            (true, false) => "The repair is saved in plan.json. SKILL.md has been edited, and is left as it is.",
+        }
+    }
+}
+
+impl Command for SkillRepair {
+    const SPEC: Spec = Spec { name: "skill repair", route: None, effect: Effect::Manage, example: "last --save" };
+    type Output = SkillRepairOutput;
+
+    async fn run(self, call: &Call) -> Result<SkillRepairOutput> {
+        let session = call.daemon.store.with(|store| store.resolve(&self.id)).await?;
+        let repair = Repair::of_run(&call.daemon.home, &session.session_id)?;
+        let manual_rewritten = self.save && repair.save()?;
+        Ok(SkillRepairOutput { path: repair.path, diff: repair.diff, saved: self.save, manual_rewritten })
+    }
+
+    fn render(output: &SkillRepairOutput) -> String {
+        format!("{}{}", output.diff, output.afterword())
+    }
+}

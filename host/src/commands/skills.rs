@@ -1,0 +1,313 @@
+//! Listing, showing, approving and installing skills.
+
+use std::{
+    collections::BTreeSet,
+    path::{self, PathBuf},
+};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tabtrace_schema::run::Need;
+use tabtrace_wasm::driver::risk;
+
+use super::{Call, Command, Effect, Spec};
+use crate::{
+    cli::{
+        output,
+        text::{clipped, table},
+    },
+    client,
+    error::{Context, Error, ErrorCode, Result},
+    home::{Home, user_home},
+    skill::{self, approval, folder::Skill, library, plan::Param},
+};
+
+const LINE_CHARS: usize = 200;
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SkillView {
+    pub name: String,
+    pub path: PathBuf,
+    pub description: String,
+    /// `rules`, or the name of a model.
+    pub distiller: String,
+    pub params: Vec<Param>,
+    /// The parameters that only signing in needs.
+    pub login_params: Vec<String>,
+    pub origins: BTreeSet<String>,
+    pub steps: Vec<IntentView>,
+    pub checks: Vec<String>,
+    /// The person has approved this very plan.
+    pub approved: bool,
+    /// That of the plan, to which an approval is bound.
+    pub hash: String,
+    /// How to run it.
+    pub command: String,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct IntentView {
+    pub intent: String,
+    /// What it looks like, if that is paying, deleting or sending.
+    pub risk: Option<Need>,
+}
+
+impl SkillView {
+    pub fn of(home: &Home, skill: Skill) -> Self {
+        let (approved, hash) = (approval::holds(home, &skill), skill.hash());
+        let is_known = library::all(home).is_ok_and(|all| all.contains(&(skill.plan.name.clone(), skill.path.clone())));
+        let Skill { path, plan } = skill;
+        let intent = |step: &skill::plan::Step| IntentView {
+            intent: step.intent.clone(),
+            risk: step.actions.iter().find_map(|action| action.risk),
+        };
+        Self {
+            command: skill::manual::command(&plan, if is_known { &plan.name } else { "PATH" }),
+            login_params: plan
+                .params
+                .iter()
+                .filter(|param| plan.is_for_login(param))
+                .map(|param| param.name.clone())
+                .collect(),
+            steps: plan.steps.iter().map(intent).collect(),
+            checks: plan
+                .checks
+                .iter()
+                .map(|check| check.parts())
+                .map(|(kind, pattern)| format!("{kind} {pattern}"))
+                .collect(),
+            name: plan.name,
+            description: plan.description,
+            distiller: plan.distiller,
+            params: plan.params,
+            origins: plan.origins,
+            path,
+            approved,
+            hash,
+        }
+    }
+}
+
+/// Show a skill's parameters, steps and checks
+#[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct SkillShow {
+    /// Its name, or on the command line its folder
+    #[arg(value_name = "PATH|NAME")]
+    pub skill: String,
+}
+
+impl Command for SkillShow {
+    const SPEC: Spec = Spec {
+        name: "skill show",
+        route: Some(("GET", "/skills/{skill}")),
+        effect: Effect::Read,
+        example: "search-flights",
+    };
+    type Output = SkillView;
+
+    async fn run(self, call: &Call) -> Result<SkillView> {
+        Ok(SkillView::of(&call.daemon.home, library::find(call, &self.skill)?))
+    }
+
+    fn render(skill: &SkillView) -> String {
+        let by = if skill.distiller == "rules" { "rules, with no model" } else { &skill.distiller };
+        let mut lines = vec![format!("{}, in {}", skill.name, skill.path.display()), skill.description.clone()];
+        lines.push(format!(
+            "Distilled by {by}. It works at {}.",
+            skill.origins.iter().cloned().collect::<Vec<_>>().join(", ")
+        ));
+        lines.push(String::new());
+        lines.extend(skill.steps.iter().zip(1..).map(|(IntentView { intent, risk }, number)| {
+            let mark = risk.map(|need| format!("  (looks like {})", risk::in_words(need))).unwrap_or_default();
+            format!("{number:>3}  {}{mark}", clipped(intent, LINE_CHARS))
+        }));
+        lines.extend(skill.checks.iter().map(|check| format!("     Check: {check}")));
+        let mut text = lines.iter().map(|line| clipped(line, 5 * LINE_CHARS)).collect::<Vec<_>>().join("\n");
+        if !skill.params.is_empty() {
+            let row = |param: &Param| {
+                [param.name.clone(), param.example.clone().unwrap_or("(secret)".into()), param.description.clone()]
+            };
+            text += &format!("\n\n{}", table(["PARAMETER", "EXAMPLE", "WHAT IT IS"], skill.params.iter().map(row)));
+        }
+        let approved = if skill.approved { "You have approved it, so its steps are not asked about.\n" } else { "" };
+        format!("{text}\n\n{approved}Run it with: {}", skill.command)
+    }
+
+    async fn invoke(self, home: &Home, json: bool) -> Result<()> {
+        let skill = client::call(home, Self { skill: library::from_here(&self.skill) }).await?;
+        output::print(json, &skill, &Self::render(&skill))
+    }
+}
+
+/// List the skills: recorded chores
+#[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct SkillList {}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct SkillListOutput {
+    pub skills: Vec<SkillView>,
+    /// For each that cannot be read, why.
+    pub faults: Vec<String>,
+}
+
+impl Command for SkillList {
+    const SPEC: Spec = Spec { name: "skill list", route: Some(("GET", "/skills")), effect: Effect::Read, example: "" };
+    const TOOL: Option<&'static str> = Some("skill_list");
+    type Output = SkillListOutput;
+
+    async fn run(self, call: &Call) -> Result<SkillListOutput> {
+        let (mut listed, home) = (SkillListOutput::default(), &call.daemon.home);
+        for (name, path) in library::all(home)? {
+            match Skill::load(&path) {
+                Ok(skill) => listed.skills.push(SkillView { name, ..SkillView::of(home, skill) }),
+                Err(error) => listed.faults.push(error.message),
+            }
+        }
+        Ok(listed)
+    }
+
+    fn render(SkillListOutput { skills, faults }: &SkillListOutput) -> String {
+        let row = |skill: &SkillView| {
+            let names: Vec<_> = skill.params.iter().map(|param| param.name.as_str()).collect();
+            [
+                skill.name.clone(),
+                if skill.approved { "yes" } else { "no" }.into(),
+                names.join(", "),
+                skill.path.display().to_string(),
+            ]
+        };
+        let listed = match skills.is_empty() {
+            true => "There is no skill yet. Record a chore, and run `tabtrace skill distill last`.".into(),
+            false => table(["NAME", "APPROVED", "PARAMETERS", "FOLDER"], skills.iter().map(row)),
+        };
+        [listed].into_iter().chain(faults.iter().cloned()).collect::<Vec<_>>().join("\n")
+    }
+
+    fn render_tool(SkillListOutput { skills, .. }: &SkillListOutput) -> String {
+        let line = |skill: &SkillView| {
+            let own = skill.params.iter().filter(|param| !skill.login_params.contains(&param.name));
+            let params: Vec<_> = own.map(|param| json!({ "name": param.name, "description": param.description, "example": param.example, "secret": param.secret })).collect();
+            json!({ "skill": skill.name, "description": skill.description, "params": params }).to_string()
+        };
+        if skills.is_empty() {
+            "There is no skill.".into()
+        } else {
+            skills.iter().map(line).collect::<Vec<_>>().join("\n")
+        }
+    }
+}
+
+/// Approve a skill's origins and steps for all its runs, until its plan changes
+#[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct SkillApprove {
+    /// Its name or its folder
+    #[arg(value_name = "PATH|NAME")]
+    pub skill: String,
+    /// Take the approval back
+    #[arg(long)]
+    #[serde(default)]
+    pub revoke: bool,
+    /// Only if its plan still has this hash, which `skill show --json` gives
+    #[arg(long)]
+    pub hash: Option<String>,
+}
+
+impl Command for SkillApprove {
+    const SPEC: Spec = Spec { name: "skill approve", route: None, effect: Effect::Manage, example: "search-flights" };
+    type Output = SkillView;
+
+    async fn run(self, call: &Call) -> Result<SkillView> {
+        let skill = library::find(call, &self.skill)?;
+        if self.hash.is_some_and(|hash| hash != skill.hash()) {
+            return Err(Error::new(
+                ErrorCode::InvalidInput,
+                "the skill has changed since you saw it; look at it again",
+            ));
+        }
+        approval::set(&call.daemon.home, &skill, !self.revoke).map(|()| SkillView::of(&call.daemon.home, skill))
+    }
+
+    fn render(skill: &SkillView) -> String {
+        if skill.approved { SkillShow::render(skill) } else { format!("{} asks again from now on.", skill.name) }
+    }
+
+    async fn invoke(self, home: &Home, json: bool) -> Result<()> {
+        let skill = client::call(home, Self { skill: library::from_here(&self.skill), ..self }).await?;
+        output::print(json, &skill, &Self::render(&skill))
+    }
+}
+
+/// Copy a skill into an agent's skills folder
+#[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct SkillInstall {
+    /// Its name or its folder
+    #[arg(value_name = "PATH|NAME")]
+    pub skill: String,
+    /// Whose folder
+    #[arg(long, value_enum, default_value_t, conflicts_with = "to")]
+    #[serde(default)]
+    pub agent: Owner,
+    /// Any other skills folder, such as a project's .claude/skills
+    #[arg(long, value_name = "DIR")]
+    pub to: Option<PathBuf>,
+    /// Replace a skill of that name
+    #[arg(long)]
+    #[serde(default)]
+    pub force: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Owner {
+    /// ~/.claude/skills
+    #[default]
+    Claude,
+    /// ~/.agents/skills, which several agents share
+    Agents,
+    /// Its own, for the side panel, REST and MCP
+    Tabtrace,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SkillInstallOutput {
+    pub name: String,
+    pub path: PathBuf,
+}
+
+impl Command for SkillInstall {
+    const SPEC: Spec = Spec { name: "skill install", route: None, effect: Effect::Manage, example: "search-flights" };
+    type Output = SkillInstallOutput;
+
+    async fn run(self, call: &Call) -> Result<SkillInstallOutput> {
+        let skill = library::find(call, &self.skill)?;
+        let path = self.to.unwrap_or_else(|| call.daemon.home.path().join(library::FOLDER)).join(&skill.plan.name);
+        let is_inside = |outer: &PathBuf, inner: &PathBuf| {
+            outer.canonicalize().is_ok_and(|outer| {
+                inner.ancestors().find_map(|up| up.canonicalize().ok()).is_some_and(|up| up.starts_with(outer))
+            })
+        };
+        let fault = match path.exists() {
+            _ if is_inside(&skill.path, &path) => "is the skill's own folder, or in it",
+            true if !Skill::is_at(&path) => "is there, and is no skill of Tabtrace's; move it away first",
+            true if !self.force => "is there already; --force replaces it",
+            _ => return skill.copy_to(&path).map(|()| SkillInstallOutput { name: skill.plan.name, path }),
+        };
+        Err(Error::new(ErrorCode::InvalidInput, format!("{} {fault}", path.display())))
+    }
+
+    fn render(SkillInstallOutput { name, path }: &SkillInstallOutput) -> String {
+        format!("Installed {name} in {}", path.display())
+    }
+
+    async fn invoke(self, home: &Home, json: bool) -> Result<()> {
+        let to = match (&self.to, self.agent) {
+            (Some(folder), _) => Some(path::absolute(folder).context(ErrorCode::InvalidInput, "--to")?),
+            (None, Owner::Claude) => Some(user_home()?.join(".claude/skills")),
+            (None, Owner::Agents) => Some(user_home()?.join(".agents/skills")),
+            (None, Owner::Tabtrace) => None,
+        };
+        let installed = client::call(home, Self { skill: library::from_here(&self.skill), to, ..self }).await?;
+        output::print(json, &installed, &Self::render(&installed))
+    }
+}

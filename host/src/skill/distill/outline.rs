@@ -1,0 +1,52 @@
+//! What a distiller decides, be it the rules or a model. It names deeds by number, and so cannot invent a target.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Outline {
+    /// Lowercase words with hyphens, such as search-flights
+    pub name: String,
+    /// What the skill does and when to use it, with none of the recorded values
+    pub description: String,
+    /// What has to be so beforehand, such as being signed in
+    #[serde(default)]
+    pub preconditions: Vec<String>,
+    #[serde(default)]
+    pub params: Vec<Supplied>,
+    pub intents: Vec<Intent>,
+    /// Headings or alerts of the last page that prove success, as recorded. By default, those that were new
+    #[serde(default)]
+    pub expect_text: Vec<String>,
+    /// What a run returns: names, each with a CSS selector, text=WORDS, or page
+    #[serde(default)]
+    pub reads: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Supplied {
+    /// In snake_case
+    pub name: String,
+    #[serde(default)]
+    pub description: String,
+    /// The step in which the person supplied it
+    pub step: usize,
+    /// The value as that step has it: all or part of its value, address, element or row. Leave out for a secret
+    pub example: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Intent {
+    /// One short order, with {{name}} for a parameter and a page's own words “in these quotes”
+    pub intent: String,
+    /// The steps that do it
+    pub steps: Vec<usize>,
+    /// It signs in, and is skipped when that is done already
+    #[serde(default)]
+    pub login: bool,
+}

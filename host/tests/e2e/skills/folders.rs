@@ -1,0 +1,56 @@
+//! A skill's folder with no browser: the first format, edited plans, and installing.
+
+use std::{fs, path::Path};
+
+use super::{assert_valid, each};
+use crate::support::TestHome;
+
+const FIRST_FORMAT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/v1-skill/search-flights");
+
+#[test]
+fn a_skill_of_the_first_format_opens_whole_and_is_installed() {
+    let home = TestHome::new();
+    let skill = home.json(&["skill", "show", FIRST_FORMAT]);
+    assert_eq!(each(&skill["params"], "name"), ["email", "password", "to", "from", "departure"]);
+    // An approval is kept under the hash, which is that of all that was read.
+    assert_eq!((skill["steps"].as_array().unwrap().len(), skill["hash"].as_str().unwrap()), (6, "HASH"));
+
+    home.json(&["skill", "install", FIRST_FORMAT]);
+    let installed = home.user_home().join(".claude/skills/search-flights");
+    assert_valid(&installed);
+    assert_eq!(
+        fs::read(installed.join("SKILL.md")).unwrap(),
+        fs::read(Path::new(FIRST_FORMAT).join("SKILL.md")).unwrap()
+    );
+    assert!(home.run(&["skill", "install", FIRST_FORMAT]).stderr.contains("--force"));
+    home.json(&["skill", "install", FIRST_FORMAT, "--force"]);
+    assert!(home.text(&["skill", "list"]).contains("no skill yet"));
+    home.json(&["skill", "install", FIRST_FORMAT, "--agent", "tabtrace"]);
+    assert_eq!(each(&home.json(&["skill", "list"])["skills"], "name"), ["search-flights"]);
+}
+
+#[test]
+fn a_fault_in_an_edited_plan_is_named() {
+    let home = TestHome::new();
+    let file =
+        Path::new(home.json(&["skill", "install", FIRST_FORMAT, "--agent", "tabtrace"])["path"].as_str().unwrap())
+            .join("plan.json");
+    let (plan, hash) =
+        (fs::read_to_string(&file).unwrap(), || home.json(&["skill", "show", "search-flights"])["hash"].take());
+    let before = hash();
+    fs::write(&file, format!("\u{feff}{}", plan.replace('\n', "\r\n"))).unwrap();
+    assert_eq!(hash(), before);
+    for (old, new, fault) in [
+        ("\"format\": 1", "\"format\": 2", "the format 2"),
+        ("\"intent\"", "\"intnet\"", "steps[0].intnet"),
+        ("\"value\": \"{{to}}\"", "\"value\": \"{{too}}\"", "step 3: {{too}} is no parameter"),
+        ("\"value\": \"{{email}}\"", "\"value\": \"a {{password}}\"", "can only be a whole typed value"),
+        ("screenshots/", "../", "`screenshot` must be like"),
+        ("],", "]", "line"),
+    ] {
+        fs::write(&file, plan.replacen(old, new, 1)).unwrap();
+        let refused = home.run(&["skill", "run", "search-flights"]);
+        assert!(refused.code == 2 && refused.stderr.contains(fault), "{refused:?}");
+        assert!(home.text(&["skill", "list"]).contains(fault));
+    }
+}
