@@ -7,7 +7,7 @@ import { guardUntilJudged } from "./guard.js";
 import { post } from "./link.js";
 import { contained, on, onTrusted, subjectOf } from "./listen.js";
 import { spotAt } from "./page.js";
-import { carries, listenToWidgets, promptOf, thumbsAt } from "./widgets.js";
+import { carries, listenToWidgets, promptOf, thumbsAt, watchPick } from "./widgets.js";
 import { familiarIn, noteWording } from "./wording.js";
 
 /** For this long after a key or a paste, a change that fires no event is still the person's doing. */
@@ -18,6 +18,11 @@ const SLIDING_KEYS = /^(?:Arrow|Page|Home$|End$)/;
 
 /** @type {WeakMap<HTMLElement, string>} */
 const values = new WeakMap();
+/**
+ * Those that the worker has heard of. A calendar may fill a field in and then give it the focus, which `values` follows.
+ * @type {WeakMap<HTMLElement, string>}
+ */
+const reported = new WeakMap();
 /** @type {{ field: HTMLElement, how: string, at: number } | null} */
 let gesture = null;
 /** @type {{ field: HTMLElement, at: number } | null} */
@@ -38,6 +43,7 @@ let isComposing = false;
 export function listenToEdits() {
   listenToWidgets();
   listenToSliding();
+  listenToPicking();
   onTrusted("focusin", (event) => {
     const field = textFieldOf(event);
     if (field && !slide?.thumbs.includes(field)) values.set(field, valueOf(field));
@@ -87,6 +93,17 @@ export function flushEdit() {
   }
   if (!gesture || !isExpected(gesture.field) || values.get(gesture.field) === valueOf(gesture.field)) return;
   report(gesture.field, { how: gesture.how, trusted: true, gesture: true });
+}
+
+function listenToPicking() {
+  /** @type {ReturnType<typeof watchPick>} */
+  let filled = null;
+  onTrusted("pointerdown", (event) => (filled = watchPick(subjectOf(event))));
+  const flush = () => {
+    for (const field of filled?.() ?? []) if (reported.get(field) !== valueOf(field)) report(field, { how: "", trusted: false, gesture: false });
+    filled = null;
+  };
+  onTrusted("pointerup", () => filled && setTimeout(contained(flush)));
 }
 
 function listenToSliding() {
@@ -160,7 +177,7 @@ function report(field, cause) {
   const facts = factsOf(field);
   const previous = values.get(field) ?? null;
   noteWording(field, previous ?? "");
-  values.set(field, facts.value);
+  for (const known of [values, reported]) known.set(field, facts.value);
   burst = { field, at: Date.now() };
   const state = { composing: isComposing, autofilled: matches(field, ":autofill"), visible: field.checkVisibility() };
   guardUntilJudged(field, post("edit", { field: { ...facts, familiar: familiarIn(field, facts.value) }, previous, spot, prompt, ...cause, ...state }));

@@ -1,6 +1,6 @@
 // Date pickers, lists and sliders that a page draws itself. They set a field by script, in answer to the person.
 
-import { attributeOf, boxOf, closest, gapBetween, isFloating, nextOf, queryAll } from "./dom.js";
+import { attributeOf, boxOf, closest, gapBetween, isFloating, nextOf, queryAll, textOf } from "./dom.js";
 import { onTrusted, subjectOf } from "./listen.js";
 import { lineOf } from "./nodes.js";
 
@@ -8,6 +8,11 @@ const SLIDERS = "input[type=range], [role=slider][aria-valuenow]";
 const MAX_THUMBS = 4;
 const MAX_TRACK_PX = 48;
 const MAX_TOUCHES = 32;
+const PLAIN_FIELDS = "input:not([type]), input[type=text], input[type=search], input[type=date]";
+const MAX_PLAIN_FIELDS = 100;
+const DAY = /^\s*\d\d?\s*$/;
+/** A keypad has numbers too, and what it writes is no date. */
+const DATE = /^\D*\d{1,4}\D+\d{1,4}(?:\D+\d{1,4})?\D*$/;
 
 /**
  * The latest presses, keys and moves of the focus, each with the floating panels that it was in.
@@ -47,6 +52,19 @@ export function promptOf(field) {
     on_stand_in: standIn !== null && gesture.line.includes(standIn),
     popup_gap: isOpened ? gapBetween(boxOf(face), panel.box) : null,
   };
+}
+
+/**
+ * For a press on a suggestion or a calendar's day, gives a way to ask which fields it has filled in. Many fire no event for that.
+ * @param {Element} element
+ * @returns {(() => HTMLInputElement[]) | null}
+ */
+export function watchPick(element) {
+  const isDay = element.childElementCount <= 1 && !element.firstElementChild?.firstElementChild && DAY.test(textOf(element) ?? "");
+  if (!isDay && !closest(element, "[role=option]")) return null;
+  const fields = [...queryAll(/** @type {Document} */ (element.getRootNode()), PLAIN_FIELDS)].slice(0, MAX_PLAIN_FIELDS);
+  const before = new Map(fields.filter((field) => field instanceof HTMLInputElement).map((field) => [field, field.value]));
+  return () => [...before.keys()].filter((field) => field.value !== before.get(field) && (isDay ? DATE.test(field.value) : field.value !== ""));
 }
 
 /**

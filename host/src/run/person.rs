@@ -34,6 +34,8 @@ pub(super) struct State {
     pub turn: Turn,
     /// How many steps that look like paying, deleting or sending have been let through.
     deeds: u32,
+    /// It has ended at such a step, which nobody approved.
+    is_held_at_deed: bool,
 }
 
 /// Who takes the steps of a skill just now, and with what leave.
@@ -147,6 +149,7 @@ impl Run {
                 let summary = format!(
                     "Nobody was there to approve this: {text} Run it in a terminal or with the side panel open, or give {remedy}."
                 );
+                self.state().person.is_held_at_deed = kind != Need::Origin;
                 self.halt(Ending::gave_up("approval_required", summary));
                 "Nobody was there to approve it.".into()
             }
@@ -156,6 +159,10 @@ impl Run {
 
     pub fn deeds(&self) -> u32 {
         self.state().person.deeds
+    }
+
+    pub fn is_held_at_deed(&self) -> bool {
+        self.state().person.is_held_at_deed
     }
 
     pub fn set_turn(&self, turn: Turn) {

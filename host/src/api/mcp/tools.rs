@@ -13,6 +13,10 @@ fn tool(entry: &Entry) -> Option<Tool> {
     let input = entry.input_schema().as_value();
     let mut fields = entry.fields_with(entry.adapt_tool);
     fields.retain(|name, _| name != "profile" && !entry.tool_omits.contains(&name.as_str()));
+    // Most tools have it, and it is explained where a session begins.
+    if let Some(page) = fields.get_mut("page").filter(|_| entry.spec.name != "navigate") {
+        page["description"] = Value::Null;
+    }
     let schema = slim(&json!({ "type": "object", "properties": fields, "required": input["required"] }));
     // A hint that is left out has the protocol's default: not read-only.
     let hints = match entry.spec.effect {
@@ -29,7 +33,7 @@ pub fn slim(schema: &Value) -> Map<String, Value> {
         let value = match (key.as_str(), value) {
             ("$schema" | "title" | "format", _) | (_, Value::Null) => continue,
             ("minimum", _) if value == 0 => continue,
-            ("default", _) if [json!(false), json!(""), json!([])].contains(value) => continue,
+            ("default", _) if [json!(false), json!(""), json!([]), json!({})].contains(value) => continue,
             ("description", _) => first_paragraph(value).into(),
             ("type", Value::Array(types)) => {
                 match types.iter().filter(|kind| *kind != "null").collect::<Vec<_>>()[..] {

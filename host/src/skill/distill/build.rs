@@ -47,7 +47,7 @@ pub fn build(outline: &Outline, deeds: &[Deed], expected: &[FinalCheck]) -> Resu
             params.push(param(supplied, deed, action));
             values.push(value);
         }
-        earlier.iter().for_each(|value| drop(bind(action, value, false)));
+        earlier.iter().for_each(|value| _ = bind(action, value, false));
         loosen(action);
     }
     let mut evidence = Evidence { values: &values, chosen_parts: Vec::new() };

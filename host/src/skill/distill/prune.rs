@@ -105,7 +105,8 @@ fn ends_detour(deeds: &[Deed], kept: &mut Vec<usize>, deed: &Deed) -> bool {
     let Some(back) = deed.arrival.as_ref().filter(|to| only_looks(deed) && **to != deed.at) else { return false };
     let is_part = |at: &&usize| only_looks(&deeds[**at]) && deeds[**at].action.tab == deed.action.tab;
     let looks = kept.iter().rev().take_while(is_part).count();
-    let left = (kept.len() - looks..kept.len()).find(|&at| deeds[kept[at]].at == *back);
+    let leaves = |deed: &Deed| deed.at == *back && deed.arrival.as_ref() != Some(back);
+    let left = (kept.len() - looks..kept.len()).find(|&at| leaves(&deeds[kept[at]]));
     left.inspect(|&left| kept.truncate(left)).is_some()
 }
 

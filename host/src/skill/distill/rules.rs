@@ -33,7 +33,7 @@ pub fn outline(task: &str, deeds: &[Deed]) -> Outline {
     let secrets: Vec<_> = kept.iter().flat_map(|deed| &deed.secrets).map(|secret| secret.name.to_lowercase()).collect();
     for (at, (deed, &number)) in kept.iter().zip(&numbers).enumerate() {
         let mut action = deed.action.clone();
-        known.iter().for_each(|value| drop(bind(&mut action, value, false)));
+        known.iter().for_each(|value| _ = bind(&mut action, value, false));
         if let Some((stem, description, example)) = supplied(&action, at.checked_sub(1).map(|at| kept[at]), &known) {
             let is_free = |name: &String| !secrets.contains(name) && known.iter().all(|value| value.name != *name);
             let mut names = (1..).map(|number| if number == 1 { stem.clone() } else { format!("{stem}_{number}") });

@@ -17,7 +17,7 @@ fn deed(verb: &str, role: &str, name: &str, mut more: Value) -> Deed {
 
 fn open() -> Deed {
     let mut open = deed("open", "", "", json!({ "value": HOME }));
-    (open.action.target, open.at, open.arrival) = (None, String::new(), Some(HOME.into()));
+    (open.action.target, open.arrival) = (None, Some(HOME.into()));
     open
 }
 
@@ -53,7 +53,11 @@ fn what_was_corrected_undone_or_led_nowhere_is_dropped() {
         ("a toggle and back", vec![tick("check", "Sale"), fill("City", "Oslo"), tick("uncheck", "Sale")], vec![1]),
         ("three toggles", vec![tick("check", "Sale"), tick("uncheck", "Sale"), tick("check", "Sale")], vec![2]),
         ("cleared filters", vec![fill("City", "Oslo"), tick("check", "Sale"), tick("check", "New"), clear], vec![0]),
-        ("a detour", vec![link("", "help"), link("help", "faq"), link("faq", ""), link("", "cart")], vec![3]),
+        (
+            "a detour",
+            vec![open(), link("", "help"), link("help", "faq"), link("faq", ""), link("", "cart")],
+            vec![0, 4],
+        ),
         ("a refusal", vec![fill("Code", "1"), send("Invalid code"), fill("Code", "2"), send("Saved")], vec![2, 3]),
         ("two uses", vec![fill("Code", "1"), send("Saved"), fill("Code", "2"), send("Saved")], vec![0, 1, 2, 3]),
     ] {
@@ -94,8 +98,7 @@ fn an_outline_that_does_not_fit_the_recording_is_told_why() {
     ] {
         let param = json!({ "name": "city", "step": steps[1], "example": example });
         let params = if example.is_empty() { vec![] } else { vec![param] };
-        let outline =
-            json!({ "name": "x", "description": "X", "params": params, "intents": [{ "intent": "X", "steps": steps }] });
+        let outline = json!({ "name": "x", "description": "X", "params": params, "intents": [{ "intent": "X", "steps": steps }] });
         let faults = build(&serde_json::from_value(outline).unwrap(), &deeds, &[]).unwrap_err();
         assert!(faults.iter().any(|one| one.contains(fault)), "{faults:?}");
     }

@@ -164,7 +164,7 @@ impl Job {
                 ending
             };
             run.clone().carry_out(work, &checks).await;
-            trail
+            trail.settle(run)
         });
         Ok((run, working))
     }

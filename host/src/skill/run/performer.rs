@@ -37,6 +37,16 @@ pub struct Trail {
     pub files: Vec<Saved>,
     /// The plan with the agent's repairs.
     pub mended: Option<Plan>,
+    /// While the first such step is under way, the run's count of approved deeds before it.
+    deeds_before: Option<u32>,
+}
+
+impl Trail {
+    /// A run that ends for lack of an approval is dropped in the middle of a step that the page never got.
+    pub fn settle(mut self, run: &Run) -> Self {
+        self.may_have_committed &= !(run.is_held_at_deed() && self.deeds_before == Some(run.deeds()));
+        self
+    }
 }
 
 pub struct Performer<'a> {
@@ -181,7 +191,9 @@ impl Performer<'_> {
             }
             let (since, had_committed) = (now().0, self.trail.may_have_committed);
             self.trail.may_have_committed |= action.once && !step.login;
+            self.trail.deeds_before = (!had_committed).then(|| self.run.deeds());
             let outcome = self.act(action).await;
+            self.trail.deeds_before = None;
             remarks.push(self.player.remarks());
             is_sent |= (action.once || self.run.deeds() > deeds) && !outcome.as_ref().is_err_and(is_untouched);
             self.trail.may_have_committed = had_committed || (is_sent && !step.login);

@@ -130,7 +130,7 @@ impl Performer<'_> {
             {
                 own.remove(at);
             }
-            self.values.0.keys().for_each(|name| drop(bind(&mut action, &value(name), false)));
+            self.values.0.keys().for_each(|name| _ = bind(&mut action, &value(name), false));
             loosen(&mut action);
             action
         };

@@ -111,7 +111,7 @@ fn the_rules_keep_what_was_meant_and_the_skill_runs_with_other_values() {
     );
 
     b.browser.call("Storage.clearDataForOrigin", json!({ "origin": b.url(""), "storageTypes": "local_storage" }));
-    run("from=London", &["--signed-in"]).assert(4, "login_required");
+    run("from=London", &["--signed-in"]).assert(1, "login_required");
     run("from=London", &["--param", "email=crew@air.example", "--secret", "password=SHOP_PASSWORD"])
         .assert(0, "checks_passed");
     assert_eq!(logins()[1..], [format!("email=crew%40air.example&password={PASSWORD}")]);

@@ -32,8 +32,8 @@ fn a_skill_is_made_in_the_popup_and_run_approved_and_repaired_in_the_panel() {
 
     let panel = b.open_panel();
     panel.show_off("panel-skills");
-    panel.click("#skill");
-    b.browser.display().xdotool(&["key", "Down", "Return"]);
+    panel.wait_for("skill.checkVisibility() && (skill.focus(), true)");
+    panel.press("ArrowDown");
     panel.wait_for("document.querySelector('#skill-form').checkVisibility()");
     panel.fill("[name=note]", "<b>Soon</b>");
     panel.fill("[name=item]", "White tea");

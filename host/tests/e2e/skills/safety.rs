@@ -15,9 +15,9 @@ const ORDER: [&str; 3] = ["order", "--param=item=Black tea", "--param=note="];
 #[test]
 fn an_approval_holds_for_one_plan_in_one_home() {
     let b = Bench::store(BrowserOptions::default());
-    b.run_skill(&ORDER).assert(4, "approval_required");
+    assert_eq!(b.run_skill(&ORDER).assert(1, "approval_required").result["may_have_committed"], false);
     b.run_skill(&[&ORDER[..], &["--yes"]].concat()).assert(0, "checks_passed");
-    b.run_skill(&ORDER).assert(4, "approval_required");
+    b.run_skill(&ORDER).assert(1, "approval_required");
     assert_eq!(b.home.run(&["skill", "approve", "order", "--hash", "0"]).code, 2);
     b.home.json(&["skill", "approve", "order"]);
     b.edit_plan("order", |_| {});
@@ -25,7 +25,7 @@ fn an_approval_holds_for_one_plan_in_one_home() {
     assert_ne!(b.run_skill(&[&ORDER[..], &["--read-only"]].concat()).code, 0);
 
     b.edit_plan("order", |plan| plan["steps"][2]["actions"][0]["risk"].take().is_string().then_some(()).unwrap());
-    b.run_skill(&ORDER).assert(4, "approval_required");
+    b.run_skill(&ORDER).assert(1, "approval_required");
     b.edit_plan("order", |plan| {
         plan["origins"].as_array_mut().unwrap().push(b.site.url_on("b.test", "").into());
         plan["steps"][0]["actions"]
@@ -33,7 +33,7 @@ fn an_approval_holds_for_one_plan_in_one_home() {
             .unwrap()
             .push(json!({ "do": "open", "value": b.site.url_on("b.test", "/") }));
     });
-    b.run_skill(&ORDER).assert(4, "approval_required");
+    b.run_skill(&ORDER).assert(1, "approval_required");
     assert!(b.site.requests().iter().all(|request| request.host != "b.test"));
     assert_eq!(b.orders(), ["Black tea: ", "Black tea: "]);
 

@@ -50,8 +50,7 @@ impl Mirror {
         let origin = format!("http://{}", listener.local_addr().unwrap());
         let shared =
             Arc::new(Mutex::new(Shared { upstream: upstream.trim_end_matches('/').into(), ..Shared::default() }));
-        rustls::crypto::ring::default_provider().install_default().ok();
-        let client = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build().unwrap();
+        let client = tabtrace::net::loopback_client().build().unwrap();
         let router = Router::new().fallback(pass_on).with_state((shared.clone(), client));
         let server = RUNTIME.spawn(async move {
             axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), router).await.unwrap();
