@@ -50,7 +50,7 @@ pub fn render(plan: &Plan) -> String {
          say so: do not take a similar one."
             .into(),
     );
-    parts.extend(plan.steps.iter().zip(1..).map(|(step, number)| section(step, number)));
+    parts.extend(plan.steps.iter().zip(1..).map(|(step, number)| section(plan, step, number)));
     let outcome = match plan.checks.is_empty() {
         true => "The recording shows nothing that proves success. Say that the outcome is unverified.".into(),
         false => format!("Report success only if all of this holds:\n{}", listed(&plan.checks, "")),
@@ -84,13 +84,15 @@ fn param_row(param: &Param) -> String {
     format!("\n| {} |", cells.join(" | "))
 }
 
-fn section(step: &Step, number: usize) -> String {
+fn section(plan: &Plan, step: &Step, number: usize) -> String {
     let mut text = format!("### {number}. {}\n", prose(&step.intent));
     if step.login {
         text += "\n- Skip this if the browser is signed in already.";
     } else if step.optional {
         text += "\n- Skip this if the page does not offer it.";
     }
+    let is_secret = |name: &String| plan.param(name).is_some_and(|param| param.secret);
+    let check_of = |action: &Action| own_check(action).filter(|_| !action.params().iter().any(is_secret));
     for action in &step.actions {
         text += &format!("\n- Hint: {}.", hint(action));
         for answer in &action.dialogs {
@@ -98,11 +100,16 @@ fn section(step: &Step, number: usize) -> String {
             let with = with.map(|with| format!(" with {with}")).unwrap_or_default();
             text += &format!(" {how} the dialog {}{with}.", code(&answer.message));
         }
+        text.extend(check_of(action).map(|check| format!("\n- Check: {check}.")));
     }
-    text.extend(step.actions.iter().filter_map(own_check).map(|check| format!("\n- Check: {check}.")));
     text += &listed(&step.checks, "Check: ");
-    if step.actions.iter().all(|action| own_check(action).is_none()) && step.checks.is_empty() {
-        text += "\n- Check: what comes next is on the page, with no error.";
+    if step.actions.iter().all(|action| check_of(action).is_none()) && step.checks.is_empty() {
+        let is_last = number == plan.steps.len();
+        text += if is_last {
+            "\n- Check: the outcome below."
+        } else {
+            "\n- Check: what comes next is on the page, with no error."
+        };
     }
     if let Some(need) = step.actions.iter().find_map(|action| action.risk) {
         text += &format!("\n- This looks like {}. Get the person's approval first.", risk::in_words(need));

@@ -43,7 +43,8 @@ pub fn bind(action: &mut Action, Value { name, text }: &Value, is_own: bool) -> 
     let is_submitter = action.submits && verb == Verb::Click;
     let is_chosen = is_own && !has_it;
     let targets = action.target.iter_mut().chain(action.choice.iter_mut().filter(|_| verb == Verb::Drag));
-    for target in targets.filter(|_| is_chosen || is_distinctive(text)) {
+    // "First" is typed into "First name" by chance.
+    for target in targets.filter(|_| is_chosen || (!is_own && is_distinctive(text))) {
         has_it |= in_target(target, text, &mark, is_chosen, is_submitter);
     }
     has_it
@@ -59,7 +60,9 @@ fn in_target(target: &mut Target, text: &str, mark: &str, is_own: bool, is_submi
         None => is_in_row && !is_name && (is_own || is_id),
     };
     // "Add to cart" has nothing to do with a search for "cart", and a result "Glass kettle" is more than "kettle".
-    let may_hold_it = is_item || is_own || (text.contains(|c: char| !c.is_lowercase()) && target.role != "link");
+    let is_proper = is_id || text.contains(' ') || target.item.is_some();
+    let is_quoted = is_proper && text.contains(|c: char| !c.is_lowercase()) && reading(target).contains(text);
+    let may_hold_it = is_item || is_own || (is_quoted && target.role != "link");
     let name = match is_name {
         true => Some(mark.to_owned()).filter(|_| is_own || !(is_submitter || is_field(target))),
         false => replace_words(reading(target), text, mark).filter(|_| may_hold_it && is_distinctive(text)),

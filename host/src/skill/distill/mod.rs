@@ -130,7 +130,7 @@ pub(super) async fn events_of(daemon: &Daemon, id: &str) -> Result<Vec<Event>> {
     let mut events = Vec::new();
     let visit = |_, line: &str| {
         let mut event: Event = serde_json::from_str(line)?;
-        event.data.shift_remove("headers");
+        event.data.entry("headers").and_modify(|headers| *headers = json!({}));
         if let Some(Value::String(text)) = event.data.get_mut("body").and_then(|body| body.get_mut("text")) {
             *text = crate::cli::text::clipped(text, MAX_BODY_CHARS);
         }

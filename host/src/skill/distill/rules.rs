@@ -70,7 +70,8 @@ pub fn outline(task: &str, deeds: &[Deed]) -> Outline {
         outline.params.iter().any(|param| param.name == value.name && login_lacks(&outline, param.step))
     };
     let names: Vec<_> = known.iter().filter(is_own).map(|value| value.name.replace('_', " ")).collect();
-    let varied = if names.is_empty() { String::new() } else { format!(", also with another {}", names.join(", ")) };
+    let varied =
+        if names.is_empty() { String::new() } else { format!(", also with other values for: {}", names.join(", ")) };
     outline.description = format!("{chore}, in a web browser at {site}. Use it when asked to do that there{varied}.");
     outline.name = if task.is_empty() { format!("chore at {site}") } else { task };
     outline.preconditions.push(match login {

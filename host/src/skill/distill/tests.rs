@@ -80,9 +80,16 @@ fn a_supplied_value_is_a_parameter_in_later_rows_addresses_and_checks() {
 }
 
 #[test]
-fn a_short_value_is_not_seen_where_it_stands_by_chance() {
-    let plan = by_rules(&[open(), fill("Quantity", "2"), deed("click", "button", "Step 2", json!({}))]);
-    assert_eq!(plan.steps[2].intent, "Click “Step 2”");
+fn a_value_is_not_seen_where_it_stands_by_chance() {
+    for (field, value, button, intent) in [
+        ("Quantity", "2", "Step 2", "Click “Step 2”"),
+        ("First name", "First", "First class", "Click “First class”"),
+        ("Subject", "Order", "Place order", "Click “Place order”"),
+        ("Guest", "Kim Lee", "Invite Kim Lee", "Click “Invite {{guest}}”"),
+    ] {
+        let plan = by_rules(&[open(), fill(field, value), deed("click", "button", button, json!({}))]);
+        assert_eq!([&plan.steps[1].actions[0].target.as_ref().unwrap().name, &plan.steps[2].intent], [field, intent]);
+    }
 }
 
 #[test]

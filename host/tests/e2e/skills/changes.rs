@@ -80,10 +80,7 @@ fn try_all(b: &Bench, mirror: &Mirror, arguments: &[&str], items: [&str; 2], is_
     let mut faults = Vec::new();
     for (kind, change, wanted) in KINDS {
         if *kind != "signed in already" {
-            b.browser.call(
-                "Storage.clearDataForOrigin",
-                json!({ "origin": mirror.origin, "storageTypes": "cookies,local_storage" }),
-            );
+            b.sign_out(&mirror.origin);
         }
         mirror.change(*change);
         let item = items[usize::from(matches!(wanted, Wanted::NoSuchItem))];
@@ -100,6 +97,7 @@ fn try_all(b: &Bench, mirror: &Mirror, arguments: &[&str], items: [&str; 2], is_
             && mirror.posts("/login").len() == usize::from(*kind != "signed in already");
         if !is_as_wanted || !is_tactful {
             faults.push(format!("{kind}: exit {}, {}\n  sent {:?}", ran.code, ran.result["summary"], mirror.posts("")));
+            assert!(*kind != "none", "{faults:?}");
         }
         b.home.json(&["pages", "close", ran.result["page"].as_str().unwrap()]);
     }
@@ -141,7 +139,7 @@ fn a_purchase_in_the_shop_survives_each_kind_of_change() {
         "--param=country=Japan",
         "--secret=password=SHOP_PASSWORD",
         "--secret=card_number=CARD",
-        "--secret=expiry=EXPIRY",
+        "--param=expiry=09/31",
         "--secret=cvc=CVC",
     ];
     let order = json!({

@@ -103,14 +103,14 @@ fn the_rules_keep_what_was_meant_and_the_skill_runs_with_other_values() {
     let ran = run("from=Paris", &["--signed-in"]);
     assert_eq!(
         ran.assert(0, "checks_passed").result["extracted_data"]["result"],
-        "Flights from Paris (CDG) to Oslo (OSL)\n\nFrom €89"
+        "# Flights from Paris (CDG) to Oslo (OSL)\nFrom €89"
     );
     assert_eq!(
         (last_search(&b).as_str(), logins().len()),
         ("from=Paris+%28CDG%29&to=Oslo+%28OSL%29&day=2031-04-03", 1)
     );
 
-    b.browser.call("Storage.clearDataForOrigin", json!({ "origin": b.url(""), "storageTypes": "local_storage" }));
+    b.sign_out(&b.url(""));
     run("from=London", &["--signed-in"]).assert(1, "login_required");
     run("from=London", &["--param", "email=crew@air.example", "--secret", "password=SHOP_PASSWORD"])
         .assert(0, "checks_passed");

@@ -10,7 +10,7 @@ mod safety;
 
 use std::{fs, path::Path, process::Command};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     agent::{Bench, PASSWORD, Ran},
@@ -38,12 +38,7 @@ impl Bench {
     /// With no key. Passwords and card details are in variables.
     fn skill_command(&self, arguments: &[&str]) -> Command {
         let mut command = self.home.command(&[&["--json", "skill", "run"], arguments].concat());
-        command.envs([
-            ("SHOP_PASSWORD", PASSWORD),
-            ("CARD", "5555 5555 5555 4444"),
-            ("EXPIRY", "09/31"),
-            ("CVC", "9182"),
-        ]);
+        command.envs([("SHOP_PASSWORD", PASSWORD), ("CARD", "5555 5555 5555 4444"), ("CVC", "9182")]);
         command
     }
 
@@ -77,6 +72,12 @@ impl Bench {
     fn change_store(&self, changes: &[(&str, &str)]) {
         let page = changes.iter().fold(STORE.to_owned(), |page, (old, new)| page.replace(old, new));
         self.site.set("/", Response::html(&page));
+    }
+
+    fn sign_out(&self, origin: &str) {
+        let tab = self.browser.new_tab("about:blank");
+        tab.call("Storage.clearDataForOrigin", json!({ "origin": origin, "storageTypes": "cookies,local_storage" }));
+        tab.close();
     }
 
     fn plan_file(&self, skill: &str) -> std::path::PathBuf {

@@ -1,5 +1,6 @@
 //! Drawing a run in `panel.html`.
 
+use serde_json::Value;
 use tabtrace_schema::run::{Need, OpenQuestion, Progress, RunResult, RunState, RunStep, Verdict};
 use wasm_bindgen::prelude::*;
 use web_sys::{Element, HtmlInputElement, HtmlTemplateElement, HtmlTextAreaElement};
@@ -112,10 +113,19 @@ fn show_result(run: &Progress, result: &RunResult) {
     set_attribute(&element("result"), "data-tone", tone);
     set_text(&element("verdict"), verdict);
     set_text(&element("summary"), &result.summary);
-    set_text(&element("data"), &result.extracted_data.as_ref().map(|data| format!("{data:#}")).unwrap_or_default());
+    set_text(&element("data"), &result.extracted_data.as_ref().map(readable).unwrap_or_default());
     let is_claim = result.status == Verdict::Unverified && result.success;
     set_text(&element("proof"), if is_claim { "Unverified: no check confirms this." } else { "" });
     set_attribute(&element("report"), "href", &format!("library.html?report={}", run.session_id));
+}
+
+/// JSON would show a text of several lines as one.
+fn readable(data: &Value) -> String {
+    let texts = data.as_object().and_then(|fields| {
+        fields.iter().map(|(name, text)| Some(format!("{name}:\n{}", text.as_str()?))).collect::<Option<Vec<_>>>()
+    });
+    let has_lines = |texts: &Vec<String>| texts.iter().any(|text| text.lines().count() > 2);
+    texts.filter(has_lines).map_or_else(|| format!("{data:#}"), |texts| texts.join("\n\n"))
 }
 
 fn append_step(step: &RunStep) -> Option<(Element, String)> {
@@ -126,5 +136,6 @@ fn append_step(step: &RunStep) -> Option<(Element, String)> {
     set_text(&within(&row, ".error"), step.error.as_deref().unwrap_or_default());
     let image = within(&row, "img");
     set_attribute(&image, "src", BLANK);
+    image.set_hidden(step.picture.is_none());
     Some((image.into(), step.picture.clone()?))
 }
