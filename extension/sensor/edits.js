@@ -8,7 +8,7 @@ import { post } from "./link.js";
 import { contained, on, onTrusted, subjectOf } from "./listen.js";
 import { spotAt } from "./page.js";
 import { isAnswer } from "./scripted.js";
-import { carries, listenToWidgets, promptOf, thumbsAt } from "./widgets.js";
+import { carries, listenToWidgets, promptOf, thumbsAt, watchPick } from "./widgets.js";
 import { familiarIn, noteWording } from "./wording.js";
 
 /** For this long after a key or a paste, a change that fires no event is still the person's doing. */
@@ -19,6 +19,11 @@ const SLIDING_KEYS = /^(?:Arrow|Page|Home$|End$)/;
 
 /** @type {WeakMap<HTMLElement, string>} */
 const values = new WeakMap();
+/**
+ * Those that the worker has heard of. A calendar may fill a field in and then give it the focus, which `values` follows.
+ * @type {WeakMap<HTMLElement, string>}
+ */
+const reported = new WeakMap();
 /** @type {{ field: HTMLElement, how: string, at: number } | null} */
 let gesture = null;
 /** @type {{ field: HTMLElement, at: number } | null} */
@@ -39,6 +44,7 @@ let isComposing = false;
 export function listenToEdits() {
   listenToWidgets();
   listenToSliding();
+  listenToPicking();
   onTrusted("focusin", (event) => {
     const field = textFieldOf(event);
     if (field && !slide?.thumbs.includes(field)) values.set(field, valueOf(field));
@@ -88,6 +94,17 @@ export function flushEdit() {
   }
   if (!gesture || !isExpected(gesture.field) || values.get(gesture.field) === valueOf(gesture.field)) return;
   report(gesture.field, { how: gesture.how, trusted: true, gesture: true });
+}
+
+function listenToPicking() {
+  /** @type {ReturnType<typeof watchPick>} */
+  let filled = null;
+  onTrusted("pointerdown", (event) => (filled = watchPick(subjectOf(event))));
+  const flush = () => {
+    for (const field of filled?.() ?? []) if (reported.get(field) !== valueOf(field)) report(field, { how: "", trusted: false, gesture: false });
+    filled = null;
+  };
+  onTrusted("pointerup", () => filled && setTimeout(contained(flush)));
 }
 
 function listenToSliding() {
@@ -161,7 +178,7 @@ function report(field, cause) {
   const facts = factsOf(field);
   const previous = values.get(field) ?? null;
   noteWording(field, previous ?? "");
-  values.set(field, facts.value);
+  for (const known of [values, reported]) known.set(field, facts.value);
   burst = { field, at: Date.now() };
   const state = { composing: isComposing, autofilled: matches(field, ":autofill"), visible: field.checkVisibility(), answer: isAnswer() };
   guardUntilJudged(field, post("edit", { field: { ...facts, familiar: familiarIn(field, facts.value) }, previous, spot, prompt, ...cause, ...state }));

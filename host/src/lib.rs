@@ -33,6 +33,7 @@ pub mod report;
 pub mod run;
 mod script;
 pub mod setup;
+pub mod skill;
 pub mod store;
 pub mod verify;
 pub mod video;

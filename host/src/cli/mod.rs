@@ -113,6 +113,7 @@ mod tests {
         let manual = concat!(
             include_str!("../../../docs/cli.md"),
             include_str!("../../../docs/driving.md"),
+            include_str!("../../../docs/skills.md"),
             include_str!("../../../docs/observe.md"),
             include_str!("../../../docs/scripts.md"),
             include_str!("../../../docs/agent.md")

@@ -155,7 +155,7 @@ impl End {
         };
         let mut budget_used = BudgetUsed { duration_ms: self.duration_ms, ..reported.used };
         if let Some((ts, call)) = judge_call {
-            budget_used.spend(&call);
+            budget_used.add(&call);
             note(ts, Payload::LlmCall(call)).await?;
         }
         for check in checks.iter().filter(|check| check.kind != HARNESS) {

@@ -30,7 +30,7 @@ impl Subject<'_> {
                 Some(Payload::FinalCheck(check)) if check.kind == HARNESS => checks.push(check),
                 Some(Payload::LlmCall(call)) => {
                     used.cycles += 1;
-                    used.spend(&call);
+                    used.add(&call);
                 }
                 _ => {}
             }

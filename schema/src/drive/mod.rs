@@ -42,6 +42,9 @@ pub enum Action {
     Snapshot(Snapshot),
     Find(Find),
     Recognize(Box<Recognize>),
+    FindRefusal {
+        on: On,
+    },
     Describe(Describe),
     Text(Text),
     Content(Content),
@@ -103,7 +106,7 @@ impl Action {
             Url(input) => &input.on,
             Title(input) => &input.on,
             Observe(input) => &input.on,
-            StartVideo { on, .. } => on,
+            StartVideo { on, .. } | FindRefusal { on } => on,
             _ => return None,
         })
     }
