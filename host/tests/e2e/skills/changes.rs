@@ -62,9 +62,9 @@ const KINDS: &[(&str, Change, Wanted)] = &[
         ..NONE
     }, Wanted::Done),
     ("a look-alike row first", Change {
-        script: "each('[data-product=glass-kettle], tr:has(a[href*=\"/user/3/\"])', (row) => {
+        script: "each('[data-product=whistling-kettle], tr:has(a[href*=\"/user/3/\"])', (row) => {
             const twin = document.createElement(row.tagName);
-            twin.innerHTML = row.innerHTML.replace('Glass kettle', 'Glass kettle lid').replaceAll('>beta<', '>beta.old<').replaceAll('/user/3/', '/user/2/');
+            twin.innerHTML = row.innerHTML.replace('Whistling kettle', 'Whistling kettle lid').replaceAll('>beta<', '>beta.old<').replaceAll('/user/3/', '/user/2/');
             row.parentElement.prepend(twin);
         });",
         ..NONE
@@ -144,9 +144,9 @@ fn a_purchase_in_the_shop_survives_each_kind_of_change() {
     ];
     let order = json!({
         "name": "Second Customer", "address": "2 Other Road", "country": "JP", "card_number": "5555 5555 5555 4444", "expiry": "09/31",
-        "cvc": "9182", "items": { "glass-kettle": 1 },
+        "cvc": "9182", "items": { "whistling-kettle": 1 },
     });
-    try_all(&b, &mirror, &arguments, ["item=Glass kettle", "item=Kettle"], |_, body| {
+    try_all(&b, &mirror, &arguments, ["item=Whistling kettle", "item=Kettle"], |_, body| {
         let mut sent: Value = serde_json::from_str(body).unwrap();
         sent.as_object_mut().unwrap().retain(|name, value| name != "company" || value != "");
         sent == order
