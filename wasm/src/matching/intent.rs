@@ -41,6 +41,8 @@ pub fn decide_for(wanted: &Target, intent: Intent, purpose: Purpose, seen: &[See
         }
         if !intent.supplies_name && plays_part(wanted, intent, seen, is_in_row == Some(true)) {
             (fit.points, fit.has_identity) = (fit.points + PART, true);
+            // The card around a form has the form's labels in it, and its fields have been found already.
+            fit.doubt = fit.doubt.filter(|doubt| *doubt != Doubt::OtherRow || !seen.standing.submits);
             if fit.doubt == Some(Doubt::OtherWords) {
                 let is_field = FIELD_ROLES.contains(&&*wanted.role);
                 fit.doubt =

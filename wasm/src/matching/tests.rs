@@ -220,6 +220,13 @@ fn a_reworded_button_is_known_by_its_part_in_the_form() {
     assert_eq!(meant(&wanted, intent, &[link, submit("Continue")]), Some(1));
     assert_eq!(meant(&wanted, intent, &[submit("Delete account")]), None);
     assert_eq!(meant(&wanted, Default::default(), &[submit("Continue")]), None);
+
+    let in_card = |mut seen: Seen, card: &str| {
+        seen.target.context = Some(card.into());
+        seen
+    };
+    let (wanted, now) = (in_card(wanted, "E-mail Password"), [in_card(submit("Sign in"), "Your login Password")]);
+    assert_eq!((meant(&wanted, intent, &now), meant(&wanted, Default::default(), &now)), (Some(0), None));
 }
 
 #[test]

@@ -97,7 +97,6 @@ fn try_all(b: &Bench, mirror: &Mirror, arguments: &[&str], items: [&str; 2], is_
             && mirror.posts("/login").len() == usize::from(*kind != "signed in already");
         if !is_as_wanted || !is_tactful {
             faults.push(format!("{kind}: exit {}, {}\n  sent {:?}", ran.code, ran.result["summary"], mirror.posts("")));
-            assert!(*kind != "none", "{faults:?}");
         }
         b.home.json(&["pages", "close", ran.result["page"].as_str().unwrap()]);
     }

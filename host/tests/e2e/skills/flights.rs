@@ -120,9 +120,6 @@ fn the_rules_keep_what_was_meant_and_the_skill_runs_with_other_values() {
         .assert_says("The suggestion \"Ber\"");
     assert!(last_search(&b).starts_with("from=London"));
     assert!(b.home.files_holding(PASSWORD).is_empty());
-    if let Ok(kept) = std::env::var("TABTRACE_SHOTS") {
-        b.home.json(&["skill", "install", "search-flights", "--to", &kept, "--force"]);
-    }
 }
 
 /// Looks at a picture and at the login's requests, leaves out the corrected city's correction, and mends that when told.
