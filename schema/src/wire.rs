@@ -176,6 +176,10 @@ pub enum WorkerRequest {
     RunHandOver {
         page: Option<String>,
     },
+    /// Answered once the page has loaded, or has had some seconds to.
+    OpenTab {
+        url: String,
+    },
     /// Gives whether a side panel is open.
     IsWatched,
     /// Adds an event of the daemon's to a recording, through the redactor.

@@ -5,7 +5,10 @@ use std::{path::Path, sync::Mutex};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tabtrace_schema::drive::{Action, Plain};
+use tabtrace_schema::{
+    drive::{Action, Plain, completed},
+    wire::WorkerRequest,
+};
 use tokio::time::{Duration, timeout};
 
 use super::{Call, Command, Effect, Spec};
@@ -81,6 +84,34 @@ impl Command for BrowserStart {
         } else {
             Ok(state("A browser is connected already."))
         }
+    }
+
+    fn render(state: &BrowserState) -> String {
+        state.message.clone()
+    }
+}
+
+/// Open a page in a launched browser, without driving it
+#[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct BrowserOpen {
+    /// The address
+    pub url: String,
+    /// The browser profile, where several are connected
+    #[arg(from_global)]
+    pub profile: Option<String>,
+}
+
+impl Command for BrowserOpen {
+    const SPEC: Spec = Spec { name: "browser open", route: None, effect: Effect::Manage, example: "shop.example" };
+    type Output = BrowserState;
+
+    async fn run(self, call: &Call) -> Result<BrowserState> {
+        let (url, link) = (completed(&self.url)?, call.daemon.profile(self.profile.as_deref()).await?);
+        if !link.is_launched() {
+            return Err(Error::new(ErrorCode::NotPermitted, "that browser is your own; use `tabtrace navigate`"));
+        }
+        link.call::<Value>(WorkerRequest::OpenTab { url }).await?;
+        Ok(state("The page is open."))
     }
 
     fn render(state: &BrowserState) -> String {

@@ -123,6 +123,7 @@ pub const COMMANDS: &[Entry] = &[
     Entry::of::<StateSave>(),
     Entry::of::<StateLoad>(),
     Entry::of::<BrowserStart>(),
+    Entry::of::<BrowserOpen>(),
     Entry::of::<BrowserStop>(),
     Entry::of::<BrowserRestart>(),
     Entry::of::<ActivityPoll>(),

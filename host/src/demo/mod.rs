@@ -18,7 +18,7 @@ use crate::{
     browser::{Cdp, Page, find_browser, has_display},
     cli::{output, text::event_line},
     client,
-    commands::{Export, RecordStart, RecordStop},
+    commands::{BrowserOpen, Export, RecordStart, RecordStop},
     error::{Context, Error, ErrorCode, Result},
     home::Home,
     launch::{OwnedBrowser, Plan, Slot, connected, interrupted},
@@ -62,7 +62,7 @@ impl Demo {
             program,
             user_data_dir: profile.path().to_owned(),
             headless,
-            url: (!headless).then(|| url.clone()),
+            url: Some("about:blank".into()),
             // The first keeps a new profile from asking for the keyring. Without the second, input that comes before
             // a page's first paint is dropped.
             flags: ["--password-store=basic", "--allow-pre-commit-input"].map(String::from).into(),
@@ -97,6 +97,7 @@ impl Demo {
 /// Tells the person what to try, once the browser is ready, and then leaves them to it.
 async fn invite(home: &Home, user_data_dir: &Path, url: &str, json: bool, is_open: &mut bool) -> Result<Infallible> {
     let profile = connected(home, user_data_dir).await?;
+    client::call(home, BrowserOpen { url: url.into(), profile: Some(profile.id.clone()) }).await?;
     let invitation = format!(
         "The sample shop is open at {url}\n\n  \
          1. Click Tabtrace's button in the toolbar, then Record.\n  \

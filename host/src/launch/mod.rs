@@ -11,7 +11,7 @@ use std::{
 };
 
 use serde::Serialize;
-use tabtrace_schema::drive::{Navigate, On};
+use tabtrace_schema::drive::{Navigate, On, completed};
 use tokio::time::{sleep, timeout};
 
 use self::slot::Note;
@@ -24,7 +24,7 @@ use crate::{
     browser::{browser_command, find_browser, has_display},
     cli::output,
     client,
-    commands::{ProfileStatus, RecordStop, StateLoad, Status, read_state},
+    commands::{BrowserOpen, ProfileStatus, RecordStop, StateLoad, Status, read_state},
     error::{Context, Error, ErrorCode, Result},
     home::{Home, create_private_dir},
     setup::extension,
@@ -114,7 +114,16 @@ impl Launch {
 async fn start_logged_in(home: &Home, plan: &mut Plan, slot: &Slot) -> Result<ProfileStatus> {
     let file = home.path().join(AUTH_FILE);
     if !file.exists() {
-        return start(home, plan, slot).await;
+        // Loading an extension that has request rules drops the requests that are on their way, so the page comes after it.
+        let url = plan.url.as_deref().and_then(web_address);
+        if url.is_some() {
+            plan.url = Some("about:blank".into());
+        }
+        let started = start(home, plan, slot).await?;
+        if let Some(url) = url {
+            client::call(home, BrowserOpen { url, profile: Some(started.id.clone()) }).await?;
+        }
+        return Ok(started);
     }
     let (state, url) = (read_state(&file)?, plan.url.take());
     let started = start(home, plan, slot).await?;
@@ -125,6 +134,11 @@ async fn start_logged_in(home: &Home, plan: &mut Plan, slot: &Slot) -> Result<Pr
         client::call(home, RecordStop { profile, ..RecordStop::default() }).await?;
     }
     Ok(started)
+}
+
+/// A browser also takes a file's path, and pages of its own.
+fn web_address(url: &str) -> Option<String> {
+    completed(url).ok().filter(|whole| whole.starts_with("http") && !Path::new(url).is_file())
 }
 
 async fn start(home: &Home, plan: &Plan, slot: &Slot) -> Result<ProfileStatus> {

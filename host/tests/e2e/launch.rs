@@ -54,6 +54,9 @@ fn a_launched_browser_outlives_the_daemon_and_ends_with_shutdown() {
     assert_eq!(status["profiles"][0]["browser_pid"], launched["pid"]);
     assert!(Path::new(launched["user_data_dir"].as_str().unwrap()).ends_with("home/profiles/default"));
     was_asked_for(&site, "/first");
+    home.json(&["browser", "open", &site.url("/second")]);
+    was_asked_for(&site, "/second");
+    assert_eq!(home.json(&["list"])["sessions"], json!([]));
 
     kill(pid(&status["daemon_pid"]));
     wait_until("the daemon to die", || !is_running(pid(&status["daemon_pid"])));

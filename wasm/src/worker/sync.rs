@@ -111,6 +111,7 @@ impl Worker {
                 self.begin_run(task, extras, terms, charter, start).await.map(|begun| Some(json!(begun)))
             }
             WorkerRequest::RunHandOver { page } => self.hand_over(page).await.map(|()| None),
+            WorkerRequest::OpenTab { url } => return self.open_tab(id, url),
             WorkerRequest::IsWatched => return self.reply(id, Ok(self.pages.has_panel().into())),
             WorkerRequest::Note { session_id, ts, step, payload } => {
                 let recorder =

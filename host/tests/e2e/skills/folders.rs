@@ -13,7 +13,10 @@ fn a_skill_of_the_first_format_opens_whole_and_is_installed() {
     let skill = home.json(&["skill", "show", FIRST_FORMAT]);
     assert_eq!(each(&skill["params"], "name"), ["email", "password", "to", "from", "departure"]);
     // An approval is kept under the hash, which is that of all that was read.
-    assert_eq!((skill["steps"].as_array().unwrap().len(), skill["hash"].as_str().unwrap()), (6, "811a6eba81f33fdf56be09c0eb81350de314567600411c8312196496e067b0d8"));
+    assert_eq!(
+        (skill["steps"].as_array().unwrap().len(), skill["hash"].as_str().unwrap()),
+        (6, "811a6eba81f33fdf56be09c0eb81350de314567600411c8312196496e067b0d8")
+    );
 
     home.json(&["skill", "install", FIRST_FORMAT]);
     let installed = home.user_home().join(".claude/skills/search-flights");

@@ -9,6 +9,7 @@ mod gate;
 mod job;
 mod new_tabs;
 mod observe;
+mod open;
 mod pages;
 mod photo;
 mod read;
