@@ -137,7 +137,7 @@ impl Reader<'_> {
         if action.verb == Verb::Click && has("download") {
             action.verb = Verb::Download;
         }
-        let filled = events.iter().skip(1).filter_map(|event| match event.payload()? {
+        let mut filled = events.iter().skip(1).filter_map(|event| match event.payload()? {
             Payload::Type(typed) if !typed.action.redacted => Some((typed.target, typed.action.value)),
             _ => None,
         });
@@ -148,7 +148,7 @@ impl Reader<'_> {
             origins: step.origins().filter(|origin| origin.starts_with("http")).collect(),
             before: events.iter().find_map(|event| state(event, "before")).unwrap_or_default(),
             after: events.iter().rev().find_map(|event| state(event, "after")).unwrap_or_default(),
-            filled: filled.last(),
+            filled: filled.next_back(),
             traffic: span.filter(|at| self.events[*at].is_traffic()).collect(),
             request,
             at,
