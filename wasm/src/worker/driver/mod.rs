@@ -14,6 +14,7 @@ mod job;
 mod last_look;
 mod new_tabs;
 mod observe;
+mod open;
 mod pages;
 mod photo;
 mod read;
