@@ -106,8 +106,10 @@ const BROWSER_EVENTS: &[(&str, Translate)] = {
         }),
         ("tabs.onActivated", |[info, ..]| Some(TabFronted { tab: read(&info, "tabId")?, ts: now() })),
         ("windows.onFocusChanged", |[window, ..]| Some(WindowFocused { window: from_js(window).ok()?, ts: now() })),
-        ("tabs.onUpdated", |[tab, change, _]| {
-            Some(TabRetitled { tab: from_js(tab).ok()?, title: read(&change, "title")? })
+        // A page with the title of the one before it, as after a reload, is no change to Chrome.
+        ("tabs.onUpdated", |[id, change, tab]| {
+            let titled = if property(&change, "status") == "complete" { &tab } else { &change };
+            Some(TabRetitled { tab: from_js(id).ok()?, title: read(titled, "title")? })
         }),
         ("tabs.onRemoved", |[tab, ..]| Some(TabClosed { tab: from_js(tab).ok()?, ts: now() })),
         ("webNavigation.onBeforeNavigate", |[details, ..]| from_js(details).ok().map(NavigationBegan)),

@@ -14,7 +14,8 @@ fn own() -> Driven {
     let shop = "<title>Shop</title><button onclick='this.textContent++'>0</button><input>
         <a href='http://c.test:{port}/mail'>Mail</a><iframe src='http://b.test:{port}/mail'></iframe>";
     let mail = Response::html("<title>Inbox</title><h1>Private letter</h1>").header("set-cookie", "mail=unread");
-    let site = Site::new().route("/", Response::html(shop).header("set-cookie", "shop=1")).route("/mail", mail);
+    let site = Site::new().route("/mail", mail);
+    site.set("/", Response::html(&shop.replace("{port}", &site.port().to_string())).header("set-cookie", "shop=1"));
     Driven::start(site, BrowserOptions { own: true, ..Default::default() })
 }
 
@@ -47,7 +48,7 @@ fn a_client_has_the_granted_origins_and_their_cookies_and_none_of_the_persons_ta
 
     client.run("session = await context.newCDPSession(page.frames()[1])");
     client.fails("await session.send('Runtime.evaluate', { expression: 'document.title' })", "not_granted");
-    client.fails("await page.press('input', 'Control+v')", "clipboard");
+    client.fails("await page.keyboard.press('Control+v')", "clipboard");
     client.begin("await page.evaluate(() => document.querySelector('a').click())");
     d.answer("c.test", "deny");
     client.outcome().unwrap();

@@ -52,8 +52,9 @@ const common = {
   },
   "frame in that frame": async ({ page }) => text(await (await (await farFrame(page)).$("iframe")).contentFrame(), "h1"),
   "frame changes its process": async ({ page, url }) => {
+    // Chrome itself never answers a `goto` that takes a frame into its parent's process.
+    await page.evaluate(`new Promise((done) => { far.onload = () => done(); far.src = "${url("/next", "a.test")}" })`);
     const frame = await farFrame(page);
-    await frame.goto(url("/next", "a.test"));
     const near = await frame.evaluate("location.host");
     await frame.goto(url("/frame", "c.test"));
     return [near, await frame.evaluate("location.host")];

@@ -37,7 +37,7 @@ fn the_url_policy_holds_however_a_client_sends_a_page_somewhere() {
     d.home.write_config("[policy]\nblocked_urls = ['a.test']");
     client.run("await root.send('Browser.getVersion')");
     wait_until("the page to be taken away", || client.run("return page.isClosed()") == true);
-    d.browser.tab("a.test");
+    d.browser.target("the tab to be open still", |target| target.url.contains("a.test"));
 }
 
 #[test]

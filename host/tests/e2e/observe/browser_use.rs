@@ -12,13 +12,13 @@ use crate::{
     support::{Output, TestHome, block_on, installed},
 };
 
-/// Each is an action, a part of its element's line in Browser Use's view of the page, and a text.
+/// Each is an action, a part of its element's line, or of one before it, in Browser Use's view of the page, and a text.
 const PLAN: &[(&str, &str, &str)] = &[
     ("click", "id=sign-in", ""),
     ("input", "id=email", "ada@shop.example"),
-    ("input", "id=password", PASSWORD),
+    ("input", "type=password", PASSWORD),
     ("click", "id=login-button", ""),
-    ("click", "Glass kettle", ""),
+    ("click", "Whistling kettle", ""),
     ("click", "id=cart-link", ""),
     ("click", "id=checkout-link", ""),
     ("input", "id=name", "Ada"),
@@ -31,13 +31,18 @@ const PLAN: &[(&str, &str, &str)] = &[
 ];
 const MEMORY: &str = "Actions taken: ";
 
+/// The line of the first element from that part on.
+fn element<'a>(page: &'a str, part: &str) -> Option<&'a str> {
+    page.lines().skip_while(|line| !line.contains(part)).find(|line| line.contains("]<"))
+}
+
 /// It keeps nothing: how far it has come is in the memory that Browser Use shows it again.
 fn decide(prompt: &str) -> Value {
     let (history, page) = prompt.rsplit_once("<browser_state>").unwrap();
     let taken = history.rsplit_once(MEMORY).map_or(0, |(_, rest)| rest[..2].parse().unwrap());
     let action = match PLAN.get(taken) {
         None => page.contains("Thank you").then(|| json!({ "done": { "text": "Ordered", "success": true } })),
-        Some(&(name, part, text)) => page.lines().find(|line| line.contains(part) && line.contains("]<")).map(|line| {
+        Some(&(name, part, text)) => element(page, part).map(|line| {
             let index: u64 = line.split("]<").next().unwrap().rsplit('[').next().unwrap().parse().unwrap();
             json!({ name: if text.is_empty() { json!({ "index": index }) } else { json!({ "index": index, "text": text }) } })
         }),
@@ -48,9 +53,11 @@ fn decide(prompt: &str) -> Value {
 }
 
 async fn complete(Json(request): Json<Value>) -> Json<Value> {
-    let content = &request["messages"].as_array().unwrap().last().unwrap()["content"];
-    let parts = content.as_array().into_iter().flatten().filter_map(|part| part["text"].as_str());
-    let prompt: String = parts.chain(content.as_str()).collect();
+    let mut prompt = String::new();
+    for content in request["messages"].as_array().unwrap()[1..].iter().map(|message| &message["content"]) {
+        let parts = content.as_array().into_iter().flatten().filter_map(|part| part["text"].as_str());
+        prompt.extend(parts.chain(content.as_str()));
+    }
     let message = json!({ "role": "assistant", "content": decide(&prompt).to_string() });
     let choice = json!({ "index": 0, "message": message, "finish_reason": "stop" });
     Json(json!({ "id": "1", "object": "chat.completion", "created": 0, "model": "scripted", "choices": [choice] }))
@@ -67,7 +74,7 @@ fn browser_use_buys_a_kettle_and_a_wrong_check_fails_beside_its_actions() {
         drop(tokio::spawn(axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), router).into_future()))
     });
 
-    let task = format!("Buy the glass kettle at {shop}");
+    let task = format!("Buy the whistling kettle at {shop}");
     let mut observer =
         home.command(&["--json", "observe", "--task", &task, "--expect-text", "Thank you", "--expect-title", "Refund"]);
     // Browser Use draws its logo, from its own server, on a blank tab.
@@ -98,7 +105,7 @@ fn browser_use_buys_a_kettle_and_a_wrong_check_fails_beside_its_actions() {
     for words in [
         "Ran navigate",
         "Clicked the “Sign in” link",
-        "Typed “ada@shop.example” into “Email”",
+        "Typed “ada@shop.example” into “E-mail”",
         "Typed a secret into “Password”",
         "Clicked the “Add to cart” button",
         "Typed “Ada” into “Full name”",

@@ -29,7 +29,7 @@ impl Project {
         let site = Site::new()
             .page("/", "<title>Home</title><h1>Home</h1><a href=/about>About us</a>")
             .page("/about", "<title>About</title><h1>Run by Ada</h1><script>console.log('About is up')</script>")
-            .page("/tall", "<body style='margin: 0; height: 1500px'>Tall")
+            .page("/tall", "<html style='scrollbar-width: none'><body style='margin: 0; height: 1500px'>Tall")
             .page("/login", "<h1>Sign in</h1><form method=post action=/account><input name=email aria-label=Email><input name=password type=password aria-label=Password><button type=submit>Enter</button></form>")
             .page("/account", "<h1>Welcome back</h1>")
             .page("/bug", "<button id=break onclick=\"console.warn('About to break'); missing()\">Break</button>")
