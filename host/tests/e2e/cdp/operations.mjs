@@ -51,14 +51,6 @@ const common = {
     return [await text(frame, "button"), await frame.evaluate("origin")];
   },
   "frame in that frame": async ({ page }) => text(await (await (await farFrame(page)).$("iframe")).contentFrame(), "h1"),
-  "frame changes its process": async ({ page, url }) => {
-    // Chrome itself never answers a `goto` that takes a frame into its parent's process.
-    await page.evaluate(`new Promise((done) => { far.onload = () => done(); far.src = "${url("/next", "a.test")}" })`);
-    const frame = await farFrame(page);
-    const near = await frame.evaluate("location.host");
-    await frame.goto(url("/frame", "c.test"));
-    return [near, await frame.evaluate("location.host")];
-  },
   dialog: async ({ page }) => {
     const answered = next(page, "dialog").then(async (dialog) => (await dialog.accept("Grace"), dialog.message()));
     await page.click("#ask");
@@ -88,7 +80,7 @@ const common = {
   },
   worker: async ({ page }) => {
     const started = next(page, "route" in page ? "worker" : "workercreated");
-    await page.evaluate("void (globalThis.kept = new Worker('/worker.js'))");
+    await page.evaluate("new Promise((done) => ((globalThis.kept = new Worker('/worker.js')).onmessage = () => done()))");
     return (await started).evaluate("self.location.pathname");
   },
   "element screenshot": async ({ page }) => createHash("sha256").update(await (await page.$("#swatch")).screenshot()).digest("hex"),
@@ -112,7 +104,23 @@ const common = {
     await page.bringToFront();
     return [title, tab.isClosed()];
   },
-  "link, back and forward": async ({ page }) => {
+};
+
+/**
+ * These come last. Puppeteer waits for ever when it sends a setting to a nested frame that has gone.
+ * @type {Operations}
+ */
+const leaving = {
+  "frame changes its process": async ({ page, url }) => {
+    await page.goto(url("/"));
+    // Chrome itself never answers a `goto` that takes a frame into its parent's process.
+    await page.evaluate(`new Promise((done) => { far.onload = () => done(); far.src = "${url("/next", "a.test")}" })`);
+    const frame = await farFrame(page);
+    const near = await frame.evaluate("location.host");
+    await frame.goto(url("/frame", "c.test"));
+    return [near, await frame.evaluate("location.host")];
+  },
+  "link, back and forward": async ({ page, url }) => {
     await Promise.all([page.waitForNavigation(), page.click("#next")]);
     await page.goBack();
     const back = page.url();
@@ -202,7 +210,6 @@ const puppeteer = {
     };
     await page.setRequestInterception(true);
     page.on("request", route);
-    await page.reload();
     const seen = [(await fetched(page, "/mock")).length, await fetched(page, "/dropped"), await fetched(page, "/other")];
     seen.push((await fetched(await farFrame(page), "/mock")).length);
     await page.setRequestInterception(false);
@@ -236,4 +243,4 @@ const puppeteer = {
   targets: async ({ browser, page }) => [(await browser.pages()).includes(page), page.target().type(), page.target().url()],
 };
 
-export const operations = { playwright: { ...common, ...playwright }, puppeteer: { ...common, ...puppeteer } };
+export const operations = { playwright: { ...common, ...playwright, ...leaving }, puppeteer: { ...common, ...puppeteer, ...leaving } };

@@ -19,7 +19,7 @@ fn site() -> Site {
         .route("/data", Response::new("application/json", r#"{"stock":3}"#))
         .route("/large", Response::new("text/plain", "x".repeat(3_000_000)))
         .route("/style.css", Response::new("text/css", "h1 { color: red } h6 { color: blue }"))
-        .route("/worker.js", Response::script("onmessage = () => {}"))
+        .route("/worker.js", Response::script("onmessage = () => {}; postMessage(0)"))
         .route("/report.csv", report)
 }
 
@@ -37,14 +37,19 @@ fn results(home: &TestHome, endpoint: &str, site: &Site, library: &str, connect:
         scene = {{ browser, page, upload: {upload}, url: (path, host = 'a.test') => `http://${{host}}:{port}${{path}}` }};
         return Object.keys(operations)"
     ));
-    let run = |name: &Value| (name.to_string(), client.run(&format!("return operations[{name}](scene)")));
+    let run = |name: &Value| {
+        eprintln!("{name}");
+        (name.to_string(), client.run(&format!("return operations[{name}](scene)")))
+    };
     names.as_array().unwrap().iter().map(run).collect()
 }
 
 fn assert_same(library: &str, connect: &str) {
     let site = site();
+    // Playwright's `goBack` waits in vain for a restored page to load, however it is connected.
+    let uncached = || vec!["--disable-back-forward-cache".to_owned()];
     let direct = {
-        let (home, flags) = (TestHome::new(), vec!["--remote-debugging-port=0".into()]);
+        let (home, flags) = (TestHome::new(), [uncached(), vec!["--remote-debugging-port=0".into()]].concat());
         let options = BrowserOptions { without_extension: true, without_host: true, flags, ..Default::default() };
         let browser = Browser::start_with(&home, options);
         let address = poll("the debugging port", || {
@@ -54,7 +59,7 @@ fn assert_same(library: &str, connect: &str) {
         results(&home, &address, &site, library, connect)
     };
     let home = TestHome::new();
-    let _browser = Browser::start(&home);
+    let _browser = Browser::start_with(&home, BrowserOptions { flags: uncached(), ..Default::default() });
     let ours = results(&home, &endpoint(&home), &site, library, connect);
     assert!(direct.len() >= 40 && direct.iter().all(|(_, result)| !result.is_null() && *result != false), "{direct:?}");
     ours.iter().zip(&direct).for_each(|(ours, direct)| assert_eq!(ours, direct));
