@@ -22,4 +22,5 @@ mod refresh;
 mod replay;
 mod report;
 mod skills;
+mod soak;
 mod support;

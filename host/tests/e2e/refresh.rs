@@ -85,3 +85,19 @@ fn a_browser_that_was_closed_during_the_upgrade_runs_no_cached_worker() {
     launch_with(&home, &find_browser().unwrap(), &["--headless"], &[]);
     assert_eq!(home.profiles()[0]["extension_build"], BUILD);
 }
+
+#[test]
+fn a_copy_that_the_daemon_cannot_change_is_served_as_it_is() {
+    let home = TestHome::new();
+    unpack_another_build(&home);
+    fs::rename(extension::folder(home.home()), home.scratch("from-a-store")).unwrap();
+    extension::unpack(home.home()).unwrap();
+    let browser = Browser::start_with(&home, BrowserOptions { without_extension: true, ..BrowserOptions::default() });
+    browser.call("Extensions.loadUnpacked", json!({ "path": home.scratch("from-a-store") }));
+    let first = browser.profile();
+    for _ in 0..3 {
+        home.json(&["record", "start", "--no-cdp"]);
+        home.json(&["record", "stop"]);
+    }
+    assert_eq!((&first["extension_build"], browser.profile()), (&json!(OTHER_BUILD), first.clone()));
+}

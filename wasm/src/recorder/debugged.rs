@@ -107,6 +107,13 @@ impl Recorder {
                 None
             }
             Event::DialogClosed { result, user_input } => self.dialog_closed(tab, result, user_input, now),
+            Event::Crashed {} => {
+                if session.is_none() {
+                    self.debugger_detached(tab, now);
+                    self.gap(tab, now, "page_crashed", "The page crashed; its last input may be missing.", None);
+                }
+                None
+            }
             event => return self.network_reported(tab, session, event, now),
         };
         sighted.into_iter().for_each(|sighted| self.hold(tab, sighted, now));

@@ -44,6 +44,8 @@ pub enum Event {
     DialogOpened(DialogOpened),
     #[serde(rename = "Page.javascriptDialogClosed")]
     DialogClosed { result: bool, user_input: String },
+    #[serde(rename = "Inspector.targetCrashed")]
+    Crashed {},
 }
 
 #[derive(Default, Deserialize)]

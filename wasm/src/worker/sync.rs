@@ -77,7 +77,7 @@ impl Worker {
             }
             HostEvent::Message(ToWorker::Call { id, request }) => self.serve(id, request).await,
             HostEvent::Message(ToWorker::Progress(progress)) => self.pages.progressed(*progress),
-            HostEvent::Message(ToWorker::Refresh) => self.wants_refresh = true,
+            HostEvent::Message(ToWorker::Refresh) => self.wants_refresh = self.has_other_files().await,
             HostEvent::Message(ToWorker::Bye) => self.host.state = HostState::Stopped,
             HostEvent::Message(ToWorker::FrameTaken) => self.memory.videos.frame_taken(),
             HostEvent::Message(ToWorker::Trouble(gap)) => {
@@ -87,6 +87,15 @@ impl Worker {
             HostEvent::Message(ToWorker::Reply { .. } | ToWorker::Client { .. }) => {}
         }
         Ok(())
+    }
+
+    /// A store's copy has files of its own, which the daemon cannot change. It would reload for ever.
+    async fn has_other_files(&self) -> bool {
+        let read = async {
+            let response = chrome::settled(chrome::invoke(&js_sys::global(), "fetch", ("build.txt",))?).await?;
+            chrome::settled(chrome::invoke(&response, "text", ())?).await
+        };
+        read.await.is_ok_and(|build| build != self.build.as_str())
     }
 
     async fn serve(&mut self, id: u64, request: WorkerRequest) {

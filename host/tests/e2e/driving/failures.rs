@@ -102,3 +102,17 @@ fn driving_goes_on_after_a_killed_worker_and_after_another_extensions_frame() {
     d.click("button");
     assert!(d.snapshot(&[]).contains("button \"1\""));
 }
+
+#[test]
+fn a_crashed_page_is_named_and_can_be_loaded_again() {
+    let d = Driven::of("<button onclick='this.textContent++'>0</button>");
+    for (command, input) in [("reload", json!({})), ("navigate", json!({ "url": d.url("/") }))] {
+        d.browser.tab("a.test").crash();
+        let failure = d.fails("click", json!({ "selector": "button" }), "navigation_failed");
+        assert!(failure["error"].as_str().unwrap().contains("crashed"), "{failure}");
+        d.act(command, input);
+        d.click("button");
+        assert_eq!(d.eval("document.body.innerText"), "1");
+    }
+    assert_eq!(d.trace().each("gap", "/cause"), json!(["page_crashed", "page_crashed"]));
+}

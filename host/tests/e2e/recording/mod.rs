@@ -15,6 +15,7 @@ mod typing;
 mod widgets;
 
 use std::{
+    collections::HashSet,
     fs,
     path::{Path, PathBuf},
 };
@@ -81,11 +82,11 @@ impl Trace {
         numbers.sort();
         numbers.dedup();
         assert_eq!(numbers.len(), events.len());
-        for (at, event) in events.iter().enumerate() {
+        let mut earlier = HashSet::new();
+        for event in &events {
             assert!(event.payload().is_some(), "{event:?}");
-            assert!(events[..at].iter().all(|earlier| earlier.id != event.id), "{event:?} is there twice");
-            let is_cause = |id: &String| events[..at].iter().any(|earlier| earlier.id == *id);
-            assert!(event.step.as_ref().is_none_or(is_cause), "{event:?} stands before its cause");
+            assert!(event.step.as_ref().is_none_or(|id| earlier.contains(id)), "{event:?} stands before its cause");
+            assert!(earlier.insert(&event.id), "{event:?} is there twice");
         }
         Self(events)
     }

@@ -253,6 +253,19 @@ impl Tab {
         self.wait_until_closed();
     }
 
+    /// Kills the page's process.
+    #[track_caller]
+    pub fn crash(&self) {
+        let (mut events, page) = (self.page.cdp().events(), self.page.clone());
+        // It is never answered.
+        block_on(async { drop(tokio::spawn(async move { page.call("Page.crash", json!({})).await })) });
+        wait_until("the page to crash", || {
+            let mut events = std::iter::from_fn(|| events.try_recv().ok());
+            events
+                .any(|it| it.method == "Inspector.targetCrashed" && it.session.as_deref() == Some(self.page.session()))
+        });
+    }
+
     #[track_caller]
     pub fn wait_until_closed(&self) {
         wait_until("the tab to close", || {

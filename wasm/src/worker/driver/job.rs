@@ -62,6 +62,8 @@ pub struct Job {
     pub step: RefCell<Option<String>>,
     /// The page has been given input, so a dialog or a closed tab from here on is an outcome and no obstacle.
     pub has_acted: Cell<bool>,
+    /// It has no need of the page that is there.
+    pub leaves_page: Cell<bool>,
     /// The main document's address and title, as its sensor last gave them, after the tab's count of navigations then.
     pub page: RefCell<Option<(u64, [String; 2])>>,
     main: RefCell<String>,
@@ -126,7 +128,7 @@ impl Remote {
 
 impl Job {
     pub fn new(worker: &Worker, tab: TabId, timeout: Option<u64>) -> Self {
-        let (step, has_acted, page, main, acted_in, spotted, approved) = Default::default();
+        let (step, has_acted, leaves_page, page, main, acted_in, spotted, approved) = Default::default();
         let needs_grants = worker.memory.driving.terms.as_ref().is_none_or(|terms| terms.needs_grants);
         let timeout = timeout.map(|ms| ms as i64);
         Self {
@@ -138,6 +140,7 @@ impl Job {
             approved,
             step,
             has_acted,
+            leaves_page,
             page,
             main,
             acted_in,
@@ -211,6 +214,8 @@ impl Job {
                 ErrorCode::DialogOpen,
                 "The page shows a dialog, and does nothing until the `dialog` command answers it.",
             ))
+        } else if !self.leaves_page.get() && self.watch(|watch| watch.has_crashed) {
+            Err(Error::new(ErrorCode::NavigationFailed, "The page has crashed. Reload it, or go elsewhere."))
         } else if self.needs_debugger && !self.remote.taps.has(self.tab) {
             Err(detached())
         } else if now() - self.began.get() > self.patience_ms() + GRACE_MS {

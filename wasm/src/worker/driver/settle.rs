@@ -65,6 +65,11 @@ fn manner_of(action: &Action) -> Manner {
     }
 }
 
+fn leaves_page(action: &Action) -> bool {
+    use Action::*;
+    matches!(action, Navigate(_) | Reload(_) | Back(_) | Forward(_) | OpenPage(_) | ClosePage(_))
+}
+
 impl Job {
     pub(super) async fn run(self, call: u64, action: Action) {
         let result = self.carry_out(&action).await;
@@ -73,6 +78,7 @@ impl Job {
 
     async fn carry_out(&self, action: &Action) -> Result<Value> {
         let manner = manner_of(action);
+        self.leaves_page.set(leaves_page(action));
         let (name, arguments) = action.to_note();
         let turn = self.with(|worker, tab| worker.page_memory(tab).turn.clone()).await?;
         let busy = || {

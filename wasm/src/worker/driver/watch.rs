@@ -36,6 +36,8 @@ pub struct Watch {
     pub failure: Option<String>,
     last_failure: Option<String>,
     pub dialog: Option<OpenDialog>,
+    /// The page's process has died, and nothing has been loaded in its place.
+    pub has_crashed: bool,
     pub errors: u64,
     pub windows: u64,
     pub download: Option<String>,
@@ -126,6 +128,11 @@ impl Watch {
                 self.requested = None;
                 self.navigations += u64::from(text("frameId") == self.main_frame);
             }
+            "Inspector.targetCrashed" if session().is_none() => {
+                (self.has_crashed, self.is_parsing, self.dialog) = (true, false, None);
+                self.under_way.clear();
+            }
+            "Inspector.targetReloadedAfterCrash" if session().is_none() => self.has_crashed = false,
             "Page.domContentEventFired" => self.is_parsing = false,
             "Page.javascriptDialogOpening" => {
                 self.dialog = Some(OpenDialog { kind: text("type"), message: text("message") })
