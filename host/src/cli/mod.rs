@@ -2,6 +2,8 @@
 
 mod local;
 pub mod output;
+#[cfg(test)]
+mod reference;
 pub mod text;
 
 use std::{ffi::OsString, process::ExitCode};

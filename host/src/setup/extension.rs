@@ -129,6 +129,16 @@ mod tests {
     }
 
     #[test]
+    fn the_manual_has_a_reason_for_each_permission() {
+        let manifest: serde_json::Value =
+            serde_json::from_slice(EMBEDDED.get_file("manifest.json").unwrap().contents()).unwrap();
+        let (_, table) = include_str!("../../../docs/privacy.md").split_once("## Permissions").unwrap();
+        for permission in ["permissions", "host_permissions"].iter().flat_map(|key| manifest[key].as_array().unwrap()) {
+            assert!(table.contains(&format!("`{}`", permission.as_str().unwrap())), "{permission}");
+        }
+    }
+
+    #[test]
     fn versions_compare_as_numbers() {
         assert!(version("0.10.0+a") > version("0.9.3+f"));
         assert_eq!(version("1.2.3+a"), version("1.2.3-beta+f"));
