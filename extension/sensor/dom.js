@@ -18,6 +18,7 @@ export const parentElementOf = getter(Node.prototype, "parentElement");
 export const tagOf = getter(Element.prototype, "localName");
 export const previousOf = getter(Element.prototype, "previousElementSibling");
 export const nextOf = getter(Element.prototype, "nextElementSibling");
+export const childCountOf = getter(Element.prototype, "childElementCount");
 export const firstChildOf = getter(Node.prototype, "firstChild");
 export const previousSiblingOf = getter(Node.prototype, "previousSibling");
 export const nextSiblingOf = getter(Node.prototype, "nextSibling");

@@ -25,7 +25,7 @@ let frameAfterInspection = Promise.resolve();
  * @type {Record<string, (query: any, element: any) => unknown>}
  */
 const QUERIES = {
-  survey: ({ boxes }, element) => ({ capture: survey(element, boxes), height: innerHeight }),
+  survey: ({ boxes, reach }, element) => survey(element, boxes, reach ? [reach[0], innerHeight + reach[1]] : null),
   locate: (wanted) => ({ matches: locate(wanted) }),
   capture: (_, element) => capture(element),
   index: () => framePath().at(-1) ?? 0,

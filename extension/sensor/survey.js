@@ -3,10 +3,10 @@
 
 import { copyGenerated } from "./capture-element.js";
 import { findClosedRoots, knownRootOf, liveFrames } from "./census.js";
-import { attributeNamesOf, attributeOf, boxOf, findById, firstChildOf, isEditable, matches, nextSiblingOf, queryAll, rootOf, tagOf } from "./dom.js";
+import { attributeNamesOf, attributeOf, boxOf, childCountOf, descendantsOf, findById, firstChildOf, isEditable, matches, nextSiblingOf, queryAll, rootOf, tagOf } from "./dom.js";
 import { dropDeadHandles, handleOf } from "./handles.js";
 import { descend } from "./listen.js";
-import { isListed, listedIn } from "./nodes.js";
+import { isListed, lineOf, listedIn } from "./nodes.js";
 
 /** @typedef {import("./capture-element.js").Copy & Record<string, unknown>} Copy */
 
@@ -14,6 +14,12 @@ const MAX_DEPTH = 400;
 const MAX_ELEMENTS = 300_000;
 const MAX_TEXT = 100_000;
 const MAX_OPTIONS = 1000;
+/** With a reach, a document of more elements than this loses the far rows of its long lists. */
+const HUGE = 15_000;
+const LONG_LIST = 50;
+/** Banners and dialogs are put at either end of their parent, and shown anywhere. */
+const ENDS_KEPT = 10;
+const FLOATING = "dialog[open], :popover-open, [role=dialog], [role=alertdialog], [role=menu], :focus";
 
 const words = (/** @type {string} */ list) => new Set(list.split(" "));
 const SKIPPED = words("script style template noscript link meta head");
@@ -26,14 +32,15 @@ const HANDLERS = words("onclick ondblclick oncontextmenu onmousedown onmouseup o
 /**
  * @param {Element} top
  * @param {boolean} wantsBoxes
+ * @param {[number, number] | null} reach The top and the bottom, in the viewport, of what has to be there.
  */
-export function survey(top, wantsBoxes) {
+export function survey(top, wantsBoxes, reach) {
   dropDeadHandles();
   findClosedRoots();
-  const surveyor = new Surveyor(wantsBoxes);
+  const surveyor = new Surveyor(wantsBoxes, reach && descendantsOf(top, "*").item(HUGE) ? reach : null);
   surveyor.add(top, undefined, 0, { isNamed: false, hiddenToo: false });
   surveyor.link(top);
-  return { subject: 0, nodes: surveyor.nodes };
+  return { capture: { subject: 0, nodes: surveyor.nodes }, height: innerHeight, skipped: surveyor.skipped };
 }
 
 class Surveyor {
@@ -47,9 +54,28 @@ class Surveyor {
   roots = new Set([document]);
   hasListed = listedIn(document.documentElement).length > 0;
 
-  /** @param {boolean} wantsBoxes */
-  constructor(wantsBoxes) {
+  /** How many rows were out of reach, above and below. */
+  skipped = [0, 0];
+
+  /**
+   * @param {boolean} wantsBoxes
+   * @param {[number, number] | null} reach
+   */
+  constructor(wantsBoxes, reach) {
     this.wantsBoxes = wantsBoxes;
+    this.reach = reach;
+    this.aroundFloating = new Set(reach ? [...queryAll(document, FLOATING)].flatMap(lineOf) : []);
+  }
+
+  /**
+   * @param {Element} row
+   * @param {[number, number]} reach
+   */
+  skips(row, [from, to]) {
+    const { top, bottom } = boxOf(row);
+    if (top === bottom || (bottom >= from && top <= to) || this.aroundFloating.has(row)) return false;
+    this.skipped[top > to ? 1 : 0]++;
+    return true;
   }
 
   /**
@@ -127,8 +153,11 @@ class Surveyor {
     const isFolded = copy.tag === "details" && attributeOf(element, "open") === null;
     /** @type {(number | string)[]} */
     const children = [];
+    const [reach, rows] = [this.reach, this.reach && !root ? childCountOf(element) : 0];
+    let row = 0;
     const take = (/** @type {Node} */ child) => {
       if (child instanceof Element) {
+        if (reach && rows > LONG_LIST && ++row > ENDS_KEPT && row <= rows - ENDS_KEPT && this.skips(child, reach)) return;
         const at = isFolded && tagOf(child) !== "summary" ? -1 : this.add(child, place, depth + 1, within);
         if (at >= 0) children.push(at);
       } else if (child instanceof Text && !isFolded) {

@@ -13,8 +13,7 @@ from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler
 from pathlib import Path
 from typing import Any
 
-from driving import shop
-from harness import Tabtrace, launched, listen, serve
+from harness import Tabtrace, launched, listen, serve, shop
 
 MAX_CYCLE_MS = 250
 MAX_SHARE = 0.5

@@ -2,16 +2,13 @@
 
 import argparse
 import json
-import os
-import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from driving import shop
-from harness import launched, serve
+from harness import find_browser, launched, serve, shop
 
 # The flow may take this many times its direct time.
 TARGET = 1.3
@@ -25,9 +22,8 @@ def main() -> None:
     arguments = parser.parse_args()
     url = serve(shop(arguments.elements))
     with launched(arguments.binary, "about:blank") as tabtrace, tempfile.TemporaryDirectory() as profile:
-        browser = os.environ.get("TABTRACE_BROWSER") or shutil.which("chromium") or shutil.which("chromium-browser")
         endpoint = tabtrace("token", "--cdp")["cdp_url"]
-        plan = {"page": url, "endpoint": endpoint, "browser": browser, "profile": profile, "rounds": arguments.rounds}
+        plan = {"page": url, "endpoint": endpoint, "browser": find_browser(), "profile": profile, "rounds": arguments.rounds}
         script = Path(__file__).with_suffix(".mjs")
         times = json.loads(subprocess.run(["node", script], input=json.dumps(plan), stdout=subprocess.PIPE, text=True, check=True).stdout)
         steps = len(tabtrace("steps", tabtrace("record", "stop")["session_id"])["steps"])

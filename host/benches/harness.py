@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -25,16 +26,43 @@ class Tabtrace:
             sys.exit(f"tabtrace {' '.join(arguments)}: {done.stdout.decode()}")
         return json.loads(done.stdout)
 
+    def run(self, *arguments: str) -> None:
+        """As a person would, with the text for the terminal made and thrown away."""
+        subprocess.run([self.binary, *arguments], env=self.env, stdout=subprocess.DEVNULL, check=True)
+
 
 @contextmanager
-def launched(binary: str, url: str) -> Iterator[Tabtrace]:
+def fresh(binary: str) -> Iterator[Tabtrace]:
     with tempfile.TemporaryDirectory() as folder:
         tabtrace = Tabtrace(os.path.abspath(binary), Path(folder) / "home")
         try:
-            tabtrace("launch", url, "--headless")
             yield tabtrace
         finally:
             tabtrace("shutdown")
+
+
+@contextmanager
+def launched(binary: str, url: str) -> Iterator[Tabtrace]:
+    with fresh(binary) as tabtrace:
+        tabtrace("launch", url, "--headless")
+        yield tabtrace
+
+
+def find_browser() -> str | None:
+    return os.environ.get("TABTRACE_BROWSER") or shutil.which("chromium") or shutil.which("chromium-browser")
+
+
+def shop(elements: int) -> str:
+    """Product cards of 10 elements, order rows of 7, and a form, for a visitor with a session cookie."""
+    card = """<article><img alt="Kettle {0}" width=60 height=40><h3><a href="/product/{0}">Kettle number {0}</a></h3>
+        <p>Boils <b>{0} cups</b> in a minute</p><div><span>${0}.99</span><button id="buy-{0}" onclick="this.dataset.n++;
+        count.textContent++" data-n=0><span>Add to cart</span></button></div></article>"""
+    row = """<tr><td>A-{0}</td><td>Customer {0}</td><td>Shipped</td><td>${0}.00</td><td><a href="/order/{0}">View</a></td></tr>"""
+    cards = "".join(card.format(n) for n in range(elements * 6 // 100))
+    rows = "".join(row.format(n) for n in range(elements * 4 // 70))
+    return f"""<!doctype html><title>Shop</title><style>main {{ display: grid; grid-template-columns: repeat(4, 1fr) }}</style>
+        <header><h1>Shop</h1><p>In the cart: <span id=count>0</span></p><form><label>Search <input id=search></label>
+        <label>Password <input type=password></label></form></header><main>{cards}</main><table>{rows}</table>"""
 
 
 def serve(html: str) -> str:

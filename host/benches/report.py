@@ -4,7 +4,6 @@ import argparse
 import hashlib
 import json
 import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -15,7 +14,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, Iterator
 
-from harness import Tabtrace
+from harness import Tabtrace, find_browser
 
 TARGET_MS = 2000
 VIDEO_SECONDS = 20
@@ -82,7 +81,7 @@ def main() -> None:
             print(f"{arguments.steps} steps: wrote {report.stat().st_size / 1e6:.0f} MB in {time.monotonic() - began:.1f} s.", *left_out)
         finally:
             tabtrace("shutdown")
-        browser = os.environ.get("TABTRACE_BROWSER") or shutil.which("chromium") or shutil.which("chromium-browser")
+        browser = find_browser()
         plan = {"url": report.as_uri(), "browser": browser, "steps": arguments.steps, "rounds": arguments.rounds}
         script = Path(__file__).with_suffix(".mjs")
         times = json.loads(subprocess.run(["node", script], input=json.dumps(plan), stdout=subprocess.PIPE, text=True, check=True).stdout)

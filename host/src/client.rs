@@ -23,7 +23,7 @@ use crate::{
 const CONNECT_DEADLINE: Duration = Duration::from_secs(20);
 /// A daemon at work says so far more often than this.
 const SILENCE_DEADLINE: Duration = Duration::from_secs(30);
-const RETRY: Duration = Duration::from_millis(15);
+const RETRY: Duration = Duration::from_millis(5);
 const LARGEST_LOG: u64 = 1024 * 1024;
 
 static BINARY: OnceLock<PathBuf> = OnceLock::new();

@@ -19,7 +19,7 @@ pub const ORIGIN: &str = "chrome-extension://";
 /// Tells the relay, through the browser's environment, which user data folder the browser was launched with.
 pub const USER_DATA_DIR_VARIABLE: &str = "TABTRACE_USER_DATA_DIR";
 
-const LOOK_FOR_DAEMON: Duration = Duration::from_millis(250);
+const LOOK_FOR_DAEMON: Duration = Duration::from_millis(40);
 
 /// Returns when either side has gone. The worker then connects again, and the next relay starts a daemon.
 pub async fn run() -> Result<()> {

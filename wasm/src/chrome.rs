@@ -15,11 +15,16 @@ use tabtrace_schema::{Error, ErrorCode, Result};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 
+use crate::clock::Clock;
+
 #[wasm_bindgen]
 extern "C" {
     /// A `chrome.runtime.Port`.
     #[derive(Clone, PartialEq)]
     pub type Port;
+
+    #[wasm_bindgen(js_namespace = performance, js_name = now)]
+    fn monotonic() -> f64;
 
     #[wasm_bindgen(js_name = setTimeout)]
     fn set_timeout(callback: &Function, ms: f64);
@@ -109,9 +114,9 @@ pub async fn within<T>(ms: i64, future: impl Future<Output = T>) -> Option<T> {
     }
 }
 
-/// Milliseconds since the Unix epoch.
+/// Milliseconds since the Unix epoch, by the recording's clock.
 pub fn now() -> i64 {
-    js_sys::Date::now() as i64
+    Clock::with(|clock| clock.read(js_sys::Date::now() as i64, monotonic() as i64))
 }
 
 pub fn to_js(value: &impl Serialize) -> Result<JsValue> {

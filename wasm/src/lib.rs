@@ -5,6 +5,7 @@ pub mod aria;
 pub mod bridge;
 pub mod capture;
 pub mod cdp;
+pub mod clock;
 pub mod driver;
 pub mod matching;
 pub mod pixels;

@@ -63,6 +63,7 @@ pub struct Sightings {
 #[derive(Clone, Copy, Deserialize)]
 pub struct Stamp {
     pub n: u64,
+    #[serde(deserialize_with = "crate::clock::millis")]
     pub ts: i64,
     /// The sensor knew the user's secret selectors by then.
     pub configured: bool,
@@ -235,6 +236,7 @@ pub struct Release {
 #[derive(Deserialize)]
 pub struct Reveal {
     pub capture: Capture,
+    #[serde(deserialize_with = "crate::clock::millis")]
     pub ts: i64,
     pub by: RevealedBy,
     /// What appeared lies over the page, as a menu does.

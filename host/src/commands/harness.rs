@@ -24,6 +24,7 @@ const MAX_DURATION_MS: u32 = 24 * 60 * 60_000;
 /// Name the steps that follow, in the trace and the report
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct RecordLabel {
+    #[arg(help = "The label")]
     pub text: String,
     /// The browser profile, where several are connected
     #[arg(from_global)]
@@ -39,18 +40,19 @@ impl RecordLabel {
 /// Add a call that your own agent has made to its model
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct RecordLlmCall {
+    #[arg(help = "The model's name")]
     pub model: String,
     /// Those neither read from a cache nor written to one
     #[arg(long, value_name = "N", default_value_t)]
     #[serde(default)]
     pub input_tokens: u32,
-    #[arg(long, value_name = "N", default_value_t)]
+    #[arg(long, value_name = "N", default_value_t, help = "Those that the model wrote")]
     #[serde(default)]
     pub output_tokens: u32,
-    #[arg(long, value_name = "N", default_value_t)]
+    #[arg(long, value_name = "N", default_value_t, help = "Those read from a cache")]
     #[serde(default)]
     pub cache_read_tokens: u32,
-    #[arg(long, value_name = "N", default_value_t)]
+    #[arg(long, value_name = "N", default_value_t, help = "Those written to a cache")]
     #[serde(default)]
     pub cache_write_tokens: u32,
     /// In US dollars [default: by the model's price, if that is known]

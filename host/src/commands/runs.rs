@@ -88,7 +88,7 @@ impl Command for RunsStart {
 /// Give a run's steps, question or result
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct RunsStatus {
-    #[arg(default_value = "last")]
+    #[arg(default_value = "last", help = "The run")]
     pub id: String,
     /// Wait up to this many milliseconds for its end or a new question
     #[arg(long, value_name = "MS")]
@@ -132,7 +132,7 @@ impl Command for RunsStatus {
 /// Stop a run
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct RunsCancel {
-    #[arg(default_value = "last")]
+    #[arg(default_value = "last", help = "The run")]
     pub id: String,
 }
 
@@ -187,7 +187,7 @@ macro_rules! state_command {
         $(#[$help])*
         #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
         pub struct $command {
-            #[arg(default_value = "last")]
+            #[arg(default_value = "last", help = "The run")]
             pub id: String,
         }
 

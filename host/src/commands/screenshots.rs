@@ -125,6 +125,7 @@ impl Command for ListScreenshots {
 /// Give a picture's path; over REST, the picture itself
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct GetScreenshot {
+    /// From `screenshots list`
     name: String,
 }
 

@@ -53,6 +53,7 @@ impl Executed {
 /// Run Playwright code, which gets `page`, `context` and `browser`, and may await and return
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct ScriptRun {
+    #[arg(help = "The body of an async function")]
     pub code: String,
     #[serde(flatten)]
     #[command(flatten)]
@@ -80,7 +81,9 @@ impl Command for ScriptRun {
 /// Keep Playwright code under a name, in place of any that had it
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct ScriptSave {
+    #[arg(help = "What to call it")]
     pub name: String,
+    #[arg(help = "The body of an async function")]
     pub code: String,
 }
 
@@ -114,6 +117,7 @@ impl Command for ScriptSave {
 /// Run the code that was saved under a name
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct ScriptExecute {
+    #[arg(help = "What it was saved as")]
     pub name: String,
     #[serde(flatten)]
     #[command(flatten)]

@@ -10,6 +10,7 @@ mod cdp;
 mod demo;
 mod driving;
 mod extras;
+mod fuzz;
 mod harness;
 mod host;
 mod install;

@@ -81,7 +81,10 @@ fn a_recording_is_made_by_keyboard_and_markup_in_its_task_and_steps_stays_text()
     assert_eq!(popup.text("#recent .task"), task);
     let id = home.export("last")[0].session_id.clone();
     wait_for_text_in(&popup, "saved", &format!("tabtrace/{id}.jsonl"));
-    tab_through(&popup, &["#network", "#video", "#record", "#open-panel", "#open-library", "#recent .task"]);
+    tab_through(
+        &popup,
+        &["#network", "#video", "#record", "#open-panel", "#make-skill", "#open-library", "#recent .task"],
+    );
     tab_through(&popup, &[&format!("#recent button[data-session='{id}']")]);
 
     // A recording made elsewhere rebuilds the list under the focus.

@@ -33,7 +33,7 @@ pub struct Aim {
     /// With y: a point in the viewport, or in the element
     #[arg(long, allow_negative_numbers = true)]
     pub x: Option<f64>,
-    #[arg(long, allow_negative_numbers = true)]
+    #[arg(long, allow_negative_numbers = true, help = "See --x")]
     pub y: Option<f64>,
 }
 
@@ -41,6 +41,7 @@ pub struct Aim {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, Args)]
 #[serde(rename_all = "camelCase")]
 pub struct Navigate {
+    #[arg(help = "The address; https:// may be left out")]
     pub url: String,
     #[serde(flatten)]
     #[command(flatten)]
@@ -101,7 +102,7 @@ pub struct Type {
     /// A ref (e12), CSS, or text=Save
     #[serde(alias = "ref")]
     pub selector: String,
-    #[arg(allow_hyphen_values = true)]
+    #[arg(allow_hyphen_values = true, help = "What the field is to hold")]
     pub text: String,
     /// Keep what is there
     #[serde(default)]
@@ -176,7 +177,7 @@ pub struct Hover {
 pub struct Keyboard {
     /// Such as Enter or Control+a
     pub key: Option<String>,
-    #[arg(long, allow_hyphen_values = true)]
+    #[arg(long, allow_hyphen_values = true, help = "To be typed key by key")]
     pub text: Option<String>,
     #[serde(flatten)]
     #[command(flatten)]
@@ -190,9 +191,9 @@ pub struct Scroll {
     /// The container or element
     #[serde(alias = "ref")]
     pub selector: Option<String>,
-    #[arg(long, allow_negative_numbers = true)]
+    #[arg(long, allow_negative_numbers = true, help = "Pixels to the right")]
     pub x: Option<f64>,
-    #[arg(long, allow_negative_numbers = true)]
+    #[arg(long, allow_negative_numbers = true, help = "Pixels down")]
     pub y: Option<f64>,
     #[serde(flatten)]
     #[command(flatten)]
@@ -211,7 +212,7 @@ pub struct Drag {
     /// With toY: as x and y, for the destination
     #[arg(long, allow_negative_numbers = true)]
     pub to_x: Option<f64>,
-    #[arg(long, allow_negative_numbers = true)]
+    #[arg(long, allow_negative_numbers = true, help = "See --to-x")]
     pub to_y: Option<f64>,
     #[serde(flatten)]
     #[command(flatten)]
@@ -346,7 +347,7 @@ pub struct Snapshot {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, Args)]
 #[serde(rename_all = "camelCase")]
 pub struct Find {
-    #[arg(long)]
+    #[arg(long, help = "Such as button, link or textbox")]
     pub role: Option<String>,
     /// Part of the accessible name
     #[arg(long)]
@@ -427,6 +428,7 @@ pub struct ListPages {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, Args)]
 #[serde(rename_all = "camelCase")]
 pub struct OpenPage {
+    #[arg(help = "What to call the page")]
     pub name: String,
     /// To go to
     pub url: Option<String>,
@@ -465,6 +467,7 @@ pub struct SwitchLatest {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, Args)]
 #[serde(rename_all = "camelCase")]
 pub struct ClosePage {
+    #[arg(help = "The page's name")]
     pub name: String,
     /// The browser profile, where several are connected
     #[arg(from_global)]

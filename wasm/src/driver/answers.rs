@@ -28,6 +28,8 @@ pub struct Reply<T> {
 pub struct Survey {
     pub capture: Capture,
     pub height: f64,
+    /// How many rows of long lists were left out, above the viewport and below.
+    pub skipped: [usize; 2],
 }
 
 #[derive(Deserialize)]

@@ -44,6 +44,7 @@ pub struct CastFrame {
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Metadata {
+    #[serde(deserialize_with = "crate::clock::seconds")]
     pub timestamp: f64,
     pub device_width: f64,
     pub page_scale_factor: f64,

@@ -8,8 +8,10 @@ use crate::capture::NodeId;
 #[derive(Clone, Deserialize)]
 pub struct Report {
     /// The account is complete up to this time.
+    #[serde(deserialize_with = "crate::clock::millis")]
     pub until: i64,
     /// When the document first appeared on screen, if it has.
+    #[serde(default, deserialize_with = "crate::clock::optional_millis")]
     pub shown: Option<i64>,
     /// Its position among its parent's frames.
     pub index: i32,
@@ -19,8 +21,10 @@ pub struct Report {
 
 #[derive(Clone, Deserialize)]
 pub struct Sighting {
+    #[serde(deserialize_with = "crate::clock::millis")]
     pub ts: i64,
     /// When the sensor last looked before this. The change happened between the two.
+    #[serde(deserialize_with = "crate::clock::millis")]
     pub previous: i64,
     /// The page was too busy to look while something scrolled or was animated past it.
     pub unsure: bool,

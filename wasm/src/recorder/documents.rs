@@ -109,6 +109,7 @@ impl Recorder {
 
     /// No sensor is connected to a worker that has just started again.
     pub fn worker_restarted(&mut self, now: i64) {
+        self.restarted = now;
         self.end_commands("The extension was restarted before the command had ended.", now);
         for document in self.documents.values_mut() {
             if std::mem::take(&mut document.connected) && document.source.frame == 0 {

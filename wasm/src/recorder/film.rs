@@ -6,6 +6,7 @@ use tabtrace_schema::{Redacted, Screenshot, video::FilmedPage};
 use super::{Recorder, TabId, documents::Document, timeline::Phase};
 use crate::{
     capture::{Capture, NodeId},
+    clock::Clock,
     pixels::{Area, Scene, SceneDocument, ShotRequest},
     sensor::{Guard, Order},
 };
@@ -137,6 +138,7 @@ impl Recorder {
     /// Asks the tab's sensors where things were from `from` on.
     pub fn ask_for_sightings(&mut self, tab: TabId, from: i64) {
         let documents = self.documents.iter().filter(|(_, document)| document.connected && document.source.tab == tab);
+        let from = Clock::with(|clock| clock.system(from));
         self.orders.extend(documents.map(|(id, _)| (id.clone(), Order::Sightings { from })));
     }
 

@@ -69,6 +69,9 @@ pub struct Recorder {
     is_automatic: bool,
     /// Only the tabs that callers drive are taken in.
     is_scoped: bool,
+    /// When this worker took over from one that was killed.
+    #[serde(skip)]
+    restarted: i64,
     /// Who gave the last command, and the commands that are under way.
     commander: Option<Actor>,
     running: Vec<Running>,
@@ -198,6 +201,11 @@ impl Recorder {
     }
 
     /// Whether something that happened at `ts` belongs in the trace. It may be reported after Pause or Stop.
+    /// The time of the latest event.
+    pub fn reached(&self) -> i64 {
+        self.timeline.latest()
+    }
+
     fn is_on_at(&self, ts: i64) -> bool {
         !self.was_paused_at(ts) && self.stopping.as_ref().is_none_or(|stopping| ts <= stopping.since)
     }

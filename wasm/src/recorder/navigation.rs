@@ -23,6 +23,7 @@ pub struct Navigation {
     pub frame_id: i64,
     pub document_id: Option<DocumentId>,
     pub url: String,
+    #[serde(deserialize_with = "crate::clock::fractional_millis")]
     pub time_stamp: f64,
     pub transition_type: String,
     pub transition_qualifiers: Vec<String>,
@@ -98,7 +99,10 @@ impl Recorder {
             return;
         }
         let (id, ts) = (navigation.tab_id, navigation.ts());
-        if std::mem::take(&mut self.tab(id).unheard) {
+        // A page that has come while the worker was down can have gone again before its sensor gets through.
+        let is_heard = navigation.document_id.as_ref().is_some_and(|document| self.documents.contains_key(document));
+        let is_unheard = ts < self.restarted && navigation.url.starts_with("http") && !is_heard;
+        if std::mem::replace(&mut self.tab(id).unheard, is_unheard) {
             let detail = "The page was left while the extension was restarting; its last input may be missing.";
             self.gap(id, ts, "worker_restarted", detail, None);
         }

@@ -172,6 +172,24 @@ fn a_step_is_a_draft_at_once_and_a_restless_page_holds_it_for_two_seconds_at_mos
 }
 
 #[test]
+fn each_page_that_was_left_while_the_worker_was_down_has_a_gap() {
+    let mut bench = Bench::new();
+    bench.recorder.worker_restarted(5000);
+    for (document, time_stamp) in [("second", 1000.0), ("third", 2000.0), ("fourth", 6000.0), ("fifth", 7000.0)] {
+        let (document_id, url) = (Some(document.into()), format!("{URL}{document}"));
+        bench.recorder.navigation_committed(&Navigation {
+            tab_id: 7,
+            document_id,
+            url,
+            time_stamp,
+            ..Default::default()
+        });
+    }
+    let gaps = bench.finish().into_iter().filter(|event| event.kind == "gap");
+    assert_eq!(gaps.map(|gap| gap.ts.0).collect::<Vec<_>>(), [1000, 2000, 6000]);
+}
+
+#[test]
 fn a_clock_that_is_set_back_holds_nothing_up_and_the_end_stays_last() {
     let mut bench = Bench::new();
     bench.wait(5000);

@@ -11,5 +11,5 @@ mod text;
 pub use find::{Wanted, find, nearest};
 pub use outline::{Line, Surveyed, outline};
 pub use refs::{Handle, Refs};
-pub use render::{Writer, changes, write};
+pub use render::{Extent, Writer, changes, write};
 pub use text::readable;

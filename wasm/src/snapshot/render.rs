@@ -86,20 +86,44 @@ impl<'a> Writer<'a> {
     }
 }
 
+/// The part of a page that a survey has covered.
+#[derive(Clone, Copy, Default)]
+pub struct Extent {
+    /// Of the viewport.
+    pub height: f64,
+    /// No row that was skipped is this near to it.
+    pub reach: f64,
+    /// How many were, above it and below.
+    pub skipped: [usize; 2],
+}
+
+impl Extent {
+    /// What lies above the viewport counts as this many times as far away.
+    pub const ABOVE: f64 = 4.0;
+
+    pub fn is_whole(&self) -> bool {
+        self.skipped == [0, 0]
+    }
+
+    fn distance(&self, [top, bottom]: [f64; 2]) -> f64 {
+        (top - self.height).max(-bottom * Self::ABOVE).max(0.0)
+    }
+}
+
 /// With a `budget` of characters, the lines nearest to the viewport come first, and those below it before those above.
+/// None if a row that was skipped might have had room.
 pub fn write(
     writer: &mut Writer,
     lines: &[Line],
     only_interactive: bool,
     budget: Option<usize>,
-    height: f64,
-) -> Outline {
+    extent: Extent,
+) -> Option<Outline> {
     writer.is_full = budget.is_none();
     let mut order: Vec<usize> = (0..lines.len()).filter(|&at| !only_interactive || lines[at].is_interactive).collect();
     let wanted = order.len();
     if budget.is_some() {
-        let distance = |[top, bottom]: [f64; 2]| (top - height).max(-bottom * 4.0).max(0.0) as u64;
-        order.sort_by_key(|&at| distance(lines[at].span));
+        order.sort_by_key(|&at| extent.distance(lines[at].span) as u64);
     }
     let mut written: Vec<Option<String>> = vec![None; lines.len()];
     let mut left = budget.map_or(usize::MAX, |budget| budget.saturating_sub(NOTE_CHARS));
@@ -116,16 +140,21 @@ pub fn write(
         (left, taken) = (rest, taken + texts.len());
         texts.into_iter().for_each(|(at, text)| written[at] = Some(text));
     }
+    let first_left_out = order.iter().find(|&&at| written[at].is_none());
+    if !extent.is_whole() && first_left_out.is_none_or(|&at| extent.distance(lines[at].span) > extent.reach) {
+        return None;
+    }
     let above = order.iter().filter(|&&at| written[at].is_none() && lines[at].span[1] < 0.0).count();
-    let (mut snapshot, omitted_lines) = (written.into_iter().flatten().collect::<String>(), wanted - taken);
-    if omitted_lines > 0 {
+    let (above, below) = (above + extent.skipped[0], wanted - taken - above + extent.skipped[1]);
+    let mut snapshot: String = written.into_iter().flatten().collect();
+    if above + below > 0 {
+        let about = if extent.is_whole() { "" } else { "roughly " };
         snapshot += &format!(
-            "# Left out: {above} lines above and {} below. Scroll, use find, give a selector, or ask for full=true.\n",
-            omitted_lines - above
+            "# Left out: {about}{above} lines above and {below} below. Scroll, use find, give a selector, or ask for full=true.\n",
         );
     }
     snapshot.pop();
-    Outline { snapshot, omitted_lines }
+    Some(Outline { snapshot, omitted_lines: above + below })
 }
 
 /// The lines that have come or changed since `before`, and those that have gone.

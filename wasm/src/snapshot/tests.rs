@@ -18,7 +18,8 @@ fn page(texts: &[String]) -> Vec<Line> {
 
 fn written(lines: &[Line], budget: Option<usize>) -> tabtrace_schema::drive::Outline {
     let (known, rules, mut refs) = (Known::default(), PrivacyRules::default(), Refs::default());
-    write(&mut Writer::new(Redactor { known: &known, rules: &rules }, &mut refs, 0), lines, false, budget, 500.0)
+    let (redactor, extent) = (Redactor { known: &known, rules: &rules }, Extent { height: 500.0, ..Extent::default() });
+    write(&mut Writer::new(redactor, &mut refs, 0), lines, false, budget, extent).unwrap()
 }
 
 proptest! {

@@ -37,7 +37,11 @@ pub enum Event {
     #[serde(rename = "Runtime.consoleAPICalled")]
     Console(ConsoleCall),
     #[serde(rename = "Runtime.exceptionThrown")]
-    Exception { timestamp: f64, exception_details: Box<Exception> },
+    Exception {
+        #[serde(deserialize_with = "crate::clock::fractional_millis")]
+        timestamp: f64,
+        exception_details: Box<Exception>,
+    },
     #[serde(rename = "Log.entryAdded")]
     Log { entry: LogEntry },
     #[serde(rename = "Page.javascriptDialogOpening")]
@@ -57,6 +61,7 @@ pub struct RequestWillBeSent {
     pub request: Request,
     /// Seconds on a monotonic clock, and since the Unix epoch.
     pub timestamp: f64,
+    #[serde(deserialize_with = "crate::clock::seconds")]
     pub wall_time: f64,
     pub redirect_response: Option<Response>,
     #[serde(rename = "type")]
@@ -134,6 +139,7 @@ pub struct ConsoleCall {
     pub args: Vec<RemoteObject>,
     pub execution_context_id: i64,
     /// Milliseconds since the Unix epoch.
+    #[serde(deserialize_with = "crate::clock::fractional_millis")]
     pub timestamp: f64,
     pub stack_trace: Option<StackTrace>,
 }
@@ -200,6 +206,7 @@ pub struct LogEntry {
     pub level: String,
     pub text: String,
     pub url: String,
+    #[serde(deserialize_with = "crate::clock::fractional_millis")]
     pub timestamp: f64,
 }
 

@@ -18,6 +18,7 @@ use super::{
 };
 use crate::{
     chrome::{self, now},
+    clock::Clock,
     popup::MAX_TASK_CHARS,
     recorder::{Recorder, Session, TabInfo},
 };
@@ -84,6 +85,7 @@ impl Worker {
         self.fetch_privacy().await?;
         if self.memory.session_id().is_some() {
             self.stop_reason = "superseded";
+            self.store_screenshots().await;
             let status = self.finish();
             let committed = self.commit().await;
             status.into_iter().for_each(|status| self.answer_stop(status, &committed));
@@ -94,6 +96,7 @@ impl Worker {
             chrome::call("tabs.query", (json!({ "active": true, "lastFocusedWindow": true }),)).await?;
         let (tabs, front) = (all_tabs().await?, front.first().map(|tab| tab.id));
         let recorder = self.memory.recorder.get_or_insert_with(|| {
+            Clock::with(std::mem::take);
             Recorder::new(&tabs, front).with_known(std::mem::take(&mut self.memory.driven_secrets))
         });
         recorder.begin(session, is_scoped, self.settings.rules(), now());

@@ -122,7 +122,8 @@ impl Host {
             _ => HostState::Failed { message },
         };
         if self.state != HostState::Missing && self.failures <= 8 {
-            self.signals.after(25 << self.failures, Signal::Host(HostEvent::Retry));
+            self.signals
+                .after(if self.failures == 1 { 0 } else { 25 << self.failures }, Signal::Host(HostEvent::Retry));
         }
     }
 }

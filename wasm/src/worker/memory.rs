@@ -2,9 +2,11 @@
 
 use std::collections::{HashMap, VecDeque};
 
+use futures_util::future::LocalBoxFuture;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::json;
 use tabtrace_schema::{Event, Payload, PrivacyRules, Redacted, Result, wire::Extras};
+use wasm_bindgen::JsValue;
 
 use crate::{
     chrome::{self, failure},
@@ -40,6 +42,9 @@ pub struct Memory {
     pub errors: VecDeque<Redacted<Event>>,
     #[serde(skip)]
     saved: String,
+    /// The browser's word on the last save, while that is outstanding.
+    #[serde(skip)]
+    saving: Option<LocalBoxFuture<'static, Result<JsValue>>>,
 }
 
 /// What lasts as long as the profile.
@@ -60,13 +65,19 @@ impl Memory {
         load("session").await
     }
 
-    pub async fn save(&mut self) -> Result<()> {
+    /// The browser has it before any later call of this worker, such as a command's input.
+    pub fn begin_save(&mut self) -> Result<()> {
         let text = serde_json::to_string(self).map_err(failure)?;
         if text != self.saved {
-            store("session", &text).await?;
-            self.saved = text;
+            (self.saving, self.saved) = (Some(store("session", &text)), text);
         }
         Ok(())
+    }
+
+    pub async fn save(&mut self) -> Result<()> {
+        self.begin_save()?;
+        let Some(saving) = self.saving.take() else { return Ok(()) };
+        saving.await.map(drop).inspect_err(|_| self.saved.clear())
     }
 
     /// The running recording.
@@ -111,7 +122,7 @@ impl Settings {
     }
 
     pub async fn save(&self) -> Result<()> {
-        store("local", &json!(self).to_string()).await
+        store("local", &json!(self).to_string()).await.map(drop)
     }
 
     pub fn rules(&self) -> PrivacyRules {
@@ -133,6 +144,6 @@ async fn load<T: DeserializeOwned + Default>(area: &str) -> Result<T> {
     stored.get(KEY).map_or_else(|| Ok(T::default()), |text| serde_json::from_str(text).map_err(failure))
 }
 
-async fn store(area: &str, text: &str) -> Result<()> {
-    chrome::run(&format!("storage.{area}.set"), (HashMap::from([(KEY, text)]),)).await
+fn store(area: &str, text: &str) -> LocalBoxFuture<'static, Result<JsValue>> {
+    chrome::begin(&format!("storage.{area}.set"), (HashMap::from([(KEY, text)]),))
 }

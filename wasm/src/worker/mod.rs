@@ -39,13 +39,18 @@ use self::{
     surface::Surface,
     sync::Starter,
 };
-use crate::chrome::{self, now};
+use crate::{
+    chrome::{self, now},
+    clock::Clock,
+};
 
 const TICK_MS: i64 = 50;
 /// Chrome ends a worker that has been silent for 30 seconds.
 const HEARTBEAT_MS: i64 = 20_000;
 /// The events that woke a restarted worker have all arrived by then.
 const RECONCILE_AFTER_MS: i64 = 1000;
+/// While a command is at work, its turns in the loop wait for the outbox only this often.
+const HURRY_MS: i64 = 400;
 const MAX_SIGNALS_A_ROUND: usize = 200;
 const USER_STOP: &str = "user_stop";
 
@@ -77,6 +82,8 @@ struct Worker {
     downloads_running: u32,
     wants_refresh: bool,
     is_ticking: bool,
+    /// When a round first put off its storing.
+    put_off: Option<i64>,
 }
 
 /// Adds every listener before it returns, as Chrome requires.
@@ -118,9 +125,12 @@ impl Worker {
             downloads_running: 0,
             wants_refresh: false,
             is_ticking: false,
+            put_off: None,
             signals,
         };
         if let Some(recorder) = &mut worker.memory.recorder {
+            let found = now();
+            Clock::with(|clock| clock.catch_up(recorder.reached() - found));
             recorder.worker_restarted(now());
             worker.signals.after(RECONCILE_AFTER_MS, Signal::Reconcile { restarted: now() });
         }
@@ -170,6 +180,7 @@ impl Worker {
             || !self.starters.is_empty()
             || !self.flushers.is_empty()
             || self.awaited_download.is_some()
+            || self.put_off.is_some()
     }
 
     async fn handle(&mut self, signal: Signal) -> Result<()> {
@@ -214,6 +225,12 @@ impl Worker {
         self.tend_driver();
         self.tend_debugger();
         self.tend_camera();
+        if self.is_in_a_hurry() {
+            self.gather();
+            self.tend_videos();
+            return if self.sensors.are_owed() { self.save().await } else { self.memory.begin_save() };
+        }
+        self.put_off = None;
         // The recording's own video goes first, since its end names the tab that it filmed.
         let has_video = self.memory.videos.recordings_own().is_some();
         let is_over = !has_video && self.memory.recorder.as_ref().is_some_and(|recorder| recorder.is_drained(now()));
@@ -237,6 +254,25 @@ impl Worker {
         committed
     }
 
+    fn is_in_a_hurry(&mut self) -> bool {
+        let is_awaited = !self.flushers.is_empty() || !self.starters.is_empty();
+        let is_running = self.memory.recorder.as_ref().is_some_and(|recorder| !recorder.is_stopping());
+        self.driver.is_acting() && is_running && !is_awaited && now() - *self.put_off.get_or_insert(now()) < HURRY_MS
+    }
+
+    fn gather(&mut self) {
+        let Some(recorder) = &mut self.memory.recorder else { return };
+        let ready = recorder.take_ready(now());
+        // Ahead of the acknowledgements: a sensor takes one to mean that it has been told its secret fields.
+        recorder.update_guards(&self.debugger.casting());
+        self.sensors.deliver(recorder.take_orders());
+        self.memory.add(ready);
+    }
+
+    async fn save(&mut self) -> Result<()> {
+        self.memory.save().await.map(|()| self.sensors.acknowledge())
+    }
+
     /// A picture that cannot be stored costs no step.
     async fn store_screenshots(&mut self) {
         let pictures = std::mem::take(&mut self.camera.unstored);
@@ -250,17 +286,10 @@ impl Worker {
     /// The order matters. A message that is acknowledged is in the recorder's saved state, and an event that has left
     /// the recorder is saved with that state until the outbox has it. So a kill at any point loses and doubles nothing.
     async fn commit(&mut self) -> Result<()> {
-        let mut drafts = Vec::new();
-        if let Some(recorder) = &mut self.memory.recorder {
-            let ready = recorder.take_ready(now());
-            drafts = recorder.drafts(now());
-            // Ahead of the acknowledgements: a sensor takes one to mean that it has been told its secret fields.
-            recorder.update_guards(&self.debugger.casting());
-            self.sensors.deliver(recorder.take_orders());
-            self.memory.add(ready);
-        }
-        self.memory.save().await?;
-        self.sensors.acknowledge();
+        self.store_screenshots().await;
+        self.gather();
+        let drafts = self.memory.recorder.as_mut().map(|recorder| recorder.drafts(now())).unwrap_or_default();
+        self.save().await?;
         self.outbox.add(&self.memory.unwritten, drafts).await?;
         self.memory.unwritten.clear();
         Ok(())

@@ -78,6 +78,10 @@ impl Sensors {
         }
     }
 
+    pub fn are_owed(&self) -> bool {
+        !self.owed.is_empty()
+    }
+
     pub fn acknowledge(&mut self) {
         let acks = self.owed.drain().map(|(document, n)| (document, Order::Ack { n })).collect();
         self.deliver(acks);

@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     chrome::{self, now},
+    clock::Clock,
     popup::HostState,
 };
 
@@ -126,7 +127,8 @@ impl Worker {
             WorkerRequest::Note { session_id, ts, step, payload } => {
                 let recorder =
                     self.memory.recorder.as_mut().filter(|recorder| recorder.session_id() == Some(&session_id));
-                let noted = recorder.map(|recorder| recorder.note(ts.0, step, *payload));
+                let noted =
+                    recorder.map(|recorder| recorder.note(Clock::with(|clock| clock.own(ts.0)), step, *payload));
                 return self.reply(id, noted.map(|()| Value::Null).ok_or_else(run_has_ended));
             }
             WorkerRequest::Annotate { terms, is_trusted, took_ms, payload } => {

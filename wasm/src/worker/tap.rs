@@ -15,6 +15,7 @@ use super::{
 };
 use crate::{
     chrome::{self, from_js, now},
+    clock::Clock,
     recorder::TabId,
     secrets::MAX_BODY_BYTES,
     traffic::{Stream, Valve},
@@ -83,7 +84,7 @@ impl Tap {
         let (stream, is_admitted) = match method {
             "Runtime.consoleAPICalled" | "Runtime.exceptionThrown" | "Log.entryAdded" => {
                 let ts = read::<f64>(params, if method == "Log.entryAdded" { "entry.timestamp" } else { "timestamp" });
-                let is_new = ts.is_some_and(|ts| ts as i64 >= self.console_from);
+                let is_new = ts.is_some_and(|ts| Clock::with(|clock| clock.own(ts as i64)) >= self.console_from);
                 (Stream::Console, is_new && self.console.valve.admits(now()))
             }
             "Network.dataReceived" | "Network.webSocketFrameSent" | "Network.webSocketFrameReceived" => return false,

@@ -120,7 +120,7 @@ const leaving = {
     await frame.goto(url("/frame", "c.test"));
     return [near, await frame.evaluate("location.host")];
   },
-  "link, back and forward": async ({ page, url }) => {
+  "link, back and forward": async ({ page }) => {
     await Promise.all([page.waitForNavigation(), page.click("#next")]);
     await page.goBack();
     const back = page.url();

@@ -167,3 +167,22 @@ fn a_long_page_is_cut_around_the_viewport_and_refs_last_as_long_as_their_element
     d.snapshot(&[("full", "true")]);
     d.fails("click", json!({ "ref": item }), "stale_ref");
 }
+
+#[test]
+fn a_huge_page_is_read_only_near_the_viewport_with_the_same_lines() {
+    let row = |n| {
+        let dialog = if n == 100 { "<dialog open style='position: fixed; top: 0'>Sure?</dialog>" } else { "" };
+        format!("<li style='height: 70px'><a href=/item/{n}>Item {n}</a> <b>in</b> <i>stock</i>{dialog}</li>")
+    };
+    let rows: String = (0..4000).map(row).collect();
+    let d = Driven::of(&format!("<ul>{rows}<li><button style='position: fixed; top: 0'>Accept cookies</button></ul>"));
+    d.act("scroll", json!({ "selector": "a[href='/item/2000']" }));
+    let near = d.snapshot(&[]);
+    // With no whole snapshot to compare with, this is a whole one, and from a survey of everything.
+    let whole = d.snapshot(&[("changes", "true")]);
+    let [(near, note), (whole, exact_note)] = [&near, &whole].map(|snapshot| snapshot.rsplit_once('\n').unwrap());
+    assert_eq!(near, whole);
+    assert!(["Item 2000", "Sure?", "Accept cookies"].iter().all(|part| near.contains(part)), "{near}");
+    assert!(note.contains("roughly") && !exact_note.contains("roughly"), "{note}\n{exact_note}");
+    assert_eq!(d.snapshot(&[("changes", "true")]), "# Nothing has changed.");
+}

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::{
-    recording::Recording,
+    recording::{Recording, Trace},
     support::{Browser, BrowserOptions, Response, Site, TestHome, wait_until},
 };
 
@@ -22,8 +22,17 @@ fn another_extensions_frame_costs_the_debugger_and_no_step() {
     let r = Recording::ready(Site::new().page("/", PAGE));
     let add_frame = super::foreign_frame_script(&r.home, &r.browser);
     let r = r.begin();
-    r.tab.eval(&add_frame);
-    r.wait_for_event("gap", "debugger_blocked");
+    // Chrome lets the debugger back in for good while the frame is still on its way. That is a gap too, and no block.
+    let mut added = 0;
+    wait_until("the debugger to be blocked", || {
+        let gaps = Trace(r.home.export("last")).each("gap", "/cause");
+        let is_blocked = gaps.to_string().contains("debugger_blocked");
+        if !is_blocked && gaps.as_array().unwrap().len() >= added {
+            added += 1;
+            r.tab.eval(&format!("document.querySelector('iframe')?.remove(); {add_frame}"));
+        }
+        is_blocked
+    });
     r.tab.click("#go");
     r.wait_for("Clicked");
     let popup = r.browser.popup();
@@ -33,7 +42,8 @@ fn another_extensions_frame_costs_the_debugger_and_no_step() {
     r.tab.eval("document.querySelector('iframe').remove()");
     wait_for_console(&r, "back again");
     r.browser.popup().wait_for("running.checkVisibility() && problem.textContent === ''");
-    assert_eq!(r.stop().each("gap", "/cause"), json!(["debugger_blocked"]));
+    let causes = [vec!["debugger_detached"; added - 1], vec!["debugger_blocked"]].concat();
+    assert_eq!(r.stop().each("gap", "/cause"), json!(causes));
 }
 
 #[test]

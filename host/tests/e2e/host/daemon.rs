@@ -109,3 +109,24 @@ fn a_daemon_leaves_a_home_that_was_made_anew_to_its_successor() {
     wait_until("the first daemon to end", || !is_running(first));
     assert_eq!(daemon_pid(&home), second);
 }
+
+/// A limit on the size of files makes writes fail as a full disk does.
+#[test]
+fn a_full_disk_refuses_a_batch_whole_and_keeps_what_was_acknowledged() {
+    let (home, mut shell) = (TestHome::new(), Command::new("sh"));
+    home.isolate(&mut shell);
+    let limited = r#"trap '' XFSZ; ulimit -f 1000; exec "$0" "$1""#;
+    shell.env("TABTRACE_HOME", home.path()).args(["-c", limited, crate::support::BINARY, ORIGIN]);
+    let mut port = Port::through(&mut shell, "p", Some("s"));
+    port.deliver(&[start("s")]);
+    let batch: Vec<_> = (2..22).map(|seq| typed("s", seq, &"long ".repeat(20_000))).collect();
+    port.send_batch(&batch, &[]);
+    let refusal = port.expect("refused")["error"].take();
+    assert!(refusal["code"] == "storage" && refusal["message"].as_str().unwrap().contains("disk"), "{refusal}");
+    assert_eq!(ids(&home, "s"), ["e1"]);
+
+    kill_daemon(&home);
+    let mut port = Port::open(&home, "p", Some("s"));
+    port.deliver(&[batch, vec![end("s", 22)]].concat());
+    assert_eq!(ids(&home, "s").len(), 22);
+}

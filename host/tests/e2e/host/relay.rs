@@ -1,6 +1,7 @@
 //! The relay, and what a worker asks of the daemon through it.
 
 use super::*;
+use crate::fuzz;
 use crate::support::is_running;
 
 #[test]
@@ -103,4 +104,27 @@ fn an_extension_of_another_build_is_told_to_refresh() {
     let home = TestHome::new();
     tabtrace::setup::extension::unpack(home.home()).unwrap();
     Port::spawn(&mut home.command(&[ORIGIN]), "p", None).expect("refresh");
+}
+
+#[test]
+fn damaged_messages_leave_the_daemon_and_the_connection_at_work() {
+    let home = TestHome::new();
+    let (mut port, daemon) = (Port::open(&home, "p", None), daemon_pid(&home));
+    let good = [
+        json!({ "type": "events", "session_id": "s", "events": whole("s"), "drafts": [typed("s", 9, "a")] }),
+        json!({ "type": "screenshot", "session_id": "s", "file": format!("frames/{:032}.jpg", 1), "jpeg": "/9j/4AAQ" }),
+        json!({ "type": "call", "id": 1, "request": { "name": "privacy" } }),
+        json!({ "type": "client", "client": 1, "message": { "message": "{}" } }),
+        json!({ "type": "reply", "id": 1, "result": { "Ok": null } }),
+    ];
+    for mut random in fuzz::rounds(300) {
+        let mut message = good[random.usize(..good.len())].clone();
+        fuzz::damage(&mut message, 15, &mut random);
+        let text = message.to_string();
+        port.send_bytes(if random.u8(..5) == 0 { fuzz::damaged_text(&text, &mut random) } else { text }.as_bytes());
+    }
+    port.send(&json!({ "type": "call", "id": 424_242, "request": { "name": "privacy" } }));
+    while port.messages.recv_timeout(DEADLINE).unwrap()["id"] != 424_242 {}
+    assert_eq!(daemon_pid(&home), daemon);
+    assert!(!fs::read_to_string(home.path().join("daemon.log")).unwrap().contains("panicked"));
 }

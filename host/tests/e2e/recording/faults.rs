@@ -171,3 +171,30 @@ fn a_trace_past_the_size_of_a_native_message_downloads_whole_and_streams_as_it_i
     wait_until("the stream", || streamed().count() == file.lines().count());
     assert!(streamed().all(|body| file.contains(body.trim_end())));
 }
+
+#[test]
+fn a_clock_that_is_set_back_keeps_the_steps_in_their_order() {
+    let r = Recording::of(PAGE);
+    r.tab.click("#b0");
+    r.wait_for("Clicked the “0”");
+    // The machine's own clock is not a test's to set. These two are all that the extension reads it through.
+    r.browser.eval_in_worker(
+        "(async () => {
+            const func = () => { const { now } = Date; Date.now = () => now() - 3_600_000 };
+            const [{ id }] = await chrome.tabs.query({ url: 'http://a.test/*' });
+            func();
+            await chrome.scripting.executeScript({ target: { tabId: id }, func });
+        })()",
+    );
+    r.tab.fill("#note", "later");
+    r.tab.click("#b1");
+    r.wait_for("Clicked the “1”");
+    let trace = r.stop();
+    trace.assert_story(&[
+        "Clicked the “0” button",
+        "Clicked “Note”",
+        "Typed “later” into “Note”",
+        "Clicked the “1” button",
+    ]);
+    assert!(trace.0.last().unwrap().ts.0 - trace.0[0].ts.0 < 1_800_000);
+}

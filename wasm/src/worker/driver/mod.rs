@@ -32,6 +32,7 @@ use std::{
 };
 
 use futures_channel::oneshot;
+use futures_util::FutureExt;
 use futures_util::lock::Mutex;
 use serde_json::{Value, json};
 use tabtrace_schema::{
@@ -69,6 +70,8 @@ pub struct Driver {
     stops: Rc<Cell<u32>>,
     /// Each command that is under way holds one.
     under_way: Rc<()>,
+    /// And each that is on a page one of these, until it has asked for its answer to be sent.
+    on_pages: Rc<()>,
     questions: Vec<(String, oneshot::Sender<Grant>)>,
     pages: HashMap<TabId, PageMemory>,
     untold: deeds::Untold,
@@ -92,6 +95,10 @@ struct PageMemory {
 }
 
 impl Driver {
+    pub fn is_acting(&self) -> bool {
+        Rc::strong_count(&self.on_pages) > 1
+    }
+
     pub fn has_question(&self) -> bool {
         !self.questions.is_empty()
     }
@@ -100,7 +107,10 @@ impl Driver {
 impl Worker {
     pub(super) async fn drive(&mut self, call: u64, terms: Terms, action: Action) {
         match self.prepare(terms, &action).await {
-            Ok(Some(job)) => spawn_local(job.run(call, action)),
+            Ok(Some(job)) => {
+                let token = self.driver.on_pages.clone();
+                spawn_local(job.run(call, action).map(|()| drop(token)));
+            }
             Ok(None) => spawn_local(self.remote().run(call, action)),
             Err(error) => self.reply(call, Err(error)),
         }

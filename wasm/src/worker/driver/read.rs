@@ -22,11 +22,13 @@ use crate::{
     chrome::{self, now},
     driver::{Access, Selector, answers::Survey, origin_of},
     recorder::Recorder,
-    snapshot::{self, Surveyed, Wanted, Writer},
+    snapshot::{self, Extent, Surveyed, Wanted, Writer},
 };
 
 const DEFAULT_CHARS: usize = 40_000;
 const FEWEST_CHARS: usize = 500;
+/// How far from the viewport a huge page is read at first, in pixels for each character that is wanted.
+const REACH_A_CHAR: f64 = 0.25;
 const DEFAULT_FOUND: usize = 20;
 /// A busy advertisement must not hold up the page around it.
 const FRAME_WAIT_MS: i64 = 2000;
@@ -48,8 +50,14 @@ impl Job {
         self.documents().await?.open.first().map(|main| main.id.clone()).ok_or_else(blank)
     }
 
-    /// The page or one element of it, with the viewport's height. None for a blank page.
-    async fn survey(&self, selector: Option<&str>, boxes: bool) -> Result<Option<(Surveyed, f64)>> {
+    /// The page or one element of it. None for a blank page.
+    async fn survey(
+        &self,
+        selector: Option<&str>,
+        boxes: bool,
+        reach: Option<f64>,
+    ) -> Result<Option<(Surveyed, Extent)>> {
+        let query = json!({ "boxes": boxes, "reach": reach.map(|reach| [-reach / Extent::ABOVE, reach]) });
         loop {
             let surveyed = async {
                 let (mut documents, document, node) = match selector {
@@ -65,17 +73,17 @@ impl Job {
                         }
                     },
                 };
-                let survey: Survey =
-                    self.ask_and_catch_up(&document, "survey", node, json!({ "boxes": boxes })).await?;
+                let survey: Survey = self.ask_and_catch_up(&document, "survey", node, query.clone()).await?;
                 // Naming a frame is how a caller asks for its origin.
                 let place = survey.capture.get(survey.capture.subject()).and_then(|top| top.node().frame.clone());
                 if let Some(place) = place {
                     self.enter_frame(&document, &place).await?;
                     documents = self.documents().await?;
                 }
-                let height = survey.height;
+                let extent =
+                    Extent { height: survey.height, reach: reach.unwrap_or_default(), skipped: survey.skipped };
                 let frames = self.survey_frames(&documents, &document, &survey, boxes).await;
-                Ok(Some((Surveyed { document, capture: survey.capture, frames }, height)))
+                Ok(Some((Surveyed { document, capture: survey.capture, frames }, extent)))
             };
             let is_ref = selector.is_some_and(|selector| matches!(Selector::parse(selector), Selector::Ref(_)));
             match surveyed.await {
@@ -144,10 +152,27 @@ impl Job {
         if budget.is_some_and(|budget| budget < FEWEST_CHARS) {
             return Err(invalid(format!("maxChars cannot be under {FEWEST_CHARS}.")));
         }
-        let Some((mut surveyed, height)) = self.survey(input.selector.as_deref(), budget.is_some()).await? else {
-            return Ok(Outline { snapshot: "# The page is blank.".into(), omitted_lines: 0 });
-        };
-        let input = input.clone();
+        let mut reach = budget.filter(|_| !input.changes).map(|budget| budget as f64 * REACH_A_CHAR);
+        loop {
+            let Some((surveyed, extent)) = self.survey(input.selector.as_deref(), budget.is_some(), reach).await?
+            else {
+                return Ok(Outline { snapshot: "# The page is blank.".into(), omitted_lines: 0 });
+            };
+            match self.write_outline(input.clone(), budget, surveyed, extent).await? {
+                Some(outline) => return Ok(outline),
+                None => reach = reach.map(|reach| reach * 4.0),
+            }
+        }
+    }
+
+    /// None if the survey has not gone far enough.
+    async fn write_outline(
+        &self,
+        input: drive::Snapshot,
+        budget: Option<usize>,
+        mut surveyed: Surveyed,
+        extent: Extent,
+    ) -> Result<Option<Outline>> {
         let write = move |worker: &mut crate::worker::Worker, tab| {
             worker.page_memory(tab);
             let (recorder, memory) = (worker.memory.recorder.as_ref()?, worker.driver.pages.get_mut(&tab)?);
@@ -162,10 +187,10 @@ impl Job {
                     && before.first().is_some_and(|line| line.handle.document == surveyed.document)
             };
             let outline = match memory.baseline.as_ref().filter(is_same).filter(|_| input.changes) {
-                Some((_, before)) => snapshot::changes(writer, before, &lines, input.interactive, budget),
-                None => snapshot::write(writer, &lines, input.interactive, budget, height),
+                Some((_, before)) => Some(snapshot::changes(writer, before, &lines, input.interactive, budget)),
+                None => snapshot::write(writer, &lines, input.interactive, budget, extent),
             };
-            memory.baseline = Some((input.selector, lines));
+            memory.baseline = extent.is_whole().then_some((input.selector, lines));
             Some(outline)
         };
         self.with(write).await?.ok_or_else(super::job::stale)
@@ -176,7 +201,7 @@ impl Job {
         selector: Option<&str>,
         act: impl FnOnce(&mut Writer, &Surveyed) -> T + 'static,
     ) -> Result<T> {
-        let Some((mut surveyed, _)) = self.survey(selector, false).await? else { return Ok(T::default()) };
+        let Some((mut surveyed, _)) = self.survey(selector, false, None).await? else { return Ok(T::default()) };
         self.write(move |writer, recorder| {
             conceal(recorder, &mut surveyed);
             act(writer, &surveyed)
