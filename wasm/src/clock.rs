@@ -57,11 +57,11 @@ impl Clock {
 
 /// For a field with the system's time in milliseconds.
 pub fn millis<'de, D: Deserializer<'de>>(deserializer: D) -> Result<i64, D::Error> {
-    i64::deserialize(deserializer).map(|ts| CLOCK.get().own(ts))
+    i64::deserialize(deserializer).map(own)
 }
 
 pub fn optional_millis<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<i64>, D::Error> {
-    Ok(Option::deserialize(deserializer)?.map(|ts| CLOCK.get().own(ts)))
+    Ok(Option::deserialize(deserializer)?.map(own))
 }
 
 pub fn fractional_millis<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
@@ -72,8 +72,15 @@ pub fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Err
     f64::deserialize(deserializer).map(|ts| ts + lead_at(ts * 1000.0) / 1000.0)
 }
 
+fn own(system: i64) -> i64 {
+    // The stamp may be the first thing after a jump.
+    #[cfg(target_arch = "wasm32")]
+    crate::chrome::now();
+    CLOCK.get().own(system)
+}
+
 fn lead_at(system: f64) -> f64 {
-    (CLOCK.get().own(system as i64) - system as i64) as f64
+    (own(system as i64) - system as i64) as f64
 }
 
 #[cfg(test)]

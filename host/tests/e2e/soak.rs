@@ -191,6 +191,7 @@ fn nothing_is_doubled_or_lost_without_a_gap_and_no_password_is_stored() {
         let trace = Trace::checked(home.export(stopped["session_id"].as_str().unwrap()));
         assert_eq!(trace.each("session_end", "/status"), json!(["completed"]));
         assert!(trace.each("console", "/text").to_string().contains("Signing in with [REDACTED]"));
+        assert_eq!(trace.0.iter().find(|event| json!(event).to_string().contains(PLANTED)), None);
         let lost = profile.compare(&trace.0);
         assert!(lost * 2 < profile.happened.len(), "a gap for everything is no trace");
         assert_nowhere(&home, &profile.browser, &[PLANTED]);

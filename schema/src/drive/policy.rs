@@ -60,7 +60,7 @@ impl UrlPolicy {
 
 /// `shop.example/cart` and `localhost:8000` are addresses to people.
 pub fn completed(address: &str) -> crate::Result<String> {
-    let address = address.trim();
+    let address = &address.trim().replace(['\t', '\n', '\r'], "");
     let is_host_and_port =
         address.split_once(':').is_some_and(|(_, rest)| rest.starts_with(|c: char| c.is_ascii_digit()));
     let parsed = Url::parse(address).ok().filter(|_| !is_host_and_port).or_else(|| {

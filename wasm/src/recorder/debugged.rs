@@ -109,7 +109,7 @@ impl Recorder {
             Event::DialogClosed { result, user_input } => self.dialog_closed(tab, result, user_input, now),
             Event::Crashed {} => {
                 if session.is_none() {
-                    self.debugger_detached(tab, now);
+                    self.page_crashed(tab, now);
                     self.gap(tab, now, "page_crashed", "The page crashed; its last input may be missing.", None);
                 }
                 None
@@ -117,6 +117,16 @@ impl Recorder {
             event => return self.network_reported(tab, session, event, now),
         };
         sighted.into_iter().for_each(|sighted| self.hold(tab, sighted, now));
+    }
+
+    fn page_crashed(&mut self, tab: TabId, now: i64) {
+        self.debugger_detached(tab, now);
+        let main = self.tab(tab).document.clone();
+        let has_secret_field = (self.documents.iter())
+            .any(|(id, document)| !document.secret_fields.is_empty() && main.as_deref() == Some(self.top_of(id)));
+        if has_secret_field || self.tab(tab).unheard {
+            self.tab(tab).input_lost = Some(now);
+        }
     }
 
     fn network_reported(&mut self, tab: TabId, session: Option<String>, event: Event, now: i64) {

@@ -35,6 +35,9 @@ pub struct Source {
 pub struct Document {
     pub source: Source,
     pub connected: bool,
+    /// It was connected when the last worker was killed.
+    #[serde(skip)]
+    pub was_cut_off: bool,
     /// The number of the last message that was dealt with.
     pub last_n: u64,
     has_failed: bool,
@@ -74,6 +77,9 @@ pub struct At<'a> {
 impl Recorder {
     pub fn sensor_connected(&mut self, id: &str, source: Source, now: i64) {
         if source.frame == 0 {
+            if self.tab(source.tab).document.as_ref().is_some_and(|shown| shown != id) {
+                self.page_left(source.tab, now);
+            }
             self.turn_page(source.tab, id, now);
             self.tab(source.tab).unheard = false;
         }
@@ -90,7 +96,7 @@ impl Recorder {
 
     pub fn sensor_gone(&mut self, id: &str, now: i64) {
         let Some(document) = self.documents.get_mut(id) else { return };
-        document.connected = false;
+        (document.connected, document.was_cut_off) = (false, false);
         let Source { tab, frame, .. } = document.source;
         let is_replaced =
             self.documents.values().any(|d| d.connected && (d.source.tab, d.source.frame) == (tab, frame));
@@ -112,7 +118,8 @@ impl Recorder {
         self.restarted = now;
         self.end_commands("The extension was restarted before the command had ended.", now);
         for document in self.documents.values_mut() {
-            if std::mem::take(&mut document.connected) && document.source.frame == 0 {
+            document.was_cut_off = std::mem::take(&mut document.connected);
+            if document.was_cut_off && document.source.frame == 0 {
                 self.tabs.entry(document.source.tab).or_default().unheard = true;
             }
         }

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{Actor, Event, Payload, Redacted, Timestamp, traffic::Headers};
 
-use super::{DocumentId, Recorder, TabId, tabs::Tab};
+use super::{DocumentId, Recorder, TabId, documents::Document, tabs::Tab};
 use crate::{
     secrets::withhold,
     sensor::Order,
@@ -19,6 +19,8 @@ use crate::{
 /// Long enough for a key's events to run their course, and for a field that has just appeared to be reported.
 const MOMENT_MS: i64 = 150;
 const ANSWER_WAIT_MS: i64 = 3000;
+/// For this long after the worker's restart, a sensor may still have input from the time that it was down.
+const BACKLOG_MS: i64 = 10_000;
 /// These keep the recorder's state far below the quota of `storage.session`.
 const MAX_HELD: usize = 2500;
 const MAX_HELD_BODY_BYTES: usize = 2 << 20;
@@ -159,10 +161,17 @@ impl Recorder {
         }
     }
 
-    /// The documents in the tab that have a secret field and have not answered a question asked at `ts` or later.
+    /// The documents in the tab that may have a secret field and have not answered a question asked at `ts` or later.
     fn silent_since(&self, tab: TabId, ts: i64) -> Vec<DocumentId> {
-        let documents = self.documents.iter().filter(|(_, document)| document.source.tab == tab && document.connected);
-        documents.filter(|(_, d)| !d.secret_fields.is_empty() && d.flushed < ts).map(|(id, _)| id.clone()).collect()
+        let has_backlog = |document: &Document| document.flushed < self.restarted && ts < self.restarted + BACKLOG_MS;
+        let owes_answer = |document: &Document| match (document.connected, document.secret_fields.is_empty()) {
+            (true, false) => true,
+            (true, true) => has_backlog(document),
+            (false, false) => document.was_cut_off && has_backlog(document),
+            (false, true) => false,
+        };
+        let documents = self.documents.iter().filter(|(_, document)| document.source.tab == tab);
+        documents.filter(|(_, d)| d.flushed < ts && owes_answer(d)).map(|(id, _)| id.clone()).collect()
     }
 
     fn decide(&self, item: &mut Held) {
@@ -172,7 +181,8 @@ impl Recorder {
         let tab = self.tabs.get(&item.tab);
         let asked_from =
             self.stopping.as_ref().map_or(i64::MAX, |stopping| stopping.since).min(item.arrived + MOMENT_MS);
-        let is_cleared = self.silent_since(item.tab, asked_from).is_empty() && tab.is_some_and(|tab| !tab.unheard);
+        let is_heard = |tab: &Tab| !tab.unheard && tab.input_lost.is_none_or(|ts| item.sighted.began > ts);
+        let is_cleared = self.silent_since(item.tab, asked_from).is_empty() && tab.is_some_and(is_heard);
         let cause = tab.and_then(|tab| tab.causes.of(item.sighted.began));
         // Within one millisecond, the order of the trace would otherwise be that of arrival.
         item.sighted.ts = item.sighted.ts.max(cause.map_or(0, |(_, ts)| ts + 1));

@@ -200,12 +200,12 @@ impl Recorder {
         self.configure_where(|_| true);
     }
 
-    /// Whether something that happened at `ts` belongs in the trace. It may be reported after Pause or Stop.
     /// The time of the latest event.
     pub fn reached(&self) -> i64 {
         self.timeline.latest()
     }
 
+    /// Whether something that happened at `ts` belongs in the trace. It may be reported after Pause or Stop.
     fn is_on_at(&self, ts: i64) -> bool {
         !self.was_paused_at(ts) && self.stopping.as_ref().is_none_or(|stopping| ts <= stopping.since)
     }

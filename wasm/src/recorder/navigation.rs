@@ -102,10 +102,8 @@ impl Recorder {
         // A page that has come while the worker was down can have gone again before its sensor gets through.
         let is_heard = navigation.document_id.as_ref().is_some_and(|document| self.documents.contains_key(document));
         let is_unheard = ts < self.restarted && navigation.url.starts_with("http") && !is_heard;
-        if std::mem::replace(&mut self.tab(id).unheard, is_unheard) {
-            let detail = "The page was left while the extension was restarting; its last input may be missing.";
-            self.gap(id, ts, "worker_restarted", detail, None);
-        }
+        self.page_left(id, ts);
+        self.tab(id).unheard = is_unheard;
         navigation.document_id.iter().for_each(|document| self.turn_page(id, document, ts));
         let tab = self.tab(id);
         tab.committed = ts;
@@ -114,6 +112,14 @@ impl Recorder {
         // Chrome takes a script's `location.reload()` for a redirect.
         let is_reload = navigation.trigger() == NavTrigger::Redirect && tab.url == navigation.url;
         self.navigated(navigation, if is_reload { NavTrigger::Reload } else { navigation.trigger() }, departure);
+    }
+
+    pub(super) fn page_left(&mut self, id: TabId, ts: i64) {
+        if std::mem::take(&mut self.tab(id).unheard) {
+            self.tab(id).input_lost = Some(ts);
+            let detail = "The page was left while the extension was restarting; its last input may be missing.";
+            self.gap(id, ts, "worker_restarted", detail, None);
+        }
     }
 
     pub fn navigation_failed(&mut self, navigation: &Navigation) {

@@ -48,6 +48,8 @@ pub struct Tab {
     pub joins_on_leaving: bool,
     /// The worker was restarted, and the main document's sensor has not come back yet.
     pub unheard: bool,
+    /// When a page last went with input untold. Traffic that began by then may hold a secret that is not known.
+    pub input_lost: Option<i64>,
     /// The id and the time of the person's last step here.
     pub last_step: Option<(String, i64)>,
     pub causes: Causes,

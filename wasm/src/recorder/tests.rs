@@ -2,9 +2,13 @@
 
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
+use tabtrace_schema::traffic::Console;
 
 use super::*;
-use crate::sensor::Stamp;
+use crate::{
+    sensor::Stamp,
+    traffic::{Sighted, cdp},
+};
 
 const URL: &str = "https://a.test/";
 const DOCUMENT: &str = "main";
@@ -169,6 +173,51 @@ fn a_step_is_a_draft_at_once_and_a_restless_page_holds_it_for_two_seconds_at_mos
     assert!(bench.events.is_empty());
     bench.wait(300);
     assert_eq!(bench.events[0].data["after"]["url"], URL);
+}
+
+#[test]
+fn a_line_that_may_hold_input_which_never_arrived_is_withheld() {
+    let source = |frame| Source { tab: 7, frame, url: URL.into(), ..Source::default() };
+    let leave = |bench: &mut Bench| {
+        let (document_id, time_stamp) = (Some("next".into()), bench.now as f64);
+        let navigation = Navigation { tab_id: 7, document_id, url: URL.into(), time_stamp, ..Default::default() };
+        bench.recorder.navigation_committed(&navigation);
+    };
+    for mishap in ["left", "replaced", "frame gone", "backlog", "crashed", "none"] {
+        let mut bench = Bench::new();
+        bench.recorder.extras.network = true;
+        match mishap {
+            "frame gone" => {
+                bench.recorder.sensor_connected("frame", source(1), bench.now);
+                bench.recorder.document("frame").secret_fields.insert(1, crate::secrets::Kind::Password);
+            }
+            "crashed" => bench.send(edit("Password", "h")),
+            _ => {}
+        }
+        bench.wait(1000);
+        if mishap != "crashed" {
+            bench.recorder.worker_restarted(bench.now);
+        }
+        let line = Console { level: "log".into(), text: "Signing in with hunter2".into(), location: None };
+        bench.recorder.hold(7, Sighted::new(Payload::Console(line), bench.now, false), bench.now);
+        match mishap {
+            "left" => leave(&mut bench),
+            "replaced" => bench.recorder.sensor_connected("next", source(0), bench.now),
+            "crashed" => {
+                bench.recorder.debugger_reported(7, None, cdp::Event::Crashed {}, bench.now);
+                bench.recorder.sensor_gone(DOCUMENT, bench.now);
+            }
+            _ => bench.connect(),
+        }
+        bench.wait(200);
+        if mishap != "backlog" {
+            bench.send(json!({ "kind": "pong", "asked": bench.now }));
+            bench.recorder.document("next").flushed = bench.now;
+        }
+        bench.wait(4000);
+        let line = bench.events.iter().find(|event| event.kind == "console").unwrap();
+        assert_eq!(line.data["text"] == "[WITHHELD]", mishap != "none", "{mishap}");
+    }
 }
 
 #[test]

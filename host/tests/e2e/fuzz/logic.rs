@@ -121,6 +121,8 @@ fn what_a_parser_accepts_it_accepts_again_as_it_would_write_it() {
         if let Ok(ts) = damaged("2026-12-25T17:00:01.234Z").parse::<Timestamp>() {
             assert_eq!(ts.to_string().parse::<Timestamp>().ok(), Some(ts));
         }
-        assert!(Selector::parse(&damaged("text=\"Add to cart\"")).query().is_object());
+        let selector = damaged("text=\"Add to cart\"");
+        let selector = Selector::parse(&selector);
+        assert_eq!(selector.query().is_null(), matches!(selector, Selector::Ref(_)));
     }
 }
