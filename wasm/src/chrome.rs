@@ -23,6 +23,14 @@ extern "C" {
     #[derive(Clone, PartialEq)]
     pub type Port;
 
+    type TextEncoder;
+
+    #[wasm_bindgen(constructor)]
+    fn new() -> TextEncoder;
+
+    #[wasm_bindgen(method)]
+    fn encode(this: &TextEncoder, text: &JsValue) -> Vec<u8>;
+
     #[wasm_bindgen(js_namespace = performance, js_name = now)]
     fn monotonic() -> f64;
 
@@ -121,6 +129,12 @@ pub fn now() -> i64 {
 
 pub fn to_js(value: &impl Serialize) -> Result<JsValue> {
     value.serialize(&serde_wasm_bindgen::Serializer::json_compatible()).map_err(failure)
+}
+
+/// For a string that may be long. `as_string` copies it a character at a time.
+pub fn long_text(value: &JsValue) -> Option<String> {
+    thread_local!(static ENCODER: TextEncoder = TextEncoder::new());
+    String::from_utf8(value.is_string().then(|| ENCODER.with(|encoder| encoder.encode(value)))?).ok()
 }
 
 /// Reads a JavaScript value. Half a surrogate pair becomes U+FFFD here, so every string beyond is well-formed.

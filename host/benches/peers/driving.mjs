@@ -29,7 +29,7 @@ export async function driving(plan, note) {
       // No tool's own timer is then met at the same point each time.
       await sleep(4 * REST_MS + round * 37);
       const began = performance.now();
-      assert.match(await tool.start(), /Customer 20/, tool.name);
+      assert.match(await tool.start(), /Kettle number 3/, tool.name);
       note("cold start", tool.name, performance.now() - began);
     }
   }

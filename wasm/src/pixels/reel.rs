@@ -33,8 +33,6 @@ const KEPT_MS: i64 = 4000;
 const MAX_BACKLOG: usize = 6;
 
 /// `Page.screencastFrame`.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub struct CastFrame {
     pub data: String,
     pub metadata: Metadata,
@@ -71,6 +69,8 @@ pub struct ShotRequest<'a> {
 pub enum Shot {
     NotYet,
     Missed,
+    /// It is this frame, which was `put_off`. Ask again once it is `developed`.
+    Unpainted(Decided),
     Taken(Screenshot, Rc<Picture>),
 }
 
@@ -92,11 +92,19 @@ struct Slot {
     ts: i64,
     /// Chrome may have skipped a frame right after this one.
     may_be_stale: bool,
-    /// Absent where the frame was dropped.
-    picture: Option<Rc<Picture>>,
+    is_exact: bool,
+    image: Image,
 }
 
-/// A frame whose fate is known. `developed` has to follow, with its `number`.
+enum Image {
+    Dropped,
+    /// Most frames are no step's screenshot, and painting one costs as much as a click.
+    PutOff(Decided),
+    BeingPainted,
+    Painted(Rc<Picture>),
+}
+
+/// A frame whose fate is known. `developed` has to follow, with its `number`, or else `put_off`.
 pub struct Decided {
     pub number: u64,
     pub data: String,
@@ -114,15 +122,19 @@ impl Reel {
     pub fn add(&mut self, frame: CastFrame, now: i64) {
         let ts = (frame.metadata.timestamp * 1000.0) as i64;
         let may_be_stale = self.pace.arrived(frame.session_id, ts, now);
+        self.line_up(frame, ts, may_be_stale);
+    }
+
+    fn line_up(&mut self, frame: CastFrame, ts: i64, may_be_stale: bool) {
         self.last_number += 1;
-        self.waiting.push_back((frame, Slot { number: self.last_number, ts, may_be_stale, picture: None }));
+        let slot = Slot { number: self.last_number, ts, may_be_stale, is_exact: false, image: Image::Dropped };
+        self.waiting.push_back((frame, slot));
     }
 
     /// The screencast has ended, so what the screen shows from now on is not known.
     pub fn cut(&mut self, now: i64) {
         let blank = CastFrame { data: String::new(), metadata: Metadata::default(), session_id: 0 };
-        self.last_number += 1;
-        self.waiting.push_back((blank, Slot { number: self.last_number, ts: now, may_be_stale: false, picture: None }));
+        self.line_up(blank, now, false);
         self.pace = Pace::default();
     }
 
@@ -173,13 +185,30 @@ impl Reel {
 
     /// Gives the pictures that are ready now, in order and with their times.
     pub fn developed(&mut self, number: u64, picture: Option<Picture>) -> Vec<(i64, Rc<Picture>)> {
+        let is_exact = picture.as_ref().is_some_and(|picture| picture.layout.is_exact);
+        self.keep(number, is_exact, picture.map_or(Image::Dropped, |picture| Image::Painted(Rc::new(picture))))
+    }
+
+    /// Keeps the frame as it is, in case a step asks for it.
+    pub fn put_off(&mut self, frame: Decided) {
+        match &frame.plan {
+            Some((_, layout)) => self.keep(frame.number, layout.is_exact, Image::PutOff(frame)),
+            None => self.developed(frame.number, None),
+        };
+    }
+
+    fn keep(&mut self, number: u64, is_exact: bool, image: Image) -> Vec<(i64, Rc<Picture>)> {
         if let Some((slot, is_done)) = self.developing.iter_mut().find(|(slot, _)| slot.number == number) {
-            (slot.picture, *is_done) = (picture.map(Rc::new), true);
+            (slot.is_exact, slot.image, *is_done) = (is_exact, image, true);
+        } else if let Some(slot) = self.slots.iter_mut().find(|slot| slot.number == number) {
+            (slot.is_exact, slot.image) = (is_exact, image);
         }
         let mut ready = Vec::new();
         while let Some((slot, _)) = self.developing.pop_front_if(|(_, is_done)| *is_done) {
-            self.pace.judged(slot.exact().is_some());
-            ready.extend(slot.picture.clone().map(|picture| (slot.ts, picture)));
+            self.pace.judged(slot.is_exact);
+            if let Image::Painted(picture) = &slot.image {
+                ready.push((slot.ts, picture.clone()));
+            }
             while self.slots.get(1).is_some_and(|next| slot.ts - next.ts > KEPT_MS) {
                 self.slots.pop_front();
             }
@@ -204,14 +233,14 @@ impl Reel {
     }
 
     pub fn has_picture_since(&self, ts: i64) -> bool {
-        self.slots.back().is_some_and(|slot| slot.ts >= ts && slot.picture.is_some())
+        self.slots.back().is_some_and(|slot| slot.ts >= ts && slot.is_kept())
     }
 
     pub fn is_busy(&self) -> bool {
         self.unsettled().is_some() || self.pace.is_busy()
     }
 
-    pub fn shot(&self, request: &ShotRequest, now: i64) -> Shot {
+    pub fn shot(&mut self, request: &ShotRequest, now: i64) -> Shot {
         if !self.is_past(request.ts, now) {
             return Shot::NotYet;
         }
@@ -220,7 +249,7 @@ impl Reel {
         let later =
             self.slots.range(split..).filter(|slot| request.may_be_later && slot.ts - request.ts < EXACT_WAIT_MS);
         let mut fresh = shown.filter(|slot| !slot.may_be_stale).into_iter().chain(later.clone());
-        let exact = fresh.find(|slot| slot.exact().is_some());
+        let exact = fresh.find(|slot| slot.is_exact);
         if exact.is_none()
             && request.may_be_later
             && (self.unsettled().is_some() || self.pace.expects_frame())
@@ -229,21 +258,28 @@ impl Reel {
             return Shot::NotYet;
         }
         let stand_in = || {
-            let at = self.slots.range(..split).rposition(|slot| slot.picture.is_some())?;
+            let at = self.slots.range(..split).rposition(|slot| slot.is_kept())?;
             (request.ts - self.slots.get(at + 1)?.ts < STAND_IN_MS && !request.may_be_later).then(|| &self.slots[at])
         };
-        let any = || shown.into_iter().chain(later).find(|slot| slot.picture.is_some());
-        exact.or_else(any).or_else(stand_in).and_then(|slot| slot.shot(request)).unwrap_or(Shot::Missed)
+        let any = || shown.into_iter().chain(later).find(|slot| slot.is_kept());
+        let number = exact.or_else(any).or_else(stand_in).map(|slot| slot.number);
+        let chosen = self.slots.iter_mut().find(|slot| Some(slot.number) == number);
+        chosen.and_then(|slot| slot.shot(request)).unwrap_or(Shot::Missed)
     }
 }
 
 impl Slot {
-    fn exact(&self) -> Option<&Rc<Picture>> {
-        self.picture.as_ref().filter(|picture| picture.layout.is_exact)
+    fn is_kept(&self) -> bool {
+        !matches!(self.image, Image::Dropped)
     }
 
-    fn shot(&self, request: &ShotRequest) -> Option<Shot> {
-        let picture = self.picture.clone()?;
+    fn shot(&mut self, request: &ShotRequest) -> Option<Shot> {
+        let Image::Painted(picture) = &self.image else {
+            return Some(match std::mem::replace(&mut self.image, Image::BeingPainted) {
+                Image::PutOff(frame) => Shot::Unpainted(frame),
+                _ => Shot::NotYet,
+            });
+        };
         let place = request.target.zip(picture.layout.places.get(request.document));
         let target_box = place.map(|((area, then), (transform, scroll))| {
             transform.apply(area.shifted([then[0] - scroll[0], then[1] - scroll[1]])).to_rect()
@@ -251,6 +287,9 @@ impl Slot {
         let digest = Sha256::digest(BASE64_STANDARD.decode(&*picture.jpeg).ok()?);
         let name: String = digest[..16].iter().map(|byte| format!("{byte:02x}")).collect();
         let ([width, height], ts) = (picture.size, Timestamp(self.ts));
-        Some(Shot::Taken(Screenshot { file: format!("frames/{name}.jpg"), width, height, ts, target_box }, picture))
+        Some(Shot::Taken(
+            Screenshot { file: format!("frames/{name}.jpg"), width, height, ts, target_box },
+            picture.clone(),
+        ))
     }
 }

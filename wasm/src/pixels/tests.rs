@@ -14,7 +14,7 @@ fn frame(ts: i64, scroll: f64) -> CastFrame {
     let data = BASE64_STANDARD.encode([0xFF, 0xD8, 0xFF, 0xC0, 0, 17, 8, 1, 244, 3, 232, ts as u8]);
     let metadata =
         json!({ "timestamp": ts as f64 / 1000.0, "deviceWidth": 1000, "pageScaleFactor": 1, "scrollOffsetY": scroll });
-    serde_json::from_value(json!({ "data": data, "metadata": metadata, "sessionId": 1 })).unwrap()
+    CastFrame { data, metadata: serde_json::from_value(metadata).unwrap(), session_id: 1 }
 }
 
 fn sighting(ts: i64, scroll: f64, fields: Value) -> Value {
@@ -94,15 +94,35 @@ fn the_last_frame_of_a_burst_is_asked_for_again_and_stands_for_the_state_after()
     develop(&mut reel, T + 130);
     assert_eq!([T + 130, T + 200, T + 250].map(|now| reel.take_retake(now)), [false, true, false]);
 
-    let taken_at = |reel: &Reel, may_be_later| match reel
+    let taken_at = |reel: &mut Reel, may_be_later| match reel
         .shot(&ShotRequest { ts: T + 100, may_be_later, document: "main", target: None }, T + 400)
     {
         Shot::Taken(screenshot, _) => Some(screenshot.ts.0 - T),
         _ => None,
     };
-    assert_eq!(taken_at(&reel, true), None);
+    assert_eq!(taken_at(&mut reel, true), None);
     reel.add(frame(T + 250, 0.0), T + 260);
     develop(&mut reel, T + 350);
-    assert_eq!([taken_at(&reel, true), taken_at(&reel, false)], [Some(250), Some(32)]);
+    assert_eq!([taken_at(&mut reel, true), taken_at(&mut reel, false)], [Some(250), Some(32)]);
     assert!(!reel.take_retake(T + 5000));
+}
+
+#[test]
+#[expect(clippy::disallowed_methods, reason = "a made-up picture")]
+fn a_frame_that_was_put_off_is_painted_once_and_only_for_a_step() {
+    let mut reel = Reel::default();
+    for ts in [T, T + 200, T + 400] {
+        reel.add(frame(ts, 0.0), ts);
+        reel.reported("main".into(), report(ts + 100, &[sighting(0, 0.0, field_at(100.0))]));
+        let frame = reel.take_decided(scene, ts + 100).unwrap();
+        reel.put_off(frame);
+    }
+    let request = ShotRequest { ts: T + 300, may_be_later: false, document: "main", target: None };
+    let Shot::Unpainted(Decided { number: 2, data, plan: Some((size, layout)) }) = reel.shot(&request, T + 600) else {
+        panic!("the second frame should be asked for")
+    };
+    assert_eq!(layout.covers.len(), 1);
+    assert!(matches!(reel.shot(&request, T + 610), Shot::NotYet));
+    assert!(reel.developed(2, Some(Picture { jpeg: Redacted::vouch(data), size, layout })).is_empty());
+    assert!(matches!(reel.shot(&request, T + 620), Shot::Taken(screenshot, _) if screenshot.ts.0 == T + 200));
 }

@@ -70,15 +70,19 @@ impl Worker {
             filmed.and_then(|tab| reels.get_mut(&tab)).into_iter().for_each(|reel| reel.pace.want_frame());
         }
         let quality = self.memory.videos.cast(true).map_or(0, |cast| cast.quality);
+        let develop = |tab, Decided { number, data, plan }| {
+            self.signals.when(async move {
+                let picture = match plan {
+                    Some((size, layout)) => paint(data, size, layout, quality).await.ok(),
+                    None => None,
+                };
+                Signal::Painted { tab, number, picture }
+            });
+        };
+        let has_video = self.memory.videos.all().next().is_some();
         for (&tab, reel) in reels.iter_mut() {
-            while let Some(Decided { number, data, plan }) = reel.take_decided(|ts| recorder.scene(tab, ts), now()) {
-                self.signals.when(async move {
-                    let picture = match plan {
-                        Some((size, layout)) => paint(data, size, layout, quality).await.ok(),
-                        None => None,
-                    };
-                    Signal::Painted { tab, number, picture }
-                });
+            while let Some(frame) = reel.take_decided(|ts| recorder.scene(tab, ts), now()) {
+                if has_video { develop(tab, frame) } else { reel.put_off(frame) }
             }
             if let Some(from) = reel.take_question(now()) {
                 recorder.ask_for_sightings(tab, from);
@@ -93,8 +97,12 @@ impl Worker {
         let casting = self.debugger.casting();
         recorder.take_screenshots(|tab, request| {
             let is_expected = casting.contains(&tab) && (0..FIRST_FRAME_WAIT_MS).contains(&(now() - request.ts));
-            match reels.get(&tab).map(|reel| reel.shot(&request, now())) {
+            match reels.get_mut(&tab).map(|reel| reel.shot(&request, now())) {
                 Some(Shot::NotYet) => None,
+                Some(Shot::Unpainted(frame)) => {
+                    develop(tab, frame);
+                    None
+                }
                 None if is_expected && request.may_be_later => None,
                 None | Some(Shot::Missed) => Some(None),
                 Some(Shot::Taken(screenshot, picture)) => {

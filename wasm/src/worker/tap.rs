@@ -14,8 +14,9 @@ use super::{
     signals::{Signal, Signals, read},
 };
 use crate::{
-    chrome::{self, from_js, now},
+    chrome::{self, from_js, long_text, now, property},
     clock::Clock,
+    pixels::CastFrame,
     recorder::TabId,
     secrets::MAX_BODY_BYTES,
     traffic::{Stream, Valve},
@@ -177,7 +178,11 @@ impl Taps {
                     is_main,
                 });
             }
-            "Page.screencastFrame" => return Some(DebuggerEvent::Frame(tab, from_js(params).ok()?)),
+            "Page.screencastFrame" => {
+                let (metadata, session_id) = (read(&params, "metadata")?, read(&params, "sessionId")?);
+                let data = long_text(&property(&params, "data"))?;
+                return Some(DebuggerEvent::Frame(tab, CastFrame { data, metadata, session_id }));
+            }
             "Page.screencastVisibilityChanged" => return Some(DebuggerEvent::Visible(tab, read(&params, "visible")?)),
             "Target.attachedToTarget" => self.with(tab, |tap| tap.adopt(tab, &params, is_with_clients))?,
             "Target.detachedFromTarget" => {

@@ -14,6 +14,8 @@ use crate::{
     worker::Worker,
 };
 
+const FRESH_MS: u64 = 200;
+
 /// The loop empties it before each signal, so the recorder knows of a deed before the sensor's report of it.
 #[derive(Clone, Default)]
 pub struct Untold(Rc<(Cell<u64>, RefCell<Vec<News>>)>);
@@ -47,6 +49,13 @@ impl Remote {
         let is_urgent = matches!(deed, Deed::Navigate(_) | Deed::Reload | Deed::Script(Some(_)));
         news.borrow_mut().push(News { tab, key: keys.get(), ts: now(), turn: Turn::Began(deed) });
         Doing { remote: self.clone(), tab, key: keys.get(), is_urgent }
+    }
+}
+
+impl Untold {
+    /// Whether a client has only just acted, and so is likely to go on.
+    pub fn is_fresh(&self) -> bool {
+        now().unsigned_abs().saturating_sub(self.0.0.get() / 1000) < FRESH_MS
     }
 }
 

@@ -309,7 +309,7 @@ impl Job {
     async fn ask_for_reply<T: DeserializeOwned>(&self, document: &str, query: Value) -> Result<(T, u64)> {
         self.check()?;
         let asked = chrome::begin("tabs.sendMessage", (self.tab, query, json!({ "documentId": document })));
-        let text = self.guarded(asked).await?.ok().and_then(|text| text.as_string()).ok_or_else(stale)?;
+        let text = self.guarded(asked).await?.ok().as_ref().and_then(chrome::long_text).ok_or_else(stale)?;
         let reply: Reply<T> =
             serde_json::from_str(&text).map_err(|_| failure("The page's answer could not be read."))?;
         if *self.main.borrow() == document && reply.page.is_some() {

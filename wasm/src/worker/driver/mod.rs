@@ -96,7 +96,7 @@ struct PageMemory {
 
 impl Driver {
     pub fn is_acting(&self) -> bool {
-        Rc::strong_count(&self.on_pages) > 1
+        Rc::strong_count(&self.on_pages) > 1 || self.untold.is_fresh()
     }
 
     pub fn has_question(&self) -> bool {

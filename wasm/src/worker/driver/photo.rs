@@ -11,7 +11,7 @@ use tabtrace_schema::{
 
 use super::{act::aim_at, aim::Demands, job::Job};
 use crate::{
-    chrome::{self, now, property},
+    chrome::{self, long_text, now, property},
     driver::answers::Geometry,
     pixels::{Area, Examiner, Report, Transform, size_of},
     worker::{
@@ -126,7 +126,7 @@ impl Job {
         }
         let ts = now();
         let image =
-            property(&self.cdp("Page.captureScreenshot", params).await?, "data").as_string().unwrap_or_default();
+            long_text(&property(&self.cdp("Page.captureScreenshot", params).await?, "data")).unwrap_or_default();
         let until = now();
 
         let query = json!({ "kind": "sightings", "from": ts - 1000 });

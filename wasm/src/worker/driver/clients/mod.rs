@@ -217,7 +217,7 @@ fn reply_text(id: i64, session: Option<&str>, field: &str, json: &str) -> String
 
 /// An object as JSON. A result can be large, and passes without being read.
 fn text_of(object: &JsValue) -> String {
-    JSON::stringify(object).ok().and_then(|text| text.as_string()).unwrap_or_else(|| "{}".into())
+    JSON::stringify(object).ok().and_then(|text| crate::chrome::long_text(&text)).unwrap_or_else(|| "{}".into())
 }
 
 /// An object to be read or changed. Whole numbers stay whole, which the protocol's integers need.
