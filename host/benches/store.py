@@ -6,10 +6,12 @@ import re
 import struct
 import subprocess
 import sys
+import threading
 import time
 import urllib.request
 from datetime import datetime, timezone
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any, Callable
 
 from figures import Figure
@@ -29,16 +31,28 @@ class Worker:
     def __init__(self, tabtrace: Tabtrace) -> None:
         self.relay = subprocess.Popen([tabtrace.binary, "chrome-extension://bench/"], env=tabtrace.env, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         hello = {"type": "hello", "profile": "bench", "browser": "None", "version": "0.0.1", "build": "0.0.1+0", "recording": SESSION}
+        self.heard: SimpleQueue[dict[str, Any]] = SimpleQueue()
+        threading.Thread(target=self.listen, daemon=True).start()
         self.send(frame(hello), "welcome")
 
-    def send(self, data: bytes, answer: str) -> None:
-        assert self.relay.stdin and self.relay.stdout
+    def listen(self) -> None:
+        """A poll has the extension deliver what it still holds, which here is nothing."""
+        assert self.relay.stdout
+        while header := self.relay.stdout.read(4):
+            message = json.loads(self.relay.stdout.read(*struct.unpack("=I", header)))
+            if message["type"] == "call":
+                self.write(frame({"type": "reply", "id": message["id"], "result": {"Ok": None}}))
+            else:
+                self.heard.put(message)
+
+    def write(self, data: bytes) -> None:
+        assert self.relay.stdin
         self.relay.stdin.write(data)
         self.relay.stdin.flush()
-        while True:
-            message = json.loads(self.relay.stdout.read(*struct.unpack("=I", self.relay.stdout.read(4))))
-            if message["type"] == answer:
-                return
+
+    def send(self, data: bytes, answer: str) -> None:
+        self.write(data)
+        while (message := self.heard.get(timeout=60))["type"] != answer:
             assert message["type"] != "refused", message
 
 

@@ -78,7 +78,8 @@ pub fn refresh_extension(home: &Home) -> Result<Option<String>> {
         return Ok(None);
     }
     let before = extension::unpacked_build(home);
-    let build = extension::unpack(home)?;
+    // Comparing every byte would bring all of the embedded extension into the daemon's memory.
+    let build = before.clone().filter(|build| build == extension::BUILD).map_or_else(|| extension::unpack(home), Ok)?;
     // The host follows the extension to a newer binary, and follows a binary that was moved.
     if launcher::target(home).is_some_and(|target| before.as_ref() != Some(&build) || !target.exists()) {
         launcher::write(home, &this_binary()?)?;
