@@ -104,6 +104,7 @@ impl Recorder {
         if std::mem::replace(&mut self.tab(id).is_driven, true) {
             return false;
         }
+        self.keep_sensors(id);
         // One that a recorded tab opened joins by itself, with its first page.
         if self.tab(id).number.is_none() && self.opened_at(id).is_none() {
             let is_new = self.tab(id).birth.take().is_some();

@@ -138,6 +138,16 @@ impl Recorder {
         }
     }
 
+    /// Takes back a `Stop` that has not gone out yet. A sensor that is still there makes way for no new one.
+    pub(super) fn keep_sensors(&mut self, tab: TabId) {
+        let is_in_tab = |id: &DocumentId| self.documents.get(id).is_some_and(|document| document.source.tab == tab);
+        let stops = self.orders.extract_if(.., |(id, order)| matches!(order, Order::Stop) && is_in_tab(id));
+        for (id, _) in stops.collect::<Vec<_>>() {
+            self.document(&id).connected = true;
+            self.configure(id);
+        }
+    }
+
     fn configure(&mut self, id: DocumentId) {
         let has_joined = self.documents.get(&id).and_then(|d| self.tabs.get(&d.source.tab)?.number).is_some();
         let is_in_scope = self.tab_of(&id).is_some_and(|tab| self.is_in_scope(tab));

@@ -1,6 +1,6 @@
 //! Fields that are secret by what stands around them, and keypads.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Recording;
 use crate::support::Site;
