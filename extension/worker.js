@@ -3,8 +3,5 @@
 import { BUILD, WASM_BASE64 } from "./pkg/inline.js";
 import { initSync, start_worker } from "./pkg/tabtrace.js";
 
-const binary = atob(WASM_BASE64);
-const module = new Uint8Array(binary.length);
-for (let i = 0; i < binary.length; i++) module[i] = binary.charCodeAt(i);
-initSync({ module });
+initSync({ module: Uint8Array.fromBase64(WASM_BASE64) });
 start_worker(BUILD);

@@ -15,6 +15,9 @@ const QUIET_FLAGS: [&str; 6] = [
     "--disable-sync",
 ];
 
+/// Each window otherwise loads its address bar's pop-ups as web pages, which doubles the cost of starting.
+pub const PLAIN_ADDRESS_BAR: &str = "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup";
+
 pub fn browser_command(program: &Path, user_data_dir: &Path, headless: bool) -> Command {
     let mut command = Command::new(program);
     let mut profile = OsString::from("--user-data-dir=");
@@ -23,7 +26,7 @@ pub fn browser_command(program: &Path, user_data_dir: &Path, headless: bool) -> 
     if headless {
         // Nobody is there to unlock a keyring.
         command.args(["--headless", "--disable-gpu", "--password-store=basic", "--use-mock-keychain"]);
-        command.arg("--window-size=1280,860");
+        command.args(["--window-size=1280,860", PLAIN_ADDRESS_BAR]);
     }
     // Chromium refuses to start its sandbox as root.
     #[cfg(unix)]

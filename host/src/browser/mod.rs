@@ -9,7 +9,7 @@ mod mouse;
 mod page;
 
 pub use cdp::{Cdp, CdpEvent, TargetInfo};
-pub use command::{browser_command, has_display};
+pub use command::{PLAIN_ADDRESS_BAR, browser_command, has_display};
 pub use family::{Family, Machine, System};
 pub use find::{BROWSER_VARIABLE, browser_version, find_browser, find_family};
 pub use keyboard::Modifiers;

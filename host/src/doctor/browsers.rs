@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// The manifest's `minimum_chrome_version`.
-const OLDEST_VERSION: u32 = 125;
+const OLDEST_VERSION: u32 = 140;
 
 /// The browser that `launch` and `demo` would start.
 pub async fn program(machine: &Machine) -> Check {
