@@ -73,7 +73,7 @@ fn a_shared_tab_is_given_back_and_not_closed_and_stop_ends_a_call_at_once() {
     let tab = d.browser.open(&d.url("/"));
     let share = || {
         let popup = d.access();
-        popup.click("#share");
+        popup.click("#share:enabled");
         popup.wait_for_text("Shared tab");
         popup.close();
     };

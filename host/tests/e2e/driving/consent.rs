@@ -107,7 +107,7 @@ fn a_shared_tab_is_driven_until_stop_which_ends_a_call_at_once() {
     let d = own(site());
     let tab = d.browser.open(&d.url("/"));
     let popup = d.access();
-    popup.click("#share");
+    popup.click("#share:enabled");
     popup.wait_for_text("Shared tab");
     popup.close();
     d.click("button");
@@ -139,7 +139,7 @@ fn a_callers_recording_shows_nothing_of_an_origin_that_is_not_granted() {
     let d = own(Site::new().page("/", host).page("/private", private));
     let tab = d.browser.open(&d.url("/"));
     let popup = d.access();
-    popup.click("#share");
+    popup.click("#share:enabled");
     popup.wait_for_text("Shared tab");
     popup.close();
     d.rest.post("/pages/page-1/recording/start", Value::Null);

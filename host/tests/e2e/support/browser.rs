@@ -11,7 +11,7 @@ use std::{
 
 use serde_json::{Value, json};
 use tabtrace::{
-    browser::{Cdp, Page, TargetInfo, browser_command, find_browser},
+    browser::{Cdp, PLAIN_ADDRESS_BAR, Page, TargetInfo, browser_command, find_browser},
     setup::{extension, register_host},
 };
 use tabtrace_schema::EXTENSION_ID;
@@ -87,7 +87,7 @@ impl Browser {
         }
         let display = options.windowed.then(Display::start);
         if let Some(display) = &display {
-            command.env("DISPLAY", display.name()).arg("--window-size=1280,900");
+            command.env("DISPLAY", display.name()).args(["--window-size=1280,900", PLAIN_ADDRESS_BAR]);
         }
         let log = File::create(user_data_dir.join("output.log")).unwrap();
         command.stdout(log.try_clone().unwrap()).stderr(log).arg("--enable-logging=stderr");
@@ -201,7 +201,10 @@ impl Browser {
             let tab = tabs["targetInfos"].as_array().unwrap().iter().find(is_web_page).expect("no tab is open");
             self.call("Extensions.triggerAction", json!({ "id": EXTENSION_ID, "targetId": tab["targetId"] }));
         }
-        self.tab(&url)
+        let popup = self.tab(&url);
+        // Until the worker's first view has come, its buttons are deaf and have yet to find their places.
+        popup.wait_for("document.querySelector('#host').dataset.state");
+        popup
     }
 
     /// Runs a script in the extension's service worker, which must be awake.
