@@ -14,7 +14,7 @@ use crate::sensor::{Order, Outcome, State, Toggle};
 const REST_MS: i64 = 150;
 /// One that never rests is taken as it is after this time, counted from the step or from the page that it led to.
 const RESTLESS_MS: i64 = 2000;
-/// The longest wait for a navigation.
+/// The longest wait for a page to load, or to answer.
 const LONGEST_MS: i64 = 10_000;
 /// The longest wait for a held button, in case its release is never heard of.
 const LONGEST_PRESS_MS: i64 = 300_000;
@@ -49,8 +49,9 @@ impl Recorder {
             }
             let tab = self.tabs.get(&step.tab);
             let is_leaving = tab.is_some_and(|tab| tab.departure.is_some());
-            let since = tab.map_or(0, |tab| tab.committed).max(step.touched);
-            if !(0..LONGEST_MS).contains(&(now - step.touched)) || (!is_leaving && now - since >= RESTLESS_MS) {
+            // A page that can answer is waited for, as it may only be slow.
+            let is_mute = !is_leaving && self.witness(step).is_none() && self.is_restless(step, now);
+            if is_mute || !(0..LONGEST_MS).contains(&(now - step.touched)) {
                 self.conclude(step, now);
             } else if !is_leaving {
                 asked.extend(self.witness(step));
@@ -60,6 +61,10 @@ impl Recorder {
         self.timeline = timeline;
         asked.dedup();
         self.orders.extend(asked.into_iter().map(|document| (document, Order::Probe { asked: now })));
+    }
+
+    fn is_restless(&self, step: &Step, ts: i64) -> bool {
+        ts - self.tabs.get(&step.tab).map_or(0, |tab| tab.committed).max(step.touched) >= RESTLESS_MS
     }
 
     /// The document that shows what the step did: its own while that is there, and otherwise the tab's main one.
@@ -97,8 +102,7 @@ impl Recorder {
         self.has_read_first_page = true;
         self.flushed(at, state.asked);
         let page = self.page_state(at, &state.page);
-        let is_leaving = self.tab(at.tab).departure.is_some();
-        let is_at_rest = !state.loading && !is_leaving && state.quiet_ms >= REST_MS;
+        let has_arrived = !state.loading && self.tab(at.tab).departure.is_none();
         let (is_stopping, is_paused) = (self.stopping.is_some(), self.pause_reason().is_some());
         let mut timeline = std::mem::take(&mut self.timeline);
         for step in timeline.steps_mut().filter(|step| self.witness(step).is_some_and(|witness| witness == at.document))
@@ -106,6 +110,7 @@ impl Recorder {
             let was_asked = matches!(step.phase, Phase::Settling(since) if since <= state.asked);
             if was_asked || (is_stopping && step.phase != Phase::Done) {
                 step.note_after(at, &page, state.page.outcome, true);
+                let is_at_rest = has_arrived && (state.quiet_ms >= REST_MS || self.is_restless(step, at.ts));
                 step.phase = if is_at_rest || is_paused { Phase::Done } else { step.phase };
             }
         }

@@ -176,6 +176,22 @@ fn a_step_is_a_draft_at_once_and_a_restless_page_holds_it_for_two_seconds_at_mos
 }
 
 #[test]
+fn a_page_that_is_slow_to_answer_or_to_load_is_waited_for() {
+    let mut bench = Bench::new();
+    bench.click(1);
+    for (now, loading) in [(1000, None), (3000, None), (4000, Some(true)), (7000, Some(false))] {
+        bench.now = now;
+        bench.recorder.tick(now);
+        if let Some(loading) = loading {
+            let page = json!({ "url": URL, "title": if loading { "" } else { "Saved" } });
+            bench.send(json!({ "kind": "state", "page": page, "quiet_ms": 0, "loading": loading, "asked": now }));
+        }
+    }
+    bench.wait(10);
+    assert_eq!(bench.events[0].data["after"]["title"], "Saved");
+}
+
+#[test]
 fn a_line_that_may_hold_input_which_never_arrived_is_withheld() {
     let source = |frame| Source { tab: 7, frame, url: URL.into(), ..Source::default() };
     let leave = |bench: &mut Bench| {

@@ -75,10 +75,7 @@ fn adding_a_user_in_djangos_admin_reads_as_a_story_with_no_password_in_it() {
         "Went to 127.0.0.1/admin/auth/user/2/change/?_changelist_filters=q%3Dintern",
     ]);
     let saved = trace.all("click").pop().unwrap();
-    assert!(
-        saved["data"]["after"]["alerts"][0].as_str().unwrap().contains("“intern” was added successfully"),
-        "{saved}"
-    );
+    assert!(saved["data"]["after"]["alerts"].to_string().contains("“intern” was added successfully"), "{saved}");
     assert_eq!(trace.each("tab_open", "/opener"), json!([1]));
     assert_nowhere(&home, &browser, &["Own-pa55", "word&more", "Fresh-s3", "for+them"]);
 }
