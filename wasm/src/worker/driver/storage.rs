@@ -35,6 +35,11 @@ impl<'a> Scratch<'a> {
         Ok(scratch)
     }
 
+    /// Waits until the tab has gone, so that the caller's next command does not take it for a page.
+    pub async fn close(self) {
+        chrome::within(STEP_WAIT_MS, chrome::run("tabs.remove", (self.tab,))).await;
+    }
+
     async fn call(&self, method: &str, params: Value) -> Result<JsValue> {
         let late = || Error::new(ErrorCode::Timeout, "The browser did not answer. Try again.");
         chrome::within(STEP_WAIT_MS, command(self.tab, None, method, params)).await.ok_or_else(late)?
@@ -82,6 +87,7 @@ impl Remote {
                 .await?;
             state.origins.push(OriginState { origin, local_storage: from_js(items)? });
         }
+        scratch.close().await;
         state.origins.retain(|origin| !origin.local_storage.is_empty());
         Ok(state)
     }
@@ -110,6 +116,7 @@ impl Remote {
                 )
                 .await?;
         }
+        scratch.close().await;
         Ok(())
     }
 }

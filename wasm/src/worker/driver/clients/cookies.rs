@@ -4,7 +4,10 @@ use serde_json::{Value, json};
 use tabtrace_schema::Result;
 
 use super::{Remote, invalid, session::Aim, value_of};
-use crate::worker::{driver::storage::Scratch, tap::command};
+use crate::{
+    recorder::TabId,
+    worker::{driver::storage::Scratch, tap::command},
+};
 
 pub const METHODS: &[&str] = &[
     "Network.clearBrowserCookies",
@@ -22,11 +25,18 @@ impl Remote {
     pub(super) async fn cookie_command(&self, aim: &Aim, method: &str, params: &Value) -> Result<Value> {
         self.be_recorded().await?;
         // The jar is the profile's, and any tab's debugger reaches it.
-        let (tab, _scratch) =
-            match aim.tab().or_else(|| self.hub(|hub| hub.pages.iter().copied().find(|&tab| hub.is_shown(tab)))) {
-                Some(tab) => (tab, None),
-                None => Scratch::open(self).await.map(|scratch| (scratch.tab, Some(scratch)))?,
-            };
+        if let Some(tab) =
+            aim.tab().or_else(|| self.hub(|hub| hub.pages.iter().copied().find(|&tab| hub.is_shown(tab))))
+        {
+            return self.reach_cookies(tab, method, params).await;
+        }
+        let scratch = Scratch::open(self).await?;
+        let outcome = self.reach_cookies(scratch.tab, method, params).await;
+        scratch.close().await;
+        outcome
+    }
+
+    async fn reach_cookies(&self, tab: TabId, method: &str, params: &Value) -> Result<Value> {
         let call = async |method: &str, params| command(tab, None, method, params).await.map(|it| value_of(&it));
         let list = async |method: &str, params| -> Result<Vec<Value>> {
             let Value::Array(mut cookies) = call(method, params).await?["cookies"].take() else {
