@@ -6,7 +6,7 @@ use tabtrace_schema::{Actor, Error, ErrorCode, payload::CommandNote};
 
 use super::{
     Recorder, TabId,
-    deeds::{Deed, Manner},
+    deeds::{Deed, LEAVING_MS, Manner},
     documents::At,
     timeline::{Action, QUIET_MS},
 };
@@ -14,8 +14,6 @@ use crate::sensor::{Input, Order};
 
 /// A scroll is reported once it has come to rest.
 const SCROLL_TAIL_MS: i64 = 3000;
-/// From a command to the arrival of its page, or the closing of its tab.
-const LEAVING_MS: i64 = 60_000;
 
 impl Recorder {
     /// `key` is the command's own, among all in the worker's life.
@@ -25,21 +23,20 @@ impl Recorder {
         }
         let (name, arguments) = match deed {
             Deed::Input => {
-                // A navigation that has not arrived by the next input has led nowhere.
-                self.tab(tab).deeds.bound = None;
+                self.tab(tab).deeds.expect_no_arrival(now);
                 return self.tab(tab).deeds.begin(key, Manner::Input, None, now);
             }
             Deed::Script(setter) => return self.tab(tab).deeds.begin(key, Manner::Script, setter, now),
             Deed::Close => return self.tab(tab).deeds.begin(key, Manner::Leaving, None, now),
             // It names an entry and no direction, so the `nav` is all that there is to tell.
-            Deed::Traverse => return self.tab(tab).deeds.bound = Some((now, None)),
+            Deed::Traverse => return self.tab(tab).deeds.expect_arrival(None, now),
             Deed::Navigate(url) => ("navigate", Map::from_iter([("url".into(), url.into())])),
             Deed::Reload => ("reload", Map::new()),
         };
         let note = CommandNote { name: name.into(), arguments, ..CommandNote::default() };
         let id = self.begin_command(tab, note, true, now);
         let deeds = &mut self.tab(tab).deeds;
-        deeds.bound = Some((now, Some(id.clone())));
+        deeds.expect_arrival(Some(id.clone()), now);
         deeds.navigations.push((key, id));
     }
 
@@ -55,7 +52,7 @@ impl Recorder {
         // After any other failure the browser's error page arrives.
         let stays = |error: &Error| error.code != ErrorCode::NavigationFailed || error.message.contains("ERR_ABORTED");
         if failure.as_ref().is_some_and(stays) {
-            deeds.bound = None;
+            deeds.forget_errand(&id);
         }
         self.end_command(&id, failure.as_ref(), now);
         // The client's next input may follow within the millisecond, and is no echo of this.
@@ -79,12 +76,6 @@ impl Recorder {
 
     pub(super) fn is_closed_by_client(&self, tab: TabId, ts: i64) -> bool {
         self.tabs.get(&tab).is_some_and(|tab| tab.deeds.was_at_work(Manner::Leaving, ts, LEAVING_MS))
-    }
-
-    /// Whether a client asked for the navigation that has arrived, and then its step if it has one.
-    pub(super) fn take_clients_navigation(&mut self, tab: TabId, ts: i64) -> Option<Option<String>> {
-        let bound = self.tab(tab).deeds.bound.take_if(|(asked, _)| *asked <= ts);
-        bound.filter(|(asked, _)| ts - asked < LEAVING_MS).map(|(_, step)| step)
     }
 
     /// The callers' tabs, in which the sensor is to report what scripts do.

@@ -15,6 +15,8 @@ const SETTABLE: &[&str] = &[".value", ".valueAsNumber", ".valueAsDate", ".checke
 const INPUT_TAIL_MS: i64 = 500;
 /// A command that has no answer by then is waiting for something, and no longer acting.
 const LONGEST_MS: i64 = 15_000;
+/// From a command to the arrival of its page, or the closing of its tab.
+pub const LEAVING_MS: i64 = 60_000;
 const MAX_SPANS: usize = 64;
 
 #[derive(Debug, PartialEq)]
@@ -88,8 +90,16 @@ pub struct Deeds {
     spans: VecDeque<Span>,
     /// The navigations that have no answer yet, each with the id of its step.
     pub navigations: Vec<(u64, String)>,
-    /// When a navigation was asked for that has not arrived, and its step if it is one.
-    pub bound: Option<(i64, Option<String>)>,
+    /// Several, since the browser's word of an arrival can be dealt with after the client's next command.
+    errands: VecDeque<Errand>,
+}
+
+/// A navigation that was asked for and has not arrived.
+#[derive(Serialize, Deserialize)]
+struct Errand {
+    from: i64,
+    until: i64,
+    step: Option<String>,
 }
 
 impl Deeds {
@@ -115,8 +125,29 @@ impl Deeds {
         })
     }
 
+    pub fn expect_arrival(&mut self, step: Option<String>, now: i64) {
+        self.expect_no_arrival(now);
+        self.errands.push_back(Errand { from: now, until: now + LEAVING_MS, step });
+        self.errands.drain(..self.errands.len().saturating_sub(MAX_SPANS));
+    }
+
+    /// What has not arrived by now has led nowhere.
+    pub fn expect_no_arrival(&mut self, now: i64) {
+        self.errands.back_mut().into_iter().for_each(|last| last.until = last.until.min(now));
+    }
+
+    pub fn forget_errand(&mut self, step: &str) {
+        self.errands.retain(|errand| errand.step.as_deref() != Some(step));
+    }
+
+    /// Whether a client asked for the navigation that arrived at `ts`, and then its step if it has one.
+    pub fn take_arrival(&mut self, ts: i64) -> Option<Option<String>> {
+        let at = self.errands.iter().position(|errand| (errand.from..=errand.until).contains(&ts))?;
+        self.errands.remove(at).map(|errand| errand.step)
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.spans.is_empty() && self.bound.is_none()
+        self.spans.is_empty() && self.errands.is_empty()
     }
 
     pub fn was_at_work(&self, manner: Manner, ts: i64, tail_ms: i64) -> bool {
@@ -161,6 +192,16 @@ mod tests {
             let deed = Deed::of("Runtime.evaluate", || json!({ "expression": code }).to_string(), "main");
             assert_eq!(deed.map(|deed| matches!(deed, Deed::Script(Some(_)))), expected, "{code}");
         }
+    }
+
+    #[test]
+    fn an_arrival_that_is_heard_of_late_belongs_to_the_command_of_its_time() {
+        let mut deeds = Deeds::default();
+        deeds.expect_arrival(None, 100);
+        deeds.expect_arrival(Some("reload".into()), 200);
+        deeds.expect_no_arrival(300);
+        let taken = [50, 150, 350, 250, 260].map(|ts| deeds.take_arrival(ts));
+        assert_eq!(taken, [None, Some(None), None, Some(Some("reload".into())), None]);
     }
 
     #[test]

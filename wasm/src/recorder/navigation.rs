@@ -142,7 +142,7 @@ impl Recorder {
         let (id, ts) = (navigation.tab_id, navigation.ts());
         let from = std::mem::replace(&mut self.tab(id).url, navigation.url.clone());
         let was_scripted = std::mem::take(&mut self.tab(id).is_scripting) || navigation.has("client_redirect");
-        let asked = self.take_clients_navigation(id, ts);
+        let asked = self.tab(id).deeds.take_arrival(ts);
         // A page is opened blank, to have the debugger on it before its first request.
         let is_blank_start = self.tab(id).is_driven && from == "about:blank" && navigation.url == from;
         if is_blank_start
