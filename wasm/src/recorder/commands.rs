@@ -284,6 +284,13 @@ impl Recorder {
         self.tabs.get(&tab).map(|tab| [tab.url.clone(), tab.title.clone()])
     }
 
+    /// Whether a new tab is still on its way to its first page.
+    pub fn is_arriving(&self, tab: TabId) -> bool {
+        self.tabs
+            .get(&tab)
+            .is_some_and(|tab| tab.url.is_empty() || (tab.url == "about:blank" && tab.departure.is_some()))
+    }
+
     pub fn is_driven(&self, tab: TabId) -> bool {
         self.tabs.get(&tab).is_some_and(|tab| tab.is_driven)
     }

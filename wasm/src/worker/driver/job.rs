@@ -355,6 +355,10 @@ impl Job {
         Ok((access, url, documents))
     }
 
+    async fn is_arriving(&self) -> Result<bool> {
+        self.with(|worker, tab| worker.memory.recorder.as_ref().is_some_and(|recorder| recorder.is_arriving(tab))).await
+    }
+
     pub async fn load_failure(&self) -> Result<Option<String>> {
         match self.watch(|watch| (watch.failure.clone(), watch.navigations)) {
             (None, 0) => self.with(|worker, tab| worker.page_memory(tab).failure.clone()).await,
@@ -369,6 +373,8 @@ impl Job {
             let is_leaving = self.watch(|watch| watch.is_leaving()) && !self.is_late_for_target();
             match self.documents_now().await? {
                 _ if is_leaving => {}
+                // A pop-up sets out before the debugger is there to see it.
+                (_, url, _) if url == "about:blank" && !self.is_late_for_target() && self.is_arriving().await? => {}
                 (access @ (Access::Ask(_) | Access::Refused(..)), ..) => self.require(access).await?,
                 (_, _, Some(documents)) => return Ok(documents),
                 (_, url, None) if url == "about:blank" => return Ok(Documents::default()),

@@ -284,7 +284,7 @@ impl Job {
         let is_there = move |worker: &mut Worker, tab| {
             let opened = worker.page_memory(tab).children.get(children..).unwrap_or_default().to_vec();
             let Some(recorder) = &worker.memory.recorder else { return true };
-            let has_arrived = |&tab: &TabId| recorder.page_of(tab).is_none_or(|[url, _]| !url.is_empty());
+            let has_arrived = |&tab: &TabId| !recorder.is_arriving(tab);
             let has_pages =
                 !has_window || now() - began > NEW_PAGE_MS || (!opened.is_empty() && opened.iter().all(has_arrived));
             has_pages && (!has_errors || now() - began > ERRORS_MS || !recorder.holds_traffic_until(began))
