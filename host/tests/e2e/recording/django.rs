@@ -19,22 +19,7 @@ fn adding_a_user_in_djangos_admin_reads_as_a_story_with_no_password_in_it() {
     popup.close();
 
     Django::log_in(&tab, "operator", OWN_PASSWORD);
-    tab.click("text=Users");
-    tab.wait_for_url("/auth/user/");
-    tab.fill("#searchbar", "intern");
-    tab.press("Enter");
-    tab.wait_for_url("q=intern");
-    tab.click(".object-tools .addlink");
-    tab.wait_for_url("/add/");
-    tab.fill("#id_username", "intern");
-    tab.fill("#id_password1", NEW_PASSWORD);
-    tab.fill("#id_password2", NEW_PASSWORD);
-    tab.click("#lookup_id_groups");
-    let lookup = browser.tab("/auth/group/");
-    lookup.click("text=Reviewers");
-    lookup.wait_until_closed();
-    tab.click("[name=_save]");
-    tab.wait_for_url("/change/");
+    Django::add_intern(&browser, &tab, NEW_PASSWORD);
     browser.popup().click("#stop");
 
     let (id, file) = downloaded(&browser);

@@ -100,22 +100,7 @@ fn adding_a_user_in_djangos_admin_is_replayed_from_its_login() {
     let tab = browser.open(&django.url("/admin/login/"));
     home.json(&["record", "start"]);
     Django::log_in(&tab, "operator", own);
-    tab.click("text=Users");
-    tab.wait_for_url("/auth/user/");
-    tab.fill("#searchbar", "intern");
-    tab.press("Enter");
-    tab.wait_for_url("q=intern");
-    tab.click(".object-tools .addlink");
-    tab.wait_for_url("/add/");
-    tab.fill("#id_username", "intern");
-    tab.fill("#id_password1", new);
-    tab.fill("#id_password2", new);
-    tab.click("#lookup_id_groups");
-    let lookup = browser.tab("/auth/group/");
-    lookup.click("text=Reviewers");
-    lookup.wait_until_closed();
-    tab.click("[name=_save]");
-    tab.wait_for_url("/change/");
+    Django::add_intern(&browser, &tab, new);
     let id = stop(&home);
 
     tab.click(".deletelink");

@@ -4,7 +4,7 @@ use std::{fs, process::Command};
 
 use tempfile::TempDir;
 
-use super::{Process, Tab, django_python, poll};
+use super::{Browser, Process, Tab, django_python, poll};
 
 /// It has the groups Editors, Reviewers and Support. On the forms that add and change a user, `#id_groups` has a lookup
 /// button, `#lookup_id_groups`, which opens a pop-up window.
@@ -44,5 +44,26 @@ impl Django {
         tab.fill("#id_password", password);
         tab.click("input[type=submit]");
         tab.wait_for("document.readyState === 'complete' && !!document.querySelector('#user-tools')");
+    }
+
+    /// From the front page: looks for the user `intern`, and adds them with a group from the pop-up window.
+    #[track_caller]
+    pub fn add_intern(browser: &Browser, tab: &Tab, password: &str) {
+        tab.click("text=Users");
+        tab.wait_for_url("/auth/user/");
+        tab.fill("#searchbar", "intern");
+        tab.press("Enter");
+        tab.wait_for_url("q=intern");
+        tab.click(".object-tools .addlink");
+        tab.wait_for_url("/add/");
+        tab.fill("#id_username", "intern");
+        tab.fill("#id_password1", password);
+        tab.fill("#id_password2", password);
+        tab.click("#lookup_id_groups");
+        let lookup = browser.tab("/auth/group/");
+        lookup.click("text=Reviewers");
+        lookup.wait_until_closed();
+        tab.click("[name=_save]");
+        tab.wait_for_url("/change/");
     }
 }
