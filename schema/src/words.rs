@@ -13,7 +13,11 @@ const URL_CHARS: usize = 90;
 impl Event {
     /// Whether it comes from the network or the console, of which a page makes far more than a person makes steps.
     pub fn is_traffic(&self) -> bool {
-        ["network_", "websocket_", "console", "page_error"].iter().any(|kind| self.kind.starts_with(kind))
+        Self::is_type_of_traffic(&self.kind)
+    }
+
+    pub fn is_type_of_traffic(kind: &str) -> bool {
+        ["network_", "websocket_", "console", "page_error"].iter().any(|start| kind.starts_with(start))
     }
 
     /// Whether a page's console error, exception or request shows that something went wrong.

@@ -74,23 +74,19 @@ impl Command for Show {
         let page = call.daemon.store.with(|store| {
             let session = store.resolve(&self.id)?;
             let (mut events, mut bytes, mut hidden, mut next_offset) = (Vec::new(), 0, 0, None);
-            let mut unreadable = Ok(());
-            store.scan(&session.session_id, None, offset, |_, line| {
+            store.browse(&session, offset, |kind, line| {
                 if events.len() as u64 >= limit || bytes >= PAGE_BYTES {
                     next_offset = Some(offset + events.len() as u64 + hidden);
-                    return ControlFlow::Break(());
+                    return Ok(ControlFlow::Break(()));
                 }
-                match serde_json::from_str::<Event>(line) {
-                    Ok(event) if self.brief && event.is_traffic() => hidden += 1,
-                    Ok(event) => {
-                        bytes += line.len();
-                        events.push(event);
-                    }
-                    Err(error) => unreadable = Err(error),
+                if self.brief && Event::is_type_of_traffic(kind) {
+                    hidden += 1;
+                } else {
+                    bytes += line.len();
+                    events.push(serde_json::from_str(line)?);
                 }
-                ControlFlow::Continue(())
+                Ok(ControlFlow::Continue(()))
             })?;
-            unreadable?;
             let (home, id) = (&call.daemon.home, &session.session_id);
             let folder = Some(media::recording_folder(home, id)?).filter(|folder| folder.is_dir());
             let videos = media::videos(home, Some(id))?.into_iter().filter(|video| video.is_finished());

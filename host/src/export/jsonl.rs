@@ -29,7 +29,7 @@ pub async fn write(session_id: &str, call: &Call) -> Result<()> {
 pub fn chunk(store: &Store, session_id: &str, from: Option<&str>) -> Outcome<Chunk> {
     let from = from.map(parse_cursor).transpose()?;
     let mut chunk = Chunk { text: String::new(), next: None };
-    store.scan(session_id, from.map(|(place, _)| place), 0, |place, line| {
+    store.scan(session_id, from.map(|(place, _)| place), |place, line| {
         let sent = from.filter(|(from, _)| *from == place).map_or(0, |(_, sent)| line.floor_char_boundary(sent));
         let rest = &line[sent..];
         if chunk.text.len() + rest.len() <= CHUNK_BYTES {

@@ -356,7 +356,7 @@ impl<'a> Player<'a> {
                 errors.extend(serde_json::from_str(line).ok().filter(Event::is_error).map(|event| event.in_words()));
                 ControlFlow::Continue(())
             };
-            self.run.daemon.store.with(|store| store.scan(&self.run.id, Some((began, 0)), 0, visit)).await.ok();
+            self.run.daemon.store.with(|store| store.scan(&self.run.id, Some((began, 0)), visit)).await.ok();
         }
     }
 }

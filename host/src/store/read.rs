@@ -76,20 +76,17 @@ impl Store {
         Ok(rows.collect::<Result<_, _>>()?)
     }
 
-    /// Visits lines in the order things happened, each with its `(ts, seq)`. Begins at `from`, less `skip` lines.
+    /// Visits lines in the order things happened, each with its `(ts, seq)`. Begins at `from`.
     pub fn scan(
         &self,
         id: &str,
         from: Option<(i64, i64)>,
-        skip: u64,
         mut visit: impl FnMut((i64, i64), &str) -> ControlFlow<()>,
     ) -> Outcome<()> {
         let (ts, seq) = from.unwrap_or((i64::MIN, i64::MIN));
-        let mut query = self.0.prepare_cached(
-            "SELECT ts, seq, line FROM events WHERE session = ? AND (ts, seq) >= (?, ?)
-             ORDER BY ts, seq LIMIT -1 OFFSET ?",
-        )?;
-        let mut rows = query.query(params![Session::get(&self.0, id)?.key, ts, seq, saturated(skip)])?;
+        let sql = "SELECT ts, seq, line FROM events WHERE session = ? AND (ts, seq) >= (?, ?) ORDER BY ts, seq";
+        let mut query = self.0.prepare_cached(sql)?;
+        let mut rows = query.query(params![Session::get(&self.0, id)?.key, ts, seq])?;
         while let Some(row) = rows.next()? {
             if visit((row.get(0)?, row.get(1)?), &row.get::<_, String>(2)?).is_break() {
                 break;
@@ -106,13 +103,38 @@ impl Store {
         mut visit: impl FnMut((i64, i64), &str) -> Outcome<ControlFlow<()>>,
     ) -> Outcome<()> {
         let mut outcome = Ok(());
-        self.scan(id, from, 0, |place, line| {
+        self.scan(id, from, |place, line| {
             visit(place, line).unwrap_or_else(|fault| {
                 outcome = Err(fault);
                 ControlFlow::Break(())
             })
         })?;
         outcome
+    }
+
+    /// Visits the type and the line of each event in the order things happened, but for the first `skip`.
+    pub fn browse(
+        &self,
+        session: &SessionSummary,
+        skip: u64,
+        mut visit: impl FnMut(&str, &str) -> Outcome<ControlFlow<()>>,
+    ) -> Outcome<()> {
+        let Some(after) = session.events.checked_sub(skip).and_then(|left| left.checked_sub(1)) else { return Ok(()) };
+        let key = Session::get(&self.0, &session.session_id)?.key;
+        // Skipping takes time, so the first event is sought from the nearer end.
+        let (order, skip) = if skip <= after { ("ts, seq", skip) } else { ("ts DESC, seq DESC", after) };
+        let mut query = self.0.prepare_cached(&format!(
+            "SELECT type, line FROM events WHERE session = ?1 AND (ts, seq) >=
+                 (SELECT ts, seq FROM events WHERE session = ?1 ORDER BY {order} LIMIT 1 OFFSET ?2)
+             ORDER BY ts, seq"
+        ))?;
+        let mut rows = query.query([key, skip as i64])?;
+        while let Some(row) = rows.next()? {
+            if visit(&row.get::<_, String>(0)?, &row.get::<_, String>(1)?)?.is_break() {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// The next few lines that arrived after `seq`, each with its own.
@@ -185,8 +207,4 @@ impl Store {
         })?;
         Ok(rows.collect::<Result<_, _>>()?)
     }
-}
-
-fn saturated(count: u64) -> i64 {
-    count.try_into().unwrap_or(i64::MAX)
 }

@@ -49,7 +49,7 @@ fn trace(store: &Store) -> Vec<Event> {
         events.push(serde_json::from_str(line).unwrap());
         ControlFlow::Continue(())
     };
-    store.scan("s", None, 0, keep).unwrap();
+    store.scan("s", None, keep).unwrap();
     events
 }
 
@@ -230,5 +230,22 @@ proptest! {
             let end = trace.iter().position(|event| event.id == "end");
             prop_assert_eq!(end, summary.ended_at.map(|_| trace.len() - 1));
         }
+    }
+}
+
+#[test]
+fn browsing_goes_on_from_any_place_in_either_half() {
+    let (_folder, mut store) = fresh();
+    send(&mut store, true, &[plain("e", 30), plain("a", 10), plain("b", 20), plain("c", 20), plain("d", 20)], &[]);
+    let session = store.resolve("s").unwrap();
+    for skip in [0, 1, 2, 3, 4, 5, 6, u64::MAX] {
+        let mut ids = String::new();
+        let visit = |kind: &str, line: &str| {
+            assert_eq!(kind, "note");
+            ids += &serde_json::from_str::<Event>(line)?.id;
+            Ok(ControlFlow::Continue(()))
+        };
+        store.browse(&session, skip, visit).unwrap();
+        assert_eq!(ids, "abcde"[skip.min(5) as usize..]);
     }
 }

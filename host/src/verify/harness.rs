@@ -36,7 +36,7 @@ impl Subject<'_> {
             }
             ControlFlow::Continue(())
         };
-        self.daemon.store.with(|store| store.scan(self.session_id, None, 0, visit)).await?;
+        self.daemon.store.with(|store| store.scan(self.session_id, None, visit)).await?;
         Ok(Reported { checks, used })
     }
 }

@@ -150,7 +150,7 @@ impl Subject<'_> {
             }
             ControlFlow::Continue(())
         };
-        self.daemon.store.with(|store| store.scan(self.session_id, None, 0, visit)).await.ok();
+        self.daemon.store.with(|store| store.scan(self.session_id, None, visit)).await.ok();
         events
     }
 }

@@ -101,7 +101,7 @@ async fn status_of(run: &Run, pattern: &str, values: &Values, since: i64) -> Opt
             .or(status);
         ControlFlow::Continue(())
     };
-    run.daemon.store.with(|store| store.scan(&run.id, Some((since, 0)), 0, visit)).await.ok()?;
+    run.daemon.store.with(|store| store.scan(&run.id, Some((since, 0)), visit)).await.ok()?;
     status
 }
 
