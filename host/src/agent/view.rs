@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 use tabtrace_schema::{
     Screenshot,
     drive::{Action, Observation, Observe, On, Outcome, Pages, Sight},
@@ -89,8 +88,7 @@ impl View {
         }
         let bytes = picture.as_ref().and_then(|picture| media::decode_jpeg(&picture.jpeg).ok());
         let screenshot = picture.as_ref().zip(bytes.as_ref()).and_then(|(Sight { jpeg, width, height, .. }, bytes)| {
-            let name: String = Sha256::digest(bytes)[..16].iter().map(|byte| format!("{byte:02x}")).collect();
-            let file = format!("{}/{name}.jpg", media::FRAMES);
+            let file = tabtrace_wasm::pixels::file_of(bytes);
             media::store_screenshot(&run.daemon.home, &run.daemon.budget, &run.id, &file, jpeg).ok()?;
             Some(Screenshot { file, width: *width, height: *height, ts: now(), target_box: None })
         });

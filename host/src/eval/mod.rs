@@ -162,8 +162,7 @@ pub fn conclude(
     runs: u16,
     folder: &Path,
 ) -> Result<Evaluation> {
-    let hash: String = Sha256::digest(&task)[..16].iter().map(|byte| format!("{byte:02x}")).collect();
-    let latest = home.path().join(FOLDER).join(format!("{hash}.json"));
+    let latest = home.path().join(FOLDER).join(format!("{:.32x}.json", Sha256::digest(&task)));
     let previous = fs::read(&latest).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
     let is_whole = attempts.len() == usize::from(runs) && attempts.iter().all(|attempt| attempt.reason != "user_stop");
     let evaluation = Evaluation::of(task, started_at, attempts, previous, folder);

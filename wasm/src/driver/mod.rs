@@ -4,6 +4,7 @@
 mod access;
 pub mod answers;
 mod keys;
+mod read_back;
 pub mod risk;
 pub mod secrets;
 mod selector;

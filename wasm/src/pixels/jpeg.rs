@@ -1,6 +1,7 @@
-//! The size of a JPEG, from its header alone.
+//! What is known of a JPEG without decoding it.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use sha2::{Digest, Sha256};
 
 /// Room for a colour profile and the tables before the frame header.
 const HEAD_CHARS: usize = 8192;
@@ -14,4 +15,17 @@ pub fn size_of(base64: &str) -> Option<[u32; 2]> {
         at += 2 + usize::from(number(at + 2)?);
     }
     Some([number(at + 7)?.into(), number(at + 5)?.into()])
+}
+
+/// Where a screenshot is kept in its recording's folder. Equal pictures share a file.
+pub fn file_of(bytes: &[u8]) -> String {
+    format!("frames/{:.32x}.jpg", Sha256::digest(bytes))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_file_is_named_by_half_of_its_sha_256() {
+        assert_eq!(super::file_of(b"abc"), "frames/ba7816bf8f01cfea414140de5dae2223.jpg");
+    }
 }

@@ -17,7 +17,7 @@ mod tests;
 
 pub use cover::{Examiner, Layout, Scene, SceneDocument};
 pub use geometry::{Area, Transform};
-pub use jpeg::size_of;
+pub use jpeg::{file_of, size_of};
 pub use reel::{ARRIVAL_MS, CastFrame, Decided, Metadata, Picture, Reel, Shot, ShotRequest};
 pub use report::Report;
 pub use videos::{Cast, Videos};

@@ -7,7 +7,6 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::Deserialize;
-use sha2::{Digest, Sha256};
 use tabtrace_schema::{Redacted, Screenshot, Timestamp};
 
 use super::{
@@ -284,12 +283,8 @@ impl Slot {
         let target_box = place.map(|((area, then), (transform, scroll))| {
             transform.apply(area.shifted([then[0] - scroll[0], then[1] - scroll[1]])).to_rect()
         });
-        let digest = Sha256::digest(BASE64_STANDARD.decode(&*picture.jpeg).ok()?);
-        let name: String = digest[..16].iter().map(|byte| format!("{byte:02x}")).collect();
+        let file = super::file_of(&BASE64_STANDARD.decode(&*picture.jpeg).ok()?);
         let ([width, height], ts) = (picture.size, Timestamp(self.ts));
-        Some(Shot::Taken(
-            Screenshot { file: format!("frames/{name}.jpg"), width, height, ts, target_box },
-            picture.clone(),
-        ))
+        Some(Shot::Taken(Screenshot { file, width, height, ts, target_box }, picture.clone()))
     }
 }

@@ -1,5 +1,7 @@
 //! Each action gives real input, waits for its target and for the page, and is one step.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use super::Driven;
@@ -136,6 +138,20 @@ fn an_action_waits_for_its_target_and_returns_when_the_page_has_answered() {
     d.act("wait", json!({ "text": "order placed", "url": "/placed" }));
     d.act("wait", json!({ "selector": "#bad", "gone": true }));
     d.fails("wait", json!({ "selector": "#never", "timeout": 100 }), "timeout");
+}
+
+#[test]
+fn an_icon_that_has_no_size_until_its_hover_picture_has_come_is_hit() {
+    let svg = "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 14 14' width='14' height='14'/>";
+    let picture = Response::new("image/svg+xml", svg);
+    let page = "<style>i { content: url(/rest.svg); height: 14px }</style><script>hits = 0; for (let n = 0; n < 4; n++)
+        document.write(`<style>#i${n}:hover { content: url(/hover.svg?${n}) }</style><p><i id=i${n} onclick=hits++></i>`)</script>";
+    let site = Site::new().page("/", page).route("/rest.svg", picture.clone());
+    let d = Driven::on(site.route("/hover.svg", picture.after(Duration::from_millis(150))));
+    for n in 0..4 {
+        d.click(&format!("#i{n}"));
+    }
+    assert_eq!(d.eval("hits"), 4);
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::{
     net::TcpListener,
     path::{Path, PathBuf},
     sync::{Arc, Mutex},
+    time::Duration,
 };
 
 use axum::{Router, body::Body, extract, routing::get};
@@ -27,11 +28,13 @@ pub struct Response {
     status: u16,
     headers: Vec<(String, String)>,
     body: Vec<u8>,
+    delay: Duration,
 }
 
 impl Response {
     pub fn new(content_type: &str, body: impl Into<Vec<u8>>) -> Self {
-        Self { status: 200, headers: vec![("content-type".into(), content_type.into())], body: body.into() }
+        let headers = vec![("content-type".into(), content_type.into())];
+        Self { status: 200, headers, body: body.into(), delay: Duration::ZERO }
     }
 
     /// A page in standards mode, with or without a doctype of its own.
@@ -66,6 +69,11 @@ impl Response {
         Self { status, ..self }
     }
 
+    /// As from a slow server.
+    pub fn after(self, delay: Duration) -> Self {
+        Self { delay, ..self }
+    }
+
     pub fn header(mut self, name: &str, value: &str) -> Self {
         self.headers.push((name.into(), value.into()));
         self
@@ -77,6 +85,17 @@ struct State {
     routes: HashMap<String, Response>,
     folders: Vec<(String, PathBuf)>,
     requests: Vec<Request>,
+}
+
+impl State {
+    fn answer(&mut self, request: Request) -> Response {
+        let Request { host, path, .. } = &request;
+        let file = || self.folders.iter().find_map(|(prefix, folder)| Some(folder.join(path.strip_prefix(prefix)?)));
+        let route = self.routes.get(&format!("{host}{path}")).or(self.routes.get(path)).cloned();
+        let response = route.or_else(|| file().map(|file| Response::file(&file))).unwrap_or_else(Response::not_found);
+        self.requests.push(request);
+        response
+    }
 }
 
 pub struct Site {
@@ -154,18 +173,16 @@ async fn answer(state: extract::State<Arc<Mutex<State>>>, request: extract::Requ
     let (head, body) = request.into_parts();
     let body = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
     let host = head.headers.get("host").and_then(|host| host.to_str().ok()?.split(':').next()).unwrap_or_default();
-    let path = head.uri.path();
-    let mut state = state.lock().unwrap();
-    state.requests.push(Request {
+    let response = state.lock().unwrap().answer(Request {
         method: head.method.to_string(),
         host: host.into(),
-        path: path.into(),
+        path: head.uri.path().into(),
         query: head.uri.query().unwrap_or_default().into(),
         body: String::from_utf8_lossy(&body).into_owned(),
     });
-    let file = || state.folders.iter().find_map(|(prefix, folder)| Some(folder.join(path.strip_prefix(prefix)?)));
-    let route = state.routes.get(&format!("{host}{path}")).or(state.routes.get(path)).cloned();
-    let response = route.or_else(|| file().map(|file| Response::file(&file))).unwrap_or_else(Response::not_found);
+    if !response.delay.is_zero() {
+        tokio::time::sleep(response.delay).await;
+    }
     let mut builder = axum::response::Response::builder().status(response.status);
     for (name, value) in response.headers {
         builder = builder.header(name, value);

@@ -24,6 +24,7 @@ use crate::{
 };
 
 const MAX_CANDIDATES: usize = 8;
+const PICTURE_WAIT_MS: i64 = 1500;
 /// Where an element is scrolled to in turn, to get it out from under a bar at the edge.
 const ALIGNMENTS: [Option<&str>; 4] = [None, Some("center"), Some("end"), Some("start")];
 
@@ -196,6 +197,7 @@ impl Job {
             Ok(first) => first,
             obstacle => return Ok(obstacle),
         };
+        let pictures = self.watch(|watch| watch.pictures_asked);
         if demands.pointed_at {
             // The move waits for the page's next frame, and the step's copy of the page is taken meanwhile.
             let (moved, spotted) = join(self.move_pointer(first.point), self.spot(&handle)).await;
@@ -203,7 +205,16 @@ impl Job {
         } else if !first.facts.as_ref().is_some_and(|facts| facts.animated) {
             return Ok(Ok(first));
         }
-        let second = self.look(documents, &handle, json!({ "offset": offset, "again": true }), demands).await?;
+        let look_again = || self.look(documents, &handle, json!({ "offset": offset, "again": true }), demands);
+        let mut second = look_again().await?;
+        // An icon that is swapped under the pointer has no size until its new picture has come.
+        if self.watch(|watch| watch.pictures_asked > pictures) {
+            let began = now();
+            while self.watch(|watch| watch.awaits_picture_after(pictures)) && now() - began < PICTURE_WAIT_MS {
+                self.pause().await?;
+            }
+            second = look_again().await?;
+        }
         let is_still = |second: &Aimed| (0..2).all(|axis| (second.point[axis] - first.point[axis]).abs() < 0.1);
         Ok(second.and_then(|second| if is_still(&second) { Ok(second) } else { Err(Obstacle::Moving) }))
     }

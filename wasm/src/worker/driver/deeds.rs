@@ -7,18 +7,25 @@ use std::{
 
 use tabtrace_schema::Error;
 
-use super::job::Remote;
+use super::remote::Remote;
 use crate::{
     chrome::now,
     recorder::{Deed, TabId},
     worker::Worker,
 };
 
-const FRESH_MS: u64 = 200;
+const FRESH_MS: i64 = 200;
 
 /// The loop empties it before each signal, so the recorder knows of a deed before the sensor's report of it.
 #[derive(Clone, Default)]
-pub struct Untold(Rc<(Cell<u64>, RefCell<Vec<News>>)>);
+pub struct Untold(Rc<Tray>);
+
+#[derive(Default)]
+struct Tray {
+    last_key: Cell<u64>,
+    last_began: Cell<i64>,
+    news: RefCell<Vec<News>>,
+}
 
 struct News {
     tab: TabId,
@@ -43,26 +50,28 @@ pub struct Doing {
 
 impl Remote {
     pub(super) fn begin_deed(&self, tab: TabId, deed: Deed) -> Doing {
-        let (keys, news) = &*self.untold.0;
+        let (Tray { last_key, last_began, news }, ts) = (&*self.untold.0, now());
         // From the clock, since the recorder outlives a killed worker.
-        keys.set(keys.get().max(now().unsigned_abs() * 1000) + 1);
+        let key = last_key.get().max(ts.unsigned_abs() * 1000) + 1;
+        last_key.set(key);
+        last_began.set(ts);
         let is_urgent = matches!(deed, Deed::Navigate(_) | Deed::Reload | Deed::Script(Some(_)));
-        news.borrow_mut().push(News { tab, key: keys.get(), ts: now(), turn: Turn::Began(deed) });
-        Doing { remote: self.clone(), tab, key: keys.get(), is_urgent }
+        news.borrow_mut().push(News { tab, key, ts, turn: Turn::Began(deed) });
+        Doing { remote: self.clone(), tab, key, is_urgent }
     }
 }
 
 impl Untold {
     /// Whether a client has only just acted, and so is likely to go on.
     pub fn is_fresh(&self) -> bool {
-        now().unsigned_abs().saturating_sub(self.0.0.get() / 1000) < FRESH_MS
+        (0..FRESH_MS).contains(&(now() - self.0.last_began.get()))
     }
 }
 
 impl Doing {
     pub fn end(self, failure: Option<Error>) {
         let Self { remote, tab, key, is_urgent } = self;
-        remote.untold.0.1.borrow_mut().push(News { tab, key, ts: now(), turn: Turn::Ended(failure) });
+        remote.untold.0.news.borrow_mut().push(News { tab, key, ts: now(), turn: Turn::Ended(failure) });
         if is_urgent {
             remote.tell(|_| ());
         }
@@ -71,7 +80,7 @@ impl Doing {
 
 impl Worker {
     pub(in crate::worker) fn tell_deeds(&mut self) {
-        let news = self.driver.untold.0.1.take();
+        let news = self.driver.untold.0.news.take();
         let Some(recorder) = &mut self.memory.recorder else { return };
         for News { tab, key, ts, turn } in news {
             match turn {

@@ -1,4 +1,4 @@
-//! Typing, pressing keys and choosing from a list.
+//! Typing, and pressing keys.
 
 use futures_util::future::join;
 use serde::de::IgnoredAny;
@@ -6,13 +6,12 @@ use serde_json::json;
 use tabtrace_schema::{
     Error, ErrorCode, REDACTED, Result,
     drive::{self, Entered},
-    payload::{self, Choice, TypeSource},
+    payload::{self, TypeSource},
 };
 
 use super::{
     act::aim_at,
     aim::Demands,
-    gate::quoted,
     invalid,
     job::{Job, stale},
 };
@@ -21,8 +20,8 @@ use crate::{
     chrome::{now, property},
     driver::{
         Chord,
-        answers::{Focused, Options, ReadBack},
-        risk, secrets,
+        answers::{Focused, ReadBack},
+        secrets,
     },
     recorder::StepAction,
     snapshot::Handle,
@@ -34,15 +33,9 @@ const PICKER_KINDS: &[&str] = &["date", "datetime-local", "month", "week", "time
 /// Each key takes a round trip or two.
 const MAX_KEYS: usize = 2000;
 const MAX_BOX_CHARS: usize = 4;
-const MAX_OPTIONS_TOLD: usize = 30;
 
 fn is_mac() -> bool {
     property(&js_sys::global(), "navigator.platform").as_string().is_some_and(|platform| platform.starts_with("Mac"))
-}
-
-/// A mask adds spaces and brackets, and an editor its own line breaks.
-fn essence(text: &str) -> String {
-    text.chars().filter(|&c| c.is_alphanumeric() || c == '.').flat_map(char::to_lowercase).collect()
 }
 
 fn typing(value: &str, is_secret: bool, source: TypeSource) -> StepAction {
@@ -97,19 +90,15 @@ impl Job {
             self.input("Input.insertText", vec![json!({ "text": input.text })]).await?;
         }
         let mut read = self.read_back(field, &input.selector).await?;
-        // A field that takes its text from key events has ignored the rest.
-        let is_ignored =
-            !is_picker && !is_pinned && !by_keys && !read.had_input && !read.has_moved_on && read.value == before;
-        if is_ignored && read.value != wanted && input.text.chars().count() <= MAX_KEYS {
+        let was_inserted = !is_picker && !is_pinned && !by_keys;
+        if was_inserted && read.has_ignored(&before, &wanted) && input.text.chars().count() <= MAX_KEYS {
             self.focus(field, input.append).await?;
             self.press_each(&input.text).await?;
             read = self.read_back(field, &input.selector).await?;
         }
 
-        let ReadBack { value, has_moved_on, .. } = read;
-        let is_rejected = essence(&value) != essence(&wanted) && (value == before || value.is_empty()) && !has_moved_on;
-        let differs = value.split_whitespace().ne(wanted.split_whitespace());
-        let value = self.note_value(field, before, value, source).await?;
+        let (is_rejected, differs) = (read.has_rejected(&before, &wanted), read.differs_from(&wanted));
+        let value = self.note_value(field, before, read.value, source).await?;
         if is_rejected {
             let is_dated = is_picker && !matches!(kind.as_str(), "color" | "range");
             let form = if is_dated { " It takes the standard form, such as 2026-03-31 or 14:30." } else { "" };
@@ -252,75 +241,5 @@ impl Job {
             }
             _ => Err(invalid("Give either `key`, such as Enter or Control+a, or `text`.")),
         }
-    }
-
-    pub(super) async fn select(&self, input: &drive::Select) -> Result<Entered> {
-        let wanted: Vec<_> = input.value.iter().chain(&input.values).collect();
-        let demands = Demands { control: Some("select"), pointed_at: false, ..Demands::POINTER };
-        let aimed = self.aim(&aim_at(&input.selector), demands).await?;
-        if aimed.facts.is_none_or(|facts| facts.kind != "select") {
-            return Err(Error::new(
-                ErrorCode::TargetNotEditable,
-                "The element is no <select>. Click it, and then click the option.",
-            ));
-        }
-        let list = &aimed.handle;
-        // Options often arrive after the choice in another list.
-        let (options, places) = loop {
-            let options: Options = self.ask_of(list, "options", json!({})).await?;
-            if wanted.len() != 1 && !options.multiple {
-                return Err(invalid("Give one `value`: this list takes one option."));
-            }
-            match wanted.iter().map(|wanted| options.place_of(wanted)).collect::<Result<Option<Vec<_>>>>()? {
-                Some(places) => break (options, places),
-                None if self.is_late_for_target() => return Err(self.no_such_option(options).await?),
-                None => self.pause_a_frame().await?,
-            }
-        };
-        let chosen: Vec<_> = places
-            .iter()
-            .map(|&at| Choice { value: options.options[at].value.clone(), text: options.options[at].text.clone() })
-            .collect();
-        let mut text = chosen.iter().map(|choice| choice.text.as_str()).collect::<Vec<_>>().join(", ");
-        let step = move |_: &_, redacted| {
-            let chosen = if redacted { vec![Choice { value: REDACTED.into(), text: REDACTED.into() }] } else { chosen };
-            let Choice { value, text } = chosen.first().cloned().unwrap_or_default();
-            StepAction::Select(payload::Select { value, text, redacted, chosen: options.multiple.then_some(chosen) })
-        };
-        let is_secret = self.note_target(list, Capture::subject, step).await?;
-        if let Some(need) = risk::of_label(&text).filter(|_| self.is_runs && !is_secret) {
-            self.await_approval(need, format!("Choose {}", quoted(&text))).await?;
-        }
-        self.has_acted.set(true);
-        self.ask_of::<IgnoredAny>(list, "choose", json!({ "places": places })).await?;
-        // A list that has gone with its page took the choice.
-        let mut is_kept = true;
-        if let Ok(Options { options, .. }) = self.ask_of(list, "options", json!({})).await {
-            is_kept = places.iter().all(|&at| options.get(at).is_some_and(|option| option.selected));
-            text = options
-                .into_iter()
-                .filter(|option| option.selected)
-                .map(|option| option.text)
-                .collect::<Vec<_>>()
-                .join(", ");
-        }
-        let value = self
-            .with_recorder(move |recorder, _| if is_secret { REDACTED.into() } else { recorder.redactor().text(&text) })
-            .await?;
-        Ok(Entered { value, differs: !is_kept })
-    }
-
-    async fn no_such_option(&self, list: Options) -> Result<Error> {
-        self.with_recorder(move |recorder, _| {
-            let texts: Vec<_> = list
-                .options
-                .iter()
-                .take(MAX_OPTIONS_TOLD)
-                .map(|option| recorder.redactor().text(&option.text))
-                .collect();
-            let message = format!("The list has no such option. Of its {}: {}.", list.options.len(), json!(texts));
-            Error::new(ErrorCode::TargetNotFound, message).with_evidence(json!({ "options": texts }))
-        })
-        .await
     }
 }

@@ -8,7 +8,10 @@ use tabtrace_schema::{
     wire::DaemonRequest,
 };
 
-use super::job::{Job, Remote, stale};
+use super::{
+    job::{Job, stale},
+    remote::Remote,
+};
 use crate::{
     chrome::now,
     driver::{

@@ -6,18 +6,13 @@ use std::{
     rc::Rc,
 };
 
-use futures_channel::oneshot;
-use futures_util::future::{Either, LocalBoxFuture, select};
+use futures_util::future::{Either, select};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tabtrace_schema::{
-    Error, ErrorCode, Result,
-    drive::{DEFAULT_TIMEOUT_MS, QUESTION_WAIT_MS},
-    run::Need,
-};
+use tabtrace_schema::{Error, ErrorCode, Result, drive::DEFAULT_TIMEOUT_MS};
 use wasm_bindgen::JsValue;
 
-use super::{Watch, deeds::Untold, run_has_ended, stopped};
+use super::{Watch, remote::Remote, run_has_ended, stopped};
 use crate::{
     capture::NodeId,
     chrome::{self, failure, now, sleep},
@@ -27,11 +22,7 @@ use crate::{
     },
     recorder::{Recorder, Shown, TabId},
     snapshot::Handle,
-    worker::{
-        Worker, sensors,
-        signals::{Signal, Signals},
-        tap::{Taps, command},
-    },
+    worker::{Worker, sensors, tap::command},
 };
 
 const TARGET_WAIT_MS: i64 = 5000;
@@ -40,15 +31,6 @@ const POLL_MS: i64 = 8;
 const INJECT_AGAIN_MS: i64 = 300;
 /// Left between a wait that has run out and the end of the command, to gather the evidence.
 const GRACE_MS: i64 = 3000;
-
-#[derive(Clone)]
-pub struct Remote {
-    signals: Signals,
-    pub taps: Taps,
-    pub(super) untold: Untold,
-    stops: (Rc<Cell<u32>>, u32),
-    _under_way: Rc<()>,
-}
 
 pub struct Job {
     pub remote: Remote,
@@ -81,49 +63,6 @@ pub struct Job {
 pub struct Documents {
     pub open: Vec<Shown>,
     pub closed: Vec<(Shown, Access)>,
-}
-
-impl Remote {
-    pub fn new(worker: &Worker) -> Self {
-        let stops = (worker.driver.stops.clone(), worker.driver.stops.get());
-        Self {
-            signals: worker.signals.clone(),
-            taps: worker.debugger.taps(),
-            untold: worker.driver.untold.clone(),
-            stops,
-            _under_way: worker.driver.under_way.clone(),
-        }
-    }
-
-    /// Runs something in the worker's loop.
-    pub async fn with<T: 'static>(&self, act: impl FnOnce(&mut Worker) -> T + 'static) -> Result<T> {
-        let (sender, outcome) = oneshot::channel();
-        self.signals.send(Signal::Run(Box::new(move |worker| drop(sender.send(act(worker))))));
-        outcome.await.map_err(failure)
-    }
-
-    /// The same for something that waits. The loop waits with it.
-    pub async fn with_waiting<T: 'static>(
-        &self,
-        act: impl FnOnce(&mut Worker) -> LocalBoxFuture<'_, T> + 'static,
-    ) -> Result<T> {
-        let (sender, outcome) = oneshot::channel();
-        self.signals
-            .send(Signal::Await(Box::new(move |worker| Box::pin(async move { drop(sender.send(act(worker).await)) }))));
-        outcome.await.map_err(failure)
-    }
-
-    /// Has the loop run something, and does not wait for that.
-    pub fn tell(&self, act: impl FnOnce(&mut Worker) + 'static) {
-        self.signals.send(Signal::Run(Box::new(act)));
-    }
-
-    pub fn answer(&self, call: u64, result: Result<Value>) {
-        self.signals.send(Signal::Run(Box::new(move |worker| {
-            worker.memory.driving.last_command = now();
-            worker.reply(call, result);
-        })));
-    }
 }
 
 impl Job {
@@ -200,8 +139,7 @@ impl Job {
     }
 
     pub fn check_stop(&self) -> Result<()> {
-        let (stops, at_start) = &self.remote.stops;
-        (stops.get() == *at_start).then_some(()).ok_or_else(if self.is_runs { run_has_ended } else { stopped })
+        (!self.remote.is_stopped()).then_some(()).ok_or_else(if self.is_runs { run_has_ended } else { stopped })
     }
 
     fn check(&self) -> Result<()> {
@@ -393,41 +331,6 @@ impl Job {
             }
             self.pause().await?;
         }
-    }
-}
-
-impl Remote {
-    /// A run needs the person's approval to leave its origins, and then their grant like any caller.
-    pub async fn ask_person(&self, origin: String) -> Result<()> {
-        let asked = origin.clone();
-        if self.with(move |worker| worker.memory.driving.is_beyond_run(&asked)).await? {
-            self.approve(Need::Origin, format!("Go to {origin}?"), Some(origin.clone())).await?;
-            let approved = origin.clone();
-            let widen = |worker: &mut Worker| {
-                worker.memory.driving.run.as_mut().map(|run| run.charter.origins.insert(approved));
-                worker.fence_new_tabs()
-            };
-            self.with(widen).await?.await?;
-        }
-        let asked = origin.clone();
-        if self.with(move |worker| worker.memory.driving.is_granted(&asked, &worker.settings.grants)).await? {
-            return Ok(());
-        }
-        let asked = origin.clone();
-        let answer =
-            chrome::within(QUESTION_WAIT_MS as i64, self.with(move |worker| worker.put_question(asked)).await?).await;
-        // Has the question taken down, if it is still up.
-        self.with(|_| ()).await?;
-        let why = match answer {
-            Some(Ok(grant)) if grant != crate::driver::Grant::Deny => return Ok(()),
-            Some(_) => "The person has refused",
-            None => "The person has not answered whether to allow",
-        };
-        let error = Error::new(
-            ErrorCode::NotGranted,
-            format!("{why} access to {origin}. They can grant it in Tabtrace's popup."),
-        );
-        Err(error.with_evidence(json!({ "origin": origin })))
     }
 }
 

@@ -2,10 +2,7 @@
 
 use tabtrace_schema::{Error, ErrorCode, Result, drive::Probed};
 
-use super::{
-    PROBE_WAIT_MS,
-    job::{Job, Remote},
-};
+use super::{PROBE_WAIT_MS, job::Job, remote::Remote};
 use crate::{
     driver::Selector,
     recorder::TabId,

@@ -3,8 +3,10 @@
 mod act;
 mod aim;
 mod annotate;
+mod choose;
 mod clients;
 mod consent;
+mod course;
 mod deeds;
 mod describe;
 mod entry;
@@ -19,6 +21,7 @@ mod pages;
 mod photo;
 mod read;
 mod recognize;
+mod remote;
 mod run;
 mod settle;
 mod storage;
@@ -43,13 +46,13 @@ use tabtrace_schema::{
 };
 use wasm_bindgen_futures::spawn_local;
 
-use self::job::{Job, Remote};
 pub use self::{
     clients::Clients,
     new_tabs::BLOCKED,
     run::{run_has_ended, run_is_active},
     watch::Watch,
 };
+use self::{job::Job, remote::Remote};
 use super::{Worker, sync::browser_name};
 use crate::{
     chrome::now,

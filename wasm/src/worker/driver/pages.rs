@@ -6,7 +6,7 @@ use tabtrace_schema::{
     drive::{Action, OpenPage, PageInfo, SwitchPage},
 };
 
-use super::{invalid, job::Remote};
+use super::{invalid, remote::Remote};
 use crate::{
     chrome::{self, now},
     driver::{Access, Provenance, is_page_name, origin_of},

@@ -9,7 +9,7 @@ use tabtrace_schema::{
 };
 use wasm_bindgen::JsValue;
 
-use super::job::Remote;
+use super::remote::Remote;
 use crate::{
     chrome::{self, from_js, property},
     recorder::{TabId, TabInfo},

@@ -30,6 +30,9 @@ pub struct Watch {
     under_way: HashMap<String, i64>,
     /// Rises whenever one of those begins or ends.
     pub activity: u64,
+    /// Pictures on their way, each with its place among all that were asked for.
+    pictures: HashMap<String, u64>,
+    pub pictures_asked: u64,
     pub navigations: u64,
     pub status: Option<u16>,
     /// The browser's code for the main document's failure to load, while its error page is shown.
@@ -64,6 +67,11 @@ impl Watch {
         self.under_way.values().any(|&began| began >= ts)
     }
 
+    /// Whether a picture is on its way that was asked for after `asked` others.
+    pub fn awaits_picture_after(&self, asked: u64) -> bool {
+        self.pictures.values().any(|&place| place >= asked)
+    }
+
     fn began(&mut self, id: String) {
         if self.under_way.len() >= MAX_UNDER_WAY {
             self.under_way.clear();
@@ -75,6 +83,7 @@ impl Watch {
     fn ended(&mut self, id: &str) {
         self.activity += u64::from(self.under_way.remove(id).is_some());
         self.document_request.take_if(|request| request == id);
+        self.pictures.remove(id);
     }
 
     pub fn note(&mut self, session: impl Fn() -> Session, method: &str, params: &JsValue) {
@@ -88,6 +97,13 @@ impl Watch {
                     }
                 }
                 self.began(text("requestId"));
+            }
+            "Network.requestWillBeSent" if text("type") == "Image" => {
+                if self.pictures.len() >= MAX_UNDER_WAY {
+                    self.pictures.clear();
+                }
+                self.pictures.insert(text("requestId"), self.pictures_asked);
+                self.pictures_asked += 1;
             }
             "Network.responseReceived" if self.under_way.contains_key(&text("requestId")) => {
                 let status = read(params, "response.status");

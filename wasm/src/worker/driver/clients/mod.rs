@@ -37,7 +37,7 @@ use self::{
     mirror::Mirror,
     session::{Aim, Key, Session},
 };
-use super::{invalid, job::Remote};
+use super::{invalid, remote::Remote};
 use crate::{cdp::Reach, recorder::TabId, worker::host::Link};
 
 /// Chrome takes 64 MiB in a message to the host, and escaping can double a text.

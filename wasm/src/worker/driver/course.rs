@@ -1,0 +1,281 @@
+//! The course of every page command: its turn, its step in the trace, the wait for the page, and what changed.
+
+use serde_json::{Value, json};
+use tabtrace_schema::{
+    Error, ErrorCode, Result,
+    drive::{Action, Changes, OpenDialog, Outcome},
+    payload::CommandNote,
+};
+
+use super::{
+    job::Job,
+    settle::Start,
+    travel::{EMPTY_ERROR_PAGE, not_loaded},
+};
+use crate::{
+    chrome::{self, now, sleep},
+    driver::{Access, origin_of},
+    recorder::{TabId, is_debuggable},
+    worker::Worker,
+};
+
+const TURN_WAIT_MS: i64 = 5000;
+const MAX_ERRORS: usize = 10;
+const MAX_VISITED: usize = 100;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Manner {
+    /// It is no step.
+    Reads,
+    /// It is a step that leaves the page alone, and so needs no turn.
+    Waits,
+    Acts,
+}
+
+fn manner_of(action: &Action) -> Manner {
+    use Action::*;
+    match action {
+        Snapshot(_)
+        | Find(_)
+        | Text(_)
+        | Content(_)
+        | Url(_)
+        | Title(_)
+        | Observe(_)
+        | Recognize(_)
+        | Describe(_)
+        | FindRefusal { .. } => Manner::Reads,
+        Wait(_) | SwitchPage(_) | SwitchLatest(_) | StartVideo { .. } => Manner::Waits,
+        _ => Manner::Acts,
+    }
+}
+
+fn leaves_page(action: &Action) -> bool {
+    use Action::*;
+    matches!(action, Navigate(_) | Reload(_) | Back(_) | Forward(_) | OpenPage(_) | ClosePage(_))
+}
+
+impl Job {
+    pub(super) async fn run(self, call: u64, action: Action) {
+        let result = self.carry_out(&action).await;
+        self.remote.answer(call, result);
+    }
+
+    async fn carry_out(&self, action: &Action) -> Result<Value> {
+        let manner = manner_of(action);
+        self.leaves_page.set(leaves_page(action));
+        let (name, arguments) = action.to_note();
+        let turn = self.with(|worker, tab| worker.page_memory(tab).turn.clone()).await?;
+        let busy = || {
+            Error::new(
+                ErrorCode::Timeout,
+                "Another command is still at work on this page, or waits for the person's answer. Try again, or use another page.",
+            )
+        };
+        let _turn = match manner {
+            Manner::Acts => {
+                Some(chrome::within(self.patience_ms().max(TURN_WAIT_MS), turn.lock()).await.ok_or_else(busy)?)
+            }
+            _ => None,
+        };
+        self.restart_clock();
+        self.check_stop()?;
+        let note = CommandNote { name, arguments, ..CommandNote::default() };
+        let begin = move |worker: &mut Worker, tab| {
+            let children = worker.page_memory(tab).children.len();
+            let recorder = worker.memory.recorder.as_mut().filter(|_| manner != Manner::Reads);
+            let step = recorder.map(|recorder| recorder.begin_command(tab, note, manner == Manner::Acts, now()));
+            (step, children, worker.identify(tab), worker.debugger.is_ready(tab))
+        };
+        let ts = now();
+        let (step, children, mut outcome, is_ready) = self.with(begin).await?;
+        self.step.replace(step.clone());
+
+        let mut start = Start { ts, navigations: 0, errors: 0, windows: 0 };
+        let mut result = async {
+            if !is_ready && !matches!(action, Action::ClosePage(_)) {
+                self.wait_for_debugger(action).await?;
+            }
+            start = self.watch(|watch| {
+                (watch.refusal, watch.download) = (
+                    watch.refusal.take().filter(|_| manner != Manner::Acts),
+                    watch.download.take().filter(|_| manner != Manner::Acts),
+                );
+                Start { ts, navigations: watch.navigations, errors: watch.errors, windows: watch.windows }
+            });
+            self.perform(action).await
+        }
+        .await;
+        if self.has_acted.get() {
+            let settled = if result.is_ok() { self.settle(start.ts).await } else { Ok(true) };
+            outcome.changes.unsettled = settled == Ok(false);
+            result = self.reconsider(settled.and(result), start, &mut outcome.changes).await;
+            self.wait_for_news(start, children).await?;
+        }
+        self.watch(|watch| {
+            outcome.changes.navigated = watch.navigations > start.navigations;
+            outcome.changes.status = watch.status.take().filter(|_| outcome.changes.navigated);
+            outcome.changes.dialog.clone_from(&watch.dialog);
+        });
+        let page = self
+            .page
+            .take()
+            .filter(|(navigations, _)| self.watch(|watch| watch.navigations == *navigations))
+            .map(|(_, page)| page);
+        (outcome.step, outcome.duration_ms) = (step, (now() - ts).unsigned_abs());
+        self.with(move |worker, tab| {
+            worker.conclude_command(tab, outcome, result, page, ts, children, manner == Manner::Acts)
+        })
+        .await?
+    }
+
+    async fn wait_for_debugger(&self, action: &Action) -> Result<()> {
+        let mut is_blanked = false;
+        loop {
+            let look = |worker: &mut Worker, tab| {
+                let url =
+                    worker.memory.recorder.as_ref().and_then(|recorder| recorder.page_of(tab)).map(|[url, _]| url);
+                let is_closed =
+                    url.as_ref().is_some_and(|url| !is_debuggable(url) || worker.settings.rules().is_excluded(url));
+                (
+                    worker.debugger.is_ready(tab),
+                    worker.debugger.loss_of(tab),
+                    url.map(|url| worker.access(&url)),
+                    is_closed,
+                )
+            };
+            match self.with(look).await? {
+                (true, ..) => return Ok(()),
+                (.., None, _) => return Err(Error::new(ErrorCode::PageNotFound, "The page has been closed.")),
+                // A page that the debugger cannot be on can still be left.
+                (_, loss, _, is_closed)
+                    if (is_closed || loss.is_some()) && matches!(action, Action::Navigate(_)) && !is_blanked =>
+                {
+                    is_blanked = true;
+                    chrome::run("tabs.update", (self.tab, json!({ "url": "about:blank" }))).await?;
+                }
+                _ if is_blanked => {}
+                (_, _, Some(access), true) => {
+                    let refused = Error::new(
+                        ErrorCode::UrlRefused,
+                        "The browser lets no extension into this page. Navigate elsewhere.",
+                    );
+                    return self.require(access).await.and(Err(refused));
+                }
+                (_, Some(loss), ..) if self.is_late_for_target() => {
+                    return Err(Error::new(ErrorCode::DebuggerUnavailable, loss.for_caller()));
+                }
+                _ => {}
+            }
+            self.check_stop()?;
+            if self.is_late() {
+                return Err(Error::new(
+                    ErrorCode::Timeout,
+                    "The page does not answer the debugger. It may show a dialog from before; answer that in the browser.",
+                ));
+            }
+            sleep(10).await;
+        }
+    }
+
+    /// Once the page has had its input, a dialog or a closed tab is what came of it, and a refused navigation a failure.
+    async fn reconsider(&self, result: Result<Value>, start: Start, changes: &mut Changes) -> Result<Value> {
+        if let Some(refusal) = self.watch(|watch| watch.refusal.take()) {
+            return Err(refusal);
+        }
+        if result.is_ok() && self.watch(|watch| watch.navigations > start.navigations) {
+            if let Some(code) = self.watch(|watch| watch.failure.clone()).filter(|code| code != EMPTY_ERROR_PAGE) {
+                return Err(not_loaded(&code));
+            }
+            // A page's own routes make no request that could have been held.
+            if let (Access::Refused(error, _), ..) = self.documents_now().await? {
+                return Err(error);
+            }
+        }
+        match result {
+            Err(error) if error.code == ErrorCode::DialogOpen => Ok(json!({})),
+            Err(error) if matches!(error.code, ErrorCode::DebuggerUnavailable | ErrorCode::BrowserFailed) => {
+                for _ in 0..20 {
+                    if !self.with(|worker, tab| worker.memory.driving.page(tab).is_some()).await? {
+                        changes.closed = true;
+                        return Ok(json!({}));
+                    }
+                    sleep(15).await;
+                }
+                // The input was given, and a caller who was told that it had failed would give it again.
+                changes.unsettled = true;
+                if error.code == ErrorCode::DebuggerUnavailable { Ok(json!({})) } else { Err(error) }
+            }
+            result => result,
+        }
+    }
+}
+
+impl Worker {
+    fn identify(&self, tab: TabId) -> Outcome<Value> {
+        Outcome {
+            page: self.memory.driving.page(tab).map(|page| page.name.clone()).unwrap_or_default(),
+            session_id: self.memory.session_id().unwrap_or_default().into(),
+            tab: self.memory.recorder.as_ref().and_then(|recorder| recorder.number_of(tab)).unwrap_or_default(),
+            ..Outcome::default()
+        }
+    }
+
+    #[expect(clippy::too_many_arguments, reason = "all that a command has gathered")]
+    fn conclude_command(
+        &mut self,
+        tab: TabId,
+        mut outcome: Outcome<Value>,
+        result: Result<Value>,
+        page: Option<[String; 2]>,
+        began: i64,
+        children: usize,
+        acts: bool,
+    ) -> Result<Value> {
+        let mut result = result;
+        if outcome.changes.dialog.is_some() && self.documents_of(tab).0 != Access::Open {
+            outcome.changes.dialog.iter_mut().for_each(|dialog| dialog.message.clear());
+        }
+        if let Some(recorder) = &mut self.memory.recorder {
+            let redactor = recorder.redactor();
+            outcome
+                .changes
+                .dialog
+                .iter_mut()
+                .for_each(|OpenDialog { message, .. }| *message = redactor.shown(message, "", now()));
+            if let Err(error) = &mut result {
+                error.message = redactor.text(&error.message);
+                if let Some(dialog) = outcome.changes.dialog.as_ref().filter(|_| error.code == ErrorCode::DialogOpen) {
+                    error.message += &format!(" The {} says {}.", dialog.kind, json!(dialog.message));
+                    error.evidence = Some(json!({ "dialog": dialog }).into());
+                }
+            }
+            outcome.step.iter().for_each(|step| recorder.end_command(step, result.as_ref().err(), now()));
+        }
+        let known = self.memory.recorder.as_ref().and_then(|recorder| recorder.page_of(tab));
+        [outcome.url, outcome.title] = page.or(known).map(|page| self.shown_to_caller(page)).unwrap_or_default();
+        if self.memory.driving.visited.len() < MAX_VISITED {
+            self.memory.driving.visited.extend(origin_of(&outcome.url));
+        }
+        if let Some(memory) = self.driver.pages.get(&tab) {
+            self.memory.driving.page_mut(tab).into_iter().for_each(|page| page.last_ref = memory.refs.last);
+            let opened = memory.children.get(children..).unwrap_or_default();
+            let is_new = |index: usize| opened.contains(&self.memory.driving.pages[index].tab);
+            outcome.changes.new_pages = if opened.is_empty() {
+                Vec::new()
+            } else {
+                self.page_infos().into_iter().filter(|info| is_new(info.index)).collect()
+            };
+        }
+        let errors =
+            self.memory.errors.iter().filter(|error| acts && error.tab == Some(outcome.tab) && error.ts.0 >= began);
+        outcome.changes.errors = errors.take(MAX_ERRORS).map(|error| error.in_words()).collect();
+        outcome.result = result.map_err(|mut error| {
+            if self.memory.driving.run.is_some() {
+                error.evidence.get_or_insert_with(|| json!({}).into())["step"] = json!(outcome.step);
+            }
+            error
+        })?;
+        Ok(json!(outcome))
+    }
+}
