@@ -13,7 +13,7 @@ const FRAMES = "iframe, frame";
 const VIEWS = `${FRAMES}, object, embed, fencedframe`;
 /** Asking for a closed root is slow. Of the built-in elements, those that look empty are the likely hosts. */
 const LIKELY_HOSTS = "div:empty, span:empty, section:empty, main:empty";
-const REVEALING_ATTRIBUTES = ["class", "style", "hidden", "open", "aria-expanded", "aria-hidden", "data-state"];
+const REVEALING_ATTRIBUTES = ["class", "style", "hidden", "open", "aria-expanded", "aria-hidden", "data-state", "role", "aria-live"];
 const MAX_FRAMES = 50;
 const MAX_BARE_HOSTS = 500;
 /** The worker remembers no more than this. */

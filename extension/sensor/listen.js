@@ -12,6 +12,11 @@ const UNCOMPOSED = ["change", "submit", "scrollend"];
 
 /** @type {[string, EventListener][]} */
 const listeners = [];
+/**
+ * Several listeners ask about one event, and looking for a closed root is slow.
+ * @type {WeakMap<Event, Element>}
+ */
+const subjects = new WeakMap();
 
 /**
  * Wraps a task so that a failure in it becomes a gap in the trace, and costs nothing else.
@@ -85,6 +90,15 @@ export function stopListening() {
  * @returns {Element}
  */
 export function subjectOf(event) {
+  // An event that the page made up can be dispatched again, elsewhere.
+  if (!event.isTrusted) return findSubject(event);
+  const subject = subjects.get(event) ?? findSubject(event);
+  subjects.set(event, subject);
+  return subject;
+}
+
+/** @param {Event} event */
+function findSubject(event) {
   const first = event.composedPath()[0];
   const element = first instanceof Element ? first : document.documentElement;
   const isPointed = event instanceof MouseEvent && (event.type !== "click" || event.detail > 0);

@@ -8,9 +8,10 @@ import { guardUntilJudged } from "./guard.js";
 import { keypadAt } from "./keypad.js";
 import { post } from "./link.js";
 import { idOf, isListed, lineOf, listedIn } from "./nodes.js";
+import { standingSearch } from "./standing-search.js";
 
-const HEADINGS = "h1, h2, h3, [role=heading]";
-const ALERTS = "[role=alert], [role=status], [aria-live=assertive], .alert, .error, .errornote, .errorlist, .success";
+const HEADINGS = standingSearch("h1, h2, h3, [role=heading]");
+const ALERTS = standingSearch("[role=alert], [role=status], [aria-live=assertive], .alert, .error, .errornote, .errorlist, .success");
 const MAX_TEXTS = 6;
 const MAX_LOOKED_AT = 40;
 const MAX_TEXT = 1200;
@@ -92,14 +93,13 @@ function placeOf(element) {
 }
 
 /**
- * @param {string} selector
+ * @param {(most: number) => Element[]} search
  * @returns {{ text: string, listed: boolean }[]}
  */
-function visibleTexts(selector) {
+function visibleTexts(search) {
   const texts = [];
-  const elements = document.querySelectorAll(selector);
-  for (let i = 0; i < Math.min(elements.length, MAX_LOOKED_AT) && texts.length < MAX_TEXTS; i++) {
-    const element = elements[i];
+  for (const element of search(MAX_LOOKED_AT)) {
+    if (texts.length === MAX_TEXTS) break;
     if (!(element instanceof HTMLElement) || !element.checkVisibility({ visibilityProperty: true })) continue;
     const text = element.innerText.trim().slice(0, MAX_TEXT);
     if (text) texts.push({ text, listed: isListed(element) || listedIn(element).length > 0 });

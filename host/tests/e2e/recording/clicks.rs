@@ -165,3 +165,19 @@ fn a_bar_that_is_always_there_needs_no_hover_however_it_changes() {
     r.tab.click("button");
     r.stop().assert_story(&["Clicked the “Buy” button"]);
 }
+
+#[test]
+fn the_state_of_the_page_follows_alerts_however_they_come_and_go() {
+    let r = Recording::of(
+        "<p id=a>A</p><p id=b>B</p><p id=c>C</p><script>for (const code of [
+            `a.className = 'error'`, `b.role = 'alert'`, `c.ariaLive = 'assertive'`, `a.before(c)`, `a.className = ''`,
+            `b.remove()`, `a.innerHTML = '<i><b class=success>D</b></i>'`, ``,
+        ]) document.body.append(Object.assign(document.createElement('button'), { id: `n${document.querySelectorAll('button').length}`,
+            textContent: 'Next', onclick: () => eval(code) }))</script>",
+    );
+    for n in 0..8 {
+        r.tab.click(&format!("#n{n}"));
+    }
+    let alerts = json!([null, ["A"], ["A", "B"], ["A", "B", "C"], ["C", "A", "B"], ["C", "B"], ["C"], ["C", "D"]]);
+    assert_eq!(r.stop().each("click", "/before/alerts"), alerts);
+}
