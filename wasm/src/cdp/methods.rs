@@ -117,17 +117,18 @@ pub fn refusal(method: &str) -> String {
     format!("{method:.80} is not supported through Tabtrace: {reason}.")
 }
 
-/// Whether the parameters of `Input.dispatchKeyEvent` paste from the clipboard.
+/// Whether the parameters of a key's or the mouse's event can paste. On Linux the middle button does.
 pub fn pastes(key: &Value) -> bool {
-    const CONTROL_OR_META: u64 = 2 | 4;
-    const SHIFT: u64 = 8;
+    const CONTROL_OR_META: i64 = 2 | 4;
+    const SHIFT: i64 = 8;
     let is = |name: &str, code: &str, number: u64| {
         key["key"].as_str().is_some_and(|key| key.eq_ignore_ascii_case(name))
             || key["code"] == code
             || key["windowsVirtualKeyCode"] == number
     };
-    let (held, commands) = (key["modifiers"].as_u64().unwrap_or_default(), key["commands"].to_string());
+    let (held, commands) = (key["modifiers"].as_i64().unwrap_or_default(), key["commands"].to_string());
     commands.to_lowercase().contains("paste")
+        || key["button"] == "middle"
         || (is("v", "KeyV", 86) && held & CONTROL_OR_META != 0)
         || (is("Insert", "Insert", 45) && held & SHIFT != 0)
 }
@@ -159,6 +160,9 @@ mod tests {
             (json!({ "key": "V", "modifiers": 10 }), true),
             (json!({ "windowsVirtualKeyCode": 45, "modifiers": 8 }), true),
             (json!({ "key": "a", "commands": ["PasteAndMatchStyle"] }), true),
+            (json!({ "key": "v", "modifiers": -14 }), true),
+            (json!({ "type": "mouseReleased", "button": "middle" }), true),
+            (json!({ "type": "mouseReleased", "button": "left", "modifiers": 2 }), false),
             (json!({ "key": "V", "code": "KeyV", "modifiers": 8 }), false),
             (json!({ "key": "a", "modifiers": 2, "commands": ["selectAll"] }), false),
         ] {

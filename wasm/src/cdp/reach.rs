@@ -76,10 +76,13 @@ impl Reach {
         }
     }
 
-    /// Whether a `Network.requestWillBeSentExtraInfo` names a cookie that is out of reach.
-    pub fn names_foreign_cookie(&self, extra: &Value) -> bool {
+    /// Whether a `Network.requestWillBeSentExtraInfo` names a host or a cookie that is out of reach.
+    pub fn names_foreign_site(&self, extra: &Value) -> bool {
+        let authority = ["Host", ":authority"].iter().find_map(|name| extra["headers"][name].as_str());
+        let url = authority.and_then(|authority| Url::parse(&format!("https://{authority}")).ok());
         let mut cookies = extra["associatedCookies"].as_array().into_iter().flatten();
-        cookies.any(|entry| !self.has_cookies_of(entry["cookie"]["domain"].as_str().unwrap_or_default()))
+        !url.as_ref().and_then(Url::host_str).is_some_and(|host| self.has_cookies_of(host))
+            || cookies.any(|entry| !self.has_cookies_of(entry["cookie"]["domain"].as_str().unwrap_or_default()))
     }
 
     /// Takes cookies and credentials out of the parameters of a `Network` or `Fetch` message.
@@ -127,6 +130,19 @@ mod tests {
             assert_eq!(reach.require_cookie(&cookie).is_ok(), expected, "{cookie}");
         }
         assert!(reach.require("wss://www.shop.example/live").is_ok() && reach.require("wss://mail.example/").is_err());
+    }
+
+    #[test]
+    fn a_requests_raw_headers_are_foreign_unless_they_name_a_granted_host() {
+        let reach = granted("https://www.shop.example");
+        for (extra, expected) in [
+            (json!({ "headers": { "Host": "www.shop.example:8443" } }), false),
+            (json!({ "headers": { ":authority": "www.shop.example" } }), false),
+            (json!({ "headers": { ":authority": "mail.example", "authorization": "Basic YTpi" } }), true),
+            (json!({ "headers": {} }), true),
+        ] {
+            assert_eq!(reach.names_foreign_site(&extra), expected, "{extra}");
+        }
     }
 
     #[test]

@@ -97,3 +97,51 @@ fn a_shared_tab_is_given_back_and_not_closed_and_stop_ends_a_call_at_once() {
     assert_eq!(client.run(&format!("{CONNECT}; return browser.contexts()[0].pages().length")), 0);
     assert_eq!(tab.text("button"), "1");
 }
+
+#[test]
+fn a_site_that_is_out_of_reach_is_not_read_by_a_way_round() {
+    let d = own();
+    d.home.write_config("[policy]\nrun_code = true");
+    d.site.set(
+        "b.test/mail",
+        Response::html("<button style='position: fixed; inset: 0' onclick='open()'>Private letter"),
+    );
+    let client = Client::playwright(&d);
+    client.begin(
+        "page = await context.newPage(); await page.goto(url('/')); session = await context.newCDPSession(page)",
+    );
+    d.answer("a.test", "always");
+    client.outcome().unwrap();
+    client.fails("await session.send('Page.captureSnapshot')", "not_granted");
+    client.fails("await page.mouse.click(5, 5, { button: 'middle' })", "clipboard");
+    client.fails(
+        "const { result } = await session.send('Runtime.evaluate', { expression: 'window' });
+        await session.send('Runtime.getProperties', { objectId: result.objectId.replace('.', '. ') })",
+        "Invalid remote object id",
+    );
+
+    let read = "return page.evaluate((url) => fetch(url).then((it) => it.text(), () => 'refused'), url('/mail', host))";
+    client.run(
+        "responseHeaders = [{ name: 'Access-Control-Allow-Origin', value: '*' }];
+        session.on('Fetch.requestPaused', ({ requestId }) =>
+            session.send('Fetch.continueResponse', { requestId, responseCode: 200, responseHeaders }).catch(() => {}));
+        await session.send('Fetch.enable', { patterns: [{ requestStage: 'Response' }] })",
+    );
+    assert_eq!(client.run(&format!("host = 'c.test'; {read}")), "refused");
+    assert!(client.run(&format!("host = 'a.test'; {read}")).to_string().contains("Inbox"));
+    // An answer that the browser rejects ends its request.
+    assert_eq!(client.run(&format!("responseHeaders = [{{ name: 'no name', value: '' }}]; {read}")), "refused");
+
+    client.run(
+        "await session.send('Fetch.disable'); root = await browser.newBrowserCDPSession();
+        opened = context.waitForEvent('page', { timeout: 0 }); opened.catch(() => {})",
+    );
+    wait_until("the frame to open a window", || {
+        client.run(
+            "const { x, y } = await page.locator('iframe').boundingBox();
+            if ((await root.send('Target.getTargets')).targetInfos.filter((it) => it.type === 'page').length > 1) return true;
+            await page.mouse.click(x + 20, y + 20); return false",
+        ) == true
+    });
+    client.fails("return (await opened).evaluate('opener.document.body.innerText')", "not_granted");
+}

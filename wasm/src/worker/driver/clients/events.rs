@@ -156,8 +156,10 @@ impl Hub {
         }
         let is_foreign = match method {
             "Network.dataReceived" | "Network.loadingFinished" => false,
-            // It can come ahead of its request, and names each cookie's domain itself.
-            "Network.requestWillBeSentExtraInfo" => self.reach.names_foreign_cookie(&value_of(params)),
+            // It can come ahead of its request, and names its host itself.
+            "Network.requestWillBeSentExtraInfo" => self.reach.names_foreign_site(&value_of(params)),
+            // That of a redirect can come after the next request, and names no host.
+            "Network.responseReceivedExtraInfo" if matches!(read::<u16>(params, "statusCode"), Some(300..400)) => true,
             _ => was_foreign || is_foreign(mirror.requests.get(&id)),
         };
         let mut params = is_foreign.then(|| value_of(params))?;

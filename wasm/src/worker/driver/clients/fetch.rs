@@ -83,16 +83,17 @@ impl Hub {
     fn offer(&mut self, id: &str) -> Option<()> {
         let (held, awaiting) = (self.held.get(id)?, self.awaited_responses.remove(id));
         let Aim::Page(tab, child) = &held.aim else { return None };
-        // Whoever answers for a document writes the scripts of its origin.
+        let is_foreign = self.reach.require(held.url()).is_err();
+        // Whoever answers for a document writes the scripts of its origin, and headers on a response can open it to the page.
         let is_closed = self.mirrors.get(tab)?.require_child(child.as_deref(), &self.reach).is_err()
-            || (held.paused["resourceType"] == "Document" && self.reach.require(held.url()).is_err());
+            || (is_foreign && (held.paused["resourceType"] == "Document" || Interception::is_response(&held.paused)));
         let wants = |key: Key, wish: &Interception| match held.is_auth {
             true => wish.handle_auth_requests,
             false => wish.wants(&held.paused) || awaiting == Some(key),
         };
         let sessions = self.sessions_at(&held.aim).filter(|_| !is_closed);
         let askers = sessions.filter(|(key, it)| it.interception.as_ref().is_some_and(|wish| wants(*key, wish)));
-        let (askers, is_foreign) = (askers.map(|(key, _)| key).collect(), self.reach.require(held.url()).is_err());
+        let askers = askers.map(|(key, _)| key).collect();
         let held = self.held.get_mut(id)?;
         held.askers = askers;
         if is_foreign {

@@ -6,7 +6,7 @@ use tabtrace_schema::{Error, ErrorCode, Result, cdp::fault};
 use wasm_bindgen::JsValue;
 use wasm_bindgen_futures::spawn_local;
 
-use super::{Asker, Hub, Remote, invalid, mirror::Mirror, session::Aim, text_of, value_of};
+use super::{Asker, Hub, Remote, Standing, invalid, mirror::Mirror, session::Aim, text_of, value_of};
 use crate::{
     cdp::{
         methods::{self, Kind},
@@ -166,11 +166,21 @@ impl Hub {
             self.check_contexts(mirror, call)?;
         }
         match call.method.as_str() {
-            "Input.dispatchKeyEvent" if self.reach.is_persons_browser() && methods::pastes(&value_of(&call.params)) => {
+            "Input.dispatchKeyEvent" | "Input.dispatchMouseEvent"
+                if self.reach.is_persons_browser() && methods::pastes(&value_of(&call.params)) =>
+            {
                 Err(Error::new(
                     ErrorCode::NotPermitted,
-                    "The person's clipboard is not open to callers. Type the text.",
+                    "That can paste, and the person's clipboard is not open to callers. Type the text, or use Control and a click.",
                 ))
+            }
+            "Page.addScriptToEvaluateOnNewDocument" if matches!(self.standing, Standing::Paused(_)) => {
+                call.set("runImmediately", false.into());
+                Ok(())
+            }
+            // The archive has the markup of every frame.
+            "Page.captureSnapshot" => {
+                mirror.children.iter().try_for_each(|child| mirror.require_child(Some(&child.session), &self.reach))
             }
             "Network.getResponseBody" | "Network.getRequestPostData" if !self.reach.is_unlimited() => {
                 let unknown = || invalid("No resource with given identifier found");
@@ -200,10 +210,15 @@ impl Hub {
                 mirror.require_context(context.ok_or_else(unknown)?, &self.reach)?;
             }
         }
-        // An object's id has its context's in the middle.
-        let ids = OBJECT_FIELDS.iter().filter_map(|field| call.text(field).split('.').nth(1)?.parse::<i64>().ok());
-        ids.filter_map(|id| mirror.context(child, |context| context.id == id))
-            .try_for_each(|context| mirror.require_context(context, &self.reach))
+        for object in OBJECT_FIELDS.iter().map(|field| call.text(field)).filter(|object| !object.is_empty()) {
+            // An object's id has its context's in the middle. The browser reads more forms of a number than this does.
+            let id = object.split('.').nth(1).and_then(|id| id.parse::<i32>().ok());
+            let id = id.ok_or_else(|| invalid("Invalid remote object id"))?;
+            if let Some(context) = mirror.context(child, |context| context.id == i64::from(id)) {
+                mirror.require_context(context, &self.reach)?;
+            }
+        }
+        Ok(())
     }
 
     /// Notes what the session switches on, and keeps it from switching off what another user of the tab needs.
@@ -292,6 +307,11 @@ impl Hub {
 
     /// The browser gives the protocol's own error as JSON in its message.
     fn fail(&mut self, call: &Call, error: &Error) {
+        // The request is nobody's any more, and would wait for ever.
+        if ["Fetch.continue", "Fetch.fulfill", "Fetch.fail"].iter().any(|start| call.method.starts_with(start)) {
+            let failure = json!({ "requestId": call.text("requestId"), "errorReason": "Failed" });
+            call.aim().send("Fetch.failRequest", failure);
+        }
         match serde_json::from_str::<Value>(&error.message) {
             // It can be set once in a session, and an earlier client has done so.
             _ if call.method == "Page.setFontFamilies" => self.answer(call.asker, Ok(json!({}))),

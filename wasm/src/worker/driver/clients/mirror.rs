@@ -155,9 +155,16 @@ impl Mirror {
         }
     }
 
+    /// A blank pop-up has the origin of the frame that opened it.
+    fn require_maker(&self, reach: &Reach) -> Result<()> {
+        let is_main = |context: &Context| context.is_default && self.info["targetId"] == *context.frame;
+        let main = self.url().starts_with("about:").then(|| self.context(None, is_main)).flatten();
+        main.map_or(Ok(()), |main| reach.require(&main.origin))
+    }
+
     /// Fails for a frame that is out of reach, and for what lies in one.
     pub fn require_child(&self, child: Option<&str>, reach: &Reach) -> Result<()> {
-        let Some(child) = child.and_then(|session| self.child(session)) else { return Ok(()) };
+        let Some(child) = child.and_then(|session| self.child(session)) else { return self.require_maker(reach) };
         let url = child.info["targetId"].as_str().and_then(|frame| self.frames.get(frame).map(String::as_str));
         reach.require(url.or(child.info["url"].as_str()).unwrap_or_default())?;
         self.require_child(child.parent.as_deref(), reach)
