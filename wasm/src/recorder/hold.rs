@@ -9,9 +9,9 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{Actor, Event, Payload, Redacted, Timestamp, traffic::Headers};
 
-use super::{DocumentId, Recorder, TabId, documents::Document, tabs::Tab};
+use super::{DocumentId, Recorder, TabId, documents::Document, tabs::Tab, timeline::QUIET_MS};
 use crate::{
-    secrets::withhold,
+    secrets::{withhold, without_values},
     sensor::Order,
     traffic::{BodyRequest, Sighted, Stream, cdp::FetchedBody},
 };
@@ -19,6 +19,8 @@ use crate::{
 /// Long enough for a key's events to run their course, and for a field that has just appeared to be reported.
 const MOMENT_MS: i64 = 150;
 const ANSWER_WAIT_MS: i64 = 3000;
+/// A replay needs the whole of a route's address, so that waits longer.
+const ROUTE_WAIT_MS: i64 = 10_000;
 /// For this long after the worker's restart, a sensor may still have input from the time that it was down.
 const BACKLOG_MS: i64 = 10_000;
 /// These keep the recorder's state far below the quota of `storage.session`.
@@ -149,6 +151,7 @@ impl Recorder {
             }
         }
         self.held = held;
+        to_ask.extend(self.review_routes(now));
         for id in to_ask {
             let document = self.document(&id);
             if document.pinged <= document.flushed || now - document.pinged > ANSWER_WAIT_MS {
@@ -159,6 +162,26 @@ impl Recorder {
         if self.held.len() < MAX_HELD / 2 {
             self.report_overflow(now);
         }
+    }
+
+    /// The same for changes of route. Gives the sensors that they wait for.
+    fn review_routes(&mut self, now: i64) -> Vec<DocumentId> {
+        let (mut timeline, mut to_ask) = (std::mem::take(&mut self.timeline), Vec::new());
+        for entry in timeline.entries_mut().filter(|entry| !(0..MOMENT_MS).contains(&(now - entry.ts))) {
+            let Some(tab) = entry.awaits_keys else { continue };
+            let silent = self.silent_since(tab, entry.ts + MOMENT_MS);
+            let wait_ms = if silent.is_empty() { QUIET_MS } else { ROUTE_WAIT_MS };
+            if (0..wait_ms).contains(&(now - entry.ts)) {
+                to_ask.extend(silent);
+                continue;
+            }
+            entry.awaits_keys = None;
+            if let Some(nav) = entry.nav_mut().filter(|_| !silent.is_empty()) {
+                nav.from.iter_mut().chain([&mut nav.to]).for_each(|url| *url = without_values(url));
+            }
+        }
+        self.timeline = timeline;
+        to_ask
     }
 
     /// The documents in the tab that may have a secret field and have not answered a question asked at `ts` or later.

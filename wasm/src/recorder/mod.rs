@@ -280,7 +280,7 @@ impl Recorder {
             states.for_each(|state| drop(state.shift_remove("screenshot")));
             self.redactor().event(event)
         };
-        self.timeline.drafts(now).filter(|_| self.is_traced && !self.is_opening(now)).map(draft).collect()
+        self.timeline.drafts().filter(|_| self.is_traced && !self.is_opening(now)).map(draft).collect()
     }
 
     /// Whether all but the `session_start` is still held back.

@@ -211,7 +211,9 @@ impl Recorder {
 
     fn add_nav(&mut self, id: TabId, nav: Nav, actor: Actor, cause: Option<String>, ts: i64) {
         let (number, is_closed) = (self.tab(id).number, is_closed_to_extensions(&nav.to));
-        self.timeline.add_fact(ts, actor, number, Payload::Nav(nav)).cause = cause;
+        let is_route = matches!(nav.trigger, NavTrigger::History | NavTrigger::Fragment);
+        let entry = self.timeline.add_fact(ts, actor, number, Payload::Nav(nav));
+        (entry.cause, entry.awaits_keys) = (cause, is_route.then_some(id));
         if is_closed {
             let detail = "The browser lets no extension into this page, so nothing done on it is recorded.";
             self.gap(id, ts, "page_not_recordable", detail, None);

@@ -361,3 +361,19 @@ proptest! {
         prop_assert!(!json!(events).to_string().contains("hunter"));
     }
 }
+
+#[test]
+fn a_key_in_a_route_is_not_stored_however_late_its_report_comes() {
+    for (late_ms, stored) in [(10, "?v=[REDACTED]"), (1200, "?v=[REDACTED]"), (12_000, "?v=[WITHHELD]")] {
+        let mut bench = Bench::new();
+        bench.recorder.document(DOCUMENT).secret_fields.insert(8, crate::secrets::Kind::Password);
+        let (url, time_stamp) = (format!("{URL}?v=Z"), bench.now as f64);
+        let navigation = Navigation { tab_id: 7, url, time_stamp, ..Default::default() };
+        bench.recorder.route_changed(&navigation, tabtrace_schema::payload::NavTrigger::History);
+        bench.wait(late_ms);
+        assert!(bench.recorder.drafts(bench.now).is_empty());
+        bench.send(edit("Password", "Z"));
+        bench.wait(1000);
+        assert_eq!(bench.events[0].data["to"], format!("{URL}{stored}"), "{late_ms}");
+    }
+}

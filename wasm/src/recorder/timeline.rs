@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
     Actor, Event, PageState, Payload, Target, Timestamp,
     payload::{
-        self, Check, Click, CommandNote, CommandStep, Drag, Hover, Key, Nav, NavTrigger, Point, Scroll, Select, Submit,
-        Type, Upload,
+        self, Check, Click, CommandNote, CommandStep, Drag, Hover, Key, Nav, Point, Scroll, Select, Submit, Type,
+        Upload,
     },
 };
 
@@ -36,6 +36,10 @@ pub struct Entry {
     tab: Option<u32>,
     /// The step that caused it.
     pub cause: Option<String>,
+    /// A page can put a keystroke in its address before the sensor's report of that keystroke has arrived. So a change
+    /// of route waits for the sensors of this tab.
+    #[serde(default)]
+    pub awaits_keys: Option<TabId>,
     body: Body,
 }
 
@@ -105,7 +109,7 @@ impl Timeline {
 
     fn add(&mut self, ts: i64, actor: Actor, tab: Option<u32>, body: Body) -> &mut Entry {
         let (id, ts) = (self.new_id("e"), self.note_time(ts));
-        self.entries.push_back_mut(Entry { id, ts, actor, tab, cause: None, body })
+        self.entries.push_back_mut(Entry { id, ts, actor, tab, cause: None, awaits_keys: None, body })
     }
 
     pub fn new_id(&mut self, prefix: &str) -> String {
@@ -152,6 +156,10 @@ impl Timeline {
         self.entries.iter().filter_map(Entry::step)
     }
 
+    pub fn entries_mut(&mut self) -> impl Iterator<Item = &mut Entry> {
+        self.entries.iter_mut()
+    }
+
     pub fn steps_mut(&mut self) -> impl Iterator<Item = &mut Step> {
         self.entries.iter_mut().filter_map(Entry::step_mut)
     }
@@ -194,10 +202,7 @@ impl Timeline {
                 && !may_double
                 && (step.command.is_some() || !(0..DOUBLE_CLICK_MS).contains(&(now - step.touched)))
         };
-        self.entries
-            .iter()
-            .take_while(|entry| entry.step().is_none_or(is_final) && !entry.may_outrun_a_key(now))
-            .count()
+        self.entries.iter().take_while(|entry| entry.step().is_none_or(is_final) && entry.awaits_keys.is_none()).count()
     }
 
     /// Takes entries off the front, each with its `seq`.
@@ -208,22 +213,20 @@ impl Timeline {
     }
 
     /// Typing that is under way is no draft: half a card number in an unmarked field cannot be told for a secret yet.
-    pub fn drafts(&self, now: i64) -> impl Iterator<Item = &Entry> {
+    pub fn drafts(&self) -> impl Iterator<Item = &Entry> {
         let is_typing = |step: &Step| {
             matches!(step.action, Action::Type(_))
                 && matches!(step.phase, Phase::Open | Phase::Composing)
                 && step.command.is_none()
         };
-        self.entries.iter().filter(move |entry| !entry.step().is_some_and(is_typing) && !entry.may_outrun_a_key(now))
+        self.entries.iter().filter(move |entry| !entry.step().is_some_and(is_typing) && entry.awaits_keys.is_none())
     }
 }
 
 impl Entry {
-    /// A page can put a keystroke in its address before the sensor's report of that keystroke has arrived.
-    fn may_outrun_a_key(&self, now: i64) -> bool {
-        let Body::Fact(payload) = &self.body else { return false };
-        let is_route = |nav: &Nav| matches!(nav.trigger, NavTrigger::History | NavTrigger::Fragment);
-        matches!(&**payload, Payload::Nav(nav) if is_route(nav)) && (0..QUIET_MS).contains(&(now - self.ts))
+    pub fn nav_mut(&mut self) -> Option<&mut Nav> {
+        let Body::Fact(payload) = &mut self.body else { return None };
+        if let Payload::Nav(nav) = &mut **payload { Some(nav) } else { None }
     }
 
     fn step(&self) -> Option<&Step> {

@@ -11,8 +11,8 @@ const MAX_EARLIER_VALUES: usize = 16;
 const MAX_FAMILIAR_WORDS: usize = 32;
 const MAX_VALUE_BYTES: usize = 1000;
 
-/// A page's handler can fire a little before the sensor's clock reading, and its debounce a good while after.
-const ECHO_BEFORE_MS: i64 = 250;
+/// A slow page's handler of a key can fire a good while before the sensor's clock reading, and its debounce as long after.
+const ECHO_BEFORE_MS: i64 = 1500;
 const ECHO_AFTER_MS: i64 = 1500;
 /// What a page has echoed stays on it while the person thinks.
 const SHOWN_MS: i64 = 60_000;

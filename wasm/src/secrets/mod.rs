@@ -27,4 +27,4 @@ pub use keypad::Keypad;
 pub use known::Known;
 pub use names::secret_kind;
 pub use redactor::Redactor;
-pub use traffic::{MAX_BODY_BYTES, withhold};
+pub use traffic::{MAX_BODY_BYTES, withhold, without_values};

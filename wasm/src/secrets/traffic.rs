@@ -110,7 +110,7 @@ fn withhold_in(data: &mut Map<String, Value>) {
     }
 }
 
-fn without_values(url: &str) -> String {
+pub fn without_values(url: &str) -> String {
     let (origin, path, tail) = urls::split(url);
     let Some(query) = tail.split('#').next().and_then(|query| query.strip_prefix('?')) else {
         return format!("{origin}{path}");
