@@ -155,8 +155,13 @@ impl Player<'_> {
                 is_right.then_some(()).ok_or_else(|| Error::new(ErrorCode::ValueRejected, message))
             }
             Gesture::SelectSecret(name) => {
-                self.act("select", at(self, json!({ "value": self.inputs.value_of(&Text::Secret(name.clone())) })))
-                    .await
+                // Only the page's own address is known here, and a list in a frame may have another.
+                let secret = Text::Secret(name.clone());
+                let value = match target.frames.is_empty() {
+                    true => self.inputs.value_at(&secret, &self.url())?,
+                    false => self.inputs.value_of(&secret),
+                };
+                self.act("select", at(self, json!({ "value": value }))).await
             }
             Gesture::Check { checked, .. } => self.act("check", at(self, json!({ "checked": checked }))).await,
             Gesture::Upload(names) => {

@@ -167,6 +167,13 @@ pub enum Verb {
     Download,
 }
 
+impl Verb {
+    pub fn sets_value(self) -> bool {
+        use Verb::*;
+        matches!(self, Fill | Choose | PickDate | Select | Check | Uncheck | Slide)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Answer {

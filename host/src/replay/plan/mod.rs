@@ -246,7 +246,7 @@ impl Step {
 }
 
 impl Text {
-    fn secret(&self) -> Option<&str> {
+    pub fn secret(&self) -> Option<&str> {
         if let Self::Secret(name) = self { Some(name) } else { None }
     }
 

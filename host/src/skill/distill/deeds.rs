@@ -7,8 +7,8 @@ use tabtrace_schema::{
     Event, PageState, Payload, Target,
     payload::{Button, Point},
 };
-use tabtrace_wasm::driver::origin_of;
 
+use super::writes::{Sent, Writes};
 use crate::{
     error::Result,
     replay::plan::{self as replay, Act, Destination, Gesture, Place, Planner, Secret, Text, is_one},
@@ -19,11 +19,6 @@ use crate::{
         template::{self, has_phrase, is_same},
     },
 };
-
-/// A request to such a path changes nothing that the person meant to.
-const BEACONS: &[&str] =
-    &["analytics", "beacon", "collect", "event", "events", "log", "metrics", "ping", "rum", "telemetry", "track"];
-const READING_METHODS: &[&str] = &["GET", "HEAD", "OPTIONS"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Deed {
@@ -42,13 +37,6 @@ pub struct Deed {
     filled: Option<(Target, String)>,
     /// Its requests and console lines, by their places among the events.
     pub traffic: Vec<usize>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Sent {
-    pub method: String,
-    pub url: String,
-    pub status: Option<u16>,
 }
 
 impl Deed {
@@ -95,10 +83,7 @@ pub fn of(events: &[Event], since: i64) -> Result<(replay::Plan, Vec<Deed>)> {
     events.iter().for_each(|event| planner.add(event));
     let plan = planner.finish();
     let places: HashMap<_, _> = events.iter().enumerate().map(|(at, event)| (event.id.as_str(), at)).collect();
-    let statuses = events.iter().filter(|event| event.kind == "network_response").filter_map(|event| {
-        Some((event.data.get("request_id")?.as_str()?, event.data.get("status")?.as_u64()? as u16))
-    });
-    let reader = Reader { events, plan: &plan, statuses: statuses.collect() };
+    let reader = Reader { events, plan: &plan, writes: Writes::among(events) };
     let starts: Vec<_> = plan.steps.iter().map(|step| places.get(step.event.as_str()).copied()).collect();
     let mut deeds = Vec::new();
     for (at, step) in plan.steps.iter().enumerate().filter(|(_, step)| step.effects.refusal.is_none()) {
@@ -114,7 +99,7 @@ pub fn of(events: &[Event], since: i64) -> Result<(replay::Plan, Vec<Deed>)> {
 struct Reader<'a> {
     events: &'a [Event],
     plan: &'a replay::Plan,
-    statuses: HashMap<&'a str, u16>,
+    writes: Writes<'a>,
 }
 
 impl Reader<'_> {
@@ -126,13 +111,10 @@ impl Reader<'_> {
         let at = step.at.clone().unwrap_or_default();
         let has = |kind: &str| events.iter().any(|event| event.kind == kind);
         let may_send = matches!(action.verb, Verb::Click | Verb::Press | Verb::Drag) || is_entered(step);
-        let request = events.iter().find_map(|event| self.sent(event, &at)).filter(|_| may_send);
-        let is_posted = events.iter().filter(|event| event.kind == "submit").any(|event| {
-            let method = event.data.get("target").and_then(|form| form["attributes"]["method"].as_str());
-            method.is_some_and(|method| method.eq_ignore_ascii_case("post"))
-        });
+        let request = self.writes.own(events, &at).filter(|_| may_send);
+        let is_write = (may_send || has("submit") || action.verb == Verb::Upload) && self.writes.is_any(events, &at);
         (action.submits, action.risk) = (has("submit"), step.risk);
-        (action.once, action.closes) = (request.is_some() || is_posted || step.risk.is_some(), step.effects.closes);
+        (action.once, action.closes) = (is_write || step.risk.is_some(), step.effects.closes);
         action.tab = if self.plan.steps.first().is_some_and(|first| first.tab == step.tab) { 0 } else { step.tab };
         if action.verb == Verb::Click && has("download") {
             action.verb = Verb::Download;
@@ -161,17 +143,6 @@ impl Reader<'_> {
         let typing = Deed { action, arrival: None, request: None, traffic: Vec::new(), ..deed.clone() };
         let action = Action { verb: Verb::Press, value: Some("Enter".into()), keys: false, ..deed.action };
         Ok(vec![typing, Deed { action, secrets: Vec::new(), ..deed }])
-    }
-
-    fn sent(&self, event: &Event, at: &str) -> Option<Sent> {
-        let text = |key| event.data.get(key)?.as_str();
-        let (method, url) = (text("method")?, text("url")?);
-        let is_own = text("resource_type")? == "document" || origin_of(url) == origin_of(at);
-        let is_beacon =
-            text("resource_type")? == "ping" || has_phrase(url.split('?').next()?.rsplit('/').next()?, BEACONS);
-        let is_meant = event.step.is_some() && is_own && !is_beacon && !READING_METHODS.contains(&method);
-        let status = self.statuses.get(text("request_id")?).copied();
-        (event.kind == "network_request" && is_meant).then(|| Sent { method: method.into(), url: url.into(), status })
     }
 }
 

@@ -10,6 +10,7 @@ mod rules;
 mod teacher;
 #[cfg(test)]
 mod tests;
+pub mod writes;
 
 use std::{
     fs,

@@ -19,7 +19,7 @@ pub fn needed(deeds: &[Deed]) -> Vec<usize> {
         if is_idle(deed) && !is_opener {
             continue;
         }
-        drop_refused(deeds, &mut kept, deed);
+        drop_refused(deeds, &mut kept, &deeds[at..]);
         if !ends_detour(deeds, &mut kept, deed) && !clears(deeds, &mut kept, deed) && !undoes(deeds, &mut kept, deed) {
             kept.push(at);
         }
@@ -52,8 +52,7 @@ pub fn is_on_one_page(a: &Deed, b: &Deed) -> bool {
 }
 
 pub fn sets_value(deed: &Deed) -> bool {
-    use Verb::*;
-    matches!(deed.action.verb, Fill | Choose | PickDate | Select | Check | Uncheck | Slide) || is_toggle(deed)
+    deed.action.verb.sets_value() || is_toggle(deed)
 }
 
 fn is_toggle(deed: &Deed) -> bool {
@@ -78,7 +77,7 @@ fn stretch(deeds: &[Deed], kept: &[usize], deed: &Deed) -> usize {
 }
 
 /// A form that is sent again was refused the first time, if the server or the page said so.
-fn drop_refused(deeds: &[Deed], kept: &mut Vec<usize>, deed: &Deed) {
+fn drop_refused(deeds: &[Deed], kept: &mut Vec<usize>, later: &[Deed]) {
     let Some(at) = kept.iter().rposition(|&at| !sets_value(&deeds[at])) else { return };
     let earlier = &deeds[kept[at]];
     let has_error = earlier.request.as_ref().is_some_and(|sent| sent.status >= Some(400));
@@ -86,9 +85,11 @@ fn drop_refused(deeds: &[Deed], kept: &mut Vec<usize>, deed: &Deed) {
         !earlier.before.alerts.contains(alert)
             && has_phrase(alert, &["error", "errors", "invalid", "incorrect", "wrong", "required", "correct"])
     };
+    let sends_again =
+        |deed: &Deed| deed.action.submits && (deed.reads() == earlier.reads() || deed.is_enter() || earlier.is_enter());
     if earlier.action.submits
-        && is_on_one_page(earlier, deed)
         && (has_error || earlier.after.alerts.iter().any(complains))
+        && later.iter().take_while(|deed| is_on_one_page(earlier, deed)).any(sends_again)
     {
         kept.remove(at);
     }

@@ -122,7 +122,9 @@ fn login(deeds: &[&Deed]) -> Option<RangeInclusive<usize>> {
         (0..password).rev().take(LOGIN_REACH).find(|&at| deeds[at].is(Verb::Fill)).filter(|&at| is_user(deeds[at]));
     let start = user.unwrap_or(password);
     let has_link = start > 0 && deeds[start - 1].is(Verb::Click) && has_phrase(deeds[start - 1].reads(), SIGN_IN);
-    (end + 1 < deeds.len()).then(|| start - usize::from(has_link)..=end)
+    // A password alone may as well confirm a change.
+    let is_called_so = [deeds[end].reads(), &deeds[password].at].iter().any(|text| has_phrase(text, SIGN_IN));
+    (end + 1 < deeds.len() && (user.is_some() || has_link || is_called_so)).then(|| start - usize::from(has_link)..=end)
 }
 
 /// The stem of a name, a description and the example, if the action has a value that no parameter gives yet.

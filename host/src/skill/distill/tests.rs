@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{build::build, deeds::Deed, prune, rules};
-use crate::skill::plan::Plan;
+use crate::{replay::plan::Secret, skill::plan::Plan};
 
 const HOME: &str = "https://shop.test/";
 
@@ -59,6 +59,7 @@ fn what_was_corrected_undone_or_led_nowhere_is_dropped() {
             vec![0, 4],
         ),
         ("a refusal", vec![fill("Code", "1"), send("Invalid code"), fill("Code", "2"), send("Saved")], vec![2, 3]),
+        ("a success", vec![fill("Code", "1"), send("Saved. No action required"), link("", "list")], vec![0, 1, 2]),
         ("two uses", vec![fill("Code", "1"), send("Saved"), fill("Code", "2"), send("Saved")], vec![0, 1, 2, 3]),
     ] {
         assert_eq!(prune::needed(&deeds), needed, "{what}");
@@ -108,5 +109,18 @@ fn an_outline_that_does_not_fit_the_recording_is_told_why() {
         let outline = json!({ "name": "x", "description": "X", "params": params, "intents": [{ "intent": "X", "steps": steps }] });
         let faults = build(&serde_json::from_value(outline).unwrap(), &deeds, &[]).unwrap_err();
         assert!(faults.iter().any(|one| one.contains(fault)), "{faults:?}");
+    }
+}
+
+#[test]
+fn a_password_that_confirms_a_change_is_no_login() {
+    for (before, button, is_login) in
+        [("Nickname", "Apply", false), ("Nickname", "Sign in", true), ("Email", "Next", true)]
+    {
+        let mut password = fill("Your password", "{{password}}");
+        password.secrets.push(Secret { name: "PASSWORD".into(), purpose: String::new(), origin: None });
+        let button = deed("click", "button", button, json!({ "submits": true, "once": true }));
+        let outline = rules::outline("Chore", &[open(), fill(before, "Kim"), password, button, link("", "list")]);
+        assert_eq!(outline.intents.iter().any(|intent| intent.login), is_login, "{before}");
     }
 }

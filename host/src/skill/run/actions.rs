@@ -8,7 +8,7 @@ use tabtrace_schema::{
 };
 use tabtrace_wasm::matching::head;
 
-use super::performer::Performer;
+use super::{masks::is_masked_form, performer::Performer};
 use crate::{
     error::{Error, ErrorCode, Result},
     replay::plan::{self as replay, Act, Destination, Effects, Gesture, Place, Text, is_whole},
@@ -24,17 +24,14 @@ pub const GLANCE_MS: u64 = 1000;
 /// Whether the page got no input, so that trying again repeats nothing.
 pub fn is_untouched(error: &Error) -> bool {
     use ErrorCode::*;
-    matches!(
-        error.code,
-        TargetNotFound
-            | TargetAmbiguous
-            | TargetNotVisible
-            | TargetCovered
-            | TargetDisabled
-            | TargetNotEditable
-            | NotGranted
-            | NotPermitted
-    )
+    match error.code {
+        TargetNotFound | TargetAmbiguous | TargetNotVisible | TargetCovered | TargetDisabled | TargetNotEditable => {
+            true
+        }
+        // An origin may be refused only as the answer to a form leads there.
+        NotGranted => error.evidence.as_ref().is_none_or(|evidence| evidence.get("origin").is_none()),
+        code => code == NotPermitted,
+    }
 }
 
 fn rejected(message: String) -> Error {
@@ -92,15 +89,17 @@ impl Performer<'_> {
                 self.trail.files.extend((!saved.path.is_empty()).then_some(saved));
                 return Ok(());
             }
-            _ => self.player.perform(act).await?,
+            // The list is there, so it is the value that is at fault, and not the page.
+            _ => self.player.perform(act).await.map_err(|error| {
+                let lacks_option = error.evidence.as_ref().is_some_and(|evidence| evidence.get("options").is_some());
+                if lacks_option { rejected(error.message) } else { error }
+            })?,
         }
         let Some(held) = self.player.entered().take().map(|entered| entered.value).filter(|held| is_whole(held)) else {
             return Ok(());
         };
-        let essence = |text: &str| template::words(text).concat();
         let is_right = match action.verb {
-            // An input mask may add spaces and signs.
-            Verb::Fill => essence(&held) == essence(&value),
+            Verb::Fill => is_masked_form(&held, &value),
             _ => action.several || is_same(&held, &value),
         };
         is_right.then_some(()).ok_or_else(|| rejected(format!("The field holds {held:?}, and not {value:?}.")))
@@ -245,5 +244,17 @@ fn intent(target: &Target, action: &Action) -> Intent {
         supplies_name: has_param(reading(target)),
         supplies_item: target.item.as_deref().is_some_and(has_param),
         submits: action.submits && action.verb == Verb::Click,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refused_step_has_sent_nothing_but_one_whose_answer_led_to_a_refused_origin_may_have() {
+        let refusal = || Error::new(ErrorCode::NotGranted, "No.");
+        assert!(is_untouched(&refusal().with_evidence(json!({ "step": "e4" }))));
+        assert!(!is_untouched(&refusal().with_evidence(json!({ "step": "e4", "origin": "https://pay.test" }))));
     }
 }

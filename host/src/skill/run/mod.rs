@@ -4,6 +4,7 @@ mod actions;
 mod calendar;
 mod checks;
 mod login;
+mod masks;
 mod performer;
 mod stand_in;
 mod values;

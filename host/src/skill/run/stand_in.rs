@@ -14,6 +14,7 @@ use crate::{
             bind::{Value, bind, loosen},
             deeds::{self, Deed},
             events_of, prune,
+            writes::Writes,
         },
         manual,
         plan::{Action, Check, Step, Verb, reading},
@@ -35,7 +36,7 @@ impl Performer<'_> {
         let risky = left.iter().filter(|action| action.risk.is_some()).map(|action| 1 + action.dialogs.len() as u32);
         self.run.set_turn(Turn::Agent { most_deeds: self.run.deeds() + risky.sum::<u32>() });
         self.run.update(|progress| progress.model = Some(agent.model.name.clone()));
-        let had_committed = self.trail.may_have_committed;
+        let (had_committed, approved, at) = (self.trail.may_have_committed, self.run.deeds(), self.player.url());
         self.trail.may_have_committed = true;
         let ending = agent.work_on(self.run, &task, guide.map(|bytes| BASE64_STANDARD.encode(bytes))).await;
         self.take_turn();
@@ -43,9 +44,15 @@ impl Performer<'_> {
         self.player.adopt(tab, self.run.page());
 
         self.run.call::<Json>(WorkerRequest::Flush).await?;
-        let (_, deeds) = deeds::of(&events_of(&self.run.daemon, &self.run.id).await?, trouble.since)?;
+        let events = events_of(&self.run.daemon, &self.run.id).await?;
+        let (_, deeds) = deeds::of(&events, trouble.since)?;
+        // A command that failed is no deed, and may have sent something all the same.
+        let latest = &events[events.partition_point(|event| event.ts.0 < trouble.since)..];
+        let has_sent = deeds.iter().any(|deed| deed.action.once)
+            || self.run.deeds() > approved
+            || Writes::among(latest).is_any(latest, &at);
+        self.trail.may_have_committed = had_committed || (!step.login && has_sent);
         let deeds: Vec<_> = prune::needed(&deeds).into_iter().map(|at| &deeds[at]).collect();
-        self.trail.may_have_committed = had_committed || (!step.login && deeds.iter().any(|deed| deed.action.once));
         if ending.outcome != Outcome::Done {
             return Err(Ending {
                 summary: format!("{} The agent could not do it either: {}", trouble.what, ending.summary),
@@ -66,8 +73,8 @@ impl Performer<'_> {
         if let Some(name) = unused(left, &actions).filter(|_| !(step.login && actions.is_empty())) {
             return Err(unproven(format!("the trace does not show that it used exactly the value of {name}")));
         }
-        if actions.is_empty() && left.iter().any(|action| action.once) && !step.login {
-            return Err(unproven("the trace shows no step of it".into()));
+        if let Some(why) = miscount(left, &deeds).filter(|_| !step.login) {
+            return Err(unproven(why.into()));
         }
         if left.iter().any(|action| action.verb == Verb::Download) {
             return Err(unproven(
@@ -138,6 +145,19 @@ impl Performer<'_> {
     }
 }
 
+/// Only a step that neither sets nor sends anything may turn out to be needless.
+fn miscount(planned: &[Action], deeds: &[&Deed]) -> Option<&'static str> {
+    let sent: Vec<_> = deeds.iter().filter(|deed| deed.action.once).collect();
+    let is_repeated = (1..sent.len()).any(|at| sent[..at].iter().any(|earlier| earlier.has_target_of(sent[at])));
+    if deeds.is_empty() && planned.iter().any(|action| action.once || action.verb.sets_value()) {
+        Some("the trace shows no step of it")
+    } else if is_repeated && sent.len() > planned.iter().filter(|action| action.once).count() {
+        Some("it has sent the same thing twice")
+    } else {
+        None
+    }
+}
+
 /// A parameter that the step was to enter or to choose by, and that the agent's actions do not.
 fn unused(planned: &[Action], actions: &[Action]) -> Option<String> {
     let picks = |action: &Action| -> Vec<String> {
@@ -169,4 +189,37 @@ fn unused(planned: &[Action], actions: &[Action]) -> Option<String> {
             action.params().into_iter().find(|name| actions.iter().all(|action| !action.params().contains(name)))
         })
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn doing_nothing_or_sending_twice_is_no_repair() {
+        let deed = |verb: &str, name: &str, once: bool| {
+            let action =
+                json!({ "do": verb, "once": once, "target": { "role": "button", "name": name, "selector": name } });
+            let mut deed = Deed::default();
+            deed.action = serde_json::from_value(action).unwrap();
+            deed
+        };
+        let [add, next, untick, close] = [
+            deed("click", "Add", true),
+            deed("click", "Next", true),
+            deed("uncheck", "Renew", false),
+            deed("click", "X", false),
+        ];
+        for (planned, done, is_repair) in [
+            (&untick, vec![], false),
+            (&add, vec![], false),
+            (&add, vec![&add, &add], false),
+            (&close, vec![], true),
+            (&add, vec![&close, &add, &next], true),
+        ] {
+            assert_eq!(miscount(std::slice::from_ref(&planned.action), &done).is_none(), is_repair, "{done:?}");
+        }
+    }
 }

@@ -94,3 +94,14 @@ fn a_recording_that_shows_no_outcome_never_passes() {
     b.record("Nothing", &b.url("/"), |_| {});
     assert!(b.home.run(&["skill", "distill", "last"]).stderr.contains("nothing was done"));
 }
+
+#[test]
+fn an_option_that_a_list_lacks_is_the_values_fault() {
+    let b = Bench::of("<select aria-label=Size><option>Small<option>Large</select>");
+    b.record("Size", &b.url("/"), |tab| {
+        tab.eval("document.querySelector('select').focus()");
+        tab.press("ArrowDown");
+    });
+    b.distill();
+    b.run_skill(&["size", "--param=size=Huge", "--timeout=1500"]).assert(1, "step_failed");
+}

@@ -168,7 +168,7 @@ impl Job {
                 _ => {}
             }
             self.check_stop()?;
-            if self.is_late() {
+            if self.is_late_for_page() {
                 return Err(Error::new(
                     ErrorCode::Timeout,
                     "The page does not answer the debugger. It may show a dialog from before; answer that in the browser.",

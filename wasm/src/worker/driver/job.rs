@@ -130,6 +130,15 @@ impl Job {
         self.timeout.unwrap_or(DEFAULT_TIMEOUT_MS as i64)
     }
 
+    /// A run's short timeout is a glance for an element, and no reason to give up on a page that is busy.
+    fn answer_wait_ms(&self) -> i64 {
+        self.patience_ms().max(if self.is_runs { DEFAULT_TIMEOUT_MS as i64 } else { 0 })
+    }
+
+    pub fn is_late_for_page(&self) -> bool {
+        now() - self.began.get() >= self.answer_wait_ms()
+    }
+
     pub fn is_late(&self) -> bool {
         now() - self.began.get() >= self.patience_ms()
     }
@@ -156,10 +165,10 @@ impl Job {
             Err(Error::new(ErrorCode::NavigationFailed, "The page has crashed. Reload it, or go elsewhere."))
         } else if self.needs_debugger && !self.remote.taps.has(self.tab) {
             Err(detached())
-        } else if now() - self.began.get() > self.patience_ms() + GRACE_MS {
+        } else if now() - self.began.get() > self.answer_wait_ms() + GRACE_MS {
             let message = format!(
                 "The page did not answer within {} ms. It may be busy or still loading; try again, or close it if it hangs.",
-                self.patience_ms()
+                self.answer_wait_ms()
             );
             Err(Error::new(ErrorCode::Timeout, message))
         } else {
@@ -337,7 +346,7 @@ impl Job {
 pub fn stale() -> Error {
     Error::new(
         ErrorCode::StaleRef,
-        "That element is no longer in the page. Take a new snapshot, and use a ref from it.",
+        "That element is not in the page, or no longer. Take a new snapshot, and use a ref from it.",
     )
 }
 

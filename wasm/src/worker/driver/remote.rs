@@ -78,7 +78,8 @@ impl Remote {
     pub async fn ask_person(&self, origin: String) -> Result<()> {
         let asked = origin.clone();
         if self.with(move |worker| worker.memory.driving.is_beyond_run(&asked)).await? {
-            self.approve(Need::Origin, format!("Go to {origin}?"), Some(origin.clone())).await?;
+            let approval = self.approve(Need::Origin, format!("Go to {origin}?"), Some(origin.clone())).await;
+            approval.map_err(|error| error.with_evidence(json!({ "origin": origin })))?;
             let approved = origin.clone();
             let widen = |worker: &mut Worker| {
                 worker.memory.driving.run.as_mut().map(|run| run.charter.origins.insert(approved));

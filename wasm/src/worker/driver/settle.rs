@@ -37,7 +37,7 @@ impl Job {
         loop {
             let (is_leaving, is_busy, activity) =
                 self.watch(|watch| (watch.is_leaving(), watch.is_busy_since(since), watch.activity));
-            if is_leaving && self.is_late() {
+            if is_leaving && self.is_late_for_page() {
                 return Ok(false);
             }
             if is_leaving || (is_busy && now() < requests_until) {
