@@ -90,7 +90,7 @@ impl Evaluation {
             pass_rate_interval: wilson(passed as f64, runs as f64),
             median_duration_ms: (durations[(runs - 1) / 2] + durations[runs / 2]) / 2,
             total_duration_ms: durations.iter().sum(),
-            total_cost_usd: attempts.iter().map(|attempt| attempt.cost_usd).sum(),
+            total_cost_usd: attempts.iter().try_fold(0.0, |sum, attempt| Some(sum + attempt.cost_usd?)),
         };
         // Of the most travelled paths to success, the shortest.
         let travellers = |attempt: &Attempt| with(Verdict::Passed).filter(|other| other.steps == attempt.steps).count();

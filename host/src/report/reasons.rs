@@ -21,7 +21,8 @@ pub struct Meaning {
     pub look: Look,
 }
 
-const ADD_CHECKS: &str = "For a verdict, give a check such as --expect-url or --expect-text.";
+const ADD_CHECKS: &str =
+    "For a verdict, give `record stop`, `run` or `replay` a check such as --expect-url or --expect-text.";
 const RAISE_LIMIT: &str = "Raise the limit, or split the task.";
 const SIGN_IN: &str = "Sign in beforehand, or give the credentials with --secret.";
 

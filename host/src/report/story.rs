@@ -260,7 +260,9 @@ impl Story {
     /// The tokens of all calls, and their cost if every price is known.
     pub fn spent(&self) -> (u64, Option<f64>) {
         let tokens = self.calls.iter().fold(0, |sum: u64, call| sum.saturating_add(call.tokens.total()));
-        (tokens, self.calls.iter().filter(|call| call.tokens.total() > 0).map(|call| call.cost_usd).sum())
+        // The `sum` of no numbers is a negative zero.
+        let mut paid = self.calls.iter().filter(|call| call.tokens.total() > 0);
+        (tokens, paid.try_fold(0.0, |sum, call| Some(sum + call.cost_usd?)))
     }
 
     pub fn requests_of<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = &'a Request> {
