@@ -11,6 +11,8 @@ const STALL_MS = 150;
 const KEPT_MS = 4000;
 /** A hidden or throttled document renders no frame to answer in. */
 const ANSWER_WAIT_MS = 250;
+/** A frame's callbacks run within this time of its beginning, unless the machine is overloaded. */
+const PROMPT_MS = 34;
 
 /** @type {{ ts: number, previous: number, unsure: boolean }[]} */
 let sightings = [];
@@ -22,6 +24,9 @@ let isScheduled = false;
 let followsFrames = false;
 let hasScrolledInside = false;
 let restored = 0;
+let lastWidth = 0;
+/** @type {number | null} */
+let resized = null;
 
 export function listenForSightings() {
   onGuard(schedule);
@@ -38,8 +43,8 @@ export function listenForSightings() {
  */
 export function setFilming(filmed, framesMatter) {
   [isFilmed, followsFrames] = [filmed, framesMatter];
-  if (filmed) look();
-  else [sightings, lastFacts] = [[], ""];
+  if (filmed) look(performance.now());
+  else [sightings, lastFacts, lastWidth] = [[], "", 0];
 }
 
 /**
@@ -49,30 +54,36 @@ export function setFilming(filmed, framesMatter) {
  * @param {(report: object) => void} answer
  */
 export function reportSightings(from, answer) {
-  const reply = contained((/** @type {boolean} */ isLate) => {
+  const asked = Date.now();
+  const reply = contained((/** @type {number | null} */ began) => {
     cancelAnimationFrame(frame);
+    look(began);
+    if (began !== null && lastLook < asked) return void (frame = requestAnimationFrame(reply));
     clearTimeout(timer);
-    look(isLate);
     const start = sightings.findLastIndex((sighting) => sighting.ts <= from);
-    answer({ until: Date.now(), shown: shownAt(), index: framePath().at(-1) ?? 0, sightings: sightings.slice(Math.max(start, 0)) });
+    answer({ until: lastLook, shown: shownAt(), resized, index: framePath().at(-1) ?? 0, sightings: sightings.slice(Math.max(start, 0)) });
   });
-  const frame = requestAnimationFrame(() => reply(false));
-  const timer = setTimeout(reply, ANSWER_WAIT_MS, true);
+  let frame = requestAnimationFrame(reply);
+  const timer = setTimeout(reply, ANSWER_WAIT_MS, null);
 }
 
 function schedule() {
   if (!isFilmed || isScheduled) return;
   isScheduled = true;
   requestAnimationFrame(
-    contained(() => {
+    contained((/** @type {number} */ began) => {
       isScheduled = false;
-      if (isFilmed) look();
+      if (isFilmed) look(began);
     }),
   );
 }
 
-/** @param {boolean} isBlind The page is not rendering, so what it believes of its scroll offsets may be stale. */
-function look(isBlind = false) {
+/**
+ * @param {number | null} began When the frame began, as of which the page knows its scroll offsets. With none it is
+ * not rendering, and they may be of any age.
+ */
+function look(began) {
+  const lateness = began === null ? 0 : Math.max(0, Math.round(performance.now() - began - PROMPT_MS));
   catchUp();
   const [ts, elements, frames] = [Date.now(), guarded(), liveFrames()];
   const fields = [...elements].flatMap(([element, secret]) => placed(element, contentArea(element), { secret }));
@@ -84,11 +95,12 @@ function look(isBlind = false) {
   };
   const hasStalled = isLooping && ts - lastLook > STALL_MS && !document.hidden;
   const movers = [...elements.keys(), ...(followsFrames ? frames.map(({ element }) => element) : [])];
-  const unsure = hasStalled && (hasScrolledInside || isAnimated(movers) || (isBlind && window !== top && fields.length > 0));
+  const unsure = hasStalled && (hasScrolledInside || isAnimated(movers) || (began === null && window !== top && fields.length + facts.frames.length > 0));
   const text = JSON.stringify([facts, unsure]);
   if (text !== lastFacts) sightings.push({ ts, previous: lastLook, unsure, ...facts });
   while (sightings.length > 1 && ts - sightings[1].ts > KEPT_MS) sightings.shift();
-  [lastFacts, lastLook, hasScrolledInside, isLooping] = [text, ts, false, movers.length > 0];
+  if (lastWidth && lastWidth !== innerWidth) resized = ts;
+  [lastFacts, lastLook, lastWidth, hasScrolledInside, isLooping] = [text, ts - lateness, innerWidth, false, movers.length > 0];
   if (isLooping) schedule();
 }
 

@@ -16,6 +16,7 @@ use crate::{
 const LOCK_DEADLINE: Duration = Duration::from_secs(30);
 
 /// Writes a file so that a reader finds the old one or the new one, never a part. `mode` only counts on Unix.
+#[cfg_attr(not(unix), expect(unused_variables))]
 pub fn write_whole(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
     create_private_dir(folder)?;

@@ -14,6 +14,8 @@ use crate::{capture::NodeId, recorder::DocumentId};
 /// A frame may show the page as it was this long before the frame's timestamp, and the sensor may note it this late.
 pub const BEHIND_MS: i64 = 400;
 pub const AHEAD_MS: i64 = 50;
+/// After a zoom each process draws its frames anew, and a busy machine shows old and new ones together for this long.
+const REDRAW_MS: i64 = 2500;
 /// Around every cover, and around one whose field was moving.
 const MARGIN: f64 = 3.0;
 const MOVING_MARGIN: f64 = 32.0;
@@ -81,6 +83,10 @@ impl Examiner<'_> {
         let fits = (found.viewport[1] * to_picture.scale - picture.3).abs() <= 4.0 && metadata.page_scale_factor == 1.0;
         // A picture of another shape may show what lies outside the viewport, where frames were not looked into.
         if !fits && (!found.covers.is_empty() || self.scene.documents.len() > 1) {
+            return Err(Unknown::Ever);
+        }
+        let resized = self.reports.get(main.id).and_then(|report| report.resized);
+        if !found.covers.is_empty() && resized.is_some_and(|resized| self.ts < resized + REDRAW_MS) {
             return Err(Unknown::Ever);
         }
         let places = found.places.into_iter().map(|(id, transform, scroll)| (id, (transform.then(to_picture), scroll)));

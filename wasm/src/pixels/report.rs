@@ -13,6 +13,9 @@ pub struct Report {
     /// When the document first appeared on screen, if it has.
     #[serde(default, deserialize_with = "crate::clock::optional_millis")]
     pub shown: Option<i64>,
+    /// When its viewport last changed its width, as by a zoom.
+    #[serde(default, deserialize_with = "crate::clock::optional_millis")]
+    pub resized: Option<i64>,
     /// Its position among its parent's frames.
     pub index: i32,
     /// One for each change, oldest first.

@@ -126,3 +126,15 @@ fn a_frame_that_was_put_off_is_painted_once_and_only_for_a_step() {
     assert!(reel.developed(2, Some(Picture { jpeg: Redacted::vouch(data), size, layout })).is_empty());
     assert!(matches!(reel.shot(&request, T + 620), Shot::Taken(screenshot, _) if screenshot.ts.0 == T + 200));
 }
+
+#[test]
+fn a_picture_with_a_field_is_dropped_while_a_zoom_may_be_half_drawn() {
+    for (resized, fields, is_kept) in
+        [(T - 2000, field_at(100.0), false), (T - 3000, field_at(100.0), true), (T - 2000, json!([]), true)]
+    {
+        let mut reel = Reel::default();
+        reel.add(frame(T, 0.0), T);
+        reel.reported("main".into(), Report { resized: Some(resized), ..report(T + 100, &[sighting(0, 0.0, fields)]) });
+        assert_eq!(reel.take_decided(scene, T + 100).unwrap().plan.is_some(), is_kept, "{resized}");
+    }
+}

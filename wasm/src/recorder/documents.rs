@@ -206,7 +206,8 @@ impl Recorder {
             Input::State(state) => self.state_arrived(at, state),
             Input::Pong { asked } => self.flushed(at, asked),
             Input::ScriptedNavigation => self.tab(tab).is_scripting |= frame == 0,
-            Input::ScriptedClose => self.tab(tab).is_closing_itself |= frame == 0,
+            Input::ScriptedClose if frame == 0 => self.tab(tab).closed_itself = Some(at.ts),
+            Input::ScriptedClose => {}
             Input::Edit(edit) if !self.is_on_at(at.ts) => self.edited_off_record(at, &edit),
             _ if !self.is_on_at(at.ts) => {}
             Input::Edit(edit) if self.is_beyond_reach(id) => self.learn(at, &edit.field, Some(at.ts)),

@@ -43,7 +43,8 @@ pub struct Tab {
     pub departure: Option<Departure>,
     /// A script has begun a reload or a move through the history.
     pub is_scripting: bool,
-    pub is_closing_itself: bool,
+    /// When a script closed it. The browser's word of that has no time, and may come after the next step.
+    pub closed_itself: Option<i64>,
     /// The recording began here, on a page that is left out. It joins once it shows another.
     pub joins_on_leaving: bool,
     /// The worker was restarted, and the main document's sensor has not come back yet.
@@ -129,10 +130,11 @@ impl Recorder {
         self.debugger_detached(id, ts);
         self.decide_now(Some(id), ts);
         if let Some(tab) = self.recorded(id).filter(|_| self.is_on_at(ts)) {
-            let cause = tab.cause_of(ts).filter(|_| tab.is_closing_itself || self.acting_in(id).is_some());
+            let ts = tab.closed_itself.map_or(ts, |then| then.min(ts));
+            let cause = tab.cause_of(ts).filter(|_| tab.closed_itself.is_some() || self.acting_in(id).is_some());
             let actor = match cause {
                 None if self.is_closed_by_client(id, ts) => Actor::Client,
-                None if tab.is_closing_itself => Actor::Page,
+                None if tab.closed_itself.is_some() => Actor::Page,
                 _ => Actor::Human,
             };
             let (number, page) = (tab.number, TabPage { url: Some(tab.url.clone()) });

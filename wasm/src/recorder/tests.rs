@@ -377,3 +377,17 @@ fn a_key_in_a_route_is_not_stored_however_late_its_report_comes() {
         assert_eq!(bench.events[0].data["to"], format!("{URL}{stored}"), "{late_ms}");
     }
 }
+
+#[test]
+fn a_tab_that_closes_itself_has_the_pages_time_however_late_the_browser_tells() {
+    let mut bench = Bench::new();
+    bench.click(1);
+    bench.wait(20);
+    let closed = bench.now;
+    bench.send(json!({ "kind": "scripted_close" }));
+    bench.wait(4000);
+    bench.recorder.tab_closed(7, bench.now);
+    let events = bench.finish();
+    let close = events.iter().find(|event| event.kind == "tab_close").unwrap();
+    assert_eq!((close.ts.0, close.step.as_ref()), (closed, Some(&events[0].id)));
+}

@@ -104,7 +104,7 @@ fn a_site_that_is_out_of_reach_is_not_read_by_a_way_round() {
     d.home.write_config("[policy]\nrun_code = true");
     d.site.set(
         "b.test/mail",
-        Response::html("<button style='position: fixed; inset: 0' onclick='open()'>Private letter"),
+        Response::html("<button style='position: fixed; inset: 0' onclick='window.open()'>Private letter"),
     );
     let client = Client::playwright(&d);
     client.begin(
@@ -143,5 +143,9 @@ fn a_site_that_is_out_of_reach_is_not_read_by_a_way_round() {
             await page.mouse.click(x + 20, y + 20); return false",
         ) == true
     });
-    client.fails("return (await opened).evaluate('opener.document.body.innerText')", "not_granted");
+    client.fails(
+        "session = await context.newCDPSession(await opened);
+        return session.send('Runtime.evaluate', { expression: 'opener.document.body.innerText' })",
+        "not_granted",
+    );
 }

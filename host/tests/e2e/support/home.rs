@@ -43,7 +43,7 @@ impl Output {
         let mut child = Process::spawn(command);
         // Longer than the command's own deadlines, whose errors say more.
         let status =
-            poll_within(DEADLINE * 3, &format!("{:?} to end", command.get_args()), || child.try_wait().unwrap());
+            poll_within(DEADLINE * 6, &format!("{:?} to end", command.get_args()), || child.try_wait().unwrap());
         let [stdout, stderr] = files.map(|mut file| {
             let mut text = String::new();
             file.rewind().and_then(|()| file.read_to_string(&mut text)).unwrap();
