@@ -144,7 +144,12 @@ impl Profile {
         };
         let lost: Vec<_> = self.happened.iter().filter(is_lost).collect();
         let unmarked: Vec<_> = lost.iter().filter(|step| !has_gap(step)).collect();
-        assert!(unmarked.is_empty(), "lost with no gap: {unmarked:?}");
+        if let Some(step) = unmarked.first() {
+            let around = events.iter().filter(|event| (event.ts.0 - step.ts).abs() < 3000 && !event.is_traffic());
+            let around: Vec<_> =
+                around.map(|event| format!("{:+} {}", event.ts.0 - step.ts, event.in_words())).collect();
+            panic!("lost with no gap: {unmarked:?}\namid {around:#?}");
+        }
         assert!(stored.is_empty(), "made up: {stored:#?}");
         let mut causes = BTreeMap::new();
         gaps.iter().for_each(|gap| *causes.entry(gap.data["cause"].as_str().unwrap()).or_insert(0) += 1);

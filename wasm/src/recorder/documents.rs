@@ -18,6 +18,8 @@ pub type DocumentId = String;
 
 /// Documents whose sensor has gone are remembered for a while, since the back/forward cache may bring them back.
 const MAX_GONE: usize = 32;
+/// A page that has no sensor this long after it came, such as an error page, gets none.
+const CONNECTING_MS: i64 = 10_000;
 
 /// Where a sensor runs, by Chrome's word and not the sensor's.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -122,6 +124,12 @@ impl Recorder {
             if document.was_cut_off && document.source.frame == 0 {
                 self.tabs.entry(document.source.tab).or_default().unheard = true;
             }
+        }
+        // A tab that was between two pages has a sensor of which the last worker saved nothing.
+        let latest = self.timeline.latest();
+        for tab in self.tabs.values_mut().filter(|tab| tab.number.is_some() && tab.url.starts_with("http")) {
+            let is_known = tab.document.as_ref().is_some_and(|id| self.documents.contains_key(id));
+            tab.unheard |= tab.departure.is_some() || (!is_known && latest - tab.committed < CONNECTING_MS);
         }
     }
 

@@ -255,6 +255,24 @@ fn each_page_that_was_left_while_the_worker_was_down_has_a_gap() {
 }
 
 #[test]
+fn a_page_that_was_only_coming_when_the_worker_died_has_a_gap_if_it_is_left_unheard() {
+    let to = |document: &str, time_stamp| {
+        let (document_id, url) = (Some(document.into()), format!("{URL}{document}"));
+        Navigation { tab_id: 7, document_id, url, time_stamp, ..Default::default() }
+    };
+    for has_arrived in [false, true] {
+        let mut bench = Bench::new();
+        bench.recorder.navigation_began(&to("second", 900.0));
+        bench.recorder.sensor_gone(DOCUMENT, 950);
+        has_arrived.then(|| bench.recorder.navigation_committed(&to("second", 1000.0)));
+        bench.recorder.worker_restarted(2000);
+        bench.recorder.navigation_committed(&to("third", 2100.0));
+        let gaps = bench.finish().into_iter().filter(|event| event.kind == "gap");
+        assert_eq!(gaps.map(|gap| gap.ts.0).collect::<Vec<_>>(), [2100], "{has_arrived}");
+    }
+}
+
+#[test]
 fn a_clock_that_is_set_back_holds_nothing_up_and_the_end_stays_last() {
     let mut bench = Bench::new();
     bench.wait(5000);
