@@ -231,6 +231,8 @@ const puppeteer = {
   "style coverage": async ({ page }) => {
     await page.coverage.startCSSCoverage();
     await page.addStyleTag({ url: "/style.css" });
+    // A rule counts as used only once styles have been computed with it.
+    await page.evaluate("getComputedStyle(document.querySelector('h1')).color");
     return (await page.coverage.stopCSSCoverage()).find((/** @type {any} */ it) => it.url.endsWith(".css")).ranges;
   },
   screencast: async ({ page }) => {
