@@ -69,6 +69,7 @@ struct Hold {
     is_hidden: bool,
     /// Set while callers drive the tab, with the viewport that they asked for.
     driven: Option<Option<Viewport>>,
+    emulates_focus: bool,
     /// Since when it has been off against our will, and the cause that the trace was given.
     lost: Option<(i64, Option<Loss>)>,
 }
@@ -209,7 +210,14 @@ impl Worker {
             self.debugger.taps.with(tab, |tap| tap.has_client = has_client);
             let was_driven = std::mem::replace(&mut hold.driven, driven);
             if was_driven.is_some() != driven.is_some() || (is_due && driven.is_some()) {
-                set_driven(tab, driven.is_some());
+                hold_documents(tab, driven.is_some());
+            }
+            // Chromium can crash a pop-up's process, and its opener with it, if the pop-up leaves that process with an
+            // emulated focus just after the debugger has come.
+            let has_focus = hold.emulates_focus && !is_due;
+            hold.emulates_focus = driven.is_some() && (has_focus || !recorder.is_arriving(tab));
+            if hold.emulates_focus != has_focus {
+                emulate_focus(tab, hold.emulates_focus);
             }
             if was_driven != driven || (is_due && driven.is_some()) {
                 set_viewport(tab, driven.flatten(), &self.debugger.taps.clients);
@@ -373,9 +381,12 @@ fn set_traffic(tab: TabId, is_on: bool, signals: &Signals) {
     });
 }
 
-fn set_driven(tab: TabId, is_driven: bool) {
-    // The page then behaves as if it were in front, wherever the person is.
-    send(tab, None, "Emulation.setFocusEmulationEnabled", json!({ "enabled": is_driven }));
+/// The page then behaves as if it were in front, wherever the person is.
+fn emulate_focus(tab: TabId, is_on: bool) {
+    send(tab, None, "Emulation.setFocusEmulationEnabled", json!({ "enabled": is_on }));
+}
+
+fn hold_documents(tab: TabId, is_driven: bool) {
     // Switching it off first lets go of any request that a killed worker left waiting.
     send(tab, None, "Fetch.disable", json!({}));
     if is_driven {

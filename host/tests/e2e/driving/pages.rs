@@ -88,6 +88,16 @@ fn pages_are_listed_switched_and_closed_and_a_pop_up_hands_back() {
 }
 
 #[test]
+fn a_pop_up_that_has_changed_its_process_keeps_the_focus_behind_another_tab() {
+    let home = "<button onclick='window.open(`http://b.test:{port}/far`)'>Open</button>";
+    let d = Driven::on(Site::new().page("/", home).page("/far", "<title>Far</title>"));
+    let name = d.click("button")["new_pages"][0]["name"].take();
+    d.rest.post("/pages/switch", json!({ "name": name }));
+    d.browser.new_tab(&d.url("/")).wait_for("document.hasFocus()");
+    assert_eq!(d.eval("[document.title, document.hasFocus()]"), json!(["Far", true]));
+}
+
+#[test]
 fn a_command_joins_the_running_recording_and_record_takes_over_from_an_automatic_one() {
     let d = Driven::of(COUNTER);
     let automatic = d.click("button")["session_id"].take();
