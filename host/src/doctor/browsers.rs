@@ -75,7 +75,8 @@ fn manifest(home: &Home, browser: &str, registration: &Registration, remedy: &st
     match registration.program() {
         Some(program) if program == launcher::path(home) => Check::ok("manifest", format!("{browser}: {registration}")),
         Some(program) => failed(format!("leads to {}, not to this home", program.display())),
-        None => failed("is missing or damaged".into()),
+        None if registration.exists() => failed("is damaged".into()),
+        None => failed("is not installed".into()),
     }
 }
 

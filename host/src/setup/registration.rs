@@ -79,6 +79,13 @@ impl Registration {
         manifest["path"].as_str().filter(|_| is_for_us).map(PathBuf::from)
     }
 
+    pub fn exists(&self) -> bool {
+        match self {
+            Self::File(path) => path.exists(),
+            Self::Registry(key) => reg(&["query", key]).is_ok(),
+        }
+    }
+
     pub fn leads_to(&self, home: &Home) -> bool {
         self.program().is_some_and(|program| program == launcher::path(home))
     }

@@ -36,6 +36,7 @@ fn failures(home: &TestHome) -> Vec<String> {
 fn a_person_installs_loads_the_folder_records_and_uninstalls() {
     let home = TestHome::new();
     assert_eq!(failures(&home), ["extension", "host", "manifest"]);
+    assert!(home.run(&["doctor"]).stdout.contains(".json is not installed"));
     let installed = home.json(&["install"]);
     assert!(installed["next_step"].as_str().unwrap().contains("Load unpacked"));
 
@@ -123,6 +124,7 @@ fn doctor_names_each_broken_link_and_install_mends_its_own() {
     for (file, check) in damages {
         fs::write(file, "{").unwrap();
         assert_eq!(failures(&home), [check]);
+        assert_eq!(home.run(&["doctor"]).stdout.contains(".json is damaged"), check == "manifest");
         home.text(&install);
     }
     assert_eq!(failures(&home), [""; 0]);
