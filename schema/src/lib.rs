@@ -32,3 +32,5 @@ pub const HOST_NAME: &str = "dev.tabtrace.host";
 
 /// The id that the fixed key in the manifest gives the extension.
 pub const EXTENSION_ID: &str = "cibfkndcahnbalhihcdpalnhhagbcnni";
+/// The task of a recording that a command began, which nobody has titled.
+pub const AUTOMATIC_TASK: &str = "Commands from a caller";

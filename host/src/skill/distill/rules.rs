@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use tabtrace_schema::Target;
+use tabtrace_schema::{AUTOMATIC_TASK, Target};
 
 use super::{
     bind::{Value, bind, is_distinctive},
@@ -65,7 +65,8 @@ pub fn outline(task: &str, deeds: &[Deed]) -> Outline {
     }
     let site = kept.first().and_then(|first| Some(url::Url::parse(first.action.value()).ok()?.host_str()?.to_owned()));
     let (site, task) = (site.unwrap_or("a site".into()), clipped(task.trim().trim_end_matches('.'), 200));
-    let chore = if task.is_empty() { "A recorded chore".into() } else { template::defused(&task) };
+    let chore =
+        template::defused(&if task.is_empty() || task == AUTOMATIC_TASK { untitled(&kept) } else { task.clone() });
     let is_own = |value: &&Value| {
         outline.params.iter().any(|param| param.name == value.name && login_lacks(&outline, param.step))
     };
@@ -80,6 +81,15 @@ pub fn outline(task: &str, deeds: &[Deed]) -> Outline {
     });
     outline.reads.insert("result".into(), WHOLE_PAGE.into());
     outline
+}
+
+/// What to call a chore whose recording has no title. Its last click tells most about its purpose.
+fn untitled(deeds: &[&Deed]) -> String {
+    let is_telling = |deed: &&&Deed| (deed.is(Verb::Click) || deed.is(Verb::Download)) && !deed.reads().is_empty();
+    match deeds.iter().rfind(is_telling) {
+        Some(last) => format!("A recorded chore whose last click is on {}", quoted(last.reads())),
+        None => "A recorded chore".into(),
+    }
 }
 
 fn login_lacks(outline: &Outline, step: usize) -> bool {

@@ -1,4 +1,5 @@
 use serde_json::{Value, json};
+use tabtrace_schema::AUTOMATIC_TASK;
 
 use super::{build::build, deeds::Deed, prune, rules};
 use crate::{replay::plan::Secret, skill::plan::Plan};
@@ -78,6 +79,22 @@ fn a_supplied_value_is_a_parameter_in_later_rows_addresses_and_checks() {
         plan["checks"],
         json!([{ "url": "/orders/{{order_number}}/log/*" }, { "shows": "Order {{order_number}} was archived at *" }])
     );
+}
+
+#[test]
+fn a_recording_with_no_title_is_described_by_its_last_click() {
+    let deeds = [open(), link("", "cart"), deed("click", "button", "Place order", json!({}))];
+    for (task, deeds, chore) in [
+        ("Buy tea.", &deeds[..], "Buy tea"),
+        ("", &deeds[..], "A recorded chore whose last click is on “Place order”"),
+        (AUTOMATIC_TASK, &deeds[..], "A recorded chore whose last click is on “Place order”"),
+        (AUTOMATIC_TASK, &deeds[..1], "A recorded chore"),
+    ] {
+        assert_eq!(
+            rules::outline(task, deeds).description,
+            format!("{chore}, in a web browser at shop.test. Use it when asked to do that there.")
+        );
+    }
 }
 
 #[test]

@@ -39,7 +39,7 @@ use futures_util::FutureExt;
 use futures_util::lock::Mutex;
 use serde_json::{Value, json};
 use tabtrace_schema::{
-    Error, ErrorCode, Result,
+    AUTOMATIC_TASK, Error, ErrorCode, Result,
     drive::{Action, Probed, Terms},
     payload::{PauseReason, SessionStart},
     wire::Extras,
@@ -64,7 +64,6 @@ use crate::{
 /// After this long with no command the debugger leaves, grants for once lapse, and an automatic recording ends.
 const IDLE_MS: i64 = 5 * 60_000;
 const PROBE_WAIT_MS: u64 = 2000;
-const AUTOMATIC_TASK: &str = "Commands from a caller";
 
 /// What need not outlive the worker. The rest is `Driving`, in its memory.
 #[derive(Default)]
