@@ -184,7 +184,7 @@ impl Job {
             return Err(refusal);
         }
         if result.is_ok() && self.watch(|watch| watch.navigations > start.navigations) {
-            if let Some(code) = self.watch(|watch| watch.failure.clone()).filter(|code| code != EMPTY_ERROR_PAGE) {
+            if let Some(code) = self.load_failure().await?.filter(|code| code != EMPTY_ERROR_PAGE) {
                 return Err(not_loaded(&code));
             }
             // A page's own routes make no request that could have been held.

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tabtrace_schema::{Error, ErrorCode, Result, drive::DEFAULT_TIMEOUT_MS};
 use wasm_bindgen::JsValue;
 
-use super::{Watch, remote::Remote, run_has_ended, stopped};
+use super::{Watch, remote::Remote, run_has_ended, stopped, watch::UNSEEN_FAILURE};
 use crate::{
     capture::NodeId,
     chrome::{self, failure, now, sleep},
@@ -306,11 +306,13 @@ impl Job {
         self.with(|worker, tab| worker.memory.recorder.as_ref().is_some_and(|recorder| recorder.is_arriving(tab))).await
     }
 
+    /// Where the debugger came too late to see the request fail, the browser's own report has the code.
     pub async fn load_failure(&self) -> Result<Option<String>> {
-        match self.watch(|watch| (watch.failure.clone(), watch.navigations)) {
-            (None, 0) => self.with(|worker, tab| worker.page_memory(tab).failure.clone()).await,
-            (failure, _) => Ok(failure),
+        let (failure, navigations) = self.watch(|watch| (watch.failure.clone(), watch.navigations));
+        if failure.as_deref().map_or(navigations > 0, |code| code != UNSEEN_FAILURE) {
+            return Ok(failure);
         }
+        Ok(self.with(|worker, tab| worker.page_memory(tab).failure.clone()).await?.or(failure))
     }
 
     /// The page's documents, once it may be read. A blank page has none.

@@ -16,6 +16,8 @@ const MAX_UNDER_WAY: usize = 1000;
 const MAX_CONTEXTS: usize = 200;
 /// What a page may be waiting for before it shows the outcome of an action.
 const AWAITED: &[&str] = &["Document", "XHR", "Fetch", "Script", "Stylesheet"];
+/// Stands for the code of a request that set out before the debugger was there, as a pop-up's does.
+pub const UNSEEN_FAILURE: &str = "net::ERR_FAILED";
 
 /// A session of the debugger; the tab's own has no id.
 pub type Session = Option<String>;
@@ -135,7 +137,7 @@ impl Watch {
             }
             "Page.frameNavigated" if text("frame.id") == self.main_frame => {
                 let has_failed = !text("frame.unreachableUrl").is_empty();
-                self.failure = has_failed.then(|| self.last_failure.take().unwrap_or_else(|| "net::ERR_FAILED".into()));
+                self.failure = has_failed.then(|| self.last_failure.take().unwrap_or_else(|| UNSEEN_FAILURE.into()));
                 (self.is_parsing, self.requested, self.document_request) = (text("type") == "Navigation", None, None);
                 self.under_way.retain(|id, _| *id == self.main_frame);
                 self.navigations += 1;
