@@ -10,7 +10,7 @@ import { atEnd } from "./listen.js";
 import { controlFor, isVisible, locate } from "./locate.js";
 import { focusField, insertText, markup, pageScroller, pick, readBack, scrollerAround, stakes } from "./operate.js";
 import { endCommand, spotForCommand } from "./page.js";
-import { nextFrame, watchFrame } from "./rest.js";
+import { nextFrameOf, watchFrame } from "./rest.js";
 import { reportSightings } from "./sightings.js";
 import { focusedElement, survey } from "./survey.js";
 
@@ -33,7 +33,7 @@ const QUERIES = {
   control: ({ kinds }, element) => handleOf(controlFor(element, kinds)),
   inspect: async ({ offset, scroll, again }, element) => {
     if (again) await frameAfterInspection;
-    frameAfterInspection = nextFrame();
+    frameAfterInspection = nextFrameOf(element);
     return inspect(element, offset, scroll);
   },
   through_frame: throughFrame,

@@ -2,11 +2,15 @@
 
 import { changeCount } from "./census.js";
 import { onTrusted } from "./listen.js";
+import { animationsAround } from "./sightings.js";
 
 /** A frame that is out of sight renders nothing. */
 const FRAME_WAIT_MS = 100;
 /** A longer animation is decoration, and no part of an action's outcome. */
 const MAX_ANIMATION_MS = 1000;
+/** An animation has gone on when it has played for half a frame, and is waited for this long. */
+const MIN_PLAYED_MS = 8;
+const STALL_WAIT_MS = 500;
 
 let scrolls = 0;
 
@@ -26,6 +30,21 @@ export function nextFrame() {
       done();
     });
   });
+}
+
+/**
+ * Ends in the next frame in which the element's animations, if it has any, have gone on. One that the compositor has yet
+ * to start stands still for some frames.
+ * @param {Element} element
+ */
+export async function nextFrameOf(element) {
+  const playing = animationsAround([element]).filter(({ timeline }) => timeline instanceof DocumentTimeline);
+  const times = playing.map(({ currentTime }) => Number(currentTime));
+  const isStalled = (/** @type {Animation} */ { playState, currentTime }, /** @type {number} */ at) =>
+    playState === "running" && Math.abs(Number(currentTime) - times[at]) < MIN_PLAYED_MS;
+  const until = performance.now() + STALL_WAIT_MS;
+  do await nextFrame();
+  while (playing.some(isStalled) && performance.now() < until);
 }
 
 /** Lets one frame pass, and tells what went on in it. */

@@ -177,9 +177,14 @@ function isUpright(element) {
 }
 
 /** @param {Element[]} elements */
-export function isAnimated(elements) {
+export function animationsAround(elements) {
   const around = new Set(elements.flatMap(lineOf));
-  return [...around].some((node) => Element.prototype.getAnimations.call(node).some(({ playState }) => playState === "running"));
+  return [...around].flatMap((node) => Element.prototype.getAnimations.call(node)).filter(({ playState }) => playState === "running");
+}
+
+/** @param {Element[]} elements */
+export function isAnimated(elements) {
+  return animationsAround(elements).length > 0;
 }
 
 /** A page that never paints anything has replaced the last one's picture a while after it has loaded. */
