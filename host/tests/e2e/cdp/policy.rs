@@ -37,7 +37,10 @@ fn the_url_policy_holds_however_a_client_sends_a_page_somewhere() {
     d.home.write_config("[policy]\nblocked_urls = ['a.test']");
     client.run("await root.send('Browser.getVersion')");
     wait_until("the page to be taken away", || client.run("return page.isClosed()") == true);
-    d.browser.target("the tab to be open still", |target| target.url.contains("a.test"));
+    // It stays open, and the request that the client still held is not sent.
+    let tab = d.browser.tab("a.test");
+    assert_eq!(tab.text("a"), "Admin");
+    assert!(d.site.requests().iter().all(|request| request.path != "/other"));
 }
 
 #[test]

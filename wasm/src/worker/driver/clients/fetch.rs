@@ -33,6 +33,14 @@ impl Held {
     fn url(&self) -> &str {
         self.paused["request"]["url"].as_str().unwrap_or_default()
     }
+
+    fn is_departure(&self) -> bool {
+        !self.is_auth && self.paused["resourceType"] == "Document" && !Interception::is_response(&self.paused)
+    }
+
+    fn abort(&self) {
+        self.aim.send("Fetch.failRequest", json!({ "requestId": self.paused["requestId"], "errorReason": "Aborted" }));
+    }
 }
 
 impl Clients {
@@ -60,15 +68,15 @@ impl Hub {
     /// Gives false if the worker's loop has to judge it first.
     pub(super) fn request_paused(&mut self, aim: Aim, paused: Value) -> bool {
         let id = paused["requestId"].as_str().unwrap_or_default().to_owned();
-        let is_departure = paused["resourceType"] == "Document" && !Interception::is_response(&paused);
         let held = Held { aim, paused, askers: Vec::new(), onward: json!({ "requestId": id }), is_auth: false };
-        let access = if is_departure { self.reach.access(held.url()) } else { Access::Open };
+        let access = if held.is_departure() { self.reach.access(held.url()) } else { Access::Open };
         let is_main = matches!(held.aim, Aim::Page(_, None));
         if !is_main && matches!(access, Access::Refused(_, false)) {
-            held.aim.send("Fetch.failRequest", json!({ "requestId": id, "errorReason": "Aborted" }));
+            held.abort();
             return true;
         }
-        let needs_judging = is_main && is_departure && (access != Access::Open || self.standing == Standing::Displaced);
+        let needs_judging =
+            is_main && held.is_departure() && (access != Access::Open || self.standing == Standing::Displaced);
         self.held.insert(id.clone(), held);
         !needs_judging && self.offer(&id).is_some()
     }
@@ -115,9 +123,15 @@ impl Hub {
         }
     }
 
-    /// For a session that intercepts no longer.
+    /// For a session that intercepts no longer. The policy may have changed while it held a request.
     pub(super) fn release_requests(&mut self, key: Key) {
         self.awaited_responses.retain(|_, awaiting| *awaiting != key);
+        let is_blocked = |_: &String, held: &mut Held| {
+            held.askers.last() == Some(&key)
+                && held.is_departure()
+                && matches!(self.reach.access(held.url()), Access::Refused(_, false))
+        };
+        self.held.extract_if(is_blocked).for_each(|(_, held)| held.abort());
         let mut passed = Vec::new();
         for (id, held) in &mut self.held {
             passed.extend((held.askers.last() == Some(&key)).then(|| id.clone()));
