@@ -10,6 +10,9 @@ use url::Url;
 pub struct PrivacyRules {
     /// CSS selectors whose values and text are secret, on every site.
     pub secret_selectors: Vec<String>,
+    /// CSS selectors of fields that are ordinary although their name or label looks secret. A password field, a card
+    /// number and a match of `secret_selectors` stay secret.
+    pub not_secret_selectors: Vec<String>,
     /// Sites on which steps are recorded, but no value or page text.
     pub secret_sites: Vec<SitePattern>,
     /// Sites that yield nothing at all.
@@ -19,6 +22,7 @@ pub struct PrivacyRules {
 impl PrivacyRules {
     pub fn extend(&mut self, other: Self) {
         self.secret_selectors.extend(other.secret_selectors);
+        self.not_secret_selectors.extend(other.not_secret_selectors);
         self.secret_sites.extend(other.secret_sites);
         self.excluded_sites.extend(other.excluded_sites);
     }

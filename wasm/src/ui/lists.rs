@@ -22,6 +22,7 @@ pub fn read(texts: &[String; 3], is_selector: impl Fn(&str) -> bool) -> Result<P
         secret_selectors: entries(FIELDS[0], &texts[0], "a CSS selector such as #iban", selector)?,
         secret_sites: entries(FIELDS[1], &texts[1], "a site such as bank.example", site)?,
         excluded_sites: entries(FIELDS[2], &texts[2], "a site such as mail.example", site)?,
+        not_secret_selectors: Vec::new(),
     })
 }
 
