@@ -1,6 +1,7 @@
 // Keeps the worker informed of a recorded document's fields, frames and listed text, as they come and go.
 
 import { capture } from "./capture.js";
+import { noteControls, reportControls } from "./controls.js";
 import { findAll, isConnected, openRootOf, parentNodeOf, queryAll, tagOf, textOf } from "./dom.js";
 import { FIELDS, notePassword, reportFields } from "./fields.js";
 import { guardText } from "./guard.js";
@@ -121,6 +122,8 @@ export function catchUp() {
   for (const frame of frames) if (!frame.isConnected) framesChanged = frames.delete(frame);
 
   reportFields(fields);
+  noteControls(fields);
+  reportControls();
   listed.forEach(guardText);
   const texts = [...new Set(listed.map((element) => textOf(element)?.trim().slice(0, 1000)))].filter(Boolean);
   if (texts.length > 0) post("listed", { texts: texts.slice(0, MAX_LISTED) });

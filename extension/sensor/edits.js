@@ -6,6 +6,7 @@ import { factsOf, fieldOf, valueOf } from "./fields.js";
 import { guardUntilJudged } from "./guard.js";
 import { post } from "./link.js";
 import { contained, on, onTrusted, subjectOf } from "./listen.js";
+import { idOf } from "./nodes.js";
 import { spotAt } from "./page.js";
 import { isAnswer } from "./scripted.js";
 import { carries, listenToWidgets, promptOf, thumbsAt, watchPick } from "./widgets.js";
@@ -15,6 +16,8 @@ import { familiarIn, noteWording } from "./wording.js";
 const GESTURE_MS = 500;
 /** An edit this soon after the last one, in the same field, needs no new copy of the page. */
 const BURST_MS = 300;
+/** Keys in one field are announced this often. */
+const ANNOUNCE_MS = 1000;
 const SLIDING_KEYS = /^(?:Arrow|Page|Home$|End$)/;
 
 /** @type {WeakMap<HTMLElement, string>} */
@@ -39,6 +42,8 @@ let enter = null;
  * @type {{ subject: Element, thumbs: HTMLElement[], at: number | null } | null}
  */
 let slide = null;
+/** @type {{ field: HTMLElement, at: number } | null} */
+let announced = null;
 let isComposing = false;
 
 export function listenToEdits() {
@@ -160,6 +165,11 @@ function expectEdit(event, how) {
   if (!field) return;
   flushEdit();
   if (burst?.field !== field) prepareFor(field);
+  // The page's own handler of this key may send it off and then block, so that the edit is not reported for a long time.
+  if (announced?.field !== field || Date.now() - announced.at >= ANNOUNCE_MS) {
+    announced = { field, at: Date.now() };
+    post("editing", { node: idOf(field) });
+  }
   if (!isComposing) values.set(field, valueOf(field));
   noteWording(field, values.get(field) ?? "");
   gesture = { field, how, at: Date.now() };

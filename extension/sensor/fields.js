@@ -4,8 +4,9 @@ import { closest, isEditable, matches } from "./dom.js";
 import { guardUntilJudged } from "./guard.js";
 import { Labels, groupLabelsOf, texts } from "./labels.js";
 import { post } from "./link.js";
-import { idOf, isListed, lineOf, parentOf } from "./nodes.js";
+import { idOf, isExempt, isListed, lineOf, parentOf } from "./nodes.js";
 import { rowOf } from "./rows.js";
+import { columnHeaderOf, neighboursOf, rowHeaderOf } from "./surroundings.js";
 import { ariaSliderValue } from "./widgets.js";
 
 export const FIELDS = "input, textarea, select, [contenteditable]:not([contenteditable=false])";
@@ -22,6 +23,11 @@ const passwords = (/** @type {{ passwords?: WeakSet<Element> }} */ (globalThis).
  * @type {Map<HTMLElement, string>}
  */
 const followed = new Map();
+/**
+ * Filled fields beside one that has changed since they were reported. That one may hold the name of their value.
+ * @type {Set<Element>}
+ */
+const renamed = new Set();
 
 /** @param {Element} element An input that is or was of the type password. */
 export function notePassword(element) {
@@ -57,6 +63,11 @@ export function factsOf(field, labels = new Labels()) {
   if (input?.type === "password") passwords.add(field);
   const attributes = (/** @type {string[]} */ ...names) => names.map((name) => field.getAttribute(name));
   const value = valueOf(field);
+  const neighbours = neighboursOf(field, labels);
+  renamed.delete(field);
+  if (followed.has(field) && followed.get(field) !== value) {
+    for (const { element } of neighbours) if (element instanceof HTMLElement && followed.get(element)) renamed.add(element);
+  }
   if (followed.size < MAX_FOLLOWED || followed.has(field) || passwords.has(field)) followed.set(field, value);
   const kind = ariaSliderValue(field) === null ? "editor" : "range";
   const [own, form] = [labels.own(field), input?.form ?? closest(field, "form")];
@@ -68,13 +79,18 @@ export function factsOf(field, labels = new Labels()) {
     test_id: texts(attributes("data-testid")).join(),
     labels: own,
     hints: texts(attributes("placeholder", "title")),
-    text_before: own.length > 0 ? "" : labels.textBefore(field),
+    text_before: labels.textBefore(field, own.length > 0),
+    row_header: rowHeaderOf(field),
+    column_header: columnHeaderOf(field),
+    neighbours: neighbours.map(({ facts }) => facts),
+    read_only: matches(field, "[readonly], :disabled"),
     form: form ? idOf(form) : 0,
     value,
     max_length: input && input.maxLength > 0 ? input.maxLength : null,
     was_password: passwords.has(field),
     masked: !["none", ""].includes(getComputedStyle(field).getPropertyValue("-webkit-text-security")),
     listed: isListed(field),
+    exempt: isExempt(field),
     row: input && rowOf(input, labels),
     ...(field instanceof HTMLSelectElement && listFacts(field, labels)),
   };
@@ -93,16 +109,25 @@ export function reportFields(elements) {
 }
 
 /**
- * Tells the worker of values that a script has set without any event, as a password generator does.
+ * Tells the worker of values that a script has set without any event, as a password generator does, and of fields
+ * whose neighbours have changed.
  * @param {Element | null} except A field whose own report is about to follow.
  */
 export function reportSilentChanges(except) {
   const changed = [];
   for (const [field, value] of followed) {
     if (!field.isConnected) followed.delete(field);
-    else if (field !== except && field instanceof HTMLInputElement && field.value !== value) changed.push(field);
+    else if (field !== except && isTextControl(field) && valueOf(field) !== value) changed.push(field);
   }
   reportFields(changed);
+  const beside = [...renamed].filter((field) => field !== except && field.isConnected);
+  renamed.clear();
+  reportFields(beside);
+}
+
+/** @param {HTMLElement} field */
+function isTextControl(field) {
+  return field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement;
 }
 
 /** The fields that are in the document now. */

@@ -2,6 +2,7 @@
 // so each comes with what is known of its cause.
 
 import { capture } from "./capture.js";
+import { reportControls } from "./controls.js";
 import { endEdit } from "./edits.js";
 import { post } from "./link.js";
 import { on, onTrusted, subjectOf } from "./listen.js";
@@ -29,6 +30,7 @@ export function listenToForms() {
   });
   on("change", (event) => {
     const element = firstSight(event);
+    reportControls();
     if (element instanceof HTMLSelectElement) reportChoice(element, event.isTrusted);
     if (!(element instanceof HTMLInputElement) || !event.isTrusted) return;
     if (element.type === "file") {
@@ -37,6 +39,8 @@ export function listenToForms() {
       post("check", { spot: spotAt(element), checked: element.checked, trusted: clickedByPerson === element });
     }
   });
+  // A handler of `submit` may fill in a hidden input, and `form.submit()` fires no other event.
+  on("formdata", reportControls);
   onTrusted("submit", (event) => {
     const form = firstSight(event);
     if (!form) return;

@@ -21,6 +21,8 @@ export class Labels {
   byRoot = new Map();
   /** @type {Map<Element, string | null>} */
   before = new Map();
+  /** @type {Map<Element, string | null>} */
+  beforeLabel = new Map();
 
   /**
    * Its labels and ARIA label, and those of the component that it is in.
@@ -38,11 +40,13 @@ export class Labels {
   /**
    * The text just before the element, which a person takes for a label.
    * @param {Element} element
+   * @param {boolean} hasLabel Its own label is then passed over.
    */
-  textBefore(element) {
+  textBefore(element, hasLabel = false) {
+    const known = hasLabel ? this.beforeLabel : this.before;
     for (const around of lineOf(element).slice(0, 3)) {
-      if (!this.before.has(around)) this.before.set(around, siblingText(around));
-      const text = this.before.get(around);
+      if (!known.has(around)) known.set(around, siblingText(around, hasLabel));
+      const text = known.get(around);
       if (typeof text === "string") return text;
     }
     return "";
@@ -78,11 +82,13 @@ export function ariaLabelsOf(element) {
 
 /**
  * @param {Element} element
+ * @param {boolean} hasLabel
  * @returns {string | null} Null if nothing stands before it.
  */
-function siblingText(element) {
+function siblingText(element, hasLabel) {
+  const isBlank = (/** @type {Node} */ node) => node instanceof Comment || node instanceof HTMLBRElement || (node instanceof Text && !node.data.trim());
   let before = previousSiblingOf(element);
-  while (before instanceof Comment || (before instanceof Text && !before.data.trim())) before = before.previousSibling;
+  while (before && (isBlank(before) || (hasLabel && before instanceof HTMLLabelElement && !holds(before, NO_LABELS)))) before = before.previousSibling;
   if (!before) return null;
   const text = before instanceof Element && holds(before, NO_LABELS) ? "" : (textOf(before) ?? "").trim();
   return text.length <= MAX_LABEL ? text : "";

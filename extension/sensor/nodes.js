@@ -1,6 +1,6 @@
 // Identity of the page's nodes, and ways through its shadow trees.
 
-import { findAll, matches, openRootOf, parentNodeOf } from "./dom.js";
+import { attributeOf, findAll, matches, openRootOf, parentNodeOf, queryAll, rootOf } from "./dom.js";
 
 /** @type {WeakMap<Node, number>} */
 const ids = new WeakMap();
@@ -8,6 +8,10 @@ let lastId = 0;
 
 /** @type {string[]} */
 let listedSelectors = [];
+/** @type {string[]} */
+let exemptSelectors = [];
+
+const POPUPS = "[role=listbox][id], [role=menu][id]";
 
 /**
  * A number for the node that stays the same while its document lives.
@@ -49,9 +53,40 @@ export function lineOf(element) {
   return line;
 }
 
-/** @param {string[]} selectors The user's secret selectors, each of which is valid. */
-export function setListedSelectors(selectors) {
-  listedSelectors = selectors;
+/**
+ * @param {string[]} secret The user's secret selectors, each of which is valid.
+ * @param {string[]} notSecret Those of fields that only look secret.
+ */
+export function setListedSelectors(secret, notSecret = []) {
+  listedSelectors = secret;
+  exemptSelectors = notSecret;
+}
+
+/**
+ * Whether the user lists the element, or one around it, as not secret.
+ * @param {Element} element
+ */
+export function isExempt(element) {
+  return matchesAround(element, exemptSelectors);
+}
+
+/**
+ * @param {Element} element
+ * @param {string[]} selectors
+ */
+function matchesAround(element, selectors) {
+  return selectors.some((selector) => lineOf(element).some((node) => matches(node, selector)));
+}
+
+/**
+ * A list of options is often drawn at the end of the page, far from the control that it belongs to.
+ * @param {Element} element
+ */
+function isPopupOfListed(element) {
+  if (!matches(element, POPUPS)) return false;
+  const id = CSS.escape(attributeOf(element, "id") ?? "");
+  const owners = queryAll(rootOf(element), `[aria-controls~="${id}"], [aria-owns~="${id}"]`);
+  return [...owners].some((owner) => matchesAround(owner, listedSelectors));
 }
 
 /**
@@ -60,7 +95,7 @@ export function setListedSelectors(selectors) {
  * @returns {boolean}
  */
 export function isListed(element) {
-  return listedSelectors.some((selector) => lineOf(element).some((node) => matches(node, selector)));
+  return listedSelectors.length > 0 && (matchesAround(element, listedSelectors) || lineOf(element).some(isPopupOfListed));
 }
 
 /**
@@ -69,5 +104,6 @@ export function isListed(element) {
  * @returns {Element[]}
  */
 export function listedIn(scope) {
-  return listedSelectors.flatMap((selector) => findAll(scope, selector));
+  const popups = listedSelectors.length > 0 ? findAll(scope, POPUPS).filter(isPopupOfListed) : [];
+  return [...listedSelectors.flatMap((selector) => findAll(scope, selector)), ...popups];
 }

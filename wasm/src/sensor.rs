@@ -18,6 +18,7 @@ pub enum Order {
     /// `antibot` is set once the tab is part of the recording. Until then the sensor only waits for input.
     Configure {
         secret_selectors: Vec<String>,
+        not_secret_selectors: Vec<String>,
         antibot: Option<Box<antibot::Query>>,
     },
     /// Messages up to `n` have been dealt with for good.
@@ -78,6 +79,14 @@ pub enum Input {
     /// The text of elements that match the user's secret selectors.
     Listed {
         texts: Vec<String>,
+    },
+    /// Hidden inputs, and what is chosen inside elements that match those selectors.
+    Controls {
+        controls: Vec<Control>,
+    },
+    /// A key or a paste is about to reach the page's handlers in this field. At most one comes in a second.
+    Editing {
+        node: NodeId,
     },
     Keypad(Keypad),
     Frames {
@@ -145,6 +154,24 @@ pub enum Input {
     Lost {
         count: u64,
     },
+}
+
+/// A hidden input, a checkbox, a checked radio button or a chosen option.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Control {
+    pub node: NodeId,
+    /// An input's type, or `select`.
+    #[serde(rename = "type")]
+    pub kind: String,
+    /// Its name and id.
+    pub names: Vec<String>,
+    pub value: String,
+    /// An option's text.
+    pub text: String,
+    pub listed: bool,
+    /// It has changed since the sensor first saw it.
+    pub changed: bool,
 }
 
 /// An element and its page, copied before the page reacted.

@@ -4,34 +4,8 @@ use std::mem;
 
 use serde_json::{Map, Value, json};
 use tabtrace_schema::{Event, Payload, REDACTED, Screenshot};
+use tabtrace_wasm::secrets::vocabulary::{is_free_form, is_own_word};
 
-/// Readers depend on these, so they stay also when the phrase is "button" or "fetch".
-const OWN_WORDS: &[&str] = &[
-    "role",
-    "tag",
-    "trigger",
-    "button",
-    "modifiers",
-    "source",
-    "status",
-    "reason",
-    "vendor",
-    "state",
-    "cause",
-    "evidence",
-    "request_id",
-    "method",
-    "resource_type",
-    "protocol",
-    "level",
-    "kind",
-    "omitted",
-    "recorder",
-    "outcome",
-    "screenshot",
-];
-/// In these even the keys are the page's.
-const PAGE_MAPS: &[&str] = &["headers", "attributes", "extracted_data"];
 const STATES: [&str; 2] = ["before", "after"];
 
 /// Whether it is something that was done to an element, or an answer to a dialog.
@@ -57,29 +31,43 @@ pub fn values(event: &Event) -> Vec<String> {
 /// Replaces each text of an event that is not Tabtrace's own by what `clean` makes of it. `clean` also gets the text's
 /// JSON pointer in `data`, which is empty for a key.
 pub fn map_texts(event: &mut Event, clean: &impl Fn(&str, &str) -> String) {
-    let is_known = event.payload().is_some();
-    map_object(&mut event.data, "", is_known, clean);
-    map_object(&mut event.extra, "/..", false, clean);
+    let kind = event.payload().is_some().then_some(event.kind.as_str());
+    map_object(&mut event.data, "", Place { kind, path: &[] }, clean);
+    map_object(&mut event.extra, "/..", Place { kind: None, path: &[] }, clean);
 }
 
-fn map_object(object: &mut Map<String, Value>, at: &str, is_ours: bool, clean: &impl Fn(&str, &str) -> String) {
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    /// The event's type, if this release knows it. Nothing in any other event is ours.
+    kind: Option<&'a str>,
+    /// The keys from `data` to here.
+    path: &'a [&'a str],
+}
+
+impl Place<'_> {
+    fn is_free_form(self) -> bool {
+        self.kind.is_none() || is_free_form(self.path)
+    }
+}
+
+fn map_object(object: &mut Map<String, Value>, at: &str, place: Place, clean: &impl Fn(&str, &str) -> String) {
     for (mut key, mut value) in mem::take(object) {
-        // A model writes its own `reason` and `extracted_data` among its arguments.
-        if !(is_ours && OWN_WORDS.contains(&key.as_str()) && at != "/arguments") {
+        let path = [place.path, &[&key]].concat();
+        if !place.kind.is_some_and(|kind| is_own_word(kind, &path)) {
             let at = format!("{at}/{}", key.replace('~', "~0").replace('/', "~1"));
-            map_value(&mut value, &at, is_ours && !PAGE_MAPS.contains(&key.as_str()), clean);
+            map_value(&mut value, &at, Place { path: &path, ..place }, clean);
         }
-        if !is_ours {
+        if place.is_free_form() {
             key = clean("", &key);
         }
         object.insert(key, value);
     }
 }
 
-fn map_value(value: &mut Value, at: &str, is_ours: bool, clean: &impl Fn(&str, &str) -> String) {
+fn map_value(value: &mut Value, at: &str, place: Place, clean: &impl Fn(&str, &str) -> String) {
     match value {
         Value::String(text) => *text = clean(at, text),
-        Value::Number(number) if !is_ours => {
+        Value::Number(number) if place.is_free_form() => {
             let text = clean(at, &number.to_string());
             if text != number.to_string() {
                 *value = text.into();
@@ -87,10 +75,10 @@ fn map_value(value: &mut Value, at: &str, is_ours: bool, clean: &impl Fn(&str, &
         }
         Value::Array(items) => {
             for (index, item) in items.iter_mut().enumerate() {
-                map_value(item, &format!("{at}/{index}"), is_ours, clean);
+                map_value(item, &format!("{at}/{index}"), place, clean);
             }
         }
-        Value::Object(object) => map_object(object, at, is_ours, clean),
+        Value::Object(object) => map_object(object, at, place, clean),
         _ => {}
     }
 }

@@ -11,6 +11,7 @@ use super::{
     timeline::{Action, Phase, QUIET_MS, Step},
 };
 use crate::{
+    aria,
     capture::{Capture, NodeId},
     sensor::{Frame, Outcome, Page, Spot, Text},
     target,
@@ -20,6 +21,8 @@ const MAX_PAGE_TEXTS: usize = 6;
 
 /// On a secret site, only the names of these are kept: they say what a control is for, not what the account holds.
 const NAMED_ON_SECRET_SITES: &[&str] = &["button", "textbox", "searchbox", "spinbutton", "slider", "switch"];
+
+const CHOICES: &[&str] = &["radio", "checkbox", "switch", "option", "menuitemradio", "menuitemcheckbox"];
 
 /// An element, ready to be the target of a step.
 #[derive(Clone, Serialize, Deserialize)]
@@ -41,7 +44,10 @@ impl Recorder {
         target.frames = self.frames_around(at, &spot.path);
         let options = if at.is_secret { Vec::new() } else { target::options(&spot.capture, node) };
         let page = PageState { options, checked: spot.capture.checked(node), ..self.page_state(at, &spot.page) };
-        let place = Place::of(&spot.capture, node, spot.page.scroll);
+        let mut place = Place::of(&spot.capture, node, spot.page.scroll);
+        if is_listed_choice(&spot.capture, node) {
+            (target, place) = (without_identity(target), None);
+        }
         Located { node, control: spot.capture.control_of(node), target, page, place, outcome: spot.page.outcome }
     }
 
@@ -199,6 +205,19 @@ impl Recorder {
         tab.last_step = id.map(|id| (id.to_owned(), at.ts));
         id.into_iter().for_each(|id| tab.causes.prolong(id, at.ts));
     }
+}
+
+/// Whether the element is, is in or labels one of the choices inside a listed element.
+fn is_listed_choice(capture: &Capture, node: NodeId) -> bool {
+    let elements = capture.line(node).into_iter().chain(capture.control_of(node)).filter_map(|id| capture.get(id));
+    elements.into_iter().any(|element| element.node().listed && CHOICES.contains(&aria::role_of(element)))
+}
+
+/// Its id, its place among its like or its box in a picture would tell which choice it is.
+fn without_identity(target: Target) -> Target {
+    let Target { role, tag, frames, mut attributes, .. } = target;
+    attributes.retain(|name, _| name == "type");
+    Target { role, tag, frames, attributes, name: REDACTED.into(), selector: REDACTED.into(), ..Target::default() }
 }
 
 fn without_page_text(target: Target) -> Target {

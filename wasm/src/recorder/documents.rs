@@ -164,6 +164,7 @@ impl Recorder {
         } else {
             Order::Configure {
                 secret_selectors: self.rules.secret_selectors.clone(),
+                not_secret_selectors: self.rules.not_secret_selectors.clone(),
                 antibot: has_joined.then(|| Box::new(antibot::query())),
             }
         };
@@ -209,6 +210,8 @@ impl Recorder {
             // Secrets are learned during a pause too, as they may turn up again after it.
             Input::Fields { fields } => fields.iter().for_each(|field| self.learn(at, field, None)),
             Input::Listed { texts } => texts.iter().for_each(|text| self.known.learn(text, Kind::Listed, text, None)),
+            Input::Controls { controls } => controls.into_iter().for_each(|control| self.learn_control(at, control)),
+            Input::Editing { node } => self.document(id).field_memory.note_editing(node, at.ts),
             Input::Keypad(keypad) => self.judge_keypad(at, &keypad),
             Input::Frames { frames } => self.note_frames(at, frames),
             Input::State(state) => self.state_arrived(at, state),

@@ -7,12 +7,16 @@ use serde::{Deserialize, Serialize};
 use super::{Recorder, documents::At};
 use crate::{
     capture::NodeId,
-    secrets::{Field, Keypad, Kind},
-    sensor::Edit,
+    secrets::{Entry, Field, Keypad, Kind},
+    sensor::{Control, Edit},
 };
 
 /// Bounds what a page can make the worker hold.
 const MAX_NAMES: usize = 200;
+/// From this length, what is chosen in a listed element is replaced on sight, as what is typed there is.
+const DISTINCT_CHOICE: usize = 5;
+/// The sensor announces the keys in one field once a second.
+const ANNOUNCED_MS: i64 = 1000;
 
 /// What one of a document's fields tells about another, or about itself later on.
 #[derive(Default, Serialize, Deserialize)]
@@ -24,20 +28,41 @@ pub struct FieldMemory {
     pub keypads: BTreeMap<NodeId, String>,
     /// The fields that still hold text from a pause.
     pub off_record: BTreeSet<NodeId>,
+    /// The fields that are secret only by the name beside them, each with its last value. One pair of Name and Value
+    /// fields often serves for one entry after another.
+    #[serde(default)]
+    named_values: BTreeMap<NodeId, String>,
+    /// When a key last went into each field.
+    #[serde(default)]
+    last_keys: BTreeMap<NodeId, i64>,
+    #[serde(default)]
+    pub has_listed_controls: bool,
 }
 
 impl Recorder {
-    /// Whether the field is secret. If it is, it stays so.
+    /// Whether the field is secret. If it is, it stays so, unless that was only for the name beside an earlier value.
     pub(super) fn classify(&mut self, at: At, field: &Field) -> Option<Kind> {
         let by_value = self.known.kind_of(&field.value, field.is_nameless());
         let document = self.document(at.document);
         let (secret_fields, memory) = (&mut document.secret_fields, &mut document.field_memory);
+        let is_exempt =
+            field.is_exempt() && !memory.is_password(field) && secret_fields.get(&field.node) != Some(&Kind::Card);
+        if is_exempt || memory.has_new_entry(field) {
+            secret_fields.remove(&field.node);
+            memory.named_values.remove(&field.node);
+        }
+        if is_exempt {
+            return at.is_secret.then_some(Kind::Listed);
+        }
         let boxes = || field.boxes().into_iter().flat_map(|row| &row.boxes).map(|one| one.node);
         let is_shared = |kind: &Kind| *kind != Kind::Listed;
         let kind = (secret_fields.get(&field.node).copied())
             .or_else(|| field.secret_kind())
             .or_else(|| boxes().find_map(|node| secret_fields.get(&node).copied().filter(is_shared)))
             .or_else(|| memory.kind_of(field))
+            .or_else(|| {
+                field.kind_by_surroundings().inspect(|_| drop(memory.named_values.insert(field.node, String::new())))
+            })
             .or(by_value);
         if let Some(kind) = kind {
             secret_fields.insert(field.node, kind);
@@ -49,24 +74,62 @@ impl Recorder {
 
     /// Remembers whatever secret the field holds.
     pub(super) fn learn(&mut self, at: At, field: &Field, edited_at: Option<i64>) {
-        self.known.learn_cards_in(&field.value);
-        // A list's values are the page's own, and on a secret site so is what nobody typed.
-        let is_ours =
-            |kind: &Kind| field.kind != "select" && (*kind != Kind::Listed || field.listed || edited_at.is_some());
-        let Some(kind) = self.classify(at, field).filter(is_ours) else { return };
+        if !field.is_for_other_number() {
+            self.known.learn_cards_in(&field.value);
+        }
+        if let Some(ts) = edited_at {
+            self.document(at.document).field_memory.note_editing(field.node, ts);
+        }
         let (node, value) = match field.boxes() {
             Some(row) => (row.boxes.first().map_or(field.node, |first| first.node), row.value()),
             None => (field.node, field.value.clone()),
         };
         let owner = format!("{}/{node}", at.document);
-        self.known.learn(&owner, kind, &value, edited_at);
-        self.known.note_familiar(&owner, field.familiar_words());
+        // A list's values are the page's own, and on a secret site so is what nobody typed.
+        let is_ours = |kind| field.kind != "select" && (kind != Kind::Listed || field.listed || edited_at.is_some());
+        match self.classify(at, field) {
+            Some(kind) if is_ours(kind) => {
+                self.known.learn(&owner, kind, &value, edited_at);
+                self.known.note_familiar(&owner, field.familiar_words());
+                self.known.learn_variants(&owner, kind, &value);
+            }
+            Some(_) => {}
+            None if field.is_exempt() => self.known.exempt(&owner, &value),
+            None => self.known.learn_embedded(&owner, &value),
+        }
+    }
+
+    pub(super) fn learn_control(&mut self, at: At, control: Control) {
+        let Control { node, kind, names, value, text, listed, changed } = control;
+        if !listed {
+            return names.iter().for_each(|name| self.known.learn_hidden(name, &value));
+        }
+        self.document(at.document).field_memory.has_listed_controls = true;
+        for value in [value, text] {
+            // What a list shows before anybody chooses, such as "Select", is a word of every other page too.
+            if value.len() >= DISTINCT_CHOICE && (changed || kind == "hidden") && value != "false" {
+                self.known.learn(&value, Kind::Listed, &value, None);
+            }
+            let (owner, is_checkbox) = (format!("{}/{node}/{value}", at.document), kind == "checkbox");
+            self.known.learn_entry(Entry { owner, names: names.clone(), value, is_checkbox });
+        }
     }
 
     pub(super) fn edited_off_record(&mut self, at: At, edit: &Edit) {
         self.learn(at, &edit.field, Some(at.ts));
-        if edit.trusted || edit.gesture {
-            self.document(at.document).field_memory.off_record.insert(edit.field.node);
+        if !edit.trusted && !edit.gesture {
+            return;
+        }
+        let Field { node, identifiers, value, .. } = &edit.field;
+        self.document(at.document).field_memory.off_record.insert(*node);
+        if self.was_paused_at(at.ts) && !self.document(at.document).secret_fields.contains_key(node) {
+            let owner = format!("{}/{node}", at.document);
+            self.known.learn_entry(Entry {
+                owner,
+                names: identifiers.clone(),
+                value: value.clone(),
+                is_checkbox: false,
+            });
         }
     }
 
@@ -94,13 +157,40 @@ impl Recorder {
 
 impl FieldMemory {
     fn kind_of(&self, field: &Field) -> Option<Kind> {
-        if field.is_text() && field.own_names().any(|name| self.password_names.contains(name)) {
+        if self.is_password(field) {
             Some(Kind::Password)
         } else if self.is_from_keypad(field) {
             Some(Kind::Code)
         } else {
             (self.card_forms.contains(&field.form) && field.may_be_cvc()).then_some(Kind::Cvc)
         }
+    }
+
+    fn is_password(&self, field: &Field) -> bool {
+        field.is_text() && field.own_names().any(|name| self.password_names.contains(name))
+    }
+
+    /// Whether a field that was secret by the name beside it has been emptied or typed over since.
+    fn has_new_entry(&self, field: &Field) -> bool {
+        let Some(last) = self.named_values.get(&field.node) else { return false };
+        let (last, now) = (last.as_bytes(), field.value.as_bytes());
+        let head = last.iter().zip(now).take_while(|(a, b)| a == b).count();
+        let tail = last.iter().rev().zip(now.iter().rev()).take_while(|(a, b)| a == b).count();
+        now.is_empty() || last.is_empty() || 2 * (head + tail) < last.len()
+    }
+
+    pub fn note_editing(&mut self, node: NodeId, ts: i64) {
+        if self.last_keys.len() >= MAX_NAMES {
+            let oldest = self.last_keys.iter().min_by_key(|(_, ts)| **ts).map(|(node, _)| *node);
+            self.last_keys.remove(&oldest.unwrap_or_default());
+        }
+        self.last_keys.insert(node, ts);
+    }
+
+    /// Whether one of the `secret_fields` may have been given a key after `flushed` that is not known yet.
+    pub fn may_have_unheard_keys(&self, secret_fields: &BTreeMap<NodeId, Kind>, flushed: i64) -> bool {
+        let is_recent = |(node, ts): (&NodeId, &i64)| secret_fields.contains_key(node) && flushed <= ts + ANNOUNCED_MS;
+        !self.keypads.is_empty() || self.last_keys.iter().any(is_recent)
     }
 
     pub fn is_from_keypad(&self, field: &Field) -> bool {
@@ -110,6 +200,9 @@ impl FieldMemory {
     fn note(&mut self, field: &Field, kind: Kind) {
         if field.is_password() && self.password_names.len() < MAX_NAMES {
             self.password_names.extend(field.own_names().cloned());
+        }
+        if let Some(last) = self.named_values.get_mut(&field.node) {
+            last.clone_from(&field.value);
         }
         if kind == Kind::Card {
             self.card_forms.insert(field.form);

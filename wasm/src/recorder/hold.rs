@@ -2,7 +2,8 @@
 //!
 //! A request or a console line from a `keydown` handler reaches the worker before the sensor's report of that key. So
 //! each item waits a moment, and then for an answer from every sensor in its tab that has a secret field: a port keeps
-//! order, so the answer comes after all earlier input. An item for which no answer comes is stored with markers.
+//! order, so the answer comes after all earlier input. If no answer comes, and a secret field was being edited, the item
+//! is stored with markers.
 
 use std::collections::BTreeSet;
 
@@ -35,6 +36,9 @@ pub struct Held {
     id: String,
     tab: TabId,
     arrived: i64,
+    /// When it was first looked at, which under a flood is long after it arrived. The sensors' time runs from then.
+    #[serde(default)]
+    reviewed: Option<i64>,
     sighted: Sighted,
     is_body_asked: bool,
     verdict: Option<Verdict>,
@@ -49,6 +53,18 @@ struct Verdict {
 }
 
 impl Held {
+    /// The texts in which a page or a server may name a credential.
+    fn texts(&self) -> Vec<&str> {
+        match &self.sighted.payload {
+            Payload::NetworkRequest(request) => {
+                request.body.iter().map(|body| body.text.as_str()).chain([request.exchange.url.as_str()]).collect()
+            }
+            Payload::NetworkResponse(response) => response.body.iter().map(|body| body.text.as_str()).collect(),
+            Payload::Console(line) => vec![&line.text],
+            _ => Vec::new(),
+        }
+    }
+
     fn body_bytes(&self) -> usize {
         match &self.sighted.payload {
             Payload::NetworkRequest(request) => request.body.as_ref().map_or(0, |body| body.text.len()),
@@ -61,8 +77,15 @@ impl Held {
 
 impl Recorder {
     pub(super) fn hold(&mut self, tab: TabId, sighted: Sighted, now: i64) {
-        let held =
-            Held { id: self.timeline.new_id("e"), tab, arrived: now, sighted, is_body_asked: false, verdict: None };
+        let held = Held {
+            id: self.timeline.new_id("e"),
+            tab,
+            arrived: now,
+            reviewed: None,
+            sighted,
+            is_body_asked: false,
+            verdict: None,
+        };
         if self.held.len() < MAX_HELD && self.has_room_for(held.body_bytes()) {
             self.held.push(held);
         } else {
@@ -127,11 +150,11 @@ impl Recorder {
         let mut held = std::mem::take(&mut self.held);
         let (mut blocked, mut to_ask) = (BTreeSet::new(), BTreeSet::new());
         for item in held.iter_mut().filter(|item| item.verdict.is_none()) {
-            let waited = now - item.arrived;
+            let (waited, reviewed) = (now - item.arrived, *item.reviewed.get_or_insert(now));
             let tab = self.tabs.get(&item.tab);
             // A page that shows a dialog cannot answer, and nothing can be typed into it either.
             let is_overdue =
-                !(0..ANSWER_WAIT_MS).contains(&waited) && tab.is_none_or(|tab| tab.debugged.dialog.is_none());
+                !(0..ANSWER_WAIT_MS).contains(&(now - reviewed)) && tab.is_none_or(|tab| tab.debugged.dialog.is_none());
             if blocked.contains(&item.tab) || (0..MOMENT_MS).contains(&waited) {
                 blocked.insert(item.tab);
                 continue;
@@ -186,15 +209,27 @@ impl Recorder {
 
     /// The documents in the tab that may have a secret field and have not answered a question asked at `ts` or later.
     fn silent_since(&self, tab: TabId, ts: i64) -> Vec<DocumentId> {
-        let has_backlog = |document: &Document| document.flushed < self.restarted && ts < self.restarted + BACKLOG_MS;
         let owes_answer = |document: &Document| match (document.connected, document.secret_fields.is_empty()) {
             (true, false) => true,
-            (true, true) => has_backlog(document),
-            (false, false) => document.was_cut_off && has_backlog(document),
+            (true, true) => document.field_memory.has_listed_controls || self.has_backlog(document, ts),
+            (false, false) => document.was_cut_off && self.has_backlog(document, ts),
             (false, true) => false,
         };
         let documents = self.documents.iter().filter(|(_, document)| document.source.tab == tab);
         documents.filter(|(_, d)| d.flushed < ts && owes_answer(d)).map(|(id, _)| id.clone()).collect()
+    }
+
+    fn has_backlog(&self, document: &Document, ts: i64) -> bool {
+        document.flushed < self.restarted && ts < self.restarted + BACKLOG_MS
+    }
+
+    /// Whether a document that has not answered may be holding back a secret. A sensor announces a key before the page's
+    /// handlers get it, so a page that is merely busy, with nobody typing into its secret fields, is not.
+    fn may_hold_back(&self, id: &str, ts: i64) -> bool {
+        self.documents.get(id).is_none_or(|document| {
+            self.has_backlog(document, ts)
+                || document.field_memory.may_have_unheard_keys(&document.secret_fields, document.flushed)
+        })
     }
 
     fn decide(&self, item: &mut Held) {
@@ -205,7 +240,8 @@ impl Recorder {
         let asked_from =
             self.stopping.as_ref().map_or(i64::MAX, |stopping| stopping.since).min(item.arrived + MOMENT_MS);
         let is_heard = |tab: &Tab| !tab.unheard && tab.input_lost.is_none_or(|ts| item.sighted.began > ts);
-        let is_cleared = self.silent_since(item.tab, asked_from).is_empty() && tab.is_some_and(is_heard);
+        let silent = self.silent_since(item.tab, asked_from);
+        let is_cleared = !silent.iter().any(|id| self.may_hold_back(id, asked_from)) && tab.is_some_and(is_heard);
         let cause = tab.and_then(|tab| tab.causes.of(item.sighted.began));
         // Within one millisecond, the order of the trace would otherwise be that of arrival.
         item.sighted.ts = item.sighted.ts.max(cause.map_or(0, |(_, ts)| ts + 1));
@@ -239,6 +275,9 @@ impl Recorder {
             item.verdict.is_some() && (all || bytes <= MAX_BYTES_A_ROUND)
         };
         let released: Vec<Held> = self.held.extract_if(.., has_turn).collect();
+        for text in released.iter().filter(|item| !item.sighted.is_secret).flat_map(Held::texts) {
+            self.known.learn_traffic(text);
+        }
         let mut events = Vec::new();
         for Held { id, sighted, verdict, .. } in released {
             let Some(Verdict { number: tab @ Some(_), step, is_cleared }) = verdict else { continue };

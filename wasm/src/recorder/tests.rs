@@ -409,3 +409,67 @@ fn a_tab_that_closes_itself_has_the_pages_time_however_late_the_browser_tells() 
     let close = events.iter().find(|event| event.kind == "tab_close").unwrap();
     assert_eq!((close.ts.0, close.step.as_ref()), (closed, Some(&events[0].id)));
 }
+
+#[test]
+fn a_busy_page_has_its_lines_withheld_only_while_a_secret_is_being_typed() {
+    for (key_ms_ago, is_withheld) in [(None, false), (Some(0), true), (Some(5000), false)] {
+        let mut bench = Bench::new();
+        bench.recorder.extras.network = true;
+        bench.send(json!({ "kind": "fields", "fields": [{ "node": 8, "type": "password" }] }));
+        if let Some(ms) = key_ms_ago {
+            bench.send(json!({ "kind": "editing", "node": 8 }));
+            bench.wait(ms);
+            bench.send(json!({ "kind": "pong", "asked": bench.now }));
+        }
+        let line = Console { level: "log".into(), text: "busy".into(), location: None };
+        bench.recorder.hold(7, Sighted::new(Payload::Console(line), bench.now, false), bench.now);
+        bench.wait(4000);
+        assert_eq!(bench.events[0].data["text"] == "[WITHHELD]", is_withheld, "{key_ms_ago:?}");
+    }
+}
+
+#[test]
+fn a_value_field_that_serves_one_entry_after_another_is_judged_for_each() {
+    let mut bench = Bench::new();
+    for (name, value) in [("DB_PASSWORD", "Quince4"), ("DB", "Quince4!"), ("REGION", "europe"), ("TOKEN", "abc")] {
+        let mut message = edit("Value", value);
+        message["field"]["neighbours"] = json!([{ "names": ["Name"], "value": name, "distance": 1 }]);
+        bench.send(message);
+        bench.wait(600);
+    }
+    let values: Vec<_> = bench.events.iter().map(|event| &event.data["value"]).collect();
+    assert_eq!(json!(values), json!(["[REDACTED]", "[REDACTED]", "europe", "[REDACTED]"]));
+}
+
+#[test]
+fn a_field_listed_as_not_secret_is_kept_unless_it_is_a_password_a_card_or_listed_as_secret() {
+    let cases = [
+        ("type", json!("text"), false),
+        ("type", json!("password"), true),
+        ("was_password", json!(true), true),
+        ("listed", json!(true), true),
+        ("value", json!("4242 4242 4242 4242"), true),
+    ];
+    for (fact, value, is_redacted) in cases {
+        let mut bench = Bench::new();
+        let mut message = edit("PIN code", "560001");
+        message["field"][fact] = value;
+        // The user may add it to the list after it was first seen.
+        bench.send(json!({ "kind": "fields", "fields": [message["field"]] }));
+        message["field"]["exempt"] = true.into();
+        bench.send(message);
+        bench.wait(600);
+        assert_eq!(bench.events[0].data["value"], if is_redacted { "[REDACTED]" } else { "560001" }, "{fact}");
+    }
+}
+
+#[test]
+fn text_from_a_pause_stays_out_of_what_the_page_sends_afterwards() {
+    let mut bench = Bench::new();
+    bench.recorder.pause(PauseReason::User, bench.now);
+    bench.wait(10);
+    bench.send(edit("Note", "private"));
+    bench.recorder.resume(bench.now + 10);
+    let url = bench.recorder.redactor().url("/private/save?n=private", bench.now);
+    assert_eq!(url, "/private/save?n=[REDACTED]");
+}

@@ -7,7 +7,7 @@ use super::{
 
 /// After the name of a secret, these make it the name of something about the secret.
 #[rustfmt::skip]
-const ABOUT: &[&str] = &[
+pub(super) const ABOUT: &[&str] = &[
     "name", "label", "title", "description", "note", "type", "hint", "question", "expiry", "expiration", "lifetime",
     "length", "policy", "scope", "scopes", "symbol", "amount", "count", "limit", "url", "endpoint", "address",
 ];

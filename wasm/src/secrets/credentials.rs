@@ -2,16 +2,21 @@
 
 use url::form_urlencoded;
 
-use super::names::{is_credential, words};
+use super::{
+    names::{is_credential, words},
+    parameters::is_ordinary_key,
+};
 
 /// A shorter value equals too much else.
 const SHORTEST: usize = 8;
 const LONGEST: usize = 4096;
 
 pub fn is_credential_header(name: &str, value: &str) -> bool {
-    let is_key = words(name).last().is_some_and(|word| word == "key");
+    let words = words(name);
+    let is_key = words.last().is_some_and(|word| word == "key") && !is_ordinary_key(&words);
+    let is_cookie = matches!(name, "cookie" | "set-cookie");
     // These name headers and policies, and hold no value.
-    !name.starts_with("access-control-") && (is_key || is_credential(name, value))
+    !name.starts_with("access-control-") && (is_key || is_cookie || is_credential(name, value))
 }
 
 /// The cookies' values, or the token, in a header.

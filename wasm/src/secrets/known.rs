@@ -2,7 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, credentials, shapes::is_simple, tokens};
+use super::{
+    Kind, credentials, embedded,
+    entries::{Entries, Entry},
+    names::is_credential,
+    shapes::{is_distinctive, is_simple},
+    tokens,
+};
 
 /// These bound what a page can make the worker hold. Past them the oldest go, listed text before anything typed.
 const MAX_FIELDS: usize = 500;
@@ -23,6 +29,11 @@ pub struct Known {
     fields: Vec<Secret>,
     /// Cookies and tokens that went over the network, the one seen last at the end.
     credentials: Vec<String>,
+    #[serde(default)]
+    entries: Entries,
+    /// What fields hold that the user lists as not secret, by owner. No parameter's name makes these known.
+    #[serde(default)]
+    exempt: Vec<(String, String)>,
 }
 
 /// What one field holds and has held.
@@ -94,7 +105,54 @@ impl Known {
 
     /// Notes the cookies or the token in a header, whose name is in lower case.
     pub fn learn_header(&mut self, name: &str, value: &str) {
-        for credential in credentials::values_in(name, value) {
+        self.learn_credentials(credentials::values_in(name, value));
+    }
+
+    /// Notes the credentials that a body, an address or a console line names.
+    pub fn learn_traffic(&mut self, text: &str) {
+        let is_news = |value: &String| {
+            !self.exempt.iter().any(|(_, exempt)| exempt == value)
+                && !self.fields.iter().flat_map(Secret::values).any(|known| known.starts_with(value))
+        };
+        self.learn_credentials(embedded::in_traffic(text).into_iter().filter(is_news).collect());
+    }
+
+    /// Notes the value of a hidden input, if its name says that it is a credential.
+    pub fn learn_hidden(&mut self, name: &str, value: &str) {
+        if value.len() <= MAX_VALUE_BYTES && is_distinctive(value) && is_credential(name, value) {
+            self.learn_credentials(vec![value.to_owned()]);
+        }
+    }
+
+    /// Notes the credentials in the value of a field that is not secret as a whole, such as a file of settings.
+    pub fn learn_embedded(&mut self, owner: &str, value: &str) {
+        for (index, secret) in embedded::in_field(value).iter().enumerate() {
+            self.learn(&format!("{owner}/embedded/{index}"), Kind::Password, secret, None);
+        }
+    }
+
+    /// Notes the other forms in which a secret field's value is sent: without its scheme, or without its gaps.
+    pub fn learn_variants(&mut self, owner: &str, kind: Kind, value: &str) {
+        let token = Some(embedded::without_scheme(value)).filter(|token| *token != value && token.len() >= 8);
+        if let Some(variant) = token.map(str::to_owned).or_else(|| embedded::ungrouped(value.trim())) {
+            self.learn(&format!("{owner}/variant"), kind, &variant, None);
+        }
+    }
+
+    pub fn learn_entry(&mut self, entry: Entry) {
+        self.entries.add(entry);
+    }
+
+    /// Notes what a field holds that the user lists as not secret, and forgets what it held before it was listed.
+    pub fn exempt(&mut self, owner: &str, value: &str) {
+        self.fields.retain(|secret| secret.owner != owner);
+        self.exempt.retain(|(known, _)| known != owner);
+        self.exempt.drain(..(self.exempt.len() + 1).saturating_sub(MAX_FIELDS));
+        self.exempt.push((owner.to_owned(), value[..value.floor_char_boundary(MAX_VALUE_BYTES)].to_owned()));
+    }
+
+    fn learn_credentials(&mut self, values: Vec<String>) {
+        for credential in values {
             self.credentials.retain(|known| *known != credential);
             self.credentials.push(credential);
         }
@@ -110,7 +168,11 @@ impl Known {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.fields.is_empty() && self.credentials.is_empty()
+        self.fields.is_empty() && self.credentials.is_empty() && self.entries.is_empty()
+    }
+
+    pub(super) fn entries(&self) -> &Entries {
+        &self.entries
     }
 
     pub(super) fn secrets(&self) -> &[Secret] {
@@ -145,6 +207,10 @@ impl Secret {
 
     pub fn values(&self) -> impl Iterator<Item = &str> {
         self.earlier.iter().chain([&self.current]).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    pub fn is_of(&self, kind: Kind) -> bool {
+        self.kind == kind
     }
 
     pub fn is_familiar(&self, word: &str) -> bool {

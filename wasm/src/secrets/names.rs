@@ -1,9 +1,6 @@
 //! What the name of a field or a parameter says about its value.
 
-use super::{
-    Kind,
-    shapes::{is_pronounceable, is_simple},
-};
+use super::{Kind, parameters::Sensitivity};
 
 /// Found anywhere in a name, with case, accents and separators left out.
 const PHRASES: &[(Kind, &[&str])] = &[
@@ -46,27 +43,6 @@ const WORDS: &[(Kind, &[&str])] = &[
 /// Beside "card", these name something other than its number.
 pub const CARD_DETAILS: &[&str] =
     &["name", "holder", "type", "brand", "exp", "expiry", "expiration", "month", "year", "zip", "address"];
-
-/// Words that make a parameter, a header or a JSON key a credential, though nobody types one.
-const CREDENTIAL_WORDS: &[&str] = &[
-    "auth",
-    "authorization",
-    "bearer",
-    "cookie",
-    "credential",
-    "credentials",
-    "csrf",
-    "xsrf",
-    "jwt",
-    "sig",
-    "sid",
-    "signature",
-    "hmac",
-    "assertion",
-    "verifier",
-];
-const CREDENTIAL_ENDINGS: &[&str] =
-    &["token", "secret", "session", "sessionid", "sessid", "sessionkey", "samlresponse", "subscriptionkey"];
 
 /// The lower-case words of a label or an identifier: `cardNo_2` has `card`, `no` and `2`.
 pub fn words(name: &str) -> Vec<String> {
@@ -126,32 +102,12 @@ pub fn secret_kind(name: &str) -> Option<Kind> {
     matches!(letters, "pass" | "newpass" | "oldpass" | "confirmpass" | "loginpass").then_some(Kind::Password)
 }
 
-/// Whether a parameter, header or JSON key of this name, with this value, carries a credential.
-pub fn is_credential(name: &str, value: &str) -> bool {
-    let words = words(name);
-    let joined = words.concat();
-    if matches!(joined.as_str(), "code" | "session") && is_everyday_value(value) {
-        return false;
-    }
-    let ambiguous_from = match joined.as_str() {
-        // `code=DE`, `state=Texas` and `key=price` are ordinary; their namesakes in a sign-in flow are longer.
-        "code" => Some(6),
-        "key" | "state" | "nonce" | "ticket" | "hash" => Some(16),
-        _ => None,
-    };
-    match ambiguous_from {
-        Some(length) => value.len() >= length && !value.contains([' ', '+']),
-        None => {
-            secret_kind(name).is_some()
-                || has_word(&words, CREDENTIAL_WORDS)
-                || CREDENTIAL_ENDINGS.iter().any(|ending| joined.ends_with(ending))
-        }
-    }
+/// `card`, `cc` and `pan` are also a board's card, a copy of a mail and a movement.
+pub fn is_bare_card_name(name: &str) -> bool {
+    matches!(words(name).concat().trim_end_matches(char::is_numeric), "card" | "cc" | "pan")
 }
 
-/// A short word, or a coupon such as `SUMMER25`.
-fn is_everyday_value(value: &str) -> bool {
-    let word = value.trim_end_matches(|c: char| c.is_ascii_digit());
-    let is_coupon = is_simple(value) && !word.contains(char::is_lowercase);
-    (4..=10).contains(&word.len()) && is_pronounceable(word) && (word == value || is_coupon)
+/// Whether a parameter, header or JSON key of this name, with this value, carries a credential.
+pub fn is_credential(name: &str, value: &str) -> bool {
+    Sensitivity::of(name).covers(value)
 }

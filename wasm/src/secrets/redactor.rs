@@ -2,27 +2,20 @@
 
 use std::ops::Range;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tabtrace_schema::{Event, PrivacyRules, REDACTED, Redacted, Target, video::FilmedPage};
 
 use super::{
     Known, labelled,
+    names::is_credential,
     search::{self, Rigor},
-    tokens, urls,
+    tokens, urls, vocabulary,
 };
 
 const MAX_URL_CHARS: usize = 2000;
 const MAX_PAGE_TEXT_CHARS: usize = 200;
 const MAX_VALUE_CHARS: usize = 20_000;
 
-/// Fields of `data` that hold our own vocabulary. A password that happens to be "link" must not break them.
-#[rustfmt::skip]
-const OWN_WORDS: &[&str] = &[
-    "role", "tag", "trigger", "button", "modifiers", "source", "status", "reason", "vendor", "state", "cause",
-    "screenshot", "request_id", "resource_type", "level", "kind", "protocol", "outcome",
-];
-/// The same holds for the attributes whose values come from HTML's vocabulary.
-const HTML_WORDS: &[&str] = &["type", "autocomplete", "method"];
 const ADDRESSES: &[&str] = &["url", "from", "to", "redirected_from", "redirect_to", "href", "src", "action"];
 
 #[derive(Clone, Copy)]
@@ -36,9 +29,9 @@ impl Redactor<'_> {
     pub fn event(&self, mut event: Event) -> Redacted<Event> {
         if event.is_traffic() || event.kind == "dialog" {
             let began = event.ts.0 - event.data.get("duration_ms").and_then(Value::as_i64).unwrap_or(0);
-            self.traffic(&mut event.data, began);
+            self.traffic(&event.kind, &mut event.data, began);
         } else {
-            event.data.iter_mut().for_each(|(key, value)| self.value(key, value, event.ts.0));
+            self.object(&event.kind, &[], &mut event.data, event.ts.0);
         }
         #[expect(clippy::disallowed_methods, reason = "this is the redactor")]
         Redacted::vouch(event)
@@ -53,44 +46,66 @@ impl Redactor<'_> {
 
     pub fn target(&self, target: Target, ts: i64) -> Option<Target> {
         let mut value = serde_json::json!(target);
-        self.value("target", &mut value, ts);
+        self.value("click", &["target"], &mut value, ts);
         serde_json::from_value(value).ok()
     }
 
-    pub(super) fn value(&self, key: &str, value: &mut Value, ts: i64) {
+    /// `path` leads to the value from the `data` of an event of this `kind`.
+    pub(super) fn value(&self, kind: &str, path: &[&str], value: &mut Value, ts: i64) {
         match value {
-            _ if OWN_WORDS.contains(&key) || HTML_WORDS.contains(&key) => {}
-            _ if key == "extracted_data" => self.data(value),
-            Value::String(text) => {
-                *text = match key {
-                    _ if ADDRESSES.contains(&key) => shortened(self.url(text, ts), MAX_URL_CHARS),
-                    // Its `#` begins no fragment, and an address that had to be scrubbed is never part of one.
-                    "selector" | "shadow_hosts" => {
-                        shortened(self.replace_secrets(text, Rigor::Plain, Vec::new()), MAX_VALUE_CHARS)
-                    }
-                    "title" => shortened(self.scrub(text, Rigor::Sent(ts)), MAX_PAGE_TEXT_CHARS),
-                    "code" => shortened(self.markup(text), MAX_VALUE_CHARS),
-                    "headings" | "alerts" => shortened(self.scrub(text, Rigor::Shown(ts)), MAX_PAGE_TEXT_CHARS),
-                    _ => shortened(self.text(text), MAX_VALUE_CHARS),
+            _ if vocabulary::is_own_word(kind, path) || vocabulary::is_html_word(path) => {}
+            Value::String(text) => *text = self.string(path, text, ts),
+            Value::Number(number) if vocabulary::is_free_form(path) => {
+                let clean = self.string(path, &number.to_string(), ts);
+                if clean.contains(REDACTED) {
+                    *value = clean.into();
                 }
             }
-            Value::Array(items) => items.iter_mut().for_each(|item| self.value(key, item, ts)),
-            Value::Object(fields) => fields.iter_mut().for_each(|(key, field)| self.value(key, field, ts)),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.value(kind, path, item, ts)),
+            Value::Object(fields) => self.object(kind, path, fields, ts),
             _ => {}
         }
     }
 
-    /// What a model wrote, in which no key is one of ours.
-    fn data(&self, value: &mut Value) {
-        match value {
-            Value::String(text) => *text = self.text(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.data(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.data(field)),
-            _ => {}
+    fn object(&self, kind: &str, path: &[&str], fields: &mut Map<String, Value>, ts: i64) {
+        for (key, value) in fields.iter_mut() {
+            self.value(kind, &[path, &[key]].concat(), value, ts);
+        }
+        if vocabulary::is_free_form(path) {
+            self.keys(fields, |_| true);
         }
     }
 
-    /// Any text: known secrets, keys, and credentials in the addresses that it mentions.
+    /// Replaces the secrets in those keys that `may_hold` one. Keys that become equal are numbered.
+    pub(super) fn keys(&self, fields: &mut Map<String, Value>, may_hold: impl Fn(&str) -> bool) {
+        for (key, value) in std::mem::take(fields) {
+            let mut key = if may_hold(&key) { self.text(&key) } else { key };
+            if fields.contains_key(&key) {
+                key = format!("{key} {}", fields.len() + 1);
+            }
+            fields.insert(key, value);
+        }
+    }
+
+    fn string(&self, path: &[&str], text: &str, ts: i64) -> String {
+        let key = path.last().copied().unwrap_or_default();
+        let is_data = vocabulary::is_free_form(path) && !path.contains(&"attributes");
+        match key {
+            _ if is_data && !text.is_empty() && !text.contains(REDACTED) && is_credential(key, text) => REDACTED.into(),
+            _ if path.first() == Some(&"extracted_data") => self.markup(text),
+            _ if ADDRESSES.contains(&key) => shortened(self.url(text, ts), MAX_URL_CHARS),
+            // Its `#` begins no fragment, and an address that had to be scrubbed is never part of one.
+            "selector" | "shadow_hosts" => {
+                shortened(self.replace_secrets(text, Rigor::Plain, labelled::find_in_prose(text)), MAX_VALUE_CHARS)
+            }
+            "title" => shortened(self.scrub(text, Rigor::Sent(ts)), MAX_PAGE_TEXT_CHARS),
+            "headings" | "alerts" => shortened(self.scrub(text, Rigor::Shown(ts)), MAX_PAGE_TEXT_CHARS),
+            _ if is_data || key == "value" => shortened(self.markup(text), MAX_VALUE_CHARS),
+            _ => shortened(self.text(text), MAX_VALUE_CHARS),
+        }
+    }
+
+    /// Any text: known secrets, keys, credentials beside their names, and those in the addresses that it mentions.
     pub fn text(&self, text: &str) -> String {
         self.scrub(text, Rigor::Plain)
     }
@@ -105,6 +120,7 @@ impl Redactor<'_> {
         urls::scrub(&self.replace_secrets(href, Rigor::Plain, Vec::new()), self.rules)
     }
 
+    /// Markup, source code or a typed text, in which a word after `password:` is more likely a value than a sentence.
     pub fn markup(&self, html: &str) -> String {
         self.scrub_also(html, Rigor::Plain, labelled::find(html))
     }
@@ -112,15 +128,21 @@ impl Redactor<'_> {
     /// An address that was in use at `ts`.
     pub fn url(&self, url: &str, ts: i64) -> String {
         // Known secrets go first: one that holds a `&` or a `#` would be torn apart by the rules for addresses.
-        let whole = self.replace_secrets(url, Rigor::Plain, Vec::new());
+        let is_text = url.contains(char::is_whitespace) && !url.starts_with("data:");
+        let whole = if is_text { self.markup(url) } else { self.replace_secrets(url, Rigor::Plain, Vec::new()) };
         let (origin, path, tail) = urls::split(&whole);
         let path = self.replace_secrets(path, Rigor::Shown(ts), Vec::new());
-        let tail = self.replace_secrets(tail, Rigor::Sent(ts), labelled::find(tail));
+        let tail = self.replace_secrets(tail, Rigor::Sent(ts), self.named_in(tail));
         urls::scrub(&format!("{origin}{path}{tail}"), self.rules)
     }
 
     fn scrub(&self, text: &str, rigor: Rigor) -> String {
-        self.scrub_also(text, rigor, Vec::new())
+        self.scrub_also(text, rigor, labelled::find_in_prose(text))
+    }
+
+    /// The values in a body or a query that are secret by the names beside them.
+    pub(super) fn named_in(&self, text: &str) -> Vec<Range<usize>> {
+        [labelled::find(text), self.known.entries().find(text)].concat()
     }
 
     /// `found` is what the caller knows to be secret in the text.

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, ops::Range};
 
 use super::{
-    Kind, Known,
+    Kind, Known, digests,
     encodings::{View, base64_readings},
     keystrokes,
     known::Secret,
@@ -86,6 +86,8 @@ pub fn find(known: &Known, text: &str, rigor: Rigor) -> Vec<Range<usize>> {
             known
                 .credentials()
                 .iter()
+                .map(String::as_str)
+                .chain(known.entries().long_values())
                 .filter(|value| value.len() <= text.len())
                 .map(|value| Needle::new(value, None, rigor)),
         )
@@ -111,6 +113,7 @@ pub fn find(known: &Known, text: &str, rigor: Rigor) -> Vec<Range<usize>> {
         Proof::Company => false,
     };
     let mut found: Vec<_> = hits.iter().filter(counts).map(|hit| hit.range.clone()).collect();
+    found.extend(digests::find(known, text));
     if finished.is_empty() {
         let typed = needles.iter().filter(|needle| needle.echo_from == Some(1));
         found.extend(keystrokes::find(

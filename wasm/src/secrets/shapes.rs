@@ -31,3 +31,78 @@ pub fn is_simple(text: &str) -> bool {
         && (!word.chars().skip(1).any(char::is_uppercase) || !word.chars().any(char::is_lowercase));
     is_word && text.len() - word.len() <= 4
 }
+
+/// Words and small numbers, as people and programmers write them: `INVALID_ADDRESS`, `order-20261230-0042`, `NotFound`.
+pub fn is_wordy(text: &str) -> bool {
+    text.contains(char::is_alphabetic)
+        && text.split([' ', '+', '_', '-', '.', '/', ',', ':']).all(is_wordy_part)
+        && !is_grouped_code(text)
+}
+
+fn is_wordy_part(part: &str) -> bool {
+    let letters = part.trim_end_matches(|c: char| c.is_ascii_digit());
+    let digits = part.len() - letters.len();
+    // An entry of a catalogue, such as `E11000` or `INC0012345`.
+    let is_numbered =
+        (3..=8).contains(&digits) && letters.len() <= 6 && letters.bytes().all(|b| b.is_ascii_uppercase());
+    match letters {
+        "" => digits <= 10,
+        _ if !letters.is_ascii() => letters.chars().all(char::is_alphabetic),
+        _ if !letters.bytes().all(|byte| byte.is_ascii_alphanumeric()) => false,
+        _ if part.len() <= 5 || is_numbered => true,
+        _ => digits <= 4 && letters.bytes().all(|byte| byte.is_ascii_alphabetic()) && are_words(letters),
+    }
+}
+
+/// One word, or several that each begin with a capital.
+fn are_words(letters: &str) -> bool {
+    let humps: Vec<&[u8]> =
+        letters.as_bytes().chunk_by(|a, b| a.is_ascii_uppercase() || b.is_ascii_lowercase()).collect();
+    let is_word = |word: &&[u8]| {
+        let is_vowel = |byte: &u8| b"aeiouy".contains(&byte.to_ascii_lowercase());
+        let letters_per_vowel = if word.len() > 13 { 3 } else { 7 };
+        (word.len() <= 3 && !word.iter().any(u8::is_ascii_lowercase))
+            || (word.iter().filter(|byte| is_vowel(byte)).count() * letters_per_vowel >= word.len()
+                && word.split(is_vowel).all(|consonants| consonants.len() <= 4))
+    };
+    // An acronym may stand before a whole word, as in `HTTPError`, or at the end.
+    let is_well_cased = |word: &&[u8]| {
+        let capitals = word.iter().filter(|byte| byte.is_ascii_uppercase()).count();
+        capitals <= 1 || word.len() - capitals >= 4 || (capitals == word.len() && (capitals <= 3 || humps.len() == 1))
+    };
+    humps.len() * 7 <= letters.len() * 2 + 1 && humps.iter().all(|hump| is_word(hump) && is_well_cased(hump))
+}
+
+/// A generated code in groups of equal length, such as `WDJB-MJHT` or `k3Fq 9xLm 27Pd Zw8c`.
+pub fn is_grouped_code(text: &str) -> bool {
+    let groups: Vec<&str> = text.split([' ', '-']).take(17).collect();
+    let fewest = if text.contains(' ') || text.contains(char::is_lowercase) { 4 } else { 2 };
+    let is_group = |group: &&str| group.len() == groups[0].len() && group.bytes().all(|b| b.is_ascii_alphanumeric());
+    let are_words = text.contains(' ') && groups.iter().all(|group| is_pronounceable(group));
+    (fewest..=16).contains(&groups.len())
+        && (4..=6).contains(&groups[0].len())
+        && groups.iter().all(is_group)
+        && !are_words
+}
+
+/// At least `shortest` characters that only a machine would write, as a key or a session's id is.
+pub fn is_opaque(text: &str, shortest: usize) -> bool {
+    let is_token = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.~=+/:".contains(&byte));
+    text.len() >= shortest
+        && (is_token || is_grouped_code(text))
+        && (text.len() >= 16 || text.contains(char::is_alphabetic))
+        && !text.contains("://")
+        && !is_wordy(text)
+}
+
+/// Whether it can be replaced wherever it turns up, with no risk to a page's own words and numbers.
+pub fn is_distinctive(text: &str) -> bool {
+    let digits = text.bytes().filter(u8::is_ascii_digit).count();
+    // Brackets, quotes and escapes are the signs of source code and of templates.
+    let is_literal = text.bytes().all(|byte| byte.is_ascii_graphic() && !b"(){}[]<>\\%\"'".contains(&byte))
+        && !text.starts_with(['/', '#', '.', '$'])
+        && !text.contains("://");
+    let is_mixed = digits > 0 && text.contains(char::is_alphabetic) && text.len() >= 8 && !is_wordy(text);
+    (is_literal && (is_mixed || is_opaque(text, 12) || (digits >= 10 && digits == text.len())))
+        || (text.len() >= 16 && is_grouped_code(text))
+}

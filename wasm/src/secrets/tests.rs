@@ -219,7 +219,7 @@ fn html_vocabulary_and_long_ids_stay_in_a_target() {
         "attributes": { "type": "submit", "autocomplete": "current-password" },
     });
     let mut clean = target.clone();
-    Redactor { known: &typed(&["submit", "password"]), rules: &rules() }.value("target", &mut clean, 0);
+    Redactor { known: &typed(&["submit", "password"]), rules: &rules() }.value("click", &["target"], &mut clean, 0);
     assert_eq!(clean, target);
 }
 

@@ -2,29 +2,14 @@
 
 use std::ops::Range;
 
-use super::shapes::is_camel_case;
+use super::shapes::{is_camel_case, is_opaque};
 
 /// How the keys of well-known services begin.
+#[rustfmt::skip]
 const KEY_PREFIXES: &[&str] = &[
-    "sk-",
-    "sk_live_",
-    "sk_test_",
-    "rk_live_",
-    "ghp_",
-    "gho_",
-    "ghs_",
-    "ghu_",
-    "github_pat_",
-    "glpat-",
-    "xoxb-",
-    "xoxp-",
-    "xapp-",
-    "AKIA",
-    "ASIA",
-    "AIza",
-    "ya29.",
-    "npm_",
-    "hf_",
+    "sk-", "sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_", "ghp_", "gho_", "ghs_", "ghu_", "ghr_", "github_pat_",
+    "glpat-", "glrt-", "xoxb-", "xoxp-", "xapp-", "AKIA", "ASIA", "AIza", "ya29.", "GOCSPX-", "npm_", "pypi-", "hf_", "SG.",
+    "shpat_", "dop_v1_", "dckr_pat_", "lin_api_", "hvs.",
 ];
 const SHORTEST_KEY: usize = 20;
 
@@ -38,10 +23,10 @@ pub fn runs(text: &[u8], belongs: impl Fn(u8) -> bool) -> impl Iterator<Item = R
     })
 }
 
-/// Where `text` holds a JWT or a well-known kind of API key.
+/// Where `text` holds a JWT, a bearer token, a private key or a well-known kind of API key.
 pub fn find_keys(text: &str) -> Vec<Range<usize>> {
     let is_key_byte = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
-    let mut found = Vec::new();
+    let mut found: Vec<_> = private_keys(text).chain(bearer_tokens(text)).collect();
     for run in runs(text.as_bytes(), is_key_byte).filter(|run| run.len() >= SHORTEST_KEY) {
         let word = &text[run.clone()];
         // A JWT may follow an escape, as in `Bearer%20eyJ…`, so it need not start the run.
@@ -51,9 +36,35 @@ pub fn find_keys(text: &str) -> Vec<Range<usize>> {
             && runs(rest.as_bytes(), |byte| byte.is_ascii_alphanumeric()).any(|part| part.len() >= 16)
         {
             found.push(run);
+        } else if follows_account_number(&text[..run.start]) && word.len() >= 30 && is_opaque(word, 30) {
+            found.push(run);
         }
     }
     found
+}
+
+/// A bot's token is its number, a colon and a key.
+fn follows_account_number(before: &str) -> bool {
+    before.strip_suffix(':').is_some_and(|rest| rest.bytes().rev().take_while(u8::is_ascii_digit).count() >= 8)
+}
+
+fn bearer_tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
+    text.match_indices("Bearer ").filter_map(|(at, scheme)| {
+        let start = at + scheme.len();
+        let length = text[start..].bytes().take_while(|b| b.is_ascii_alphanumeric() || b"-_.~+/=".contains(b)).count();
+        let token = text[start..start + length].trim_end_matches('.');
+        is_opaque(token, 8).then_some(start..start + token.len())
+    })
+}
+
+/// What stands between the lines that open and close a key in PEM, or all the rest if it is cut short.
+fn private_keys(text: &str) -> impl Iterator<Item = Range<usize>> {
+    text.match_indices("-----BEGIN ").filter_map(|(at, opening)| {
+        let (label, rest) = text[at + opening.len()..].split_once("-----")?;
+        let body = rest.split("-----END").next()?.split('"').next()?;
+        let start = text.len() - rest.len();
+        (label.contains("PRIVATE KEY") && body.trim().len() >= SHORTEST_KEY).then_some(start..start + body.len())
+    })
 }
 
 /// Whether `word` is at least `length` long and was made by a random generator, as opposed to a slug or a number.
@@ -77,13 +88,21 @@ pub fn is_uuid(word: &str) -> bool {
     word.split('-').map(str::len).eq([8, 4, 4, 4, 12]) && word.bytes().all(|b| b == b'-' || b.is_ascii_hexdigit())
 }
 
-/// Whether `text` is a payment card's number: its length, a first digit in use, and the Luhn check digit.
+/// Whether `text` is a payment card's number: a length that its issuer uses, and the Luhn check digit.
 pub fn is_card_number(text: &str) -> bool {
     let Some(digits) = digits_of(text) else { return false };
     let doubled =
         |(i, digit): (usize, u8)| usize::from(if i % 2 == 0 { digit } else { digit * 2 / 10 + digit * 2 % 10 });
     let sum: usize = digits.bytes().rev().map(|byte| byte - b'0').enumerate().map(doubled).sum();
-    (14..=19).contains(&digits.len()) && digits.starts_with(['2', '3', '4', '5', '6']) && sum.is_multiple_of(10)
+    let issuers: &[&str] = match digits.len() {
+        14 => &["30", "36", "38", "39"],
+        15 => &["34", "37"],
+        16 => &["2", "3", "4", "5", "6"],
+        17 | 18 => &["220", "35", "50", "56", "57", "58", "6"],
+        19 => &["220", "35", "4", "50", "56", "57", "58", "6"],
+        _ => &[],
+    };
+    issuers.iter().any(|issuer| digits.starts_with(issuer)) && sum.is_multiple_of(10)
 }
 
 /// The card numbers in a longer text.

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 use tabtrace_schema::{Event, REDACTED, WITHHELD};
 
-use super::{Redactor, credentials::is_credential_header, labelled, redactor::shortened, search::Rigor, urls};
+use super::{Redactor, credentials::is_credential_header, redactor::shortened, search::Rigor, urls};
 
 /// What is stored of a body, after redaction.
 pub const MAX_BODY_BYTES: usize = 64 * 1024;
@@ -42,19 +42,20 @@ const ADDRESS_HEADERS: &[&str] = &["referer", "location", ":path"];
 
 impl Redactor<'_> {
     /// `ts` is when the page made the request or wrote the line.
-    pub(super) fn traffic(&self, data: &mut Map<String, Value>, ts: i64) {
+    pub(super) fn traffic(&self, kind: &str, data: &mut Map<String, Value>, ts: i64) {
         for (key, value) in data {
             match (key.as_str(), value) {
                 ("headers", Value::Object(headers)) => {
-                    for (name, value) in headers {
+                    for (name, value) in headers.iter_mut() {
                         *value = self.header(name, value.as_str().unwrap_or_default(), ts).into();
                     }
+                    self.keys(headers, |name| !is_standard(name));
                 }
                 ("body", Value::Object(body)) => self.body(body, ts),
                 ("text" | "message" | "stack" | "default_value" | "response", Value::String(text)) => {
                     *text = shortened(self.structured(text, ts), MAX_LINE_CHARS);
                 }
-                (key, value) => self.value(key, value, ts),
+                (key, value) => self.value(kind, &[key], value, ts),
             }
         }
     }
@@ -82,7 +83,7 @@ impl Redactor<'_> {
     }
 
     fn structured(&self, text: &str, ts: i64) -> String {
-        self.scrub_also(text, Rigor::Sent(ts), labelled::find(text))
+        self.scrub_also(text, Rigor::Sent(ts), self.named_in(text))
     }
 }
 

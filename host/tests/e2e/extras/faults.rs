@@ -97,7 +97,7 @@ fn a_browser_page_is_one_gap_and_the_debugger_returns_after_it_and_after_a_kille
 fn a_flood_is_shed_and_counted_and_costs_no_step() {
     let page = "<button id=lines onclick='for (let i = 0; i < 20000; i++) console.log(`line`, i)'>Lines</button>
         <button id=calls onclick='window.all = Promise.all(Array.from({ length: 1300 }, (_, i) => fetch(`/x?${i}`).catch(() => {})))'>Calls</button>
-        <input aria-label=Note>";
+        <input aria-label=Note><input type=password>";
     let r = Recording::ready(Site::new().page("/", page).page("/x", ""));
     r.home.json(&["record", "start", "--no-video"]);
     r.tab.click("#lines");
@@ -110,6 +110,7 @@ fn a_flood_is_shed_and_counted_and_costs_no_step() {
 
     assert_eq!(trace.each("click", "/target/name"), json!(["Lines", "Calls", "Note"]));
     assert_eq!(trace.each("type", "/value"), json!(["still here"]));
+    assert!(!json!(trace.0).to_string().contains("[WITHHELD]"), "nobody touched the password field");
     assert!((1000..20_000).contains(&trace.all("console").len()));
     assert!(trace.all("gap").iter().all(|gap| gap["data"]["lost"].as_u64() > Some(0)), "{:#?}", trace.all("gap"));
     let is_ours = |request: &&serde_json::Value| request["data"]["url"].as_str().unwrap().contains("/x?");

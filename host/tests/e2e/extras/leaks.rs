@@ -106,7 +106,8 @@ fn a_login_and_checkout_leave_no_secret_and_no_prefix_in_any_byte_or_picture() {
 
 #[test]
 fn what_a_page_sends_while_its_sensor_cannot_answer_is_withheld() {
-    let r = Recording::of(
+    let r = Recording::ready(Site::new().page(
+        "/",
         "<input type=password id=pw><script>pw.onkeydown = ({ key }) => {
             if (key !== '9') return;
             const ask = () => { const x = new XMLHttpRequest(); x.open('GET', '/release', false); x.send(); return x.status };
@@ -114,8 +115,10 @@ fn what_a_page_sends_while_its_sensor_cannot_answer_is_withheld() {
             fetch('/spy?first=' + pw.value + key, { method: 'POST', body: pw.value + key });
             for (let next = 0; Date.now() < next || ask() !== 200; ) if (Date.now() >= next) next = Date.now() + 500;
         }</script>",
-    );
+    ));
+    // So the key on which the page blocks is the first that the sensor sees.
     r.tab.fill("#pw", "tulip-");
+    let r = r.begin();
     std::thread::scope(|scope| {
         scope.spawn(|| r.tab.type_text("9"));
         let request = r.wait_for_event("network_request", "/spy");

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::Recording;
-use crate::support::Site;
+use crate::support::{Site, wait_until};
 
 const HIDDEN: &str = "[REDACTED]";
 
@@ -106,4 +106,54 @@ fn a_page_of_thousands_of_fields_and_listed_texts_is_read_whole() {
     let trace = r.stop();
     assert_eq!(trace.all("click")[0]["data"]["text"], "Call [REDACTED]");
     assert_eq!(trace.each("type", "/value"), json!([HIDDEN]));
+}
+
+#[test]
+fn a_value_is_secret_by_the_name_beside_it_and_stays_so_when_it_is_sent_bare() {
+    let pair =
+        |n| format!("<div><p><input id=n{n} placeholder=Name></p><p><input id=v{n} placeholder=Value></p></div>");
+    let r = Recording::ready(Site::new().page("/", &format!(
+        "{}{}{}<div><select id=kind aria-label=Header><option>Accept<option>Authorization</select><input id=v4 aria-label=Value></div>
+        <table><tr><th>Setting<th>Live<th>Comment<tr><th>SMTP_PASS<td><input id=cell><td><input id=comment></table>
+        <p>All done. Copy it now, as you will not see it again. Your new password for the app is:</p>
+        <input id=shown readonly value='k3Fq 9xLm 27Pd Zw8c'><input type=hidden name=_formnonce value=c4a9e71b20>
+        <textarea id=env aria-label=Variables></textarea><label>Add tag <input id=form-token-input-1></label>
+        <button onclick='fetch(`/sent?` + [v1, v2, v3, v4, cell, shown, document.querySelector(`[type=hidden]`)]
+            .map((field) => `x=` + field.value.replaceAll(` `, ``)).join(`&`) + `&x=` + env.value.slice(-9))'>Send</button>",
+        pair(1), pair(2), pair(3),
+    )));
+    r.home.json(&["record", "start", "--no-video"]);
+    for (field, text) in [("#n1", "DB_PASSWORD"), ("#v1", "first-one"), ("#n2", "REGION"), ("#v2", "europe")] {
+        r.tab.fill(field, text);
+    }
+    // These two are named only afterwards.
+    r.tab.eval("v3.value = 'second-one'; v4.value = 'third-one'");
+    r.tab.fill("#n3", "X-Api-Key");
+    r.tab.eval("kind.focus()");
+    r.tab.press("ArrowDown");
+    for (field, text) in
+        [("#cell", "fourth-one"), ("#comment", "mail"), ("#form-token-input-1", "autumn"), ("#env", "")]
+    {
+        r.tab.fill(field, text);
+    }
+    r.tab.call("Input.insertText", json!({ "text": "HOST=db\nSECRET=Quince4!x" }));
+    r.tab.click("button");
+    wait_until("the request", || r.home.text(&["export", "last"]).contains("/sent?"));
+
+    let trace = r.stop();
+    let typed = [
+        "DB_PASSWORD",
+        HIDDEN,
+        "REGION",
+        "europe",
+        "X-Api-Key",
+        HIDDEN,
+        "mail",
+        "autumn",
+        "HOST=db\nSECRET=[REDACTED]",
+    ];
+    assert_eq!(trace.each("type", "/value"), json!(typed));
+    let sent = format!("/sent?x={HIDDEN}&x=europe{}", format!("&x={HIDDEN}").repeat(6));
+    assert!(trace.each("network_request", "/url").as_array().unwrap().contains(&json!(r.site.url_on("a.test", &sent))));
+    r.assert_nowhere(&["first-one", "second-one", "third-one", "fourth-one", "k3Fq", "c4a9e71b20", "Quince4"]);
 }

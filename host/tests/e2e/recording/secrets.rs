@@ -146,6 +146,35 @@ fn the_users_selectors_and_sites_are_secret() {
 }
 
 #[test]
+fn a_listed_element_hides_what_is_chosen_or_hidden_in_it() {
+    let site = Site::new().page("/next", "").page(
+        "/",
+        "<form action=/next onsubmit='file.value = `F7`'><fieldset class=private>
+        <select id=blood name=blood><option>none<option value=AB>Group AB negative</select>
+        <input type=radio name=status id=is-single value=s><input type=radio name=status id=is-widowed value=w>
+        <label for=is-widowed>Widowed</label><input type=checkbox name=smoker id=smokes><input type=hidden name=file>
+        <span role=combobox aria-controls=wards>Ward</span></fieldset>
+        <input type=hidden name=grade value=AB><input type=checkbox name=news id=news><button>Send</button></form>
+        <ul role=listbox id=wards><li role=option>Oncology</ul>",
+    );
+    let r = Recording::ready(site);
+    r.home.write_config("[privacy]\nsecret_selectors = ['.private']\n");
+    r.home.json(&["record", "start", "--no-video"]);
+    r.tab.eval("blood.focus()");
+    r.tab.press("End");
+    for control in ["label", "#smokes", "li", "#news", "button"] {
+        r.tab.click(control);
+    }
+    r.wait_for("Went to");
+
+    let trace = r.stop();
+    let query = "blood=[REDACTED]&status=[REDACTED]&[REDACTED]&file=[REDACTED]&grade=AB&news=on";
+    assert_eq!(trace.all("nav")[1]["data"]["to"], r.site.url_on("a.test", &format!("/next?{query}")));
+    assert_eq!(trace.each("check", "/target/selector"), json!(["[REDACTED]", "[REDACTED]", "#news"]));
+    r.assert_nowhere(&["AB negative", "blood=AB", "idowed", "smoke", "file=F7", "Oncology"]);
+}
+
+#[test]
 fn an_excluded_site_yields_nothing_as_a_page_a_frame_or_a_pop_up() {
     let site = Site::new()
         .page("/", "<a id=same href='http://clinic.test:{port}/results'>Go</a><a id=new target=_blank href='http://clinic.test:{port}/results?new'>New</a>

@@ -1,0 +1,159 @@
+//! Judging a parameter, a header or a JSON key by its name and its value together.
+
+use super::{
+    Kind, asking,
+    names::{has_word, is_bare_card_name, secret_kind, words},
+    shapes::{is_opaque, is_wordy},
+    tokens::digits_of,
+};
+
+/// What a name says about the values under it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sensitivity {
+    Ordinary,
+    /// Any value is secret.
+    Secret,
+    /// `auth` or `sig`: secret unless the value names a method or is a small number.
+    Proof,
+    /// `sid` or `session`: secret unless the value is words or a small number.
+    Session,
+    /// `key` or `state`: secret if the value is opaque, and at least this long.
+    Ambiguous(usize),
+    /// A bare `code`, which is as often an error's or a coupon's as a sign-in's.
+    Code,
+    /// `sms_code` or `device_code`: secret unless the value is words.
+    SignInCode,
+    /// `card` or `cc`: secret if the value is a long number or an object.
+    Card,
+}
+
+#[rustfmt::skip]
+const SECRET_WORDS: &[&str] = &["authorization", "bearer", "jwt", "hmac", "assertion", "verifier", "mnemonic"];
+#[rustfmt::skip]
+const SECRET_ENDINGS: &[&str] = &["token", "secret", "sessionkey", "samlresponse", "subscriptionkey", "sesskey", "formkey", "formhash"];
+const ANTI_FORGERY: &[&str] = &["csrf", "xsrf", "antiforgery"];
+/// French words that end in "nonce".
+const NO_NONCES: &[&str] = &["enonce", "denonce", "renonce", "prononce"];
+const PROOFS: &[&str] = &["auth", "authentication", "credential", "credentials", "cookie", "cookies", "sig"];
+const SESSION_ENDINGS: &[&str] = &["session", "sessionid", "sessid", "signature"];
+#[rustfmt::skip]
+const METHODS: &[&str] = &[
+    "basic", "bearer", "digest", "oauth", "oauth2", "oidc", "saml", "sso", "ldap", "local", "password", "token", "none",
+    "include", "omit", "same-origin", "yes", "no", "on", "off", "all", "required", "optional", "accepted", "login",
+];
+
+/// A name that ends in one of these is of something about a secret, as are those that end in [`asking::ABOUT`].
+#[rustfmt::skip]
+const SETTINGS: &[&str] = &[
+    "id", "ids", "reset", "method", "mode", "provider", "strength", "required", "enabled", "changed", "updated", "at",
+    "in", "expires", "ttl", "status", "error", "errors", "format", "uri", "usage", "version", "algorithm", "weak",
+    "attempts", "placeholder", "prompt", "message", "link", "path", "file", "param",
+];
+const SWITCHES: &[&str] = &["has", "is", "show", "hide", "use", "require", "enable", "forgot"];
+/// Before "token", these make it a place in a list or a unit of text.
+#[rustfmt::skip]
+const OTHER_TOKENS: &[&str] = &[
+    "page", "next", "prev", "previous", "pagination", "continuation", "cursor", "max", "min", "num", "per", "total",
+    "design", "color", "stop", "eos", "bos", "pad",
+];
+const OTHER_PASSES: &[&str] =
+    &["boarding", "day", "season", "first", "second", "single", "multi", "render", "by", "low", "high"];
+#[rustfmt::skip]
+const SECRET_KEYS: &[&str] = &[
+    "app", "application", "auth", "client", "account", "admin", "consumer", "crypto", "decryption", "encryption", "license",
+    "licence", "master", "recovery", "service", "shared", "sign", "signing", "ssh", "stream", "webhook", "write",
+];
+#[rustfmt::skip]
+const OTHER_KEYS: &[&str] = &[
+    "sort", "project", "issue", "cache", "public", "publishable", "idempotency", "partition", "primary", "foreign", "meta",
+    "row", "object", "file", "site", "field", "group", "column", "record", "item", "translation", "websocket",
+];
+
+/// Beside "code", these say that it lets somebody in.
+#[rustfmt::skip]
+pub const SECRET_CODES: &[&str] = &[
+    "sms", "text", "texted", "email", "emailed", "mail", "sent", "received", "phone", "mobile", "app", "device", "user",
+    "authorization", "authorisation", "auth", "oauth", "oob", "login", "signin", "sign", "verify", "validation", "confirm",
+    "challenge", "approval", "temporary", "temp", "time", "digit", "digits", "factor", "step", "secure", "private",
+    "personal", "magic", "invite", "invitation", "registration", "enrollment", "enrolment", "setup", "join", "link",
+    "gift", "card", "redeem", "redemption", "claim", "door", "gate", "entry", "alarm", "safe", "lock", "lockbox", "keypad",
+    "emergency", "rescue", "scratch", "master", "admin", "pass", "key", "tan", "transfer", "puk",
+];
+/// Before "code", these say nothing of which one it is.
+#[rustfmt::skip]
+pub const NEUTRAL_WORDS: &[&str] = &[
+    "a", "the", "your", "my", "this", "that", "new", "enter", "type", "paste", "insert", "input", "confirm", "repeat",
+    "data", "form", "params", "amp", "le", "votre", "de", "der", "den", "ihr", "ihren", "uw", "je",
+];
+
+impl Sensitivity {
+    pub fn of(name: &str) -> Self {
+        let mut words = words(name);
+        let kind = secret_kind(name);
+        while words.len() > 1 && words.last().is_some_and(|word| word.starts_with(char::is_numeric)) {
+            words.pop();
+        }
+        let Some((last, before)) = words.split_last().map(|(last, before)| (last.as_str(), before)) else {
+            return Self::Ordinary;
+        };
+        let joined = words.concat();
+        let ends_with = |endings: &[&str]| endings.iter().any(|ending| joined.ends_with(ending));
+        let follows = |qualifiers: &[&str]| has_word(&before[before.len().saturating_sub(1)..], qualifiers);
+        let is_secret = kind.is_some()
+            || words.iter().any(|word| is_anti_forgery(word))
+            || has_word(&words, SECRET_WORDS)
+            || ends_with(SECRET_ENDINGS);
+        let is_about = asking::ABOUT.contains(&last) || SETTINGS.contains(&last) || has_word(&words[..1], SWITCHES);
+        match last {
+            "token" if follows(OTHER_TOKENS) => Self::Ordinary,
+            _ if kind == Some(Kind::Card) && is_bare_card_name(name) => Self::Card,
+            // WordPress names a nonce after its action, which may end in any word.
+            _ if is_secret && is_about && !joined.contains("nonce") => Self::Ambiguous(8),
+            _ if is_secret => Self::Secret,
+            _ if last == "sid" || ends_with(SESSION_ENDINGS) => Self::Session,
+            _ if PROOFS.contains(&last) => Self::Proof,
+            "pass" if !follows(OTHER_PASSES) => Self::Secret,
+            "code" if follows(SECRET_CODES) => Self::SignInCode,
+            "code" if before.is_empty() || follows(NEUTRAL_WORDS) => Self::Code,
+            "key" if follows(OTHER_KEYS) => Self::Ordinary,
+            "key" if follows(SECRET_KEYS) => Self::Session,
+            "key" => Self::Ambiguous(12),
+            "state" if before.is_empty() || follows(&["oauth", "relay", "amp"]) => Self::Ambiguous(12),
+            "ticket" | "hash" if before.is_empty() => Self::Ambiguous(16),
+            "security" => Self::Ambiguous(8),
+            // Frameworks keep their own checks in fields such as `_inline_edit`.
+            _ if name.starts_with('_') && !before.is_empty() && !is_about => Self::Ambiguous(10),
+            _ if has_word(&words, PROOFS) || has_word(&words, &["sid", "signature"]) => Self::Ambiguous(16),
+            _ => Self::Ordinary,
+        }
+    }
+
+    /// Whether this value under such a name is a credential.
+    pub fn covers(self, value: &str) -> bool {
+        let is_number = value.bytes().all(|byte| byte.is_ascii_digit());
+        let is_small_number = is_number && value.len() <= 5;
+        let digits = || digits_of(value).filter(|_| !value.starts_with('-')).map_or(0, |digits| digits.len());
+        let is_only_words = || is_wordy(value) && !value.contains(|c: char| c.is_numeric() || c == ':');
+        match self {
+            Self::Ordinary => false,
+            Self::Secret => true,
+            Self::Proof => !is_small_number && !METHODS.iter().any(|method| value.eq_ignore_ascii_case(method)),
+            Self::Session => !is_small_number && !is_only_words(),
+            Self::Ambiguous(shortest) => is_opaque(value, shortest),
+            Self::Code => digits() >= 6 || is_opaque(value, 6),
+            Self::SignInCode => value.len() >= 4 && !is_only_words(),
+            Self::Card => digits() >= 6 || value.starts_with('{'),
+        }
+    }
+}
+
+fn is_anti_forgery(word: &str) -> bool {
+    let singular = word.strip_suffix('s').unwrap_or(word);
+    ANTI_FORGERY.iter().any(|part| word.contains(part))
+        || (singular.ends_with("nonce") && !singular.ends_with("annonce") && !NO_NONCES.contains(&singular))
+}
+
+/// Whether a header whose name ends in "key" holds something other than a credential.
+pub fn is_ordinary_key(words: &[String]) -> bool {
+    words.len() >= 2 && OTHER_KEYS.contains(&words[words.len() - 2].as_str())
+}
