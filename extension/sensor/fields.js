@@ -6,7 +6,7 @@ import { Labels, groupLabelsOf, texts } from "./labels.js";
 import { post } from "./link.js";
 import { idOf, isExempt, isListed, lineOf, parentOf } from "./nodes.js";
 import { rowOf } from "./rows.js";
-import { columnHeaderOf, neighboursOf, rowHeaderOf } from "./surroundings.js";
+import { columnHeaderOf, neighboursOf, rowHeaderOf, shownIn } from "./surroundings.js";
 import { ariaSliderValue } from "./widgets.js";
 
 export const FIELDS = "input, textarea, select, [contenteditable]:not([contenteditable=false])";
@@ -24,10 +24,10 @@ const passwords = (/** @type {{ passwords?: WeakSet<Element> }} */ (globalThis).
  */
 const followed = new Map();
 /**
- * Filled fields beside one that has changed since they were reported. That one may hold the name of their value.
- * @type {Set<Element>}
+ * For each filled field, its neighbours as the worker was last told of them. One may come to hold the name of its value.
+ * @type {Map<HTMLElement, ReturnType<typeof neighboursOf>>}
  */
-const renamed = new Set();
+const toldNeighbours = new Map();
 
 /** @param {Element} element An input that is or was of the type password. */
 export function notePassword(element) {
@@ -64,11 +64,9 @@ export function factsOf(field, labels = new Labels()) {
   const attributes = (/** @type {string[]} */ ...names) => names.map((name) => field.getAttribute(name));
   const value = valueOf(field);
   const neighbours = neighboursOf(field, labels);
-  renamed.delete(field);
-  if (followed.has(field) && followed.get(field) !== value) {
-    for (const { element } of neighbours) if (element instanceof HTMLElement && followed.get(element)) renamed.add(element);
-  }
   if (followed.size < MAX_FOLLOWED || followed.has(field) || passwords.has(field)) followed.set(field, value);
+  if (value && followed.has(field) && isTextControl(field)) toldNeighbours.set(field, neighbours);
+  else toldNeighbours.delete(field);
   const kind = ariaSliderValue(field) === null ? "editor" : "range";
   const [own, form] = [labels.own(field), input?.form ?? closest(field, "form")];
   return {
@@ -116,13 +114,15 @@ export function reportFields(elements) {
 export function reportSilentChanges(except) {
   const changed = [];
   for (const [field, value] of followed) {
-    if (!field.isConnected) followed.delete(field);
-    else if (field !== except && isTextControl(field) && valueOf(field) !== value) changed.push(field);
+    if (!field.isConnected) for (const map of [followed, toldNeighbours]) map.delete(field);
+    else if (field !== except && isTextControl(field) && (valueOf(field) !== value || hasNewNeighbours(field))) changed.push(field);
   }
   reportFields(changed);
-  const beside = [...renamed].filter((field) => field !== except && field.isConnected);
-  renamed.clear();
-  reportFields(beside);
+}
+
+/** @param {HTMLElement} field */
+function hasNewNeighbours(field) {
+  return toldNeighbours.get(field)?.some(({ element, facts }) => shownIn(element) !== facts.value);
 }
 
 /** @param {HTMLElement} field */

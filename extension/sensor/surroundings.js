@@ -1,6 +1,6 @@
 // What stands around a field and may name its value: the fields beside it, and the headers of its row and column.
 
-import { attributeOf, childCountOf, closest, holds, matches, previousOf, rootOf, textOf } from "./dom.js";
+import { attributeOf, childCountOf, closest, holds, matches, openRootOf, previousOf, rootOf, textOf } from "./dom.js";
 import { texts } from "./labels.js";
 import { lineOf } from "./nodes.js";
 
@@ -25,15 +25,15 @@ export function neighboursOf(field, labels) {
   const root = rootOf(field);
   const start = root instanceof ShadowRoot && root.querySelectorAll(NEIGHBOURS).length === 1 ? root.host : field;
   const line = lineOf(start).slice(0, MAX_DISTANCE + 1);
-  const found = [...walk(start, "previousNode", 2).map((element) => ({ element, is_after: false })), ...walk(start, "nextNode", 1).map((element) => ({ element, is_after: true }))];
-  return found.flatMap(({ element, is_after }) => {
+  const [before, after] = [walk(start, "previousNode", 2), walk(start, "nextNode", 1)];
+  return [...before, ...after].flatMap((element) => {
     const around = new Set(lineOf(element));
     const distance = line.findIndex((node) => around.has(node));
     if (distance < 0) return [];
     const own = ["name", "id", "placeholder"].map((name) => attributeOf(element, name));
     const captions = labels.own(element);
     const names = texts([...own, ...captions, captions.length > 0 ? "" : columnHeaderOf(element) || labels.textBefore(element)]);
-    return [{ element, facts: { names, value: shownIn(element), distance, is_after } }];
+    return [{ element, facts: { names, value: shownIn(element), distance, is_after: after.includes(element) } }];
   });
 }
 
@@ -51,14 +51,17 @@ function walk(start, direction, count) {
   const found = [];
   for (let passed = 0; passed < MAX_PASSED && found.length < count && walker[direction](); passed++) {
     const element = /** @type {Element} */ (walker.currentNode);
-    const field = matches(element, NEIGHBOURS) ? element : element.shadowRoot?.querySelector(NEIGHBOURS);
+    const field = matches(element, NEIGHBOURS) ? element : openRootOf(element)?.querySelector(NEIGHBOURS);
     if (field && !Node.prototype.contains.call(element, start) && !start.contains(element)) found.push(field);
   }
   return found;
 }
 
-/** @param {Element} element */
-function shownIn(element) {
+/**
+ * What a field holds or a list shows, if that could be a name.
+ * @param {Element} element
+ */
+export function shownIn(element) {
   if (element instanceof HTMLInputElement && element.type === "password") return "";
   const isText = element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement;
   const text = element instanceof HTMLSelectElement ? element.selectedOptions[0]?.label : isText ? element.value : textOf(element);

@@ -210,7 +210,9 @@ impl Recorder {
 /// Whether the element is, is in or labels one of the choices inside a listed element.
 fn is_listed_choice(capture: &Capture, node: NodeId) -> bool {
     let elements = capture.line(node).into_iter().chain(capture.control_of(node)).filter_map(|id| capture.get(id));
-    elements.into_iter().any(|element| element.node().listed && CHOICES.contains(&aria::role_of(element)))
+    elements.into_iter().any(|element| {
+        element.node().listed && (CHOICES.contains(&aria::role_of(element)) || element.has("aria-pressed"))
+    })
 }
 
 /// Its id, its place among its like or its box in a picture would tell which choice it is.

@@ -13,8 +13,6 @@ use crate::{
 
 /// Bounds what a page can make the worker hold.
 const MAX_NAMES: usize = 200;
-/// From this length, what is chosen in a listed element is replaced on sight, as what is typed there is.
-const DISTINCT_CHOICE: usize = 5;
 /// The sensor announces the keys in one field once a second.
 const ANNOUNCED_MS: i64 = 1000;
 
@@ -95,7 +93,12 @@ impl Recorder {
             }
             Some(_) => {}
             None if field.is_exempt() => self.known.exempt(&owner, &value),
-            None => self.known.learn_embedded(&owner, &value),
+            None => {
+                self.known.learn_embedded(&owner, &value);
+                if field.is_for_webhook() {
+                    self.known.learn_webhook(&owner, &value);
+                }
+            }
         }
     }
 
@@ -106,12 +109,8 @@ impl Recorder {
         }
         self.document(at.document).field_memory.has_listed_controls = true;
         for value in [value, text] {
-            // What a list shows before anybody chooses, such as "Select", is a word of every other page too.
-            if value.len() >= DISTINCT_CHOICE && (changed || kind == "hidden") && value != "false" {
-                self.known.learn(&value, Kind::Listed, &value, None);
-            }
             let (owner, is_checkbox) = (format!("{}/{node}/{value}", at.document), kind == "checkbox");
-            self.known.learn_entry(Entry { owner, names: names.clone(), value, is_checkbox });
+            self.known.learn_choice(Entry { owner, names: names.clone(), value, is_checkbox }, changed);
         }
     }
 

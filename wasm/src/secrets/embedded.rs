@@ -30,6 +30,12 @@ pub fn in_field(text: &str) -> Vec<String> {
     })
 }
 
+/// The end of a webhook's address, which lets anybody post to it whatever the words before it are.
+pub fn in_webhook(address: &str) -> Option<&str> {
+    let (origin, path, _) = urls::split(address.trim());
+    path.rsplit('/').take(2).find(|segment| !origin.is_empty() && segment.len() >= 12 && is_distinctive(segment))
+}
+
 fn finish(values: impl Iterator<Item = String>, is_worth_it: impl Fn(&str) -> bool) -> Vec<String> {
     let mut found = Vec::new();
     for value in values {

@@ -135,6 +135,10 @@ impl Field {
         self.exempt && !(self.listed || self.is_password() || is_declared || is_card_number(&self.value))
     }
 
+    pub fn is_for_webhook(&self) -> bool {
+        self.value.contains("://") && self.names().any(|name| has_word(&words(name), &["webhook", "hook"]))
+    }
+
     /// Whether a long number in it is something other than a card's.
     pub fn is_for_other_number(&self) -> bool {
         let words: Vec<String> = self.names().flat_map(|name| words(name)).collect();

@@ -16,6 +16,8 @@ const MAX_CREDENTIALS: usize = 300;
 const MAX_EARLIER_VALUES: usize = 16;
 const MAX_FAMILIAR_WORDS: usize = 32;
 const MAX_VALUE_BYTES: usize = 1000;
+/// A shorter choice equals too much else to be replaced on sight.
+const SHORTEST_CHOICE: usize = 5;
 
 /// A slow page's handler of a key can fire a good while before the sensor's clock reading, and its debounce as long after.
 const ECHO_BEFORE_MS: i64 = 1500;
@@ -131,12 +133,30 @@ impl Known {
         }
     }
 
+    /// Notes the key in the value of a field that takes a webhook's address.
+    pub fn learn_webhook(&mut self, owner: &str, address: &str) {
+        if let Some(key) = embedded::in_webhook(address) {
+            self.learn(&format!("{owner}/webhook"), Kind::Password, key, None);
+        }
+    }
+
     /// Notes the other forms in which a secret field's value is sent: without its scheme, or without its gaps.
     pub fn learn_variants(&mut self, owner: &str, kind: Kind, value: &str) {
         let token = Some(embedded::without_scheme(value)).filter(|token| *token != value && token.len() >= 8);
         if let Some(variant) = token.map(str::to_owned).or_else(|| embedded::ungrouped(value.trim())) {
             self.learn(&format!("{owner}/variant"), kind, &variant, None);
         }
+    }
+
+    /// Notes a value that is chosen or hidden inside a listed element. What the person chose is replaced on sight, as what
+    /// they type there is. What the page put there, such as "standard", may be a word of every other page too.
+    pub fn learn_choice(&mut self, entry: Entry, is_changed: bool) {
+        let value = entry.value.trim();
+        let is_telling = is_changed || !(is_simple(value) || value.contains(' '));
+        if is_telling && value.len() >= SHORTEST_CHOICE && value != "false" {
+            self.learn(value, Kind::Listed, value, None);
+        }
+        self.entries.add(entry);
     }
 
     pub fn learn_entry(&mut self, entry: Entry) {

@@ -8,7 +8,7 @@ use std::{
 
 use super::{
     encodings::View,
-    names::{has_word, words},
+    names::words,
     pairs::{self, Pair, Syntax},
     parameters::Sensitivity,
     shapes::{is_opaque, is_wordy},
@@ -19,8 +19,9 @@ const NO_VALUES: &[&str] = &["true", "false", "null", "undefined"];
 #[rustfmt::skip]
 const REMARKS: &[&str] = &[
     "required", "invalid", "incorrect", "wrong", "missing", "expired", "revoked", "must", "should", "cannot", "blank",
-    "forgot", "forgotten", "failed", "too",
+    "forgot", "forgotten", "failed",
 ];
+const COMPLAINTS: &[&str] = &["too short", "too long", "too weak", "too common"];
 #[rustfmt::skip]
 const STATES: &[&str] = &[
     "none", "nil", "empty", "not", "set", "unset", "hidden", "ok", "valid", "yes", "no", "on", "off", "enabled", "disabled",
@@ -33,6 +34,9 @@ const NAME_KEYS: &[&str] = &[
     "label", "id", "type",
 ];
 const VALUE_KEYS: &[&str] = &["value", "values", "val", "v", "content", "data"];
+/// `{"type": "token", "content": "…"}` is a message of that type, and no entry.
+const KIND_KEYS: &[&[u8]] = &[b"type", b"id", b"label"];
+const PAYLOAD_KEYS: &[&[u8]] = &[b"content", b"data"];
 const SECRET_FLAGS: &[&str] = &["secret", "sensitive", "masked", "secure", "secured"];
 const MAX_NAME_WORDS: usize = 8;
 
@@ -88,7 +92,7 @@ fn read(text: &str, reading: Reading) -> Vec<Credential> {
                 in_view.extend(judge(pair, *sensitivity, text, reading));
             }
         }
-        for (name, value) in entries.matched() {
+        for (name, value) in entries.matched(text) {
             in_view.extend(judge(value, Sensitivity::of(&name), text, reading));
         }
         found.extend(in_view.into_iter().map(|one| Credential { range: view.origin(one.range.clone()), ..one }));
@@ -122,6 +126,10 @@ fn judge(pair: &Pair, sensitivity: Sensitivity, text: &[u8], reading: Reading) -
         || (!NO_VALUES.contains(&&*value)
             && sensitivity.covers(&value)
             && match pair.syntax {
+                // A conference has sessions, and a contract has a signature.
+                Syntax::Spaced if reading == Reading::Prose && sensitivity == Sensitivity::Session => {
+                    is_opaque(&value, 8)
+                }
                 Syntax::Spaced => !is_sentence(pair, &value, &text[range.end..], text, reading),
                 Syntax::Call => is_opaque(&value, 8),
                 // `["password", "email"]` is a list of names.
@@ -146,15 +154,18 @@ fn is_in_list(pair: &Pair, text: &[u8]) -> bool {
 }
 
 fn is_remark(value: &str) -> bool {
-    value.len() <= 200 && !value.starts_with('{') && has_word(&words(value), REMARKS)
+    let value = if value.len() <= 200 && !value.starts_with('{') { value.to_lowercase() } else { String::new() };
+    value.split(' ').any(|word| REMARKS.contains(&word.trim_end_matches(['.', ',', '!', '?'])))
+        || COMPLAINTS.iter().any(|complaint| value.contains(complaint))
 }
 
 /// Whether what follows a colon goes on talking, as in "Invalid token: please sign in" or "Password: Forgot it?".
 fn is_sentence(pair: &Pair, value: &str, after: &[u8], text: &[u8], reading: Reading) -> bool {
     let bare = value.trim_end_matches(['.', '!', '?', ':', '…']);
     let is_words = is_wordy(&bare.replace(['\'', '’', '(', ')', '?', '!'], "")) && !bare.contains(char::is_numeric);
-    let is_mask = !value.contains(char::is_alphanumeric);
-    if is_mask || (is_words && (is_remark(bare) || has_word(&words(bare), STATES))) {
+    let is_mask = value.chars().all(|c| "•●*·.…-–—_ ".contains(c));
+    let is_state = STATES.contains(&bare.split(' ').next().unwrap_or_default().to_lowercase().as_str());
+    if is_mask || (is_words && (is_remark(bare) || is_state)) {
         return true;
     }
     let name = &text[pair.name.clone()];
@@ -227,7 +238,7 @@ impl<'a> Entries<'a> {
     }
 
     /// Each value with each name that it may have.
-    fn matched(&self) -> Vec<(&str, &'a Pair)> {
+    fn matched(&self, text: &[u8]) -> Vec<(&str, &'a Pair)> {
         let mut matched = Vec::new();
         for (place @ (group, _), values) in &self.values {
             // `currentValue` belongs to `key`.
@@ -238,8 +249,11 @@ impl<'a> Entries<'a> {
             for name in names {
                 by_key.entry(name.key).or_default().push(name);
             }
-            for names in by_key.values().take(NAME_KEYS.len()) {
+            for (key, names) in by_key.iter().take(NAME_KEYS.len()) {
                 for (index, value) in values.iter().enumerate() {
+                    if KIND_KEYS.contains(key) && PAYLOAD_KEYS.contains(&&text[value.name.clone()]) {
+                        continue;
+                    }
                     // Where some entries have no value, each value goes with the name before it.
                     let before = names.partition_point(|name| name.at < value.start()).saturating_sub(1);
                     let name = &names[if names.len() == values.len() { index } else { before }].name;

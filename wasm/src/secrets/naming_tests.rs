@@ -72,6 +72,7 @@ fn an_entry_is_secret_by_its_name_in_any_order_and_syntax() {
         "--x\r\nContent-Disposition: form-data; name=\"name\"\r\n\r\nAPI_TOKEN\r\n--x\r\nContent-Disposition: form-data; name=\"value\"\r\n\r\n«abc»\r\n--x--",
         "xhr.setRequestHeader('X-Api-Key', '«abc»')",
         r#"{"name":"Token name","value":"ci"}"#,
+        r#"{"type":"token","content":"Hello"}"#,
         r#"{"fields":["password","email"],"field":"password","message":"Too short"}"#,
     ]);
 }
@@ -102,6 +103,8 @@ fn a_list_of_pairs_may_have_any_separator() {
         "sid=1;lang=en;code=500,state=open",
         "Invalid token: please sign in again",
         "token: expired",
+        "password: «wrong-horse-battery»",
+        "password: «!@#$%^»",
         "Password: I forgot it\nThanks",
         "at login (https://auth:8080/token.js:12:3)",
     ]);
@@ -141,6 +144,8 @@ fn ordinary_values_stay_under_names_that_secrets_also_have() {
         r#"{"cc":"bob@a.test","card":42,"sha":"$SHA","cache_key":"$SHA","stripe_key":"«$SHA»"}"#,
         "multipart/form-data; boundary=----WebKitFormBoundary7MA4YWxkTrZu0gW",
         "multipart/mixed; boundary=---------------------------9051914041544843365972754266",
+        r#"[{"code":"NoSuchKey"},{"code":"AUTH-4001"},{"code":"0x80070005"},{"code":"xmlrpc_failed"},{"key":"Shift+PageUp"}]"#,
+        r#"{"token_id":"$UUID","secret_id":"«$UUID»","auth_session_id":"«$UUID»"}"#,
         "GIT_COMMIT=$SHA",
         "Upload failed, error code: 100001",
         "<code>$SHA</code>",
@@ -166,6 +171,13 @@ fn a_key_in_a_path_goes_and_the_id_of_a_record_stays() {
         "https://a.test/v3/«9f86d081884c7d659a2feaa0c55ad015»",
         "https://a.test/api/send/«q8Zr3Nw5yHV6tLm1Xw9KpB4c»/json",
         "https://a.test/ping/«$UUID»",
+        "https://a.test/«bot7301948826%3AAAFq7Lw2Kp0d3X9vT4mZk8RbN1sYd5HcE0x»/getMe",
+        "https://a.test/api/«9f86d081884c7d659a2feaa0c55ad015»/send",
+        "https://a.test/alerts/«AAFq7Lw2Kp0d3X9vT4mZk8RbN1sYd5HcE0x»",
+        "https://a.test/post/7/delete/_csrf/«ab12cd»/",
+        "https://a.test/users/Xk39aaQ7Lw2X9vT4mZk8RbN1sYd5/tokens",
+        "https://a.test/password/step2",
+        "https://a.test/wiki/Dziesięć_przykazań_2026/A1B2-iPhone15ProMax256GB-case",
         "https://a.test/ical/ada/«private-9f86d081884c7d659a2feaa0c55ad015»/basic.ics",
         "https://a.test/ada/shop/commit/$SHA",
         "https://a.test/ada/shop2/raw/$SHA/src/main.rs",
@@ -193,6 +205,7 @@ fn prose_loses_a_value_beside_its_name_and_no_sentence() {
         "Authorization: Pending approval",
         "Secret: the sauce is made with anchovies.",
         "Session: Morning, Key: C minor, State: Texas, Code: 404",
+        "Session: 2026-12-30",
         "#password:nth-child(2)",
         "Use --password to give one",
         "Password: «Quince4!»",
@@ -212,10 +225,11 @@ fn a_credential_that_was_named_once_is_recognised_without_its_name() {
     known.learn_hidden("_csrf", "Zx81kQp0aLm3");
     known.learn_hidden("post", "Vb7x2Kp9Qw4z");
     known.learn_embedded("notes", "HOST=db.internal\nDB_PASSWORD=Quince4!x\nhttps://a.test/hooks/q8Zr3Nw5yHV6tLm1");
+    known.learn_webhook("hook", "https://a.test/in/9f86d081884c7d65");
     known.learn_variants("header", Kind::Password, "Bearer opensesame");
     let cases = [
         "«c4a9e71b20» 7be03d95fa «k3Fq9xLm27PdZw8c» Enter a token password1",
-        "«Zx81kQp0aLm3» Vb7x2Kp9Qw4z db.internal «Quince4!x» «q8Zr3Nw5yHV6tLm1» «opensesame»",
+        "«Zx81kQp0aLm3» Vb7x2Kp9Qw4z db.internal «Quince4!x» «q8Zr3Nw5yHV6tLm1» «opensesame» «9f86d081884c7d65»",
     ];
     check(&cases, |case| line(&known, case));
 }
@@ -282,6 +296,7 @@ fn a_field_is_judged_by_its_label_name_value_and_surroundings_together() {
             { "names": ["Name"], "value": "HOST", "distance": 2 },
             { "names": ["Name"], "value": "SECRET", "distance": 1, "is_after": true }] }),
         json!({ "labels": ["Value"], "row_header": "DB_PASSWORD" }),
+        json!({ "hints": ["e.g. 1234"], "neighbours": beside("DB_PASSWORD") }),
         json!({ "labels": ["Value"], "text_before": "Client secret" }),
         json!({ "row_header": "Authorization", "column_header": "Production" }),
         json!({ "labels": ["Row 2"], "column_header": "Password" }),
@@ -297,6 +312,10 @@ fn a_field_is_judged_by_its_label_name_value_and_surroundings_together() {
     ];
     let ordinary = [
         json!({ "labels": ["Value"], "neighbours": beside("REGION") }),
+        json!({ "type": "textarea", "labels": ["Content"], "neighbours": beside("Reset your password") }),
+        json!({ "hints": ["City"], "neighbours": beside("Pin") }),
+        json!({ "labels": ["Value"], "neighbours": [
+            { "names": ["Value"], "distance": 1 }, { "names": ["Name"], "value": "TOKEN", "distance": 1 }] }),
         json!({ "labels": ["Value"], "neighbours": beside("TOKEN_TTL"), "value": "3600" }),
         json!({ "labels": ["Description"], "neighbours": beside("DB_PASSWORD") }),
         json!({ "labels": ["City"], "neighbours": beside("Secret"), "text_before": "Password" }),

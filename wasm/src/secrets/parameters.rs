@@ -31,7 +31,7 @@ pub enum Sensitivity {
 const SECRET_WORDS: &[&str] = &["authorization", "bearer", "jwt", "hmac", "assertion", "verifier", "mnemonic"];
 #[rustfmt::skip]
 const SECRET_ENDINGS: &[&str] = &["token", "secret", "sessionkey", "samlresponse", "subscriptionkey", "sesskey", "formkey", "formhash"];
-const ANTI_FORGERY: &[&str] = &["csrf", "xsrf", "antiforgery"];
+const ANTI_FORGERY: &[&str] = &["csrf", "xsrf", "forgery"];
 /// French words that end in "nonce".
 const NO_NONCES: &[&str] = &["enonce", "denonce", "renonce", "prononce"];
 const PROOFS: &[&str] = &["auth", "authentication", "credential", "credentials", "cookie", "cookies", "sig"];
@@ -100,17 +100,20 @@ impl Sensitivity {
         let ends_with = |endings: &[&str]| endings.iter().any(|ending| joined.ends_with(ending));
         let follows = |qualifiers: &[&str]| has_word(&before[before.len().saturating_sub(1)..], qualifiers);
         let is_secret = kind.is_some()
-            || words.iter().any(|word| is_anti_forgery(word))
+            || words.iter().any(|word| ANTI_FORGERY.iter().any(|part| word.contains(part)))
             || has_word(&words, SECRET_WORDS)
             || ends_with(SECRET_ENDINGS);
         let is_about = asking::ABOUT.contains(&last) || SETTINGS.contains(&last) || has_word(&words[..1], SWITCHES);
         match last {
             "token" if follows(OTHER_TOKENS) => Self::Ordinary,
             _ if kind == Some(Kind::Card) && is_bare_card_name(name) => Self::Card,
-            // WordPress names a nonce after its action, which may end in any word.
-            _ if is_secret && is_about && !joined.contains("nonce") => Self::Ambiguous(8),
+            // A nonce is often named after its action, which may end in any word.
+            _ if words.iter().any(|word| is_nonce(word)) => Self::Secret,
+            _ if ends_with(SESSION_ENDINGS) => Self::Session,
+            "id" | "ids" if !follows(&["secret"]) => Self::Ordinary,
+            _ if is_secret && is_about => Self::Ambiguous(8),
             _ if is_secret => Self::Secret,
-            _ if last == "sid" || ends_with(SESSION_ENDINGS) => Self::Session,
+            "sid" => Self::Session,
             _ if PROOFS.contains(&last) => Self::Proof,
             "pass" if !follows(OTHER_PASSES) => Self::Secret,
             "code" if follows(SECRET_CODES) => Self::SignInCode,
@@ -147,10 +150,9 @@ impl Sensitivity {
     }
 }
 
-fn is_anti_forgery(word: &str) -> bool {
+fn is_nonce(word: &str) -> bool {
     let singular = word.strip_suffix('s').unwrap_or(word);
-    ANTI_FORGERY.iter().any(|part| word.contains(part))
-        || (singular.ends_with("nonce") && !singular.ends_with("annonce") && !NO_NONCES.contains(&singular))
+    singular.ends_with("nonce") && !singular.ends_with("annonce") && !NO_NONCES.contains(&singular)
 }
 
 /// Whether a header whose name ends in "key" holds something other than a credential.

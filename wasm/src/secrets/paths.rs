@@ -1,8 +1,11 @@
 //! Telling the keys among the segments of a path from the ids of records.
 
+use url::form_urlencoded;
+
 use super::{
     names::{has_word, words},
-    shapes::is_wordy,
+    parameters::Sensitivity,
+    shapes::{is_opaque, is_pronounceable, is_wordy},
     tokens::{is_uuid, looks_random, runs},
 };
 
@@ -18,7 +21,7 @@ const SIGN_INS: &[&str] =
 /// After one of these, a random segment is a key and a number is not.
 #[rustfmt::skip]
 const ENDPOINTS: &[&str] = &[
-    "webhook", "webhooks", "webhookb", "hook", "hooks", "trigger", "ingest", "ping", "push", "notify", "bot", "share",
+    "webhook", "webhooks", "webhookb", "hook", "hooks", "trigger", "ingest", "ping", "push", "notify", "bot", "bots", "share",
     "private", "ical", "feed",
 ];
 /// In a path with one of these, the number after "confirmation" is that of the purchase.
@@ -29,13 +32,15 @@ const PURCHASES: &[&str] =
 const RECORDS: &[&str] = &[
     "id", "d", "p", "u", "doc", "document", "file", "folder", "user", "profile", "track", "album", "artist", "playlist",
     "channel", "item", "product", "order", "customer", "project", "board", "page", "post", "issue", "commit", "blob", "tree",
-    "edit", "view", "design", "static", "media", "image", "video", "data", "people",
+    "edit", "view", "design", "static", "media", "image", "video", "data", "people", "message",
 ];
 const NO_RECORDS: &[&str] = &["services", "keys", "secrets", "sessions", "links", "feeds", "rss", "ws", "wss", "s"];
 /// Prefixes that mark a key, where others, such as `cus_`, mark a record.
 const KEY_PREFIXES: &[&str] =
     &["sk", "rk", "ak", "key", "api", "tok", "token", "pat", "secret", "sess", "whsec", "live", "hook"];
 const SHORTEST_BARE_KEY: usize = 20;
+/// Few records have a longer id in both cases.
+const LONGEST_MIXED_ID: usize = 30;
 /// A longer segment is data.
 const LONGEST_BARE_KEY: usize = 200;
 
@@ -74,19 +79,27 @@ pub fn keys(path: &str) -> Vec<bool> {
     // Base64 has slashes too.
     let is_address = path.starts_with('/') && !path.contains('+');
     let (mut is_keyed, mut is_endpoint, mut previous) = (false, false, "");
-    let segments = path.split('/').map(|segment| {
-        let segment = segment.split(';').next().unwrap_or_default();
-        let is_random = is_uuid(segment) || (looks_random(segment, 10) && !is_wordy(segment) && !is_asset(segment));
+    let segments = path.split('/').map(|written| {
+        let written = written.split(';').next().unwrap_or_default();
+        let decoded = form_urlencoded::parse(written.as_bytes()).next().filter(|_| written.contains('%'));
+        let segment = &*decoded.map_or(written.into(), |(decoded, _)| decoded);
+        let has_digit = segment.contains(|c: char| c.is_ascii_digit());
+        let is_generated = (looks_random(segment, 10) && !is_wordy(segment)) || (has_digit && is_opaque(segment, 12));
+        let is_random = is_uuid(segment) || (is_generated && !is_asset(segment));
         let is_number = segment.len() >= 6 && segment.bytes().all(|byte| byte.is_ascii_digit());
+        let is_value = has_digit && segment.len() >= 6 && segment.bytes().all(|byte| byte.is_ascii_alphanumeric());
         let is_key = ((is_keyed || is_endpoint) && is_random)
             || (is_keyed && is_number && takes_numbers && !names_records(previous))
+            || ((is_value || is_random)
+                && Sensitivity::of(previous) == Sensitivity::Secret
+                && !previous.ends_with('s'))
             || (is_address && is_random && is_bare_key(segment, previous));
         if !is_random {
             let words = words(segment);
             is_keyed |= has_word(&words, LINKS) || has_word(&words, SIGN_INS);
             is_endpoint |= has_word(&words, ENDPOINTS);
         }
-        previous = segment;
+        previous = written;
         is_key
     });
     segments.collect()
@@ -111,14 +124,25 @@ fn is_bare_key(segment: &str, previous: &str) -> bool {
     let is_mixed_case = segment.contains(char::is_lowercase) && segment.contains(char::is_uppercase);
     // A title and an id, as in `Meeting-notes-3f2b…`.
     let has_title = segment.rsplit_once('-').is_some_and(|(title, _)| title.len() > 5 && is_wordy(title));
-    if !is_long || has_title || is_uuid(segment) || is_record_id(segment) || record_prefix(segment).is_some() {
+    let is_slug = longest_run < Some(SHORTEST_BARE_KEY)
+        && segment.split(['-', '_', '.']).any(|part| part.len() >= 4 && is_pronounceable(part));
+    if !is_long
+        || !looks_random(segment, SHORTEST_BARE_KEY)
+        || has_title
+        || is_slug
+        || is_uuid(segment)
+        || is_record_id(segment)
+        || record_prefix(segment).is_some()
+    {
         return false;
     }
     if is_mixed_case {
-        return !names_records(previous);
+        let is_known_kind = RECORDS.contains(&previous.trim_end_matches('s'));
+        return !(names_records(previous) && (is_known_kind || segment.len() <= LONGEST_MIXED_ID));
     }
     // Hashes name commits, files and builds under any word. After `v3` or another id they name nothing.
-    let follows_word = previous.is_empty() || (is_wordy(previous) && !previous.contains(char::is_numeric));
+    let follows_word =
+        previous.is_empty() || (is_wordy(previous) && previous != "api" && !previous.contains(char::is_numeric));
     !follows_word && longest_run >= Some(SHORTEST_BARE_KEY)
 }
 

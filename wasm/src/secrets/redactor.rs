@@ -72,7 +72,8 @@ impl Redactor<'_> {
             self.value(kind, &[path, &[key]].concat(), value, ts);
         }
         if vocabulary::is_free_form(path) {
-            self.keys(fields, |_| true);
+            // Of a target's attributes, only test ids have names of the page's choosing.
+            self.keys(fields, |key| !vocabulary::are_attributes(path) || key.starts_with("data-"));
         }
     }
 
@@ -89,7 +90,7 @@ impl Redactor<'_> {
 
     fn string(&self, path: &[&str], text: &str, ts: i64) -> String {
         let key = path.last().copied().unwrap_or_default();
-        let is_data = vocabulary::is_free_form(path) && !path.contains(&"attributes");
+        let is_data = vocabulary::is_free_form(path) && !vocabulary::are_attributes(path);
         match key {
             _ if is_data && !text.is_empty() && !text.contains(REDACTED) && is_credential(key, text) => REDACTED.into(),
             _ if path.first() == Some(&"extracted_data") => self.markup(text),

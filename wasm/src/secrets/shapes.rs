@@ -34,9 +34,12 @@ pub fn is_simple(text: &str) -> bool {
 
 /// Words and small numbers, as people and programmers write them: `INVALID_ADDRESS`, `order-20261230-0042`, `NotFound`.
 pub fn is_wordy(text: &str) -> bool {
+    let is_snake_case =
+        |is_letter: fn(&u8) -> bool| text.contains('_') && text.bytes().all(|b| b == b'_' || is_letter(&b));
+    let are_words =
+        || text.split([' ', '+', '_', '-', '.', '/', ',', ':']).all(is_wordy_part) && !is_grouped_code(text);
     text.contains(char::is_alphabetic)
-        && text.split([' ', '+', '_', '-', '.', '/', ',', ':']).all(is_wordy_part)
-        && !is_grouped_code(text)
+        && (is_snake_case(u8::is_ascii_lowercase) || is_snake_case(u8::is_ascii_uppercase) || are_words())
 }
 
 fn is_wordy_part(part: &str) -> bool {
@@ -44,12 +47,12 @@ fn is_wordy_part(part: &str) -> bool {
     let digits = part.len() - letters.len();
     // An entry of a catalogue, such as `E11000` or `INC0012345`.
     let is_numbered =
-        (3..=8).contains(&digits) && letters.len() <= 6 && letters.bytes().all(|b| b.is_ascii_uppercase());
+        (3..=8).contains(&digits) && letters.len() <= 8 && letters.bytes().all(|b| b.is_ascii_uppercase());
     match letters {
         "" => digits <= 10,
         _ if !letters.is_ascii() => letters.chars().all(char::is_alphabetic),
         _ if !letters.bytes().all(|byte| byte.is_ascii_alphanumeric()) => false,
-        _ if part.len() <= 5 || is_numbered => true,
+        _ if part.len() <= 5 || is_numbered || (part.starts_with("0x") && part.len() <= 10) => true,
         _ => digits <= 4 && letters.bytes().all(|byte| byte.is_ascii_alphabetic()) && are_words(letters),
     }
 }
@@ -70,7 +73,7 @@ fn are_words(letters: &str) -> bool {
         let capitals = word.iter().filter(|byte| byte.is_ascii_uppercase()).count();
         capitals <= 1 || word.len() - capitals >= 4 || (capitals == word.len() && (capitals <= 3 || humps.len() == 1))
     };
-    humps.len() * 7 <= letters.len() * 2 + 1 && humps.iter().all(|hump| is_word(hump) && is_well_cased(hump))
+    humps.len() * 3 <= letters.len() && humps.iter().all(|hump| is_word(hump) && is_well_cased(hump))
 }
 
 /// A generated code in groups of equal length, such as `WDJB-MJHT` or `k3Fq 9xLm 27Pd Zw8c`.
@@ -78,7 +81,8 @@ pub fn is_grouped_code(text: &str) -> bool {
     let groups: Vec<&str> = text.split([' ', '-']).take(17).collect();
     let fewest = if text.contains(' ') || text.contains(char::is_lowercase) { 4 } else { 2 };
     let is_group = |group: &&str| group.len() == groups[0].len() && group.bytes().all(|b| b.is_ascii_alphanumeric());
-    let are_words = text.contains(' ') && groups.iter().all(|group| is_pronounceable(group));
+    let is_numbered = matches!(groups[..], [word, number] if is_pronounceable(word) && number.parse::<u32>().is_ok());
+    let are_words = is_numbered || (text.contains(' ') && groups.iter().all(|group| is_pronounceable(group)));
     (fewest..=16).contains(&groups.len())
         && (4..=6).contains(&groups[0].len())
         && groups.iter().all(is_group)

@@ -51,20 +51,21 @@ impl Field {
         }
         let says_nothing = is_value || self.labels.is_empty();
         let by_name = |name: &str| {
-            let is_secret = words(name).len() <= MAX_NAME_WORDS && is_credential(name, &self.value);
+            // It may also be the title of an article or a ticket that mentions a password.
+            let is_title = name.contains(' ') && secret_kind(name).is_some() && asking::by_prose(name).is_none();
+            let is_secret = words(name).len() <= MAX_NAME_WORDS && !is_title && is_credential(name, &self.value);
             is_secret.then(|| secret_kind(name).unwrap_or(Kind::Password))
         };
-        // A row may also be an article or a ticket whose title mentions a password.
-        let by_header =
-            |header: &str| by_name(header).filter(|_| !header.contains(' ') || asking::by_prose(header).is_some());
-        let name = self.name_beside(is_value).filter(|_| is_value || captions.is_empty());
-        (name.and_then(by_name)).or_else(|| by_header(&self.column_header)).or_else(|| {
-            [&self.row_header, &self.text_before].into_iter().filter(|_| says_nothing).find_map(|text| by_header(text))
-        })
+        let is_setting = |name: &str| name.contains(['_', '-']) || !name.contains(char::is_lowercase);
+        let beside = self.names_beside(is_value).into_iter();
+        let beside = beside.filter(|name| is_value || captions.is_empty() || (says_nothing && is_setting(name)));
+        let before = [&self.row_header, &self.text_before].into_iter().filter(|_| says_nothing).map(String::as_str);
+        beside.chain([self.column_header.as_str()]).chain(before).find_map(by_name)
     }
 
-    /// What the closest field for a name holds. In a flat grid all are as close, and the one before counts.
-    fn name_beside(&self, is_value: bool) -> Option<&str> {
+    /// What the closest fields for a name hold. In a flat grid all are as close, and those before count. One of them may
+    /// be a list for the entry's type.
+    fn names_beside(&self, is_value: bool) -> Vec<&str> {
         let is_for_name = |neighbour: &&Neighbour| {
             let names: Vec<String> = neighbour.names.iter().flat_map(|name| words(name)).collect();
             let is_adjacent = !neighbour.is_after && neighbour.distance <= 2;
@@ -72,12 +73,16 @@ impl Field {
                 && (has_word(&names, NAME_WORDS)
                     || (is_adjacent && (is_value || names.iter().all(|word| word.len() <= 2))))
         };
-        let candidates = || self.neighbours.iter().filter(is_for_name);
-        let closest = candidates().map(|neighbour| (neighbour.distance, neighbour.is_after)).min()?;
-        // A list for the type may stand between the name and the value.
-        let names = candidates().filter(|neighbour| (neighbour.distance, neighbour.is_after) == closest);
-        let names = names.map(|neighbour| neighbour.value.trim());
-        names.into_iter().find(|name| is_credential(name, &self.value))
+        // What stands before another value belongs to that.
+        let holds_a_value =
+            |neighbour: &&Neighbour| neighbour.names.iter().any(|name| has_word(&words(name), VALUE_WORDS));
+        let before =
+            || self.neighbours.iter().filter(|neighbour| !neighbour.is_after).take_while(|one| !holds_a_value(one));
+        let candidates =
+            || before().chain(self.neighbours.iter().filter(|neighbour| neighbour.is_after)).filter(is_for_name);
+        let closest = candidates().map(|neighbour| (neighbour.distance, neighbour.is_after)).min();
+        let names = candidates().filter(|neighbour| Some((neighbour.distance, neighbour.is_after)) == closest);
+        names.map(|neighbour| neighbour.value.trim()).collect()
     }
 
     /// The kind of secret that a field displays for copying, by any sentence before it.

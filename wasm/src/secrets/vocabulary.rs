@@ -33,11 +33,12 @@ pub fn is_own_word(kind: &str, path: &[&str]) -> bool {
 
 /// Whether a model, a harness or a page chose even the keys of the object at `path`.
 pub fn is_free_form(path: &[&str]) -> bool {
-    match path {
-        ["arguments" | "extracted_data" | "headers", ..] | ["command", "arguments", ..] => true,
-        [target, "attributes", ..] => TARGETS.contains(target),
-        _ => false,
-    }
+    matches!(path, ["arguments" | "extracted_data" | "headers", ..] | ["command", "arguments", ..])
+        || are_attributes(path)
+}
+
+pub(super) fn are_attributes(path: &[&str]) -> bool {
+    matches!(path, [target, "attributes", ..] if TARGETS.contains(target))
 }
 
 /// Whether it is an attribute of a target whose values come from HTML's vocabulary.

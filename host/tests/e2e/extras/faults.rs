@@ -109,7 +109,8 @@ fn a_flood_is_shed_and_counted_and_costs_no_step() {
     let trace = r.stop();
 
     assert_eq!(trace.each("click", "/target/name"), json!(["Lines", "Calls", "Note"]));
-    assert_eq!(trace.each("type", "/value"), json!(["still here"]));
+    // Under this load the typing may pause, and a gap may then stand between its steps.
+    assert_eq!(trace.all("type").last().unwrap()["data"]["value"], "still here");
     assert!(!json!(trace.0).to_string().contains("[WITHHELD]"), "nobody touched the password field");
     assert!((1000..20_000).contains(&trace.all("console").len()));
     assert!(trace.all("gap").iter().all(|gap| gap["data"]["lost"].as_u64() > Some(0)), "{:#?}", trace.all("gap"));

@@ -113,7 +113,8 @@ fn a_value_is_secret_by_the_name_beside_it_and_stays_so_when_it_is_sent_bare() {
     let pair =
         |n| format!("<div><p><input id=n{n} placeholder=Name></p><p><input id=v{n} placeholder=Value></p></div>");
     let r = Recording::ready(Site::new().page("/", &format!(
-        "{}{}{}<div><select id=kind aria-label=Header><option>Accept<option>Authorization</select><input id=v4 aria-label=Value></div>
+        "{}{}{}<div><b role=combobox aria-label=Header onclick='textContent = `Authorization`'>Accept</b>
+        <select aria-label=Type><option>Text</select><input id=v4 aria-label=Value></div>
         <table><tr><th>Setting<th>Live<th>Comment<tr><th>SMTP_PASS<td><input id=cell><td><input id=comment></table>
         <p>All done. Copy it now, as you will not see it again. Your new password for the app is:</p>
         <input id=shown readonly value='k3Fq 9xLm 27Pd Zw8c'><input type=hidden name=_formnonce value=c4a9e71b20>
@@ -129,8 +130,7 @@ fn a_value_is_secret_by_the_name_beside_it_and_stays_so_when_it_is_sent_bare() {
     // These two are named only afterwards.
     r.tab.eval("v3.value = 'second-one'; v4.value = 'third-one'");
     r.tab.fill("#n3", "X-Api-Key");
-    r.tab.eval("kind.focus()");
-    r.tab.press("ArrowDown");
+    r.tab.click("b");
     for (field, text) in
         [("#cell", "fourth-one"), ("#comment", "mail"), ("#form-token-input-1", "autumn"), ("#env", "")]
     {
