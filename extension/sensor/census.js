@@ -36,6 +36,8 @@ const views = new Set();
 const bareHosts = new Set();
 /** @type {((records: MutationRecord[]) => void)[]} */
 const subscribers = [];
+/** @type {(root: Document | ShadowRoot) => void} */
+let onTree = () => {};
 /** @type {Map<Element, ShadowRoot>} */
 const roots = new Map();
 let lastChange = 0;
@@ -49,6 +51,11 @@ atEnd(() => [changes, types].forEach((observer) => observer.disconnect()));
 /** @param {(records: MutationRecord[]) => void} subscriber */
 export function onChanges(subscriber) {
   subscribers.push(subscriber);
+}
+
+/** @param {typeof onTree} listener Hears of each tree that is to be read whole. */
+export function onNewTree(listener) {
+  onTree = listener;
 }
 
 /** For how long the document has been as it is. */
@@ -190,6 +197,7 @@ function enter(root) {
 /** @param {Document | ShadowRoot} root */
 function observe(root) {
   observed.add(root);
+  onTree(root);
   changes.observe(root, { subtree: true, childList: true, characterData: true, attributeFilter: REVEALING_ATTRIBUTES });
   types.observe(root, { subtree: true, attributeFilter: ["type", "autocomplete"], attributeOldValue: true });
 }

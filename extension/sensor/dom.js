@@ -20,6 +20,7 @@ export const previousOf = getter(Element.prototype, "previousElementSibling");
 export const nextOf = getter(Element.prototype, "nextElementSibling");
 export const childCountOf = getter(Element.prototype, "childElementCount");
 export const firstChildOf = getter(Node.prototype, "firstChild");
+export const lastChildOf = getter(Node.prototype, "lastChild");
 export const previousSiblingOf = getter(Node.prototype, "previousSibling");
 export const nextSiblingOf = getter(Node.prototype, "nextSibling");
 export const isConnected = getter(Node.prototype, "isConnected");
@@ -55,6 +56,9 @@ export function queryAll(scope, selector) {
   return kind.prototype.querySelectorAll.call(scope, selector);
 }
 
+/** @type {(element: Element, selector: string) => Element | null} */
+export const queryFirst = (element, selector) => Element.prototype.querySelector.call(element, selector);
+
 /**
  * The element with this id in the document or shadow root of `near`.
  * @param {Element} near
@@ -85,7 +89,7 @@ export function findAll(scope, selector) {
  * Whether the element, or one below it in the same tree, matches.
  * @type {(element: Element, selector: string) => boolean}
  */
-export const holds = (element, selector) => matches(element, selector) || Element.prototype.querySelector.call(element, selector) !== null;
+export const holds = (element, selector) => matches(element, selector) || queryFirst(element, selector) !== null;
 
 /**
  * The list is lazy, so a look at its beginning costs the same on a page of any size.

@@ -1,14 +1,8 @@
-// The elements that pictures may have to hide: secret fields, listed elements, text that repeats a secret field's value,
-// and any field on which the worker has not yet given its word.
+// The elements that pictures may have to hide: secret fields, listed elements, and any field on which the worker has not
+// yet given its word.
 
-import { isConnected, parentElementOf, textOf } from "./dom.js";
+import { isConnected } from "./dom.js";
 import { idOf } from "./nodes.js";
-
-/** A shorter value counts as repeated only by text that has nothing else but the dots for what is still to come. */
-const MIN_ECHO = 3;
-/** In all of a page, a value up to this long equals too much else. */
-const SHORT_ECHO = 4;
-const MAX_ECHO_TEXT = 2000;
 
 /**
  * With the number of the message that last told of each.
@@ -43,13 +37,13 @@ export function guardText(element) {
   onChange();
 }
 
-/** @param {number[]} ids All of the document's secret fields. */
-export function setSecretFields(ids) {
+/**
+ * @param {number[]} ids All of the document's secret fields.
+ * @param {Element[]} fields A field may turn out to be secret long after it was told of.
+ */
+export function setSecretFields(ids, fields) {
   secretIds = new Set(ids);
-  const added = [...unjudged.keys()].filter((field) => secretIds.has(idOf(field)) && !secretFields.has(field));
-  for (const field of added) secretFields.add(field);
-  // The page may have shown a value before its field was known.
-  if (added.some((field) => Reflect.get(field, "value")?.length > SHORT_ECHO)) guardEchoesIn([document.documentElement]);
+  for (const field of [...unjudged.keys(), ...fields]) if (secretIds.has(idOf(field))) secretFields.add(field);
 }
 
 /** @param {number} n The worker has dealt with the messages up to this one, and has named the secret fields in them. */
@@ -72,31 +66,4 @@ export function guarded() {
     else secretTexts.delete(element);
   }
   return all;
-}
-
-/**
- * Finds new text that repeats what a secret field holds, as the picture of a card beside a checkout form does.
- * @param {MutationRecord[]} records
- */
-export function guardEchoes(records) {
-  if (secretFields.size > 0) guardEchoesIn(records.flatMap((record) => (record.type === "characterData" ? [record.target] : [...record.addedNodes])));
-}
-
-/** @param {Node[]} nodes */
-function guardEchoesIn(nodes) {
-  const compact = (/** @type {string} */ text) => text.replace(/[\s-]/g, "");
-  const inputs = [...secretFields].filter((field) => field instanceof HTMLInputElement);
-  const values = inputs.map((input) => compact(input.value)).filter(Boolean);
-  const repeats = (/** @type {string} */ text, /** @type {string} */ value) =>
-    value.length >= MIN_ECHO ? text.includes(value) : text.replace(/[•●*#_]/g, "") === value;
-  if (values.length === 0) return;
-  for (const node of nodes) {
-    const walker = document.createTreeWalker(node, NodeFilter.SHOW_TEXT);
-    const holders = new Set();
-    for (let text = node instanceof Text ? node : walker.nextNode(); text; text = walker.nextNode()) holders.add(parentElementOf(text));
-    for (const holder of holders) {
-      const text = holder && compact((textOf(holder) ?? "").slice(0, MAX_ECHO_TEXT));
-      if (text && values.some((value) => repeats(text, value))) guardText(holder);
-    }
-  }
 }

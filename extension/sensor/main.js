@@ -3,7 +3,7 @@
 import { watchAntibot } from "./antibot.js";
 import { catchUp, isWatching, quietMs, watch } from "./census.js";
 import { flushEdit, listenToEdits } from "./edits.js";
-import { reportSilentChanges } from "./fields.js";
+import { followedFields, reportSilentChanges } from "./fields.js";
 import { listenToForms } from "./forms.js";
 import { judged, setSecretFields } from "./guard.js";
 import { listenToHovering } from "./hover.js";
@@ -12,12 +12,13 @@ import { close, isOrphan, open, post, reconnect, send } from "./link.js";
 import { atEnd, contained, listenAgain, onObject, onTrusted, stopListening } from "./listen.js";
 import { setListedSelectors } from "./nodes.js";
 import { pageFacts } from "./page.js";
+import { listenToText, obeyMasks, reportText } from "./page-text.js";
 import { listenToPointer } from "./pointer.js";
 import { answerQueries } from "./queries.js";
 import { listenForRest } from "./rest.js";
 import { compareControls, followScripts, listenToScripts } from "./scripted.js";
 import { listenToScrolling } from "./scroll.js";
-import { listenForSightings, reportSightings, setFilming } from "./sightings.js";
+import { listenForSightings, lookAgain, reportSightings, setFilming } from "./sightings.js";
 
 /** The extension's own world, which the page cannot see. */
 const world = /** @type {{ isSensing?: () => boolean }} */ (globalThis);
@@ -36,6 +37,7 @@ function start() {
   listenToHovering();
   listenToForms();
   listenToScrolling();
+  listenToText();
   listenForSightings();
   listenForRest();
   answerQueries(configured.promise, flush);
@@ -57,9 +59,12 @@ function obey(order) {
     case "ack":
       return judged(order.n);
     case "guard":
-      setSecretFields(order.secret_fields);
+      setSecretFields(order.secret_fields, followedFields());
       followScripts(order.has_scripts);
       return setFilming(order.is_filmed, order.frames_matter);
+    case "mask":
+      obeyMasks(/** @type {any} */ (order));
+      return lookAgain();
     case "sightings":
       return reportSightings(order.from, (sightings) => send({ sightings }));
     case "compare":
@@ -84,6 +89,7 @@ function flush() {
   flushEdit();
   catchUp();
   reportSilentChanges(null);
+  reportText();
 }
 
 function stop() {

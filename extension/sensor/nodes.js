@@ -2,7 +2,7 @@
 
 import { attributeOf, findAll, matches, openRootOf, parentNodeOf, queryAll, rootOf } from "./dom.js";
 
-/** @type {WeakMap<Node, number>} */
+/** @type {WeakMap<object, number>} */
 const ids = new WeakMap();
 let lastId = 0;
 
@@ -15,7 +15,7 @@ const POPUPS = "[role=listbox][id], [role=menu][id]";
 
 /**
  * A number for the node that stays the same while its document lives.
- * @param {Node} node
+ * @param {object} node
  * @returns {number}
  */
 export function idOf(node) {

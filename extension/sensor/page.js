@@ -8,6 +8,7 @@ import { guardUntilJudged } from "./guard.js";
 import { keypadAt } from "./keypad.js";
 import { post } from "./link.js";
 import { idOf, isListed, lineOf, listedIn } from "./nodes.js";
+import { reportText } from "./page-text.js";
 import { standingSearch } from "./standing-search.js";
 
 const HEADINGS = standingSearch("h1, h2, h3, [role=heading]");
@@ -57,6 +58,7 @@ export function spotAt(element) {
   if (commanded && Date.now() < commanded.until) return commanded.spot;
   prepareFor(element);
   reportSilentChanges(element);
+  reportText();
   const spot = { capture: capture(element), page: pageFacts(), path: framePath(), keypad: reportKeypad(element) };
   toggle = lineOf(element).find((node) => matches(node, "[aria-checked]")) ?? toggle;
   lastSpot = { element, place: placeOf(element) };

@@ -1,10 +1,14 @@
-// Where the secret fields and the frames are, each time the page renders, so that the worker can cover them in pictures.
+// Where the secret fields, the masked texts and the frames are, each time the page renders, so that the worker can cover them in pictures.
 
 import { catchUp, framePath, liveFrames, onChanges } from "./census.js";
 import { boxOf, isConnected, matches } from "./dom.js";
-import { guardEchoes, guarded, onGuard } from "./guard.js";
+import { flushEdit } from "./edits.js";
+import { reportSilentChanges } from "./fields.js";
+import { guarded, onGuard } from "./guard.js";
 import { contained, onObject, onTrusted } from "./listen.js";
 import { idOf, lineOf } from "./nodes.js";
+import { readChangedText, reportText } from "./page-text.js";
+import { maskRevision, maskedPlaces } from "./text-masks.js";
 
 /** A pause between two looks that is longer than this means that the page was busy. */
 const STALL_MS = 150;
@@ -30,8 +34,7 @@ let resized = null;
 
 export function listenForSightings() {
   onGuard(schedule);
-  onChanges(guardEchoes);
-  onChanges((records) => records.some((record) => record.addedNodes.length > 0) && schedule());
+  onChanges((records) => records.some((record) => record.addedNodes.length > 0 || record.type === "characterData") && schedule());
   onTrusted("scroll", (event) => (hasScrolledInside ||= event.target !== document || window !== top));
   onObject(document, "visibilitychange", schedule);
   onTrusted("pageshow", (event) => event.persisted && (restored = Date.now()));
@@ -47,6 +50,10 @@ export function setFilming(filmed, framesMatter) {
   else [sightings, lastFacts, lastWidth] = [[], "", 0];
 }
 
+export function lookAgain() {
+  if (isFilmed) look(performance.now());
+}
+
 /**
  * Gives the account from `from` on. It waits for a frame, because only then does the page learn where the compositor
  * has scrolled it.
@@ -57,6 +64,10 @@ export function reportSightings(from, answer) {
   const asked = Date.now();
   const reply = contained((/** @type {number | null} */ began) => {
     cancelAnimationFrame(frame);
+    // The worker has to know all that the page shows before it hears that the account is complete.
+    flushEdit();
+    reportSilentChanges(null);
+    if (!reportText()) return clearTimeout(timer);
     look(began);
     if (began !== null && lastLook < asked) return void (frame = requestAnimationFrame(reply));
     clearTimeout(timer);
@@ -85,16 +96,22 @@ function schedule() {
 function look(began) {
   const lateness = began === null ? 0 : Math.max(0, Math.round(performance.now() - began - PROMPT_MS));
   catchUp();
-  const [ts, elements, frames] = [Date.now(), guarded(), liveFrames()];
-  const fields = [...elements].flatMap(([element, secret]) => placed(element, contentArea(element), { secret }));
+  readChangedText();
+  const [ts, elements, masked, frames] = [Date.now(), guarded(), maskedPlaces(), liveFrames()];
+  for (const { identity, element } of masked) if (identity === element) elements.set(element, true);
+  const fields = [
+    ...[...elements].flatMap(([element, secret]) => placed(element, contentArea(element), { secret })),
+    ...masked.flatMap(({ identity, element, box }) => (identity === element ? [] : placed(element, box, { node: idOf(identity), secret: true }, true))),
+  ];
   const facts = {
+    masks: maskRevision(),
     viewport: [innerWidth, innerHeight],
     scroll: [scrollX, scrollY],
     fields,
     frames: frames.flatMap(({ element, index }) => placed(element, innerArea(element), { index, upright: isUpright(element) })),
   };
   const hasStalled = isLooping && ts - lastLook > STALL_MS && !document.hidden;
-  const movers = [...elements.keys(), ...(followsFrames ? frames.map(({ element }) => element) : [])];
+  const movers = [...elements.keys(), ...masked.map(({ element }) => element), ...(followsFrames ? frames.map(({ element }) => element) : [])];
   const unsure = hasStalled && (hasScrolledInside || isAnimated(movers) || (began === null && window !== top && fields.length + facts.frames.length > 0));
   const text = JSON.stringify([facts, unsure]);
   if (text !== lastFacts) sightings.push({ ts, previous: lastLook, unsure, ...facts });
@@ -108,27 +125,29 @@ function look(began) {
  * @param {Element} element
  * @param {{ x: number, y: number, width: number, height: number }} box
  * @param {object} more
+ * @param {boolean} [isContent] The box is that of something in the element.
  * @returns {object[]} Nothing for an element that is not drawn.
  */
-function placed(element, { x, y, width, height }, more) {
+function placed(element, { x, y, width, height }, more, isContent = false) {
   if (!isConnected(element) || width <= 0 || height <= 0 || getComputedStyle(element).visibility !== "visible") return [];
   const line = lineOf(element).map((node) => ({ node, style: getComputedStyle(node) }));
   const pinned = line.some(({ style }) => ["fixed", "sticky"].includes(style.position));
-  return [{ node: idOf(element), area: [x, y, width, height], clip: clipOf(line), pinned, ...more }];
+  return [{ node: idOf(element), area: [x, y, width, height], clip: clipOf(line, isContent), pinned, ...more }];
 }
 
 /**
  * The box of the nearest element around the first one that is sure to cut off what sticks out of it.
  * @param {{ node: Element, style: CSSStyleDeclaration }[]} line
+ * @param {boolean} includesFirst
  */
-function clipOf(line) {
+function clipOf(line, includesFirst) {
   let escapes = false;
   for (const { node, style } of line) {
     // Their overflow is the viewport's.
     if (matches(node, "html, body")) break;
     const isBox = ["block", "flex", "grid", "inline-block", "flow-root"].includes(style.display);
     escapes &&= !isBox || style.position === "static";
-    if (node !== line[0].node && isBox && !escapes && /^(hidden|auto|scroll| )+$/.test(style.overflow)) {
+    if ((includesFirst || node !== line[0].node) && isBox && !escapes && /^(hidden|auto|scroll| )+$/.test(style.overflow)) {
       const { x, y, width, height } = boxOf(node);
       return [x, y, width, height];
     }

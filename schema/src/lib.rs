@@ -7,6 +7,7 @@ mod event;
 mod json_schema;
 pub mod payload;
 mod privacy;
+pub mod purge;
 mod redacted;
 pub mod run;
 mod summary;

@@ -11,6 +11,7 @@ use crate::{
     cdp::{ClientId, FromClient, ToClient},
     drive::{Action, Charter, StartAt, Terms},
     payload::{Gap, PauseReason, SessionEnd},
+    purge::Purge,
     run::{Need, Progress},
     video::{VideoMessage, VideoOptions},
 };
@@ -31,6 +32,7 @@ pub enum ToDaemon {
         jpeg: Redacted<String>,
     },
     Video(VideoMessage),
+    Purge(Purge),
     Client {
         client: ClientId,
         message: ToClient,
@@ -57,7 +59,11 @@ pub enum ToWorker {
         session_id: String,
         through: u64,
     },
-    /// A batch could not be stored. The worker keeps it, shows the error and tries again later.
+    /// All of a `Purge` is done.
+    Purged {
+        id: String,
+    },
+    /// A batch or a purge could not be stored. The worker keeps it, shows the error and tries again later.
     Refused {
         session_id: String,
         error: Error,

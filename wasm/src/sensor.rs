@@ -7,6 +7,7 @@ use crate::{
     antibot,
     capture::{Capture, NodeId},
     pixels::Report,
+    recorder::Masks,
     secrets::{Field, Keypad},
 };
 
@@ -34,6 +35,7 @@ pub enum Order {
         asked: i64,
     },
     Guard(Guard),
+    Mask(Masks),
     /// Asks for an `Input::Unannounced`, if there is anything to tell.
     Compare,
     /// Asks for a `Sightings`.
@@ -88,6 +90,7 @@ pub enum Input {
     Editing {
         node: NodeId,
     },
+    Text(PageText),
     Keypad(Keypad),
     Frames {
         frames: Vec<Frame>,
@@ -172,6 +175,18 @@ pub struct Control {
     pub listed: bool,
     /// It has changed since the sensor first saw it.
     pub changed: bool,
+}
+
+/// Text that has appeared in the document.
+#[derive(Deserialize)]
+pub struct PageText {
+    /// Each as a `secrets::Passage` reads it.
+    pub passages: Vec<String>,
+    /// When the oldest of it appeared.
+    #[serde(deserialize_with = "crate::clock::millis")]
+    pub since: i64,
+    /// There was more than one message can hold.
+    pub is_cut: bool,
 }
 
 /// An element and its page, copied before the page reacted.

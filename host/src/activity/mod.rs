@@ -4,14 +4,14 @@
 mod entry;
 
 use std::{
-    collections::{HashSet, VecDeque},
+    collections::{HashMap, HashSet, VecDeque},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tabtrace_schema::Timestamp;
+use tabtrace_schema::{Event, Timestamp};
 
 pub use self::entry::{ActivityEntry, ActivityType};
 use crate::video::ConsoleLog;
@@ -46,6 +46,7 @@ struct Slot {
 }
 
 /// A stored line, with what it is chosen by.
+#[derive(Clone)]
 pub struct Arrival {
     pub id: u64,
     pub profile: String,
@@ -123,6 +124,18 @@ impl Activity {
     pub fn purge(&self, session_id: &str) {
         let mut ring = self.ring();
         ring.slots.retain(|slot| slot.event.session_id != session_id);
+        ring.bytes = ring.slots.iter().map(|slot| slot.event.line.len()).sum();
+    }
+
+    /// Gives events of a recording the data of their `replacements`, which are by id.
+    pub fn replace(&self, session_id: &str, replacements: &HashMap<String, Event>) {
+        let mut ring = self.ring();
+        for slot in ring.slots.iter_mut().filter(|slot| slot.event.session_id == session_id) {
+            let Ok(event) = serde_json::from_str::<Event>(&slot.event.line) else { continue };
+            if let Some(replacement) = replacements.get(&event.id) {
+                Arc::make_mut(&mut slot.event).line = Event { data: replacement.data.clone(), ..event }.to_line();
+            }
+        }
         ring.bytes = ring.slots.iter().map(|slot| slot.event.line.len()).sum();
     }
 

@@ -5,6 +5,7 @@ mod extension;
 mod interrupted;
 mod link;
 mod profiles;
+mod purge;
 mod reports;
 mod stream;
 mod troubles;

@@ -12,7 +12,7 @@ use tabtrace_schema::{
 };
 use tokio::task::block_in_place;
 
-use super::{Daemon, Link, extension, link::Refusal};
+use super::{Daemon, Link, extension, link::Refusal, purge};
 use crate::{
     error::{Error, ErrorCode, Result},
     ipc::{Connection, RelayInfo, VERSION},
@@ -82,6 +82,7 @@ impl Worker<'_> {
             Ok(ToDaemon::Video(message)) => self.video(message).await,
             Ok(ToDaemon::Screenshot { session_id, file, jpeg }) => self.screenshot(&session_id, &file, &jpeg).await,
             Ok(ToDaemon::Events(batch)) => self.store(batch).await,
+            Ok(ToDaemon::Purge(request)) => purge::carry_out(self.daemon, &self.link, request).await,
             Ok(ToDaemon::Client { client, message }) => {
                 self.link.state().clients.deliver(client, message);
                 Ok(())

@@ -13,7 +13,7 @@ use tabtrace_schema::{Event, SessionSummary, Timestamp};
 
 use self::plan::{Plan, THE_BEGINNING, each_event};
 pub use self::{
-    fields::is_step,
+    fields::{is_step, screenshots},
     phrase::{MAX_BYTES, MIN_CHARS},
 };
 use crate::{

@@ -7,6 +7,10 @@ use super::{Outcome, Store, rows::Session};
 use crate::error::{Error, ErrorCode};
 
 impl Store {
+    pub fn holds(&self, id: &str) -> Outcome<bool> {
+        Ok(Session::find(&self.0, id)?.is_some())
+    }
+
     pub fn event(&self, id: &str, event_id: &str) -> Outcome<Option<Event>> {
         let sql = "SELECT line FROM events WHERE session = ? AND id = ?";
         let line = self.0.query_row(sql, params![Session::get(&self.0, id)?.key, event_id], |row| row.get(0));

@@ -94,6 +94,28 @@ pub async fn join(program: &Path, folder: &Path, list: &str, file: &str) -> Resu
     Run::start(program, folder, &arguments, Stdio::null())?.wait(JOIN_DEADLINE).await
 }
 
+/// Copies the first `length` milliseconds of a file, without encoding. No frame of ours depends on a later one.
+pub async fn copy_beginning(program: &Path, folder: &Path, from: &str, length: u64, to: &str) -> Result<(), Gap> {
+    let arguments = format!("-i {from} -t {length}ms -c copy -f webm {to}");
+    Run::start(program, folder, &arguments, Stdio::null())?.wait(JOIN_DEADLINE).await
+}
+
+/// Encodes a file anew from `start` on, with its first `blank` milliseconds in grey.
+pub async fn blank_from(
+    program: &Path,
+    folder: &Path,
+    from: &str,
+    start: u64,
+    blank: u64,
+    to: &str,
+) -> Result<(), Gap> {
+    let seconds = blank as f64 / 1000.0;
+    // The first frame is moved to the very start, or joining would move all the others.
+    let filter = format!("drawbox=color=0x3d4350:t=fill:enable='lt(t,{seconds})',setpts='if(eq(N,0),0,PTS)'");
+    let arguments = format!("-ss {start}ms -i {from} -vf {filter} -c:v {CODEC} {SPEED} {OUTPUT} {to}");
+    Run::start(program, folder, &arguments, Stdio::null())?.wait(JOIN_DEADLINE).await
+}
+
 struct Run {
     child: Child,
     complaint: JoinHandle<String>,

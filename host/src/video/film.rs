@@ -51,14 +51,22 @@ impl Film {
         link: Option<Arc<Link>>,
         earlier: Option<Arc<Self>>,
     ) -> Arc<Self> {
-        let film = Arc::new(Self {
+        Self::new(folder, &progress, link).run_after(daemon, progress, earlier)
+    }
+
+    pub(super) fn new(folder: PathBuf, progress: &Progress, link: Option<Arc<Link>>) -> Self {
+        Self {
             video: progress.video.clone(),
             folder,
             frame_count: progress.frame_count.into(),
             inbox: Inbox::new(progress.position, link).into(),
             news: Notify::new(),
             summary: SetOnce::new(),
-        });
+        }
+    }
+
+    pub(super) fn run_after(self, daemon: &Arc<Daemon>, progress: Progress, earlier: Option<Arc<Self>>) -> Arc<Self> {
+        let film = Arc::new(self);
         let (daemon, running) = (daemon.clone(), film.clone());
         tokio::spawn(async move {
             if let Some(earlier) = earlier {
@@ -67,6 +75,7 @@ impl Film {
             let summary = tokio::spawn(running.clone().run(daemon, progress)).await.ok().flatten();
             let error = Some("The video was lost: its folder was removed, or its task crashed.".into());
             running.inbox().end(Ending::Interrupted("lost"));
+            running.inbox().blankings.clear();
             running.summary.set(summary.unwrap_or_else(|| Summary { error, ..Summary::default() })).ok();
         });
         film
@@ -103,6 +112,14 @@ impl Film {
     }
 
     async fn run(self: Arc<Self>, daemon: Arc<Daemon>, progress: Progress) -> Option<Summary> {
+        let before = Summary::read(&self.folder);
+        if matches!(self.inbox().ending, Some(Ending::AsBefore)) {
+            let is_blank =
+                |summary: &Summary| self.inbox().blankings.iter().all(|(time, _)| summary.blanked.contains(time));
+            if before.as_ref().is_none_or(is_blank) {
+                return before;
+            }
+        }
         let mut reel = block_in_place(|| Reel::open(&self.folder, progress, daemon.budget.clone()));
         self.tell(|inbox| inbox.reach(reel.progress.position));
         let had_folder = self.folder.exists();
@@ -118,16 +135,26 @@ impl Film {
                 let resumed = Gap { cause: "video_interrupted".into(), detail: RESUMED.into(), lost: None };
                 self.report(&daemon, Some(&resumed)).await;
             }
-            let (frame, logs, dropped, ending) = {
+            let (frame, logs, dropped, blankings, ending) = {
                 let mut inbox = self.inbox();
                 reel.progress.position = inbox.position();
                 let ending = inbox.ending.as_ref().map(|ending| match ending {
                     Ending::Stopped { duration, page } => (*duration, page.clone(), None),
-                    Ending::Interrupted(reason) => (reel.progress.position, FilmedPage::default(), Some(*reason)),
+                    Ending::Interrupted(reason) => {
+                        (reel.progress.position, FilmedPage::default(), Some(reason.to_string()))
+                    }
+                    Ending::AsBefore => {
+                        let Summary { recording, page, interrupted, .. } = before.clone().unwrap_or_default();
+                        (recording.duration_ms, page, interrupted)
+                    }
                 });
-                (inbox.frames.pop_front(), mem::take(&mut inbox.logs), mem::take(&mut inbox.logs_dropped), ending)
+                let (logs, blankings) = (mem::take(&mut inbox.logs), mem::take(&mut inbox.blankings));
+                (inbox.frames.pop_front(), logs, mem::take(&mut inbox.logs_dropped), blankings, ending)
             };
             reel.add_logs(logs, dropped);
+            for (time, _done) in blankings {
+                reel.blank(time).await;
+            }
             match (frame, ending) {
                 (Some(frame), _) => reel.add_frame(frame).await,
                 (None, Some(ending)) => break ending,
@@ -142,7 +169,7 @@ impl Film {
             self.frame_count.store(reel.progress.frame_count, Ordering::Relaxed);
             self.report(&daemon, reel.progress.failure.as_ref()).await;
         };
-        let summary = reel.finish(filmed, page, interrupted).await;
+        let summary = reel.finish(filmed, page, interrupted.as_deref()).await;
         self.report(&daemon, reel.progress.failure.as_ref()).await;
         let cause = reel.progress.failure.map(|failure| failure.cause);
         tracing::info!(video = self.video.id, interrupted, cause, "finished a video");

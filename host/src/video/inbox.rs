@@ -6,6 +6,7 @@ use tabtrace_schema::video::FilmedPage;
 use tokio::time::Instant;
 
 use super::{
+    blanking::Blanking,
     frame::Frame,
     summary::{ConsoleLog, MAX_LOGS},
 };
@@ -17,14 +18,20 @@ const MAX_FRAMES_AT_END: usize = 2;
 const FLASH_MS: u64 = 200;
 
 pub enum Ending {
-    Stopped { duration: u64, page: FilmedPage },
+    Stopped {
+        duration: u64,
+        page: FilmedPage,
+    },
     Interrupted(&'static str),
+    /// It had ended, and is open only to be blanked.
+    AsBefore,
 }
 
 pub struct Inbox {
     pub frames: VecDeque<Frame>,
     pub logs: Vec<ConsoleLog>,
     pub logs_dropped: u64,
+    pub blankings: Vec<Blanking>,
     pub ending: Option<Ending>,
     /// The connection over which the video was last announced, while it lasts.
     pub link: Option<Arc<Link>>,
@@ -35,7 +42,15 @@ pub struct Inbox {
 impl Inbox {
     pub fn new(position: u64, link: Option<Arc<Link>>) -> Self {
         let known = (position, Instant::now());
-        Self { frames: VecDeque::new(), logs: Vec::new(), logs_dropped: 0, ending: None, link, known }
+        Self {
+            frames: VecDeque::new(),
+            logs: Vec::new(),
+            logs_dropped: 0,
+            blankings: Vec::new(),
+            ending: None,
+            link,
+            known,
+        }
     }
 
     /// How far the video has certainly got. It stands still while the browser is away.

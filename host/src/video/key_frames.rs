@@ -65,6 +65,12 @@ impl KeyFrames {
         Ok(names)
     }
 
+    /// Deletes the candidates that were on screen at any moment of `time`.
+    pub fn remove(&mut self, time: &Range<u64>) -> io::Result<()> {
+        let removed = self.candidates.extract_if(.., |span| span.start < time.end && time.start < span.end);
+        removed.collect::<Vec<_>>().iter().try_for_each(|span| fs::remove_file(candidate(&self.work, span)))
+    }
+
     /// Frees the candidates' room.
     pub fn discard(&mut self) {
         for span in self.candidates.drain(..) {

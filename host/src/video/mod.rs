@@ -1,5 +1,6 @@
 //! Videos: encoded while they are filmed, by a task for each, so that a file is ready right after its end.
 
+mod blanking;
 pub mod ffmpeg;
 mod film;
 mod frame;
@@ -136,7 +137,7 @@ impl Videos {
         if let Some(film) = &earlier {
             let mut inbox = film.inbox();
             match inbox.ending {
-                Some(Ending::Interrupted(_)) => {}
+                Some(Ending::Interrupted(_) | Ending::AsBefore) => {}
                 Some(Ending::Stopped { .. }) => return Ok(()),
                 None => {
                     inbox.connect(Some(link.clone()));

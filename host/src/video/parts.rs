@@ -1,9 +1,10 @@
-//! The files that encoders have written for one video: one, unless a daemon has died on the way.
+//! The files that encoders have written for one video: one, unless a daemon has died on the way or a stretch was blanked.
 
 use std::{
     fmt::Write,
     fs::{self, File, TryLockError},
     io::Read,
+    ops::Range,
     path::Path,
 };
 
@@ -15,6 +16,8 @@ use crate::media::{VIDEO_FILE, names_in, write_failed};
 
 const LIST: &str = "parts.txt";
 const JOINED: &str = "joined.webm";
+const HEAD: &str = "head.webm";
+const TAIL: &str = "tail.webm";
 
 pub fn name(start: u64) -> String {
     format!("part-{start:010}.webm")
@@ -22,13 +25,7 @@ pub fn name(start: u64) -> String {
 
 /// Makes the parts in `work` the video in `folder`. `is_sound` says that a lone part was completed by its encoder.
 pub async fn assemble(program: Option<&Path>, work: &Path, folder: &Path, is_sound: bool) -> Result<(), Gap> {
-    let deadline = Instant::now() + ffmpeg::STALL_DEADLINE;
-    while has_encoder(work) && Instant::now() < deadline {
-        sleep(Duration::from_millis(20)).await;
-    }
-    let start_of = |name: &String| name.strip_prefix("part-")?.strip_suffix(".webm")?.parse().ok();
-    let names = names_in(work).map_err(write_failed)?;
-    let starts: Vec<u64> = names.iter().filter(|name| holds_frames(&work.join(name))).filter_map(start_of).collect();
+    let starts = completed(work).await?;
     let keep = |name: &str, as_name: &str| fs::rename(work.join(name), folder.join(as_name)).map_err(write_failed);
     let (first, later) = match starts.as_slice() {
         [] => return Ok(()),
@@ -47,6 +44,44 @@ pub async fn assemble(program: Option<&Path>, work: &Path, folder: &Path, is_sou
         later.iter().try_for_each(|&start| keep(&name(start), &name(start)))?;
     }
     joined
+}
+
+/// Makes the video grey during `time`. A part for which that fails is deleted, as it may show a secret.
+pub async fn blank(program: Option<&Path>, work: &Path, time: &Range<u64>) -> Result<(), Gap> {
+    let starts = completed(work).await?;
+    let ends = starts.iter().skip(1).copied().chain([u64::MAX]);
+    let mut outcome = Ok(());
+    for (start, _) in starts.iter().copied().zip(ends).filter(|&(start, end)| start < time.end && time.start < end) {
+        let blanked = blank_part(program, work, start, time).await;
+        if blanked.is_err() {
+            fs::remove_file(work.join(name(start))).map_err(write_failed)?;
+        }
+        outcome = outcome.and(blanked);
+    }
+    outcome
+}
+
+/// What comes before `time` is only copied, so this takes as long as the rest is, however long the part.
+async fn blank_part(program: Option<&Path>, work: &Path, start: u64, time: &Range<u64>) -> Result<(), Gap> {
+    let program = program.ok_or_else(|| ffmpeg::failed("is missing"))?;
+    let (part, cut) = (name(start), time.start.max(start));
+    ffmpeg::blank_from(program, work, &part, cut - start, time.end - cut, TAIL).await?;
+    if cut > start {
+        ffmpeg::copy_beginning(program, work, &part, cut - start, HEAD).await?;
+    }
+    fs::rename(work.join(TAIL), work.join(name(cut))).map_err(write_failed)?;
+    if cut > start { fs::rename(work.join(HEAD), work.join(part)).map_err(write_failed) } else { Ok(()) }
+}
+
+/// When each part begins that holds frames, once no encoder is writing any more.
+async fn completed(work: &Path) -> Result<Vec<u64>, Gap> {
+    let deadline = Instant::now() + ffmpeg::STALL_DEADLINE;
+    while has_encoder(work) && Instant::now() < deadline {
+        sleep(Duration::from_millis(20)).await;
+    }
+    let start_of = |name: &String| name.strip_prefix("part-")?.strip_suffix(".webm")?.parse().ok();
+    let names = names_in(work).map_err(write_failed)?;
+    Ok(names.iter().filter(|name| holds_frames(&work.join(name))).filter_map(start_of).collect())
 }
 
 /// A part's last picture stands until the next part begins, and what it has beyond that is cut off.

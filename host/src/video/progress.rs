@@ -3,6 +3,7 @@
 use std::{
     fs,
     io::{self, Write},
+    ops::Range,
     path::Path,
 };
 
@@ -43,6 +44,9 @@ pub struct Progress {
     pub last_since: u64,
     pub frame_count: u64,
     pub logs_dropped: u64,
+    /// The times of which no picture is kept.
+    #[serde(default)]
+    pub blanked: Vec<Range<u64>>,
     /// What has cut the video short.
     pub failure: Option<Gap>,
 }
@@ -61,6 +65,7 @@ impl Progress {
             last_since: 0,
             frame_count: 0,
             logs_dropped: 0,
+            blanked: Vec::new(),
             failure: None,
         }
     }
@@ -77,6 +82,7 @@ impl Progress {
             last_since: written,
             frame_count: summary.recording.frame_count,
             logs_dropped: summary.console_logs_dropped,
+            blanked: summary.blanked.clone(),
             ..self
         }
     }
@@ -93,6 +99,11 @@ impl Progress {
 pub fn load_logs(work: &Path) -> Vec<ConsoleLog> {
     let lines = fs::read(work.join(LOGS)).unwrap_or_default();
     lines.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect()
+}
+
+pub fn replace_logs(work: &Path, logs: &[ConsoleLog]) -> io::Result<()> {
+    private_file().truncate(true).open(work.join(LOGS))?;
+    append_logs(work, logs)
 }
 
 /// Each begins a line, in case the one before was cut off.

@@ -3,6 +3,7 @@
 
 use std::{
     fs,
+    ops::Range,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -12,6 +13,7 @@ use tabtrace_schema::{Timestamp, payload::Gap, video::FilmedPage};
 use tokio::task::block_in_place;
 
 use super::{
+    blanking,
     ffmpeg::{self, Encoder},
     frame::{Frame, Size},
     key_frames::KeyFrames,
@@ -48,6 +50,8 @@ pub struct Reel {
     /// The picture on screen, from when it first was.
     last: Option<Frame>,
     last_is_saved: bool,
+    /// When each picture came on screen that this daemon has written.
+    changes: Vec<u64>,
     logs: Vec<ConsoleLog>,
     /// The bytes in `work` that the budget has been told of.
     spent: u64,
@@ -85,6 +89,7 @@ impl Reel {
             key_frames,
             last,
             last_is_saved: false,
+            changes: Vec::new(),
             logs: progress::load_logs(&work),
             spent: bytes_under(&work),
             progress,
@@ -97,8 +102,43 @@ impl Reel {
     }
 
     pub async fn add_frame(&mut self, frame: Frame) {
-        let due = self.timeline.push(frame);
-        self.write(due).await;
+        if !self.progress.blanked.iter().any(|time| time.contains(&frame.at)) {
+            let due = self.timeline.push(frame);
+            self.write(due).await;
+        }
+    }
+
+    /// Removes the pictures that were taken during `time`, and the console lines of that time.
+    pub async fn blank(&mut self, time: Range<u64>) {
+        if self.progress.blanked.contains(&time) {
+            return;
+        }
+        let held = self.timeline.idle(0);
+        self.write(held).await;
+        self.close_encoder().await;
+        let step = if self.progress.as_stills { stills::FRAME_MS } else { ffmpeg::FRAME_MS };
+        let shown = blanking::time_on_screen(&time, &self.changes, step);
+        let blanked = parts::blank(self.ffmpeg.as_deref(), &self.work, &shown).await;
+        self.note(blanked);
+        self.is_sound = false;
+        if shown.end == u64::MAX {
+            self.last = None;
+            self.timeline.forget_shown();
+        }
+        let started = self.progress.video.started_at.0;
+        self.logs.retain(|log| !u64::try_from(log.timestamp.0 - started).is_ok_and(|at| time.contains(&at)));
+        self.progress.blanked.push(time);
+        let removed = block_in_place(|| {
+            self.last_is_saved = false;
+            let outcomes = [
+                remove(&self.work.join(LAST_FRAME)).map(drop).map_err(write_failed),
+                self.key_frames.remove(&shown).map_err(write_failed),
+                stills::remove(&self.folder, &shown).map_err(write_failed),
+                progress::replace_logs(&self.work, &self.logs).map_err(write_failed),
+            ];
+            outcomes.into_iter().try_fold((), |(), outcome| outcome).and_then(|()| self.save())
+        });
+        self.note(removed);
     }
 
     pub fn add_logs(&mut self, mut logs: Vec<ConsoleLog>, dropped: u64) {
@@ -148,7 +188,8 @@ impl Reel {
             self.note::<()>(Err(ffmpeg::failed("wrote no picture")));
         }
 
-        let Progress { video, size, frame_count, logs_dropped, failure, was_resumed, .. } = self.progress.clone();
+        let Progress { video, size, frame_count, logs_dropped, failure, was_resumed, blanked, .. } =
+            self.progress.clone();
         let notes = [(has_stills, NO_FFMPEG), (!has_file && failure.is_none(), NO_FRAMES), (was_resumed, RESUMED)];
         let note = notes.into_iter().find_map(|(holds, note)| holds.then_some(note));
         let mut summary = Summary {
@@ -164,6 +205,7 @@ impl Reel {
             console_logs_dropped: logs_dropped,
             key_frames,
             page,
+            blanked,
             interrupted: interrupted.map(Into::into),
             note: note.map(Into::into),
             error: failure.map(|failure| failure.detail),
@@ -197,6 +239,7 @@ impl Reel {
         self.progress.written = self.timeline.next();
         if is_new {
             self.progress.frame_count += 1;
+            self.changes.push(frame.at);
             (self.progress.last_since, self.last_is_saved) = (frame.at, false);
             let until = frame.at;
             let saved = block_in_place(|| match self.last.replace(frame) {

@@ -1,6 +1,6 @@
 //! `summary.json`: what a finished video holds. Its paths are relative to its folder, so that the folder can move.
 
-use std::{fs, path::Path};
+use std::{fs, ops::Range, path::Path};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -20,6 +20,9 @@ pub struct Summary {
     pub console_logs_dropped: u64,
     pub key_frames: Vec<String>,
     pub page: FilmedPage,
+    /// The stretches, in milliseconds from the start, whose pictures were removed since they may have shown a secret.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub blanked: Vec<Range<u64>>,
     /// Why it ended without being stopped.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub interrupted: Option<String>,

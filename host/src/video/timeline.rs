@@ -42,6 +42,11 @@ impl Timeline {
         }
     }
 
+    /// Has the picture that is on screen repeated no more.
+    pub fn forget_shown(&mut self) {
+        self.shown = None;
+    }
+
     /// Gives the frames that make the video `duration` long.
     pub fn end(&mut self, duration: u64) -> Vec<Frame> {
         let last = self.place(duration.saturating_sub(self.step / 2));

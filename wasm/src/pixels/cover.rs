@@ -33,6 +33,7 @@ pub struct SceneDocument<'a> {
     pub parent: Option<&'a str>,
     pub is_secret: bool,
     pub secret_fields: BTreeSet<NodeId>,
+    pub mask_revision: u32,
 }
 
 /// What is where in a frame, in its own pixels.
@@ -119,7 +120,9 @@ impl Examiner<'_> {
         let is_own_picture =
             !self.scene.follows_secrets || report.shown.is_some_and(|shown| self.ts >= shown + BEHIND_MS);
         let now = sightings.iter().rfind(|sighting| sighting.ts <= self.ts).unwrap_or(&sightings[0]);
-        if document.is_secret || !is_own_picture || sightings.iter().any(|sighting| sighting.unsure) {
+        // Until the sensor has a mask, nothing says where its text is.
+        let is_incomplete = |sighting: &Sighting| sighting.unsure || sighting.masks < document.mask_revision;
+        if document.is_secret || !is_own_picture || sightings.iter().any(is_incomplete) {
             return Err(Unknown::Ever);
         }
         // The frame counts its offset in device-independent pixels, which the browser's zoom sets apart from CSS ones.

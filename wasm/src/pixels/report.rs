@@ -31,6 +31,9 @@ pub struct Sighting {
     pub previous: i64,
     /// The page was too busy to look while something scrolled or was animated past it.
     pub unsure: bool,
+    /// The revision of the masks that the sensor was following.
+    #[serde(default)]
+    pub masks: u32,
     pub viewport: [f64; 2],
     pub scroll: [f64; 2],
     pub fields: Vec<Placed>,
@@ -47,7 +50,7 @@ pub struct Placed {
     pub clip: Option<Area>,
     /// It is fixed or sticky, or in something that is.
     pub pinned: bool,
-    /// It is listed, or repeats a secret. A field that is neither is covered if the recorder finds it secret.
+    /// It is listed or masked. A field that is neither is covered if the recorder finds it secret.
     pub secret: bool,
     /// For a frame: its position among the document's frames, and whether it is drawn upright.
     pub index: i32,

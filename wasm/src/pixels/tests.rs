@@ -30,7 +30,8 @@ fn report(until: i64, sightings: &[Value]) -> Report {
 }
 
 fn scene(_: i64) -> Option<Scene<'static>> {
-    let main = SceneDocument { id: "main", parent: None, is_secret: false, secret_fields: [1].into() };
+    let main =
+        SceneDocument { id: "main", parent: None, is_secret: false, secret_fields: [1].into(), mask_revision: 0 };
     Some(Scene { main: "main", documents: vec![main], follows_secrets: false })
 }
 
@@ -84,6 +85,23 @@ fn a_frame_that_the_sensor_cannot_vouch_for_is_dropped() {
     reel.add(frame(T, 0.0), T);
     assert!(reel.take_decided(scene, T + 1000).is_none());
     assert!(reel.take_decided(scene, T + 2000).unwrap().plan.is_none(), "it never answered");
+}
+
+#[test]
+fn a_frame_is_dropped_until_the_sensor_has_followed_the_latest_mask_for_long_enough() {
+    let with_a_mask = |ts| {
+        let mut scene = scene(ts)?;
+        scene.documents[0].mask_revision = 1;
+        Some(scene)
+    };
+    for (since, is_kept) in [(T + 200, false), (T - 100, false), (T - 500, true)] {
+        let mut masked = sighting(since, 0.0, json!([]));
+        masked["masks"] = 1.into();
+        let mut reel = Reel::default();
+        reel.add(frame(T, 0.0), T);
+        reel.reported("main".into(), report(T + 300, &[sighting(0, 0.0, json!([])), masked]));
+        assert_eq!(reel.take_decided(with_a_mask, T + 300).unwrap().plan.is_some(), is_kept, "{since}");
+    }
 }
 
 #[test]

@@ -1,10 +1,11 @@
 //! The videos that are running, and what the daemon is sent for them.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, ops::RangeInclusive};
 
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
     Event, Redacted, Timestamp,
+    purge::ExposedFootage,
     video::{FilmedPage, Video, VideoMessage, VideoOptions},
 };
 
@@ -12,6 +13,7 @@ use crate::recorder::TabId;
 
 /// More would hold up the steps that share their pipe.
 const MAX_FRAMES_UNDER_WAY: u32 = 2;
+const MAX_ENDED: usize = 50;
 
 /// What one screencast has to give so that it serves everyone.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -25,6 +27,9 @@ pub struct Cast {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Videos {
     running: Vec<Running>,
+    /// A secret that becomes known late may be in these too.
+    #[serde(default)]
+    ended: Vec<Running>,
     #[serde(skip)]
     outgoing: Vec<VideoMessage>,
     /// For each tab, the latest frame that could not be sent yet, and the videos that it is for.
@@ -34,13 +39,16 @@ pub struct Videos {
     under_way: u32,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Running {
     video: Video,
     /// That of its page, if it has one.
     tab: Option<TabId>,
     /// When it was told to stop. It goes on until the frames and console lines up to then are through.
     stopped: Option<i64>,
+    /// From when it has shown each tab.
+    #[serde(default)]
+    tabs_shown: Vec<(i64, TabId)>,
     #[serde(skip)]
     frames_seen: u32,
     #[serde(skip)]
@@ -92,7 +100,7 @@ impl Videos {
 
     pub fn start(&mut self, video: Video, tab: Option<TabId>) {
         self.outgoing.push(VideoMessage::Start(video.clone()));
-        self.running.push(Running { video, tab, stopped: None, frames_seen: 0, latest: 0 });
+        self.running.push(Running { video, tab, stopped: None, tabs_shown: Vec::new(), frames_seen: 0, latest: 0 });
     }
 
     /// A new connection knows of no video, and will answer no frame of the old one.
@@ -114,6 +122,9 @@ impl Videos {
                 videos.push(running.video.id.clone());
                 ts = ts.max(running.latest);
                 running.latest = ts;
+                if running.tabs_shown.last().is_none_or(|(_, shown)| *shown != tab) {
+                    running.tabs_shown.push((taken, tab));
+                }
             }
             running.frames_seen += 1;
         }
@@ -127,6 +138,21 @@ impl Videos {
         }
         self.pending.push_back((tab, videos, ts, jpeg.clone()));
         self.send_pending(MAX_FRAMES_UNDER_WAY);
+    }
+
+    /// The stretches of videos with pictures that were taken of the tab during `time`.
+    pub fn footage_of(&self, tab: TabId, time: &RangeInclusive<i64>) -> Vec<ExposedFootage> {
+        let mut footage = Vec::new();
+        for Running { video, tabs_shown, stopped, .. } in self.running.iter().chain(&self.ended) {
+            let ends = tabs_shown.iter().skip(1).map(|(ts, _)| *ts).chain([stopped.unwrap_or(i64::MAX)]);
+            for (&(start, shown), end) in tabs_shown.iter().zip(ends) {
+                let (from, until) = (Timestamp(start.max(*time.start())), Timestamp(end.min(*time.end())));
+                if shown == tab && from <= until {
+                    footage.push(ExposedFootage { video: video.clone(), from, until });
+                }
+            }
+        }
+        footage
     }
 
     pub fn frame_taken(&mut self) {
@@ -175,6 +201,8 @@ impl Videos {
             let stopped_at = Timestamp(stopped.unwrap_or_default());
             self.outgoing.push(VideoMessage::Stop { id: video.id.clone(), stopped_at, page: page(*tab) });
         }
+        self.ended.extend(ended.iter().cloned());
+        self.ended.drain(..self.ended.len().saturating_sub(MAX_ENDED));
         ended.into_iter().map(|running| running.video).collect()
     }
 

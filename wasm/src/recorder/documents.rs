@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{Actor, FrameRef, Payload, Target, payload::AntibotDetected};
 
-use super::{Recorder, TabId, describe::Located, fields::FieldMemory};
+use super::{Masks, Recorder, TabId, describe::Located, fields::FieldMemory};
 use crate::{
     antibot,
     capture::NodeId,
@@ -46,6 +46,8 @@ pub struct Document {
     /// A field that was ever secret stays so.
     pub secret_fields: BTreeMap<NodeId, Kind>,
     pub field_memory: FieldMemory,
+    #[serde(default)]
+    pub masks: Masks,
     pub frames: Vec<ChildFrame>,
     /// The field of the last edit that came with a copy of the page.
     pub edited: Option<Located>,
@@ -92,6 +94,7 @@ impl Recorder {
         let document = self.documents.entry(id.to_owned()).or_default();
         let is_first_page = !self.has_read_first_page && source.frame == 0 && self.current == Some(source.tab);
         (document.source, document.connected, document.guard, document.pinged) = (source, true, None, 0);
+        document.masks.is_sent = false;
         self.configure(id.to_owned());
         self.orders.extend(is_first_page.then(|| (id.to_owned(), Order::Probe { asked: self.started })));
     }
@@ -100,6 +103,7 @@ impl Recorder {
         let Some(document) = self.documents.get_mut(id) else { return };
         (document.connected, document.was_cut_off) = (false, false);
         let Source { tab, frame, .. } = document.source;
+        self.late.document_left(id, now);
         let is_replaced =
             self.documents.values().any(|d| d.connected && (d.source.tab, d.source.frame) == (tab, frame));
         if frame != 0 && !is_replaced {
@@ -206,12 +210,20 @@ impl Recorder {
         let is_secret = self.is_within(id, |url| self.rules.is_secret_site(url))
             || (!stamp.configured && !self.rules.secret_selectors.is_empty());
         let at = At { document: id, tab, ts: stamp.ts.min(now), is_secret };
+        let fields = self.late.note_input(&input, at.ts);
+        self.dispatch(at, frame, input);
+        self.follow_fields(at, fields);
+    }
+
+    fn dispatch(&mut self, at: At, frame: i64, input: Input) {
+        let At { document: id, tab, .. } = at;
         match input {
             // Secrets are learned during a pause too, as they may turn up again after it.
             Input::Fields { fields } => fields.iter().for_each(|field| self.learn(at, field, None)),
             Input::Listed { texts } => texts.iter().for_each(|text| self.known.learn(text, Kind::Listed, text, None)),
             Input::Controls { controls } => controls.into_iter().for_each(|control| self.learn_control(at, control)),
             Input::Editing { node } => self.document(id).field_memory.note_editing(node, at.ts),
+            Input::Text(text) => self.text_shown(at, text),
             Input::Keypad(keypad) => self.judge_keypad(at, &keypad),
             Input::Frames { frames } => self.note_frames(at, frames),
             Input::State(state) => self.state_arrived(at, state),

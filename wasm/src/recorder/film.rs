@@ -1,5 +1,7 @@
 //! What the recorder knows that filming needs, and giving steps their screenshots.
 
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{Redacted, Screenshot, video::FilmedPage};
 
@@ -58,6 +60,13 @@ impl Stills {
         self.is_steady = self.place.is_some_and(|place| Some(place.subject) == subject);
     }
 
+    /// Gives up the pictures that were taken during `time`.
+    pub fn discard(&mut self, time: &RangeInclusive<i64>) {
+        for still in [&mut self.before, &mut self.after].into_iter().flatten() {
+            still.take_if(|screenshot| time.contains(&screenshot.ts.0));
+        }
+    }
+
     pub fn are_taken(&self) -> bool {
         self.before.is_some() && self.after.is_some()
     }
@@ -83,12 +92,16 @@ impl Recorder {
     /// The tab's documents, unless nothing that it showed at `ts` may be kept.
     pub fn scene(&self, id: TabId, ts: i64) -> Option<Scene<'_>> {
         let tab = self.recorded(id).filter(|_| self.may_film(id) && !self.was_paused_at(ts))?;
+        if self.exposed_screens().iter().any(|screen| screen.covers(id, ts)) {
+            return None;
+        }
         let shown = self.documents.iter().filter(|(_, document)| document.source.tab == id && document.connected);
         let documents = shown.map(|(id, document)| SceneDocument {
             id,
             parent: document.source.parent.as_deref(),
             is_secret: self.is_within(id, |url| self.is_listed(url)),
             secret_fields: document.secret_fields.keys().copied().collect(),
+            mask_revision: document.masks.revision,
         });
         let follows_secrets = tab.left_secrets.is_some_and(|left| tab.committed - left < LINGER_MS);
         Some(Scene {
@@ -105,7 +118,9 @@ impl Recorder {
         let mut shown = self.documents.iter().filter(|(document, _)| is_shown(document));
         self.is_listed(&tab.url)
             || !self.rules.secret_selectors.is_empty()
-            || shown.any(|(_, document)| !document.secret_fields.is_empty() || self.is_listed(&document.source.url))
+            || shown.any(|(_, document)| {
+                !document.secret_fields.is_empty() || !document.masks.is_empty() || self.is_listed(&document.source.url)
+            })
     }
 
     pub fn takes_screenshots(&self) -> bool {
@@ -116,7 +131,9 @@ impl Recorder {
     pub fn update_guards(&mut self, filmed: &[TabId]) {
         let hides = |(id, document): &(&String, &Document)| {
             document.source.frame != 0
-                && (!document.secret_fields.is_empty() || self.is_within(id, |url| self.is_listed(url)))
+                && (!document.secret_fields.is_empty()
+                    || !document.masks.is_empty()
+                    || self.is_within(id, |url| self.is_listed(url)))
         };
         let with_hidden_frames: Vec<TabId> =
             self.documents.iter().filter(hides).map(|(_, document)| document.source.tab).collect();
@@ -129,6 +146,7 @@ impl Recorder {
                     || !self.rules.secret_selectors.is_empty(),
                 has_scripts: with_scripts.contains(&document.source.tab),
             };
+            self.orders.extend(document.masks.take_order().map(|order| (id.clone(), order)));
             if document.guard.as_ref() != Some(&guard) {
                 self.orders.push((id.clone(), Order::Guard(document.guard.insert(guard).clone())));
             }
@@ -167,6 +185,13 @@ impl Recorder {
                 stills.after = if is_shown { take(step.tab, request) } else { Some(None) };
             }
         }
+    }
+
+    /// The files of the screenshots that steps have taken which are still to leave.
+    pub fn pending_screenshots(&self) -> Vec<String> {
+        let steps = self.timeline.steps().chain(self.running.iter().map(|running| &running.step));
+        let stills = steps.flat_map(|step| [&step.stills.before, &step.stills.after]);
+        stills.flatten().flatten().map(|screenshot| screenshot.file.clone()).collect()
     }
 
     fn is_listed(&self, url: &str) -> bool {

@@ -292,7 +292,7 @@ impl Recorder {
             if sighted.is_secret || !is_cleared {
                 withhold(&mut event);
             }
-            events.push(self.redactor().event(event));
+            events.push(self.redacted(event));
         }
         events
     }

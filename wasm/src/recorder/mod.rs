@@ -16,6 +16,8 @@ mod forms;
 mod hold;
 mod keyboard;
 mod keypad;
+mod late;
+mod masks;
 mod navigation;
 mod pointer;
 mod runs;
@@ -35,11 +37,13 @@ use tabtrace_schema::{
     wire::{Extras, RecordState, RecordStatus},
 };
 
-use self::{commands::Running, documents::Document, hold::Held, tabs::Tab, timeline::Timeline};
+use self::{commands::Running, documents::Document, hold::Held, late::LateSecrets, tabs::Tab, timeline::Timeline};
 pub use self::{
     commands::Shown,
     deeds::Deed,
     documents::{DocumentId, Source},
+    late::ExposedScreen,
+    masks::Masks,
     navigation::{DownloadItem, Navigation, is_debuggable},
     tabs::{TabId, TabInfo},
     timeline::Action as StepAction,
@@ -93,6 +97,8 @@ pub struct Recorder {
     stopping: Option<Stopping>,
     rules: PrivacyRules,
     known: Known,
+    #[serde(default)]
+    late: LateSecrets,
     tabs: BTreeMap<TabId, Tab>,
     tabs_joined: u32,
     /// The tab in front, and the recorded tab that the trace last switched to.
@@ -130,9 +136,10 @@ impl Recorder {
 
     /// Begins afresh, in the tab in front unless it `is_scoped`, with all that is known of pages and secrets.
     pub fn begin(&mut self, session: Option<Session>, is_scoped: bool, rules: PrivacyRules, now: i64) {
-        let Self { known, mut tabs, front, documents, .. } = std::mem::take(self);
+        let Self { known, late, mut tabs, front, documents, .. } = std::mem::take(self);
         tabs.values_mut().for_each(Tab::leave_recording);
-        *self = Self { started: now, is_scoped, rules, known, tabs, front, documents, ..Self::default() };
+        let late = late.for_next_recording();
+        *self = Self { started: now, is_scoped, rules, known, late, tabs, front, documents, ..Self::default() };
         if let Some(Session { id, start, extras, is_automatic }) = session {
             self.is_automatic = is_automatic;
             (self.is_traced, self.session_id, self.task, self.extras) = (true, id, start.task.clone(), extras);
@@ -278,7 +285,7 @@ impl Recorder {
             // A step that is taken back must leave no picture behind.
             let states = event.data.values_mut().filter_map(|state| state.as_object_mut());
             states.for_each(|state| drop(state.shift_remove("screenshot")));
-            self.redactor().event(event)
+            self.redacted(event)
         };
         self.timeline.drafts().filter(|_| self.is_traced && !self.is_opening(now)).map(draft).collect()
     }
@@ -295,7 +302,7 @@ impl Recorder {
     fn release(&mut self, count: usize) -> Vec<Redacted<Event>> {
         let entries = self.timeline.release(count).into_iter().filter(|_| self.is_traced);
         let events = entries.map(|(seq, entry)| Event { seq, ..self.event_of(&entry) });
-        events.map(|event| self.redactor().event(event)).collect()
+        events.map(|event| self.redacted(event)).collect()
     }
 
     /// A client's step, and what follows from a command, is the caller's doing and not the person's.

@@ -22,7 +22,7 @@ const LONGEST_PRESS_MS: i64 = 300_000;
 impl Recorder {
     /// Whether anything waits for time to pass, so that `tick` needs calling.
     pub fn is_waiting(&self) -> bool {
-        self.timeline.len() > 0 || !self.held.is_empty() || self.stopping.is_some()
+        self.timeline.len() > 0 || !self.held.is_empty() || self.stopping.is_some() || self.late.is_waiting()
     }
 
     pub fn tick(&mut self, now: i64) {
@@ -31,6 +31,7 @@ impl Recorder {
             self.conclude_all(now);
         }
         self.review_held(now);
+        self.review_new_secrets(now, false);
     }
 
     fn settle(&mut self, now: i64) {

@@ -14,17 +14,17 @@ const URL: &str = "https://a.test/";
 const DOCUMENT: &str = "main";
 
 /// A recorder with one page, a sensor that answers probes at once, and a clock.
-struct Bench {
-    recorder: Recorder,
-    now: i64,
+pub(super) struct Bench {
+    pub recorder: Recorder,
+    pub now: i64,
     n: u64,
     /// The page never stops changing.
     is_restless: bool,
-    events: Vec<Event>,
+    pub events: Vec<Event>,
 }
 
 impl Bench {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let start = SessionStart { task: String::new(), browser: String::new(), recorder: String::new() };
         let tab = TabInfo { id: 7, url: URL.into(), ..TabInfo::default() };
         let mut recorder = Recorder::new(&[tab], Some(7));
@@ -46,7 +46,7 @@ impl Bench {
         self.recorder.sensor_connected(DOCUMENT, Source { tab: 7, url: URL.into(), ..Source::default() }, self.now);
     }
 
-    fn send(&mut self, message: Value) {
+    pub fn send(&mut self, message: Value) {
         self.n += 1;
         self.resend(message);
     }
@@ -56,7 +56,7 @@ impl Bench {
         self.recorder.sensed(DOCUMENT, stamp, serde_json::from_value(message).unwrap(), self.now);
     }
 
-    fn wait(&mut self, ms: i64) {
+    pub fn wait(&mut self, ms: i64) {
         for _ in 0..ms / 10 {
             self.now += 10;
             self.recorder.tick(self.now);
@@ -76,7 +76,7 @@ impl Bench {
             .for_each(|message| self.send(message));
     }
 
-    fn restart(&mut self) {
+    pub fn restart(&mut self) {
         self.recorder = serde_json::from_str(&json!(self.recorder).to_string()).unwrap();
         self.recorder.worker_restarted(self.now);
         self.connect();
@@ -97,7 +97,7 @@ fn spot(id: u32, tag: &str, name: &str) -> Value {
     json!({ "capture": { "subject": 0, "nodes": [node] }, "page": { "url": URL }, "path": [] })
 }
 
-fn edit(name: &str, value: &str) -> Value {
+pub(super) fn edit(name: &str, value: &str) -> Value {
     let node = name.len() as u32;
     json!({
         "kind": "edit", "field": { "node": node, "type": "text", "labels": [name], "value": value },
@@ -106,7 +106,7 @@ fn edit(name: &str, value: &str) -> Value {
     })
 }
 
-fn press() -> Value {
+pub(super) fn press() -> Value {
     json!({ "kind": "press", "spot": spot(1, "button", "Go"), "at": { "x": 0, "y": 0 }, "button": 0, "modifiers": [], "reveals": [] })
 }
 

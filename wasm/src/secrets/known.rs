@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Kind, credentials, embedded,
+    Kind, KnownValue, Origin, credentials, embedded,
     entries::{Entries, Entry},
     names::is_credential,
     shapes::{is_distinctive, is_simple},
@@ -18,6 +18,8 @@ const MAX_FAMILIAR_WORDS: usize = 32;
 const MAX_VALUE_BYTES: usize = 1000;
 /// A shorter choice equals too much else to be replaced on sight.
 const SHORTEST_CHOICE: usize = 5;
+const MAX_LINES: usize = 60;
+const SHORTEST_LINE: usize = 5;
 
 /// A slow page's handler of a key can fire a good while before the sensor's clock reading, and its debounce as long after.
 const ECHO_BEFORE_MS: i64 = 1500;
@@ -59,6 +61,14 @@ impl Known {
     /// Notes what the field called `owner` holds. `edited_at` is absent for a value that was only found there.
     pub fn learn(&mut self, owner: &str, kind: Kind, value: &str, edited_at: Option<i64>) {
         let value = value.trim();
+        if kind != Kind::Listed && value.contains('\n') {
+            // A page may show each line of a key by itself.
+            for (number, line) in
+                value.lines().enumerate().skip(1).take(MAX_LINES).filter(|(_, line)| line.len() >= SHORTEST_LINE)
+            {
+                self.learn(&format!("{owner}/{number}"), kind, line, edited_at);
+            }
+        }
         let value = &value[..value.floor_char_boundary(MAX_VALUE_BYTES)];
         // A script that masks the field itself leaves only dots in it.
         let value = if value.chars().all(|c| "•●*".contains(c)) { "" } else { value };
@@ -195,6 +205,41 @@ impl Known {
         &self.entries
     }
 
+    pub fn values(&self) -> impl Iterator<Item = KnownValue<'_>> {
+        let of_fields = self
+            .fields
+            .iter()
+            .flat_map(|secret| secret.values().map(|text| KnownValue { text, origin: secret.origin() }));
+        of_fields.chain(self.credentials.iter().map(|text| KnownValue { text, origin: Origin::Bulk }))
+    }
+
+    /// The values for which `keep` holds, as if nobody were typing them.
+    pub fn only(&self, keep: impl Fn(&KnownValue) -> bool) -> Self {
+        let part = |secret: &Secret| {
+            let kept = secret.values().filter(|text| keep(&KnownValue { text, origin: secret.origin() }));
+            let earlier: Vec<String> = kept.map(str::to_owned).collect();
+            let is_kept = !earlier.is_empty();
+            is_kept.then(|| Secret {
+                current: String::new(),
+                previous: String::new(),
+                earlier,
+                edited: None,
+                ..secret.clone()
+            })
+        };
+        let credentials = self.credentials.iter().filter(|text| keep(&KnownValue { text, origin: Origin::Bulk }));
+        Self {
+            fields: self.fields.iter().filter_map(part).collect(),
+            credentials: credentials.cloned().collect(),
+            ..Self::default()
+        }
+    }
+
+    pub fn extend(&mut self, other: Self) {
+        self.fields.extend(other.fields);
+        self.credentials.extend(other.credentials);
+    }
+
     pub(super) fn secrets(&self) -> &[Secret] {
         &self.fields
     }
@@ -231,6 +276,14 @@ impl Secret {
 
     pub fn is_of(&self, kind: Kind) -> bool {
         self.kind == kind
+    }
+
+    fn origin(&self) -> Origin {
+        match self.edited {
+            Some((_, last_edit)) => Origin::Typed { last_edit },
+            None if self.kind == Kind::Listed => Origin::Bulk,
+            None => Origin::Found,
+        }
     }
 
     pub fn is_familiar(&self, word: &str) -> bool {

@@ -1,6 +1,8 @@
 //! What is secret, and keeping it out of everything that leaves the worker.
 
+mod announced;
 mod asking;
+mod candidates;
 mod credentials;
 mod digests;
 mod embedded;
@@ -10,8 +12,10 @@ mod field;
 mod keypad;
 mod keystrokes;
 mod known;
+mod known_values;
 mod labelled;
 mod names;
+mod page_text;
 mod pairs;
 mod parameters;
 mod paths;
@@ -28,6 +32,8 @@ pub mod vocabulary;
 #[cfg(test)]
 mod naming_tests;
 #[cfg(test)]
+mod shown_tests;
+#[cfg(test)]
 mod tests;
 #[cfg(test)]
 mod traffic_tests;
@@ -36,6 +42,8 @@ pub use entries::Entry;
 pub use field::{Field, Kind};
 pub use keypad::Keypad;
 pub use known::Known;
+pub use known_values::{KnownValue, Origin, is_plain_word};
 pub use names::secret_kind;
+pub use page_text::{Passage, TextMask, replaced_ranges};
 pub use redactor::Redactor;
 pub use traffic::{MAX_BODY_BYTES, withhold, without_values};

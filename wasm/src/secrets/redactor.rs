@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use tabtrace_schema::{Event, PrivacyRules, REDACTED, Redacted, Target, video::FilmedPage};
 
 use super::{
-    Known, labelled,
+    Known, announced, labelled,
     names::is_credential,
     search::{self, Rigor},
     tokens, urls, vocabulary,
@@ -168,6 +168,7 @@ impl Redactor<'_> {
     fn replace_secrets(&self, text: &str, rigor: Rigor, mut ranges: Vec<Range<usize>>) -> String {
         ranges.extend(search::find(self.known, text, rigor));
         ranges.extend(tokens::find_keys(text));
+        ranges.extend(announced::find(text));
         // Scrubbing twice must not eat into the first pass's markers.
         let markers: Vec<_> = text.match_indices(REDACTED).map(|(start, _)| start..start + REDACTED.len()).collect();
         ranges.retain(|range| !markers.iter().any(|marker| marker.start <= range.start && range.end <= marker.end));

@@ -8,7 +8,7 @@ use super::{Worker, paint::paint, signals::Signal, tap::send};
 use crate::{
     chrome::now,
     pixels::{CastFrame, Decided, Picture, Reel, Report, Shot},
-    recorder::{DocumentId, TabId},
+    recorder::{DocumentId, ExposedScreen, TabId},
 };
 
 /// How long a step in a tab that has only just joined waits for its screencast.
@@ -95,6 +95,7 @@ impl Worker {
             }
         }
         let casting = self.debugger.casting();
+        let exposed = recorder.exposed_screens().to_vec();
         recorder.take_screenshots(|tab, request| {
             let is_expected = casting.contains(&tab) && (0..FIRST_FRAME_WAIT_MS).contains(&(now() - request.ts));
             match reels.get_mut(&tab).map(|reel| reel.shot(&request, now())) {
@@ -105,6 +106,7 @@ impl Worker {
                 }
                 None if is_expected && request.may_be_later => None,
                 None | Some(Shot::Missed) => Some(None),
+                Some(Shot::Taken(screenshot, _)) if is_exposed(&exposed, tab, screenshot.ts.0) => Some(None),
                 Some(Shot::Taken(screenshot, picture)) => {
                     unstored.insert(screenshot.file.clone(), picture);
                     Some(Some(screenshot))
@@ -115,8 +117,15 @@ impl Worker {
 
     pub(super) fn painted(&mut self, tab: TabId, number: u64, picture: Option<Picture>) {
         let Some(reel) = self.camera.reels.get_mut(&tab) else { return };
-        for (ts, picture) in reel.developed(number, picture) {
+        let exposed = self.memory.recorder.as_ref().map_or(&[][..], |recorder| recorder.exposed_screens());
+        for (ts, picture) in
+            reel.developed(number, picture).into_iter().filter(|(ts, _)| !is_exposed(exposed, tab, *ts))
+        {
             self.memory.videos.frame(tab, self.camera.filmed == Some(tab), ts, &picture.jpeg);
         }
     }
+}
+
+fn is_exposed(screens: &[ExposedScreen], tab: TabId, ts: i64) -> bool {
+    screens.iter().any(|screen| screen.covers(tab, ts))
 }

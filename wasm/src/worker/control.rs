@@ -85,6 +85,7 @@ impl Worker {
         self.fetch_privacy().await?;
         if self.memory.session_id().is_some() {
             self.stop_reason = "superseded";
+            self.purge_late_secrets(true).await?;
             self.store_screenshots().await;
             let status = self.finish();
             let committed = self.commit().await;

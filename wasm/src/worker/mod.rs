@@ -13,6 +13,7 @@ mod offscreen;
 mod outbox;
 mod pages;
 mod paint;
+mod purge;
 mod sensors;
 mod signals;
 mod surface;
@@ -231,12 +232,14 @@ impl Worker {
             return if self.sensors.are_owed() { self.save().await } else { self.memory.begin_save() };
         }
         self.put_off = None;
+        let purged = self.purge_late_secrets(false).await;
         // The recording's own video goes first, since its end names the tab that it filmed.
         let has_video = self.memory.videos.recordings_own().is_some();
         let is_over = !has_video && self.memory.recorder.as_ref().is_some_and(|recorder| recorder.is_drained(now()));
+        let purged = if is_over { purged.and(self.purge_late_secrets(true).await) } else { purged };
         self.store_screenshots().await;
         let stopped = if is_over { self.finish() } else { None };
-        let committed = self.commit().await;
+        let committed = self.commit().await.and(purged);
         self.tend_videos();
         let committed = committed.and(self.retire_recorder().await);
         self.send_to_host().await?;
@@ -256,7 +259,8 @@ impl Worker {
 
     fn is_in_a_hurry(&mut self) -> bool {
         let is_awaited = !self.flushers.is_empty() || !self.starters.is_empty();
-        let is_running = self.memory.recorder.as_ref().is_some_and(|recorder| !recorder.is_stopping());
+        let is_running =
+            self.memory.recorder.as_ref().is_some_and(|recorder| !recorder.is_stopping() && !recorder.has_purge_due());
         self.driver.is_acting() && is_running && !is_awaited && now() - *self.put_off.get_or_insert(now()) < HURRY_MS
     }
 

@@ -62,11 +62,11 @@ impl Worker {
                 self.fetch_recent();
             }
             HostEvent::Message(ToWorker::Ack { session_id, through }) => {
-                self.surface.refusal = None;
-                let summary = self.outbox.summaries().find(|summary| summary.session_id == session_id).cloned();
-                if self.outbox.acknowledge(&session_id, through).await? {
-                    self.recent.extend(summary);
-                    self.fetch_recent();
+                self.acknowledged(&session_id, through).await?
+            }
+            HostEvent::Message(ToWorker::Purged { id }) => {
+                if let Some(session_id) = self.outbox.confirm_purge(&id).await? {
+                    self.acknowledged(&session_id, 0).await?;
                 }
             }
             HostEvent::Message(ToWorker::Refused { error, .. }) => {
@@ -86,6 +86,16 @@ impl Worker {
                 self.memory.recorder.iter_mut().for_each(|recorder| recorder.host_trouble(gap.clone(), now()));
             }
             HostEvent::Message(ToWorker::Reply { .. } | ToWorker::Client { .. }) => {}
+        }
+        Ok(())
+    }
+
+    async fn acknowledged(&mut self, session_id: &str, through: u64) -> Result<()> {
+        self.surface.refusal = None;
+        let summary = self.outbox.summaries().find(|summary| summary.session_id == session_id).cloned();
+        if self.outbox.acknowledge(session_id, through).await? {
+            self.recent.extend(summary);
+            self.fetch_recent();
         }
         Ok(())
     }
@@ -199,7 +209,7 @@ impl Worker {
             }
             link.send(&ToDaemon::Events(batch));
         }
-        Ok(())
+        self.send_purges().await
     }
 
     pub(super) fn fetch_recent(&self) {
@@ -209,7 +219,7 @@ impl Worker {
     }
 }
 
-fn screenshot_files(event: &Event) -> impl Iterator<Item = &str> {
+pub(super) fn screenshot_files(event: &Event) -> impl Iterator<Item = &str> {
     ["before", "after"].into_iter().filter_map(|state| event.data.get(state)?["screenshot"]["file"].as_str())
 }
 

@@ -3,6 +3,7 @@
 mod faults;
 mod leaks;
 mod pixels;
+mod shown;
 mod traffic;
 mod video;
 

@@ -8,16 +8,16 @@ use crate::{
     support::{Point, Site, wait_until},
 };
 
-const STYLE: &str = "<style>input { background: #f0f; border: 0; outline: 0; width: 300px; height: 40px }
+pub const STYLE: &str = "<style>input { background: #f0f; border: 0; outline: 0; width: 300px; height: 40px }
     #mark { background: #0f0; border: 0; width: 160px; height: 60px; color: #0f0 }</style>";
-const MARK: &str = "<button id=mark style='position: fixed; right: 20px; top: 20px'>.</button>";
+pub const MARK: &str = "<button id=mark style='position: fixed; right: 20px; top: 20px'>.</button>";
 
 fn site(page: &str) -> Site {
     Site::new().page("/", &format!("{STYLE}{MARK}{page}"))
 }
 
 #[track_caller]
-fn assert_covered(stopped: &Stopped) {
+pub(super) fn assert_covered(stopped: &Stopped) {
     let video = stopped.video.clone().unwrap();
     for file in stopped.stills().iter().chain([&video]) {
         let leaks: Vec<_> =

@@ -129,15 +129,18 @@ impl Job {
             long_text(&property(&self.cdp("Page.captureScreenshot", params).await?, "data")).unwrap_or_default();
         let until = now();
 
-        let query = json!({ "kind": "sightings", "from": ts - 1000 });
+        let query = json!({ "from": ts - 1000 });
         let ask = |(at, document): (usize, &crate::recorder::Shown)| {
             let (id, query) = (document.id.clone(), query.clone());
             async move {
                 Some((
                     id.clone(),
-                    chrome::within(if at == 0 { 10_000 } else { FRAME_WAIT_MS }, self.ask::<Report>(&id, query))
-                        .await?
-                        .ok()?,
+                    chrome::within(
+                        if at == 0 { 10_000 } else { FRAME_WAIT_MS },
+                        self.ask_and_catch_up::<Report>(&id, "sightings", None, query),
+                    )
+                    .await?
+                    .ok()?,
                 ))
             }
         };
@@ -146,6 +149,7 @@ impl Job {
         let (is_blank, main) = (documents.open.is_empty(), documents.open.first().map(|main| main.id.clone()));
         // A frame that the caller may not read gives no report, and so is covered whole.
         let examine = move |recorder: &mut crate::recorder::Recorder, tab| {
+            recorder.review_new_secrets(now(), true);
             let scene = recorder.scene(tab, ts).filter(|scene| Some(scene.main) == main.as_deref())?;
             Examiner { scene: &scene, reports: &reports, ts, until, is_whole_page, is_impatient: true }
                 .covers([taken.0, taken.1], viewport[0])

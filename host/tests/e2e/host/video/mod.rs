@@ -1,5 +1,6 @@
 //! Screenshots and videos, through the real ffmpeg. Frames carry their times, so no test waits for a video's length.
 
+mod blanking;
 mod encoding;
 mod faults;
 mod storage;

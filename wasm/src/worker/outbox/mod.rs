@@ -1,5 +1,7 @@
 //! Recordings on the browser's disk. One stays here, redacted, until it has ended and the daemon has all of it.
 
+mod purges;
+
 use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
@@ -9,6 +11,7 @@ use tabtrace_schema::{
 };
 use wasm_bindgen::JsValue;
 
+pub use self::purges::PendingPurge;
 use super::idb::{Database, EVENTS, PICTURES, SESSIONS, event_key, events_after, picture_key, pictures_of};
 
 const EVENTS_A_BATCH: u32 = 200;
@@ -18,6 +21,8 @@ pub struct Outbox {
     sessions: BTreeMap<String, Session>,
     /// The daemon has refused a batch. Later ones may have got in, but their acknowledgement says nothing of it.
     is_held: bool,
+    /// Those for a video that is made with no recording.
+    video_purges: Vec<PendingPurge>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -27,6 +32,8 @@ struct Session {
     latest: Timestamp,
     drafts: Vec<Redacted<Event>>,
     acknowledged: u64,
+    #[serde(default)]
+    purges: Vec<PendingPurge>,
     /// What has been sent over the present connection.
     #[serde(skip)]
     sent: u64,
@@ -43,6 +50,7 @@ impl Outbox {
         Ok(Self {
             database,
             is_held: false,
+            video_purges: Vec::new(),
             sessions: sessions.into_iter().map(|s| (s.summary.session_id.clone(), s)).collect(),
         })
     }
@@ -143,14 +151,19 @@ impl Outbox {
         for session in self.sessions.values_mut() {
             (session.sent, session.drafts_sent) = (session.acknowledged, false);
             session.pictures_sent.clear();
+            session.purges.iter_mut().for_each(|purge| purge.is_sent = false);
         }
+        self.video_purges.iter_mut().for_each(|purge| purge.is_sent = false);
     }
 
     /// Gives whether the recording has left the outbox.
     pub async fn acknowledge(&mut self, session_id: &str, through: u64) -> Result<bool> {
         let Some(session) = self.sessions.get_mut(session_id).filter(|_| !self.is_held) else { return Ok(false) };
         session.acknowledged = session.acknowledged.max(through);
-        if session.summary.ended_at.is_none() || session.acknowledged < session.summary.events {
+        if session.summary.ended_at.is_none()
+            || session.acknowledged < session.summary.events
+            || !session.purges.is_empty()
+        {
             return Ok(false);
         }
         let writes = self.database.write()?;
@@ -194,6 +207,7 @@ impl Session {
             latest: event.ts,
             drafts: Vec::new(),
             acknowledged: 0,
+            purges: Vec::new(),
             sent: 0,
             drafts_sent: false,
             pictures_sent: HashSet::new(),

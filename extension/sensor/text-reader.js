@@ -1,0 +1,196 @@
+// Reads a stretch of the page as one text, with marks where its blocks, rows and cells begin. It needs no layout, so
+// hidden text is read too. wasm/src/secrets/page_text.rs takes the text apart again.
+
+import { knownRootOf } from "./census.js";
+import { attributeOf, closest, firstChildOf, lastChildOf, nextSiblingOf, parentNodeOf, previousSiblingOf, queryFirst, tagOf } from "./dom.js";
+import { parentOf } from "./nodes.js";
+
+// Unicode keeps these code points for a program's own use.
+export const BLOCK = "\ufdd0";
+const ROW = "\ufdd1";
+const CELL = "\ufdd2";
+const HEADER_CELL = "\ufdd3";
+/** Between two nodes whose texts touch. A style sheet may still set them apart. */
+const SEAM = "\ufdd4";
+/** Stands for a field that takes input, so that its label is not read as the caption of what follows. */
+const FIELD = "\ufdd5";
+
+/** How many characters are read on either side of a change, and how many each node counts for beside its text. */
+const CONTEXT = 600;
+const NODE_COST = 2;
+
+const INLINE = new Set("a abbr b bdi bdo cite code data del dfn em font i ins kbd label mark q s samp slot small span strong sub sup time tspan tt u var wbr".split(" "));
+const NEVER_DRAWN = new Set(["script", "style", "template", "noscript", "head", "title", "iframe", "path"]);
+const NOT_SHOWN_AS_TEXT = new Set(["hidden", "password", "checkbox", "radio"]);
+const MARKS = new Map([["tr", ROW], ["td", CELL], ["th", HEADER_CELL]]);
+const ROLE_MARKS = new Map([["row", ROW], ["cell", CELL], ["gridcell", CELL], ["rowheader", CELL], ["columnheader", HEADER_CELL]]);
+
+/** @typedef {Text | HTMLInputElement | HTMLTextAreaElement} Holder A text node, or a field that only shows its value. */
+/** @typedef {Holder | string} Token */
+
+/**
+ * @typedef {object} Passage
+ * @property {string} text With its marks, for the worker.
+ * @property {{ holder: Holder, text: string }[]} pieces
+ * @property {string} plain With no seams, and `BLOCK` for every other mark.
+ * @property {number[]} starts Where each piece begins in `plain`.
+ */
+
+class Walk {
+  /** @type {Token[]} */
+  tokens = [];
+  room = CONTEXT;
+  changedDepth = 0;
+
+  /**
+   * @param {boolean} isForward
+   * @param {Set<Node>} changed These are read whole, and leave the set.
+   */
+  constructor(isForward, changed) {
+    this.isForward = isForward;
+    this.changed = changed;
+    this.first = isForward ? firstChildOf : lastChildOf;
+    this.next = isForward ? nextSiblingOf : previousSiblingOf;
+  }
+
+  hasRoom() {
+    return this.changedDepth > 0 || this.room > 0;
+  }
+
+  /** @param {Node} node */
+  visit(node) {
+    const isChanged = this.changed.delete(node);
+    if (isChanged) this.changedDepth++;
+    this.room -= NODE_COST;
+    if (node instanceof Text) this.add(node, node.length);
+    else if (node instanceof Element) this.visitElement(node);
+    else this.visitChildren(node);
+    if (isChanged) {
+      this.changedDepth--;
+      this.room = CONTEXT;
+    }
+  }
+
+  /** @param {Element} element */
+  visitElement(element) {
+    const tag = tagOf(element);
+    if (NEVER_DRAWN.has(tag)) return;
+    const mark = markOf(element, tag);
+    if (mark) this.tokens.push(this.isForward ? mark : BLOCK);
+    if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement) this.visitField(element);
+    else {
+      const root = knownRootOf(element);
+      if (root && this.isForward) this.visit(root);
+      this.visitChildren(element);
+      if (root && !this.isForward) this.visit(root);
+    }
+    if (mark && this.hasRoom()) this.tokens.push(this.isForward ? BLOCK : mark);
+  }
+
+  /** @param {HTMLInputElement | HTMLTextAreaElement} field */
+  visitField(field) {
+    const isOutput = field.readOnly || field.disabled || ["button", "submit"].includes(field.type);
+    if (isOutput && !NOT_SHOWN_AS_TEXT.has(field.type)) this.add(field, field.value.length);
+    else if (field.type !== "hidden") this.tokens.push(FIELD);
+  }
+
+  /** @param {Node} parent */
+  visitChildren(parent) {
+    for (let child = this.first(parent); child && this.hasRoom(); child = this.next(child)) this.visit(child);
+  }
+
+  /**
+   * @param {Holder} holder
+   * @param {number} length
+   */
+  add(holder, length) {
+    this.tokens.push(holder);
+    // Indentation is no context.
+    this.room -= length < CONTEXT ? textIn(holder).trim().length : length;
+  }
+
+  /** @param {Node} node */
+  visitBeyond(node) {
+    for (let at = /** @type {Node | null} */ (node); at && this.hasRoom(); ) {
+      for (let sibling = this.next(at); sibling && this.hasRoom(); sibling = this.next(sibling)) this.visit(sibling);
+      at = at instanceof ShadowRoot ? at.host : parentNodeOf(at);
+      const mark = at instanceof Element && this.hasRoom() && markOf(at, tagOf(at));
+      if (mark) this.tokens.push(this.isForward ? BLOCK : mark);
+    }
+  }
+}
+
+/**
+ * Reads `node` with the text around it, and goes on through the changed nodes that follow closely.
+ * @param {Node} node One of `changed`.
+ * @param {Set<Node>} changed
+ * @returns {Passage | null} Null if the node is never drawn as text.
+ */
+export function readAround(node, changed) {
+  const parent = parentOf(node);
+  if (parent && (NEVER_DRAWN.has(tagOf(parent)) || parent instanceof HTMLTextAreaElement)) {
+    changed.delete(node);
+    return null;
+  }
+  const after = new Walk(true, changed);
+  after.visit(node);
+  if (after.tokens.every((token) => typeof token === "string")) return null;
+  after.visitBeyond(node);
+  const before = new Walk(false, new Set());
+  before.visitBeyond(node);
+  return join([...headerRowAbove(parent), BLOCK].concat(before.tokens.reverse(), after.tokens, BLOCK));
+}
+
+/** @param {Holder} holder */
+export function textIn(holder) {
+  return (holder instanceof Text ? holder.data : holder.value).toWellFormed();
+}
+
+/**
+ * @param {Element} element
+ * @param {string} tag
+ * @returns {string} Empty for an element that lets its text run on.
+ */
+function markOf(element, tag) {
+  return INLINE.has(tag) ? "" : (MARKS.get(tag) ?? ROLE_MARKS.get(attributeOf(element, "role") ?? "") ?? BLOCK);
+}
+
+/**
+ * The names of a table's columns, which may stand far above a change.
+ * @param {Element | null} element
+ * @returns {Token[]}
+ */
+function headerRowAbove(element) {
+  const table = element && closest(element, "table, [role=table], [role=grid]");
+  const row = table && queryFirst(table, "tr, [role=row]");
+  const walk = new Walk(true, new Set());
+  if (row) walk.visit(row);
+  return row ? [...walk.tokens, ROW] : [];
+}
+
+/**
+ * @param {Token[]} tokens
+ * @returns {Passage}
+ */
+function join(tokens) {
+  /** @type {Passage} */
+  const passage = { text: "", pieces: [], plain: "", starts: [] };
+  /** The end of the block's text so far. */
+  let last = "";
+  for (const token of tokens) {
+    if (typeof token === "string") {
+      if (token !== BLOCK || last || !passage.text) passage.text += token === FIELD ? FIELD + BLOCK : token;
+      if (last || !passage.plain) passage.plain += BLOCK;
+      last = "";
+      continue;
+    }
+    const text = textIn(token);
+    if (!text || (!last && !text.trim())) continue;
+    passage.text += last.trim() && text[0].trim() ? SEAM + text : text;
+    passage.pieces.push({ holder: token, text });
+    passage.starts.push(passage.plain.length);
+    passage.plain += text;
+    last = text[text.length - 1];
+  }
+  return passage;
+}

@@ -1,0 +1,141 @@
+use serde_json::{Value, json};
+use tabtrace_schema::{Actor, Event, Payload, Timestamp, traffic::Console};
+
+use crate::{
+    recorder::tests::{Bench, edit, press},
+    sensor::Order,
+};
+
+const PASSWORD: &str = "MangoTree4278";
+
+impl Bench {
+    /// Types the rest of `text` key by key, with a pause that ends the step after every sixth.
+    fn type_on(&mut self, field: &str, held: usize, text: &str) {
+        for length in held + 1..=text.len() {
+            self.send(edit(field, &text[..length]));
+            self.wait(if length % 6 == 0 { 1200 } else { 100 });
+        }
+        self.wait(1200);
+    }
+
+    fn show(&mut self, text: &str) {
+        self.send(json!({ "kind": "text", "passages": [text], "since": self.now, "is_cut": false }));
+    }
+
+    /// The stored events after the sweep that is due once the person has moved on.
+    fn purged(&mut self) -> Vec<Event> {
+        self.send(press());
+        self.wait(10);
+        let swept = |event: &Event| self.recorder.swept(event).map_or(event.clone(), |(clean, _)| clean.into_inner());
+        self.events.iter().map(swept).collect()
+    }
+
+    fn typed_into(&mut self, field: &str) -> Value {
+        let steps =
+            self.purged().into_iter().filter(|event| event.kind == "type" && event.data["target"]["name"] == field);
+        steps.map(|step| step.data["value"].clone()).collect()
+    }
+
+    fn exposed_times(&self) -> Vec<(i64, i64)> {
+        self.recorder.exposed_screens().iter().map(|screen| screen.time.clone().into_inner()).collect()
+    }
+}
+
+#[test]
+fn a_password_that_went_into_the_user_field_is_purged_with_its_beginnings() {
+    let mut bench = Bench::new();
+    bench.wait(1000);
+    let began = bench.now;
+    bench.type_on("User", 0, PASSWORD);
+    let line = Payload::Console(Console { text: "looking up Man".into(), ..Console::default() });
+    bench.events.push(Event::new("s", "line", Timestamp(began + 300), Actor::Page, &line));
+    let wiped = bench.now;
+    bench.type_on("User", 0, "Max");
+    bench.restart();
+    bench.type_on("Password", 0, PASSWORD);
+
+    assert_eq!(bench.typed_into("User"), json!(["[REDACTED]", "[REDACTED]", "[REDACTED]", "Max"]));
+    let logged = bench.purged().into_iter().find(|event| event.id == "line").unwrap();
+    assert_eq!(logged.data["text"], "looking up [REDACTED]");
+    assert_eq!(bench.exposed_times(), [(began - 100, wiped + 500)]);
+}
+
+#[test]
+fn a_password_that_ran_on_from_the_users_name_leaves_the_name() {
+    let mut bench = Bench::new();
+    bench.type_on("User", 0, &format!("ann{PASSWORD}"));
+    for length in (3..3 + PASSWORD.len()).rev() {
+        bench.send(edit("User", &format!("ann{PASSWORD}")[..length]));
+        bench.wait(50);
+    }
+    bench.wait(1200);
+    bench.type_on("Password", 0, PASSWORD);
+    assert_eq!(bench.typed_into("User"), json!(["ann[REDACTED]", "ann[REDACTED]", "ann[REDACTED]", "ann"]));
+}
+
+#[test]
+fn half_a_password_that_was_wiped_is_purged() {
+    let mut bench = Bench::new();
+    bench.type_on("User", 0, "Mango");
+    bench.send(edit("User", ""));
+    bench.wait(1200);
+    bench.type_on("Password", 0, PASSWORD);
+    assert_eq!(bench.typed_into("User"), json!(["[REDACTED]", ""]));
+}
+
+#[test]
+fn the_beginning_of_a_card_number_is_purged_also_within_a_note() {
+    for (field, text, expected) in [
+        ("Reference", "4000056655665556", json!(["[REDACTED]", "[REDACTED]", "[REDACTED]"])),
+        (
+            "Note",
+            "Pay by 4000056655665556",
+            json!(["Pay by", "Pay by [REDACTED]", "Pay by [REDACTED]", "Pay by [REDACTED]"]),
+        ),
+    ] {
+        let mut bench = Bench::new();
+        bench.type_on(field, 0, text);
+        assert_eq!(bench.typed_into(field), expected);
+        assert_eq!(bench.exposed_times().len(), 1);
+    }
+}
+
+#[test]
+fn a_name_that_the_password_begins_with_stays_and_costs_no_picture() {
+    let mut bench = Bench::new();
+    bench.show("Welcome, admin1");
+    bench.type_on("User", 0, "admin1");
+    bench.type_on("Password", 0, "admin1-and-more");
+    assert_eq!(bench.typed_into("User"), json!(["admin1"]));
+    assert_eq!(bench.exposed_times(), []);
+}
+
+#[test]
+fn text_that_was_shown_before_it_was_known_is_masked_and_its_pictures_go() {
+    let mut bench = Bench::new();
+    bench.wait(1000);
+    let shown = bench.now;
+    bench.show(&format!("Remember {PASSWORD}"));
+    bench.wait(3000);
+    bench.send(edit("Password", PASSWORD));
+    bench.wait(100);
+    bench.purged();
+    assert_eq!(bench.exposed_times(), [(shown - 100, bench.now + 500)]);
+    assert!(bench.recorder.scene(7, shown).is_none());
+
+    bench.recorder.update_guards(&[7]);
+    let mask = bench.recorder.take_orders().into_iter().find(|(_, order)| matches!(order, Order::Mask(_))).unwrap().1;
+    assert_eq!(json!(mask)["texts"], json!([{ "before": "", "text": PASSWORD, "after": "" }]));
+}
+
+#[test]
+fn a_secret_that_is_masked_as_it_appears_needs_no_purge() {
+    let mut bench = Bench::new();
+    bench.type_on("Password", 0, PASSWORD);
+    bench.show(&format!("Hello {PASSWORD}\u{fdd0}Client secret\u{fdd0}7be41c09d2f85a36c1e7b0a94d62f358"));
+    bench.send(edit("Note", &format!("It is {PASSWORD}")));
+    bench.wait(6000);
+    assert_eq!(bench.purged(), bench.events);
+    assert_eq!(bench.exposed_times(), []);
+    assert_eq!(bench.recorder.scene(7, bench.now).unwrap().documents[0].mask_revision, 3);
+}
