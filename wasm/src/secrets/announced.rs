@@ -27,8 +27,22 @@ const LINKS: &[&str] = &[
 ];
 const LINK_ENDINGS: &[&str] = &["is", "are", "to", "now", "lautet", "ist", "est", "es"];
 /// A caption with one of these is a link or a button, and has no value after it.
-const COMMANDS: &[&str] =
-    &["forgot", "forgotten", "lost", "change", "reset", "show", "hide", "add", "delete", "revoke"];
+const COMMANDS: &[&str] = &[
+    "forgot",
+    "forgotten",
+    "lost",
+    "change",
+    "reset",
+    "show",
+    "hide",
+    "add",
+    "delete",
+    "revoke",
+    "generate",
+    "regenerate",
+    "create",
+    "rotate",
+];
 const PUBLIC_KEYS: &[&str] =
     &["public", "publishable", "idempotency", "cache", "ssh", "gpg", "project", "issue", "site", "object", "partition"];
 /// A caption that ends in one of these says that its value is no secret, however random.
