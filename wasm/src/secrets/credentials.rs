@@ -34,12 +34,13 @@ pub fn values_in(name: &str, header: &str) -> Vec<String> {
     values.into_iter().filter_map(decoded).filter(|value| (SHORTEST..=LONGEST).contains(&value.len())).collect()
 }
 
-/// Sites also keep a language, a time zone or the last address in cookies, and those must stay readable elsewhere.
+/// Sites also keep a language, a time, a zone or the last address in cookies, and those must stay readable elsewhere.
 fn telling_value(cookie: &str) -> Option<&str> {
     let (name, value) = cookie.split_once('=')?;
     let value = value.trim().trim_matches('"');
     let is_address = value.starts_with('/') || ["%2F", "http"].iter().any(|start| value.starts_with(start));
-    (!is_address && (is_credential(name.trim(), value) || is_opaque(value))).then_some(value)
+    let is_time = matches!(value.len(), 10 | 13) && value.starts_with('1') && value.parse::<u64>().is_ok();
+    (!is_address && (is_credential(name.trim(), value) || (is_opaque(value) && !is_time))).then_some(value)
 }
 
 fn is_opaque(value: &str) -> bool {

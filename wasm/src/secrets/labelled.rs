@@ -93,7 +93,7 @@ fn read(text: &str, reading: Reading) -> Vec<Credential> {
             }
         }
         for (name, value) in entries.matched(text) {
-            in_view.extend(judge(value, Sensitivity::of(&name), text, reading));
+            in_view.extend(judge(value, Sensitivity::of(name), text, reading));
         }
         found.extend(in_view.into_iter().map(|one| Credential { range: view.origin(one.range.clone()), ..one }));
     }

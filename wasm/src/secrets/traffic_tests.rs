@@ -45,9 +45,9 @@ fn a_credential_is_known_by_its_name_in_any_kind_of_body() {
 #[test]
 fn a_cookie_or_token_is_followed_out_of_its_header_and_a_preference_is_not() {
     let mut known = Known::default();
-    known.learn_header("cookie", "sid=a1b2c3d4e5; zone=Europe/Amsterdam");
+    known.learn_header("cookie", "sid=a1b2c3d4e5; zone=Europe/Amsterdam; seen=1798629000");
     known.learn_header("authorization", "Bearer tok3n-of-ours");
-    check(&known, &["«a1b2c3d4e5» «tok3n-of-ours» in Europe/Amsterdam"]);
+    check(&known, &["«a1b2c3d4e5» «tok3n-of-ours» in Europe/Amsterdam at 1798629000"]);
 
     let headers = json!({ "set-cookie": "a=b", "x-api-key": "k", "x-csrftoken": "t", "accept": "*/*", "access-control-allow-credentials": "true" });
     let clean = redacted(&known, "network_response", json!({ "headers": headers }));
