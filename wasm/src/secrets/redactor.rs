@@ -39,7 +39,7 @@ impl Redactor<'_> {
 
     pub fn filmed_page(&self, page: FilmedPage, ts: i64) -> Redacted<FilmedPage> {
         let url = shortened(self.url(&page.url, ts), MAX_URL_CHARS);
-        let title = shortened(self.scrub(&page.title, Rigor::Sent(ts)), MAX_PAGE_TEXT_CHARS);
+        let title = shortened(self.scrub(&page.title, Rigor::Title(ts)), MAX_PAGE_TEXT_CHARS);
         #[expect(clippy::disallowed_methods, reason = "this is the redactor")]
         Redacted::vouch(FilmedPage { url, title })
     }
@@ -99,7 +99,7 @@ impl Redactor<'_> {
             "selector" | "shadow_hosts" => {
                 shortened(self.replace_secrets(text, Rigor::Plain, labelled::find_in_prose(text)), MAX_VALUE_CHARS)
             }
-            "title" => shortened(self.scrub(text, Rigor::Sent(ts)), MAX_PAGE_TEXT_CHARS),
+            "title" => shortened(self.scrub(text, Rigor::Title(ts)), MAX_PAGE_TEXT_CHARS),
             "headings" | "alerts" => shortened(self.scrub(text, Rigor::Shown(ts)), MAX_PAGE_TEXT_CHARS),
             _ if is_data || key == "value" => shortened(self.markup(text), MAX_VALUE_CHARS),
             _ => shortened(self.text(text), MAX_VALUE_CHARS),

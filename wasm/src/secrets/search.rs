@@ -40,6 +40,8 @@ pub enum Rigor<'a> {
     Live { ts: i64, document: &'a str },
     /// Something sent or logged at this moment, which may carry even the first keystroke.
     Sent(i64),
+    /// The same for a title, in which a lone "a" or "-" among other words is no keystroke.
+    Title(i64),
 }
 
 struct Hit {
@@ -66,7 +68,7 @@ pub fn find(known: &Known, text: &str, rigor: Rigor) -> Vec<Range<usize>> {
         .flat_map(|secret| {
             let echo_from = match rigor {
                 Rigor::Shown(ts) | Rigor::Live { ts, .. } if secret.may_echo_at(ts) => Some(SUSPECT_PREFIX),
-                Rigor::Sent(ts) if secret.may_echo_at(ts) => Some(1),
+                Rigor::Sent(ts) | Rigor::Title(ts) if secret.may_echo_at(ts) => Some(1),
                 _ => None,
             };
             let on_show: Vec<&str> = match rigor {
@@ -116,10 +118,10 @@ pub fn find(known: &Known, text: &str, rigor: Rigor) -> Vec<Range<usize>> {
     found.extend(digests::find(known, text));
     if finished.is_empty() {
         let typed = needles.iter().filter(|needle| needle.echo_from == Some(1));
-        found.extend(keystrokes::find(
-            text,
-            &typed.map(|needle| String::from_utf8_lossy(needle.bytes)).collect::<String>(),
-        ));
+        let keys =
+            keystrokes::find(text, &typed.map(|needle| String::from_utf8_lossy(needle.bytes)).collect::<String>());
+        let is_among_words = |key: &Range<usize>| text[..key.start].ends_with(' ') && text[key.end..].starts_with(' ');
+        found.extend(keys.into_iter().filter(|key| !(matches!(rigor, Rigor::Title(_)) && is_among_words(key))));
     }
     found
 }
@@ -264,9 +266,8 @@ fn stands_as_value(text: &[u8], range: Range<usize>, rigor: Rigor) -> bool {
     let (before, after) = (&text[..range.start], &text[range.end..]);
     match (rigor, before.trim_ascii_end().last(), after) {
         (Rigor::Plain, ..) | (_, _, [b'"' | b'\'', b':', ..]) => false,
-        (Rigor::Sent(_), None, []) | (_, Some(b'=' | b':'), [] | [b'&' | b'#' | b'\n' | b',' | b';' | b'}', ..]) => {
-            true
-        }
+        (Rigor::Sent(_) | Rigor::Title(_), None, [])
+        | (_, Some(b'=' | b':'), [] | [b'&' | b'#' | b'\n' | b',' | b';' | b'}', ..]) => true,
         (_, Some(quote @ (b'"' | b'\'')), [closing, ..]) => quote == closing,
         _ => false,
     }

@@ -78,3 +78,17 @@ fn a_secret_across_the_end_of_a_long_body_leaves_no_beginning() {
     let clean = body(&known, &format!("{}tulip-garden-9", " ".repeat(MAX_BODY_BYTES - 4)));
     assert_eq!((clean.len(), clean.trim()), (MAX_BODY_BYTES, "[RED"));
 }
+
+#[test]
+fn a_title_keeps_its_own_short_words_while_a_secret_is_typed() {
+    let mut known = Known::default();
+    known.learn("field", Kind::Password, "Sample-pass", Some(1000));
+    let cases = [
+        ("Sign in - Git with a cup of tea", "Sign in - Git with a cup of tea"),
+        ("Pressed a", "Pressed [REDACTED]"),
+        ("You typed Sa so far", "You typed [REDACTED] so far"),
+    ];
+    for (title, stored) in cases {
+        assert_eq!(redacted(&known, "tab_switch", json!({ "title": title }))["title"], stored);
+    }
+}
