@@ -8,7 +8,10 @@ use std::{
 
 use tempfile::{NamedTempFile, TempPath};
 
-use crate::error::{Context, ErrorCode, Result};
+use crate::{
+    durable,
+    error::{Context, ErrorCode, Result},
+};
 
 pub struct Destination {
     file: File,
@@ -43,8 +46,9 @@ impl Destination {
     /// Gives the absolute path.
     pub fn finish(self) -> Result<PathBuf> {
         if let Some(draft) = self.draft {
-            self.file.sync_all().context(ErrorCode::Io, &self.what)?;
+            durable::sync_file(&self.file).context(ErrorCode::Io, &self.what)?;
             draft.persist(&self.path).context(ErrorCode::Io, &self.what)?;
+            durable::sync_entry(&self.path).context(ErrorCode::Io, &self.what)?;
         }
         Ok(self.path)
     }

@@ -5,7 +5,10 @@ use std::{
     path::{self, Path, PathBuf},
 };
 
-use crate::error::{Context, ErrorCode, Result};
+use crate::{
+    durable,
+    error::{Context, ErrorCode, Result},
+};
 
 pub const HOME_VARIABLE: &str = "TABTRACE_HOME";
 
@@ -50,7 +53,11 @@ pub fn create_private_dir(path: &Path) -> Result<()> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path).context(ErrorCode::Io, format!("cannot create {}", path.display()))
+    let missing: Vec<_> = path.ancestors().take_while(|folder| !folder.exists()).collect();
+    let created = builder.recursive(true).create(path);
+    created
+        .and_then(|()| missing.into_iter().try_for_each(durable::sync_entry))
+        .context(ErrorCode::Io, format!("cannot create {}", path.display()))
 }
 
 /// Options under which a new file is for the owner alone.

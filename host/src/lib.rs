@@ -13,6 +13,7 @@ pub mod daemon;
 pub mod demo;
 mod destination;
 mod doctor;
+mod durable;
 pub mod error;
 mod eval;
 pub mod export;

@@ -19,6 +19,7 @@ use self::{
 };
 use crate::{
     daemon::Daemon,
+    durable,
     error::{Context, Error, ErrorCode, Result},
     export::zip::TRACE_FILE,
     home::Home,
@@ -95,6 +96,9 @@ async fn import_trace(daemon: &Daemon, file: File, unpacked: Option<&Path>) -> R
     let staged = store.with(|store| store.begin_import(&id, first.ts)).await?;
     let stored = async {
         let cut_line = store_pieces(store, &staged, piece, trace).await?;
+        if let Some(unpacked) = unpacked {
+            block_in_place(|| durable::sync_tree(unpacked)).context(ErrorCode::Io, "its files cannot be stored")?;
+        }
         let finished = store.with(|store| {
             let Some(unpacked) = unpacked else { return store.finish_import(&staged) };
             // The files come first and in the same turn, so no reader finds the recording without them.
@@ -143,7 +147,9 @@ fn move_in(home: &Home, unpacked: &Path, folder: &Path) -> Result<()> {
     home.folder(RECORDINGS)?;
     // No recording has this id, so a folder there is what a killed daemon left.
     remove(folder)?;
-    fs::rename(unpacked, folder).context(ErrorCode::Io, format!("cannot create {}", folder.display()))
+    fs::rename(unpacked, folder)
+        .and_then(|()| durable::sync_entry(folder))
+        .context(ErrorCode::Io, format!("cannot create {}", folder.display()))
 }
 
 fn invalid(message: impl Into<String>) -> Error {

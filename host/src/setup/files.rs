@@ -9,13 +9,15 @@ use std::{
 };
 
 use crate::{
+    durable,
     error::{Context, Error, ErrorCode, Result},
     home::{create_private_dir, private_file},
 };
 
 const LOCK_DEADLINE: Duration = Duration::from_secs(30);
 
-/// Writes a file so that a reader finds the old one or the new one, never a part. `mode` only counts on Unix.
+/// Writes a file so that a reader finds the old one or the new one, never a part, also after a power cut. The new one
+/// is on disk when this returns. `mode` only counts on Unix.
 #[cfg_attr(not(unix), expect(unused_variables))]
 pub fn write_whole(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
@@ -25,16 +27,21 @@ pub fn write_whole(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
         file.write_all(bytes)?;
         #[cfg(unix)]
         file.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode))?;
-        Ok(file.into_temp_path().persist(path)?)
+        durable::sync_file(file.as_file())?;
+        file.into_temp_path().persist(path)?;
+        durable::sync_entry(path)
     };
     write().context(ErrorCode::Io, format!("cannot write {}", path.display()))
 }
 
-/// Removes a file or a folder, and tells whether it was there.
+/// Removes a file or a folder for good, and tells whether it was there.
 pub fn remove(path: &Path) -> Result<bool> {
     match if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) } {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
-        removed => removed.map(|()| true).context(ErrorCode::Io, format!("cannot remove {}", path.display())),
+        removed => removed
+            .and_then(|()| durable::sync_entry(path))
+            .map(|()| true)
+            .context(ErrorCode::Io, format!("cannot remove {}", path.display())),
     }
 }
 

@@ -15,6 +15,7 @@ use super::{
     validate,
 };
 use crate::{
+    durable,
     error::{Context, ErrorCode, Result},
     home::create_private_dir,
     media,
@@ -115,9 +116,10 @@ fn put_in_place(path: &Path, write: impl FnOnce(&Path) -> Result<()>) -> Result<
     let scratch = tempfile::Builder::new().prefix(".skill-").tempdir_in(parent).context(ErrorCode::Io, &what)?;
     let (draft, old) = (scratch.path().join("new"), scratch.path().join("old"));
     write(&draft)?;
+    durable::sync_tree(&draft).context(ErrorCode::Io, &what)?;
     let had_one = fs::rename(path, &old).is_ok();
     let restore = |_: &_| drop(had_one.then(|| fs::rename(&old, path)));
-    fs::rename(draft, path).inspect_err(restore).context(ErrorCode::Io, &what)
+    fs::rename(draft, path).inspect_err(restore).and_then(|()| durable::sync_entry(path)).context(ErrorCode::Io, &what)
 }
 
 pub(super) fn read_at_most(file: &Path, most: u64) -> Result<Vec<u8>> {

@@ -34,8 +34,11 @@ impl Store {
             let message = format!("{name} is another program's database and was left as it is; move it away");
             return Err(Error::new(ErrorCode::Storage, message).into());
         }
+        // On macOS a plain fsync leaves the data in the drive's cache: https://sqlite.org/pragma.html#pragma_fullfsync
         db.execute_batch(
-            "PRAGMA journal_mode = WAL;
+            "PRAGMA fullfsync = ON;
+             PRAGMA checkpoint_fullfsync = ON;
+             PRAGMA journal_mode = WAL;
              PRAGMA synchronous = FULL;
              PRAGMA secure_delete = ON;
              PRAGMA journal_size_limit = 16777216;",
@@ -48,5 +51,18 @@ impl Store {
         store.discard_unfinished_imports()?;
         remove(&path.with_file_name(UNPACKING))?;
         Ok(store)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_commit_waits_for_the_drive_on_every_system() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(&folder.path().join("store.db")).unwrap();
+        let setting = |name| store.0.pragma_query_value(None, name, |row| row.get::<_, u8>(0)).unwrap();
+        assert_eq!(["synchronous", "fullfsync", "checkpoint_fullfsync"].map(setting), [2, 1, 1]);
     }
 }
