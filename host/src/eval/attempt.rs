@@ -1,6 +1,6 @@
 //! One attempt: a fresh tab or a fresh browser, a run in it, its report, and the path that it took.
 
-use std::{io, path::Path};
+use std::path::Path;
 
 use serde::Serialize;
 use tabtrace_schema::{
@@ -8,8 +8,6 @@ use tabtrace_schema::{
     drive::{ClosePage, ListPages},
     run::{FinalCheck, RunResult, Verdict},
 };
-
-use tokio::task::JoinHandle;
 
 use crate::{
     browser::find_browser,
@@ -21,7 +19,10 @@ use crate::{
     home::{Home, create_private_dir},
     ipc::Shell,
     launch::{OwnedBrowser, Plan, Slot, connected},
-    run::terminal,
+    run::{
+        series::{Interrupt, is_refusal},
+        terminal,
+    },
     skill::run::Job,
 };
 
@@ -51,12 +52,10 @@ pub struct Stage<'a> {
     pub skill: Option<&'a Job>,
     /// Those of a browser for each attempt, if it is to have one.
     pub flags: Option<&'a Vec<String>>,
-    /// It ends at Ctrl-C.
-    pub interrupted: &'a JoinHandle<io::Result<()>>,
+    pub interrupt: &'a Interrupt,
 }
 
 impl Stage<'_> {
-    /// Fails only for a mistake that every attempt would meet.
     pub async fn attempt(&self, number: u16) -> Result<Attempt> {
         let ran = match self.flags {
             Some(flags) => in_new_browser(self.home, flags, async |profile| self.run(profile).await).await,
@@ -66,7 +65,7 @@ impl Stage<'_> {
     }
 
     async fn run(&self, profile: Option<String>) -> Result<RunOutput> {
-        if self.interrupted.is_finished() {
+        if self.interrupt.has_come() {
             return Err(Error::new(ErrorCode::Stopped, "interrupted"));
         }
         if let Some(job) = self.skill {
@@ -84,11 +83,15 @@ impl Stage<'_> {
 }
 
 impl Attempt {
-    /// Reads the path that a run took, and writes its report.
+    pub fn is_errored(&self) -> bool {
+        self.status == Verdict::Errored
+    }
+
+    /// Reads the path that a run took, and writes its report. Fails if no further attempt should follow.
     pub async fn of(home: &Home, folder: &Path, number: u16, ran: Result<RunOutput>) -> Result<Self> {
         let RunOutput { session_id, result: RunResult { status, reason, summary, budget_used, .. }, checks } = match ran
         {
-            Err(error) if number == 1 => return Err(error),
+            Err(error) if number == 1 || error.code == ErrorCode::Stopped || is_refusal(&error) => return Err(error),
             Err(error) => {
                 let ending = crate::run::Ending::from(error);
                 return Ok(Attempt {

@@ -22,21 +22,28 @@ pub fn render(evaluation: &Evaluation) -> String {
         (Verdict::Unverified, totals.unverified),
         (Verdict::Errored, totals.errored),
     ];
+    let not_made = evaluation.missing().skip(evaluation.stopped_attempt.iter().len());
+    let last = usize::from(evaluation.runs_requested);
     let main = html! {
         h1 dir="auto" { (task) }
         ul.meta {
-            li { (count(totals.runs as u64, "attempt")) }
+            li { @if !evaluation.is_whole { (totals.runs) " of " } (count(evaluation.runs_requested.into(), "attempt")) }
             li { (date(totals.started_at)) }
-            li { "Median " (span(totals.median_duration_ms)) ", " (span(totals.total_duration_ms)) " in all" }
+            li { @if totals.runs > 0 { "Median " (span(totals.median_duration_ms)) ", " } (span(totals.total_duration_ms)) " in all" }
             li { (cost(totals.total_cost_usd)) }
+        }
+        @if let Some((heading, cause)) = evaluation.shortfall() {
+            p.notice.warn dir="auto" { span.sign {} b { (heading) ". " } (cause) }
         }
         div.top {
             section.card {
-                h2 { "Pass rate" }
-                (rate(totals, "Now"))
+                h2 { "Pass rate" @if !evaluation.is_whole { " of the attempts made" } }
+                (rate(totals, if evaluation.is_whole { "Now" } else { "Incomplete" }))
                 @if let Some(previous) = previous {
                     (rate(&previous.totals, &date(previous.totals.started_at)))
                     p.quiet { (previous.in_words()) }
+                } @else if !evaluation.is_whole {
+                    p.quiet { "An evaluation that was cut short is compared with no other." }
                 } @else {
                     p.quiet { "There is no earlier evaluation of this task to compare with." }
                 }
@@ -60,7 +67,7 @@ pub fn render(evaluation: &Evaluation) -> String {
                     ol.steps { @for step in &model.steps { li dir="auto" { (step) } } }
                     p { (link(model)) }
                 } @else {
-                    p.quiet { "No attempt has passed, so failures are grouped by their last step." }
+                    p.quiet { "No attempt has passed" @if !failure_groups.is_empty() { ", so failures are grouped by their last step" } "." }
                 }
             }
         }
@@ -69,15 +76,21 @@ pub fn render(evaluation: &Evaluation) -> String {
             table {
                 thead { tr { @for name in ["Attempt", "Verdict", "Reason", "Steps", "Time", "Cost", "Summary"] { th scope="col" { (name) } } } }
                 tbody {
-                    @for attempt in attempts {
+                    @for attempt in attempts.iter().chain(&evaluation.stopped_attempt) {
                         tr {
                             td { (link(attempt)) }
-                            td { (badge(attempt.status)) }
+                            td { @if numbered(attempt.number).is_some() { (badge(attempt.status)) } @else { span.quiet { "Not counted" } } }
                             td { (attempt.reason.replace('_', " ")) }
                             td { (attempt.steps.len()) }
                             td { (span(attempt.duration_ms)) }
                             td { (cost(attempt.cost_usd)) }
                             td dir="auto" { (clipped(&attempt.summary, 200)) }
+                        }
+                    }
+                    @if let Some(first) = not_made.clone().next() {
+                        tr {
+                            td { @if first == last { "Attempt " (first) } @else { "Attempts " (first) " to " (last) } }
+                            td.quiet colspan="6" { "Not made" }
                         }
                     }
                 }
@@ -90,13 +103,14 @@ pub fn render(evaluation: &Evaluation) -> String {
 fn rate(totals: &Totals, when: &str) -> Markup {
     let [low, high] = totals.pass_rate_interval;
     let at = |part: f64| format!("{:.1}%", part * 100.0);
+    let Some(pass_rate) = totals.pass_rate else { return html! { p { "No attempt came to its end." } } };
     html! {
         div.rate {
-            p { b { (percent(totals.pass_rate)) } span.quiet { (when) " · " (totals.passed) " of " (totals.runs) " · 95% interval " (percent(low)) " to " (percent(high)) } }
+            p { b { (percent(pass_rate)) } span.quiet { (when) " · " (totals.passed) " of " (totals.runs) " · 95% interval " (percent(low)) " to " (percent(high)) } }
             svg aria-hidden="true" {
                 rect.track y="5" width="100%" height="4" rx="2" {}
                 rect.interval x=(at(low)) y="2" width=(at(high - low)) height="10" rx="5" {}
-                circle cx=(at(totals.pass_rate)) cy="7" r="6" {}
+                circle cx=(at(pass_rate)) cy="7" r="6" {}
             }
         }
     }

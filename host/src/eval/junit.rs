@@ -5,12 +5,14 @@ use tabtrace_schema::run::Verdict;
 
 use super::Evaluation;
 
-/// An unverified attempt is a failure here. As a skipped one, it would leave the build green.
-pub fn render(Evaluation { task, totals, attempts, .. }: &Evaluation) -> String {
+/// An unverified attempt is a failure here, and a missing one an error. As a skipped one, either would leave the build green.
+pub fn render(evaluation: &Evaluation) -> String {
+    let Evaluation { task, totals, attempts, runs_requested, cut_short, .. } = evaluation;
+    let errors = totals.errored + evaluation.missing().count();
     let seconds = |ms: u64| format!("{:.3}", ms as f64 / 1000.0);
     let suite = html! {
         testsuites {
-            testsuite name=(task) tests=(totals.runs) failures=(totals.failed + totals.unverified) errors=(totals.errored)
+            testsuite name=(task) tests=(runs_requested) failures=(totals.failed + totals.unverified) errors=(errors)
                 time=(seconds(totals.total_duration_ms)) timestamp=(totals.started_at) {
                 @for attempt in attempts {
                     @let (message, steps) = (format!("{}: {}", attempt.status, attempt.summary), attempt.steps.join("\n"));
@@ -19,6 +21,13 @@ pub fn render(Evaluation { task, totals, attempts, .. }: &Evaluation) -> String 
                             Verdict::Passed => {}
                             Verdict::Errored => error type=(attempt.reason) message=(message) { (steps) },
                             _ => failure type=(attempt.reason) message=(message) { (steps) },
+                        }
+                    }
+                }
+                @if let Some(cut) = cut_short {
+                    @for number in evaluation.missing() {
+                        testcase classname=(task) name={ "attempt " (number) } time="0.000" {
+                            error type=(cut.reason) message={ "missing, as the series was cut short: " (cut.summary) } {}
                         }
                     }
                 }

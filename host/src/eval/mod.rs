@@ -5,6 +5,7 @@
 mod attempt;
 mod html;
 mod junit;
+mod series;
 mod summary;
 
 use std::{
@@ -18,17 +19,17 @@ use sha2::{Digest, Sha256};
 use tabtrace_schema::{Timestamp, run::Verdict};
 
 pub use self::attempt::{Attempt, in_new_browser, in_new_tabs};
-pub use self::summary::Evaluation;
 use self::{attempt::Stage, summary::Totals};
+pub use self::{series::Series, summary::Evaluation};
 use crate::{
-    cli::{output, text::clipped},
+    cli::output,
     client,
     commands::{Status, Task},
     error::{Context, Error, ErrorCode, Result},
     home::{Home, create_private_dir},
     ipc::Shell,
     media,
-    run::{now, terminal},
+    run::{now, series::Interrupt, terminal},
     setup::files::write_whole,
     skill::{
         folder::Skill,
@@ -39,9 +40,6 @@ use crate::{
 
 /// In the home: the totals of each task's latest evaluation, under the task's hash.
 const FOLDER: &str = "evaluations";
-/// After one of these, no further attempt is wanted or could do better.
-const FINAL_REASONS: [&str; 6] =
-    ["user_stop", "invalid_input", "model_no_key", "model_key_refused", "model_not_found", "model_spend_limit"];
 pub const REPORT_FILE: &str = "report.html";
 
 #[derive(Debug, clap::Args)]
@@ -67,7 +65,10 @@ pub struct Eval {
 impl Eval {
     pub async fn run(self, home: &Home, json: bool) -> Result<ExitCode> {
         let shell = terminal::shell(&self.task.guard.secret)?;
-        let evaluation = self.evaluate(home, shell).await?;
+        let evaluation = match self.evaluate(home, shell).await {
+            Ok(evaluation) => evaluation,
+            Err(error) => return terminal::conclude_failed(json, error),
+        };
         output::print(json, &evaluation, &evaluation.tell())?;
         Ok(evaluation.exit_code())
     }
@@ -103,8 +104,7 @@ impl Eval {
         let folder = new_folder(self.output)?;
         let launches =
             self.launch || (self.task.profile.is_none() && client::call(home, Status {}).await?.profiles.is_empty());
-        // One listener for all attempts, since Ctrl-C may come between two runs.
-        let interrupted = tokio::spawn(tokio::signal::ctrl_c());
+        let interrupt = Interrupt::on_ctrl_c();
         let flags = launches.then_some(&self.flags);
         let stage = Stage {
             home,
@@ -113,31 +113,12 @@ impl Eval {
             task: &self.task,
             skill: skill.as_ref(),
             flags,
-            interrupted: &interrupted,
+            interrupt: &interrupt,
         };
-        let mut attempts = Vec::new();
-        for number in (1..=self.runs).take_while(|number| *number == 1 || !interrupted.is_finished()) {
-            output::note(&format!(
-                "Attempt {number} of {}{}",
-                self.runs,
-                if launches { ", in a new profile" } else { "" }
-            ));
-            let attempt = stage.attempt(number).await?;
-            output::note(&format!(
-                "{} ({}): {}\n",
-                attempt.status.to_string().to_uppercase(),
-                attempt.reason,
-                clipped(&attempt.summary, 200)
-            ));
-            let is_last = FINAL_REASONS.contains(&attempt.reason.as_str());
-            attempts.push(attempt);
-            if is_last {
-                break;
-            }
-        }
+        let series = Series::make(self.runs, launches, &interrupt, async |number| stage.attempt(number).await).await?;
         let with_values = |job: &Job| format!("{} {}", job.skill, json!(job.given.params));
         let task = shell.masked(&skill.as_ref().map_or(self.task.task.trim().into(), with_values));
-        conclude(home, task, started_at, attempts, self.runs, &folder)
+        conclude(home, task, started_at, series, &folder)
     }
 }
 
@@ -153,20 +134,11 @@ pub fn new_folder(output: Option<PathBuf>) -> Result<PathBuf> {
     Ok(folder)
 }
 
-/// Sums up the attempts, of which `runs` were asked for, and writes the files.
-pub fn conclude(
-    home: &Home,
-    task: String,
-    started_at: Timestamp,
-    attempts: Vec<Attempt>,
-    runs: u16,
-    folder: &Path,
-) -> Result<Evaluation> {
+/// Sums up the attempts, and writes the files.
+pub fn conclude(home: &Home, task: String, started_at: Timestamp, series: Series, folder: &Path) -> Result<Evaluation> {
     let latest = home.path().join(FOLDER).join(format!("{:.32x}.json", Sha256::digest(&task)));
     let previous = fs::read(&latest).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-    let is_whole = attempts.len() == usize::from(runs) && attempts.iter().all(|attempt| attempt.reason != "user_stop");
-    let evaluation = Evaluation::of(task, started_at, attempts, previous, folder);
-    let evaluation = Evaluation { is_whole, success: evaluation.success && is_whole, ..evaluation };
+    let evaluation = Evaluation::of(task, started_at, series, previous, folder);
     write_files(&evaluation, folder)?;
     // One that was cut short is nothing to compare with.
     if evaluation.is_whole && evaluation.totals.errored < evaluation.totals.runs {
@@ -178,13 +150,12 @@ pub fn conclude(
 impl Evaluation {
     pub fn exit_code(&self) -> ExitCode {
         let Totals { failed, errored, unverified, .. } = self.totals;
-        let worst = [(failed, Verdict::Failed), (errored, Verdict::Errored), (unverified, Verdict::Unverified)];
-        terminal::exit_code(
-            worst
-                .into_iter()
-                .find(|(count, _)| *count > 0)
-                .map_or(if self.is_whole { Verdict::Passed } else { Verdict::Errored }, |(_, verdict)| verdict),
-        )
+        terminal::exit_code(match () {
+            _ if failed > 0 => Verdict::Failed,
+            _ if errored > 0 || !self.is_whole => Verdict::Errored,
+            _ if unverified > 0 => Verdict::Unverified,
+            _ => Verdict::Passed,
+        })
     }
 }
 

@@ -1,14 +1,15 @@
 //! What a number of attempts add up to.
 
-use std::{cmp::Reverse, path::Path};
+use std::{cmp::Reverse, ops::RangeInclusive, path::Path};
 
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{Timestamp, run::Verdict};
 
-use super::{REPORT_FILE, attempt::Attempt};
+use super::{REPORT_FILE, Series, attempt::Attempt};
 use crate::{
     cli::text::{clipped, count},
     report::page::{cost, span},
+    run::series::CutShort,
 };
 
 /// For 95% confidence.
@@ -16,10 +17,13 @@ const Z: f64 = 1.959_964;
 
 #[derive(Debug, Serialize)]
 pub struct Evaluation {
-    /// All have passed.
+    /// All that were asked for have passed.
     pub success: bool,
-    /// Every attempt that was asked for was made.
+    /// Every attempt that was asked for was made, and none was stopped.
     pub is_whole: bool,
+    pub runs_requested: u16,
+    /// None if it is whole.
+    pub cut_short: Option<CutShort>,
     pub task: String,
     #[serde(flatten)]
     pub totals: Totals,
@@ -28,6 +32,8 @@ pub struct Evaluation {
     pub failure_groups: Vec<Group>,
     pub previous: Option<Comparison>,
     pub attempts: Vec<Attempt>,
+    /// The attempt that was under way when it was cut short. It is in no count but the time and the cost.
+    pub stopped_attempt: Option<Attempt>,
     pub report_path: String,
 }
 
@@ -39,8 +45,8 @@ pub struct Totals {
     pub failed: usize,
     pub unverified: usize,
     pub errored: usize,
-    /// Of all attempts, from 0 to 1, with its Wilson interval.
-    pub pass_rate: f64,
+    /// Of all attempts, from 0 to 1, with its Wilson interval. None if there is no attempt.
+    pub pass_rate: Option<f64>,
     pub pass_rate_interval: [f64; 2],
     pub median_duration_ms: u64,
     pub total_duration_ms: u64,
@@ -71,7 +77,7 @@ impl Evaluation {
     pub(super) fn of(
         task: String,
         started_at: Timestamp,
-        attempts: Vec<Attempt>,
+        Series { requested, attempts, stopped, cut_short }: Series,
         previous: Option<Totals>,
         folder: &Path,
     ) -> Self {
@@ -79,6 +85,7 @@ impl Evaluation {
         let mut durations: Vec<_> = attempts.iter().map(|attempt| attempt.duration_ms).collect();
         durations.sort_unstable();
         let (runs, passed) = (attempts.len(), with(Verdict::Passed).count());
+        let paid_for = || attempts.iter().chain(&stopped);
         let totals = Totals {
             started_at,
             runs,
@@ -86,11 +93,11 @@ impl Evaluation {
             failed: with(Verdict::Failed).count(),
             unverified: with(Verdict::Unverified).count(),
             errored: with(Verdict::Errored).count(),
-            pass_rate: passed as f64 / runs as f64,
+            pass_rate: (runs > 0).then(|| passed as f64 / runs as f64),
             pass_rate_interval: wilson(passed as f64, runs as f64),
-            median_duration_ms: (durations[(runs - 1) / 2] + durations[runs / 2]) / 2,
-            total_duration_ms: durations.iter().sum(),
-            total_cost_usd: attempts.iter().try_fold(0.0, |sum, attempt| Some(sum + attempt.cost_usd?)),
+            median_duration_ms: if runs == 0 { 0 } else { (durations[(runs - 1) / 2] + durations[runs / 2]) / 2 },
+            total_duration_ms: paid_for().map(|attempt| attempt.duration_ms).sum(),
+            total_cost_usd: paid_for().try_fold(0.0, |sum, attempt| Some(sum + attempt.cost_usd?)),
         };
         // Of the most travelled paths to success, the shortest.
         let travellers = |attempt: &Attempt| with(Verdict::Passed).filter(|other| other.steps == attempt.steps).count();
@@ -109,7 +116,8 @@ impl Evaluation {
         }
         failure_groups.sort_by_key(|group| Reverse(group.attempts.len()));
         let [low, high] = totals.pass_rate_interval;
-        let previous = previous.map(|totals| {
+        let is_whole = cut_short.is_none();
+        let previous = previous.filter(|_| is_whole).map(|totals| {
             let [was_low, was_high] = totals.pass_rate_interval;
             Comparison {
                 totals,
@@ -125,29 +133,50 @@ impl Evaluation {
         let (representative, report_path) =
             (model.map(|model| model.number), folder.join(REPORT_FILE).display().to_string());
         Self {
-            success: passed == runs,
-            is_whole: true,
+            success: is_whole && passed == runs,
+            is_whole,
+            runs_requested: requested,
+            cut_short,
             task,
             totals,
             representative,
             failure_groups,
             previous,
             attempts,
+            stopped_attempt: stopped,
             report_path,
         }
     }
 
+    /// A heading and its explanation, if attempts are missing.
+    pub fn shortfall(&self) -> Option<(String, String)> {
+        let CutShort { summary, .. } = self.cut_short.as_ref()?;
+        let heading =
+            format!("Cut short after {} of {}", self.totals.runs, count(self.runs_requested.into(), "attempt"));
+        let mut cause = clipped(summary.trim_end_matches('.'), 300) + ".";
+        if let Some(stopped) = &self.stopped_attempt {
+            cause += &format!(" Attempt {} was under way, and is not counted.", stopped.number);
+        }
+        Some((heading, cause))
+    }
+
+    /// The numbers of the attempts that do not count, the stopped one included.
+    pub fn missing(&self) -> RangeInclusive<usize> {
+        self.totals.runs + 1..=self.runs_requested.into()
+    }
+
     pub fn tell(&self) -> String {
         let Totals { passed, failed, unverified, errored, median_duration_ms, total_cost_usd, .. } = self.totals;
-        let mut lines = vec![
-            format!("{passed} passed, {failed} failed, {unverified} unverified, {errored} errored."),
-            format!(
-                "Pass rate {}. Median {}, {} in all.",
-                self.totals.rate(),
-                span(median_duration_ms),
-                cost(total_cost_usd)
-            ),
-        ];
+        let mut lines = Vec::from_iter(self.shortfall().map(|(heading, cause)| format!("{heading}: {cause}")));
+        let (missing, scope) = match self.missing().count() {
+            0 => Default::default(),
+            missing => (format!(", {missing} missing"), format!(" over the {} made", self.totals.runs)),
+        };
+        lines.push(format!("{passed} passed, {failed} failed, {unverified} unverified, {errored} errored{missing}."));
+        if self.totals.runs > 0 {
+            let (rate, median, cost) = (self.totals.rate(), span(median_duration_ms), cost(total_cost_usd));
+            lines.push(format!("Pass rate {rate}{scope}. Median {median}, {cost} in all."));
+        }
         lines.extend(
             self.previous
                 .as_ref()
@@ -157,7 +186,6 @@ impl Evaluation {
             let size = count(group.attempts.len() as u64, "attempt");
             lines.push(format!("  {size} {} ({}). {}", group.status, group.reason, clipped(&group.in_words(), 300)));
         }
-        lines.extend((!self.is_whole).then(|| "It was cut short.".into()));
         lines.push(format!("Report: {}", self.report_path));
         lines.join("\n")
     }
@@ -166,7 +194,7 @@ impl Evaluation {
 impl Totals {
     pub fn rate(&self) -> String {
         let [low, high] = self.pass_rate_interval.map(percent);
-        format!("{} (95% interval {low} to {high})", percent(self.pass_rate))
+        format!("{} (95% interval {low} to {high})", self.pass_rate.map_or("unknown".into(), percent))
     }
 }
 
@@ -215,6 +243,9 @@ impl Group {
 
 /// Unlike the usual approximation, it holds for few attempts and for rates near 0 or 1.
 fn wilson(successes: f64, trials: f64) -> [f64; 2] {
+    if trials == 0.0 {
+        return [0.0, 1.0];
+    }
     let centre = successes + Z * Z / 2.0;
     let reach = Z * (successes * (trials - successes) / trials + Z * Z / 4.0).sqrt();
     [centre - reach, centre + reach].map(|end| (end / (trials + Z * Z)).clamp(0.0, 1.0))
@@ -231,7 +262,9 @@ mod tests {
             steps: steps.chars().map(String::from).collect(),
             ..Attempt::default()
         };
-        Evaluation::of(String::new(), Timestamp(0), (1..).zip(attempts).map(attempt).collect(), previous, Path::new(""))
+        let attempts: Vec<_> = (1..).zip(attempts).map(attempt).collect();
+        let series = Series { requested: attempts.len() as u16, attempts, ..Series::default() };
+        Evaluation::of(String::new(), Timestamp(0), series, previous, Path::new(""))
     }
 
     #[test]

@@ -14,25 +14,21 @@ use std::{
 };
 
 use serde::Serialize;
-use tabtrace_schema::run::Verdict;
-use tokio::{
-    sync::{mpsc, watch},
-    time::sleep,
-};
+use tokio::{sync::mpsc, time::sleep};
 
 use self::stage::{Access, Begin, End};
 use crate::{
     child::{self, Child},
-    cli::{output, text::clipped},
+    cli::output,
     client,
     commands::{Report, RunOutput, Status},
     destination::Destination,
     error::{Context, Error, ErrorCode, Result},
-    eval::{self, Attempt, in_new_browser, in_new_tabs},
+    eval::{self, Attempt, Series, in_new_browser, in_new_tabs},
     home::{HOME_VARIABLE, Home},
     ipc::Shell,
     launch::interrupted,
-    run::{now, terminal},
+    run::{now, series::Interrupt, terminal},
     verify::Expect,
 };
 
@@ -89,18 +85,12 @@ struct Observer<'a> {
     program: PathBuf,
     json: bool,
     launches: bool,
-    interrupted: watch::Receiver<bool>,
+    interrupt: Interrupt,
 }
 
 impl Observe {
     pub async fn run(self, home: &Home, json: bool) -> Result<ExitCode> {
-        match self.observe(home, json).await {
-            Err(error) if error.code != ErrorCode::InvalidInput => {
-                output::fail(json, &error);
-                Ok(terminal::exit_code(Verdict::Errored))
-            }
-            concluded => concluded,
-        }
+        self.observe(home, json).await.or_else(|error| terminal::conclude_failed(json, error))
     }
 
     async fn observe(&self, home: &Home, json: bool) -> Result<ExitCode> {
@@ -116,12 +106,8 @@ impl Observe {
         })?;
         let launches =
             self.launch || (self.profile.is_none() && client::call(home, Status {}).await?.profiles.is_empty());
-        let (interrupt, is_interrupted) = watch::channel(false);
-        tokio::spawn(async move {
-            interrupted().await;
-            interrupt.send_replace(true)
-        });
-        let observer = Observer { options: self, home, program, json, launches, interrupted: is_interrupted };
+        let interrupt = Interrupt::on(interrupted());
+        let observer = Observer { options: self, home, program, json, launches, interrupt };
         match self.runs {
             Some(runs) => observer.many(runs).await,
             None => observer.one().await,
@@ -157,28 +143,16 @@ impl Observer<'_> {
 
     async fn many(&self, runs: u16) -> Result<ExitCode> {
         let (started_at, folder) = (now(), eval::new_folder(self.options.output.clone())?);
-        let mut attempts = Vec::new();
-        for number in (1..=runs).take_while(|number| *number == 1 || !*self.interrupted.borrow()) {
-            output::note(&format!(
-                "Attempt {number} of {runs}{}",
-                if self.launches { ", in a new profile" } else { "" }
-            ));
+        let attempt = async |number| {
             let watch = async |profile| self.watch(profile, number).await.map(|(run, _)| run);
             let ran = match self.launches {
                 true => in_new_browser(self.home, &self.options.flags, watch).await,
                 false => in_new_tabs(self.home, &self.options.profile, watch).await,
             };
-            let attempt = Attempt::of(self.home, &folder, number, ran).await?;
-            let Attempt { status, reason, summary, .. } = &attempt;
-            output::note(&format!("{} ({reason}): {}\n", status.to_string().to_uppercase(), clipped(summary, 200)));
-            let is_last = reason == STOPPED;
-            attempts.push(attempt);
-            if is_last {
-                break;
-            }
-        }
-        let evaluation =
-            eval::conclude(self.home, self.options.task.trim().into(), started_at, attempts, runs, &folder)?;
+            Attempt::of(self.home, &folder, number, ran).await
+        };
+        let series = Series::make(runs, self.launches, &self.interrupt, attempt).await?;
+        let evaluation = eval::conclude(self.home, self.options.task.trim().into(), started_at, series, &folder)?;
         output::print(self.json, &evaluation, &evaluation.tell())?;
         Ok(evaluation.exit_code())
     }
@@ -186,6 +160,9 @@ impl Observer<'_> {
     /// Runs the command once, in a recording of its own. Gives its exit code too.
     async fn watch(&self, profile: Option<String>, number: u16) -> Result<(RunOutput, Option<i32>)> {
         let Observe { task, video, expect, max_duration_ms, .. } = self.options;
+        if self.interrupt.has_come() {
+            return Err(Error::new(ErrorCode::Stopped, "interrupted"));
+        }
         let shell = || Shell { variables: Shell::variables(), ..Shell::default() };
         let (sender, mut accesses) = mpsc::unbounded_channel();
         let on_access = |data: &[u8]| {
@@ -201,14 +178,16 @@ impl Observer<'_> {
             ended = &mut recording => return Err(ended.err().unwrap_or(Error::new(ErrorCode::Stopped, "the recording was stopped"))),
         };
         output::note(&format!("Recording {}", access.session_id));
-        let (began, mut interrupted, mut is_recording) = (Instant::now(), self.interrupted.clone(), true);
+        let (began, mut is_recording) = (Instant::now(), true);
         let (mut exit_code, stopped) = (None, || (STOPPED, "The command was stopped.".to_owned()));
-        let (reason, summary) = match self.spawn(&access, number) {
-            Err(error) => (FAILED, format!("The command could not be started: {error}.")),
-            Ok(mut child) => {
+        let spawned = (!self.interrupt.has_come()).then(|| self.spawn(&access, number));
+        let (reason, summary) = match spawned {
+            None => stopped(),
+            Some(Err(error)) => (FAILED, format!("The command could not be started: {error}.")),
+            Some(Ok(mut child)) => {
                 let ending = tokio::select! {
                     biased;
-                    _ = interrupted.wait_for(|is_interrupted| *is_interrupted) => stopped(),
+                    () = self.interrupt.wait() => stopped(),
                     status = child.wait() => match status {
                         Ok(status) if status.success() => (DONE, "The command came to its end.".into()),
                         // Ctrl-C reaches both processes, and the command may be the first to act on it.

@@ -33,13 +33,14 @@ pub enum Stability {
 }
 
 impl Stability {
-    /// By whether each run reproduced the recording. One that errored says nothing.
+    /// By whether each run reproduced the recording. A run that errored could have gone either way, so only a
+    /// disagreement among the others is then known.
     pub fn of(runs: &[Option<bool>]) -> Option<Self> {
-        match [true, false].map(|reproduced| runs.contains(&Some(reproduced))) {
-            [true, false] => Some(Self::Stable),
-            [true, true] => Some(Self::Intermittent),
-            [false, true] => Some(Self::NotReproduced),
-            [false, false] => None,
+        match [Some(true), Some(false), None].map(|reproduced| runs.contains(&reproduced)) {
+            [true, true, _] => Some(Self::Intermittent),
+            [true, false, false] => Some(Self::Stable),
+            [false, true, false] => Some(Self::NotReproduced),
+            _ => None,
         }
     }
 }
@@ -96,7 +97,9 @@ mod tests {
 
     #[test]
     fn an_errored_run_is_no_evidence() {
-        assert_eq!(Stability::of(&[Some(true), None]), Some(Stability::Stable));
+        assert_eq!(Stability::of(&[Some(true), Some(true)]), Some(Stability::Stable));
+        assert_eq!(Stability::of(&[Some(true), None]), None);
+        assert_eq!(Stability::of(&[Some(false), None]), None);
         assert_eq!(Stability::of(&[Some(true), None, Some(false)]), Some(Stability::Intermittent));
         assert_eq!(Stability::of(&[Some(false)]), Some(Stability::NotReproduced));
         assert_eq!(Stability::of(&[None]), None);

@@ -15,11 +15,12 @@ use super::{
     player::{Played, play},
 };
 use crate::{
+    cli::text::count,
     commands::{Call, Replay, ReplayOutput},
     config::Config,
     error::{Error, ErrorCode, Result},
     ipc::Shell,
-    run::{self, Run},
+    run::{self, Run, series::CutShort},
     verify::{Checks, Expect},
 };
 
@@ -42,6 +43,13 @@ pub struct Replayed {
     /// Whether it ended as the recording did. Null if it errored.
     pub reproduced: Option<bool>,
     pub first_difference: Option<Difference>,
+}
+
+impl Replayed {
+    /// By a stop, a closed browser or a refusal, none of which says how the page behaves.
+    pub fn was_ended_from_outside(&self) -> bool {
+        FINAL_REASONS.contains(&self.result.reason.as_str())
+    }
 }
 
 pub async fn series(call: &Call, input: Replay) -> Result<ReplayOutput> {
@@ -75,9 +83,8 @@ pub async fn series(call: &Call, input: Replay) -> Result<ReplayOutput> {
     let checks = Checks::new(&call, &if recorded.is_empty() { expect } else { repeated(&recorded) }, None, None)?;
     guard.allow.extend(route.origins().into_iter().filter(|origin| origin.starts_with("http")).take(MAX_ORIGINS));
 
-    let mut runs: Vec<Replayed> = Vec::new();
-    while runs.len() < wanted as usize && runs.last().is_none_or(|last| !FINAL_REASONS.contains(&&*last.result.reason))
-    {
+    let (mut runs, mut cut_short) = (Vec::new(), None);
+    while runs.len() < wanted as usize && cut_short.is_none() {
         let frame = run::Plan {
             task: if plan.task.is_empty() { format!("Replay of {source}") } else { plan.task.clone() },
             start: RunStart { kind: "replay".into(), model: None, source: Some(source.clone()) },
@@ -88,15 +95,23 @@ pub async fn series(call: &Call, input: Replay) -> Result<ReplayOutput> {
             profile: profile.clone(),
         };
         let run = match Run::begin(&call, frame).await {
-            Err(_) if !runs.is_empty() => break,
+            Err(error) if !runs.is_empty() => {
+                cut_short = Some(error.into());
+                break;
+            }
             begun => begun?,
         };
         let mut played = Played::default();
         let carried_out = run.clone().carry_out(play(&run, &route, &inputs, timeout, &mut played), &checks);
         let (result, ended) = tokio::join!(carried_out, run.stream_to(&call));
+        if FINAL_REASONS.contains(&result.reason.as_str()) {
+            cut_short = Some(CutShort::new(&result.reason, &result.summary));
+        } else if run.is_cancelled() || call.sink.is_closed() {
+            cut_short = Some(CutShort::stopped());
+        }
         runs.push(judged(run.id.clone(), result, ended.checks, played, &route, &recorded));
     }
-    Ok(summed_up(source, runs, wanted))
+    Ok(summed_up(source, runs, wanted, cut_short))
 }
 
 /// Those of a recording's checks that need neither a model nor its data.
@@ -146,14 +161,82 @@ fn judged(
     }
 }
 
-/// There is at least one run.
-fn summed_up(source: String, runs: Vec<Replayed>, wanted: u32) -> ReplayOutput {
+/// There is at least one run. `last_obstacle` is what would have kept another from beginning.
+fn summed_up(source: String, runs: Vec<Replayed>, wanted: u32, last_obstacle: Option<CutShort>) -> ReplayOutput {
     let order = [Verdict::Errored, Verdict::Failed, Verdict::Unverified, Verdict::Passed];
     let worst = order.iter().find_map(|status| runs.iter().find(|run| run.result.status == *status));
     let mut worst = worst.unwrap_or(&runs[0]).clone();
     let astray = runs.iter().find(|run| run.reproduced == Some(false));
     worst.first_difference = astray.and_then(|run| run.first_difference.clone()).or(worst.first_difference);
+
+    let finished = runs.iter().filter(|run| !run.was_ended_from_outside()).count();
+    let cut_short = last_obstacle.filter(|_| finished < wanted as usize);
+    if let Some(CutShort { reason, summary }) = &cut_short
+        && matches!(worst.result.status, Verdict::Passed | Verdict::Unverified)
+    {
+        worst.result.status = Verdict::Errored;
+        worst.result.success = false;
+        worst.result.reason.clone_from(reason);
+        worst.result.summary = format!("Only {finished} of {} could be made: {summary}", count(wanted.into(), "run"));
+        worst.reproduced = None;
+        worst.checks.clear();
+    }
+    let is_whole = cut_short.is_none();
     let reproduced: Vec<_> = runs.iter().map(|run| run.reproduced).collect();
-    let stability = Stability::of(&reproduced).filter(|_| wanted > 1 && runs.len() == wanted as usize);
-    ReplayOutput { source, worst, runs, stability }
+    let stability = Stability::of(&reproduced).filter(|_| wanted > 1 && is_whole);
+    ReplayOutput { source, worst, runs, runs_requested: wanted, is_whole, cut_short, stability }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::commands::Command;
+
+    fn run(status: Verdict, reason: &str) -> Replayed {
+        Replayed {
+            session_id: "s".into(),
+            result: RunResult {
+                status,
+                reason: reason.into(),
+                success: status != Verdict::Errored,
+                ..Default::default()
+            },
+            checks: Vec::new(),
+            steps_done: 1,
+            reproduced: (status != Verdict::Errored).then_some(true),
+            first_difference: None,
+        }
+    }
+
+    fn outcome(output: &ReplayOutput) -> serde_json::Value {
+        let output = json!(output);
+        json!(["status", "reason", "success", "is_whole", "stability"].map(|field| &output[field]))
+    }
+
+    #[test]
+    fn a_series_with_a_run_missing_is_errored_and_has_no_stability() {
+        let passed = || run(Verdict::Passed, "checks_passed");
+        for (runs, finished) in [
+            (vec![passed()], 1),
+            (vec![run(Verdict::Unverified, "replay_done")], 1),
+            (vec![passed(), passed(), run(Verdict::Errored, "user_stop")], 2),
+        ] {
+            let output = summed_up("r".into(), runs, 3, Some(CutShort::stopped()));
+            assert_eq!(outcome(&output), json!(["errored", "user_stop", false, false, null]));
+            let text = Replay::render(&output);
+            assert!(
+                text.contains(&format!("Cut short after {finished} of 3 runs")) && !text.contains("PASSED"),
+                "{text}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_stop_after_the_last_verdict_changes_nothing() {
+        let runs = vec![run(Verdict::Passed, "checks_passed"); 2];
+        let output = summed_up("r".into(), runs, 2, Some(CutShort::stopped()));
+        assert_eq!(outcome(&output), json!(["passed", "checks_passed", true, true, "stable"]));
+    }
 }

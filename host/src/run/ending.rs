@@ -179,8 +179,13 @@ impl Run {
 
     /// Returns once its trace is whole.
     pub async fn cancel(&self) -> Progress {
+        self.state().is_cancelled = true;
         self.halt(Ending::stopped());
         self.follow().wait_for(|progress| progress.result.is_some()).await.ok();
         self.progress()
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.state().is_cancelled
     }
 }

@@ -5,6 +5,7 @@ mod ending;
 mod guard;
 mod person;
 mod registry;
+pub mod series;
 pub mod terminal;
 
 use std::{
@@ -82,6 +83,8 @@ struct State {
     clock: (Duration, Option<Instant>),
     /// What to put in the trace if the run is stopped before it is done.
     under_way: Option<(Timestamp, Payload)>,
+    /// A stop was asked for, perhaps too late to change the verdict.
+    is_cancelled: bool,
     person: person::State,
 }
 

@@ -38,7 +38,7 @@ pub fn exit_code(verdict: Verdict) -> ExitCode {
     })
 }
 
-/// Prints what [`follow`] gave. A run that could not begin is errored, unless its usage was wrong.
+/// Prints what [`follow`] gave.
 pub fn conclude<C: Command>(
     json: bool,
     outcome: Result<C::Output>,
@@ -46,12 +46,17 @@ pub fn conclude<C: Command>(
 ) -> Result<ExitCode> {
     match outcome {
         Ok(output) => output::print(json, &output, &C::render(&output)).map(|()| exit_code(verdict(&output))),
-        Err(error) if error.code == ErrorCode::InvalidInput => Err(error),
-        Err(error) => {
-            output::fail(json, &error);
-            Ok(exit_code(Verdict::Errored))
-        }
+        Err(error) => conclude_failed(json, error),
     }
+}
+
+/// A run or a series that could not begin is errored, unless its usage was wrong.
+pub fn conclude_failed(json: bool, error: Error) -> Result<ExitCode> {
+    if error.code == ErrorCode::InvalidInput {
+        return Err(error);
+    }
+    output::fail(json, &error);
+    Ok(exit_code(Verdict::Errored))
 }
 
 /// Runs a command that streams the [`Progress`] of one run after another. `secrets` are the arguments of `--secret`.
@@ -82,6 +87,10 @@ pub async fn follow_from<C: Command>(home: &Home, command: C, shell: Shell) -> R
                     // What was typed before the question is no answer to it.
                     typed = Some(LINES.subscribe());
                 }
+                // Ctrl-C came as one run of a series ended, and the daemon has begun the next.
+                if is_stopping && progress.session_id != shown.session_id {
+                    cancel(home, &progress.session_id);
+                }
                 news(&shown, &progress, is_attended).iter().for_each(|line| output::note(line));
                 shown = progress;
             }
@@ -97,8 +106,7 @@ pub async fn follow_from<C: Command>(home: &Home, command: C, shell: Shell) -> R
                 if shown.session_id.is_empty() || std::mem::replace(&mut is_stopping, true) {
                     return Err(Error::new(ErrorCode::Stopped, "interrupted"));
                 }
-                let (home, id) = (home.clone(), shown.session_id.clone());
-                tokio::spawn(async move { client::call(&home, RunsCancel { id }).await.map(drop) });
+                cancel(home, &shown.session_id);
                 interrupted = Box::pin(ctrl_c());
             }
             Some(line) = async { typed.as_mut()?.recv().await.ok() } => {
@@ -108,6 +116,11 @@ pub async fn follow_from<C: Command>(home: &Home, command: C, shell: Shell) -> R
             }
         }
     }
+}
+
+fn cancel(home: &Home, session_id: &str) {
+    let (home, id) = (home.clone(), session_id.to_owned());
+    tokio::spawn(async move { client::call(&home, RunsCancel { id }).await.map(drop) });
 }
 
 /// Read in a thread of its own, and by one for all runs, since a read of the terminal cannot be cancelled.

@@ -38,7 +38,7 @@ pub struct Ledger {
 impl Ledger {
     /// `keys` are those of the input's rows.
     pub fn open(path: &Path, input: &Sheet, keys: Vec<String>) -> Result<Self> {
-        let rows = keys.into_iter().zip(&input.rows).map(|(key, (_, cells))| (key, cells.clone(), Entry::default()));
+        let rows = keys.into_iter().zip(&input.rows).map(|(key, row)| (key, row.cells.clone(), Entry::default()));
         let mut ledger = Self { path: path.into(), header: input.header.clone(), rows: rows.collect() };
         if !path.exists() {
             return Ok(ledger);
@@ -50,7 +50,7 @@ impl Ledger {
             .or_else(|_| Sheet::read(path, encoding_rs::WINDOWS_1252, &COLUMNS));
         let earlier = earlier.map_err(|_| foreign())?;
         let places = COLUMNS.iter().map(|name| earlier.column(name)).collect::<Option<Vec<_>>>().ok_or_else(foreign)?;
-        let row = |(_, cells): &(u64, Vec<String>)| {
+        let row = |sheet::Row { cells, .. }: &sheet::Row| {
             let [status, reason, summary, data, session_id, again, key] =
                 std::array::from_fn(|at| cells[places[at]].clone());
             let is_final = !status.is_empty() && !again.eq_ignore_ascii_case("yes");
@@ -62,7 +62,7 @@ impl Ledger {
             invalid(format!(
                 "line {} is finished in {}, but by another recording or with other parameters. To go on, remove the finished \
                  rows from the sheet; to do all again, name another file with --results",
-                input.rows[at].0,
+                input.rows[at].line,
                 path.display()
             ))
         })?;

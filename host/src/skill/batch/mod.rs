@@ -1,5 +1,6 @@
 //! `skill run --each`: one run for each row of a sheet. It is done by the command line, which reads and writes the files.
 
+mod error_cell;
 mod ledger;
 mod sheet;
 
@@ -13,11 +14,14 @@ use encoding_rs::Encoding;
 use serde::Serialize;
 use serde_json::json;
 use sha2::{Digest, Sha256};
-use tabtrace_schema::{drive::ClosePage, run::Verdict};
+use tabtrace_schema::{
+    drive::ClosePage,
+    run::{RunResult, Verdict},
+};
 
 use self::{
     ledger::{Entry, Ledger, STARTED},
-    sheet::Sheet,
+    sheet::{Row, Sheet},
 };
 use super::{
     folder::Skill,
@@ -32,13 +36,17 @@ use crate::{
     error::{Context, Error, ErrorCode, Result},
     home::Home,
     ipc::Shell,
-    run::terminal,
+    run::{
+        series::{CutShort, Interrupt, is_refusal},
+        terminal,
+    },
     setup::files::try_lock,
 };
 
-/// After one of these, the next row would only meet the same.
-const FINAL_REASONS: &[&str] =
-    &["user_stop", "browser_closed", "approval_", "not_permitted", "login_", "second_factor", "antibot_", "model_"];
+/// These end a row from outside, and the series with it.
+const STOP_REASONS: &[&str] = &["user_stop", "browser_closed"];
+/// After a reason that begins with one of these, the next row would only meet the same.
+const FINAL_REASONS: &[&str] = &["approval_", "not_permitted", "login_", "second_factor", "antibot_", "model_"];
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Many rows")]
@@ -57,6 +65,9 @@ pub struct Each {
 #[derive(Default, Serialize)]
 struct Totals {
     success: bool,
+    /// Every row has a run that came to its end.
+    is_whole: bool,
+    cut_short: Option<CutShort>,
     results: PathBuf,
     rows: usize,
     passed: usize,
@@ -82,10 +93,12 @@ impl Each {
         let mut totals = Totals { rows: jobs.len(), results, ..Totals::default() };
         totals.skipped = (0..jobs.len()).filter(|&at| ledger.entry(at).is_final).count();
 
-        let interrupted = tokio::spawn(tokio::signal::ctrl_c());
-        for (at, job) in jobs.into_iter().enumerate().take_while(|_| !interrupted.is_finished()) {
+        let (interrupt, mut has_run_a_row) = (Interrupt::on_ctrl_c(), false);
+        // What keeps a further row from being run.
+        let mut obstacle = None;
+        for (at, job) in jobs.into_iter().enumerate() {
             let (earlier, heading) =
-                (ledger.entry(at).clone(), format!("Row {} of {} (line {})", at + 1, totals.rows, sheet.rows[at].0));
+                (ledger.entry(at).clone(), format!("Row {} of {} (line {})", at + 1, totals.rows, sheet.rows[at].line));
             if earlier.is_final {
                 if !["passed", "unverified"].contains(&earlier.status.as_str()) {
                     output::note(&format!(
@@ -94,28 +107,28 @@ impl Each {
                 }
                 continue;
             }
+            totals.cut_short = obstacle.take().or_else(|| interrupt.has_come().then(CutShort::stopped));
+            if totals.cut_short.is_some() {
+                break;
+            }
             output::note(&heading);
             ledger.set(at, Entry { status: STARTED.into(), is_final: true, ..Entry::default() })?;
             let profile = job.profile.clone();
             let ran = match terminal::follow_from(home, SkillRun { job, ..SkillRun::default() }, shell.clone()).await {
                 Ok(ran) => ran,
                 Err(error) => {
-                    // Any other error leaves it unknown whether the run began.
-                    if matches!(
-                        error.code,
-                        ErrorCode::InvalidInput
-                            | ErrorCode::NoBrowser
-                            | ErrorCode::RunActive
-                            | ErrorCode::AlreadyRecording
-                            | ErrorCode::ProfileAmbiguous
-                            | ErrorCode::ProfileNotFound
-                            | ErrorCode::NotPermitted
-                    ) {
+                    // Any other error, or Ctrl-C, leaves it unknown whether the run began.
+                    if is_refusal(&error) || (error.code == ErrorCode::Stopped && !interrupt.has_come()) {
                         ledger.set(at, earlier)?;
                     }
-                    return Err(error);
+                    if !has_run_a_row {
+                        return terminal::conclude_failed(json, error);
+                    }
+                    totals.cut_short = Some(error.into());
+                    break;
                 }
             };
+            has_run_a_row = true;
             ledger.set(at, entry_of(&ran))?;
             output::note(&format!(
                 "{}: {}\n",
@@ -123,12 +136,18 @@ impl Each {
                 clipped(&ran.result.summary, 300)
             ));
             if saves_repairs && ran.repair.is_some() {
-                output::note(&save_repair(home, &ran.session_id).await?);
+                let saved = save_repair(home, &ran.session_id).await;
+                output::note(&saved.unwrap_or_else(|error| format!("The repair was not saved: {error}")));
             }
-            if FINAL_REASONS.iter().any(|reason| ran.result.reason.starts_with(reason)) {
+            let RunResult { reason, summary, .. } = &ran.result;
+            if STOP_REASONS.contains(&reason.as_str()) {
+                totals.cut_short = Some(CutShort::new(reason, summary));
                 break;
+            } else if FINAL_REASONS.iter().any(|start| reason.starts_with(start)) {
+                obstacle = Some(CutShort::new(reason, summary));
+            } else {
+                client::call(home, ClosePage { name: ran.page, profile }).await.ok();
             }
-            client::call(home, ClosePage { name: ran.page, profile }).await.ok();
         }
         totals.conclude(&ledger, json)
     }
@@ -171,10 +190,12 @@ impl Each {
             ));
         }
         let policy = Config::load(home)?.policy;
-        let job_of = |(line, cells): &(u64, Vec<String>)| {
-            let filled = columns.iter().filter(|(param, at)| !cells[*at].is_empty() || param.default.is_none());
+        let job_of = |row @ Row { line, cells, .. }: &Row| {
             let mut given = pairs(&job.given.params)?;
-            given.extend(filled.map(|(param, at)| (param.name.clone(), cells[*at].clone())));
+            for (param, at) in columns.iter().filter(|(param, at)| !cells[*at].is_empty() || param.default.is_none()) {
+                let value = sheet.value(row, *at).map_err(|why| invalid(format!("{}, {why}", file.display())))?;
+                given.push((param.name.clone(), value.into()));
+            }
             let gathered = Values::gather(plan, &given, &shell.secrets, job.given.signed_in, &policy);
             let (values, _) = gathered
                 .map_err(|error| Error { message: format!("{}, line {line}: {error}", file.display()), ..error })?;
@@ -222,6 +243,8 @@ impl Totals {
                 _ => &mut self.errored,
             } += 1;
         }
+        let has_unknown_end = (0..self.rows).any(|at| ledger.entry(at).status == STARTED);
+        self.is_whole = self.cut_short.is_none() && self.left == 0 && !has_unknown_end;
         self.success = self.passed == self.rows;
         let counts = [
             (self.passed, "passed"),
@@ -237,8 +260,11 @@ impl Totals {
         } else {
             String::new()
         };
+        let cut_short = self.cut_short.as_ref().map_or(String::new(), |CutShort { reason, summary }| {
+            format!("Cut short ({reason}): {}\nStart it again to go on.\n", clipped(summary, 300))
+        });
         let text = format!(
-            "{}: {}.{skipped}\nThe results are in {}",
+            "{cut_short}{}: {}.{skipped}\nThe results are in {}",
             crate::cli::text::count(self.rows as u64, "row"),
             counts.join(", "),
             ledger.path.display()
@@ -246,7 +272,7 @@ impl Totals {
         output::print(json, &self, &text)?;
         let worst = [
             (self.failed, Verdict::Failed),
-            (self.errored + self.left, Verdict::Errored),
+            (self.errored + usize::from(!self.is_whole), Verdict::Errored),
             (self.unverified, Verdict::Unverified),
         ];
         Ok(terminal::exit_code(

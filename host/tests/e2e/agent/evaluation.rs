@@ -2,6 +2,7 @@
 
 use std::{
     fs,
+    process::Command,
     sync::atomic::{AtomicU32, Ordering},
 };
 
@@ -11,8 +12,9 @@ use super::Bench;
 use crate::{
     recording::Trace,
     support::{
-        Browser, Output, TestHome,
-        model::{Model, Say, done},
+        Background, Browser, Output, TestHome,
+        model::{Model, Say, call, done},
+        wait_until,
     },
 };
 
@@ -97,4 +99,60 @@ fn attempts_in_a_connected_browser_are_counted_compared_and_written_for_ci() {
             && second.json()["previous"]["change"] == "unclear",
         "{second:?}"
     );
+}
+
+#[test]
+fn ctrl_c_in_an_attempt_or_between_two_cuts_the_series_short_and_counts_against_nothing() {
+    let b = Bench::of("<title>Yes</title>");
+    let (calls, pipe) = (AtomicU32::new(0), b.home.scratch("between/attempt-1.html"));
+    let made_pipe = pipe.clone();
+    let model = Model::new(move |_| match calls.fetch_add(1, Ordering::Relaxed) {
+        2 => call("wait", json!({ "ms": 30_000 })),
+        3 => {
+            // Writing the attempt's report to a pipe holds the series between two attempts, until the test reads it.
+            fs::create_dir(made_pipe.parent().unwrap()).unwrap();
+            assert!(Command::new("mkfifo").arg(&made_pipe).status().unwrap().success());
+            done("Done")
+        }
+        _ => done("Done"),
+    });
+    let start = |folder: &str| {
+        let flags = ["--expect-title", "Yes", "--runs", "5", "-o", folder];
+        Background::spawn(b.command(&model, &["eval", "Look", "--url", &b.url("/")]).args(flags))
+    };
+    let outcome = |series: Background| {
+        let output = series.output();
+        let result = output.json();
+        assert!(output.code == 4 && result["success"] == false && result["is_whole"] == false, "{output:?}");
+        json!([result["runs"], result["runs_requested"], result["pass_rate"], result["stopped_attempt"]["number"]])
+    };
+
+    let during = start("during");
+    wait_until("the third attempt", || model.requests().len() == 3);
+    during.interrupt();
+    assert_eq!(outcome(during), json!([2, 5, 1.0, 3]));
+
+    let between = start("between");
+    wait_until("a third pass", || {
+        let sessions = b.home.json(&["list"])["sessions"].take();
+        sessions.as_array().unwrap().iter().filter(|session| session["status"] == "passed").count() == 3
+    });
+    wait_until("its tab to close", || {
+        b.home.run(&["--json", "pages", "list"]).json()["pages"].as_array().is_some_and(|pages| pages.len() == 1)
+    });
+    between.interrupt();
+    fs::read(&pipe).unwrap();
+    assert_eq!(outcome(between), json!([1, 5, 1.0, null]));
+    assert!(
+        fs::read_to_string(b.home.scratch("between/junit.xml"))
+            .unwrap()
+            .contains(r#"tests="5" failures="0" errors="4""#)
+    );
+    assert!(!b.home.path().join("evaluations").exists());
+
+    let page = b.browser.open(&format!("file://{}", b.home.scratch("during/report.html").display()));
+    assert!(page.text(".notice").starts_with("Cut short after 2 of 5 attempts"));
+    assert!(page.text("table").contains("Not counted") && page.text("table").contains("Attempts 4 to 5"));
+    crate::report::assert_accessible(&page, "the evaluation");
+    page.show_off("evaluation-cut-short");
 }

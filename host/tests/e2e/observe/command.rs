@@ -9,7 +9,7 @@ use super::{form, program, report_of, steps_of};
 use crate::{
     agent::Bench,
     recording::Trace,
-    support::{BrowserOptions, OFFLINE_FLAGS, Output, Process, TestHome, is_running, poll, wait_until},
+    support::{Background, BrowserOptions, OFFLINE_FLAGS, Output, Process, TestHome, is_running, poll, wait_until},
 };
 
 #[test]
@@ -115,6 +115,17 @@ fn runs_make_a_stability_report() {
     );
     assert!(report_of(&evaluation).contains("attempt-3.html") && b.home.scratch("three/attempt-3.html").exists());
     assert_eq!(b.home.json(&["pages", "list"])["pages"].as_array().unwrap().len(), 1);
+
+    // Writing the attempt's report to a pipe holds the series between two attempts, until the test reads it.
+    let command = ["sh", "-c", "mkdir -p cut && mkfifo cut/attempt-$TABTRACE_ATTEMPT.html"];
+    let series = Background::spawn(&mut b.observer(&["--runs", "3", "-o", "cut"], &command));
+    wait_until("a verdict", || b.home.json(&["list"])["sessions"][0]["status"] == "unverified");
+    series.interrupt();
+    fs::read(b.home.scratch("cut/attempt-1.html")).unwrap();
+    let output = series.output();
+    let fields = ["is_whole", "runs", "unverified", "errored"].map(|field| output.json()[field].take());
+    assert_eq!(json!([output.code, fields]), json!([4, [false, 1, 1, 0]]), "{output:?}");
+    assert!(!b.home.scratch("cut/attempt-2.html").exists());
 }
 
 #[test]

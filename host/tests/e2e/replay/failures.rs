@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{replay, stop};
 use crate::{
     driving::Driven,
-    support::{Response, Site},
+    support::{Background, Response, Site, wait_until},
 };
 
 #[test]
@@ -70,4 +70,33 @@ fn a_dialog_that_asks_something_else_is_not_answered() {
     driven.site.set("/", Response::html(&page("Archive 90 files?")));
     let (code, result) = replay(&driven.home, &[&id], &[]);
     assert!(code == 1 && result["reason"] == "page_changed" && agreed() == 2, "{result}");
+}
+
+#[test]
+fn a_series_that_ends_after_a_run_has_passed_does_not_pass() {
+    let mut driven = Driven::of("<title>Shop</title><button>Go</button>");
+    driven.click("button");
+    let (home, id) = (driven.home.clone(), stop(&driven.home));
+    let passes = || {
+        let sessions = home.json(&["list"])["sessions"].take();
+        sessions.as_array().unwrap().iter().filter(|session| session["status"] == "passed").count()
+    };
+    for reason in ["user_stop", "browser_closed"] {
+        let arguments = ["--json", "replay", &id, "--runs", "50", "--expect-title", "Shop"];
+        let (before, series) = (passes(), Background::spawn(&mut home.command(&arguments)));
+        wait_until("a run to pass", || passes() > before);
+        if reason == "user_stop" {
+            series.interrupt()
+        } else {
+            driven.browser.crash()
+        }
+        let output = series.output();
+        let result = output.json();
+        assert_eq!(
+            json!([output.code, result["status"], result["success"], result["is_whole"], result["stability"]]),
+            json!([4, "errored", false, false, null]),
+            "{output:?}"
+        );
+        assert!(result["cut_short"]["reason"] == reason && result["runs"][0]["status"] == "passed", "{result}");
+    }
 }

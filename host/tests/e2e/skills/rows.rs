@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::{
     agent::Bench,
-    support::{BrowserOptions, Output, Process, Response, wait_until},
+    support::{Background, BrowserOptions, Output, Process, Response, wait_until},
 };
 
 #[test]
@@ -20,6 +20,11 @@ fn each_row_is_run_once_however_often_the_sheet_is_started() {
     };
     let refused = start("Black tea;A;x\r\n;B;x\r\n");
     assert!(refused.code == 2 && refused.stdout.contains("line 5") && b.orders().is_empty(), "{refused:?}");
+    let refused = start("Black tea;A;#N/A\r\nOolong;#DIV/0!;x\r\n");
+    assert!(
+        refused.code == 2 && refused.stdout.contains("row 5, column B (Note)") && b.orders().is_empty(),
+        "{refused:?}"
+    );
 
     let rows = "Black tea;\"=1+1; süß\";x\r\nOolong;B;x\r\n;;\r\nWhite tea;C;x\r\n";
     let first = start(rows);
@@ -51,4 +56,23 @@ fn each_row_is_run_once_however_often_the_sheet_is_started() {
     drop(killed);
     let last = Output::of(&mut command());
     assert!(last.code == 4 && last.stderr.contains("may have gone through") && b.orders().len() == 6, "{last:?}");
+    assert_eq!(last.json()["is_whole"], false);
+
+    fs::write(&sheet, "item,note\nBlack tea,G\nBlack tea,H").unwrap();
+    let stopped = Background::spawn(&mut b.skill_command(&[
+        "order",
+        "--each",
+        sheet.to_str().unwrap(),
+        "--yes",
+        "--timeout=50000",
+    ]));
+    wait_until("the order", || b.orders().len() == 7);
+    stopped.interrupt();
+    let stopped = stopped.output();
+    let totals = stopped.json();
+    assert_eq!(
+        json!([stopped.code, totals["success"], totals["is_whole"], totals["cut_short"]["reason"], totals["left"]]),
+        json!([4, false, false, "user_stop", 1]),
+        "{stopped:?}"
+    );
 }

@@ -15,6 +15,7 @@
 #![allow(dead_code, unused_imports, reason = "a toolbox, of which the tests may leave a part unused")]
 
 mod archive;
+mod background;
 mod browser;
 mod display;
 mod django;
@@ -36,6 +37,7 @@ use std::{
 };
 
 pub use archive::files_in_zip;
+pub use background::Background;
 pub use browser::{Browser, BrowserOptions, OFFLINE_FLAGS};
 pub use display::Display;
 pub use django::Django;
