@@ -113,7 +113,8 @@ impl Launch {
 /// With an `auth.json` in the home, the first page waits until that is loaded.
 async fn start_logged_in(home: &Home, plan: &mut Plan, slot: &Slot) -> Result<ProfileStatus> {
     let file = home.path().join(AUTH_FILE);
-    if !file.exists() {
+    // A link that leads nowhere is a login that cannot be read, and no reason to start without one.
+    if !file.exists() && !file.is_symlink() {
         // Loading an extension that has request rules drops the requests that are on their way, so the page comes after it.
         let url = plan.url.as_deref().and_then(web_address);
         if url.is_some() {
@@ -128,7 +129,14 @@ async fn start_logged_in(home: &Home, plan: &mut Plan, slot: &Slot) -> Result<Pr
     let (state, url) = (read_state(&file)?, plan.url.take());
     let started = start(home, plan, slot).await?;
     let profile = Some(started.id.clone());
-    client::call(home, StateLoad { file: None, state, profile: profile.clone() }).await?;
+    if let Err(error) = client::call(home, StateLoad { file: None, state, profile: profile.clone() }).await {
+        // The next `launch` would find it running, and report a browser that is half logged in as ready.
+        slot.close().await?;
+        return Err(Error {
+            message: format!("{} was not loaded, so the browser was closed: {error}", file.display()),
+            ..error
+        });
+    }
     if let Some(url) = url {
         client::call(home, Navigate { url, on: On { profile: profile.clone(), ..On::default() } }).await?;
         client::call(home, RecordStop { profile, ..RecordStop::default() }).await?;

@@ -4,8 +4,11 @@ use std::{
     fs,
     path::{Path, PathBuf},
     process::Command,
+    thread,
+    time::Duration,
 };
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tabtrace::browser::find_browser;
 
@@ -141,4 +144,51 @@ fn a_browser_that_cannot_start_says_why() {
     assert!(failure(&["--headless"], Path::new("/no/such/browser")).contains("browser_not_found"));
     #[cfg(target_os = "linux")]
     assert!(failure(&[], &find_browser().unwrap()).contains("Add --headless"));
+}
+
+/// The storage process of the browser that this home is launching, once it has one.
+fn storage_process(home: &TestHome) -> Option<Pid> {
+    let files = fs::read_dir(home.path().join("launched")).ok()?.flatten();
+    let note = files.map(|file| file.path()).find(|path| path.extension().is_some_and(|end| end == "json"))?;
+    let browser = serde_json::from_slice::<Value>(&fs::read(note).ok()?).ok()?["pid"].to_string();
+    let listed = Command::new("pgrep").args(["-g", &browser, "-f", "storage.mojom.StorageService"]).output().unwrap();
+    Pid::from_raw(String::from_utf8(listed.stdout).ok()?.trim().parse().ok()?)
+}
+
+#[test]
+fn a_login_is_whole_before_the_first_page_however_slow_the_storage_or_else_launch_fails() {
+    let page = "<script>document.title = `${document.cookie} ${localStorage.cart?.length} ${localStorage.theme?.length}`</script>";
+    let (home, site) = (TestHome::new(), Site::new().page("/", page));
+    let cookie = |name: &str, expires: i32| json!({ "name": name, "value": "1", "domain": "a.test", "path": "/", "expires": expires, "sameSite": "None" });
+    let items = ["cart", "theme"].map(|name| json!({ "name": name, "value": "x".repeat(700_000) }));
+    // Chrome tries a public name on port 80 over https first.
+    let plain = json!({ "origin": "http://shop.example.com", "localStorage": [{ "name": "seen", "value": "yes" }] });
+    let write = |cookies: Value| {
+        let origins = json!([{ "origin": site.url_on("a.test", ""), "localStorage": items }, plain]);
+        fs::write(home.path().join("auth.json"), json!({ "cookies": cookies, "origins": origins }).to_string())
+            .unwrap();
+    };
+    let start = || Output::of(&mut command(&home, &["--headless", &site.url_on("a.test", "/")], &[]));
+
+    write(json!([cookie("sid", -1), cookie("__Host-unsafe", -1)]));
+    let refused = start();
+    assert!(refused.code != 0 && refused.stdout.contains("auth.json was not loaded"), "{refused:?}");
+    wait_until("the browser to have gone", || home.profiles().is_empty());
+    assert!(site.requests().is_empty());
+
+    write(json!([cookie("sid", -1), cookie("expired", 1)]));
+    let launched = thread::scope(|scope| {
+        let launching = scope.spawn(start);
+        let storage = poll("the storage process", || storage_process(&home));
+        // As on a busy machine, it falls behind the tabs that write to it.
+        while !launching.is_finished() {
+            for (signal, ms) in [(Signal::STOP, 150), (Signal::CONT, 2)] {
+                kill_process(storage, signal).ok();
+                thread::sleep(Duration::from_millis(ms));
+            }
+        }
+        launching.join().unwrap()
+    });
+    assert_eq!(launched.code, 0, "{launched:?}");
+    assert_eq!(home.json(&["evaluate", "document.title"])["result"], "sid=1 700000 700000");
 }

@@ -22,6 +22,9 @@ use crate::{
     traffic::{Stream, Valve},
 };
 
+/// In a scratch tab, a page at this path is never served over https.
+pub const HTTP_ONLY_PATH: &str = "/?tabtrace-http-only";
+
 /// Shared by the listener and the loop.
 #[derive(Clone, Default)]
 pub struct Taps {
@@ -158,9 +161,7 @@ impl Taps {
     fn translate(&self, source: &JsValue, method: &str, params: JsValue) -> Option<DebuggerEvent> {
         let tab = read(source, "tabId")?;
         if self.with(tab, |tap| tap.watch.is_scratch) {
-            let empty =
-                json!({ "requestId": read::<String>(&params, "requestId"), "responseCode": 200, "body": "PHA+" });
-            (method == "Fetch.requestPaused").then(|| send(tab, None, "Fetch.fulfillRequest", empty));
+            (method == "Fetch.requestPaused").then(|| answer_in_scratch_tab(tab, &params));
             return None;
         }
         self.with(tab, |tap| tap.watch.note(|| read(source, "sessionId"), method, &params));
@@ -197,6 +198,18 @@ impl Taps {
             _ => {}
         }
         None
+    }
+}
+
+/// Chrome tries https first for an http address, which is another origin with other storage. It goes back to http once
+/// that has failed.
+fn answer_in_scratch_tab(tab: TabId, params: &JsValue) {
+    let (request, url) =
+        (read::<String>(params, "requestId"), read::<String>(params, "request.url").unwrap_or_default());
+    if url.starts_with("https:") && url.ends_with(HTTP_ONLY_PATH) {
+        send(tab, None, "Fetch.failRequest", json!({ "requestId": request, "errorReason": "ConnectionRefused" }));
+    } else {
+        send(tab, None, "Fetch.fulfillRequest", json!({ "requestId": request, "responseCode": 200, "body": "PHA+" }));
     }
 }
 

@@ -5,18 +5,20 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 use tabtrace_schema::{
     Error, ErrorCode, Result,
-    drive::{Cookie, OriginState, StorageState},
+    drive::{Cookie, OriginState, SameSite, StorageState},
 };
+use url::Host;
 use wasm_bindgen::JsValue;
 
 use super::remote::Remote;
 use crate::{
-    chrome::{self, from_js, property},
+    chrome::{self, from_js, now, property},
     recorder::{TabId, TabInfo},
-    worker::tap::command,
+    worker::tap::{HTTP_ONLY_PATH, command},
 };
 
 const STEP_WAIT_MS: i64 = 15_000;
+const POLL_MS: i64 = 20;
 
 pub struct Scratch<'a> {
     remote: &'a Remote,
@@ -45,18 +47,100 @@ impl<'a> Scratch<'a> {
         chrome::within(STEP_WAIT_MS, command(self.tab, None, method, params)).await.ok_or_else(late)?
     }
 
-    /// Runs a script in an empty page of the origin.
-    async fn run_at(&self, origin: &str, expression: String) -> Result<JsValue> {
-        self.call("Page.navigate", json!({ "url": origin })).await?;
+    async fn cookies(&self) -> Result<Vec<Cookie>> {
+        from_js(property(&self.call("Network.getAllCookies", json!({})).await?, "cookies"))
+    }
+
+    /// Goes to an empty page of the origin. Gives false for an http origin that the browser only ever opens over https.
+    async fn enter(&self, origin: &str) -> Result<bool> {
+        let path = if origin.starts_with("http:") { HTTP_ONLY_PATH } else { "/" };
+        let navigation = self.call("Page.navigate", json!({ "url": format!("{origin}{path}") })).await?;
+        match property(&navigation, "errorText").as_string().filter(|error| !error.is_empty()) {
+            Some(error) if error == "net::ERR_CONNECTION_REFUSED" => Ok(false),
+            Some(error) => Err(unusable(origin, &error)),
+            // The answer can come while scripts still run in the page before.
+            None => self.wait_for(origin, &format!("location.origin === {}", json!(origin))).await.map(|()| true),
+        }
+    }
+
+    async fn evaluate(&self, origin: &str, expression: &str) -> Result<JsValue> {
         let outcome = self.call("Runtime.evaluate", json!({ "expression": expression, "returnByValue": true })).await?;
         match property(&outcome, "exceptionDetails.exception.className").as_string() {
-            Some(name) => Err(Error::new(
-                ErrorCode::BrowserFailed,
-                format!("The localStorage of {origin} cannot be used ({name})."),
-            )),
+            Some(name) => Err(unusable(origin, &name)),
             None => Ok(property(&outcome, "result.value")),
         }
     }
+
+    async fn wait_for(&self, origin: &str, condition: &str) -> Result<()> {
+        let deadline = now() + STEP_WAIT_MS;
+        while !self.evaluate(origin, condition).await?.is_truthy() {
+            if now() > deadline {
+                return Err(unusable(origin, "the browser did not confirm it in time"));
+            }
+            chrome::sleep(POLL_MS).await;
+        }
+        Ok(())
+    }
+
+    /// Chrome drops a cookie that breaks one of its rules, and reports no error for some of those.
+    async fn set_cookies(&self, cookies: &[Cookie]) -> Result<()> {
+        let refused =
+            |error| Error::new(ErrorCode::InvalidInput, format!("The browser refused one of the cookies: {error}"));
+        let parameters: Vec<_> = cookies.iter().map(cookie_parameters).collect();
+        self.call("Network.setCookies", json!({ "cookies": parameters })).await.map_err(refused)?;
+        let key = |cookie: &Cookie| (cookie.name.clone(), Host::parse(cookie.domain.trim_start_matches('.')).ok());
+        let kept: BTreeSet<_> = self.cookies().await?.iter().map(key).collect();
+        let seconds = js_sys::Date::now() / 1000.0;
+        let has_expired = |cookie: &Cookie| cookie.expires.is_some_and(|at| at > 0.0 && at <= seconds);
+        match cookies.iter().find(|cookie| !has_expired(cookie) && !kept.contains(&key(cookie))) {
+            Some(Cookie { name, domain, .. }) => Err(Error::new(
+                ErrorCode::InvalidInput,
+                format!(
+                    "The browser did not keep the cookie {name:?} of {domain}. Mend it, or take it out of the state."
+                ),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// `setItem` returns before the browser's storage process has the value, and closing a tab kills its process with
+    /// whatever it has not sent. So this tab stays until another has read the items.
+    async fn set_items(&self, OriginState { origin, local_storage }: &OriginState) -> Result<()> {
+        if !self.enter(origin).await? {
+            return Err(unusable(origin, "the browser opens that site only over https"));
+        }
+        let items = format!("[...new Map({}.map((item) => [item.name, item.value]))]", json!(local_storage));
+        // The two tabs may share a process, and so its cache. The first use of sessionStorage waits for the storage
+        // process, behind the writes.
+        let write =
+            format!("{items}.forEach(([name, value]) => localStorage.setItem(name, value)), sessionStorage.length");
+        self.evaluate(origin, &write).await?;
+        let reader = Self::open(self.remote).await?;
+        reader.enter(origin).await?;
+        reader
+            .wait_for(origin, &format!("{items}.every(([name, value]) => localStorage.getItem(name) === value)"))
+            .await?;
+        reader.close().await;
+        Ok(())
+    }
+}
+
+fn unusable(origin: &str, cause: &str) -> Error {
+    Error::new(ErrorCode::BrowserFailed, format!("The localStorage of {origin} cannot be used ({cause})."))
+}
+
+fn cookie_parameters(cookie: &Cookie) -> Value {
+    let mut parameters = json!(cookie);
+    if let Some(fields) = parameters.as_object_mut() {
+        if cookie.expires.is_none_or(|at| at <= 0.0) {
+            fields.remove("expires");
+        }
+        // Other browsers save a cookie without the attribute like this, and Chrome takes None only with Secure.
+        if matches!(cookie.same_site, SameSite::None) && !cookie.secure {
+            fields.remove("sameSite");
+        }
+    }
+    parameters
 }
 
 impl Drop for Scratch<'_> {
@@ -69,8 +153,7 @@ impl Drop for Scratch<'_> {
 impl Remote {
     pub(super) async fn save_state(&self) -> Result<StorageState> {
         let scratch = Scratch::open(self).await?;
-        let cookies: Vec<Cookie> =
-            from_js(property(&scratch.call("Network.getAllCookies", json!({})).await?, "cookies"))?;
+        let cookies = scratch.cookies().await?;
         let (cookies, origins) = self
             .with(move |worker| {
                 let (driving, grants, rules) =
@@ -82,39 +165,25 @@ impl Remote {
             .await?;
         let mut state = StorageState { cookies, origins: Vec::new() };
         for origin in origins {
-            let items = scratch
-                .run_at(&origin, "Object.entries(localStorage).map(([name, value]) => ({ name, value }))".into())
-                .await?;
-            state.origins.push(OriginState { origin, local_storage: from_js(items)? });
+            if scratch.enter(&origin).await? {
+                let read = "Object.entries(localStorage).map(([name, value]) => ({ name, value }))";
+                let local_storage = from_js(scratch.evaluate(&origin, read).await?)?;
+                state.origins.push(OriginState { origin, local_storage });
+            }
         }
         scratch.close().await;
         state.origins.retain(|origin| !origin.local_storage.is_empty());
         Ok(state)
     }
 
+    /// Succeeds only once all of the state has been read back.
     pub(super) async fn load_state(&self, state: StorageState) -> Result<()> {
         let scratch = Scratch::open(self).await?;
-        let cookies = state.cookies.iter().map(|cookie| {
-            let mut cookie = json!(cookie);
-            cookie
-                .as_object_mut()
-                .into_iter()
-                .for_each(|fields| fields.retain(|name, value| name != "expires" || value.as_f64() > Some(0.0)));
-            cookie
-        });
-        let refused =
-            |error| Error::new(ErrorCode::InvalidInput, format!("The browser refused one of the cookies: {error}"));
-        scratch.call("Network.setCookies", json!({ "cookies": cookies.collect::<Vec<_>>() })).await.map_err(refused)?;
-        for OriginState { origin, local_storage } in state.origins {
-            scratch
-                .run_at(
-                    &origin,
-                    format!(
-                        "{}.forEach(({{ name, value }}) => localStorage.setItem(name, value))",
-                        json!(local_storage)
-                    ),
-                )
-                .await?;
+        if !state.cookies.is_empty() {
+            scratch.set_cookies(&state.cookies).await?;
+        }
+        for origin in &state.origins {
+            scratch.set_items(origin).await?;
         }
         scratch.close().await;
         Ok(())
