@@ -1,7 +1,85 @@
 // Starts synchronously: Chrome hands the event that woke the worker only to listeners that exist by the end of this
 // script, so the module's bytes are inlined and not fetched.
+//
+// A panic leaves the module unusable, and a service worker cannot end itself: https://github.com/w3c/webextensions/issues/311
+// Reloading the extension would lose the recording. So this script keeps hold of the module's listeners and ports, drops
+// them as a kill would, and starts a new instance. What follows from a crash is decided in wasm/src/worker/crashes.rs.
 import { BUILD, WASM_BASE64 } from "./pkg/inline.js";
-import { initSync, start_worker } from "./pkg/tabtrace.js";
+import { __wbg_reset_state as resetInstance, initSync, start_worker } from "./pkg/tabtrace.js";
+
+const CRASHES_KEPT = 20;
+/** What wasm-bindgen throws when a timer or a promise calls back into an instance that has been replaced. */
+const STALE_CALLBACK = "previous WASM instance";
+
+/** @typedef {(...parameters: unknown[]) => void} Listener */
+/** @typedef {{ addListener(listener: Listener): void, removeListener(listener: Listener): void }} ChromeEvent */
+
+/** @type {{ at: number, cause: string }[]} */
+const crashes = [];
+/** @type {[ChromeEvent, Listener][]} */
+const subscriptions = [];
+/** @type {Set<chrome.runtime.Port>} */
+const ports = new Set();
+let hasCrashed = false;
+
+const supervisor = {
+  /**
+   * @param {typeof chrome | chrome.runtime.Port} owner
+   * @param {ChromeEvent} event
+   * @param {Listener} listener
+   */
+  subscribe(owner, event, listener) {
+    /** @type {Listener} Chrome swallows what a listener throws, so no `error` event would follow. */
+    const guarded = (...parameters) => {
+      try {
+        listener(...parameters);
+      } catch (error) {
+        onUncaught(error);
+      }
+    };
+    event.addListener(guarded);
+    if ("postMessage" in owner) ports.add(owner);
+    else subscriptions.push([event, guarded]);
+  },
+
+  /** @param {chrome.runtime.Port} port */
+  forget(port) {
+    ports.delete(port);
+  },
+
+  /** @param {string} cause */
+  crashed(cause) {
+    if (hasCrashed) return;
+    hasCrashed = true;
+    console.error(`Tabtrace's worker crashed, and starts again: ${cause}`);
+    crashes.push({ at: performance.now(), cause });
+    crashes.splice(0, crashes.length - CRASHES_KEPT);
+    // Once the instance has left the stack, and before the next event.
+    queueMicrotask(restart);
+  },
+};
+
+/** @param {unknown} error Its message is not logged, as it may quote a page. */
+function onUncaught(error) {
+  if (!String(error).includes(STALE_CALLBACK)) supervisor.crashed(`uncaught ${error instanceof Error ? error.name : "exception"}`);
+}
+
+function restart() {
+  for (const [event, listener] of subscriptions.splice(0)) event.removeListener(listener);
+  for (const port of ports) port.disconnect();
+  ports.clear();
+  resetInstance();
+  hasCrashed = false;
+  start_worker(BUILD, supervisor, crashes);
+}
+
+addEventListener("error", (event) => {
+  event.preventDefault();
+  onUncaught(event.error);
+});
+addEventListener("unhandledrejection", (event) => {
+  if (String(event.reason).includes(STALE_CALLBACK)) event.preventDefault();
+});
 
 initSync({ module: Uint8Array.fromBase64(WASM_BASE64) });
-start_worker(BUILD);
+start_worker(BUILD, supervisor, crashes);

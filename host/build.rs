@@ -45,6 +45,8 @@ fn build() -> Result<()> {
         .out_name("tabtrace")
         .web(true)?
         .omit_default_module_path(false)
+        // With which `worker.js` replaces an instance that has panicked.
+        .reset_state_function(true)
         .generate(extension.join("pkg"))?;
 
     let mut hasher = DefaultHasher::new();

@@ -5,4 +5,5 @@ export function initSync(options: { module: BufferSource }): unknown;
 export function start_library(): void;
 export function start_panel(): void;
 export function start_popup(): void;
-export function start_worker(build: string): void;
+export function start_worker(build: string, supervisor: object, crashes: { at: number; cause: string }[]): void;
+export function __wbg_reset_state(): void;

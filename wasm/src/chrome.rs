@@ -1,6 +1,7 @@
 //! Calls into `chrome.*` and other JavaScript objects, with serde types on both sides.
 
 use std::{
+    cell::OnceCell,
     fmt::Display,
     pin::{Pin, pin},
 };
@@ -23,6 +24,23 @@ extern "C" {
     #[derive(Clone, PartialEq)]
     pub type Port;
 
+    /// The object in `worker.js` that holds the worker's listeners and ports, to drop them after a crash.
+    pub type Supervisor;
+
+    #[wasm_bindgen(method, catch)]
+    fn subscribe(
+        this: &Supervisor,
+        owner: &JsValue,
+        event: &JsValue,
+        listener: &JsValue,
+    ) -> std::result::Result<(), JsValue>;
+
+    #[wasm_bindgen(method)]
+    fn forget(this: &Supervisor, port: &Port);
+
+    #[wasm_bindgen(method)]
+    fn crashed(this: &Supervisor, cause: &str);
+
     type TextEncoder;
 
     #[wasm_bindgen(constructor)]
@@ -38,6 +56,21 @@ extern "C" {
     fn set_timeout(callback: &Function, ms: f64);
 }
 
+// The extension's pages have none.
+thread_local!(static SUPERVISOR: OnceCell<Supervisor> = const { OnceCell::new() });
+
+pub fn supervise_with(supervisor: Supervisor) {
+    SUPERVISOR.with(|slot| slot.set(supervisor).ok());
+}
+
+pub fn report_crash(cause: &str) {
+    with_supervisor(|supervisor| supervisor.crashed(cause));
+}
+
+fn with_supervisor<T>(act: impl FnOnce(&Supervisor) -> T) -> Option<T> {
+    SUPERVISOR.with(|slot| slot.get().map(act))
+}
+
 impl Port {
     /// Whether the port was still open.
     pub fn post(&self, message: &impl Serialize) -> bool {
@@ -46,12 +79,14 @@ impl Port {
 
     pub fn disconnect(&self) {
         let _ = invoke(self, "disconnect", ());
+        with_supervisor(|supervisor| supervisor.forget(self));
     }
 
     /// Hands each message to `on_message`, and Chrome's reason, if it gives one, to `on_close`.
     pub fn listen(&self, mut on_message: impl FnMut(JsValue) + 'static, on_close: impl Fn(Option<String>) + 'static) {
         listen_on(self, "onMessage", move |[message, ..]| on_message(message));
-        listen_on(self, "onDisconnect", move |_| {
+        listen_on(self, "onDisconnect", move |[port, ..]| {
+            with_supervisor(|supervisor| supervisor.forget(port.unchecked_ref()));
             on_close(property(&chrome(), "runtime.lastError.message").as_string())
         });
     }
@@ -105,7 +140,12 @@ pub fn listen(path: &str, listener: impl FnMut([JsValue; 3]) + 'static) {
 
 fn listen_on(object: &JsValue, path: &str, mut listener: impl FnMut([JsValue; 3]) + 'static) {
     let closure = Closure::<dyn FnMut(JsValue, JsValue, JsValue)>::new(move |a, b, c| listener([a, b, c]));
-    if let Err(error) = invoke_with(object, &format!("{path}.addListener"), &Array::of1(&closure.into_js_value())) {
+    let listener = closure.into_js_value();
+    let added = match with_supervisor(|supervisor| supervisor.subscribe(object, &property(object, path), &listener)) {
+        Some(added) => added.map_err(thrown),
+        None => invoke_with(object, &format!("{path}.addListener"), &Array::of1(&listener)).map(drop),
+    };
+    if let Err(error) = added {
         web_sys::console::error_1(&error.message.into());
     }
 }

@@ -2,12 +2,14 @@
 
 mod camera;
 mod control;
+mod crashes;
 mod debugger;
 mod download;
 mod driver;
 mod filming;
 mod host;
 mod idb;
+mod lost_run;
 mod memory;
 mod offscreen;
 mod outbox;
@@ -29,9 +31,11 @@ use wasm_bindgen_futures::spawn_local;
 use self::{
     camera::Camera,
     control::Requester,
+    crashes::Streak,
     debugger::Debugger,
     driver::Driver,
     host::Host,
+    lost_run::UnfinishedRun,
     memory::{Memory, Settings},
     outbox::Outbox,
     pages::Pages,
@@ -41,7 +45,7 @@ use self::{
     sync::Starter,
 };
 use crate::{
-    chrome::{self, now},
+    chrome::{self, Supervisor, now},
     clock::Clock,
 };
 
@@ -68,6 +72,7 @@ struct Worker {
     driver: Driver,
     surface: Surface,
     pages: Pages,
+    unfinished_run: Option<UnfinishedRun>,
     /// The daemon's latest recordings.
     recent: Vec<SessionSummary>,
     /// Who waits for the recording to stop.
@@ -89,13 +94,16 @@ struct Worker {
 
 /// Adds every listener before it returns, as Chrome requires.
 #[wasm_bindgen]
-pub fn start_worker(build: String) {
+pub fn start_worker(build: String, supervisor: Supervisor, crashes: JsValue) {
+    crashes::report_panics_to(supervisor);
+    let streak = Streak::of(chrome::from_js(crashes).unwrap_or_default());
     let (sender, receiver) = unbounded();
     let signals = Signals::listen(sender);
     let debugger = Debugger::listen(&signals);
     pages::open_panel_on_click();
     spawn_local(async move {
-        match Worker::restore(build, signals, debugger).await {
+        streak.back_off().await;
+        match Worker::restore(build, signals, debugger, streak).await {
             Ok(worker) => worker.run(receiver).await,
             Err(error) => web_sys::console::error_1(&format!("Tabtrace cannot start: {error}").into()),
         }
@@ -103,7 +111,7 @@ pub fn start_worker(build: String) {
 }
 
 impl Worker {
-    async fn restore(build: String, signals: Signals, debugger: Debugger) -> Result<Self> {
+    async fn restore(build: String, signals: Signals, debugger: Debugger, streak: Streak) -> Result<Self> {
         let mut worker = Self {
             build,
             memory: Memory::load().await?,
@@ -113,6 +121,7 @@ impl Worker {
             sensors: Sensors::default(),
             surface: Surface::default(),
             pages: Pages::default(),
+            unfinished_run: None,
             recent: Vec::new(),
             stop_requesters: Vec::new(),
             video_requesters: Vec::new(),
@@ -129,9 +138,12 @@ impl Worker {
             put_off: None,
             signals,
         };
-        if let Some(recorder) = &mut worker.memory.recorder {
+        if let Some(recorder) = &worker.memory.recorder {
             let found = now();
             Clock::with(|clock| clock.catch_up(recorder.reached() - found));
+        }
+        worker.recover_from(streak).await;
+        if let Some(recorder) = &mut worker.memory.recorder {
             recorder.worker_restarted(now());
             worker.signals.after(RECONCILE_AFTER_MS, Signal::Reconcile { restarted: now() });
         }
@@ -164,6 +176,7 @@ impl Worker {
             if let Err(error) = self.conclude_round().await {
                 self.surface.problem = Some(error.message);
             }
+            self.report_lost_run();
             self.show();
             self.show_in_panels();
             if self.is_waiting() && !std::mem::replace(&mut self.is_ticking, true) {
@@ -201,7 +214,10 @@ impl Worker {
             Signal::Await(act) => act(self).await,
             Signal::Debugger(event) => self.debugger_event(event),
             Signal::Painted { tab, number, picture } => self.painted(tab, number, picture),
-            Signal::Host(event) => self.host_event(event).await?,
+            Signal::Host(event) => {
+                self.follow_run(&event);
+                self.host_event(event).await?;
+            }
             Signal::Popup(event) => self.popup_event(event).await?,
             Signal::Shortcut if self.is_recording_by_request() => self.stop(Requester::Person)?,
             Signal::Shortcut => self.start(String::new(), self.settings.extras, false).await?,

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Bench, PASSWORD, find_cheapest_kettle, perception::COUNTER, shop, tasks::tend_groups};
 use crate::support::{
-    BrowserOptions, Django, Site, Tab,
+    BrowserOptions, Django, Site, Tab, kill,
     model::{Model, call, done},
     wait_until,
 };
@@ -122,4 +122,43 @@ fn the_person_pauses_takes_over_denies_and_stops() {
     tab.wait_for_url("b.test");
     panel.click("#stop");
     panel.wait_for("verdict.textContent === 'Stopped' && result.checkVisibility()");
+}
+
+#[test]
+fn the_panel_says_what_became_of_a_run_whose_relay_or_daemon_died() {
+    let b = Bench::own(Site::new().page("/", &format!("{COUNTER}<a href='http://b.test:{{port}}/'>Away</a>")));
+    let model = Model::new(|seen| seen.click(if seen.turn == 0 { "Add" } else { "Away" }));
+    b.log_in(&model);
+    let (_tab, panel) = (b.browser.open(&b.url("/")), b.open_panel());
+    give(&panel, "Count, and then leave");
+    let asks = "question.checkVisibility() && !result.checkVisibility() && host.dataset.state === 'connected'";
+    panel.wait_for(asks);
+    let pid = |pid: &serde_json::Value| pid.as_u64().unwrap() as u32;
+
+    // While the browser cannot start the host, nothing is known but that the run stands still.
+    let (launcher, away) = (b.home.path().join("host"), b.home.scratch("host-away"));
+    let (daemon, relay) = (pid(&b.home.json(&["status"])["daemon_pid"]), pid(&b.browser.profile()["relay_pid"]));
+    std::fs::rename(&launcher, &away).unwrap();
+    kill(daemon);
+    panel.wait_for(
+        "verdict.textContent === 'Connection lost' && result.checkVisibility() && !question.checkVisibility()",
+    );
+    panel.show_off("panel-disconnected");
+    wait_until("the relay to end", || !crate::support::is_running(relay));
+    std::fs::rename(&away, &launcher).unwrap();
+    b.browser.eval_in_worker("chrome.alarms.create('now', { when: Date.now() })");
+
+    panel.wait_for("verdict.textContent === 'Interrupted' && report.checkVisibility() && !controls.checkVisibility()");
+    assert!(panel.text("#steps").contains("Add") && panel.text("#summary").contains("host ended during this run"));
+    assert_eq!(panel.eval("task.value"), "Count, and then leave");
+    panel.show_off("panel-interrupted");
+    crate::report::assert_accessible(&panel, "the panel");
+
+    // A run outlives its relay.
+    give(&panel, "Once more");
+    panel.wait_for(asks);
+    let relay = b.browser.profile()["relay_pid"].take();
+    kill(pid(&relay));
+    wait_until("a new relay", || b.browser.profile()["relay_pid"] != relay);
+    panel.wait_for("!result.checkVisibility() && controls.checkVisibility() && steps.innerText.includes('Add')");
 }

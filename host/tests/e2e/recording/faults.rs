@@ -198,3 +198,45 @@ fn a_clock_that_is_set_back_keeps_the_steps_in_their_order() {
     ]);
     assert!(trace.0.last().unwrap().ts.0 - trace.0[0].ts.0 < 1_800_000);
 }
+
+/// An overflow in the worker's clock, which is a panic in a debug build.
+const PANIC: &str = "return -Infinity";
+
+/// Has the worker's next reading of the time go wrong, and waits until it has started again.
+fn crash_worker(r: &Recording, fault: &str) {
+    let crashes = || r.browser.log().matches("Tabtrace's worker crashed").count();
+    let before = crashes();
+    r.browser.eval_in_worker(&format!("{{ const {{ now }} = Date; Date.now = () => {{ Date.now = now; {fault} }} }}"));
+    wait_until("the crash to be logged", || {
+        r.home.run(&["record", "status"]);
+        crashes() > before
+    });
+    wait_until("the worker to answer", || r.home.run(&["record", "status"]).code == 0);
+}
+
+#[test]
+fn a_worker_that_panics_logs_it_and_starts_again_and_gives_up_a_recording_that_keeps_crashing_it() {
+    let r = Recording::of(PAGE);
+    r.tab.fill("#pw", "before-the-crash-1");
+    r.tab.click("#b0");
+    crash_worker(&r, PANIC);
+    assert!(r.browser.log().contains("panic at wasm/src/clock.rs:"), "{}", r.browser.log());
+    r.tab.click("#b1");
+    crash_worker(&r, "throw new TypeError('before-the-crash-1')");
+    r.tab.click("#echo");
+    r.wait_for("Went to");
+    let trace = r.stop();
+    assert_eq!(trace.each("click", "/text"), json!(["Password", "0", "1", "Echo"]));
+    assert_eq!(trace.each("nav", "/to")[1], json!(r.site.url_on("a.test", "/#[REDACTED]")));
+    assert_eq!(trace.all("gap").iter().filter(|gap| gap["data"]["cause"] == "worker_crashed").count(), 2);
+    assert!(!r.browser.log().contains("before-the") && !r.browser.log().contains("Uncaught"), "{}", r.browser.log());
+    r.assert_nowhere(&["before-the"]);
+
+    let r = r.begin();
+    wait_until("the recording to be given up", || {
+        crash_worker(&r, PANIC);
+        r.home.json(&["record", "status"])["state"] == "idle"
+    });
+    r.wait_for("Recording interrupted");
+    r.browser.popup().wait_for_text("crashed again and again");
+}

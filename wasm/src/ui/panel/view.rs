@@ -60,10 +60,16 @@ pub fn show(View { host, run }: &View, before: Option<&Progress>) -> Vec<(Elemen
     pictures
 }
 
+/// The worker gives a run a provisional result while the daemon is away.
+fn is_disconnected(run: &Progress) -> bool {
+    run.result.is_some() && run.state != RunState::Ended
+}
+
 fn show_state(run: &Progress) {
     dom::set_task(&element("run-task"), &run.task);
     let (tone, state) = match run.state {
         RunState::Ended => ("plain", "Ended"),
+        _ if is_disconnected(run) => ("held", "Disconnected"),
         _ if run.question.is_some() => ("held", "Waiting for you"),
         RunState::Paused => ("held", "Paused"),
         RunState::TakenOver => ("held", "You have the page"),
@@ -103,16 +109,19 @@ fn show_question(question: Option<&OpenQuestion>) {
 
 fn show_result(run: &Progress, result: &RunResult) {
     let (tone, verdict) = match result.status {
+        _ if is_disconnected(run) => ("held", "Connection lost"),
         Verdict::Passed => ("good", "Passed"),
         Verdict::Unverified if result.success => ("good", "Done"),
         Verdict::Unverified => ("held", "Unverified"),
         Verdict::Failed => ("bad", "Failed"),
         Verdict::Errored if result.reason == "user_stop" => ("plain", "Stopped"),
+        Verdict::Errored if result.reason == "connection_lost" => ("bad", "Interrupted"),
         Verdict::Errored => ("bad", "Could not run"),
     };
     set_attribute(&element("result"), "data-tone", tone);
     set_text(&element("verdict"), verdict);
     set_text(&element("summary"), &result.summary);
+    element("report").set_hidden(is_disconnected(run));
     set_text(&element("data"), &result.extracted_data.as_ref().map(readable).unwrap_or_default());
     let is_claim = result.status == Verdict::Unverified && result.success;
     set_text(&element("proof"), if is_claim { "Unverified: no check confirms this." } else { "" });
