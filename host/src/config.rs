@@ -6,7 +6,7 @@ use std::{
 };
 
 use serde::de::DeserializeOwned;
-use tabtrace_schema::PrivacyRules;
+use tabtrace_schema::{PrivacyList, PrivacyRules, PrivacyWarning};
 use toml::{Table, Value};
 use url::{Host, Url};
 
@@ -98,6 +98,12 @@ impl Config {
         Ok(config)
     }
 
+    /// A line for each entry under `[privacy]` that can match nothing.
+    pub fn warnings(&self) -> Vec<String> {
+        let line = |PrivacyWarning { list, message }| format!("{FILE}, privacy.{}: {message}", list.key());
+        self.privacy.warnings().into_iter().map(line).collect()
+    }
+
     /// The port of the REST routes, where 0 is any free one. `TABTRACE_PORT` wins over the file.
     pub fn port(home: &Home) -> Result<u16> {
         let Some(text) = port_variable() else { return Ok(Self::load(home)?.port.unwrap_or(DEFAULT_PORT)) };
@@ -123,7 +129,8 @@ pub fn stream_variable() -> Option<String> {
     env::var(STREAM_VARIABLE).ok().filter(|url| !url.is_empty())
 }
 
-const PRIVACY_KEYS: &str = "under [privacy] `secret_selectors`, `secret_sites` or `excluded_sites`";
+const PRIVACY_KEYS: &str =
+    "under [privacy] `secret_selectors`, `not_secret_selectors`, `secret_sites` or `excluded_sites`";
 
 fn privacy(section: Value) -> Result<PrivacyRules> {
     let Value::Table(table) = section else { return Err(invalid("`privacy` must be a section; write [privacy]")) };
@@ -132,6 +139,7 @@ fn privacy(section: Value) -> Result<PrivacyRules> {
         let name = format!("privacy.{key}");
         match key.as_str() {
             "secret_selectors" => rules.secret_selectors = read(&name, value, "[\"#salary\", \".iban\"]")?,
+            "not_secret_selectors" => rules.not_secret_selectors = read(&name, value, "[\"#tag-token\"]")?,
             "secret_sites" => rules.secret_sites = read(&name, value, "[\"mail.example\"]")?,
             "excluded_sites" => rules.excluded_sites = read(&name, value, "[\"bank.example\"]")?,
             "port" | "stream_url" | "max_storage_mb" => {
@@ -140,8 +148,10 @@ fn privacy(section: Value) -> Result<PrivacyRules> {
             _ => return Err(invalid(format!("unknown key `{name}`; write {PRIVACY_KEYS}"))),
         }
     }
-    if rules.secret_selectors.iter().any(|selector| selector.trim().is_empty()) {
-        return Err(invalid("`privacy.secret_selectors` holds an empty selector; fill it in or remove it"));
+    for list in PrivacyList::ALL {
+        if rules.entries(list).iter().any(|entry| entry.trim().is_empty()) {
+            return Err(invalid(format!("`privacy.{}` holds an empty entry; fill it in or remove it", list.key())));
+        }
     }
     Ok(rules)
 }
@@ -205,6 +215,7 @@ mod tests {
             ("[privacy]\nsecret_sites = 'a.example'", "privacy.secret_sites", "[\"mail.example\"]"),
             ("[privacy]\nexcluded_sites = ['my bank']", "privacy.excluded_sites", "is not a site"),
             ("[privacy]\nsecret_selectors = [' ']", "privacy.secret_selectors", "remove it"),
+            ("[privacy]\nnot_secret_selectors = ['']", "privacy.not_secret_selectors", "remove it"),
             ("[privacy]\nexcluded_sites = [bank.example]", "line 2", "syntax"),
         ] {
             let message = Config::parse(text).unwrap_err().message;

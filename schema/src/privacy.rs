@@ -4,6 +4,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use crate::selector_lint::{self, Fault};
+
+const QUOTED_CHARS: usize = 32;
+/// Names that stand for this machine or a private network, with all that is below them.
+const PRIVATE_SUFFIXES: [&str; 9] =
+    ["localhost", "local", "localdomain", "internal", "intranet", "corp", "home", "lan", "test"];
+
 /// The user's lists. They come from `[privacy]` in `config.toml` and from the popup, and both apply.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -19,7 +26,84 @@ pub struct PrivacyRules {
     pub excluded_sites: Vec<SitePattern>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum PrivacyList {
+    SecretSelectors,
+    NotSecretSelectors,
+    SecretSites,
+    ExcludedSites,
+}
+
+impl PrivacyList {
+    pub const ALL: [Self; 4] =
+        [Self::SecretSelectors, Self::NotSecretSelectors, Self::SecretSites, Self::ExcludedSites];
+
+    /// Its key under `[privacy]`.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::SecretSelectors => "secret_selectors",
+            Self::NotSecretSelectors => "not_secret_selectors",
+            Self::SecretSites => "secret_sites",
+            Self::ExcludedSites => "excluded_sites",
+        }
+    }
+}
+
+/// An entry that is kept and applied, but that is unlikely to match what its author meant.
+#[derive(Debug, PartialEq)]
+pub struct PrivacyWarning {
+    pub list: PrivacyList,
+    pub message: String,
+}
+
+/// An entry as a message names it.
+pub fn quoted_entry(entry: &str) -> String {
+    match entry.char_indices().nth(QUOTED_CHARS) {
+        Some((end, _)) => format!("“{}…”", &entry[..end]),
+        None => format!("“{entry}”"),
+    }
+}
+
+fn selector_warning(selector: &str) -> Option<String> {
+    let entry = quoted_entry(selector);
+    Some(match selector_lint::lint(selector).err()? {
+        Fault::Syntax => format!("{entry} is not a CSS selector, so it matches nothing."),
+        Fault::UnknownElement(name) if name == selector.trim() && name.len() <= QUOTED_CHARS => {
+            format!("{entry} names no HTML element. Did you mean #{name}, .{name} or [name={name}]?")
+        }
+        Fault::UnknownElement(name) => {
+            format!("In {entry}, {} names no HTML element. Write an #id, a .class or [name=…].", quoted_entry(&name))
+        }
+        Fault::UnknownPseudo(name) => format!("In {entry}, {} selects no element in a browser.", quoted_entry(&name)),
+    })
+}
+
 impl PrivacyRules {
+    pub fn entries(&self, list: PrivacyList) -> Vec<String> {
+        match list {
+            PrivacyList::SecretSelectors => self.secret_selectors.clone(),
+            PrivacyList::NotSecretSelectors => self.not_secret_selectors.clone(),
+            PrivacyList::SecretSites => self.secret_sites.iter().cloned().map(String::from).collect(),
+            PrivacyList::ExcludedSites => self.excluded_sites.iter().cloned().map(String::from).collect(),
+        }
+    }
+
+    /// These are no errors: only the user knows whether `wiki` is a machine on their network.
+    pub fn warnings(&self) -> Vec<PrivacyWarning> {
+        let of_selectors = |selectors: &[String]| selectors.iter().filter_map(|it| selector_warning(it)).collect();
+        let of_sites = |sites: &[SitePattern]| sites.iter().filter_map(SitePattern::warning).collect();
+        let of_list = |list| {
+            let messages: Vec<_> = match list {
+                PrivacyList::SecretSelectors => of_selectors(&self.secret_selectors),
+                PrivacyList::NotSecretSelectors => of_selectors(&self.not_secret_selectors),
+                PrivacyList::SecretSites => of_sites(&self.secret_sites),
+                PrivacyList::ExcludedSites => of_sites(&self.excluded_sites),
+            };
+            messages.into_iter().map(move |message| PrivacyWarning { list, message })
+        };
+        PrivacyList::ALL.into_iter().flat_map(of_list).collect()
+    }
+
     pub fn extend(&mut self, other: Self) {
         self.secret_selectors.extend(other.secret_selectors);
         self.not_secret_selectors.extend(other.not_secret_selectors);
@@ -52,6 +136,22 @@ impl SitePattern {
         let below = url.host_str().and_then(|host| host.trim_end_matches('.').strip_suffix(&self.host));
         below.is_some_and(|below| below.is_empty() || below.ends_with('.'))
             && self.port.is_none_or(|port| url.port_or_known_default() == Some(port))
+    }
+
+    fn warning(&self) -> Option<String> {
+        let (host, entry) = (&self.host, quoted_entry(&self.host));
+        let is_label =
+            |label: &str| !label.is_empty() && label.chars().all(|it| it.is_ascii_alphanumeric() || "-_".contains(it));
+        if host.starts_with('[') {
+            None
+        } else if !host.split('.').all(is_label) {
+            Some(format!("{entry} is no host name, so it matches nothing."))
+        } else if host.contains('.') || self.port.is_some() || PRIVATE_SUFFIXES.contains(&host.as_str()) {
+            None
+        } else {
+            let example = if host.len() <= QUOTED_CHARS { host } else { "example" };
+            Some(format!("{entry} does not match {example}.com. Write the whole name, unless it is an intranet host."))
+        }
     }
 }
 
@@ -100,6 +200,29 @@ mod tests {
     fn a_port_narrows_a_site() {
         let site = SitePattern::try_from("localhost:8080".to_owned()).unwrap();
         assert!(site.matches("http://localhost:8080/") && !site.matches("http://localhost:8081/"));
+    }
+
+    #[test]
+    fn an_entry_that_can_match_nothing_is_kept_with_a_warning() {
+        let rules: PrivacyRules = serde_json::from_value(serde_json::json!({
+            "secret_selectors": ["#salary", "salary"],
+            "not_secret_selectors": ["input[name=tag"],
+            "secret_sites": ["localhost", "wiki:8080", "jira.corp", "10.0.0.7", "[::1]", "bücher.example", "'bank.example'"],
+            "excluded_sites": ["amazon", "bank..example"],
+        }))
+        .unwrap();
+        let warnings: Vec<_> = rules.warnings().iter().map(|it| format!("{}: {}", it.list.key(), it.message)).collect();
+        assert_eq!(
+            warnings,
+            [
+                "secret_selectors: “salary” names no HTML element. Did you mean #salary, .salary or [name=salary]?",
+                "not_secret_selectors: “input[name=tag” is not a CSS selector, so it matches nothing.",
+                "secret_sites: “'bank.example'” is no host name, so it matches nothing.",
+                "excluded_sites: “amazon” does not match amazon.com. Write the whole name, unless it is an intranet host.",
+                "excluded_sites: “bank..example” is no host name, so it matches nothing.",
+            ]
+        );
+        assert!(rules.is_excluded("http://amazon/") && !rules.is_excluded("https://amazon.com/"));
     }
 
     #[test]

@@ -82,6 +82,14 @@ impl Command for RecordStart {
         started
     }
 
+    async fn invoke(self, home: &Home, json: bool) -> Result<()> {
+        for warning in Config::load(home)?.warnings() {
+            output::note(&format!("warning: {warning}"));
+        }
+        let recording = client::call(home, self).await?;
+        output::print(json, &recording, &Self::render(&recording))
+    }
+
     fn render(recording: &Recording) -> String {
         format!("{}\nEnd it with `tabtrace record stop`.", describe(recording))
     }

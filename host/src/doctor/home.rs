@@ -28,7 +28,11 @@ pub fn folder(home: &Home) -> Check {
 
 pub fn config(home: &Home) -> Check {
     let path = home.path().join(config::FILE);
-    match Config::load(home).and_then(|_| Config::stream_target(home, config::stream_variable().as_deref())) {
+    let loaded = Config::stream_target(home, config::stream_variable().as_deref()).and_then(|_| Config::load(home));
+    match loaded.map(|config| config.warnings()) {
+        Ok(warnings) if !warnings.is_empty() => {
+            Check::warning("config", warnings.join("\n"), format!("Correct or remove each in {}.", path.display()))
+        }
         Ok(_) if path.exists() => Check::ok("config", path.display()),
         Ok(_) => Check::ok("config", "the defaults, as there is no config.toml"),
         Err(error) => Check::failed("config", error, "Mend that setting. Recordings cannot start until then."),

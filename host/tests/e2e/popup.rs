@@ -99,7 +99,7 @@ fn a_recording_is_made_by_keyboard_and_markup_in_its_task_and_steps_stays_text()
 fn a_bad_privacy_entry_is_refused_by_name_and_good_ones_are_remembered() {
     let mut browser = without_host();
     let popup = open_privacy(&browser);
-    let to_save = ["#secret-sites", "#excluded-sites", "#save-privacy"];
+    let to_save = ["#not-secret-selectors", "#secret-sites", "#excluded-sites", "#save-privacy"];
     for bad in ["##pin", "input[name=pin", "[name='pin"] {
         popup.type_text(&format!("#iban\n{bad}"));
         tab_through(&popup, &to_save);
@@ -109,9 +109,9 @@ fn a_bad_privacy_entry_is_refused_by_name_and_good_ones_are_remembered() {
         popup.press("Control+a");
     }
     popup.type_text("#iban");
-    tab_through(&popup, &to_save[..2]);
+    tab_through(&popup, &to_save[..3]);
     popup.type_text("my bank");
-    tab_through(&popup, &to_save[2..]);
+    tab_through(&popup, &to_save[3..]);
     popup.press("Enter");
     wait_for_focus(&popup, "#excluded-sites[aria-invalid]");
     wait_for_text_in(&popup, "privacy-result", "“my bank” is not a site");
@@ -119,13 +119,13 @@ fn a_bad_privacy_entry_is_refused_by_name_and_good_ones_are_remembered() {
 
     popup.press("Control+a");
     popup.type_text("https://www.Bank.example/login");
-    tab_through(&popup, &to_save[2..]);
+    tab_through(&popup, &to_save[3..]);
     popup.press("Enter");
     wait_for_text_in(&popup, "privacy-result", "Saved.");
 
     popup.close();
     browser.restart();
-    assert_eq!(open_privacy(&browser).eval(LISTS), json!(["#iban", "", "bank.example"]));
+    assert_eq!(open_privacy(&browser).eval(LISTS), json!(["#iban", "", "", "bank.example"]));
 }
 
 #[test]
@@ -136,12 +136,58 @@ fn without_a_host_the_popup_names_the_remedy_and_outlives_its_worker() {
     popup.type_text("#unsaved");
 
     browser.kill_worker();
-    for _ in ["#privacy summary", "#access summary", "#open-panel", "#record"] {
+    for _ in ["#privacy summary", "#access summary", "#record"] {
         popup.press("Shift+Tab");
     }
     wait_for_focus(&popup, "#record");
     browser.eval_in_worker("true");
     popup.press("Enter");
     wait_for_focus(&popup, "#pause");
-    assert_eq!(popup.eval(LISTS), json!(["#unsaved", "", ""]));
+    assert_eq!(popup.eval(LISTS), json!(["#unsaved", "", "", ""]));
+}
+
+#[test]
+fn edits_outlast_the_popup_and_an_entry_that_can_match_nothing_is_warned_of() {
+    let home = TestHome::new();
+    let browser = Browser::start(&home);
+    let is_unsaved = "document.getElementById('privacy-unsaved').checkVisibility()";
+    let popup = open_privacy(&browser);
+    popup.show_off("popup-privacy");
+    for entries in ["salary", "#tag-token", "localhost", "amazon"] {
+        popup.type_text(entries);
+        popup.press("Tab");
+    }
+    popup.close();
+
+    let popup = open_privacy(&browser);
+    let entered = json!(["salary", "#tag-token", "localhost", "amazon"]);
+    assert_eq!(
+        json!([popup.eval(LISTS), popup.eval(is_unsaved), popup.text("#privacy-count")]),
+        json!([entered, true, ""])
+    );
+    popup.show_off("popup-privacy-unsaved");
+    popup.click("#save-privacy");
+    wait_for_text_in(&popup, "privacy-result", "Saved, with a warning");
+    popup.show_off("popup-privacy-warnings");
+    popup.close();
+
+    let popup = open_privacy(&browser);
+    let warnings = popup.eval("[...document.querySelectorAll('.warnings')].map((it) => it.innerText.split('. ')[0])");
+    assert_eq!(warnings, json!(["“salary” names no HTML element", "", "", "“amazon” does not match amazon.com"]));
+    assert_eq!([popup.text("#privacy-count"), popup.text("#privacy-warnings")], ["4 rules", "2 warnings"]);
+    crate::report::assert_accessible(&popup, "the privacy lists");
+    popup.type_text("#");
+    popup.wait_for(is_unsaved);
+    popup.click("#discard-privacy");
+    assert_eq!(json!([popup.eval(LISTS), popup.eval(is_unsaved)]), json!([entered, false]));
+
+    home.write_config("[privacy]\nexcluded_sites = ['amazon', 'localhost']\nnot_secret_selectors = ['tag', '#tag']");
+    let started = home.run(&["record", "start", "--no-cdp"]);
+    let checks = home.run(&["doctor", "--json"]).json()["checks"].take();
+    let check = checks.as_array().unwrap().iter().find(|check| check["name"] == "config").unwrap();
+    assert!(started.code == 0 && check["status"] == "warning", "{started:?} {check}");
+    for told in [started.stderr.as_str(), check["detail"].as_str().unwrap()] {
+        let names = ["privacy.excluded_sites: “amazon”", "privacy.not_secret_selectors: “tag”"];
+        assert!(told.lines().count() == 2 && names.iter().all(|name| told.contains(name)), "{told}");
+    }
 }
