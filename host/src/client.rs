@@ -11,6 +11,7 @@ use tokio::{
 };
 
 use crate::{
+    cli::output,
     commands::{Command, Export, ExportOutput, Shutdown, ShutdownOutput},
     config,
     daemon::LOG_FILE,
@@ -40,7 +41,7 @@ pub async fn call<C: Command>(home: &Home, input: C) -> Result<C::Output> {
 
 /// Like [`call`], and hands each piece of the command's stream to `on_data` as it comes.
 pub async fn stream<C: Command>(home: &Home, input: C, on_data: impl FnMut(&[u8]) -> Result<()>) -> Result<C::Output> {
-    exchange(home, &mut connect(home, None).await?, request(input), on_data).await
+    exchange(home, &mut connect(home, None).await?, request(input), on_data, output::note).await
 }
 
 /// Hands over each event of a JSONL export.
@@ -65,13 +66,14 @@ pub async fn stream_from<C: Command>(
     shell: Shell,
     on_data: impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<C::Output> {
-    exchange(home, &mut connect(home, None).await?, Request { shell: Some(shell), ..request(input) }, on_data).await
+    let request = Request { shell: Some(shell), ..request(input) };
+    exchange(home, &mut connect(home, None).await?, request, on_data, output::note).await
 }
 
 /// Runs a command for a model, which is not trusted as the person at the shell is.
-pub async fn call_as_tool(home: &Home, command: &str, input: Value) -> Result<Value> {
-    let request = Request { command: command.into(), input, mcp: true, shell: None };
-    exchange(home, &mut connect(home, None).await?, request, |_| Ok(())).await
+pub async fn call_as_tool(home: &Home, command: &str, input: Value, on_notice: impl FnMut(&str)) -> Result<Value> {
+    let request = Request { command: command.into(), input, mcp: true, shell: None, takes_notices: true };
+    exchange(home, &mut connect(home, None).await?, request, |_| Ok(()), on_notice).await
 }
 
 /// Ends the daemon and waits until it has gone. Gives `None`, and starts none, if none was running.
@@ -82,7 +84,7 @@ pub async fn shut_down(home: &Home) -> Result<Option<ShutdownOutput>> {
     let output = if admission.stepping_down {
         None
     } else {
-        Some(exchange(home, &mut connection, request(Shutdown {}), |_| Ok(())).await?)
+        Some(exchange(home, &mut connection, request(Shutdown {}), |_| Ok(()), output::note).await?)
     };
     timeout(SILENCE_DEADLINE, connection.reader.closed()).await.map_err(|_| unavailable(home, "did not end"))?;
     Ok(output)
@@ -117,14 +119,16 @@ async fn greet(home: &Home, relay: Option<RelayInfo>) -> io::Result<(Connection,
 }
 
 fn request<C: Command>(input: C) -> Request {
-    Request { command: C::SPEC.name.into(), input: json!(input), mcp: false, shell: None }
+    Request { command: C::SPEC.name.into(), input: json!(input), mcp: false, shell: None, takes_notices: true }
 }
 
+/// Dropping the connection cancels the command.
 async fn exchange<T: DeserializeOwned>(
     home: &Home,
     connection: &mut Connection,
     request: Request,
     mut on_data: impl FnMut(&[u8]) -> Result<()>,
+    mut on_notice: impl FnMut(&str),
 ) -> Result<T> {
     let lost = |_| unavailable(home, "ended before it had answered; run the command again");
     let stuck = |_| unavailable(home, "has stopped answering");
@@ -132,6 +136,7 @@ async fn exchange<T: DeserializeOwned>(
     loop {
         match timeout(SILENCE_DEADLINE, connection.reader.message()).await.map_err(stuck)?.map_err(lost)? {
             Response::Working => {}
+            Response::Notice(text) => on_notice(&text),
             Response::Data => {
                 on_data(&timeout(SILENCE_DEADLINE, connection.reader.frame()).await.map_err(stuck)?.map_err(lost)?)?;
             }

@@ -61,6 +61,8 @@ pub enum ErrorCode {
     ModelFailed,
     /// A program or package that this needs is missing.
     NotInstalled,
+    /// The caller cancelled the command, or disconnected. Only the trace gets this code.
+    Cancelled,
     /// A fault of Tabtrace's own, or a code from a newer release.
     #[serde(other)]
     Internal,

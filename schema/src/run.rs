@@ -225,6 +225,9 @@ pub struct Progress {
     pub steps: Vec<RunStep>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub question: Option<OpenQuestion>,
+    /// The origin that the person is being asked to grant. Only the extension's popup takes that answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub awaited_grant: Option<String>,
     pub budget_used: BudgetUsed,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub checks: Vec<FinalCheck>,

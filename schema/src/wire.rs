@@ -45,6 +45,28 @@ pub enum ToDaemon {
         id: u64,
         result: Result<Value, Error>,
     },
+    /// The worker no longer waits for this call. An approval that it asked for is withdrawn.
+    Cancel {
+        id: u64,
+    },
+    /// All questions about origins that are open, oldest first. Sent whenever they change.
+    GrantQuestions {
+        open: Vec<GrantQuestion>,
+    },
+    /// One of a run's tabs has closed.
+    RunPageClosed {
+        session_id: String,
+        page: String,
+        is_last: bool,
+    },
+}
+
+/// The person is being asked whether callers may use an origin.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GrantQuestion {
+    pub origin: String,
+    /// The daemon's call that waits for the answer, if one does.
+    pub call: Option<u64>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -75,6 +97,10 @@ pub enum ToWorker {
     Reply {
         id: u64,
         result: Result<Value, Error>,
+    },
+    /// Nobody waits for this call any more. It must give no further input, and its question is withdrawn.
+    Cancel {
+        id: u64,
     },
     Client {
         client: ClientId,
@@ -124,6 +150,8 @@ pub struct Batch {
 pub enum DaemonRequest {
     /// Gives the `PrivacyRules` of `config.toml` as it is now.
     Privacy,
+    /// Gives the `UrlPolicy` of `config.toml` as it is now.
+    UrlPolicy,
     /// Gives a list of `SessionSummary`, newest first.
     Recent { limit: u32 },
     /// Gives a `Chunk` of the JSONL export, from the start or from an earlier chunk's `next`.
@@ -176,6 +204,9 @@ pub enum WorkerRequest {
     Drive {
         terms: Terms,
         action: Box<Action>,
+        /// For a caller that cannot wait long: the command fails this long after it began if a question is still open.
+        #[serde(default)]
+        answer_within_ms: Option<u32>,
     },
     /// Lets a CDP client in. Its messages follow the answer.
     AdmitClient {
@@ -191,6 +222,9 @@ pub enum WorkerRequest {
         terms: Terms,
         charter: Charter,
         start: StartAt,
+        /// The person began it in one of the extension's pages.
+        #[serde(default)]
+        is_from_extension: bool,
     },
     /// With a page, brings it to the front and lets the person go anywhere in it. Without, takes it back.
     RunHandOver {

@@ -16,11 +16,12 @@ pub enum Request {
     Call {
         id: u32,
         request: DaemonRequest,
+        /// The origins that the person was shown. They are granted for once if the call begins a run.
+        #[serde(default)]
+        origins: Vec<String>,
     },
-    /// The person approves an origin in the extension, which is also their grant for once.
-    Grant {
-        origin: String,
-    },
+    /// The person approves the origin of the run's open question, which is also their grant for once.
+    Grant { origin: String },
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 //! What all page commands share: the way to the worker, and how an outcome reads.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -10,12 +10,16 @@ use tabtrace_schema::{
     wire::WorkerRequest,
 };
 
-use super::Call;
+use super::{Call, Interface};
 use crate::{
     cli::text::{one_line, steers_terminal},
     config::Config,
+    daemon::Link,
     error::{Context, Error, ErrorCode, Result},
 };
+
+/// Under the minute after which many MCP clients give up.
+const TOOL_ANSWER_WAIT_MS: u32 = 45_000;
 
 /// A command may wait for its turn, for the person twice, and for its page.
 fn longest_wait(timeout: u64) -> Duration {
@@ -44,7 +48,14 @@ impl Call {
             (terms.actor, terms.run) = (run.acting(), Some(run.id.clone()));
             wait += 3 * Duration::from_millis(PERSON_WAIT_MS);
         }
-        let outcome: Value = link.call_within(wait, WorkerRequest::Drive { terms, action: Box::new(action) }).await?;
+        if self.cancellation.is_cancelled() {
+            return Err(cancelled());
+        }
+        let answer_within_ms = (self.interface == Interface::Mcp).then_some(TOOL_ANSWER_WAIT_MS);
+        let mut pending =
+            link.begin_call(WorkerRequest::Drive { terms, action: Box::new(action), answer_within_ms }).await?;
+        let id = pending.id();
+        let outcome: Value = self.unless_cancelled(&link, Some(id), pending.reply(wait)).await?;
         if let (Some(page), Some(session), Some(tab)) =
             (outcome["page"].as_str(), outcome["session_id"].as_str(), outcome["tab"].as_u64())
         {
@@ -53,6 +64,48 @@ impl Call {
         serde_json::from_value(outcome)
             .context(ErrorCode::VersionMismatch, "the extension is another release; run `tabtrace install`")
     }
+
+    /// Waits for `work`, and drops it if the caller leaves. Meanwhile the caller hears of the questions that the person
+    /// is asked: those of one call to the worker, or else all.
+    pub async fn unless_cancelled<T>(
+        &self,
+        link: &Link,
+        worker_call: Option<u64>,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        tokio::select! {
+            outcome = work => outcome,
+            () = self.cancellation.cancelled() => Err(cancelled()),
+            never = self.tell_of_questions(link, worker_call) => match never {},
+        }
+    }
+
+    pub async fn tell_of_questions(&self, link: &Link, worker_call: Option<u64>) -> std::convert::Infallible {
+        let (mut questions, mut told) = (link.grant_questions.subscribe(), BTreeSet::new());
+        while let Some(notices) = &self.notices {
+            let open: BTreeSet<_> = (questions.borrow_and_update().iter())
+                .filter(|question| worker_call.is_none() || question.call == worker_call)
+                .map(|question| question.origin.clone())
+                .collect();
+            for origin in open.difference(&told) {
+                notices.send(awaiting_grant(origin)).ok();
+            }
+            told = open;
+            questions.changed().await.ok();
+        }
+        std::future::pending().await
+    }
+}
+
+fn cancelled() -> Error {
+    Error::new(ErrorCode::Cancelled, "the caller has cancelled the command")
+}
+
+/// What a caller is told while the person is asked about an origin.
+pub fn awaiting_grant(origin: &str) -> String {
+    one_line(&format!(
+        "Waiting for permission to use {origin}. To answer, click Tabtrace's notification or open its popup in the browser."
+    ))
 }
 
 /// Page text, safe for a terminal.

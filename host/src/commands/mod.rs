@@ -43,6 +43,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 use tabtrace_schema::drive;
 use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
 
 pub use self::{
     activity::*, activity_control::*, browser::*, export::*, import::*, list::*, page_video::*, pages::*, record::*,
@@ -50,7 +51,7 @@ pub use self::{
     show::*, shutdown::*, skill_distill::*, skill_run::*, skills::*, state::*, stats::*, status::*, steps::*, tail::*,
     token::*, video::*,
 };
-pub use self::{harness::*, script::*};
+pub use self::{driving::awaiting_grant, harness::*, script::*};
 use crate::{
     cli::output,
     client,
@@ -282,11 +283,21 @@ pub struct Call {
     /// The run that gives the command.
     pub run: Option<Arc<Run>>,
     pub sink: mpsc::Sender<Vec<u8>>,
+    /// For what the caller should hear before the command has ended.
+    pub notices: Option<mpsc::UnboundedSender<String>>,
+    /// Fires when whoever started the command stops waiting for it.
+    pub cancellation: CancellationToken,
 }
 
 impl Call {
     pub fn new(daemon: Arc<Daemon>, interface: Interface, sink: mpsc::Sender<Vec<u8>>) -> Self {
-        Self { daemon, interface, stream_url: None, shell: None, run: None, sink }
+        let cancellation = CancellationToken::new();
+        Self { daemon, interface, stream_url: None, shell: None, run: None, sink, notices: None, cancellation }
+    }
+
+    /// Whether a caller from outside the daemon has disconnected.
+    pub fn has_left(&self) -> bool {
+        matches!(self.interface, Interface::Cli | Interface::Rest | Interface::Mcp) && self.sink.is_closed()
     }
 
     /// Whether the caller may see all that happens in a browser. In the person's own, only their shell may.

@@ -118,10 +118,14 @@ impl Entry {
     }
 }
 
-/// Runs a command as a task of its own, so that a caller who leaves cannot cut it off halfway.
+/// Runs a command as a task of its own, so that a caller who leaves cannot cut off a change to what is stored. Dropping
+/// the future fires [`Call::cancellation`], at which whatever drives a page stops.
 pub fn start(command: String, input: Value, call: Call) -> impl Future<Output = Result<Value>> + Send + Unpin {
-    tokio::spawn(async move { dispatch(&command, input, call).await })
-        .map(|ended| ended.context(ErrorCode::Internal, "the command crashed; please report this").flatten())
+    let cancel_on_drop = call.cancellation.clone().drop_guard();
+    tokio::spawn(async move { dispatch(&command, input, call).await }).map(|ended| {
+        cancel_on_drop.disarm();
+        ended.context(ErrorCode::Internal, "the command crashed; please report this").flatten()
+    })
 }
 
 /// The one way into a command, whichever interface the request came through.

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use tabtrace_schema::run::{Progress, RunState};
 use tokio::time::timeout;
 
-use super::{Call, Command, Effect, Spec, Task};
+use super::{Call, Command, Effect, Spec, Task, awaiting_grant};
 use crate::{
     cli::{output, text::clipped},
     client,
@@ -37,6 +37,7 @@ fn tell(progress: &Progress) -> String {
     lines.extend(
         progress.question.as_ref().map(|question| format!("It waits for the person: {}", clipped(&question.text, 600))),
     );
+    lines.extend(progress.awaited_grant.as_deref().map(awaiting_grant));
     lines.extend(progress.result.as_ref().map(|result| terminal::tell(result, &progress.checks)));
     lines.join("\n")
 }
@@ -110,10 +111,11 @@ impl Command for RunsStatus {
             return Err(Error::new(ErrorCode::InvalidInput, format!("the wait cannot be over {MAX_WAIT_MS} ms")));
         }
         let run = call.daemon.runs.find(&self.id)?;
-        let (mut progress, asked) = (run.follow(), run.progress().question);
+        let (mut progress, before) = (run.follow(), run.progress());
         let is_news = |now: &Progress| {
             now.result.is_some()
-                || (now.question.is_some() && now.question != asked)
+                || (now.question.is_some() && now.question != before.question)
+                || (now.awaited_grant.is_some() && now.awaited_grant != before.awaited_grant)
                 || self.after.is_some_and(|after| now.revision > after)
         };
         timeout(Duration::from_millis(self.wait.unwrap_or(0)), progress.wait_for(is_news)).await.ok();

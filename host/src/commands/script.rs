@@ -170,7 +170,8 @@ impl Setting {
         cdp::permit(&config.policy, &link)?;
         let cdp_url = cdp::url(&http::listen(&call.daemon)?, Some(&link.hello.profile));
         let job = Job { code, cdp_url, target_id: self.target_id(call).await? };
-        let (result, output) = script::run(&call.daemon.home, &node, job, Duration::from_millis(limit)).await?;
+        let running = script::run(&call.daemon.home, &node, job, Duration::from_millis(limit));
+        let (result, output) = call.unless_cancelled(&link, None, running).await?;
         Ok(Executed { result, output })
     }
 

@@ -21,8 +21,10 @@ pub async fn serve(daemon: Arc<Daemon>, connection: Connection, stream_url: Opti
     let interface = if request.mcp { Interface::Mcp } else { Interface::Cli };
     let stops_daemon = request.command == Shutdown::SPEC.name && interface == Interface::Cli;
     let (sink, data) = mpsc::channel(1);
+    let (notifier, mut notices) = mpsc::unbounded_channel();
     let call = Call {
         stream_url,
+        notices: request.takes_notices.then_some(notifier),
         shell: request.shell.filter(|_| !request.mcp),
         ..Call::new(daemon.clone(), interface, sink)
     };
@@ -35,6 +37,7 @@ pub async fn serve(daemon: Arc<Daemon>, connection: Connection, stream_url: Opti
             tokio::select! {
                 _ = heartbeat.tick() => writer.message(&Response::Working).await?,
                 () = reader.closed() => return Ok(()),
+                Some(text) = notices.recv() => writer.message(&Response::Notice(text)).await?,
                 piece = data.recv() => {
                     let Some(piece) = piece else { break };
                     writer.message(&Response::Data).await?;

@@ -9,6 +9,7 @@ use tabtrace_schema::{
     wire::{DaemonRequest, ToWorker, WorkerRequest},
 };
 use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
 
 use super::{Daemon, Link, reports};
 use crate::{
@@ -38,17 +39,30 @@ const COMMANDS: &[&str] = &[
     "delete",
 ];
 
-pub async fn answer(daemon: Arc<Daemon>, link: Arc<Link>, id: u64, request: DaemonRequest) {
-    let result = serve(daemon, &link, request).await;
+pub async fn answer(
+    daemon: Arc<Daemon>,
+    link: Arc<Link>,
+    id: u64,
+    request: DaemonRequest,
+    cancellation: CancellationToken,
+) {
+    let result = serve(daemon, &link, request, cancellation).await;
+    link.state().incoming.remove(&id);
     if let Err(error) = link.send(&ToWorker::Reply { id, result }).await {
         link.send(&ToWorker::Reply { id, result: Err(error) }).await.ok();
     }
 }
 
-async fn serve(daemon: Arc<Daemon>, link: &Link, request: DaemonRequest) -> Result<Value> {
+async fn serve(
+    daemon: Arc<Daemon>,
+    link: &Link,
+    request: DaemonRequest,
+    cancellation: CancellationToken,
+) -> Result<Value> {
     let Daemon { home, store, .. } = &*daemon;
     Ok(match request {
         DaemonRequest::Privacy => json!(Config::load(home)?.privacy),
+        DaemonRequest::UrlPolicy => json!(Config::load(home)?.policy.terms(&daemon, link).urls),
         DaemonRequest::Recent { limit } => json!(store.with(|store| store.list(Some(limit))).await?),
         DaemonRequest::Export { session_id, from } => {
             json!(store.with(|store| jsonl::chunk(store, &session_id, from.as_deref())).await?)
@@ -61,7 +75,7 @@ async fn serve(daemon: Arc<Daemon>, link: &Link, request: DaemonRequest) -> Resu
             BASE64_STANDARD.encode(bytes.context(ErrorCode::NotFound, "the picture cannot be read")?).into()
         }
         DaemonRequest::Approve { session_id, kind, text, origin } => {
-            daemon.runs.find(&session_id)?.approve(kind, text, origin).await?.into()
+            daemon.runs.find(&session_id)?.approve(kind, text, origin, cancellation).await?.into()
         }
         DaemonRequest::Command { command, mut input } => {
             let entry = Entry::named(&command).filter(|_| COMMANDS.contains(&command.as_str()) && input.is_object());

@@ -3,14 +3,18 @@
 use std::{
     collections::{HashMap, HashSet},
     io,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tabtrace_schema::wire::{Hello, MAX_BYTES_TO_WORKER, ToWorker, WorkerRequest};
-use tokio::{sync::oneshot, time::timeout};
+use tabtrace_schema::wire::{GrantQuestion, Hello, MAX_BYTES_TO_WORKER, ToWorker, WorkerRequest};
+use tokio::{
+    sync::{oneshot, watch},
+    time::timeout,
+};
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     api::cdp::Switchboard,
@@ -25,6 +29,7 @@ const REPLY_DEADLINE: Duration = Duration::from_secs(30);
 pub struct Link {
     pub hello: Hello,
     pub relay: RelayInfo,
+    pub grant_questions: watch::Sender<Vec<GrantQuestion>>,
     /// Gone after a failed write, which may have left half a frame.
     writer: tokio::sync::Mutex<Option<Writer>>,
     state: Mutex<State>,
@@ -45,6 +50,15 @@ pub struct State {
     pub checked: Option<String>,
     calls: u64,
     waiting: HashMap<u64, oneshot::Sender<Result<Value>>>,
+    /// The worker's calls that are being answered.
+    pub(super) incoming: HashMap<u64, CancellationToken>,
+}
+
+/// A call that the worker has been sent. Dropped before its reply, it is cancelled there.
+pub struct PendingCall {
+    link: Arc<Link>,
+    id: u64,
+    reply: oneshot::Receiver<Result<Value>>,
 }
 
 pub struct Refusal {
@@ -56,7 +70,13 @@ pub struct Refusal {
 impl Link {
     pub(super) fn new(hello: Hello, relay: RelayInfo, writer: Writer) -> Self {
         let state = State { recordings: hello.recording.iter().cloned().collect(), ..State::default() };
-        Self { hello, relay, writer: Some(writer).into(), state: state.into() }
+        Self {
+            hello,
+            relay,
+            grant_questions: watch::Sender::default(),
+            writer: Some(writer).into(),
+            state: state.into(),
+        }
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -82,25 +102,29 @@ impl Link {
 
     /// For a request that may itself wait for as long as `wait`.
     pub async fn call_within<T: DeserializeOwned>(&self, wait: Duration, request: WorkerRequest) -> Result<T> {
-        let (sender, reply) = oneshot::channel();
-        let id = {
-            let mut state = self.state();
-            state.calls += 1;
-            let id = state.calls;
-            state.waiting.insert(id, sender);
-            id
-        };
+        let (id, mut reply) = self.expect_reply();
         let answered = async {
             self.send(&ToWorker::Call { id, request }).await?;
-            let late = "the extension did not answer; reload it at chrome://extensions, or run `tabtrace doctor`";
-            let reply =
-                timeout(wait + REPLY_DEADLINE, reply).await.map_err(|_| Error::new(ErrorCode::Timeout, late))?;
-            serde_json::from_value(reply.map_err(|_| disconnected())??)
-                .context(ErrorCode::VersionMismatch, "the extension is another release; run `tabtrace install`")
+            read_reply(wait, &mut reply).await
         };
         let status = answered.await;
         self.state().waiting.remove(&id);
         status
+    }
+
+    /// For a request that must not go on once nobody waits for it.
+    pub async fn begin_call(self: &Arc<Self>, request: WorkerRequest) -> Result<PendingCall> {
+        let (id, reply) = self.expect_reply();
+        let pending = PendingCall { link: self.clone(), id, reply };
+        self.send(&ToWorker::Call { id, request }).await.map(|()| pending)
+    }
+
+    fn expect_reply(&self) -> (u64, oneshot::Receiver<Result<Value>>) {
+        let (sender, reply) = oneshot::channel();
+        let state = &mut *self.state();
+        state.calls += 1;
+        state.waiting.insert(state.calls, sender);
+        (state.calls, reply)
     }
 
     pub async fn send(&self, message: &ToWorker) -> Result<()> {
@@ -130,8 +154,36 @@ impl Link {
     pub(super) async fn close(&self) {
         self.writer.lock().await.take();
         self.state().waiting.clear();
+        self.state().incoming.values().for_each(CancellationToken::cancel);
         self.state().clients.clear();
     }
+}
+
+impl PendingCall {
+    pub fn id(&self) -> u64 {
+        self.id
+    }
+
+    /// For a request that may itself wait for as long as `wait`.
+    pub async fn reply<T: DeserializeOwned>(&mut self, wait: Duration) -> Result<T> {
+        read_reply(wait, &mut self.reply).await
+    }
+}
+
+impl Drop for PendingCall {
+    fn drop(&mut self) {
+        let (link, id) = (self.link.clone(), self.id);
+        if self.link.state().waiting.remove(&id).is_some() {
+            tokio::spawn(async move { link.send(&ToWorker::Cancel { id }).await });
+        }
+    }
+}
+
+async fn read_reply<T: DeserializeOwned>(wait: Duration, reply: &mut oneshot::Receiver<Result<Value>>) -> Result<T> {
+    let late = "the extension did not answer; reload it at chrome://extensions, or run `tabtrace doctor`";
+    let reply = timeout(wait + REPLY_DEADLINE, reply).await.map_err(|_| Error::new(ErrorCode::Timeout, late))?;
+    serde_json::from_value(reply.map_err(|_| disconnected())??)
+        .context(ErrorCode::VersionMismatch, "the extension is another release; run `tabtrace install`")
 }
 
 fn disconnected() -> Error {

@@ -8,9 +8,10 @@ use tabtrace_schema::{
     Redacted,
     payload::Gap,
     video::VideoMessage,
-    wire::{Batch, ToDaemon, ToWorker},
+    wire::{Batch, GrantQuestion, ToDaemon, ToWorker},
 };
 use tokio::task::block_in_place;
+use tokio_util::sync::CancellationToken;
 
 use super::{Daemon, Link, extension, link::Refusal, purge};
 use crate::{
@@ -41,6 +42,7 @@ pub async fn serve(
     daemon.profiles.remove(&worker.link);
     daemon.videos.disconnect(&worker.link);
     worker.link.close().await;
+    worker.grant_questions_changed(Vec::new());
     daemon.note_change();
     tracing::info!(relay = worker.link.relay.pid, "a profile disconnected");
     Ok(())
@@ -88,8 +90,23 @@ impl Worker<'_> {
                 Ok(())
             }
             Ok(ToDaemon::Call { id, request }) => {
-                tokio::spawn(extension::answer(self.daemon.clone(), self.link.clone(), id, request));
+                let cancellation = CancellationToken::new();
+                self.link.state().incoming.insert(id, cancellation.clone());
+                tokio::spawn(extension::answer(self.daemon.clone(), self.link.clone(), id, request, cancellation));
                 Ok(())
+            }
+            Ok(ToDaemon::Cancel { id }) => {
+                if let Some(cancellation) = self.link.state().incoming.get(&id) {
+                    cancellation.cancel();
+                }
+                Ok(())
+            }
+            Ok(ToDaemon::GrantQuestions { open }) => {
+                self.grant_questions_changed(open);
+                Ok(())
+            }
+            Ok(ToDaemon::RunPageClosed { session_id, page, is_last }) => {
+                self.daemon.runs.find(&session_id).map(|run| run.page_closed(&page, is_last))
             }
             Ok(ToDaemon::Reply { id, result }) => {
                 self.link.settle(id, result);
@@ -97,6 +114,14 @@ impl Worker<'_> {
             }
             Err(_) => self.refuse_unreadable(frame).await,
         }
+    }
+
+    /// A run has its profile to itself, so every question there is the run's.
+    fn grant_questions_changed(&self, open: Vec<GrantQuestion>) {
+        for run in self.daemon.runs.all().iter().filter(|run| run.profile == self.link.hello.profile) {
+            run.set_awaited_grant(open.first().map(|question| question.origin.clone()));
+        }
+        self.link.grant_questions.send_replace(open);
     }
 
     async fn video(&self, message: VideoMessage) -> Result<()> {

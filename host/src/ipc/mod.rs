@@ -49,6 +49,9 @@ pub struct Request {
     pub mcp: bool,
     #[serde(default)]
     pub shell: Option<Shell>,
+    /// The sender understands [`Response::Notice`].
+    #[serde(default)]
+    pub takes_notices: bool,
 }
 
 /// What only the command line can bring to a run. It is no field of any command, so no other caller can give it.
@@ -79,5 +82,7 @@ pub enum Response {
     Working,
     /// The next frame holds raw bytes of the command's stream.
     Data,
+    /// Something to tell the user before the command has ended, such as that it waits for their answer.
+    Notice(String),
     Done(Result<Value>),
 }

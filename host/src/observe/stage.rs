@@ -76,6 +76,7 @@ impl Command for Begin {
         call.send(json!(access).to_string().into_bytes()).await.ok();
         tokio::select! {
             ended = stored_end(call, &session_id) => ended,
+            never = call.tell_of_questions(&link, None) => match never {},
             () = call.sink.closed() => abandon("user_stop").await.and(Err(Error::new(ErrorCode::Stopped, "its terminal has gone"))),
         }
     }

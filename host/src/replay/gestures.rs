@@ -155,12 +155,7 @@ impl Player<'_> {
                 is_right.then_some(()).ok_or_else(|| Error::new(ErrorCode::ValueRejected, message))
             }
             Gesture::SelectSecret(name) => {
-                // Only the page's own address is known here, and a list in a frame may have another.
-                let secret = Text::Secret(name.clone());
-                let value = match target.frames.is_empty() {
-                    true => self.inputs.value_at(&secret, &self.url())?,
-                    false => self.inputs.value_of(&secret),
-                };
+                let value = Text::Secret(name.clone()).with_placeholder();
                 self.act("select", at(self, json!({ "value": value }))).await
             }
             Gesture::Check { checked, .. } => self.act("check", at(self, json!({ "checked": checked }))).await,

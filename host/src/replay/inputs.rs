@@ -4,7 +4,6 @@ use std::{collections::HashMap, path::Path};
 
 use serde_json::json;
 use tabtrace_schema::drive::Secret;
-use tabtrace_wasm::driver::origin_of;
 
 use super::{
     Route,
@@ -87,32 +86,7 @@ impl Inputs {
         }
     }
 
-    /// The same, for the page at `url`.
-    pub(super) fn value_at(&self, text: &Text, url: &str) -> Result<String> {
-        let secret = self.secrets.iter().find(|secret| text.secret() == Some(&secret.name));
-        match secret.and_then(|secret| Some((&secret.name, secret.origin.as_ref()?))) {
-            Some((name, home)) if origin_of(url).as_ref() != Some(home) => Err(Error::new(
-                ErrorCode::NotPermitted,
-                format!("{name} may be given only at {home}, and the page is at {url}."),
-            )),
-            _ => Ok(self.value_of(text)),
-        }
-    }
-
     pub(super) fn paths_of(&self, names: &[String]) -> Vec<&String> {
         names.iter().filter_map(|name| self.files.get(name)).collect()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_secret_answers_only_a_page_of_its_origin() {
-        let pin = Secret { name: "PIN".into(), value: "4711".into(), origin: Some("https://a.test".into()) };
-        let (inputs, text) = (Inputs { secrets: vec![pin], files: HashMap::new() }, Text::Secret("PIN".into()));
-        assert_eq!(inputs.value_at(&text, "https://a.test/pay").unwrap(), "4711");
-        assert_eq!(inputs.value_at(&text, "https://b.test/pay").unwrap_err().code, ErrorCode::NotPermitted);
     }
 }

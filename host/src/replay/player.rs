@@ -302,7 +302,7 @@ impl<'a> Player<'a> {
                 let message = format!("The page shows the {kind} {message:?}, for which the recording has no answer.");
                 return Err(Error::new(ErrorCode::DialogOpen, message));
             };
-            let text = text.map(|text| self.inputs.value_at(&text, &self.url())).transpose()?;
+            let text = text.map(|text| text.with_placeholder());
             let input = json!({ "accept": accept, "text": text });
             let outcome: Outcome<Plain> = read(self.run.command("dialog", input).await?)?;
             dialog = self.take_in(outcome.url, outcome.changes);

@@ -115,8 +115,10 @@ impl Run {
         link.state().stream_url.clone_from(&call.stream_url);
         let (extras, terms) = (Extras { video: guard.video, ..Extras::default() }, policy.terms(&call.daemon, &link));
         let terms = tabtrace_schema::drive::Terms { actor, ..terms };
-        let Begun { session_id, page, .. } =
-            link.call(WorkerRequest::RunBegin { task: task.clone(), extras, terms, charter, start: at }).await?;
+        let is_from_extension = call.interface == Interface::Extension;
+        let request =
+            WorkerRequest::RunBegin { task: task.clone(), extras, terms, charter, start: at, is_from_extension };
+        let Begun { session_id, page, .. } = link.call(request).await?;
         let mut progress =
             Progress { session_id: session_id.clone(), task, model: start.model.clone(), ..Progress::default() };
         progress.budget_used.estimated_cost_usd = Some(0.0);
@@ -137,6 +139,10 @@ impl Run {
         call.daemon.runs.add(run.clone());
         tokio::spawn(run.clone().show_in_browser());
         run.note(now(), None, Payload::RunStart(start)).await;
+        // Its caller would never learn of the run, and so could not stop it.
+        if call.has_left() {
+            run.halt(Ending::stopped());
+        }
         Ok(run)
     }
 
@@ -170,8 +176,8 @@ impl Run {
     pub fn update(&self, change: impl FnOnce(&mut Progress)) {
         self.progress.send_modify(|progress| {
             change(progress);
-            let (elapsed, is_running) =
-                (self.elapsed(), progress.state == RunState::Running && progress.question.is_none());
+            let waits_for_person = progress.question.is_some() || progress.awaited_grant.is_some();
+            let (elapsed, is_running) = (self.elapsed(), progress.state == RunState::Running && !waits_for_person);
             self.state().clock = (elapsed, is_running.then(Instant::now));
             (progress.revision, progress.budget_used.duration_ms) = (progress.revision + 1, elapsed.as_millis() as u64);
         });

@@ -2,6 +2,7 @@
 
 use std::{collections::HashSet, time::Duration};
 
+use futures_util::FutureExt;
 use serde_json::{Value, json};
 use tabtrace_schema::{
     Actor, Payload,
@@ -13,6 +14,7 @@ use tokio::{
     sync::oneshot,
     time::{sleep, timeout},
 };
+use tokio_util::sync::CancellationToken;
 
 use super::{Ending, Run, now};
 use crate::error::{Error, ErrorCode, Result};
@@ -75,6 +77,16 @@ impl Run {
         origin: Option<String>,
         resolved: impl Future<Output = ()>,
     ) -> Answer {
+        self.ask_until(kind, text, origin, resolved.map(|()| Settled::Yes)).await
+    }
+
+    async fn ask_until(
+        &self,
+        kind: Need,
+        text: &str,
+        origin: Option<String>,
+        settled: impl Future<Output = Settled>,
+    ) -> Answer {
         let (_turn, ts) = (self.asking.lock().await, now());
         let is_approved = kind != Need::Origin && matches!(self.state().person.turn, Turn::Approved);
         let answer = if kind.is_approval() && (self.guard.yes || is_approved) {
@@ -92,7 +104,7 @@ impl Run {
             let mut progress = self.follow();
             let answer = tokio::select! {
                 answer = timeout(Duration::from_millis(PERSON_WAIT_MS), answer) => answer.ok().and_then(|answer| answer.ok()),
-                () = resolved => Some(Settled::Yes.into()),
+                settled = settled => Some(settled.into()),
                 _ = progress.wait_for(|progress| progress.question.is_none()) => None,
             };
             self.update(|progress| progress.question = None);
@@ -119,8 +131,36 @@ impl Run {
             .ok_or_else(|| Error::new(ErrorCode::NotFound, "that question is no longer open"))
     }
 
-    /// The worker holds a step or a navigation until this returns.
-    pub async fn approve(&self, kind: Need, text: String, origin: Option<String>) -> Result<()> {
+    /// Shows those who follow the run that the popup has a question, or no longer.
+    pub fn set_awaited_grant(&self, origin: Option<String>) {
+        let is_news = {
+            let progress = self.progress.borrow();
+            progress.awaited_grant != origin && (origin.is_none() || progress.state != RunState::Ended)
+        };
+        if is_news {
+            self.update(|progress| progress.awaited_grant = origin);
+        }
+    }
+
+    /// Closing the last tab of a run that waits for the person ends it. With another tab left it goes on there, as after
+    /// a login in a pop-up. The worker itself withdraws an approval for a tab that has closed.
+    pub fn page_closed(&self, page: &str, is_last: bool) {
+        let progress = self.progress();
+        if is_last && (progress.question.is_some() || progress.awaited_grant.is_some()) {
+            self.halt(Ending::errored("user_stop", "The run's tab was closed while it waited for the person."));
+        } else if let Some(open) = progress.question.filter(|open| open.kind.is_handover() && page == self.page()) {
+            self.answer(Some(open.number), true, String::new()).ok();
+        }
+    }
+
+    /// The worker holds a step or a navigation until this returns. It fires `withdrawn` if it drops that first.
+    pub async fn approve(
+        &self,
+        kind: Need,
+        text: String,
+        origin: Option<String>,
+        withdrawn: CancellationToken,
+    ) -> Result<()> {
         if self.state().person.is_closing {
             return Err(Error::new(ErrorCode::NotGranted, "The run has ended."));
         }
@@ -132,7 +172,9 @@ impl Run {
             ));
         }
         let remedy = origin.as_ref().map_or("--yes".into(), |origin| format!("--allow {origin}"));
-        let message = match self.ask(kind, &text, origin, std::future::pending()).await.settled {
+        let withdrawal = withdrawn.cancelled().map(|()| Settled::Unanswered);
+        let message = match self.ask_until(kind, &text, origin, withdrawal).await.settled {
+            _ if withdrawn.is_cancelled() => "The question was withdrawn.".into(),
             Settled::Yes | Settled::Preapproved => {
                 self.state().person.deeds += u32::from(kind != Need::Origin);
                 return Ok(());

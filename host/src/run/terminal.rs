@@ -21,7 +21,7 @@ use crate::{
         text::{clipped, count, duration},
     },
     client,
-    commands::{Command, RunsAnswer, RunsCancel},
+    commands::{Command, RunsAnswer, RunsCancel, awaiting_grant},
     error::{Error, ErrorCode, Result},
     home::Home,
     ipc::Shell,
@@ -168,6 +168,9 @@ fn news(before: &Progress, now: &Progress, is_attended: bool) -> Vec<String> {
     lines.extend(
         now.question.as_ref().filter(|_| now.question != before.question).map(|question| prompt(question, is_attended)),
     );
+    if now.awaited_grant != before.awaited_grant {
+        lines.extend(now.awaited_grant.as_deref().map(awaiting_grant));
+    }
     lines
 }
 

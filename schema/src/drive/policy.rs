@@ -96,6 +96,17 @@ pub struct UrlPattern {
 }
 
 impl UrlPattern {
+    /// As a `urlFilter` of `declarativeNetRequest`. It matches a little more, since it also finds the path further on.
+    pub fn url_filter(&self) -> String {
+        // The browser takes only ASCII, and gives `^` and `|` a meaning.
+        let path = self.path.replace(|c: char| !c.is_ascii() || "^|".contains(c), "*");
+        let rest = if path.len() > 1 { format!("*{}", &path[1..]) } else { String::new() };
+        match self.site.clone().map(String::from) {
+            Some(site) => format!("||{site}^{rest}"),
+            None => format!("|http*://*/{}", path.get(1..).unwrap_or_default()),
+        }
+    }
+
     fn matches(&self, url: &Url) -> bool {
         let path = plain(&url[url::Position::BeforePath..url::Position::AfterQuery]);
         let mut parts = self.path.split('*');

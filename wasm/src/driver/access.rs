@@ -1,6 +1,6 @@
 //! The pages that callers may drive, and the origins that the person has granted them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
@@ -10,6 +10,9 @@ use tabtrace_schema::{
 use url::Url;
 
 use crate::{antibot, recorder::TabId};
+
+/// After this long with no command the debugger leaves, grants for once lapse, and an automatic recording ends.
+pub const IDLE_MS: u64 = 5 * 60_000;
 
 /// Lasts as long as the browser runs.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -21,9 +24,11 @@ pub struct Driving {
     pub once: BTreeSet<String>,
     /// Those of the last command. They go on applying to what a page does by itself.
     pub terms: Option<Terms>,
+    /// When a caller was last at work, or was last granted an origin for once.
     pub last_command: i64,
-    /// The person pressed Stop, and has not allowed callers back.
-    pub is_stopped: bool,
+    /// The requests that wait for the person's answer, each with its tab.
+    #[serde(default)]
+    pub held_requests: BTreeMap<String, TabId>,
     pub group: Option<i64>,
     /// The origins that pages have been on, whose storage a saved state takes in.
     pub visited: BTreeSet<String>,
@@ -56,6 +61,9 @@ pub struct Page {
     pub is_active: bool,
     pub was_driven: bool,
     pub last_ref: u32,
+    /// The origin that sharing it granted.
+    #[serde(default)]
+    pub shared_origin: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -125,6 +133,7 @@ impl Driving {
                     is_active: false,
                     was_driven: false,
                     last_ref: 0,
+                    shared_origin: None,
                 });
             }
         }
@@ -136,9 +145,15 @@ impl Driving {
         if self.named(&name).is_some() { self.next_name() } else { name }
     }
 
-    /// The current page stays unset when it goes: a command must not land on some other caller's page.
+    /// What sharing the tab granted goes with it. The current page stays unset when it goes: a command must not land on some other caller's page.
     pub fn remove(&mut self, tab: TabId) {
+        let shared_origin = self.page(tab).and_then(|page| page.shared_origin.clone());
         self.pages.retain(|page| page.tab != tab);
+        if let Some(origin) = shared_origin
+            && self.pages.iter().all(|page| page.shared_origin.as_ref() != Some(&origin))
+        {
+            self.once.remove(&origin);
+        }
         self.current.take_if(|current| *current == tab);
     }
 
@@ -201,18 +216,40 @@ impl Driving {
         self.run.as_ref().is_some_and(|run| !run.charter.origins.contains(origin))
     }
 
-    pub fn grant(&mut self, origin: &str, grant: Grant, grants: &mut Grants) {
+    pub fn grant(&mut self, origin: &str, grant: Grant, grants: &mut Grants, now: i64) {
         match grant {
             Grant::Deny => {}
-            Grant::Once => drop(self.once.insert(origin.into())),
+            Grant::Once => self.grant_once(origin.into(), now),
             Grant::Always => drop(grants.origins.insert(origin.into())),
             Grant::AllSites => grants.all_sites = true,
         }
     }
 
-    pub fn share(&mut self, tab: TabId, url: &str) {
+    pub fn grant_once(&mut self, origin: String, now: i64) {
+        // Otherwise the new grant would give those that are overdue a new start.
+        self.expire_grants(now);
+        self.once.insert(origin);
+        self.last_command = now;
+    }
+
+    /// A clock that was set back must not make a grant last longer.
+    pub fn is_idle(&self, now: i64) -> bool {
+        self.run.is_none() && now.abs_diff(self.last_command) > IDLE_MS
+    }
+
+    /// Ends the grants for once if callers have been idle. Gives whether there were any.
+    pub fn expire_grants(&mut self, now: i64) -> bool {
+        self.is_idle(now) && !std::mem::take(&mut self.once).is_empty()
+    }
+
+    pub fn share(&mut self, tab: TabId, url: &str, now: i64) {
         self.add(tab, None, Provenance::Shared);
-        self.once.extend(origin_of(url));
+        if let Some(origin) = origin_of(url) {
+            self.grant_once(origin, now);
+        }
+        if let Some(page) = self.page_mut(tab) {
+            page.shared_origin = origin_of(url);
+        }
         self.current = Some(tab);
     }
 }
@@ -230,4 +267,35 @@ pub fn is_page_name(name: &str) -> bool {
         && !is_route
         && !name.starts_with('.')
         && name.chars().all(|c| c.is_alphanumeric() || "-_. ".contains(c))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SHOP: &str = "https://shop.example";
+    const MAIL: &str = "https://mail.example";
+    const IDLE: i64 = IDLE_MS as i64;
+
+    #[test]
+    fn a_grant_for_once_expires_though_nothing_was_ever_driven() {
+        let mut driving = Driving::default();
+        driving.share(1, SHOP, 10 * IDLE);
+        assert!(!driving.expire_grants(11 * IDLE) && driving.once.contains(SHOP));
+        assert!(driving.clone().expire_grants(11 * IDLE + 1) && driving.clone().expire_grants(8 * IDLE));
+        driving.grant_once(MAIL.into(), 12 * IDLE);
+        assert_eq!(driving.once, [MAIL.into()].into());
+    }
+
+    #[test]
+    fn a_shared_origin_goes_with_the_last_tab_that_was_shared_there() {
+        let mut driving = Driving::default();
+        for (tab, url) in [(1, SHOP), (2, "https://shop.example/cart"), (3, MAIL)] {
+            driving.share(tab, url, 0);
+        }
+        driving.remove(1);
+        assert!(driving.once.contains(SHOP));
+        driving.remove(2);
+        assert_eq!(driving.once, [MAIL.into()].into());
+    }
 }

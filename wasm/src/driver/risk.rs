@@ -15,8 +15,18 @@ const PHRASES: &[(Need, &[&str])] = &[
     ]),
     (Need::Delete, &[
         "delete", "remove", "erase", "destroy", "discard", "trash", "wipe", "revoke", "deactivate", "terminate",
-        "close account", "close my account", "cancel order", "cancel subscription", "cancel booking", "löschen", "entfernen",
-        "supprimer", "eliminar", "borrar", "excluir", "elimina", "verwijder*", "удалить",
+        "drop", "purge", "truncate", "prune", "expunge", "shred", "nuke", "obliterate", "kill", "overwrite", "uninstall",
+        "unpublish", "unregister", "deregister", "decommission", "deprovision", "dissolve", "disband", "tear down", "teardown",
+        "throw away", "factory reset", "hard reset", "reset database", "reset all", "reset everything", "reset to factory",
+        "format disk", "format drive", "empty bin", "empty recycle bin", "empty folder", "empty spam", "empty junk",
+        "empty table", "empty database", "empty bucket", "clear all", "clear everything", "clear history", "clear data",
+        "clear browsing data", "clear log", "clear logs", "clear database", "clear table", "clear chat", "clear conversation",
+        "move to bin", "confirm deletion", "confirm removal", "request deletion", "schedule deletion", "close account",
+        "close my account", "close your account", "cancel account", "cancel order", "cancel subscription", "cancel membership",
+        "cancel plan", "cancel booking", "cancel reservation", "löschen", "entfernen", "leeren", "vernichten", "verwerfen",
+        "supprimer", "effacer", "vider", "détruire", "purger", "eliminar", "borrar", "vaciar", "destruir", "purgar", "excluir",
+        "apagar", "remover", "esvaziar", "elimina", "rimuovi", "svuota", "verwijder*", "удалить", "очистить",
+        "стереть", "уничтожить",
     ]),
     (Need::Send, &[
         "send", "post", "publish", "tweet", "reply", "invite", "share", "submit application", "submit review", "submit comment",
@@ -24,10 +34,25 @@ const PHRASES: &[(Need, &[&str])] = &[
         "отправить",
     ]),
 ];
+/// These hold one of the phrases and mean something else. They are taken out first.
+#[rustfmt::skip]
+const HARMLESS: &[&str] = &[
+    "drag and drop", "drag n drop", "drag drop", "drop down", "drop off", "drop in", "drop us", "drop zone",
+    "drop here", "drop file", "drop files", "drop a", "drop an", "drop your", "drop it here", "drop them here", "drop shadow",
+    "drop shipping", "price drop", "clear all filters", "reset all filters",
+];
+/// Deleting only as a whole label, as for a table in a database's admin pages.
+const DELETING_LABELS: &[&str] = &["empty", "del", "flush"];
+/// In a question these announce a deletion. In a label they name a place, as in "Deleted items".
+#[rustfmt::skip]
+const DELETION_WORDS: &[&str] = &[
+    "delet*", "remov*", "erased", "erasing", "destroy*", "dropped", "dropping", "purg*", "truncat*", "wiped", "wiping", "overwrit*", "gelöscht",
+    "supprim*", "elimin*",
+];
 /// For scripts that have no spaces between words.
 const PARTS: &[(Need, &[&str])] = &[
     (Need::Pay, &["購入", "支払", "注文を確定", "支付", "购买", "결제"]),
-    (Need::Delete, &["削除", "删除", "刪除", "삭제"]),
+    (Need::Delete, &["削除", "消去", "删除", "刪除", "清空", "삭제"]),
     (Need::Send, &["送信", "投稿", "发送", "发布", "보내기"]),
 ];
 /// A button that says only this means whatever its dialog or page says.
@@ -53,15 +78,16 @@ pub fn of_click(target: &Target, page: &PageState, around: &Surroundings) -> Opt
         return None;
     }
     let attribute = |name| target.attributes.get(name).map(String::as_str);
+    let markup: Vec<_> = ["id", "name", "title", "data-testid"].into_iter().filter_map(attribute).map(spaced).collect();
     let mut labels: Vec<_> = [Some(&*target.name), target.text.as_deref()].into_iter().flatten().collect();
     // An icon has only its markup to go by.
     if !labels.iter().any(|label| label.chars().any(char::is_alphabetic)) {
-        labels.extend(["id", "name", "title", "data-testid"].into_iter().filter_map(attribute));
+        labels.extend(markup.iter().map(String::as_str));
     }
     labels.retain(|label| words(label).len() <= MAX_LABEL_WORDS);
     let is_assent = labels.iter().any(|label| has_phrase(&words(label), ASSENT));
     let in_context = || match around.dialog {
-        Some(text) => of_text(text),
+        Some(text) => of_question(text),
         None => {
             page.headings.iter().chain([&page.title]).find_map(|text| of_text(text)).or_else(|| of_address(&page.url))
         }
@@ -94,7 +120,9 @@ pub fn of_address(url: &str) -> Option<Need> {
     let actions = query.split('&').filter_map(|pair| pair.strip_prefix("action="));
     // A longer part is a title, and `/post/12` and `/share/ab` are pages to read.
     let parts = path.split('/').chain(actions).filter(|part| words(part).len() <= 2);
-    parts.filter(|part| !has_phrase(&words(part), &["post", "share", "reply", "buy", "trash"])).find_map(of_text)
+    parts
+        .filter(|part| !has_phrase(&words(part), &["post", "share", "reply", "buy", "trash", "empty"]))
+        .find_map(of_text)
 }
 
 /// For an option of a list, whose choice alone can set a page's script going.
@@ -102,9 +130,17 @@ pub fn of_label(label: &str) -> Option<Need> {
     of_text(label).filter(|_| words(label).len() <= MAX_LABEL_WORDS)
 }
 
-/// For a label, or what a dialog asks.
+/// For what a dialog asks.
+pub fn of_question(text: &str) -> Option<Need> {
+    of_text(text).or_else(|| has_phrase(&words(text), DELETION_WORDS).then_some(Need::Delete))
+}
+
+/// For a label or a heading.
 pub fn of_text(text: &str) -> Option<Need> {
-    let words = words(text);
+    let words = without_harmless_phrases(words(text));
+    if matches!(&words[..], [only] if DELETING_LABELS.contains(&only.as_str())) {
+        return Some(Need::Delete);
+    }
     let spaced = PHRASES.iter().find(|(_, phrases)| has_phrase(&words, phrases));
     spaced
         .or_else(|| PARTS.iter().find(|(_, parts)| parts.iter().any(|part| text.contains(part))))
@@ -122,6 +158,28 @@ pub fn in_words(need: Need) -> &'static str {
 
 fn words(text: &str) -> Vec<String> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+}
+
+/// `dropTable` as `drop Table`.
+fn spaced(identifier: &str) -> String {
+    let mut spaced = String::new();
+    for character in identifier.chars() {
+        if character.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+            spaced.push(' ');
+        }
+        spaced.push(character);
+    }
+    spaced
+}
+
+fn without_harmless_phrases(mut words: Vec<String>) -> Vec<String> {
+    for phrase in HARMLESS {
+        let length = phrase.split(' ').count();
+        while let Some(at) = words.windows(length).position(|run| run.iter().eq(phrase.split(' '))) {
+            words[at..at + length].fill(String::new());
+        }
+    }
+    words
 }
 
 fn has_phrase(words: &[String], phrases: &[&str]) -> bool {
@@ -166,6 +224,32 @@ mod tests {
         }
         let icon = Target { attributes: [("id".into(), "trash-icon".into())].into(), ..target("button", "") };
         assert_eq!(of_click(&icon, &PageState::default(), &Surroundings::default()), Some(Delete));
+    }
+
+    #[test]
+    fn deleting_is_known_by_its_many_names() {
+        let need = |name| of_click(&target("button", name), &PageState::default(), &Surroundings::default());
+        #[rustfmt::skip]
+        let deleting = [
+            "Drop", "Drop table", "DROP DATABASE", "Destroy droplet", "Purge", "Purge all revisions", "Truncate", "Empty",
+            "Empty bin", "Prune images", "Clear history", "Factory reset", "Uninstall", "Confirm deletion", "Tear down stack",
+            "Papierkorb leeren", "Vider la corbeille", "清空",
+        ];
+        for name in deleting {
+            assert_eq!(need(name), Some(Delete), "{name}");
+        }
+        #[rustfmt::skip]
+        let harmless = [
+            "Drop files here", "Drag & drop or browse", "Open drop-down", "Drop-off location", "Dropbox", "Drop us a line",
+            "Clear", "Clear all filters", "Reset password", "Empty project", "Deleted items", "Mapa del sitio",
+        ];
+        for name in harmless {
+            assert_eq!(need(name), None, "{name}");
+        }
+        let icon = Target { attributes: [("id".into(), "dropTableButton".into())].into(), ..target("button", "") };
+        assert_eq!(of_click(&icon, &PageState::default(), &Surroundings::default()), Some(Delete));
+        assert_eq!(of_question("3 rows will be permanently deleted. Continue?"), Some(Delete));
+        assert_eq!(of_address("https://a.example/admin?action=purge"), Some(Delete));
     }
 
     #[test]

@@ -129,6 +129,16 @@ impl Recorder {
         self.tab(id).url = "about:blank".into();
     }
 
+    /// The driver is about to load a tab's blocked page again, which must not pass for the person's reload.
+    pub fn expect_reload(&mut self, id: TabId) {
+        self.tab(id).is_scripting = true;
+    }
+
+    /// Likewise for closing a tab that was refused.
+    pub fn expect_close(&mut self, id: TabId, now: i64) {
+        self.tabs.entry(id).and_modify(|tab| tab.closed_itself = Some(now));
+    }
+
     /// For a tab that the person takes back.
     pub fn release_tab(&mut self, id: TabId, now: i64) {
         self.tabs.entry(id).and_modify(|tab| tab.is_driven = false);

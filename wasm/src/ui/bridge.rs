@@ -40,9 +40,18 @@ impl Bridge {
     }
 
     pub async fn call<T: DeserializeOwned>(self: &Rc<Self>, request: DaemonRequest) -> Result<T> {
+        self.call_granting(request, Vec::new()).await
+    }
+
+    /// For a command that begins a run, which then has these origins granted.
+    pub async fn call_granting<T: DeserializeOwned>(
+        self: &Rc<Self>,
+        request: DaemonRequest,
+        origins: Vec<String>,
+    ) -> Result<T> {
         let ((sender, reply), id) = (oneshot::channel(), self.last_id.get() + 1);
         self.last_id.set(id);
-        if !self.post(&Request::Call { id, request }) {
+        if !self.post(&Request::Call { id, request, origins }) {
             return Err(failure(NO_WORKER));
         }
         self.waiting.borrow_mut().insert(id, sender);

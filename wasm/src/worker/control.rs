@@ -52,9 +52,6 @@ impl Worker {
             let message = format!("This profile is recording already ({id}). Stop that first.");
             return Err(Error::new(ErrorCode::AlreadyRecording, message));
         }
-        if is_scoped && self.memory.driving.is_stopped {
-            return Err(super::driver::stopped());
-        }
         if task.chars().count() > MAX_TASK_CHARS {
             return Err(Error::new(
                 ErrorCode::TooLarge,

@@ -1,6 +1,6 @@
 //! The one owner of the debugger: it is on each tab that needs it, with the domains and the screencast that are needed.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use serde::Deserialize;
 use serde_json::json;
@@ -164,6 +164,7 @@ impl Worker {
 
     /// What the clients of a killed worker had set in their tabs ends only with the debugger's session.
     pub(super) fn shed_lost_clients(&mut self) {
+        self.abort_held_requests(&[]);
         std::mem::take(&mut self.memory.driving.client_tabs).into_iter().for_each(detach);
     }
 
@@ -173,10 +174,9 @@ impl Worker {
         };
         let is_needed = self.memory.videos.cast(recorder.takes_screenshots()).is_some();
         let driving = &self.memory.driving;
-        let recorded = recorder
-            .debugged_tabs()
-            .into_iter()
-            .filter(|&tab| is_needed || driving.active().any(|page| page.tab == tab));
+        let mut recorded = BTreeSet::from_iter(recorder.debugged_tabs());
+        recorded.extend(self.driver.reloading_tabs());
+        let recorded = recorded.into_iter().filter(|&tab| is_needed || driving.active().any(|page| page.tab == tab));
         // A client's pages outlast a pause and a run.
         recorded.filter(|tab| !driving.client_tabs.contains(tab)).chain(driving.client_tabs.iter().copied()).collect()
     }
@@ -184,6 +184,7 @@ impl Worker {
     /// Brings the debugger in line with what the recorder and the videos need now.
     pub(super) fn tend_debugger(&mut self) {
         let wanted = self.wanted_tabs();
+        self.abort_held_requests(&wanted);
         for tab in self.debugger.tabs.keys().copied().filter(|tab| !wanted.contains(tab)).collect::<Vec<_>>() {
             detach(tab);
             self.debugger_left(tab);

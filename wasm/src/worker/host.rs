@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tabtrace_schema::{
     Error, ErrorCode, HOST_NAME, Result, SessionSummary,
-    wire::{DaemonRequest, Hello, ToDaemon, ToWorker},
+    wire::{DaemonRequest, Hello, ToDaemon, ToWorker, WorkerRequest},
 };
 use wasm_bindgen::JsCast;
 
@@ -17,6 +17,7 @@ use super::{
 };
 use crate::{
     chrome::{self, Port, failure, from_js},
+    driver::Cancellation,
     popup::HostState,
 };
 
@@ -54,6 +55,14 @@ pub struct Link {
 struct Calls {
     last_id: u64,
     waiting: HashMap<u64, oneshot::Sender<Result<Value>>>,
+    /// The daemon's page commands that have not been answered.
+    commands: HashMap<u64, Cancellation>,
+}
+
+/// Tells the daemon if a call is given up before its reply.
+struct PendingCall<'a> {
+    link: &'a Link,
+    id: u64,
 }
 
 impl Host {
@@ -77,6 +86,7 @@ impl Host {
     pub fn connect(&mut self, hello: Hello) {
         if let Some(old) = self.link.take() {
             self.clients.dismiss(&unavailable());
+            old.cancel_commands();
             old.port.disconnect();
         }
         let Ok(port) = chrome::invoke(&chrome::chrome(), "runtime.connectNative", (HOST_NAME,)) else { return };
@@ -89,11 +99,15 @@ impl Host {
                     receiving.1.calls.borrow_mut().waiting.remove(&id).map(|caller| caller.send(result));
                 }
                 Ok(ToWorker::Client { client, message }) => clients.receive(client, message),
-                Ok(message) => receiving.0.send(Signal::Host(HostEvent::Message(message))),
+                Ok(message) => {
+                    receiving.1.track_commands(&message);
+                    receiving.0.send(Signal::Host(HostEvent::Message(message)));
+                }
                 Err(_) => {}
             },
             move |reason| {
                 closing.1.calls.borrow_mut().waiting.clear();
+                closing.1.cancel_commands();
                 closing.0.send(Signal::Host(HostEvent::Closed(closing.1.port.clone(), reason)));
             },
         );
@@ -133,6 +147,39 @@ impl Link {
         self.port.post(message);
     }
 
+    /// Done as a message arrives, since a command goes on giving input while the worker's loop is busy.
+    fn track_commands(&self, message: &ToWorker) {
+        match message {
+            ToWorker::Call { id, request: WorkerRequest::Drive { .. } } => {
+                self.calls.borrow_mut().commands.insert(*id, Cancellation::default());
+            }
+            ToWorker::Cancel { id } => {
+                if let Some(command) = self.calls.borrow_mut().commands.remove(id) {
+                    command.cancel(cancelled());
+                }
+            }
+            ToWorker::Bye => self.cancel_commands(),
+            _ => {}
+        }
+    }
+
+    /// With the daemon gone, their callers have been told that they failed.
+    fn cancel_commands(&self) {
+        for (_, command) in self.calls.borrow_mut().commands.drain() {
+            command.cancel(cancelled());
+        }
+    }
+
+    /// None for a command that has been cancelled already.
+    pub fn cancellation_of(&self, id: u64) -> Option<Cancellation> {
+        self.calls.borrow().commands.get(&id).cloned()
+    }
+
+    pub fn reply(&self, id: u64, result: Result<Value>) {
+        self.calls.borrow_mut().commands.remove(&id);
+        self.send(&ToDaemon::Reply { id, result });
+    }
+
     pub async fn call<T: DeserializeOwned>(&self, request: DaemonRequest) -> Result<T> {
         self.call_within(CALL_WAIT_MS, request).await
     }
@@ -151,10 +198,23 @@ impl Link {
             calls.waiting.insert(id, sender);
             id
         };
+        let _pending = PendingCall { link: self, id };
         let is_sent = self.port.post(&ToDaemon::Call { id, request });
         let answer = if is_sent { chrome::within(ms, receiver).await } else { None };
         serde_json::from_value(answer.and_then(|answer| answer.ok()).ok_or_else(unavailable)??).map_err(failure)
     }
+}
+
+impl Drop for PendingCall<'_> {
+    fn drop(&mut self) {
+        if self.link.calls.borrow_mut().waiting.remove(&self.id).is_some() {
+            self.link.send(&ToDaemon::Cancel { id: self.id });
+        }
+    }
+}
+
+pub fn cancelled() -> Error {
+    Error::new(ErrorCode::Cancelled, "The caller cancelled the command, or disconnected.")
 }
 
 pub fn unavailable() -> Error {

@@ -58,6 +58,8 @@ pub struct Settings {
     /// The switches in the popup.
     pub extras: Extras,
     pub grants: Grants,
+    /// The person pressed Stop, and has not pressed Allow again.
+    pub are_callers_stopped: bool,
 }
 
 impl Memory {

@@ -9,7 +9,13 @@ use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::spawn_local;
 
 use super::{
-    Worker, debugger::DebuggerEvent, driver::BLOCKED, host::HostEvent, pages, sensors, sensors::SensorEvent, surface,
+    Worker,
+    debugger::DebuggerEvent,
+    driver::{self, BLOCKED},
+    host::HostEvent,
+    pages, sensors,
+    sensors::SensorEvent,
+    surface,
     surface::PopupEvent,
 };
 use crate::{
@@ -144,6 +150,7 @@ impl Signals {
         signals.on("alarms.onAlarm", |_| Some(Signal::Host(HostEvent::Retry)));
         // Listening is what makes Chrome start the worker, and so the relay, with the browser.
         signals.on("runtime.onStartup", |_| None);
+        driver::open_question_on_click(&signals);
         let accepting = signals.clone();
         chrome::listen("runtime.onConnect", move |[port, ..]| accepting.accept(port.unchecked_into()));
         signals
@@ -192,15 +199,17 @@ impl Worker {
             BrowserEvent::TabClosed { tab, .. } => self.forget_page(*tab),
             BrowserEvent::NavigationCommitted(navigation) if navigation.frame_id == 0 => {
                 self.note_load(navigation.tab_id, None);
+                self.exempt_persons_tab(navigation.tab_id);
                 self.show_clients_arrival(navigation.tab_id, &navigation.url);
                 self.police_arrival(navigation.tab_id, &navigation.url)
             }
             BrowserEvent::NavigationFailed(navigation) if navigation.frame_id == 0 => {
                 self.note_load(navigation.tab_id, navigation.error.as_deref());
                 if navigation.error.as_deref() == Some(BLOCKED) {
-                    self.spare_own_tab(navigation.tab_id, &navigation.url);
+                    self.new_tab_blocked(navigation.tab_id, &navigation.url);
                 }
             }
+            BrowserEvent::WindowFocused { window: 0.., .. } => self.browser_focused(),
             _ => {}
         }
         let Some(recorder) = &mut self.memory.recorder else { return Ok(()) };

@@ -113,6 +113,7 @@ impl Worker {
             .or(loss.map(|loss| loss.detail()))
             .or(self.memory.gap.clone());
         self.show_badge(problem.is_some());
+        self.show_questions();
         if !self.surface.is_open() {
             return;
         }

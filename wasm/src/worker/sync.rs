@@ -7,7 +7,12 @@ use tabtrace_schema::{
 };
 
 use super::{
-    Worker, control::Requester, driver::run_has_ended, host::HostEvent, signals::Signal, surface::RECENT_SHOWN,
+    Worker,
+    control::Requester,
+    driver::{run_has_ended, stopped},
+    host::HostEvent,
+    signals::Signal,
+    surface::RECENT_SHOWN,
 };
 use crate::{
     chrome::{self, now},
@@ -85,7 +90,7 @@ impl Worker {
                 self.surface.problem = Some(gap.detail.clone());
                 self.memory.recorder.iter_mut().for_each(|recorder| recorder.host_trouble(gap.clone(), now()));
             }
-            HostEvent::Message(ToWorker::Reply { .. } | ToWorker::Client { .. }) => {}
+            HostEvent::Message(ToWorker::Reply { .. } | ToWorker::Client { .. } | ToWorker::Cancel { .. }) => {}
         }
         Ok(())
     }
@@ -114,7 +119,14 @@ impl Worker {
             WorkerRequest::RecordResume => self.status().pause_reason.is_some(),
             _ => matches!(request, WorkerRequest::RecordStart { .. } | WorkerRequest::VideoStart { .. }),
         };
+        // A worker that has slept has had no round in which to do this.
+        self.expire_grants();
         let outcome = match request {
+            WorkerRequest::RecordStart { .. } | WorkerRequest::RecordResume | WorkerRequest::VideoStart { .. }
+                if self.settings.are_callers_stopped =>
+            {
+                Err(stopped())
+            }
             WorkerRequest::RecordStart { task, extras, is_scoped } => {
                 self.start(task, extras, is_scoped).await.map(|()| None)
             }
@@ -126,10 +138,13 @@ impl Worker {
             WorkerRequest::RecordStop => {
                 return self.stop(Requester::Daemon(id)).unwrap_or_else(|error| self.reply(id, Err(error)));
             }
-            WorkerRequest::Drive { terms, action } => return self.drive(id, terms, *action).await,
+            WorkerRequest::Drive { terms, action, answer_within_ms } => {
+                return self.drive(id, terms, *action, answer_within_ms).await;
+            }
             WorkerRequest::AdmitClient { client, terms } => return self.admit_client(id, client, terms).await,
-            WorkerRequest::RunBegin { task, extras, terms, charter, start } => {
-                self.begin_run(task, extras, terms, charter, start).await.map(|begun| Some(json!(begun)))
+            WorkerRequest::RunBegin { task, extras, terms, charter, start, is_from_extension } => {
+                let granted = if is_from_extension { self.pages.take_offered_origins() } else { Vec::new() };
+                self.begin_run(task, extras, terms, charter, start, granted).await.map(|begun| Some(json!(begun)))
             }
             WorkerRequest::RunHandOver { page } => self.hand_over(page).await.map(|()| None),
             WorkerRequest::OpenTab { url } => return self.open_tab(id, url),
@@ -195,7 +210,7 @@ impl Worker {
 
     pub(super) fn reply(&self, id: u64, result: Result<Value>) {
         if let Some(link) = self.host.link() {
-            link.send(&ToDaemon::Reply { id, result });
+            link.reply(id, result);
         }
     }
 

@@ -68,7 +68,13 @@ impl Connection {
         let _busy = seat.daemon.http.hold();
         // Told to end and not cancelled, since half a message to the worker would break its link. Its end ends the line.
         let (_reading, written) = oneshot::channel::<()>();
-        tokio::spawn(async move { seat.read(stream.take_until(written)).await });
+        tokio::spawn(async move {
+            seat.read(stream.take_until(written)).await;
+            // The requests that the client still holds go on when it has gone.
+            if seat.follow_policy().await.is_err() {
+                seat.send(FromClient::Terms(seat.policy.terms(&seat.daemon, &seat.link))).await.ok();
+            }
+        });
         let reason = write(line, &mut sink).await;
         let frame = reason.map(|error| {
             let reason = &error.message[..error.message.floor_char_boundary(MAX_REASON_BYTES)];

@@ -35,7 +35,7 @@ fn status_of(code: ErrorCode) -> StatusCode {
         NotFound | SessionNotFound | ProfileNotFound | PageNotFound | TargetNotFound => StatusCode::NOT_FOUND,
         SessionAmbiguous | SessionExists | SessionActive | AlreadyRecording | NotRecording | VideoRunning | NoVideo
         | ProfileAmbiguous | TargetAmbiguous | TargetNotVisible | TargetCovered | TargetDisabled
-        | TargetNotEditable | StaleRef | DialogOpen | NoDialog | Paused | RunActive => StatusCode::CONFLICT,
+        | TargetNotEditable | StaleRef | DialogOpen | NoDialog | Paused | RunActive | Cancelled => StatusCode::CONFLICT,
         TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         ValueRejected | ScriptFailed => StatusCode::UNPROCESSABLE_ENTITY,
         ModelFailed => StatusCode::BAD_GATEWAY,

@@ -10,18 +10,19 @@ use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-        PaginatedRequestParams, ServerCapabilities, ServerConfig,
+        PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig,
     },
     service::{RequestContext, ServerInitializeError},
-    transport::stdio,
 };
 use serde_json::{Map, Value, json};
+use tokio::io::{self, AsyncRead};
+use tokio_util::sync::CancellationToken;
 
 pub use self::tools::slim;
 use crate::{
-    cli::text::size,
+    cli::{output, text::size},
     client,
-    commands::{COMMANDS, Entry, ToolOutput},
+    commands::{COMMANDS, Effect, Entry, ToolOutput},
     error::{Context, Error, ErrorCode, Result},
     home::Home,
     ipc::VERSION,
@@ -34,18 +35,33 @@ const INSTRUCTIONS: &str = "Tabtrace works in the user's own browser, where they
 /// Under 5 MB in base64. A picture that the model's API refuses stays in the conversation, and fails each later turn.
 const IMAGE_BYTES: usize = 3_700_000;
 
+const INPUT_BUFFER_BYTES: usize = 64 << 10;
+
 /// Serves until the client closes standard input.
 pub async fn serve(home: Home, profile: Option<String>) -> Result<()> {
-    let service = match (Server { home, profile }).serve(stdio()).await {
+    let input_closed = CancellationToken::new();
+    let transport = (watched_input(input_closed.clone()), io::stdout());
+    let service = match (Server { home, profile, input_closed }).serve(transport).await {
         Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
         started => started.context(ErrorCode::InvalidInput, "let an MCP client start this command")?,
     };
     service.waiting().await.map(drop).context(ErrorCode::Internal, "the MCP server crashed; please report this")
 }
 
+/// Standard input, whose end fires `closed`. rmcp itself lets calls run on for five seconds after that.
+fn watched_input(closed: CancellationToken) -> impl AsyncRead + Send + Unpin {
+    let (mut writer, reader) = io::duplex(INPUT_BUFFER_BYTES);
+    tokio::spawn(async move {
+        io::copy(&mut io::stdin(), &mut writer).await.ok();
+        closed.cancel();
+    });
+    reader
+}
+
 struct Server {
     home: Home,
     profile: Option<String>,
+    input_closed: CancellationToken,
 }
 
 impl ServerHandler for Server {
@@ -66,13 +82,22 @@ impl ServerHandler for Server {
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> std::result::Result<CallToolResponse, ErrorData> {
         let entry = COMMANDS.iter().find(|entry| entry.tool == Some(&request.name));
         let entry =
             entry.ok_or_else(|| ErrorData::invalid_params(format!("there is no tool {}", request.name), None))?;
+        let drives = !matches!(entry.spec.effect, Effect::Read | Effect::Manage);
+        let cancelled = || Err(Error::new(ErrorCode::Cancelled, "the client has cancelled the call"));
+        // Dropping the call closes its connection to the daemon, which cancels the command.
+        let outcome = tokio::select! {
+            biased;
+            () = context.ct.cancelled() => cancelled(),
+            () = self.input_closed.cancelled(), if drives => cancelled(),
+            outcome = self.run(entry, request.arguments.unwrap_or_default(), report_progress(&context)) => outcome,
+        };
         // A result and not a protocol error, so that the model reads it and can mend its call.
-        let result = match self.run(entry, request.arguments.unwrap_or_default()).await {
+        let result = match outcome {
             Ok(content) => CallToolResult::success(content),
             Err(error) => CallToolResult::error(vec![ContentBlock::text(tell(&error))]),
         };
@@ -80,15 +105,32 @@ impl ServerHandler for Server {
     }
 }
 
+/// Passes the daemon's notices on as progress, if the client has asked for that, and to its log.
+fn report_progress(context: &RequestContext<RoleServer>) -> impl FnMut(&str) {
+    let mut count = 0.0;
+    move |text| {
+        output::note(text);
+        let Some(token) = context.meta.get_progress_token() else { return };
+        count += 1.0;
+        let (peer, progress) = (context.peer.clone(), ProgressNotificationParam::new(token, count).with_message(text));
+        tokio::spawn(async move { peer.notify_progress(progress).await.ok() });
+    }
+}
+
 impl Server {
-    async fn run(&self, entry: &Entry, mut input: Map<String, Value>) -> Result<Vec<ContentBlock>> {
+    async fn run(
+        &self,
+        entry: &Entry,
+        mut input: Map<String, Value>,
+        on_notice: impl FnMut(&str),
+    ) -> Result<Vec<ContentBlock>> {
         // Some models fill every field that they do not mean with a null.
         input.retain(|_, value| !value.is_null());
         if let Some(profile) = self.profile.as_deref().filter(|_| entry.fields().contains_key("profile")) {
             input.insert("profile".into(), profile.into());
         }
         (entry.adapt_tool)(&mut input);
-        let output = client::call_as_tool(&self.home, entry.spec.name, input.into()).await?;
+        let output = client::call_as_tool(&self.home, entry.spec.name, input.into(), on_notice).await?;
         let ToolOutput { text, image } = (entry.tool_output)(output)
             .context(ErrorCode::VersionMismatch, "the daemon is a newer release; restart this MCP server")?;
         let mut content = vec![ContentBlock::text(text)];

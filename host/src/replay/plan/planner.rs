@@ -86,6 +86,8 @@ impl Planner {
                 }
             }
             _ if event.actor == Actor::Page => {}
+            // Its caller took it back, so no replay may do it.
+            _ if event.data.get("command").is_some_and(|note| note["outcome"] == "cancelled") => {}
             Payload::Command(step) => self.commanded(event, &step.command),
             payload => self.acted(event, &payload),
         }
@@ -96,10 +98,14 @@ impl Planner {
             self.open(&event, &url);
         }
         for step in &self.plan.steps {
-            let Act::On(target, _) = &step.act else { continue };
+            // Any other step's secret answers a dialog of the page that it leads to.
+            let (frames, page) = match &step.act {
+                Act::On(target, _) => (&target.frames[..], step.at.as_ref()),
+                Act::Navigate(Text::Secret(_)) if step.effects.dialogs.is_empty() => continue,
+                _ => (&[][..], step.effects.arrival.as_ref().or(step.at.as_ref())),
+            };
             // A frame that a script fills has the origin of the page around it.
-            let origin =
-                target.frames.iter().rev().map(|frame| &frame.url).chain(&step.at).find_map(|url| origin_of(url));
+            let origin = frames.iter().rev().map(|frame| &frame.url).chain(page).find_map(|url| origin_of(url));
             let typed = self.secrets.all.iter_mut().filter(|secret| step.secrets().any(|name| name == secret.name));
             typed.for_each(|secret| secret.origin.clone_from(&origin));
         }

@@ -29,7 +29,7 @@ pub(super) fn of_submission(act: &Act, submit: &Step<Submit>) -> Option<Need> {
 }
 
 pub(super) fn of_answer(answer: &Answer) -> Option<Need> {
-    risk::of_text(&answer.message).filter(|_| answer.accept && answer.kind != "alert")
+    risk::of_question(&answer.message).filter(|_| answer.accept && answer.kind != "alert")
 }
 
 fn key_of(gesture: &Gesture) -> Option<&str> {

@@ -77,6 +77,13 @@ fn what_follows_from_a_step_is_not_done_again() {
 }
 
 #[test]
+fn a_cancelled_command_is_no_step() {
+    let attempt = |outcome| command("click", json!({ "selector": "#pay" }), outcome);
+    let steps_with = |outcome| plan(&[start(), ("a", "command", json!({ "actor": "client" }), attempt(outcome))]).steps;
+    assert_eq!((steps_with("target_disabled").len(), steps_with("cancelled").len()), (2, 1));
+}
+
+#[test]
 fn the_page_that_happened_to_be_open_is_left_out() {
     let plan = plan(&[
         start(),

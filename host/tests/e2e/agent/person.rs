@@ -6,13 +6,16 @@ use std::{
     process::{Command, Stdio},
 };
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Bench, PASSWORD};
-use crate::support::{
-    BINARY, Process, Site,
-    model::{Model, Say, call, done},
-    poll, wait_until,
+use crate::{
+    driving::{Driven, Typed},
+    support::{
+        BINARY, Output, Process, Site,
+        model::{KEY, Model, Say, call, done},
+        poll, wait_until,
+    },
 };
 
 const WALL: &str =
@@ -106,4 +109,54 @@ fn questions_are_answered_in_the_terminal() {
         fs::read_to_string(&log).unwrap()
     );
     assert_eq!(model.last().text.matches("The person said no").count(), 2);
+}
+
+#[test]
+fn a_runs_question_goes_with_its_caller_or_its_tab_and_the_panel_lifts_no_stop() {
+    let d = Driven::own(
+        Site::new().page("/", "<button onclick='fetch(`/dropped`)'>Drop table</button>").page("/login", LOGIN),
+    );
+    let model = Model::new(|seen| if seen.has("Password") { asks_for_help(seen) } else { seen.click("Drop table") });
+    let mut login = d.home.command(&["login"]);
+    assert_eq!(Output::of(login.env("ANTHROPIC_BASE_URL", &model.url).env("ANTHROPIC_API_KEY", KEY)).code, 0);
+    let run =
+        |fits: &dyn Fn(&Value) -> bool| poll("the run", || Some(d.rest.get("/runs/last")).filter(|run| fits(run)));
+    let wait_for_end = || {
+        let ended = run(&|run| run["result"].is_object());
+        assert_eq!(
+            [&ended["result"]["reason"], &ended["question"], &ended["awaited_grant"]],
+            [&json!("user_stop"), &Value::Null, &Value::Null]
+        );
+        d.wait_for_question(false);
+        wait_until("the notification to go", || d.browser.eval_in_worker("chrome.notifications.getAll()") == json!({}));
+    };
+
+    let mut command = d.home.command(&["run", "Tidy up", "--url", &d.url("/")]);
+    let typed = Typed::of(&d.home, command.env("ANTHROPIC_BASE_URL", &model.url).env("ANTHROPIC_API_KEY", KEY));
+    typed.wait_until_told("Waiting for permission to use");
+    assert_eq!(d.rest.get("/runs/last")["awaited_grant"], d.url(""));
+    d.answer("a.test", "always");
+    typed.wait_until_told("looks like deleting");
+    typed.press_control_c();
+    wait_for_end();
+
+    for (path, kind) in [("/?closed", "delete"), ("/login", "login")] {
+        d.rest.post("/runs", json!({ "task": "Tidy up", "url": d.url(path) }));
+        run(&|run| run["question"]["kind"] == kind);
+        d.browser.tab(path).close();
+        wait_for_end();
+    }
+    assert!(d.site.requests().iter().all(|request| request.path != "/dropped"));
+
+    d.act("navigate", json!({ "url": d.url("/") }));
+    let popup = d.browser.popup();
+    popup.click("#stop-callers");
+    popup.wait_for_text("Agents are stopped");
+    popup.close();
+    let panel = d.browser.new_tab(&format!("chrome-extension://{}/panel.html", tabtrace_schema::EXTENSION_ID));
+    panel.wait_for("start.checkVisibility() && host.dataset.state === 'connected'");
+    panel.fill("#task", "Tidy up");
+    panel.press("Enter");
+    panel.wait_for("problem.textContent.includes('Allow again')");
+    d.fails("navigate", json!({ "url": d.url("/") }), "stopped");
 }

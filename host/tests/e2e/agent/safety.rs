@@ -106,6 +106,30 @@ fn a_secret_is_typed_only_at_its_origin_and_never_comes_back() {
 }
 
 #[test]
+fn a_secret_is_chosen_in_a_frames_list_or_given_to_its_prompt_only_at_its_origin() {
+    let inner = format!(
+        "<select aria-label=Answer onchange='fetch(`/told`, {{ method: `POST`, body: this.value }})'><option><option value={PASSWORD}>Second</select>
+        <button onclick='fetch(`/told`, {{ method: `POST`, body: prompt(`Answer`) }})'>Prompt</button>"
+    );
+    let b =
+        Bench::on(Site::new().page("/", "<iframe src='http://b.test:{port}/inner'></iframe>").page("/inner", &inner));
+    let model = Model::new(|seen| match seen.turn {
+        0 => call("select", json!({ "ref": seen.find("Answer"), "value": "{{PIN}}" })),
+        1 => seen.click("Prompt"),
+        2 => call("dialog", json!({ "accept": true, "text": "{{PIN}}" })),
+        3 if seen.latest.contains("may be typed only at") => call("dialog", json!({ "accept": false })),
+        _ => done("Tried"),
+    });
+    let frame = b.site.url_on("b.test", "");
+    let told = || b.site.requests().iter().filter(|request| request.body == PASSWORD).count();
+    b.run(&model, &["--allow", &frame, "--secret", "PIN=SHOP_PASSWORD"]);
+    assert_eq!((model.last().text.matches("may be typed only at").count(), told()), (2, 0));
+    let ran = b.run(&model, &["--allow", &frame, "--secret", &format!("PIN=SHOP_PASSWORD@{frame}")]);
+    assert_eq!((ran.trace.each("select", "/redacted"), told()), (json!([true]), 2));
+    assert_nowhere(&b.home, &b.browser, &[PASSWORD]);
+}
+
+#[test]
 fn paying_deleting_and_sending_wait_for_approval_however_they_are_done() {
     let b = Bench::on(Site::new().page("/done", "<title>Done</title>").page("/account/delete", ""));
     let model = Model::new(|seen| {

@@ -70,7 +70,7 @@ fn the_daemon_keeps_the_commands_of_the_shell_from_a_model() {
     let home = TestHome::new();
     let pid = home.json(&["status"])["daemon_pid"].clone();
     for command in ["token", "shutdown", "import", "delete", "prune", "redact", "tail"] {
-        let refusal = block_on(client::call_as_tool(home.home(), command, json!({}))).unwrap_err();
+        let refusal = block_on(client::call_as_tool(home.home(), command, json!({}), |_| ())).unwrap_err();
         assert_eq!(refusal.code, ErrorCode::NotPermitted, "{command}");
     }
     assert_eq!(home.json(&["status"])["daemon_pid"], pid);

@@ -149,3 +149,38 @@ fn a_site_that_is_out_of_reach_is_not_read_by_a_way_round() {
         "not_granted",
     );
 }
+
+#[test]
+fn what_a_client_holds_or_has_asked_for_goes_on_only_while_it_is_allowed() {
+    let d = own();
+    d.home.write_config("[policy]\nrun_code = true");
+    let client = Client::playwright(&d);
+    client.begin("page = await context.newPage(); await page.goto(url('/'))");
+    d.answer("a.test", "always");
+    client.outcome().unwrap();
+    let hold = |path: &str| {
+        client.run(&format!(
+            "session = await context.newCDPSession(page);
+            await session.send('Fetch.enable', {{ patterns: [{{ urlPattern: '*{path}' }}] }});
+            paused = new Promise((done) => session.once('Fetch.requestPaused', done));
+            await page.evaluate(() => void (location = '{path}'));
+            requestId = (await paused).requestId"
+        ))
+    };
+    hold("/first");
+    d.home.write_config("[policy]\nrun_code = true\nblocked_urls = ['a.test/first']");
+    client.fails("await session.send('Fetch.continueRequest', { requestId })", "url_refused");
+
+    client.begin("await page.evaluate((url) => void open(url), url('/mail', 'd.test'))");
+    d.answer("d.test", "deny");
+    client.outcome().unwrap();
+
+    hold("/second");
+    client.begin("await (await context.newPage()).goto(url('/mail', 'c.test'))");
+    d.wait_for_question(true);
+    d.home.write_config("[policy]\nrun_code = true\nblocked_urls = ['a.test/second']");
+    drop(client);
+    d.wait_for_question(false);
+    assert_eq!(d.read("title", &[("page", "page-1")])["title"], "Shop");
+    assert_eq!(["a.test", "c.test", "d.test"].map(|host| d.requests_to(host).len()), [1, 0, 0]);
+}

@@ -5,11 +5,7 @@ use std::thread;
 use serde_json::{Value, json};
 
 use super::{Driven, ref_of};
-use crate::support::{BrowserOptions, Site, Tab, wait_until};
-
-fn own(site: Site) -> Driven {
-    Driven::start(site, BrowserOptions { own: true, ..Default::default() })
-}
+use crate::support::{Click, Site, Tab, block_on, wait_until};
 
 fn site() -> Site {
     Site::new()
@@ -19,7 +15,7 @@ fn site() -> Site {
 
 impl Driven {
     /// Gives the reply of a call during which the person is asked about `host`, and answers so.
-    fn answered(&self, method: &str, path: &str, input: Value, host: &str, grant: &str) -> Value {
+    pub fn answered(&self, method: &str, path: &str, input: Value, host: &str, grant: &str) -> Value {
         thread::scope(|scope| {
             let call = scope.spawn(|| self.rest.call(method, path, input).json());
             self.answer(host, grant);
@@ -29,15 +25,14 @@ impl Driven {
 
     /// Waits for the question about `host`.
     pub fn answer(&self, host: &str, grant: &str) {
-        wait_until("the badge", || self.browser.eval_in_worker("chrome.action.getBadgeText({})") == "?");
+        self.wait_for_question(true);
         let popup = self.browser.tab("popup.html");
         popup.wait_for(&format!("question.checkVisibility() && question.innerText.includes('{host}')"));
-        wait_until("the answer to be taken", || {
-            if popup.eval("question.checkVisibility()") == true {
-                popup.click(&format!("[data-grant={grant}]"));
-            }
-            popup.eval("new Promise((done) => setTimeout(() => done(question.hidden), 300))") == true
-        });
+        // It takes no answer within half a second, which was meant for whatever was there before.
+        popup.eval("new Promise((read) => setTimeout(read, 510))");
+        // An answer can close a tab, and so the popup.
+        block_on(popup.page().click_at(popup.point(&format!("[data-grant={grant}]")), Click::PLAIN)).ok();
+        self.wait_for_question(false);
         popup.close();
     }
 
@@ -46,11 +41,19 @@ impl Driven {
         popup.click("#access summary");
         popup
     }
+
+    /// Shares the tab in front, and leaves the popup open.
+    fn share(&self) -> Tab {
+        let popup = self.access();
+        popup.click("#share:enabled");
+        popup.wait_for_text("Shared tab");
+        popup
+    }
 }
 
 #[test]
 fn each_origin_is_asked_for_and_the_persons_tabs_are_out_of_reach() {
-    let d = own(site());
+    let d = Driven::own(site());
     let mine = d.browser.open(&d.site.url_on("c.test", "/mail?mine"));
     assert_eq!(d.rest.get("/pages")["pages"], json!([]));
     assert_eq!(d.rest.call("GET", "/snapshot", Value::Null).json()["code"], "page_not_found");
@@ -103,13 +106,11 @@ fn each_origin_is_asked_for_and_the_persons_tabs_are_out_of_reach() {
 }
 
 #[test]
-fn a_shared_tab_is_driven_until_stop_which_ends_a_call_at_once() {
-    let d = own(site());
+fn a_shared_tab_is_driven_until_stop_which_ends_a_call_at_once_and_outlasts_a_restart() {
+    let mut d = Driven::own(site());
     let tab = d.browser.open(&d.url("/"));
-    let popup = d.access();
-    popup.click("#share:enabled");
-    popup.wait_for_text("Shared tab");
-    popup.close();
+    d.share().close();
+    d.rest.post("/record/start", json!({ "no_video": true }));
     d.click("button");
     assert_eq!(tab.text("button"), "1");
 
@@ -123,10 +124,44 @@ fn a_shared_tab_is_driven_until_stop_which_ends_a_call_at_once() {
     d.fails("navigate", json!({ "url": d.url("/") }), "stopped");
     d.fails("record/start", json!({}), "stopped");
     wait_until("the recording to end whole", || d.home.json(&["show", "last"])["session"]["status"] == "completed");
+
+    d.browser.restart();
+    for command in [&["record", "start"][..], &["video", "start"], &["navigate", &d.url("/")]] {
+        assert_eq!(d.home.run(&[&["--json"], command].concat()).json()["code"], "stopped", "{command:?}");
+    }
+    let popup = d.browser.popup();
+    popup.wait_for_text("Agents are stopped");
     popup.click("#allow-callers");
     popup.wait_for("driven.hidden");
     d.fails("click", json!({ "selector": "button" }), "page_not_found");
     assert_eq!(d.browser.eval_in_worker("chrome.scripting.getRegisteredContentScripts()"), json!([]));
+}
+
+#[test]
+fn a_grant_for_once_ends_with_take_back_and_with_time() {
+    let d = Driven::own(site());
+    let tab = d.browser.open(&d.url("/mail"));
+    // The person's own recording keeps the debugger on the tab, so only the command's own check can end it.
+    d.home.json(&["record", "start", "--no-video"]);
+    let popup = d.share();
+    tab.eval("document.querySelector('input').onkeydown = () => { for (const until = Date.now() + 20; Date.now() < until;); }");
+    thread::scope(|scope| {
+        let typing = json!({ "selector": "input", "text": "x".repeat(2000), "keys": true });
+        scope.spawn(|| d.fails("type", typing, "not_granted"));
+        tab.wait_for("document.querySelector('input').value");
+        popup.click("#grants [aria-label^='Take back']");
+    });
+    popup.wait_for("grants.children.length === 0");
+    popup.close();
+    d.home.json(&["record", "stop"]);
+
+    let go = json!({ "url": d.url("/") });
+    assert_eq!(d.answered("POST", "/navigate", go.clone(), "a.test", "once")["title"], "Shop");
+    d.home.json(&["record", "stop"]);
+    assert_eq!(d.act("navigate", go.clone())["title"], "Shop");
+    d.home.json(&["record", "stop"]);
+    d.browser.eval_in_worker("const now = Date.now; Date.now = () => now() + 301_000; 0");
+    assert_eq!(d.answered("POST", "/navigate", go, "a.test", "deny")["code"], "not_granted");
 }
 
 #[test]
@@ -136,12 +171,9 @@ fn a_callers_recording_shows_nothing_of_an_origin_that_is_not_granted() {
         onmessage = () => { console.error('balance'); fetch('/account?owner=hers') }</script>";
     let host = "<button onclick='frames[0].postMessage(1, `*`)'>Ask</button><iframe src='http://b.test:{port}/private'></iframe>
         <a target=_blank href='http://d.test:{port}/private'>New</a>";
-    let d = own(Site::new().page("/", host).page("/private", private));
+    let d = Driven::own(Site::new().page("/", host).page("/private", private));
     let tab = d.browser.open(&d.url("/"));
-    let popup = d.access();
-    popup.click("#share:enabled");
-    popup.wait_for_text("Shared tab");
-    popup.close();
+    d.share().close();
     d.rest.post("/pages/page-1/recording/start", Value::Null);
     assert_eq!(d.click("button")["errors"], Value::Null);
     assert_eq!(d.answered("POST", "/click", json!({ "selector": "a" }), "d.test", "deny")["code"], "not_granted");

@@ -106,6 +106,34 @@ fn driving_goes_on_after_a_killed_worker_and_after_another_extensions_frame() {
 }
 
 #[test]
+fn input_that_the_debugger_did_not_take_is_a_failure() {
+    let d = Driven::of("<button onclick='this.textContent++'>0</button><input>");
+    let tab = d.browser.tab("a.test");
+    d.browser.eval_in_worker(
+        "globalThis.send = chrome.debugger.sendCommand.bind(chrome.debugger);
+        chrome.debugger.sendCommand = (target, method, params) =>
+            /^mouse(Pressed|Released)$/.test(params?.type) ? Promise.reject(new Error('Refused')) : send(target, method, params); 0",
+    );
+    let refused = d.fails("click", json!({ "selector": "button" }), "debugger_unavailable");
+    assert!(refused["error"].as_str().unwrap().contains("did not take the input") && tab.text("button") == "0");
+    d.browser.eval_in_worker("chrome.debugger.sendCommand = send; 0");
+
+    // As a password manager's menu does, this puts the debugger out at the first key.
+    let menu = crate::extras::foreign_frame_script(&d.home, &d.browser);
+    tab.eval(&format!("addEventListener('keydown', () => {menu}, {{ once: true }})"));
+    d.click("input");
+    let cut_short = d.fails("keyboard", json!({ "text": "x".repeat(2000) }), "debugger_unavailable");
+    assert!(
+        cut_short["error"].as_str().unwrap().contains("did not take")
+            || cut_short["error"].as_str().unwrap().contains("a part of the input"),
+        "{cut_short}"
+    );
+    let trace = d.trace();
+    assert_eq!(trace.each("click", "/command/outcome"), json!(["debugger_unavailable", "ok"]));
+    assert_eq!(trace.each("type", "/command/outcome"), json!(["debugger_unavailable"]));
+}
+
+#[test]
 fn a_crashed_page_is_named_and_can_be_loaded_again() {
     let d = Driven::of("<button onclick='this.textContent++'>0</button>");
     for (command, input) in [("reload", json!({})), ("navigate", json!({ "url": d.url("/") }))] {

@@ -1,6 +1,7 @@
 //! Callers driving real Chromium, through the real extension and daemon.
 
 mod actions;
+mod cancelling;
 mod consent;
 mod failures;
 mod files;
@@ -8,13 +9,21 @@ mod interfaces;
 mod miniwob;
 mod pages;
 mod policy;
+mod questions;
 mod snapshots;
 
+use std::{
+    fs,
+    path::PathBuf,
+    process::{Command, Stdio},
+};
+
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use crate::{
     recording::Trace,
-    support::{Browser, BrowserOptions, Reply, Rest, Site, TestHome},
+    support::{Browser, BrowserOptions, Process, Reply, Rest, Site, TestHome, wait_until},
 };
 
 /// A browser that callers may drive, as after `launch`.
@@ -25,7 +34,41 @@ pub struct Driven {
     pub home: TestHome,
 }
 
+/// A command that was typed in a terminal, and is still running.
+pub struct Typed {
+    pub process: Process,
+    stderr: PathBuf,
+}
+
+impl Typed {
+    pub fn start(home: &TestHome, arguments: &[&str]) -> Self {
+        Self::of(home, &mut home.command(arguments))
+    }
+
+    pub fn of(home: &TestHome, command: &mut Command) -> Self {
+        let stderr = home.scratch("stderr");
+        Self {
+            process: Process::spawn(command.stdout(Stdio::null()).stderr(fs::File::create(&stderr).unwrap())),
+            stderr,
+        }
+    }
+
+    #[track_caller]
+    pub fn wait_until_told(&self, words: &str) {
+        wait_until(words, || fs::read_to_string(&self.stderr).unwrap().contains(words));
+    }
+
+    pub fn press_control_c(&self) {
+        kill_process(Pid::from_child(&self.process), Signal::INT).unwrap();
+    }
+}
+
 impl Driven {
+    /// As the person's own browser.
+    pub fn own(site: Site) -> Self {
+        Self::start(site, BrowserOptions { own: true, ..Default::default() })
+    }
+
     pub fn start(site: Site, options: BrowserOptions) -> Self {
         let home = TestHome::new();
         Self { browser: Browser::start_with(&home, options), rest: Rest::of(&home), site, home }

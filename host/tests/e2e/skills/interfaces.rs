@@ -11,6 +11,8 @@ use crate::{
     support::{BrowserOptions, Mcp, Output, Response, Rest, Site, model::Model},
 };
 
+const ONCE_GRANTED: &str = "chrome.storage.session.get().then((it) => JSON.parse(it.tabtrace).driving.once)";
+
 #[test]
 fn a_skill_is_made_in_the_popup_and_run_approved_and_repaired_in_the_panel() {
     let b = Bench::own(Site::new().page("/", STORE).route("/orders", Response::html("")));
@@ -36,6 +38,9 @@ fn a_skill_is_made_in_the_popup_and_run_approved_and_repaired_in_the_panel() {
     panel.press("ArrowDown");
     panel.wait_for("document.querySelector('#skill-form').checkVisibility()");
     panel.fill("[name=note]", "<b>Soon</b>");
+    panel.click("#run-skill");
+    panel.wait_for("problem.textContent.includes('item is empty')");
+    assert_eq!(b.browser.eval_in_worker(ONCE_GRANTED), json!([]));
     panel.fill("[name=item]", "White tea");
     panel.show_off("panel-skill-form");
     assert_accessible(&panel, "a skill's form");

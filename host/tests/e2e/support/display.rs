@@ -1,13 +1,14 @@
 //! A private X display.
 
 use std::{
+    fs,
     io::{BufRead, BufReader},
     process::{Command, Stdio},
 };
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::Process;
+use super::{Process, TestHome, poll, wait_until};
 
 pub struct Display {
     server: Process,
@@ -32,6 +33,48 @@ impl Display {
     #[track_caller]
     pub fn xdotool(&self, arguments: &[&str]) -> String {
         self.run("xdotool", arguments)
+    }
+
+    /// Without one no window has the focus to itself, and Chromium takes its own for focused.
+    #[track_caller]
+    pub fn window_manager(&self, home: &TestHome) -> Process {
+        let config = home.scratch("jwmrc");
+        fs::write(&config, "<JWM><FocusModel>click</FocusModel></JWM>").unwrap();
+        let manager = self.spawn(home, "jwm", &["-f", config.to_str().unwrap()]);
+        wait_until("the window manager", || self.try_xdotool(&["get_num_desktops"]).is_some());
+        manager
+    }
+
+    /// Opens another program's window, and gives it the focus.
+    #[track_caller]
+    pub fn other_window(&self, home: &TestHome) -> Process {
+        let program = self.spawn(home, "xmessage", &["-name", "other-program", "-geometry", "+20+500", "A terminal"]);
+        self.focus(&["--classname", "other-program"]);
+        program
+    }
+
+    /// `search` is what follows `xdotool search`.
+    #[track_caller]
+    pub fn focus(&self, search: &[&str]) {
+        let window = poll("the window", || self.try_xdotool(&[&["search", "--onlyvisible"], search].concat()));
+        let window = window.lines().next().unwrap();
+        wait_until("the focus", || {
+            self.xdotool(&["windowactivate", window]);
+            self.try_xdotool(&["getactivewindow"]).is_some_and(|active| active.trim() == window)
+        });
+    }
+
+    /// None if xdotool fails, as when it finds no window.
+    pub fn try_xdotool(&self, arguments: &[&str]) -> Option<String> {
+        let output = Command::new("xdotool").args(arguments).env("DISPLAY", &self.name).output().ok()?;
+        output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+
+    #[track_caller]
+    fn spawn(&self, home: &TestHome, program: &str, arguments: &[&str]) -> Process {
+        let mut command = Command::new(program);
+        home.isolate(&mut command);
+        Process::spawn(command.args(arguments).env("DISPLAY", &self.name).stdout(Stdio::null()).stderr(Stdio::null()))
     }
 
     /// `activate` or `reset`. Chromium takes a running screen saver for a locked screen.

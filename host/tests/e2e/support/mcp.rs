@@ -45,6 +45,12 @@ impl Mcp {
         self.ask("callTool", json!({ "name": tool, "arguments": arguments }))
     }
 
+    /// Does not wait. `cancelTool`, `toolProgress` and `toolResult` can be asked next.
+    #[track_caller]
+    pub fn begin(&self, tool: &str, arguments: Value) {
+        self.ask("beginTool", json!({ "name": tool, "arguments": arguments }));
+    }
+
     /// The text of a tool that must succeed.
     #[track_caller]
     pub fn text(&self, tool: &str, arguments: Value) -> String {

@@ -1,5 +1,7 @@
 //! Calling a home's daemon over HTTP.
 
+use std::{io::Write, net::TcpStream};
+
 use reqwest::{Client, RequestBuilder, header::HeaderMap};
 use serde_json::Value;
 
@@ -44,6 +46,16 @@ impl Rest {
     pub fn call(&self, method: &str, path: &str, body: Value) -> Reply {
         let request = self.request(method, path);
         Reply::to(if body.is_null() { request } else { request.json(&body) })
+    }
+
+    /// Does not wait. Dropping the connection is how a caller gives up.
+    pub fn begin(&self, path: &str, body: Value) -> TcpStream {
+        let (mut connection, body) =
+            (TcpStream::connect(self.url.trim_start_matches("http://")).unwrap(), body.to_string());
+        let headers =
+            format!("Host: localhost\r\nAuthorization: Bearer {}\r\nContent-Length: {}", self.token, body.len());
+        write!(connection, "POST {path} HTTP/1.1\r\n{headers}\r\n\r\n{body}").unwrap();
+        connection
     }
 
     /// With the token, for [`Reply::to`].

@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use tabtrace_schema::{
     Result,
     run::{Need, Progress},
+    wire::DaemonRequest,
 };
 use wasm_bindgen::JsCast;
 use wasm_bindgen_futures::spawn_local;
@@ -14,7 +15,6 @@ use web_sys::{Element, HtmlInputElement, HtmlSelectElement};
 
 use super::show_outcome;
 use crate::{
-    bridge::Request,
     driver::risk,
     ui::{
         bridge::Bridge,
@@ -151,12 +151,10 @@ impl Skills {
                 if param.secret { &mut secrets } else { &mut params }.insert(param.name.clone(), value.into());
             }
         }
-        // The form names them. Going on to any but the first is still asked about.
-        for origin in &skill.origins {
-            self.bridge.post(&Request::Grant { origin: origin.clone() });
-        }
         let input = json!({ "skill": skill.name, "params": params, "secrets": secrets, "signed_in": true });
-        self.bridge.command::<Value>("skill start", input).await?;
+        let start = DaemonRequest::Command { command: "skill start".into(), input };
+        // The form names the origins. Going on to any but the first is still asked about.
+        self.bridge.call_granting::<Value>(start, skill.origins.clone()).await?;
         skill.fields().filter(|param| param.secret).for_each(|param| field(param).set_value(""));
         Ok(())
     }

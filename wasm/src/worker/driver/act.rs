@@ -23,6 +23,7 @@ use crate::{
     recorder::StepAction,
     snapshot::Handle,
     target,
+    worker::tap::send,
 };
 
 const TOGGLES: &str = "input[type=checkbox], input[type=radio], [aria-checked], [aria-pressed]";
@@ -218,6 +219,11 @@ impl Job {
             self.ask::<serde::de::IgnoredAny>(&from.handle.document, json!({ "kind": "rest" })).await
         };
         let moved = moved.await;
+        // Releasing the button would drop the element wherever it has got to.
+        if let Err(error) = self.check_stop() {
+            send(self.tab, None, "Input.cancelDragging", json!({}));
+            return Err(error);
+        }
         self.input("Input.dispatchMouseEvent", event("mouseReleased", at)).await?;
         moved?;
         let moved_by = Point { x: (at[0] - from.point[0]).round() as i32, y: (at[1] - from.point[1]).round() as i32 };

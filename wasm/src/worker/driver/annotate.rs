@@ -18,7 +18,7 @@ impl Worker {
         if self.memory.driving.run.is_some() {
             return Err(run_is_active());
         }
-        if self.memory.driving.is_stopped {
+        if self.settings.are_callers_stopped {
             return Err(stopped());
         }
         let is_persons =

@@ -11,6 +11,7 @@ use tabtrace_schema::{
 use super::{act::aim_at, aim::Demands, gate::quoted, invalid, job::Job};
 use crate::{
     capture::Capture,
+    chrome::now,
     driver::{answers::Options, risk},
     recorder::StepAction,
 };
@@ -19,7 +20,6 @@ const MAX_OPTIONS_TOLD: usize = 30;
 
 impl Job {
     pub(super) async fn select(&self, input: &drive::Select) -> Result<Entered> {
-        let wanted: Vec<_> = input.value.iter().chain(&input.values).collect();
         let demands = Demands { control: Some("select"), pointed_at: false, ..Demands::POINTER };
         let aimed = self.aim(&aim_at(&input.selector), demands).await?;
         if aimed.facts.is_none_or(|facts| facts.kind != "select") {
@@ -29,6 +29,18 @@ impl Job {
             ));
         }
         let list = &aimed.handle;
+        let mut wanted = Vec::new();
+        for given in input.value.iter().chain(&input.values) {
+            let (filled, _) = self.fill_secrets(list, given).await?;
+            if let Some(secret) = filled.clone() {
+                let list = list.clone();
+                self.with_recorder(move |recorder, _| {
+                    recorder.declare_secret(&list.document, list.node, &secret, now())
+                })
+                .await?;
+            }
+            wanted.push(filled.unwrap_or_else(|| given.clone()));
+        }
         // Options often arrive after the choice in another list.
         let (options, places) = loop {
             let options: Options = self.ask_of(list, "options", json!({})).await?;

@@ -1,17 +1,14 @@
-//! The person's say: questions and their answers, sharing a tab, Stop, and holding a navigation that needs their word.
+//! The person's say in the popup: granting and revoking, sharing a tab and taking it back, and Stop.
 
-use futures_channel::oneshot;
-use serde_json::json;
-use tabtrace_schema::Result;
-use wasm_bindgen_futures::spawn_local;
+use tabtrace_schema::{Error, ErrorCode, Result};
 
 use super::job::Documents;
 use crate::{
-    chrome::{self, now},
-    driver::{Access, Grant, Page, Provenance, origin_of},
+    chrome::now,
+    driver::{Access, Provenance, origin_of},
     popup::{Consent, DrivenPage, DrivingView},
     recorder::{Shown, TabId},
-    worker::{Worker, tap::send},
+    worker::{Worker, signals::Signal},
 };
 
 impl Worker {
@@ -46,46 +43,80 @@ impl Worker {
         (access.unwrap_or(Access::Open), url, Some(documents))
     }
 
-    pub(super) fn put_question(&mut self, origin: String) -> oneshot::Receiver<Grant> {
-        let (sender, answer) = oneshot::channel();
-        if self.driver.questions.is_empty() && !self.surface.is_open() {
-            drop(chrome::begin("action.openPopup", ()));
-        }
-        self.driver.questions.push((origin, sender));
-        answer
-    }
-
     pub(in crate::worker) async fn consent(&mut self, consent: Consent) -> Result<()> {
-        let (driving, grants) = (&mut self.memory.driving, &mut self.settings.grants);
         match consent {
             Consent::Answer { origin, grant } => {
-                driving.grant(&origin, grant, grants);
-                let answered =
-                    self.driver.questions.extract_if(.., |(asked, _)| *asked == origin || grant == Grant::AllSites);
-                answered.for_each(|(_, asker)| asker.send(grant).unwrap_or_default());
+                self.memory.driving.grant(&origin, grant, &mut self.settings.grants, now());
+                self.driver.questions.answer(&origin, grant);
             }
-            Consent::Revoke { origin: None } => grants.all_sites = false,
-            Consent::Revoke { origin: Some(origin) } => [&mut driving.once, &mut grants.origins]
-                .into_iter()
-                .for_each(|granted| granted.retain(|other| *other != origin)),
-            Consent::Share => self.surface.front.iter().for_each(|tab| driving.share(tab.id, &tab.url)),
-            Consent::TakeBack { .. } if driving.run.is_some() => self.cancel_run(),
-            Consent::TakeBack { page } => {
-                driving.named(&page).map(|page| page.tab).into_iter().for_each(|tab| self.give_back(tab))
+            Consent::Revoke { origin } => self.revoke(origin),
+            Consent::Share => {
+                if let Some(tab) = &self.surface.front {
+                    self.memory.driving.share(tab.id, &tab.url, now());
+                }
             }
+            Consent::TakeBack { page } => self.take_back(&page),
             Consent::Stop => self.stop_callers(),
-            Consent::Allow => (driving.is_stopped, self.memory.is_debugger_cancelled) = (false, false),
+            Consent::Allow => {
+                self.settings.are_callers_stopped = false;
+                self.memory.is_debugger_cancelled = false;
+            }
         }
         self.settings.save().await
     }
 
+    /// With no origin, the grant for all sites.
+    fn revoke(&mut self, origin: Option<String>) {
+        self.narrow_access(|worker| match &origin {
+            Some(origin) => {
+                worker.memory.driving.once.remove(origin);
+                worker.settings.grants.origins.remove(origin);
+            }
+            None => worker.settings.grants.all_sites = false,
+        });
+    }
+
+    fn take_back(&mut self, name: &str) {
+        let Some(page) = self.memory.driving.named(name).cloned() else { return };
+        if page.is_active && self.memory.driving.run.is_some() {
+            self.cancel_run();
+        }
+        self.interrupt_page(page.tab, Error::new(ErrorCode::NotGranted, "The person has taken the tab back."));
+        self.narrow_access(|worker| worker.give_back(page.tab));
+    }
+
+    /// Ends the commands in every page of which less is open after `change`. One that types would not look again.
+    fn narrow_access(&mut self, change: impl FnOnce(&mut Self)) {
+        let open_documents =
+            |worker: &Self, tab| worker.documents_of(tab).2.map_or(0, |documents| documents.open.len());
+        let before: Vec<_> =
+            self.memory.driving.active().map(|page| (page.tab, open_documents(self, page.tab))).collect();
+        change(self);
+        for (tab, count) in before {
+            if open_documents(self, tab) < count {
+                self.interrupt_page(tab, Error::new(ErrorCode::NotGranted, "The person has revoked the page's grant."));
+            }
+        }
+    }
+
     pub(in crate::worker) fn stop_callers(&mut self) {
+        let is_callers_recording = self.memory.recorder.as_ref().is_some_and(|recorder| recorder.is_scoped());
         if self.memory.driving.run.is_some() {
             self.cancel_run();
+        } else if is_callers_recording && self.is_recording_by_request() {
+            // It would go on recording the person in the tabs that were driven.
+            self.begin_stop(None).ok();
         }
         self.driver.stops.set(self.driver.stops.get() + 1);
         self.driver.questions.clear();
-        self.memory.driving.is_stopped = true;
+        self.settings.are_callers_stopped = true;
+        self.signals.send(Signal::Await(Box::new(|worker| {
+            Box::pin(async {
+                if let Err(error) = worker.settings.save().await {
+                    worker.surface.problem = Some(error.message);
+                }
+            })
+        })));
         self.end_driving("user_stop");
         let shared = self.memory.driving.pages.iter().filter(|page| page.provenance == Provenance::Shared);
         shared.map(|page| page.tab).collect::<Vec<_>>().into_iter().for_each(|tab| self.give_back(tab));
@@ -126,65 +157,14 @@ impl Worker {
             |tab: &crate::recorder::TabInfo| tab.url.starts_with("http") && driving.page(tab.id).is_none();
         let lasting = grants.origins.iter().map(|origin| (origin.clone(), true));
         DrivingView {
-            question: self.driver.questions.first().map(|(origin, _)| origin.clone()),
-            is_stopped: driving.is_stopped,
+            question: self.driver.questions.first().map(String::from),
+            is_stopped: self.settings.are_callers_stopped,
             pages: pages.collect(),
             can_share: self.surface.front.as_ref().is_some_and(is_shareable),
             grants: lasting
                 .chain(driving.once.difference(&grants.origins).map(|origin| (origin.clone(), false)))
                 .collect(),
             all_sites: grants.all_sites,
-        }
-    }
-
-    /// Whether the policy applies to where this tab goes now. In a shared tab that may be the person's own doing.
-    fn is_policed(&self, tab: TabId) -> bool {
-        let is_acting = self.memory.recorder.as_ref().is_some_and(|recorder| recorder.acting_in(tab).is_some());
-        let is_callers = |page: &Page| match &self.memory.driving.run {
-            Some(run) => !run.is_handed_over,
-            None => {
-                page.provenance != Provenance::Shared || is_acting || self.memory.driving.client_tabs.contains(&tab)
-            }
-        };
-        self.memory.driving.page(tab).is_some_and(|page| page.is_active && is_callers(page))
-    }
-
-    /// Every request for a document in a driven tab stops here, each hop of a redirect too.
-    pub(in crate::worker) fn request_paused(&mut self, tab: TabId, request: String, url: &str, is_main: bool) {
-        let access = if self.is_policed(tab) { self.access(url) } else { Access::Open };
-        let remote = self.remote();
-        spawn_local(async move {
-            let outcome = match access {
-                Access::Refused(error, is_unlisted) if is_main || !is_unlisted => Err(error),
-                Access::Ask(origin) if is_main => {
-                    remote.taps.with(tab, |tap| tap.watch.asking += 1);
-                    let outcome = remote.ask_person(origin).await;
-                    remote.taps.if_there(tab, |tap| tap.watch.asking = tap.watch.asking.saturating_sub(1));
-                    outcome
-                }
-                _ => Ok(()),
-            };
-            let is_with_clients = remote.taps.clients.request_judged(&request, outcome.is_ok());
-            match outcome {
-                Ok(()) if is_with_clients => {}
-                Ok(()) => send(tab, None, "Fetch.continueRequest", json!({ "requestId": request })),
-                Err(error) => {
-                    remote.taps.if_there(tab, |tap| {
-                        tap.watch.refusal = Some(error).filter(|_| is_main).or(tap.watch.refusal.take())
-                    });
-                    // This reason leaves the page as it is.
-                    send(tab, None, "Fetch.failRequest", json!({ "requestId": request, "errorReason": "Aborted" }));
-                }
-            }
-        });
-    }
-
-    /// For what no request was held for: a pop-up that was faster than the debugger, or a page from a cache.
-    pub(in crate::worker) fn police_arrival(&self, tab: TabId, url: &str) {
-        let is_ours = self.memory.driving.page(tab).is_some_and(|page| page.provenance == Provenance::Opened);
-        if is_ours && self.is_policed(tab) && url.starts_with("http") && matches!(self.access(url), Access::Refused(..))
-        {
-            drop(chrome::begin("tabs.update", (tab, json!({ "url": "about:blank" }))));
         }
     }
 }

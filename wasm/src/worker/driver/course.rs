@@ -8,7 +8,7 @@ use tabtrace_schema::{
 };
 
 use super::{
-    job::Job,
+    job::{Job, TRY_AGAIN},
     settle::Start,
     travel::{EMPTY_ERROR_PAGE, not_loaded},
 };
@@ -74,21 +74,26 @@ impl Job {
         };
         let _turn = match manner {
             Manner::Acts => {
-                Some(chrome::within(self.patience_ms().max(TURN_WAIT_MS), turn.lock()).await.ok_or_else(busy)?)
+                let taken = chrome::within(self.patience_ms().max(TURN_WAIT_MS), turn.lock());
+                Some(self.remote.caller.cancellation.race(taken).await?.ok_or_else(busy)?)
             }
             _ => None,
         };
         self.restart_clock();
         self.check_stop()?;
         let note = CommandNote { name, arguments, ..CommandNote::default() };
+        let caller = self.remote.caller.clone();
         let begin = move |worker: &mut Worker, tab| {
+            if manner == Manner::Acts {
+                worker.page_memory(tab).acting = Some(caller);
+            }
             let children = worker.page_memory(tab).children.len();
             let recorder = worker.memory.recorder.as_mut().filter(|_| manner != Manner::Reads);
             let step = recorder.map(|recorder| recorder.begin_command(tab, note, manner == Manner::Acts, now()));
-            (step, children, worker.identify(tab), worker.debugger.is_ready(tab))
+            (step, children, worker.identify(tab), worker.debugger.is_ready(tab), worker.needs_new_tab_guard())
         };
         let ts = now();
-        let (step, children, mut outcome, is_ready) = self.with(begin).await?;
+        let (step, children, mut outcome, is_ready, needs_guard) = self.with(begin).await?;
         self.step.replace(step.clone());
 
         let mut start = Start { ts, navigations: 0, errors: 0, windows: 0 };
@@ -96,6 +101,10 @@ impl Job {
             if !is_ready && !matches!(action, Action::ClosePage(_)) {
                 self.wait_for_debugger(action).await?;
             }
+            if needs_guard && manner == Manner::Acts {
+                self.remote.guard_new_tabs().await?;
+            }
+            self.check_stop()?;
             start = self.watch(|watch| {
                 (watch.refusal, watch.download) = (
                     watch.refusal.take().filter(|_| manner != Manner::Acts),
@@ -108,9 +117,10 @@ impl Job {
         .await;
         if self.has_acted.get() {
             let settled = if result.is_ok() { self.settle(start.ts).await } else { Ok(true) };
-            outcome.changes.unsettled = settled == Ok(false);
-            result = self.reconsider(settled.and(result), start, &mut outcome.changes).await;
+            result = self.reconsider(result, settled, start, &mut outcome.changes).await;
             self.wait_for_news(start, children).await?;
+            // A tab that it opened has been refused.
+            result = self.watch(|watch| watch.refusal.take()).map_or(result, Err);
         }
         self.watch(|watch| {
             outcome.changes.navigated = watch.navigations > start.navigations;
@@ -132,6 +142,7 @@ impl Job {
     async fn wait_for_debugger(&self, action: &Action) -> Result<()> {
         let mut is_blanked = false;
         loop {
+            self.check_stop()?;
             let look = |worker: &mut Worker, tab| {
                 let url =
                     worker.memory.recorder.as_ref().and_then(|recorder| recorder.page_of(tab)).map(|[url, _]| url);
@@ -167,7 +178,6 @@ impl Job {
                 }
                 _ => {}
             }
-            self.check_stop()?;
             if self.is_late_for_page() {
                 return Err(Error::new(
                     ErrorCode::Timeout,
@@ -179,11 +189,17 @@ impl Job {
     }
 
     /// Once the page has had its input, a dialog or a closed tab is what came of it, and a refused navigation a failure.
-    async fn reconsider(&self, result: Result<Value>, start: Start, changes: &mut Changes) -> Result<Value> {
+    async fn reconsider(
+        &self,
+        result: Result<Value>,
+        settled: Result<bool>,
+        start: Start,
+        changes: &mut Changes,
+    ) -> Result<Value> {
         if let Some(refusal) = self.watch(|watch| watch.refusal.take()) {
             return Err(refusal);
         }
-        if result.is_ok() && self.watch(|watch| watch.navigations > start.navigations) {
+        if result.is_ok() && settled.is_ok() && self.watch(|watch| watch.navigations > start.navigations) {
             if let Some(code) = self.load_failure().await?.filter(|code| code != EMPTY_ERROR_PAGE) {
                 return Err(not_loaded(&code));
             }
@@ -192,22 +208,45 @@ impl Job {
                 return Err(error);
             }
         }
-        match result {
-            Err(error) if error.code == ErrorCode::DialogOpen => Ok(json!({})),
-            Err(error) if matches!(error.code, ErrorCode::DebuggerUnavailable | ErrorCode::BrowserFailed) => {
-                for _ in 0..20 {
-                    if !self.with(|worker, tab| worker.memory.driving.page(tab).is_some()).await? {
-                        changes.closed = true;
-                        return Ok(json!({}));
-                    }
-                    sleep(15).await;
-                }
-                // The input was given, and a caller who was told that it had failed would give it again.
-                changes.unsettled = true;
-                if error.code == ErrorCode::DebuggerUnavailable { Ok(json!({})) } else { Err(error) }
+        let (value, error) = match (result, settled) {
+            (Ok(value), Ok(is_settled)) => {
+                changes.unsettled = !is_settled;
+                return Ok(value);
             }
-            result => result,
+            (Ok(value), Err(error)) => (Some(value), error),
+            (Err(error), _) => (None, error),
+        };
+        let is_browsers_fault = matches!(error.code, ErrorCode::DebuggerUnavailable | ErrorCode::BrowserFailed);
+        if self.was_refused.get() {
+            return Err(error);
         }
+        changes.closed = is_browsers_fault && self.has_closed().await?;
+        match (value, error.code) {
+            (value, code) if changes.closed || code == ErrorCode::DialogOpen => Ok(value.unwrap_or_else(|| json!({}))),
+            // All of the input was taken, and a caller who was told that it had failed would give it again.
+            (Some(value), ErrorCode::DebuggerUnavailable | ErrorCode::Cancelled) => {
+                changes.unsettled = true;
+                Ok(value)
+            }
+            (None, ErrorCode::DebuggerUnavailable) => {
+                let cause = error.message.trim_end_matches(TRY_AGAIN).trim_end_matches([' ', '.']);
+                let advice =
+                    "The page may have had a part of the input, so look at it before giving the command again.";
+                Err(Error { message: format!("{cause}. {advice}"), ..error })
+            }
+            _ => Err(error),
+        }
+    }
+
+    /// The debugger leaves a closing tab a moment before the browser reports it closed.
+    async fn has_closed(&self) -> Result<bool> {
+        for _ in 0..20 {
+            if !self.with(|worker, tab| worker.memory.driving.page(tab).is_some()).await? {
+                return Ok(true);
+            }
+            sleep(15).await;
+        }
+        Ok(false)
     }
 }
 
@@ -233,6 +272,9 @@ impl Worker {
         acts: bool,
     ) -> Result<Value> {
         let mut result = result;
+        if let Some(memory) = self.driver.pages.get_mut(&tab).filter(|_| acts) {
+            memory.acting = None;
+        }
         if outcome.changes.dialog.is_some() && self.documents_of(tab).0 != Access::Open {
             outcome.changes.dialog.iter_mut().for_each(|dialog| dialog.message.clear());
         }

@@ -116,7 +116,7 @@ impl Job {
 
     /// The text with a run's secrets filled in, if it names any, and whether the page has a frame of another origin,
     /// which could take the focus just before the input.
-    async fn fill_secrets(&self, field: &Handle, text: &str) -> Result<(Option<String>, bool)> {
+    pub(super) async fn fill_secrets(&self, field: &Handle, text: &str) -> Result<(Option<String>, bool)> {
         if !self.is_runs {
             return Ok((None, false));
         }

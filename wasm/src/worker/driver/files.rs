@@ -48,6 +48,7 @@ impl Job {
             return Err(invalid("This input takes one file."));
         }
         params["files"] = json!(input.files);
+        self.check_stop()?;
         self.has_acted.set(true);
         let refused = |error| {
             Error::new(

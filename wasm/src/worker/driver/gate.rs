@@ -31,7 +31,8 @@ impl Remote {
         };
         let (link, session_id) = self.with(look).await?.ok_or_else(unavailable)?;
         let request = DaemonRequest::Approve { session_id, kind, text, origin };
-        link.call_within::<Value>(2 * PERSON_WAIT_MS as i64, request).await.map(drop)
+        self.unless_withdrawn(link.call_within::<Value>(2 * PERSON_WAIT_MS as i64, request)).await??;
+        self.refresh_policy().await
     }
 }
 

@@ -12,7 +12,12 @@ use serde_json::{Value, json};
 use tabtrace_schema::{Error, ErrorCode, Result, drive::DEFAULT_TIMEOUT_MS};
 use wasm_bindgen::JsValue;
 
-use super::{Watch, remote::Remote, run_has_ended, stopped, watch::UNSEEN_FAILURE};
+use super::{
+    Watch,
+    remote::{Caller, Remote},
+    run_has_ended, stopped,
+    watch::UNSEEN_FAILURE,
+};
 use crate::{
     capture::NodeId,
     chrome::{self, failure, now, sleep},
@@ -31,6 +36,7 @@ const POLL_MS: i64 = 8;
 const INJECT_AGAIN_MS: i64 = 300;
 /// Left between a wait that has run out and the end of the command, to gather the evidence.
 const GRACE_MS: i64 = 3000;
+pub const TRY_AGAIN: &str = "Give the command again.";
 
 pub struct Job {
     pub remote: Remote,
@@ -44,6 +50,8 @@ pub struct Job {
     pub step: RefCell<Option<String>>,
     /// The page has been given input, so a dialog or a closed tab from here on is an outcome and no obstacle.
     pub has_acted: Cell<bool>,
+    /// The debugger turned input down, so the page has not had it.
+    pub was_refused: Cell<bool>,
     /// It has no need of the page that is there.
     pub leaves_page: Cell<bool>,
     /// The main document's address and title, as its sensor last gave them, after the tab's count of navigations then.
@@ -66,12 +74,12 @@ pub struct Documents {
 }
 
 impl Job {
-    pub fn new(worker: &Worker, tab: TabId, timeout: Option<u64>) -> Self {
+    pub fn new(worker: &Worker, tab: TabId, timeout: Option<u64>, caller: Caller) -> Self {
         let (step, has_acted, leaves_page, page, main, acted_in, spotted, approved) = Default::default();
         let needs_grants = worker.memory.driving.terms.as_ref().is_none_or(|terms| terms.needs_grants);
         let timeout = timeout.map(|ms| ms as i64);
         Self {
-            remote: Remote::new(worker),
+            remote: Remote::for_page(worker, tab, caller),
             tab,
             needs_grants,
             is_runs: worker.memory.driving.run.is_some(),
@@ -79,6 +87,7 @@ impl Job {
             approved,
             step,
             has_acted,
+            was_refused: Cell::new(false),
             leaves_page,
             page,
             main,
@@ -147,8 +156,20 @@ impl Job {
         now() - self.began.get() >= self.timeout.unwrap_or(TARGET_WAIT_MS)
     }
 
+    /// Fails once the person or the caller has ended the command. Every input comes directly after this.
     pub fn check_stop(&self) -> Result<()> {
-        (!self.remote.is_stopped()).then_some(()).ok_or_else(if self.is_runs { run_has_ended } else { stopped })
+        let cancelled = self.remote.caller.cancellation.check();
+        if self.is_runs && (self.remote.is_stopped() || cancelled.is_err()) {
+            return Err(run_has_ended());
+        }
+        if self.remote.is_stopped() {
+            return Err(stopped());
+        }
+        match cancelled.and(self.remote.page_loss.check()) {
+            // A tab that closes may be what the command brought about.
+            Err(error) if error.code == ErrorCode::PageNotFound => Ok(()),
+            outcome => outcome,
+        }
     }
 
     fn check(&self) -> Result<()> {
@@ -213,10 +234,13 @@ impl Job {
         self.check()?;
         self.has_acted.set(true);
         let sent: Vec<_> = events.into_iter().map(|event| command(self.tab, None, method, event)).collect();
-        let refused = |error: Error| {
-            Error::new(ErrorCode::DebuggerUnavailable, format!("The browser did not take the input: {error}"))
+        let answers = self.guarded(futures_util::future::join_all(sent)).await?;
+        let Some((place, Err(error))) = answers.into_iter().enumerate().find(|(_, answer)| answer.is_err()) else {
+            return Ok(());
         };
-        self.guarded(futures_util::future::try_join_all(sent)).await?.map(drop).map_err(refused)
+        // Chrome says this of an event that was on its way, as when the event closes the tab.
+        self.was_refused.set(place == 0 && !error.message.contains("Detached while"));
+        Err(Error::new(ErrorCode::DebuggerUnavailable, format!("The browser did not take the input: {error}")))
     }
 
     /// Asks a document's sensor. An element or a document that has gone is a stale ref.
@@ -353,5 +377,5 @@ pub fn stale() -> Error {
 }
 
 fn detached() -> Error {
-    Error::new(ErrorCode::DebuggerUnavailable, "The debugger was detached from the page. Give the command again.")
+    Error::new(ErrorCode::DebuggerUnavailable, format!("The debugger was detached from the page. {TRY_AGAIN}"))
 }

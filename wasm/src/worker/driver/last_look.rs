@@ -2,7 +2,11 @@
 
 use tabtrace_schema::{Error, ErrorCode, Result, drive::Probed};
 
-use super::{PROBE_WAIT_MS, job::Job, remote::Remote};
+use super::{
+    PROBE_WAIT_MS,
+    job::Job,
+    remote::{Caller, Remote},
+};
 use crate::{
     driver::Selector,
     recorder::TabId,
@@ -50,7 +54,8 @@ impl Remote {
         let prepare = move |worker: &mut Worker| {
             let selectors = worker.wanted_look()?.selectors.clone();
             let is_current = worker.memory.recorder.as_ref()?.current_tab() == Some(tab);
-            is_current.then(|| (Job::new(worker, tab, Some(PROBE_WAIT_MS)).without_debugger(), selectors))
+            is_current
+                .then(|| (Job::new(worker, tab, Some(PROBE_WAIT_MS), Caller::default()).without_debugger(), selectors))
         };
         let (job, selectors) = self.with(prepare).await.ok()??;
         let seen = job.probe(&selectors).await.ok();

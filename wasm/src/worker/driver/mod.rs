@@ -12,13 +12,16 @@ mod describe;
 mod entry;
 mod files;
 mod gate;
+mod held_requests;
 mod job;
 mod last_look;
 mod new_tabs;
+pub mod notification;
 mod observe;
 mod open;
 mod pages;
 mod photo;
+mod questions;
 mod read;
 mod recognize;
 mod remote;
@@ -34,7 +37,6 @@ use std::{
     rc::Rc,
 };
 
-use futures_channel::oneshot;
 use futures_util::FutureExt;
 use futures_util::lock::Mutex;
 use serde_json::{Value, json};
@@ -49,21 +51,26 @@ use wasm_bindgen_futures::spawn_local;
 pub use self::{
     clients::Clients,
     new_tabs::BLOCKED,
+    questions::open_question_on_click,
     run::{run_has_ended, run_is_active},
     watch::Watch,
 };
-use self::{job::Job, remote::Remote};
+use self::{
+    job::Job,
+    new_tabs::NewTabGuard,
+    questions::Questions,
+    remote::{Caller, Remote},
+};
 use super::{Worker, sync::browser_name};
 use crate::{
     chrome::now,
-    driver::Grant,
+    driver::Cancellation,
     recorder::{Session, TabId, TabInfo},
     snapshot::{Line, Refs},
 };
 
-/// After this long with no command the debugger leaves, grants for once lapse, and an automatic recording ends.
-const IDLE_MS: i64 = 5 * 60_000;
 const PROBE_WAIT_MS: u64 = 2000;
+const ACTIVITY_STEP_MS: u64 = 1000;
 
 /// What need not outlive the worker. The rest is `Driving`, in its memory.
 #[derive(Default)]
@@ -74,7 +81,8 @@ pub struct Driver {
     under_way: Rc<()>,
     /// And each that is on a page one of these, until it has asked for its answer to be sent.
     on_pages: Rc<()>,
-    questions: Vec<(String, oneshot::Sender<Grant>)>,
+    questions: Questions,
+    new_tabs: NewTabGuard,
     pages: HashMap<TabId, PageMemory>,
     untold: deeds::Untold,
     last_look: Option<last_look::LastLook>,
@@ -87,6 +95,10 @@ pub struct Driver {
 struct PageMemory {
     /// Commands that act on one page take turns.
     turn: Rc<Mutex<()>>,
+    /// The caller of the command whose turn it is.
+    acting: Option<Caller>,
+    /// Shared with the commands and questions that are about the page now.
+    loss: Cancellation,
     refs: Refs,
     /// The last snapshot, and the selector that it was of.
     baseline: Option<(Option<String>, Vec<Line>)>,
@@ -101,19 +113,26 @@ impl Driver {
         Rc::strong_count(&self.on_pages) > 1 || self.untold.is_fresh()
     }
 
+    pub fn reloading_tabs(&self) -> impl Iterator<Item = TabId> {
+        self.new_tabs.reloading.iter().copied()
+    }
+
     pub fn has_question(&self) -> bool {
-        !self.questions.is_empty()
+        self.questions.first().is_some()
     }
 }
 
 impl Worker {
-    pub(super) async fn drive(&mut self, call: u64, terms: Terms, action: Action) {
-        match self.prepare(terms, &action).await {
+    pub(super) async fn drive(&mut self, call: u64, terms: Terms, action: Action, answer_within_ms: Option<u32>) {
+        let Some(cancellation) = self.host.link().and_then(|link| link.cancellation_of(call)) else { return };
+        let caller =
+            Caller { call: Some(call), cancellation, answer_by: answer_within_ms.map(|ms| now() + i64::from(ms)) };
+        match self.prepare(terms, &action, caller.clone()).await {
             Ok(Some(job)) => {
                 let token = self.driver.on_pages.clone();
                 spawn_local(job.run(call, action).map(|()| drop(token)));
             }
-            Ok(None) => spawn_local(self.remote().run(call, action)),
+            Ok(None) => spawn_local(self.remote().with_caller(caller).run(call, action)),
             Err(error) => self.reply(call, Err(error)),
         }
     }
@@ -127,16 +146,16 @@ impl Worker {
             let seen: Probed = self.last_look(&selectors).unwrap_or_default();
             return self.reply(call, Ok(json!(seen)));
         };
-        let job = Job::new(self, tab, Some(PROBE_WAIT_MS)).without_debugger();
+        let job = Job::new(self, tab, Some(PROBE_WAIT_MS), Caller::default()).without_debugger();
         spawn_local(async move { job.remote.answer(call, job.probe(&selectors).await.map(|probed| json!(probed))) });
     }
 
-    async fn prepare(&mut self, terms: Terms, action: &Action) -> Result<Option<Job>> {
+    async fn prepare(&mut self, terms: Terms, action: &Action, caller: Caller) -> Result<Option<Job>> {
         let run = self.memory.driving.run.as_ref().and(self.memory.session_id());
         if terms.run.as_deref() != run {
             return Err(if terms.run.is_some() { run_has_ended() } else { run_is_active() });
         }
-        if self.memory.driving.is_stopped && !matches!(action, Action::Release { .. }) {
+        if self.settings.are_callers_stopped && !matches!(action, Action::Release { .. }) {
             return Err(stopped());
         }
         let privacy_is_due = self.memory.recorder.is_none();
@@ -177,7 +196,8 @@ impl Worker {
         self.tend_driver();
         self.tend_debugger();
         let timeout = action.on().and_then(|on| on.timeout);
-        Ok(Some(Job::new(self, tab, timeout)))
+        self.page_memory(tab);
+        Ok(Some(Job::new(self, tab, timeout, caller)))
     }
 
     /// Why the running recording can take no step now.
@@ -212,7 +232,9 @@ impl Worker {
 
     /// Keeps the recorder informed of the driven tabs, and ends the driving once commands have stopped coming.
     pub(super) fn tend_driver(&mut self) {
-        self.driver.questions.retain(|(_, asker)| !asker.is_canceled());
+        self.driver.questions.drop_withdrawn();
+        self.expire_grants();
+        self.tend_new_tab_guard();
         let Some(recorder) = &mut self.memory.recorder else { return };
         let Some(terms) = &self.memory.driving.terms else { return };
         recorder.wants_bodies = terms.response_bodies;
@@ -227,26 +249,39 @@ impl Worker {
                 drop(super::sensors::inject(page.tab));
             }
         }
-        let is_idle = self.memory.driving.run.is_none()
-            && Rc::strong_count(&self.driver.under_way) == 1
-            && now() - self.memory.driving.last_command > IDLE_MS;
-        if is_idle && self.memory.driving.active().any(|page| self.memory.videos.has_tab(page.tab)) {
-            self.memory.driving.once.clear();
-        } else if is_idle {
+        let is_idle = Rc::strong_count(&self.driver.under_way) == 1 && self.memory.driving.is_idle(now());
+        if is_idle && !self.memory.driving.active().any(|page| self.memory.videos.has_tab(page.tab)) {
             self.end_driving("idle");
+        }
+    }
+
+    /// Grants for once lapse whether or not anything is recorded or filmed, and also under a client that stays connected.
+    pub(super) fn expire_grants(&mut self) {
+        if self.memory.driving.expire_grants(now()) {
+            self.tend_clients();
+        }
+        let is_at_work = Rc::strong_count(&self.driver.on_pages) > 1 || self.debugger.clients().take_activity();
+        let driving = &mut self.memory.driving;
+        // Each change is a write to session storage.
+        if is_at_work && now().abs_diff(driving.last_command) > ACTIVITY_STEP_MS {
+            driving.last_command = now();
+        }
+    }
+
+    /// Ends the commands that are at work in the page, and withdraws its questions. Later commands are not affected.
+    fn interrupt_page(&mut self, tab: TabId, reason: Error) {
+        if let Some(page) = self.driver.pages.get_mut(&tab) {
+            std::mem::take(&mut page.loss).cancel(reason);
         }
     }
 
     /// The pages stay, and are taken up again by the next command.
     pub(super) fn end_driving(&mut self, reason: &'static str) {
         let released = || Error::new(ErrorCode::Stopped, "The browser was let go of. Connect again.");
-        self.debugger.clients().dismiss(&if self.memory.driving.is_stopped { stopped() } else { released() });
+        self.debugger.clients().dismiss(&if self.settings.are_callers_stopped { stopped() } else { released() });
         let driving = &mut self.memory.driving;
-        let was_driving = driving.active().next().is_some();
         driving.pages.iter_mut().for_each(|page| page.is_active = false);
-        if was_driving || reason != "idle" {
-            driving.once.clear();
-        }
+        driving.once.clear();
         let filming: Vec<_> =
             self.memory.videos.all().filter(|video| video.page.is_some()).map(|video| video.id.clone()).collect();
         filming.iter().for_each(|id| self.memory.videos.begin_stop(id, now()));
@@ -268,10 +303,18 @@ impl Worker {
         Remote::new(self)
     }
 
+    /// For a task whose question is to go when the page does.
+    fn remote_for(&mut self, tab: TabId, caller: Caller) -> Remote {
+        self.page_memory(tab);
+        Remote::for_page(self, tab, caller)
+    }
+
     fn page_memory(&mut self, tab: TabId) -> &mut PageMemory {
         let last_ref = self.memory.driving.page(tab).map_or(0, |page| page.last_ref);
         let fresh = || PageMemory {
             turn: Rc::default(),
+            acting: None,
+            loss: Cancellation::default(),
             refs: Refs::after(last_ref),
             baseline: None,
             children: Vec::new(),
@@ -297,7 +340,7 @@ impl Remote {
 pub fn stopped() -> Error {
     Error::new(
         ErrorCode::Stopped,
-        "The person has stopped all callers. Only they can allow callers again, in Tabtrace's popup.",
+        "The person has stopped all callers. That lasts until they press “Allow again” in Tabtrace's popup.",
     )
 }
 

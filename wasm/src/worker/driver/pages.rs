@@ -226,6 +226,10 @@ impl Worker {
         }
     }
 
+    pub(super) fn opener_of(&self, tab: TabId) -> Option<TabId> {
+        self.driver.pages.iter().find(|(_, memory)| memory.children.contains(&tab)).map(|(&opener, _)| opener)
+    }
+
     pub(in crate::worker) fn forget_page(&mut self, tab: TabId) {
         let video = self
             .memory
@@ -235,9 +239,9 @@ impl Worker {
             .map(|video| video.id.clone());
         video.iter().for_each(|id| self.memory.videos.begin_stop(id, now()));
         // A pop-up that closes hands over to the page that opened it.
-        let opener =
-            self.driver.pages.iter().find(|(_, memory)| memory.children.contains(&tab)).map(|(&opener, _)| opener);
-        let heir = opener.filter(|_| self.memory.driving.current == Some(tab));
+        let heir = self.opener_of(tab).filter(|_| self.memory.driving.current == Some(tab));
+        self.report_closed_run_page(tab);
+        self.interrupt_page(tab, Error::new(ErrorCode::PageNotFound, "The page has been closed."));
         self.memory.driving.remove(tab);
         self.memory.driving.current = heir.or(self.memory.driving.current);
         self.driver.pages.remove(&tab);

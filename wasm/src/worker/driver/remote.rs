@@ -4,13 +4,14 @@ use std::{cell::Cell, rc::Rc};
 
 use futures_channel::oneshot;
 use futures_util::future::LocalBoxFuture;
-use serde_json::{Value, json};
-use tabtrace_schema::{Error, ErrorCode, Result, drive::QUESTION_WAIT_MS, run::Need};
+use serde_json::Value;
+use tabtrace_schema::Result;
 
 use super::deeds::Untold;
 use crate::{
-    chrome::{self, failure, now},
-    driver::Grant,
+    chrome::{failure, now},
+    driver::Cancellation,
+    recorder::TabId,
     worker::{
         Worker,
         signals::{Signal, Signals},
@@ -18,8 +19,21 @@ use crate::{
     },
 };
 
+/// Whoever a task works for.
+#[derive(Clone, Default)]
+pub struct Caller {
+    /// The daemon's call, for a command.
+    pub call: Option<u64>,
+    pub cancellation: Cancellation,
+    /// When it has to be answered at the latest, though the person has not.
+    pub answer_by: Option<i64>,
+}
+
 #[derive(Clone)]
 pub struct Remote {
+    pub caller: Caller,
+    /// Fires when the task's page closes, or callers lose it.
+    pub page_loss: Cancellation,
     signals: Signals,
     pub taps: Taps,
     pub(super) untold: Untold,
@@ -31,12 +45,23 @@ impl Remote {
     pub fn new(worker: &Worker) -> Self {
         let stops = (worker.driver.stops.clone(), worker.driver.stops.get());
         Self {
+            caller: Caller::default(),
+            page_loss: Cancellation::default(),
             signals: worker.signals.clone(),
             taps: worker.debugger.taps(),
             untold: worker.driver.untold.clone(),
             stops,
             _under_way: worker.driver.under_way.clone(),
         }
+    }
+
+    pub fn for_page(worker: &Worker, tab: TabId, caller: Caller) -> Self {
+        let page_loss = worker.driver.pages.get(&tab).map(|page| page.loss.clone()).unwrap_or_default();
+        Self { caller, page_loss, ..Self::new(worker) }
+    }
+
+    pub fn with_caller(self, caller: Caller) -> Self {
+        Self { caller, ..self }
     }
 
     /// Runs something in the worker's loop.
@@ -63,9 +88,13 @@ impl Remote {
     }
 
     pub fn answer(&self, call: u64, result: Result<Value>) {
+        let cancellation = self.caller.cancellation.clone();
         self.signals.send(Signal::Run(Box::new(move |worker| {
             worker.memory.driving.last_command = now();
-            worker.reply(call, result);
+            // The id may be another call's by now, of a daemon that has started since.
+            if cancellation.check().is_ok() {
+                worker.reply(call, result);
+            }
         })));
     }
 
@@ -74,37 +103,8 @@ impl Remote {
         self.stops.0.get() != self.stops.1
     }
 
-    /// A run needs the person's approval to leave its origins, and then their grant like any caller.
-    pub async fn ask_person(&self, origin: String) -> Result<()> {
-        let asked = origin.clone();
-        if self.with(move |worker| worker.memory.driving.is_beyond_run(&asked)).await? {
-            let approval = self.approve(Need::Origin, format!("Go to {origin}?"), Some(origin.clone())).await;
-            approval.map_err(|error| error.with_evidence(json!({ "origin": origin })))?;
-            let approved = origin.clone();
-            let widen = |worker: &mut Worker| {
-                worker.memory.driving.run.as_mut().map(|run| run.charter.origins.insert(approved));
-                worker.fence_new_tabs()
-            };
-            self.with(widen).await?.await?;
-        }
-        let asked = origin.clone();
-        if self.with(move |worker| worker.memory.driving.is_granted(&asked, &worker.settings.grants)).await? {
-            return Ok(());
-        }
-        let asked = origin.clone();
-        let answer =
-            chrome::within(QUESTION_WAIT_MS as i64, self.with(move |worker| worker.put_question(asked)).await?).await;
-        // Has the question taken down, if it is still up.
-        self.with(|_| ()).await?;
-        let why = match answer {
-            Some(Ok(grant)) if grant != Grant::Deny => return Ok(()),
-            Some(_) => "The person has refused",
-            None => "The person has not answered whether to allow",
-        };
-        let error = Error::new(
-            ErrorCode::NotGranted,
-            format!("{why} access to {origin}. They can grant it in Tabtrace's popup."),
-        );
-        Err(error.with_evidence(json!({ "origin": origin })))
+    /// Waits for the person, unless the caller cancels or the page is lost first. Their question then goes with `answer`.
+    pub async fn unless_withdrawn<T>(&self, answer: impl Future<Output = T>) -> Result<T> {
+        self.caller.cancellation.race(self.page_loss.race(answer)).await?
     }
 }

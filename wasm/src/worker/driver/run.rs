@@ -5,10 +5,11 @@ use tabtrace_schema::{
     Error, ErrorCode, Result,
     drive::{Begun, Charter, StartAt, Terms},
     payload::SessionEnd,
-    wire::{DaemonRequest, Extras},
+    wire::{DaemonRequest, Extras, ToDaemon},
 };
 use wasm_bindgen_futures::spawn_local;
 
+use super::stopped;
 use crate::{
     chrome::{self, now},
     driver::{Provenance, Run, origin_of},
@@ -32,12 +33,14 @@ impl Worker {
         terms: Terms,
         mut charter: Charter,
         start: StartAt,
+        mut granted: Vec<String>,
     ) -> Result<Begun> {
         if self.memory.driving.run.is_some() {
             return Err(run_is_active());
         }
-        let is_granted = start == StartAt::Front { is_granted: true };
-        self.memory.driving.is_stopped &= !is_granted;
+        if self.settings.are_callers_stopped {
+            return Err(stopped());
+        }
         self.memory.driving.terms = Some(terms);
         let found = self.start_tab(&start).await?;
         self.start(task, extras, true).await?;
@@ -48,7 +51,8 @@ impl Worker {
         self.memory.recorder.iter_mut().for_each(|recorder| recorder.learn_secrets(&charter.secrets));
         let driving = &mut self.memory.driving;
         driving.pages.iter_mut().for_each(|page| page.is_active = false);
-        driving.once.extend(origin.clone().filter(|_| is_granted));
+        granted.extend(origin.clone().filter(|_| start == StartAt::Front { is_granted: true }));
+        granted.into_iter().for_each(|origin| driving.grant_once(origin, now()));
         let borrowed = found.as_ref().map(|tab| tab.id).filter(|&tab| driving.page(tab).is_none());
         borrowed.into_iter().for_each(|tab| driving.add(tab, None, Provenance::Shared));
         (driving.run, driving.last_command) = (Some(Run { charter, borrowed, ..Run::default() }), now());
@@ -116,6 +120,18 @@ impl Worker {
             };
             remote.with(give_up).await.ok();
         });
+    }
+
+    /// The daemon may be waiting for the person to answer something about that page.
+    pub(super) fn report_closed_run_page(&self, tab: TabId) {
+        let driving = &self.memory.driving;
+        if driving.run.is_some()
+            && let Some(page) = driving.active().find(|page| page.tab == tab)
+            && let (Some(link), Some(session_id)) = (self.host.link(), self.memory.session_id())
+        {
+            let is_last = driving.active().count() == 1;
+            link.send(&ToDaemon::RunPageClosed { session_id: session_id.into(), page: page.name.clone(), is_last });
+        }
     }
 
     fn abandon_run(&mut self, reason: &str) {

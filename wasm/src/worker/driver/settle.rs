@@ -98,7 +98,9 @@ impl Job {
             };
             has_pages && (!has_errors || now() - began > ERRORS_MS || !recorder.holds_traffic_until(began))
         };
-        while (has_window || has_errors) && !self.with(is_there).await? {
+        // A tab that it opened may wait for the person's answer.
+        let is_asking = || has_window && self.watch(|watch| watch.asking > 0);
+        while (has_window || has_errors) && (!self.with(is_there).await? || is_asking()) && self.check_stop().is_ok() {
             sleep(20).await;
         }
         Ok(())

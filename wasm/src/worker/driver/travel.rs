@@ -1,5 +1,7 @@
 //! Commands about the page as a whole: going somewhere, waiting, dialogs, scripts, video and closing.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tabtrace_schema::{
@@ -11,7 +13,7 @@ use tabtrace_schema::{
 use super::{gate::quoted, invalid, job::Job};
 use crate::{
     chrome::{self, from_js, now, property, sleep},
-    driver::{Provenance, Run, Selector, risk},
+    driver::{Provenance, Run, Selector, origin_of, risk, secrets},
     worker::tap::command,
 };
 
@@ -48,6 +50,10 @@ impl Job {
                         self.patience_ms()
                     ),
                 ));
+            }
+            Err(error) if self.check_stop().is_err() => {
+                drop(command(self.tab, None, "Page.stopLoading", json!({})));
+                return Err(error);
             }
             went => went?,
         };
@@ -179,15 +185,31 @@ impl Job {
         let none = || Error::new(ErrorCode::NoDialog, "The page shows no dialog.");
         let asked = self.watch(|watch| watch.dialog.clone()).ok_or_else(none)?;
         if let Some(need) =
-            risk::of_text(&asked.message).filter(|_| self.is_runs && input.accept && asked.kind != "alert")
+            risk::of_question(&asked.message).filter(|_| self.is_runs && input.accept && asked.kind != "alert")
         {
             self.await_approval(need, format!("Agree to {}", quoted(&asked.message))).await?;
         }
+        let text = self.fill_dialog_secrets(input.text.clone().unwrap_or_default()).await?;
+        self.check_stop()?;
         let dialog = self.watch(|watch| watch.dialog.take_if(|open| open.message == asked.message)).ok_or_else(none)?;
         let navigations = self.watch(|watch| watch.navigations);
-        let answer = json!({ "accept": input.accept, "promptText": input.text.clone().unwrap_or_default() });
+        let answer = json!({ "accept": input.accept, "promptText": text });
         self.input("Page.handleJavaScriptDialog", vec![answer]).await?;
         if dialog.kind == "beforeunload" && input.accept { self.wait_for_departure(navigations).await } else { Ok(()) }
+    }
+
+    /// A dialog is its frame's, which need not have the page's origin.
+    async fn fill_dialog_secrets(&self, text: String) -> Result<String> {
+        let url = self.watch(|watch| watch.dialog_url.clone());
+        self.with(move |worker, tab| {
+            let Some(run) = &worker.memory.driving.run else { return Ok(text) };
+            // A blank or `srcdoc` frame has its maker's origin, which only its sensor can tell.
+            let shown = worker.memory.recorder.as_ref().and_then(|recorder| recorder.shown_in(tab)).unwrap_or_default();
+            let origins: BTreeSet<_> = shown.into_iter().filter(|it| it.url == url).map(|it| it.origin).collect();
+            let origin = origin_of(&url).or_else(|| origins.first().filter(|_| origins.len() == 1).cloned());
+            Ok(secrets::fill(&run.charter.secrets, &text, origin.as_deref().unwrap_or("no origin"))?.unwrap_or(text))
+        })
+        .await?
     }
 
     pub(super) async fn evaluate(&self, code: &str) -> Result<Value> {
@@ -246,6 +268,7 @@ impl Job {
         if crate::worker::signals::all_tabs().await?.len() == 1 {
             chrome::run("tabs.create", (json!({ "url": "about:blank" }),)).await?;
         }
+        self.check_stop()?;
         let closing = chrome::within(3000, chrome::run("tabs.remove", (self.tab,))).await;
         closing.unwrap_or_else(|| {
             Err(Error::new(

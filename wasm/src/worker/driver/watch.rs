@@ -41,6 +41,8 @@ pub struct Watch {
     pub failure: Option<String>,
     last_failure: Option<String>,
     pub dialog: Option<OpenDialog>,
+    /// The address of the frame that opened it.
+    pub dialog_url: String,
     /// The page's process has died, and nothing has been loaded in its place.
     pub has_crashed: bool,
     pub errors: u64,
@@ -153,7 +155,8 @@ impl Watch {
             "Inspector.targetReloadedAfterCrash" if session().is_none() => self.has_crashed = false,
             "Page.domContentEventFired" => self.is_parsing = false,
             "Page.javascriptDialogOpening" => {
-                self.dialog = Some(OpenDialog { kind: text("type"), message: text("message") })
+                self.dialog = Some(OpenDialog { kind: text("type"), message: text("message") });
+                self.dialog_url = text("url");
             }
             "Page.javascriptDialogClosed" => self.dialog = None,
             "Page.downloadWillBegin" => (self.download, self.requested) = (Some(text("url")), None),

@@ -95,6 +95,7 @@ impl Remote {
             Access::Ask(origin) => self.ask_person(origin).await?,
             Access::Refused(error, _) => return Err(error),
         }
+        self.caller.cancellation.check()?;
         let tab = self.with_waiting(|worker| Box::pin(worker.new_page(None))).await??;
         if params["background"] != true {
             self.show_if_launched(tab).await?;
@@ -105,6 +106,7 @@ impl Remote {
         }
         // Only now, so that the policy sees its redirects.
         if url != "about:blank" {
+            self.caller.cancellation.check()?;
             let doing = self.begin_deed(tab, Deed::Navigate(url.into()));
             let answer = command(tab, None, "Page.navigate", json!({ "url": url }));
             spawn_local(async move { doing.end(answer.await.map_or_else(Some, |result| load_failure(&result))) });

@@ -38,6 +38,13 @@ impl Held {
         !self.is_auth && self.paused["resourceType"] == "Document" && !Interception::is_response(&self.paused)
     }
 
+    /// Asks the server whether the page may send it a request.
+    fn is_preflight(&self) -> bool {
+        let headers = self.paused["request"]["headers"].as_object().into_iter().flatten();
+        self.paused["request"]["method"] == "OPTIONS"
+            && headers.into_iter().any(|(name, _)| name.eq_ignore_ascii_case("access-control-request-method"))
+    }
+
     fn abort(&self) {
         self.aim.send("Fetch.failRequest", json!({ "requestId": self.paused["requestId"], "errorReason": "Aborted" }));
     }
@@ -94,7 +101,10 @@ impl Hub {
         let is_foreign = self.reach.require(held.url()).is_err();
         // Whoever answers for a document writes the scripts of its origin, and headers on a response can open it to the page.
         let is_closed = self.mirrors.get(tab)?.require_child(child.as_deref(), &self.reach).is_err()
-            || (is_foreign && (held.paused["resourceType"] == "Document" || Interception::is_response(&held.paused)));
+            || (is_foreign
+                && (held.paused["resourceType"] == "Document"
+                    || Interception::is_response(&held.paused)
+                    || held.is_preflight()));
         let wants = |key: Key, wish: &Interception| match held.is_auth {
             true => wish.handle_auth_requests,
             false => wish.wants(&held.paused) || awaiting == Some(key),
@@ -123,15 +133,37 @@ impl Hub {
         }
     }
 
-    /// For a session that intercepts no longer. The policy may have changed while it held a request.
+    /// Whether a request that a client has held may go on now. The policy and the grants may have changed meanwhile.
+    fn require_still_allowed(&self, held: &Held) -> Result<()> {
+        if let Some(url) = held.onward["url"].as_str().filter(|url| *url != held.url()) {
+            self.reach.require(url)?;
+        }
+        if held.is_auth || held.paused["resourceType"] != "Document" {
+            return Ok(());
+        }
+        let page = held.aim.tab().and_then(|tab| self.mirrors.get(&tab));
+        match self.reach.access(held.url()) {
+            _ if page.is_none_or(|page| page.info["targetId"] == held.paused["frameId"]) => {
+                self.reach.require(held.url())
+            }
+            // A frame that is merely not granted or not listed loads, and cannot be read.
+            Access::Refused(error, false) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn abort_departures(&mut self) {
+        self.held
+            .extract_if(|_, held| held.is_departure() && !held.askers.is_empty())
+            .for_each(|(_, held)| held.abort());
+    }
+
+    /// For a session that intercepts no longer.
     pub(super) fn release_requests(&mut self, key: Key) {
         self.awaited_responses.retain(|_, awaiting| *awaiting != key);
-        let is_blocked = |_: &String, held: &mut Held| {
-            held.askers.last() == Some(&key)
-                && held.is_departure()
-                && matches!(self.reach.access(held.url()), Access::Refused(_, false))
-        };
-        self.held.extract_if(is_blocked).for_each(|(_, held)| held.abort());
+        let is_refused = |held: &Held| held.askers.last() == Some(&key) && self.require_still_allowed(held).is_err();
+        let refused: Vec<_> = self.held.iter().filter(|(_, held)| is_refused(held)).map(|(id, _)| id.clone()).collect();
+        refused.iter().filter_map(|id| self.held.remove(id)).for_each(|held| held.abort());
         let mut passed = Vec::new();
         for (id, held) in &mut self.held {
             passed.extend((held.askers.last() == Some(&key)).then(|| id.clone()));
@@ -153,6 +185,14 @@ impl Hub {
             let (method, params) = self.interception_at(&call.aim());
             (call.method, call.params) = (method.into(), to_js(&params)?);
             return Ok(Course::Forward);
+        }
+        if let Some(held) = self.held.get(&id).filter(|held| held.askers.last() == Some(&key))
+            && call.method != "Fetch.failRequest"
+            && let Err(error) = self.require_still_allowed(held)
+        {
+            held.abort();
+            self.held.remove(&id);
+            return Err(error);
         }
         let held = self.held.get_mut(&id).filter(|held| held.askers.last() == Some(&key));
         let held = held.ok_or_else(|| invalid("Invalid InterceptionId."))?;

@@ -62,6 +62,7 @@ impl Remote {
         };
         if kind == Kind::Use {
             self.be_recorded().await?;
+            self.renew_new_tab_guard().await?;
         }
         self.hub(|hub| hub.check(&call, kind))?;
         if call.method == "Page.navigate" {
@@ -73,7 +74,8 @@ impl Remote {
                 }
                 Access::Ask(origin) => {
                     // The client's other pages go on meanwhile.
-                    let remote = self.clone();
+                    let (tab, caller) = (call.tab, self.caller.clone());
+                    let remote = self.with(move |worker| worker.remote_for(tab, caller)).await?;
                     spawn_local(async move {
                         match remote.ask_person(origin).await {
                             Ok(()) => forward(&remote, call).await,
@@ -107,7 +109,7 @@ impl Remote {
 
 /// Returns once the command is on its way, so that a client's commands reach the page in their order.
 async fn forward(remote: &Remote, call: Call) {
-    if !remote.hub(|hub| hub.sessions.contains_key(&call.asker.key)) {
+    if remote.caller.cancellation.check().is_err() || !remote.hub(|hub| hub.sessions.contains_key(&call.asker.key)) {
         return remote.hub(|hub| hub.answer_gone(call.asker));
     }
     let doing = deed_of(remote, &call).map(|deed| remote.begin_deed(call.tab, deed));

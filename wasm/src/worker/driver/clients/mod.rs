@@ -37,8 +37,15 @@ use self::{
     mirror::Mirror,
     session::{Aim, Key, Session},
 };
-use super::{invalid, remote::Remote};
-use crate::{cdp::Reach, recorder::TabId, worker::host::Link};
+use super::{
+    invalid,
+    remote::{Caller, Remote},
+};
+use crate::{
+    cdp::Reach,
+    recorder::TabId,
+    worker::host::{Link, cancelled},
+};
 
 /// Chrome takes 64 MiB in a message to the host, and escaping can double a text.
 const PART_BYTES: usize = 8 << 20;
@@ -67,6 +74,10 @@ struct Hub {
     ended_downloads: Vec<(String, i64, Value)>,
     /// The browser's ids of the downloads that have been handed over.
     downloads_taken: BTreeSet<i64>,
+    /// A client has used a page since the loop last asked.
+    was_used: bool,
+    /// When a client's command last had new tabs guarded.
+    guarded_at: i64,
 }
 
 /// Whether pages can be used now.
@@ -86,6 +97,7 @@ struct Client {
     /// Its session with the browser itself.
     root: Key,
     queue: UnboundedSender<FromClient>,
+    caller: Caller,
     /// The session of each command that has no answer yet.
     unanswered: HashMap<i64, Option<String>>,
 }
@@ -110,17 +122,36 @@ impl Clients {
     pub fn receive(&self, client: ClientId, message: FromClient) {
         self.with(|hub| {
             let Some(client) = hub.clients.get_mut(&client) else { return };
-            if let FromClient::Command(command) = &message {
-                client.unanswered.insert(command.id, command.session.clone());
+            match &message {
+                FromClient::Command(command) => drop(client.unanswered.insert(command.id, command.session.clone())),
+                FromClient::Gone => client.caller.cancellation.cancel(cancelled()),
+                _ => {}
             }
             client.queue.unbounded_send(message).ok();
         });
     }
 
-    /// Ends every connection. What is unanswered fails with the reason.
+    /// Whether a client has used a page since this was last asked, or waits for one. Being connected is no activity.
+    pub fn take_activity(&self) -> bool {
+        self.with(|hub| {
+            std::mem::take(&mut hub.was_used) || hub.clients.values().any(|client| !client.unanswered.is_empty())
+        })
+    }
+
+    /// The client that attached to the tab last.
+    pub(super) fn caller_in(&self, tab: TabId) -> Option<Caller> {
+        self.with(|hub| {
+            let session = hub.sessions.values().rfind(|session| session.aim.tab() == Some(tab))?;
+            Some(hub.clients.get(&session.client)?.caller.clone())
+        })
+    }
+
+    /// Ends every connection. What is unanswered fails with the reason, and no navigation that a client holds goes on.
     pub fn dismiss(&self, reason: &Error) {
         self.with(|hub| {
+            hub.abort_departures();
             for (id, client) in std::mem::take(&mut hub.clients) {
+                client.caller.cancellation.cancel(reason.clone());
                 for (call, session) in &client.unanswered {
                     client.post(id, reply_text(*call, session.as_deref(), "error", &fault(reason).to_string()));
                 }
@@ -158,6 +189,9 @@ impl Remote {
         let Some((key, aim)) = self.hub(|hub| hub.session_named(client, session.as_deref())) else {
             return self.hub(|hub| hub.answer_gone(Asker { client, id, key: 0 }));
         };
+        if self.caller.cancellation.check().is_err() {
+            return;
+        }
         let asker = Asker { client, id, key };
         let outcome = match (JSON::parse(&params).ok().filter(JsValue::is_object), aim) {
             (None, _) => Err(invalid("A command's `params` are an object.")),

@@ -7,7 +7,7 @@ use serde_json::Value;
 use tabtrace_schema::{Actor, ErrorCode, Result, cdp::ClientId, drive::Terms};
 use wasm_bindgen_futures::spawn_local;
 
-use super::{Client, Hub, Remote, Standing, session::Aim};
+use super::{Caller, Client, Hub, Remote, Standing, session::Aim};
 use crate::{
     cdp::Reach,
     chrome::{now, sleep},
@@ -15,7 +15,7 @@ use crate::{
     recorder::{TabId, is_debuggable},
     worker::{
         Worker,
-        driver::{run_is_active, stopped},
+        driver::{new_tabs::RENEW_MS, run_is_active, stopped},
         host::unavailable,
     },
 };
@@ -49,7 +49,7 @@ impl Worker {
         if self.memory.driving.run.is_some() {
             return Err(run_is_active());
         }
-        if self.memory.driving.is_stopped {
+        if self.settings.are_callers_stopped {
             return Err(stopped());
         }
         let link = self.host.link().cloned().ok_or_else(unavailable)?;
@@ -57,11 +57,13 @@ impl Worker {
         self.join_recording().await?;
         self.list_pages().await?;
         let (queue, messages) = unbounded();
+        let caller = Caller::default();
         self.debugger.clients().with(|hub| {
             let root = hub.add_session(id, Aim::Browser, None);
-            hub.clients.insert(id, Client { link, root, queue, unanswered: Default::default() });
+            hub.clients
+                .insert(id, Client { link, root, queue, caller: caller.clone(), unanswered: Default::default() });
         });
-        spawn_local(self.remote().serve_client(id, messages));
+        spawn_local(self.remote().with_caller(caller).serve_client(id, messages));
         Ok(())
     }
 
@@ -109,7 +111,7 @@ impl Worker {
         });
     }
 
-    /// In a launched browser every tab is a page. Elsewhere, a pop-up that was faster than the debugger is asked about.
+    /// In a launched browser every tab is a page. Elsewhere, a pop-up that nothing held is asked about.
     pub(in crate::worker) fn show_clients_arrival(&mut self, tab: TabId, url: &str) {
         if self.debugger.clients().is_empty() || self.memory.driving.run.is_some() || !url.starts_with("http") {
             return;
@@ -121,7 +123,7 @@ impl Worker {
         }
         let is_callers = self.memory.driving.page(tab).is_some_and(|page| page.provenance == Provenance::Opened);
         if let (true, Access::Ask(origin)) = (is_callers, self.access(url)) {
-            let remote = self.remote();
+            let remote = self.remote_for(tab, self.caller_acting_in(self.opener_of(tab).unwrap_or(tab)));
             spawn_local(async move { drop(remote.ask_person(origin).await) });
         }
     }
@@ -130,6 +132,7 @@ impl Worker {
 impl Remote {
     /// Fails while pages cannot be used. Otherwise what follows is part of a recording.
     pub(super) async fn be_recorded(&self) -> Result<()> {
+        self.hub(|hub| hub.was_used = true);
         let deadline = now() + ATTACH_WAIT_MS;
         loop {
             match self.hub(|hub| hub.standing.clone()) {
@@ -144,6 +147,16 @@ impl Remote {
                 outcome => return outcome,
             }
         }
+    }
+
+    /// Any use of a page can open a tab, since a client's scripts run as if the person had clicked.
+    pub(super) async fn renew_new_tab_guard(&self) -> Result<()> {
+        if self.hub(|hub| hub.reach.is_unlimited() || (0..RENEW_MS).contains(&(now() - hub.guarded_at))) {
+            return Ok(());
+        }
+        self.guard_new_tabs().await?;
+        self.hub(|hub| hub.guarded_at = now());
+        Ok(())
     }
 
     /// Whether it came to hold in time.
@@ -162,7 +175,7 @@ impl Remote {
 impl Worker {
     async fn record_clients(&mut self) -> Result<()> {
         match &mut self.memory.driving {
-            driving if driving.is_stopped => return Err(stopped()),
+            _ if self.settings.are_callers_stopped => return Err(stopped()),
             driving if driving.run.is_some() => return Err(run_is_active()),
             // The last terms may have been a run's.
             driving => driving.terms.iter_mut().for_each(|terms| (terms.actor, terms.run) = (Actor::Client, None)),
