@@ -96,7 +96,10 @@ fn driving_goes_on_after_a_killed_worker_and_after_another_extensions_frame() {
 
     // The debugger can get back in while the first frame is still on its way. A second one puts it out for good.
     let again = "document.querySelector('iframe').onload = ({ target }) => target.after(target.cloneNode())";
-    d.eval(&format!("void ({}, {again})", crate::extras::foreign_frame_script(&d.home, &d.browser)));
+    let code = format!("void ({}, {again})", crate::extras::foreign_frame_script(&d.home, &d.browser));
+    // The frame may put the debugger out before the script's result has come.
+    let inserted = d.rest.call("POST", "/execute/inline", json!({ "code": code })).json();
+    assert!(inserted["success"] == true || inserted["code"] == "debugger_unavailable", "{inserted}");
     crate::support::wait_until("the gap", || d.home.text(&["export", "last"]).contains("debugger_blocked"));
     let error = d.fails("click", json!({ "selector": "button", "timeout": 100 }), "debugger_unavailable");
     assert!(error["error"].as_str().unwrap().contains("another extension"), "{error}");

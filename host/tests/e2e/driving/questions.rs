@@ -7,7 +7,7 @@ use tabtrace_schema::Actor;
 
 use super::{Driven, Typed};
 use crate::support::{
-    BrowserOptions, Mcp, Site,
+    BrowserOptions, Mcp, Site, Tab,
     model::{KEY, Model, call},
     poll, wait_until,
 };
@@ -24,8 +24,18 @@ fn site() -> Site {
 impl Driven {
     #[track_caller]
     pub fn wait_for_question(&self, is_open: bool) {
-        let has_badge = || self.browser.eval_in_worker("chrome.action.getBadgeText({})") == "?";
-        wait_until(if is_open { "a question" } else { "the question to go" }, || has_badge() == is_open);
+        wait_until(if is_open { "a question" } else { "the question to go" }, || self.has_question() == is_open);
+    }
+
+    /// It opens by itself, and a click on the toolbar button meanwhile would close it again.
+    fn asking_popup(&self) -> Tab {
+        let popup = self.browser.tab("popup.html");
+        popup.wait_for("question.checkVisibility()");
+        popup
+    }
+
+    fn has_question(&self) -> bool {
+        self.browser.eval_in_worker("chrome.action.getBadgeText({})") == "?"
     }
 
     fn notifications(&self) -> Value {
@@ -41,7 +51,10 @@ impl Driven {
     fn click_asking(&self, selector: &str, meanwhile: impl FnOnce()) -> Value {
         thread::scope(|scope| {
             let click = scope.spawn(|| self.rest.call("POST", "/click", json!({ "selector": selector })).json());
-            self.wait_for_question(true);
+            wait_until("a question", || click.is_finished() || self.has_question());
+            if click.is_finished() {
+                panic!("nothing was asked: {}", click.join().unwrap());
+            }
             meanwhile();
             click.join().unwrap()
         })
@@ -125,16 +138,18 @@ fn a_withdrawn_question_goes_and_the_request_that_waited_for_it_is_never_sent() 
     let d = Driven::own(site());
     let typed = Typed::start(&d.home, &["navigate", &d.site.url_on("b.test", "/other")]);
     d.wait_for_question(true);
+    let popup = d.asking_popup();
     typed.press_control_c();
-    d.wait_for_question(false);
-    d.browser.popup().close();
+    popup.wait_for("question.hidden");
+    popup.close();
     d.enter_shop();
 
     let connection = d.rest.begin("/click", json!({ "selector": "#away" }));
     d.wait_for_question(true);
+    let popup = d.asking_popup();
     drop(connection);
-    d.wait_for_question(false);
-    d.browser.popup().close();
+    popup.wait_for("question.hidden");
+    popup.close();
 
     let blocked_meanwhile = d.click_asking("#away", || {
         d.home.write_config("[policy]\nblocked_urls = ['b.test']");
@@ -143,17 +158,23 @@ fn a_withdrawn_question_goes_and_the_request_that_waited_for_it_is_never_sent() 
     assert_eq!(blocked_meanwhile["code"], "url_refused");
     d.home.write_config("");
     d.rest.post("/browser/stop", Value::Null);
+    let wait_until_idle = || wait_until("the recording to end", || d.rest.get("/record")["state"] == "idle");
+    wait_until_idle();
 
     // Each of these takes the debugger off the tab, at which the browser would let the request go.
     assert_eq!(d.click_asking("#away", || drop(d.home.json(&["record", "stop"])))["success"], false);
     d.wait_for_question(false);
+    let relay = d.browser.profile()["relay_pid"].take();
     let killed = d.click_asking("#away", || d.browser.kill_worker());
     assert_eq!(killed["code"], "no_browser");
-    d.browser.profile();
-    let stopped = d.click_asking("#away", || d.browser.popup().click("#stop-callers"));
+    wait_until("a new worker", || d.home.profiles().first().is_some_and(|profile| profile["relay_pid"] != relay));
+    let stopped = d.click_asking("#away", || d.asking_popup().click("#stop-callers"));
     assert_eq!(stopped["success"], false);
-    d.browser.popup().click("#allow-callers");
-    d.browser.popup().wait_for("driven.hidden");
+    let popup = d.browser.popup();
+    popup.wait_for("question.hidden && driven.innerText.includes('Agents are stopped')");
+    popup.click("#allow-callers");
+    popup.wait_for("driven.hidden");
+    wait_until_idle();
 
     assert_eq!(d.read("title", &[])["title"], "Shop");
     let tab = d.browser.tab("a.test");

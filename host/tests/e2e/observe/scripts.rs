@@ -91,5 +91,10 @@ fn code_that_fails_or_never_ends_is_told_and_leaves_nothing_running() {
     );
     wait_until("what the script started to end", || !is_running(left["result"].as_u64().unwrap() as u32));
     d.fails(RUN, json!({ "code": "for (;;);", "timeout": 3000 }), "timeout");
+    let endless = "await page.evaluate((pid) => (window.script = pid), process.pid); await new Promise(() => {})";
+    let caller = d.rest.begin(&format!("/{RUN}"), json!({ "code": endless, "timeout": 600_000 }));
+    let pid = d.browser.tab("a.test").wait_for("window.script").as_u64().unwrap() as u32;
+    drop(caller);
+    wait_until("a cancelled script to end", || !is_running(pid));
     assert_eq!(d.rest.get("/title")["title"], "Order");
 }
