@@ -1,13 +1,13 @@
 // Tells the worker of the page's text: all of it once, and then what changes. The worker finds the secrets in it.
 
 import { catchUp, onChanges, onNewTree } from "./census.js";
-import { isConnected } from "./dom.js";
+import { isConnected, parentNodeOf } from "./dom.js";
 import { post } from "./link.js";
-import { placeMasks, setMasks } from "./text-masks.js";
+import { forgetMaskRevision, placeMasks, setMasks } from "./text-masks.js";
 import { readAround } from "./text-reader.js";
 
 /** With more changed nodes than this, reading the whole page again is cheaper than keeping them. */
-const MAX_CHANGED = 5000;
+const MAX_CHANGED = 50_000;
 const MAX_CHARS_A_MESSAGE = 8_000_000;
 const MAX_OUTPUT_FIELDS = 500;
 /** A longer passage, such as a log, is compared with the last one of its size, and told from just before the difference. */
@@ -16,6 +16,11 @@ const OVERLAP = 2000;
 
 /** @type {Set<Node>} */
 const changed = new Set();
+/**
+ * Nodes that will be read as part of a changed one. The parser reports each node that it adds.
+ * @type {WeakSet<Node>}
+ */
+let withinChanged = new WeakSet();
 /**
  * A script can set these with no event and no mutation, so each is kept with the value that was read.
  * @type {Map<HTMLInputElement | HTMLTextAreaElement, string>}
@@ -31,6 +36,7 @@ let lastLongPassage = "";
 export function listenToText() {
   onNewTree((root) => {
     lastLongPassage = "";
+    if (root === document) forgetMaskRevision();
     noteChange(root, performance.timeOrigin);
   });
   onChanges((records) => {
@@ -49,6 +55,8 @@ export function listenToText() {
 function noteChange(node, ts) {
   since = Math.min(since, ts);
   if (changed.has(document)) return;
+  const parent = parentNodeOf(node);
+  if (parent && (changed.has(parent) || withinChanged.has(parent))) return void withinChanged.add(node);
   const isFull = changed.size === MAX_CHANGED;
   if (isFull) changed.clear();
   changed.add(isFull ? document : node);
@@ -56,6 +64,8 @@ function noteChange(node, ts) {
 
 /** Reads what has changed, and masks in it what the worker has named before. */
 export function readChangedText() {
+  if (changed.size === 0) return;
+  withinChanged = new WeakSet();
   // The whole document goes first, and takes the nodes in it along.
   for (const node of changed.has(document) ? [document, ...changed] : changed) {
     const passage = changed.has(node) ? readAround(node, changed) : null;

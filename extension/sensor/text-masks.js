@@ -28,11 +28,16 @@ let masksAll = false;
  * @returns {boolean} Whether there are new texts, for which the page has to be searched.
  */
 export function setMasks(order) {
-  const hasNewTexts = order.texts.length !== masks.length;
+  const hasNewTexts = JSON.stringify(order.texts) !== JSON.stringify(masks);
   ({ revision, texts: masks, is_whole: masksAll } = order);
   fieldIds = new Set(order.fields);
   fields = followedFields().filter((field) => fieldIds.has(idOf(field)));
   return hasNewTexts;
+}
+
+/** A worker that configures the sensor may count afresh, and sends its masks again. */
+export function forgetMaskRevision() {
+  revision = 0;
 }
 
 /** Which of the worker's orders is in force. */

@@ -77,7 +77,7 @@ class Walk {
     if (NEVER_DRAWN.has(tag)) return;
     const mark = markOf(element, tag);
     if (mark) this.tokens.push(this.isForward ? mark : BLOCK);
-    if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement) this.visitField(element);
+    if (tag === "input" || tag === "textarea") this.visitField(/** @type {HTMLInputElement} */ (element));
     else {
       const root = knownRootOf(element);
       if (root && this.isForward) this.visit(root);
@@ -89,6 +89,7 @@ class Walk {
 
   /** @param {HTMLInputElement | HTMLTextAreaElement} field */
   visitField(field) {
+    if (typeof field.value !== "string") return;
     const isOutput = field.readOnly || field.disabled || ["button", "submit"].includes(field.type);
     if (isOutput && !NOT_SHOWN_AS_TEXT.has(field.type)) this.add(field, field.value.length);
     else if (field.type !== "hidden") this.tokens.push(FIELD);
@@ -106,7 +107,7 @@ class Walk {
   add(holder, length) {
     this.tokens.push(holder);
     // Indentation is no context.
-    this.room -= length < CONTEXT ? textIn(holder).trim().length : length;
+    if (this.changedDepth === 0) this.room -= length < CONTEXT ? textIn(holder).trim().length : length;
   }
 
   /** @param {Node} node */

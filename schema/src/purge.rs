@@ -19,10 +19,12 @@ pub struct Purge {
     pub erases: bool,
 }
 
-/// A stretch of a video that may show the secret.
+/// What of a video may hold the secret.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ExposedFootage {
     pub video: Video,
-    pub from: Timestamp,
-    pub until: Timestamp,
+    /// The pictures from the one time until the other.
+    pub pictures: Option<[Timestamp; 2]>,
+    /// The console lines with these times.
+    pub console_lines: Vec<Timestamp>,
 }

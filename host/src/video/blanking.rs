@@ -3,25 +3,38 @@
 use std::{ops::Range, sync::Arc};
 
 use futures_util::future::{BoxFuture, FutureExt};
-use tabtrace_schema::purge::ExposedFootage;
+use tabtrace_schema::{Timestamp, purge::ExposedFootage};
 use tokio::sync::oneshot;
 
-use super::{Film, Videos, inbox::Ending, progress::Progress};
+use super::{Film, Summary, Videos, inbox::Ending, progress::Progress};
 use crate::{
     daemon::{Daemon, Link},
     media,
 };
 
-/// In milliseconds from the video's start. The sender is dropped once the stretch is blank.
-pub type Blanking = (Range<u64>, oneshot::Sender<()>);
+pub struct Blanking {
+    /// In milliseconds from the video's start.
+    pub pictures: Option<Range<u64>>,
+    pub console_lines: Vec<Timestamp>,
+    /// Dropped once it is done.
+    _done: oneshot::Sender<()>,
+}
+
+impl Blanking {
+    pub fn is_done_in(&self, summary: &Summary) -> bool {
+        self.pictures.as_ref().is_none_or(|time| summary.blanked.contains(time))
+            && summary.console_logs.iter().all(|log| !self.console_lines.contains(&log.timestamp))
+    }
+}
 
 impl Videos {
     /// Takes effect before any later message of the video's. The future only tells when it is done.
     pub fn blank(&self, daemon: &Arc<Daemon>, link: &Link, footage: ExposedFootage) -> BoxFuture<'static, ()> {
-        let ExposedFootage { video, from, until } = footage;
+        let ExposedFootage { video, pictures, console_lines } = footage;
         let offset = |ts: i64| ts.saturating_sub(video.started_at.0).max(0).unsigned_abs();
         let (done, finished) = oneshot::channel();
-        let mut blanking = Some((offset(from.0)..offset(until.0) + 1, done));
+        let pictures = pictures.map(|[from, until]| offset(from.0)..offset(until.0) + 1);
+        let mut blanking = Some(Blanking { pictures, console_lines, _done: done });
         let mut films = self.films();
         let earlier = films.iter().find(|film| film.video.id == video.id).cloned();
         if let Some(film) = &earlier {

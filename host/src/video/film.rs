@@ -115,7 +115,7 @@ impl Film {
         let before = Summary::read(&self.folder);
         if matches!(self.inbox().ending, Some(Ending::AsBefore)) {
             let is_blank =
-                |summary: &Summary| self.inbox().blankings.iter().all(|(time, _)| summary.blanked.contains(time));
+                |summary: &Summary| self.inbox().blankings.iter().all(|blanking| blanking.is_done_in(summary));
             if before.as_ref().is_none_or(is_blank) {
                 return before;
             }
@@ -152,8 +152,11 @@ impl Film {
                 (inbox.frames.pop_front(), logs, mem::take(&mut inbox.logs_dropped), blankings, ending)
             };
             reel.add_logs(logs, dropped);
-            for (time, _done) in blankings {
-                reel.blank(time).await;
+            for blanking in blankings {
+                reel.remove_logs(&blanking.console_lines);
+                if let Some(time) = blanking.pictures.clone() {
+                    reel.blank(time).await;
+                }
             }
             match (frame, ending) {
                 (Some(frame), _) => reel.add_frame(frame).await,

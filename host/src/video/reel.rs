@@ -108,7 +108,7 @@ impl Reel {
         }
     }
 
-    /// Removes the pictures that were taken during `time`, and the console lines of that time.
+    /// Removes the pictures that were taken during `time`.
     pub async fn blank(&mut self, time: Range<u64>) {
         if self.progress.blanked.contains(&time) {
             return;
@@ -125,8 +125,6 @@ impl Reel {
             self.last = None;
             self.timeline.forget_shown();
         }
-        let started = self.progress.video.started_at.0;
-        self.logs.retain(|log| !u64::try_from(log.timestamp.0 - started).is_ok_and(|at| time.contains(&at)));
         self.progress.blanked.push(time);
         let removed = block_in_place(|| {
             self.last_is_saved = false;
@@ -134,11 +132,17 @@ impl Reel {
                 remove(&self.work.join(LAST_FRAME)).map(drop).map_err(write_failed),
                 self.key_frames.remove(&shown).map_err(write_failed),
                 stills::remove(&self.folder, &shown).map_err(write_failed),
-                progress::replace_logs(&self.work, &self.logs).map_err(write_failed),
             ];
             outcomes.into_iter().try_fold((), |(), outcome| outcome).and_then(|()| self.save())
         });
         self.note(removed);
+    }
+
+    pub fn remove_logs(&mut self, times: &[Timestamp]) {
+        if self.logs.extract_if(.., |log| times.contains(&log.timestamp)).count() > 0 {
+            let replaced = block_in_place(|| progress::replace_logs(&self.work, &self.logs));
+            self.note(replaced.map_err(write_failed));
+        }
     }
 
     pub fn add_logs(&mut self, mut logs: Vec<ConsoleLog>, dropped: u64) {

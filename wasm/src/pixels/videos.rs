@@ -13,6 +13,8 @@ use crate::recorder::TabId;
 
 /// More would hold up the steps that share their pipe.
 const MAX_FRAMES_UNDER_WAY: u32 = 2;
+/// The daemon keeps no more for one video.
+const MAX_CONSOLE_LINES: usize = 1000;
 const MAX_ENDED: usize = 50;
 
 /// What one screencast has to give so that it serves everyone.
@@ -49,6 +51,8 @@ struct Running {
     /// From when it has shown each tab.
     #[serde(default)]
     tabs_shown: Vec<(i64, TabId)>,
+    #[serde(skip)]
+    console_lines: Vec<Redacted<Event>>,
     #[serde(skip)]
     frames_seen: u32,
     #[serde(skip)]
@@ -100,7 +104,20 @@ impl Videos {
 
     pub fn start(&mut self, video: Video, tab: Option<TabId>) {
         self.outgoing.push(VideoMessage::Start(video.clone()));
-        self.running.push(Running { video, tab, stopped: None, tabs_shown: Vec::new(), frames_seen: 0, latest: 0 });
+        self.running.push(Running {
+            video,
+            tab,
+            stopped: None,
+            tabs_shown: Vec::new(),
+            console_lines: Vec::new(),
+            frames_seen: 0,
+            latest: 0,
+        });
+    }
+
+    /// The secrets of the next recorder have no bearing on these.
+    pub fn forget_ended(&mut self) {
+        self.ended.clear();
     }
 
     /// A new connection knows of no video, and will answer no frame of the old one.
@@ -148,11 +165,29 @@ impl Videos {
             for (&(start, shown), end) in tabs_shown.iter().zip(ends) {
                 let (from, until) = (Timestamp(start.max(*time.start())), Timestamp(end.min(*time.end())));
                 if shown == tab && from <= until {
-                    footage.push(ExposedFootage { video: video.clone(), from, until });
+                    footage.push(ExposedFootage {
+                        video: video.clone(),
+                        pictures: Some([from, until]),
+                        console_lines: Vec::new(),
+                    });
                 }
             }
         }
         footage
+    }
+
+    /// The console lines of videos for which `holds_secret` is true.
+    pub fn take_console_lines(&mut self, holds_secret: impl Fn(&Event) -> bool) -> Vec<ExposedFootage> {
+        let exposed = self.running.iter_mut().chain(&mut self.ended).map(|running| ExposedFootage {
+            video: running.video.clone(),
+            pictures: None,
+            console_lines: running
+                .console_lines
+                .extract_if(.., |line| holds_secret(line))
+                .map(|line| line.ts)
+                .collect(),
+        });
+        exposed.filter(|footage| !footage.console_lines.is_empty()).collect()
     }
 
     pub fn frame_taken(&mut self) {
@@ -175,6 +210,9 @@ impl Videos {
         };
         let videos: Vec<_> = self.running.iter().filter(wants).map(|running| running.video.id.clone()).collect();
         if !videos.is_empty() && ["console", "page_error"].contains(&event.kind.as_str()) {
+            for running in self.running.iter_mut().filter(|running| videos.contains(&running.video.id)) {
+                running.console_lines.extend((running.console_lines.len() < MAX_CONSOLE_LINES).then(|| event.clone()));
+            }
             self.outgoing.push(VideoMessage::Console { videos, event: Box::new(event.clone()) });
         }
     }

@@ -94,7 +94,6 @@ impl Recorder {
         let document = self.documents.entry(id.to_owned()).or_default();
         let is_first_page = !self.has_read_first_page && source.frame == 0 && self.current == Some(source.tab);
         (document.source, document.connected, document.guard, document.pinged) = (source, true, None, 0);
-        document.masks.is_sent = false;
         self.configure(id.to_owned());
         self.orders.extend(is_first_page.then(|| (id.to_owned(), Order::Probe { asked: self.started })));
     }
@@ -172,6 +171,7 @@ impl Recorder {
                 antibot: has_joined.then(|| Box::new(antibot::query())),
             }
         };
+        self.document(&id).masks.is_sent = false;
         if matches!(order, Order::Stop) {
             // A sensor that closes its own port is not reported gone.
             self.document(&id).connected &= is_in_scope;

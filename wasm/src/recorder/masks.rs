@@ -92,12 +92,4 @@ impl Recorder {
             masks.mask_whole();
         }
     }
-
-    /// Masks an ordinary field for as long as the redactor would replace some of its value. Gives what it would leave.
-    pub(super) fn mask_field(&mut self, at: At, node: NodeId, value: &str, is_editor: bool) -> String {
-        let clean = self.redactor().text(value);
-        // An editor's content is page text, of which only the secret itself is masked.
-        self.document(at.document).masks.set_field(node, clean != value && !is_editor);
-        clean
-    }
 }

@@ -210,7 +210,7 @@ impl Known {
             .fields
             .iter()
             .flat_map(|secret| secret.values().map(|text| KnownValue { text, origin: secret.origin() }));
-        of_fields.chain(self.credentials.iter().map(|text| KnownValue { text, origin: Origin::Bulk }))
+        of_fields.chain(self.credentials.iter().map(|text| KnownValue { text, origin: Origin::Traffic }))
     }
 
     /// The values for which `keep` holds, as if nobody were typing them.
@@ -227,7 +227,7 @@ impl Known {
                 ..secret.clone()
             })
         };
-        let credentials = self.credentials.iter().filter(|text| keep(&KnownValue { text, origin: Origin::Bulk }));
+        let credentials = self.credentials.iter().filter(|text| keep(&KnownValue { text, origin: Origin::Traffic }));
         Self {
             fields: self.fields.iter().filter_map(part).collect(),
             credentials: credentials.cloned().collect(),
@@ -281,7 +281,7 @@ impl Secret {
     fn origin(&self) -> Origin {
         match self.edited {
             Some((_, last_edit)) => Origin::Typed { last_edit },
-            None if self.kind == Kind::Listed => Origin::Bulk,
+            None if self.kind == Kind::Listed => Origin::Listed,
             None => Origin::Found,
         }
     }

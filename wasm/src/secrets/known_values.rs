@@ -6,10 +6,12 @@ use super::{
     Known,
     search::{self, Rigor},
     shapes::is_simple,
+    tokens::{is_uuid, looks_random},
 };
 
 /// A shorter value equals too much else to be looked for in all that came before it.
 const SHORTEST_DISTINCT: usize = 5;
+const SHORTEST_TOKEN: usize = 10;
 const SHORTEST_PIN: usize = 4;
 
 #[derive(Clone, Copy)]
@@ -25,14 +27,25 @@ pub enum Origin {
     },
     /// In a field that nobody edited, or in a page's text.
     Found,
-    /// A cookie, a header's token or a listed text, which come by the hundred.
-    Bulk,
+    /// A cookie, or a token in a request.
+    Traffic,
+    Listed,
 }
 
 impl KnownValue<'_> {
     /// Whether it would stand in a page or a request for no other reason than being the secret.
     pub fn is_distinct(&self) -> bool {
-        self.text.len() >= SHORTEST_DISTINCT && !is_plain_word(self.text)
+        self.text.len() >= SHORTEST_DISTINCT && !is_plain_word(self.text) && !self.may_be_ordinary()
+    }
+
+    /// Sites put a user's name, a search or a record's id in a cookie too. What was there before the cookie is no secret.
+    pub fn may_be_ordinary(&self) -> bool {
+        self.origin == Origin::Traffic && (!looks_random(self.text, SHORTEST_TOKEN) || is_uuid(self.text))
+    }
+
+    /// Such values come by the hundred.
+    pub fn is_bulk(&self) -> bool {
+        matches!(self.origin, Origin::Traffic | Origin::Listed)
     }
 }
 
@@ -60,7 +73,7 @@ impl Known {
     /// Whether `text` is a secret that somebody entered, or with `may_be_part` its beginning.
     pub fn was_entered(&self, text: &str, may_be_part: bool) -> bool {
         let matches = |value: &str| value == text || (may_be_part && value.starts_with(text));
-        let mut entered = self.values().filter(|value| value.origin != Origin::Bulk);
+        let mut entered = self.values().filter(|value| !value.is_bulk());
         text.len() >= SHORTEST_PIN && entered.any(|value| matches(value.text))
     }
 }

@@ -202,6 +202,7 @@ impl Worker {
             self.memory.save().await?;
         }
         let Some(recorder) = self.memory.recorder.take_if(|_| !is_needed) else { return Ok(()) };
+        self.memory.videos.forget_ended();
         if has_pages {
             self.memory.driven_secrets = recorder.into_known();
         }

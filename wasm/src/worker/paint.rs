@@ -11,7 +11,8 @@ use crate::{
     pixels::{Area, Layout, Picture},
 };
 
-const COVER_COLOR: &str = "#3d4350";
+/// Light, since a dark block keeps text recognition from reading the label beside it.
+const COVER_COLOR: &str = "#d8dbe1";
 
 pub struct Painting<'a> {
     pub size: [u32; 2],

@@ -30,8 +30,11 @@ impl Worker {
         let screens = recorder.take_unreported_screens();
         // The last picture before a still page may be among those that go.
         screens.iter().for_each(|screen| self.camera.want_frame_of(screen.tab));
-        let footage: Vec<_> =
+        let mut footage: Vec<_> =
             screens.iter().flat_map(|screen| self.memory.videos.footage_of(screen.tab, &screen.time)).collect();
+        if recorder.sweep().is_some_and(|sweep| sweep.through == 0) {
+            footage.extend(self.memory.videos.take_console_lines(|line| recorder.swept(line).is_some()));
+        }
         if footage.is_empty() {
             return Ok(());
         }
@@ -42,8 +45,11 @@ impl Worker {
     /// Mends the next events. Gives whether more are left.
     async fn sweep_outbox(&mut self) -> Result<bool> {
         let Some(recorder) = &mut self.memory.recorder else { return Ok(false) };
-        let session_id = recorder.session_id().unwrap_or_default().to_owned();
-        let Some(through) = recorder.sweep().as_ref().map(|sweep| sweep.through) else { return Ok(false) };
+        let Some(session_id) = recorder.session_id().map(str::to_owned) else {
+            recorder.advance_sweep(None);
+            return Ok(false);
+        };
+        let Some(through) = recorder.sweep().map(|sweep| sweep.through) else { return Ok(false) };
         let stored = self.outbox.events_after(&session_id, through, EVENTS_A_ROUND).await?;
         let (events, screenshots): (Vec<_>, Vec<_>) = stored.iter().filter_map(|event| recorder.swept(event)).unzip();
         let is_done = stored.len() < EVENTS_A_ROUND as usize;
@@ -52,6 +58,8 @@ impl Worker {
         sweep.needs_erasing |= !events.is_empty();
         let erases = is_done && sweep.needs_erasing;
         if erases || !events.is_empty() {
+            // After a kill, the events that are mended by now would no longer show that there is something to erase.
+            self.memory.save().await?;
             let seqs = events.iter().map(|event| event.seq).collect();
             let purge = PendingPurge {
                 id: random_id(12)?,
@@ -65,8 +73,9 @@ impl Worker {
         if erases {
             self.outbox.erase_earlier_values(&session_id, &kept_screenshots).await?;
         }
-        sweep.through = stored.last().map_or(through, |event| event.seq);
-        recorder.sweep().take_if(|_| is_done);
+        if let Some(recorder) = &mut self.memory.recorder {
+            recorder.advance_sweep(stored.last().filter(|_| !is_done).map(|event| event.seq));
+        }
         if !events.is_empty() {
             // The popup's lines, and the errors that commands tell, may hold it too.
             self.memory.lines.clear();

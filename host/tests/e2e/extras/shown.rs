@@ -8,6 +8,7 @@ use super::{
     shows,
 };
 use crate::{
+    driving::Driven,
     recording::Recording,
     support::{Point, Response, Site},
 };
@@ -27,7 +28,6 @@ fn console() -> Site {
             const {{ token, key }} = await (await fetch('/new')).json();
             box.innerHTML = `<p>Copy your new token now. It is not shown again.</p><div><b>${{token}}</b> <button id=take>Take</button></div>`;
             host.attachShadow({{ mode: 'open' }}).innerHTML = `<p style='color: #f0f; font: bold 34px monospace'><i>${{key.slice(0, 9)}}</i>${{key.slice(9)}}`;
-            host.className = 'filled';
             host.replaceWith(host);
             await new Promise(requestAnimationFrame);
             field.value = key;
@@ -39,7 +39,7 @@ fn console() -> Site {
 }
 
 #[test]
-fn a_secret_that_a_page_hands_out_is_in_no_step_picture_or_snapshot() {
+fn a_secret_that_a_page_hands_out_is_in_no_step_or_picture() {
     let r = Recording::on(console());
     r.tab.click("#copy");
     r.wait_for_picture("#mark");
@@ -53,6 +53,21 @@ fn a_secret_that_a_page_hands_out_is_in_no_step_picture_or_snapshot() {
     assert!(shows(&stopped.screenshot(&last["data"]["after"]), Hue::Blue), "the rest of the page should stay");
     assert_eq!(stopped.trace.all("click")[0]["data"]["target"]["context"], "Client secret [REDACTED] Copy");
     r.assert_nowhere(&[TOKEN, CLIENT_SECRET, &KEY[4..]]);
+}
+
+#[test]
+fn a_caller_gets_no_secret_that_a_page_hands_out() {
+    let d = Driven::on(console());
+    d.click("#make");
+    d.act("wait", json!({ "selector": "#take" }));
+    let told = [d.snapshot(&[]), d.read("text", &[]).to_string(), d.read("content", &[]).to_string()].concat();
+    assert!(
+        told.contains("Tea rota") && [TOKEN, CLIENT_SECRET, KEY].iter().all(|secret| !told.contains(secret)),
+        "{told}"
+    );
+    let shot = d.act("screenshot", json!({}));
+    let file = shot["path"].as_str().unwrap().as_ref();
+    assert!(shows(file, Hue::Blue) && !shows(file, Hue::Magenta));
 }
 
 #[test]

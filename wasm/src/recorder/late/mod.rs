@@ -61,6 +61,7 @@ pub struct Sweep {
 pub(super) struct FieldValue {
     node: NodeId,
     value: String,
+    hints: Vec<String>,
     is_editor: bool,
     is_edit: bool,
 }
@@ -92,6 +93,7 @@ impl LateSecrets {
         let value = |field: &Field| FieldValue {
             node: field.node,
             value: field.value.clone(),
+            hints: field.hints.clone(),
             is_editor: field.kind == "editor",
             is_edit: matches!(input, Input::Edit(_)),
         };
@@ -110,7 +112,7 @@ impl Recorder {
     /// Call this once the fields have been classified.
     pub(super) fn follow_fields(&mut self, at: At, fields: Vec<FieldValue>) {
         self.late.tab_numbers.extend(self.number_of(at.tab).map(|number| (at.tab, number)));
-        for FieldValue { node, value, is_editor, is_edit } in fields {
+        for FieldValue { node, value, hints, is_editor, is_edit } in fields {
             let document = self.document(at.document);
             let is_secret = document.secret_fields.contains_key(&node);
             let edited = document.edited.as_ref().filter(|located| located.node == node);
@@ -122,7 +124,11 @@ impl Recorder {
                 }
                 continue;
             }
-            let unmasked = self.mask_field(at, node, &value, is_editor);
+            let unmasked = self.redactor().text(&value);
+            let shows_secret = |hint: &String| value.is_empty() && self.redactor().text(hint) != *hint;
+            // An editor's content is page text, of which only the secret itself is masked.
+            let is_masked = !is_editor && (unmasked != value || hints.iter().any(shows_secret));
+            self.document(at.document).masks.set_field(node, is_masked);
             if !is_edit {
                 self.late.typed.found(at, node, &value);
                 self.late.shown.add_value(at, node, if is_editor { "" } else { &unmasked });
@@ -151,8 +157,13 @@ impl Recorder {
         self.late.sweep.is_some() || !self.late.unreported.is_empty()
     }
 
-    pub fn sweep(&mut self) -> &mut Option<Sweep> {
-        &mut self.late.sweep
+    pub fn sweep(&mut self) -> Option<&mut Sweep> {
+        self.late.sweep.as_mut()
+    }
+
+    /// Notes up to which `seq` the sweep has come, or with none that it is done.
+    pub fn advance_sweep(&mut self, through: Option<u64>) {
+        self.late.sweep = self.late.sweep.take().zip(through).map(|(sweep, through)| Sweep { through, ..sweep });
     }
 
     /// Redacts an event with all that is known by now.

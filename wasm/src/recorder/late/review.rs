@@ -38,12 +38,13 @@ impl Recorder {
             Origin::Typed { last_edit } => has_ended(last_edit),
             // It may stand in a longer text that is being typed.
             Origin::Found => late.secret_typed.is_none_or(has_ended),
-            Origin::Bulk => is_urgent || !(0..interval).contains(&(now - late.last_review)),
+            Origin::Traffic | Origin::Listed => is_urgent || !(0..interval).contains(&(now - late.last_review)),
         };
         let unreviewed = self.known.values().filter(|value| !late.reviewed.contains(&hash(value)));
         let (due, waiting): (Vec<_>, Vec<_>) = unreviewed.partition(is_due);
         let has_typed_a_secret = late.secret_typed.is_some_and(has_ended);
-        late.has_unreviewed = !waiting.is_empty();
+        // The others can wait for the next input or heartbeat, so that a page at rest costs nothing.
+        late.has_unreviewed = waiting.iter().any(|value| !value.is_bulk());
         if due.is_empty() && !has_typed_a_secret {
             return;
         }
@@ -53,13 +54,13 @@ impl Recorder {
         late.last_review = now;
         late.secret_typed.take_if(|_| has_typed_a_secret);
 
-        let settled = self.known.only(|value| late.reviewed.contains(&hash(value)));
+        let settled = self.known.only(|value| late.reviewed.contains(&hash(value)) && !value.may_be_ordinary());
         let distinct = self.known.only(|value| due.contains(&hash(value)) && value.is_distinct());
         let screens_before = late.unreported.len();
         let was_typed = self.review_typed(&settled, now);
         self.review_shown(&distinct, now);
         let was_on_screen = self.late.unreported.len() > screens_before;
-        if self.is_traced && (was_typed || was_on_screen || !distinct.is_empty()) {
+        if was_typed || was_on_screen || !distinct.is_empty() {
             let sweep = self.late.sweep.get_or_insert_default();
             sweep.secrets.extend(distinct);
             sweep.has_exposures |= was_typed || was_on_screen;

@@ -139,3 +139,17 @@ fn a_secret_that_is_masked_as_it_appears_needs_no_purge() {
     assert_eq!(bench.exposed_times(), []);
     assert_eq!(bench.recorder.scene(7, bench.now).unwrap().documents[0].mask_revision, 3);
 }
+
+#[test]
+fn a_token_that_is_sent_later_is_purged_and_a_name_in_a_cookie_is_not() {
+    let mut bench = Bench::new();
+    for (field, value) in [("User", "ann.lee1987"), ("Value", "c81Kq0ZxT4mW9bLp")] {
+        bench.send(edit(field, value));
+        bench.wait(1200);
+    }
+    bench.recorder.known.learn_header("cookie", "last_user=ann.lee1987");
+    bench.recorder.known.learn_header("authorization", "Bearer c81Kq0ZxT4mW9bLp");
+    bench.wait(1200);
+    let values: Vec<_> = bench.purged().iter().filter_map(|event| event.data.get("value").cloned()).collect();
+    assert_eq!(values, ["ann.lee1987", "[REDACTED]"]);
+}

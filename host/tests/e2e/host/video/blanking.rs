@@ -5,7 +5,7 @@ use super::*;
 impl Port {
     #[track_caller]
     fn blank(&mut self, video: &Value, from: u64, until: u64) {
-        let footage = json!([{ "video": video, "from": at(from), "until": at(until) }]);
+        let footage = json!([{ "video": video, "pictures": [at(from), at(until)], "console_lines": [] }]);
         self.send(&json!({ "type": "purge", "id": "p", "events": [], "screenshots": [], "footage": footage, "erases": false }));
         self.expect("purged");
     }
