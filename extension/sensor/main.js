@@ -76,7 +76,7 @@ function obey(order) {
       flush();
       return post("state", { page: pageFacts(), quiet_ms: quietMs(), loading: document.readyState === "loading", asked: order.asked });
     case "configure":
-      setListedSelectors(order.secret_selectors);
+      setListedSelectors(order.secret_selectors, order.not_secret_selectors);
       stopAntibot();
       if (order.antibot || isWatching()) watch();
       configured.resolve(null);

@@ -57,7 +57,7 @@ export function lineOf(element) {
  * @param {string[]} secret The user's secret selectors, each of which is valid.
  * @param {string[]} notSecret Those of fields that only look secret.
  */
-export function setListedSelectors(secret, notSecret = []) {
+export function setListedSelectors(secret, notSecret) {
   listedSelectors = secret;
   exemptSelectors = notSecret;
 }

@@ -3,7 +3,7 @@
 
 import { knownRootOf } from "./census.js";
 import { attributeOf, closest, firstChildOf, lastChildOf, nextSiblingOf, parentNodeOf, previousSiblingOf, queryFirst, tagOf } from "./dom.js";
-import { parentOf } from "./nodes.js";
+import { isExempt, parentOf } from "./nodes.js";
 
 // Unicode keeps these code points for a program's own use.
 export const BLOCK = "\ufdd0";
@@ -91,7 +91,7 @@ class Walk {
   visitField(field) {
     if (typeof field.value !== "string") return;
     const isOutput = field.readOnly || field.disabled || ["button", "submit"].includes(field.type);
-    if (isOutput && !NOT_SHOWN_AS_TEXT.has(field.type)) this.add(field, field.value.length);
+    if (isOutput && !NOT_SHOWN_AS_TEXT.has(field.type) && !isExempt(field)) this.add(field, field.value.length);
     else if (field.type !== "hidden") this.tokens.push(FIELD);
   }
 

@@ -175,6 +175,19 @@ fn a_listed_element_hides_what_is_chosen_or_hidden_in_it() {
 }
 
 #[test]
+fn a_field_that_is_listed_as_not_secret_is_kept_and_a_password_beside_it_is_not() {
+    let page =
+        "<form><input id=post aria-label='PIN code'><input id=pw type=password></form><input id=pin aria-label=PIN>";
+    let r = Recording::ready(Site::new().page("/", page));
+    r.home.write_config("[privacy]\nnot_secret_selectors = ['form input']\n");
+    r.home.json(&["record", "start", "--no-cdp"]);
+    for (field, text) in [("#post", "560001"), ("#pw", "tulip-9"), ("#pin", "7391")] {
+        r.tab.fill(field, text);
+    }
+    assert_eq!(r.stop().each("type", "/value"), json!(["560001", "[REDACTED]", "[REDACTED]"]));
+}
+
+#[test]
 fn an_excluded_site_yields_nothing_as_a_page_a_frame_or_a_pop_up() {
     let site = Site::new()
         .page("/", "<a id=same href='http://clinic.test:{port}/results'>Go</a><a id=new target=_blank href='http://clinic.test:{port}/results?new'>New</a>

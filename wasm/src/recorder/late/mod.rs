@@ -19,7 +19,7 @@ use self::{exposure::ExposedTyping, shown::ShownText, typed::TypedText};
 use super::{Recorder, TabId, documents::At};
 use crate::{
     capture::NodeId,
-    secrets::{Field, Known},
+    secrets::{Field, Known, Redactor},
     sensor::Input,
 };
 
@@ -168,14 +168,15 @@ impl Recorder {
 
     /// Redacts an event with all that is known by now.
     pub(super) fn redacted(&self, event: Event) -> Redacted<Event> {
-        self.redacted_with_files(event).0
+        self.redacted_with_files(event, &self.known).0
     }
 
     /// The same, with the files of the screenshots that it lost.
-    fn redacted_with_files(&self, mut event: Event) -> (Redacted<Event>, Vec<String>) {
+    fn redacted_with_files(&self, mut event: Event, known: &Known) -> (Redacted<Event>, Vec<String>) {
         let files = self.late.screens.iter().flat_map(|screen| screen.remove_screenshots(&mut event)).collect();
-        let event = self.late.typings.iter().fold(event, |event, typing| typing.redact(event, self.redactor()));
-        (self.redactor().event(event), files)
+        let redactor = Redactor { known, rules: &self.rules };
+        let event = self.late.typings.iter().fold(event, |event, typing| typing.redact(event, redactor));
+        (redactor.event(event), files)
     }
 
     /// A stored event as it has to be after the sweep, and the files that it names no longer. None if it stays as it is.
@@ -189,7 +190,7 @@ impl Recorder {
             sweep.has_exposures && (self.late.typings.iter().any(|typing| typing.concerns(event.ts)) || has_picture());
         let holds_secret = || event.data.values().any(|value| holds(&sweep.secrets, value));
         (was_exposed || holds_secret())
-            .then(|| self.redacted_with_files(event.clone()))
+            .then(|| self.redacted_with_files(event.clone(), &sweep.secrets))
             .filter(|(clean, _)| **clean != *event)
     }
 }
