@@ -13,6 +13,8 @@ const MAX_OUTPUT_FIELDS = 500;
 /** A longer passage, such as a log, is compared with the last one of its size, and told from just before the difference. */
 const LONG_PASSAGE = 20_000;
 const OVERLAP = 2000;
+/** A new shadow root is found this much later at the most, while pictures are taken. */
+const ROOT_NOTICE_MS = 500;
 
 /** @type {Set<Node>} */
 const changed = new Set();
@@ -37,7 +39,7 @@ export function listenToText() {
   onNewTree((root) => {
     lastLongPassage = "";
     if (root === document) forgetMaskRevision();
-    noteChange(root, performance.timeOrigin);
+    noteChange(root, root === document ? performance.timeOrigin : Date.now() - ROOT_NOTICE_MS);
   });
   onChanges((records) => {
     const now = Date.now();

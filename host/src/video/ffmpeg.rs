@@ -2,6 +2,7 @@
 
 use std::{
     env, io,
+    ops::Range,
     path::{Path, PathBuf},
     process::Stdio,
     time::Duration,
@@ -100,20 +101,23 @@ pub async fn copy_beginning(program: &Path, folder: &Path, from: &str, length: u
     Run::start(program, folder, &arguments, Stdio::null())?.wait(JOIN_DEADLINE).await
 }
 
-/// Encodes a file anew from `start` on, with its first `blank` milliseconds in grey.
+/// Encodes a file anew during `time`, which reaches to its end, with the first `blank` milliseconds in grey.
 pub async fn blank_from(
     program: &Path,
     folder: &Path,
     from: &str,
-    start: u64,
+    time: Range<u64>,
     blank: u64,
     to: &str,
 ) -> Result<(), Gap> {
+    let start = time.start;
     let seconds = blank as f64 / 1000.0;
     // The first frame is moved to the very start, or joining would move all the others.
     let filter = format!("drawbox=color=0x3d4350:t=fill:enable='lt(t,{seconds})',setpts='if(eq(N,0),0,PTS)'");
     let arguments = format!("-ss {start}ms -i {from} -vf {filter} -c:v {CODEC} {SPEED} {OUTPUT} {to}");
-    Run::start(program, folder, &arguments, Stdio::null())?.wait(JOIN_DEADLINE).await
+    Run::start(program, folder, &arguments, Stdio::null())?
+        .wait(JOIN_DEADLINE + Duration::from_millis(time.end.saturating_sub(start)))
+        .await
 }
 
 struct Run {

@@ -40,6 +40,8 @@ pub struct Film {
     inbox: Mutex<Inbox>,
     news: Notify,
     summary: SetOnce<Summary>,
+    /// The reel's `changes` once it is finished, in case it is opened again.
+    changes: SetOnce<Vec<u64>>,
 }
 
 impl Film {
@@ -62,6 +64,7 @@ impl Film {
             inbox: Inbox::new(progress.position, link).into(),
             news: Notify::new(),
             summary: SetOnce::new(),
+            changes: SetOnce::new(),
         }
     }
 
@@ -69,10 +72,11 @@ impl Film {
         let film = Arc::new(self);
         let (daemon, running) = (daemon.clone(), film.clone());
         tokio::spawn(async move {
-            if let Some(earlier) = earlier {
+            if let Some(earlier) = &earlier {
                 earlier.finished().await;
             }
-            let summary = tokio::spawn(running.clone().run(daemon, progress)).await.ok().flatten();
+            let changes = earlier.and_then(|earlier| earlier.changes.get().cloned()).unwrap_or_default();
+            let summary = tokio::spawn(running.clone().run(daemon, progress, changes)).await.ok().flatten();
             let error = Some("The video was lost: its folder was removed, or its task crashed.".into());
             running.inbox().end(Ending::Interrupted("lost"));
             running.inbox().blankings.clear();
@@ -111,16 +115,18 @@ impl Film {
         self.inbox.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    async fn run(self: Arc<Self>, daemon: Arc<Daemon>, progress: Progress) -> Option<Summary> {
+    async fn run(self: Arc<Self>, daemon: Arc<Daemon>, progress: Progress, changes: Vec<u64>) -> Option<Summary> {
         let before = Summary::read(&self.folder);
         if matches!(self.inbox().ending, Some(Ending::AsBefore)) {
             let is_blank =
                 |summary: &Summary| self.inbox().blankings.iter().all(|blanking| blanking.is_done_in(summary));
             if before.as_ref().is_none_or(is_blank) {
+                self.changes.set(changes).ok();
                 return before;
             }
         }
         let mut reel = block_in_place(|| Reel::open(&self.folder, progress, daemon.budget.clone()));
+        reel.changes = changes;
         self.tell(|inbox| inbox.reach(reel.progress.position));
         let had_folder = self.folder.exists();
         let mut is_resuming = reel.progress.position > 0;
@@ -174,6 +180,7 @@ impl Film {
         };
         let summary = reel.finish(filmed, page, interrupted.as_deref()).await;
         self.report(&daemon, reel.progress.failure.as_ref()).await;
+        self.changes.set(reel.changes).ok();
         let cause = reel.progress.failure.map(|failure| failure.cause);
         tracing::info!(video = self.video.id, interrupted, cause, "finished a video");
         Some(summary)

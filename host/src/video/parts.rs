@@ -16,8 +16,7 @@ use crate::media::{VIDEO_FILE, names_in, write_failed};
 
 const LIST: &str = "parts.txt";
 const JOINED: &str = "joined.webm";
-const HEAD: &str = "head.webm";
-const TAIL: &str = "tail.webm";
+const EXPOSED: &str = "exposed.webm";
 
 pub fn name(start: u64) -> String {
     format!("part-{start:010}.webm")
@@ -46,31 +45,29 @@ pub async fn assemble(program: Option<&Path>, work: &Path, folder: &Path, is_sou
     joined
 }
 
-/// Makes the video grey during `time`. A part for which that fails is deleted, as it may show a secret.
-pub async fn blank(program: Option<&Path>, work: &Path, time: &Range<u64>) -> Result<(), Gap> {
+/// Makes a video that is `length` long grey during `time`. Where that fails, all from there to the part's end is lost.
+pub async fn blank(program: Option<&Path>, work: &Path, time: &Range<u64>, length: u64) -> Result<(), Gap> {
     let starts = completed(work).await?;
     let ends = starts.iter().skip(1).copied().chain([u64::MAX]);
     let mut outcome = Ok(());
     for (start, _) in starts.iter().copied().zip(ends).filter(|&(start, end)| start < time.end && time.start < end) {
-        let blanked = blank_part(program, work, start, time).await;
-        if blanked.is_err() {
-            fs::remove_file(work.join(name(start))).map_err(write_failed)?;
-        }
-        outcome = outcome.and(blanked);
+        // A daemon that dies on the way must not leave it among the parts.
+        fs::rename(work.join(name(start)), work.join(EXPOSED)).map_err(write_failed)?;
+        outcome = outcome.and(blank_part(program, work, start..length, time).await);
+        fs::remove_file(work.join(EXPOSED)).map_err(write_failed)?;
     }
     outcome
 }
 
 /// What comes before `time` is only copied, so this takes as long as the rest is, however long the part.
-async fn blank_part(program: Option<&Path>, work: &Path, start: u64, time: &Range<u64>) -> Result<(), Gap> {
+async fn blank_part(program: Option<&Path>, work: &Path, part: Range<u64>, time: &Range<u64>) -> Result<(), Gap> {
     let program = program.ok_or_else(|| ffmpeg::failed("is missing"))?;
-    let (part, cut) = (name(start), time.start.max(start));
-    ffmpeg::blank_from(program, work, &part, cut - start, time.end - cut, TAIL).await?;
-    if cut > start {
-        ffmpeg::copy_beginning(program, work, &part, cut - start, HEAD).await?;
+    let cut = time.start.max(part.start);
+    if cut > part.start {
+        ffmpeg::copy_beginning(program, work, EXPOSED, cut - part.start, &name(part.start)).await?;
     }
-    fs::rename(work.join(TAIL), work.join(name(cut))).map_err(write_failed)?;
-    if cut > start { fs::rename(work.join(HEAD), work.join(part)).map_err(write_failed) } else { Ok(()) }
+    let rest = cut - part.start..part.end.saturating_sub(part.start);
+    ffmpeg::blank_from(program, work, EXPOSED, rest, time.end - cut, &name(cut)).await
 }
 
 /// When each part begins that holds frames, once no encoder is writing any more.

@@ -51,7 +51,7 @@ pub struct Reel {
     last: Option<Frame>,
     last_is_saved: bool,
     /// When each picture came on screen that this daemon has written.
-    changes: Vec<u64>,
+    pub changes: Vec<u64>,
     logs: Vec<ConsoleLog>,
     /// The bytes in `work` that the budget has been told of.
     spent: u64,
@@ -118,7 +118,7 @@ impl Reel {
         self.close_encoder().await;
         let step = if self.progress.as_stills { stills::FRAME_MS } else { ffmpeg::FRAME_MS };
         let shown = blanking::time_on_screen(&time, &self.changes, step);
-        let blanked = parts::blank(self.ffmpeg.as_deref(), &self.work, &shown).await;
+        let blanked = parts::blank(self.ffmpeg.as_deref(), &self.work, &shown, self.progress.written).await;
         self.note(blanked);
         self.is_sound = false;
         if shown.end == u64::MAX {

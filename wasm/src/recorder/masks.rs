@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Recorder, documents::At};
 use crate::{
     capture::NodeId,
-    secrets::{Kind, Passage, Redactor, TextMask},
+    secrets::{Passage, Redactor, TextMask},
     sensor::{Order, PageText},
 };
 
@@ -78,7 +78,7 @@ impl Recorder {
         let passages: Vec<Passage> = text.passages.iter().map(|passage| Passage::new(passage)).collect();
         let announced: Vec<Vec<String>> = passages.iter().map(Passage::announced).collect();
         for value in announced.iter().flatten() {
-            self.known.learn(&format!("shown/{value}"), Kind::Password, value, None);
+            self.known.learn_shown(value);
         }
         let redactor = Redactor { known: &self.known, rules: &self.rules };
         let redact = |text: &str| redactor.shown(text, at.document, at.ts);

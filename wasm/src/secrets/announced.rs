@@ -43,8 +43,23 @@ const COMMANDS: &[&str] = &[
     "create",
     "rotate",
 ];
-const PUBLIC_KEYS: &[&str] =
-    &["public", "publishable", "idempotency", "cache", "ssh", "gpg", "project", "issue", "site", "object", "partition"];
+const PUBLIC_KEYS: &[&str] = &[
+    "public",
+    "publishable",
+    "idempotency",
+    "cache",
+    "ssh",
+    "gpg",
+    "project",
+    "issue",
+    "site",
+    "object",
+    "partition",
+    "sort",
+    "kms",
+    "foreign",
+    "row",
+];
 /// A caption that ends in one of these says that its value is no secret, however random.
 #[rustfmt::skip]
 const ORDINARY: &[&str] = &[
@@ -100,19 +115,30 @@ impl<'a> Surroundings<'a> {
         let caption = if self.lead.is_empty() { self.lines_before().next().unwrap_or_default() } else { self.lead };
         let is_explicit = leads_on(caption);
         let is_adjacent = is_explicit || self.rest.split_whitespace().nth(2).is_none();
+        if candidate.shape == Shape::Digits && self.is_postal_code(caption) {
+            return false;
+        }
         if is_adjacent && fits(last_sentence(caption), is_explicit, candidate) {
             return true;
         }
         let is_long = candidate.range.len() >= 8;
         match candidate.shape {
-            Shape::Random | Shape::Groups if is_ordinary(caption) => false,
-            Shape::Random => {
+            Shape::Random | Shape::Uuid | Shape::Groups if is_ordinary(caption) => false,
+            Shape::Random | Shape::Uuid => {
                 self.is_announced(is_alone) || (is_alone && self.follows_caption(candidate)) || self.is_listed_code()
             }
             Shape::Groups => (is_alone && self.is_announced(true)) || (is_long && self.is_listed_code()),
             Shape::Mixed if is_alone && is_long && announces(caption) => true,
             Shape::Mixed | Shape::Digits => is_long && self.is_listed_code(),
         }
+    }
+
+    /// India's is called a PIN code.
+    fn is_postal_code(&self, caption: &str) -> bool {
+        let is_address =
+            |line: &str| has_word(&words(line), &["address", "city", "state", "district", "india", "delivery"]);
+        words(caption).concat().ends_with("pincode")
+            && self.lines_before().take(SENTENCE_LINES).chain([self.lead]).any(is_address)
     }
 
     /// A note or a button may stand between a caption and its value.
@@ -160,6 +186,7 @@ fn fits(caption: &str, is_explicit: bool, candidate: &Candidate) -> bool {
     let is_key = name.last().is_some_and(|word| word == "key") && !has_word(name, PUBLIC_KEYS);
     let kind = kind_named(name);
     match candidate.shape {
+        Shape::Uuid => kind.is_some() || (is_key && name.len() > 1 && !has_word(name, &["primary"])),
         Shape::Random => kind.is_some() || is_key,
         Shape::Groups => kind.is_some() || (is_key && candidate.range.len() >= 16),
         Shape::Mixed => kind.is_some() && (is_explicit || candidate.range.len() >= 8),

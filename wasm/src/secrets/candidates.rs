@@ -6,6 +6,11 @@ use super::tokens::{is_uuid, looks_random, runs};
 
 const SHORTEST_RANDOM: usize = 16;
 const LONGEST: usize = 4096;
+/// What text about secrets says they are made with.
+const TERMS: &[&str] = &[
+    "base32", "base58", "base64", "oauth", "argon2", "pbkdf2", "sha1", "sha2", "sha3", "sha5", "ed25519", "x509",
+    "utf8",
+];
 const OPENING: &[char] = &['"', '\'', '(', '[', '<', '`'];
 const CLOSING: &[char] = &['"', '\'', ')', ']', '>', '`', '.', ',', ';', ':'];
 
@@ -13,6 +18,7 @@ const CLOSING: &[char] = &['"', '\'', ')', ']', '>', '`', '.', ',', ';', ':'];
 pub enum Shape {
     /// Long, and made by a generator.
     Random,
+    Uuid,
     /// Groups of equal length, as in `x7Kd 92mQ pLw3 c8Rt` or `4f9a1-07bc3`.
     Groups,
     /// Letters with digits or symbols, as in a password that a person chose.
@@ -47,14 +53,18 @@ fn shape_of(word: &str) -> Option<Shape> {
     let is_plain = |c: char| c.is_ascii_alphabetic();
     if word.len() < 4 || (word.len() < SHORTEST_RANDOM && word.chars().all(is_plain)) || is_address_or_markup(word) {
         None
+    } else if word.contains(['<', '>', '{', '}']) || word.trim_end_matches('=').contains('=') {
+        is_generated_password(word).then_some(Shape::Mixed)
     } else if word.bytes().all(|byte| byte.is_ascii_digit()) {
         (word.len() <= 10).then_some(Shape::Digits)
-    } else if is_uuid(word) || looks_random(word, SHORTEST_RANDOM) {
+    } else if is_uuid(word) {
+        Some(Shape::Uuid)
+    } else if looks_random(word, SHORTEST_RANDOM) {
         Some(Shape::Random)
     } else if are_groups(&word.split('-').collect::<Vec<_>>()) {
         Some(Shape::Groups)
     } else {
-        is_mixed(word).then_some(Shape::Mixed)
+        (is_mixed(word) || is_generated_password(word)).then_some(Shape::Mixed)
     }
 }
 
@@ -64,8 +74,15 @@ fn is_address_or_markup(word: &str) -> bool {
     is_email
         || word.starts_with("/") && word.matches('/').count() > 1
         || word.contains("://")
-        || word.contains(['"', '<', '>', '{', '}'])
-        || word.trim_end_matches('=').contains('=')
+        || word.contains('"')
+        || word.contains("</")
+}
+
+/// A generator's symbols may make it look like anything else.
+fn is_generated_password(word: &str) -> bool {
+    let classes = [char::is_ascii_lowercase, char::is_ascii_uppercase, char::is_ascii_digit];
+    let has_odd_symbol = word.contains(|c: char| c.is_ascii_punctuation() && !"-_.:/=,&*".contains(c));
+    (8..=64).contains(&word.len()) && has_odd_symbol && classes.iter().all(|class| word.chars().any(|c| class(&c)))
 }
 
 fn is_mixed(word: &str) -> bool {
@@ -78,11 +95,13 @@ fn is_mixed(word: &str) -> bool {
     let is_name = parts().all(is_one_kind)
         || word.matches(['.', ':']).count() >= 2
         || (word.len() < 8 && !has(|c| c.is_ascii_lowercase()));
+    let is_term = TERMS.iter().any(|term| word.to_ascii_lowercase().starts_with(term));
     let is_partly_hidden = word.contains("***") || word.contains("xxxx") || word.contains("XXXX");
     word.len() >= 6
         && has(|c| c.is_ascii_alphabetic())
         && has(|c| c.is_ascii_digit() || "!#$%&*+@^~".contains(c))
         && !is_name
+        && !is_term
         && !is_partly_hidden
 }
 

@@ -20,6 +20,8 @@ pub enum Kind {
     Cvc,
     /// Secret because the user lists its selector or its site.
     Listed,
+    /// A page has shown it. Only the whole of it counts, as its beginning is often a service's public prefix.
+    Shown,
 }
 
 /// What the sensor copies of anything that takes a value.

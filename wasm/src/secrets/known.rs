@@ -18,6 +18,8 @@ const MAX_FAMILIAR_WORDS: usize = 32;
 const MAX_VALUE_BYTES: usize = 1000;
 /// A shorter choice equals too much else to be replaced on sight.
 const SHORTEST_CHOICE: usize = 5;
+/// The beginning of a value this long may be all that a service's keys have in common.
+const SHORTEST_KEY: usize = 20;
 const MAX_LINES: usize = 60;
 const SHORTEST_LINE: usize = 5;
 
@@ -80,7 +82,8 @@ impl Known {
             return;
         }
         if self.fields.len() == MAX_FIELDS {
-            let expendable = |secret: &Secret| secret.edited.is_none() && secret.kind == Kind::Listed;
+            let expendable =
+                |secret: &Secret| secret.edited.is_none() && matches!(secret.kind, Kind::Listed | Kind::Shown);
             let oldest = self.fields.iter().position(expendable);
             self.fields.remove(oldest.or_else(|| self.fields.iter().position(|s| s.edited.is_none())).unwrap_or(0));
         }
@@ -105,6 +108,15 @@ impl Known {
             if secret.kind != Kind::Listed && secret.familiar.len() < MAX_FAMILIAR_WORDS && !secret.is_familiar(&word) {
                 secret.familiar.push(word);
             }
+        }
+    }
+
+    /// Notes a value that a page says is a secret. A mere word is one only where it stands.
+    pub fn learn_shown(&mut self, value: &str) {
+        if !is_simple(value) || !value.starts_with(char::is_alphabetic) {
+            let owner = format!("shown/{value}");
+            self.learn(&owner, Kind::Shown, value, None);
+            self.learn_variants(&owner, Kind::Shown, value);
         }
     }
 
@@ -194,7 +206,8 @@ impl Known {
     pub fn kind_of(&self, value: &str, is_nameless: bool) -> Option<Kind> {
         let is_telling = |secret: &&Secret| value.len() > 4 || (is_nameless && secret.kind == Kind::Password);
         let holds = |secret: &&Secret| secret.kind != Kind::Listed && secret.values().any(|known| known == value);
-        self.fields.iter().filter(is_telling).find(holds).map(|secret| secret.kind)
+        let kind = self.fields.iter().filter(is_telling).find(holds)?.kind;
+        Some(if kind == Kind::Shown { Kind::Password } else { kind })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -219,7 +232,9 @@ impl Known {
             let kept = secret.values().filter(|text| keep(&KnownValue { text, origin: secret.origin() }));
             let earlier: Vec<String> = kept.map(str::to_owned).collect();
             let is_kept = !earlier.is_empty();
+            let is_key = earlier.iter().all(|value| value.len() >= SHORTEST_KEY);
             is_kept.then(|| Secret {
+                kind: if is_key { Kind::Shown } else { secret.kind },
                 current: String::new(),
                 previous: String::new(),
                 earlier,

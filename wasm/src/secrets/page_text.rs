@@ -47,13 +47,14 @@ impl TextMask {
         Self { before: String::new(), text: text.into(), after: String::new() }
     }
 
-    fn in_block(block: &str, range: Range<usize>) -> Self {
+    /// `edge` is what the sensor has on both sides of `block`, if that is known.
+    fn in_block(block: &str, edge: Option<char>, range: Range<usize>) -> Self {
         let text = &block[range.clone()];
         if text.len() >= SHORTEST_DISTINCT && !text.chars().all(char::is_alphabetic) {
             return Self::anywhere(text);
         }
-        let before: Vec<char> = block[..range.start].chars().rev().chain([BLOCK]).take(CONTEXT_CHARS).collect();
-        let after = block[range.end..].chars().chain([BLOCK]).take(CONTEXT_CHARS).collect();
+        let before: Vec<char> = block[..range.start].chars().rev().chain(edge).take(CONTEXT_CHARS).collect();
+        let after = block[range.end..].chars().chain(edge).take(CONTEXT_CHARS).collect();
         Self { before: before.into_iter().rev().collect(), text: text.into(), after }
     }
 }
@@ -96,13 +97,14 @@ impl<'a> Passage<'a> {
             let is_header = row.matches(HEADER_CELL).count() >= 2 && row.matches(CELL).count() <= 1;
             if is_header && !cells.iter().any(|cell| cell.contains(|c: char| c.is_ascii_digit())) {
                 columns = cells.iter().map(|cell| cell.trim().lines().next().unwrap_or_default().to_owned()).collect();
+                // In a table of names and values, the name in the cell before says more.
+                if columns.iter().any(|name| VALUE_COLUMNS.contains(&name.to_lowercase().as_str())) {
+                    columns.clear();
+                }
                 continue;
             }
             for (index, cell) in cells.iter().enumerate() {
-                // In a table of names and values, the name in the cell before says more.
-                let column = columns.get(index).filter(|name| {
-                    columns.len() == cells.len() && !VALUE_COLUMNS.contains(&name.to_lowercase().as_str())
-                });
+                let column = columns.get(index).filter(|_| columns.len() == cells.len());
                 prose.extend(column.into_iter().chain([cell]).flat_map(|line| [line, "\n"]));
             }
         }
@@ -117,15 +119,18 @@ impl<'a> Passage<'a> {
         mut is_new: impl FnMut(&str) -> bool,
     ) -> Reading {
         let mut reading = Reading::default();
-        let mut chunk: Vec<&str> = Vec::new();
+        let mut chunk = Vec::new();
         let mut bytes = 0;
+        let mut is_in_key = false;
         for block in self.blocks() {
             let is_long = block.len() > CHUNK_BYTES;
             let parts = block.split(|c| is_long && c == '\n').filter(|line| !is_long || is_new(line));
             for part in parts {
-                chunk.push(part);
+                chunk.push((part, (!is_long).then_some(BLOCK)));
                 bytes += part.len();
-                if bytes >= CHUNK_BYTES {
+                // The lines of a PEM key are known only together.
+                is_in_key = (is_in_key || part.contains("-----BEGIN")) && !part.contains("-----END");
+                if bytes >= if is_in_key { 4 * CHUNK_BYTES } else { CHUNK_BYTES } {
                     reading.add_chunk(&std::mem::take(&mut chunk), redact, announced);
                     bytes = 0;
                 }
@@ -137,24 +142,29 @@ impl<'a> Passage<'a> {
 }
 
 impl Reading {
-    fn add_chunk(&mut self, blocks: &[&str], redact: &impl Fn(&str) -> String, announced: &[String]) {
+    fn add_chunk(&mut self, blocks: &[(&str, Option<char>)], redact: &impl Fn(&str) -> String, announced: &[String]) {
         let mut text = String::new();
-        for block in blocks {
+        for (block, _) in blocks {
             text.extend(block.split(SEAM).chain(["\n"]));
             if block.contains(SEAM) {
                 text.extend(block.split(SEAM).flat_map(|node| [node, "\n"]));
             }
         }
-        if !announced.iter().any(|value| text.contains(value)) && redact(&text) == text {
+        let replaced = replaced_ranges(&text, &redact(&text));
+        if replaced.is_empty() && !announced.iter().any(|value| text.contains(value)) {
             return self.unmasked.push_str(&text);
         }
-        for block in blocks {
+        let over_lines = replaced.into_iter().map(|range| &text[range]).filter(|secret| secret.contains('\n'));
+        for line in over_lines.flat_map(str::lines).map(str::trim).filter(|line| line.len() >= SHORTEST_DISTINCT) {
+            self.add_mask(TextMask::anywhere(line));
+        }
+        for &(block, edge) in blocks {
             let whole = block.replace(SEAM, "");
             let clean = redact(&whole);
             let named =
                 announced.iter().flat_map(|value| whole.match_indices(value)).map(|(at, value)| at..at + value.len());
             for range in replaced_ranges(&whole, &clean).into_iter().chain(named) {
-                self.add_mask(TextMask::in_block(&whole, range));
+                self.add_mask(TextMask::in_block(&whole, edge, range));
             }
             self.unmasked.extend([&clean, "\n"]);
             for node in block.split(SEAM).filter(|_| block.contains(SEAM) && clean == whole) {

@@ -79,7 +79,7 @@ pub fn find(known: &Known, text: &str, rigor: Rigor) -> Vec<Range<usize>> {
             let has_passed = |value: &&str| value.len() <= SHORT && secret.values().all(|known| known != *value);
             let passed = on_show.clone().into_iter().filter(has_passed);
             secret.values().chain(passed).map(move |value| Needle {
-                secret: Some(secret),
+                secret: Some(secret).filter(|secret| !secret.is_of(Kind::Shown)),
                 is_on_show: on_show.contains(&value),
                 ..Needle::new(value, echo_from, rigor)
             })

@@ -55,6 +55,9 @@ fn a_value_is_secret_by_its_caption() {
         "Password has been reset to «hunter22»",
         "Ihr neues Passwort lautet: «MangoTree4278»",
         "Your verification code is «846291».",
+        "Console password\n«aB3{x9]Qz»",
+        "Password\n«k7=Rp2!vLm»",
+        "PIN code: «560001»",
         "PIN\n«7391»",
         "Setup key: «JBSW Y3DP EHPK 3PXP»",
         "Webhook token\n«3f2b8c1e-9d4a-4e6b-a1c7-5e8f0d2b7a94»",
@@ -89,6 +92,10 @@ fn what_only_stands_near_a_secrets_name_stays() {
         "Password policy: 12-character",
         "Password\nv1.25.0-dev3",
         "Token: HS256",
+        "The secret is base64 encoded",
+        "Password: argon2id",
+        "Delivery address\n12 MG Road\nPIN code: 560001",
+        "Primary key\n3f2b8c1e-9d4a-4e6b-a1c7-5e8f0d2b7a94",
         "Max token: 4096",
         "Error code: 50312",
         "API key\nsk-****a1b2c3",
@@ -108,6 +115,7 @@ fn a_column_or_a_neighbouring_node_names_a_secret() {
     {
         assert!(Passage::new(&marked(text)).announced().contains(&KEY.into()), "{text}");
     }
+    assert_eq!(masks(&Known::default(), "/#Key#Value/;cluster;KEY/"), [""; 0]);
     assert_eq!(masks(&Known::default(), table), [format!("«{KEY}»")]);
 }
 
@@ -130,6 +138,20 @@ fn pictures_mask_what_the_redactor_replaces_and_a_short_value_only_in_its_place(
     ] {
         assert_eq!(masks(&known, text), expected, "{text}");
     }
+}
+
+#[test]
+fn a_short_password_in_a_long_log_and_a_key_on_many_lines_are_masked() {
+    let mut known = Known::default();
+    known.learn("password", Kind::Password, "hunter2", None);
+    let log = format!("|{}as hunter2\nnext|", "connecting to the server\n".repeat(400));
+    assert_eq!(masks(&known, &log), ["as «hunter2»"]);
+
+    let lines: Vec<String> = (0..90)
+        .map(|line| format!("MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8c{line:02}"))
+        .collect();
+    let masks = masks(&known, &format!("|-----BEGIN PRIVATE KEY-----|{}|-----END PRIVATE KEY-----|", lines.join("|")));
+    assert!(lines.iter().all(|line| masks.contains(&format!("«{line}»"))), "{masks:#?}");
 }
 
 proptest! {

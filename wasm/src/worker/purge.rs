@@ -70,9 +70,6 @@ impl Worker {
             };
             self.outbox.add_purge(Some(&session_id), &events, purge).await?;
         }
-        if erases {
-            self.outbox.erase_earlier_values(&session_id, &kept_screenshots).await?;
-        }
         if let Some(recorder) = &mut self.memory.recorder {
             recorder.advance_sweep(stored.last().filter(|_| !is_done).map(|event| event.seq));
         }
@@ -80,6 +77,9 @@ impl Worker {
             // The popup's lines, and the errors that commands tell, may hold it too.
             self.memory.lines.clear();
             self.memory.errors.retain(|error| events.iter().all(|event| event.id != error.id));
+        }
+        if erases {
+            self.outbox.erase_earlier_values(&session_id, &kept_screenshots).await?;
         }
         Ok(!is_done)
     }

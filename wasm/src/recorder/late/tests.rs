@@ -153,3 +153,14 @@ fn a_token_that_is_sent_later_is_purged_and_a_name_in_a_cookie_is_not() {
     let values: Vec<_> = bench.purged().iter().filter_map(|event| event.data.get("value").cloned()).collect();
     assert_eq!(values, ["ann.lee1987", "[REDACTED]"]);
 }
+
+#[test]
+fn a_new_keys_public_prefix_costs_no_earlier_picture() {
+    let mut bench = Bench::new();
+    bench.show("Keys begin with acme_live_");
+    bench.wait(1000);
+    bench.show("API key: acme_live_c81Kq0ZxT4mW9bLp7Hd2");
+    bench.send(edit("Password", "acme_live_Zz41Kq0ZxT4mW9bLp7H"));
+    bench.wait(6000);
+    assert_eq!(bench.exposed_times(), []);
+}

@@ -24,18 +24,18 @@ fn a_stretch_is_blanked_in_a_running_video_and_in_a_finished_one_and_the_rest_ke
         port.show("a1", milliseconds, &plain(colour));
     }
     let file = path(&port.stop_video(&home, &video, 12_000)["video_path"]);
-    let kept = [(0, "blue"), (2000, "lime"), (4000, "black"), (6000, "cyan"), (8000, "yellow")];
-    assert_eq!(colours(&file), [&kept[..], &[(10_000, "magenta")]].concat());
+    let kept = [(0, "blue"), (2000, "lime"), (4000, "black"), (6000, "cyan")];
+    assert_eq!(colours(&file), [&kept[..], &[(8000, "yellow"), (10_000, "magenta")]].concat());
 
     // A purge is sent again after a break, and must then take nothing more.
     for _ in 0..2 {
-        port.blank(&video, 10_000, 10_500);
+        port.blank(&video, 8000, 8500);
         port.blank(&video, 4000, 4500);
-        assert_eq!(colours(&file), [&kept[..], &[(10_000, "black")]].concat());
+        assert_eq!(colours(&file), [&kept[..], &[(8000, "black"), (10_000, "magenta")]].concat());
     }
     assert_length(&file, 12_000);
     let folder = file.parent().unwrap();
     for name in names_in(folder).iter().filter(|name| name.ends_with(".jpg")) {
-        assert!(!["red", "magenta"].contains(&colours(&folder.join(name))[0].1), "{name}");
+        assert!(!["red", "yellow"].contains(&colours(&folder.join(name))[0].1), "{name}");
     }
 }
