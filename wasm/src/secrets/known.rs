@@ -20,6 +20,7 @@ const MAX_VALUE_BYTES: usize = 1000;
 const SHORTEST_CHOICE: usize = 5;
 /// The beginning of a value this long may be all that a service's keys have in common.
 const SHORTEST_KEY: usize = 20;
+const SHORTEST_SHOWN_WORD: usize = 8;
 const MAX_LINES: usize = 60;
 const SHORTEST_LINE: usize = 5;
 
@@ -111,9 +112,9 @@ impl Known {
         }
     }
 
-    /// Notes a value that a page says is a secret. A mere word is one only where it stands.
+    /// Notes a value that a page says is a secret. A short word is one only where it stands.
     pub fn learn_shown(&mut self, value: &str) {
-        if !is_simple(value) || !value.starts_with(char::is_alphabetic) {
+        if value.len() >= SHORTEST_SHOWN_WORD || !value.starts_with(char::is_alphabetic) {
             let owner = format!("shown/{value}");
             self.learn(&owner, Kind::Shown, value, None);
             self.learn_variants(&owner, Kind::Shown, value);

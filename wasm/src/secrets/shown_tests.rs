@@ -13,7 +13,7 @@ const SHA: &str = "9fceb02d0ae598e95dc970b74767f19372d61af8";
 fn check(cases: &[&str]) {
     let mut wrong = Vec::new();
     for case in cases {
-        let case = case.replace("KEY", KEY).replace("SHA", SHA);
+        let case = case.replace("$KEY", KEY).replace("$SHA", SHA);
         let expected: Vec<&str> = case.split(['«', '»']).skip(1).step_by(2).collect();
         let text = case.replace(['«', '»'], "");
         let found: Vec<&str> = announced::find(&text).into_iter().map(|range| &text[range]).collect();
@@ -27,7 +27,7 @@ fn check(cases: &[&str]) {
 /// Writes a passage with `|` for a block, `/` for a row, `;` and `#` for cells and header cells, and `~` for a seam.
 fn marked(text: &str) -> String {
     let mark = |c| "|/;#~".find(c).and_then(|index| char::from_u32(0xfdd0 + index as u32)).unwrap_or(c);
-    text.replace("KEY", KEY).replace("SHA", SHA).chars().map(mark).collect()
+    text.replace("$KEY", KEY).replace("$SHA", SHA).chars().map(mark).collect()
 }
 
 fn masks(known: &Known, text: &str) -> Vec<String> {
@@ -44,10 +44,10 @@ fn masks(known: &Known, text: &str) -> Vec<String> {
 #[test]
 fn a_value_is_secret_by_its_caption() {
     check(&[
-        "Client secret\n«KEY»\nCopy",
-        "Client secret: «KEY» Copy",
-        "API key «KEY»",
-        "Signing key\nUse it to verify what we send you.\n«KEY»",
+        "Client secret\n«$KEY»\nCopy",
+        "Client secret: «$KEY» Copy",
+        "API key «$KEY»",
+        "Signing key\nUse it to verify what we send you.\n«$KEY»",
         "Secret access key (shown once)\n«wJalr3XUtnFEMI/K7MDENG+bPxRfi9YQz»",
         "Your new password for Backups is:\n«x7Kd 92mQ pLwA c8Rt Hq2v ZZ0p»",
         "App password\n«qwzt kdjf pxmv bnrt»",
@@ -67,10 +67,10 @@ fn a_value_is_secret_by_its_caption() {
 #[test]
 fn a_value_is_secret_by_a_sentence_that_hands_it_out() {
     check(&[
-        "Your new token has been generated. Copy it now as it will not be shown again.\n«SHA»\nManage Access Tokens",
+        "Your new token has been generated. Copy it now as it will not be shown again.\n«$SHA»\nManage Access Tokens",
         "Copy your new API token now. You will not see it again.\n«Tz7HarborKm42Nimbus9XwRp3Sienna6»\nCopy",
-        "«KEY»\nCopy\nMake sure to save this key: you won’t see it again.",
-        "Copy your credentials now.\nClient ID\nSHA\nClient secret\n«KEY»",
+        "«$KEY»\nCopy\nMake sure to save this key: you won’t see it again.",
+        "Copy your credentials now.\nClient ID\n$SHA\nClient secret\n«$KEY»",
         "Recovery codes\nEach can be used once.\n«4f9a1-07bc3»\n«9d2e7-b81c5» «a0c44-1f9e2»\nDownload",
         "Save your backup codes\n1. «4821 9930»\n2. «7710 2458»",
     ]);
@@ -81,11 +81,11 @@ fn what_only_stands_near_a_secrets_name_stays() {
     check(&[
         "Token name\nci-deploy-2024",
         "Access Tokens\nOAuth2Apps1",
-        "Token ID: KEY",
-        "Public key\nKEY",
-        "Idempotency key: KEY",
-        "Fix the generated token\ncommit\nSHA",
-        "Your new token has been generated.\nFingerprint: KEY",
+        "Token ID: $KEY",
+        "Public key\n$KEY",
+        "Idempotency key: $KEY",
+        "Fix the generated token\ncommit\n$SHA",
+        "Your new token has been generated.\nFingerprint: $KEY",
         "Password changed by: admin2024x",
         "Password reset requested for: user123abc",
         "Change password\nuser123abc",
@@ -102,20 +102,23 @@ fn what_only_stands_near_a_secrets_name_stays() {
         "Password: ada@example.test",
         "Secret\n2026-01-15T10:00:00Z",
         "Token\nthat will only work",
-        "Request KEY failed with an invalid token",
-        "Generate new token\nSHA",
+        "Request $KEY failed with an invalid token",
+        "Generate new token\n$SHA",
     ]);
 }
 
 #[test]
 fn a_column_or_a_neighbouring_node_names_a_secret() {
-    let table = "/#Name#Commit#API key/;web;SHA;|KEY|Copy|/";
-    for text in
-        [table, "/#Name#Value/;DB_PASSWORD;KEY/", "|API key~KEY|", "|Client secret|7be41c09d2f85a36~c1e7b0a94d62f358|"]
-    {
+    let table = "/#Name#Commit#API key/;web;$SHA;|$KEY|Copy|/";
+    for text in [
+        table,
+        "/#Name#Value/;DB_PASSWORD;$KEY/",
+        "|API key~$KEY|",
+        "|Client secret|7be41c09d2f85a36~c1e7b0a94d62f358|",
+    ] {
         assert!(Passage::new(&marked(text)).announced().contains(&KEY.into()), "{text}");
     }
-    assert_eq!(masks(&Known::default(), "/#Key#Value/;cluster;KEY/"), [""; 0]);
+    assert_eq!(masks(&Known::default(), "/#Key#Value/;cluster;$KEY/"), [""; 0]);
     assert_eq!(masks(&Known::default(), table), [format!("«{KEY}»")]);
 }
 
@@ -134,7 +137,7 @@ fn pictures_mask_what_the_redactor_replaces_and_a_short_value_only_in_its_place(
         ("|Your PIN is now 7391|", vec![" PIN is now «7391»|".into()]),
         (&format!("|Label~{key}|"), vec![format!("«{key}»")]),
         ("|Open ?access_token=f00dfeed42&page=2|", vec!["«f00dfeed42»".into()]),
-        ("|Nothing here|[REDACTED]|SHA|", vec![]),
+        ("|Nothing here|[REDACTED]|$SHA|", vec![]),
     ] {
         assert_eq!(masks(&known, text), expected, "{text}");
     }
@@ -166,7 +169,7 @@ proptest! {
     }
 
     #[test]
-    fn any_text_can_be_read(text in "([|/;#~ :\né.-]|token|is|KEY|x7Kd|[0-9]{3}){0,40}") {
+    fn any_text_can_be_read(text in "([|/;#~ :\né.-]|token|is|[$]KEY|x7Kd|[0-9]{3}){0,40}") {
         let plain = marked(&text).replace('\u{fdd4}', "");
         for mask in masks(&Known::default(), &text) {
             prop_assert!(plain.contains(mask.split(['«', '»']).nth(1).unwrap()), "{mask}");
