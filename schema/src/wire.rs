@@ -132,6 +132,9 @@ pub struct Hello {
     /// That recording is a run's.
     #[serde(default)]
     pub is_run: bool,
+    /// Where the worker crashed, on its first connection after that. It quotes no page.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub crash: Option<String>,
 }
 
 /// News of one recording. Its events may have been sent before; each is stored once, by its id.

@@ -59,6 +59,9 @@ impl Worker<'_> {
     async fn welcome(&self) {
         let Self { daemon, link, .. } = self;
         tracing::info!(relay = link.relay.pid, "a profile connected");
+        if let Some(cause) = &link.hello.crash {
+            tracing::error!(cause, "its worker has crashed and started again");
+        }
         link.send(&ToWorker::Welcome { version: VERSION.into() }).await.ok();
         daemon.activity.note_browser(&link.hello.profile, link.relay.browser_pid);
         daemon.profiles.add(link.clone());

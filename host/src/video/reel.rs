@@ -24,6 +24,7 @@ use super::{
     timeline::Timeline,
 };
 use crate::{
+    durable,
     home::create_private_dir,
     media::{Budget, SUMMARY_FILE, VIDEO_FILE, bytes_under, write_failed},
     setup::files::{remove, write_whole},
@@ -187,6 +188,8 @@ impl Reel {
             self.progress.failure.as_ref().and_then(|_| parts::length(&self.folder)).unwrap_or(duration_ms);
         let listed = block_in_place(|| stills::list(&self.folder, duration_ms).map_err(write_failed));
         let has_stills = self.note(listed).unwrap_or(false);
+        let synced = block_in_place(|| durable::sync_tree(&self.folder));
+        self.note(synced.map_err(write_failed));
         let has_file = self.folder.join(VIDEO_FILE).exists();
         if !has_file && !has_stills && self.progress.frame_count > 0 {
             self.note::<()>(Err(ffmpeg::failed("wrote no picture")));

@@ -60,6 +60,7 @@ impl Worker {
     /// Tells of the latest crash in the popup and in the trace, and gives up a recording that cannot go on.
     pub(super) async fn recover_from(&mut self, Streak(crashes): Streak) {
         let Some(Crash { cause, .. }) = crashes.last() else { return };
+        self.unlogged_crash = Some(cause.clone());
         let is_hopeless = crashes.len() >= MAX_CRASHES_IN_A_RECORDING && self.memory.recorder.is_some();
         let outcome =
             if is_hopeless { "again and again, and has ended the recording" } else { "and has started again" };

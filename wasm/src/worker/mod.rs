@@ -73,6 +73,7 @@ struct Worker {
     surface: Surface,
     pages: Pages,
     unfinished_run: Option<UnfinishedRun>,
+    unlogged_crash: Option<String>,
     /// The daemon's latest recordings.
     recent: Vec<SessionSummary>,
     /// Who waits for the recording to stop.
@@ -122,6 +123,7 @@ impl Worker {
             surface: Surface::default(),
             pages: Pages::default(),
             unfinished_run: None,
+            unlogged_crash: None,
             recent: Vec::new(),
             stop_requesters: Vec::new(),
             video_requesters: Vec::new(),

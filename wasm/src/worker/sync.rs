@@ -41,6 +41,7 @@ impl Worker {
             version: env!("CARGO_PKG_VERSION").into(),
             build: self.build.clone(),
             recording: self.memory.session_id().map(str::to_owned),
+            crash: self.unlogged_crash.take(),
             is_run: self.memory.driving.run.is_some(),
         });
     }

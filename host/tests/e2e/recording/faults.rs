@@ -220,6 +220,7 @@ fn a_worker_that_panics_logs_it_and_starts_again_and_gives_up_a_recording_that_k
     r.tab.fill("#pw", "before-the-crash-1");
     r.tab.click("#b0");
     crash_worker(&r, PANIC);
+    assert!(r.home.files_holding("panic at wasm/src/clock.rs:").contains(&r.home.path().join("daemon.log")));
     assert!(r.browser.log().contains("panic at wasm/src/clock.rs:"), "{}", r.browser.log());
     r.tab.click("#b1");
     crash_worker(&r, "throw new TypeError('before-the-crash-1')");
