@@ -66,7 +66,7 @@ impl Call {
     }
 
     /// Waits for `work`, and drops it if the caller leaves. Meanwhile the caller hears of the questions that the person
-    /// is asked: those of one call to the worker, or else all.
+    /// is asked: those of one call to the worker and those that a page has raised by itself, or else all.
     pub async fn unless_cancelled<T>(
         &self,
         link: &Link,
@@ -84,7 +84,7 @@ impl Call {
         let (mut questions, mut told) = (link.grant_questions.subscribe(), BTreeSet::new());
         while let Some(notices) = &self.notices {
             let open: BTreeSet<_> = (questions.borrow_and_update().iter())
-                .filter(|question| worker_call.is_none() || question.call == worker_call)
+                .filter(|question| worker_call.is_none() || question.call.is_none() || question.call == worker_call)
                 .map(|question| question.origin.clone())
                 .collect();
             for origin in open.difference(&told) {

@@ -60,7 +60,7 @@ impl SkillView {
         let Skill { path, plan } = skill;
         let intent = |step: &skill::plan::Step| IntentView {
             intent: step.intent.clone(),
-            risk: step.actions.iter().find_map(|action| action.risk),
+            risk: step.actions.iter().find_map(|action| action.likely_risk()),
         };
         Self {
             command: skill::manual::command(&plan, if is_known { &plan.name } else { "PATH" }),

@@ -130,6 +130,9 @@ async fn start_logged_in(home: &Home, plan: &mut Plan, slot: &Slot) -> Result<Pr
     let started = start(home, plan, slot).await?;
     let profile = Some(started.id.clone());
     if let Err(error) = client::call(home, StateLoad { file: None, state, profile: profile.clone() }).await {
+        if error.code == ErrorCode::Stopped {
+            return Err(stopped_before_login(plan, slot, &file).await?);
+        }
         // The next `launch` would find it running, and report a browser that is half logged in as ready.
         slot.close().await?;
         return Err(Error {
@@ -142,6 +145,22 @@ async fn start_logged_in(home: &Home, plan: &mut Plan, slot: &Slot) -> Result<Pr
         client::call(home, RecordStop { profile, ..RecordStop::default() }).await?;
     }
     Ok(started)
+}
+
+/// Only the popup lifts a Stop, so a browser that has one stays open.
+async fn stopped_before_login(plan: &Plan, slot: &Slot, file: &Path) -> Result<Error> {
+    let remedy = if plan.headless {
+        slot.close().await?;
+        "Run `tabtrace launch` without --headless"
+    } else {
+        "The browser stays open"
+    };
+    let message = format!(
+        "{} was not loaded, because agents are stopped in this profile. {remedy}: press \"Allow again\" in Tabtrace's popup, \
+         run `tabtrace shutdown`, and launch again",
+        file.display()
+    );
+    Ok(Error::new(ErrorCode::Stopped, message))
 }
 
 /// A browser also takes a file's path, and pages of its own.

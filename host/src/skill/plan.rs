@@ -8,10 +8,11 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
-    Target,
+    PageState, Target,
     payload::{Button, Modifier, Point},
     run::Need,
 };
+use tabtrace_wasm::driver::risk::{self, Surroundings};
 
 use super::template;
 
@@ -217,6 +218,12 @@ impl Plan {
 }
 
 impl Action {
+    /// Its `risk`, or what its label is taken for today. The words for deleting may have grown since the plan was made.
+    pub fn likely_risk(&self) -> Option<Need> {
+        let clicked = self.target.as_ref().filter(|_| matches!(self.verb, Verb::Click));
+        self.risk.or_else(|| risk::of_click(clicked?, &PageState::default(), &Surroundings::default()))
+    }
+
     /// Each text in which a parameter may stand.
     pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
         let targets = [&mut self.target, &mut self.choice, &mut self.field].into_iter().flatten();

@@ -15,8 +15,8 @@ const PHRASES: &[(Need, &[&str])] = &[
     ]),
     (Need::Delete, &[
         "delete", "remove", "erase", "destroy", "discard", "trash", "wipe", "revoke", "deactivate", "terminate",
-        "drop", "purge", "truncate", "prune", "expunge", "shred", "nuke", "obliterate", "kill", "overwrite", "uninstall",
-        "unpublish", "unregister", "deregister", "decommission", "deprovision", "dissolve", "disband", "tear down", "teardown",
+        "drop", "purge", "truncate", "expunge", "obliterate", "overwrite", "uninstall",
+        "unpublish", "unregister", "deregister", "decommission", "deprovision", "disband", "tear down", "teardown",
         "throw away", "factory reset", "hard reset", "reset database", "reset all", "reset everything", "reset to factory",
         "format disk", "format drive", "empty bin", "empty recycle bin", "empty folder", "empty spam", "empty junk",
         "empty table", "empty database", "empty bucket", "clear all", "clear everything", "clear history", "clear data",
@@ -25,7 +25,7 @@ const PHRASES: &[(Need, &[&str])] = &[
         "close my account", "close your account", "cancel account", "cancel order", "cancel subscription", "cancel membership",
         "cancel plan", "cancel booking", "cancel reservation", "löschen", "entfernen", "leeren", "vernichten", "verwerfen",
         "supprimer", "effacer", "vider", "détruire", "purger", "eliminar", "borrar", "vaciar", "destruir", "purgar", "excluir",
-        "apagar", "remover", "esvaziar", "elimina", "rimuovi", "svuota", "verwijder*", "удалить", "очистить",
+        "apagar", "esvaziar", "elimina", "rimuovi", "svuota", "verwijder*", "удалить", "очистить",
         "стереть", "уничтожить",
     ]),
     (Need::Send, &[
@@ -38,9 +38,15 @@ const PHRASES: &[(Need, &[&str])] = &[
 #[rustfmt::skip]
 const HARMLESS: &[&str] = &[
     "drag and drop", "drag n drop", "drag drop", "drop down", "drop off", "drop in", "drop us", "drop zone",
-    "drop here", "drop file", "drop files", "drop a", "drop an", "drop your", "drop it here", "drop them here", "drop shadow",
+    "drop here", "drop file", "drop files", "drop a file", "drop a line", "drop a pin", "drop a note", "drop a comment", "drop an image",
+    "drop your file", "drop your files", "drop your image", "drop your images", "drop your photos",
+    "drop it here", "drop them here", "drop shadow",
     "drop shipping", "price drop", "clear all filters", "reset all filters",
 ];
+/// Deleting only where a label begins so. Further on they are ordinary words, as in "Nail polish remover".
+const DELETING_VERBS: &[&str] = &["kill", "prune", "shred", "nuke", "dissolve", "remover"];
+/// What follows one of these in a path is a page's title.
+const READING_PATHS: &[&str] = &["docs", "doc", "wiki", "help", "manual"];
 /// Deleting only as a whole label, as for a table in a database's admin pages.
 const DELETING_LABELS: &[&str] = &["empty", "del", "flush"];
 /// In a question these announce a deletion. In a label they name a place, as in "Deleted items".
@@ -119,7 +125,12 @@ pub fn of_address(url: &str) -> Option<Need> {
     let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
     let actions = query.split('&').filter_map(|pair| pair.strip_prefix("action="));
     // A longer part is a title, and `/post/12` and `/share/ab` are pages to read.
-    let parts = path.split('/').chain(actions).filter(|part| words(part).len() <= 2);
+    let segments: Vec<&str> = path.split('/').collect();
+    let is_title = |at: usize| {
+        at > 0 && READING_PATHS.contains(&segments[at - 1]) && !["delete", "remove"].contains(&segments[at])
+    };
+    let segments = segments.iter().enumerate().filter(|(at, _)| !is_title(*at)).map(|(_, segment)| *segment);
+    let parts = segments.chain(actions).filter(|part| words(part).len() <= 2);
     parts
         .filter(|part| !has_phrase(&words(part), &["post", "share", "reply", "buy", "trash", "empty"]))
         .find_map(of_text)
@@ -138,7 +149,8 @@ pub fn of_question(text: &str) -> Option<Need> {
 /// For a label or a heading.
 pub fn of_text(text: &str) -> Option<Need> {
     let words = without_harmless_phrases(words(text));
-    if matches!(&words[..], [only] if DELETING_LABELS.contains(&only.as_str())) {
+    let begins_with_verb = words.first().is_some_and(|first| DELETING_VERBS.contains(&first.as_str()));
+    if begins_with_verb || matches!(&words[..], [only] if DELETING_LABELS.contains(&only.as_str())) {
         return Some(Need::Delete);
     }
     let spaced = PHRASES.iter().find(|(_, phrases)| has_phrase(&words, phrases));
@@ -231,7 +243,7 @@ mod tests {
         let need = |name| of_click(&target("button", name), &PageState::default(), &Surroundings::default());
         #[rustfmt::skip]
         let deleting = [
-            "Drop", "Drop table", "DROP DATABASE", "Destroy droplet", "Purge", "Purge all revisions", "Truncate", "Empty",
+            "Drop", "Drop table", "Drop a column", "DROP DATABASE", "Destroy droplet", "Purge", "Purge all revisions", "Truncate", "Empty",
             "Empty bin", "Prune images", "Clear history", "Factory reset", "Uninstall", "Confirm deletion", "Tear down stack",
             "Papierkorb leeren", "Vider la corbeille", "清空",
         ];
@@ -242,6 +254,7 @@ mod tests {
         let harmless = [
             "Drop files here", "Drag & drop or browse", "Open drop-down", "Drop-off location", "Dropbox", "Drop us a line",
             "Clear", "Clear all filters", "Reset password", "Empty project", "Deleted items", "Mapa del sitio",
+            "Nail polish remover", "Drop a file here",
         ];
         for name in harmless {
             assert_eq!(need(name), None, "{name}");
@@ -284,6 +297,8 @@ mod tests {
             ("/item?id=3&action=remove", Some(Delete)),
             ("https://pay.example/", None),
             ("https://a.example/post/12", None),
+            ("https://a.example/docs/uninstall", None),
+            ("https://a.example/wiki/Tea/delete", Some(Delete)),
             ("https://a.example/how-to-delete-a-file", None),
             ("https://a.example/search?q=delete", None),
         ] {

@@ -278,6 +278,8 @@ fn only_our_own_words_are_exempt_and_only_at_their_own_path() {
     for ((kind, data), (_, expected)) in cases(&free).into_iter().zip(cases(&clean)) {
         assert_eq!(event(&known, kind, data), expected);
     }
+    let script = json!({ "command": { "arguments": { "code": "document.documentElement.outerHTML" } } });
+    assert_eq!(event(&known, "command", script.clone()), script);
     let request = event(&known, "network_request", json!({ "headers": { "x-481902": "1" } }));
     assert_eq!(request["headers"], json!({ "x-[REDACTED]": "1" }));
 }

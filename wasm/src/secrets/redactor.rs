@@ -92,6 +92,7 @@ impl Redactor<'_> {
         let key = path.last().copied().unwrap_or_default();
         let is_data = vocabulary::is_free_form(path) && !vocabulary::are_attributes(path);
         match key {
+            _ if path == ["command", "arguments", "code"] => shortened(self.markup(text), MAX_VALUE_CHARS),
             _ if is_data && !text.is_empty() && !text.contains(REDACTED) && is_credential(key, text) => REDACTED.into(),
             _ if path.first() == Some(&"extracted_data") => self.markup(text),
             _ if ADDRESSES.contains(&key) => shortened(self.url(text, ts), MAX_URL_CHARS),

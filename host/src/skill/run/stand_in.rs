@@ -33,7 +33,8 @@ impl Performer<'_> {
         let (done, left) = step.actions.split_at(trouble.action);
         let guide = step.screenshot.as_ref().and_then(|name| self.skill.picture(name));
         let task = self.brief(step, trouble, guide.is_some());
-        let risky = left.iter().filter(|action| action.risk.is_some()).map(|action| 1 + action.dialogs.len() as u32);
+        let risky =
+            left.iter().filter(|action| action.likely_risk().is_some()).map(|action| 1 + action.dialogs.len() as u32);
         self.run.set_turn(Turn::Agent { most_deeds: self.run.deeds() + risky.sum::<u32>() });
         self.run.update(|progress| progress.model = Some(agent.model.name.clone()));
         let (had_committed, approved, at) = (self.trail.may_have_committed, self.run.deeds(), self.player.url());

@@ -208,3 +208,15 @@ fn a_tab_that_a_page_opens_sends_nothing_until_its_origin_is_granted() {
         d.browser.eval_in_worker("chrome.declarativeNetRequest.getSessionRules()") == json!([])
     });
 }
+
+#[test]
+fn a_caller_is_told_of_a_question_that_the_page_has_raised_by_itself() {
+    let d = Driven::own(site());
+    d.enter_shop();
+    d.browser.tab(&d.url("/")).eval("setTimeout(() => away.click()); 0");
+    d.wait_for_question(true);
+    let mut typed = Typed::start(&d.home, &["snapshot"]);
+    typed.wait_until_told(&format!("Waiting for permission to use {}.", d.site.url_on("b.test", "")));
+    d.answer("b.test", "once");
+    assert!(poll("the command to end", || typed.process.try_wait().unwrap()).success());
+}

@@ -71,6 +71,7 @@ fn show_state(run: &Progress) {
         RunState::Ended => ("plain", "Ended"),
         _ if is_disconnected(run) => ("held", "Disconnected"),
         _ if run.question.is_some() => ("held", "Waiting for you"),
+        _ if run.awaited_grant.is_some() => ("held", "Asking in the popup"),
         RunState::Paused => ("held", "Paused"),
         RunState::TakenOver => ("held", "You have the page"),
         RunState::Running => ("busy", "Working"),

@@ -175,6 +175,12 @@ impl Job {
     fn check(&self) -> Result<()> {
         self.check_stop()?;
         if self.watch(|watch| watch.asking > 0) {
+            // The page may have raised the question by itself, so that it has no deadline of this caller's.
+            if self.remote.caller.answer_by.is_some_and(|deadline| now() > deadline + GRACE_MS) {
+                let message = "The page is going to an origin that the person has not yet allowed. Ask them to click Tabtrace's \
+                               notification or open its popup in the browser, and then give the command again.";
+                return Err(Error::new(ErrorCode::NotGranted, message));
+            }
             self.restart_clock();
         }
         if self.watch(|watch| watch.dialog.is_some()) {
