@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::json;
 use tabtrace_schema::{Error, ErrorCode, Result};
 use wasm_bindgen::prelude::*;
-use wasm_bindgen_futures::JsFuture;
+use wasm_bindgen_futures::{JsFuture, spawn_local};
 use web_sys::{
     IdbDatabase, IdbFactory, IdbKeyRange, IdbObjectStore, IdbRequest, IdbTransaction, IdbTransactionMode,
     WorkerGlobalScope,
 };
 
-use crate::chrome::{failure, from_js, invoke, property, settled, thrown};
+use crate::chrome::{failure, from_js, invoke, property, settled, sleep, thrown};
 
 /// Keyed by session id.
 pub const SESSIONS: &str = "sessions";
@@ -25,6 +25,8 @@ const STORES: [&str; 3] = [SESSIONS, EVENTS, PICTURES];
 /// Each rebuilding makes the next generation. The first has no number in its name.
 const NAME: &str = "outbox";
 const VALUES_A_COPY: usize = 50;
+const EMPTY_DATABASE: &str = "empty";
+const SECOND_FLUSH_MS: i64 = 2000;
 
 pub struct Database {
     connection: IdbDatabase,
@@ -71,13 +73,20 @@ impl Database {
             store != PICTURES
                 || from_js::<(String, String)>(key.clone()).is_ok_and(|(id, file)| keeps_picture(&id, &file))
         };
-        if let Err(error) = self.copy_to(&copy, is_kept).await {
+        // A compaction passes over a table that it has only just written, so the values have to be in one before it.
+        if let Err(error) = self.copy_to(&copy, is_kept).await.and(flush_to_tables().await) {
             copy.connection.close();
             return Err(error);
         }
         let old = std::mem::replace(self, copy);
         old.connection.close();
-        delete(old.generation).await
+        delete(old.generation).await?;
+        // The compacted tables stay on disk until a flush finds no reader on them.
+        spawn_local(async {
+            sleep(SECOND_FLUSH_MS).await;
+            flush_to_tables().await.ok();
+        });
+        flush_to_tables().await
     }
 
     async fn copy_to(&self, copy: &Self, is_kept: impl Fn(&str, &JsValue) -> bool) -> Result<()> {
@@ -153,8 +162,20 @@ fn name_of(generation: u32) -> String {
 }
 
 async fn delete(generation: u32) -> Result<()> {
-    let request = factory()?.delete_database(&name_of(generation)).map_err(thrown)?;
+    delete_named(&name_of(generation)).await
+}
+
+async fn delete_named(name: &str) -> Result<()> {
+    let request = factory()?.delete_database(name).map_err(thrown)?;
     result_of(&request).await.map(drop)
+}
+
+/// Chrome keeps all of an origin's databases in one LevelDB. Deleting any of them makes that write its log to a table,
+/// compact the deleted keys, and remove the files that earlier compactions have replaced.
+async fn flush_to_tables() -> Result<()> {
+    let request = factory()?.open(EMPTY_DATABASE).map_err(thrown)?;
+    result_of(&request).await?.unchecked_into::<IdbDatabase>().close();
+    delete_named(EMPTY_DATABASE).await
 }
 
 pub fn event_key(session_id: &str, seq: u64) -> JsValue {

@@ -230,7 +230,8 @@ fn fields_that_do_things_of_their_own_are_told_truly() {
 #[test]
 fn what_was_typed_stays_secret_after_its_recording_has_ended() {
     let d = Driven::of(
-        "<input type=password id=pw><input id=note><h1 id=shown style='background: #f0f'></h1>
+        "<input type=password id=pw><input id=note><h1 id=shown style='color: #f0f; font-size: 60px'></h1>
+        <h1 style='color: #00f'>████</h1>
         <button onclick='document.title = location.hash = shown.textContent = pw.value'>Echo</button>",
     );
     d.fill("#pw", "Marmot-Plinth-93");
@@ -240,7 +241,8 @@ fn what_was_typed_stays_secret_after_its_recording_has_ended() {
     let told = [d.rest.get("/pages"), d.read("snapshot", &[])].map(|reply| reply.to_string()).concat();
     assert!(!told.contains("Marmot") && !told.contains("Lemur"), "{told}");
     let shot = d.act("screenshot", json!({}));
-    assert!(!crate::extras::shows(shot["path"].as_str().unwrap().as_ref(), crate::extras::Hue::Magenta));
+    let shows = |hue| crate::extras::shows(shot["path"].as_str().unwrap().as_ref(), hue);
+    assert!(shows(crate::extras::Hue::Blue) && !shows(crate::extras::Hue::Magenta));
     d.trace();
     d.home.json(&["record", "start"]);
     d.trace();

@@ -129,19 +129,18 @@ fn a_secret_that_is_known_late_is_purged_from_all_that_was_stored() {
     r.tab.click("#reference");
     r.tab.type_text("55665556");
     r.tab.click("#user");
+    r.wait_until_purged(&["40000566"]);
     r.tab.press("Control+a");
     r.tab.press("Backspace");
     r.tab.eval("user.style.color = 'black'");
     r.tab.type_text("ann");
     r.tab.fill("#pw", PASSWORD);
-    r.tab.fill("#old", "WalnutPond8532");
+    r.tab.click("#old");
+    r.wait_until_purged(&["Mang"]);
+    r.tab.type_text("WalnutPond8532");
     r.wait_for_picture("#mark");
     let needles = ["Mang", "Walnut", "40000566"];
-    crate::support::wait_until("the purge, with the recording still running", || {
-        needles
-            .iter()
-            .all(|text| r.home.files_holding(text).iter().all(|file| file.starts_with(r.home.path().join("extension"))))
-    });
+    r.wait_until_purged(&needles);
 
     let stopped = r.stop_with_files();
     assert_covered(&stopped);

@@ -68,6 +68,11 @@ impl Recording {
     pub fn assert_nowhere(&self, texts: &[&str]) {
         assert_nowhere(&self.home, &self.browser, texts);
     }
+
+    #[track_caller]
+    pub fn wait_until_purged(&self, texts: &[&str]) {
+        wait_until(&format!("the purge of {texts:?}"), || find_stored(&self.home, &self.browser, texts).is_none());
+    }
 }
 
 pub struct Trace(pub Vec<Event>);
@@ -134,18 +139,21 @@ impl Trace {
 /// No byte that Tabtrace stored holds any of `texts`: in its home, in the extension's own storage, or in a download.
 #[track_caller]
 pub fn assert_nowhere(home: &TestHome, browser: &Browser, texts: &[&str]) {
+    assert_eq!(find_stored(home, browser, texts), None);
+}
+
+#[track_caller]
+fn find_stored<'a>(home: &TestHome, browser: &Browser, texts: &[&'a str]) -> Option<(&'a str, PathBuf)> {
     let is_ours =
         |path: &PathBuf| path.to_string_lossy().contains(EXTENSION_ID) || path.starts_with(browser.downloads());
     let in_browser: Vec<_> = files_below(browser.user_data_dir()).into_iter().filter(is_ours).collect();
     assert!(in_browser.iter().any(|path| path.to_string_lossy().contains("IndexedDB")), "the outbox was not found");
     let is_state = |path: &PathBuf| !path.starts_with(home.path().join("extension"));
-    for path in files_below(home.path()).into_iter().filter(is_state).chain(in_browser) {
+    files_below(home.path()).into_iter().filter(is_state).chain(in_browser).find_map(|path| {
         // Chrome stores some strings as UTF-16.
         let content = String::from_utf8_lossy(&fs::read(&path).unwrap_or_default()).replace('\0', "");
-        for text in texts {
-            assert!(!content.contains(text), "{text:?} is in {}", path.display());
-        }
-    }
+        texts.iter().find(|text| content.contains(*text)).map(|text| (*text, path))
+    })
 }
 
 pub fn files_below(folder: &Path) -> Vec<PathBuf> {
