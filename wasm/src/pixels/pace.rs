@@ -27,6 +27,10 @@ pub struct Pace {
 }
 
 impl Pace {
+    pub(super) fn retaking(now: i64) -> Self {
+        Self { last_frame: Some(now), may_have_skipped: true, ..Self::default() }
+    }
+
     /// Gives whether a frame after this one may be skipped.
     pub(super) fn arrived(&mut self, cast_session: i64, ts: i64, now: i64) -> bool {
         self.may_have_skipped = self.unacknowledged.len() >= 2 || self.last_ack + ACK_TRAVEL_MS > ts;

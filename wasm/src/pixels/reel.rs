@@ -25,7 +25,7 @@ const ASK_AGAIN_MS: i64 = 300;
 pub const ARRIVAL_MS: i64 = 150;
 /// How long the state after a step waits for a picture with no more covered than need be.
 const EXACT_WAIT_MS: i64 = 1500;
-/// The last picture still stands for the screen when frames have been dropped for no longer than this.
+/// The last picture of the same page still stands for the screen when frames have been dropped for no longer than this.
 const STAND_IN_MS: i64 = 1000;
 const KEPT_MS: i64 = 4000;
 /// While this many frames wait, Chrome is not asked for more.
@@ -89,6 +89,8 @@ pub struct Reel {
 struct Slot {
     number: u64,
     ts: i64,
+    /// The tab's main document when the frame was decided.
+    page: Option<DocumentId>,
     /// Chrome may have skipped a frame right after this one.
     may_be_stale: bool,
     is_exact: bool,
@@ -126,7 +128,8 @@ impl Reel {
 
     fn line_up(&mut self, frame: CastFrame, ts: i64, may_be_stale: bool) {
         self.last_number += 1;
-        let slot = Slot { number: self.last_number, ts, may_be_stale, is_exact: false, image: Image::Dropped };
+        let slot =
+            Slot { number: self.last_number, ts, page: None, may_be_stale, is_exact: false, image: Image::Dropped };
         self.waiting.push_back((frame, slot));
     }
 
@@ -135,6 +138,12 @@ impl Reel {
         let blank = CastFrame { data: String::new(), metadata: Metadata::default(), session_id: 0 };
         self.line_up(blank, now, false);
         self.pace = Pace::default();
+    }
+
+    /// The screencast did not start, and is asked for again.
+    pub fn cast_refused(&mut self, now: i64) {
+        self.cut(now);
+        self.pace = Pace::retaking(now);
     }
 
     pub fn reported(&mut self, document: DocumentId, report: Report) {
@@ -161,7 +170,9 @@ impl Reel {
     pub fn take_decided<'a>(&mut self, scene: impl FnOnce(i64) -> Option<Scene<'a>>, now: i64) -> Option<Decided> {
         let (frame, Slot { ts, .. }) = self.waiting.front()?;
         let (ts, size) = (*ts, jpeg::size_of(&frame.data));
-        let layout = scene(ts).zip(size).ok_or(Unknown::Ever).and_then(|(scene, size)| {
+        let scene = scene(ts);
+        let page = scene.as_ref().map(|scene| scene.main.to_owned());
+        let layout = scene.zip(size).ok_or(Unknown::Ever).and_then(|(scene, size)| {
             self.reports.retain(|id, _| scene.documents.iter().any(|document| document.id == id));
             let examiner = Examiner {
                 scene: &scene,
@@ -178,7 +189,7 @@ impl Reel {
         }
         let (frame, slot) = self.waiting.pop_front()?;
         let decided = Decided { number: slot.number, data: frame.data, plan: size.zip(layout.ok()) };
-        self.developing.push_back((slot, false));
+        self.developing.push_back((Slot { page, ..slot }, false));
         Some(decided)
     }
 
@@ -258,7 +269,8 @@ impl Reel {
         }
         let stand_in = || {
             let at = self.slots.range(..split).rposition(|slot| slot.is_kept())?;
-            (request.ts - self.slots.get(at + 1)?.ts < STAND_IN_MS && !request.may_be_later).then(|| &self.slots[at])
+            let is_recent = request.ts - self.slots.get(at + 1)?.ts < STAND_IN_MS;
+            (is_recent && self.slots[at].page == shown?.page && !request.may_be_later).then(|| &self.slots[at])
         };
         let any = || shown.into_iter().chain(later).find(|slot| slot.is_kept());
         let number = exact.or_else(any).or_else(stand_in).map(|slot| slot.number);

@@ -156,3 +156,31 @@ fn a_picture_with_a_field_is_dropped_while_a_zoom_may_be_half_drawn() {
         assert_eq!(reel.take_decided(scene, T + 100).unwrap().plan.is_some(), is_kept, "{resized}");
     }
 }
+
+#[test]
+fn a_refused_screencast_is_asked_for_again_and_its_last_frame_stands_for_nothing_later() {
+    let mut reel = Reel::default();
+    reel.add(frame(T, 0.0), T);
+    develop(&mut reel, T + 100);
+    for refused in (1..10).map(|second| T + second * 1000) {
+        reel.cast_refused(refused);
+        develop(&mut reel, refused);
+        assert!(reel.is_busy() && !reel.take_retake(refused) && reel.take_retake(refused + 500));
+    }
+    let request = ShotRequest { ts: T + 3000, may_be_later: false, document: "main", target: None };
+    assert!(matches!(reel.shot(&request, T + 10_000), Shot::Missed));
+}
+
+#[test]
+fn a_picture_stands_in_for_a_dropped_frame_of_its_own_page_only() {
+    for (main, has_picture) in [("main", true), ("next", false)] {
+        let mut reel = Reel::default();
+        reel.add(frame(T, 0.0), T);
+        develop(&mut reel, T + 100);
+        reel.add(frame(T + 500, 0.0), T + 500);
+        let unreported = reel.take_decided(|ts| scene(ts).map(|scene| Scene { main, ..scene }), T + 3000).unwrap();
+        reel.developed(unreported.number, None);
+        let request = ShotRequest { ts: T + 600, may_be_later: false, document: main, target: None };
+        assert_eq!(matches!(reel.shot(&request, T + 3000), Shot::Taken(..)), has_picture, "{main}");
+    }
+}

@@ -32,6 +32,10 @@ impl Camera {
         self.reels.entry(tab).and_modify(|reel| reel.cut(now()));
     }
 
+    pub fn cast_refused(&mut self, tab: TabId) {
+        self.reels.entry(tab).or_default().cast_refused(now());
+    }
+
     pub fn reported(&mut self, tab: TabId, document: DocumentId, report: Report) {
         self.reels.entry(tab).and_modify(|reel| reel.reported(document, report));
     }
@@ -91,7 +95,7 @@ impl Worker {
                 send(tab, None, "Page.screencastFrameAck", json!({ "sessionId": session }));
             }
             if reel.take_retake(now()) {
-                self.debugger.retake(tab);
+                self.debugger.retake(tab, &self.signals);
             }
         }
         let casting = self.debugger.casting();

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use serde::Deserialize;
 use serde_json::json;
 use tabtrace_schema::{Result, drive::Viewport};
+use wasm_bindgen_futures::spawn_local;
 
 use super::{
     Worker,
@@ -46,6 +47,8 @@ pub enum DebuggerEvent {
     },
     Body(String, Option<FetchedBody>),
     Frame(TabId, CastFrame),
+    /// Chrome starts no screencast while one page is giving way to the next.
+    CastRefused(TabId),
     Visible(TabId, bool),
     /// A request for a document waits for our word.
     Paused {
@@ -132,8 +135,8 @@ impl Debugger {
     }
 
     /// A screencast that is started again sends the screen as it is.
-    pub fn retake(&self, tab: TabId) {
-        self.tabs.get(&tab).into_iter().for_each(|hold| set_cast(tab, hold.cast));
+    pub fn retake(&self, tab: TabId, signals: &Signals) {
+        self.tabs.get(&tab).into_iter().for_each(|hold| set_cast(tab, hold.cast, signals));
     }
 
     /// The page keeps all that it has logged alive for the debugger's sake. A CDP client may still want to read it.
@@ -232,7 +235,7 @@ impl Worker {
             }
             let cast = cast.filter(|_| recorder.may_film(tab));
             if hold.cast != cast {
-                set_cast(tab, cast);
+                set_cast(tab, cast, &self.signals);
                 if std::mem::replace(&mut hold.cast, cast).is_some() && cast.is_none() {
                     self.camera.cut(tab);
                 }
@@ -292,7 +295,10 @@ impl Worker {
             DebuggerEvent::Frame(tab, frame) if tabs.get(&tab).is_some_and(|hold| hold.cast.is_some()) => {
                 self.camera.add(tab, frame);
             }
-            DebuggerEvent::Frame(..) | DebuggerEvent::Paused { .. } => {}
+            DebuggerEvent::CastRefused(tab) if tabs.get(&tab).is_some_and(|hold| hold.cast.is_some()) => {
+                self.camera.cast_refused(tab);
+            }
+            DebuggerEvent::Frame(..) | DebuggerEvent::CastRefused(_) | DebuggerEvent::Paused { .. } => {}
             DebuggerEvent::Visible(tab, is_visible) => {
                 tabs.entry(tab).and_modify(|hold| hold.is_hidden = !is_visible);
             }
@@ -404,11 +410,16 @@ fn set_viewport(tab: TabId, viewport: Option<Viewport>, clients: &Clients) {
     }
 }
 
-fn set_cast(tab: TabId, cast: Option<Cast>) {
+fn set_cast(tab: TabId, cast: Option<Cast>, signals: &Signals) {
     send(tab, None, "Page.stopScreencast", json!({}));
     if let Some(cast) = cast {
         let mut params = json!(cast);
         params["format"] = "jpeg".into();
-        send(tab, None, "Page.startScreencast", params);
+        let (started, signals) = (command(tab, None, "Page.startScreencast", params), signals.clone());
+        spawn_local(async move {
+            if started.await.is_err() {
+                signals.send(Signal::Debugger(DebuggerEvent::CastRefused(tab)));
+            }
+        });
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{Driven, Typed};
-use crate::support::{Mcp, kill, wait_until};
+use crate::support::{Mcp, Rest, kill, wait_until};
 
 const SHOP: &str = "<button id=pay disabled onclick='orders.value++'>Place order</button><output id=orders>0</output>
     <select id=size onchange='orders.value++'><option>Small</select>
@@ -44,7 +44,7 @@ fn a_cancelled_command_gives_no_further_input() {
     tab.wait_for("note.value.length > 2");
     let queued = d.rest.begin("/keyboard", json!({ "key": "Enter", "timeout": 600_000 }));
     d.rest.get("/pages");
-    drop(queued);
+    Rest::give_up(queued);
     d.rest.get("/pages");
     drop(typing);
     d.wait_for_running_commands(0);

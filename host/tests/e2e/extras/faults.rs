@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::{Hue, shows};
 use crate::{
     recording::{Recording, Trace},
     support::{Browser, BrowserOptions, Response, Site, TestHome, wait_until},
@@ -15,6 +16,22 @@ fn wait_for_console(r: &Recording, word: &str) {
         r.tab.eval(&format!("console.log('{word}')"));
         r.home.text(&["export", "last"]).contains(word)
     });
+}
+
+/// Chrome refuses to start a screencast while one page is giving way to the next.
+#[test]
+fn pictures_go_on_after_a_page_that_was_slow_to_leave() {
+    let slow = "<a id=next href=/next>Next</a><p id=clock><script>setInterval(() => clock.append('.'), 10);
+        onpagehide = () => { for (const until = Date.now() + 4000; Date.now() < until;); }</script>";
+    let next = "<body style='background: #00f'><button id=go>Go</button>";
+    let r = Recording::on(Site::new().page("/", slow).page("/next", next));
+    r.wait_for_picture("#clock");
+    r.tab.click("#next");
+    r.tab.wait_for("window.go");
+    r.wait_for_picture("#go");
+    let stopped = r.stop_with_files();
+    let last = stopped.trace.all("click").pop().unwrap();
+    assert!(shows(&stopped.screenshot(&last["data"]["after"]), Hue::Blue));
 }
 
 #[test]

@@ -1,6 +1,9 @@
 //! Calling a home's daemon over HTTP.
 
-use std::{io::Write, net::TcpStream};
+use std::{
+    io::{Read, Write},
+    net::{Shutdown, TcpStream},
+};
 
 use reqwest::{Client, RequestBuilder, header::HeaderMap};
 use serde_json::Value;
@@ -56,6 +59,13 @@ impl Rest {
             format!("Host: localhost\r\nAuthorization: Bearer {}\r\nContent-Length: {}", self.token, body.len());
         write!(connection, "POST {path} HTTP/1.1\r\n{headers}\r\n\r\n{body}").unwrap();
         connection
+    }
+
+    /// Closes a connection, and waits until the daemon has noticed.
+    pub fn give_up(mut connection: TcpStream) {
+        connection.shutdown(Shutdown::Write).unwrap();
+        connection.set_read_timeout(Some(DEADLINE)).unwrap();
+        connection.read_to_end(&mut Vec::new()).unwrap();
     }
 
     /// With the token, for [`Reply::to`].

@@ -88,7 +88,7 @@ impl Remote {
         }
         if call.method == "Page.startScreencast" {
             let tab = call.tab;
-            self.tell(move |worker| worker.debugger.retake(tab));
+            self.tell(move |worker| worker.debugger.retake(tab, &worker.signals));
         }
         match self.hub(|hub| hub.share(&mut call))? {
             Course::Forward => forward(self, call).await,
