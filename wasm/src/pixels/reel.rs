@@ -89,8 +89,8 @@ pub struct Reel {
 struct Slot {
     number: u64,
     ts: i64,
-    /// The tab's main document when the frame was decided.
-    page: Option<DocumentId>,
+    /// The tab's documents when the frame was decided.
+    documents: Vec<DocumentId>,
     /// Chrome may have skipped a frame right after this one.
     may_be_stale: bool,
     is_exact: bool,
@@ -128,8 +128,14 @@ impl Reel {
 
     fn line_up(&mut self, frame: CastFrame, ts: i64, may_be_stale: bool) {
         self.last_number += 1;
-        let slot =
-            Slot { number: self.last_number, ts, page: None, may_be_stale, is_exact: false, image: Image::Dropped };
+        let slot = Slot {
+            number: self.last_number,
+            ts,
+            documents: Vec::new(),
+            may_be_stale,
+            is_exact: false,
+            image: Image::Dropped,
+        };
         self.waiting.push_back((frame, slot));
     }
 
@@ -171,7 +177,7 @@ impl Reel {
         let (frame, Slot { ts, .. }) = self.waiting.front()?;
         let (ts, size) = (*ts, jpeg::size_of(&frame.data));
         let scene = scene(ts);
-        let page = scene.as_ref().map(|scene| scene.main.to_owned());
+        let documents = scene.iter().flat_map(|scene| &scene.documents).map(|document| document.id.into()).collect();
         let layout = scene.zip(size).ok_or(Unknown::Ever).and_then(|(scene, size)| {
             self.reports.retain(|id, _| scene.documents.iter().any(|document| document.id == id));
             let examiner = Examiner {
@@ -189,7 +195,7 @@ impl Reel {
         }
         let (frame, slot) = self.waiting.pop_front()?;
         let decided = Decided { number: slot.number, data: frame.data, plan: size.zip(layout.ok()) };
-        self.developing.push_back((Slot { page, ..slot }, false));
+        self.developing.push_back((Slot { documents, ..slot }, false));
         Some(decided)
     }
 
@@ -270,7 +276,8 @@ impl Reel {
         let stand_in = || {
             let at = self.slots.range(..split).rposition(|slot| slot.is_kept())?;
             let is_recent = request.ts - self.slots.get(at + 1)?.ts < STAND_IN_MS;
-            (is_recent && self.slots[at].page == shown?.page && !request.may_be_later).then(|| &self.slots[at])
+            let is_same_page = self.slots[at].documents.iter().any(|id| id == request.document);
+            (is_recent && is_same_page && !request.may_be_later).then(|| &self.slots[at])
         };
         let any = || shown.into_iter().chain(later).find(|slot| slot.is_kept());
         let number = exact.or_else(any).or_else(stand_in).map(|slot| slot.number);

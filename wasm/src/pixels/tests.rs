@@ -173,14 +173,14 @@ fn a_refused_screencast_is_asked_for_again_and_its_last_frame_stands_for_nothing
 
 #[test]
 fn a_picture_stands_in_for_a_dropped_frame_of_its_own_page_only() {
-    for (main, has_picture) in [("main", true), ("next", false)] {
+    for (document, has_picture) in [("main", true), ("next", false)] {
         let mut reel = Reel::default();
         reel.add(frame(T, 0.0), T);
         develop(&mut reel, T + 100);
         reel.add(frame(T + 500, 0.0), T + 500);
-        let unreported = reel.take_decided(|ts| scene(ts).map(|scene| Scene { main, ..scene }), T + 3000).unwrap();
+        let unreported = reel.take_decided(scene, T + 3000).unwrap();
         reel.developed(unreported.number, None);
-        let request = ShotRequest { ts: T + 600, may_be_later: false, document: main, target: None };
-        assert_eq!(matches!(reel.shot(&request, T + 3000), Shot::Taken(..)), has_picture, "{main}");
+        let request = ShotRequest { ts: T + 600, may_be_later: false, document, target: None };
+        assert_eq!(matches!(reel.shot(&request, T + 3000), Shot::Taken(..)), has_picture, "{document}");
     }
 }
