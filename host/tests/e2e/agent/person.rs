@@ -131,11 +131,16 @@ fn a_runs_question_goes_with_its_caller_or_its_tab_and_the_panel_lifts_no_stop()
         wait_until("the notification to go", || d.browser.eval_in_worker("chrome.notifications.getAll()") == json!({}));
     };
 
+    let open_panel = || d.browser.new_tab(&format!("chrome-extension://{}/panel.html", tabtrace_schema::EXTENSION_ID));
+
+    let panel = open_panel();
     let mut command = d.home.command(&["run", "Tidy up", "--url", &d.url("/")]);
     let typed = Typed::of(&d.home, command.env("ANTHROPIC_BASE_URL", &model.url).env("ANTHROPIC_API_KEY", KEY));
     typed.wait_until_told("Waiting for permission to use");
     assert_eq!(d.rest.get("/runs/last")["awaited_grant"], d.url(""));
+    panel.wait_for_text("Asking in the popup");
     d.answer("a.test", "always");
+    panel.close();
     typed.wait_until_told("looks like deleting");
     typed.press_control_c();
     wait_for_end();
@@ -153,7 +158,7 @@ fn a_runs_question_goes_with_its_caller_or_its_tab_and_the_panel_lifts_no_stop()
     popup.click("#stop-callers");
     popup.wait_for_text("Agents are stopped");
     popup.close();
-    let panel = d.browser.new_tab(&format!("chrome-extension://{}/panel.html", tabtrace_schema::EXTENSION_ID));
+    let panel = open_panel();
     panel.wait_for("start.checkVisibility() && host.dataset.state === 'connected'");
     panel.fill("#task", "Tidy up");
     panel.press("Enter");
