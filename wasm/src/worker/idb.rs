@@ -25,8 +25,12 @@ const STORES: [&str; 3] = [SESSIONS, EVENTS, PICTURES];
 /// Each rebuilding makes the next generation. The first has no number in its name.
 const NAME: &str = "outbox";
 const VALUES_A_COPY: usize = 50;
-const EMPTY_DATABASE: &str = "empty";
-const SECOND_FLUSH_MS: i64 = 2000;
+/// Chrome keeps all of an origin's databases in one LevelDB. Deleting one, even an empty one, has it write its log to a
+/// table, compact the tables around that database, and remove the files that earlier compactions replaced. That runs in
+/// the background and skips the first step about once in fifty times, so a rebuilding makes empty databases to repeat it.
+const SPARE_NAME: &str = "spare";
+const SPARES_AFTER: usize = 3;
+const SPARE_INTERVAL_MS: i64 = 700;
 
 pub struct Database {
     connection: IdbDatabase,
@@ -44,6 +48,8 @@ impl Database {
             name: String,
         }
         let listed: Vec<Listed> = from_js(settled(invoke(&factory()?.into(), "databases", ())?).await?)?;
+        let spares = listed.iter().map(|database| database.name.clone()).filter(|name| name.starts_with(SPARE_NAME));
+        delete_in_turn(spares.collect());
         let suffixes = listed.iter().filter_map(|database| database.name.strip_prefix(NAME));
         let mut generations: Vec<u32> = suffixes.map(|suffix| suffix.parse().unwrap_or(0)).collect();
         generations.sort_unstable();
@@ -68,25 +74,24 @@ impl Database {
     /// files. `keeps_picture` is given a picture's session id and file.
     pub async fn rebuild(&mut self, keeps_picture: impl Fn(&str, &str) -> bool) -> Result<()> {
         delete(self.generation + 1).await?;
+        // Made ahead of the copy, their keys lie between its keys and the old ones, and so in the same tables.
+        let spares: Vec<String> = (0..=SPARES_AFTER).map(|n| format!("{SPARE_NAME}{}-{n}", self.generation)).collect();
+        try_join_all(spares.iter().map(|name| create_empty(name))).await?;
         let copy = Self::open_generation(self.generation + 1).await?;
         let is_kept = |store: &str, key: &JsValue| {
             store != PICTURES
                 || from_js::<(String, String)>(key.clone()).is_ok_and(|(id, file)| keeps_picture(&id, &file))
         };
         // A compaction passes over a table that it has only just written, so the values have to be in one before it.
-        if let Err(error) = self.copy_to(&copy, is_kept).await.and(flush_to_tables().await) {
+        if let Err(error) = self.copy_to(&copy, is_kept).await.and(delete_named(&spares[0]).await) {
             copy.connection.close();
             return Err(error);
         }
         let old = std::mem::replace(self, copy);
         old.connection.close();
         delete(old.generation).await?;
-        // The compacted tables stay on disk until a flush finds no reader on them.
-        spawn_local(async {
-            sleep(SECOND_FLUSH_MS).await;
-            flush_to_tables().await.ok();
-        });
-        flush_to_tables().await
+        delete_in_turn(spares[1..].to_vec());
+        Ok(())
     }
 
     async fn copy_to(&self, copy: &Self, is_kept: impl Fn(&str, &JsValue) -> bool) -> Result<()> {
@@ -170,12 +175,20 @@ async fn delete_named(name: &str) -> Result<()> {
     result_of(&request).await.map(drop)
 }
 
-/// Chrome keeps all of an origin's databases in one LevelDB. Deleting any of them makes that write its log to a table,
-/// compact the deleted keys, and remove the files that earlier compactions have replaced.
-async fn flush_to_tables() -> Result<()> {
-    let request = factory()?.open(EMPTY_DATABASE).map_err(thrown)?;
+async fn create_empty(name: &str) -> Result<()> {
+    let request = factory()?.open(name).map_err(thrown)?;
     result_of(&request).await?.unchecked_into::<IdbDatabase>().close();
-    delete_named(EMPTY_DATABASE).await
+    Ok(())
+}
+
+/// A spare that is left over is deleted by the next worker.
+fn delete_in_turn(spares: Vec<String>) {
+    spawn_local(async move {
+        for name in spares {
+            sleep(SPARE_INTERVAL_MS).await;
+            delete_named(&name).await.ok();
+        }
+    });
 }
 
 pub fn event_key(session_id: &str, seq: u64) -> JsValue {

@@ -139,7 +139,12 @@ impl Trace {
 /// No byte that Tabtrace stored holds any of `texts`: in its home, in the extension's own storage, or in a download.
 #[track_caller]
 pub fn assert_nowhere(home: &TestHome, browser: &Browser, texts: &[&str]) {
-    assert_eq!(find_stored(home, browser, texts), None);
+    // Chrome removes the files that a purge has replaced in the background.
+    let is_in_outbox = |(_, path): &(&str, PathBuf)| path.to_string_lossy().contains("IndexedDB");
+    let found = poll(&format!("the outbox to be without {texts:?}"), || {
+        Some(find_stored(home, browser, texts)).filter(|found| !found.as_ref().is_some_and(is_in_outbox))
+    });
+    assert_eq!(found, None);
 }
 
 #[track_caller]
