@@ -118,6 +118,7 @@ impl Run {
         let is_from_extension = call.interface == Interface::Extension;
         let request =
             WorkerRequest::RunBegin { task: task.clone(), extras, terms, charter, start: at, is_from_extension };
+        call.daemon.runs.wait_for_cancelled(&link.hello.profile).await;
         let Begun { session_id, page, .. } = link.call(request).await?;
         let mut progress =
             Progress { session_id: session_id.clone(), task, model: start.model.clone(), ..Progress::default() };

@@ -44,6 +44,12 @@ impl Runs {
         }
     }
 
+    /// A run that was cancelled keeps its profile until its trace is whole.
+    pub(super) async fn wait_for_cancelled(&self, profile: &str) {
+        let runs = self.all();
+        join_all(runs.iter().filter(|run| run.profile == profile && run.is_cancelled()).map(|run| run.cancel())).await;
+    }
+
     pub async fn cancel_all(&self) {
         join_all(self.all().iter().map(|run| run.cancel())).await;
     }

@@ -53,7 +53,10 @@ fn a_new_line_in_an_editor_is_part_of_the_typing() {
         r.tab.press("Control+a");
         r.tab.type_text("one");
         r.tab.press("Enter");
+        // Trix redraws its text in the next frame.
+        r.tab.eval("new Promise(requestAnimationFrame)");
         r.tab.type_text("two");
+        r.tab.eval("new Promise(requestAnimationFrame)");
         r.tab.wait_for_text("two");
     }
 

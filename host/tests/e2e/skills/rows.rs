@@ -54,15 +54,14 @@ fn each_row_is_run_once_however_often_the_sheet_is_started() {
         Process::spawn(&mut b.skill_command(&["order", "--each", sheet.to_str().unwrap(), "--yes", "--timeout=50000"]));
     wait_until("the order", || b.orders().len() == 6);
     drop(killed);
-    let last = Output::of(&mut command());
-    assert!(last.code == 4 && last.stderr.contains("may have gone through") && b.orders().len() == 6, "{last:?}");
-    assert_eq!(last.json()["is_whole"], false);
 
-    fs::write(&sheet, "item,note\nBlack tea,G\nBlack tea,H").unwrap();
+    // It begins while the killed run is still ending.
+    let next_sheet = b.home.scratch("more-teas.csv");
+    fs::write(&next_sheet, "item,note\nBlack tea,G\nBlack tea,H").unwrap();
     let stopped = Background::spawn(&mut b.skill_command(&[
         "order",
         "--each",
-        sheet.to_str().unwrap(),
+        next_sheet.to_str().unwrap(),
         "--yes",
         "--timeout=50000",
     ]));
@@ -75,4 +74,8 @@ fn each_row_is_run_once_however_often_the_sheet_is_started() {
         json!([4, false, false, "user_stop", 1]),
         "{stopped:?}"
     );
+
+    let last = Output::of(&mut command());
+    assert!(last.code == 4 && last.stderr.contains("may have gone through") && b.orders().len() == 7, "{last:?}");
+    assert_eq!(last.json()["is_whole"], false);
 }
