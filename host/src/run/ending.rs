@@ -181,8 +181,12 @@ impl Run {
     pub async fn cancel(&self) -> Progress {
         self.state().is_cancelled = true;
         self.halt(Ending::stopped());
-        self.follow().wait_for(|progress| progress.result.is_some()).await.ok();
+        self.wait_for_result().await;
         self.progress()
+    }
+
+    pub(super) async fn wait_for_result(&self) {
+        self.follow().wait_for(|progress| progress.result.is_some()).await.ok();
     }
 
     pub fn is_cancelled(&self) -> bool {

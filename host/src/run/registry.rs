@@ -46,8 +46,9 @@ impl Runs {
 
     /// A run that was cancelled keeps its profile until its trace is whole.
     pub(super) async fn wait_for_cancelled(&self, profile: &str) {
-        let runs = self.all();
-        join_all(runs.iter().filter(|run| run.profile == profile && run.is_cancelled()).map(|run| run.cancel())).await;
+        for run in self.all().into_iter().filter(|run| run.profile == profile && run.is_cancelled()) {
+            run.wait_for_result().await;
+        }
     }
 
     pub async fn cancel_all(&self) {

@@ -177,11 +177,10 @@ impl Reel {
         let (frame, Slot { ts, .. }) = self.waiting.front()?;
         let (ts, size) = (*ts, jpeg::size_of(&frame.data));
         let scene = scene(ts);
-        let documents = scene.iter().flat_map(|scene| &scene.documents).map(|document| document.id.into()).collect();
-        let layout = scene.zip(size).ok_or(Unknown::Ever).and_then(|(scene, size)| {
+        let layout = scene.as_ref().zip(size).ok_or(Unknown::Ever).and_then(|(scene, size)| {
             self.reports.retain(|id, _| scene.documents.iter().any(|document| document.id == id));
             let examiner = Examiner {
-                scene: &scene,
+                scene,
                 reports: &self.reports,
                 ts,
                 until: ts + AHEAD_MS,
@@ -195,6 +194,7 @@ impl Reel {
         }
         let (frame, slot) = self.waiting.pop_front()?;
         let decided = Decided { number: slot.number, data: frame.data, plan: size.zip(layout.ok()) };
+        let documents = scene.iter().flat_map(|scene| &scene.documents).map(|document| document.id.into()).collect();
         self.developing.push_back((Slot { documents, ..slot }, false));
         Some(decided)
     }
