@@ -1,4 +1,5 @@
-//! Secrets that a page hashes before it sends them. An unsalted digest of a password is as good as the password.
+//! Finds secrets that a page hashes before it sends them. An unsalted digest of a password is as sensitive as the
+//! password.
 
 use std::ops::Range;
 
@@ -6,12 +7,12 @@ use md5::Md5;
 use sha1::Sha1;
 use sha2::{Digest, Sha256, Sha512};
 
-use super::{Kind, Known, tokens::runs};
+use super::{Kind, Known, token_shapes::runs};
 
-/// The hexadecimal digits of an MD5 digest.
-const SHORTEST: usize = 32;
+/// The length of the shortest digest, MD5, in hexadecimal digits.
+const MIN_DIGEST_DIGITS: usize = 32;
 
-/// Where `text` holds the MD5, SHA-1, SHA-256 or SHA-512 of a secret field's value, in hexadecimal.
+/// Finds the hexadecimal MD5, SHA-1, SHA-256 or SHA-512 digest of any secret field's value in `text`.
 pub fn find(known: &Known, text: &str) -> Vec<Range<usize>> {
     let values =
         || known.secrets().iter().filter(|secret| !secret.is_of(Kind::Listed)).flat_map(|secret| secret.values());
@@ -20,9 +21,9 @@ pub fn find(known: &Known, text: &str) -> Vec<Range<usize>> {
     }
     let mut digests = None;
     let mut found = Vec::new();
-    for run in runs(text.as_bytes(), |byte| byte.is_ascii_hexdigit()).filter(|run| run.len() >= SHORTEST) {
+    for run in runs(text.as_bytes(), |byte| byte.is_ascii_hexdigit()).filter(|run| run.len() >= MIN_DIGEST_DIGITS) {
         let digests: &Vec<String> = digests.get_or_insert_with(|| values().flat_map(digests_of).collect());
-        // The digits of an escape such as `%22` may be part of the run.
+        // Search inside the run, since it may also include the digits of an escape such as `%22`.
         let digits = text[run.clone()].to_ascii_lowercase();
         let places = digests.iter().flat_map(|digest| digits.match_indices(digest));
         found.extend(places.map(|(at, digest)| run.start + at..run.start + at + digest.len()));

@@ -1,48 +1,49 @@
-//! The credentials inside a longer text that are worth recognising when they turn up again with no name beside them.
+//! Extracts credentials from a longer text, so that they are also redacted when they appear later without a name.
 
 use super::{
-    labelled,
-    shapes::{is_distinctive, is_grouped_code, is_wordy},
-    tokens, urls,
+    named_values, token_shapes, urls,
+    word_shapes::{is_distinctive, is_grouped_code, is_wordy},
 };
 
-/// A page full of signed links must not push a session's cookie out of what is known.
-const MAX_IN_A_TEXT: usize = 32;
+/// Limits the credentials taken from one text, so that a page full of signed links cannot evict the session cookie from
+/// the known values.
+const MAX_PER_TEXT: usize = 32;
 const MAX_BYTES: usize = 4096;
 
-/// Those in a body, an address or a console line.
+/// Returns the credentials in a body, a URL or a console line.
 pub fn in_traffic(text: &str) -> Vec<String> {
-    let named = labelled::credentials(text).into_iter().filter(|credential| credential.is_certain);
-    finish(named.map(|credential| credential.value), is_distinctive)
+    let named = named_values::credentials(text).into_iter().filter(|credential| credential.is_certain);
+    collect_distinct(named.map(|credential| credential.value), is_distinctive)
 }
 
-/// Those in what a person has typed or pasted. That is sure to be no template or source code, so less is doubted.
+/// Returns the credentials in text that the user typed or pasted. Such text is not a page's template or source code, so
+/// the rules are less strict than in [`in_traffic`].
 pub fn in_field(text: &str) -> Vec<String> {
-    let named = labelled::credentials(text).into_iter();
+    let named = named_values::credentials(text).into_iter();
     let named = named.filter(|credential| credential.is_certain || is_distinctive(&credential.value));
-    let keys = tokens::find_keys(text).into_iter().map(|range| &text[range]);
+    let keys = token_shapes::find_keys(text).into_iter().map(|range| &text[range]);
     let in_addresses = text.split_whitespace().filter(|word| word.contains("://")).flat_map(urls::keys);
-    let in_addresses = in_addresses.filter(|key| is_distinctive(key) && !tokens::is_uuid(key));
+    let in_addresses = in_addresses.filter(|key| is_distinctive(key) && !token_shapes::is_uuid(key));
     let values = named.map(|credential| credential.value).chain(keys.chain(in_addresses).map(str::to_owned));
-    finish(values, |value| {
+    collect_distinct(values, |value| {
         is_distinctive(value)
             || (value.len() >= 8 && !value.contains(' ') && !is_wordy(value) && !value.contains(['$', '{', '<']))
     })
 }
 
-/// The end of a webhook's address, which lets anybody post to it whatever the words before it are.
+/// Returns the key at the end of a webhook URL. Anyone who has the key can post, whatever the rest of the path says.
 pub fn in_webhook(address: &str) -> Option<&str> {
     let (origin, path, _) = urls::split(address.trim());
     path.rsplit('/').take(2).find(|segment| !origin.is_empty() && segment.len() >= 12 && is_distinctive(segment))
 }
 
-fn finish(values: impl Iterator<Item = String>, is_worth_it: impl Fn(&str) -> bool) -> Vec<String> {
+fn collect_distinct(values: impl Iterator<Item = String>, should_keep: impl Fn(&str) -> bool) -> Vec<String> {
     let mut found = Vec::new();
     for value in values {
         let value = without_scheme(&value);
-        if found.len() < MAX_IN_A_TEXT
+        if found.len() < MAX_PER_TEXT
             && value.len() <= MAX_BYTES
-            && is_worth_it(value)
+            && should_keep(value)
             && !found.iter().any(|known| known == value)
         {
             found.push(value.to_owned());
@@ -52,13 +53,13 @@ fn finish(values: impl Iterator<Item = String>, is_worth_it: impl Fn(&str) -> bo
     found
 }
 
-/// The token of `Bearer …` and its like.
+/// Strips an authorization scheme such as `Bearer ` from a token.
 pub fn without_scheme(value: &str) -> &str {
     let is_scheme = |word: &str| ["bearer", "basic", "token", "apikey"].contains(&word.to_ascii_lowercase().as_str());
     value.split_once(' ').filter(|(scheme, _)| is_scheme(scheme)).map_or(value, |(_, token)| token)
 }
 
-/// A code that is shown in groups is often sent without the gaps.
+/// Removes the separators from a code that is shown in groups, since pages often send it that way.
 pub fn ungrouped(value: &str) -> Option<String> {
     (is_grouped_code(value) && value.contains(char::is_alphabetic)).then(|| value.replace([' ', '-'], ""))
 }

@@ -1,4 +1,4 @@
-//! Looking at a text through the encodings that a page may have put on a secret.
+//! Decodes a text in the ways that a page may have encoded a secret: percent, backslash and HTML escapes, and base64.
 
 use std::ops::Range;
 
@@ -7,9 +7,9 @@ use base64::{
     engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig},
 };
 
-use super::tokens::runs;
+use super::token_shapes::runs;
 
-/// How many escapings may lie on top of each other, as in JSON inside a parameter of a nested URL.
+/// How many layers of escaping are undone. JSON inside a parameter of a nested URL has three.
 const MAX_LAYERS: usize = 3;
 
 const LENIENT_BASE64: GeneralPurpose = GeneralPurpose::new(
@@ -19,20 +19,20 @@ const LENIENT_BASE64: GeneralPurpose = GeneralPurpose::new(
         .with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
 
-/// Reads one escape at the start of its input: the bytes it stands for, and its own length.
+/// Parses one escape at the start of its input, and returns the decoded bytes and the escape's length.
 type Escape = fn(&[u8]) -> Option<(Vec<u8>, usize)>;
 
 const ESCAPES: [(u8, Escape); 3] = [(b'%', percent), (b'\\', backslash), (b'&', entity)];
 
-/// A text with some escapings undone, which remembers where each byte came from.
-pub struct View {
+/// A text with some layers of escaping undone, which can map each byte back to the original text.
+pub struct UnescapedView {
     pub bytes: Vec<u8>,
-    /// For each byte, and for the end, the offset in the original text.
+    /// The offset in the original text of each byte, followed by that of the end.
     origins: Vec<usize>,
 }
 
-impl View {
-    /// The text as it is, and then every distinct way of unescaping it.
+impl UnescapedView {
+    /// Returns the unchanged text, followed by every distinct way of unescaping it.
     pub fn all(text: &str) -> Vec<Self> {
         let mut views = vec![Self { bytes: text.into(), origins: (0..=text.len()).collect() }];
         let mut layer = 0..1;
@@ -48,7 +48,7 @@ impl View {
         views
     }
 
-    /// The part of the original text that `range` of this view came from.
+    /// Maps a range of this view to the range of the original text that it came from.
     pub fn origin(&self, range: Range<usize>) -> Range<usize> {
         let last = self.origins[range.end - 1];
         self.origins[range.start]..self.origins[range.end..].iter().copied().find(|&end| end > last).unwrap_or(last)
@@ -120,16 +120,16 @@ fn entity(text: &[u8]) -> Option<(Vec<u8>, usize)> {
     Some((utf8(code)?, end + 1))
 }
 
-/// What a stretch of a text says if it is taken for base64.
+/// The result of decoding part of a text as base64.
 pub struct Base64 {
     pub range: Range<usize>,
     pub text: String,
-    /// It decoded to nothing but printable text, so it is hardly an ordinary word read the wrong way.
-    pub is_clean: bool,
+    /// True if the whole run decoded to printable text, so it is unlikely to be an ordinary word.
+    pub is_printable: bool,
 }
 
-/// Every reading of `text` as base64 or base64url. The encoded part may begin anywhere in a run of such characters.
-/// Runs of fewer than `shortest` characters are passed over.
+/// Decodes every run of base64 or base64url characters in `text`, skipping runs shorter than `shortest`. The encoded
+/// data may begin anywhere in a run, so each alignment is tried.
 pub fn base64_readings(text: &[u8], shortest: usize) -> impl Iterator<Item = Base64> {
     runs(text, |byte| byte.is_ascii_alphanumeric() || b"+/-_".contains(&byte))
         .filter(move |run| run.len() >= shortest)
@@ -154,12 +154,12 @@ pub fn base64_readings(text: &[u8], shortest: usize) -> impl Iterator<Item = Bas
                 let mut encoded: Vec<u8> = text[run.start + offset..run.end].iter().map(standard).collect();
                 encoded.truncate(encoded.len() - usize::from(encoded.len() % 4 == 1));
                 let bytes = LENIENT_BASE64.decode(encoded).ok()?;
-                // `btoa` writes Latin-1, and everything else UTF-8.
+                // `btoa` encodes Latin-1 and other encoders use UTF-8, so accept both.
                 let chunks = bytes.utf8_chunks();
                 let text: String =
                     chunks.flat_map(|c| c.valid().chars().chain(c.invalid().iter().map(|&b| b.into()))).collect();
-                let is_clean = offset == 0 && text.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ');
-                Some(Base64 { range: range.clone(), text, is_clean })
+                let is_printable = offset == 0 && text.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ');
+                Some(Base64 { range: range.clone(), text, is_printable })
             })
         })
 }

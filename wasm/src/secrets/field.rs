@@ -1,66 +1,68 @@
-//! Telling a secret field from an ordinary one.
+//! Decides whether a form field holds a secret. Start at [`Field::secret_kind`].
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    asking,
-    names::{CARD_DETAILS, has_word, is_bare_card_name, secret_kind, words},
-    parameters::{NEUTRAL_WORDS, SECRET_CODES},
-    row::Row,
-    shapes::is_opaque,
-    surroundings::Neighbour,
-    tokens::is_card_number,
+    box_row::Row,
+    field_context::Neighbour,
+    field_labels,
+    field_names::{CARD_DETAILS, has_word, is_bare_card_name, secret_kind, words},
+    parameter_names::{NEUTRAL_WORDS, SECRET_CODES},
+    token_shapes::is_card_number,
+    word_shapes::is_opaque,
 };
 
+/// The kind of a secret, which affects how it is matched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
     Password,
     Code,
     Card,
     Cvc,
-    /// Secret because the user lists its selector or its site.
+    /// Secret because the user's privacy rules list its selector or its site.
     Listed,
-    /// A page has shown it. Only the whole of it counts, as its beginning is often a service's public prefix.
+    /// Displayed by a page. Only the whole value is matched, since its prefix is often common to a service's keys.
     Shown,
 }
 
-/// What the sensor copies of anything that takes a value.
+/// The facts that the sensor reports about an element that takes a value.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Field {
     pub node: u32,
-    /// An input's type; otherwise `textarea`, `select` or `editor`.
+    /// The `type` of an input, or else `textarea`, `select` or `editor`.
     #[serde(rename = "type")]
     pub kind: String,
     pub autocomplete: String,
-    /// Its name and id.
+    /// The field's name and id.
     pub identifiers: Vec<String>,
     pub test_id: String,
     pub labels: Vec<String>,
-    /// Its placeholder and title.
+    /// The field's placeholder and title.
     pub hints: Vec<String>,
-    /// The text before it, or before its label.
+    /// The text before the field, or before its label.
     pub text_before: String,
     pub row_header: String,
     pub column_header: String,
-    /// The closest fields before it, and then the one after it.
+    /// The closest preceding fields, followed by the next field.
     pub neighbours: Vec<Neighbour>,
     pub read_only: bool,
-    /// 0 outside a form.
+    /// The node id of the field's form, or 0 if it has none.
     pub form: u32,
     pub value: String,
     pub max_length: Option<u32>,
     pub was_password: bool,
-    /// CSS draws its characters as dots.
+    /// True if CSS draws the characters as dots.
     pub masked: bool,
     pub listed: bool,
-    /// The user lists it as not secret.
+    /// True if the user's privacy rules list the field as not secret.
     pub exempt: bool,
     pub row: Option<Row>,
-    /// Of a select: the lengths of its options' texts, and the label of the group that it is in.
+    /// For a select, the length of each option's text.
     pub option_lengths: Vec<usize>,
+    /// For a select, the label of the group that contains it.
     pub group: Vec<String>,
-    /// The beginnings of its value that were words of the page before its first edit.
+    /// The prefixes of the value that already appeared as words on the page before the field's first edit.
     pub familiar: Vec<String>,
 }
 
@@ -72,7 +74,7 @@ const AUTOCOMPLETE: &[(&str, Kind)] = &[
     ("cc-csc", Kind::Cvc),
 ];
 
-/// A field that declares one of these is ordinary, whatever its label mentions.
+/// A field with one of these `autocomplete` tokens is ordinary, whatever its label mentions.
 const ORDINARY_AUTOCOMPLETE: &[&str] = &["username", "email", "postal-code", "cc-name", "cc-exp"];
 const ORDINARY_TYPES: &[&str] = &["search", "email", "date", "month", "range", "color"];
 #[rustfmt::skip]
@@ -81,19 +83,19 @@ const ORDINARY_CODES: &[&str] = &[
     "airport", "course", "referral", "branch", "bank", "dialing", "dialling", "currency", "language", "project", "cost",
     "error", "status", "tracking", "bar", "color", "colour", "source", "qr",
 ];
-/// Some of these have the length and the check digit of a card's number.
+/// Names of numbers that can have the same length and check digit as a card number.
 #[rustfmt::skip]
 const LONG_NUMBERS: &[&str] = &["imei", "iccid", "isbn", "ean", "gtin", "barcode", "serial", "tracking", "shipment", "parcel"];
-/// A field that turns each word into a chip is called a token field, and has such a label.
+/// Labels of fields that turn each word into a chip. Widget libraries call these "token" fields.
 #[rustfmt::skip]
-const LISTS_OF_WORDS: &[&str] = &[
+const TAG_FIELD_LABELS: &[&str] = &[
     "tag", "tags", "labels", "keyword", "keywords", "category", "categories", "topic", "topics", "recipients", "skills",
 ];
 const CREDENTIAL_HINTS: &[&str] =
     &["key", "code", "auth", "access", "credential", "credentials", "bearer", "api", "bot"];
 const CODE_REQUESTS: &[&str] = &["entercode", "enterthecode", "enteryourcode"];
 const OTHER_NUMBERS: &[&str] = &["qty", "quantity", "amount", "phone", "tel", "area", "postal", "postcode", "mm", "yy"];
-/// Longer text before a field is a paragraph.
+/// Longer text before a field is a paragraph, not a caption.
 const MAX_CAPTION_CHARS: usize = 60;
 const MAX_CODE_CAPTION_WORDS: usize = 5;
 
@@ -106,12 +108,12 @@ impl Field {
         self.was_password || self.masked || self.kind.eq_ignore_ascii_case("password")
     }
 
-    /// Whether it is one line that takes any characters or digits.
+    /// Whether this is a single-line field for free text or digits.
     pub fn is_text(&self) -> bool {
         matches!(self.kind.as_str(), "" | "text" | "tel" | "number")
     }
 
-    /// What it is known by, which an element that takes its place will share.
+    /// The names that identify the field. If the page replaces the element, the new one will have the same names.
     pub fn own_names(&self) -> impl Iterator<Item = &String> {
         let hints = self.hints.iter().filter(|_| self.identifiers.is_empty() && self.labels.is_empty());
         self.identifiers.iter().chain(&self.labels).chain(hints)
@@ -121,17 +123,18 @@ impl Field {
         self.own_names().next().is_none()
     }
 
-    /// The row of boxes with which it shares one value.
+    /// The row of boxes that this field is part of, if the boxes together hold one value.
     pub fn boxes(&self) -> Option<&Row> {
         self.row.as_ref().filter(|row| row.is_one_value(self.max_length))
     }
 
-    /// Words that the page has of its own accord. Its markup has "password" whenever the field was filled.
+    /// Words that the page contains regardless of what was typed. The markup of a password field always contains
+    /// "password".
     pub fn familiar_words(&self) -> impl Iterator<Item = &str> {
         self.familiar.iter().map(String::as_str).chain(self.is_password().then_some("password"))
     }
 
-    /// Whether the user's word that it is not secret holds.
+    /// Whether the user's exemption applies. Passwords, card numbers and listed fields cannot be exempted.
     pub fn is_exempt(&self) -> bool {
         let is_declared = ["current-password", "new-password", "cc-number"].iter().any(|token| self.declares(token));
         self.exempt && !(self.listed || self.is_password() || is_declared || is_card_number(&self.value))
@@ -141,7 +144,7 @@ impl Field {
         self.value.contains("://") && self.names().any(|name| has_word(&words(name), &["webhook", "hook"]))
     }
 
-    /// Whether a long number in it is something other than a card's.
+    /// Whether the field is named for a long number that is not a card number, such as an IMEI.
     pub fn is_for_other_number(&self) -> bool {
         let words: Vec<String> = self.names().flat_map(|name| words(name)).collect();
         has_word(&words, LONG_NUMBERS) && !has_word(&words, &["card"])
@@ -163,7 +166,7 @@ impl Field {
             .or_else(|| self.listed.then_some(Kind::Listed))
     }
 
-    /// Whether it would be the CVC if it stood beside a card number.
+    /// Whether the field should be treated as the CVC if it is next to a card number.
     pub fn may_be_cvc(&self) -> bool {
         let names: Vec<String> = self.names().chain([&self.autocomplete]).flat_map(|name| words(name)).collect();
         let is_unlabelled = !self.captions().any(|caption| has_letters(caption));
@@ -182,7 +185,7 @@ impl Field {
         self.autocomplete.split_whitespace().any(|declared| declared.eq_ignore_ascii_case(token))
     }
 
-    /// Banks ask for single characters of a password through lists, whose first option may be a prompt.
+    /// Whether this select picks one character of a password, as some banks ask. The first option may be a prompt.
     fn picks_a_character(&self) -> bool {
         self.option_lengths.len() >= 10 && self.option_lengths.iter().skip(1).all(|&length| length <= 1)
     }
@@ -191,7 +194,7 @@ impl Field {
         Some(&self.text_before).filter(|text| self.labels.is_empty() && text.chars().count() <= MAX_CAPTION_CHARS)
     }
 
-    /// All that a person can read on it.
+    /// All the visible text that describes the field.
     fn captions(&self) -> impl Iterator<Item = &String> {
         self.labels.iter().chain(&self.hints).chain(self.caption_before())
     }
@@ -201,32 +204,36 @@ impl Field {
     }
 
     fn kind_by_name(&self) -> Option<Kind> {
-        let read = |is_prose: bool| if is_prose { asking::by_prose } else { asking::by_label };
+        let read = |is_prose: bool| if is_prose { field_labels::by_prose } else { field_labels::by_label };
         let has_hint = self.hints.iter().any(|hint| has_letters(hint));
-        // A name that repeats a label says no more than the label does.
+        // Skip an identifier that only repeats a label, so that the stricter rules for labels decide.
         let labels: Vec<String> = self.captions().map(|label| words(label).concat()).collect();
         let identifiers = self.identifiers.iter().chain([&self.test_id]);
         let is_digits = !self.value.is_empty() && self.value.bytes().all(|byte| byte.is_ascii_digit() || byte == b' ');
         let is_requested = || labels.iter().any(|label| CODE_REQUESTS.iter().any(|request| label.contains(request)));
 
         let begins_with_digit = self.value.starts_with(|c: char| c.is_ascii_digit());
-        let is_telling = |name: &&String| begins_with_digit || !is_bare_card_name(name);
+        let is_meaningful = |name: &&String| begins_with_digit || !is_bare_card_name(name);
 
-        (identifiers.filter(|name| !labels.contains(&words(name).concat())).filter(is_telling))
-            .find_map(|name| asking::by_identifier(name).filter(|_| !self.overrules(name)))
+        (identifiers.filter(|name| !labels.contains(&words(name).concat())).filter(is_meaningful))
+            .find_map(|name| field_labels::by_identifier(name).filter(|_| !self.is_ordinary_despite(name)))
             .or_else(|| {
-                self.labels.iter().chain(&self.group).filter(is_telling).find_map(|label| asking::by_label(label))
+                self.labels
+                    .iter()
+                    .chain(&self.group)
+                    .filter(is_meaningful)
+                    .find_map(|label| field_labels::by_label(label))
             })
-            .or_else(|| self.hints.iter().filter(is_telling).find_map(|hint| read(self.is_multiline())(hint)))
-            .or_else(|| read(self.is_multiline() || has_hint)(self.caption_before().filter(is_telling)?))
+            .or_else(|| self.hints.iter().filter(is_meaningful).find_map(|hint| read(self.is_multiline())(hint)))
+            .or_else(|| read(self.is_multiline() || has_hint)(self.caption_before().filter(is_meaningful)?))
             .or_else(|| {
                 let is_code = !self.is_multiline() && (is_digits || is_requested()) && names_a_code(self.names());
                 (is_code && !self.captions().any(|caption| names_an_ordinary_code(caption))).then_some(Kind::Code)
             })
     }
 
-    /// Whether its label and its value outweigh an id whose only sign of a secret is the word "token" or "pin".
-    fn overrules(&self, identifier: &str) -> bool {
+    /// Whether the field's label and value show it to be ordinary, although its identifier contains "token" or "pin".
+    fn is_ordinary_despite(&self, identifier: &str) -> bool {
         let mut others = words(identifier);
         others.retain(|word| word != "token" && word != "pin");
         let captions: Vec<String> = self.captions().flat_map(|caption| words(caption)).collect();
@@ -234,20 +241,20 @@ impl Field {
         if secret_kind(&others.join(" ")).is_some() || is_hinted || !self.captions().any(|text| has_letters(text)) {
             return false;
         }
-        // A field that is called nothing else is what it says, in whatever language its label is.
-        let is_all_it_says = others.iter().all(|word| word.starts_with(char::is_numeric));
+        // An identifier with no other word is trusted, since the label may be in a language that we do not know.
+        let has_no_other_word = others.iter().all(|word| word.starts_with(char::is_numeric));
         let is_number = !self.value.is_empty() && self.value.bytes().all(|byte| byte.is_ascii_digit());
-        has_word(&captions, LISTS_OF_WORDS) || !(is_all_it_says || is_number || is_opaque(self.value.trim(), 6))
+        has_word(&captions, TAG_FIELD_LABELS) || !(has_no_other_word || is_number || is_opaque(self.value.trim(), 6))
     }
 }
 
-/// Whether they speak of a code, and nothing says that it is an ordinary one.
+/// Whether the names contain "code" and no word that makes it an ordinary code, such as "zip" or "promo".
 pub(super) fn names_a_code<'a>(names: impl IntoIterator<Item = &'a String>) -> bool {
     let words: Vec<String> = names.into_iter().flat_map(|name| words(name)).collect();
     has_word(&words, &["code"]) && !has_word(&words, ORDINARY_CODES)
 }
 
-/// Whether a caption says what the code is of, as "Account code" does, and that is nothing that lets somebody in.
+/// Whether a caption qualifies "code" with a word that is unrelated to access, as "Account code" does.
 fn names_an_ordinary_code(caption: &str) -> bool {
     let words = words(caption);
     let is_qualified = |pair: &[String]| {
@@ -256,7 +263,7 @@ fn names_an_ordinary_code(caption: &str) -> bool {
     words.len() <= MAX_CODE_CAPTION_WORDS && words.windows(2).any(is_qualified) && !has_word(&words, SECRET_CODES)
 }
 
-/// `XXX` shows a shape, and says nothing.
+/// Whether the text has letters other than X. A placeholder such as `XXX` only shows a format.
 fn has_letters(text: &str) -> bool {
     text.chars().any(|c| c.is_alphabetic() && !c.eq_ignore_ascii_case(&'x'))
 }

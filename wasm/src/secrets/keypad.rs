@@ -1,36 +1,37 @@
-//! Telling a keypad for a secret from a calculator, a calendar or a scale.
+//! Tells an on-screen keypad for entering a secret from a calculator, a calendar or a rating scale.
 
 use serde::Deserialize;
 
-use super::{Kind, asking, field::names_a_code};
+use super::{Kind, field::names_a_code, field_labels};
 
 const LETTERS: usize = 26;
 
-/// Ten or more elements that stand together and show one character each.
+/// A group of ten or more elements that each show one character.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Keypad {
     pub node: u32,
     pub keys: String,
-    /// The labels of it and of what is around it, and the text before those.
+    /// The labels of the keypad and its ancestors, and the text before them.
     pub labels: Vec<String>,
     pub headings: Vec<String>,
-    /// Their ids and classes, and the names of the hidden inputs in its form.
+    /// The ids and classes of the keypad and its ancestors, and the names of the hidden inputs in its form.
     pub identifiers: Vec<String>,
-    /// The fields that are in the document.
+    /// The node ids of the fields in the same document.
     pub fields: Vec<u32>,
 }
 
 impl Keypad {
-    /// `of_field` is the kind of a secret field in its document, if there is one.
-    pub fn secret_kind(&self, of_field: Option<Kind>) -> Option<Kind> {
+    /// Returns the kind of secret that the keypad enters. `field_kind` is the kind of a secret field in the same
+    /// document, if there is one.
+    pub fn secret_kind(&self, field_kind: Option<Kind>) -> Option<Kind> {
         let has_all_keys = ('0'..='9').all(|digit| self.keys.contains(digit))
             || self.keys.chars().filter(|key| key.is_alphabetic()).count() >= LETTERS;
-        // Most forms have a hidden token.
+        // Most forms have a hidden token, so that word says nothing about the keypad.
         let identifiers = self.identifiers.iter().filter(|name| !name.to_lowercase().contains("token"));
-        of_field
-            .or_else(|| self.labels.iter().chain(&self.headings).find_map(|label| asking::by_label(label)))
-            .or_else(|| identifiers.into_iter().find_map(|name| asking::by_identifier(name)))
+        field_kind
+            .or_else(|| self.labels.iter().chain(&self.headings).find_map(|label| field_labels::by_label(label)))
+            .or_else(|| identifiers.into_iter().find_map(|name| field_labels::by_identifier(name)))
             .or_else(|| (names_a_code(&self.labels) || names_a_code(&self.headings)).then_some(Kind::Code))
             .filter(|_| has_all_keys)
     }

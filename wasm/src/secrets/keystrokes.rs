@@ -1,21 +1,21 @@
-//! Single keys of a secret, which a page logs or sends one by one as they are pressed.
+//! Finds single characters of a secret, which a page may log or send one by one as the keys are pressed.
 
 use std::ops::Range;
 
 use super::{
-    encodings::View,
-    names::{has_word, words},
-    search::QUANTITIES,
+    encodings::UnescapedView,
+    field_names::{has_word, words},
+    known_search::QUANTITIES,
 };
 
-/// What stands before a key: the start of a value, or of a `KeyboardEvent.code`.
+/// Text that may precede a key: the start of a value, or the prefix of a `KeyboardEvent.code`.
 const OPENINGS: &[&str] = &[" ", "=", "\"", "'", ":", "Key", "Digit", "Numpad"];
 
-/// Where a character of `typed` stands alone in `text`, as a value or a word.
+/// Finds each character of `typed` that stands alone in `text`, as a value or as a word.
 pub fn find(text: &str, typed: &str) -> Vec<Range<usize>> {
     let typed = typed.to_lowercase();
     let mut found = Vec::new();
-    for view in if typed.is_empty() { Vec::new() } else { View::all(text) } {
+    for view in if typed.is_empty() { Vec::new() } else { UnescapedView::all(text) } {
         let Ok(plain) = str::from_utf8(&view.bytes) else { continue };
         let keys = plain.char_indices().filter(|(_, c)| c.to_lowercase().all(|c| c != ' ' && typed.contains(c)));
         let places = keys.map(|(start, c)| start..start + c.len_utf8());
@@ -23,7 +23,7 @@ pub fn find(text: &str, typed: &str) -> Vec<Range<usize>> {
             places.filter(|key| stands_alone(&plain[..key.start], &plain[key.end..])).map(|key| view.origin(key)),
         );
     }
-    // Bare quotation marks that come in pairs are syntax. One that was typed is escaped between them.
+    // Unescaped quotation marks that come in pairs are syntax. A typed one would be escaped.
     let are_paired = text.matches('"').count() > 1;
     found.retain(|key| !(are_paired && &text[key.clone()] == "\""));
     found
@@ -36,7 +36,7 @@ fn stands_alone(before: &str, after: &str) -> bool {
         let last_word = words(&before[before.floor_char_boundary(before.len().saturating_sub(24))..]).pop();
         has_word(last_word.as_slice(), QUANTITIES)
     };
-    // Between two quotation marks of JSON there may be a comma or a colon that is no string.
+    // In JSON, the comma or colon between two strings also lies between quotation marks, and is not a key.
     let is_syntax =
         before.strip_suffix('"').is_some_and(|rest| !rest.is_empty() && !rest.ends_with([':', ' ', '[', ',', '=']));
     opens && closes && !is_syntax && !is_quantity()

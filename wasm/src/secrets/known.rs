@@ -1,71 +1,75 @@
-//! The secret values that a recording has seen, so that they are recognised wherever they turn up again.
+//! Remembers the secret values that a recording has seen, so that they are redacted wherever they appear again.
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Kind, KnownValue, Origin, credentials, embedded,
+    Kind, KnownValue, Origin, embedded,
     entries::{Entries, Entry},
-    names::is_credential,
-    shapes::{is_distinctive, is_simple},
-    tokens,
+    field_names::is_credential,
+    headers, token_shapes,
+    word_shapes::{is_distinctive, is_simple},
 };
 
-/// These bound what a page can make the worker hold. Past them the oldest go, listed text before anything typed.
+/// This and the following limits bound the memory that a page can make the worker use. At a limit the oldest value is
+/// evicted, and text that nobody typed is evicted before typed text.
 const MAX_FIELDS: usize = 500;
 const MAX_CREDENTIALS: usize = 300;
 const MAX_EARLIER_VALUES: usize = 16;
 const MAX_FAMILIAR_WORDS: usize = 32;
 const MAX_VALUE_BYTES: usize = 1000;
-/// A shorter choice equals too much else to be replaced on sight.
+/// A shorter chosen value would match too much unrelated text to be replaced everywhere.
 const SHORTEST_CHOICE: usize = 5;
-/// The beginning of a value this long may be all that a service's keys have in common.
+/// A value of this length may be an API key, whose prefix is common to all of a service's keys.
 const SHORTEST_KEY: usize = 20;
 const SHORTEST_SHOWN_WORD: usize = 8;
 const MAX_LINES: usize = 60;
 const SHORTEST_LINE: usize = 5;
 
-/// A slow page's handler of a key can fire a good while before the sensor's clock reading, and its debounce as long after.
+/// How long before the first edit, and after the last, a page may echo a partly typed value. On a slow page a key
+/// handler can run well before the sensor reads the clock, and a debounced handler as long after.
 const ECHO_BEFORE_MS: i64 = 1500;
 const ECHO_AFTER_MS: i64 = 1500;
-/// What a page has echoed stays on it while the person thinks.
+/// How long after the last edit an echoed value is assumed to stay on the page.
 const SHOWN_MS: i64 = 60_000;
 
-/// Lives in `chrome.storage.session`, which is memory, and nowhere else.
+/// The known secret values. They are persisted only to `chrome.storage.session`, which is held in memory.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Known {
     fields: Vec<Secret>,
-    /// Cookies and tokens that went over the network, the one seen last at the end.
+    /// Cookies and tokens seen in network traffic, with the most recently seen last.
     credentials: Vec<String>,
     #[serde(default)]
     entries: Entries,
-    /// What fields hold that the user lists as not secret, by owner. No parameter's name makes these known.
+    /// The owner and value of each field that the user lists as not secret. These values are not learned from traffic,
+    /// whatever the parameter that carries them is called.
     #[serde(default)]
     exempt: Vec<(String, String)>,
 }
 
-/// What one field holds and has held.
+/// The current and past values of one secret field.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Secret {
+    /// A key that identifies the field. It begins with the id of the field's document.
     owner: String,
     kind: Kind,
     current: String,
-    /// What it held before the latest change, which the page may still show.
+    /// The value before the latest change, which the page may still show.
     previous: String,
     earlier: Vec<String>,
-    /// Those of its beginnings that are the page's own words, in lower case.
+    /// The prefixes of the value that are also the page's own words, in lower case.
     familiar: Vec<String>,
-    /// `current` came about by deleting from its end, so it is a passing state unless the deleting stops there.
+    /// True if the latest change deleted from the end. If the next one does too, `current` is not worth keeping.
     shrinking: bool,
-    /// When its first and its latest change were made.
+    /// The times of the first and the latest edit.
     edited: Option<(i64, i64)>,
 }
 
 impl Known {
-    /// Notes what the field called `owner` holds. `edited_at` is absent for a value that was only found there.
+    /// Records the value of the field identified by `owner`. `edited_at` is `None` if nobody edited the value.
     pub fn learn(&mut self, owner: &str, kind: Kind, value: &str, edited_at: Option<i64>) {
         let value = value.trim();
         if kind != Kind::Listed && value.contains('\n') {
-            // A page may show each line of a key by itself.
+            // A page may show each line of a multi-line key separately.
             for (number, line) in
                 value.lines().enumerate().skip(1).take(MAX_LINES).filter(|(_, line)| line.len() >= SHORTEST_LINE)
             {
@@ -73,9 +77,9 @@ impl Known {
             }
         }
         let value = &value[..value.floor_char_boundary(MAX_VALUE_BYTES)];
-        // A script that masks the field itself leaves only dots in it.
+        // A script that does its own masking leaves only dots in the field.
         let value = if value.chars().all(|c| "•●*".contains(c)) { "" } else { value };
-        let value = tokens::digits_of(value).unwrap_or_else(|| value.to_owned());
+        let value = token_shapes::digits_of(value).unwrap_or_else(|| value.to_owned());
         if let Some(secret) = self.fields.iter_mut().find(|secret| secret.owner == owner) {
             return secret.change(value, edited_at);
         }
@@ -101,8 +105,8 @@ impl Known {
         });
     }
 
-    /// Notes words that the page had before `owner` was edited. Only simple ones count: a page may also have shown a
-    /// key or a code for the person to copy.
+    /// Records words that the page contained before `owner` was edited. Only simple words count, because a page may
+    /// also have shown a key or a code for the user to copy.
     pub fn note_familiar<'a>(&mut self, owner: &str, words: impl IntoIterator<Item = &'a str>) {
         let Some(secret) = self.fields.iter_mut().find(|secret| secret.owner == owner) else { return };
         for word in words.into_iter().filter(|word| is_simple(word)).map(str::to_lowercase) {
@@ -112,7 +116,7 @@ impl Known {
         }
     }
 
-    /// Notes a value that a page says is a secret. A short word is one only where it stands.
+    /// Records a value that a page describes as a secret. A short word is skipped: it is redacted only in that place.
     pub fn learn_shown(&mut self, value: &str) {
         if value.len() >= SHORTEST_SHOWN_WORD || !value.starts_with(char::is_alphabetic) {
             let owner = format!("shown/{value}");
@@ -121,49 +125,49 @@ impl Known {
         }
     }
 
-    /// Notes the card numbers in the value of a field that is not secret as a whole, such as a note.
+    /// Records the card numbers inside a field that is not secret as a whole, such as a note.
     pub fn learn_cards_in(&mut self, value: &str) {
-        for card in tokens::card_numbers(value) {
+        for card in token_shapes::card_numbers(value) {
             self.learn(card, Kind::Card, card, None);
         }
     }
 
-    /// Notes the cookies or the token in a header, whose name is in lower case.
+    /// Records the cookies or the token in a header. `name` must be in lower case.
     pub fn learn_header(&mut self, name: &str, value: &str) {
-        self.learn_credentials(credentials::values_in(name, value));
+        self.learn_credentials(headers::values_in(name, value));
     }
 
-    /// Notes the credentials that a body, an address or a console line names.
+    /// Records the named credentials in a body, a URL or a console line.
     pub fn learn_traffic(&mut self, text: &str) {
-        let is_news = |value: &String| {
+        let is_new = |value: &String| {
             !self.exempt.iter().any(|(_, exempt)| exempt == value)
                 && !self.fields.iter().flat_map(Secret::values).any(|known| known.starts_with(value))
         };
-        self.learn_credentials(embedded::in_traffic(text).into_iter().filter(is_news).collect());
+        self.learn_credentials(embedded::in_traffic(text).into_iter().filter(is_new).collect());
     }
 
-    /// Notes the value of a hidden input, if its name says that it is a credential.
+    /// Records the value of a hidden input if its name marks it as a credential.
     pub fn learn_hidden(&mut self, name: &str, value: &str) {
         if value.len() <= MAX_VALUE_BYTES && is_distinctive(value) && is_credential(name, value) {
             self.learn_credentials(vec![value.to_owned()]);
         }
     }
 
-    /// Notes the credentials in the value of a field that is not secret as a whole, such as a file of settings.
+    /// Records the credentials inside a field that is not secret as a whole, such as a pasted configuration file.
     pub fn learn_embedded(&mut self, owner: &str, value: &str) {
         for (index, secret) in embedded::in_field(value).iter().enumerate() {
             self.learn(&format!("{owner}/embedded/{index}"), Kind::Password, secret, None);
         }
     }
 
-    /// Notes the key in the value of a field that takes a webhook's address.
+    /// Records the key in the value of a field that takes a webhook URL.
     pub fn learn_webhook(&mut self, owner: &str, address: &str) {
         if let Some(key) = embedded::in_webhook(address) {
             self.learn(&format!("{owner}/webhook"), Kind::Password, key, None);
         }
     }
 
-    /// Notes the other forms in which a secret field's value is sent: without its scheme, or without its gaps.
+    /// Records another form in which a secret may be sent: without its scheme (`Bearer`), or without its separators.
     pub fn learn_variants(&mut self, owner: &str, kind: Kind, value: &str) {
         let token = Some(embedded::without_scheme(value)).filter(|token| *token != value && token.len() >= 8);
         if let Some(variant) = token.map(str::to_owned).or_else(|| embedded::ungrouped(value.trim())) {
@@ -171,12 +175,13 @@ impl Known {
         }
     }
 
-    /// Notes a value that is chosen or hidden inside a listed element. What the person chose is replaced on sight, as what
-    /// they type there is. What the page put there, such as "standard", may be a word of every other page too.
+    /// Records a value that is chosen or hidden inside an element that the user lists as secret. A value that the user
+    /// chose is replaced everywhere, like typed text. A simple default, such as "standard", is not, since other pages
+    /// may use the same word.
     pub fn learn_choice(&mut self, entry: Entry, is_changed: bool) {
         let value = entry.value.trim();
-        let is_telling = is_changed || !(is_simple(value) || value.contains(' '));
-        if is_telling && value.len() >= SHORTEST_CHOICE && value != "false" {
+        let is_distinctive_enough = is_changed || !(is_simple(value) || value.contains(' '));
+        if is_distinctive_enough && value.len() >= SHORTEST_CHOICE && value != "false" {
             self.learn(value, Kind::Listed, value, None);
         }
         self.entries.add(entry);
@@ -186,7 +191,7 @@ impl Known {
         self.entries.add(entry);
     }
 
-    /// Notes what a field holds that the user lists as not secret, and forgets what it held before it was listed.
+    /// Records the value of a field that the user lists as not secret, and forgets the field's earlier secret values.
     pub fn exempt(&mut self, owner: &str, value: &str) {
         self.fields.retain(|secret| secret.owner != owner);
         self.exempt.retain(|(known, _)| known != owner);
@@ -202,12 +207,13 @@ impl Known {
         self.credentials.drain(..self.credentials.len().saturating_sub(MAX_CREDENTIALS));
     }
 
-    /// The kind of the secret that `value` is, as when a page swaps a password field for a plain one to show it.
-    /// A short value says so only of a password, in a field of which nothing else is known.
+    /// Returns the kind of the known secret that equals `value`. This recognises the plain field that a page swaps in
+    /// to reveal a password. A short value matches only a password, and only if its field has no name.
     pub fn kind_of(&self, value: &str, is_nameless: bool) -> Option<Kind> {
-        let is_telling = |secret: &&Secret| value.len() > 4 || (is_nameless && secret.kind == Kind::Password);
+        let is_distinctive_enough =
+            |secret: &&Secret| value.len() > 4 || (is_nameless && secret.kind == Kind::Password);
         let holds = |secret: &&Secret| secret.kind != Kind::Listed && secret.values().any(|known| known == value);
-        let kind = self.fields.iter().filter(is_telling).find(holds)?.kind;
+        let kind = self.fields.iter().filter(is_distinctive_enough).find(holds)?.kind;
         Some(if kind == Kind::Shown { Kind::Password } else { kind })
     }
 
@@ -227,7 +233,7 @@ impl Known {
         of_fields.chain(self.credentials.iter().map(|text| KnownValue { text, origin: Origin::Traffic }))
     }
 
-    /// The values for which `keep` holds, as if nobody were typing them.
+    /// Returns a copy with only the values for which `keep` is true, and without their edit times.
     pub fn only(&self, keep: impl Fn(&KnownValue) -> bool) -> Self {
         let part = |secret: &Secret| {
             let kept = secret.values().filter(|text| keep(&KnownValue { text, origin: secret.origin() }));
@@ -274,10 +280,10 @@ impl Secret {
             self.edited = Some((self.edited.map_or(ts, |(first, _)| first), ts));
         }
         let shrinks = !value.is_empty() && self.current.starts_with(&value);
-        let passing = value.starts_with(&self.current) || (self.shrinking && shrinks);
+        let is_intermediate = value.starts_with(&self.current) || (self.shrinking && shrinks);
         let old = std::mem::replace(&mut self.current, value);
         self.previous.clone_from(&old);
-        if !passing && old.len() >= 3 && !self.earlier.contains(&old) {
+        if !is_intermediate && old.len() >= 3 && !self.earlier.contains(&old) {
             if self.earlier.len() == MAX_EARLIER_VALUES {
                 self.earlier.remove(0);
             }
@@ -306,17 +312,17 @@ impl Secret {
         self.familiar.iter().any(|familiar| word.chars().flat_map(char::to_lowercase).eq(familiar.chars()))
     }
 
-    /// The values, however short, that a page whose fields' owners begin with `document` may be showing at `ts`.
-    pub fn on_show(&self, document: &str, ts: i64) -> impl Iterator<Item = &str> {
+    /// Returns the values, however short, that `document` may be displaying at `ts`.
+    pub fn displayed_values(&self, document: &str, ts: i64) -> impl Iterator<Item = &str> {
         let is_recent = self.edited.is_some_and(|(first, last)| (first..=last + SHOWN_MS).contains(&ts));
-        // A form is emptied when it is sent, and the answer comes after that.
+        // A page clears its form on submit, and may then show the previous value in its response.
         let has_previous = self.may_echo_at(ts) || self.current.is_empty();
         let values = [self.current.as_str(), if has_previous { &self.previous } else { "" }];
         let is_shown = is_recent && self.owner.starts_with(document);
         values.into_iter().filter(move |value| is_shown && !value.is_empty())
     }
 
-    /// Whether something from the moment `ts` may echo a value that was only partly typed.
+    /// Whether text produced at `ts` may echo a partly typed value.
     pub fn may_echo_at(&self, ts: i64) -> bool {
         self.edited.is_some_and(|(first, last)| (first - ECHO_BEFORE_MS..=last + ECHO_AFTER_MS).contains(&ts))
     }

@@ -1,15 +1,16 @@
-//! The known secrets one by one, for finding those that have just become known in what came before.
+//! Lists the known secrets one by one. The recorder uses this to search earlier events for a value that has only just
+//! become known.
 
 use std::ops::Range;
 
 use super::{
     Known,
-    search::{self, Rigor},
-    shapes::is_simple,
-    tokens::{is_uuid, looks_random},
+    known_search::{self, TextSource},
+    token_shapes::{is_uuid, looks_random},
+    word_shapes::is_simple,
 };
 
-/// A shorter value equals too much else to be looked for in all that came before it.
+/// A shorter value would match too much unrelated text in earlier events.
 const SHORTEST_DISTINCT: usize = 5;
 const SHORTEST_TOKEN: usize = 10;
 const SHORTEST_PIN: usize = 4;
@@ -25,39 +26,41 @@ pub enum Origin {
     Typed {
         last_edit: i64,
     },
-    /// In a field that nobody edited, or in a page's text.
+    /// Found in a field that nobody edited, or in a page's text.
     Found,
-    /// A cookie, or a token in a request.
+    /// A cookie, or a token seen in network traffic.
     Traffic,
     Listed,
 }
 
 impl KnownValue<'_> {
-    /// Whether it would stand in a page or a request for no other reason than being the secret.
+    /// Whether the value is unusual enough that any occurrence in a page or a request must be the secret.
     pub fn is_distinct(&self) -> bool {
         self.text.len() >= SHORTEST_DISTINCT && !is_plain_word(self.text) && !self.may_be_ordinary()
     }
 
-    /// Sites put a user's name, a search or a record's id in a cookie too. What was there before the cookie is no secret.
+    /// Whether the value may be a user name, a search term or a record id, which sites also put in cookies. Occurrences
+    /// from before the cookie was seen are then left alone.
     pub fn may_be_ordinary(&self) -> bool {
         self.origin == Origin::Traffic && (!looks_random(self.text, SHORTEST_TOKEN) || is_uuid(self.text))
     }
 
-    /// Such values come by the hundred.
+    /// Whether the value is of a kind that a page can produce by the hundred.
     pub fn is_bulk(&self) -> bool {
         matches!(self.origin, Origin::Traffic | Origin::Listed)
     }
 }
 
-/// Such a password may well be one of the page's own words, and a hole in its place would give it away.
+/// Whether the text is a plain word. Such a password may also be one of the page's own words, and redacting it there
+/// would reveal it through the context.
 pub fn is_plain_word(text: &str) -> bool {
     is_simple(text) && text.chars().all(char::is_alphabetic)
 }
 
 impl Known {
-    /// Where `text` holds one of the secrets, in order and with no overlap.
+    /// Finds the known secrets in `text`. The ranges are sorted and do not overlap.
     pub fn ranges_in(&self, text: &str) -> Vec<Range<usize>> {
-        let mut found = search::find(self, text, Rigor::Plain);
+        let mut found = known_search::find(self, text, TextSource::Plain);
         found.sort_by_key(|range| range.start);
         let mut ranges: Vec<Range<usize>> = Vec::new();
         for range in found {
@@ -70,7 +73,7 @@ impl Known {
         ranges
     }
 
-    /// Whether `text` is a secret that somebody entered, or with `may_be_part` its beginning.
+    /// Whether `text` equals a secret that was entered or, if `may_be_part` is set, is a prefix of one.
     pub fn was_entered(&self, text: &str, may_be_part: bool) -> bool {
         let matches = |value: &str| value == text || (may_be_part && value.starts_with(text));
         let mut entered = self.values().filter(|value| !value.is_bulk());

@@ -1,5 +1,5 @@
-//! Secrets that are known by the name beside them, and ordinary values that only look like one. In each case, what
-//! stands between « and » must go and the rest must stay.
+//! Tests secrets that are recognised by the name beside them, and ordinary values that only resemble one. In each case,
+//! the text between « and » must be redacted and the rest must stay.
 
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ use super::*;
 const SHA: &str = "9fceb02d0ae598e95dc970b74767f19372d61af8";
 const UUID: &str = "3f2b8c1e-9d4a-4e6b-a1c7-5e8f0d2b7a94";
 
-/// Reports all the cases that fail, and also those in which a second pass changes something.
+/// Reports every case that fails, including those that a second redaction changes.
 #[track_caller]
 fn check(cases: &[&str], scrub: impl Fn(&str) -> String) {
     let failure = |case: &&str| {
@@ -354,7 +354,7 @@ fn generated_keys_are_seldom_taken_for_words() {
             char::from(base64.as_bytes()[(state >> 33) as usize % letters])
         };
         let keys = (0..10_000).map(|_| (0..length).map(|_| letter()).collect::<String>());
-        let missed: Vec<_> = keys.filter(|key| !names::is_credential("key", key)).collect();
+        let missed: Vec<_> = keys.filter(|key| !field_names::is_credential("key", key)).collect();
         assert!(missed.len() < 20, "{} such as {:?}", missed.len(), &missed[..5]);
     }
 }

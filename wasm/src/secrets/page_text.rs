@@ -1,29 +1,33 @@
-//! A page's text, as `extension/sensor/text-reader.js` writes it, and what pictures have to mask of it.
+//! Decides which parts of a page's text must be masked in screenshots and video.
+//!
+//! The sensor (`extension/sensor/text-reader.js`) sends the text with marker characters where blocks, rows and cells
+//! begin. The worker answers with [`TextMask`]s, which the sensor locates on the screen.
 
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::REDACTED;
 
-use super::announced;
+use super::captions;
 
 const BLOCK: char = '\u{fdd0}';
 const ROW: char = '\u{fdd1}';
 const CELL: char = '\u{fdd2}';
 const HEADER_CELL: char = '\u{fdd3}';
-const SEAM: char = '\u{fdd4}';
+/// Separates two adjacent nodes with no white space between their texts.
+const NODE_BOUNDARY: char = '\u{fdd4}';
 
-/// How many characters on either side go with a value that could stand elsewhere as an ordinary word or number.
+/// How many characters of context on each side go with a value that could also be an ordinary word or number.
 const CONTEXT_CHARS: usize = 12;
 const SHORTEST_DISTINCT: usize = 8;
-/// One node's share of a block is too little to go by for a shorter value.
+/// A shorter match inside a single node of a block is too weak to mask.
 const SHORTEST_IN_A_NODE: usize = 5;
-/// Blocks are tried this many bytes at a time, since most hold nothing.
+/// Blocks are checked in chunks of this size first, since most contain no secret.
 const CHUNK_BYTES: usize = 4096;
 const VALUE_COLUMNS: &[&str] =
     &["value", "values", "current value", "content", "setting", "details", "wert", "valeur", "valor"];
 
-/// Text for the sensor to mask wherever it stands between `before` and `after`.
+/// Text that the sensor must mask wherever it appears between `before` and `after`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TextMask {
     pub before: String,
@@ -31,14 +35,14 @@ pub struct TextMask {
     pub after: String,
 }
 
-/// A stretch of a page, in the order of the document.
+/// A part of a page's text, in document order and with the sensor's marker characters.
 pub struct Passage<'a>(&'a str);
 
-/// What a passage holds.
+/// The result of scanning a passage.
 #[derive(Default)]
-pub struct Reading {
+pub struct PassageScan {
     pub masks: Vec<TextMask>,
-    /// What was not masked, with a line for each block.
+    /// The text that was not masked, with one line for each block.
     pub unmasked: String,
 }
 
@@ -47,7 +51,7 @@ impl TextMask {
         Self { before: String::new(), text: text.into(), after: String::new() }
     }
 
-    /// `edge` is what the sensor has on both sides of `block`, if that is known.
+    /// Makes the mask for `range` of `block`. `edge` is the marker on both sides of the block, if that is known.
     fn in_block(block: &str, edge: Option<char>, range: Range<usize>) -> Self {
         let text = &block[range.clone()];
         if text.len() >= SHORTEST_DISTINCT && !text.chars().all(char::is_alphabetic) {
@@ -68,24 +72,25 @@ impl<'a> Passage<'a> {
         self.0.split([BLOCK, ROW, CELL, HEADER_CELL]).filter(|block| !block.is_empty())
     }
 
-    /// The values that the page itself says are secrets, by a caption, a column's name or a sentence.
+    /// Returns the values that the page itself describes as secrets, by a caption, a column header or a sentence.
     pub fn announced(&self) -> Vec<String> {
         let mut values = Vec::new();
-        // Nodes that touch may be one word, or a caption and its value.
-        for seam in ["", " "].into_iter().take(if self.0.contains(SEAM) { 2 } else { 1 }) {
-            let text = self.as_prose(seam);
-            values.extend(announced::find(&text).into_iter().map(|range| text[range].to_owned()));
+        // Adjacent nodes may form one word, or a caption and its value, so try both.
+        for boundary in ["", " "].into_iter().take(if self.0.contains(NODE_BOUNDARY) { 2 } else { 1 }) {
+            let text = self.as_prose(boundary);
+            values.extend(captions::find(&text).into_iter().map(|range| text[range].to_owned()));
         }
         values.sort_unstable();
         values.dedup();
         values
     }
 
-    /// A line for each block. The name of a table's column stands before each of its cells, and not above them all.
-    fn as_prose(&self, seam: &str) -> String {
+    /// Returns the text with one line for each block. A table's column header is repeated before each of its cells.
+    fn as_prose(&self, boundary: &str) -> String {
         let lines = |part: &str| {
-            // A line break before indentation is the markup's, and is not drawn.
-            let part = part.replace(SEAM, seam).replace("\n ", " ").replace("\n\t", " ").replace('\u{a0}', " ");
+            // A line break followed by indentation comes from the HTML source and is not rendered.
+            let part =
+                part.replace(NODE_BOUNDARY, boundary).replace("\n ", " ").replace("\n\t", " ").replace('\u{a0}', " ");
             part.replace(BLOCK, "\n")
         };
         let mut prose = String::new();
@@ -97,7 +102,7 @@ impl<'a> Passage<'a> {
             let is_header = row.matches(HEADER_CELL).count() >= 2 && row.matches(CELL).count() <= 1;
             if is_header && !cells.iter().any(|cell| cell.contains(|c: char| c.is_ascii_digit())) {
                 columns = cells.iter().map(|cell| cell.trim().lines().next().unwrap_or_default().to_owned()).collect();
-                // In a table of names and values, the name in the cell before says more.
+                // In a table of names and values, the preceding cell is a better caption than the header.
                 if columns.iter().any(|name| VALUE_COLUMNS.contains(&name.to_lowercase().as_str())) {
                     columns.clear();
                 }
@@ -111,14 +116,15 @@ impl<'a> Passage<'a> {
         prose
     }
 
-    /// Masks what `redact` replaces, and the `announced` values. `is_new` can rule out a line of a long block.
+    /// Makes masks for whatever `redact` replaces and for the `announced` values. Lines of a long block are skipped if
+    /// `is_new` returns false.
     pub fn read(
         &self,
         redact: &impl Fn(&str) -> String,
         announced: &[String],
         mut is_new: impl FnMut(&str) -> bool,
-    ) -> Reading {
-        let mut reading = Reading::default();
+    ) -> PassageScan {
+        let mut scan = PassageScan::default();
         let mut chunk = Vec::new();
         let mut bytes = 0;
         let mut is_in_key = false;
@@ -128,26 +134,26 @@ impl<'a> Passage<'a> {
             for part in parts {
                 chunk.push((part, (!is_long).then_some(BLOCK)));
                 bytes += part.len();
-                // The lines of a PEM key are known only together.
+                // Keep a PEM key in one chunk, since its lines are recognised only together.
                 is_in_key = (is_in_key || part.contains("-----BEGIN")) && !part.contains("-----END");
                 if bytes >= if is_in_key { 4 * CHUNK_BYTES } else { CHUNK_BYTES } {
-                    reading.add_chunk(&std::mem::take(&mut chunk), redact, announced);
+                    scan.add_chunk(&std::mem::take(&mut chunk), redact, announced);
                     bytes = 0;
                 }
             }
         }
-        reading.add_chunk(&chunk, redact, announced);
-        reading
+        scan.add_chunk(&chunk, redact, announced);
+        scan
     }
 }
 
-impl Reading {
+impl PassageScan {
     fn add_chunk(&mut self, blocks: &[(&str, Option<char>)], redact: &impl Fn(&str) -> String, announced: &[String]) {
         let mut text = String::new();
         for (block, _) in blocks {
-            text.extend(block.split(SEAM).chain(["\n"]));
-            if block.contains(SEAM) {
-                text.extend(block.split(SEAM).flat_map(|node| [node, "\n"]));
+            text.extend(block.split(NODE_BOUNDARY).chain(["\n"]));
+            if block.contains(NODE_BOUNDARY) {
+                text.extend(block.split(NODE_BOUNDARY).flat_map(|node| [node, "\n"]));
             }
         }
         let replaced = replaced_ranges(&text, &redact(&text));
@@ -159,7 +165,7 @@ impl Reading {
             self.add_mask(TextMask::anywhere(line));
         }
         for &(block, edge) in blocks {
-            let whole = block.replace(SEAM, "");
+            let whole = block.replace(NODE_BOUNDARY, "");
             let clean = redact(&whole);
             let named =
                 announced.iter().flat_map(|value| whole.match_indices(value)).map(|(at, value)| at..at + value.len());
@@ -167,7 +173,7 @@ impl Reading {
                 self.add_mask(TextMask::in_block(&whole, edge, range));
             }
             self.unmasked.extend([&clean, "\n"]);
-            for node in block.split(SEAM).filter(|_| block.contains(SEAM) && clean == whole) {
+            for node in block.split(NODE_BOUNDARY).filter(|_| block.contains(NODE_BOUNDARY) && clean == whole) {
                 let clean = redact(node);
                 for range in replaced_ranges(node, &clean).into_iter().filter(|range| range.len() >= SHORTEST_IN_A_NODE)
                 {
@@ -185,12 +191,12 @@ impl Reading {
     }
 }
 
-/// The parts of `original` in whose place `clean` has a marker.
+/// Returns the ranges of `original` that were replaced by a marker in `clean`.
 pub fn replaced_ranges(original: &str, clean: &str) -> Vec<Range<usize>> {
     if original == clean {
         return Vec::new();
     }
-    // The redactor may also have encoded what it kept of an address. Then all that differs counts as replaced.
+    // Alignment fails if the redactor re-encoded the rest of a URL. All that differs then counts as replaced.
     let mut ranges = align(original, clean).unwrap_or_else(|| {
         let same = |(a, b): &(u8, u8)| a == b;
         let start = original.bytes().zip(clean.bytes()).take_while(same).count();

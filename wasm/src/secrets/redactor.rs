@@ -1,4 +1,4 @@
-//! The one place where page data becomes `Redacted`.
+//! The redactor, which applies every rule in this folder. It is the only code that turns page data into `Redacted`.
 
 use std::ops::Range;
 
@@ -6,17 +6,17 @@ use serde_json::{Map, Value};
 use tabtrace_schema::{Event, PrivacyRules, REDACTED, Redacted, Target, video::FilmedPage};
 
 use super::{
-    Known, announced, labelled,
-    names::is_credential,
-    search::{self, Rigor},
-    tokens, urls, vocabulary,
+    Known, captions,
+    field_names::is_credential,
+    known_search::{self, TextSource},
+    named_values, token_shapes, urls, vocabulary,
 };
 
 const MAX_URL_CHARS: usize = 2000;
 const MAX_PAGE_TEXT_CHARS: usize = 200;
 const MAX_VALUE_CHARS: usize = 20_000;
 
-const ADDRESSES: &[&str] = &["url", "from", "to", "redirected_from", "redirect_to", "href", "src", "action"];
+const URL_KEYS: &[&str] = &["url", "from", "to", "redirected_from", "redirect_to", "href", "src", "action"];
 
 #[derive(Clone, Copy)]
 pub struct Redactor<'a> {
@@ -25,7 +25,7 @@ pub struct Redactor<'a> {
 }
 
 impl Redactor<'_> {
-    /// Replaces every secret in the event's data, and only then shortens what is long, so no secret is cut in half.
+    /// Replaces every secret in the event's data. Long values are truncated afterwards, so no secret is cut in half.
     pub fn event(&self, mut event: Event) -> Redacted<Event> {
         if event.is_traffic() || event.kind == "dialog" {
             let began = event.ts.0 - event.data.get("duration_ms").and_then(Value::as_i64).unwrap_or(0);
@@ -38,8 +38,8 @@ impl Redactor<'_> {
     }
 
     pub fn filmed_page(&self, page: FilmedPage, ts: i64) -> Redacted<FilmedPage> {
-        let url = shortened(self.url(&page.url, ts), MAX_URL_CHARS);
-        let title = shortened(self.scrub(&page.title, Rigor::Title(ts)), MAX_PAGE_TEXT_CHARS);
+        let url = truncated(self.url(&page.url, ts), MAX_URL_CHARS);
+        let title = truncated(self.scrub(&page.title, TextSource::Title(ts)), MAX_PAGE_TEXT_CHARS);
         #[expect(clippy::disallowed_methods, reason = "this is the redactor")]
         Redacted::vouch(FilmedPage { url, title })
     }
@@ -50,7 +50,7 @@ impl Redactor<'_> {
         serde_json::from_value(value).ok()
     }
 
-    /// `path` leads to the value from the `data` of an event of this `kind`.
+    /// Redacts `value`, which is at `path` in the `data` of an event of this `kind`.
     pub(super) fn value(&self, kind: &str, path: &[&str], value: &mut Value, ts: i64) {
         match value {
             _ if vocabulary::is_own_word(kind, path) || vocabulary::is_html_word(path) => {}
@@ -72,12 +72,12 @@ impl Redactor<'_> {
             self.value(kind, &[path, &[key]].concat(), value, ts);
         }
         if vocabulary::is_free_form(path) {
-            // Of a target's attributes, only test ids have names of the page's choosing.
+            // Among a target's attributes, only test ids have names that the page chose.
             self.keys(fields, |key| !vocabulary::are_attributes(path) || key.starts_with("data-"));
         }
     }
 
-    /// Replaces the secrets in those keys that `may_hold` one. Keys that become equal are numbered.
+    /// Redacts the keys for which `may_hold` is true. Keys that become equal are numbered.
     pub(super) fn keys(&self, fields: &mut Map<String, Value>, may_hold: impl Fn(&str) -> bool) {
         for (key, value) in std::mem::take(fields) {
             let mut key = if may_hold(&key) { self.text(&key) } else { key };
@@ -92,64 +92,69 @@ impl Redactor<'_> {
         let key = path.last().copied().unwrap_or_default();
         let is_data = vocabulary::is_free_form(path) && !vocabulary::are_attributes(path);
         match key {
-            _ if path == ["command", "arguments", "code"] => shortened(self.markup(text), MAX_VALUE_CHARS),
+            _ if path == ["command", "arguments", "code"] => truncated(self.markup(text), MAX_VALUE_CHARS),
             _ if is_data && !text.is_empty() && !text.contains(REDACTED) && is_credential(key, text) => REDACTED.into(),
             _ if path.first() == Some(&"extracted_data") => self.markup(text),
-            _ if ADDRESSES.contains(&key) => shortened(self.url(text, ts), MAX_URL_CHARS),
-            // Its `#` begins no fragment, and an address that had to be scrubbed is never part of one.
-            "selector" | "shadow_hosts" => {
-                shortened(self.replace_secrets(text, Rigor::Plain, labelled::find_in_prose(text)), MAX_VALUE_CHARS)
-            }
-            "title" => shortened(self.scrub(text, Rigor::Title(ts)), MAX_PAGE_TEXT_CHARS),
-            "headings" | "alerts" => shortened(self.scrub(text, Rigor::Shown(ts)), MAX_PAGE_TEXT_CHARS),
-            _ if is_data || key == "value" => shortened(self.markup(text), MAX_VALUE_CHARS),
-            _ => shortened(self.text(text), MAX_VALUE_CHARS),
+            _ if URL_KEYS.contains(&key) => truncated(self.url(text, ts), MAX_URL_CHARS),
+            // Skip the URL rules: `#` in a selector starts no fragment, and a selector never includes a URL that needed
+            // redacting.
+            "selector" | "shadow_hosts" => truncated(
+                self.replace_secrets(text, TextSource::Plain, named_values::find_in_prose(text)),
+                MAX_VALUE_CHARS,
+            ),
+            "title" => truncated(self.scrub(text, TextSource::Title(ts)), MAX_PAGE_TEXT_CHARS),
+            "headings" | "alerts" => truncated(self.scrub(text, TextSource::Shown(ts)), MAX_PAGE_TEXT_CHARS),
+            _ if is_data || key == "value" => truncated(self.markup(text), MAX_VALUE_CHARS),
+            _ => truncated(self.text(text), MAX_VALUE_CHARS),
         }
     }
 
-    /// Any text: known secrets, keys, credentials beside their names, and those in the addresses that it mentions.
+    /// Redacts any text: known secrets, recognisable keys, named credentials, and credentials in the URLs that it
+    /// contains.
     pub fn text(&self, text: &str) -> String {
-        self.scrub(text, Rigor::Plain)
+        self.scrub(text, TextSource::Plain)
     }
 
-    /// Page text that has just been read, and may show what is being typed in `document`. An empty one stands for all.
+    /// Redacts page text that was just read, and so may show what is being typed in `document`. An empty `document`
+    /// means all documents.
     pub fn shown(&self, text: &str, document: &str, ts: i64) -> String {
-        self.scrub(text, Rigor::Live { ts, document })
+        self.scrub(text, TextSource::Live { ts, document })
     }
 
-    /// Where a link leads, which may be relative.
+    /// Redacts a link's target, which may be relative.
     pub fn link(&self, href: &str) -> String {
-        urls::scrub(&self.replace_secrets(href, Rigor::Plain, Vec::new()), self.rules)
+        urls::scrub(&self.replace_secrets(href, TextSource::Plain, Vec::new()), self.rules)
     }
 
-    /// Markup, source code or a typed text, in which a word after `password:` is more likely a value than a sentence.
+    /// Redacts markup, source code or typed text. There, a word after `password:` is more likely a value than a
+    /// sentence.
     pub fn markup(&self, html: &str) -> String {
-        self.scrub_also(html, Rigor::Plain, labelled::find(html))
+        self.scrub_also(html, TextSource::Plain, named_values::find(html))
     }
 
-    /// An address that was in use at `ts`.
+    /// Redacts a URL that was in use at `ts`.
     pub fn url(&self, url: &str, ts: i64) -> String {
-        // Known secrets go first: one that holds a `&` or a `#` would be torn apart by the rules for addresses.
+        // Replace known secrets first, since the URL rules would split one that contains `&` or `#`.
         let is_text = url.contains(char::is_whitespace) && !url.starts_with("data:");
-        let whole = if is_text { self.markup(url) } else { self.replace_secrets(url, Rigor::Plain, Vec::new()) };
+        let whole = if is_text { self.markup(url) } else { self.replace_secrets(url, TextSource::Plain, Vec::new()) };
         let (origin, path, tail) = urls::split(&whole);
-        let path = self.replace_secrets(path, Rigor::Shown(ts), Vec::new());
-        let tail = self.replace_secrets(tail, Rigor::Sent(ts), self.named_in(tail));
+        let path = self.replace_secrets(path, TextSource::Shown(ts), Vec::new());
+        let tail = self.replace_secrets(tail, TextSource::Sent(ts), self.named_in(tail));
         urls::scrub(&format!("{origin}{path}{tail}"), self.rules)
     }
 
-    fn scrub(&self, text: &str, rigor: Rigor) -> String {
-        self.scrub_also(text, rigor, labelled::find_in_prose(text))
+    fn scrub(&self, text: &str, source: TextSource) -> String {
+        self.scrub_also(text, source, named_values::find_in_prose(text))
     }
 
-    /// The values in a body or a query that are secret by the names beside them.
+    /// Finds the values in a body or a query string that are secret because of their names.
     pub(super) fn named_in(&self, text: &str) -> Vec<Range<usize>> {
-        [labelled::find(text), self.known.entries().find(text)].concat()
+        [named_values::find(text), self.known.entries().find(text)].concat()
     }
 
-    /// `found` is what the caller knows to be secret in the text.
-    pub(super) fn scrub_also(&self, text: &str, rigor: Rigor, found: Vec<Range<usize>>) -> String {
-        let text = self.replace_secrets(text, rigor, found);
+    /// Redacts `text`, including the ranges in `found`, which the caller already knows to be secret.
+    pub(super) fn scrub_also(&self, text: &str, source: TextSource, found: Vec<Range<usize>>) -> String {
+        let text = self.replace_secrets(text, source, found);
         let ends_word = |c: char| c.is_whitespace() || "\"'<>()\\".contains(c);
         let words = text.split_inclusive(ends_word).map(|piece| {
             let (word, end) = piece.split_at(piece.trim_end_matches(ends_word).len());
@@ -166,18 +171,18 @@ impl Redactor<'_> {
         words.collect()
     }
 
-    fn replace_secrets(&self, text: &str, rigor: Rigor, mut ranges: Vec<Range<usize>>) -> String {
-        ranges.extend(search::find(self.known, text, rigor));
-        ranges.extend(tokens::find_keys(text));
-        ranges.extend(announced::find(text));
-        // Scrubbing twice must not eat into the first pass's markers.
+    fn replace_secrets(&self, text: &str, source: TextSource, mut ranges: Vec<Range<usize>>) -> String {
+        ranges.extend(known_search::find(self.known, text, source));
+        ranges.extend(token_shapes::find_keys(text));
+        ranges.extend(captions::find(text));
+        // Leave existing markers intact, so that redacting twice gives the same result.
         let markers: Vec<_> = text.match_indices(REDACTED).map(|(start, _)| start..start + REDACTED.len()).collect();
         ranges.retain(|range| !markers.iter().any(|marker| marker.start <= range.start && range.end <= marker.end));
         replace(text, ranges)
     }
 }
 
-/// Puts one marker in place of each stretch that the ranges cover.
+/// Replaces the ranges with markers. Overlapping ranges share one marker.
 fn replace(text: &str, mut ranges: Vec<Range<usize>>) -> String {
     ranges.sort_by_key(|range| range.start);
     let mut clean = String::new();
@@ -193,7 +198,7 @@ fn replace(text: &str, mut ranges: Vec<Range<usize>>) -> String {
     clean + &text[done..]
 }
 
-pub(super) fn shortened(mut text: String, chars: usize) -> String {
+pub(super) fn truncated(mut text: String, chars: usize) -> String {
     if let Some((end, _)) = text.char_indices().nth(chars) {
         text.truncate(end);
         text.push('…');

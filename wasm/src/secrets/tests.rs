@@ -8,7 +8,7 @@ use super::*;
 
 const LATER: i64 = 60_000;
 
-/// Each value is typed into a field of its own, key by key, from the moment 0.
+/// Types each value into its own field, key by key, starting at time 0.
 fn typed(values: &[&str]) -> Known {
     let mut known = Known::default();
     for (field, value) in values.iter().enumerate() {
@@ -31,7 +31,7 @@ fn url(known: &Known, url: &str, ts: i64) -> String {
     Redactor { known, rules: &rules() }.url(url, ts)
 }
 
-/// In each case, what stands between « and » must go and the rest must stay.
+/// In each case, the text between « and » must be redacted and the rest must stay.
 #[track_caller]
 fn check(cases: &[&str], scrub: impl Fn(&str) -> String) {
     for case in cases {
@@ -184,7 +184,7 @@ fn generated_tokens_are_seldom_taken_for_words() {
         char::from(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"[(state >> 33) as usize % 62])
     };
     let tokens = (0..100_000).map(|_| (0..24).map(|_| letter()).collect::<String>());
-    let missed: Vec<_> = tokens.filter(|token| shapes::is_camel_case(token)).collect();
+    let missed: Vec<_> = tokens.filter(|token| word_shapes::is_camel_case(token)).collect();
     assert!(missed.len() < 10, "{} such as {}", missed.len(), missed[0]);
 }
 

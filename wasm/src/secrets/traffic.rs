@@ -1,16 +1,16 @@
-//! Redacting requests, responses and console text.
+//! Redacts requests, responses and console text.
 
 use serde_json::{Map, Value};
 use tabtrace_schema::{Event, REDACTED, WITHHELD};
 
-use super::{Redactor, credentials::is_credential_header, redactor::shortened, search::Rigor, urls};
+use super::{Redactor, headers::is_credential_header, known_search::TextSource, redactor::truncated, urls};
 
-/// What is stored of a body, after redaction.
+/// How much of a body is stored, measured after redaction.
 pub const MAX_BODY_BYTES: usize = 64 * 1024;
 const MAX_LINE_CHARS: usize = 4000;
 const MAX_HEADER_CHARS: usize = 2000;
 
-/// The browser and servers fill these in from their own vocabulary, so a short word in one is no keystroke.
+/// Prefixes of headers whose values come from the browser or the server, so a short word in one is not a keystroke.
 const STANDARD_HEADERS: &[&str] = &[
     "accept",
     "access-control-",
@@ -41,7 +41,7 @@ const STANDARD_HEADERS: &[&str] = &[
 const ADDRESS_HEADERS: &[&str] = &["referer", "location", ":path"];
 
 impl Redactor<'_> {
-    /// `ts` is when the page made the request or wrote the line.
+    /// Redacts the data of a traffic event. `ts` is when the page made the request or logged the line.
     pub(super) fn traffic(&self, kind: &str, data: &mut Map<String, Value>, ts: i64) {
         for (key, value) in data {
             match (key.as_str(), value) {
@@ -53,7 +53,7 @@ impl Redactor<'_> {
                 }
                 ("body", Value::Object(body)) => self.body(body, ts),
                 ("text" | "message" | "stack" | "default_value" | "response", Value::String(text)) => {
-                    *text = shortened(self.structured(text, ts), MAX_LINE_CHARS);
+                    *text = truncated(self.structured(text, ts), MAX_LINE_CHARS);
                 }
                 (key, value) => self.value(kind, &[key], value, ts),
             }
@@ -67,7 +67,7 @@ impl Redactor<'_> {
             _ if is_standard(name) => self.text(value),
             _ => self.structured(value, ts),
         };
-        shortened(clean, MAX_HEADER_CHARS)
+        truncated(clean, MAX_HEADER_CHARS)
     }
 
     fn body(&self, body: &mut Map<String, Value>, ts: i64) {
@@ -83,11 +83,11 @@ impl Redactor<'_> {
     }
 
     fn structured(&self, text: &str, ts: i64) -> String {
-        self.scrub_also(text, Rigor::Sent(ts), self.named_in(text))
+        self.scrub_also(text, TextSource::Sent(ts), self.named_in(text))
     }
 }
 
-/// Puts a marker in place of everything in a traffic event that a page's script is free to fill in.
+/// Replaces every part of a traffic event that a page's script controls with the `WITHHELD` marker.
 pub fn withhold(event: &mut Event) {
     withhold_in(&mut event.data);
 }
@@ -111,6 +111,7 @@ fn withhold_in(data: &mut Map<String, Value>) {
     }
 }
 
+/// Withholds the values of a URL's query parameters, and drops its fragment.
 pub fn without_values(url: &str) -> String {
     let (origin, path, tail) = urls::split(url);
     let Some(query) = tail.split('#').next().and_then(|query| query.strip_prefix('?')) else {
@@ -126,7 +127,7 @@ fn is_standard(header: &str) -> bool {
     STANDARD_HEADERS.iter().any(|start| header.starts_with(start))
 }
 
-/// Keeps JSON valid where a number, an array or an object was replaced.
+/// Quotes the markers that replaced a number, an array or an object, so that the JSON stays valid.
 fn with_quoted_markers(json: &str) -> String {
     let mut quoted = String::with_capacity(json.len());
     let (mut in_string, mut is_escaped) = (false, false);

@@ -1,4 +1,4 @@
-//! In each case, what stands between « and » must go and the rest must stay.
+//! Tests the redaction of traffic. In each case, the text between « and » must be redacted and the rest must stay.
 
 use serde_json::{Value, json};
 use tabtrace_schema::{Event, PrivacyRules, REDACTED};

@@ -1,24 +1,25 @@
-//! Credentials in addresses, found by where they stand. The rest of an address stays exactly as it was written.
+//! Redacts credentials in URLs: in the user info, the path, the query and the fragment. The rest of a URL stays exactly
+//! as it was written.
 
 use tabtrace_schema::{PrivacyRules, REDACTED};
 use url::form_urlencoded;
 
 use super::{
-    names::words,
-    pairs::begins_pair,
-    parameters::Sensitivity,
-    paths::{self, Topic},
-    tokens::{is_uuid, looks_random},
+    field_names::words,
+    pair_scanner::begins_pair,
+    parameter_names::Sensitivity,
+    token_shapes::{is_uuid, looks_random},
+    url_paths::{self, PathTopic},
 };
 
-/// How deep addresses may be nested in each other's parameters. Anything deeper is replaced unseen.
+/// How deeply URLs may be nested in each other's parameters. Anything deeper is redacted whole.
 const MAX_NESTING: usize = 4;
-/// From this length, a random value is a key whatever its name, unless that says otherwise.
+/// A random value of at least this length is a key, unless its name marks it as an identifier.
 const SHORTEST_TOKEN: usize = 24;
 
-/// Parameters that hold what a person searched for, which may well be a serial or tracking number.
+/// Parameters that hold a search query, which may well be a serial or tracking number.
 const SEARCH_PARAMETERS: &[&str] = &["q", "query", "search", "term", "keywords"];
-/// A parameter whose name ends in one of these identifies a record, a revision or a place in a list.
+/// A parameter whose name ends in one of these words identifies a record, a revision or a position in a list.
 #[rustfmt::skip]
 const IDENTIFIERS: &[&str] = &[
     "id", "ids", "uuid", "guid", "oid", "ref", "sha", "commit", "commits", "rev", "revision", "version", "ver", "base",
@@ -27,26 +28,26 @@ const IDENTIFIERS: &[&str] = &[
     "product", "item", "sku", "project", "doc", "document", "file", "folder", "record", "number", "boundary",
 ];
 
-/// `url` may be absolute or relative.
+/// Redacts an absolute or relative URL.
 pub fn scrub(url: &str, rules: &PrivacyRules) -> String {
     scrub_nested(url, rules, 0)
 }
 
-/// The same for `a=1&b=2`, as in a form's body.
+/// Redacts parameters of the form `a=1&b=2`, as in a form's body.
 pub fn scrub_parameters(parameters: &str, rules: &PrivacyRules) -> String {
-    scrub_pairs(parameters, Topic::Other, rules, 0)
+    scrub_pairs(parameters, PathTopic::Other, rules, 0)
 }
 
-/// The password before the host, and the segments of the path that are keys.
+/// Returns the path segments that are keys, and the password in the user info.
 pub fn keys(url: &str) -> Vec<&str> {
     let (origin, path, _) = split(url);
     let login = origin.split_once("//").and_then(|(_, authority)| authority.rsplit_once('@'));
     let password = login.and_then(|(login, _)| login.split_once(':')).map(|(_, password)| password);
-    let segments = path.split('/').zip(paths::keys(path)).filter(|(_, is_key)| *is_key);
+    let segments = path.split('/').zip(url_paths::keys(path)).filter(|(_, is_key)| *is_key);
     segments.map(|(segment, _)| segment).chain(password).collect()
 }
 
-/// Where the path begins, and where the query or fragment does.
+/// Splits a URL into its origin, its path, and its query with the fragment.
 pub fn split(url: &str) -> (&str, &str, &str) {
     let (head, tail) = url.split_at(url.find(['?', '#']).unwrap_or(url.len()));
     let authority = head.find("//").filter(|&at| !head[..at].contains('/'));
@@ -72,7 +73,7 @@ fn scrub_nested(url: &str, rules: &PrivacyRules, depth: usize) -> String {
     }
     let (query, fragment) = tail.split_once('#').map_or((tail, None), |(query, fragment)| (query, Some(fragment)));
     let mut clean = origin + &scrub_path(path, rules, depth);
-    let topic = if tail.is_empty() { Topic::Other } else { paths::topic(path) };
+    let topic = if tail.is_empty() { PathTopic::Other } else { url_paths::topic(path) };
     if let Some(query) = query.strip_prefix('?') {
         clean = format!("{clean}?{}", scrub_pairs(query, topic, rules, depth));
     }
@@ -86,16 +87,16 @@ fn scrub_nested(url: &str, rules: &PrivacyRules, depth: usize) -> String {
 }
 
 fn scrub_path(path: &str, rules: &PrivacyRules, depth: usize) -> String {
-    let segments = path.split('/').zip(paths::keys(path)).map(|(segment, is_key)| match segment.split_once(';') {
+    let segments = path.split('/').zip(url_paths::keys(path)).map(|(segment, is_key)| match segment.split_once(';') {
         _ if is_key => REDACTED.to_owned(),
-        Some((name, parameters)) => format!("{name};{}", scrub_pairs(parameters, Topic::Other, rules, depth)),
+        Some((name, parameters)) => format!("{name};{}", scrub_pairs(parameters, PathTopic::Other, rules, depth)),
         None => segment.to_owned(),
     });
     segments.collect::<Vec<_>>().join("/")
 }
 
-/// `&` ends a pair, and so does any of `;,|` that another pair follows.
-fn scrub_pairs(pairs: &str, topic: Topic, rules: &PrivacyRules, depth: usize) -> String {
+/// Redacts a list of pairs. `&` ends a pair, and so does any of `;,|` if another pair follows it.
+fn scrub_pairs(pairs: &str, topic: PathTopic, rules: &PrivacyRules, depth: usize) -> String {
     let separators = pairs.match_indices(['&', ';', ',', '|']);
     let separators =
         separators.filter(|&(at, mark)| mark == "&" || begins_pair(&pairs.as_bytes()[at + 1..], b'=', false));
@@ -109,7 +110,7 @@ fn scrub_pairs(pairs: &str, topic: Topic, rules: &PrivacyRules, depth: usize) ->
     clean
 }
 
-fn scrub_pair(pair: &str, topic: Topic, rules: &PrivacyRules, depth: usize) -> String {
+fn scrub_pair(pair: &str, topic: PathTopic, rules: &PrivacyRules, depth: usize) -> String {
     let Some((name, value)) = pair.split_once('=').filter(|(_, value)| !value.trim_matches('=').is_empty()) else {
         let is_token = looks_random(pair, SHORTEST_TOKEN) && !is_uuid(pair) && !is_anchor(pair, topic);
         return if is_token { REDACTED.into() } else { pair.to_owned() };
@@ -121,14 +122,14 @@ fn scrub_pair(pair: &str, topic: Topic, rules: &PrivacyRules, depth: usize) -> S
     let is_address = plain.starts_with('/') || plain.contains("://") || plain.contains(['?', '&', '#']);
     let is_token = || looks_random(value, SHORTEST_TOKEN) || looks_random(&plain, SHORTEST_TOKEN);
     let sensitivity = match (Sensitivity::of(&plain_name), topic) {
-        (Sensitivity::Code, Topic::Error) => Sensitivity::Ordinary,
-        (Sensitivity::Ambiguous(_), Topic::Revision) if name == "hash" => Sensitivity::Ordinary,
+        (Sensitivity::Code, PathTopic::Error) => Sensitivity::Ordinary,
+        (Sensitivity::Ambiguous(_), PathTopic::Revision) if name == "hash" => Sensitivity::Ordinary,
         (sensitivity, _) => sensitivity,
     };
-    // Base64 may have a plus of its own, and a sentence may go on after the value.
+    // Try two readings: a sentence may continue after the value, and a plus may be base64 rather than a space.
     let readings = [plain.trim_end_matches([',', ';', '.']), &plain.replace(' ', "+")];
-    if sensitivity.covers(readings[0])
-        || (matches!(sensitivity, Sensitivity::Ambiguous(_)) && sensitivity.covers(readings[1]))
+    if sensitivity.is_secret_value(readings[0])
+        || (matches!(sensitivity, Sensitivity::Ambiguous(_)) && sensitivity.is_secret_value(readings[1]))
     {
         format!("{name}={REDACTED}")
     } else if is_address {
@@ -144,23 +145,25 @@ fn scrub_pair(pair: &str, topic: Topic, rules: &PrivacyRules, depth: usize) -> S
     }
 }
 
-/// A fragment such as `#diff-9fce…`, which names a file of a commit.
-fn is_anchor(fragment: &str, topic: Topic) -> bool {
+/// Whether the fragment is an anchor such as `#diff-9fce…`, which names a file in a commit.
+fn is_anchor(fragment: &str, topic: PathTopic) -> bool {
     let word = fragment.split_once('-').map_or("", |(word, _)| word);
-    word == "diff" || (topic == Topic::Revision && IDENTIFIERS.contains(&word))
+    word == "diff" || (topic == PathTopic::Revision && IDENTIFIERS.contains(&word))
 }
 
-/// Whether a random value under this name says which thing is meant, and lets nobody in.
-fn is_identifier(name: &str, value: &str, topic: Topic) -> bool {
+/// Whether a random value under this name only identifies something, and grants no access.
+fn is_identifier(name: &str, value: &str, topic: PathTopic) -> bool {
     let mut words = words(name);
     words.retain(|word| !word.starts_with(char::is_numeric));
     let is_named = words.last().is_some_and(|word| IDENTIFIERS.contains(&word.as_str()));
-    // A name such as `t` or `k` says too little.
+    // A very short name, such as `t` or `k`, is not enough evidence.
     let is_shaped = name.len() >= 3
-        && (paths::is_record_id(value)
-            || paths::record_prefix(value).is_some_and(|prefix| name.starts_with(&prefix[..1])));
-    // The boundary of a multipart body may have a `=` in it.
-    SEARCH_PARAMETERS.contains(&name) || name.starts_with("----") || (topic != Topic::Link && (is_named || is_shaped))
+        && (url_paths::is_record_id(value)
+            || url_paths::record_prefix(value).is_some_and(|prefix| name.starts_with(&prefix[..1])));
+    // A name that starts with dashes is a multipart boundary, which may contain `=`.
+    SEARCH_PARAMETERS.contains(&name)
+        || name.starts_with("----")
+        || (topic != PathTopic::Link && (is_named || is_shaped))
 }
 
 fn encode_around_markers(text: &str) -> String {

@@ -1,12 +1,14 @@
-//! Which parts of an event are Tabtrace's own words, and which are anybody's. Both go by the event's type and the whole
-//! path: a `reason` is ours in a `session_end`, and a model's among its arguments.
+//! Says which fields of an event hold Tabtrace's own fixed words, and which hold arbitrary data.
+//!
+//! Both depend on the event's type and the field's whole path. For example, `reason` is a fixed word in a `session_end`
+//! event, but free text among a model's arguments.
 
 #[rustfmt::skip]
 const STEPS: &[&str] = &["click", "type", "select", "check", "submit", "key", "upload", "drag", "scroll", "hover", "command"];
 const TARGETS: &[&str] = &["target", "opened_by", "destination"];
 
-/// Whether readers depend on the value at `path` in the `data` of such an event. It stays even if a secret happens to
-/// be "link" or "fetch". A path has no indices of arrays.
+/// Whether the field at `path` in the `data` of such an event holds a fixed word that readers of the trace depend on.
+/// It is never redacted, even if a secret happens to be "link" or "fetch". Paths omit array indices.
 pub fn is_own_word(kind: &str, path: &[&str]) -> bool {
     match (kind, path) {
         (_, [target, "role" | "tag"]) => STEPS.contains(&kind) && TARGETS.contains(target),
@@ -31,7 +33,7 @@ pub fn is_own_word(kind: &str, path: &[&str]) -> bool {
     }
 }
 
-/// Whether a model, a harness or a page chose even the keys of the object at `path`.
+/// Whether even the keys of the object at `path` are chosen by a model, a harness or a page.
 pub fn is_free_form(path: &[&str]) -> bool {
     matches!(path, ["arguments" | "extracted_data" | "headers", ..] | ["command", "arguments", ..])
         || are_attributes(path)
@@ -41,7 +43,7 @@ pub(super) fn are_attributes(path: &[&str]) -> bool {
     matches!(path, [target, "attributes", ..] if TARGETS.contains(target))
 }
 
-/// Whether it is an attribute of a target whose values come from HTML's vocabulary.
+/// Whether `path` is a target's attribute whose values are defined by HTML.
 pub(super) fn is_html_word(path: &[&str]) -> bool {
     matches!(path, [target, "attributes", "type" | "autocomplete" | "method"] if TARGETS.contains(target))
 }

@@ -1,6 +1,6 @@
-//! Telling words that a person would write from letters that a generator chose.
+//! Heuristics that tell words written by people from randomly generated strings.
 
-/// One word in one case or with a capital, with a vowel where a tongue needs one.
+/// Whether this is one word, in one case or capitalised, with enough vowels to pronounce.
 pub fn is_pronounceable(word: &str) -> bool {
     let is_vowel = |c: char| "aeiouy".contains(c.to_ascii_lowercase());
     let rest = || word.bytes().skip(1);
@@ -10,7 +10,7 @@ pub fn is_pronounceable(word: &str) -> bool {
         && word.split(is_vowel).all(|consonants| consonants.len() <= 3)
 }
 
-/// Words run together, as in `billingAddressLine1`.
+/// Whether the text is several words run together, as in `billingAddressLine1`.
 pub fn is_camel_case(text: &str) -> bool {
     let is_lower = |at: usize| text.as_bytes().get(at).is_some_and(u8::is_ascii_lowercase);
     let capitals = text.match_indices(|c: char| c.is_ascii_uppercase()).map(|(at, _)| at);
@@ -23,7 +23,7 @@ pub fn is_camel_case(text: &str) -> bool {
     lengths.len() >= 3 && letters >= lengths.len() * 4 && letters * 6 >= text.len() * 5
 }
 
-/// A word with at most four digits after it, or just those digits: what weak passwords and coupons are made of.
+/// Whether the text is a word followed by at most four digits, or only those digits, like a weak password or a coupon.
 pub fn is_simple(text: &str) -> bool {
     let word = text.trim_end_matches(|c: char| c.is_ascii_digit());
     let is_word = word.chars().count() <= 16
@@ -32,7 +32,8 @@ pub fn is_simple(text: &str) -> bool {
     is_word && text.len() - word.len() <= 4
 }
 
-/// Words and small numbers, as people and programmers write them: `INVALID_ADDRESS`, `order-20261230-0042`, `NotFound`.
+/// Whether the text consists of words and small numbers, such as `INVALID_ADDRESS`, `order-20261230-0042` or
+/// `NotFound`.
 pub fn is_wordy(text: &str) -> bool {
     let is_snake_case =
         |is_letter: fn(&u8) -> bool| text.contains('_') && text.bytes().all(|b| b == b'_' || is_letter(&b));
@@ -45,7 +46,7 @@ pub fn is_wordy(text: &str) -> bool {
 fn is_wordy_part(part: &str) -> bool {
     let letters = part.trim_end_matches(|c: char| c.is_ascii_digit());
     let digits = part.len() - letters.len();
-    // An entry of a catalogue, such as `E11000` or `INC0012345`.
+    // Accept catalogue numbers, such as `E11000` or `INC0012345`.
     let is_numbered =
         (3..=8).contains(&digits) && letters.len() <= 8 && letters.bytes().all(|b| b.is_ascii_uppercase());
     match letters {
@@ -57,7 +58,7 @@ fn is_wordy_part(part: &str) -> bool {
     }
 }
 
-/// One word, or several that each begin with a capital.
+/// Whether the letters form one word, or several that each begin with a capital.
 fn are_words(letters: &str) -> bool {
     let humps: Vec<&[u8]> =
         letters.as_bytes().chunk_by(|a, b| a.is_ascii_uppercase() || b.is_ascii_lowercase()).collect();
@@ -68,7 +69,7 @@ fn are_words(letters: &str) -> bool {
             || (word.iter().filter(|byte| is_vowel(byte)).count() * letters_per_vowel >= word.len()
                 && word.split(is_vowel).all(|consonants| consonants.len() <= 4))
     };
-    // An acronym may stand before a whole word, as in `HTTPError`, or at the end.
+    // An acronym may precede a whole word, as in `HTTPError`, or come at the end.
     let is_well_cased = |word: &&[u8]| {
         let capitals = word.iter().filter(|byte| byte.is_ascii_uppercase()).count();
         capitals <= 1 || word.len() - capitals >= 4 || (capitals == word.len() && (capitals <= 3 || humps.len() == 1))
@@ -76,7 +77,7 @@ fn are_words(letters: &str) -> bool {
     humps.len() * 3 <= letters.len() && humps.iter().all(|hump| is_word(hump) && is_well_cased(hump))
 }
 
-/// A generated code in groups of equal length, such as `WDJB-MJHT` or `k3Fq 9xLm 27Pd Zw8c`.
+/// Whether the text is a generated code in groups of equal length, such as `WDJB-MJHT` or `k3Fq 9xLm 27Pd Zw8c`.
 pub fn is_grouped_code(text: &str) -> bool {
     let groups: Vec<&str> = text.split([' ', '-']).take(17).collect();
     let fewest = if text.contains(' ') || text.contains(char::is_lowercase) { 4 } else { 2 };
@@ -89,7 +90,7 @@ pub fn is_grouped_code(text: &str) -> bool {
         && !are_words
 }
 
-/// At least `shortest` characters that only a machine would write, as a key or a session's id is.
+/// Whether the text has at least `shortest` characters and looks machine-generated, like a key or a session id.
 pub fn is_opaque(text: &str, shortest: usize) -> bool {
     let is_token = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.~=+/:".contains(&byte));
     text.len() >= shortest
@@ -99,10 +100,10 @@ pub fn is_opaque(text: &str, shortest: usize) -> bool {
         && !is_wordy(text)
 }
 
-/// Whether it can be replaced wherever it turns up, with no risk to a page's own words and numbers.
+/// Whether the text is unusual enough to replace everywhere without hitting a page's own words and numbers.
 pub fn is_distinctive(text: &str) -> bool {
     let digits = text.bytes().filter(u8::is_ascii_digit).count();
-    // Brackets, quotes and escapes are the signs of source code and of templates.
+    // Brackets, quotes and escapes indicate source code or a template.
     let is_literal = text.bytes().all(|byte| byte.is_ascii_graphic() && !b"(){}[]<>\\%\"'".contains(&byte))
         && !text.starts_with(['/', '#', '.', '$'])
         && !text.contains("://");

@@ -1,18 +1,18 @@
-//! Rows of boxes that together take one value, such as a code with a box for each digit.
+//! Recognises a row of input boxes that together hold one value, such as a code with one box for each digit.
 
 use serde::Deserialize;
 
-use super::{Kind, asking, field::names_a_code};
+use super::{Kind, field::names_a_code, field_labels};
 
-/// Like inputs that stand together.
+/// A group of similar, adjacent inputs.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Row {
     pub boxes: Vec<RowBox>,
-    /// The legend, label or text before all of them.
+    /// The legend, label or text before the whole row.
     pub labels: Vec<String>,
     pub narrow: bool,
-    /// Each is in a table cell of its own.
+    /// True if each box is in its own table cell.
     pub in_cells: bool,
 }
 
@@ -21,7 +21,7 @@ pub struct Row {
 pub struct RowBox {
     pub node: u32,
     pub value: String,
-    /// Its label, placeholder and name.
+    /// The box's label, placeholder and name.
     pub name: String,
 }
 
@@ -30,7 +30,7 @@ impl Row {
         self.boxes.iter().map(|one| one.value.as_str()).collect()
     }
 
-    /// Whether they are parts of one value, and not the fields of a form that happen to be all but empty.
+    /// Whether the boxes are parts of one value, rather than separate fields that happen to be nearly empty.
     pub(super) fn is_one_value(&self, max_length: Option<u32>) -> bool {
         let room = max_length.filter(|&length| length <= 4).unwrap_or(1) as usize;
         let is_small = matches!(max_length, Some(1 | 2)) || (self.narrow && room == 1);
@@ -44,12 +44,12 @@ impl Row {
         };
         let value = self.value();
         let begins_a_card = value.starts_with(['2', '3', '4', '5', '6']) && value.bytes().all(|b| b.is_ascii_digit());
-        (self.labels.iter().find_map(|label| asking::by_label(label)))
+        (self.labels.iter().find_map(|label| field_labels::by_label(label)))
             .or_else(|| (is_code || names_a_code(&self.labels)).then_some(Kind::Code))
             .or_else(|| (max_length == Some(4) && self.boxes.len() == 4 && begins_a_card).then_some(Kind::Card))
     }
 
-    /// They differ in their numbers at most. The first may bear the label of all.
+    /// Whether the boxes' names differ only in their numbers. The first is skipped, since it may carry the row's label.
     fn are_named_alike(&self) -> bool {
         let letters = |one: &RowBox| one.name.chars().filter(|c| c.is_alphabetic()).collect::<String>();
         let names: Vec<String> = self.boxes.iter().skip(1).map(letters).collect();

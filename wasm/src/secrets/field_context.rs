@@ -1,12 +1,12 @@
-//! Fields that say nothing of what they hold, and are named by what stands around them: the Value beside a Name, a cell
-//! under its headers, a key that is displayed after a sentence.
+//! Recognises secret fields that have no meaningful name of their own, from their context: a "Value" field beside a
+//! "Name" field, a table cell under its header, or a read-only key displayed after a sentence.
 
 use serde::Deserialize;
 
 use super::{
-    Field, Kind, asking,
-    names::{has_word, is_credential, secret_kind, words},
-    shapes::{is_distinctive, is_opaque},
+    Field, Kind, field_labels,
+    field_names::{has_word, is_credential, secret_kind, words},
+    word_shapes::{is_distinctive, is_opaque},
 };
 
 #[rustfmt::skip]
@@ -20,51 +20,52 @@ const VALUE_WORDS: &[&str] = &[
     "значение", "值", "値",
 ];
 const COMMENT_WORDS: &[&str] = &["comment", "comments", "notes", "expires", "owner", "user", "username"];
-/// A longer text is a title or a sentence, and no setting's name.
+/// A text with more words is a title or a sentence, not a setting's name.
 const MAX_NAME_WORDS: usize = 6;
 
-/// Another field, or a list, close to this one.
+/// Another input or select near the field.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Neighbour {
-    /// Its name, id, labels, placeholder and column header.
+    /// The neighbour's name, id, labels, placeholder and column header.
     pub names: Vec<String>,
-    /// What it holds; of a list, the text of what is chosen.
+    /// The neighbour's value. For a select, this is the text of the chosen option.
     pub value: String,
-    /// How many elements up the two have a common ancestor.
+    /// How many levels up the DOM the closest common ancestor is.
     pub distance: u32,
     pub is_after: bool,
 }
 
 impl Field {
-    /// The kind of secret that the Name field beside it, or a header, says that it holds.
+    /// Returns the kind of secret that the neighbouring "Name" field, a table header or the preceding text indicates.
     pub fn kind_by_surroundings(&self) -> Option<Kind> {
         let own: Vec<String> = self.names().chain([&self.column_header]).flat_map(|name| words(name)).collect();
         let captions: Vec<String> =
             self.labels.iter().chain(&self.hints).chain([&self.column_header]).flat_map(|name| words(name)).collect();
         let is_value = has_word(&own, VALUE_WORDS);
-        let is_about = [NAME_WORDS, COMMENT_WORDS, asking::ABOUT].iter().any(|list| has_word(&captions, list));
+        let is_metadata =
+            [NAME_WORDS, COMMENT_WORDS, field_labels::METADATA_WORDS].iter().any(|list| has_word(&captions, list));
         if !(self.is_text() || self.is_multiline() || self.kind == "url")
-            || (is_about && !has_word(&captions, VALUE_WORDS))
+            || (is_metadata && !has_word(&captions, VALUE_WORDS))
         {
             return None;
         }
-        let says_nothing = is_value || self.labels.is_empty();
+        let is_generic = is_value || self.labels.is_empty();
         let by_name = |name: &str| {
-            // It may also be the title of an article or a ticket that mentions a password.
-            let is_title = name.contains(' ') && secret_kind(name).is_some() && asking::by_prose(name).is_none();
+            // The name may instead be the title of an article or a ticket that mentions a password.
+            let is_title = name.contains(' ') && secret_kind(name).is_some() && field_labels::by_prose(name).is_none();
             let is_secret = words(name).len() <= MAX_NAME_WORDS && !is_title && is_credential(name, &self.value);
             is_secret.then(|| secret_kind(name).unwrap_or(Kind::Password))
         };
         let is_setting = |name: &str| name.contains(['_', '-']) || !name.contains(char::is_lowercase);
         let beside = self.names_beside(is_value).into_iter();
-        let beside = beside.filter(|name| is_value || captions.is_empty() || (says_nothing && is_setting(name)));
-        let before = [&self.row_header, &self.text_before].into_iter().filter(|_| says_nothing).map(String::as_str);
+        let beside = beside.filter(|name| is_value || captions.is_empty() || (is_generic && is_setting(name)));
+        let before = [&self.row_header, &self.text_before].into_iter().filter(|_| is_generic).map(String::as_str);
         beside.chain([self.column_header.as_str()]).chain(before).find_map(by_name)
     }
 
-    /// What the closest fields for a name hold. In a flat grid all are as close, and those before count. One of them may
-    /// be a list for the entry's type.
+    /// Returns the values of the closest neighbours that hold a name. In a flat grid all are equally close, and those
+    /// before the field win. There may be several, since one can be a select for the setting's type.
     fn names_beside(&self, is_value: bool) -> Vec<&str> {
         let is_for_name = |neighbour: &&Neighbour| {
             let names: Vec<String> = neighbour.names.iter().flat_map(|name| words(name)).collect();
@@ -73,7 +74,7 @@ impl Field {
                 && (has_word(&names, NAME_WORDS)
                     || (is_adjacent && (is_value || names.iter().all(|word| word.len() <= 2))))
         };
-        // What stands before another value belongs to that.
+        // Stop at another value field, since the names before it belong to that one.
         let holds_a_value =
             |neighbour: &&Neighbour| neighbour.names.iter().any(|name| has_word(&words(name), VALUE_WORDS));
         let before =
@@ -85,7 +86,8 @@ impl Field {
         names.map(|neighbour| neighbour.value.trim()).collect()
     }
 
-    /// The kind of secret that a field displays for copying, by any sentence before it.
+    /// Returns the kind of secret that a read-only field displays for copying, judging by its label or the text before
+    /// it.
     pub(super) fn kind_by_announcement(&self) -> Option<Kind> {
         let value = self.value.trim();
         if !self.read_only || !(is_opaque(value, 8) || is_distinctive(value)) || self.names_an_identifier() {
@@ -100,11 +102,11 @@ impl Field {
         texts().find_map(|text| secret_kind(text)).or_else(|| names_a_key().then_some(Kind::Password))
     }
 
-    /// "Client ID" stands in the same panel as "Client secret".
+    /// Whether the caption names an identifier or metadata. "Client ID" is often in the same panel as "Client secret".
     fn names_an_identifier(&self) -> bool {
         let last_word = |text: &String| words(text).pop().unwrap_or_default();
         let caption = self.labels.first().unwrap_or(&self.text_before);
         ["id", "fingerprint"].contains(&last_word(caption).as_str())
-            || asking::ABOUT.contains(&last_word(caption).as_str())
+            || field_labels::METADATA_WORDS.contains(&last_word(caption).as_str())
     }
 }

@@ -1,13 +1,13 @@
-//! Words in prose that could be a secret's value. Whether one is depends on the text around it: see `announced.rs`.
+//! Finds the words in prose that could be a secret's value. `captions.rs` then decides from the surrounding text.
 
 use std::ops::Range;
 
-use super::tokens::{is_uuid, looks_random, runs};
+use super::token_shapes::{is_uuid, looks_random, runs};
 
 const SHORTEST_RANDOM: usize = 16;
 const LONGEST: usize = 4096;
-/// What text about secrets says they are made with.
-const TERMS: &[&str] = &[
+/// Technical terms that look like passwords and often appear in text about secrets.
+const TECHNICAL_TERMS: &[&str] = &[
     "base32", "base58", "base64", "oauth", "argon2", "pbkdf2", "sha1", "sha2", "sha3", "sha5", "ed25519", "x509",
     "utf8",
 ];
@@ -16,12 +16,12 @@ const CLOSING: &[char] = &['"', '\'', ')', ']', '>', '`', '.', ',', ';', ':'];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Shape {
-    /// Long, and made by a generator.
+    /// A long, randomly generated string.
     Random,
     Uuid,
     /// Groups of equal length, as in `x7Kd 92mQ pLw3 c8Rt` or `4f9a1-07bc3`.
     Groups,
-    /// Letters with digits or symbols, as in a password that a person chose.
+    /// Letters mixed with digits or symbols, like a password that a user chose.
     Mixed,
     Digits,
 }
@@ -68,7 +68,7 @@ fn shape_of(word: &str) -> Option<Shape> {
     }
 }
 
-/// Other rules look into these.
+/// Email addresses, paths, URLs and markup are not candidates, because other rules examine them.
 fn is_address_or_markup(word: &str) -> bool {
     let is_email = word.split_once('@').is_some_and(|(_, host)| host.contains('.'));
     is_email
@@ -78,7 +78,7 @@ fn is_address_or_markup(word: &str) -> bool {
         || word.contains("</")
 }
 
-/// A generator's symbols may make it look like anything else.
+/// Recognises a password generator's output, whose symbols can make it resemble markup or an assignment.
 fn is_generated_password(word: &str) -> bool {
     let classes = [char::is_ascii_lowercase, char::is_ascii_uppercase, char::is_ascii_digit];
     let has_odd_symbol = word.contains(|c: char| c.is_ascii_punctuation() && !"-_.:/=,&*".contains(c));
@@ -91,11 +91,11 @@ fn is_mixed(word: &str) -> bool {
         part.bytes().all(|byte| byte.is_ascii_alphabetic()) || part.bytes().all(|byte| byte.is_ascii_digit())
     };
     let parts = || word.trim_end_matches(['!', '?']).split(['-', '_', '.', ':', '/', ',', '\'']);
-    // Names, dates, versions and the like: `deploy-2024`, `12-character`, `v1.25.0`, `SHA256`.
+    // Exclude names, dates and versions, such as `deploy-2024`, `12-character`, `v1.25.0` and `SHA256`.
     let is_name = parts().all(is_one_kind)
         || word.matches(['.', ':']).count() >= 2
         || (word.len() < 8 && !has(|c| c.is_ascii_lowercase()));
-    let is_term = TERMS.iter().any(|term| word.to_ascii_lowercase().starts_with(term));
+    let is_term = TECHNICAL_TERMS.iter().any(|term| word.to_ascii_lowercase().starts_with(term));
     let is_partly_hidden = word.contains("***") || word.contains("xxxx") || word.contains("XXXX");
     word.len() >= 6
         && has(|c| c.is_ascii_alphabetic())
@@ -105,7 +105,7 @@ fn is_mixed(word: &str) -> bool {
         && !is_partly_hidden
 }
 
-/// The length of the groups with which `text` begins, if they are `size` long and set apart by single spaces.
+/// If `text` begins with groups of `size` characters separated by single spaces, returns their total length.
 fn spaced_groups(text: &str, size: usize) -> Option<usize> {
     let bytes = text.as_bytes();
     let is_group = |index: &usize| {
@@ -122,7 +122,7 @@ fn spaced_groups(text: &str, size: usize) -> Option<usize> {
 fn are_groups(groups: &[&str]) -> bool {
     let size = groups[0].len();
     let is_even = groups.iter().all(|group| group.len() == size && group.bytes().all(|b| b.is_ascii_alphanumeric()));
-    let is_word = |group: &&&str| super::shapes::is_pronounceable(group);
+    let is_word = |group: &&&str| super::word_shapes::is_pronounceable(group);
     let words = groups.iter().filter(is_word).count();
     let has_digits = groups.iter().all(|group| group.contains(|c: char| c.is_ascii_digit()));
     is_even

@@ -1,33 +1,37 @@
-//! Secrets in text that people read, known by the caption before them or by a sentence that announces them. A line of the
-//! text is a paragraph, a label or a cell.
+//! Finds secrets in text that people read, by the caption before a value ("API key: …") or by a sentence that announces
+//! it ("Copy your new token"). Each line of the text is one paragraph, label or table cell.
 
 use std::ops::Range;
 
 use super::{
     Kind,
-    candidates::{self, Candidate, Shape},
-    names::{has_word, secret_kind, words},
+    caption_candidates::{self, Candidate, Shape},
+    field_names::{has_word, secret_kind, words},
 };
 
-/// How far back, in bytes, a value's caption or announcement is looked for, and the heading of a list of codes.
-const REACH: usize = 600;
-const LIST_REACH: usize = 1200;
-/// How many lines may lie between a value and the caption, or the sentence, that goes with it.
+/// How many bytes away from a value its caption or announcing sentence may be.
+const MAX_CAPTION_DISTANCE: usize = 600;
+/// How many bytes before a recovery code the heading of its list may be.
+const MAX_HEADING_DISTANCE: usize = 1200;
+/// How many lines may separate a value from its caption.
 const CAPTION_LINES: usize = 3;
+/// How many lines may separate a value from the sentence that announces it.
 const SENTENCE_LINES: usize = 6;
+/// A text with more words is a sentence, not a caption.
 const CAPTION_WORDS: usize = 5;
 
-/// These go on naming a secret: "secret key", "token value".
-const CARRIERS: &[&str] = &["key", "code", "codes", "token", "value", "phrase", "string", "secret", "number"];
-/// These may stand between a secret's name and its value.
+/// Words that continue a secret's name, as in "secret key" or "token value".
+const NAME_CONTINUATIONS: &[&str] = &["key", "code", "codes", "token", "value", "phrase", "string", "secret", "number"];
+/// Words that may come between a secret's name and its value, as in "Your password has been reset to".
 #[rustfmt::skip]
-const LINKS: &[&str] = &[
+const LINKING_WORDS: &[&str] = &[
     "is", "are", "now", "below", "here", "has", "been", "was", "set", "changed", "reset", "to", "generated", "created",
     "successfully", "manually", "follows", "as", "will", "be", "lautet", "ist", "est", "es",
 ];
-const LINK_ENDINGS: &[&str] = &["is", "are", "to", "now", "lautet", "ist", "est", "es"];
-/// A caption with one of these is a link or a button, and has no value after it.
-const COMMANDS: &[&str] = &[
+/// A text that ends in one of these words says that a value follows.
+const VALUE_INTRODUCERS: &[&str] = &["is", "are", "to", "now", "lautet", "ist", "est", "es"];
+/// A caption with one of these words is a link or a button ("Forgot password"), so no value follows it.
+const BUTTON_VERBS: &[&str] = &[
     "forgot",
     "forgotten",
     "lost",
@@ -43,6 +47,7 @@ const COMMANDS: &[&str] = &[
     "create",
     "rotate",
 ];
+/// Words that make a "key" something other than a secret, as in "public key" or "sort key".
 const PUBLIC_KEYS: &[&str] = &[
     "public",
     "publishable",
@@ -60,14 +65,14 @@ const PUBLIC_KEYS: &[&str] = &[
     "foreign",
     "row",
 ];
-/// A caption that ends in one of these says that its value is no secret, however random.
+/// A caption that ends in one of these words labels an ordinary value, however random the value looks.
 #[rustfmt::skip]
-const ORDINARY: &[&str] = &[
+const ORDINARY_CAPTIONS: &[&str] = &[
     "id", "uuid", "guid", "commit", "sha", "hash", "parent", "fingerprint", "checksum", "digest", "name", "version", "ref",
     "reference", "revision", "trace", "request", "order", "address", "url", "user", "username", "account", "sid", "build",
 ];
 const SECRET_NOUNS: &[&str] = &["key", "keys", "tokens", "credential", "credentials"];
-/// A sentence that names a secret hands it out if it has one of these.
+/// A sentence that names a secret and contains one of these phrases is showing that secret to the user.
 #[rustfmt::skip]
 const ANNOUNCEMENTS: &[&str] = &[
     "your new", "copy your", "copy this", "copy it", "copy the", "copy and", "save this", "save your", "save it",
@@ -78,47 +83,54 @@ const ANNOUNCEMENTS: &[&str] = &[
 ];
 const CODE_LISTS: &[&str] = &["recovery code", "backup code", "scratch code", "recovery key", "emergency code"];
 
-/// Where `text` holds a value that it says is a secret.
+/// Finds the values that `text` itself describes as secrets.
 pub fn find(text: &str) -> Vec<Range<usize>> {
-    let candidates = candidates::find(text).into_iter();
+    let candidates = caption_candidates::find(text).into_iter();
     candidates
-        .filter(|candidate| Surroundings::of(text, candidate).reveal(candidate))
+        .filter(|candidate| CandidateContext::of(text, candidate).marks_as_secret(candidate))
         .map(|found| found.range)
         .collect()
 }
 
-struct Surroundings<'a> {
-    /// What stands before and after the value in its own line.
-    lead: &'a str,
-    rest: &'a str,
+/// The text around a candidate value.
+struct CandidateContext<'a> {
+    /// The text before the value on the same line.
+    line_before: &'a str,
+    /// The text after the value on the same line.
+    line_after: &'a str,
+    /// The preceding lines.
     before: &'a str,
+    /// The following lines.
     after: &'a str,
 }
 
-impl<'a> Surroundings<'a> {
+impl<'a> CandidateContext<'a> {
     fn of(text: &'a str, Candidate { range, .. }: &Candidate) -> Self {
-        let before = &text[text.floor_char_boundary(range.start.saturating_sub(LIST_REACH))..range.start];
-        let after = &text[range.end..text.floor_char_boundary(range.end + REACH)];
-        let (before, lead) = before.rsplit_once('\n').unwrap_or(("", before));
-        let (rest, after) = after.split_once('\n').unwrap_or((after, ""));
-        let lead = lead.trim_end_matches(|c: char| c.is_whitespace() || "\"'“‘([<`".contains(c)).trim_start();
-        Self { lead, rest: rest.trim(), before, after }
+        let before = &text[text.floor_char_boundary(range.start.saturating_sub(MAX_HEADING_DISTANCE))..range.start];
+        let after = &text[range.end..text.floor_char_boundary(range.end + MAX_CAPTION_DISTANCE)];
+        let (before, line_before) = before.rsplit_once('\n').unwrap_or(("", before));
+        let (line_after, after) = after.split_once('\n').unwrap_or((after, ""));
+        let line_before =
+            line_before.trim_end_matches(|c: char| c.is_whitespace() || "\"'“‘([<`".contains(c)).trim_start();
+        Self { line_before, line_after: line_after.trim(), before, after }
     }
 
     fn lines_before(&self) -> impl Iterator<Item = &'a str> {
-        let near = &self.before[self.before.floor_char_boundary(self.before.len().saturating_sub(REACH))..];
+        let near =
+            &self.before[self.before.floor_char_boundary(self.before.len().saturating_sub(MAX_CAPTION_DISTANCE))..];
         near.rsplit('\n').map(str::trim).filter(|line| !line.is_empty())
     }
 
-    fn reveal(&self, candidate: &Candidate) -> bool {
-        let is_alone = self.lead.is_empty() && self.rest.split_whitespace().nth(2).is_none();
-        let caption = if self.lead.is_empty() { self.lines_before().next().unwrap_or_default() } else { self.lead };
-        let is_explicit = leads_on(caption);
-        let is_adjacent = is_explicit || self.rest.split_whitespace().nth(2).is_none();
+    fn marks_as_secret(&self, candidate: &Candidate) -> bool {
+        let is_alone = self.line_before.is_empty() && self.line_after.split_whitespace().nth(2).is_none();
+        let caption =
+            if self.line_before.is_empty() { self.lines_before().next().unwrap_or_default() } else { self.line_before };
+        let is_explicit = introduces_value(caption);
+        let is_adjacent = is_explicit || self.line_after.split_whitespace().nth(2).is_none();
         if candidate.shape == Shape::Digits && self.is_postal_code(caption) {
             return false;
         }
-        if is_adjacent && fits(last_sentence(caption), is_explicit, candidate) {
+        if is_adjacent && is_secret_caption(last_sentence(caption), is_explicit, candidate) {
             return true;
         }
         let is_long = candidate.range.len() >= 8;
@@ -133,30 +145,34 @@ impl<'a> Surroundings<'a> {
         }
     }
 
-    /// India's is called a PIN code.
+    /// India's postal code is called a "PIN code", and is not a secret.
     fn is_postal_code(&self, caption: &str) -> bool {
         let is_address =
             |line: &str| has_word(&words(line), &["address", "city", "state", "district", "india", "delivery"]);
         words(caption).concat().ends_with("pincode")
-            && self.lines_before().take(SENTENCE_LINES).chain([self.lead]).any(is_address)
+            && self.lines_before().take(SENTENCE_LINES).chain([self.line_before]).any(is_address)
     }
 
-    /// A note or a button may stand between a caption and its value.
+    /// Whether one of the preceding lines is a secret's caption. A note or a button may come between the two.
     fn follows_caption(&self, candidate: &Candidate) -> bool {
-        self.lines_before().take(CAPTION_LINES).any(|line| fits(line, leads_on(line), candidate))
+        self.lines_before().take(CAPTION_LINES).any(|line| is_secret_caption(line, introduces_value(line), candidate))
     }
 
     fn is_announced(&self, is_alone: bool) -> bool {
         let later = self.after.split('\n').filter(|line| !line.trim().is_empty()).take(CAPTION_LINES);
-        let others =
-            self.lines_before().take(SENTENCE_LINES).chain(later).filter(|_| is_alone || self.lead.ends_with(':'));
-        [self.lead, self.rest].into_iter().chain(others).any(announces)
+        let others = self
+            .lines_before()
+            .take(SENTENCE_LINES)
+            .chain(later)
+            .filter(|_| is_alone || self.line_before.ends_with(':'));
+        [self.line_before, self.line_after].into_iter().chain(others).any(announces)
     }
 
-    /// Whether it stands, with nothing but its like and their numbers, below words that introduce recovery codes.
+    /// Whether the value is in a list of recovery codes: its line holds only codes and their numbering, and a heading
+    /// such as "Backup codes" precedes it.
     fn is_listed_code(&self) -> bool {
         let holds_only_codes = |text: &str| text.split_whitespace().all(|word| !word.chars().all(char::is_alphabetic));
-        if !holds_only_codes(self.lead) || !holds_only_codes(self.rest) {
+        if !holds_only_codes(self.line_before) || !holds_only_codes(self.line_after) {
             return false;
         }
         let prose = self.before.rsplit('\n').filter(|line| !holds_only_codes(line)).take(SENTENCE_LINES);
@@ -164,10 +180,10 @@ impl<'a> Surroundings<'a> {
     }
 }
 
-/// Whether the text says outright that a value follows.
-fn leads_on(text: &str) -> bool {
+/// Whether the text says explicitly that a value follows, for example by ending in a colon or in "is".
+fn introduces_value(text: &str) -> bool {
     let last_word = text.rsplit(' ').next().unwrap_or_default();
-    text.ends_with([':', '=', '：']) || LINK_ENDINGS.contains(&last_word)
+    text.ends_with([':', '=', '：']) || VALUE_INTRODUCERS.contains(&last_word)
 }
 
 fn last_sentence(text: &str) -> &str {
@@ -176,13 +192,13 @@ fn last_sentence(text: &str) -> &str {
     [". ", "! ", "? ", ": ", ", ", "; "].iter().fold(text, |text, end| text.rsplit(end).next().unwrap_or(text))
 }
 
-/// Whether a value of this shape, after this caption, is a secret.
-fn fits(caption: &str, is_explicit: bool, candidate: &Candidate) -> bool {
+/// Whether `caption` marks a value of the candidate's shape as a secret.
+fn is_secret_caption(caption: &str, is_explicit: bool, candidate: &Candidate) -> bool {
     if !is_explicit && caption.split_whitespace().nth(CAPTION_WORDS).is_some() {
         return false;
     }
     let words = words(caption.split('(').next().unwrap_or(caption));
-    let Some(name) = subject(&words).filter(|_| is_explicit || !has_word(&words, COMMANDS)) else { return false };
+    let Some(name) = subject(&words).filter(|_| is_explicit || !has_word(&words, BUTTON_VERBS)) else { return false };
     let is_key = name.last().is_some_and(|word| word == "key") && !has_word(name, PUBLIC_KEYS);
     let kind = kind_named(name);
     match candidate.shape {
@@ -190,7 +206,7 @@ fn fits(caption: &str, is_explicit: bool, candidate: &Candidate) -> bool {
         Shape::Random => kind.is_some() || is_key,
         Shape::Groups => kind.is_some() || (is_key && candidate.range.len() >= 16),
         Shape::Mixed => kind.is_some() && (is_explicit || candidate.range.len() >= 8),
-        // "Max token: 4096" is a quantity.
+        // "Max token: 4096" is a quantity, not a secret.
         Shape::Digits => {
             matches!(kind, Some(Kind::Code | Kind::Cvc))
                 || (kind.is_some() && is_explicit && !has_word(name, &["token", "key"]))
@@ -198,29 +214,30 @@ fn fits(caption: &str, is_explicit: bool, candidate: &Candidate) -> bool {
     }
 }
 
-/// What a caption is about: "your new password" in "Your new password for Backups is".
+/// Returns the subject of a caption: "your new password" in "Your new password for Backups is".
 fn subject(words: &[String]) -> Option<&[String]> {
     let purpose = words.iter().position(|word| ["for", "für", "pour", "para"].contains(&word.as_str()));
-    // In "Password reset for:", what follows is whom it is for.
+    // In "Password reset for:", the value that follows is an account, not the password.
     if purpose.is_some_and(|at| {
-        at + 1 == words.len() || has_word(&words[at + 1..], ORDINARY) && !has_word(words, LINK_ENDINGS)
+        at + 1 == words.len() || has_word(&words[at + 1..], ORDINARY_CAPTIONS) && !has_word(words, VALUE_INTRODUCERS)
     }) {
         return None;
     }
     let words = &words[..purpose.unwrap_or(words.len())];
-    let is_filler = |word: &String| LINKS.contains(&word.as_str()) || word.starts_with(char::is_numeric);
+    let is_filler = |word: &String| LINKING_WORDS.contains(&word.as_str()) || word.starts_with(char::is_numeric);
     words.iter().rposition(|word| !is_filler(word)).map(|last| &words[..=last])
 }
 
-/// The kind of secret whose name the words end in. "Token name" and "Password policy" end in none.
+/// Returns the kind of secret whose name ends the words. "Token name" and "Password policy" give `None`.
 fn kind_named(words: &[String]) -> Option<Kind> {
     let tail = &words[words.len().saturating_sub(3)..];
     let (last, others) = tail.split_last()?;
     let is_plural = last.ends_with('s') && !["codes", "pass"].contains(&last.as_str());
     let kind = secret_kind(&tail.join(" ")).filter(|_| !is_plural)?;
-    let is_own =
-        CARRIERS.contains(&last.as_str()) || secret_kind(last).is_some() || secret_kind(&others.join(" ")).is_none();
-    is_own.then_some(kind)
+    let ends_the_name = NAME_CONTINUATIONS.contains(&last.as_str())
+        || secret_kind(last).is_some()
+        || secret_kind(&others.join(" ")).is_none();
+    ends_the_name.then_some(kind)
 }
 
 fn is_ordinary(caption: &str) -> bool {
@@ -229,8 +246,9 @@ fn is_ordinary(caption: &str) -> bool {
         return false;
     }
     let words = words(caption);
-    let last = words.iter().rfind(|word| !word.starts_with(char::is_numeric) && !LINKS.contains(&word.as_str()));
-    last.is_some_and(|word| ORDINARY.contains(&word.as_str())) || has_word(&words, &PUBLIC_KEYS[..2])
+    let last =
+        words.iter().rfind(|word| !word.starts_with(char::is_numeric) && !LINKING_WORDS.contains(&word.as_str()));
+    last.is_some_and(|word| ORDINARY_CAPTIONS.contains(&word.as_str())) || has_word(&words, &PUBLIC_KEYS[..2])
 }
 
 fn announces(line: &str) -> bool {

@@ -1,4 +1,4 @@
-//! Secrets that a page shows.
+//! Tests secrets that a page displays.
 
 use proptest::{prelude::*, test_runner::RngSeed};
 use tabtrace_schema::{PrivacyRules, REDACTED};
@@ -8,7 +8,7 @@ use super::*;
 const KEY: &str = "7be41c09d2f85a36c1e7b0a94d62f358";
 const SHA: &str = "9fceb02d0ae598e95dc970b74767f19372d61af8";
 
-/// What stands between « and » must be found, and nothing else.
+/// Asserts that exactly the text between « and » is found.
 #[track_caller]
 fn check(cases: &[&str]) {
     let mut wrong = Vec::new();
@@ -16,7 +16,7 @@ fn check(cases: &[&str]) {
         let case = case.replace("$KEY", KEY).replace("$SHA", SHA);
         let expected: Vec<&str> = case.split(['«', '»']).skip(1).step_by(2).collect();
         let text = case.replace(['«', '»'], "");
-        let found: Vec<&str> = announced::find(&text).into_iter().map(|range| &text[range]).collect();
+        let found: Vec<&str> = captions::find(&text).into_iter().map(|range| &text[range]).collect();
         if found != expected {
             wrong.push(format!("{case:?} gave {found:?}"));
         }
@@ -24,7 +24,8 @@ fn check(cases: &[&str]) {
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
-/// Writes a passage with `|` for a block, `/` for a row, `;` and `#` for cells and header cells, and `~` for a seam.
+/// Builds a passage, with `|` for a block, `/` for a row, `;` for a cell, `#` for a header cell and `~` for a boundary
+/// between nodes.
 fn marked(text: &str) -> String {
     let mark = |c| "|/;#~".find(c).and_then(|index| char::from_u32(0xfdd0 + index as u32)).unwrap_or(c);
     text.replace("$KEY", KEY).replace("$SHA", SHA).chars().map(mark).collect()

@@ -1,8 +1,9 @@
-//! What the name of a field or a parameter says about its value.
+//! The words that mark a field's name, id or label as asking for a secret. Parameter names, headers and captions are
+//! checked against the same lists.
 
-use super::{Kind, parameters::Sensitivity};
+use super::{Kind, parameter_names::Sensitivity};
 
-/// Found anywhere in a name, with case, accents and separators left out.
+/// Phrases that match anywhere in a name, ignoring case, accents and separators. Write them in that form.
 const PHRASES: &[(Kind, &[&str])] = &[
     (Kind::Cvc, &["securitycode", "cardcode", "cardverification", "prufnummer", "prufziffer", "cryptogramme"]),
     (Kind::Cvc, &["cv2", "securitynumber", "sicherheitscode", "sicherheitsnummer", "beveiligingscode", "安全码"]),
@@ -32,7 +33,7 @@ const PHRASES: &[(Kind, &[&str])] = &[
     ),
 ];
 
-/// Too short to be looked for inside other words.
+/// Words that are too short to match inside other words, and so match only as whole words.
 const WORDS: &[(Kind, &[&str])] = &[
     (Kind::Cvc, &["cvc", "cvv", "csc", "cvn", "ccv"]),
     (Kind::Card, &["cardno", "ccno"]),
@@ -40,11 +41,11 @@ const WORDS: &[(Kind, &[&str])] = &[
     (Kind::Password, &["pwd", "pw", "secret", "token", "senha", "ssn"]),
 ];
 
-/// Beside "card", these name something other than its number.
+/// Next to "card", these words name something other than the card's number.
 pub const CARD_DETAILS: &[&str] =
     &["name", "holder", "type", "brand", "exp", "expiry", "expiration", "month", "year", "zip", "address"];
 
-/// The lower-case words of a label or an identifier: `cardNo_2` has `card`, `no` and `2`.
+/// Splits a label or an identifier into lower-case words: `cardNo_2` gives `card`, `no` and `2`.
 pub fn words(name: &str) -> Vec<String> {
     let mut words = Vec::new();
     let mut previous = ' ';
@@ -56,7 +57,9 @@ pub fn words(name: &str) -> Vec<String> {
             if breaks {
                 words.push(String::new());
             }
-            words.last_mut().into_iter().for_each(|word| word.extend(c.to_lowercase()));
+            if let Some(word) = words.last_mut() {
+                word.extend(c.to_lowercase());
+            }
         }
         previous = c;
     }
@@ -79,11 +82,12 @@ fn without_accent(c: char) -> char {
     }
 }
 
-/// The kind of secret that a field with this name, id or label asks for.
+/// Returns the kind of secret that a field with this name, id or label asks for.
 pub fn secret_kind(name: &str) -> Option<Kind> {
     let words = words(name);
     let joined: String = words.iter().flat_map(|word| word.chars()).map(without_accent).collect();
-    // A phrase starts where a word does, or `item2fast` would be a second factor. Scripts without spaces are one word.
+    // A short phrase must equal two adjacent words, or `item2fast` would match "2fa". A longer one may match anywhere,
+    // which also covers languages that are written without spaces.
     let has_phrase = |phrase: &&str| {
         if phrase.len() > 5 { joined.contains(phrase) } else { words.windows(2).any(|pair| pair.concat() == *phrase) }
     };
@@ -102,12 +106,12 @@ pub fn secret_kind(name: &str) -> Option<Kind> {
     matches!(letters, "pass" | "newpass" | "oldpass" | "confirmpass" | "loginpass").then_some(Kind::Password)
 }
 
-/// `card`, `cc` and `pan` are also a board's card, a copy of a mail and a movement.
+/// Whether the name is only `card`, `cc` or `pan`. These can also mean a kanban card, an email's copy and panning.
 pub fn is_bare_card_name(name: &str) -> bool {
     matches!(words(name).concat().trim_end_matches(char::is_numeric), "card" | "cc" | "pan")
 }
 
-/// Whether a parameter, header or JSON key of this name, with this value, carries a credential.
+/// Whether a parameter, header or JSON key with this name and value carries a credential.
 pub fn is_credential(name: &str, value: &str) -> bool {
-    Sensitivity::of(name).covers(value)
+    Sensitivity::of(name).is_secret_value(value)
 }

@@ -1,10 +1,10 @@
-//! Secrets that are known by their shape alone.
+//! Recognises secrets by their shape alone: API keys with a known prefix, JWTs, private keys and card numbers.
 
 use std::ops::Range;
 
-use super::shapes::{is_camel_case, is_opaque};
+use super::word_shapes::{is_camel_case, is_opaque};
 
-/// How the keys of well-known services begin.
+/// The prefixes of well-known services' API keys. Add a new service here.
 #[rustfmt::skip]
 const KEY_PREFIXES: &[&str] = &[
     "sk-", "sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_", "ghp_", "gho_", "ghs_", "ghu_", "ghr_", "github_pat_",
@@ -13,7 +13,7 @@ const KEY_PREFIXES: &[&str] = &[
 ];
 const SHORTEST_KEY: usize = 20;
 
-/// The maximal runs of bytes for which `belongs` holds.
+/// Returns the maximal runs of bytes for which `belongs` is true.
 pub fn runs(text: &[u8], belongs: impl Fn(u8) -> bool) -> impl Iterator<Item = Range<usize>> {
     let mut end = 0;
     std::iter::from_fn(move || {
@@ -23,7 +23,7 @@ pub fn runs(text: &[u8], belongs: impl Fn(u8) -> bool) -> impl Iterator<Item = R
     })
 }
 
-/// Where `text` holds a JWT, a bearer token, a private key or a well-known kind of API key.
+/// Finds JWTs, bearer tokens, private keys and well-known kinds of API key in `text`.
 pub fn find_keys(text: &str) -> Vec<Range<usize>> {
     let is_key_byte = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
     let mut found: Vec<_> = private_keys(text).chain(bearer_tokens(text)).collect();
@@ -43,7 +43,7 @@ pub fn find_keys(text: &str) -> Vec<Range<usize>> {
     found
 }
 
-/// A bot's token is its number, a colon and a key.
+/// Whether `before` ends in a long number and a colon, which is how a chat bot's token begins.
 fn follows_account_number(before: &str) -> bool {
     before.strip_suffix(':').is_some_and(|rest| rest.bytes().rev().take_while(u8::is_ascii_digit).count() >= 8)
 }
@@ -57,7 +57,7 @@ fn bearer_tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// What stands between the lines that open and close a key in PEM, or all the rest if it is cut short.
+/// Finds the body of each PEM private key. If the closing line is missing, the body extends to the end.
 fn private_keys(text: &str) -> impl Iterator<Item = Range<usize>> {
     text.match_indices("-----BEGIN ").filter_map(|(at, opening)| {
         let (label, rest) = text[at + opening.len()..].split_once("-----")?;
@@ -67,12 +67,12 @@ fn private_keys(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// Whether `word` is at least `length` long and was made by a random generator, as opposed to a slug or a number.
+/// Whether `word` has at least `length` characters and looks randomly generated, unlike a slug or a number.
 pub fn looks_random(word: &str, length: usize) -> bool {
     if word.len() < length || !word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.~=+/:".contains(&byte)) {
         return false;
     }
-    // Words change from lower to upper case or to digits at their edges. Random text does so all the time.
+    // Ordinary text switches to upper case or to digits only between words, while random text does so constantly.
     let changes = word.as_bytes().windows(2).filter(|pair| match (pair[0], pair[1]) {
         (a, b) if !a.is_ascii_alphanumeric() || !b.is_ascii_alphanumeric() => false,
         (a, b) => a.is_ascii_digit() != b.is_ascii_digit() || (a.is_ascii_lowercase() && b.is_ascii_uppercase()),
@@ -88,7 +88,7 @@ pub fn is_uuid(word: &str) -> bool {
     word.split('-').map(str::len).eq([8, 4, 4, 4, 12]) && word.bytes().all(|b| b == b'-' || b.is_ascii_hexdigit())
 }
 
-/// Whether `text` is a payment card's number: a length that its issuer uses, and the Luhn check digit.
+/// Whether `text` is a payment card number: its length fits its issuer, and its Luhn check digit is right.
 pub fn is_card_number(text: &str) -> bool {
     let Some(digits) = digits_of(text) else { return false };
     let doubled =
@@ -105,10 +105,10 @@ pub fn is_card_number(text: &str) -> bool {
     issuers.iter().any(|issuer| digits.starts_with(issuer)) && sum.is_multiple_of(10)
 }
 
-/// The card numbers in a longer text.
+/// Finds the card numbers in a longer text.
 pub fn card_numbers(text: &str) -> impl Iterator<Item = &str> {
     runs(text.as_bytes(), |byte| byte.is_ascii_digit() || b" -".contains(&byte)).flat_map(move |run| {
-        // Other numbers, such as an expiry date, may stand right beside the card's groups.
+        // Try every span of groups, since another number, such as an expiry date, may directly follow the card's.
         let run = &text[run];
         let groups: Vec<_> = runs(run.as_bytes(), |byte| byte.is_ascii_digit()).collect();
         let spans = groups.iter().enumerate().flat_map(|(i, first)| {
@@ -119,7 +119,7 @@ pub fn card_numbers(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// The digits of a number that may be written in groups.
+/// Returns the digits of a number that may be written in groups, or `None` if the text is not a number.
 pub fn digits_of(text: &str) -> Option<String> {
     let digits: String = text.chars().filter(|&c| c != '-' && !c.is_whitespace()).collect();
     (!digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit())).then_some(digits)

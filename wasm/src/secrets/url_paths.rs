@@ -1,82 +1,83 @@
-//! Telling the keys among the segments of a path from the ids of records.
+//! Decides which segments of a URL's path are secret keys, and which are only the ids of records.
 
 use url::form_urlencoded;
 
 use super::{
-    names::{has_word, words},
-    parameters::Sensitivity,
-    shapes::{is_opaque, is_pronounceable, is_wordy},
-    tokens::{is_uuid, looks_random, runs},
+    field_names::{has_word, words},
+    parameter_names::Sensitivity,
+    token_shapes::{is_uuid, looks_random, runs},
+    word_shapes::{is_opaque, is_pronounceable, is_wordy},
 };
 
-/// A path with one of these words is that of a link which lets its holder in, and even a number in it may be the key.
+/// Words that mark a link that grants access, such as a password reset. Even a number after one may be the key.
 #[rustfmt::skip]
-const LINKS: &[&str] = &[
+const ACCESS_LINK_WORDS: &[&str] = &[
     "reset", "password", "verify", "verification", "confirm", "confirmation", "activate", "activation", "invite",
     "invitation", "invitations", "magic", "recover", "recovery", "unsubscribe", "otp",
 ];
-/// The same holds after one of these, though the parameters of such an address are judged as any others.
-const SIGN_INS: &[&str] =
+/// Words that affect later segments as `ACCESS_LINK_WORDS` do, but leave the rules for query parameters unchanged.
+const SIGN_IN_WORDS: &[&str] =
     &["token", "tokens", "login", "signin", "auth", "session", "key", "apikey", "secret", "nonce"];
-/// After one of these, a random segment is a key and a number is not.
+/// After one of these words, a random segment is a key but a number is not.
 #[rustfmt::skip]
-const ENDPOINTS: &[&str] = &[
+const ENDPOINT_WORDS: &[&str] = &[
     "webhook", "webhooks", "webhookb", "hook", "hooks", "trigger", "ingest", "ping", "push", "notify", "bot", "bots", "share",
     "private", "ical", "feed",
 ];
-/// In a path with one of these, the number after "confirmation" is that of the purchase.
-const PURCHASES: &[&str] =
+/// In a path with one of these words, the number after "confirmation" is an order number.
+const PURCHASE_WORDS: &[&str] =
     &["order", "orders", "booking", "bookings", "reservation", "purchase", "checkout", "invoice"];
-/// The segment after one of these is a record's id, as is that after a plural.
+/// The segment after one of these words, or after a plural, is a record's id.
 #[rustfmt::skip]
-const RECORDS: &[&str] = &[
+const RECORD_WORDS: &[&str] = &[
     "id", "d", "p", "u", "doc", "document", "file", "folder", "user", "profile", "track", "album", "artist", "playlist",
     "channel", "item", "product", "order", "customer", "project", "board", "page", "post", "issue", "commit", "blob", "tree",
     "edit", "view", "design", "static", "media", "image", "video", "data", "people", "message",
 ];
-const NO_RECORDS: &[&str] = &["services", "keys", "secrets", "sessions", "links", "feeds", "rss", "ws", "wss", "s"];
-/// Prefixes that mark a key, where others, such as `cus_`, mark a record.
+const NON_RECORD_WORDS: &[&str] =
+    &["services", "keys", "secrets", "sessions", "links", "feeds", "rss", "ws", "wss", "s"];
+/// Prefixes that mark a key. Other prefixes, such as `cus_`, mark a record's id.
 const KEY_PREFIXES: &[&str] =
     &["sk", "rk", "ak", "key", "api", "tok", "token", "pat", "secret", "sess", "whsec", "live", "hook"];
 const SHORTEST_BARE_KEY: usize = 20;
-/// Few records have a longer id in both cases.
+/// Few records have a longer mixed-case id.
 const LONGEST_MIXED_ID: usize = 30;
-/// A longer segment is data.
+/// A longer segment is encoded data, not a key.
 const LONGEST_BARE_KEY: usize = 200;
 
-/// What a path says about its parameters.
+/// What a URL's path implies about its query parameters.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Topic {
+pub enum PathTopic {
     Other,
-    /// A `code` is an error's.
+    /// A `code` parameter is an error code.
     Error,
-    /// A `hash` is a commit's.
+    /// A `hash` parameter is a commit hash.
     Revision,
-    /// Even an `id` may be the link's key.
+    /// The link grants access, so even an `id` parameter may be its key.
     Link,
 }
 
-pub fn topic(path: &str) -> Topic {
+pub fn topic(path: &str) -> PathTopic {
     let words = words(path);
     match () {
-        () if has_word(&words, LINKS) && !is_receipt(&words) => Topic::Link,
-        () if has_word(&words, &["error", "errors", "failed", "failure"]) => Topic::Error,
+        () if has_word(&words, ACCESS_LINK_WORDS) && !is_receipt(&words) => PathTopic::Link,
+        () if has_word(&words, &["error", "errors", "failed", "failure"]) => PathTopic::Error,
         () if has_word(&words, &["commit", "commits", "tree", "blob", "diff", "compare", "log", "builds"]) => {
-            Topic::Revision
+            PathTopic::Revision
         }
-        () => Topic::Other,
+        () => PathTopic::Other,
     }
 }
 
 fn is_receipt(words: &[String]) -> bool {
     let others: Vec<String> = words.iter().filter(|word| !word.starts_with("confirm")).cloned().collect();
-    has_word(&others, PURCHASES) && !has_word(&others, LINKS) && !has_word(&others, SIGN_INS)
+    has_word(&others, PURCHASE_WORDS) && !has_word(&others, ACCESS_LINK_WORDS) && !has_word(&others, SIGN_IN_WORDS)
 }
 
-/// For each segment of the path, whether it is a key.
+/// Returns, for each segment of the path, whether it is a key.
 pub fn keys(path: &str) -> Vec<bool> {
     let takes_numbers = !is_receipt(&words(path));
-    // Base64 has slashes too.
+    // Base64 also contains slashes, so check that this looks like a path.
     let is_address = path.starts_with('/') && !path.contains('+');
     let (mut is_keyed, mut is_endpoint, mut previous) = (false, false, "");
     let segments = path.split('/').map(|written| {
@@ -96,8 +97,8 @@ pub fn keys(path: &str) -> Vec<bool> {
             || (is_address && is_random && is_bare_key(segment, previous));
         if !is_random {
             let words = words(segment);
-            is_keyed |= has_word(&words, LINKS) || has_word(&words, SIGN_INS);
-            is_endpoint |= has_word(&words, ENDPOINTS);
+            is_keyed |= has_word(&words, ACCESS_LINK_WORDS) || has_word(&words, SIGN_IN_WORDS);
+            is_endpoint |= has_word(&words, ENDPOINT_WORDS);
         }
         previous = written;
         is_key
@@ -105,7 +106,7 @@ pub fn keys(path: &str) -> Vec<bool> {
     segments.collect()
 }
 
-/// A bundler puts a hash in the name of each file.
+/// Whether the segment is a static asset's file name, in which bundlers put a hash.
 fn is_asset(segment: &str) -> bool {
     let extensions = ["js", "mjs", "css", "map", "png", "jpg", "jpeg", "gif", "svg", "webp", "avif", "woff", "woff2"];
     segment.rsplit_once('.').is_some_and(|(_, extension)| extensions.contains(&extension))
@@ -113,16 +114,17 @@ fn is_asset(segment: &str) -> bool {
 
 fn names_records(segment: &str) -> bool {
     let word = words(segment).pop().filter(|_| is_wordy(segment)).unwrap_or_default();
-    let is_keyed = [LINKS, SIGN_INS, NO_RECORDS].iter().any(|list| list.contains(&word.as_str()));
-    !is_keyed && (word.ends_with('s') || RECORDS.contains(&word.as_str()))
+    let is_keyed =
+        [ACCESS_LINK_WORDS, SIGN_IN_WORDS, NON_RECORD_WORDS].iter().any(|list| list.contains(&word.as_str()));
+    !is_keyed && (word.ends_with('s') || RECORD_WORDS.contains(&word.as_str()))
 }
 
-/// Whether a random segment is a key though no word of the path says so.
+/// Whether a random segment is a key even though no word in the path says so.
 fn is_bare_key(segment: &str, previous: &str) -> bool {
     let longest_run = runs(segment.as_bytes(), |byte| byte.is_ascii_alphanumeric()).map(|run| run.len()).max();
     let is_long = (SHORTEST_BARE_KEY..=LONGEST_BARE_KEY).contains(&segment.len());
     let is_mixed_case = segment.contains(char::is_lowercase) && segment.contains(char::is_uppercase);
-    // A title and an id, as in `Meeting-notes-3f2b…`.
+    // A title followed by an id, as in `Meeting-notes-3f2b…`, is not a key.
     let has_title = segment.rsplit_once('-').is_some_and(|(title, _)| title.len() > 5 && is_wordy(title));
     let is_slug = longest_run < Some(SHORTEST_BARE_KEY)
         && segment.split(['-', '_', '.']).any(|part| part.len() >= 4 && is_pronounceable(part));
@@ -137,16 +139,16 @@ fn is_bare_key(segment: &str, previous: &str) -> bool {
         return false;
     }
     if is_mixed_case {
-        let is_known_kind = RECORDS.contains(&previous.trim_end_matches('s'));
+        let is_known_kind = RECORD_WORDS.contains(&previous.trim_end_matches('s'));
         return !(names_records(previous) && (is_known_kind || segment.len() <= LONGEST_MIXED_ID));
     }
-    // Hashes name commits, files and builds under any word. After `v3` or another id they name nothing.
+    // After a word, a hash probably names a commit, a file or a build. After `v3` or another id, it is a key.
     let follows_word =
         previous.is_empty() || (is_wordy(previous) && previous != "api" && !previous.contains(char::is_numeric));
     !follows_word && longest_run >= Some(SHORTEST_BARE_KEY)
 }
 
-/// A MongoDB ObjectId or a ULID, both of which begin with the time at which they were made.
+/// Whether the text is a MongoDB ObjectId or a ULID. Both begin with a timestamp.
 pub fn is_record_id(text: &str) -> bool {
     let is_object_id =
         text.len() == 24 && text.starts_with(['5', '6', '7']) && text.bytes().all(|b| b.is_ascii_hexdigit());
@@ -156,7 +158,7 @@ pub fn is_record_id(text: &str) -> bool {
     is_object_id || is_ulid
 }
 
-/// The kind of record that an id such as `cus_NffrFeUfNV2Hib` begins with.
+/// Returns the type prefix of a record id, such as `cus` in `cus_NffrFeUfNV2Hib`.
 pub fn record_prefix(text: &str) -> Option<&str> {
     let (prefix, id) = text.split_once('_')?;
     let is_prefix = (2..=8).contains(&prefix.len()) && prefix.bytes().all(|byte| byte.is_ascii_lowercase());

@@ -1,56 +1,59 @@
-//! Judging a parameter, a header or a JSON key by its name and its value together.
+//! Decides whether a parameter, a header or a JSON key holds a credential. [`Sensitivity::of`] classifies the name, and
+//! [`Sensitivity::is_secret_value`] then checks the value.
 
 use super::{
-    Kind, asking,
-    names::{has_word, is_bare_card_name, secret_kind, words},
-    shapes::{is_opaque, is_wordy},
-    tokens::digits_of,
+    Kind, field_labels,
+    field_names::{has_word, is_bare_card_name, secret_kind, words},
+    token_shapes::digits_of,
+    word_shapes::{is_opaque, is_wordy},
 };
 
-/// What a name says about the values under it.
+/// What a name implies about its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sensitivity {
     Ordinary,
     /// Any value is secret.
     Secret,
-    /// `auth` or `sig`: secret unless the value names a method or is a small number.
-    Proof,
-    /// `sid` or `session`: secret unless the value is words or a small number.
+    /// Such as `auth` or `sig`. The value is secret unless it names a method or is a small number.
+    Auth,
+    /// Such as `sid` or `session`. The value is secret unless it is words or a small number.
     Session,
-    /// `key` or `state`: secret if the value is opaque, and at least this long.
+    /// Such as `key` or `state`. The value is secret if it is opaque and at least this long.
     Ambiguous(usize),
-    /// A bare `code`, which is as often an error's or a coupon's as a sign-in's.
+    /// A bare `code`, which is as often an error or coupon code as a sign-in code.
     Code,
-    /// `sms_code` or `device_code`: secret unless the value is words.
+    /// Such as `sms_code` or `device_code`. The value is secret unless it is words.
     SignInCode,
-    /// `card` or `cc`: secret if the value is a long number or an object.
+    /// Such as `card` or `cc`. The value is secret if it is a long number or an object.
     Card,
 }
 
+/// A name that contains one of these words is a secret's name.
 #[rustfmt::skip]
 const SECRET_WORDS: &[&str] = &["authorization", "bearer", "jwt", "hmac", "assertion", "verifier", "mnemonic"];
+/// A name that ends in one of these, ignoring case and separators, is a secret's name.
 #[rustfmt::skip]
 const SECRET_ENDINGS: &[&str] = &["token", "secret", "sessionkey", "samlresponse", "subscriptionkey", "sesskey", "formkey", "formhash"];
 const ANTI_FORGERY: &[&str] = &["csrf", "xsrf", "forgery"];
 /// French words that end in "nonce".
-const NO_NONCES: &[&str] = &["enonce", "denonce", "renonce", "prononce"];
-const PROOFS: &[&str] = &["auth", "authentication", "credential", "credentials", "cookie", "cookies", "sig"];
+const NOT_NONCES: &[&str] = &["enonce", "denonce", "renonce", "prononce"];
+const AUTH_WORDS: &[&str] = &["auth", "authentication", "credential", "credentials", "cookie", "cookies", "sig"];
 const SESSION_ENDINGS: &[&str] = &["session", "sessionid", "sessid", "signature"];
 #[rustfmt::skip]
-const METHODS: &[&str] = &[
+const AUTH_METHODS: &[&str] = &[
     "basic", "bearer", "digest", "oauth", "oauth2", "oidc", "saml", "sso", "ldap", "local", "password", "token", "none",
     "include", "omit", "same-origin", "yes", "no", "on", "off", "all", "required", "optional", "accepted", "login",
 ];
 
-/// A name that ends in one of these is of something about a secret, as are those that end in [`asking::ABOUT`].
+/// A name that ends in one of these words, or in one of [`field_labels::METADATA_WORDS`], describes a secret and does not hold it.
 #[rustfmt::skip]
 const SETTINGS: &[&str] = &[
     "id", "ids", "reset", "method", "mode", "provider", "strength", "required", "enabled", "changed", "updated", "at",
     "in", "expires", "ttl", "status", "error", "errors", "format", "uri", "usage", "version", "algorithm", "weak",
     "attempts", "placeholder", "prompt", "message", "link", "path", "file", "param",
 ];
-const SWITCHES: &[&str] = &["has", "is", "show", "hide", "use", "require", "enable", "forgot"];
-/// Before "token", these make it a place in a list or a unit of text.
+const BOOLEAN_PREFIXES: &[&str] = &["has", "is", "show", "hide", "use", "require", "enable", "forgot"];
+/// Before "token", these words make it a pagination cursor, a design token or a unit of text.
 #[rustfmt::skip]
 const OTHER_TOKENS: &[&str] = &[
     "page", "next", "prev", "previous", "pagination", "continuation", "cursor", "max", "min", "num", "per", "total",
@@ -58,18 +61,20 @@ const OTHER_TOKENS: &[&str] = &[
 ];
 const OTHER_PASSES: &[&str] =
     &["boarding", "day", "season", "first", "second", "single", "multi", "render", "by", "low", "high"];
+/// Before "key", these words make it a credential.
 #[rustfmt::skip]
 const SECRET_KEYS: &[&str] = &[
     "app", "application", "auth", "client", "account", "admin", "consumer", "crypto", "decryption", "encryption", "license",
     "licence", "master", "recovery", "service", "shared", "sign", "signing", "ssh", "stream", "webhook", "write",
 ];
+/// Before "key", these words make it an ordinary value.
 #[rustfmt::skip]
 const OTHER_KEYS: &[&str] = &[
     "sort", "project", "issue", "cache", "public", "publishable", "idempotency", "partition", "primary", "foreign", "meta",
     "row", "object", "file", "site", "field", "group", "column", "record", "item", "translation", "websocket",
 ];
 
-/// Beside "code", these say that it lets somebody in.
+/// Next to "code", these words mean that the code grants access.
 #[rustfmt::skip]
 pub const SECRET_CODES: &[&str] = &[
     "sms", "text", "texted", "email", "emailed", "mail", "sent", "received", "phone", "mobile", "app", "device", "user",
@@ -79,7 +84,7 @@ pub const SECRET_CODES: &[&str] = &[
     "gift", "card", "redeem", "redemption", "claim", "door", "gate", "entry", "alarm", "safe", "lock", "lockbox", "keypad",
     "emergency", "rescue", "scratch", "master", "admin", "pass", "key", "tan", "transfer", "puk",
 ];
-/// Before "code", these say nothing of which one it is.
+/// Before "code", these words do not say what kind of code it is.
 #[rustfmt::skip]
 pub const NEUTRAL_WORDS: &[&str] = &[
     "a", "the", "your", "my", "this", "that", "new", "enter", "type", "paste", "insert", "input", "confirm", "repeat",
@@ -103,18 +108,20 @@ impl Sensitivity {
             || words.iter().any(|word| ANTI_FORGERY.iter().any(|part| word.contains(part)))
             || has_word(&words, SECRET_WORDS)
             || ends_with(SECRET_ENDINGS);
-        let is_about = asking::ABOUT.contains(&last) || SETTINGS.contains(&last) || has_word(&words[..1], SWITCHES);
+        let is_metadata = field_labels::METADATA_WORDS.contains(&last)
+            || SETTINGS.contains(&last)
+            || has_word(&words[..1], BOOLEAN_PREFIXES);
         match last {
             "token" if follows(OTHER_TOKENS) => Self::Ordinary,
             _ if kind == Some(Kind::Card) && is_bare_card_name(name) => Self::Card,
-            // A nonce is often named after its action, which may end in any word.
+            // Check every word, since a nonce is often named after its action, which may end in any word.
             _ if words.iter().any(|word| is_nonce(word)) => Self::Secret,
             _ if ends_with(SESSION_ENDINGS) => Self::Session,
             "id" | "ids" if !follows(&["secret"]) => Self::Ordinary,
-            _ if is_secret && is_about => Self::Ambiguous(8),
+            _ if is_secret && is_metadata => Self::Ambiguous(8),
             _ if is_secret => Self::Secret,
             "sid" => Self::Session,
-            _ if PROOFS.contains(&last) => Self::Proof,
+            _ if AUTH_WORDS.contains(&last) => Self::Auth,
             "pass" if !follows(OTHER_PASSES) => Self::Secret,
             "code" if follows(SECRET_CODES) => Self::SignInCode,
             "code" if before.is_empty() || follows(NEUTRAL_WORDS) => Self::Code,
@@ -124,15 +131,15 @@ impl Sensitivity {
             "state" if before.is_empty() || follows(&["oauth", "relay", "amp"]) => Self::Ambiguous(12),
             "ticket" | "hash" if before.is_empty() => Self::Ambiguous(16),
             "security" => Self::Ambiguous(8),
-            // Frameworks keep their own checks in fields such as `_inline_edit`.
-            _ if name.starts_with('_') && !before.is_empty() && !is_about => Self::Ambiguous(10),
-            _ if has_word(&words, PROOFS) || has_word(&words, &["sid", "signature"]) => Self::Ambiguous(16),
+            // Frameworks keep their own security tokens in fields such as `_inline_edit`.
+            _ if name.starts_with('_') && !before.is_empty() && !is_metadata => Self::Ambiguous(10),
+            _ if has_word(&words, AUTH_WORDS) || has_word(&words, &["sid", "signature"]) => Self::Ambiguous(16),
             _ => Self::Ordinary,
         }
     }
 
-    /// Whether this value under such a name is a credential.
-    pub fn covers(self, value: &str) -> bool {
+    /// Whether `value` is a credential under a name of this sensitivity.
+    pub fn is_secret_value(self, value: &str) -> bool {
         let is_number = value.bytes().all(|byte| byte.is_ascii_digit());
         let is_small_number = is_number && value.len() <= 5;
         let digits = || digits_of(value).filter(|_| !value.starts_with('-')).map_or(0, |digits| digits.len());
@@ -140,7 +147,7 @@ impl Sensitivity {
         match self {
             Self::Ordinary => false,
             Self::Secret => true,
-            Self::Proof => !is_small_number && !METHODS.iter().any(|method| value.eq_ignore_ascii_case(method)),
+            Self::Auth => !is_small_number && !AUTH_METHODS.iter().any(|method| value.eq_ignore_ascii_case(method)),
             Self::Session => !is_small_number && !is_only_words(),
             Self::Ambiguous(shortest) => is_opaque(value, shortest),
             Self::Code => digits() >= 6 || is_opaque(value, 6),
@@ -152,10 +159,10 @@ impl Sensitivity {
 
 fn is_nonce(word: &str) -> bool {
     let singular = word.strip_suffix('s').unwrap_or(word);
-    singular.ends_with("nonce") && !singular.ends_with("annonce") && !NO_NONCES.contains(&singular)
+    singular.ends_with("nonce") && !singular.ends_with("annonce") && !NOT_NONCES.contains(&singular)
 }
 
-/// Whether a header whose name ends in "key" holds something other than a credential.
+/// Whether a header name that ends in "key" names something other than a credential.
 pub fn is_ordinary_key(words: &[String]) -> bool {
     words.len() >= 2 && OTHER_KEYS.contains(&words[words.len() - 2].as_str())
 }

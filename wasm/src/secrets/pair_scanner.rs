@@ -1,29 +1,30 @@
-//! Names and their values in any text: JSON, forms, `key=value` lists, headers, markup and command lines. The text is
-//! scanned and not parsed, so this also works on a body that was cut short, on JSON inside JSON, and on an object as
-//! the console prints it.
+//! Finds name-value pairs in any text: JSON, forms, `key=value` lists, headers, markup and command lines.
+//!
+//! The text is scanned rather than parsed, so this also works on a truncated body, on JSON inside JSON, and on an
+//! object as the console prints it.
 
 use std::ops::Range;
 
 const MAX_NAME: usize = 64;
-/// Bounds the work on a text that is nothing but names.
+/// Limits the length of an unquoted value, which bounds the work on a text that consists only of names.
 const MAX_BARE_VALUE: usize = 8192;
-/// After one of these, the word before belongs to the name: "API key", "error code".
+/// When a name is one of these words, the preceding word is part of it, as in "API key" or "error code".
 const SECOND_WORDS: &[&str] = &["key", "code", "number", "phrase", "answer"];
 const SCHEMES: &[&str] = &["bearer", "basic", "token"];
 
 pub struct Pair {
     pub name: Range<usize>,
     pub syntax: Syntax,
-    /// Pairs of one object, tag or multipart body share this.
+    /// An id shared by all pairs of one object, tag or multipart body.
     pub group: usize,
     start: usize,
-    /// Absent for a value with nothing around it, whose end is only worked out on demand.
+    /// `None` for an unquoted value, whose end is computed only when needed.
     end: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Syntax {
-    /// A string in quotes, or any value of a name in quotes.
+    /// A quoted string, or any value whose name is quoted.
     Quoted,
     /// `?name=value` or `&name=value`.
     Query,
@@ -68,7 +69,7 @@ pub fn scan(text: &[u8]) -> Vec<Pair> {
     pairs
 }
 
-/// The objects and tags that are open, each by its offset.
+/// Tracks the open objects and tags. Each is identified by its offset, and flagged if it is a tag.
 #[derive(Default)]
 struct Groups {
     open: Vec<(usize, bool)>,
@@ -105,7 +106,7 @@ impl Pair {
         self.start
     }
 
-    /// A string's content, a whole array or object, or a bare value.
+    /// Returns the value's range: a string's content, a whole array or object, or an unquoted value.
     pub fn value(&self, text: &[u8]) -> Range<usize> {
         let end = self.end.unwrap_or_else(|| match (text.get(self.start), self.syntax) {
             (Some(b'[' | b'{'), Syntax::Quoted | Syntax::Spaced) => bracket_end(text, self.start),
@@ -121,7 +122,7 @@ impl Pair {
         (self.start..limit).find(|&at| ends(at)).unwrap_or(limit)
     }
 
-    /// Whether the pair is a line of a file of settings, where a value may hold spaces and any punctuation.
+    /// Whether the pair is a line of a configuration file, where a value may contain spaces and any punctuation.
     pub fn is_line(&self, text: &[u8]) -> bool {
         let before = &text[self.name.start.saturating_sub(MAX_NAME)..self.name.start];
         let indent = before.iter().rev().take_while(|byte| b" \t-".contains(byte)).count();
@@ -158,7 +159,9 @@ impl Pair {
                 b'\\' => matches!(rest.first(), Some(b'n' | b'r' | b'"')),
                 b'<' => rest.starts_with(b"/") || rest.starts_with(b"br"),
                 b'"' => ends_word,
-                b'\'' | b'`' | b')' | b']' | b'}' => ends_word && !is_line && !closes_own(&text[self.start..=at]),
+                b'\'' | b'`' | b')' | b']' | b'}' => {
+                    ends_word && !is_line && !closes_inner_bracket(&text[self.start..=at])
+                }
                 byte => byte == space && !takes_spaces,
             }
         });
@@ -166,14 +169,14 @@ impl Pair {
     }
 }
 
-/// Whether the bracket at the end of `value` was opened in it.
-fn closes_own(value: &[u8]) -> bool {
+/// Whether the bracket at the end of `value` closes one that was opened inside it.
+fn closes_inner_bracket(value: &[u8]) -> bool {
     let brackets = [(b'(', b')'), (b'[', b']'), (b'{', b'}')];
     let count = |wanted: u8| value.iter().filter(|&&byte| byte == wanted).count();
     brackets.iter().any(|&(open, close)| value.last() == Some(&close) && count(open) >= count(close))
 }
 
-/// The length of "Bearer " or its like at the start of a value.
+/// Returns the length of an authorization scheme such as "Bearer " at the start of a value.
 fn scheme_length(value: &[u8], name: &[u8], space: u8) -> usize {
     let length = value.iter().take_while(|byte| byte.is_ascii_alphabetic()).count();
     let is_scheme = SCHEMES.iter().any(|scheme| value[..length].eq_ignore_ascii_case(scheme.as_bytes()))
@@ -181,7 +184,7 @@ fn scheme_length(value: &[u8], name: &[u8], space: u8) -> usize {
     if is_scheme && value.get(length) == Some(&space) { length + 1 } else { 0 }
 }
 
-/// Whether the next pair of a list begins here. In a connection string a name may have a space, as `User Id` does.
+/// Whether `text` begins with another pair. In a connection string a name may contain a space, as `User Id` does.
 pub fn begins_pair(text: &[u8], sign: u8, takes_spaces: bool) -> bool {
     let is_part = |byte: &&u8| is_name_byte(byte) || b".[]%\"'".contains(byte) || (takes_spaces && **byte == b' ');
     let length = text.iter().take(MAX_NAME).take_while(is_part).count();
@@ -200,7 +203,7 @@ fn skip_blanks(text: &[u8], from: usize) -> usize {
     from + text[from..].iter().take_while(|byte| b" \t".contains(byte)).count()
 }
 
-/// The pair whose `:`, `=`, `=>` or `:=` begins at `at`.
+/// Parses the pair whose `:`, `=`, `=>` or `:=` begins at `at`.
 fn assignment(text: &[u8], at: usize, is_in_tag: bool) -> Option<Pair> {
     let after_sign = match &text[at..] {
         [b'=', b'>', ..] if !is_in_tag => at + 2,
@@ -223,7 +226,7 @@ fn assignment(text: &[u8], at: usize, is_in_tag: bool) -> Option<Pair> {
         Some(b';') if is_tight && text[..name.start].ends_with(b"&amp;") => {
             return Some(Pair::new(name, Syntax::Query, start, None));
         }
-        // A host and its port, or a file and its line.
+        // This is `host:port` or `file:line`, not a pair.
         Some(b'/' | b'@') if text[at] == b':' && start == at + 1 => return None,
         _ if text.get(start).is_some_and(is_quote) => {
             return Some(Pair::new(name, Syntax::Quoted, start + 1, Some(string_end(text, start))));
@@ -236,7 +239,7 @@ fn assignment(text: &[u8], at: usize, is_in_tag: bool) -> Option<Pair> {
     Some(Pair::new(name, syntax, start, None))
 }
 
-/// The name that ends at `end`, and whether it is in quotes. Before `=` it may be a path, as in `user[api.key]`.
+/// Returns the name that ends at `end`, and whether it is quoted. Before `=` it may be a path, such as `user[api.key]`.
 fn name_before(text: &[u8], end: usize, takes_paths: bool) -> Option<(Range<usize>, bool)> {
     let from = end.saturating_sub(MAX_NAME);
     let (last, rest) = text[from..end].split_last()?;
@@ -249,7 +252,7 @@ fn name_before(text: &[u8], end: usize, takes_paths: bool) -> Option<(Range<usiz
     let is_second = SECOND_WORDS.iter().any(|word| text[start..end].eq_ignore_ascii_case(word.as_bytes()));
     if is_second && start > from && text[start - 1] == b' ' {
         let first = word_start(start - 1);
-        // In `type=error code=5` the word before is a value.
+        // In `type=error code=5`, the preceding word is a value and not part of the name.
         if first < start - 1 && (first == 0 || text[first - 1] != b'=') {
             start = first;
         }
@@ -265,7 +268,7 @@ fn string_end(text: &[u8], opening: usize) -> usize {
     at.min(text.len())
 }
 
-/// The content of the string that opens at `at`, after any white space.
+/// Returns the content of the string that opens at `at`, after any white space.
 fn string_at(text: &[u8], at: usize) -> Option<Range<usize>> {
     let opening = at + text.get(at..)?.iter().position(|byte| !byte.is_ascii_whitespace())?;
     is_quote(&text[opening]).then(|| opening + 1..string_end(text, opening))
