@@ -1,4 +1,5 @@
-//! What the side panel and the extension's other pages say to the service worker, and through it to the daemon.
+//! The messages between the service worker and the side panel or another extension page. The worker forwards their
+//! calls to the daemon.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -7,7 +8,7 @@ use tabtrace_schema::{Result, run::Progress, wire::DaemonRequest};
 use crate::popup::HostState;
 
 pub const PORT_NAME: &str = "bridge";
-/// The side panel's port has a name of its own, since an open panel is somebody to ask.
+/// The side panel's port has its own name, because an open panel means that the user can be asked questions.
 pub const PANEL_PORT_NAME: &str = "panel";
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -16,11 +17,11 @@ pub enum Request {
     Call {
         id: u32,
         request: DaemonRequest,
-        /// The origins that the person was shown. They are granted for once if the call begins a run.
+        /// The origins that were shown to the user. If the call starts a run, they get a one-time grant.
         #[serde(default)]
         origins: Vec<String>,
     },
-    /// The person approves the origin of the run's open question, which is also their grant for once.
+    /// The user approves the origin in the run's open question, which also gives it a one-time grant.
     Grant { origin: String },
 }
 

@@ -1,19 +1,20 @@
-//! A recording's time, which goes on when the system's clock is set back. It is then ahead of that clock.
+//! The recording's clock, which never goes backwards. If the system clock is set back, this clock keeps going and is
+//! ahead of the system clock from then on.
 
 use std::cell::Cell;
 
 use serde::{Deserialize, Deserializer};
 
-/// Anything less is the two clocks' ordinary disagreement.
+/// A smaller change is ordinary drift between the system clock and the monotonic clock.
 const JUMP_MS: i64 = 1000;
 
 thread_local!(static CLOCK: Cell<Clock> = Cell::default());
 
 #[derive(Clone, Copy, Default)]
 pub struct Clock {
-    /// The system's clock less one that is never set, at the last reading.
+    /// The system clock minus the monotonic clock, at the last reading.
     drift: Option<i64>,
-    /// How far ahead it is, and was before the last jump.
+    /// How far this clock is ahead of the system clock: now, and before the last jump.
     ahead: [i64; 2],
     last: i64,
 }
@@ -26,7 +27,8 @@ impl Clock {
         outcome
     }
 
-    /// A jump forward uses up the lead. The rest of it counts, as a sleep does.
+    /// Returns the current time. A forward jump of the system clock first cancels the lead, and the remainder counts as
+    /// elapsed time, as after a sleep.
     pub fn read(&mut self, system: i64, monotonic: i64) -> i64 {
         let drift = system - monotonic;
         let jump = drift - self.drift.replace(drift).unwrap_or(drift);
@@ -37,25 +39,28 @@ impl Clock {
         self.last
     }
 
-    /// For a worker that has started again, and knows only how far its recording had come.
+    /// Moves the clock forward by `behind`. A restarted worker has lost its lead, and knows only the last time that its
+    /// recording reached.
     pub fn catch_up(&mut self, behind: i64) {
         if behind > JUMP_MS {
-            (self.ahead, self.last) = ([self.ahead[0] + behind, self.ahead[0]], self.last + behind);
+            self.ahead = [self.ahead[0] + behind, self.ahead[0]];
+            self.last += behind;
         }
     }
 
-    /// From a recent reading of the system's clock, which may have been taken on either side of the last jump.
+    /// Converts a recent system timestamp, from before or after the last jump, to this clock's time.
     pub fn own(&self, system: i64) -> i64 {
         let [now, before] = self.ahead.map(|ahead| system + ahead);
         if now.abs_diff(self.last) <= before.abs_diff(self.last) { now } else { before }
     }
 
+    /// Converts a time on this clock to the system clock's time.
     pub fn system(&self, own: i64) -> i64 {
         own - self.ahead[0]
     }
 }
 
-/// For a field with the system's time in milliseconds.
+/// Deserialises a system timestamp in milliseconds, and converts it to the recording's clock.
 pub fn millis<'de, D: Deserializer<'de>>(deserializer: D) -> Result<i64, D::Error> {
     i64::deserialize(deserializer).map(own)
 }
@@ -73,7 +78,7 @@ pub fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Err
 }
 
 fn own(system: i64) -> i64 {
-    // The stamp may be the first thing after a jump.
+    // Read the clock first, in case it has jumped since the last reading.
     #[cfg(target_arch = "wasm32")]
     crate::chrome::now();
     CLOCK.get().own(system)

@@ -1,4 +1,4 @@
-//! What the popup and the service worker say to each other, over a port.
+//! The messages between the popup and the service worker, which travel over a port.
 
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
@@ -10,7 +10,7 @@ use crate::driver::Grant;
 
 pub const PORT_NAME: &str = "popup";
 
-/// The most characters that a task may have.
+/// The maximum length of a task, in characters.
 pub const MAX_TASK_CHARS: usize = 2000;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -21,27 +21,27 @@ pub enum Request {
     },
     Pause,
     Resume,
-    /// Stops, and downloads the trace.
+    /// Stops the recording and downloads its trace.
     Stop,
     Download {
         session_id: String,
     },
-    /// Sets the switches for the recordings to come.
+    /// Saves the options for future recordings.
     SaveExtras {
         extras: Extras,
     },
-    /// Stops the video that was asked for by itself.
+    /// Stops the standalone video.
     StopVideo,
     Consent {
         consent: Consent,
     },
-    /// Replaces the lists that were entered in the popup. They apply at once, also to a running recording.
+    /// Replaces the privacy lists that were entered in the popup. They apply at once, even to a running recording.
     SavePrivacy {
         rules: PrivacyRules,
     },
 }
 
-/// All that the popup shows. The worker sends it on connection and after every change.
+/// Everything that the popup shows. The worker sends it on connection and after every change.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct View {
     pub status: RecordStatus,
@@ -50,13 +50,13 @@ pub struct View {
     /// Finished recordings, newest first.
     pub recent: Vec<SessionSummary>,
     pub host: HostState,
-    /// The lists that were entered in the popup.
+    /// The privacy lists that were entered in the popup.
     pub privacy: PrivacyRules,
     pub extras: Extras,
     pub driving: DrivingView,
-    /// A video that was asked for by itself is running.
+    /// True while a standalone video is running.
     pub is_filming: bool,
-    /// Where the last download went, below the browser's download folder.
+    /// The path of the last download, relative to the browser's download folder.
     pub saved: Option<String>,
     /// Why the last request failed, or what the recording is missing.
     pub problem: Option<String>,
@@ -77,14 +77,14 @@ pub enum HostState {
     Connected,
     /// No host is registered with this browser.
     Missing,
-    /// The daemon was shut down, and starts again with the next recording.
+    /// The daemon was shut down. The next recording starts it again.
     Stopped,
     Failed {
         message: String,
     },
 }
 
-/// What the person says about callers.
+/// The user's decisions about programs that drive the browser.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Consent {
@@ -92,28 +92,28 @@ pub enum Consent {
         origin: String,
         grant: Grant,
     },
-    /// Without an origin, the grant for all sites.
+    /// Revokes an origin's grant or, with no origin, the grant for all sites.
     Revoke {
         origin: Option<String>,
     },
-    /// The tab that the popup is over.
+    /// Shares the active tab with callers.
     Share,
     TakeBack {
         page: String,
     },
     Stop,
-    /// Undoes Stop.
+    /// Lets callers drive again after `Stop`.
     Allow,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct DrivingView {
-    /// The origin that a caller is waiting for.
+    /// The origin for which a caller is waiting to be granted access.
     pub question: Option<String>,
     pub is_stopped: bool,
     pub pages: Vec<DrivenPage>,
     pub can_share: bool,
-    /// Each origin, with whether it is granted for always.
+    /// Each granted origin, with whether the grant is permanent.
     pub grants: Vec<(String, bool)>,
     pub all_sites: bool,
 }

@@ -13,7 +13,7 @@ pub(super) fn caption(element: Element) -> Option<Element> {
     element.children().find(|child| child.tag() == tag)
 }
 
-/// The name that an attribute gives once the labels gave none. An empty one ends the search.
+/// Returns the name from an attribute, used when the labels gave none. Even an empty name ends the search.
 pub(super) fn own_name(element: Element) -> Option<String> {
     let name = match (element.tag(), element.input_type()) {
         // https://w3c.github.io/html-aam/#input-type-button-input-type-submit-and-input-type-reset-accessible-name-computation
@@ -22,7 +22,7 @@ pub(super) fn own_name(element: Element) -> Option<String> {
         (_, Some("reset")) => element.attr("value").or(Some("Reset")),
         // https://w3c.github.io/html-aam/#input-type-image-accessible-name-computation
         (_, Some("image")) => ["alt", "value", "title"].iter().find_map(|name| element.filled(name)).or(Some("Submit")),
-        // The words on Chromium's own button.
+        // These are the texts of Chromium's own file button.
         (_, Some("file")) if element.has("multiple") => Some("Choose Files"),
         (_, Some("file")) => Some("Choose File"),
         // https://w3c.github.io/html-aam/#img-element-accessible-name-computation

@@ -1,4 +1,8 @@
-//! Role and accessible name, by the W3C's rules. Where Chromium departs from them, we follow Chromium.
+//! Computes an element's ARIA role and accessible name by the W3C's rules. Where Chromium departs from those, this
+//! follows Chromium.
+//!
+//! `role.rs` has the roles and `name.rs` the name computation. `host_language.rs` has the names that HTML and SVG
+//! define, `spacing.rs` the spaces between a name's parts, and `text.rs` white space and `text-transform`.
 
 mod host_language;
 mod name;

@@ -3,12 +3,12 @@
 use super::{
     host_language,
     role::{is_focusable, role_of},
-    spacing::{Gap, Line},
+    spacing::{Gap, NameBuilder},
     text::{collapse, transformed},
 };
 use crate::capture::{Content, Element};
 
-/// Together these end the walk over any capture, however its links loop.
+/// These two limits make the walk end on any capture, even one whose references form a cycle.
 const MAX_DEPTH: usize = 64;
 const MAX_VISITS: usize = 1000;
 
@@ -31,13 +31,13 @@ const CONTAINERS: &[&str] = &[
 ];
 
 pub(crate) fn name_of(element: Element) -> String {
-    let step = Step { hidden_too: element.node().invisible, ..Step::default() };
-    collapse(&Walk::default().text_of(element, step).text)
+    let traversal = Traversal { includes_hidden: element.node().invisible, ..Traversal::default() };
+    collapse(&Walk::default().text_of(element, traversal).text)
 }
 
 /// The text of a control's `<label>` elements.
 pub(crate) fn label_of(control: Element) -> String {
-    collapse(&Walk { visited: vec![control], visits: 0 }.labels(control, Step::default()))
+    collapse(&Walk { visited: vec![control], visits: 0 }.labels(control, Traversal::default()))
 }
 
 #[derive(Default)]
@@ -46,80 +46,86 @@ struct Walk<'a> {
     visits: usize,
 }
 
-/// How the walk came to an element.
+/// How the walk reached an element.
 #[derive(Clone, Copy, Default)]
-struct Step {
-    /// 0 at the element that is being named.
+struct Traversal {
+    /// The depth of the recursion, which is 0 at the element being named.
     depth: usize,
     in_labelledby: bool,
-    hidden_too: bool,
+    includes_hidden: bool,
 }
 
-impl Step {
+impl Traversal {
     fn deeper(self) -> Self {
         Self { depth: self.depth + 1, ..self }
     }
 }
 
 #[derive(Default)]
-struct Piece {
+struct NamePart {
     text: String,
-    /// It stands for the element rather than being its text, so it does not run on with its neighbours.
-    apart: bool,
+    /// True if the text is an alternative, such as a label, rather than content. It is then set apart by spaces.
+    is_alternative: bool,
 }
 
 impl<'a> Walk<'a> {
-    fn may_visit(&mut self, step: Step) -> bool {
+    fn may_visit(&mut self, traversal: Traversal) -> bool {
         self.visits += 1;
-        step.depth <= MAX_DEPTH && self.visits <= MAX_VISITS
+        traversal.depth <= MAX_DEPTH && self.visits <= MAX_VISITS
     }
 
-    fn text_of(&mut self, element: Element<'a>, step: Step) -> Piece {
-        if !self.may_visit(step) {
-            return Piece::default();
+    fn text_of(&mut self, element: Element<'a>, traversal: Traversal) -> NamePart {
+        if !self.may_visit(traversal) {
+            return NamePart::default();
         }
-        let nested = step.depth > 0;
+        let nested = traversal.depth > 0;
         // https://w3c.github.io/accname/#comp_hidden_not_referenced
-        if nested && !step.hidden_too {
+        if nested && !traversal.includes_hidden {
             if hides_content(element) {
-                return Piece::default();
+                return NamePart::default();
             }
             if element.node().invisible {
-                return Piece { text: self.content(element, step), apart: false };
+                return NamePart { text: self.content(element, traversal), is_alternative: false };
             }
         }
         let is_revisit = self.visited.contains(&element);
         self.visited.push(element);
         let role = role_of(element);
-        if let Some(text) = self.alternative(element, role, step, nested && !is_revisit) {
-            return Piece { text, apart: true };
+        if let Some(text) = self.alternative(element, role, traversal, nested && !is_revisit) {
+            return NamePart { text, is_alternative: true };
         }
 
         // https://w3c.github.io/accname/#comp_name_from_content
         let text = match &element.node().value {
-            // To Chromium, a text field that lists itself among its labels has its value for content.
-            Some(value) if step.in_labelledby && element.is_field() => value.clone(),
-            _ if reads_content(element, role, step) => self.content(element, step),
+            // In Chromium, the content of a text field that lists itself in `aria-labelledby` is its value.
+            Some(value) if traversal.in_labelledby && element.is_field() => value.clone(),
+            _ if reads_content(element, role, traversal) => self.content(element, traversal),
             _ => String::new(),
         };
         if !text.trim().is_empty() {
-            return Piece { text, apart: false };
+            return NamePart { text, is_alternative: false };
         }
         // https://w3c.github.io/accname/#comp_tooltip
-        let title = element.filled("title").filter(|_| takes_title(element, role, step));
+        let title = element.filled("title").filter(|_| takes_title(element, role, traversal));
         match title.or(host_language::placeholder(element)) {
-            Some(title) => Piece { text: title.to_owned(), apart: true },
-            None => Piece { text, apart: false },
+            Some(title) => NamePart { text: title.to_owned(), is_alternative: true },
+            None => NamePart { text, is_alternative: false },
         }
     }
 
-    /// The steps that go before an element's content.
-    fn alternative(&mut self, element: Element<'a>, role: &str, step: Step, embedded: bool) -> Option<String> {
+    /// Runs the steps of the computation that take precedence over an element's content.
+    fn alternative(
+        &mut self,
+        element: Element<'a>,
+        role: &str,
+        traversal: Traversal,
+        embedded: bool,
+    ) -> Option<String> {
         let filled = |text: String| Some(text).filter(|text| !text.trim().is_empty());
-        if embedded && let Some(value) = self.value(element, role, step).and_then(filled) {
+        if embedded && let Some(value) = self.value(element, role, traversal).and_then(filled) {
             return Some(value);
         }
-        if let Some(text) = filled(self.labelledby(element, step)) {
+        if let Some(text) = filled(self.labelledby(element, traversal)) {
             return Some(text);
         }
         // https://w3c.github.io/accname/#comp_label
@@ -130,35 +136,35 @@ impl<'a> Walk<'a> {
         if role == "none" {
             return None;
         }
-        filled(self.labels(element, step))
-            .or_else(|| filled(self.text_of(host_language::caption(element)?, step.deeper()).text))
+        filled(self.labels(element, traversal))
+            .or_else(|| filled(self.text_of(host_language::caption(element)?, traversal.deeper()).text))
             .or_else(|| host_language::own_name(element))
     }
 
     /// <https://w3c.github.io/accname/#comp_labelledby>
-    fn labelledby(&mut self, element: Element<'a>, step: Step) -> String {
-        if step.in_labelledby {
+    fn labelledby(&mut self, element: Element<'a>, traversal: Traversal) -> String {
+        if traversal.in_labelledby {
             return String::new();
         }
         let texts = element.follow(&element.node().labelledby).map(|source| {
-            let hidden_too = source.node().invisible || source.line().any(hides_content);
-            self.text_of(source, Step { in_labelledby: true, hidden_too, ..step.deeper() }).text
+            let includes_hidden = source.node().invisible || source.line().any(hides_content);
+            self.text_of(source, Traversal { in_labelledby: true, includes_hidden, ..traversal.deeper() }).text
         });
         texts.take(MAX_VISITS).collect::<Vec<_>>().join(" ")
     }
 
-    fn labels(&mut self, control: Element<'a>, step: Step) -> String {
+    fn labels(&mut self, control: Element<'a>, traversal: Traversal) -> String {
         let mut texts = Vec::new();
         for label in control.labels().take(MAX_VISITS) {
             if !self.visited.contains(&label) {
-                texts.push(self.text_of(label, step.deeper()).text);
+                texts.push(self.text_of(label, traversal.deeper()).text);
             }
         }
         texts.join(" ")
     }
 
     /// <https://w3c.github.io/accname/#comp_embedded_control>
-    fn value(&mut self, control: Element<'a>, role: &str, step: Step) -> Option<String> {
+    fn value(&mut self, control: Element<'a>, role: &str, traversal: Traversal) -> Option<String> {
         let own = control.node().value.as_deref();
         match role {
             "slider" | "spinbutton" | "scrollbar" | "progressbar" | "meter" => {
@@ -166,25 +172,25 @@ impl<'a> Walk<'a> {
                 stated.or(own).or(control.attr("value")).map(str::to_owned)
             }
             "textbox" | "searchbox" | "combobox" | "listbox" if own.is_some() => own.map(str::to_owned),
-            "textbox" | "searchbox" | "combobox" => Some(self.content(control, step)),
+            "textbox" | "searchbox" | "combobox" => Some(self.content(control, traversal)),
             "listbox" => {
                 let chosen = control.children().filter(|option| option.is_true("aria-selected"));
-                Some(chosen.map(|option| self.text_of(option, step.deeper()).text).collect::<Vec<_>>().join(" "))
+                Some(chosen.map(|option| self.text_of(option, traversal.deeper()).text).collect::<Vec<_>>().join(" "))
             }
             _ => None,
         }
     }
 
     /// <https://w3c.github.io/accname/#comp_name_from_content_for_each_child>
-    fn content(&mut self, element: Element<'a>, step: Step) -> String {
-        let mut line = Line::default();
-        self.add_content(&mut line, element, step);
+    fn content(&mut self, element: Element<'a>, traversal: Traversal) -> String {
+        let mut line = NameBuilder::default();
+        self.add_content(&mut line, element, traversal);
         line.finish()
     }
 
-    fn add_content(&mut self, line: &mut Line, element: Element<'a>, step: Step) {
+    fn add_content(&mut self, line: &mut NameBuilder, element: Element<'a>, traversal: Traversal) {
         let node = element.node();
-        let shows_text = step.hidden_too || !node.invisible;
+        let shows_text = traversal.includes_hidden || !node.invisible;
         let is_closed = element.tag() == "details" && !element.has("open");
         line.add_generated(node.before.as_ref(), &node.transform);
         for child in element.content().chain(element.follow(&node.owns).map(Content::Element)) {
@@ -195,14 +201,14 @@ impl<'a> Walk<'a> {
                 Content::Text(_) => {}
                 Content::Element(child) if is_closed && child.tag() != "summary" => {}
                 Content::Element(child) if child.node().svg && matches!(child.tag(), "title" | "desc" | "defs") => {}
-                Content::Element(child) if child.is_undisplayed() && !step.hidden_too => {}
-                Content::Element(child) if is_mere_span(child) && self.may_visit(step) => {
-                    self.add_content(line, child, step.deeper());
+                Content::Element(child) if child.is_undisplayed() && !traversal.includes_hidden => {}
+                Content::Element(child) if is_ignored_span(child) && self.may_visit(traversal) => {
+                    self.add_content(line, child, traversal.deeper());
                 }
                 Content::Element(child) => {
-                    let is_new = step.in_labelledby || !self.visited.contains(&child);
-                    let piece = if is_new { self.text_of(child, step.deeper()) } else { Piece::default() };
-                    line.add(&piece.text, Gap::of(child, piece.apart));
+                    let is_new = traversal.in_labelledby || !self.visited.contains(&child);
+                    let piece = if is_new { self.text_of(child, traversal.deeper()) } else { NamePart::default() };
+                    line.add(&piece.text, Gap::of(child, piece.is_alternative));
                 }
             }
         }
@@ -210,8 +216,8 @@ impl<'a> Walk<'a> {
     }
 }
 
-/// Chromium keeps no object for it, so its children count as siblings of what is around it.
-fn is_mere_span(element: Element) -> bool {
+/// Whether Chromium omits this span from the accessibility tree, so that its children become its parent's.
+fn is_ignored_span(element: Element) -> bool {
     let node = element.node();
     let is_bare = node.before.is_none() && node.after.is_none() && node.attrs.iter().all(|(name, _)| name == "class");
     element.tag() == "span" && node.display.is_empty() && !node.editable && is_bare
@@ -221,12 +227,14 @@ fn hides_content(element: Element) -> bool {
     element.is_undisplayed() || element.is_true("aria-hidden") || element.has("inert")
 }
 
-fn reads_content(element: Element, role: &str, step: Step) -> bool {
-    if step.in_labelledby || (NAMED_BY_CONTENT.contains(&role) && (step.depth > 0 || !element.node().editable)) {
+fn reads_content(element: Element, role: &str, traversal: Traversal) -> bool {
+    if traversal.in_labelledby
+        || (NAMED_BY_CONTENT.contains(&role) && (traversal.depth > 0 || !element.node().editable))
+    {
         return true;
     }
-    if step.depth > 0 {
-        // Chromium does read through these tags, whatever role they imply.
+    if traversal.depth > 0 {
+        // Chromium reads the content of these tags, whatever role they imply.
         let is_plain = matches!(element.tag(), "svg" | "details" | "address" | "footer") && !element.has("role");
         return is_plain || !CONTAINERS.contains(&role);
     }
@@ -234,8 +242,8 @@ fn reads_content(element: Element, role: &str, step: Step) -> bool {
 }
 
 /// A tooltip does not name an element [whose role forbids a name](https://w3c.github.io/aria/#namefromprohibited).
-fn takes_title(element: Element, role: &str, step: Step) -> bool {
+fn takes_title(element: Element, role: &str, traversal: Traversal) -> bool {
     let is_plain = matches!(role, "generic" | "paragraph" | "strong" | "emphasis" | "code" | "time" | "mark");
     role != "none"
-        && (!is_plain || step.in_labelledby || is_focusable(element) || matches!(element.tag(), "abbr" | "label"))
+        && (!is_plain || traversal.in_labelledby || is_focusable(element) || matches!(element.tag(), "abbr" | "label"))
 }

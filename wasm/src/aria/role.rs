@@ -1,4 +1,5 @@
-//! An element's role: the author's, else the one that [HTML-AAM](https://w3c.github.io/html-aam/) gives its tag.
+//! Computes an element's role: the `role` attribute, or else the role that [HTML-AAM](https://w3c.github.io/html-aam/)
+//! gives its tag.
 
 use crate::capture::Element;
 
@@ -64,8 +65,8 @@ fn is_link(element: Element) -> bool {
     element.has("href") || element.has("xlink:href")
 }
 
-/// Chromium also makes a link of an anchor that listens for clicks. A content script cannot see listeners, only their
-/// usual signs.
+/// Chromium also treats an anchor with a click listener as a link. A content script cannot see listeners, so this
+/// checks for their usual signs.
 fn seems_to_listen(anchor: Element) -> bool {
     anchor.node().pointer || anchor.has("onclick") || anchor.has("title")
 }
@@ -123,7 +124,7 @@ fn implicit(element: Element) -> &'static str {
         "select" => of_select(element),
         "strong" => "strong",
         "sub" => "subscript",
-        // HTML-AAM leaves it without a role; platforms get a button that expands.
+        // HTML-AAM gives `summary` no role, but platforms expose it as an expandable button.
         "summary" if element.tree_parent().is_some_and(|parent| parent.tag() == "details") => "button",
         "sup" => "superscript",
         "table" => "table",
@@ -134,8 +135,8 @@ fn implicit(element: Element) -> &'static str {
     }
 }
 
-/// [`input`](https://w3c.github.io/html-aam/#el-input-button). Types that have no role there get that of the control
-/// which a person sees.
+/// Returns the role of an [`input`](https://w3c.github.io/html-aam/#el-input-button). A type with no role in HTML-AAM
+/// gets the role of the control that the user sees.
 fn of_input(input: Element) -> &'static str {
     match input.input_type().unwrap_or_default() {
         "button" | "image" | "reset" | "submit" | "file" | "color" => "button",

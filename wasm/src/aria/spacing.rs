@@ -5,37 +5,37 @@ use crate::capture::{Element, Generated};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Gap {
-    /// It runs on with its neighbours.
+    /// The text joins its neighbours with no space.
     None,
-    /// If it has text, that stands apart from its siblings, but not from what is outside their parent.
+    /// Non-empty text is separated from its siblings, but not from text outside their parent.
     Siblings,
-    /// It starts a new line, even when it is empty.
+    /// The element starts a new line, so it is surrounded by spaces even when it is empty.
     Always,
 }
 
 impl Gap {
-    /// `apart`: the element's text stands for it, rather than being its content.
-    pub(super) fn of(element: Element, apart: bool) -> Self {
+    /// `is_alternative` is true if the element's text is an alternative, such as a label, rather than its content.
+    pub(super) fn of(element: Element, is_alternative: bool) -> Self {
         let display = element.node().display.as_str();
         match element.tag() {
             "br" | "wbr" => Self::Always,
             _ if !element.is_inline() && !display.starts_with("inline") => Self::Always,
             "input" | "select" | "textarea" => Self::Always,
-            _ if apart || !display.is_empty() || element.tag() == "svg" => Self::Siblings,
+            _ if is_alternative || !display.is_empty() || element.tag() == "svg" => Self::Siblings,
             _ => Self::None,
         }
     }
 }
 
-/// The text of one element's children.
+/// Accumulates the text of one element's children.
 #[derive(Default)]
-pub(super) struct Line {
+pub(super) struct NameBuilder {
     text: String,
-    owes_space: bool,
+    needs_space: bool,
     holds_block: bool,
 }
 
-impl Line {
+impl NameBuilder {
     pub(super) fn finish(self) -> String {
         if self.holds_block { self.text + " " } else { self.text }
     }
@@ -44,11 +44,11 @@ impl Line {
         if gap == Gap::Always {
             self.text.extend([" ", text, " "]);
         } else if !text.is_empty() {
-            if !self.text.is_empty() && (self.owes_space || gap == Gap::Siblings) {
+            if !self.text.is_empty() && (self.needs_space || gap == Gap::Siblings) {
                 self.text.push(' ');
             }
             self.text += text;
-            self.owes_space = gap == Gap::Siblings;
+            self.needs_space = gap == Gap::Siblings;
         }
     }
 

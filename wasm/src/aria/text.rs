@@ -1,4 +1,4 @@
-//! Text as it is rendered.
+//! Converts text to the form in which it is rendered.
 
 /// Trims, and turns each run of white space into one space.
 pub(crate) fn collapse(text: &str) -> String {

@@ -1,4 +1,4 @@
-//! The way out of a consent overlay that agrees to the least.
+//! Finds the button that dismisses a consent overlay while agreeing to as little as possible.
 
 use super::words::words;
 use crate::{
@@ -7,7 +7,7 @@ use crate::{
     target::text::{visible, within},
 };
 
-/// The least committing first. Each is matched by whole words.
+/// Button labels in order of preference: reject, then close, then accept. Each is matched as whole words.
 #[rustfmt::skip]
 const CHOICES: &[&[&str]] = &[
     &[
@@ -18,15 +18,15 @@ const CHOICES: &[&[&str]] = &[
     &["close", "dismiss", "not now", "schließen", "fermer", "cerrar", "chiudi", "sluiten"],
     &["ok", "okay", "got it", "understand", "accept", "agree", "allow", "akzeptieren", "accepter", "aceptar", "accetta"],
 ];
-/// The last of `CHOICES`, which is taken only where the overlay has no other button.
-const ASSENT: usize = CHOICES.len() - 1;
+/// The index of "accept" in `CHOICES`, which is used only if the overlay has no other button.
+const ACCEPT: usize = CHOICES.len() - 1;
 const TOPICS: &[&str] = &["cookie", "consent", "tracking", "your privacy", "datenschutz", "traceurs"];
 const MAX_LABEL_WORDS: usize = 6;
-const MAX_CLIMB: usize = 6;
-/// More text than this is a page, and no notice.
+const MAX_ANCESTORS: usize = 6;
+/// An element with more text than this is a page, not a notice.
 const MAX_NOTICE_BYTES: usize = 4000;
 
-/// How much a button with this label agrees to, from 0. None if it is no answer.
+/// Ranks how much a button with this label agrees to, from 0 for the least. `None` if the label is not an answer.
 pub fn commitment(label: &str) -> Option<usize> {
     let label = if ["×", "✕", "x", "X"].contains(&label.trim()) { vec!["close".into()] } else { words(label) };
     let has = |phrase: &&str| label.windows(phrase.split(' ').count()).any(|run| run.join(" ") == *phrase);
@@ -38,15 +38,15 @@ pub fn is_about_consent(text: &str) -> bool {
     TOPICS.iter().any(|topic| text.contains(topic))
 }
 
-/// The buttons of a survey that answer a notice about consent, the best first, each with its notice.
+/// Returns the buttons in a survey that answer a consent notice, the best first, each with its notice.
 pub fn answers(survey: &Capture) -> Vec<(NodeId, NodeId)> {
     let is_button = |element: &Element| !element.node().invisible && role_of(*element) == "button";
     let answer = |button: Element| {
         let rank = commitment(&name_of(button))?;
-        let around = button.ancestors().take(MAX_CLIMB).take_while(|up| !matches!(up.tag(), "body" | "main"));
+        let around = button.ancestors().take(MAX_ANCESTORS).take_while(|up| !matches!(up.tag(), "body" | "main"));
         let mut texts = around.map(|up| (up, visible(up))).take_while(|(_, text)| text.len() <= MAX_NOTICE_BYTES);
         let (notice, _) = texts.find(|(_, text)| is_about_consent(text))?;
-        (rank < ASSENT || within(notice).filter(is_button).count() == 1).then_some((rank, button.id(), notice.id()))
+        (rank < ACCEPT || within(notice).filter(is_button).count() == 1).then_some((rank, button.id(), notice.id()))
     };
     let is_pressed = |element: &Element| is_button(element) || role_of(*element) == "link";
     let mut found: Vec<_> =
@@ -55,7 +55,7 @@ pub fn answers(survey: &Capture) -> Vec<(NodeId, NodeId)> {
     found.into_iter().map(|(_, button, notice)| (button, notice)).collect()
 }
 
-/// Whether the notice around a capture's subject lies over the page. A "Decline" in the page itself is another matter.
+/// Whether the notice floats over the page. A "Decline" button in the page's own content must not be pressed.
 pub fn is_overlay(capture: &Capture, notice: NodeId) -> bool {
     let lies_over = |up: Element| up.node().floats || matches!(role_of(up), "dialog" | "alertdialog");
     capture.get(notice).is_some_and(|notice| notice.line().any(lies_over))

@@ -1,4 +1,5 @@
-//! Which element plays a recorded one's part, for a skill. Its words may change, but never a value that was supplied.
+//! Matches a skill's step by its intent: finds the element that serves the same purpose as the recorded one. The
+//! element's wording may have changed, but a value that the skill supplies must match.
 
 use tabtrace_schema::{
     Target,
@@ -7,99 +8,103 @@ use tabtrace_schema::{
 
 use super::{
     Decision, Doubt, Seen, pick,
-    score::{self, COMMAND_ROLES, FIELD_ROLES, Fit, is_other_deed, reading},
+    score::{self, COMMAND_ROLES, FIELD_ROLES, MatchScore, display_name, is_other_action},
     words::{is_same, overlap, words},
 };
 
-/// For an element with other words whose part says that it is the one, and against one with no such part.
-const PART: i32 = 50;
-/// Takes a candidate out of the running.
-const OUT: i32 = 1000;
-/// What stands in a button's place when the thing cannot be had.
-const STAND_INS: &[&str] =
+/// The bonus for a candidate that serves the recorded purpose. Half of it is deducted from other candidates if the form
+/// has a submit button.
+const PURPOSE_BONUS: i32 = 50;
+/// A penalty large enough to rule a candidate out.
+const RULED_OUT_PENALTY: i32 = 1000;
+/// Words on the button that replaces the usual one when an item is unavailable.
+const UNAVAILABLE_WORDS: &[&str] =
     &["sold", "unavailable", "notify", "waitlist", "wishlist", "wish", "preorder", "pre-order", "backorder", "soon"];
 
 pub fn decide_for(wanted: &Target, intent: Intent, purpose: Purpose, seen: &[Seen]) -> Decision {
-    let best = seen.iter().filter_map(|seen| naming(wanted, seen)).min();
+    let best = seen.iter().filter_map(|seen| name_match(wanted, seen)).min();
     let has_submitter = intent.submits && seen.iter().any(|seen| seen.standing.submits);
     let fit = |seen: &Seen| {
         let mut fit = match intent.supplies_name {
-            true if best.is_some() && naming(wanted, seen) == best => {
+            true if best.is_some() && name_match(wanted, seen) == best => {
                 let target = Target { name: wanted.name.clone(), text: wanted.text.clone(), ..seen.target.clone() };
                 let mut fit = score::fit(wanted, purpose, &Seen { target, ..seen.clone() });
-                // A list that is still being filled may yet get a better one.
-                fit.changed.extend((best > Some(Naming::Whole)).then_some("name"));
+                // Report a partial match as changed, since a list that is still loading may yet get a better one.
+                fit.changed.extend((best > Some(NameMatch::Whole)).then_some("name"));
                 fit
             }
-            true => out(score::fit(wanted, purpose, seen), Doubt::OtherWords, "name"),
+            true => rule_out(score::fit(wanted, purpose, seen), Doubt::OtherWords, "name"),
             false => score::fit(wanted, purpose, seen),
         };
         fit.doubt = fit.doubt.filter(|doubt| *doubt != Doubt::OtherRow || (wanted.item.is_none() && !fit.has_identity));
-        let is_in_row = wanted.item.as_ref().map(|item| seen.standing.row.iter().any(|piece| is_called(item, piece)));
+        let is_in_row =
+            wanted.item.as_ref().map(|item| seen.standing.row.iter().any(|piece| is_same_name(item, piece)));
         if is_in_row == Some(false) && (intent.supplies_item || !(fit.has_identity || seen.standing.row.is_empty())) {
-            return out(fit, Doubt::OtherRow, "item");
+            return rule_out(fit, Doubt::OtherRow, "item");
         }
-        if !intent.supplies_name && plays_part(wanted, intent, seen, is_in_row == Some(true)) {
-            (fit.points, fit.has_identity) = (fit.points + PART, true);
-            // The card around a form has the form's labels in it, and its fields have been found already.
+        if !intent.supplies_name && serves_same_purpose(wanted, intent, seen, is_in_row == Some(true)) {
+            fit.points += PURPOSE_BONUS;
+            fit.has_identity = true;
+            // A form's labels are part of its submit button's context. Ignore a change there: the fields were already
+            // found.
             fit.doubt = fit.doubt.filter(|doubt| *doubt != Doubt::OtherRow || !seen.standing.submits);
             if fit.doubt == Some(Doubt::OtherWords) {
                 let is_field = FIELD_ROLES.contains(&&*wanted.role);
-                fit.doubt =
-                    (!is_field && is_other_deed(reading(wanted), reading(&seen.target))).then_some(Doubt::OtherDeed);
+                fit.doubt = (!is_field && is_other_action(display_name(wanted), display_name(&seen.target)))
+                    .then_some(Doubt::OtherAction);
             }
         } else if has_submitter && !fit.has_identity {
-            fit.points -= PART / 2;
+            fit.points -= PURPOSE_BONUS / 2;
         }
         fit
     };
     pick(&seen.iter().map(fit).collect::<Vec<_>>(), seen)
 }
 
-fn out(mut fit: Fit, doubt: Doubt, changed: &'static str) -> Fit {
+fn rule_out(mut fit: MatchScore, doubt: Doubt, changed: &'static str) -> MatchScore {
     fit.changed.push(changed);
-    Fit { points: fit.points - OUT, doubt: Some(doubt), ..fit }
+    MatchScore { points: fit.points - RULED_OUT_PENALTY, doubt: Some(doubt), ..fit }
 }
 
-fn is_called(wanted: &str, text: &str) -> bool {
+fn is_same_name(wanted: &str, text: &str) -> bool {
     is_same(wanted, text) || (words(wanted) == words(text) && !words(wanted).is_empty())
 }
 
-/// How an element goes by a supplied name, the best first.
+/// How well an element matches a supplied name, the best first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Naming {
+enum NameMatch {
     Whole,
-    /// "Oslo" for "Oslo (OSL)", but never "Kettle" for "Kettle lid".
+    /// The name is followed by a qualifier: "Oslo" matches "Oslo (OSL)", but "Kettle" does not match "Kettle lid".
     Head,
 }
 
-fn naming(wanted: &Target, Seen { target: seen, standing, .. }: &Seen) -> Option<Naming> {
+fn name_match(wanted: &Target, Seen { target: seen, standing, .. }: &Seen) -> Option<NameMatch> {
     let are_both = |roles: &[&str]| [wanted, seen].iter().all(|one| roles.contains(&&*one.role));
     if wanted.role != seen.role && !are_both(FIELD_ROLES) && !are_both(&["button", "link"]) {
         return None;
     }
-    let (name, reads) = (reading(wanted), reading(seen));
-    if is_called(name, reads) || seen.text.as_ref().is_some_and(|text| is_called(name, text)) {
-        return Some(Naming::Whole);
+    let (name, reads) = (display_name(wanted), display_name(seen));
+    if is_same_name(name, reads) || seen.text.as_ref().is_some_and(|text| is_same_name(name, text)) {
+        return Some(NameMatch::Whole);
     }
     let is_suggestion = !COMMAND_ROLES.contains(&&*wanted.role) && !FIELD_ROLES.contains(&&*wanted.role);
     let mut heads = standing.own.first().map(String::as_str).into_iter().chain([head(reads)]);
-    (is_suggestion && heads.any(|head| is_called(name, head))).then_some(Naming::Head)
+    (is_suggestion && heads.any(|head| is_same_name(name, head))).then_some(NameMatch::Head)
 }
 
-/// A suggestion's name without what tells it from others of that name.
+/// Returns a suggestion's name without its qualifier: "Oslo" for "Oslo (OSL)".
 pub fn head(name: &str) -> &str {
     let end = [",", " (", " - ", " – ", " — ", " · ", " | ", " <"].iter().filter_map(|mark| name.find(mark)).min();
     name[..end.unwrap_or(name.len())].trim()
 }
 
-fn plays_part(wanted: &Target, intent: Intent, seen: &Seen, is_in_row: bool) -> bool {
+fn serves_same_purpose(wanted: &Target, intent: Intent, seen: &Seen, is_in_row: bool) -> bool {
     let attribute = |target: &'_ Target| target.attributes.get("autocomplete").cloned();
     let fills_in_the_same = attribute(wanted).filter(|token| !["on", "off"].contains(&token.as_str()));
-    let (was, is) = (words(reading(wanted)), words(reading(&seen.target)));
-    let is_stand_in = is.iter().any(|word| STAND_INS.contains(&word.as_str()) && !was.contains(word));
+    let (was, is) = (words(display_name(wanted)), words(display_name(&seen.target)));
+    let is_unavailable = is.iter().any(|word| UNAVAILABLE_WORDS.contains(&word.as_str()) && !was.contains(word));
     let is_like = seen.is_selected || overlap(&was, &is) > 0.0;
     (intent.submits && seen.standing.submits)
         || fills_in_the_same.is_some_and(|token| Some(token) == attribute(&seen.target))
-        || (is_in_row && seen.standing.is_alone && wanted.role == seen.target.role && is_like && !is_stand_in)
+        || (is_in_row && seen.standing.is_alone && wanted.role == seen.target.role && is_like && !is_unavailable)
 }

@@ -1,41 +1,46 @@
-//! Which element of a page a recorded target means, if that is clear.
+//! Finds the element on the current page that a recorded target refers to, or says why that is unclear.
+//!
+//! `shortlist.rs` picks a few candidates from a survey of the page, `score.rs` scores each against the target, and this
+//! file picks the winner. For a skill, `intent.rs` adjusts the scores with the step's intent and the candidate's row
+//! (`row_position.rs`). `words.rs` compares texts, and `consent.rs` finds the button that dismisses a consent overlay.
 
 pub mod consent;
 mod intent;
+mod row_position;
 mod score;
 mod shortlist;
-mod standing;
 #[cfg(test)]
 mod tests;
 mod words;
 
 use tabtrace_schema::{Target, drive::Purpose};
 
-use self::score::Fit;
+use self::score::MatchScore;
 pub use self::{
     intent::{decide_for, head},
+    row_position::{Standing, submitter},
     score::Doubt,
     shortlist::{selectors, shortlist},
-    standing::{Standing, submitter},
 };
 
-/// An element that has changed needs an identity or this many points, and this many more than any other.
-const ENOUGH: i32 = 30;
-const LEAD: i32 = 20;
+/// An element that has changed needs this many points, unless it has an identifying attribute.
+const MIN_POINTS: i32 = 30;
+/// The winner needs this many points more than any other candidate.
+const MIN_LEAD: i32 = 20;
 
-/// An element of the page as it is now, described as a recording would describe it.
+/// A candidate element on the current page, described in the same way as a recorded target.
 #[derive(Clone, Debug, Default)]
 pub struct Seen {
     pub target: Target,
-    /// The recorded selector finds it.
+    /// True if the recorded selector matches this element.
     pub is_selected: bool,
-    /// The places of the other candidates that it is inside.
+    /// The indices of the other candidates that contain this element.
     pub inside: Vec<usize>,
-    /// Known only for an intent.
+    /// Filled in only when matching with an intent.
     pub standing: Standing,
 }
 
-/// Candidates are named by their places, the best first.
+/// The result of matching. Candidates are given by their indices, the best first.
 #[derive(Debug, PartialEq)]
 pub enum Decision {
     Clear { winner: usize, changed: Vec<&'static str> },
@@ -47,8 +52,8 @@ pub fn decide(recorded: &Target, purpose: Purpose, seen: &[Seen]) -> Decision {
     pick(&seen.iter().map(|seen| score::fit(recorded, purpose, seen)).collect::<Vec<_>>(), seen)
 }
 
-fn pick(fits: &[Fit], seen: &[Seen]) -> Decision {
-    // Of several that are alike in all else, the selector's position tells which one was meant.
+fn pick(fits: &[MatchScore], seen: &[Seen]) -> Decision {
+    // If exactly one candidate is unchanged, it wins. Among identical elements, the selector's position decides this.
     let mut unchanged = (0..seen.len()).filter(|&at| fits[at].changed.is_empty());
     if let (Some(winner), None) = (unchanged.next(), unchanged.next()) {
         return Decision::Clear { winner, changed: Vec::new() };
@@ -57,13 +62,13 @@ fn pick(fits: &[Fit], seen: &[Seen]) -> Decision {
     candidates.sort_by_key(|&at| -fits[at].points);
     let Some((&best, others)) = candidates.split_first() else { return Decision::Missing { candidates } };
     let fit = &fits[best];
-    // A word and the box around it are one thing to a person.
+    // To a user, a word and the box around it are the same thing, so they are rivals only in a tie.
     let is_nested = |other: usize| seen[best].inside.contains(&other) || seen[other].inside.contains(&best);
-    let is_rival = |&other: &usize| fit.points - fits[other].points < if is_nested(other) { 1 } else { LEAD };
+    let is_rival = |&other: &usize| fit.points - fits[other].points < if is_nested(other) { 1 } else { MIN_LEAD };
     let doubt = match fit.doubt {
         Some(Doubt::OtherWords | Doubt::OtherKind) => return Decision::Missing { candidates },
         Some(doubt) => doubt,
-        None if fit.points < ENOUGH && !fit.has_identity && !fit.changed.is_empty() => Doubt::Slight,
+        None if fit.points < MIN_POINTS && !fit.has_identity && !fit.changed.is_empty() => Doubt::TooLittleEvidence,
         None if others.iter().any(is_rival) => Doubt::Rivals,
         None => return Decision::Clear { winner: best, changed: fit.changed.clone() },
     };

@@ -1,15 +1,15 @@
-//! How well one element fits a recorded target.
+//! Scores how well one element matches a recorded target.
 
 use tabtrace_schema::{FrameRef, Target, drive::Purpose};
 
 use super::{
     Seen,
-    words::{are_opposed, is_same, is_told, overlap, words},
+    words::{are_opposed, has_content, is_same, overlap, words},
 };
 use crate::driver::{origin_of, risk};
 
-/// The points for a kind of evidence that is as it was recorded, and for one that is not. What the recording does not
-/// have counts for nothing.
+/// Each kind of evidence, with its points when it matches the recording and when it differs. Evidence that was not
+/// recorded scores nothing.
 #[rustfmt::skip]
 const SCORES: &[(&str, i32, i32)] = &[
     ("name",         40, -20),
@@ -30,31 +30,32 @@ const SCORES: &[(&str, i32, i32)] = &[
     ("shadow hosts",  3,  -5),
 ];
 
-/// Half way between the two, for what has changed in a way that says nothing.
+/// The agreement, about half way between a match and a mismatch, of a change that is evidence for neither.
 const NEUTRAL: f32 = 0.6;
-/// A row of an element with an identity of its own may differ from the recorded one up to here.
-const LEAST_OVERLAP: f32 = 0.5;
+/// The share of its row's words that an element with an identifying attribute must still have.
+const MIN_ROW_OVERLAP: f32 = 0.5;
 
-/// A page may swap one for another of its group, and mean the same.
-const KINDRED_ROLES: &[&[&str]] = &[
+/// Groups of roles that a page may swap for each other without changing the meaning.
+const INTERCHANGEABLE_ROLES: &[&[&str]] = &[
     &["button", "link", "menuitem", "tab", "generic"],
     &["textbox", "searchbox", "combobox", "spinbutton"],
     &["checkbox", "switch", "menuitemcheckbox"],
     &["option", "listitem", "menuitem", "generic"],
 ];
 pub(super) const FIELD_ROLES: &[&str] = &["textbox", "searchbox", "combobox", "spinbutton", "slider", "listbox"];
-/// Their words say what they are for. Those of an option or a cell are data, and other words are another thing.
+/// Roles whose text describes an action, and so may be reworded. The text of an option or a cell is data, so other text
+/// means another element.
 pub(super) const COMMAND_ROLES: &[&str] = &["button", "link", "tab", "checkbox", "switch"];
 
-/// Why an element cannot be taken for the recorded one.
+/// Why an element cannot be accepted as the recorded one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Doubt {
     OtherKind,
     OtherWords,
-    OtherDeed,
+    OtherAction,
     OtherRow,
     OtherFrame,
-    Slight,
+    TooLittleEvidence,
     Rivals,
 }
 
@@ -63,25 +64,25 @@ impl Doubt {
         match self {
             Self::OtherKind => "the nearest element is of another kind",
             Self::OtherWords => "the nearest element reads differently",
-            Self::OtherDeed => "the element's new words say that it does something else",
+            Self::OtherAction => "the element's new words say that it does something else",
             Self::OtherRow => "the nearest element's row or card reads differently",
             Self::OtherFrame => "the nearest element is in another frame",
-            Self::Slight => "too little is left of what was recorded",
+            Self::TooLittleEvidence => "too little is left of what was recorded",
             Self::Rivals => "several elements fit about as well",
         }
     }
 }
 
-pub(super) struct Fit {
+pub(super) struct MatchScore {
     pub points: i32,
     pub changed: Vec<&'static str>,
-    /// It has an attribute of the recorded element that no other is likely to have.
+    /// True if the element shares an attribute with the recorded one that no other element is likely to have.
     pub has_identity: bool,
-    /// It holds whatever the points.
+    /// A reason to reject the element, whatever its points.
     pub doubt: Option<Doubt>,
 }
 
-/// For each kind of evidence that was recorded, how far it agrees, from 0 to 1.
+/// For each kind of evidence that was recorded, how well it agrees, from 0 to 1.
 #[derive(Default)]
 struct Evidence(Vec<(&'static str, f32)>);
 
@@ -110,11 +111,11 @@ impl Evidence {
     }
 }
 
-pub(super) fn fit(recorded: &Target, purpose: Purpose, seen: &Seen) -> Fit {
+pub(super) fn fit(recorded: &Target, purpose: Purpose, seen: &Seen) -> MatchScore {
     let evidence = gather(recorded, purpose, seen);
     let changed = SCORES.iter().map(|(kind, ..)| *kind).filter(|kind| evidence.is_below(kind, 1.0)).collect();
     let has_identity = has_identity(recorded, &evidence);
-    Fit {
+    MatchScore {
         points: evidence.points(),
         changed,
         has_identity,
@@ -125,22 +126,25 @@ pub(super) fn fit(recorded: &Target, purpose: Purpose, seen: &Seen) -> Fit {
 fn gather(recorded: &Target, purpose: Purpose, Seen { target: seen, is_selected, .. }: &Seen) -> Evidence {
     let whether = |holds: bool| Some(f32::from(u8::from(holds)));
     let mut evidence = Evidence::default();
-    let is_kindred = KINDRED_ROLES.iter().any(|roles| [recorded, seen].iter().all(|one| roles.contains(&&*one.role)));
+    let is_interchangeable =
+        INTERCHANGEABLE_ROLES.iter().any(|roles| [recorded, seen].iter().all(|one| roles.contains(&&*one.role)));
     evidence.add(
         "role",
-        if recorded.role != seen.role && is_kindred { Some(0.75) } else { whether(recorded.role == seen.role) },
+        if recorded.role != seen.role && is_interchangeable { Some(0.75) } else { whether(recorded.role == seen.role) },
     );
     evidence.add("tag", whether(recorded.tag == seen.tag).filter(|_| !recorded.tag.is_empty()));
     if purpose == Purpose::Contain {
-        evidence.add("name", likeness(&recorded.name, &seen.name));
+        evidence.add("name", similarity(&recorded.name, &seen.name));
     } else {
-        let was_blank = reading(recorded).is_empty() && !reading(seen).is_empty();
-        evidence.add("name", if was_blank { Some(0.0) } else { likeness(reading(recorded), reading(seen)) });
+        let was_blank = display_name(recorded).is_empty() && !display_name(seen).is_empty();
+        evidence
+            .add("name", if was_blank { Some(0.0) } else { similarity(display_name(recorded), display_name(seen)) });
         evidence.add("context", context(recorded, seen));
     }
     let label = seen.label.as_ref().unwrap_or(&seen.name);
-    evidence.add("label", recorded.label.as_ref().and_then(|recorded| likeness(recorded, label)));
-    for (name, value) in recorded.attributes.iter().filter(|(_, value)| is_told(value) && **value != recorded.name) {
+    evidence.add("label", recorded.label.as_ref().and_then(|recorded| similarity(recorded, label)));
+    for (name, value) in recorded.attributes.iter().filter(|(_, value)| has_content(value) && **value != recorded.name)
+    {
         let kind = match name.as_str() {
             "id" => "id",
             "name" | "for" => "field name",
@@ -152,41 +156,42 @@ fn gather(recorded: &Target, purpose: Purpose, Seen { target: seen, is_selected,
         };
         let agreement = match seen.attributes.get(name) {
             Some(seen) => whether(is_same(value, seen)),
-            // One that has gone says less against the element than one with another value.
+            // A missing attribute counts less against the element than a different value does.
             None => Some(if kind == "type" { NEUTRAL } else { 0.2 }),
         };
         evidence.add(kind, agreement);
     }
     let kind = if recorded.selector.contains(":nth-child(") { "position" } else { "selector" };
-    evidence.add(kind, whether(*is_selected).filter(|_| is_told(&recorded.selector)));
+    evidence.add(kind, whether(*is_selected).filter(|_| has_content(&recorded.selector)));
     let has_hosts = !(recorded.shadow_hosts.is_empty() && seen.shadow_hosts.is_empty());
     evidence.add("shadow hosts", whether(recorded.shadow_hosts == seen.shadow_hosts).filter(|_| has_hosts));
     evidence.add("frames", frames(&recorded.frames, &seen.frames));
     evidence
 }
 
-/// What a person would call the element.
-pub(super) fn reading(target: &Target) -> &str {
+/// Returns the element's accessible name or, if it has none, its text.
+pub(super) fn display_name(target: &Target) -> &str {
     let texts = [Some(&target.name), target.text.as_ref()];
     texts.into_iter().flatten().find(|text| !text.is_empty()).map_or("", String::as_str)
 }
 
-/// Case and punctuation change little. Other words change much, however many stay.
-fn likeness(recorded: &str, seen: &str) -> Option<f32> {
+/// Compares two texts, from 0 to 1. Case and punctuation matter little, but any changed word at least halves the
+/// result.
+fn similarity(recorded: &str, seen: &str) -> Option<f32> {
     let (was, is) = (words(recorded), words(seen));
-    is_told(recorded).then(|| match () {
+    has_content(recorded).then(|| match () {
         () if is_same(recorded, seen) => 1.0,
         () if was == is && !was.is_empty() => 0.9,
         () => overlap(&was, &is) * 0.5,
     })
 }
 
-/// By what the row says beside the element's own words, in any order.
+/// Compares the words of the two rows in any order, leaving out each element's own words.
 fn context(recorded: &Target, seen: &Target) -> Option<f32> {
     let row = recorded.context.as_deref()?;
     let beside = |target: &Target| {
         let mut row = words(target.context.as_deref().unwrap_or_default());
-        for word in [Some(reading(target)), target.label.as_deref()].into_iter().flatten().flat_map(words) {
+        for word in [Some(display_name(target)), target.label.as_deref()].into_iter().flatten().flat_map(words) {
             row.iter().position(|other| *other == word).map(|at| row.remove(at));
         }
         row.sort();
@@ -221,28 +226,28 @@ fn has_identity(recorded: &Target, evidence: &Evidence) -> bool {
     let holds = |kind: &str, name: &str, fits: &dyn Fn(&str) -> bool| {
         evidence.agrees(kind) && recorded.attributes.get(name).is_some_and(|value| fits(value))
     };
-    // A number in an id is mostly a row's place, which another row can take.
-    let is_lasting =
+    // A number in an id is usually a row's index, which another row can take over.
+    let is_stable =
         |value: &str| FIELD_ROLES.contains(&&*recorded.role) || !value.contains(|c: char| c.is_ascii_digit());
     let is_address = |href: &str| !href.ends_with('#') && !href.starts_with("javascript:");
-    holds("id", "id", &is_lasting)
+    holds("id", "id", &is_stable)
         || holds("address", "href", &is_address)
-        || (holds("field name", "name", &is_lasting) && recorded.role != "radio" && !evidence.is_below("value", 1.0))
+        || (holds("field name", "name", &is_stable) && recorded.role != "radio" && !evidence.is_below("value", 1.0))
 }
 
 fn doubt(recorded: &Target, seen: &Target, evidence: &Evidence, has_identity: bool) -> Option<Doubt> {
     let has_role = |roles: &[&str]| roles.contains(&recorded.role.as_str());
-    let (is_reworded, was, is) = (evidence.is_below("name", 0.9), reading(recorded), reading(seen));
-    // Every row's button may have the same test id. The selector is only that where no other element had it.
+    let (is_reworded, was, is) = (evidence.is_below("name", 0.9), display_name(recorded), display_name(seen));
+    // Every row's button may have the same test id. The recorded selector uses it only if it was unique.
     let has_own_test_id =
         evidence.agrees("test id") && evidence.agrees("selector") && (has_role(COMMAND_ROLES) || has_role(FIELD_ROLES));
-    let least_context = if has_identity { NEUTRAL * LEAST_OVERLAP } else { 1.0 };
+    let least_context = if has_identity { NEUTRAL * MIN_ROW_OVERLAP } else { 1.0 };
     if evidence.of("role") == Some(0.0) {
         Some(Doubt::OtherKind)
     } else if is_reworded && !has_identity && !has_own_test_id {
         Some(Doubt::OtherWords)
-    } else if is_reworded && !has_role(FIELD_ROLES) && is_other_deed(was, is) {
-        Some(Doubt::OtherDeed)
+    } else if is_reworded && !has_role(FIELD_ROLES) && is_other_action(was, is) {
+        Some(Doubt::OtherAction)
     } else if evidence.of("frames") == Some(0.0) {
         Some(Doubt::OtherFrame)
     } else {
@@ -250,6 +255,6 @@ fn doubt(recorded: &Target, seen: &Target, evidence: &Evidence, has_identity: bo
     }
 }
 
-pub(super) fn is_other_deed(was: &str, is: &str) -> bool {
+pub(super) fn is_other_action(was: &str, is: &str) -> bool {
     risk::of_text(was) != risk::of_text(is) || are_opposed(was, is)
 }

@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::*;
 
-/// `role "name"` with more fields. `selected` marks an element that the recorded selector finds.
+/// Makes a candidate with a role, a name and more fields. `selected` means that the recorded selector matches it.
 fn element(role: &str, name: &str, mut more: Value) -> Seen {
     let is_selected = more["selected"] == true;
     (more["role"], more["name"]) = (role.into(), name.into());
@@ -79,7 +79,7 @@ fn other_words_need_an_identity() {
     };
     check(&tested("button", "Sign in"), &[tested("button", "Log in")], "0 with another name");
     for (was, is) in [("Save", "Delete"), ("Follow", "Unfollow"), ("Like", "Liked"), ("Log out", "Log in")] {
-        check(&tested("button", was), &[tested("button", is)], "OtherDeed");
+        check(&tested("button", was), &[tested("button", is)], "OtherAction");
     }
     let renamed = element("textbox", "Your address", json!({ "attributes": { "name": "mail" } }));
     check(&field("Email"), &[renamed], "0 with another name, selector");
@@ -108,7 +108,7 @@ fn twins_are_told_apart_only_by_a_selector_that_finds_one() {
     check(&ok(true), &[ok(true), ok(true)], "Rivals");
     let icon = |selected: bool| element("generic", "", json!({ "selected": selected }));
     check(&icon(true), &[icon(true)], "0");
-    check(&icon(true), &[icon(false)], "Slight");
+    check(&icon(true), &[icon(false)], "TooLittleEvidence");
 }
 
 #[test]
@@ -160,7 +160,7 @@ fn the_shortlist_reaches_the_right_row_of_many() {
     assert_eq!(shortlist(&buy("Order 150", true).target, &survey)[0], 3 + 2 * 150);
 }
 
-/// An element in a row with these pieces of text, and nothing else of its role.
+/// Puts the element in a row with these pieces of text and no other element of its role.
 fn in_row(mut seen: Seen, pieces: &[&str]) -> Seen {
     seen.target.context = Some(pieces.join(" "));
     seen.standing =

@@ -1,4 +1,4 @@
-//! Comparing texts that a page shows, of which the recorded one may have been cut short or redacted.
+//! Compares a recorded text with one on the page. The recorded text may have been truncated or redacted.
 
 use std::collections::BTreeSet;
 
@@ -11,12 +11,13 @@ const OPPOSITES: &[[&str; 2]] = &[
     ["accept", "reject"], ["accept", "decline"], ["approve", "reject"], ["allow", "block"], ["next", "back"],
 ];
 
-/// Whether a recorded text says anything.
-pub(super) fn is_told(text: &str) -> bool {
+/// Whether a recorded text has any content besides redaction markers.
+pub(super) fn has_content(text: &str) -> bool {
     !text.replace(REDACTED, "").trim().is_empty()
 }
 
-/// Equal, where each redaction stands for any text. A secret's length moves the place at which a long text is cut.
+/// Whether the texts are equal, where each redaction marker matches any text. After a marker, a truncated ending is
+/// ignored, since the secret's length moves the point of truncation.
 pub(super) fn is_same(recorded: &str, seen: &str) -> bool {
     let Some((first, rest)) = recorded.split_once(REDACTED) else { return recorded == seen };
     let (middle, last) = rest.rsplit_once(REDACTED).unwrap_or(("", rest));
@@ -25,7 +26,7 @@ pub(super) fn is_same(recorded: &str, seen: &str) -> bool {
     middle.split(REDACTED).fold(between, |left, part| Some(left?.split_once(part)?.1)).is_some()
 }
 
-/// In lower case, without punctuation, and without a time such as "5 minutes ago", which changes by itself.
+/// Splits a text into lower-case words, without punctuation or relative times such as "5 minutes ago".
 pub(super) fn words(text: &str) -> Vec<String> {
     let text = text.replace(REDACTED, " ").to_lowercase();
     let mut words: Vec<String> = Vec::new();
@@ -40,13 +41,13 @@ pub(super) fn words(text: &str) -> Vec<String> {
     words
 }
 
-/// The share of words that two texts have in common, from 0 to 1.
+/// Returns the share of words that two texts have in common, from 0 to 1.
 pub(super) fn overlap(a: &[String], b: &[String]) -> f32 {
     let [a, b] = [a, b].map(BTreeSet::from_iter);
     2.0 * a.intersection(&b).count() as f32 / (a.len() + b.len()).max(1) as f32
 }
 
-/// Whether two labels are the two states of a toggle, as "Follow" is with "Unfollow" and with "Following".
+/// Whether two labels are the two states of a toggle, such as "Follow" and "Unfollow" or "Following".
 pub(super) fn are_opposed(a: &str, b: &str) -> bool {
     let turns = |from: &str, to: &str| {
         let is_undoing = ["un", "dis", "de"].iter().any(|prefix| to.strip_prefix(prefix) == Some(from));

@@ -1,13 +1,13 @@
-//! Rectangles, and moving them between a frame's coordinates and its parent's.
+//! Rectangles, and transforms between the coordinates of an iframe and of its parent.
 
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::Rect;
 
-/// Left, top, width and height.
+/// A rectangle as left, top, width and height.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Area(pub f64, pub f64, pub f64, pub f64);
 
-/// Scales, and then shifts.
+/// A scaling followed by a translation.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Transform {
     pub scale: f64,
@@ -31,19 +31,20 @@ impl Area {
         Self(self.0 - by, self.1 - by, self.2 + 2.0 * by, self.3 + 2.0 * by)
     }
 
-    /// The smallest area that holds both.
+    /// Returns the smallest rectangle that contains both.
     pub fn hull(self, other: Self) -> Self {
         let (a, b) = (self.far_corner(), other.far_corner());
         Self::between(self.0.min(other.0), self.1.min(other.1), a.0.max(b.0), a.1.max(b.1))
     }
 
+    /// Returns the intersection, or `None` if it is empty.
     pub fn within(self, other: Self) -> Option<Self> {
         let (a, b) = (self.far_corner(), other.far_corner());
         Some(Self::between(self.0.max(other.0), self.1.max(other.1), a.0.min(b.0), a.1.min(b.1)))
             .filter(|area| area.2 > 0.0 && area.3 > 0.0)
     }
 
-    /// Rounded outwards.
+    /// Converts to whole pixels, rounding outwards.
     pub fn to_rect(self) -> Rect {
         let (x, y, (right, bottom)) = (self.0.floor(), self.1.floor(), self.far_corner());
         Rect { x: x as i32, y: y as i32, width: (right.ceil() - x) as u32, height: (bottom.ceil() - y) as u32 }

@@ -1,12 +1,12 @@
-//! What is known of a JPEG without decoding it.
+//! Reads a JPEG's size and derives its file name, without decoding the image.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use sha2::{Digest, Sha256};
 
-/// Room for a colour profile and the tables before the frame header.
+/// How many base64 characters to decode: enough for a colour profile and the tables before the frame header.
 const HEAD_CHARS: usize = 8192;
 
-/// Width and height. <https://www.w3.org/Graphics/JPEG/itu-t81.pdf>, B.2.2
+/// Returns the width and height of a base64 JPEG. See <https://www.w3.org/Graphics/JPEG/itu-t81.pdf>, B.2.2.
 pub fn size_of(base64: &str) -> Option<[u32; 2]> {
     let head = BASE64_STANDARD.decode(base64.get(..HEAD_CHARS.min(base64.len()))?).ok()?;
     let number = |at: usize| Some(u16::from_be_bytes([*head.get(at)?, *head.get(at + 1)?]));
@@ -17,7 +17,7 @@ pub fn size_of(base64: &str) -> Option<[u32; 2]> {
     Some([number(at + 7)?.into(), number(at + 5)?.into()])
 }
 
-/// Where a screenshot is kept in its recording's folder. Equal pictures share a file.
+/// Returns a screenshot's path in its recording's folder. The name is a content hash, so equal pictures share a file.
 pub fn file_of(bytes: &[u8]) -> String {
     format!("frames/{:.32x}.jpg", Sha256::digest(bytes))
 }

@@ -1,23 +1,29 @@
-//! Keeping secret fields out of screenshots and video, without changing what the person sees.
+//! Keeps secrets out of screenshots and video, without changing the page that the user sees.
 //!
-//! The sensor notes where its secret fields and frames are in each frame that the page renders. A screencast frame waits
-//! until the sensors have reported past its time, and is then passed, covered or dropped. All in here is pure; the
-//! worker does the painting.
+//! At each rendering, the sensor records where the secret fields, masked texts and iframes are. A screencast frame
+//! waits until the sensors have reported past its timestamp. It is then kept as it is, masked with opaque rectangles
+//! ("covers"), or dropped. This folder only decides; the worker does the painting.
+//!
+//! - `frame_buffer.rs` queues one tab's frames and picks each step's screenshot.
+//! - `masking.rs` computes the covers of one frame from the sensors' reports (`report.rs`).
+//! - `pacing.rs` limits the frame rate and asks again for frames that were skipped.
+//! - `videos.rs` routes frames and console lines to the running videos.
+//! - `geometry.rs` and `jpeg.rs` are helpers.
 
-mod cover;
+mod frame_buffer;
 mod geometry;
 mod jpeg;
-mod pace;
-mod reel;
+mod masking;
+mod pacing;
 mod report;
 mod videos;
 
 #[cfg(test)]
 mod tests;
 
-pub use cover::{Examiner, Layout, Scene, SceneDocument};
+pub use frame_buffer::{ARRIVAL_MS, CastFrame, Decided, Metadata, Picture, Reel, Shot, ShotRequest};
 pub use geometry::{Area, Transform};
 pub use jpeg::{file_of, size_of};
-pub use reel::{ARRIVAL_MS, CastFrame, Decided, Metadata, Picture, Reel, Shot, ShotRequest};
+pub use masking::{Examiner, Layout, Scene, SceneDocument};
 pub use report::Report;
 pub use videos::{Cast, Videos};

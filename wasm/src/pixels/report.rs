@@ -1,4 +1,5 @@
-//! A sensor's account of where things were. Areas are in CSS pixels of the document's viewport.
+//! A sensor's report of where its fields and iframes were over time. Areas are in CSS pixels of the document's
+//! viewport.
 
 use serde::Deserialize;
 
@@ -7,62 +8,65 @@ use crate::capture::NodeId;
 
 #[derive(Clone, Deserialize)]
 pub struct Report {
-    /// The account is complete up to this time.
+    /// The report is complete up to this time.
     #[serde(deserialize_with = "crate::clock::millis")]
     pub until: i64,
     /// When the document first appeared on screen, if it has.
     #[serde(default, deserialize_with = "crate::clock::optional_millis")]
     pub shown: Option<i64>,
-    /// When its viewport last changed its width, as by a zoom.
+    /// When the viewport's width last changed, for example by a zoom.
     #[serde(default, deserialize_with = "crate::clock::optional_millis")]
     pub resized: Option<i64>,
-    /// Its position among its parent's frames.
+    /// The document's index among its parent's iframes.
     pub index: i32,
-    /// One for each change, oldest first.
-    pub sightings: Vec<Sighting>,
+    /// One sample for each change, oldest first.
+    pub sightings: Vec<PositionSample>,
 }
 
+/// The positions of a document's fields and iframes at one rendering.
 #[derive(Clone, Deserialize)]
-pub struct Sighting {
+pub struct PositionSample {
     #[serde(deserialize_with = "crate::clock::millis")]
     pub ts: i64,
-    /// When the sensor last looked before this. The change happened between the two.
+    /// When the sensor last measured before this sample. The change happened between the two times.
     #[serde(deserialize_with = "crate::clock::millis")]
     pub previous: i64,
-    /// The page was too busy to look while something scrolled or was animated past it.
+    /// True if the page was too busy to measure while something scrolled or was animated.
     pub unsure: bool,
-    /// The revision of the masks that the sensor was following.
+    /// The revision of the text masks that the sensor was tracking.
     #[serde(default)]
     pub masks: u32,
     pub viewport: [f64; 2],
     pub scroll: [f64; 2],
-    pub fields: Vec<Placed>,
-    pub frames: Vec<Placed>,
+    pub fields: Vec<ElementPosition>,
+    pub frames: Vec<ElementPosition>,
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
-pub struct Placed {
+pub struct ElementPosition {
     pub node: NodeId,
-    /// For a frame, its content box.
+    /// The element's box. For an iframe, this is its content box.
     pub area: Area,
-    /// What it cannot be seen outside of, such as a box that scrolls.
+    /// The area outside which the element cannot be seen, such as a scroll container.
     pub clip: Option<Area>,
-    /// It is fixed or sticky, or in something that is.
+    /// True if the element or an ancestor is fixed or sticky.
     pub pinned: bool,
-    /// It is listed or masked. A field that is neither is covered if the recorder finds it secret.
+    /// True if the element is listed as secret or masked. Any other field is covered if the recorder finds it secret.
     pub secret: bool,
-    /// For a frame: its position among the document's frames, and whether it is drawn upright.
+    /// For an iframe, its index among the document's iframes.
     pub index: i32,
+    /// For an iframe, whether it is drawn upright.
     pub upright: bool,
 }
 
 impl Report {
-    /// The sightings that may describe the screen between two times, if the account reaches back to `ts`.
-    pub fn around(&self, ts: i64, from: i64, to: i64) -> Option<&[Sighting]> {
+    /// Returns the samples that may describe the screen between `from` and `to`, or `None` if the report starts after
+    /// `ts`.
+    pub fn around(&self, ts: i64, from: i64, to: i64) -> Option<&[PositionSample]> {
         self.sightings.first().filter(|first| first.ts <= ts)?;
-        let start = self.sightings.iter().rposition(|sighting| sighting.ts <= from).unwrap_or(0);
-        let later = self.sightings[start + 1..].iter().take_while(|sighting| sighting.previous < to).count();
+        let start = self.sightings.iter().rposition(|sample| sample.ts <= from).unwrap_or(0);
+        let later = self.sightings[start + 1..].iter().take_while(|sample| sample.previous < to).count();
         Some(&self.sightings[start..=start + later])
     }
 }

@@ -1,4 +1,4 @@
-//! The reel with made-up frames and reports, for the timings that a browser test cannot choose.
+//! Tests the frame buffer with synthetic frames and reports, at timings that a browser test cannot control.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
@@ -9,7 +9,7 @@ use super::*;
 const SIZE: [u32; 2] = [1000, 500];
 const T: i64 = 100_000;
 
-/// A JPEG's header is all that is read of it.
+/// Makes a frame with only a JPEG header, since nothing else is read.
 fn frame(ts: i64, scroll: f64) -> CastFrame {
     let data = BASE64_STANDARD.encode([0xFF, 0xD8, 0xFF, 0xC0, 0, 17, 8, 1, 244, 3, 232, ts as u8]);
     let metadata =
@@ -17,7 +17,7 @@ fn frame(ts: i64, scroll: f64) -> CastFrame {
     CastFrame { data, metadata: serde_json::from_value(metadata).unwrap(), session_id: 1 }
 }
 
-fn sighting(ts: i64, scroll: f64, fields: Value) -> Value {
+fn sample(ts: i64, scroll: f64, fields: Value) -> Value {
     json!({ "ts": ts, "previous": ts - 16, "unsure": false, "viewport": SIZE, "scroll": [0, scroll], "fields": fields, "frames": [] })
 }
 
@@ -35,7 +35,7 @@ fn scene(_: i64) -> Option<Scene<'static>> {
     Some(Scene { main: "main", documents: vec![main], follows_secrets: false })
 }
 
-/// What is covered in a frame from the time `T`, or nothing if it is dropped.
+/// Returns the covers of a frame from the time `T`, or `None` if it is dropped.
 fn covers(scroll: f64, sightings: &[Value]) -> Option<Vec<Rect>> {
     let mut reel = Reel::default();
     reel.add(frame(T, scroll), T);
@@ -44,8 +44,8 @@ fn covers(scroll: f64, sightings: &[Value]) -> Option<Vec<Rect>> {
 }
 
 #[expect(clippy::disallowed_methods, reason = "a made-up picture")]
-fn develop(reel: &mut Reel, now: i64) {
-    reel.reported("main".into(), report(now, &[sighting(0, 0.0, json!([]))]));
+fn mask_all(reel: &mut Reel, now: i64) {
+    reel.reported("main".into(), report(now, &[sample(0, 0.0, json!([]))]));
     while let Some(Decided { number, data, plan }) = reel.take_decided(scene, now) {
         reel.developed(number, plan.map(|(size, layout)| Picture { jpeg: Redacted::vouch(data), size, layout }));
     }
@@ -53,15 +53,15 @@ fn develop(reel: &mut Reel, now: i64) {
 
 #[test]
 fn a_cover_follows_the_frames_own_scroll_offset() {
-    let covers = covers(250.0, &[sighting(0, 0.0, field_at(400.0))]);
+    let covers = covers(250.0, &[sample(0, 0.0, field_at(400.0))]);
     assert_eq!(covers, Some(vec![Rect { x: 96, y: 146, width: 208, height: 38 }]));
 }
 
 #[test]
 fn a_field_that_moved_or_went_is_covered_wherever_it_was() {
-    let moved = covers(0.0, &[sighting(0, 0.0, field_at(100.0)), sighting(T - 100, 0.0, field_at(300.0))]).unwrap();
+    let moved = covers(0.0, &[sample(0, 0.0, field_at(100.0)), sample(T - 100, 0.0, field_at(300.0))]).unwrap();
     assert!(moved[0].y < 100 && moved[0].y + moved[0].height as i32 > 330);
-    let gone_at = |ts| covers(0.0, &[sighting(0, 0.0, field_at(100.0)), sighting(ts, 0.0, json!([]))]).unwrap().len();
+    let gone_at = |ts| covers(0.0, &[sample(0, 0.0, field_at(100.0)), sample(ts, 0.0, json!([]))]).unwrap().len();
     assert_eq!([gone_at(T - 100), gone_at(T - 1000)], [1, 0]);
 }
 
@@ -70,16 +70,16 @@ fn nothing_is_covered_for_an_ordinary_field_or_one_that_is_out_of_sight() {
     let scrolled_out = json!({ "node": 1, "area": [100, 400, 200, 30], "clip": [0, 0, 500, 200] });
     let folded = json!({ "node": 1, "area": [100, 100, 200, 30], "clip": [0, 100, 500, 0] });
     for field in [json!({ "node": 2, "area": [100, 100, 200, 30] }), field_at(900.0)[0].take(), scrolled_out, folded] {
-        assert_eq!(covers(0.0, &[sighting(0, 0.0, json!([field]))]), Some(vec![]), "{field}");
+        assert_eq!(covers(0.0, &[sample(0, 0.0, json!([field]))]), Some(vec![]), "{field}");
     }
 }
 
 #[test]
 fn a_frame_that_the_sensor_cannot_vouch_for_is_dropped() {
-    let mut unsure = sighting(T - 20, 0.0, field_at(100.0));
+    let mut unsure = sample(T - 20, 0.0, field_at(100.0));
     unsure["unsure"] = true.into();
-    assert_eq!(covers(0.0, &[sighting(0, 0.0, field_at(100.0)), unsure]), None);
-    assert_eq!(covers(0.0, &[sighting(T + 10, 0.0, json!([]))]), None, "it had not begun to look");
+    assert_eq!(covers(0.0, &[sample(0, 0.0, field_at(100.0)), unsure]), None);
+    assert_eq!(covers(0.0, &[sample(T + 10, 0.0, json!([]))]), None, "it had not begun to look");
 
     let mut reel = Reel::default();
     reel.add(frame(T, 0.0), T);
@@ -95,11 +95,11 @@ fn a_frame_is_dropped_until_the_sensor_has_followed_the_latest_mask_for_long_eno
         Some(scene)
     };
     for (since, is_kept) in [(T + 200, false), (T - 100, false), (T - 500, true)] {
-        let mut masked = sighting(since, 0.0, json!([]));
+        let mut masked = sample(since, 0.0, json!([]));
         masked["masks"] = 1.into();
         let mut reel = Reel::default();
         reel.add(frame(T, 0.0), T);
-        reel.reported("main".into(), report(T + 300, &[sighting(0, 0.0, json!([])), masked]));
+        reel.reported("main".into(), report(T + 300, &[sample(0, 0.0, json!([])), masked]));
         assert_eq!(reel.take_decided(with_a_mask, T + 300).unwrap().plan.is_some(), is_kept, "{since}");
     }
 }
@@ -109,7 +109,7 @@ fn the_last_frame_of_a_burst_is_asked_for_again_and_stands_for_the_state_after()
     let mut reel = Reel::default();
     (0..3).for_each(|n| reel.add(frame(T + n * 16, 0.0), T + n * 16));
     assert_eq!([T + 40, T + 50, T + 120].map(|now| reel.take_ack(now).is_some()), [true, false, true]);
-    develop(&mut reel, T + 130);
+    mask_all(&mut reel, T + 130);
     assert_eq!([T + 130, T + 200, T + 250].map(|now| reel.take_retake(now)), [false, true, false]);
 
     let taken_at = |reel: &mut Reel, may_be_later| match reel
@@ -120,18 +120,18 @@ fn the_last_frame_of_a_burst_is_asked_for_again_and_stands_for_the_state_after()
     };
     assert_eq!(taken_at(&mut reel, true), None);
     reel.add(frame(T + 250, 0.0), T + 260);
-    develop(&mut reel, T + 350);
+    mask_all(&mut reel, T + 350);
     assert_eq!([taken_at(&mut reel, true), taken_at(&mut reel, false)], [Some(250), Some(32)]);
     assert!(!reel.take_retake(T + 5000));
 }
 
 #[test]
 #[expect(clippy::disallowed_methods, reason = "a made-up picture")]
-fn a_frame_that_was_put_off_is_painted_once_and_only_for_a_step() {
+fn a_deferred_frame_is_painted_once_and_only_for_a_step() {
     let mut reel = Reel::default();
     for ts in [T, T + 200, T + 400] {
         reel.add(frame(ts, 0.0), ts);
-        reel.reported("main".into(), report(ts + 100, &[sighting(0, 0.0, field_at(100.0))]));
+        reel.reported("main".into(), report(ts + 100, &[sample(0, 0.0, field_at(100.0))]));
         let frame = reel.take_decided(scene, ts + 100).unwrap();
         reel.put_off(frame);
     }
@@ -152,7 +152,7 @@ fn a_picture_with_a_field_is_dropped_while_a_zoom_may_be_half_drawn() {
     {
         let mut reel = Reel::default();
         reel.add(frame(T, 0.0), T);
-        reel.reported("main".into(), Report { resized: Some(resized), ..report(T + 100, &[sighting(0, 0.0, fields)]) });
+        reel.reported("main".into(), Report { resized: Some(resized), ..report(T + 100, &[sample(0, 0.0, fields)]) });
         assert_eq!(reel.take_decided(scene, T + 100).unwrap().plan.is_some(), is_kept, "{resized}");
     }
 }
@@ -161,10 +161,10 @@ fn a_picture_with_a_field_is_dropped_while_a_zoom_may_be_half_drawn() {
 fn a_refused_screencast_is_asked_for_again_and_its_last_frame_stands_for_nothing_later() {
     let mut reel = Reel::default();
     reel.add(frame(T, 0.0), T);
-    develop(&mut reel, T + 100);
+    mask_all(&mut reel, T + 100);
     for refused in (1..10).map(|second| T + second * 1000) {
         reel.cast_refused(refused);
-        develop(&mut reel, refused);
+        mask_all(&mut reel, refused);
         assert!(reel.is_busy() && !reel.take_retake(refused) && reel.take_retake(refused + 500));
     }
     let request = ShotRequest { ts: T + 3000, may_be_later: false, document: "main", target: None };
@@ -172,11 +172,11 @@ fn a_refused_screencast_is_asked_for_again_and_its_last_frame_stands_for_nothing
 }
 
 #[test]
-fn a_picture_stands_in_for_a_dropped_frame_of_its_own_page_only() {
+fn a_picture_replaces_a_dropped_frame_of_its_own_page_only() {
     for (document, has_picture) in [("main", true), ("next", false)] {
         let mut reel = Reel::default();
         reel.add(frame(T, 0.0), T);
-        develop(&mut reel, T + 100);
+        mask_all(&mut reel, T + 100);
         reel.add(frame(T + 500, 0.0), T + 500);
         let unreported = reel.take_decided(scene, T + 3000).unwrap();
         reel.developed(unreported.number, None);

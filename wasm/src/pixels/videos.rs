@@ -1,4 +1,4 @@
-//! The videos that are running, and what the daemon is sent for them.
+//! Tracks the running videos, and queues their frames and console lines for the daemon.
 
 use std::{collections::VecDeque, ops::RangeInclusive};
 
@@ -11,13 +11,13 @@ use tabtrace_schema::{
 
 use crate::recorder::TabId;
 
-/// More would hold up the steps that share their pipe.
-const MAX_FRAMES_UNDER_WAY: u32 = 2;
-/// The daemon keeps no more for one video.
+/// More unacknowledged frames would delay the steps, which share the same pipe.
+const MAX_FRAMES_IN_FLIGHT: u32 = 2;
+/// The daemon stores at most this many console lines for one video.
 const MAX_CONSOLE_LINES: usize = 1000;
 const MAX_ENDED: usize = 50;
 
-/// What one screencast has to give so that it serves everyone.
+/// The settings of the shared screencast: the highest that any video or the screenshots need.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Cast {
@@ -28,27 +28,27 @@ pub struct Cast {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Videos {
-    running: Vec<Running>,
-    /// A secret that becomes known late may be in these too.
+    running: Vec<VideoState>,
+    /// Finished videos, kept because a secret that becomes known later may have to be purged from them.
     #[serde(default)]
-    ended: Vec<Running>,
+    ended: Vec<VideoState>,
     #[serde(skip)]
     outgoing: Vec<VideoMessage>,
-    /// For each tab, the latest frame that could not be sent yet, and the videos that it is for.
+    /// For each tab, the latest frame that could not be sent yet, with the ids of the videos that it is for.
     #[serde(skip)]
     pending: VecDeque<(TabId, Vec<String>, i64, Redacted<String>)>,
     #[serde(skip)]
-    under_way: u32,
+    frames_in_flight: u32,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Running {
+struct VideoState {
     video: Video,
-    /// That of its page, if it has one.
+    /// The tab of the video's page. `None` for a video that follows the active tab.
     tab: Option<TabId>,
-    /// When it was told to stop. It goes on until the frames and console lines up to then are through.
+    /// When the video was told to stop. It keeps running until the frames and console lines up to then are sent.
     stopped: Option<i64>,
-    /// From when it has shown each tab.
+    /// Each tab that the video has shown, with the time at which it began to.
     #[serde(default)]
     tabs_shown: Vec<(i64, TabId)>,
     #[serde(skip)]
@@ -59,8 +59,8 @@ struct Running {
     latest: i64,
 }
 
-impl Running {
-    fn takes(&self, ts: i64) -> bool {
+impl VideoState {
+    fn includes_time(&self, ts: i64) -> bool {
         ts >= self.video.started_at.0 && self.stopped.is_none_or(|stopped| ts <= stopped)
     }
 }
@@ -70,7 +70,7 @@ impl Videos {
         self.running.iter().map(|running| &running.video)
     }
 
-    /// The one that was asked for by itself.
+    /// Returns the standalone video, which belongs neither to a recording nor to a page.
     pub fn on_demand(&self) -> Option<&Video> {
         self.all().find(|video| !video.is_recordings_own && video.page.is_none())
     }
@@ -92,9 +92,12 @@ impl Videos {
     }
 
     pub fn cast(&self, takes_screenshots: bool) -> Option<Cast> {
-        let wishes = self.all().map(|video| video.options).chain(takes_screenshots.then(VideoOptions::default));
-        let casts =
-            wishes.map(|wish| Cast { max_width: wish.max_width, max_height: wish.max_height, quality: wish.quality });
+        let requested = self.all().map(|video| video.options).chain(takes_screenshots.then(VideoOptions::default));
+        let casts = requested.map(|options| Cast {
+            max_width: options.max_width,
+            max_height: options.max_height,
+            quality: options.quality,
+        });
         casts.reduce(|a, b| Cast {
             max_width: a.max_width.max(b.max_width),
             max_height: a.max_height.max(b.max_height),
@@ -104,7 +107,7 @@ impl Videos {
 
     pub fn start(&mut self, video: Video, tab: Option<TabId>) {
         self.outgoing.push(VideoMessage::Start(video.clone()));
-        self.running.push(Running {
+        self.running.push(VideoState {
             video,
             tab,
             stopped: None,
@@ -115,25 +118,25 @@ impl Videos {
         });
     }
 
-    /// The secrets of the next recorder have no bearing on these.
+    /// Forgets the finished videos, since the next recorder's secrets do not apply to them.
     pub fn forget_ended(&mut self) {
         self.ended.clear();
     }
 
-    /// A new connection knows of no video, and will answer no frame of the old one.
+    /// Announces the videos again. A new connection knows none of them, and will not acknowledge earlier frames.
     pub fn reconnected(&mut self) {
-        self.under_way = 0;
+        self.frames_in_flight = 0;
         self.outgoing = self.all().cloned().map(VideoMessage::Start).collect();
     }
 
-    /// `is_followed` says that it is the tab that videos without a page show.
+    /// Queues a frame for each video that wants it. `is_followed` is true for the tab that videos without a page show.
     pub fn frame(&mut self, tab: TabId, is_followed: bool, mut ts: i64, jpeg: &Redacted<String>) {
         let mut videos = Vec::new();
         let taken = ts;
         for running in self
             .running
             .iter_mut()
-            .filter(|running| running.takes(taken) && running.tab.map_or(is_followed, |own| own == tab))
+            .filter(|running| running.includes_time(taken) && running.tab.map_or(is_followed, |own| own == tab))
         {
             if running.frames_seen.is_multiple_of(running.video.options.every_nth_frame.max(1)) {
                 videos.push(running.video.id.clone());
@@ -154,13 +157,13 @@ impl Videos {
             videos.extend(earlier.into_iter().filter(|id| !videos.contains(id)).collect::<Vec<_>>());
         }
         self.pending.push_back((tab, videos, ts, jpeg.clone()));
-        self.send_pending(MAX_FRAMES_UNDER_WAY);
+        self.send_pending(MAX_FRAMES_IN_FLIGHT);
     }
 
-    /// The stretches of videos with pictures that were taken of the tab during `time`.
+    /// Returns the parts of videos that show `tab` during `time`.
     pub fn footage_of(&self, tab: TabId, time: &RangeInclusive<i64>) -> Vec<ExposedFootage> {
         let mut footage = Vec::new();
-        for Running { video, tabs_shown, stopped, .. } in self.running.iter().chain(&self.ended) {
+        for VideoState { video, tabs_shown, stopped, .. } in self.running.iter().chain(&self.ended) {
             let ends = tabs_shown.iter().skip(1).map(|(ts, _)| *ts).chain([stopped.unwrap_or(i64::MAX)]);
             for (&(start, shown), end) in tabs_shown.iter().zip(ends) {
                 let (from, until) = (Timestamp(start.max(*time.start())), Timestamp(end.min(*time.end())));
@@ -176,7 +179,7 @@ impl Videos {
         footage
     }
 
-    /// The console lines of videos for which `holds_secret` is true.
+    /// Removes and returns the videos' console lines for which `holds_secret` is true.
     pub fn take_console_lines(&mut self, holds_secret: impl Fn(&Event) -> bool) -> Vec<ExposedFootage> {
         let exposed = self.running.iter_mut().chain(&mut self.ended).map(|running| ExposedFootage {
             video: running.video.clone(),
@@ -191,21 +194,21 @@ impl Videos {
     }
 
     pub fn frame_taken(&mut self) {
-        self.under_way = self.under_way.saturating_sub(1);
-        self.send_pending(MAX_FRAMES_UNDER_WAY);
+        self.frames_in_flight = self.frames_in_flight.saturating_sub(1);
+        self.send_pending(MAX_FRAMES_IN_FLIGHT);
     }
 
     fn send_pending(&mut self, limit: u32) {
-        while let Some((_, videos, ts, jpeg)) = self.pending.pop_front_if(|_| self.under_way < limit) {
-            self.under_way += 1;
+        while let Some((_, videos, ts, jpeg)) = self.pending.pop_front_if(|_| self.frames_in_flight < limit) {
+            self.frames_in_flight += 1;
             self.outgoing.push(VideoMessage::Frame { videos, ts: Timestamp(ts), jpeg });
         }
     }
 
     pub fn hear(&mut self, event: &Redacted<Event>, number_of: impl Fn(TabId) -> Option<u32>) {
-        let wants = |running: &&Running| {
+        let wants = |running: &&VideoState| {
             running.video.options.capture_console_logs
-                && running.takes(event.ts.0)
+                && running.includes_time(event.ts.0)
                 && running.tab.is_none_or(|tab| number_of(tab) == event.tab)
         };
         let videos: Vec<_> = self.running.iter().filter(wants).map(|running| running.video.id.clone()).collect();
@@ -227,14 +230,14 @@ impl Videos {
         self.running.iter().any(|running| running.stopped.is_some())
     }
 
-    /// Ends each stopped video for whose time of stopping `is_through` holds.
+    /// Ends each stopped video for whose stop time `is_flushed` returns true.
     pub fn end(
         &mut self,
-        is_through: impl Fn(i64) -> bool,
+        is_flushed: impl Fn(i64) -> bool,
         page: impl Fn(Option<TabId>) -> Redacted<FilmedPage>,
     ) -> Vec<Video> {
-        let ended: Vec<_> = self.running.extract_if(.., |running| running.stopped.is_some_and(&is_through)).collect();
-        for Running { video, stopped, tab, .. } in &ended {
+        let ended: Vec<_> = self.running.extract_if(.., |running| running.stopped.is_some_and(&is_flushed)).collect();
+        for VideoState { video, stopped, tab, .. } in &ended {
             self.send_pending(u32::MAX);
             let stopped_at = Timestamp(stopped.unwrap_or_default());
             self.outgoing.push(VideoMessage::Stop { id: video.id.clone(), stopped_at, page: page(*tab) });

@@ -1,4 +1,4 @@
-//! The lines of an outline that fit a description, or come nearest to a selector that found nothing.
+//! Searches an outline for the lines that match a query, or that most resemble a selector which matched nothing.
 
 use std::collections::BTreeSet;
 
@@ -18,7 +18,7 @@ pub struct Wanted<'a> {
 
 pub fn find(writer: &mut Writer, lines: &[Line], wanted: &Wanted, limit: usize) -> Found {
     let [name, text] = [wanted.name, wanted.text].map(|part| part.map(str::to_lowercase));
-    // Also once it is redacted, or asking would tell a secret letter by letter.
+    // The redacted text must match too, or repeated queries could reveal a secret letter by letter.
     let mut holds = |whole: &str, part: &str| {
         whole.to_lowercase().contains(part) && writer.clean(whole).to_lowercase().contains(part)
     };
@@ -35,20 +35,20 @@ pub fn find(writer: &mut Writer, lines: &[Line], wanted: &Wanted, limit: usize) 
 }
 
 pub fn nearest(writer: &mut Writer, lines: &[Line], selector: &str) -> Vec<Candidate> {
-    let wanted = pairs(selector.trim_start_matches("text="));
-    let likeness = |text: &str| {
-        let has = pairs(text);
+    let wanted = bigrams(selector.trim_start_matches("text="));
+    let similarity = |text: &str| {
+        let has = bigrams(text);
         2000 * has.intersection(&wanted).count() / (has.len() + wanted.len()).max(1)
     };
     let scores = lines.iter().enumerate().filter(|(_, line)| line.is_interactive || line.role == "heading");
     let scores =
-        scores.map(|(at, line)| (line.hints.split(' ').chain([&*line.name]).map(likeness).max().unwrap_or(0), at));
+        scores.map(|(at, line)| (line.hints.split(' ').chain([&*line.name]).map(similarity).max().unwrap_or(0), at));
     let mut scores: Vec<_> = scores.collect();
     scores.sort_by_key(|&(score, at)| (std::cmp::Reverse(score), at));
     scores.into_iter().take(NEAREST).map(|(_, at)| candidate(writer, lines, at)).collect()
 }
 
-fn pairs(text: &str) -> BTreeSet<(char, char)> {
+fn bigrams(text: &str) -> BTreeSet<(char, char)> {
     let letters: Vec<_> = text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).take(100).collect();
     letters.windows(2).map(|pair| (pair[0], pair[1])).collect()
 }
@@ -64,7 +64,7 @@ fn candidate(writer: &mut Writer, lines: &[Line], at: usize) -> Candidate {
     writer.candidate(&line.handle, line.role, label(line), context.as_deref())
 }
 
-/// What a line is called in results, and so what it is found by.
+/// Returns the text that names a line in results, which is also what a name query matches.
 fn label(line: &Line) -> &str {
     if line.name.is_empty() { &line.text } else { &line.name }
 }

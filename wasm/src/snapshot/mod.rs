@@ -1,4 +1,8 @@
-//! A page as a caller reads it: an ARIA outline in YAML, its text, and the elements that fit a description.
+//! Presents a page to a caller: as an ARIA outline in YAML, as plain text, or as the elements that match a query.
+//!
+//! `outline.rs` turns the sensors' surveys (copies of the DOM) into lines, and `render.rs` redacts those and writes
+//! them as YAML within a budget. `refs.rs` gives elements short names such as `e12`. `find.rs` searches the lines, and
+//! `text.rs` extracts the readable text.
 
 mod find;
 mod outline;

@@ -1,4 +1,5 @@
-//! From the sensors' surveys to the lines of an outline. Secret fields are concealed by then; other text is not yet.
+//! Builds the lines of an outline from the sensors' surveys. Secret fields are already concealed in a survey, but other
+//! text is redacted only when the lines are written.
 
 use std::{collections::HashMap, rc::Rc};
 
@@ -9,27 +10,27 @@ use crate::{
     target::{begins_pointer, has_handler, is_widget},
 };
 
-/// These say nothing that their text does not.
+/// Roles that add nothing to their text, and so get no line of their own.
 #[rustfmt::skip]
-const PLAIN: &[&str] = &[
+const TEXT_ONLY_ROLES: &[&str] = &[
     "generic", "none", "document", "rowgroup", "strong", "emphasis", "code", "time", "mark", "subscript", "superscript",
     "insertion", "sectionheader", "sectionfooter",
 ];
-/// Named by their content, which the lines below them repeat.
+/// Roles that take their name from their content, which the lines below them would repeat.
 const CELLS: &[&str] = &["cell", "gridcell", "columnheader", "rowheader", "row", "term", "tooltip"];
-/// They stay when they are empty.
-const STANDING: &[&str] = &["cell", "gridcell", "columnheader", "separator", "progressbar", "meter", "iframe"];
-/// A caller may want to read just one of these.
-const PARTS: &[&str] =
+/// Roles whose line is kept even when it is empty.
+const KEPT_WHEN_EMPTY: &[&str] = &["cell", "gridcell", "columnheader", "separator", "progressbar", "meter", "iframe"];
+/// Containers that get a ref, because a caller may want to read only that part of the page.
+const CONTAINERS_WITH_REFS: &[&str] =
     &["alertdialog", "dialog", "form", "grid", "listbox", "main", "menu", "navigation", "table", "tree"];
-/// Running text is cut into lines of about this length, where it has a break.
+/// Running text is split into lines of about this length, at a break between blocks.
 const LINE_BYTES: usize = 160;
 
-/// One document, with the frames in it.
+/// The survey of one document, with those of its iframes.
 pub struct Surveyed {
     pub document: Rc<str>,
     pub capture: Capture,
-    /// By their elements: the frame's document, or why it is not shown.
+    /// For each iframe element, the survey of its document or the reason why there is none.
     pub frames: HashMap<NodeId, Result<Surveyed, String>>,
 }
 
@@ -37,21 +38,21 @@ pub struct Surveyed {
 pub struct Line {
     pub parent: Option<usize>,
     pub depth: usize,
-    /// `text` for running text.
+    /// The ARIA role, or `text` for running text.
     pub role: &'static str,
     pub name: String,
-    /// Such as ` [level=1] [focused]`.
+    /// The element's states as they are written, such as ` [level=1] [focused]`.
     pub states: String,
-    /// Its text, or its value.
+    /// The element's text or value.
     pub text: String,
     pub properties: Vec<(&'static str, String)>,
-    /// For running text, the element that it begins in.
+    /// The line's element. For running text, this is the element in which the text begins.
     pub handle: Handle,
     pub has_ref: bool,
     pub is_interactive: bool,
-    /// Its `id` and `name` attributes, for guessing what a selector meant.
+    /// The element's `id` and `name` attributes, used to guess what a failed selector meant.
     pub hints: String,
-    /// Its top and bottom, in the tab's viewport.
+    /// The element's top and bottom, relative to the tab's viewport.
     pub span: [f64; 2],
 }
 
@@ -59,7 +60,15 @@ pub fn outline(surveyed: &Surveyed) -> Vec<Line> {
     let mut builder = Builder::default();
     builder.document(
         surveyed,
-        Within { surveyed, parent: None, depth: 0, top: 0.0, span: [0.0; 2], is_in_control: false, is_said: false },
+        WalkContext {
+            surveyed,
+            parent: None,
+            depth: 0,
+            top: 0.0,
+            span: [0.0; 2],
+            is_in_control: false,
+            is_in_label: false,
+        },
     );
     builder.lines
 }
@@ -67,24 +76,25 @@ pub fn outline(surveyed: &Surveyed) -> Vec<Line> {
 #[derive(Default)]
 struct Builder {
     lines: Vec<Line>,
-    /// Running text that is not a line yet.
+    /// Running text that has not been added as a line yet.
     pending: Option<Line>,
 }
 
+/// The state that an element inherits from its ancestors during the walk.
 #[derive(Clone, Copy)]
-struct Within<'a> {
+struct WalkContext<'a> {
     surveyed: &'a Surveyed,
     parent: Option<usize>,
     depth: usize,
-    /// Of the document's viewport.
+    /// The top of the document's viewport, relative to the tab's.
     top: f64,
     span: [f64; 2],
     is_in_control: bool,
-    /// In a label, whose words are its control's name.
-    is_said: bool,
+    /// True inside a label whose text is already written as its control's name.
+    is_in_label: bool,
 }
 
-impl Within<'_> {
+impl WalkContext<'_> {
     fn line(self, role: &'static str, element: Element) -> Line {
         let (name, states, text, properties, hints) = Default::default();
         let handle = Handle { document: self.surveyed.document.clone(), node: element.id() };
@@ -107,9 +117,9 @@ impl Within<'_> {
 }
 
 impl Builder {
-    fn document<'a>(&mut self, surveyed: &'a Surveyed, within: Within<'a>) {
+    fn document<'a>(&mut self, surveyed: &'a Surveyed, context: WalkContext<'a>) {
         if let Some(top) = surveyed.capture.get(surveyed.capture.subject()) {
-            self.element(top, Within { surveyed, ..within });
+            self.element(top, WalkContext { surveyed, ..context });
             self.flush();
         }
     }
@@ -120,9 +130,9 @@ impl Builder {
         }
     }
 
-    fn add_text(&mut self, text: &str, holder: Element, within: Within) {
+    fn add_text(&mut self, text: &str, holder: Element, context: WalkContext) {
         if self.pending.is_some() || !text.trim().is_empty() {
-            self.pending.get_or_insert_with(|| within.line("text", holder)).text += text;
+            self.pending.get_or_insert_with(|| context.line("text", holder)).text += text;
         }
     }
 
@@ -133,35 +143,35 @@ impl Builder {
         }
     }
 
-    fn content(&mut self, element: Element, within: Within) {
+    fn content(&mut self, element: Element, context: WalkContext) {
         for child in element.content() {
             match child {
-                Content::Text(text) if !element.node().invisible && !within.is_said => {
-                    self.add_text(text, element, within)
+                Content::Text(text) if !element.node().invisible && !context.is_in_label => {
+                    self.add_text(text, element, context)
                 }
                 Content::Text(_) => {}
-                Content::Element(child) => self.element(child, within),
+                Content::Element(child) => self.element(child, context),
             }
         }
     }
 
-    fn element(&mut self, element: Element, mut within: Within) {
+    fn element(&mut self, element: Element, mut context: WalkContext) {
         let node = element.node();
         if is_hidden(element) {
             return;
         }
-        within.span = node.rect.map_or(within.span, |[_, y, _, height]| [within.top + y, within.top + y + height]);
+        context.span = node.rect.map_or(context.span, |[_, y, _, height]| [context.top + y, context.top + y + height]);
         let role = role_in_outline(element);
         let is_control = is_widget(role) || node.editable || element.tag() == "select";
-        let is_clickable = !is_control && is_clickable(element, role, within.is_in_control);
+        let is_clickable = !is_control && is_clickable(element, role, context.is_in_control);
         let has_ref = is_control || is_clickable || node.scrolls || matches!(role, "iframe" | "canvas");
         let is_own_name = |control: Element| control.has("aria-label") || control.has("aria-labelledby");
-        within.is_said |=
+        context.is_in_label |=
             element.follow(node.control.as_slice()).any(|control| !is_own_name(control) && !control.node().invisible);
-        if node.invisible || (PLAIN.contains(&role) && !has_ref) {
+        if node.invisible || (TEXT_ONLY_ROLES.contains(&role) && !has_ref) {
             let breaks = !element.is_inline() || element.tag() == "br";
             breaks.then(|| self.add_break());
-            self.content(element, within);
+            self.content(element, context);
             breaks.then(|| self.add_break());
             return;
         }
@@ -176,7 +186,7 @@ impl Builder {
             states: states(element, role, is_clickable),
             text: value(element, role),
             properties: properties(element, role, &name),
-            has_ref: has_ref || PARTS.contains(&role),
+            has_ref: has_ref || CONTAINERS_WITH_REFS.contains(&role),
             is_interactive: has_ref,
             hints: ["id", "name"]
                 .iter()
@@ -185,18 +195,21 @@ impl Builder {
                 .collect::<Vec<_>>()
                 .join(" "),
             name,
-            ..within.line(role, element)
+            ..context.line(role, element)
         });
-        let is_in_control = within.is_in_control || is_control;
-        let inside = Within { parent: Some(at), depth: within.depth + 1, is_in_control, is_said: false, ..within };
-        match within.surveyed.frames.get(&element.id()) {
-            Some(Ok(frame)) => self.document(frame, Within { top: within.span[0], is_in_control: false, ..inside }),
+        let is_in_control = context.is_in_control || is_control;
+        let inside =
+            WalkContext { parent: Some(at), depth: context.depth + 1, is_in_control, is_in_label: false, ..context };
+        match context.surveyed.frames.get(&element.id()) {
+            Some(Ok(frame)) => {
+                self.document(frame, WalkContext { top: context.span[0], is_in_control: false, ..inside })
+            }
             Some(Err(reason)) => self.lines[at].properties.push(("unread", reason.clone())),
             None => self.content(element, inside),
         }
         self.flush();
         self.fold(at, (is_clickable || CELLS.contains(&role) || !node.stands_for.is_empty()) && !node.editable);
-        // An icon with no words would look like any other.
+        // Add the id of an icon with no text, which could not otherwise be told from other icons.
         if let [line] = &mut self.lines[at..]
             && (is_clickable || matches!(role, "button" | "link"))
             && line.name.is_empty()
@@ -208,7 +221,8 @@ impl Builder {
         }
     }
 
-    /// Takes out of the line at `at`, which is the last but for those below it, what would be said twice or says nothing.
+    /// Simplifies the line at `at` and its descendants, which are the last lines, by removing what is repeated or
+    /// empty.
     fn fold(&mut self, at: usize, is_named_by_text: bool) {
         let (head, below) = self.lines[at..].split_at_mut(1);
         let line = &mut head[0];
@@ -235,7 +249,7 @@ impl Builder {
             [] if line.name.is_empty()
                 && line.text.is_empty()
                 && !line.is_interactive
-                && !STANDING.contains(&line.role) =>
+                && !KEPT_WHEN_EMPTY.contains(&line.role) =>
             {
                 self.lines.truncate(at);
             }
@@ -261,7 +275,7 @@ fn role_in_outline(element: Element) -> &'static str {
     }
 }
 
-/// A content script cannot see listeners, only their usual signs.
+/// Guesses whether an element is clickable. A content script cannot see listeners, only their usual signs.
 fn is_clickable(element: Element, role: &str, is_in_control: bool) -> bool {
     let is_in_tab_order = element.attr("tabindex").is_some_and(|index| !index.trim().starts_with('-'));
     let has_sign = has_handler(element)
@@ -304,7 +318,9 @@ fn states(element: Element, role: &str, is_clickable: bool) -> String {
     let level =
         element.attr("aria-level").or(element.tag().strip_prefix('h')).and_then(|level| level.parse::<u8>().ok());
     let mut states = level.filter(|_| role == "heading").map(|level| format!(" [level={level}]")).unwrap_or_default();
-    flags.iter().filter(|(_, is_on)| *is_on).for_each(|(name, _)| states.extend([" [", name, "]"]));
+    for (name, _) in flags.iter().filter(|(_, is_on)| *is_on) {
+        states.extend([" [", name, "]"]);
+    }
     states
 }
 

@@ -1,17 +1,17 @@
-//! The short names, such as `e12`, by which callers know elements.
+//! Refs: the short names, such as `e12`, by which callers refer to elements.
 
 use std::{collections::HashMap, rc::Rc};
 
 use crate::capture::NodeId;
 
-/// An element, by its document's id and the sensor's number.
+/// Identifies an element by its document's id and the sensor's node id.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Handle {
     pub document: Rc<str>,
     pub node: NodeId,
 }
 
-/// One page's refs. An element keeps its ref, and no ref is given twice, so an old one never means another element.
+/// One page's refs. An element keeps its ref and no ref is reused, so a stale ref never points to another element.
 #[derive(Default)]
 pub struct Refs {
     pub last: u32,
@@ -24,7 +24,7 @@ impl Refs {
         Self { last, ..Self::default() }
     }
 
-    /// The number in `e12`, if the text is a ref.
+    /// Returns the number in a ref such as `e12`, or `None` if the text is not a ref.
     pub fn parse(text: &str) -> Option<u32> {
         let bare = text.trim().trim_matches(['[', ']', '@']).trim_start_matches("aria-").trim_start_matches("ref=");
         bare.strip_prefix('e').filter(|digits| !digits.starts_with('+'))?.parse().ok()

@@ -1,4 +1,4 @@
-//! Writing an outline as YAML within a budget, with every text redacted on the way.
+//! Writes an outline as YAML within a budget of characters, and redacts every text as it does so.
 
 use std::collections::HashMap;
 
@@ -11,17 +11,17 @@ use crate::secrets::Redactor;
 const MAX_NAME_CHARS: usize = 200;
 const MAX_URL_CHARS: usize = 150;
 const MAX_CONTEXT_CHARS: usize = 120;
-/// These two hold unless all was asked for.
+/// This and the next limit do not apply to a full snapshot.
 const MAX_TEXT_CHARS: usize = 2000;
 const MAX_OPTIONS: usize = 30;
-/// Kept free for the line that says what was left out.
+/// The part of the budget reserved for the line that says what was left out.
 const NOTE_CHARS: usize = 200;
 
 pub struct Writer<'a> {
     redactor: Redactor<'a>,
     now: i64,
     refs: &'a mut Refs,
-    /// A page repeats most of its words, and redacting is the slow part.
+    /// A cache of redacted texts. Redacting is the slow part, and a page repeats most of its texts.
     cleaned: HashMap<String, String>,
     is_full: bool,
 }
@@ -41,7 +41,7 @@ impl<'a> Writer<'a> {
     fn line(&mut self, line: &Line, depth: usize, has_children: bool) -> String {
         let mut key = String::from(line.role);
         if !line.name.is_empty() {
-            key += &format!(" {}", Value::from(cut(self.clean(&line.name), MAX_NAME_CHARS)));
+            key += &format!(" {}", Value::from(truncated(self.clean(&line.name), MAX_NAME_CHARS)));
         }
         key += &line.states;
         if line.has_ref {
@@ -52,12 +52,12 @@ impl<'a> Writer<'a> {
         }
         let (most_text, most_options) =
             if self.is_full { (usize::MAX, usize::MAX) } else { (MAX_TEXT_CHARS, MAX_OPTIONS) };
-        let text = (!line.text.is_empty()).then(|| scalar(cut(self.clean(&line.text), most_text)));
+        let text = (!line.text.is_empty()).then(|| scalar(truncated(self.clean(&line.text), most_text)));
         let mut below = Vec::new();
         for (name, value) in line.properties.iter().take(most_options) {
             below.push(match *name {
-                "url" => format!("/url: {}", scalar(cut(self.redactor.link(value), MAX_URL_CHARS))),
-                _ => format!("/{name}: {}", scalar(cut(self.clean(value), MAX_NAME_CHARS))),
+                "url" => format!("/url: {}", scalar(truncated(self.redactor.link(value), MAX_URL_CHARS))),
+                _ => format!("/{name}: {}", scalar(truncated(self.clean(value), MAX_NAME_CHARS))),
             });
         }
         below.extend(
@@ -79,26 +79,26 @@ impl<'a> Writer<'a> {
     }
 
     pub fn candidate(&mut self, handle: &Handle, role: &str, name: &str, context: Option<&str>) -> Candidate {
-        let name = cut(self.clean(name), MAX_NAME_CHARS);
+        let name = truncated(self.clean(name), MAX_NAME_CHARS);
         let context =
-            context.map(|context| cut(self.clean(context), MAX_CONTEXT_CHARS)).filter(|context| *context != name);
+            context.map(|context| truncated(self.clean(context), MAX_CONTEXT_CHARS)).filter(|context| *context != name);
         Candidate { reference: self.refs.name(handle), role: role.into(), name, context }
     }
 }
 
-/// The part of a page that a survey has covered.
+/// Says how much of a page a survey covered. A survey of a long page skips rows that are far from the viewport.
 #[derive(Clone, Copy, Default)]
 pub struct Extent {
-    /// Of the viewport.
+    /// The viewport's height.
     pub height: f64,
-    /// No row that was skipped is this near to it.
+    /// Every skipped row is farther than this from the viewport.
     pub reach: f64,
-    /// How many were, above it and below.
+    /// How many rows were skipped above the viewport, and how many below.
     pub skipped: [usize; 2],
 }
 
 impl Extent {
-    /// What lies above the viewport counts as this many times as far away.
+    /// Distances above the viewport are multiplied by this, so that content below it is preferred.
     pub const ABOVE: f64 = 4.0;
 
     pub fn is_whole(&self) -> bool {
@@ -110,8 +110,8 @@ impl Extent {
     }
 }
 
-/// With a `budget` of characters, the lines nearest to the viewport come first, and those below it before those above.
-/// None if a row that was skipped might have had room.
+/// Writes the outline. With a `budget` of characters, the lines nearest the viewport are kept, preferring those below
+/// it. Returns `None` if a row that the survey skipped might have fitted, so that a wider survey is needed.
 pub fn write(
     writer: &mut Writer,
     lines: &[Line],
@@ -137,7 +137,8 @@ pub fn write(
         };
         let texts: Vec<_> = missing.iter().rev().map(write).collect();
         let Some(rest) = left.checked_sub(texts.iter().map(|(_, text)| text.chars().count()).sum()) else { break };
-        (left, taken) = (rest, taken + texts.len());
+        left = rest;
+        taken += texts.len();
         texts.into_iter().for_each(|(at, text)| written[at] = Some(text));
     }
     let first_left_out = order.iter().find(|&&at| written[at].is_none());
@@ -157,7 +158,7 @@ pub fn write(
     Some(Outline { snapshot, omitted_lines: above + below })
 }
 
-/// The lines that have come or changed since `before`, and those that have gone.
+/// Writes the lines that are new or changed since `before`, and those that are gone.
 pub fn changes(
     writer: &mut Writer,
     before: &[Line],
@@ -206,7 +207,7 @@ pub fn changes(
     Outline { snapshot, omitted_lines }
 }
 
-fn cut(mut text: String, chars: usize) -> String {
+fn truncated(mut text: String, chars: usize) -> String {
     if let Some((end, _)) = (text.len() > chars).then(|| text.char_indices().nth(chars)).flatten() {
         text.truncate(end);
         text.push('…');
@@ -214,7 +215,8 @@ fn cut(mut text: String, chars: usize) -> String {
     text
 }
 
-/// Bare where YAML would read it as the same text, and otherwise in JSON's quotes. So page text can never pose as a line.
+/// Writes a YAML scalar, in JSON quotes unless YAML would read it back unchanged. Page text can therefore never pose as
+/// a line of the outline.
 fn scalar(text: String) -> String {
     let begins_well = text.starts_with(|c: char| c.is_alphabetic() || "/$(€£".contains(c));
     let is_keyword = text.len() <= 5

@@ -5,7 +5,7 @@ use tabtrace_schema::PrivacyRules;
 use super::*;
 use crate::secrets::{Known, Redactor};
 
-/// A button and a paragraph for each text, each pair 100 pixels below the last.
+/// Makes a page with a button and a paragraph for each text, each pair 100 pixels below the last.
 fn page(texts: &[String]) -> Vec<Line> {
     let pairs = texts.iter().enumerate().flat_map(|(at, text)| ["button", "p"].map(|tag| (tag, at * 100, text)));
     let nodes = pairs.zip(2..).map(|((tag, top, text), id)| json!({ "id": id, "tag": tag, "parent": 0, "children": [text], "rect": [0, top, 9, 9] }));

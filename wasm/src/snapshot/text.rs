@@ -1,4 +1,4 @@
-//! A page's readable text: a line for each block, with headings, list items and table cells marked as in Markdown.
+//! Extracts a page's readable text: one line for each block, with headings, list items and table cells as in Markdown.
 
 use super::{Surveyed, Writer, outline::is_hidden};
 use crate::{
@@ -14,7 +14,9 @@ pub fn readable(writer: &mut Writer, surveyed: &Surveyed) -> String {
 }
 
 fn add_document(text: &mut String, surveyed: &Surveyed) {
-    surveyed.capture.get(surveyed.capture.subject()).into_iter().for_each(|top| add(text, top, surveyed, false));
+    if let Some(top) = surveyed.capture.get(surveyed.capture.subject()) {
+        add(text, top, surveyed, false);
+    }
 }
 
 fn add(text: &mut String, element: Element, surveyed: &Surveyed, is_in_line: bool) {

@@ -1,4 +1,4 @@
-//! Which element a click means. The pointer hits the innermost one, such as the icon in a button.
+//! Decides which element a click was meant for. The pointer hits the innermost element, such as the icon in a button.
 
 use crate::{
     aria::role_of,
@@ -13,7 +13,7 @@ const WIDGETS: &[&str] = &[
     "doc-biblioref", "doc-glossref", "doc-noteref",
 ];
 
-/// These take focus or handle clicks on behalf of all that is in them.
+/// Containers that take focus or handle clicks on behalf of their content. The search stops at them.
 #[rustfmt::skip]
 const REGIONS: &[&str] = &[
     "alertdialog", "application", "dialog", "document", "form", "grid", "listbox", "main", "menu", "menubar",
@@ -26,17 +26,18 @@ const HANDLERS: &[&str] = &[
     "ng-click",
 ];
 
-/// The element that a click on the capture's subject means.
+/// Returns the element that a click on the capture's subject was meant for.
 pub fn acted_on(capture: &Capture) -> NodeId {
     let Some(subject) = capture.get(capture.subject()) else { return capture.subject() };
     let within_region = || subject.line().take_while(|&up| up == subject || !is_region(up));
     let control = within_region().find(|&element| is_control(element));
-    let reacting = within_region().take_while(|&element| Some(element) != control).find(|&element| reacts(element));
+    let interactive =
+        within_region().take_while(|&element| Some(element) != control).find(|&element| looks_interactive(element));
     let drawing = || subject.line().take_while(|element| element.node().svg).last();
-    match (control, reacting) {
-        // The inner element has a job of its own, like the cross that removes a chip from a combobox.
+    match (control, interactive) {
+        // The inner element has its own action, like the cross that removes a chip from a combobox.
         (Some(control), Some(inner)) if is_separate(inner, control) => inner,
-        _ => control.or(reacting).or_else(drawing).unwrap_or(subject),
+        _ => control.or(interactive).or_else(drawing).unwrap_or(subject),
     }
     .id()
 }
@@ -59,13 +60,13 @@ pub(crate) fn has_handler(element: Element) -> bool {
     HANDLERS.iter().any(|name| element.has(name))
 }
 
-/// The cursor is inherited, so the element that asked for it is the outermost that has it.
+/// Whether this element sets the pointer cursor. The cursor is inherited, so that is the outermost element that has it.
 pub(crate) fn begins_pointer(element: Element) -> bool {
     element.node().pointer && !element.parent().is_some_and(|parent| parent.node().pointer)
 }
 
-fn reacts(element: Element) -> bool {
-    // A negative tabindex is also how scripts make a whole pane focusable; a pane is too large to be copied whole.
+fn looks_interactive(element: Element) -> bool {
+    // Scripts also give a whole pane a tabindex. A pane is recognised by being too large to capture whole.
     let takes_focus = element.has("tabindex") && !element.node().partial;
     has_handler(element)
         || takes_focus

@@ -1,4 +1,8 @@
-//! From a captured element to its description in a trace.
+//! Describes a captured element as the `Target` of a step: its role, name, selector, text and attributes.
+//!
+//! `acted_on.rs` decides which element a click was meant for. `selector.rs` builds the CSS selector, and `stable.rs`
+//! keeps generated ids and classes out of it. `text.rs` reads the text in and around the element, and `options.rs`
+//! lists the alternatives to a chosen option.
 
 mod acted_on;
 mod options;
@@ -23,14 +27,14 @@ use crate::{
 };
 use text::shorten;
 
-/// In characters.
+/// The maximum length of a target's texts, in characters.
 const MAX_TEXT: usize = 200;
 const MAX_TAG: usize = 64;
 const MAX_ATTRIBUTES: usize = 16;
 const MAX_SHADOW_HOSTS: usize = 32;
 
-/// All of a target but its frames. The selector is sure to be unique for the subject, the control of its label, and
-/// their ancestors.
+/// Builds every part of a target except its frames. The selector is guaranteed to be unique only for the capture's
+/// subject, the control that the subject labels, and their ancestors.
 pub fn describe(capture: &Capture, id: NodeId) -> Target {
     let Some(element) = capture.get(id) else {
         return Target { role: "generic".to_owned(), ..Target::default() };
@@ -56,7 +60,7 @@ pub fn describe(capture: &Capture, id: NodeId) -> Target {
     }
 }
 
-/// Attributes that a page's author wrote as words, beside the test ids.
+/// The attributes, other than test ids, that describe an element in its author's words.
 const DESCRIPTIVE: &[&str] =
     &["type", "aria-label", "placeholder", "title", "alt", "autocomplete", "href", "action", "method"];
 
@@ -68,7 +72,7 @@ fn attributes(element: Element) -> BTreeMap<String, String> {
         _ => DESCRIPTIVE.contains(&name) || (name.starts_with("data-") && name.len() <= MAX_TAG),
     };
     let attrs = element.node().attrs.iter();
-    // Part of a value would match nothing, so a long one is left out whole.
+    // A truncated value would match nothing, so a long one is omitted.
     attrs
         .filter(|(name, value)| !value.is_empty() && value.chars().count() <= MAX_TEXT && is_stable(name, value))
         .filter(|(_, value)| value != REDACTED && value != "…")

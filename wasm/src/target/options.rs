@@ -1,4 +1,4 @@
-//! What else was on offer when something was chosen.
+//! Lists the alternatives that were available when the user chose an option.
 
 use super::text::{self, shorten};
 use crate::{
@@ -9,8 +9,8 @@ use crate::{
 const MAX_OPTIONS: usize = 20;
 const MAX_NAME: usize = 100;
 
-/// The names of a select's options, or of the options, menu items, radio buttons or suggestions among which the element
-/// stands, itself included. Empty for any other element, and where the choice is secret.
+/// Returns the names of a select's options, or of the element and its sibling options, menu items, radio buttons or
+/// suggestions. The list is empty for any other element, and if the choice is secret.
 pub fn options(capture: &Capture, id: NodeId) -> Vec<String> {
     let holder = capture.get(id).and_then(|element| element.line().find(|up| !up.node().peers.is_empty()));
     let Some(holder) = holder.filter(|holder| !holder.node().concealed) else { return Vec::new() };
@@ -28,8 +28,8 @@ pub fn options(capture: &Capture, id: NodeId) -> Vec<String> {
     names.filter(|name| !name.is_empty()).map(|name| shorten(&name, MAX_NAME)).collect()
 }
 
-/// A row without a role is a choice when the element is all that it offers. The sensor sends peers only for rows in a
-/// list that floats or is called a list of suggestions, but the rows of a dialog's form are in such a list too.
+/// Whether a row without a role is a suggestion to choose. The sensor sends peers only for rows in a list that floats
+/// or is named as a list of suggestions, but the rows of a form in a dialog also float.
 fn is_suggestion(capture: &Capture, id: NodeId, row: Element) -> bool {
     capture.get(id).is_some_and(|element| {
         let is_entry = row.tag() == "li" || row.node().pointer || !row.ancestors().any(|up| role_of(up) == "dialog");

@@ -1,4 +1,5 @@
-//! A CSS selector that finds exactly one element in its document or shadow root, and is likely to do so again.
+//! Builds a CSS selector that matches exactly one element in its document or shadow root, and is likely to match the
+//! same element on a later visit.
 
 use std::iter;
 
@@ -7,7 +8,7 @@ use tabtrace_schema::REDACTED;
 use super::stable::{is_stable_class, looks_generated};
 use crate::capture::{Clue, Element};
 
-/// What a step costs, by the attribute that it tests. The selector with the lowest sum wins.
+/// The cost of one part of a selector, by the attribute that it tests. The selector with the lowest total wins.
 const SCORES: &[(&str, u32)] = &[
     ("data-testid", 1),
     ("data-", 2),
@@ -27,19 +28,21 @@ const SCORES: &[(&str, u32)] = &[
     ("type", 110),
 ];
 const TAG_SCORE: u32 = 120;
-/// A bare `div` or `span` says next to nothing, and a second one is soon added.
+/// A bare `div` or `span` is a weak selector, since the page can easily gain a second one.
 const PLAIN_TAG_SCORE: u32 = 300;
-/// A tag that happens to be the only one in the page should rather hang on an ancestor with a name.
+/// A tag may be unique only by chance, so prefer to anchor it to an identifiable ancestor.
 const LONE_TAG_PENALTY: u32 = 100;
 const POSITION_SCORE: u32 = 1000;
 
-struct Step {
+/// One compound selector, such as `input[name="q"]`. `reach` is as in [`Clue`].
+struct SelectorPart {
     css: String,
     score: u32,
     reach: u8,
 }
 
-/// The best selector of one element of a line: its last step, and the ancestor whose selector goes before that.
+/// The best selector for one element in a chain of ancestors: its last part, and the index of the ancestor whose
+/// selector precedes that part.
 struct Choice {
     css: String,
     total: u32,
@@ -62,7 +65,7 @@ pub(super) fn selector(element: Element) -> String {
 /// `above` holds the choices for the element's ancestors, outermost first.
 fn choose(element: Element, above: &[Choice]) -> Choice {
     let mut best = Choice { css: ":root".to_owned(), total: u32::MAX, after: None };
-    let mut offer = |joint: &str, step: &Step, after: Option<usize>, extra: u32| {
+    let mut offer = |joint: &str, step: &SelectorPart, after: Option<usize>, extra: u32| {
         let total = step.score + extra + after.map_or(0, |ancestor| above[ancestor].total);
         if total < best.total {
             best = Choice { css: format!("{joint}{}", step.css), total, after };
@@ -81,7 +84,7 @@ fn choose(element: Element, above: &[Choice]) -> Choice {
         } else if above.is_empty() {
             let (css, score) =
                 if element.tag() == "html" { ("html:root", TAG_SCORE + 1) } else { (":root", POSITION_SCORE) };
-            offer("", &Step { css: css.to_owned(), score, reach: 0 }, None, 0);
+            offer("", &SelectorPart { css: css.to_owned(), score, reach: 0 }, None, 0);
         } else {
             offer(" > ", &step, Some(above.len() - 1), 0);
             for ancestor in (0..above.len()).rev().take(step.reach.into()) {
@@ -92,8 +95,8 @@ fn choose(element: Element, above: &[Choice]) -> Choice {
     best
 }
 
-fn position(element: Element) -> Step {
-    // A selector's tag is compared in lower case, which an HTML element made with capitals never matches.
+fn position(element: Element) -> SelectorPart {
+    // Omit a tag with capitals. Selectors compare tags in lower case, so it would never match an HTML element.
     let tag = if element.tag().contains(|c: char| c.is_ascii_uppercase()) {
         String::new()
     } else {
@@ -103,10 +106,10 @@ fn position(element: Element) -> Step {
         0 => tag,
         nth => format!("{tag}:nth-child({nth})"),
     };
-    Step { css, score: POSITION_SCORE, reach: 0 }
+    SelectorPart { css, score: POSITION_SCORE, reach: 0 }
 }
 
-fn step(element: Element, clue: &Clue) -> Option<Step> {
+fn step(element: Element, clue: &Clue) -> Option<SelectorPart> {
     let mut css = identifier(element.tag());
     let mut score = if matches!(element.tag(), "div" | "span") { PLAIN_TAG_SCORE } else { TAG_SCORE };
     for name in &clue.by {
@@ -123,7 +126,7 @@ fn step(element: Element, clue: &Clue) -> Option<Step> {
             _ => css += &format!("[{}={}]", identifier(name), string(value)),
         }
     }
-    Some(Step { css, score, reach: clue.reach })
+    Some(SelectorPart { css, score, reach: clue.reach })
 }
 
 /// <https://drafts.csswg.org/cssom/#serialize-an-identifier>

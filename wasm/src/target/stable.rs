@@ -1,6 +1,6 @@
 //! Tells the ids and classes that an author chose from those that will differ on the next visit.
 
-/// Libraries that number their elements as they make them, in lower case.
+/// The lower-case id prefixes of libraries that number their elements as they create them.
 #[rustfmt::skip]
 const COUNTING_PREFIXES: &[&str] = &[
     "mui-", "ember", "headlessui-", "react-select-", "react-aria", "react-tabs-", "downshift-", "ui-id-", "mat-",
@@ -9,10 +9,10 @@ const COUNTING_PREFIXES: &[&str] = &[
     "bits-",
 ];
 
-/// Libraries whose ids and classes are random or hashed, digits or not.
+/// The prefixes of libraries whose ids and classes are random or hashed, with or without digits.
 const RANDOM_PREFIXES: &[&str] = &["radix-", "select2-data-", "css-", "sc-", "jsx-", "svelte-", "emotion-", "mantine-"];
 
-/// Classes that come and go while a person uses the page.
+/// Words in classes that come and go while the page is used.
 #[rustfmt::skip]
 const STATES: &[&str] = &[
     "active", "focus", "focused", "focusvisible", "hover", "hovered", "highlighted", "selected", "checked", "open",
@@ -43,7 +43,7 @@ pub(super) fn is_stable_class(class: &str) -> bool {
     is_plain && !is_state && !is_module && !looks_generated(class)
 }
 
-/// React's `useId` has written `:r1:`, `«r1»` and `_r_1_`, with a capital R on the server.
+/// Recognises React's `useId`, whose versions produce `:r1:`, `«r1»` and `_r_1_`, with a capital R on the server.
 fn is_use_id(value: &str) -> bool {
     let wraps = |open: &str, close: char| {
         value.split(open).skip(1).any(|rest| {
@@ -54,7 +54,7 @@ fn is_use_id(value: &str) -> bool {
     [(":r", ':'), (":R", ':'), ("«", '»'), ("_r_", '_'), ("_R_", '_')].iter().any(|&(open, close)| wraps(open, close))
 }
 
-/// A long number, a piece of a hash or UUID, or letters and digits in no order that a person would choose.
+/// Whether the word is a long number, part of a hash or UUID, or a random mix of letters and digits.
 fn is_random_word(word: &str) -> bool {
     let bytes = word.as_bytes();
     let digits = bytes.iter().filter(|c| c.is_ascii_digit()).count();

@@ -1,4 +1,4 @@
-//! What needs no browser. host/tests/e2e/oracle has the rest.
+//! The tests that need no browser. The rest are in `host/tests/e2e/oracle`.
 
 use proptest::{collection::vec, option, prelude::*, sample::select, test_runner::RngSeed};
 use serde_json::{Value, json};

@@ -1,4 +1,4 @@
-//! The text that a person sees in and around an element. What fields hold is never part of it.
+//! Reads the visible text in and around an element. The values of fields are never included.
 
 use tabtrace_schema::REDACTED;
 
@@ -8,27 +8,27 @@ use crate::{
 };
 
 const MAX_DEPTH: usize = 64;
-/// How far above an element its row or card is sought.
-const MAX_CLIMB: usize = 16;
+/// How many ancestors are searched for an element's row or card.
+const MAX_ANCESTORS: usize = 16;
 
-/// The element's own visible text. That of a page or a form says nothing about which one it is.
+/// Returns the element's own visible text. It is empty for a page or a form, whose text does not identify it.
 pub(super) fn own(element: Element) -> String {
     let is_whole = matches!(element.tag(), "html" | "body" | "form");
     if is_whole || element.line().any(Element::is_field) { String::new() } else { visible(element) }
 }
 
-/// The nearest row or card that says more than the element itself.
+/// Returns the nearest row or card that has more text than the element itself.
 pub(crate) fn row(element: Element) -> Option<Element> {
     let own = visible(element);
     let around = || {
-        let outside_fields = element.ancestors().take(MAX_CLIMB).filter(|up| !up.line().any(Element::is_field));
+        let outside_fields = element.ancestors().take(MAX_ANCESTORS).filter(|up| !up.line().any(Element::is_field));
         outside_fields.take_while(|up| !matches!(up.tag(), "body" | "main"))
     };
     let mut rows = around().filter(|&up| is_row(up)).chain(around().filter(|&up| looks_like_row(up)));
     rows.find(|&row| ![own.as_str(), ""].contains(&visible(row).as_str()))
 }
 
-/// The element and all that is shown in it, in the order of the page.
+/// Iterates over the element and its displayed descendants, in document order.
 pub(crate) fn within(top: Element) -> impl Iterator<Item = Element> {
     let mut pending = vec![top];
     std::iter::from_fn(move || {
@@ -40,7 +40,7 @@ pub(crate) fn within(top: Element) -> impl Iterator<Item = Element> {
     })
 }
 
-/// The text of each element in it that has words of its own.
+/// Returns the visible text of each element in `top` that directly contains text.
 pub(crate) fn pieces(top: Element) -> impl Iterator<Item = String> {
     let has_words = |element: &Element| {
         element.content().any(|child| matches!(child, Content::Text(own) if !own.trim().is_empty()))
@@ -52,13 +52,14 @@ pub(crate) fn heading(row: Element) -> Option<String> {
     within(row).filter(|&inner| role_of(inner) == "heading").map(visible).find(|text| !text.is_empty())
 }
 
-/// What a row is called. No later piece is taken, which could be a secret without the label that gives it away.
+/// Returns a row's title: its heading, or else its first meaningful text. Later text is never used, because it could be
+/// a secret that is recognised only by the label before it.
 pub(super) fn title(row: Element, element: Element) -> Option<String> {
-    let is_telling = |text: &String| text.contains(char::is_alphabetic) || text.chars().count() > 2;
+    let is_meaningful = |text: &String| text.contains(char::is_alphabetic) || text.chars().count() > 2;
     let (own, whole) = (visible(element), visible(row));
-    // Words that stand loose in the row have no element, so the row's text has the element's own in it.
+    // Text directly in the row has no element of its own, so remove the element's text from the row's.
     let loose = |text: String| if text == whole { collapse(&text.replacen(&own, "", 1)) } else { text };
-    heading(row).or_else(|| pieces(row).find(is_telling).map(loose))
+    heading(row).or_else(|| pieces(row).find(is_meaningful).map(loose))
 }
 
 fn is_row(element: Element) -> bool {
@@ -68,7 +69,8 @@ fn is_row(element: Element) -> bool {
         || element.attr("class").is_some_and(|classes| classes.split_ascii_whitespace().any(is_card))
 }
 
-/// One of several alike. Bare wrappers are alike by chance, and so are the large parts of a layout.
+/// Whether the element is one of several similar siblings. Wrappers with no class and large layout sections do not
+/// count, since they are similar only by chance.
 fn looks_like_row(element: Element) -> bool {
     element.node().repeats && element.has("class") && !element.node().partial
 }
@@ -99,8 +101,8 @@ fn gather(element: Element, depth: usize, text: &mut String) {
     }
 }
 
-/// At most `limit` characters, with an ellipsis where some were dropped. A run of redactions becomes one, and none is
-/// cut in half.
+/// Truncates to `limit` characters, ending in an ellipsis. Consecutive redaction markers are merged, and a marker is
+/// never cut in half.
 pub(super) fn shorten(text: &str, limit: usize) -> String {
     let mut short = String::new();
     for (index, part) in text.split(REDACTED).enumerate() {

@@ -13,7 +13,7 @@ pub type RawHeaders = BTreeMap<String, String>;
 pub enum Event {
     #[serde(rename = "Network.requestWillBeSent")]
     Request(Box<RequestWillBeSent>),
-    /// The headers as they went over the wire, cookies included. It may come before or after its request.
+    /// The headers as they were sent, cookies included. This event may come before or after its request.
     #[serde(rename = "Network.requestWillBeSentExtraInfo")]
     RequestHeaders { request_id: String, headers: RawHeaders },
     #[serde(rename = "Network.responseReceived")]
@@ -59,7 +59,7 @@ pub struct RequestWillBeSent {
     #[serde(rename = "documentURL")]
     pub document_url: String,
     pub request: Request,
-    /// Seconds on a monotonic clock, and since the Unix epoch.
+    /// Seconds on a monotonic clock. `wall_time` is the same moment in seconds since the Unix epoch.
     pub timestamp: f64,
     #[serde(deserialize_with = "crate::clock::seconds")]
     pub wall_time: f64,
@@ -92,7 +92,7 @@ pub struct Response {
     pub timing: Option<Timing>,
 }
 
-/// Milliseconds after `request_time`, or -1 for a phase that did not take place.
+/// The phases of a request, in milliseconds after `request_time`, or -1 for a phase that did not take place.
 #[derive(Clone, Default, Deserialize, serde::Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Timing {
@@ -198,7 +198,7 @@ pub struct Exception {
     pub execution_context_id: i64,
 }
 
-/// A message of the browser's own, such as a CSP violation.
+/// A message from the browser itself, such as a CSP violation.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct LogEntry {
@@ -220,7 +220,7 @@ pub struct DialogOpened {
     pub default_prompt: String,
 }
 
-/// The answer to `Network.getRequestPostData` or `Network.getResponseBody`.
+/// The reply to `Network.getRequestPostData` or `Network.getResponseBody`.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct FetchedBody {

@@ -1,11 +1,11 @@
-//! Console calls and exceptions as text, from what the debugger sends unasked. No code runs in the page for this.
+//! Formats console calls and exceptions as text. Only the debugger's events are used, so no code runs in the page.
 
 use serde_json::{Value, json};
 use tabtrace_schema::traffic::{Console, Location, PageError};
 
 use super::cdp::{CallFrame, ConsoleCall, Exception, RemoteObject};
 
-/// Far more than is stored, so that a secret is still whole when the line is redacted.
+/// Far more than is stored, so that truncation does not split a secret before the line is redacted.
 const MAX_RAW_BYTES: usize = 16 * 1024;
 const MAX_STACK_FRAMES: usize = 20;
 
@@ -22,9 +22,9 @@ pub fn line_of(call: &ConsoleCall) -> Option<Console> {
 }
 
 pub fn error_of(thrown: &Exception) -> PageError {
-    let shown = thrown.exception.as_ref().map(shown).unwrap_or_default();
+    let display_text = thrown.exception.as_ref().map(display_text).unwrap_or_default();
     // An Error's description is its message followed by its stack.
-    let (message, own_stack) = shown.split_at(shown.find("\n    at ").unwrap_or(shown.len()));
+    let (message, own_stack) = display_text.split_at(display_text.find("\n    at ").unwrap_or(display_text.len()));
     let frames = thrown.stack_trace.iter().flat_map(|stack| &stack.call_frames).take(MAX_STACK_FRAMES);
     let stack = if own_stack.is_empty() { frames.map(stack_line).collect() } else { own_stack.to_owned() };
     PageError {
@@ -53,7 +53,7 @@ fn stack_line(frame: &CallFrame) -> String {
     format!("\n    at {name} ({}:{}:{})", frame.url, frame.line_number + 1, frame.column_number + 1)
 }
 
-/// <https://console.spec.whatwg.org/#formatter>
+/// Applies the console's format specifiers: <https://console.spec.whatwg.org/#formatter>
 fn formatted(arguments: &[RemoteObject]) -> String {
     let mut rest = arguments.iter().skip(1);
     let mut text = match arguments.first() {
@@ -63,18 +63,18 @@ fn formatted(arguments: &[RemoteObject]) -> String {
             pieces.fold(head, |text, piece| {
                 match piece.starts_with(['s', 'd', 'i', 'f', 'o', 'O', 'c']).then(|| rest.next()).flatten() {
                     Some(_) if piece.starts_with('c') => text + &piece[1..],
-                    Some(argument) => text + &shown(argument) + &piece[1..],
+                    Some(argument) => text + &display_text(argument) + &piece[1..],
                     None => text + "%" + piece,
                 }
             })
         }
-        first => first.map(shown).unwrap_or_default(),
+        first => first.map(display_text).unwrap_or_default(),
     };
-    rest.for_each(|argument| text += &format!(" {}", shown(argument)));
+    rest.for_each(|argument| text += &format!(" {}", display_text(argument)));
     text
 }
 
-fn shown(object: &RemoteObject) -> String {
+fn display_text(object: &RemoteObject) -> String {
     match (&object.value, &object.preview, object.subtype.as_str()) {
         (Some(Value::String(text)), ..) => text.clone(),
         (_, _, "null") => "null".into(),

@@ -1,12 +1,17 @@
-//! From the debugger's events to requests, responses and console lines. Nothing here is redacted yet: the recorder
-//! holds each item until it is safe to do that.
+//! Turns the debugger's events into requests, responses and console lines. Nothing here is redacted: the recorder holds
+//! each item until it knows every secret that the item could contain.
+//!
+//! - `cdp.rs` declares the debugger's events.
+//! - `network.rs` follows each request from start to end, and `console.rs` formats console calls and exceptions.
+//! - `rate_limiter.rs` drops events when a page floods the worker with them.
+//! - `debugger_loss.rs` explains why a tab has no debugger.
 
 pub mod cdp;
 pub mod console;
-mod loss;
+mod debugger_loss;
 mod network;
-mod valve;
+mod rate_limiter;
 
-pub use loss::Loss;
+pub use debugger_loss::Loss;
 pub use network::{BodyRequest, Network, Sighted, lowered};
-pub use valve::{Stream, Valve};
+pub use rate_limiter::{Stream, Valve};

@@ -1,4 +1,4 @@
-//! Following each request of one tab from its start to its end.
+//! Follows each request of one tab from its start to its end.
 
 use std::collections::BTreeMap;
 
@@ -11,11 +11,11 @@ use tabtrace_schema::{
 use super::cdp::{self, RawHeaders};
 use crate::secrets::MAX_BODY_BYTES;
 
-/// Requests that never end, such as those of a page that was left, are forgotten oldest first.
+/// Beyond this many open requests the oldest is forgotten. Some never end, such as those of a page that was left.
 const MAX_OPEN: usize = 500;
-/// A larger body is not even fetched from the browser.
+/// A larger body is not fetched from the browser at all.
 const MAX_FETCHED_BYTES: u64 = 1 << 20;
-/// Kept beyond the stored part until redaction, so that a secret across the cut is still whole.
+/// Extra bytes kept until redaction, so that a secret which crosses the truncation point is still recognised.
 const BODY_MARGIN: usize = 4096;
 const MAX_RAW_URL_BYTES: usize = 16 * 1024;
 const TEXT_TYPES: &[&str] = &["text/", "json", "xml", "urlencoded", "graphql"];
@@ -23,18 +23,19 @@ const WITH_BODIES: &[&str] = &["document", "xhr", "fetch"];
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Network {
-    /// By the debugger's id, which all hops of a redirect share.
-    open: BTreeMap<String, Open>,
+    /// The open requests by the debugger's request id, which all hops of a redirect share.
+    open: BTreeMap<String, OpenRequest>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
-struct Open {
-    /// Absent while only its headers have been seen, and for a request that is not recorded.
+struct OpenRequest {
+    /// `None` while only the headers have been seen, and for a request that is not recorded.
     exchange: Option<Exchange>,
     is_secret: bool,
     is_main_document: bool,
-    /// On the wall clock in milliseconds, and on the debugger's clock in seconds.
+    /// When the request began, in milliseconds on the wall clock.
     began: i64,
+    /// When the request began, in seconds on the debugger's monotonic clock.
     began_clock: f64,
     early_headers: Headers,
     wire_response: Option<(u16, Headers)>,
@@ -42,16 +43,16 @@ struct Open {
     error: Option<String>,
 }
 
-/// An event on its way to the recorder's hold.
+/// A traffic event that has not been redacted yet. The recorder holds it until that is safe.
 #[derive(Serialize, Deserialize)]
 pub struct Sighted {
     pub payload: Payload,
     pub ts: i64,
-    /// When its request began.
+    /// When the event's request began.
     pub began: i64,
-    /// It belongs to a secret site.
+    /// True if the event belongs to a site that the user lists as secret.
     pub is_secret: bool,
-    /// Its body has yet to be fetched.
+    /// Set while the body still has to be fetched.
     pub body: Option<BodyRequest>,
 }
 
@@ -67,7 +68,7 @@ impl Sighted {
         Self { payload, ts, began: ts, is_secret, body: None }
     }
 
-    /// Gives the event the body that was fetched for it, or the reason why it has none.
+    /// Stores the fetched body in the event, or else the reason why there is none.
     pub fn set_body(&mut self, fetched: Option<cdp::FetchedBody>) {
         let body = match fetched {
             Some(fetched) if fetched.base64_encoded => omitted("binary"),
@@ -79,13 +80,13 @@ impl Sighted {
         self.put(body);
     }
 
-    /// Whether the body can be asked for now. A request's size is known only once its last headers are.
+    /// Whether the body can be fetched now. A request's size is known only once its final headers have arrived.
     pub fn may_fetch_body(&mut self) -> bool {
         let size = match &self.payload {
             Payload::NetworkRequest(request) => {
                 request.headers.get("content-length").and_then(|size| size.parse().ok())
             }
-            // One from the cache has a body though nothing was transferred.
+            // A cached response has a body even though nothing was transferred.
             Payload::NetworkResponse(response) => Some(response.size.max(1)),
             _ => None,
         };
@@ -108,25 +109,25 @@ impl Sighted {
 }
 
 impl Network {
-    /// The id that the trace knows the request by, if it has begun.
+    /// Returns the request's id in the trace, if the request has begun.
     pub fn id_of(&self, request_id: &str) -> Option<&str> {
         Some(&self.open.get(request_id)?.exchange.as_ref()?.request_id)
     }
 
-    fn entry(&mut self, request_id: &str, now: i64) -> &mut Open {
+    fn entry(&mut self, request_id: &str, now: i64) -> &mut OpenRequest {
         if self.open.len() >= MAX_OPEN && !self.open.contains_key(request_id) {
             let oldest = self.open.iter().min_by_key(|(_, open)| (open.exchange.is_some(), open.began));
             self.open.remove(&oldest.map(|(id, _)| id.clone()).unwrap_or_default());
         }
-        self.open.entry(request_id.to_owned()).or_insert_with(|| Open { began: now, ..Open::default() })
+        self.open.entry(request_id.to_owned()).or_insert_with(|| OpenRequest { began: now, ..OpenRequest::default() })
     }
 
-    /// Ends the hop that a request is redirected from.
+    /// Ends the hop that `sent` was redirected from, and returns its response.
     pub fn redirected(&mut self, sent: &mut cdp::RequestWillBeSent) -> Option<Sighted> {
         self.responded(&sent.request_id, sent.redirect_response.take()?);
         let mut open = self.open.remove(&sent.request_id)?;
         open.response.as_mut()?.0.redirect_to = Some(sent.request.url.clone());
-        // The next hop's wire headers may be here already.
+        // The next hop's headers may have arrived already.
         self.entry(&sent.request_id, open.began).early_headers = std::mem::take(&mut open.early_headers);
         open.response_at(open.elapsed_ms(sent.timestamp))
     }
@@ -146,8 +147,11 @@ impl Network {
         let open = self.entry(&sent.request_id, ts);
         let mut headers = lowered(headers);
         headers.append(&mut open.early_headers);
-        (open.exchange, open.began, open.began_clock) = (Some(exchange.clone()), ts, sent.timestamp);
-        (open.is_secret, open.is_main_document) = (is_secret, is_main_document);
+        open.exchange = Some(exchange.clone());
+        open.began = ts;
+        open.began_clock = sent.timestamp;
+        open.is_secret = is_secret;
+        open.is_main_document = is_main_document;
 
         let must_fetch = has_post_data && post_data.is_none();
         let body = must_fetch.then_some(BodyRequest { session, request_id: sent.request_id, is_response: false });
@@ -155,7 +159,7 @@ impl Network {
         Sighted { body, ..Sighted::new(Payload::NetworkRequest(request), ts, is_secret) }
     }
 
-    /// Keeps wire headers for a request that has not been announced yet.
+    /// Stores the sent headers of a request whose `requestWillBeSent` event has not arrived yet.
     pub fn keep_early(&mut self, request_id: &str, headers: Headers, now: i64) {
         self.entry(request_id, now).early_headers = headers;
     }
@@ -164,7 +168,7 @@ impl Network {
         self.entry(request_id, now).wire_response = Some((status, headers));
     }
 
-    /// Gives what the antibot rules need to know of it.
+    /// Stores a response, and returns the facts about it that the antibot rules need.
     pub fn responded(&mut self, request_id: &str, raw: cdp::Response) -> Option<crate::antibot::Response> {
         let open = self.open.get_mut(request_id)?;
         let response = Response {
@@ -187,7 +191,8 @@ impl Network {
         Some(crate::antibot::Response { url, status: raw.status, headers, main_document: open.is_main_document })
     }
 
-    /// `bodies_from` is the debugger's session, if bodies are wanted.
+    /// Ends a request. `bodies_from` is the debugger session to fetch the body from, or `None` if bodies are not
+    /// recorded.
     pub fn finished(
         &mut self,
         request_id: String,
@@ -209,7 +214,7 @@ impl Network {
         let Some(mut open) = self.open.remove(&failed.request_id) else { return Vec::new() };
         let duration_ms = open.elapsed_ms(failed.timestamp);
         let response = open.response_at(duration_ms);
-        // A page that does not read an answer, an empty one above all, aborts it. That is no failure.
+        // A page aborts a response that it does not read, especially an empty one. That is not a failure.
         if failed.canceled && response.is_some() {
             return response.into_iter().collect();
         }
@@ -224,7 +229,7 @@ impl Network {
         response.into_iter().chain(failure).collect()
     }
 
-    /// The responses that are still coming in, as they are now.
+    /// Ends all open requests, and returns the responses that were still loading.
     pub fn cut_off(&mut self, now: i64) -> Vec<Sighted> {
         let open = std::mem::take(&mut self.open).into_values();
         open.filter_map(|mut open| open.response_at((now - open.began).max(0).unsigned_abs())).collect()
@@ -232,7 +237,8 @@ impl Network {
 
     pub fn socket_created(&mut self, request_id: &str, id: String, url: String, is_secret: bool, now: i64) {
         let open = self.entry(request_id, now);
-        (open.exchange, open.is_secret) = (Some(Exchange { request_id: id, url, ..Exchange::default() }), is_secret);
+        open.exchange = Some(Exchange { request_id: id, url, ..Exchange::default() });
+        open.is_secret = is_secret;
     }
 
     pub fn socket_failed(&mut self, request_id: &str, error: String) {
@@ -253,7 +259,7 @@ impl Network {
     }
 }
 
-impl Open {
+impl OpenRequest {
     fn elapsed_ms(&self, clock: f64) -> u64 {
         ((clock - self.began_clock) * 1000.0).round() as u64
     }
@@ -274,7 +280,7 @@ impl Open {
     }
 }
 
-/// Cuts the duration at the moments that the browser gives, so that the phases add up to it exactly.
+/// Splits the duration at the times that the browser reports, so that the phases add up to it exactly.
 fn phases(raw: &cdp::Timing, queued_ms: f64, duration_ms: u64) -> Timing {
     let mut last = 0;
     let mut until = |moment: f64| {
@@ -296,7 +302,7 @@ fn omitted(reason: &str) -> Body {
     Body { omitted: Some(reason.into()), ..Body::default() }
 }
 
-/// What is not text, such as a compressed body, cannot be checked for secrets and is left out.
+/// Makes a body from text. Binary data, such as a compressed body, cannot be checked for secrets and is omitted.
 fn body_of(mut text: String) -> Body {
     let truncated = text.len() > MAX_BODY_BYTES + BODY_MARGIN;
     text.truncate(text.floor_char_boundary(MAX_BODY_BYTES + BODY_MARGIN));

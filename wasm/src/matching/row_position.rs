@@ -1,4 +1,4 @@
-//! Where an element stands in its row and its form, which a target does not say.
+//! Describes an element's place in its row and its form, which a target does not record.
 
 use crate::{
     aria::role_of,
@@ -6,30 +6,31 @@ use crate::{
     target::text::{heading, pieces, row, visible, within},
 };
 
-/// A row that no markup tells of is sought this far up.
-const MAX_CLIMB: usize = 3;
+/// How many ancestors are searched for a row that has no row markup.
+const MAX_ANCESTORS: usize = 3;
 
 #[derive(Clone, Debug, Default)]
 pub struct Standing {
-    /// The pieces of its own text, such as a city, a country and a code.
+    /// The pieces of the element's own text, such as a city, a country and a code.
     pub own: Vec<String>,
-    /// Those by which its row can be called.
+    /// The pieces of text by which the element's row can be named.
     pub row: Vec<String>,
-    /// Its row has nothing else of its role.
+    /// True if the row has no other element with the same role.
     pub is_alone: bool,
-    /// It is the one submit button of the form that has the focus.
+    /// True if the element is the only submit button of the focused form.
     pub submits: bool,
 }
 
 impl Standing {
-    /// Of a capture's subject.
+    /// Describes the subject of `capture`.
     pub fn of(capture: &Capture, survey: Option<&Capture>) -> Self {
         let Some(element) = capture.get(capture.subject()) else { return Self::default() };
         let own = pieces(element).collect();
         let Some(row) = row(element).or_else(|| unmarked_row(survey?.get(element.id())?)) else {
             return Self { own, ..Self::default() };
         };
-        // Beside a heading, other words may name another thing, as in "Goes with the Teapot". A number still counts.
+        // If the row has a heading, its other text may name a different item, as in "Goes with the Teapot". Text with a
+        // number or an email address still counts.
         let title = heading(row);
         let names =
             pieces(row).filter(|text| title.is_none() || text.contains(|c: char| c.is_ascii_digit() || c == '@'));
@@ -37,25 +38,25 @@ impl Standing {
         Self {
             own,
             row: names.chain(title.clone()).chain([loose]).collect(),
-            is_alone: !row.node().partial && alike(row, element) == 1,
+            is_alone: !row.node().partial && count_same_role(row, element) == 1,
             submits: false,
         }
     }
 }
 
-fn alike(row: Element, element: Element) -> usize {
+fn count_same_role(row: Element, element: Element) -> usize {
     within(row).filter(|&other| role_of(other) == role_of(element)).count()
 }
 
-/// A list's only item repeats nothing, and so is not seen to be one.
+/// Guesses the row of a list's only item, which has no similar siblings to be recognised by.
 fn unmarked_row(element: Element) -> Option<Element> {
-    let around = element.ancestors().take(MAX_CLIMB).take_while(|up| !matches!(up.tag(), "body" | "main" | "form"));
-    let around: Vec<_> = around.take_while(|&up| alike(up, element) == 1).collect();
+    let around = element.ancestors().take(MAX_ANCESTORS).take_while(|up| !matches!(up.tag(), "body" | "main" | "form"));
+    let around: Vec<_> = around.take_while(|&up| count_same_role(up, element) == 1).collect();
     let says_more = |up: &&Element| visible(**up) != visible(element);
     around.iter().find(|&&up| heading(up).is_some()).or_else(|| around.iter().find(says_more)).copied()
 }
 
-/// The one submit button of the form that has the focus.
+/// Returns the submit button of the focused form, if it has exactly one.
 pub fn submitter(survey: &Capture) -> Option<NodeId> {
     let focused = within(survey.get(survey.subject())?).find(|element| element.node().focused)?;
     let submits = |element: &Element| match element.tag() {

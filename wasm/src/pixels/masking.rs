@@ -1,4 +1,5 @@
-//! What to cover in one screencast frame. Where a place is uncertain, more is covered or the frame is dropped.
+//! Computes the rectangles to cover in one picture. Where a secret's position is uncertain, a larger area is covered or
+//! the picture is dropped.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -7,24 +8,27 @@ use tabtrace_schema::Rect;
 use super::{
     Area, Metadata, Report,
     geometry::Transform,
-    report::{Placed, Sighting},
+    report::{ElementPosition, PositionSample},
 };
 use crate::{capture::NodeId, recorder::DocumentId};
 
-/// A frame may show the page as it was this long before the frame's timestamp, and the sensor may note it this late.
+/// A screencast frame may show the page as it was up to this long before the frame's timestamp.
 pub const BEHIND_MS: i64 = 400;
+/// The sensor may record a change up to this long after the timestamp of the frame that shows it.
 pub const AHEAD_MS: i64 = 50;
-/// After a zoom each process draws its frames anew, and a busy machine shows old and new ones together for this long.
+/// After a zoom, each renderer process redraws its own iframes. On a busy machine the screen can show a mix of old and
+/// new sizes for this long.
 const REDRAW_MS: i64 = 2500;
-/// Around every cover, and around one whose field was moving.
+/// The padding around every cover, in CSS pixels.
 const MARGIN: f64 = 3.0;
+/// The padding around the cover of an element that was moving.
 const MOVING_MARGIN: f64 = 32.0;
 
-/// A tab's documents, as the recorder knows them.
+/// The documents of one tab and their secret fields, as the recorder knows them.
 pub struct Scene<'a> {
     pub main: &'a str,
     pub documents: Vec<SceneDocument<'a>>,
-    /// The page before this one may have shown a secret, and its picture lingers until this one is painted.
+    /// True if the previous page may have shown a secret. That page stays on screen until this one is first painted.
     pub follows_secrets: bool,
 }
 
@@ -36,59 +40,63 @@ pub struct SceneDocument<'a> {
     pub mask_revision: u32,
 }
 
-/// What is where in a frame, in its own pixels.
+/// The positions of the covers and the documents in one picture, in the picture's pixels.
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
     pub covers: Vec<Rect>,
-    /// No more is covered than a still page would need.
+    /// True if no cover had to be enlarged because of movement or uncertainty.
     pub is_exact: bool,
-    /// From each document's viewport to the picture, and the document's scroll offset in it.
+    /// For each document, the transform from its viewport to the picture, and its scroll offset in the picture.
     pub(super) places: HashMap<DocumentId, (Transform, [f64; 2])>,
 }
 
-pub enum Unknown {
-    /// A sensor has not reported that far.
-    Yet,
-    Ever,
+/// Why the covers of a picture cannot be computed.
+pub enum NoLayout {
+    /// A sensor has not yet reported up to the picture's time.
+    NotYet,
+    /// Waiting will not help, so the picture must be dropped.
+    Never,
 }
 
-/// The same for one document, in its viewport.
+/// Like [`Layout`] for one document and its iframes, in the coordinates of that document's viewport.
 #[derive(Default)]
-struct Found {
+struct DocumentLayout {
     covers: Vec<Area>,
     is_moving: bool,
     places: Vec<(DocumentId, Transform, [f64; 2])>,
     viewport: [f64; 2],
 }
 
+/// Computes the covers of one picture from the sensors' reports.
 pub struct Examiner<'a> {
     pub scene: &'a Scene<'a>,
     pub reports: &'a HashMap<DocumentId, Report>,
     pub ts: i64,
-    /// The picture was taken at some time from `ts` to this.
+    /// The picture was taken at some time between `ts` and `until`.
     pub until: i64,
-    /// It shows the whole page, and not just the viewport.
+    /// True if the picture shows the whole page, not only the viewport.
     pub is_whole_page: bool,
-    /// A frame within the page whose sensor is silent is no longer waited for, and is covered whole.
+    /// If true, an iframe whose sensor has not reported is covered whole instead of being waited for.
     pub is_impatient: bool,
 }
 
 impl Examiner<'_> {
-    pub fn layout(&self, metadata: &Metadata, [width, height]: [u32; 2]) -> Result<Layout, Unknown> {
-        let main = self.scene.documents.iter().find(|document| document.id == self.scene.main).ok_or(Unknown::Yet)?;
+    pub fn layout(&self, metadata: &Metadata, [width, height]: [u32; 2]) -> Result<Layout, NoLayout> {
+        let main =
+            self.scene.documents.iter().find(|document| document.id == self.scene.main).ok_or(NoLayout::NotYet)?;
         let found = self.examine(main, Some(metadata))?;
         let to_picture = Transform { scale: f64::from(width) / found.viewport[0], shift: [0.0; 2] };
         let picture = Area(0.0, 0.0, width.into(), height.into());
         let covers: Vec<_> =
             found.covers.iter().filter_map(|&area| to_picture.apply(area).grown(1.0).within(picture)).collect();
         let fits = (found.viewport[1] * to_picture.scale - picture.3).abs() <= 4.0 && metadata.page_scale_factor == 1.0;
-        // A picture of another shape may show what lies outside the viewport, where frames were not looked into.
+        // A picture with another aspect ratio may show content outside the viewport, where iframes were not examined.
         if !fits && (!found.covers.is_empty() || self.scene.documents.len() > 1) {
-            return Err(Unknown::Ever);
+            return Err(NoLayout::Never);
         }
         let resized = self.reports.get(main.id).and_then(|report| report.resized);
         if !found.covers.is_empty() && resized.is_some_and(|resized| self.ts < resized + REDRAW_MS) {
-            return Err(Unknown::Ever);
+            return Err(NoLayout::Never);
         }
         let places = found.places.into_iter().map(|(id, transform, scroll)| (id, (transform.then(to_picture), scroll)));
         let is_exact = covers.is_empty() || !found.is_moving;
@@ -99,9 +107,11 @@ impl Examiner<'_> {
         })
     }
 
-    /// What to cover in a picture of the page that was asked for, in CSS pixels from `origin` in the main document.
-    pub fn covers(&self, origin: [f64; 2], viewport_width: f64) -> Result<(Vec<Area>, bool), Unknown> {
-        let main = self.scene.documents.iter().find(|document| document.id == self.scene.main).ok_or(Unknown::Yet)?;
+    /// Returns the covers for a screenshot that a command asked for, and whether they are exact. They are in CSS
+    /// pixels, relative to `origin` in the main document.
+    pub fn covers(&self, origin: [f64; 2], viewport_width: f64) -> Result<(Vec<Area>, bool), NoLayout> {
+        let main =
+            self.scene.documents.iter().find(|document| document.id == self.scene.main).ok_or(NoLayout::NotYet)?;
         let metadata = Metadata {
             device_width: viewport_width,
             scroll_offset_x: origin[0],
@@ -113,74 +123,73 @@ impl Examiner<'_> {
         Ok((found.covers, is_exact))
     }
 
-    /// `metadata` is given for the main document, whose scroll offset in the frame is known exactly.
-    fn examine(&self, document: &SceneDocument, metadata: Option<&Metadata>) -> Result<Found, Unknown> {
-        let report = self.reports.get(document.id).filter(|report| report.until >= self.until).ok_or(Unknown::Yet)?;
-        let sightings = report.around(self.ts, self.ts - BEHIND_MS, self.until).ok_or(Unknown::Ever)?;
-        let is_own_picture =
+    /// `metadata` is given only for the main document, whose scroll offset in the picture is known exactly.
+    fn examine(&self, document: &SceneDocument, metadata: Option<&Metadata>) -> Result<DocumentLayout, NoLayout> {
+        let report =
+            self.reports.get(document.id).filter(|report| report.until >= self.until).ok_or(NoLayout::NotYet)?;
+        let sightings = report.around(self.ts, self.ts - BEHIND_MS, self.until).ok_or(NoLayout::Never)?;
+        let shows_this_document =
             !self.scene.follows_secrets || report.shown.is_some_and(|shown| self.ts >= shown + BEHIND_MS);
-        let now = sightings.iter().rfind(|sighting| sighting.ts <= self.ts).unwrap_or(&sightings[0]);
-        // Until the sensor has a mask, nothing says where its text is.
-        let is_incomplete = |sighting: &Sighting| sighting.unsure || sighting.masks < document.mask_revision;
-        if document.is_secret || !is_own_picture || sightings.iter().any(is_incomplete) {
-            return Err(Unknown::Ever);
+        let now = sightings.iter().rfind(|sample| sample.ts <= self.ts).unwrap_or(&sightings[0]);
+        // Until the sensor has received the latest text masks, the position of their text is unknown.
+        let is_incomplete = |sample: &PositionSample| sample.unsure || sample.masks < document.mask_revision;
+        if document.is_secret || !shows_this_document || sightings.iter().any(is_incomplete) {
+            return Err(NoLayout::Never);
         }
-        // The frame counts its offset in device-independent pixels, which the browser's zoom sets apart from CSS ones.
+        // The metadata's offset is in device-independent pixels, which differ from CSS pixels when the page is zoomed.
         let scroll = metadata.map(|frame| frame.scroll().map(|offset| offset * now.viewport[0] / frame.device_width));
-        let mut found = Found { viewport: now.viewport, ..Found::default() };
+        let mut found = DocumentLayout { viewport: now.viewport, ..DocumentLayout::default() };
         found.places.push((
             document.id.to_owned(),
             Transform { scale: 1.0, shift: [0.0; 2] },
             scroll.unwrap_or(now.scroll),
         ));
 
-        let is_secret = |field: &Placed| field.secret || document.secret_fields.contains(&field.node);
-        for track in
-            tracks(sightings, scroll, |sighting| &sighting.fields).values().filter(|track| is_secret(track.last))
-        {
+        let is_secret = |field: &ElementPosition| field.secret || document.secret_fields.contains(&field.node);
+        for track in tracks(sightings, scroll, |sample| &sample.fields).values().filter(|track| is_secret(track.last)) {
             found.covers.extend(track.cover());
             found.is_moving |= !track.is_still();
         }
         let is_stretched = self.is_whole_page && metadata.is_some();
-        if !found.covers.is_empty()
-            && !is_stretched
-            && sightings.iter().any(|sighting| sighting.viewport != now.viewport)
-        {
-            return Err(Unknown::Ever);
+        if !found.covers.is_empty() && !is_stretched && sightings.iter().any(|sample| sample.viewport != now.viewport) {
+            return Err(NoLayout::Never);
         }
         let viewport = Area(0.0, 0.0, now.viewport[0], now.viewport[1]);
-        for track in tracks(sightings, scroll, |sighting| &sighting.frames).values() {
+        for track in tracks(sightings, scroll, |sample| &sample.frames).values() {
             if track.cover().is_some_and(|cover| is_stretched || cover.within(viewport).is_some()) {
-                self.examine_frame(document, report, track, &mut found)?;
+                self.examine_iframe(document, report, track, &mut found)?;
             }
         }
         Ok(found)
     }
 
-    fn examine_frame(
+    fn examine_iframe(
         &self,
         parent: &SceneDocument,
         report: &Report,
         track: &Track,
-        found: &mut Found,
-    ) -> Result<(), Unknown> {
-        // Frames in shadow trees share the position -1, and are only good to show if all of them are.
-        let latest = report.sightings.last().map_or(&[][..], |sighting| &sighting.frames);
-        let namesakes: Vec<_> = latest.iter().filter(|frame| frame.index == track.last.index).collect();
+        found: &mut DocumentLayout,
+    ) -> Result<(), NoLayout> {
+        // All iframes in shadow trees have the index -1, so one is safe to show only if all of them are.
+        let latest = report.sightings.last().map_or(&[][..], |sample| &sample.frames);
+        let same_index: Vec<_> = latest.iter().filter(|frame| frame.index == track.last.index).collect();
         let is_there =
             |child: &&SceneDocument| self.reports.get(child.id).is_none_or(|report| report.index == track.last.index);
         let children = self.scene.documents.iter().filter(|child| child.parent == Some(parent.id)).filter(is_there);
         let mut inside = Vec::new();
-        let mut is_known = namesakes.iter().any(|frame| frame.node == track.last.node);
+        let mut is_known = same_index.iter().any(|frame| frame.node == track.last.node);
         for child in children {
             match self.examine(child, None) {
                 Ok(child) => inside.push(child),
-                Err(Unknown::Yet) if !self.is_impatient => return Err(Unknown::Yet),
-                Err(Unknown::Yet) if !self.reports.contains_key(child.id) => {}
-                Err(_) => (is_known, found.is_moving) = (false, found.is_moving || !child.is_secret),
+                Err(NoLayout::NotYet) if !self.is_impatient => return Err(NoLayout::NotYet),
+                Err(NoLayout::NotYet) if !self.reports.contains_key(child.id) => {}
+                Err(_) => {
+                    is_known = false;
+                    found.is_moving |= !child.is_secret;
+                }
             }
         }
-        is_known &= inside.len() >= namesakes.len();
+        is_known &= inside.len() >= same_index.len();
         let is_clear = is_known && inside.iter().all(|child| child.covers.is_empty());
         match inside
             .pop()
@@ -204,11 +213,11 @@ impl Examiner<'_> {
     }
 }
 
-/// Everywhere that one element may be in the frame.
+/// The positions of one element over the time that a picture may show. `hull` is their bounding box.
 struct Track<'a> {
     hull: Area,
     clip: Option<Area>,
-    last: &'a Placed,
+    last: &'a ElementPosition,
     is_gone: bool,
 }
 
@@ -232,22 +241,23 @@ impl Track<'_> {
 }
 
 fn tracks<'a>(
-    sightings: &'a [Sighting],
+    sightings: &'a [PositionSample],
     scroll: Option<[f64; 2]>,
-    of: fn(&Sighting) -> &Vec<Placed>,
+    of: fn(&PositionSample) -> &Vec<ElementPosition>,
 ) -> BTreeMap<NodeId, Track<'a>> {
     let mut tracks: BTreeMap<NodeId, Track> = BTreeMap::new();
-    for sighting in sightings {
+    for sample in sightings {
         tracks.values_mut().for_each(|track| track.is_gone = true);
-        let shift = scroll.map_or([0.0; 2], |[x, y]| [sighting.scroll[0] - x, sighting.scroll[1] - y]);
-        for placed in of(sighting) {
-            // What is pinned may or may not go with the page, depending on where the page is.
-            let spread = |area: Area| if placed.pinned { area.hull(area.shifted(shift)) } else { area.shifted(shift) };
-            let (mut hull, mut clip) = (spread(placed.area), placed.clip.map(spread));
-            if let Some(track) = tracks.get(&placed.node) {
+        let shift = scroll.map_or([0.0; 2], |[x, y]| [sample.scroll[0] - x, sample.scroll[1] - y]);
+        for position in of(sample) {
+            // A fixed or sticky element may or may not move with the scroll, so include both positions.
+            let spread =
+                |area: Area| if position.pinned { area.hull(area.shifted(shift)) } else { area.shifted(shift) };
+            let (mut hull, mut clip) = (spread(position.area), position.clip.map(spread));
+            if let Some(track) = tracks.get(&position.node) {
                 (hull, clip) = (hull.hull(track.hull), clip.zip(track.clip).map(|(now, before)| now.hull(before)));
             }
-            tracks.insert(placed.node, Track { hull, clip, last: placed, is_gone: false });
+            tracks.insert(position.node, Track { hull, clip, last: position, is_gone: false });
         }
     }
     tracks

@@ -1,4 +1,7 @@
-//! One tab's screencast: frames that wait for the sensors, and the last seconds of pictures that are fit to be kept.
+//! Buffers one tab's screencast frames, and picks screenshots from them.
+//!
+//! A frame passes through three queues: `waiting` until the sensors have reported past its time, `masking` while the
+//! worker paints its covers, and `slots`, which holds the last few seconds of finished frames.
 
 use std::{
     collections::{HashMap, VecDeque},
@@ -10,28 +13,29 @@ use serde::Deserialize;
 use tabtrace_schema::{Redacted, Screenshot, Timestamp};
 
 use super::{
-    Area, Layout, Report, Scene,
-    cover::{AHEAD_MS, BEHIND_MS, Examiner, Unknown},
-    jpeg,
-    pace::Pace,
+    Area, Layout, Report, Scene, jpeg,
+    masking::{AHEAD_MS, BEHIND_MS, Examiner, NoLayout},
+    pacing::FramePacer,
 };
 use crate::recorder::DocumentId;
 
-/// How long a frame waits for a frame's sensor, and for the main document's.
-const FRAME_WAIT_MS: i64 = 600;
+/// How long a frame waits for an iframe's sensor before that iframe is covered whole.
+const IFRAME_WAIT_MS: i64 = 600;
+/// How long a frame waits for the main document's sensor before it is dropped.
 const MAIN_WAIT_MS: i64 = 2000;
 const ASK_AGAIN_MS: i64 = 300;
-/// A frame that was taken at some moment has reached the worker this much later.
+/// How long a frame may take to reach the worker after it was captured.
 pub const ARRIVAL_MS: i64 = 150;
-/// How long the state after a step waits for a picture with no more covered than need be.
+/// How long the screenshot after a step waits for a frame with exact covers.
 const EXACT_WAIT_MS: i64 = 1500;
-/// The last picture of the same page still stands for the screen when frames have been dropped for no longer than this.
-const STAND_IN_MS: i64 = 1000;
+/// While frames have been dropped for less than this, the last good picture of the same page is used instead.
+const FALLBACK_MS: i64 = 1000;
+/// How long finished frames stay in the buffer.
 const KEPT_MS: i64 = 4000;
-/// While this many frames wait, Chrome is not asked for more.
+/// While this many frames are unfinished, none is acknowledged, so Chrome sends no more.
 const MAX_BACKLOG: usize = 6;
 
-/// `Page.screencastFrame`.
+/// The parameters of a `Page.screencastFrame` event.
 pub struct CastFrame {
     pub data: String,
     pub metadata: Metadata,
@@ -58,34 +62,34 @@ pub struct Picture {
 
 pub struct ShotRequest<'a> {
     pub ts: i64,
-    /// A picture from a little later will do, as the page had come to rest.
+    /// True if a slightly later picture is acceptable, because the page had settled.
     pub may_be_later: bool,
     pub document: &'a str,
-    /// The target's area in that document's viewport, and the document's scroll offset at the time.
+    /// The target's area in the document's viewport, and the document's scroll offset at that time.
     pub target: Option<(Area, [f64; 2])>,
 }
 
 pub enum Shot {
     NotYet,
     Missed,
-    /// It is this frame, which was `put_off`. Ask again once it is `developed`.
+    /// The best frame was deferred and has not been painted. Paint it, pass it to `on_masked`, and ask again.
     Unpainted(Decided),
     Taken(Screenshot, Rc<Picture>),
 }
 
 #[derive(Default)]
 pub struct Reel {
-    pub pace: Pace,
+    pub pace: FramePacer,
     waiting: VecDeque<(CastFrame, Slot)>,
-    /// The frames that are being painted, each with whether it is done.
-    developing: VecDeque<(Slot, bool)>,
+    /// The frames being masked, each with whether it is done. They leave the queue in order.
+    masking: VecDeque<(Slot, bool)>,
     slots: VecDeque<Slot>,
     reports: HashMap<DocumentId, Report>,
     asked: Option<i64>,
     last_number: u64,
 }
 
-/// What the screen showed from `ts` on.
+/// One frame, which represents the screen from `ts` until the next frame.
 struct Slot {
     number: u64,
     ts: i64,
@@ -99,17 +103,18 @@ struct Slot {
 
 enum Image {
     Dropped,
-    /// Most frames are no step's screenshot, and painting one costs as much as a click.
-    PutOff(Decided),
+    /// Painting is deferred until a step needs the frame. Most are never needed, and painting one costs as much as a
+    /// click.
+    Deferred(Decided),
     BeingPainted,
     Painted(Rc<Picture>),
 }
 
-/// A frame whose fate is known. `developed` has to follow, with its `number`, or else `put_off`.
+/// A frame whose covers have been computed. The caller must pass its `number` to `on_masked`, or the frame to `defer`.
 pub struct Decided {
     pub number: u64,
     pub data: String,
-    /// Its size and what to cover in it, or nothing if it must be dropped.
+    /// The frame's size and covers, or `None` if it must be dropped.
     pub plan: Option<([u32; 2], Layout)>,
 }
 
@@ -123,10 +128,10 @@ impl Reel {
     pub fn add(&mut self, frame: CastFrame, now: i64) {
         let ts = (frame.metadata.timestamp * 1000.0) as i64;
         let may_be_stale = self.pace.arrived(frame.session_id, ts, now);
-        self.line_up(frame, ts, may_be_stale);
+        self.enqueue(frame, ts, may_be_stale);
     }
 
-    fn line_up(&mut self, frame: CastFrame, ts: i64, may_be_stale: bool) {
+    fn enqueue(&mut self, frame: CastFrame, ts: i64, may_be_stale: bool) {
         self.last_number += 1;
         let slot = Slot {
             number: self.last_number,
@@ -139,24 +144,24 @@ impl Reel {
         self.waiting.push_back((frame, slot));
     }
 
-    /// The screencast has ended, so what the screen shows from now on is not known.
+    /// Marks the end of the screencast, so that the last frame is not used for any later time.
     pub fn cut(&mut self, now: i64) {
         let blank = CastFrame { data: String::new(), metadata: Metadata::default(), session_id: 0 };
-        self.line_up(blank, now, false);
-        self.pace = Pace::default();
+        self.enqueue(blank, now, false);
+        self.pace = FramePacer::default();
     }
 
-    /// The screencast did not start, and is asked for again.
+    /// Handles a screencast that failed to start, by scheduling a retry.
     pub fn cast_refused(&mut self, now: i64) {
         self.cut(now);
-        self.pace = Pace::retaking(now);
+        self.pace = FramePacer::retaking(now);
     }
 
     pub fn reported(&mut self, document: DocumentId, report: Report) {
         self.reports.insert(document, report);
     }
 
-    /// From when to ask the sensors for their account, if it is time to.
+    /// If it is time to ask the sensors for a report, returns the time from which they should report.
     pub fn take_question(&mut self, now: i64) -> Option<i64> {
         let oldest = self.waiting.front()?.1.ts;
         let is_covered = |asked: i64| asked >= oldest + AHEAD_MS && (0..ASK_AGAIN_MS).contains(&(now - asked));
@@ -167,17 +172,18 @@ impl Reel {
         Some(oldest - BEHIND_MS)
     }
 
-    /// The frame to acknowledge now, which lets Chrome send another.
+    /// Returns the id to acknowledge now, if any. The acknowledgement lets Chrome send another frame.
     pub fn take_ack(&mut self, now: i64) -> Option<i64> {
-        (self.waiting.len() + self.developing.len() < MAX_BACKLOG).then(|| self.pace.take_ack(now))?
+        (self.waiting.len() + self.masking.len() < MAX_BACKLOG).then(|| self.pace.take_ack(now))?
     }
 
-    /// There is no `scene` for a time at which the tab may not be filmed.
+    /// Takes the oldest waiting frame, once its covers are known or its wait has timed out. `scene` returns `None` for
+    /// a time at which the tab must not be captured.
     pub fn take_decided<'a>(&mut self, scene: impl FnOnce(i64) -> Option<Scene<'a>>, now: i64) -> Option<Decided> {
         let (frame, Slot { ts, .. }) = self.waiting.front()?;
         let (ts, size) = (*ts, jpeg::size_of(&frame.data));
         let scene = scene(ts);
-        let layout = scene.as_ref().zip(size).ok_or(Unknown::Ever).and_then(|(scene, size)| {
+        let layout = scene.as_ref().zip(size).ok_or(NoLayout::Never).and_then(|(scene, size)| {
             self.reports.retain(|id, _| scene.documents.iter().any(|document| document.id == id));
             let examiner = Examiner {
                 scene,
@@ -185,43 +191,46 @@ impl Reel {
                 ts,
                 until: ts + AHEAD_MS,
                 is_whole_page: false,
-                is_impatient: now - ts >= FRAME_WAIT_MS,
+                is_impatient: now - ts >= IFRAME_WAIT_MS,
             };
             examiner.layout(&frame.metadata, size)
         });
-        if matches!(layout, Err(Unknown::Yet)) && (now - ts).abs() < MAIN_WAIT_MS {
+        if matches!(layout, Err(NoLayout::NotYet)) && (now - ts).abs() < MAIN_WAIT_MS {
             return None;
         }
         let (frame, slot) = self.waiting.pop_front()?;
         let decided = Decided { number: slot.number, data: frame.data, plan: size.zip(layout.ok()) };
         let documents = scene.iter().flat_map(|scene| &scene.documents).map(|document| document.id.into()).collect();
-        self.developing.push_back((Slot { documents, ..slot }, false));
+        self.masking.push_back((Slot { documents, ..slot }, false));
         Some(decided)
     }
 
-    /// Gives the pictures that are ready now, in order and with their times.
+    /// Stores the result of painting a frame. Returns the pictures that are now ready, in order and with their times.
     pub fn developed(&mut self, number: u64, picture: Option<Picture>) -> Vec<(i64, Rc<Picture>)> {
         let is_exact = picture.as_ref().is_some_and(|picture| picture.layout.is_exact);
         self.keep(number, is_exact, picture.map_or(Image::Dropped, |picture| Image::Painted(Rc::new(picture))))
     }
 
-    /// Keeps the frame as it is, in case a step asks for it.
+    /// Stores a frame unpainted, in case a step needs it later.
     pub fn put_off(&mut self, frame: Decided) {
         match &frame.plan {
-            Some((_, layout)) => self.keep(frame.number, layout.is_exact, Image::PutOff(frame)),
+            Some((_, layout)) => self.keep(frame.number, layout.is_exact, Image::Deferred(frame)),
             None => self.developed(frame.number, None),
         };
     }
 
     fn keep(&mut self, number: u64, is_exact: bool, image: Image) -> Vec<(i64, Rc<Picture>)> {
-        if let Some((slot, is_done)) = self.developing.iter_mut().find(|(slot, _)| slot.number == number) {
-            (slot.is_exact, slot.image, *is_done) = (is_exact, image, true);
+        if let Some((slot, is_done)) = self.masking.iter_mut().find(|(slot, _)| slot.number == number) {
+            slot.is_exact = is_exact;
+            slot.image = image;
+            *is_done = true;
         } else if let Some(slot) = self.slots.iter_mut().find(|slot| slot.number == number) {
-            (slot.is_exact, slot.image) = (is_exact, image);
+            slot.is_exact = is_exact;
+            slot.image = image;
         }
         let mut ready = Vec::new();
-        while let Some((slot, _)) = self.developing.pop_front_if(|(_, is_done)| *is_done) {
-            self.pace.judged(slot.is_exact);
+        while let Some((slot, _)) = self.masking.pop_front_if(|(_, is_done)| *is_done) {
+            self.pace.set_exact(slot.is_exact);
             if let Image::Painted(picture) = &slot.image {
                 ready.push((slot.ts, picture.clone()));
             }
@@ -233,19 +242,19 @@ impl Reel {
         ready
     }
 
-    /// Whether to have Chrome send the screen again now.
+    /// Whether to make Chrome send the current screen again now.
     pub fn take_retake(&mut self, now: i64) -> bool {
-        self.unsettled().is_none() && self.pace.take_retake(now)
+        self.oldest_unfinished().is_none() && self.pace.take_retake(now)
     }
 
-    /// The time of the oldest frame that is neither kept nor dropped yet.
-    fn unsettled(&self) -> Option<i64> {
-        self.developing.front().map(|(slot, _)| slot.ts).or(self.waiting.front().map(|(_, slot)| slot.ts))
+    /// Returns the time of the oldest frame that has been neither kept nor dropped.
+    fn oldest_unfinished(&self) -> Option<i64> {
+        self.masking.front().map(|(slot, _)| slot.ts).or(self.waiting.front().map(|(_, slot)| slot.ts))
     }
 
-    /// Whether every frame up to `ts` has been dealt with.
+    /// Whether every frame up to `ts` has arrived and been kept or dropped.
     pub fn is_past(&self, ts: i64, now: i64) -> bool {
-        !(0..ARRIVAL_MS).contains(&(now - ts)) && self.unsettled().is_none_or(|oldest| oldest > ts)
+        !(0..ARRIVAL_MS).contains(&(now - ts)) && self.oldest_unfinished().is_none_or(|oldest| oldest > ts)
     }
 
     pub fn has_picture_since(&self, ts: i64) -> bool {
@@ -253,9 +262,10 @@ impl Reel {
     }
 
     pub fn is_busy(&self) -> bool {
-        self.unsettled().is_some() || self.pace.is_busy()
+        self.oldest_unfinished().is_some() || self.pace.is_busy()
     }
 
+    /// Picks the best frame for a step's screenshot: one with exact covers, else any kept one, else a recent fallback.
     pub fn shot(&mut self, request: &ShotRequest, now: i64) -> Shot {
         if !self.is_past(request.ts, now) {
             return Shot::NotYet;
@@ -268,19 +278,19 @@ impl Reel {
         let exact = fresh.find(|slot| slot.is_exact);
         if exact.is_none()
             && request.may_be_later
-            && (self.unsettled().is_some() || self.pace.expects_frame())
+            && (self.oldest_unfinished().is_some() || self.pace.expects_frame())
             && (0..EXACT_WAIT_MS).contains(&(now - request.ts))
         {
             return Shot::NotYet;
         }
-        let stand_in = || {
+        let fallback = || {
             let at = self.slots.range(..split).rposition(|slot| slot.is_kept())?;
-            let is_recent = request.ts - self.slots.get(at + 1)?.ts < STAND_IN_MS;
+            let is_recent = request.ts - self.slots.get(at + 1)?.ts < FALLBACK_MS;
             let is_same_page = self.slots[at].documents.iter().any(|id| id == request.document);
             (is_recent && is_same_page && !request.may_be_later).then(|| &self.slots[at])
         };
         let any = || shown.into_iter().chain(later).find(|slot| slot.is_kept());
-        let number = exact.or_else(any).or_else(stand_in).map(|slot| slot.number);
+        let number = exact.or_else(any).or_else(fallback).map(|slot| slot.number);
         let chosen = self.slots.iter_mut().find(|slot| Some(slot.number) == number);
         chosen.and_then(|slot| slot.shot(request)).unwrap_or(Shot::Missed)
     }
@@ -294,7 +304,7 @@ impl Slot {
     fn shot(&mut self, request: &ShotRequest) -> Option<Shot> {
         let Image::Painted(picture) = &self.image else {
             return Some(match std::mem::replace(&mut self.image, Image::BeingPainted) {
-                Image::PutOff(frame) => Shot::Unpainted(frame),
+                Image::Deferred(frame) => Shot::Unpainted(frame),
                 _ => Shot::NotYet,
             });
         };

@@ -1,17 +1,19 @@
-//! Why a tab has no debugger, as the trace and the popup say it.
+//! The reasons why a tab has no debugger, and their wording for the trace, the popup and callers.
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Loss {
+    /// The user pressed Cancel on Chrome's debugging bar.
     Cancelled,
+    /// Another extension has a frame in the page, so Chrome does not allow the debugger.
     ForeignFrame,
-    /// With the browser's reason.
+    /// The browser refused to attach, for the given reason.
     Refused(String),
-    /// It was detached, and could be attached again at once.
+    /// The debugger was detached, and could be attached again at once.
     Interrupted,
 }
 
 impl Loss {
-    /// From the error that attaching gave.
+    /// Classifies the error from a failed attempt to attach.
     pub fn of(error: String) -> Self {
         if error.contains("chrome-extension://") { Self::ForeignFrame } else { Self::Refused(error) }
     }

@@ -1,12 +1,13 @@
-//! Shedding a flood of requests or console lines before any work is spent on it.
+//! A token-bucket rate limiter that drops a flood of requests or console lines before any work is spent on them.
 
 use std::collections::HashSet;
 
-/// How many may come at once, and how many a second after that.
+/// How many events may arrive at once.
 const BURST: f64 = 1000.0;
-const RATE: f64 = 100.0;
-/// Even shedding costs time. Past this many in one report the source is switched off for a while.
-const OVERWHELMING: u64 = 2000;
+/// How many events are allowed each second after a burst.
+const RATE_PER_SECOND: f64 = 100.0;
+/// Even dropping an event takes time. Once this many are dropped in one report, the stream is muted for `MUTE_MS`.
+const MUTE_THRESHOLD: u64 = 2000;
 const MUTE_MS: i64 = 3000;
 const REPORT_MS: i64 = 1000;
 const MAX_REMEMBERED: usize = 10_000;
@@ -21,44 +22,44 @@ impl Stream {
     pub const ALL: [Self; 2] = [Self::Network, Self::Console];
 }
 
-/// For one stream of one tab.
+/// Limits one stream of one tab.
 #[derive(Default)]
 pub struct Valve {
     spent: f64,
     last: i64,
-    /// How many were shed since the last report, and when the first of them was.
-    shed: Option<(u64, i64)>,
-    shed_requests: HashSet<String>,
+    /// How many events were dropped since the last report, and when the first of them was.
+    dropped: Option<(u64, i64)>,
+    dropped_requests: HashSet<String>,
     muted_until: i64,
 }
 
 impl Valve {
     pub fn admits(&mut self, now: i64) -> bool {
-        self.spent = (self.spent - (now - self.last).abs() as f64 * RATE / 1000.0).max(0.0);
+        self.spent = (self.spent - (now - self.last).abs() as f64 * RATE_PER_SECOND / 1000.0).max(0.0);
         self.last = now;
         if self.spent + 1.0 <= BURST {
             self.spent += 1.0;
             return true;
         }
-        let (count, _) = self.shed.get_or_insert((0, now));
+        let (count, _) = self.dropped.get_or_insert((0, now));
         *count += 1;
-        if *count >= OVERWHELMING {
+        if *count >= MUTE_THRESHOLD {
             self.muted_until = now + MUTE_MS;
         }
         false
     }
 
-    /// The same for a request, whose later events go the way that it went.
+    /// Like [`Self::admits`] for the events of a request. Only its first event counts, and the rest share that result.
     pub fn admits_part_of(&mut self, request_id: String, is_beginning: bool, now: i64) -> bool {
-        if self.shed_requests.contains(&request_id) {
+        if self.dropped_requests.contains(&request_id) {
             return false;
         }
         let is_admitted = !is_beginning || self.admits(now);
         if !is_admitted {
-            if self.shed_requests.len() == MAX_REMEMBERED {
-                self.shed_requests.clear();
+            if self.dropped_requests.len() == MAX_REMEMBERED {
+                self.dropped_requests.clear();
             }
-            self.shed_requests.insert(request_id);
+            self.dropped_requests.insert(request_id);
         }
         is_admitted
     }
@@ -68,12 +69,12 @@ impl Valve {
     }
 
     pub fn is_busy(&self, now: i64) -> bool {
-        self.shed.is_some() || self.is_muted(now)
+        self.dropped.is_some() || self.is_muted(now)
     }
 
-    /// How many were shed and since when, at most once a second unless it is the last chance.
+    /// Returns how many events were dropped and since when. It reports at most once a second, unless `is_last` is set.
     pub fn take_report(&mut self, now: i64, is_last: bool) -> Option<(u64, i64)> {
-        self.shed.take_if(|(_, since)| is_last || !(0..REPORT_MS).contains(&(now - *since)))
+        self.dropped.take_if(|(_, since)| is_last || !(0..REPORT_MS).contains(&(now - *since)))
     }
 }
 
