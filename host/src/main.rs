@@ -2,7 +2,12 @@
 
 use std::{env, process::ExitCode};
 
-use tabtrace::{cli, client, error::Context, error::ErrorCode, relay};
+use tabtrace::{
+    base::error::{Context, ErrorCode},
+    commands::client,
+    daemon::relay,
+    interfaces::cli,
+};
 
 fn main() -> ExitCode {
     if let Ok(binary) = env::current_exe() {

@@ -10,8 +10,8 @@ use tokio::time::{Duration, timeout};
 
 use super::{Call, Command, Effect, Spec};
 use crate::{
-    activity::{ActivityEntry, ActivityType, Arrivals},
-    error::Result,
+    base::error::Result,
+    daemon::activity::{ActivityEntry, ActivityType, Arrivals},
 };
 
 const FLUSH_DEADLINE: Duration = Duration::from_secs(4);

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Call, Command, Effect, Spec, activity::flush};
-use crate::{activity::ActivityState, error::Result};
+use crate::{base::error::Result, daemon::activity::ActivityState};
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ActivityStateOutput {

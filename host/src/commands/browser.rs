@@ -13,11 +13,11 @@ use tokio::time::{Duration, timeout};
 
 use super::{Call, Command, Effect, Spec};
 use crate::{
-    browser::has_display,
-    error::{Context, Error, ErrorCode, Result},
-    home::HOME_VARIABLE,
-    launch::Slot,
-    setup::this_binary,
+    base::{
+        error::{Context, Error, ErrorCode, Result},
+        home::HOME_VARIABLE,
+    },
+    setup::{browser::has_display, launch::Slot, this_binary},
 };
 
 const LEAVE_DEADLINE: Duration = Duration::from_secs(10);

@@ -12,10 +12,12 @@ use tabtrace_schema::{
 
 use super::{Call, Interface};
 use crate::{
-    cli::text::{one_line, steers_terminal},
-    config::Config,
+    base::{
+        config::Config,
+        error::{Context, Error, ErrorCode, Result},
+        text::{one_line, steers_terminal},
+    },
     daemon::Link,
-    error::{Context, Error, ErrorCode, Result},
 };
 
 /// Under the minute after which many MCP clients give up.

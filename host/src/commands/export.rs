@@ -11,12 +11,15 @@ use serde::{Deserialize, Serialize};
 
 use super::{Call, Command, Effect, Spec};
 use crate::{
-    cli::{output, text::count},
-    client,
-    destination::Destination,
-    error::{Error, ErrorCode, Result},
-    export::{Format, audit},
-    home::Home,
+    base::{
+        destination::Destination,
+        error::{Error, ErrorCode, Result},
+        home::Home,
+        output,
+        text::count,
+    },
+    commands::client,
+    traces::export::{Format, audit},
 };
 
 /// Write a recording's trace, its requests, its steps as a script or all of it to standard output or to a file

@@ -12,9 +12,11 @@ use tabtrace_schema::{
 
 use super::{Call, Command, Effect, Spec};
 use crate::{
-    config::Config,
-    error::{Error, ErrorCode, Result},
-    verify::HARNESS,
+    base::{
+        config::Config,
+        error::{Error, ErrorCode, Result},
+    },
+    runs::verify::HARNESS,
 };
 
 const MAX_NAME_CHARS: usize = 200;

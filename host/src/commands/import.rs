@@ -8,11 +8,14 @@ use tabtrace_schema::SessionSummary;
 
 use super::{Call, Command, Effect, Spec};
 use crate::{
-    cli::{output, text::count},
-    client,
-    error::{Context, Error, ErrorCode, Result},
-    home::Home,
-    import::import,
+    base::{
+        error::{Context, Error, ErrorCode, Result},
+        home::Home,
+        output,
+        text::count,
+    },
+    commands::client,
+    traces::import::import,
 };
 
 /// Store a JSONL trace, or a zip with its screenshots and videos, as a recording

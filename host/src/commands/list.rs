@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use tabtrace_schema::SessionSummary;
 
 use super::{Call, Command, Effect, Spec};
-use crate::{cli::text::session_table, error::Result};
+use crate::base::{error::Result, text::session_table};
 
 const TOOL_LIMIT: u32 = 20;
 

@@ -3,11 +3,13 @@
 mod activity;
 mod activity_control;
 mod browser;
+pub mod client;
 mod driving;
 mod export;
 mod harness;
 mod import;
 mod list;
+pub(crate) mod observe;
 mod page;
 mod page_video;
 mod pages;
@@ -33,6 +35,7 @@ mod stats;
 mod status;
 mod steps;
 mod tail;
+pub mod terminal;
 mod token;
 mod video;
 
@@ -53,14 +56,13 @@ pub use self::{
 };
 pub use self::{driving::awaiting_grant, harness::*, script::*};
 use crate::{
-    cli::output,
-    client,
-    daemon::{Daemon, Link},
-    error::{Context, ErrorCode, Result},
-    home::Home,
-    ipc::Shell,
-    observe,
-    run::Run,
+    base::{
+        error::{Context, ErrorCode, Result},
+        home::Home,
+        output,
+    },
+    daemon::{Daemon, Link, ipc::Shell},
+    runs::lifecycle::Run,
 };
 
 /// In the order of `--help`.

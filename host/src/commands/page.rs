@@ -11,7 +11,10 @@ use super::{
     Call, Command, Effect, Spec,
     driving::{heading, inert, told},
 };
-use crate::{cli::output, client, config::Config, error::Result, home::Home};
+use crate::{
+    base::{config::Config, error::Result, home::Home, output},
+    commands::client,
+};
 
 /// Declares a command that is one action and nothing more: its type, its variant of `Action`, its name, route, effect
 /// and example, its tool and the fields that the tool leaves out, its result, and how that reads.
@@ -43,7 +46,7 @@ fn done(outcome: &Outcome<Plain>) -> String {
 
 fn entered(outcome: &Outcome<Entered>) -> String {
     let Entered { value, differs } = &outcome.result;
-    let shown = Value::from(crate::cli::text::clipped(value, 200));
+    let shown = Value::from(crate::base::text::clipped(value, 200));
     told(outcome, &format!("It holds {shown}{}.", if *differs { ", which is not quite what was given" } else { "" }))
 }
 

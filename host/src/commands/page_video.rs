@@ -11,9 +11,11 @@ use tabtrace_schema::{
 
 use super::{Call, Command, Effect, NamedPage, Spec, VideoStart, VideoState, VideoStopOutput};
 use crate::{
-    cli::text::{count, duration},
-    error::Result,
-    video::ConsoleLog,
+    base::{
+        error::Result,
+        text::{count, duration},
+    },
+    daemon::video::ConsoleLog,
 };
 
 /// Start a video of one page

@@ -11,9 +11,11 @@ use super::{
     page::page_command,
 };
 use crate::{
-    cli::text::{one_line, table},
-    error::{Error, ErrorCode, Result},
-    video::ConsoleLog,
+    base::{
+        error::{Error, ErrorCode, Result},
+        text::{one_line, table},
+    },
+    daemon::video::ConsoleLog,
 };
 
 fn shown(outcome: &Outcome<Plain>) -> String {

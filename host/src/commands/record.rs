@@ -12,20 +12,17 @@ use tokio::time::timeout;
 
 use super::{Call, Command, Effect, Spec};
 use crate::{
-    cli::{
+    base::{
+        config::Config,
+        error::{Error, ErrorCode, Result},
+        home::Home,
         output,
         text::{count, duration, one_line},
     },
-    client,
-    config::Config,
-    daemon::Link,
-    error::{Error, ErrorCode, Result},
-    home::Home,
-    ipc::Shell,
-    media::{self, StoredVideo},
-    run::terminal,
-    verify::{self, Checked, Expect},
-    video::Summary,
+    commands::{client, terminal},
+    daemon::{Link, ipc::Shell, video::Summary},
+    runs::verify::{self, Checked, Expect},
+    store::media::{self, StoredVideo},
 };
 
 const STORE_DEADLINE: Duration = Duration::from_secs(20);

@@ -9,11 +9,14 @@ use tokio::task::block_in_place;
 
 use super::{Call, Command, Effect, Spec};
 use crate::{
-    cli::{output, text::count},
-    client,
-    error::{Context, Error, ErrorCode, Result},
-    home::Home,
-    redact::{self, MAX_BYTES, MIN_CHARS, Report, Subject},
+    base::{
+        error::{Context, Error, ErrorCode, Result},
+        home::Home,
+        output,
+        text::count,
+    },
+    commands::client,
+    traces::redact::{self, MAX_BYTES, MIN_CHARS, Report, Subject},
 };
 
 const OUT_OF_REACH: &str = "Other recordings, and copies that were downloaded, exported or streamed, are not reached.";

@@ -16,7 +16,7 @@ use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Map, Value, json};
 
 use super::{COMMANDS, Call, Command, Effect, Interface, Spec, UNLISTED};
-use crate::{
+use crate::base::{
     config::Config,
     error::{Context, Error, ErrorCode, Result},
     home::Home,

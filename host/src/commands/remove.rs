@@ -9,13 +9,17 @@ use tokio::task::block_in_place;
 
 use super::{Call, Command, Effect, Spec};
 use crate::{
-    cli::text::{count, session_table},
-    error::{Error, ErrorCode, Result},
-    home::Home,
-    media::{self, StoredVideo},
-    setup::files::remove,
-    store::{Outcome, Store},
-    video::Summary,
+    base::{
+        error::{Error, ErrorCode, Result},
+        files::remove,
+        home::Home,
+        text::{count, session_table},
+    },
+    daemon::video::Summary,
+    store::{
+        database::{Outcome, Store},
+        media::{self, StoredVideo},
+    },
 };
 
 /// Delete a recording for good, with its screenshots and videos

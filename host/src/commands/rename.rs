@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use tabtrace_schema::SessionSummary;
 
 use super::{Call, Command, Effect, Spec};
-use crate::{
-    cli::text::one_line,
+use crate::base::{
     error::{Error, ErrorCode, Result},
+    text::one_line,
 };
 
 const MAX_CHARS: usize = 2000;

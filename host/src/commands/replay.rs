@@ -8,16 +8,19 @@ use tabtrace_wasm::driver::risk;
 
 use super::{Call, Command, Effect, Spec, Steps, StepsOutput};
 use crate::{
-    cli::{
+    base::{
+        error::Result,
+        home::Home,
         output,
         text::{clipped, count},
     },
-    client,
-    error::Result,
-    home::Home,
-    replay::{self, Difference, FIRST_FAILED, Replayed, Stability},
-    run::{Guard, series::CutShort, terminal},
-    verify::Expect,
+    commands::{client, terminal},
+    runs::{
+        lifecycle::Guard,
+        replay::{self, Difference, FIRST_FAILED, Replayed, Stability},
+        series::CutShort,
+        verify::Expect,
+    },
 };
 
 const LINE_CHARS: usize = 400;

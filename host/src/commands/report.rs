@@ -9,12 +9,9 @@ use tokio::task::block_in_place;
 
 use super::{Call, Command, Effect, Show, Spec};
 use crate::{
-    cli::output,
-    client,
-    destination::Destination,
-    error::Result,
-    home::Home,
-    report::{self, Format},
+    base::{destination::Destination, error::Result, home::Home, output},
+    commands::client,
+    traces::report::{self, Format},
 };
 
 /// The most that is sent at once. A piece never ends within a character.

@@ -18,13 +18,18 @@ use tabtrace_schema::{
 
 use super::{Call, Command, Effect, Spec};
 use crate::{
-    agent::{Agent, Options, data_schema::MAX_BYTES},
-    cli::output,
-    error::{Context, Error, ErrorCode, Result},
-    export::audit,
-    home::Home,
-    run::{Guard, Plan, Run, terminal},
-    verify::{Checks, Expect},
+    base::{
+        error::{Context, Error, ErrorCode, Result},
+        home::Home,
+        output,
+    },
+    commands::terminal,
+    runs::{
+        agent::{Agent, Options, data_schema::MAX_BYTES},
+        lifecycle::{Guard, Plan, Run},
+        verify::{Checks, Expect},
+    },
+    traces::export::audit,
 };
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]

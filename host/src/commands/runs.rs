@@ -10,12 +10,15 @@ use tokio::time::timeout;
 
 use super::{Call, Command, Effect, Spec, Task, awaiting_grant};
 use crate::{
-    cli::{output, text::clipped},
-    client,
-    error::{Error, ErrorCode, Result},
-    home::Home,
-    ipc::Shell,
-    run::{read_secrets, terminal},
+    base::{
+        error::{Error, ErrorCode, Result},
+        home::Home,
+        output,
+        text::clipped,
+    },
+    commands::{client, terminal},
+    daemon::ipc::Shell,
+    runs::lifecycle::read_secrets,
 };
 
 const MAX_WAIT_MS: u64 = 600_000;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Call, Command, Effect, Spec};
-use crate::{cli::output, error::Result, home::Home};
+use crate::base::{error::Result, home::Home, output};
 
 /// Print the JSON Schema that every line of a trace fits
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]

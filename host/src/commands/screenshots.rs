@@ -11,9 +11,11 @@ use tokio::task::block_in_place;
 
 use super::{Call, Command, Effect, Spec};
 use crate::{
-    error::{Context, Error, ErrorCode, Result},
-    media::names_in,
-    setup::files::write_whole,
+    base::{
+        error::{Context, Error, ErrorCode, Result},
+        files::write_whole,
+    },
+    store::media::names_in,
 };
 
 const FOLDER: &str = "screenshots";

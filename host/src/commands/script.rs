@@ -9,12 +9,14 @@ use tabtrace_schema::drive::{Action, MAX_TIMEOUT_MS, OpenPage, Outcome, PageInfo
 
 use super::{Call, Command, Effect, Spec, driving::inert};
 use crate::{
-    api::{cdp, http},
-    config::Config,
-    error::{Context, Error, ErrorCode, Result},
-    media::names_in,
-    script::{self, Job},
-    setup::files::write_whole,
+    base::{
+        config::Config,
+        error::{Context, Error, ErrorCode, Result},
+        files::write_whole,
+    },
+    interfaces::{cdp, rest},
+    runs::script::{self, Job},
+    store::media::names_in,
 };
 
 const FOLDER: &str = "scripts";
@@ -168,7 +170,7 @@ impl Setting {
         let node = config.scripts.node()?;
         let link = call.daemon.profile(self.profile.as_deref()).await?;
         cdp::permit(&config.policy, &link)?;
-        let cdp_url = cdp::url(&http::listen(&call.daemon)?, Some(&link.hello.profile));
+        let cdp_url = cdp::url(&rest::listen(&call.daemon)?, Some(&link.hello.profile));
         let job = Job { code, cdp_url, target_id: self.target_id(call).await? };
         let running = script::run(&call.daemon.home, &node, job, Duration::from_millis(limit));
         let (result, output) = call.unless_cancelled(&link, None, running).await?;

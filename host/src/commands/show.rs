@@ -9,15 +9,15 @@ use tabtrace_schema::{Event, SessionSummary};
 
 use super::{Call, Command, Effect, Spec};
 use crate::{
-    cli::{
+    base::{
+        error::Result,
+        home::Home,
         output,
         text::{count, event_line, one_line, session_table},
     },
-    client,
-    error::Result,
-    home::Home,
-    media,
-    redact::is_step,
+    commands::client,
+    store::media,
+    traces::redact::is_step,
 };
 
 const DEFAULT_LIMIT: u64 = 1000;

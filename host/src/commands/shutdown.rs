@@ -5,10 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Call, Command, Effect, Spec};
 use crate::{
-    cli::{output, text::count},
-    client,
-    error::Result,
-    home::Home,
+    base::{error::Result, home::Home, output, text::count},
+    commands::client,
     setup::close_launched_browsers,
 };
 

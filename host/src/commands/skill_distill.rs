@@ -8,14 +8,18 @@ use tabtrace_schema::run::BudgetUsed;
 
 use super::{Call, Command, Effect, Interface, SkillShow, SkillView, Spec};
 use crate::{
-    cli::{output, text::count},
-    client,
-    config::Config,
-    error::{Context, Error, ErrorCode, Result},
-    home::Home,
-    model::{Model, Provider},
-    run::terminal,
-    skill::distill::{Distilled, distill},
+    base::{
+        config::Config,
+        error::{Context, Error, ErrorCode, Result},
+        home::Home,
+        output,
+        text::count,
+    },
+    commands::{client, terminal},
+    runs::{
+        model::{Model, Provider},
+        skill::distill::{Distilled, distill},
+    },
 };
 
 /// Turn a recording into a skill with parameters and checks

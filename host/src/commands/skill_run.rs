@@ -12,13 +12,14 @@ use tabtrace_schema::{
 
 use super::{Call, Command, Effect, RunsStart, Spec};
 use crate::{
-    cli::output,
-    client,
-    error::{Context, ErrorCode, Result},
-    home::Home,
-    ipc::Shell,
-    run::terminal,
-    skill::{batch::Each, repairs::Repair, run::Job},
+    base::{
+        error::{Context, ErrorCode, Result},
+        home::Home,
+        output,
+    },
+    commands::{client, terminal},
+    daemon::ipc::Shell,
+    runs::skill::{batch::Each, repairs::Repair, run::Job},
 };
 
 /// Run a skill with these values, and wait for the result

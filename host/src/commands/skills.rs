@@ -13,14 +13,14 @@ use tabtrace_wasm::driver::risk;
 
 use super::{Call, Command, Effect, Spec};
 use crate::{
-    cli::{
+    base::{
+        error::{Context, Error, ErrorCode, Result},
+        home::{Home, user_home},
         output,
         text::{clipped, table},
     },
-    client,
-    error::{Context, Error, ErrorCode, Result},
-    home::{Home, user_home},
-    skill::{self, approval, folder::Skill, library, plan::Param},
+    commands::client,
+    runs::skill::{self, approval, folder::Skill, library, plan::Param},
 };
 
 const LINE_CHARS: usize = 200;

@@ -17,11 +17,14 @@ use url::Url;
 
 use super::{Call, Command, Effect, Spec};
 use crate::{
-    cli::{output, text::count},
-    client,
-    error::{Context, Error, ErrorCode, Result},
-    home::Home,
-    setup::files::write_whole,
+    base::{
+        error::{Context, Error, ErrorCode, Result},
+        files::write_whole,
+        home::Home,
+        output,
+        text::count,
+    },
+    commands::client,
 };
 
 const MAX_FILE_BYTES: u64 = 16 << 20;

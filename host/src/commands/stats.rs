@@ -8,10 +8,11 @@ use tokio::task::block_in_place;
 
 use super::{Call, Command, Effect, Spec};
 use crate::{
-    cli::text::{count, duration, size, table},
-    error::Result,
-    media::Storage,
-    store::Totals,
+    base::{
+        error::Result,
+        text::{count, duration, size, table},
+    },
+    store::{database::Totals, media::Storage},
 };
 
 /// Count recordings and their events, and show the storage that they take

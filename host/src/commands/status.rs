@@ -9,7 +9,12 @@ use tokio::{
 };
 
 use super::{Call, Command, Effect, Interface, Spec};
-use crate::{activity::ActivityState, api::http, cli::text::table, error::Result, ipc::VERSION, media::Storage};
+use crate::{
+    base::{error::Result, text::table},
+    daemon::{activity::ActivityState, ipc::VERSION},
+    interfaces::rest,
+    store::media::Storage,
+};
 
 const PAGES_DEADLINE: Duration = Duration::from_secs(2);
 
@@ -96,12 +101,12 @@ impl Command for Status {
             user_data_dir: link.relay.user_data_dir.clone(),
             recording: running.iter().map(|recording| &recording.session_id).find(|id| link.is_making(id)).cloned(),
         });
-        let access = http::listen(&call.daemon);
+        let access = rest::listen(&call.daemon);
         Ok(StatusOutput {
             version: VERSION.into(),
             home: call.daemon.home.path().display().to_string(),
             daemon_pid: std::process::id(),
-            url: access.as_ref().ok().map(http::Access::url),
+            url: access.as_ref().ok().map(rest::Access::url),
             url_error: access.err().map(|error| error.message),
             profiles: profiles.collect(),
             storage: block_in_place(|| call.daemon.budget.storage()),

@@ -7,9 +7,9 @@ use tabtrace_wasm::driver::risk;
 
 use super::{Call, Command, Effect, Spec};
 use crate::{
-    cli::text::clipped,
-    error::Result,
-    replay::{FIRST_FAILED, Route, plan::Plan},
+    base::{error::Result, text::clipped},
+    runs::replay::{FIRST_FAILED, Route},
+    traces::plan::Plan,
 };
 
 const LINE_CHARS: usize = 300;

@@ -8,10 +8,13 @@ use tokio::sync::watch;
 
 use super::{Call, Command, Effect, Spec};
 use crate::{
-    cli::{output, text::event_line},
-    client,
-    error::{Context, Error, ErrorCode, Result},
-    home::Home,
+    base::{
+        error::{Context, Error, ErrorCode, Result},
+        home::Home,
+        output,
+        text::event_line,
+    },
+    commands::client,
 };
 
 const DEFAULT_LINES: u64 = 10;

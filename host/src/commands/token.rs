@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Call, Command, Effect, Spec};
 use crate::{
-    api::{cdp, http},
-    error::{Error, ErrorCode, Result},
+    base::error::{Error, ErrorCode, Result},
+    interfaces::{cdp, rest},
 };
 
 /// Print the bearer token that every REST call needs
@@ -39,7 +39,7 @@ impl Command for Token {
             let message = "the token is not tied to a profile; leave out --profile, or add --cdp";
             return Err(Error::new(ErrorCode::InvalidInput, message));
         }
-        let access = http::listen(&call.daemon)?;
+        let access = rest::listen(&call.daemon)?;
         let cdp_url = self.cdp.then(|| cdp::url(&access, self.profile.as_deref()));
         Ok(TokenOutput { url: access.url(), token: access.token, cdp_url })
     }

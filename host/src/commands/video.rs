@@ -14,12 +14,16 @@ use tokio::task::block_in_place;
 
 use super::{Call, Command, Effect, Spec};
 use crate::{
-    cli::text::{count, duration},
-    config::Config,
-    daemon::Link,
-    error::{Error, ErrorCode, Result},
-    media::SUMMARY_FILE,
-    video::{ConsoleLog, MAX_KEY_FRAMES, ffmpeg},
+    base::{
+        config::Config,
+        error::{Error, ErrorCode, Result},
+        text::{count, duration},
+    },
+    daemon::{
+        Link,
+        video::{ConsoleLog, MAX_KEY_FRAMES, ffmpeg},
+    },
+    store::media::SUMMARY_FILE,
 };
 
 /// Start a video of the browser's active tab

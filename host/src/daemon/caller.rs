@@ -10,7 +10,7 @@ use tokio::{
 use super::{Daemon, GREETING_DEADLINE};
 use crate::{
     commands::{self, Call, Command, Interface, Shutdown},
-    ipc::{Connection, Request, Response},
+    daemon::ipc::{Connection, Request, Response},
 };
 
 const HEARTBEAT: Duration = Duration::from_secs(5);

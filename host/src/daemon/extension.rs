@@ -13,11 +13,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Daemon, Link, reports};
 use crate::{
+    base::{
+        config::Config,
+        error::{Context, Error, ErrorCode, Result},
+    },
     commands::{self, Call, Entry, Interface},
-    config::Config,
-    error::{Context, Error, ErrorCode, Result},
-    export::jsonl,
-    media,
+    store::media,
+    traces::export::jsonl,
 };
 
 /// What the extension's pages have buttons for.

@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use tokio::time::{Instant, sleep};
 
 use super::{Daemon, TICK};
-use crate::store::{Outcome, Store};
+use crate::store::database::{Outcome, Store};
 
 /// How long a live browser may stay away.
 const RECONNECT_GRACE: Duration = Duration::from_secs(90);

@@ -17,10 +17,10 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    api::cdp::Switchboard,
-    error::{Context, Error, ErrorCode, Result},
-    ipc::{RelayInfo, Writer},
-    store::Origin,
+    base::error::{Context, Error, ErrorCode, Result},
+    daemon::ipc::{RelayInfo, Writer},
+    interfaces::cdp::Switchboard,
+    store::database::Origin,
 };
 
 const SEND_DEADLINE: Duration = Duration::from_secs(10);

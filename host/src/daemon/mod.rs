@@ -1,14 +1,19 @@
 //! The one process for each home that owns the store, hears every profile and runs the commands.
 
+pub mod activity;
 mod caller;
+pub(crate) mod cdp_clients;
 mod extension;
 mod interrupted;
+pub mod ipc;
 mod link;
 mod profiles;
 mod purge;
+pub mod relay;
 mod reports;
+mod storage_warnings;
 mod stream;
-mod troubles;
+pub mod video;
 mod worker;
 
 use std::{
@@ -26,17 +31,20 @@ use tokio::{
 };
 
 pub use self::link::Link;
-use self::{interrupted::Watchdog, profiles::Profiles, reports::Reports, stream::Streams, troubles::Troubles};
+use self::{interrupted::Watchdog, profiles::Profiles, reports::Reports, storage_warnings::Troubles, stream::Streams};
 use crate::{
-    activity::Activity,
-    api::http,
-    error::{Context, ErrorCode, Result},
-    home::{Home, private_file},
-    ipc::{Admission, Connection, Greeting, Release, VERSION, socket},
-    media::Budget,
-    run::Runs,
-    store::SharedStore,
-    video::Videos,
+    base::{
+        error::{Context, ErrorCode, Result},
+        home::{Home, private_file},
+    },
+    daemon::{
+        activity::Activity,
+        ipc::{Admission, Connection, Greeting, Release, VERSION, socket},
+        video::Videos,
+    },
+    interfaces::rest,
+    runs::lifecycle::Runs,
+    store::{database::SharedStore, media::Budget},
 };
 
 pub const LOG_FILE: &str = "daemon.log";
@@ -56,7 +64,7 @@ pub struct Daemon {
     pub budget: Budget,
     pub troubles: Troubles,
     pub activity: Activity,
-    pub http: http::Server,
+    pub http: rest::Server,
     reports: Reports,
     streams: Streams,
     /// Touched whenever a profile has come or gone, or events were stored.
@@ -101,7 +109,7 @@ pub async fn run(home: Home) -> Result<()> {
         reports: Reports::default(),
         profiles: Profiles::default(),
         activity: Activity::default(),
-        http: http::Server::default(),
+        http: rest::Server::default(),
         streams: Streams::default(),
         changes: watch::Sender::new(()),
         started: Instant::now(),
@@ -113,7 +121,7 @@ pub async fn run(home: Home) -> Result<()> {
     let mut watchdog = Watchdog::default();
     watchdog.check(&daemon).await;
     daemon.videos.recover(&daemon);
-    if let Err(error) = http::listen(&daemon) {
+    if let Err(error) = rest::listen(&daemon) {
         tracing::warn!(%error, "not serving REST");
     }
     let watching = tokio::spawn(watchdog.run(daemon.clone()));

@@ -10,7 +10,7 @@ use tabtrace_schema::wire::ToWorker;
 use tokio::time::{Instant, timeout_at};
 
 use super::{Daemon, Link};
-use crate::error::{Error, ErrorCode, Result};
+use crate::base::error::{Error, ErrorCode, Result};
 
 /// How long browsers are given to find a daemon that has just started.
 const RECONNECT_WAIT: Duration = Duration::from_secs(6);

@@ -11,10 +11,12 @@ use tabtrace_schema::{Event, Redacted, purge::Purge, wire::ToWorker};
 
 use super::{Daemon, Link};
 use crate::{
-    error::Result,
-    media, redact,
-    setup::files::remove,
-    store::{Outcome, Store},
+    base::{error::Result, files::remove},
+    store::{
+        database::{Outcome, Store},
+        media,
+    },
+    traces::redact,
 };
 
 /// Returns once the database is purged. Videos take longer, and the worker is answered when they are done too.

@@ -9,8 +9,8 @@ use tokio::sync::{Mutex, mpsc};
 
 use super::Daemon;
 use crate::{
+    base::error::{Error, ErrorCode, Result},
     commands::{self, Call, Interface, REPORT_PIECE_BYTES},
-    error::{Error, ErrorCode, Result},
 };
 
 /// A reader that has not come back by then has closed its tab.

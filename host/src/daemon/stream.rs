@@ -16,7 +16,7 @@ use tokio::{
 };
 use url::Url;
 
-use crate::{
+use crate::base::{
     config::{self, Config},
     home::Home,
 };
@@ -87,7 +87,7 @@ impl Queue {
 async fn post_all(url: Url, mut lines: mpsc::UnboundedReceiver<(String, OwnedSemaphorePermit)>) {
     // No proxy, redirect or resolver gets the chance to take an event off this machine.
     let loopback = [SocketAddr::from((Ipv4Addr::LOCALHOST, 0)), SocketAddr::from((Ipv6Addr::LOCALHOST, 0))];
-    let client = crate::net::loopback_client().resolve_to_addrs("localhost", &loopback);
+    let client = crate::base::http_client::loopback_client().resolve_to_addrs("localhost", &loopback);
     let Ok(client) = client.timeout(POST_DEADLINE).build() else { return };
     let mut failed_before = false;
     while let Some((line, _room)) = lines.recv().await {

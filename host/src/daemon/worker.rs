@@ -15,9 +15,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Daemon, Link, extension, link::Refusal, purge};
 use crate::{
-    error::{Error, ErrorCode, Result},
-    ipc::{Connection, RelayInfo, VERSION},
-    media, setup,
+    base::error::{Error, ErrorCode, Result},
+    daemon::ipc::{Connection, RelayInfo, VERSION},
+    setup,
+    store::media,
 };
 
 pub async fn serve(

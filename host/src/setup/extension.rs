@@ -7,9 +7,9 @@ use std::{
 
 use include_dir::{Dir, DirEntry, include_dir};
 
-use super::files::{lock, write_whole};
-use crate::{
+use crate::base::{
     error::{Context, ErrorCode, Result},
+    files::{lock, write_whole},
     home::Home,
 };
 

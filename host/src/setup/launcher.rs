@@ -8,12 +8,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::files::write_whole;
 use crate::{
-    browser::System,
-    error::{Error, ErrorCode, Result},
-    home::{HOME_VARIABLE, Home},
-    relay::USER_DATA_DIR_VARIABLE,
+    base::{
+        error::{Error, ErrorCode, Result},
+        files::write_whole,
+        home::{HOME_VARIABLE, Home},
+    },
+    daemon::relay::USER_DATA_DIR_VARIABLE,
+    setup::browser::System,
 };
 
 pub fn folder(home: &Home) -> PathBuf {

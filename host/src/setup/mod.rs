@@ -1,10 +1,13 @@
 //! Getting from a binary to a browser that records. These commands run in the caller's process, never in the daemon.
 
+pub mod browser;
+pub(crate) mod doctor;
 pub mod extension;
-pub(crate) mod files;
+pub(crate) mod install;
+pub(crate) mod launch;
 pub mod launcher;
-pub(crate) mod ledger;
 mod registration;
+pub(crate) mod registration_list;
 
 use std::{
     env,
@@ -14,17 +17,20 @@ use std::{
 
 pub use registration::Registration;
 
-pub use crate::launch::close_launched_browsers;
+pub use crate::setup::launch::close_launched_browsers;
 use crate::{
-    browser::System,
-    demo::Demo,
-    doctor,
-    error::{Context, ErrorCode, Result},
-    eval::Eval,
-    home::Home,
-    install::{Install, uninstall},
-    launch::{Keeper, Launch},
-    observe::Observe,
+    base::{
+        error::{Context, ErrorCode, Result},
+        home::Home,
+    },
+    commands::observe::Observe,
+    interfaces::demo::Demo,
+    runs::eval::Eval,
+    setup::{
+        browser::System,
+        install::{Install, uninstall},
+        launch::{Keeper, Launch},
+    },
 };
 
 #[derive(Debug, clap::Subcommand)]
@@ -90,7 +96,7 @@ pub fn refresh_extension(home: &Home) -> Result<Option<String>> {
 /// Lets a browser that is started on `user_data_dir` reach `home` through `binary`.
 pub fn register_host(home: &Home, binary: &Path, user_data_dir: &Path) -> Result<()> {
     launcher::write(home, binary)?;
-    ledger::register(home, &Registration::in_user_data_dir(user_data_dir, System::CURRENT))
+    registration_list::register(home, &Registration::in_user_data_dir(user_data_dir, System::CURRENT))
 }
 
 /// Puts the extension and the launcher into the home, unless a newer binary has put its own there.

@@ -10,14 +10,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tabtrace_schema::{EXTENSION_ID, HOST_NAME};
 
-use super::{
-    files::{remove, write_whole},
-    launcher,
-};
+use super::launcher;
 use crate::{
-    browser::{Family, Machine, System},
-    error::{Context, Error, ErrorCode, Result},
-    home::Home,
+    base::{
+        error::{Context, Error, ErrorCode, Result},
+        files::{remove, write_whole},
+        home::Home,
+    },
+    setup::browser::{Family, Machine, System},
 };
 
 /// A place where a browser looks for our host's manifest.

@@ -3,7 +3,7 @@
 use std::{fs, path::PathBuf, process::Stdio};
 
 use serde_json::Value;
-use tabtrace::browser::find_browser;
+use tabtrace::setup::browser::find_browser;
 use tabtrace_schema::Event;
 
 use crate::support::{Display, OFFLINE_FLAGS, Output, Process, TestHome, is_running, poll};

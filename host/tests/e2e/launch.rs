@@ -10,7 +10,7 @@ use std::{
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
-use tabtrace::browser::find_browser;
+use tabtrace::setup::browser::find_browser;
 
 use crate::support::{Display, OFFLINE_FLAGS, Output, Site, TestHome, block_on, is_running, kill, poll, wait_until};
 
@@ -118,7 +118,7 @@ fn chromium_and_branded_chrome_both_take_a_debugging_port() {
         let launched = launch_with(&home, &program, &["--headless"], &["--remote-debugging-port=0"]);
         let file = Path::new(launched["user_data_dir"].as_str().unwrap()).join("DevToolsActivePort");
         let port: u16 = poll("the port", || fs::read_to_string(&file).ok()?.lines().next()?.parse().ok());
-        let client = tabtrace::net::loopback_client().build().unwrap();
+        let client = tabtrace::base::http_client::loopback_client().build().unwrap();
         let targets =
             block_on(async { client.get(format!("http://127.0.0.1:{port}/json")).send().await?.text().await });
         assert!(targets.unwrap().contains(tabtrace_schema::EXTENSION_ID));

@@ -3,9 +3,9 @@
 use std::fs;
 
 use serde_json::json;
-use tabtrace::{
+use tabtrace::setup::{
     browser::find_browser,
-    setup::extension::{self, BUILD},
+    extension::{self, BUILD},
 };
 
 use crate::{

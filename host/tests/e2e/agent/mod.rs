@@ -126,7 +126,7 @@ impl Ran {
 }
 
 pub fn shop() -> String {
-    crate::support::block_on(tabtrace::demo::shop::serve()).unwrap()
+    crate::support::block_on(tabtrace::interfaces::demo::shop::serve()).unwrap()
 }
 
 /// Searches the sample shop, sorts by price, and returns the first product.

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use tabtrace::client;
+use tabtrace::commands::client;
 use tabtrace_schema::ErrorCode;
 
 use super::*;

@@ -3,8 +3,8 @@
 use std::os::unix::fs::PermissionsExt;
 
 use tabtrace::{
-    client, commands,
-    ipc::{Admission, Greeting, Release, socket},
+    commands::{self, client},
+    daemon::ipc::{Admission, Greeting, Release, socket},
 };
 
 use super::*;

@@ -65,7 +65,7 @@ async fn complete(Json(request): Json<Value>) -> Json<Value> {
 
 #[test]
 fn browser_use_buys_a_kettle_and_a_wrong_check_fails_beside_its_actions() {
-    let (home, shop) = (TestHome::new(), block_on(tabtrace::demo::shop::serve()).unwrap());
+    let (home, shop) = (TestHome::new(), block_on(tabtrace::interfaces::demo::shop::serve()).unwrap());
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();
     let model = format!("http://{}/v1", listener.local_addr().unwrap());

@@ -3,7 +3,7 @@
 use std::{fs, os::unix::fs::symlink, process::Command};
 
 use serde_json::json;
-use tabtrace::browser::find_browser;
+use tabtrace::setup::browser::find_browser;
 
 use super::order::{self, PASSWORD};
 use crate::support::{OFFLINE_FLAGS, Output, Rest, TestHome, installed};

@@ -10,9 +10,9 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use tabtrace::{
+use tabtrace::setup::{
     browser::{Cdp, PLAIN_ADDRESS_BAR, Page, TargetInfo, browser_command, find_browser},
-    setup::{extension, register_host},
+    extension, register_host,
 };
 use tabtrace_schema::EXTENSION_ID;
 

@@ -9,7 +9,7 @@ use std::{
 };
 
 use serde_json::Value;
-use tabtrace::home::{HOME_VARIABLE, Home};
+use tabtrace::base::home::{HOME_VARIABLE, Home};
 use tabtrace_schema::Event;
 use tempfile::TempDir;
 

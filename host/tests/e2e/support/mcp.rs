@@ -8,7 +8,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use tabtrace::home::HOME_VARIABLE;
+use tabtrace::base::home::HOME_VARIABLE;
 
 use super::{BINARY, DEADLINE, Process, TestHome, installed};
 

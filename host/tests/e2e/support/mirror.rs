@@ -50,7 +50,7 @@ impl Mirror {
         let origin = format!("http://{}", listener.local_addr().unwrap());
         let shared =
             Arc::new(Mutex::new(Shared { upstream: upstream.trim_end_matches('/').into(), ..Shared::default() }));
-        let client = tabtrace::net::loopback_client().build().unwrap();
+        let client = tabtrace::base::http_client::loopback_client().build().unwrap();
         let router = Router::new().fallback(pass_on).with_state((shared.clone(), client));
         let server = RUNTIME.spawn(async move {
             axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), router).await.unwrap();

@@ -49,7 +49,7 @@ pub use process::{Process, is_running, kill};
 pub use rest::{Reply, Rest};
 pub use site::{Request, Response, Site};
 pub use tab::Tab;
-pub use tabtrace::browser::{Button, Click, Modifiers, Point};
+pub use tabtrace::setup::browser::{Button, Click, Modifiers, Point};
 use tokio::runtime::{Builder, Runtime};
 
 /// Long, because it only has to end a test that has already failed.

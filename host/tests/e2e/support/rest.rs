@@ -29,7 +29,7 @@ impl Rest {
     pub fn of(home: &TestHome) -> Self {
         let access = home.json(&["token"]);
         let [url, token] = ["url", "token"].map(|field| access[field].as_str().unwrap().to_owned());
-        Self { url, token, client: tabtrace::net::loopback_client().timeout(DEADLINE).build().unwrap() }
+        Self { url, token, client: tabtrace::base::http_client::loopback_client().timeout(DEADLINE).build().unwrap() }
     }
 
     /// The reply, which must be a success.

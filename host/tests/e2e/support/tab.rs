@@ -7,7 +7,7 @@ use std::{fs, path::Path};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
-use tabtrace::browser::Page;
+use tabtrace::setup::browser::Page;
 
 use super::{Button, Click, Modifiers, Point, block_on, poll, wait_until};
 

@@ -78,7 +78,7 @@ fn read_json(file: &Path) -> Option<Value> {
 }
 
 fn names_in(folder: &Path) -> Vec<String> {
-    tabtrace::media::names_in(folder).unwrap()
+    tabtrace::store::media::names_in(folder).unwrap()
 }
 
 /// A port whose relay starts the daemon, with this for its ffmpeg.

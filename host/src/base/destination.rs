@@ -1,0 +1,55 @@
+//! A file that the person named, and that only they can read. A write that fails leaves an earlier one as it was.
+
+use std::{
+    fs::File,
+    io::{IsTerminal, Write},
+    path::{self, Path, PathBuf},
+};
+
+use tempfile::{NamedTempFile, TempPath};
+
+use crate::base::{
+    durable,
+    error::{Context, ErrorCode, Result},
+};
+
+pub struct Destination {
+    file: File,
+    draft: Option<TempPath>,
+    path: PathBuf,
+    what: String,
+}
+
+impl Destination {
+    pub fn open(path: &Path) -> Result<Self> {
+        let what = format!("cannot write {}", path.display());
+        let path = path.canonicalize().or_else(|_| path::absolute(path)).context(ErrorCode::Io, &what)?;
+        // A device or a pipe is written to, never replaced.
+        let (file, draft) = if path.exists() && !path.is_file() {
+            (File::create(&path).context(ErrorCode::Io, &what)?, None)
+        } else {
+            let draft = NamedTempFile::new_in(path.parent().unwrap_or(&path)).map_err(|error| error.kind());
+            let (file, draft) = draft.context(ErrorCode::Io, format!("{what}; check its folder"))?.into_parts();
+            (file, Some(draft))
+        };
+        Ok(Self { file, draft, path, what })
+    }
+
+    pub fn is_terminal(&self) -> bool {
+        self.file.is_terminal()
+    }
+
+    pub fn write(&mut self, data: &[u8]) -> Result<()> {
+        self.file.write_all(data).context(ErrorCode::Io, &self.what)
+    }
+
+    /// Gives the absolute path.
+    pub fn finish(self) -> Result<PathBuf> {
+        if let Some(draft) = self.draft {
+            durable::sync_file(&self.file).context(ErrorCode::Io, &self.what)?;
+            draft.persist(&self.path).context(ErrorCode::Io, &self.what)?;
+            durable::sync_entry(&self.path).context(ErrorCode::Io, &self.what)?;
+        }
+        Ok(self.path)
+    }
+}

@@ -1,0 +1,238 @@
+//! `observe`: somebody else's agent or script at work in the browser, with our trace, checks and report around it.
+//!
+//! It runs in the caller's process, since the command has that one's terminal, folder and environment.
+
+pub mod recording;
+
+use std::{
+    ffi::OsString,
+    io::{self, IsTerminal},
+    path::{Path, PathBuf},
+    pin::pin,
+    process::{ExitCode, Stdio},
+    time::{Duration, Instant},
+};
+
+use serde::Serialize;
+use tokio::{sync::mpsc, time::sleep};
+
+use self::recording::{Access, Begin, End};
+use crate::{
+    base::{
+        child::{self, Child},
+        destination::Destination,
+        error::{Context, Error, ErrorCode, Result},
+        home::{HOME_VARIABLE, Home},
+        output,
+    },
+    commands::{Report, RunOutput, Status, client, terminal},
+    daemon::ipc::Shell,
+    runs::{
+        eval::{self, Attempt, Series, in_new_browser, in_new_tabs},
+        lifecycle::now,
+        series::Interrupt,
+        verify::Expect,
+    },
+    setup::launch::interrupted,
+};
+
+const DONE: &str = "command_done";
+const FAILED: &str = "command_failed";
+const OUT_OF_TIME: &str = "budget_time";
+const STOPPED: &str = "user_stop";
+
+#[derive(Debug, clap::Args)]
+pub struct Observe {
+    /// What the command is to do, for the report and the judge
+    #[arg(long, value_name = "TEXT")]
+    task: String,
+    /// Run it this many times, and report how often it passes and where it goes wrong
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1000))]
+    runs: Option<u16>,
+    /// The report's file, or with --runs a new folder [default: tabtrace-ID.html; tabtrace-eval-DATE-TIME]
+    #[arg(short, long, value_name = "PATH")]
+    output: Option<PathBuf>,
+    /// End the command after this many milliseconds
+    #[arg(long = "max-duration", value_name = "MS", default_value_t = 3_600_000, value_parser = clap::value_parser!(u32).range(1..))]
+    max_duration_ms: u32,
+    /// Make a video too
+    #[arg(long)]
+    video: bool,
+    /// Give each run a headless browser with a new profile, as happens when no browser is connected
+    #[arg(long)]
+    launch: bool,
+    /// For the browsers that it launches
+    #[arg(long = "chrome-flag", value_name = "FLAG", allow_hyphen_values = true)]
+    flags: Vec<String>,
+    #[arg(from_global)]
+    profile: Option<String>,
+    /// The program and its arguments. It finds the browser's address in TABTRACE_CDP_URL
+    #[arg(last = true, required = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    expect: Expect,
+}
+
+#[derive(Serialize)]
+struct Observed {
+    #[serde(flatten)]
+    run: RunOutput,
+    /// None if a signal ended it.
+    exit_code: Option<i32>,
+    report_path: Option<String>,
+}
+
+/// What all runs share.
+struct Observer<'a> {
+    options: &'a Observe,
+    home: &'a Home,
+    program: PathBuf,
+    json: bool,
+    launches: bool,
+    interrupt: Interrupt,
+}
+
+impl Observe {
+    pub async fn run(self, home: &Home, json: bool) -> Result<ExitCode> {
+        self.observe(home, json).await.or_else(|error| terminal::conclude_failed(json, error))
+    }
+
+    async fn observe(&self, home: &Home, json: bool) -> Result<ExitCode> {
+        let invalid = |message: String| Error::new(ErrorCode::InvalidInput, message);
+        if self.task.trim().is_empty() {
+            return Err(invalid("the task is empty; say what the command is to do".into()));
+        }
+        if self.launch && self.profile.is_some() {
+            return Err(invalid("--launch makes a profile of its own; leave out --profile".into()));
+        }
+        let program = which::which(&self.command[0]).map_err(|_| {
+            invalid(format!("{:?} is no program that can be run; check its name or path", self.command[0]))
+        })?;
+        let launches =
+            self.launch || (self.profile.is_none() && client::call(home, Status {}).await?.profiles.is_empty());
+        let interrupt = Interrupt::on(interrupted());
+        let observer = Observer { options: self, home, program, json, launches, interrupt };
+        match self.runs {
+            Some(runs) => observer.many(runs).await,
+            None => observer.one().await,
+        }
+    }
+}
+
+impl Observer<'_> {
+    async fn one(&self) -> Result<ExitCode> {
+        // A place that cannot be written to is told before the command has done anything.
+        let named = self.options.output.as_deref().map(Destination::open).transpose();
+        let named = named.map_err(|error| Error::new(ErrorCode::InvalidInput, error.message))?;
+        let (run, exit_code) = match self.launches {
+            true => {
+                in_new_browser(self.home, &self.options.flags, async |profile| self.watch(profile, 1).await).await?
+            }
+            false => self.watch(self.options.profile.clone(), 1).await?,
+        };
+        let written = async {
+            let default = || Destination::open(Path::new(&format!("tabtrace-{}.html", run.session_id)));
+            let mut file = named.map_or_else(default, Ok)?;
+            let report = Report { id: run.session_id.clone(), ..Report::default() };
+            client::stream(self.home, report, |data| file.write(data)).await?;
+            file.finish().map(|path| path.display().to_string())
+        };
+        let report_path =
+            written.await.inspect_err(|error| output::note(&format!("The report was not written: {error}"))).ok();
+        let report = report_path.as_ref().map(|path| format!("\nReport: {path}")).unwrap_or_default();
+        let (status, human) = (run.result.status, terminal::tell(&run.result, &run.checks) + &report);
+        output::print(self.json, &Observed { run, exit_code, report_path }, &human)?;
+        Ok(terminal::exit_code(status))
+    }
+
+    async fn many(&self, runs: u16) -> Result<ExitCode> {
+        let (started_at, folder) = (now(), eval::new_folder(self.options.output.clone())?);
+        let attempt = async |number| {
+            let watch = async |profile| self.watch(profile, number).await.map(|(run, _)| run);
+            let ran = match self.launches {
+                true => in_new_browser(self.home, &self.options.flags, watch).await,
+                false => in_new_tabs(self.home, &self.options.profile, watch).await,
+            };
+            Attempt::of(self.home, &folder, number, ran).await
+        };
+        let series = Series::make(runs, self.launches, &self.interrupt, attempt).await?;
+        let evaluation = eval::conclude(self.home, self.options.task.trim().into(), started_at, series, &folder)?;
+        output::print(self.json, &evaluation, &evaluation.tell())?;
+        Ok(evaluation.exit_code())
+    }
+
+    /// Runs the command once, in a recording of its own. Gives its exit code too.
+    async fn watch(&self, profile: Option<String>, number: u16) -> Result<(RunOutput, Option<i32>)> {
+        let Observe { task, video, expect, max_duration_ms, .. } = self.options;
+        if self.interrupt.has_come() {
+            return Err(Error::new(ErrorCode::Stopped, "interrupted"));
+        }
+        let shell = || Shell { variables: Shell::variables(), ..Shell::default() };
+        let (sender, mut accesses) = mpsc::unbounded_channel();
+        let on_access = |data: &[u8]| {
+            let access: Access =
+                serde_json::from_slice(data).context(ErrorCode::VersionMismatch, "run `tabtrace shutdown`")?;
+            sender.send(access).context(ErrorCode::Internal, "nobody waits for the recording")
+        };
+        let begin = Begin { task: task.clone(), video: *video, profile, expect: expect.clone() };
+        let mut recording = pin!(client::stream_from(self.home, begin, shell(), on_access));
+        let access = tokio::select! {
+            biased;
+            Some(access) = accesses.recv() => access,
+            ended = &mut recording => return Err(ended.err().unwrap_or(Error::new(ErrorCode::Stopped, "the recording was stopped"))),
+        };
+        output::note(&format!("Recording {}", access.session_id));
+        let (began, mut is_recording) = (Instant::now(), true);
+        let (mut exit_code, stopped) = (None, || (STOPPED, "The command was stopped.".to_owned()));
+        let spawned = (!self.interrupt.has_come()).then(|| self.spawn(&access, number));
+        let (reason, summary) = match spawned {
+            None => stopped(),
+            Some(Err(error)) => (FAILED, format!("The command could not be started: {error}.")),
+            Some(Ok(mut child)) => {
+                let ending = tokio::select! {
+                    biased;
+                    () = self.interrupt.wait() => stopped(),
+                    status = child.wait() => match status {
+                        Ok(status) if status.success() => (DONE, "The command came to its end.".into()),
+                        // Ctrl-C reaches both processes, and the command may be the first to act on it.
+                        Ok(status) if child::was_interrupted(status) => stopped(),
+                        Ok(status) => (FAILED, format!("The command {}.", child::in_words(status))),
+                        Err(error) => (FAILED, format!("The command was lost: {error}.")),
+                    },
+                    ended = &mut recording => {
+                        is_recording = false;
+                        ended.map_or_else(|error| ("connection_lost", format!("The command was ended: {error}.")), |_| stopped())
+                    }
+                    () = sleep(Duration::from_millis((*max_duration_ms).into())) => {
+                        (OUT_OF_TIME, format!("The command was ended after {max_duration_ms} ms. --max-duration raises that."))
+                    }
+                };
+                exit_code = child.end().await.and_then(|status| status.code());
+                ending
+            }
+        };
+        let (Access { session_id, profile, .. }, duration_ms) = (access, began.elapsed().as_millis() as u64);
+        let end = End { session_id, profile, reason: reason.into(), summary, duration_ms, expect: expect.clone() };
+        // The first call has to stay open, or the daemon takes this process for gone.
+        let mut ended = pin!(client::stream_from(self.home, end, shell(), |_| Ok(())));
+        let run = tokio::select! { run = &mut ended => run, _ = &mut recording, if is_recording => ended.await };
+        Ok((run?, exit_code))
+    }
+
+    fn spawn(&self, access: &Access, number: u16) -> io::Result<Child> {
+        let mut command = tokio::process::Command::new(&self.program);
+        command.args(&self.options.command[1..]).env(HOME_VARIABLE, self.home.path()).envs([
+            ("TABTRACE_CDP_URL", &access.cdp_url),
+            ("TABTRACE_URL", &access.url),
+            ("TABTRACE_TOKEN", &access.token),
+            ("TABTRACE_PROFILE", &access.profile),
+            ("TABTRACE_SESSION_ID", &access.session_id),
+            ("TABTRACE_ATTEMPT", &number.to_string()),
+        ]);
+        if self.json {
+            command.stdout(Stdio::from(io::stderr()));
+        }
+        // In a process group of its own it could not read the terminal.
+        Child::spawn(command, !io::stdin().is_terminal())
+    }
+}

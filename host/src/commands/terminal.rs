@@ -1,0 +1,207 @@
+//! A run in the terminal that began it: its progress on standard error, its questions, Ctrl-C and the exit code.
+
+use std::{
+    io::{self, IsTerminal},
+    pin::pin,
+    process::ExitCode,
+    sync::LazyLock,
+    thread,
+};
+
+use tabtrace_schema::run::{FinalCheck, Need, OpenQuestion, Progress, RunResult, RunState, Verdict};
+use tokio::{
+    signal::ctrl_c,
+    sync::{broadcast, mpsc},
+};
+
+use crate::{
+    base::{
+        error::{Error, ErrorCode, Result},
+        home::Home,
+        output,
+        text::{clipped, count, duration},
+    },
+    commands::{Command, RunsAnswer, RunsCancel, awaiting_grant, client},
+    daemon::ipc::Shell,
+    runs::lifecycle::read_secrets,
+};
+
+const LINE_CHARS: usize = 300;
+
+pub fn exit_code(verdict: Verdict) -> ExitCode {
+    ExitCode::from(match verdict {
+        Verdict::Passed => 0,
+        Verdict::Failed => output::FAILED,
+        Verdict::Unverified => 3,
+        Verdict::Errored => 4,
+    })
+}
+
+/// Prints what [`follow`] gave.
+pub fn conclude<C: Command>(
+    json: bool,
+    outcome: Result<C::Output>,
+    verdict: impl Fn(&C::Output) -> Verdict,
+) -> Result<ExitCode> {
+    match outcome {
+        Ok(output) => output::print(json, &output, &C::render(&output)).map(|()| exit_code(verdict(&output))),
+        Err(error) => conclude_failed(json, error),
+    }
+}
+
+/// A run or a series that could not begin is errored, unless its usage was wrong.
+pub fn conclude_failed(json: bool, error: Error) -> Result<ExitCode> {
+    if error.code == ErrorCode::InvalidInput {
+        return Err(error);
+    }
+    output::fail(json, &error);
+    Ok(exit_code(Verdict::Errored))
+}
+
+/// Runs a command that streams the [`Progress`] of one run after another. `secrets` are the arguments of `--secret`.
+pub async fn follow<C: Command>(home: &Home, command: C, secrets: &[String]) -> Result<C::Output> {
+    follow_from(home, command, shell(secrets)?).await
+}
+
+/// What this process brings to a run.
+pub fn shell(secrets: &[String]) -> Result<Shell> {
+    let is_attended = io::stdin().is_terminal() && io::stderr().is_terminal();
+    Ok(Shell { variables: Shell::variables(), secrets: read_secrets(secrets)?, is_attended })
+}
+
+pub async fn follow_from<C: Command>(home: &Home, command: C, shell: Shell) -> Result<C::Output> {
+    let is_attended = shell.is_attended;
+    let ((sender, mut updates), mut typed) = (mpsc::unbounded_channel(), None::<broadcast::Receiver<String>>);
+    let on_data = |data: &[u8]| {
+        serde_json::from_slice::<Progress>(data).ok().and_then(|progress| sender.send(progress).ok());
+        Ok(())
+    };
+    let (mut running, mut interrupted) = (pin!(client::stream_from(home, command, shell, on_data)), Box::pin(ctrl_c()));
+    let (mut shown, mut is_stopping) = (Progress::default(), false);
+    loop {
+        tokio::select! {
+            biased;
+            Some(progress) = updates.recv() => {
+                if is_attended && progress.question.is_some() && progress.question != shown.question {
+                    // What was typed before the question is no answer to it.
+                    typed = Some(LINES.subscribe());
+                }
+                // Ctrl-C came as one run of a series ended, and the daemon has begun the next.
+                if is_stopping && progress.session_id != shown.session_id {
+                    cancel(home, &progress.session_id);
+                }
+                news(&shown, &progress, is_attended).iter().for_each(|line| output::note(line));
+                shown = progress;
+            }
+            output = &mut running => {
+                while let Ok(progress) = updates.try_recv() {
+                    news(&shown, &progress, false).iter().for_each(|line| output::note(line));
+                    shown = progress;
+                }
+                return output;
+            }
+            _ = &mut interrupted => {
+                // The daemon stops a run whose terminal has gone.
+                if shown.session_id.is_empty() || std::mem::replace(&mut is_stopping, true) {
+                    return Err(Error::new(ErrorCode::Stopped, "interrupted"));
+                }
+                cancel(home, &shown.session_id);
+                interrupted = Box::pin(ctrl_c());
+            }
+            Some(line) = async { typed.as_mut()?.recv().await.ok() } => {
+                let Some(question) = &shown.question else { continue };
+                let (yes, text) = (means_yes(question.kind, &line), Some(line));
+                client::call(home, RunsAnswer { id: shown.session_id.clone(), yes, text, question: Some(question.number) }).await.ok();
+            }
+        }
+    }
+}
+
+fn cancel(home: &Home, session_id: &str) {
+    let (home, id) = (home.clone(), session_id.to_owned());
+    tokio::spawn(async move { client::call(&home, RunsCancel { id }).await.map(drop) });
+}
+
+/// Read in a thread of its own, and by one for all runs, since a read of the terminal cannot be cancelled.
+static LINES: LazyLock<broadcast::Sender<String>> = LazyLock::new(|| {
+    let sender = broadcast::Sender::new(16);
+    let lines = sender.clone();
+    thread::spawn(move || io::stdin().lines().map_while(io::Result::ok).for_each(|line| drop(lines.send(line))));
+    sender
+});
+
+fn means_yes(kind: Need, line: &str) -> bool {
+    let word = line.trim().to_lowercase();
+    match kind {
+        Need::Answer => !word.is_empty(),
+        _ if kind.is_approval() => ["y", "yes"].contains(&word.as_str()),
+        _ => !["n", "no"].contains(&word.as_str()),
+    }
+}
+
+/// The lines that tell what has changed.
+fn news(before: &Progress, now: &Progress, is_attended: bool) -> Vec<String> {
+    let (mut lines, fresh) = (Vec::new(), Progress::default());
+    let before = if before.session_id == now.session_id { before } else { &fresh };
+    if before.session_id.is_empty() {
+        lines.push(format!(
+            "Run {}{}",
+            now.session_id,
+            now.model.as_ref().map(|model| format!(" with {model}")).unwrap_or_default()
+        ));
+    }
+    for step in now.steps.iter().filter(|step| before.steps.last().is_none_or(|last| step.number > last.number)) {
+        let cost = now.model.as_ref().map(|_| format!("  [{}]", now.budget_used.cost_in_words()));
+        lines.push(format!("{:>3}  {}{}", step.number, clipped(&step.words, LINE_CHARS), cost.unwrap_or_default()));
+        let failure = step.error.as_ref().map(|error| format!("Failed: {error}"));
+        let below = Some(step.thought.clone()).filter(|thought| !thought.is_empty()).into_iter().chain(failure);
+        lines.extend(below.map(|text| format!("     {}", clipped(&text, LINE_CHARS))));
+    }
+    lines.extend(match now.state {
+        state if state == before.state => None,
+        RunState::Paused => Some("Paused.".into()),
+        RunState::TakenOver => Some("Paused: the person has the page.".into()),
+        RunState::Running => Some("Resumed.".into()),
+        RunState::Ended => None,
+    });
+    lines.extend(
+        now.question.as_ref().filter(|_| now.question != before.question).map(|question| prompt(question, is_attended)),
+    );
+    if now.awaited_grant != before.awaited_grant {
+        lines.extend(now.awaited_grant.as_deref().map(awaiting_grant));
+    }
+    lines
+}
+
+fn prompt(question: &OpenQuestion, is_attended: bool) -> String {
+    let how = match question.kind {
+        _ if !is_attended => "Answer in the side panel, or with `tabtrace runs answer`.",
+        Need::Answer => "Type your answer, which the model will read:",
+        kind if kind.is_approval() => "Approve? [y/N]",
+        _ => "Press Enter to go on, or n to end the run.",
+    };
+    format!("  ?  {}\n     {how}", clipped(&question.text, 2 * LINE_CHARS))
+}
+
+pub fn check_line(check: &FinalCheck) -> String {
+    let mark = check.passed.map_or("unknown", |passed| if passed { "passed " } else { "failed " });
+    let role = if check.decides { "" } else { " (evidence only)" };
+    format!("  {mark}  {} {:?}{role}: {}", check.kind, clipped(&check.expected, 80), clipped(&check.actual, LINE_CHARS))
+}
+
+/// The result for people.
+pub fn tell(result: &RunResult, checks: &[FinalCheck]) -> String {
+    let RunResult { status, reason, summary, extracted_data, budget_used: used, .. } = result;
+    let mut lines = vec![summary.clone()];
+    lines.extend(extracted_data.as_ref().map(|data| format!("{data:#}")));
+    lines.extend(checks.iter().map(check_line));
+    let mut parts = vec![duration(used.duration_ms)];
+    if used.cycles > 0 {
+        parts.extend([count(used.cycles.into(), "cycle"), count(used.estimated_tokens, "token"), used.cost_in_words()]);
+    }
+    lines.push(format!("{} ({reason}): {}.", status.to_string().to_uppercase(), parts.join(", ")));
+    if *status == Verdict::Unverified && checks.is_empty() {
+        lines.push("No check confirms it. Add one, such as --expect-text, to get a verdict.".into());
+    }
+    lines.join("\n")
+}

@@ -1,0 +1,292 @@
+//! The events that were stored lately, in memory and numbered across recordings, for those who poll or follow them.
+//! Nothing here changes a trace.
+
+mod entry;
+
+use std::{
+    collections::{HashMap, HashSet, VecDeque},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tabtrace_schema::{Event, Timestamp};
+
+pub use self::entry::{ActivityEntry, ActivityType};
+use crate::daemon::video::ConsoleLog;
+
+const MAX_EVENTS: usize = 10_000;
+const MAX_BYTES: usize = 8_000_000;
+/// How many a follower takes at a time, and so can keep alive when it stalls.
+const BATCH: usize = 64;
+
+#[derive(Default)]
+pub struct Activity(Mutex<Ring>);
+
+#[derive(Default)]
+struct Ring {
+    slots: VecDeque<Slot>,
+    bytes: usize,
+    /// The id that was given last.
+    watermark: u64,
+    /// The newest id that had to make room, of all events and of those in the polling view.
+    dropped_through: u64,
+    polled_dropped_through: u64,
+    settings: Settings,
+    /// By profile and process, so that a worker which reconnects is not taken for a browser that starts.
+    browsers: HashSet<(String, Option<u32>)>,
+}
+
+/// The views are cleared apart from one another, so each event says which still show it.
+struct Slot {
+    event: Arc<Arrival>,
+    is_polled: bool,
+    is_in_console: bool,
+}
+
+/// A stored line, with what it is chosen by.
+#[derive(Clone)]
+pub struct Arrival {
+    pub id: u64,
+    pub profile: String,
+    pub session_id: String,
+    pub tab: Option<u32>,
+    pub ts: Timestamp,
+    /// Its type in the trace.
+    pub kind: String,
+    pub activity: Option<ActivityType>,
+    pub is_console_error: bool,
+    pub line: String,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Settings {
+    /// New events join the polling view.
+    pub enabled: bool,
+    /// A browser that starts turns `enabled` on.
+    pub auto_start: bool,
+    pub capture_network_bodies: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { enabled: true, auto_start: true, capture_network_bodies: false }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ActivityState {
+    #[serde(flatten)]
+    pub settings: Settings,
+    pub entry_count: usize,
+    pub watermark: u64,
+}
+
+/// The events after some id.
+pub struct Arrivals {
+    pub events: Vec<Arc<Arrival>>,
+    /// The id to go on from.
+    pub through: u64,
+    /// How many ids had made room for newer ones before they were asked for.
+    pub dropped: u64,
+}
+
+impl Activity {
+    /// Call it in the turn at the store that stored the lines, so that they cannot come in after a purge.
+    pub fn add(&self, profile: &str, session_id: &str, lines: &[String]) {
+        #[derive(Deserialize)]
+        struct Head {
+            ts: Timestamp,
+            r#type: String,
+            tab: Option<u32>,
+            data: Data,
+        }
+        #[derive(Deserialize)]
+        struct Data {
+            #[serde(default)]
+            level: Value,
+        }
+
+        let mut ring = self.ring();
+        for line in lines {
+            let Ok(Head { ts, r#type: kind, tab, data }) = serde_json::from_str(line) else { continue };
+            let activity = ActivityType::of(&kind);
+            let is_console_error = activity == Some(ActivityType::Console) && data.level == "error";
+            let (id, profile, session_id, line) = (ring.watermark + 1, profile.into(), session_id.into(), line.clone());
+            ring.push(Arrival { id, profile, session_id, tab, ts, kind, activity, is_console_error, line });
+        }
+    }
+
+    /// Forgets a recording that was deleted or redacted.
+    pub fn purge(&self, session_id: &str) {
+        let mut ring = self.ring();
+        ring.slots.retain(|slot| slot.event.session_id != session_id);
+        ring.bytes = ring.slots.iter().map(|slot| slot.event.line.len()).sum();
+    }
+
+    /// Gives events of a recording the data of their `replacements`, which are by id.
+    pub fn replace(&self, session_id: &str, replacements: &HashMap<String, Event>) {
+        let mut ring = self.ring();
+        for slot in ring.slots.iter_mut().filter(|slot| slot.event.session_id == session_id) {
+            let Ok(event) = serde_json::from_str::<Event>(&slot.event.line) else { continue };
+            if let Some(replacement) = replacements.get(&event.id) {
+                Arc::make_mut(&mut slot.event).line = Event { data: replacement.data.clone(), ..event }.to_line();
+            }
+        }
+        ring.bytes = ring.slots.iter().map(|slot| slot.event.line.len()).sum();
+    }
+
+    /// The id after which a follower begins. With none of its own, it begins now.
+    pub fn resume_from(&self, since: Option<u64>) -> u64 {
+        let ring = self.ring();
+        since.map_or(ring.watermark, |since| ring.known(since))
+    }
+
+    /// The next few events of any type.
+    pub fn arrivals(&self, since: u64) -> Arrivals {
+        let ring = self.ring();
+        let events: Vec<_> = ring.after(since).take(BATCH).map(|slot| slot.event.clone()).collect();
+        let through = events.last().map_or(ring.watermark, |event| event.id);
+        Arrivals { events, through, dropped: ring.dropped_through.saturating_sub(since) }
+    }
+
+    /// The polling view, of one profile or of all.
+    pub fn poll(&self, since: u64, profile: Option<&str>) -> Arrivals {
+        let ring = self.ring();
+        let since = ring.known(since);
+        let is_wanted = |slot: &&Slot| slot.is_polled && profile.is_none_or(|profile| slot.event.profile == profile);
+        let events = ring.after(since).filter(is_wanted).map(|slot| slot.event.clone()).collect();
+        Arrivals { events, through: ring.watermark, dropped: ring.polled_dropped_through.saturating_sub(since) }
+    }
+
+    /// Empties the polling view. Ids go on, so a watermark that a caller holds stays good.
+    pub fn clear(&self) {
+        let mut ring = self.ring();
+        ring.slots.iter_mut().for_each(|slot| slot.is_polled = false);
+        ring.polled_dropped_through = 0;
+    }
+
+    /// A tab's console lines and page errors, whatever was done to the polling view.
+    pub fn console(&self, session_id: &str, tab: u32) -> Vec<ConsoleLog> {
+        let events: Vec<_> = self.ring().console(session_id, tab).map(|slot| slot.event.clone()).collect();
+        events.iter().filter_map(|event| ConsoleLog::of(&serde_json::from_str(&event.line).ok()?)).collect()
+    }
+
+    pub fn clear_console(&self, session_id: &str, tab: u32) {
+        self.ring().console(session_id, tab).for_each(|slot| slot.is_in_console = false);
+    }
+
+    pub fn captures_bodies(&self) -> bool {
+        self.ring().settings.capture_network_bodies
+    }
+
+    pub fn configure(&self, change: impl FnOnce(&mut Settings)) {
+        change(&mut self.ring().settings);
+    }
+
+    pub fn state(&self) -> ActivityState {
+        let ring = self.ring();
+        let entry_count = ring.slots.iter().filter(|slot| slot.is_polled).count();
+        ActivityState { settings: ring.settings, entry_count, watermark: ring.watermark }
+    }
+
+    pub fn note_browser(&self, profile: &str, pid: Option<u32>) {
+        let mut ring = self.ring();
+        if ring.browsers.insert((profile.into(), pid)) && ring.settings.auto_start {
+            ring.settings.enabled = true;
+        }
+    }
+
+    fn ring(&self) -> MutexGuard<'_, Ring> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Ring {
+    fn push(&mut self, event: Arrival) {
+        self.watermark = event.id;
+        self.bytes += event.line.len();
+        let is_polled = self.settings.enabled && event.activity.is_some();
+        let is_in_console = matches!(event.activity, Some(ActivityType::Console | ActivityType::PageError));
+        self.slots.push_back(Slot { event: Arc::new(event), is_polled, is_in_console });
+        while (self.slots.len() > MAX_EVENTS || self.bytes > MAX_BYTES)
+            && let Some(Slot { event, is_polled, .. }) = self.slots.pop_front()
+        {
+            self.bytes -= event.line.len();
+            self.dropped_through = event.id;
+            if is_polled {
+                self.polled_dropped_through = event.id;
+            }
+        }
+    }
+
+    /// An id that was never given is an earlier daemon's, and its holder has seen nothing of this one.
+    fn known(&self, id: u64) -> u64 {
+        if id > self.watermark { 0 } else { id }
+    }
+
+    fn after(&self, id: u64) -> impl Iterator<Item = &Slot> {
+        self.slots.range(self.slots.partition_point(|slot| slot.event.id <= id)..)
+    }
+
+    fn console(&mut self, session_id: &str, tab: u32) -> impl Iterator<Item = &mut Slot> {
+        let is_its = move |event: &Arrival| event.session_id == session_id && event.tab == Some(tab);
+        self.slots.iter_mut().filter(move |slot| slot.is_in_console && is_its(&slot.event))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn logged(tab: u32, text: &str) -> String {
+        let data = json!({ "level": "log", "text": text });
+        let event = json!({
+            "v": 1, "session_id": "s", "id": "e", "seq": 1, "ts": Timestamp(0), "type": "console", "actor": "page",
+            "tab": tab, "data": data,
+        });
+        event.to_string()
+    }
+
+    #[test]
+    fn the_oldest_make_room_by_number_and_by_size() {
+        for (text, added, kept) in [(String::new(), MAX_EVENTS + 5, MAX_EVENTS), ("x".repeat(1_000_000), 12, 7)] {
+            let activity = Activity::default();
+            activity.add("p", "s", &vec![logged(1, &text); added]);
+            let all = activity.poll(0, None);
+            assert_eq!((all.events.len(), all.dropped, all.through), (kept, 5, added as u64));
+            assert_eq!(activity.poll(5, None).dropped, 0);
+            assert_eq!(activity.arrivals(3).dropped, 2);
+        }
+    }
+
+    #[test]
+    fn a_console_is_cleared_apart_from_other_tabs_and_from_the_polling_view() {
+        let activity = Activity::default();
+        let texts = |tab| activity.console("s", tab).into_iter().map(|line| line.text).collect::<Vec<_>>();
+        activity.add("p", "s", &[logged(1, "one"), logged(2, "two")]);
+        activity.clear_console("s", 1);
+        assert_eq!(activity.state().entry_count, 2);
+        activity.clear();
+        activity.configure(|settings| settings.enabled = false);
+        activity.add("p", "s", &[logged(1, "three")]);
+        assert_eq!([texts(1), texts(2)], [["three"], ["two"]]);
+        assert!(activity.console("other", 1).is_empty());
+    }
+
+    #[test]
+    fn only_a_new_browser_starts_a_stopped_view() {
+        let activity = Activity::default();
+        activity.note_browser("p", Some(1));
+        for (auto_start, pid, starts) in [(true, 1, false), (false, 2, false), (true, 3, true)] {
+            activity.configure(|settings| (settings.enabled, settings.auto_start) = (false, auto_start));
+            activity.note_browser("p", Some(pid));
+            assert_eq!(activity.state().settings.enabled, starts);
+        }
+    }
+}

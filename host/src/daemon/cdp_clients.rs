@@ -1,0 +1,69 @@
+//! The way from a profile's link to each of its clients. The link never waits for one, since it also carries the recording.
+
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
+
+use tabtrace_schema::cdp::{ClientId, ToClient};
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+
+use crate::base::error::{Error, ErrorCode};
+
+const MAX_BACKLOG_BYTES: usize = 512 << 20;
+
+#[derive(Default)]
+pub struct Switchboard {
+    last: ClientId,
+    lines: HashMap<ClientId, (UnboundedSender<ToClient>, Arc<AtomicUsize>)>,
+}
+
+pub struct Line {
+    messages: UnboundedReceiver<ToClient>,
+    backlog: Arc<AtomicUsize>,
+}
+
+impl Switchboard {
+    pub fn add(&mut self) -> (ClientId, Line) {
+        let ((sender, messages), backlog) = (unbounded_channel(), Arc::<AtomicUsize>::default());
+        self.last += 1;
+        self.lines.insert(self.last, (sender, backlog.clone()));
+        (self.last, Line { messages, backlog })
+    }
+
+    pub fn remove(&mut self, client: ClientId) {
+        self.lines.remove(&client);
+    }
+
+    pub fn clear(&mut self) {
+        self.lines.clear();
+    }
+
+    pub fn deliver(&mut self, client: ClientId, message: ToClient) {
+        let Some((sender, backlog)) = self.lines.get(&client) else { return };
+        if backlog.fetch_add(size_of(&message), Ordering::Relaxed) <= MAX_BACKLOG_BYTES {
+            return drop(sender.send(message));
+        }
+        sender.send(ToClient::Dismissed(Error::new(ErrorCode::TooLarge, "the client has stopped reading"))).ok();
+        self.remove(client);
+    }
+}
+
+impl Line {
+    /// None once the browser has gone.
+    pub async fn next(&mut self) -> Option<ToClient> {
+        let message = self.messages.recv().await?;
+        self.backlog.fetch_sub(size_of(&message), Ordering::Relaxed);
+        Some(message)
+    }
+}
+
+fn size_of(message: &ToClient) -> usize {
+    match message {
+        ToClient::Part(text) | ToClient::Message(text) => text.len(),
+        ToClient::Download { .. } | ToClient::Dismissed(_) => 0,
+    }
+}

@@ -1,0 +1,179 @@
+//! Running ffmpeg.
+
+use std::{
+    env, io,
+    ops::Range,
+    path::{Path, PathBuf},
+    process::Stdio,
+    time::Duration,
+};
+
+use tabtrace_schema::payload::Gap;
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    process::{Child, ChildStderr, Command},
+    task::JoinHandle,
+    time::timeout,
+};
+
+use super::{
+    frame::{Frame, Size},
+    matroska,
+};
+use crate::{base::home::private_file, store::media::write_failed};
+
+pub const VARIABLE: &str = "TABTRACE_FFMPEG";
+pub const CODEC: &str = "libvpx-vp9";
+/// 25 frames a second at most.
+pub const FRAME_MS: u64 = 40;
+/// Each encoder holds a shared lock on this file for as long as it lives, also after its daemon has died.
+pub const LOCK_FILE: &str = "encoder.lock";
+pub const STALL_DEADLINE: Duration = Duration::from_secs(15);
+const JOIN_DEADLINE: Duration = Duration::from_secs(120);
+const NO_ROOM: [&str; 3] = ["No space left on device", "Disk quota exceeded", "File too large"];
+
+/// Without these, ffmpeg gathers seconds of input before it begins.
+const INPUT: &str = "-probesize 32 -analyzeduration 1 -f matroska -i pipe:0";
+/// Without these, VP9 is slower than real time.
+const SPEED: &str = "-deadline realtime -cpu-used 8 -lag-in-frames 0 -row-mt 1 -threads 2 -crf 36 -b:v 0 -g 125";
+/// Short clusters, written at once, are what remains of the video if ffmpeg dies.
+const OUTPUT: &str = "-colorspace bt470bg -color_range tv -cluster_time_limit 500 -flush_packets 1 -f webm";
+
+pub fn find() -> Option<PathBuf> {
+    match env::var_os(VARIABLE).filter(|name| !name.is_empty()) {
+        Some(name) => which::which(name).ok(),
+        // A browser that was started from the macOS Dock does not have Homebrew on its PATH.
+        None => ["ffmpeg", "/opt/homebrew/bin/ffmpeg", "/usr/local/bin/ffmpeg"]
+            .iter()
+            .find_map(|name| which::which(name).ok()),
+    }
+}
+
+/// Writes one WebM file. When its input closes, as it also does if the daemon dies, it completes the file and exits.
+pub struct Encoder {
+    run: Run,
+    /// Where in the video this file begins.
+    start: u64,
+    header: Option<Vec<u8>>,
+}
+
+impl Encoder {
+    pub fn start(program: &Path, folder: &Path, file: &str, size: Size, start: u64) -> Result<Self, Gap> {
+        let lock = private_file().read(true).open(folder.join(LOCK_FILE)).map_err(write_failed)?;
+        lock.try_lock_shared().map_err(write_failed)?;
+        let Size { width, height } = size;
+        let fit = format!(
+            "scale='min(iw,{width})':'min(ih,{height})':force_original_aspect_ratio=decrease:out_range=tv,\
+             format=yuv420p,pad={width}:{height}:(ow-iw)/2:(oh-ih)/2,setsar=1"
+        );
+        let arguments = format!("{INPUT} -vf {fit} -c:v {CODEC} {SPEED} {OUTPUT} {file}");
+        let run = Run::start(program, folder, &arguments, lock.into())?;
+        Ok(Self { run, start, header: Some(matroska::header(size, FRAME_MS)) })
+    }
+
+    /// Returns once ffmpeg has room for the frame.
+    pub async fn write(&mut self, frame: &Frame) -> Result<(), Gap> {
+        let mut bytes = self.header.take().unwrap_or_default();
+        bytes.extend(matroska::cluster(frame.at - self.start, &frame.jpeg));
+        let input = self.run.child.stdin.as_mut();
+        let written = async { input.ok_or(io::ErrorKind::BrokenPipe)?.write_all(&bytes).await };
+        match timeout(STALL_DEADLINE, written).await {
+            Ok(Ok(())) => Ok(()),
+            Ok(Err(_)) => Err(self.run.wait(STALL_DEADLINE).await.err().unwrap_or_else(|| failed("ended too soon"))),
+            Err(_) => Err(self.run.kill().await),
+        }
+    }
+
+    pub async fn finish(mut self) -> Result<(), Gap> {
+        self.run.wait(STALL_DEADLINE).await
+    }
+}
+
+/// Copies the files of an ffconcat `list` into one, without encoding, and gives it a length and an index.
+pub async fn join(program: &Path, folder: &Path, list: &str, file: &str) -> Result<(), Gap> {
+    let arguments = format!("-f concat -i {list} -c copy -f webm {file}");
+    Run::start(program, folder, &arguments, Stdio::null())?.wait(JOIN_DEADLINE).await
+}
+
+/// Copies the first `length` milliseconds of a file, without encoding. No frame of ours depends on a later one.
+pub async fn copy_beginning(program: &Path, folder: &Path, from: &str, length: u64, to: &str) -> Result<(), Gap> {
+    let arguments = format!("-i {from} -t {length}ms -c copy -f webm {to}");
+    Run::start(program, folder, &arguments, Stdio::null())?.wait(JOIN_DEADLINE).await
+}
+
+/// Encodes a file anew during `time`, which reaches to its end, with the first `blank` milliseconds in grey.
+pub async fn blank_from(
+    program: &Path,
+    folder: &Path,
+    from: &str,
+    time: Range<u64>,
+    blank: u64,
+    to: &str,
+) -> Result<(), Gap> {
+    let start = time.start;
+    let seconds = blank as f64 / 1000.0;
+    // The first frame is moved to the very start, or joining would move all the others.
+    let filter = format!("drawbox=color=0x3d4350:t=fill:enable='lt(t,{seconds})',setpts='if(eq(N,0),0,PTS)'");
+    let arguments = format!("-ss {start}ms -i {from} -vf {filter} -c:v {CODEC} {SPEED} {OUTPUT} {to}");
+    Run::start(program, folder, &arguments, Stdio::null())?
+        .wait(JOIN_DEADLINE + Duration::from_millis(time.end.saturating_sub(start)))
+        .await
+}
+
+struct Run {
+    child: Child,
+    complaint: JoinHandle<String>,
+}
+
+impl Run {
+    /// It runs in `folder`, so that no argument holds a path of the user's, which ffmpeg might read as a protocol.
+    fn start(program: &Path, folder: &Path, arguments: &str, stdout: Stdio) -> Result<Self, Gap> {
+        let mut command = Command::new(program);
+        command.args(["-nostdin", "-y", "-loglevel", "error"]).args(arguments.split(' ')).current_dir(folder);
+        command.stdin(Stdio::piped()).stdout(stdout).stderr(Stdio::piped()).kill_on_drop(true);
+        // CREATE_NO_WINDOW.
+        #[cfg(windows)]
+        command.creation_flags(0x0800_0000);
+        let mut child = command.spawn().map_err(|error| failed(&format!("cannot be started ({error})")))?;
+        Ok(Self { complaint: tokio::spawn(last_words(child.stderr.take())), child })
+    }
+
+    /// Closes its input first.
+    async fn wait(&mut self, deadline: Duration) -> Result<(), Gap> {
+        let Ok(status) = timeout(deadline, self.child.wait()).await else { return Err(self.kill().await) };
+        let status = status.map_err(|error| failed(&format!("was lost ({error})")))?;
+        let complaint = timeout(Duration::from_secs(1), &mut self.complaint).await;
+        let complaint = complaint.ok().and_then(Result::ok).unwrap_or_default();
+        let last_line = complaint.lines().last().unwrap_or("no message");
+        if let Some(cause) = NO_ROOM.iter().find(|cause| complaint.contains(*cause)) {
+            Err(write_failed(cause))
+        // Older releases exit with 0 after that.
+        } else if !status.success() || complaint.contains("Error writing trailer") {
+            Err(failed(&format!("failed ({status}; {last_line})")))
+        } else {
+            Ok(())
+        }
+    }
+
+    async fn kill(&mut self) -> Gap {
+        timeout(STALL_DEADLINE, self.child.kill()).await.ok();
+        failed("stopped responding and was ended")
+    }
+}
+
+/// Reads all, so that ffmpeg never waits for room to complain, and keeps the end.
+async fn last_words(stderr: Option<ChildStderr>) -> String {
+    const KEPT: usize = 1000;
+    let mut words = Vec::new();
+    if let Some(mut stderr) = stderr {
+        while stderr.read_buf(&mut words).await.is_ok_and(|length| length > 0) {
+            words.drain(..words.len().saturating_sub(KEPT));
+        }
+    }
+    String::from_utf8_lossy(&words).into_owned()
+}
+
+pub fn failed(what: &str) -> Gap {
+    let detail = format!("The video is cut short: ffmpeg {what}. Check it with `tabtrace doctor`.");
+    Gap { cause: "encoder_failed".into(), detail, lost: None }
+}

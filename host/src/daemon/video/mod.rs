@@ -1,0 +1,184 @@
+//! Videos: encoded while they are filmed, by a task for each, so that a file is ready right after its end.
+
+mod blanking;
+pub mod ffmpeg;
+mod frame;
+mod key_frames;
+mod matroska;
+mod parts;
+mod progress;
+mod queue;
+mod stills;
+mod summary;
+mod task;
+mod timeline;
+mod writer;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use futures_util::future::join_all;
+use tabtrace_schema::video::{Video, VideoMessage};
+
+use self::{
+    frame::{Frame, Size},
+    progress::{Progress, WORK},
+    queue::{Ending, Inbox},
+};
+pub use self::{
+    key_frames::MAX_COUNT as MAX_KEY_FRAMES,
+    summary::{ConsoleLog, Summary},
+    task::Film,
+};
+use crate::{
+    base::{
+        error::{Error, ErrorCode, Result},
+        files::remove,
+    },
+    daemon::{Daemon, Link},
+    store::media::{self, RECORDINGS},
+};
+
+/// How many finished videos are remembered for the commands that stopped them.
+const REMEMBERED: usize = 4;
+
+/// Oldest first.
+#[derive(Default)]
+pub struct Videos(Mutex<Vec<Arc<Film>>>);
+
+impl Videos {
+    /// Takes up the videos that a daemon left unfinished. Each goes on if its browser comes back.
+    pub fn recover(&self, daemon: &Arc<Daemon>) {
+        let sessions = media::names_in(&daemon.home.path().join(RECORDINGS)).unwrap_or_default();
+        let owners = sessions.iter().map(|id| Some(id.as_str())).chain([None]);
+        for stored in owners.flat_map(|owner| media::videos(&daemon.home, owner).unwrap_or_default()) {
+            let work = stored.folder.join(WORK);
+            if stored.is_finished() {
+                remove(&work).ok();
+            } else if let Some(progress) = Progress::load(&work) {
+                self.films().push(Film::start(daemon, stored.folder, progress, None, None));
+            }
+        }
+    }
+
+    /// Never waits for an encoder.
+    pub async fn hear(&self, daemon: &Arc<Daemon>, link: &Arc<Link>, message: VideoMessage) -> Result<()> {
+        match message {
+            VideoMessage::Start(video) => {
+                // In a turn at the store, so that a recording that is being deleted does not get its folder back.
+                let started = daemon.store.with(|store| {
+                    let is_deleted = video.session_id.as_ref().map_or(Ok(false), |id| store.was_deleted(id))?;
+                    Ok(if is_deleted { Ok(()) } else { self.start(daemon, link, &video) })
+                });
+                // A video needs no database.
+                started.await.unwrap_or_else(|_| self.start(daemon, link, &video))?;
+            }
+            VideoMessage::Frame { videos, ts, jpeg } => {
+                let jpeg: Arc<[u8]> = media::decode_jpeg(&jpeg)?.into();
+                Size::of(&jpeg).ok_or_else(|| Error::new(ErrorCode::InvalidInput, "a frame has no size"))?;
+                self.tell(&videos, |film, inbox| inbox.add_frame(Frame { at: film.offset(ts), jpeg: jpeg.clone() }));
+            }
+            VideoMessage::Console { videos, event } => {
+                let log = ConsoleLog::of(&event);
+                self.tell(&videos, |film, inbox| {
+                    if let Some(log) = log.as_ref().filter(|_| film.video.options.capture_console_logs) {
+                        inbox.add_log(log.clone());
+                    }
+                });
+            }
+            VideoMessage::Stop { id, stopped_at, page } => self.tell(&[id], |film, inbox| {
+                inbox.end(Ending::Stopped { duration: film.offset(stopped_at), page: (*page).clone() });
+            }),
+        }
+        Ok(())
+    }
+
+    pub fn disconnect(&self, link: &Arc<Link>) {
+        for film in self.films().iter() {
+            let mut inbox = film.inbox();
+            if inbox.link.as_ref().is_some_and(|own| Arc::ptr_eq(own, link)) {
+                inbox.connect(None);
+            }
+        }
+    }
+
+    pub fn get(&self, id: &str) -> Option<Arc<Film>> {
+        self.films().iter().find(|film| film.video.id == id).cloned()
+    }
+
+    /// Waits for a video that its worker says it has stopped.
+    pub async fn stopped(&self, id: &str) -> Option<Arc<Film>> {
+        let film = self.get(id)?;
+        end(std::slice::from_ref(&film), "connection_lost").await;
+        Some(film)
+    }
+
+    /// Waits for the videos of a recording that has ended, and gives them. One that was asked for by itself and is
+    /// still being filmed is left out.
+    pub async fn settle(&self, session_id: &str) -> Vec<Arc<Film>> {
+        let mut films = self.of(session_id);
+        films.retain(|film| film.video.is_recordings_own || film.inbox().ending.is_some());
+        end(&films, "connection_lost").await;
+        films
+    }
+
+    /// Whether a video is still being written into this recording's folder.
+    pub fn is_writing(&self, session_id: &str) -> bool {
+        self.of(session_id).iter().any(|film| !film.is_finished())
+    }
+
+    /// Finishes every video as far as it has got.
+    pub async fn shut_down(&self) {
+        let films = self.films().clone();
+        end(&films, "shutdown").await;
+    }
+
+    fn start(&self, daemon: &Arc<Daemon>, link: &Arc<Link>, video: &Video) -> Result<()> {
+        let folder = media::video_folder(&daemon.home, video.session_id.as_deref(), &video.id)?;
+        let mut films = self.films();
+        let earlier = films.iter().find(|film| film.video.id == video.id).cloned();
+        if let Some(film) = &earlier {
+            let mut inbox = film.inbox();
+            match inbox.ending {
+                Some(Ending::Interrupted(_) | Ending::AsBefore) => {}
+                Some(Ending::Stopped { .. }) => return Ok(()),
+                None => {
+                    inbox.connect(Some(link.clone()));
+                    return Ok(());
+                }
+            }
+        } else if Summary::read(&folder).is_some_and(|summary| summary.interrupted.is_none()) {
+            return Ok(());
+        }
+        let mut surplus = films.iter().filter(|film| film.is_finished()).count().saturating_sub(REMEMBERED);
+        films.retain(|film| {
+            let is_forgotten = surplus > 0 && film.is_finished();
+            surplus -= usize::from(is_forgotten);
+            !is_forgotten && film.video.id != video.id
+        });
+        let progress = Progress::new(video.clone(), link.hello.profile.clone(), link.relay.browser_pid);
+        films.push(Film::start(daemon, folder, progress, Some(link.clone()), earlier));
+        Ok(())
+    }
+
+    fn tell(&self, ids: &[String], change: impl Fn(&Film, &mut Inbox)) {
+        for film in self.films().iter().filter(|film| ids.contains(&film.video.id)) {
+            film.tell(|inbox| change(film, inbox));
+        }
+    }
+
+    fn of(&self, session_id: &str) -> Vec<Arc<Film>> {
+        self.films().iter().filter(|film| film.video.session_id.as_deref() == Some(session_id)).cloned().collect()
+    }
+
+    fn films(&self) -> MutexGuard<'_, Vec<Arc<Film>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Ends those that have not been stopped, and waits for all.
+async fn end(films: &[Arc<Film>], reason: &'static str) {
+    for film in films {
+        film.tell(|inbox| inbox.end(Ending::Interrupted(reason)));
+    }
+    join_all(films.iter().map(|film| film.finished())).await;
+}

@@ -1,0 +1,114 @@
+//! The files that encoders have written for one video: one, unless a daemon has died on the way or a stretch was blanked.
+
+use std::{
+    fmt::Write,
+    fs::{self, File, TryLockError},
+    io::Read,
+    ops::Range,
+    path::Path,
+};
+
+use tabtrace_schema::payload::Gap;
+use tokio::time::{Duration, Instant, sleep};
+
+use super::{ffmpeg, matroska};
+use crate::store::media::{VIDEO_FILE, names_in, write_failed};
+
+const LIST: &str = "parts.txt";
+const JOINED: &str = "joined.webm";
+const EXPOSED: &str = "exposed.webm";
+
+pub fn name(start: u64) -> String {
+    format!("part-{start:010}.webm")
+}
+
+/// Makes the parts in `work` the video in `folder`. `is_sound` says that a lone part was completed by its encoder.
+pub async fn assemble(program: Option<&Path>, work: &Path, folder: &Path, is_sound: bool) -> Result<(), Gap> {
+    let starts = completed(work).await?;
+    let keep = |name: &str, as_name: &str| fs::rename(work.join(name), folder.join(as_name)).map_err(write_failed);
+    let (first, later) = match starts.as_slice() {
+        [] => return Ok(()),
+        [only] if is_sound => return keep(&name(*only), VIDEO_FILE),
+        [first, later @ ..] => (*first, later),
+    };
+    let joined = async {
+        fs::write(work.join(LIST), list(&starts)).map_err(write_failed)?;
+        ffmpeg::join(program.ok_or_else(|| ffmpeg::failed("is missing"))?, work, LIST, JOINED).await?;
+        keep(JOINED, VIDEO_FILE)
+    };
+    let joined = joined.await;
+    if joined.is_err() {
+        // Each part plays as it is, and renaming needs no room.
+        keep(&name(first), VIDEO_FILE)?;
+        later.iter().try_for_each(|&start| keep(&name(start), &name(start)))?;
+    }
+    joined
+}
+
+/// Makes a video that is `length` long grey during `time`. Where that fails, all from there to the part's end is lost.
+pub async fn blank(program: Option<&Path>, work: &Path, time: &Range<u64>, length: u64) -> Result<(), Gap> {
+    let starts = completed(work).await?;
+    let ends = starts.iter().skip(1).copied().chain([u64::MAX]);
+    let mut outcome = Ok(());
+    for (start, _) in starts.iter().copied().zip(ends).filter(|&(start, end)| start < time.end && time.start < end) {
+        // A daemon that dies on the way must not leave it among the parts.
+        fs::rename(work.join(name(start)), work.join(EXPOSED)).map_err(write_failed)?;
+        outcome = outcome.and(blank_part(program, work, start..length, time).await);
+        fs::remove_file(work.join(EXPOSED)).map_err(write_failed)?;
+    }
+    outcome
+}
+
+/// What comes before `time` is only copied, so this takes as long as the rest is, however long the part.
+async fn blank_part(program: Option<&Path>, work: &Path, part: Range<u64>, time: &Range<u64>) -> Result<(), Gap> {
+    let program = program.ok_or_else(|| ffmpeg::failed("is missing"))?;
+    let cut = time.start.max(part.start);
+    if cut > part.start {
+        ffmpeg::copy_beginning(program, work, EXPOSED, cut - part.start, &name(part.start)).await?;
+    }
+    let rest = cut - part.start..part.end.saturating_sub(part.start);
+    ffmpeg::blank_from(program, work, EXPOSED, rest, time.end - cut, &name(cut)).await
+}
+
+/// When each part begins that holds frames, once no encoder is writing any more.
+async fn completed(work: &Path) -> Result<Vec<u64>, Gap> {
+    let deadline = Instant::now() + ffmpeg::STALL_DEADLINE;
+    while has_encoder(work) && Instant::now() < deadline {
+        sleep(Duration::from_millis(20)).await;
+    }
+    let start_of = |name: &String| name.strip_prefix("part-")?.strip_suffix(".webm")?.parse().ok();
+    let names = names_in(work).map_err(write_failed)?;
+    Ok(names.iter().filter(|name| holds_frames(&work.join(name))).filter_map(start_of).collect())
+}
+
+/// A part's last picture stands until the next part begins, and what it has beyond that is cut off.
+fn list(starts: &[u64]) -> String {
+    let mut list = String::from("ffconcat version 1.0\n");
+    for (index, &start) in starts.iter().enumerate() {
+        writeln!(list, "file {}", name(start)).ok();
+        if let Some(next) = starts.get(index + 1) {
+            writeln!(list, "duration {0}ms\noutpoint {0}ms", next - start).ok();
+        }
+    }
+    list
+}
+
+fn has_encoder(work: &Path) -> bool {
+    File::open(work.join(ffmpeg::LOCK_FILE)).is_ok_and(|lock| matches!(lock.try_lock(), Err(TryLockError::WouldBlock)))
+}
+
+/// An encoder that dies early leaves only a header, which no player opens.
+fn holds_frames(file: &Path) -> bool {
+    matroska::has_cluster(&head(file))
+}
+
+/// The length of the video in `folder`, if its file states one.
+pub fn length(folder: &Path) -> Option<u64> {
+    matroska::duration(&head(&folder.join(VIDEO_FILE)))
+}
+
+fn head(file: &Path) -> Vec<u8> {
+    let mut head = Vec::new();
+    File::open(file).and_then(|file| file.take(4096).read_to_end(&mut head)).ok();
+    head
+}

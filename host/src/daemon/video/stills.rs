@@ -1,0 +1,49 @@
+//! What stands in for a video where there is no ffmpeg: its frames as files, named for their times.
+
+use std::{fmt::Write, ops::Range, path::Path};
+
+use super::frame::Frame;
+use crate::{
+    base::{
+        error::Result,
+        files::{self, write_whole},
+    },
+    store::media::names_in,
+};
+
+/// 5 frames a second at most, since each takes the room of a whole picture.
+pub const FRAME_MS: u64 = 200;
+pub const LIST_FILE: &str = "frames.txt";
+
+pub fn keep(folder: &Path, frame: &Frame) -> Result<()> {
+    write_whole(&folder.join(name(frame.at)), &frame.jpeg, 0o600)
+}
+
+/// Lists the frames with their lengths, as ffmpeg reads them. Gives whether there are any.
+pub fn list(folder: &Path, duration: u64) -> Result<bool> {
+    let times = times(folder)?;
+    let Some(&last) = times.last() else { return Ok(false) };
+    let mut list = String::from("ffconcat version 1.0\n");
+    for (&at, until) in times.iter().zip(times.iter().skip(1).chain([&duration])) {
+        writeln!(list, "file {}\nduration {}ms", name(at), until.saturating_sub(at)).ok();
+    }
+    // ffmpeg heeds a length only if another picture follows.
+    writeln!(list, "file {}", name(last)).ok();
+    write_whole(&folder.join(LIST_FILE), list.as_bytes(), 0o600).map(|()| true)
+}
+
+pub fn remove(folder: &Path, time: &Range<u64>) -> Result<()> {
+    times(folder)?
+        .into_iter()
+        .filter(|at| time.contains(at))
+        .try_for_each(|at| files::remove(&folder.join(name(at))).map(drop))
+}
+
+fn times(folder: &Path) -> Result<Vec<u64>> {
+    let time_of = |name: &String| name.strip_prefix("frame-")?.strip_suffix(".jpg")?.parse().ok();
+    Ok(names_in(folder)?.iter().filter_map(time_of).collect())
+}
+
+fn name(at: u64) -> String {
+    format!("frame-{at:010}.jpg")
+}

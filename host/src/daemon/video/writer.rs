@@ -1,0 +1,302 @@
+//! One video's folder, from its first frame to its summary. The first failure cuts the video short, and what was
+//! written until then is kept.
+
+use std::{
+    fs,
+    ops::Range,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use serde_json::json;
+use tabtrace_schema::{Timestamp, payload::Gap, video::FilmedPage};
+use tokio::task::block_in_place;
+
+use super::{
+    blanking,
+    ffmpeg::{self, Encoder},
+    frame::{Frame, Size},
+    key_frames::KeyFrames,
+    parts,
+    progress::{self, LAST_FRAME, Progress, WORK},
+    stills,
+    summary::{ConsoleLog, Footage, MAX_LOGS, Summary},
+    timeline::Timeline,
+};
+use crate::{
+    base::{
+        durable,
+        files::{remove, write_whole},
+        home::create_private_dir,
+    },
+    store::media::{Budget, SUMMARY_FILE, VIDEO_FILE, bytes_under, write_failed},
+};
+
+const NO_FRAMES: &str = "There is no video file, because the browser sent no picture. It films only an ordinary web \
+                         page that is on screen, and nothing while paused or on an excluded site.";
+const NO_FFMPEG: &str = "There is no video file, because ffmpeg was not found. The frames are kept with their \
+                         times in the video's folder. Install ffmpeg, or name it in TABTRACE_FFMPEG.";
+pub const RESUMED: &str = "The video stands still for a while, because Tabtrace's daemon ended or was out of reach \
+                           during it. What came before and after is kept.";
+
+pub struct Reel {
+    pub progress: Progress,
+    folder: PathBuf,
+    work: PathBuf,
+    budget: Budget,
+    ffmpeg: Option<PathBuf>,
+    encoder: Option<Encoder>,
+    /// Every part so far was completed by an encoder of this daemon's.
+    is_sound: bool,
+    timeline: Timeline,
+    key_frames: KeyFrames,
+    /// The picture on screen, from when it first was.
+    last: Option<Frame>,
+    last_is_saved: bool,
+    /// When each picture came on screen that this daemon has written.
+    pub changes: Vec<u64>,
+    logs: Vec<ConsoleLog>,
+    /// The bytes in `work` that the budget has been told of.
+    spent: u64,
+}
+
+impl Reel {
+    /// Goes on from whatever the folder holds.
+    pub fn open(folder: &Path, fresh: Progress, budget: Budget) -> Self {
+        let work = folder.join(WORK);
+        let made = create_private_dir(&work).map_err(write_failed);
+        let mut progress = match (Progress::load(&work), Summary::read(folder)) {
+            (Some(saved), _) => saved,
+            (None, Some(summary)) => {
+                progress::append_logs(&work, &summary.console_logs).ok();
+                fresh.after(&summary, folder)
+            }
+            (None, None) => fresh,
+        };
+        let ffmpeg = ffmpeg::find();
+        progress.as_stills |= ffmpeg.is_none();
+        let options = progress.video.options;
+        let mut key_frames =
+            KeyFrames::open(&work, if options.extract_key_frames { options.key_frame_count } else { 0 });
+        fs::rename(folder.join(VIDEO_FILE), work.join(parts::name(0))).ok();
+        let jpeg = key_frames.take_back(folder, progress.position).or_else(|| fs::read(work.join(LAST_FRAME)).ok());
+        let last = jpeg.map(|jpeg| Frame { at: progress.last_since, jpeg: jpeg.into() });
+        let step = if progress.as_stills { stills::FRAME_MS } else { ffmpeg::FRAME_MS };
+        let mut reel = Self {
+            folder: folder.to_owned(),
+            budget,
+            ffmpeg,
+            encoder: None,
+            is_sound: progress.size.is_none(),
+            timeline: Timeline::new(step, progress.written, last.clone()),
+            key_frames,
+            last,
+            last_is_saved: false,
+            changes: Vec::new(),
+            logs: progress::load_logs(&work),
+            spent: bytes_under(&work),
+            progress,
+            work,
+        };
+        let opened = made.and_then(|()| reel.save()).and_then(|()| reel.budget.check());
+        reel.note(opened);
+        remove(&folder.join(SUMMARY_FILE)).ok();
+        reel
+    }
+
+    pub async fn add_frame(&mut self, frame: Frame) {
+        if !self.progress.blanked.iter().any(|time| time.contains(&frame.at)) {
+            let due = self.timeline.push(frame);
+            self.write(due).await;
+        }
+    }
+
+    /// Removes the pictures that were taken during `time`.
+    pub async fn blank(&mut self, time: Range<u64>) {
+        if self.progress.blanked.contains(&time) {
+            return;
+        }
+        let held = self.timeline.idle(0);
+        self.write(held).await;
+        self.close_encoder().await;
+        let step = if self.progress.as_stills { stills::FRAME_MS } else { ffmpeg::FRAME_MS };
+        let shown = blanking::time_on_screen(&time, &self.changes, step);
+        let blanked = parts::blank(self.ffmpeg.as_deref(), &self.work, &shown, self.progress.written).await;
+        self.note(blanked);
+        self.is_sound = false;
+        if shown.end == u64::MAX {
+            self.last = None;
+            self.timeline.forget_shown();
+        }
+        self.progress.blanked.push(time);
+        let removed = block_in_place(|| {
+            self.last_is_saved = false;
+            let outcomes = [
+                remove(&self.work.join(LAST_FRAME)).map(drop).map_err(write_failed),
+                self.key_frames.remove(&shown).map_err(write_failed),
+                stills::remove(&self.folder, &shown).map_err(write_failed),
+            ];
+            outcomes.into_iter().try_fold((), |(), outcome| outcome).and_then(|()| self.save())
+        });
+        self.note(removed);
+    }
+
+    pub fn remove_logs(&mut self, times: &[Timestamp]) {
+        if self.logs.extract_if(.., |log| times.contains(&log.timestamp)).count() > 0 {
+            let replaced = block_in_place(|| progress::replace_logs(&self.work, &self.logs));
+            self.note(replaced.map_err(write_failed));
+        }
+    }
+
+    pub fn add_logs(&mut self, mut logs: Vec<ConsoleLog>, dropped: u64) {
+        let room = MAX_LOGS.saturating_sub(self.logs.len());
+        self.progress.logs_dropped += dropped + logs.len().saturating_sub(room) as u64;
+        logs.truncate(room);
+        if !logs.is_empty() {
+            let appended = block_in_place(|| progress::append_logs(&self.work, &logs));
+            self.note(appended.map_err(write_failed));
+            self.logs.extend(logs);
+        }
+    }
+
+    /// Call this about once a second. No frame from before `settled` is still expected.
+    pub async fn checkpoint(&mut self, settled: u64) {
+        let due = self.timeline.idle(settled);
+        self.write(due).await;
+        let saved = block_in_place(|| self.save().and_then(|()| self.budget.check()));
+        self.note(saved);
+        if self.progress.failure.is_some() {
+            self.close_encoder().await;
+        }
+    }
+
+    /// Gives the summary also if that cannot be written. The next daemon then tries again.
+    pub async fn finish(&mut self, filmed: u64, page: FilmedPage, interrupted: Option<&str>) -> Summary {
+        for frame in self.timeline.end(filmed) {
+            self.write(Some(frame)).await;
+        }
+        self.close_encoder().await;
+        let duration_ms = if self.progress.failure.is_some() { self.progress.written.min(filmed) } else { filmed };
+        let chosen = block_in_place(|| {
+            let chosen = self.last.as_ref().map(|last| self.key_frames.choose(&self.folder, last, duration_ms));
+            self.key_frames.discard();
+            chosen.transpose().map_err(write_failed)
+        });
+        let key_frames = self.note(chosen).flatten().unwrap_or_default();
+        let assembled = parts::assemble(self.ffmpeg.as_deref(), &self.work, &self.folder, self.is_sound).await;
+        self.note(assembled);
+        // An encoder that died has taken its last frames with it.
+        let duration_ms =
+            self.progress.failure.as_ref().and_then(|_| parts::length(&self.folder)).unwrap_or(duration_ms);
+        let listed = block_in_place(|| stills::list(&self.folder, duration_ms).map_err(write_failed));
+        let has_stills = self.note(listed).unwrap_or(false);
+        let synced = block_in_place(|| durable::sync_tree(&self.folder));
+        self.note(synced.map_err(write_failed));
+        let has_file = self.folder.join(VIDEO_FILE).exists();
+        if !has_file && !has_stills && self.progress.frame_count > 0 {
+            self.note::<()>(Err(ffmpeg::failed("wrote no picture")));
+        }
+
+        let Progress { video, size, frame_count, logs_dropped, failure, was_resumed, blanked, .. } =
+            self.progress.clone();
+        let notes = [(has_stills, NO_FFMPEG), (!has_file && failure.is_none(), NO_FRAMES), (was_resumed, RESUMED)];
+        let note = notes.into_iter().find_map(|(holds, note)| holds.then_some(note));
+        let mut summary = Summary {
+            recording: Footage {
+                video_path: has_file.then(|| VIDEO_FILE.into()),
+                duration_ms,
+                frame_count,
+                started_at: video.started_at,
+                stopped_at: Timestamp(video.started_at.0.saturating_add_unsigned(filmed)),
+                size,
+            },
+            console_logs: std::mem::take(&mut self.logs),
+            console_logs_dropped: logs_dropped,
+            key_frames,
+            page,
+            blanked,
+            interrupted: interrupted.map(Into::into),
+            note: note.map(Into::into),
+            error: failure.map(|failure| failure.detail),
+        };
+        let written = block_in_place(|| {
+            write_whole(&self.folder.join(SUMMARY_FILE), format!("{:#}\n", json!(summary)).as_bytes(), 0o600)?;
+            remove(&self.work)
+        });
+        self.note(written.map_err(write_failed));
+        summary.error = self.progress.failure.as_ref().map(|failure| failure.detail.clone());
+        summary
+    }
+
+    async fn write(&mut self, frame: Option<Frame>) {
+        let Some(frame) = frame.filter(|_| self.progress.failure.is_none()) else { return };
+        let is_new = self.last.as_ref().is_none_or(|last| !Arc::ptr_eq(&last.jpeg, &frame.jpeg));
+        if self.progress.size.is_none() {
+            self.progress.size = Size::of(&frame.jpeg).map(|size| size.fitted(&self.progress.video.options));
+        }
+        let written = match (self.progress.as_stills, is_new) {
+            (false, _) => self.encode(&frame).await,
+            (true, false) => Ok(()),
+            (true, true) => {
+                self.budget.spend(frame.jpeg.len() as u64);
+                block_in_place(|| stills::keep(&self.folder, &frame)).map_err(write_failed)
+            }
+        };
+        if self.note(written).is_none() {
+            return;
+        }
+        self.progress.written = self.timeline.next();
+        if is_new {
+            self.progress.frame_count += 1;
+            self.changes.push(frame.at);
+            (self.progress.last_since, self.last_is_saved) = (frame.at, false);
+            let until = frame.at;
+            let saved = block_in_place(|| match self.last.replace(frame) {
+                Some(previous) => self.key_frames.offer(&previous, until).map_err(write_failed),
+                None => self.save(),
+            });
+            self.note(saved);
+        }
+    }
+
+    async fn encode(&mut self, frame: &Frame) -> Result<(), Gap> {
+        let mut encoder = match (self.encoder.take(), &self.ffmpeg, self.progress.size) {
+            (Some(encoder), ..) => encoder,
+            (None, Some(program), Some(size)) => {
+                // An earlier daemon's encoder may still be writing to a file of this name.
+                let file = parts::name(frame.at);
+                remove(&self.work.join(&file)).map_err(write_failed)?;
+                Encoder::start(program, &self.work, &file, size, frame.at)?
+            }
+            _ => return Err(ffmpeg::failed("has no picture to begin with")),
+        };
+        let written = encoder.write(frame).await;
+        self.is_sound &= written.is_ok();
+        self.encoder = written.is_ok().then_some(encoder);
+        written
+    }
+
+    async fn close_encoder(&mut self) {
+        if let Some(encoder) = self.encoder.take() {
+            let finished = encoder.finish().await;
+            self.is_sound &= finished.is_ok();
+            self.note(finished);
+        }
+    }
+
+    fn save(&mut self) -> Result<(), Gap> {
+        if let Some(last) = self.last.as_ref().filter(|_| !self.last_is_saved) {
+            write_whole(&self.work.join(LAST_FRAME), &last.jpeg, 0o600).map_err(write_failed)?;
+            self.last_is_saved = true;
+        }
+        let grown = bytes_under(&self.work).saturating_sub(self.spent);
+        self.spent += grown;
+        self.budget.spend(grown);
+        self.progress.save(&self.work).map_err(write_failed)
+    }
+
+    /// Keeps the first failure, which is the cause of the later ones.
+    fn note<T>(&mut self, outcome: Result<T, Gap>) -> Option<T> {
+        outcome.map_err(|failure| self.progress.failure.get_or_insert(failure)).ok()
+    }
+}

@@ -1,0 +1,186 @@
+//! One client's connection, from its admission to its end.
+
+use std::{fs, mem, sync::Arc, time::Duration};
+
+use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
+use futures_util::{SinkExt, Stream, StreamExt, stream::SplitSink};
+use serde::Deserialize;
+use serde_json::{Value, json, value::RawValue};
+use tabtrace_schema::{
+    cdp::{ClientId, Command, FromClient, ToClient, cut, fault},
+    drive::Terms,
+    wire::{MAX_BYTES_TO_WORKER, ToWorker, WorkerRequest},
+};
+use tokio::{sync::oneshot, time::timeout};
+
+use super::{files, permit};
+use crate::{
+    base::{
+        config::{self, Config},
+        error::{Error, ErrorCode, Result},
+        policy::Policy,
+    },
+    daemon::{Daemon, Link, cdp_clients::Line},
+};
+
+/// Escaping can double JSON text, and the rest of the message needs room too.
+const PART_BYTES: usize = MAX_BYTES_TO_WORKER * 2 / 5;
+const MAX_NAME_BYTES: usize = 200;
+/// The WebSocket protocol's limit.
+const MAX_REASON_BYTES: usize = 123;
+const ADMISSION_WAIT: Duration = Duration::from_secs(30);
+const CLOSE_WAIT: Duration = Duration::from_secs(5);
+
+pub struct Connection {
+    seat: Seat,
+    line: Line,
+}
+
+/// The worker is told when it is dropped, also if the client left before its connection was made.
+struct Seat {
+    daemon: Arc<Daemon>,
+    link: Arc<Link>,
+    id: ClientId,
+    /// The file that `policy` was read from.
+    config: Option<Vec<u8>>,
+    policy: Policy,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Envelope<'a> {
+    id: i64,
+    method: String,
+    session_id: Option<String>,
+    #[serde(borrow)]
+    params: Option<&'a RawValue>,
+}
+
+impl Connection {
+    pub async fn open(daemon: Arc<Daemon>, link: Arc<Link>) -> Result<Self> {
+        let (id, line) = link.state().clients.add();
+        let mut seat = Seat { config: config_bytes(&daemon), daemon, link, id, policy: Policy::default() };
+        let terms = seat.read_policy()?;
+        seat.link.call_within::<Value>(ADMISSION_WAIT, WorkerRequest::AdmitClient { client: id, terms }).await?;
+        Ok(Self { seat, line })
+    }
+
+    pub async fn serve(self, socket: WebSocket) {
+        let (Self { mut seat, line }, (mut sink, stream)) = (self, socket.split());
+        let _busy = seat.daemon.http.hold();
+        // Told to end and not cancelled, since half a message to the worker would break its link. Its end ends the line.
+        let (_reading, written) = oneshot::channel::<()>();
+        tokio::spawn(async move {
+            seat.read(stream.take_until(written)).await;
+            // The requests that the client still holds go on when it has gone.
+            if seat.follow_policy().await.is_err() {
+                seat.send(FromClient::Terms(seat.policy.terms(&seat.daemon, &seat.link))).await.ok();
+            }
+        });
+        let reason = write(line, &mut sink).await;
+        let frame = reason.map(|error| {
+            let reason = &error.message[..error.message.floor_char_boundary(MAX_REASON_BYTES)];
+            CloseFrame { code: close_code::AWAY, reason: reason.into() }
+        });
+        timeout(CLOSE_WAIT, sink.send(Message::Close(frame))).await.ok();
+    }
+}
+
+/// Gives the reason for ending, unless it was the client that left.
+async fn write(mut line: Line, sink: &mut SplitSink<WebSocket, Message>) -> Option<Error> {
+    let mut begun = String::new();
+    loop {
+        match line.next().await {
+            Some(ToClient::Part(text)) => begun.push_str(&text),
+            Some(ToClient::Message(text)) => {
+                let whole = if begun.is_empty() { text } else { mem::take(&mut begun) + &text };
+                sink.send(Message::text(whole)).await.ok()?;
+            }
+            Some(ToClient::Download { path, folder, guid }) => {
+                if let Err(error) = files::copy_download(&path, &folder, &guid).await {
+                    tracing::warn!(%error, "cannot hand a CDP client its download");
+                }
+            }
+            Some(ToClient::Dismissed(reason)) => return Some(reason),
+            None => return Some(Error::new(ErrorCode::NoBrowser, "the connection to the browser has ended")),
+        }
+    }
+}
+
+impl Seat {
+    fn read_policy(&mut self) -> Result<Terms> {
+        self.policy = Config::load(&self.daemon.home)?.policy;
+        permit(&self.policy, &self.link)?;
+        Ok(self.policy.terms(&self.daemon, &self.link))
+    }
+
+    async fn read(&mut self, mut stream: impl Stream<Item = std::result::Result<Message, axum::Error>> + Unpin) {
+        while let Some(Ok(message)) = stream.next().await {
+            let bytes = match message {
+                Message::Text(_) | Message::Binary(_) => message.into_data(),
+                Message::Ping(_) | Message::Pong(_) | Message::Close(_) => continue,
+            };
+            let envelope = match serde_json::from_slice::<Envelope>(&bytes) {
+                Ok(envelope) => envelope,
+                Err(error) => {
+                    let id = serde_json::from_slice::<Value>(&bytes).unwrap_or_default()["id"].as_i64();
+                    let message = format!("a command is a JSON object with `id` and `method`: {error}");
+                    self.refuse(id, None, &Error::new(ErrorCode::InvalidInput, message));
+                    continue;
+                }
+            };
+            if let Err(error) = self.follow_policy().await {
+                self.refuse(Some(envelope.id), envelope.session_id.as_deref(), &error);
+                return self.link.state().clients.deliver(self.id, ToClient::Dismissed(error));
+            }
+            if let Err(error) = self.pass(&envelope).await {
+                self.refuse(Some(envelope.id), envelope.session_id.as_deref(), &error);
+            }
+        }
+    }
+
+    /// The policy holds from the next command on, as for every caller.
+    async fn follow_policy(&mut self) -> Result<()> {
+        let config = config_bytes(&self.daemon);
+        if mem::replace(&mut self.config, config) == self.config {
+            return Ok(());
+        }
+        let terms = self.read_policy()?;
+        self.send(FromClient::Terms(terms)).await
+    }
+
+    async fn pass(&self, Envelope { id, method, session_id, params }: &Envelope<'_>) -> Result<()> {
+        if method.len() > MAX_NAME_BYTES || session_id.as_ref().is_some_and(|name| name.len() > MAX_NAME_BYTES) {
+            return Err(Error::new(ErrorCode::InvalidInput, "no method and no session has so long a name"));
+        }
+        let params = files::vet_uploads(&self.policy, method, params.map_or("{}", RawValue::get))?;
+        let (parts, last) = cut(&params, PART_BYTES);
+        for part in parts {
+            self.send(FromClient::Part(part.into())).await?;
+        }
+        let session = session_id.clone().filter(|name| !name.is_empty());
+        self.send(FromClient::Command(Command { id: *id, session, method: method.clone(), params: last.into() })).await
+    }
+
+    async fn send(&self, message: FromClient) -> Result<()> {
+        self.link.send(&ToWorker::Client { client: self.id, message }).await
+    }
+
+    fn refuse(&self, id: Option<i64>, session: Option<&str>, error: &Error) {
+        let mut reply = json!({ "id": id, "error": fault(error), "sessionId": session });
+        reply.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        self.link.state().clients.deliver(self.id, ToClient::Message(reply.to_string()));
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        let (link, client) = (self.link.clone(), self.id);
+        link.state().clients.remove(client);
+        tokio::spawn(async move { link.send(&ToWorker::Client { client, message: FromClient::Gone }).await });
+    }
+}
+
+fn config_bytes(daemon: &Daemon) -> Option<Vec<u8>> {
+    fs::read(daemon.home.path().join(config::FILE)).ok()
+}

@@ -1,0 +1,159 @@
+//! `demo`: the main job on a sample shop, by the person's hand or as a scripted tour.
+
+mod samples;
+pub mod shop;
+mod tour;
+
+use std::{
+    convert::Infallible,
+    future,
+    path::{Path, PathBuf},
+};
+
+use serde::Serialize;
+use serde_json::json;
+use tabtrace_schema::Event;
+
+use crate::{
+    base::{
+        error::{Context, Error, ErrorCode, Result},
+        files::write_whole,
+        home::Home,
+        output,
+        text::event_line,
+    },
+    commands::{BrowserOpen, Export, RecordStart, RecordStop, client},
+    setup::{
+        browser::{Cdp, Page, find_browser, has_display},
+        launch::{OwnedBrowser, Plan, Slot, connected, interrupted},
+    },
+};
+
+/// In the home: the trace of the latest tour.
+pub const TOUR_FILE: &str = "demo.jsonl";
+
+#[derive(Debug, clap::Args)]
+pub struct Demo {
+    /// Record a scripted tour and print it, as happens when there is no display
+    #[arg(long)]
+    headless: bool,
+    /// Make a sample report from real runs, with a script in place of the model
+    #[arg(long, value_enum)]
+    sample: Option<samples::Sample>,
+    /// A new folder for the sample [default: tabtrace-eval-DATE-TIME]
+    #[arg(short, long, value_name = "DIR", requires = "sample")]
+    output: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Toured {
+    session_id: String,
+    path: String,
+    events: Vec<Event>,
+}
+
+impl Demo {
+    pub async fn run(self, home: &Home, json: bool) -> Result<()> {
+        if let Some(sample) = self.sample {
+            return sample.run(home, self.output, json).await;
+        }
+        let program = find_browser()?;
+        let url = shop::serve().await?;
+        let profile = tempfile::Builder::new().prefix("demo-").tempdir_in(home.folder("profiles")?);
+        let profile = profile.context(ErrorCode::Io, "cannot make a browser profile")?;
+        let headless = self.headless || !has_display();
+        let plan = Plan {
+            program,
+            user_data_dir: profile.path().to_owned(),
+            headless,
+            url: Some("about:blank".into()),
+            // The first keeps a new profile from asking for the keyring. Without the second, input that comes before
+            // a page's first paint is dropped.
+            flags: ["--password-store=basic", "--allow-pre-commit-input"].map(String::from).into(),
+        };
+        if headless && !json {
+            output::note("Recording a scripted tour of the sample shop, in a browser without a window…");
+        }
+
+        let mut browser = OwnedBrowser::start(home, &plan, headless).await?;
+        let outcome = if headless {
+            let cdp = browser.cdp()?.clone();
+            tokio::select! {
+                toured = record_tour(home, &plan.user_data_dir, &cdp, &url) => toured.map(Some),
+                error = browser.ended() => Err(error),
+                () = interrupted() => Err(Error::new(ErrorCode::BrowserFailed, "the tour was interrupted")),
+            }
+        } else {
+            let mut is_open = false;
+            tokio::select! {
+                Err(error) = invite(home, &plan.user_data_dir, &url, json, &mut is_open) => Err(error),
+                error = browser.ended() => Err(error),
+                () = interrupted() => Ok(None),
+            }
+            .or_else(|error| if is_open { Ok(None) } else { Err(error) })
+        };
+        browser.close().await?;
+        Slot::of(home, &plan.user_data_dir)?.forget()?;
+        outcome?.map_or(Ok(()), |toured| output::print(json, &toured, &toured.render()))
+    }
+}
+
+/// Tells the person what to try, once the browser is ready, and then leaves them to it.
+async fn invite(home: &Home, user_data_dir: &Path, url: &str, json: bool, is_open: &mut bool) -> Result<Infallible> {
+    let profile = connected(home, user_data_dir).await?;
+    client::call(home, BrowserOpen { url: url.into(), profile: Some(profile.id.clone()) }).await?;
+    let invitation = format!(
+        "The sample shop is open at {url}\n\n  \
+         1. Click Tabtrace's button in the toolbar, then Record.\n  \
+         2. Sign in with any address and a password of 8 or more characters.\n  \
+         3. Search for \"kettle\", add one to the cart, and pay with the card {}.\n  \
+         4. Click the button again, then Stop & download.\n\n\
+         Look for your password in the trace, which lands in Downloads/tabtrace/. `tabtrace show last` tells it in \
+         words.\nClose the browser or press Ctrl-C to end the demo.",
+        tour::CARD_NUMBER
+    );
+    output::print(json, &json!({ "url": url, "profile": profile.id }), &invitation)?;
+    *is_open = true;
+    future::pending().await
+}
+
+async fn record_tour(home: &Home, user_data_dir: &Path, cdp: &Cdp, url: &str) -> Result<Toured> {
+    let profile = Some(connected(home, user_data_dir).await?.id);
+    let tab = cdp.call("Target.createTarget", json!({ "url": "about:blank" })).await?;
+    let page = Page::attach(cdp, tab["targetId"].as_str().unwrap_or_default()).await?;
+    page.goto(url).await?;
+
+    client::call(home, RecordStart { task: tour::TASK.into(), profile: profile.clone(), ..RecordStart::default() })
+        .await?;
+    let walked = tour::walk(&page).await;
+    let session_id = client::call(home, RecordStop { profile, ..RecordStop::default() })
+        .await?
+        .recording
+        .session_id
+        .unwrap_or_default();
+    walked?;
+
+    let mut jsonl = Vec::new();
+    let collect = |data: &[u8]| {
+        jsonl.extend_from_slice(data);
+        Ok(())
+    };
+    client::stream(home, Export { id: session_id.clone(), ..Export::default() }, collect).await?;
+    // One file for every tour, so that deleted recordings leave no pile of copies behind.
+    let path = home.path().join(TOUR_FILE);
+    write_whole(&path, &jsonl, 0o600)?;
+    let events = serde_json::Deserializer::from_slice(&jsonl).into_iter().collect::<serde_json::Result<_>>();
+    let events = events.context(ErrorCode::InvalidTrace, "cannot read the tour's trace")?;
+    Ok(Toured { session_id, path: path.display().to_string(), events })
+}
+
+impl Toured {
+    fn render(&self) -> String {
+        let story: Vec<_> = self.events.iter().filter(|event| !event.is_traffic()).map(event_line).collect();
+        format!(
+            "{}\n\nThe tour typed a password and a card number. Look for them in the trace:\n  {}",
+            story.join("\n"),
+            self.path
+        )
+    }
+}

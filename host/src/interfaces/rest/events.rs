@@ -1,0 +1,65 @@
+//! Stored events as server-sent events. A reader takes them from the ring at its own pace, so nothing waits for it.
+
+use std::{convert::Infallible, sync::Arc};
+
+use axum::{
+    extract::{Query, State, rejection::QueryRejection},
+    http::HeaderMap,
+    response::{
+        IntoResponse, Sse,
+        sse::{Event, KeepAlive},
+    },
+};
+use futures_util::{StreamExt, stream};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::status::Failure;
+use crate::{
+    base::error::{Context, ErrorCode},
+    daemon::{Daemon, activity::Arrivals},
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Wanted {
+    since: Option<u64>,
+    #[serde(default)]
+    types: String,
+}
+
+pub async fn stream(
+    State(daemon): State<Arc<Daemon>>,
+    headers: HeaderMap,
+    wanted: Result<Query<Wanted>, QueryRejection>,
+) -> Result<impl IntoResponse, Failure> {
+    let Query(Wanted { since, types }) = wanted.context(ErrorCode::InvalidInput, "give `since` or `types`")?;
+    let types: Vec<_> = types.split(',').map(str::trim).filter(|kind| !kind.is_empty()).map(String::from).collect();
+    // A client that reconnects sends its first address again, so the header wins.
+    let last = headers.get("last-event-id").map(|id| id.to_str().unwrap_or_default().parse());
+    let last = last.transpose().context(ErrorCode::InvalidInput, "Last-Event-ID must be the id of an event")?;
+    let since = daemon.activity.resume_from(last.or(since));
+
+    let reader = (since, daemon.changes(), daemon.http.hold(), daemon);
+    let batches = stream::unfold(reader, async |(since, mut changes, busy, daemon)| {
+        loop {
+            let arrivals = daemon.activity.arrivals(since);
+            if arrivals.through > since {
+                let since = arrivals.through;
+                return Some((arrivals, (since, changes, busy, daemon)));
+            }
+            changes.changed().await.ok()?;
+        }
+    });
+    // An id alone is no event, but it gives a client that is cut off before the first one a place to resume from.
+    let start = stream::iter([Event::default().id(since.to_string())]);
+    let events = start.chain(batches.flat_map(move |arrivals| stream::iter(frames(arrivals, &types))));
+    Ok(Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default()))
+}
+
+fn frames(Arrivals { dropped, events, .. }: Arrivals, types: &[String]) -> Vec<Event> {
+    let notice = (dropped > 0).then(|| Event::default().event("dropped").data(json!({ "count": dropped }).to_string()));
+    let wanted = events.iter().filter(|event| types.is_empty() || types.contains(&event.kind));
+    let frames = wanted.map(|event| Event::default().id(event.id.to_string()).data(event.line.trim_end()));
+    notice.into_iter().chain(frames).collect()
+}

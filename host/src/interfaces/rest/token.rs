@@ -1,0 +1,37 @@
+//! The bearer token. It outlives the daemon, so that a script can keep it.
+
+use std::{fs, path::Path};
+
+use crate::base::{
+    error::{Context, ErrorCode, Result},
+    files::write_whole,
+    home::Home,
+};
+
+const FILE: &str = "token";
+const BYTES: usize = 32;
+
+/// The home's token, made anew if it is missing or damaged, or if others could have read it.
+pub fn load(home: &Home) -> Result<String> {
+    let path = home.path().join(FILE);
+    let kept = fs::read_to_string(&path).unwrap_or_default().trim().to_owned();
+    if kept.len() == 2 * BYTES && kept.bytes().all(|byte| byte.is_ascii_hexdigit()) && is_private(&path) {
+        return Ok(kept);
+    }
+    let mut random = [0; BYTES];
+    getrandom::fill(&mut random).context(ErrorCode::Io, "the system gives no random bytes for a token")?;
+    let token: String = random.iter().map(|byte| format!("{byte:02x}")).collect();
+    write_whole(&path, token.as_bytes(), 0o600)?;
+    Ok(token)
+}
+
+#[cfg(unix)]
+fn is_private(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| std::os::unix::fs::MetadataExt::mode(&file) & 0o077 == 0)
+}
+
+/// There, a file has the rights of its folder.
+#[cfg(windows)]
+fn is_private(_path: &Path) -> bool {
+    true
+}

@@ -1,0 +1,47 @@
+//! The JSON Schema that `extracted_data` has to fit.
+
+use boon::{CompileError, Compiler, SchemaIndex, Schemas, SchemeUrlLoader};
+use serde_json::Value;
+
+use crate::base::error::{Error, ErrorCode, Result};
+
+pub const MAX_BYTES: usize = 64 << 10;
+const MAX_FAULT_CHARS: usize = 2000;
+const ADDRESS: &str = "tabtrace:///schema.json";
+
+pub struct DataSchema {
+    pub source: Value,
+    schemas: Schemas,
+    index: SchemaIndex,
+}
+
+impl DataSchema {
+    pub fn new(source: Value) -> Result<Self> {
+        let invalid =
+            |cause: String| Error::new(ErrorCode::InvalidInput, format!("the schema cannot be used: {cause}"));
+        if source.to_string().len() > MAX_BYTES {
+            return Err(invalid("it is longer than the limit of 64 KiB".into()));
+        }
+        let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
+        // With no scheme, so that a `$ref` reads no file.
+        compiler.use_loader(Box::new(SchemeUrlLoader::new()));
+        let unusable = |error: CompileError| invalid(format!("{error:#}"));
+        compiler.add_resource(ADDRESS, source.clone()).map_err(unusable)?;
+        Ok(Self { index: compiler.compile(ADDRESS, &mut schemas).map_err(unusable)?, source, schemas })
+    }
+
+    /// Where the data departs from it, if it does.
+    pub fn faults(&self, data: Option<&Value>) -> Option<String> {
+        let error = self.schemas.validate(data.unwrap_or(&Value::Null), self.index).err()?;
+        Some(
+            error
+                .causes
+                .iter()
+                .map(|cause| format!("{cause}\n"))
+                .collect::<String>()
+                .chars()
+                .take(MAX_FAULT_CHARS)
+                .collect(),
+        )
+    }
+}

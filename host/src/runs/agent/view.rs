@@ -1,0 +1,119 @@
+//! Looking at the run's page.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use tabtrace_schema::{
+    Screenshot,
+    drive::{Action, Observation, Observe, On, Outcome, Pages, Sight},
+    run::Need,
+};
+use tokio::task::block_in_place;
+
+use super::{loop_detection::digest, screenshot_diff::Likeness};
+use crate::{
+    base::error::{Error, ErrorCode},
+    runs::lifecycle::{Ending, Run, now},
+    store::media,
+};
+
+#[derive(Default)]
+pub struct View {
+    pub url: String,
+    /// The address, the title, the tabs and the scroll position.
+    pub heading: String,
+    /// Or why there is none.
+    pub snapshot: String,
+    pub picture: Option<Sight>,
+    pub likeness: Option<Likeness>,
+    /// The picture as it is stored.
+    pub screenshot: Option<Screenshot>,
+}
+
+impl View {
+    /// A wall is handed to the person, and never shown to the model.
+    pub async fn of(run: &Arc<Run>, max_chars: usize) -> Result<Self, Ending> {
+        let mut is_second_try = false;
+        loop {
+            let observe = Observe { on: On { page: Some(run.page()), ..On::default() }, max_chars };
+            match run.as_call().drive::<Outcome<Observation>>(Action::Observe(observe)).await {
+                Ok(Outcome { result: Observation { wall: Some(vendor), .. }, url, .. }) => {
+                    let text = format!("A bot check ({vendor}) blocks {url}, and only a person may pass it.");
+                    run.hand_over(Need::Challenge, &text, &format!("antibot_blocked_{vendor}")).await?;
+                }
+                Ok(outcome) => return Ok(block_in_place(|| Self::new(run, outcome))),
+                Err(Error { code: ErrorCode::PageNotFound, .. }) => {
+                    let pages: Pages =
+                        serde_json::from_value(run.command("pages list", json!({})).await?).unwrap_or_default();
+                    let other = pages.pages.into_iter().rfind(|page| page.name != run.page());
+                    run.set_page(
+                        &other.ok_or_else(|| Ending::gave_up("page_closed", "The run's last tab has closed."))?.name,
+                    );
+                }
+                // The worker may have been restarted, or the tab may be closing.
+                Err(Error { code: ErrorCode::NoBrowser | ErrorCode::DebuggerUnavailable, .. }) if !is_second_try => {
+                    is_second_try = true
+                }
+                Err(
+                    error @ Error {
+                        code:
+                            ErrorCode::NoBrowser
+                            | ErrorCode::Stopped
+                            | ErrorCode::VersionMismatch
+                            | ErrorCode::InvalidConfig,
+                        ..
+                    },
+                ) => {
+                    return Err(error.into());
+                }
+                Err(error) => {
+                    let snapshot = format!("# The page cannot be read now: {}", Value::from(error.message));
+                    return Ok(Self { heading: format!("Tab: {}", run.page()), snapshot, ..Self::default() });
+                }
+            }
+        }
+    }
+
+    fn new(
+        run: &Run,
+        Outcome { result: Observation { snapshot, picture, scroll: [y, max_y], pages, .. }, url, title, page, .. }: Outcome<Observation>,
+    ) -> Self {
+        let mut heading = vec![format!("URL: {url}"), format!("Title: {}", Value::from(title))];
+        heading.extend((max_y > 0).then(|| format!("Scrolled: {y} of {max_y} px")));
+        if pages.len() > 1 {
+            let tabs = pages.iter().map(|tab| {
+                if tab.name == page { format!("{page} (this one)") } else { format!("{} {}", tab.name, tab.url) }
+            });
+            heading.push(format!("Tabs: {}", tabs.collect::<Vec<_>>().join(", ")));
+        }
+        let bytes = picture.as_ref().and_then(|picture| media::decode_jpeg(&picture.jpeg).ok());
+        let screenshot = picture.as_ref().zip(bytes.as_ref()).and_then(|(Sight { jpeg, width, height, .. }, bytes)| {
+            let file = tabtrace_wasm::pixels::file_of(bytes);
+            media::store_screenshot(&run.daemon.home, &run.daemon.budget, &run.id, &file, jpeg).ok()?;
+            Some(Screenshot { file, width: *width, height: *height, ts: now(), target_box: None })
+        });
+        Self {
+            url,
+            heading: heading.join("\n"),
+            snapshot,
+            picture,
+            likeness: bytes.and_then(|bytes| Likeness::of(&bytes)),
+            screenshot,
+        }
+    }
+
+    /// The same for the same page after a reload, wherever the focus is.
+    pub fn digest(&self) -> u64 {
+        let without_ref =
+            |part: &'_ str| part.trim_start_matches(|c: char| c.is_ascii_digit()).replace(" [focused]", "");
+        digest((&self.heading, self.snapshot.split("[ref=e").map(without_ref).collect::<String>()))
+    }
+}
+
+/// The role and name on the line of a snapshot that has this ref.
+pub fn element<'a>(snapshot: &'a str, reference: &str) -> Option<&'a str> {
+    let mark = format!(" [ref={reference}]");
+    let line = snapshot.lines().find_map(|line| Some(line.split_once(&mark)?.0))?.trim_start_matches([' ', '-', '\'']);
+    let name_end = line.rfind('"').map(|at| at + 1);
+    Some(&line[..name_end.or(line.find(' ')).unwrap_or(line.len())])
+}

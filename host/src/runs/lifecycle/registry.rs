@@ -1,0 +1,57 @@
+//! The runs that a daemon knows: those under way, and the latest that have ended.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use futures_util::future::join_all;
+
+use super::Run;
+use crate::base::error::{Error, ErrorCode, Result};
+
+const ENDED_KEPT: usize = 20;
+
+/// Oldest first.
+#[derive(Default)]
+pub struct Runs(Mutex<Vec<Arc<Run>>>);
+
+impl Runs {
+    pub(super) fn add(&self, run: Arc<Run>) {
+        let mut runs = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(oldest) =
+            runs.iter().position(|run| run.progress().result.is_some()).filter(|_| runs.len() >= ENDED_KEPT)
+        {
+            runs.remove(oldest);
+        }
+        runs.push(run);
+    }
+
+    pub fn all(&self) -> Vec<Arc<Run>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// By its recording's id, a prefix of that, or `last`.
+    pub fn find(&self, id: &str) -> Result<Arc<Run>> {
+        let mut fitting: Vec<_> =
+            self.all().into_iter().filter(|run| id == "last" || (!id.is_empty() && run.id.starts_with(id))).collect();
+        match fitting.pop() {
+            Some(run) if id == "last" || fitting.is_empty() => Ok(run),
+            Some(_) => {
+                Err(Error::new(ErrorCode::SessionAmbiguous, format!("{id:?} fits several runs; give more of the id")))
+            }
+            None => Err(Error::new(
+                ErrorCode::SessionNotFound,
+                format!("the daemon has no run {id:?}; `tabtrace show` has those from before it started"),
+            )),
+        }
+    }
+
+    /// A run that was cancelled keeps its profile until its trace is whole.
+    pub(super) async fn wait_for_cancelled(&self, profile: &str) {
+        for run in self.all().into_iter().filter(|run| run.profile == profile && run.is_cancelled()) {
+            run.wait_for_result().await;
+        }
+    }
+
+    pub async fn cancel_all(&self) {
+        join_all(self.all().iter().map(|run| run.cancel())).await;
+    }
+}

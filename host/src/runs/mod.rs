@@ -1,0 +1,12 @@
+//! Work that Tabtrace does in a browser by itself: the lifecycle of a run, its final checks, models, the agent, replay,
+//! skills, evaluation and the user's scripts.
+
+pub(crate) mod agent;
+pub(crate) mod eval;
+pub mod lifecycle;
+pub mod model;
+pub mod replay;
+pub(crate) mod script;
+pub mod series;
+pub mod skill;
+pub mod verify;

@@ -1,0 +1,122 @@
+//! The key for runs that no shell starts, in a file that only its owner can read.
+
+use std::{
+    fs,
+    io::{self, IsTerminal, Read},
+};
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{Endpoint, Provider};
+use crate::{
+    base::{
+        error::{Context, Error, ErrorCode, Result},
+        files::{remove, write_whole},
+        home::Home,
+        output,
+    },
+    daemon::ipc::Shell,
+};
+
+const FILE: &str = "login.json";
+const MAX_KEY_BYTES: u64 = 8192;
+
+#[derive(Serialize, Deserialize)]
+pub struct Login {
+    pub provider: Provider,
+    pub base_url: String,
+    pub key: Option<String>,
+    pub model: Option<String>,
+}
+
+impl Login {
+    pub fn is_for(&self, endpoint: &Endpoint) -> bool {
+        self.provider == endpoint.provider && self.base_url == endpoint.base.as_str()
+    }
+}
+
+pub fn load(home: &Home) -> Result<Option<Login>> {
+    let path = home.path().join(FILE);
+    // The parser's complaint could quote the key.
+    let damaged =
+        |_| Error::new(ErrorCode::InvalidConfig, format!("{} is damaged; run `tabtrace login` again", path.display()));
+    match fs::read(&path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        read => serde_json::from_slice(&read.context(ErrorCode::Io, path.display())?).map_err(damaged),
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct LogIn {
+    /// [default: anthropic]
+    #[arg(long, value_enum)]
+    provider: Option<Provider>,
+    /// The server, if it is not the provider's own [default: that of your shell]
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
+    /// The model to use there
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+}
+
+impl LogIn {
+    /// The key is typed or piped in, or else taken from the shell. An argument would show in the list of processes.
+    pub fn run(self, home: &Home, json: bool) -> Result<()> {
+        let shell = Endpoint::choose(self.provider, &Shell::variables(), None)?;
+        let mut endpoint =
+            Endpoint::at(shell.provider, Some(self.base_url.as_deref().unwrap_or(shell.base.as_str())), None)?;
+        self.model.clone().map_or_else(|| endpoint.provider.default_model(), Ok)?;
+        let fallback = shell.key.filter(|_| shell.base == endpoint.base);
+        let mut key = String::new();
+        if io::stdin().is_terminal() {
+            let hint = if fallback.is_some() { " (Enter for the one in your shell)" } else { "" };
+            key = rpassword::prompt_password(format!("Key for {}{hint}: ", endpoint.site()))
+                .context(ErrorCode::Io, "cannot read the key")?;
+        } else {
+            io::stdin()
+                .take(MAX_KEY_BYTES)
+                .read_to_string(&mut key)
+                .context(ErrorCode::InvalidInput, "cannot read the key")?;
+        }
+        let key = Some(key.trim_start_matches('\u{feff}').trim().to_owned()).filter(|key| !key.is_empty()).or(fallback);
+        endpoint = Endpoint::at(endpoint.provider, Some(endpoint.base.as_str()), key)?;
+        if endpoint.missing_key().is_some() {
+            return Err(Error::new(ErrorCode::InvalidInput, "no key was given; type it at the prompt, or pipe it in"));
+        }
+        let (site, path) = (endpoint.site(), home.path().join(FILE));
+        let login =
+            Login { provider: endpoint.provider, base_url: endpoint.base.into(), key: endpoint.key, model: self.model };
+        write_whole(&path, json!(login).to_string().as_bytes(), 0o600)?;
+        let shown = json!({ "provider": login.provider, "base_url": login.base_url, "model": login.model, "has_key": login.key.is_some(), "path": path });
+        output::print(
+            json,
+            &shown,
+            &format!("Runs will use {site}. This is kept in {}, which only you can read.", path.display()),
+        )
+    }
+}
+
+pub fn log_out(home: &Home, json: bool) -> Result<()> {
+    let removed = remove(&home.path().join(FILE))?;
+    output::print(
+        json,
+        &json!({ "removed": removed }),
+        if removed { "The stored key is gone." } else { "No key was stored." },
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_as_the_first_release_wrote_it_is_read() {
+        let folder = tempfile::tempdir().unwrap();
+        let stored = r#"{"provider":"openai","base_url":"http://localhost:8080/v1","key":null,"model":"local"}"#;
+        fs::write(folder.path().join(FILE), stored).unwrap();
+        let login = load(&Home::at(folder.path()).unwrap()).unwrap();
+        let endpoint = Endpoint::choose(None, &Default::default(), login.as_ref()).unwrap();
+        assert_eq!((endpoint.provider, endpoint.base.as_str()), (Provider::Openai, "http://localhost:8080/v1"));
+    }
+}

@@ -1,0 +1,107 @@
+//! Whether a replay went as its recording did, and whether several did alike.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tabtrace_schema::REDACTED;
+use url::Url;
+
+use crate::traces::plan::Step;
+
+/// Where a replay parted from its recording.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Difference {
+    /// The step's number, as `steps` lists it.
+    pub step: usize,
+    pub words: String,
+    /// What happened instead.
+    pub what: String,
+}
+
+impl Difference {
+    pub fn at(step: &Step, what: String) -> Self {
+        Self { step: step.number, words: step.words.clone(), what }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Stability {
+    /// Every run ended as the recording did.
+    Stable,
+    Intermittent,
+    NotReproduced,
+}
+
+impl Stability {
+    /// By whether each run reproduced the recording. A run that errored could have gone either way, so only a
+    /// disagreement among the others is then known.
+    pub fn of(runs: &[Option<bool>]) -> Option<Self> {
+        match [Some(true), Some(false), None].map(|reproduced| runs.contains(&reproduced)) {
+            [true, true, _] => Some(Self::Intermittent),
+            [true, false, false] => Some(Self::Stable),
+            [false, true, false] => Some(Self::NotReproduced),
+            _ => None,
+        }
+    }
+}
+
+/// By origin and path. A part with a digit in it may be the id of what has just been made, and differs each time.
+pub(super) fn is_same_page(recorded: &str, now: &str) -> bool {
+    let (Ok(was), Ok(is)) = (Url::parse(recorded), Url::parse(now)) else {
+        return recorded == REDACTED || recorded == now;
+    };
+    let is_alike = |(was, is): (&str, &str)| was == is || [was, is].iter().all(|part| may_be_id(part));
+    let [was_path, is_path] = [&was, &is].map(|url| url.path().split('/'));
+    was.origin().ascii_serialization() == is.origin().ascii_serialization()
+        && was_path.clone().count() == is_path.clone().count()
+        && was_path.zip(is_path).all(is_alike)
+}
+
+fn may_be_id(part: &str) -> bool {
+    part.contains(|c: char| c.is_ascii_digit()) || part.contains(REDACTED)
+}
+
+/// Two errors in plain words, but for the queries and ids of their addresses.
+pub(super) fn is_same_error(recorded: &str, now: &str) -> bool {
+    let gist = |error: &str| -> Vec<String> {
+        let address = |word: &str| {
+            let parts = word.split('?').next().unwrap_or_default().split('/');
+            parts.map(|part| if may_be_id(part) { "*" } else { part }).collect::<Vec<_>>().join("/")
+        };
+        error.split(' ').map(|word| if word.contains('/') { address(word) } else { word.into() }).collect()
+    };
+    gist(recorded) == gist(now)
+}
+
+/// A dialog is answered only if it asks what it asked. Where that was redacted, the beginning has to do.
+pub(super) fn is_same_question(recorded: &str, now: &str) -> bool {
+    recorded.split_once(REDACTED).map_or(recorded == now, |(start, _)| now.starts_with(start))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_and_queries_make_no_difference() {
+        let is_same = |now| is_same_page("https://a.test/user/2/change/?q=1", now);
+        assert!(is_same("https://a.test/user/31/change/"));
+        assert!(
+            !["https://a.test/user/add/change/", "https://a.test/user/2/", "https://b.test/user/2/change/"]
+                .into_iter()
+                .any(is_same)
+        );
+        assert!(is_same_error("Got 500 for POST a.test/cart/7?t=1", "Got 500 for POST a.test/cart/8?t=2"));
+        assert!(!is_same_error("Got 500 for POST a.test/cart/7", "Got 404 for POST a.test/cart/7"));
+    }
+
+    #[test]
+    fn an_errored_run_is_no_evidence() {
+        assert_eq!(Stability::of(&[Some(true), Some(true)]), Some(Stability::Stable));
+        assert_eq!(Stability::of(&[Some(true), None]), None);
+        assert_eq!(Stability::of(&[Some(false), None]), None);
+        assert_eq!(Stability::of(&[Some(true), None, Some(false)]), Some(Stability::Intermittent));
+        assert_eq!(Stability::of(&[Some(false)]), Some(Stability::NotReproduced));
+        assert_eq!(Stability::of(&[None]), None);
+    }
+}

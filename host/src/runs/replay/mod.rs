@@ -1,0 +1,16 @@
+//! Doing again what a recording did, with no model.
+
+mod compare;
+mod gestures;
+mod inputs;
+mod player;
+mod series;
+mod step_selection;
+
+pub use self::{
+    compare::{Difference, Stability},
+    inputs::Inputs,
+    player::{Played, Player},
+    series::{Replayed, series},
+    step_selection::{FIRST_FAILED, Route},
+};

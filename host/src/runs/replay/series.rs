@@ -1,0 +1,247 @@
+//! The runs of one `replay`, each with a recording and a verdict of its own.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tabtrace_schema::{
+    Actor, SessionSummary,
+    drive::MAX_TIMEOUT_MS,
+    run::{FinalCheck, RunResult, RunStart, Verdict},
+};
+
+use super::{
+    Difference, Route, Stability,
+    inputs::Inputs,
+    player::{Played, play},
+};
+use crate::{
+    base::{
+        config::Config,
+        error::{Error, ErrorCode, Result},
+        text::count,
+    },
+    commands::{Call, Replay, ReplayOutput},
+    daemon::ipc::Shell,
+    runs::{
+        lifecycle::{self, Run},
+        series::CutShort,
+        verify::{Checks, Expect},
+    },
+    traces::plan::{Plan, is_whole},
+};
+
+/// Each leaves its tab open.
+const MAX_RUNS: u32 = 50;
+/// Any further origin is asked about.
+const MAX_ORIGINS: usize = 40;
+/// After one of these, another run would only meet the same refusal.
+const FINAL_REASONS: &[&str] =
+    &["user_stop", "browser_closed", "approval_required", "approval_denied", "not_permitted"];
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Replayed {
+    /// That of the replay's own recording.
+    pub session_id: String,
+    #[serde(flatten)]
+    pub result: RunResult,
+    pub checks: Vec<FinalCheck>,
+    pub steps_done: usize,
+    /// Whether it ended as the recording did. Null if it errored.
+    pub reproduced: Option<bool>,
+    pub first_difference: Option<Difference>,
+}
+
+impl Replayed {
+    /// By a stop, a closed browser or a refusal, none of which says how the page behaves.
+    pub fn was_ended_from_outside(&self) -> bool {
+        FINAL_REASONS.contains(&self.result.reason.as_str())
+    }
+}
+
+pub async fn series(call: &Call, input: Replay) -> Result<ReplayOutput> {
+    let Replay { id, step, runs, upload, timeout, profile, expect, mut guard } = input;
+    let (wanted, invalid) = (runs.unwrap_or(1), |message: String| Error::new(ErrorCode::InvalidInput, message));
+    if !(1..=MAX_RUNS).contains(&wanted) {
+        return Err(invalid(format!("--runs goes from 1 to {MAX_RUNS}")));
+    }
+    if timeout.is_some_and(|ms| ms > MAX_TIMEOUT_MS) {
+        return Err(invalid(format!("the timeout cannot be over {MAX_TIMEOUT_MS} ms")));
+    }
+    if !expect.expect_data.is_empty() {
+        return Err(invalid("a replay extracts no data; check the page with --expect-text".into()));
+    }
+    let SessionSummary { session_id: source, ended_at, .. } =
+        call.daemon.store.with(|store| store.resolve(&id)).await?;
+    if ended_at.is_none() {
+        let message = format!("{source} is still being recorded; end it with `tabtrace record stop` first");
+        return Err(Error::new(ErrorCode::SessionActive, message));
+    }
+    let plan = Plan::load(&call.daemon, &source).await?;
+    let route = Route::of(&plan, step.as_deref())?;
+    let (shell, policy) = (call.shell.clone().unwrap_or_default(), Config::load(&call.daemon.home)?.policy);
+    let inputs = Inputs::gather(&plan, &route, shell.secrets.clone(), &upload, &policy)?;
+    let call = Call {
+        shell: Some(Shell { secrets: inputs.secrets.clone(), ..shell }),
+        stream_url: call.stream_url.clone(),
+        ..Call::new(call.daemon.clone(), call.interface, call.sink.clone())
+    };
+    let recorded: Vec<_> = plan.checks.iter().filter(|_| expect.is_empty() && !route.is_partial).collect();
+    let checks = Checks::new(&call, &if recorded.is_empty() { expect } else { repeated(&recorded) }, None, None)?;
+    guard.allow.extend(route.origins().into_iter().filter(|origin| origin.starts_with("http")).take(MAX_ORIGINS));
+
+    let (mut runs, mut cut_short) = (Vec::new(), None);
+    while runs.len() < wanted as usize && cut_short.is_none() {
+        let frame = lifecycle::Plan {
+            task: if plan.task.is_empty() { format!("Replay of {source}") } else { plan.task.clone() },
+            start: RunStart { kind: "replay".into(), model: None, source: Some(source.clone()) },
+            actor: Actor::Replay,
+            url: Some(lifecycle::BLANK.into()),
+            page: None,
+            guard: guard.clone(),
+            profile: profile.clone(),
+        };
+        let run = match Run::begin(&call, frame).await {
+            Err(error) if !runs.is_empty() => {
+                cut_short = Some(error.into());
+                break;
+            }
+            begun => begun?,
+        };
+        let mut played = Played::default();
+        let carried_out = run.clone().carry_out(play(&run, &route, &inputs, timeout, &mut played), &checks);
+        let (result, ended) = tokio::join!(carried_out, run.stream_to(&call));
+        if FINAL_REASONS.contains(&result.reason.as_str()) {
+            cut_short = Some(CutShort::new(&result.reason, &result.summary));
+        } else if run.is_cancelled() || call.sink.is_closed() {
+            cut_short = Some(CutShort::stopped());
+        }
+        runs.push(judged(run.id.clone(), result, ended.checks, played, &route, &recorded));
+    }
+    Ok(summed_up(source, runs, wanted, cut_short))
+}
+
+/// Those of a recording's checks that need neither a model nor its data.
+fn repeated(checks: &[&FinalCheck]) -> Expect {
+    let of = |kind: &str| {
+        let usable = checks.iter().filter(|check| check.kind == kind && is_whole(&check.expected));
+        usable.map(|check| check.expected.clone()).collect()
+    };
+    Expect {
+        expect_url: of("url"),
+        expect_title: of("title"),
+        expect_text: of("text"),
+        expect_element: of("element"),
+        ..Expect::default()
+    }
+}
+
+fn judged(
+    session_id: String,
+    result: RunResult,
+    checks: Vec<FinalCheck>,
+    played: Played,
+    route: &Route,
+    recorded: &[&FinalCheck],
+) -> Replayed {
+    let was = |check: &FinalCheck| {
+        let same = recorded.iter().find(|was| (&was.kind, &was.expected) == (&check.kind, &check.expected));
+        same.map_or(Some(true), |was| was.passed)
+    };
+    let turned = checks.iter().find(|check| check.decides && check.passed != was(check));
+    let at_the_end = turned.zip(route.steps.last()).map(|(check, last)| {
+        let outcome = check.passed.map_or("could not be made", |passed| if passed { "passed" } else { "failed" });
+        Difference::at(
+            last,
+            format!("Afterwards the {} check {:?} {outcome}. {}", check.kind, check.expected, check.actual),
+        )
+    });
+    // A run that is stopped from outside has not strayed, and has not done its steps either.
+    let is_alike = !played.has_strayed && played.steps_done == route.steps.len() && turned.is_none();
+    Replayed {
+        session_id,
+        reproduced: (result.status != Verdict::Errored).then_some(is_alike),
+        result,
+        checks,
+        steps_done: played.steps_done,
+        first_difference: played.differences.into_iter().next().or(at_the_end),
+    }
+}
+
+/// There is at least one run. `last_obstacle` is what would have kept another from beginning.
+fn summed_up(source: String, runs: Vec<Replayed>, wanted: u32, last_obstacle: Option<CutShort>) -> ReplayOutput {
+    let order = [Verdict::Errored, Verdict::Failed, Verdict::Unverified, Verdict::Passed];
+    let worst = order.iter().find_map(|status| runs.iter().find(|run| run.result.status == *status));
+    let mut worst = worst.unwrap_or(&runs[0]).clone();
+    let astray = runs.iter().find(|run| run.reproduced == Some(false));
+    worst.first_difference = astray.and_then(|run| run.first_difference.clone()).or(worst.first_difference);
+
+    let finished = runs.iter().filter(|run| !run.was_ended_from_outside()).count();
+    let cut_short = last_obstacle.filter(|_| finished < wanted as usize);
+    if let Some(CutShort { reason, summary }) = &cut_short
+        && matches!(worst.result.status, Verdict::Passed | Verdict::Unverified)
+    {
+        worst.result.status = Verdict::Errored;
+        worst.result.success = false;
+        worst.result.reason.clone_from(reason);
+        worst.result.summary = format!("Only {finished} of {} could be made: {summary}", count(wanted.into(), "run"));
+        worst.reproduced = None;
+        worst.checks.clear();
+    }
+    let is_whole = cut_short.is_none();
+    let reproduced: Vec<_> = runs.iter().map(|run| run.reproduced).collect();
+    let stability = Stability::of(&reproduced).filter(|_| wanted > 1 && is_whole);
+    ReplayOutput { source, worst, runs, runs_requested: wanted, is_whole, cut_short, stability }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::commands::Command;
+
+    fn run(status: Verdict, reason: &str) -> Replayed {
+        Replayed {
+            session_id: "s".into(),
+            result: RunResult {
+                status,
+                reason: reason.into(),
+                success: status != Verdict::Errored,
+                ..Default::default()
+            },
+            checks: Vec::new(),
+            steps_done: 1,
+            reproduced: (status != Verdict::Errored).then_some(true),
+            first_difference: None,
+        }
+    }
+
+    fn outcome(output: &ReplayOutput) -> serde_json::Value {
+        let output = json!(output);
+        json!(["status", "reason", "success", "is_whole", "stability"].map(|field| &output[field]))
+    }
+
+    #[test]
+    fn a_series_with_a_run_missing_is_errored_and_has_no_stability() {
+        let passed = || run(Verdict::Passed, "checks_passed");
+        for (runs, finished) in [
+            (vec![passed()], 1),
+            (vec![run(Verdict::Unverified, "replay_done")], 1),
+            (vec![passed(), passed(), run(Verdict::Errored, "user_stop")], 2),
+        ] {
+            let output = summed_up("r".into(), runs, 3, Some(CutShort::stopped()));
+            assert_eq!(outcome(&output), json!(["errored", "user_stop", false, false, null]));
+            let text = Replay::render(&output);
+            assert!(
+                text.contains(&format!("Cut short after {finished} of 3 runs")) && !text.contains("PASSED"),
+                "{text}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_stop_after_the_last_verdict_changes_nothing() {
+        let runs = vec![run(Verdict::Passed, "checks_passed"); 2];
+        let output = summed_up("r".into(), runs, 2, Some(CutShort::stopped()));
+        assert_eq!(outcome(&output), json!(["passed", "checks_passed", true, true, "stable"]));
+    }
+}

@@ -1,0 +1,142 @@
+//! A caller's Playwright code, run by Node as a client of our own CDP endpoint.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Stdio,
+    time::Duration,
+};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::{
+    io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
+    process::Command,
+    time::timeout,
+};
+
+use crate::base::{
+    child::{self, Child},
+    error::{Context, Error, ErrorCode, Result},
+    home::Home,
+    text::clipped,
+};
+
+const RUNNER: &str = include_str!("runner.mjs");
+const MAX_OUTPUT_BYTES: u64 = 64 << 10;
+const MAX_RESULT_BYTES: u64 = 32 << 20;
+/// For the last of its output, once it has ended.
+const DRAIN_WAIT: Duration = Duration::from_secs(1);
+
+/// `[scripts]` in `config.toml`.
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    enabled: bool,
+    /// A daemon that the browser has started may not have the shell's `PATH`.
+    node: Option<PathBuf>,
+}
+
+impl Settings {
+    pub fn permit(&self) -> Result<()> {
+        let message = "scripts run as programs on this machine, so they are off until the person sets `enabled = true` \
+                       under [scripts] in config.toml";
+        self.enabled.then_some(()).ok_or_else(|| Error::new(ErrorCode::NotPermitted, message))
+    }
+
+    pub fn node(&self) -> Result<PathBuf> {
+        let name = self.node.as_deref().unwrap_or(Path::new("node"));
+        which::which(name).map_err(|_| {
+            let message = format!(
+                "scripts need Node.js, and the daemon finds no {name:?}; install Node 20 or later from https://nodejs.org, \
+                 or give its whole path as `node` under [scripts] in config.toml"
+            );
+            Error::new(ErrorCode::NotInstalled, message)
+        })
+    }
+}
+
+/// What runner.mjs reads.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Job {
+    pub code: String,
+    pub cdp_url: String,
+    /// That of the page which the code gets as `page`.
+    pub target_id: String,
+}
+
+/// What it writes.
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Ended {
+    Result(Value),
+    Thrown(String),
+    NoPlaywright(String),
+    NoConnection(String),
+}
+
+/// Gives what the code returned, and what it printed.
+pub async fn run(home: &Home, node: &Path, job: Job, limit: Duration) -> Result<(Value, String)> {
+    // Unlike the home, this is no place that a trace is kept in, and the result is not redacted.
+    let folder = tempfile::tempdir().context(ErrorCode::Io, "cannot make a temporary folder for the script")?;
+    let file = folder.path().join("ended.json");
+    let mut command = Command::new(node);
+    command.args(["--input-type=module", "--eval", RUNNER]).arg(&file).current_dir(home.path());
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child =
+        Child::spawn(command, true).context(ErrorCode::NotInstalled, format!("cannot start {}", node.display()))?;
+    let printed = [
+        tokio::spawn(beginning_of(child.process.stdout.take())),
+        tokio::spawn(beginning_of(child.process.stderr.take())),
+    ];
+    // The runner ends when this closes, so it does not outlive a daemon that is killed.
+    let mut input = child.process.stdin.take();
+    let ran = async {
+        if let Some(input) = &mut input {
+            input.write_all(format!("{}\n", json!(job)).as_bytes()).await.ok();
+        }
+        child.wait().await
+    };
+    let status = timeout(limit, ran).await;
+    drop(child);
+    let mut output = String::new();
+    for part in printed {
+        output.extend(timeout(DRAIN_WAIT, part).await.ok().and_then(|text| text.ok()));
+    }
+    let failed = |code, message: String| Err(Error::new(code, message).with_evidence(json!({ "output": output })));
+    let Ok(status) = status else {
+        let message = format!("the script was ended after {} ms; give a longer `timeout`", limit.as_millis());
+        return failed(ErrorCode::Timeout, message);
+    };
+    if file.metadata().is_ok_and(|file| file.len() > MAX_RESULT_BYTES) {
+        return failed(ErrorCode::TooLarge, "the script's result is over 32 MiB; return less".into());
+    }
+    match fs::read(&file).ok().map(|bytes| serde_json::from_slice(&bytes)) {
+        Some(Ok(Ended::Result(result))) => Ok((result, output)),
+        Some(Ok(Ended::Thrown(error))) => failed(ErrorCode::ScriptFailed, clipped(&error, 2000)),
+        Some(Ok(Ended::NoPlaywright(error))) => {
+            let home = home.path().display();
+            let message = format!(
+                "scripts need playwright-core ({error}); run `npm install --prefix \"{home}\" playwright-core`"
+            );
+            failed(ErrorCode::NotInstalled, message)
+        }
+        Some(Ok(Ended::NoConnection(error))) => {
+            failed(ErrorCode::BrowserFailed, format!("Playwright could not connect: {}", clipped(&error, 2000)))
+        }
+        Some(Err(error)) => failed(ErrorCode::ScriptFailed, format!("the script's result cannot be read: {error}")),
+        None => {
+            let how = child::in_words(status.context(ErrorCode::Io, "the script was lost")?);
+            failed(ErrorCode::ScriptFailed, format!("Node {how} before the script had returned"))
+        }
+    }
+}
+
+/// The rest is read too, so that the script is never held up.
+async fn beginning_of(stream: Option<impl AsyncRead + Unpin>) -> String {
+    let (Some(mut stream), mut bytes) = (stream, Vec::new()) else { return String::new() };
+    (&mut stream).take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes).await.ok();
+    let is_cut = tokio::io::copy(&mut stream, &mut tokio::io::sink()).await.is_ok_and(|rest| rest > 0);
+    String::from_utf8_lossy(&bytes).into_owned() + if is_cut { "…\n" } else { "" }
+}

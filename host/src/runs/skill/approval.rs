@@ -1,0 +1,32 @@
+//! The person's standing approval of a skill. It is kept in the home under the plan's hash, which covers its origins,
+//! so a skill cannot bring one along or keep one through an edit.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::folder::Skill;
+use crate::{
+    base::{
+        error::Result,
+        files::{remove, write_whole},
+        home::Home,
+    },
+    runs::lifecycle::now,
+};
+
+fn file(home: &Home, skill: &Skill) -> PathBuf {
+    home.path().join("approvals").join(format!("{}.json", skill.hash()))
+}
+
+pub fn holds(home: &Home, skill: &Skill) -> bool {
+    file(home, skill).is_file()
+}
+
+pub fn set(home: &Home, skill: &Skill, is_given: bool) -> Result<()> {
+    if !is_given {
+        return remove(&file(home, skill)).map(drop);
+    }
+    let note = json!({ "name": skill.plan.name, "origins": skill.plan.origins, "approved_at": now() });
+    write_whole(&file(home, skill), format!("{note:#}\n").as_bytes(), 0o600)
+}

@@ -1,0 +1,153 @@
+//! The results file. It is also what a second start goes by, so a row is marked in it before its run begins.
+
+use std::{
+    collections::{HashMap, HashSet, VecDeque},
+    path::{Path, PathBuf},
+};
+
+use super::sheet::{self, Sheet};
+use crate::{
+    base::{destination::Destination, error::Result},
+    runs::skill::invalid,
+};
+
+/// After the input's own columns.
+const COLUMNS: [&str; 7] = ["run_status", "run_reason", "run_summary", "run_data", "run_id", "run_again", "run_key"];
+/// The status of a row whose run has no known end.
+pub const STARTED: &str = "started";
+
+#[derive(Clone, Debug, Default)]
+pub struct Entry {
+    /// Empty until it has been run.
+    pub status: String,
+    pub reason: String,
+    pub summary: String,
+    pub data: String,
+    pub session_id: String,
+    /// Another start leaves it alone.
+    pub is_final: bool,
+}
+
+/// Its key, the input's cells, and how it went.
+type Row = (String, Vec<String>, Entry);
+
+pub struct Ledger {
+    pub path: PathBuf,
+    header: Vec<String>,
+    /// Those that the input no longer has come last.
+    rows: Vec<Row>,
+}
+
+impl Ledger {
+    /// `keys` are those of the input's rows.
+    pub fn open(path: &Path, input: &Sheet, keys: Vec<String>) -> Result<Self> {
+        let rows = keys.into_iter().zip(&input.rows).map(|(key, row)| (key, row.cells.clone(), Entry::default()));
+        let mut ledger = Self { path: path.into(), header: input.header.clone(), rows: rows.collect() };
+        if !path.exists() {
+            return Ok(ledger);
+        }
+        let foreign =
+            || invalid(format!("{} is there, and is no results file; name another with --results", path.display()));
+        // Only its own columns count, which are plain ASCII in whatever encoding a spreadsheet has saved it again.
+        let earlier = Sheet::read(path, encoding_rs::UTF_8, &COLUMNS)
+            .or_else(|_| Sheet::read(path, encoding_rs::WINDOWS_1252, &COLUMNS));
+        let earlier = earlier.map_err(|_| foreign())?;
+        let places = COLUMNS.iter().map(|name| earlier.column(name)).collect::<Option<Vec<_>>>().ok_or_else(foreign)?;
+        let row = |sheet::Row { cells, .. }: &sheet::Row| {
+            let [status, reason, summary, data, session_id, again, key] =
+                std::array::from_fn(|at| cells[places[at]].clone());
+            let is_final = !status.is_empty() && !again.eq_ignore_ascii_case("yes");
+            let own =
+                input.header.iter().map(|name| earlier.column(name).map(|at| cells[at].clone()).unwrap_or_default());
+            (key, own.collect(), Entry { status, reason, summary, data, session_id, is_final })
+        };
+        ledger.take_over(earlier.rows.iter().map(row).collect()).map_err(|at| {
+            invalid(format!(
+                "line {} is finished in {}, but by another recording or with other parameters. To go on, remove the finished \
+                 rows from the sheet; to do all again, name another file with --results",
+                input.rows[at].line,
+                path.display()
+            ))
+        })?;
+        Ok(ledger)
+    }
+
+    /// Gives each row its earlier entry. Fails with the place of a row that looks finished, and has another key.
+    fn take_over(&mut self, mut earlier: Vec<Row>) -> std::result::Result<(), usize> {
+        // A spreadsheet may have saved the cells in another form.
+        let cells = |(_, cells, _): &Row| cells.iter().map(|cell| sheet::key(cell)).collect::<Vec<_>>().join(",");
+        let values = |(key, ..): &Row| key.split('-').next().unwrap_or_default().to_owned();
+        let mut unmatched: Vec<_> = (0..self.rows.len()).collect();
+        // Of rows with equal values, those whose other cells are equal too belong together.
+        for mark in [&(|row: &Row| values(row) + &cells(row)) as &dyn Fn(&Row) -> String, &values] {
+            let mut free: HashMap<_, VecDeque<_>> = HashMap::new();
+            unmatched.iter().for_each(|&at| free.entry(mark(&self.rows[at])).or_default().push_back(at));
+            earlier.retain(|row| {
+                let at = free.get_mut(&mark(row)).and_then(VecDeque::pop_front);
+                at.map(|at| self.rows[at].2 = row.2.clone()).is_none()
+            });
+            unmatched = free.into_values().flatten().collect();
+            unmatched.sort_unstable();
+        }
+        let finished: HashSet<_> = earlier.iter().filter(|(.., entry)| entry.is_final).map(cells).collect();
+        if let Some(at) = unmatched.into_iter().find(|&at| finished.contains(&cells(&self.rows[at]))) {
+            return Err(at);
+        }
+        self.rows.extend(earlier.into_iter().filter(|(.., entry)| !entry.status.is_empty()));
+        Ok(())
+    }
+
+    pub fn entry(&self, at: usize) -> &Entry {
+        &self.rows[at].2
+    }
+
+    pub fn set(&mut self, at: usize, entry: Entry) -> Result<()> {
+        self.rows[at].2 = entry;
+        let line = |(key, cells, entry): &Row| {
+            let Entry { status, reason, summary, data, session_id, is_final } = entry.clone();
+            let again = if is_final { "no" } else { "yes" }.into();
+            [cells.clone(), vec![status, reason, summary, data, session_id, again, key.clone()]].concat()
+        };
+        let header = [self.header.clone(), COLUMNS.map(String::from).into()].concat();
+        let lines: Vec<_> = [header].into_iter().chain(self.rows.iter().map(line)).collect();
+        let mut file = Destination::open(&self.path)?;
+        file.write(&sheet::written(lines.iter())?)?;
+        file.finish().map(drop)
+    }
+}
+
+pub fn is_own_column(heading: &str) -> bool {
+    COLUMNS.iter().any(|name| sheet::key(name) == sheet::key(heading))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each row is its key, a cell and its status, as in `r1-1 A passed`.
+    fn rows(text: &str) -> Vec<Row> {
+        let row = |row: &str| {
+            let words: Vec<_> = row.split(' ').collect();
+            let status = words.get(2).copied().unwrap_or_default().to_owned();
+            (words[0].into(), vec![words[1].into()], Entry { is_final: status == "passed", status, ..Entry::default() })
+        };
+        text.split(", ").map(row).collect()
+    }
+
+    #[test]
+    fn a_row_gets_its_own_entry_and_no_twins() {
+        for (what, now, earlier, statuses) in [
+            ("a finished twin was removed", "r1-1 B", "r1-1 A passed, r1-2 B", Ok(",passed")),
+            ("twins were sorted", "r1-1 B, r1-2 A", "r1-1 A passed, r1-2 B failed", Ok("failed,passed")),
+            ("an equal row was added", "r1-1 A, r1-2 A", "r1-1 A passed", Ok("passed,")),
+            ("a note was edited", "r1-1 done", "r1-1 A passed", Ok("passed")),
+            ("it was recorded again", "r3-1 B, r4-1 A", "r1-1 A passed, r2-1 B failed", Err(1)),
+            ("and the finished row removed", "r3-1 B", "r1-1 A passed, r2-1 B failed", Ok(",passed,failed")),
+        ] {
+            let mut ledger = Ledger { path: PathBuf::new(), header: Vec::new(), rows: rows(now) };
+            let found = ledger.take_over(rows(earlier));
+            let found = found.map(|()| ledger.rows.iter().map(|row| &*row.2.status).collect::<Vec<_>>().join(","));
+            assert_eq!(found, statuses.map(String::from), "{what}");
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Picking any day in a calendar that the page draws: open it, turn it to the month, click the day.
+
+use std::collections::HashSet;
+
+use serde_json::json;
+use tabtrace_schema::drive::Outline;
+
+use super::executor::Performer;
+use crate::{
+    base::error::{Error, ErrorCode, Result},
+    runs::skill::{
+        dates::{Day, month_shown},
+        distill::merged_steps::pager,
+        plan::Action,
+    },
+    traces::plan::Act,
+};
+
+const MAX_MONTHS: usize = 60;
+
+impl Performer<'_> {
+    /// `opening` is the click on its target.
+    pub(super) async fn pick_date(&mut self, action: &Action, opening: &Act, value: &str) -> Result<()> {
+        let stuck = |why: String| Error::new(ErrorCode::ValueRejected, why);
+        let day = Day::readings(value).first().copied().ok_or_else(|| stuck(format!("{value:?} is no date.")))?;
+        let mut page = String::new();
+        if action.target.is_some() {
+            page = self.outline().await?;
+            self.player.perform(opening).await?;
+        }
+        // The page around the calendar may have dates too.
+        let page: HashSet<_> = page.lines().map(gist).collect();
+        let mut last = None;
+        for _ in 0..MAX_MONTHS {
+            let outline = self.outline().await?;
+            let new: Vec<_> = outline.lines().filter(|line| !page.contains(gist(line))).collect();
+            // With no month to be read, the day's own name or its field has to tell that it is the right one.
+            let shown = month_shown(new.iter().copied()).or_else(|| month_shown(outline.lines()));
+            let way = shown.map_or(0, |shown| (day.months() - shown).signum());
+            if way == 0 {
+                break;
+            }
+            let button = new
+                .iter()
+                .copied()
+                .chain(outline.lines())
+                .find_map(|line| turning(line, way))
+                .filter(|_| shown != last);
+            let button =
+                button.ok_or_else(|| stuck(format!("The calendar cannot be turned to the month of {day}.")))?;
+            self.player.act("click", json!({ "selector": button })).await?;
+            last = shown;
+        }
+        let sample = action.choice.as_ref().map_or("", |choice| &choice.name);
+        self.take_choice(action, &day.written_like(sample)).await?;
+        self.verify_field(action, value, |held| day.is_shown_as(held)).await
+    }
+
+    async fn outline(&mut self) -> Result<String> {
+        self.player.command::<Outline>("snapshot", json!({})).await.map(|outline| outline.snapshot)
+    }
+}
+
+/// A line of a snapshot without its depth and its state.
+fn gist(line: &str) -> &str {
+    line.trim_start().split(" [").next().unwrap_or_default()
+}
+
+/// The ref on the line, if it is that of a button which turns a calendar this way.
+fn turning(line: &str, way: i32) -> Option<&str> {
+    let name = line.split('"').nth(1).filter(|name| Day::readings(name).is_empty() && !line.contains("[disabled]"))?;
+    line.split_once("[ref=")?.1.split(']').next().filter(|_| pager(name) == Some(way))
+}

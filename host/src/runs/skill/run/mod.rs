@@ -1,0 +1,185 @@
+//! Running a skill. It is an ordinary run, with a recording, a charter and a verdict of its own.
+
+mod actions;
+mod agent_fallback;
+mod calendar;
+mod checks;
+mod executor;
+mod login;
+mod masks;
+mod values;
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use tabtrace_schema::{
+    Actor,
+    drive::{MAX_TIMEOUT_MS, Secret},
+    run::RunStart,
+};
+use tabtrace_wasm::driver::origin_of;
+use tokio::task::JoinHandle;
+
+use self::executor::Performer;
+pub use self::{executor::Trail, values::Values};
+use super::{approval, folder::Skill, invalid, library, repairs::Repair};
+use crate::{
+    base::{config::Config, error::Result, text::clipped},
+    commands::Call,
+    daemon::ipc::Shell,
+    runs::{
+        agent::{Agent, Options},
+        lifecycle::{self, Guard, Outcome, Run},
+        replay::{Played, Player},
+        verify::{Checks, Expect},
+    },
+};
+
+const PATIENCE_MS: u64 = 10_000;
+
+/// What a skill is given, beside what any run is.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
+#[serde(default)]
+#[command(next_help_heading = "Skill")]
+pub struct Given {
+    /// A parameter's value
+    #[arg(long, value_name = "NAME=VALUE")]
+    #[serde(skip)]
+    pub param: Vec<String>,
+    /// Each parameter's value by its name
+    #[arg(skip)]
+    pub params: Map<String, Value>,
+    /// Each secret's value by its name. None is stored
+    #[arg(skip)]
+    pub secrets: Map<String, Value>,
+    /// Do without what only the login needs. If there is a login to do, you are asked
+    #[arg(long)]
+    pub signed_in: bool,
+    /// Fail where matching does, and do not ask the agent
+    #[arg(long)]
+    pub no_model: bool,
+    /// How long to wait for each element and check [default: 10000]
+    #[arg(long, value_name = "MS")]
+    pub timeout: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct Job {
+    /// Its name, or on the command line its folder
+    #[arg(value_name = "PATH|NAME")]
+    pub skill: String,
+    /// The browser profile, where several are connected
+    #[arg(from_global)]
+    pub profile: Option<String>,
+    #[serde(flatten)]
+    #[command(flatten)]
+    pub given: Given,
+    #[serde(flatten)]
+    #[command(flatten)]
+    pub expect: Expect,
+    #[serde(flatten)]
+    #[command(flatten)]
+    pub options: Options,
+    #[serde(flatten)]
+    #[command(flatten)]
+    pub guard: Guard,
+}
+
+pub fn pairs(fields: &Map<String, Value>) -> Result<Vec<(String, String)>> {
+    let pair = |(name, value): (&String, &Value)| match value {
+        Value::String(text) => Ok((name.clone(), text.clone())),
+        Value::Number(number) => Ok((name.clone(), number.to_string())),
+        _ => Err(invalid(format!("the value of {:?} has to be a text", clipped(name, 60)))),
+    };
+    fields.iter().map(pair).collect()
+}
+
+impl Job {
+    /// Reads what only the shell can: its relative paths and its `--param`s.
+    pub fn settled_here(mut self) -> Result<Self> {
+        self.skill = library::from_here(&self.skill);
+        for argument in std::mem::take(&mut self.given.param) {
+            let (name, value) = argument.split_once('=').ok_or_else(|| invalid("write --param as NAME=VALUE"))?;
+            if self.given.params.insert(name.into(), value.into()).is_some() {
+                return Err(invalid(format!("the parameter {} is given twice", clipped(name, 60))));
+            }
+        }
+        Ok(self)
+    }
+
+    /// Returns once the run has its recording. The task ends with the run.
+    pub async fn start(self, call: &Call) -> Result<(Arc<Run>, JoinHandle<Trail>)> {
+        let Self { skill, profile, given, expect, options, mut guard } = self;
+        let (skill, home) = (library::find(call, &skill)?, &call.daemon.home);
+        let patience_ms = given.timeout.unwrap_or(PATIENCE_MS);
+        if !(1..=MAX_TIMEOUT_MS).contains(&patience_ms) {
+            return Err(invalid(format!("the timeout goes from 1 to {MAX_TIMEOUT_MS} ms")));
+        }
+        let mut shell = call.shell.clone().unwrap_or_default();
+        let sent = pairs(&given.secrets)?.into_iter().filter(|(_, value)| !value.is_empty());
+        shell.secrets.extend(sent.map(|(name, value)| Secret { name, value, origin: None }));
+        let policy = Config::load(home)?.policy;
+        let (values, inputs) =
+            Values::gather(&skill.plan, &pairs(&given.params)?, &shell.secrets, given.signed_in, &policy)?;
+        let shell = Shell { secrets: inputs.secrets.clone(), ..shell };
+        let task = shell.masked(&task_of(&skill, &values));
+        let call = Call {
+            shell: Some(shell),
+            stream_url: call.stream_url.clone(),
+            ..Call::new(call.daemon.clone(), call.interface, call.sink.clone())
+        };
+        let agent = (!given.no_model)
+            .then(|| Agent::new(&call, &options, None))
+            .transpose()?
+            .filter(|agent| agent.model.has_key());
+        let checks = Checks::new(&call, &expect, options.provider, options.model)?;
+
+        let is_approved = approval::holds(home, &skill);
+        let first = origin_of(skill.plan.steps[0].actions[0].value());
+        guard
+            .allow
+            .extend(skill.plan.origins.iter().filter(|origin| is_approved || Some(*origin) == first.as_ref()).cloned());
+        let source = Some(skill.plan.source.clone()).filter(|id| crate::traces::import::check_session_id(id).is_ok());
+        let start = RunStart { kind: "skill".into(), model: None, source };
+        let frame = lifecycle::Plan {
+            task,
+            start,
+            actor: Actor::Replay,
+            url: Some(lifecycle::BLANK.into()),
+            page: None,
+            guard,
+            profile,
+        };
+        let run = Run::begin(&call, frame).await?;
+        let own = run.clone();
+        let working = tokio::spawn(async move {
+            let (run, mut trail, mut played) = (&own, Trail::default(), Played::default());
+            let work = async {
+                let player = Player::new(run, &inputs, 0, &mut played);
+                let (skill, plan, agent, trail) = (&skill, &skill.plan, agent.as_ref(), &mut trail);
+                let mut performer =
+                    Performer { run, skill, plan, player, values, agent, is_approved, patience_ms, refusals: 0, trail };
+                let ending = performer.perform().await;
+                // Before the result is out, on which the side panel asks for it.
+                let mended = performer.trail.mended.take().filter(|plan| super::validate::faults(plan).is_empty());
+                if let Some(plan) = mended.filter(|_| ending.outcome == Outcome::Done)
+                    && let Err(error) = Repair::new(skill, plan).keep(&run.daemon.home, &run.id)
+                {
+                    tracing::warn!("a repair was not kept: {error}");
+                }
+                ending
+            };
+            run.clone().carry_out(work, &checks).await;
+            trail.settle(run)
+        });
+        Ok((run, working))
+    }
+}
+
+fn task_of(Skill { plan, .. }: &Skill, values: &Values) -> String {
+    let own = plan.params.iter().filter(|param| !plan.is_for_login(param));
+    let given: Vec<_> = own.filter_map(|param| Some(clipped(values.0.get(&param.name)?, 40))).collect();
+    clipped(&if given.is_empty() { plan.name.clone() } else { format!("{}: {}", plan.name, given.join(", ")) }, 300)
+}

@@ -1,0 +1,146 @@
+//! The deterministic final checks: their options, and holding them against a page and the extracted data.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tabtrace_schema::{drive::Probed, run::FinalCheck};
+
+use crate::base::error::{Error, ErrorCode, Result};
+
+const MAX_CHECKS: usize = 50;
+const MAX_CHARS: usize = 2000;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, clap::Args)]
+#[serde(default)]
+#[command(next_help_heading = "Final checks")]
+pub struct Expect {
+    /// To be part of the last address
+    #[arg(long, value_name = "TEXT")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub expect_url: Vec<String>,
+    /// To be part of the last title
+    #[arg(long, value_name = "TEXT")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub expect_title: Vec<String>,
+    /// To be shown on the last page
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub expect_text: Vec<String>,
+    /// A CSS selector with a visible match on the last page
+    #[arg(long, value_name = "CSS")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub expect_element: Vec<String>,
+    /// To be in the extracted data, such as name=Kettle or items.0.price=24
+    #[arg(long, value_name = "PATH[=VALUE]")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub expect_data: Vec<String>,
+    /// Have a model judge the outcome. It decides only if there is no other check
+    #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub judge: bool,
+}
+
+impl Expect {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub(super) fn validate(&self) -> Result<()> {
+        let lists = [&self.expect_url, &self.expect_title, &self.expect_text, &self.expect_element, &self.expect_data];
+        let all: Vec<_> = lists.into_iter().flatten().collect();
+        let message = match all.len() {
+            _ if all.iter().any(|text| text.trim().is_empty()) => {
+                "an empty check would always pass; give it a text".into()
+            }
+            count if count > MAX_CHECKS || all.iter().any(|text| text.chars().count() > MAX_CHARS) => {
+                format!("there can be {MAX_CHECKS} checks, of up to {MAX_CHARS} characters each")
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::new(ErrorCode::InvalidInput, message))
+    }
+
+    /// What has to be looked for in the page, in the order in which `check` reads the answers.
+    pub(super) fn selectors(&self) -> Vec<String> {
+        self.expect_text.iter().map(|text| format!("text={text}")).chain(self.expect_element.clone()).collect()
+    }
+
+    pub(super) fn check(&self, page: std::result::Result<&Probed, &Error>, data: Option<&Value>) -> Vec<FinalCheck> {
+        let made = |kind: &str, expected: &String, found: Option<(bool, String)>| {
+            let why_not = page.err().map_or("The page has closed, or cannot be read.", |error| &error.message);
+            let (passed, actual) = found.unzip();
+            FinalCheck {
+                kind: kind.into(),
+                expected: expected.clone(),
+                actual: actual.unwrap_or(why_not.into()),
+                passed,
+                decides: true,
+            }
+        };
+        let open = page.ok().filter(|page| page.is_open);
+        let holds = |whole: &String, part: &str| (whole.to_lowercase().contains(&part.to_lowercase()), whole.clone());
+        let urls = self
+            .expect_url
+            .iter()
+            .map(|part| made("url", part, open.map(|page| (page.url.contains(part), page.url.clone()))));
+        let titles =
+            self.expect_title.iter().map(|part| made("title", part, open.map(|page| holds(&page.title, part))));
+        let looked_for = self
+            .expect_text
+            .iter()
+            .map(|text| ("text", text))
+            .chain(self.expect_element.iter().map(|css| ("element", css)));
+        let shown = looked_for.enumerate().map(|(at, (kind, expected))| {
+            let is_shown = open.and_then(|page| *page.shown.get(at)?);
+            made(
+                kind,
+                expected,
+                is_shown.map(|is_shown| (is_shown, if is_shown { "It is shown." } else { "It is not shown." }.into())),
+            )
+        });
+        let extracted = self.expect_data.iter().map(|expected| made("data", expected, Some(in_data(data, expected))));
+        urls.chain(titles).chain(shown).chain(extracted).collect()
+    }
+}
+
+fn in_data(data: Option<&Value>, expected: &str) -> (bool, String) {
+    let (path, wanted) = expected.split_once('=').map_or((expected, None), |(path, value)| (path, Some(value)));
+    fn step<'a>(value: &'a Value, key: &str) -> Option<&'a Value> {
+        if value.is_array() { value.get(key.parse::<usize>().ok()?) } else { value.get(key) }
+    }
+    let Some(found) = data.and_then(|data| path.split('.').try_fold(data, step)).filter(|found| !found.is_null())
+    else {
+        return (false, format!("The extracted data has no {path}."));
+    };
+    let is_equal = |wanted: &str| match found {
+        Value::String(text) => text.trim() == wanted.trim(),
+        Value::Number(number) => number.as_f64() == wanted.trim().parse().ok(),
+        other => serde_json::from_str::<Value>(wanted).is_ok_and(|wanted| wanted == *other),
+    };
+    (wanted.is_none_or(is_equal), found.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn data_is_checked_by_path_and_whole_value() {
+        let data = json!({ "name": "Glass kettle", "items": [{ "price": 24.0, "sold": false }], "note": null });
+        for (expected, passes) in [
+            ("name", true),
+            ("name=Glass kettle", true),
+            ("name=kettle", false),
+            ("items.0.price=24", true),
+            ("items.0.price=2", false),
+            ("items.0.sold=false", true),
+            ("items.1.price", false),
+            ("note", false),
+        ] {
+            assert_eq!(in_data(Some(&data), expected).0, passes, "{expected}");
+        }
+        assert!(!in_data(None, "name").0);
+    }
+}

@@ -1,0 +1,42 @@
+//! What a harness has put in a trace: its own checks, and what its model calls have cost.
+
+use std::ops::ControlFlow;
+
+use tabtrace_schema::{
+    Event, Payload,
+    run::{BudgetUsed, FinalCheck},
+    wire::WorkerRequest,
+};
+
+use super::Subject;
+use crate::base::error::Result;
+
+/// The `kind` of its checks.
+pub const HARNESS: &str = "harness";
+
+pub struct Reported {
+    pub checks: Vec<FinalCheck>,
+    pub used: BudgetUsed,
+}
+
+impl Subject<'_> {
+    pub async fn reported(&self) -> Result<Reported> {
+        self.link.call::<serde_json::Value>(WorkerRequest::Flush).await?;
+        let (mut checks, mut used) =
+            (Vec::new(), BudgetUsed { estimated_cost_usd: Some(0.0), ..BudgetUsed::default() });
+        let visit = |_, line: &str| {
+            let is_wanted = line.contains("\"final_check\"") || line.contains("\"llm_call\"");
+            match is_wanted.then(|| serde_json::from_str::<Event>(line).ok()?.payload()).flatten() {
+                Some(Payload::FinalCheck(check)) if check.kind == HARNESS => checks.push(check),
+                Some(Payload::LlmCall(call)) => {
+                    used.cycles += 1;
+                    used.add(&call);
+                }
+                _ => {}
+            }
+            ControlFlow::Continue(())
+        };
+        self.daemon.store.with(|store| store.scan(self.session_id, None, visit)).await?;
+        Ok(Reported { checks, used })
+    }
+}

@@ -1,0 +1,185 @@
+//! Whether a task succeeded. Deterministic checks decide, a model's judgement only where there are none, and the word
+//! of whoever acted never.
+
+mod cause;
+mod expect;
+mod harness;
+mod judge;
+mod recording;
+
+use std::{ops::ControlFlow, time::Duration};
+
+use tabtrace_schema::{
+    Event, Timestamp,
+    drive::Probed,
+    run::{FinalCheck, LlmCall, Verdict},
+    wire::WorkerRequest,
+};
+use tokio::time::{Instant, sleep};
+
+pub use self::{
+    expect::Expect,
+    harness::HARNESS,
+    recording::{Checked, recording},
+};
+use crate::{
+    base::{
+        config::Config,
+        error::{Error, ErrorCode, Result},
+    },
+    commands::Call,
+    daemon::{Daemon, Link},
+    runs::{
+        lifecycle::{Ending, Outcome},
+        model::{Model, Provider},
+    },
+};
+
+/// A page may show its outcome a moment after it has settled, from a timer.
+const PATIENCE: Duration = Duration::from_secs(2);
+const LOOK_EVERY: Duration = Duration::from_millis(100);
+const STEPS_READ: usize = 200;
+
+#[derive(Default)]
+pub struct Checks {
+    expect: Expect,
+    judge: Option<Model>,
+    /// Those that a harness has made, which are in the trace already.
+    reported: Vec<FinalCheck>,
+}
+
+/// A recording that is about to end.
+pub struct Subject<'a> {
+    pub daemon: &'a Daemon,
+    pub link: &'a Link,
+    pub session_id: &'a str,
+    /// A run's page. Otherwise it is the tab that the recording is in.
+    pub page: Option<String>,
+}
+
+pub struct Verified {
+    pub status: Verdict,
+    pub reason: String,
+    pub summary: String,
+    pub checks: Vec<FinalCheck>,
+    pub judge_call: Option<(Timestamp, LlmCall)>,
+}
+
+impl Verified {
+    pub fn errored(ending: &Ending) -> Self {
+        Self {
+            status: Verdict::Errored,
+            reason: ending.reason.clone(),
+            summary: ending.summary.clone(),
+            checks: Vec::new(),
+            judge_call: None,
+        }
+    }
+}
+
+impl Checks {
+    /// Refuses a mistake now, before any step is taken.
+    pub fn new(call: &Call, expect: &Expect, provider: Option<Provider>, model: Option<String>) -> Result<Self> {
+        expect.validate()?;
+        let judge = expect.judge.then(|| Model::for_call(call, &Config::load(&call.daemon.home)?, provider, model));
+        Ok(Self { expect: expect.clone(), judge: judge.transpose()?, reported: Vec::new() })
+    }
+
+    /// For a recording that no run of ours makes.
+    pub fn for_recording(call: &Call, expect: &Expect) -> Result<Self> {
+        if !expect.expect_data.is_empty() {
+            return Err(Error::new(ErrorCode::InvalidInput, "only the agent extracts data; leave out --expect-data"));
+        }
+        Self::new(call, expect, None, None)
+    }
+
+    pub fn beside(self, reported: Vec<FinalCheck>) -> Self {
+        Self { reported, ..self }
+    }
+
+    pub fn selectors(&self) -> Vec<String> {
+        self.expect.selectors()
+    }
+
+    pub async fn verify(&self, subject: &Subject<'_>, ending: &Ending) -> Verified {
+        let deadline = Instant::now() + if ending.outcome == Outcome::Done { PATIENCE } else { Duration::ZERO };
+        let (page, mut checks) = loop {
+            let request = WorkerRequest::Probe { page: subject.page.clone(), selectors: self.expect.selectors() };
+            let page = subject.link.call::<Probed>(request).await;
+            let checks = self.expect.check(page.as_ref(), ending.data.as_ref());
+            if checks.iter().all(|check| check.passed == Some(true) || check.kind == "data")
+                || Instant::now() >= deadline
+            {
+                break (page.unwrap_or_default(), checks);
+            }
+            sleep(LOOK_EVERY).await;
+        };
+        checks.splice(..0, ending.checks.iter().chain(&self.reported).cloned());
+        let mut judge_call = None;
+        let is_spent = ["budget_cost", "budget_tokens"].contains(&ending.reason.as_str());
+        if let Some(model) = self.judge.as_ref().filter(|_| !is_spent) {
+            let (check, call) = judge::ask(model, subject, &page, ending.data.as_ref()).await;
+            checks.push(FinalCheck { decides: checks.iter().all(|check| !check.decides), ..check });
+            judge_call = Some(call);
+        }
+        let (status, mut reason) = decide(&checks, ending);
+        if status == Verdict::Failed && ["check_failed", "agent_failed"].contains(&reason.as_str()) {
+            reason = cause::of(&page, &subject.steps().await).unwrap_or(reason);
+        }
+        Verified { status, reason, summary: ending.summary.clone(), checks, judge_call }
+    }
+}
+
+fn decide(checks: &[FinalCheck], ending: &Ending) -> (Verdict, String) {
+    let outcomes: Vec<_> = checks.iter().filter(|check| check.decides).map(|check| check.passed).collect();
+    let or_own = |reason: &str| if ending.outcome == Outcome::Done { reason.into() } else { ending.reason.clone() };
+    match outcomes.as_slice() {
+        [] if ending.outcome == Outcome::Done => (Verdict::Unverified, ending.reason.clone()),
+        [] => (Verdict::Failed, ending.reason.clone()),
+        _ if outcomes.contains(&Some(false)) => (Verdict::Failed, or_own("check_failed")),
+        _ if outcomes.contains(&None) => (Verdict::Unverified, or_own("check_impossible")),
+        _ => (Verdict::Passed, "checks_passed".into()),
+    }
+}
+
+impl Subject<'_> {
+    /// The first event and the latest others, without network and console.
+    async fn steps(&self) -> Vec<Event> {
+        self.link.call::<serde_json::Value>(WorkerRequest::Flush).await.ok();
+        let mut events = Vec::new();
+        let visit = |_, line: &str| {
+            events.extend(serde_json::from_str::<Event>(line).ok().filter(|event| !event.is_traffic()));
+            if events.len() > STEPS_READ {
+                events.remove(1);
+            }
+            ControlFlow::Continue(())
+        };
+        self.daemon.store.with(|store| store.scan(self.session_id, None, visit)).await.ok();
+        events
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Verdict::*, *};
+
+    #[test]
+    fn checks_decide_and_a_claim_proves_nothing() {
+        let (done, spent) = (Ending::new(Outcome::Done, "agent_done", ""), Ending::gave_up("budget_cycles", ""));
+        for (ending, outcomes, status, reason) in [
+            (&done, vec![], Unverified, "agent_done"),
+            (&spent, vec![], Failed, "budget_cycles"),
+            (&spent, vec![(Some(true), true)], Passed, "checks_passed"),
+            (&spent, vec![(Some(false), true)], Failed, "budget_cycles"),
+            (&done, vec![(Some(true), true), (Some(false), false)], Passed, "checks_passed"),
+            (&done, vec![(None, true), (Some(false), true)], Failed, "check_failed"),
+            (&done, vec![(None, true), (Some(true), true)], Unverified, "check_impossible"),
+        ] {
+            let checks: Vec<_> = outcomes
+                .iter()
+                .map(|&(passed, decides)| FinalCheck { passed, decides, ..FinalCheck::default() })
+                .collect();
+            assert_eq!(decide(&checks, ending), (status, reason.into()), "{outcomes:?}");
+        }
+    }
+}

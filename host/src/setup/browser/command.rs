@@ -1,0 +1,43 @@
+//! The command line that every browser of ours starts with.
+
+use std::{env, ffi::OsString, path::Path, process::Command};
+
+use super::System;
+use crate::daemon::relay::USER_DATA_DIR_VARIABLE;
+
+/// A fresh profile asks no questions and fetches nothing on its own.
+const QUIET_FLAGS: [&str; 6] = [
+    "--no-first-run",
+    "--no-default-browser-check",
+    "--disable-search-engine-choice-screen",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+];
+
+/// Each window otherwise loads its address bar's pop-ups as web pages, which doubles the cost of starting.
+pub const PLAIN_ADDRESS_BAR: &str = "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup";
+
+pub fn browser_command(program: &Path, user_data_dir: &Path, headless: bool) -> Command {
+    let mut command = Command::new(program);
+    let mut profile = OsString::from("--user-data-dir=");
+    profile.push(user_data_dir);
+    command.arg(profile).args(QUIET_FLAGS).env(USER_DATA_DIR_VARIABLE, user_data_dir);
+    if headless {
+        // Nobody is there to unlock a keyring.
+        command.args(["--headless", "--disable-gpu", "--password-store=basic", "--use-mock-keychain"]);
+        command.args(["--window-size=1280,860", PLAIN_ADDRESS_BAR]);
+    }
+    // Chromium refuses to start its sandbox as root.
+    #[cfg(unix)]
+    if rustix::process::geteuid().is_root() {
+        command.arg("--no-sandbox");
+    }
+    command
+}
+
+/// Whether a window can open.
+pub fn has_display() -> bool {
+    System::CURRENT != System::Linux
+        || ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| env::var_os(name).is_some_and(|value| !value.is_empty()))
+}

@@ -1,0 +1,217 @@
+//! Where each browser keeps its program and its settings, on each system. Only tables: nothing here reads the disk.
+
+use std::{env, path::PathBuf};
+
+use crate::base::{error::Result, home::user_home};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Family {
+    Chrome,
+    Chromium,
+    Edge,
+    Brave,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum System {
+    Linux,
+    MacOs,
+    Windows,
+}
+
+impl System {
+    pub const CURRENT: Self = if cfg!(windows) {
+        Self::Windows
+    } else if cfg!(target_os = "macos") {
+        Self::MacOs
+    } else {
+        Self::Linux
+    };
+}
+
+/// The folders that the tables start from.
+#[derive(Clone, Debug)]
+pub struct Machine {
+    pub system: System,
+    pub user_home: PathBuf,
+    /// The folder under which programs keep the user's settings.
+    pub settings: PathBuf,
+    /// The folders under which programs are installed.
+    pub programs: Vec<PathBuf>,
+}
+
+impl Machine {
+    pub fn current() -> Result<Self> {
+        let variable = |name: &str| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        Ok(Self::describe(System::CURRENT, user_home()?, variable))
+    }
+
+    pub fn describe(system: System, user_home: PathBuf, variable: impl Fn(&str) -> Option<PathBuf>) -> Self {
+        let (settings, programs) = match system {
+            System::Linux => (variable("XDG_CONFIG_HOME").unwrap_or(user_home.join(".config")), vec!["/opt".into()]),
+            System::MacOs => (
+                user_home.join("Library/Application Support"),
+                vec!["/Applications".into(), user_home.join("Applications")],
+            ),
+            System::Windows => (
+                variable("LOCALAPPDATA").unwrap_or(user_home.join("AppData/Local")),
+                ["ProgramFiles", "ProgramFiles(x86)", "LOCALAPPDATA"].into_iter().filter_map(&variable).collect(),
+            ),
+        };
+        Self { system, user_home, settings, programs }
+    }
+}
+
+/// Each array is for Linux, macOS and Windows, in that order.
+struct Row {
+    name: &'static str,
+    commands: &'static [&'static str],
+    program: [&'static str; 3],
+    user_data: [&'static str; 3],
+    registry: &'static str,
+    flatpak: &'static str,
+    snap: Option<&'static str>,
+    extensions_page: &'static str,
+}
+
+const CHROME: Row = Row {
+    name: "Google Chrome",
+    commands: &["google-chrome", "google-chrome-stable"],
+    program: [
+        "google/chrome/chrome",
+        "Google Chrome.app/Contents/MacOS/Google Chrome",
+        "Google/Chrome/Application/chrome.exe",
+    ],
+    user_data: ["google-chrome", "Google/Chrome", "Google/Chrome/User Data"],
+    registry: r"Google\Chrome",
+    flatpak: "com.google.Chrome",
+    snap: None,
+    extensions_page: "chrome://extensions",
+};
+
+const CHROMIUM: Row = Row {
+    name: "Chromium",
+    commands: &["chromium", "chromium-browser"],
+    program: ["chromium/chrome", "Chromium.app/Contents/MacOS/Chromium", "Chromium/Application/chrome.exe"],
+    user_data: ["chromium", "Chromium", "Chromium/User Data"],
+    registry: "Chromium",
+    flatpak: "org.chromium.Chromium",
+    snap: Some("chromium"),
+    extensions_page: "chrome://extensions",
+};
+
+const EDGE: Row = Row {
+    name: "Microsoft Edge",
+    commands: &["microsoft-edge", "microsoft-edge-stable"],
+    program: [
+        "microsoft/msedge/msedge",
+        "Microsoft Edge.app/Contents/MacOS/Microsoft Edge",
+        "Microsoft/Edge/Application/msedge.exe",
+    ],
+    user_data: ["microsoft-edge", "Microsoft Edge", "Microsoft/Edge/User Data"],
+    registry: r"Microsoft\Edge",
+    flatpak: "com.microsoft.Edge",
+    snap: None,
+    extensions_page: "edge://extensions",
+};
+
+const BRAVE: Row = Row {
+    name: "Brave",
+    commands: &["brave-browser", "brave"],
+    program: [
+        "brave.com/brave/brave",
+        "Brave Browser.app/Contents/MacOS/Brave Browser",
+        "BraveSoftware/Brave-Browser/Application/brave.exe",
+    ],
+    user_data: ["BraveSoftware/Brave-Browser", "BraveSoftware/Brave-Browser", "BraveSoftware/Brave-Browser/User Data"],
+    // Brave has no key of its own for native hosts; it reads Chrome's.
+    registry: r"Google\Chrome",
+    flatpak: "com.brave.Browser",
+    snap: Some("brave"),
+    extensions_page: "brave://extensions",
+};
+
+impl Family {
+    pub const ALL: [Self; 4] = [Self::Chromium, Self::Chrome, Self::Edge, Self::Brave];
+
+    fn row(self) -> &'static Row {
+        match self {
+            Self::Chrome => &CHROME,
+            Self::Chromium => &CHROMIUM,
+            Self::Edge => &EDGE,
+            Self::Brave => &BRAVE,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        self.row().name
+    }
+
+    pub fn extensions_page(self) -> &'static str {
+        self.row().extensions_page
+    }
+
+    /// Its names on `PATH`.
+    pub fn commands(self) -> &'static [&'static str] {
+        self.row().commands
+    }
+
+    /// Where its installer puts it.
+    pub fn programs(self, machine: &Machine) -> Vec<PathBuf> {
+        machine.programs.iter().map(|root| root.join(self.row().program[machine.system as usize])).collect()
+    }
+
+    /// The folder of the person's everyday profiles.
+    pub fn user_data_dir(self, machine: &Machine) -> PathBuf {
+        machine.settings.join(self.row().user_data[machine.system as usize])
+    }
+
+    /// The key under which it looks for native hosts on Windows.
+    pub fn registry_key(self) -> String {
+        format!(r"HKCU\Software\{}\NativeMessagingHosts", self.row().registry)
+    }
+
+    pub fn flatpak_id(self) -> &'static str {
+        self.row().flatpak
+    }
+
+    pub fn flatpak_user_data_dir(self, machine: &Machine) -> PathBuf {
+        let config = machine.user_home.join(".var/app").join(self.flatpak_id()).join("config");
+        config.join(self.row().user_data[System::Linux as usize])
+    }
+
+    /// The folder that its Snap package makes on first use.
+    pub fn snap_dir(self, machine: &Machine) -> Option<PathBuf> {
+        self.row().snap.map(|name| machine.user_home.join("snap").join(name))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn programs(system: System, family: Family) -> Vec<PathBuf> {
+        let variable = |name: &str| (name != "ProgramFiles(x86)").then(|| PathBuf::from(name));
+        family.programs(&Machine::describe(system, "/u".into(), variable))
+    }
+
+    #[test]
+    fn programs_are_sought_in_each_systems_usual_places() {
+        let paths = |paths: &[&str]| paths.iter().map(PathBuf::from).collect::<Vec<_>>();
+        assert_eq!(programs(System::Linux, Family::Edge), paths(&["/opt/microsoft/msedge/msedge"]));
+        assert_eq!(
+            programs(System::MacOs, Family::Brave),
+            paths(&[
+                "/Applications/Brave Browser.app/Contents/MacOS/Brave Browser",
+                "/u/Applications/Brave Browser.app/Contents/MacOS/Brave Browser",
+            ])
+        );
+        assert_eq!(
+            programs(System::Windows, Family::Chrome),
+            paths(&[
+                "ProgramFiles/Google/Chrome/Application/chrome.exe",
+                "LOCALAPPDATA/Google/Chrome/Application/chrome.exe",
+            ])
+        );
+    }
+}

@@ -1,0 +1,97 @@
+//! `doctor`: checking each link between a browser and the database.
+
+mod browsers;
+mod connection;
+mod ffmpeg;
+mod home;
+
+use std::process::ExitCode;
+
+use serde::Serialize;
+
+use crate::{
+    base::{error::Result, home::Home, output},
+    daemon::ipc::VERSION,
+    setup::browser::Machine,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Verdict {
+    Ok,
+    Warning,
+    Failed,
+}
+
+#[derive(Debug, Serialize)]
+struct Check {
+    name: &'static str,
+    status: Verdict,
+    detail: String,
+    remedy: Option<String>,
+}
+
+impl Check {
+    fn ok(name: &'static str, detail: impl ToString) -> Self {
+        Self { name, status: Verdict::Ok, detail: detail.to_string(), remedy: None }
+    }
+
+    fn warning(name: &'static str, detail: impl ToString, remedy: impl Into<String>) -> Self {
+        Self { name, status: Verdict::Warning, detail: detail.to_string(), remedy: Some(remedy.into()) }
+    }
+
+    fn failed(name: &'static str, detail: impl ToString, remedy: impl Into<String>) -> Self {
+        Self { status: Verdict::Failed, ..Self::warning(name, detail, remedy) }
+    }
+}
+
+const INSTALL: &str = "Run `tabtrace install`.";
+
+#[derive(Serialize)]
+struct Report {
+    success: bool,
+    version: &'static str,
+    system: String,
+    checks: Vec<Check>,
+}
+
+pub async fn run(home: &Home, json: bool) -> Result<ExitCode> {
+    let machine = Machine::current()?;
+    // The daemon comes first, because starting it refreshes the extension, which would leave findings out of date.
+    let (status, daemon) = connection::daemon(home).await;
+    let mut checks = vec![home::folder(home), home::config(home), daemon];
+    if let Some(status) = &status {
+        checks.push(connection::rest(status));
+        checks.extend(connection::database(home).await);
+    }
+    checks.extend([home::extension(home), home::launcher(home).await, browsers::program(&machine).await]);
+    checks.push(ffmpeg::check().await);
+    checks.extend(browsers::manifests(home, &machine)?);
+    if let Some(status) = status {
+        let is_sound = checks.iter().all(|check| check.status != Verdict::Failed);
+        checks.extend(connection::extensions(home, status, is_sound).await);
+    }
+
+    let success = checks.iter().all(|check| check.status != Verdict::Failed);
+    let system = format!("{} {}", std::env::consts::OS, std::env::consts::ARCH);
+    let report = Report { success, version: VERSION, system, checks };
+    output::print(json, &report, &report.render())?;
+    Ok(if success { ExitCode::SUCCESS } else { ExitCode::from(output::FAILED) })
+}
+
+impl Report {
+    fn render(&self) -> String {
+        let indented = |text: &str| text.replace('\n', &format!("\n{:21}", ""));
+        let mut lines = vec![format!("Tabtrace {} on {}\n", self.version, self.system)];
+        for Check { name, status, detail, remedy } in &self.checks {
+            let mark = match status {
+                Verdict::Ok => "ok",
+                Verdict::Warning => "warning",
+                Verdict::Failed => "FAILED",
+            };
+            lines.push(format!("{mark:9}{name:12}{}", indented(detail)));
+            lines.extend(remedy.iter().map(|remedy| format!("{:21}{}", "", indented(remedy))));
+        }
+        lines.join("\n")
+    }
+}

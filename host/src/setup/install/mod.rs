@@ -1,0 +1,120 @@
+//! `install`: making the person's everyday browsers ready.
+
+pub mod installed_browsers;
+mod uninstall;
+
+use std::path::{self, PathBuf};
+
+use serde::Serialize;
+use tabtrace_schema::EXTENSION_ID;
+pub use uninstall::uninstall;
+
+use self::installed_browsers::{Installed, Packaging, survey};
+use crate::{
+    base::{
+        error::{Context, Error, ErrorCode, Result},
+        home::Home,
+        output,
+    },
+    setup::{
+        Registration,
+        browser::{Family, Machine},
+        extension, launcher, prepare_home, registration_list, this_binary,
+    },
+};
+
+#[derive(Debug, clap::Args)]
+pub struct Install {
+    /// Only this browser, even if it is not found [default: all that are found]
+    #[arg(long, value_name = "NAME", ignore_case = true)]
+    browser: Option<Family>,
+    /// Only the browser that you start with this --user-data-dir
+    #[arg(long, value_name = "DIR")]
+    user_data_dir: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Report {
+    extension_dir: String,
+    extension_id: &'static str,
+    registered: Vec<Registered>,
+    notes: Vec<String>,
+    next_step: String,
+}
+
+#[derive(Serialize)]
+struct Registered {
+    browser: String,
+    /// A file, or on Windows a registry key.
+    manifest: String,
+}
+
+impl Install {
+    pub fn run(self, home: &Home, json: bool) -> Result<()> {
+        let machine = Machine::current()?;
+        let browsers = if self.user_data_dir.is_some() { Vec::new() } else { self.browsers(&machine) };
+        let mut places: Vec<_> =
+            browsers.iter().filter_map(|browser| Some((browser.name(), browser.registration(&machine)?))).collect();
+        if let Some(dir) = &self.user_data_dir {
+            let dir = path::absolute(dir).context(ErrorCode::InvalidInput, "--user-data-dir is not a usable path")?;
+            let name = self.browser.map_or("Your browser", Family::name);
+            places.push((name.into(), Registration::in_user_data_dir(&dir, machine.system)));
+        }
+
+        prepare_home(home)?;
+        let binary = this_binary()?;
+        let extension_dir = extension::folder(home).display().to_string();
+        let mut notes: Vec<_> = browsers.iter().filter_map(|browser| browser.caveat(home, &binary)).collect();
+        if places.is_empty() {
+            notes.push(format!(
+                "The extension is in {extension_dir}. If a browser was missed, name it with --browser or \
+                 --user-data-dir."
+            ));
+            let message = format!("found no Chrome, Chromium, Edge or Brave to register with.\n{}", notes.join("\n"));
+            return Err(Error::new(ErrorCode::BrowserNotFound, message));
+        }
+        let mut registered = Vec::new();
+        for (browser, registration) in places {
+            if let Some(other) = registration.program().filter(|program| *program != launcher::path(home)) {
+                notes.push(format!("{browser} used {} until now. A profile serves one home.", other.display()));
+            }
+            registration_list::register(home, &registration)?;
+            registered.push(Registered { browser, manifest: registration.to_string() });
+        }
+
+        let family = self.browser.or(browsers.first().map(|browser| browser.family)).unwrap_or(Family::Chrome);
+        let next_step = format!(
+            "Open {}, turn on Developer mode, click \"Load unpacked\" and choose {extension_dir}",
+            family.extensions_page()
+        );
+        let report = Report { extension_dir, extension_id: EXTENSION_ID, registered, notes, next_step };
+        output::print(json, &report, &report.render())
+    }
+
+    fn browsers(&self, machine: &Machine) -> Vec<Installed> {
+        let mut found = survey(machine);
+        if let Some(family) = self.browser {
+            found.retain(|browser| browser.family == family);
+            if found.iter().all(|browser| browser.packaging == Packaging::Snap) {
+                found.push(Installed { family, packaging: Packaging::Native });
+            }
+        }
+        found
+    }
+}
+
+impl Report {
+    fn render(&self) -> String {
+        let mut text = format!("Unpacked the extension into {}\nRegistered the host:\n", self.extension_dir);
+        for Registered { browser, manifest } in &self.registered {
+            text += &format!("  {browser}: {manifest}\n");
+        }
+        for note in &self.notes {
+            text += &format!("\n{note}\n");
+        }
+        format!(
+            "{text}\nOne step is left, once for each browser profile:\n  {}\n\nThen `tabtrace doctor` checks it all.",
+            self.next_step
+        )
+    }
+}

@@ -1,0 +1,50 @@
+//! `uninstall`: taking away what `install` and `launch` put in place.
+
+use serde::Serialize;
+
+use super::installed_browsers::survey;
+use crate::{
+    base::{error::Result, files::remove, home::Home, output},
+    commands::client,
+    setup::{browser::Machine, extension, launch::close_launched_browsers, launcher, registration_list},
+};
+
+#[derive(Serialize)]
+struct Report {
+    removed: Vec<String>,
+    /// The home, with its recordings and settings.
+    kept: String,
+}
+
+pub async fn uninstall(home: &Home, json: bool) -> Result<()> {
+    let machine = Machine::current()?;
+    close_launched_browsers(home).await?;
+    let mut removed = Vec::new();
+    let usual = survey(&machine).into_iter().filter_map(|browser| browser.registration(&machine));
+    for registration in registration_list::registrations(home).into_iter().chain(usual) {
+        // Another home may have taken the browser over since.
+        if registration.leads_to(home) {
+            registration.remove()?;
+            removed.push(registration.to_string());
+        }
+    }
+    // Only now, or a browser would start the daemon again, and that would unpack the extension again.
+    client::shut_down(home).await?;
+    for folder in [launcher::folder(home), extension::folder(home)] {
+        if remove(&folder)? {
+            removed.push(folder.display().to_string());
+        }
+    }
+
+    let report = Report { removed, kept: home.path().display().to_string() };
+    let done = match report.removed.as_slice() {
+        [] => "Nothing was installed.".to_owned(),
+        removed => format!(
+            "Removed:\n  {}\n\nIn each browser where you loaded the extension, open chrome://extensions and click \
+             Remove under Tabtrace.",
+            removed.join("\n  ")
+        ),
+    };
+    let kept = format!("Your recordings and settings are kept in {}. Delete that folder to erase them.", report.kept);
+    output::print(json, &report, &format!("{done}\n{kept}"))
+}

@@ -1,0 +1,207 @@
+//! A browser with the extension, as a child of this process.
+
+use std::{
+    collections::VecDeque,
+    fs::File,
+    io::{BufRead, BufReader},
+    path::{Path, PathBuf},
+    process::{ExitStatus, Stdio},
+    sync::{Arc, Mutex, PoisonError},
+    thread,
+    time::Duration,
+};
+
+use serde_json::json;
+use tabtrace_schema::EXTENSION_ID;
+use tokio::{
+    process::{Child, Command},
+    time::{sleep, timeout},
+};
+
+use super::state_files::{Note, Slot};
+use crate::{
+    base::{
+        error::{Context, Error, ErrorCode, Result},
+        files::write_whole,
+        home::{HOME_VARIABLE, Home},
+    },
+    setup::{
+        Registration,
+        browser::{BROWSER_VARIABLE, Cdp, System, browser_command, browser_version},
+        extension,
+        launcher::text_of,
+        prepare_home, registration_list,
+    },
+};
+
+const QUIT_DEADLINE: Duration = Duration::from_secs(15);
+const LAST_LINES: usize = 8;
+
+#[derive(Debug, clap::Args)]
+pub struct Plan {
+    #[arg(long)]
+    pub program: PathBuf,
+    #[arg(long)]
+    pub user_data_dir: PathBuf,
+    #[arg(long)]
+    pub headless: bool,
+    #[arg(long)]
+    pub url: Option<String>,
+    #[arg(last = true)]
+    pub flags: Vec<String>,
+}
+
+pub struct OwnedBrowser {
+    child: Child,
+    cdp: Option<Cdp>,
+    program: PathBuf,
+    /// The end of what it has printed. Kept off the disk, since it can hold addresses and pages' console text.
+    last_lines: Arc<Mutex<VecDeque<String>>>,
+    slot: Slot,
+    _lock: File,
+}
+
+impl OwnedBrowser {
+    /// `driven` opens a DevTools pipe even where the extension can be loaded without one.
+    pub async fn start(home: &Home, plan: &Plan, driven: bool) -> Result<Self> {
+        let slot = Slot::of(home, &plan.user_data_dir)?;
+        let lock = slot.own()?;
+        prepare_home(home)?;
+        registration_list::register(home, &Registration::in_user_data_dir(&plan.user_data_dir, System::CURRENT))?;
+        write_first_preferences(&plan.user_data_dir)?;
+
+        let folder = extension::folder(home);
+        let folder = text_of(&folder)?;
+        // The flag's value is a list, so it cannot name a folder with a comma.
+        let loads_by_flag = !folder.contains(',') && !is_branded_chrome(&plan.program).await;
+        let mut command = browser_command(&plan.program, &plan.user_data_dir, plan.headless);
+        command.env(HOME_VARIABLE, home.path()).args(&plan.flags);
+        if loads_by_flag {
+            let theirs = plan.flags.iter().rev().find_map(|flag| flag.strip_prefix("--load-extension="));
+            command
+                .arg(format!("--load-extension={}", theirs.into_iter().chain([folder]).collect::<Vec<_>>().join(",")));
+        } else {
+            command.arg("--enable-unsafe-extension-debugging");
+        }
+        let cdp = (driven || !loads_by_flag).then(|| Cdp::attach(&mut command)).transpose()?;
+        command.args(plan.url.as_deref().or(plan.headless.then_some("about:blank")));
+
+        let (printed, writer) = std::io::pipe().context(ErrorCode::Io, "cannot open a pipe to the browser")?;
+        let mut command = Command::from(command);
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(writer).kill_on_drop(true);
+        #[cfg(unix)]
+        command.process_group(0);
+        let child =
+            command.spawn().context(ErrorCode::BrowserFailed, format!("cannot start {}", plan.program.display()))?;
+        drop(command);
+
+        let note = Note { pid: child.id().unwrap_or_default(), headless: plan.headless, flags: plan.flags.clone() };
+        slot.write_note(&note)?;
+        let last_lines = keep_last_lines(printed);
+        let mut browser = Self { child, cdp, program: plan.program.clone(), last_lines, slot, _lock: lock };
+        if !loads_by_flag
+            && let Err(error) = browser.cdp()?.call("Extensions.loadUnpacked", json!({ "path": folder })).await
+        {
+            return Err(match timeout(Duration::from_secs(2), browser.child.wait()).await {
+                Ok(Ok(status)) => browser.exit_error(status).await,
+                _ => Error::new(error.code, format!("the browser did not load the extension: {error}")),
+            });
+        }
+        Ok(browser)
+    }
+
+    pub fn cdp(&self) -> Result<&Cdp> {
+        self.cdp.as_ref().ok_or_else(|| Error::new(ErrorCode::Internal, "the browser has no DevTools pipe"))
+    }
+
+    /// Returns when the browser has exited, or is asked to close. The error says which, for a caller that needed it.
+    pub async fn ended(&mut self) -> Error {
+        while self.slot.has_note() {
+            if let Ok(Ok(status)) = timeout(Duration::from_millis(250), self.child.wait()).await {
+                return self.exit_error(status).await;
+            }
+        }
+        Error::new(ErrorCode::BrowserFailed, "the browser was closed by `tabtrace shutdown`")
+    }
+
+    async fn exit_error(&self, status: ExitStatus) -> Error {
+        // Its last words may still be in the pipe, which a child of its can hold open.
+        for _ in 0..50 {
+            if Arc::strong_count(&self.last_lines) > 1 {
+                sleep(Duration::from_millis(20)).await;
+            }
+        }
+        let remedy = if status.success() {
+            "If another browser is open on that profile, close it first.".to_owned()
+        } else {
+            format!("Mend that, or set {BROWSER_VARIABLE} to another browser.")
+        };
+        let lines = self.last_lines.lock().unwrap_or_else(PoisonError::into_inner);
+        let said: String = lines.iter().map(|line| format!("\n  {line}")).collect();
+        Error::new(ErrorCode::BrowserFailed, format!("{} ended ({status}).{said}\n{remedy}", self.program.display()))
+    }
+
+    /// Lets it save its profile, and kills it if it takes too long.
+    pub async fn close(mut self) -> Result<()> {
+        if let Some(pid) = self.child.id() {
+            let quit = async {
+                match &self.cdp {
+                    Some(cdp) => drop(cdp.call("Browser.close", json!({})).await),
+                    None => ask_to_quit(pid).await,
+                }
+                self.child.wait().await
+            };
+            timeout(QUIT_DEADLINE, quit).await.ok();
+            // The child may have been a wrapper script, with the browser below it.
+            #[cfg(unix)]
+            if let Some(group) = rustix::process::Pid::from_raw(pid.cast_signed()) {
+                rustix::process::kill_process_group(group, rustix::process::Signal::KILL).ok();
+            }
+            self.child.kill().await.ok();
+        }
+        self.slot.remove_note()
+    }
+}
+
+#[cfg(unix)]
+async fn ask_to_quit(pid: u32) {
+    if let Some(pid) = rustix::process::Pid::from_raw(pid.cast_signed()) {
+        rustix::process::kill_process(pid, rustix::process::Signal::TERM).ok();
+    }
+}
+
+#[cfg(windows)]
+async fn ask_to_quit(pid: u32) {
+    Command::new("taskkill").args(["/pid", &pid.to_string()]).output().await.ok();
+}
+
+/// Branded Chrome has ignored `--load-extension` since version 137. Chrome for Testing still obeys it.
+async fn is_branded_chrome(program: &Path) -> bool {
+    match browser_version(program).await {
+        Some(version) => version.starts_with("Google Chrome") && !version.contains("for Testing"),
+        None => program.components().any(|part| part.as_os_str().eq_ignore_ascii_case("google")),
+    }
+}
+
+/// A new profile shows the toolbar button. Developer mode lets the extension survive its own reload.
+fn write_first_preferences(user_data_dir: &Path) -> Result<()> {
+    let path = user_data_dir.join("Default/Preferences");
+    let preferences =
+        json!({ "extensions": { "pinned_extensions": [EXTENSION_ID], "ui": { "developer_mode": true } } });
+    if path.exists() { Ok(()) } else { write_whole(&path, preferences.to_string().as_bytes(), 0o600) }
+}
+
+fn keep_last_lines(printed: std::io::PipeReader) -> Arc<Mutex<VecDeque<String>>> {
+    let kept = Arc::new(Mutex::new(VecDeque::new()));
+    let lines = Arc::clone(&kept);
+    thread::spawn(move || {
+        for line in BufReader::new(printed).split(b'\n').map_while(std::io::Result::ok) {
+            let mut lines = lines.lock().unwrap_or_else(PoisonError::into_inner);
+            lines.push_back(String::from_utf8_lossy(&line).chars().take(300).collect());
+            if lines.len() > LAST_LINES {
+                lines.pop_front();
+            }
+        }
+    });
+    kept
+}

@@ -1,0 +1,52 @@
+//! The process that owns a launched browser, so that the browser outlives both the command and the daemon.
+
+use std::process::Stdio;
+
+use tokio::process::{Child, Command};
+
+use super::{OwnedBrowser, Plan, state_files::Slot};
+use crate::{
+    base::{
+        error::{Context, ErrorCode, Result},
+        home::{HOME_VARIABLE, Home},
+    },
+    setup::this_binary,
+};
+
+#[derive(Debug, clap::Args)]
+pub struct Keeper {
+    #[command(flatten)]
+    plan: Plan,
+}
+
+impl Keeper {
+    /// Its standard output, which only ever gets an error, goes to the slot.
+    pub(super) fn spawn(home: &Home, plan: &Plan, slot: &Slot) -> Result<Child> {
+        let mut command = Command::new(this_binary()?);
+        command.args(["--json", "keep-browser", "--program"]).arg(&plan.program);
+        command.arg("--user-data-dir").arg(&plan.user_data_dir).args(plan.headless.then_some("--headless"));
+        command.args(plan.url.iter().map(|url| format!("--url={url}"))).arg("--").args(&plan.flags);
+        command.env(HOME_VARIABLE, home.path());
+        command.stdin(Stdio::null()).stdout(slot.new_error_file()?).stderr(Stdio::null());
+        // DETACHED_PROCESS and CREATE_NEW_PROCESS_GROUP. On Unix the keeper detaches itself.
+        #[cfg(windows)]
+        command.creation_flags(0x0000_0008 | 0x0000_0200);
+        command.spawn().context(ErrorCode::BrowserFailed, "cannot start the process that keeps the browser")
+    }
+
+    pub async fn run(self, home: &Home) -> Result<()> {
+        #[cfg(unix)]
+        rustix::process::setsid().ok();
+        let slot = Slot::of(home, &self.plan.user_data_dir)?;
+        let mut browser = OwnedBrowser::start(home, &self.plan, false).await?;
+        let mut failure = None;
+        tokio::select! {
+            error = browser.ended() => failure = Some(error),
+            () = super::interrupted() => {}
+        }
+        // Once `launch` has left, nobody reads the error, and the browser's last words should stay off the disk.
+        let is_awaited = slot.is_queued();
+        browser.close().await?;
+        failure.filter(|_| is_awaited).map_or(Ok(()), Err)
+    }
+}

@@ -1,0 +1,127 @@
+//! What a home knows of a browser that it launched, as a few files for each user data folder.
+//!
+//! The process that owns the browser holds the lock for as long as the browser lives, and closes the browser when the
+//! note is removed. So no other process ever signals a pid that it has only read, which may be another's by now.
+
+use std::{
+    fs::{self, File},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tokio::time::{Instant, sleep};
+
+use crate::base::{
+    error::{Context, Error, ErrorCode, Result},
+    files::{is_held, lock, remove, write_whole},
+    home::{Home, private_file},
+};
+
+const FOLDER: &str = "launched";
+const CLOSE_DEADLINE: Duration = Duration::from_secs(25);
+const POLL_INTERVAL: Duration = Duration::from_millis(30);
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Note {
+    pub pid: u32,
+    pub headless: bool,
+    pub flags: Vec<String>,
+}
+
+/// The path that its files share, but for their extensions.
+pub struct Slot(PathBuf);
+
+impl Slot {
+    pub fn of(home: &Home, user_data_dir: &Path) -> Result<Self> {
+        // FNV-1a, which unlike the standard hasher is the same in every release.
+        let step = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x0100_0000_01b3);
+        let hash = user_data_dir.as_os_str().as_encoded_bytes().iter().fold(0xcbf2_9ce4_8422_2325, step);
+        Ok(Self(home.folder(FOLDER)?.join(format!("{hash:016x}"))))
+    }
+
+    fn file(&self, extension: &str) -> PathBuf {
+        self.0.with_extension(extension)
+    }
+
+    /// Makes two `launch` commands for one profile take turns.
+    pub fn queue(&self) -> Result<File> {
+        lock(&self.file("queue"))
+    }
+
+    pub fn is_queued(&self) -> bool {
+        is_held(&self.file("queue"))
+    }
+
+    pub fn own(&self) -> Result<File> {
+        lock(&self.file("lock"))
+    }
+
+    fn is_owned(&self) -> bool {
+        is_held(&self.file("lock"))
+    }
+
+    /// Returns once nobody owns it.
+    pub async fn released(&self) {
+        while self.is_owned() {
+            sleep(POLL_INTERVAL).await;
+        }
+    }
+
+    pub fn write_note(&self, note: &Note) -> Result<()> {
+        write_whole(&self.file("json"), json!(note).to_string().as_bytes(), 0o600)
+    }
+
+    pub fn note(&self) -> Option<Note> {
+        serde_json::from_slice(&fs::read(self.file("json")).ok()?).ok()
+    }
+
+    pub fn has_note(&self) -> bool {
+        self.file("json").exists()
+    }
+
+    pub fn remove_note(&self) -> Result<()> {
+        remove(&self.file("json")).map(drop)
+    }
+
+    /// An empty file for an owner's complaint.
+    pub fn new_error_file(&self) -> Result<File> {
+        let path = self.file("error");
+        private_file().truncate(true).open(&path).context(ErrorCode::Io, format!("cannot write {}", path.display()))
+    }
+
+    pub fn error(&self) -> Option<Error> {
+        let report: serde_json::Value = serde_json::from_slice(&fs::read(self.file("error")).ok()?).ok()?;
+        serde_json::from_value(json!({ "code": report["code"], "message": report["error"] })).ok()
+    }
+
+    /// For a profile that will not be used again.
+    pub fn forget(&self) -> Result<()> {
+        ["json", "lock"].into_iter().try_for_each(|extension| remove(&self.file(extension)).map(drop))
+    }
+
+    /// Asks the owner to close its browser and waits for that. Tells whether there was one.
+    pub async fn close(&self) -> Result<bool> {
+        let (deadline, mut was_owned) = (Instant::now() + CLOSE_DEADLINE, false);
+        while self.is_owned() {
+            was_owned = true;
+            // Each time, since an owner that is just starting has not written it yet.
+            self.remove_note()?;
+            if Instant::now() > deadline {
+                return Err(Error::new(ErrorCode::Timeout, "a launched browser did not close. Close it yourself."));
+            }
+            sleep(POLL_INTERVAL).await;
+        }
+        Ok(was_owned)
+    }
+}
+
+/// Ends the browsers that this home launched, and gives their number.
+pub async fn close_launched_browsers(home: &Home) -> Result<usize> {
+    let files = fs::read_dir(home.path().join(FOLDER)).into_iter().flatten().flatten().map(|entry| entry.path());
+    let locks = files.filter(|path| path.extension().is_some_and(|extension| extension == "lock"));
+    let slots: Vec<_> = locks.map(|path| Slot(path.with_extension(""))).collect();
+    let closed = futures_util::future::try_join_all(slots.iter().map(Slot::close)).await?;
+    Ok(closed.into_iter().filter(|&closed| closed).count())
+}

@@ -1,0 +1,109 @@
+//! Storing what a browser sends, and closing or reopening its recordings.
+
+use rusqlite::params;
+use tabtrace_schema::{END_ID, Event, Redacted, wire::Batch};
+
+use super::{
+    Outcome, Store,
+    rows::{Ending, Session},
+};
+use crate::traces::import::check_session_id;
+
+/// The browser that a recording runs in.
+pub struct Origin<'a> {
+    pub profile: &'a str,
+    pub browser_pid: Option<u32>,
+}
+
+#[derive(Debug, Default)]
+pub struct Appended {
+    /// The lines that were not stored before, in their order of arrival.
+    pub lines: Vec<String>,
+    /// This batch was the recording's first.
+    pub began: bool,
+    pub ended: bool,
+}
+
+impl Store {
+    /// Returns once the batch is on disk. `running` says that its sender is still making this recording. One that
+    /// is not, such as a restarted browser with an old outbox, has forgotten its drafts and cannot withdraw them.
+    pub fn append(&mut self, batch: Batch, origin: &Origin, running: bool) -> Outcome<Appended> {
+        let id = batch.session_id;
+        check_session_id(&id)?;
+        let own = |event: Redacted<Event>| Event { session_id: id.clone(), ..event.into_inner() };
+        if self.was_deleted(&id)? {
+            return Ok(Appended { ended: true, ..Appended::default() });
+        }
+        let tx = self.0.transaction()?;
+        let mut appended = Appended::default();
+        let session = match (Session::find(&tx, &id)?, batch.events.first().or(batch.drafts.first())) {
+            (Some(session), _) => session,
+            (None, None) => return Ok(appended),
+            (None, Some(first)) => {
+                appended.began = true;
+                let session = Session::create(&tx, Some(&id), first.ts)?;
+                note_origin(&session, origin)?;
+                session
+            }
+        };
+
+        let mut fresh = Vec::new();
+        for event in batch.events {
+            if !session.holds(&event.id)? {
+                fresh.push(own(event));
+            }
+        }
+        if fresh.is_empty() && session.has_ended()? {
+            return Ok(appended);
+        }
+        let mut ending = session.unseal()?;
+        let mut end_is_new = false;
+        for mut event in fresh {
+            if event.id == END_ID {
+                (ending, end_is_new) = (Some(Ending { event, provisional: false }), true);
+            } else {
+                appended.lines.extend(session.push(&mut event, false)?);
+            }
+        }
+        if running && ending.is_none() {
+            session.clear_drafts()?;
+        }
+        for draft in batch.drafts.into_iter().filter(|draft| draft.id != END_ID) {
+            session.add_draft(&own(draft))?;
+        }
+        if let Some(ending) = ending {
+            let lines = session.seal(ending)?;
+            appended.lines.extend(lines.into_iter().filter(|_| end_is_new));
+            appended.ended = true;
+        }
+        tx.commit()?;
+        Ok(appended)
+    }
+
+    /// Closes a recording whose browser is out of reach, with its drafts as they are. Gives the added lines.
+    pub fn interrupt(&mut self, id: &str, reason: &str) -> Outcome<Vec<String>> {
+        let tx = self.0.transaction()?;
+        let session = Session::get(&tx, id)?;
+        let lines = if session.has_ended()? { Vec::new() } else { session.seal(Ending::interrupted(id, reason))? };
+        tx.commit()?;
+        Ok(lines)
+    }
+
+    /// Notes that a browser is still making this recording, and takes back an [`Self::interrupt`].
+    pub fn resume(&mut self, id: &str, origin: &Origin) -> Outcome<()> {
+        let tx = self.0.transaction()?;
+        if let Some(session) = Session::find(&tx, id)?
+            && session.unseal()?.is_none_or(|ending| ending.provisional)
+        {
+            note_origin(&session, origin)?;
+            tx.commit()?;
+        }
+        Ok(())
+    }
+}
+
+fn note_origin(session: &Session, origin: &Origin) -> Outcome<()> {
+    let row = params![origin.profile, origin.browser_pid, session.key];
+    session.db.execute("UPDATE sessions SET profile = ?, browser_pid = ? WHERE key = ?", row)?;
+    Ok(())
+}

@@ -1,0 +1,40 @@
+//! Removing recordings, down to the last byte.
+
+use super::{Outcome, Store, rows::Session};
+use crate::base::error::{Error, ErrorCode};
+
+impl Store {
+    /// Deletes all of these recordings or none.
+    pub fn delete(&mut self, ids: &[&str]) -> Outcome<()> {
+        let tx = self.0.transaction()?;
+        for id in ids {
+            let session = Session::get(&tx, id)?;
+            if !session.has_ended()? {
+                let message = format!("{id} is still being recorded; end it with `tabtrace record stop` first");
+                return Err(Error::new(ErrorCode::SessionActive, message).into());
+            }
+            session.remove()?;
+            tx.execute("INSERT OR IGNORE INTO deleted VALUES (?)", [id])?;
+        }
+        tx.commit()?;
+        self.erase_remains()
+    }
+
+    pub fn was_deleted(&self, id: &str) -> Outcome<bool> {
+        Ok(self.0.prepare_cached("SELECT 1 FROM deleted WHERE id = ?")?.exists([id])?)
+    }
+
+    fn erase_remains(&self) -> Outcome<()> {
+        // `secure_delete` has zeroed the rows, but not the copies that SQLite leaves behind when it rebalances pages.
+        // Rewriting the file drops those and returns the space. It needs room, and a full disk is a reason to delete.
+        if let Err(error) = self.0.execute_batch("VACUUM") {
+            tracing::warn!(%error, "the database could not be compacted");
+        }
+        if self.0.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? {
+            let message = "deleted, but another program is reading the database, which keeps the content in its files; \
+                           close that program and run `tabtrace shutdown`";
+            return Err(Error::new(ErrorCode::Storage, message).into());
+        }
+        Ok(())
+    }
+}

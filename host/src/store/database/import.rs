@@ -1,0 +1,92 @@
+//! Storing a trace file. It goes in piece by piece, so recordings go on meanwhile, and stays hidden until it is whole.
+
+use rusqlite::{OptionalExtension, params};
+use tabtrace_schema::{Event, Timestamp};
+
+use super::{
+    Outcome, Store,
+    rows::{Ending, Session},
+};
+use crate::base::error::{Error, ErrorCode};
+
+/// An import that no reader can see yet.
+pub struct Staged {
+    key: i64,
+    id: String,
+}
+
+/// What an event shares with an earlier one.
+#[derive(Debug, PartialEq)]
+pub enum Clash {
+    Id,
+    Seq,
+}
+
+impl Store {
+    pub fn begin_import(&mut self, id: &str, started_at: Timestamp) -> Outcome<Staged> {
+        self.refuse_existing(id)?;
+        Ok(Staged { key: Session::create(&self.0, None, started_at)?.key, id: id.to_owned() })
+    }
+
+    /// Stores events with their lines as given. Stops at the first that clashes, and gives its index.
+    pub fn stage<'a>(
+        &mut self,
+        staged: &Staged,
+        events: impl Iterator<Item = (&'a Event, &'a str)>,
+    ) -> Outcome<Option<(usize, Clash)>> {
+        let tx = self.0.transaction()?;
+        let session = Session { db: &tx, key: staged.key };
+        for (index, (event, line)) in events.enumerate() {
+            if !session.insert(event, line, false)? {
+                return Ok(Some((index, if session.holds(&event.id)? { Clash::Id } else { Clash::Seq })));
+            }
+            if event.kind == "session_end" {
+                session.note_end(event)?;
+            }
+        }
+        tx.commit()?;
+        Ok(None)
+    }
+
+    /// Makes the import visible. Gives false if the trace had no end, and was given one.
+    pub fn finish_import(&mut self, staged: &Staged) -> Outcome<bool> {
+        self.refuse_existing(&staged.id)?;
+        let tx = self.0.transaction()?;
+        let session = Session { db: &tx, key: staged.key };
+        let had_end = session.has_ended()?;
+        if !had_end {
+            session.seal(Ending::interrupted(&staged.id, "trace_truncated"))?;
+        }
+        tx.execute("UPDATE sessions SET id = ? WHERE key = ?", params![staged.id, staged.key])?;
+        tx.commit()?;
+        Ok(had_end)
+    }
+
+    pub fn discard_import(&mut self, staged: &Staged) -> Outcome<()> {
+        let tx = self.0.transaction()?;
+        Session { db: &tx, key: staged.key }.remove()?;
+        Ok(tx.commit()?)
+    }
+
+    /// Clears up after a daemon that was killed in mid-import.
+    pub(super) fn discard_unfinished_imports(&mut self) -> Outcome<()> {
+        let tx = self.0.transaction()?;
+        let keys: rusqlite::Result<Vec<i64>> =
+            tx.prepare("SELECT key FROM sessions WHERE id ISNULL")?.query_map([], |row| row.get(0))?.collect();
+        for key in keys? {
+            Session { db: &tx, key }.remove()?;
+        }
+        Ok(tx.commit()?)
+    }
+
+    /// Ids that differ only in case would share a folder on macOS and Windows.
+    pub fn refuse_existing(&self, id: &str) -> Outcome<()> {
+        let sql = "SELECT id FROM sessions WHERE id = ? COLLATE NOCASE";
+        if let Some(id) = self.0.query_row(sql, [id], |row| row.get::<_, String>(0)).optional()? {
+            let message =
+                format!("the recording {id} is already stored; to replace it, run `tabtrace delete {id}` first");
+            return Err(Error::new(ErrorCode::SessionExists, message).into());
+        }
+        Ok(())
+    }
+}

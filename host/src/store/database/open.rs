@@ -1,0 +1,70 @@
+//! Opening the database, and bringing its tables up to this release.
+
+use std::path::Path;
+
+use rusqlite::Connection;
+use rusqlite_migration::{M, Migrations};
+
+use super::{Outcome, Store};
+use crate::{
+    base::{
+        error::{Context, Error, ErrorCode},
+        files::remove,
+        home::private_file,
+    },
+    traces::import::UNPACKING,
+};
+
+/// Only ever added to.
+const MIGRATIONS: &[M] = &[M::up(include_str!("../../../migrations/0001_recordings.sql"))];
+
+impl Store {
+    pub fn open(path: &Path) -> Outcome<Self> {
+        let name = path.display();
+        if !path.exists() {
+            // SQLite gives its side files the permissions of this one.
+            private_file().open(path).context(ErrorCode::Storage, format!("cannot create {name}"))?;
+        }
+        let mut db = Connection::open(path)?;
+        // Nothing is written until the file is known to be ours.
+        let version: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
+        if version as usize > MIGRATIONS.len() {
+            let message = format!("{name} was written by a newer Tabtrace and was left as it is; update Tabtrace");
+            return Err(Error::new(ErrorCode::VersionMismatch, message).into());
+        }
+        if version == 0 && db.prepare("SELECT 1 FROM sqlite_schema")?.exists([])? {
+            let message = format!("{name} is another program's database and was left as it is; move it away");
+            return Err(Error::new(ErrorCode::Storage, message).into());
+        }
+        // On macOS a plain fsync leaves the data in the drive's cache: https://sqlite.org/pragma.html#pragma_fullfsync
+        db.execute_batch(
+            "PRAGMA fullfsync = ON;
+             PRAGMA checkpoint_fullfsync = ON;
+             PRAGMA journal_mode = WAL;
+             PRAGMA synchronous = FULL;
+             PRAGMA secure_delete = ON;
+             PRAGMA journal_size_limit = 16777216;",
+        )?;
+        db.set_prepared_statement_cache_capacity(64);
+        Migrations::from_slice(MIGRATIONS)
+            .to_latest(&mut db)
+            .context(ErrorCode::Storage, format!("cannot upgrade {name}, which was left as it is"))?;
+        let mut store = Self(db);
+        store.discard_unfinished_imports()?;
+        remove(&path.with_file_name(UNPACKING))?;
+        Ok(store)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_commit_waits_for_the_drive_on_every_system() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(&folder.path().join("store.db")).unwrap();
+        let setting = |name| store.0.pragma_query_value(None, name, |row| row.get::<_, u8>(0)).unwrap();
+        assert_eq!(["synchronous", "fullfsync", "checkpoint_fullfsync"].map(setting), [2, 1, 1]);
+    }
+}

@@ -1,0 +1,210 @@
+//! Queries. None of them holds more events than it returns.
+
+use std::{collections::BTreeMap, ops::ControlFlow};
+
+use rusqlite::{Params, params};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tabtrace_schema::{SessionSummary, Timestamp};
+
+use super::{
+    Outcome, Store,
+    rows::{Session, not_found},
+};
+use crate::base::error::{Error, ErrorCode};
+
+/// A recording that has no end yet.
+#[derive(Debug)]
+pub struct Running {
+    pub session_id: String,
+    pub profile: String,
+    pub browser_pid: Option<u32>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Totals {
+    pub sessions: u64,
+    pub events: u64,
+    /// The size of the traces as JSONL.
+    pub trace_bytes: u64,
+    /// From start to end, pauses included, of the recordings that have ended.
+    pub duration_ms: u64,
+    pub by_status: BTreeMap<String, u64>,
+    /// By `session_end.reason`, of the recordings that have ended.
+    #[serde(default)]
+    pub by_reason: BTreeMap<String, u64>,
+    pub by_type: BTreeMap<String, u64>,
+}
+
+impl Store {
+    /// Newest first.
+    pub fn list(&self, limit: Option<u32>) -> Outcome<Vec<SessionSummary>> {
+        self.summaries("id NOTNULL ORDER BY started_at DESC, key DESC LIMIT ?", [limit.map_or(-1, i64::from)])
+    }
+
+    pub fn summary(&self, id: &str) -> Outcome<Option<SessionSummary>> {
+        Ok(self.summaries("id = ?", [id])?.pop())
+    }
+
+    /// Finds the recording that a person means by an id, a unique prefix of one, or `last`.
+    pub fn resolve(&self, id: &str) -> Outcome<SessionSummary> {
+        if id == "last" {
+            let message = "there is no recording yet; make one from the toolbar button or with `tabtrace record start`";
+            return Ok(self.list(Some(1))?.pop().ok_or_else(|| Error::new(ErrorCode::SessionNotFound, message))?);
+        }
+        let mut found = self.summaries("?1 != '' AND id >= ?1 AND id < ?1 || char(127) ORDER BY id LIMIT 6", [id])?;
+        match found.as_slice() {
+            [] => Err(not_found(id).into()),
+            [first, _, ..] if first.session_id != id => {
+                let ids: Vec<_> = found.iter().take(5).map(|session| session.session_id.as_str()).collect();
+                let more = if found.len() > ids.len() { ", …" } else { "" };
+                let message = format!("{id:?} fits several recordings; give more of the id: {}{more}", ids.join(", "));
+                Err(Error::new(ErrorCode::SessionAmbiguous, message).into())
+            }
+            _ => Ok(found.swap_remove(0)),
+        }
+    }
+
+    /// Newest first.
+    pub fn running(&self) -> Outcome<Vec<Running>> {
+        let mut query = self.0.prepare_cached(
+            "SELECT id, profile, browser_pid FROM sessions WHERE ended_at ISNULL AND id NOTNULL ORDER BY started_at DESC",
+        )?;
+        let rows = query.query_map([], |row| {
+            Ok(Running { session_id: row.get(0)?, profile: row.get(1)?, browser_pid: row.get(2)? })
+        })?;
+        Ok(rows.collect::<Result<_, _>>()?)
+    }
+
+    /// Visits lines in the order things happened, each with its `(ts, seq)`. Begins at `from`.
+    pub fn scan(
+        &self,
+        id: &str,
+        from: Option<(i64, i64)>,
+        mut visit: impl FnMut((i64, i64), &str) -> ControlFlow<()>,
+    ) -> Outcome<()> {
+        let (ts, seq) = from.unwrap_or((i64::MIN, i64::MIN));
+        let sql = "SELECT ts, seq, line FROM events WHERE session = ? AND (ts, seq) >= (?, ?) ORDER BY ts, seq";
+        let mut query = self.0.prepare_cached(sql)?;
+        let mut rows = query.query(params![Session::get(&self.0, id)?.key, ts, seq])?;
+        while let Some(row) = rows.next()? {
+            if visit((row.get(0)?, row.get(1)?), &row.get::<_, String>(2)?).is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Like [`Self::scan`], for a visitor that can fail.
+    pub fn try_scan(
+        &self,
+        id: &str,
+        from: Option<(i64, i64)>,
+        mut visit: impl FnMut((i64, i64), &str) -> Outcome<ControlFlow<()>>,
+    ) -> Outcome<()> {
+        let mut outcome = Ok(());
+        self.scan(id, from, |place, line| {
+            visit(place, line).unwrap_or_else(|fault| {
+                outcome = Err(fault);
+                ControlFlow::Break(())
+            })
+        })?;
+        outcome
+    }
+
+    /// Visits the type and the line of each event in the order things happened, but for the first `skip`.
+    pub fn browse(
+        &self,
+        session: &SessionSummary,
+        skip: u64,
+        mut visit: impl FnMut(&str, &str) -> Outcome<ControlFlow<()>>,
+    ) -> Outcome<()> {
+        let Some(after) = session.events.checked_sub(skip).and_then(|left| left.checked_sub(1)) else { return Ok(()) };
+        let key = Session::get(&self.0, &session.session_id)?.key;
+        // Skipping takes time, so the first event is sought from the nearer end.
+        let (order, skip) = if skip <= after { ("ts, seq", skip) } else { ("ts DESC, seq DESC", after) };
+        let mut query = self.0.prepare_cached(&format!(
+            "SELECT type, line FROM events WHERE session = ?1 AND (ts, seq) >=
+                 (SELECT ts, seq FROM events WHERE session = ?1 ORDER BY {order} LIMIT 1 OFFSET ?2)
+             ORDER BY ts, seq"
+        ))?;
+        let mut rows = query.query([key, skip as i64])?;
+        while let Some(row) = rows.next()? {
+            if visit(&row.get::<_, String>(0)?, &row.get::<_, String>(1)?)?.is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// The next few lines that arrived after `seq`, each with its own.
+    pub fn arrivals(&self, id: &str, seq: i64) -> Outcome<Vec<(i64, String)>> {
+        let sql = "SELECT seq, line FROM events WHERE session = ? AND seq > ? ORDER BY seq LIMIT 64";
+        let mut query = self.0.prepare_cached(sql)?;
+        let rows = query.query_map([Session::get(&self.0, id)?.key, seq], |row| row.try_into())?;
+        Ok(rows.collect::<Result<_, _>>()?)
+    }
+
+    /// The `seq` after which the last `count` of the lines that count arrived.
+    pub fn seq_before_last(&self, id: &str, mut count: u64, counts: impl Fn(&str) -> bool) -> Outcome<i64> {
+        let mut query = self.0.prepare("SELECT seq, line FROM events WHERE session = ? ORDER BY seq DESC")?;
+        let mut rows = query.query([Session::get(&self.0, id)?.key])?;
+        while let Some(row) = rows.next()? {
+            if count == 0 {
+                return Ok(row.get(0)?);
+            }
+            count -= u64::from(counts(&row.get::<_, String>(1)?));
+        }
+        Ok(-1)
+    }
+
+    /// Of one recording, or of all.
+    pub fn totals(&self, id: Option<&str>) -> Outcome<Totals> {
+        let groups = |sql: &str| -> Outcome<Vec<(String, i64, i64)>> {
+            Ok(self.0.prepare(sql)?.query_map([id], |row| row.try_into())?.collect::<Result<_, _>>()?)
+        };
+        let mut totals = Totals::default();
+        for (status, sessions, duration) in groups(
+            "SELECT status, count(*), coalesce(sum(max(ended_at - started_at, 0)), 0) FROM sessions
+             WHERE id = coalesce(?, id) GROUP BY status",
+        )? {
+            totals.sessions += sessions as u64;
+            totals.duration_ms += duration as u64;
+            totals.by_status.insert(status, sessions as u64);
+        }
+        for (reason, sessions, _) in groups(
+            "SELECT reason, count(*), 0 FROM sessions WHERE id = coalesce(?, id) AND reason NOTNULL GROUP BY reason",
+        )? {
+            totals.by_reason.insert(reason, sessions as u64);
+        }
+        for (kind, events, bytes) in groups(
+            "SELECT type, sum(events), sum(bytes) FROM totals JOIN sessions ON key = session
+             WHERE id = coalesce(?, id) AND events > 0 GROUP BY type",
+        )? {
+            totals.events += events as u64;
+            totals.trace_bytes += bytes as u64;
+            totals.by_type.insert(kind, events as u64);
+        }
+        Ok(totals)
+    }
+
+    fn summaries(&self, condition: &str, parameters: impl Params) -> Outcome<Vec<SessionSummary>> {
+        let mut query = self.0.prepare_cached(&format!(
+            "SELECT id, task, status, reason, started_at, ended_at,
+                    (SELECT coalesce(sum(events), 0) FROM totals WHERE session = key)
+             FROM sessions WHERE {condition}"
+        ))?;
+        let rows = query.query_map(parameters, |row| {
+            Ok(SessionSummary {
+                session_id: row.get(0)?,
+                task: row.get(1)?,
+                status: row.get(2)?,
+                reason: row.get(3)?,
+                started_at: Timestamp(row.get(4)?),
+                ended_at: row.get::<_, Option<i64>>(5)?.map(Timestamp),
+                events: row.get::<_, i64>(6)? as u64,
+            })
+        })?;
+        Ok(rows.collect::<Result<_, _>>()?)
+    }
+}

@@ -1,0 +1,81 @@
+//! Rewriting a recording's events, so that nothing of their earlier text stays in the database's files.
+
+use rusqlite::{OptionalExtension, params};
+use tabtrace_schema::{END_ID, Event};
+
+use super::{Outcome, Store, rows::Session};
+use crate::base::error::{Error, ErrorCode};
+
+impl Store {
+    pub fn holds(&self, id: &str) -> Outcome<bool> {
+        Ok(Session::find(&self.0, id)?.is_some())
+    }
+
+    pub fn event(&self, id: &str, event_id: &str) -> Outcome<Option<Event>> {
+        let sql = "SELECT line FROM events WHERE session = ? AND id = ?";
+        let line = self.0.query_row(sql, params![Session::get(&self.0, id)?.key, event_id], |row| row.get(0));
+        Ok(line.optional()?.map(|line: String| serde_json::from_str(&line)).transpose()?)
+    }
+
+    /// Lets `mend` change the content of every event and draft, all or none. Gives how many events it changed.
+    pub fn rewrite(&mut self, id: &str, mend: impl Fn(&mut Event)) -> Outcome<u64> {
+        let mended = |line: &str| -> Outcome<Option<Event>> {
+            let before: Event = serde_json::from_str(line)?;
+            let mut event = before.clone();
+            mend(&mut event);
+            Ok((event != before).then_some(event))
+        };
+        let tx = self.0.transaction()?;
+        let session = Session::get(&tx, id)?;
+        let (mut changed, mut seq) = (0, -1);
+        let next = "SELECT seq, line FROM events WHERE session = ? AND seq > ? ORDER BY seq LIMIT 1";
+        while let Some((own, old)) =
+            tx.prepare_cached(next)?.query_row([session.key, seq], |row| <(i64, String)>::try_from(row)).optional()?
+        {
+            seq = own;
+            let Some(event) = mended(&old)? else { continue };
+            let line = event.to_line();
+            // A mended draft is final, or a browser's late delivery of the same step would bring the text back.
+            tx.execute(
+                "UPDATE events SET line = ?, provisional = provisional AND id = ? WHERE session = ? AND seq = ?",
+                params![line, END_ID, session.key, seq],
+            )?;
+            tx.execute(
+                "UPDATE totals SET bytes = bytes + ? WHERE session = ? AND type = ?",
+                params![line.len() as i64 - old.len() as i64, session.key, event.kind],
+            )?;
+            if event.kind == "session_start" {
+                let task = event.data.get("task").and_then(|task| task.as_str()).unwrap_or_default();
+                tx.execute("UPDATE sessions SET task = ? WHERE key = ?", params![task, session.key])?;
+            }
+            changed += 1;
+        }
+        let drafts: rusqlite::Result<Vec<String>> = tx
+            .prepare("SELECT line FROM drafts WHERE session = ?")?
+            .query_map([session.key], |row| row.get(0))?
+            .collect();
+        for line in drafts? {
+            mended(&line)?.map(|draft| session.add_draft(&draft)).transpose()?;
+        }
+        tx.commit()?;
+        Ok(changed)
+    }
+
+    /// Rewrites the file and empties the write-ahead log, since both keep copies of changed rows.
+    pub fn erase_earlier_text(&self) -> Outcome<()> {
+        let refuse = |cause: String, remedy: &str| {
+            let message = format!(
+                "the events are redacted, but the database's files still hold their earlier text, since {cause}; \
+                 {remedy} and run the same command again"
+            );
+            Err(Error::new(ErrorCode::Storage, message).into())
+        };
+        if let Err(error) = self.0.execute_batch("VACUUM") {
+            return refuse(format!("they could not be rewritten ({error})"), "free some disk space");
+        }
+        if self.0.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? {
+            return refuse("another program is reading them".into(), "close that program");
+        }
+        Ok(())
+    }
+}

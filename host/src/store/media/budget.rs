@@ -1,0 +1,123 @@
+//! The size budget of what is stored. It only ever refuses, and deletes nothing.
+
+use std::{
+    fmt, fs,
+    path::Path,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::{Duration, Instant},
+};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tabtrace_schema::payload::Gap;
+
+use super::{RECORDINGS, VIDEOS};
+use crate::{
+    base::{
+        config::{Config, DEFAULT_STORAGE_MB},
+        home::Home,
+        text::size,
+    },
+    store::database,
+};
+
+pub const MAKE_ROOM: &str =
+    "Make room with `tabtrace prune` or `tabtrace delete`, or raise `max_storage_mb` in config.toml.";
+const MEGABYTE: u64 = 1_000_000;
+/// Between two walks through the folders, the daemon adds up what it writes.
+const MEASURE_EVERY: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Storage {
+    /// The database, screenshots and videos of all recordings.
+    pub used_bytes: u64,
+    /// `max_storage_mb` of `config.toml`.
+    pub budget_bytes: u64,
+}
+
+#[derive(Clone)]
+pub struct Budget {
+    home: Home,
+    state: Arc<Mutex<State>>,
+}
+
+struct State {
+    storage: Storage,
+    measured_at: Option<Instant>,
+}
+
+impl Budget {
+    pub fn new(home: &Home) -> Self {
+        let storage = Storage { used_bytes: 0, budget_bytes: DEFAULT_STORAGE_MB * MEGABYTE };
+        Self { home: home.clone(), state: Arc::new(Mutex::new(State { storage, measured_at: None })) }
+    }
+
+    /// Walks through the folders. Call it after removing files.
+    pub fn measure(&self) -> Storage {
+        let names = [RECORDINGS, VIDEOS, database::FILE, &format!("{}-wal", database::FILE)];
+        let used = names.iter().map(|name| bytes_under(&self.home.path().join(name))).sum();
+        let mut state = self.refreshed();
+        (state.storage.used_bytes, state.measured_at) = (used, Some(Instant::now()));
+        state.storage
+    }
+
+    pub fn spend(&self, bytes: u64) {
+        self.state().storage.used_bytes += bytes;
+    }
+
+    /// Walks through the folders only if the last walk was a while ago.
+    pub fn storage(&self) -> Storage {
+        let is_fresh = self.state().measured_at.is_some_and(|at| at.elapsed() < MEASURE_EVERY);
+        if is_fresh { self.refreshed().storage } else { self.measure() }
+    }
+
+    /// Fails, with words for the trace, if there is no room left.
+    pub fn check(&self) -> Result<(), Gap> {
+        let storage = self.storage();
+        if !storage.is_full() {
+            return Ok(());
+        }
+        let detail = format!(
+            "Screenshots and video are not being stored: recordings have reached their budget of {} MB. {MAKE_ROOM}",
+            storage.budget_bytes / MEGABYTE
+        );
+        Err(Gap { cause: "storage_budget".into(), detail, lost: None })
+    }
+
+    /// While the settings cannot be read, the last budget holds.
+    fn refreshed(&self) -> MutexGuard<'_, State> {
+        let config = Config::load(&self.home);
+        let mut state = self.state();
+        if let Ok(config) = config {
+            state.storage.budget_bytes = config.max_storage_mb.unwrap_or(DEFAULT_STORAGE_MB).saturating_mul(MEGABYTE);
+        }
+        state
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Storage {
+    pub fn is_full(self) -> bool {
+        self.used_bytes >= self.budget_bytes
+    }
+}
+
+impl fmt::Display for Storage {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let full = if self.is_full() { ", so no screenshots or video are being stored" } else { "" };
+        write!(formatter, "{} of {} (max_storage_mb){full}", size(self.used_bytes), size(self.budget_bytes))
+    }
+}
+
+/// What vanishes meanwhile counts as nothing.
+pub fn bytes_under(path: &Path) -> u64 {
+    match fs::symlink_metadata(path) {
+        Ok(found) if found.is_dir() => {
+            fs::read_dir(path).into_iter().flatten().flatten().map(|entry| bytes_under(&entry.path())).sum()
+        }
+        found => found.map_or(0, |file| file.len()),
+    }
+}

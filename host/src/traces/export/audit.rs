@@ -1,0 +1,100 @@
+//! A run as a folder: `cycles.jsonl`, `summary.json`, and what the model saw in `frames/`.
+
+use std::{collections::BTreeMap, fs, path::Path};
+
+use serde_json::{Value, json};
+use tabtrace_schema::{Event, Payload};
+
+use crate::{
+    base::{
+        error::{Context, Error, ErrorCode, Result},
+        files::write_whole,
+        home::{Home, create_private_dir},
+    },
+    commands::{Export, ExportOutput, client},
+    store::media,
+};
+
+/// Makes the folder. One that holds anything is refused: another run's frames would pass for this one's.
+pub fn prepare(folder: &Path) -> Result<()> {
+    create_private_dir(folder)?;
+    let is_empty = media::names_in(folder)?.is_empty();
+    is_empty.then_some(()).ok_or_else(|| {
+        Error::new(ErrorCode::InvalidInput, format!("{} is not empty; name a new folder", folder.display()))
+    })
+}
+
+/// In the command line's own process.
+pub async fn save(home: &Home, id: &str, folder: &Path) -> Result<ExportOutput> {
+    let mut audit = Audit::default();
+    let output = client::events(home, Export { id: id.into(), ..Export::default() }, |event| audit.add(&event)).await?;
+    if !audit.is_run {
+        return Err(Error::new(
+            ErrorCode::InvalidInput,
+            format!("{} is no run of the agent; export it as jsonl or zip", output.session_id),
+        ));
+    }
+    prepare(folder)?;
+    create_private_dir(&folder.join(media::FRAMES))?;
+    for (number, cycle) in &mut audit.cycles {
+        let source =
+            cycle["frame"].take().as_str().and_then(|file| media::frame_path(home, &output.session_id, file).ok());
+        if let Some(source) = source.filter(|source| source.exists()) {
+            let name = format!("{}/cycle-{number}.jpg", media::FRAMES);
+            fs::copy(source, folder.join(&name)).context(ErrorCode::Io, format!("cannot write {name}"))?;
+            cycle["frame"] = name.into();
+        }
+    }
+    let lines: String = audit.cycles.values().map(|cycle| format!("{cycle}\n")).collect();
+    write_whole(&folder.join("cycles.jsonl"), lines.as_bytes(), 0o600)?;
+    audit.summary["session_id"] = output.session_id.as_str().into();
+    write_whole(&folder.join("summary.json"), format!("{:#}\n", audit.summary).as_bytes(), 0o600)?;
+    Ok(ExportOutput { format: super::Format::Audit, path: Some(folder.display().to_string()), ..output })
+}
+
+#[derive(Default)]
+struct Audit {
+    is_run: bool,
+    cycles: BTreeMap<u32, Value>,
+    summary: Value,
+}
+
+impl Audit {
+    fn add(&mut self, event: &Event) {
+        match event.payload() {
+            Some(Payload::SessionStart(start)) => self.summary = json!({ "task": start.task, "started_at": event.ts }),
+            Some(Payload::RunStart(start)) => {
+                (self.is_run, self.summary["model"]) = (start.kind == "agent", json!(start.model))
+            }
+            Some(Payload::LlmCall(call)) => {
+                let Some(number) = call.cycle else { return };
+                let cycle = json!({
+                    "cycle": number, "timestamp": event.ts, "url": call.url, "frame": call.screenshot.map(|shot| shot.file),
+                    "action": null, "result": null, "actions": [], "text": call.text, "error": call.error,
+                    "tokens": call.tokens, "cost_usd": call.cost_usd, "model_ms": call.duration_ms, "duration_ms": call.duration_ms,
+                });
+                self.cycles.insert(number, cycle);
+            }
+            Some(Payload::AgentAction(action)) => {
+                let Some(cycle) = self.cycles.get_mut(&action.cycle) else { return };
+                let (call, result) = (
+                    json!({ "name": action.name, "input": action.arguments, "why": action.thought }),
+                    json!({ "success": action.ok, "text": action.result }),
+                );
+                cycle["duration_ms"] =
+                    cycle["duration_ms"].as_u64().unwrap_or(0).saturating_add(action.duration_ms).into();
+                cycle["actions"]
+                    .as_array_mut()
+                    .into_iter()
+                    .for_each(|all| all.push(json!({ "action": call, "result": result })));
+                if cycle["action"].is_null() {
+                    (cycle["action"], cycle["result"]) = (call, result);
+                }
+            }
+            Some(Payload::RunResult(_) | Payload::SessionEnd(_)) => {
+                event.data.iter().for_each(|(key, value)| self.summary[key] = value.clone())
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! HAR 1.2. One pass over the trace writes the pages and indexes the requests, and a second writes the entries.
+
+mod entry;
+mod pages;
+
+use std::{mem, ops::ControlFlow};
+
+use serde_json::{Value, json};
+use tabtrace_schema::{Event, Payload};
+
+use self::{entry::Entry, pages::Pages};
+use crate::{
+    base::error::Result,
+    commands::Call,
+    daemon::ipc::VERSION,
+    store::database::{Exchanges, Outcome, Store},
+};
+
+/// How much is read, and how much written, in one turn at the database.
+const PIECE_BYTES: usize = 256 << 10;
+
+pub async fn write(session_id: &str, call: &Call) -> Result<()> {
+    let mut exchanges = call.daemon.store.with(|_| Exchanges::new()).await?;
+    let creator = json!({ "name": "Tabtrace", "version": VERSION });
+    call.send(format!(r#"{{"log":{{"version":"1.2","creator":{creator},"pages":["#).into_bytes()).await?;
+
+    let (mut pages, mut about) = (Pages::default(), json!({ "session_id": session_id }));
+    let mut browser = None;
+    write_list(session_id, call, &mut exchanges, |_, exchanges, event| {
+        let Some(payload) = event.payload() else { return Ok(None) };
+        if let Some(request_id) = entry::request_id(&payload) {
+            exchanges.add(request_id, event.seq)?;
+        }
+        match &payload {
+            Payload::SessionStart(start) => {
+                about["task"] = start.task.as_str().into();
+                browser = Some(start.browser.clone());
+            }
+            Payload::Gap(_) => about["gaps"] = (about["gaps"].as_u64().unwrap_or(0) + 1).into(),
+            _ => {}
+        }
+        let Some(page) = pages.follow(&event, payload) else { return Ok(None) };
+        exchanges.add_page(event.tab.unwrap_or(0), page.start.0, event.seq)?;
+        Ok(Some(page.to_har(&event)))
+    })
+    .await?;
+
+    call.send(br#"],"entries":["#.into()).await?;
+    write_list(session_id, call, &mut exchanges, |store, exchanges, event| {
+        let Some(request_id) = event.data.get("request_id").and_then(Value::as_str) else { return Ok(None) };
+        let mut entry: Option<Entry> = None;
+        for seq in exchanges.take(request_id)? {
+            if let Some(line) = store.line(session_id, seq)? {
+                entry.get_or_insert_default().add(&serde_json::from_str(&line)?);
+            }
+        }
+        let Some(entry) = entry else { return Ok(None) };
+        let page = exchanges.page_at(event.tab.unwrap_or(0), entry.start().0)?;
+        Ok(Some(entry.to_har(page.map(pages::id))))
+    })
+    .await?;
+
+    let browser = browser.map(|browser| {
+        let (name, version) = browser.rsplit_once(' ').unwrap_or((&browser, ""));
+        format!(r#","browser":{}"#, json!({ "name": name, "version": version }))
+    });
+    call.send(format!("]{},\"_recording\":{about}}}}}\n", browser.unwrap_or_default()).into_bytes()).await
+}
+
+/// Sends what `item` makes of each event as the inside of a JSON array, one item a line.
+async fn write_list(
+    session_id: &str,
+    call: &Call,
+    exchanges: &mut Exchanges,
+    mut item: impl FnMut(&Store, &Exchanges, Event) -> Outcome<Option<Value>>,
+) -> Result<()> {
+    let (mut from, mut separator) = (None, "\n");
+    loop {
+        let (mut text, mut read, mut next) = (String::new(), 0, None);
+        let (exchanges, item) = (&mut *exchanges, &mut item);
+        let (text_so_far, next_place, separator) = (&mut text, &mut next, &mut separator);
+        let piece = call.daemon.store.with(move |store| {
+            let store = &*store;
+            store.try_scan(session_id, from, |place, line| {
+                if read.max(text_so_far.len()) >= PIECE_BYTES {
+                    *next_place = Some(place);
+                    return Ok(ControlFlow::Break(()));
+                }
+                read += line.len();
+                if let Some(item) = item(store, exchanges, serde_json::from_str(line)?)? {
+                    text_so_far.push_str(&format!("{}{item}", mem::replace(separator, ",\n")));
+                }
+                Ok(ControlFlow::Continue(()))
+            })
+        });
+        piece.await?;
+        call.send(text.into_bytes()).await?;
+        if next.is_none() {
+            return Ok(());
+        }
+        from = next;
+    }
+}

@@ -1,0 +1,209 @@
+//! A user flow, as Chrome's Recorder panel imports it and `@puppeteer/replay` runs it.
+
+use serde_json::{Value, json};
+use tabtrace_schema::{
+    Target,
+    drive::Wait,
+    payload::{Button, Point},
+};
+use tabtrace_wasm::driver::Selector;
+
+use super::script::{literal, title};
+use crate::traces::plan::{Act, Destination, Gesture, Place, Plan, Step, is_page, is_whole};
+
+/// A click needs a point. This one is inside a small element, and clear of a rounded corner.
+const SOME_OFFSET: Point = Point { x: 6, y: 6 };
+const TIMEOUT_MS: u32 = 15_000;
+
+pub fn render(plan: &Plan) -> String {
+    let first_tab = plan.performed().next().map(|step| step.tab);
+    let mut flow = vec![viewport(1280, 720)];
+    let mut open = Vec::from_iter(first_tab);
+    for step in plan.performed() {
+        if !open.contains(&step.tab) {
+            open.push(step.tab);
+            flow.push(custom("openTab", json!({ "tab": step.tab })));
+        }
+        open.extend(&step.effects.opens);
+        let answers = step.effects.dialogs.iter().map(|answer| {
+            let text = answer.text.as_ref().map(|text| text.with_placeholder());
+            custom("answerNextDialog", json!({ "accept": answer.accept, "text": text }))
+        });
+        for mut made in answers.chain(steps_of(step)) {
+            // The format knows a tab other than the first by its address.
+            if Some(step.tab) != first_tab {
+                made["target"] = step.at.as_deref().unwrap_or("about:blank").into();
+            }
+            flow.push(made);
+        }
+    }
+    let passed = plan.checks.iter().filter(|check| check.passed == Some(true) && is_whole(&check.expected));
+    flow.extend(passed.filter_map(|check| match check.kind.as_str() {
+        "url" => Some(holds("location.href", &check.expected, true)),
+        "title" => Some(holds("document.title", &check.expected, true)),
+        "text" => Some(shown(&format!("text={}", check.expected), true)),
+        "element" => Some(shown(&check.expected, true)),
+        _ => None,
+    }));
+    format!("{:#}\n", json!({ "title": title(plan), "timeout": TIMEOUT_MS, "steps": flow }))
+}
+
+fn steps_of(step: &Step) -> Vec<Value> {
+    let script = |code: &str| vec![until(format!("(setTimeout(() => {code}), true)"))];
+    let mut steps = match &step.act {
+        Act::Navigate(url) => return vec![json!({ "type": "navigate", "url": url.with_placeholder() })],
+        Act::Traverse { by, .. } => script(&format!("history.go({by})")),
+        Act::Reload => script("location.reload()"),
+        Act::Resize(size) => vec![viewport(size.width, size.height)],
+        Act::Close => vec![json!({ "type": "close" })],
+        Act::Wait(wait) => waits(wait),
+        Act::On(target, gesture) => on_element(target, gesture),
+        Act::Attempt { .. } => Vec::new(),
+        Act::Unknown(why) => vec![custom("unknown", json!({ "why": why }))],
+    };
+    let navigates = step.effects.loads && !step.effects.closes;
+    let last = steps.iter_mut().rfind(|made| made["type"] != "keyUp");
+    // The runner would wait for the step's frame to navigate, and it is the tab that does.
+    if let Some(last) = last.filter(|last| navigates && last.get("frame").is_none() && last["type"] != "customStep") {
+        last["assertedEvents"] = json!([{ "type": "navigation" }]);
+    }
+    steps
+}
+
+fn on_element(target: &Target, gesture: &Gesture) -> Vec<Value> {
+    let mut steps = gestures(target, gesture);
+    // The format names a frame by its number, which a trace does not have. So the first is taken, once it is the one.
+    let is_first = target.frames.iter().enumerate().map(|(depth, frame)| {
+        let selector = literal(frame.selector.as_deref().unwrap_or("iframe"));
+        let mut step =
+            until(format!("frames.length > 0 && document.querySelector({selector})?.contentWindow === frames[0]"));
+        step["frame"] = json!(vec![0; depth]);
+        step
+    });
+    if !target.frames.is_empty() {
+        let in_frame = steps.iter_mut().filter(|step| step.get("key").is_none());
+        in_frame.for_each(|step| step["frame"] = json!(vec![0; target.frames.len()]));
+    }
+    is_first.chain(steps).collect()
+}
+
+fn gestures(target: &Target, gesture: &Gesture) -> Vec<Value> {
+    let found = selectors(target);
+    let click = |kind: &str, selectors: &Value, Point { x, y }| json!({ "type": kind, "selectors": selectors, "offsetX": x, "offsetY": y });
+    let change = |value: String| json!({ "type": "change", "selectors": found, "value": value });
+    match gesture {
+        Gesture::Click { button, count, modifiers, place } => {
+            let (selectors, offset) = match *place {
+                Place::Offset(offset) | Place::Anywhere(Some(offset)) => (found, offset),
+                Place::Anywhere(None) => (found, SOME_OFFSET),
+                Place::Viewport(point) => (json!([["html"]]), point),
+            };
+            let mut step = click(if *count == 2 { "doubleClick" } else { "click" }, &selectors, offset);
+            match button {
+                Button::Left => {}
+                Button::Middle => step["button"] = "auxiliary".into(),
+                Button::Right => step["button"] = "secondary".into(),
+            }
+            let held: Vec<_> = modifiers.iter().map(|modifier| format!("{modifier:?}")).collect();
+            holding(&held, vec![step; if *count == 2 { 1 } else { (*count).into() }])
+        }
+        Gesture::Hover(_) => vec![json!({ "type": "hover", "selectors": found })],
+        Gesture::Fill { text, submit, .. } => [change(text.with_placeholder())]
+            .into_iter()
+            .chain(if *submit { press("Enter") } else { Vec::new() })
+            .collect(),
+        Gesture::Write(text) => {
+            let text = text.with_placeholder();
+            let is_keyed = text.chars().all(|c| c == ' ' || c.is_ascii_graphic()) && !text.contains("{{");
+            if is_keyed {
+                text.chars().flat_map(|key| holding(&[key.into()], Vec::new())).collect()
+            } else {
+                vec![change(text)]
+            }
+        }
+        Gesture::Press { key, count } => (0..*count.min(&1000)).flat_map(|_| press(key)).collect(),
+        Gesture::Select(chosen) => match &chosen[..] {
+            [only] => vec![change(only.value.clone())],
+            several => vec![custom("select", json!({ "selectors": found, "chosen": several }))],
+        },
+        Gesture::SelectSecret(name) => vec![change(format!("{{{{{name}}}}}"))],
+        // The runner cannot click a box that the page hides, to draw its own.
+        Gesture::Check { checked, .. } if target.tag == "input" => {
+            let queries = path(target).map(|css| format!("querySelector({})", literal(css)));
+            let input = format!("document.{}", queries.collect::<Vec<_>>().join("?.shadowRoot?."));
+            vec![until(format!("((box) => box && (box.checked === {checked} || !box.click()))({input})"))]
+        }
+        Gesture::Check { checked, was } if *was == Some(*checked) => Vec::new(),
+        Gesture::Check { .. } => vec![click("click", &found, SOME_OFFSET)],
+        Gesture::Slide(level) => vec![custom("slide", json!({ "selectors": found, "value": level }))],
+        Gesture::Upload(files) => vec![custom("upload", json!({ "selectors": found, "files": files }))],
+        Gesture::Drag { to: Destination::Element(to, _), .. } => {
+            vec![custom("drag", json!({ "selectors": found, "to": selectors(to) }))]
+        }
+        Gesture::Drag { to: Destination::By(by), .. } => vec![custom("drag", json!({ "selectors": found, "by": by }))],
+        Gesture::Scroll(Point { x, y }) if is_page(target) => vec![json!({ "type": "scroll", "x": x, "y": y })],
+        Gesture::Scroll(Point { x, y }) => vec![json!({ "type": "scroll", "selectors": found, "x": x, "y": y })],
+    }
+}
+
+/// The runner takes the first alternative that it finds, so only the one that is known to be unique is given.
+fn selectors(target: &Target) -> Value {
+    json!([path(target).collect::<Vec<_>>()])
+}
+
+fn path(target: &Target) -> impl Iterator<Item = &str> {
+    target.shadow_hosts.iter().chain([&target.selector]).map(|css| css.trim_start_matches(":host > "))
+}
+
+fn press(chord: &str) -> Vec<Value> {
+    let (held, key) =
+        chord.strip_suffix("++").map(|held| (held, "+")).or(chord.rsplit_once('+')).unwrap_or(("", chord));
+    let keys: Vec<_> = held
+        .split('+')
+        .chain([if chord == "+" { chord } else { key }])
+        .filter(|key| !key.is_empty())
+        .map(String::from)
+        .collect();
+    holding(&keys, Vec::new())
+}
+
+fn holding(keys: &[String], steps: Vec<Value>) -> Vec<Value> {
+    let downs = keys.iter().map(|key| json!({ "type": "keyDown", "key": key }));
+    downs.chain(steps).chain(keys.iter().rev().map(|key| json!({ "type": "keyUp", "key": key }))).collect()
+}
+
+fn waits(wait: &Wait) -> Vec<Value> {
+    let selectors = wait.selector.iter().cloned().chain(wait.text.iter().map(|text| format!("text={text}")));
+    let url = wait.url.iter().map(|part| holds("location.href", part, !wait.gone));
+    selectors.map(|selector| shown(&selector, !wait.gone)).chain(url).collect()
+}
+
+fn shown(selector: &str, is_wanted: bool) -> Value {
+    match Selector::parse(selector) {
+        Selector::Text { text, .. } => holds("document.body?.innerText.toLowerCase()", &text.to_lowercase(), is_wanted),
+        _ => {
+            let all = format!("[...document.querySelectorAll({})]", literal(selector));
+            until(format!("{all}.some((element) => element.checkVisibility()) === {is_wanted}"))
+        }
+    }
+}
+
+fn holds(expression: &str, part: &str, is_wanted: bool) -> Value {
+    until(format!("{expression}.includes({}) === {is_wanted}", literal(part)))
+}
+
+fn until(expression: String) -> Value {
+    json!({ "type": "waitForExpression", "expression": expression })
+}
+
+/// For what the format has no step. The runner passes over it, unless it is extended.
+fn custom(name: &str, parameters: Value) -> Value {
+    json!({ "type": "customStep", "name": name, "parameters": parameters })
+}
+
+fn viewport(width: u32, height: u32) -> Value {
+    json!({
+        "type": "setViewport", "width": width, "height": height,
+        "deviceScaleFactor": 1, "isMobile": false, "hasTouch": false, "isLandscape": false,
+    })
+}

@@ -1,0 +1,43 @@
+//! What the formats that a program runs have in common.
+
+use tabtrace_schema::payload::Choice;
+
+use crate::{
+    base::{
+        error::{Error, ErrorCode, Result},
+        output::inert_json,
+    },
+    commands::Call,
+    traces::plan::{Plan, is_whole},
+};
+
+const PIECE_BYTES: usize = 256 << 10;
+
+pub async fn write(session_id: &str, call: &Call, render: fn(&Plan) -> String) -> Result<()> {
+    let plan = Plan::load(&call.daemon, session_id).await?;
+    if plan.performed().next().is_none() {
+        return Err(Error::new(ErrorCode::InvalidInput, format!("{session_id} has no step that could be done again")));
+    }
+    let script = render(&plan);
+    let mut rest = script.as_str();
+    while !rest.is_empty() {
+        let piece;
+        (piece, rest) = rest.split_at(rest.floor_char_boundary(PIECE_BYTES));
+        call.send(piece.into()).await?;
+    }
+    Ok(())
+}
+
+pub fn title(plan: &Plan) -> &str {
+    if plan.task.is_empty() { "Recorded steps" } else { &plan.task }
+}
+
+/// A JavaScript string that holds this text, whatever it is.
+pub fn literal(text: &str) -> String {
+    inert_json(&serde_json::json!(text).to_string()).replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029")
+}
+
+/// A list's option is chosen by its text, as its value may be an id that differs next time.
+pub fn option_label(choice: &Choice) -> Option<&str> {
+    Some(choice.text.as_str()).filter(|text| is_whole(text) && !text.is_empty())
+}

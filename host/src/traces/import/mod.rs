@@ -1,0 +1,165 @@
+//! Reading a trace file or a zip into the store: all of it, or nothing.
+
+mod archive;
+mod lines;
+
+use std::{
+    fmt::Display,
+    fs::{self, File},
+    io::{BufRead, BufReader, Read},
+    path::Path,
+};
+
+use tempfile::TempDir;
+use tokio::task::block_in_place;
+
+use self::{
+    archive::{Archive, is_zip},
+    lines::{Line, TraceReader},
+};
+use crate::{
+    base::{
+        durable,
+        error::{Context, Error, ErrorCode, Result},
+        files::remove,
+        home::Home,
+    },
+    daemon::Daemon,
+    store::{
+        database::{Clash, SharedStore, Staged},
+        media::{self, RECORDINGS},
+    },
+    traces::export::zip::TRACE_FILE,
+};
+
+/// The folder in the home where zips are unpacked. What a killed daemon leaves there goes when the store is opened.
+pub const UNPACKING: &str = "unpacking";
+
+const MAX_FILE_BYTES: u64 = 4 << 30;
+const MAX_ID_BYTES: usize = 100;
+
+/// Gives the id of the imported recording, and warnings for its owner.
+pub async fn import(daemon: &Daemon, path: &Path) -> Result<(String, Vec<String>)> {
+    let imported = async {
+        let mut file = open(path)?;
+        if !is_zip(&mut file).context(ErrorCode::Io, "it cannot be read")? {
+            return import_trace(daemon, file, None).await;
+        }
+        let mut archive = block_in_place(|| Archive::open(file))?;
+        // Opens the store now, since that clears the folder.
+        daemon.store.with(|_| Ok(())).await?;
+        let folder = TempDir::new_in(daemon.home.folder(UNPACKING)?).context(ErrorCode::Io, "cannot unpack it")?;
+        block_in_place(|| archive.unpack(folder.path()))?;
+        let (id, warnings) = import_trace(daemon, open(&folder.path().join(TRACE_FILE))?, Some(folder.path())).await?;
+        Ok((id, [archive.warnings, warnings].concat()))
+    };
+    imported.await.map_err(|error| Error::new(error.code, format!("cannot import {}: {error}", path.display())))
+}
+
+/// A session id names a downloaded file, and is typed as an argument.
+pub fn check_session_id(id: &str) -> Result<()> {
+    let stem = id.split('.').next().unwrap_or(id).to_ascii_uppercase();
+    let windows_device = matches!(
+        stem.as_bytes(),
+        b"CON" | b"PRN" | b"AUX" | b"NUL" | [b'C', b'O', b'M', b'0'..=b'9'] | [b'L', b'P', b'T', b'0'..=b'9']
+    );
+    let plain = id.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+    if plain && id.len() <= MAX_ID_BYTES && !windows_device && id != "last" {
+        return Ok(());
+    }
+    Err(invalid(format!(
+        "`session_id` must be safe as a file name: up to {MAX_ID_BYTES} letters, digits, `-`, `_` and `.`, beginning \
+         with a letter or digit, and neither `last` nor a device name such as NUL"
+    )))
+}
+
+fn open(path: &Path) -> Result<File> {
+    if !path.metadata().context(ErrorCode::Io, "check its path")?.is_file() {
+        return Err(Error::new(
+            ErrorCode::Io,
+            "it is a folder or a pipe; give a trace or a zip that is saved as a file",
+        ));
+    }
+    File::open(path).context(ErrorCode::Io, "it cannot be opened")
+}
+
+/// `unpacked` is the folder of a zip's files, which become the recording's.
+async fn import_trace(daemon: &Daemon, file: File, unpacked: Option<&Path>) -> Result<(String, Vec<String>)> {
+    let store = &daemon.store;
+    let length = file.metadata().context(ErrorCode::Io, "it cannot be read")?.len();
+    if length > MAX_FILE_BYTES {
+        return Err(Error::new(ErrorCode::TooLarge, "it is larger than the limit of 4 GiB; import a part of it"));
+    }
+    let mut trace = TraceReader::new(BufReader::new(file.take(length)));
+    let piece = block_in_place(|| trace.next_piece())?;
+    let Some(Line { event: first, .. }) = piece.first() else {
+        return Err(invalid("it holds no whole event; give a JSONL trace from the popup or `tabtrace export`"));
+    };
+    let id = first.session_id.clone();
+    let staged = store.with(|store| store.begin_import(&id, first.ts)).await?;
+    let stored = async {
+        let cut_line = store_pieces(store, &staged, piece, trace).await?;
+        if let Some(unpacked) = unpacked {
+            block_in_place(|| durable::sync_tree(unpacked)).context(ErrorCode::Io, "its files cannot be stored")?;
+        }
+        let finished = store.with(|store| {
+            let Some(unpacked) = unpacked else { return store.finish_import(&staged) };
+            // The files come first and in the same turn, so no reader finds the recording without them.
+            store.refuse_existing(&id)?;
+            let folder = media::recording_folder(&daemon.home, &id)?;
+            move_in(&daemon.home, unpacked, &folder)?;
+            store.finish_import(&staged).inspect_err(|_| drop(remove(&folder)))
+        });
+        let had_end = finished.await?;
+        let cut = cut_line.map(|number| format!("line {number} is cut off and was left out"));
+        let closed = (!had_end).then(|| "the trace has no session_end, and was closed as interrupted".to_owned());
+        Ok(cut.into_iter().chain(closed).collect())
+    };
+    let warnings = stored.await;
+    if warnings.is_err() {
+        // What a failure leaves here stays hidden, and goes when the store is next opened.
+        store.with(|store| store.discard_import(&staged)).await.ok();
+    }
+    Ok((id, warnings?))
+}
+
+/// Gives the number of a last line that was cut off.
+async fn store_pieces(
+    store: &SharedStore,
+    staged: &Staged,
+    mut piece: Vec<Line>,
+    mut trace: TraceReader<impl BufRead>,
+) -> Result<Option<u64>> {
+    while !piece.is_empty() {
+        let events = piece.iter().map(|line| (&line.event, line.text.as_str()));
+        if let Some((index, clash)) = store.with(|store| store.stage(staged, events)).await? {
+            let field = if clash == Clash::Id { "id" } else { "seq" };
+            let problem = format!("an earlier line has the same `{field}`; remove the duplicate or give it its own");
+            return Err(at_line(piece[index].number, invalid(problem)));
+        }
+        piece = block_in_place(|| trace.next_piece())?;
+    }
+    Ok(trace.cut_line)
+}
+
+fn move_in(home: &Home, unpacked: &Path, folder: &Path) -> Result<()> {
+    remove(&unpacked.join(TRACE_FILE))?;
+    if media::names_in(unpacked)?.is_empty() {
+        return Ok(());
+    }
+    home.folder(RECORDINGS)?;
+    // No recording has this id, so a folder there is what a killed daemon left.
+    remove(folder)?;
+    fs::rename(unpacked, folder)
+        .and_then(|()| durable::sync_entry(folder))
+        .context(ErrorCode::Io, format!("cannot create {}", folder.display()))
+}
+
+fn invalid(message: impl Into<String>) -> Error {
+    Error::new(ErrorCode::InvalidTrace, message)
+}
+
+fn at_line(number: impl Display, error: Error) -> Error {
+    Error::new(error.code, format!("line {number}: {error}"))
+}

@@ -1,0 +1,189 @@
+//! From one recorded step to what repeats it.
+
+use serde_json::Value;
+use tabtrace_schema::{
+    Payload, Target,
+    drive::Wait,
+    payload::{Choice, Click, CommandNote, Drag, Point, Step, Type, TypeSource},
+};
+use tabtrace_wasm::snapshot::Refs;
+
+use super::{
+    Act, Destination, Gesture, Place, Text,
+    secrets::{Secrets, is_one, is_whole},
+};
+
+/// A longer text is put in at once.
+const MAX_KEYED_CHARS: usize = 100;
+/// What a click does in these depends on where it lands.
+const SURFACES: &[&str] = &["canvas", "svg", "img", "video", "html", "body"];
+const OWN_PICKERS: &[&str] = &["range", "color", "date", "datetime-local", "month", "week", "time", "number"];
+/// A widget sets its field this soon after the press or the key that it answers, the time of a press included.
+const WIDGET_MS: i64 = 1500;
+
+/// None for an event that is no step on an element.
+pub(super) fn on_element(payload: &Payload, tab: u32, secrets: &mut Secrets) -> Option<Act> {
+    let (target, gesture) = match payload {
+        Payload::Click(step) => (&step.target, Ok(click(step))),
+        Payload::Hover(step) => (&step.target, Ok(Gesture::Hover(place(step, None)))),
+        Payload::Type(step) => (&step.target, typing(step, tab, secrets)),
+        Payload::Select(step) => {
+            let first = Choice { value: step.action.value.clone(), text: step.action.text.clone() };
+            let chosen = step.action.chosen.clone().unwrap_or(vec![first]);
+            let is_lost = chosen.iter().any(|choice| !is_whole(&choice.value) && !is_whole(&choice.text));
+            let gesture = match step.action.redacted || is_lost {
+                true => Gesture::SelectSecret(secrets.of_field(tab, &step.target)),
+                false => Gesture::Select(chosen),
+            };
+            (&step.target, Ok(gesture))
+        }
+        Payload::Check(step) => {
+            let was = step.before.as_ref().and_then(|before| before.checked);
+            (&step.target, Ok(Gesture::Check { checked: step.action.checked, was }))
+        }
+        Payload::Key(step) if !is_whole(&step.action.key) => (&step.target, Err("the key was part of a secret")),
+        Payload::Key(step) => {
+            (&step.target, Ok(Gesture::Press { key: step.action.key.clone(), count: step.action.count }))
+        }
+        Payload::Upload(step) => {
+            let name = |file: &String| file.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
+            (&step.target, Ok(Gesture::Upload(step.action.files.iter().map(name).collect())))
+        }
+        Payload::Drag(step) => (&step.target, Ok(drag(step))),
+        Payload::Scroll(step) => (&step.target, Ok(Gesture::Scroll(step.action.to))),
+        _ => return None,
+    };
+    Some(gesture.map_or_else(Act::Unknown, |gesture| Act::On(Box::new(target.clone()), gesture)))
+}
+
+fn argument<'a, T>(step: &'a Step<T>, name: &str) -> Option<&'a Value> {
+    step.command.as_ref()?.arguments.get(name)
+}
+
+fn point<T>(step: &Step<T>, names: [&str; 2]) -> Option<Point> {
+    let [x, y] = names.map(|name| Some(argument(step, name)?.as_f64()?.round() as i32));
+    Some(Point { x: x?, y: y? })
+}
+
+/// A person's `offset` matters only in an element that is not one piece.
+fn place<T>(step: &Step<T>, offset: Option<Point>) -> Place {
+    let target = &step.target;
+    let is_blank = target.role == "generic" && target.name.is_empty() && target.text.is_none();
+    let is_surface = is_blank || SURFACES.contains(&target.tag.as_str()) || target.role == "slider";
+    match (point(step, ["x", "y"]), offset) {
+        (Some(point), _) if argument(step, "selector").is_some() => Place::Offset(point),
+        (Some(point), _) if is_surface && target.frames.is_empty() => Place::Viewport(point),
+        (_, Some(offset)) if is_surface => Place::Offset(offset),
+        _ => Place::Anywhere(offset),
+    }
+}
+
+fn click(step: &Step<Click>) -> Gesture {
+    let Click { button, count, modifiers, offset, .. } = step.action.clone();
+    Gesture::Click { button, count: count.clamp(1, u8::MAX.into()) as u8, modifiers, place: place(step, offset) }
+}
+
+fn is_drawn_slider(target: &Target) -> bool {
+    target.role == "slider" && target.tag != "input"
+}
+
+fn typing(step: &Step<Type>, tab: u32, secrets: &mut Secrets) -> Result<Gesture, &'static str> {
+    let Type { value, redacted, source } = &step.action;
+    if is_drawn_slider(&step.target) {
+        let level = value.trim().parse::<f64>().ok().filter(|level| level.is_finite());
+        return level.map(Gesture::Slide).ok_or("the slider's value was not recorded as a number");
+    }
+    if *redacted && *source == TypeSource::Picker && step.target.tag != "input" {
+        return Err("the secret was entered on a keypad that the page draws");
+    }
+    let text =
+        if is_whole(value) { Text::Plain(value.clone()) } else { Text::Secret(secrets.of_field(tab, &step.target)) };
+    let is_set = |name| argument(step, name) == Some(&Value::Bool(true));
+    Ok(match step.command.as_ref().map(|command| command.name.as_str()) {
+        Some("keyboard") => Gesture::Write(text),
+        Some(_) => Gesture::Fill { text, keys: is_set("keys"), submit: is_set("submit") },
+        None => {
+            let is_short = value.chars().count() <= MAX_KEYED_CHARS && !value.contains(char::is_control);
+            let keys = *source == TypeSource::Keyboard && is_short && is_whole(value) && !value.is_empty();
+            Gesture::Fill { text, keys, submit: false }
+        }
+    })
+}
+
+fn drag(step: &Step<Drag>) -> Gesture {
+    let from = &step.target;
+    // What follows the pointer is still under it at the release.
+    let is_itself =
+        |to: &Target| is_one(to, from) || (&to.tag, &to.name, &to.text) == (&from.tag, &from.name, &from.text);
+    let is_aimed_at = |to: &&Target| match &step.command {
+        Some(_) => argument(step, "to").is_some(),
+        None => !is_itself(to) && from.role != "slider" && !SURFACES.contains(&to.tag.as_str()),
+    };
+    let to = match step.action.destination.as_deref().filter(is_aimed_at) {
+        Some(to) => {
+            let place = point(step, ["toX", "toY"]).map_or(Place::Anywhere(None), Place::Offset);
+            Destination::Element(Box::new(Target { frames: frames_of(to, from), ..to.clone() }), place)
+        }
+        None => Destination::By(step.action.delta),
+    };
+    Gesture::Drag { from: place(step, None), to }
+}
+
+/// A caller's destination is recorded without its frames.
+fn frames_of(to: &Target, from: &Target) -> Vec<tabtrace_schema::FrameRef> {
+    if to.frames.is_empty() { from.frames.clone() } else { to.frames.clone() }
+}
+
+/// Whether the page's own widget made this entry, in answer to the step `gap_ms` before it.
+pub(super) fn follows_from(payload: &Payload, earlier: &Act, gap_ms: i64) -> bool {
+    let Act::On(used, gesture) = earlier else { return false };
+    let is_prompt = gap_ms < WIDGET_MS && matches!(gesture, Gesture::Click { .. } | Gesture::Press { .. });
+    match payload {
+        Payload::Type(step) if step.command.is_none() && step.action.source == TypeSource::Picker => {
+            let has_own_picker =
+                step.target.attributes.get("type").is_some_and(|kind| OWN_PICKERS.contains(&kind.as_str()));
+            let is_dragged = matches!(gesture, Gesture::Drag { .. });
+            (is_prompt || is_dragged) && !has_own_picker && !is_drawn_slider(&step.target) && !step.action.redacted
+        }
+        Payload::Select(step) if step.command.is_none() && is_prompt && !is_one(used, &step.target) => {
+            let reads = used.text.as_ref().unwrap_or(&used.name);
+            let mut chosen = step.action.chosen.iter().flatten().map(|choice| &choice.text).chain([&step.action.text]);
+            match gesture {
+                Gesture::Press { key, .. } => key == "Enter",
+                _ => chosen.any(|text| text == reads) || used.role == "option",
+            }
+        }
+        _ => false,
+    }
+}
+
+/// None for a command that changes nothing in the page, or whose outcome is an event of its own.
+pub(super) fn of_command(note: &CommandNote, secrets: &mut Secrets) -> Option<Act> {
+    let text = |name: &str| note.arguments.get(name).and_then(Value::as_str);
+    let is_lasting = |selector: &str| Refs::parse(selector).is_none() && is_whole(selector);
+    Some(match note.name.as_str() {
+        "navigate" | "open_page" => Act::Navigate(address(text("url")?, secrets)),
+        "back" => Act::Traverse { by: -1, to: None },
+        "forward" => Act::Traverse { by: 1, to: None },
+        "reload" => Act::Reload,
+        "close_page" => Act::Close,
+        "wait" => {
+            let mut wait: Wait = serde_json::from_value(note.arguments.clone().into()).ok()?;
+            wait.on.page = None;
+            let is_known = wait.selector.as_deref().is_none_or(is_lasting)
+                && [&wait.text, &wait.url].into_iter().flatten().all(|text| is_whole(text));
+            Act::Wait(if is_known { wait } else { Wait::default() })
+        }
+        "click" | "download" | "hover" | "check" | "type" | "select" | "upload" | "drag" | "scroll" | "keyboard" => {
+            match text("selector").filter(|selector| is_lasting(selector)) {
+                Some(selector) => Act::Attempt { command: note.name.clone(), selector: selector.into() },
+                None => Act::Unknown("the command failed before it had an element, and named none that lasts"),
+            }
+        }
+        _ => return None,
+    })
+}
+
+pub(super) fn address(url: &str, secrets: &mut Secrets) -> Text {
+    secrets.text(url, "URL", &format!("the address {}", crate::base::text::clipped(url, 100)))
+}

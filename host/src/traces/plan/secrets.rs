@@ -1,0 +1,68 @@
+//! Names for the values that a trace does not hold.
+
+use tabtrace_schema::{REDACTED, Target, WITHHELD};
+
+use super::{Secret, Text};
+use crate::base::text::clipped;
+
+const MAX_NAME_CHARS: usize = 32;
+/// A trace cuts an address and a value at these lengths.
+const CUT_LENGTHS: [usize; 2] = [2000, 20_000];
+
+#[derive(Default)]
+pub(super) struct Secrets {
+    pub all: Vec<Secret>,
+    /// The fields that have been given one since their tab last sent anything, each with its tab and that name.
+    open: Vec<(u32, Target, String)>,
+}
+
+/// Whether the trace holds all of a text.
+pub fn is_whole(text: &str) -> bool {
+    let is_cut =
+        text.ends_with('…') && CUT_LENGTHS.iter().any(|most| text.chars().count().abs_diff(*most) <= REDACTED.len());
+    !is_cut && !text.contains(REDACTED) && !text.contains(WITHHELD)
+}
+
+impl Secrets {
+    pub fn text(&mut self, text: &str, stem: &str, purpose: &str) -> Text {
+        if is_whole(text) { Text::Plain(text.into()) } else { Text::Secret(self.add(stem, purpose)) }
+    }
+
+    /// A field that is corrected keeps its secret. After a submission it gets another, as the first may have been wrong.
+    pub fn of_field(&mut self, tab: u32, field: &Target) -> String {
+        if let Some((.., name)) = self.open.iter().find(|(at, known, _)| *at == tab && is_one(known, field)) {
+            return name.clone();
+        }
+        let names = [field.attributes.get("name"), field.attributes.get("id"), Some(&field.name)];
+        let stem = names.into_iter().flatten().find(|name| is_whole(name) && !variable(name).is_empty());
+        let called = [Some(&field.name), field.label.as_ref()].into_iter().flatten().find(|name| !name.is_empty());
+        let purpose = format!("the field “{}”", clipped(called.unwrap_or(&field.selector), 60));
+        let name = self.add(stem.map_or("SECRET", String::as_str), &purpose);
+        self.open.push((tab, field.clone(), name.clone()));
+        name
+    }
+
+    pub fn sent(&mut self, tab: u32) {
+        self.open.retain(|(at, ..)| *at != tab);
+    }
+
+    fn add(&mut self, stem: &str, purpose: &str) -> String {
+        let stem = variable(stem);
+        let names = (1..).map(|n| if n == 1 { stem.clone() } else { format!("{stem}_{n}") });
+        let name =
+            names.into_iter().find(|name| self.all.iter().all(|secret| secret.name != *name)).unwrap_or_default();
+        self.all.push(Secret { name: name.clone(), purpose: clipped(purpose, 200), origin: None });
+        name
+    }
+}
+
+pub fn is_one(a: &Target, b: &Target) -> bool {
+    (&a.selector, &a.shadow_hosts, &a.frames) == (&b.selector, &b.shadow_hosts, &b.frames)
+}
+
+/// `user[password]` is `USER_PASSWORD`.
+fn variable(name: &str) -> String {
+    let name = name.trim_start_matches(|c: char| !c.is_ascii_alphabetic()).to_ascii_uppercase();
+    let words: Vec<_> = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    words.join("_").chars().take(MAX_NAME_CHARS).collect::<String>().trim_end_matches('_').into()
+}

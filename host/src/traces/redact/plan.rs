@@ -1,0 +1,180 @@
+//! Reading a trace to learn where the phrase was typed, and from when the screen may have shown it.
+
+use std::{
+    collections::HashSet,
+    ops::{ControlFlow, RangeInclusive},
+};
+
+use serde_json::{Value, json};
+use tabtrace_schema::{Actor, Event, Timestamp};
+
+use super::{fields, phrase::Phrase};
+use crate::{
+    base::{
+        error::{Error, ErrorCode},
+        text::one_line,
+    },
+    store::database::{Outcome, Store},
+};
+
+/// A page's handler can fire a little before a step's clock reading, and its debounce a good while after.
+const ECHO_BEFORE_MS: i64 = 250;
+const ECHO_AFTER_MS: i64 = 1500;
+/// Where a step has the content of its own field.
+const FIELD_VALUES: [&str; 3] = ["/value", "/before/value", "/after/value"];
+/// Where a request, a console line or an error has what the page's script made up.
+const SCRIPT_TEXTS: [&str; 3] = ["/body/text", "/text", "/message"];
+
+pub const THE_BEGINNING: Timestamp = Timestamp(i64::MIN);
+
+pub struct Plan {
+    pub phrase: Phrase,
+    step: Option<String>,
+    /// The fields that held the phrase.
+    fields: HashSet<String>,
+    /// When it was being typed, so that the page may have sent or logged a mere beginning.
+    typing: Vec<RangeInclusive<i64>>,
+    /// From when the screen may have shown it. Absent if the trace has no sign of it.
+    pub shown_from: Option<Timestamp>,
+}
+
+impl Plan {
+    pub fn for_text(store: &Store, id: &str, text: &str) -> Outcome<Self> {
+        Self::new(store, id, Phrase::new([text]), None)
+    }
+
+    pub fn for_step(store: &Store, id: &str, step: &str) -> Outcome<Self> {
+        // `show` prints it in brackets, which a person may copy along.
+        let bare = step.trim_start_matches('[').trim_end_matches(']');
+        let event = store.event(id, step)?.or(store.event(id, bare)?).filter(fields::is_step).ok_or_else(|| {
+            let message = format!("{id} has no step {:?}; `tabtrace show {id}` gives each in brackets", one_line(step));
+            Error::new(ErrorCode::InvalidInput, message)
+        })?;
+        let values = fields::values(&event);
+        let mut plan = Self::new(store, id, Phrase::new(values.iter().map(String::as_str)), Some(&event))?;
+        // With no value to go by, what is to go is on the step's page, and may have been since that was loaded.
+        let mut since = if plan.phrase.is_empty() { THE_BEGINNING } else { event.ts };
+        each_event(store, id, |earlier| {
+            if plan.phrase.is_empty() && earlier.kind == "nav" && earlier.tab == event.tab && earlier.ts < event.ts {
+                let is_new_document = !matches!(
+                    earlier.data.get("trigger").and_then(Value::as_str),
+                    Some("history" | "fragment" | "start")
+                );
+                since = if is_new_document { earlier.ts } else { since };
+            }
+            earlier.ts < event.ts
+        })?;
+        plan.shown_from = Some(plan.shown_from.map_or(since, |first| first.min(since)));
+        Ok(plan)
+    }
+
+    fn new(store: &Store, id: &str, phrase: Phrase, step: Option<&Event>) -> Outcome<Self> {
+        let mut fields: HashSet<_> = step.filter(|_| !phrase.is_empty()).and_then(field).into_iter().collect();
+        each_event(store, id, |event| {
+            if typed(&event).is_some_and(|value| phrase.begins_with(value) || phrase.purge(value) != value) {
+                fields.extend(field(&event));
+            }
+            true
+        })?;
+        let step = step.map(|step| step.id.clone());
+        let mut plan = Self { phrase, step, fields, typing: Vec::new(), shown_from: None };
+
+        let mut first_entry = None;
+        each_event(store, id, |event| {
+            let is_entry = plan.is_entry(&event);
+            // A step says when its typing began. It is over when the person does something else.
+            if let Some(open) = plan.typing.last_mut().filter(|typing| *typing.end() == i64::MAX) {
+                if !is_entry && event.actor != Actor::Page && fields::is_step(&event) {
+                    *open = *open.start()..=event.ts.0 + ECHO_AFTER_MS;
+                }
+            } else if is_entry {
+                plan.typing.push(event.ts.0 - ECHO_BEFORE_MS..=i64::MAX);
+            }
+            if is_entry && event.actor != Actor::Page {
+                first_entry.get_or_insert(event.ts);
+            }
+            true
+        })?;
+
+        // A phrase that the page had before anyone entered it may have been on screen at any time.
+        let mut shown_from = first_entry;
+        each_event(store, id, |event| {
+            let is_before = first_entry.is_none_or(|first| event.ts.0 < first.0 - ECHO_BEFORE_MS);
+            // The task is never on screen, and a step's `after` may be from when the entering had begun.
+            let mut seen = event;
+            if first_entry.is_some() {
+                seen.data.shift_remove("task");
+                seen.data.shift_remove("after");
+            }
+            let mut clean = seen.clone();
+            fields::map_texts(&mut clean, &|_, text| plan.phrase.purge(text));
+            if is_before && clean != seen {
+                shown_from = Some(THE_BEGINNING);
+            }
+            is_before && clean == seen
+        })?;
+        Ok(Self { shown_from, ..plan })
+    }
+
+    /// Whether the phrase, or a beginning of it, was entered in this step.
+    fn is_entry(&self, event: &Event) -> bool {
+        if !fields::is_step(event) || self.phrase.is_empty() {
+            return false;
+        }
+        let is_own_field = self.is_own_field(event);
+        let holds = |value: &String| {
+            *value != if is_own_field { self.phrase.purge_beginnings(value) } else { self.phrase.purge(value) }
+        };
+        self.step.as_ref() == Some(&event.id) || fields::values(event).iter().any(holds)
+    }
+
+    fn is_own_field(&self, event: &Event) -> bool {
+        field(event).is_some_and(|field| self.fields.contains(&field))
+    }
+
+    pub fn is_the_step(&self, event: &Event) -> bool {
+        self.step.as_ref() == Some(&event.id)
+    }
+
+    /// Takes the phrase out of an event's texts.
+    pub fn purge(&self, event: &mut Event) {
+        if self.is_the_step(event) {
+            return fields::hollow(event);
+        }
+        let is_echo = self.typing.iter().any(|typing| typing.contains(&event.ts.0));
+        let echo = is_echo.then(|| self.phrase.as_echo(event).map(|event| Value::Object(event.data)));
+        let (is_own_field, values) = (self.is_own_field(event), fields::values(event));
+        let is_report = is_echo && event.is_traffic();
+        fields::map_texts(event, &|at, text| {
+            let echoed = echo.as_ref().and_then(|[with, without]| {
+                with.pointer(at).filter(|with| Some(*with) != without.pointer(at))?.as_str()
+            });
+            if is_own_field && FIELD_VALUES.contains(&at) {
+                self.phrase.purge_beginnings(text)
+            } else if is_report && SCRIPT_TEXTS.contains(&at) {
+                self.phrase.purge_beginnings(echoed.unwrap_or(text))
+            } else {
+                self.phrase.purge(echoed.unwrap_or(text))
+            }
+        });
+        if event.data.contains_key("redacted") && fields::values(event) != values {
+            event.data.insert("redacted".into(), true.into());
+        }
+    }
+}
+
+/// Visits events in order for as long as `visit` gives true.
+pub fn each_event(store: &Store, id: &str, mut visit: impl FnMut(Event) -> bool) -> Outcome<()> {
+    store.try_scan(id, None, |_, line| {
+        Ok(if visit(serde_json::from_str(line)?) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
+    })
+}
+
+fn typed(event: &Event) -> Option<&str> {
+    event.data.get("value").filter(|_| event.kind == "type")?.as_str()
+}
+
+fn field(event: &Event) -> Option<String> {
+    let target = event.data.get("target")?;
+    Some(json!([event.tab, target["selector"], target["shadow_hosts"]]).to_string())
+}

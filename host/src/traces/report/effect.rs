@@ -1,0 +1,103 @@
+//! The second level: whether a step had its local effect. It says nothing of the task.
+
+use tabtrace_schema::{PageState, Payload, payload::Nav};
+
+use super::{
+    changes,
+    entries::{Entry, Story},
+    units::address,
+};
+use crate::base::text::one_line;
+
+const NAVIGATING: [&str; 4] = ["navigate", "back", "forward", "reload"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect {
+    /// The trace shows it.
+    Seen(String),
+    /// The trace shows that it did not come about.
+    Missed(String),
+    /// The trace shows neither. Most clicks change nothing that it notes, so this is no fault.
+    Unknown(String),
+}
+
+impl Effect {
+    /// None for what is no step, and for a step that did not run.
+    pub fn of(entry: &Entry, story: &Story) -> Option<Self> {
+        entry.number?;
+        if entry.failure().is_some() {
+            return None;
+        }
+        let caused: Vec<_> = entry.notes.iter().filter(|note| note.is_caused).collect();
+        let nav = caused.iter().rev().find_map(|note| match &note.payload {
+            Some(Payload::Nav(nav)) => Some(nav),
+            _ => None,
+        });
+        let arrival = nav.map(|nav| arrival(nav, entry, story));
+        let other = || {
+            let is_outcome = |payload: &Payload| !matches!(payload, Payload::AntibotDetected(_));
+            let note = caused.iter().find(|note| note.payload.as_ref().is_some_and(is_outcome))?;
+            Some(Self::Seen(note.words.clone()))
+        };
+        Some(match (arrival, entry.after.as_ref().and_then(|after| of_field(entry, after))) {
+            (_, Some(missed @ Self::Missed(_))) | (Some(missed @ Self::Missed(_)), _) => missed,
+            (arrival, field) => field.or(arrival).or_else(other).unwrap_or_else(|| of_page(entry)),
+        })
+    }
+
+    pub fn words(&self) -> &str {
+        let (Self::Seen(words) | Self::Missed(words) | Self::Unknown(words)) = self;
+        words
+    }
+}
+
+fn arrival(nav: &Nav, entry: &Entry, story: &Story) -> Effect {
+    let is_page = |url: &str, kind: &str| kind == "document" && nav.to.split('#').next() == Some(url);
+    let responses = story.requests_of(entry).filter_map(|request| request.response.as_ref());
+    let page = responses.filter(|response| is_page(&response.exchange.url, &response.exchange.resource_type)).last();
+    match (&nav.error, page) {
+        (_, Some(page)) if page.status >= 400 => {
+            Effect::Missed(format!("{} answered {}", address(&nav.to), page.status))
+        }
+        (Some(error), _) => Effect::Missed(format!("{} did not load: {error}", address(&nav.to))),
+        _ => Effect::Seen(format!("Arrived at {}", address(&nav.to))),
+    }
+}
+
+fn of_field(entry: &Entry, after: &PageState) -> Option<Effect> {
+    let holds = |value: &str| match value {
+        "" => "The field is empty".into(),
+        _ => format!("The field holds “{}”", one_line(value)),
+    };
+    let state = |is_on| if is_on { "It is checked" } else { "It is unchecked" }.to_owned();
+    let (is_met, words) = match (entry.payload.as_ref()?, after.value.as_deref(), after.checked) {
+        (Payload::Type(step), Some(value), _) if step.action.redacted && !value.is_empty() => {
+            (true, "The field holds a secret, which is not compared".into())
+        }
+        (Payload::Type(step), Some(value), _) => (value == step.action.value, holds(value)),
+        (Payload::Select(step), Some(value), _) if value == step.action.value => {
+            (true, format!("“{}” is chosen", one_line(&step.action.text)))
+        }
+        (Payload::Select(_), Some(value), _) => (false, holds(value)),
+        (Payload::Check(step), _, Some(is_on)) => (is_on == step.action.checked, state(is_on)),
+        (Payload::Scroll(step), ..) => (true, format!("It came to rest at {}, {}", step.action.to.x, step.action.to.y)),
+        _ => return None,
+    };
+    Some(if is_met { Effect::Seen(words) } else { Effect::Missed(words) })
+}
+
+fn of_page(entry: &Entry) -> Effect {
+    let (Some(before), Some(after)) = (&entry.before, &entry.after) else {
+        return Effect::Unknown("The page was not noted afterwards".into());
+    };
+    let changes = changes::between(before, after);
+    let alert = changes.iter().find(|change| change.what == "Alerts").and_then(|change| change.new.first());
+    let navigates = entry.command.as_ref().is_some_and(|note| NAVIGATING.contains(&note.name.as_str()));
+    match (alert, changes.first()) {
+        _ if after.closed => Effect::Seen("The tab closed".into()),
+        _ if navigates || before.url != after.url => Effect::Seen(format!("Arrived at {}", address(&after.url))),
+        (Some(alert), _) => Effect::Seen(format!("The page said “{}”", one_line(alert))),
+        (None, Some(change)) => Effect::Seen(format!("The page's {} changed", change.what.to_lowercase())),
+        (None, None) => Effect::Unknown("No change in address, title, headings or alerts".into()),
+    }
+}

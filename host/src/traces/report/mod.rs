@@ -1,0 +1,108 @@
+//! A recording explained: whether the task was done, why not, and what each step changed.
+//!
+//! `story` arranges the events; `effect`, `changes` and `cause` judge them; `html` and `markdown` only show the result.
+
+mod cause;
+mod changes;
+mod effect;
+mod entries;
+mod html;
+mod markdown;
+mod media;
+pub mod page;
+mod reasons;
+#[cfg(test)]
+mod tests;
+mod traffic;
+mod units;
+
+use std::{ops::ControlFlow, path::Path};
+
+use clap::ValueEnum;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tabtrace_schema::SessionSummary;
+use tokio::task::block_in_place;
+
+pub use self::{cause::Cause, entries::Story};
+use self::{entries::Reader, media::Media};
+use crate::{
+    base::{error::Result, home::Home},
+    commands::Call,
+};
+
+/// How much of a trace is read before a running recording gets its turn at the store.
+const READ_BYTES: usize = 1 << 20;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, ValueEnum)]
+#[serde(rename_all = "snake_case")]
+#[schemars(rename = "ReportFormat")]
+pub enum Format {
+    /// One file with the screenshots and the video, which works offline
+    #[default]
+    Html,
+    /// A short text, for a ticket or a model
+    Markdown,
+}
+
+impl Format {
+    pub fn of_file(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "md" | "markdown" => Some(Self::Markdown),
+            _ => None,
+        }
+    }
+}
+
+pub struct Report {
+    pub story: Story,
+    pub cause: Cause,
+    media: Media,
+}
+
+impl Report {
+    pub async fn read(call: &Call, session: &SessionSummary) -> Result<Self> {
+        let (id, mut reader, mut from) = (&session.session_id, Reader::default(), None);
+        loop {
+            let (mut lines, mut bytes, start) = (Vec::new(), 0, from.take());
+            let scanned = call.daemon.store.with(|store| {
+                store.try_scan(id, start, |place, line| {
+                    if bytes >= READ_BYTES {
+                        from = Some(place);
+                        return Ok(ControlFlow::Break(()));
+                    }
+                    bytes += line.len();
+                    lines.push(serde_json::from_str(line)?);
+                    Ok(ControlFlow::Continue(()))
+                })
+            });
+            scanned.await?;
+            block_in_place(|| lines.into_iter().for_each(|event| reader.add(event)));
+            if from.is_none() {
+                break;
+            }
+        }
+        if session.ended_at.is_some() {
+            call.daemon.videos.settle(id).await;
+        }
+        block_in_place(|| Self::of(reader.finish(session.clone()), &call.daemon.home))
+    }
+
+    fn of(story: Story, home: &Home) -> Result<Self> {
+        let cause = Cause::of(&story);
+        Ok(Self { media: Media::choose(home, &story, cause.opening(&story))?, story, cause })
+    }
+
+    /// The file, a piece at a time, so that no more than one picture or video is in memory.
+    pub fn pieces(&self, format: Format) -> Box<dyn Iterator<Item = String> + Send + '_> {
+        match format {
+            Format::Html => Box::new(html::pieces(self)),
+            Format::Markdown => Box::new([markdown::render(&self.story, &self.cause)].into_iter()),
+        }
+    }
+
+    /// What the HTML file had no room for.
+    pub fn left_out(&self) -> Vec<String> {
+        [self.media.left_out.as_slice(), &self.story.traffic.left_out()].concat()
+    }
+}
