@@ -3,7 +3,10 @@
 use std::{env, process::ExitCode};
 
 use tabtrace::{
-    base::error::{Context, ErrorCode},
+    base::{
+        error::{Context, ErrorCode},
+        output,
+    },
     commands::client,
     daemon::relay,
     interfaces::cli,
@@ -16,11 +19,11 @@ fn main() -> ExitCode {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     let runtime = match runtime.context(ErrorCode::Internal, "cannot start threads") {
         Ok(runtime) => runtime,
-        Err(error) => return cli::output::fail(false, &error),
+        Err(error) => return output::fail(false, &error),
     };
     let from_browser = env::args_os().nth(1).is_some_and(|first| first.to_string_lossy().starts_with(relay::ORIGIN));
     let code = if from_browser {
-        runtime.block_on(relay::run()).map_or_else(|error| cli::output::fail(false, &error), |()| ExitCode::SUCCESS)
+        runtime.block_on(relay::run()).map_or_else(|error| output::fail(false, &error), |()| ExitCode::SUCCESS)
     } else {
         runtime.block_on(cli::run(env::args_os().collect()))
     };

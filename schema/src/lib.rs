@@ -2,9 +2,11 @@
 
 pub mod cdp;
 pub mod drive;
+mod ending;
 mod error;
 mod event;
 mod json_schema;
+mod open_enum;
 pub mod payload;
 mod privacy;
 pub mod purge;
@@ -19,6 +21,7 @@ pub mod video;
 pub mod wire;
 mod words;
 
+pub use ending::{BudgetKind, EndReason, ModelFailure, SessionStatus};
 pub use error::{Error, ErrorCode, Result};
 pub use event::{Actor, END_ID, Event, FORMAT_VERSION, to_jsonl};
 pub use json_schema::json_schema;

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::{PageState, Target, run, traffic};
+use crate::{EndReason, PageState, SessionStatus, Target, run, traffic};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", content = "data", rename_all = "snake_case")]
@@ -114,18 +114,22 @@ pub struct SessionStart {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SessionEnd {
     /// `completed` or `interrupted`; for a run, or with final checks, `passed`, `failed`, `unverified` or `errored`.
-    pub status: String,
+    pub status: SessionStatus,
     /// A stable code, such as `user_stop`, `browser_closed`, `agent_loop` or `antibot_blocked_<vendor>`.
-    pub reason: String,
+    pub reason: EndReason,
 }
 
 impl SessionEnd {
-    pub fn completed(reason: &str) -> Self {
-        Self { status: "completed".into(), reason: reason.into() }
+    pub fn completed(reason: EndReason) -> Self {
+        Self { status: SessionStatus::Completed, reason }
     }
 
-    pub fn interrupted(reason: &str) -> Self {
-        Self { status: "interrupted".into(), reason: reason.into() }
+    pub fn interrupted(reason: EndReason) -> Self {
+        Self { status: SessionStatus::Interrupted, reason }
+    }
+
+    pub fn errored(reason: EndReason) -> Self {
+        Self { status: SessionStatus::Errored, reason }
     }
 }
 

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::Screenshot;
+use crate::{EndReason, Screenshot, open_enum::open_enum};
 
 /// How long a run waits for the person.
 pub const PERSON_WAIT_MS: u64 = 10 * 60_000;
@@ -14,12 +14,21 @@ pub const PERSON_WAIT_MS: u64 = 10 * 60_000;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RunStart {
     /// `agent`, `replay` or `skill`.
-    pub kind: String,
+    pub kind: RunKind,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
     /// The id of the recording that is replayed, or that the skill was made from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
+}
+
+open_enum! {
+    /// What chooses the steps of a run.
+    RunKind {
+        Agent = "agent",
+        Replay = "replay",
+        Skill = "skill",
+    }
 }
 
 /// One request to a model, with its retries. Its `ts` is when it was sent.
@@ -138,7 +147,7 @@ pub enum Settled {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FinalCheck {
     /// `url`, `title`, `text`, `element`, `data`, `judge` or `harness`; for a skill also `request` or `download`.
-    pub kind: String,
+    pub kind: CheckKind,
     pub expected: String,
     /// What was found, why nothing could be, or the judge's grounds.
     pub actual: String,
@@ -146,6 +155,21 @@ pub struct FinalCheck {
     pub passed: Option<bool>,
     /// False for a judge beside deterministic checks, which is only evidence.
     pub decides: bool,
+}
+
+open_enum! {
+    /// What a final check looks at, or who made it.
+    CheckKind {
+        Url = "url",
+        Title = "title",
+        Text = "text",
+        Element = "element",
+        Data = "data",
+        Judge = "judge",
+        Harness = "harness",
+        Request = "request",
+        Download = "download",
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -170,7 +194,7 @@ impl fmt::Display for Verdict {
 pub struct RunResult {
     pub status: Verdict,
     /// As in `session_end`.
-    pub reason: String,
+    pub reason: EndReason,
     /// It passed; or it is unverified, and came to its end in good order.
     pub success: bool,
     /// The agent's own words, or why the run ended.

@@ -53,7 +53,7 @@ fn sentence(payload: &Payload, tab: Option<u32>) -> String {
     match payload {
         Payload::SessionStart(start) if start.task.is_empty() => "Started recording".into(),
         Payload::SessionStart(start) => format!("Started recording {}", quoted(&start.task)),
-        Payload::SessionEnd(end) => format!("Recording {} ({})", end.status, end.reason.replace('_', " ")),
+        Payload::SessionEnd(end) => format!("Recording {} ({})", end.status, end.reason.in_words()),
         Payload::Pause(pause) if pause.reason == PauseReason::ScreenLocked => "Paused: the screen locked".into(),
         Payload::Pause(_) => "Paused".into(),
         Payload::Resume(_) => "Resumed".into(),

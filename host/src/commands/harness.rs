@@ -6,17 +6,14 @@ use serde_json::Map;
 use tabtrace_schema::{
     Payload,
     payload::{CommandNote, CommandStep, Label},
-    run::{FinalCheck, LlmCall, Tokens},
+    run::{CheckKind, FinalCheck, LlmCall, Tokens},
     wire::{Annotated, WorkerRequest},
 };
 
 use super::{Call, Command, Effect, Spec};
-use crate::{
-    base::{
-        config::Config,
-        error::{Error, ErrorCode, Result},
-    },
-    runs::verify::HARNESS,
+use crate::base::{
+    config::Config,
+    error::{Error, ErrorCode, Result},
 };
 
 const MAX_NAME_CHARS: usize = 200;
@@ -124,7 +121,7 @@ impl RecordCheck {
     fn event(&self, _: &Config) -> Result<(u32, Payload)> {
         let unsaid = if self.passed { "It is so." } else { "It is not so." };
         let check = FinalCheck {
-            kind: HARNESS.into(),
+            kind: CheckKind::Harness,
             expected: required("expected", &self.expected, MAX_TEXT_CHARS)?,
             actual: optional("actual", &self.actual)?.unwrap_or(unsaid.into()),
             passed: Some(self.passed),

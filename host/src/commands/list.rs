@@ -67,7 +67,7 @@ impl Command for List {
 
 fn matches(session: &SessionSummary, search: &str) -> bool {
     let SessionSummary { task, session_id, status, reason, .. } = session;
-    let text = format!("{task} {session_id} {status} {} {}", session.verdict(), reason.as_deref().unwrap_or_default());
+    let text = format!("{task} {session_id} {status} {} {}", session.verdict(), reason.clone().unwrap_or_default());
     let text = text.to_lowercase();
     search.split_whitespace().all(|word| text.contains(word))
 }

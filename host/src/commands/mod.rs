@@ -170,7 +170,7 @@ pub const COMMANDS: &[Entry] = &[
 ];
 
 /// The daemon's halves of commands that run in the caller's process. No interface lists them.
-const UNLISTED: &[Entry] = &[Entry::of::<observe::stage::Begin>(), Entry::of::<observe::stage::End>()];
+const UNLISTED: &[Entry] = &[Entry::of::<observe::recording::Begin>(), Entry::of::<observe::recording::End>()];
 
 /// The first words of commands that have two, each with its description.
 pub const GROUPS: &[(&str, &str)] = &[

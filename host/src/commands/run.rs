@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tabtrace_schema::{
     Actor,
-    run::{FinalCheck, Progress, RunResult, RunStart},
+    run::{FinalCheck, Progress, RunKind, RunResult, RunStart},
 };
 
 use super::{Call, Command, Effect, Spec};
@@ -83,7 +83,7 @@ impl Task {
         }
         let agent = Agent::new(call, &self.options, self.schema)?;
         let checks = Checks::new(call, &self.expect, self.options.provider, self.options.model)?;
-        let start = RunStart { kind: "agent".into(), model: Some(agent.model.name.clone()), source: None };
+        let start = RunStart { kind: RunKind::Agent, model: Some(agent.model.name.clone()), source: None };
         let (task, actor) = (agent.shell.masked(self.task.trim()), Actor::Agent);
         let run = Run::begin(
             call,

@@ -63,7 +63,7 @@ impl SkillView {
             risk: step.actions.iter().find_map(|action| action.likely_risk()),
         };
         Self {
-            command: skill::manual::command(&plan, if is_known { &plan.name } else { "PATH" }),
+            command: skill::instructions::command(&plan, if is_known { &plan.name } else { "PATH" }),
             login_params: plan
                 .params
                 .iter()

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 use tabtrace_schema::{
+    EndReason,
     payload::SessionEnd,
     wire::{DaemonRequest, ToWorker, WorkerRequest},
 };
@@ -99,7 +100,7 @@ pub async fn rejoin_run(daemon: Arc<Daemon>, link: Arc<Link>) {
     match daemon.runs.find(&session_id) {
         Ok(run) => run.show_once(run.progress()).await,
         Err(_) => {
-            let end = SessionEnd { status: "errored".into(), reason: "connection_lost".into() };
+            let end = SessionEnd::errored(EndReason::ConnectionLost);
             link.call::<Value>(WorkerRequest::Conclude { session_id, end }).await.ok();
         }
     }

@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use tabtrace_schema::EndReason;
 use tokio::time::{Instant, sleep};
 
 use super::{Daemon, TICK};
@@ -40,8 +41,12 @@ impl Watchdog {
         for orphan in orphans {
             let waited = self.orphaned.entry(orphan.session_id.clone()).or_insert_with(Instant::now).elapsed();
             if let Some(reason) = daemon.verdict(&orphan.profile, orphan.browser_pid, waited) {
-                let lines = store.interrupt(&orphan.session_id, reason)?;
-                tracing::info!(session = orphan.session_id, reason, "closed an interrupted recording");
+                let lines = store.interrupt(&orphan.session_id, reason.clone())?;
+                tracing::info!(
+                    session = orphan.session_id,
+                    reason = reason.to_string(),
+                    "closed an interrupted recording"
+                );
                 daemon.activity.add(&orphan.profile, &orphan.session_id, &lines);
                 daemon.streams.post(&daemon.home, None, &orphan.session_id, lines, true);
                 daemon.note_change();
@@ -53,16 +58,16 @@ impl Watchdog {
 
 impl Daemon {
     /// Why to give up on a recording or a video that has had no maker for this long, if it is time to.
-    pub fn verdict(&self, profile: &str, browser_pid: Option<u32>, waited: Duration) -> Option<&'static str> {
+    pub fn verdict(&self, profile: &str, browser_pid: Option<u32>, waited: Duration) -> Option<EndReason> {
         verdict(browser_pid.is_some_and(has_exited), self.profiles.is_connected(profile), waited)
     }
 }
 
-fn verdict(browser_gone: bool, profile_is_back: bool, waited: Duration) -> Option<&'static str> {
+fn verdict(browser_gone: bool, profile_is_back: bool, waited: Duration) -> Option<EndReason> {
     if browser_gone {
-        return Some("browser_closed");
+        return Some(EndReason::BrowserClosed);
     }
-    (waited >= if profile_is_back { DELIVERY_GRACE } else { RECONNECT_GRACE }).then_some("connection_lost")
+    (waited >= if profile_is_back { DELIVERY_GRACE } else { RECONNECT_GRACE }).then_some(EndReason::ConnectionLost)
 }
 
 #[cfg(unix)]
@@ -88,10 +93,10 @@ mod tests {
     #[test]
     fn a_live_browser_is_waited_for_and_a_dead_one_is_not() {
         let seconds = Duration::from_secs;
-        assert_eq!(verdict(true, false, seconds(0)), Some("browser_closed"));
+        assert_eq!(verdict(true, false, seconds(0)), Some(EndReason::BrowserClosed));
         assert_eq!(verdict(false, false, seconds(89)), None);
-        assert_eq!(verdict(false, false, seconds(90)), Some("connection_lost"));
+        assert_eq!(verdict(false, false, seconds(90)), Some(EndReason::ConnectionLost));
         assert_eq!(verdict(false, true, seconds(9)), None);
-        assert_eq!(verdict(false, true, seconds(10)), Some("connection_lost"));
+        assert_eq!(verdict(false, true, seconds(10)), Some(EndReason::ConnectionLost));
     }
 }

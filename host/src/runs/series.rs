@@ -6,6 +6,7 @@ use futures_util::{
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tabtrace_schema::EndReason;
 
 use super::lifecycle::Ending;
 use crate::base::error::{Error, ErrorCode};
@@ -14,17 +15,17 @@ use crate::base::error::{Error, ErrorCode};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CutShort {
     /// As in `session_end`.
-    pub reason: String,
+    pub reason: EndReason,
     pub summary: String,
 }
 
 impl CutShort {
-    pub fn new(reason: &str, summary: &str) -> Self {
-        Self { reason: reason.into(), summary: summary.into() }
+    pub fn new(reason: &EndReason, summary: &str) -> Self {
+        Self { reason: reason.clone(), summary: summary.into() }
     }
 
     pub fn stopped() -> Self {
-        Self::new("user_stop", "The series was stopped.")
+        Self::new(&EndReason::UserStop, "The series was stopped.")
     }
 }
 

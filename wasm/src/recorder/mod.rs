@@ -32,7 +32,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
-    Actor, END_ID, Event, Payload, PrivacyRules, Redacted, Timestamp,
+    Actor, END_ID, EndReason, Event, Payload, PrivacyRules, Redacted, Timestamp,
     payload::{Gap, Pause, PauseReason, SessionEnd, SessionStart, TabPage},
     wire::{Extras, RecordState, RecordStatus},
 };
@@ -247,7 +247,7 @@ impl Recorder {
     }
 
     /// Gives all that is left, and the end.
-    pub fn finish(&mut self, reason: &str, now: i64) -> Vec<Redacted<Event>> {
+    pub fn finish(&mut self, reason: EndReason, now: i64) -> Vec<Redacted<Event>> {
         self.end_commands("The recording ended before the command did.", now);
         self.conclude_all(now);
         self.tabs.keys().copied().collect::<Vec<_>>().into_iter().for_each(|tab| self.debugger_detached(tab, now));
@@ -257,8 +257,8 @@ impl Recorder {
         // During a pause nobody saw whether a wall went away.
         let tab = self.current.and_then(|tab| self.recorded(tab)).filter(|_| self.pause_reason().is_none());
         let wall = tab.and_then(|tab| tab.antibot.blocked_by());
-        let reason = wall.map_or_else(|| reason.to_owned(), |vendor| format!("antibot_blocked_{vendor}"));
-        let end = Payload::SessionEnd(self.ending.take().unwrap_or_else(|| SessionEnd::completed(&reason)));
+        let reason = wall.map_or(reason, |vendor| EndReason::AntibotBlocked(vendor.to_string()));
+        let end = Payload::SessionEnd(self.ending.take().unwrap_or_else(|| SessionEnd::completed(reason)));
         let ts = Timestamp(now.max(self.timeline.latest()));
         let event =
             Event { seq: self.timeline.count() + 1, ..Event::new(&self.session_id, END_ID, ts, self.owner(), &end) };

@@ -87,7 +87,7 @@ impl Bench {
     }
 
     fn finish(mut self) -> Vec<Event> {
-        self.events.extend(self.recorder.finish("user_stop", self.now).into_iter().map(Redacted::into_inner));
+        self.events.extend(self.recorder.finish(EndReason::UserStop, self.now).into_iter().map(Redacted::into_inner));
         self.events
     }
 }

@@ -1,6 +1,6 @@
 //! The list of finished recordings.
 
-use tabtrace_schema::SessionSummary;
+use tabtrace_schema::{SessionStatus, SessionSummary};
 use wasm_bindgen::prelude::*;
 use web_sys::{Element, Event, HtmlTemplateElement};
 
@@ -49,9 +49,10 @@ fn append_row(list: &Element, recording: &SessionSummary) -> Element {
     time.set_title(&String::from(started.to_locale_string("default", &JsValue::UNDEFINED)));
     set_text(&within(&row, ".events"), &wording::counted(recording.events, "event"));
     let mark = within(&row, ".mark");
-    set_text(&mark, &recording.status);
-    set_attribute(&mark, "data-status", &recording.status);
-    if recording.status == "completed" {
+    let status = recording.status.to_string();
+    set_text(&mark, &status);
+    set_attribute(&mark, "data-status", &status);
+    if recording.status == SessionStatus::Completed {
         mark.remove();
     }
     let button = within(&row, "button");

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use tabtrace_schema::{
-    Error, ErrorCode, PrivacyRules, Result,
+    EndReason, Error, ErrorCode, PrivacyRules, Result,
     payload::{PauseReason, SessionStart},
     video::VideoOptions,
     wire::{DaemonRequest, Extras, RecordState, RecordStatus},
@@ -81,7 +81,7 @@ impl Worker {
     pub(super) async fn begin(&mut self, session: Option<Session>, is_scoped: bool) -> Result<()> {
         self.fetch_privacy().await?;
         if self.memory.session_id().is_some() {
-            self.stop_reason = "superseded";
+            self.stop_reason = EndReason::Superseded;
             self.purge_late_secrets(true).await?;
             self.store_screenshots().await;
             let status = self.finish();
@@ -183,7 +183,7 @@ impl Worker {
         self.report_floods(true);
         let recorder = self.memory.recorder.as_mut()?;
         let status = recorder.status(now());
-        let events = recorder.finish(std::mem::replace(&mut self.stop_reason, super::USER_STOP), now());
+        let events = recorder.finish(std::mem::replace(&mut self.stop_reason, EndReason::UserStop), now());
         let is_scoped = recorder.is_scoped() || self.memory.videos.on_demand().is_none();
         recorder.begin(None, is_scoped, self.settings.rules(), now());
         let count = events.last().map_or(0, |end| end.seq);

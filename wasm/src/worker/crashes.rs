@@ -3,7 +3,7 @@
 use std::panic::PanicHookInfo;
 
 use serde::Deserialize;
-use tabtrace_schema::payload::Gap;
+use tabtrace_schema::{EndReason, payload::Gap};
 
 use super::{Worker, sensors};
 use crate::chrome::{self, Supervisor, now};
@@ -79,7 +79,7 @@ impl Worker {
         self.memory.driven_secrets = recorder.into_known();
         self.memory.videos = Default::default();
         self.forget_run();
-        self.end_driving("worker_crashed");
+        self.end_driving(EndReason::WorkerCrashed);
         sensors::unregister().await.ok();
     }
 }

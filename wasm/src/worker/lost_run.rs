@@ -1,7 +1,7 @@
 //! Telling the side panel what became of a run whose daemon has gone, and so will send no result.
 
 use tabtrace_schema::{
-    SessionSummary,
+    EndReason, SessionSummary,
     run::{Progress, RunResult, RunState, Verdict},
     wire::ToWorker,
 };
@@ -9,7 +9,6 @@ use tabtrace_schema::{
 use super::{Worker, host::HostEvent};
 use crate::popup::HostState;
 
-const CONNECTION_LOST: &str = "connection_lost";
 const DISCONNECTED: &str =
     "The run stands still, as Tabtrace's host does not answer. You will see here whether it goes on or has ended.";
 const INTERRUPTED: &str = "Tabtrace's host ended during this run, before any final check. The steps above were taken, and \
@@ -35,7 +34,7 @@ impl Worker {
         let Some(run) = &mut self.unfinished_run else { return };
         if self.host.state != HostState::Connected && !run.is_cut_off {
             run.is_cut_off = true;
-            let result = result_of(&run.progress, Verdict::Errored, CONNECTION_LOST, DISCONNECTED);
+            let result = result_of(&run.progress, Verdict::Errored, EndReason::ConnectionLost, DISCONNECTED);
             self.pages.progressed(Progress { result, question: None, state: RunState::Paused, ..run.progress.clone() });
         }
         // The next daemon ends the recording, unless the last one had given it a verdict.
@@ -44,9 +43,9 @@ impl Worker {
         let Some(end) = self.outbox.summaries().chain(&self.recent).find(is_end).filter(|_| run.is_cut_off) else {
             return;
         };
-        let reason = end.reason.as_deref().unwrap_or(CONNECTION_LOST);
+        let reason = end.reason.clone().unwrap_or(EndReason::ConnectionLost);
         let summary = match reason {
-            CONNECTION_LOST => INTERRUPTED,
+            EndReason::ConnectionLost => INTERRUPTED,
             _ => "The run ended while Tabtrace's host was away. Its report has the details.",
         };
         let result = result_of(&run.progress, end.verdict(), reason, summary);
@@ -55,10 +54,10 @@ impl Worker {
     }
 }
 
-fn result_of(progress: &Progress, status: Verdict, reason: &str, summary: &str) -> Option<RunResult> {
+fn result_of(progress: &Progress, status: Verdict, reason: EndReason, summary: &str) -> Option<RunResult> {
     Some(RunResult {
         status,
-        reason: reason.into(),
+        reason,
         success: status == Verdict::Passed,
         summary: summary.into(),
         cycles: progress.budget_used.cycles,

@@ -24,7 +24,7 @@ mod tap;
 
 use futures_channel::mpsc::{UnboundedReceiver, unbounded};
 use futures_util::StreamExt;
-use tabtrace_schema::{Result, SessionSummary, payload::PauseReason};
+use tabtrace_schema::{EndReason, Result, SessionSummary, payload::PauseReason};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::spawn_local;
 
@@ -57,7 +57,6 @@ const RECONCILE_AFTER_MS: i64 = 1000;
 /// While a command is at work, its turns in the loop wait for the outbox only this often.
 const HURRY_MS: i64 = 400;
 const MAX_SIGNALS_A_ROUND: usize = 200;
-const USER_STOP: &str = "user_stop";
 
 struct Worker {
     build: String,
@@ -83,7 +82,7 @@ struct Worker {
     starters: Vec<Starter>,
     /// The daemon's calls that wait for all up to a time to be sent, each after that time.
     flushers: Vec<(i64, u64)>,
-    stop_reason: &'static str,
+    stop_reason: EndReason,
     /// A recording to download once the daemon has all of it, or else at this time.
     awaited_download: Option<(String, i64)>,
     downloads_running: u32,
@@ -131,7 +130,7 @@ impl Worker {
             debugger,
             camera: Camera::default(),
             driver: Driver::default(),
-            stop_reason: USER_STOP,
+            stop_reason: EndReason::UserStop,
             flushers: Vec::new(),
             awaited_download: None,
             downloads_running: 0,

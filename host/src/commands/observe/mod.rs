@@ -14,6 +14,7 @@ use std::{
 };
 
 use serde::Serialize;
+use tabtrace_schema::{BudgetKind, EndReason};
 use tokio::{sync::mpsc, time::sleep};
 
 use self::recording::{Access, Begin, End};
@@ -35,11 +36,6 @@ use crate::{
     },
     setup::launch::interrupted,
 };
-
-const DONE: &str = "command_done";
-const FAILED: &str = "command_failed";
-const OUT_OF_TIME: &str = "budget_time";
-const STOPPED: &str = "user_stop";
 
 #[derive(Debug, clap::Args)]
 pub struct Observe {
@@ -183,28 +179,28 @@ impl Observer<'_> {
         };
         output::note(&format!("Recording {}", access.session_id));
         let (began, mut is_recording) = (Instant::now(), true);
-        let (mut exit_code, stopped) = (None, || (STOPPED, "The command was stopped.".to_owned()));
+        let (mut exit_code, stopped) = (None, || (EndReason::UserStop, "The command was stopped.".to_owned()));
         let spawned = (!self.interrupt.has_come()).then(|| self.spawn(&access, number));
         let (reason, summary) = match spawned {
             None => stopped(),
-            Some(Err(error)) => (FAILED, format!("The command could not be started: {error}.")),
+            Some(Err(error)) => (EndReason::CommandFailed, format!("The command could not be started: {error}.")),
             Some(Ok(mut child)) => {
                 let ending = tokio::select! {
                     biased;
                     () = self.interrupt.wait() => stopped(),
                     status = child.wait() => match status {
-                        Ok(status) if status.success() => (DONE, "The command came to its end.".into()),
+                        Ok(status) if status.success() => (EndReason::CommandDone, "The command came to its end.".into()),
                         // Ctrl-C reaches both processes, and the command may be the first to act on it.
                         Ok(status) if child::was_interrupted(status) => stopped(),
-                        Ok(status) => (FAILED, format!("The command {}.", child::in_words(status))),
-                        Err(error) => (FAILED, format!("The command was lost: {error}.")),
+                        Ok(status) => (EndReason::CommandFailed, format!("The command {}.", child::in_words(status))),
+                        Err(error) => (EndReason::CommandFailed, format!("The command was lost: {error}.")),
                     },
                     ended = &mut recording => {
                         is_recording = false;
-                        ended.map_or_else(|error| ("connection_lost", format!("The command was ended: {error}.")), |_| stopped())
+                        ended.map_or_else(|error| (EndReason::ConnectionLost, format!("The command was ended: {error}.")), |_| stopped())
                     }
                     () = sleep(Duration::from_millis((*max_duration_ms).into())) => {
-                        (OUT_OF_TIME, format!("The command was ended after {max_duration_ms} ms. --max-duration raises that."))
+                        (EndReason::BudgetSpent(BudgetKind::Time), format!("The command was ended after {max_duration_ms} ms. --max-duration raises that."))
                     }
                 };
                 exit_code = child.end().await.and_then(|status| status.code());
@@ -212,7 +208,7 @@ impl Observer<'_> {
             }
         };
         let (Access { session_id, profile, .. }, duration_ms) = (access, began.elapsed().as_millis() as u64);
-        let end = End { session_id, profile, reason: reason.into(), summary, duration_ms, expect: expect.clone() };
+        let end = End { session_id, profile, reason, summary, duration_ms, expect: expect.clone() };
         // The first call has to stay open, or the daemon takes this process for gone.
         let mut ended = pin!(client::stream_from(self.home, end, shell(), |_| Ok(())));
         let run = tokio::select! { run = &mut ended => run, _ = &mut recording, if is_recording => ended.await };

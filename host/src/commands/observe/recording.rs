@@ -6,9 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tabtrace_schema::{
-    Payload, SessionSummary,
+    BudgetKind, EndReason, Payload, SessionSummary,
     payload::SessionEnd,
-    run::{BudgetUsed, RunResult, Verdict},
+    run::{BudgetUsed, CheckKind, RunResult, Verdict},
     wire::{Extras, RecordStatus, WorkerRequest},
 };
 use tokio::time::timeout;
@@ -23,7 +23,7 @@ use crate::{
     interfaces::{cdp, rest},
     runs::{
         lifecycle::{Ending, Outcome, now},
-        verify::{Checks, Expect, HARNESS, Subject, Verified},
+        verify::{Checks, Expect, Subject, Verified},
     },
 };
 
@@ -65,13 +65,13 @@ impl Command for Begin {
         let started =
             link.call::<RecordStatus>(WorkerRequest::RecordStart { task: self.task, extras, is_scoped: true }).await;
         let session_id = started.inspect_err(|_| link.state().stream_url = None)?.session_id.unwrap_or_default();
-        let abandon = async |reason: &str| {
-            let end = SessionEnd { status: Verdict::Errored.to_string(), reason: reason.into() };
+        let abandon = async |reason| {
+            let end = SessionEnd::errored(reason);
             let link = link_to(call, &link.hello.profile, &session_id).await?;
             link.call::<Value>(WorkerRequest::Conclude { session_id: session_id.clone(), end }).await
         };
         if let Err(error) = link.call::<Value>(WorkerRequest::KeepLastLook { selectors }).await {
-            abandon("invalid_input").await.ok();
+            abandon(EndReason::InvalidInput).await.ok();
             return Err(error);
         }
         let profile = link.hello.profile.clone();
@@ -81,7 +81,7 @@ impl Command for Begin {
         tokio::select! {
             ended = stored_end(call, &session_id) => ended,
             never = call.tell_of_questions(&link, None) => match never {},
-            () = call.sink.closed() => abandon("user_stop").await.and(Err(Error::new(ErrorCode::Stopped, "its terminal has gone"))),
+            () = call.sink.closed() => abandon(EndReason::UserStop).await.and(Err(Error::new(ErrorCode::Stopped, "its terminal has gone"))),
         }
     }
 
@@ -96,7 +96,7 @@ pub struct End {
     pub session_id: String,
     pub profile: String,
     /// As in `session_end`.
-    pub reason: String,
+    pub reason: EndReason,
     pub summary: String,
     pub duration_ms: u64,
     #[serde(flatten)]
@@ -146,12 +146,12 @@ impl End {
             })
             .await
         };
-        let outcome = match self.reason.as_str() {
-            super::DONE => Outcome::Done,
-            super::OUT_OF_TIME => Outcome::GaveUp,
+        let outcome = match self.reason {
+            EndReason::CommandDone => Outcome::Done,
+            EndReason::BudgetSpent(BudgetKind::Time) => Outcome::GaveUp,
             _ => Outcome::Errored,
         };
-        let ending = Ending::new(outcome, &self.reason, &self.summary);
+        let ending = Ending::new(outcome, self.reason.clone(), &self.summary);
         let subject = Subject { daemon: &call.daemon, link, session_id: &self.session_id, page: None };
         let reported = subject.reported().await?;
         let Verified { status, reason, summary, checks, judge_call } = match outcome {
@@ -163,14 +163,14 @@ impl End {
             budget_used.add(&call);
             note(ts, Payload::LlmCall(call)).await?;
         }
-        for check in checks.iter().filter(|check| check.kind != HARNESS) {
+        for check in checks.iter().filter(|check| check.kind != CheckKind::Harness) {
             note(now(), Payload::FinalCheck(check.clone())).await?;
         }
         let success = status == Verdict::Passed || (status == Verdict::Unverified && outcome == Outcome::Done);
         let cycles = budget_used.cycles;
         let result = RunResult { status, reason, success, summary, cycles, extracted_data: None, budget_used };
         note(now(), Payload::RunResult(result.clone())).await?;
-        let end = SessionEnd { status: status.to_string(), reason: result.reason.clone() };
+        let end = SessionEnd { status: status.into(), reason: result.reason.clone() };
         link.call::<Value>(WorkerRequest::Conclude { session_id: session_id(), end }).await?;
         Ok(RunOutput { session_id: session_id(), result, checks })
     }

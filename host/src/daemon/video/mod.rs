@@ -176,9 +176,9 @@ impl Videos {
 }
 
 /// Ends those that have not been stopped, and waits for all.
-async fn end(films: &[Arc<Film>], reason: &'static str) {
+async fn end(films: &[Arc<Film>], reason: &str) {
     for film in films {
-        film.tell(|inbox| inbox.end(Ending::Interrupted(reason)));
+        film.tell(|inbox| inbox.end(Ending::Interrupted(reason.into())));
     }
     join_all(films.iter().map(|film| film.finished())).await;
 }

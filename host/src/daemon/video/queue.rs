@@ -22,7 +22,7 @@ pub enum Ending {
         duration: u64,
         page: FilmedPage,
     },
-    Interrupted(&'static str),
+    Interrupted(String),
     /// It had ended, and is open only to be blanked.
     AsBefore,
 }
@@ -113,7 +113,7 @@ mod tests {
             inbox.add_frame(Frame { at, jpeg: [].into() });
             assert!(inbox.frames.len() <= MAX_FRAMES);
         }
-        inbox.end(Ending::Interrupted("shutdown"));
+        inbox.end(Ending::Interrupted("shutdown".into()));
         assert_eq!(inbox.frames.iter().map(|frame| frame.at).collect::<Vec<_>>(), [99, 5099]);
     }
 }

@@ -78,7 +78,7 @@ impl Film {
             let changes = earlier.and_then(|earlier| earlier.changes.get().cloned()).unwrap_or_default();
             let summary = tokio::spawn(running.clone().run(daemon, progress, changes)).await.ok().flatten();
             let error = Some("The video was lost: its folder was removed, or its task crashed.".into());
-            running.inbox().end(Ending::Interrupted("lost"));
+            running.inbox().end(Ending::Interrupted("lost".into()));
             running.inbox().blankings.clear();
             running.summary.set(summary.unwrap_or_else(|| Summary { error, ..Summary::default() })).ok();
         });
@@ -147,7 +147,7 @@ impl Film {
                 let ending = inbox.ending.as_ref().map(|ending| match ending {
                     Ending::Stopped { duration, page } => (*duration, page.clone(), None),
                     Ending::Interrupted(reason) => {
-                        (reel.progress.position, FilmedPage::default(), Some(reason.to_string()))
+                        (reel.progress.position, FilmedPage::default(), Some(reason.clone()))
                     }
                     Ending::AsBefore => {
                         let Summary { recording, page, interrupted, .. } = before.clone().unwrap_or_default();
@@ -198,7 +198,7 @@ impl Film {
         if let Some(reason) = absence.and_then(|away| daemon.verdict(&progress.profile, progress.browser_pid, away)) {
             self.tell(|inbox| {
                 if inbox.link.is_none() {
-                    inbox.end(Ending::Interrupted(reason));
+                    inbox.end(Ending::Interrupted(reason.to_string()));
                 }
             });
         }

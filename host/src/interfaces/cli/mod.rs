@@ -13,6 +13,7 @@ use crate::{
     base::{
         error::{Context, Error, ErrorCode, Result},
         home::Home,
+        output,
     },
     commands::{COMMANDS, Entry, GROUPS},
     daemon::{self, ipc::VERSION},

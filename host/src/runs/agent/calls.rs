@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Instant};
 
 use serde_json::{Value, json};
 use tabtrace_schema::{
-    Payload, REDACTED,
+    EndReason, Payload, REDACTED,
     run::{AgentAction, RunStep},
 };
 
@@ -62,8 +62,11 @@ impl Agent {
             }
             has_acted |= performed.step.is_some();
             if performed.is_error {
-                let reason =
-                    if performed.text.starts_with(SCHEMA_FAULT) { "schema_mismatch" } else { "too_many_errors" };
+                let reason = if performed.text.starts_with(SCHEMA_FAULT) {
+                    EndReason::SchemaMismatch
+                } else {
+                    EndReason::TooManyErrors
+                };
                 (void, cycle.failure) = (Some("An earlier call has failed."), Some((reason, performed.text.clone())));
             } else if performed.is_turning_point {
                 void = Some("The page has changed since you saw it.");

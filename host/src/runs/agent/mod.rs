@@ -15,7 +15,7 @@ mod view;
 use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
-use tabtrace_schema::{Payload, drive::Secret, run::LlmCall};
+use tabtrace_schema::{EndReason, ModelFailure, Payload, drive::Secret, run::LlmCall};
 use tokio::time::timeout;
 
 pub use self::options::{Limits, Options};
@@ -56,7 +56,7 @@ struct Cycle {
     /// Our own words for the model.
     notes: Vec<String>,
     /// The reason with which the run ends if this is one failure too many, and the failure.
-    failure: Option<(&'static str, String)>,
+    failure: Option<(EndReason, String)>,
     /// Its calls for the watch on loops, if any ran.
     calls: Option<(String, Manner)>,
     /// All that it did was to fill in fields, whose values it has been told.
@@ -143,7 +143,7 @@ impl Agent {
                     manner
                 };
                 match watch.note(Move { before, after, calls: &calls, manner }) {
-                    Some(Finding::Stop(what)) => return Err(Ending::gave_up("agent_loop", format!("The agent was stuck: {what}."))),
+                    Some(Finding::Stop(what)) => return Err(Ending::gave_up(EndReason::AgentLoop, format!("The agent was stuck: {what}."))),
                     Some(Finding::Warn(what)) => last.notes.push(format!("You are stuck in a loop: {what}. Try something else, or call `fail`. Otherwise the run will be stopped.")),
                     None => {}
                 }
@@ -157,10 +157,10 @@ impl Agent {
             {
                 let summary =
                     format!("{failures} cycles in a row have failed. The last: {}", clipped(failure, NOTED_CHARS));
-                return Err(if reason.starts_with("model_") {
-                    Ending::errored(*reason, summary)
+                return Err(if reason.is_model_failure() {
+                    Ending::errored(reason.clone(), summary)
                 } else {
-                    Ending::gave_up(*reason, summary)
+                    Ending::gave_up(reason.clone(), summary)
                 });
             }
         }
@@ -171,13 +171,22 @@ impl Agent {
         let (reply, tokens) = self.consult(run, context, view, number).await?;
         let (reason, fault) = match &reply.stop {
             Stop::Refused(why) => {
-                return Err(Ending::errored("model_refused", format!("The model refused to go on. {why}").trim_end()));
+                return Err(Ending::errored(
+                    EndReason::Model(ModelFailure::Refused),
+                    format!("The model refused to go on. {why}").trim_end(),
+                ));
             }
-            Stop::CutOff => {
-                ("model_reply_cut_off", "The model's reply was cut off at its limit of length, and none of it was run.")
+            Stop::CutOff => (
+                EndReason::Model(ModelFailure::ReplyCutOff),
+                "The model's reply was cut off at its limit of length, and none of it was run.",
+            ),
+            Stop::Void => (
+                EndReason::Model(ModelFailure::ReplyMalformed),
+                "The model's reply was malformed, and none of it was run.",
+            ),
+            Stop::Whole if reply.calls.is_empty() => {
+                (EndReason::Model(ModelFailure::ReplyMalformed), "The model's reply had no tool call.")
             }
-            Stop::Void => ("model_reply_malformed", "The model's reply was malformed, and none of it was run."),
-            Stop::Whole if reply.calls.is_empty() => ("model_reply_malformed", "The model's reply had no tool call."),
             Stop::Whole => {
                 context.add_reply(reply.turn, tokens);
                 return self.perform_all(run, context, view, number, &reply.calls).await;
@@ -221,6 +230,8 @@ impl Agent {
         let (reply, call) = timeout(left, asked).await.map_err(|_| self.limits.out_of_time())?;
         let tokens = call.tokens.total();
         run.spend(ts, placed(call)).await;
-        reply.map(|reply| (reply, tokens)).map_err(|failure| Ending::errored(failure.reason, failure.message))
+        reply
+            .map(|reply| (reply, tokens))
+            .map_err(|failure| Ending::errored(EndReason::Model(failure.reason), failure.message))
     }
 }

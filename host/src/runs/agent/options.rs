@@ -5,7 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use tabtrace_schema::run::BudgetUsed;
+use tabtrace_schema::{BudgetKind, EndReason, run::BudgetUsed};
 
 use crate::{
     base::error::{Context, Error, ErrorCode, Result},
@@ -131,7 +131,7 @@ impl Limits {
     }
 
     pub fn out_of_time(&self) -> Ending {
-        spent("time", format!("{} ms", self.max_duration_ms), "--max-duration")
+        spent(BudgetKind::Time, format!("{} ms", self.max_duration_ms), "--max-duration")
     }
 
     /// The ending, if no other call may be made. The last one may have taken tokens or cost past their limit.
@@ -141,13 +141,13 @@ impl Limits {
         let cycles = self.max_cycles.min(self.budget_cycles);
         Some(match used {
             _ if u64::from(used.cycles) >= cycles => spent(
-                "cycles",
+                BudgetKind::Cycles,
                 cycles.to_string(),
                 if cycles < self.max_cycles { "--budget-cycles" } else { "--max-cycles" },
             ),
-            _ if tokens >= self.max_tokens => spent("tokens", self.max_tokens.to_string(), "--max-tokens"),
+            _ if tokens >= self.max_tokens => spent(BudgetKind::Tokens, self.max_tokens.to_string(), "--max-tokens"),
             _ if used.estimated_cost_usd >= Some(self.max_cost_usd) => {
-                spent("cost", format!("${}", self.max_cost_usd), "--max-cost")
+                spent(BudgetKind::Cost, format!("${}", self.max_cost_usd), "--max-cost")
             }
             _ if self.time_left(elapsed).is_zero() => self.out_of_time(),
             _ => return None,
@@ -155,9 +155,9 @@ impl Limits {
     }
 }
 
-fn spent(budget: &str, limit: String, flag: &str) -> Ending {
+fn spent(budget: BudgetKind, limit: String, flag: &str) -> Ending {
     Ending::gave_up(
-        format!("budget_{budget}"),
+        EndReason::BudgetSpent(budget.clone()),
         format!("The {budget} budget of {limit} ran out before the task was done. {flag} raises it."),
     )
 }

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use serde_json::{Value, json};
 use tabtrace_schema::{
-    REDACTED,
+    EndReason, REDACTED,
     drive::Changes,
     run::{Need, Settled},
 };
@@ -115,7 +115,7 @@ impl Agent {
             Deed::Done { success, summary, extracted_data } => {
                 return self.finish(*success, summary, extracted_data.clone());
             }
-            Deed::Fail { reason } => return Performed::ends(Ending::gave_up("agent_failed", reason)),
+            Deed::Fail { reason } => return Performed::ends(Ending::gave_up(EndReason::AgentFailed, reason)),
         };
         let output = match run.command(command, input).await {
             Ok(output) => output,
@@ -156,15 +156,15 @@ impl Agent {
     async fn ask(&self, run: &Run, question: &str, wanted: Option<Wanted>) -> Performed {
         let told = |text: String| Performed { text, is_turning_point: true, ..Performed::default() };
         let (kind, reason) = match wanted {
-            Some(Wanted::Login) => (Need::Login, "login_required"),
-            Some(Wanted::Code) => (Need::Code, "second_factor_required"),
+            Some(Wanted::Login) => (Need::Login, EndReason::LoginRequired),
+            Some(Wanted::Code) => (Need::Code, EndReason::SecondFactorRequired),
             Some(Wanted::Answer) | None => {
                 let answer = run.ask(Need::Answer, question, None, std::future::pending()).await;
                 return match answer.settled {
                     Settled::Yes => told(format!("The person answers: {}", self.shell.masked(&answer.text))),
                     Settled::No => told("The person gives no answer.".into()),
                     _ => Performed::ends(Ending::gave_up(
-                        "question_unanswered",
+                        EndReason::QuestionUnanswered,
                         format!("Nobody was there to answer this: {question}"),
                     )),
                 };
@@ -180,9 +180,9 @@ impl Agent {
             return Performed::failed(format!("{SCHEMA_FAULT} Correct it, and call `done` again.\n{faults}"));
         }
         let ending = if success {
-            Ending::new(Outcome::Done, "agent_done", summary)
+            Ending::new(Outcome::Done, EndReason::AgentDone, summary)
         } else {
-            Ending::gave_up("agent_failed", summary)
+            Ending::gave_up(EndReason::AgentFailed, summary)
         };
         Performed::ends(Ending { data, ..ending })
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tabtrace_schema::{
-    Screenshot,
+    EndReason, Screenshot,
     drive::{Action, Observation, Observe, On, Outcome, Pages, Sight},
     run::Need,
 };
@@ -39,7 +39,7 @@ impl View {
             match run.as_call().drive::<Outcome<Observation>>(Action::Observe(observe)).await {
                 Ok(Outcome { result: Observation { wall: Some(vendor), .. }, url, .. }) => {
                     let text = format!("A bot check ({vendor}) blocks {url}, and only a person may pass it.");
-                    run.hand_over(Need::Challenge, &text, &format!("antibot_blocked_{vendor}")).await?;
+                    run.hand_over(Need::Challenge, &text, EndReason::AntibotBlocked(vendor.clone())).await?;
                 }
                 Ok(outcome) => return Ok(block_in_place(|| Self::new(run, outcome))),
                 Err(Error { code: ErrorCode::PageNotFound, .. }) => {
@@ -47,7 +47,9 @@ impl View {
                         serde_json::from_value(run.command("pages list", json!({})).await?).unwrap_or_default();
                     let other = pages.pages.into_iter().rfind(|page| page.name != run.page());
                     run.set_page(
-                        &other.ok_or_else(|| Ending::gave_up("page_closed", "The run's last tab has closed."))?.name,
+                        &other
+                            .ok_or_else(|| Ending::gave_up(EndReason::PageClosed, "The run's last tab has closed."))?
+                            .name,
                     );
                 }
                 // The worker may have been restarted, or the tab may be closing.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 use tabtrace_schema::{
-    Actor, Event, Payload,
+    Actor, EndReason, Event, Payload,
     drive::{ClosePage, ListPages},
     run::{FinalCheck, RunResult, Verdict},
 };
@@ -35,7 +35,7 @@ pub struct Attempt {
     /// None if it could not begin.
     pub session_id: Option<String>,
     pub status: Verdict,
-    pub reason: String,
+    pub reason: EndReason,
     pub summary: String,
     pub duration_ms: u64,
     pub cost_usd: Option<f64>,

@@ -80,7 +80,7 @@ pub fn render(evaluation: &Evaluation) -> String {
                         tr {
                             td { (link(attempt)) }
                             td { @if numbered(attempt.number).is_some() { (badge(attempt.status)) } @else { span.quiet { "Not counted" } } }
-                            td { (attempt.reason.replace('_', " ")) }
+                            td { (attempt.reason.in_words()) }
                             td { (attempt.steps.len()) }
                             td { (span(attempt.duration_ms)) }
                             td { (cost(attempt.cost_usd)) }
@@ -124,7 +124,7 @@ fn failure(group: &Group, attempts: Vec<&Attempt>) -> Markup {
         .filter(|check| check.decides && check.passed != Some(true));
     html! {
         article {
-            h3 { (badge(group.status)) (count(attempts.len() as u64, "attempt")) span.quiet { (group.reason.replace('_', " ")) } }
+            h3 { (badge(group.status)) (count(attempts.len() as u64, "attempt")) span.quiet { (group.reason.in_words()) } }
             dl {
                 @if let Some(step) = group.step {
                     dt { "Step " (step) } dd dir="auto" { b { (group.actual.as_deref().unwrap_or("It had ended.")) } }

@@ -1,14 +1,12 @@
 //! Making attempts one after another, for `eval` and `observe --runs`.
 
+use tabtrace_schema::EndReason;
+
 use super::Attempt;
 use crate::{
     base::{error::Result, output, text::clipped},
     runs::series::{CutShort, Interrupt},
 };
-
-/// After one of these, no further attempt could do better.
-const FINAL_REASONS: [&str; 5] =
-    ["invalid_input", "model_no_key", "model_key_refused", "model_not_found", "model_spend_limit"];
 
 #[derive(Default)]
 pub struct Series {
@@ -51,13 +49,13 @@ impl Series {
         let Attempt { number, status, reason, summary, .. } = &attempt;
         output::note(&format!("{} ({reason}): {}\n", status.to_string().to_uppercase(), clipped(summary, 200)));
         // Ctrl-C reaches an observed command too, which may then exit with any code.
-        let is_stopped = reason == "user_stop" || (is_interrupted && attempt.is_errored());
-        if is_stopped || (reason == "browser_closed" && !launches) {
+        let is_stopped = *reason == EndReason::UserStop || (is_interrupted && attempt.is_errored());
+        if is_stopped || (*reason == EndReason::BrowserClosed && !launches) {
             self.cut_short = Some(if is_stopped { CutShort::stopped() } else { CutShort::new(reason, summary) });
             self.stopped = Some(attempt);
             return;
         }
-        if FINAL_REASONS.contains(&reason.as_str()) && *number < self.requested {
+        if reason.is_setup_mistake() && *number < self.requested {
             self.cut_short = Some(CutShort::new(reason, summary));
         }
         self.attempts.push(attempt);

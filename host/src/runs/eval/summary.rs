@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, ops::RangeInclusive, path::Path};
 
 use serde::{Deserialize, Serialize};
-use tabtrace_schema::{Timestamp, run::Verdict};
+use tabtrace_schema::{EndReason, Timestamp, run::Verdict};
 
 use super::{REPORT_FILE, Series, attempt::Attempt};
 use crate::{
@@ -57,7 +57,7 @@ pub struct Totals {
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Group {
     pub status: Verdict,
-    pub reason: String,
+    pub reason: EndReason,
     /// The first step, from 1, that is not the representative's. With no such attempt, their last step.
     pub step: Option<usize>,
     pub expected: Option<String>,

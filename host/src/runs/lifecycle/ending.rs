@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use futures_util::FutureExt;
 use serde_json::{Value, json};
 use tabtrace_schema::{
-    Actor, Payload,
+    Actor, EndReason, Payload,
     payload::SessionEnd,
     run::{FinalCheck, Progress, RunResult, RunState, Verdict},
     wire::WorkerRequest,
@@ -25,7 +25,7 @@ const STORE_DEADLINE: Duration = Duration::from_secs(20);
 pub struct Ending {
     pub outcome: Outcome,
     /// As in `session_end`.
-    pub reason: String,
+    pub reason: EndReason,
     pub summary: String,
     pub data: Option<Value>,
     /// Those that a skill has made of its own outcome.
@@ -41,20 +41,20 @@ pub enum Outcome {
 }
 
 impl Ending {
-    pub fn new(outcome: Outcome, reason: impl Into<String>, summary: impl Into<String>) -> Self {
-        Self { outcome, reason: reason.into(), summary: summary.into(), data: None, checks: Vec::new() }
+    pub fn new(outcome: Outcome, reason: EndReason, summary: impl Into<String>) -> Self {
+        Self { outcome, reason, summary: summary.into(), data: None, checks: Vec::new() }
     }
 
-    pub fn gave_up(reason: impl Into<String>, summary: impl Into<String>) -> Self {
+    pub fn gave_up(reason: EndReason, summary: impl Into<String>) -> Self {
         Self::new(Outcome::GaveUp, reason, summary)
     }
 
-    pub fn errored(reason: impl Into<String>, summary: impl Into<String>) -> Self {
+    pub fn errored(reason: EndReason, summary: impl Into<String>) -> Self {
         Self::new(Outcome::Errored, reason, summary)
     }
 
     pub fn stopped() -> Self {
-        Self::errored("user_stop", "The run was stopped.")
+        Self::errored(EndReason::UserStop, "The run was stopped.")
     }
 }
 
@@ -63,10 +63,10 @@ impl From<Error> for Ending {
     fn from(Error { code, message, .. }: Error) -> Self {
         match code {
             ErrorCode::Stopped => Self::stopped(),
-            ErrorCode::NoBrowser => Self::errored("browser_closed", message),
-            ErrorCode::NavigationFailed => Self::errored("network_error", message),
-            ErrorCode::NotGranted => Self::gave_up("approval_denied", message),
-            code => Self::errored(json!(code).as_str().unwrap_or_default(), message),
+            ErrorCode::NoBrowser => Self::errored(EndReason::BrowserClosed, message),
+            ErrorCode::NavigationFailed => Self::errored(EndReason::NetworkError, message),
+            ErrorCode::NotGranted => Self::gave_up(EndReason::ApprovalDenied, message),
+            code => Self::errored(code.into(), message),
         }
     }
 }
@@ -84,7 +84,7 @@ impl Run {
             if let Err(error @ Error { code: ErrorCode::InvalidInput, .. }) = self.probe(checks.selectors()).await {
                 return error.into();
             }
-            let crashed = |_| Ending::errored("internal", "The run crashed; please report this.");
+            let crashed = |_| Ending::errored(EndReason::Internal, "The run crashed; please report this.");
             std::panic::AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(crashed)
         };
         let ending = tokio::select! { biased; halted = self.halted() => halted, ending = steps => ending };
@@ -141,7 +141,7 @@ impl Run {
             budget_used,
         };
         self.note(now(), None, Payload::RunResult(result.clone())).await;
-        let end = SessionEnd { status: status.to_string(), reason: result.reason.clone() };
+        let end = SessionEnd { status: status.into(), reason: result.reason.clone() };
         if self.call::<Value>(WorkerRequest::Conclude { session_id: self.id.clone(), end }).await.is_ok() {
             timeout(STORE_DEADLINE, self.stored_end()).await.ok();
             for film in self.daemon.videos.settle(&self.id).await {
@@ -152,7 +152,7 @@ impl Run {
         result
     }
 
-    async fn stored_end(&self) -> String {
+    async fn stored_end(&self) -> EndReason {
         let mut changes = self.daemon.changes();
         loop {
             let is_being_made = self.daemon.profiles.connected().iter().any(|link| link.is_making(&self.id));

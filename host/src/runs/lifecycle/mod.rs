@@ -13,7 +13,7 @@ use std::{
 
 use serde_json::{Value, json};
 use tabtrace_schema::{
-    Actor, Payload, Timestamp,
+    Actor, EndReason, Payload, Timestamp,
     drive::{Begun, StartAt},
     run::{LlmCall, Progress, RunStart, RunState, RunStep},
     wire::{Extras, ToWorker, WorkerRequest},
@@ -247,7 +247,7 @@ impl Run {
     }
 
     /// Why its recording has ended, if it has.
-    async fn recorded_end(&self) -> Option<String> {
+    async fn recorded_end(&self) -> Option<EndReason> {
         self.daemon.store.with(|store| store.summary(&self.id)).await.ok()??.reason
     }
 

@@ -5,7 +5,7 @@ use std::{collections::HashSet, time::Duration};
 use futures_util::FutureExt;
 use serde_json::{Value, json};
 use tabtrace_schema::{
-    Actor, Payload,
+    Actor, EndReason, Payload,
     drive::{Obstacle, Probed},
     run::{Need, OpenQuestion, PERSON_WAIT_MS, Question, RunState, Settled},
     wire::WorkerRequest,
@@ -147,7 +147,7 @@ impl Run {
     pub fn page_closed(&self, page: &str, is_last: bool) {
         let progress = self.progress();
         if is_last && (progress.question.is_some() || progress.awaited_grant.is_some()) {
-            self.halt(Ending::errored("user_stop", "The run's tab was closed while it waited for the person."));
+            self.halt(Ending::errored(EndReason::UserStop, "The run's tab was closed while it waited for the person."));
         } else if let Some(open) = progress.question.filter(|open| open.kind.is_handover() && page == self.page()) {
             self.answer(Some(open.number), true, String::new()).ok();
         }
@@ -192,7 +192,7 @@ impl Run {
                     "Nobody was there to approve this: {text} Run it in a terminal or with the side panel open, or give {remedy}."
                 );
                 self.state().person.is_held_at_deed = kind != Need::Origin;
-                self.halt(Ending::gave_up("approval_required", summary));
+                self.halt(Ending::gave_up(EndReason::ApprovalRequired, summary));
                 "Nobody was there to approve it.".into()
             }
         };
@@ -217,7 +217,7 @@ impl Run {
     }
 
     /// Has the person deal with a bot check, a login or a code. Goes on when they say so, or when it has gone.
-    pub async fn hand_over(&self, kind: Need, text: &str, reason: &str) -> std::result::Result<(), Ending> {
+    pub async fn hand_over(&self, kind: Need, text: &str, reason: EndReason) -> std::result::Result<(), Ending> {
         if kind == Need::Challenge && timeout(WALL_GRACE, self.way_is_clear(true, true)).await.is_ok() {
             return Ok(());
         }

@@ -7,6 +7,7 @@ use std::{
 
 use reqwest::{Client, Response, header::HeaderMap};
 use serde_json::Value;
+use tabtrace_schema::ModelFailure;
 use tokio::time::{Instant, sleep};
 
 use super::{Endpoint, Failure};
@@ -30,7 +31,7 @@ pub async fn post(
     attempts: &mut u32,
 ) -> Result<Value, Failure> {
     if let Some(message) = endpoint.missing_key() {
-        return Err(Failure { reason: "model_no_key", message });
+        return Err(Failure { reason: ModelFailure::NoKey, message });
     }
     let began = Instant::now();
     loop {
@@ -60,11 +61,11 @@ async fn attempt(client: &Client, endpoint: &Endpoint, body: String, limit: Dura
         let failure = if error.is_timeout() && !error.is_connect() {
             let message =
                 format!("{site} did not answer within {} ms. Raise --api-timeout for a slow model.", limit.as_millis());
-            Failure { reason: "model_timeout", message }
+            Failure { reason: ModelFailure::Timeout, message }
         } else {
             let cause = std::iter::successors(error.source(), |&cause| cause.source()).last().map(ToString::to_string);
             Failure {
-                reason: "model_unreachable",
+                reason: ModelFailure::Unreachable,
                 message: format!("{site} cannot be reached: {}.", cause.unwrap_or_default()),
             }
         };
@@ -90,15 +91,15 @@ fn refusal(endpoint: &Endpoint, response: &Response, body: &Value) -> Miss {
     let is_spent = body["error"]["details"]["error_code"] == "enforced_spend_limit_reached"
         || body["error"]["code"] == "insufficient_quota";
     let (reason, what) = match status {
-        401 | 403 => ("model_key_refused", "refused the key. Check it, or run `tabtrace login` again"),
-        _ if is_spent || status == 402 => ("model_spend_limit", "says that the account cannot spend any more"),
-        429 => ("model_rate_limited", "is limiting the rate of requests. Try again later"),
-        404 => ("model_not_found", "has no such model or route. Check the model's name and the base URL"),
+        401 | 403 => (ModelFailure::KeyRefused, "refused the key. Check it, or run `tabtrace login` again"),
+        _ if is_spent || status == 402 => (ModelFailure::SpendLimit, "says that the account cannot spend any more"),
+        429 => (ModelFailure::RateLimited, "is limiting the rate of requests. Try again later"),
+        404 => (ModelFailure::NotFound, "has no such model or route. Check the model's name and the base URL"),
         300..=399 => {
-            ("model_request_refused", "redirects, which is never followed. Give its final address as the base URL")
+            (ModelFailure::RequestRefused, "redirects, which is never followed. Give its final address as the base URL")
         }
-        408 | 409 | 500.. => ("model_unavailable", "failed or is overloaded. Try again later"),
-        _ => ("model_request_refused", "refused the request"),
+        408 | 409 | 500.. => (ModelFailure::Unavailable, "failed or is overloaded. Try again later"),
+        _ => (ModelFailure::RequestRefused, "refused the request"),
     };
     let said = body["error"]["message"].as_str().or(body["error"].as_str());
     let said = said.map(|said| format!(": {}", clipped(&endpoint.without_key(said), MAX_MESSAGE_CHARS)));
@@ -114,7 +115,7 @@ fn refusal(endpoint: &Endpoint, response: &Response, body: &Value) -> Miss {
 pub fn malformed(endpoint: &Endpoint) -> Failure {
     let message =
         format!("{} sent something that is no reply of a model. Check the base URL and the provider.", endpoint.site());
-    Failure { reason: "model_reply_malformed", message }
+    Failure { reason: ModelFailure::ReplyMalformed, message }
 }
 
 fn asked_delay(headers: &HeaderMap, now: SystemTime) -> Option<Duration> {

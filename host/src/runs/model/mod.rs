@@ -10,7 +10,10 @@ mod prices;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use tabtrace_schema::run::{LlmCall, Tokens};
+use tabtrace_schema::{
+    ModelFailure,
+    run::{LlmCall, Tokens},
+};
 
 pub use self::{
     endpoint::{Endpoint, Provider, VARIABLES},
@@ -96,7 +99,7 @@ pub enum Stop {
 #[derive(Clone, Debug)]
 pub struct Failure {
     /// As in `session_end`.
-    pub reason: &'static str,
+    pub reason: ModelFailure,
     pub message: String,
 }
 

@@ -10,7 +10,7 @@ use std::{
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tabtrace_schema::{
-    Event,
+    EndReason, Event,
     drive::{Action, Changes, Entered, Intent, On, OpenDialog, Outcome, PageInfo, Pages, Plain},
     run::RunStep,
 };
@@ -104,7 +104,7 @@ pub async fn play(
         }
         None => format!("Did {done}."),
     };
-    Ending::new(lifecycle::Outcome::Done, "replay_done", summary)
+    Ending::new(lifecycle::Outcome::Done, EndReason::ReplayDone, summary)
 }
 
 impl<'a> Player<'a> {
@@ -319,9 +319,9 @@ impl<'a> Player<'a> {
         let summary = format!("Stopped at step {} ({}). {}", step.number, step.words, error.message);
         let reason = match error.code {
             TargetNotFound | TargetAmbiguous | TargetNotVisible | TargetCovered | TargetDisabled
-            | TargetNotEditable | StaleRef | DialogOpen | PageNotFound => "page_changed",
-            ValueRejected | Timeout => "step_failed",
-            NotGranted => "approval_denied",
+            | TargetNotEditable | StaleRef | DialogOpen | PageNotFound => EndReason::PageChanged,
+            ValueRejected | Timeout => EndReason::StepFailed,
+            NotGranted => EndReason::ApprovalDenied,
             _ => return Error { message: summary, ..error }.into(),
         };
         Ending::gave_up(reason, summary)
@@ -338,12 +338,12 @@ impl<'a> Player<'a> {
         self.played.steps_done += 1;
         let which = format!("The failure at step {} ({})", step.number, step.words);
         if let Some(error) = again {
-            return Ending::gave_up("failure_reproduced", format!("{which} is reproduced. {error}"));
+            return Ending::gave_up(EndReason::FailureReproduced, format!("{which} is reproduced. {error}"));
         }
         let was = step.effects.refusal.as_ref().or(step.effects.errors.first()).cloned().unwrap_or_default();
         self.played.has_strayed = true;
         self.differ(step, format!("It went through, where the recording has: {was}"));
-        Ending::new(lifecycle::Outcome::Done, "failure_not_reproduced", format!("{which} is not reproduced."))
+        Ending::new(lifecycle::Outcome::Done, EndReason::FailureNotReproduced, format!("{which} is not reproduced."))
     }
 
     async fn recurring_error(&self, step: &Step, began: i64) -> Option<String> {

@@ -3,9 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
-    Actor, SessionSummary,
+    Actor, EndReason, SessionSummary,
     drive::MAX_TIMEOUT_MS,
-    run::{FinalCheck, RunResult, RunStart, Verdict},
+    run::{CheckKind, FinalCheck, RunKind, RunResult, RunStart, Verdict},
 };
 
 use super::{
@@ -34,8 +34,13 @@ const MAX_RUNS: u32 = 50;
 /// Any further origin is asked about.
 const MAX_ORIGINS: usize = 40;
 /// After one of these, another run would only meet the same refusal.
-const FINAL_REASONS: &[&str] =
-    &["user_stop", "browser_closed", "approval_required", "approval_denied", "not_permitted"];
+const FINAL_REASONS: &[EndReason] = &[
+    EndReason::UserStop,
+    EndReason::BrowserClosed,
+    EndReason::ApprovalRequired,
+    EndReason::ApprovalDenied,
+    EndReason::NotPermitted,
+];
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Replayed {
@@ -53,7 +58,7 @@ pub struct Replayed {
 impl Replayed {
     /// By a stop, a closed browser or a refusal, none of which says how the page behaves.
     pub fn was_ended_from_outside(&self) -> bool {
-        FINAL_REASONS.contains(&self.result.reason.as_str())
+        FINAL_REASONS.contains(&self.result.reason)
     }
 }
 
@@ -92,7 +97,7 @@ pub async fn series(call: &Call, input: Replay) -> Result<ReplayOutput> {
     while runs.len() < wanted as usize && cut_short.is_none() {
         let frame = lifecycle::Plan {
             task: if plan.task.is_empty() { format!("Replay of {source}") } else { plan.task.clone() },
-            start: RunStart { kind: "replay".into(), model: None, source: Some(source.clone()) },
+            start: RunStart { kind: RunKind::Replay, model: None, source: Some(source.clone()) },
             actor: Actor::Replay,
             url: Some(lifecycle::BLANK.into()),
             page: None,
@@ -109,7 +114,7 @@ pub async fn series(call: &Call, input: Replay) -> Result<ReplayOutput> {
         let mut played = Played::default();
         let carried_out = run.clone().carry_out(play(&run, &route, &inputs, timeout, &mut played), &checks);
         let (result, ended) = tokio::join!(carried_out, run.stream_to(&call));
-        if FINAL_REASONS.contains(&result.reason.as_str()) {
+        if FINAL_REASONS.contains(&result.reason) {
             cut_short = Some(CutShort::new(&result.reason, &result.summary));
         } else if run.is_cancelled() || call.sink.is_closed() {
             cut_short = Some(CutShort::stopped());
@@ -121,15 +126,15 @@ pub async fn series(call: &Call, input: Replay) -> Result<ReplayOutput> {
 
 /// Those of a recording's checks that need neither a model nor its data.
 fn repeated(checks: &[&FinalCheck]) -> Expect {
-    let of = |kind: &str| {
+    let of = |kind: CheckKind| {
         let usable = checks.iter().filter(|check| check.kind == kind && is_whole(&check.expected));
         usable.map(|check| check.expected.clone()).collect()
     };
     Expect {
-        expect_url: of("url"),
-        expect_title: of("title"),
-        expect_text: of("text"),
-        expect_element: of("element"),
+        expect_url: of(CheckKind::Url),
+        expect_title: of(CheckKind::Title),
+        expect_text: of(CheckKind::Text),
+        expect_element: of(CheckKind::Element),
         ..Expect::default()
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
     PageState, Target,
     payload::{Button, Modifier, Point},
-    run::Need,
+    run::{CheckKind, Need},
 };
 use tabtrace_wasm::driver::risk::{self, Surroundings};
 
@@ -244,11 +244,11 @@ impl Action {
 }
 
 impl Check {
-    pub fn parts(&self) -> (&'static str, &str) {
+    pub fn parts(&self) -> (CheckKind, &str) {
         match self {
-            Self::Url(pattern) => ("url", pattern),
-            Self::Shows(pattern) => ("text", pattern),
-            Self::Request(pattern) => ("request", pattern),
+            Self::Url(pattern) => (CheckKind::Url, pattern),
+            Self::Shows(pattern) => (CheckKind::Text, pattern),
+            Self::Request(pattern) => (CheckKind::Request, pattern),
         }
     }
 }

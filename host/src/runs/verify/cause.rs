@@ -1,13 +1,13 @@
 //! Naming why a task failed, from the page that it ended on and its last steps.
 
 use tabtrace_schema::{
-    Event,
+    EndReason, Event,
     drive::{Obstacle, Probed},
 };
 
 const LOGIN_WORDS: [&str; 5] = ["login", "log in", "signin", "sign in", "sign-in"];
 
-pub fn of(page: &Probed, events: &[Event]) -> Option<String> {
+pub fn of(page: &Probed, events: &[Event]) -> Option<EndReason> {
     let last_nav = events.iter().rev().find(|event| event.kind == "nav");
     let mut since_secret = events
         .iter()
@@ -17,12 +17,12 @@ pub fn of(page: &Probed, events: &[Event]) -> Option<String> {
         && since_secret.any(|event| ["click", "submit", "key", "nav"].contains(&event.kind.as_str()));
     let names = format!("{} {}", page.url, page.title).to_lowercase();
     Some(match &page.obstacle {
-        Some(Obstacle::Wall(vendor)) => format!("antibot_blocked_{vendor}"),
-        Some(Obstacle::Code) => "second_factor_required".into(),
-        Some(Obstacle::Login) if has_tried => "login_failed_invalid_credentials".into(),
+        Some(Obstacle::Wall(vendor)) => EndReason::AntibotBlocked(vendor.clone()),
+        Some(Obstacle::Code) => EndReason::SecondFactorRequired,
+        Some(Obstacle::Login) if has_tried => EndReason::LoginFailed("invalid_credentials".into()),
         // Many pages have a password field in a corner.
-        Some(Obstacle::Login) if LOGIN_WORDS.iter().any(|word| names.contains(word)) => "login_required".into(),
-        _ if last_nav.is_some_and(|nav| nav.data.contains_key("error")) => "network_error".into(),
+        Some(Obstacle::Login) if LOGIN_WORDS.iter().any(|word| names.contains(word)) => EndReason::LoginRequired,
+        _ if last_nav.is_some_and(|nav| nav.data.contains_key("error")) => EndReason::NetworkError,
         _ => return None,
     })
 }

@@ -3,7 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tabtrace_schema::{drive::Probed, run::FinalCheck};
+use tabtrace_schema::{
+    drive::Probed,
+    run::{CheckKind, FinalCheck},
+};
 
 use crate::base::error::{Error, ErrorCode, Result};
 
@@ -66,11 +69,11 @@ impl Expect {
     }
 
     pub(super) fn check(&self, page: std::result::Result<&Probed, &Error>, data: Option<&Value>) -> Vec<FinalCheck> {
-        let made = |kind: &str, expected: &String, found: Option<(bool, String)>| {
+        let made = |kind: CheckKind, expected: &String, found: Option<(bool, String)>| {
             let why_not = page.err().map_or("The page has closed, or cannot be read.", |error| &error.message);
             let (passed, actual) = found.unzip();
             FinalCheck {
-                kind: kind.into(),
+                kind,
                 expected: expected.clone(),
                 actual: actual.unwrap_or(why_not.into()),
                 passed,
@@ -82,14 +85,16 @@ impl Expect {
         let urls = self
             .expect_url
             .iter()
-            .map(|part| made("url", part, open.map(|page| (page.url.contains(part), page.url.clone()))));
-        let titles =
-            self.expect_title.iter().map(|part| made("title", part, open.map(|page| holds(&page.title, part))));
+            .map(|part| made(CheckKind::Url, part, open.map(|page| (page.url.contains(part), page.url.clone()))));
+        let titles = self
+            .expect_title
+            .iter()
+            .map(|part| made(CheckKind::Title, part, open.map(|page| holds(&page.title, part))));
         let looked_for = self
             .expect_text
             .iter()
-            .map(|text| ("text", text))
-            .chain(self.expect_element.iter().map(|css| ("element", css)));
+            .map(|text| (CheckKind::Text, text))
+            .chain(self.expect_element.iter().map(|css| (CheckKind::Element, css)));
         let shown = looked_for.enumerate().map(|(at, (kind, expected))| {
             let is_shown = open.and_then(|page| *page.shown.get(at)?);
             made(
@@ -98,7 +103,8 @@ impl Expect {
                 is_shown.map(|is_shown| (is_shown, if is_shown { "It is shown." } else { "It is not shown." }.into())),
             )
         });
-        let extracted = self.expect_data.iter().map(|expected| made("data", expected, Some(in_data(data, expected))));
+        let extracted =
+            self.expect_data.iter().map(|expected| made(CheckKind::Data, expected, Some(in_data(data, expected))));
         urls.chain(titles).chain(shown).chain(extracted).collect()
     }
 }

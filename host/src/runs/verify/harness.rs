@@ -4,15 +4,12 @@ use std::ops::ControlFlow;
 
 use tabtrace_schema::{
     Event, Payload,
-    run::{BudgetUsed, FinalCheck},
+    run::{BudgetUsed, CheckKind, FinalCheck},
     wire::WorkerRequest,
 };
 
 use super::Subject;
 use crate::base::error::Result;
-
-/// The `kind` of its checks.
-pub const HARNESS: &str = "harness";
 
 pub struct Reported {
     pub checks: Vec<FinalCheck>,
@@ -27,7 +24,7 @@ impl Subject<'_> {
         let visit = |_, line: &str| {
             let is_wanted = line.contains("\"final_check\"") || line.contains("\"llm_call\"");
             match is_wanted.then(|| serde_json::from_str::<Event>(line).ok()?.payload()).flatten() {
-                Some(Payload::FinalCheck(check)) if check.kind == HARNESS => checks.push(check),
+                Some(Payload::FinalCheck(check)) if check.kind == CheckKind::Harness => checks.push(check),
                 Some(Payload::LlmCall(call)) => {
                     used.cycles += 1;
                     used.add(&call);

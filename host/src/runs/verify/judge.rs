@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tabtrace_schema::{
     Event, Timestamp,
     drive::Probed,
-    run::{FinalCheck, LlmCall},
+    run::{CheckKind, FinalCheck, LlmCall},
 };
 
 use super::Subject;
@@ -61,5 +61,5 @@ pub async fn ask(
         Ok(None) => (None, "The model gave no verdict.".into()),
         Err(failure) => (None, failure.message),
     };
-    (FinalCheck { kind: "judge".into(), expected: task.into(), actual, passed, decides: false }, (ts, call))
+    (FinalCheck { kind: CheckKind::Judge, expected: task.into(), actual, passed, decides: false }, (ts, call))
 }

@@ -10,16 +10,15 @@ mod recording;
 use std::{ops::ControlFlow, time::Duration};
 
 use tabtrace_schema::{
-    Event, Timestamp,
+    EndReason, Event, Timestamp,
     drive::Probed,
-    run::{FinalCheck, LlmCall, Verdict},
+    run::{CheckKind, FinalCheck, LlmCall, Verdict},
     wire::WorkerRequest,
 };
 use tokio::time::{Instant, sleep};
 
 pub use self::{
     expect::Expect,
-    harness::HARNESS,
     recording::{Checked, recording},
 };
 use crate::{
@@ -59,7 +58,7 @@ pub struct Subject<'a> {
 
 pub struct Verified {
     pub status: Verdict,
-    pub reason: String,
+    pub reason: EndReason,
     pub summary: String,
     pub checks: Vec<FinalCheck>,
     pub judge_call: Option<(Timestamp, LlmCall)>,
@@ -107,7 +106,7 @@ impl Checks {
             let request = WorkerRequest::Probe { page: subject.page.clone(), selectors: self.expect.selectors() };
             let page = subject.link.call::<Probed>(request).await;
             let checks = self.expect.check(page.as_ref(), ending.data.as_ref());
-            if checks.iter().all(|check| check.passed == Some(true) || check.kind == "data")
+            if checks.iter().all(|check| check.passed == Some(true) || check.kind == CheckKind::Data)
                 || Instant::now() >= deadline
             {
                 break (page.unwrap_or_default(), checks);
@@ -116,29 +115,29 @@ impl Checks {
         };
         checks.splice(..0, ending.checks.iter().chain(&self.reported).cloned());
         let mut judge_call = None;
-        let is_spent = ["budget_cost", "budget_tokens"].contains(&ending.reason.as_str());
+        let is_spent = ending.reason.is_spending_limit();
         if let Some(model) = self.judge.as_ref().filter(|_| !is_spent) {
             let (check, call) = judge::ask(model, subject, &page, ending.data.as_ref()).await;
             checks.push(FinalCheck { decides: checks.iter().all(|check| !check.decides), ..check });
             judge_call = Some(call);
         }
         let (status, mut reason) = decide(&checks, ending);
-        if status == Verdict::Failed && ["check_failed", "agent_failed"].contains(&reason.as_str()) {
+        if status == Verdict::Failed && matches!(reason, EndReason::CheckFailed | EndReason::AgentFailed) {
             reason = cause::of(&page, &subject.steps().await).unwrap_or(reason);
         }
         Verified { status, reason, summary: ending.summary.clone(), checks, judge_call }
     }
 }
 
-fn decide(checks: &[FinalCheck], ending: &Ending) -> (Verdict, String) {
+fn decide(checks: &[FinalCheck], ending: &Ending) -> (Verdict, EndReason) {
     let outcomes: Vec<_> = checks.iter().filter(|check| check.decides).map(|check| check.passed).collect();
-    let or_own = |reason: &str| if ending.outcome == Outcome::Done { reason.into() } else { ending.reason.clone() };
+    let or_own = |reason| if ending.outcome == Outcome::Done { reason } else { ending.reason.clone() };
     match outcomes.as_slice() {
         [] if ending.outcome == Outcome::Done => (Verdict::Unverified, ending.reason.clone()),
         [] => (Verdict::Failed, ending.reason.clone()),
-        _ if outcomes.contains(&Some(false)) => (Verdict::Failed, or_own("check_failed")),
-        _ if outcomes.contains(&None) => (Verdict::Unverified, or_own("check_impossible")),
-        _ => (Verdict::Passed, "checks_passed".into()),
+        _ if outcomes.contains(&Some(false)) => (Verdict::Failed, or_own(EndReason::CheckFailed)),
+        _ if outcomes.contains(&None) => (Verdict::Unverified, or_own(EndReason::CheckImpossible)),
+        _ => (Verdict::Passed, EndReason::ChecksPassed),
     }
 }
 
@@ -165,7 +164,8 @@ mod tests {
 
     #[test]
     fn checks_decide_and_a_claim_proves_nothing() {
-        let (done, spent) = (Ending::new(Outcome::Done, "agent_done", ""), Ending::gave_up("budget_cycles", ""));
+        let (done, spent) =
+            (Ending::new(Outcome::Done, EndReason::AgentDone, ""), Ending::gave_up("budget_cycles".into(), ""));
         for (ending, outcomes, status, reason) in [
             (&done, vec![], Unverified, "agent_done"),
             (&spent, vec![], Failed, "budget_cycles"),

@@ -4,13 +4,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tabtrace_schema::{
-    Payload,
+    EndReason, Payload,
     payload::SessionEnd,
-    run::{FinalCheck, Verdict},
+    run::{CheckKind, FinalCheck, Verdict},
     wire::{RecordStatus, WorkerRequest},
 };
 
-use super::{Checks, Expect, HARNESS, Subject, Verified};
+use super::{Checks, Expect, Subject, Verified};
 use crate::{
     base::error::{Error, ErrorCode, Result},
     commands::Call,
@@ -23,7 +23,7 @@ pub struct Checked {
     /// The checks have passed.
     pub success: bool,
     pub status: Verdict,
-    pub reason: String,
+    pub reason: EndReason,
     pub checks: Vec<FinalCheck>,
 }
 
@@ -46,10 +46,13 @@ pub async fn recording(call: &Call, link: &Link, expect: &Expect) -> Result<(Wor
         checks = checks.beside(subject.reported().await?.checks);
     }
     let Verified { status, reason, checks, judge_call, .. } =
-        checks.verify(&subject, &Ending::new(Outcome::Done, "user_stop", "")).await;
+        checks.verify(&subject, &Ending::new(Outcome::Done, EndReason::UserStop, "")).await;
     let notes = judge_call.map(|(ts, call)| (ts, Payload::LlmCall(call))).into_iter();
     for (ts, payload) in notes.chain(
-        checks.iter().filter(|check| check.kind != HARNESS).map(|check| (now(), Payload::FinalCheck(check.clone()))),
+        checks
+            .iter()
+            .filter(|check| check.kind != CheckKind::Harness)
+            .map(|check| (now(), Payload::FinalCheck(check.clone()))),
     ) {
         link.call::<Value>(WorkerRequest::Note {
             session_id: session_id.clone(),
@@ -59,7 +62,7 @@ pub async fn recording(call: &Call, link: &Link, expect: &Expect) -> Result<(Wor
         })
         .await?;
     }
-    let end = SessionEnd { status: status.to_string(), reason: reason.clone() };
+    let end = SessionEnd { status: status.into(), reason: reason.clone() };
     Ok((
         WorkerRequest::Conclude { session_id, end },
         Checked { success: status == Verdict::Passed, status, reason, checks },

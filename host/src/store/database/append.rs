@@ -1,7 +1,7 @@
 //! Storing what a browser sends, and closing or reopening its recordings.
 
 use rusqlite::params;
-use tabtrace_schema::{END_ID, Event, Redacted, wire::Batch};
+use tabtrace_schema::{END_ID, EndReason, Event, Redacted, wire::Batch};
 
 use super::{
     Outcome, Store,
@@ -81,7 +81,7 @@ impl Store {
     }
 
     /// Closes a recording whose browser is out of reach, with its drafts as they are. Gives the added lines.
-    pub fn interrupt(&mut self, id: &str, reason: &str) -> Outcome<Vec<String>> {
+    pub fn interrupt(&mut self, id: &str, reason: EndReason) -> Outcome<Vec<String>> {
         let tx = self.0.transaction()?;
         let session = Session::get(&tx, id)?;
         let lines = if session.has_ended()? { Vec::new() } else { session.seal(Ending::interrupted(id, reason))? };

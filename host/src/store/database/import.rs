@@ -1,7 +1,7 @@
 //! Storing a trace file. It goes in piece by piece, so recordings go on meanwhile, and stays hidden until it is whole.
 
 use rusqlite::{OptionalExtension, params};
-use tabtrace_schema::{Event, Timestamp};
+use tabtrace_schema::{EndReason, Event, Timestamp};
 
 use super::{
     Outcome, Store,
@@ -55,7 +55,7 @@ impl Store {
         let session = Session { db: &tx, key: staged.key };
         let had_end = session.has_ended()?;
         if !had_end {
-            session.seal(Ending::interrupted(&staged.id, "trace_truncated"))?;
+            session.seal(Ending::interrupted(&staged.id, EndReason::TraceTruncated))?;
         }
         tx.execute("UPDATE sessions SET id = ? WHERE key = ?", params![staged.id, staged.key])?;
         tx.commit()?;

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, ops::ControlFlow};
 use rusqlite::{Params, params};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tabtrace_schema::{SessionSummary, Timestamp};
+use tabtrace_schema::{EndReason, SessionSummary, Timestamp};
 
 use super::{
     Outcome, Store,
@@ -198,8 +198,8 @@ impl Store {
             Ok(SessionSummary {
                 session_id: row.get(0)?,
                 task: row.get(1)?,
-                status: row.get(2)?,
-                reason: row.get(3)?,
+                status: row.get::<_, String>(2)?.as_str().into(),
+                reason: row.get::<_, Option<String>>(3)?.as_deref().map(EndReason::from),
                 started_at: Timestamp(row.get(4)?),
                 ended_at: row.get::<_, Option<i64>>(5)?.map(Timestamp),
                 events: row.get::<_, i64>(6)? as u64,

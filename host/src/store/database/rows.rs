@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, OptionalExtension, params};
 use serde_json::Value;
-use tabtrace_schema::{Actor, END_ID, Event, Payload, Timestamp, payload::SessionEnd};
+use tabtrace_schema::{Actor, END_ID, EndReason, Event, Payload, SessionStatus, Timestamp, payload::SessionEnd};
 
 use super::Outcome;
 use crate::base::error::{Error, ErrorCode};
@@ -20,7 +20,7 @@ pub struct Ending {
 }
 
 impl Ending {
-    pub fn interrupted(session_id: &str, reason: &str) -> Self {
+    pub fn interrupted(session_id: &str, reason: EndReason) -> Self {
         let payload = Payload::SessionEnd(SessionEnd::interrupted(reason));
         // `Session::seal` moves it up to the last event.
         Self { event: Event::new(session_id, END_ID, Timestamp(0), Actor::Page, &payload), provisional: true }
@@ -89,7 +89,7 @@ impl<'db> Session<'db> {
     /// Ends the trace, so that the end is its last line in either order. Gives the lines that this added.
     pub fn seal(&self, Ending { mut event, provisional }: Ending) -> Outcome<Vec<String>> {
         // A browser that completes a recording has settled every step, and a draft that is left was withdrawn.
-        if text(&event, "status") == Some("completed") {
+        if status_of(&event) == Some(SessionStatus::Completed) {
             self.clear_drafts()?;
         }
         let mut lines = Vec::new();
@@ -106,10 +106,11 @@ impl<'db> Session<'db> {
     }
 
     pub fn note_end(&self, end: &Event) -> Outcome<()> {
-        let status = text(end, "status").filter(|status| *status != "recording").unwrap_or("interrupted");
+        let status =
+            status_of(end).filter(|status| *status != SessionStatus::Recording).unwrap_or(SessionStatus::Interrupted);
         self.db.execute(
             "UPDATE sessions SET status = ?, reason = ?, ended_at = ?, end_seq = ? WHERE key = ?",
-            params![status, text(end, "reason"), end.ts.0, end.seq as i64, self.key],
+            params![status.to_string(), text(end, "reason"), end.ts.0, end.seq as i64, self.key],
         )?;
         Ok(())
     }
@@ -143,4 +144,8 @@ pub fn not_found(id: &str) -> Error {
 
 fn text<'event>(event: &'event Event, field: &str) -> Option<&'event str> {
     event.data.get(field).and_then(Value::as_str)
+}
+
+fn status_of(end: &Event) -> Option<SessionStatus> {
+    text(end, "status").map(SessionStatus::from)
 }

@@ -3,7 +3,7 @@ use std::{collections::HashSet, fs, ops::ControlFlow};
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 use tabtrace_schema::{
-    Event,
+    EndReason, Event, SessionStatus,
     wire::{MAX_BYTES_TO_WORKER, ToWorker},
 };
 use tempfile::TempDir;
@@ -68,7 +68,7 @@ fn interrupted() -> (TempDir, Store) {
     send(&mut store, true, &[plain("a", 10)], &[plain("gone", 15)]);
     send(&mut store, true, &[], &[plain("d", 20)]);
     assert_eq!(outline(&store), "a:1");
-    store.interrupt("s", "browser_closed").unwrap();
+    store.interrupt("s", EndReason::BrowserClosed).unwrap();
     (folder, store)
 }
 
@@ -145,7 +145,7 @@ fn a_deleted_recording_leaves_no_byte_and_stays_deleted() {
     }
     for id in ["first", "s"] {
         assert!(store.delete(&[id]).unwrap_err().to_string().contains("still being recorded"));
-        store.interrupt(id, "browser_closed").unwrap();
+        store.interrupt(id, EndReason::BrowserClosed).unwrap();
         store.delete(&[id]).unwrap();
     }
     send(&mut store, false, &[event("late", 50, json!({ "text": "second-word" }))], &[]);
@@ -195,9 +195,9 @@ fn a_database_of_the_first_release_opens_and_goes_on() {
     Connection::open(&path).unwrap().execute_batch(include_str!("../../../tests/fixtures/v1.sql")).unwrap();
     let mut store = Store::open(&path).unwrap();
     let done = store.resolve("done").unwrap();
-    assert_eq!((done.task.as_str(), done.status.as_str(), done.events), ("Order a lamp", "completed", 3));
+    assert_eq!((done.task.as_str(), done.status, done.events), ("Order a lamp", SessionStatus::Completed, 3));
     assert!(jsonl::chunk(&store, "done", None).unwrap().text.contains(r#""to":"https://shop.example/""#));
-    store.interrupt("s", "browser_closed").unwrap();
+    store.interrupt("s", EndReason::BrowserClosed).unwrap();
     assert_eq!(outline(&store), "start:1 draft:2 end:3");
     assert!(store.was_deleted("removed").unwrap());
 }
@@ -218,7 +218,7 @@ proptest! {
                     delivered.insert(format!("e{n}"));
                 }
                 2 | 3 => drop(send(&mut store, action == 2, &[], &step)),
-                4 => drop(store.interrupt("s", "connection_lost").unwrap()),
+                4 => drop(store.interrupt("s", EndReason::ConnectionLost).unwrap()),
                 5 => store.resume("s", &ORIGIN).unwrap(),
                 _ => drop(send(&mut store, false, &[end(if n < 4 { "completed" } else { "interrupted" }, n)], &[])),
             }

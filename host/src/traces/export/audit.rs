@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fs, path::Path};
 
 use serde_json::{Value, json};
-use tabtrace_schema::{Event, Payload};
+use tabtrace_schema::{Event, Payload, run::RunKind};
 
 use crate::{
     base::{
@@ -64,7 +64,7 @@ impl Audit {
         match event.payload() {
             Some(Payload::SessionStart(start)) => self.summary = json!({ "task": start.task, "started_at": event.ts }),
             Some(Payload::RunStart(start)) => {
-                (self.is_run, self.summary["model"]) = (start.kind == "agent", json!(start.model))
+                (self.is_run, self.summary["model"]) = (start.kind == RunKind::Agent, json!(start.model))
             }
             Some(Payload::LlmCall(call)) => {
                 let Some(number) = call.cycle else { return };

@@ -7,6 +7,7 @@ use tabtrace_schema::{
     Target,
     drive::Wait,
     payload::{Button, Point},
+    run::CheckKind,
 };
 use tabtrace_wasm::driver::Selector;
 use url::Url;
@@ -105,11 +106,11 @@ pub fn render(plan: &Plan) -> String {
     let page = last.map_or("page".into(), |step| script.page(step.tab));
     for check in plan.checks.iter().filter(|check| check.passed == Some(true) && is_whole(&check.expected)) {
         let expected = literal(&check.expected);
-        script.lines.push(match check.kind.as_str() {
-            "url" => format!("await expect.poll(() => {page}.url()).toContain({expected});"),
-            "title" => format!("await expect.poll(() => {page}.title()).toContain({expected});"),
-            "text" => format!("await expect({page}.locator(\"body\")).toContainText({expected}, {{ ignoreCase: true, useInnerText: true }});"),
-            "element" => format!("await expect({}).toBeVisible();", shown(&page, &check.expected)),
+        script.lines.push(match &check.kind {
+            CheckKind::Url => format!("await expect.poll(() => {page}.url()).toContain({expected});"),
+            CheckKind::Title => format!("await expect.poll(() => {page}.title()).toContain({expected});"),
+            CheckKind::Text => format!("await expect({page}.locator(\"body\")).toContainText({expected}, {{ ignoreCase: true, useInnerText: true }});"),
+            CheckKind::Element => format!("await expect({}).toBeVisible();", shown(&page, &check.expected)),
             _ => continue,
         });
     }

@@ -5,6 +5,7 @@ use tabtrace_schema::{
     Target,
     drive::Wait,
     payload::{Button, Point},
+    run::CheckKind,
 };
 use tabtrace_wasm::driver::Selector;
 
@@ -38,11 +39,11 @@ pub fn render(plan: &Plan) -> String {
         }
     }
     let passed = plan.checks.iter().filter(|check| check.passed == Some(true) && is_whole(&check.expected));
-    flow.extend(passed.filter_map(|check| match check.kind.as_str() {
-        "url" => Some(holds("location.href", &check.expected, true)),
-        "title" => Some(holds("document.title", &check.expected, true)),
-        "text" => Some(shown(&format!("text={}", check.expected), true)),
-        "element" => Some(shown(&check.expected, true)),
+    flow.extend(passed.filter_map(|check| match &check.kind {
+        CheckKind::Url => Some(holds("location.href", &check.expected, true)),
+        CheckKind::Title => Some(holds("document.title", &check.expected, true)),
+        CheckKind::Text => Some(shown(&format!("text={}", check.expected), true)),
+        CheckKind::Element => Some(shown(&check.expected, true)),
         _ => None,
     }));
     format!("{:#}\n", json!({ "title": title(plan), "timeout": TIMEOUT_MS, "steps": flow }))

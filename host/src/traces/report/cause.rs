@@ -1,8 +1,8 @@
 //! Why a recording has its verdict, and the three levels summed up.
 
 use tabtrace_schema::{
-    Payload,
-    run::{FinalCheck, Verdict},
+    EndReason, Payload,
+    run::{CheckKind, FinalCheck, Verdict},
 };
 
 use super::{
@@ -28,8 +28,8 @@ pub struct Cause {
 
 impl Cause {
     pub fn of(story: &Story) -> Self {
-        let reason = story.session.reason.as_deref().unwrap_or_default();
-        let reasons::Meaning { mut headline, advice, look } = reasons::meaning(&story.session.status, reason);
+        let reason = story.session.reason.clone().unwrap_or_default();
+        let reasons::Meaning { mut headline, advice, look } = reasons::meaning(&story.session.status, &reason);
         let last_with =
             |holds: fn(&Payload) -> bool| story.entries.iter().rposition(|entry| entry.payloads().any(holds));
         let last_step = story.entries.iter().rposition(|entry| entry.number.is_some());
@@ -43,7 +43,7 @@ impl Cause {
             Look::Model => last_with(|it| matches!(it, Payload::LlmCall(_))),
         };
         let mut evidence = entry.map(|at| evidence(story, &story.entries[at])).unwrap_or_default();
-        if reason == "check_failed" {
+        if reason == EndReason::CheckFailed {
             let [ran, ..] = Level::all(story);
             headline = match entry.and_then(|at| story.trouble(&story.entries[at])) {
                 Some(Trouble::Failed) => "A final check failed, after an action that did not run.",
@@ -173,14 +173,16 @@ fn task(story: &Story) -> (String, State) {
 
 /// What a check asks, to be followed by what it expected.
 pub fn demand(check: &FinalCheck) -> &str {
-    match check.kind.as_str() {
-        "url" => "Address",
-        "title" => "Title",
-        "text" => "Page text",
-        "element" => "Element",
-        "data" => "Extracted data",
-        "judge" => "Model judge",
-        "harness" => "The harness's check",
-        other => other,
+    match &check.kind {
+        CheckKind::Url => "Address",
+        CheckKind::Title => "Title",
+        CheckKind::Text => "Page text",
+        CheckKind::Element => "Element",
+        CheckKind::Data => "Extracted data",
+        CheckKind::Judge => "Model judge",
+        CheckKind::Harness => "The harness's check",
+        CheckKind::Request => "request",
+        CheckKind::Download => "download",
+        CheckKind::Other(kind) => kind,
     }
 }

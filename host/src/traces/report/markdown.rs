@@ -30,7 +30,8 @@ pub fn render(story: &Story, cause: &Cause) -> String {
 
     lines.push(String::new());
     let (id, length) = (code(&session.session_id), span(story.duration_ms));
-    let reason = session.reason.as_deref().map(|reason| format!(", ended with {}", code(reason))).unwrap_or_default();
+    let reason =
+        session.reason.as_ref().map(|reason| format!(", ended with {}", code(&reason.to_string()))).unwrap_or_default();
     lines.push(format!("- Recording {id}, {}, {length}{reason}", date(session.started_at)));
     if let Some(first) = story.calls.first() {
         let ((tokens, usd), calls) = (story.spent(), count(story.calls.len() as u64, "call"));

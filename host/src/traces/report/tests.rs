@@ -176,9 +176,9 @@ fn the_cause_points_at_the_trouble_that_was_not_got_past() {
 
 #[test]
 fn a_stop_is_a_fault_only_where_it_cut_a_run_short() {
-    assert!(reasons::meaning("completed", "user_stop").headline.starts_with("No check was given"));
-    assert!(reasons::meaning("errored", "user_stop").headline.contains("stopped"));
-    assert!(reasons::meaning("completed", "antibot_blocked_hcaptcha").headline.contains("hcaptcha"));
+    assert!(reasons::meaning(&"completed".into(), &"user_stop".into()).headline.starts_with("No check was given"));
+    assert!(reasons::meaning(&"errored".into(), &"user_stop".into()).headline.contains("stopped"));
+    assert!(reasons::meaning(&"completed".into(), &"antibot_blocked_hcaptcha".into()).headline.contains("hcaptcha"));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! What pages and callers can put into the extension's logic, where a panic would end the worker.
 
 use serde_json::{Value, json};
-use tabtrace_schema::{PrivacyRules, Timestamp, drive::completed, payload::SessionStart, wire::Extras};
+use tabtrace_schema::{EndReason, PrivacyRules, Timestamp, drive::completed, payload::SessionStart, wire::Extras};
 use tabtrace_wasm::{
     driver::{Chord, Selector},
     recorder::{Recorder, Session, Source, TabInfo},
@@ -74,7 +74,7 @@ fn a_sensors_damaged_messages_make_a_valid_trace() {
             recorder.tick(now);
             events.extend(recorder.take_ready(now));
         }
-        events.extend(recorder.finish("user_stop", now));
+        events.extend(recorder.finish(EndReason::UserStop, now));
         assert!(events.iter().all(|event| event.payload().is_some() && !event.in_words().is_empty()), "{events:?}");
     }
 }

@@ -7,7 +7,7 @@ use std::{
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tabtrace_schema::{Result, SessionSummary};
+use tabtrace_schema::{EndReason, Result, SessionSummary};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::spawn_local;
 use web_sys::{Element, Event, HtmlInputElement, HtmlTemplateElement};
@@ -188,7 +188,7 @@ fn append_row(list: &Element, session: &SessionSummary) {
     let mut facts = vec![wording::ago(chrome::now() - session.started_at.0)];
     facts.extend(session.ended_at.map(|end| wording::clock((end.0 - session.started_at.0).max(0) as u64)));
     facts.push(wording::counted(session.events, "event"));
-    facts.extend(session.reason.iter().map(|reason| reason.replace('_', " ")));
+    facts.extend(session.reason.iter().map(EndReason::in_words));
     facts.push(session.session_id.clone());
     set_text(&within(&row, ".facts"), &facts.join(" · "));
 

@@ -1,7 +1,10 @@
 //! Drawing a run in `panel.html`.
 
 use serde_json::Value;
-use tabtrace_schema::run::{Need, OpenQuestion, Progress, RunResult, RunState, RunStep, Verdict};
+use tabtrace_schema::{
+    EndReason,
+    run::{Need, OpenQuestion, Progress, RunResult, RunState, RunStep, Verdict},
+};
 use wasm_bindgen::prelude::*;
 use web_sys::{Element, HtmlInputElement, HtmlTemplateElement, HtmlTextAreaElement};
 
@@ -115,8 +118,8 @@ fn show_result(run: &Progress, result: &RunResult) {
         Verdict::Unverified if result.success => ("good", "Done"),
         Verdict::Unverified => ("held", "Unverified"),
         Verdict::Failed => ("bad", "Failed"),
-        Verdict::Errored if result.reason == "user_stop" => ("plain", "Stopped"),
-        Verdict::Errored if result.reason == "connection_lost" => ("bad", "Interrupted"),
+        Verdict::Errored if result.reason == EndReason::UserStop => ("plain", "Stopped"),
+        Verdict::Errored if result.reason == EndReason::ConnectionLost => ("bad", "Interrupted"),
         Verdict::Errored => ("bad", "Could not run"),
     };
     set_attribute(&element("result"), "data-tone", tone);

@@ -1,6 +1,6 @@
 //! The person's say in the popup: granting and revoking, sharing a tab and taking it back, and Stop.
 
-use tabtrace_schema::{Error, ErrorCode, Result};
+use tabtrace_schema::{EndReason, Error, ErrorCode, Result};
 
 use super::job::Documents;
 use crate::{
@@ -117,7 +117,7 @@ impl Worker {
                 }
             })
         })));
-        self.end_driving("user_stop");
+        self.end_driving(EndReason::UserStop);
         let shared = self.memory.driving.pages.iter().filter(|page| page.provenance == Provenance::Shared);
         shared.map(|page| page.tab).collect::<Vec<_>>().into_iter().for_each(|tab| self.give_back(tab));
     }

@@ -41,7 +41,7 @@ use futures_util::FutureExt;
 use futures_util::lock::Mutex;
 use serde_json::{Value, json};
 use tabtrace_schema::{
-    AUTOMATIC_TASK, Error, ErrorCode, Result,
+    AUTOMATIC_TASK, EndReason, Error, ErrorCode, Result,
     drive::{Action, Probed, Terms},
     payload::{PauseReason, SessionStart},
     wire::Extras,
@@ -251,7 +251,7 @@ impl Worker {
         }
         let is_idle = Rc::strong_count(&self.driver.under_way) == 1 && self.memory.driving.is_idle(now());
         if is_idle && !self.memory.driving.active().any(|page| self.memory.videos.has_tab(page.tab)) {
-            self.end_driving("idle");
+            self.end_driving(EndReason::Idle);
         }
     }
 
@@ -276,7 +276,7 @@ impl Worker {
     }
 
     /// The pages stay, and are taken up again by the next command.
-    pub(super) fn end_driving(&mut self, reason: &'static str) {
+    pub(super) fn end_driving(&mut self, reason: EndReason) {
         let released = || Error::new(ErrorCode::Stopped, "The browser was let go of. Connect again.");
         self.debugger.clients().dismiss(&if self.settings.are_callers_stopped { stopped() } else { released() });
         let driving = &mut self.memory.driving;
@@ -330,7 +330,9 @@ impl Remote {
         let result: Result<Value> = match action {
             Action::SaveState { .. } => self.save_state().await.map(|state| json!(state)),
             Action::LoadState { state, .. } => self.load_state(state).await.map(|()| json!({})),
-            Action::Release { .. } => self.with(|worker| worker.end_driving("user_stop")).await.map(|()| json!({})),
+            Action::Release { .. } => {
+                self.with(|worker| worker.end_driving(EndReason::UserStop)).await.map(|()| json!({}))
+            }
             _ => self.pages_with_targets().await.map(|pages| json!({ "pages": pages })),
         };
         self.answer(call, result);

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use tabtrace_schema::{
-    Error, ErrorCode, Result,
+    EndReason, Error, ErrorCode, Result,
     drive::{Begun, Charter, StartAt, Terms},
     payload::SessionEnd,
     wire::{DaemonRequest, Extras, ToDaemon},
@@ -56,8 +56,10 @@ impl Worker {
         let borrowed = found.as_ref().map(|tab| tab.id).filter(|&tab| driving.page(tab).is_none());
         borrowed.into_iter().for_each(|tab| driving.add(tab, None, Provenance::Shared));
         (driving.run, driving.last_command) = (Some(Run { charter, borrowed, ..Run::default() }), now());
-        let tab =
-            self.enter_start_tab(found.map(|tab| tab.id)).await.inspect_err(|_| self.abandon_run("browser_failed"))?;
+        let tab = self
+            .enter_start_tab(found.map(|tab| tab.id))
+            .await
+            .inspect_err(|_| self.abandon_run(EndReason::BrowserFailed))?;
         let page = self.memory.driving.page(tab).map(|page| page.name.clone()).unwrap_or_default();
         Ok(Begun { session_id: self.memory.session_id().unwrap_or_default().into(), page, origin })
     }
@@ -115,7 +117,7 @@ impl Worker {
             };
             let give_up = move |worker: &mut Worker| {
                 if !is_heard && worker.memory.session_id() == id.as_deref() {
-                    worker.abandon_run("user_stop");
+                    worker.abandon_run(EndReason::UserStop);
                 }
             };
             remote.with(give_up).await.ok();
@@ -134,8 +136,8 @@ impl Worker {
         }
     }
 
-    fn abandon_run(&mut self, reason: &str) {
-        self.conclude(SessionEnd { status: "errored".into(), reason: reason.into() }, None).ok();
+    fn abandon_run(&mut self, reason: EndReason) {
+        self.conclude(SessionEnd::errored(reason), None).ok();
     }
 
     /// Stops the recording with a verdict.

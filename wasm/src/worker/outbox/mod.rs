@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
-    Actor, END_ID, Event, Payload, Redacted, Result, SessionSummary, Timestamp, payload::SessionEnd, to_jsonl,
-    wire::Batch,
+    Actor, END_ID, EndReason, Event, Payload, Redacted, Result, SessionStatus, SessionSummary, Timestamp,
+    payload::SessionEnd, to_jsonl, wire::Batch,
 };
 use wasm_bindgen::JsValue;
 
@@ -115,7 +115,7 @@ impl Outbox {
                 END_ID,
                 ts,
                 Actor::Page,
-                &Payload::SessionEnd(SessionEnd::interrupted("browser_closed")),
+                &Payload::SessionEnd(SessionEnd::interrupted(EndReason::BrowserClosed)),
             );
             let events =
                 session.drafts.drain(..).map(Redacted::into_inner).chain([end]).zip(session.summary.events + 1..);
@@ -196,7 +196,7 @@ impl Session {
         let summary = SessionSummary {
             session_id: event.session_id.clone(),
             task: String::new(),
-            status: "recording".into(),
+            status: SessionStatus::Recording,
             reason: None,
             started_at: event.ts,
             ended_at: None,

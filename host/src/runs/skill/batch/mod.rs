@@ -15,12 +15,13 @@ use serde::Serialize;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use tabtrace_schema::{
+    EndReason, SessionStatus,
     drive::ClosePage,
     run::{RunResult, Verdict},
 };
 
 use self::{
-    results_file::{Entry, Ledger, STARTED},
+    results_file::{Entry, Ledger, RowStatus},
     sheet::{Row, Sheet},
 };
 use super::{
@@ -43,9 +44,15 @@ use crate::{
 };
 
 /// These end a row from outside, and the series with it.
-const STOP_REASONS: &[&str] = &["user_stop", "browser_closed"];
-/// After a reason that begins with one of these, the next row would only meet the same.
-const FINAL_REASONS: &[&str] = &["approval_", "not_permitted", "login_", "second_factor", "antibot_", "model_"];
+const STOP_REASONS: &[EndReason] = &[EndReason::UserStop, EndReason::BrowserClosed];
+
+/// Whether the next row would only end for the same reason.
+fn would_recur(reason: &EndReason) -> bool {
+    reason.is_missing_approval()
+        || reason.is_blocked_by_site()
+        || reason.is_model_failure()
+        || *reason == EndReason::NotPermitted
+}
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Many rows")]
@@ -99,7 +106,7 @@ impl Each {
             let (earlier, heading) =
                 (ledger.entry(at).clone(), format!("Row {} of {} (line {})", at + 1, totals.rows, sheet.rows[at].line));
             if earlier.is_final {
-                if !["passed", "unverified"].contains(&earlier.status.as_str()) {
+                if !matches!(earlier.status, RowStatus::Ended(SessionStatus::Passed | SessionStatus::Unverified)) {
                     output::note(&format!(
                         "{heading} may have gone through, and is skipped. To run it again, set its run_again to yes."
                     ));
@@ -111,7 +118,7 @@ impl Each {
                 break;
             }
             output::note(&heading);
-            ledger.set(at, Entry { status: STARTED.into(), is_final: true, ..Entry::default() })?;
+            ledger.set(at, Entry { status: RowStatus::Started, is_final: true, ..Entry::default() })?;
             let profile = job.profile.clone();
             let ran = match terminal::follow_from(home, SkillRun { job, ..SkillRun::default() }, shell.clone()).await {
                 Ok(ran) => ran,
@@ -139,10 +146,10 @@ impl Each {
                 output::note(&saved.unwrap_or_else(|error| format!("The repair was not saved: {error}")));
             }
             let RunResult { reason, summary, .. } = &ran.result;
-            if STOP_REASONS.contains(&reason.as_str()) {
+            if STOP_REASONS.contains(reason) {
                 totals.cut_short = Some(CutShort::new(reason, summary));
                 break;
-            } else if FINAL_REASONS.iter().any(|start| reason.starts_with(start)) {
+            } else if would_recur(reason) {
                 obstacle = Some(CutShort::new(reason, summary));
             } else {
                 client::call(home, ClosePage { name: ran.page, profile }).await.ok();
@@ -222,8 +229,8 @@ fn keys(Skill { plan, .. }: &Skill, jobs: &[Job]) -> Vec<String> {
 
 fn entry_of(SkillRunOutput { session_id, result, may_have_committed, .. }: &SkillRunOutput) -> Entry {
     Entry {
-        status: result.status.to_string(),
-        reason: result.reason.clone(),
+        status: RowStatus::Ended(result.status.into()),
+        reason: result.reason.to_string(),
         summary: clipped(&result.summary, 500),
         data: result.extracted_data.as_ref().map(|data| clipped(&data.to_string(), 2000)).unwrap_or_default(),
         session_id: session_id.clone(),
@@ -234,15 +241,15 @@ fn entry_of(SkillRunOutput { session_id, result, may_have_committed, .. }: &Skil
 impl Totals {
     fn conclude(mut self, ledger: &Ledger, json: bool) -> Result<ExitCode> {
         for at in 0..self.rows {
-            *match ledger.entry(at).status.as_str() {
-                "passed" => &mut self.passed,
-                "unverified" => &mut self.unverified,
-                "failed" => &mut self.failed,
-                "" => &mut self.left,
+            *match ledger.entry(at).status {
+                RowStatus::Ended(SessionStatus::Passed) => &mut self.passed,
+                RowStatus::Ended(SessionStatus::Unverified) => &mut self.unverified,
+                RowStatus::Ended(SessionStatus::Failed) => &mut self.failed,
+                RowStatus::NotRun => &mut self.left,
                 _ => &mut self.errored,
             } += 1;
         }
-        let has_unknown_end = (0..self.rows).any(|at| ledger.entry(at).status == STARTED);
+        let has_unknown_end = (0..self.rows).any(|at| ledger.entry(at).status == RowStatus::Started);
         self.is_whole = self.cut_short.is_none() && self.left == 0 && !has_unknown_end;
         self.success = self.passed == self.rows;
         let counts = [

@@ -5,6 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use tabtrace_schema::SessionStatus;
+
 use super::sheet::{self, Sheet};
 use crate::{
     base::{destination::Destination, error::Result},
@@ -13,13 +15,39 @@ use crate::{
 
 /// After the input's own columns.
 const COLUMNS: [&str; 7] = ["run_status", "run_reason", "run_summary", "run_data", "run_id", "run_again", "run_key"];
-/// The status of a row whose run has no known end.
-pub const STARTED: &str = "started";
+
+/// A row's `run_status` cell.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum RowStatus {
+    #[default]
+    NotRun,
+    /// The row's run has begun, and has no known end.
+    Started,
+    /// The run's verdict, or whatever else the user has written into the cell.
+    Ended(SessionStatus),
+}
+
+impl RowStatus {
+    fn from_cell(cell: &str) -> Self {
+        match cell {
+            "" => Self::NotRun,
+            "started" => Self::Started,
+            status => Self::Ended(status.into()),
+        }
+    }
+
+    fn to_cell(&self) -> String {
+        match self {
+            Self::NotRun => String::new(),
+            Self::Started => "started".into(),
+            Self::Ended(status) => status.to_string(),
+        }
+    }
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Entry {
-    /// Empty until it has been run.
-    pub status: String,
+    pub status: RowStatus,
     pub reason: String,
     pub summary: String,
     pub data: String,
@@ -56,7 +84,8 @@ impl Ledger {
         let row = |sheet::Row { cells, .. }: &sheet::Row| {
             let [status, reason, summary, data, session_id, again, key] =
                 std::array::from_fn(|at| cells[places[at]].clone());
-            let is_final = !status.is_empty() && !again.eq_ignore_ascii_case("yes");
+            let status = RowStatus::from_cell(&status);
+            let is_final = status != RowStatus::NotRun && !again.eq_ignore_ascii_case("yes");
             let own =
                 input.header.iter().map(|name| earlier.column(name).map(|at| cells[at].clone()).unwrap_or_default());
             (key, own.collect(), Entry { status, reason, summary, data, session_id, is_final })
@@ -93,7 +122,7 @@ impl Ledger {
         if let Some(at) = unmatched.into_iter().find(|&at| finished.contains(&cells(&self.rows[at]))) {
             return Err(at);
         }
-        self.rows.extend(earlier.into_iter().filter(|(.., entry)| !entry.status.is_empty()));
+        self.rows.extend(earlier.into_iter().filter(|(.., entry)| entry.status != RowStatus::NotRun));
         Ok(())
     }
 
@@ -106,7 +135,7 @@ impl Ledger {
         let line = |(key, cells, entry): &Row| {
             let Entry { status, reason, summary, data, session_id, is_final } = entry.clone();
             let again = if is_final { "no" } else { "yes" }.into();
-            [cells.clone(), vec![status, reason, summary, data, session_id, again, key.clone()]].concat()
+            [cells.clone(), vec![status.to_cell(), reason, summary, data, session_id, again, key.clone()]].concat()
         };
         let header = [self.header.clone(), COLUMNS.map(String::from).into()].concat();
         let lines: Vec<_> = [header].into_iter().chain(self.rows.iter().map(line)).collect();
@@ -128,8 +157,12 @@ mod tests {
     fn rows(text: &str) -> Vec<Row> {
         let row = |row: &str| {
             let words: Vec<_> = row.split(' ').collect();
-            let status = words.get(2).copied().unwrap_or_default().to_owned();
-            (words[0].into(), vec![words[1].into()], Entry { is_final: status == "passed", status, ..Entry::default() })
+            let status = words.get(2).copied().unwrap_or_default();
+            (
+                words[0].into(),
+                vec![words[1].into()],
+                Entry { is_final: status == "passed", status: RowStatus::from_cell(status), ..Entry::default() },
+            )
         };
         text.split(", ").map(row).collect()
     }
@@ -146,7 +179,8 @@ mod tests {
         ] {
             let mut ledger = Ledger { path: PathBuf::new(), header: Vec::new(), rows: rows(now) };
             let found = ledger.take_over(rows(earlier));
-            let found = found.map(|()| ledger.rows.iter().map(|row| &*row.2.status).collect::<Vec<_>>().join(","));
+            let found =
+                found.map(|()| ledger.rows.iter().map(|row| row.2.status.to_cell()).collect::<Vec<_>>().join(","));
             assert_eq!(found, statuses.map(String::from), "{what}");
         }
     }

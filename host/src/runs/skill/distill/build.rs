@@ -1,6 +1,6 @@
 //! From an outline to a plan. Whoever made the outline, it is held against the recording here.
 
-use tabtrace_schema::run::FinalCheck;
+use tabtrace_schema::run::{CheckKind, FinalCheck};
 
 use super::{
     bind::{Value, bind, loosen},
@@ -227,8 +227,9 @@ fn outcome(
         checks
             .push(check.ok_or(format!("{text:?} is in no heading or alert after the last step, or says too little."))?);
     }
-    let passed =
-        expected.iter().filter(|check| check.kind == "text" && check.passed == Some(true) && is_whole(&check.expected));
+    let passed = expected
+        .iter()
+        .filter(|check| check.kind == CheckKind::Text && check.passed == Some(true) && is_whole(&check.expected));
     for check in passed.filter_map(|check| evidence.text(&check.expected)) {
         checks.extend((!checks.contains(&check)).then_some(check));
     }

@@ -3,7 +3,7 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value as Json;
-use tabtrace_schema::wire::WorkerRequest;
+use tabtrace_schema::{EndReason, wire::WorkerRequest};
 
 use super::executor::{Performer, Trouble};
 use crate::runs::{
@@ -64,7 +64,7 @@ impl Performer<'_> {
         }
         let unproven = |why: String| {
             Ending::gave_up(
-                "repair_unverified",
+                EndReason::RepairUnverified,
                 format!("{} The agent says that it has done it, but {why}.", trouble.what),
             )
         };

@@ -43,13 +43,7 @@ pub async fn made(run: &Run, checks: &[&Check], values: &Values, since: i64, pat
                 }
             };
             let (kind, pattern) = check.parts();
-            made.push(FinalCheck {
-                kind: kind.into(),
-                expected: values.fill(pattern),
-                actual,
-                passed: Some(passed),
-                decides: true,
-            });
+            made.push(FinalCheck { kind, expected: values.fill(pattern), actual, passed: Some(passed), decides: true });
         }
         if made.iter().all(|check| check.passed == Some(true)) || is_refused || Instant::now() >= deadline {
             return made;

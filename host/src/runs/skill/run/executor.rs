@@ -4,8 +4,9 @@ use std::{sync::Arc, time::Duration};
 
 use serde_json::{Map, Value, json};
 use tabtrace_schema::{
+    EndReason,
     drive::{Obstacle, Read, Saved},
-    run::{FinalCheck, Need, RunStep},
+    run::{CheckKind, FinalCheck, Need, RunStep},
 };
 
 use super::{
@@ -73,7 +74,7 @@ pub(super) struct Trouble {
     /// When that began.
     pub since: i64,
     pub what: String,
-    reason: &'static str,
+    reason: EndReason,
     /// The step may have gone through all the same.
     is_sent: bool,
     checks: Vec<FinalCheck>,
@@ -115,7 +116,7 @@ impl Performer<'_> {
         let ends_in_file =
             self.plan.steps.last().and_then(|step| step.actions.last()).is_some_and(|last| last.verb == Verb::Download);
         checks.extend(self.trail.files.last().filter(|_| ends_in_file).map(|file| FinalCheck {
-            kind: "download".into(),
+            kind: CheckKind::Download,
             expected: "a file".into(),
             actual: file.filename.clone(),
             passed: Some(true),
@@ -123,7 +124,7 @@ impl Performer<'_> {
         }));
         let helped = if self.trail.mended.is_some() { ", with the agent's help" } else { "" };
         let summary = format!("Did {}{helped}.", count(self.plan.steps.len() as u64, "step"));
-        Ending { data: self.data().await, checks, ..Ending::new(Outcome::Done, "skill_done", summary) }
+        Ending { data: self.data().await, checks, ..Ending::new(Outcome::Done, EndReason::SkillDone, summary) }
     }
 
     pub(super) fn take_turn(&self) {
@@ -234,7 +235,7 @@ impl Performer<'_> {
             action: self.plan.steps[at].actions.len(),
             since: now().0,
             what,
-            reason: "check_failed",
+            reason: EndReason::CheckFailed,
             is_sent: false,
             checks,
         })
@@ -246,9 +247,9 @@ impl Performer<'_> {
         match lacking.and_then(|name| self.plan.param(&name)) {
             None => return Ok(false),
             Some(param) if param.kind == Kind::Code => {
-                self.run.hand_over(Need::Code, "Please enter the code.", "second_factor_required").await?
+                self.run.hand_over(Need::Code, "Please enter the code.", EndReason::SecondFactorRequired).await?
             }
-            Some(_) => self.run.hand_over(Need::Login, "Please sign in.", "login_required").await?,
+            Some(_) => self.run.hand_over(Need::Login, "Please sign in.", EndReason::LoginRequired).await?,
         }
         Ok(true)
     }
@@ -261,17 +262,17 @@ impl Performer<'_> {
             Some(Obstacle::Wall(vendor)) => (
                 Need::Challenge,
                 format!("A bot check ({vendor}) is in the way, and only a person may pass it."),
-                format!("antibot_blocked_{vendor}"),
+                EndReason::AntibotBlocked(vendor.clone()),
             ),
             Some(Obstacle::Code) if step.login || !has_own_secrets => {
-                (Need::Code, "Please enter the code.".into(), "second_factor_required".into())
+                (Need::Code, "Please enter the code.".into(), EndReason::SecondFactorRequired)
             }
             Some(Obstacle::Login) if !has_own_secrets && !trouble.is_sent => {
-                (Need::Login, "Please sign in.".into(), "login_required".into())
+                (Need::Login, "Please sign in.".into(), EndReason::LoginRequired)
             }
             _ => return Ok(false),
         };
-        self.run.hand_over(need, &text, &reason).await.map(|()| true)
+        self.run.hand_over(need, &text, reason).await.map(|()| true)
     }
 
     /// A text that is not there is null.
@@ -309,12 +310,12 @@ impl Trouble {
 }
 
 /// None for what is no fault of the page's, and so nothing that the agent could get around.
-fn reason_of(error: &Error) -> Option<&'static str> {
+fn reason_of(error: &Error) -> Option<EndReason> {
     use ErrorCode::*;
     match error.code {
         TargetNotFound | TargetAmbiguous | TargetNotVisible | TargetCovered | TargetDisabled | TargetNotEditable
-        | StaleRef | DialogOpen | PageNotFound => Some("page_changed"),
-        ValueRejected | Timeout | DownloadFailed => Some("step_failed"),
+        | StaleRef | DialogOpen | PageNotFound => Some(EndReason::PageChanged),
+        ValueRejected | Timeout | DownloadFailed => Some(EndReason::StepFailed),
         _ => None,
     }
 }

@@ -17,7 +17,7 @@ use serde_json::{Map, Value};
 use tabtrace_schema::{
     Actor,
     drive::{MAX_TIMEOUT_MS, Secret},
-    run::RunStart,
+    run::{RunKind, RunStart},
 };
 use tabtrace_wasm::driver::origin_of;
 use tokio::task::JoinHandle;
@@ -142,7 +142,7 @@ impl Job {
             .allow
             .extend(skill.plan.origins.iter().filter(|origin| is_approved || Some(*origin) == first.as_ref()).cloned());
         let source = Some(skill.plan.source.clone()).filter(|id| crate::traces::import::check_session_id(id).is_ok());
-        let start = RunStart { kind: "skill".into(), model: None, source };
+        let start = RunStart { kind: RunKind::Skill, model: None, source };
         let frame = lifecycle::Plan {
             task,
             start,
