@@ -1,4 +1,4 @@
-// Does for the service worker what needs a document: making a blob: address, and parsing selectors.
+// Does the service worker's tasks that need a document: creating a blob: URL, and validating selectors.
 
 /** @type {string[]} */
 const pieces = [];

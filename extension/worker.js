@@ -1,14 +1,17 @@
-// Starts synchronously: Chrome hands the event that woke the worker only to listeners that exist by the end of this
-// script, so the module's bytes are inlined and not fetched.
+// Starts the WASM module in the service worker, and restarts it after a panic.
 //
-// A panic leaves the module unusable, and a service worker cannot end itself: https://github.com/w3c/webextensions/issues/311
-// Reloading the extension would lose the recording. So this script keeps hold of the module's listeners and ports, drops
-// them as a kill would, and starts a new instance. What follows from a crash is decided in wasm/src/worker/crashes.rs.
+// The start is synchronous, with the module's bytes inlined rather than fetched, because Chrome delivers the event that
+// woke the worker only to listeners that exist by the end of this script.
+//
+// A panic leaves the module unusable. A service worker cannot end itself
+// (https://github.com/w3c/webextensions/issues/311), and reloading the extension would lose the recording. So this
+// script tracks the module's listeners and ports, drops them as if the worker had been killed, and starts a new
+// instance. The Rust code in wasm/src/worker/ decides how to recover.
 import { BUILD, WASM_BASE64 } from "./pkg/inline.js";
 import { __wbg_reset_state as resetInstance, initSync, start_worker } from "./pkg/tabtrace.js";
 
 const CRASHES_KEPT = 20;
-/** What wasm-bindgen throws when a timer or a promise calls back into an instance that has been replaced. */
+/** Part of the error that wasm-bindgen throws when a timer or a promise calls back into a replaced instance. */
 const STALE_CALLBACK = "previous WASM instance";
 
 /** @typedef {(...parameters: unknown[]) => void} Listener */
@@ -54,7 +57,7 @@ const supervisor = {
     console.error(`Tabtrace's worker crashed, and starts again: ${cause}`);
     crashes.push({ at: performance.now(), cause });
     crashes.splice(0, crashes.length - CRASHES_KEPT);
-    // Once the instance has left the stack, and before the next event.
+    // A microtask runs after the crashed instance has left the stack, and before the next event.
     queueMicrotask(restart);
   },
 };

@@ -1,20 +1,21 @@
-//! A CDP client's traffic between the daemon and the worker. None of it is redacted, so it goes only to its addressee.
+//! The messages that carry a CDP client's traffic between the daemon and the worker. They are not redacted, so they go
+//! only to their recipient.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{Error, drive::Terms};
 
-/// Given by the daemon, for each WebSocket.
+/// Identifies a CDP client. The daemon assigns one to each WebSocket.
 pub type ClientId = u64;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FromClient {
-    /// The beginning of the next command's `params`, when they are too long for one message.
+    /// A leading part of the next command's `params`, when they are too long for one message.
     Part(String),
     Command(Command),
-    /// The policy has changed.
+    /// The caller policy has changed.
     Terms(Terms),
     Gone,
 }
@@ -24,14 +25,14 @@ pub struct Command {
     pub id: i64,
     pub session: Option<String>,
     pub method: String,
-    /// As JSON text.
+    /// The parameters as JSON text.
     pub params: String,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ToClient {
-    /// The beginning of the next message.
+    /// A leading part of the next message, when that is too long to send whole.
     Part(String),
     Message(String),
     /// A finished download, which the client expects in its own folder under the name `guid`.
@@ -43,13 +44,13 @@ pub enum ToClient {
     Dismissed(Error),
 }
 
-/// The `error` of a CDP reply. Clients show only its message, so that begins with the code.
+/// Builds the `error` of a CDP reply. Clients show only the message, so the message begins with the error code.
 pub fn fault(error: &Error) -> Value {
     let code = json!(error.code);
     json!({ "code": -32000, "message": format!("{}: {}", code.as_str().unwrap_or_default(), error.message) })
 }
 
-/// Cuts text into pieces of at most `bytes`, which is 4 or more. Gives all but the last piece, and the last.
+/// Splits text into pieces of at most `bytes`, which must be 4 or more. Returns the leading pieces and the last one.
 pub fn cut(mut text: &str, bytes: usize) -> (Vec<&str>, &str) {
     let mut parts = Vec::new();
     while text.len() > bytes {

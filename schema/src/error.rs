@@ -1,4 +1,4 @@
-//! The one error that crosses process boundaries and reaches people.
+//! The error type that crosses process boundaries and is shown to users.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -1,4 +1,4 @@
-//! The envelope of a trace line.
+//! The fields that every line of a trace has.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,7 @@ use crate::{Payload, Timestamp};
 /// The `v` of the lines that this release writes.
 pub const FORMAT_VERSION: u32 = 1;
 
-/// The id of every `session_end`, so that a recording has one end whoever writes it.
+/// The id of every `session_end`, so that a recording has only one end, whichever process writes it.
 pub const END_ID: &str = "end";
 
 /// Who caused an event.
@@ -52,7 +52,7 @@ pub struct Event {
 }
 
 impl Event {
-    /// An event outside any tab, whose `seq` its writer has yet to give.
+    /// Makes an event that belongs to no tab. The writer assigns `seq` later.
     pub fn new(session_id: &str, id: &str, ts: Timestamp, actor: Actor, payload: &Payload) -> Self {
         let (kind, data) = payload.to_parts();
         Self {

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 use crate::{Event, FORMAT_VERSION, Payload};
 
-/// Checks the envelope of every line, and the `data` of each known type. Unknown types and fields pass.
+/// Returns a schema that checks the common fields of every line, and the `data` of each known type. Unknown types and
+/// fields are accepted.
 pub fn json_schema() -> Value {
     let mut generator = SchemaSettings::draft2020_12().into_generator();
     let payloads = Payload::json_schema(&mut generator).to_value();

@@ -1,4 +1,4 @@
-//! What the user asks to keep out of traces, beyond what Tabtrace recognises by itself.
+//! The user's rules for what to keep out of traces, beyond what Tabtrace recognises by itself.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -7,7 +7,7 @@ use url::Url;
 use crate::selector_lint::{self, Fault};
 
 const QUOTED_CHARS: usize = 32;
-/// Names that stand for this machine or a private network, with all that is below them.
+/// Host names and suffixes that refer to this machine or a private network.
 const PRIVATE_SUFFIXES: [&str; 9] =
     ["localhost", "local", "localdomain", "internal", "intranet", "corp", "home", "lan", "test"];
 
@@ -38,7 +38,7 @@ impl PrivacyList {
     pub const ALL: [Self; 4] =
         [Self::SecretSelectors, Self::NotSecretSelectors, Self::SecretSites, Self::ExcludedSites];
 
-    /// Its key under `[privacy]`.
+    /// The list's key under `[privacy]`.
     pub fn key(self) -> &'static str {
         match self {
             Self::SecretSelectors => "secret_selectors",
@@ -49,14 +49,14 @@ impl PrivacyList {
     }
 }
 
-/// An entry that is kept and applied, but that is unlikely to match what its author meant.
+/// A warning about an entry that is applied, but is unlikely to match what its author meant.
 #[derive(Debug, PartialEq)]
 pub struct PrivacyWarning {
     pub list: PrivacyList,
     pub message: String,
 }
 
-/// An entry as a message names it.
+/// Quotes an entry for a message, truncating a long one.
 pub fn quoted_entry(entry: &str) -> String {
     match entry.char_indices().nth(QUOTED_CHARS) {
         Some((end, _)) => format!("“{}…”", &entry[..end]),
@@ -88,7 +88,8 @@ impl PrivacyRules {
         }
     }
 
-    /// These are no errors: only the user knows whether `wiki` is a machine on their network.
+    /// Finds entries that look like mistakes. They are not errors, since only the user knows whether `wiki` is a
+    /// machine on their network.
     pub fn warnings(&self) -> Vec<PrivacyWarning> {
         let of_selectors = |selectors: &[String]| selectors.iter().filter_map(|it| selector_warning(it)).collect();
         let of_sites = |sites: &[SitePattern]| sites.iter().filter_map(SitePattern::warning).collect();
@@ -158,14 +159,14 @@ impl SitePattern {
 impl TryFrom<String> for SitePattern {
     type Error = String;
 
-    /// Reads a site as people write it: `bank.example`, `*.bank.example`, or an address pasted from the browser.
+    /// Parses a site as users write it: `bank.example`, `*.bank.example`, or an address pasted from the browser.
     fn try_from(text: String) -> Result<Self, String> {
         let refuse = || format!("{text:?} is not a site; write one such as bank.example or localhost:8080");
         let rest = text.trim().split_once("://").map_or(text.trim(), |(_, rest)| rest);
         let url = Url::parse(&format!("https://{}", rest.trim_start_matches(['*', '.']))).map_err(|_| refuse())?;
         let host = url.host_str().filter(|host| !host.contains(['*', ',', ';'])).ok_or_else(refuse)?;
         let host = host.trim_end_matches('.');
-        // Whoever pastes www.bank.example means the bank, with its login.bank.example too.
+        // A user who pastes www.bank.example means the whole site, including login.bank.example.
         let host = host.strip_prefix("www.").filter(|rest| rest.contains('.')).unwrap_or(host);
         Ok(Self { host: host.to_owned(), port: url.port() })
     }

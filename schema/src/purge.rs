@@ -1,30 +1,31 @@
-//! Taking a secret that became known late out of what the daemon has stored. The secret itself stays in the worker.
+//! The message that removes a secret from what the daemon has stored, when the secret was recognised only afterwards.
+//! The secret itself never leaves the worker.
 
 use serde::{Deserialize, Serialize};
 
 use crate::{Event, Redacted, Timestamp, video::Video};
 
-/// Doing one twice does no harm, and the worker sends each until it is answered with `Purged`.
+/// A purge is idempotent, and the worker resends it until the daemon answers with `Purged`.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Purge {
     pub id: String,
-    /// None while only a video is made.
+    /// `None` if only a video is running, with no recording.
     pub session_id: Option<String>,
-    /// Their data replaces that of the stored events with the same ids.
+    /// Events whose data replaces that of the stored events with the same ids.
     pub events: Vec<Redacted<Event>>,
-    /// The files of screenshots. Each is deleted unless an event still names it.
+    /// Screenshot files. Each is deleted unless an event still refers to it.
     pub screenshots: Vec<String>,
     pub footage: Vec<ExposedFootage>,
-    /// No more events follow, so the database's files are to be cleared of their earlier text now.
+    /// True if no more events follow, so the old text must now be erased from the database's files.
     pub erases: bool,
 }
 
-/// What of a video may hold the secret.
+/// The parts of a video that may contain the secret.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ExposedFootage {
     pub video: Video,
-    /// The pictures from the one time until the other.
+    /// The start and end of the frames to blank.
     pub pictures: Option<[Timestamp; 2]>,
-    /// The console lines with these times.
+    /// The times of the console lines to remove.
     pub console_lines: Vec<Timestamp>,
 }

@@ -1,22 +1,22 @@
-//! The lane on which page data may travel to a disk.
+//! A wrapper type that marks page data as redacted, and therefore safe to write to disk.
 
 use std::ops::Deref;
 
 use serde::{Deserialize, Serialize};
 
-/// What stands in a trace where a secret was.
+/// The marker that replaces a secret in a trace.
 pub const REDACTED: &str = "[REDACTED]";
 
-/// What stands in place of text that could not be checked for secrets in time.
+/// The marker that replaces text which could not be checked for secrets in time.
 pub const WITHHELD: &str = "[WITHHELD]";
 
-/// A value that has been through the redactor. The outbox and the wire to the store take nothing else.
+/// A value that has been through the redactor. The outbox and the messages to the store accept nothing else.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Redacted<T>(T);
 
 impl<T> Redacted<T> {
-    /// Declares `value` free of secrets. Clippy refuses each call that does not give its reason.
+    /// Declares `value` free of secrets. Clippy rejects any call that has no `#[expect]` with a reason.
     pub fn vouch(value: T) -> Self {
         Self(value)
     }

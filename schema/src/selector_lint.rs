@@ -1,6 +1,7 @@
-//! Why a CSS selector can match nothing, judged without a browser: https://www.w3.org/TR/selectors-4/#grammar
+//! Finds reasons why a CSS selector can never match, without a browser. The grammar is at
+//! <https://www.w3.org/TR/selectors-4/#grammar>.
 
-/// Those of HTML, SVG and MathML. A custom element is known by its hyphen.
+/// The elements of HTML, SVG and MathML. A custom element is recognised by its hyphen.
 const ELEMENTS: &str = "a abbr acronym address area article aside audio b base bdi bdo big blockquote body br button canvas \
     caption center circle cite clippath code col colgroup data datalist dd defs del desc details dfn dialog dir div dl dt \
     ellipse em embed fieldset figcaption figure filter font footer foreignobject form frame frameset g h1 h2 h3 h4 h5 h6 head \
@@ -163,7 +164,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    /// Takes nothing if it fails.
+    /// Parses an identifier, and consumes no input on failure.
     fn identifier(&mut self) -> Result<&'a str, Fault> {
         let mut rest = self.rest;
         loop {

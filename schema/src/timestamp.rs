@@ -1,4 +1,4 @@
-//! Moments in a trace.
+//! The timestamps of a trace.
 
 use std::{borrow::Cow, fmt, str::FromStr};
 

@@ -1,4 +1,4 @@
-//! Videos, which the worker films and the daemon encodes.
+//! Videos. The worker captures their frames, and the daemon encodes them.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -32,16 +32,16 @@ impl Default for VideoOptions {
     }
 }
 
-/// A video that is running. A profile can have its recording's own, one that was asked for by itself, and one for each page.
+/// A running video. A profile can have one for its recording, one standalone video, and one for each page.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Video {
     /// Random hexadecimal digits.
     pub id: String,
-    /// The recording that was running when it began.
+    /// The recording that was running when the video started.
     pub session_id: Option<String>,
-    /// It began with that recording, and ends with it.
+    /// True if the video started with that recording, and ends with it.
     pub is_recordings_own: bool,
-    /// The one page that it shows. Without one it follows the person from tab to tab.
+    /// The only page that the video shows. With `None`, it follows the user from tab to tab.
     #[serde(default)]
     pub page: Option<String>,
     pub options: VideoOptions,
@@ -53,8 +53,8 @@ pub struct Video {
 pub enum VideoMessage {
     /// Sent again on every new connection for as long as the video runs.
     Start(Video),
-    /// What the screen shows from `ts` until the next frame. Frames come in order, up to two seconds late, in any size,
-    /// and not at all while nothing changes or nothing may be shown. The daemon answers each with `FrameTaken`.
+    /// The screen from `ts` until the next frame. Frames arrive in order, up to two seconds late and in any size. None
+    /// arrive while the screen is unchanged or must not be captured. The daemon answers each with `FrameTaken`.
     Frame {
         videos: Vec<String>,
         ts: Timestamp,

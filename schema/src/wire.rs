@@ -25,7 +25,7 @@ pub enum ToDaemon {
     /// The first message on every connection.
     Hello(Hello),
     Events(Batch),
-    /// A picture in base64, sent ahead of the first batch that names its `file`, and perhaps again.
+    /// A picture in base64. It is sent before the first batch that refers to its `file`, and may be sent again.
     Screenshot {
         session_id: String,
         file: String,
@@ -45,11 +45,11 @@ pub enum ToDaemon {
         id: u64,
         result: Result<Value, Error>,
     },
-    /// The worker no longer waits for this call. An approval that it asked for is withdrawn.
+    /// The worker has stopped waiting for this call, so any approval that the call asked for is withdrawn.
     Cancel {
         id: u64,
     },
-    /// All questions about origins that are open, oldest first. Sent whenever they change.
+    /// All open questions about origins, oldest first. Sent whenever they change.
     GrantQuestions {
         open: Vec<GrantQuestion>,
     },
@@ -61,11 +61,11 @@ pub enum ToDaemon {
     },
 }
 
-/// The person is being asked whether callers may use an origin.
+/// A question to the user about whether callers may use an origin.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GrantQuestion {
     pub origin: String,
-    /// The daemon's call that waits for the answer, if one does.
+    /// The id of the daemon's call that is waiting for the answer, if any.
     pub call: Option<u64>,
 }
 
@@ -81,7 +81,7 @@ pub enum ToWorker {
         session_id: String,
         through: u64,
     },
-    /// All of a `Purge` is done.
+    /// The `Purge` with this id is complete.
     Purged {
         id: String,
     },
@@ -98,7 +98,8 @@ pub enum ToWorker {
         id: u64,
         result: Result<Value, Error>,
     },
-    /// Nobody waits for this call any more. It must give no further input, and its question is withdrawn.
+    /// Nobody is waiting for this call any more. The worker must send no further input for it, and withdraws its
+    /// question.
     Cancel {
         id: u64,
     },
@@ -106,38 +107,40 @@ pub enum ToWorker {
         client: ClientId,
         message: FromClient,
     },
-    /// A video frame has been dealt with. The worker has only a few on their way, so that they never hold up a step.
+    /// Acknowledges a video frame. The worker keeps only a few in flight, so that they never delay a step.
     FrameTaken,
-    /// Pictures or video are not being stored. The worker puts this in the trace, and the popup shows it.
+    /// Pictures or video are not being stored. The worker records this gap in the trace, and the popup shows it.
     Trouble(Gap),
     /// A run in this profile has changed.
     Progress(Box<Progress>),
-    /// The extension's folder holds another build than the one that is running: reload once idle.
+    /// The extension's folder holds a different build from the running one, so the worker should reload when it is
+    /// idle.
     Refresh,
-    /// The daemon was told to shut down. The relay stays, without starting another, and exits once one is there.
+    /// The daemon was told to shut down. The relay keeps running without starting another daemon, and exits once one is
+    /// running again.
     Bye,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Hello {
-    /// Random, and made once for each browser profile.
+    /// A random id, generated once for each browser profile.
     pub profile: String,
-    /// Its name and version, such as `Chromium 156`.
+    /// The browser's name and version, such as `Chromium 156`.
     pub browser: String,
     pub version: String,
     /// The content of the extension's `build.txt` when it was loaded.
     pub build: String,
     /// The recording that is running in this profile.
     pub recording: Option<String>,
-    /// That recording is a run's.
+    /// True if that recording belongs to a run.
     #[serde(default)]
     pub is_run: bool,
-    /// Where the worker crashed, on its first connection after that. It quotes no page.
+    /// Where the worker crashed, sent on its first connection afterwards. The text contains no page data.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub crash: Option<String>,
 }
 
-/// News of one recording. Its events may have been sent before; each is stored once, by its id.
+/// New events of one recording. They may have been sent before, and the daemon stores each only once, by its id.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Batch {
     pub session_id: String,
@@ -151,21 +154,22 @@ pub struct Batch {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "name", rename_all = "snake_case")]
 pub enum DaemonRequest {
-    /// Gives the `PrivacyRules` of `config.toml` as it is now.
+    /// Returns the current `PrivacyRules` of `config.toml`.
     Privacy,
-    /// Gives the `UrlPolicy` of `config.toml` as it is now.
+    /// Returns the current `UrlPolicy` of `config.toml`.
     UrlPolicy,
-    /// Gives a list of `SessionSummary`, newest first.
+    /// Returns a list of `SessionSummary`, newest first.
     Recent { limit: u32 },
-    /// Gives a `Chunk` of the JSONL export, from the start or from an earlier chunk's `next`.
+    /// Returns a `Chunk` of the JSONL export, from the start or from an earlier chunk's `next`.
     Export { session_id: String, from: Option<String> },
-    /// Gives a `Chunk` of the HTML report, likewise.
+    /// Returns a `Chunk` of the HTML report, in the same way as `Export`.
     Report { session_id: String, from: Option<String> },
-    /// Runs a command for the person, who asked in one of the extension's pages.
+    /// Runs a command that the user gave in one of the extension's pages.
     Command { command: String, input: Value },
-    /// Gives a screenshot of a recording in base64.
+    /// Returns a recording's screenshot in base64.
     Picture { session_id: String, file: String },
-    /// Answered once the person has approved, and otherwise with the error for the run's command.
+    /// Asks the user for approval. Succeeds once they approve, and otherwise fails with the error for the run's
+    /// command.
     Approve { session_id: String, kind: Need, text: String, origin: Option<String> },
 }
 
@@ -175,7 +179,7 @@ pub struct Chunk {
     pub next: Option<String>,
 }
 
-/// What the daemon asks of the worker. Those for a recording give a `RecordStatus`.
+/// What the daemon asks of the worker. The `Record…` requests return a `RecordStatus`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "name", rename_all = "snake_case")]
 pub enum WorkerRequest {
@@ -183,7 +187,7 @@ pub enum WorkerRequest {
         task: String,
         #[serde(default)]
         extras: Extras,
-        /// Takes in only the tabs that callers drive.
+        /// If true, only the tabs that callers drive are recorded.
         #[serde(default)]
         is_scoped: bool,
     },
@@ -192,77 +196,80 @@ pub enum WorkerRequest {
     /// Answered after the recording's last batch has been sent.
     RecordStop,
     RecordStatus,
-    /// Gives the `Video`, after its `Start` has been sent.
+    /// Returns the `Video`, after its `Start` has been sent.
     VideoStart {
         options: VideoOptions,
     },
-    /// Ends the video that was asked for by itself, or else the recording's own. Gives it after its `Stop` has been sent.
+    /// Stops the standalone video, or else the recording's. Returns the `Video` after its `Stop` has been sent.
     VideoStop,
-    /// Gives the list of each `Video` that is running.
+    /// Returns every running `Video`.
     VideoStatus,
-    /// As `VideoStop`, for the video of this page.
+    /// Like `VideoStop`, for the video of this page.
     PageVideoStop {
         page: String,
     },
     Drive {
         terms: Terms,
         action: Box<Action>,
-        /// For a caller that cannot wait long: the command fails this long after it began if a question is still open.
+        /// For a caller that cannot wait long. If a question is still open this long after the command began, the
+        /// command fails.
         #[serde(default)]
         answer_within_ms: Option<u32>,
     },
-    /// Lets a CDP client in. Its messages follow the answer.
+    /// Admits a CDP client. The client's messages follow the reply.
     AdmitClient {
         client: ClientId,
         terms: Terms,
     },
-    /// Answered once all that has happened so far has been sent.
+    /// Answered once every event so far has been sent.
     Flush,
-    /// Begins a run's recording, and gives `Begun`.
+    /// Starts a run's recording, and returns `StartedRun`.
     RunBegin {
         task: String,
         extras: Extras,
         terms: Terms,
         charter: Charter,
         start: StartAt,
-        /// The person began it in one of the extension's pages.
+        /// True if the user started the run in one of the extension's pages.
         #[serde(default)]
         is_from_extension: bool,
     },
-    /// With a page, brings it to the front and lets the person go anywhere in it. Without, takes it back.
+    /// With a page, brings that page to the front and lets the user navigate freely in it. With `None`, the run takes
+    /// control again.
     RunHandOver {
         page: Option<String>,
     },
-    /// Answered once the page has loaded, or has had some seconds to.
+    /// Opens a tab. Answered once the page has loaded, or after a timeout of some seconds.
     OpenTab {
         url: String,
     },
-    /// Gives whether a side panel is open.
+    /// Returns whether a side panel is open.
     IsWatched,
-    /// Adds an event of the daemon's to a recording, through the redactor.
+    /// Adds an event from the daemon to a recording, after passing it through the redactor.
     Note {
         session_id: String,
         ts: Timestamp,
         step: Option<String>,
         payload: Box<Payload>,
     },
-    /// Adds a harness's event, which began `took_ms` ago, to the callers' recording. Gives `Annotated`.
+    /// Adds a harness's event, which began `took_ms` ago, to the callers' recording. Returns `Annotated`.
     Annotate {
         terms: Terms,
         is_trusted: bool,
         took_ms: u32,
         payload: Box<Payload>,
     },
-    /// Gives `Probed`, of a run's page or else of the tab that the recording is in.
+    /// Returns a `ProbedPage` for a run's page, or else for the recording's current tab.
     Probe {
         page: Option<String>,
         selectors: Vec<String>,
     },
-    /// Has the recording's last tab probed just before a client closes it, for a later `Probe` with these selectors.
+    /// Makes the worker probe the recording's last tab just before a client closes it, and keep the result for a later
+    /// `Probe` with these selectors.
     KeepLastLook {
         selectors: Vec<String>,
     },
-    /// As `RecordStop`, with this end.
+    /// Like `RecordStop`, with this `session_end`.
     Conclude {
         session_id: String,
         end: SessionEnd,
@@ -277,7 +284,7 @@ pub struct Annotated {
     pub id: String,
 }
 
-/// What a recording takes beside its steps. Each needs Chrome's debugger, and with that come screenshots.
+/// What a recording captures besides its steps. Each option needs Chrome's debugger, which also enables screenshots.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Extras {

@@ -1,4 +1,4 @@
-// Running the built-in agent, and following it to its end.
+// Starts a run of the built-in agent, and polls it until it ends.
 
 import { TabtraceError } from "./error.js";
 
@@ -31,7 +31,7 @@ export async function run(daemon, page, task, { signal, ...options } = {}) {
   signal?.throwIfAborted();
   let progress = await daemon.request("POST", "/runs", { task, page, profile: daemon.profile, ...fieldsOf(options, FIELDS) });
   const path = `/runs/${progress.session_id}`;
-  // If this fails, so does the request that follows the run.
+  // A failure here can be ignored, since the polling request below then fails too.
   const stop = () => void daemon.request("POST", `${path}/cancel`).catch(() => {});
   if (signal?.aborted) stop();
   signal?.addEventListener("abort", stop);
@@ -46,7 +46,7 @@ export async function run(daemon, page, task, { signal, ...options } = {}) {
 }
 
 /**
- * A misspelt option is an error, since it may be a budget or a rule of safety.
+ * Maps options to request fields. An unknown option is an error, since it may be a misspelt budget or safety rule.
  * @param {object} options
  * @param {Record<string, string | Record<string, string>>} fields
  * @returns {Record<string, unknown>}

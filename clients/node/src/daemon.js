@@ -1,11 +1,11 @@
-// Finding the daemon, and calling its routes.
+// Finds the daemon and calls its REST routes.
 
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 
 import { TabtraceError } from "./error.js";
 
-const OWN_NAMES = ["127.0.0.1", "localhost"];
+const LOCAL_HOSTS = ["127.0.0.1", "localhost"];
 
 export class Daemon {
   #url;
@@ -27,9 +27,9 @@ export class Daemon {
     const asked = url === undefined ? undefined : localAddress(url);
     if (token && asked) return new Daemon(asked, token, profile);
     const { TABTRACE_URL, TABTRACE_TOKEN } = process.env;
-    const known = TABTRACE_URL && TABTRACE_TOKEN ? { url: TABTRACE_URL, token: TABTRACE_TOKEN } : await ask(program);
+    const known = TABTRACE_URL && TABTRACE_TOKEN ? { url: TABTRACE_URL, token: TABTRACE_TOKEN } : await readToken(program);
     const own = localAddress(known.url);
-    // Whoever listens on another port must not be handed the token.
+    // Never send the daemon's token to another port, where some other program may be listening.
     if (asked && asked.port !== own.port) {
       throw new TabtraceError("invalid_input", `Tabtrace is at ${own.origin}, not ${asked.origin}. Leave the address out, or give its token too.`);
     }
@@ -63,16 +63,16 @@ export class Daemon {
 /** @param {string} text */
 function localAddress(text) {
   const url = URL.canParse(text) ? new URL(text) : null;
-  if (url?.protocol === "http:" && OWN_NAMES.includes(url.hostname)) return url;
+  if (url?.protocol === "http:" && LOCAL_HOSTS.includes(url.hostname)) return url;
   throw new TabtraceError("invalid_input", `${JSON.stringify(text)} is no address of Tabtrace, which looks like http://127.0.0.1:3456.`);
 }
 
 /**
- * Starts the daemon if none runs.
+ * Gets the daemon's address and token from `tabtrace token`, which starts the daemon if necessary.
  * @param {string} program
  * @returns {Promise<{ url: string, token: string }>}
  */
-async function ask(program) {
+async function readToken(program) {
   const { stdout } = await promisify(execFile)(program, ["--json", "token"]).catch((error) => {
     if (error.stdout?.startsWith("{")) return error;
     throw new TabtraceError("not_installed", `Cannot run ${program} (${error.code}). Put Tabtrace on the PATH, or give its path as \`program\`.`);

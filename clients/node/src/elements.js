@@ -1,4 +1,4 @@
-// From Tabtrace's description of an element to Playwright's handle on it.
+// Resolves Tabtrace's description of an element to a Playwright element handle.
 
 import { TabtraceError } from "./error.js";
 
@@ -19,7 +19,7 @@ export async function elementAt(page, target) {
 }
 
 /**
- * Playwright's own selectors look through shadow roots, and each of these holds in one root alone.
+ * Uses `querySelector`, because Playwright's selectors pierce shadow roots and ours are unique only within one root.
  * @param {import("playwright-core").Frame} frame
  * @param {Place} place
  */

@@ -1,4 +1,4 @@
-// The client. types/index.d.ts says what each method does.
+// The client's entry point. Each method is documented in types/index.d.ts.
 
 import { run } from "./agent.js";
 import { Daemon } from "./daemon.js";
@@ -35,7 +35,7 @@ export async function connect(options = {}) {
     page: async (name, { viewport } = {}) => {
       await call("POST", "/pages", { name, viewport });
       const page = await named(name);
-      // Playwright would otherwise not know the size, which it goes by in screenshots.
+      // Playwright needs to know the viewport's size too, since it uses that for screenshots.
       if (viewport) await page.setViewportSize(viewport);
       return page;
     },

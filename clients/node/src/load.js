@@ -1,12 +1,12 @@
-// Waiting for a page to have loaded, with what its scripts go on to fetch.
+// Waits until a page has loaded and the requests that its scripts then make have finished.
 
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { errors } from "playwright-core";
 
 const QUIET_MS = 250;
-const LOOK_EVERY_MS = 25;
-/** An event stream or a video never ends. */
+const POLL_MS = 25;
+/** The kinds of request to wait for. Event streams and media are left out, since they may never end. */
 const AWAITED = ["document", "script", "stylesheet", "xhr", "fetch"];
 
 /** @type {typeof import("../types/index.js").waitForPageLoad} */
@@ -25,7 +25,7 @@ export async function waitForPageLoad(page, { timeout = 10_000 } = {}) {
   };
   page.on("request", sent).on("requestfinished", ended).on("requestfailed", ended);
   try {
-    for (; left() > 0; await sleep(LOOK_EVERY_MS)) {
+    for (; left() > 0; await sleep(POLL_MS)) {
       await page.waitForLoadState("load", { timeout: Math.max(left(), 1) });
       if (pending.size === 0 && Date.now() - lastActive >= QUIET_MS) return { success: true, waitTimeMs: Date.now() - began };
     }

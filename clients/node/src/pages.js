@@ -1,4 +1,4 @@
-// Playwright's side: the connection, and its page for one of the browser's targets.
+// Holds Playwright's CDP connection, and finds the Playwright page for a CDP target.
 
 import { setTimeout as sleep } from "node:timers/promises";
 
@@ -8,9 +8,9 @@ import { TabtraceError } from "./error.js";
 
 /** @import { Browser, Page } from "playwright-core" */
 
-/** A page that has just been opened takes a moment to be announced to Playwright. */
+/** How long to wait for Playwright to learn of a page that has just been opened. */
 const APPEAR_MS = 30_000;
-const LOOK_EVERY_MS = 20;
+const POLL_MS = 20;
 
 export class Pages {
   #cdpUrl;
@@ -26,7 +26,7 @@ export class Pages {
 
   /** @param {string} targetId */
   async find(targetId) {
-    for (const began = Date.now(); Date.now() - began < APPEAR_MS; await sleep(LOOK_EVERY_MS)) {
+    for (const began = Date.now(); Date.now() - began < APPEAR_MS; await sleep(POLL_MS)) {
       const pages = (await this.#connected()).contexts().flatMap((context) => context.pages());
       for (const page of pages) if ((await this.#targetOf(page)) === targetId) return page;
     }

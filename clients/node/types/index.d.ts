@@ -1,41 +1,41 @@
 import type { ElementHandle, Page } from "playwright-core";
 
 export interface ConnectOptions {
-  /** The daemon's address. By default `TABTRACE_URL`, or else what `tabtrace token` gives. */
+  /** The daemon's address. Defaults to `TABTRACE_URL`, or else the one that `tabtrace token` prints. */
   url?: string;
-  /** By default `TABTRACE_TOKEN`, or else what `tabtrace token` gives. */
+  /** The daemon's token. Defaults to `TABTRACE_TOKEN`, or else the one that `tabtrace token` prints. */
   token?: string;
-  /** The browser profile, where several are connected. By default `TABTRACE_PROFILE`. */
+  /** The browser profile to use if several are connected. Defaults to `TABTRACE_PROFILE`. */
   profile?: string;
   /** The `tabtrace` program, if it is not on the `PATH`. */
   program?: string;
 }
 
-/** Fails if no browser is connected to the daemon. */
+/** Connects to the daemon. Fails if no browser is connected to it. */
 export function connect(url?: string | ConnectOptions): Promise<Client>;
 
 export interface Client {
-  /** The page of this name, which is opened if there is none. It outlives this process. */
+  /** Returns the page with this name, opening it if necessary. The page outlives this process. */
   page(name: string, options?: { viewport?: { width: number; height: number } }): Promise<Page>;
   /** The names of all pages. */
   list(): Promise<string[]>;
   close(name: string): Promise<void>;
-  /** The browser and its pages stay open. */
+  /** Disconnects this client. The browser and its pages stay open. */
   disconnect(): Promise<void>;
-  /** Begins a video of the page. */
+  /** Starts a video of the page. */
   startRecording(name: string, options?: RecordingOptions): Promise<void>;
-  /** Returns once the files are written. */
+  /** Stops the video, and resolves once its files are written. */
   stopRecording(name: string): Promise<Recording>;
   getRecordingStatus(name: string): Promise<RecordingStatus>;
   getConsoleLogs(name: string): Promise<ConsoleLog[]>;
   clearConsoleLogs(name: string): Promise<void>;
-  /** The page as redacted YAML, with a ref for all that can be used. */
+  /** Returns the page as redacted YAML, with a ref for every interactive element. */
   getAISnapshot(name: string): Promise<string>;
-  /** The element behind a ref of a snapshot, such as `e3`. Fails with `stale_ref` if it has gone. */
+  /** Returns the element for a snapshot's ref, such as `e3`. Fails with `stale_ref` if the element is gone. */
   selectSnapshotRef(name: string, ref: string): Promise<ElementHandle>;
-  /** Has the built-in agent do a task, beginning in the page. */
+  /** Runs the built-in agent on a task, starting in this page. */
   run(name: string, task: string, options?: RunOptions): Promise<RunResult>;
-  /** Any REST route. Gives the reply, or fails with its error. */
+  /** Calls any REST route. Resolves to the reply, or rejects with its error. */
   request(method: "GET" | "POST" | "DELETE", path: string, input?: Record<string, unknown>): Promise<any>;
 }
 
@@ -44,7 +44,7 @@ export interface RecordingOptions {
   maxWidth?: number;
   /** 720 by default. */
   maxHeight?: number;
-  /** Of each frame's JPEG; 80 by default. */
+  /** The JPEG quality of each frame; 80 by default. */
   quality?: number;
   everyNthFrame?: number;
   captureConsoleLogs?: boolean;
@@ -54,7 +54,7 @@ export interface RecordingOptions {
 }
 
 export interface Recording {
-  /** Null without ffmpeg, and then `note` says so. */
+  /** Null if ffmpeg is missing, which `note` then explains. */
   videoPath: string | null;
   durationMs: number;
   frameCount: number;
@@ -96,21 +96,21 @@ export interface RunOptions {
   };
   safety?: {
     readOnlyMode?: boolean;
-    /** Regular expressions. */
+    /** Regular expressions for URLs that the run may not visit. */
     blockedURLPatterns?: string[];
-    /** Beside that of the page in which it begins. */
+    /** Origins that the run may use in addition to that of its first page. */
     allowedOrigins?: string[];
   };
-  /** Final checks, which give the verdict. */
+  /** Final checks, which decide the verdict. */
   expect?: { url?: string[]; title?: string[]; text?: string[]; element?: string[]; data?: string[]; judge?: boolean };
   /** A JSON Schema that `extractedData` has to fit. */
   schema?: object;
-  /** Stops the run, which then gives a result with the reason `user_stop`. */
+  /** Aborting stops the run, which then resolves with the reason `user_stop`. */
   signal?: AbortSignal;
 }
 
 export interface RunResult {
-  /** It has passed its checks; or there are none, and the agent says that it is done. */
+  /** True if the run passed its checks, or has no checks and the agent reports that it is done. */
   success: boolean;
   summary: string;
   cycles: number;
@@ -122,28 +122,28 @@ export interface RunResult {
     estimatedCostUSD: number | null;
     durationMs: number;
   };
-  /** For `tabtrace report`. */
+  /** The recording's id, as `tabtrace report` takes it. */
   sessionId: string;
   status: "passed" | "failed" | "unverified" | "errored";
   reason: string;
   checks: { kind: string; expected: string; actual: string; passed: boolean | null; decides: boolean }[];
 }
 
-/** `client.run`, with options that are given once. */
+/** A wrapper around `client.run` that keeps one set of options. */
 export class PerceptionLoop {
   constructor(options?: RunOptions);
   run(client: Client, name: string, task: string): Promise<RunResult>;
 }
 
 /**
- * Waits until the page has loaded and no request has ended for a moment. A page that never rests is no error.
- * Gives whether it came to rest within `timeout`, which is 10,000 ms by default.
+ * Waits until the page has loaded and its requests have been idle for a moment. A timeout is not an error: `success`
+ * says whether the page became idle within `timeout`, which is 10,000 ms by default.
  */
 export function waitForPageLoad(page: Page, options?: { timeout?: number }): Promise<{ success: boolean; waitTimeMs: number }>;
 
 export class TabtraceError extends Error {
   constructor(code: string, message: string, evidence?: unknown);
-  /** Stable, such as `page_not_found`. */
+  /** A stable code, such as `page_not_found`. */
   code: string;
   evidence?: unknown;
 }

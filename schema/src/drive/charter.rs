@@ -1,4 +1,4 @@
-//! What a run may do, and how it looks at its page. No caller can ask for any of this.
+//! The policy of a run, and the requests with which a run observes its page. Callers have no access to any of this.
 
 use std::{collections::BTreeSet, fmt};
 
@@ -8,14 +8,15 @@ use serde::{Deserialize, Serialize};
 use super::{On, PageInfo};
 use crate::Redacted;
 
-/// Holds beside the policy and the person's grants, for as long as the run's recording lasts.
+/// The limits of one run. They apply in addition to the caller policy and the user's grants, until the run's recording
+/// ends.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Charter {
-    /// Any other needs the person's approval.
+    /// The origins that the run may use. Any other needs the user's approval.
     pub origins: BTreeSet<String>,
-    /// Where the person told it to begin.
+    /// The URL at which the user told the run to start.
     pub first_url: Option<String>,
-    /// Regular expressions for addresses that are refused.
+    /// Regular expressions for URLs that are refused.
     pub blocked: Vec<String>,
     pub secrets: Vec<Secret>,
 }
@@ -32,12 +33,12 @@ impl Charter {
     }
 }
 
-/// A value that is typed in place of its placeholder, and has no other way out.
+/// A secret that the worker types in place of its placeholder. The value is never revealed in any other way.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Secret {
     pub name: String,
     pub value: String,
-    /// The one into whose frames it may be typed. None for that on which the run begins.
+    /// The origin into whose frames the secret may be typed. `None` means the origin on which the run starts.
     pub origin: Option<String>,
 }
 
@@ -53,13 +54,13 @@ impl fmt::Debug for Secret {
     }
 }
 
-/// The page on which a run begins. Where there is none such, it gets a blank one.
+/// The page on which a run starts. If there is no such page, the run gets a blank one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum StartAt {
     Blank,
     Named(String),
     Current,
-    /// The tab that the person is looking at. If they asked in the extension, that is their grant for its origin.
+    /// The tab that the user is looking at. Starting the run from the extension also grants that tab's origin.
     Front {
         is_granted: bool,
     },
@@ -69,11 +70,11 @@ pub enum StartAt {
 pub struct Begun {
     pub session_id: String,
     pub page: String,
-    /// That of the page, unless it is blank.
+    /// The page's origin, or `None` for a blank page.
     pub origin: Option<String>,
 }
 
-/// All that the agent is shown of a page, in one trip. It is no step.
+/// Requests everything that the agent is shown of a page, in one round trip. No step is recorded.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Observe {
     pub on: On,
@@ -83,43 +84,44 @@ pub struct Observe {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Observation {
     pub snapshot: String,
-    /// None if the place of some secret field was not certain.
+    /// `None` if the position of a secret field was uncertain.
     pub picture: Option<Sight>,
-    /// How far down the page is scrolled, and how far it can be.
+    /// The page's vertical scroll offset, and its maximum.
     pub scroll: [i64; 2],
     pub pages: Vec<PageInfo>,
-    /// The vendor of an antibot wall.
+    /// The vendor of an antibot challenge that blocks the page.
     pub wall: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sight {
-    /// In base64.
+    /// The picture in base64.
     pub jpeg: Redacted<String>,
     pub width: u32,
     pub height: u32,
-    /// How many CSS pixels one of its pixels is.
+    /// CSS pixels for each pixel of the picture.
     pub scale: f64,
 }
 
-/// A page as final checks see it, and what stands in the way on it.
+/// The facts about a page that final checks need, and any obstacle on it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Probed {
     pub url: String,
     pub title: String,
-    /// For each selector, whether a match is visible. None where that cannot be told.
+    /// For each selector, whether a match is visible. `None` if that is unknown.
     pub shown: Vec<Option<bool>>,
-    /// The caller may read it.
+    /// True if the caller is allowed to read the page.
     pub is_open: bool,
     pub obstacle: Option<Obstacle>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Obstacle {
-    /// With its vendor.
+    /// An antibot challenge, with its vendor.
     Wall(String),
-    /// A visible field for a password, or for a one-time code.
+    /// A visible password field.
     Login,
+    /// A visible field for a one-time code.
     Code,
 }
 

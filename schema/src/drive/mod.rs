@@ -1,4 +1,8 @@
-//! Driving a browser: what a caller can ask, on what terms, and what it is told.
+//! The types for driving a browser, which the host and the extension share.
+//!
+//! `actions.rs` has the input of each page command, `outcome.rs` its result, and [`Action`] lists them all. `policy.rs`
+//! limits the URLs that any caller may visit, and `run_policy.rs` adds the limits of a run. `recognize.rs` is for
+//! finding a recorded element again, and `storage.rs` for cookies and localStorage.
 
 mod actions;
 mod charter;
@@ -13,7 +17,7 @@ use serde_json::{Map, Value, json};
 pub use self::{actions::*, charter::*, outcome::*, policy::*, recognize::*, storage::*};
 use crate::{Actor, video::VideoOptions};
 
-/// How long a call waits for the person to answer its question.
+/// How long a call waits for the user to answer its question.
 pub const QUESTION_WAIT_MS: u64 = 120_000;
 pub const DEFAULT_TIMEOUT_MS: u64 = 30_000;
 pub const MAX_TIMEOUT_MS: u64 = 600_000;
@@ -63,19 +67,19 @@ pub enum Action {
     SaveState {
         profile: Option<String>,
     },
-    /// A part of a storage state, small enough for one message.
+    /// Loads one part of a storage state, small enough for one message.
     LoadState {
         state: StorageState,
         profile: Option<String>,
     },
-    /// Lets go of the browser, as after a while with no command.
+    /// Releases the browser, as happens anyway after a while with no command.
     Release {
         profile: Option<String>,
     },
 }
 
 impl Action {
-    /// None for an action that is not about a page that is there already.
+    /// Returns the page options, or `None` for an action that is not about an existing page.
     pub fn on(&self) -> Option<&On> {
         use Action::*;
         Some(match self {
@@ -125,8 +129,8 @@ impl Action {
         .as_deref()
     }
 
-    /// Its name and arguments for a trace. What is typed may be a password meant for a field that was never found, so
-    /// it is left to the step, which knows the field.
+    /// Returns the action's name and arguments for a trace. Typed text is left out, because it may be a password meant
+    /// for a field that was never found. The step records the text instead, once the field is known.
     pub fn to_note(&self) -> (String, Map<String, Value>) {
         let mut tagged = json!(self);
         let mut arguments = tagged["arguments"].as_object_mut().map(std::mem::take).unwrap_or_default();
@@ -143,15 +147,15 @@ impl Action {
     }
 }
 
-/// What the daemon sends with every action. No caller can set any of it.
+/// The policy that the daemon sends with every action. A caller cannot set any of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Terms {
     pub actor: Actor,
-    /// The profile is the person's own, so tabs and origins need their word.
+    /// True in the user's own browser profile, where the user must grant each tab and origin.
     pub needs_grants: bool,
     pub urls: UrlPolicy,
     pub response_bodies: bool,
-    /// The recording of the run that gives the command.
+    /// The id of the run's recording, if the command comes from a run.
     #[serde(default)]
     pub run: Option<String>,
 }

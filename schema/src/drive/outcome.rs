@@ -1,4 +1,4 @@
-//! What a page command gives.
+//! The results of page commands.
 
 use std::ops::Not;
 

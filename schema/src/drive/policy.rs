@@ -1,4 +1,4 @@
-//! The addresses that callers may go to, whichever interface they use.
+//! The allow-list and block-list of URLs, which apply to callers on every interface.
 
 use serde::{Deserialize, Serialize};
 use url::{Host, Url, form_urlencoded};
@@ -8,11 +8,11 @@ use crate::{Error, ErrorCode, SitePattern};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct UrlPolicy {
-    /// With none, all that is not blocked.
+    /// The allow-list. If it is empty, every URL that is not blocked is allowed.
     pub allowed: Vec<UrlPattern>,
     pub blocked: Vec<UrlPattern>,
     pub allows_files: bool,
-    /// Where the daemon's REST interface listens.
+    /// The port of the daemon's REST interface, which no page may be sent to.
     pub own_port: Option<u16>,
 }
 
@@ -58,7 +58,7 @@ impl UrlPolicy {
     }
 }
 
-/// `shop.example/cart` and `localhost:8000` are addresses to people.
+/// Adds the scheme to an address that a user may write without one, such as `shop.example/cart` or `localhost:8000`.
 pub fn completed(address: &str) -> crate::Result<String> {
     let address = &address.trim().replace(['\t', '\n', '\r'], "");
     let is_host_and_port =
@@ -86,19 +86,20 @@ pub fn is_loopback(url: &Url) -> bool {
     }
 }
 
-/// A site, and perhaps the beginning of a path in which `*` stands for anything.
+/// A site, optionally followed by a path prefix in which `*` matches anything.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct UrlPattern {
-    /// None for any site.
+    /// `None` matches any site.
     site: Option<SitePattern>,
     path: String,
 }
 
 impl UrlPattern {
-    /// As a `urlFilter` of `declarativeNetRequest`. It matches a little more, since it also finds the path further on.
+    /// Converts the pattern to a `urlFilter` of `declarativeNetRequest`. The filter matches slightly more, since it
+    /// also finds the path later in a URL.
     pub fn url_filter(&self) -> String {
-        // The browser takes only ASCII, and gives `^` and `|` a meaning.
+        // A filter must be ASCII, and `^` and `|` are special in it.
         let path = self.path.replace(|c: char| !c.is_ascii() || "^|".contains(c), "*");
         let rest = if path.len() > 1 { format!("*{}", &path[1..]) } else { String::new() };
         match self.site.clone().map(String::from) {
@@ -117,7 +118,7 @@ impl UrlPattern {
     }
 }
 
-/// Many servers take `//%41dmin` for `/admin`.
+/// Normalises a path by decoding it, lowering its case and merging slashes. Many servers treat `//%41dmin` as `/admin`.
 pub(super) fn plain(path: &str) -> String {
     let escaped = path.replace('+', "%2B").replace('&', "%26").replace('=', "%3D");
     let decoded: String = form_urlencoded::parse(escaped.as_bytes()).map(|(text, _)| text).collect();

@@ -1,66 +1,66 @@
-//! Finding a recorded target again. Only a run asks for this; it is no caller's command.
+//! The request that finds a recorded target on the current page. Only runs use it; it is not a caller's command.
 
 use serde::{Deserialize, Serialize};
 
 use super::{Candidate, On};
 use crate::{Target, payload::Point};
 
-/// Waits for the element that is clearly the recorded one. Fails with `target_ambiguous` if the best is doubtful and
-/// with `target_not_found` if nothing comes near, each with the `candidates`.
+/// Waits for an element that clearly matches the recorded target. Fails with `target_ambiguous` if the best match is
+/// doubtful, and with `target_not_found` if nothing is close. Both errors list the `candidates`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Recognize {
     pub target: Target,
     pub purpose: Purpose,
-    /// None for a replay, which wants the very element that was recorded.
+    /// `None` for a replay, which needs exactly the element that was recorded.
     pub intent: Option<Intent>,
     #[serde(flatten)]
     pub on: On,
 }
 
-/// A skill wants the element that plays the recorded one's part. Its row has to be the target's `item`, and may say
-/// anything beside that.
+/// Makes a skill's step match the element that serves the same purpose as the recorded one. The element's row must
+/// contain the target's `item`, and may contain any other text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Intent {
-    /// A parameter is in the target's name, so no other words will do.
+    /// True if the target's name contains a parameter, so the name must match.
     pub supplies_name: bool,
-    /// A parameter is its `item`, so no other row will do.
+    /// True if the target's `item` is a parameter, so the row must match.
     pub supplies_item: bool,
-    /// It submits the form that is being filled in.
+    /// True if the element submits the form that is being filled in.
     pub submits: bool,
 }
 
-/// The least committing button of a consent overlay, if the page has one.
+/// The button that dismisses a consent overlay while agreeing to the least, if the page has one.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct WayOut {
     pub button: Option<Candidate>,
 }
 
-/// What is to be done with the element.
+/// What the step will do with the element.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Purpose {
-    /// It has to be seen.
+    /// An ordinary interaction, for which the element must be visible.
     #[default]
     Use,
-    /// A box or a file input, which a page may hide behind its label.
+    /// Setting a checkbox or a file input, which a page may hide behind its label.
     Set,
-    /// It has to have the focus.
+    /// Pressing a key, for which the element must have the focus.
     Key,
-    /// It is scrolled or dropped on, so the text inside it does not say which one it is.
+    /// Scrolling or dropping on a container, whose text does not identify it.
     Contain,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Recognized {
     pub element: Candidate,
-    /// The kinds of evidence, such as `name` or `selector`, that are not as they were recorded.
+    /// The kinds of evidence, such as `name` or `selector`, that differ from the recording.
     pub changed: Vec<String>,
-    /// Left, top, width and height, in the viewport of its document.
+    /// The element's left, top, width and height, in its document's viewport.
     pub area: [f64; 4],
-    /// How far its content is scrolled.
+    /// The scroll offset of the element's content.
     pub scrolled: Point,
-    /// The value of a slider that the page draws.
+    /// The value of a custom slider.
     pub level: Option<f64>,
-    /// For an intent: what the field holds, redacted.
+    /// The field's redacted value. Filled in only when matching with an intent.
     pub value: Option<String>,
 }

@@ -1,4 +1,4 @@
-//! A page's line to the daemon, through the service worker.
+//! An extension page's connection to the daemon, through the service worker.
 
 use std::{
     cell::{Cell, RefCell},
@@ -28,7 +28,7 @@ pub struct Bridge {
 }
 
 impl Bridge {
-    /// `name` is one of the ports in `crate::bridge`. Only the panel's gets views.
+    /// `name` is one of the port names in `crate::bridge`. Only the panel's port receives views.
     pub fn new(name: &'static str, on_view: impl Fn(View) + 'static) -> Rc<Self> {
         let (port, last_id, waiting) = Default::default();
         Rc::new(Self { name, on_view: Box::new(on_view), port, last_id, waiting })
@@ -43,7 +43,7 @@ impl Bridge {
         self.call_granting(request, Vec::new()).await
     }
 
-    /// For a command that begins a run, which then has these origins granted.
+    /// Like [`Self::call`], for a command that starts a run. The run gets a grant for each of `origins`.
     pub async fn call_granting<T: DeserializeOwned>(
         self: &Rc<Self>,
         request: DaemonRequest,
@@ -62,7 +62,8 @@ impl Bridge {
         self.connect().is_some_and(|port| port.post(request))
     }
 
-    /// The open port, or a new one. Chrome closes it whenever it stops the worker, and connecting wakes that again.
+    /// Returns the open port, or opens a new one. Chrome closes the port when it stops the worker, and connecting
+    /// restarts the worker.
     pub fn connect(self: &Rc<Self>) -> Option<Port> {
         if self.port.borrow().is_none() {
             let port = chrome::invoke(&chrome::chrome(), "runtime.connect", (json!({ "name": self.name }),));

@@ -1,4 +1,5 @@
-//! What the popup shows of callers: their question, the pages that they drive, and what they have been granted.
+//! The part of the popup about programs that drive the browser: their request for access, the pages that they drive,
+//! and their grants.
 
 use serde_json::{Value, json};
 use wasm_bindgen::prelude::*;
@@ -15,8 +16,8 @@ use crate::{
 
 const CONSENT: &str = "data-consent";
 const SHOWN_AT: &str = "data-shown";
-/// A click this soon was meant for whatever was there before the question.
-const READING_MS: i64 = 500;
+/// Clicks are ignored for this long after a question appears, since they were meant for what was there before.
+const CLICK_GUARD_MS: i64 = 500;
 
 pub fn show(view: &DrivingView) {
     let (question, origin) = (element("question"), view.question.as_deref().unwrap_or_default());
@@ -86,7 +87,7 @@ fn button_of(event: &Event) -> Option<Element> {
     event.target()?.dyn_into::<Element>().ok()?.closest("button").ok()?
 }
 
-/// What a click in the list of grants takes back.
+/// Returns the revocation that a click in the list of grants asks for.
 pub fn revoked(event: &Event) -> Option<Consent> {
     serde_json::from_str(&button_of(event)?.get_attribute(CONSENT)?).ok()
 }
@@ -95,5 +96,5 @@ pub fn answered(event: &Event) -> Option<Consent> {
     let shown: i64 = element("question").get_attribute(SHOWN_AT)?.parse().ok()?;
     let grant = serde_json::from_value(button_of(event)?.get_attribute("data-grant")?.into()).ok()?;
     let origin = element("question-origin").text_content()?;
-    (now() - shown >= READING_MS).then_some(Consent::Answer { origin, grant })
+    (now() - shown >= CLICK_GUARD_MS).then_some(Consent::Answer { origin, grant })
 }

@@ -1,4 +1,4 @@
-//! The few DOM operations that the popup needs. Text goes in as text only: nothing here parses markup.
+//! The few DOM operations that the extension's pages need. Text is only ever inserted as text, never parsed as markup.
 
 use wasm_bindgen::prelude::*;
 use web_sys::{Document, Element, Event, EventTarget, HtmlElement};
@@ -7,7 +7,7 @@ pub fn document() -> Document {
     web_sys::window().and_then(|window| window.document()).expect_throw("the popup has no document")
 }
 
-/// An element of `popup.html`, which is built together with this code.
+/// Returns an element of the page. Its HTML is built together with this code, so a missing element is a bug.
 pub fn by_id<T: JsCast>(id: &str) -> T {
     document().get_element_by_id(id).and_then(|element| element.dyn_into().ok()).expect_throw(id)
 }
@@ -26,14 +26,14 @@ pub fn append(parent: &Element, tag: &str) -> Element {
     child
 }
 
-/// Leaves equal text alone, so a selection in it survives and a live region does not repeat itself.
+/// Sets the text only if it differs, so that a selection survives and a live region is not announced again.
 pub fn set_text(element: &Element, text: &str) {
     if element.text_content().as_deref() != Some(text) {
         element.set_text_content(Some(text));
     }
 }
 
-/// Sets one of our own sentences, with what stands between backticks as code.
+/// Sets one of our own messages, rendering the parts between backticks as code.
 pub fn set_sentence(element: &Element, sentence: &str) {
     if element.text_content() != Some(sentence.replace('`', "")) {
         element.set_text_content(None);
@@ -43,7 +43,7 @@ pub fn set_sentence(element: &Element, sentence: &str) {
     }
 }
 
-/// Sets a task on one line, with the whole of it as the tooltip.
+/// Shows a task on one line, with its full text as the tooltip.
 pub fn set_task(element: &HtmlElement, task: &str) {
     set_text(element, if task.is_empty() { "Untitled recording" } else { task });
     element.set_title(task);
@@ -58,7 +58,7 @@ pub fn focus(element: &HtmlElement) {
     let _ = element.focus();
 }
 
-/// The focused element, if it is `selector` or inside it.
+/// Returns the focused element, if it matches `selector` or is inside a match.
 pub fn focused_in(selector: &str) -> Option<Element> {
     document().active_element().filter(|active| matches!(active.closest(selector), Ok(Some(_))))
 }
@@ -71,7 +71,7 @@ pub fn on_window(event: &str, listener: impl Fn(Event) + 'static) {
     listen(&js_sys::global().unchecked_into(), event, listener);
 }
 
-/// For as long as the page is open.
+/// Adds a listener that stays for as long as the page is open.
 fn listen(target: &EventTarget, event: &str, listener: impl Fn(Event) + 'static) {
     let listener = Closure::<dyn Fn(Event)>::new(listener).into_js_value();
     target.add_event_listener_with_callback(event, listener.unchecked_ref()).expect_throw(event);

@@ -1,25 +1,30 @@
-//! The popup, the side panel and the library. `wording` and `lists` are pure; the rest shows the worker's views in their pages.
+//! The extension's three pages: the popup, the side panel (`panel/`) and the library of recordings (`library/`). Their
+//! markup and styles are in `extension/`.
+//!
+//! The popup starts in `popup_app.rs`, which passes each view from the worker to one file for each part:
+//! `recording_controls.rs`, `recent.rs`, `callers.rs`, `privacy_form.rs` and `make_skill.rs`. The pages share `dom.rs`
+//! and `bridge.rs`, their connection to the daemon. Only `wording.rs` and `privacy_lists.rs` build without a browser.
 
-mod lists;
+mod privacy_lists;
 mod wording;
 
-#[cfg(target_arch = "wasm32")]
-mod app;
 #[cfg(target_arch = "wasm32")]
 mod bridge;
 #[cfg(target_arch = "wasm32")]
 mod callers;
 #[cfg(target_arch = "wasm32")]
-mod distill;
-#[cfg(target_arch = "wasm32")]
 mod dom;
 #[cfg(target_arch = "wasm32")]
 mod library;
 #[cfg(target_arch = "wasm32")]
+mod make_skill;
+#[cfg(target_arch = "wasm32")]
 mod panel;
 #[cfg(target_arch = "wasm32")]
-mod privacy;
+mod popup_app;
+#[cfg(target_arch = "wasm32")]
+mod privacy_form;
 #[cfg(target_arch = "wasm32")]
 mod recent;
 #[cfg(target_arch = "wasm32")]
-mod session;
+mod recording_controls;

@@ -1,4 +1,4 @@
-//! The list of finished recordings.
+//! The popup's list of recent recordings.
 
 use tabtrace_schema::{SessionStatus, SessionSummary};
 use wasm_bindgen::prelude::*;
@@ -27,7 +27,7 @@ pub fn show(recordings: &[SessionSummary]) {
     element("no-recent").set_hidden(!recordings.is_empty());
 }
 
-/// The recording whose download button a click in the list hit.
+/// Returns the id of the recording whose download button was clicked.
 pub fn clicked(event: &Event) -> Option<String> {
     event.target()?.dyn_into::<Element>().ok()?.closest("button").ok()??.get_attribute(SESSION)
 }

@@ -1,4 +1,4 @@
-//! Numbers, times and states as the popup words them.
+//! Formats numbers, times and states for the extension's pages.
 
 use tabtrace_schema::{
     payload::PauseReason,
@@ -7,7 +7,7 @@ use tabtrace_schema::{
 
 use crate::popup::HostState;
 
-/// A stopwatch's reading: `0:07`, `12:34`, `1:02:03`.
+/// Formats a duration like a stopwatch: `0:07`, `12:34`, `1:02:03`.
 pub fn clock(ms: u64) -> String {
     let seconds = ms / 1000;
     match (seconds / 3600, seconds / 60 % 60, seconds % 60) {
@@ -16,7 +16,7 @@ pub fn clock(ms: u64) -> String {
     }
 }
 
-/// `1 event`, `12,345 events`.
+/// Formats a count with its noun: `1 event`, `12,345 events`.
 pub fn counted(count: u64, noun: &str) -> String {
     let mut digits = count.to_string();
     for end in (1..digits.len()).rev().skip(2).step_by(3) {
@@ -43,7 +43,7 @@ pub fn state(status: &RecordStatus) -> &'static str {
     }
 }
 
-/// The state's name for the style sheet, and its line. Backticks mark a command.
+/// Returns the host state's name for the style sheet, and its message. Backticks mark a command.
 pub fn host(state: &HostState) -> (&'static str, String) {
     match state {
         HostState::Connecting => ("connecting", "Connecting to the host…".into()),
@@ -102,7 +102,7 @@ mod tests {
     }
 
     #[test]
-    fn a_pause_that_the_person_did_not_ask_for_gives_its_reason() {
+    fn a_pause_that_the_user_did_not_ask_for_gives_its_reason() {
         let paused = |reason| RecordStatus { state: RecordState::Paused, pause_reason: Some(reason), ..<_>::default() };
         assert_eq!(state(&paused(PauseReason::User)), "Paused");
         assert_eq!(state(&paused(PauseReason::ScreenLocked)), "Paused: the screen locked");

@@ -1,7 +1,8 @@
-//! `library.html`: the list of recordings, or with `?report=ID` one recording's report.
+//! The library page, `library.html`. It shows the list of recordings (`recording_list.rs`) or, with `?report=ID`, one
+//! recording's report (`report_viewer.rs`).
 
-mod reader;
-mod shelf;
+mod recording_list;
+mod report_viewer;
 
 use wasm_bindgen::prelude::*;
 
@@ -13,8 +14,8 @@ pub fn start_library() {
     let bridge = Bridge::new(PORT_NAME, drop);
     let query = location("search");
     match url::form_urlencoded::parse(query.trim_start_matches('?').as_bytes()).find(|(name, _)| name == "report") {
-        Some((_, id)) => reader::open(bridge, id.into()),
-        None => shelf::open(bridge),
+        Some((_, id)) => report_viewer::open(bridge, id.into()),
+        None => recording_list::open(bridge),
     }
 }
 

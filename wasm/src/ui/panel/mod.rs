@@ -1,4 +1,5 @@
-//! The side panel: starting a run, following it, and answering it. `view` draws; this asks the daemon.
+//! The side panel, in which the user starts a run, follows it and answers its questions. This file handles the controls
+//! and calls the daemon, `view.rs` renders the run, and `skills.rs` has the form for skills.
 
 mod skills;
 mod view;
@@ -23,8 +24,8 @@ use crate::{
 };
 
 const RECONNECT_MS: i64 = 500;
-/// A click this soon was meant for whatever was there before the question.
-const READING_MS: i64 = 500;
+/// Clicks are ignored for this long after a question appears, since they were meant for what was there before.
+const CLICK_GUARD_MS: i64 = 500;
 
 struct Panel {
     bridge: Rc<Bridge>,
@@ -32,23 +33,26 @@ struct Panel {
     host: RefCell<HostState>,
     run: RefCell<Option<Progress>>,
     /// When the open question appeared.
-    asked: RefCell<i64>,
+    question_shown_at: RefCell<i64>,
 }
 
 #[wasm_bindgen]
 pub fn start_panel() {
     let panel = Rc::new_cyclic(|panel: &std::rc::Weak<Panel>| {
         let panel = panel.clone();
-        let bridge =
-            Bridge::new(PANEL_PORT_NAME, move |view| panel.upgrade().into_iter().for_each(|panel| panel.show(&view)));
-        let (host, run, asked) = Default::default();
-        Panel { skills: Skills::start(Rc::clone(&bridge)), bridge, host, run, asked }
+        let bridge = Bridge::new(PANEL_PORT_NAME, move |view| {
+            if let Some(panel) = panel.upgrade() {
+                panel.show(&view);
+            }
+        });
+        let (host, run, question_shown_at) = Default::default();
+        Panel { skills: Skills::start(Rc::clone(&bridge)), bridge, host, run, question_shown_at }
     });
     panel.on("start", "submit", |panel| panel.start());
     for (button, command) in
         [("pause", "runs pause"), ("resume", "runs resume"), ("take-over", "runs take-over"), ("stop", "runs cancel")]
     {
-        panel.on(button, "click", move |panel| panel.tell(command, json!({})));
+        panel.on(button, "click", move |panel| panel.send_run_command(command, json!({})));
     }
     panel.on("question", "submit", |panel| panel.answer(true));
     panel.on("deny", "click", |panel| panel.answer(false));
@@ -81,7 +85,7 @@ impl Panel {
     fn show(self: &Rc<Self>, view: &crate::bridge::View) {
         let before = self.run.replace(view.run.clone());
         if view::question_of(before.as_ref()) != view::question_of(view.run.as_ref()) {
-            self.asked.replace(now());
+            self.question_shown_at.replace(now());
         }
         if self.host.replace(view.host.clone()) != view.host && view.host == HostState::Connected {
             self.skills.refresh();
@@ -107,7 +111,7 @@ impl Panel {
         });
     }
 
-    fn tell(&self, command: &'static str, mut input: Value) {
+    fn send_run_command(&self, command: &'static str, mut input: Value) {
         input["id"] = json!(self.run.borrow().as_ref().map(|run| &run.session_id));
         let bridge = Rc::clone(&self.bridge);
         spawn_local(async move { show_outcome(bridge.command::<Value>(command, input).await) });
@@ -115,14 +119,14 @@ impl Panel {
 
     fn answer(&self, yes: bool) {
         let Some(question) = self.run.borrow().as_ref().and_then(|run| run.question.clone()) else { return };
-        if now() - *self.asked.borrow() < READING_MS {
+        if now() - *self.question_shown_at.borrow() < CLICK_GUARD_MS {
             return;
         }
         if let Some(origin) = question.origin.filter(|_| yes) {
             self.bridge.post(&Request::Grant { origin });
         }
         let text = dom::by_id::<HtmlInputElement>("answer").value();
-        self.tell("runs answer", json!({ "yes": yes, "question": question.number, "text": text }));
+        self.send_run_command("runs answer", json!({ "yes": yes, "question": question.number, "text": text }));
     }
 }
 

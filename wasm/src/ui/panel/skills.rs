@@ -1,4 +1,4 @@
-//! The side panel's skills: choosing one, its form, its approval, and a run's repair.
+//! The side panel's skills: choosing one, filling in its form, approving it, and saving a repair that a run made.
 
 use std::{cell::RefCell, rc::Rc};
 
@@ -23,7 +23,7 @@ use crate::{
 };
 
 #[derive(Deserialize)]
-struct Listed {
+struct ListReply {
     skills: Vec<Skill>,
 }
 
@@ -60,16 +60,16 @@ struct Step {
 pub struct Skills {
     bridge: Rc<Bridge>,
     all: RefCell<Vec<Skill>>,
-    /// The one whose form is drawn, as the person sees it.
+    /// The skill whose form is shown, in the version that the user sees.
     shown: RefCell<Option<Skill>>,
-    /// The run whose repair is offered.
-    repaired: RefCell<String>,
+    /// The id of the run whose repair is on offer.
+    repaired_run: RefCell<String>,
 }
 
 impl Skills {
     pub fn start(bridge: Rc<Bridge>) -> Rc<Self> {
-        let (all, shown, repaired) = Default::default();
-        let skills = Rc::new(Self { bridge, all, shown, repaired });
+        let (all, shown, repaired_run) = Default::default();
+        let skills = Rc::new(Self { bridge, all, shown, repaired_run });
         skills.on("skill", "change", async |skills| {
             skills.draw();
             Ok(())
@@ -77,7 +77,7 @@ impl Skills {
         skills.on("skill-form", "submit", Self::run);
         skills.on("trust", "change", Self::approve);
         skills.on("save-repair", "click", Self::save_repair);
-        // One may have been made or edited elsewhere.
+        // Refresh on focus, since a skill may have been made or edited elsewhere.
         let own = Rc::clone(&skills);
         dom::on_window("focus", move |_| own.refresh());
         skills
@@ -98,7 +98,7 @@ impl Skills {
     }
 
     async fn load(&self) -> Result<()> {
-        let Listed { skills } = self.bridge.command("skill list", json!({})).await?;
+        let ListReply { skills } = self.bridge.command("skill list", json!({})).await?;
         let names = |skills: &[Skill]| skills.iter().map(|skill| skill.name.clone()).collect::<Vec<_>>();
         let (before, now) = (names(&self.all.borrow()), names(&skills));
         self.all.replace(skills);
@@ -127,11 +127,12 @@ impl Skills {
         for Step { intent, risk } in &skill.steps {
             let row = append(&element("intents"), "li");
             set_text(&row, intent);
-            risk.iter()
-                .for_each(|need| set_text(&append(&row, "em"), &format!("Looks like {}", risk::in_words(*need))));
+            if let Some(need) = risk {
+                set_text(&append(&row, "em"), &format!("Looks like {}", risk::in_words(*need)));
+            }
         }
         dom::by_id::<HtmlInputElement>("trust").set_checked(skill.approved);
-        // What was entered stays.
+        // Rebuild the fields only if they changed, so that entered values are kept.
         if before.is_none_or(|before| (&before.name, &before.params) != (&skill.name, &skill.params)) {
             ["params", "login-params"].into_iter().for_each(|id| element(id).set_text_content(None));
             for param in skill.fields() {
@@ -153,7 +154,8 @@ impl Skills {
         }
         let input = json!({ "skill": skill.name, "params": params, "secrets": secrets, "signed_in": true });
         let start = DaemonRequest::Command { command: "skill start".into(), input };
-        // The form names the origins. Going on to any but the first is still asked about.
+        // The form shows these origins, so submitting it grants them. The run still asks before it leaves the first
+        // one.
         self.bridge.call_granting::<Value>(start, skill.origins.clone()).await?;
         skill.fields().filter(|param| param.secret).for_each(|param| field(param).set_value(""));
         Ok(())
@@ -171,7 +173,7 @@ impl Skills {
     pub fn follow(self: &Rc<Self>, run: Option<&Progress>) {
         let is_repaired = |run: &&Progress| run.model.is_some() && run.result.as_ref().is_some_and(|end| end.success);
         let id = run.filter(is_repaired).map(|run| run.session_id.clone()).unwrap_or_default();
-        if self.repaired.replace(id.clone()) == id {
+        if self.repaired_run.replace(id.clone()) == id {
             return;
         }
         element("repair").set_hidden(true);
@@ -179,7 +181,7 @@ impl Skills {
         spawn_local(async move {
             if !id.is_empty()
                 && let Ok(repair) = skills.bridge.command::<Value>("skill repair", json!({ "id": id })).await
-                && *skills.repaired.borrow() == id
+                && *skills.repaired_run.borrow() == id
             {
                 show_repair(repair["diff"].as_str().unwrap_or_default());
             }
@@ -187,7 +189,7 @@ impl Skills {
     }
 
     async fn save_repair(&self) -> Result<()> {
-        let input = json!({ "id": *self.repaired.borrow(), "save": true });
+        let input = json!({ "id": *self.repaired_run.borrow(), "save": true });
         self.bridge.command::<Value>("skill repair", input).await?;
         element("save-repair").set_hidden(true);
         set_text(&element("repair-state"), "Saved. The next run needs no model for this step.");
@@ -196,7 +198,7 @@ impl Skills {
 }
 
 impl Skill {
-    /// A one-time code is entered in the page, when it is asked for.
+    /// The parameters that get a field. A one-time code has none, since the user enters it in the page when asked.
     fn fields(&self) -> impl Iterator<Item = &Param> {
         self.params.iter().filter(|param| param.kind != "code")
     }

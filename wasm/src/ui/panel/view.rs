@@ -1,4 +1,4 @@
-//! Drawing a run in `panel.html`.
+//! Renders a run in `panel.html`.
 
 use serde_json::Value;
 use tabtrace_schema::{
@@ -16,16 +16,16 @@ use crate::{
     },
 };
 
-/// The log follows new steps unless the person has scrolled further up than this.
+/// The log scrolls to new steps unless the user has scrolled up by more than this.
 const FOLLOW_PX: i32 = 60;
-/// Stands for a thumbnail until it has come. An image with no source is drawn as a broken one.
+/// A placeholder until a thumbnail has loaded. An image with no source would be drawn as broken.
 const BLANK: &str = "data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg'/>";
 
 pub fn question_of(run: Option<&Progress>) -> Option<(&str, &OpenQuestion)> {
     run.and_then(|run| Some((run.session_id.as_str(), run.question.as_ref()?)))
 }
 
-/// Gives the new thumbnails, each with the file that it is to show.
+/// Renders the view, and returns each new thumbnail element with the file to load into it.
 pub fn show(View { host, run }: &View, before: Option<&Progress>) -> Vec<(Element, String)> {
     let (state, sentence) = wording::host(host);
     set_attribute(&element("host"), "data-state", state);
@@ -50,7 +50,7 @@ pub fn show(View { host, run }: &View, before: Option<&Progress>) -> Vec<(Elemen
     show_state(run);
     if let Some(result) = &run.result {
         show_result(run, result);
-        // A task that did not work out stays in its box, to be mended.
+        // Clear the task only after a success, so that the user can edit a failed one and retry.
         if result.success && before.is_some_and(|before| before.result.is_none()) {
             dom::by_id::<HtmlTextAreaElement>("task").set_value("");
         }
@@ -63,7 +63,7 @@ pub fn show(View { host, run }: &View, before: Option<&Progress>) -> Vec<(Elemen
     pictures
 }
 
-/// The worker gives a run a provisional result while the daemon is away.
+/// While the daemon is disconnected, the worker gives the run a provisional result.
 fn is_disconnected(run: &Progress) -> bool {
     run.result.is_some() && run.state != RunState::Ended
 }
@@ -132,7 +132,7 @@ fn show_result(run: &Progress, result: &RunResult) {
     set_attribute(&element("report"), "href", &format!("library.html?report={}", run.session_id));
 }
 
-/// JSON would show a text of several lines as one.
+/// Formats extracted data. Multi-line texts are shown as they are, since JSON would put each on one line.
 fn readable(data: &Value) -> String {
     let texts = data.as_object().and_then(|fields| {
         fields.iter().map(|(name, text)| Some(format!("{name}:\n{}", text.as_str()?))).collect::<Option<Vec<_>>>()

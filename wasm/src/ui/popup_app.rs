@@ -1,4 +1,5 @@
-//! The popup's life: its port to the worker, what each control asks for, and the latest `View`.
+//! The popup's entry point. It connects to the worker, turns the controls' events into requests, and renders each view
+//! that the worker sends.
 
 use std::{cell::RefCell, rc::Rc};
 
@@ -9,9 +10,9 @@ use wasm_bindgen_futures::spawn_local;
 use web_sys::Event;
 
 use super::{
-    callers, distill,
+    callers,
     dom::{self, element, set_text},
-    privacy, recent, session, wording,
+    make_skill, privacy_form, recent, recording_controls, wording,
 };
 use crate::{
     chrome::{self, Port},
@@ -27,28 +28,30 @@ struct App {
     port: RefCell<Option<Port>>,
     /// The latest view, and when it arrived.
     shown: RefCell<Option<(View, i64)>>,
-    privacy: RefCell<privacy::Form>,
+    privacy: RefCell<privacy_form::Form>,
 }
 
 #[wasm_bindgen]
 pub fn start_popup() {
     let app = Rc::new(App::default());
-    app.on("start", "submit", |_, _| Some(Request::Record { task: session::task_field().value().trim().to_owned() }));
+    app.on("start", "submit", |_, _| {
+        Some(Request::Record { task: recording_controls::task_field().value().trim().to_owned() })
+    });
     app.on("pause", "click", |_, _| Some(Request::Pause));
     app.on("resume", "click", |_, _| Some(Request::Resume));
     app.on("stop", "click", |_, _| Some(Request::Stop));
-    app.on("extras", "change", |_, _| Some(Request::SaveExtras { extras: session::chosen_extras() }));
+    app.on("extras", "change", |_, _| Some(Request::SaveExtras { extras: recording_controls::chosen_extras() }));
     app.on("stop-video", "click", |_, _| Some(Request::StopVideo));
-    let say = |consent| Request::Consent { consent };
-    app.on("question", "click", move |_, event| callers::answered(event).map(say));
-    app.on("grants", "click", move |_, event| callers::revoked(event).map(say));
-    app.on("share", "click", move |_, _| Some(say(Consent::Share)));
-    app.on("stop-callers", "click", move |_, _| Some(say(Consent::Stop)));
-    app.on("allow-callers", "click", move |_, _| Some(say(Consent::Allow)));
+    let consent_request = |consent| Request::Consent { consent };
+    app.on("question", "click", move |_, event| callers::answered(event).map(consent_request));
+    app.on("grants", "click", move |_, event| callers::revoked(event).map(consent_request));
+    app.on("share", "click", move |_, _| Some(consent_request(Consent::Share)));
+    app.on("stop-callers", "click", move |_, _| Some(consent_request(Consent::Stop)));
+    app.on("allow-callers", "click", move |_, _| Some(consent_request(Consent::Allow)));
     app.on("recent", "click", |_, event| Some(Request::Download { session_id: recent::clicked(event)? }));
     app.on("privacy-form", "submit", |app, _| {
         let rules = app.privacy.borrow_mut().submit()?;
-        // Rules that the worker has already are no change, so no view need follow.
+        // The worker sends no new view if the rules are unchanged, so show the latest one again.
         if let Some((view, _)) = &*app.shown.borrow() {
             app.privacy.borrow_mut().show(&view.privacy);
         }
@@ -59,7 +62,7 @@ pub fn start_popup() {
         None
     });
 
-    distill::start();
+    make_skill::start();
     spawn_local(show_shortcut());
     spawn_local(offer_panel());
     spawn_local(async move {
@@ -72,11 +75,11 @@ pub fn start_popup() {
 }
 
 impl App {
-    /// Sends the worker whatever `request` makes of an event.
+    /// Listens for `event` on an element, and sends the worker the request that the callback returns.
     fn on(self: &Rc<Self>, id: &str, event: &str, request: impl Fn(&Self, &Event) -> Option<Request> + 'static) {
         let app = Rc::clone(self);
         dom::on(id, event, move |event| {
-            // A click on a link goes its way.
+            // Only a form's default action is prevented, so that links still work.
             if event.type_() == "submit" {
                 event.prevent_default();
             }
@@ -88,7 +91,8 @@ impl App {
         });
     }
 
-    /// The open port, or a new one. Chrome closes it whenever it stops the worker, and connecting wakes that again.
+    /// Returns the open port, or opens a new one. Chrome closes the port when it stops the worker, and connecting
+    /// restarts the worker.
     fn connect(self: &Rc<Self>) -> Option<Port> {
         if self.port.borrow().is_none() {
             let port = chrome::invoke(&chrome::chrome(), "runtime.connect", (json!({ "name": PORT_NAME }),));
@@ -113,7 +117,7 @@ impl App {
 
     fn show(&self, view: View) {
         let before = self.shown.take().map(|(view, _)| view);
-        session::show(&view, before.as_ref());
+        recording_controls::show(&view, before.as_ref());
         if before.as_ref().is_none_or(|before| before.driving != view.driving) {
             callers::show(&view.driving);
         }
@@ -124,7 +128,7 @@ impl App {
 
         let saved = view.saved.as_ref().map(|path| format!("Saved to your downloads folder:\n{path}"));
         set_text(&element("saved"), &saved.unwrap_or_default());
-        distill::show(&view);
+        make_skill::show(&view);
         set_text(&element("problem"), view.problem.as_deref().unwrap_or_default());
         let (state, sentence) = wording::host(&view.host);
         dom::set_attribute(&element("host"), "data-state", state);
@@ -136,12 +140,12 @@ impl App {
 
     fn show_elapsed(&self) {
         if let Some((view, arrived)) = &*self.shown.borrow() {
-            session::show_elapsed(&view.status, chrome::now() - arrived);
+            recording_controls::show_elapsed(&view.status, chrome::now() - arrived);
         }
     }
 }
 
-/// Shows the key that Chrome really assigned: the suggested one may be taken, or the person may have changed it.
+/// Shows the shortcut that Chrome assigned. The suggested one may be taken, or the user may have changed it.
 async fn show_shortcut() {
     #[derive(Deserialize)]
     struct Command {
@@ -157,7 +161,8 @@ async fn show_shortcut() {
     line.set_title("Choose the shortcut at chrome://extensions/shortcuts");
 }
 
-/// Chrome opens a panel only within the click itself, so the window is looked up beforehand.
+/// Sets up the button that opens the side panel. Chrome allows that only synchronously in the click, so the window is
+/// looked up beforehand.
 async fn offer_panel() {
     let window = chrome::begin("windows.getCurrent", [(); 0]).await.unwrap_or_default();
     let window = chrome::property(&window, "id").as_f64().map(|id| id as i64);

@@ -1,4 +1,4 @@
-//! The popup's "Make a skill", for the recording that has just been saved.
+//! The popup's "Make a skill" button, for the recording that has just been saved.
 
 use std::rc::Rc;
 
@@ -15,7 +15,7 @@ use crate::{bridge::PORT_NAME, popup::View};
 const SESSION: &str = "data-session";
 
 #[derive(Deserialize)]
-struct Made {
+struct DistilledSkill {
     name: String,
     distiller: String,
     caveats: Vec<String>,
@@ -30,15 +30,15 @@ pub fn start() {
         set_attribute(&notice, "data-state", "busy");
         set_text(&notice, "Making a skill. It goes on if you close this.");
         spawn_local(async move {
-            let made = bridge.command::<Made>("skill distill", input).await;
-            button.set_hidden(made.is_ok());
-            set_attribute(&notice, "data-state", if made.is_ok() { "made" } else { "failed" });
-            set_text(&notice, &made.map_or_else(|error| error.message, in_words));
+            let distilled = bridge.command::<DistilledSkill>("skill distill", input).await;
+            button.set_hidden(distilled.is_ok());
+            set_attribute(&notice, "data-state", if distilled.is_ok() { "made" } else { "failed" });
+            set_text(&notice, &distilled.map_or_else(|error| error.message, in_words));
         });
     });
 }
 
-fn in_words(Made { name, distiller, caveats }: Made) -> String {
+fn in_words(DistilledSkill { name, distiller, caveats }: DistilledSkill) -> String {
     format!("Made the skill {name}, by {distiller}. Run it from the side panel. {}", caveats.join(" "))
 }
 

@@ -1,4 +1,4 @@
-//! The panel that starts a recording, and the one that shows it running.
+//! The popup's controls for starting a recording, and its display of a running one.
 
 use tabtrace_schema::wire::{Extras, RecordState, RecordStatus};
 use web_sys::HtmlInputElement;
@@ -27,7 +27,7 @@ pub fn chosen_extras() -> Extras {
 }
 
 pub fn show(view: &View, before: Option<&View>) {
-    // Later views may be older than what the person has just switched.
+    // Set the switches only from the first view. A later one may predate a change that the user has just made.
     if before.is_none() {
         switches()
             .iter()
@@ -50,7 +50,7 @@ pub fn show(view: &View, before: Option<&View>) {
     }
 }
 
-/// Shows the time recorded, `since_ms` after the worker reported `status`.
+/// Shows the elapsed recording time, `since_ms` after the worker reported `status`.
 pub fn show_elapsed(status: &RecordStatus, since_ms: i64) {
     let since_ms = if status.state == RecordState::Recording { u64::try_from(since_ms).unwrap_or(0) } else { 0 };
     set_text(&element("elapsed"), &wording::clock(status.elapsed_ms + since_ms));
@@ -58,7 +58,7 @@ pub fn show_elapsed(status: &RecordStatus, since_ms: i64) {
 
 fn switch_controls(status: &RecordStatus) {
     let (running, paused) = (is_running(status), status.state == RecordState::Paused);
-    // Read before anything is hidden. Focus that the person put on a control that stays is left there.
+    // Check the focus before anything is hidden. If the focused control stays visible, it keeps the focus.
     let staying = if running { "#stop, #recent, details" } else { "#start, #recent, details" };
     let keep_focus = dom::focused_in(staying).is_some();
 
@@ -71,7 +71,7 @@ fn switch_controls(status: &RecordStatus) {
         task_field().set_value("");
     }
     if !keep_focus {
-        // Never Stop: a second Enter must not end what the first one began.
+        // Never focus Stop, or a second Enter would end the recording that the first one started.
         let next = match status.state {
             RecordState::Recording => "pause",
             RecordState::Paused => "resume",

@@ -1,7 +1,7 @@
-//! The form for the person's privacy lists.
+//! The popup's form for the user's privacy lists.
 //!
-//! Each field's default value is the list that the worker has. So a field that was not edited follows the worker by
-//! itself, and resetting the form discards the edits.
+//! Each field's default value is the list that the worker has. An unedited field therefore follows the worker
+//! automatically, and resetting the form discards the edits.
 
 use std::collections::HashMap;
 
@@ -11,24 +11,25 @@ use web_sys::HtmlTextAreaElement;
 
 use super::{
     dom::{self, element, set_text},
-    lists::{self, field_of},
+    privacy_lists::{self, field_of},
     wording,
 };
 use crate::chrome;
 
-/// Chrome closes the popup at any click outside it, with no time for a message. `localStorage` is written at once.
+/// Unsaved edits are kept in `localStorage`, which is synchronous. Chrome closes the popup on any click outside it,
+/// with no time to send a message.
 const DRAFT_KEY: &str = "privacy-draft";
 
 #[derive(Default)]
 pub struct Form {
     is_started: bool,
-    /// Not called saved until the worker shows the same rules.
+    /// The rules that were submitted. They are reported as saved only once the worker's view has them.
     sent: Option<PrivacyRules>,
 }
 
 impl Form {
     pub fn show(&mut self, rules: &PrivacyRules) {
-        for (list, text) in PrivacyList::ALL.into_iter().zip(lists::write(rules)) {
+        for (list, text) in PrivacyList::ALL.into_iter().zip(privacy_lists::write(rules)) {
             if saved_text(list) != text {
                 field(list).set_default_value(&text).ok();
             }
@@ -63,14 +64,14 @@ impl Form {
         store_draft();
     }
 
-    /// The rules to send, or none when an entry was refused.
+    /// Returns the rules to send, or `None` if an entry is invalid.
     pub fn submit(&mut self) -> Option<PrivacyRules> {
         self.edit();
         match entered_rules() {
             Ok(rules) => self.sent = Some(rules),
-            Err(refusal) => {
-                set_text(&element("privacy-result"), &refusal.message);
-                let field = field(refusal.list);
+            Err(invalid) => {
+                set_text(&element("privacy-result"), &invalid.message);
+                let field = field(invalid.list);
                 dom::set_attribute(&field, "aria-invalid", "true");
                 dom::focus(&field);
             }
@@ -87,8 +88,8 @@ fn saved_text(list: PrivacyList) -> String {
     field(list).default_value().unwrap_or_default()
 }
 
-fn entered_rules() -> Result<PrivacyRules, lists::Refusal> {
-    lists::read(&PrivacyList::ALL.map(|list| field(list).value()), is_selector)
+fn entered_rules() -> Result<PrivacyRules, privacy_lists::InvalidEntry> {
+    privacy_lists::read(&PrivacyList::ALL.map(|list| field(list).value()), is_selector)
 }
 
 fn clear_result() {
@@ -104,7 +105,7 @@ fn discard_edits() {
     store_draft();
 }
 
-/// Keeps the fields that differ from the saved lists, and says that they do not apply yet.
+/// Persists the fields that differ from the saved lists, and shows that there are unsaved changes.
 fn store_draft() {
     let edited = PrivacyList::ALL.into_iter().filter(|&list| field(list).value() != saved_text(list));
     let draft: HashMap<_, _> = edited.map(|list| (field_of(list), field(list).value())).collect();
@@ -124,12 +125,13 @@ fn restore_draft() {
         }
     }
     // The popup may have closed between Save and the worker's answer.
-    let is_saved = entered_rules().is_ok_and(|rules| lists::write(&rules) == PrivacyList::ALL.map(saved_text));
+    let is_saved = entered_rules().is_ok_and(|rules| privacy_lists::write(&rules) == PrivacyList::ALL.map(saved_text));
     if is_saved { discard_edits() } else { store_draft() }
 }
 
-/// CSS closes a bracket or quote that is left open at the end, so such a typo would pass alone and then swallow the
-/// selectors after it in a list. A whole selector can be followed by another, and not by a bare comma.
+/// Whether the text is a complete selector. CSS closes an open bracket or quote at the end of its input, so such a typo
+/// would parse alone and then swallow the selectors after it in a list. A complete selector parses when another follows
+/// it, and fails when only a comma does.
 fn is_selector(text: &str) -> bool {
     let nothing = dom::document().create_document_fragment();
     let parses = |selector: &str| nothing.query_selector(selector).is_ok();

@@ -1,10 +1,10 @@
-//! The privacy lists as a person writes them, one entry a line.
+//! Parses and formats the privacy lists as the user writes them, with one entry on each line.
 
 use tabtrace_schema::{PrivacyList, PrivacyRules, SitePattern, quoted_entry};
 
-/// The first entry that cannot be used.
+/// The first invalid entry.
 #[derive(Debug, PartialEq)]
-pub struct Refusal {
+pub struct InvalidEntry {
     pub list: PrivacyList,
     pub message: String,
 }
@@ -19,9 +19,9 @@ pub fn field_of(list: PrivacyList) -> &'static str {
     }
 }
 
-/// Reads all lists or none, in the order of [`PrivacyList::ALL`]. The browser has the last word on what a selector is,
-/// so the caller brings that test.
-pub fn read(texts: &[String; 4], is_selector: impl Fn(&str) -> bool) -> Result<PrivacyRules, Refusal> {
+/// Parses all four lists, given in the order of [`PrivacyList::ALL`], and fails if any entry is invalid. Only the
+/// browser can validate a selector, so the caller supplies `is_selector`.
+pub fn read(texts: &[String; 4], is_selector: impl Fn(&str) -> bool) -> Result<PrivacyRules, InvalidEntry> {
     use PrivacyList::*;
     let selector = |entry: &str| is_selector(entry).then(|| entry.to_owned());
     let site = |entry: &str| SitePattern::try_from(entry.to_owned()).ok();
@@ -42,10 +42,10 @@ fn entries<T: PartialEq>(
     text: &str,
     expected: &str,
     parse: impl Fn(&str) -> Option<T>,
-) -> Result<Vec<T>, Refusal> {
+) -> Result<Vec<T>, InvalidEntry> {
     let mut entries = Vec::new();
     for line in text.lines().map(|line| line.trim_start_matches('\u{feff}').trim()).filter(|line| !line.is_empty()) {
-        let refuse = || Refusal { list, message: format!("Not saved: {} is not {expected}.", quoted_entry(line)) };
+        let refuse = || InvalidEntry { list, message: format!("Not saved: {} is not {expected}.", quoted_entry(line)) };
         let entry = parse(line).ok_or_else(refuse)?;
         if !entries.contains(&entry) {
             entries.push(entry);
@@ -58,7 +58,7 @@ fn entries<T: PartialEq>(
 mod tests {
     use super::*;
 
-    fn tidied(texts: [&str; 4]) -> Result<[String; 4], Refusal> {
+    fn tidied(texts: [&str; 4]) -> Result<[String; 4], InvalidEntry> {
         read(&texts.map(String::from), |selector| !selector.contains('!')).map(|rules| write(&rules))
     }
 
@@ -80,9 +80,9 @@ mod tests {
             (["", "", "", "a.example,b.example"], "excluded-sites", "“a.example,b.example” is not a site"),
             (["", "", "", &long], "excluded-sites", "é …” is not a site"),
         ] {
-            let refusal = tidied(texts).unwrap_err();
-            assert_eq!(field_of(refusal.list), field);
-            assert!(refusal.message.contains(named), "{}", refusal.message);
+            let invalid = tidied(texts).unwrap_err();
+            assert_eq!(field_of(invalid.list), field);
+            assert!(invalid.message.contains(named), "{}", invalid.message);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The list of recordings: searching, renaming and deleting.
+//! The library's list of recordings, with searching, renaming and deleting.
 
 use std::{
     cell::{Cell, RefCell},
@@ -22,56 +22,57 @@ use crate::{
     },
 };
 
-/// With the longest tasks, these still fit one message from the host.
+/// This many rows fit in one message from the host, even with the longest tasks.
 const PAGE_ROWS: usize = 50;
 const SESSION: &str = "data-session";
 
-struct Shelf {
+struct RecordingList {
     bridge: Rc<Bridge>,
     shown: RefCell<Vec<SessionSummary>>,
-    /// Rises with each load, so that a slow answer cannot replace a newer one.
-    turn: Cell<u32>,
-    /// The recording that the open dialog is about, until the daemon is asked to change it.
-    subject: RefCell<Option<String>>,
+    /// Incremented by each load, so that a slow reply cannot replace a newer one.
+    generation: Cell<u32>,
+    /// The id of the recording that the open dialog is about. It is taken when the command is sent.
+    dialog_recording: RefCell<Option<String>>,
 }
 
 #[derive(Deserialize)]
-struct Listed {
+struct ListReply {
     sessions: Vec<SessionSummary>,
     total: usize,
 }
 
 pub fn open(bridge: Rc<Bridge>) {
-    let (shown, turn, subject) = Default::default();
-    let shelf = Rc::new(Shelf { bridge, shown, turn, subject });
-    shelf.on("search", "input", async |shelf, _| shelf.load(PAGE_ROWS).await);
-    shelf.on("more", "click", async |shelf, _| shelf.load_more().await);
-    shelf.on("recordings", "click", async |shelf, event| shelf.ask(&event).unwrap_or_default());
+    let (shown, generation, dialog_recording) = Default::default();
+    let recordings = Rc::new(RecordingList { bridge, shown, generation, dialog_recording });
+    recordings.on("search", "input", async |recordings, _| recordings.load(PAGE_ROWS).await);
+    recordings.on("more", "click", async |recordings, _| recordings.load_more().await);
+    recordings.on("recordings", "click", async |recordings, event| recordings.open_dialog(&event).unwrap_or_default());
     for command in ["rename", "delete"] {
         dom::on(&format!("{command}-cancel"), "click", move |_| call(command, "close"));
         dom::on(&format!("{command}-form"), "submit", |event| event.prevent_default());
-        shelf.on(&format!("{command}-form"), "submit", async move |shelf, _| shelf.confirm(command).await);
+        recordings
+            .on(&format!("{command}-form"), "submit", async move |recordings, _| recordings.confirm(command).await);
     }
-    // Recordings are made in other tabs.
-    let returning = Rc::clone(&shelf);
+    // Reload when the tab becomes visible again, since recordings are made in other tabs.
+    let returning = Rc::clone(&recordings);
     let on_return = Closure::<dyn Fn()>::new(move || {
         if !dom::document().hidden() {
-            let shelf = Rc::clone(&returning);
-            spawn_local(async move { shelf.reload().await });
+            let recordings = Rc::clone(&returning);
+            spawn_local(async move { recordings.reload().await });
         }
     });
     dom::document().set_onvisibilitychange(Some(on_return.into_js_value().unchecked_ref()));
     element("shelf").set_hidden(false);
     dom::focus(&element("search"));
-    spawn_local(async move { shelf.reload().await });
+    spawn_local(async move { recordings.reload().await });
 }
 
-impl Shelf {
+impl RecordingList {
     fn on(self: &Rc<Self>, id: &str, event: &str, act: impl AsyncFn(&Self, Event) + Copy + 'static) {
-        let shelf = Rc::clone(self);
+        let recordings = Rc::clone(self);
         dom::on(id, event, move |event| {
-            let shelf = Rc::clone(&shelf);
-            spawn_local(async move { act(&shelf, event).await });
+            let recordings = Rc::clone(&recordings);
+            spawn_local(async move { act(&recordings, event).await });
         });
     }
 
@@ -87,29 +88,29 @@ impl Shelf {
     }
 
     async fn load(&self, rows: usize) {
-        let (turn, search) = (self.turn.get() + 1, dom::by_id::<HtmlInputElement>("search").value());
-        self.turn.set(turn);
+        let (generation, search) = (self.generation.get() + 1, dom::by_id::<HtmlInputElement>("search").value());
+        self.generation.set(generation);
         match self.fetch(&search, rows).await {
-            _ if self.turn.get() != turn => {}
+            _ if self.generation.get() != generation => {}
             Ok(listed) => self.show(listed, !search.trim().is_empty()),
             Err(error) => set_sentence(&element("problem"), &format!("The library cannot be read: {error}")),
         }
     }
 
-    async fn fetch(&self, search: &str, rows: usize) -> Result<Listed> {
+    async fn fetch(&self, search: &str, rows: usize) -> Result<ListReply> {
         let mut sessions = Vec::new();
         loop {
             let input = json!({ "search": search, "offset": sessions.len(), "limit": PAGE_ROWS });
-            let page: Listed = self.bridge.command("list", input).await?;
+            let page: ListReply = self.bridge.command("list", input).await?;
             let is_last = page.sessions.len() < PAGE_ROWS;
             sessions.extend(page.sessions);
             if is_last || sessions.len() >= rows {
-                return Ok(Listed { sessions, total: page.total });
+                return Ok(ListReply { sessions, total: page.total });
             }
         }
     }
 
-    fn show(&self, Listed { sessions, total }: Listed, is_search: bool) {
+    fn show(&self, ListReply { sessions, total }: ListReply, is_search: bool) {
         if *self.shown.borrow() != sessions {
             let list = element("recordings");
             list.set_text_content(None);
@@ -129,12 +130,12 @@ impl Shelf {
         self.shown.replace(sessions);
     }
 
-    /// Opens the dialog of the button that was clicked.
-    fn ask(&self, event: &Event) -> Option<()> {
+    /// Opens the rename or delete dialog for the button that was clicked.
+    fn open_dialog(&self, event: &Event) -> Option<()> {
         let button = event.target()?.dyn_into::<Element>().ok()?.closest("button").ok()??;
         let (command, id) = (button.get_attribute("value")?, button.parent_element()?.get_attribute(SESSION)?);
         let task = self.shown.borrow().iter().find(|session| session.session_id == id)?.task.clone();
-        self.subject.replace(Some(id));
+        self.dialog_recording.replace(Some(id));
         dom::set_task(&element("doomed"), &task);
         dom::by_id::<HtmlInputElement>("new-name").set_value(&task);
         set_text(&element(&format!("{command}-problem")), "");
@@ -146,19 +147,19 @@ impl Shelf {
     }
 
     async fn confirm(&self, command: &str) {
-        let Some(id) = self.subject.take() else { return };
+        let Some(id) = self.dialog_recording.take() else { return };
         let mut input = json!({ "id": id });
         if command == "rename" {
             input["task"] = dom::by_id::<HtmlInputElement>("new-name").value().into();
         }
         if let Err(error) = self.bridge.command::<Value>(command, input).await {
-            self.subject.borrow_mut().get_or_insert(id);
+            self.dialog_recording.borrow_mut().get_or_insert(id);
             return set_sentence(&element(&format!("{command}-problem")), &format!("That did not work: {error}"));
         }
         let place = self.shown.borrow().iter().position(|session| session.session_id == id).unwrap_or(0);
         self.reload().await;
         call(command, "close");
-        // The button that had the focus has gone with its row.
+        // The focused button was removed with its row, so move the focus to the row in that position.
         focus_in(&format!("li:is(:nth-child({}), :last-child) a", place + 1));
     }
 }

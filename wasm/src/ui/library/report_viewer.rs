@@ -1,4 +1,5 @@
-//! One report. It is the file that `tabtrace report` writes, shown in a sandbox and kept nowhere.
+//! Shows one recording's report in a sandboxed iframe. The report is the same file that `tabtrace report` writes, and
+//! is not stored.
 
 use std::rc::Rc;
 
@@ -60,7 +61,7 @@ async fn show(bridge: &Rc<Bridge>, id: &str) -> Result<()> {
     }
     port.post_message(&JsValue::NULL).map_err(thrown)?;
 
-    // With no type it can only be saved, and never becomes a page of the extension.
+    // With this type the blob can only be downloaded, and never opens as a page with the extension's origin.
     let options = chrome::to_js(&json!({ "type": "application/octet-stream" }))?;
     let file = Blob::new_with_str_sequence_and_options(&pieces, options.unchecked_ref()).map_err(thrown)?;
     let address = chrome::invoke_with(&js_sys::global(), "URL.createObjectURL", &Array::of1(&file))?;
@@ -71,7 +72,8 @@ async fn show(bridge: &Rc<Bridge>, id: &str) -> Result<()> {
     Ok(())
 }
 
-/// Loads the sandbox at the step that our address names. Pieces go in through the port, and its address comes back.
+/// Loads the sandboxed iframe at the step that this page's fragment names. The report's chunks are sent through the
+/// returned port, and the iframe sends back each change of its fragment.
 async fn connect_frame() -> Result<MessagePort> {
     let (frame, (sender, loaded)) = (element("report"), oneshot::channel());
     frame.set_onload(Some(Closure::once_into_js(move || sender.send(()).is_ok()).unchecked_ref()));
@@ -89,7 +91,7 @@ async fn connect_frame() -> Result<MessagePort> {
         }
     });
     channel.port1().set_onmessage(Some(keep_address.into_js_value().unchecked_ref()));
-    // A sandbox has no origin to name.
+    // The target origin has to be "*", because a sandboxed iframe's origin is opaque.
     let arguments = Array::of3(&JsValue::NULL, &"*".into(), &Array::of1(&channel.port2()));
     chrome::invoke_with(&frame, "contentWindow.postMessage", &arguments)?;
     dom::focus(&frame);
