@@ -32,10 +32,13 @@ const MAX_WALKED_ELEMENTS = 5000;
 const FIELD_REACH = 4;
 const CHANGES = { childList: true, subtree: true, attributeFilter: ["id", "class", "name", "src"] };
 
-// These two outlast a watch, which starts anew after a pause and with each new worker.
+// This state outlives a watch, which starts again after a pause and with each new worker.
 /** @type {WeakMap<Element, number>} When each element that is still displayed first came into view. */
 const shownSince = new WeakMap();
 let hasReported = false;
+let hasHadViewport = false;
+/** @type {number | undefined} */
+let firstLookAt;
 
 /**
  * Reports the document's facts now and whenever they change.
@@ -79,10 +82,15 @@ export function watchAntibot(query, report) {
       ...measure(element, query.settle_ms),
       filled: isFilled(element, fields),
     });
-    const facts = { ...copied, elements: elements.map(sight), frames: frames.map(sight) };
+    // A frame in another process starts with a viewport of 0 by 0, and learns its size from its parent later.
+    hasHadViewport ||= innerWidth * innerHeight > 0;
+    firstLookAt ??= started;
+    // The rules ask only about the age of a frame or an unsized document, so others need no second report.
+    const isNew = !isEmpty && (window !== window.top || !hasHadViewport) && started - firstLookAt < query.settle_ms;
+    const facts = { ...copied, is_new: isNew, is_unsized: !hasHadViewport, elements: elements.map(sight), frames: frames.map(sight) };
     pause = Math.min(Math.max((performance.now() - started) * PAUSE_FACTOR, MIN_PAUSE_MS), MAX_PAUSE_MS);
-    // No event tells of a script filling a field or of a style sheet revealing a box, so these few are polled.
-    timer = elements.length + frames.length > 0 ? setTimeout(look, pause) : undefined;
+    // No event fires when a script fills a field or a style sheet reveals a box, so the few matches are polled.
+    timer = isNew || elements.length + frames.length > 0 ? setTimeout(look, pause) : undefined;
 
     const text = JSON.stringify(facts);
     const isOwed = window === window.top && !copied.loading;

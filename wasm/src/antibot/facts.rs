@@ -17,6 +17,11 @@ pub struct Facts {
     pub(super) url: String,
     /// The parser is not done, so that something is missing means nothing yet.
     pub(super) loading: bool,
+    /// The sensor has watched this frame or unsized document for less than the query's `settle_ms`. It reports again
+    /// when that time is over.
+    pub(super) is_new: bool,
+    /// The document has never had a viewport, so every element in it measures as hidden.
+    pub(super) is_unsized: bool,
     /// Given only for a small document.
     pub(super) size: Option<Size>,
     /// Each is known by the selector that found it.
@@ -35,6 +40,14 @@ pub struct Facts {
     pub(super) phrases: Vec<String>,
     /// The title, if it is one that the query lists.
     pub(super) title: Option<String>,
+}
+
+impl Facts {
+    /// Whether it is too early to tell what is visible. From inside, a frame that has not been told its size yet looks
+    /// the same as a frame that its parent hides, so a document counts as hidden only if it stays unsized.
+    pub(super) fn awaits_layout(&self) -> bool {
+        self.is_new && self.is_unsized
+    }
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]

@@ -67,19 +67,21 @@ impl Tracker {
             // A response whose navigation was cancelled says nothing of the page that came instead.
             self.page.response.take_if(|response| response.site != site);
             self.page.main = Source { site, findings };
-            self.page.complete = !facts.loading;
+            self.page.complete = !facts.loading && !facts.awaits_layout();
             return self.changes();
         }
         self.page.frames.retain(|known| known.id != frame);
-        // Only the parent can tell whether a vendor's frame is visible, so what shows inside it does not count.
         let (findings, captcha_of) = match finding::as_vendor_frame(facts) {
+            // Only the parent can tell whether a vendor's frame is visible, so what shows inside it does not count.
+            // A new frame's report can overtake its parent's, and would then make a visible frame pass for hidden.
             Some(own) => {
                 let captcha_of = findings.iter().any(is_captcha).then(|| own.vendor.clone());
-                (vec![own], captcha_of)
+                (if facts.is_new { Vec::new() } else { vec![own] }, captcha_of)
             }
+            None if facts.awaits_layout() => (Vec::new(), None),
             None => (findings, None),
         };
-        if !findings.is_empty() && self.page.frames.len() < MAX_FRAMES {
+        if (!findings.is_empty() || captcha_of.is_some()) && self.page.frames.len() < MAX_FRAMES {
             self.page.frames.push(Frame { id: frame, findings, captcha_of });
         }
         self.changes()

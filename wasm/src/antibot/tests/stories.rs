@@ -114,6 +114,45 @@ fn what_shows_inside_a_vendors_hidden_frame_does_not_block() {
 }
 
 #[test]
+fn a_document_that_has_no_size_yet_does_not_make_its_puzzle_count_as_hidden() {
+    let unsized_document = json!({"is_new": true, "is_unsized": true, "frames": [hidden(BFRAME)]});
+    for frame in [0, 2] {
+        for (later, expected) in [
+            (json!({"is_new": true, "frames": [visible(BFRAME)]}), "recaptcha challenge"),
+            (json!({"is_new": true, "frames": [hidden(BFRAME)]}), "recaptcha present"),
+            (json!({"is_unsized": true, "frames": [hidden(BFRAME)]}), "recaptcha present"),
+        ] {
+            let tab = &mut Tracker::default();
+            open(tab, json!({}));
+            assert_eq!(see(tab, frame, unsized_document.clone()), "");
+            assert_eq!(see(tab, frame, later), expected);
+        }
+    }
+}
+
+#[test]
+fn a_vendors_new_frame_leaves_its_parent_time_to_say_whether_it_is_visible() {
+    for (frame, later, expected) in [
+        (0, json!({"frames": [visible(BFRAME)]}), "recaptcha challenge"),
+        (0, json!({"frames": [hidden(BFRAME)]}), "recaptcha present"),
+        // The parent never finds a frame in some closed shadow roots.
+        (2, json!({"url": BFRAME}), "recaptcha present"),
+    ] {
+        let tab = &mut Tracker::default();
+        open(tab, json!({}));
+        assert_eq!(see(tab, 2, json!({"url": BFRAME, "is_new": true})), "");
+        assert_eq!(see(tab, frame, later), expected);
+    }
+}
+
+#[test]
+fn a_captcha_inside_impervas_frame_counts_while_that_frame_is_new() {
+    let tab = &mut Tracker::default();
+    open(tab, json!({"elements": [visible("iframe#main-iframe")], "frames": [visible(INCAPSULA)]}));
+    assert_eq!(see(tab, 4, json!({"url": INCAPSULA, "is_new": true, "frames": [hidden(BFRAME)]})), "imperva challenge");
+}
+
+#[test]
 fn a_flood_of_frames_and_sites_does_not_grow_the_tracker_without_end() {
     let tab = &mut Tracker::default();
     for n in 0..600 {
