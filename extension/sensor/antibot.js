@@ -1,15 +1,16 @@
-// Copies the facts that the antibot rules ask for. It knows no vendor, and no cookie's or field's value leaves it.
+// Collects the facts that the antibot rules in wasm/src/antibot/ ask for. This file knows no vendor, and never reports
+// the value of a cookie or a field. Only visibility is worked out here, because that needs the live layout.
 
-import { lineOf, shadowRootOf } from "./nodes.js";
+import { selfAndAncestors, shadowRootOf } from "./nodes.js";
 
 /**
  * @typedef {object} AntibotQuery
  * @property {string[]} selectors
- * @property {string[]} fields Selectors of response fields.
+ * @property {string[]} fields Selectors of the fields into which a widget writes its response token.
  * @property {{hosts: string[], part: string}[]} addresses
  * @property {string[]} parameters
  * @property {string[]} markers
- * @property {string[]} cookies The starts of names.
+ * @property {string[]} cookies Prefixes of cookie names.
  * @property {string[]} titles
  * @property {string[]} phrases
  * @property {number} small_elements
@@ -22,13 +23,13 @@ import { lineOf, shadowRootOf } from "./nodes.js";
 
 const MIN_PAUSE_MS = 200;
 const MAX_PAUSE_MS = 2000;
-/** The pause after a look is this many times as long as the look. */
+/** The pause between two scans is this many times as long as a scan, which limits them to 1% of the main thread. */
 const PAUSE_FACTOR = 100;
-/** A vendor's script sets its marker at once. Further in, it is a page's data that quotes it. */
+/** A vendor's script sets its marker near its start. A match further in is page data that quotes the marker. */
 const SCRIPT_HEAD = 1000;
 const MAX_PER_SELECTOR = 8;
 const MAX_WALKED_ELEMENTS = 5000;
-/** How many levels above a widget's frame its response field may hang. */
+/** How many ancestors of a widget's frame are searched for its response field. */
 const FIELD_REACH = 4;
 const CHANGES = { childList: true, subtree: true, attributeFilter: ["id", "class", "name", "src"] };
 
@@ -38,7 +39,7 @@ const shownSince = new WeakMap();
 let hasReported = false;
 let hasHadViewport = false;
 /** @type {number | undefined} */
-let firstLookAt;
+let firstScanAt;
 
 /**
  * Reports the document's facts now and whenever they change.
@@ -49,71 +50,72 @@ let firstLookAt;
 export function watchAntibot(query, report) {
   const listening = new AbortController();
   const observer = new MutationObserver(changed);
-  /** @type {ReturnType<typeof survey> | null} */
+  /** @type {ReturnType<typeof readDom> | null} */
   let found = null;
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   let timer;
   let pause = MIN_PAUSE_MS;
   let last = "";
 
-  // One mutation is enough to know that a look is due. Until then, a busy page pays for no more records.
+  // One mutation is enough to schedule a scan. The observer stays off until then, so that a busy page pays nothing
+  // more.
   function changed() {
     observer.disconnect();
     found = null;
-    timer ??= setTimeout(look, pause);
+    timer ??= setTimeout(scan, pause);
   }
 
-  function lookAfresh() {
+  function rescan() {
     found = null;
-    look();
+    scan();
   }
 
-  function look() {
+  function scan() {
     const started = performance.now();
     clearTimeout(timer);
     if (!found) {
-      found = survey(query);
+      found = readDom(query);
       for (const root of found.roots) observer.observe(root, CHANGES);
     }
     const { elements, frames, fields, copied, isEmpty } = found;
     /** @param {Watched} watched */
-    const sight = ({ key, element }) => ({
+    const factsOf = ({ key, element }) => ({
       key,
       ...measure(element, query.settle_ms),
       filled: isFilled(element, fields),
     });
-    // A frame in another process starts with a viewport of 0 by 0, and learns its size from its parent later.
+    // A frame has a viewport of 0 by 0 until its parent has laid it out.
     hasHadViewport ||= innerWidth * innerHeight > 0;
-    firstLookAt ??= started;
+    firstScanAt ??= started;
     // The rules ask only about the age of a frame or an unsized document, so others need no second report.
-    const isNew = !isEmpty && (window !== window.top || !hasHadViewport) && started - firstLookAt < query.settle_ms;
-    const facts = { ...copied, is_new: isNew, is_unsized: !hasHadViewport, elements: elements.map(sight), frames: frames.map(sight) };
+    const isNew = !isEmpty && (window !== window.top || !hasHadViewport) && started - firstScanAt < query.settle_ms;
+    const facts = { ...copied, is_new: isNew, is_unsized: !hasHadViewport, elements: elements.map(factsOf), frames: frames.map(factsOf) };
     pause = Math.min(Math.max((performance.now() - started) * PAUSE_FACTOR, MIN_PAUSE_MS), MAX_PAUSE_MS);
     // No event fires when a script fills a field or a style sheet reveals a box, so the few matches are polled.
-    timer = isNew || elements.length + frames.length > 0 ? setTimeout(look, pause) : undefined;
+    timer = isNew || elements.length + frames.length > 0 ? setTimeout(scan, pause) : undefined;
 
     const text = JSON.stringify(facts);
-    const isOwed = window === window.top && !copied.loading;
-    if (text === last || (isEmpty && !hasReported && !isOwed)) return;
+    const isFirstReportDue = window === window.top && !copied.loading;
+    if (text === last || (isEmpty && !hasReported && !isFirstReportDue)) return;
     last = text;
     hasReported = true;
     report(facts);
   }
 
   const { signal } = listening;
-  document.addEventListener("DOMContentLoaded", lookAfresh, { signal });
+  document.addEventListener("DOMContentLoaded", rescan, { signal });
   addEventListener("load", changed, { signal });
   addEventListener(
     "pageshow",
     (event) => {
       if (!event.persisted) return;
-      // Back from the cache, this is a new page to the worker.
+      // To the worker, a page restored from the back/forward cache is a new page, so it is reported again.
       last = "";
       changed();
     },
     { signal },
   );
-  look();
+  scan();
   return () => {
     listening.abort();
     observer.disconnect();
@@ -122,13 +124,13 @@ export function watchAntibot(query, report) {
 }
 
 /**
- * All that only a change to the DOM can alter.
+ * Collects the facts that can change only when the DOM does.
  * @param {AntibotQuery} query
  */
-function survey(query) {
+function readDom(query) {
   const loading = document.readyState === "loading";
   const { scripts, markers } = readScripts(query);
-  // A walk for shadow roots is dear, and without a vendor's script nothing draws a widget in one.
+  // Searching for shadow roots is slow, and without a vendor's script nothing would draw a widget in one.
   const isWorthWalking = scripts.length > 0 && !document.getElementsByTagName("*").item(MAX_WALKED_ELEMENTS);
   const roots = isWorthWalking ? rootsFrom(document) : [document];
   // One query for each selector: the browser has fast paths for a lone id, class or tag, and none for a list.
@@ -193,7 +195,7 @@ function rootsFrom(top) {
 }
 
 /**
- * A widget may keep its frame in a closed root, on the parent or a neighbour of its response field.
+ * A widget may keep its frame in a closed shadow root, on the parent or a sibling of its response field.
  * @param {Element[]} fields
  */
 function rootsBeside(fields) {
@@ -218,7 +220,7 @@ function readScripts(query) {
 }
 
 /**
- * The text of a document that is small enough to be a wall. It gives up as soon as it sees that this is none.
+ * The text of a document that is small enough to be a block page, or null as soon as it proves to be larger.
  * @param {AntibotQuery} query
  */
 function readSmallPage(query) {
@@ -237,11 +239,11 @@ function readSmallPage(query) {
 }
 
 /**
- * Only the main document's: a frame's cookies are a third party's business.
+ * The matching cookie names of the main document. A frame's cookies belong to a third party, and are not read.
  * @param {AntibotQuery} query
  */
 function cookieNames(query) {
-  // A sandboxed document has an opaque origin, and throws when asked.
+  // Reading `document.cookie` throws in a sandboxed document, which has an opaque origin.
   if (window !== window.top || window.origin === "null") return [];
   const names = document.cookie.split("; ").map((cookie) => cookie.slice(0, Math.max(cookie.indexOf("="), 0)));
   return names.filter((name) => query.cookies.some((start) => name.startsWith(start))).slice(0, query.max_entries);
@@ -259,7 +261,7 @@ function isAskedFor(url, query) {
 }
 
 /**
- * The URL with none but the parameters that the rules read. The others hold tokens.
+ * The URL with only the parameters that the rules read. The others may hold tokens.
  * @param {string} text
  * @param {AntibotQuery} query
  */
@@ -275,7 +277,7 @@ function stripped(text, query) {
  * @param {number} settleMs
  */
 function measure(element, settleMs) {
-  // A hidden input has no box, so the wrapper that its widget made stands for it. A form is no such wrapper.
+  // A hidden input has no box, so the widget's wrapper around it is measured instead. A form is not such a wrapper.
   const wrapper = element.matches(":not(form, body) > input[type=hidden]") ? element.parentElement : null;
   const boxed = wrapper ?? element;
   const box = boxed.getBoundingClientRect();
@@ -295,7 +297,7 @@ function measure(element, settleMs) {
 }
 
 /**
- * Whether the box is folded away in an ancestor, or parked where no scrolling leads.
+ * Whether the element is clipped by a collapsed ancestor, or is placed where no scrolling can reach it.
  * @param {Element} element
  * @param {DOMRect} box
  * @param {boolean} isInView
@@ -303,12 +305,12 @@ function measure(element, settleMs) {
 function isOutOfReach(element, box, isInView) {
   let { bottom, right } = box;
   let escapes = false;
-  for (const around of lineOf(element)) {
+  for (const around of selfAndAncestors(element)) {
     bottom += around.scrollTop;
     right += around.scrollLeft;
     const { overflow, position } = getComputedStyle(around);
     const isFolded = overflow !== "visible" && around.clientWidth * around.clientHeight <= 1;
-    // The body's overflow is the viewport's, and a positioned box may lie outside of what clips its parent.
+    // The body's overflow applies to the viewport, and a positioned box may escape an ancestor's clipping.
     if (isFolded && !escapes && around !== document.body) return true;
     escapes = position === "fixed" || position === "absolute" || (escapes && position === "static");
     if (position === "fixed") return !isInView;
@@ -322,7 +324,7 @@ function isOutOfReach(element, box, isInView) {
  * @param {Element[]} fields
  */
 function isFilled(element, fields) {
-  for (const around of lineOf(element).slice(0, FIELD_REACH + 1)) {
+  for (const around of selfAndAncestors(element).slice(0, FIELD_REACH + 1)) {
     const near = fields.filter((field) => around.contains(field));
     if (near.length > 0) return near.some((field) => "value" in field && field.value !== "");
   }

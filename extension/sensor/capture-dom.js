@@ -1,4 +1,4 @@
-// Labels, and the tree as it is rendered: through slots and shadow roots.
+// Finds an element's labels, and walks the flat tree: the DOM as it is rendered, through slots and shadow roots.
 
 import { closest, firstChildOf, nextSiblingOf, parentNodeOf, queryAll, rootOf, tagOf } from "./dom.js";
 import { shadowRootOf } from "./nodes.js";
@@ -11,20 +11,20 @@ export function labelsOf(element) {
   if (element instanceof HTMLFormElement) return [];
   if ("labels" in element && element.labels instanceof NodeList) return /** @type {Element[]} */ ([...element.labels]);
   if (!tagOf(element).includes("-")) return [];
-  // A custom element can be a form control too, but only its labels tell us so.
+  // A custom element can be a form control too, but only a label's `control` shows that it is one.
   const named = element.id ? queryAll(rootOf(element), `label[for="${CSS.escape(element.id)}"]`) : [];
   const near = [...new Set([closest(element, "label"), ...named])];
   return near.filter((label) => label instanceof HTMLLabelElement).filter((label) => label.control === element);
 }
 
-/** Asking for a closed root is a call into the extension system, so only elements that can have one are asked. */
+/** Looking up a closed root is a slow extension call, so it is done only for the tags that can host one. */
 const MAY_HOST = /-|^(?:div|span|p|h[1-6]|article|aside|blockquote|body|footer|header|main|nav|section)$/;
 
 /** @type {(element: Element) => ShadowRoot | null} */
 const shadowOf = (element) => (MAY_HOST.test(tagOf(element)) ? shadowRootOf(element) : null);
 
 /**
- * The parent in the tree as it is rendered: a slot, a shadow host or the plain parent.
+ * The parent in the flat tree: a slot, a shadow host or the plain parent.
  * @param {Element} element
  * @returns {Element | null}
  */
@@ -34,13 +34,13 @@ export function flatParentOf(element) {
   if (!(parent instanceof Element)) return null;
   const shadow = shadowOf(parent);
   if (!shadow) return parent;
-  // `assignedSlot` does not tell of slots in closed roots.
+  // `assignedSlot` is null for a slot in a closed root, so the slots are searched.
   const slots = /** @type {HTMLSlotElement[]} */ ([...queryAll(shadow, "slot")]);
   return slots.find((slot) => slot instanceof HTMLSlotElement && slot.assignedElements().includes(element)) ?? parent;
 }
 
 /**
- * The children in the tree as it is rendered.
+ * The children in the flat tree.
  * @param {Element} element
  * @returns {Generator<Node>}
  */

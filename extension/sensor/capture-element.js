@@ -1,7 +1,9 @@
-// The copy of a single element. wasm/src/capture/node.rs reads it, and says what each field means.
+// Copies a single element for a capture. wasm/src/capture/node.rs reads the copy, and documents its fields.
 
 import { attributeNamesOf, attributeOf, isEditable, parentElementOf, tagOf } from "./dom.js";
-import { idOf, isListed } from "./nodes.js";
+import { HANDLER_ATTRIBUTES, MAX_CAPTURED_STRING } from "./generated-constants.js";
+import { idOf } from "./nodes.js";
+import { isListed } from "./secret-selectors.js";
 
 /**
  * @typedef {{ by: string[], token?: number, reach: number }} Clue
@@ -39,23 +41,19 @@ import { idOf, isListed } from "./nodes.js";
  * @property {Clue[]} [clues]
  */
 
-/** Far more than a trace keeps, so that the redactor sees a secret whole before Rust shortens the text. */
-export const MAX_STRING = 1000;
 const MAX_ATTRIBUTES = 32;
 const MAX_SELECTED = 20;
 
 const COPIED =
   /^(?:aria-.*|data-(?:test.*|qa|cy|e2e|automation-?id)|id|class|role|name|type|value|title|alt|placeholder|label|for|href|xlink:href|src|action|method|autocomplete|inputmode|multiple|size|scope|summary|tabindex|draggable|disabled|inert|open|popover|contenteditable)$/;
-/** That these are there matters, their code does not. */
-const HANDLER = /^(?:on(?:click|dblclick|contextmenu|(?:mouse|pointer)(?:down|up))|jsaction|ng-click)$/;
 
 /**
- * Bounds a string. One that was cut is longer than MAX_STRING and ends in an ellipsis.
+ * Truncates a string. A truncated one is longer than `MAX_CAPTURED_STRING` and ends in an ellipsis.
  * @param {string} text
  * @returns {string}
  */
 export function bounded(text) {
-  return (text.length > MAX_STRING ? `${text.slice(0, MAX_STRING)}…` : text).toWellFormed();
+  return (text.length > MAX_CAPTURED_STRING ? `${text.slice(0, MAX_CAPTURED_STRING)}…` : text).toWellFormed();
 }
 
 /**
@@ -92,7 +90,7 @@ export function copyElement(element, style) {
 }
 
 /**
- * Adds what ::before and ::after show.
+ * Adds the content of ::before and ::after to the copy.
  * @param {Element} element
  * @param {Copy} copy
  */
@@ -114,10 +112,10 @@ function attributesOf(element) {
   /** @type {[string, string][]} */
   const attrs = [];
   for (const name of attributeNamesOf(element)) {
-    // Only the open-ended families are capped, so that nothing can crowd out `type`.
+    // Only the open-ended `aria-*` and `data-*` attributes are capped, so that they cannot crowd out `type`.
     if (attrs.length >= MAX_ATTRIBUTES && name.includes("-")) continue;
     if (COPIED.test(name)) attrs.push([bounded(name), bounded(attributeOf(element, name) ?? "")]);
-    else if (HANDLER.test(name)) attrs.push([name, ""]);
+    else if (HANDLER_ATTRIBUTES.includes(name)) attrs.push([name, ""]);
   }
   return attrs;
 }

@@ -1,36 +1,36 @@
-// Copies an element's neighbourhood into a flat list, from which Rust works out role, name, selector and context.
+// Makes a capture: a flat copy of an element, its ancestors and the nearby content. Rust works out the element's role,
+// name, selector and context from it.
 
-import { addClues } from "./capture-clues.js";
 import { flatChildrenOf, flatParentOf, labelsOf } from "./capture-dom.js";
-import { MAX_STRING, bounded, copyElement, copyGenerated } from "./capture-element.js";
-import { choicesAt, repeats, rowsAround } from "./capture-peers.js";
+import { bounded, copyElement, copyGenerated } from "./capture-element.js";
+import { choicesAt, repeats, rowsAround } from "./capture-options.js";
+import { addClues } from "./capture-selectors.js";
 import { attributeOf, boxOf, findById, matches, parentElementOf, parentNodeOf, tagOf } from "./dom.js";
+import { HANDLER_ATTRIBUTES, MAX_CAPTURED_ANCESTORS, MAX_CAPTURED_STRING } from "./generated-constants.js";
 
 /**
  * @typedef {import("./capture-element.js").Copy} Copy
- * @typedef {{ subject: number, nodes: Copy[] }} Capture Links between nodes are places in `nodes`.
- * @typedef {{ left: number, hiddenToo?: boolean }} Allowance How many more nodes a subtree may take.
+ * @typedef {{ subject: number, nodes: Copy[] }} Capture Nodes refer to each other by their index in `nodes`.
+ * @typedef {{ left: number, hiddenToo?: boolean }} Allowance How many more nodes of a subtree may be copied.
  */
 
-/** Content stops being copied once a capture holds this many elements. */
+/** No more content is copied once a capture holds this many elements. */
 const MAX_ELEMENTS = 400;
-const MAX_ANCESTORS = 1000;
 const MAX_DEPTH = 32;
 const MAX_REFERENCES = 12;
-/** Allowances, in elements and texts. */
+/** Budgets for the parts of a capture, counted in elements and text nodes. */
 const CONTENT = 100;
 const SURROUNDINGS = 120;
 const REFERENCE = 60;
 const PEER = 16;
 
 const NEVER_SHOWN = /^(?:script|style|template|noscript|link|meta|head)$/;
-/** Their children are a value, a fallback or a list, none of which is shown as text. */
+/** The children of these tags are a value, a fallback or a list, and are not shown as text. */
 const OPAQUE = /^(?:textarea|select|input|img|br|iframe|video|audio|datalist)$/;
-/** Anything that Rust might take for the control, the row or the card around the subject. */
+/** Any element that Rust might take for the control, the row or the card around the subject. */
 const MAY_MATTER =
-  "a, button, label, summary, option, li, tr, article, [role], [tabindex], [draggable], [jsaction], [ng-click]," +
-  "[onclick], [ondblclick], [oncontextmenu], [onmousedown], [onmouseup], [onpointerdown], [onpointerup]," +
-  "[class*=card i]";
+  "a, button, label, summary, option, li, tr, article, [role], [tabindex], [draggable], [class*=card i]," +
+  HANDLER_ATTRIBUTES.map((name) => `[${name}]`).join();
 
 /**
  * @param {Element} element The innermost element that an event hit.
@@ -39,12 +39,12 @@ const MAY_MATTER =
 export function capture(element) {
   const copier = new Copier();
   const subject = copier.place(element);
-  const line = copier.lineOf(element);
+  const line = copier.selfAndAncestors(element);
   const label = line.find((node) => node instanceof HTMLLabelElement);
   const control = label?.control;
   if (control) copier.copyOf(label).control = copier.place(control);
-  // What a step may be about: these get a box and what a selector needs.
-  const located = [...new Set([element, ...(control ? [control] : []), ...line, ...copier.lineOf(control)])];
+  // Any of these may become the step's target, so each gets its box and its selector tests.
+  const located = [...new Set([element, ...(control ? [control] : []), ...line, ...copier.selfAndAncestors(control)])];
   for (const node of located) copier.locate(node);
 
   copier.fill(element, { left: CONTENT, hiddenToo: copier.copyOf(element).display === "none" });
@@ -61,25 +61,25 @@ export function capture(element) {
 }
 
 class Copier {
-  /** @type {Copy[]} A parent always stands before its children. */
+  /** @type {Copy[]} A parent always comes before its children. */
   nodes = [];
   /** @type {Element[]} */
   elements = [];
   /** @type {Map<Element, number>} */
-  places = new Map();
+  indices = new Map();
 
   /**
-   * Copies the element and its ancestors, without their content.
+   * Copies the element and its ancestors, without their content, and returns the element's index.
    * @param {Element} element
    * @returns {number}
    */
   place(element) {
     const missing = [];
     let known = /** @type {Element | null} */ (element);
-    for (; known && !this.places.has(known) && missing.length < MAX_ANCESTORS; known = flatParentOf(known)) {
+    for (; known && !this.indices.has(known) && missing.length < MAX_CAPTURED_ANCESTORS; known = flatParentOf(known)) {
       missing.push(known);
     }
-    let place = known ? this.places.get(known) : undefined;
+    let place = known ? this.indices.get(known) : undefined;
     for (const node of missing.reverse()) place = this.add(node, place);
     return /** @type {number} */ (place);
   }
@@ -95,9 +95,9 @@ class Copier {
       copy.parent = parent;
       const above = parentNodeOf(element);
       if (above instanceof ShadowRoot) copy.top = true;
-      else if (above instanceof Element && above !== this.elements[parent]) copy.host = this.places.get(above);
+      else if (above instanceof Element && above !== this.elements[parent]) copy.host = this.indices.get(above);
     }
-    this.places.set(element, this.nodes.length);
+    this.indices.set(element, this.nodes.length);
     this.elements.push(element);
     return this.nodes.push(copy) - 1;
   }
@@ -108,11 +108,11 @@ class Copier {
   }
 
   /**
-   * The element and its ancestors as they are rendered, innermost first.
+   * The element and its ancestors in the flat tree, innermost first.
    * @param {Element | null | undefined} element
    * @returns {Element[]}
    */
-  lineOf(element) {
+  selfAndAncestors(element) {
     const line = [];
     for (let at = element ? this.place(element) : undefined; at !== undefined; at = this.nodes[at].parent) {
       line.push(this.elements[at]);
@@ -120,7 +120,10 @@ class Copier {
     return line;
   }
 
-  /** @param {Element} element */
+  /**
+   * Adds the element's box and the styles that hint at its purpose.
+   * @param {Element} element
+   */
   locate(element) {
     const copy = this.copyOf(element);
     const { x, y, width, height } = boxOf(element);
@@ -132,7 +135,7 @@ class Copier {
   }
 
   /**
-   * Copies the element's content, as far as the allowance goes.
+   * Copies the element's content, until the budget is used up.
    * @param {Element} element
    * @param {Allowance} allowance
    */
@@ -146,15 +149,16 @@ class Copier {
     const children = [];
     let partial = false;
     for (const child of flatChildrenOf(element)) {
-      const known = child instanceof Element ? this.places.get(child) : undefined;
+      const known = child instanceof Element ? this.indices.get(child) : undefined;
       if (allowance.left-- <= 0 || depth > MAX_DEPTH || (known === undefined && this.nodes.length >= MAX_ELEMENTS)) {
         partial = true;
         break;
       }
       if (child instanceof Text) {
-        // Frameworks split a text into several nodes. Joined, a secret in it can be found.
+        // Frameworks split a text into several nodes. They are joined so that the redactor can find a secret that spans
+        // them.
         const earlier = typeof children.at(-1) === "string" ? children.pop() : "";
-        children.push(bounded(earlier + child.substringData(0, MAX_STRING + 1)));
+        children.push(bounded(earlier + child.substringData(0, MAX_CAPTURED_STRING + 1)));
       } else if (child instanceof Element && !NEVER_SHOWN.test(tagOf(child))) {
         const at = known ?? this.add(child, place);
         children.push(at);
@@ -170,13 +174,13 @@ class Copier {
 
   /**
    * @param {Element[]} elements
-   * @param {number} allowance For each of them.
+   * @param {number} allowance The budget for each element.
    * @param {boolean} hiddenToo
    * @returns {number[]}
    */
   fillEach(elements, allowance, hiddenToo) {
     return elements
-      .filter((element) => this.places.has(element) || this.nodes.length < MAX_ELEMENTS + MAX_ANCESTORS)
+      .filter((element) => this.indices.has(element) || this.nodes.length < MAX_ELEMENTS + MAX_CAPTURED_ANCESTORS)
       .map((element) => {
         this.fill(element, { left: allowance, hiddenToo });
         return this.place(element);
@@ -187,13 +191,13 @@ class Copier {
   addLabels(element) {
     const labels = labelsOf(element).slice(0, MAX_REFERENCES);
     if (labels.length === 0) return;
-    const places = this.fillEach(labels, REFERENCE, true);
-    this.copyOf(element).labels = places;
-    for (const place of places) this.nodes[place].control = this.place(element);
+    const indices = this.fillEach(labels, REFERENCE, true);
+    this.copyOf(element).labels = indices;
+    for (const place of indices) this.nodes[place].control = this.place(element);
   }
 
   /**
-   * Copies what stands beside the innermost option of the line, or else beside a row of a list that floats.
+   * Copies the alternatives to the innermost option among these elements, or else to a row of a pop-up list.
    * @param {Element[]} line
    */
   addPeers(line) {
@@ -207,13 +211,13 @@ class Copier {
     const near = line.slice(0, 8);
     const row = near.find((node) => tagOf(node) === "li") ?? near.find((node) => this.copyOf(node).repeats);
     if (!row || !parentElementOf(row)) return;
-    const lists = this.lineOf(row).slice(1, 4);
+    const lists = this.selfAndAncestors(row).slice(1, 4);
     if (lists.some((list) => this.copyOf(list).floats || /suggest|complete|typeahead/i.test(namesOf(list)))) {
       this.copyOf(row).peers = this.fillEach(rowsAround(row), PEER, false);
     }
   }
 
-  /** Follows aria-labelledby and aria-owns from all that was copied. Names take one such step and no more. */
+  /** Follows aria-labelledby and aria-owns from every copied element. An accessible name follows only one such hop. */
   addReferences() {
     for (const element of this.elements.slice()) {
       const labelling = referencesOf(element, "aria-labelledby");
@@ -235,7 +239,7 @@ const namesOf = (element) => `${attributeOf(element, "id")} ${attributeOf(elemen
 function referencesOf(element, attribute) {
   const ids = attributeOf(element, attribute);
   if (ids === null) return [];
-  // A script that assigns the elements themselves leaves the attribute empty.
+  // A script that assigns `ariaLabelledByElements` leaves the attribute empty.
   if (ids === "" && attribute === "aria-labelledby") {
     return (Reflect.get(Element.prototype, "ariaLabelledByElements", element) ?? []).slice(0, MAX_REFERENCES);
   }

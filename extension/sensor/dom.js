@@ -92,7 +92,7 @@ export function findAll(scope, selector) {
 export const holds = (element, selector) => matches(element, selector) || queryFirst(element, selector) !== null;
 
 /**
- * The list is lazy, so a look at its beginning costs the same on a page of any size.
+ * The collection is lazy, so reading its first items costs the same on a page of any size.
  * @type {(element: Element, tag: string) => HTMLCollectionOf<Element>}
  */
 export const descendantsOf = (element, tag) => Element.prototype.getElementsByTagName.call(element, tag);
@@ -100,5 +100,8 @@ export const descendantsOf = (element, tag) => Element.prototype.getElementsByTa
 /** @type {(element: Element) => boolean} */
 export const isFloating = (element) => ["absolute", "fixed"].includes(getComputedStyle(element).position);
 
-/** @type {(a: DOMRect, b: DOMRect) => number} */
+/**
+ * The distance between two boxes in pixels, which is 0 if they touch or overlap.
+ * @type {(a: DOMRect, b: DOMRect) => number}
+ */
 export const gapBetween = (a, b) => Math.round(Math.max(0, a.left - b.right, b.left - a.right, a.top - b.bottom, b.top - a.bottom));

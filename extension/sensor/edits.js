@@ -1,29 +1,29 @@
-// Changes to the text of fields and editors. Each is posted at once; the worker gathers them into steps.
+// Reports changes to the text of fields and editors. Each is posted at once, and the worker merges them into steps.
 
-import { onChanges, prepareFor } from "./census.js";
 import { matches } from "./dom.js";
+import { flushBeforeInput, onChanges } from "./dom-observer.js";
 import { factsOf, fieldOf, valueOf } from "./fields.js";
-import { guardUntilJudged } from "./guard.js";
-import { post } from "./link.js";
-import { contained, on, onTrusted, subjectOf } from "./listen.js";
+import { EDITING_NOTICE_INTERVAL_MS, SLIDER_INPUT_TYPE } from "./generated-constants.js";
+import { catchingErrors, on, onTrusted, targetOf } from "./listeners.js";
+import { trackUntilClassified } from "./masked-elements.js";
 import { idOf } from "./nodes.js";
-import { spotAt } from "./page.js";
-import { isAnswer } from "./scripted.js";
-import { carries, listenToWidgets, promptOf, thumbsAt, watchPick } from "./widgets.js";
-import { familiarIn, noteWording } from "./wording.js";
+import { spotAt, spotAtSideEffect } from "./page-state.js";
+import { familiarPrefixes, rememberPageWords } from "./page-words.js";
+import { post } from "./port.js";
+import { isNestedEvent } from "./script-changes.js";
+import { isThumbOrTrack, lastGestureFor, listenToWidgets, thumbsAt, watchPick } from "./widgets.js";
 
-/** For this long after a key or a paste, a change that fires no event is still the person's doing. */
+/** For this long after a key or a paste, a change that fires no event is attributed to the user. */
 const GESTURE_MS = 500;
-/** An edit this soon after the last one, in the same field, needs no new copy of the page. */
+/** An edit this soon after the previous one in the same field reuses that edit's spot. */
 const BURST_MS = 300;
-/** Keys in one field are announced this often. */
-const ANNOUNCE_MS = 1000;
 const SLIDING_KEYS = /^(?:Arrow|Page|Home$|End$)/;
 
-/** @type {WeakMap<HTMLElement, string>} */
+/** @type {WeakMap<HTMLElement, string>} Each field's value before its next edit. */
 const values = new WeakMap();
 /**
- * Those that the worker has heard of. A calendar may fill a field in and then give it the focus, which `values` follows.
+ * The values that were posted. They can lag behind `values`: a calendar may fill a field in and then focus it, which
+ * updates `values` with no report.
  * @type {WeakMap<HTMLElement, string>}
  */
 const reported = new WeakMap();
@@ -32,13 +32,13 @@ let gesture = null;
 /** @type {{ field: HTMLElement, at: number } | null} */
 let burst = null;
 /**
- * Enter in an editor, which may add a line that is still empty and so no part of the value.
+ * The last Enter in an editor. It may add an empty line, which does not change the editor's value.
  * @type {{ field: HTMLElement, lines: number, at: number } | null}
  */
 let enter = null;
 /**
- * The thumbs under the last press or key. A page's own slider fires no event when it moves them. `at` is null
- * while the button is down.
+ * The slider thumbs under the last press or key. A custom slider fires no event when it moves them. `at` is null while
+ * the button is down.
  * @type {{ subject: Element, thumbs: HTMLElement[], at: number | null } | null}
  */
 let slide = null;
@@ -57,7 +57,7 @@ export function listenToEdits() {
   onTrusted("keydown", (event) => {
     const edits = [...event.key].length === 1 || ["Backspace", "Delete", "Process", "Unidentified"].includes(event.key);
     if (edits) expectEdit(event, "");
-    // What follows Enter, such as a chat box emptying itself, is the page's doing.
+    // A change after another key, such as a chat box that empties itself after Enter, is attributed to the page.
     else if (!event.isComposing) endEdit();
     const editor = event.key === "Enter" && !event.isComposing && textFieldOf(event);
     if (editor && !matches(editor, "input, textarea")) enter = { field: editor, lines: linesOf(editor), at: Date.now() };
@@ -83,40 +83,43 @@ export function listenToEdits() {
   onChanges(flushEdit);
 }
 
-/** Reports what a key led to, and takes no later change for part of it. Comes before every other kind of input. */
+/** Posts any pending edit, and attributes no later change to the last key. Call it before posting other input. */
 export function endEdit() {
   flushEdit();
   gesture = burst = null;
 }
 
-/** Editors and input masks cancel the key and write the text themselves, with no input event. */
+/** Posts an edit that fired no input event. Editors and input masks cancel the key and write the text themselves. */
 export function flushEdit() {
   if (enter && hasNewLine(enter.field)) report(enter.field, { how: "insertParagraph", trusted: true, gesture: true });
   if (slide && slide.at !== null && Date.now() - slide.at < GESTURE_MS) {
     const { subject, thumbs } = slide;
-    const moved = thumbs.filter((thumb) => values.get(thumb) !== valueOf(thumb) && carries(subject, thumb));
-    for (const thumb of moved) report(thumb, { how: "slide", trusted: true, gesture: false });
+    const moved = thumbs.filter((thumb) => values.get(thumb) !== valueOf(thumb) && isThumbOrTrack(subject, thumb));
+    for (const thumb of moved) report(thumb, { how: SLIDER_INPUT_TYPE, trusted: true, gesture: false });
   }
   if (!gesture || !isExpected(gesture.field) || values.get(gesture.field) === valueOf(gesture.field)) return;
   report(gesture.field, { how: gesture.how, trusted: true, gesture: true });
 }
 
+/** Reports the fields that a press on an option or a day has changed with no event. The worker decides if that is a pick. */
 function listenToPicking() {
   /** @type {ReturnType<typeof watchPick>} */
-  let filled = null;
-  onTrusted("pointerdown", (event) => (filled = watchPick(subjectOf(event))));
+  let watched = null;
+  onTrusted("pointerdown", (event) => (watched = watchPick(targetOf(event))));
   const flush = () => {
-    for (const field of filled?.() ?? []) if (reported.get(field) !== valueOf(field)) report(field, { how: "", trusted: false, gesture: false });
-    filled = null;
+    for (const field of watched?.changedFields() ?? []) {
+      if (reported.get(field) !== valueOf(field)) report(field, { how: "", trusted: false, gesture: false, pressed: watched?.pressed });
+    }
+    watched = null;
   };
-  onTrusted("pointerup", () => filled && setTimeout(contained(flush)));
+  onTrusted("pointerup", () => watched && setTimeout(catchingErrors(flush)));
 }
 
 function listenToSliding() {
   for (const type of /** @type {const} */ (["pointerdown", "keydown"])) {
     onTrusted(type, (event) => {
       flushEdit();
-      const subject = subjectOf(event);
+      const subject = targetOf(event);
       const isKey = event instanceof KeyboardEvent;
       const thumbs = isKey && !SLIDING_KEYS.test(event.key) ? [] : thumbsAt(subject);
       slide = { subject, thumbs, at: isKey ? Date.now() : null };
@@ -127,7 +130,7 @@ function listenToSliding() {
     onTrusted(type, () => {
       if (!slide?.thumbs.length) return;
       if (type === "pointerup") slide.at = Date.now();
-      setTimeout(contained(flushEdit));
+      setTimeout(catchingErrors(flushEdit));
     });
   }
 }
@@ -147,7 +150,7 @@ function hasNewLine(field) {
  * @returns {HTMLElement | null}
  */
 function textFieldOf(event) {
-  const field = fieldOf(subjectOf(event));
+  const field = fieldOf(targetOf(event));
   return field instanceof HTMLSelectElement ? null : field;
 }
 
@@ -157,6 +160,7 @@ function isExpected(field) {
 }
 
 /**
+ * Notes the field's state just before an event that may edit it.
  * @param {Event} event
  * @param {string} how
  */
@@ -164,32 +168,37 @@ function expectEdit(event, how) {
   const field = textFieldOf(event);
   if (!field) return;
   flushEdit();
-  if (burst?.field !== field) prepareFor(field);
-  // The page's own handler of this key may send it off and then block, so that the edit is not reported for a long time.
-  if (announced?.field !== field || Date.now() - announced.at >= ANNOUNCE_MS) {
+  if (burst?.field !== field) flushBeforeInput(field);
+  // The page's own handler may send this key to a server and then block, which delays the edit's report. This notice
+  // makes the worker hold the tab's traffic back until then.
+  if (announced?.field !== field || Date.now() - announced.at >= EDITING_NOTICE_INTERVAL_MS) {
     announced = { field, at: Date.now() };
     post("editing", { node: idOf(field) });
   }
   if (!isComposing) values.set(field, valueOf(field));
-  noteWording(field, values.get(field) ?? "");
+  rememberPageWords(field, values.get(field) ?? "");
   gesture = { field, how, at: Date.now() };
-  setTimeout(contained(flushEdit));
+  setTimeout(catchingErrors(flushEdit));
 }
 
 /**
  * @param {HTMLElement} field
- * @param {{ how: string, trusted: boolean, gesture: boolean }} cause
+ * @param {{ how: string, trusted: boolean, gesture: boolean, pressed?: "day" | "option" }} cause
  */
 function report(field, cause) {
-  if (hasNewLine(field)) [cause.how, enter] = ["insertParagraph", null];
-  const prompt = cause.trusted || cause.gesture ? null : promptOf(field);
+  if (hasNewLine(field)) {
+    cause.how = "insertParagraph";
+    enter = null;
+  }
+  const last_gesture = cause.trusted || cause.gesture ? null : lastGestureFor(field);
   const continues = burst?.field === field && Date.now() - burst.at < BURST_MS;
-  const spot = continues ? null : spotAt(field);
+  const spot = continues ? null : cause.pressed ? spotAtSideEffect(field) : spotAt(field);
   const facts = factsOf(field);
   const previous = values.get(field) ?? null;
-  noteWording(field, previous ?? "");
+  rememberPageWords(field, previous ?? "");
   for (const known of [values, reported]) known.set(field, facts.value);
-  burst = { field, at: Date.now() };
-  const state = { composing: isComposing, autofilled: matches(field, ":autofill"), visible: field.checkVisibility(), answer: isAnswer() };
-  guardUntilJudged(field, post("edit", { field: { ...facts, familiar: familiarIn(field, facts.value) }, previous, spot, prompt, ...cause, ...state }));
+  // The worker may discard a supposed pick along with its spot, so the next edit cannot rely on that.
+  burst = cause.pressed ? null : { field, at: Date.now() };
+  const state = { composing: isComposing, autofilled: matches(field, ":autofill"), visible: field.checkVisibility(), is_nested: isNestedEvent() };
+  trackUntilClassified(field, post("edit", { field: { ...facts, familiar: familiarPrefixes(field, facts.value) }, previous, spot, last_gesture, ...cause, ...state }));
 }

@@ -1,12 +1,13 @@
-// Facts about everything that takes a value, from which the worker tells which fields are secret.
+// Collects facts about every element that takes a value. From these the worker decides which fields are secret.
 
+import { rowOf } from "./code-boxes.js";
 import { closest, isEditable, matches } from "./dom.js";
-import { guardUntilJudged } from "./guard.js";
+import { columnHeaderOf, neighboursOf, rowHeaderOf, shownIn } from "./field-neighbours.js";
 import { Labels, groupLabelsOf, texts } from "./labels.js";
-import { post } from "./link.js";
-import { idOf, isExempt, isListed, lineOf, parentOf } from "./nodes.js";
-import { rowOf } from "./rows.js";
-import { columnHeaderOf, neighboursOf, rowHeaderOf, shownIn } from "./surroundings.js";
+import { trackUntilClassified } from "./masked-elements.js";
+import { idOf, parentOf, selfAndAncestors } from "./nodes.js";
+import { post } from "./port.js";
+import { isExempt, isListed } from "./secret-selectors.js";
 import { ariaSliderValue } from "./widgets.js";
 
 export const FIELDS = "input, textarea, select, [contenteditable]:not([contenteditable=false])";
@@ -14,20 +15,21 @@ export const FIELDS = "input, textarea, select, [contenteditable]:not([contented
 const NOT_FIELDS = ["hidden", "checkbox", "radio", "file", "button", "submit", "reset", "image"];
 const MAX_VALUE = 50_000;
 const MAX_OPTIONS = 100;
-const MAX_FOLLOWED = 2000;
+const MAX_KNOWN = 2000;
 
-/** Kept in the extension's own world, so that the next recording still knows a password that has been revealed. */
+/** Kept on the extension's isolated global, so that the next recording still recognises a revealed password field. */
 const passwords = (/** @type {{ passwords?: WeakSet<Element> }} */ (globalThis).passwords ??= new WeakSet());
 /**
- * The value that the worker was last told of.
+ * Each known field, with the value that was last reported.
  * @type {Map<HTMLElement, string>}
  */
-const followed = new Map();
+const knownFields = new Map();
 /**
- * For each filled field, its neighbours as the worker was last told of them. One may come to hold the name of its value.
+ * The last reported neighbours of each filled field. A neighbour may later get a name, such as DB_PASSWORD, that makes
+ * this field secret.
  * @type {Map<HTMLElement, ReturnType<typeof neighboursOf>>}
  */
-const toldNeighbours = new Map();
+const reportedNeighbours = new Map();
 
 /** @param {Element} element An input that is or was of the type password. */
 export function notePassword(element) {
@@ -35,14 +37,14 @@ export function notePassword(element) {
 }
 
 /**
- * The field in which an element lies: itself, or the editor around it.
+ * The field that an element belongs to: the element itself, or the editor around it.
  * @param {Element} element
  * @returns {HTMLElement | null}
  */
 export function fieldOf(element) {
   if (element instanceof HTMLInputElement) return NOT_FIELDS.includes(element.type) ? null : element;
   if (element instanceof HTMLTextAreaElement || element instanceof HTMLSelectElement) return element;
-  const editors = lineOf(element).filter((node) => node instanceof HTMLElement && node !== document.documentElement);
+  const editors = selfAndAncestors(element).filter((node) => node instanceof HTMLElement && node !== document.documentElement);
   const host = editors.find((node, i) => Reflect.get(HTMLElement.prototype, "editContext", node) || (isEditable(node) && !isEditable(editors[i + 1])));
   return host instanceof HTMLElement ? host : null;
 }
@@ -64,11 +66,12 @@ export function factsOf(field, labels = new Labels()) {
   const attributes = (/** @type {string[]} */ ...names) => names.map((name) => field.getAttribute(name));
   const value = valueOf(field);
   const neighbours = neighboursOf(field, labels);
-  if (followed.size < MAX_FOLLOWED || followed.has(field) || passwords.has(field)) followed.set(field, value);
-  if (value && followed.has(field) && isTextControl(field)) toldNeighbours.set(field, neighbours);
-  else toldNeighbours.delete(field);
+  if (knownFields.size < MAX_KNOWN || knownFields.has(field) || passwords.has(field)) knownFields.set(field, value);
+  if (value && knownFields.has(field) && isTextControl(field)) reportedNeighbours.set(field, neighbours);
+  else reportedNeighbours.delete(field);
   const kind = ariaSliderValue(field) === null ? "editor" : "range";
-  const [own, form] = [labels.own(field), input?.form ?? closest(field, "form")];
+  const own = labels.own(field);
+  const form = input?.form ?? closest(field, "form");
   return {
     node: idOf(field),
     type: input?.type ?? (matches(field, "textarea, select") ? field.localName : kind),
@@ -95,7 +98,7 @@ export function factsOf(field, labels = new Labels()) {
 }
 
 /**
- * Tells the worker of fields that have appeared or changed their kind.
+ * Reports fields that have appeared or changed their type.
  * @param {Element[]} elements
  */
 export function reportFields(elements) {
@@ -103,18 +106,18 @@ export function reportFields(elements) {
   if (fields.length === 0) return;
   const labels = new Labels();
   const n = post("fields", { fields: /** @type {HTMLElement[]} */ (fields).map((field) => factsOf(field, labels)) });
-  for (const field of fields) guardUntilJudged(field, n);
+  for (const field of fields) trackUntilClassified(field, n);
 }
 
 /**
- * Tells the worker of values that a script has set without any event, as a password generator does, and of fields
- * whose neighbours have changed.
+ * Reports values that a script has set without an event, as a password generator does, and fields whose neighbours have
+ * changed.
  * @param {Element | null} except A field whose own report is about to follow.
  */
 export function reportSilentChanges(except) {
   const changed = [];
-  for (const [field, value] of followed) {
-    if (!field.isConnected) for (const map of [followed, toldNeighbours]) map.delete(field);
+  for (const [field, value] of knownFields) {
+    if (!field.isConnected) for (const map of [knownFields, reportedNeighbours]) map.delete(field);
     else if (field !== except && isTextControl(field) && (valueOf(field) !== value || hasNewNeighbours(field))) changed.push(field);
   }
   reportFields(changed);
@@ -122,7 +125,7 @@ export function reportSilentChanges(except) {
 
 /** @param {HTMLElement} field */
 function hasNewNeighbours(field) {
-  return toldNeighbours.get(field)?.some(({ element, facts }) => shownIn(element) !== facts.value);
+  return reportedNeighbours.get(field)?.some(({ element, facts }) => shownIn(element) !== facts.value);
 }
 
 /** @param {HTMLElement} field */
@@ -130,13 +133,13 @@ function isTextControl(field) {
   return field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement;
 }
 
-/** The fields that are in the document now. */
-export function followedFields() {
-  return [...followed.keys()].filter((field) => field.isConnected);
+/** The known fields that are still in the document. */
+export function connectedFields() {
+  return [...knownFields.keys()].filter((field) => field.isConnected);
 }
 
-export function followedIds() {
-  return followedFields().map(idOf);
+export function connectedFieldIds() {
+  return connectedFields().map(idOf);
 }
 
 /**

@@ -1,4 +1,4 @@
-// Elements that the worker may name again by their numbers, because a caller has been shown them.
+// Keeps the elements that a caller has been shown, so that the worker can refer to them again by id.
 
 import { isConnected } from "./dom.js";
 import { idOf } from "./nodes.js";

@@ -1,45 +1,48 @@
-// Evidence that a pressed element was only there because the pointer had rested somewhere. The worker weighs it.
+// Collects evidence that a pressed element was revealed by hovering. wasm/src/recorder/hover.rs decides whether the
+// evidence makes a hover step. The candidates are chosen here, because that needs the layout and the hover state at the
+// moment of the press, and because each candidate costs a capture.
 
 import { capture } from "./capture.js";
-import { onChanges } from "./census.js";
 import { boxOf, gapBetween, isConnected, isFloating, previousOf } from "./dom.js";
-import { floatersInView, noteChanged } from "./floaters.js";
-import { hasUnreadableStyles, isShownByHover } from "./hover-rules.js";
-import { onTrusted, subjectOf } from "./listen.js";
-import { lineOf, parentOf } from "./nodes.js";
+import { onChanges } from "./dom-observer.js";
+import { floatingPanelsInView, noteChanged } from "./floating-panels.js";
+import { hasUnreadableStyles, isShownByHover } from "./hover-styles.js";
+import { onTrusted, targetOf } from "./listeners.js";
+import { parentOf, selfAndAncestors } from "./nodes.js";
 
 const MAX_TRAIL = 64;
 const MAX_CHANGES = 50;
-/** Menus that wait for the pointer to settle open within this time. */
+/** A menu with a hover delay opens within this time. */
 const MAX_DELAY_MS = 1000;
 
 /**
  * @typedef {object} Change
  * @property {number} at
- * @property {number} sinceAction
- * @property {boolean} isDirect The node itself was inserted or restyled, as opposed to given a class.
+ * @property {number} sinceAction The time from the last press or key to the change.
+ * @property {boolean} isDirect The node was inserted or had its `style` or `hidden` set, and not just a class.
  * @typedef {{ element: Element, at: number, inView: Element[], changes: Map<Node, Change> }} Visit
  */
 
-/** @type {Visit[]} */
+/** @type {Visit[]} The elements that the pointer has entered since the last press or key. */
 let trail = [];
 /** @type {{ element: Element | null, at: number }} */
 let lastAction = { element: null, at: 0 };
 
 export function listenToHovering() {
   onTrusted("pointerover", (event) => {
-    trail.push({ element: subjectOf(event), at: Date.now(), inView: floatersInView(), changes: new Map() });
+    trail.push({ element: targetOf(event), at: Date.now(), inView: floatingPanelsInView(), changes: new Map() });
     if (trail.length > MAX_TRAIL) trail.shift();
   });
   for (const type of /** @type {const} */ (["pointerdown", "keydown"])) {
     onTrusted(type, (event) => {
-      lastAction = { element: subjectOf(event), at: Date.now() };
+      lastAction = { element: targetOf(event), at: Date.now() };
       trail = [];
     });
   }
   onChanges((records) => {
     for (const record of records.slice(0, MAX_CHANGES)) noteChanged(record.target);
-    const [visit, at] = [trail.at(-1), Date.now()];
+    const visit = trail.at(-1);
+    const at = Date.now();
     if (!visit || at - visit.at > MAX_DELAY_MS) return;
     for (const record of records.slice(0, MAX_CHANGES)) {
       const isDirect = record.type === "childList" || ["style", "hidden"].includes(record.attributeName ?? "");
@@ -52,13 +55,13 @@ export function listenToHovering() {
 }
 
 /**
- * For each element around `pressed` that may have been revealed, what revealed it; outermost first.
+ * For `pressed` and each ancestor that a hover may have revealed, the hovered element. The outermost comes first.
  * @param {Element} pressed
  */
-export function revealsOf(pressed) {
-  const around = lineOf(pressed).filter((node) => node !== document.body && node !== document.documentElement);
+export function hoverEvidenceFor(pressed) {
+  const around = selfAndAncestors(pressed).filter((node) => node !== document.body && node !== document.documentElement);
   return around.reverse().flatMap((shown) => {
-    const visits = trail.filter((visit) => isConnected(visit.element) && !lineOf(visit.element).includes(shown));
+    const visits = trail.filter((visit) => isConnected(visit.element) && !selfAndAncestors(visit.element).includes(shown));
     const floating = isFloating(shown);
     const found = byStyleSheet(shown, visits) ?? byScript(shown, visits, floating) ?? (floating && byLayout(shown, visits));
     if (!found) return [];
@@ -68,28 +71,30 @@ export function revealsOf(pressed) {
 }
 
 /**
+ * Evidence that a `:hover` rule shows the element.
  * @param {Element} shown
  * @param {Visit[]} visits
  */
 function byStyleSheet(shown, visits) {
   if (!isShownByHover(shown)) return null;
-  const [, parent, grandparent] = lineOf(shown);
+  const [, parent, grandparent] = selfAndAncestors(shown);
   const last = visits.at(-1);
-  const isNear = last && lineOf(last.element).includes(grandparent);
+  const isNear = last && selfAndAncestors(last.element).includes(grandparent);
   return { by: "style_sheet", element: isNear ? last.element : parent, ts: last?.at ?? Date.now() };
 }
 
 /**
+ * Evidence that a script showed the element soon after the pointer entered another.
  * @param {Element} shown
  * @param {Visit[]} visits
  * @param {boolean} floating
  */
 function byScript(shown, visits, floating) {
-  // A menu also opens when its item, its wrapper or its button gets a class or a state.
-  const holders = [...lineOf(shown).slice(0, 3), previousOf(shown)].filter((node) => node !== document.body);
-  const floater = lineOf(shown).find(isFloating);
+  // A script may also open a menu by setting a class or a state on its item, its wrapper or its button.
+  const holders = [...selfAndAncestors(shown).slice(0, 3), previousOf(shown)].filter((node) => node !== document.body);
+  const floatingPanel = selfAndAncestors(shown).find(isFloating);
   for (const { element, at, inView, changes } of visits.toReversed()) {
-    if (floater && inView.includes(floater) && !lineOf(element).includes(floater)) continue;
+    if (floatingPanel && inView.includes(floatingPanel) && !selfAndAncestors(element).includes(floatingPanel)) continue;
     const own = changes.get(shown);
     const change = floating ? holders.map((node) => node && changes.get(node)).find(Boolean) : own?.isDirect && own;
     if (!change || gapTo(element, shown) === null) continue;
@@ -99,21 +104,24 @@ function byScript(shown, visits, floating) {
 }
 
 /**
- * Where a style sheet from another site cannot be read, a panel that hangs out of a hovered parent has to do.
+ * The fallback when a style sheet cannot be read: where a floating panel lies relative to its hovered parent.
  * @param {Element} shown
  * @param {Visit[]} visits
  */
 function byLayout(shown, visits) {
-  const [parent, last] = [parentOf(shown), visits.at(-1)];
-  if (!parent || !last || !lineOf(last.element).includes(parent) || !hasUnreadableStyles()) return null;
-  if (lastAction.element && lineOf(lastAction.element).includes(parent)) return null;
-  const [inner, outer] = [boxOf(shown), boxOf(parent)];
-  const hangsOut = inner.top >= outer.bottom - 2 || inner.left >= outer.right - 2;
-  return hangsOut ? { by: "layout", element: last.element, ts: last.at } : null;
+  const parent = parentOf(shown);
+  const last = visits.at(-1);
+  if (!parent || !last || !selfAndAncestors(last.element).includes(parent) || !hasUnreadableStyles()) return null;
+  const edgesOf = (/** @type {Element} */ element) => {
+    const { left, top, right, bottom } = boxOf(element);
+    return { left, top, right, bottom };
+  };
+  const follows_action_in_parent = lastAction.element !== null && selfAndAncestors(lastAction.element).includes(parent);
+  return { by: "layout", element: last.element, ts: last.at, panel: edgesOf(shown), parent: edgesOf(parent), follows_action_in_parent };
 }
 
 /**
- * The distance between two boxes, or null if the first is the page's background.
+ * The distance between two elements' boxes, or null if the first is the page's background.
  * @param {Element} a
  * @param {Element} b
  * @returns {number | null}

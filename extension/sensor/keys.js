@@ -1,10 +1,11 @@
-// Keys that may mean something by themselves. A plain character never leaves the page this way.
+// Reports keys that may be a step of their own, such as Enter or a shortcut. The worker decides which are. Plain
+// characters are filtered out here, so that the keystrokes of a password never leave the page one by one.
 
 import { endEdit } from "./edits.js";
 import { factsOf, fieldOf } from "./fields.js";
-import { post } from "./link.js";
-import { onTrusted, subjectOf } from "./listen.js";
-import { spotAt } from "./page.js";
+import { onTrusted, targetOf } from "./listeners.js";
+import { spotAt } from "./page-state.js";
+import { post } from "./port.js";
 
 const NEVER_ALONE = ["Control", "Alt", "AltGraph", "Shift", "Meta", "CapsLock", "Dead", "Process", "Unidentified"];
 const IME_KEY_CODE = 229;
@@ -18,12 +19,12 @@ export function modifiersOf(event) {
 }
 
 export function listenToKeys() {
-  // The keys that close a tab never reach its page. What can be told is that a script closed it.
-  // `closed` is set just after this event, and by `pagehide` the browser has already reported the tab gone.
+  // The shortcut that closes a tab never reaches its page, but a close by script can be detected. `window.closed` is
+  // set just after this event. `pagehide` is too late: by then the browser has reported the tab as closed.
   if (window === top) onTrusted("beforeunload", () => queueMicrotask(() => window.closed && post("scripted_close")));
   onTrusted("keydown", (event) => {
     if (event.isComposing || event.keyCode === IME_KEY_CODE || NEVER_ALONE.includes(event.key)) return;
-    const element = subjectOf(event);
+    const element = targetOf(event);
     const field = fieldOf(element);
     const isChord = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
     const isCharacter = [...event.key].length === 1 && (event.key !== " " || field);

@@ -1,13 +1,14 @@
-// The texts on and around a field that say what it asks for.
+// Reads the texts on and around a field that say what it is for.
 
 import { attributeOf, closest, findById, holds, previousSiblingOf, queryAll, rootOf, textOf } from "./dom.js";
-import { lineOf } from "./nodes.js";
+import { selfAndAncestors } from "./nodes.js";
 
 const MAX_LABEL = 200;
-/** Text that has one of these in it is about that, and not about the field after it. */
+/** A sibling that contains one of these is about that element, and is not the label of the field after it. */
 const NO_LABELS = "input, textarea, select, [contenteditable], button, a, h1, h2, script, style";
 
 /**
+ * The candidates that are not blank, trimmed and truncated.
  * @param {(string | null | undefined)[]} candidates
  * @returns {string[]}
  */
@@ -15,7 +16,7 @@ export function texts(candidates) {
   return candidates.map((text) => text?.trim().slice(0, MAX_LABEL) ?? "").filter(Boolean);
 }
 
-/** One look at the page. It reads each thing once, since `field.labels` searches the whole tree for each field. */
+/** Caches label lookups for one scan of the page, since `field.labels` searches the whole tree for each field. */
 export class Labels {
   /** @type {Map<Node, Map<string, Element[]>>} */
   byRoot = new Map();
@@ -25,7 +26,7 @@ export class Labels {
   beforeLabel = new Map();
 
   /**
-   * Its labels and ARIA label, and those of the component that it is in.
+   * The field's labels and ARIA label, and the label of the web component that it is in.
    * @param {Element} field
    */
   own(field) {
@@ -38,13 +39,13 @@ export class Labels {
   }
 
   /**
-   * The text just before the element, which a person takes for a label.
+   * The text just before the element, which a user would read as its label.
    * @param {Element} element
-   * @param {boolean} hasLabel Its own label is then passed over.
+   * @param {boolean} hasLabel Whether to skip the element's own label.
    */
   textBefore(element, hasLabel = false) {
     const known = hasLabel ? this.beforeLabel : this.before;
-    for (const around of lineOf(element).slice(0, 3)) {
+    for (const around of selfAndAncestors(element).slice(0, 3)) {
       if (!known.has(around)) known.set(around, siblingText(around, hasLabel));
       const text = known.get(around);
       if (typeof text === "string") return text;
@@ -83,7 +84,7 @@ export function ariaLabelsOf(element) {
 /**
  * @param {Element} element
  * @param {boolean} hasLabel
- * @returns {string | null} Null if nothing stands before it.
+ * @returns {string | null} Null if the element has no previous sibling that counts.
  */
 function siblingText(element, hasLabel) {
   const isBlank = (/** @type {Node} */ node) => node instanceof Comment || node instanceof HTMLBRElement || (node instanceof Text && !node.data.trim());

@@ -1,9 +1,9 @@
-// The elements that a caller's selector or text means.
+// Finds the elements that match a caller's selector or text. The driver chooses among them.
 
-import { findClosedRoots, knownRoots } from "./census.js";
 import { boxOf, closest, matches, parentElementOf, queryAll, tagOf, textOf } from "./dom.js";
+import { findClosedRoots, knownRoots } from "./dom-observer.js";
 import { handleOf } from "./handles.js";
-import { lineOf } from "./nodes.js";
+import { selfAndAncestors } from "./nodes.js";
 
 const MAX_MATCHES = 200;
 
@@ -16,7 +16,7 @@ export function isVisible(element) {
 
 /**
  * @param {{ css?: string, text?: string }} wanted
- * @returns {{ node: number, visible: boolean, text: string }[] | null} Nothing if the selector is not valid.
+ * @returns {{ node: number, visible: boolean, text: string }[] | null} Null if the selector is invalid.
  */
 export function locate({ css, text }) {
   const roots = [document, ...knownRoots()];
@@ -48,7 +48,7 @@ function shownText(element) {
 }
 
 /**
- * The innermost elements whose text holds `needle`.
+ * The innermost elements whose text contains `needle`.
  * @param {Document | ShadowRoot} root
  * @param {string} needle
  * @returns {Element[]}
@@ -62,16 +62,16 @@ function holdersOf(root, needle) {
       const inner = below(child);
       return inner.length > 0 ? inner : [child];
     });
-  // A field's content is no text of the page, and may be a secret.
+  // A field's content is not page text, and may be a secret.
   const isText = (/** @type {Element} */ element) => !closest(element, "head, script, style, noscript, textarea, select");
   const buttons = [...queryAll(root, "input[type=button], input[type=submit], input[type=reset]")];
   return [...below(root).filter(isText), ...buttons.filter(holds)];
 }
 
 /**
- * The control that is meant when a caller names its label, a part of it, or a wrapper around it alone.
+ * The control that a caller means by naming its label, a part of it, or a wrapper that holds no other control.
  * @param {Element} element
- * @param {string} kinds A selector.
+ * @param {string} kinds A selector for the controls that qualify.
  */
 export function controlFor(element, kinds) {
   if (matches(element, kinds)) return element;
@@ -80,6 +80,6 @@ export function controlFor(element, kinds) {
   if (labelled && matches(labelled, kinds)) return labelled;
   const scopes = [element, ...knownRoots().filter((root) => root.host === element)];
   const inside = scopes.flatMap((scope) => [...queryAll(scope, kinds)]);
-  const around = () => lineOf(parentElementOf(element) ?? element).find((node) => matches(node, kinds));
+  const around = () => selfAndAncestors(parentElementOf(element) ?? element).find((node) => matches(node, kinds));
   return (inside.length === 1 ? inside[0] : around()) ?? element;
 }

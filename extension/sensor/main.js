@@ -1,26 +1,27 @@
-// The sensor's life: it is injected while a recording runs, obeys the worker, and leaves nothing behind.
+// The sensor's entry point. The worker injects it while a recording runs. It carries out the worker's orders, and
+// removes all of its listeners when it stops.
 
 import { watchAntibot } from "./antibot.js";
-import { catchUp, isWatching, quietMs, watch } from "./census.js";
+import { flushDomChanges, isObserving, observeDocument, quietMs } from "./dom-observer.js";
 import { flushEdit, listenToEdits } from "./edits.js";
-import { followedFields, reportSilentChanges } from "./fields.js";
+import { connectedFields, reportSilentChanges } from "./fields.js";
 import { listenToForms } from "./forms.js";
-import { judged, setSecretFields } from "./guard.js";
 import { listenToHovering } from "./hover.js";
 import { listenToKeys } from "./keys.js";
-import { close, isOrphan, open, post, reconnect, send } from "./link.js";
-import { atEnd, contained, listenAgain, onObject, onTrusted, stopListening } from "./listen.js";
-import { setListedSelectors } from "./nodes.js";
-import { pageFacts } from "./page.js";
-import { listenToText, obeyMasks, reportText } from "./page-text.js";
+import { catchingErrors, listenAgain, onObject, onStop, onTrusted, stopListening } from "./listeners.js";
+import { listenForMaskRects, measureAgain, reportMaskRects, setCapturing } from "./mask-rects.js";
+import { markClassified, setSecretFields } from "./masked-elements.js";
+import { pageFacts } from "./page-state.js";
+import { applyMasks, listenToText, reportText } from "./page-text.js";
 import { listenToPointer } from "./pointer.js";
+import { close, isExtensionGone, open, post, reconnect, send } from "./port.js";
 import { answerQueries } from "./queries.js";
-import { listenForRest } from "./rest.js";
-import { compareControls, followScripts, listenToScripts } from "./scripted.js";
+import { compareControls, followScripts, listenToScripts } from "./script-changes.js";
 import { listenToScrolling } from "./scroll.js";
-import { listenForSightings, lookAgain, reportSightings, setFilming } from "./sightings.js";
+import { setListedSelectors } from "./secret-selectors.js";
+import { listenForSettling } from "./settle.js";
 
-/** The extension's own world, which the page cannot see. */
+/** The global object of the extension's isolated world, which the page cannot see. */
 const world = /** @type {{ isSensing?: () => boolean }} */ (globalThis);
 
 const configured = Promise.withResolvers();
@@ -28,8 +29,9 @@ let isStopped = false;
 let stopAntibot = () => {};
 
 function start() {
-  open(contained(obey));
-  // Listeners run in this order. Hovering comes after the pointer, which reads its trail before a press clears it.
+  open(catchingErrors(handleOrder));
+  // Listeners run in this order. The pointer's listener has to read the hover trail before the hover listener clears
+  // it.
   listenToScripts();
   listenToEdits();
   listenToKeys();
@@ -38,35 +40,35 @@ function start() {
   listenToForms();
   listenToScrolling();
   listenToText();
-  listenForSightings();
-  listenForRest();
+  listenForMaskRects();
+  listenForSettling();
   answerQueries(configured.promise, flush);
-  // The back/forward cache closes the port without telling.
+  // The back/forward cache closes the port without a disconnect event.
   onTrusted("pageshow", (event) => event.persisted && reconnect());
   onObject(Reflect.get(window, "navigation") ?? new EventTarget(), "navigate", (event) => {
     if (!event.userInitiated && ["reload", "traverse"].includes(event.navigationType)) post("scripted_navigation");
   });
   const rewrites = new MutationObserver(listenAgain);
   rewrites.observe(document, { childList: true });
-  atEnd(() => rewrites.disconnect());
+  onStop(() => rewrites.disconnect());
 }
 
-/** @param {import("./link.js").Order} order */
-function obey(order) {
+/** @param {import("./port.js").Order} order */
+function handleOrder(order) {
   switch (order.kind) {
     case "stop":
       return stop();
     case "ack":
-      return judged(order.n);
-    case "guard":
-      setSecretFields(order.secret_fields, followedFields());
+      return markClassified(order.n);
+    case "tracking":
+      setSecretFields(order.secret_fields, connectedFields());
       followScripts(order.has_scripts);
-      return setFilming(order.is_filmed, order.frames_matter);
+      return setCapturing(order.is_captured, order.tracks_frames);
     case "mask":
-      obeyMasks(/** @type {any} */ (order));
-      return lookAgain();
+      applyMasks(/** @type {any} */ (order));
+      return measureAgain();
     case "sightings":
-      return reportSightings(order.from, (sightings) => send({ sightings }));
+      return reportMaskRects(order.from, (sightings) => send({ sightings }));
     case "compare":
       return compareControls();
     case "ping":
@@ -78,16 +80,16 @@ function obey(order) {
     case "configure":
       setListedSelectors(order.secret_selectors, order.not_secret_selectors);
       stopAntibot();
-      if (order.antibot || isWatching()) watch();
+      if (order.antibot || isObserving()) observeDocument();
       configured.resolve(null);
       if (order.antibot) stopAntibot = watchAntibot(order.antibot, (facts) => post("antibot", { facts }));
   }
 }
 
-/** Posts all that the worker has not been told yet. */
+/** Posts every change that has not been reported yet. */
 function flush() {
   flushEdit();
-  catchUp();
+  flushDomChanges();
   reportSilentChanges(null);
   reportText();
 }
@@ -100,7 +102,7 @@ function stop() {
 }
 
 if (!world.isSensing?.()) {
-  world.isSensing = () => !isStopped && !isOrphan();
+  world.isSensing = () => !isStopped && !isExtensionGone();
   if (Reflect.get(document, "prerendering")) document.addEventListener("prerenderingchange", start, { once: true });
   else start();
 }

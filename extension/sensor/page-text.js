@@ -1,37 +1,36 @@
-// Tells the worker of the page's text: all of it once, and then what changes. The worker finds the secrets in it.
+// Reports the page's text: all of it once, and then what changes. The worker finds the secrets in it.
 
-import { catchUp, onChanges, onNewTree } from "./census.js";
 import { isConnected, parentNodeOf } from "./dom.js";
-import { post } from "./link.js";
+import { flushDomChanges, onChanges, onNewTree } from "./dom-observer.js";
+import { SILENT_CHANGE_DELAY_MS } from "./generated-constants.js";
+import { post } from "./port.js";
 import { forgetMaskRevision, placeMasks, setMasks } from "./text-masks.js";
 import { readAround } from "./text-reader.js";
 
-/** With more changed nodes than this, reading the whole page again is cheaper than keeping them. */
+/** With more changed nodes than this, reading the whole page again is cheaper than tracking them. */
 const MAX_CHANGED = 50_000;
-const MAX_CHARS_A_MESSAGE = 8_000_000;
+const MAX_CHARS_PER_MESSAGE = 8_000_000;
 const MAX_OUTPUT_FIELDS = 500;
-/** A longer passage, such as a log, is compared with the last one of its size, and told from just before the difference. */
+/** A longer passage, such as a log, is compared with the last long one, and posted from just before the difference. */
 const LONG_PASSAGE = 20_000;
 const OVERLAP = 2000;
-/** A new shadow root is found this much later at the most, while pictures are taken. */
-const ROOT_NOTICE_MS = 500;
 
 /** @type {Set<Node>} */
 const changed = new Set();
 /**
- * Nodes that will be read as part of a changed one. The parser reports each node that it adds.
+ * Nodes that will be read as part of a changed ancestor. The parser reports every node that it adds.
  * @type {WeakSet<Node>}
  */
 let withinChanged = new WeakSet();
 /**
- * A script can set these with no event and no mutation, so each is kept with the value that was read.
+ * Read-only fields, each with the value that was last read. A script can set a value with no event and no mutation.
  * @type {Map<HTMLInputElement | HTMLTextAreaElement, string>}
  */
 const outputFields = new Map();
 /** @type {Set<string>} */
-const untold = new Set();
-let untoldChars = 0;
-/** When the oldest change was made that the worker has not been told of. */
+const unreported = new Set();
+let unreportedChars = 0;
+/** The time of the oldest change that has not been posted. */
 let since = Infinity;
 let lastLongPassage = "";
 
@@ -39,7 +38,7 @@ export function listenToText() {
   onNewTree((root) => {
     lastLongPassage = "";
     if (root === document) forgetMaskRevision();
-    noteChange(root, root === document ? performance.timeOrigin : Date.now() - ROOT_NOTICE_MS);
+    noteChange(root, root === document ? performance.timeOrigin : Date.now() - SILENT_CHANGE_DELAY_MS);
   });
   onChanges((records) => {
     const now = Date.now();
@@ -64,11 +63,11 @@ function noteChange(node, ts) {
   changed.add(isFull ? document : node);
 }
 
-/** Reads what has changed, and masks in it what the worker has named before. */
+/** Reads the text that has changed, and applies the current masks to it. */
 export function readChangedText() {
   if (changed.size === 0) return;
   withinChanged = new WeakSet();
-  // The whole document goes first, and takes the nodes in it along.
+  // The document is read first, which also removes the nodes inside it from `changed`.
   for (const node of changed.has(document) ? [document, ...changed] : changed) {
     const passage = changed.has(node) ? readAround(node, changed) : null;
     if (!passage) continue;
@@ -77,31 +76,32 @@ export function readChangedText() {
       if (!(holder instanceof Text) && (outputFields.size < MAX_OUTPUT_FIELDS || outputFields.has(holder))) outputFields.set(holder, holder.value);
     }
     const text = newPartOf(passage.text);
-    untoldChars += untold.has(text) ? 0 : text.length;
-    if (untoldChars <= MAX_CHARS_A_MESSAGE) untold.add(text);
+    unreportedChars += unreported.has(text) ? 0 : text.length;
+    if (unreportedChars <= MAX_CHARS_PER_MESSAGE) unreported.add(text);
   }
 }
 
 /**
- * Posts the text that the worker has not been told of.
+ * Posts the text that has not been reported yet.
  * @returns {boolean} False if it could not be posted yet.
  */
 export function reportText() {
-  catchUp();
+  flushDomChanges();
   for (const [field, value] of outputFields) {
     if (!isConnected(field)) outputFields.delete(field);
     else if (field.value !== value) noteChange(field, Date.now());
   }
   readChangedText();
-  const facts = { passages: [...untold], since: Math.round(since), is_cut: untoldChars > MAX_CHARS_A_MESSAGE };
-  if (untoldChars > 0 && post("text", facts) === Infinity) return false;
-  untold.clear();
-  [untoldChars, since] = [0, Infinity];
+  const facts = { passages: [...unreported], since: Math.round(since), is_cut: unreportedChars > MAX_CHARS_PER_MESSAGE };
+  if (unreportedChars > 0 && post("text", facts) === Infinity) return false;
+  unreported.clear();
+  unreportedChars = 0;
+  since = Infinity;
   return true;
 }
 
 /** @param {Parameters<typeof setMasks>[0]} order */
-export function obeyMasks(order) {
+export function applyMasks(order) {
   const passage = setMasks(order) && readAround(document, new Set([document]));
   if (passage) placeMasks(passage);
 }

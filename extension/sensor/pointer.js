@@ -1,13 +1,13 @@
-// Presses, clicks and drags. The target is copied at the press, because a menu may be gone by the click.
+// Reports presses, clicks and drags. The target is captured at the press, because a menu may be gone by the click.
 
 import { capture } from "./capture.js";
 import { endEdit } from "./edits.js";
-import { revealsOf } from "./hover.js";
+import { hoverEvidenceFor } from "./hover.js";
 import { modifiersOf } from "./keys.js";
-import { post } from "./link.js";
-import { descend, on, onTrusted, subjectOf } from "./listen.js";
-import { lineOf, parentOf } from "./nodes.js";
-import { spotAt } from "./page.js";
+import { descend, on, onTrusted, targetOf } from "./listeners.js";
+import { parentOf, selfAndAncestors } from "./nodes.js";
+import { spotAt } from "./page-state.js";
+import { post } from "./port.js";
 import { isOnScrollbar } from "./scroll.js";
 
 /** @type {{ element: Element, x: number, y: number, selection: string, isDragging: boolean } | null} */
@@ -16,12 +16,12 @@ let press = null;
 export function listenToPointer() {
   onTrusted("pointerdown", (event) => {
     endEdit();
-    const element = subjectOf(event);
+    const element = targetOf(event);
     press = null;
     if (isOnScrollbar(event, element)) return;
     press = { element, x: event.clientX, y: event.clientY, selection: selectedText(), isDragging: false };
     const spot = spotAt(element);
-    post("press", { spot, at: pointOf(event), button: event.button, modifiers: modifiersOf(event), reveals: revealsOf(element) });
+    post("press", { spot, at: pointOf(event), button: event.button, modifiers: modifiersOf(event), reveals: hoverEvidenceFor(element) });
   });
   onTrusted("pointerup", (event) => {
     if (!press) return;
@@ -31,7 +31,7 @@ export function listenToPointer() {
     press = null;
     post("release", { at: pointOf(event), over: over && capture(over), selected });
   });
-  // A dialog or a menu of the browser's has swallowed the release.
+  // A move with no button down means that a browser dialog or menu has swallowed the release.
   onTrusted("pointermove", (event) => {
     if (!press || press.isDragging || event.buttons !== 0) return;
     post("release", { at: { x: Math.round(press.x), y: Math.round(press.y) } });
@@ -42,12 +42,12 @@ export function listenToPointer() {
   onTrusted("dragstart", () => press && (press.isDragging = true));
   onTrusted("drop", (event) => {
     const files = [...(event.dataTransfer?.files ?? [])].map((file) => file.name);
-    if (press?.isDragging) endDrag(event, subjectOf(event));
-    else if (files.length > 0) post("upload", { spot: spotAt(subjectOf(event)), files, dropped: true });
+    if (press?.isDragging) endDrag(event, targetOf(event));
+    else if (files.length > 0) post("upload", { spot: spotAt(targetOf(event)), files, dropped: true });
   });
   onTrusted("dragend", (event) => press && endDrag(event, null));
   on("click", (event) => {
-    const element = subjectOf(event);
+    const element = targetOf(event);
     if (element instanceof HTMLInputElement && element.type === "file") post("file_dialog");
     else if (event.isTrusted && event.detail > 0) post("click", { count: event.detail });
     else if (event.isTrusted) post("activate", { spot: spotAt(element), modifiers: modifiersOf(event) });
@@ -73,15 +73,15 @@ function selectedText() {
 }
 
 /**
- * What is under the pointer, beneath the dragged element if that has followed it there.
+ * The element under the pointer, looking beneath the dragged element if that has followed the pointer.
  * @param {MouseEvent} event
  * @param {Element} dragged
  * @returns {Element | null}
  */
 function elementUnder({ clientX, clientY }, dragged) {
   const stack = document.elementsFromPoint(clientX, clientY);
-  const carried = lineOf(dragged);
-  const under = stack.find((element) => !carried.includes(element) && !lineOf(element).includes(dragged));
+  const carried = selfAndAncestors(dragged);
+  const under = stack.find((element) => !carried.includes(element) && !selfAndAncestors(element).includes(dragged));
   const found = under ?? stack.find((element) => element !== dragged) ?? parentOf(dragged);
   return found && descend(found, (root) => root.elementFromPoint(clientX, clientY));
 }

@@ -1,27 +1,27 @@
-// What the worker may ask while a caller drives the page. wasm/src/driver/answers.rs reads the answers.
+// Answers the driver's queries while a caller drives the page. wasm/src/driver/answers.rs reads the answers.
 
+import { hitAt, inspect, intoFrame, isChecked, throughFrame } from "./actionability.js";
 import { capture } from "./capture.js";
-import { framePath, isWatching, watch } from "./census.js";
+import { framePath, isObserving, observeDocument } from "./dom-observer.js";
 import { factsOf, fieldOf } from "./fields.js";
 import { elementOf, handleOf } from "./handles.js";
-import { hitAt, inspect, intoFrame, isChecked, throughFrame } from "./inspect.js";
-import { lastPosted } from "./link.js";
-import { atEnd } from "./listen.js";
+import { onStop } from "./listeners.js";
 import { controlFor, isVisible, locate } from "./locate.js";
-import { focusField, insertText, markup, pageScroller, pick, readBack, scrollerAround, stakes } from "./operate.js";
-import { endCommand, spotForCommand } from "./page.js";
-import { nextFrameOf, watchFrame } from "./rest.js";
-import { reportSightings } from "./sightings.js";
+import { reportMaskRects } from "./mask-rects.js";
+import { focusField, insertText, markup, pageScroller, pick, readBack, riskContext, scrollerAround } from "./page-actions.js";
+import { endCommand, spotForCommand } from "./page-state.js";
+import { lastPosted } from "./port.js";
+import { nextFrameOf, watchFrame } from "./settle.js";
 import { focusedElement, survey } from "./survey.js";
 
-/** The extension's own world, in which the debugger can pick up an element. */
+/** The global object of the extension's isolated world, from which the debugger can fetch an element. */
 const world = /** @type {{ held?: { key: string, element: Element } }} */ (globalThis);
 
-/** Ends after the first frame that follows the last inspection. */
+/** Resolves after the first animation frame that follows the last inspection. */
 let frameAfterInspection = Promise.resolve();
 
 /**
- * Each gets the query, and the element that its `node` names or else the document's own.
+ * Each handler gets the query, and the element that its `node` names or else the document element.
  * @type {Record<string, (query: any, element: any) => unknown>}
  */
 const QUERIES = {
@@ -47,7 +47,7 @@ const QUERIES = {
   },
   focus: ({ append }, element) => focusField(element, append),
   insert: ({ text }, element) => insertText(element, text),
-  stakes: (_, element) => stakes(element),
+  stakes: (_, element) => riskContext(element),
   value: (_, element) => readBack(element),
   checked: (_, element) => ({ checked: isChecked(element) }),
   set_value: ({ value }, element) => pick(element, () => (element.value = value)),
@@ -74,20 +74,20 @@ const QUERIES = {
     endCommand();
     return watchFrame();
   },
-  sightings: ({ from }) => new Promise((answer) => reportSightings(from, answer)),
+  sightings: ({ from }) => new Promise((answer) => reportMaskRects(from, answer)),
   markup,
   nothing: () => {},
 };
 
 /**
- * @param {Promise<unknown>} configured Until then the sensor does not know what the user lists as secret.
- * @param {() => void} flush Posts all that the worker has not been told yet.
+ * @param {Promise<unknown>} configured Resolves once the sensor has the user's secret selectors.
+ * @param {() => void} flush Posts every change that has not been reported yet.
  */
 export function answerQueries(configured, flush) {
   /** @param {{ kind: string, node?: number }} query */
   const answer = async (query) => {
     await configured;
-    if (!isWatching()) watch();
+    if (!isObserving()) observeDocument();
     if (["survey", "locate", "markup", "spot", "value", "capture"].includes(query.kind)) flush();
     const element = query.node ? elementOf(query.node) : document.documentElement;
     if (!element) return { gone: true };
@@ -95,11 +95,11 @@ export function answerQueries(configured, flush) {
   };
   /** @type {Parameters<typeof chrome.runtime.onMessage.addListener>[0]} */
   const listener = (query, _, reply) => {
-    // As text, which both sides handle far faster than a large object. Half a surrogate pair would not be JSON to Rust.
+    // Both sides handle JSON text far faster than a large object. Rust rejects lone surrogates, so they are replaced.
     const text = (/** @type {object} */ message) => JSON.stringify(message).replace(/\\(?:\\|ud[89a-f]..)/g, (escape) => (escape.length > 2 ? "\ufffd" : escape));
     answer(query).then((message) => reply(text(message)), (error) => reply(text({ failure: error.name })));
     return true;
   };
   chrome.runtime.onMessage.addListener(listener);
-  atEnd(() => chrome.runtime?.id && chrome.runtime.onMessage.removeListener(listener));
+  onStop(() => chrome.runtime?.id && chrome.runtime.onMessage.removeListener(listener));
 }

@@ -1,12 +1,14 @@
-// Copies all that is shown of a document, or of one element in it, in the format of a capture. It is made for speed:
-// one pass, and one computed style for most elements.
+// Makes a survey: a capture of all that is shown of a document, or of one element in it. It is built for speed, with
+// one pass and one computed style for most elements.
 
 import { copyGenerated } from "./capture-element.js";
-import { findClosedRoots, knownRootOf, liveFrames } from "./census.js";
 import { attributeNamesOf, attributeOf, boxOf, childCountOf, descendantsOf, findById, firstChildOf, isEditable, matches, nextSiblingOf, queryAll, rootOf, tagOf } from "./dom.js";
+import { findClosedRoots, knownRootOf, liveFrames } from "./dom-observer.js";
+import { HANDLER_ATTRIBUTES } from "./generated-constants.js";
 import { dropDeadHandles, handleOf } from "./handles.js";
-import { descend } from "./listen.js";
-import { isListed, lineOf, listedIn } from "./nodes.js";
+import { descend } from "./listeners.js";
+import { selfAndAncestors } from "./nodes.js";
+import { isListed, listedIn } from "./secret-selectors.js";
 
 /** @typedef {import("./capture-element.js").Copy & Record<string, unknown>} Copy */
 
@@ -14,47 +16,47 @@ const MAX_DEPTH = 400;
 const MAX_ELEMENTS = 300_000;
 const MAX_TEXT = 100_000;
 const MAX_OPTIONS = 1000;
-/** With a reach, a document of more elements than this loses the far rows of its long lists. */
+/** In a document of more elements than this, the rows of long lists that lie outside the wanted range are skipped. */
 const HUGE = 15_000;
 const LONG_LIST = 50;
-/** Banners and dialogs are put at either end of their parent, and shown anywhere. */
+/** This many rows are kept at each end of a list. Banners and dialogs are added there, and may be drawn anywhere. */
 const ENDS_KEPT = 10;
 const FLOATING = "dialog[open], :popover-open, [role=dialog], [role=alertdialog], [role=menu], :focus";
 
 const words = (/** @type {string} */ list) => new Set(list.split(" "));
 const SKIPPED = words("script style template noscript link meta head");
 const OPAQUE = words("textarea select input img br iframe frame video audio object embed canvas");
-/** What `::before` and `::after` show matters only in a name. */
+/** The content of `::before` and `::after` matters only inside elements that take their name from their content. */
 const NAMED = words("a button label summary legend h1 h2 h3 h4 h5 h6 th");
 const COPIED = words("id role name type value title alt placeholder label href multiple size scope summary tabindex draggable disabled readonly inert open");
-const HANDLERS = words("onclick ondblclick oncontextmenu onmousedown onmouseup onpointerdown onpointerup jsaction ng-click");
+const HANDLERS = new Set(HANDLER_ATTRIBUTES);
 
 /**
  * @param {Element} top
  * @param {boolean} wantsBoxes
- * @param {[number, number] | null} reach The top and the bottom, in the viewport, of what has to be there.
+ * @param {[number, number] | null} reach The top and bottom, in viewport coordinates, of the range that must be copied.
  */
 export function survey(top, wantsBoxes, reach) {
   dropDeadHandles();
   findClosedRoots();
-  const surveyor = new Surveyor(wantsBoxes, reach && descendantsOf(top, "*").item(HUGE) ? reach : null);
-  surveyor.add(top, undefined, 0, { isNamed: false, hiddenToo: false });
-  surveyor.link(top);
-  return { capture: { subject: 0, nodes: surveyor.nodes }, height: innerHeight, skipped: surveyor.skipped };
+  const copier = new PageCopier(wantsBoxes, reach && descendantsOf(top, "*").item(HUGE) ? reach : null);
+  copier.add(top, undefined, 0, { isNamed: false, hiddenToo: false });
+  copier.link(top);
+  return { capture: { subject: 0, nodes: copier.nodes }, height: innerHeight, skipped: copier.skipped };
 }
 
-class Surveyor {
+class PageCopier {
   /** @type {Copy[]} */
   nodes = [];
   /** @type {Map<Element, number>} */
-  places = new Map();
+  indices = new Map();
   /** @type {Element[]} */
   referring = [];
   /** @type {Set<Node>} */
   roots = new Set([document]);
   hasListed = listedIn(document.documentElement).length > 0;
 
-  /** How many rows were out of reach, above and below. */
+  /** How many rows were skipped above and below the wanted range. */
   skipped = [0, 0];
 
   /**
@@ -64,7 +66,7 @@ class Surveyor {
   constructor(wantsBoxes, reach) {
     this.wantsBoxes = wantsBoxes;
     this.reach = reach;
-    this.aroundFloating = new Set(reach ? [...queryAll(document, FLOATING)].flatMap(lineOf) : []);
+    this.aroundFloating = new Set(reach ? [...queryAll(document, FLOATING)].flatMap(selfAndAncestors) : []);
   }
 
   /**
@@ -83,7 +85,7 @@ class Surveyor {
    * @param {number | undefined} parent
    * @param {number} depth
    * @param {{ isNamed: boolean, hiddenToo: boolean }} within
-   * @returns {number} Its place, or -1 if it is not shown.
+   * @returns {number} The copy's index, or -1 if the element is not shown.
    */
   add(element, parent, depth, within) {
     const tag = tagOf(element);
@@ -96,7 +98,7 @@ class Surveyor {
     /** @type {Copy} */
     const copy = { id: handleOf(element), tag, parent };
     const place = this.nodes.push(copy) - 1;
-    this.places.set(element, place);
+    this.indices.set(element, place);
     if (isSvg) copy.svg = true;
     if (display !== "inline") copy.display = display;
     if (style.visibility !== "visible") copy.invisible = true;
@@ -153,7 +155,8 @@ class Surveyor {
     const isFolded = copy.tag === "details" && attributeOf(element, "open") === null;
     /** @type {(number | string)[]} */
     const children = [];
-    const [reach, rows] = [this.reach, this.reach && !root ? childCountOf(element) : 0];
+    const reach = this.reach;
+    const rows = this.reach && !root ? childCountOf(element) : 0;
     let row = 0;
     const take = (/** @type {Node} */ child) => {
       if (child instanceof Element) {
@@ -172,15 +175,15 @@ class Surveyor {
   }
 
   /**
-   * Adds what ties elements together, and what only one of them has.
+   * Adds the references between elements, and marks the frames and the focused element.
    * @param {Element} top
    */
   link(top) {
-    const placeOf = (/** @type {Element} */ element) => this.places.get(element) ?? this.add(element, undefined, 0, { isNamed: true, hiddenToo: true });
-    const mark = (/** @type {Element | null} */ element, /** @type {object} */ facts) => Object.assign(this.nodes[(element && this.places.get(element)) ?? -1] ?? {}, facts);
+    const placeOf = (/** @type {Element} */ element) => this.indices.get(element) ?? this.add(element, undefined, 0, { isNamed: true, hiddenToo: true });
+    const mark = (/** @type {Element | null} */ element, /** @type {object} */ facts) => Object.assign(this.nodes[(element && this.indices.get(element)) ?? -1] ?? {}, facts);
     for (const label of [...this.roots.add(rootOf(top))].flatMap((root) => [...queryAll(root, "label")])) {
       const control = label instanceof HTMLLabelElement ? label.control : null;
-      const at = control ? this.places.get(control) : undefined;
+      const at = control ? this.indices.get(control) : undefined;
       if (at !== undefined) {
         (this.nodes[at].labels ??= []).push(placeOf(label));
         mark(label, { control: at });

@@ -1,11 +1,11 @@
-// Where the texts and fields are that the worker has told the sensor to mask in pictures. The worker decides what is
-// secret, and names it to the letter.
+// Locates the texts and fields that the worker wants masked in pictures. The worker decides what is secret and sends
+// the literal texts, so this file does only exact string searches.
 
 import { boxOf, closest, isConnected } from "./dom.js";
-import { followedFields } from "./fields.js";
+import { connectedFields } from "./fields.js";
 import { idOf, parentOf } from "./nodes.js";
 
-/** Measuring more than this at each rendering would slow the page, so all of it is masked instead. */
+/** Measuring more ranges than this at each rendering would slow the page, so the whole page is masked instead. */
 const MAX_PLACES = 300;
 
 /** @typedef {{ before: string, text: string, after: string }} TextMask */
@@ -25,27 +25,30 @@ let masksAll = false;
 
 /**
  * @param {{ revision: number, texts: TextMask[], fields: number[], is_whole: boolean }} order
- * @returns {boolean} Whether there are new texts, for which the page has to be searched.
+ * @returns {boolean} Whether the texts have changed, so that the page has to be searched again.
  */
 export function setMasks(order) {
   const hasNewTexts = JSON.stringify(order.texts) !== JSON.stringify(masks);
   ({ revision, texts: masks, is_whole: masksAll } = order);
   fieldIds = new Set(order.fields);
-  fields = followedFields().filter((field) => fieldIds.has(idOf(field)));
+  fields = connectedFields().filter((field) => fieldIds.has(idOf(field)));
   return hasNewTexts;
 }
 
-/** A worker that configures the sensor may count afresh, and sends its masks again. */
+/** Resets the revision. A worker that configures the sensor may start counting again, and resends its masks. */
 export function forgetMaskRevision() {
   revision = 0;
 }
 
-/** Which of the worker's orders is in force. */
+/** The revision of the masks that are applied. */
 export function maskRevision() {
   return revision;
 }
 
-/** @param {import("./text-reader.js").Passage} passage */
+/**
+ * Finds the masked texts in a passage, and remembers their ranges.
+ * @param {import("./text-reader.js").Passage} passage
+ */
 export function placeMasks({ pieces, plain, starts }) {
   if (masks.length === 0) return;
   for (const { holder, text } of pieces) if (placed.get(holder)?.text !== text) placed.delete(holder);
@@ -67,7 +70,8 @@ export function placeMasks({ pieces, plain, starts }) {
  * @param {number} to
  */
 function addPlace({ holder, text }, from, to) {
-  const [start, end] = [Math.max(from, 0), Math.min(to, text.length)];
+  const start = Math.max(from, 0);
+  const end = Math.min(to, text.length);
   const { places } = placed.get(holder) ?? { places: /** @type {Place[]} */ ([]) };
   if (places.length > MAX_PLACES || places.some((place) => place.start <= start && end <= place.end)) return;
   places.push({ start, end });
@@ -75,7 +79,7 @@ function addPlace({ holder, text }, from, to) {
 }
 
 /**
- * What is masked now: an object that stays the same while it moves, the element that it is or is in, and its box.
+ * What is masked. Each item has an identity that stays the same while it moves, its element, and its box.
  * @returns {Masked[]}
  */
 export function maskedPlaces() {

@@ -1,38 +1,32 @@
-// Reads a stretch of the page as one text, with marks where its blocks, rows and cells begin. It needs no layout, so
-// hidden text is read too. wasm/src/secrets/page_text.rs takes the text apart again.
+// Reads a passage of the page as one string, with marks where blocks, rows and cells begin. It needs no layout, so
+// hidden text is read too. wasm/src/secrets/page_text.rs parses the string.
 
-import { knownRootOf } from "./census.js";
 import { attributeOf, closest, firstChildOf, lastChildOf, nextSiblingOf, parentNodeOf, previousSiblingOf, queryFirst, tagOf } from "./dom.js";
-import { isExempt, parentOf } from "./nodes.js";
+import { knownRootOf } from "./dom-observer.js";
+import { BLOCK_MARK, CELL_MARK, FIELD_MARK, HEADER_CELL_MARK, NODE_BOUNDARY_MARK, ROW_MARK } from "./generated-constants.js";
+import { parentOf } from "./nodes.js";
+import { isExempt } from "./secret-selectors.js";
 
-// Unicode keeps these code points for a program's own use.
-export const BLOCK = "\ufdd0";
-const ROW = "\ufdd1";
-const CELL = "\ufdd2";
-const HEADER_CELL = "\ufdd3";
-/** Between two nodes whose texts touch. A style sheet may still set them apart. */
-const SEAM = "\ufdd4";
-/** Stands for a field that takes input, so that its label is not read as the caption of what follows. */
-const FIELD = "\ufdd5";
-
-/** How many characters are read on either side of a change, and how many each node counts for beside its text. */
+/** How many characters of context are read on either side of a change, and what each node costs on top of its text. */
 const CONTEXT = 600;
 const NODE_COST = 2;
 
 const INLINE = new Set("a abbr b bdi bdo cite code data del dfn em font i ins kbd label mark q s samp slot small span strong sub sup time tspan tt u var wbr".split(" "));
 const NEVER_DRAWN = new Set(["script", "style", "template", "noscript", "head", "title", "iframe", "path"]);
 const NOT_SHOWN_AS_TEXT = new Set(["hidden", "password", "checkbox", "radio"]);
-const MARKS = new Map([["tr", ROW], ["td", CELL], ["th", HEADER_CELL]]);
-const ROLE_MARKS = new Map([["row", ROW], ["cell", CELL], ["gridcell", CELL], ["rowheader", CELL], ["columnheader", HEADER_CELL]]);
+const MARKS = new Map([["tr", ROW_MARK], ["td", CELL_MARK], ["th", HEADER_CELL_MARK]]);
+const ROLE_MARKS = new Map([["row", ROW_MARK], ["cell", CELL_MARK], ["gridcell", CELL_MARK], ["rowheader", CELL_MARK], ["columnheader", HEADER_CELL_MARK]]);
 
-/** @typedef {Text | HTMLInputElement | HTMLTextAreaElement} Holder A text node, or a field that only shows its value. */
+/**
+ * @typedef {Text | HTMLInputElement | HTMLTextAreaElement} Holder A text node, or a read-only field or input button.
+ */
 /** @typedef {Holder | string} Token */
 
 /**
  * @typedef {object} Passage
- * @property {string} text With its marks, for the worker.
+ * @property {string} text The text with its marks, for the worker.
  * @property {{ holder: Holder, text: string }[]} pieces
- * @property {string} plain With no seams, and `BLOCK` for every other mark.
+ * @property {string} plain The text with no node boundaries, and with `BLOCK_MARK` for every other mark. Masks are sought in it.
  * @property {number[]} starts Where each piece begins in `plain`.
  */
 
@@ -44,7 +38,7 @@ class Walk {
 
   /**
    * @param {boolean} isForward
-   * @param {Set<Node>} changed These are read whole, and leave the set.
+   * @param {Set<Node>} changed These nodes are read in full, and removed from the set.
    */
   constructor(isForward, changed) {
     this.isForward = isForward;
@@ -76,7 +70,7 @@ class Walk {
     const tag = tagOf(element);
     if (NEVER_DRAWN.has(tag)) return;
     const mark = markOf(element, tag);
-    if (mark) this.tokens.push(this.isForward ? mark : BLOCK);
+    if (mark) this.tokens.push(this.isForward ? mark : BLOCK_MARK);
     if (tag === "input" || tag === "textarea") this.visitField(/** @type {HTMLInputElement} */ (element));
     else {
       const root = knownRootOf(element);
@@ -84,7 +78,7 @@ class Walk {
       this.visitChildren(element);
       if (root && !this.isForward) this.visit(root);
     }
-    if (mark && this.hasRoom()) this.tokens.push(this.isForward ? BLOCK : mark);
+    if (mark && this.hasRoom()) this.tokens.push(this.isForward ? BLOCK_MARK : mark);
   }
 
   /** @param {HTMLInputElement | HTMLTextAreaElement} field */
@@ -92,7 +86,7 @@ class Walk {
     if (typeof field.value !== "string") return;
     const isOutput = field.readOnly || field.disabled || ["button", "submit"].includes(field.type);
     if (isOutput && !NOT_SHOWN_AS_TEXT.has(field.type) && !isExempt(field)) this.add(field, field.value.length);
-    else if (field.type !== "hidden") this.tokens.push(FIELD);
+    else if (field.type !== "hidden") this.tokens.push(FIELD_MARK);
   }
 
   /** @param {Node} parent */
@@ -106,7 +100,7 @@ class Walk {
    */
   add(holder, length) {
     this.tokens.push(holder);
-    // Indentation is no context.
+    // Whitespace does not use up the context.
     if (this.changedDepth === 0) this.room -= length < CONTEXT ? textIn(holder).trim().length : length;
   }
 
@@ -116,13 +110,13 @@ class Walk {
       for (let sibling = this.next(at); sibling && this.hasRoom(); sibling = this.next(sibling)) this.visit(sibling);
       at = at instanceof ShadowRoot ? at.host : parentNodeOf(at);
       const mark = at instanceof Element && this.hasRoom() && markOf(at, tagOf(at));
-      if (mark) this.tokens.push(this.isForward ? BLOCK : mark);
+      if (mark) this.tokens.push(this.isForward ? BLOCK_MARK : mark);
     }
   }
 }
 
 /**
- * Reads `node` with the text around it, and goes on through the changed nodes that follow closely.
+ * Reads `node` with the text around it, and continues through the changed nodes that follow closely.
  * @param {Node} node One of `changed`.
  * @param {Set<Node>} changed
  * @returns {Passage | null} Null if the node is never drawn as text.
@@ -139,7 +133,7 @@ export function readAround(node, changed) {
   after.visitBeyond(node);
   const before = new Walk(false, new Set());
   before.visitBeyond(node);
-  return join([...headerRowAbove(parent), BLOCK].concat(before.tokens.reverse(), after.tokens, BLOCK));
+  return join([...headerRowAbove(parent), BLOCK_MARK].concat(before.tokens.reverse(), after.tokens, BLOCK_MARK));
 }
 
 /** @param {Holder} holder */
@@ -150,14 +144,14 @@ export function textIn(holder) {
 /**
  * @param {Element} element
  * @param {string} tag
- * @returns {string} Empty for an element that lets its text run on.
+ * @returns {string} Empty for an inline element.
  */
 function markOf(element, tag) {
-  return INLINE.has(tag) ? "" : (MARKS.get(tag) ?? ROLE_MARKS.get(attributeOf(element, "role") ?? "") ?? BLOCK);
+  return INLINE.has(tag) ? "" : (MARKS.get(tag) ?? ROLE_MARKS.get(attributeOf(element, "role") ?? "") ?? BLOCK_MARK);
 }
 
 /**
- * The names of a table's columns, which may stand far above a change.
+ * The header row of the table that the element is in, which may be far above a change.
  * @param {Element | null} element
  * @returns {Token[]}
  */
@@ -166,7 +160,7 @@ function headerRowAbove(element) {
   const row = table && queryFirst(table, "tr, [role=row]");
   const walk = new Walk(true, new Set());
   if (row) walk.visit(row);
-  return row ? [...walk.tokens, ROW] : [];
+  return row ? [...walk.tokens, ROW_MARK] : [];
 }
 
 /**
@@ -176,18 +170,18 @@ function headerRowAbove(element) {
 function join(tokens) {
   /** @type {Passage} */
   const passage = { text: "", pieces: [], plain: "", starts: [] };
-  /** The end of the block's text so far. */
+  /** The last character of the current block. */
   let last = "";
   for (const token of tokens) {
     if (typeof token === "string") {
-      if (token !== BLOCK || last || !passage.text) passage.text += token === FIELD ? FIELD + BLOCK : token;
-      if (last || !passage.plain) passage.plain += BLOCK;
+      if (token !== BLOCK_MARK || last || !passage.text) passage.text += token === FIELD_MARK ? FIELD_MARK + BLOCK_MARK : token;
+      if (last || !passage.plain) passage.plain += BLOCK_MARK;
       last = "";
       continue;
     }
     const text = textIn(token);
     if (!text || (!last && !text.trim())) continue;
-    passage.text += last.trim() && text[0].trim() ? SEAM + text : text;
+    passage.text += last.trim() && text[0].trim() ? NODE_BOUNDARY_MARK + text : text;
     passage.pieces.push({ holder: token, text });
     passage.starts.push(passage.plain.length);
     passage.plain += text;

@@ -1,70 +1,70 @@
-// Date pickers, lists and sliders that a page draws itself. They set a field by script, in answer to the person.
+// Collects facts about custom date pickers, lists and sliders. They set a field by script in reaction to the user's
+// input. wasm/src/recorder/widgets.rs decides which changes count as the user's.
 
 import { attributeOf, boxOf, closest, gapBetween, isFloating, nextOf, queryAll, textOf } from "./dom.js";
-import { onTrusted, subjectOf } from "./listen.js";
-import { lineOf } from "./nodes.js";
+import { onTrusted, targetOf } from "./listeners.js";
+import { selfAndAncestors } from "./nodes.js";
 
 const SLIDERS = "input[type=range], [role=slider][aria-valuenow]";
 const MAX_THUMBS = 4;
 const MAX_TRACK_PX = 48;
-const MAX_TOUCHES = 32;
+const MAX_RECENT_INPUTS = 32;
 const PLAIN_FIELDS = "input:not([type]), input[type=text], input[type=search], input[type=date]";
 const MAX_PLAIN_FIELDS = 100;
 const DAY = /^\s*\d\d?\s*$/;
-/** A keypad has numbers too, and what it writes is no date. */
-const DATE = /^\D*\d{1,4}\D+\d{1,4}(?:\D+\d{1,4})?\D*$/;
 
 /**
- * The latest presses, keys and moves of the focus, each with the floating panels that it was in.
+ * The latest presses, keys and focus changes, each with the floating panels that its target was in.
  * @type {{ line: Element[], panels: { element: Element, box: DOMRect }[], at: number, isGesture: boolean }[]}
  */
-const touches = [];
+const recentInputs = [];
 
 export function listenToWidgets() {
   for (const type of /** @type {const} */ (["pointerdown", "keydown", "focusin"])) {
     onTrusted(type, (event) => {
-      const line = lineOf(subjectOf(event));
-      if (type === "keydown" && touches.at(-1)?.line[0] === line[0]) touches.pop();
+      const line = selfAndAncestors(targetOf(event));
+      if (type === "keydown" && recentInputs.at(-1)?.line[0] === line[0]) recentInputs.pop();
       const panels = line.filter(isFloating).map((element) => ({ element, box: boxOf(element) }));
-      if (touches.push({ line, panels, at: Date.now(), isGesture: type !== "focusin" }) > MAX_TOUCHES) touches.shift();
+      if (recentInputs.push({ line, panels, at: Date.now(), isGesture: type !== "focusin" }) > MAX_RECENT_INPUTS) recentInputs.shift();
     });
   }
   onTrusted("pointerup", () => {
-    const press = touches.findLast((touch) => touch.isGesture);
+    const press = recentInputs.findLast((input) => input.isGesture);
     if (press) press.at = Date.now();
   });
 }
 
 /**
- * How the person's last press or key stands to a field that a script has just changed.
+ * How the user's last press or key relates to a field that a script has just changed.
  * @param {Element} field
  */
-export function promptOf(field) {
-  const gesture = touches.findLast((touch) => touch.isGesture);
+export function lastGestureFor(field) {
+  const gesture = recentInputs.findLast((input) => input.isGesture);
   if (!gesture) return null;
   const { width, height } = boxOf(field);
-  const standIn = Math.min(width, height) <= 2 ? (closest(field, "[role=combobox], [role=listbox]") ?? nextOf(field)) : null;
-  const face = standIn ?? field;
-  const panel = gesture.panels.findLast(({ element }) => !lineOf(face).includes(element));
-  const isOpened = panel && touches.findLast((touch) => !touch.line.includes(panel.element))?.line.includes(face);
+  const replacement = Math.min(width, height) <= 2 ? (closest(field, "[role=combobox], [role=listbox]") ?? nextOf(field)) : null;
+  const face = replacement ?? field;
+  const panel = gesture.panels.findLast(({ element }) => !selfAndAncestors(face).includes(element));
+  const isOpened = panel && recentInputs.findLast((input) => !input.line.includes(panel.element))?.line.includes(face);
   return {
     ms: Date.now() - gesture.at,
-    on_stand_in: standIn !== null && gesture.line.includes(standIn),
+    on_replacement: replacement !== null && gesture.line.includes(replacement),
     popup_gap: isOpened ? gapBetween(boxOf(face), panel.box) : null,
   };
 }
 
 /**
- * For a press on a suggestion or a calendar's day, gives a way to ask which fields it has filled in. Many fire no event for that.
+ * Many suggestion lists and calendars fill a field in with no event. So a press on an option, or on a number that may
+ * be a day, saves the fields' values for comparison. That has to happen here, before the page's handlers run.
  * @param {Element} element
- * @returns {(() => HTMLInputElement[]) | null}
+ * @returns {{ pressed: "day" | "option", changedFields: () => HTMLInputElement[] } | null}
  */
 export function watchPick(element) {
   const isDay = element.childElementCount <= 1 && !element.firstElementChild?.firstElementChild && DAY.test(textOf(element) ?? "");
   if (!isDay && !closest(element, "[role=option]")) return null;
   const fields = [...queryAll(/** @type {Document} */ (element.getRootNode()), PLAIN_FIELDS)].slice(0, MAX_PLAIN_FIELDS);
   const before = new Map(fields.filter((field) => field instanceof HTMLInputElement).map((field) => [field, field.value]));
-  return () => [...before.keys()].filter((field) => field.value !== before.get(field) && (isDay ? DATE.test(field.value) : field.value !== ""));
+  return { pressed: isDay ? "day" : "option", changedFields: () => [...before.keys()].filter((field) => field.value !== before.get(field)) };
 }
 
 /**
@@ -75,23 +75,24 @@ export function watchPick(element) {
 export function thumbsAt(element) {
   const own = closest(element, SLIDERS);
   if (!own && closest(element, "button, a, input, textarea, select, label")) return [];
-  const near = lineOf(element).slice(0, 3).filter((node) => node !== document.body && node !== document.documentElement);
+  const near = selfAndAncestors(element).slice(0, 3).filter((node) => node !== document.body && node !== document.documentElement);
   const thumbs = own ? [own] : (near.map((node) => [...queryAll(node, SLIDERS)]).find((found) => found.length > 0) ?? []);
   return thumbs.length > MAX_THUMBS ? [] : thumbs.filter((thumb) => thumb instanceof HTMLElement);
 }
 
 /**
- * Whether the element is the thumb or its track. A player's slider also moves when something beside it is pressed.
+ * Whether the element is the thumb or its track, by their live boxes. A media player's slider also moves when a button
+ * beside it is pressed.
  * @param {Element} element
  * @param {Element} thumb
  */
-export function carries(element, thumb) {
+export function isThumbOrTrack(element, thumb) {
   const box = boxOf(element);
-  return lineOf(element).includes(thumb) || (Math.min(box.width, box.height) <= MAX_TRACK_PX && gapBetween(box, boxOf(thumb)) <= 2);
+  return selfAndAncestors(element).includes(thumb) || (Math.min(box.width, box.height) <= MAX_TRACK_PX && gapBetween(box, boxOf(thumb)) <= 2);
 }
 
 /**
- * The value of a slider that is no input.
+ * The value of an ARIA slider that is not an input.
  * @param {Element} element
  */
 export function ariaSliderValue(element) {

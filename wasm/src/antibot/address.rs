@@ -6,11 +6,12 @@ const MAX_URL_BYTES: usize = 8192;
 
 #[derive(Clone, Copy)]
 pub struct Address {
-    /// What the evidence calls it.
+    /// The name under which a match appears in an event's evidence.
     pub name: &'static str,
-    /// Domains, each with its subdomains. None means any host: some vendors are served by the site itself.
+    /// Domains, each with its subdomains. An empty list means any host: some vendors are served by the site itself.
     pub hosts: &'static [&'static str],
-    /// Segments, where `*` is any one, `<uuid>` and `<number>` are one of that shape, and a last `**` is the rest.
+    /// Segments, where `*` matches any one, `<uuid>` and `<number>` match one of that shape, and a final `**` matches
+    /// the rest.
     pub path: &'static str,
     /// A parameter of the query or the fragment that must have this value.
     pub with: Option<(&'static str, &'static str)>,
@@ -40,14 +41,14 @@ impl Address {
             && !self.without.is_some_and(|parameter| has(url, parameter))
     }
 
-    /// The longest segment that every matching path holds.
+    /// The longest segment that every matching path contains.
     pub fn literal(&self) -> &'static str {
         let literals = self.path.split('/').filter(|segment| !segment.starts_with(['*', '<']));
         literals.max_by_key(|segment| segment.len()).unwrap_or_default()
     }
 }
 
-/// A web address of a sane length.
+/// Parses an HTTP or HTTPS URL that is not too long.
 pub fn parse(text: &str) -> Option<Url> {
     let url = Url::parse(Some(text).filter(|text| text.len() <= MAX_URL_BYTES)?).ok()?;
     matches!(url.scheme(), "http" | "https").then_some(url)

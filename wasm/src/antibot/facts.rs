@@ -1,35 +1,35 @@
-//! What the rules are applied to: the sensor's account of a document, and the head of an HTTP response.
+//! The input of the rules: the sensor's report on a document, and the head of an HTTP response.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer};
 
-/// How many entries of each list count.
+/// Each list in a report is truncated to this many entries.
 pub const MAX_ENTRIES: usize = 64;
 
-/// Anything narrower or lower is a tracking pixel or a placeholder.
+/// A narrower or shorter element is a tracking pixel or a placeholder.
 const MIN_SIDE: f64 = 20.0;
 
-/// One document's answer to the query. A page can shape all of it, so none of its text is copied into an event.
+/// One document's answer to the query. The page controls all of it, so none of its text is copied into an event.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Facts {
     pub(super) url: String,
-    /// The parser is not done, so that something is missing means nothing yet.
+    /// The document is still being parsed, so a missing element may yet appear.
     pub(super) loading: bool,
     /// The sensor has watched this frame or unsized document for less than the query's `settle_ms`. It reports again
     /// when that time is over.
     pub(super) is_new: bool,
     /// The document has never had a viewport, so every element in it measures as hidden.
     pub(super) is_unsized: bool,
-    /// Given only for a small document.
+    /// Set only for a small document.
     pub(super) size: Option<Size>,
-    /// Each is known by the selector that found it.
+    /// Each entry's `key` is the selector that found it.
     #[serde(deserialize_with = "bounded")]
-    pub(super) elements: Vec<Sighting>,
-    /// Each is known by its URL.
+    pub(super) elements: Vec<ElementFacts>,
+    /// Each entry's `key` is the frame's URL.
     #[serde(deserialize_with = "bounded")]
-    pub(super) frames: Vec<Sighting>,
+    pub(super) frames: Vec<ElementFacts>,
     #[serde(deserialize_with = "bounded")]
     pub(super) scripts: Vec<String>,
     #[serde(deserialize_with = "bounded")]
@@ -59,19 +59,19 @@ pub struct Size {
 /// An element as the sensor saw it.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
-pub struct Sighting {
+pub struct ElementFacts {
     pub key: String,
     pub width: f64,
     pub height: f64,
-    /// No style hides it, and it has been in the viewport since that was last so.
+    /// No style hides the element, and it has been in the viewport at some time since one last did.
     pub shown: bool,
-    /// It has been shown for the query's `settle_ms`.
+    /// The element has been shown for the query's `settle_ms`.
     pub settled: bool,
-    /// The response field next to it has a value.
+    /// The response field next to the element has a value.
     pub filled: bool,
 }
 
-impl Sighting {
+impl ElementFacts {
     pub fn is_visible(&self) -> bool {
         self.shown && self.width >= MIN_SIDE && self.height >= MIN_SIDE
     }
@@ -81,9 +81,9 @@ impl Sighting {
 pub struct Response {
     pub url: String,
     pub status: u16,
-    /// By lower-case name.
+    /// The names are in lower case.
     pub headers: BTreeMap<String, String>,
-    /// Whether it carries the tab's main document, and not a frame, a script or a fetch.
+    /// The response is for the tab's main document, and not for a frame, a script or a fetch.
     pub main_document: bool,
 }
 

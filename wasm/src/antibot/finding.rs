@@ -10,7 +10,7 @@ use super::{
     vendors::VENDORS,
 };
 
-/// That a vendor is in a state. It is made of the table's words alone, so it may be stored.
+/// A vendor's state, as found by the rules. It holds only strings from the rule table, so it is safe to store.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Finding {
     pub vendor: String,
@@ -47,18 +47,18 @@ pub fn merge(findings: &mut Vec<Finding>, more: impl IntoIterator<Item = Finding
     }
 }
 
-/// A gate in a frame keeps the person from that frame only, and the frame may well be hidden.
+/// A gate in a frame blocks only that frame, which may well be hidden, so there only a captcha counts as blocking.
 pub fn in_document(facts: &Facts, is_main: bool) -> Vec<Finding> {
     apply(|signal| signal.is_in_document(facts), |kind| is_main || kind == Kind::Captcha)
 }
 
-/// A challenge in answer to a fetch or a frame stops that request, not the page.
+/// A challenge in response to a fetch or a frame blocks that request, and not the page.
 pub fn in_response(response: &Response) -> Vec<Finding> {
     let Some(url) = parse(&response.url) else { return Vec::new() };
     apply(|signal| signal.is_in_response(response, &url), |_| response.main_document)
 }
 
-/// That the document is a vendor's own frame, if it is one.
+/// A `Present` finding if the document's own URL is that of a vendor's frame.
 pub fn as_vendor_frame(facts: &Facts) -> Option<Finding> {
     let url = parse(&facts.url)?;
     VENDORS.iter().find_map(|vendor| {

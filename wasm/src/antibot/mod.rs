@@ -1,7 +1,8 @@
-//! Tells which antibot product a page uses, and whether it stands in the person's way. It only observes.
+//! Detects which antibot product a page uses, and whether it blocks the user. Nothing here solves or evades one.
 //!
-//! `vendors` is the rule table. The sensor looks for what `query` derives from it and answers with `Facts`;
-//! `finding` applies the rules to one answer, and a `Tracker` turns a tab's findings into events.
+//! `vendors` is the rule table. The sensor looks for what `query` derives from it, and answers with `Facts`. `finding`
+//! applies the rules to one answer, and a `Tracker` turns a tab's findings into events. A "wall" is a state that blocks
+//! the user: a challenge or a denial.
 
 mod address;
 mod facts;

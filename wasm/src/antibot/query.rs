@@ -10,18 +10,19 @@ use super::{
     vendors::{SMALL_SIZE, VENDORS},
 };
 
-/// Turnstile looks the same while it works and while it wants a click. By then it has mostly stopped working.
+/// How long a state has to last to count as settled. Turnstile looks the same while it works and while it waits for a
+/// click, and by this time it has mostly finished working. A new frame has got its size, and been seen by its parent.
 const SETTLE_MS: u32 = 3000;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Query {
     selectors: BTreeSet<&'static str>,
     fields: BTreeSet<&'static str>,
-    addresses: BTreeSet<Hint>,
+    addresses: BTreeSet<UrlFilter>,
     /// The only URL parameters that may leave the page.
     parameters: BTreeSet<&'static str>,
     markers: BTreeSet<&'static str>,
-    /// The starts of cookie names.
+    /// Prefixes of cookie names.
     cookies: BTreeSet<&'static str>,
     titles: BTreeSet<&'static str>,
     phrases: BTreeSet<&'static str>,
@@ -31,9 +32,9 @@ pub struct Query {
     max_entries: usize,
 }
 
-/// A coarse sieve: a URL is worth reporting if it holds `part`, and one of `hosts` if there are any.
+/// A coarse filter for the sensor: a URL is reported if it contains `part`, and one of `hosts` if there are any.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-struct Hint {
+struct UrlFilter {
     hosts: &'static [&'static str],
     part: &'static str,
 }
@@ -52,7 +53,7 @@ pub fn query() -> Query {
             Signal::Element(_, selector) => query.selectors.insert(selector),
             Signal::Frame(_, address) | Signal::Resource(address) => {
                 query.parameters.extend(address.with.iter().chain(&address.without).map(|(key, _)| key));
-                query.addresses.insert(Hint { hosts: address.hosts, part: address.literal() })
+                query.addresses.insert(UrlFilter { hosts: address.hosts, part: address.literal() })
             }
             Signal::Inline(marker) => query.markers.insert(marker),
             Signal::Cookie(name) => query.cookies.insert(name.trim_end_matches('*')),

@@ -1,68 +1,68 @@
-//! The words in which the rule table is written, and when each holds.
+//! The types in which the rule table is written, and how each signal is matched.
 
 use tabtrace_schema::payload::AntibotState;
 
 use super::{
     address::{Address, parse},
-    facts::{Facts, Response, Sighting, Size},
+    facts::{ElementFacts, Facts, Response, Size},
 };
 
 pub struct Vendor {
     pub name: &'static str,
     pub kind: Kind,
-    /// Selectors of the fields into which its widget writes the answer.
+    /// Selectors of the fields into which the vendor's widget writes its response token.
     pub fields: &'static [&'static str],
     pub rules: &'static [Rule],
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
-    /// Sits in a page, in any frame, or in another vendor's wall.
+    /// A widget that can be in a page, in any frame, or in another vendor's wall.
     Captcha,
-    /// Stands in front of a site. Only the main document can be its wall.
+    /// A product that stands in front of a whole site. It can block only from the main document.
     Gate,
-    /// A gate whose refusal and challenge look alike, but for a captcha inside its frame.
+    /// A gate whose denial and challenge look alike, except that the challenge has a captcha inside its frame.
     GateAroundCaptcha,
 }
 
 /// The state, the confidence in percent, and the signals that must all hold in one document or one response.
-/// A `Cleared` rule says that a widget has its answer.
+/// A `Cleared` rule says that a widget has been answered.
 pub struct Rule(pub AntibotState, pub u8, pub &'static [Signal]);
 
 pub enum Signal {
-    Element(Look, &'static str),
-    Frame(Look, Address),
+    Element(ElementState, &'static str),
+    Frame(ElementState, Address),
     /// A script element, or any response that is not the main document.
     Resource(Address),
     /// Text near the start of an inline script.
     Inline(&'static str),
-    /// A cookie's name. A last `*` stands for any ending.
+    /// A cookie's name. A final `*` matches any ending.
     Cookie(&'static str),
     /// The whole title.
     Title(&'static str),
     /// Words in a small document.
     Text(&'static str),
-    /// The document is no larger than this, under this name.
+    /// The document is no larger than this size. The string names the size in the evidence.
     Page(&'static str, Size),
-    /// A header's name, where a last `*` stands for any ending.
+    /// A header's name. A final `*` matches any ending.
     Header(&'static str),
     HeaderIs(&'static str, &'static str),
     Status(u16),
 }
 
 #[derive(Clone, Copy)]
-pub enum Look {
+pub enum ElementState {
     Exists,
     Visible,
     /// Visible, with an empty response field.
     Unanswered,
-    /// Unanswered for longer than a check that needs nobody takes.
+    /// Unanswered for longer than an automatic check takes.
     Waiting,
     Answered,
 }
 
-impl Look {
-    fn fits(self, seen: &Sighting) -> bool {
+impl ElementState {
+    fn fits(self, seen: &ElementFacts) -> bool {
         match self {
             Self::Exists => true,
             Self::Visible => seen.is_visible(),
@@ -86,8 +86,12 @@ impl Signal {
     pub fn is_in_document(&self, facts: &Facts) -> bool {
         let is_at = |address: &Address, url: &str| parse(url).is_some_and(|url| address.matches(&url));
         match self {
-            Self::Element(look, selector) => facts.elements.iter().any(|seen| seen.key == *selector && look.fits(seen)),
-            Self::Frame(look, address) => facts.frames.iter().any(|seen| look.fits(seen) && is_at(address, &seen.key)),
+            Self::Element(state, selector) => {
+                facts.elements.iter().any(|seen| seen.key == *selector && state.fits(seen))
+            }
+            Self::Frame(state, address) => {
+                facts.frames.iter().any(|seen| state.fits(seen) && is_at(address, &seen.key))
+            }
             Self::Resource(address) => facts.scripts.iter().any(|url| is_at(address, url)),
             Self::Inline(marker) => facts.markers.iter().any(|found| found == marker),
             Self::Cookie(pattern) => facts.cookies.iter().any(|name| name_matches(pattern, name)),
@@ -113,11 +117,11 @@ impl Signal {
         }
     }
 
-    /// Made of the table's words alone.
+    /// The signal's name in an event's evidence. It holds only strings from the rule table.
     pub fn name(&self) -> String {
         match self {
-            Self::Element(look, selector) => format!("{}element {selector}", look.prefix()),
-            Self::Frame(look, address) => format!("{}frame {}", look.prefix(), address.name),
+            Self::Element(state, selector) => format!("{}element {selector}", state.prefix()),
+            Self::Frame(state, address) => format!("{}frame {}", state.prefix(), address.name),
             Self::Resource(address) => format!("resource {}", address.name),
             Self::Inline(marker) => format!("inline script {marker}"),
             Self::Cookie(name) => format!("cookie {name}"),

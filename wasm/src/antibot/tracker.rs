@@ -1,4 +1,4 @@
-//! One tab's antibot state over time: gathers the findings of its documents and responses, and tells what changed.
+//! Tracks one tab's antibot state. It merges the findings of the tab's documents and responses, and reports changes.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -18,9 +18,9 @@ use super::{
 
 const MAIN_FRAME: i64 = 0;
 const MAX_FRAMES: usize = 64;
-const MAX_INTRODUCTIONS: usize = 128;
+const MAX_REPORTED_PAIRS: usize = 128;
 
-/// Holds host names and the table's words, and nothing else of a page.
+/// This state is persisted. Of a page it holds only the host name, beside strings from the rule table.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Tracker {
@@ -28,15 +28,15 @@ pub struct Tracker {
     /// The response for a main document that has yet to replace `page`.
     arriving: Option<Source>,
     /// For each vendor that was last reported as a widget or a wall: that state, and its confidence.
-    standing: BTreeMap<String, (AntibotState, u8)>,
-    /// The sites and vendors that have had an event, oldest first.
-    introduced: VecDeque<(String, String)>,
+    reported_states: BTreeMap<String, (AntibotState, u8)>,
+    /// The pairs of site and vendor that have had an event, oldest first.
+    reported_pairs: VecDeque<(String, String)>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Page {
-    /// The main document has been seen whole.
+    /// The main document has been parsed and laid out.
     complete: bool,
     main: Source,
     response: Option<Source>,
@@ -59,12 +59,12 @@ struct Frame {
 }
 
 impl Tracker {
-    /// Takes a document's latest facts in place of its earlier ones. Frame 0 is the tab's main document.
+    /// Replaces a document's earlier facts with these. Frame 0 is the tab's main document.
     pub fn observe(&mut self, frame: i64, facts: &Facts) -> Vec<AntibotDetected> {
         let findings = finding::in_document(facts, frame == MAIN_FRAME);
         if frame == MAIN_FRAME {
             let site = site_of(&facts.url);
-            // A response whose navigation was cancelled says nothing of the page that came instead.
+            // A response whose navigation was cancelled says nothing about the page that loaded instead.
             self.page.response.take_if(|response| response.site != site);
             self.page.main = Source { site, findings };
             self.page.complete = !facts.loading && !facts.awaits_layout();
@@ -87,7 +87,8 @@ impl Tracker {
         self.changes()
     }
 
-    /// The main document was replaced. Its facts will tell whether a wall has gone or only been reloaded.
+    /// Notes that the main document was replaced. The new one's facts will show whether a wall has gone or was
+    /// reloaded.
     pub fn navigated(&mut self) {
         self.page = Page { response: self.arriving.take(), ..Page::default() };
     }
@@ -127,12 +128,12 @@ impl Tracker {
             .chain(response.iter().flat_map(|response| &response.findings))
             .chain(frames.iter().flat_map(|frame| &frame.findings));
         let mut findings = Vec::new();
-        merge(&mut findings, all.cloned().map(|found| self.solvable(found)));
+        merge(&mut findings, all.cloned().map(|found| self.with_nested_captcha(found)));
         findings
     }
 
-    /// A refusal with a captcha inside is a challenge.
-    fn solvable(&self, mut found: Finding) -> Finding {
+    /// Turns a denial into a challenge if the vendor's frame has a captcha inside.
+    fn with_nested_captcha(&self, mut found: Finding) -> Finding {
         if found.state == Denied
             && kind_of(&found.vendor) == Some(Kind::GateAroundCaptcha)
             && self.page.frames.iter().any(|frame| frame.captcha_of.as_ref() == Some(&found.vendor))
@@ -147,10 +148,16 @@ impl Tracker {
         let findings = self.findings();
         let gate = wall_in(&findings).filter(|wall| !is_captcha(wall));
         if !self.page.complete || self.arriving_wall().is_some() {
-            // Part of a page can show that a gate has closed, but not that one has opened, nor whose a captcha is.
+            // An incomplete page can show that a gate is blocking. It cannot show that one has stopped, or whether a
+            // captcha belongs to a gate.
             let site = self.arriving_wall().or(self.page.response.as_ref()).unwrap_or(&self.page.main).site.clone();
-            let raised = gate.filter(|gate| self.standing.get(&gate.vendor).is_none_or(|was| was.0 < gate.state));
-            return raised.and_then(|gate| self.advance(&site, gate)).into_iter().map(Finding::into_event).collect();
+            let raised =
+                gate.filter(|gate| self.reported_states.get(&gate.vendor).is_none_or(|was| was.0 < gate.state));
+            return raised
+                .and_then(|gate| self.report_if_new(&site, gate))
+                .into_iter()
+                .map(Finding::into_event)
+                .collect();
         }
         let site = self.page.main.site.clone();
         let mut events = Vec::new();
@@ -163,40 +170,41 @@ impl Tracker {
                 continue;
             }
             if now.is_none_or(|now| now.state < Widget) {
-                events.extend(self.stand_down(vendor.name, own().find(|found| found.state == Cleared)));
+                events.extend(self.clear(vendor.name, own().find(|found| found.state == Cleared)));
             }
             let has_event = events.last().is_some_and(|event: &Finding| event.vendor == vendor.name);
-            events.extend(now.and_then(|now| self.advance(&site, now)).filter(|_| !has_event));
+            events.extend(now.and_then(|now| self.report_if_new(&site, now)).filter(|_| !has_event));
         }
         events.sort_by_key(|event| event.state);
         events.into_iter().map(Finding::into_event).collect()
     }
 
-    /// The event for a vendor that hinders nobody now, if it did. A widget that is left unanswered has none.
-    fn stand_down(&mut self, vendor: &str, answer: Option<&Finding>) -> Option<Finding> {
-        let (was, percent) = self.standing.remove(vendor)?;
+    /// The `Cleared` event for a vendor whose widget or wall has gone. A widget that is left unanswered gives no event.
+    fn clear(&mut self, vendor: &str, answer: Option<&Finding>) -> Option<Finding> {
+        let (was, percent) = self.reported_states.remove(vendor)?;
         answer.cloned().or_else(|| was.is_blocking().then(|| Finding::new(vendor, Cleared, percent, "wall gone")))
     }
 
-    /// Notes the vendor's state, and gives it back if it is news.
-    fn advance(&mut self, site: &str, now: &Finding) -> Option<Finding> {
+    /// Records the vendor's state, and returns the finding if it needs an event.
+    fn report_if_new(&mut self, site: &str, now: &Finding) -> Option<Finding> {
         let pair = (site.to_owned(), now.vendor.clone());
-        let is_first_on_site = !self.introduced.contains(&pair);
+        let is_first_on_site = !self.reported_pairs.contains(&pair);
         if is_first_on_site {
-            if self.introduced.len() >= MAX_INTRODUCTIONS {
-                self.introduced.pop_front();
+            if self.reported_pairs.len() >= MAX_REPORTED_PAIRS {
+                self.reported_pairs.pop_front();
             }
-            self.introduced.push_back(pair);
+            self.reported_pairs.push_back(pair);
         }
         if now.state < Widget {
             return is_first_on_site.then(|| Finding { state: Present, ..now.clone() });
         }
-        let was = self.standing.insert(now.vendor.clone(), (now.state, now.percent));
+        let was = self.reported_states.insert(now.vendor.clone(), (now.state, now.percent));
         (is_first_on_site || was.is_none_or(|was| was.0 != now.state)).then(|| now.clone())
     }
 }
 
-/// Where several block at once, a gate owns the captcha in it, and the better documented gate the other.
+/// The wall that counts when several vendors block at once. A gate wins over the captcha inside it, and between two
+/// gates the higher confidence wins.
 fn wall_in(findings: &[Finding]) -> Option<&Finding> {
     let blocking = || findings.iter().filter(|found| found.state.is_blocking());
     let owner = blocking().max_by_key(|found| (!is_captcha(found), found.percent))?;

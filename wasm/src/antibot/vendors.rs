@@ -7,15 +7,15 @@ use super::{
     address::{Address, at},
     facts::Size,
     signal::{
+        ElementState::{Answered, Exists, Unanswered, Visible, Waiting},
         Kind::{self, Captcha, Gate, GateAroundCaptcha},
-        Look::{Answered, Exists, Unanswered, Visible, Waiting},
         Rule,
         Signal::{self, Cookie, Element, Frame, Header, HeaderIs, Inline, Page, Resource, Status, Text, Title},
         Vendor,
     },
 };
 
-/// The sensor reads the text of no document that is larger.
+/// The sensor reads the text only of documents up to this size.
 pub const SMALL_SIZE: Size = Size { elements: 200, characters: 4000 };
 const SMALL: Signal = Page("small", SMALL_SIZE);
 const BARE: Signal = Page("bare", Size { elements: 12, characters: 600 });
@@ -63,7 +63,7 @@ pub static VENDORS: &[Vendor] = &[
         Rule(Challenge, 70, &[Element(Exists, "#challenge-form"), Title("Just a moment...")]),
         Rule(Challenge, 70, &[Element(Exists, "#challenge-running"), Title("Just a moment...")]),
         Rule(Challenge, 70, &[Element(Exists, "#challenge-stage"), Title("Just a moment...")]),
-        // The same container reports a dead origin server.
+        // Cloudflare uses the same container to report an origin server that is down.
         Rule(Denied, 80, &[CF_ERROR, Element(Exists, "[data-translate=block_headline]")]),
         Rule(Denied, 80, &[CF_ERROR, Title("Attention Required! | Cloudflare")]),
         Rule(Denied, 80, &[CF_ERROR, Title("Attention Required!")]),
@@ -83,7 +83,7 @@ pub static VENDORS: &[Vendor] = &[
         Rule(Cleared, 70, &[Element(Answered, TURNSTILE_FIELD)]),
         Rule(Cleared, 70, &[Frame(Answered, TURNSTILE_FRAME)]),
     ] },
-    // Its field and its class prove nothing: hCaptcha and Turnstile imitate both.
+    // reCAPTCHA's response field and class prove nothing, because hCaptcha and Turnstile imitate both.
     Vendor { name: "recaptcha", kind: Captcha, fields: &["textarea[name=g-recaptcha-response]"], rules: &[
         Rule(Present, 90, &[Resource(at("recaptcha", GOOGLE, "/recaptcha/**"))]),
         Rule(Present, 70, &[Frame(Exists, at("recaptcha", GOOGLE, "/recaptcha/**"))]),
@@ -157,7 +157,7 @@ pub static VENDORS: &[Vendor] = &[
         Rule(Denied, 60, &[Element(Visible, "iframe#main-iframe"), Frame(Visible, INCAPSULA)]),
         Rule(Denied, 50, &[Text("Incapsula incident ID"), Resource(INCAPSULA), BARE]),
     ] },
-    // Its refusal is a plain 403, with nothing to know it by.
+    // A denial by AWS WAF is a plain 403, with nothing to recognise it by.
     Vendor { name: "aws_waf", kind: Gate, fields: &[], rules: &[
         Rule(Present, 70, &[Cookie("aws-waf-token")]),
         Rule(Present, 70, &[AWS_SCRIPT]),

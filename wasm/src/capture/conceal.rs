@@ -1,4 +1,4 @@
-//! Takes secrets out of a capture, before any name, text or selector is made from it.
+//! Redacts a capture, before any name, text or selector is derived from it.
 
 use tabtrace_schema::REDACTED;
 
@@ -6,9 +6,7 @@ use super::{
     Capture, Element, NodeId,
     node::{Child, Node},
 };
-
-/// The sensor cuts a string after this many UTF-16 units, and adds an ellipsis.
-const SENSOR_CUT: usize = 1000;
+use crate::sensor::MAX_CAPTURED_STRING;
 
 /// Attributes that say what kind of element this is. A secret element keeps them.
 #[rustfmt::skip]
@@ -18,28 +16,28 @@ const STRUCTURAL: &[&str] = &[
     "aria-selected", "aria-expanded", "aria-haspopup", "aria-labelledby",
 ];
 
-/// Their values come from HTML's vocabulary, so a password that equals one does so by chance.
+/// These attributes take their values from HTML's vocabulary, so a password that equals one does so by chance.
 const ENUMERATED: &[&str] = &["type", "autocomplete", "role", "inputmode", "method"];
 
-/// Attributes that a person reads.
-const READ: &[&str] = &["aria-label", "aria-placeholder", "placeholder", "title", "alt", "label", "value"];
+/// Attributes whose text the user can read.
+const READABLE: &[&str] = &["aria-label", "aria-placeholder", "placeholder", "title", "alt", "label", "value"];
 
 /// A control's name says what it asks for, not what it holds, so a secret control keeps these, and its test ids.
 const NAMING: &[&str] = &["aria-label", "aria-placeholder", "placeholder", "title"];
 
 impl Capture {
-    /// Replaces all that listed elements, password inputs and those for which `is_secret` holds show or contain, and
-    /// passes every other text and attribute through `scrub`, which is told whether a person reads it.
+    /// Replaces the content of listed elements, of password inputs and of elements for which `is_secret` is true. Every
+    /// other text and attribute goes through `scrub`, whose second argument says whether the user can read it.
     pub fn conceal(&mut self, is_secret: impl Fn(NodeId) -> bool, scrub: impl Fn(&str, bool) -> String) {
-        for place in 0..self.nodes.len() {
-            let Some(element) = Element::at(self, place) else { continue };
+        for index in 0..self.nodes.len() {
+            let Some(element) = Element::at(self, index) else { continue };
             let secret = element.node().listed
                 || element.input_type() == Some("password")
                 || element.parent().is_some_and(|parent| parent.node().concealed)
                 || is_secret(element.id());
             let keeps_name = !element.node().listed || element.is_field() || element.node().checked.is_some();
             let is_inside_field = secret && element.ancestors().any(|up| up.node().concealed && up.is_field());
-            let node = &mut self.nodes[place];
+            let node = &mut self.nodes[index];
             node.concealed |= secret;
             conceal_node(node, keeps_name && !is_inside_field, &scrub);
         }
@@ -51,12 +49,12 @@ fn conceal_node(node: &mut Node, keeps_name: bool, scrub: &impl Fn(&str, bool) -
     let clean = |text: &str, hide: bool, is_read: bool| match text.trim() {
         "" => text.to_owned(),
         _ if hide => REDACTED.to_owned(),
-        _ => scrub_cut(text, &|text| scrub(text, is_read)),
+        _ => scrub_truncated(text, &|text| scrub(text, is_read)),
     };
     for (name, value) in node.attrs.iter_mut().filter(|(name, _)| !ENUMERATED.contains(&name.as_str())) {
         let name = name.as_str();
         let kept = STRUCTURAL.contains(&name) || (keeps_name && (NAMING.contains(&name) || name.starts_with("data-")));
-        let cleaned = clean(value, secret && !kept, READ.contains(&name));
+        let cleaned = clean(value, secret && !kept, READABLE.contains(&name));
         if cleaned != *value {
             // The selector would no longer find the element.
             node.clues.retain(|clue| !clue.by.iter().any(|by| by == name));
@@ -71,10 +69,10 @@ fn conceal_node(node: &mut Node, keeps_name: bool, scrub: &impl Fn(&str, bool) -
     }
 }
 
-/// The word at which the sensor cut a string may be the first half of a secret, which `scrub` would not know.
-fn scrub_cut(text: &str, scrub: &impl Fn(&str) -> String) -> String {
+/// Also drops the last word of a truncated string. It may be the first half of a secret, which `scrub` would not match.
+fn scrub_truncated(text: &str, scrub: &impl Fn(&str) -> String) -> String {
     let scrubbed = scrub(text);
-    if text.ends_with('…') && text.encode_utf16().count() > SENSOR_CUT {
+    if text.ends_with('…') && text.encode_utf16().count() > MAX_CAPTURED_STRING {
         let whole = scrubbed.trim_end_matches(['…', char::REPLACEMENT_CHARACTER]);
         if !whole.ends_with(REDACTED) {
             return format!("{}…", whole.trim_end_matches(|c: char| c.is_ascii_graphic()));

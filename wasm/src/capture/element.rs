@@ -1,9 +1,10 @@
-//! A view of one element of a capture, from which the others can be reached.
+//! A view of one element of a capture, with navigation to its relatives.
 
 use std::iter;
 
 use super::{
     Capture, NodeId,
+    input_types::INPUT_TYPES,
     node::{Child, Node},
 };
 
@@ -24,16 +25,9 @@ impl PartialEq for Element<'_> {
     }
 }
 
-/// The input types that are not `text`, which an unknown type also stands for.
-#[rustfmt::skip]
-const INPUT_TYPES: &[&str] = &[
-    "button", "checkbox", "color", "date", "datetime-local", "email", "file", "hidden", "image", "month", "number",
-    "password", "radio", "range", "reset", "search", "submit", "tel", "time", "url", "week",
-];
-
 impl<'a> Element<'a> {
-    pub(super) fn at(capture: &'a Capture, place: usize) -> Option<Self> {
-        Some(Self { capture, node: capture.nodes.get(place)? })
+    pub(super) fn at(capture: &'a Capture, index: usize) -> Option<Self> {
+        Some(Self { capture, node: capture.nodes.get(index)? })
     }
 
     pub(crate) fn node(self) -> &'a Node {
@@ -71,7 +65,7 @@ impl<'a> Element<'a> {
         Some(INPUT_TYPES.iter().copied().find(|known| known.eq_ignore_ascii_case(given)).unwrap_or("text"))
     }
 
-    /// Whether a person enters or picks its content.
+    /// Whether the user types or picks the element's content.
     pub fn is_field(self) -> bool {
         match self.input_type() {
             Some(kind) => !matches!(kind, "button" | "submit" | "reset" | "image" | "checkbox" | "radio"),
@@ -109,7 +103,7 @@ impl<'a> Element<'a> {
 
     pub(crate) fn content(self) -> impl Iterator<Item = Content<'a>> {
         self.node.children.iter().filter_map(move |child| match child {
-            Child::Element(place) => Self::at(self.capture, *place).map(Content::Element),
+            Child::Element(index) => Self::at(self.capture, *index).map(Content::Element),
             Child::Text(text) => Some(Content::Text(text)),
         })
     }
@@ -118,21 +112,21 @@ impl<'a> Element<'a> {
         self.content().filter_map(|child| if let Content::Element(child) = child { Some(child) } else { None })
     }
 
-    /// The elements that one of the node's lists of links leads to.
-    pub(crate) fn follow(self, places: &'a [usize]) -> impl Iterator<Item = Self> {
-        places.iter().filter_map(move |&place| Self::at(self.capture, place))
+    /// The elements at these indices, which come from one of the node's lists of references.
+    pub(crate) fn follow(self, indices: &'a [usize]) -> impl Iterator<Item = Self> {
+        indices.iter().filter_map(move |&index| Self::at(self.capture, index))
     }
 
     pub(crate) fn labels(self) -> impl Iterator<Item = Self> {
         self.follow(&self.node.labels)
     }
 
-    /// Whether it takes itself and all its content off the screen.
+    /// Whether the element has `display: none`, which hides all of its content too.
     pub(crate) fn is_undisplayed(self) -> bool {
         self.node.display == "none"
     }
 
-    /// Whether its text runs on with the text beside it.
+    /// Whether the element's text runs on with the text beside it.
     pub(crate) fn is_inline(self) -> bool {
         matches!(self.node.display.as_str(), "" | "contents" | "ruby")
     }

@@ -1,10 +1,11 @@
-//! The format in which the sensor copies an element. Every link is a place in the capture's list of nodes.
+//! The format in which the sensor copies an element. Nodes refer to each other by their index in the capture.
 
 use std::fmt;
 
 use serde::{Deserialize, Deserializer, de};
 
 use super::NodeId;
+use crate::sensor::UNIQUE_IN_ROOT;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
@@ -15,29 +16,29 @@ pub(crate) struct Node {
     pub parent: Option<usize>,
     /// The plain parent of an element that is shown in a slot.
     pub host: Option<usize>,
-    /// It is a child of its parent's shadow root.
+    /// The element is a direct child of its parent's shadow root.
     pub top: bool,
-    /// As rendered. Empty also where the content was not copied.
+    /// The children as rendered. Also empty if the content was not copied.
     pub children: Vec<Child>,
     /// Some of the content was left out.
     pub partial: bool,
     pub attrs: Vec<(String, String)>,
-    /// It is, or is inside, something that the user listed as secret.
+    /// The element is, or is inside, one that the user listed as secret.
     pub listed: bool,
     pub svg: bool,
-    /// It is an editing host.
+    /// The element is an editing host.
     pub editable: bool,
-    /// What a field holds; for a select, the text of its chosen options.
+    /// A field's value. For a select, this is the text of its chosen options.
     pub value: Option<String>,
     pub checked: Option<bool>,
-    /// It is an input with a `<datalist>`.
+    /// The element is an input with a `<datalist>`.
     pub suggests: bool,
 
     /// Empty for `inline`.
     pub display: String,
-    /// Its `visibility` hides it.
+    /// The computed `visibility` hides the element.
     pub invisible: bool,
-    /// Its `text-transform`.
+    /// The computed `text-transform`.
     pub transform: String,
     pub before: Option<Generated>,
     pub after: Option<Generated>,
@@ -47,34 +48,34 @@ pub(crate) struct Node {
     pub labels: Vec<usize>,
     /// The control of a label.
     pub control: Option<usize>,
-    /// A select's options, or the options or rows among which this one stands, in their order.
+    /// A select's options, or the group of options or rows that this element is in, in document order.
     pub peers: Vec<usize>,
 
     // The rest is only known for the subject, the control of its label, and their ancestors.
-    /// Its cursor is `pointer`.
+    /// The computed `cursor` is `pointer`.
     pub pointer: bool,
-    /// Its position is `absolute` or `fixed`.
+    /// The computed `position` is `absolute` or `fixed`.
     pub floats: bool,
-    /// A sibling next to it has its tag and first class.
+    /// An adjacent sibling has the same tag and first class.
     pub repeats: bool,
     /// Left, top, width and height, in the viewport.
     pub rect: Option<[f64; 4]>,
-    /// Its place among its parent's elements, from 1.
+    /// The element's position among its parent's child elements, from 1.
     pub nth: u32,
     pub clues: Vec<Clue>,
 
     // The rest is only known in a survey, which has `pointer` for every element and may have `rect`.
     pub focused: bool,
     pub disabled: bool,
-    /// It is a checkbox that is neither on nor off.
+    /// The element is a checkbox that is neither on nor off.
     pub mixed: bool,
-    /// It has more content than it shows, and can be scrolled.
+    /// The element has more content than it shows, and can be scrolled.
     pub scrolls: bool,
     /// The texts of a select's options.
     pub options: Vec<String>,
-    /// It is the label of a hidden input of this type, and has its `checked`.
+    /// If the element is the label of a hidden input, that input's type. `checked` is then the input's state.
     pub stands_for: String,
-    /// For a frame, its position among the document's frames and its `src`.
+    /// For a frame, its index among the document's frames and its `src`.
     pub frame: Option<(i32, String)>,
 
     #[serde(skip)]
@@ -91,32 +92,32 @@ pub(crate) enum Child {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Generated {
-    /// It arrives as the computed `content`, and is plain text once the capture is built.
+    /// The sensor sends the computed `content`. Building the capture decodes it to plain text.
     pub text: String,
     pub display: String,
-    /// The text is an alternative for what is drawn.
+    /// The text is the alternative text, and not what is drawn.
     #[serde(skip)]
     pub alternative: bool,
 }
 
-/// A simple selector that tells the element from its siblings at least.
+/// A simple selector that at least distinguishes the element from its siblings.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Clue {
-    /// The attributes that it tests, beside the tag. An id stands without the tag.
+    /// The attributes that the selector tests, beside the tag. An id is tested without the tag.
     pub by: Vec<String>,
-    /// Which of the classes it tests.
+    /// The index of the class that the selector tests.
     pub token: usize,
-    /// Inside how many of the element's ancestors nothing else matches.
+    /// The number of ancestors inside which nothing else matches.
     pub reach: u8,
 }
 
 impl Clue {
     /// The reach of a clue that nothing else in the document or shadow root matches.
-    pub const WHOLE_ROOT: u8 = 255;
+    pub const WHOLE_ROOT: u8 = UNIQUE_IN_ROOT;
 }
 
-// By hand, as an untagged enum would buffer each value before it looks at it.
+// Written by hand for speed: an untagged enum would buffer each value before looking at it.
 impl<'de> Deserialize<'de> for Child {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct Visitor;
@@ -125,19 +126,19 @@ impl<'de> Deserialize<'de> for Child {
             type Value = Child;
 
             fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-                formatter.write_str("a text or the place of a node")
+                formatter.write_str("a text or the index of a node")
             }
 
             fn visit_str<E>(self, text: &str) -> Result<Child, E> {
                 Ok(Child::Text(text.to_owned()))
             }
 
-            fn visit_u64<E>(self, place: u64) -> Result<Child, E> {
-                Ok(Child::Element(usize::try_from(place).unwrap_or(usize::MAX)))
+            fn visit_u64<E>(self, index: u64) -> Result<Child, E> {
+                Ok(Child::Element(usize::try_from(index).unwrap_or(usize::MAX)))
             }
 
-            fn visit_i64<E>(self, place: i64) -> Result<Child, E> {
-                Ok(Child::Element(usize::try_from(place).unwrap_or(usize::MAX)))
+            fn visit_i64<E>(self, index: i64) -> Result<Child, E> {
+                Ok(Child::Element(usize::try_from(index).unwrap_or(usize::MAX)))
             }
         }
 

@@ -1,22 +1,22 @@
-//! Which step a request or a console line came from. It is told by time: the browser does not say.
+//! Attributes a request or a console line to the step that caused it. The browser does not say, so this goes by time.
 
 use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-/// What follows a step within this time is taken to be caused by it.
+/// Traffic that begins within this time after a step is attributed to that step.
 pub const CAUSE_MS: i64 = 3000;
 /// A key's first handlers run before the edit that begins its step.
 const KEY_LEAD_MS: i64 = 50;
 const MAX_CAUSES: usize = 64;
 
-/// One tab's latest steps. Traffic is held back for a while, so the last step alone would not do.
+/// One tab's recent steps. Traffic is held back for a while, so the last step alone would not be enough.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Causes(VecDeque<Cause>);
 
 #[derive(Serialize, Deserialize)]
 struct Cause {
-    /// The step's id and time. None for something that is no step, such as entering an address.
+    /// The step's id and time. None for an action that is not a step, such as entering an address.
     step: Option<(String, i64)>,
     from: i64,
     until: i64,
@@ -28,7 +28,7 @@ impl Causes {
         self.add(Cause { step: Some((id, ts)), from, until: ts + CAUSE_MS });
     }
 
-    /// Nothing from `ts` on comes from an earlier step.
+    /// Attributes nothing from `ts` on to an earlier step.
     pub fn cut(&mut self, ts: i64) {
         self.add(Cause { step: None, from: ts, until: ts });
     }
@@ -38,16 +38,18 @@ impl Causes {
         self.0.push_back(cause);
     }
 
-    /// The step went on until `ts`, or the page that it led to arrived then.
+    /// Extends a step's window, because it went on until `ts`, or the page that it led to arrived then.
     pub fn prolong(&mut self, id: &str, ts: i64) {
-        self.0.iter_mut().filter(|cause| cause.is(id)).for_each(|cause| cause.until = ts + CAUSE_MS);
+        for cause in self.0.iter_mut().filter(|cause| cause.is(id)) {
+            cause.until = ts + CAUSE_MS;
+        }
     }
 
     pub fn forget(&mut self, id: &str) {
         self.0.retain(|cause| !cause.is(id));
     }
 
-    /// The id and the time of the step behind what began at `ts`.
+    /// The id and time of the step that caused something that began at `ts`.
     pub fn of(&self, ts: i64) -> Option<&(String, i64)> {
         self.0.iter().rfind(|cause| cause.from <= ts).filter(|cause| ts < cause.until)?.step.as_ref()
     }

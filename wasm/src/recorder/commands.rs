@@ -1,4 +1,4 @@
-//! Callers' commands as steps. The driver says what it does, so the sensor's echo of that input is no step of its own.
+//! Records callers' commands as steps. A command records its own step, so the input events that it causes are ignored.
 
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
@@ -8,9 +8,9 @@ use tabtrace_schema::{
 
 use super::{
     DocumentId, Recorder, TabId,
-    documents::At,
-    film::Stills,
-    timeline::{Action, Phase, Step},
+    documents::MessageContext,
+    pictures::StepScreenshots,
+    timeline::{OpenStep, Phase, StepAction},
 };
 use crate::{
     capture::{Capture, NodeId},
@@ -19,20 +19,20 @@ use crate::{
     sensor::Order,
 };
 
-/// Begins the id of a command's step, so that what it causes can be given its actor.
+/// The prefix of the id of a caller's step. Events that such a step causes get the caller as their actor.
 pub(super) const ID_PREFIX: &str = "c";
 
-/// A command that has not ended. It enters the timeline only then, so that a long one holds nothing else up.
+/// A command that has not ended. It enters the timeline only at its end, so that a long one delays no other event.
 #[derive(Serialize, Deserialize)]
-pub struct Running {
+pub struct RunningCommand {
     id: String,
     began: i64,
-    /// It gives the page input, or navigates it.
+    /// The command gives the page input or navigates it, as opposed to only reading it.
     acts: bool,
-    pub step: Step,
+    pub step: OpenStep,
 }
 
-/// A document that a tab shows, and that has a sensor.
+/// A document that a tab is showing, and whose sensor is connected.
 #[derive(Clone)]
 pub struct Shown {
     pub id: DocumentId,
@@ -59,37 +59,41 @@ impl Recorder {
         self.stopping.is_some()
     }
 
-    /// Whether the tab may be looked at. A recording that a caller began has no business in the person's other tabs.
+    /// Whether the tab may be observed. A recording that a caller began must not see the user's other tabs.
     pub(super) fn is_in_scope(&self, tab: TabId) -> bool {
         !self.is_scoped || self.tabs.get(&tab).is_some_and(|tab| tab.is_driven)
     }
 
-    pub(super) fn is_out_of_reach(&self, url: &str) -> bool {
+    /// Whether the URL's origin is one that the callers have not been granted.
+    pub(super) fn is_ungranted(&self, url: &str) -> bool {
         self.reach.as_ref().is_some_and(|reach| origin_of(url).is_some_and(|origin| !reach.contains(&origin)))
     }
 
     /// Whether nothing may be recorded of a page at this address.
     pub(super) fn is_hidden(&self, url: &str) -> bool {
-        self.rules.is_excluded(url) || self.is_out_of_reach(url)
+        self.rules.is_excluded(url) || self.is_ungranted(url)
     }
 
-    pub(super) fn is_beyond_reach(&self, document: &str) -> bool {
-        self.lineage(document)
-            .any(|document| [&document.source.url, &document.source.origin].iter().any(|url| self.is_out_of_reach(url)))
+    /// Whether the document, or a document around it, is on such an origin.
+    pub(super) fn is_in_ungranted_origin(&self, document: &str) -> bool {
+        self.document_and_ancestors(document)
+            .any(|document| [&document.source.url, &document.source.origin].iter().any(|url| self.is_ungranted(url)))
     }
 
-    /// Keys that a command sends may be carried on into a secret field, as from an expiry date to a CVC.
-    pub(super) fn edit_echoed(&mut self, at: At, field: &Field) {
+    /// Handles an edit that a command caused. The page may pass its keys on into a secret field, as from an expiry date
+    /// to a CVC, and then the command's step has to be redacted too.
+    pub(super) fn edited_by_command(&mut self, at: MessageContext, field: &Field) {
         self.learn(at, field, Some(at.ts));
         let is_secret = self.is_concealed(at.document, field.node);
         for running in self.running.iter_mut().filter(|running| is_secret && running.step.tab == at.tab) {
-            if let Action::Type(typing) = &mut running.step.action {
-                (typing.value, typing.redacted) = (REDACTED.into(), true);
+            if let StepAction::Type(typing) = &mut running.step.action {
+                typing.value = REDACTED.into();
+                typing.redacted = true;
             }
         }
     }
 
-    /// What has been typed into a driven page is still in it when the next recording begins.
+    /// The known secrets, for the next recorder. What was typed into a driven page is still there when that one begins.
     pub fn into_known(self) -> Known {
         self.known
     }
@@ -98,22 +102,23 @@ impl Recorder {
         Self { known, ..self }
     }
 
-    /// Brings a tab that callers drive into the recording. Gives whether that is new.
+    /// Adds a tab that a caller drives to the recording. Returns false if it was already driven.
     pub fn drive_tab(&mut self, id: TabId, actor: Actor, now: i64) -> bool {
-        self.commander = Some(actor);
+        self.last_caller = Some(actor);
         if std::mem::replace(&mut self.tab(id).is_driven, true) {
             return false;
         }
         self.keep_sensors(id);
-        // One that a recorded tab opened joins by itself, with its first page.
+        // A tab that a recorded tab opened joins by itself, when its first page arrives.
         if self.tab(id).number.is_none() && self.opened_at(id).is_none() {
-            let is_new = self.tab(id).birth.take().is_some();
+            let is_new = self.tab(id).creation.take().is_some();
             self.join(id, now);
-            let (number, url) = (self.tab(id).number, self.tab(id).url.clone());
+            let number = self.tab(id).number;
+            let url = self.tab(id).url.clone();
             if is_new {
-                self.timeline.add_fact(now, actor, number, Payload::TabOpen(TabOpen { url, opener: None }));
+                self.timeline.add_event(now, actor, number, Payload::TabOpen(TabOpen { url, opener: None }));
             } else if !self.is_hidden(&url) {
-                self.arrive_by(id, NavTrigger::Start, actor, now);
+                self.add_arrival_by(id, NavTrigger::Start, actor, now);
             }
             let first_page = self.tab(id).document.clone().filter(|_| !self.has_read_first_page && !is_new);
             self.has_read_first_page |= is_new || self.tab(id).url == "about:blank";
@@ -123,23 +128,23 @@ impl Recorder {
         true
     }
 
-    /// A blank tab that a caller has just had opened. The browser's own report of it comes later.
+    /// Notes a blank tab that was just opened for a caller. The browser's own event for it comes later.
     pub fn tab_made(&mut self, id: TabId, now: i64) {
         self.tab_opened(id, None, now);
         self.tab(id).url = "about:blank".into();
     }
 
-    /// The driver is about to load a tab's blocked page again, which must not pass for the person's reload.
+    /// Notes that the driver is about to reload a blocked page, so that the reload is not attributed to the user.
     pub fn expect_reload(&mut self, id: TabId) {
         self.tab(id).is_scripting = true;
     }
 
-    /// Likewise for closing a tab that was refused.
+    /// Notes that the driver is about to close a refused tab, so that the close is not attributed to the user.
     pub fn expect_close(&mut self, id: TabId, now: i64) {
         self.tabs.entry(id).and_modify(|tab| tab.closed_itself = Some(now));
     }
 
-    /// For a tab that the person takes back.
+    /// Notes that the user has taken a tab back from the callers.
     pub fn release_tab(&mut self, id: TabId, now: i64) {
         self.tabs.entry(id).and_modify(|tab| tab.is_driven = false);
         if self.is_scoped && self.tabs.contains_key(&id) {
@@ -149,68 +154,74 @@ impl Recorder {
         }
     }
 
-    /// Gives the id of its step.
+    /// Opens a command's step, and returns its id.
     pub fn begin_command(&mut self, id: TabId, note: CommandNote, acts: bool, now: i64) -> String {
         self.join(id, now);
         if self.is_scoped {
             self.current = Some(id);
         }
         let step_id = self.timeline.new_id(ID_PREFIX);
-        let (url, title, document) =
-            (self.tab(id).url.clone(), self.tab(id).title.clone(), self.tab(id).document.clone());
+        let url = self.tab(id).url.clone();
+        let title = self.tab(id).title.clone();
+        let document = self.tab(id).document.clone();
         let (url, title) = if self.is_hidden(&url) { Default::default() } else { (url, title) };
-        let step = Step {
+        let step = OpenStep {
             tab: id,
             document: document.unwrap_or_default(),
             node: 0,
             control: None,
             target: Target::default(),
-            action: Action::Command,
+            action: StepAction::Command,
             before: PageState { title: self.page_text(&url, title), url, ..PageState::default() },
             after: None,
             phase: Phase::Open,
-            touched: now,
+            last_input: now,
             due: now,
-            stills: Stills::new(None, now),
+            screenshots: StepScreenshots::new(None, now),
             command: Some(note),
         };
         if acts {
             self.tab(id).causes.add_step(step_id.clone(), now, false);
             self.tab(id).last_step = Some((step_id.clone(), now));
         }
-        self.running.push(Running { id: step_id.clone(), began: now, acts, step });
+        self.running.push(RunningCommand { id: step_id.clone(), began: now, acts, step });
         step_id
     }
 
-    /// The command has found its element, and is about to act. `action` is told whether that is a secret field.
+    /// Sets the target of a command that has found its element and is about to act. `pick` chooses the element within
+    /// the capture. The second argument of `action` says whether it is a secret field.
     pub fn aim_command(
         &mut self,
         id: &str,
         document: &str,
         spotted: Spotted,
         pick: fn(&Capture) -> NodeId,
-        action: impl FnOnce(&Target, bool) -> Action,
+        action: impl FnOnce(&Target, bool) -> StepAction,
         now: i64,
     ) {
         let Some(tab) = self.tab_of(document) else { return };
-        let (at, Spotted { mut spot, field }) = (At { document, tab, ts: now, is_secret: false }, spotted);
+        let at = MessageContext { document, tab, ts: now, is_secret: false };
+        let Spotted { mut spot, field } = spotted;
         let is_secret = field.is_some_and(|field| self.classify(at, &field).is_some());
-        let located = self.locate(at, &mut spot, pick);
-        self.settle_before(at, &located);
+        let resolved = self.resolve_target(at, &mut spot, pick);
+        self.settle_before(at, &resolved);
         self.tab(tab).last_step = Some((id.to_owned(), now));
         self.tab(tab).causes.prolong(id, now);
         let Some(step) = self.command_step(id) else { return };
-        (step.document, step.node, step.action) =
-            (document.to_owned(), located.node, action(&located.target, is_secret));
-        (step.target, step.before, step.stills) = (located.target, located.page, Stills::new(located.place, now));
+        step.document = document.to_owned();
+        step.node = resolved.node;
+        step.action = action(&resolved.target, is_secret);
+        step.target = resolved.target;
+        step.before = resolved.page;
+        step.screenshots = StepScreenshots::new(resolved.place, now);
     }
 
     pub fn target_of(&self, document: &str, mut capture: Capture, now: i64) -> Option<Target> {
-        let at = At { document, tab: self.tab_of(document)?, ts: now, is_secret: false };
+        let at = MessageContext { document, tab: self.tab_of(document)?, ts: now, is_secret: false };
         Some(self.describe(at, &mut capture, Capture::subject).1)
     }
 
-    pub fn command_step(&mut self, id: &str) -> Option<&mut Step> {
+    pub fn command_step(&mut self, id: &str) -> Option<&mut OpenStep> {
         self.running.iter_mut().find(|running| running.id == id).map(|running| &mut running.step)
     }
 
@@ -222,18 +233,22 @@ impl Recorder {
 
     pub fn end_command_as(&mut self, id: &str, outcome: String, error: Option<String>, now: i64) {
         let Some(at) = self.running.iter().position(|running| running.id == id) else { return };
-        let Running { id, began, acts, mut step } = self.running.remove(at);
+        let RunningCommand { id, began, acts, mut step } = self.running.remove(at);
         if let Some(note) = &mut step.command {
             note.duration_ms = (now - began).max(0).unsigned_abs();
-            (note.outcome, note.error) = (outcome, error);
+            note.outcome = outcome;
+            note.error = error;
         }
-        (step.touched, step.due) = (now, now);
-        let (tab, number) = (step.tab, self.tabs.get(&step.tab).and_then(|tab| tab.number));
+        step.last_input = now;
+        step.due = now;
+        let tab = step.tab;
+        let number = self.number_of(tab);
         if let Some(tab) = self.tabs.get_mut(&tab).filter(|_| acts) {
             tab.causes.prolong(&id, now);
-            (tab.last_step, tab.commanded) = (Some((id.clone(), now)), Some((began, now)));
+            tab.last_step = Some((id.clone(), now));
+            tab.last_command = Some((began, now));
         }
-        self.timeline.add_step(began, self.commander.unwrap_or(Actor::Client), number, step).id = id;
+        self.timeline.add_step(began, self.last_caller.unwrap_or(Actor::Client), number, step).id = id;
         if number.is_none() {
             self.settle_closed(tab);
         }
@@ -246,38 +261,44 @@ impl Recorder {
         }
     }
 
-    /// The step of the command that is acting in the tab.
+    /// The step id of the command that is acting in the tab.
     pub fn acting_in(&self, tab: TabId) -> Option<&str> {
         self.running.iter().find(|running| running.acts && running.step.tab == tab).map(|running| running.id.as_str())
     }
 
-    /// Whether input at this moment was a command's.
-    pub(super) fn is_echo(&self, at: At) -> bool {
-        let is_under_way = |running: &Running| running.acts && running.step.tab == at.tab && at.ts >= running.began;
-        let was_under_way =
-            self.tabs.get(&at.tab).and_then(|tab| tab.commanded).is_some_and(|(from, to)| (from..=to).contains(&at.ts));
+    /// Whether input at this time was caused by a command.
+    pub(super) fn is_from_command(&self, at: MessageContext) -> bool {
+        let is_under_way =
+            |running: &RunningCommand| running.acts && running.step.tab == at.tab && at.ts >= running.began;
+        let was_under_way = self
+            .tabs
+            .get(&at.tab)
+            .and_then(|tab| tab.last_command)
+            .is_some_and(|(from, to)| (from..=to).contains(&at.ts));
         was_under_way || self.running.iter().any(is_under_way)
     }
 
-    /// Makes a field secret on a caller's word, and knows its text before the page does.
+    /// Marks a field as secret because a caller says so, and learns the text before the page gets it.
     pub fn declare_secret(&mut self, document: &str, node: NodeId, text: &str, now: i64) {
         let kind = *self.document(document).secret_fields.entry(node).or_insert(Kind::Password);
         self.known.learn(&format!("{document}/{node}/declared"), kind, text, Some(now));
     }
 
-    /// Blanks what secret fields and listed elements hold. Other text is left for the redactor.
+    /// Redacts the content of secret fields and listed elements. Other text is left for the redactor.
     pub fn conceal(&self, document: &str, capture: &mut Capture) {
         capture.conceal(|node| self.is_concealed(document, node), |text, _| text.to_owned());
     }
 
+    /// Whether the document's messages up to number `n` have been handled, or can no longer arrive.
     pub fn has_heard(&self, document: &str, n: u64) -> bool {
         self.documents.get(document).is_none_or(|document| !document.connected || document.last_n >= n)
     }
 
-    /// The main document first. None while that has no sensor.
+    /// The tab's documents, the main one first. None while the main document has no sensor.
     pub fn shown_in(&self, tab: TabId) -> Option<Vec<Shown>> {
         let main = self.tabs.get(&tab)?.document.as_deref()?;
-        let live = self.documents.iter().filter(|(id, document)| document.connected && self.top_of(id) == main);
+        let live =
+            self.documents.iter().filter(|(id, document)| document.connected && self.main_document_of(id) == main);
         let mut shown: Vec<_> = (live.map(|(id, document)| (id, document.source.clone())))
             .map(|(id, source)| Shown { id: id.clone(), parent: source.parent, url: source.url, origin: source.origin })
             .collect();
@@ -289,7 +310,7 @@ impl Recorder {
         self.tabs.get(&tab)?.number
     }
 
-    /// Its address and title.
+    /// The tab's URL and title.
     pub fn page_of(&self, tab: TabId) -> Option<[String; 2]> {
         self.tabs.get(&tab).map(|tab| [tab.url.clone(), tab.title.clone()])
     }
@@ -298,14 +319,14 @@ impl Recorder {
     pub fn is_arriving(&self, tab: TabId) -> bool {
         self.tabs
             .get(&tab)
-            .is_some_and(|tab| tab.url.is_empty() || (tab.url == "about:blank" && tab.departure.is_some()))
+            .is_some_and(|tab| tab.url.is_empty() || (tab.url == "about:blank" && tab.pending_navigation.is_some()))
     }
 
     pub fn is_driven(&self, tab: TabId) -> bool {
         self.tabs.get(&tab).is_some_and(|tab| tab.is_driven)
     }
 
-    /// Whether all that happened up to `ts` has left.
+    /// Whether every event up to `ts` has been released.
     pub fn has_released(&self, ts: i64) -> bool {
         !self.holds_traffic_until(ts) && !self.timeline.holds_until(ts)
     }

@@ -1,16 +1,16 @@
-//! The documents that have a sensor, and the way from a sensor's message to the code that deals with it.
+//! Tracks the documents that have a sensor, and dispatches each sensor message to its handler.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{Actor, FrameRef, Payload, Target, payload::AntibotDetected};
 
-use super::{Masks, Recorder, TabId, describe::Located, fields::FieldMemory};
+use super::{Masks, Recorder, TabId, fields::FieldMemory, targets::ResolvedTarget, widgets};
 use crate::{
     antibot,
     capture::NodeId,
     secrets::Kind,
-    sensor::{Guard, Input, Order, Stamp},
+    sensor::{Input, Order, Stamp, Tracking},
 };
 
 /// Chrome's id for a document.
@@ -18,10 +18,10 @@ pub type DocumentId = String;
 
 /// Documents whose sensor has gone are remembered for a while, since the back/forward cache may bring them back.
 const MAX_GONE: usize = 32;
-/// A page that has no sensor this long after it came, such as an error page, gets none.
+/// A page that has no sensor this long after its commit, such as an error page, will not get one.
 const CONNECTING_MS: i64 = 10_000;
 
-/// Where a sensor runs, by Chrome's word and not the sensor's.
+/// Where a sensor runs. This comes from Chrome, and never from the sensor.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Source {
     pub tab: TabId,
@@ -37,10 +37,10 @@ pub struct Source {
 pub struct Document {
     pub source: Source,
     pub connected: bool,
-    /// It was connected when the last worker was killed.
+    /// The sensor was connected when the last worker was killed.
     #[serde(skip)]
     pub was_cut_off: bool,
-    /// The number of the last message that was dealt with.
+    /// The number of the last message that was handled.
     pub last_n: u64,
     has_failed: bool,
     /// A field that was ever secret stays so.
@@ -49,28 +49,29 @@ pub struct Document {
     #[serde(default)]
     pub masks: Masks,
     pub frames: Vec<ChildFrame>,
-    /// The field of the last edit that came with a copy of the page.
-    pub edited: Option<Located>,
+    /// The field of the last edit that came with a spot. The following edits of a burst reuse it.
+    pub edited: Option<ResolvedTarget>,
     /// The control that opened the file dialog.
     pub file_opener: Option<Target>,
-    /// When its sensor was last pinged, and the time up to which all its input is known to have arrived.
+    /// When the sensor was last pinged.
     pub pinged: i64,
+    /// The time up to which all of the sensor's input is known to have arrived.
     pub flushed: i64,
-    /// What its sensor was last told.
+    /// The last `Order::Tracking` that was sent to the sensor.
     #[serde(skip)]
-    pub guard: Option<Guard>,
+    pub tracking: Option<Tracking>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct ChildFrame {
     pub index: i32,
-    /// Its `url` is the element's `src`.
+    /// The frame's element, with its `src` as `url`.
     pub element: FrameRef,
 }
 
 /// Where and when one message was made.
 #[derive(Clone, Copy)]
-pub struct At<'a> {
+pub struct MessageContext<'a> {
     pub document: &'a str,
     pub tab: TabId,
     pub ts: i64,
@@ -84,8 +85,8 @@ impl Recorder {
             if self.tab(source.tab).document.as_ref().is_some_and(|shown| shown != id) {
                 self.page_left(source.tab, now);
             }
-            self.turn_page(source.tab, id, now);
-            self.tab(source.tab).unheard = false;
+            self.set_main_document(source.tab, id, now);
+            self.tab(source.tab).awaits_reconnect = false;
         }
         let tab = self.tab(source.tab);
         if tab.url.is_empty() {
@@ -93,14 +94,18 @@ impl Recorder {
         }
         let document = self.documents.entry(id.to_owned()).or_default();
         let is_first_page = !self.has_read_first_page && source.frame == 0 && self.current == Some(source.tab);
-        (document.source, document.connected, document.guard, document.pinged) = (source, true, None, 0);
+        document.source = source;
+        document.connected = true;
+        document.tracking = None;
+        document.pinged = 0;
         self.configure(id.to_owned());
         self.orders.extend(is_first_page.then(|| (id.to_owned(), Order::Probe { asked: self.started })));
     }
 
     pub fn sensor_gone(&mut self, id: &str, now: i64) {
         let Some(document) = self.documents.get_mut(id) else { return };
-        (document.connected, document.was_cut_off) = (false, false);
+        document.connected = false;
+        document.was_cut_off = false;
         let Source { tab, frame, .. } = document.source;
         self.late.document_left(id, now);
         let is_replaced =
@@ -118,21 +123,22 @@ impl Recorder {
         self.forget_awaited();
     }
 
-    /// No sensor is connected to a worker that has just started again.
+    /// Marks every sensor as disconnected, since the ports closed with the last worker.
     pub fn worker_restarted(&mut self, now: i64) {
         self.restarted = now;
         self.end_commands("The extension was restarted before the command had ended.", now);
         for document in self.documents.values_mut() {
             document.was_cut_off = std::mem::take(&mut document.connected);
             if document.was_cut_off && document.source.frame == 0 {
-                self.tabs.entry(document.source.tab).or_default().unheard = true;
+                self.tabs.entry(document.source.tab).or_default().awaits_reconnect = true;
             }
         }
-        // A tab that was between two pages has a sensor of which the last worker saved nothing.
+        // A tab that was between two pages has a sensor that the last worker persisted nothing about.
         let latest = self.timeline.latest();
         for tab in self.tabs.values_mut().filter(|tab| tab.number.is_some() && tab.url.starts_with("http")) {
             let is_known = tab.document.as_ref().is_some_and(|id| self.documents.contains_key(id));
-            tab.unheard |= tab.departure.is_some() || (!is_known && latest - tab.committed < CONNECTING_MS);
+            tab.awaits_reconnect |=
+                tab.pending_navigation.is_some() || (!is_known && latest - tab.committed < CONNECTING_MS);
         }
     }
 
@@ -149,7 +155,8 @@ impl Recorder {
         }
     }
 
-    /// Takes back a `Stop` that has not gone out yet. A sensor that is still there makes way for no new one.
+    /// Cancels each `Order::Stop` for the tab that has not been sent yet. While a sensor is still running, injecting
+    /// another does nothing, so the tab would end up with none.
     pub(super) fn keep_sensors(&mut self, tab: TabId) {
         let is_in_tab = |id: &DocumentId| self.documents.get(id).is_some_and(|document| document.source.tab == tab);
         let stops = self.orders.extract_if(.., |(id, order)| matches!(order, Order::Stop) && is_in_tab(id));
@@ -173,25 +180,25 @@ impl Recorder {
         };
         self.document(&id).masks.is_sent = false;
         if matches!(order, Order::Stop) {
-            // A sensor that closes its own port is not reported gone.
+            // Chrome gives no disconnect event here for a sensor that closes its own port.
             self.document(&id).connected &= is_in_scope;
         }
         self.orders.push((id, order));
     }
 
     /// The document and those around it, innermost first, as far as they are known.
-    pub(super) fn lineage(&self, id: &str) -> impl Iterator<Item = &Document> {
+    pub(super) fn document_and_ancestors(&self, id: &str) -> impl Iterator<Item = &Document> {
         std::iter::successors(self.documents.get(id), |document| self.documents.get(document.source.parent.as_ref()?))
     }
 
     /// The main document that a document is in, or is.
-    pub(super) fn top_of<'a>(&'a self, id: &'a str) -> &'a str {
-        self.lineage(id).filter_map(|document| document.source.parent.as_deref()).last().unwrap_or(id)
+    pub(super) fn main_document_of<'a>(&'a self, id: &'a str) -> &'a str {
+        self.document_and_ancestors(id).filter_map(|document| document.source.parent.as_deref()).last().unwrap_or(id)
     }
 
-    /// Whether the document, or one around it, is on a site for which `holds`.
+    /// Whether `holds` is true for a URL of the document or of a document around it.
     pub(super) fn is_within(&self, id: &str, holds: impl Fn(&str) -> bool) -> bool {
-        self.lineage(id)
+        self.document_and_ancestors(id)
             .any(|Document { source, .. }| [&source.url, &source.origin, &source.tab_url].iter().any(|url| holds(url)))
     }
 
@@ -199,7 +206,7 @@ impl Recorder {
         self.documents.entry(id.to_owned()).or_default()
     }
 
-    /// Deals with a sensor's message, once, however often it is sent.
+    /// Handles a sensor's message. One that is sent again is ignored.
     pub fn sensed(&mut self, id: &str, stamp: Stamp, input: Input, now: i64) {
         let Some(document) = self.documents.get_mut(id).filter(|document| stamp.n > document.last_n) else { return };
         document.last_n = stamp.n;
@@ -209,14 +216,15 @@ impl Recorder {
         }
         let is_secret = self.is_within(id, |url| self.rules.is_secret_site(url))
             || (!stamp.configured && !self.rules.secret_selectors.is_empty());
-        let at = At { document: id, tab, ts: stamp.ts.min(now), is_secret };
+        let at = MessageContext { document: id, tab, ts: stamp.ts.min(now), is_secret };
+        let input = widgets::without_false_pick(input);
         let fields = self.late.note_input(&input, at.ts);
         self.dispatch(at, frame, input);
         self.follow_fields(at, fields);
     }
 
-    fn dispatch(&mut self, at: At, frame: i64, input: Input) {
-        let At { document: id, tab, .. } = at;
+    fn dispatch(&mut self, at: MessageContext, frame: i64, input: Input) {
+        let MessageContext { document: id, tab, .. } = at;
         match input {
             // Secrets are learned during a pause too, as they may turn up again after it.
             Input::Fields { fields } => fields.iter().for_each(|field| self.learn(at, field, None)),
@@ -224,23 +232,23 @@ impl Recorder {
             Input::Controls { controls } => controls.into_iter().for_each(|control| self.learn_control(at, control)),
             Input::Editing { node } => self.document(id).field_memory.note_editing(node, at.ts),
             Input::Text(text) => self.text_shown(at, text),
-            Input::Keypad(keypad) => self.judge_keypad(at, &keypad),
+            Input::Keypad { keypad, press } => self.classify_keypad(at, &keypad, &press),
             Input::Frames { frames } => self.note_frames(at, frames),
             Input::State(state) => self.state_arrived(at, state),
             Input::Pong { asked } => self.flushed(at, asked),
             Input::ScriptedNavigation => self.tab(tab).is_scripting |= frame == 0,
             Input::ScriptedClose if frame == 0 => self.tab(tab).closed_itself = Some(at.ts),
             Input::ScriptedClose => {}
-            Input::Edit(edit) if !self.is_on_at(at.ts) => self.edited_off_record(at, &edit),
-            _ if !self.is_on_at(at.ts) => {}
-            Input::Edit(edit) if self.is_beyond_reach(id) => self.learn(at, &edit.field, Some(at.ts)),
-            _ if self.is_beyond_reach(id) => {}
+            Input::Edit(edit) if !self.is_recording_at(at.ts) => self.edited_while_paused(at, &edit),
+            _ if !self.is_recording_at(at.ts) => {}
+            Input::Edit(edit) if self.is_in_ungranted_origin(id) => self.learn(at, &edit.field, Some(at.ts)),
+            _ if self.is_in_ungranted_origin(id) => {}
             Input::Antibot { facts } => {
                 let changes = self.tab(tab).antibot.observe(frame, &facts);
                 self.add_antibot(tab, changes, at.ts);
             }
-            Input::Edit(edit) if self.is_echo(at) => self.edit_echoed(at, &edit.field),
-            _ if self.is_echo(at) && !matches!(input, Input::Lost { .. } | Input::Failure) => {}
+            Input::Edit(edit) if self.is_from_command(at) => self.edited_by_command(at, &edit.field),
+            _ if self.is_from_command(at) && !matches!(input, Input::Lost { .. } | Input::Failure) => {}
             Input::Press(press) => self.pressed(at, press),
             Input::Release(release) => self.released(at, release),
             Input::Cancel => self.press_cancelled(at),
@@ -267,15 +275,17 @@ impl Recorder {
         }
     }
 
-    pub(super) fn flushed(&mut self, at: At, asked: i64) {
+    pub(super) fn flushed(&mut self, at: MessageContext, asked: i64) {
         let document = self.document(at.document);
         document.flushed = document.flushed.max(asked);
     }
 
     pub(super) fn add_antibot(&mut self, tab: TabId, changes: Vec<AntibotDetected>, ts: i64) {
-        let Some(number) = self.recorded(tab).and_then(|tab| tab.number).filter(|_| self.is_on_at(ts)) else { return };
+        let Some(number) = self.recorded(tab).and_then(|tab| tab.number).filter(|_| self.is_recording_at(ts)) else {
+            return;
+        };
         for change in changes {
-            self.timeline.add_fact(ts, Actor::Page, Some(number), Payload::AntibotDetected(change));
+            self.timeline.add_event(ts, Actor::Page, Some(number), Payload::AntibotDetected(change));
         }
     }
 }

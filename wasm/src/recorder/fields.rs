@@ -1,33 +1,32 @@
-//! Which of a document's fields are secret, by what each says of itself and by what is known of the others.
+//! Decides which of a document's fields are secret, from each field's own facts and from what is known of the others.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Recorder, documents::At};
+use super::{Recorder, documents::MessageContext};
 use crate::{
     capture::NodeId,
-    secrets::{Entry, Field, Keypad, Kind},
-    sensor::{Control, Edit},
+    secrets::{Entry, Field, Kind},
+    sensor::{Control, EDITING_NOTICE_INTERVAL_MS, Edit},
 };
 
-/// Bounds what a page can make the worker hold.
+/// Limits how much state a page can make the worker hold.
 const MAX_NAMES: usize = 200;
-/// The sensor announces the keys in one field once a second.
-const ANNOUNCED_MS: i64 = 1000;
 
-/// What one of a document's fields tells about another, or about itself later on.
+/// What is remembered about a document's fields, to classify other fields or the same field later on.
 #[derive(Default, Serialize, Deserialize)]
 pub struct FieldMemory {
     /// The ids, names and labels of password fields. A button that shows the password may swap the element.
     password_names: BTreeSet<String>,
+    /// The forms that have a card number field, in which a short number may be the CVC.
     card_forms: BTreeSet<NodeId>,
     /// What has been entered on each secret keypad since the last press elsewhere.
     pub keypads: BTreeMap<NodeId, String>,
-    /// The fields that still hold text from a pause.
-    pub off_record: BTreeSet<NodeId>,
-    /// The fields that are secret only by the name beside them, each with its last value. One pair of Name and Value
-    /// fields often serves for one entry after another.
+    /// The fields that still hold text that was typed during a pause.
+    pub edited_in_pause: BTreeSet<NodeId>,
+    /// The fields that are secret only because of the name beside them, each with its last value. A page often reuses
+    /// one pair of Name and Value fields for one entry after another.
     #[serde(default)]
     named_values: BTreeMap<NodeId, String>,
     /// When a key last went into each field.
@@ -38,11 +37,13 @@ pub struct FieldMemory {
 }
 
 impl Recorder {
-    /// Whether the field is secret. If it is, it stays so, unless that was only for the name beside an earlier value.
-    pub(super) fn classify(&mut self, at: At, field: &Field) -> Option<Kind> {
+    /// The field's kind of secret, if any. A field stays secret, unless it was so only for the name beside an earlier
+    /// value.
+    pub(super) fn classify(&mut self, at: MessageContext, field: &Field) -> Option<Kind> {
         let by_value = self.known.kind_of(&field.value, field.is_nameless());
         let document = self.document(at.document);
-        let (secret_fields, memory) = (&mut document.secret_fields, &mut document.field_memory);
+        let secret_fields = &mut document.secret_fields;
+        let memory = &mut document.field_memory;
         let is_exempt =
             field.is_exempt() && !memory.is_password(field) && secret_fields.get(&field.node) != Some(&Kind::Card);
         if is_exempt || memory.has_new_entry(field) {
@@ -70,8 +71,8 @@ impl Recorder {
         kind.or(at.is_secret.then_some(Kind::Listed))
     }
 
-    /// Remembers whatever secret the field holds.
-    pub(super) fn learn(&mut self, at: At, field: &Field, edited_at: Option<i64>) {
+    /// Adds any secret that the field holds to the known secrets.
+    pub(super) fn learn(&mut self, at: MessageContext, field: &Field, edited_at: Option<i64>) {
         if !field.is_for_other_number() {
             self.known.learn_cards_in(&field.value);
         }
@@ -83,7 +84,7 @@ impl Recorder {
             None => (field.node, field.value.clone()),
         };
         let owner = format!("{}/{node}", at.document);
-        // A list's values are the page's own, and on a secret site so is what nobody typed.
+        // A select's values are the page's own text. On a secret site, so is a value that nobody typed.
         let is_ours = |kind| field.kind != "select" && (kind != Kind::Listed || field.listed || edited_at.is_some());
         match self.classify(at, field) {
             Some(kind) if is_ours(kind) => {
@@ -102,25 +103,29 @@ impl Recorder {
         }
     }
 
-    pub(super) fn learn_control(&mut self, at: At, control: Control) {
+    pub(super) fn learn_control(&mut self, at: MessageContext, control: Control) {
         let Control { node, kind, names, value, text, listed, changed } = control;
         if !listed {
-            return names.iter().for_each(|name| self.known.learn_hidden(name, &value));
+            for name in &names {
+                self.known.learn_hidden(name, &value);
+            }
+            return;
         }
         self.document(at.document).field_memory.has_listed_controls = true;
         for value in [value, text] {
-            let (owner, is_checkbox) = (format!("{}/{node}/{value}", at.document), kind == "checkbox");
+            let owner = format!("{}/{node}/{value}", at.document);
+            let is_checkbox = kind == "checkbox";
             self.known.learn_choice(Entry { owner, names: names.clone(), value, is_checkbox }, changed);
         }
     }
 
-    pub(super) fn edited_off_record(&mut self, at: At, edit: &Edit) {
+    pub(super) fn edited_while_paused(&mut self, at: MessageContext, edit: &Edit) {
         self.learn(at, &edit.field, Some(at.ts));
         if !edit.trusted && !edit.gesture {
             return;
         }
         let Field { node, identifiers, value, .. } = &edit.field;
-        self.document(at.document).field_memory.off_record.insert(*node);
+        self.document(at.document).field_memory.edited_in_pause.insert(*node);
         if self.was_paused_at(at.ts) && !self.document(at.document).secret_fields.contains_key(node) {
             let owner = format!("{}/{node}", at.document);
             self.known.learn_entry(Entry {
@@ -132,25 +137,14 @@ impl Recorder {
         }
     }
 
-    /// Whether the field held text from a pause before this edit, and whether it may still do so.
-    pub(super) fn holds_off_record(&mut self, at: At, edit: &Edit) -> (bool, bool) {
-        let fields = &mut self.document(at.document).field_memory.off_record;
+    /// Whether the field held text from a pause before this edit, and whether it may still do so after it.
+    pub(super) fn holds_text_from_pause(&mut self, at: MessageContext, edit: &Edit) -> (bool, bool) {
+        let fields = &mut self.document(at.document).field_memory.edited_in_pause;
         let held = fields.contains(&edit.field.node);
         if edit.field.value.chars().count() <= 1 || edit.previous.as_deref() == Some("") {
             fields.remove(&edit.field.node);
         }
         (held, fields.contains(&edit.field.node))
-    }
-
-    /// A secret keypad counts as a secret field, so that pictures do not show which key is down.
-    pub(super) fn judge_keypad(&mut self, at: At, keypad: &Keypad) {
-        let document = self.document(at.document);
-        let kinds = keypad.fields.iter().filter_map(|field| document.secret_fields.get(field).copied());
-        let of_field = kinds.into_iter().find(|kind| *kind != Kind::Listed);
-        if let Some(kind) = keypad.secret_kind(of_field.or(at.is_secret.then_some(Kind::Code))) {
-            document.secret_fields.insert(keypad.node, kind);
-            document.field_memory.keypads.entry(keypad.node).or_default();
-        }
     }
 }
 
@@ -169,10 +163,11 @@ impl FieldMemory {
         field.is_text() && field.own_names().any(|name| self.password_names.contains(name))
     }
 
-    /// Whether a field that was secret by the name beside it has been emptied or typed over since.
+    /// Whether a field that was secret because of the name beside it has since been emptied or typed over.
     fn has_new_entry(&self, field: &Field) -> bool {
         let Some(last) = self.named_values.get(&field.node) else { return false };
-        let (last, now) = (last.as_bytes(), field.value.as_bytes());
+        let last = last.as_bytes();
+        let now = field.value.as_bytes();
         let head = last.iter().zip(now).take_while(|(a, b)| a == b).count();
         let tail = last.iter().rev().zip(now.iter().rev()).take_while(|(a, b)| a == b).count();
         now.is_empty() || last.is_empty() || 2 * (head + tail) < last.len()
@@ -186,9 +181,11 @@ impl FieldMemory {
         self.last_keys.insert(node, ts);
     }
 
-    /// Whether one of the `secret_fields` may have been given a key after `flushed` that is not known yet.
-    pub fn may_have_unheard_keys(&self, secret_fields: &BTreeMap<NodeId, Kind>, flushed: i64) -> bool {
-        let is_recent = |(node, ts): (&NodeId, &i64)| secret_fields.contains_key(node) && flushed <= ts + ANNOUNCED_MS;
+    /// Whether one of the `secret_fields` may have got a key after `flushed` that has not been reported yet.
+    pub fn may_have_unreported_keys(&self, secret_fields: &BTreeMap<NodeId, Kind>, flushed: i64) -> bool {
+        let is_recent = |(node, ts): (&NodeId, &i64)| {
+            secret_fields.contains_key(node) && flushed <= ts + EDITING_NOTICE_INTERVAL_MS
+        };
         !self.keypads.is_empty() || self.last_keys.iter().any(is_recent)
     }
 

@@ -1,100 +1,112 @@
-//! Boxes, lists, files and submissions. Each is one step that states its outcome, in place of the clicks behind it.
+//! Checkboxes, selects, uploads and submissions. Each is one step that states its outcome, and replaces the clicks that
+//! led to it.
 
 use tabtrace_schema::{
     Actor, REDACTED,
     payload::{Check, Choice, Select, Submit, Upload},
 };
 
-use super::{Recorder, documents::At, pointer::MENU_GAP_PX, timeline::Action};
+use super::{Recorder, documents::MessageContext, timeline::StepAction};
 use crate::{
     capture::Capture,
-    sensor::{self, Prompt, Spot},
+    sensor::{self, LastGesture, Spot},
 };
 
-/// A page may validate a form, or fetch a token, between the person's click and the submission or the file dialog.
+/// A page may validate a form, or fetch a token, between the user's click and the submission or the file dialog.
 const GESTURE_MS: i64 = 2000;
-
-/// A widget sets its field this soon after the press or key that it answers.
-const WIDGET_MS: i64 = 500;
-
-impl Prompt {
-    /// Whether the person used the field's own widget, as opposed to something that has an effect on the field.
-    pub(super) fn is_by_widget(self) -> bool {
-        self.ms < WIDGET_MS && (self.on_stand_in || self.popup_gap.is_some_and(|gap| gap <= MENU_GAP_PX))
-    }
-}
 
 fn actor_of(is_trusted: bool) -> Actor {
     if is_trusted { Actor::Human } else { Actor::Page }
 }
 
 impl Recorder {
-    pub(super) fn checked(&mut self, at: At, mut spot: Spot, checked: bool, trusted: bool) {
-        let trusted = trusted || self.is_clients_script(at);
-        let mut located = self.locate(at, &mut spot, Capture::subject);
-        located.page.checked = Some(!checked);
-        let check = Action::Check(Check { checked });
+    pub(super) fn checked(&mut self, at: MessageContext, mut spot: Spot, checked: bool, trusted: bool) {
+        let trusted = trusted || self.is_in_client_script(at);
+        let mut resolved = self.resolve_target(at, &mut spot, Capture::subject);
+        resolved.page.checked = Some(!checked);
+        let check = StepAction::Check(Check { checked });
         let last = self.timeline.recent(Actor::Human, 0, at.document).filter(|_| trusted);
         let led_here = last.filter(|step| match &step.action {
-            Action::Click(_) => step.node == located.node || step.control == Some(located.node),
-            Action::Key(key) => key.key.starts_with("Arrow") && step.target.role == "radio",
+            StepAction::Click(_) => step.node == resolved.node || step.control == Some(resolved.node),
+            StepAction::Key(key) => key.key.starts_with("Arrow") && step.target.role == "radio",
             _ => false,
         });
         match led_here {
             Some(step) => {
-                (step.node, step.control, step.target, step.action) = (located.node, None, located.target, check);
-                (step.before.checked, step.before.options) = (located.page.checked, located.page.options);
+                step.node = resolved.node;
+                step.control = None;
+                step.target = resolved.target;
+                step.action = check;
+                step.before.checked = resolved.page.checked;
+                step.before.options = resolved.page.options;
                 step.reopen(at.ts);
             }
-            None => drop(self.add_step(at, actor_of(trusted), located, check)),
+            None => {
+                self.add_step(at, actor_of(trusted), resolved, check);
+            }
         }
     }
 
-    pub(super) fn selected(&mut self, at: At, mut select: sensor::Select) {
+    pub(super) fn selected(&mut self, at: MessageContext, mut select: sensor::Select) {
         let redacted = self.classify(at, &select.field).is_some();
-        let mut located = self.locate(at, &mut select.spot, Capture::subject);
+        let mut resolved = self.resolve_target(at, &mut select.spot, Capture::subject);
         if redacted {
             select.chosen = vec![Choice { value: REDACTED.into(), text: REDACTED.into() }];
-            located.page.options.clear();
+            resolved.page.options.clear();
         }
         let Choice { value, text } = select.chosen.first().cloned().unwrap_or_default();
-        let action = Action::Select(Select { value, text, redacted, chosen: select.multiple.then_some(select.chosen) });
-        let is_clients = !select.answer && self.is_clients_script(at);
-        let actor = actor_of(select.trusted || is_clients || select.prompt.is_some_and(Prompt::is_by_widget));
+        let action =
+            StepAction::Select(Select { value, text, redacted, chosen: select.multiple.then_some(select.chosen) });
+        let is_by_client = !select.is_nested && self.is_in_client_script(at);
+        let actor =
+            actor_of(select.trusted || is_by_client || select.last_gesture.is_some_and(LastGesture::is_by_widget));
         // Arrow keys and type-ahead pass through other options on their way.
         match self.timeline.recent(actor, 0, at.document) {
-            Some(step) if matches!(step.action, Action::Select(_)) && step.runs_on(located.node, at.ts) => {
+            Some(step)
+                if matches!(step.action, StepAction::Select(_)) && step.is_continued_by(resolved.node, at.ts) =>
+            {
                 step.action = action;
                 step.reopen(at.ts);
             }
-            _ => drop(self.add_step(at, actor, located, action)),
+            _ => {
+                self.add_step(at, actor, resolved, action);
+            }
         }
     }
 
-    /// The click that opened the dialog becomes part of the upload. If the dialog is cancelled, nothing happened.
-    pub(super) fn file_dialog_opened(&mut self, at: At) {
+    /// The click that opened the dialog becomes part of the upload. If the dialog is cancelled, no step is recorded.
+    pub(super) fn file_dialog_opened(&mut self, at: MessageContext) {
         let last = self.timeline.recent(Actor::Human, 0, at.document);
-        if last.is_some_and(|step| matches!(step.action, Action::Click(_)) && at.ts - step.touched < GESTURE_MS) {
+        if last.is_some_and(|step| matches!(step.action, StepAction::Click(_)) && at.ts - step.last_input < GESTURE_MS)
+        {
             self.document(at.document).file_opener = self.withdraw(at).map(|step| step.target);
         }
     }
 
-    pub(super) fn uploaded(&mut self, at: At, mut spot: Spot, mut files: Vec<String>, dropped: bool) {
-        let located = self.locate(at, &mut spot, Capture::subject);
+    pub(super) fn uploaded(&mut self, at: MessageContext, mut spot: Spot, mut files: Vec<String>, dropped: bool) {
+        let resolved = self.resolve_target(at, &mut spot, Capture::subject);
         let opener = self.document(at.document).file_opener.take();
-        let opened_by = opener.filter(|opener| !dropped && opener.selector != located.target.selector).map(Box::new);
+        let opened_by = opener.filter(|opener| !dropped && opener.selector != resolved.target.selector).map(Box::new);
         if at.is_secret {
             files.fill(REDACTED.into());
         }
-        self.add_step(at, Actor::Human, located, Action::Upload(Upload { files, opened_by, dropped }));
+        self.add_step(at, Actor::Human, resolved, StepAction::Upload(Upload { files, opened_by, dropped }));
     }
 
-    pub(super) fn submitted(&mut self, at: At, mut spot: Spot, submitter: Option<Capture>, gesture_ms: Option<i64>) {
-        let mut located = self.locate(at, &mut spot, Capture::subject);
-        (located.target.text, located.target.context, located.target.item) = (None, None, None);
+    pub(super) fn submitted(
+        &mut self,
+        at: MessageContext,
+        mut spot: Spot,
+        submitter: Option<Capture>,
+        gesture_ms: Option<i64>,
+    ) {
+        let mut resolved = self.resolve_target(at, &mut spot, Capture::subject);
+        resolved.target.text = None;
+        resolved.target.context = None;
+        resolved.target.item = None;
         let text =
             submitter.map(|mut button| self.describe(at, &mut button, Capture::subject).1.name).unwrap_or_default();
-        let actor = actor_of(gesture_ms.is_some_and(|ms| ms < GESTURE_MS) || self.is_clients_script(at));
-        self.add_step(at, actor, located, Action::Submit(Submit { text }));
+        let actor = actor_of(gesture_ms.is_some_and(|ms| ms < GESTURE_MS) || self.is_in_client_script(at));
+        self.add_step(at, actor, resolved, StepAction::Submit(Submit { text }));
     }
 }

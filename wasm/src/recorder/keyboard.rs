@@ -1,4 +1,4 @@
-//! Typing, gathered into one step for each burst, and keys that mean something by themselves.
+//! Records typing, as one step for each burst, and keys that are a step of their own.
 
 use tabtrace_schema::{
     Actor, REDACTED,
@@ -7,31 +7,29 @@ use tabtrace_schema::{
 
 use super::{
     Recorder,
-    documents::At,
-    timeline::{Action, Phase, Step},
+    documents::MessageContext,
+    timeline::{OpenStep, Phase, StepAction},
 };
 use crate::{
-    capture::Capture,
-    sensor::{self, Edit},
+    capture::{Capture, has_browser_widget},
+    sensor::{self, Edit, SLIDER_INPUT_TYPE},
 };
 
 const CARET_KEYS: &[&str] = &["ArrowLeft", "ArrowRight", "Home", "End", "Insert"];
 const LINE_KEYS: &[&str] = &["ArrowUp", "ArrowDown", "PageUp", "PageDown"];
 /// With Control or Meta, these edit a field's text, and the typing step has the outcome.
 const EDITING_LETTERS: &[&str] = &["a", "c", "v", "x", "y", "z"];
-const SLIDE: &str = "slide";
-const PICKERS: &[&str] = &["range", "color", "date", "datetime-local", "month", "week", "time", "number"];
 
 impl Recorder {
-    pub(super) fn key_pressed(&mut self, at: At, mut press: sensor::Key) {
-        // The way from key to key would tell which they are.
+    pub(super) fn key_pressed(&mut self, at: MessageContext, mut press: sensor::Key) {
+        // Moving between a keypad's keys with the keyboard would reveal which ones are pressed.
         if self.is_on_keypad(at, &press.spot) {
             return;
         }
         let is_secret = press.field.as_ref().is_some_and(|field| self.classify(at, field).is_some());
-        let located = self.locate(at, &mut press.spot, Capture::subject);
+        let resolved = self.resolve_target(at, &mut press.spot, Capture::subject);
         let is_picking =
-            located.target.role == "combobox" || located.target.attributes.contains_key("aria-autocomplete");
+            resolved.target.role == "combobox" || resolved.target.attributes.contains_key("aria-autocomplete");
         if !is_meaningful(&press, is_secret, is_picking) {
             return;
         }
@@ -39,48 +37,51 @@ impl Recorder {
         let key: String =
             press.modifiers.iter().map(|modifier| format!("{modifier:?}+")).chain([name.into()]).collect();
         if let Some(step) =
-            self.timeline.recent(Actor::Human, 0, at.document).filter(|step| step.runs_on(located.node, at.ts))
-            && let Action::Key(last) = &mut step.action
+            self.timeline.recent(Actor::Human, 0, at.document).filter(|step| step.is_continued_by(resolved.node, at.ts))
+            && let StepAction::Key(last) = &mut step.action
             && last.key == key
         {
             last.count += 1;
             return step.reopen(at.ts);
         }
-        self.add_step(at, Actor::Human, located, Action::Key(Key { key, count: 1 }));
+        self.add_step(at, Actor::Human, resolved, StepAction::Key(Key { key, count: 1 }));
     }
 
-    pub(super) fn edited(&mut self, at: At, mut edit: Edit) {
+    pub(super) fn edited(&mut self, at: MessageContext, mut edit: Edit) {
         let is_secret = self.classify(at, &edit.field).is_some();
-        let (was_off_record, is_off_record) = self.holds_off_record(at, &edit);
+        let (held_text_from_pause, has_text_from_pause) = self.holds_text_from_pause(at, &edit);
         self.learn(at, &edit.field, Some(at.ts));
         if let Some(spot) = &mut edit.spot {
-            self.document(at.document).edited = Some(self.locate(at, spot, Capture::subject));
+            self.document(at.document).edited = Some(self.resolve_target(at, spot, Capture::subject));
         }
-        // The press on the keypad is the step.
+        // The press on the keypad is already the step.
         if !edit.trusted && self.document(at.document).field_memory.is_from_keypad(&edit.field) {
             return;
         }
 
         let node = edit.field.node;
         let shown = |value: &str, hide: bool| if hide && !value.is_empty() { REDACTED } else { value }.to_owned();
-        let (source, redacted) = (source_of(&edit), is_secret || is_off_record);
+        let source = source_of(&edit);
+        let redacted = is_secret || has_text_from_pause;
         let typing = Type { value: shown(&edit.field.value, redacted), redacted, source };
-        let is_clients = edit.visible && !edit.answer && self.is_clients_script(at);
-        let actor = if source == TypeSource::Script && !is_clients { Actor::Page } else { Actor::Human };
+        let is_by_client = edit.visible && !edit.is_nested && self.is_in_client_script(at);
+        let actor = if source == TypeSource::Script && !is_by_client { Actor::Page } else { Actor::Human };
         if actor == Actor::Page && !edit.visible {
             return;
         }
         if actor == Actor::Human {
             self.withdraw_part_of(at, &edit, source);
         }
-        let is_typing = |step: &&mut Step| matches!(step.action, Action::Type(_)) && step.runs_on(node, at.ts);
+        let is_typing =
+            |step: &&mut OpenStep| matches!(step.action, StepAction::Type(_)) && step.is_continued_by(node, at.ts);
         let step = match self.timeline.recent(actor, 0, at.document).filter(is_typing) {
             Some(step) => Some(step),
             None => {
-                let located = self.document(at.document).edited.clone().filter(|located| located.node == node);
-                let Some(mut located) = located else { return };
-                located.page.value = edit.previous.as_deref().map(|value| shown(value, is_secret || was_off_record));
-                self.add_step(at, actor, located, Action::Type(typing.clone()))
+                let resolved = self.document(at.document).edited.clone().filter(|resolved| resolved.node == node);
+                let Some(mut resolved) = resolved else { return };
+                resolved.page.value =
+                    edit.previous.as_deref().map(|value| shown(value, is_secret || held_text_from_pause));
+                self.add_step(at, actor, resolved, StepAction::Type(typing.clone()))
             }
         };
         let Some(step) = step else { return };
@@ -91,22 +92,22 @@ impl Recorder {
         if edit.composing {
             step.phase = Phase::Composing;
         }
-        step.action = Action::Type(typing);
+        step.action = StepAction::Type(typing);
         if actor == Actor::Human {
-            self.touch(at);
+            self.make_latest_step_the_cause(at);
         }
     }
 
-    /// Takes back a step that turns out to be the way in which this edit was made: Enter that began a new line, or
-    /// the press or key that moved a slider.
-    fn withdraw_part_of(&mut self, at: At, edit: &Edit, source: TypeSource) {
-        // A page's own slider is pressed on its track or its thumb, and not on its input.
-        let is_on_it = |step: &&mut Step| step.node == edit.field.node || edit.how == SLIDE;
+    /// Withdraws the last step if it turns out to be how this edit was made: an Enter that began a new line, or the
+    /// press or key that moved a slider.
+    fn withdraw_part_of(&mut self, at: MessageContext, edit: &Edit, source: TypeSource) {
+        // A custom slider is pressed on its track or its thumb, and not on its input.
+        let is_on_it = |step: &&mut OpenStep| step.node == edit.field.node || edit.how == SLIDER_INPUT_TYPE;
         let Some(step) = self.timeline.recent(Actor::Human, 0, at.document).filter(is_on_it) else { return };
         let is_new_line = matches!(edit.how.as_str(), "insertLineBreak" | "insertParagraph");
         let is_part = match &step.action {
-            Action::Key(key) => (is_new_line && key.key.ends_with("Enter")) || source == TypeSource::Picker,
-            Action::Click(_) | Action::Drag(_) => source == TypeSource::Picker,
+            StepAction::Key(key) => (is_new_line && key.key.ends_with("Enter")) || source == TypeSource::Picker,
+            StepAction::Click(_) | StepAction::Drag(_) => source == TypeSource::Picker,
             _ => false,
         };
         if is_part {
@@ -118,23 +119,26 @@ impl Recorder {
 fn source_of(edit: &Edit) -> TypeSource {
     let how = edit.how.as_str();
     // A hidden field beside an editor only mirrors what is recorded there.
-    let is_picked = edit.visible && edit.prompt.is_some_and(|prompt| !prompt.on_stand_in && prompt.is_by_widget());
+    let is_picked =
+        edit.visible && edit.last_gesture.is_some_and(|gesture| !gesture.on_replacement && gesture.is_by_widget());
     match how {
         _ if is_picked => TypeSource::Picker,
-        SLIDE if edit.trusted => TypeSource::Picker,
-        // Masks and components announce the person's typing with input events of their own making.
+        SLIDER_INPUT_TYPE if edit.trusted => TypeSource::Picker,
+        // Input masks and components report the user's typing with synthetic input events, so `gesture` counts as
+        // trusted.
         _ if !edit.trusted && !edit.gesture => TypeSource::Script,
         _ if edit.composing || how.contains("Composition") => TypeSource::Ime,
         "insertFromPaste" | "insertFromDrop" => TypeSource::Paste,
         _ if edit.gesture => TypeSource::Keyboard,
         _ if edit.autofilled => TypeSource::Autofill,
-        "" if PICKERS.contains(&edit.field.kind.as_str()) => TypeSource::Picker,
+        "" if has_browser_widget(&edit.field.kind) => TypeSource::Picker,
         "" | "insertReplacementText" => TypeSource::Autofill,
         // `execCommand` fires a trusted input event, but no `beforeinput`.
         _ => TypeSource::Script,
     }
 }
 
+/// Whether a key is a step of its own, as opposed to a part of editing a field.
 fn is_meaningful(press: &sensor::Key, is_secret: bool, is_picking: bool) -> bool {
     let key = press.key.as_str();
     let is_character = key.chars().count() == 1;

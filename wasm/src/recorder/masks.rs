@@ -1,18 +1,18 @@
-//! What pictures have to mask beside secret fields: all in a page's text, and in its ordinary fields, that the redactor
-//! would replace.
+//! Decides what pictures have to mask beside secret fields: whatever the redactor would replace in a page's text or in
+//! its ordinary fields.
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Recorder, documents::At};
+use super::{Recorder, documents::MessageContext};
 use crate::{
     capture::NodeId,
     secrets::{Passage, Redactor, TextMask},
     sensor::{Order, PageText},
 };
 
-/// A document that needs more is masked whole.
+/// A document that needs more masks than this is masked as a whole.
 const MAX_TEXTS: usize = 1000;
 const MAX_TEXT_BYTES: usize = 256 * 1024;
 
@@ -65,7 +65,7 @@ impl Masks {
         self.is_sent = false;
     }
 
-    /// The order for the sensor, if it does not have this state yet.
+    /// The order for the sensor, unless it already has these masks.
     pub fn take_order(&mut self) -> Option<Order> {
         let is_due = !self.is_sent && !self.is_empty();
         self.is_sent = true;
@@ -74,7 +74,7 @@ impl Masks {
 }
 
 impl Recorder {
-    pub(super) fn text_shown(&mut self, at: At, text: PageText) {
+    pub(super) fn text_shown(&mut self, at: MessageContext, text: PageText) {
         let passages: Vec<Passage> = text.passages.iter().map(|passage| Passage::new(passage)).collect();
         let announced: Vec<Vec<String>> = passages.iter().map(Passage::announced).collect();
         for value in announced.iter().flatten() {
@@ -85,7 +85,9 @@ impl Recorder {
         let masks = &mut self.documents.entry(at.document.to_owned()).or_default().masks;
         for (passage, announced) in passages.iter().zip(&announced) {
             let reading = passage.read(&redact, announced, |line| !self.late.shown.has_line(at.document, line));
-            reading.masks.into_iter().for_each(|mask| masks.add_text(mask));
+            for mask in reading.masks {
+                masks.add_text(mask);
+            }
             self.late.shown.add_text(at, text.since, &reading.unmasked);
         }
         if text.is_cut {

@@ -1,29 +1,36 @@
-//! One recording, as a state machine: sensor messages, browser events and the time go in, events and orders come out.
+//! One recording, as a state machine. Sensor messages, browser events and the time go in. Trace events and orders for
+//! the sensors come out.
 //!
-//! It does no I/O and can be serialised whole, which is how it outlives a killed worker. A video needs the same knowledge
-//! of tabs and secrets, so for one without a recording it runs untraced, and gives no events but the console's.
+//! The recorder does no I/O and can be serialised as a whole, which is how it survives a killed worker. A video needs
+//! the same knowledge of tabs and secrets, so for a video without a recording the recorder runs "untraced", and gives
+//! only console events.
+//!
+//! An event is "released" when it can no longer change and is handed to the worker. A "caller" is a program that drives
+//! the browser, through commands or as a CDP client.
 
 mod causes;
-mod clients;
+mod client_actions;
+mod client_steps;
 mod commands;
-mod debugged;
-mod deeds;
-mod describe;
+mod debugger_events;
 mod documents;
 mod fields;
-mod film;
 mod forms;
-mod hold;
+mod held_traffic;
+mod hover;
 mod keyboard;
 mod keypad;
-mod late;
+mod late_secrets;
 mod masks;
 mod navigation;
+mod pictures;
 mod pointer;
 mod runs;
 mod settle;
 mod tabs;
+mod targets;
 mod timeline;
+mod widgets;
 
 #[cfg(test)]
 mod tests;
@@ -37,33 +44,36 @@ use tabtrace_schema::{
     wire::{Extras, RecordState, RecordStatus},
 };
 
-use self::{commands::Running, documents::Document, hold::Held, late::LateSecrets, tabs::Tab, timeline::Timeline};
 pub use self::{
+    client_actions::Deed,
     commands::Shown,
-    deeds::Deed,
     documents::{DocumentId, Source},
-    late::ExposedScreen,
+    late_secrets::ExposedScreen,
     masks::Masks,
     navigation::{DownloadItem, Navigation, is_debuggable},
     tabs::{TabId, TabInfo},
-    timeline::Action as StepAction,
+    timeline::StepAction,
+};
+use self::{
+    commands::RunningCommand, documents::Document, held_traffic::HeldItem, late_secrets::LateSecrets, tabs::Tab,
+    timeline::Timeline,
 };
 use crate::{
     secrets::{Known, Redactor},
     sensor::Order,
 };
 
-/// How long Record and Stop wait for a sensor's answer. An open `alert()` blocks one for good.
+/// The timeout for a sensor's answer at Record and Stop. An open `alert()` blocks a sensor indefinitely.
 const SENSOR_WAIT_MS: i64 = 3000;
-/// Stop waits longer while the browser is still handing over a flood, but not longer than this.
+/// Stop waits longer while the browser is still delivering a flood of traffic, up to this limit.
 const FLOOD_WAIT_MS: i64 = 20_000;
 
-/// What makes a recording of what the recorder sees.
+/// The settings of a traced recording.
 pub struct Session {
     pub id: String,
     pub start: SessionStart,
     pub extras: Extras,
-    /// A command begins it.
+    /// A command started the recording, because none was running.
     pub is_automatic: bool,
 }
 
@@ -71,28 +81,28 @@ pub struct Session {
 pub struct Recorder {
     is_traced: bool,
     is_automatic: bool,
-    /// Only the tabs that callers drive are taken in.
+    /// Only the tabs that callers drive are recorded.
     is_scoped: bool,
     /// When this worker took over from one that was killed.
     #[serde(skip)]
     restarted: i64,
-    /// Who gave the last command, and the commands that are under way.
-    commander: Option<Actor>,
-    running: Vec<Running>,
+    /// Who gave the last command.
+    last_caller: Option<Actor>,
+    running: Vec<RunningCommand>,
     /// Callers have asked for the bodies of responses in their tabs.
     pub wants_bodies: bool,
-    /// The origins that callers have been granted, in a recording of theirs that needs grants. It shows no other.
+    /// The origins that callers have been granted, if their recording needs grants. No other origin is recorded.
     pub reach: Option<BTreeSet<String>>,
-    /// The verdict that the daemon has given, in place of the usual end.
+    /// The outcome that the daemon has set, which replaces the default `session_end`.
     pub ending: Option<SessionEnd>,
     extras: Extras,
     session_id: String,
     task: String,
     started: i64,
     pause: Option<PauseSpan>,
-    /// The length of the pauses before the last one.
+    /// The total length of the pauses before the last one.
     paused_ms: i64,
-    /// The first page's fields have been read. Until then, its address may hold a secret that is not known yet.
+    /// The first page's fields have been read. Until then, its URL may hold a secret that is not known yet.
     has_read_first_page: bool,
     stopping: Option<Stopping>,
     rules: PrivacyRules,
@@ -101,13 +111,14 @@ pub struct Recorder {
     late: LateSecrets,
     tabs: BTreeMap<TabId, Tab>,
     tabs_joined: u32,
-    /// The tab in front, and the recorded tab that the trace last switched to.
+    /// The tab that the user is looking at.
     front: Option<TabId>,
+    /// The recorded tab that the trace last switched to.
     current: Option<TabId>,
     documents: BTreeMap<DocumentId, Document>,
     timeline: Timeline,
-    held: Vec<Held>,
-    /// For each tab, how much traffic found no room in `held`.
+    held: Vec<HeldItem>,
+    /// For each tab, how many items were dropped because `held` was full.
     overflow: BTreeMap<TabId, u64>,
     #[serde(skip)]
     orders: Vec<(DocumentId, Order)>,
@@ -129,12 +140,13 @@ struct Stopping {
 }
 
 impl Recorder {
-    /// `front` is the tab that the person is looking at. `begin` has to follow.
+    /// `front` is the tab that the user is looking at. Call `begin` next.
     pub fn new(tabs: &[TabInfo], front: Option<TabId>) -> Self {
         Self { tabs: tabs.iter().map(|info| (info.id, Tab::already_open(info))).collect(), front, ..Self::default() }
     }
 
-    /// Begins afresh, in the tab in front unless it `is_scoped`, with all that is known of pages and secrets.
+    /// Starts a new recording, and keeps what is known of pages and secrets. Unless `is_scoped`, it starts in the front
+    /// tab.
     pub fn begin(&mut self, session: Option<Session>, is_scoped: bool, rules: PrivacyRules, now: i64) {
         let Self { known, late, mut tabs, front, documents, .. } = std::mem::take(self);
         tabs.values_mut().for_each(Tab::leave_recording);
@@ -142,8 +154,11 @@ impl Recorder {
         *self = Self { started: now, is_scoped, rules, known, late, tabs, front, documents, ..Self::default() };
         if let Some(Session { id, start, extras, is_automatic }) = session {
             self.is_automatic = is_automatic;
-            (self.is_traced, self.session_id, self.task, self.extras) = (true, id, start.task.clone(), extras);
-            self.timeline.add_fact(now, self.owner(), None, Payload::SessionStart(start));
+            self.is_traced = true;
+            self.session_id = id;
+            self.task = start.task.clone();
+            self.extras = extras;
+            self.timeline.add_event(now, self.owner(), None, Payload::SessionStart(start));
         }
         self.configure_where(|_| true);
         if let Some(tab) = front.filter(|_| !is_scoped) {
@@ -157,7 +172,7 @@ impl Recorder {
         if self.is_scoped { Actor::Client } else { Actor::Human }
     }
 
-    /// None while it runs untraced.
+    /// None while the recorder runs untraced.
     pub fn session_id(&self) -> Option<&str> {
         self.is_traced.then_some(&self.session_id)
     }
@@ -192,18 +207,19 @@ impl Recorder {
         }
         self.paused_ms += self.pause.and_then(|pause| Some(pause.until? - pause.from)).unwrap_or(0);
         self.pause = Some(PauseSpan { reason, from: now, until: None });
-        self.hurry(now);
+        self.settle_now(now);
         let actor = if reason == PauseReason::User { Actor::Human } else { Actor::Page };
-        self.timeline.add_fact(now, actor, None, Payload::Pause(Pause { reason }));
+        self.timeline.add_event(now, actor, None, Payload::Pause(Pause { reason }));
     }
 
     pub fn resume(&mut self, now: i64) {
         let Some(pause) = self.pause.as_mut().filter(|pause| pause.until.is_none()) else { return };
         pause.until = Some(now);
         let tab = self.current.and_then(|tab| self.recorded(tab));
-        let (number, url) = (tab.and_then(|tab| tab.number), tab.map(|tab| tab.url.clone()));
-        self.timeline.add_fact(now, Actor::Human, number, Payload::Resume(TabPage { url }));
-        // The sensors then report afresh what they reported in vain during the pause.
+        let number = tab.and_then(|tab| tab.number);
+        let url = tab.map(|tab| tab.url.clone());
+        self.timeline.add_event(now, Actor::Human, number, Payload::Resume(TabPage { url }));
+        // This makes the sensors report again what was ignored during the pause.
         self.configure_where(|_| true);
     }
 
@@ -213,7 +229,7 @@ impl Recorder {
     }
 
     /// Whether something that happened at `ts` belongs in the trace. It may be reported after Pause or Stop.
-    fn is_on_at(&self, ts: i64) -> bool {
+    fn is_recording_at(&self, ts: i64) -> bool {
         !self.was_paused_at(ts) && self.stopping.as_ref().is_none_or(|stopping| ts <= stopping.since)
     }
 
@@ -236,25 +252,28 @@ impl Recorder {
             self.documents.iter().filter(|(_, d)| is_recorded(d)).map(|(id, _)| id.clone()).collect();
         self.orders.extend(awaited.iter().map(|id| (id.clone(), Order::Probe { asked: now })));
         self.stopping = Some(Stopping { since: now, waits_from: now, awaited });
-        self.hurry(now);
+        self.settle_now(now);
     }
 
     pub fn is_drained(&self, now: i64) -> bool {
         let Some(stop) = &self.stopping else { return false };
         let is_overdue = now - stop.waits_from >= SENSOR_WAIT_MS || !(0..FLOOD_WAIT_MS).contains(&(now - stop.since));
-        let has_stills = !self.takes_screenshots() || self.timeline.steps().all(|step| step.stills.are_taken());
-        is_overdue || (stop.awaited.is_empty() && has_stills && !self.awaits_body())
+        let has_screenshots =
+            !self.takes_screenshots() || self.timeline.steps().all(|step| step.screenshots.are_taken());
+        is_overdue || (stop.awaited.is_empty() && has_screenshots && !self.awaits_body())
     }
 
-    /// Gives all that is left, and the end.
+    /// Releases every remaining event, followed by the `session_end`.
     pub fn finish(&mut self, reason: EndReason, now: i64) -> Vec<Redacted<Event>> {
         self.end_commands("The recording ended before the command did.", now);
         self.conclude_all(now);
-        self.tabs.keys().copied().collect::<Vec<_>>().into_iter().for_each(|tab| self.debugger_detached(tab, now));
+        for tab in self.tabs.keys().copied().collect::<Vec<_>>() {
+            self.debugger_detached(tab, now);
+        }
         self.decide_now(None, now);
         let mut events = self.release(self.timeline.len());
         events.extend(self.release_held(true));
-        // During a pause nobody saw whether a wall went away.
+        // During a pause, antibot reports are ignored, so a wall may have been lifted without the tracker knowing.
         let tab = self.current.and_then(|tab| self.recorded(tab)).filter(|_| self.pause_reason().is_none());
         let wall = tab.and_then(|tab| tab.antibot.blocked_by());
         let reason = wall.map_or(reason, |vendor| EndReason::AntibotBlocked(vendor.to_string()));
@@ -266,7 +285,7 @@ impl Recorder {
         events
     }
 
-    /// The events that nothing can change any more.
+    /// Releases the events that can no longer change.
     pub fn take_ready(&mut self, now: i64) -> Vec<Redacted<Event>> {
         let most = if self.is_opening(now) {
             usize::from(self.timeline.count() == self.timeline.len() as u64)
@@ -280,17 +299,19 @@ impl Recorder {
 
     /// The events that are still open, as they would stand if the browser ended now.
     pub fn drafts(&self, now: i64) -> Vec<Redacted<Event>> {
-        let draft = |entry: &timeline::Entry| {
+        let draft = |entry: &timeline::TimelineEntry| {
             let mut event = self.event_of(entry);
-            // A step that is taken back must leave no picture behind.
+            // A draft has no screenshots, so that a step that is withdrawn leaves no picture behind.
             let states = event.data.values_mut().filter_map(|state| state.as_object_mut());
-            states.for_each(|state| drop(state.shift_remove("screenshot")));
+            for state in states {
+                state.shift_remove("screenshot");
+            }
             self.redacted(event)
         };
         self.timeline.drafts().filter(|_| self.is_traced && !self.is_opening(now)).map(draft).collect()
     }
 
-    /// Whether all but the `session_start` is still held back.
+    /// Whether the recording still waits for its first page. Until then, only the `session_start` is released.
     fn is_opening(&self, now: i64) -> bool {
         !self.has_read_first_page && (0..SENSOR_WAIT_MS).contains(&(now - self.started))
     }
@@ -305,26 +326,28 @@ impl Recorder {
         events.map(|event| self.redacted(event)).collect()
     }
 
-    /// A client's step, and what follows from a command, is the caller's doing and not the person's.
-    fn event_of(&self, entry: &timeline::Entry) -> Event {
+    /// A caller's step, and any event that it caused, gets the caller as its actor in place of the user.
+    fn event_of(&self, entry: &timeline::TimelineEntry) -> Event {
         let event = entry.to_event(&self.session_id, self.started);
         let is_callers =
             event.actor == Actor::Human && event.step.iter().chain([&event.id]).any(|id| commands::is_command_id(id));
-        Event { actor: self.commander.filter(|_| is_callers).unwrap_or(event.actor), ..event }
+        Event { actor: self.last_caller.filter(|_| is_callers).unwrap_or(event.actor), ..event }
     }
 
     pub fn redactor(&self) -> Redactor<'_> {
         Redactor { known: &self.known, rules: &self.rules }
     }
 
-    /// Something that the daemon could not store.
+    /// Records a gap for something that the daemon could not store.
     pub fn host_trouble(&mut self, gap: Gap, now: i64) {
-        self.timeline.add_fact(now, Actor::Page, None, Payload::Gap(gap));
+        self.timeline.add_event(now, Actor::Page, None, Payload::Gap(gap));
     }
 
     pub fn gap(&mut self, tab: TabId, ts: i64, cause: &str, detail: &str, lost: Option<u64>) {
-        let Some(number) = self.recorded(tab).and_then(|tab| tab.number).filter(|_| self.is_on_at(ts)) else { return };
+        let Some(number) = self.recorded(tab).and_then(|tab| tab.number).filter(|_| self.is_recording_at(ts)) else {
+            return;
+        };
         let gap = Gap { cause: cause.into(), detail: detail.into(), lost };
-        self.timeline.add_fact(ts, Actor::Page, Some(number), Payload::Gap(gap));
+        self.timeline.add_event(ts, Actor::Page, Some(number), Payload::Gap(gap));
     }
 }

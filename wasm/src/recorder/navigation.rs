@@ -11,8 +11,9 @@ use super::{DocumentId, Recorder, TabId, TabInfo, tabs::is_own_page};
 
 /// A download may begin this long after the step that asked for it.
 const DOWNLOAD_DELAY_MS: i64 = 60_000;
-/// A navigation that gives way to another, or turns into a download, ends with this and leaves the page as it was.
+/// A navigation that is replaced by another, or turns into a download, fails with this and leaves the page as it was.
 const ABORTED: &str = "net::ERR_ABORTED";
+/// Browsers let no extension run on their own stores.
 const CLOSED_HOSTS: &[&str] = &["chromewebstore.google.com", "microsoftedge.microsoft.com"];
 
 /// The details of a `chrome.webNavigation` event.
@@ -32,7 +33,7 @@ pub struct Navigation {
 
 /// A navigation that has begun and not yet arrived.
 #[derive(Serialize, Deserialize)]
-pub struct Departure {
+pub struct PendingNavigation {
     url: String,
     ts: i64,
     cause: Option<String>,
@@ -51,7 +52,7 @@ pub struct DownloadItem {
 }
 
 impl Navigation {
-    /// One that is known only by where the tab is now.
+    /// A navigation whose events were missed, and that is known only from the tab's current URL.
     pub(super) fn unexplained(tab: &TabInfo, now: i64) -> Self {
         Self { tab_id: tab.id, url: tab.url.clone(), time_stamp: now as f64, ..Self::default() }
     }
@@ -86,7 +87,7 @@ impl Recorder {
     pub fn navigation_began(&mut self, navigation: &Navigation) {
         if navigation.frame_id == 0 {
             let tab = self.tab(navigation.tab_id);
-            tab.departure = Some(Departure {
+            tab.pending_navigation = Some(PendingNavigation {
                 url: navigation.url.clone(),
                 ts: navigation.ts(),
                 cause: tab.cause_of(navigation.ts()),
@@ -98,24 +99,31 @@ impl Recorder {
         if navigation.frame_id != 0 {
             return;
         }
-        let (id, ts) = (navigation.tab_id, navigation.ts());
-        // A page that has come while the worker was down can have gone again before its sensor gets through.
+        let id = navigation.tab_id;
+        let ts = navigation.ts();
+        // A page that loaded while the worker was down can be left again before its sensor connects.
         let is_heard = navigation.document_id.as_ref().is_some_and(|document| self.documents.contains_key(document));
-        let is_unheard = ts < self.restarted && navigation.url.starts_with("http") && !is_heard;
+        let awaits_reconnect = ts < self.restarted && navigation.url.starts_with("http") && !is_heard;
         self.page_left(id, ts);
-        self.tab(id).unheard = is_unheard;
-        navigation.document_id.iter().for_each(|document| self.turn_page(id, document, ts));
+        self.tab(id).awaits_reconnect = awaits_reconnect;
+        if let Some(document) = &navigation.document_id {
+            self.set_main_document(id, document, ts);
+        }
         let tab = self.tab(id);
         tab.committed = ts;
         tab.title.clear();
-        let departure = tab.departure.take();
-        // Chrome takes a script's `location.reload()` for a redirect.
+        let pending_navigation = tab.pending_navigation.take();
+        // Chrome reports a script's `location.reload()` as a redirect.
         let is_reload = navigation.trigger() == NavTrigger::Redirect && tab.url == navigation.url;
-        self.navigated(navigation, if is_reload { NavTrigger::Reload } else { navigation.trigger() }, departure);
+        self.navigated(
+            navigation,
+            if is_reload { NavTrigger::Reload } else { navigation.trigger() },
+            pending_navigation,
+        );
     }
 
     pub(super) fn page_left(&mut self, id: TabId, ts: i64) {
-        if std::mem::take(&mut self.tab(id).unheard) {
+        if std::mem::take(&mut self.tab(id).awaits_reconnect) {
             self.tab(id).input_lost = Some(ts);
             let detail = "The page was left while the extension was restarting; its last input may be missing.";
             self.gap(id, ts, "worker_restarted", detail, None);
@@ -125,12 +133,14 @@ impl Recorder {
     pub fn navigation_failed(&mut self, navigation: &Navigation) {
         match navigation.error.as_deref() {
             _ if navigation.frame_id != 0 => {}
-            Some(ABORTED) => drop(self.tab(navigation.tab_id).departure.take_if(|begun| begun.url == navigation.url)),
+            Some(ABORTED) => {
+                drop(self.tab(navigation.tab_id).pending_navigation.take_if(|begun| begun.url == navigation.url))
+            }
             _ => self.navigation_committed(navigation),
         }
     }
 
-    /// The address changed and the document stayed. `trigger` is `History` or `Fragment`.
+    /// Notes that the URL changed within the same document. `trigger` is `History` or `Fragment`.
     pub fn route_changed(&mut self, navigation: &Navigation, trigger: NavTrigger) {
         if navigation.frame_id == 0 && self.tab(navigation.tab_id).url != navigation.url {
             let trigger = if navigation.has("forward_back") { NavTrigger::BackForward } else { trigger };
@@ -138,15 +148,21 @@ impl Recorder {
         }
     }
 
-    fn navigated(&mut self, navigation: &Navigation, trigger: NavTrigger, departure: Option<Departure>) {
-        let (id, ts) = (navigation.tab_id, navigation.ts());
+    fn navigated(
+        &mut self,
+        navigation: &Navigation,
+        trigger: NavTrigger,
+        pending_navigation: Option<PendingNavigation>,
+    ) {
+        let id = navigation.tab_id;
+        let ts = navigation.ts();
         let from = std::mem::replace(&mut self.tab(id).url, navigation.url.clone());
         let was_scripted = std::mem::take(&mut self.tab(id).is_scripting) || navigation.has("client_redirect");
-        let asked = self.tab(id).deeds.take_arrival(ts);
-        // A page is opened blank, to have the debugger on it before its first request.
+        let asked = self.tab(id).client_activity.take_arrival(ts);
+        // A caller's tab is opened blank, so that the debugger is attached before its first request.
         let is_blank_start = self.tab(id).is_driven && from == "about:blank" && navigation.url == from;
         if is_blank_start
-            || !self.is_on_at(ts)
+            || !self.is_recording_at(ts)
             || !self.is_in_scope(id)
             || self.is_hidden(&navigation.url)
             || is_own_page(&navigation.url)
@@ -156,10 +172,11 @@ impl Recorder {
         let is_by_hand = matches!(trigger, NavTrigger::Typed | NavTrigger::Reload | NavTrigger::BackForward)
             && !was_scripted
             && self.acting_in(id).is_none();
-        let (is_new, is_in_front) = (self.tab(id).number.is_none(), self.front == Some(id));
-        let birth = self.tab(id).birth.filter(|_| is_new);
-        let opener = birth.and_then(|birth| Some((self.tabs.get(&birth.opener?)?, birth.ts)));
-        // Chrome also reloads tabs by itself, so only an address that was entered brings one in.
+        let is_new = self.tab(id).number.is_none();
+        let is_in_front = self.front == Some(id);
+        let creation = self.tab(id).creation.filter(|_| is_new);
+        let opener = creation.and_then(|creation| Some((self.tabs.get(&creation.opener?)?, creation.ts)));
+        // Chrome also reloads tabs by itself, so only an address that the user entered adds a tab to the recording.
         let is_first = is_new && self.tabs.get(&id).is_some_and(|tab| tab.joins_on_leaving);
         if is_new && opener.is_none() && !is_first && !(is_in_front && trigger == NavTrigger::Typed) {
             return;
@@ -169,62 +186,71 @@ impl Recorder {
             && matches!(trigger, NavTrigger::Link | NavTrigger::FormSubmit)
             && !was_scripted;
         let is_by_hand = is_by_hand || is_unseen_step || is_new_tab_page(&navigation.url);
-        let cause = match (opener, &departure) {
+        let cause = match (opener, &pending_navigation) {
             _ if asked.is_some() => asked.clone().flatten(),
             _ if is_by_hand => None,
             _ if self.acting_in(id).is_some() => self.acting_in(id).map(str::to_owned),
-            (Some((opener, born)), _) => opener.cause_of(born),
-            (None, Some(departure)) => departure.cause.clone(),
+            (Some((opener, created)), _) => opener.cause_of(created),
+            (None, Some(pending_navigation)) => pending_navigation.cause.clone(),
             (None, None) => self.tab(id).cause_of(ts),
         };
-        // Chrome names the tab in front as the opener of one that the person opens with Ctrl+T.
-        self.tab(id).birth.iter_mut().filter(|_| is_new && is_by_hand).for_each(|birth| birth.opener = None);
+        // Chrome names the front tab as the opener of a tab that the user opens with Ctrl+T.
+        if is_new
+            && is_by_hand
+            && let Some(creation) = &mut self.tab(id).creation
+        {
+            creation.opener = None;
+        }
         self.join(id, ts);
         if is_first && self.current.is_none() {
             self.current = Some(id);
         } else if is_in_front && self.acting_in(id).is_none() && !self.is_scoped && asked.is_none() {
             self.switch_to(id, ts);
         }
-        match (&cause, &departure) {
+        match (&cause, &pending_navigation) {
             (Some(cause), _) => self.tab(id).causes.prolong(cause, ts),
-            (None, Some(departure)) if is_by_hand => self.tab(id).causes.cut(departure.ts),
+            (None, Some(pending_navigation)) if is_by_hand => self.tab(id).causes.cut(pending_navigation.ts),
             _ => {}
         }
         let is_allowed = |url: &String| !url.is_empty() && !self.is_hidden(url);
-        let redirected_from = departure.map(|departure| departure.url).filter(|url| *url != navigation.url);
+        let redirected_from =
+            pending_navigation.map(|pending_navigation| pending_navigation.url).filter(|url| *url != navigation.url);
         let redirected_from = redirected_from.filter(|url| navigation.has("server_redirect") && is_allowed(url));
-        let from = Some(from).filter(|from| is_allowed(from) && birth.is_none());
+        let from = Some(from).filter(|from| is_allowed(from) && creation.is_none());
         let nav = Nav { from, to: navigation.url.clone(), trigger, redirected_from, error: navigation.error.clone() };
         let actor = if is_by_hand || cause.is_some() { Actor::Human } else { Actor::Page };
         self.add_nav(id, nav, if asked.is_some() { Actor::Client } else { actor }, cause, ts);
     }
 
-    /// Notes the page that a tab shows, with no navigation to it.
-    pub(super) fn arrive(&mut self, id: TabId, trigger: NavTrigger, ts: i64) {
-        self.arrive_by(id, trigger, Actor::Human, ts);
+    /// Records a `nav` for the page that a tab is already showing.
+    pub(super) fn add_arrival(&mut self, id: TabId, trigger: NavTrigger, ts: i64) {
+        self.add_arrival_by(id, trigger, Actor::Human, ts);
     }
 
-    pub(super) fn arrive_by(&mut self, id: TabId, trigger: NavTrigger, actor: Actor, ts: i64) {
+    pub(super) fn add_arrival_by(&mut self, id: TabId, trigger: NavTrigger, actor: Actor, ts: i64) {
         let nav = Nav { from: None, to: self.tab(id).url.clone(), trigger, redirected_from: None, error: None };
         self.add_nav(id, nav, actor, None, ts);
     }
 
     fn add_nav(&mut self, id: TabId, nav: Nav, actor: Actor, cause: Option<String>, ts: i64) {
-        let (number, is_closed) = (self.tab(id).number, is_closed_to_extensions(&nav.to));
+        let number = self.tab(id).number;
+        let is_closed = is_closed_to_extensions(&nav.to);
         let is_route = matches!(nav.trigger, NavTrigger::History | NavTrigger::Fragment);
-        let entry = self.timeline.add_fact(ts, actor, number, Payload::Nav(nav));
-        (entry.cause, entry.awaits_keys) = (cause, is_route.then_some(id));
+        let entry = self.timeline.add_event(ts, actor, number, Payload::Nav(nav));
+        entry.cause = cause;
+        entry.awaits_keys = is_route.then_some(id);
         if is_closed {
             let detail = "The browser lets no extension into this page, so nothing done on it is recorded.";
             self.gap(id, ts, "page_not_recordable", detail, None);
         }
     }
 
-    /// Chrome does not say which tab a download came from. It goes to the recorded tab that fits, or is left out.
+    /// Chrome does not say which tab a download came from. It is attributed to the best matching recorded tab, or left
+    /// out.
     pub fn download_began(&mut self, item: &DownloadItem, ts: i64) -> Option<TabId> {
         let addresses = [&item.url, &item.final_url, &item.referrer];
         if item.by_extension_id.is_some()
-            || !self.is_on_at(ts)
+            || !self.is_recording_at(ts)
             || addresses.iter().any(|url| self.rules.is_excluded(url))
         {
             return None;
@@ -238,8 +264,8 @@ impl Recorder {
                 || maker.is_none() && (self.front == Some(id) || self.acting_in(id).is_some())
         };
         let candidates = self.tabs.keys().filter(|&&id| is_from(id)).filter_map(|&id| Some((id, self.recorded(id)?)));
-        let (id, tab) = candidates.max_by_key(|(_, tab)| tab.last_step.as_ref().map(|(_, touched)| *touched))?;
-        let step = tab.last_step.as_ref().filter(|(_, touched)| ts - touched < DOWNLOAD_DELAY_MS);
+        let (id, tab) = candidates.max_by_key(|(_, tab)| tab.last_step.as_ref().map(|(_, last_input)| *last_input))?;
+        let step = tab.last_step.as_ref().filter(|(_, last_input)| ts - last_input < DOWNLOAD_DELAY_MS);
         let is_in_front = self.front.and_then(|id| self.recorded(id)).is_some();
         if step.is_none() && !is_in_front {
             return None;
@@ -247,9 +273,10 @@ impl Recorder {
         let is_secret = self.rules.is_secret_site(&tab.url);
         let filename = if is_secret { REDACTED } else { item.filename.rsplit(['/', '\\']).next().unwrap_or_default() };
         let download = Download { url: item.url.clone(), filename: filename.into(), mime: item.mime.clone() };
-        let (number, cause) = (tab.number, step.map(|(id, _)| id.clone()));
+        let number = tab.number;
+        let cause = step.map(|(id, _)| id.clone());
         let actor = if cause.is_some() { Actor::Human } else { Actor::Page };
-        self.timeline.add_fact(ts, actor, number, Payload::Download(download)).cause = cause;
+        self.timeline.add_event(ts, actor, number, Payload::Download(download)).cause = cause;
         Some(id)
     }
 }
@@ -272,7 +299,7 @@ fn is_new_tab_page(url: &str) -> bool {
     Url::parse(url).is_ok_and(is_own)
 }
 
-/// The address is empty in a tab that has only just opened.
+/// Whether the debugger may attach to a tab at this URL, which is empty in a tab that has only just opened.
 pub fn is_debuggable(url: &str) -> bool {
     let is_web =
         ["http:", "https:", "file:", "blob:", "data:", "about:blank"].iter().any(|start| url.starts_with(start));

@@ -1,4 +1,4 @@
-//! What a run and its final checks need of the recorder.
+//! The recorder's methods for agent runs and their final checks.
 
 use tabtrace_schema::{
     Actor, Payload,
@@ -9,18 +9,18 @@ use super::{DocumentId, Recorder, Shown, TabId};
 use crate::{capture::NodeId, secrets::Kind};
 
 impl Recorder {
-    /// An event that the daemon made. It goes through the redactor like any other.
+    /// Records an event that the daemon made. It goes through the redactor like any other.
     pub fn note(&mut self, ts: i64, step: Option<String>, payload: Payload) {
-        let actor = if self.is_scoped { self.commander.unwrap_or(Actor::Client) } else { Actor::Human };
-        self.timeline.add_fact(ts, actor, None, payload).cause = step;
+        let actor = if self.is_scoped { self.last_caller.unwrap_or(Actor::Client) } else { Actor::Human };
+        self.timeline.add_event(ts, actor, None, payload).cause = step;
     }
 
-    /// A harness's own event. Gives its id.
+    /// Records a test harness's own event, and returns its id.
     pub fn annotate(&mut self, ts: i64, payload: Payload) -> String {
-        self.timeline.add_fact(ts, Actor::Client, None, payload).id.clone()
+        self.timeline.add_event(ts, Actor::Client, None, payload).id.clone()
     }
 
-    /// Knows a run's secrets before any page can show them.
+    /// Learns a run's secrets before any page can show them.
     pub fn learn_secrets(&mut self, secrets: &[Secret]) {
         for secret in secrets {
             self.known.learn(&format!("{}/{}", self.session_id, secret.name), Kind::Password, &secret.value, None);
@@ -32,14 +32,16 @@ impl Recorder {
         self.current.filter(|tab| self.tabs.contains_key(tab))
     }
 
+    /// The antibot vendor that is blocking the tab, if any.
     pub fn wall_in(&self, tab: TabId) -> Option<String> {
         self.tabs.get(&tab)?.antibot.blocked_by().map(str::to_owned)
     }
 
-    /// The documents of a tab of which the trace may say anything, the main one first.
+    /// The documents of a tab whose content may appear in the trace, the main one first.
     pub fn readable_in(&self, tab: TabId) -> Vec<Shown> {
         let is_closed = |url: &str| self.is_hidden(url) || self.rules.is_secret_site(url);
-        let is_readable = |shown: &Shown| !self.lineage(&shown.id).any(|document| is_closed(&document.source.url));
+        let is_readable =
+            |shown: &Shown| !self.document_and_ancestors(&shown.id).any(|document| is_closed(&document.source.url));
         self.shown_in(tab).into_iter().flatten().filter(is_readable).collect()
     }
 

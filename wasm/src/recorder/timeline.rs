@@ -1,5 +1,5 @@
-//! Events that have happened but may still change: a click may become a double click, a check or a drag, typing may
-//! go on, and every step waits for the page's state after it. They leave in the order in which they came.
+//! The queue of events that have happened but may still change. A click may become a double click, a check or a drag,
+//! typing may go on, and every step waits for the page's state after it. Events are released in order of arrival.
 
 use std::collections::VecDeque;
 
@@ -12,32 +12,32 @@ use tabtrace_schema::{
     },
 };
 
-use super::{DocumentId, TabId, film::Stills};
+use super::{DocumentId, TabId, pictures::StepScreenshots};
 use crate::capture::NodeId;
 
-/// Typing, scrolling or a repeated key is one step until it has paused for this long.
+/// The debounce time: typing, scrolling or a repeated key is one step until it has paused for this long.
 pub const QUIET_MS: i64 = 400;
 /// The usual limit between the two clicks of a double click.
 pub const DOUBLE_CLICK_MS: i64 = 500;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Timeline {
-    entries: VecDeque<Entry>,
+    entries: VecDeque<TimelineEntry>,
     last_id: u64,
     released: u64,
     latest: i64,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Entry {
+pub struct TimelineEntry {
     pub id: String,
     pub ts: i64,
     pub actor: Actor,
     tab: Option<u32>,
-    /// The step that caused it.
+    /// The id of the step that caused the event.
     pub cause: Option<String>,
-    /// A page can put a keystroke in its address before the sensor's report of that keystroke has arrived. So a change
-    /// of route waits for the sensors of this tab.
+    /// The tab whose sensors a change of route waits for. A page can put a keystroke in its URL before the sensor's
+    /// report of that keystroke has arrived.
     #[serde(default)]
     pub awaits_keys: Option<TabId>,
     body: Body,
@@ -45,27 +45,28 @@ pub struct Entry {
 
 #[derive(Serialize, Deserialize)]
 enum Body {
-    Fact(Box<Payload>),
-    Step(Box<Step>),
+    /// An event that is not a step, such as a navigation.
+    Event(Box<Payload>),
+    Step(Box<OpenStep>),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Step {
+pub struct OpenStep {
     pub tab: TabId,
     pub document: DocumentId,
     pub node: NodeId,
     /// The control whose label the target is.
     pub control: Option<NodeId>,
     pub target: Target,
-    pub action: Action,
+    pub action: StepAction,
     pub before: PageState,
     pub after: Option<PageState>,
     pub phase: Phase,
-    /// When the person last added to it.
-    pub touched: i64,
-    /// When it next needs looking at.
+    /// When input last joined the step.
+    pub last_input: i64,
+    /// When the step next needs to be checked.
     pub due: i64,
-    pub stills: Stills,
+    pub screenshots: StepScreenshots,
     pub command: Option<CommandNote>,
 }
 
@@ -75,7 +76,7 @@ pub enum Phase {
     Pressed(Point),
     /// An IME has not committed its text yet.
     Composing,
-    /// More input may join it.
+    /// More input may still join the step.
     Open,
     /// The page has been asked for its state, first at this time.
     Settling(i64),
@@ -83,7 +84,7 @@ pub enum Phase {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub enum Action {
+pub enum StepAction {
     Click(Click),
     Type(Type),
     Select(Select),
@@ -99,17 +100,18 @@ pub enum Action {
 }
 
 impl Timeline {
-    pub fn add_fact(&mut self, ts: i64, actor: Actor, tab: Option<u32>, payload: Payload) -> &mut Entry {
-        self.add(ts, actor, tab, Body::Fact(Box::new(payload)))
+    pub fn add_event(&mut self, ts: i64, actor: Actor, tab: Option<u32>, payload: Payload) -> &mut TimelineEntry {
+        self.add(ts, actor, tab, Body::Event(Box::new(payload)))
     }
 
-    pub fn add_step(&mut self, ts: i64, actor: Actor, tab: Option<u32>, step: Step) -> &mut Entry {
+    pub fn add_step(&mut self, ts: i64, actor: Actor, tab: Option<u32>, step: OpenStep) -> &mut TimelineEntry {
         self.add(ts, actor, tab, Body::Step(Box::new(step)))
     }
 
-    fn add(&mut self, ts: i64, actor: Actor, tab: Option<u32>, body: Body) -> &mut Entry {
-        let (id, ts) = (self.new_id("e"), self.note_time(ts));
-        self.entries.push_back_mut(Entry { id, ts, actor, tab, cause: None, awaits_keys: None, body })
+    fn add(&mut self, ts: i64, actor: Actor, tab: Option<u32>, body: Body) -> &mut TimelineEntry {
+        let id = self.new_id("e");
+        let ts = self.note_time(ts);
+        self.entries.push_back_mut(TimelineEntry { id, ts, actor, tab, cause: None, awaits_keys: None, body })
     }
 
     pub fn new_id(&mut self, prefix: &str) -> String {
@@ -117,21 +119,21 @@ impl Timeline {
         format!("{prefix}{}", self.last_id)
     }
 
-    /// Has `latest` take in an event's time.
+    /// Raises `latest` to an event's time, and returns that time.
     pub fn note_time(&mut self, ts: i64) -> i64 {
         self.latest = self.latest.max(ts);
         ts
     }
 
-    /// The `seq` of an event that leaves without having waited in here.
+    /// Allocates the `seq` of an event that is released without passing through this queue.
     pub fn next_seq(&mut self) -> u64 {
         self.released += 1;
         self.released
     }
 
-    /// Whether this is a click that may yet be taken back.
+    /// Whether this id is that of a click that may yet be withdrawn.
     pub fn holds_click(&self, id: &str) -> bool {
-        let is_click = |step: &Step| matches!(step.action, Action::Click(_)) && step.command.is_none();
+        let is_click = |step: &OpenStep| matches!(step.action, StepAction::Click(_)) && step.command.is_none();
         self.entries.iter().any(|entry| entry.id == id && entry.step().is_some_and(is_click))
     }
 
@@ -143,7 +145,7 @@ impl Timeline {
         self.entries.len()
     }
 
-    /// All events so far, those that have left included.
+    /// The number of events so far, including the released ones.
     pub fn count(&self) -> u64 {
         self.released + self.entries.len() as u64
     }
@@ -152,70 +154,71 @@ impl Timeline {
         self.latest
     }
 
-    pub fn steps(&self) -> impl Iterator<Item = &Step> {
-        self.entries.iter().filter_map(Entry::step)
+    pub fn steps(&self) -> impl Iterator<Item = &OpenStep> {
+        self.entries.iter().filter_map(TimelineEntry::step)
     }
 
-    pub fn entries_mut(&mut self) -> impl Iterator<Item = &mut Entry> {
+    pub fn entries_mut(&mut self) -> impl Iterator<Item = &mut TimelineEntry> {
         self.entries.iter_mut()
     }
 
-    pub fn steps_mut(&mut self) -> impl Iterator<Item = &mut Step> {
-        self.entries.iter_mut().filter_map(Entry::step_mut)
+    pub fn steps_mut(&mut self) -> impl Iterator<Item = &mut OpenStep> {
+        self.entries.iter_mut().filter_map(TimelineEntry::step_mut)
     }
 
-    /// Where the step of `actor` that is `back` steps before its latest one stands.
+    /// The index of the step of `actor` that is `back` steps before its latest one.
     fn position(&self, actor: Actor, back: usize) -> Option<usize> {
         let positions = self.entries.iter().enumerate().rev();
         positions.filter(|(_, entry)| entry.actor == actor && entry.step().is_some()).map(|(at, _)| at).nth(back)
     }
 
     /// The step of `actor` that is `back` steps before its latest one, if it took place in `document`.
-    pub fn recent(&mut self, actor: Actor, back: usize, document: &str) -> Option<&mut Step> {
+    pub fn recent(&mut self, actor: Actor, back: usize, document: &str) -> Option<&mut OpenStep> {
         let at = self.position(actor, back)?;
         self.entries[at].step_mut().filter(|step| step.document == document)
     }
 
-    /// Takes back the person's latest step, which turned out to be part of another.
-    pub fn withdraw(&mut self) -> Option<Step> {
+    /// Removes the user's latest step, which turned out to be part of another. The step before it inherits its effects.
+    pub fn withdraw(&mut self) -> Option<OpenStep> {
         let withdrawn = self.entries.remove(self.position(Actor::Human, 0)?)?;
-        let heir = self.position(Actor::Human, 0).map(|at| self.entries[at].id.clone());
+        let previous_id = self.position(Actor::Human, 0).map(|at| self.entries[at].id.clone());
         for entry in self.entries.iter_mut().filter(|entry| entry.cause.as_ref() == Some(&withdrawn.id)) {
-            entry.cause.clone_from(&heir);
+            entry.cause.clone_from(&previous_id);
         }
         withdrawn.step().cloned()
     }
 
-    /// The id of the person's latest step that has not left yet.
+    /// The id of the user's latest step that has not been released.
     pub fn latest_step_id(&self) -> Option<&str> {
         self.position(Actor::Human, 0).map(|at| self.entries[at].id.as_str())
     }
 
-    /// How many entries at the front can leave.
-    pub fn ready(&self, now: i64, awaits_stills: bool) -> usize {
+    /// How many entries at the front of the queue can be released.
+    pub fn ready(&self, now: i64, awaits_screenshots: bool) -> usize {
         let is_pressed = self.steps().any(|step| matches!(step.phase, Phase::Pressed(_)));
-        let is_final = |step: &Step| {
+        let is_final = |step: &OpenStep| {
             // A press that is under way may yet make a double click of the click before it.
-            let may_double = matches!(step.action, Action::Click(_)) && is_pressed;
+            let may_double = matches!(step.action, StepAction::Click(_)) && is_pressed;
             step.phase == Phase::Done
-                && (!awaits_stills || step.stills.are_taken())
+                && (!awaits_screenshots || step.screenshots.are_taken())
                 && !may_double
-                && (step.command.is_some() || !(0..DOUBLE_CLICK_MS).contains(&(now - step.touched)))
+                && (step.command.is_some() || !(0..DOUBLE_CLICK_MS).contains(&(now - step.last_input)))
         };
         self.entries.iter().take_while(|entry| entry.step().is_none_or(is_final) && entry.awaits_keys.is_none()).count()
     }
 
     /// Takes entries off the front, each with its `seq`.
-    pub fn release(&mut self, count: usize) -> Vec<(u64, Entry)> {
+    pub fn release(&mut self, count: usize) -> Vec<(u64, TimelineEntry)> {
         let first = self.released + 1;
         self.released += count as u64;
         (first..).zip(self.entries.drain(..count)).collect()
     }
 
-    /// Typing that is under way is no draft: half a card number in an unmarked field cannot be told for a secret yet.
-    pub fn drafts(&self) -> impl Iterator<Item = &Entry> {
-        let is_typing = |step: &Step| {
-            matches!(step.action, Action::Type(_))
+    /// The entries that may be stored as drafts. Unfinished typing may not: half a card number in an unmarked field
+    /// cannot be recognised as a secret yet.
+    pub fn drafts(&self) -> impl Iterator<Item = &TimelineEntry> {
+        let is_typing = |step: &OpenStep| {
+            matches!(step.action, StepAction::Type(_))
                 && matches!(step.phase, Phase::Open | Phase::Composing)
                 && step.command.is_none()
         };
@@ -223,24 +226,24 @@ impl Timeline {
     }
 }
 
-impl Entry {
+impl TimelineEntry {
     pub fn nav_mut(&mut self) -> Option<&mut Nav> {
-        let Body::Fact(payload) = &mut self.body else { return None };
+        let Body::Event(payload) = &mut self.body else { return None };
         if let Payload::Nav(nav) = &mut **payload { Some(nav) } else { None }
     }
 
-    fn step(&self) -> Option<&Step> {
+    fn step(&self) -> Option<&OpenStep> {
         if let Body::Step(step) = &self.body { Some(step) } else { None }
     }
 
-    fn step_mut(&mut self) -> Option<&mut Step> {
+    fn step_mut(&mut self) -> Option<&mut OpenStep> {
         if let Body::Step(step) = &mut self.body { Some(step) } else { None }
     }
 
-    /// Nothing stands before the `session_start`, whatever a clock said.
+    /// The event's time is never before `started`, even if the clock was set back.
     pub fn to_event(&self, session_id: &str, started: i64) -> Event {
         let payload = match &self.body {
-            Body::Fact(payload) => payload,
+            Body::Event(payload) => payload,
             Body::Step(step) => &step.to_payload(),
         };
         let event = Event::new(session_id, &self.id, Timestamp(self.ts.max(started)), self.actor, payload);
@@ -248,20 +251,20 @@ impl Entry {
     }
 }
 
-impl Step {
+impl OpenStep {
     fn to_payload(&self) -> Payload {
         match self.action.clone() {
-            Action::Click(click) => Payload::Click(self.with(click)),
-            Action::Type(typing) => Payload::Type(self.with(typing)),
-            Action::Select(select) => Payload::Select(self.with(select)),
-            Action::Check(check) => Payload::Check(self.with(check)),
-            Action::Submit(submit) => Payload::Submit(self.with(submit)),
-            Action::Key(key) => Payload::Key(self.with(key)),
-            Action::Upload(upload) => Payload::Upload(self.with(upload)),
-            Action::Drag(drag) => Payload::Drag(self.with(drag)),
-            Action::Scroll(scroll) => Payload::Scroll(self.with(scroll)),
-            Action::Hover => Payload::Hover(self.with(Hover {})),
-            Action::Command => {
+            StepAction::Click(click) => Payload::Click(self.with(click)),
+            StepAction::Type(typing) => Payload::Type(self.with(typing)),
+            StepAction::Select(select) => Payload::Select(self.with(select)),
+            StepAction::Check(check) => Payload::Check(self.with(check)),
+            StepAction::Submit(submit) => Payload::Submit(self.with(submit)),
+            StepAction::Key(key) => Payload::Key(self.with(key)),
+            StepAction::Upload(upload) => Payload::Upload(self.with(upload)),
+            StepAction::Drag(drag) => Payload::Drag(self.with(drag)),
+            StepAction::Scroll(scroll) => Payload::Scroll(self.with(scroll)),
+            StepAction::Hover => Payload::Hover(self.with(Hover {})),
+            StepAction::Command => {
                 let payload::Step { before, after, command, .. } = self.with(());
                 Payload::Command(CommandStep { command: command.unwrap_or_default(), before, after })
             }
@@ -270,13 +273,13 @@ impl Step {
 
     fn with<T>(&self, action: T) -> payload::Step<T> {
         let (value, checked) = match &self.action {
-            Action::Type(typing) => (Some(typing.value.clone()), None),
-            Action::Select(select) => (Some(select.value.clone()), None),
-            Action::Check(check) => (None, Some(check.checked)),
+            StepAction::Type(typing) => (Some(typing.value.clone()), None),
+            StepAction::Select(select) => (Some(select.value.clone()), None),
+            StepAction::Check(check) => (None, Some(check.checked)),
             _ => (None, None),
         };
-        let before = PageState { screenshot: self.stills.before.clone().flatten(), ..self.before.clone() };
-        let screenshot = self.stills.after.clone().flatten();
+        let before = PageState { screenshot: self.screenshots.before.clone().flatten(), ..self.before.clone() };
+        let screenshot = self.screenshots.after.clone().flatten();
         let after = self.after.clone().map(|after| PageState { value, checked, screenshot, ..after });
         payload::Step {
             target: self.target.clone(),
@@ -287,14 +290,17 @@ impl Step {
         }
     }
 
-    /// More input has joined the step, so it stays open, and what came after it is no longer known.
+    /// Reopens the step because more input has joined it, and discards the state after it.
     pub fn reopen(&mut self, ts: i64) {
-        (self.phase, self.after, self.touched, self.due) = (Phase::Open, None, ts, ts + QUIET_MS);
-        self.stills.after = None;
+        self.phase = Phase::Open;
+        self.after = None;
+        self.last_input = ts;
+        self.due = ts + QUIET_MS;
+        self.screenshots.after = None;
     }
 
-    /// Whether input at `ts` on `node` follows on without a pause.
-    pub fn runs_on(&self, node: NodeId, ts: i64) -> bool {
-        self.node == node && (self.phase == Phase::Composing || ts - self.touched < QUIET_MS)
+    /// Whether input on `node` at `ts` continues this step without a pause.
+    pub fn is_continued_by(&self, node: NodeId, ts: i64) -> bool {
+        self.node == node && (self.phase == Phase::Composing || ts - self.last_input < QUIET_MS)
     }
 }

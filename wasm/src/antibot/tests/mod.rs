@@ -1,7 +1,7 @@
 //! Helpers that write facts as the sensor does, and read events as `vendor state`.
 
 mod rules;
-mod stories;
+mod sequences;
 
 use serde_json::{Value, json};
 use tabtrace_schema::payload::AntibotDetected;
@@ -42,7 +42,7 @@ fn response(main_document: bool, status: u16, headers: &[(&str, &str)]) -> Respo
     Response { url: "https://shop.test/cart?t=TOKEN".into(), status, headers, main_document }
 }
 
-fn told(events: Vec<AntibotDetected>) -> String {
+fn summary(events: Vec<AntibotDetected>) -> String {
     let words = events.iter().map(|event| {
         assert!(!event.evidence.is_empty() && (0.0..=1.0).contains(&event.confidence), "{event:?}");
         assert!(!format!("{event:?}").contains("TOKEN"), "{event:?}");
@@ -51,9 +51,9 @@ fn told(events: Vec<AntibotDetected>) -> String {
     words.collect::<Vec<_>>().join(", ")
 }
 
-/// Each observation also stores and restores the tracker, as a worker that is killed would.
+/// Each observation also serialises and restores the tracker, as happens when the worker is killed.
 fn see(tracker: &mut Tracker, frame: i64, fields: Value) -> String {
-    let events = told(tracker.observe(frame, &facts(fields)));
+    let events = summary(tracker.observe(frame, &facts(fields)));
     let stored = serde_json::to_string(tracker).unwrap();
     assert!(!stored.contains("TOKEN"), "{stored}");
     *tracker = serde_json::from_str(&stored).unwrap();

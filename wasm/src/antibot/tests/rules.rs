@@ -141,14 +141,14 @@ fn a_header_blocks_on_the_main_document_only() {
     ];
     for (expected, status, header) in cases {
         let mut tracker = Tracker::default();
-        let early = told(tracker.response(&response(true, status, &[header])));
+        let early = summary(tracker.response(&response(true, status, &[header])));
         tracker.navigated();
         assert_eq!(early + &see(&mut tracker, 0, json!({})), expected);
         assert_eq!(tracker.blocked_by(), expected.strip_suffix(" challenge"));
 
         let mut tracker = Tracker::default();
         see(&mut tracker, 0, json!({}));
-        let on_fetch = told(tracker.response(&response(false, status, &[header])));
+        let on_fetch = summary(tracker.response(&response(false, status, &[header])));
         assert_eq!(on_fetch, expected.replace(" challenge", " present"));
         assert_eq!(tracker.blocked_by(), None);
     }

@@ -1,0 +1,80 @@
+// Finds what the page's style sheets hide, and show again on `:hover`. This stays in the page because it matches
+// against the live hover state, and because the alternative is to send the worker every style sheet.
+
+import { matches, rootOf } from "./dom.js";
+
+/** @typedef {{ size: number, hiding: string[], showing: string[], isUnreadable: boolean }} HoverRules */
+
+const SHOWING_PROPERTIES = ["display", "visibility", "opacity", "max-height", "left"];
+
+/** @type {WeakMap<CSSStyleSheet, HoverRules>} */
+const rulesBySheet = new WeakMap();
+
+/**
+ * Whether one rule hides the element and a `:hover` rule overrides that at this moment.
+ * @param {Element} element
+ * @returns {boolean}
+ */
+export function isShownByHover(element) {
+  const sheets = hoverRulesOf(/** @type {Document | ShadowRoot} */ (rootOf(element)));
+  // :is() ignores a selector that it cannot use, such as one with a pseudo-element, where `matches` would throw.
+  const matchesAny = (/** @type {string[]} */ selectors) => selectors.length > 0 && matches(element, `:is(${selectors})`);
+  return sheets.some((sheet) => matchesAny(sheet.showing)) && sheets.some((sheet) => matchesAny(sheet.hiding));
+}
+
+/** Whether a style sheet is cross-origin, so that its rules cannot be read. */
+export function hasUnreadableStyles() {
+  return hoverRulesOf(document).some((sheet) => sheet.isUnreadable);
+}
+
+/**
+ * @param {Document | ShadowRoot} root
+ * @returns {HoverRules[]}
+ */
+function hoverRulesOf(root) {
+  return [...root.styleSheets, ...root.adoptedStyleSheets].map((sheet) => {
+    const rules = rulesOf(sheet);
+    let found = rulesBySheet.get(sheet);
+    if (found?.size !== (rules?.length ?? 0)) {
+      found = { size: rules?.length ?? 0, hiding: [], showing: [], isUnreadable: !rules };
+      collect(rules ?? [], "", found);
+      rulesBySheet.set(sheet, found);
+    }
+    return found;
+  });
+}
+
+/**
+ * @param {CSSStyleSheet | null} sheet
+ * @returns {CSSRuleList | null}
+ */
+function rulesOf(sheet) {
+  try {
+    return sheet?.cssRules ?? null;
+  } catch {
+    return null;
+  }
+}
+
+/**
+ * @param {Iterable<CSSRule>} rules
+ * @param {string} outer The selector of the rule in which these are nested.
+ * @param {HoverRules} found
+ */
+function collect(rules, outer, found) {
+  for (const rule of rules) {
+    const own = rule instanceof CSSStyleRule ? rule.selectorText : null;
+    const selector = own === null ? outer : outer ? own.replaceAll("&", `:is(${outer})`) : own;
+    const { style, cssRules } = /** @type {Partial<CSSStyleRule>} */ (rule);
+    if (style && selector && hides(style)) found.hiding.push(selector);
+    else if (style && selector.includes(":hover") && SHOWING_PROPERTIES.some((name) => style.getPropertyValue(name))) {
+      found.showing.push(selector);
+    }
+    collect((rule instanceof CSSImportRule ? rulesOf(rule.styleSheet) : cssRules) ?? [], selector, found);
+  }
+}
+
+/** @param {CSSStyleDeclaration} style */
+function hides({ display, visibility, opacity, maxHeight, left }) {
+  return display === "none" || visibility === "hidden" || opacity === "0" || maxHeight === "0px" || parseFloat(left) < -500;
+}

@@ -1,0 +1,293 @@
+//! Handles the debugger's events for a tab: requests, console lines and dialogs, and whether each may be recorded.
+
+use serde::{Deserialize, Serialize};
+use tabtrace_schema::{
+    Payload,
+    traffic::{Console, Dialog, Headers},
+};
+use url::Url;
+
+use super::{Recorder, TabId, navigation::is_debuggable};
+use crate::{
+    secrets::{Kind, secret_kind},
+    traffic::{Network, Sighted, cdp::Event, console, lowered},
+};
+
+const MAX_CONTEXTS: usize = 200;
+/// A request with one of these schemes does not go over a network, and is not recorded.
+const LOCAL_SCHEMES: &[&str] = &["data:", "blob:", "chrome-extension:", "chrome:", "about:"];
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct DebuggerState {
+    main_frame: String,
+    pub network: Network,
+    /// The origin of each script context, by its session and id, oldest first.
+    contexts: Vec<(String, String)>,
+    /// The open dialog. It is recorded when it closes, together with the answer.
+    pub dialog: Option<Sighted>,
+}
+
+/// How much of an item may be recorded, from all of it to nothing.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Sensitivity {
+    Ordinary,
+    Secret,
+    Excluded,
+}
+
+impl Recorder {
+    /// The tabs that the debugger should be attached to. A tab that is just opening counts, for its first requests.
+    pub fn debugged_tabs(&self) -> Vec<TabId> {
+        let tabs = self.tabs.iter().filter(|(_, tab)| {
+            let is_opening = tab.creation.is_some_and(|creation| creation.opener.is_some()) && tab.committed == 0;
+            (tab.number.is_some() || is_opening) && is_debuggable(&tab.url) && !self.rules.is_excluded(&tab.url)
+        });
+        tabs.map(|(&id, _)| id).filter(|_| self.pause_reason().is_none()).collect()
+    }
+
+    /// When the tab was opened, if a recorded tab opened it.
+    pub fn opened_at(&self, tab: TabId) -> Option<i64> {
+        self.tabs.get(&tab)?.creation.filter(|creation| creation.opener.is_some()).map(|creation| creation.ts)
+    }
+
+    pub fn is_recorded(&self, tab: TabId) -> bool {
+        self.recorded(tab).is_some()
+    }
+
+    pub fn has_tab(&self, tab: TabId) -> bool {
+        self.tabs.contains_key(&tab)
+    }
+
+    /// `main_frame` is the debugger's id for the tab's main frame.
+    pub fn debugger_attached(&mut self, tab: TabId, main_frame: String) {
+        self.tabs.entry(tab).and_modify(|tab| tab.debugger_state.main_frame = main_frame);
+    }
+
+    /// Ends the tab's unfinished requests and its dialog, since no more events will come for them.
+    pub fn debugger_detached(&mut self, id: TabId, now: i64) {
+        let Some(debugger_state) = self.tabs.get_mut(&id).map(|tab| &mut tab.debugger_state) else { return };
+        let unfinished = debugger_state.network.cut_off(now).into_iter().chain(debugger_state.dialog.take());
+        for sighted in unfinished {
+            self.hold(id, sighted, now);
+        }
+    }
+
+    pub fn debugger_reported(&mut self, tab: TabId, session: Option<String>, event: Event, now: i64) {
+        if !self.tabs.contains_key(&tab) {
+            return;
+        }
+        let context_key = |id: i64| format!("{}/{id}", session.as_deref().unwrap_or_default());
+        let sighted = match event {
+            Event::Context { context } => {
+                let key = context_key(context.id);
+                let contexts = &mut self.tab(tab).debugger_state.contexts;
+                contexts.retain(|(known, _)| *known != key);
+                contexts.drain(..(contexts.len() + 1).saturating_sub(MAX_CONTEXTS));
+                return contexts.push((key, context.origin));
+            }
+            Event::Console(call) => console::line_of(&call).and_then(|line| {
+                self.item_from_context(
+                    tab,
+                    &context_key(call.execution_context_id),
+                    Payload::Console(line),
+                    call.timestamp,
+                )
+            }),
+            Event::Exception { timestamp, exception_details: thrown } => {
+                let error = Payload::PageError(console::error_of(&thrown));
+                self.item_from_context(tab, &context_key(thrown.execution_context_id), error, timestamp)
+            }
+            // Failed requests have events of their own, and a worker's lines come from the worker's session.
+            Event::Log { entry }
+                if ["network", "worker"].contains(&entry.source.as_str()) || entry.level == "verbose" =>
+            {
+                None
+            }
+            Event::Log { entry } => {
+                let line = Console { level: entry.level, text: console::bounded(entry.text), location: None };
+                self.item_from_url(tab, &entry.url, Payload::Console(line), entry.timestamp)
+            }
+            Event::DialogOpened(opened) => {
+                let message = console::bounded(opened.message);
+                let default_value = console::bounded(opened.default_prompt);
+                let dialog = Dialog { kind: opened.kind, message, default_value, ..Dialog::default() };
+                self.tab(tab).debugger_state.dialog =
+                    self.item_from_url(tab, &opened.url, Payload::Dialog(dialog), now as f64);
+                None
+            }
+            Event::DialogClosed { result, user_input } => self.dialog_closed(tab, result, user_input, now),
+            Event::Crashed {} => {
+                if session.is_none() {
+                    self.page_crashed(tab, now);
+                    self.gap(tab, now, "page_crashed", "The page crashed; its last input may be missing.", None);
+                }
+                None
+            }
+            event => return self.network_reported(tab, session, event, now),
+        };
+        if let Some(sighted) = sighted {
+            self.hold(tab, sighted, now);
+        }
+    }
+
+    fn page_crashed(&mut self, tab: TabId, now: i64) {
+        self.debugger_detached(tab, now);
+        let main = self.tab(tab).document.clone();
+        let has_secret_field = (self.documents.iter()).any(|(id, document)| {
+            !document.secret_fields.is_empty() && main.as_deref() == Some(self.main_document_of(id))
+        });
+        if has_secret_field || self.tab(tab).awaits_reconnect {
+            self.tab(tab).input_lost = Some(now);
+        }
+    }
+
+    fn network_reported(&mut self, tab: TabId, session: Option<String>, event: Event, now: i64) {
+        let bodies_from =
+            (self.extras.response_bodies || (self.wants_bodies && self.is_driven(tab))).then(|| session.clone());
+        let mut sighted = Vec::new();
+        match event {
+            Event::Request(mut sent) => {
+                sighted.extend(self.network(tab).redirected(&mut sent));
+                let is_main = sent.kind == "Document" && sent.frame_id == self.tab(tab).debugger_state.main_frame;
+                // A document's request can be reported before its navigation, so its own URL counts and not the tab's.
+                let referrer = sent.request.headers.get("Referer").filter(|_| !is_main).map_or("", String::as_str);
+                let sensitivity = self.sensitivity(tab, &[&sent.request.url, &sent.document_url, referrer], !is_main);
+                let is_local = LOCAL_SCHEMES.iter().any(|scheme| sent.request.url.starts_with(scheme));
+                let is_ungranted = [&sent.document_url, referrer].iter().any(|url| self.is_ungranted(url));
+                if sensitivity != Sensitivity::Excluded
+                    && !is_ungranted
+                    && !is_local
+                    && self.is_recording_at((sent.wall_time * 1000.0) as i64)
+                {
+                    self.learn_from(&lowered(sent.request.headers.clone()));
+                    let id = self.timeline.new_id("r");
+                    sighted.push(self.network(tab).began(
+                        *sent,
+                        id,
+                        session,
+                        sensitivity == Sensitivity::Secret,
+                        is_main,
+                    ));
+                }
+            }
+            Event::RequestHeaders { request_id, headers } => {
+                let mut headers = lowered(headers);
+                self.learn_from(&headers);
+                let id = self.network(tab).id_of(&request_id).map(str::to_owned);
+                match id.and_then(|id| self.held_headers(&id)).filter(|held| !held.contains_key("accept-encoding")) {
+                    Some(held) => held.append(&mut headers),
+                    None => self.network(tab).keep_early(&request_id, headers, now),
+                }
+            }
+            Event::ResponseHeaders { request_id, headers, status_code } => {
+                let headers = lowered(headers);
+                self.learn_from(&headers);
+                self.network(tab).keep_wire_response(&request_id, status_code, headers, now);
+            }
+            Event::Response { request_id, response } => {
+                if let Some(response) = self.network(tab).responded(&request_id, *response) {
+                    let changes = self.tab(tab).antibot.response(&response);
+                    self.add_antibot(tab, changes, now);
+                }
+            }
+            Event::Finished { request_id, timestamp, encoded_data_length } => {
+                sighted.extend(self.network(tab).finished(
+                    request_id,
+                    timestamp,
+                    encoded_data_length as u64,
+                    bodies_from,
+                ));
+            }
+            Event::Failed(failed) => sighted = self.network(tab).failed(failed),
+            Event::SocketCreated { request_id, url } => {
+                let sensitivity = self.sensitivity(tab, &[&url], true);
+                if sensitivity != Sensitivity::Excluded
+                    && !self.is_ungranted(&url.replacen("ws", "http", 1))
+                    && self.is_recording_at(now)
+                {
+                    let id = self.timeline.new_id("r");
+                    self.network(tab).socket_created(&request_id, id, url, sensitivity == Sensitivity::Secret, now);
+                }
+            }
+            Event::SocketOpened { request_id } => {
+                sighted.extend(self.network(tab).socket_changed(&request_id, true, now))
+            }
+            Event::SocketClosed { request_id } => {
+                sighted.extend(self.network(tab).socket_changed(&request_id, false, now))
+            }
+            Event::SocketFailed { request_id, error_message } => {
+                self.network(tab).socket_failed(&request_id, error_message)
+            }
+            _ => {}
+        }
+        for sighted in sighted {
+            self.hold(tab, sighted, now);
+        }
+    }
+
+    fn network(&mut self, tab: TabId) -> &mut Network {
+        &mut self.tab(tab).debugger_state.network
+    }
+
+    fn learn_from(&mut self, headers: &Headers) {
+        for (name, value) in headers {
+            self.known.learn_header(name, value);
+        }
+    }
+
+    /// A `prompt()` that asks for a secret is treated like a secret field.
+    fn dialog_closed(&mut self, tab: TabId, accepted: bool, response: String, now: i64) -> Option<Sighted> {
+        let mut sighted = self.tab(tab).debugger_state.dialog.take()?;
+        if let Payload::Dialog(dialog) = &mut sighted.payload {
+            let kind = secret_kind(&dialog.message).or(sighted.is_secret.then_some(Kind::Listed));
+            self.known.learn_cards_in(&response);
+            if let Some(kind) = kind {
+                self.known.learn(&format!("prompt/{now}"), kind, &response, Some(now));
+            }
+            let is_secret = kind.is_some() && !response.is_empty();
+            dialog.response = if is_secret { tabtrace_schema::REDACTED.into() } else { console::bounded(response) };
+            dialog.accepted = Some(accepted);
+        }
+        Some(sighted)
+    }
+
+    /// An item from a script context. None if the context is unknown or belongs to an extension.
+    fn item_from_context(&self, tab: TabId, context: &str, payload: Payload, timestamp: f64) -> Option<Sighted> {
+        let (_, origin) = self.tabs.get(&tab)?.debugger_state.contexts.iter().find(|(key, _)| key == context)?;
+        self.item_from_url(tab, origin, payload, timestamp).filter(|_| !origin.starts_with("chrome-extension:"))
+    }
+
+    fn item_from_url(&self, tab: TabId, url: &str, payload: Payload, timestamp: f64) -> Option<Sighted> {
+        let ts = timestamp as i64;
+        let sensitivity = self.sensitivity(tab, &[url], true);
+        let counts = self.is_recording_at(ts) && !self.is_ungranted(url) && sensitivity != Sensitivity::Excluded;
+        counts.then(|| Sighted::new(payload, ts, sensitivity == Sensitivity::Secret))
+    }
+
+    /// The strictest level that applies to these URLs and, if `is_in_page`, to the tab and to the documents around
+    /// those of the same origin.
+    fn sensitivity(&self, tab: TabId, urls: &[&str], is_in_page: bool) -> Sensitivity {
+        if is_in_page && self.tabs.get(&tab).is_some_and(|tab| self.is_ungranted(&tab.url)) {
+            return Sensitivity::Excluded;
+        }
+        if self.rules.excluded_sites.is_empty() && self.rules.secret_sites.is_empty() {
+            return Sensitivity::Ordinary;
+        }
+        let origins: Vec<_> =
+            urls.iter().filter_map(|url| Url::parse(url).ok()).map(|url| url.origin().ascii_serialization()).collect();
+        let main = self.tabs.get(&tab).and_then(|tab| tab.document.as_deref());
+        let is_shown = |id: &str| main == Some(self.main_document_of(id));
+        let documents: Vec<_> = (self.documents.iter())
+            .filter(|(id, document)| is_in_page && origins.contains(&document.source.origin) && is_shown(id))
+            .collect();
+        let page = self.tabs.get(&tab).map(|tab| tab.url.as_str()).filter(|_| is_in_page);
+        let is_on = |holds: &dyn Fn(&str) -> bool| {
+            urls.iter().copied().chain(page).any(holds) || documents.iter().any(|(id, _)| self.is_within(id, holds))
+        };
+        match (is_on(&|url| self.rules.is_excluded(url)), is_on(&|url| self.rules.is_secret_site(url))) {
+            (true, _) => Sensitivity::Excluded,
+            (_, true) => Sensitivity::Secret,
+            _ => Sensitivity::Ordinary,
+        }
+    }
+}
