@@ -7,8 +7,7 @@ use tabtrace::{
         error::{Context, ErrorCode},
         output,
     },
-    commands::client,
-    daemon::relay,
+    daemon::{client, relay},
     interfaces::cli,
 };
 

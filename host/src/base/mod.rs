@@ -1,5 +1,5 @@
-//! What every other layer needs, and what knows nothing of recordings or browsers: errors, the home, the user's
-//! settings, text for a terminal, files, child processes and the HTTP client.
+//! What the other layers build on: errors, the home, the user's settings, text for a terminal, files, child processes
+//! and the HTTP client. Nothing here reads a recording or talks to a browser.
 
 pub(crate) mod child;
 pub mod config;
@@ -11,5 +11,8 @@ pub mod home;
 pub mod http_client;
 pub mod json_reply;
 pub mod output;
-pub(crate) mod policy;
+pub mod signals;
 pub mod text;
+pub mod tool_schema;
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -8,10 +8,11 @@ use serde_json::{Map, Value, json};
 use tabtrace_schema::wire::WorkerRequest;
 use tokio::time::{Duration, timeout};
 
-use super::{Call, Command, Effect, Spec};
+use super::{Command, Effect, HelpSection, Spec};
 use crate::{
     base::error::Result,
     daemon::activity::{ActivityEntry, ActivityType, Arrivals},
+    runs::call::Call,
 };
 
 const FLUSH_DEADLINE: Duration = Duration::from_secs(4);
@@ -86,6 +87,7 @@ impl Command for ActivityPoll {
         effect: Effect::Read,
         example: "--since 150 --types console,page-error",
     };
+    const SECTION: HelpSection = HelpSection::ReadPage;
     type Output = ActivityEntries;
 
     async fn run(self, call: &Call) -> Result<ActivityEntries> {
@@ -127,6 +129,7 @@ impl Command for ActivityLog {
         effect: Effect::Read,
         example: "--types network-failed --limit 20",
     };
+    const SECTION: HelpSection = HelpSection::ReadPage;
     const TOOL: Option<&'static str> = Some("activity");
     type Output = ActivityEntries;
 
@@ -176,6 +179,7 @@ impl Command for ActivityCheck {
         effect: Effect::Read,
         example: "--since 150",
     };
+    const SECTION: HelpSection = HelpSection::ReadPage;
     type Output = ActivityFindings;
 
     async fn run(self, call: &Call) -> Result<ActivityFindings> {
@@ -225,6 +229,7 @@ pub struct ActivityCounts {
 impl Command for ActivitySummary {
     const SPEC: Spec =
         Spec { name: "activity summary", route: Some(("GET", "/activity/summary")), effect: Effect::Read, example: "" };
+    const SECTION: HelpSection = HelpSection::ReadPage;
     type Output = ActivityCounts;
 
     async fn run(self, call: &Call) -> Result<ActivityCounts> {

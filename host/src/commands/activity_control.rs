@@ -4,8 +4,8 @@ use clap::ArgAction;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Command, Effect, Spec, activity::flush};
-use crate::{base::error::Result, daemon::activity::ActivityState};
+use super::{Command, Effect, HelpSection, Spec, activity::flush};
+use crate::{base::error::Result, daemon::activity::ActivityState, runs::call::Call};
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ActivityStateOutput {
@@ -48,6 +48,7 @@ macro_rules! settings_command {
                 effect: Effect::Manage,
                 example: $example,
             };
+            const SECTION: HelpSection = HelpSection::ReadPage;
             type Output = ActivityStateOutput;
 
             async fn run(self, call: &Call) -> Result<ActivityStateOutput> {
@@ -100,6 +101,7 @@ pub struct ActivityStatus {}
 impl Command for ActivityStatus {
     const SPEC: Spec =
         Spec { name: "activity status", route: Some(("GET", "/activity/status")), effect: Effect::Read, example: "" };
+    const SECTION: HelpSection = HelpSection::ReadPage;
     type Output = ActivityStateOutput;
 
     async fn run(self, call: &Call) -> Result<ActivityStateOutput> {
@@ -119,6 +121,7 @@ pub struct ActivityClear {}
 impl Command for ActivityClear {
     const SPEC: Spec =
         Spec { name: "activity clear", route: Some(("DELETE", "/activity/log")), effect: Effect::Manage, example: "" };
+    const SECTION: HelpSection = HelpSection::ReadPage;
     type Output = ActivityStateOutput;
 
     async fn run(self, call: &Call) -> Result<ActivityStateOutput> {

@@ -11,12 +11,13 @@ use tabtrace_schema::{
 };
 use tokio::time::{Duration, timeout};
 
-use super::{Call, Command, Effect, Spec};
+use super::{Command, Effect, HelpSection, Spec};
 use crate::{
     base::{
         error::{Context, Error, ErrorCode, Result},
         home::HOME_VARIABLE,
     },
+    runs::call::Call,
     setup::{browser::has_display, launch::Slot, this_binary},
 };
 
@@ -76,6 +77,7 @@ pub struct BrowserStart {}
 impl Command for BrowserStart {
     const SPEC: Spec =
         Spec { name: "browser start", route: Some(("POST", "/browser/start")), effect: Effect::Manage, example: "" };
+    const SECTION: HelpSection = HelpSection::Browser;
     type Output = BrowserState;
 
     async fn run(self, call: &Call) -> Result<BrowserState> {
@@ -103,6 +105,7 @@ pub struct BrowserOpen {
 
 impl Command for BrowserOpen {
     const SPEC: Spec = Spec { name: "browser open", route: None, effect: Effect::Manage, example: "shop.example" };
+    const SECTION: HelpSection = HelpSection::Browser;
     type Output = BrowserState;
 
     async fn run(self, call: &Call) -> Result<BrowserState> {
@@ -130,6 +133,7 @@ pub struct BrowserStop {
 impl Command for BrowserStop {
     const SPEC: Spec =
         Spec { name: "browser stop", route: Some(("POST", "/browser/stop")), effect: Effect::Manage, example: "" };
+    const SECTION: HelpSection = HelpSection::Browser;
     type Output = BrowserState;
 
     async fn run(self, call: &Call) -> Result<BrowserState> {
@@ -160,6 +164,7 @@ impl Command for BrowserRestart {
         effect: Effect::Manage,
         example: "",
     };
+    const SECTION: HelpSection = HelpSection::Browser;
     type Output = BrowserState;
 
     async fn run(self, call: &Call) -> Result<BrowserState> {

@@ -9,7 +9,7 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Command, Effect, Spec};
+use super::{Command, Effect, HelpSection, Spec};
 use crate::{
     base::{
         destination::Destination,
@@ -19,7 +19,8 @@ use crate::{
         text::count,
     },
     commands::client,
-    traces::export::{Format, audit},
+    runs::call::Call,
+    traces::export::{Exporter, Format, audit::Audit},
 };
 
 /// Write a recording's trace, its requests, its steps as a script or all of it to standard output or to a file
@@ -54,6 +55,7 @@ impl Command for Export {
         effect: Effect::Read,
         example: "last -o trace.jsonl",
     };
+    const SECTION: HelpSection = HelpSection::Inspect;
     const MEDIA: &'static [(&'static str, &'static [u8])] = &[
         ("application/zip", b"PK"),
         ("application/json", b"{\"log\""),
@@ -66,7 +68,9 @@ impl Command for Export {
     async fn run(self, call: &Call) -> Result<ExportOutput> {
         let session = call.daemon.store.with(|store| store.resolve(&self.id)).await?;
         let format = self.format.unwrap_or_default();
-        format.write(&session, call).await?;
+        format
+            .write(&session, &Exporter { home: &call.daemon.home, store: &call.daemon.store, sink: &call.sink })
+            .await?;
         Ok(ExportOutput { session_id: session.session_id, format, event_count: session.events, path: None })
     }
 
@@ -85,7 +89,7 @@ impl Command for Export {
     async fn invoke(mut self, home: &Home, json: bool) -> Result<()> {
         match self.output.take().filter(|path| path != Path::new("-")) {
             Some(folder) if self.format == Some(Format::Audit) => {
-                let output = audit::save(home, &self.id, &folder).await?;
+                let output = save_audit(home, &self.id, &folder).await?;
                 output::print(json, &output, &Self::render(&output))
             }
             Some(path) => {
@@ -160,4 +164,12 @@ impl Export {
 
 fn not_text() -> Error {
     Error::new(ErrorCode::InvalidInput, "a zip is binary, and fits neither a terminal nor JSON; give -o FILE")
+}
+
+/// Writes a run's audit folder, in the command line's own process.
+pub(super) async fn save_audit(home: &Home, id: &str, folder: &Path) -> Result<ExportOutput> {
+    let mut audit = Audit::default();
+    let output = client::events(home, Export { id: id.into(), ..Export::default() }, |event| audit.add(&event)).await?;
+    audit.write(home, &output.session_id, folder)?;
+    Ok(ExportOutput { format: Format::Audit, path: Some(folder.display().to_string()), ..output })
 }

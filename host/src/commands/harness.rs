@@ -10,10 +10,13 @@ use tabtrace_schema::{
     wire::{Annotated, WorkerRequest},
 };
 
-use super::{Call, Command, Effect, Spec};
-use crate::base::{
-    config::Config,
-    error::{Error, ErrorCode, Result},
+use super::{Command, Effect, HelpSection, Spec};
+use crate::{
+    base::{
+        config::Config,
+        error::{Error, ErrorCode, Result},
+    },
+    runs::call::Call,
 };
 
 const MAX_NAME_CHARS: usize = 200;
@@ -170,6 +173,7 @@ macro_rules! harness_command {
         impl Command for $command {
             const SPEC: Spec =
                 Spec { name: $name, route: Some(("POST", $path)), effect: Effect::Manage, example: $example };
+            const SECTION: HelpSection = HelpSection::Record;
             type Output = Annotated;
 
             async fn run(self, call: &Call) -> Result<Annotated> {
@@ -201,7 +205,7 @@ async fn annotate(call: &Call, config: &Config, profile: Option<&str>, event: (u
     }
     let link = call.daemon.profile(profile).await?;
     let is_check = matches!(&payload, Payload::FinalCheck(check) if check.decides);
-    let (terms, is_trusted) = (config.policy.terms(&call.daemon, &link), call.has_run_of(&link));
+    let (terms, is_trusted) = (call.daemon.terms(&config.policy, &link), call.has_run_of(&link));
     let annotated: Annotated =
         link.call(WorkerRequest::Annotate { terms, is_trusted, took_ms, payload: Box::new(payload) }).await?;
     if is_check {

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::SessionSummary;
 
-use super::{Call, Command, Effect, Spec};
+use super::{Command, Effect, HelpSection, Spec};
 use crate::{
     base::{
         error::{Context, Error, ErrorCode, Result},
@@ -15,6 +15,7 @@ use crate::{
         text::count,
     },
     commands::client,
+    runs::call::Call,
     traces::import::import,
 };
 
@@ -34,11 +35,12 @@ pub struct ImportOutput {
 
 impl Command for Import {
     const SPEC: Spec = Spec { name: "import", route: None, effect: Effect::Manage, example: "trace.jsonl" };
+    const SECTION: HelpSection = HelpSection::Manage;
     type Output = ImportOutput;
 
     async fn run(self, call: &Call) -> Result<ImportOutput> {
         let store = &call.daemon.store;
-        let (id, warnings) = import(&call.daemon, &self.file).await?;
+        let (id, warnings) = import(&call.daemon.home, &call.daemon.store, &self.file).await?;
         Ok(ImportOutput { session: store.with(|store| store.resolve(&id)).await?, warnings })
     }
 

@@ -5,8 +5,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tabtrace_schema::SessionSummary;
 
-use super::{Call, Command, Effect, Spec};
-use crate::base::{error::Result, text::session_table};
+use super::{Command, Effect, HelpSection, Spec};
+use crate::{
+    base::{error::Result, text::session_table},
+    runs::call::Call,
+};
 
 const TOOL_LIMIT: u32 = 20;
 
@@ -35,6 +38,7 @@ pub struct ListOutput {
 impl Command for List {
     const SPEC: Spec =
         Spec { name: "list", route: Some(("GET", "/sessions")), effect: Effect::Read, example: "--limit 10" };
+    const SECTION: HelpSection = HelpSection::Inspect;
     const TOOL: Option<&'static str> = Some("list_traces");
     const TOOL_OMITS: &'static [&'static str] = &["offset", "search"];
     type Output = ListOutput;

@@ -1,4 +1,5 @@
-//! The registry. A command is declared once, as its input type, and every interface is derived from that.
+//! Every command. Those that run in the daemon form the registry: each is declared once, as its input type, and the
+//! command line, REST and MCP are derived from that. Those that run in the user's own process are in `local`.
 
 mod activity;
 mod activity_control;
@@ -7,9 +8,11 @@ pub mod client;
 mod driving;
 mod export;
 mod harness;
+mod help_section;
 mod import;
 mod list;
-pub(crate) mod observe;
+pub(crate) mod local;
+mod observe_recording;
 mod page;
 mod page_video;
 mod pages;
@@ -27,6 +30,7 @@ mod screenshots;
 mod script;
 mod show;
 mod shutdown;
+mod skill_batch;
 mod skill_distill;
 mod skill_run;
 mod skills;
@@ -39,33 +43,26 @@ pub mod terminal;
 mod token;
 mod video;
 
-use std::{path::PathBuf, process::ExitCode, sync::Arc};
+use std::{path::PathBuf, process::ExitCode};
 
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 use tabtrace_schema::drive;
-use tokio::sync::mpsc;
-use tokio_util::sync::CancellationToken;
 
 pub use self::{
     activity::*, activity_control::*, browser::*, export::*, import::*, list::*, page_video::*, pages::*, record::*,
-    redact::*, registry::*, remove::*, rename::*, replay::*, report::*, run::*, runs::*, schema::*, screenshots::*,
-    show::*, shutdown::*, skill_distill::*, skill_run::*, skills::*, state::*, stats::*, status::*, steps::*, tail::*,
-    token::*, video::*,
+    redact::*, registry::*, remove::*, rename::*, report::*, run::*, runs::*, schema::*, screenshots::*, show::*,
+    shutdown::*, skill_distill::*, skill_run::*, skills::*, state::*, stats::*, status::*, steps::*, tail::*, token::*,
+    video::*,
 };
-pub use self::{driving::awaiting_grant, harness::*, script::*};
+pub use self::{harness::*, help_section::HelpSection, script::*};
 use crate::{
-    base::{
-        error::{Context, ErrorCode, Result},
-        home::Home,
-        output,
-    },
-    daemon::{Daemon, Link, ipc::Shell},
-    runs::lifecycle::Run,
+    base::{error::Result, home::Home, output},
+    runs::{call::Call, replay::Replay},
 };
 
-/// In the order of `--help`.
+/// Each section of `--help` lists its commands in this order.
 pub const COMMANDS: &[Entry] = &[
     Entry::of::<RecordStart>(),
     Entry::of::<RecordPause>(),
@@ -151,13 +148,13 @@ pub const COMMANDS: &[Entry] = &[
     Entry::of::<ActivityConfig>(),
     Entry::of::<ActivityClear>(),
     Entry::of::<Replay>(),
-    Entry::of::<Steps>(),
     Entry::of::<List>(),
     Entry::of::<Show>(),
     Entry::of::<Tail>(),
-    Entry::of::<Stats>(),
     Entry::of::<Report>(),
     Entry::of::<Export>(),
+    Entry::of::<Steps>(),
+    Entry::of::<Stats>(),
     Entry::of::<Import>(),
     Entry::of::<Rename>(),
     Entry::of::<Redact>(),
@@ -170,7 +167,7 @@ pub const COMMANDS: &[Entry] = &[
 ];
 
 /// The daemon's halves of commands that run in the caller's process. No interface lists them.
-const UNLISTED: &[Entry] = &[Entry::of::<observe::recording::Begin>(), Entry::of::<observe::recording::End>()];
+const UNLISTED: &[Entry] = &[Entry::of::<observe_recording::Begin>(), Entry::of::<observe_recording::End>()];
 
 /// The first words of commands that have two, each with its description.
 pub const GROUPS: &[(&str, &str)] = &[
@@ -190,6 +187,9 @@ pub const GROUPS: &[(&str, &str)] = &[
 pub trait Command: Serialize + DeserializeOwned + JsonSchema + clap::Args + Send + 'static {
     const SPEC: Spec;
 
+    /// Where `tabtrace --help` lists it. Commands that share their first word share their section.
+    const SECTION: HelpSection;
+
     /// Its name as an MCP tool, if it is one.
     const TOOL: Option<&'static str> = None;
 
@@ -201,7 +201,7 @@ pub trait Command: Serialize + DeserializeOwned + JsonSchema + clap::Args + Send
     const MEDIA: &'static [(&'static str, &'static [u8])] = &[];
 
     /// A JSON object.
-    type Output: Serialize + DeserializeOwned + JsonSchema;
+    type Output: Serialize + DeserializeOwned + JsonSchema + Send + 'static;
 
     /// Does the work, in the daemon.
     fn run(self, call: &Call) -> impl Future<Output = Result<Self::Output>> + Send;
@@ -217,6 +217,11 @@ pub trait Command: Serialize + DeserializeOwned + JsonSchema + clap::Args + Send
     /// A picture that the MCP tool gives beside its text: the file and its content type.
     fn image(_output: &Self::Output) -> Option<(PathBuf, String)> {
         None
+    }
+
+    /// Whether a run may give this input even in read-only mode.
+    fn is_always_permitted_in_run(&self) -> bool {
+        false
     }
 
     /// Fills in the defaults that only the REST route has.
@@ -261,54 +266,4 @@ pub enum Effect {
     RunCode,
     /// Controls Tabtrace itself.
     Manage,
-}
-
-/// The way a request came.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Interface {
-    Cli,
-    Rest,
-    Mcp,
-    /// The person, in one of the extension's pages.
-    Extension,
-    /// The agent or a replay.
-    Run,
-}
-
-/// What a running command can reach.
-pub struct Call {
-    pub daemon: Arc<Daemon>,
-    pub interface: Interface,
-    /// `TABTRACE_STREAM_URL` in the caller's environment.
-    pub stream_url: Option<String>,
-    pub shell: Option<Shell>,
-    /// The run that gives the command.
-    pub run: Option<Arc<Run>>,
-    pub sink: mpsc::Sender<Vec<u8>>,
-    /// For what the caller should hear before the command has ended.
-    pub notices: Option<mpsc::UnboundedSender<String>>,
-    /// Fires when whoever started the command stops waiting for it.
-    pub cancellation: CancellationToken,
-}
-
-impl Call {
-    pub fn new(daemon: Arc<Daemon>, interface: Interface, sink: mpsc::Sender<Vec<u8>>) -> Self {
-        let cancellation = CancellationToken::new();
-        Self { daemon, interface, stream_url: None, shell: None, run: None, sink, notices: None, cancellation }
-    }
-
-    /// Whether a caller from outside the daemon has disconnected.
-    pub fn has_left(&self) -> bool {
-        matches!(self.interface, Interface::Cli | Interface::Rest | Interface::Mcp) && self.sink.is_closed()
-    }
-
-    /// Whether the caller may see all that happens in a browser. In the person's own, only their shell may.
-    pub fn has_run_of(&self, link: &Link) -> bool {
-        self.interface == Interface::Cli || link.is_launched()
-    }
-
-    /// Streams bytes to the caller, no faster than it reads them.
-    pub async fn send(&self, data: Vec<u8>) -> Result<()> {
-        self.sink.send(data).await.context(ErrorCode::Io, "the caller has left")
-    }
 }

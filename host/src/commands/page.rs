@@ -8,21 +8,24 @@ use tabtrace_schema::drive::{
 };
 
 use super::{
-    Call, Command, Effect, Spec,
+    Command, Effect, HelpSection, Spec,
     driving::{heading, inert, told},
 };
 use crate::{
     base::{config::Config, error::Result, home::Home, output},
     commands::client,
+    runs::call::Call,
 };
 
-/// Declares a command that is one action and nothing more: its type, its variant of `Action`, its name, route, effect
-/// and example, its tool and the fields that the tool leaves out, its result, and how that reads.
+/// Declares a command that is one action and nothing more: its type, its variant of `Action`, its name and section of
+/// the help, its route, effect and example, its tool and the fields that the tool leaves out, its result, and how that
+/// reads.
 macro_rules! page_command {
-    ($input:ident as $variant:ident, $name:literal, $method:literal $path:literal, $effect:ident, $example:literal,
-     $tool:expr, [$($omit:literal),*], $output:ty, $render:expr) => {
+    ($input:ident as $variant:ident, $name:literal in $section:ident, $method:literal $path:literal,
+     $effect:ident, $example:literal, $tool:expr, [$($omit:literal),*], $output:ty, $render:expr) => {
         impl Command for drive::$input {
             const SPEC: Spec = Spec { name: $name, route: Some(($method, $path)), effect: Effect::$effect, example: $example };
+            const SECTION: HelpSection = HelpSection::$section;
             const TOOL: Option<&'static str> = $tool;
             const TOOL_OMITS: &'static [&'static str] = &[$($omit),*];
             type Output = $output;
@@ -50,58 +53,92 @@ fn entered(outcome: &Outcome<Entered>) -> String {
     told(outcome, &format!("It holds {shown}{}.", if *differs { ", which is not quite what was given" } else { "" }))
 }
 
-page_command! { Navigate as Navigate, "navigate", "POST" "/navigate", Browse, "https://example.com --page docs",
-Some("navigate"), ["timeout"], Outcome<Plain>, done }
-page_command! { Back as Back, "back", "POST" "/back", Browse, "", Some("back"), ["timeout"], Outcome<Plain>, done }
-page_command! { Forward as Forward, "forward", "POST" "/forward", Browse, "", Some("forward"), ["timeout"], Outcome<Plain>, done }
-page_command! { Reload as Reload, "reload", "POST" "/reload", Browse, "", Some("reload"), ["timeout"], Outcome<Plain>, done }
+page_command! { Navigate as Navigate, "navigate" in ActOnPage, "POST" "/navigate", Browse,
+"https://example.com --page docs", Some("navigate"), ["timeout"], Outcome<Plain>, done }
+page_command! { Back as Back, "back" in ActOnPage, "POST" "/back", Browse, "",
+Some("back"), ["timeout"], Outcome<Plain>, done }
+page_command! { Forward as Forward, "forward" in ActOnPage, "POST" "/forward", Browse, "",
+Some("forward"), ["timeout"], Outcome<Plain>, done }
+page_command! { Reload as Reload, "reload" in ActOnPage, "POST" "/reload", Browse, "",
+Some("reload"), ["timeout"], Outcome<Plain>, done }
 
-page_command! { Snapshot as Snapshot, "snapshot", "GET" "/snapshot", Read, "main --interactive",
+page_command! { Snapshot as Snapshot, "snapshot" in ReadPage, "GET" "/snapshot", Read, "main --interactive",
 Some("snapshot"), ["timeout", "maxChars"], Outcome<Outline>,
 |outcome| format!("# {}\n{}", heading(outcome), inert(&outcome.result.snapshot)) }
-page_command! { Find as Find, "find", "GET" "/find", Read, "--role button --name \"add to cart\"",
+page_command! { Find as Find, "find" in ReadPage, "GET" "/find", Read, "--role button --name \"add to cart\"",
 Some("find"), ["timeout", "limit"], Outcome<Found>, |outcome| {
     let Found { elements, total } = &outcome.result;
     let more = (*total > elements.len()).then(|| format!("# {} more; narrow the search.", total - elements.len()));
     let lines: Vec<_> = elements.iter().map(|element| inert(&format!("- {element}"))).chain(more).collect();
     if lines.is_empty() { "Nothing fits.".into() } else { lines.join("\n") }
 } }
-page_command! { Describe as Describe, "describe", "GET" "/describe", Read, "e12", None, [], Outcome<drive::Described>,
+page_command! { Describe as Describe, "describe" in ReadPage, "GET" "/describe", Read, "e12",
+None, [], Outcome<drive::Described>,
 |outcome| inert(&format!("{:#}", serde_json::json!(outcome.result.target))) }
-page_command! { Text as Text, "text", "GET" "/text", Read, "article", Some("text"), ["timeout"], Outcome<Read>, |outcome| {
+page_command! { Text as Text, "text" in ReadPage, "GET" "/text", Read, "article",
+Some("text"), ["timeout"], Outcome<Read>, |outcome| {
     let more = outcome.result.next_offset.map(|offset| format!("\n[There is more from the offset {offset}.]"));
     inert(&outcome.result.text) + &more.unwrap_or_default()
 } }
-page_command! { Content as Content, "content", "GET" "/content", Read, "> page.html", None, [], Outcome<Markup>,
+page_command! { Content as Content, "content" in ReadPage, "GET" "/content", Read, "> page.html",
+None, [], Outcome<Markup>,
 |outcome| inert(&outcome.result.content) }
-page_command! { GetUrl as Url, "url", "GET" "/url", Read, "", None, [], Outcome<Plain>, |outcome| inert(&outcome.url) }
-page_command! { GetTitle as Title, "title", "GET" "/title", Read, "", None, [], Outcome<Plain>, |outcome| inert(&outcome.title) }
+page_command! { GetUrl as Url, "url" in ReadPage, "GET" "/url", Read, "",
+None, [], Outcome<Plain>, |outcome| inert(&outcome.url) }
+page_command! { GetTitle as Title, "title" in ReadPage, "GET" "/title", Read, "",
+None, [], Outcome<Plain>, |outcome| inert(&outcome.title) }
 
-page_command! { Click as Click, "click", "POST" "/click", Act, "e12", Some("click"), ["timeout"], Outcome<Plain>, done }
-page_command! { Type as Type, "type", "POST" "/type", Act, "e7 \"gooseneck kettle\" --submit",
+page_command! { Click as Click, "click" in ActOnPage, "POST" "/click", Act, "e12",
+Some("click"), ["timeout"], Outcome<Plain>, done }
+page_command! { Type as Type, "type" in ActOnPage, "POST" "/type", Act, "e7 \"gooseneck kettle\" --submit",
 Some("type"), ["timeout", "append", "secret"], Outcome<Entered>, entered }
-page_command! { Select as Select, "select", "POST" "/select", Act, "\"#country\" Norway",
+page_command! { Select as Select, "select" in ActOnPage, "POST" "/select", Act, "\"#country\" Norway",
 Some("select"), ["timeout"], Outcome<Entered>, entered }
-page_command! { Check as Check, "check", "POST" "/check", Act, "e9 --checked false", Some("check"), ["timeout"], Outcome<Plain>, done }
-page_command! { Hover as Hover, "hover", "POST" "/hover", Browse, "text=Products",
+page_command! { Check as Check, "check" in ActOnPage, "POST" "/check", Act, "e9 --checked false",
+Some("check"), ["timeout"], Outcome<Plain>, done }
+page_command! { Hover as Hover, "hover" in ActOnPage, "POST" "/hover", Browse, "text=Products",
 Some("hover"), ["timeout", "x", "y"], Outcome<Plain>, done }
-page_command! { Keyboard as Keyboard, "keyboard", "POST" "/keyboard", Act, "Control+a",
+page_command! { Keyboard as Keyboard, "keyboard" in ActOnPage, "POST" "/keyboard", Act, "Control+a",
 Some("keyboard"), ["timeout"], Outcome<Plain>, done }
-page_command! { Scroll as Scroll, "scroll", "POST" "/scroll", Browse, "--y 600", Some("scroll"), ["timeout"], Outcome<Scrolled>, |outcome| {
+page_command! { Scroll as Scroll, "scroll" in ActOnPage, "POST" "/scroll", Browse, "--y 600",
+Some("scroll"), ["timeout"], Outcome<Scrolled>, |outcome| {
     let Scrolled { x, y, max_x, max_y } = outcome.result;
     told(outcome, &format!("At y {y} of {max_y}{}.", if max_x > 0 { format!(", x {x} of {max_x}") } else { String::new() }))
 } }
-page_command! { Drag as Drag, "drag", "POST" "/drag", Act, "e4 e11", Some("drag"), ["timeout"], Outcome<Plain>, done }
-page_command! { Download as Download, "download", "POST" "/download", Act, "text=Invoice",
+page_command! { Drag as Drag, "drag" in ActOnPage, "POST" "/drag", Act, "e4 e11",
+Some("drag"), ["timeout"], Outcome<Plain>, done }
+page_command! { Download as Download, "download" in ActOnPage, "POST" "/download", Act, "text=Invoice",
 Some("download"), ["timeout"], Outcome<Saved>, |outcome| told(outcome, &outcome.result.path) }
-page_command! { Wait as Wait, "wait", "POST" "/wait", Read, "--text \"Order placed\"", Some("wait"), ["ms"], Outcome<Plain>, done }
-page_command! { Dialog as Dialog, "dialog", "POST" "/dialog", Act, "true", Some("dialog"), ["timeout"], Outcome<Plain>, done }
-page_command! { Evaluate as Evaluate, "evaluate", "POST" "/execute/inline", RunCode, "document.links.length",
+page_command! { Wait as Wait, "wait" in ActOnPage, "POST" "/wait", Read, "--text \"Order placed\"",
+Some("wait"), ["ms"], Outcome<Plain>, done }
+page_command! { Evaluate as Evaluate, "evaluate" in ActOnPage, "POST" "/execute/inline", RunCode, "document.links.length",
 Some("evaluate"), ["timeout"], Outcome<Evaluated>, |outcome| told(outcome, &outcome.result.result.to_string()) }
+
+impl Command for drive::Dialog {
+    const SPEC: Spec = Spec { name: "dialog", route: Some(("POST", "/dialog")), effect: Effect::Act, example: "true" };
+    const SECTION: HelpSection = HelpSection::ActOnPage;
+    const TOOL: Option<&'static str> = Some("dialog");
+    const TOOL_OMITS: &'static [&'static str] = &["timeout"];
+    type Output = Outcome<Plain>;
+
+    async fn run(self, call: &Call) -> Result<Outcome<Plain>> {
+        call.drive(Action::Dialog(self)).await
+    }
+
+    fn render(outcome: &Outcome<Plain>) -> String {
+        done(outcome)
+    }
+
+    /// A run that could not dismiss a dialog could read nothing behind an alert.
+    fn is_always_permitted_in_run(&self) -> bool {
+        !self.accept
+    }
+}
 
 impl Command for drive::Upload {
     const SPEC: Spec =
         Spec { name: "upload", route: Some(("POST", "/upload")), effect: Effect::Act, example: "e5 report.pdf" };
+    const SECTION: HelpSection = HelpSection::ActOnPage;
     const TOOL: Option<&'static str> = Some("upload");
     const TOOL_OMITS: &'static [&'static str] = &["timeout"];
     type Output = Outcome<Plain>;

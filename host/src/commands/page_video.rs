@@ -9,13 +9,14 @@ use tabtrace_schema::{
     wire::WorkerRequest,
 };
 
-use super::{Call, Command, Effect, NamedPage, Spec, VideoStart, VideoState, VideoStopOutput};
+use super::{Command, Effect, HelpSection, NamedPage, Spec, VideoStart, VideoState, VideoStopOutput};
 use crate::{
     base::{
         error::Result,
         text::{count, duration},
     },
-    daemon::video::ConsoleLog,
+    runs::call::Call,
+    store::video::summary::ConsoleLog,
 };
 
 /// Start a video of one page
@@ -60,6 +61,7 @@ impl Command for PageVideoStart {
         effect: Effect::Manage,
         example: "docs",
     };
+    const SECTION: HelpSection = HelpSection::Browser;
     const TOOL: Option<&'static str> = Some("video_start");
     const TOOL_OMITS: &'static [&'static str] = &[
         "maxWidth",
@@ -103,6 +105,7 @@ impl Command for PageVideoStatus {
         effect: Effect::Read,
         example: "docs",
     };
+    const SECTION: HelpSection = HelpSection::Browser;
     type Output = PageVideoState;
 
     async fn run(self, call: &Call) -> Result<PageVideoState> {
@@ -145,6 +148,7 @@ impl Command for PageVideoStop {
         effect: Effect::Manage,
         example: "docs",
     };
+    const SECTION: HelpSection = HelpSection::Browser;
     const TOOL: Option<&'static str> = Some("video_stop");
     type Output = PageVideo;
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use tabtrace_schema::drive::{self, Action, Outcome, Pages, Plain};
 
 use super::{
-    Call, Command, Effect, Spec,
+    Command, Effect, HelpSection, Spec,
     activity::flush,
     driving::{heading, told},
     page::page_command,
@@ -15,24 +15,29 @@ use crate::{
         error::{Error, ErrorCode, Result},
         text::{one_line, table},
     },
-    daemon::video::ConsoleLog,
+    runs::call::Call,
+    store::video::summary::ConsoleLog,
 };
 
 fn shown(outcome: &Outcome<Plain>) -> String {
     told(outcome, &if outcome.changes.navigated { String::new() } else { heading(outcome) })
 }
 
-page_command! { ListPages as ListPages, "pages list", "GET" "/pages", Read, "", Some("list_pages"), [], Pages, |Pages { pages }| {
+page_command! { ListPages as ListPages, "pages list" in Browser, "GET" "/pages", Read, "",
+Some("list_pages"), [], Pages, |Pages { pages }| {
     let rows = pages.iter().map(|page| {
         [format!("{}{}", page.index, if page.current { "*" } else { "" }), page.name.clone(), page.url.clone(), page.title.clone()]
     });
     if pages.is_empty() { "There is no page. Navigate to open one.".into() } else { table(["INDEX", "NAME", "URL", "TITLE"], rows) }
 } }
-page_command! { OpenPage as OpenPage, "pages open", "POST" "/pages", Browse, "docs https://example.com --viewport 1280x720",
-Some("open_page"), [], Outcome<Plain>, shown }
-page_command! { SwitchPage as SwitchPage, "pages switch", "POST" "/pages/switch", Browse, "docs", None, [], Outcome<Plain>, shown }
-page_command! { SwitchLatest as SwitchLatest, "pages latest", "POST" "/pages/switch-latest", Browse, "", None, [], Outcome<Plain>, shown }
-page_command! { ClosePage as ClosePage, "pages close", "DELETE" "/pages/{name}", Browse, "docs", Some("close_page"), [], Outcome<Plain>,
+page_command! { OpenPage as OpenPage, "pages open" in Browser, "POST" "/pages", Browse,
+"docs https://example.com --viewport 1280x720", Some("open_page"), [], Outcome<Plain>, shown }
+page_command! { SwitchPage as SwitchPage, "pages switch" in Browser, "POST" "/pages/switch", Browse, "docs",
+None, [], Outcome<Plain>, shown }
+page_command! { SwitchLatest as SwitchLatest, "pages latest" in Browser, "POST" "/pages/switch-latest", Browse, "",
+None, [], Outcome<Plain>, shown }
+page_command! { ClosePage as ClosePage, "pages close" in Browser, "DELETE" "/pages/{name}", Browse, "docs",
+Some("close_page"), [], Outcome<Plain>,
 |outcome| format!("Closed {}.", outcome.page) }
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
@@ -78,6 +83,7 @@ impl Command for PageConsole {
         effect: Effect::Read,
         example: "docs",
     };
+    const SECTION: HelpSection = HelpSection::Browser;
     type Output = ConsoleLogs;
 
     async fn run(self, call: &Call) -> Result<ConsoleLogs> {
@@ -106,6 +112,7 @@ impl Command for ClearPageConsole {
         effect: Effect::Manage,
         example: "docs",
     };
+    const SECTION: HelpSection = HelpSection::Browser;
     type Output = Plain;
 
     async fn run(self, call: &Call) -> Result<Plain> {

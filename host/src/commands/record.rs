@@ -10,7 +10,7 @@ use tabtrace_schema::{
 };
 use tokio::time::timeout;
 
-use super::{Call, Command, Effect, Spec};
+use super::{Command, Effect, HelpSection, Spec};
 use crate::{
     base::{
         config::Config,
@@ -19,10 +19,17 @@ use crate::{
         output,
         text::{count, duration, one_line},
     },
-    commands::{client, terminal},
-    daemon::{Link, ipc::Shell, video::Summary},
-    runs::verify::{self, Checked, Expect},
-    store::media::{self, StoredVideo},
+    commands::client,
+    daemon::{Link, ipc::Shell},
+    runs::{
+        call::Call,
+        result_text,
+        verify::{self, Checked, Expect},
+    },
+    store::{
+        media::{self, StoredVideo},
+        video::summary::Summary,
+    },
 };
 
 const STORE_DEADLINE: Duration = Duration::from_secs(20);
@@ -58,6 +65,7 @@ impl Command for RecordStart {
         effect: Effect::Manage,
         example: "--task \"Order a desk lamp\"",
     };
+    const SECTION: HelpSection = HelpSection::Record;
     const TOOL: Option<&'static str> = Some("record_start");
     const TOOL_OMITS: &'static [&'static str] = &["no_cdp", "response_bodies"];
     type Output = Recording;
@@ -127,6 +135,7 @@ pub struct RecordStopOutput {
 impl Command for RecordStop {
     const SPEC: Spec =
         Spec { name: "record stop", route: Some(("POST", "/record/stop")), effect: Effect::Manage, example: "" };
+    const SECTION: HelpSection = HelpSection::Record;
     const TOOL: Option<&'static str> = Some("record_stop");
     const TOOL_OMITS: &'static [&'static str] =
         &["expect_url", "expect_title", "expect_text", "expect_element", "expect_data", "judge"];
@@ -167,7 +176,7 @@ impl Command for RecordStop {
         let shell = Shell { variables: Shell::variables(), ..Shell::default() };
         let stopped = client::stream_from(home, self, shell, |_| Ok(())).await?;
         output::print(json, &stopped, &Self::render(&stopped))?;
-        Ok(stopped.verdict.map_or(ExitCode::SUCCESS, |verdict| terminal::exit_code(verdict.status)))
+        Ok(stopped.verdict.map_or(ExitCode::SUCCESS, |verdict| result_text::exit_code(verdict.status)))
     }
 
     fn render(stopped: &RecordStopOutput) -> String {
@@ -179,7 +188,7 @@ impl Command for RecordStop {
         lines.extend(stopped.video_path.iter().map(|path| format!("Video: {path}")));
         lines.extend(stopped.video_note.iter().chain(&stopped.video_error).cloned());
         if let Some(Checked { status, reason, checks, .. }) = &stopped.verdict {
-            lines.extend(checks.iter().map(terminal::check_line));
+            lines.extend(checks.iter().map(result_text::check_line));
             lines.push(format!("{} ({reason})", status.to_string().to_uppercase()));
         }
         lines.join("\n")
@@ -245,6 +254,7 @@ macro_rules! worker_command {
 
         impl Command for $command {
             const SPEC: Spec = Spec { name: $name, route: Some($route), effect: $effect, example: "" };
+            const SECTION: HelpSection = HelpSection::Record;
             type Output = Recording;
 
             async fn run(self, call: &Call) -> Result<Recording> {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use tabtrace_schema::REDACTED;
 use tokio::task::block_in_place;
 
-use super::{Call, Command, Effect, Spec};
+use super::{Command, Effect, HelpSection, Spec};
 use crate::{
     base::{
         error::{Context, Error, ErrorCode, Result},
@@ -16,6 +16,7 @@ use crate::{
         text::count,
     },
     commands::client,
+    runs::call::Call,
     traces::redact::{self, MAX_BYTES, MIN_CHARS, Report, Subject},
 };
 
@@ -49,6 +50,7 @@ pub struct RedactOutput {
 
 impl Command for Redact {
     const SPEC: Spec = Spec { name: "redact", route: None, effect: Effect::Manage, example: "last --step e12" };
+    const SECTION: HelpSection = HelpSection::Manage;
     type Output = RedactOutput;
 
     async fn run(self, call: &Call) -> Result<RedactOutput> {

@@ -14,16 +14,24 @@ use futures_util::{
 };
 use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Map, Value, json};
+use tokio_util::sync::CancellationToken;
 
-use super::{COMMANDS, Call, Command, Effect, Interface, Spec, UNLISTED};
-use crate::base::{
-    config::Config,
-    error::{Context, Error, ErrorCode, Result},
-    home::Home,
+use super::{COMMANDS, Command, Effect, HelpSection, Spec, UNLISTED};
+use crate::{
+    base::{
+        config::Config,
+        error::{Context, Error, ErrorCode, Result},
+        home::Home,
+    },
+    runs::{
+        call::{Call, Interface},
+        page_commands::{PageCommand, PageCommands, Runner},
+    },
 };
 
 pub struct Entry {
     pub spec: Spec,
+    pub section: HelpSection,
     pub tool: Option<&'static str>,
     pub tool_omits: &'static [&'static str],
     pub media: &'static [(&'static str, &'static [u8])],
@@ -48,6 +56,7 @@ impl Entry {
     pub(super) const fn of<C: Command>() -> Self {
         Self {
             spec: C::SPEC,
+            section: C::SECTION,
             tool: C::TOOL,
             tool_omits: C::TOOL_OMITS,
             media: C::MEDIA,
@@ -120,34 +129,76 @@ impl Entry {
 
 /// Runs a command as a task of its own, so that a caller who leaves cannot cut off a change to what is stored. Dropping
 /// the future fires [`Call::cancellation`], at which whatever drives a page stops.
-pub fn start(command: String, input: Value, call: Call) -> impl Future<Output = Result<Value>> + Send + Unpin {
-    let cancel_on_drop = call.cancellation.clone().drop_guard();
-    tokio::spawn(async move { dispatch(&command, input, call).await }).map(|ended| {
+pub fn start<C: Command>(input: C, call: Call) -> BoxFuture<'static, Result<C::Output>> {
+    spawn(call.cancellation.clone(), async move {
+        check_interface(&C::SPEC, &call)?;
+        if call.run.is_none() || !input.is_always_permitted_in_run() {
+            check_policy(&C::SPEC, &call)?;
+        }
+        input.run(&call).await
+    })
+}
+
+/// Like [`start`], for a request from outside the daemon, which names its command and gives its input as JSON.
+pub fn start_named(command: String, input: Value, call: Call) -> BoxFuture<'static, Result<Value>> {
+    spawn(call.cancellation.clone(), async move {
+        let entry = Entry::named(&command).ok_or_else(|| {
+            let message = format!("the daemon does not know {command:?}; run `tabtrace shutdown` and try again");
+            Error::new(ErrorCode::VersionMismatch, message)
+        })?;
+        check_interface(&entry.spec, &call)?;
+        entry.check_fields(&input)?;
+        check_policy(&entry.spec, &call)?;
+        (entry.run)(input, call).await
+    })
+}
+
+fn spawn<T: Send + 'static>(
+    cancellation: CancellationToken,
+    command: impl Future<Output = Result<T>> + Send + 'static,
+) -> BoxFuture<'static, Result<T>> {
+    let cancel_on_drop = cancellation.drop_guard();
+    let task = tokio::spawn(command);
+    Box::pin(async move {
+        let ended = task.await;
         cancel_on_drop.disarm();
         ended.context(ErrorCode::Internal, "the command crashed; please report this").flatten()
     })
 }
 
-/// The one way into a command, whichever interface the request came through.
-async fn dispatch(command: &str, input: Value, call: Call) -> Result<Value> {
-    let entry = Entry::named(command).ok_or_else(|| {
-        let message = format!("the daemon does not know {command:?}; run `tabtrace shutdown` and try again");
-        Error::new(ErrorCode::VersionMismatch, message)
-    })?;
-    if entry.spec.route.is_none() && !matches!(call.interface, Interface::Cli | Interface::Extension) {
-        let message = format!("`{command}` is for the shell alone; run `tabtrace {command}` there");
+fn check_interface(Spec { name, route, .. }: &Spec, call: &Call) -> Result<()> {
+    if route.is_none() && !matches!(call.interface, Interface::Cli | Interface::Extension) {
+        let message = format!("`{name}` is for the shell alone; run `tabtrace {name}` there");
         return Err(Error::new(ErrorCode::NotPermitted, message));
     }
-    entry.check_fields(&input)?;
-    // A run could otherwise read nothing behind an alert.
-    if call.run.is_some() && command == "dialog" && input["accept"] == false {
-        return (entry.run)(input, call).await;
+    Ok(())
+}
+
+fn check_policy(Spec { name, effect, .. }: &Spec, call: &Call) -> Result<()> {
+    match effect {
+        Effect::Act if call.run.as_ref().is_some_and(|run| run.is_read_only) => {
+            Err(Error::new(ErrorCode::NotPermitted, format!("`{name}` is refused in a read-only run")))
+        }
+        Effect::Act => Config::load(&call.daemon.home)?.policy.permit_input(name),
+        Effect::RunCode => Config::load(&call.daemon.home)?.policy.permit_code(name),
+        Effect::Read | Effect::Browse | Effect::Manage => Ok(()),
     }
-    if call.run.as_ref().is_some_and(|run| run.is_read_only) && entry.spec.effect == Effect::Act {
-        return Err(Error::new(ErrorCode::NotPermitted, format!("`{command}` is refused in a read-only run")));
+}
+
+/// The registry as runs see it. The compiler checks that each output type is the one that the command declares.
+pub struct CommandsForRuns;
+
+impl PageCommands for CommandsForRuns {}
+
+impl<C> Runner<C> for CommandsForRuns
+where
+    C: Command + PageCommand<Output = <C as Command>::Output>,
+{
+    fn start(&self, input: C, call: Call) -> BoxFuture<'static, Result<<C as Command>::Output>> {
+        start(input, call)
     }
-    if matches!(entry.spec.effect, Effect::Act | Effect::RunCode) {
-        Config::load(&call.daemon.home)?.policy.permit(&entry.spec)?;
+
+    fn render_for_model(&self, output: &<C as Command>::Output) -> String {
+        C::render_tool(output)
     }
-    (entry.run)(input, call).await
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use tabtrace_schema::SessionSummary;
 use tokio::task::block_in_place;
 
-use super::{Call, Command, Effect, Spec};
+use super::{Command, Effect, HelpSection, Spec};
 use crate::{
     base::{
         error::{Error, ErrorCode, Result},
@@ -15,10 +15,11 @@ use crate::{
         home::Home,
         text::{count, session_table},
     },
-    daemon::video::Summary,
+    runs::call::Call,
     store::{
         database::{Outcome, Store},
         media::{self, StoredVideo},
+        video::summary::Summary,
     },
 };
 
@@ -31,6 +32,7 @@ pub struct Delete {
 
 impl Command for Delete {
     const SPEC: Spec = Spec { name: "delete", route: None, effect: Effect::Manage, example: "last" };
+    const SECTION: HelpSection = HelpSection::Manage;
     type Output = SessionSummary;
 
     async fn run(self, call: &Call) -> Result<SessionSummary> {
@@ -95,6 +97,7 @@ pub struct PruneOutput {
 impl Command for Prune {
     const SPEC: Spec =
         Spec { name: "prune", route: None, effect: Effect::Manage, example: "--older-than 30d --keep 20 --dry-run" };
+    const SECTION: HelpSection = HelpSection::Manage;
     type Output = PruneOutput;
 
     async fn run(self, call: &Call) -> Result<PruneOutput> {

@@ -4,10 +4,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::SessionSummary;
 
-use super::{Call, Command, Effect, Spec};
-use crate::base::{
-    error::{Error, ErrorCode, Result},
-    text::one_line,
+use super::{Command, Effect, HelpSection, Spec};
+use crate::{
+    base::{
+        error::{Error, ErrorCode, Result},
+        text::one_line,
+    },
+    runs::call::Call,
 };
 
 const MAX_CHARS: usize = 2000;
@@ -24,6 +27,7 @@ pub struct Rename {
 
 impl Command for Rename {
     const SPEC: Spec = Spec { name: "rename", route: None, effect: Effect::Manage, example: "last \"Order a kettle\"" };
+    const SECTION: HelpSection = HelpSection::Manage;
     type Output = SessionSummary;
 
     async fn run(self, call: &Call) -> Result<SessionSummary> {

@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 use tabtrace_schema::run::Verdict;
 use tokio::task::block_in_place;
 
-use super::{Call, Command, Effect, Show, Spec};
+use super::{Command, Effect, HelpSection, Show, Spec};
 use crate::{
     base::{destination::Destination, error::Result, home::Home, output},
     commands::client,
+    runs::call::Call,
     traces::report::{self, Format},
 };
 
@@ -58,13 +59,19 @@ impl Command for Report {
         effect: Effect::Read,
         example: "last -o report.html",
     };
+    const SECTION: HelpSection = HelpSection::Inspect;
     const MEDIA: &'static [(&'static str, &'static [u8])] =
         &[("text/html; charset=utf-8", b"<"), ("text/markdown; charset=utf-8", b"")];
     type Output = ReportOutput;
 
     async fn run(self, call: &Call) -> Result<ReportOutput> {
         let session = call.daemon.store.with(|store| store.resolve(&self.id)).await?;
-        let (report, format) = (report::Report::read(call, &session).await?, self.format.unwrap_or_default());
+        // A video that is still being encoded would be missing from the report.
+        if session.ended_at.is_some() {
+            call.daemon.videos.settle(&session.session_id).await;
+        }
+        let report = report::Report::read(&call.daemon.home, &call.daemon.store, &session).await?;
+        let format = self.format.unwrap_or_default();
         let mut pieces = block_in_place(|| report.pieces(format));
         while let Some(piece) = block_in_place(|| pieces.next()) {
             let mut rest = piece.as_str();

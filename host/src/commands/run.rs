@@ -16,17 +16,20 @@ use tabtrace_schema::{
     run::{FinalCheck, Progress, RunKind, RunResult, RunStart},
 };
 
-use super::{Call, Command, Effect, Spec};
+use super::{Command, Effect, HelpSection, Spec, export::save_audit};
 use crate::{
     base::{
+        config::agent::Options,
         error::{Context, Error, ErrorCode, Result},
         home::Home,
         output,
     },
     commands::terminal,
     runs::{
-        agent::{Agent, Options, data_schema::MAX_BYTES},
+        agent::{Agent, data_schema::MAX_BYTES},
+        call::Call,
         lifecycle::{Guard, Plan, Run},
+        result_text,
         verify::{Checks, Expect},
     },
     traces::export::audit,
@@ -130,6 +133,7 @@ impl Command for RunTask {
         effect: Effect::Browse,
         example: "\"Find the cheapest kettle and return its name and price\" --url shop.example",
     };
+    const SECTION: HelpSection = HelpSection::Run;
     type Output = RunOutput;
 
     async fn run(self, call: &Call) -> Result<RunOutput> {
@@ -137,7 +141,7 @@ impl Command for RunTask {
     }
 
     fn render(RunOutput { session_id, result, checks }: &RunOutput) -> String {
-        format!("{}\nSee its steps with `tabtrace report {session_id}`.", terminal::tell(result, checks))
+        format!("{}\nSee its steps with `tabtrace report {session_id}`.", result_text::tell(result, checks))
     }
 
     async fn conclude(mut self, home: &Home, json: bool) -> Result<ExitCode> {
@@ -146,7 +150,7 @@ impl Command for RunTask {
         folder.as_deref().map(audit::prepare).transpose().context(ErrorCode::InvalidInput, "--audit")?;
         let outcome = terminal::follow(home, self, &secrets).await;
         if let (Ok(output), Some(folder)) = (&outcome, folder)
-            && let Err(error) = audit::save(home, &output.session_id, &folder).await
+            && let Err(error) = save_audit(home, &output.session_id, &folder).await
         {
             output::note(&format!(
                 "The audit folder was not written: {error}. `tabtrace export --format audit` tries again."

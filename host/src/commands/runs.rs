@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use tabtrace_schema::run::{Progress, RunState};
 use tokio::time::timeout;
 
-use super::{Call, Command, Effect, Spec, Task, awaiting_grant};
+use super::{Command, Effect, HelpSection, Spec, Task};
 use crate::{
     base::{
         error::{Error, ErrorCode, Result},
@@ -16,9 +16,13 @@ use crate::{
         output,
         text::clipped,
     },
-    commands::{client, terminal},
+    commands::client,
     daemon::ipc::Shell,
-    runs::lifecycle::read_secrets,
+    runs::{
+        call::{Call, awaiting_grant},
+        lifecycle::read_secrets,
+        result_text,
+    },
 };
 
 const MAX_WAIT_MS: u64 = 600_000;
@@ -41,7 +45,7 @@ fn tell(progress: &Progress) -> String {
         progress.question.as_ref().map(|question| format!("It waits for the person: {}", clipped(&question.text, 600))),
     );
     lines.extend(progress.awaited_grant.as_deref().map(awaiting_grant));
-    lines.extend(progress.result.as_ref().map(|result| terminal::tell(result, &progress.checks)));
+    lines.extend(progress.result.as_ref().map(|result| result_text::tell(result, &progress.checks)));
     lines.join("\n")
 }
 
@@ -60,6 +64,7 @@ impl Command for RunsStart {
         effect: Effect::Browse,
         example: "\"Archive the read mail\"",
     };
+    const SECTION: HelpSection = HelpSection::Run;
     const TOOL: Option<&'static str> = Some("run_start");
     #[rustfmt::skip]
     const TOOL_OMITS: &'static [&'static str] = &[
@@ -105,6 +110,7 @@ pub struct RunsStatus {
 impl Command for RunsStatus {
     const SPEC: Spec =
         Spec { name: "runs status", route: Some(("GET", "/runs/{id}")), effect: Effect::Read, example: "--wait 60000" };
+    const SECTION: HelpSection = HelpSection::Run;
     const TOOL: Option<&'static str> = Some("run_status");
     const TOOL_OMITS: &'static [&'static str] = &["wait", "after"];
     type Output = Progress;
@@ -113,7 +119,7 @@ impl Command for RunsStatus {
         if self.wait > Some(MAX_WAIT_MS) {
             return Err(Error::new(ErrorCode::InvalidInput, format!("the wait cannot be over {MAX_WAIT_MS} ms")));
         }
-        let run = call.daemon.runs.find(&self.id)?;
+        let run = call.runs.find(&self.id)?;
         let (mut progress, before) = (run.follow(), run.progress());
         let is_news = |now: &Progress| {
             now.result.is_some()
@@ -144,11 +150,12 @@ pub struct RunsCancel {
 impl Command for RunsCancel {
     const SPEC: Spec =
         Spec { name: "runs cancel", route: Some(("POST", "/runs/{id}/cancel")), effect: Effect::Manage, example: "" };
+    const SECTION: HelpSection = HelpSection::Run;
     const TOOL: Option<&'static str> = Some("run_cancel");
     type Output = Progress;
 
     async fn run(self, call: &Call) -> Result<Progress> {
-        Ok(call.daemon.runs.find(&self.id)?.cancel().await)
+        Ok(call.runs.find(&self.id)?.cancel().await)
     }
 
     fn render(progress: &Progress) -> String {
@@ -174,10 +181,11 @@ pub struct RunsAnswer {
 
 impl Command for RunsAnswer {
     const SPEC: Spec = Spec { name: "runs answer", route: None, effect: Effect::Manage, example: "yes" };
+    const SECTION: HelpSection = HelpSection::Run;
     type Output = Progress;
 
     async fn run(self, call: &Call) -> Result<Progress> {
-        let run = call.daemon.runs.find(&self.id)?;
+        let run = call.runs.find(&self.id)?;
         run.answer(self.question, self.yes, self.text.unwrap_or_default()).map(|()| run.progress())
     }
 
@@ -198,10 +206,11 @@ macro_rules! state_command {
 
         impl Command for $command {
             const SPEC: Spec = Spec { name: $name, route: None, effect: Effect::Manage, example: "" };
+            const SECTION: HelpSection = HelpSection::Run;
             type Output = Progress;
 
             async fn run(self, call: &Call) -> Result<Progress> {
-                let run = call.daemon.runs.find(&self.id)?;
+                let run = call.runs.find(&self.id)?;
                 run.set_state(RunState::$state).await.map(|()| run.progress())
             }
 

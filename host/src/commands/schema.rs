@@ -4,8 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Call, Command, Effect, Spec};
-use crate::base::{error::Result, home::Home, output};
+use super::{Command, Effect, HelpSection, Spec};
+use crate::{
+    base::{error::Result, home::Home, output},
+    runs::call::Call,
+};
 
 /// Print the JSON Schema that every line of a trace fits
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
@@ -19,6 +22,7 @@ pub struct SchemaOutput {
 impl Command for Schema {
     const SPEC: Spec =
         Spec { name: "schema", route: Some(("GET", "/schema")), effect: Effect::Read, example: "> trace.schema.json" };
+    const SECTION: HelpSection = HelpSection::Connect;
     type Output = SchemaOutput;
 
     async fn run(self, _: &Call) -> Result<SchemaOutput> {

@@ -9,12 +9,13 @@ use serde_json::{Map, Value};
 use tabtrace_schema::drive::{self, Action, Outcome, Photo};
 use tokio::task::block_in_place;
 
-use super::{Call, Command, Effect, Spec};
+use super::{Command, Effect, HelpSection, Spec};
 use crate::{
     base::{
         error::{Context, Error, ErrorCode, Result},
         files::write_whole,
     },
+    runs::call::{Call, Interface},
     store::media::names_in,
 };
 
@@ -53,6 +54,7 @@ impl Command for drive::Screenshot {
         effect: Effect::Read,
         example: "after-click --full-page",
     };
+    const SECTION: HelpSection = HelpSection::ReadPage;
     const TOOL: Option<&'static str> = Some("screenshot");
     const TOOL_OMITS: &'static [&'static str] = &["timeout", "name"];
     type Output = Outcome<Picture>;
@@ -107,6 +109,7 @@ pub struct Screenshots {
 impl Command for ListScreenshots {
     const SPEC: Spec =
         Spec { name: "screenshots list", route: Some(("GET", "/screenshots")), effect: Effect::Read, example: "" };
+    const SECTION: HelpSection = HelpSection::ReadPage;
     type Output = Screenshots;
 
     async fn run(self, call: &Call) -> Result<Screenshots> {
@@ -143,6 +146,7 @@ impl Command for GetScreenshot {
         effect: Effect::Read,
         example: "after-click",
     };
+    const SECTION: HelpSection = HelpSection::ReadPage;
     const MEDIA: &'static [(&'static str, &'static [u8])] = &[("image/png", b"\x89PNG"), ("image/jpeg", b"")];
     type Output = PicturePath;
 
@@ -150,7 +154,7 @@ impl Command for GetScreenshot {
         let path = path_of(call, &self.name)?;
         let bytes = block_in_place(|| fs::read(&path))
             .context(ErrorCode::NotFound, format!("no screenshot {:?} can be read", self.name))?;
-        if call.interface == super::Interface::Rest {
+        if call.interface == Interface::Rest {
             call.send(bytes).await?;
         }
         Ok(PicturePath { path: path.display().to_string() })

@@ -7,15 +7,18 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tabtrace_schema::drive::{Action, MAX_TIMEOUT_MS, OpenPage, Outcome, PageInfo, Pages, Plain};
 
-use super::{Call, Command, Effect, Spec, driving::inert};
+use super::{Command, Effect, HelpSection, Spec, driving::inert};
 use crate::{
     base::{
         config::Config,
         error::{Context, Error, ErrorCode, Result},
         files::write_whole,
     },
-    interfaces::{cdp, rest},
-    runs::script::{self, Job},
+    daemon::http,
+    runs::{
+        call::Call,
+        script::{self, Job},
+    },
     store::media::names_in,
 };
 
@@ -69,6 +72,7 @@ impl Command for ScriptRun {
         effect: Effect::RunCode,
         example: "\"return await page.title()\"",
     };
+    const SECTION: HelpSection = HelpSection::ActOnPage;
     type Output = Executed;
 
     async fn run(self, call: &Call) -> Result<Executed> {
@@ -102,6 +106,7 @@ impl Command for ScriptSave {
         effect: Effect::RunCode,
         example: "title \"return await page.title()\"",
     };
+    const SECTION: HelpSection = HelpSection::ActOnPage;
     type Output = SavedScript;
 
     async fn run(self, call: &Call) -> Result<SavedScript> {
@@ -133,6 +138,7 @@ impl Command for ScriptExecute {
         effect: Effect::RunCode,
         example: "title",
     };
+    const SECTION: HelpSection = HelpSection::ActOnPage;
     type Output = Executed;
 
     async fn run(self, call: &Call) -> Result<Executed> {
@@ -169,8 +175,8 @@ impl Setting {
         }
         let node = config.scripts.node()?;
         let link = call.daemon.profile(self.profile.as_deref()).await?;
-        cdp::permit(&config.policy, &link)?;
-        let cdp_url = cdp::url(&rest::listen(&call.daemon)?, Some(&link.hello.profile));
+        config.policy.permit_cdp_client(link.is_launched())?;
+        let cdp_url = http::listen(&call.daemon)?.cdp_url(Some(&link.hello.profile));
         let job = Job { code, cdp_url, target_id: self.target_id(call).await? };
         let running = script::run(&call.daemon.home, &node, job, Duration::from_millis(limit));
         let (result, output) = call.unless_cancelled(&link, None, running).await?;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tabtrace_schema::{Event, SessionSummary};
 
-use super::{Call, Command, Effect, Spec};
+use super::{Command, Effect, HelpSection, Spec};
 use crate::{
     base::{
         error::Result,
@@ -16,6 +16,7 @@ use crate::{
         text::{count, event_line, one_line, session_table},
     },
     commands::client,
+    runs::call::Call,
     store::media,
     traces::redact::is_step,
 };
@@ -65,6 +66,7 @@ pub struct ShowOutput {
 impl Command for Show {
     const SPEC: Spec =
         Spec { name: "show", route: Some(("GET", "/sessions/{id}")), effect: Effect::Read, example: "last" };
+    const SECTION: HelpSection = HelpSection::Inspect;
     const TOOL: Option<&'static str> = Some("read_trace");
     const TOOL_OMITS: &'static [&'static str] = &["limit"];
     type Output = ShowOutput;

@@ -3,11 +3,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Command, Effect, Spec};
+use super::{Command, Effect, HelpSection, Spec};
 use crate::{
     base::{error::Result, home::Home, output, text::count},
     commands::client,
-    setup::close_launched_browsers,
+    runs::call::Call,
+    setup::launch::close_launched_browsers,
 };
 
 /// End the daemon, and the browsers that Tabtrace launched
@@ -22,11 +23,12 @@ pub struct ShutdownOutput {
 
 impl Command for Shutdown {
     const SPEC: Spec = Spec { name: "shutdown", route: None, effect: Effect::Manage, example: "" };
+    const SECTION: HelpSection = HelpSection::Setup;
     type Output = ShutdownOutput;
 
     /// The daemon ends once this answer has been sent.
     async fn run(self, call: &Call) -> Result<ShutdownOutput> {
-        call.daemon.runs.cancel_all().await;
+        call.runs.cancel_all().await;
         Ok(ShutdownOutput { was_running: true, browsers_closed: close_launched_browsers(&call.daemon.home).await? })
     }
 

@@ -6,10 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::run::BudgetUsed;
 
-use super::{Call, Command, Effect, Interface, SkillShow, SkillView, Spec};
+use super::{Command, Effect, HelpSection, SkillShow, SkillView, Spec};
 use crate::{
     base::{
-        config::Config,
+        config::{Config, agent::Provider},
         error::{Context, Error, ErrorCode, Result},
         home::Home,
         output,
@@ -17,7 +17,8 @@ use crate::{
     },
     commands::{client, terminal},
     runs::{
-        model::{Model, Provider},
+        call::{Call, Interface},
+        model::Model,
         skill::distill::{Distilled, distill},
     },
 };
@@ -53,6 +54,7 @@ pub struct SkillDistillOutput {
 impl Command for SkillDistill {
     const SPEC: Spec =
         Spec { name: "skill distill", route: None, effect: Effect::Manage, example: "last -o search-flights" };
+    const SECTION: HelpSection = HelpSection::Run;
     type Output = SkillDistillOutput;
 
     async fn run(self, call: &Call) -> Result<SkillDistillOutput> {

@@ -10,16 +10,20 @@ use tabtrace_schema::{
     run::{FinalCheck, Progress, RunResult},
 };
 
-use super::{Call, Command, Effect, RunsStart, Spec};
+use super::{Command, Effect, HelpSection, RunsStart, Spec};
 use crate::{
     base::{
         error::{Context, ErrorCode, Result},
         home::Home,
         output,
     },
-    commands::{client, terminal},
+    commands::{client, skill_batch::Each, terminal},
     daemon::ipc::Shell,
-    runs::skill::{batch::Each, repairs::Repair, run::Job},
+    runs::{
+        call::Call,
+        result_text,
+        skill::{repairs::Repair, run::Job},
+    },
 };
 
 /// Run a skill with these values, and wait for the result
@@ -61,6 +65,7 @@ impl Command for SkillRun {
         effect: Effect::Browse,
         example: "search-flights --param destination=Oslo --secret password=AIRLINE_PASSWORD",
     };
+    const SECTION: HelpSection = HelpSection::Run;
     type Output = SkillRunOutput;
 
     async fn run(self, call: &Call) -> Result<SkillRunOutput> {
@@ -75,7 +80,7 @@ impl Command for SkillRun {
     }
 
     fn render(SkillRunOutput { session_id, result, checks, repair, .. }: &SkillRunOutput) -> String {
-        let mut lines: Vec<_> = repair.iter().cloned().chain([terminal::tell(result, checks)]).collect();
+        let mut lines: Vec<_> = repair.iter().cloned().chain([result_text::tell(result, checks)]).collect();
         lines.push(format!("See its steps with `tabtrace report {session_id}`."));
         lines.join("\n")
     }
@@ -123,6 +128,7 @@ impl Command for SkillStart {
         effect: Effect::Browse,
         example: "search-flights --param destination=Oslo --signed-in",
     };
+    const SECTION: HelpSection = HelpSection::Run;
     const TOOL: Option<&'static str> = Some("skill_run");
     const TOOL_OMITS: &'static [&'static str] = RunsStart::TOOL_OMITS;
     type Output = Progress;
@@ -180,6 +186,7 @@ impl SkillRepairOutput {
 
 impl Command for SkillRepair {
     const SPEC: Spec = Spec { name: "skill repair", route: None, effect: Effect::Manage, example: "last --save" };
+    const SECTION: HelpSection = HelpSection::Run;
     type Output = SkillRepairOutput;
 
     async fn run(self, call: &Call) -> Result<SkillRepairOutput> {

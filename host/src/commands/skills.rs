@@ -11,7 +11,7 @@ use serde_json::json;
 use tabtrace_schema::run::Need;
 use tabtrace_wasm::driver::risk;
 
-use super::{Call, Command, Effect, Spec};
+use super::{Command, Effect, HelpSection, Spec};
 use crate::{
     base::{
         error::{Context, Error, ErrorCode, Result},
@@ -20,7 +20,10 @@ use crate::{
         text::{clipped, table},
     },
     commands::client,
-    runs::skill::{self, approval, folder::Skill, library, plan::Param},
+    runs::{
+        call::Call,
+        skill::{self, approval, folder::Skill, library, plan::Param},
+    },
 };
 
 const LINE_CHARS: usize = 200;
@@ -104,6 +107,7 @@ impl Command for SkillShow {
         effect: Effect::Read,
         example: "search-flights",
     };
+    const SECTION: HelpSection = HelpSection::Run;
     type Output = SkillView;
 
     async fn run(self, call: &Call) -> Result<SkillView> {
@@ -153,6 +157,7 @@ pub struct SkillListOutput {
 
 impl Command for SkillList {
     const SPEC: Spec = Spec { name: "skill list", route: Some(("GET", "/skills")), effect: Effect::Read, example: "" };
+    const SECTION: HelpSection = HelpSection::Run;
     const TOOL: Option<&'static str> = Some("skill_list");
     type Output = SkillListOutput;
 
@@ -215,6 +220,7 @@ pub struct SkillApprove {
 
 impl Command for SkillApprove {
     const SPEC: Spec = Spec { name: "skill approve", route: None, effect: Effect::Manage, example: "search-flights" };
+    const SECTION: HelpSection = HelpSection::Run;
     type Output = SkillView;
 
     async fn run(self, call: &Call) -> Result<SkillView> {
@@ -277,6 +283,7 @@ pub struct SkillInstallOutput {
 
 impl Command for SkillInstall {
     const SPEC: Spec = Spec { name: "skill install", route: None, effect: Effect::Manage, example: "search-flights" };
+    const SECTION: HelpSection = HelpSection::Run;
     type Output = SkillInstallOutput;
 
     async fn run(self, call: &Call) -> Result<SkillInstallOutput> {

@@ -15,7 +15,7 @@ use tabtrace_schema::{
 };
 use url::Url;
 
-use super::{Call, Command, Effect, Spec};
+use super::{Command, Effect, HelpSection, Spec};
 use crate::{
     base::{
         error::{Context, Error, ErrorCode, Result},
@@ -25,6 +25,7 @@ use crate::{
         text::count,
     },
     commands::client,
+    runs::call::Call,
 };
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
@@ -46,6 +47,7 @@ pub struct StateSave {
 impl Command for StateSave {
     const SPEC: Spec =
         Spec { name: "state save", route: Some(("POST", "/state/save")), effect: Effect::Act, example: "-o auth.json" };
+    const SECTION: HelpSection = HelpSection::Browser;
     type Output = StorageState;
 
     async fn run(self, call: &Call) -> Result<StorageState> {
@@ -106,6 +108,7 @@ impl std::fmt::Display for Loaded {
 impl Command for StateLoad {
     const SPEC: Spec =
         Spec { name: "state load", route: Some(("POST", "/state/load")), effect: Effect::Manage, example: "auth.json" };
+    const SECTION: HelpSection = HelpSection::Browser;
     type Output = Loaded;
 
     async fn run(self, call: &Call) -> Result<Loaded> {

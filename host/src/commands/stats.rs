@@ -6,12 +6,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::task::block_in_place;
 
-use super::{Call, Command, Effect, Spec};
+use super::{Command, Effect, HelpSection, Spec};
 use crate::{
     base::{
         error::Result,
         text::{count, duration, size, table},
     },
+    runs::call::Call,
     store::{database::Totals, media::Storage},
 };
 
@@ -31,6 +32,7 @@ pub struct StatsOutput {
 
 impl Command for Stats {
     const SPEC: Spec = Spec { name: "stats", route: Some(("GET", "/stats")), effect: Effect::Read, example: "last" };
+    const SECTION: HelpSection = HelpSection::Inspect;
     type Output = StatsOutput;
 
     async fn run(self, call: &Call) -> Result<StatsOutput> {

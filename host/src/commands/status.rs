@@ -8,11 +8,11 @@ use tokio::{
     time::{Duration, timeout},
 };
 
-use super::{Call, Command, Effect, Interface, Spec};
+use super::{Command, Effect, HelpSection, Spec};
 use crate::{
-    base::{error::Result, text::table},
-    daemon::{activity::ActivityState, ipc::VERSION},
-    interfaces::rest,
+    base::{VERSION, error::Result, text::table},
+    daemon::{activity::ActivityState, http},
+    runs::call::{Call, Interface},
     store::media::Storage,
 };
 
@@ -86,6 +86,7 @@ pub struct ProfileStatus {
 impl Command for Status {
     const SPEC: Spec =
         Spec { name: "status", route: Some(("GET", "/status")), effect: Effect::Read, example: "--json" };
+    const SECTION: HelpSection = HelpSection::Setup;
     type Output = StatusOutput;
 
     async fn run(self, call: &Call) -> Result<StatusOutput> {
@@ -101,12 +102,12 @@ impl Command for Status {
             user_data_dir: link.relay.user_data_dir.clone(),
             recording: running.iter().map(|recording| &recording.session_id).find(|id| link.is_making(id)).cloned(),
         });
-        let access = rest::listen(&call.daemon);
+        let access = http::listen(&call.daemon);
         Ok(StatusOutput {
             version: VERSION.into(),
             home: call.daemon.home.path().display().to_string(),
             daemon_pid: std::process::id(),
-            url: access.as_ref().ok().map(rest::Access::url),
+            url: access.as_ref().ok().map(http::Access::url),
             url_error: access.err().map(|error| error.message),
             profiles: profiles.collect(),
             storage: block_in_place(|| call.daemon.budget.storage()),

@@ -5,10 +5,13 @@ use serde::{Deserialize, Serialize};
 use tabtrace_schema::run::Need;
 use tabtrace_wasm::driver::risk;
 
-use super::{Call, Command, Effect, Spec};
+use super::{Command, Effect, HelpSection, Spec};
 use crate::{
     base::{error::Result, text::clipped},
-    runs::replay::{FIRST_FAILED, Route},
+    runs::{
+        call::Call,
+        replay::{FIRST_FAILED, Route},
+    },
     traces::plan::Plan,
 };
 
@@ -63,11 +66,12 @@ pub struct NeededSecret {
 impl Command for Steps {
     const SPEC: Spec =
         Spec { name: "steps", route: Some(("GET", "/sessions/{id}/steps")), effect: Effect::Read, example: "last" };
+    const SECTION: HelpSection = HelpSection::Inspect;
     type Output = StepsOutput;
 
     async fn run(self, call: &Call) -> Result<StepsOutput> {
         let session_id = call.daemon.store.with(|store| store.resolve(&self.id)).await?.session_id;
-        let plan = Plan::load(&call.daemon, &session_id).await?;
+        let plan = Plan::load(&call.daemon.store, &session_id).await?;
         let route = Route::of(&plan, self.step.as_deref())?;
         let last = route.steps.last().filter(|_| route.is_partial).map(|last| last.number);
         let steps = plan.steps.iter().take(last.unwrap_or(usize::MAX)).map(|step| ListedStep {

@@ -6,7 +6,7 @@ use serde_json::json;
 use tabtrace_schema::{Event, SessionSummary};
 use tokio::sync::watch;
 
-use super::{Call, Command, Effect, Spec};
+use super::{Command, Effect, HelpSection, Spec};
 use crate::{
     base::{
         error::{Context, Error, ErrorCode, Result},
@@ -15,6 +15,7 @@ use crate::{
         text::event_line,
     },
     commands::client,
+    runs::call::Call,
 };
 
 const DEFAULT_LINES: u64 = 10;
@@ -47,6 +48,7 @@ pub struct TailOutput {
 
 impl Command for Tail {
     const SPEC: Spec = Spec { name: "tail", route: None, effect: Effect::Read, example: "last -n 50" };
+    const SECTION: HelpSection = HelpSection::Record;
     type Output = TailOutput;
 
     /// Streams one trace line at a time. An empty piece says that no recording has begun yet.

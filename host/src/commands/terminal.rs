@@ -1,4 +1,4 @@
-//! A run in the terminal that began it: its progress on standard error, its questions, Ctrl-C and the exit code.
+//! A run in the terminal that began it: its progress on standard error, its questions and Ctrl-C.
 
 use std::{
     io::{self, IsTerminal},
@@ -8,7 +8,7 @@ use std::{
     thread,
 };
 
-use tabtrace_schema::run::{FinalCheck, Need, OpenQuestion, Progress, RunResult, RunState, Verdict};
+use tabtrace_schema::run::{Need, OpenQuestion, Progress, RunState, Verdict};
 use tokio::{
     signal::ctrl_c,
     sync::{broadcast, mpsc},
@@ -19,23 +19,14 @@ use crate::{
         error::{Error, ErrorCode, Result},
         home::Home,
         output,
-        text::{clipped, count, duration},
+        text::clipped,
     },
-    commands::{Command, RunsAnswer, RunsCancel, awaiting_grant, client},
+    commands::{Command, RunsAnswer, RunsCancel, client},
     daemon::ipc::Shell,
-    runs::lifecycle::read_secrets,
+    runs::{call::awaiting_grant, lifecycle::read_secrets, result_text::exit_code},
 };
 
 const LINE_CHARS: usize = 300;
-
-pub fn exit_code(verdict: Verdict) -> ExitCode {
-    ExitCode::from(match verdict {
-        Verdict::Passed => 0,
-        Verdict::Failed => output::FAILED,
-        Verdict::Unverified => 3,
-        Verdict::Errored => 4,
-    })
-}
 
 /// Prints what [`follow`] gave.
 pub fn conclude<C: Command>(
@@ -181,27 +172,4 @@ fn prompt(question: &OpenQuestion, is_attended: bool) -> String {
         _ => "Press Enter to go on, or n to end the run.",
     };
     format!("  ?  {}\n     {how}", clipped(&question.text, 2 * LINE_CHARS))
-}
-
-pub fn check_line(check: &FinalCheck) -> String {
-    let mark = check.passed.map_or("unknown", |passed| if passed { "passed " } else { "failed " });
-    let role = if check.decides { "" } else { " (evidence only)" };
-    format!("  {mark}  {} {:?}{role}: {}", check.kind, clipped(&check.expected, 80), clipped(&check.actual, LINE_CHARS))
-}
-
-/// The result for people.
-pub fn tell(result: &RunResult, checks: &[FinalCheck]) -> String {
-    let RunResult { status, reason, summary, extracted_data, budget_used: used, .. } = result;
-    let mut lines = vec![summary.clone()];
-    lines.extend(extracted_data.as_ref().map(|data| format!("{data:#}")));
-    lines.extend(checks.iter().map(check_line));
-    let mut parts = vec![duration(used.duration_ms)];
-    if used.cycles > 0 {
-        parts.extend([count(used.cycles.into(), "cycle"), count(used.estimated_tokens, "token"), used.cost_in_words()]);
-    }
-    lines.push(format!("{} ({reason}): {}.", status.to_string().to_uppercase(), parts.join(", ")));
-    if *status == Verdict::Unverified && checks.is_empty() {
-        lines.push("No check confirms it. Add one, such as --expect-text, to get a verdict.".into());
-    }
-    lines.join("\n")
 }

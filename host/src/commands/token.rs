@@ -3,10 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Command, Effect, Spec};
+use super::{Command, Effect, HelpSection, Spec};
 use crate::{
     base::error::{Error, ErrorCode, Result},
-    interfaces::{cdp, rest},
+    daemon::http,
+    runs::call::Call,
 };
 
 /// Print the bearer token that every REST call needs
@@ -31,6 +32,7 @@ pub struct TokenOutput {
 
 impl Command for Token {
     const SPEC: Spec = Spec { name: "token", route: None, effect: Effect::Read, example: "--json" };
+    const SECTION: HelpSection = HelpSection::Connect;
     type Output = TokenOutput;
 
     /// Fails while the port is another program's, to which a script would go on to send the token.
@@ -39,8 +41,8 @@ impl Command for Token {
             let message = "the token is not tied to a profile; leave out --profile, or add --cdp";
             return Err(Error::new(ErrorCode::InvalidInput, message));
         }
-        let access = rest::listen(&call.daemon)?;
-        let cdp_url = self.cdp.then(|| cdp::url(&access, self.profile.as_deref()));
+        let access = http::listen(&call.daemon)?;
+        let cdp_url = self.cdp.then(|| access.cdp_url(self.profile.as_deref()));
         Ok(TokenOutput { url: access.url(), token: access.token, cdp_url })
     }
 

@@ -12,18 +12,19 @@ use tabtrace_schema::{
 };
 use tokio::task::block_in_place;
 
-use super::{Call, Command, Effect, Spec};
+use super::{Command, Effect, HelpSection, Spec};
 use crate::{
     base::{
         config::Config,
         error::{Error, ErrorCode, Result},
         text::{count, duration},
     },
-    daemon::{
-        Link,
-        video::{ConsoleLog, MAX_KEY_FRAMES, ffmpeg},
+    daemon::Link,
+    runs::call::Call,
+    store::{
+        media::SUMMARY_FILE,
+        video::{ffmpeg, key_frames::MAX_KEY_FRAMES, summary::ConsoleLog},
     },
-    store::media::SUMMARY_FILE,
 };
 
 /// Start a video of the browser's active tab
@@ -143,6 +144,7 @@ impl Command for VideoStart {
         effect: Effect::Manage,
         example: "--max-width 1920 --max-height 1080 --key-frame-count 8",
     };
+    const SECTION: HelpSection = HelpSection::Record;
     type Output = VideoState;
 
     async fn run(self, call: &Call) -> Result<VideoState> {
@@ -167,6 +169,7 @@ pub struct VideoStatus {
 
 impl Command for VideoStatus {
     const SPEC: Spec = Spec { name: "video status", route: Some(("GET", "/video")), effect: Effect::Read, example: "" };
+    const SECTION: HelpSection = HelpSection::Record;
     type Output = VideoState;
 
     /// Tells of the video that `video stop` would end.
@@ -231,6 +234,7 @@ impl VideoStopOutput {
 impl Command for VideoStop {
     const SPEC: Spec =
         Spec { name: "video stop", route: Some(("POST", "/video/stop")), effect: Effect::Manage, example: "" };
+    const SECTION: HelpSection = HelpSection::Record;
     type Output = VideoStopOutput;
 
     async fn run(self, call: &Call) -> Result<VideoStopOutput> {

@@ -18,8 +18,10 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     base::error::{Context, Error, ErrorCode, Result},
-    daemon::ipc::{RelayInfo, Writer},
-    interfaces::cdp::Switchboard,
+    daemon::{
+        cdp_clients::Switchboard,
+        ipc::{RelayInfo, Writer},
+    },
     store::database::Origin,
 };
 

@@ -1,16 +1,19 @@
-//! The one process for each home that owns the store, hears every profile and runs the commands.
+//! The one process for each home that owns the store and is connected to every browser profile: its socket and HTTP
+//! server, the relay, the links to service workers, and the recordings and videos in progress.
+//!
+//! The daemon knows no command and no run. Requests for those go to the [`Handlers`] that it is started with.
 
 pub mod activity;
-mod caller;
 pub(crate) mod cdp_clients;
-mod extension;
+pub mod client;
+mod handlers;
+pub mod http;
 mod interrupted;
 pub mod ipc;
 mod link;
 mod profiles;
 mod purge;
 pub mod relay;
-mod reports;
 mod storage_warnings;
 mod stream;
 pub mod video;
@@ -24,26 +27,27 @@ use std::{
 };
 
 use interprocess::local_socket::tokio::{Listener, prelude::*};
+use tabtrace_schema::{Actor, drive::Terms};
 use tokio::{
     sync::{Mutex, Notify, watch},
     task::JoinSet,
     time::{Instant, interval, sleep, timeout},
 };
 
-pub use self::link::Link;
-use self::{interrupted::Watchdog, profiles::Profiles, reports::Reports, storage_warnings::Troubles, stream::Streams};
+pub use self::{handlers::Handlers, link::Link};
+use self::{interrupted::Watchdog, profiles::Profiles, storage_warnings::Troubles, stream::Streams};
 use crate::{
     base::{
+        VERSION,
+        config::policy::Policy,
         error::{Context, ErrorCode, Result},
         home::{Home, private_file},
     },
     daemon::{
         activity::Activity,
-        ipc::{Admission, Connection, Greeting, Release, VERSION, socket},
+        ipc::{Admission, Connection, Greeting, Release, socket},
         video::Videos,
     },
-    interfaces::rest,
-    runs::lifecycle::Runs,
     store::{database::SharedStore, media::Budget},
 };
 
@@ -52,7 +56,7 @@ const LOCK_FILE: &str = "daemon.lock";
 
 /// Longer than a recording waits for its browser, so that none is left open.
 const IDLE_EXIT: Duration = Duration::from_secs(5 * 60);
-const GREETING_DEADLINE: Duration = Duration::from_secs(10);
+pub const GREETING_DEADLINE: Duration = Duration::from_secs(10);
 const TICK: Duration = Duration::from_millis(250);
 
 pub struct Daemon {
@@ -60,12 +64,11 @@ pub struct Daemon {
     pub store: SharedStore,
     pub profiles: Profiles,
     pub videos: Videos,
-    pub runs: Runs,
     pub budget: Budget,
     pub troubles: Troubles,
     pub activity: Activity,
-    pub http: rest::Server,
-    reports: Reports,
+    pub http: http::Server,
+    handlers: Arc<dyn Handlers>,
     streams: Streams,
     /// Touched whenever a profile has come or gone, or events were stored.
     changes: watch::Sender<()>,
@@ -80,13 +83,30 @@ impl Daemon {
         self.changes.subscribe()
     }
 
+    /// What is sent with every action, so that the worker can enforce the policy.
+    pub fn terms(&self, policy: &Policy, link: &Link) -> Terms {
+        Terms {
+            actor: Actor::Client,
+            needs_grants: !link.is_launched(),
+            urls: policy.urls(self.http.port()),
+            response_bodies: self.activity.captures_bodies(),
+            run: None,
+        }
+    }
+
+    /// Says goodbye to every browser, and makes [`run`] return.
+    pub async fn shut_down(&self) {
+        self.profiles.dismiss().await;
+        self.stop.notify_one();
+    }
+
     fn note_change(&self) {
         self.changes.send_replace(());
     }
 }
 
 /// Serves until it is stopped or idle. Returns at once if the home has a daemon already.
-pub async fn run(home: Home) -> Result<()> {
+pub async fn run(home: Home, handlers: Arc<dyn Handlers>) -> Result<()> {
     #[cfg(unix)]
     {
         // Fails only for a group's leader, that is, when a person runs the daemon in the foreground.
@@ -104,12 +124,11 @@ pub async fn run(home: Home) -> Result<()> {
         budget: Budget::new(&home),
         home,
         videos: Videos::default(),
-        runs: Runs::default(),
         troubles: Troubles::default(),
-        reports: Reports::default(),
+        handlers,
         profiles: Profiles::default(),
         activity: Activity::default(),
-        http: rest::Server::default(),
+        http: http::Server::default(),
         streams: Streams::default(),
         changes: watch::Sender::new(()),
         started: Instant::now(),
@@ -121,7 +140,7 @@ pub async fn run(home: Home) -> Result<()> {
     let mut watchdog = Watchdog::default();
     watchdog.check(&daemon).await;
     daemon.videos.recover(&daemon);
-    if let Err(error) = rest::listen(&daemon) {
+    if let Err(error) = http::listen(&daemon) {
         tracing::warn!(%error, "not serving REST");
     }
     let watching = tokio::spawn(watchdog.run(daemon.clone()));
@@ -211,6 +230,6 @@ async fn serve(daemon: Arc<Daemon>, mut connection: Connection) -> io::Result<()
     }
     match greeting.relay {
         Some(relay) => worker::serve(&daemon, connection, relay, greeting.stream_url).await,
-        None => caller::serve(daemon, connection, greeting.stream_url).await,
+        None => daemon.handlers.serve_client(daemon.clone(), connection, greeting.stream_url).await,
     }
 }

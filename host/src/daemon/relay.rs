@@ -9,8 +9,10 @@ use tokio::{sync::mpsc, task::block_in_place, time::sleep};
 
 use crate::{
     base::{error::Result, home::Home},
-    commands::client,
-    daemon::ipc::{Connection, Reader, RelayInfo, Writer, socket},
+    daemon::{
+        client,
+        ipc::{Connection, Reader, RelayInfo, Writer, socket},
+    },
 };
 
 /// How the first argument starts when a browser runs the binary.

@@ -8,16 +8,18 @@ use tabtrace_schema::{
     Redacted,
     payload::Gap,
     video::VideoMessage,
-    wire::{Batch, GrantQuestion, ToDaemon, ToWorker},
+    wire::{Batch, DaemonRequest, GrantQuestion, ToDaemon, ToWorker},
 };
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
-use super::{Daemon, Link, extension, link::Refusal, purge};
+use super::{Daemon, Link, link::Refusal, purge};
 use crate::{
-    base::error::{Error, ErrorCode, Result},
-    daemon::ipc::{Connection, RelayInfo, VERSION},
-    setup,
+    base::{
+        VERSION,
+        error::{Error, ErrorCode, Result},
+    },
+    daemon::ipc::{Connection, RelayInfo},
     store::media,
 };
 
@@ -72,10 +74,10 @@ impl Worker<'_> {
             tracing::warn!(%error, "cannot resume a recording");
         }
         daemon.note_change();
-        tokio::spawn(extension::rejoin_run(Arc::clone(daemon), link.clone()));
+        daemon.handlers.worker_connected(link.clone());
         // In turn, since two profiles that connect together would both unpack into the one folder.
         let _turn = daemon.refreshing.lock().await;
-        match block_in_place(|| setup::refresh_extension(&daemon.home)) {
+        match block_in_place(|| daemon.handlers.refresh_extension(&daemon.home)) {
             Ok(Some(build)) if build != link.hello.build => drop(link.send(&ToWorker::Refresh).await),
             Ok(_) => {}
             Err(error) => tracing::warn!(%error, "cannot refresh the extension's folder"),
@@ -96,7 +98,7 @@ impl Worker<'_> {
             Ok(ToDaemon::Call { id, request }) => {
                 let cancellation = CancellationToken::new();
                 self.link.state().incoming.insert(id, cancellation.clone());
-                tokio::spawn(extension::answer(self.daemon.clone(), self.link.clone(), id, request, cancellation));
+                tokio::spawn(answer(self.daemon.clone(), self.link.clone(), id, request, cancellation));
                 Ok(())
             }
             Ok(ToDaemon::Cancel { id }) => {
@@ -110,7 +112,7 @@ impl Worker<'_> {
                 Ok(())
             }
             Ok(ToDaemon::RunPageClosed { session_id, page, is_last }) => {
-                self.daemon.runs.find(&session_id).map(|run| run.page_closed(&page, is_last))
+                self.daemon.handlers.run_page_closed(&session_id, &page, is_last)
             }
             Ok(ToDaemon::Reply { id, result }) => {
                 self.link.settle(id, result);
@@ -120,11 +122,9 @@ impl Worker<'_> {
         }
     }
 
-    /// A run has its profile to itself, so every question there is the run's.
     fn grant_questions_changed(&self, open: Vec<GrantQuestion>) {
-        for run in self.daemon.runs.all().iter().filter(|run| run.profile == self.link.hello.profile) {
-            run.set_awaited_grant(open.first().map(|question| question.origin.clone()));
-        }
+        let origin = open.first().map(|question| question.origin.as_str());
+        self.daemon.handlers.awaited_grant_changed(&self.link.hello.profile, origin);
         self.link.grant_questions.send_replace(open);
     }
 
@@ -210,5 +210,20 @@ impl Worker<'_> {
             (Some("video"), ..) if message["step"] == "frame" => self.link.send(&ToWorker::FrameTaken).await,
             _ => Ok(()),
         }
+    }
+}
+
+/// Runs as a task of its own, since some calls wait for the user or for the very worker that made them.
+async fn answer(
+    daemon: Arc<Daemon>,
+    link: Arc<Link>,
+    id: u64,
+    request: DaemonRequest,
+    cancellation: CancellationToken,
+) {
+    let result = daemon.handlers.clone().answer_worker(daemon, link.clone(), request, cancellation).await;
+    link.state().incoming.remove(&id);
+    if let Err(error) = link.send(&ToWorker::Reply { id, result }).await {
+        link.send(&ToWorker::Reply { id, result: Err(error) }).await.ok();
     }
 }

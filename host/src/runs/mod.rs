@@ -2,10 +2,13 @@
 //! skills, evaluation and the user's scripts.
 
 pub(crate) mod agent;
+pub mod call;
 pub(crate) mod eval;
 pub mod lifecycle;
 pub mod model;
+pub mod page_commands;
 pub mod replay;
+pub mod result_text;
 pub(crate) mod script;
 pub mod series;
 pub mod skill;

@@ -1,7 +1,7 @@
-//! Getting from a binary to a browser that records. These commands run in the caller's process, never in the daemon.
+//! Getting from a binary to a browser that records: finding browsers, unpacking the extension, registering the native
+//! host, and launching a browser.
 
 pub mod browser;
-pub(crate) mod doctor;
 pub mod extension;
 pub(crate) mod install;
 pub(crate) mod launch;
@@ -12,71 +12,16 @@ pub(crate) mod registration_list;
 use std::{
     env,
     path::{Path, PathBuf},
-    process::ExitCode,
 };
 
-pub use registration::Registration;
-
-pub use crate::setup::launch::close_launched_browsers;
 use crate::{
     base::{
         error::{Context, ErrorCode, Result},
         home::Home,
     },
-    commands::observe::Observe,
-    interfaces::demo::Demo,
-    runs::eval::Eval,
-    setup::{
-        browser::System,
-        install::{Install, uninstall},
-        launch::{Keeper, Launch},
-    },
+    setup::browser::System,
 };
-
-#[derive(Debug, clap::Subcommand)]
-pub enum SetupCommand {
-    /// Try Tabtrace on a sample shop
-    #[command(after_help = "Example:\n  tabtrace demo --headless")]
-    Demo(Demo),
-    /// Give the agent the same task many times, and report how often it passes and where it goes wrong
-    #[command(
-        after_help = "Example:\n  tabtrace eval \"Open the glass kettle\" --runs 10 --url shop.example --expect-title \"Glass kettle\""
-    )]
-    Eval(Box<Eval>),
-    /// Run your own agent or script in the browser, and record, check and report what it does
-    #[command(
-        after_help = "Example:\n  tabtrace observe --task \"Buy a kettle\" --expect-text \"Thank you\" -- python agent.py"
-    )]
-    Observe(Box<Observe>),
-    /// Unpack the extension, and register Tabtrace with your browsers
-    #[command(after_help = "Example:\n  tabtrace install --browser brave")]
-    Install(Install),
-    /// Undo `install`, and keep the recordings
-    #[command(after_help = "Example:\n  tabtrace uninstall")]
-    Uninstall,
-    /// Check every link from the browser to the database
-    #[command(after_help = "Example:\n  tabtrace doctor")]
-    Doctor,
-    /// Start a browser that is ready to record, in a profile of its own
-    #[command(after_help = "Example:\n  tabtrace launch https://example.com -- --lang=de")]
-    Launch(Launch),
-    #[command(hide = true)]
-    KeepBrowser(Keeper),
-}
-
-pub async fn run(command: SetupCommand, home: &Home, json: bool) -> Result<ExitCode> {
-    match command {
-        SetupCommand::Demo(demo) => demo.run(home, json).await?,
-        SetupCommand::Eval(eval) => return eval.run(home, json).await,
-        SetupCommand::Observe(observe) => return observe.run(home, json).await,
-        SetupCommand::Install(install) => install.run(home, json)?,
-        SetupCommand::Uninstall => uninstall(home, json).await?,
-        SetupCommand::Doctor => return doctor::run(home, json).await,
-        SetupCommand::Launch(launch) => launch.run(home, json).await?,
-        SetupCommand::KeepBrowser(keeper) => keeper.run(home).await?,
-    }
-    Ok(ExitCode::SUCCESS)
-}
+pub use registration::Registration;
 
 /// Brings an unpacked extension up to this binary's build, and gives the build that its folder then holds.
 pub fn refresh_extension(home: &Home) -> Result<Option<String>> {

@@ -2,3 +2,5 @@
 
 pub mod database;
 pub mod media;
+pub mod session_id;
+pub(crate) mod video;

@@ -14,7 +14,7 @@ use serde_json::Value;
 use tabtrace_schema::{Event, Timestamp};
 
 pub use self::entry::{ActivityEntry, ActivityType};
-use crate::daemon::video::ConsoleLog;
+use crate::store::video::summary::ConsoleLog;
 
 const MAX_EVENTS: usize = 10_000;
 const MAX_BYTES: usize = 8_000_000;

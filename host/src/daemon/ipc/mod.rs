@@ -12,9 +12,13 @@ use tabtrace_schema::drive::Secret;
 
 pub use self::{
     frame::{Connection, Reader, Writer},
-    release::{Release, VERSION},
+    release::Release,
 };
-use crate::{base::error::Result, runs::model::VARIABLES};
+use crate::base::error::Result;
+
+/// What the command line reads in its shell. The daemon never looks at its own environment for these.
+pub const MODEL_VARIABLES: [&str; 5] =
+    ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL"];
 
 /// The first frame from whoever connects.
 #[derive(Debug, Serialize, Deserialize)]
@@ -71,7 +75,7 @@ impl Shell {
     }
 
     pub fn variables() -> BTreeMap<String, String> {
-        VARIABLES.into_iter().filter_map(|name| Some((name.into(), env::var(name).ok()?))).collect()
+        MODEL_VARIABLES.into_iter().filter_map(|name| Some((name.into(), env::var(name).ok()?))).collect()
     }
 }
 

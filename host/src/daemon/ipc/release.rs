@@ -4,7 +4,7 @@ use std::{env, sync::LazyLock, time::UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
-pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+use crate::base::VERSION;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Release {

@@ -1,41 +1,30 @@
 //! Videos: encoded while they are filmed, by a task for each, so that a file is ready right after its end.
 
 mod blanking;
-pub mod ffmpeg;
-mod frame;
-mod key_frames;
-mod matroska;
-mod parts;
-mod progress;
 mod queue;
-mod stills;
-mod summary;
 mod task;
-mod timeline;
-mod writer;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures_util::future::join_all;
 use tabtrace_schema::video::{Video, VideoMessage};
 
-use self::{
-    frame::{Frame, Size},
-    progress::{Progress, WORK},
-    queue::{Ending, Inbox},
-};
-pub use self::{
-    key_frames::MAX_COUNT as MAX_KEY_FRAMES,
-    summary::{ConsoleLog, Summary},
-    task::Film,
-};
+use self::queue::{Ending, Inbox};
+pub use self::task::Film;
 use crate::{
     base::{
         error::{Error, ErrorCode, Result},
         files::remove,
     },
     daemon::{Daemon, Link},
-    store::media::{self, RECORDINGS},
+    store::{
+        media::{self, RECORDINGS},
+        video::{
+            frame::{Frame, Size},
+            progress::{Progress, WORK},
+            summary::{ConsoleLog, Summary},
+        },
+    },
 };
 
 /// How many finished videos are remembered for the commands that stopped them.

@@ -5,12 +5,14 @@ use std::{collections::VecDeque, sync::Arc};
 use tabtrace_schema::video::FilmedPage;
 use tokio::time::Instant;
 
-use super::{
-    blanking::Blanking,
-    frame::Frame,
-    summary::{ConsoleLog, MAX_LOGS},
+use super::blanking::Blanking;
+use crate::{
+    daemon::Link,
+    store::video::{
+        frame::Frame,
+        summary::{ConsoleLog, MAX_LOGS},
+    },
 };
-use crate::daemon::Link;
 
 const MAX_FRAMES: usize = 8;
 /// At the end, frames that would flash by are not worth waiting for, beyond this many.

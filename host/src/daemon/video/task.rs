@@ -21,13 +21,15 @@ use tokio::{
     time::{Instant, timeout_at},
 };
 
-use super::{
-    progress::Progress,
-    queue::{Ending, Inbox},
-    summary::Summary,
-    writer::{RESUMED, Reel},
+use super::queue::{Ending, Inbox};
+use crate::{
+    daemon::{Daemon, Link},
+    store::video::{
+        progress::Progress,
+        summary::Summary,
+        writer::{RESUMED, Reel},
+    },
 };
-use crate::daemon::{Daemon, Link};
 
 const CHECKPOINT: Duration = Duration::from_secs(1);
 /// Frames come up to two seconds after their time.

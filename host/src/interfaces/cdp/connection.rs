@@ -13,12 +13,11 @@ use tabtrace_schema::{
 };
 use tokio::{sync::oneshot, time::timeout};
 
-use super::{files, permit};
+use super::files;
 use crate::{
     base::{
-        config::{self, Config},
+        config::{self, Config, policy::Policy},
         error::{Error, ErrorCode, Result},
-        policy::Policy,
     },
     daemon::{Daemon, Link, cdp_clients::Line},
 };
@@ -74,7 +73,7 @@ impl Connection {
             seat.read(stream.take_until(written)).await;
             // The requests that the client still holds go on when it has gone.
             if seat.follow_policy().await.is_err() {
-                seat.send(FromClient::Terms(seat.policy.terms(&seat.daemon, &seat.link))).await.ok();
+                seat.send(FromClient::Terms(seat.daemon.terms(&seat.policy, &seat.link))).await.ok();
             }
         });
         let reason = write(line, &mut sink).await;
@@ -110,8 +109,8 @@ async fn write(mut line: Line, sink: &mut SplitSink<WebSocket, Message>) -> Opti
 impl Seat {
     fn read_policy(&mut self) -> Result<Terms> {
         self.policy = Config::load(&self.daemon.home)?.policy;
-        permit(&self.policy, &self.link)?;
-        Ok(self.policy.terms(&self.daemon, &self.link))
+        self.policy.permit_cdp_client(self.link.is_launched())?;
+        Ok(self.daemon.terms(&self.policy, &self.link))
     }
 
     async fn read(&mut self, mut stream: impl Stream<Item = std::result::Result<Message, axum::Error>> + Unpin) {

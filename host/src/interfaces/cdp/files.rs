@@ -6,8 +6,8 @@ use serde_json::Value;
 use tokio::fs::{self, File, OpenOptions};
 
 use crate::base::{
+    config::policy::Policy,
     error::{Context, Error, ErrorCode, Result},
-    policy::Policy,
 };
 
 /// The methods that hand a page files, and where their parameters list them.

@@ -15,20 +15,14 @@ use axum::{
     response::Response,
 };
 use serde::Deserialize;
-use url::form_urlencoded::Serializer;
 
 use self::connection::Connection;
-use super::rest::{Access, Failure};
-pub use crate::daemon::cdp_clients::Switchboard;
+use super::rest::Failure;
 use crate::{
-    base::{
-        error::{Context, Error, ErrorCode, Result},
-        policy::Policy,
-    },
-    daemon::{Daemon, Link},
+    base::error::{Context, Error, ErrorCode},
+    daemon::Daemon,
 };
 
-pub const PATH: &str = "/cdp";
 /// As much as Playwright and Puppeteer take themselves.
 const MAX_MESSAGE_BYTES: usize = 256 << 20;
 
@@ -39,26 +33,6 @@ pub struct Address {
     #[serde(rename = "token")]
     _token: Option<String>,
     profile: Option<String>,
-}
-
-/// The token is part of it, since a client is given nothing but an address.
-pub fn url(access: &Access, profile: Option<&str>) -> String {
-    let mut query = Serializer::new(String::new());
-    query.append_pair("token", &access.token).extend_pairs(profile.map(|profile| ("profile", profile)));
-    format!("{}{PATH}?{}", access.url().replacen("http", "ws", 1), query.finish())
-}
-
-/// A client gives input and runs code, and cannot be had without either.
-pub fn permit(policy: &Policy, link: &Link) -> Result<()> {
-    if policy.is_read_only() {
-        let message = "a CDP client is refused while `read_only` is set under [policy] in config.toml";
-        return Err(Error::new(ErrorCode::NotPermitted, message));
-    }
-    policy.permit_code_in(link).map_err(|_| {
-        let message =
-            "a CDP client runs code, which in this browser needs `run_code = true` under [policy] in config.toml";
-        Error::new(ErrorCode::NotPermitted, message)
-    })
 }
 
 /// A refusal is an HTTP reply, which a client can show, and not a connection that closes at once.

@@ -1,46 +1,205 @@
-//! The commands that are about an interface itself or take a key, and so are not in the registry.
+//! The commands that run in the user's own process, and so are not in the registry.
 
-use clap::Command;
+use std::{convert::identity, process::ExitCode};
+
+use clap::{ArgMatches, Args, Command, FromArgMatches};
 use clap_complete::Shell;
+use futures_util::future::LocalBoxFuture;
 use serde_json::json;
 
 use super::interface;
 use crate::{
-    base::{error::Result, home::Home, output},
-    interfaces::mcp,
+    base::{
+        error::{Context, ErrorCode, Result},
+        home::Home,
+        output,
+    },
+    commands::{
+        HelpSection,
+        local::{doctor, eval::Eval, launch::Launch, observe::Observe, uninstall::uninstall},
+    },
+    daemon,
+    interfaces::{daemon_handlers::DaemonHandlers, demo::Demo, mcp},
     runs::model::login::{LogIn, log_out},
+    setup::{install::Install, launch::Keeper},
 };
 
-#[derive(Debug, clap::Subcommand)]
-pub enum LocalCommand {
-    /// Serve the commands as MCP tools, over standard input and output
-    #[command(after_help = "Example:\n  claude mcp add --scope user tabtrace -- tabtrace mcp")]
-    Mcp {
-        #[arg(from_global)]
-        profile: Option<String>,
-    },
-    /// Keep a model's key, for runs from the side panel, REST and MCP
-    #[command(
-        after_help = "Examples:\n  tabtrace login\n  tabtrace login --provider openai --base-url http://localhost:8080/v1 --model local"
-    )]
-    Login(LogIn),
-    /// Remove the key that `login` kept
-    #[command(after_help = "Example:\n  tabtrace logout")]
-    Logout,
-    /// Print the script that completes these commands in a shell
-    #[command(after_help = "Example:\n  source <(tabtrace completions bash)")]
-    Completions { shell: Shell },
+pub struct LocalCommand {
+    pub name: &'static str,
+    /// `None` hides a command that only Tabtrace itself runs.
+    pub section: Option<HelpSection>,
+    pub about: &'static str,
+    /// For each example in `--help`, the arguments that follow the name.
+    pub examples: &'static [&'static str],
+    pub takes_profile: bool,
+    pub add_arguments: fn(Command) -> Command,
+    /// Takes the command's arguments, and whether `--json` was given.
+    pub run: fn(&ArgMatches, bool) -> LocalBoxFuture<'_, Result<ExitCode>>,
 }
 
-impl LocalCommand {
-    pub async fn run(self, json: bool) -> Result<()> {
-        match self {
-            Self::Mcp { profile } => mcp::serve(Home::from_env()?, profile).await,
-            Self::Login(login) => login.run(&Home::from_env()?, json),
-            Self::Logout => log_out(&Home::from_env()?, json),
-            Self::Completions { shell } if json => output::print(json, &json!({ "script": completions(shell) }), ""),
-            Self::Completions { shell } => output::stream(completions(shell).as_bytes()),
-        }
+pub const LOCAL_COMMANDS: &[LocalCommand] = &[
+    LocalCommand {
+        name: "demo",
+        section: Some(HelpSection::Setup),
+        about: "Try Tabtrace on a sample shop",
+        examples: &["--headless"],
+        takes_profile: false,
+        add_arguments: Demo::augment_args,
+        run: |arguments, json| {
+            Box::pin(async move { parse::<Demo>(arguments)?.run(&Home::from_env()?, json).await.map(success) })
+        },
+    },
+    LocalCommand {
+        name: "install",
+        section: Some(HelpSection::Setup),
+        about: "Unpack the extension, and register Tabtrace with your browsers",
+        examples: &["--browser brave"],
+        takes_profile: false,
+        add_arguments: Install::augment_args,
+        run: |arguments, json| {
+            Box::pin(async move { parse::<Install>(arguments)?.run(&Home::from_env()?, json).map(success) })
+        },
+    },
+    LocalCommand {
+        name: "launch",
+        section: Some(HelpSection::Setup),
+        about: "Start a browser that is ready to record, in a profile of its own",
+        examples: &["https://example.com -- --lang=de"],
+        takes_profile: false,
+        add_arguments: Launch::augment_args,
+        run: |arguments, json| {
+            Box::pin(async move { parse::<Launch>(arguments)?.run(&Home::from_env()?, json).await.map(success) })
+        },
+    },
+    LocalCommand {
+        name: "doctor",
+        section: Some(HelpSection::Setup),
+        about: "Check every link from the browser to the database",
+        examples: &[""],
+        takes_profile: false,
+        add_arguments: identity,
+        run: |_, json| Box::pin(async move { doctor::run(&Home::from_env()?, json).await }),
+    },
+    LocalCommand {
+        name: "uninstall",
+        section: Some(HelpSection::Setup),
+        about: "Undo `install`, and keep the recordings",
+        examples: &[""],
+        takes_profile: false,
+        add_arguments: identity,
+        run: |_, json| Box::pin(async move { uninstall(&Home::from_env()?, json).await.map(success) }),
+    },
+    LocalCommand {
+        name: "eval",
+        section: Some(HelpSection::Run),
+        about: "Give the agent the same task many times, and report how often it passes and where it goes wrong",
+        examples: &["\"Open the glass kettle\" --runs 10 --url shop.example --expect-title \"Glass kettle\""],
+        takes_profile: true,
+        add_arguments: Eval::augment_args,
+        run: |arguments, json| Box::pin(async move { parse::<Eval>(arguments)?.run(&Home::from_env()?, json).await }),
+    },
+    LocalCommand {
+        name: "observe",
+        section: Some(HelpSection::Run),
+        about: "Run your own agent or script in the browser, and record, check and report what it does",
+        examples: &["--task \"Buy a kettle\" --expect-text \"Thank you\" -- python agent.py"],
+        takes_profile: true,
+        add_arguments: Observe::augment_args,
+        run: |arguments, json| {
+            Box::pin(async move { parse::<Observe>(arguments)?.run(&Home::from_env()?, json).await })
+        },
+    },
+    LocalCommand {
+        name: "login",
+        section: Some(HelpSection::Run),
+        about: "Keep a model's key, for runs from the side panel, REST and MCP",
+        examples: &["", "--provider openai --base-url http://localhost:8080/v1 --model local"],
+        takes_profile: false,
+        add_arguments: LogIn::augment_args,
+        run: |arguments, json| {
+            Box::pin(async move { parse::<LogIn>(arguments)?.run(&Home::from_env()?, json).map(success) })
+        },
+    },
+    LocalCommand {
+        name: "logout",
+        section: Some(HelpSection::Run),
+        about: "Remove the key that `login` kept",
+        examples: &[""],
+        takes_profile: false,
+        add_arguments: identity,
+        run: |_, json| Box::pin(async move { log_out(&Home::from_env()?, json).map(success) }),
+    },
+    LocalCommand {
+        name: "mcp",
+        section: Some(HelpSection::Connect),
+        about: "Serve the commands as MCP tools, over standard input and output",
+        examples: &[],
+        takes_profile: true,
+        add_arguments: Mcp::augment_args,
+        run: |arguments, _| Box::pin(async move { parse::<Mcp>(arguments)?.run().await.map(success) }),
+    },
+    LocalCommand {
+        name: "completions",
+        section: Some(HelpSection::Connect),
+        about: "Print the script that completes these commands in a shell",
+        examples: &[],
+        takes_profile: false,
+        add_arguments: Completions::augment_args,
+        run: |arguments, json| Box::pin(async move { parse::<Completions>(arguments)?.run(json).map(success) }),
+    },
+    LocalCommand {
+        name: "keep-browser",
+        section: None,
+        about: "Own a launched browser; `launch` starts this by itself",
+        examples: &[],
+        takes_profile: false,
+        add_arguments: Keeper::augment_args,
+        run: |arguments, _| {
+            Box::pin(async move { parse::<Keeper>(arguments)?.run(&Home::from_env()?).await.map(success) })
+        },
+    },
+    LocalCommand {
+        name: "daemon",
+        section: None,
+        about: "Run the daemon; other commands start it by themselves",
+        examples: &[],
+        takes_profile: false,
+        add_arguments: identity,
+        run: |_, _| Box::pin(async move { daemon::run(Home::from_env()?, DaemonHandlers::new()).await.map(success) }),
+    },
+];
+
+fn parse<T: FromArgMatches>(arguments: &ArgMatches) -> Result<T> {
+    T::from_arg_matches(arguments).context(ErrorCode::InvalidInput, "the arguments cannot be read")
+}
+
+fn success((): ()) -> ExitCode {
+    ExitCode::SUCCESS
+}
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  claude mcp add --scope user tabtrace -- tabtrace mcp")]
+struct Mcp {
+    #[arg(from_global)]
+    profile: Option<String>,
+}
+
+impl Mcp {
+    async fn run(self) -> Result<()> {
+        mcp::serve(Home::from_env()?, self.profile).await
+    }
+}
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  source <(tabtrace completions bash)")]
+struct Completions {
+    shell: Shell,
+}
+
+impl Completions {
+    fn run(self, json: bool) -> Result<()> {
+        let script = completions(self.shell);
+        if json { output::print(json, &json!({ "script": script }), "") } else { output::stream(script.as_bytes()) }
     }
 }
 

@@ -1,23 +1,26 @@
 //! The command line, built from the registry.
 
+mod help;
 mod local;
 #[cfg(test)]
 mod reference;
 
 use std::{ffi::OsString, process::ExitCode};
 
-use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches, Subcommand};
+use clap::{Arg, ArgAction, ArgMatches, Command};
 
-use self::local::LocalCommand;
+use self::{
+    help::ListedCommand,
+    local::{LOCAL_COMMANDS, LocalCommand},
+};
 use crate::{
     base::{
-        error::{Context, Error, ErrorCode, Result},
+        VERSION,
+        error::{Error, ErrorCode, Result},
         home::Home,
         output,
     },
-    commands::{COMMANDS, Entry, GROUPS},
-    daemon::{self, ipc::VERSION},
-    setup::{self, SetupCommand},
+    commands::{COMMANDS, Entry, GROUPS, HelpSection},
 };
 
 pub async fn run(arguments: Vec<OsString>) -> ExitCode {
@@ -39,26 +42,69 @@ pub async fn run(arguments: Vec<OsString>) -> ExitCode {
 fn interface() -> Command {
     let json = Arg::new("json").long("json").action(ArgAction::SetTrue).overrides_with("json");
     let profile = Arg::new("profile").long("profile").value_name("ID");
-    let mut root =
-        Command::new("tabtrace").version(VERSION).subcommand_required(true).arg_required_else_help(true).args([
-            json.help("Print one JSON object, also for an error").global(true).display_order(100),
+    let listed = listed_commands();
+    let hidden = LOCAL_COMMANDS.iter().filter(|local| local.section.is_none());
+    Command::new("tabtrace")
+        .version(VERSION)
+        .about(env!("CARGO_PKG_DESCRIPTION"))
+        .help_template(help::template(&listed))
+        .after_help(
+            "Examples:\n  tabtrace demo\n  tabtrace install\n  tabtrace show last\n\n\
+                     `tabtrace help COMMAND` gives a command's arguments and an example.",
+        )
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+        .arg(json.help("Print one JSON object, also for an error").global(true).display_order(100))
+        .arg(
             profile
                 .help("The browser profile to use, from `status`, where several are connected")
                 .global(true)
                 .display_order(100),
-        ]);
-    for (group, about) in GROUPS {
-        let members = COMMANDS.iter().filter(|entry| entry.spec.name.split(' ').next() == Some(group));
-        let examples: Vec<_> = members.clone().map(example).collect();
-        let command = Command::new(group).about(about).after_help(format!("Examples:\n{}", examples.join("\n")));
-        root = root.subcommand(command.subcommand_required(true).subcommands(members.map(subcommand)));
+        )
+        .subcommands(listed.into_iter().map(|listed| listed.command))
+        .subcommands(hidden.map(|local| local_subcommand(local).hide(true)))
+}
+
+/// The top-level commands, in the order of `--help`.
+fn listed_commands() -> Vec<ListedCommand> {
+    let mut registry: Vec<ListedCommand> = Vec::new();
+    for entry in COMMANDS {
+        let name = entry.spec.name.split(' ').next().unwrap_or_default();
+        if registry.iter().all(|listed| listed.name != name) {
+            let command = if name == entry.spec.name { subcommand(entry) } else { group(name) };
+            registry.push(ListedCommand { section: entry.section, name, command });
+        }
     }
-    root = root.subcommands(COMMANDS.iter().filter(|entry| !entry.spec.name.contains(' ')).map(subcommand));
-    SetupCommand::augment_subcommands(LocalCommand::augment_subcommands(root))
-        .subcommand(Command::new("daemon").about("Run the daemon; other commands start it by themselves").hide(true))
-        .about(env!("CARGO_PKG_DESCRIPTION"))
-        .long_about(None)
-        .after_help("Examples:\n  tabtrace demo\n  tabtrace install\n  tabtrace show last")
+    let local = LOCAL_COMMANDS.iter().filter_map(|local| {
+        Some(ListedCommand { section: local.section?, name: local.name, command: local_subcommand(local) })
+    });
+    // A new user begins with the local commands that set Tabtrace up. In the other sections they are the rarer ones.
+    let (setup, others): (Vec<_>, Vec<_>) = local.partition(|listed| listed.section == HelpSection::Setup);
+    let mut listed: Vec<_> = setup.into_iter().chain(registry).chain(others).collect();
+    listed.sort_by_key(|listed| listed.section);
+    listed
+}
+
+/// The commands that share this first word, such as `record`.
+fn group(word: &'static str) -> Command {
+    let members = COMMANDS.iter().filter(|entry| entry.spec.name.split(' ').next() == Some(word));
+    let examples: Vec<_> = members.clone().map(example).collect();
+    let about = GROUPS.iter().find(|(group, _)| *group == word).map_or("", |(_, about)| about);
+    Command::new(word)
+        .about(about)
+        .after_help(format!("Examples:\n{}", examples.join("\n")))
+        .subcommand_required(true)
+        .subcommands(members.map(subcommand))
+}
+
+fn local_subcommand(local: &LocalCommand) -> Command {
+    let command = (local.add_arguments)(Command::new(local.name)).about(local.about).long_about(None);
+    let examples: Vec<_> = local.examples.iter().map(|arguments| example_line(local.name, arguments)).collect();
+    match examples.len() {
+        0 => command,
+        1 => command.after_help(format!("Example:\n{}", examples[0])),
+        _ => command.after_help(format!("Examples:\n{}", examples.join("\n"))),
+    }
 }
 
 fn subcommand(entry: &Entry) -> Command {
@@ -67,7 +113,11 @@ fn subcommand(entry: &Entry) -> Command {
 }
 
 fn example(entry: &Entry) -> String {
-    format!("  tabtrace {} {}", entry.spec.name, entry.spec.example).trim_end().to_owned()
+    example_line(entry.spec.name, entry.spec.example)
+}
+
+fn example_line(name: &str, arguments: &str) -> String {
+    format!("  tabtrace {name} {arguments}").trim_end().to_owned()
 }
 
 async fn invoke(matches: &ArgMatches, json: bool) -> Result<ExitCode> {
@@ -77,30 +127,22 @@ async fn invoke(matches: &ArgMatches, json: bool) -> Result<ExitCode> {
         arguments = inner;
     }
     let name = words.join(" ");
-    let entry = Entry::named(&name);
-    // Ignoring it would let `delete last --profile work` delete another profile's recording.
-    let takes_profile = ["mcp", "eval", "observe"].contains(&name.as_str())
-        || entry.is_some_and(|entry| entry.fields().contains_key("profile"));
-    if matches.contains_id("profile") && !takes_profile {
-        return Err(Error::new(
-            ErrorCode::InvalidInput,
-            format!("`{name}` is not tied to a profile; leave out --profile"),
-        ));
-    }
-    if LocalCommand::has_subcommand(&name) {
-        let command = LocalCommand::from_arg_matches(matches).context(ErrorCode::InvalidInput, name)?;
-        return command.run(json).await.map(|()| ExitCode::SUCCESS);
-    }
-    let home = Home::from_env()?;
-    match entry {
-        Some(entry) => return (entry.invoke)(arguments, &home, json).await,
-        None if name == "daemon" => daemon::run(home).await?,
-        None => {
-            let command = SetupCommand::from_arg_matches(matches).context(ErrorCode::InvalidInput, name)?;
-            return setup::run(command, &home, json).await;
+    // Ignoring `--profile` would let `delete last --profile work` delete another profile's recording.
+    let check_profile = |takes_profile: bool| {
+        if matches.contains_id("profile") && !takes_profile {
+            let message = format!("`{name}` is not tied to a profile; leave out --profile");
+            return Err(Error::new(ErrorCode::InvalidInput, message));
         }
+        Ok(())
+    };
+    if let Some(local) = LOCAL_COMMANDS.iter().find(|local| local.name == name) {
+        check_profile(local.takes_profile)?;
+        return (local.run)(arguments, json).await;
     }
-    Ok(ExitCode::SUCCESS)
+    let entry =
+        Entry::named(&name).ok_or_else(|| Error::new(ErrorCode::Internal, format!("`{name}` is not declared")))?;
+    check_profile(entry.fields().contains_key("profile"))?;
+    (entry.invoke)(arguments, &Home::from_env()?, json).await
 }
 
 #[cfg(test)]
@@ -134,7 +176,9 @@ mod tests {
 
     #[test]
     fn every_example_parses() {
-        for example in COMMANDS.iter().map(example) {
+        let local =
+            LOCAL_COMMANDS.iter().flat_map(|local| local.examples.iter().map(|it| example_line(local.name, it)));
+        for example in COMMANDS.iter().map(example).chain(local) {
             let command = example.split('>').next().unwrap();
             let quoted = command.split('"').enumerate();
             let words =

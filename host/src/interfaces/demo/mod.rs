@@ -20,17 +20,16 @@ use crate::{
         files::write_whole,
         home::Home,
         output,
+        signals::interrupted,
         text::event_line,
     },
-    commands::{BrowserOpen, Export, RecordStart, RecordStop, client},
+    commands::{BrowserOpen, Export, RecordStart, RecordStop, client, local::launch::connected},
     setup::{
         browser::{Cdp, Page, find_browser, has_display},
-        launch::{OwnedBrowser, Plan, Slot, connected, interrupted},
+        launch::{OwnedBrowser, Plan, Slot},
     },
+    store::media::TOUR_FILE,
 };
-
-/// In the home: the trace of the latest tour.
-pub const TOUR_FILE: &str = "demo.jsonl";
 
 #[derive(Debug, clap::Args)]
 pub struct Demo {

@@ -15,13 +15,14 @@ use tokio::net::TcpListener;
 use super::shop;
 use crate::{
     base::{
+        config::agent::{Options, Provider},
         error::{Context, ErrorCode, Result},
         home::Home,
         output,
     },
-    commands::Task,
+    commands::{Task, local::eval::Eval},
     daemon::ipc::Shell,
-    runs::{agent::Options, eval::Eval, model::Provider, verify::Expect},
+    runs::verify::Expect,
 };
 
 const MODEL: &str = "scripted-demo (not a real model)";

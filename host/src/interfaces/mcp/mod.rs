@@ -18,16 +18,15 @@ use serde_json::{Map, Value, json};
 use tokio::io::{self, AsyncRead};
 use tokio_util::sync::CancellationToken;
 
-pub use self::tools::slim;
 use crate::{
     base::{
+        VERSION,
         error::{Context, Error, ErrorCode, Result},
         home::Home,
         output,
         text::size,
     },
     commands::{COMMANDS, Effect, Entry, ToolOutput, client},
-    daemon::ipc::VERSION,
 };
 
 const INSTRUCTIONS: &str = "Tabtrace works in the user's own browser, where they are logged in, and keeps a trace of \

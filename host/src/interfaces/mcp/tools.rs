@@ -1,9 +1,12 @@
 //! Commands as tools. A model reads the whole list on every turn, so it holds nothing that only a validator would need.
 
 use rmcp::model::{Tool, ToolAnnotations};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use crate::commands::{COMMANDS, Effect, Entry};
+use crate::{
+    base::tool_schema::{first_paragraph, slim},
+    commands::{COMMANDS, Effect, Entry},
+};
 
 pub fn all() -> Vec<Tool> {
     COMMANDS.iter().filter_map(tool).collect()
@@ -27,62 +30,6 @@ fn tool(entry: &Entry) -> Option<Tool> {
     Some(Tool::new(entry.tool?, first_paragraph(&input["description"]), schema).annotate(hints))
 }
 
-pub fn slim(schema: &Value) -> Map<String, Value> {
-    let mut slimmed = Map::new();
-    for (key, value) in schema.as_object().into_iter().flatten() {
-        let value = match (key.as_str(), value) {
-            ("$schema" | "title" | "format", _) | (_, Value::Null) => continue,
-            ("minimum", _) if value == 0 => continue,
-            ("default", _) if [json!(false), json!(""), json!([]), json!({})].contains(value) => continue,
-            ("description", _) => first_paragraph(value).into(),
-            ("type", Value::Array(types)) => {
-                match types.iter().filter(|kind| *kind != "null").collect::<Vec<_>>()[..] {
-                    [only] => only.clone(),
-                    ref several => json!(several),
-                }
-            }
-            ("enum", Value::Array(values)) => values.iter().filter(|value| !value.is_null()).cloned().collect(),
-            ("items", _) => nested(value).into(),
-            ("properties", Value::Object(fields)) => fields.iter().map(|(name, field)| (name, slim(field))).collect(),
-            ("anyOf" | "oneOf", Value::Array(alternatives)) => {
-                slimmed.extend(union(alternatives));
-                continue;
-            }
-            _ => value.clone(),
-        };
-        slimmed.insert(key.clone(), value);
-    }
-    slimmed
-}
-
-/// A type's own description is written for those who read the code. That of its field is enough.
-fn nested(schema: &Value) -> Map<String, Value> {
-    let mut slimmed = slim(schema);
-    slimmed.shift_remove("description");
-    slimmed
-}
-
-fn union(alternatives: &[Value]) -> Map<String, Value> {
-    let mut real: Vec<_> = alternatives.iter().filter(|schema| schema["type"] != "null").map(nested).collect();
-    if real.len() == 1 {
-        return real.remove(0);
-    }
-    // An enum whose variants have doc comments comes as one alternative for each.
-    let names = |schema: &Map<String, Value>| match (schema.get("const"), schema.get("enum")) {
-        (Some(name @ Value::String(_)), _) => Some(vec![name.clone()]),
-        (_, Some(Value::Array(names))) => Some(names.clone()),
-        _ => None,
-    };
-    match real.iter().map(names).collect::<Option<Vec<_>>>() {
-        Some(names) => Map::from_iter([("type".into(), "string".into()), ("enum".into(), names.concat().into())]),
-        None => Map::from_iter([("anyOf".into(), json!(real))]),
-    }
-}
-
-fn first_paragraph(description: &Value) -> String {
-    description.as_str().unwrap_or_default().split("\n\n").next().unwrap_or_default().replace('\n', " ")
-}
-
 #[cfg(test)]
 mod tests {
     use std::collections::HashSet;
@@ -98,23 +45,5 @@ mod tests {
         let sizes: Vec<_> = tools.iter().map(|tool| (tool.name.clone(), json!(tool).to_string().len())).collect();
         let length = json!(ListToolsResult::with_all_items(tools)).to_string().chars().count();
         assert!(length < 12_000, "{length} characters: {sizes:?}");
-    }
-
-    #[test]
-    fn a_schema_keeps_only_what_a_model_needs() {
-        let variants = json!([{ "type": "string", "enum": ["png"] }, { "const": "jpeg", "description": "Smaller" }]);
-        let full = json!({ "$schema": "x", "title": "T", "properties": {
-            "title": { "type": ["string", "null"], "default": null, "description": "One\nline\n\nMore" },
-            "format": { "description": "Own", "anyOf": [{ "description": "Its", "oneOf": variants }, { "type": "null" }] },
-            "n": { "type": "array", "items": { "type": "integer", "format": "uint32", "minimum": 0 }, "default": [] },
-            "on": { "type": "boolean", "default": true },
-        }});
-        let expected = json!({ "properties": {
-            "title": { "type": "string", "description": "One line" },
-            "format": { "description": "Own", "type": "string", "enum": ["png", "jpeg"] },
-            "n": { "type": "array", "items": { "type": "integer" } },
-            "on": { "type": "boolean", "default": true },
-        }});
-        assert_eq!(Value::Object(slim(&full)), expected);
     }
 }

@@ -13,11 +13,13 @@ use axum::{
 };
 use constant_time_eq::constant_time_eq;
 
-use super::{Access, status::Failure};
+use super::status::Failure;
 use crate::{
     base::error::{Error, ErrorCode, Result},
-    daemon::Daemon,
-    interfaces::cdp,
+    daemon::{
+        Daemon,
+        http::{Access, CDP_PATH},
+    },
 };
 
 const OWN_NAMES: [&str; 2] = ["127.0.0.1", "localhost"];
@@ -54,7 +56,7 @@ fn check(headers: &HeaderMap, uri: &Uri, access: &Access) -> Result<()> {
     let is_right = |token: &str| constant_time_eq(token.trim().as_bytes(), access.token.as_bytes());
     let (scheme, token) = text(AUTHORIZATION).split_once(' ').unwrap_or_default();
     let mut query = url::form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
-    let remedy = match uri.path() == cdp::PATH {
+    let remedy = match uri.path() == CDP_PATH {
         _ if scheme.eq_ignore_ascii_case("bearer") && is_right(token) => return Ok(()),
         true if query.find(|(name, _)| name == "token").is_some_and(|(_, token)| is_right(&token)) => return Ok(()),
         true => "use the address that `tabtrace token --cdp` prints",

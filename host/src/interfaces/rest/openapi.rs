@@ -4,9 +4,8 @@ use schemars::{SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    base::error::ErrorCode,
+    base::{VERSION, error::ErrorCode},
     commands::{COMMANDS, Entry},
-    daemon::ipc::VERSION,
 };
 
 pub fn document(url: &str) -> Value {

@@ -14,27 +14,35 @@ use axum::{
 use futures_util::{StreamExt, stream};
 use tokio::sync::mpsc;
 
-use super::{Access, auth, events, input, openapi, status::Failure};
+use super::{auth, events, input, openapi, status::Failure};
 use crate::{
     base::{
         error::{Error, ErrorCode},
         json_reply,
     },
-    commands::{self, COMMANDS, Call, Entry, Interface},
-    daemon::Daemon,
+    commands::{self, COMMANDS, Entry},
+    daemon::{
+        Daemon,
+        http::{Access, CDP_PATH},
+    },
     interfaces::cdp,
+    runs::{
+        call::{Call, Interface},
+        lifecycle::Runs,
+    },
 };
 
-pub fn router(daemon: Arc<Daemon>, access: Access) -> Router {
+pub fn router(daemon: Arc<Daemon>, runs: Arc<Runs>, access: Access) -> Router {
     let url = access.url();
     let mut router = Router::new()
         .route("/openapi.json", get(async move || Json(openapi::document(&url))))
         .route("/events", get(events::stream))
-        .route(cdp::PATH, get(cdp::connect));
+        .route(CDP_PATH, get(cdp::connect));
     for entry in COMMANDS {
         let Some((method, path)) = entry.spec.route else { continue };
         let method = method.parse::<Method>().ok().and_then(|method| MethodFilter::try_from(method).ok());
-        let handler = move |State(daemon), request| answer(entry, daemon, request);
+        let runs = runs.clone();
+        let handler = move |State(daemon), request| answer(entry, daemon, runs, request);
         router = router.route(path, on(method.expect("a route names an HTTP method"), handler));
     }
     router
@@ -51,13 +59,18 @@ fn no_route(method: &Method, uri: &Uri) -> Failure {
     Failure(Error::new(ErrorCode::NotFound, message))
 }
 
-async fn answer(entry: &'static Entry, daemon: Arc<Daemon>, request: Request) -> Result<Response, Failure> {
+async fn answer(
+    entry: &'static Entry,
+    daemon: Arc<Daemon>,
+    runs: Arc<Runs>,
+    request: Request,
+) -> Result<Response, Failure> {
     let mut input = input::read(entry.fields(), request).await?;
     (entry.adapt_rest)(&mut input);
     let busy = daemon.http.hold();
     let (sink, mut pieces) = mpsc::channel(1);
-    let call = Call::new(daemon, Interface::Rest, sink);
-    let running = commands::start(entry.spec.name.into(), input.into(), call);
+    let call = Call::new(daemon, runs, Interface::Rest, sink);
+    let running = commands::start_named(entry.spec.name.into(), input.into(), call);
     while let Some(first) = pieces.recv().await {
         let Some((mime, _)) = entry.media.iter().find(|(_, magic)| first.starts_with(magic)) else { continue };
         let bytes = stream::once(ready(first)).chain(stream::poll_fn(move |context| pieces.poll_recv(context)));

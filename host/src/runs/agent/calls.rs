@@ -2,9 +2,10 @@
 
 use std::{sync::Arc, time::Instant};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use tabtrace_schema::{
     EndReason, Payload, REDACTED,
+    drive::Snapshot,
     run::{AgentAction, RunStep},
 };
 
@@ -104,10 +105,9 @@ impl Agent {
         else {
             return Ok(false);
         };
-        let part = run.command("snapshot", json!({ "selector": target, "maxChars": 1000 })).await;
-        Ok(part.map_or(true, |part| {
-            part["snapshot"].as_str().and_then(|part| element(part, target)).is_some_and(|is| is != was)
-        }))
+        let part =
+            run.command(Snapshot { selector: Some(target.into()), max_chars: Some(1000), ..Snapshot::default() }).await;
+        Ok(part.map_or(true, |part| element(&part.result.snapshot, target).is_some_and(|is| is != was)))
     }
 
     async fn perform_and_note(

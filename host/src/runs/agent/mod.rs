@@ -5,8 +5,8 @@
 mod calls;
 mod context;
 pub mod data_schema;
+mod limits;
 mod loop_detection;
-mod options;
 mod perform;
 mod screenshot_diff;
 mod tools;
@@ -18,7 +18,7 @@ use serde_json::Value;
 use tabtrace_schema::{EndReason, ModelFailure, Payload, drive::Secret, run::LlmCall};
 use tokio::time::timeout;
 
-pub use self::options::{Limits, Options};
+pub use self::limits::Limits;
 use self::{
     context::Context,
     data_schema::DataSchema,
@@ -27,13 +27,13 @@ use self::{
 };
 use crate::{
     base::{
-        config::Config,
+        config::{Config, agent::Options},
         error::{Error, ErrorCode, Result},
         text::clipped,
     },
-    commands::{Call, Interface},
     daemon::ipc::Shell,
     runs::{
+        call::{Call, Interface},
         lifecycle::{Ending, Run, now},
         model::{Model, Reply, Stop, ToolResult},
     },
@@ -76,7 +76,11 @@ impl Agent {
         }
         Ok(Self {
             model,
-            limits: options.limits(&config.agent, matches!(call.interface, Interface::Cli | Interface::Extension))?,
+            limits: Limits::new(
+                options,
+                &config.agent,
+                matches!(call.interface, Interface::Cli | Interface::Extension),
+            )?,
             schema: schema.map(DataSchema::new).transpose()?,
             shell: call.shell.clone().unwrap_or_default(),
         })

@@ -2,10 +2,13 @@
 
 use std::{sync::Arc, time::Duration};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use tabtrace_schema::{
     EndReason, REDACTED,
-    drive::Changes,
+    drive::{
+        self, Aim, Back, Changes, Click, ClosePage, Dialog, Entered, Find, GetTitle, Hover, Keyboard, Navigate, On,
+        OpenPage, Scroll, Select, Text, Type, Wait,
+    },
     run::{Need, Settled},
 };
 use tabtrace_wasm::snapshot::Refs;
@@ -16,9 +19,11 @@ use super::{
     tools::{Deed, Direction, TabAction, Wanted},
 };
 use crate::{
-    base::error::{Error, ErrorCode},
-    commands::Entry,
-    runs::lifecycle::{Ending, Outcome, Run},
+    base::error::{Error, ErrorCode, Result},
+    runs::{
+        lifecycle::{Ending, Outcome, Run},
+        page_commands::PageCommand,
+    },
 };
 
 const SCROLL_PX: f64 = 600.0;
@@ -60,89 +65,94 @@ impl Agent {
         if target.is_some_and(|target| Refs::parse(target).is_none()) {
             return Performed::failed("A ref is one such as e12, from the snapshot.");
         }
+        let selector = target.map(String::from);
         let aim = |x: &Option<f64>, y: &Option<f64>| {
             let [x, y] = [x, y].map(|part| part.map(|part| part * scale).filter(|_| target.is_none()));
-            json!({ "selector": target, "x": x, "y": y })
+            Aim { selector: selector.clone(), x, y }
         };
-        let (command, input) = match deed {
+        let on = On::default();
+        let reply = match deed {
             Deed::Click { x, y, button, count, .. } => {
-                let mut input = aim(x, y);
-                (input["button"], input["count"]) = (json!(button), json!(count));
-                ("click", input)
+                give(run, Click { aim: aim(x, y), button: *button, count: *count, modifiers: Vec::new(), on }).await
             }
             Deed::Type { text, submit, .. } if target.is_none() => {
-                match self.shell.secrets.iter().any(|secret| text.contains(&secret.placeholder())) {
-                    true => return Performed::failed("A secret needs the ref of its field."),
-                    false => (
-                        "keyboard",
-                        json!({ "text": format!("{text}{}", if *submit == Some(true) { "\n" } else { "" }) }),
-                    ),
+                if self.shell.secrets.iter().any(|secret| text.contains(&secret.placeholder())) {
+                    return Performed::failed("A secret needs the ref of its field.");
                 }
+                let text = format!("{text}{}", if *submit == Some(true) { "\n" } else { "" });
+                give(run, Keyboard { key: None, text: Some(text), on }).await
             }
-            Deed::Type { text, clear_first, submit, .. } => (
-                "type",
-                json!({ "selector": target, "text": text, "append": *clear_first == Some(false), "submit": *submit == Some(true) }),
-            ),
-            Deed::Scroll { direction, amount, .. } => {
-                let (axis, sign) = match direction {
-                    Direction::Up => ("y", -1.0),
-                    Direction::Down => ("y", 1.0),
-                    Direction::Left => ("x", -1.0),
-                    Direction::Right => ("x", 1.0),
+            Deed::Type { text, clear_first, submit, .. } => {
+                let typing = Type {
+                    selector: selector.unwrap_or_default(),
+                    text: text.clone(),
+                    append: *clear_first == Some(false),
+                    submit: *submit == Some(true),
+                    ..Type::default()
                 };
-                ("scroll", json!({ "selector": target, axis: sign * amount.unwrap_or(SCROLL_PX).abs() }))
+                enter(run, typing).await
             }
-            Deed::Navigate { url } if url == "back" => ("back", json!({})),
-            Deed::Navigate { url } => ("navigate", json!({ "url": url })),
-            Deed::Keyboard { key } => ("keyboard", json!({ "key": key })),
+            Deed::Scroll { direction, amount, .. } => {
+                let pixels = amount.unwrap_or(SCROLL_PX).abs();
+                let (x, y) = match direction {
+                    Direction::Up => (None, Some(-pixels)),
+                    Direction::Down => (None, Some(pixels)),
+                    Direction::Left => (Some(-pixels), None),
+                    Direction::Right => (Some(pixels), None),
+                };
+                give(run, Scroll { selector, x, y, on }).await
+            }
+            Deed::Navigate { url } if url == "back" => give(run, Back { on }).await,
+            Deed::Navigate { url } => give(run, Navigate { url: url.clone(), on }).await,
+            Deed::Keyboard { key } => give(run, Keyboard { key: Some(key.clone()), text: None, on }).await,
             Deed::Wait { ms } => {
                 let left = self.limits.time_left(run.elapsed()).as_millis() as u64;
-                ("wait", json!({ "ms": ms.unwrap_or(WAIT_MS).min(MAX_WAIT_MS).min(left.saturating_add(1)) }))
+                let ms = ms.unwrap_or(WAIT_MS).min(MAX_WAIT_MS).min(left.saturating_add(1));
+                give(run, Wait { ms: Some(ms), ..Wait::default() }).await
             }
-            Deed::Hover { x, y, .. } => ("hover", aim(x, y)),
-            Deed::Select { value, .. } => ("select", json!({ "selector": target, "value": value })),
+            Deed::Hover { x, y, .. } => give(run, Hover { aim: aim(x, y), on }).await,
+            Deed::Select { value, .. } => {
+                let selector = selector.unwrap_or_default();
+                enter(run, Select { selector, value: Some(value.clone()), values: Vec::new(), on }).await
+            }
             Deed::Tab { action: TabAction::Open, url, .. } => {
-                ("pages open", json!({ "name": format!("tab-{:04x}", fastrand::u16(..)), "url": url }))
+                let name = format!("tab-{:04x}", fastrand::u16(..));
+                give(run, OpenPage { name, url: url.clone(), ..OpenPage::default() }).await
             }
-            Deed::Tab { action: TabAction::Switch, name, .. } => ("title", json!({ "page": name })),
+            Deed::Tab { action: TabAction::Switch, name, .. } => {
+                give(run, GetTitle { on: On { page: name.clone(), ..on } }).await
+            }
             Deed::Tab { action: TabAction::Close, name, .. } => {
-                ("pages close", json!({ "name": name.clone().unwrap_or_else(|| run.page()) }))
+                give(run, ClosePage { name: name.clone().unwrap_or_else(|| run.page()), profile: None }).await
             }
-            Deed::Dialog { accept, text } => ("dialog", json!({ "accept": accept, "text": text })),
-            Deed::Read { offset, .. } => ("text", json!({ "selector": target, "offset": offset })),
-            Deed::Find { text } => ("find", json!({ "text": text })),
+            Deed::Dialog { accept, text } => give(run, Dialog { accept: *accept, text: text.clone(), on }).await,
+            Deed::Read { offset, .. } => give(run, Text { selector, offset: *offset, on }).await,
+            Deed::Find { text } => give(run, Find { text: Some(text.clone()), ..Find::default() }).await,
             Deed::Ask { question, need } => return self.ask(run, question, *need).await,
             Deed::Done { success, summary, extracted_data } => {
                 return self.finish(*success, summary, extracted_data.clone());
             }
             Deed::Fail { reason } => return Performed::ends(Ending::gave_up(EndReason::AgentFailed, reason)),
         };
-        let output = match run.command(command, input).await {
-            Ok(output) => output,
+        let CommandReply { text, page, step, changes, is_plain_text } = match reply {
+            Ok(reply) => reply,
             Err(error @ Error { code: ErrorCode::Stopped, .. }) => return Performed::ends(error.into()),
             Err(error) => {
                 let step = error.evidence.as_ref().and_then(|evidence| evidence["step"].as_str()).map(String::from);
                 return Performed { step, ..Performed::failed(error.message) };
             }
         };
-        let changes: Changes = serde_json::from_value(output.clone()).unwrap_or_default();
-        let is_tab = matches!(deed, Deed::Tab { .. });
-        let followed = changes
-            .new_pages
-            .last()
-            .map(|page| page.name.as_str())
-            .or(output["page"].as_str().filter(|_| is_tab && command != "pages close"));
-        followed.into_iter().for_each(|page| run.set_page(page));
-        let step = output["step"].as_str().map(String::from);
-        let is_plain_text =
-            output["value"].as_str().is_some_and(|value| !value.is_empty() && !value.contains(REDACTED));
+        if let Some(opened) = changes.new_pages.last() {
+            run.set_page(&opened.name);
+        } else if matches!(deed, Deed::Tab { action: TabAction::Open | TabAction::Switch, .. }) {
+            run.set_page(&page);
+        }
         if step.is_some() {
             sleep(Duration::from_millis(self.limits.settle_time_ms)).await;
         }
-        let told = Entry::named(command).and_then(|entry| (entry.tool_output)(output).ok());
         Performed {
-            text: told.map(|told| told.text).filter(|text| !text.is_empty()).unwrap_or("There is no text.".into()),
-            is_turning_point: is_tab
+            text: if text.is_empty() { "There is no text.".into() } else { text },
+            is_turning_point: matches!(deed, Deed::Tab { .. })
                 || changes.navigated
                 || changes.closed
                 || changes.dialog.is_some()
@@ -189,3 +199,30 @@ impl Agent {
 }
 
 pub const SCHEMA_FAULT: &str = "extracted_data does not fit its schema.";
+
+/// What the agent needs of a command's output, whichever command it was.
+struct CommandReply {
+    text: String,
+    page: String,
+    step: Option<String>,
+    changes: Changes,
+    is_plain_text: bool,
+}
+
+impl CommandReply {
+    fn of<C: PageCommand<Output = drive::Outcome<T>>, T>(run: &Run, outcome: drive::Outcome<T>) -> Self {
+        let text = run.render_for_model::<C>(&outcome);
+        Self { text, page: outcome.page, step: outcome.step, changes: outcome.changes, is_plain_text: false }
+    }
+}
+
+async fn give<C: PageCommand<Output = drive::Outcome<T>>, T>(run: &Arc<Run>, input: C) -> Result<CommandReply> {
+    Ok(CommandReply::of::<C, T>(run, run.command(input).await?))
+}
+
+/// Like [`give`], for a command that puts a value into a field.
+async fn enter<C: PageCommand<Output = drive::Outcome<Entered>>>(run: &Arc<Run>, input: C) -> Result<CommandReply> {
+    let outcome = run.command(input).await?;
+    let is_plain_text = !outcome.result.value.is_empty() && !outcome.result.value.contains(REDACTED);
+    Ok(CommandReply { is_plain_text, ..CommandReply::of::<C, Entered>(run, outcome) })
+}

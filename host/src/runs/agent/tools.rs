@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tabtrace_schema::payload::Button;
 
 use crate::{
-    interfaces::mcp::slim,
+    base::tool_schema::slim,
     runs::model::{Tool, ToolCall},
 };
 

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use tabtrace_schema::{
     EndReason, Screenshot,
-    drive::{Action, Observation, Observe, On, Outcome, Pages, Sight},
+    drive::{Action, ListPages, Observation, Observe, On, Outcome, Sight},
     run::Need,
 };
 use tokio::task::block_in_place;
@@ -43,8 +43,7 @@ impl View {
                 }
                 Ok(outcome) => return Ok(block_in_place(|| Self::new(run, outcome))),
                 Err(Error { code: ErrorCode::PageNotFound, .. }) => {
-                    let pages: Pages =
-                        serde_json::from_value(run.command("pages list", json!({})).await?).unwrap_or_default();
+                    let pages = run.command(ListPages::default()).await?;
                     let other = pages.pages.into_iter().rfind(|page| page.name != run.page());
                     run.set_page(
                         &other

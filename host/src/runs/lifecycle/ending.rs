@@ -3,9 +3,10 @@
 use std::{sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tabtrace_schema::{
     Actor, EndReason, Payload,
+    drive::{Navigate, On},
     payload::SessionEnd,
     run::{FinalCheck, Progress, RunResult, RunState, Verdict},
     wire::WorkerRequest,
@@ -76,7 +77,7 @@ impl Run {
     pub async fn carry_out(self: Arc<Self>, work: impl Future<Output = Ending>, checks: &Checks) -> RunResult {
         let steps = async {
             if let Some(url) = self.url.as_deref().filter(|url| *url != BLANK)
-                && let Err(error) = self.command("navigate", json!({ "url": url })).await
+                && let Err(error) = self.command(Navigate { url: url.into(), on: On::default() }).await
             {
                 return error.into();
             }

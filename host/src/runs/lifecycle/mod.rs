@@ -34,8 +34,11 @@ use crate::{
         config::Config,
         error::{Error, ErrorCode, Result},
     },
-    commands::{self, Call, Interface},
     daemon::{Daemon, Link},
+    runs::{
+        call::{Call, Interface},
+        page_commands::PageCommand,
+    },
 };
 
 /// Chrome wakes a worker that it has killed within half a minute.
@@ -65,6 +68,7 @@ pub struct Run {
     pub profile: String,
     pub is_read_only: bool,
     pub daemon: Arc<Daemon>,
+    runs: Arc<Runs>,
     url: Option<String>,
     guard: Guard,
     /// Somebody is at the terminal that began it.
@@ -113,12 +117,12 @@ impl Run {
             (None, None, _) => StartAt::Current,
         };
         link.state().stream_url.clone_from(&call.stream_url);
-        let (extras, terms) = (Extras { video: guard.video, ..Extras::default() }, policy.terms(&call.daemon, &link));
+        let (extras, terms) = (Extras { video: guard.video, ..Extras::default() }, call.daemon.terms(&policy, &link));
         let terms = tabtrace_schema::drive::Terms { actor, ..terms };
         let is_from_extension = call.interface == Interface::Extension;
         let request =
             WorkerRequest::RunBegin { task: task.clone(), extras, terms, charter, start: at, is_from_extension };
-        call.daemon.runs.wait_for_cancelled(&link.hello.profile).await;
+        call.runs.wait_for_cancelled(&link.hello.profile).await;
         let Begun { session_id, page, .. } = link.call(request).await?;
         let mut progress =
             Progress { session_id: session_id.clone(), task, model: start.model.clone(), ..Progress::default() };
@@ -129,6 +133,7 @@ impl Run {
             profile: link.hello.profile.clone(),
             is_read_only: guard.read_only || policy.is_read_only(),
             daemon: call.daemon.clone(),
+            runs: call.runs.clone(),
             url,
             guard,
             is_attended: call.shell.as_ref().is_some_and(|shell| shell.is_attended),
@@ -137,7 +142,7 @@ impl Run {
             asking: tokio::sync::Mutex::new(()),
             state: Mutex::new(State { page, clock: (Duration::ZERO, Some(Instant::now())), ..State::default() }),
         });
-        call.daemon.runs.add(run.clone());
+        call.runs.add(run.clone());
         tokio::spawn(run.clone().show_in_browser());
         run.note(now(), None, Payload::RunStart(start)).await;
         // Its caller would never learn of the run, and so could not stop it.
@@ -212,18 +217,24 @@ impl Run {
         self.state().under_way = Some((ts, payload));
     }
 
-    /// Runs a command of the registry, in the run's page unless it names another or takes none.
-    pub async fn command(self: &Arc<Self>, name: &str, mut input: Value) -> Result<Value> {
-        if commands::Entry::named(name).is_some_and(|entry| entry.fields().contains_key("page"))
-            && input["page"].is_null()
-        {
-            input["page"] = self.page().into();
+    /// Runs a command of the registry, in the run's page unless the input names another or takes none.
+    pub async fn command<C: PageCommand>(self: &Arc<Self>, mut input: C) -> Result<C::Output> {
+        if let Some(page) = input.page_mut() {
+            page.get_or_insert_with(|| self.page());
         }
-        commands::start(name.into(), input, self.as_call()).await
+        C::runner(self.runs.commands).start(input, self.as_call()).await
+    }
+
+    /// A command's output as a model is told it.
+    pub fn render_for_model<C: PageCommand>(&self, output: &C::Output) -> String {
+        C::runner(self.runs.commands).render_for_model(output)
     }
 
     pub fn as_call(self: &Arc<Self>) -> Call {
-        Call { run: Some(self.clone()), ..Call::new(self.daemon.clone(), Interface::Run, mpsc::channel(1).0) }
+        Call {
+            run: Some(self.clone()),
+            ..Call::new(self.daemon.clone(), self.runs.clone(), Interface::Run, mpsc::channel(1).0)
+        }
     }
 
     pub async fn call<T: serde::de::DeserializeOwned>(&self, request: WorkerRequest) -> Result<T> {

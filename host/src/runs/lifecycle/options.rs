@@ -9,7 +9,7 @@ use tabtrace_wasm::driver::origin_of;
 
 use crate::{
     base::error::{Error, ErrorCode, Result},
-    commands::Call,
+    runs::call::Call,
 };
 
 const MAX_ENTRIES: usize = 50;

@@ -5,17 +5,26 @@ use std::sync::{Arc, Mutex, PoisonError};
 use futures_util::future::join_all;
 
 use super::Run;
-use crate::base::error::{Error, ErrorCode, Result};
+use crate::{
+    base::error::{Error, ErrorCode, Result},
+    runs::page_commands::PageCommands,
+};
 
 const ENDED_KEPT: usize = 20;
 
-/// Oldest first.
-#[derive(Default)]
-pub struct Runs(Mutex<Vec<Arc<Run>>>);
+pub struct Runs {
+    /// Oldest first.
+    runs: Mutex<Vec<Arc<Run>>>,
+    pub(super) commands: &'static dyn PageCommands,
+}
 
 impl Runs {
+    pub fn new(commands: &'static dyn PageCommands) -> Self {
+        Self { runs: Mutex::default(), commands }
+    }
+
     pub(super) fn add(&self, run: Arc<Run>) {
-        let mut runs = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut runs = self.runs.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(oldest) =
             runs.iter().position(|run| run.progress().result.is_some()).filter(|_| runs.len() >= ENDED_KEPT)
         {
@@ -25,7 +34,7 @@ impl Runs {
     }
 
     pub fn all(&self) -> Vec<Arc<Run>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.runs.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// By its recording's id, a prefix of that, or `last`.

@@ -3,30 +3,18 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use reqwest::{Client, RequestBuilder, header::CONTENT_TYPE};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use tabtrace_schema::{REDACTED, drive::is_loopback};
 use url::Url;
 
 use super::{anthropic, login::Login};
 use crate::base::{
+    config::agent::Provider,
     error::{Context, Error, ErrorCode, Result},
     http_client,
 };
 
-/// What the command line reads in its shell. The daemon never looks at its own environment for these.
-pub const VARIABLES: [&str; 5] =
-    ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL"];
 const DEFAULT_MODEL: &str = "claude-sonnet-5-6";
 const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-pub enum Provider {
-    Anthropic,
-    /// Or any server with the same chat completions, such as llama.cpp or Ollama
-    Openai,
-}
 
 pub struct Endpoint {
     pub provider: Provider,

@@ -8,9 +8,10 @@ use std::{
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Endpoint, Provider};
+use super::Endpoint;
 use crate::{
     base::{
+        config::agent::Provider,
         error::{Context, Error, ErrorCode, Result},
         files::{remove, write_whole},
         home::Home,

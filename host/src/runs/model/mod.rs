@@ -5,7 +5,6 @@ mod endpoint;
 mod http;
 pub mod login;
 mod openai;
-mod prices;
 
 use std::time::{Duration, Instant};
 
@@ -15,13 +14,13 @@ use tabtrace_schema::{
     run::{LlmCall, Tokens},
 };
 
-pub use self::{
-    endpoint::{Endpoint, Provider, VARIABLES},
-    prices::{Price, Prices},
-};
+pub use self::endpoint::Endpoint;
 use crate::{
-    base::{config::Config, error::Result},
-    commands::Call,
+    base::{
+        config::{Config, agent::Provider, prices::Price},
+        error::Result,
+    },
+    runs::call::Call,
 };
 
 /// Thinking counts towards it. A much larger reply would have to be streamed.

@@ -1,15 +1,18 @@
 //! The commands that do one step again.
 
-use serde_json::{Value, json};
 use tabtrace_schema::{
     Target,
-    drive::{Action, DEFAULT_TIMEOUT_MS, Entered, Plain, Purpose, Recognize, Recognized},
+    drive::{
+        Action, Aim, Back, Check, Click, ClosePage, DEFAULT_TIMEOUT_MS, Drag, Entered, Forward, Hover, Keyboard,
+        Navigate, On, OpenPage, Outcome, Purpose, Recognize, Recognized, Reload, Scroll, Select, Type, Upload,
+    },
     payload::{Choice, Point},
 };
 
 use super::{compare::is_same_page, player::Player};
 use crate::{
     base::error::{Error, ErrorCode, Result},
+    runs::page_commands::PageCommand,
     traces::plan::{Act, Destination, Gesture, Place, Text, is_page, is_whole},
 };
 
@@ -21,33 +24,34 @@ const MAX_SLIDES: usize = 1000;
 impl Player<'_> {
     pub async fn perform(&mut self, act: &Act) -> Result<()> {
         match act {
-            Act::Navigate(url) => self.act("navigate", json!({ "url": self.inputs.value_of(url) })).await,
+            Act::Navigate(url) => self.act(Navigate { url: self.inputs.value_of(url), on: On::default() }).await,
             Act::Traverse { by, to } => {
-                self.act(if *by < 0 { "back" } else { "forward" }, json!({})).await?;
+                if *by < 0 {
+                    self.act(Back::default()).await?;
+                } else {
+                    self.act(Forward::default()).await?;
+                }
                 // A trace does not say whether a page's own route added an entry to the history, or replaced one.
                 match to.as_ref().filter(|to| is_whole(to) && !is_same_page(to, &self.url())) {
-                    Some(to) => self.act("navigate", json!({ "url": to })).await,
+                    Some(to) => self.act(Navigate { url: to.clone(), on: On::default() }).await,
                     None => Ok(()),
                 }
             }
-            Act::Reload => self.act("reload", json!({})).await,
+            Act::Reload => self.act(Reload::default()).await,
             Act::Resize(viewport) => {
-                self.act("pages open", json!({ "name": self.run.page(), "viewport": viewport })).await
+                self.act(OpenPage { name: self.run.page(), viewport: Some(*viewport), ..OpenPage::default() }).await
             }
-            Act::Close => self.run.command("pages close", json!({ "name": self.run.page() })).await.map(drop),
-            Act::Wait(wait) => self.act("wait", json!(wait)).await,
+            Act::Close => self.run.command(ClosePage { name: self.run.page(), profile: None }).await.map(drop),
+            Act::Wait(wait) => self.act(wait.clone()).await,
             Act::Attempt { command, selector } => {
-                let mut input = json!({ "selector": selector, "timeout": self.on().timeout });
+                let on = On { timeout: self.on().timeout, ..On::default() };
+                let aim = Aim { selector: Some(selector.clone()), ..Aim::default() };
                 // What it was to enter is not in the trace, so it only gets as far as the element.
-                let command = match command.as_str() {
-                    "type" => {
-                        (input["text"], input["append"]) = ("".into(), true.into());
-                        "type"
-                    }
-                    "click" | "download" => "click",
-                    _ => "hover",
-                };
-                self.act(command, input).await
+                match command.as_str() {
+                    "type" => self.act(Type { selector: selector.clone(), append: true, on, ..Type::default() }).await,
+                    "click" | "download" => self.act(Click { aim, on, ..Click::default() }).await,
+                    _ => self.act(Hover { aim, on }).await,
+                }
             }
             Act::On(target, gesture) => {
                 for _ in 0..REDRAWS {
@@ -62,8 +66,19 @@ impl Player<'_> {
         }
     }
 
-    pub async fn act(&mut self, command: &str, input: Value) -> Result<()> {
-        self.command::<Plain>(command, input).await.map(drop)
+    /// Runs a command whose result is not needed.
+    pub async fn act<T>(&mut self, input: impl PageCommand<Output = Outcome<T>>) -> Result<()> {
+        self.command(input).await.map(drop)
+    }
+
+    /// Clicks an element by its ref in the latest snapshot.
+    pub async fn click(&mut self, reference: &str) -> Result<()> {
+        let aim = Aim { selector: Some(reference.into()), ..Aim::default() };
+        self.act(Click { aim, ..Click::default() }).await
+    }
+
+    async fn press(&mut self, key: &str) -> Result<()> {
+        self.act(Keyboard { key: Some(key.into()), ..Keyboard::default() }).await
     }
 
     pub async fn find(&mut self, target: &Target, purpose: Purpose) -> Result<Recognized> {
@@ -73,17 +88,6 @@ impl Player<'_> {
             self.remark(format!("Found as {}, with another {}.", found.element, found.changed.join(", ")));
         }
         Ok(found)
-    }
-
-    /// A command's input for an element.
-    fn aimed(&self, found: &Recognized, place: Place, mut more: Value) -> Value {
-        more["selector"] = found.element.reference.as_str().into();
-        // One timeout holds for the target and for the page that it leads to, so a short one is not passed on.
-        more["timeout"] = self.on().timeout.filter(|ms| *ms >= DEFAULT_TIMEOUT_MS).into();
-        if let Some([x, y]) = offset(found, place) {
-            (more["x"], more["y"]) = (x.into(), y.into());
-        }
-        more
     }
 
     /// With the arrow keys, for as long as each brings it nearer.
@@ -97,7 +101,7 @@ impl Player<'_> {
                 break;
             }
             distance = (level - wanted).abs();
-            self.act("keyboard", json!({ "key": if level < wanted { "ArrowRight" } else { "ArrowLeft" } })).await?;
+            self.press(if level < wanted { "ArrowRight" } else { "ArrowLeft" }).await?;
         }
         Err(Error::new(ErrorCode::ValueRejected, format!("The arrow keys did not bring the slider to {wanted}.")))
     }
@@ -113,40 +117,50 @@ impl Player<'_> {
             _ => Purpose::Use,
         };
         let found = self.find(target, purpose).await?;
-        let at = |player: &Self, more| player.aimed(&found, Place::Anywhere(None), more);
+        let selector = found.element.reference.clone();
+        // One timeout holds for the target and for the page that it leads to, so a short one is not passed on.
+        let on = On { timeout: self.on().timeout.filter(|ms| *ms >= DEFAULT_TIMEOUT_MS), ..On::default() };
         match gesture {
             Gesture::Click { button, count, modifiers, place } => {
                 for done in (0..*count).step_by(MAX_CLICK_COUNT.into()) {
-                    let click =
-                        json!({ "button": button, "count": MAX_CLICK_COUNT.min(count - done), "modifiers": modifiers });
-                    self.act("click", self.aimed(&found, *place, click)).await?;
+                    let click = Click {
+                        aim: aim(&found, *place),
+                        button: Some(*button),
+                        count: Some(MAX_CLICK_COUNT.min(count - done)),
+                        modifiers: modifiers.clone(),
+                        on: on.clone(),
+                    };
+                    self.act(click).await?;
                 }
                 Ok(())
             }
-            Gesture::Hover(place) => self.act("hover", self.aimed(&found, *place, json!({}))).await,
+            Gesture::Hover(place) => self.act(Hover { aim: aim(&found, *place), on }).await,
             Gesture::Fill { text, keys, submit } => {
-                let typing = json!({ "text": text.with_placeholder(), "keys": keys, "submit": submit });
-                *self.entered() = Some(self.command("type", at(self, typing)).await?);
+                let text = text.with_placeholder();
+                let typing = Type { selector, text, keys: *keys, submit: *submit, on, ..Type::default() };
+                *self.entered() = Some(self.command(typing).await?);
                 Ok(())
             }
             Gesture::Slide(level) => {
-                self.act("click", at(self, json!({}))).await?;
+                self.act(Click { aim: aim(&found, Place::Anywhere(None)), on, ..Click::default() }).await?;
                 self.slide(target, *level).await
             }
-            Gesture::Write(Text::Plain(text)) => self.act("keyboard", json!({ "text": text })).await,
+            Gesture::Write(Text::Plain(text)) => {
+                self.act(Keyboard { text: Some(text.clone()), ..Keyboard::default() }).await
+            }
             Gesture::Write(secret) => {
-                self.act("type", at(self, json!({ "text": secret.with_placeholder(), "keys": true, "append": true })))
-                    .await
+                let text = secret.with_placeholder();
+                self.act(Type { selector, text, keys: true, append: true, on, ..Type::default() }).await
             }
             Gesture::Press { key, count } => {
                 for _ in 0..*count {
-                    self.act("keyboard", json!({ "key": key })).await?;
+                    self.press(key).await?;
                 }
                 Ok(())
             }
             Gesture::Select(chosen) => {
-                let values: Vec<_> = chosen.iter().map(option_name).collect();
-                let Entered { value, .. } = self.command("select", at(self, json!({ "values": values }))).await?;
+                let values = chosen.iter().map(|choice| option_name(choice).into()).collect();
+                let Entered { value, .. } = self.command(Select { selector, value: None, values, on }).await?;
                 *self.entered() = Some(Entered { value: value.clone(), differs: false });
                 let texts = chosen.iter().map(|choice| choice.text.as_str());
                 let is_right = !is_whole(&value) || texts.clone().all(|text| !is_whole(text) || value.contains(text));
@@ -155,11 +169,12 @@ impl Player<'_> {
             }
             Gesture::SelectSecret(name) => {
                 let value = Text::Secret(name.clone()).with_placeholder();
-                self.act("select", at(self, json!({ "value": value }))).await
+                self.act(Select { selector, value: Some(value), values: Vec::new(), on }).await
             }
-            Gesture::Check { checked, .. } => self.act("check", at(self, json!({ "checked": checked }))).await,
+            Gesture::Check { checked, .. } => self.act(Check { selector, checked: Some(*checked), on }).await,
             Gesture::Upload(names) => {
-                self.act("upload", at(self, json!({ "files": self.inputs.paths_of(names) }))).await
+                let files = self.inputs.paths_of(names).into_iter().cloned().collect();
+                self.act(Upload { selector, files, on }).await
             }
             Gesture::Drag { from, to } => {
                 let (end, point) = match to {
@@ -173,17 +188,26 @@ impl Player<'_> {
                         (found.element.reference.clone(), Some([start[0] + f64::from(*x), start[1] + f64::from(*y)]))
                     }
                 };
-                let to = json!({ "to": end, "toX": point.map(|[x, _]| x), "toY": point.map(|[_, y]| y) });
-                self.act("drag", self.aimed(&found, *from, to)).await
+                let (to_x, to_y) = point.map(|[x, y]| (x, y)).unzip();
+                self.act(Drag { aim: aim(&found, *from), to: Some(end), to_x, to_y, on }).await
             }
             Gesture::Scroll(to) if *to == found.scrolled => Ok(()),
             Gesture::Scroll(to) => {
-                let by =
-                    json!({ "x": to.x.saturating_sub(found.scrolled.x), "y": to.y.saturating_sub(found.scrolled.y) });
-                self.act("scroll", if is_page(target) && target.frames.is_empty() { by } else { at(self, by) }).await
+                let x = Some(to.x.saturating_sub(found.scrolled.x).into());
+                let y = Some(to.y.saturating_sub(found.scrolled.y).into());
+                if is_page(target) && target.frames.is_empty() {
+                    self.act(Scroll { x, y, ..Scroll::default() }).await
+                } else {
+                    self.act(Scroll { selector: Some(selector), x, y, on }).await
+                }
             }
         }
     }
+}
+
+fn aim(found: &Recognized, place: Place) -> Aim {
+    let (x, y) = offset(found, place).map(|[x, y]| (x, y)).unzip();
+    Aim { selector: Some(found.element.reference.clone()), x, y }
 }
 
 /// From the element's corner, where the place matters.

@@ -8,8 +8,8 @@ use tabtrace_schema::drive::Secret;
 use super::Route;
 use crate::{
     base::{
+        config::policy::Policy,
         error::{Error, ErrorCode, Result},
-        policy::Policy,
     },
     traces::plan::{Act, Plan, Text},
 };

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tabtrace_schema::{
     EndReason, Event,
-    drive::{Action, Changes, Entered, Intent, On, OpenDialog, Outcome, PageInfo, Pages, Plain},
+    drive::{Action, Changes, Dialog, Entered, GetUrl, Intent, ListPages, On, OpenDialog, Outcome, PageInfo},
     run::RunStep,
 };
 use tabtrace_wasm::driver::origin_of;
@@ -27,7 +27,10 @@ use crate::{
         error::{Context, Error, ErrorCode, Result},
         text::count,
     },
-    runs::lifecycle::{self, Ending, Run, now},
+    runs::{
+        lifecycle::{self, Ending, Run, now},
+        page_commands::PageCommand,
+    },
     traces::plan::{Act, Answer, Step},
 };
 
@@ -192,7 +195,7 @@ impl<'a> Player<'a> {
     }
 
     async fn open_pages(&self) -> Result<Vec<PageInfo>> {
-        read::<Pages>(self.run.command("pages list", json!({})).await?).map(|listed| listed.pages)
+        Ok(self.run.command(ListPages::default()).await?.pages)
     }
 
     /// Waits for the dialogs, the address and the closing that the recording has. Gives whether the tab has closed.
@@ -214,7 +217,7 @@ impl<'a> Player<'a> {
                 return Ok(false);
             }
             sleep(LOOK_EVERY).await;
-            match self.command::<Plain>("url", json!({})).await {
+            match self.command(GetUrl::default()).await {
                 Err(error) if matches!(error.code, ErrorCode::PageNotFound | ErrorCode::DebuggerUnavailable) => {
                     self.current.changes.closed =
                         self.open_pages().await?.iter().all(|page| page.name != self.run.page());
@@ -263,8 +266,8 @@ impl<'a> Player<'a> {
     }
 
     /// Runs a command in the step's page, and answers the dialogs that come of it.
-    pub async fn command<T: DeserializeOwned>(&mut self, name: &str, input: Value) -> Result<T> {
-        let outcome: Outcome<T> = read(self.run.command(name, input).await?)?;
+    pub async fn command<T>(&mut self, input: impl PageCommand<Output = Outcome<T>>) -> Result<T> {
+        let outcome = self.run.command(input).await?;
         let dialog = self.take_in(outcome.url, outcome.changes);
         self.answer(dialog).await.map(|()| outcome.result)
     }
@@ -305,8 +308,7 @@ impl<'a> Player<'a> {
                 return Err(Error::new(ErrorCode::DialogOpen, message));
             };
             let text = text.map(|text| text.with_placeholder());
-            let input = json!({ "accept": accept, "text": text });
-            let outcome: Outcome<Plain> = read(self.run.command("dialog", input).await?)?;
+            let outcome = self.run.command(Dialog { accept, text, on: On::default() }).await?;
             dialog = self.take_in(outcome.url, outcome.changes);
         }
         Ok(())

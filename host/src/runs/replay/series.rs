@@ -19,10 +19,11 @@ use crate::{
         error::{Error, ErrorCode, Result},
         text::count,
     },
-    commands::{Call, Replay, ReplayOutput},
     daemon::ipc::Shell,
     runs::{
+        call::Call,
         lifecycle::{self, Run},
+        replay::{Replay, ReplayOutput},
         series::CutShort,
         verify::{Checks, Expect},
     },
@@ -80,14 +81,14 @@ pub async fn series(call: &Call, input: Replay) -> Result<ReplayOutput> {
         let message = format!("{source} is still being recorded; end it with `tabtrace record stop` first");
         return Err(Error::new(ErrorCode::SessionActive, message));
     }
-    let plan = Plan::load(&call.daemon, &source).await?;
+    let plan = Plan::load(&call.daemon.store, &source).await?;
     let route = Route::of(&plan, step.as_deref())?;
     let (shell, policy) = (call.shell.clone().unwrap_or_default(), Config::load(&call.daemon.home)?.policy);
     let inputs = Inputs::gather(&plan, &route, shell.secrets.clone(), &upload, &policy)?;
     let call = Call {
         shell: Some(Shell { secrets: inputs.secrets.clone(), ..shell }),
         stream_url: call.stream_url.clone(),
-        ..Call::new(call.daemon.clone(), call.interface, call.sink.clone())
+        ..Call::new(call.daemon.clone(), call.runs.clone(), call.interface, call.sink.clone())
     };
     let recorded: Vec<_> = plan.checks.iter().filter(|_| expect.is_empty() && !route.is_partial).collect();
     let checks = Checks::new(&call, &if recorded.is_empty() { expect } else { repeated(&recorded) }, None, None)?;
@@ -202,7 +203,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::commands::Command;
 
     fn run(status: Verdict, reason: &str) -> Replayed {
         Replayed {
@@ -235,7 +235,7 @@ mod tests {
         ] {
             let output = summed_up("r".into(), runs, 3, Some(CutShort::stopped()));
             assert_eq!(outcome(&output), json!(["errored", "user_stop", false, false, null]));
-            let text = Replay::render(&output);
+            let text = output.in_words();
             assert!(
                 text.contains(&format!("Cut short after {finished} of 3 runs")) && !text.contains("PASSED"),
                 "{text}"

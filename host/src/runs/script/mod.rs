@@ -1,11 +1,6 @@
 //! A caller's Playwright code, run by Node as a client of our own CDP endpoint.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    process::Stdio,
-    time::Duration,
-};
+use std::{fs, path::Path, process::Stdio, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -27,34 +22,6 @@ const MAX_OUTPUT_BYTES: u64 = 64 << 10;
 const MAX_RESULT_BYTES: u64 = 32 << 20;
 /// For the last of its output, once it has ended.
 const DRAIN_WAIT: Duration = Duration::from_secs(1);
-
-/// `[scripts]` in `config.toml`.
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Settings {
-    enabled: bool,
-    /// A daemon that the browser has started may not have the shell's `PATH`.
-    node: Option<PathBuf>,
-}
-
-impl Settings {
-    pub fn permit(&self) -> Result<()> {
-        let message = "scripts run as programs on this machine, so they are off until the person sets `enabled = true` \
-                       under [scripts] in config.toml";
-        self.enabled.then_some(()).ok_or_else(|| Error::new(ErrorCode::NotPermitted, message))
-    }
-
-    pub fn node(&self) -> Result<PathBuf> {
-        let name = self.node.as_deref().unwrap_or(Path::new("node"));
-        which::which(name).map_err(|_| {
-            let message = format!(
-                "scripts need Node.js, and the daemon finds no {name:?}; install Node 20 or later from https://nodejs.org, \
-                 or give its whole path as `node` under [scripts] in config.toml"
-            );
-            Error::new(ErrorCode::NotInstalled, message)
-        })
-    }
-}
 
 /// What runner.mjs reads.
 #[derive(Serialize)]

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     base::{error::Result, files::write_whole, home::Home},
-    commands::{Call, Interface},
+    runs::call::{Call, Interface},
     store::media,
 };
 

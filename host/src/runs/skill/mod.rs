@@ -15,6 +15,6 @@ mod validate;
 
 use crate::base::error::{Error, ErrorCode};
 
-fn invalid(message: impl Into<String>) -> Error {
+pub fn invalid(message: impl Into<String>) -> Error {
     Error::new(ErrorCode::InvalidInput, message)
 }

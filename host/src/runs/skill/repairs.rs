@@ -17,10 +17,8 @@ use crate::{
         files::write_whole,
         home::Home,
     },
-    store::media,
+    store::media::{self, REPAIR_FILE},
 };
-
-pub const FILE: &str = "repair.json";
 
 #[derive(Serialize, Deserialize)]
 pub struct Repair {
@@ -39,12 +37,16 @@ impl Repair {
     }
 
     pub fn keep(&self, home: &Home, session_id: &str) -> Result<()> {
-        write_whole(&media::recording_folder(home, session_id)?.join(FILE), json!(self).to_string().as_bytes(), 0o600)
+        write_whole(
+            &media::recording_folder(home, session_id)?.join(REPAIR_FILE),
+            json!(self).to_string().as_bytes(),
+            0o600,
+        )
     }
 
     pub fn of_run(home: &Home, session_id: &str) -> Result<Self> {
         let none = |_| Error::new(ErrorCode::NotFound, format!("{session_id} is no run of a skill that was repaired"));
-        let bytes = fs::read(media::recording_folder(home, session_id)?.join(FILE)).map_err(none)?;
+        let bytes = fs::read(media::recording_folder(home, session_id)?.join(REPAIR_FILE)).map_err(none)?;
         serde_json::from_slice(&bytes).context(ErrorCode::Io, "cannot read the repair")
     }
 

@@ -23,14 +23,14 @@ pub use self::{
 };
 use crate::{
     base::{
-        config::Config,
+        config::{Config, agent::Provider},
         error::{Error, ErrorCode, Result},
     },
-    commands::Call,
     daemon::{Daemon, Link},
     runs::{
+        call::Call,
         lifecycle::{Ending, Outcome},
-        model::{Model, Provider},
+        model::Model,
     },
 };
 

@@ -13,9 +13,11 @@ use tabtrace_schema::{
 use super::{Checks, Expect, Subject, Verified};
 use crate::{
     base::error::{Error, ErrorCode, Result},
-    commands::Call,
     daemon::Link,
-    runs::lifecycle::{Ending, Outcome, now},
+    runs::{
+        call::Call,
+        lifecycle::{Ending, Outcome, now},
+    },
 };
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -33,7 +35,7 @@ pub async fn recording(call: &Call, link: &Link, expect: &Expect) -> Result<(Wor
     let status: RecordStatus = link.call(WorkerRequest::RecordStatus).await?;
     let session_id =
         status.session_id.ok_or_else(|| Error::new(ErrorCode::NotRecording, "nothing is being recorded"))?;
-    if call.daemon.runs.find(&session_id).is_ok() {
+    if call.runs.find(&session_id).is_ok() {
         return Err(Error::new(
             ErrorCode::RunActive,
             "this recording is a run's, which has checks of its own; stop it without any",

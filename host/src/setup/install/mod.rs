@@ -1,13 +1,11 @@
 //! `install`: making the person's everyday browsers ready.
 
 pub mod installed_browsers;
-mod uninstall;
 
 use std::path::{self, PathBuf};
 
 use serde::Serialize;
 use tabtrace_schema::EXTENSION_ID;
-pub use uninstall::uninstall;
 
 use self::installed_browsers::{Installed, Packaging, survey};
 use crate::{

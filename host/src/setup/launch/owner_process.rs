@@ -9,6 +9,7 @@ use crate::{
     base::{
         error::{Context, ErrorCode, Result},
         home::{HOME_VARIABLE, Home},
+        signals::interrupted,
     },
     setup::this_binary,
 };
@@ -21,7 +22,7 @@ pub struct Keeper {
 
 impl Keeper {
     /// Its standard output, which only ever gets an error, goes to the slot.
-    pub(super) fn spawn(home: &Home, plan: &Plan, slot: &Slot) -> Result<Child> {
+    pub fn spawn(home: &Home, plan: &Plan, slot: &Slot) -> Result<Child> {
         let mut command = Command::new(this_binary()?);
         command.args(["--json", "keep-browser", "--program"]).arg(&plan.program);
         command.arg("--user-data-dir").arg(&plan.user_data_dir).args(plan.headless.then_some("--headless"));
@@ -42,7 +43,7 @@ impl Keeper {
         let mut failure = None;
         tokio::select! {
             error = browser.ended() => failure = Some(error),
-            () = super::interrupted() => {}
+            () = interrupted() => {}
         }
         // Once `launch` has left, nobody reads the error, and the browser's last words should stay off the disk.
         let is_awaited = slot.is_queued();

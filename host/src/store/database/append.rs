@@ -7,7 +7,7 @@ use super::{
     Outcome, Store,
     rows::{Ending, Session},
 };
-use crate::traces::import::check_session_id;
+use crate::store::session_id::check_session_id;
 
 /// The browser that a recording runs in.
 pub struct Origin<'a> {

@@ -4,6 +4,7 @@ mod append;
 mod delete;
 mod exchanges;
 mod import;
+pub mod jsonl;
 mod open;
 mod read;
 mod redact;

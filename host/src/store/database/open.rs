@@ -12,7 +12,7 @@ use crate::{
         files::remove,
         home::private_file,
     },
-    traces::import::UNPACKING,
+    store::media::UNPACKING,
 };
 
 /// Only ever added to.

@@ -9,7 +9,6 @@ use tabtrace_schema::{
 use tempfile::TempDir;
 
 use super::*;
-use crate::traces::export::jsonl;
 
 const ORIGIN: Origin = Origin { profile: "p", browser_pid: None };
 
@@ -173,6 +172,26 @@ fn chunks_fit_a_message_and_join_to_the_trace() {
         }
     }
     assert!(joined == tabtrace_schema::to_jsonl(trace(&store)));
+}
+
+#[test]
+fn a_status_and_a_reason_from_another_release_are_kept_when_recorded_or_imported() {
+    let (_folder, mut recorded) = fresh();
+    send(&mut recorded, true, &[plain("a", 10), end("archived", 20)], &[]);
+    let events = trace(&recorded);
+    let lines: Vec<_> = events.iter().map(Event::to_line).collect();
+
+    let (_other_folder, mut imported) = fresh();
+    let staged = imported.begin_import("s", events[0].ts).unwrap();
+    imported.stage(&staged, events.iter().zip(lines.iter().map(String::as_str))).unwrap();
+    imported.finish_import(&staged).unwrap();
+
+    for store in [&recorded, &imported] {
+        let summary = store.resolve("s").unwrap();
+        assert_eq!(summary.status, SessionStatus::Other("archived".into()));
+        assert_eq!(summary.reason, Some(EndReason::Other("own".into())));
+        assert_eq!(json!(trace(store)[1].data), json!({ "status": "archived", "reason": "own" }));
+    }
 }
 
 #[test]

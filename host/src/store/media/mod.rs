@@ -26,7 +26,7 @@ use crate::{
         error::{Context, Error, ErrorCode, Result},
         home::Home,
     },
-    traces::import::check_session_id,
+    store::session_id::check_session_id,
 };
 
 pub const RECORDINGS: &str = "recordings";
@@ -34,6 +34,12 @@ pub const FRAMES: &str = "frames";
 pub const VIDEOS: &str = "videos";
 pub const VIDEO_FILE: &str = "video.webm";
 pub const SUMMARY_FILE: &str = "summary.json";
+/// The folder in the home where zips are unpacked. What a killed daemon leaves there goes when the store is opened.
+pub const UNPACKING: &str = "unpacking";
+/// In the home: the trace of the latest tour.
+pub const TOUR_FILE: &str = "demo.jsonl";
+/// In a run's folder: the repair to its skill that waits to be saved.
+pub const REPAIR_FILE: &str = "repair.json";
 
 const MAX_VIDEO_ID: usize = 64;
 

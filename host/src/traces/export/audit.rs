@@ -11,7 +11,6 @@ use crate::{
         files::write_whole,
         home::{Home, create_private_dir},
     },
-    commands::{Export, ExportOutput, client},
     store::media,
 };
 
@@ -24,43 +23,39 @@ pub fn prepare(folder: &Path) -> Result<()> {
     })
 }
 
-/// In the command line's own process.
-pub async fn save(home: &Home, id: &str, folder: &Path) -> Result<ExportOutput> {
-    let mut audit = Audit::default();
-    let output = client::events(home, Export { id: id.into(), ..Export::default() }, |event| audit.add(&event)).await?;
-    if !audit.is_run {
-        return Err(Error::new(
-            ErrorCode::InvalidInput,
-            format!("{} is no run of the agent; export it as jsonl or zip", output.session_id),
-        ));
-    }
-    prepare(folder)?;
-    create_private_dir(&folder.join(media::FRAMES))?;
-    for (number, cycle) in &mut audit.cycles {
-        let source =
-            cycle["frame"].take().as_str().and_then(|file| media::frame_path(home, &output.session_id, file).ok());
-        if let Some(source) = source.filter(|source| source.exists()) {
-            let name = format!("{}/cycle-{number}.jpg", media::FRAMES);
-            fs::copy(source, folder.join(&name)).context(ErrorCode::Io, format!("cannot write {name}"))?;
-            cycle["frame"] = name.into();
-        }
-    }
-    let lines: String = audit.cycles.values().map(|cycle| format!("{cycle}\n")).collect();
-    write_whole(&folder.join("cycles.jsonl"), lines.as_bytes(), 0o600)?;
-    audit.summary["session_id"] = output.session_id.as_str().into();
-    write_whole(&folder.join("summary.json"), format!("{:#}\n", audit.summary).as_bytes(), 0o600)?;
-    Ok(ExportOutput { format: super::Format::Audit, path: Some(folder.display().to_string()), ..output })
-}
-
 #[derive(Default)]
-struct Audit {
+pub struct Audit {
     is_run: bool,
     cycles: BTreeMap<u32, Value>,
     summary: Value,
 }
 
 impl Audit {
-    fn add(&mut self, event: &Event) {
+    /// Writes the folder, once every event has been added.
+    pub fn write(mut self, home: &Home, session_id: &str, folder: &Path) -> Result<()> {
+        if !self.is_run {
+            return Err(Error::new(
+                ErrorCode::InvalidInput,
+                format!("{session_id} is no run of the agent; export it as jsonl or zip"),
+            ));
+        }
+        prepare(folder)?;
+        create_private_dir(&folder.join(media::FRAMES))?;
+        for (number, cycle) in &mut self.cycles {
+            let source = cycle["frame"].take().as_str().and_then(|file| media::frame_path(home, session_id, file).ok());
+            if let Some(source) = source.filter(|source| source.exists()) {
+                let name = format!("{}/cycle-{number}.jpg", media::FRAMES);
+                fs::copy(source, folder.join(&name)).context(ErrorCode::Io, format!("cannot write {name}"))?;
+                cycle["frame"] = name.into();
+            }
+        }
+        let lines: String = self.cycles.values().map(|cycle| format!("{cycle}\n")).collect();
+        write_whole(&folder.join("cycles.jsonl"), lines.as_bytes(), 0o600)?;
+        self.summary["session_id"] = session_id.into();
+        write_whole(&folder.join("summary.json"), format!("{:#}\n", self.summary).as_bytes(), 0o600)
+    }
+
+    pub fn add(&mut self, event: &Event) {
         match event.payload() {
             Some(Payload::SessionStart(start)) => self.summary = json!({ "task": start.task, "started_at": event.ts }),
             Some(Payload::RunStart(start)) => {

@@ -14,10 +14,14 @@ use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::SessionSummary;
+use tokio::sync::mpsc;
 
 use crate::{
-    base::error::{Error, ErrorCode, Result},
-    commands::Call,
+    base::{
+        error::{Context, Error, ErrorCode, Result},
+        home::Home,
+    },
+    store::database::SharedStore,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, ValueEnum)]
@@ -38,23 +42,37 @@ pub enum Format {
     Recorder,
 }
 
+/// Where an export reads from, and where its bytes go.
+pub struct Exporter<'a> {
+    pub home: &'a Home,
+    pub store: &'a SharedStore,
+    pub sink: &'a mpsc::Sender<Vec<u8>>,
+}
+
+impl Exporter<'_> {
+    /// Sends bytes to the caller, no faster than it reads them.
+    async fn send(&self, data: Vec<u8>) -> Result<()> {
+        self.sink.send(data).await.context(ErrorCode::Io, "the caller has left")
+    }
+}
+
 impl Format {
     pub fn of_file(path: &Path) -> Option<Self> {
         Self::from_str(path.extension()?.to_str()?, true).ok()
     }
 
     /// Streams the recording to the caller, a bounded piece at a time.
-    pub async fn write(self, session: &SessionSummary, call: &Call) -> Result<()> {
+    pub async fn write(self, session: &SessionSummary, exporter: &Exporter<'_>) -> Result<()> {
         match self {
-            Self::Jsonl => jsonl::write(&session.session_id, call).await,
-            Self::Har => har::write(&session.session_id, call).await,
-            Self::Zip => zip::write(session, call).await,
+            Self::Jsonl => jsonl::write(&session.session_id, exporter).await,
+            Self::Har => har::write(&session.session_id, exporter).await,
+            Self::Zip => zip::write(session, exporter).await,
             Self::Audit => Err(Error::new(
                 ErrorCode::InvalidInput,
                 "an audit is a folder; write it with `tabtrace export --format audit -o DIR`",
             )),
-            Self::Playwright => script::write(&session.session_id, call, playwright::render).await,
-            Self::Recorder => script::write(&session.session_id, call, recorder::render).await,
+            Self::Playwright => script::write(&session.session_id, exporter, playwright::render).await,
+            Self::Recorder => script::write(&session.session_id, exporter, recorder::render).await,
         }
     }
 }

@@ -2,19 +2,19 @@
 
 use tabtrace_schema::payload::Choice;
 
+use super::Exporter;
 use crate::{
     base::{
         error::{Error, ErrorCode, Result},
         output::inert_json,
     },
-    commands::Call,
     traces::plan::{Plan, is_whole},
 };
 
 const PIECE_BYTES: usize = 256 << 10;
 
-pub async fn write(session_id: &str, call: &Call, render: fn(&Plan) -> String) -> Result<()> {
-    let plan = Plan::load(&call.daemon, session_id).await?;
+pub async fn write(session_id: &str, exporter: &Exporter<'_>, render: fn(&Plan) -> String) -> Result<()> {
+    let plan = Plan::load(exporter.store, session_id).await?;
     if plan.performed().next().is_none() {
         return Err(Error::new(ErrorCode::InvalidInput, format!("{session_id} has no step that could be done again")));
     }
@@ -23,7 +23,7 @@ pub async fn write(session_id: &str, call: &Call, render: fn(&Plan) -> String) -
     while !rest.is_empty() {
         let piece;
         (piece, rest) = rest.split_at(rest.floor_char_boundary(PIECE_BYTES));
-        call.send(piece.into()).await?;
+        exporter.send(piece.into()).await?;
     }
     Ok(())
 }

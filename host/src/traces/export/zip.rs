@@ -14,15 +14,17 @@ use zip::{
     write::{SimpleFileOptions, StreamWriter},
 };
 
-use super::jsonl;
+use super::Exporter;
 use crate::{
     base::{
         error::{Context, ErrorCode, Result},
         home::Home,
     },
-    commands::Call,
-    store::media::{self, SUMMARY_FILE, VIDEOS},
-    traces::import::check_session_id,
+    store::{
+        database::jsonl,
+        media::{self, SUMMARY_FILE, VIDEOS},
+        session_id::check_session_id,
+    },
 };
 
 pub const TRACE_FILE: &str = "trace.jsonl";
@@ -47,10 +49,10 @@ pub fn is_video_file(name: &str) -> bool {
     [SUMMARY_FILE, "frames.txt"].contains(&name) || (is_picture && check_session_id(name).is_ok())
 }
 
-pub async fn write(session: &SessionSummary, call: &Call) -> Result<()> {
-    let (id, store) = (session.session_id.as_str(), &call.daemon.store);
+pub async fn write(session: &SessionSummary, exporter: &Exporter<'_>) -> Result<()> {
+    let (id, store) = (session.session_id.as_str(), exporter.store);
     let trace_bytes = store.with(|store| store.totals(Some(id))).await?.trace_bytes;
-    let mut archive = Archive::new(call.sink.clone(), session.ended_at.unwrap_or(session.started_at));
+    let mut archive = Archive::new(exporter.sink.clone(), session.ended_at.unwrap_or(session.started_at));
     block_in_place(|| archive.begin(TRACE_FILE, trace_bytes))?;
     let mut from = None;
     loop {
@@ -62,8 +64,8 @@ pub async fn write(session: &SessionSummary, call: &Call) -> Result<()> {
         }
     }
     block_in_place(|| {
-        let folder = media::recording_folder(&call.daemon.home, id)?;
-        for name in media_files(&call.daemon.home, id)? {
+        let folder = media::recording_folder(exporter.home, id)?;
+        for name in media_files(exporter.home, id)? {
             archive.add_file(&name, &folder.join(&name))?;
         }
         archive.zip.finish().context(ErrorCode::Io, CANNOT_WRITE)?.flush().context(ErrorCode::Io, CANNOT_WRITE)

@@ -5,8 +5,11 @@ use std::io::{BufRead, Read};
 use serde::Deserialize;
 use tabtrace_schema::{END_ID, Event, FORMAT_VERSION};
 
-use super::{at_line, check_session_id, invalid};
-use crate::base::error::{Context, Error, ErrorCode, Result};
+use super::{at_line, invalid};
+use crate::{
+    base::error::{Context, Error, ErrorCode, Result},
+    store::session_id::check_session_id,
+};
 
 const MAX_LINE_BYTES: usize = 8 << 20;
 /// The largest integer that every JSON reader holds exactly.

@@ -24,54 +24,32 @@ use crate::{
         files::remove,
         home::Home,
     },
-    daemon::Daemon,
     store::{
         database::{Clash, SharedStore, Staged},
-        media::{self, RECORDINGS},
+        media::{self, RECORDINGS, UNPACKING},
     },
     traces::export::zip::TRACE_FILE,
 };
 
-/// The folder in the home where zips are unpacked. What a killed daemon leaves there goes when the store is opened.
-pub const UNPACKING: &str = "unpacking";
-
 const MAX_FILE_BYTES: u64 = 4 << 30;
-const MAX_ID_BYTES: usize = 100;
 
 /// Gives the id of the imported recording, and warnings for its owner.
-pub async fn import(daemon: &Daemon, path: &Path) -> Result<(String, Vec<String>)> {
+pub async fn import(home: &Home, store: &SharedStore, path: &Path) -> Result<(String, Vec<String>)> {
     let imported = async {
         let mut file = open(path)?;
         if !is_zip(&mut file).context(ErrorCode::Io, "it cannot be read")? {
-            return import_trace(daemon, file, None).await;
+            return import_trace(home, store, file, None).await;
         }
         let mut archive = block_in_place(|| Archive::open(file))?;
         // Opens the store now, since that clears the folder.
-        daemon.store.with(|_| Ok(())).await?;
-        let folder = TempDir::new_in(daemon.home.folder(UNPACKING)?).context(ErrorCode::Io, "cannot unpack it")?;
+        store.with(|_| Ok(())).await?;
+        let folder = TempDir::new_in(home.folder(UNPACKING)?).context(ErrorCode::Io, "cannot unpack it")?;
         block_in_place(|| archive.unpack(folder.path()))?;
-        let (id, warnings) = import_trace(daemon, open(&folder.path().join(TRACE_FILE))?, Some(folder.path())).await?;
+        let (id, warnings) =
+            import_trace(home, store, open(&folder.path().join(TRACE_FILE))?, Some(folder.path())).await?;
         Ok((id, [archive.warnings, warnings].concat()))
     };
     imported.await.map_err(|error| Error::new(error.code, format!("cannot import {}: {error}", path.display())))
-}
-
-/// A session id names a downloaded file, and is typed as an argument.
-pub fn check_session_id(id: &str) -> Result<()> {
-    let stem = id.split('.').next().unwrap_or(id).to_ascii_uppercase();
-    let windows_device = matches!(
-        stem.as_bytes(),
-        b"CON" | b"PRN" | b"AUX" | b"NUL" | [b'C', b'O', b'M', b'0'..=b'9'] | [b'L', b'P', b'T', b'0'..=b'9']
-    );
-    let plain = id.starts_with(|first: char| first.is_ascii_alphanumeric())
-        && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
-    if plain && id.len() <= MAX_ID_BYTES && !windows_device && id != "last" {
-        return Ok(());
-    }
-    Err(invalid(format!(
-        "`session_id` must be safe as a file name: up to {MAX_ID_BYTES} letters, digits, `-`, `_` and `.`, beginning \
-         with a letter or digit, and neither `last` nor a device name such as NUL"
-    )))
 }
 
 fn open(path: &Path) -> Result<File> {
@@ -85,8 +63,12 @@ fn open(path: &Path) -> Result<File> {
 }
 
 /// `unpacked` is the folder of a zip's files, which become the recording's.
-async fn import_trace(daemon: &Daemon, file: File, unpacked: Option<&Path>) -> Result<(String, Vec<String>)> {
-    let store = &daemon.store;
+async fn import_trace(
+    home: &Home,
+    store: &SharedStore,
+    file: File,
+    unpacked: Option<&Path>,
+) -> Result<(String, Vec<String>)> {
     let length = file.metadata().context(ErrorCode::Io, "it cannot be read")?.len();
     if length > MAX_FILE_BYTES {
         return Err(Error::new(ErrorCode::TooLarge, "it is larger than the limit of 4 GiB; import a part of it"));
@@ -107,8 +89,8 @@ async fn import_trace(daemon: &Daemon, file: File, unpacked: Option<&Path>) -> R
             let Some(unpacked) = unpacked else { return store.finish_import(&staged) };
             // The files come first and in the same turn, so no reader finds the recording without them.
             store.refuse_existing(&id)?;
-            let folder = media::recording_folder(&daemon.home, &id)?;
-            move_in(&daemon.home, unpacked, &folder)?;
+            let folder = media::recording_folder(home, &id)?;
+            move_in(home, unpacked, &folder)?;
             store.finish_import(&staged).inspect_err(|_| drop(remove(&folder)))
         });
         let had_end = finished.await?;

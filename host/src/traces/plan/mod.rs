@@ -22,7 +22,7 @@ pub use self::{
     planner::Planner,
     secrets::{is_one, is_whole},
 };
-use crate::{base::error::Result, daemon::Daemon};
+use crate::{base::error::Result, store::database::SharedStore};
 
 /// How many lines are read in one turn at the database.
 const PIECE_LINES: usize = 2000;
@@ -180,7 +180,7 @@ pub struct Answer {
 }
 
 impl Plan {
-    pub async fn load(daemon: &Daemon, session_id: &str) -> Result<Self> {
+    pub async fn load(store: &SharedStore, session_id: &str) -> Result<Self> {
         let (mut planner, mut from) = (Planner::default(), None);
         loop {
             let (start, mut read) = (from.take(), 0);
@@ -193,7 +193,7 @@ impl Plan {
                 planner.add(&serde_json::from_str::<Event>(line)?);
                 Ok(ControlFlow::Continue(()))
             };
-            daemon.store.with(|store| store.try_scan(session_id, start, visit)).await?;
+            store.with(|store| store.try_scan(session_id, start, visit)).await?;
             if from.is_none() {
                 return Ok(planner.finish());
             }

@@ -22,10 +22,9 @@ use crate::{
         files::remove,
         home::Home,
     },
-    interfaces::demo::TOUR_FILE,
     store::{
         database::{Outcome, Store},
-        media::{self, FRAMES},
+        media::{self, FRAMES, TOUR_FILE},
     },
 };
 
@@ -80,7 +79,7 @@ pub fn redact(
         has_frames |= stays(&file);
         report.files_removed += u64::from(!stays(&file) && remove(&folder.join(file))?);
     }
-    report.files_removed += u64::from(remove(&folder.join(crate::runs::skill::repairs::FILE))?);
+    report.files_removed += u64::from(remove(&folder.join(media::REPAIR_FILE))?);
     report.files_removed += u64::from(shown_from.is_some() && remove_tour_copy(home, id)?);
     report.events_changed = store.rewrite(id, |event| {
         plan.purge(event);

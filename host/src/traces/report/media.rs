@@ -16,8 +16,7 @@ use crate::{
         home::Home,
         text::{count, size},
     },
-    daemon::video::Summary,
-    store::media,
+    store::{media, video::summary::Summary},
 };
 
 /// Of screenshots, and again of video. In the file they take a third more.

@@ -1,6 +1,6 @@
 //! A recording explained: whether the task was done, why not, and what each step changed.
 //!
-//! `story` arranges the events; `effect`, `changes` and `cause` judge them; `html` and `markdown` only show the result.
+//! `entries` arranges the events; `effect`, `changes` and `cause` judge them; `html` and `markdown` only show the result.
 
 mod cause;
 mod changes;
@@ -28,7 +28,7 @@ pub use self::{cause::Cause, entries::Story};
 use self::{entries::Reader, media::Media};
 use crate::{
     base::{error::Result, home::Home},
-    commands::Call,
+    store::database::SharedStore,
 };
 
 /// How much of a trace is read before a running recording gets its turn at the store.
@@ -61,11 +61,11 @@ pub struct Report {
 }
 
 impl Report {
-    pub async fn read(call: &Call, session: &SessionSummary) -> Result<Self> {
+    pub async fn read(home: &Home, store: &SharedStore, session: &SessionSummary) -> Result<Self> {
         let (id, mut reader, mut from) = (&session.session_id, Reader::default(), None);
         loop {
             let (mut lines, mut bytes, start) = (Vec::new(), 0, from.take());
-            let scanned = call.daemon.store.with(|store| {
+            let scanned = store.with(|store| {
                 store.try_scan(id, start, |place, line| {
                     if bytes >= READ_BYTES {
                         from = Some(place);
@@ -82,10 +82,8 @@ impl Report {
                 break;
             }
         }
-        if session.ended_at.is_some() {
-            call.daemon.videos.settle(id).await;
-        }
-        block_in_place(|| Self::of(reader.finish(session.clone()), &call.daemon.home))
+
+        block_in_place(|| Self::of(reader.finish(session.clone()), home))
     }
 
     fn of(story: Story, home: &Home) -> Result<Self> {

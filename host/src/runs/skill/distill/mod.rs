@@ -34,13 +34,12 @@ use super::{
 };
 use crate::{
     base::{
-        config::Config,
+        config::{Config, agent::Options},
         error::{Context, Error, ErrorCode, Result},
         home::Home,
     },
-    commands::Call,
     daemon::Daemon,
-    runs::{agent::Options, model::Model},
+    runs::{agent::Limits, call::Call, model::Model},
     store::media,
 };
 
@@ -100,7 +99,7 @@ pub async fn distill(call: &Call, id: &str, output: Option<&Path>, model: Option
     let mut used = BudgetUsed { estimated_cost_usd: Some(0.0), ..BudgetUsed::default() };
     let (outline, plan) = match &model {
         Some(model) => {
-            model_distiller::distill(model, &Options::default().limits(&config.agent, true)?, &source, &mut used)
+            model_distiller::distill(model, &Limits::new(&Options::default(), &config.agent, true)?, &source, &mut used)
                 .await?
         }
         None => {

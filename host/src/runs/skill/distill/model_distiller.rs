@@ -15,8 +15,8 @@ use crate::{
     base::{
         error::{Error, ErrorCode, Result},
         text::clipped,
+        tool_schema::slim,
     },
-    interfaces::mcp::slim,
     runs::{
         agent::Limits,
         model::{Conversation, Model, Stop, Tool, ToolCall, ToolResult, Turn},

@@ -1,9 +1,8 @@
 //! One action of a plan, with no model: finding its target past any consent overlay, using it, and reading the value back.
 
-use serde_json::json;
 use tabtrace_schema::{
     Target,
-    drive::{self, Intent, Purpose, Recognized, Saved, WayOut},
+    drive::{self, Download, Intent, On, Purpose, Recognized, WayOut},
     payload::{Button, Choice},
 };
 use tabtrace_wasm::matching::head;
@@ -71,7 +70,7 @@ impl Performer<'_> {
         let WayOut { button } = self.player.drive(drive::Action::FindRefusal { on: self.player.on() }).await?;
         let Some(button) = button.filter(|_| self.refusals < MAX_REFUSALS) else { return Ok(false) };
         self.refusals += 1;
-        match self.player.act("click", json!({ "selector": button.reference })).await {
+        match self.player.click(&button.reference).await {
             Err(error) if is_untouched(&error) || error.code == ErrorCode::StaleRef => return Ok(false),
             clicked => clicked?,
         }
@@ -87,8 +86,8 @@ impl Performer<'_> {
             (Verb::PickDate, _) => return self.pick_date(action, act, &value).await,
             (Verb::Download, Some(target)) => {
                 let found = self.find(target, action).await?;
-                let saved: Saved =
-                    self.player.command("download", json!({ "selector": found.element.reference })).await?;
+                let saved =
+                    self.player.command(Download { selector: found.element.reference, on: On::default() }).await?;
                 self.trail.files.extend((!saved.path.is_empty()).then_some(saved));
                 return Ok(());
             }
@@ -125,7 +124,7 @@ impl Performer<'_> {
         let mut redraws = 0..3;
         loop {
             let found = self.player.find(&choice, Purpose::Use).await?.element;
-            match self.player.act("click", json!({ "selector": found.reference })).await {
+            match self.player.click(&found.reference).await {
                 Err(error) if error.code == ErrorCode::StaleRef && redraws.next().is_some() => {}
                 clicked => return clicked.map(|()| found.name),
             }
@@ -252,6 +251,8 @@ fn intent(target: &Target, action: &Action) -> Intent {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]

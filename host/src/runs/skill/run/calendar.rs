@@ -2,8 +2,7 @@
 
 use std::collections::HashSet;
 
-use serde_json::json;
-use tabtrace_schema::drive::Outline;
+use tabtrace_schema::drive::Snapshot;
 
 use super::executor::Performer;
 use crate::{
@@ -48,7 +47,7 @@ impl Performer<'_> {
                 .filter(|_| shown != last);
             let button =
                 button.ok_or_else(|| stuck(format!("The calendar cannot be turned to the month of {day}.")))?;
-            self.player.act("click", json!({ "selector": button })).await?;
+            self.player.click(button).await?;
             last = shown;
         }
         let sample = action.choice.as_ref().map_or("", |choice| &choice.name);
@@ -57,7 +56,7 @@ impl Performer<'_> {
     }
 
     async fn outline(&mut self) -> Result<String> {
-        self.player.command::<Outline>("snapshot", json!({})).await.map(|outline| outline.snapshot)
+        self.player.command(Snapshot::default()).await.map(|outline| outline.snapshot)
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use tabtrace_schema::{
     EndReason,
-    drive::{Obstacle, Read, Saved},
+    drive::{self, Obstacle, On, Saved},
     run::{CheckKind, FinalCheck, Need, RunStep},
 };
 
@@ -282,14 +282,9 @@ impl Performer<'_> {
             let is_page = selector == WHOLE_PAGE;
             let selector = if is_page { "main, [role=main]".into() } else { self.values.fill(selector) };
             let is_shown = self.run.probe(vec![selector.clone()]).await.is_ok_and(|page| page.shown == [Some(true)]);
-            let read = match is_shown || is_page {
-                true => self
-                    .player
-                    .command::<Read>("text", json!({ "selector": is_shown.then_some(selector), "timeout": GLANCE_MS }))
-                    .await
-                    .ok(),
-                false => None,
-            };
+            let on = On { timeout: Some(GLANCE_MS), ..On::default() };
+            let text = drive::Text { selector: is_shown.then_some(selector), offset: None, on };
+            let read = if is_shown || is_page { self.player.command(text).await.ok() } else { None };
             data.insert(
                 name.clone(),
                 read.map(|read| read.text.trim().chars().take(MAX_READ_CHARS).collect::<String>()).into(),

@@ -26,15 +26,20 @@ use self::executor::Performer;
 pub use self::{executor::Trail, values::Values};
 use super::{approval, folder::Skill, invalid, library, repairs::Repair};
 use crate::{
-    base::{config::Config, error::Result, text::clipped},
-    commands::Call,
+    base::{
+        config::{Config, agent::Options},
+        error::Result,
+        text::clipped,
+    },
     daemon::ipc::Shell,
     runs::{
-        agent::{Agent, Options},
+        agent::Agent,
+        call::Call,
         lifecycle::{self, Guard, Outcome, Run},
         replay::{Played, Player},
         verify::{Checks, Expect},
     },
+    store::session_id::check_session_id,
 };
 
 const PATIENCE_MS: u64 = 10_000;
@@ -128,7 +133,7 @@ impl Job {
         let call = Call {
             shell: Some(shell),
             stream_url: call.stream_url.clone(),
-            ..Call::new(call.daemon.clone(), call.interface, call.sink.clone())
+            ..Call::new(call.daemon.clone(), call.runs.clone(), call.interface, call.sink.clone())
         };
         let agent = (!given.no_model)
             .then(|| Agent::new(&call, &options, None))
@@ -141,7 +146,7 @@ impl Job {
         guard
             .allow
             .extend(skill.plan.origins.iter().filter(|origin| is_approved || Some(*origin) == first.as_ref()).cloned());
-        let source = Some(skill.plan.source.clone()).filter(|id| crate::traces::import::check_session_id(id).is_ok());
+        let source = Some(skill.plan.source.clone()).filter(|id| check_session_id(id).is_ok());
         let start = RunStart { kind: RunKind::Skill, model: None, source };
         let frame = lifecycle::Plan {
             task,

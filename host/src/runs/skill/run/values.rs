@@ -6,7 +6,7 @@ use serde_json::json;
 use tabtrace_schema::drive::Secret;
 
 use crate::{
-    base::{error::Result, policy::Policy, text::clipped},
+    base::{config::policy::Policy, error::Result, text::clipped},
     runs::{
         replay::Inputs,
         skill::{

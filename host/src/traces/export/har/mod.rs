@@ -10,23 +10,22 @@ use tabtrace_schema::{Event, Payload};
 
 use self::{entry::Entry, pages::Pages};
 use crate::{
-    base::error::Result,
-    commands::Call,
-    daemon::ipc::VERSION,
+    base::{VERSION, error::Result},
     store::database::{Exchanges, Outcome, Store},
+    traces::export::Exporter,
 };
 
 /// How much is read, and how much written, in one turn at the database.
 const PIECE_BYTES: usize = 256 << 10;
 
-pub async fn write(session_id: &str, call: &Call) -> Result<()> {
-    let mut exchanges = call.daemon.store.with(|_| Exchanges::new()).await?;
+pub async fn write(session_id: &str, exporter: &Exporter<'_>) -> Result<()> {
+    let mut exchanges = exporter.store.with(|_| Exchanges::new()).await?;
     let creator = json!({ "name": "Tabtrace", "version": VERSION });
-    call.send(format!(r#"{{"log":{{"version":"1.2","creator":{creator},"pages":["#).into_bytes()).await?;
+    exporter.send(format!(r#"{{"log":{{"version":"1.2","creator":{creator},"pages":["#).into_bytes()).await?;
 
     let (mut pages, mut about) = (Pages::default(), json!({ "session_id": session_id }));
     let mut browser = None;
-    write_list(session_id, call, &mut exchanges, |_, exchanges, event| {
+    write_list(session_id, exporter, &mut exchanges, |_, exchanges, event| {
         let Some(payload) = event.payload() else { return Ok(None) };
         if let Some(request_id) = entry::request_id(&payload) {
             exchanges.add(request_id, event.seq)?;
@@ -45,8 +44,8 @@ pub async fn write(session_id: &str, call: &Call) -> Result<()> {
     })
     .await?;
 
-    call.send(br#"],"entries":["#.into()).await?;
-    write_list(session_id, call, &mut exchanges, |store, exchanges, event| {
+    exporter.send(br#"],"entries":["#.into()).await?;
+    write_list(session_id, exporter, &mut exchanges, |store, exchanges, event| {
         let Some(request_id) = event.data.get("request_id").and_then(Value::as_str) else { return Ok(None) };
         let mut entry: Option<Entry> = None;
         for seq in exchanges.take(request_id)? {
@@ -64,13 +63,13 @@ pub async fn write(session_id: &str, call: &Call) -> Result<()> {
         let (name, version) = browser.rsplit_once(' ').unwrap_or((&browser, ""));
         format!(r#","browser":{}"#, json!({ "name": name, "version": version }))
     });
-    call.send(format!("]{},\"_recording\":{about}}}}}\n", browser.unwrap_or_default()).into_bytes()).await
+    exporter.send(format!("]{},\"_recording\":{about}}}}}\n", browser.unwrap_or_default()).into_bytes()).await
 }
 
 /// Sends what `item` makes of each event as the inside of a JSON array, one item a line.
 async fn write_list(
     session_id: &str,
-    call: &Call,
+    exporter: &Exporter<'_>,
     exchanges: &mut Exchanges,
     mut item: impl FnMut(&Store, &Exchanges, Event) -> Outcome<Option<Value>>,
 ) -> Result<()> {
@@ -79,7 +78,7 @@ async fn write_list(
         let (mut text, mut read, mut next) = (String::new(), 0, None);
         let (exchanges, item) = (&mut *exchanges, &mut item);
         let (text_so_far, next_place, separator) = (&mut text, &mut next, &mut separator);
-        let piece = call.daemon.store.with(move |store| {
+        let piece = exporter.store.with(move |store| {
             let store = &*store;
             store.try_scan(session_id, from, |place, line| {
                 if read.max(text_so_far.len()) >= PIECE_BYTES {
@@ -94,7 +93,7 @@ async fn write_list(
             })
         });
         piece.await?;
-        call.send(text.into_bytes()).await?;
+        exporter.send(text.into_bytes()).await?;
         if next.is_none() {
             return Ok(());
         }

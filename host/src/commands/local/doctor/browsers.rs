@@ -89,7 +89,7 @@ mod tests {
     #[test]
     fn the_oldest_version_is_the_manifests() {
         let manifest: serde_json::Value =
-            serde_json::from_str(include_str!("../../../../extension/manifest.json")).unwrap();
+            serde_json::from_str(include_str!("../../../../../extension/manifest.json")).unwrap();
         assert_eq!(manifest["minimum_chrome_version"], OLDEST_VERSION.to_string());
         assert_eq!(major("Chromium 156.0.8078.73 built on Debian GNU/Linux 12.1"), Some(156));
     }

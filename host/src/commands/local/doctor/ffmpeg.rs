@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::{process::Command, time::timeout};
 
 use super::Check;
-use crate::daemon::video::ffmpeg::{CODEC, VARIABLE, find};
+use crate::store::video::ffmpeg::{CODEC, VARIABLE, find};
 
 pub async fn check() -> Check {
     let remedy = format!(

@@ -7,10 +7,10 @@ use tokio::{process::Command, time::timeout};
 use super::{Check, INSTALL};
 use crate::{
     base::{
+        VERSION,
         config::{self, Config},
         home::{HOME_VARIABLE, Home},
     },
-    daemon::ipc::VERSION,
     setup::{extension, launcher},
 };
 

@@ -3,18 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use tabtrace_schema::{
-    Actor,
-    drive::{Terms, UrlPattern, UrlPolicy},
-};
+use tabtrace_schema::drive::{UrlPattern, UrlPolicy};
 
-use crate::{
-    base::{
-        error::{Error, ErrorCode, Result},
-        home::user_home,
-    },
-    commands::{Effect, Spec},
-    daemon::{Daemon, Link},
+use crate::base::{
+    error::{Error, ErrorCode, Result},
+    home::user_home,
 };
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -30,44 +23,56 @@ pub struct Policy {
 }
 
 impl Policy {
-    pub fn permit(&self, spec: &Spec) -> Result<()> {
-        match spec.effect {
-            Effect::Act | Effect::RunCode if self.read_only => {
-                Err(refused(format!("`{}` is refused while `read_only` is set", spec.name)))
-            }
-            Effect::RunCode if self.run_code == Some(false) => {
-                Err(refused("running code is refused while `run_code` is false".into()))
-            }
-            _ => Ok(()),
+    /// Checks a command that gives a page input.
+    pub fn permit_input(&self, command: &str) -> Result<()> {
+        if self.read_only {
+            return Err(refused(format!("`{command}` is refused while `read_only` is set")));
+        }
+        Ok(())
+    }
+
+    /// Checks a command that runs code, before it is known in which browser.
+    pub fn permit_code(&self, command: &str) -> Result<()> {
+        self.permit_input(command)?;
+        if self.run_code == Some(false) {
+            return Err(refused("running code is refused while `run_code` is false".into()));
+        }
+        Ok(())
+    }
+
+    /// A script can read what a snapshot masks, so by default code runs only in a browser that Tabtrace launched.
+    pub fn permit_code_in(&self, is_launched: bool) -> Result<()> {
+        if !self.run_code.unwrap_or(is_launched) {
+            return Err(refused("running code in the person's own browser needs `run_code = true`".into()));
+        }
+        Ok(())
+    }
+
+    /// A CDP client gives input and runs code, and cannot be had without either.
+    pub fn permit_cdp_client(&self, is_launched: bool) -> Result<()> {
+        if self.read_only {
+            let message = "a CDP client is refused while `read_only` is set under [policy] in config.toml";
+            return Err(Error::new(ErrorCode::NotPermitted, message));
+        }
+        self.permit_code_in(is_launched).map_err(|_| {
+            let message =
+                "a CDP client runs code, which in this browser needs `run_code = true` under [policy] in config.toml";
+            Error::new(ErrorCode::NotPermitted, message)
+        })
+    }
+
+    /// The addresses that callers may open. `own_port` is that of the daemon's HTTP server.
+    pub fn urls(&self, own_port: Option<u16>) -> UrlPolicy {
+        UrlPolicy {
+            allowed: self.allowed_urls.clone(),
+            blocked: self.blocked_urls.clone(),
+            allows_files: self.allow_file_urls,
+            own_port,
         }
     }
 
     pub fn is_read_only(&self) -> bool {
         self.read_only
-    }
-
-    /// A script can read what a snapshot masks.
-    pub fn permit_code_in(&self, link: &Link) -> Result<()> {
-        let is_allowed = self.run_code.unwrap_or(link.is_launched());
-        is_allowed
-            .then_some(())
-            .ok_or_else(|| refused("running code in the person's own browser needs `run_code = true`".into()))
-    }
-
-    pub fn terms(&self, daemon: &Daemon, link: &Link) -> Terms {
-        let urls = UrlPolicy {
-            allowed: self.allowed_urls.clone(),
-            blocked: self.blocked_urls.clone(),
-            allows_files: self.allow_file_urls,
-            own_port: daemon.http.port(),
-        };
-        Terms {
-            actor: Actor::Client,
-            needs_grants: !link.is_launched(),
-            urls,
-            response_bodies: daemon.activity.captures_bodies(),
-            run: None,
-        }
     }
 
     /// The file's real path, if it lies in an upload folder. A relative one is looked for in each of them.

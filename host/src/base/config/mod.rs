@@ -1,5 +1,10 @@
 //! The user's settings: `config.toml` in the home, read anew each time they are needed.
 
+pub mod agent;
+pub mod policy;
+pub mod prices;
+pub mod scripts;
+
 use std::{
     env, fs,
     io::{self, Read},
@@ -10,13 +15,10 @@ use tabtrace_schema::{PrivacyList, PrivacyRules, PrivacyWarning};
 use toml::{Table, Value};
 use url::{Host, Url};
 
-use crate::{
-    base::{
-        error::{Context, Error, ErrorCode, Result},
-        home::Home,
-        policy::Policy,
-    },
-    runs::{agent::Options, model::Prices, script},
+use crate::base::{
+    config::{agent::Options, policy::Policy, prices::Prices},
+    error::{Context, Error, ErrorCode, Result},
+    home::Home,
 };
 
 pub const FILE: &str = "config.toml";
@@ -35,7 +37,7 @@ pub struct Config {
     pub policy: Policy,
     pub agent: Options,
     pub prices: Prices,
-    pub scripts: script::Settings,
+    pub scripts: scripts::Settings,
 }
 
 impl Config {

@@ -12,7 +12,7 @@ use std::{
 use super::frame::Frame;
 use crate::{base::home::private_file, store::media::names_in};
 
-pub const MAX_COUNT: u32 = 50;
+pub const MAX_KEY_FRAMES: u32 = 50;
 const FINEST_GRID_MS: u64 = 40;
 const CANDIDATES_EACH: u64 = 16;
 
@@ -31,7 +31,7 @@ impl KeyFrames {
             Some(from.parse().ok()?..until.parse().ok()?)
         };
         let candidates = names_in(work).unwrap_or_default().iter().filter_map(span).collect();
-        Self { work: work.to_owned(), count: count.min(MAX_COUNT).into(), candidates }
+        Self { work: work.to_owned(), count: count.min(MAX_KEY_FRAMES).into(), candidates }
     }
 
     /// Notes a frame that was on screen up to `until`.

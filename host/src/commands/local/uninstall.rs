@@ -2,11 +2,13 @@
 
 use serde::Serialize;
 
-use super::installed_browsers::survey;
 use crate::{
     base::{error::Result, files::remove, home::Home, output},
     commands::client,
-    setup::{browser::Machine, extension, launch::close_launched_browsers, launcher, registration_list},
+    setup::{
+        browser::Machine, extension, install::installed_browsers::survey, launch::close_launched_browsers, launcher,
+        registration_list,
+    },
 };
 
 #[derive(Serialize)]

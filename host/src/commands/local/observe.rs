@@ -2,8 +2,6 @@
 //!
 //! It runs in the caller's process, since the command has that one's terminal, folder and environment.
 
-pub mod recording;
-
 use std::{
     ffi::OsString,
     io::{self, IsTerminal},
@@ -17,7 +15,7 @@ use serde::Serialize;
 use tabtrace_schema::{BudgetKind, EndReason};
 use tokio::{sync::mpsc, time::sleep};
 
-use self::recording::{Access, Begin, End};
+use super::eval::read_attempt;
 use crate::{
     base::{
         child::{self, Child},
@@ -25,16 +23,22 @@ use crate::{
         error::{Context, Error, ErrorCode, Result},
         home::{HOME_VARIABLE, Home},
         output,
+        signals::interrupted,
     },
-    commands::{Report, RunOutput, Status, client, terminal},
+    commands::{
+        Report, RunOutput, Status, client,
+        local::eval::{in_new_browser, in_new_tabs},
+        observe_recording::{Access, Begin, End},
+        terminal,
+    },
     daemon::ipc::Shell,
     runs::{
-        eval::{self, Attempt, Series, in_new_browser, in_new_tabs},
+        eval::{self, Series},
         lifecycle::now,
+        result_text,
         series::Interrupt,
         verify::Expect,
     },
-    setup::launch::interrupted,
 };
 
 #[derive(Debug, clap::Args)]
@@ -136,9 +140,9 @@ impl Observer<'_> {
         let report_path =
             written.await.inspect_err(|error| output::note(&format!("The report was not written: {error}"))).ok();
         let report = report_path.as_ref().map(|path| format!("\nReport: {path}")).unwrap_or_default();
-        let (status, human) = (run.result.status, terminal::tell(&run.result, &run.checks) + &report);
+        let (status, human) = (run.result.status, result_text::tell(&run.result, &run.checks) + &report);
         output::print(self.json, &Observed { run, exit_code, report_path }, &human)?;
-        Ok(terminal::exit_code(status))
+        Ok(result_text::exit_code(status))
     }
 
     async fn many(&self, runs: u16) -> Result<ExitCode> {
@@ -149,7 +153,7 @@ impl Observer<'_> {
                 true => in_new_browser(self.home, &self.options.flags, watch).await,
                 false => in_new_tabs(self.home, &self.options.profile, watch).await,
             };
-            Attempt::of(self.home, &folder, number, ran).await
+            read_attempt(self.home, &folder, number, ran).await
         };
         let series = Series::make(runs, self.launches, &self.interrupt, attempt).await?;
         let evaluation = eval::conclude(self.home, self.options.task.trim().into(), started_at, series, &folder)?;
@@ -197,10 +201,14 @@ impl Observer<'_> {
                     },
                     ended = &mut recording => {
                         is_recording = false;
-                        ended.map_or_else(|error| (EndReason::ConnectionLost, format!("The command was ended: {error}.")), |_| stopped())
+                        match ended {
+                            Ok(_) => stopped(),
+                            Err(error) => (EndReason::ConnectionLost, format!("The command was ended: {error}.")),
+                        }
                     }
                     () = sleep(Duration::from_millis((*max_duration_ms).into())) => {
-                        (EndReason::BudgetSpent(BudgetKind::Time), format!("The command was ended after {max_duration_ms} ms. --max-duration raises that."))
+                        let summary = format!("The command was ended after {max_duration_ms} ms. --max-duration raises that.");
+                        (EndReason::BudgetSpent(BudgetKind::Time), summary)
                     }
                 };
                 exit_code = child.end().await.and_then(|status| status.code());

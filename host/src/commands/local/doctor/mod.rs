@@ -10,8 +10,7 @@ use std::process::ExitCode;
 use serde::Serialize;
 
 use crate::{
-    base::{error::Result, home::Home, output},
-    daemon::ipc::VERSION,
+    base::{VERSION, error::Result, home::Home, output},
     setup::browser::Machine,
 };
 

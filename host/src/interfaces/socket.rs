@@ -7,15 +7,26 @@ use tokio::{
     time::{Instant, interval_at, timeout},
 };
 
-use super::{Daemon, GREETING_DEADLINE};
 use crate::{
-    commands::{self, Call, Command, Interface, Shutdown},
-    daemon::ipc::{Connection, Request, Response},
+    commands::{self, Command, Shutdown},
+    daemon::{
+        Daemon, GREETING_DEADLINE,
+        ipc::{Connection, Request, Response},
+    },
+    runs::{
+        call::{Call, Interface},
+        lifecycle::Runs,
+    },
 };
 
 const HEARTBEAT: Duration = Duration::from_secs(5);
 
-pub async fn serve(daemon: Arc<Daemon>, connection: Connection, stream_url: Option<String>) -> io::Result<()> {
+pub async fn serve(
+    daemon: Arc<Daemon>,
+    runs: Arc<Runs>,
+    connection: Connection,
+    stream_url: Option<String>,
+) -> io::Result<()> {
     let Connection { mut reader, mut writer } = connection;
     let request: Request = timeout(GREETING_DEADLINE, reader.message()).await??;
     let interface = if request.mcp { Interface::Mcp } else { Interface::Cli };
@@ -26,9 +37,9 @@ pub async fn serve(daemon: Arc<Daemon>, connection: Connection, stream_url: Opti
         stream_url,
         notices: request.takes_notices.then_some(notifier),
         shell: request.shell.filter(|_| !request.mcp),
-        ..Call::new(daemon.clone(), interface, sink)
+        ..Call::new(daemon.clone(), runs, interface, sink)
     };
-    let running = commands::start(request.command, request.input, call);
+    let running = commands::start_named(request.command, request.input, call);
     let answered = async {
         // Dropped with this, which tells the command that its caller has left.
         let mut data = data;
@@ -49,8 +60,7 @@ pub async fn serve(daemon: Arc<Daemon>, connection: Connection, stream_url: Opti
     };
     let answered = answered.await;
     if stops_daemon {
-        daemon.profiles.dismiss().await;
-        daemon.stop.notify_one();
+        daemon.shut_down().await;
         reader.closed().await;
     }
     answered

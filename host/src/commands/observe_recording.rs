@@ -13,15 +13,16 @@ use tabtrace_schema::{
 };
 use tokio::time::timeout;
 
+use super::HelpSection;
 use crate::{
     base::{
         config::Config,
         error::{Error, ErrorCode, Result},
     },
-    commands::{Call, Command, Effect, RunOutput, Spec},
-    daemon::Link,
-    interfaces::{cdp, rest},
+    commands::{Command, Effect, RunOutput, Spec},
+    daemon::{Link, http},
     runs::{
+        call::Call,
         lifecycle::{Ending, Outcome, now},
         verify::{Checks, Expect, Subject, Verified},
     },
@@ -53,12 +54,13 @@ pub struct Access {
 
 impl Command for Begin {
     const SPEC: Spec = Spec { name: "observe begin", route: None, effect: Effect::Manage, example: "" };
+    const SECTION: HelpSection = HelpSection::Run;
     type Output = SessionSummary;
 
     async fn run(self, call: &Call) -> Result<SessionSummary> {
         let selectors = Checks::for_recording(call, &self.expect)?.selectors();
-        let (link, access) = (call.daemon.profile(self.profile.as_deref()).await?, rest::listen(&call.daemon)?);
-        cdp::permit(&Config::load(&call.daemon.home)?.policy, &link)?;
+        let (link, access) = (call.daemon.profile(self.profile.as_deref()).await?, http::listen(&call.daemon)?);
+        Config::load(&call.daemon.home)?.policy.permit_cdp_client(link.is_launched())?;
         Config::stream_target(&call.daemon.home, call.stream_url.as_deref())?;
         link.state().stream_url.clone_from(&call.stream_url);
         let extras = Extras { video: self.video, ..Extras::default() };
@@ -75,13 +77,16 @@ impl Command for Begin {
             return Err(error);
         }
         let profile = link.hello.profile.clone();
-        let (cdp_url, url) = (cdp::url(&access, Some(&profile)), access.url());
+        let (cdp_url, url) = (access.cdp_url(Some(&profile)), access.url());
         let access = Access { session_id: session_id.clone(), profile, cdp_url, url, token: access.token };
         call.send(json!(access).to_string().into_bytes()).await.ok();
         tokio::select! {
             ended = stored_end(call, &session_id) => ended,
             never = call.tell_of_questions(&link, None) => match never {},
-            () = call.sink.closed() => abandon(EndReason::UserStop).await.and(Err(Error::new(ErrorCode::Stopped, "its terminal has gone"))),
+            () = call.sink.closed() => {
+                abandon(EndReason::UserStop).await?;
+                Err(Error::new(ErrorCode::Stopped, "its terminal has gone"))
+            }
         }
     }
 
@@ -106,6 +111,7 @@ pub struct End {
 
 impl Command for End {
     const SPEC: Spec = Spec { name: "observe end", route: None, effect: Effect::Manage, example: "" };
+    const SECTION: HelpSection = HelpSection::Run;
     type Output = RunOutput;
 
     async fn run(self, call: &Call) -> Result<RunOutput> {

@@ -1,0 +1,89 @@
+//! The agent's model and limits as the user gives them, in flags or under `[agent]` in `config.toml`.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+const FEWEST_SNAPSHOT_CHARS: u64 = 500;
+const MAX_WAIT_MS: u64 = 30_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Provider {
+    Anthropic,
+    /// Or any server with the same chat completions, such as llama.cpp or Ollama
+    Openai,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, clap::Args)]
+#[command(next_help_heading = "Model and limits")]
+pub struct Options {
+    /// The model's name [default: claude-sonnet-5-6]
+    #[arg(long, value_name = "NAME")]
+    pub model: Option<String>,
+    /// Whose API the model's server speaks
+    #[arg(long, value_enum)]
+    pub provider: Option<Provider>,
+    /// Most calls to the model [default: 50]
+    #[arg(long, value_name = "N")]
+    pub max_cycles: Option<u64>,
+    /// The ceiling of max_cycles [default: 100, or your own --max-cycles]
+    #[arg(long, value_name = "N")]
+    pub budget_cycles: Option<u64>,
+    /// Most tokens, in and out, apart from those read from the cache [default: 500000]
+    #[arg(long, value_name = "N")]
+    pub max_tokens: Option<u64>,
+    /// Most US dollars [default: 5]
+    #[arg(long = "max-cost", value_name = "USD")]
+    pub max_cost_usd: Option<f64>,
+    /// Most milliseconds, without pauses [default: 600000]
+    #[arg(long = "max-duration", value_name = "MS")]
+    pub max_duration_ms: Option<u64>,
+    /// Most failed cycles in a row [default: 5]
+    #[arg(long, value_name = "N")]
+    pub max_consecutive_errors: Option<u64>,
+    /// Most milliseconds for one request to the model [default: 300000]
+    #[arg(long = "api-timeout", value_name = "MS")]
+    pub api_timeout_ms: Option<u64>,
+    /// Most characters of a snapshot [default: 40000]
+    #[arg(long, value_name = "N")]
+    pub max_snapshot_chars: Option<u64>,
+    /// The size in tokens past which the conversation begins anew from a summary [default: 40000]
+    #[arg(long, value_name = "N")]
+    pub max_context_tokens: Option<u64>,
+    /// Milliseconds to wait after each action, once the page is quiet [default: 0]
+    #[arg(long = "settle-time", value_name = "MS")]
+    pub settle_time_ms: Option<u64>,
+}
+
+impl Options {
+    /// The options that are set, by their keys.
+    pub fn given(&self) -> Map<String, Value> {
+        let mut fields = json!(self).as_object().cloned().unwrap_or_default();
+        fields.retain(|_, value| !value.is_null());
+        fields
+    }
+
+    pub fn keys() -> Vec<String> {
+        json!(Self::default()).as_object().into_iter().flatten().map(|(key, _)| key.clone()).collect()
+    }
+
+    pub fn check(&self) -> std::result::Result<(), String> {
+        let is_empty = |(name, value): &(String, Value)| {
+            name != "settle_time_ms" && value.as_f64().is_some_and(|number| number <= 0.0)
+        };
+        match self.given().into_iter().find(is_empty) {
+            Some((name, _)) => Err(format!("`{name}` must be more than 0")),
+            _ if self.max_cost_usd.is_some_and(|cost| !cost.is_finite()) => {
+                Err("`max_cost_usd` must be a number".into())
+            }
+            _ if self.max_snapshot_chars.is_some_and(|chars| chars < FEWEST_SNAPSHOT_CHARS) => {
+                Err(format!("`max_snapshot_chars` cannot be under {FEWEST_SNAPSHOT_CHARS}"))
+            }
+            _ if self.settle_time_ms > Some(MAX_WAIT_MS) => {
+                Err(format!("`settle_time_ms` cannot be over {MAX_WAIT_MS}"))
+            }
+            _ => Ok(()),
+        }
+    }
+}

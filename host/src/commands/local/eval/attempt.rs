@@ -1,0 +1,151 @@
+//! Making one attempt: a fresh tab or a fresh browser, a run in it, and its report.
+
+use std::path::Path;
+
+use tabtrace_schema::{
+    drive::{ClosePage, ListPages},
+    run::{RunResult, Verdict},
+};
+
+use crate::{
+    base::{
+        destination::Destination,
+        error::{Context, Error, ErrorCode, Result},
+        home::{Home, create_private_dir},
+        output,
+    },
+    commands::{Export, Report, RunOutput, RunTask, SkillRun, Task, client, local::launch::connected, terminal},
+    daemon::ipc::Shell,
+    runs::{
+        eval::{Attempt, step_of},
+        lifecycle::Ending,
+        series::{Interrupt, is_refusal},
+        skill::run::Job,
+    },
+    setup::{
+        browser::find_browser,
+        launch::{OwnedBrowser, Plan, Slot},
+    },
+};
+
+pub struct Stage<'a> {
+    pub home: &'a Home,
+    pub folder: &'a Path,
+    pub shell: &'a Shell,
+    pub task: &'a Task,
+    /// It is run in the agent's place.
+    pub skill: Option<&'a Job>,
+    /// Those of a browser for each attempt, if it is to have one.
+    pub flags: Option<&'a Vec<String>>,
+    pub interrupt: &'a Interrupt,
+}
+
+impl Stage<'_> {
+    pub async fn attempt(&self, number: u16) -> Result<Attempt> {
+        let ran = match self.flags {
+            Some(flags) => in_new_browser(self.home, flags, async |profile| self.run(profile).await).await,
+            None => in_new_tabs(self.home, &self.task.profile, async |profile| self.run(profile).await).await,
+        };
+        read_attempt(self.home, self.folder, number, ran).await
+    }
+
+    async fn run(&self, profile: Option<String>) -> Result<RunOutput> {
+        if self.interrupt.has_come() {
+            return Err(Error::new(ErrorCode::Stopped, "interrupted"));
+        }
+        if let Some(job) = self.skill {
+            let command = SkillRun { job: Job { profile, ..job.clone() }, ..SkillRun::default() };
+            let ran = terminal::follow_from(self.home, command, self.shell.clone()).await?;
+            return Ok(RunOutput { session_id: ran.session_id, result: ran.result, checks: ran.checks });
+        }
+        terminal::follow_from(
+            self.home,
+            RunTask { audit: None, task: Task { profile, ..self.task.clone() } },
+            self.shell.clone(),
+        )
+        .await
+    }
+}
+
+/// Reads the path that a run took, and writes its report. Fails if no further attempt should follow.
+pub async fn read_attempt(home: &Home, folder: &Path, number: u16, ran: Result<RunOutput>) -> Result<Attempt> {
+    let RunOutput { session_id, result: RunResult { status, reason, summary, budget_used, .. }, checks } = match ran {
+        Err(error) if number == 1 || error.code == ErrorCode::Stopped || is_refusal(&error) => return Err(error),
+        Err(error) => {
+            let ending = Ending::from(error);
+            return Ok(Attempt {
+                number,
+                status: Verdict::Errored,
+                reason: ending.reason,
+                summary: ending.summary,
+                cost_usd: Some(0.0),
+                ..Attempt::default()
+            });
+        }
+        Ok(output) => output,
+    };
+    let mut steps = Vec::new();
+    let export = Export { id: session_id.clone(), ..Export::default() };
+    let read = client::events(home, export, |event| steps.extend(step_of(&event))).await;
+    // Its verdict stands, and the attempts before it are not lost over this.
+    let report = read.and(write_report(home, folder, &session_id, number).await);
+    let report = report.inspect_err(|error| output::note(&format!("Its report was not written: {error}"))).ok();
+    let (duration_ms, cost_usd) = (budget_used.duration_ms, budget_used.estimated_cost_usd);
+    Ok(Attempt {
+        number,
+        session_id: Some(session_id),
+        status,
+        reason,
+        summary,
+        duration_ms,
+        cost_usd,
+        checks,
+        steps,
+        report,
+    })
+}
+
+async fn write_report(home: &Home, folder: &Path, session_id: &str, number: u16) -> Result<String> {
+    let name = format!("attempt-{number}.html");
+    create_private_dir(folder)?;
+    let mut file = Destination::open(&folder.join(&name))?;
+    client::stream(home, Report { id: session_id.into(), ..Report::default() }, |data| file.write(data)).await?;
+    file.finish().map(|_| name)
+}
+
+/// Closes the tabs that it has opened.
+pub async fn in_new_tabs(
+    home: &Home,
+    profile: &Option<String>,
+    run: impl AsyncFnOnce(Option<String>) -> Result<RunOutput>,
+) -> Result<RunOutput> {
+    let profile = || profile.clone();
+    let before = client::call(home, ListPages { profile: profile() }).await?.pages;
+    let ran = run(profile()).await?;
+    let after =
+        client::call(home, ListPages { profile: profile() }).await.map(|listed| listed.pages).unwrap_or_default();
+    for page in after.into_iter().filter(|page| before.iter().all(|old| old.name != page.name)) {
+        client::call(home, ClosePage { name: page.name, profile: profile() }).await.ok();
+    }
+    Ok(ran)
+}
+
+pub async fn in_new_browser<T>(
+    home: &Home,
+    flags: &[String],
+    run: impl AsyncFnOnce(Option<String>) -> Result<T>,
+) -> Result<T> {
+    let profile = tempfile::Builder::new().prefix("eval-").tempdir_in(home.folder("profiles")?);
+    let profile = profile.context(ErrorCode::Io, "cannot make a browser profile")?;
+    // A new profile would otherwise ask for the keyring.
+    let flags = ["--password-store=basic".to_owned()].into_iter().chain(flags.iter().cloned()).collect();
+    let plan =
+        Plan { program: find_browser()?, user_data_dir: profile.path().to_owned(), headless: true, url: None, flags };
+    let mut browser = OwnedBrowser::start(home, &plan, false).await?;
+    let ready =
+        tokio::select! { ready = connected(home, &plan.user_data_dir) => ready, error = browser.ended() => Err(error) };
+    let ran = async { run(Some(ready?.id)).await }.await;
+    browser.close().await?;
+    Slot::of(home, &plan.user_data_dir)?.forget()?;
+    ran
+}

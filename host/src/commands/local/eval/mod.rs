@@ -1,0 +1,114 @@
+//! `eval`: the same task again and again, to learn how often it works and where it goes wrong.
+//!
+//! Each attempt is an ordinary run. `runs::eval` sums the attempts up and writes the reports.
+
+mod attempt;
+
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use serde_json::json;
+
+use self::attempt::Stage;
+pub use self::attempt::{in_new_browser, in_new_tabs, read_attempt};
+use crate::{
+    base::{
+        error::{Error, ErrorCode, Result},
+        home::Home,
+        output,
+    },
+    commands::{Status, Task, client, terminal},
+    daemon::ipc::Shell,
+    runs::{
+        eval::{Evaluation, Series, conclude, new_folder},
+        lifecycle::now,
+        series::Interrupt,
+        skill::{
+            folder::Skill,
+            library,
+            run::{Given, Job},
+        },
+    },
+};
+
+#[derive(Debug, clap::Args)]
+pub struct Eval {
+    /// How many attempts to make
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    pub runs: u16,
+    /// A new folder for the reports [default: tabtrace-eval-DATE-TIME]
+    #[arg(short, long, value_name = "DIR")]
+    pub output: Option<PathBuf>,
+    /// Give each attempt a headless browser with a new profile, as happens when no browser is connected
+    #[arg(long)]
+    pub launch: bool,
+    #[command(flatten)]
+    pub task: Task,
+    #[command(flatten)]
+    pub given: Given,
+    /// For the browsers that it launches
+    #[arg(last = true, value_name = "CHROME_FLAGS")]
+    pub flags: Vec<String>,
+}
+
+impl Eval {
+    pub async fn run(self, home: &Home, json: bool) -> Result<ExitCode> {
+        let shell = terminal::shell(&self.task.guard.secret)?;
+        let evaluation = match self.evaluate(home, shell).await {
+            Ok(evaluation) => evaluation,
+            Err(error) => return terminal::conclude_failed(json, error),
+        };
+        output::print(json, &evaluation, &evaluation.tell())?;
+        Ok(evaluation.exit_code())
+    }
+
+    /// If the task is a skill's folder, or a skill's name.
+    fn skill(&self, home: &Home) -> Result<Option<Job>> {
+        let Task { task, url, profile, expect, options, guard, .. } = self.task.clone();
+        let job = Job { skill: task, profile, given: self.given.clone(), expect, options, guard }.settled_here()?;
+        let is_named = url.is_none() && library::all(home)?.iter().any(|(name, _)| *name == job.skill);
+        let is_skill = is_named || Skill::is_at(Path::new(&job.skill));
+        let fault = match &job.given {
+            _ if is_skill && url.is_some() => "a skill opens its own first page; leave out --url",
+            Given { params, signed_in, no_model, timeout, .. }
+                if !is_skill && (!params.is_empty() || *signed_in || *no_model || timeout.is_some()) =>
+            {
+                "that is no skill's folder or name, and only a skill takes --param, --signed-in, --no-model and --timeout"
+            }
+            _ => return Ok(is_skill.then_some(job)),
+        };
+        Err(Error::new(ErrorCode::InvalidInput, fault))
+    }
+
+    pub async fn evaluate(self, home: &Home, shell: Shell) -> Result<Evaluation> {
+        let invalid = |message: &str| Err(Error::new(ErrorCode::InvalidInput, message));
+        let skill = self.skill(home)?;
+        if skill.is_none() && self.task.url.is_none() {
+            return invalid("each attempt begins afresh, so give its first address with --url");
+        }
+        if skill.is_none() && self.task.expect.is_empty() {
+            return invalid("with no check, no attempt could pass; give one such as --expect-text, or --judge");
+        }
+        let started_at = now();
+        let folder = new_folder(self.output)?;
+        let launches =
+            self.launch || (self.task.profile.is_none() && client::call(home, Status {}).await?.profiles.is_empty());
+        let interrupt = Interrupt::on_ctrl_c();
+        let flags = launches.then_some(&self.flags);
+        let stage = Stage {
+            home,
+            folder: &folder,
+            shell: &shell,
+            task: &self.task,
+            skill: skill.as_ref(),
+            flags,
+            interrupt: &interrupt,
+        };
+        let series = Series::make(self.runs, launches, &interrupt, async |number| stage.attempt(number).await).await?;
+        let with_values = |job: &Job| format!("{} {}", job.skill, json!(job.given.params));
+        let task = shell.masked(&skill.as_ref().map_or(self.task.task.trim().into(), with_values));
+        conclude(home, task, started_at, series, &folder)
+    }
+}

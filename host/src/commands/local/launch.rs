@@ -1,0 +1,241 @@
+//! `launch`: a browser that is ready to record, with no step left to do.
+
+use std::{
+    path::{self, Path, PathBuf},
+    process::Stdio,
+    time::Duration,
+};
+
+use serde::Serialize;
+use tabtrace_schema::drive::{Navigate, On, completed};
+use tokio::time::{sleep, timeout};
+
+use crate::{
+    base::{
+        error::{Context, Error, ErrorCode, Result},
+        home::{Home, create_private_dir},
+        output,
+    },
+    commands::{BrowserOpen, ProfileStatus, RecordStop, StateLoad, Status, client, read_state},
+    setup::{
+        browser::{browser_command, find_browser, has_display},
+        extension,
+        launch::{Keeper, Note, Plan, Slot},
+    },
+};
+
+const AUTH_FILE: &str = "auth.json";
+const CONNECT_DEADLINE: Duration = Duration::from_secs(45);
+
+#[derive(Debug, clap::Args)]
+pub struct Launch {
+    /// The page to open
+    url: Option<String>,
+    /// Without a window
+    #[arg(long)]
+    headless: bool,
+    /// The browser's profile folder [default: profiles/default in Tabtrace's home]
+    #[arg(long, value_name = "DIR")]
+    user_data_dir: Option<PathBuf>,
+    /// Passed on to the browser
+    #[arg(last = true, value_name = "CHROME_FLAGS")]
+    flags: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Launched {
+    pid: u32,
+    profile: String,
+    browser: String,
+    user_data_dir: String,
+    already_running: bool,
+}
+
+impl Launch {
+    pub async fn run(self, home: &Home, json: bool) -> Result<()> {
+        let mut plan = self.plan(home)?;
+        let slot = Slot::of(home, &plan.user_data_dir)?;
+        let _turn = slot.queue()?;
+        // The owner of a browser that has just died keeps its slot for a moment longer.
+        let running = tokio::select! {
+            biased;
+            () = slot.released() => None,
+            profile = connected(home, &plan.user_data_dir) => Some(profile?),
+        };
+        let already_running = running.is_some();
+        let profile = match running {
+            Some(profile) => join(&plan, slot.note()).await.map(|()| profile)?,
+            None => start_logged_in(home, &mut plan, &slot).await?,
+        };
+
+        let launched = Launched {
+            pid: slot.note().map(|note| note.pid).or(profile.browser_pid).unwrap_or_default(),
+            profile: profile.id,
+            browser: profile.browser,
+            user_data_dir: plan.user_data_dir.display().to_string(),
+            already_running,
+        };
+        let Launched { pid, profile, browser, .. } = &launched;
+        let state = if already_running { "was already running" } else { "is ready" };
+        let human = format!(
+            "{browser} {state}: pid {pid}, profile {profile}.\nRecord with `tabtrace record start`. \
+             `tabtrace shutdown` closes it."
+        );
+        output::print(json, &launched, &human)
+    }
+
+    fn plan(self, home: &Home) -> Result<Plan> {
+        let Self { url, headless, user_data_dir, flags } = self;
+        let has_flag = |name: &str| flags.iter().any(|flag| flag.split('=').next() == Some(name));
+        if has_flag("--user-data-dir") {
+            return Err(Error::new(ErrorCode::InvalidInput, "give --user-data-dir before the `--`, not after it"));
+        }
+        let headless = headless || has_flag("--headless");
+        if !headless && !has_display() && !has_flag("--display") {
+            return Err(Error::new(ErrorCode::BrowserFailed, "there is no display for a window. Add --headless."));
+        }
+        let program = find_browser()?;
+        let dir = user_data_dir.unwrap_or_else(|| home.path().join("profiles").join("default"));
+        create_private_dir(&dir)?;
+        // One folder must have one name. Windows' canonical paths are of a form that browsers do not take.
+        let user_data_dir = if cfg!(windows) { path::absolute(&dir) } else { dir.canonicalize() }
+            .context(ErrorCode::InvalidInput, format!("cannot use {} for a profile", dir.display()))?;
+        Ok(Plan { program, user_data_dir, headless, url, flags })
+    }
+}
+
+/// With an `auth.json` in the home, the first page waits until that is loaded.
+async fn start_logged_in(home: &Home, plan: &mut Plan, slot: &Slot) -> Result<ProfileStatus> {
+    let file = home.path().join(AUTH_FILE);
+    // A link that leads nowhere is a login that cannot be read, and no reason to start without one.
+    if !file.exists() && !file.is_symlink() {
+        // Loading an extension that has request rules drops the requests that are on their way, so the page comes after it.
+        let url = plan.url.as_deref().and_then(web_address);
+        if url.is_some() {
+            plan.url = Some("about:blank".into());
+        }
+        let started = start(home, plan, slot).await?;
+        if let Some(url) = url {
+            client::call(home, BrowserOpen { url, profile: Some(started.id.clone()) }).await?;
+        }
+        return Ok(started);
+    }
+    let (state, url) = (read_state(&file)?, plan.url.take());
+    let started = start(home, plan, slot).await?;
+    let profile = Some(started.id.clone());
+    if let Err(error) = client::call(home, StateLoad { file: None, state, profile: profile.clone() }).await {
+        if error.code == ErrorCode::Stopped {
+            return Err(stopped_before_login(plan, slot, &file).await?);
+        }
+        // The next `launch` would find it running, and report a browser that is half logged in as ready.
+        slot.close().await?;
+        return Err(Error {
+            message: format!("{} was not loaded, so the browser was closed: {error}", file.display()),
+            ..error
+        });
+    }
+    if let Some(url) = url {
+        client::call(home, Navigate { url, on: On { profile: profile.clone(), ..On::default() } }).await?;
+        client::call(home, RecordStop { profile, ..RecordStop::default() }).await?;
+    }
+    Ok(started)
+}
+
+/// Only the popup lifts a Stop, so a browser that has one stays open.
+async fn stopped_before_login(plan: &Plan, slot: &Slot, file: &Path) -> Result<Error> {
+    let remedy = if plan.headless {
+        slot.close().await?;
+        "Run `tabtrace launch` without --headless"
+    } else {
+        "The browser stays open"
+    };
+    let message = format!(
+        "{} was not loaded, because agents are stopped in this profile. {remedy}: press \"Allow again\" in Tabtrace's popup, \
+         run `tabtrace shutdown`, and launch again",
+        file.display()
+    );
+    Ok(Error::new(ErrorCode::Stopped, message))
+}
+
+/// A browser also takes a file's path, and pages of its own.
+fn web_address(url: &str) -> Option<String> {
+    completed(url).ok().filter(|whole| whole.starts_with("http") && !Path::new(url).is_file())
+}
+
+async fn start(home: &Home, plan: &Plan, slot: &Slot) -> Result<ProfileStatus> {
+    // A browser that we do not own may be connected from that folder, or one that has just died may still be listed.
+    let earlier = find_profile(home, &plan.user_data_dir).await?.map(|profile| profile.relay_pid);
+    // After an upgrade the browser first runs the worker that it has cached, which then reloads the extension.
+    let is_ready = |profile: &ProfileStatus| {
+        Some(profile.relay_pid) != earlier && extension::unpacked_build(home).as_ref() == Some(&profile.extension_build)
+    };
+    let mut keeper = Keeper::spawn(home, plan, slot)?;
+    tokio::select! {
+        _ = keeper.wait() => Err(slot.error().unwrap_or(Error::new(ErrorCode::BrowserFailed, "the browser has closed"))),
+        profile = wait_for_profile(home, &plan.user_data_dir, is_ready) => {
+            if profile.is_err() {
+                slot.close().await?;
+            }
+            profile
+        }
+    }
+}
+
+/// Opens the page in the browser that already runs, if that is what was asked for.
+async fn join(plan: &Plan, running: Option<Note>) -> Result<()> {
+    let suits = |note: Note| note.headless == plan.headless && (plan.flags.is_empty() || note.flags == plan.flags);
+    if !running.is_some_and(suits) {
+        let message = "that profile is already running with other options. Close it with `tabtrace shutdown`, or \
+                       give another --user-data-dir.";
+        return Err(Error::new(ErrorCode::BrowserFailed, message));
+    }
+    let Some(url) = &plan.url else { return Ok(()) };
+    if plan.headless {
+        let message = "that profile is already running, and a browser without a window takes no page from outside. \
+                       Close it with `tabtrace shutdown`, or give another --user-data-dir.";
+        return Err(Error::new(ErrorCode::BrowserFailed, message));
+    }
+    // A second browser on a profile hands its page to the first, and exits.
+    let mut command = tokio::process::Command::from(browser_command(&plan.program, &plan.user_data_dir, plan.headless));
+    command.args(&plan.flags).arg(url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    match timeout(CONNECT_DEADLINE, command.kill_on_drop(true).status()).await {
+        Ok(Ok(status)) if status.success() => Ok(()),
+        _ => Err(Error::new(
+            ErrorCode::BrowserFailed,
+            "the running browser did not take the page. Close it with `tabtrace shutdown`, and launch again.",
+        )),
+    }
+}
+
+/// Waits until the extension in that folder's browser has reached the daemon.
+pub async fn connected(home: &Home, user_data_dir: &Path) -> Result<ProfileStatus> {
+    wait_for_profile(home, user_data_dir, |_| true).await
+}
+
+async fn wait_for_profile(
+    home: &Home,
+    user_data_dir: &Path,
+    is_ready: impl Fn(&ProfileStatus) -> bool,
+) -> Result<ProfileStatus> {
+    let waiting = async {
+        loop {
+            if let Some(profile) = find_profile(home, user_data_dir).await?.filter(&is_ready) {
+                return Ok(profile);
+            }
+            sleep(Duration::from_millis(50)).await;
+        }
+    };
+    timeout(CONNECT_DEADLINE, waiting).await.unwrap_or_else(|_| {
+        let message = format!(
+            "the browser's extension did not connect within {} s. A policy may forbid unpacked extensions or native \
+             hosts (see chrome://policy); `tabtrace doctor` checks the rest.",
+            CONNECT_DEADLINE.as_secs()
+        );
+        Err(Error::new(ErrorCode::Timeout, message))
+    })
+}
+
+async fn find_profile(home: &Home, user_data_dir: &Path) -> Result<Option<ProfileStatus>> {
+    let is_it = |profile: &ProfileStatus| profile.user_data_dir.as_deref().map(Path::new) == Some(user_data_dir);
+    Ok(client::call(home, Status {}).await?.profiles.into_iter().find(is_it))
+}

@@ -1,0 +1,75 @@
+//! Reports on their way to the extension's library. Chrome takes small messages only, so each is read in chunks.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use futures_util::future::BoxFuture;
+use tabtrace_schema::wire::{Chunk, MAX_BYTES_TO_WORKER};
+use tokio::sync::{Mutex, mpsc};
+
+use crate::{
+    base::error::{Error, ErrorCode, Result},
+    commands::{self, REPORT_PIECE_BYTES, Report, ReportOutput},
+    daemon::Daemon,
+    runs::{
+        call::{Call, Interface},
+        lifecycle::Runs,
+    },
+};
+
+/// A reader that has not come back by then has closed its tab.
+const PATIENCE: Duration = Duration::from_secs(60);
+/// The most that JSON makes of one byte.
+const ESCAPE_BYTES: usize = 6;
+/// Leaves room for one more piece of the worst kind, and for the message around it.
+const CHUNK_BYTES: usize = MAX_BYTES_TO_WORKER - ESCAPE_BYTES * REPORT_PIECE_BYTES - 1024;
+
+#[derive(Default)]
+pub struct Reports(Arc<Mutex<(u64, HashMap<String, Reading>)>>);
+
+struct Reading {
+    pieces: mpsc::Receiver<Vec<u8>>,
+    command: BoxFuture<'static, Result<ReportOutput>>,
+}
+
+impl Reports {
+    /// The first chunk, or the one that an earlier chunk's `next` names.
+    pub async fn chunk(
+        &self,
+        daemon: &Arc<Daemon>,
+        runs: &Arc<Runs>,
+        session_id: &str,
+        from: Option<&str>,
+    ) -> Result<Chunk> {
+        let mut reading = match from {
+            None => begin(daemon, runs, session_id),
+            Some(from) => (self.0.lock().await.1.remove(from))
+                .ok_or_else(|| Error::new(ErrorCode::Timeout, "it was broken off; reload the page"))?,
+        };
+        let (mut text, mut escaped) = (String::new(), 0);
+        while escaped < CHUNK_BYTES {
+            let Some(piece) = reading.pieces.recv().await else {
+                return reading.command.await.map(|_| Chunk { text, next: None });
+            };
+            escaped += piece
+                .iter()
+                .map(|byte| if matches!(byte, ..b' ' | b'"' | b'\\') { ESCAPE_BYTES } else { 1 })
+                .sum::<usize>();
+            text.push_str(&String::from_utf8_lossy(&piece));
+        }
+        let (count, readings) = &mut *self.0.lock().await;
+        *count += 1;
+        readings.insert(count.to_string(), reading);
+        let (reports, next) = (Arc::downgrade(&self.0), count.to_string());
+        tokio::spawn(async move {
+            tokio::time::sleep(PATIENCE).await;
+            reports.upgrade()?.lock().await.1.remove(&next).map(drop)
+        });
+        Ok(Chunk { text, next: Some(count.to_string()) })
+    }
+}
+
+fn begin(daemon: &Arc<Daemon>, runs: &Arc<Runs>, session_id: &str) -> Reading {
+    let (sink, pieces) = mpsc::channel(8);
+    let call = Call::new(daemon.clone(), runs.clone(), Interface::Extension, sink);
+    Reading { pieces, command: commands::start(Report { id: session_id.into(), ..Report::default() }, call) }
+}

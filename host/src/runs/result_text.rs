@@ -1,0 +1,44 @@
+//! A run's result as a terminal gets it: in words, and as an exit code.
+
+use std::process::ExitCode;
+
+use tabtrace_schema::run::{FinalCheck, RunResult, Verdict};
+
+use crate::base::{
+    output,
+    text::{clipped, count, duration},
+};
+
+const LINE_CHARS: usize = 300;
+
+pub fn check_line(check: &FinalCheck) -> String {
+    let mark = check.passed.map_or("unknown", |passed| if passed { "passed " } else { "failed " });
+    let role = if check.decides { "" } else { " (evidence only)" };
+    format!("  {mark}  {} {:?}{role}: {}", check.kind, clipped(&check.expected, 80), clipped(&check.actual, LINE_CHARS))
+}
+
+/// The result for people.
+pub fn tell(result: &RunResult, checks: &[FinalCheck]) -> String {
+    let RunResult { status, reason, summary, extracted_data, budget_used: used, .. } = result;
+    let mut lines = vec![summary.clone()];
+    lines.extend(extracted_data.as_ref().map(|data| format!("{data:#}")));
+    lines.extend(checks.iter().map(check_line));
+    let mut parts = vec![duration(used.duration_ms)];
+    if used.cycles > 0 {
+        parts.extend([count(used.cycles.into(), "cycle"), count(used.estimated_tokens, "token"), used.cost_in_words()]);
+    }
+    lines.push(format!("{} ({reason}): {}.", status.to_string().to_uppercase(), parts.join(", ")));
+    if *status == Verdict::Unverified && checks.is_empty() {
+        lines.push("No check confirms it. Add one, such as --expect-text, to get a verdict.".into());
+    }
+    lines.join("\n")
+}
+
+pub fn exit_code(verdict: Verdict) -> ExitCode {
+    ExitCode::from(match verdict {
+        Verdict::Passed => 0,
+        Verdict::Failed => output::FAILED,
+        Verdict::Unverified => 3,
+        Verdict::Errored => 4,
+    })
+}
