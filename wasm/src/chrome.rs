@@ -1,22 +1,15 @@
-//! Calls into `chrome.*` and other JavaScript objects, with serde types on both sides.
+//! Calling `chrome.*` and other JavaScript objects with serde types. Only `platform/chrome/` and `ui/` use this module.
 
-use std::{
-    cell::OnceCell,
-    fmt::Display,
-    pin::{Pin, pin},
-};
+use std::{cell::OnceCell, pin::Pin};
 
-use futures_util::{
-    TryFutureExt,
-    future::{Either, select},
-};
+use futures_util::TryFutureExt;
 use js_sys::{Array, Function, Promise, Reflect};
 use serde::{Serialize, de::DeserializeOwned};
-use tabtrace_schema::{Error, ErrorCode, Result};
+use tabtrace_schema::{Error, Result};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 
-use crate::clock::Clock;
+pub use crate::platform::{failure, now, sleep, timeout as within};
 
 #[wasm_bindgen]
 extern "C" {
@@ -48,15 +41,9 @@ extern "C" {
 
     #[wasm_bindgen(method)]
     fn encode(this: &TextEncoder, text: &JsValue) -> Vec<u8>;
-
-    #[wasm_bindgen(js_namespace = performance, js_name = now)]
-    fn monotonic() -> f64;
-
-    #[wasm_bindgen(js_name = setTimeout)]
-    fn set_timeout(callback: &Function, ms: f64);
 }
 
-// The extension's pages have none.
+// Only the service worker has a supervisor; the extension's pages do not.
 thread_local!(static SUPERVISOR: OnceCell<Supervisor> = const { OnceCell::new() });
 
 pub fn supervise_with(supervisor: Supervisor) {
@@ -72,7 +59,7 @@ fn with_supervisor<T>(act: impl FnOnce(&Supervisor) -> T) -> Option<T> {
 }
 
 impl Port {
-    /// Whether the port was still open.
+    /// Returns false if the port has closed.
     pub fn post(&self, message: &impl Serialize) -> bool {
         invoke(self, "postMessage", (message,)).is_ok()
     }
@@ -117,18 +104,13 @@ pub async fn call<T: DeserializeOwned>(path: &str, arguments: impl Serialize) ->
     from_js(settled(invoke(&chrome(), path, arguments)?).await?)
 }
 
-/// Calls a function below `chrome` for its effect.
-pub async fn run(path: &str, arguments: impl Serialize) -> Result<()> {
-    settled(invoke(&chrome(), path, arguments)?).await.map(drop)
-}
-
 /// Calls a function below `chrome` at once. Its result can be waited for, or dropped.
 pub fn begin(path: &str, arguments: impl Serialize) -> Pin<Box<dyn Future<Output = Result<JsValue>>>> {
     let promise = invoke(&chrome(), path, arguments).map(settled);
     Box::pin(async { promise?.await })
 }
 
-/// What a promise gives.
+/// Awaits a JavaScript promise.
 pub fn settled(promise: JsValue) -> impl Future<Output = Result<JsValue>> {
     JsFuture::from(Promise::resolve(&promise)).map_err(thrown)
 }
@@ -150,28 +132,11 @@ fn listen_on(object: &JsValue, path: &str, mut listener: impl FnMut([JsValue; 3]
     }
 }
 
-pub async fn sleep(ms: i64) {
-    let _ = JsFuture::from(Promise::new(&mut |resolve, _| set_timeout(&resolve, ms as f64))).await;
-}
-
-/// What `future` gives, unless it takes longer than `ms`.
-pub async fn within<T>(ms: i64, future: impl Future<Output = T>) -> Option<T> {
-    match select(pin!(future), pin!(sleep(ms))).await {
-        Either::Left((output, _)) => Some(output),
-        Either::Right(_) => None,
-    }
-}
-
-/// Milliseconds since the Unix epoch, by the recording's clock.
-pub fn now() -> i64 {
-    Clock::with(|clock| clock.read(js_sys::Date::now() as i64, monotonic() as i64))
-}
-
 pub fn to_js(value: &impl Serialize) -> Result<JsValue> {
     value.serialize(&serde_wasm_bindgen::Serializer::json_compatible()).map_err(failure)
 }
 
-/// For a string that may be long. `as_string` copies it a character at a time.
+/// Reads a string that may be long. `JsValue::as_string` is slow for those, as it copies one character at a time.
 pub fn long_text(value: &JsValue) -> Option<String> {
     thread_local!(static ENCODER: TextEncoder = TextEncoder::new());
     String::from_utf8(value.is_string().then(|| ENCODER.with(|encoder| encoder.encode(value)))?).ok()
@@ -185,8 +150,4 @@ pub fn from_js<T: DeserializeOwned>(value: JsValue) -> Result<T> {
 /// The error for something that JavaScript threw.
 pub fn thrown(error: JsValue) -> Error {
     failure(property(&error, "message").as_string().unwrap_or_else(|| "the browser gave no reason".into()))
-}
-
-pub fn failure(cause: impl Display) -> Error {
-    Error::new(ErrorCode::BrowserFailed, cause.to_string())
 }

@@ -80,7 +80,7 @@ pub fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Err
 fn own(system: i64) -> i64 {
     // Read the clock first, in case it has jumped since the last reading.
     #[cfg(target_arch = "wasm32")]
-    crate::chrome::now();
+    crate::platform::now();
     CLOCK.get().own(system)
 }
 

@@ -1,4 +1,7 @@
-//! Everything that the extension decides. All but `chrome`, `worker` and `ui` is pure and builds natively too.
+//! The extension: its service worker, its pages, and all the logic that they use.
+//!
+//! The public modules at the top do no I/O, and the host uses some of them too. `worker` does its I/O through the
+//! traits in `platform`, so its tests run natively. Only `chrome`, `platform::chrome` and `ui` need a browser.
 
 pub mod antibot;
 pub mod aria;
@@ -20,6 +23,8 @@ pub mod traffic;
 #[cfg(target_arch = "wasm32")]
 mod chrome;
 #[cfg(any(target_arch = "wasm32", test))]
+pub mod platform;
+#[cfg(any(target_arch = "wasm32", test))]
 mod ui;
-#[cfg(target_arch = "wasm32")]
-mod worker;
+#[cfg(any(target_arch = "wasm32", test))]
+pub mod worker;

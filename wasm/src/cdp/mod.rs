@@ -2,6 +2,7 @@
 
 pub mod methods;
 mod patterns;
+pub mod protocol;
 mod reach;
 pub mod settings;
 

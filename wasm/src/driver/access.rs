@@ -119,6 +119,30 @@ impl Driving {
         self.pages.iter().filter(|page| page.is_active)
     }
 
+    pub fn activate_page(&mut self, tab: TabId) {
+        if let Some(page) = self.page_mut(tab) {
+            page.is_active = true;
+            page.was_driven = true;
+        }
+    }
+
+    pub fn deactivate_pages(&mut self) {
+        for page in &mut self.pages {
+            page.is_active = false;
+        }
+    }
+
+    /// Applies the policy of a caller who is acting now.
+    pub fn set_terms(&mut self, terms: Terms, now: i64) {
+        self.terms = Some(terms);
+        self.last_command = now;
+    }
+
+    /// False in a browser that Tabtrace launched, where callers may use every origin and every tab.
+    pub fn needs_grants(&self) -> bool {
+        self.terms.as_ref().is_none_or(|terms| terms.needs_grants)
+    }
+
     /// One without a name gets `page-1`, `page-2` and so on.
     pub fn add(&mut self, tab: TabId, name: Option<String>, provenance: Provenance) {
         match (self.page_mut(tab), name) {

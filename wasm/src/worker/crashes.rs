@@ -1,85 +1,65 @@
-//! What the worker does about its own crashes. `worker.js` notices them, and starts a new instance of this module.
-
-use std::panic::PanicHookInfo;
+//! Recovering from the worker's own crashes. `extension/worker.js` notices a crash and starts a new WASM instance.
 
 use serde::Deserialize;
-use tabtrace_schema::{EndReason, payload::Gap};
+use tabtrace_schema::payload::Gap;
 
-use super::{Worker, sensors};
-use crate::chrome::{self, Supervisor, now};
+use super::{driver::Driver, recording::Recording};
+use crate::platform::{now, platform, sleep};
 
-/// Crashes this close to the latest count as one streak.
+/// Crashes within this time of the latest one count as one streak.
 const STREAK_MS: f64 = 60_000.0;
-/// After this many, the recording's state or a message that its sensor keeps sending is taken to be the cause.
+/// After this many crashes, the likely cause is the recording's state, or a message that a sensor keeps sending again.
 const MAX_CRASHES_IN_A_RECORDING: usize = 3;
 const BACKOFF_STEP_MS: i64 = 2000;
 
 #[derive(Deserialize)]
 pub struct Crash {
-    /// By `performance.now()`.
-    at: f64,
-    cause: String,
+    /// The time of the crash, from `performance.now()`.
+    pub at: f64,
+    pub cause: String,
 }
 
-/// The crashes that have led to this start, oldest first.
-pub struct Streak(Vec<Crash>);
+/// The crashes that led to this start of the worker, oldest first.
+pub struct CrashStreak(Vec<Crash>);
 
-pub fn report_panics_to(supervisor: Supervisor) {
-    chrome::supervise_with(supervisor);
-    std::panic::set_hook(Box::new(|panic| chrome::report_crash(&describe(panic))));
-}
-
-/// A message that was formatted at run time may quote a page, so only a literal one is given.
-fn describe(panic: &PanicHookInfo) -> String {
-    let place = panic.location().map_or_else(String::new, |place| {
-        // A dependency's path names the folder of whoever built it.
-        let parts: Vec<_> = place.file().split(['/', '\\']).collect();
-        format!(" at {}:{}", parts[parts.len().saturating_sub(4)..].join("/"), place.line())
-    });
-    let message = panic.payload().downcast_ref::<&str>().map_or_else(String::new, |message| format!(": {message}"));
-    format!("panic{place}{message}")
-}
-
-impl Streak {
+impl CrashStreak {
     pub fn of(mut crashes: Vec<Crash>) -> Self {
         let latest = crashes.last().map_or(0.0, |crash| crash.at);
         crashes.retain(|crash| latest - crash.at < STREAK_MS);
         Self(crashes)
     }
 
-    /// Keeps a worker that crashes whenever it starts from taking a whole core.
+    /// Keeps a worker that crashes at every start from using a whole core.
     pub async fn back_off(&self) {
-        let beyond = self.0.len().saturating_sub(MAX_CRASHES_IN_A_RECORDING);
-        if beyond > 0 {
-            chrome::sleep(beyond as i64 * BACKOFF_STEP_MS).await;
+        let excess = self.0.len().saturating_sub(MAX_CRASHES_IN_A_RECORDING);
+        if excess > 0 {
+            sleep(excess as i64 * BACKOFF_STEP_MS).await;
+        }
+    }
+
+    /// Reports the latest crash in the popup, the trace and the daemon's log. Ends a recording that keeps crashing.
+    pub async fn recover(self, recording: &mut Recording, driver: &mut Driver) {
+        let Some(Crash { cause, .. }) = self.0.last() else { return };
+        recording.host.unreported_crash = Some(cause.clone());
+        let is_hopeless = self.0.len() >= MAX_CRASHES_IN_A_RECORDING && recording.session.recorder.is_some();
+        let outcome =
+            if is_hopeless { "again and again, and has ended the recording" } else { "and has started again" };
+        let detail = format!("Tabtrace's extension crashed {outcome}. Please report this: {cause}.");
+        recording.problem = Some(detail.clone());
+        if is_hopeless {
+            discard_recorder(recording, driver).await;
+        } else if let Some(recorder) = recording.session.recorder.as_mut() {
+            recorder.host_trouble(Gap { cause: "worker_crashed".into(), detail, lost: None }, now());
         }
     }
 }
 
-impl Worker {
-    /// Tells of the latest crash in the popup and in the trace, and gives up a recording that cannot go on.
-    pub(super) async fn recover_from(&mut self, Streak(crashes): Streak) {
-        let Some(Crash { cause, .. }) = crashes.last() else { return };
-        self.unlogged_crash = Some(cause.clone());
-        let is_hopeless = crashes.len() >= MAX_CRASHES_IN_A_RECORDING && self.memory.recorder.is_some();
-        let outcome =
-            if is_hopeless { "again and again, and has ended the recording" } else { "and has started again" };
-        let detail = format!("Tabtrace's extension crashed {outcome}. Please report this: {cause}.");
-        self.surface.problem = Some(detail.clone());
-        if is_hopeless {
-            self.discard_recorder().await;
-        } else if let Some(recorder) = &mut self.memory.recorder {
-            recorder.host_trouble(Gap { cause: "worker_crashed".into(), detail, lost: None }, now());
-        }
-    }
-
-    /// Runs none of the recorder's logic, which may be what crashes. The outbox then closes the trace as interrupted.
-    async fn discard_recorder(&mut self) {
-        let Some(recorder) = self.memory.recorder.take() else { return };
-        self.memory.driven_secrets = recorder.into_known();
-        self.memory.videos = Default::default();
-        self.forget_run();
-        self.end_driving(EndReason::WorkerCrashed);
-        sensors::unregister().await.ok();
-    }
+/// Runs none of the recorder's logic, which may be what crashes. The outbox then closes the trace as interrupted.
+async fn discard_recorder(recording: &mut Recording, driver: &mut Driver) {
+    let Some(recorder) = recording.session.recorder.take() else { return };
+    *recording.session.driven_secrets = recorder.into_known();
+    *recording.session.videos = Default::default();
+    driver.forget_run(recording);
+    driver.end_driving(recording, "worker_crashed");
+    platform().unregister_sensor().await.ok();
 }

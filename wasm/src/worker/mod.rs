@@ -1,318 +1,200 @@
-//! The service worker: one loop that takes signals in order, and after each round of them makes the outcome durable.
+//! The service worker: one loop that handles [`Event`]s in order.
+//!
+//! The loop works in rounds. A round handles the events that are queued, and then `round.rs` reconciles the browser with
+//! the new state and persists that state. The state is split between components:
+//!
+//! - `recording/` records. It holds the session state, the outbox, the debugger, the sensors' ports and the connection
+//!   to the host, each of which has a module of its own here.
+//! - `driver/` lets callers drive pages. Each command runs as a task beside the loop.
+//! - `ui/` keeps the popup, the side panel and the badge up to date.
+//!
+//! All I/O goes through `crate::platform`, so `tests/` runs this very loop against a fake browser.
 
-mod camera;
-mod control;
 mod crashes;
+mod daemon_requests;
 mod debugger;
-mod download;
 mod driver;
-mod filming;
-mod host;
-mod idb;
-mod lost_run;
-mod memory;
-mod offscreen;
+mod errors;
+mod events;
+mod frame_pipeline;
+mod host_connection;
+mod listener;
+mod notifications;
 mod outbox;
-mod pages;
-mod paint;
-mod purge;
-mod sensors;
-mod signals;
-mod surface;
-mod sync;
-mod tap;
+mod pending_replies;
+mod recording;
+mod round;
+mod sensor_ports;
+mod session_storage;
+mod settings;
+mod state_loan;
+mod trace_downloads;
+mod tracked;
+mod ui;
 
-use futures_channel::mpsc::{UnboundedReceiver, unbounded};
+#[cfg(test)]
+mod tests;
+
+use futures_channel::mpsc::UnboundedReceiver;
 use futures_util::StreamExt;
-use tabtrace_schema::{EndReason, Result, SessionSummary, payload::PauseReason};
-use wasm_bindgen::prelude::*;
-use wasm_bindgen_futures::spawn_local;
+use tabtrace_schema::{Result, wire::ToWorker};
 
+pub use self::crashes::Crash;
 use self::{
-    camera::Camera,
-    control::Requester,
-    crashes::Streak,
-    debugger::Debugger,
+    crashes::CrashStreak,
+    debugger::{CdpEvents, Debugger},
     driver::Driver,
-    host::Host,
-    lost_run::UnfinishedRun,
-    memory::{Memory, Settings},
-    outbox::Outbox,
-    pages::Pages,
-    sensors::Sensors,
-    signals::{Signal, Signals},
-    surface::Surface,
-    sync::Starter,
+    events::{Event, EventSender},
+    host_connection::HostEvent,
+    recording::{Recording, StopRequester},
+    ui::{ExtensionPages, PopupState},
 };
-use crate::{
-    chrome::{self, Supervisor, now},
-    clock::Clock,
-};
+use crate::platform::{now, platform, spawn};
 
 const TICK_MS: i64 = 50;
-/// Chrome ends a worker that has been silent for 30 seconds.
+/// Chrome ends a worker that has been idle for 30 seconds.
 const HEARTBEAT_MS: i64 = 20_000;
-/// The events that woke a restarted worker have all arrived by then.
-const RECONCILE_AFTER_MS: i64 = 1000;
-/// While a command is at work, its turns in the loop wait for the outbox only this often.
-const HURRY_MS: i64 = 400;
-const MAX_SIGNALS_A_ROUND: usize = 200;
+/// By this time, all the events that woke a restarted worker have arrived.
+const CATCH_UP_AFTER_MS: i64 = 1000;
+const RECONNECT_ALARM_MINUTES: f64 = 0.5;
+const MAX_EVENTS_PER_ROUND: usize = 200;
 
-struct Worker {
-    build: String,
-    signals: Signals,
-    memory: Memory,
-    settings: Settings,
-    outbox: Outbox,
-    host: Host,
-    sensors: Sensors,
-    debugger: Debugger,
-    camera: Camera,
+/// The part of the worker that a task can borrow from the loop. See `state_loan.rs`.
+pub struct WorkerState {
+    recording: Recording,
     driver: Driver,
-    surface: Surface,
-    pages: Pages,
-    unfinished_run: Option<UnfinishedRun>,
-    unlogged_crash: Option<String>,
-    /// The daemon's latest recordings.
-    recent: Vec<SessionSummary>,
-    /// Who waits for the recording to stop.
-    stop_requesters: Vec<Requester>,
-    /// The daemon's calls that wait for a video to stop, each after that video's id.
-    video_requesters: Vec<(String, u64)>,
-    starters: Vec<Starter>,
-    /// The daemon's calls that wait for all up to a time to be sent, each after that time.
-    flushers: Vec<(i64, u64)>,
-    stop_reason: EndReason,
-    /// A recording to download once the daemon has all of it, or else at this time.
-    awaited_download: Option<(String, i64)>,
-    downloads_running: u32,
-    wants_refresh: bool,
-    is_ticking: bool,
-    /// When a round first put off its storing.
-    put_off: Option<i64>,
 }
 
-/// Adds every listener before it returns, as Chrome requires.
-#[wasm_bindgen]
-pub fn start_worker(build: String, supervisor: Supervisor, crashes: JsValue) {
-    crashes::report_panics_to(supervisor);
-    let streak = Streak::of(chrome::from_js(crashes).unwrap_or_default());
-    let (sender, receiver) = unbounded();
-    let signals = Signals::listen(sender);
-    let debugger = Debugger::listen(&signals);
-    pages::open_panel_on_click();
-    spawn_local(async move {
-        streak.back_off().await;
-        match Worker::restore(build, signals, debugger, streak).await {
+struct Worker {
+    state: Box<WorkerState>,
+    popup: PopupState,
+    pages: ExtensionPages,
+    events: EventSender,
+    is_tick_scheduled: bool,
+}
+
+/// Adds every listener before returning, as Chrome requires, and starts the loop in the background.
+pub fn start(build: String, crashes: Vec<Crash>) {
+    let (events, receiver) = EventSender::channel();
+    let cdp_events = CdpEvents::default();
+    listener::listen(events.clone(), cdp_events.clone());
+    spawn(async move {
+        let crashes = CrashStreak::of(crashes);
+        crashes.back_off().await;
+        match Worker::restore(build, events, cdp_events, crashes).await {
             Ok(worker) => worker.run(receiver).await,
-            Err(error) => web_sys::console::error_1(&format!("Tabtrace cannot start: {error}").into()),
+            Err(error) => platform().log_error(&format!("Tabtrace cannot start: {error}")),
         }
     });
 }
 
 impl Worker {
-    async fn restore(build: String, signals: Signals, debugger: Debugger, streak: Streak) -> Result<Self> {
-        let mut worker = Self {
-            build,
-            memory: Memory::load().await?,
-            settings: Settings::load().await?,
-            outbox: Outbox::open().await?,
-            host: Host::new(signals.clone(), debugger.clients()),
-            sensors: Sensors::default(),
-            surface: Surface::default(),
-            pages: Pages::default(),
-            unfinished_run: None,
-            unlogged_crash: None,
-            recent: Vec::new(),
-            stop_requesters: Vec::new(),
-            video_requesters: Vec::new(),
-            starters: Vec::new(),
-            debugger,
-            camera: Camera::default(),
-            driver: Driver::default(),
-            stop_reason: EndReason::UserStop,
-            flushers: Vec::new(),
-            awaited_download: None,
-            downloads_running: 0,
-            wants_refresh: false,
-            is_ticking: false,
-            put_off: None,
-            signals,
-        };
-        if let Some(recorder) = &worker.memory.recorder {
-            let found = now();
-            Clock::with(|clock| clock.catch_up(recorder.reached() - found));
-        }
-        worker.recover_from(streak).await;
-        if let Some(recorder) = &mut worker.memory.recorder {
+    /// Continues from the state that the last worker saved, if any.
+    async fn restore(build: String, events: EventSender, cdp_events: CdpEvents, crashes: CrashStreak) -> Result<Self> {
+        let mut recording = Recording::load(build, events.clone(), Debugger::new(events.clone(), cdp_events)).await?;
+        let mut driver = Driver::new(&recording);
+        crashes.recover(&mut recording, &mut driver).await;
+        if let Some(recorder) = recording.session.recorder.as_mut() {
             recorder.worker_restarted(now());
-            worker.signals.after(RECONCILE_AFTER_MS, Signal::Reconcile { restarted: now() });
+            events.send_after(CATCH_UP_AFTER_MS, Event::CatchUp { restarted: now() });
         }
-        worker.shed_lost_clients();
+        driver.clean_up_after_killed_worker(&mut recording);
         let restored = async {
-            worker.commit().await?;
-            worker.fence_new_tabs().await?;
-            worker.outbox.close_abandoned(worker.memory.session_id()).await?;
-            worker.release_stray_debuggers().await
+            recording.commit().await?;
+            driver.install_new_tab_rules(&recording).await?;
+            recording.outbox.close_abandoned(recording.session.session_id()).await?;
+            debugger::detach_from_other_tabs(&driver.tabs_to_debug(&recording)).await
         };
         if let Err(error) = restored.await {
-            worker.surface.problem = Some(error.message);
+            recording.problem = Some(error.message);
         }
-        worker.connect_host();
-        worker.signals.send(Signal::Heartbeat);
-        // Nothing else would wake a worker that was killed while idle, and the daemon could not reach this profile.
-        chrome::run("alarms.create", ("reconnect", serde_json::json!({ "periodInMinutes": 0.5 }))).await?;
-        Ok(worker)
+        recording.connect_to_host();
+        events.send(Event::Heartbeat);
+        // Without the alarm, nothing would wake a worker that Chrome ended while idle, and the daemon could not reach it.
+        platform().start_alarm(RECONNECT_ALARM_MINUTES).await?;
+        Ok(Self {
+            state: Box::new(WorkerState { recording, driver }),
+            popup: PopupState::default(),
+            pages: ExtensionPages::default(),
+            events,
+            is_tick_scheduled: false,
+        })
     }
 
-    async fn run(mut self, receiver: UnboundedReceiver<Signal>) {
-        let mut rounds = receiver.ready_chunks(MAX_SIGNALS_A_ROUND);
+    async fn run(mut self, receiver: UnboundedReceiver<Event>) {
+        let mut rounds = receiver.ready_chunks(MAX_EVENTS_PER_ROUND);
         while let Some(round) = rounds.next().await {
-            for signal in round {
-                self.tell_deeds();
-                if let Err(error) = self.handle(signal).await {
-                    self.surface.problem = Some(error.message);
+            for event in round {
+                self.state.driver.flush_client_actions(&mut self.state.recording);
+                match event {
+                    Event::LendState(request) => {
+                        let Some(state) = request.lend(self.state).await else { return };
+                        self.state = state;
+                    }
+                    event => {
+                        let outcome = self.handle(event).await;
+                        self.state.recording.note_failure(outcome);
+                    }
                 }
             }
-            if let Err(error) = self.conclude_round().await {
-                self.surface.problem = Some(error.message);
-            }
-            self.report_lost_run();
-            self.show();
-            self.show_in_panels();
-            if self.is_waiting() && !std::mem::replace(&mut self.is_ticking, true) {
-                self.signals.after(TICK_MS, Signal::Tick);
+            let WorkerState { recording, driver } = &mut *self.state;
+            let outcome = round::finish(recording, driver, self.popup.is_open()).await;
+            recording.note_failure(outcome);
+            self.pages.update(recording);
+            self.popup.update(recording, driver, self.pages.has_question());
+            if recording.needs_ticks() && !self.is_tick_scheduled {
+                self.is_tick_scheduled = true;
+                self.events.send_after(TICK_MS, Event::Tick);
             }
         }
     }
 
-    /// Whether anything waits for time to pass.
-    fn is_waiting(&self) -> bool {
-        self.memory.recorder.as_ref().is_some_and(|recorder| recorder.is_waiting())
-            || self.memory.videos.is_stopping()
-            || self.camera.is_busy()
-            || self.debugger.is_busy()
-            || !self.starters.is_empty()
-            || !self.flushers.is_empty()
-            || self.awaited_download.is_some()
-            || self.put_off.is_some()
-    }
-
-    async fn handle(&mut self, signal: Signal) -> Result<()> {
-        match signal {
-            Signal::Tick => self.is_ticking = false,
-            Signal::Heartbeat => {
-                self.signals.after(HEARTBEAT_MS, Signal::Heartbeat);
-                if self.memory.recorder.is_some() {
-                    self.debugger.release_logged_objects();
-                    chrome::run("runtime.getPlatformInfo", ()).await?;
+    async fn handle(&mut self, event: Event) -> Result<()> {
+        let WorkerState { recording, driver } = &mut *self.state;
+        match event {
+            // `run` lends the state, because only the state's owner can give it away.
+            Event::Reconcile | Event::LendState(_) => {}
+            Event::Tick => self.is_tick_scheduled = false,
+            Event::Heartbeat => {
+                self.events.send_after(HEARTBEAT_MS, Event::Heartbeat);
+                if recording.session.recorder.is_some() {
+                    recording.debugger.release_logged_objects();
+                    platform().keep_alive().await?;
                 }
             }
-            Signal::Browser(event) => self.browser_event(event).await?,
-            Signal::Reconcile { restarted } => self.reconcile(restarted).await?,
-            Signal::Sensor(event) => self.sensor_event(event).await,
-            Signal::Run(act) => act(self),
-            Signal::Await(act) => act(self).await,
-            Signal::Debugger(event) => self.debugger_event(event),
-            Signal::Painted { tab, number, picture } => self.painted(tab, number, picture),
-            Signal::Host(event) => {
-                self.follow_run(&event);
-                self.host_event(event).await?;
+            Event::CatchUp { restarted } => recording.catch_up_with_tabs(restarted).await?,
+            Event::Browser(event) => {
+                driver.handle_browser_event(recording, &event);
+                if let Some(download) = recording.handle_browser_event(event).await? {
+                    driver.note_download(download);
+                }
             }
-            Signal::Popup(event) => self.popup_event(event).await?,
-            Signal::Shortcut if self.is_recording_by_request() => self.stop(Requester::Person)?,
-            Signal::Shortcut => self.start(String::new(), self.settings.extras, false).await?,
-            Signal::Screen { is_locked } => match &mut self.memory.recorder {
-                // A caller goes on working while the person is away.
-                Some(recorder) if recorder.is_scoped() => {}
-                Some(recorder) if is_locked => recorder.pause(PauseReason::ScreenLocked, now()),
-                Some(recorder) if recorder.pause_reason() == Some(PauseReason::ScreenLocked) => recorder.resume(now()),
-                _ => {}
-            },
-            Signal::Downloaded(result) => {
-                self.downloads_running -= 1;
-                self.surface.saved = Some(result?);
+            Event::Shortcut if recording.was_started_on_request() => {
+                driver.stop_recording(recording, StopRequester::User)?
             }
+            Event::Shortcut => recording.start(String::new(), recording.settings.extras, false).await?,
+            Event::ScreenLock { is_locked } => recording.follow_screen_lock(is_locked),
+            Event::Sensor(event) => {
+                recording.sensors.handle(event, &mut recording.session, &mut recording.frames).await
+            }
+            Event::Debugger(event) => recording.debugger.handle(event, &mut recording.session, &mut recording.frames),
+            Event::DebuggerCancelled => {
+                if debugger::cancel_for_user(&mut recording.session) && recording.session.driving.active().count() > 0 {
+                    driver.stop_callers(recording);
+                    recording.settings.save().await?;
+                }
+            }
+            Event::FrameMasked(frame) => recording.frames.handle_masked_frame(frame, &mut recording.session),
+            Event::Host(HostEvent::Message(ToWorker::Call { id, request })) => {
+                daemon_requests::serve(id, request, recording, driver, &mut self.pages).await;
+            }
+            Event::Host(HostEvent::Message(ToWorker::Progress(progress))) => self.pages.show_progress(*progress),
+            Event::Host(event) => recording.handle_host_event(event).await?,
+            Event::Popup(event) => self.popup.handle(event, recording, driver).await?,
+            Event::ExtensionPage(event) => self.pages.handle(event, recording),
+            Event::TraceSaved(outcome) => recording.downloads.handle_saved(outcome)?,
+            Event::Driver(event) => driver.handle(recording, event),
         }
-        Ok(())
-    }
-
-    async fn conclude_round(&mut self) -> Result<()> {
-        self.memory.recorder.iter_mut().for_each(|recorder| recorder.tick(now()));
-        self.tend_clients();
-        self.tend_driver();
-        self.tend_debugger();
-        self.tend_camera();
-        if self.is_in_a_hurry() {
-            self.gather();
-            self.tend_videos();
-            return if self.sensors.are_owed() { self.save().await } else { self.memory.begin_save() };
-        }
-        self.put_off = None;
-        let purged = self.purge_late_secrets(false).await;
-        // The recording's own video goes first, since its end names the tab that it filmed.
-        let has_video = self.memory.videos.recordings_own().is_some();
-        let is_over = !has_video && self.memory.recorder.as_ref().is_some_and(|recorder| recorder.is_drained(now()));
-        let purged = if is_over { purged.and(self.purge_late_secrets(true).await) } else { purged };
-        self.store_screenshots().await;
-        let stopped = if is_over { self.finish() } else { None };
-        let committed = self.commit().await.and(purged);
-        self.tend_videos();
-        let committed = committed.and(self.retire_recorder().await);
-        self.send_to_host().await?;
-        self.answer_starters();
-        self.answer_flushers();
-        if let Some(status) = stopped {
-            self.answer_stop(status, &committed);
-        }
-        self.start_awaited_download().await?;
-        let is_idle = self.memory.recorder.is_none() && self.awaited_download.is_none() && self.downloads_running == 0;
-        if self.wants_refresh && is_idle && !self.surface.is_open() {
-            self.drain_port().await;
-            chrome::run("runtime.reload", ()).await?;
-        }
-        committed
-    }
-
-    fn is_in_a_hurry(&mut self) -> bool {
-        let is_awaited = !self.flushers.is_empty() || !self.starters.is_empty();
-        let is_running =
-            self.memory.recorder.as_ref().is_some_and(|recorder| !recorder.is_stopping() && !recorder.has_purge_due());
-        self.driver.is_acting() && is_running && !is_awaited && now() - *self.put_off.get_or_insert(now()) < HURRY_MS
-    }
-
-    fn gather(&mut self) {
-        let Some(recorder) = &mut self.memory.recorder else { return };
-        let ready = recorder.take_ready(now());
-        // Ahead of the acknowledgements: a sensor takes one to mean that it has been told its secret fields.
-        recorder.update_guards(&self.debugger.casting());
-        self.sensors.deliver(recorder.take_orders());
-        self.memory.add(ready);
-    }
-
-    async fn save(&mut self) -> Result<()> {
-        self.memory.save().await.map(|()| self.sensors.acknowledge())
-    }
-
-    /// A picture that cannot be stored costs no step.
-    async fn store_screenshots(&mut self) {
-        let pictures = std::mem::take(&mut self.camera.unstored);
-        let Some(session_id) = self.memory.session_id().filter(|_| !pictures.is_empty()) else { return };
-        let jpegs = pictures.iter().map(|(file, picture)| (file.as_str(), &picture.jpeg));
-        if let Err(error) = self.outbox.add_pictures(session_id, jpegs).await {
-            self.surface.problem = Some(error.message);
-        }
-    }
-
-    /// The order matters. A message that is acknowledged is in the recorder's saved state, and an event that has left
-    /// the recorder is saved with that state until the outbox has it. So a kill at any point loses and doubles nothing.
-    async fn commit(&mut self) -> Result<()> {
-        self.store_screenshots().await;
-        self.gather();
-        let drafts = self.memory.recorder.as_mut().map(|recorder| recorder.drafts(now())).unwrap_or_default();
-        self.save().await?;
-        self.outbox.add(&self.memory.unwritten, drafts).await?;
-        self.memory.unwritten.clear();
         Ok(())
     }
 }

@@ -1,119 +1,143 @@
-//! Every request for a document in a driven tab is held until the access rule has judged it, each hop of a redirect too.
+//! Checking where driven tabs go. Chrome pauses each of their requests for a document, including each hop of a redirect,
+//! until the request has been checked here. A request for an origin without a grant is held while the user is asked.
 
-use serde_json::json;
 use tabtrace_schema::{Error, ErrorCode, Result};
-use wasm_bindgen_futures::spawn_local;
 
-use super::remote::Caller;
+use super::{
+    DriverEvent,
+    page_access::{access_to, require_open},
+    page_table::PageTable,
+    permission,
+    tasks::Tasks,
+};
 use crate::{
-    chrome,
-    driver::{Access, Page, Provenance},
+    cdp::protocol::fetch,
+    driver::{Access, Cancellation, Provenance},
+    platform::{cdp_send, platform, spawn},
     recorder::TabId,
-    worker::{Worker, tap::send},
+    worker::{recording::Recording, session_storage::SessionState},
 };
 
-impl Worker {
-    /// Whether the policy applies to where this tab goes now. In a shared tab that may be the person's own doing.
-    fn is_policed(&self, tab: TabId) -> bool {
-        let is_acting = self.memory.recorder.as_ref().is_some_and(|recorder| recorder.acting_in(tab).is_some());
-        let is_callers = |page: &Page| match &self.memory.driving.run {
-            Some(run) => !run.is_handed_over,
-            None => {
-                page.provenance != Provenance::Shared || is_acting || self.memory.driving.client_tabs.contains(&tab)
-            }
-        };
-        self.memory.driving.page(tab).is_some_and(|page| page.is_active && is_callers(page))
-    }
+pub struct DocumentRequest {
+    pub tab: TabId,
+    pub id: String,
+    pub url: String,
+    pub is_main_frame: bool,
+}
 
-    pub(in crate::worker) fn request_paused(&mut self, tab: TabId, request: String, url: &str, is_main: bool) {
-        let access = if self.is_policed(tab) { self.access(url) } else { Access::Open };
-        match access {
-            Access::Refused(error, is_unlisted) if is_main || !is_unlisted => {
-                self.release_request(tab, &request, Err(error), is_main)
+pub struct HeldRequestAnswer {
+    request: DocumentRequest,
+    waiting_tabs: Vec<TabId>,
+    cancellation: Cancellation,
+    answer: Result<()>,
+}
+
+impl DocumentRequest {
+    pub(super) fn check(self, recording: &mut Recording, pages: &mut PageTable, tasks: &Tasks) {
+        let is_checked = is_subject_to_policy(&recording.session, self.tab);
+        match if is_checked { access_to(recording, &self.url) } else { Access::Open } {
+            // A frame may load from a site that is merely missing from the allow-list. Callers cannot read it.
+            Access::Refused(error, is_unlisted) if self.is_main_frame || !is_unlisted => {
+                self.release(recording, pages, Err(error));
             }
-            Access::Ask(origin) if is_main => self.hold_request(tab, request, url.into(), origin),
-            _ => self.release_request(tab, &request, Ok(()), is_main),
+            Access::Ask(origin) if self.is_main_frame => self.hold(recording, pages, tasks, origin),
+            _ => self.release(recording, pages, Ok(())),
         }
     }
 
-    fn hold_request(&mut self, tab: TabId, request: String, url: String, origin: String) {
-        self.memory.driving.held_requests.insert(request.clone(), tab);
-        let waiting = self.tabs_waiting_for(tab);
-        let caller = self.caller_acting_in(waiting[waiting.len() - 1]);
-        let remote = self.remote_for(tab, caller);
-        waiting.iter().for_each(|&tab| remote.taps.if_there(tab, |tap| tap.watch.asking += 1));
-        spawn_local(async move {
-            let answer = remote.ask_person(origin).await;
-            let caller = remote.caller.clone();
-            remote.tell(move |worker| {
-                for tab in waiting {
-                    worker.debugger.taps().if_there(tab, |tap| tap.watch.asking = tap.watch.asking.saturating_sub(1));
-                }
-                if worker.memory.driving.held_requests.remove(&request).is_some() {
-                    let outcome = answer.and(caller.cancellation.check()).and_then(|()| worker.require_open(&url));
-                    worker.release_request(tab, &request, outcome, true);
-                }
-            });
+    fn hold(self, recording: &mut Recording, pages: &mut PageTable, tasks: &Tasks, origin: String) {
+        recording.session.driving.held_requests.insert(self.id.clone(), self.tab);
+        let waiting_tabs = tabs_waiting_for(recording, pages, self.tab);
+        let caller = pages.caller_in(recording, waiting_tabs[waiting_tabs.len() - 1]);
+        let task = tasks.handle_for_page(pages.state_of(recording, self.tab), caller);
+        for &tab in &waiting_tabs {
+            task.cdp_events.if_listening(tab, |listener| listener.activity.question_opened());
+        }
+        spawn(async move {
+            let answer = permission::request_origin(&task, &origin).await;
+            let cancellation = task.caller.cancellation.clone();
+            let answer = HeldRequestAnswer { request: self, waiting_tabs, cancellation, answer };
+            task.send(DriverEvent::HeldRequestAnswered(answer));
         });
     }
 
-    /// For what the person has just allowed, and the policy may have come to refuse meanwhile.
-    pub(super) fn require_open(&self, url: &str) -> Result<()> {
-        match self.access(url) {
-            Access::Open => Ok(()),
-            Access::Refused(error, _) => Err(error),
-            Access::Ask(origin) => Err(Error::new(ErrorCode::NotGranted, format!("{origin} is no longer granted."))
-                .with_evidence(json!({ "origin": origin }))),
-        }
-    }
-
-    /// A question that a page's navigation raises is that of the command or the client at work there, and goes with it.
-    pub(super) fn caller_acting_in(&self, tab: TabId) -> Caller {
-        let command = self.driver.pages.get(&tab).and_then(|page| page.acting.clone());
-        command.or_else(|| self.debugger.clients().caller_in(tab)).unwrap_or_default()
-    }
-
-    /// The tab, and then its opener if this is its first page: the command that opened it is still at work there.
-    fn tabs_waiting_for(&self, tab: TabId) -> Vec<TabId> {
-        let is_arriving = self.memory.recorder.as_ref().is_some_and(|recorder| recorder.is_arriving(tab));
-        [tab].into_iter().chain(self.opener_of(tab).filter(|_| is_arriving)).collect()
-    }
-
-    fn release_request(&self, tab: TabId, request: &str, outcome: Result<()>, is_main: bool) {
-        let is_with_clients = self.debugger.clients().request_judged(request, outcome.is_ok());
-        match outcome {
-            Ok(()) if is_with_clients => {}
-            Ok(()) => send(tab, None, "Fetch.continueRequest", json!({ "requestId": request })),
-            Err(error) => {
-                for tab in self.tabs_waiting_for(tab).into_iter().filter(|_| is_main) {
-                    self.debugger.taps().if_there(tab, |tap| tap.watch.refusal = Some(error.clone()));
-                }
-                // This reason leaves the page as it is.
-                send(tab, None, "Fetch.failRequest", json!({ "requestId": request, "errorReason": "Aborted" }));
+    fn release(self, recording: &Recording, pages: &PageTable, outcome: Result<()>) {
+        let is_taken_by_client = recording.debugger.clients().request_judged(&self.id, outcome.is_ok());
+        let Err(error) = outcome else {
+            if !is_taken_by_client {
+                cdp_send(self.tab, None, fetch::ContinueRequest { request_id: self.id });
+            }
+            return;
+        };
+        if self.is_main_frame {
+            for tab in tabs_waiting_for(recording, pages, self.tab) {
+                let cdp_events = recording.debugger.cdp_events();
+                cdp_events.if_listening(tab, |listener| listener.activity.refusal = Some(error.clone()));
             }
         }
+        cdp_send(self.tab, None, fetch::FailRequest { request_id: self.id, error_reason: fetch::ErrorReason::Aborted });
     }
+}
 
-    /// The browser sends a held request as soon as the debugger lets go of its tab. So this has to come before that, with
-    /// the tabs on which the debugger stays.
-    pub(in crate::worker) fn abort_held_requests(&mut self, kept: &[TabId]) {
-        let driving = &self.memory.driving;
-        let is_kept = |tab: &TabId| kept.contains(tab) && driving.active().any(|page| page.tab == *tab);
-        let lost: Vec<_> = driving.held_requests.clone().into_iter().filter(|(_, tab)| !is_kept(tab)).collect();
-        for (request, tab) in lost {
-            let error = Error::new(ErrorCode::Stopped, "The page was let go of before the person had answered.");
-            self.memory.driving.held_requests.remove(&request);
-            self.release_request(tab, &request, Err(error.clone()), true);
-            self.interrupt_page(tab, error);
+impl HeldRequestAnswer {
+    pub(super) fn apply(self, recording: &mut Recording, pages: &PageTable) {
+        let Self { request, waiting_tabs, cancellation, answer } = self;
+        for tab in waiting_tabs {
+            recording.debugger.cdp_events().if_listening(tab, |listener| listener.activity.question_closed());
+        }
+        // A request that is no longer held has been aborted meanwhile.
+        if recording.session.driving.held_requests.remove(&request.id).is_some() {
+            let outcome = answer.and(cancellation.check()).and_then(|()| require_open(recording, &request.url));
+            request.release(recording, pages, outcome);
         }
     }
+}
 
-    /// For what no request was held for: a page from a cache, or a pop-up that no command opened.
-    pub(in crate::worker) fn police_arrival(&self, tab: TabId, url: &str) {
-        let is_ours = self.memory.driving.page(tab).is_some_and(|page| page.provenance == Provenance::Opened);
-        if is_ours && self.is_policed(tab) && url.starts_with("http") && matches!(self.access(url), Access::Refused(..))
-        {
-            drop(chrome::begin("tabs.update", (tab, json!({ "url": "about:blank" }))));
-        }
+/// Aborts the held requests of every tab that is not both driven and in `debugged_tabs`. Call this before the debugger
+/// detaches, because Chrome then sends a paused request.
+pub fn abort_except(recording: &mut Recording, pages: &mut PageTable, debugged_tabs: &[TabId]) {
+    let driving = &recording.session.driving;
+    let is_kept = |tab: &TabId| debugged_tabs.contains(tab) && driving.active().any(|page| page.tab == *tab);
+    let lost: Vec<_> = driving.held_requests.clone().into_iter().filter(|(_, tab)| !is_kept(tab)).collect();
+    for (id, tab) in lost {
+        let error = Error::new(ErrorCode::Stopped, "The page was let go of before the person had answered.");
+        recording.session.driving.held_requests.remove(&id);
+        DocumentRequest { tab, id, url: String::new(), is_main_frame: true }.release(
+            recording,
+            pages,
+            Err(error.clone()),
+        );
+        pages.interrupt(tab, error);
     }
+}
+
+/// Leaves a refused page that loaded without a paused request: one from a cache, or a pop-up that no command opened.
+pub fn check_unheld_page(recording: &Recording, tab: TabId, url: &str) {
+    let was_opened_by_caller =
+        recording.session.driving.page(tab).is_some_and(|page| page.provenance == Provenance::Opened);
+    if was_opened_by_caller
+        && is_subject_to_policy(&recording.session, tab)
+        && url.starts_with("http")
+        && matches!(access_to(recording, url), Access::Refused(..))
+    {
+        drop(platform().navigate_tab(tab, "about:blank"));
+    }
+}
+
+/// False where the user may be the one who is navigating: in a shared tab in which no caller is working, and in a run's
+/// page that has been handed over.
+fn is_subject_to_policy(SessionState { driving, recorder, .. }: &SessionState, tab: TabId) -> bool {
+    let Some(page) = driving.page(tab).filter(|page| page.is_active) else { return false };
+    if let Some(run) = &driving.run {
+        return !run.is_handed_over;
+    }
+    page.provenance != Provenance::Shared
+        || driving.client_tabs.contains(&tab)
+        || recorder.as_ref().is_some_and(|recorder| recorder.acting_in(tab).is_some())
+}
+
+/// Returns the tab and, if this is the tab's first page, its opener, where the command that opened it is still waiting.
+fn tabs_waiting_for(recording: &Recording, pages: &PageTable, tab: TabId) -> Vec<TabId> {
+    let is_first_page = recording.session.recorder.as_ref().is_some_and(|recorder| recorder.is_arriving(tab));
+    [tab].into_iter().chain(pages.opener_of(tab).filter(|_| is_first_page)).collect()
 }

@@ -1,351 +1,240 @@
-//! Carrying out callers' commands. Each is a task beside the worker's loop, so a slow page holds up nothing else.
+//! Letting callers drive pages: the command line, REST, MCP, runs and CDP clients.
+//!
+//! [`Driver`] lives in the worker's loop and keeps track of pages, grants and questions. Work that waits for a page runs
+//! as a task beside the loop, so that a slow page holds up nothing else: `commands/` carries out page commands, and
+//! `cdp_clients/` serves CDP clients. The rules that need no I/O, such as who may reach which URL, are in `crate::driver`.
 
-mod act;
-mod aim;
-mod annotate;
-mod choose;
-mod clients;
+mod annotation;
+mod cdp_clients;
+mod client_actions;
+mod commands;
 mod consent;
-mod course;
-mod deeds;
-mod describe;
-mod entry;
-mod files;
-mod gate;
+mod dispatch;
+mod final_probe;
+mod grant_questions;
 mod held_requests;
-mod job;
-mod last_look;
-mod new_tabs;
-pub mod notification;
-mod observe;
-mod open;
-mod pages;
-mod photo;
-mod questions;
-mod read;
-mod recognize;
-mod remote;
+mod new_tab_guard;
+mod page_access;
+mod page_table;
+mod permission;
 mod run;
-mod settle;
-mod storage;
-mod travel;
-mod watch;
+mod tasks;
+mod undriven_tab;
 
-use std::{
-    cell::Cell,
-    collections::{HashMap, VecDeque},
-    rc::Rc,
-};
+use std::collections::VecDeque;
 
-use futures_util::FutureExt;
-use futures_util::lock::Mutex;
-use serde_json::{Value, json};
-use tabtrace_schema::{
-    AUTOMATIC_TASK, EndReason, Error, ErrorCode, Result,
-    drive::{Action, Probed, Terms},
-    payload::{PauseReason, SessionStart},
-    wire::Extras,
-};
-use wasm_bindgen_futures::spawn_local;
+use serde_json::Value;
+use tabtrace_schema::{Error, ErrorCode, Result};
 
-pub use self::{
-    clients::Clients,
-    new_tabs::BLOCKED,
-    questions::open_question_on_click,
-    run::{run_has_ended, run_is_active},
-    watch::Watch,
-};
+pub use self::{annotation::Annotation, cdp_clients::CdpClients, held_requests::DocumentRequest, run::RunRequest};
 use self::{
-    job::Job,
-    new_tabs::NewTabGuard,
-    questions::Questions,
-    remote::{Caller, Remote},
+    final_probe::FinalProbe,
+    grant_questions::GrantQuestions,
+    held_requests::HeldRequestAnswer,
+    new_tab_guard::{BLOCKED, NewTabGuard},
+    page_table::PageTable,
+    tasks::Tasks,
 };
-use super::{Worker, sync::browser_name};
+use super::{
+    debugger,
+    errors::callers_are_stopped,
+    recording::{Recording, StartedDownload},
+};
 use crate::{
-    chrome::now,
     driver::Cancellation,
-    recorder::{Session, TabId, TabInfo},
-    snapshot::{Line, Refs},
+    platform::{BrowserEvent, now, platform},
+    recorder::TabId,
 };
 
-const PROBE_WAIT_MS: u64 = 2000;
-const ACTIVITY_STEP_MS: u64 = 1000;
+/// While callers are working, the time of their last activity is updated this often. Each update is a write to storage.
+const ACTIVITY_INTERVAL_MS: u64 = 1000;
+const MAX_DOWNLOADS: usize = 20;
 
-/// What need not outlive the worker. The rest is `Driving`, in its memory.
-#[derive(Default)]
-pub struct Driver {
-    /// Rises when the person presses Stop, which ends every command that began before.
-    stops: Rc<Cell<u32>>,
-    /// Each command that is under way holds one.
-    under_way: Rc<()>,
-    /// And each that is on a page one of these, until it has asked for its answer to be sent.
-    on_pages: Rc<()>,
-    questions: Questions,
-    new_tabs: NewTabGuard,
-    pages: HashMap<TabId, PageMemory>,
-    untold: deeds::Untold,
-    last_look: Option<last_look::LastLook>,
-    /// The tabs as the browser last listed them.
-    listed: Vec<TabInfo>,
-    /// The latest, each with its time, its id and its address, and the tab that it seems to come from.
-    pub downloads: VecDeque<(i64, i64, String, Option<TabId>)>,
+/// What tasks and the CDP listener report to the driver.
+pub enum DriverEvent {
+    /// A task has the reply to one of the daemon's calls.
+    TaskFinished {
+        call: u64,
+        cancellation: Cancellation,
+        result: Result<Value>,
+    },
+    ClientLeft,
+    /// A CDP client needs a first frame for its screencast.
+    ScreencastRequested(TabId),
+    DocumentRequested(DocumentRequest),
+    HeldRequestAnswered(HeldRequestAnswer),
+    /// A new tab that the request rules blocked has been reloaded or refused.
+    BlockedTabDecided {
+        tab: TabId,
+        is_refused: bool,
+    },
+    NewTabGuardTimerFired,
+    /// The question about this origin could not be put in front of the user.
+    GrantQuestionUnseen {
+        origin: String,
+    },
+    GrantNotificationClicked,
 }
 
-struct PageMemory {
-    /// Commands that act on one page take turns.
-    turn: Rc<Mutex<()>>,
-    /// The caller of the command whose turn it is.
-    acting: Option<Caller>,
-    /// Shared with the commands and questions that are about the page now.
-    loss: Cancellation,
-    refs: Refs,
-    /// The last snapshot, and the selector that it was of.
-    baseline: Option<(Option<String>, Vec<Line>)>,
-    /// The tabs that it has opened.
-    children: Vec<TabId>,
-    /// The code of its failure to load. In a new tab that can come before the debugger is there to see it.
-    failure: Option<String>,
+/// The state that need not survive a restart of the worker. The rest is `Driving`, in the session state.
+pub struct Driver {
+    pub questions: GrantQuestions,
+    pages: PageTable,
+    new_tabs: NewTabGuard,
+    tasks: Tasks,
+    final_probe: FinalProbe,
+    /// Newest first.
+    downloads: VecDeque<StartedDownload>,
 }
 
 impl Driver {
+    pub fn new(recording: &Recording) -> Self {
+        Self {
+            questions: GrantQuestions::new(recording.events.clone()),
+            pages: PageTable::default(),
+            new_tabs: NewTabGuard::default(),
+            tasks: Tasks::new(recording.events.clone(), recording.debugger.cdp_events().clone()),
+            final_probe: FinalProbe::default(),
+            downloads: VecDeque::new(),
+        }
+    }
+
+    /// True while a command is running, or a CDP client has just acted and is likely to go on.
     pub fn is_acting(&self) -> bool {
-        Rc::strong_count(&self.on_pages) > 1 || self.untold.is_fresh()
+        self.tasks.has_page_command() || self.tasks.client_actions.has_recent_action()
     }
 
-    pub fn reloading_tabs(&self) -> impl Iterator<Item = TabId> {
-        self.new_tabs.reloading.iter().copied()
+    pub fn flush_client_actions(&self, recording: &mut Recording) {
+        self.tasks.client_actions.flush(&mut recording.session);
     }
 
-    pub fn has_question(&self) -> bool {
-        self.questions.first().is_some()
-    }
-}
-
-impl Worker {
-    pub(super) async fn drive(&mut self, call: u64, terms: Terms, action: Action, answer_within_ms: Option<u32>) {
-        let Some(cancellation) = self.host.link().and_then(|link| link.cancellation_of(call)) else { return };
-        let caller =
-            Caller { call: Some(call), cancellation, answer_by: answer_within_ms.map(|ms| now() + i64::from(ms)) };
-        match self.prepare(terms, &action, caller.clone()).await {
-            Ok(Some(job)) => {
-                let token = self.driver.on_pages.clone();
-                spawn_local(job.run(call, action).map(|()| drop(token)));
-            }
-            Ok(None) => spawn_local(self.remote().with_caller(caller).run(call, action)),
-            Err(error) => self.reply(call, Err(error)),
-        }
+    pub fn note_download(&mut self, download: StartedDownload) {
+        self.downloads.truncate(MAX_DOWNLOADS);
+        self.downloads.push_front(download);
     }
 
-    pub(super) fn probe(&mut self, call: u64, page: Option<String>, selectors: Vec<String>) {
-        let tab = match page {
-            Some(name) => self.memory.driving.named(&name).map(|page| page.tab),
-            None => self.memory.recorder.as_ref().and_then(|recorder| recorder.current_tab()),
-        };
-        let Some(tab) = tab else {
-            let seen: Probed = self.last_look(&selectors).unwrap_or_default();
-            return self.reply(call, Ok(json!(seen)));
-        };
-        let job = Job::new(self, tab, Some(PROBE_WAIT_MS), Caller::default()).without_debugger();
-        spawn_local(async move { job.remote.answer(call, job.probe(&selectors).await.map(|probed| json!(probed))) });
+    pub fn install_new_tab_rules(&mut self, recording: &Recording) -> impl Future<Output = Result<()>> + use<> {
+        self.new_tabs.install_rules(recording)
     }
 
-    async fn prepare(&mut self, terms: Terms, action: &Action, caller: Caller) -> Result<Option<Job>> {
-        let run = self.memory.driving.run.as_ref().and(self.memory.session_id());
-        if terms.run.as_deref() != run {
-            return Err(if terms.run.is_some() { run_has_ended() } else { run_is_active() });
-        }
-        if self.settings.are_callers_stopped && !matches!(action, Action::Release { .. }) {
-            return Err(stopped());
-        }
-        let privacy_is_due = self.memory.recorder.is_none();
-        (self.memory.driving.terms, self.memory.driving.last_command) = (Some(terms), now());
-        if privacy_is_due && action.on().is_none() {
-            self.fetch_privacy().await?;
-        }
-        let tab = match (action, action.on()) {
-            (Action::OpenPage(open), _) => {
-                self.join_recording().await?;
-                self.open_page(open).await?
-            }
-            (Action::ClosePage(close), _) => {
-                let tab = self.page_named(&close.name).await?;
-                self.join_recording().await?;
-                tab
-            }
-            (Action::SwitchPage(_) | Action::SwitchLatest(_), _) => {
-                let tab = self.switch_page(action).await?;
-                self.join_recording().await?;
-                tab
-            }
-            (_, Some(on)) => {
-                let tab = self.find_page(on.page.as_deref()).await?;
-                let may_open = matches!(action, Action::Navigate(_));
-                if tab.is_none() && !may_open {
-                    return Err(self.no_page(on.page.as_deref()));
-                }
-                self.join_recording().await?;
-                match tab {
-                    Some(tab) => tab,
-                    None => self.new_page(on.page.clone()).await?,
+    pub fn handle(&mut self, recording: &mut Recording, event: DriverEvent) {
+        match event {
+            DriverEvent::TaskFinished { call, cancellation, result } => {
+                recording.session.driving.last_command = now();
+                // After a cancellation the id may belong to another call, from a daemon that has started since.
+                if cancellation.check().is_ok() {
+                    recording.host.reply(call, result);
                 }
             }
-            (_, None) => return self.list_pages().await.map(|_| None),
-        };
-        self.memory.driving.page_mut(tab).into_iter().for_each(|page| (page.is_active, page.was_driven) = (true, true));
-        self.tend_driver();
-        self.tend_debugger();
-        let timeout = action.on().and_then(|on| on.timeout);
-        self.page_memory(tab);
-        Ok(Some(Job::new(self, tab, timeout, caller)))
+            DriverEvent::ClientLeft => recording.session.driving.last_command = now(),
+            DriverEvent::ScreencastRequested(tab) => recording.debugger.restart_screencast(tab),
+            DriverEvent::DocumentRequested(request) => request.check(recording, &mut self.pages, &self.tasks),
+            DriverEvent::HeldRequestAnswered(answer) => answer.apply(recording, &self.pages),
+            DriverEvent::BlockedTabDecided { tab, is_refused } => {
+                self.new_tabs.handle_decision(recording, tab, is_refused);
+            }
+            DriverEvent::NewTabGuardTimerFired => self.new_tabs.handle_timer(),
+            DriverEvent::GrantQuestionUnseen { origin } => self.questions.handle_unseen(&origin),
+            DriverEvent::GrantNotificationClicked => self.questions.handle_notification_click(self.tasks.handle()),
+        }
     }
 
-    /// Why the running recording can take no step now.
-    fn recording_obstacle(&self) -> Option<Error> {
-        let recorder = self.memory.recorder.as_ref().filter(|recorder| recorder.session_id().is_some())?;
-        if recorder.is_stopping() {
-            return Some(Error::new(ErrorCode::Paused, "The recording is just being stopped. Give the command again."));
+    /// Call this before the recorder is told of the event.
+    pub fn handle_browser_event(&mut self, recording: &mut Recording, event: &BrowserEvent) {
+        match event {
+            BrowserEvent::PageOpenedTab { tab, opener, .. } => self.pages.adopt(recording, *tab, *opener),
+            BrowserEvent::TabClosed { tab, .. } => self.pages.forget(recording, *tab),
+            BrowserEvent::NavigationCommitted(navigation) if navigation.frame_id == 0 => {
+                let (tab, url) = (navigation.tab_id, &navigation.url);
+                self.pages.note_load(recording, tab, None);
+                self.new_tabs.exempt_if_users_tab(recording, tab);
+                cdp_clients::handle_page_load(recording, &mut self.pages, &self.tasks, tab, url);
+                held_requests::check_unheld_page(recording, tab, url);
+            }
+            BrowserEvent::NavigationFailed(navigation) if navigation.frame_id == 0 => {
+                let (tab, url) = (navigation.tab_id, &navigation.url);
+                self.pages.note_load(recording, tab, navigation.error.as_deref());
+                if navigation.error.as_deref() == Some(BLOCKED) {
+                    self.new_tabs.handle_blocked_tab(recording, &mut self.pages, &self.tasks, tab, url);
+                }
+            }
+            BrowserEvent::WindowFocused { .. } => self.questions.handle_browser_focus(),
+            _ => {}
         }
-        let why = if recorder.pause_reason()? == PauseReason::ScreenLocked {
-            "the screen is locked"
+    }
+
+    /// Brings the CDP clients, the recorder and the debugger in line with the pages that are driven.
+    pub fn reconcile(&mut self, recording: &mut Recording) {
+        cdp_clients::reconcile(recording);
+        self.reconcile_driven_pages(recording);
+        self.reconcile_debugger(recording);
+    }
+
+    /// Tells the recorder which tabs are driven, and ends the driving once commands have stopped coming.
+    fn reconcile_driven_pages(&mut self, recording: &mut Recording) {
+        self.questions.drop_withdrawn();
+        self.expire_grants(recording);
+        self.new_tabs.reconcile(recording, self.pages.has_acting_command());
+        page_access::sync_recorder(recording);
+
+        let session = &recording.session;
+        let has_begun = session.recorder.is_some() && session.driving.terms.is_some();
+        let has_video = session.driving.active().any(|page| session.videos.has_tab(page.tab));
+        if has_begun && !has_video && !self.tasks.is_any_running() && session.driving.is_idle(now()) {
+            self.end_driving(recording, "idle");
+        }
+    }
+
+    pub fn tabs_to_debug(&self, recording: &Recording) -> Vec<TabId> {
+        debugger::wanted_tabs(&recording.session, self.new_tabs.reloading_tabs())
+    }
+
+    pub fn reconcile_debugger(&mut self, recording: &mut Recording) {
+        let wanted = self.tabs_to_debug(recording);
+        held_requests::abort_except(recording, &mut self.pages, &wanted);
+        recording.debugger.reconcile(&wanted, &mut recording.session, &mut recording.frames);
+    }
+
+    /// Aborts the requests that a killed worker was holding. Detaching then undoes what its CDP clients had set in their
+    /// tabs, which lasts as long as the debugger's session.
+    pub fn clean_up_after_killed_worker(&mut self, recording: &mut Recording) {
+        held_requests::abort_except(recording, &mut self.pages, &[]);
+        for tab in std::mem::take(&mut recording.session.driving.client_tabs) {
+            drop(platform().detach_debugger(tab));
+        }
+    }
+
+    /// Ends the "allow once" grants after callers have been idle. That also happens when nothing is being recorded, and
+    /// when a CDP client stays connected without doing anything.
+    pub fn expire_grants(&mut self, recording: &mut Recording) {
+        if !recording.session.driving.once.is_empty() && recording.session.driving.is_idle(now()) {
+            recording.session.driving.expire_grants(now());
+            cdp_clients::reconcile(recording);
+        }
+        let is_working = self.tasks.has_page_command() || recording.debugger.clients().take_activity();
+        if is_working && now().abs_diff(recording.session.driving.last_command) > ACTIVITY_INTERVAL_MS {
+            recording.session.driving.last_command = now();
+        }
+    }
+
+    /// Lets go of the pages and ends an automatic recording. The pages stay open, and the next command takes them up.
+    pub fn end_driving(&mut self, recording: &mut Recording, reason: &'static str) {
+        let error = if recording.settings.are_callers_stopped {
+            callers_are_stopped()
         } else {
-            "it was told to"
+            Error::new(ErrorCode::Stopped, "The browser was let go of. Connect again.")
         };
-        let message =
-            format!("The recording has paused because {why}, and every command is a step of it. Resume or stop it.");
-        Some(Error::new(ErrorCode::Paused, message))
-    }
-
-    /// With no recording to join, one is begun that takes in only the driven tabs.
-    async fn join_recording(&mut self) -> Result<()> {
-        if self.memory.session_id().is_some() {
-            return self.recording_obstacle().map_or(Ok(()), Err);
+        recording.debugger.clients().dismiss(&error);
+        let session = &mut recording.session;
+        // An idle driver gets here in every round, which must not mark the state dirty.
+        if session.driving.active().next().is_some() || !session.driving.once.is_empty() {
+            session.driving.deactivate_pages();
+            session.driving.once.clear();
         }
-        let start = SessionStart {
-            task: AUTOMATIC_TASK.into(),
-            browser: browser_name(),
-            recorder: env!("CARGO_PKG_VERSION").into(),
-        };
-        let extras = Extras { network: true, response_bodies: false, video: false };
-        self.begin(Some(Session { id: super::memory::random_id(12)?, start, extras, is_automatic: true }), true).await
-    }
-
-    /// Keeps the recorder informed of the driven tabs, and ends the driving once commands have stopped coming.
-    pub(super) fn tend_driver(&mut self) {
-        self.driver.questions.drop_withdrawn();
-        self.expire_grants();
-        self.tend_new_tab_guard();
-        let Some(recorder) = &mut self.memory.recorder else { return };
-        let Some(terms) = &self.memory.driving.terms else { return };
-        recorder.wants_bodies = terms.response_bodies;
-        let grants = Some(&self.settings.grants)
-            .filter(|grants| recorder.is_scoped() && terms.needs_grants && !grants.all_sites);
-        // One that is stopping keeps what it had, for the steps that are still open.
-        if !recorder.is_stopping() {
-            recorder.reach = grants.map(|grants| grants.origins.union(&self.memory.driving.once).cloned().collect());
+        let page_videos = session.videos.all().filter(|video| video.page.is_some());
+        for id in page_videos.map(|video| video.id.clone()).collect::<Vec<_>>() {
+            session.videos.begin_stop(&id, now());
         }
-        for page in self.memory.driving.active() {
-            if recorder.drive_tab(page.tab, terms.actor, now()) {
-                drop(super::sensors::inject(page.tab));
-            }
-        }
-        let is_idle = Rc::strong_count(&self.driver.under_way) == 1 && self.memory.driving.is_idle(now());
-        if is_idle && !self.memory.driving.active().any(|page| self.memory.videos.has_tab(page.tab)) {
-            self.end_driving(EndReason::Idle);
-        }
+        recording.begin_stop_if_automatic(reason);
     }
-
-    /// Grants for once lapse whether or not anything is recorded or filmed, and also under a client that stays connected.
-    pub(super) fn expire_grants(&mut self) {
-        if self.memory.driving.expire_grants(now()) {
-            self.tend_clients();
-        }
-        let is_at_work = Rc::strong_count(&self.driver.on_pages) > 1 || self.debugger.clients().take_activity();
-        let driving = &mut self.memory.driving;
-        // Each change is a write to session storage.
-        if is_at_work && now().abs_diff(driving.last_command) > ACTIVITY_STEP_MS {
-            driving.last_command = now();
-        }
-    }
-
-    /// Ends the commands that are at work in the page, and withdraws its questions. Later commands are not affected.
-    fn interrupt_page(&mut self, tab: TabId, reason: Error) {
-        if let Some(page) = self.driver.pages.get_mut(&tab) {
-            std::mem::take(&mut page.loss).cancel(reason);
-        }
-    }
-
-    /// The pages stay, and are taken up again by the next command.
-    pub(super) fn end_driving(&mut self, reason: EndReason) {
-        let released = || Error::new(ErrorCode::Stopped, "The browser was let go of. Connect again.");
-        self.debugger.clients().dismiss(&if self.settings.are_callers_stopped { stopped() } else { released() });
-        let driving = &mut self.memory.driving;
-        driving.pages.iter_mut().for_each(|page| page.is_active = false);
-        driving.once.clear();
-        let filming: Vec<_> =
-            self.memory.videos.all().filter(|video| video.page.is_some()).map(|video| video.id.clone()).collect();
-        filming.iter().for_each(|id| self.memory.videos.begin_stop(id, now()));
-        if let Some(recorder) =
-            self.memory.recorder.as_mut().filter(|recorder| recorder.is_automatic() && !recorder.is_stopping())
-        {
-            recorder.begin_stop(now());
-            self.stop_reason = reason;
-        }
-    }
-
-    pub(super) fn note_load(&mut self, tab: TabId, failure: Option<&str>) {
-        if self.memory.driving.page(tab).is_some() && failure != Some("net::ERR_ABORTED") {
-            self.page_memory(tab).failure = failure.map(String::from);
-        }
-    }
-
-    fn remote(&self) -> Remote {
-        Remote::new(self)
-    }
-
-    /// For a task whose question is to go when the page does.
-    fn remote_for(&mut self, tab: TabId, caller: Caller) -> Remote {
-        self.page_memory(tab);
-        Remote::for_page(self, tab, caller)
-    }
-
-    fn page_memory(&mut self, tab: TabId) -> &mut PageMemory {
-        let last_ref = self.memory.driving.page(tab).map_or(0, |page| page.last_ref);
-        let fresh = || PageMemory {
-            turn: Rc::default(),
-            acting: None,
-            loss: Cancellation::default(),
-            refs: Refs::after(last_ref),
-            baseline: None,
-            children: Vec::new(),
-            failure: None,
-        };
-        self.driver.pages.entry(tab).or_insert_with(fresh)
-    }
-}
-
-impl Remote {
-    /// For the commands that are about no one page.
-    async fn run(self, call: u64, action: Action) {
-        let result: Result<Value> = match action {
-            Action::SaveState { .. } => self.save_state().await.map(|state| json!(state)),
-            Action::LoadState { state, .. } => self.load_state(state).await.map(|()| json!({})),
-            Action::Release { .. } => {
-                self.with(|worker| worker.end_driving(EndReason::UserStop)).await.map(|()| json!({}))
-            }
-            _ => self.pages_with_targets().await.map(|pages| json!({ "pages": pages })),
-        };
-        self.answer(call, result);
-    }
-}
-
-pub fn stopped() -> Error {
-    Error::new(
-        ErrorCode::Stopped,
-        "The person has stopped all callers. That lasts until they press “Allow again” in Tabtrace's popup.",
-    )
-}
-
-fn invalid(message: impl Into<String>) -> Error {
-    Error::new(ErrorCode::InvalidInput, message)
 }

@@ -1,160 +1,174 @@
-//! A run's hold on the profile: its beginning and end, and handing its page to the person.
+//! The worker's side of a run, which has the profile to itself: beginning it, handing its page to the user, and ending it.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tabtrace_schema::{
-    EndReason, Error, ErrorCode, Result,
+    Result,
     drive::{Begun, Charter, StartAt, Terms},
     payload::SessionEnd,
-    wire::{DaemonRequest, Extras, ToDaemon},
+    wire::{DaemonRequest, Extras},
 };
-use wasm_bindgen_futures::spawn_local;
 
-use super::stopped;
+use super::{Driver, page_table};
 use crate::{
-    chrome::{self, now},
     driver::{Provenance, Run, origin_of},
+    platform::{now, platform, spawn},
     recorder::{TabId, TabInfo},
-    worker::{Worker, control::Requester, signals::all_tabs},
+    worker::{
+        WorkerState,
+        errors::{callers_are_stopped, run_has_ended, run_is_active},
+        recording::{Recording, StopRequester},
+    },
 };
 
-pub fn run_is_active() -> Error {
-    Error::new(ErrorCode::RunActive, "A run has this browser to itself. Wait for its end, or stop it.")
+pub struct RunRequest {
+    pub task: String,
+    pub extras: Extras,
+    pub terms: Terms,
+    pub charter: Charter,
+    pub start: StartAt,
+    /// The origins that the user granted by starting the run in the side panel.
+    pub granted_origins: Vec<String>,
 }
 
-pub fn run_has_ended() -> Error {
-    Error::new(ErrorCode::Stopped, "The run was stopped.")
-}
-
-impl Worker {
-    pub(in crate::worker) async fn begin_run(
-        &mut self,
-        task: String,
-        extras: Extras,
-        terms: Terms,
-        mut charter: Charter,
-        start: StartAt,
-        mut granted: Vec<String>,
-    ) -> Result<Begun> {
-        if self.memory.driving.run.is_some() {
+impl Driver {
+    pub async fn begin_run(&mut self, recording: &mut Recording, request: RunRequest) -> Result<Begun> {
+        let RunRequest { task, extras, terms, mut charter, start, mut granted_origins } = request;
+        if recording.session.driving.run.is_some() {
             return Err(run_is_active());
         }
-        if self.settings.are_callers_stopped {
-            return Err(stopped());
+        if recording.settings.are_callers_stopped {
+            return Err(callers_are_stopped());
         }
-        self.memory.driving.terms = Some(terms);
-        let found = self.start_tab(&start).await?;
-        self.start(task, extras, true).await?;
+        recording.session.driving.terms = Some(terms);
+        let start_tab = self.find_start_tab(recording, &start).await?;
+        recording.start(task, extras, true).await?;
 
-        let origin = found.as_ref().and_then(|tab| origin_of(&tab.url));
+        let origin = start_tab.as_ref().and_then(|tab| origin_of(&tab.url));
         charter.origins.extend(origin.clone());
-        charter.secrets.iter_mut().for_each(|secret| secret.origin = secret.origin.take().or(origin.clone()));
-        self.memory.recorder.iter_mut().for_each(|recorder| recorder.learn_secrets(&charter.secrets));
-        let driving = &mut self.memory.driving;
-        driving.pages.iter_mut().for_each(|page| page.is_active = false);
-        granted.extend(origin.clone().filter(|_| start == StartAt::Front { is_granted: true }));
-        granted.into_iter().for_each(|origin| driving.grant_once(origin, now()));
-        let borrowed = found.as_ref().map(|tab| tab.id).filter(|&tab| driving.page(tab).is_none());
-        borrowed.into_iter().for_each(|tab| driving.add(tab, None, Provenance::Shared));
-        (driving.run, driving.last_command) = (Some(Run { charter, borrowed, ..Run::default() }), now());
-        let tab = self
-            .enter_start_tab(found.map(|tab| tab.id))
-            .await
-            .inspect_err(|_| self.abandon_run(EndReason::BrowserFailed))?;
-        let page = self.memory.driving.page(tab).map(|page| page.name.clone()).unwrap_or_default();
-        Ok(Begun { session_id: self.memory.session_id().unwrap_or_default().into(), page, origin })
+        for secret in charter.secrets.iter_mut().filter(|secret| secret.origin.is_none()) {
+            secret.origin.clone_from(&origin);
+        }
+        if let Some(recorder) = recording.session.recorder.as_mut() {
+            recorder.learn_secrets(&charter.secrets);
+        }
+        if start == (StartAt::Front { is_granted: true }) {
+            granted_origins.extend(origin.clone());
+        }
+
+        let driving = &mut *recording.session.driving;
+        driving.deactivate_pages();
+        for origin in granted_origins {
+            driving.grant_once(origin, now());
+        }
+        let start_tab = start_tab.map(|tab| tab.id);
+        let borrowed = start_tab.filter(|&tab| driving.page(tab).is_none());
+        if let Some(tab) = borrowed {
+            driving.add(tab, None, Provenance::Shared);
+        }
+        driving.run = Some(Run { charter, borrowed, ..Run::default() });
+        driving.last_command = now();
+
+        let entered = self.enter_start_tab(recording, start_tab).await;
+        let tab = entered.inspect_err(|_| self.abandon_run(recording, "browser_failed"))?;
+        let page = recording.session.driving.page(tab).map(|page| page.name.clone()).unwrap_or_default();
+        Ok(Begun { session_id: recording.session.session_id().unwrap_or_default().into(), page, origin })
     }
 
-    async fn start_tab(&mut self, start: &StartAt) -> Result<Option<TabInfo>> {
-        self.list_pages().await?;
-        let tab = match start {
+    /// Returns `None` if the run needs a new, blank page.
+    async fn find_start_tab(&mut self, recording: &mut Recording, start: &StartAt) -> Result<Option<TabInfo>> {
+        self.pages.refresh(recording).await?;
+        let wanted = match start {
             StartAt::Blank => None,
-            StartAt::Named(name) => Some(self.page_named(name).await?),
-            StartAt::Current => self.memory.driving.current,
-            StartAt::Front { .. } => {
-                let front: Vec<TabInfo> =
-                    chrome::call("tabs.query", (json!({ "active": true, "lastFocusedWindow": true }),)).await?;
-                front.first().map(|tab| tab.id)
-            }
+            StartAt::Named(name) => Some(self.pages.require_named(recording, name).await?),
+            StartAt::Current => recording.session.driving.current,
+            StartAt::Front { .. } => platform().active_tab(None).await?.map(|tab| tab.id),
         };
-        let is_start =
-            |info: &TabInfo| Some(info.id) == tab && (origin_of(&info.url).is_some() || info.url == "about:blank");
-        Ok(all_tabs().await?.into_iter().find(is_start))
+        let is_usable = |tab: &TabInfo| origin_of(&tab.url).is_some() || tab.url == "about:blank";
+        Ok(platform().all_tabs().await?.into_iter().find(|tab| Some(tab.id) == wanted && is_usable(tab)))
     }
 
-    async fn enter_start_tab(&mut self, tab: Option<TabId>) -> Result<TabId> {
+    async fn enter_start_tab(&mut self, recording: &mut Recording, tab: Option<TabId>) -> Result<TabId> {
         let tab = match tab {
             Some(tab) => tab,
-            None => self.new_page(None).await?,
+            None => page_table::open_tab(recording, None).await?,
         };
-        let driving = &mut self.memory.driving;
+        let driving = &mut *recording.session.driving;
         driving.current = Some(tab);
-        driving.page_mut(tab).into_iter().for_each(|page| (page.is_active, page.was_driven) = (true, true));
-        let tabs = all_tabs().await?;
-        driving.run.iter_mut().for_each(|run| run.spared = tabs.iter().map(|tab| tab.id).collect());
-        self.tend_driver();
-        self.fence_new_tabs().await.map(|()| tab)
+        driving.activate_page(tab);
+        if let Some(run) = &mut driving.run {
+            run.spared = platform().all_tabs().await?.iter().map(|tab| tab.id).collect();
+        }
+        self.reconcile_driven_pages(recording);
+        self.new_tabs.install_rules(recording).await?;
+        Ok(tab)
     }
 
-    pub(in crate::worker) async fn hand_over(&mut self, page: Option<String>) -> Result<()> {
-        self.memory.driving.run.as_mut().ok_or_else(run_has_ended)?.is_handed_over = page.is_some();
-        self.fence_new_tabs().await?;
-        let Some(page) = page.and_then(|name| self.memory.driving.named(&name)) else { return Ok(()) };
-        let shown = chrome::begin("tabs.update", (page.tab, json!({ "active": true }))).await?;
-        let window = chrome::property(&shown, "windowId").as_f64().map(|id| id as i64);
-        chrome::run("windows.update", (window, json!({ "focused": true }))).await
+    /// Brings `page` to the front and lets the user go anywhere in it. Without a page, the run takes control back.
+    pub async fn hand_over(&mut self, recording: &mut Recording, page: Option<String>) -> Result<()> {
+        recording.session.driving.run.as_mut().ok_or_else(run_has_ended)?.is_handed_over = page.is_some();
+        self.new_tabs.install_rules(recording).await?;
+        let Some(page) = page.and_then(|name| recording.session.driving.named(&name)) else { return Ok(()) };
+        let tab = platform().activate_tab(page.tab).await?;
+        platform().focus_window(tab.window_id).await
     }
 
-    /// The person has stopped the run in the browser. Its commands end now, and the daemon then ends its trace.
-    pub(in crate::worker) fn cancel_run(&mut self) {
-        self.driver.stops.set(self.driver.stops.get() + 1);
-        let (link, remote, id) =
-            (self.host.welcomed_link().cloned(), self.remote(), self.memory.session_id().map(String::from));
-        spawn_local(async move {
-            let request = DaemonRequest::Command { command: "runs cancel".into(), input: json!({ "id": id }) };
-            let is_heard = match link {
-                Some(link) => link.call_patiently::<serde_json::Value>(request).await.is_ok(),
+    /// Stops the recording. If the recording is a run's, this cancels the run, and the recording ends with it.
+    pub fn stop_recording(&mut self, recording: &mut Recording, requester: StopRequester) -> Result<()> {
+        if recording.session.driving.run.is_none() {
+            return recording.begin_stop(Some(requester));
+        }
+        recording.add_stop_requester(requester);
+        self.cancel_run(recording);
+        Ok(())
+    }
+
+    /// Ends the run's commands at once, and asks the daemon to end the run. If the daemon does not, the worker does.
+    pub(super) fn cancel_run(&mut self, recording: &Recording) {
+        self.tasks.stop_all();
+        let (link, task) = (recording.host.welcomed_link().cloned(), self.tasks.handle());
+        let session_id = recording.session.session_id().map(String::from);
+        spawn(async move {
+            let request = DaemonRequest::Command { command: "runs cancel".into(), input: json!({ "id": session_id }) };
+            let is_cancelled = match link {
+                Some(link) => link.call_command::<Value>(request).await.is_ok(),
                 None => false,
             };
-            let give_up = move |worker: &mut Worker| {
-                if !is_heard && worker.memory.session_id() == id.as_deref() {
-                    worker.abandon_run(EndReason::UserStop);
+            let abandon = |WorkerState { recording, driver }: &mut WorkerState| {
+                if !is_cancelled && recording.session.session_id() == session_id.as_deref() {
+                    driver.abandon_run(recording, "user_stop");
                 }
             };
-            remote.with(give_up).await.ok();
+            task.with_state(abandon).await.ok();
         });
     }
 
-    /// The daemon may be waiting for the person to answer something about that page.
-    pub(super) fn report_closed_run_page(&self, tab: TabId) {
-        let driving = &self.memory.driving;
-        if driving.run.is_some()
-            && let Some(page) = driving.active().find(|page| page.tab == tab)
-            && let (Some(link), Some(session_id)) = (self.host.link(), self.memory.session_id())
-        {
-            let is_last = driving.active().count() == 1;
-            link.send(&ToDaemon::RunPageClosed { session_id: session_id.into(), page: page.name.clone(), is_last });
+    fn abandon_run(&mut self, recording: &mut Recording, reason: &str) {
+        self.stop_with_verdict(recording, SessionEnd { status: "errored".into(), reason: reason.into() }, None).ok();
+    }
+
+    pub fn stop_with_verdict(
+        &mut self,
+        recording: &mut Recording,
+        end: SessionEnd,
+        requester: Option<StopRequester>,
+    ) -> Result<()> {
+        if recording.session.driving.run.is_some() {
+            self.tasks.stop_all();
+            self.questions.clear();
         }
-    }
-
-    fn abandon_run(&mut self, reason: EndReason) {
-        self.conclude(SessionEnd::errored(reason), None).ok();
-    }
-
-    /// Stops the recording with a verdict.
-    pub(in crate::worker) fn conclude(&mut self, end: SessionEnd, requester: Option<Requester>) -> Result<()> {
-        if self.memory.driving.run.is_some() {
-            self.driver.stops.set(self.driver.stops.get() + 1);
-            self.driver.questions.clear();
+        if let Some(recorder) = recording.session.recorder.as_mut() {
+            recorder.ending = Some(end);
         }
-        self.memory.recorder.iter_mut().for_each(|recorder| recorder.ending = Some(end.clone()));
-        self.begin_stop(requester)
+        recording.begin_stop(requester)
     }
 
-    /// Its recording has ended. Its pages stay open, and its secrets and grants for once go.
-    pub(in crate::worker) fn forget_run(&mut self) {
-        let Some(run) = self.memory.driving.run.take() else { return };
-        run.borrowed.into_iter().for_each(|tab| self.give_back(tab));
-        self.memory.driving.once.clear();
-        drop(self.fence_new_tabs());
+    /// Call this when the recording has ended. The run's pages stay open; its secrets and "allow once" grants are dropped.
+    pub fn forget_run(&mut self, recording: &mut Recording) {
+        let Some(run) = recording.session.driving.run.take() else { return };
+        if let Some(tab) = run.borrowed {
+            self.pages.give_back(recording, tab);
+        }
+        recording.session.driving.once.clear();
+        drop(self.new_tabs.install_rules(recording));
     }
 }

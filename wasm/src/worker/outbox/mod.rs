@@ -1,40 +1,46 @@
-//! Recordings on the browser's disk. One stays here, redacted, until it has ended and the daemon has all of it.
+//! The queue of recordings on the browser's disk. A recording stays here, redacted, until it has ended and the daemon has
+//! acknowledged all of it. Without a host, the outbox is also what a download is made from.
 
 mod purges;
 
 use std::collections::{BTreeMap, HashSet};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::json;
 use tabtrace_schema::{
-    Actor, END_ID, EndReason, Event, Payload, Redacted, Result, SessionStatus, SessionSummary, Timestamp,
-    payload::SessionEnd, to_jsonl, wire::Batch,
+    Actor, END_ID, Event, Payload, Redacted, Result, SessionSummary, Timestamp,
+    payload::SessionEnd,
+    to_jsonl,
+    wire::{Batch, ToDaemon},
 };
-use wasm_bindgen::JsValue;
 
 pub use self::purges::PendingPurge;
-use super::idb::{Database, EVENTS, PICTURES, SESSIONS, event_key, events_after, picture_key, pictures_of};
+use crate::platform::{Key, KeyRange, OutboxDatabase, Write, failure, platform};
 
-const EVENTS_A_BATCH: u32 = 200;
+const EVENTS_PER_BATCH: u32 = 200;
 
 pub struct Outbox {
-    database: Database,
-    sessions: BTreeMap<String, Session>,
-    /// The daemon has refused a batch. Later ones may have got in, but their acknowledgement says nothing of it.
-    is_held: bool,
-    /// Those for a video that is made with no recording.
+    database: Box<dyn OutboxDatabase>,
+    sessions: BTreeMap<String, QueuedRecording>,
+    /// True after the daemon has refused a batch. It may still acknowledge later batches, which says nothing about the
+    /// refused one, so acknowledgements are ignored until everything has been sent again.
+    is_suspended: bool,
+    /// The purges for a video that has no recording.
     video_purges: Vec<PendingPurge>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Session {
-    /// Its `events` is also the highest `seq`.
+struct QueuedRecording {
+    /// `summary.events` is also the highest `seq`.
     summary: SessionSummary,
+    /// The time of the latest event.
     latest: Timestamp,
     drafts: Vec<Redacted<Event>>,
+    /// The highest `seq` that the daemon has stored.
     acknowledged: u64,
     #[serde(default)]
     purges: Vec<PendingPurge>,
-    /// What has been sent over the present connection.
+    /// The highest `seq` that has been sent over the current connection.
     #[serde(skip)]
     sent: u64,
     #[serde(skip)]
@@ -45,68 +51,85 @@ struct Session {
 
 impl Outbox {
     pub async fn open() -> Result<Self> {
-        let database = Database::open().await?;
-        let sessions: Vec<Session> = database.read(SESSIONS, &JsValue::UNDEFINED, u32::MAX).await?;
+        let database = platform().open_outbox_database().await?;
+        let sessions: Vec<QueuedRecording> = read(&*database, KeyRange::AllSessions, u32::MAX).await?;
         Ok(Self {
             database,
-            is_held: false,
+            is_suspended: false,
             video_purges: Vec::new(),
             sessions: sessions.into_iter().map(|s| (s.summary.session_id.clone(), s)).collect(),
         })
     }
 
-    /// Stores events, which may have been stored before, and replaces the drafts of the running recording.
+    /// Stores events and replaces the drafts of the running recording. Storing an event twice has no effect.
     pub async fn add(&mut self, events: &[Redacted<Event>], drafts: Vec<Redacted<Event>>) -> Result<()> {
-        let mut changed: BTreeMap<String, Session> = BTreeMap::new();
+        let mut changed: BTreeMap<String, QueuedRecording> = BTreeMap::new();
         for event in events {
-            let stored = || self.sessions.get(&event.session_id).cloned().unwrap_or_else(|| Session::begun_by(event));
+            let stored =
+                || self.sessions.get(&event.session_id).cloned().unwrap_or_else(|| QueuedRecording::begun_by(event));
             changed.entry(event.session_id.clone()).or_insert_with(stored).note(event);
         }
         let running = changed.values().chain(self.sessions.values()).find(|session| session.summary.ended_at.is_none());
         if let Some(session) = running.filter(|session| session.drafts != drafts).cloned() {
             let session = changed.entry(session.summary.session_id.clone()).or_insert(session);
             if session.summary.ended_at.is_none() {
-                (session.drafts, session.drafts_sent) = (drafts, false);
+                session.drafts = drafts;
+                session.drafts_sent = false;
             }
         }
         self.store(events, changed).await
     }
 
-    /// Stores screenshots by their files. Only those that a finished step names ever leave the browser.
+    /// Stores screenshots by file name. A screenshot leaves the browser only if a finished step refers to it.
     pub async fn add_pictures<'a>(
         &self,
         session_id: &str,
-        mut jpegs: impl Iterator<Item = (&'a str, &'a Redacted<String>)>,
+        jpegs: impl Iterator<Item = (&'a str, &'a Redacted<String>)>,
     ) -> Result<()> {
-        let writes = self.database.write()?;
-        jpegs.try_for_each(|(file, jpeg)| writes.put(PICTURES, &picture_key(session_id, file), jpeg))?;
-        writes.commit().await
+        self.database.write(jpegs.map(|(file, jpeg)| put(picture_key(session_id, file), jpeg)).collect()).await
     }
 
-    /// The picture, unless it has been sent over the present connection.
-    pub async fn unsent_picture(&mut self, session_id: &str, file: &str) -> Result<Option<Redacted<String>>> {
+    /// Passes to `send` everything that has not been sent over the current connection. A screenshot goes before the
+    /// event that refers to it, and a purge after the events that it changes.
+    pub async fn send_unsent(&mut self, mut send: impl FnMut(ToDaemon)) -> Result<()> {
+        while let Some(batch) = self.next_batch().await? {
+            for file in batch.events.iter().flat_map(|event| screenshot_files(event)) {
+                if let Some(jpeg) = self.unsent_picture(&batch.session_id, file).await? {
+                    send(ToDaemon::Screenshot { session_id: batch.session_id.clone(), file: file.into(), jpeg });
+                }
+            }
+            send(ToDaemon::Events(batch));
+        }
+        while let Some(purge) = self.next_purge().await? {
+            send(ToDaemon::Purge(purge));
+        }
+        Ok(())
+    }
+
+    async fn unsent_picture(&mut self, session_id: &str, file: &str) -> Result<Option<Redacted<String>>> {
         if !self.sessions.get_mut(session_id).is_some_and(|session| session.pictures_sent.insert(file.into())) {
             return Ok(None);
         }
-        Ok(self.database.read(PICTURES, &picture_key(session_id, file), 1).await?.pop())
+        Ok(read(&*self.database, KeyRange::Only(picture_key(session_id, file)), 1).await?.pop())
     }
 
-    async fn store(&mut self, events: &[Redacted<Event>], sessions: BTreeMap<String, Session>) -> Result<()> {
+    async fn store(&mut self, events: &[Redacted<Event>], sessions: BTreeMap<String, QueuedRecording>) -> Result<()> {
         if sessions.is_empty() {
             return Ok(());
         }
-        let writes = self.database.write()?;
-        events.iter().try_for_each(|event| writes.put(EVENTS, &event_key(&event.session_id, event.seq), event))?;
-        sessions.iter().try_for_each(|(id, session)| writes.put(SESSIONS, &id.into(), session))?;
-        writes.commit().await?;
+        let mut writes: Vec<_> =
+            events.iter().map(|event| put(event_key(&event.session_id, event.seq), event)).collect();
+        writes.extend(sessions.iter().map(|(id, session)| put(Key::Session { session_id: id.clone() }, session)));
+        self.database.write(writes).await?;
         self.sessions.extend(sessions);
         Ok(())
     }
 
-    /// Ends the recordings that the browser's end cut off, with their drafts as they were.
+    /// Ends the recordings that were still running when the browser closed. Their drafts become their last events.
     #[expect(clippy::disallowed_methods, reason = "numbers redacted drafts, and adds an end that has no page data")]
     pub async fn close_abandoned(&mut self, running: Option<&str>) -> Result<()> {
-        let is_abandoned = |s: &&Session| s.summary.ended_at.is_none() && running != Some(&s.summary.session_id);
+        let is_abandoned =
+            |s: &&QueuedRecording| s.summary.ended_at.is_none() && running != Some(&s.summary.session_id);
         for mut session in self.sessions.values().filter(is_abandoned).cloned().collect::<Vec<_>>() {
             let id = session.summary.session_id.clone();
             let ts = session.drafts.iter().map(|draft| draft.ts).fold(session.latest, Ord::max);
@@ -115,7 +138,7 @@ impl Outbox {
                 END_ID,
                 ts,
                 Actor::Page,
-                &Payload::SessionEnd(SessionEnd::interrupted(EndReason::BrowserClosed)),
+                &Payload::SessionEnd(SessionEnd::interrupted("browser_closed")),
             );
             let events =
                 session.drafts.drain(..).map(Redacted::into_inner).chain([end]).zip(session.summary.events + 1..);
@@ -126,52 +149,53 @@ impl Outbox {
         Ok(())
     }
 
-    /// The next thing that the daemon has not been sent.
-    pub async fn next_batch(&mut self) -> Result<Option<Batch>> {
-        let has_news = |session: &&mut Session| session.sent < session.summary.events || !session.drafts_sent;
-        let Some(session) = self.sessions.values_mut().find(has_news).filter(|_| !self.is_held) else {
+    async fn next_batch(&mut self) -> Result<Option<Batch>> {
+        let has_news = |session: &&mut QueuedRecording| session.sent < session.summary.events || !session.drafts_sent;
+        let Some(session) = self.sessions.values_mut().find(has_news).filter(|_| !self.is_suspended) else {
             return Ok(None);
         };
         let session_id = session.summary.session_id.clone();
-        let keys = events_after(&session_id, session.sent)?;
-        let events: Vec<Redacted<Event>> = self.database.read(EVENTS, &keys, EVENTS_A_BATCH).await?;
+        let keys = events_after(&session_id, session.sent);
+        let events: Vec<Redacted<Event>> = read(&*self.database, keys, EVENTS_PER_BATCH).await?;
         session.sent = events.last().map_or(session.summary.events, |event| event.seq);
         session.drafts_sent = true;
         Ok(Some(Batch { session_id, events, drafts: session.drafts.clone() }))
     }
 
-    /// Sends nothing, and believes no acknowledgement, until `rewind`. Gives whether that is new.
-    pub fn hold(&mut self) -> bool {
-        !std::mem::replace(&mut self.is_held, true)
+    /// Stops sending, and ignores acknowledgements, until `rewind`. Returns false if the outbox was suspended already.
+    pub fn suspend(&mut self) -> bool {
+        !std::mem::replace(&mut self.is_suspended, true)
     }
 
-    /// Has all that was not acknowledged sent again.
+    /// Marks everything that has not been acknowledged as unsent.
     pub fn rewind(&mut self) {
-        self.is_held = false;
+        self.is_suspended = false;
         for session in self.sessions.values_mut() {
-            (session.sent, session.drafts_sent) = (session.acknowledged, false);
+            session.sent = session.acknowledged;
+            session.drafts_sent = false;
             session.pictures_sent.clear();
             session.purges.iter_mut().for_each(|purge| purge.is_sent = false);
         }
         self.video_purges.iter_mut().for_each(|purge| purge.is_sent = false);
     }
 
-    /// Gives whether the recording has left the outbox.
-    pub async fn acknowledge(&mut self, session_id: &str, through: u64) -> Result<bool> {
-        let Some(session) = self.sessions.get_mut(session_id).filter(|_| !self.is_held) else { return Ok(false) };
+    /// Returns the recording's summary if this acknowledgement completes the recording, which then leaves the outbox.
+    pub async fn acknowledge(&mut self, session_id: &str, through: u64) -> Result<Option<SessionSummary>> {
+        let Some(session) = self.sessions.get_mut(session_id).filter(|_| !self.is_suspended) else { return Ok(None) };
         session.acknowledged = session.acknowledged.max(through);
         if session.summary.ended_at.is_none()
             || session.acknowledged < session.summary.events
             || !session.purges.is_empty()
         {
-            return Ok(false);
+            return Ok(None);
         }
-        let writes = self.database.write()?;
-        writes.delete(EVENTS, &events_after(session_id, 0)?)?;
-        writes.delete(PICTURES, &pictures_of(session_id)?)?;
-        writes.delete(SESSIONS, &session_id.into())?;
-        writes.commit().await?;
-        Ok(self.sessions.remove(session_id).is_some())
+        let keys = [
+            events_after(session_id, 0),
+            KeyRange::PicturesOf { session_id: session_id.into() },
+            KeyRange::Only(Key::Session { session_id: session_id.into() }),
+        ];
+        self.database.write(keys.map(Write::Delete).into()).await?;
+        Ok(self.sessions.remove(session_id).map(|session| session.summary))
     }
 
     pub fn holds(&self, session_id: &str) -> bool {
@@ -187,16 +211,16 @@ impl Outbox {
     }
 
     pub async fn jsonl(&self, session_id: &str) -> Result<String> {
-        Ok(to_jsonl(self.database.read(EVENTS, &events_after(session_id, 0)?, u32::MAX).await?))
+        Ok(to_jsonl(read(&*self.database, events_after(session_id, 0), u32::MAX).await?))
     }
 }
 
-impl Session {
+impl QueuedRecording {
     fn begun_by(event: &Event) -> Self {
         let summary = SessionSummary {
             session_id: event.session_id.clone(),
             task: String::new(),
-            status: SessionStatus::Recording,
+            status: "recording".into(),
             reason: None,
             started_at: event.ts,
             ended_at: None,
@@ -220,11 +244,36 @@ impl Session {
         match event.kind.starts_with("session_").then(|| event.payload()).flatten() {
             Some(Payload::SessionStart(start)) => self.summary.task = start.task,
             Some(Payload::SessionEnd(SessionEnd { status, reason })) => {
-                (self.summary.status, self.summary.reason, self.summary.ended_at) =
-                    (status, Some(reason), Some(event.ts));
+                self.summary.status = status;
+                self.summary.reason = Some(reason);
+                self.summary.ended_at = Some(event.ts);
                 self.drafts.clear();
             }
             _ => {}
         }
     }
+}
+
+async fn read<T: DeserializeOwned>(database: &dyn OutboxDatabase, keys: KeyRange, limit: u32) -> Result<Vec<T>> {
+    database.read(keys, limit).await?.iter().map(|text| serde_json::from_str(text).map_err(failure)).collect()
+}
+
+fn put(key: Key, value: &impl Serialize) -> Write {
+    Write::Put(key, json!(value).to_string())
+}
+
+fn event_key(session_id: &str, seq: u64) -> Key {
+    Key::Event { session_id: session_id.into(), seq }
+}
+
+fn picture_key(session_id: &str, file: &str) -> Key {
+    Key::Picture { session_id: session_id.into(), file: file.into() }
+}
+
+fn events_after(session_id: &str, seq: u64) -> KeyRange {
+    KeyRange::EventsAfter { session_id: session_id.into(), seq }
+}
+
+fn screenshot_files(event: &Event) -> impl Iterator<Item = &str> {
+    ["before", "after"].into_iter().filter_map(|state| event.data.get(state)?["screenshot"]["file"].as_str())
 }

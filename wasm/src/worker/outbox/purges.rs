@@ -1,4 +1,4 @@
-//! Purges that the daemon has yet to confirm, and clearing the outbox's own files of what they replaced.
+//! The purges that the daemon has not confirmed yet, and erasing purged values from the outbox's own files.
 
 use std::collections::BTreeMap;
 
@@ -8,31 +8,29 @@ use tabtrace_schema::{
     purge::{ExposedFootage, Purge},
 };
 
-use super::Outbox;
-use crate::worker::{
-    idb::{EVENTS, event_key, events_after},
-    sync::screenshot_files,
-};
+use super::{Outbox, event_key, events_after, read, screenshot_files};
+use crate::platform::KeyRange;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct PendingPurge {
     pub id: String,
-    /// The events that have changed.
+    /// The sequence numbers of the events that have changed.
     pub seqs: Vec<u64>,
     pub screenshots: Vec<String>,
     pub footage: Vec<ExposedFootage>,
+    /// True if the daemon must also erase the old values from its database file.
     pub erases: bool,
-    /// Over the present connection.
+    /// True once the purge has been sent over the current connection.
     #[serde(skip)]
     pub is_sent: bool,
 }
 
 impl Outbox {
     pub async fn events_after(&self, session_id: &str, seq: u64, limit: u32) -> Result<Vec<Redacted<Event>>> {
-        self.database.read(EVENTS, &events_after(session_id, seq)?, limit).await
+        read(&*self.database, events_after(session_id, seq), limit).await
     }
 
-    /// Stores the changed `events` together with the note that the daemon has to hear of them.
+    /// Stores the changed `events` and the pending `purge` in one transaction.
     pub async fn add_purge(
         &mut self,
         session_id: Option<&str>,
@@ -44,44 +42,45 @@ impl Outbox {
             return Ok(());
         };
         events.iter().for_each(|event| session.note(event));
-        // A later step may have the same picture by right.
+        // A later step may legitimately refer to the same screenshot, which then has to be sent again.
         session.pictures_sent.retain(|file| !purge.screenshots.contains(file));
         session.purges.push(purge);
         self.store(events, BTreeMap::from([(session.summary.session_id.clone(), session)])).await
     }
 
-    /// Moves all to a new database, since the old one's files keep overwritten values. Of this recording's screenshots
-    /// only those go along that may still have to be sent: the ones in `pending`, and those of unacknowledged events.
+    /// Moves everything to a new database, because the old database's files keep overwritten values. This recording keeps
+    /// only the screenshots that may still have to be sent: those in `pending`, and those of unacknowledged events.
     pub async fn erase_earlier_values(&mut self, session_id: &str, pending: &[String]) -> Result<()> {
         let acknowledged = self.sessions.get(session_id).map_or(0, |session| session.acknowledged);
         let unacknowledged = self.events_after(session_id, acknowledged, u32::MAX).await?;
         let named = unacknowledged.iter().flat_map(|event| screenshot_files(event));
         let kept: Vec<&str> = named.chain(pending.iter().map(String::as_str)).collect();
-        self.database.rebuild(|owner, file| owner != session_id || kept.contains(&file)).await
+        self.database.rebuild(&|owner, file| owner != session_id || kept.contains(&file)).await
     }
 
-    pub async fn next_purge(&mut self) -> Result<Option<Purge>> {
+    pub(super) async fn next_purge(&mut self) -> Result<Option<Purge>> {
         let of_sessions = self
             .sessions
             .iter_mut()
             .flat_map(|(id, session)| session.purges.iter_mut().map(move |purge| (Some(id), purge)));
         let mut all = of_sessions.chain(self.video_purges.iter_mut().map(|purge| (None, purge)));
-        let Some((session_id, pending)) = all.find(|(_, purge)| !purge.is_sent).filter(|_| !self.is_held) else {
+        let Some((session_id, pending)) = all.find(|(_, purge)| !purge.is_sent).filter(|_| !self.is_suspended) else {
             return Ok(None);
         };
         let mut events = Vec::new();
         for &seq in &pending.seqs {
-            events.extend(self.database.read(EVENTS, &event_key(session_id.map_or("", String::as_str), seq), 1).await?);
+            let key = event_key(session_id.map_or("", String::as_str), seq);
+            events.extend(read(&*self.database, KeyRange::Only(key), 1).await?);
         }
         pending.is_sent = true;
         let PendingPurge { id, screenshots, footage, erases, .. } = pending.clone();
         Ok(Some(Purge { id, session_id: session_id.cloned(), events, screenshots, footage, erases }))
     }
 
-    /// Gives the recording that the purge was for, if any.
+    /// Returns the id of the recording that the purge was for, if any.
     pub async fn confirm_purge(&mut self, id: &str) -> Result<Option<String>> {
-        // Another purge may have failed, after which this one has to be done again.
-        if self.is_held {
+        // The daemon may have refused an earlier purge, and then this purge has to be repeated after that one.
+        if self.is_suspended {
             return Ok(None);
         }
         self.video_purges.retain(|purge| purge.id != id);

@@ -1,0 +1,4 @@
+use super::Ignored;
+
+request!("Log.enable" => Enable {} -> Ignored);
+request!("Log.disable" => Disable {} -> Ignored);

@@ -1,0 +1,62 @@
+//! Unparsed JSON as a handle to a JavaScript value.
+
+use js_sys::{JSON, Reflect};
+use serde::{Serialize, de::DeserializeOwned};
+use tabtrace_schema::Result;
+use wasm_bindgen::JsValue;
+
+use crate::chrome::{from_js, long_text, property, to_js};
+
+#[derive(Clone)]
+pub struct RawJson(pub(super) JsValue);
+
+impl RawJson {
+    pub fn from_value(value: &impl Serialize) -> Self {
+        Self(to_js(value).unwrap_or_default())
+    }
+
+    pub fn from_json_text(text: &str) -> Option<Self> {
+        JSON::parse(text).ok().map(Self)
+    }
+
+    /// A missing value becomes `{}`.
+    pub fn to_json_text(&self) -> String {
+        JSON::stringify(&self.0).ok().and_then(|text| long_text(&text)).unwrap_or_else(|| "{}".into())
+    }
+
+    pub fn get(&self, path: &str) -> Self {
+        Self(property(&self.0, path))
+    }
+
+    pub fn set(&mut self, field: &str, value: Self) {
+        Reflect::set(&self.0, &field.into(), &value.0).ok();
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        from_js(self.0.clone())
+    }
+
+    /// Parses by way of JSON text, which is much faster for long strings and keeps whole numbers whole.
+    pub fn parse_large<T: DeserializeOwned>(&self) -> Result<T> {
+        // serde_json refuses half of a surrogate pair, which `parse` replaces with U+FFFD.
+        serde_json::from_str(&self.to_json_text()).or_else(|_| self.parse())
+    }
+
+    pub fn as_string(&self) -> Option<String> {
+        self.0.as_string()
+    }
+
+    /// The same as `as_string`, but faster for a long string.
+    pub fn as_large_string(&self) -> Option<String> {
+        long_text(&self.0)
+    }
+
+    pub fn is_object(&self) -> bool {
+        self.0.is_object()
+    }
+
+    /// True for `undefined` and `null`.
+    pub fn is_missing(&self) -> bool {
+        self.0.is_undefined() || self.0.is_null()
+    }
+}

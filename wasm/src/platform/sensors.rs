@@ -1,0 +1,16 @@
+//! Putting the sensor script into pages, and querying it.
+
+use super::{Pending, RawJson};
+use crate::recorder::{DocumentId, TabId};
+
+pub trait Sensors {
+    /// Makes every document that loads from now on start with a sensor.
+    fn register_sensor(&self) -> Pending<()>;
+    fn unregister_sensor(&self) -> Pending<()>;
+    /// Injects a sensor into each frame of an open tab. A document that has a sensor keeps it, and a page that is
+    /// closed to extensions gets none.
+    fn inject_sensor(&self, tab: TabId) -> Pending<()>;
+    /// Returns the sensor's reply as JSON text, or `None` if the document has no sensor that replies.
+    fn query_sensor(&self, tab: TabId, document: &str, query: &RawJson) -> Pending<Option<String>>;
+    fn parent_document(&self, document: &str) -> Pending<Option<DocumentId>>;
+}

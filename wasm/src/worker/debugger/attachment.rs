@@ -1,0 +1,184 @@
+//! The state machine of the debugger on one tab.
+//!
+//! ```text
+//! New ──► Attaching ──► Attached ──► Ready
+//!            ▲  │          │           │
+//!            │  ▼ failed   ▼ detached  ▼
+//!           RetryAt ◄──────────────────┘
+//! ```
+
+use tabtrace_schema::{Error, drive::Viewport};
+
+use super::{CdpEvents, requests};
+use crate::{
+    pixels::Cast,
+    platform::now,
+    recorder::{Recorder, TabId},
+    traffic::Loss,
+    worker::{events::EventSender, session_storage::SessionState},
+};
+
+/// A tab loses the debugger just before it closes or goes to a `chrome://` page. By the first retry the recorder knows
+/// about that, and the tab is no longer wanted.
+const FIRST_RETRY_MS: i64 = 300;
+const RETRY_MS: i64 = 1500;
+/// For a tab that is younger than this, the console lines from before attaching are recorded too.
+const NEW_TAB_MS: i64 = 5000;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum State {
+    #[default]
+    New,
+    Attaching,
+    Attached,
+    Ready,
+    RetryAt(i64),
+}
+
+/// What a tab has been set up for.
+#[derive(Default)]
+pub struct Attachment {
+    pub state: State,
+    pub takes_traffic: bool,
+    pub screencast: Option<Cast>,
+    pub is_hidden: bool,
+    driven: Option<Driven>,
+    emulates_focus: bool,
+    outage: Option<Outage>,
+}
+
+/// What a tab should be set up for.
+pub struct Needs {
+    takes_traffic: bool,
+    screencast: Option<Cast>,
+    driven: Option<Driven>,
+    has_client: bool,
+    /// True for a new tab whose first page has not committed.
+    is_arriving: bool,
+    opened_at: Option<i64>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Driven {
+    viewport: Option<Viewport>,
+}
+
+/// A time during which the tab should have the debugger and does not.
+struct Outage {
+    since: i64,
+    /// The cause, once it has been written to the trace.
+    reported: Option<Loss>,
+}
+
+impl Needs {
+    /// Returns `None` if there is no recorder.
+    pub fn of(tab: TabId, session: &SessionState) -> Option<Self> {
+        let recorder = session.recorder.as_ref()?;
+        let has_client = session.driving.client_tabs.contains(&tab);
+        let page = session.driving.page(tab).filter(|page| page.is_active || has_client);
+        // A command has to see the page's requests, and a background tab renders only while it has a screencast.
+        let takes_traffic = recorder.takes_traffic() || session.videos.want_console() || page.is_some();
+        let screencast = session.videos.cast(recorder.takes_screenshots() || page.is_some());
+        Some(Self {
+            takes_traffic,
+            screencast: screencast.filter(|_| recorder.may_film(tab)),
+            driven: page.map(|page| Driven { viewport: page.viewport }),
+            has_client,
+            is_arriving: recorder.is_arriving(tab),
+            opened_at: recorder.opened_at(tab),
+        })
+    }
+}
+
+impl Attachment {
+    pub fn reported_loss(&self) -> Option<Loss> {
+        self.outage.as_ref()?.reported.clone()
+    }
+
+    pub fn is_getting_ready(&self) -> bool {
+        matches!(self.state, State::Attaching | State::Attached) && self.outage.is_none()
+    }
+
+    pub fn sends_frames(&self) -> bool {
+        self.screencast.is_some() && !self.is_hidden && self.outage.is_none()
+    }
+
+    /// Attaches if that is due, and sends the requests for whatever differs from `needs`.
+    pub fn reconcile(&mut self, tab: TabId, needs: &Needs, events: &EventSender, cdp_events: &CdpEvents) {
+        let is_attaching = match self.state {
+            // A retry that lies further ahead than that means that the clock was set back.
+            State::RetryAt(due) if (1..=RETRY_MS).contains(&(due - now())) => return,
+            State::New | State::RetryAt(_) => true,
+            State::Attaching | State::Attached | State::Ready => false,
+        };
+        if is_attaching {
+            requests::attach(tab, events, cdp_events);
+        }
+        cdp_events.with_tab(tab, |listener| listener.has_client = needs.has_client);
+        self.reconcile_driving(tab, needs, is_attaching, cdp_events);
+        if is_attaching || self.takes_traffic != needs.takes_traffic {
+            let is_new_tab = |opened: &i64| self.state == State::New && now() - opened < NEW_TAB_MS;
+            let console_from = needs.opened_at.filter(is_new_tab).unwrap_or_else(now);
+            cdp_events.with_tab(tab, |listener| listener.console_from = console_from);
+            requests::set_traffic(tab, needs.takes_traffic, events);
+            self.takes_traffic = needs.takes_traffic;
+        }
+        if is_attaching {
+            self.state = State::Attaching;
+        }
+        if self.screencast != needs.screencast {
+            requests::set_screencast(tab, needs.screencast, events);
+            self.screencast = needs.screencast;
+        }
+    }
+
+    /// A new debugger session starts from Chrome's defaults, so `is_attaching` has a driven tab set up again.
+    fn reconcile_driving(&mut self, tab: TabId, needs: &Needs, is_attaching: bool, cdp_events: &CdpEvents) {
+        let was_driven = std::mem::replace(&mut self.driven, needs.driven);
+        let is_driven = needs.driven.is_some();
+        if was_driven.is_some() != is_driven || (is_attaching && is_driven) {
+            requests::set_document_interception(tab, is_driven);
+        }
+        // Chromium can crash the process of a pop-up and its opener, if the pop-up leaves that process with emulated focus
+        // just after the debugger has attached. So a new tab gets the focus only once its first page has committed.
+        let had_focus = self.emulates_focus && !is_attaching;
+        self.emulates_focus = is_driven && (had_focus || !needs.is_arriving);
+        if self.emulates_focus != had_focus {
+            requests::set_focus_emulation(tab, self.emulates_focus);
+        }
+        if was_driven != needs.driven || (is_attaching && is_driven) {
+            requests::set_viewport(tab, needs.driven.and_then(|driven| driven.viewport), &cdp_events.clients);
+        }
+    }
+
+    pub fn handle_attached(&mut self, tab: TabId, recorder: &mut Recorder) {
+        self.report_outage(tab, Loss::Interrupted, recorder);
+        self.outage = None;
+        self.state = State::Attached;
+    }
+
+    pub fn handle_attach_failure(&mut self, tab: TabId, error: Error, recorder: &mut Recorder) {
+        // The first failure is not reported. Its cause may be a page that the tab is going to, which gets its own gap.
+        if self.outage.is_none() {
+            return self.handle_detached();
+        }
+        self.state = State::RetryAt(now() + RETRY_MS);
+        self.report_outage(tab, Loss::of(error.message), recorder);
+    }
+
+    pub fn handle_detached(&mut self) {
+        self.state = State::RetryAt(now() + FIRST_RETRY_MS);
+        self.outage.get_or_insert(Outage { since: now(), reported: None });
+    }
+
+    /// Writes a gap to the trace, once for each outage.
+    fn report_outage(&mut self, tab: TabId, loss: Loss, recorder: &mut Recorder) {
+        if let Some(outage) = &mut self.outage
+            && outage.reported.is_none()
+            && recorder.is_recorded(tab)
+        {
+            recorder.gap(tab, outage.since, loss.cause(), &loss.detail(), None);
+            outage.reported = Some(loss);
+        }
+    }
+}

@@ -1,0 +1,269 @@
+//! The only owner of `chrome.debugger` on recorded and driven tabs.
+//!
+//! After each round, [`Debugger::reconcile`] compares what each tab needs with what it has, and sends the CDP requests
+//! that close the difference. `attachment.rs` holds one tab's state machine, `requests.rs` the CDP requests,
+//! `cdp_events.rs` the listener, and `tab_activity.rs` what commands need to know of a tab's loading.
+
+mod attachment;
+mod cdp_events;
+mod requests;
+mod tab_activity;
+
+use std::collections::{BTreeSet, HashMap};
+
+use tabtrace_schema::Result;
+
+use self::attachment::{Attachment, Needs, State};
+pub use self::{
+    cdp_events::{CdpEvents, HTTP_ONLY_PATH},
+    requests::set_stream,
+    tab_activity::{Session, TabActivity, UNSEEN_FAILURE},
+};
+use super::{
+    driver::CdpClients,
+    events::{Event, EventSender},
+    frame_pipeline::FramePipeline,
+    session_storage::SessionState,
+};
+use crate::{
+    cdp::protocol::runtime,
+    pixels::CastFrame,
+    platform::{cdp_send, now, platform},
+    recorder::{Recorder, TabId},
+    traffic::{self, Loss, Stream, cdp::FetchedBody},
+};
+
+pub enum DebuggerEvent {
+    /// An attempt to attach has ended. On success, this carries the id of the tab's main frame.
+    Attached(TabId, Result<String>),
+    /// The page has carried out the requests that follow attaching.
+    Ready(TabId),
+    Detached(TabId),
+    /// A network, console or dialog event for the recorder.
+    Traffic {
+        tab: TabId,
+        session: Session,
+        event: traffic::cdp::Event,
+        ts: i64,
+    },
+    /// The body that the recorder asked for on behalf of the event with this id.
+    Body(String, Option<FetchedBody>),
+    Frame(TabId, CastFrame),
+    /// Chrome refuses to start a screencast while one page is being replaced by the next.
+    ScreencastRefused(TabId),
+    VisibilityChanged {
+        tab: TabId,
+        is_visible: bool,
+    },
+}
+
+pub struct Debugger {
+    events: EventSender,
+    cdp_events: CdpEvents,
+    tabs: HashMap<TabId, Attachment>,
+}
+
+/// Returns the tabs that need the debugger. `reloading` are new tabs that are not in the recording yet.
+pub fn wanted_tabs(session: &SessionState, reloading: impl Iterator<Item = TabId>) -> Vec<TabId> {
+    let Some(recorder) = session.recorder.as_ref().filter(|_| !*session.is_debugger_cancelled) else {
+        return Vec::new();
+    };
+    let needs_screencast = session.videos.cast(recorder.takes_screenshots()).is_some();
+    let driving = &session.driving;
+    let mut recorded = BTreeSet::from_iter(recorder.debugged_tabs());
+    recorded.extend(reloading);
+    recorded.retain(|&tab| needs_screencast || driving.active().any(|page| page.tab == tab));
+    // A CDP client keeps its tabs during a pause and during a run.
+    recorded.difference(&driving.client_tabs).chain(&driving.client_tabs).copied().collect()
+}
+
+/// The debugger stays attached when the worker is killed. This detaches it from the tabs that no longer need it.
+pub async fn detach_from_other_tabs(wanted: &[TabId]) -> Result<()> {
+    for target in platform().debugger_targets().await? {
+        if let Some(tab) = target.tab_id.filter(|tab| target.attached && !wanted.contains(tab)) {
+            drop(platform().detach_debugger(tab));
+        }
+    }
+    Ok(())
+}
+
+/// Keeps the debugger off every tab, as the user has asked, and notes that in the trace. Chrome reports the Cancel once
+/// for each tab; this returns true only for the first report.
+pub fn cancel_for_user(session: &mut SessionState) -> bool {
+    let Some(recorder) = session.recorder.as_mut().filter(|_| !*session.is_debugger_cancelled) else { return false };
+    for tab in recorder.debugged_tabs() {
+        recorder.gap(tab, now(), Loss::Cancelled.cause(), &Loss::Cancelled.detail(), None);
+    }
+    *session.is_debugger_cancelled = true;
+    true
+}
+
+impl Debugger {
+    pub fn new(events: EventSender, cdp_events: CdpEvents) -> Self {
+        Self { events, cdp_events, tabs: HashMap::new() }
+    }
+
+    pub fn cdp_events(&self) -> &CdpEvents {
+        &self.cdp_events
+    }
+
+    pub fn clients(&self) -> CdpClients {
+        self.cdp_events.clients.clone()
+    }
+
+    /// True while a retry is scheduled or a flood is being rate limited.
+    pub fn is_busy(&self) -> bool {
+        self.tabs.iter().any(|(&tab, attachment)| {
+            matches!(attachment.state, State::RetryAt(_)) || self.cdp_events.with_tab(tab, |tab| tab.is_flooded())
+        })
+    }
+
+    /// Why some tab that should have the debugger does not.
+    pub fn problem(&self) -> Option<Loss> {
+        self.tabs.values().find_map(Attachment::reported_loss)
+    }
+
+    pub fn loss_of(&self, tab: TabId) -> Option<Loss> {
+        self.tabs.get(&tab)?.reported_loss()
+    }
+
+    pub fn is_attaching(&self, tab: TabId) -> bool {
+        self.tabs.get(&tab).is_some_and(|attachment| attachment.state == State::Attaching)
+    }
+
+    pub fn is_ready(&self, tab: TabId) -> bool {
+        self.tabs.get(&tab).is_some_and(|attachment| attachment.state == State::Ready)
+    }
+
+    pub fn is_getting_ready(&self) -> bool {
+        self.tabs.values().any(Attachment::is_getting_ready)
+    }
+
+    pub fn screencast_tabs(&self) -> Vec<TabId> {
+        self.tabs.keys().copied().filter(|&tab| self.has_screencast(tab)).collect()
+    }
+
+    fn has_screencast(&self, tab: TabId) -> bool {
+        self.tabs.get(&tab).is_some_and(|attachment| attachment.screencast.is_some())
+    }
+
+    pub fn sends_frames_of(&self, tab: TabId) -> bool {
+        self.tabs.get(&tab).is_some_and(Attachment::sends_frames)
+    }
+
+    /// Makes Chrome send the screen as it is, which it otherwise does only after a change.
+    pub fn restart_screencast(&self, tab: TabId) {
+        if let Some(attachment) = self.tabs.get(&tab) {
+            requests::set_screencast(tab, attachment.screencast, &self.events);
+        }
+    }
+
+    /// Lets pages free the objects that they have logged, which they keep alive for the debugger. A CDP client may still
+    /// want to read those objects, so its tabs are left alone.
+    pub fn release_logged_objects(&self) {
+        for (&tab, attachment) in &self.tabs {
+            if attachment.takes_traffic && !self.cdp_events.clients.is_in(tab) {
+                for session in self.cdp_events.with_tab(tab, |listener| listener.sessions()) {
+                    cdp_send(tab, session.as_deref(), runtime::ReleaseObjectGroup { object_group: "console" });
+                }
+            }
+        }
+    }
+
+    pub fn reconcile(&mut self, wanted: &[TabId], session: &mut SessionState, frames: &mut FramePipeline) {
+        let unwanted: Vec<_> = self.tabs.keys().copied().filter(|tab| !wanted.contains(tab)).collect();
+        for tab in unwanted {
+            drop(platform().detach_debugger(tab));
+            self.clean_up_after_detach(tab, session, frames);
+            self.tabs.remove(&tab);
+        }
+        for &tab in wanted {
+            let Some(needs) = Needs::of(tab, session) else { return };
+            let attachment = self.tabs.entry(tab).or_default();
+            let had_screencast = attachment.screencast.is_some();
+            attachment.reconcile(tab, &needs, &self.events, &self.cdp_events);
+            if had_screencast && attachment.screencast.is_none() {
+                frames.screencast_stopped(tab);
+            }
+        }
+        let Some(recorder) = session.recorder.for_upkeep() else { return };
+        for (event_id, tab, body) in recorder.take_body_requests() {
+            let body = requests::fetch_body(tab, body);
+            self.events.send_when_ready(async { Event::Debugger(DebuggerEvent::Body(event_id, body.await.ok())) });
+        }
+        self.report_floods(recorder, false);
+    }
+
+    /// Tells the recorder how many requests and console lines the rate limit has dropped. That happens at most once a
+    /// second, unless this `is_last_chance`.
+    pub fn report_floods(&self, recorder: &mut Recorder, is_last_chance: bool) {
+        for &tab in self.tabs.keys() {
+            for stream in Stream::ALL {
+                let flood = self.cdp_events.with_tab(tab, |listener| listener.take_flood(tab, stream, is_last_chance));
+                if let Some(flood) = flood {
+                    recorder.flood_shed(tab, stream, flood.dropped, flood.is_disabled, flood.since);
+                }
+            }
+        }
+    }
+
+    pub fn handle(&mut self, event: DebuggerEvent, session: &mut SessionState, frames: &mut FramePipeline) {
+        if session.recorder.is_none() {
+            return;
+        }
+        match event {
+            DebuggerEvent::Traffic { tab, session: cdp_session, event, ts } => {
+                if let Some(recorder) = session.recorder.as_mut() {
+                    recorder.debugger_reported(tab, cdp_session, event, ts);
+                }
+            }
+            DebuggerEvent::Body(event_id, body) => {
+                if let Some(recorder) = session.recorder.as_mut() {
+                    recorder.body_fetched(&event_id, body);
+                }
+            }
+            DebuggerEvent::Frame(tab, frame) if self.has_screencast(tab) => frames.add_frame(tab, frame),
+            DebuggerEvent::ScreencastRefused(tab) if self.has_screencast(tab) => frames.screencast_refused(tab),
+            DebuggerEvent::Frame(..) | DebuggerEvent::ScreencastRefused(_) => {}
+            DebuggerEvent::VisibilityChanged { tab, is_visible } => {
+                if let Some(attachment) = self.tabs.get_mut(&tab) {
+                    attachment.is_hidden = !is_visible;
+                }
+            }
+            DebuggerEvent::Ready(tab) => {
+                if let Some(attachment) = self.tabs.get_mut(&tab).filter(|it| it.state == State::Attached) {
+                    attachment.state = State::Ready;
+                }
+            }
+            // The outcome of an attempt that has been given up since.
+            DebuggerEvent::Attached(tab, _) if !self.is_attaching(tab) => {}
+            DebuggerEvent::Attached(tab, Ok(main_frame)) => {
+                if let (Some(attachment), Some(recorder)) = (self.tabs.get_mut(&tab), session.recorder.as_mut()) {
+                    recorder.debugger_attached(tab, main_frame);
+                    attachment.handle_attached(tab, recorder);
+                }
+            }
+            DebuggerEvent::Attached(tab, Err(error)) => {
+                self.clean_up_after_detach(tab, session, frames);
+                if let (Some(attachment), Some(recorder)) = (self.tabs.get_mut(&tab), session.recorder.as_mut()) {
+                    attachment.handle_attach_failure(tab, error, recorder);
+                }
+            }
+            DebuggerEvent::Detached(tab) => {
+                self.clean_up_after_detach(tab, session, frames);
+                self.tabs.entry(tab).or_default().handle_detached();
+            }
+        }
+    }
+
+    fn clean_up_after_detach(&mut self, tab: TabId, session: &mut SessionState, frames: &mut FramePipeline) {
+        if let Some(recorder) = session.recorder.as_mut() {
+            self.report_floods(recorder, true);
+            recorder.debugger_detached(tab, now());
+        }
+        self.cdp_events.forget_tab(tab);
+        if self.tabs.get_mut(&tab).and_then(|attachment| attachment.screencast.take()).is_some() {
+            frames.screencast_stopped(tab);
+        }
+    }
+}

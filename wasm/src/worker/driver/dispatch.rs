@@ -1,0 +1,144 @@
+//! Starting the task for one of the daemon's calls: checking that the caller may act, and finding the page.
+
+use futures_util::FutureExt;
+use serde_json::{Value, json};
+use tabtrace_schema::{
+    Result,
+    drive::{Action, Terms},
+};
+
+use super::{
+    Driver,
+    commands::Job,
+    final_probe::PROBE_TIMEOUT_MS,
+    page_table,
+    tasks::{Caller, TaskHandle},
+    undriven_tab,
+};
+use crate::{
+    platform::{now, spawn},
+    recorder::TabId,
+    worker::{
+        WorkerState,
+        errors::{callers_are_stopped, run_has_ended, run_is_active},
+        recording::Recording,
+    },
+};
+
+impl Driver {
+    /// Unless this fails, the command's task replies to `call`.
+    pub async fn start_command(
+        &mut self,
+        recording: &mut Recording,
+        call: u64,
+        terms: Terms,
+        action: Action,
+        answer_within_ms: Option<u32>,
+    ) -> Result<()> {
+        let Some(cancellation) = recording.host.link().and_then(|link| link.cancellation_of(call)) else {
+            return Ok(());
+        };
+        let answer_by = answer_within_ms.map(|ms| now() + i64::from(ms));
+        let caller = Caller { call: Some(call), cancellation, answer_by };
+        accept_terms(recording, terms, &action).await?;
+        let Some(tab) = self.page_for(recording, &action).await? else {
+            spawn(run_browser_command(self.tasks.handle().for_caller(caller), call, action));
+            return Ok(());
+        };
+        recording.session.driving.activate_page(tab);
+        self.reconcile_driven_pages(recording);
+        self.reconcile_debugger(recording);
+        let task = self.tasks.handle_for_page(self.pages.state_of(recording, tab), caller);
+        let job = Job::new(task, recording, tab, action.on().and_then(|on| on.timeout));
+        let running = self.tasks.count_page_command();
+        spawn(job.run(call, action).map(|()| drop(running)));
+        Ok(())
+    }
+
+    /// Finds or opens the page that `action` is for, and makes sure that it is being recorded. Returns `None` for an
+    /// action that is about no single page.
+    async fn page_for(&mut self, recording: &mut Recording, action: &Action) -> Result<Option<TabId>> {
+        let tab = match (action, action.on()) {
+            (Action::OpenPage(open), _) => {
+                recording.join_or_start_automatically().await?;
+                return self.pages.open_named(recording, open).await.map(Some);
+            }
+            (Action::ClosePage(close), _) => self.pages.require_named(recording, &close.name).await?,
+            (Action::SwitchPage(_) | Action::SwitchLatest(_), _) => self.pages.switch(recording, action).await?,
+            (_, Some(on)) => match self.pages.find(recording, on.page.as_deref()).await? {
+                Some(tab) => tab,
+                None if matches!(action, Action::Navigate(_)) => {
+                    recording.join_or_start_automatically().await?;
+                    return page_table::open_tab(recording, on.page.clone()).await.map(Some);
+                }
+                None => return Err(self.pages.not_found(recording, on.page.as_deref())),
+            },
+            (_, None) => return self.pages.refresh(recording).await.map(|()| None),
+        };
+        recording.join_or_start_automatically().await?;
+        Ok(Some(tab))
+    }
+
+    /// Looks at `page`, or at the recording's current tab, for the final checks.
+    pub fn start_probe(&self, recording: &Recording, call: u64, page: Option<String>, selectors: Vec<String>) {
+        let tab = match page {
+            Some(name) => recording.session.driving.named(&name).map(|page| page.tab),
+            None => recording.session.recorder.as_ref().and_then(|recorder| recorder.current_tab()),
+        };
+        let Some(tab) = tab else {
+            let probed = self.final_probe.result(recording, &selectors).unwrap_or_default();
+            return recording.host.reply(call, Ok(json!(probed)));
+        };
+        let job = self.probe_job(recording, tab);
+        spawn(async move { job.task.reply(call, job.probe(&selectors).await.map(|probed| json!(probed))) });
+    }
+
+    pub(super) fn probe_job(&self, recording: &Recording, tab: TabId) -> Job {
+        let task = match self.pages.get(tab) {
+            Some(page) => self.tasks.handle_for_page(page, Caller::default()),
+            None => self.tasks.handle(),
+        };
+        Job::new(task, recording, tab, Some(PROBE_TIMEOUT_MS)).without_debugger()
+    }
+
+    pub async fn probe_before_close(&mut self, recording: &Recording, selectors: Vec<String>) -> Result<()> {
+        self.final_probe.request(recording, selectors).await
+    }
+
+    pub fn open_undriven_tab(&self, call: u64, url: String) {
+        let task = self.tasks.handle();
+        spawn(async move { task.reply(call, undriven_tab::open(&url).await.map(|()| Value::Null)) });
+    }
+}
+
+/// Fails if the caller may not give commands now. Otherwise the caller's policy applies from here on.
+async fn accept_terms(recording: &mut Recording, terms: Terms, action: &Action) -> Result<()> {
+    let active_run = recording.session.driving.run.as_ref().and(recording.session.session_id());
+    if terms.run.as_deref() != active_run {
+        return Err(if terms.run.is_some() { run_has_ended() } else { run_is_active() });
+    }
+    if recording.settings.are_callers_stopped && !matches!(action, Action::Release { .. }) {
+        return Err(callers_are_stopped());
+    }
+    recording.session.driving.set_terms(terms, now());
+    // A command for a page starts a recording, which fetches the privacy lists itself.
+    if recording.session.recorder.is_none() && action.on().is_none() {
+        recording.fetch_host_privacy().await?;
+    }
+    Ok(())
+}
+
+/// Carries out a command that is about no single page.
+async fn run_browser_command(task: TaskHandle, call: u64, action: Action) {
+    let result = match action {
+        Action::SaveState { .. } => task.save_state().await.map(|state| json!(state)),
+        Action::LoadState { state, .. } => task.load_state(state).await.map(|()| json!({})),
+        Action::Release { .. } => {
+            let release =
+                |WorkerState { recording, driver }: &mut WorkerState| driver.end_driving(recording, "user_stop");
+            task.with_state(release).await.map(|()| json!({}))
+        }
+        _ => page_table::list_with_target_ids(&task).await.map(|pages| json!({ "pages": pages })),
+    };
+    task.reply(call, result);
+}

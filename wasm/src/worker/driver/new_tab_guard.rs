@@ -1,0 +1,232 @@
+//! Keeping a driven page from reaching, through a new tab, a site that callers may not reach.
+//!
+//! A tab that a script opens sends its first request before the debugger can attach and pause it. So Chrome's own
+//! `declarativeNetRequest` rules block that request: throughout a run, and otherwise for as long as a caller's input could
+//! open a tab. A blocked tab is then checked here, and either reloaded or closed.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+use tabtrace_schema::Result;
+
+use super::{
+    DriverEvent,
+    page_access::{access_to, require_open},
+    page_table::PageTable,
+    permission,
+    tasks::{TaskHandle, Tasks},
+};
+use crate::{
+    cdp::protocol::page,
+    driver::{
+        Access,
+        new_tab_rules::{MAX_RULES, NewTabRules},
+    },
+    platform::{Pending, cdp_call, now, platform, sleep, spawn},
+    recorder::TabId,
+    worker::{WorkerState, events::Event, recording::Recording},
+};
+
+pub const BLOCKED: &str = "net::ERR_BLOCKED_BY_CLIENT";
+/// Chrome lets a page open a tab for five seconds after an input. The remainder covers [`RENEW_MS`].
+const GUARD_MS: i64 = 6500;
+/// A CDP client's commands renew the guard at most this often.
+pub const RENEW_MS: i64 = 1000;
+const RELOAD_TIMEOUT_MS: i64 = 10_000;
+const POLL_MS: i64 = 20;
+
+#[derive(Default)]
+pub struct NewTabGuard {
+    /// When a caller other than a run last gave input, or `None` while such callers need no rules.
+    renewed_at: Option<i64>,
+    /// The user's tabs, and the tabs that have been checked already.
+    exempt_tabs: BTreeSet<TabId>,
+    installed_rules: Vec<Value>,
+    is_timer_set: bool,
+    /// The blocked tabs that are being reloaded. They need the debugger before they have joined the recording.
+    reloading: BTreeSet<TabId>,
+}
+
+/// True if some URL is refused or needs a grant. A run always has rules, and so needs no guard.
+pub fn is_needed(Recording { session, settings, .. }: &Recording) -> bool {
+    let Some(terms) = session.driving.terms.as_ref().filter(|terms| terms.run.is_none()) else { return false };
+    let has_closed_sites = [&settings.privacy, &settings.host_privacy]
+        .iter()
+        .any(|rules| !rules.secret_sites.is_empty() || !rules.excluded_sites.is_empty());
+    (terms.needs_grants && !settings.grants.all_sites)
+        || !terms.urls.allowed.is_empty()
+        || !terms.urls.blocked.is_empty()
+        || has_closed_sites
+}
+
+/// Await this before any input that could open a tab.
+pub async fn renew(task: &TaskHandle) -> Result<()> {
+    task.with_state_async(async |state| state.driver.new_tabs.renew(&state.recording).await).await?
+}
+
+impl NewTabGuard {
+    pub fn reloading_tabs(&self) -> impl Iterator<Item = TabId> {
+        self.reloading.iter().copied()
+    }
+
+    fn wanted_rules(&self, Recording { session, settings, debugger, .. }: &Recording) -> Vec<Value> {
+        let driving = &session.driving;
+        let rules = match (&driving.run, session.recorder.as_ref()) {
+            (Some(run), _) if !run.is_handed_over => NewTabRules::for_run(&run.charter.origins, run.spared.clone()),
+            (None, Some(recorder)) if self.renewed_at.is_some() => {
+                let documents = driving.active().flat_map(|page| recorder.shown_in(page.tab).unwrap_or_default());
+                let pages = driving.active().filter_map(|page| recorder.page_of(page.tab));
+                let openers = documents.map(|document| document.origin).chain(pages.map(|[url, _]| url)).collect();
+                // The debugger pauses the requests of a tab that it is attached to, but not a first request that was sent
+                // before it attached, nor that request's redirects.
+                let is_intercepted = |tab: &TabId| debugger.is_ready(*tab) && !recorder.is_arriving(*tab);
+                let intercepted = driving.active().map(|page| page.tab).filter(is_intercepted);
+                let exempt_tabs = self.exempt_tabs.iter().copied().chain(intercepted).collect();
+                NewTabRules::for_callers(driving, &settings.grants, &settings.rules(), &openers, exempt_tabs)
+            }
+            _ => NewTabRules::default(),
+        };
+        rules.to_json()
+    }
+
+    /// Replaces Chrome's rules with those that are needed now, which may be none.
+    pub fn install_rules(&mut self, recording: &Recording) -> Pending<()> {
+        self.installed_rules = self.wanted_rules(recording);
+        platform().replace_request_rules(&Vec::from_iter(1..=MAX_RULES), &self.installed_rules)
+    }
+
+    async fn renew(&mut self, recording: &Recording) -> Result<()> {
+        if self.renewed_at.is_none() {
+            self.exempt_tabs = platform().all_tabs().await?.iter().map(|tab| tab.id).collect();
+        }
+        self.renewed_at = Some(now());
+        if self.wanted_rules(recording) != self.installed_rules {
+            self.install_rules(recording).await.inspect_err(|_| self.installed_rules.clear())?;
+        }
+        Ok(())
+    }
+
+    /// Updates the rules as pages navigate, and removes them once no input of a caller can open a tab any more.
+    pub fn reconcile(&mut self, recording: &Recording, is_command_acting: bool) {
+        let Some(renewed_at) = &mut self.renewed_at else { return };
+        if is_command_acting {
+            *renewed_at = now();
+        }
+        let remaining_ms = GUARD_MS - (now() - *renewed_at).abs();
+        if remaining_ms <= 0 {
+            self.renewed_at = None;
+        } else if !self.is_timer_set {
+            self.is_timer_set = true;
+            recording.events.send_after(remaining_ms, Event::Driver(DriverEvent::NewTabGuardTimerFired));
+        }
+        if self.wanted_rules(recording) != self.installed_rules {
+            drop(self.install_rules(recording));
+        }
+    }
+
+    pub fn handle_timer(&mut self) {
+        self.is_timer_set = false;
+    }
+
+    /// Call this when a tab has loaded a page. If no caller knows the tab, it is the user's.
+    pub fn exempt_if_users_tab(&mut self, recording: &Recording, tab: TabId) {
+        if self.renewed_at.is_some() && recording.session.driving.page(tab).is_none() {
+            self.exempt_tabs.insert(tab);
+        }
+    }
+
+    /// Returns false if the rules did not apply to the tab, which means that another extension has blocked it.
+    fn exempt(&mut self, recording: &mut Recording, tab: TabId) -> bool {
+        match &mut recording.session.driving.run {
+            Some(run) => run.spared.insert(tab),
+            None => !self.installed_rules.is_empty() && self.exempt_tabs.insert(tab),
+        }
+    }
+
+    pub fn handle_blocked_tab(
+        &mut self,
+        recording: &mut Recording,
+        pages: &mut PageTable,
+        tasks: &Tasks,
+        tab: TabId,
+        url: &str,
+    ) {
+        let is_driven = recording.session.driving.page(tab).is_some_and(|page| page.is_active);
+        // A run asks about its own blocked tab when it next looks at that tab.
+        if (is_driven && recording.session.driving.run.is_some()) || !self.exempt(recording, tab) {
+            return;
+        }
+        let (exempted, url) = (self.install_rules(recording), url.to_owned());
+        if !is_driven {
+            // The rules also catch a tab that the user opens from the same site. That tab is simply loaded again.
+            return spawn(async move {
+                if exempted.await.is_ok() {
+                    drop(platform().navigate_tab(tab, &url));
+                }
+            });
+        }
+        // A driven tab that is not new just shows the error, and loads when a caller navigates it again.
+        let Some(opener) = pages.opener_of(tab) else { return };
+        let caller = pages.caller_in(recording, opener);
+        let task = tasks.handle_for_page(pages.state_of(recording, tab), caller);
+        let access = access_to(recording, &url);
+        // The command that opened the tab waits for the decision, as it would for a navigation of its own page.
+        task.cdp_events.if_listening(opener, |listener| listener.activity.question_opened());
+        spawn(async move {
+            let outcome = reload_if_allowed(&task, tab, &url, access, exempted).await;
+            task.send(DriverEvent::BlockedTabDecided { tab, is_refused: outcome.is_err() });
+            if outcome.is_err() {
+                platform().close_tab(tab).await.ok();
+            }
+            task.cdp_events.if_listening(opener, |listener| {
+                listener.activity.question_closed();
+                if let Err(refusal) = outcome {
+                    listener.activity.refusal = Some(refusal);
+                }
+            });
+        });
+    }
+
+    pub fn handle_decision(&mut self, recording: &mut Recording, tab: TabId, is_refused: bool) {
+        self.reloading.remove(&tab);
+        if is_refused && let Some(recorder) = recording.session.recorder.as_mut() {
+            recorder.expect_close(tab, now());
+        }
+    }
+}
+
+async fn reload_if_allowed(
+    task: &TaskHandle,
+    tab: TabId,
+    url: &str,
+    access: Access,
+    exempted: Pending<()>,
+) -> Result<()> {
+    if let Access::Ask(origin) = access {
+        permission::request_origin(task, &origin).await?;
+    }
+    let prepare = |WorkerState { recording, driver }: &mut WorkerState| {
+        require_open(recording, url)?;
+        driver.new_tabs.reloading.insert(tab);
+        if let Some(recorder) = recording.session.recorder.as_mut() {
+            recorder.expect_reload(tab);
+        }
+        Ok(())
+    };
+    task.with_state(prepare).await.flatten()?;
+    exempted.await?;
+    wait_until(task, |state| state.recording.debugger.is_ready(tab)).await?;
+    // Unlike a new navigation, a reload keeps a form's data and the tab's opener.
+    cdp_call(tab, None, page::Reload {}).await?;
+    wait_until(task, |state| state.driver.pages.get(tab).is_none_or(|page| page.failure.as_deref() != Some(BLOCKED)))
+        .await
+}
+
+/// Gives up silently after [`RELOAD_TIMEOUT_MS`].
+async fn wait_until(task: &TaskHandle, condition: impl Fn(&mut WorkerState) -> bool) -> Result<()> {
+    let deadline = now() + RELOAD_TIMEOUT_MS;
+    while now() < deadline && !task.with_state(&condition).await? {
+        sleep(POLL_MS).await;
+    }
+    Ok(())
+}

@@ -1,0 +1,96 @@
+//! Recording: feeding the recorder, and getting its events safely to the daemon.
+//!
+//! [`Recording`] holds the components that this takes and sequences the work that spans several of them. It knows
+//! nothing of the driver. Start with `lifecycle.rs` for Record, Pause and Stop, and `delivery.rs` for the commit order.
+
+mod browser_events;
+mod delivery;
+mod lifecycle;
+mod purge;
+mod videos;
+
+use tabtrace_schema::{Result, wire::RecordStatus};
+
+pub use self::{browser_events::StartedDownload, lifecycle::StopRequester};
+use super::{
+    debugger::Debugger, events::EventSender, frame_pipeline::FramePipeline, host_connection::HostConnection,
+    outbox::Outbox, pending_replies::PendingReplies, sensor_ports::SensorPorts, session_storage::SessionState,
+    settings::Settings, trace_downloads::TraceDownloads,
+};
+use crate::{clock::Clock, platform::now};
+
+pub struct Recording {
+    pub events: EventSender,
+    pub session: SessionState,
+    pub settings: Settings,
+    pub sensors: SensorPorts,
+    pub debugger: Debugger,
+    pub frames: FramePipeline,
+    pub outbox: Outbox,
+    pub host: HostConnection,
+    pub replies: PendingReplies,
+    pub downloads: TraceDownloads,
+    /// The latest failure, which the popup shows.
+    pub problem: Option<String>,
+    stop: lifecycle::StopRequest,
+    /// The time at which a round first skipped the write to the outbox.
+    debouncing_since: Option<i64>,
+}
+
+impl Recording {
+    pub async fn load(build: String, events: EventSender, debugger: Debugger) -> Result<Self> {
+        let recording = Self {
+            session: SessionState::load().await?,
+            settings: Settings::load().await?,
+            outbox: Outbox::open().await?,
+            sensors: SensorPorts::default(),
+            frames: FramePipeline::new(events.clone()),
+            host: HostConnection::new(build, events.clone(), debugger.clients()),
+            replies: PendingReplies::default(),
+            downloads: TraceDownloads::new(events.clone()),
+            problem: None,
+            stop: lifecycle::StopRequest::default(),
+            debouncing_since: None,
+            debugger,
+            events,
+        };
+        if let Some(recorder) = recording.session.recorder.as_ref() {
+            let behind = recorder.reached() - now();
+            Clock::with(|clock| clock.catch_up(behind));
+        }
+        Ok(recording)
+    }
+
+    pub fn status(&self) -> RecordStatus {
+        let recorder = self.session.recorder.as_ref().filter(|recorder| recorder.session_id().is_some());
+        recorder.map(|recorder| recorder.status(now())).unwrap_or_default()
+    }
+
+    /// True if a recording is running that somebody asked for, as opposed to one that a command began automatically.
+    pub fn was_started_on_request(&self) -> bool {
+        let recorder = self.session.recorder.as_ref();
+        recorder.is_some_and(|recorder| recorder.session_id().is_some() && !recorder.is_automatic())
+    }
+
+    /// True if some component waits for time to pass.
+    pub fn needs_ticks(&self) -> bool {
+        self.session.recorder.as_ref().is_some_and(|recorder| recorder.is_waiting())
+            || self.session.videos.is_stopping()
+            || self.frames.is_busy()
+            || self.debugger.is_busy()
+            || self.replies.have_timeouts()
+            || self.downloads.is_waiting()
+            || self.debouncing_since.is_some()
+    }
+
+    pub fn note_failure(&mut self, outcome: Result<()>) {
+        if let Err(error) = outcome {
+            self.problem = Some(error.message);
+        }
+    }
+
+    pub fn connect_to_host(&mut self) {
+        let session_id = self.session.session_id().map(str::to_owned);
+        self.host.connect(self.settings.profile.clone(), session_id, self.session.driving.run.is_some());
+    }
+}

@@ -1,0 +1,153 @@
+//! The state that has to survive a restart of the worker. It includes the known secrets, so it is kept in
+//! `chrome.storage.session`, which Chrome never writes to disk.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+use tabtrace_schema::{Event, Payload, Redacted, Result};
+
+use super::tracked::{CachedJson, Tracked};
+use crate::{
+    driver::Driving,
+    pixels::Videos,
+    platform::{Pending, StorageArea, failure, now, platform},
+    popup::Line,
+    recorder::Recorder,
+    secrets::Known,
+};
+
+pub const POPUP_LINES: usize = 5;
+const MAX_PAGE_ERRORS: usize = 50;
+
+#[derive(Default, Deserialize)]
+pub struct SessionState {
+    /// A video without a recording also needs a recorder, which then runs untraced.
+    pub recorder: Tracked<Option<Recorder>>,
+    pub videos: Tracked<Videos>,
+    pub driving: Tracked<Driving>,
+    /// The secrets that the last recorder knew. They are kept for as long as a page that was driven stays open.
+    pub driven_secrets: Tracked<Known>,
+    /// True from when the user presses Cancel on the debugging bar until they resume or start something new.
+    pub is_debugger_cancelled: Tracked<bool>,
+    /// Events that have left the recorder and may not be in the outbox yet.
+    pub unwritten: Tracked<Vec<Redacted<Event>>>,
+    pub popup_feed: Tracked<PopupFeed>,
+    /// The pages' latest errors, which commands include in their results.
+    #[serde(skip)]
+    pub page_errors: VecDeque<Redacted<Event>>,
+    #[serde(skip)]
+    has_unsaved_changes: bool,
+    #[serde(skip)]
+    pending_write: Option<Pending<()>>,
+}
+
+/// What the popup shows of the running recording.
+#[derive(Default, Serialize, Deserialize)]
+pub struct PopupFeed {
+    /// The latest steps.
+    pub lines: Vec<Line>,
+    /// What the recording is missing on the current page.
+    pub gap: Option<String>,
+}
+
+impl SessionState {
+    pub async fn load() -> Result<Self> {
+        match platform().load_text(StorageArea::Session).await? {
+            Some(text) => serde_json::from_str(&text).map_err(failure),
+            None => Ok(Self::default()),
+        }
+    }
+
+    /// Starts to write the state if it has changed. The browser applies the write before any later call from this
+    /// worker, such as a command's input.
+    pub fn begin_save(&mut self) -> Result<()> {
+        let mut parts: [(&str, &mut dyn CachedJson); _] = [
+            ("recorder", &mut self.recorder),
+            ("videos", &mut self.videos),
+            ("driving", &mut self.driving),
+            ("driven_secrets", &mut self.driven_secrets),
+            ("is_debugger_cancelled", &mut self.is_debugger_cancelled),
+            ("unwritten", &mut self.unwritten),
+            ("popup_feed", &mut self.popup_feed),
+        ];
+        for (_, part) in &mut parts {
+            self.has_unsaved_changes |= part.refresh()?;
+        }
+        if std::mem::take(&mut self.has_unsaved_changes) {
+            // The state is stored as JSON text because `chrome.storage` reorders the keys of an object.
+            let mut text = String::new();
+            for (name, part) in parts {
+                text.extend([if text.is_empty() { "{\"" } else { ",\"" }, name, "\":", part.json()]);
+            }
+            text.push('}');
+            self.pending_write = Some(platform().save_text(StorageArea::Session, &text));
+        }
+        Ok(())
+    }
+
+    pub async fn save(&mut self) -> Result<()> {
+        self.begin_save()?;
+        let Some(write) = self.pending_write.take() else { return Ok(()) };
+        write.await.inspect_err(|_| self.has_unsaved_changes = true)
+    }
+
+    /// The id of the running recording.
+    pub fn session_id(&self) -> Option<&str> {
+        self.recorder.as_ref()?.session_id()
+    }
+
+    pub fn tick_recorder(&mut self) {
+        if let Some(recorder) = self.recorder.for_upkeep() {
+            recorder.tick(now());
+        }
+    }
+
+    /// Takes in events that have left the recorder.
+    pub fn add_events(&mut self, mut events: Vec<Redacted<Event>>) {
+        for event in &events {
+            self.videos.untracked_mut().hear(event, |tab| self.recorder.as_ref()?.number_of(tab));
+        }
+        self.page_errors.extend(events.iter().filter(|event| event.is_error()).cloned());
+        self.page_errors.drain(..self.page_errors.len().saturating_sub(MAX_PAGE_ERRORS));
+        // An event without a sequence number is only for the videos.
+        events.retain(|event| event.seq > 0);
+        for event in events.iter().filter(|event| !event.is_traffic()) {
+            self.popup_feed.add(event);
+        }
+        if !events.is_empty() {
+            self.unwritten.extend(events);
+        }
+    }
+}
+
+impl Tracked<Option<Recorder>> {
+    /// Borrows the recorder for the calls that every round makes, such as `tick` and `take_ready`. They change what is
+    /// persisted only while the recorder is waiting for something, so an idle recorder is not marked dirty.
+    pub fn for_upkeep(&mut self) -> Option<&mut Recorder> {
+        if self.as_ref().is_some_and(Recorder::is_waiting) {
+            self.mark_dirty();
+        }
+        self.untracked_mut().as_mut()
+    }
+}
+
+impl PopupFeed {
+    fn add(&mut self, event: &Event) {
+        match event.payload() {
+            // The popup takes the debugger's problems from the debugger, and shows them for as long as they last.
+            Some(Payload::Gap(gap)) if gap.cause.starts_with("debugger_") => {}
+            Some(Payload::Gap(gap)) => self.gap = Some(gap.detail),
+            Some(Payload::Nav(_) | Payload::SessionEnd(_)) => self.gap = None,
+            _ => {}
+        }
+        self.lines.extend(popup_line(event));
+        self.lines.drain(..self.lines.len().saturating_sub(POPUP_LINES));
+    }
+}
+
+pub fn popup_line(event: &Event) -> Option<Line> {
+    if event.kind.starts_with("session_") || event.is_traffic() {
+        return None;
+    }
+    Some(Line { kind: event.kind.clone(), words: event.in_words() })
+}

@@ -1,0 +1,113 @@
+//! The open popups: carrying out their requests, and keeping them and the badge up to date.
+
+use tabtrace_schema::Result;
+
+use super::{badge::badge_for, popup_view};
+use crate::{
+    platform::{Badge, Port, platform},
+    popup::{Request, View},
+    recorder::TabInfo,
+    worker::{
+        driver::Driver,
+        events::{Event, EventSender},
+        host_connection::HostEvent,
+        recording::{Recording, StopRequester},
+    },
+};
+
+pub enum PopupEvent {
+    Opened(Port),
+    Request(Request),
+    Closed(Port),
+}
+
+#[derive(Default)]
+pub struct PopupState {
+    ports: Vec<Port>,
+    /// The tab that the popup was opened over.
+    active_tab: Option<TabInfo>,
+    last_view: Option<View>,
+    last_badge: Option<Badge>,
+}
+
+pub fn accept(events: &EventSender, port: Port) {
+    events.send(Event::Popup(PopupEvent::Opened(port.clone())));
+    let (on_request, on_close, closed) = (events.clone(), events.clone(), port.clone());
+    port.listen(
+        move |message| {
+            if let Ok(request) = message.parse() {
+                on_request.send(Event::Popup(PopupEvent::Request(request)));
+            }
+        },
+        move |_| on_close.send(Event::Popup(PopupEvent::Closed(closed.clone()))),
+    );
+}
+
+impl PopupState {
+    pub fn is_open(&self) -> bool {
+        !self.ports.is_empty()
+    }
+
+    pub async fn handle(&mut self, event: PopupEvent, recording: &mut Recording, driver: &mut Driver) -> Result<()> {
+        // The popup expects a view in reply to each of these events, even if nothing has changed.
+        self.last_view = None;
+        match event {
+            PopupEvent::Opened(port) => {
+                self.ports.push(port);
+                self.active_tab = platform().active_tab(None).await?;
+                recording.events.send(Event::Host(HostEvent::Reconnect));
+                recording.host.fetch_recent_recordings();
+            }
+            PopupEvent::Closed(port) => {
+                self.ports.retain(|open| *open != port);
+                recording.problem = None;
+                recording.downloads.saved_file = None;
+            }
+            PopupEvent::Request(request) => {
+                recording.problem = None;
+                self.carry_out(request, recording, driver).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn carry_out(&self, request: Request, recording: &mut Recording, driver: &mut Driver) -> Result<()> {
+        match request {
+            Request::Record { task } => recording.start(task, recording.settings.extras, false).await,
+            Request::Pause => recording.pause(),
+            Request::Resume => recording.resume(),
+            Request::Stop => driver.stop_recording(recording, StopRequester::User),
+            Request::StopVideo => recording.stop_video(None, None),
+            Request::Download { session_id } => {
+                recording.downloads.request(session_id);
+                Ok(())
+            }
+            Request::SaveExtras { extras } => {
+                recording.settings.extras = extras;
+                recording.settings.save().await
+            }
+            Request::SavePrivacy { rules } => recording.save_privacy(rules).await,
+            Request::Consent { consent } => driver.apply_consent(recording, consent, self.active_tab.as_ref()).await,
+        }
+    }
+
+    pub fn update(&mut self, recording: &Recording, driver: &mut Driver, has_run_question: bool) {
+        let problem = popup_view::problem(recording);
+        let badge = badge_for(recording, has_run_question || driver.questions.first().is_some(), problem.is_some());
+        if self.last_badge.replace(badge) != Some(badge) {
+            platform().set_badge(badge);
+        }
+        driver.questions.announce(&recording.host, self.is_open());
+        if !self.is_open() {
+            return;
+        }
+        let view = popup_view::view(recording, driver.questions.first(), self.active_tab.as_ref(), problem);
+        // The popup counts the elapsed time itself, so a change of that alone is not sent.
+        let mut without_time = view.clone();
+        without_time.status.elapsed_ms = 0;
+        if self.last_view.as_ref() != Some(&without_time) {
+            self.last_view = Some(without_time);
+            self.ports.retain(|port| port.post(&view));
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! What the popup shows, computed from the worker's state.
+
+use tabtrace_schema::{SessionSummary, wire::RecordStatus};
+
+use crate::{
+    driver::{Page, Provenance, origin_of},
+    popup::{DrivenPage, DrivingView, Line, View},
+    recorder::TabInfo,
+    traffic::Loss,
+    worker::{
+        host_connection::RECENT_RECORDINGS,
+        recording::Recording,
+        session_storage::{POPUP_LINES, popup_line},
+    },
+};
+
+/// `asked_origin` is the origin that the user is being asked to grant.
+pub fn view(
+    recording: &Recording,
+    asked_origin: Option<&str>,
+    active_tab: Option<&TabInfo>,
+    problem: Option<String>,
+) -> View {
+    View {
+        status: shown_status(recording),
+        steps: latest_steps(recording),
+        recent: finished_recordings(recording),
+        host: recording.host.state.clone(),
+        privacy: recording.settings.privacy.clone(),
+        extras: recording.settings.extras,
+        driving: driving_view(recording, asked_origin, active_tab),
+        is_filming: recording.session.videos.on_demand().is_some(),
+        saved: recording.downloads.saved_file.clone(),
+        problem,
+    }
+}
+
+/// The most urgent problem, if there is any.
+pub fn problem(recording: &Recording) -> Option<String> {
+    let loss =
+        if *recording.session.is_debugger_cancelled { Some(Loss::Cancelled) } else { recording.debugger.problem() };
+    let failure = recording.problem.clone().or_else(|| recording.host.refusal.clone());
+    failure.or_else(|| loss.map(|loss| loss.detail())).or_else(|| recording.session.popup_feed.gap.clone())
+}
+
+/// A run's recording and an automatic one are shown as driving, and not as a recording.
+pub fn shown_status(recording: &Recording) -> RecordStatus {
+    if recording.was_started_on_request() && recording.session.driving.run.is_none() {
+        recording.status()
+    } else {
+        RecordStatus::default()
+    }
+}
+
+fn latest_steps(recording: &Recording) -> Vec<Line> {
+    if !recording.was_started_on_request() {
+        return Vec::new();
+    }
+    let mut steps = recording.session.popup_feed.lines.clone();
+    steps.extend(recording.outbox.drafts().filter_map(|draft| popup_line(draft)));
+    steps.split_off(steps.len().saturating_sub(POPUP_LINES))
+}
+
+fn finished_recordings(Recording { host, outbox, .. }: &Recording) -> Vec<SessionSummary> {
+    let only_in_daemon = host.recent_recordings.iter().filter(|summary| !outbox.holds(&summary.session_id));
+    let mut finished: Vec<_> =
+        outbox.summaries().chain(only_in_daemon).filter(|summary| summary.ended_at.is_some()).cloned().collect();
+    finished.sort_by_key(|summary| std::cmp::Reverse(summary.started_at));
+    finished.dedup_by(|a, b| a.session_id == b.session_id);
+    finished.truncate(RECENT_RECORDINGS);
+    finished
+}
+
+fn driving_view(recording: &Recording, asked_origin: Option<&str>, active_tab: Option<&TabInfo>) -> DrivingView {
+    let (driving, grants) = (&recording.session.driving, &recording.settings.grants);
+    let listed_pages = driving.pages.iter().filter(|page| page.is_active || page.provenance == Provenance::Shared);
+    let lasting = grants.origins.iter().map(|origin| (origin.clone(), true));
+    let temporary = driving.once.difference(&grants.origins).map(|origin| (origin.clone(), false));
+    DrivingView {
+        question: asked_origin.map(String::from),
+        is_stopped: recording.settings.are_callers_stopped,
+        pages: listed_pages.map(|page| driven_page(recording, page, active_tab)).collect(),
+        can_share: active_tab.is_some_and(|tab| tab.url.starts_with("http") && driving.page(tab.id).is_none()),
+        grants: lasting.chain(temporary).collect(),
+        all_sites: grants.all_sites,
+    }
+}
+
+fn driven_page(recording: &Recording, page: &Page, active_tab: Option<&TabInfo>) -> DrivenPage {
+    let recorded = recording.session.recorder.as_ref().and_then(|recorder| recorder.page_of(page.tab));
+    let active = active_tab.filter(|tab| tab.id == page.tab).map(|tab| [tab.url.clone(), tab.title.clone()]);
+    let [url, title] = recorded.or(active).unwrap_or_default();
+    DrivenPage {
+        name: page.name.clone(),
+        origin: origin_of(&url).unwrap_or_default(),
+        title,
+        is_active: page.is_active,
+        is_shared: page.provenance == Provenance::Shared,
+    }
+}
