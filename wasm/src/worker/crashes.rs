@@ -1,7 +1,7 @@
 //! Recovering from the worker's own crashes. `extension/worker.js` notices a crash and starts a new WASM instance.
 
 use serde::Deserialize;
-use tabtrace_schema::payload::Gap;
+use tabtrace_schema::{EndReason, payload::Gap};
 
 use super::{driver::Driver, recording::Recording};
 use crate::platform::{now, platform, sleep};
@@ -60,6 +60,6 @@ async fn discard_recorder(recording: &mut Recording, driver: &mut Driver) {
     *recording.session.driven_secrets = recorder.into_known();
     *recording.session.videos = Default::default();
     driver.forget_run(recording);
-    driver.end_driving(recording, "worker_crashed");
+    driver.end_driving(recording, EndReason::WorkerCrashed);
     platform().unregister_sensor().await.ok();
 }

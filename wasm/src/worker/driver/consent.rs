@@ -1,6 +1,6 @@
 //! The user's decisions in the popup: granting and revoking origins, sharing a tab and taking it back, and Stop.
 
-use tabtrace_schema::{Error, ErrorCode, Result};
+use tabtrace_schema::{EndReason, Error, ErrorCode, Result};
 
 use super::{Driver, page_access::documents_of};
 use crate::{
@@ -84,7 +84,7 @@ impl Driver {
         self.tasks.stop_all();
         self.questions.clear();
         recording.settings.are_callers_stopped = true;
-        self.end_driving(recording, "user_stop");
+        self.end_driving(recording, EndReason::UserStop);
         let shared = recording.session.driving.pages.iter().filter(|page| page.provenance == Provenance::Shared);
         for tab in shared.map(|page| page.tab).collect::<Vec<_>>() {
             self.pages.give_back(recording, tab);

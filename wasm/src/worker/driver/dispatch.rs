@@ -3,7 +3,7 @@
 use futures_util::FutureExt;
 use serde_json::{Value, json};
 use tabtrace_schema::{
-    Result,
+    EndReason, Result,
     drive::{Action, Terms},
 };
 
@@ -134,8 +134,9 @@ async fn run_browser_command(task: TaskHandle, call: u64, action: Action) {
         Action::SaveState { .. } => task.save_state().await.map(|state| json!(state)),
         Action::LoadState { state, .. } => task.load_state(state).await.map(|()| json!({})),
         Action::Release { .. } => {
-            let release =
-                |WorkerState { recording, driver }: &mut WorkerState| driver.end_driving(recording, "user_stop");
+            let release = |WorkerState { recording, driver }: &mut WorkerState| {
+                driver.end_driving(recording, EndReason::UserStop)
+            };
             task.with_state(release).await.map(|()| json!({}))
         }
         _ => page_table::list_with_target_ids(&task).await.map(|pages| json!({ "pages": pages })),

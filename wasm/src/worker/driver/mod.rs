@@ -24,7 +24,7 @@ mod undriven_tab;
 use std::collections::VecDeque;
 
 use serde_json::Value;
-use tabtrace_schema::{Error, ErrorCode, Result};
+use tabtrace_schema::{EndReason, Error, ErrorCode, Result};
 
 pub use self::{annotation::Annotation, cdp_clients::CdpClients, held_requests::DocumentRequest, run::RunRequest};
 use self::{
@@ -181,7 +181,7 @@ impl Driver {
         let has_begun = session.recorder.is_some() && session.driving.terms.is_some();
         let has_video = session.driving.active().any(|page| session.videos.has_tab(page.tab));
         if has_begun && !has_video && !self.tasks.is_any_running() && session.driving.is_idle(now()) {
-            self.end_driving(recording, "idle");
+            self.end_driving(recording, EndReason::Idle);
         }
     }
 
@@ -218,7 +218,7 @@ impl Driver {
     }
 
     /// Lets go of the pages and ends an automatic recording. The pages stay open, and the next command takes them up.
-    pub fn end_driving(&mut self, recording: &mut Recording, reason: &'static str) {
+    pub fn end_driving(&mut self, recording: &mut Recording, reason: EndReason) {
         let error = if recording.settings.are_callers_stopped {
             callers_are_stopped()
         } else {

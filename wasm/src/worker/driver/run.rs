@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use tabtrace_schema::{
-    Result,
+    EndReason, Result,
     drive::{Begun, Charter, StartAt, Terms},
     payload::SessionEnd,
     wire::{DaemonRequest, Extras},
@@ -69,7 +69,7 @@ impl Driver {
         driving.last_command = now();
 
         let entered = self.enter_start_tab(recording, start_tab).await;
-        let tab = entered.inspect_err(|_| self.abandon_run(recording, "browser_failed"))?;
+        let tab = entered.inspect_err(|_| self.abandon_run(recording, EndReason::BrowserFailed))?;
         let page = recording.session.driving.page(tab).map(|page| page.name.clone()).unwrap_or_default();
         Ok(Begun { session_id: recording.session.session_id().unwrap_or_default().into(), page, origin })
     }
@@ -135,15 +135,15 @@ impl Driver {
             };
             let abandon = |WorkerState { recording, driver }: &mut WorkerState| {
                 if !is_cancelled && recording.session.session_id() == session_id.as_deref() {
-                    driver.abandon_run(recording, "user_stop");
+                    driver.abandon_run(recording, EndReason::UserStop);
                 }
             };
             task.with_state(abandon).await.ok();
         });
     }
 
-    fn abandon_run(&mut self, recording: &mut Recording, reason: &str) {
-        self.stop_with_verdict(recording, SessionEnd { status: "errored".into(), reason: reason.into() }, None).ok();
+    fn abandon_run(&mut self, recording: &mut Recording, reason: EndReason) {
+        self.stop_with_verdict(recording, SessionEnd::errored(reason), None).ok();
     }
 
     pub fn stop_with_verdict(

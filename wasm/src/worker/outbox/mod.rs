@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::json;
 use tabtrace_schema::{
-    Actor, END_ID, Event, Payload, Redacted, Result, SessionSummary, Timestamp,
+    Actor, END_ID, EndReason, Event, Payload, Redacted, Result, SessionStatus, SessionSummary, Timestamp,
     payload::SessionEnd,
     to_jsonl,
     wire::{Batch, ToDaemon},
@@ -61,21 +61,18 @@ impl Outbox {
         })
     }
 
-    /// Stores events and replaces the drafts of the running recording. Storing an event twice has no effect.
-    pub async fn add(&mut self, events: &[Redacted<Event>], drafts: Vec<Redacted<Event>>) -> Result<()> {
+    /// Stores events and replaces the drafts of the `running` recording. Storing an event twice has no effect.
+    pub async fn add(&mut self, events: &[Redacted<Event>], running: Option<&str>, drafts: Vec<Redacted<Event>>) -> Result<()> {
         let mut changed: BTreeMap<String, QueuedRecording> = BTreeMap::new();
         for event in events {
             let stored =
                 || self.sessions.get(&event.session_id).cloned().unwrap_or_else(|| QueuedRecording::begun_by(event));
             changed.entry(event.session_id.clone()).or_insert_with(stored).note(event);
         }
-        let running = changed.values().chain(self.sessions.values()).find(|session| session.summary.ended_at.is_none());
-        if let Some(session) = running.filter(|session| session.drafts != drafts).cloned() {
-            let session = changed.entry(session.summary.session_id.clone()).or_insert(session);
-            if session.summary.ended_at.is_none() {
-                session.drafts = drafts;
-                session.drafts_sent = false;
-            }
+        let running = running.and_then(|id| changed.get(id).or(self.sessions.get(id)));
+        if let Some(session) = running.filter(|session| session.summary.ended_at.is_none() && session.drafts != drafts) {
+            let session = QueuedRecording { drafts, drafts_sent: false, ..session.clone() };
+            changed.insert(session.summary.session_id.clone(), session);
         }
         self.store(events, changed).await
     }
@@ -138,7 +135,7 @@ impl Outbox {
                 END_ID,
                 ts,
                 Actor::Page,
-                &Payload::SessionEnd(SessionEnd::interrupted("browser_closed")),
+                &Payload::SessionEnd(SessionEnd::interrupted(EndReason::BrowserClosed)),
             );
             let events =
                 session.drafts.drain(..).map(Redacted::into_inner).chain([end]).zip(session.summary.events + 1..);
@@ -220,7 +217,7 @@ impl QueuedRecording {
         let summary = SessionSummary {
             session_id: event.session_id.clone(),
             task: String::new(),
-            status: "recording".into(),
+            status: SessionStatus::Recording,
             reason: None,
             started_at: event.ts,
             ended_at: None,

@@ -29,7 +29,7 @@ impl Recording {
         self.collect_recorder_output();
         let drafts = self.session.recorder.as_ref().map(|recorder| recorder.drafts(now())).unwrap_or_default();
         self.save_and_acknowledge().await?;
-        self.outbox.add(&self.session.unwritten, drafts).await?;
+        self.outbox.add(&self.session.unwritten, self.session.session_id(), drafts).await?;
         if !self.session.unwritten.is_empty() {
             self.session.unwritten.clear();
         }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use tabtrace_schema::{
-    AUTOMATIC_TASK, Error, ErrorCode, PrivacyRules, Result,
+    AUTOMATIC_TASK, EndReason, Error, ErrorCode, PrivacyRules, Result,
     payload::{PauseReason, SessionStart},
     video::VideoOptions,
     wire::{DaemonRequest, Extras, RecordState, RecordStatus},
@@ -29,7 +29,7 @@ pub enum StopRequester {
 #[derive(Default)]
 pub(super) struct StopRequest {
     /// `None` stands for an ordinary stop by the user.
-    reason: Option<&'static str>,
+    reason: Option<EndReason>,
     wants_download: bool,
 }
 
@@ -107,7 +107,7 @@ impl Recording {
 
     /// Ends the recording at once, without waiting for the sensors, to make way for one that was asked for.
     async fn end_automatic_recording(&mut self) -> Result<()> {
-        self.stop.reason = Some("superseded");
+        self.stop.reason = Some(EndReason::Superseded);
         self.purge_late_secrets(true).await?;
         self.store_screenshots().await;
         let status = self.end();
@@ -173,7 +173,7 @@ impl Recording {
     }
 
     /// Begins to stop the recording if a command started it.
-    pub fn begin_stop_if_automatic(&mut self, reason: &'static str) {
+    pub fn begin_stop_if_automatic(&mut self, reason: EndReason) {
         let is_running = |recorder: &Recorder| recorder.is_automatic() && !recorder.is_stopping();
         if self.session.recorder.as_ref().is_some_and(is_running)
             && let Some(recorder) = self.session.recorder.as_mut()
@@ -201,7 +201,7 @@ impl Recording {
         let recorder = self.session.recorder.as_mut()?;
         self.debugger.report_floods(recorder, true);
         let status = recorder.status(now());
-        let events = recorder.finish(self.stop.reason.take().unwrap_or("user_stop"), now());
+        let events = recorder.finish(self.stop.reason.take().unwrap_or(EndReason::UserStop), now());
         let is_scoped = recorder.is_scoped() || self.session.videos.on_demand().is_none();
         recorder.begin(None, is_scoped, self.settings.rules(), now());
         let count = events.last().map_or(0, |end| end.seq);

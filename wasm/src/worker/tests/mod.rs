@@ -1,1 +1,12 @@
+//! Tests of the whole worker against the fake platform. Time is virtual, so they take milliseconds, and they can order
+//! events in ways that a real browser produces only now and then. `harness.rs` shows how to write one.
 
+mod cdp_clients;
+mod commands;
+mod debugger;
+mod delivery;
+mod fake_daemon;
+mod fake_sensor;
+mod grants;
+mod harness;
+mod host_connection;

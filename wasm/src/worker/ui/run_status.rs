@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use tabtrace_schema::{
-    SessionSummary,
+    EndReason, SessionSummary,
     run::{OpenQuestion, Progress, RunResult, RunState, Verdict},
 };
 
@@ -13,7 +13,6 @@ use crate::{
     worker::{notifications::Notification, recording::Recording},
 };
 
-const CONNECTION_LOST: &str = "connection_lost";
 const DISCONNECTED: &str =
     "The run stands still, as Tabtrace's host does not answer. You will see here whether it goes on or has ended.";
 const INTERRUPTED: &str = "Tabtrace's host ended during this run, before any final check. The steps above were taken, and \
@@ -75,14 +74,20 @@ impl RunStatus {
         let Some(run) = self.unfinished.clone() else { return };
         if !self.is_disconnected {
             self.is_disconnected = true;
-            self.show(with_result(run.clone(), RunState::Paused, Verdict::Errored, CONNECTION_LOST, DISCONNECTED));
+            self.show(with_result(
+                run.clone(),
+                RunState::Paused,
+                Verdict::Errored,
+                EndReason::ConnectionLost,
+                DISCONNECTED,
+            ));
         }
         // The next daemon ends the run's recording, unless the last daemon had already given it a verdict.
         let is_end = |summary: &&SessionSummary| summary.session_id == run.session_id && summary.ended_at.is_some();
         let Some(end) = outbox.summaries().chain(&host.recent_recordings).find(is_end) else { return };
-        let reason = end.reason.as_deref().unwrap_or(CONNECTION_LOST);
+        let reason = end.reason.clone().unwrap_or(EndReason::ConnectionLost);
         let summary = match reason {
-            CONNECTION_LOST => INTERRUPTED,
+            EndReason::ConnectionLost => INTERRUPTED,
             _ => "The run ended while Tabtrace's host was away. Its report has the details.",
         };
         self.show(with_result(run, RunState::Ended, end.verdict(), reason, summary));
@@ -90,10 +95,10 @@ impl RunStatus {
     }
 }
 
-fn with_result(run: Progress, state: RunState, status: Verdict, reason: &str, summary: &str) -> Progress {
+fn with_result(run: Progress, state: RunState, status: Verdict, reason: EndReason, summary: &str) -> Progress {
     let result = RunResult {
         status,
-        reason: reason.into(),
+        reason,
         success: status == Verdict::Passed,
         summary: summary.into(),
         cycles: run.budget_used.cycles,

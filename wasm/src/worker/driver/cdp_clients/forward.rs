@@ -71,7 +71,7 @@ impl TaskHandle {
         if call.method == "Page.navigate" {
             match self.hub(|hub| hub.reach.access(&call.text("url"))) {
                 Access::Open => {
-                    drop(self.cdp_events.if_listening(call.tab, |listener| listener.activity.refusal = None))
+                    self.cdp_events.if_listening(call.tab, |listener| listener.activity.refusal = None);
                 }
                 Access::Refused(error, _) => {
                     self.refuse_navigation(&call, error);
