@@ -62,7 +62,12 @@ impl Outbox {
     }
 
     /// Stores events and replaces the drafts of the `running` recording. Storing an event twice has no effect.
-    pub async fn add(&mut self, events: &[Redacted<Event>], running: Option<&str>, drafts: Vec<Redacted<Event>>) -> Result<()> {
+    pub async fn add(
+        &mut self,
+        events: &[Redacted<Event>],
+        running: Option<&str>,
+        drafts: Vec<Redacted<Event>>,
+    ) -> Result<()> {
         let mut changed: BTreeMap<String, QueuedRecording> = BTreeMap::new();
         for event in events {
             let stored =
@@ -70,7 +75,8 @@ impl Outbox {
             changed.entry(event.session_id.clone()).or_insert_with(stored).note(event);
         }
         let running = running.and_then(|id| changed.get(id).or(self.sessions.get(id)));
-        if let Some(session) = running.filter(|session| session.summary.ended_at.is_none() && session.drafts != drafts) {
+        if let Some(session) = running.filter(|session| session.summary.ended_at.is_none() && session.drafts != drafts)
+        {
             let session = QueuedRecording { drafts, drafts_sent: false, ..session.clone() };
             changed.insert(session.summary.session_id.clone(), session);
         }

@@ -3,7 +3,7 @@
 use serde_json::json;
 use tabtrace_schema::wire::WorkerRequest;
 
-use super::harness::{Harness, STEPS_ONLY, WITH_NETWORK, cdp_calls, count_calls};
+use super::harness::{Harness, ORIGIN, STEPS_ONLY, WITH_NETWORK, cdp_calls, count_calls};
 use crate::platform::{
     PlatformEvent,
     fake::{emit, emit_cdp, with_browser},
@@ -13,6 +13,8 @@ use crate::platform::{
 fn recording() -> Harness {
     let mut harness = Harness::start();
     harness.start_recording(WITH_NETWORK);
+    let context = json!({ "context": { "id": 1, "origin": ORIGIN } });
+    emit_cdp(harness.tab, None, "Runtime.executionContextCreated", context);
     harness
 }
 
@@ -31,7 +33,7 @@ fn stop_and_list_gaps(harness: &mut Harness) -> Vec<String> {
 }
 
 fn log_to_console(harness: &Harness, ts: i64) {
-    let line = json!({ "type": "log", "args": [{ "type": "string", "value": "hello" }], "timestamp": ts });
+    let line = json!({ "type": "log", "args": [{ "type": "string", "value": "hello" }], "timestamp": ts, "executionContextId": 1 });
     emit_cdp(harness.tab, None, "Runtime.consoleAPICalled", line);
 }
 
