@@ -121,11 +121,12 @@ impl FramePipeline {
         }
 
         let exposed = recorder.exposed_screens().to_vec();
+        let mut has_changed_a_step = false;
         // The closure returns `None` to be asked again later, and `Some(None)` if the step gets no screenshot.
         recorder.take_screenshots(|tab, request| {
             let is_frame_expected =
                 screencast_tabs.contains(&tab) && (0..FIRST_FRAME_TIMEOUT_MS).contains(&(now() - request.ts));
-            match self.buffers.get_mut(&tab).map(|buffer| buffer.shot(&request, now())) {
+            let outcome = match self.buffers.get_mut(&tab).map(|buffer| buffer.shot(&request, now())) {
                 Some(Shot::NotYet) => None,
                 Some(Shot::Unpainted(frame)) => {
                     begin_masking(tab, frame);
@@ -138,8 +139,14 @@ impl FramePipeline {
                     self.unstored_screenshots.insert(screenshot.file.clone(), picture);
                     Some(Some(screenshot))
                 }
-            }
+            };
+            has_changed_a_step |= outcome.is_some();
+            outcome
         });
+        // The step of a running command gets its first screenshot while the recorder waits for nothing.
+        if has_changed_a_step {
+            session.recorder.mark_dirty();
+        }
     }
 
     pub fn handle_masked_frame(
