@@ -1,4 +1,8 @@
-//! The vocabulary that extension and host share: the trace format, and the messages between the two. No I/O.
+//! The types that the extension and the host share. This crate does no I/O.
+//!
+//! The trace format is in `event.rs` and `payload.rs`, with its parts in `target.rs`, `traffic.rs` and `run.rs`.
+//! `wire.rs` has the messages between the worker and the daemon, and `drive/` the page commands. Doc comments on types
+//! that derive `JsonSchema` or `Args` are shown to users, in help texts and generated documents.
 
 pub mod cdp;
 pub mod drive;
@@ -37,5 +41,5 @@ pub const HOST_NAME: &str = "dev.tabtrace.host";
 
 /// The id that the fixed key in the manifest gives the extension.
 pub const EXTENSION_ID: &str = "cibfkndcahnbalhihcdpalnhhagbcnni";
-/// The task of a recording that a command began, which nobody has titled.
+/// The task of a recording that a command started automatically.
 pub const AUTOMATIC_TASK: &str = "Commands from a caller";

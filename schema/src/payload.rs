@@ -53,7 +53,7 @@ pub enum Payload {
 }
 
 impl Payload {
-    /// The envelope's `type` and `data`.
+    /// Returns the event's `type` and `data` fields.
     pub fn to_parts(&self) -> (String, Map<String, Value>) {
         let mut tagged = json!(self);
         match (tagged["type"].take(), tagged["data"].take()) {

@@ -1,4 +1,5 @@
-//! A run: the agent or a replay at work in a recording of its own. What it adds to the trace, and how it is followed.
+//! The events that a run adds to a trace, and the progress that it reports. A run is the agent, a replay or a skill
+//! working in a recording of its own.
 
 use std::fmt;
 
@@ -8,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use crate::{EndReason, Screenshot, open_enum::open_enum};
 
-/// How long a run waits for the person.
+/// How long a run waits for the user.
 pub const PERSON_WAIT_MS: u64 = 10 * 60_000;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

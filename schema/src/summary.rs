@@ -1,4 +1,4 @@
-//! A recording in one row.
+//! The summary of a recording that lists show.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

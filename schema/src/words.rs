@@ -1,4 +1,4 @@
-//! Events in plain words, for the popup and the terminal.
+//! Describes events in plain words, for the popup and the terminal.
 
 use crate::{
     Actor, Event, Payload, Target,
@@ -11,7 +11,7 @@ const QUOTED_CHARS: usize = 60;
 const URL_CHARS: usize = 90;
 
 impl Event {
-    /// Whether it comes from the network or the console, of which a page makes far more than a person makes steps.
+    /// Whether the event comes from the network or the console. Such events far outnumber steps.
     pub fn is_traffic(&self) -> bool {
         Self::is_type_of_traffic(&self.kind)
     }
@@ -20,7 +20,7 @@ impl Event {
         ["network_", "websocket_", "console", "page_error"].iter().any(|start| kind.starts_with(start))
     }
 
-    /// Whether a page's console error, exception or request shows that something went wrong.
+    /// Whether the event is a console error, an exception or a failed request.
     pub fn is_error(&self) -> bool {
         let field = |name: &str| self.data.get(name).cloned().unwrap_or_default();
         match self.kind.as_str() {
@@ -33,7 +33,7 @@ impl Event {
         }
     }
 
-    /// One line that says what happened. It has no control characters, so page text cannot steer a terminal.
+    /// Describes the event in one line. Control characters are removed, so page text cannot send escapes to a terminal.
     pub fn in_words(&self) -> String {
         let mut words = self.payload().map_or_else(|| self.kind.clone(), |payload| sentence(&payload, self.tab));
         if self.actor == Actor::Page && self.data.contains_key("target") {
