@@ -1,21 +1,22 @@
-//! The user's own programs as child processes, which do not outlive the work that they were started for.
+//! Runs the user's own programs as child processes, and ends them when the work that they were started for is over.
 
 use std::{io, process::ExitStatus, time::Duration};
 
 use tokio::{process::Command, time::timeout};
 
-/// Between asking a program to end and killing it.
+/// How long a program has to exit after it is asked to, before it is killed.
 const GRACE: Duration = Duration::from_secs(5);
 
 pub struct Child {
     pub process: tokio::process::Child,
-    /// Its process group, where it has one of its own.
+    /// The child's process group, if it was started in a group of its own.
     #[cfg(unix)]
     group: Option<rustix::process::Pid>,
 }
 
 impl Child {
-    /// With `is_apart`, whatever it starts is ended with it. On Windows, only the program itself ever is.
+    /// Starts the program. With `own_process_group`, any processes that it starts are ended along with it. On Windows,
+    /// only the program itself is ever ended.
     pub fn spawn(mut command: Command, is_apart: bool) -> io::Result<Self> {
         #[cfg(unix)]
         if is_apart {
@@ -35,7 +36,7 @@ impl Child {
         self.process.wait().await
     }
 
-    /// Gives it a moment to clean up, if it is still running.
+    /// Asks the program to exit if it is still running, and waits a few seconds for it to clean up.
     pub async fn end(mut self) -> Option<ExitStatus> {
         #[cfg(unix)]
         match (self.group, pid_of(&self.process)) {
@@ -63,12 +64,12 @@ fn pid_of(process: &tokio::process::Child) -> Option<rustix::process::Pid> {
     rustix::process::Pid::from_raw(process.id()?.try_into().ok()?)
 }
 
-/// Follows the program's name, as in “exited with code 1”.
+/// Describes an exit status in words that can follow the program's name, such as “exited with code 1”.
 pub fn in_words(status: ExitStatus) -> String {
     status.code().map_or_else(|| format!("was ended by {status}"), |code| format!("exited with code {code}"))
 }
 
-/// By SIGINT, or with the code by which a shell tells of that.
+/// Whether the program was ended by SIGINT, or exited with 130, which is how a shell reports SIGINT.
 pub fn was_interrupted(status: ExitStatus) -> bool {
     #[cfg(unix)]
     if std::os::unix::process::ExitStatusExt::signal(&status) == Some(rustix::process::Signal::INT.as_raw()) {

@@ -1,4 +1,5 @@
-//! A file that the person named, and that only they can read. A write that fails leaves an earlier one as it was.
+//! Writes an output file at a path that the user chose, readable only by the user. The data goes to a temporary file
+//! first, so a failed write leaves any existing file unchanged.
 
 use std::{
     fs::File,
@@ -24,7 +25,7 @@ impl Destination {
     pub fn open(path: &Path) -> Result<Self> {
         let what = format!("cannot write {}", path.display());
         let path = path.canonicalize().or_else(|_| path::absolute(path)).context(ErrorCode::Io, &what)?;
-        // A device or a pipe is written to, never replaced.
+        // A device or a pipe must not be replaced, so it is written to directly.
         let (file, draft) = if path.exists() && !path.is_file() {
             (File::create(&path).context(ErrorCode::Io, &what)?, None)
         } else {
@@ -43,7 +44,7 @@ impl Destination {
         self.file.write_all(data).context(ErrorCode::Io, &self.what)
     }
 
-    /// Gives the absolute path.
+    /// Moves the file into place, and returns its absolute path.
     pub fn finish(self) -> Result<PathBuf> {
         if let Some(draft) = self.draft {
             durable::sync_file(&self.file).context(ErrorCode::Io, &self.what)?;

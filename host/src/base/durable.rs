@@ -1,4 +1,4 @@
-//! Making a write survive a power cut, before anybody is told that it is done.
+//! Flushes writes to disk (fsync), so that work which has been reported as done survives a power cut.
 
 use std::{
     fs::{self, File},
@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-/// On macOS, `sync_all` is `F_FULLFSYNC`, which also empties the drive's cache.
+/// Flushes a file's content. On macOS, `sync_all` uses `F_FULLFSYNC`, which also flushes the drive's cache.
 pub fn sync_file(file: &File) -> io::Result<()> {
     match file.sync_all() {
         Err(error) if is_unsupported(&error) => Ok(()),
@@ -14,13 +14,14 @@ pub fn sync_file(file: &File) -> io::Result<()> {
     }
 }
 
-/// Makes the creation, renaming or removal of `path` last. That is a change to its folder, and no part of the file.
+/// Persists the creation, renaming or removal of `path`. Such a change belongs to the parent folder, so syncing the
+/// file itself is not enough.
 pub fn sync_entry(path: &Path) -> io::Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
     sync_folder(folder.unwrap_or(Path::new(".")))
 }
 
-/// Everything in a folder, for files that another program or a library has written.
+/// Flushes everything in a folder, recursively. Use this for files that another program or a library has written.
 pub fn sync_tree(folder: &Path) -> io::Result<()> {
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
@@ -37,13 +38,13 @@ pub fn sync_tree(folder: &Path) -> io::Result<()> {
 
 fn sync_folder(folder: &Path) -> io::Result<()> {
     match File::open(folder) {
-        // Windows opens no folder as a file, and Unix none that can only be written to.
+        // Windows cannot open a folder as a file, and Unix cannot open a folder that has no read permission.
         Err(error) if error.kind() == ErrorKind::PermissionDenied => Ok(()),
         opened => sync_file(&opened?),
     }
 }
 
-/// Some network and FUSE file systems cannot sync. A file there is as safe as it can be made.
+/// Some network and FUSE file systems do not support syncing. Nothing more can be done there, so this is not an error.
 fn is_unsupported(error: &io::Error) -> bool {
     #[cfg(unix)]
     {

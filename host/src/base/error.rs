@@ -1,11 +1,11 @@
-//! Turning a library's error into one that names what was being done.
+//! The host's error type, and a way to convert a library's error into one that says which operation failed.
 
 use std::fmt::Display;
 
 pub use tabtrace_schema::{Error, ErrorCode, Result};
 
 pub trait Context<T> {
-    /// Fails with `code` and the message "`what`: the cause".
+    /// Converts the error into one with this `code`, and with the message "`what`: the original error".
     fn context(self, code: ErrorCode, what: impl Display) -> Result<T>;
 }
 

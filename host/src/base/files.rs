@@ -1,4 +1,4 @@
-//! Changing files that other processes read.
+//! Atomic writes, removal and locks, for files that other processes use too.
 
 use std::{
     fs::{self, File, TryLockError},
@@ -16,8 +16,8 @@ use crate::base::{
 
 const LOCK_DEADLINE: Duration = Duration::from_secs(30);
 
-/// Writes a file so that a reader finds the old one or the new one, never a part, also after a power cut. The new one
-/// is on disk when this returns. `mode` only counts on Unix.
+/// Writes a file atomically: a reader sees either the old content or the new, even after a power cut. The new content
+/// is on disk when this returns. `mode` applies only on Unix.
 #[cfg_attr(not(unix), expect(unused_variables))]
 pub fn write_whole(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
@@ -34,7 +34,7 @@ pub fn write_whole(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     write().context(ErrorCode::Io, format!("cannot write {}", path.display()))
 }
 
-/// Removes a file or a folder for good, and tells whether it was there.
+/// Removes a file or a folder and persists the removal. Returns whether it existed.
 pub fn remove(path: &Path) -> Result<bool> {
     match if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) } {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
@@ -45,7 +45,8 @@ pub fn remove(path: &Path) -> Result<bool> {
     }
 }
 
-/// Takes the lock at `path` unless another process holds it. Dropping the file gives it up, and so does dying.
+/// Takes the lock at `path`, or returns `None` if another process holds it. The lock is released when the returned file
+/// is dropped or the process dies.
 pub fn try_lock(path: &Path) -> Result<Option<File>> {
     path.parent().map(create_private_dir).transpose()?;
     let file = private_file().open(path).context(ErrorCode::Io, format!("cannot open {}", path.display()))?;

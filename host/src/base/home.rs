@@ -16,8 +16,8 @@ pub const HOME_VARIABLE: &str = "TABTRACE_HOME";
 pub struct Home(PathBuf);
 
 impl Home {
-    /// `TABTRACE_HOME`, or else `.tabtrace` in the user's home folder. That default does not follow the XDG
-    /// variables, because a browser started from the desktop often has other ones than a shell.
+    /// Opens `TABTRACE_HOME`, or else `.tabtrace` in the user's home folder. The default ignores the XDG variables,
+    /// because a browser started from the desktop often has different values for them than a shell.
     pub fn from_env() -> Result<Self> {
         match env::var_os(HOME_VARIABLE).filter(|value| !value.is_empty()) {
             Some(path) => Self::at(path),
@@ -25,7 +25,7 @@ impl Home {
         }
     }
 
-    /// Opens the home at `path`, and makes it if it is missing.
+    /// Opens the home at `path`, and creates it if it is missing.
     pub fn at(path: impl AsRef<Path>) -> Result<Self> {
         let path = path::absolute(path).context(ErrorCode::Io, format!("{HOME_VARIABLE} is not a usable path"))?;
         create_private_dir(&path)?;
@@ -36,7 +36,7 @@ impl Home {
         &self.0
     }
 
-    /// A folder in the home, made if it is missing.
+    /// Returns the path of a folder in the home, and creates the folder if it is missing.
     pub fn folder(&self, name: &str) -> Result<PathBuf> {
         let path = self.0.join(name);
         create_private_dir(&path)?;
@@ -48,7 +48,7 @@ pub fn user_home() -> Result<PathBuf> {
     etcetera::home_dir().context(ErrorCode::Io, format!("set {HOME_VARIABLE}, since your home folder is unknown"))
 }
 
-/// Makes a folder, and its missing parents, for the owner alone.
+/// Creates a folder and its missing parents, accessible only to the owner.
 pub fn create_private_dir(path: &Path) -> Result<()> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
@@ -60,7 +60,7 @@ pub fn create_private_dir(path: &Path) -> Result<()> {
         .context(ErrorCode::Io, format!("cannot create {}", path.display()))
 }
 
-/// Options under which a new file is for the owner alone.
+/// Returns options that create a file which is accessible only to the owner.
 pub fn private_file() -> fs::OpenOptions {
     let mut options = fs::OpenOptions::new();
     #[cfg(unix)]

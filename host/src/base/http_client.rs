@@ -1,20 +1,20 @@
-//! The HTTP client that every request of the host's begins with.
+//! The shared settings for every HTTP request that the host makes.
 
 use reqwest::{Client, ClientBuilder, redirect::Policy};
 
-/// It follows no redirect, which could take a key or an event to another host.
+/// The client does not follow redirects, because a redirect could send an API key or an event to another server.
 pub fn client() -> ClientBuilder {
     #[expect(
         deprecated,
         reason = "it has no post-quantum key exchange, but needs nothing beyond a C compiler on any system"
     )]
     let provider = rustls::crypto::ring::default_provider();
-    // Fails only when it has been done before.
+    // This fails only if a provider is already installed.
     provider.install_default().ok();
     Client::builder().redirect(Policy::none())
 }
 
-/// For this machine alone. It reads no certificates, of which a system may have none.
+/// A client for requests to this machine. It skips loading root certificates, because some systems have none.
 pub fn loopback_client() -> ClientBuilder {
     client().no_proxy().tls_certs_only([])
 }

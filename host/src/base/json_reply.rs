@@ -1,10 +1,11 @@
-//! The JSON object that a program gets, the same from the command line and over HTTP.
+//! The JSON object that wraps a command's result or error. It is the same for `--json` and for REST.
 
 use serde_json::{Map, Value, json};
 
 use crate::base::error::Error;
 
-/// The fields of `output` after `"success": true`, which a `success` of its own replaces.
+/// Returns `"success": true` followed by the fields of `output`. If `output` has its own `success` field, that value is
+/// used.
 pub fn success(output: Value) -> Value {
     let mut object = Map::from_iter([("success".to_owned(), Value::Bool(true))]);
     if let Value::Object(fields) = output {

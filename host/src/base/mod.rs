@@ -1,5 +1,10 @@
-//! What the other layers build on: errors, the home, the user's settings, text for a terminal, files, child processes
-//! and the HTTP client. Nothing here reads a recording or talks to a browser.
+//! Utilities that all other layers use. Nothing here reads a recording or talks to a browser.
+//!
+//! - `home` is the data folder, and `config` reads the user's settings from it.
+//! - `error` has the error type. `output`, `text` and `json_reply` format and print results.
+//! - `files`, `durable` and `destination` write files atomically and flush them to disk.
+//! - `child` and `signals` deal with processes, and `http_client` configures outgoing requests.
+//! - `tool_schema` shortens the JSON Schemas that are sent to a model.
 
 pub(crate) mod child;
 pub mod config;

@@ -1,4 +1,5 @@
-//! All that a command prints. Pages write much of it, so nothing passes that could steer a terminal.
+//! Prints the output of commands. Much of the text comes from web pages, so control characters that a terminal would
+//! act on are removed or escaped.
 
 use std::{
     io::{self, Write},
@@ -17,8 +18,8 @@ use crate::base::{
 pub const FAILED: u8 = 1;
 pub const WRONG_USAGE: u8 = 2;
 
-/// Prints a command's result: with `json` the fields of `value`, and otherwise `human`. The object has
-/// `"success": true`, unless `value` has a `success` of its own.
+/// Prints a command's result: `value` as a JSON object if `json` is set, and otherwise the text `human`. The object has
+/// `"success": true`, unless `value` has its own `success` field.
 pub fn print(json: bool, value: &impl Serialize, human: &str) -> Result<()> {
     match write(format(json, value, human).as_bytes()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
@@ -26,7 +27,7 @@ pub fn print(json: bool, value: &impl Serialize, human: &str) -> Result<()> {
     }
 }
 
-/// What [`print`] prints.
+/// Returns the text that [`print`] would print.
 pub fn format(json: bool, value: &impl Serialize, human: &str) -> String {
     if !json {
         return format!("{}\n", inert(human));
@@ -34,7 +35,8 @@ pub fn format(json: bool, value: &impl Serialize, human: &str) -> String {
     format!("{}\n", inert_json(&json_reply::success(json!(value)).to_string()))
 }
 
-/// Prints a piece of a long output as it is. Once the reader has left, as `head` does, the process ends quietly.
+/// Prints part of a long output, without escaping. If the reader has closed the pipe, as `head` does, the process exits
+/// quietly.
 pub fn stream(data: &[u8]) -> Result<()> {
     match write(data) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => process::exit(0),
@@ -42,12 +44,12 @@ pub fn stream(data: &[u8]) -> Result<()> {
     }
 }
 
-/// Says something beside the result, on standard error.
+/// Prints a message that is not part of the result, on standard error.
 pub fn note(text: &str) {
     writeln!(io::stderr(), "{}", inert(text)).ok();
 }
 
-/// Reports an error, and gives the exit code for it.
+/// Prints an error, and returns the exit code for it.
 pub fn fail(json: bool, error: &Error) -> ExitCode {
     if !json || print(true, &json_reply::failure(error), "").is_err() {
         note(&format!("error: {error}"));
@@ -55,7 +57,7 @@ pub fn fail(json: bool, error: &Error) -> ExitCode {
     ExitCode::from(if error.code == ErrorCode::InvalidInput { WRONG_USAGE } else { FAILED })
 }
 
-/// The same JSON, with escapes for the controls that JSON itself lets through.
+/// Escapes the terminal control characters that JSON allows unescaped. The JSON value stays the same.
 pub fn inert_json(json: &str) -> String {
     let mut escaped = String::with_capacity(json.len());
     for character in json.chars() {

@@ -1,4 +1,4 @@
-//! Values as people read them.
+//! Formats tables, durations, sizes and other values for display.
 
 use std::{array, iter};
 
@@ -7,17 +7,18 @@ use tabtrace_schema::{Event, SessionSummary, Timestamp};
 
 const CELL_CHARS: usize = 100;
 
-/// Control characters, and those that reverse the text around them.
+/// Whether this is a control character, or a bidirectional override that reorders the text around it.
 pub fn steers_terminal(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// Keeps a text from posing as further lines of output, or from filling the screen.
+/// Shortens a text and puts it on one line, so that it can neither fill the screen nor pass for further lines of
+/// output.
 pub fn one_line(text: &str) -> String {
     clipped(text, CELL_CHARS)
 }
 
-/// Like [`one_line`], at this many characters.
+/// Like [`one_line`], but cuts the text after `chars` characters.
 pub fn clipped(text: &str, chars: usize) -> String {
     let end = text.char_indices().nth(chars).map_or(text.len(), |(end, _)| end);
     text[..end].replace(steers_terminal, " ") + if end < text.len() { "…" } else { "" }

@@ -1,4 +1,4 @@
-//! Shortening the JSON Schema of a tool, since a model reads every tool's schema on every turn.
+//! Shortens the JSON Schema of a tool. A model reads every tool's schema on every turn, so each word costs tokens.
 
 use serde_json::{Map, Value, json};
 
@@ -31,7 +31,8 @@ pub fn slim(schema: &Value) -> Map<String, Value> {
     slimmed
 }
 
-/// A type's own description is written for those who read the code. That of its field is enough.
+/// Shortens a nested schema and drops its description. A type's description is written for developers, and the model
+/// only needs the description of the field.
 fn nested(schema: &Value) -> Map<String, Value> {
     let mut slimmed = slim(schema);
     slimmed.shift_remove("description");
@@ -43,7 +44,7 @@ fn union(alternatives: &[Value]) -> Map<String, Value> {
     if real.len() == 1 {
         return real.remove(0);
     }
-    // An enum whose variants have doc comments comes as one alternative for each.
+    // If an enum's variants have doc comments, schemars emits one alternative per variant. Merge them into one `enum`.
     let names = |schema: &Map<String, Value>| match (schema.get("const"), schema.get("enum")) {
         (Some(name @ Value::String(_)), _) => Some(vec![name.clone()]),
         (_, Some(Value::Array(names))) => Some(names.clone()),

@@ -1,4 +1,5 @@
-//! Polling what pages have done, by watermark.
+//! The `activity` commands that read what pages have done recently. Each reply has a *watermark*, the id of the newest
+//! event, which the caller passes as `since` to get only newer entries.
 
 use std::collections::BTreeMap;
 
@@ -19,13 +20,13 @@ const FLUSH_DEADLINE: Duration = Duration::from_secs(4);
 
 const TOOL_LIMIT: usize = 50;
 
-/// Has the browser deliver what it still holds. Gives the id of the profile, if one was named.
+/// Asks the browser to deliver the events that it still holds. Returns the profile's full id if `profile` was given.
 pub(super) async fn flush(call: &Call, profile: Option<&str>) -> Result<Option<String>> {
     if profile.is_none() && call.daemon.profiles.connected().is_empty() {
         return Ok(None);
     }
     let link = call.daemon.profile(profile).await?;
-    // What has arrived is worth giving even if the rest cannot be had.
+    // Ignore a failure, because the events that have already arrived are still worth returning.
     timeout(FLUSH_DEADLINE, link.call::<()>(WorkerRequest::Flush)).await.ok();
     Ok(profile.map(|_| link.hello.profile.clone()))
 }
@@ -38,10 +39,10 @@ async fn poll(call: &Call, since: Option<u64>, profile: Option<&str>) -> Result<
 /// List the requests, console lines, errors, navigations, dialogs and downloads since a watermark
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct ActivityPoll {
-    /// The watermark of an earlier answer
+    /// The watermark of an earlier reply
     #[arg(long, value_name = "WATERMARK")]
     pub since: Option<u64>,
-    /// Only these
+    /// Only these types
     #[arg(long, value_delimiter = ',')]
     #[serde(default)]
     pub types: Vec<ActivityType>,
@@ -53,11 +54,11 @@ pub struct ActivityPoll {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ActivityEntries {
     pub entries: Vec<ActivityEntry>,
-    /// The next call's `since`.
+    /// Pass this as `since` in the next call.
     pub watermark: u64,
-    /// How many of `entries` each type has.
+    /// The number of `entries` of each type.
     pub summary: BTreeMap<ActivityType, usize>,
-    /// Entries after `since` have made room for newer ones. Their traces still hold them.
+    /// Whether some entries after `since` were evicted by newer ones. They are still in their traces.
     pub dropped: bool,
     /// How many earlier entries `limit` left out.
     pub omitted: usize,
@@ -104,13 +105,13 @@ impl Command for ActivityPoll {
     }
 }
 
-/// List the newest requests, console lines, errors and other activity of pages
+/// List the newest requests, console lines, errors and other page activity
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct ActivityLog {
-    /// The watermark of an earlier answer
+    /// A watermark from an earlier reply
     #[arg(long, value_name = "WATERMARK")]
     pub since: Option<u64>,
-    /// Only these
+    /// Only these types
     #[arg(long, value_delimiter = ',')]
     #[serde(default)]
     pub types: Vec<ActivityType>,
@@ -150,7 +151,7 @@ impl Command for ActivityLog {
 /// Say whether anything has happened or gone wrong since a watermark
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct ActivityCheck {
-    /// The watermark of an earlier answer
+    /// The watermark of an earlier reply
     #[arg(long, value_name = "WATERMARK")]
     pub since: Option<u64>,
     /// The browser profile, where several are connected
@@ -166,9 +167,9 @@ pub struct ActivityFindings {
     pub has_console_errors: bool,
     pub has_page_errors: bool,
     pub has_network_failures: bool,
-    /// Of the newest of those entries, in milliseconds since the Unix epoch.
+    /// The time of the newest new entry, in milliseconds since the Unix epoch.
     pub last_activity_time: Option<i64>,
-    /// Entries after `since` have made room for newer ones, and were not looked at.
+    /// Whether some entries after `since` were evicted by newer ones, and so were not checked.
     pub dropped: bool,
 }
 
@@ -222,7 +223,7 @@ pub struct ActivityCounts {
     pub summary: BTreeMap<ActivityType, usize>,
     pub entry_count: usize,
     pub watermark: u64,
-    /// Older entries have made room for these.
+    /// Whether older entries were evicted, and so are not counted.
     pub dropped: bool,
 }
 

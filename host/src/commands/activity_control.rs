@@ -1,4 +1,5 @@
-//! Starting, stopping and emptying the polling view. No trace changes with it.
+//! The `activity` commands that start, stop, configure and clear the polling view (see `daemon::activity`). They do not
+//! change any trace.
 
 use clap::ArgAction;
 use schemars::JsonSchema;
@@ -26,17 +27,17 @@ fn describe(ActivityStateOutput { state }: &ActivityStateOutput) -> String {
     )
 }
 
-/// Declares a command that takes the settings, and turns the view on or off or leaves it.
+/// Declares a command that changes the settings. `$enabled` turns the polling view on or off, or is `None` to leave it.
 macro_rules! settings_command {
     ($(#[$help:meta])* $command:ident, $word:literal, $enabled:expr, $example:literal) => {
         $(#[$help])*
         #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
         #[serde(rename_all = "camelCase")]
         pub struct $command {
-            /// Keep the bodies of responses in pages that are driven
+            /// Keep response bodies in the pages that callers drive
             #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
             pub capture_network_bodies: Option<bool>,
-            /// Start again whenever a browser does
+            /// Start again whenever a browser starts
             #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
             pub auto_start: Option<bool>,
         }
@@ -63,17 +64,17 @@ macro_rules! settings_command {
 }
 
 settings_command! {
-    /// Let new events join the polling view, as they do by default
+    /// Collect new events for polling, which is the default
     ActivityStart, "start", Some(true), "--capture-network-bodies"
 }
 
 settings_command! {
-    /// Keep new events out of the polling view; traces still get them
+    /// Stop collecting events for polling; traces still get them
     ActivityStop, "stop", Some(false), ""
 }
 
 settings_command! {
-    /// Change the settings of the polling view
+    /// Change the settings for polling
     ActivityConfig, "config", None, "--auto-start false"
 }
 
@@ -87,14 +88,15 @@ async fn change(call: &Call, enabled: Option<bool>, auto: Option<bool>, bodies: 
     state(call)
 }
 
-/// What has already happened belongs before the change. A browser that cannot deliver it does not stop the change.
+/// Collects pending events from every browser, so that they are handled under the old settings. A browser that fails to
+/// deliver them does not prevent the change.
 async fn flush_all(call: &Call) {
     for link in call.daemon.profiles.connected() {
         flush(call, Some(&link.hello.profile)).await.ok();
     }
 }
 
-/// Show the settings and the size of the polling view
+/// Show the settings for polling, and the number of entries
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct ActivityStatus {}
 
@@ -114,7 +116,7 @@ impl Command for ActivityStatus {
     }
 }
 
-/// Empty the polling view; traces keep their events
+/// Clear the entries collected for polling; traces keep their events
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct ActivityClear {}
 

@@ -1,4 +1,5 @@
-//! The life of a launched browser, for callers that have no shell. The person's own is only ever let go of.
+//! The `browser` commands, which start and stop a launched browser for callers that have no shell. The user's own
+//! browser is never closed. Stopping only releases Tabtrace's control of it.
 
 use std::{path::Path, sync::Mutex};
 
@@ -23,7 +24,7 @@ use crate::{
 
 const LEAVE_DEADLINE: Duration = Duration::from_secs(10);
 
-/// The arguments of `launch` for the browser that was stopped last, so that it comes back as it was.
+/// The `launch` arguments of the browser that was stopped last, so that it restarts with the same options.
 static STOPPED: Mutex<Option<Vec<String>>> = Mutex::new(None);
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -49,14 +50,14 @@ async fn launch(call: &Call) -> Result<BrowserState> {
     }
 }
 
-/// Gives whether a browser was closed.
+/// Returns whether a browser was closed.
 async fn stop(call: &Call, profile: Option<String>) -> Result<bool> {
     let (link, mut changes) = (call.daemon.profile(profile.as_deref()).await?, call.daemon.changes());
     call.drive::<Plain>(Action::Release { profile: profile.clone() }).await?;
     let Some(folder) = &link.relay.user_data_dir else { return Ok(false) };
     let slot = Slot::of(&call.daemon.home, Path::new(folder))?;
     let Some(note) = slot.note() else { return Ok(false) };
-    // Lets a recording that a command began end whole.
+    // Give a recording that a command started time to end cleanly.
     let ended = async { while !link.state().recordings.is_empty() && changes.changed().await.is_ok() {} };
     timeout(Duration::from_secs(3), ended).await.ok();
     let arguments = [format!("--user-data-dir={folder}")].into_iter().chain(note.headless.then(|| "--headless".into()));
@@ -96,7 +97,7 @@ impl Command for BrowserStart {
 /// Open a page in a launched browser, without driving it
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct BrowserOpen {
-    /// The address
+    /// The URL to open
     pub url: String,
     /// The browser profile, where several are connected
     #[arg(from_global)]
@@ -122,7 +123,7 @@ impl Command for BrowserOpen {
     }
 }
 
-/// Close a launched browser, or let go of the person's own
+/// Close a launched browser, or stop driving your own
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct BrowserStop {
     /// The browser profile, where several are connected

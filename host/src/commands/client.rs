@@ -1,4 +1,4 @@
-//! Calling a command in the daemon from another process, by its input type.
+//! Typed functions for running a command in the daemon from another process.
 
 use serde_json::{Value, json};
 use tabtrace_schema::Event;
@@ -21,12 +21,12 @@ pub async fn call<C: Command>(home: &Home, input: C) -> Result<C::Output> {
     stream(home, input, |_| Ok(())).await
 }
 
-/// Like [`call`], and hands each piece of the command's stream to `on_data` as it comes.
+/// Like [`call`], but also passes each piece of data that the command streams to `on_data`.
 pub async fn stream<C: Command>(home: &Home, input: C, on_data: impl FnMut(&[u8]) -> Result<()>) -> Result<C::Output> {
     send(home, request(input), on_data, output::note).await
 }
 
-/// Hands over each event of a JSONL export.
+/// Runs a JSONL export, and calls `on_event` with each event.
 pub async fn events(home: &Home, export: Export, mut on_event: impl FnMut(Event)) -> Result<ExportOutput> {
     let mut rest = Vec::new();
     let read = |data: &[u8]| {
@@ -41,7 +41,7 @@ pub async fn events(home: &Home, export: Export, mut on_event: impl FnMut(Event)
     stream(home, export, read).await
 }
 
-/// Like [`stream`], with the settings of this process's shell.
+/// Like [`stream`], but also sends settings from the user's shell.
 pub async fn stream_from<C: Command>(
     home: &Home,
     input: C,
@@ -52,13 +52,13 @@ pub async fn stream_from<C: Command>(
     send(home, request, on_data, output::note).await
 }
 
-/// Runs a command for a model, which is not trusted as the person at the shell is.
+/// Runs a command for a model, which is trusted less than the user at the command line.
 pub async fn call_as_tool(home: &Home, command: &str, input: Value, on_notice: impl FnMut(&str)) -> Result<Value> {
     let request = Request { command: command.into(), input, mcp: true, shell: None, takes_notices: true };
     send(home, request, |_| Ok(()), on_notice).await
 }
 
-/// Ends the daemon and waits until it has gone. Gives `None`, and starts no daemon, if none was running.
+/// Ends the daemon, and waits until it has exited. If no daemon is running, returns `None` without starting one.
 pub async fn shut_down(home: &Home) -> Result<Option<ShutdownOutput>> {
     send_last(home, request(Shutdown {})).await
 }

@@ -1,11 +1,11 @@
-//! How the outcome of a page command reads.
+//! Formats the outcome of a page command as text.
 
 use serde_json::Value;
 use tabtrace_schema::drive::Outcome;
 
 use crate::base::text::{one_line, steers_terminal};
 
-/// Page text, safe for a terminal.
+/// Replaces control characters in text from a page, so that it is safe to print in a terminal.
 pub fn inert(text: &str) -> String {
     text.replace(|character| character != '\n' && steers_terminal(character), " ")
 }
@@ -16,7 +16,7 @@ pub fn heading<T>(outcome: &Outcome<T>) -> String {
     one_line(&format!("{}: {}{}", outcome.page, outcome.url, title.unwrap_or_default()))
 }
 
-/// `result`, and then a line for each thing that changed.
+/// Returns `result`, followed by a line for each change that the command caused.
 pub fn told<T>(outcome: &Outcome<T>, result: &str) -> String {
     let changes = &outcome.changes;
     let mut lines: Vec<String> = Some(inert(result)).into_iter().filter(|line| !line.is_empty()).collect();

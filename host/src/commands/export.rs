@@ -1,4 +1,4 @@
-//! Writing a recording out.
+//! The `export` command. The formats themselves are in `traces::export`.
 
 use std::{
     io::{self, IsTerminal},
@@ -23,17 +23,17 @@ use crate::{
     traces::export::{Exporter, Format, audit::Audit},
 };
 
-/// Write a recording's trace, its requests, its steps as a script or all of it to standard output or to a file
+/// Write a recording's trace, requests, steps as a script, or everything, to standard output or a file
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct Export {
     /// A session id, a unique prefix of one, or `last`
     pub id: String,
-    /// What to write [default: what the name of the file ends in, or else jsonl]
+    /// The format to write [default: from the file's extension, or else jsonl]
     #[arg(long, value_enum)]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub format: Option<Format>,
-    /// Write this file, which only you can read
-    // The command line writes it, so no caller can make the daemon write to a path.
+    /// Write to this file, which only you can read
+    // The command line writes the file itself, so that no caller can make the daemon write to a path.
     #[arg(short, long, value_name = "FILE")]
     #[serde(skip)]
     pub output: Option<PathBuf>,
@@ -113,7 +113,7 @@ impl Command for Export {
 }
 
 impl Export {
-    /// An export that fails leaves an earlier file of that name as it was.
+    /// A failed export leaves any existing file at `path` unchanged.
     async fn into_file(self, home: &Home, path: &Path) -> Result<ExportOutput> {
         let mut file = Destination::open(path)?;
         if self.format == Some(Format::Zip) && file.is_terminal() {
@@ -123,7 +123,7 @@ impl Export {
         Ok(ExportOutput { path: Some(file.finish()?.display().to_string()), ..output })
     }
 
-    /// One object whose `har` is the archive.
+    /// Prints one JSON object, with the HAR in its `har` field.
     async fn har_into_json(self, home: &Home) -> Result<()> {
         let mut before = "{\"har\":";
         let add = |data: &[u8]| {
@@ -134,7 +134,7 @@ impl Export {
         output::stream(output::format(true, &output, "").replacen('{', ",", 1).as_bytes())
     }
 
-    /// One object whose `script` is the file's text.
+    /// Prints one JSON object, with the script's text in its `script` field.
     async fn script_into_json(self, home: &Home) -> Result<()> {
         let mut script = Vec::new();
         let add = |data: &[u8]| {
@@ -147,7 +147,8 @@ impl Export {
         output::print(true, &output, "")
     }
 
-    /// One object whose `events` are the trace, written without ever holding them all.
+    /// Prints one JSON object, with the trace in its `events` field. The events are streamed, and never all held in
+    /// memory.
     async fn into_json(self, home: &Home) -> Result<()> {
         let mut separator = "{\"events\":[";
         let add = |data: &[u8]| {

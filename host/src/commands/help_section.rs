@@ -1,6 +1,6 @@
 //! The headings under which `tabtrace --help` lists the commands.
 
-/// In the order of `--help`, which is the order in which a new user needs them.
+/// The variants are in the order of `--help`, which is the order in which a new user needs them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum HelpSection {
     Setup,

@@ -1,4 +1,4 @@
-//! Bringing a trace file into the store.
+//! The `import` command. The work is done in `traces::import`.
 
 use std::path::PathBuf;
 
@@ -22,7 +22,7 @@ use crate::{
 /// Store a JSONL trace, or a zip with its screenshots and videos, as a recording
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct Import {
-    /// The popup's download, or a trace or a zip from `tabtrace export`
+    /// A trace downloaded from the popup, or a trace or zip from `tabtrace export`
     pub file: PathBuf,
 }
 
@@ -49,7 +49,7 @@ impl Command for Import {
     }
 
     async fn invoke(self, home: &Home, json: bool) -> Result<()> {
-        // The daemon has another working folder and another standard input.
+        // Resolve the path here, because the daemon has a different working folder and standard input.
         let what = format!("cannot import {}; give the path of a saved file", self.file.display());
         let file = self.file.canonicalize().context(ErrorCode::Io, &what)?;
         if file.to_str().is_none() {

@@ -1,4 +1,4 @@
-//! The stored recordings.
+//! The `list` command, which lists and searches the stored recordings.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -19,10 +19,10 @@ pub struct List {
     /// Only the newest N
     #[arg(long, value_name = "N")]
     pub limit: Option<u32>,
-    /// Leave out the newest N
+    /// Skip the newest N
     #[arg(long, value_name = "N")]
     pub offset: Option<u32>,
-    /// Only those that have each of these words in their task, id, status, verdict or reason
+    /// Only recordings with all of these words in their task, id, status, verdict or reason
     #[arg(long, value_name = "TEXT")]
     pub search: Option<String>,
 }
@@ -30,7 +30,7 @@ pub struct List {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ListOutput {
     pub sessions: Vec<SessionSummary>,
-    /// With `search`: how many match, whatever `limit` and `offset` are.
+    /// With `search`, the number of matches, regardless of `limit` and `offset`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub total: Option<usize>,
 }

@@ -1,5 +1,30 @@
-//! Every command. Those that run in the daemon form the registry: each is declared once, as its input type, and the
-//! command line, REST and MCP are derived from that. Those that run in the user's own process are in `local`.
+//! All commands. Each file has one command, or a group of related ones.
+//!
+//! Most commands run in the daemon. Each of those is declared once, as an input type that implements [`Command`], and
+//! is listed in [`COMMANDS`] (the *registry*). The command line, REST and MCP are all derived from that declaration.
+//! `registry` runs these commands, and `client` calls them from another process. Commands that run in the user's own
+//! process are in `local`.
+//!
+//! # Adding a command
+//!
+//! 1. Add a file here with the input struct and its [`Command`] implementation. `stats.rs` is a short example. The doc
+//!    comments on the struct and its fields are the help text. [`Spec::route`] makes the command a REST route, and
+//!    [`Command::TOOL`] makes it an MCP tool.
+//! 2. Declare and re-export the module below, and add an entry to [`COMMANDS`]. If the command's name has two words and
+//!    the first word is new, add that word to [`GROUPS`].
+//! 3. Describe the command in the manual (usually `docs/cli.md`), and regenerate `docs/reference.md` as
+//!    `CONTRIBUTING.md` explains. Tests fail until both are done.
+//!
+//! # Adding a page command
+//!
+//! A page command, such as `click`, is carried out by the worker. The host only forwards it.
+//!
+//! 1. Add the input struct and a variant of `Action` in `schema/src/drive/actions.rs`. If it needs a new result type,
+//!    add that in `schema/src/drive/outcome.rs`.
+//! 2. Handle the variant in the worker, under `wasm/src/worker/driver/`. The compiler points to the `match`.
+//! 3. Add a `page_command!` line in `page.rs`, and an entry to [`COMMANDS`].
+//! 4. Describe the command in `docs/driving.md`, and regenerate `docs/reference.md`.
+//! 5. If runs should be able to use it too, list it in `runs/page_commands.rs`.
 
 mod activity;
 mod activity_control;
@@ -62,7 +87,7 @@ use crate::{
     runs::{call::Call, replay::Replay},
 };
 
-/// Each section of `--help` lists its commands in this order.
+/// The registry of the commands that run in the daemon. Each section of `--help` lists its commands in this order.
 pub const COMMANDS: &[Entry] = &[
     Entry::of::<RecordStart>(),
     Entry::of::<RecordPause>(),
@@ -166,10 +191,10 @@ pub const COMMANDS: &[Entry] = &[
     Entry::of::<Shutdown>(),
 ];
 
-/// The daemon's halves of commands that run in the caller's process. No interface lists them.
+/// Internal commands that local commands call in the daemon. No interface lists them.
 const UNLISTED: &[Entry] = &[Entry::of::<observe_recording::Begin>(), Entry::of::<observe_recording::End>()];
 
-/// The first words of commands that have two, each with its description.
+/// The first words of the two-word commands, each with its description for `--help`.
 pub const GROUPS: &[(&str, &str)] = &[
     ("record", "Start, pause and stop a recording in a connected browser, and add your own events to it"),
     ("runs", "Start the agent without waiting, and follow, answer, pause or stop a run"),
@@ -183,54 +208,57 @@ pub const GROUPS: &[(&str, &str)] = &[
     ("activity", "Poll the requests, console lines and errors of recorded and driven pages"),
 ];
 
-/// A command's input. Its doc comments are its help.
+/// A command that runs in the daemon. The implementing type is the command's input, and its doc comments are the help
+/// text.
 pub trait Command: Serialize + DeserializeOwned + JsonSchema + clap::Args + Send + 'static {
     const SPEC: Spec;
 
-    /// Where `tabtrace --help` lists it. Commands that share their first word share their section.
+    /// The section of `tabtrace --help` that lists the command. Commands with the same first word must have the same
+    /// section.
     const SECTION: HelpSection;
 
-    /// Its name as an MCP tool, if it is one.
+    /// The command's name as an MCP tool, or `None` if it is not a tool.
     const TOOL: Option<&'static str> = None;
 
-    /// Input fields that the tool does not list, since a model pays for every word of it on every turn.
+    /// Input fields to leave out of the tool's schema, because every word of the schema costs tokens on every turn.
     const TOOL_OMITS: &'static [&'static str] = &[];
 
-    /// For a command whose REST reply is the bytes that it streams through [`Call::send`]: content types, each with
-    /// the bytes that such content begins with. The first that fits is taken.
+    /// Set this if the REST response is the bytes that the command streams through [`Call::send`]. Each entry is a
+    /// content type and the bytes that such content starts with. The first match is used.
     const MEDIA: &'static [(&'static str, &'static [u8])] = &[];
 
-    /// A JSON object.
+    /// The command's result, which must serialize as a JSON object.
     type Output: Serialize + DeserializeOwned + JsonSchema + Send + 'static;
 
-    /// Does the work, in the daemon.
+    /// Runs the command, in the daemon.
     fn run(self, call: &Call) -> impl Future<Output = Result<Self::Output>> + Send;
 
-    /// The output for people.
+    /// Formats the output as text for the user.
     fn render(output: &Self::Output) -> String;
 
-    /// The output for a model, where [`Self::render`] speaks of the command line.
+    /// Formats the output for a model. Override this if [`Self::render`] refers to the command line.
     fn render_tool(output: &Self::Output) -> String {
         Self::render(output)
     }
 
-    /// A picture that the MCP tool gives beside its text: the file and its content type.
+    /// The path and content type of an image that the MCP tool returns along with its text.
     fn image(_output: &Self::Output) -> Option<(PathBuf, String)> {
         None
     }
 
-    /// Whether a run may give this input even in read-only mode.
+    /// Whether a run may use this input even in read-only mode.
     fn is_always_permitted_in_run(&self) -> bool {
         false
     }
 
-    /// Fills in the defaults that only the REST route has.
+    /// Fills in the defaults that apply only to the REST route.
     fn adapt_rest(_input: &mut Map<String, Value>) {}
 
-    /// Fills in the defaults that only the MCP tool has.
+    /// Fills in the defaults that apply only to the MCP tool.
     fn adapt_tool(_input: &mut Map<String, Value>) {}
 
-    /// What the command line does, in the user's own process.
+    /// The command line's part, which runs in the user's own process. By default it calls the daemon and prints the
+    /// result.
     fn invoke(self, home: &Home, json: bool) -> impl Future<Output = Result<()>> {
         async move {
             let output = client::call(home, self).await?;
@@ -238,30 +266,32 @@ pub trait Command: Serialize + DeserializeOwned + JsonSchema + clap::Args + Send
         }
     }
 
-    /// As [`Self::invoke`], for a command whose exit code is a verdict.
+    /// Like [`Self::invoke`], but returns an exit code. Override this if the exit code reports a verdict.
     fn conclude(self, home: &Home, json: bool) -> impl Future<Output = Result<ExitCode>> {
         async move { self.invoke(home, json).await.map(|()| ExitCode::SUCCESS) }
     }
 }
 
+/// The parts of a command's declaration that all interfaces share.
 #[derive(Clone, Copy, Debug)]
 pub struct Spec {
-    /// Its words on the command line.
+    /// The command's name on the command line, such as `record start`.
     pub name: &'static str,
-    /// HTTP method and path, where `{name}` is the input's field of that name. A command with none is for the shell
-    /// alone, as any must be that names a path on this machine or destroys what is stored.
+    /// The HTTP method and path, in which `{name}` stands for the input field of that name. A command without a route
+    /// is not available over REST or MCP. A command that takes a local path or destroys stored data must have no route.
     pub route: Option<(&'static str, &'static str)>,
     pub effect: Effect,
-    /// Arguments that follow the name in `--help`.
+    /// The arguments of the example in `--help`, without the command's name.
     pub example: &'static str,
 }
 
+/// What a command can do. This decides which policy checks apply to it, and the hints of its MCP tool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
     Read,
-    /// Changes what is shown, and destroys nothing.
+    /// Changes what the browser shows, for example by navigating or scrolling, but destroys nothing.
     Browse,
-    /// Gives a page input, which can do whatever its user could.
+    /// Sends input to a page, and so can do anything that the user could do there.
     Act,
     RunCode,
     /// Controls Tabtrace itself.

@@ -1,4 +1,5 @@
-//! The commands that read a page and act on it. Their inputs are in the schema, and the extension carries them out.
+//! The commands that read a page or act on it. Their input types are in the schema crate, and the worker carries them
+//! out.
 
 use std::path;
 
@@ -17,9 +18,15 @@ use crate::{
     runs::call::Call,
 };
 
-/// Declares a command that is one action and nothing more: its type, its variant of `Action`, its name and section of
-/// the help, its route, effect and example, its tool and the fields that the tool leaves out, its result, and how that
-/// reads.
+/// Declares a command that only sends one `Action` to the worker. The arguments are, in order:
+///
+/// 1. the input type, `as` its variant of `Action`
+/// 2. the command's name, `in` its section of `--help`
+/// 3. the HTTP method and path
+/// 4. the `Effect`
+/// 5. the arguments of the example in `--help`
+/// 6. the name of the MCP tool, if any, and the input fields that the tool omits
+/// 7. the output type, and a function that formats it as text
 macro_rules! page_command {
     ($input:ident as $variant:ident, $name:literal in $section:ident, $method:literal $path:literal,
      $effect:ident, $example:literal, $tool:expr, [$($omit:literal),*], $output:ty, $render:expr) => {
@@ -129,7 +136,7 @@ impl Command for drive::Dialog {
         done(outcome)
     }
 
-    /// A run that could not dismiss a dialog could read nothing behind an alert.
+    /// Even a read-only run may dismiss a dialog, because an open alert would block it from reading the page.
     fn is_always_permitted_in_run(&self) -> bool {
         !self.accept
     }
@@ -153,7 +160,7 @@ impl Command for drive::Upload {
         done(outcome)
     }
 
-    /// In a shell, a relative path begins where the person stands.
+    /// On the command line, a relative path is first tried against the user's working folder.
     async fn invoke(mut self, home: &Home, json: bool) -> Result<()> {
         for file in &mut self.files {
             path::absolute(&file)

@@ -1,4 +1,5 @@
-//! A video of one named page. The replies have the field names that scripts for these routes expect.
+//! The commands that capture a video of one named page. The replies keep the field names that existing scripts for
+//! these routes expect.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -90,7 +91,7 @@ impl Command for PageVideoStart {
     }
 }
 
-/// Say whether a page is being filmed
+/// Say whether a video of a page is running
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct PageVideoStatus {
     #[serde(flatten)]
@@ -120,7 +121,7 @@ impl Command for PageVideoStatus {
     }
 }
 
-/// Stop a page's video, and give its files
+/// Stop a page's video, and list its files
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct PageVideoStop {
     #[serde(flatten)]
@@ -137,7 +138,7 @@ pub struct PageVideo {
     console_logs: Vec<ConsoleLog>,
     key_frame_paths: Vec<String>,
     summary_path: Option<String>,
-    /// Why there is no file, or why it is cut short.
+    /// Why there is no file, or why the video was cut short.
     note: Option<String>,
 }
 

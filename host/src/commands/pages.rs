@@ -1,4 +1,4 @@
-//! Named pages, and what each has logged.
+//! The `pages` commands, which manage named pages and read their console messages.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -50,7 +50,7 @@ pub struct NamedPage {
 }
 
 impl NamedPage {
-    /// Its recording and its tab there, once all that it has logged has arrived.
+    /// Waits for the page's pending events to arrive, and returns the id of its recording and its tab number there.
     async fn place(&self, call: &Call) -> Result<(String, u32)> {
         flush(call, self.profile.as_deref()).await?;
         let place = call.daemon.profile(self.profile.as_deref()).await?.state().pages.get(&self.name).cloned();
@@ -63,7 +63,7 @@ impl NamedPage {
     }
 }
 
-/// Give a page's console messages and errors
+/// List a page's console messages and errors
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct PageConsole {
     #[serde(flatten)]
@@ -97,7 +97,7 @@ impl Command for PageConsole {
     }
 }
 
-/// Forget a page's console messages; its trace keeps them
+/// Clear a page's console messages; its trace keeps them
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct ClearPageConsole {
     #[serde(flatten)]

@@ -1,4 +1,5 @@
-//! Controlling a profile's recording. The service worker owns its state, and these commands ask it.
+//! The `record` commands that start, pause and stop a recording. The worker owns the recording's state, so these
+//! commands send it requests.
 
 use std::{process::ExitCode, time::Duration};
 
@@ -45,11 +46,11 @@ pub struct RecordStart {
     #[arg(long)]
     #[serde(default)]
     pub no_cdp: bool,
-    /// Make no video
+    /// Record no video
     #[arg(long)]
     #[serde(default)]
     pub no_video: bool,
-    /// Keep the bodies of responses too
+    /// Also keep response bodies
     #[arg(long, conflicts_with = "no_cdp")]
     #[serde(default)]
     pub response_bodies: bool,
@@ -71,14 +72,15 @@ impl Command for RecordStart {
     type Output = Recording;
 
     async fn run(self, call: &Call) -> Result<Recording> {
-        // A mistake in the settings is told now, to the person who can mend it.
+        // Report a mistake in the settings now, while the user is there to fix it.
         Config::load(&call.daemon.home)?;
         Config::stream_target(&call.daemon.home, call.stream_url.as_deref())?;
         let link = call.daemon.profile(self.profile.as_deref()).await?;
         link.state().stream_url.clone_from(&call.stream_url);
         let video = !self.no_cdp && !self.no_video;
         let extras = Extras { network: !self.no_cdp, response_bodies: self.response_bodies, video };
-        // Only the person, or their shell, can have their own browsing recorded.
+        // In the user's own browser, only the command line may record everything. Other callers record only the tabs
+        // that they drive.
         let is_scoped = !call.has_run_of(&link);
         let started = link.call(WorkerRequest::RecordStart { task: self.task, extras, is_scoped }).await;
         if started.is_err() {
@@ -121,13 +123,13 @@ pub struct RecordStopOutput {
     pub recording: Recording,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub video_path: Option<String>,
-    /// Why there is no video file though nothing failed, or why its picture stands still.
+    /// Why there is no video file although nothing failed, or why the video freezes for a while.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub video_note: Option<String>,
-    /// Why the video is cut short.
+    /// The failure that cut the video short.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub video_error: Option<String>,
-    /// Only with final checks.
+    /// Present only if there were final checks.
     #[serde(flatten)]
     pub verdict: Option<Checked>,
 }
@@ -195,11 +197,12 @@ impl Command for RecordStop {
     }
 }
 
-/// Waits for the recording's videos, and gives the one that began first: its own, if it had one.
+/// Waits for the recording's videos to finish, and returns the one that started first. That is the recording's own
+/// video, if it had one.
 async fn first_video(call: &Call, id: &str) -> Option<(StoredVideo, Summary)> {
     let films = call.daemon.videos.settle(id).await;
     let mut videos = Vec::new();
-    // From memory too, since a full disk may have had no room for the summary.
+    // Use the summaries in memory too, because a full disk may have had no room for their files.
     for film in films {
         let video = StoredVideo { id: film.video.id.clone(), folder: film.folder.clone() };
         videos.push((video, film.finished().await.clone()));
@@ -209,7 +212,7 @@ async fn first_video(call: &Call, id: &str) -> Option<(StoredVideo, Summary)> {
     videos.into_iter().min_by_key(|(_, summary)| summary.recording.started_at)
 }
 
-/// Waits for the trace's end, and gives its number of events.
+/// Waits until the trace's end is stored, and returns its number of events.
 async fn stored(call: &Call, link: &Link, id: &str) -> Result<u64> {
     let mut changes = call.daemon.changes();
     loop {
@@ -228,7 +231,8 @@ async fn stored(call: &Call, link: &Link, id: &str) -> Result<u64> {
     }
 }
 
-/// In the person's own browser, a caller controls only a recording that a caller began, and never ends a pause.
+/// In the user's own browser, a caller may control only a recording that a caller started, and may never resume a
+/// paused one.
 async fn check_control(call: &Call, link: &Link, request: &WorkerRequest) -> Result<()> {
     if call.has_run_of(link) || matches!(request, WorkerRequest::RecordStatus) {
         return Ok(());
@@ -241,7 +245,7 @@ async fn check_control(call: &Call, link: &Link, request: &WorkerRequest) -> Res
     is_callers.then_some(()).ok_or_else(|| Error::new(ErrorCode::NotPermitted, message))
 }
 
-/// Declares a command that is one request to the worker and nothing more.
+/// Declares a command that only sends one request to the worker.
 macro_rules! worker_command {
     ($(#[$help:meta])* $command:ident, $name:literal, $route:expr, $effect:expr) => {
         $(#[$help])*
@@ -276,7 +280,7 @@ worker_command! {
 }
 
 worker_command! {
-    /// Go on with a paused recording
+    /// Resume a paused recording
     RecordResume, "record resume", ("POST", "/record/resume"), Effect::Manage
 }
 

@@ -1,4 +1,4 @@
-//! Mending a recording afterwards.
+//! The `redact` command, which removes a text or a step from a stored recording. The work is done in `traces::redact`.
 
 use std::io::{self, IsTerminal, Read};
 
@@ -22,21 +22,21 @@ use crate::{
 
 const OUT_OF_REACH: &str = "Other recordings, and copies that were downloaded, exported or streamed, are not reached.";
 
-/// Purge a text, read from standard input, or a step from a recording, with the frames that may show it
+/// Remove a text (read from standard input) or a step from a recording, with the frames that may show it
 // No `Debug`, so that the text cannot end up in a log.
 #[derive(Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct Redact {
     /// A session id, a unique prefix of one, or `last`
     pub id: String,
-    /// Purge this step, by the id that `show` gives in brackets, in place of a text
+    /// Remove this step instead of a text, by the id that `show` prints in brackets
     #[arg(long, value_name = "EVENT_ID")]
     pub step: Option<String>,
-    /// Remove every screenshot and video, also where the trace has no sign of the text
+    /// Remove every screenshot and video, even if the text is not in the trace
     #[arg(long)]
     #[serde(default)]
     pub all_frames: bool,
-    /// The text to purge
-    // Never an argument, which other users and the shell's history would see.
+    /// The text to remove
+    // This is never a command-line argument, which other users could see and the shell's history would keep.
     #[arg(skip)]
     pub text: Option<String>,
 }
@@ -97,7 +97,7 @@ fn read_text() -> Result<String> {
         return rpassword::prompt_password("Text to purge (not shown): ")
             .context(ErrorCode::Io, "cannot read the text");
     }
-    // Room for UTF-16, and for what an editor puts around the text.
+    // Allow for UTF-16, and for a byte order mark or white space around the text.
     let limit = 4 * MAX_BYTES;
     let mut bytes = Vec::new();
     io::stdin().take(limit as u64).read_to_end(&mut bytes).context(ErrorCode::Io, "cannot read standard input")?;
@@ -112,7 +112,7 @@ fn read_text() -> Result<String> {
     Ok(text.into_owned())
 }
 
-/// The text without what a file or a shell puts around it. No error quotes it.
+/// Trims the text and checks its length. The errors never quote the text.
 fn checked(text: &str) -> Result<&str> {
     let text = text.trim();
     if text.len() > MAX_BYTES {

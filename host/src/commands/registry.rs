@@ -1,4 +1,5 @@
-//! Commands with their types erased, so that they fit in one table.
+//! Runs the commands in the registry, after checking the interface and the policy. [`Entry`] erases a command's type,
+//! so that all commands fit in one table.
 
 use std::{
     collections::HashMap,
@@ -45,10 +46,10 @@ pub struct Entry {
     run: fn(Value, Call) -> BoxFuture<'static, Result<Value>>,
 }
 
-/// A command's output as a model gets it.
+/// A command's output in the form that a model receives.
 pub struct ToolOutput {
     pub text: String,
-    /// A file and its content type.
+    /// The image's path and content type.
     pub image: Option<(PathBuf, String)>,
 }
 
@@ -88,20 +89,20 @@ impl Entry {
         COMMANDS.iter().chain(UNLISTED).find(|entry| entry.spec.name == name)
     }
 
-    /// Whole in itself, with no references.
+    /// Returns the input's JSON Schema, with all references inlined.
     pub fn input_schema(&self) -> &'static schemars::Schema {
         static SCHEMAS: LazyLock<HashMap<&str, OnceLock<schemars::Schema>>> =
             LazyLock::new(|| COMMANDS.iter().chain(UNLISTED).map(|entry| (entry.spec.name, OnceLock::new())).collect());
         SCHEMAS[self.spec.name].get_or_init(self.make_input_schema)
     }
 
-    /// The schema of each field of the input.
+    /// Returns the schema of each input field.
     pub fn fields(&self) -> &'static Map<String, Value> {
         static NONE: LazyLock<Map<String, Value>> = LazyLock::new(Map::new);
         self.input_schema().get("properties").and_then(Value::as_object).unwrap_or(&NONE)
     }
 
-    /// The fields, with the defaults that an interface's `adapt` fills in.
+    /// Returns the schemas of the fields, including the defaults that an interface's `adapt` function fills in.
     pub fn fields_with(&self, adapt: fn(&mut Map<String, Value>)) -> Map<String, Value> {
         let (mut fields, mut defaults) = (self.fields().clone(), Map::new());
         adapt(&mut defaults);
@@ -113,7 +114,8 @@ impl Entry {
         fields
     }
 
-    /// A misspelt field would otherwise be dropped in silence, and the command would do something else.
+    /// Rejects unknown fields. If a misspelt field were ignored, the command would do something that the caller did not
+    /// intend.
     fn check_fields(&self, input: &Value) -> Result<()> {
         let fields = self.fields();
         let is_known = |name: &str| fields.contains_key(name) || (name == "ref" && fields.contains_key("selector"));
@@ -127,8 +129,8 @@ impl Entry {
     }
 }
 
-/// Runs a command as a task of its own, so that a caller who leaves cannot cut off a change to what is stored. Dropping
-/// the future fires [`Call::cancellation`], at which whatever drives a page stops.
+/// Runs a command as a separate task, so that a caller who disconnects cannot interrupt a change to the store. Dropping
+/// the returned future cancels [`Call::cancellation`], which stops any action on a page.
 pub fn start<C: Command>(input: C, call: Call) -> BoxFuture<'static, Result<C::Output>> {
     spawn(call.cancellation.clone(), async move {
         check_interface(&C::SPEC, &call)?;
@@ -185,7 +187,8 @@ fn check_policy(Spec { name, effect, .. }: &Spec, call: &Call) -> Result<()> {
     }
 }
 
-/// The registry as runs see it. The compiler checks that each output type is the one that the command declares.
+/// Lets runs call page commands, although runs are in a lower layer. The compiler checks that the output types which
+/// runs expect are the ones that the commands declare.
 pub struct CommandsForRuns;
 
 impl PageCommands for CommandsForRuns {}

@@ -1,4 +1,4 @@
-//! Deleting recordings, by name or by rule.
+//! The `delete` and `prune` commands, which delete one recording or all old ones.
 
 use std::cmp::Reverse;
 
@@ -23,7 +23,7 @@ use crate::{
     },
 };
 
-/// Delete a recording for good, with its screenshots and videos
+/// Permanently delete a recording, with its screenshots and videos
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct Delete {
     /// A session id, a unique prefix of one, or `last`
@@ -52,13 +52,14 @@ impl Command for Delete {
     }
 }
 
-/// Lets the videos of a recording that has ended finish. Gives false if one is still being filmed.
+/// Waits for the videos of an ended recording to finish. Returns false if one is still running.
 async fn is_at_rest(call: &Call, id: &str) -> bool {
     call.daemon.videos.settle(id).await;
     !call.daemon.videos.is_writing(id)
 }
 
-/// Files go first. That makes room for the database, and a failure leaves a recording that can be deleted again.
+/// Removes the files before the database rows. That frees the space which the database needs, and after a failure the
+/// recording is still listed and can be deleted again.
 fn delete(call: &Call, store: &mut Store, ids: &[&str]) -> Outcome<()> {
     for id in ids {
         if store.summary(id)?.is_some_and(|session| session.ended_at.is_some()) {
@@ -69,10 +70,10 @@ fn delete(call: &Call, store: &mut Store, ids: &[&str]) -> Outcome<()> {
     store.delete(ids)
 }
 
-/// Delete old recordings and videos for good; a running one always stays
+/// Permanently delete old recordings and videos; a running one is always kept
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct Prune {
-    /// Those that ended longer ago than this, such as 90m, 12h, 30d or 8w
+    /// Delete those that ended longer ago than this, such as 90m, 12h, 30d or 8w
     #[arg(long, value_name = "AGE")]
     pub older_than: Option<String>,
     /// Keep the newest N that have ended, whatever their age
@@ -87,9 +88,9 @@ pub struct Prune {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PruneOutput {
     pub dry_run: bool,
-    /// What was deleted, or would be.
+    /// The recordings that were deleted, or would be.
     pub sessions: Vec<SessionSummary>,
-    /// The ids of the videos that were made with no recording, likewise.
+    /// The ids of the videos without a recording that were deleted, or would be.
     #[serde(default)]
     pub videos: Vec<String>,
 }
@@ -146,7 +147,7 @@ impl Command for Prune {
     }
 }
 
-/// The finished videos with no recording that stopped before `cutoff`, but for the newest `keep`.
+/// Returns the finished videos without a recording that stopped before `cutoff`, except for the newest `keep`.
 fn old_videos(home: &Home, cutoff: i64, keep: usize) -> Result<Vec<StoredVideo>> {
     let dated = |video: StoredVideo| Some((Summary::read(&video.folder)?.recording.stopped_at, video));
     let mut videos: Vec<_> = media::videos(home, None)?.into_iter().filter_map(dated).collect();
@@ -154,7 +155,7 @@ fn old_videos(home: &Home, cutoff: i64, keep: usize) -> Result<Vec<StoredVideo>>
     Ok(videos.into_iter().skip(keep).filter(|(end, _)| end.0 < cutoff).map(|(_, video)| video).collect())
 }
 
-/// A bare number, or a unit that could mean two things, is refused: a wrong guess would delete too much.
+/// Parses an age. A bare number or an ambiguous unit is refused, because a wrong guess could delete too much.
 fn milliseconds(age: &str) -> Result<i64> {
     const UNITS: [(char, i64); 5] = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400), ('w', 604_800)];
     let read = |(unit, seconds)| i64::from(age.strip_suffix(unit)?.parse::<u32>().ok()?).checked_mul(seconds * 1000);

@@ -1,4 +1,4 @@
-//! Giving a recording another task.
+//! The `rename` command, which changes a recording's task.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -15,12 +15,12 @@ use crate::{
 
 const MAX_CHARS: usize = 2000;
 
-/// Change the task by which a recording is listed, in its trace too
+/// Change a recording's task, in the list and in its trace
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct Rename {
     /// A session id, a unique prefix of one, or `last`
     pub id: String,
-    /// The new task, which is stored as it is
+    /// The new task, which is stored without redaction
     #[arg(value_name = "TEXT")]
     pub task: String,
 }

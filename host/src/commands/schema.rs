@@ -1,4 +1,4 @@
-//! The JSON Schema of a trace line.
+//! The `schema` command, which prints the JSON Schema of a trace line.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,7 +10,7 @@ use crate::{
     runs::call::Call,
 };
 
-/// Print the JSON Schema that every line of a trace fits
+/// Print the JSON Schema of a trace's lines
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct Schema {}
 
@@ -33,7 +33,7 @@ impl Command for Schema {
         format!("{:#}", output.schema)
     }
 
-    /// Needs no daemon.
+    /// Prints the schema directly, without starting a daemon.
     async fn invoke(self, _: &Home, json: bool) -> Result<()> {
         let output = SchemaOutput { schema: tabtrace_schema::json_schema() };
         output::print(json, &output, &Self::render(&output))

@@ -1,4 +1,5 @@
-//! Pictures that a caller asks for, kept in the home's `screenshots/`.
+//! The commands that take, list and fetch screenshots for callers. The files are kept in the home's `screenshots/`
+//! folder.
 
 use std::{fs, path::PathBuf};
 
@@ -26,7 +27,7 @@ fn is_jpeg(name: &str) -> bool {
     JPEG_ENDINGS.iter().any(|end| name.to_lowercase().ends_with(end))
 }
 
-/// A name of these characters alone cannot lead out of the folder, on any system.
+/// Returns a screenshot's path. The allowed characters ensure that a name cannot escape the folder on any system.
 fn path_of(call: &Call, name: &str) -> Result<PathBuf> {
     let is_plain = name.chars().all(|c| c.is_alphanumeric() || "-_. ".contains(c)) && !name.starts_with(['.', ' ']);
     if !is_plain || !(1..=120).contains(&name.len()) {
@@ -97,7 +98,7 @@ impl Command for drive::Screenshot {
     }
 }
 
-/// List the pictures, by their file names
+/// List the screenshots by file name
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct ListScreenshots {}
 
@@ -127,10 +128,10 @@ impl Command for ListScreenshots {
     }
 }
 
-/// Give a picture's path; over REST, the picture itself
+/// Print a screenshot's path; over REST, return the image itself
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct GetScreenshot {
-    /// From `screenshots list`
+    /// A name from `screenshots list`
     name: String,
 }
 

@@ -1,4 +1,4 @@
-//! Ending the daemon.
+//! The `shutdown` command, which ends the daemon and the launched browsers.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -26,7 +26,7 @@ impl Command for Shutdown {
     const SECTION: HelpSection = HelpSection::Setup;
     type Output = ShutdownOutput;
 
-    /// The daemon ends once this answer has been sent.
+    /// `interfaces::socket` ends the daemon after this reply has been sent.
     async fn run(self, call: &Call) -> Result<ShutdownOutput> {
         call.runs.cancel_all().await;
         Ok(ShutdownOutput { was_running: true, browsers_closed: close_launched_browsers(&call.daemon.home).await? })

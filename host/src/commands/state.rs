@@ -1,4 +1,5 @@
-//! Storage state. It holds logins as they are, so it goes to its caller and to no store, trace or tool.
+//! The `state` commands, which save and load cookies and localStorage. This state contains unredacted logins, so it is
+//! only returned to the caller, and never goes into the store, a trace or an MCP tool's result.
 
 use std::{
     fs::File,
@@ -29,10 +30,10 @@ use crate::{
 };
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
-/// Of what one message to the browser can hold, with room for its envelope.
+/// The most that fits in one message to the worker, with room for the rest of the message.
 const PART_BYTES: usize = MAX_BYTES_TO_WORKER - 64 * 1024;
 
-/// Give the cookies and localStorage of the granted origins, unredacted
+/// Save the cookies and localStorage of the granted origins, unredacted
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct StateSave {
     /// Write to this file, which only you can read
@@ -67,10 +68,10 @@ impl Command for StateSave {
     }
 }
 
-/// Put cookies and localStorage into a launched browser
+/// Load cookies and localStorage into a launched browser
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct StateLoad {
-    /// As `state save` or Playwright wrote it
+    /// A file written by `state save` or Playwright
     #[arg(value_name = "FILE", required = true)]
     #[serde(skip)]
     pub file: Option<PathBuf>,
@@ -136,7 +137,7 @@ impl Command for StateLoad {
     }
 }
 
-/// No error quotes the file, which holds logins.
+/// Reads and validates a state file. The errors never quote the file, because it contains logins.
 pub fn read_state(path: &Path) -> Result<StorageState> {
     let mut bytes = Vec::new();
     File::open(path)
@@ -164,7 +165,7 @@ pub fn read_state(path: &Path) -> Result<StorageState> {
     parts(state.clone()).map(|_| state)
 }
 
-/// Cuts a state into pieces that each fit in a message, before any of it is loaded.
+/// Splits a state into parts that each fit in one message, so that an invalid state fails before any of it is loaded.
 fn parts(state: StorageState) -> Result<Vec<StorageState>> {
     let mut parts: Vec<_> =
         runs(state.cookies)?.into_iter().map(|cookies| StorageState { cookies, origins: Vec::new() }).collect();

@@ -1,4 +1,4 @@
-//! Totals over the store.
+//! The `stats` command, which prints totals for one recording or for all.
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
@@ -16,7 +16,7 @@ use crate::{
     store::{database::Totals, media::Storage},
 };
 
-/// Count recordings and their events, and show the storage that they take
+/// Count recordings and their events, and show how much storage they use
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct Stats {
     /// A session id, a unique prefix of one, or `last` [default: all recordings]

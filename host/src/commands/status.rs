@@ -1,4 +1,4 @@
-//! The daemon, and the browsers that are connected to it.
+//! The `status` command, which describes the daemon and the browsers that are connected to it.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -27,25 +27,25 @@ pub struct StatusOutput {
     pub version: String,
     pub home: String,
     pub daemon_pid: u32,
-    /// Where the REST routes are.
+    /// The base URL of the REST routes.
     pub url: Option<String>,
     /// Why there is no `url`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url_error: Option<String>,
     pub profiles: Vec<ProfileStatus>,
-    /// Measured within the last minute.
+    /// The disk usage, measured within the last minute.
     pub storage: Storage,
-    /// Only over REST.
+    /// Present only over REST.
     #[serde(flatten)]
     pub driving: Option<DrivingStatus>,
 }
 
-/// The fields that scripts for this route expect.
+/// The fields that existing scripts for this route expect.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DrivingStatus {
     server: String,
-    /// Whether a browser is connected, and whether it has a current page.
+    /// Whether a browser is connected. `page` says whether it has a current page.
     browser: bool,
     page: bool,
     current_url: Option<String>,
@@ -77,7 +77,7 @@ pub struct ProfileStatus {
     pub extension_build: String,
     pub relay_pid: u32,
     pub browser_pid: Option<u32>,
-    /// Known for a browser that Tabtrace launched.
+    /// Known only for a launched browser.
     pub user_data_dir: Option<String>,
     /// The id of the running recording.
     pub recording: Option<String>,
@@ -90,7 +90,7 @@ impl Command for Status {
     type Output = StatusOutput;
 
     async fn run(self, call: &Call) -> Result<StatusOutput> {
-        // A database that cannot be read is no reason to hide the rest.
+        // If the database cannot be read, still report everything else.
         let running = call.daemon.store.with(|store| store.running()).await.unwrap_or_default();
         let profiles = call.daemon.profiles.connected().into_iter().map(|link| ProfileStatus {
             id: link.hello.profile.clone(),

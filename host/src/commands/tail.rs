@@ -1,4 +1,4 @@
-//! Following a recording as it is made.
+//! The `tail` command, which follows a recording while it is being made.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -32,7 +32,7 @@ pub struct Tail {
     #[arg(long)]
     #[serde(skip)]
     pub all: bool,
-    /// Leave out the events of the network and the console
+    /// Leave out network and console events
     #[arg(skip)]
     #[serde(default)]
     pub brief: bool,
@@ -51,7 +51,7 @@ impl Command for Tail {
     const SECTION: HelpSection = HelpSection::Record;
     type Output = TailOutput;
 
-    /// Streams one trace line at a time. An empty piece says that no recording has begun yet.
+    /// Streams one trace line at a time. An empty piece tells the client that no recording has started yet.
     async fn run(self, call: &Call) -> Result<TailOutput> {
         let store = &call.daemon.store;
         let mut changes = call.daemon.changes();
@@ -79,7 +79,7 @@ impl Command for Tail {
         }
     }
 
-    /// The last event has already said how the recording ended.
+    /// Prints nothing, because the last event already says how the recording ended.
     fn render(_: &TailOutput) -> String {
         String::new()
     }
@@ -126,7 +126,7 @@ impl Tail {
     }
 }
 
-/// The caller sets the deadline here, by leaving.
+/// Waits for the next change. There is no timeout, because the wait ends when the caller disconnects.
 async fn changed(call: &Call, changes: &mut watch::Receiver<()>) -> Result<()> {
     tokio::select! {
         _ = changes.changed() => Ok(()),

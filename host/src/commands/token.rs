@@ -1,4 +1,4 @@
-//! The key to the REST routes, and the address for CDP clients.
+//! The `token` command, which prints the bearer token for REST, or the URL for CDP clients.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,7 @@ use crate::{
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 #[serde(default)]
 pub struct Token {
-    /// Print the address for Playwright, Puppeteer or another CDP client, with the token in it
+    /// Print the URL for Playwright, Puppeteer or another CDP client, including the token
     #[arg(long)]
     cdp: bool,
     /// The browser profile, where several are connected
@@ -35,7 +35,7 @@ impl Command for Token {
     const SECTION: HelpSection = HelpSection::Connect;
     type Output = TokenOutput;
 
-    /// Fails while the port is another program's, to which a script would go on to send the token.
+    /// Fails if another program has the port, because a script would then send the token to that program.
     async fn run(self, call: &Call) -> Result<TokenOutput> {
         if self.profile.is_some() && !self.cdp {
             let message = "the token is not tied to a profile; leave out --profile, or add --cdp";

@@ -1,4 +1,4 @@
-//! Filming a profile's active tab, with or without a recording.
+//! The `video` commands, which capture a video of a profile's active tab, with or without a recording.
 
 use std::{ops::RangeInclusive, path::Path};
 
@@ -31,27 +31,27 @@ use crate::{
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 #[serde(default, rename_all = "camelCase")]
 pub struct VideoStart {
-    /// The video's greatest width, from 16 to 3840
+    /// The video's maximum width, from 16 to 3840
     #[arg(long, value_name = "PIXELS", default_value_t = Self::default().max_width)]
     pub max_width: u32,
-    /// The video's greatest height, from 16 to 2160
+    /// The video's maximum height, from 16 to 2160
     #[arg(long, value_name = "PIXELS", default_value_t = Self::default().max_height)]
     pub max_height: u32,
     /// The JPEG quality of the frames, from 0 to 100
     #[arg(long, value_name = "N", default_value_t = Self::default().quality)]
     pub quality: u32,
-    /// Take only every Nth of the frames, from 1 to 1000
+    /// Keep only every Nth frame, from 1 to 1000
     #[arg(long, value_name = "N", default_value_t = Self::default().every_nth_frame)]
     pub every_nth_frame: u32,
-    /// Keep the console's messages and page errors with the video
+    /// Keep console messages and page errors with the video
     #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
     #[arg(default_value_t = Self::default().capture_console_logs)]
     pub capture_console_logs: bool,
-    /// Save evenly spaced pictures beside the video
+    /// Save evenly spaced still images (key frames) with the video
     #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
     #[arg(default_value_t = Self::default().extract_key_frames)]
     pub extract_key_frames: bool,
-    /// How many of those, from 0 to 50
+    /// The number of key frames, from 0 to 50
     #[arg(long, value_name = "N", default_value_t = Self::default().key_frame_count)]
     pub key_frame_count: u32,
     /// The browser profile, where several are connected
@@ -159,7 +159,7 @@ impl Command for VideoStart {
     }
 }
 
-/// Say whether the browser is filming
+/// Say whether a video is running
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct VideoStatus {
     /// The browser profile, where several are connected
@@ -172,7 +172,7 @@ impl Command for VideoStatus {
     const SECTION: HelpSection = HelpSection::Record;
     type Output = VideoState;
 
-    /// Tells of the video that `video stop` would end.
+    /// Reports on the video that `video stop` would end.
     async fn run(self, call: &Call) -> Result<VideoState> {
         let link = call.daemon.profile(self.profile.as_deref()).await?;
         let videos: Vec<Video> = link.call(WorkerRequest::VideoStatus).await?;
@@ -204,9 +204,9 @@ pub struct VideoStopOutput {
     pub console_logs: Vec<ConsoleLog>,
     pub key_frame_paths: Vec<String>,
     pub summary_path: Option<String>,
-    /// Why there is no file though nothing failed, or why its picture stands still.
+    /// Why there is no file although nothing failed, or why the video freezes for a while.
     pub note: Option<String>,
-    /// Why the video is cut short.
+    /// The failure that cut the video short.
     pub error: Option<String>,
 }
 

@@ -1,4 +1,5 @@
-//! The way from a profile's link to each of its clients. The link never waits for one, since it also carries the recording.
+//! Queues the messages from a profile's worker to each of its CDP clients. The worker's connection never waits for a
+//! slow client, because it also carries the recording. A client that falls too far behind is disconnected.
 
 use std::{
     collections::HashMap,
@@ -53,7 +54,7 @@ impl Switchboard {
 }
 
 impl Line {
-    /// None once the browser has gone.
+    /// Returns the next message, or `None` once the browser has disconnected.
     pub async fn next(&mut self) -> Option<ToClient> {
         let message = self.messages.recv().await?;
         self.backlog.fetch_sub(size_of(&message), Ordering::Relaxed);

@@ -1,5 +1,5 @@
-//! Reaching a home's daemon, starting it if there is none, and sending it a request. `commands::client` is the typed
-//! way in.
+//! Connects to a home's daemon, starts the daemon if necessary, and sends it a request. Most code should use the typed
+//! wrappers in `commands::client`.
 
 use std::{fs, io, path::PathBuf, process::Stdio, sync::OnceLock, time::Duration};
 
@@ -23,19 +23,20 @@ use crate::{
 };
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(20);
-/// A daemon at work says so far more often than this.
+/// A busy daemon sends heartbeats far more often than this.
 const SILENCE_DEADLINE: Duration = Duration::from_secs(30);
 const RETRY: Duration = Duration::from_millis(5);
 const LARGEST_LOG: u64 = 1024 * 1024;
 
 static BINARY: OnceLock<PathBuf> = OnceLock::new();
 
-/// Names the `tabtrace` binary. A program that has not done so reaches only daemons that already run.
+/// Sets the path of the `tabtrace` binary. A program that does not call this can only reach a daemon that is already
+/// running.
 pub fn start_daemons_with(binary: impl Into<PathBuf>) {
     BINARY.get_or_init(|| binary.into());
 }
 
-/// Sends a request, and gives its result. `on_data` gets each piece of the command's stream as it comes.
+/// Sends a request, and returns its result. `on_data` is called with each piece of data that the command streams.
 pub async fn send<T: DeserializeOwned>(
     home: &Home,
     request: Request,
@@ -45,8 +46,8 @@ pub async fn send<T: DeserializeOwned>(
     exchange(home, &mut connect(home, None).await?, request, on_data, on_notice).await
 }
 
-/// Sends a request that ends the daemon, and waits until the daemon has gone. Gives `None`, and starts no daemon, if
-/// none was running.
+/// Sends a request that ends the daemon, and waits until the daemon has exited. If no daemon is running, returns `None`
+/// without starting one.
 pub async fn send_last<T: DeserializeOwned>(home: &Home, request: Request) -> Result<Option<T>> {
     let greeted =
         timeout(CONNECT_DEADLINE, greet(home, None)).await.map_err(|_| unavailable(home, "does not answer"))?;
@@ -60,7 +61,8 @@ pub async fn send_last<T: DeserializeOwned>(home: &Home, request: Request) -> Re
     Ok(output)
 }
 
-/// A connection, past the handshake, to a daemon that is no older than this binary.
+/// Connects and completes the handshake. An older daemon exits during the handshake, and a new one is started in its
+/// place.
 pub async fn connect(home: &Home, relay: Option<RelayInfo>) -> Result<Connection> {
     let attempts = async {
         let mut started: Option<Child> = None;
@@ -71,7 +73,8 @@ pub async fn connect(home: &Home, relay: Option<RelayInfo>) -> Result<Connection
             match started.as_mut().map(Child::try_wait) {
                 Some(Ok(None)) => {}
                 Some(Ok(Some(status))) if !status.success() => return Err(unavailable(home, "could not start")),
-                // A daemon that finds the lock taken ends quietly, and the lock's holder may be on its way out.
+                // A new daemon exits quietly if another one holds the lock. That other daemon may be about to exit, so
+                // retry.
                 _ => started = Some(start_daemon(home)?),
             }
             sleep(RETRY).await;
@@ -88,7 +91,7 @@ async fn greet(home: &Home, relay: Option<RelayInfo>) -> io::Result<(Connection,
     Ok((connection, admission))
 }
 
-/// Dropping the connection cancels the command.
+/// Sends a request and reads the responses. Dropping the connection cancels the command.
 async fn exchange<T: DeserializeOwned>(
     home: &Home,
     connection: &mut Connection,
@@ -125,7 +128,7 @@ fn start_daemon(home: &Home) -> Result<Child> {
     let mut command = tokio::process::Command::new(binary);
     command.arg("daemon").env(HOME_VARIABLE, home.path()).current_dir(home.path());
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
-    // It outlives this shell, and a run brings its own settings.
+    // The daemon outlives this shell, so it must not inherit the shell's model settings. Each run passes its own.
     for name in MODEL_VARIABLES {
         command.env_remove(name);
     }

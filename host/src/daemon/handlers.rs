@@ -1,4 +1,4 @@
-//! What the daemon leaves to the layers above it, which know about commands, runs and installation.
+//! The callbacks through which the daemon reaches the layers above it: commands, runs and installation.
 
 use std::{io, sync::Arc};
 
@@ -11,7 +11,8 @@ use tokio_util::sync::CancellationToken;
 use super::{Daemon, Link, http::Access, ipc::Connection};
 use crate::base::{error::Result, home::Home};
 
-/// Given to [`run`](super::run) by the command line. The daemon has no other way to call upward.
+/// The command line passes an implementation to [`run`](super::run). The daemon has no other way to call a higher
+/// layer.
 pub trait Handlers: Send + Sync {
     /// Reads one request from a client's connection, runs its command, and answers.
     fn serve_client(
@@ -32,7 +33,7 @@ pub trait Handlers: Send + Sync {
 
     fn http_routes(&self, daemon: Arc<Daemon>, access: Access) -> Router;
 
-    /// Brings the unpacked extension up to this binary's build, and gives the build that its folder then holds.
+    /// Updates the unpacked extension to this binary's build, and returns the build that its folder holds afterwards.
     fn refresh_extension(&self, home: &Home) -> Result<Option<String>>;
 
     /// Called when a worker has connected. The worker may be recording a run.
@@ -41,6 +42,7 @@ pub trait Handlers: Send + Sync {
     /// Called when a page that belongs to a run has closed.
     fn run_page_closed(&self, session_id: &str, page: &str, is_last: bool) -> Result<()>;
 
-    /// Called when the origin changes that the user of a profile is being asked to grant.
+    /// Called when a profile starts or stops asking the user to grant an origin. `origin` is `None` if no question is
+    /// open.
     fn awaited_grant_changed(&self, profile: &str, origin: Option<&str>);
 }

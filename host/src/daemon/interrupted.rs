@@ -1,4 +1,4 @@
-//! Closing the recordings whose browser will not come back.
+//! Ends the recordings whose browser has closed or has been disconnected for too long.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -8,14 +8,15 @@ use tokio::time::{Instant, sleep};
 use super::{Daemon, TICK};
 use crate::store::database::{Outcome, Store};
 
-/// How long a live browser may stay away.
+/// How long a browser that is still running may stay disconnected.
 const RECONNECT_GRACE: Duration = Duration::from_secs(90);
-/// How long a profile that has come back without its recording is given to deliver the end itself.
+/// How long to wait for a profile to deliver a recording's end, if the profile has reconnected but is no longer making
+/// that recording.
 const DELIVERY_GRACE: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct Watchdog {
-    /// Since when each running recording has had no maker.
+    /// For each unfinished recording that no connected worker is making, when that was first noticed.
     orphaned: HashMap<String, Instant>,
 }
 
@@ -29,7 +30,7 @@ impl Watchdog {
         }
     }
 
-    /// Gives false if the store failed. Its error reaches people through their commands and the popup.
+    /// Returns false if the store failed. The error itself reaches the user through their commands and the popup.
     pub async fn check(&mut self, daemon: &Daemon) -> bool {
         daemon.store.with(|store| self.close_orphans(daemon, store)).await.is_ok()
     }
@@ -57,7 +58,8 @@ impl Watchdog {
 }
 
 impl Daemon {
-    /// Why to give up on a recording or a video that has had no maker for this long, if it is time to.
+    /// Decides whether to give up on a recording or a video that has had no worker for `waited`. Returns the reason if
+    /// so.
     pub fn verdict(&self, profile: &str, browser_pid: Option<u32>, waited: Duration) -> Option<EndReason> {
         verdict(browser_pid.is_some_and(has_exited), self.profiles.is_connected(profile), waited)
     }
@@ -73,14 +75,14 @@ fn verdict(browser_gone: bool, profile_is_back: bool, waited: Duration) -> Optio
 #[cfg(unix)]
 fn has_exited(pid: u32) -> bool {
     use rustix::process::{Pid, test_kill_process};
-    // A process that nobody has reaped still takes signals. Linux tells which those are.
+    // A zombie process still accepts signals, so the check below would miss it. On Linux, `/proc` shows the state.
     let zombie = std::fs::read_to_string(format!("/proc/{pid}/stat"))
         .is_ok_and(|stat| stat.rsplit_once(") ").is_some_and(|(_, fields)| fields.starts_with('Z')));
     let pid = i32::try_from(pid).ok().and_then(Pid::from_raw);
     zombie || pid.is_some_and(|pid| test_kill_process(pid) == Err(rustix::io::Errno::SRCH))
 }
 
-/// Relays on Windows name no browser process.
+/// On Windows, relays do not report the browser's pid.
 #[cfg(windows)]
 fn has_exited(_pid: u32) -> bool {
     false

@@ -1,4 +1,5 @@
-//! A connected service worker, as the rest of the daemon sees it.
+//! The daemon's handle to one connected worker, called a *link*. It sends calls to the worker and matches the replies
+//! to them. `worker` handles the incoming messages.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -32,7 +33,7 @@ pub struct Link {
     pub hello: Hello,
     pub relay: RelayInfo,
     pub grant_questions: watch::Sender<Vec<GrantQuestion>>,
-    /// Gone after a failed write, which may have left half a frame.
+    /// Becomes `None` after a failed write, because that write may have sent half a frame.
     writer: tokio::sync::Mutex<Option<Writer>>,
     state: Mutex<State>,
 }
@@ -41,22 +42,23 @@ pub struct Link {
 pub struct State {
     /// The recordings that were running when this worker connected, or have begun since.
     pub recordings: HashSet<String>,
-    /// For each recording, the batch that was not stored and has yet to come again.
+    /// For each recording, the batch that could not be stored and that the worker has yet to resend.
     pub refusals: HashMap<String, Refusal>,
     /// `TABTRACE_STREAM_URL` of the command that is starting a recording.
     pub stream_url: Option<String>,
-    /// For each page that has been driven, its recording and its tab there.
+    /// For each named page that has been driven, the id of its recording and its tab number in that recording.
     pub pages: HashMap<String, (String, u32)>,
     pub clients: Switchboard,
-    /// The last recording to which a harness has added a check.
+    /// The last recording to which a caller added a check with `record check`.
     pub checked: Option<String>,
     calls: u64,
     waiting: HashMap<u64, oneshot::Sender<Result<Value>>>,
-    /// The worker's calls that are being answered.
+    /// The calls from the worker that the daemon is still answering.
     pub(super) incoming: HashMap<u64, CancellationToken>,
 }
 
-/// A call that the worker has been sent. Dropped before its reply, it is cancelled there.
+/// A call that has been sent to the worker. Dropping this value before the reply arrives cancels the call in the
+/// worker.
 pub struct PendingCall {
     link: Arc<Link>,
     id: u64,
@@ -93,7 +95,7 @@ impl Link {
         Origin { profile: &self.hello.profile, browser_pid: self.relay.browser_pid }
     }
 
-    /// Only a browser that Tabtrace started has its folder in its environment.
+    /// Whether Tabtrace launched this browser. Only a launched browser has its user data folder in its environment.
     pub fn is_launched(&self) -> bool {
         self.relay.user_data_dir.is_some()
     }
@@ -102,7 +104,7 @@ impl Link {
         self.call_within(Duration::ZERO, request).await
     }
 
-    /// For a request that may itself wait for as long as `wait`.
+    /// Like [`Self::call`], but extends the timeout by `wait`, for a request that may itself wait that long.
     pub async fn call_within<T: DeserializeOwned>(&self, wait: Duration, request: WorkerRequest) -> Result<T> {
         let (id, mut reply) = self.expect_reply();
         let answered = async {
@@ -114,7 +116,7 @@ impl Link {
         status
     }
 
-    /// For a request that must not go on once nobody waits for it.
+    /// Starts a call that is cancelled in the worker if the caller stops waiting for it.
     pub async fn begin_call(self: &Arc<Self>, request: WorkerRequest) -> Result<PendingCall> {
         let (id, reply) = self.expect_reply();
         let pending = PendingCall { link: self.clone(), id, reply };
@@ -152,7 +154,7 @@ impl Link {
         }
     }
 
-    /// Fails the calls that still wait, and all later ones.
+    /// Fails all pending calls, and all later ones.
     pub(super) async fn close(&self) {
         self.writer.lock().await.take();
         self.state().waiting.clear();
@@ -166,7 +168,7 @@ impl PendingCall {
         self.id
     }
 
-    /// For a request that may itself wait for as long as `wait`.
+    /// Waits for the reply. `wait` extends the timeout, for a request that may itself wait that long.
     pub async fn reply<T: DeserializeOwned>(&mut self, wait: Duration) -> Result<T> {
         read_reply(wait, &mut self.reply).await
     }

@@ -1,7 +1,15 @@
-//! The one process for each home that owns the store and is connected to every browser profile: its socket and HTTP
-//! server, the relay, the links to service workers, and the recordings and videos in progress.
+//! The daemon: the one background process per home, which owns the store and is connected to every browser profile.
+//! This file has its main loop.
 //!
-//! The daemon knows no command and no run. Requests for those go to the [`Handlers`] that it is started with.
+//! - Browsers connect through `relay`. `worker` handles their messages, `link` sends them calls, and `profiles` lists
+//!   them. `cdp_clients` passes their messages on to CDP clients.
+//! - Other processes connect with `client`. `ipc` has the socket protocol, and `http` has the HTTP server.
+//! - `activity` buffers recent events, and `stream` posts them to the user's URL.
+//! - `video` runs the videos in progress, and `storage_warnings` reports media that could not be stored.
+//! - `interrupted` ends the recordings whose browser was lost, and `purge` removes secrets that were recognised late.
+//!
+//! The daemon knows nothing about commands or runs. It passes those requests to the [`Handlers`] that it is started
+//! with.
 
 pub mod activity;
 pub(crate) mod cdp_clients;
@@ -54,7 +62,8 @@ use crate::{
 pub const LOG_FILE: &str = "daemon.log";
 const LOCK_FILE: &str = "daemon.lock";
 
-/// Longer than a recording waits for its browser, so that none is left open.
+/// How long the daemon stays idle before it exits. This is longer than a recording waits for its browser, so no
+/// recording is left open.
 const IDLE_EXIT: Duration = Duration::from_secs(5 * 60);
 pub const GREETING_DEADLINE: Duration = Duration::from_secs(10);
 const TICK: Duration = Duration::from_millis(250);
@@ -70,7 +79,7 @@ pub struct Daemon {
     pub http: http::Server,
     handlers: Arc<dyn Handlers>,
     streams: Streams,
-    /// Touched whenever a profile has come or gone, or events were stored.
+    /// Notified whenever a profile connects or disconnects, or events are stored.
     changes: watch::Sender<()>,
     started: Instant,
     stop: Notify,
@@ -78,12 +87,12 @@ pub struct Daemon {
 }
 
 impl Daemon {
-    /// Subscribe before looking at the state, and no change is missed.
+    /// Subscribes to changes. Call this before reading the state, so that no change is missed.
     pub fn changes(&self) -> watch::Receiver<()> {
         self.changes.subscribe()
     }
 
-    /// What is sent with every action, so that the worker can enforce the policy.
+    /// Returns the policy that is sent with every action, for the worker to enforce.
     pub fn terms(&self, policy: &Policy, link: &Link) -> Terms {
         Terms {
             actor: Actor::Client,
@@ -94,7 +103,7 @@ impl Daemon {
         }
     }
 
-    /// Says goodbye to every browser, and makes [`run`] return.
+    /// Tells every worker that the daemon is shutting down, and makes [`run`] return.
     pub async fn shut_down(&self) {
         self.profiles.dismiss().await;
         self.stop.notify_one();
@@ -109,9 +118,10 @@ impl Daemon {
 pub async fn run(home: Home, handlers: Arc<dyn Handlers>) -> Result<()> {
     #[cfg(unix)]
     {
-        // Fails only for a group's leader, that is, when a person runs the daemon in the foreground.
+        // This fails only for a process group leader, which is the case when the user runs the daemon in the
+        // foreground.
         rustix::process::setsid().ok();
-        // The socket is then the owner's from its first moment, whatever the home's own permissions are.
+        // This makes the socket private from the moment it is created, whatever the home's permissions are.
         rustix::process::umask(rustix::fs::Mode::RWXG | rustix::fs::Mode::RWXO);
     }
     let Some(lock) = lock(&home)? else { return Ok(()) };
@@ -136,7 +146,7 @@ pub async fn run(home: Home, handlers: Arc<dyn Handlers>) -> Result<()> {
         refreshing: Mutex::new(()),
     });
 
-    // The first caller should already see the recordings that ended while no daemon ran.
+    // Check before serving, so that the first caller already sees which recordings ended while no daemon was running.
     let mut watchdog = Watchdog::default();
     watchdog.check(&daemon).await;
     daemon.videos.recover(&daemon);
@@ -149,7 +159,7 @@ pub async fn run(home: Home, handlers: Arc<dyn Handlers>) -> Result<()> {
 
     watching.abort();
     daemon.http.close().await;
-    // In a home that was made anew, the socket is another daemon's.
+    // If the home was removed and created again, the socket in it belongs to another daemon.
     if !was_removed(&lock) {
         socket::remove(&daemon.home);
     }
@@ -157,7 +167,7 @@ pub async fn run(home: Home, handlers: Arc<dyn Handlers>) -> Result<()> {
     daemon.streams.drain().await;
     daemon.store.close().await;
     tracing::info!(reason, "ended");
-    // Connections close with the process, which is how a caller knows that it has gone.
+    // Leave the connections open until the process exits. That is how a caller learns that the daemon has ended.
     connections.detach_all();
     Ok(())
 }
@@ -177,13 +187,13 @@ fn was_removed(lock: &File) -> bool {
     lock.metadata().is_ok_and(|lock| std::os::unix::fs::MetadataExt::nlink(&lock) == 0)
 }
 
-/// Windows does not let a process's working folder be removed.
+/// The home is the daemon's working folder, which Windows does not allow to be removed.
 #[cfg(windows)]
 fn was_removed(_lock: &File) -> bool {
     false
 }
 
-/// Gives the reason for ending.
+/// Accepts connections until the daemon should exit, and returns the reason for exiting.
 async fn accept(
     daemon: &Arc<Daemon>,
     lock: &File,

@@ -12,15 +12,16 @@ use tokio::time::{Instant, timeout_at};
 use super::{Daemon, Link};
 use crate::base::error::{Error, ErrorCode, Result};
 
-/// How long browsers are given to find a daemon that has just started.
+/// How long browsers have to reconnect to a daemon that has just started.
 const RECONNECT_WAIT: Duration = Duration::from_secs(6);
 
-/// Oldest first. A profile's old relay can outlive the start of its new one, and both are heard until it ends.
+/// The links to all connected workers, oldest first. A profile can briefly have two, because its old relay can outlive
+/// the start of the new one. Messages from both are handled.
 #[derive(Default)]
 pub struct Profiles(Mutex<Vec<Arc<Link>>>);
 
 impl Profiles {
-    /// The newest link of each profile.
+    /// Returns the newest link of each profile.
     pub fn connected(&self) -> Vec<Arc<Link>> {
         let mut links: Vec<_> = self.links().iter().rev().cloned().collect();
         links.sort_by(|a, b| a.hello.profile.cmp(&b.hello.profile));
@@ -81,7 +82,8 @@ impl Profiles {
 }
 
 impl Daemon {
-    /// The profile with this id or prefix, or else the only one.
+    /// Finds the profile with this id or id prefix. Without `wanted`, there must be exactly one connected profile. Just
+    /// after the daemon starts, this waits for browsers to reconnect.
     pub async fn profile(&self, wanted: Option<&str>) -> Result<Arc<Link>> {
         let deadline = self.started + RECONNECT_WAIT;
         let mut changes = self.changes();
@@ -89,7 +91,8 @@ impl Daemon {
             let settled = match self.profiles.choose(wanted) {
                 Err(error) => error.code == ErrorCode::ProfileAmbiguous,
                 Ok(_) if wanted.is_some() => true,
-                // The first profile to come back is not the only one if another was recording.
+                // Do not take the first profile that reconnects for the only one, if another profile has a running
+                // recording.
                 Ok(_) => {
                     let running = self.store.with(|store| store.running()).await.unwrap_or_default();
                     running.iter().all(|recording| self.profiles.is_connected(&recording.profile))

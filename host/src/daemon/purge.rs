@@ -1,4 +1,5 @@
-//! Purging a secret that the worker has recognised late from a recording that may still be running.
+//! Removes a secret from a recording after it was stored, because the worker recognised it late. The recording may
+//! still be running.
 
 use std::{
     cell::RefCell,
@@ -19,7 +20,8 @@ use crate::{
     traces::redact,
 };
 
-/// Returns once the database is purged. Videos take longer, and the worker is answered when they are done too.
+/// Returns once the database is purged. Blanking videos takes longer and continues in the background. The worker gets
+/// its reply when that is done too.
 pub async fn carry_out(daemon: &Arc<Daemon>, link: &Arc<Link>, purge: Purge) -> Result<()> {
     let Purge { id, session_id, events, screenshots, footage, erases } = purge;
     let blankings: Vec<_> = footage.into_iter().map(|footage| daemon.videos.blank(daemon, link, footage)).collect();

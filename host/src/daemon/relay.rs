@@ -1,4 +1,5 @@
-//! The process that a browser starts for each profile. It carries frames to and from the daemon, and keeps nothing.
+//! The relay: the native messaging host that a browser starts for each profile. It forwards messages between the worker
+//! and the daemon, and stores nothing.
 
 use std::{env, io, process, thread, time::Duration};
 
@@ -15,14 +16,15 @@ use crate::{
     },
 };
 
-/// How the first argument starts when a browser runs the binary.
+/// The prefix of the first argument when a browser runs the binary.
 pub const ORIGIN: &str = "chrome-extension://";
 /// Tells the relay, through the browser's environment, which user data folder the browser was launched with.
 pub const USER_DATA_DIR_VARIABLE: &str = "TABTRACE_USER_DATA_DIR";
 
 const LOOK_FOR_DAEMON: Duration = Duration::from_millis(40);
 
-/// Returns when either side has gone. The worker then connects again, and the next relay starts a daemon.
+/// Returns when either side has disconnected. The worker then reconnects, and the next relay starts a daemon if
+/// necessary.
 pub async fn run() -> Result<()> {
     let home = Home::from_env()?;
     let info = RelayInfo {
@@ -31,7 +33,7 @@ pub async fn run() -> Result<()> {
         user_data_dir: env::var(USER_DATA_DIR_VARIABLE).ok(),
     };
     let Connection { reader, writer } = client::connect(&home, Some(info)).await?;
-    // A task for each direction, so that a full pipe one way cannot hold up the other.
+    // Each direction has its own task, so that a full pipe in one direction cannot block the other.
     tokio::select! {
         _ = tokio::spawn(to_daemon(writer)) => {}
         _ = tokio::spawn(to_browser(reader, home)) => {}
@@ -43,7 +45,7 @@ async fn to_daemon(mut daemon: Writer) {
     let (sender, mut messages) = mpsc::channel(8);
     thread::spawn(move || read_browser(&sender));
     while let Some(message) = messages.recv().await {
-        // The other direction notices a daemon that has gone, and decides whether to stay.
+        // Ignore errors here. `to_browser` notices when the daemon has gone, and decides whether the relay exits.
         daemon.frame(message.as_bytes()).await.ok();
     }
 }
@@ -69,7 +71,8 @@ async fn to_browser(mut daemon: Reader, home: Home) {
             }
         }
     }
-    // Leaving at once would make the worker reconnect, and so undo the shutdown.
+    // After `tabtrace shutdown`, stay until another daemon is running. Exiting at once would make the worker reconnect,
+    // which would start a new daemon.
     while dismissed && socket::connect(&home).await.is_err() {
         sleep(LOOK_FOR_DAEMON).await;
     }
@@ -80,7 +83,7 @@ fn parent_pid() -> Option<u32> {
     Some(std::os::unix::process::parent_id())
 }
 
-/// On Windows the parent is a `cmd.exe`, which says nothing of the browser's life.
+/// On Windows the parent process is `cmd.exe`, whose pid does not tell whether the browser is running.
 #[cfg(windows)]
 fn parent_pid() -> Option<u32> {
     None

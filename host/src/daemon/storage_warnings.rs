@@ -1,4 +1,4 @@
-//! Telling a worker that pictures are not being stored.
+//! Warns a worker that screenshots or video are not being stored.
 
 use std::{
     collections::HashSet,
@@ -9,12 +9,12 @@ use tabtrace_schema::{payload::Gap, wire::ToWorker};
 
 use super::Link;
 
-/// What has been told: a recording or a video, and a cause.
+/// The warnings that were already sent, as pairs of a subject (such as a recording's or a video's id) and a cause.
 #[derive(Default)]
 pub struct Troubles(Mutex<HashSet<(String, String)>>);
 
 impl Troubles {
-    /// Once for each subject and cause, since each becomes a line of the trace.
+    /// Sends a warning only once for each subject and cause, because each warning becomes a gap in the trace.
     pub async fn tell(&self, link: &Link, subject: &str, gap: &Gap) {
         let is_news = self.0.lock().unwrap_or_else(PoisonError::into_inner).insert((subject.into(), gap.cause.clone()));
         if is_news {

@@ -1,4 +1,5 @@
-//! Posting stored events to the user's `stream_url`. A slow or absent listener loses posts and delays nothing.
+//! Posts stored events to the user's `stream_url`. If the receiver is slow or absent, events are dropped from the
+//! stream, and recording is never delayed.
 
 use std::{
     collections::HashMap,
@@ -21,7 +22,7 @@ use crate::base::{
     home::Home,
 };
 
-/// How much of one recording may wait to be posted.
+/// The size limit of each recording's queue of events to post.
 const QUEUE_BYTES: usize = 16 << 20;
 const POST_DEADLINE: Duration = Duration::from_secs(5);
 const DRAIN_DEADLINE: Duration = Duration::from_secs(1);
@@ -31,7 +32,8 @@ pub struct Streams(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    /// By session. The setting is read once for each recording, and `None` remembers that there was none.
+    /// The queue of each recording, by its id. The setting is read once per recording, and `None` means that it has no
+    /// URL.
     queues: HashMap<String, Option<Queue>>,
     posters: JoinSet<()>,
 }
@@ -42,7 +44,8 @@ struct Queue {
 }
 
 impl Streams {
-    /// `variable` is `TABTRACE_STREAM_URL` where the recording was started, if it was set there.
+    /// Queues lines for posting. `variable` is the value of `TABTRACE_STREAM_URL` where the recording was started, if
+    /// any.
     pub fn post(&self, home: &Home, variable: Option<String>, session_id: &str, lines: Vec<String>, ended: bool) {
         let State { queues, posters } = &mut *self.state();
         while posters.try_join_next().is_some() {}
@@ -63,7 +66,7 @@ impl Streams {
         }
     }
 
-    /// Gives the posts that still wait a moment to leave.
+    /// Waits briefly for the queued events to be posted.
     pub async fn drain(&self) {
         let State { queues, mut posters } = mem::take(&mut *self.state());
         drop(queues);
@@ -85,7 +88,7 @@ impl Queue {
 }
 
 async fn post_all(url: Url, mut lines: mpsc::UnboundedReceiver<(String, OwnedSemaphorePermit)>) {
-    // No proxy, redirect or resolver gets the chance to take an event off this machine.
+    // Use no proxy, redirect or DNS lookup, since any of them could send an event to another machine.
     let loopback = [SocketAddr::from((Ipv4Addr::LOCALHOST, 0)), SocketAddr::from((Ipv6Addr::LOCALHOST, 0))];
     let client = crate::base::http_client::loopback_client().resolve_to_addrs("localhost", &loopback);
     let Ok(client) = client.timeout(POST_DEADLINE).build() else { return };

@@ -1,5 +1,5 @@
-//! The daemon's side of a relay's connection. Messages are handled in order, so a reply that follows a batch finds
-//! that batch on disk.
+//! Handles the messages that a worker sends through its relay. Messages are handled in order, so when a reply follows a
+//! batch of events, that batch is already on disk.
 
 use std::{io, sync::Arc};
 
@@ -36,7 +36,7 @@ pub async fn serve(
     };
     let worker = Worker { daemon, link: Arc::new(Link::new(hello, relay, writer)), stream_url };
     worker.welcome().await;
-    // After a failed write the worker still has all that was not acknowledged, and sends it again on its next link.
+    // Stop after a failed write. The worker keeps all unacknowledged events, and resends them when it reconnects.
     while !worker.link.is_broken().await
         && let Ok(frame) = reader.frame().await
     {
@@ -75,7 +75,7 @@ impl Worker<'_> {
         }
         daemon.note_change();
         daemon.handlers.worker_connected(link.clone());
-        // In turn, since two profiles that connect together would both unpack into the one folder.
+        // Take a lock, because two profiles that connect at the same time would both unpack into the same folder.
         let _turn = daemon.refreshing.lock().await;
         match block_in_place(|| daemon.handlers.refresh_extension(&daemon.home)) {
             Ok(Some(build)) if build != link.hello.build => drop(link.send(&ToWorker::Refresh).await),
@@ -140,10 +140,11 @@ impl Worker<'_> {
 
     async fn screenshot(&self, session_id: &str, file: &str, jpeg: &Redacted<String>) -> Result<()> {
         let Daemon { home, store, budget, troubles, .. } = &**self.daemon;
-        // In a turn at the store, so that a recording that is being deleted does not get its folder back.
+        // Hold the store's lock, so that this cannot recreate the folder of a recording that is being deleted.
         let keep = || media::store_screenshot(home, budget, session_id, file, jpeg);
         let stored = store.with(|store| Ok(if store.was_deleted(session_id)? { Ok(()) } else { keep() })).await;
-        // A picture needs no database, and is not sent again with a batch that was refused.
+        // If the database has failed, store the screenshot anyway. The worker resends a refused batch, but not its
+        // screenshots.
         if let Err(gap) = stored.unwrap_or_else(|_| block_in_place(keep)) {
             troubles.tell(&self.link, session_id, &gap).await;
         }
@@ -155,13 +156,15 @@ impl Worker<'_> {
         let session_id = batch.session_id.clone();
         let through = batch.events.iter().map(|event| event.seq).max();
         let from = batch.events.iter().map(|event| event.seq).min();
-        // An acknowledgement covers all that came before, so no batch may overtake one that was refused.
+        // An acknowledgement covers all earlier events too, so later batches are refused until a refused batch has been
+        // stored.
         let overtakes = |refusal: &&Refusal| from.is_none_or(|from| from > refusal.from);
         let earlier = link.state().refusals.get(&session_id).filter(overtakes).map(|refusal| refusal.error.clone());
         if let Some(error) = earlier {
             return link.send(&ToWorker::Refused { session_id, error }).await;
         }
-        // All in one turn at the store, so that the watchdog never sees a new recording without its maker.
+        // Update the link while holding the store's lock, so that the watchdog never sees a new recording that has no
+        // worker.
         let stored = daemon.store.with(|store| {
             let appended = store.append(batch, &link.origin(), link.is_making(&session_id))?;
             let mut state = link.state();
@@ -195,9 +198,10 @@ impl Worker<'_> {
         self.link.send(&ToWorker::Refused { session_id, error }).await
     }
 
-    /// Where a message from another release expects an answer, it gets one, so that nobody waits in vain.
+    /// Handles a message that cannot be parsed, probably from another release. If the message expects a reply, it gets
+    /// one, so that the worker does not wait forever.
     async fn refuse_unreadable(&self, frame: &[u8]) -> Result<()> {
-        // The parser's complaint would quote the message.
+        // Do not log the parser's error, because it would quote the message.
         tracing::warn!(bytes = frame.len(), "ignored a message that cannot be read");
         let message: Value = serde_json::from_slice(frame).unwrap_or_default();
         let error = Error::new(
@@ -213,7 +217,8 @@ impl Worker<'_> {
     }
 }
 
-/// Runs as a task of its own, since some calls wait for the user or for the very worker that made them.
+/// Answers a call from the worker. This runs as a separate task, because some calls wait for the user, or for the same
+/// worker.
 async fn answer(
     daemon: Arc<Daemon>,
     link: Arc<Link>,

@@ -66,7 +66,7 @@ impl Handlers for DaemonHandlers {
         self.runs.find(session_id).map(|run| run.page_closed(page, is_last))
     }
 
-    /// A run has its profile to itself, so every question there is the run's.
+    /// A run has exclusive use of its profile, so any grant question in that profile belongs to the run.
     fn awaited_grant_changed(&self, profile: &str, origin: Option<&str>) {
         for run in self.runs.all().iter().filter(|run| run.profile == profile) {
             run.set_awaited_grant(origin.map(String::from));

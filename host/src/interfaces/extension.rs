@@ -1,4 +1,4 @@
-//! The calls that the extension makes, for its popup, its side panel and its library.
+//! Answers the calls that the extension makes for its popup, its side panel and its library page.
 
 use std::sync::Arc;
 
@@ -27,7 +27,7 @@ use crate::{
     store::{database::jsonl, media},
 };
 
-/// What the extension's pages have buttons for.
+/// The allow-list of commands that the extension may run. Its pages have a button for each.
 const COMMANDS: &[&str] = &[
     commands::RunsStart::SPEC.name,
     commands::RunsCancel::SPEC.name,
@@ -87,7 +87,8 @@ pub async fn answer(
     })
 }
 
-/// Shows a worker that has come back its run, or ends a run that went with an earlier daemon.
+/// Called when a worker reconnects. If it is recording a run, this sends it the run's progress, or ends the recording
+/// if the run was lost with an earlier daemon.
 pub async fn rejoin_run(runs: Arc<Runs>, link: Arc<Link>) {
     let Some(session_id) = link.hello.recording.clone().filter(|_| link.hello.is_run) else { return };
     match runs.find(&session_id) {

@@ -1,5 +1,10 @@
-//! The ways in from outside: the command line, REST, MCP, the CDP WebSocket, the daemon's socket, the extension's calls
-//! and the demo. Only this layer calls a command by its name.
+//! The ways to call Tabtrace from outside. Only this layer looks up a command by its name.
+//!
+//! - `cli`, `rest` and `mcp` expose the commands, and `cdp` is the WebSocket for CDP clients.
+//! - `socket` answers the command line and MCP inside the daemon.
+//! - `extension` and `report_chunks` answer the extension's calls.
+//! - `daemon_handlers` plugs these into the daemon.
+//! - `demo` is the `demo` command and its sample shop.
 
 pub mod cdp;
 pub mod cli;

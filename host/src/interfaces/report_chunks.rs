@@ -1,4 +1,4 @@
-//! Reports on their way to the extension's library. Chrome takes small messages only, so each is read in chunks.
+//! Sends a report to the extension's library page in chunks, because Chrome limits the size of a native message.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -16,11 +16,11 @@ use crate::{
     },
 };
 
-/// A reader that has not come back by then has closed its tab.
+/// A reader that has not asked for the next chunk within this time is assumed to have closed its tab.
 const PATIENCE: Duration = Duration::from_secs(60);
-/// The most that JSON makes of one byte.
+/// The most bytes that JSON escaping can turn one byte into.
 const ESCAPE_BYTES: usize = 6;
-/// Leaves room for one more piece of the worst kind, and for the message around it.
+/// This leaves room for one more piece in which every byte is escaped, and for the enclosing message.
 const CHUNK_BYTES: usize = MAX_BYTES_TO_WORKER - ESCAPE_BYTES * REPORT_PIECE_BYTES - 1024;
 
 #[derive(Default)]
@@ -32,7 +32,7 @@ struct Reading {
 }
 
 impl Reports {
-    /// The first chunk, or the one that an earlier chunk's `next` names.
+    /// Reads the first chunk, or the chunk at `from`, which is the previous chunk's `next`.
     pub async fn chunk(
         &self,
         daemon: &Arc<Daemon>,

@@ -1,4 +1,5 @@
-//! The daemon's side of a client's connection: one command, its stream and its result.
+//! Serves one client's connection to the daemon's socket: runs its command, and sends back the streamed data and the
+//! result.
 
 use std::{io, sync::Arc, time::Duration};
 
@@ -41,7 +42,7 @@ pub async fn serve(
     };
     let running = commands::start_named(request.command, request.input, call);
     let answered = async {
-        // Dropped with this, which tells the command that its caller has left.
+        // Move the receiver into this block. Dropping it tells the command that its caller has disconnected.
         let mut data = data;
         let mut heartbeat = interval_at(Instant::now() + HEARTBEAT, HEARTBEAT);
         loop {

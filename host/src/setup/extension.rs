@@ -1,4 +1,4 @@
-//! The extension that this binary carries, and the folder that browsers load it from.
+//! The extension that is embedded in this binary, and the folder that it is unpacked into for browsers to load.
 
 use std::{
     fs,
@@ -15,19 +15,20 @@ use crate::base::{
 
 static EMBEDDED: Dir = include_dir!("$OUT_DIR/extension");
 
-/// The version, a plus sign, and a hash of the files.
+/// Identifies the extension's build: the version, a plus sign, and a hash of the files.
 pub const BUILD: &str = env!("TABTRACE_EXTENSION_BUILD");
 
-/// Removed before a change and written after it, so a folder that has it is whole.
+/// This file is removed before unpacking and written last, so its presence means that the folder is complete.
 const BUILD_FILE: &str = "build.txt";
 
 pub fn folder(home: &Home) -> PathBuf {
     home.path().join("extension")
 }
 
-/// Brings the folder up to this binary's build, unless it holds a newer version. Gives the build that it then holds.
+/// Updates the folder to this binary's build, unless it holds a newer version. Returns the build that it holds
+/// afterwards.
 ///
-/// Files are replaced one by one, since a running browser needs the folder itself to stay.
+/// Files are replaced one by one, because a running browser needs the folder itself to keep existing.
 pub fn unpack(home: &Home) -> Result<String> {
     let _lock = lock(&home.path().join("extension.lock"))?;
     let folder = folder(home);
@@ -54,7 +55,7 @@ pub fn is_current(home: &Home) -> bool {
     files(&EMBEDDED).iter().all(|file| fs::read(folder.join(file.path())).is_ok_and(|bytes| bytes == file.contents()))
 }
 
-/// Whether a build is of a later version than this binary's.
+/// Whether `build` has a later version than this binary's build.
 pub fn is_newer(build: &str) -> bool {
     version(build) > version(BUILD)
 }
@@ -67,7 +68,7 @@ fn files(dir: &'static Dir) -> Vec<&'static include_dir::File<'static>> {
     dir.files().chain(dir.dirs().flat_map(files)).collect()
 }
 
-/// Removes the build file, and whatever only another build had.
+/// Removes the build file, and every file that is not part of this binary's build.
 fn remove_unknown(root: &Path, folder: &Path) -> std::io::Result<()> {
     fs::create_dir_all(folder)?;
     for entry in fs::read_dir(folder)? {

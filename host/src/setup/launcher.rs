@@ -1,7 +1,7 @@
-//! The script that browsers start as the native host.
+//! The script that browsers start as the native messaging host.
 //!
-//! A host manifest can name neither arguments nor variables, and a browser started from the desktop does not have
-//! `TABTRACE_HOME`. So the manifest names this script, which knows its home.
+//! A host manifest cannot set arguments or environment variables, and a browser started from the desktop does not have
+//! `TABTRACE_HOME`. So the manifest points to this script, which sets the variable and then runs the binary.
 
 use std::{
     fs,
@@ -50,7 +50,8 @@ pub fn text_of(path: &Path) -> Result<&str> {
 
 fn script(system: System, home: &str, binary: &str) -> String {
     if system == System::Windows {
-        // All browsers share the registry's one entry, so a launched one keeps the home that launched it.
+        // All browsers share one registry entry, so a launched browser keeps the `TABTRACE_HOME` that it was launched
+        // with.
         let (home, binary) = (home.replace('%', "%%"), binary.replace('%', "%%"));
         return format!(
             "@echo off\r\nsetlocal DisableDelayedExpansion\r\nchcp 65001 >nul <nul\r\n\
@@ -65,7 +66,7 @@ fn script(system: System, home: &str, binary: &str) -> String {
     )
 }
 
-/// The text as one word of a POSIX shell.
+/// Quotes a text as one word for a POSIX shell.
 pub fn quote(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }

@@ -1,5 +1,10 @@
-//! Getting from a binary to a browser that records: finding browsers, unpacking the extension, registering the native
-//! host, and launching a browser.
+//! Sets up a browser so that it can record.
+//!
+//! - `extension` unpacks the embedded extension into the home.
+//! - `launcher` writes the script that browsers start as the native host. `registration` tells a browser where that
+//!   script is, and `registration_list` remembers which browsers were told.
+//! - `install` does all of this for the user's own browsers, and `launch` does it for a browser that Tabtrace starts.
+//! - `browser` finds and starts browser executables.
 
 pub mod browser;
 pub mod extension;
@@ -23,28 +28,30 @@ use crate::{
 };
 pub use registration::Registration;
 
-/// Brings an unpacked extension up to this binary's build, and gives the build that its folder then holds.
+/// Updates the unpacked extension, if there is one, to this binary's build. Returns the build that its folder holds
+/// afterwards.
 pub fn refresh_extension(home: &Home) -> Result<Option<String>> {
     if !extension::folder(home).exists() {
         return Ok(None);
     }
     let before = extension::unpacked_build(home);
-    // Comparing every byte would bring all of the embedded extension into the daemon's memory.
+    // Compare only the build ids. Comparing every byte would load the whole embedded extension into the daemon's
+    // memory.
     let build = before.clone().filter(|build| build == extension::BUILD).map_or_else(|| extension::unpack(home), Ok)?;
-    // The host follows the extension to a newer binary, and follows a binary that was moved.
+    // Point the launcher at this binary if the extension was just updated, or if the old binary no longer exists.
     if launcher::target(home).is_some_and(|target| before.as_ref() != Some(&build) || !target.exists()) {
         launcher::write(home, &this_binary()?)?;
     }
     Ok(Some(build))
 }
 
-/// Lets a browser that is started on `user_data_dir` reach `home` through `binary`.
+/// Registers `binary` and `home` as the native host of any browser that is started with `user_data_dir`.
 pub fn register_host(home: &Home, binary: &Path, user_data_dir: &Path) -> Result<()> {
     launcher::write(home, binary)?;
     registration_list::register(home, &Registration::in_user_data_dir(user_data_dir, System::CURRENT))
 }
 
-/// Puts the extension and the launcher into the home, unless a newer binary has put its own there.
+/// Writes the extension and the launcher into the home, unless a newer binary has already written its own.
 pub(crate) fn prepare_home(home: &Home) -> Result<()> {
     let build = extension::unpack(home)?;
     let has_newer = extension::is_newer(&build)

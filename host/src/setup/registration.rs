@@ -1,4 +1,4 @@
-//! Telling a browser where the native host is.
+//! Registers the native messaging host with a browser, by writing a host manifest where the browser looks for it.
 
 use std::{
     fmt, fs,
@@ -20,17 +20,17 @@ use crate::{
     setup::browser::{Family, Machine, System},
 };
 
-/// A place where a browser looks for our host's manifest.
+/// A location at which a browser looks for the host manifest.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Registration {
     File(PathBuf),
-    /// A key whose value is the manifest's path.
+    /// A Windows registry key whose value is the manifest's path.
     Registry(String),
 }
 
 impl Registration {
-    /// For the browser's everyday profiles.
+    /// Returns the location for a browser's default user data folder.
     pub fn everyday(family: Family, machine: &Machine) -> Self {
         match (machine.system, family) {
             (System::Windows, _) => Self::Registry(format!(r"{}\{HOST_NAME}", family.registry_key())),
@@ -40,7 +40,8 @@ impl Registration {
         }
     }
 
-    /// For whichever browser is started with that `--user-data-dir`. On Windows all fall back on Chrome's key.
+    /// Returns the location for any browser that is started with this `--user-data-dir`. On Windows, all browsers fall
+    /// back on Chrome's registry key.
     pub fn in_user_data_dir(dir: &Path, system: System) -> Self {
         match system {
             System::Windows => Self::Registry(format!(r"{}\{HOST_NAME}", Family::Chrome.registry_key())),
@@ -67,7 +68,7 @@ impl Registration {
         }
     }
 
-    /// The program that the browser would start for our extension, if it would start one.
+    /// Returns the program that the registered manifest names, if the manifest is valid for our extension.
     pub fn program(&self) -> Option<PathBuf> {
         let path = match self {
             Self::File(path) => path.clone(),

@@ -1,4 +1,4 @@
-//! The list of places where a home has registered its host, for `uninstall` and `doctor` to find them again.
+//! Persists the list of locations where this home's host is registered, so that `uninstall` and `doctor` can find them.
 
 use std::{fs, path::PathBuf};
 
@@ -15,7 +15,7 @@ fn path(home: &Home) -> PathBuf {
     launcher::folder(home).join("registrations.json")
 }
 
-/// Leaves out the profiles that have been deleted since.
+/// Returns the listed registrations, except those whose profile has since been deleted.
 pub fn registrations(home: &Home) -> Vec<Registration> {
     let listed = fs::read(path(home)).ok().and_then(|bytes| serde_json::from_slice::<Vec<Registration>>(&bytes).ok());
     let is_there = |registration: &Registration| match registration {

@@ -1,4 +1,7 @@
-//! What is kept on disk: the SQLite database of recordings, and the picture and video files beside it.
+//! Stores recordings on disk.
+//!
+//! `database` is the SQLite database that holds the events. `media` has the paths of the screenshots and videos next to
+//! it, and the storage limit. `video` writes video files. `session_id` validates a recording's id.
 
 pub mod database;
 pub mod media;

@@ -1,10 +1,10 @@
-//! What a session id may be.
+//! Validates the id of a recording.
 
 use crate::base::error::{Error, ErrorCode, Result};
 
 const MAX_ID_BYTES: usize = 100;
 
-/// A session id names a downloaded file, and is typed as an argument.
+/// The id must be safe both as a file name and as a command-line argument, because it is used as both.
 pub fn check_session_id(id: &str) -> Result<()> {
     let stem = id.split('.').next().unwrap_or(id).to_ascii_uppercase();
     let windows_device = matches!(

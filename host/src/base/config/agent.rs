@@ -1,4 +1,4 @@
-//! The agent's model and limits as the user gives them, in flags or under `[agent]` in `config.toml`.
+//! The agent's model and limits, which the user sets with flags or under `[agent]` in `config.toml`.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,7 +11,7 @@ const MAX_WAIT_MS: u64 = 30_000;
 #[serde(rename_all = "snake_case")]
 pub enum Provider {
     Anthropic,
-    /// Or any server with the same chat completions, such as llama.cpp or Ollama
+    /// OpenAI, or a server with the same chat completions API, such as llama.cpp or Ollama
     Openai,
 }
 
@@ -21,34 +21,34 @@ pub struct Options {
     /// The model's name [default: claude-sonnet-5-6]
     #[arg(long, value_name = "NAME")]
     pub model: Option<String>,
-    /// Whose API the model's server speaks
+    /// Which API the model's server uses
     #[arg(long, value_enum)]
     pub provider: Option<Provider>,
-    /// Most calls to the model [default: 50]
+    /// Maximum calls to the model [default: 50]
     #[arg(long, value_name = "N")]
     pub max_cycles: Option<u64>,
-    /// The ceiling of max_cycles [default: 100, or your own --max-cycles]
+    /// Upper limit for max_cycles [default: 100, or your own --max-cycles]
     #[arg(long, value_name = "N")]
     pub budget_cycles: Option<u64>,
-    /// Most tokens, in and out, apart from those read from the cache [default: 500000]
+    /// Maximum input and output tokens, not counting cache reads [default: 500000]
     #[arg(long, value_name = "N")]
     pub max_tokens: Option<u64>,
-    /// Most US dollars [default: 5]
+    /// Maximum cost in US dollars [default: 5]
     #[arg(long = "max-cost", value_name = "USD")]
     pub max_cost_usd: Option<f64>,
-    /// Most milliseconds, without pauses [default: 600000]
+    /// Maximum milliseconds, not counting pauses [default: 600000]
     #[arg(long = "max-duration", value_name = "MS")]
     pub max_duration_ms: Option<u64>,
-    /// Most failed cycles in a row [default: 5]
+    /// Maximum failed cycles in a row [default: 5]
     #[arg(long, value_name = "N")]
     pub max_consecutive_errors: Option<u64>,
-    /// Most milliseconds for one request to the model [default: 300000]
+    /// Timeout in milliseconds for one request to the model [default: 300000]
     #[arg(long = "api-timeout", value_name = "MS")]
     pub api_timeout_ms: Option<u64>,
-    /// Most characters of a snapshot [default: 40000]
+    /// Maximum characters in a snapshot [default: 40000]
     #[arg(long, value_name = "N")]
     pub max_snapshot_chars: Option<u64>,
-    /// The size in tokens past which the conversation begins anew from a summary [default: 40000]
+    /// Size in tokens at which the conversation restarts from a summary [default: 40000]
     #[arg(long, value_name = "N")]
     pub max_context_tokens: Option<u64>,
     /// Milliseconds to wait after each action, once the page is quiet [default: 0]
@@ -57,7 +57,7 @@ pub struct Options {
 }
 
 impl Options {
-    /// The options that are set, by their keys.
+    /// Returns the options that are set, as a map from key to value.
     pub fn given(&self) -> Map<String, Value> {
         let mut fields = json!(self).as_object().cloned().unwrap_or_default();
         fields.retain(|_, value| !value.is_null());

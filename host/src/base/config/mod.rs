@@ -1,4 +1,8 @@
-//! The user's settings: `config.toml` in the home, read anew each time they are needed.
+//! The user's settings, from `config.toml` in the home. The file is read each time it is needed, so a change takes
+//! effect without a restart.
+//!
+//! This file parses the top-level keys and `[privacy]`. `agent`, `policy`, `prices` and `scripts` each define the
+//! section of the same name.
 
 pub mod agent;
 pub mod policy;
@@ -56,7 +60,7 @@ impl Config {
         .context(ErrorCode::InvalidConfig, path.display())
     }
 
-    /// Refuses every key that it does not know: a misspelt privacy rule would otherwise leak in silence.
+    /// Unknown keys are errors. If a misspelt privacy rule were ignored, secrets would be recorded without any warning.
     fn parse(text: &str) -> Result<Self> {
         let table: Table = text.parse().context(ErrorCode::InvalidConfig, "mend its syntax")?;
         let mut config = Self::default();
@@ -100,13 +104,13 @@ impl Config {
         Ok(config)
     }
 
-    /// A line for each entry under `[privacy]` that can match nothing.
+    /// Returns a warning for each entry under `[privacy]` that can never match.
     pub fn warnings(&self) -> Vec<String> {
         let line = |PrivacyWarning { list, message }| format!("{FILE}, privacy.{}: {message}", list.key());
         self.privacy.warnings().into_iter().map(line).collect()
     }
 
-    /// The port of the REST routes, where 0 is any free one. `TABTRACE_PORT` wins over the file.
+    /// Returns the port of the HTTP server, where 0 means any free port. `TABTRACE_PORT` overrides the file.
     pub fn port(home: &Home) -> Result<u16> {
         let Some(text) = port_variable() else { return Ok(Self::load(home)?.port.unwrap_or(DEFAULT_PORT)) };
         text.trim().parse().map_err(|_| {
@@ -114,7 +118,8 @@ impl Config {
         })
     }
 
-    /// Where events are posted: `variable`, a value of `TABTRACE_STREAM_URL`, wins over the file.
+    /// Returns the URL that events are posted to. `variable` is the value of `TABTRACE_STREAM_URL`, which overrides the
+    /// file.
     pub fn stream_target(home: &Home, variable: Option<&str>) -> Result<Option<Url>> {
         match variable {
             Some(url) => loopback_url(STREAM_VARIABLE, url).map(Some),

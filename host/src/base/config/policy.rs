@@ -17,13 +17,13 @@ pub struct Policy {
     blocked_urls: Vec<UrlPattern>,
     allow_file_urls: bool,
     read_only: bool,
-    /// Unless it is set, code runs in a launched browser and not in the person's own.
+    /// If this is not set, callers may run code in a launched browser, but not in the user's own browser.
     run_code: Option<bool>,
     upload_folders: Vec<PathBuf>,
 }
 
 impl Policy {
-    /// Checks a command that gives a page input.
+    /// Checks whether a command that sends input to a page is allowed.
     pub fn permit_input(&self, command: &str) -> Result<()> {
         if self.read_only {
             return Err(refused(format!("`{command}` is refused while `read_only` is set")));
@@ -31,7 +31,8 @@ impl Policy {
         Ok(())
     }
 
-    /// Checks a command that runs code, before it is known in which browser.
+    /// Checks whether a command that runs code is allowed at all. [`Self::permit_code_in`] follows once the browser is
+    /// known.
     pub fn permit_code(&self, command: &str) -> Result<()> {
         self.permit_input(command)?;
         if self.run_code == Some(false) {
@@ -48,7 +49,7 @@ impl Policy {
         Ok(())
     }
 
-    /// A CDP client gives input and runs code, and cannot be had without either.
+    /// A CDP client can always send input and run code, so the policy has to allow both.
     pub fn permit_cdp_client(&self, is_launched: bool) -> Result<()> {
         if self.read_only {
             let message = "a CDP client is refused while `read_only` is set under [policy] in config.toml";
@@ -61,7 +62,7 @@ impl Policy {
         })
     }
 
-    /// The addresses that callers may open. `own_port` is that of the daemon's HTTP server.
+    /// Returns the rules for which URLs callers may open. `own_port` is the port of the daemon's HTTP server.
     pub fn urls(&self, own_port: Option<u16>) -> UrlPolicy {
         UrlPolicy {
             allowed: self.allowed_urls.clone(),
@@ -75,7 +76,8 @@ impl Policy {
         self.read_only
     }
 
-    /// The file's real path, if it lies in an upload folder. A relative one is looked for in each of them.
+    /// Returns the canonical path of `file` if it is inside an upload folder. A relative path is tried in each upload
+    /// folder.
     pub fn upload_path(&self, file: &str) -> Result<String> {
         let expand = |folder: &PathBuf| {
             folder.strip_prefix("~").map_or(Some(folder.clone()), |rest| Some(user_home().ok()?.join(rest)))
@@ -85,13 +87,13 @@ impl Policy {
         let is_inside = |path: &Path| path.is_file() && folders.iter().any(|folder| path.starts_with(folder));
         let found =
             folders.iter().filter_map(|folder| folder.join(file).canonicalize().ok()).find(|path| is_inside(path));
-        // One error for both, so that it does not tell which files there are elsewhere.
+        // A missing file and a forbidden file get the same error, so that a caller cannot probe for files elsewhere.
         found
             .map(|path| path.display().to_string())
             .ok_or_else(|| refused(format!("{file:?} is no file inside one of the `upload_folders`")))
     }
 
-    /// A relative folder would depend on where the daemon was started.
+    /// Rejects relative upload folders, whose meaning would depend on where the daemon was started.
     pub fn check(&self) -> std::result::Result<(), String> {
         let relative = self.upload_folders.iter().find(|folder| !folder.is_absolute() && !folder.starts_with("~"));
         relative.map_or(Ok(()), |folder| {

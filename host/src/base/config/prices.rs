@@ -1,11 +1,11 @@
-//! What models cost, in US dollars for a million tokens.
+//! The prices of models, in US dollars per million tokens.
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use tabtrace_schema::run::Tokens;
 
-/// Input, output and reading the cache, as of December 2026. Writing the cache costs a quarter more than input.
+/// The prices of input, output and cache reads, as of December 2026. A cache write costs 25% more than input.
 const KNOWN: &[(&[&str], [f64; 3])] = &[
     (&["claude-sonnet-5-6", "claude-sonnet-5-5"], [2.0, 10.0, 0.1]),
     (&["claude-opus-5-6", "claude-opus-5-5"], [4.0, 20.0, 0.2]),
@@ -18,10 +18,10 @@ const KNOWN: &[(&[&str], [f64; 3])] = &[
     (&["claude-sonnet-4-6"], [3.0, 15.0, 0.3]),
     (&["claude-haiku-4-5", "claude-haiku-4-5-20251001"], [1.0, 5.0, 0.1]),
 ];
-/// All of its rates are five times as high for a prompt of over 100,000 tokens.
+/// All of this model's prices are five times as high when the prompt has over 100,000 tokens.
 const TIERED: &str = "claude-haiku-5-5";
 
-/// `[prices]` in `config.toml`, which wins over the built-in ones.
+/// `[prices]` in `config.toml`. These prices override the built-in ones.
 #[derive(Debug, Default, PartialEq, Deserialize)]
 pub struct Prices(BTreeMap<String, Price>);
 
@@ -30,7 +30,7 @@ pub struct Prices(BTreeMap<String, Price>);
 pub struct Price {
     input: f64,
     output: f64,
-    /// Both are that of input unless they are given.
+    /// Both cache prices default to the input price.
     cache_write: Option<f64>,
     cache_read: Option<f64>,
     #[serde(skip)]

@@ -10,7 +10,7 @@ use crate::base::error::{Error, ErrorCode, Result};
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     enabled: bool,
-    /// A daemon that the browser has started may not have the shell's `PATH`.
+    /// The path of Node. This may be needed because a daemon that the browser started does not have the shell's `PATH`.
     node: Option<PathBuf>,
 }
 

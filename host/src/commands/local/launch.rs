@@ -1,4 +1,4 @@
-//! `launch`: a browser that is ready to record, with no step left to do.
+//! The `launch` command, which starts a browser that is ready to record without any manual setup.
 
 use std::{
     path::{self, Path, PathBuf},
@@ -31,13 +31,13 @@ const CONNECT_DEADLINE: Duration = Duration::from_secs(45);
 pub struct Launch {
     /// The page to open
     url: Option<String>,
-    /// Without a window
+    /// Run without a window
     #[arg(long)]
     headless: bool,
     /// The browser's profile folder [default: profiles/default in Tabtrace's home]
     #[arg(long, value_name = "DIR")]
     user_data_dir: Option<PathBuf>,
-    /// Passed on to the browser
+    /// Flags to pass to the browser
     #[arg(last = true, value_name = "CHROME_FLAGS")]
     flags: Vec<String>,
 }
@@ -56,7 +56,7 @@ impl Launch {
         let mut plan = self.plan(home)?;
         let slot = Slot::of(home, &plan.user_data_dir)?;
         let _turn = slot.queue()?;
-        // The owner of a browser that has just died keeps its slot for a moment longer.
+        // The owner process of a browser that has just died holds its lock a little longer, so wait for either outcome.
         let running = tokio::select! {
             biased;
             () = slot.released() => None,
@@ -97,19 +97,21 @@ impl Launch {
         let program = find_browser()?;
         let dir = user_data_dir.unwrap_or_else(|| home.path().join("profiles").join("default"));
         create_private_dir(&dir)?;
-        // One folder must have one name. Windows' canonical paths are of a form that browsers do not take.
+        // Canonicalize so that one folder always has one name, except on Windows, where browsers reject canonical
+        // paths.
         let user_data_dir = if cfg!(windows) { path::absolute(&dir) } else { dir.canonicalize() }
             .context(ErrorCode::InvalidInput, format!("cannot use {} for a profile", dir.display()))?;
         Ok(Plan { program, user_data_dir, headless, url, flags })
     }
 }
 
-/// With an `auth.json` in the home, the first page waits until that is loaded.
+/// Starts the browser. If the home has an `auth.json`, that is loaded before the first page is opened.
 async fn start_logged_in(home: &Home, plan: &mut Plan, slot: &Slot) -> Result<ProfileStatus> {
     let file = home.path().join(AUTH_FILE);
-    // A link that leads nowhere is a login that cannot be read, and no reason to start without one.
+    // A broken symlink counts as an unreadable `auth.json`, so that the browser does not silently start logged out.
     if !file.exists() && !file.is_symlink() {
-        // Loading an extension that has request rules drops the requests that are on their way, so the page comes after it.
+        // Open the page after the extension has loaded, because loading an extension that has request rules drops the
+        // requests in flight.
         let url = plan.url.as_deref().and_then(web_address);
         if url.is_some() {
             plan.url = Some("about:blank".into());
@@ -127,7 +129,8 @@ async fn start_logged_in(home: &Home, plan: &mut Plan, slot: &Slot) -> Result<Pr
         if error.code == ErrorCode::Stopped {
             return Err(stopped_before_login(plan, slot, &file).await?);
         }
-        // The next `launch` would find it running, and report a browser that is half logged in as ready.
+        // Close the browser. Otherwise the next `launch` would find it running, and report it as ready although it is
+        // only partly logged in.
         slot.close().await?;
         return Err(Error {
             message: format!("{} was not loaded, so the browser was closed: {error}", file.display()),
@@ -141,7 +144,8 @@ async fn start_logged_in(home: &Home, plan: &mut Plan, slot: &Slot) -> Result<Pr
     Ok(started)
 }
 
-/// Only the popup lifts a Stop, so a browser that has one stays open.
+/// Handles a profile in which the user has stopped agents. Only the popup can allow them again, so a browser with a
+/// window stays open.
 async fn stopped_before_login(plan: &Plan, slot: &Slot, file: &Path) -> Result<Error> {
     let remedy = if plan.headless {
         slot.close().await?;
@@ -157,15 +161,17 @@ async fn stopped_before_login(plan: &Plan, slot: &Slot, file: &Path) -> Result<E
     Ok(Error::new(ErrorCode::Stopped, message))
 }
 
-/// A browser also takes a file's path, and pages of its own.
+/// Returns the URL if it is a web address. A browser also accepts file paths and its own internal pages.
 fn web_address(url: &str) -> Option<String> {
     completed(url).ok().filter(|whole| whole.starts_with("http") && !Path::new(url).is_file())
 }
 
 async fn start(home: &Home, plan: &Plan, slot: &Slot) -> Result<ProfileStatus> {
-    // A browser that we do not own may be connected from that folder, or one that has just died may still be listed.
+    // Ignore any relay that is already connected from this folder. It may belong to a browser that we do not own, or to
+    // one that has just died.
     let earlier = find_profile(home, &plan.user_data_dir).await?.map(|profile| profile.relay_pid);
-    // After an upgrade the browser first runs the worker that it has cached, which then reloads the extension.
+    // Wait for the current build. After an upgrade, the browser first runs its cached worker, which then reloads the
+    // extension.
     let is_ready = |profile: &ProfileStatus| {
         Some(profile.relay_pid) != earlier && extension::unpacked_build(home).as_ref() == Some(&profile.extension_build)
     };
@@ -181,7 +187,7 @@ async fn start(home: &Home, plan: &Plan, slot: &Slot) -> Result<ProfileStatus> {
     }
 }
 
-/// Opens the page in the browser that already runs, if that is what was asked for.
+/// Opens the page in the browser that is already running, if that browser has the requested options.
 async fn join(plan: &Plan, running: Option<Note>) -> Result<()> {
     let suits = |note: Note| note.headless == plan.headless && (plan.flags.is_empty() || note.flags == plan.flags);
     if !running.is_some_and(suits) {
@@ -195,7 +201,7 @@ async fn join(plan: &Plan, running: Option<Note>) -> Result<()> {
                        Close it with `tabtrace shutdown`, or give another --user-data-dir.";
         return Err(Error::new(ErrorCode::BrowserFailed, message));
     }
-    // A second browser on a profile hands its page to the first, and exits.
+    // A second browser process on the same profile passes its URL to the first one, and exits.
     let mut command = tokio::process::Command::from(browser_command(&plan.program, &plan.user_data_dir, plan.headless));
     command.args(&plan.flags).arg(url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     match timeout(CONNECT_DEADLINE, command.kill_on_drop(true).status()).await {
@@ -207,7 +213,7 @@ async fn join(plan: &Plan, running: Option<Note>) -> Result<()> {
     }
 }
 
-/// Waits until the extension in that folder's browser has reached the daemon.
+/// Waits until the extension in the browser with this user data folder has connected to the daemon.
 pub async fn connected(home: &Home, user_data_dir: &Path) -> Result<ProfileStatus> {
     wait_for_profile(home, user_data_dir, |_| true).await
 }

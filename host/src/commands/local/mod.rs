@@ -1,5 +1,7 @@
-//! Commands that run in the user's own process and reach the daemon as its clients. They start browsers, ask at the
-//! terminal or write files, so they are not in the registry and have no route and no tool.
+//! The commands that run in the user's own process, as clients of the daemon. They start browsers, prompt at the
+//! terminal or write files, so they are not in the registry, and have no REST route or MCP tool.
+//!
+//! Each has a module here, and an entry in `LOCAL_COMMANDS` in `interfaces/cli/local.rs`.
 
 pub mod doctor;
 pub mod eval;

@@ -1,4 +1,4 @@
-//! `uninstall`: taking away what `install` and `launch` put in place.
+//! The `uninstall` command, which removes what `install` and `launch` set up.
 
 use serde::Serialize;
 
@@ -24,13 +24,14 @@ pub async fn uninstall(home: &Home, json: bool) -> Result<()> {
     let mut removed = Vec::new();
     let usual = survey(&machine).into_iter().filter_map(|browser| browser.registration(&machine));
     for registration in registration_list::registrations(home).into_iter().chain(usual) {
-        // Another home may have taken the browser over since.
+        // Another home may since have registered itself with this browser.
         if registration.leads_to(home) {
             registration.remove()?;
             removed.push(registration.to_string());
         }
     }
-    // Only now, or a browser would start the daemon again, and that would unpack the extension again.
+    // Shut down only after unregistering. Otherwise a browser would restart the daemon, which would unpack the
+    // extension again.
     client::shut_down(home).await?;
     for folder in [launcher::folder(home), extension::folder(home)] {
         if remove(&folder)? {

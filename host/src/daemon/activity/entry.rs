@@ -1,4 +1,4 @@
-//! A trace's events in the shapes that scripts for Playwright Server expect.
+//! Converts trace events to activity entries, in the format that scripts written for Playwright Server expect.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -37,7 +37,7 @@ impl ActivityType {
         })
     }
 
-    /// An entry's `data`, from an event's.
+    /// Converts an event's `data` to an entry's `data`.
     fn translate(self, from: &Value) -> Map<String, Value> {
         // A trace counts lines and columns from 1, and Playwright from 0.
         let place = |key| from["location"][key].as_u64().unwrap_or(0).saturating_sub(1);
@@ -77,9 +77,9 @@ pub struct ActivityEntry {
     #[serde(rename = "type")]
     pub kind: ActivityType,
     pub data: Map<String, Value>,
-    /// The recording that holds it.
+    /// The recording that contains the event.
     pub session_id: String,
-    /// The tab, as that recording numbers them.
+    /// The tab's number in that recording.
     pub tab: Option<u32>,
 }
 

@@ -1,5 +1,9 @@
-//! The events that were stored lately, in memory and numbered across recordings, for those who poll or follow them.
-//! Nothing here changes a trace.
+//! An in-memory ring buffer of recently stored events from all recordings, each with an increasing id. Nothing here
+//! changes a trace.
+//!
+//! The buffer has three kinds of reader. `GET /events` follows every event. The `activity` commands read the *polling
+//! view*, which has only the types in [`ActivityType`] (see `entry`) and can be turned off or cleared. `pages console`
+//! reads the console messages of one tab.
 
 mod entry;
 
@@ -18,7 +22,7 @@ use crate::store::video::summary::ConsoleLog;
 
 const MAX_EVENTS: usize = 10_000;
 const MAX_BYTES: usize = 8_000_000;
-/// How many a follower takes at a time, and so can keep alive when it stalls.
+/// How many events a follower takes at a time. This bounds the memory that a stalled follower can hold.
 const BATCH: usize = 64;
 
 #[derive(Default)]
@@ -28,24 +32,25 @@ pub struct Activity(Mutex<Ring>);
 struct Ring {
     slots: VecDeque<Slot>,
     bytes: usize,
-    /// The id that was given last.
+    /// The most recently assigned id.
     watermark: u64,
-    /// The newest id that had to make room, of all events and of those in the polling view.
+    /// The id of the newest evicted event. The next field is the same, but counts only events in the polling view.
     dropped_through: u64,
     polled_dropped_through: u64,
     settings: Settings,
-    /// By profile and process, so that a worker which reconnects is not taken for a browser that starts.
+    /// The browsers seen so far, by profile and pid, so that a reconnecting worker is not mistaken for a newly started
+    /// browser.
     browsers: HashSet<(String, Option<u32>)>,
 }
 
-/// The views are cleared apart from one another, so each event says which still show it.
+/// The polling view and the console are cleared separately, so each event records which of them still include it.
 struct Slot {
     event: Arc<Arrival>,
     is_polled: bool,
     is_in_console: bool,
 }
 
-/// A stored line, with what it is chosen by.
+/// A stored trace line, with the fields that readers filter by.
 #[derive(Clone)]
 pub struct Arrival {
     pub id: u64,
@@ -53,7 +58,7 @@ pub struct Arrival {
     pub session_id: String,
     pub tab: Option<u32>,
     pub ts: Timestamp,
-    /// Its type in the trace.
+    /// The event's `type` in the trace.
     pub kind: String,
     pub activity: Option<ActivityType>,
     pub is_console_error: bool,
@@ -63,9 +68,9 @@ pub struct Arrival {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Settings {
-    /// New events join the polling view.
+    /// Whether new events are added to the polling view.
     pub enabled: bool,
-    /// A browser that starts turns `enabled` on.
+    /// Whether `enabled` is turned on whenever a browser starts.
     pub auto_start: bool,
     pub capture_network_bodies: bool,
 }
@@ -85,17 +90,18 @@ pub struct ActivityState {
     pub watermark: u64,
 }
 
-/// The events after some id.
+/// The events that follow a given id.
 pub struct Arrivals {
     pub events: Vec<Arc<Arrival>>,
-    /// The id to go on from.
+    /// The id to pass as `since` in the next read.
     pub through: u64,
-    /// How many ids had made room for newer ones before they were asked for.
+    /// How many ids were evicted from the buffer before they were read.
     pub dropped: u64,
 }
 
 impl Activity {
-    /// Call it in the turn at the store that stored the lines, so that they cannot come in after a purge.
+    /// Adds newly stored lines. Call this in the same `SharedStore::with` call that stored them, so that they cannot be
+    /// added after a purge has removed them from the store.
     pub fn add(&self, profile: &str, session_id: &str, lines: &[String]) {
         #[derive(Deserialize)]
         struct Head {
@@ -120,14 +126,14 @@ impl Activity {
         }
     }
 
-    /// Forgets a recording that was deleted or redacted.
+    /// Removes the events of a recording that was deleted or redacted.
     pub fn purge(&self, session_id: &str) {
         let mut ring = self.ring();
         ring.slots.retain(|slot| slot.event.session_id != session_id);
         ring.bytes = ring.slots.iter().map(|slot| slot.event.line.len()).sum();
     }
 
-    /// Gives events of a recording the data of their `replacements`, which are by id.
+    /// Replaces the data of some of a recording's events. `replacements` is keyed by the event's id in the trace.
     pub fn replace(&self, session_id: &str, replacements: &HashMap<String, Event>) {
         let mut ring = self.ring();
         for slot in ring.slots.iter_mut().filter(|slot| slot.event.session_id == session_id) {
@@ -139,13 +145,13 @@ impl Activity {
         ring.bytes = ring.slots.iter().map(|slot| slot.event.line.len()).sum();
     }
 
-    /// The id after which a follower begins. With none of its own, it begins now.
+    /// Returns the id after which a follower starts reading. Without `since`, the follower gets only future events.
     pub fn resume_from(&self, since: Option<u64>) -> u64 {
         let ring = self.ring();
         since.map_or(ring.watermark, |since| ring.known(since))
     }
 
-    /// The next few events of any type.
+    /// Returns the next few events of any type.
     pub fn arrivals(&self, since: u64) -> Arrivals {
         let ring = self.ring();
         let events: Vec<_> = ring.after(since).take(BATCH).map(|slot| slot.event.clone()).collect();
@@ -153,7 +159,7 @@ impl Activity {
         Arrivals { events, through, dropped: ring.dropped_through.saturating_sub(since) }
     }
 
-    /// The polling view, of one profile or of all.
+    /// Reads the polling view, for one profile or for all of them.
     pub fn poll(&self, since: u64, profile: Option<&str>) -> Arrivals {
         let ring = self.ring();
         let since = ring.known(since);
@@ -162,14 +168,14 @@ impl Activity {
         Arrivals { events, through: ring.watermark, dropped: ring.polled_dropped_through.saturating_sub(since) }
     }
 
-    /// Empties the polling view. Ids go on, so a watermark that a caller holds stays good.
+    /// Empties the polling view. Ids are not reset, so the watermarks that callers hold stay valid.
     pub fn clear(&self) {
         let mut ring = self.ring();
         ring.slots.iter_mut().for_each(|slot| slot.is_polled = false);
         ring.polled_dropped_through = 0;
     }
 
-    /// A tab's console lines and page errors, whatever was done to the polling view.
+    /// Returns a tab's console messages and page errors. Stopping or clearing the polling view does not affect them.
     pub fn console(&self, session_id: &str, tab: u32) -> Vec<ConsoleLog> {
         let events: Vec<_> = self.ring().console(session_id, tab).map(|slot| slot.event.clone()).collect();
         events.iter().filter_map(|event| ConsoleLog::of(&serde_json::from_str(&event.line).ok()?)).collect()
@@ -223,7 +229,7 @@ impl Ring {
         }
     }
 
-    /// An id that was never given is an earlier daemon's, and its holder has seen nothing of this one.
+    /// An id that was never assigned must come from an earlier daemon, so its reader starts from the beginning.
     fn known(&self, id: u64) -> u64 {
         if id > self.watermark { 0 } else { id }
     }

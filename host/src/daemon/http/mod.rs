@@ -1,5 +1,5 @@
-//! The daemon's HTTP server: its port, its token and its lifetime. The routes come from [`Handlers`](super::Handlers).
-//! Without the server, the daemon still records and answers its socket.
+//! The daemon's HTTP server: its port, its bearer token (see `token`) and its lifetime. The routes come from
+//! [`Handlers`](super::Handlers). If the server cannot start, the daemon still records and still answers on its socket.
 
 mod token;
 
@@ -30,7 +30,8 @@ pub const CDP_PATH: &str = "/cdp";
 #[derive(Default)]
 pub struct Server {
     state: Mutex<State>,
-    /// Set by every request that was let in, and held by those that last.
+    /// Tracks use for the idle timeout. Every authorized request sets the flag, and holds a clone of the `Arc` while it
+    /// runs.
     used: Arc<AtomicBool>,
 }
 
@@ -42,7 +43,7 @@ enum State {
     Closed,
 }
 
-/// What a caller needs. No `Debug`, so that the token cannot end up in a log.
+/// The port and token that a caller needs. This type has no `Debug`, so that the token cannot end up in a log.
 #[derive(Clone)]
 pub struct Access {
     pub port: u16,
@@ -54,7 +55,8 @@ impl Access {
         format!("http://{}:{}", Ipv4Addr::LOCALHOST, self.port)
     }
 
-    /// The address for a CDP client. The token is part of it, since a client is given nothing but an address.
+    /// Returns the URL for a CDP client. The URL includes the token, because a CDP client is configured with nothing
+    /// but a URL.
     pub fn cdp_url(&self, profile: Option<&str>) -> String {
         let mut query = Serializer::new(String::new());
         query.append_pair("token", &self.token).extend_pairs(profile.map(|profile| ("profile", profile)));
@@ -62,7 +64,8 @@ impl Access {
     }
 }
 
-/// Starts serving, unless that has been done. So whoever has freed the port or mended the setting only has to ask again.
+/// Starts the server unless it is already running. After a failure, the next call retries, so freeing the port or
+/// fixing the setting needs no restart.
 pub fn listen(daemon: &Arc<Daemon>) -> Result<Access> {
     let mut state = daemon.http.state();
     match &*state {
@@ -99,7 +102,7 @@ fn bind(port: u16) -> Result<TcpListener> {
 }
 
 impl Server {
-    /// The port that it listens on, if it does.
+    /// Returns the port, if the server is listening.
     pub fn port(&self) -> Option<u16> {
         match &*self.state() {
             State::Serving(access, _) => Some(access.port),
@@ -107,18 +110,18 @@ impl Server {
         }
     }
 
-    /// Whether a request is open, or one has come since this was last asked.
+    /// Whether a request is in progress, or one has arrived since the last call of this method.
     pub fn was_used(&self) -> bool {
         self.used.swap(false, Ordering::Relaxed) || Arc::strong_count(&self.used) > 1
     }
 
-    /// Keeps the daemon from its idle exit for as long as the value lives.
+    /// Prevents the daemon from exiting as idle while the returned value lives.
     pub fn hold(&self) -> Arc<AtomicBool> {
         self.used.store(true, Ordering::Relaxed);
         self.used.clone()
     }
 
-    /// Returns once the port is free for the next daemon.
+    /// Stops the server, and returns once the port is free for the next daemon.
     pub async fn close(&self) {
         let state = mem::replace(&mut *self.state(), State::Closed);
         if let State::Serving(_, task) = state {

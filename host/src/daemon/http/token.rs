@@ -1,4 +1,5 @@
-//! The bearer token. It outlives the daemon, so that a script can keep it.
+//! The bearer token for the HTTP server. It is persisted in the home, so that scripts can keep using it after the
+//! daemon restarts.
 
 use std::{fs, path::Path};
 
@@ -11,7 +12,7 @@ use crate::base::{
 const FILE: &str = "token";
 const BYTES: usize = 32;
 
-/// The home's token, made anew if it is missing or damaged, or if others could have read it.
+/// Reads the home's token. A new token is generated if the file is missing, damaged or accessible to other users.
 pub fn load(home: &Home) -> Result<String> {
     let path = home.path().join(FILE);
     let kept = fs::read_to_string(&path).unwrap_or_default().trim().to_owned();
@@ -30,7 +31,7 @@ fn is_private(path: &Path) -> bool {
     path.metadata().is_ok_and(|file| std::os::unix::fs::MetadataExt::mode(&file) & 0o077 == 0)
 }
 
-/// There, a file has the rights of its folder.
+/// On Windows, a file inherits the permissions of its folder.
 #[cfg(windows)]
 fn is_private(_path: &Path) -> bool {
     true

@@ -1,4 +1,4 @@
-//! Frames on the daemon's socket: four bytes of length and then the body, as in native messaging.
+//! Framing on the daemon's socket. As in Chrome's native messaging, a frame is a four-byte length followed by the body.
 
 use std::io;
 
@@ -19,7 +19,8 @@ impl From<Stream> for Connection {
     }
 }
 
-/// A read that is cancelled loses its place, so cancel one only to give up the connection.
+/// Reads are not cancel-safe: a cancelled read may have consumed part of a frame. Cancel one only when abandoning the
+/// connection.
 pub struct Reader(BufReader<ReadHalf<Stream>>);
 
 impl Reader {
@@ -37,7 +38,7 @@ impl Reader {
         Ok(serde_json::from_slice(&self.frame().await?)?)
     }
 
-    /// Returns when the other side has gone.
+    /// Returns when the other side has closed the connection.
     pub async fn closed(&mut self) {
         while self.frame().await.is_ok() {}
     }

@@ -1,4 +1,8 @@
-//! How relays and clients talk to the daemon. Every release must go on understanding these messages.
+//! The protocol between the daemon and the relays and clients that connect to it. Different releases can meet on the
+//! socket, so these messages must stay compatible.
+//!
+//! This file has the messages. `socket` finds the socket, `frame` reads and writes frames, and `release` decides which
+//! of two binaries is newer.
 
 mod frame;
 mod release;
@@ -16,15 +20,15 @@ pub use self::{
 };
 use crate::base::error::Result;
 
-/// What the command line reads in its shell. The daemon never looks at its own environment for these.
+/// The model settings that the command line reads from its environment. The daemon never reads them from its own.
 pub const MODEL_VARIABLES: [&str; 5] =
     ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL"];
 
-/// The first frame from whoever connects.
+/// The first message on every connection, sent by the side that connects.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Greeting {
     pub release: Release,
-    /// Present if the frames that follow are a service worker's. Otherwise one [`Request`] follows.
+    /// Set by a relay, whose later frames are a worker's messages. If this is `None`, one [`Request`] follows.
     pub relay: Option<RelayInfo>,
     /// `TABTRACE_STREAM_URL` in the sender's environment.
     pub stream_url: Option<String>,
@@ -40,7 +44,8 @@ pub struct RelayInfo {
 /// The daemon's answer to a [`Greeting`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Admission {
-    /// The greeting came from a newer release, so this daemon ends and leaves the home to that one.
+    /// Whether this daemon is about to exit because the greeting came from a newer release, which then starts its own
+    /// daemon.
     pub stepping_down: bool,
 }
 
@@ -48,28 +53,29 @@ pub struct Admission {
 pub struct Request {
     pub command: String,
     pub input: Value,
-    /// The sender is `tabtrace mcp`, which asks for a model and not for the person at the shell.
+    /// Whether the sender is `tabtrace mcp`, which acts for a model and not for the user.
     #[serde(default)]
     pub mcp: bool,
     #[serde(default)]
     pub shell: Option<Shell>,
-    /// The sender understands [`Response::Notice`].
+    /// Whether the sender understands [`Response::Notice`].
     #[serde(default)]
     pub takes_notices: bool,
 }
 
-/// What only the command line can bring to a run. It is no field of any command, so no other caller can give it.
+/// Settings from the user's shell, which only the command line can pass to a run. They are not part of any command's
+/// input, so no other caller can set them.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Shell {
-    /// Those that name a model's endpoint and key.
+    /// The environment variables that give a model's endpoint and key.
     pub variables: BTreeMap<String, String>,
     pub secrets: Vec<Secret>,
-    /// It runs in a terminal, where a question can be answered.
+    /// Whether the command runs in a terminal, where the user can answer questions.
     pub is_attended: bool,
 }
 
 impl Shell {
-    /// The person's own words, with placeholders for any secret in them.
+    /// Replaces each secret in a text that the user wrote with its placeholder.
     pub fn masked(&self, text: &str) -> String {
         self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(&secret.value, &secret.placeholder()))
     }
@@ -82,11 +88,11 @@ impl Shell {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Response {
-    /// Sent every few seconds, so that a client can tell a long command from a stuck daemon.
+    /// A heartbeat, sent every few seconds so that a client can tell a long command from a stuck daemon.
     Working,
     /// The next frame holds raw bytes of the command's stream.
     Data,
-    /// Something to tell the user before the command has ended, such as that it waits for their answer.
+    /// A message for the user while the command is still running, for example that it is waiting for their answer.
     Notice(String),
     Done(Result<Value>),
 }

@@ -1,4 +1,4 @@
-//! Which of two binaries is the newer.
+//! Identifies a binary's release, and decides which of two binaries is newer.
 
 use std::{env, sync::LazyLock, time::UNIX_EPOCH};
 
@@ -11,7 +11,7 @@ pub struct Release {
     pub version: String,
     /// The build of the embedded extension.
     pub build: String,
-    /// When the binary was written, in seconds since the Unix epoch.
+    /// The binary's modification time, in seconds since the Unix epoch.
     pub written_at: u64,
 }
 
@@ -28,7 +28,8 @@ impl Release {
         &CURRENT
     }
 
-    /// Installs from git can share a version, so between different builds of one version the later file wins.
+    /// Whether this release is newer than `other`. Different builds from git can have the same version. In that case
+    /// the binary that was modified later is the newer one.
     pub fn supersedes(&self, other: &Self) -> bool {
         self.build != other.build && (self.numbers(), self.written_at) > (other.numbers(), other.written_at)
     }

@@ -1,5 +1,5 @@
-//! Where a home's daemon listens. The place depends on the home alone, since a browser and a shell seldom agree on
-//! `TMPDIR`.
+//! The address of a home's daemon: a Unix socket, or a named pipe on Windows. The address depends only on the home,
+//! because a browser and a shell often have different values of `TMPDIR`.
 
 use std::io;
 
@@ -17,7 +17,7 @@ pub async fn connect(home: &Home) -> io::Result<Connection> {
     Ok(Stream::connect(address.name()?).await?.into())
 }
 
-/// Only the holder of the daemon's lock may listen, because this takes the place over.
+/// Only the holder of the daemon's lock may call this, because it replaces any existing socket.
 pub fn listen(home: &Home) -> io::Result<Listener> {
     ListenerOptions::new().name(Address::claim(home)?.name()?).reclaim_name(false).create_tokio()
 }
@@ -46,7 +46,8 @@ mod platform {
     }
 
     impl Address {
-        /// A home whose path is too long is reached through a link that lasts as long as this value.
+        /// If the home's path is too long for a socket address, the address uses a temporary symlink that lasts as long
+        /// as this value.
         pub fn find(home: &Home) -> io::Result<Self> {
             let path = home.path().join(FILE);
             if path.as_os_str().len() <= LONGEST_PATH {
@@ -83,8 +84,9 @@ mod platform {
 
     pub const FILE: &str = "daemon.pipe";
 
-    /// Pipes share one namespace, so the name is random and kept in the home: no other user can take it first. By
-    /// default other users cannot write to a pipe, and the daemon says nothing before it is greeted.
+    /// All named pipes share one namespace, so the name is random and is stored in the home. That stops another user
+    /// from taking the name first. By default other users cannot write to a pipe, and the daemon sends nothing until it
+    /// receives a greeting.
     pub struct Address(String);
 
     impl Address {

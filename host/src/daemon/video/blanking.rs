@@ -1,4 +1,4 @@
-//! Blanking a stretch of a video that has turned out to show a secret.
+//! Blanks a time range of a video that turned out to show a secret.
 
 use std::{ops::Range, sync::Arc};
 
@@ -16,10 +16,10 @@ use crate::{
 };
 
 pub struct Blanking {
-    /// In milliseconds from the video's start.
+    /// The range to blank, in milliseconds from the start of the video.
     pub pictures: Option<Range<u64>>,
     pub console_lines: Vec<Timestamp>,
-    /// Dropped once it is done.
+    /// Dropping this signals that the blanking is done.
     _done: oneshot::Sender<()>,
 }
 
@@ -31,7 +31,8 @@ impl Blanking {
 }
 
 impl Videos {
-    /// Takes effect before any later message of the video's. The future only tells when it is done.
+    /// Queues a blanking, which takes effect before any later message for this video. The returned future only reports
+    /// completion, and the work is done even if it is not polled.
     pub fn blank(&self, daemon: &Arc<Daemon>, link: &Link, footage: ExposedFootage) -> BoxFuture<'static, ()> {
         let ExposedFootage { video, pictures, console_lines } = footage;
         let offset = |ts: i64| ts.saturating_sub(video.started_at.0).max(0).unsigned_abs();
@@ -43,7 +44,7 @@ impl Videos {
         if let Some(film) = &earlier {
             film.tell(|inbox| inbox.blankings.extend(blanking.take()));
         }
-        // One that has ended is opened once more.
+        // The video has already ended, so reopen it.
         if let Some(blanking) = blanking
             && let Ok(folder) = media::video_folder(&daemon.home, video.session_id.as_deref(), &video.id)
         {

@@ -1,4 +1,8 @@
-//! Videos: encoded while they are filmed, by a task for each, so that a file is ready right after its end.
+//! The videos in progress. Each video is encoded while it is being captured, so that its file is ready right after it
+//! ends.
+//!
+//! This file routes the worker's video messages. Each video has a background task (`task`), which takes frames from a
+//! `queue` and passes them to `store::video`. `blanking` removes frames that showed a secret.
 
 mod blanking;
 mod queue;
@@ -27,15 +31,15 @@ use crate::{
     },
 };
 
-/// How many finished videos are remembered for the commands that stopped them.
+/// How many finished videos are kept in memory, so that the commands that stopped them can read their results.
 const REMEMBERED: usize = 4;
 
-/// Oldest first.
+/// The tasks of running and recently finished videos, oldest first.
 #[derive(Default)]
 pub struct Videos(Mutex<Vec<Arc<Film>>>);
 
 impl Videos {
-    /// Takes up the videos that a daemon left unfinished. Each goes on if its browser comes back.
+    /// Reopens the videos that an earlier daemon left unfinished. Each one continues if its browser reconnects.
     pub fn recover(&self, daemon: &Arc<Daemon>) {
         let sessions = media::names_in(&daemon.home.path().join(RECORDINGS)).unwrap_or_default();
         let owners = sessions.iter().map(|id| Some(id.as_str())).chain([None]);
@@ -49,16 +53,16 @@ impl Videos {
         }
     }
 
-    /// Never waits for an encoder.
+    /// Handles a video message from a worker. This never waits for an encoder.
     pub async fn hear(&self, daemon: &Arc<Daemon>, link: &Arc<Link>, message: VideoMessage) -> Result<()> {
         match message {
             VideoMessage::Start(video) => {
-                // In a turn at the store, so that a recording that is being deleted does not get its folder back.
+                // Hold the store's lock, so that this cannot recreate the folder of a recording that is being deleted.
                 let started = daemon.store.with(|store| {
                     let is_deleted = video.session_id.as_ref().map_or(Ok(false), |id| store.was_deleted(id))?;
                     Ok(if is_deleted { Ok(()) } else { self.start(daemon, link, &video) })
                 });
-                // A video needs no database.
+                // If the database has failed, start anyway, because a video does not need it.
                 started.await.unwrap_or_else(|_| self.start(daemon, link, &video))?;
             }
             VideoMessage::Frame { videos, ts, jpeg } => {
@@ -94,15 +98,15 @@ impl Videos {
         self.films().iter().find(|film| film.video.id == id).cloned()
     }
 
-    /// Waits for a video that its worker says it has stopped.
+    /// Waits until a video that the worker has reported as stopped is finished.
     pub async fn stopped(&self, id: &str) -> Option<Arc<Film>> {
         let film = self.get(id)?;
         end(std::slice::from_ref(&film), "connection_lost").await;
         Some(film)
     }
 
-    /// Waits for the videos of a recording that has ended, and gives them. One that was asked for by itself and is
-    /// still being filmed is left out.
+    /// Waits for the videos of an ended recording to finish, and returns them. A video that was started separately from
+    /// the recording and is still running is left out.
     pub async fn settle(&self, session_id: &str) -> Vec<Arc<Film>> {
         let mut films = self.of(session_id);
         films.retain(|film| film.video.is_recordings_own || film.inbox().ending.is_some());
@@ -115,7 +119,7 @@ impl Videos {
         self.of(session_id).iter().any(|film| !film.is_finished())
     }
 
-    /// Finishes every video as far as it has got.
+    /// Finishes every video with the frames that it has so far.
     pub async fn shut_down(&self) {
         let films = self.films().clone();
         end(&films, "shutdown").await;
@@ -164,7 +168,7 @@ impl Videos {
     }
 }
 
-/// Ends those that have not been stopped, and waits for all.
+/// Marks the videos that were not stopped as interrupted, and waits for all of them to finish.
 async fn end(films: &[Arc<Film>], reason: &str) {
     for film in films {
         film.tell(|inbox| inbox.end(Ending::Interrupted(reason.into())));

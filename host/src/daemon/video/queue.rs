@@ -1,4 +1,5 @@
-//! What waits between a profile's connection, which never waits, and a video's encoder, which may be behind.
+//! The queue between a worker's connection and a video's encoder. The connection must never block, so frames are
+//! dropped when the encoder falls behind.
 
 use std::{collections::VecDeque, sync::Arc};
 
@@ -15,7 +16,8 @@ use crate::{
 };
 
 const MAX_FRAMES: usize = 8;
-/// At the end, frames that would flash by are not worth waiting for, beyond this many.
+/// When a video ends, queued frames that would be visible for less than `BRIEF_FRAME_MS` are dropped until this many
+/// remain, so that stopping is quick.
 const MAX_FRAMES_AT_END: usize = 2;
 const FLASH_MS: u64 = 200;
 
@@ -25,7 +27,7 @@ pub enum Ending {
         page: FilmedPage,
     },
     Interrupted(String),
-    /// It had ended, and is open only to be blanked.
+    /// The video had already ended, and was reopened only to be blanked.
     AsBefore,
 }
 
@@ -35,9 +37,9 @@ pub struct Inbox {
     pub logs_dropped: u64,
     pub blankings: Vec<Blanking>,
     pub ending: Option<Ending>,
-    /// The connection over which the video was last announced, while it lasts.
+    /// The link on which the video was last announced, or `None` if that link has disconnected.
     pub link: Option<Arc<Link>>,
-    /// The latest time in the video that is known, and when that was learnt.
+    /// The latest known time in the video, and the instant at which it became known.
     known: (u64, Instant),
 }
 
@@ -55,7 +57,7 @@ impl Inbox {
         }
     }
 
-    /// How far the video has certainly got. It stands still while the browser is away.
+    /// Returns the time that the video has certainly reached. It does not advance while the browser is disconnected.
     pub fn position(&self) -> u64 {
         self.known.0 + self.link.as_ref().map_or(0, |_| self.known.1.elapsed().as_millis() as u64)
     }
@@ -69,7 +71,7 @@ impl Inbox {
         self.link = link;
     }
 
-    /// For how long the browser has been away.
+    /// Returns how long the browser has been disconnected.
     pub fn absence(&self) -> Option<std::time::Duration> {
         self.link.is_none().then(|| self.known.1.elapsed())
     }
@@ -93,7 +95,8 @@ impl Inbox {
         self.shed(MAX_FRAMES_AT_END, FLASH_MS);
     }
 
-    /// Drops the frames that would be seen for the shortest time, and so never the newest.
+    /// Drops the frames that would be visible for the shortest time, until `keep` remain. The newest frame is never
+    /// dropped.
     fn shed(&mut self, keep: usize, briefer_than: u64) {
         while self.frames.len() > keep {
             let seen_for = |index: usize| self.frames[index + 1].at.saturating_sub(self.frames[index].at);

@@ -1,4 +1,5 @@
-//! A running video: the task that takes its inbox to its reel, and decides when its browser is not coming back.
+//! The background task of one video. It passes queued frames to the video's writer, and ends the video if the browser
+//! does not reconnect.
 
 use std::{
     mem,
@@ -32,7 +33,7 @@ use crate::{
 };
 
 const CHECKPOINT: Duration = Duration::from_secs(1);
-/// Frames come up to two seconds after their time.
+/// How long to wait for late frames. A frame can arrive up to two seconds after it was captured.
 const LATENESS_MS: u64 = 3000;
 
 pub struct Film {
@@ -42,12 +43,12 @@ pub struct Film {
     inbox: Mutex<Inbox>,
     news: Notify,
     summary: SetOnce<Summary>,
-    /// The reel's `changes` once it is finished, in case it is opened again.
+    /// The writer's `changes`, saved when the video finishes in case it is reopened.
     changes: SetOnce<Vec<u64>>,
 }
 
 impl Film {
-    /// `earlier` is the same video as it was before it was interrupted.
+    /// Starts the task. If the video was interrupted before, `earlier` is its previous task, which has to finish first.
     pub(super) fn start(
         daemon: &Arc<Daemon>,
         folder: PathBuf,
@@ -91,7 +92,7 @@ impl Film {
         self.frame_count.load(Ordering::Relaxed)
     }
 
-    /// Every step on the way has a deadline of its own.
+    /// Waits for the video to finish. This needs no timeout, because each operation of the task has its own.
     pub async fn finished(&self) -> &Summary {
         self.summary.wait().await
     }
@@ -104,7 +105,7 @@ impl Film {
         moment.0.saturating_sub(self.video.started_at.0).max(0).unsigned_abs()
     }
 
-    /// Changes the inbox of a video that has not ended.
+    /// Changes the queue and wakes the task, unless the video has ended.
     pub(super) fn tell(&self, change: impl FnOnce(&mut Inbox)) {
         let mut inbox = self.inbox();
         if inbox.ending.is_none() {
@@ -134,7 +135,7 @@ impl Film {
         let mut is_resuming = reel.progress.position > 0;
         let mut checkpoint = Instant::now();
         let (filmed, page, interrupted) = loop {
-            // Writing would bring back a folder that the user has removed.
+            // Stop if the user has removed the folder, since writing would recreate it.
             if had_folder && !self.folder.exists() {
                 return None;
             }
@@ -188,7 +189,7 @@ impl Film {
         Some(summary)
     }
 
-    /// The time before which no more frames are expected.
+    /// Returns the time in the video before which no more frames are expected.
     fn settled(&self) -> u64 {
         let inbox = self.inbox();
         let is_idle = inbox.frames.is_empty() && inbox.ending.is_none();

@@ -1,4 +1,4 @@
-//! One client's connection, from its admission to its end.
+//! Forwards messages between one CDP client's WebSocket and the worker.
 
 use std::{fs, mem, sync::Arc, time::Duration};
 
@@ -22,10 +22,11 @@ use crate::{
     daemon::{Daemon, Link, cdp_clients::Line},
 };
 
-/// Escaping can double JSON text, and the rest of the message needs room too.
+/// The size of the parts that a long command is split into. Escaping can double JSON text, and the enclosing message
+/// needs room too.
 const PART_BYTES: usize = MAX_BYTES_TO_WORKER * 2 / 5;
 const MAX_NAME_BYTES: usize = 200;
-/// The WebSocket protocol's limit.
+/// The WebSocket protocol's limit on the reason in a close frame.
 const MAX_REASON_BYTES: usize = 123;
 const ADMISSION_WAIT: Duration = Duration::from_secs(30);
 const CLOSE_WAIT: Duration = Duration::from_secs(5);
@@ -35,12 +36,13 @@ pub struct Connection {
     line: Line,
 }
 
-/// The worker is told when it is dropped, also if the client left before its connection was made.
+/// A client that the worker knows about. Dropping this tells the worker that the client has gone, even if the client
+/// left before its WebSocket was established.
 struct Seat {
     daemon: Arc<Daemon>,
     link: Arc<Link>,
     id: ClientId,
-    /// The file that `policy` was read from.
+    /// The content of `config.toml` when `policy` was read, for detecting changes.
     config: Option<Vec<u8>>,
     policy: Policy,
 }
@@ -67,11 +69,12 @@ impl Connection {
     pub async fn serve(self, socket: WebSocket) {
         let (Self { mut seat, line }, (mut sink, stream)) = (self, socket.split());
         let _busy = seat.daemon.http.hold();
-        // Told to end and not cancelled, since half a message to the worker would break its link. Its end ends the line.
+        // Signal the reading task to stop instead of aborting it, because half a message to the worker would break the
+        // link. When that task ends, it drops `client`, which closes `receiver`.
         let (_reading, written) = oneshot::channel::<()>();
         tokio::spawn(async move {
             seat.read(stream.take_until(written)).await;
-            // The requests that the client still holds go on when it has gone.
+            // The requests that the client has paused continue once it has gone, so the worker needs the latest policy.
             if seat.follow_policy().await.is_err() {
                 seat.send(FromClient::Terms(seat.daemon.terms(&seat.policy, &seat.link))).await.ok();
             }
@@ -85,7 +88,7 @@ impl Connection {
     }
 }
 
-/// Gives the reason for ending, unless it was the client that left.
+/// Forwards the worker's messages to the client. Returns the reason for ending, or `None` if the client disconnected.
 async fn write(mut line: Line, sink: &mut SplitSink<WebSocket, Message>) -> Option<Error> {
     let mut begun = String::new();
     loop {
@@ -138,7 +141,7 @@ impl Seat {
         }
     }
 
-    /// The policy holds from the next command on, as for every caller.
+    /// Reloads the policy if `config.toml` has changed. As for every caller, a change applies from the next command.
     async fn follow_policy(&mut self) -> Result<()> {
         let config = config_bytes(&self.daemon);
         if mem::replace(&mut self.config, config) == self.config {

@@ -1,4 +1,4 @@
-//! Where a client's messages touch the disk: uploads, and its copy of a download.
+//! Handles the CDP messages that involve local files: uploads, and the client's copy of a download.
 
 use std::io;
 
@@ -10,11 +10,11 @@ use crate::base::{
     error::{Context, Error, ErrorCode, Result},
 };
 
-/// The methods that hand a page files, and where their parameters list them.
+/// The CDP methods that pass files to a page, each with the JSON pointer to its list of files.
 const UPLOADS: &[(&str, &str)] = &[("DOM.setFileInputFiles", "/files"), ("Input.dispatchDragEvent", "/data/files")];
 const ARTIFACTS: &str = "playwright-artifacts-";
 
-/// Gives the parameters with each file's real path, if all lie in the upload folders.
+/// Checks that every file is in an upload folder, and returns the parameters with the files' canonical paths.
 pub fn vet_uploads(policy: &Policy, method: &str, params: &str) -> Result<String> {
     let Some((_, list)) = UPLOADS.iter().find(|(name, _)| *name == method) else { return Ok(params.into()) };
     let mut params: Value = serde_json::from_str(params).context(ErrorCode::InvalidInput, "invalid parameters")?;
@@ -25,7 +25,8 @@ pub fn vet_uploads(policy: &Policy, method: &str, params: &str) -> Result<String
     Ok(params.to_string())
 }
 
-/// Only into Playwright's own temporary folder, since there are folders in which any file is run, whatever its name.
+/// Copies a download into the folder that the client chose. Only Playwright's temporary folder is allowed, because in
+/// some folders any file gets executed, whatever its name.
 pub async fn copy_download(path: &str, folder: &str, guid: &str) -> io::Result<()> {
     let folder = fs::canonicalize(folder).await?;
     let is_playwrights = folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(ARTIFACTS));

@@ -1,5 +1,7 @@
-//! The WebSocket that a CDP client takes for a browser's. The worker plays the browser; this carries the messages, and
-//! applies the parts of the policy that need the disk.
+//! The WebSocket endpoint that CDP clients such as Playwright connect to as if it were a browser.
+//!
+//! The worker emulates the browser. This module only forwards the messages (`connection`), and enforces the parts of
+//! the policy that need the file system (`files`).
 
 mod connection;
 mod files;
@@ -23,19 +25,19 @@ use crate::{
     daemon::Daemon,
 };
 
-/// As much as Playwright and Puppeteer take themselves.
+/// The same limit that Playwright and Puppeteer use.
 const MAX_MESSAGE_BYTES: usize = 256 << 20;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Address {
-    /// The guard has checked it.
+    /// Already checked by `rest::auth`.
     #[serde(rename = "token")]
     _token: Option<String>,
     profile: Option<String>,
 }
 
-/// A refusal is an HTTP reply, which a client can show, and not a connection that closes at once.
+/// Admits the client before upgrading the connection, so that a refusal is an HTTP error which the client can display.
 pub async fn connect(
     State(daemon): State<Arc<Daemon>>,
     address: std::result::Result<Query<Address>, QueryRejection>,

@@ -11,7 +11,7 @@ pub struct ListedCommand {
     pub command: Command,
 }
 
-/// Makes clap's help template from the commands, which are sorted by section.
+/// Builds clap's help template. `commands` must be sorted by section.
 pub fn template(commands: &[ListedCommand]) -> String {
     let sections = commands.chunk_by(|a, b| a.section == b.section);
     let sections: String = sections.map(|section| format!("{}\n", render(section).ansi())).collect();
@@ -24,7 +24,7 @@ pub fn template(commands: &[ListedCommand]) -> String {
 }
 
 fn render(section: &[ListedCommand]) -> StyledStr {
-    // Only the name and the description are copied, since this runs whenever the program starts.
+    // Copy only the name and the description, because this runs every time the program starts.
     let line = |listed: &ListedCommand| {
         Command::new(listed.name).about(listed.command.get_about().cloned().unwrap_or_default())
     };
@@ -41,7 +41,7 @@ fn render(section: &[ListedCommand]) -> StyledStr {
 mod tests {
     use crate::{commands::COMMANDS, interfaces::cli::interface};
 
-    /// Each command in the help, with the heading above it.
+    /// Returns each command in the help, with the heading above it.
     fn listing() -> Vec<(String, String)> {
         let help = interface().render_help().to_string();
         let (commands, _) = help.split_once("\nOptions:").unwrap();

@@ -1,4 +1,4 @@
-//! The commands that run in the user's own process, and so are not in the registry.
+//! The table of the commands that run in the user's own process. They are not in the registry of daemon commands.
 
 use std::{convert::identity, process::ExitCode};
 
@@ -33,7 +33,7 @@ pub struct LocalCommand {
     pub examples: &'static [&'static str],
     pub takes_profile: bool,
     pub add_arguments: fn(Command) -> Command,
-    /// Takes the command's arguments, and whether `--json` was given.
+    /// Runs the command. The parameters are its arguments, and whether `--json` was given.
     pub run: fn(&ArgMatches, bool) -> LocalBoxFuture<'_, Result<ExitCode>>,
 }
 
@@ -204,7 +204,7 @@ impl Completions {
 }
 
 fn completions(shell: Shell) -> String {
-    // The generator would offer the hidden commands too.
+    // Leave out the hidden commands, which the generator would otherwise offer.
     let all = interface();
     let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
     let mut root = Command::new("tabtrace").args(all.get_arguments()).subcommands(shown);

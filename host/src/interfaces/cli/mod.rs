@@ -1,4 +1,7 @@
-//! The command line, built from the registry.
+//! The command line. This file builds the clap parser from the command registry, and runs the chosen command.
+//!
+//! `local` lists the commands that do not run in the daemon, `help` lays out `--help`, and `reference` is the test that
+//! generates `docs/reference.md`.
 
 mod help;
 mod local;
@@ -24,7 +27,7 @@ use crate::{
 };
 
 pub async fn run(arguments: Vec<OsString>) -> ExitCode {
-    // Read apart from the parser, which gives nothing when the usage is wrong.
+    // Look for `--json` without the parser, because the parser returns no arguments when the usage is wrong.
     let json = arguments.iter().take_while(|argument| *argument != "--").any(|argument| argument == "--json");
     match interface().try_get_matches_from(arguments) {
         Ok(matches) => invoke(&matches, json).await.unwrap_or_else(|error| output::fail(json, &error)),
@@ -65,7 +68,7 @@ fn interface() -> Command {
         .subcommands(hidden.map(|local| local_subcommand(local).hide(true)))
 }
 
-/// The top-level commands, in the order of `--help`.
+/// Returns the top-level commands, in the order of `--help`.
 fn listed_commands() -> Vec<ListedCommand> {
     let mut registry: Vec<ListedCommand> = Vec::new();
     for entry in COMMANDS {
@@ -78,14 +81,14 @@ fn listed_commands() -> Vec<ListedCommand> {
     let local = LOCAL_COMMANDS.iter().filter_map(|local| {
         Some(ListedCommand { section: local.section?, name: local.name, command: local_subcommand(local) })
     });
-    // A new user begins with the local commands that set Tabtrace up. In the other sections they are the rarer ones.
+    // Local commands come first in the setup section, where a new user starts. Elsewhere they are rarer, and come last.
     let (setup, others): (Vec<_>, Vec<_>) = local.partition(|listed| listed.section == HelpSection::Setup);
     let mut listed: Vec<_> = setup.into_iter().chain(registry).chain(others).collect();
     listed.sort_by_key(|listed| listed.section);
     listed
 }
 
-/// The commands that share this first word, such as `record`.
+/// Builds the parent of the commands that share a first word, such as `record`.
 fn group(word: &'static str) -> Command {
     let members = COMMANDS.iter().filter(|entry| entry.spec.name.split(' ').next() == Some(word));
     let examples: Vec<_> = members.clone().map(example).collect();
@@ -127,7 +130,8 @@ async fn invoke(matches: &ArgMatches, json: bool) -> Result<ExitCode> {
         arguments = inner;
     }
     let name = words.join(" ");
-    // Ignoring `--profile` would let `delete last --profile work` delete another profile's recording.
+    // Reject `--profile` where it has no effect. Otherwise `delete last --profile work` could delete another profile's
+    // recording.
     let check_profile = |takes_profile: bool| {
         if matches.contains_id("profile") && !takes_profile {
             let message = format!("`{name}` is not tied to a profile; leave out --profile");

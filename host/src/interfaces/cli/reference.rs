@@ -1,4 +1,4 @@
-//! Keeps `docs/reference.md` equal to what the registry and the parser say.
+//! Generates `docs/reference.md` from the registry and the parser, and tests that the file is up to date.
 
 use std::{env, fs};
 

@@ -1,4 +1,6 @@
-//! `demo`: the main job on a sample shop, by the person's hand or as a scripted tour.
+//! The `demo` command, which records a visit to a sample shop, made either by the user or by a script.
+//!
+//! `shop` serves the shop, `tour` is the scripted visit, and `samples` makes sample reports from runs.
 
 mod samples;
 pub mod shop;
@@ -33,7 +35,7 @@ use crate::{
 
 #[derive(Debug, clap::Args)]
 pub struct Demo {
-    /// Record a scripted tour and print it, as happens when there is no display
+    /// Record a scripted tour and print it, which is the default without a display
     #[arg(long)]
     headless: bool,
     /// Make a sample report from real runs, with a script in place of the model
@@ -66,8 +68,8 @@ impl Demo {
             user_data_dir: profile.path().to_owned(),
             headless,
             url: Some("about:blank".into()),
-            // The first keeps a new profile from asking for the keyring. Without the second, input that comes before
-            // a page's first paint is dropped.
+            // The first flag stops a new profile from asking for the keyring. Without the second, the browser drops
+            // input that arrives before a page's first paint.
             flags: ["--password-store=basic", "--allow-pre-commit-input"].map(String::from).into(),
         };
         if headless && !json {
@@ -97,7 +99,7 @@ impl Demo {
     }
 }
 
-/// Tells the person what to try, once the browser is ready, and then leaves them to it.
+/// Once the browser is ready, prints what the user should try, and then waits forever.
 async fn invite(home: &Home, user_data_dir: &Path, url: &str, json: bool, is_open: &mut bool) -> Result<Infallible> {
     let profile = connected(home, user_data_dir).await?;
     client::call(home, BrowserOpen { url: url.into(), profile: Some(profile.id.clone()) }).await?;
@@ -138,7 +140,7 @@ async fn record_tour(home: &Home, user_data_dir: &Path, cdp: &Cdp, url: &str) ->
         Ok(())
     };
     client::stream(home, Export { id: session_id.clone(), ..Export::default() }, collect).await?;
-    // One file for every tour, so that deleted recordings leave no pile of copies behind.
+    // Every tour overwrites the same file, so that copies of deleted recordings do not accumulate.
     let path = home.path().join(TOUR_FILE);
     write_whole(&path, &jsonl, 0o600)?;
     let events = serde_json::Deserializer::from_slice(&jsonl).into_iter().collect::<serde_json::Result<_>>();

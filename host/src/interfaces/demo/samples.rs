@@ -1,4 +1,4 @@
-//! Real runs on the sample shop that go wrong in telling ways. No model takes part: a script stands in for one.
+//! Makes sample reports from real runs on the sample shop, some of which fail on purpose. A script replaces the model.
 
 use std::{
     path::PathBuf,
@@ -30,13 +30,13 @@ const WANTED: &str = "Gooseneck kettle";
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Sample {
-    /// One run in which every action succeeds, and the wrong product is open
+    /// One run in which every action succeeds, but the wrong product is opened
     Failure,
-    /// Six attempts, of which three pass, two fail alike and one is unverified
+    /// Six attempts: three pass, two fail in the same way and one is unverified
     Evaluation,
 }
 
-/// What the script does about the search's suggestions.
+/// What the scripted model does once the search suggestions appear.
 #[derive(Clone, Copy)]
 enum Move {
     Open(&'static str),
@@ -89,7 +89,7 @@ impl Sample {
     }
 }
 
-/// Speaks chat completions on a free loopback port until the process ends, and gives its address.
+/// Serves a scripted chat completions API on a free loopback port until the process ends. Returns its URL.
 async fn serve_script(moves: &'static [Move]) -> Result<String> {
     let what = "cannot open a port for the scripted model";
     let listener = TcpListener::bind("127.0.0.1:0").await.context(ErrorCode::Io, what)?;

@@ -1,4 +1,4 @@
-//! The sample shop's server. It keeps nothing, and takes any account and any card.
+//! The sample shop's server. It stores nothing, and accepts any account and any card.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -20,7 +20,7 @@ static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/demo");
 
 const SHORTEST_PASSWORD: usize = 8;
 
-/// Serves on a free loopback port until the process ends, and gives the shop's address.
+/// Serves the shop on a free loopback port until the process ends. Returns its URL.
 pub async fn serve() -> Result<String> {
     let what = "cannot open a port for the sample shop";
     let listener = TcpListener::bind("127.0.0.1:0").await.context(ErrorCode::Io, what)?;

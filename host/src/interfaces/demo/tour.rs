@@ -1,4 +1,4 @@
-//! A visit to the sample shop, through real mouse and keyboard input.
+//! The scripted visit to the sample shop, which uses real mouse and keyboard input.
 
 use crate::{
     base::error::Result,
@@ -38,7 +38,7 @@ const STEPS: &[Step] = &[
     Step::See("#checkout #lines li"),
     Step::Fill("#name", "Demo Customer"),
     Step::Fill("#address", "1 Sample Street"),
-    // A closed list jumps to the option that starts with the letter.
+    // Typing a letter in a closed `<select>` chooses the option that starts with it.
     Step::Press("Tab"),
     Step::Type("G"),
     Step::Fill("#card-number", CARD_NUMBER),

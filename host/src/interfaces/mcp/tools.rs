@@ -1,4 +1,5 @@
-//! Commands as tools. A model reads the whole list on every turn, so it holds nothing that only a validator would need.
+//! Builds the list of MCP tools from the command registry. A model reads the whole list on every turn, so the schemas
+//! are kept as short as possible.
 
 use rmcp::model::{Tool, ToolAnnotations};
 use serde_json::{Value, json};
@@ -16,12 +17,12 @@ fn tool(entry: &Entry) -> Option<Tool> {
     let input = entry.input_schema().as_value();
     let mut fields = entry.fields_with(entry.adapt_tool);
     fields.retain(|name, _| name != "profile" && !entry.tool_omits.contains(&name.as_str()));
-    // Most tools have it, and it is explained where a session begins.
+    // Most tools have a `page` field. To save tokens it is described only in `navigate`, which a model calls first.
     if let Some(page) = fields.get_mut("page").filter(|_| entry.spec.name != "navigate") {
         page["description"] = Value::Null;
     }
     let schema = slim(&json!({ "type": "object", "properties": fields, "required": input["required"] }));
-    // A hint that is left out has the protocol's default: not read-only.
+    // An omitted hint has the protocol's default value, which for `readOnlyHint` is false.
     let hints = match entry.spec.effect {
         Effect::Read => ToolAnnotations::new().read_only(true),
         Effect::Browse | Effect::Manage => ToolAnnotations::new().destructive(false),

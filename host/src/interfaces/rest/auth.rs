@@ -1,4 +1,5 @@
-//! Who is let in. The browser behind this port is logged in, and any web page can send a request to it.
+//! Checks the `Host`, the `Origin` and the token of every HTTP request. This matters because any web page can send
+//! requests to the port, and the port controls a browser in which the user is logged in.
 
 use std::sync::Arc;
 
@@ -39,7 +40,8 @@ pub async fn admit(State((daemon, access)): State<(Arc<Daemon>, Access)>, reques
 
 fn check(headers: &HeaderMap, uri: &Uri, access: &Access) -> Result<()> {
     let text = |name| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    // A page whose own name was made to lead here sends that name. The port may be a tunnel's.
+    // This check stops DNS rebinding, in which a page's requests arrive with the page's own host name. The port is not
+    // checked, because it may be a tunnel's.
     let host = text(HOST);
     let name = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(host, |(name, _)| name);
     if !OWN_NAMES.iter().any(|own| name.eq_ignore_ascii_case(own)) {

@@ -1,4 +1,5 @@
-//! Stored events as server-sent events. A reader takes them from the ring at its own pace, so nothing waits for it.
+//! `GET /events`, which streams stored events as server-sent events. Each reader takes them from the activity buffer at
+//! its own pace, so a slow reader blocks nothing.
 
 use std::{convert::Infallible, sync::Arc};
 
@@ -35,7 +36,7 @@ pub async fn stream(
 ) -> Result<impl IntoResponse, Failure> {
     let Query(Wanted { since, types }) = wanted.context(ErrorCode::InvalidInput, "give `since` or `types`")?;
     let types: Vec<_> = types.split(',').map(str::trim).filter(|kind| !kind.is_empty()).map(String::from).collect();
-    // A client that reconnects sends its first address again, so the header wins.
+    // A reconnecting client repeats its original URL, so `Last-Event-ID` overrides `since`.
     let last = headers.get("last-event-id").map(|id| id.to_str().unwrap_or_default().parse());
     let last = last.transpose().context(ErrorCode::InvalidInput, "Last-Event-ID must be the id of an event")?;
     let since = daemon.activity.resume_from(last.or(since));
@@ -51,7 +52,8 @@ pub async fn stream(
             changes.changed().await.ok()?;
         }
     });
-    // An id alone is no event, but it gives a client that is cut off before the first one a place to resume from.
+    // Start with a message that has only an id. It is not an event, but it lets a client resume if it is disconnected
+    // before the first event.
     let start = stream::iter([Event::default().id(since.to_string())]);
     let events = start.chain(batches.flat_map(move |arrivals| stream::iter(frames(arrivals, &types))));
     Ok(Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default()))

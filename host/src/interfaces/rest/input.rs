@@ -1,4 +1,4 @@
-//! From a request's path, query and body to a command's input.
+//! Builds a command's input from a request's path, query and body.
 
 use std::time::Duration;
 
@@ -17,7 +17,7 @@ use crate::base::error::{Context, Error, ErrorCode, Result};
 const BODY_BYTES: usize = 16 << 20;
 const BODY_DEADLINE: Duration = Duration::from_secs(30);
 
-/// `fields` has the schema of each. The path wins over the body, and the body over the query.
+/// `fields` has the schema of each input field. The path overrides the body, and the body overrides the query.
 pub async fn read(fields: &Map<String, Value>, mut request: Request) -> Result<Map<String, Value>> {
     let path: RawPathParams = request.extract_parts().await.context(ErrorCode::InvalidInput, "the path")?;
     let mut input = typed(fields, form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes()));
@@ -29,7 +29,8 @@ pub async fn read(fields: &Map<String, Value>, mut request: Request) -> Result<M
 
 async fn bytes(body: Body) -> Result<Vec<u8>> {
     let (mut chunks, mut bytes, mut length) = (body.into_data_stream(), Vec::new(), 0);
-    // To its end even so: a client that is cut off while it sends sees a broken pipe, and not the refusal.
+    // Read to the end even if the body is too long. A client that is cut off while sending would see a broken pipe
+    // instead of the error.
     while let Some(chunk) = chunks.next().await {
         let chunk = chunk.context(ErrorCode::InvalidInput, "the body broke off")?;
         length += chunk.len();
@@ -44,7 +45,7 @@ async fn bytes(body: Body) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Whatever the Content-Type says, since `curl -d` calls everything a form.
+/// Parses the body as JSON whatever its `Content-Type`, because `curl -d` labels everything as a form.
 fn object(body: &[u8]) -> Result<Map<String, Value>> {
     match body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii() {
         [] => Ok(Map::new()),
@@ -64,14 +65,15 @@ fn typed<T: AsRef<str>>(fields: &Map<String, Value>, pairs: impl IntoIterator<It
     input
 }
 
-/// A text that does not fit stays a text, and the command's own error then names the field.
+/// Converts a text to the type in `schema`. A text that cannot be converted stays a string, so that the command's own
+/// error names the field.
 fn coerce(schema: &Value, text: &str) -> Option<Value> {
     let may_be = |kind| of_type(schema, kind).is_some();
     Some(match text {
         _ if schema.is_null() || may_be("string") => text.into(),
         "" | "1" if may_be("boolean") => true.into(),
         "0" if may_be("boolean") => false.into(),
-        // As in `?since=$UNSET`.
+        // An empty value, as from `?since=$UNSET`, counts as absent.
         "" => return None,
         _ => match of_type(schema, "array") {
             Some(list) => text.split(',').filter_map(|item| coerce(&list["items"], item.trim())).collect(),
@@ -80,7 +82,7 @@ fn coerce(schema: &Value, text: &str) -> Option<Value> {
     })
 }
 
-/// The schema, or that alternative of it, which allows this JSON type.
+/// Returns the schema, or the alternative within it, that allows this JSON type.
 fn of_type<'a>(schema: &'a Value, kind: &str) -> Option<&'a Value> {
     let list = |key| schema[key].as_array().into_iter().flatten();
     if schema["type"] == kind || list("type").any(|own| own == kind) {

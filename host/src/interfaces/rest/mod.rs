@@ -1,4 +1,7 @@
-//! The REST routes, their OpenAPI document, and the stream of events.
+//! The REST API. `routes` makes a route for each command that declares one, and `openapi` describes those routes.
+//!
+//! A request passes through `auth` and then `input`, and `status` turns an error into an HTTP response. `events` serves
+//! the stream of events.
 
 mod auth;
 mod events;

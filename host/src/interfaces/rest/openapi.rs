@@ -1,4 +1,4 @@
-//! The routes as an OpenAPI 3.1 document, whose schemas are plain JSON Schema.
+//! Generates the OpenAPI 3.1 document for the routes. In that version of OpenAPI, schemas are plain JSON Schema.
 
 use schemars::{SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Map, Value, json};

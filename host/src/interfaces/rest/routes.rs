@@ -1,4 +1,4 @@
-//! A route for each command that has one.
+//! Builds the router, with a route for each command that declares one.
 
 use std::{future::ready, sync::Arc};
 
@@ -74,7 +74,8 @@ async fn answer(
     while let Some(first) = pieces.recv().await {
         let Some((mime, _)) = entry.media.iter().find(|(_, magic)| first.starts_with(magic)) else { continue };
         let bytes = stream::once(ready(first)).chain(stream::poll_fn(move |context| pieces.poll_recv(context)));
-        // The status has left by then, so a late failure breaks the transfer off, and no part passes for the whole.
+        // The HTTP status has already been sent. A later failure aborts the transfer, so that the client cannot mistake
+        // a partial body for a complete one.
         let end = stream::once(async move {
             let _busy = busy;
             running.await.map(|_| Vec::new())

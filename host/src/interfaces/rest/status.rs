@@ -1,4 +1,4 @@
-//! An error as an HTTP reply.
+//! Converts an error to an HTTP response with a suitable status code.
 
 use axum::{
     Json,
@@ -44,7 +44,7 @@ fn status_of(code: ErrorCode) -> StatusCode {
         NoBrowser | BrowserNotFound | NotInstalled | DaemonUnavailable | DebuggerUnavailable => {
             StatusCode::SERVICE_UNAVAILABLE
         }
-        // Not 408, after which a client may send the same click again by itself.
+        // Avoid 408, after which a client may retry automatically and so repeat a click.
         Timeout => StatusCode::GATEWAY_TIMEOUT,
     }
 }

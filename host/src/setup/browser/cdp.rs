@@ -1,4 +1,5 @@
-//! A DevTools protocol client over `--remote-debugging-pipe`, which no other program can connect to.
+//! A minimal DevTools protocol (CDP) client. It uses `--remote-debugging-pipe`, so unlike with a port, no other program
+//! can connect to the browser.
 
 use std::{
     collections::HashMap,
@@ -43,7 +44,7 @@ struct Call {
     reply: oneshot::Sender<Value>,
 }
 
-/// The calls that wait for a reply, or `None` once the browser has gone.
+/// The calls that are waiting for a reply, or `None` once the browser has exited.
 #[derive(Clone)]
 struct Waiting(Arc<Mutex<Option<HashMap<u64, Call>>>>);
 
@@ -53,7 +54,7 @@ impl Waiting {
     }
 }
 
-/// The browser exits when the last clone is dropped.
+/// A connection to a browser. The browser exits when the last clone is dropped.
 #[derive(Clone)]
 pub struct Cdp {
     outgoing: mpsc::Sender<Vec<u8>>,
@@ -63,8 +64,8 @@ pub struct Cdp {
 }
 
 impl Cdp {
-    /// Connects to the browser that `command` will start. Drop `command` once it has: it holds the browser's ends of
-    /// the pipes, and would hide the browser's exit.
+    /// Sets up a connection to the browser that `command` will start. Drop `command` after spawning it, because it
+    /// holds the browser's ends of the pipes, which would hide the browser's exit.
     pub fn attach(command: &mut Command) -> Result<Self> {
         command.arg("--remote-debugging-pipe");
         let (reader, mut writer) = open_pipes(command).context(ErrorCode::Io, "cannot open a pipe to the browser")?;
@@ -106,7 +107,7 @@ impl Cdp {
         }
     }
 
-    /// The events of all sessions from now on.
+    /// Subscribes to the future events of all sessions.
     pub fn events(&self) -> broadcast::Receiver<CdpEvent> {
         self.events.subscribe()
     }
@@ -129,7 +130,7 @@ fn dispatch(reader: impl Read, waiting: &Waiting, events: &broadcast::Sender<Cdp
         if let Some(call) = message["id"].as_u64().and_then(|id| calls.remove(&id)) {
             call.reply.send(message).ok();
         } else if let Some(method) = message["method"].as_str().map(str::to_owned) {
-            // A target that closes leaves its calls unanswered.
+            // A target that closes never answers its pending calls, so fail them.
             if method == "Target.detachedFromTarget" {
                 calls.retain(|_, call| call.session.as_deref() != message["params"]["sessionId"].as_str());
             }
@@ -140,7 +141,7 @@ fn dispatch(reader: impl Read, waiting: &Waiting, events: &broadcast::Sender<Cdp
     *waiting.lock() = None;
 }
 
-/// The browser reads from descriptor 3 and writes to 4.
+/// On Unix, the browser reads from file descriptor 3 and writes to 4.
 #[cfg(unix)]
 fn open_pipes(command: &mut Command) -> io::Result<(io::PipeReader, io::PipeWriter)> {
     use command_fds::{CommandFdExt, FdMapping};
@@ -155,7 +156,8 @@ fn open_pipes(command: &mut Command) -> io::Result<(io::PipeReader, io::PipeWrit
     Ok((our_reader, our_writer))
 }
 
-/// The browser inherits the handles and is told their numbers. They stay open until this process ends.
+/// On Windows, the browser inherits the handles, and a flag tells it their numbers. They stay open until this process
+/// ends.
 #[cfg(windows)]
 fn open_pipes(
     command: &mut Command,

@@ -1,11 +1,11 @@
-//! The command line that every browser of ours starts with.
+//! The flags that Tabtrace passes to every browser that it starts.
 
 use std::{env, ffi::OsString, path::Path, process::Command};
 
 use super::System;
 use crate::daemon::relay::USER_DATA_DIR_VARIABLE;
 
-/// A fresh profile asks no questions and fetches nothing on its own.
+/// These stop a new profile from showing first-run dialogs and from making background requests.
 const QUIET_FLAGS: [&str; 6] = [
     "--no-first-run",
     "--no-default-browser-check",
@@ -15,7 +15,7 @@ const QUIET_FLAGS: [&str; 6] = [
     "--disable-sync",
 ];
 
-/// Each window otherwise loads its address bar's pop-ups as web pages, which doubles the cost of starting.
+/// Without this flag, each window loads its address bar's pop-ups as web pages, which doubles the cost of starting.
 pub const PLAIN_ADDRESS_BAR: &str = "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup";
 
 pub fn browser_command(program: &Path, user_data_dir: &Path, headless: bool) -> Command {
@@ -24,7 +24,7 @@ pub fn browser_command(program: &Path, user_data_dir: &Path, headless: bool) -> 
     profile.push(user_data_dir);
     command.arg(profile).args(QUIET_FLAGS).env(USER_DATA_DIR_VARIABLE, user_data_dir);
     if headless {
-        // Nobody is there to unlock a keyring.
+        // A headless browser has no user who could unlock a keyring.
         command.args(["--headless", "--disable-gpu", "--password-store=basic", "--use-mock-keychain"]);
         command.args(["--window-size=1280,860", PLAIN_ADDRESS_BAR]);
     }
@@ -36,7 +36,7 @@ pub fn browser_command(program: &Path, user_data_dir: &Path, headless: bool) -> 
     command
 }
 
-/// Whether a window can open.
+/// Whether there is a display on which a window can open.
 pub fn has_display() -> bool {
     System::CURRENT != System::Linux
         || ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| env::var_os(name).is_some_and(|value| !value.is_empty()))

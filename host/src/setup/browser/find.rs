@@ -1,4 +1,4 @@
-//! Finding a browser's program.
+//! Finds a browser's executable.
 
 use std::{
     env,
@@ -11,7 +11,7 @@ use crate::base::error::{Error, ErrorCode, Result};
 
 pub const BROWSER_VARIABLE: &str = "TABTRACE_BROWSER";
 
-/// The program that `TABTRACE_BROWSER` names, or else the first browser that is installed.
+/// Returns the executable that `TABTRACE_BROWSER` names, or else that of the first browser found.
 pub fn find_browser() -> Result<PathBuf> {
     let not_found = |message: String| Error::new(ErrorCode::BrowserNotFound, message);
     if let Some(named) = env::var_os(BROWSER_VARIABLE).filter(|value| !value.is_empty()) {
@@ -31,13 +31,14 @@ pub fn find_browser() -> Result<PathBuf> {
     })
 }
 
-/// That browser's program, unless it is missing or a Snap.
+/// Returns this browser's executable, unless it is missing or is a Snap.
 pub fn find_family(family: Family, machine: &Machine) -> Option<PathBuf> {
     let on_path = family.commands().iter().filter_map(|command| which::which(command).ok());
     on_path.chain(family.programs(machine)).find(|program| program.is_file() && !is_snap(program))
 }
 
-/// What the program calls itself, such as `Chromium 156.0.1`. Not on Windows, where asking opens a window.
+/// Returns the output of `--version`, such as `Chromium 156.0.1`. Returns `None` on Windows, where that flag opens a
+/// window.
 pub async fn browser_version(program: &Path) -> Option<String> {
     if cfg!(windows) {
         return None;

@@ -1,4 +1,4 @@
-//! Real keyboard input.
+//! Sends trusted keyboard input through CDP, for the demo and the tests.
 
 use serde::Serialize;
 use tabtrace_wasm::driver::Chord;
@@ -8,7 +8,7 @@ use crate::base::error::Result;
 
 const IS_MAC: bool = cfg!(target_os = "macos");
 
-/// The keys that are held down, as the protocol's bit field.
+/// The modifier keys that are held down, as CDP's bit field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Modifiers(u8);
 

@@ -1,4 +1,5 @@
-//! Where each browser keeps its program and its settings, on each system. Only tables: nothing here reads the disk.
+//! Tables of where each supported browser keeps its executable and its settings on each operating system. Nothing here
+//! reads the disk.
 
 use std::{env, path::PathBuf};
 
@@ -29,7 +30,7 @@ impl System {
     };
 }
 
-/// The folders that the tables start from.
+/// The base folders that the paths in the tables are relative to.
 #[derive(Clone, Debug)]
 pub struct Machine {
     pub system: System,
@@ -62,7 +63,7 @@ impl Machine {
     }
 }
 
-/// Each array is for Linux, macOS and Windows, in that order.
+/// The paths and names of one browser. Each array has the values for Linux, macOS and Windows, in that order.
 struct Row {
     name: &'static str,
     commands: &'static [&'static str],
@@ -124,7 +125,7 @@ const BRAVE: Row = Row {
         "BraveSoftware/Brave-Browser/Application/brave.exe",
     ],
     user_data: ["BraveSoftware/Brave-Browser", "BraveSoftware/Brave-Browser", "BraveSoftware/Brave-Browser/User Data"],
-    // Brave has no key of its own for native hosts; it reads Chrome's.
+    // Brave has no registry key of its own for native hosts, and reads Chrome's.
     registry: r"Google\Chrome",
     flatpak: "com.brave.Browser",
     snap: Some("brave"),
@@ -151,22 +152,22 @@ impl Family {
         self.row().extensions_page
     }
 
-    /// Its names on `PATH`.
+    /// The browser's command names on `PATH`.
     pub fn commands(self) -> &'static [&'static str] {
         self.row().commands
     }
 
-    /// Where its installer puts it.
+    /// The paths at which the browser's installer may have put its executable.
     pub fn programs(self, machine: &Machine) -> Vec<PathBuf> {
         machine.programs.iter().map(|root| root.join(self.row().program[machine.system as usize])).collect()
     }
 
-    /// The folder of the person's everyday profiles.
+    /// The browser's default user data folder, which holds the user's own profiles.
     pub fn user_data_dir(self, machine: &Machine) -> PathBuf {
         machine.settings.join(self.row().user_data[machine.system as usize])
     }
 
-    /// The key under which it looks for native hosts on Windows.
+    /// The registry key under which the browser looks for native hosts on Windows.
     pub fn registry_key(self) -> String {
         format!(r"HKCU\Software\{}\NativeMessagingHosts", self.row().registry)
     }
@@ -180,7 +181,7 @@ impl Family {
         config.join(self.row().user_data[System::Linux as usize])
     }
 
-    /// The folder that its Snap package makes on first use.
+    /// The folder that the browser's Snap package creates on first use.
     pub fn snap_dir(self, machine: &Machine) -> Option<PathBuf> {
         self.row().snap.map(|name| machine.user_home.join("snap").join(name))
     }

@@ -1,4 +1,8 @@
-//! Finding, starting and driving a Chromium-family browser.
+//! Finds and starts a Chromium-based browser, and controls it directly over CDP.
+//!
+//! `known_browsers` lists the supported browsers, `find` locates one, and `command` builds its command line. `cdp`,
+//! `page`, `mouse` and `keyboard` are a small CDP client for launching, the demo and the tests. Page commands such as
+//! `tabtrace click` do not use this client, because the extension carries them out.
 
 mod cdp;
 mod command;

@@ -1,4 +1,4 @@
-//! Real mouse input.
+//! Sends trusted mouse input through CDP, for the demo and the tests.
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -32,7 +32,8 @@ impl Click {
     pub const PLAIN: Self = Self { button: Button::Left, count: 1, modifiers: Modifiers::NONE };
 }
 
-/// Gives an element's centre once it is in view and has stood still for two frames. A hidden tab paints no frames.
+/// Returns an element's centre once the element is in view and has not moved for two frames. Waiting for a frame has a
+/// timeout, because a hidden tab paints no frames.
 const LOCATE: &str = "async (element) => {
     const centre = () => {
         const box = [...element.getClientRects()].find((box) => box.width > 0 && box.height > 0);
@@ -50,7 +51,8 @@ const LOCATE: &str = "async (element) => {
 }";
 
 impl Page {
-    /// Waits until the element that an expression gives can be pointed at, scrolling to it if need be.
+    /// Waits until the mouse can reach the element that a JavaScript expression returns, and scrolls to it if
+    /// necessary.
     pub async fn locate(&self, element: &str) -> Result<Point> {
         let point = self.poll(&format!("({LOCATE})({element})"), &format!("{element} to be in view")).await?;
         serde_json::from_value(point).context(ErrorCode::BrowserFailed, format!("{element} has no position"))

@@ -1,4 +1,4 @@
-//! A session with one target: a tab, a popup, a frame in a process of its own, or a worker.
+//! A CDP session with one target: a tab, a popup, an out-of-process frame or a worker.
 
 use std::time::Duration;
 
@@ -16,11 +16,11 @@ pub struct Page {
     cdp: Cdp,
     target_id: String,
     session: String,
-    /// The frame that scripts run in, when it is not the target's own.
+    /// The execution context that scripts run in, if it is not the target's default one.
     context: Option<u64>,
 }
 
-/// A script that gives the first element that matches a CSS selector.
+/// Returns a JavaScript expression for the first element that matches a CSS selector.
 pub fn query(selector: &str) -> String {
     format!("document.querySelector({})", Value::from(selector))
 }
@@ -32,7 +32,7 @@ impl Page {
         Ok(Self { cdp: cdp.clone(), target_id: target_id.to_owned(), session, context: None })
     }
 
-    /// The same session, with scripts running in another of its execution contexts.
+    /// Returns a handle to the same session whose scripts run in another execution context.
     pub fn in_context(&self, context: u64) -> Self {
         Self { context: Some(context), ..self.clone() }
     }
@@ -62,12 +62,12 @@ impl Page {
         self.wait_for("document.readyState === 'complete'").await.map(drop)
     }
 
-    /// Runs a script and gives its value, or the value that its promise resolves to.
+    /// Runs a script and returns its value. A promise is awaited.
     pub async fn eval(&self, script: &str) -> Result<Value> {
         Ok(self.evaluate(script, true).await?["value"].take())
     }
 
-    /// Like `eval`, but gives a `Runtime.RemoteObject`.
+    /// Like [`Self::eval`], but returns a `Runtime.RemoteObject`.
     pub async fn evaluate(&self, script: &str, by_value: bool) -> Result<Value> {
         let mut params = json!({ "expression": script, "returnByValue": by_value, "awaitPromise": true });
         if let Some(context) = self.context {
@@ -81,13 +81,13 @@ impl Page {
         Ok(reply["result"].take())
     }
 
-    /// Evaluates an expression until its value is truthy, and gives that value. An exception counts as "not yet",
-    /// and so does a navigation.
+    /// Evaluates an expression repeatedly until it is truthy, and returns its value. An exception or a navigation only
+    /// causes a retry.
     pub async fn wait_for(&self, condition: &str) -> Result<Value> {
         self.poll(&format!("(async () => (await ({condition})) || null)()"), condition).await
     }
 
-    /// Runs a script until it gives anything but null.
+    /// Runs a script repeatedly until it returns something other than null.
     pub(super) async fn poll(&self, script: &str, what: &str) -> Result<Value> {
         let deadline = Instant::now() + WAIT_DEADLINE;
         loop {
@@ -105,7 +105,7 @@ impl Page {
         }
     }
 
-    /// Sends an input event. One that closes its page gets no answer, and has worked all the same.
+    /// Sends an input event. An event that closes its page gets no reply, which counts as success.
     pub(super) async fn input(&self, method: &str, params: Value) -> Result<()> {
         let Err(error) = self.call(method, params).await else { return Ok(()) };
         let is_attached = self.call("Target.getTargetInfo", json!({})).await.is_ok();

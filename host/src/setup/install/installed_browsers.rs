@@ -1,4 +1,4 @@
-//! Which browsers this user has, and how each is packaged.
+//! Detects which browsers the user has installed, and how each is packaged.
 
 use std::path::Path;
 
@@ -24,7 +24,7 @@ pub struct Installed {
     pub packaging: Packaging,
 }
 
-/// A browser counts if its program is found, or the settings that it leaves behind.
+/// A browser counts as installed if its executable or its settings folder is found.
 pub fn survey(machine: &Machine) -> Vec<Installed> {
     let mut found = Vec::new();
     for family in Family::ALL {
@@ -48,7 +48,7 @@ impl Installed {
         }
     }
 
-    /// None for a Snap, which cannot start a program outside its confinement.
+    /// Returns where to register the host. Returns `None` for a Snap, which cannot start a program outside its sandbox.
     pub fn registration(self, machine: &Machine) -> Option<Registration> {
         match self.packaging {
             Packaging::Native => Some(Registration::everyday(self.family, machine)),
@@ -59,7 +59,7 @@ impl Installed {
         }
     }
 
-    /// What its sandbox means for the person.
+    /// Returns advice for the user if the browser runs in a sandbox.
     pub fn caveat(self, home: &Home, binary: &Path) -> Option<String> {
         let name = self.name();
         let access = |path: &Path, mode| quote(&format!("--filesystem={}{mode}", path.display()));

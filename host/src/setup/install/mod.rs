@@ -1,4 +1,5 @@
-//! `install`: making the person's everyday browsers ready.
+//! The `install` command, which unpacks the extension and registers the native host with the user's own browsers.
+//! `installed_browsers` detects those browsers.
 
 pub mod installed_browsers;
 
@@ -23,10 +24,10 @@ use crate::{
 
 #[derive(Debug, clap::Args)]
 pub struct Install {
-    /// Only this browser, even if it is not found [default: all that are found]
+    /// Register with only this browser, even if it is not found [default: all that are found]
     #[arg(long, value_name = "NAME", ignore_case = true)]
     browser: Option<Family>,
-    /// Only the browser that you start with this --user-data-dir
+    /// Register with only the browser that you start with this --user-data-dir
     #[arg(long, value_name = "DIR")]
     user_data_dir: Option<PathBuf>,
 }

@@ -1,4 +1,4 @@
-//! A browser with the extension, as a child of this process.
+//! Runs a browser, with the extension loaded, as a child of this process.
 
 use std::{
     collections::VecDeque,
@@ -55,14 +55,15 @@ pub struct OwnedBrowser {
     child: Child,
     cdp: Option<Cdp>,
     program: PathBuf,
-    /// The end of what it has printed. Kept off the disk, since it can hold addresses and pages' console text.
+    /// The last lines of the browser's standard error. They are kept only in memory, because they can contain URLs and
+    /// console output from pages.
     last_lines: Arc<Mutex<VecDeque<String>>>,
     slot: Slot,
     _lock: File,
 }
 
 impl OwnedBrowser {
-    /// `driven` opens a DevTools pipe even where the extension can be loaded without one.
+    /// Starts the browser. With `needs_cdp`, a DevTools pipe is opened even if the extension can be loaded without one.
     pub async fn start(home: &Home, plan: &Plan, driven: bool) -> Result<Self> {
         let slot = Slot::of(home, &plan.user_data_dir)?;
         let lock = slot.own()?;
@@ -72,7 +73,7 @@ impl OwnedBrowser {
 
         let folder = extension::folder(home);
         let folder = text_of(&folder)?;
-        // The flag's value is a list, so it cannot name a folder with a comma.
+        // `--load-extension` takes a comma-separated list, so it cannot name a folder whose path has a comma.
         let loads_by_flag = !folder.contains(',') && !is_branded_chrome(&plan.program).await;
         let mut command = browser_command(&plan.program, &plan.user_data_dir, plan.headless);
         command.env(HOME_VARIABLE, home.path()).args(&plan.flags);
@@ -114,7 +115,8 @@ impl OwnedBrowser {
         self.cdp.as_ref().ok_or_else(|| Error::new(ErrorCode::Internal, "the browser has no DevTools pipe"))
     }
 
-    /// Returns when the browser has exited, or is asked to close. The error says which, for a caller that needed it.
+    /// Waits until the browser exits or another process asks for it to be closed. Returns an error that says which, for
+    /// callers that still needed the browser.
     pub async fn ended(&mut self) -> Error {
         while self.slot.has_note() {
             if let Ok(Ok(status)) = timeout(Duration::from_millis(250), self.child.wait()).await {
@@ -125,7 +127,8 @@ impl OwnedBrowser {
     }
 
     async fn exit_error(&self, status: ExitStatus) -> Error {
-        // Its last words may still be in the pipe, which a child of its can hold open.
+        // Wait briefly for the rest of the browser's output. The wait is bounded, because a child of the browser can
+        // keep the pipe open.
         for _ in 0..50 {
             if Arc::strong_count(&self.last_lines) > 1 {
                 sleep(Duration::from_millis(20)).await;
@@ -141,7 +144,7 @@ impl OwnedBrowser {
         Error::new(ErrorCode::BrowserFailed, format!("{} ended ({status}).{said}\n{remedy}", self.program.display()))
     }
 
-    /// Lets it save its profile, and kills it if it takes too long.
+    /// Asks the browser to quit so that it can save its profile, and kills it if that takes too long.
     pub async fn close(mut self) -> Result<()> {
         if let Some(pid) = self.child.id() {
             let quit = async {
@@ -152,7 +155,7 @@ impl OwnedBrowser {
                 self.child.wait().await
             };
             timeout(QUIT_DEADLINE, quit).await.ok();
-            // The child may have been a wrapper script, with the browser below it.
+            // Kill the whole process group, because the child may have been a wrapper script that started the browser.
             #[cfg(unix)]
             if let Some(group) = rustix::process::Pid::from_raw(pid.cast_signed()) {
                 rustix::process::kill_process_group(group, rustix::process::Signal::KILL).ok();
@@ -183,7 +186,8 @@ async fn is_branded_chrome(program: &Path) -> bool {
     }
 }
 
-/// A new profile shows the toolbar button. Developer mode lets the extension survive its own reload.
+/// Writes a new profile's preferences, to pin the toolbar button and to turn on Developer mode. The extension needs
+/// Developer mode to survive reloading itself.
 fn write_first_preferences(user_data_dir: &Path) -> Result<()> {
     let path = user_data_dir.join("Default/Preferences");
     let preferences =

@@ -1,4 +1,5 @@
-//! The process that owns a launched browser, so that the browser outlives both the command and the daemon.
+//! The background process (`tabtrace keep-browser`) that owns a launched browser, so that the browser outlives both the
+//! `launch` command and the daemon.
 
 use std::process::Stdio;
 
@@ -21,7 +22,7 @@ pub struct Keeper {
 }
 
 impl Keeper {
-    /// Its standard output, which only ever gets an error, goes to the slot.
+    /// Starts the owner process. It only ever prints an error, which goes to the error file in `state_files`.
     pub fn spawn(home: &Home, plan: &Plan, slot: &Slot) -> Result<Child> {
         let mut command = Command::new(this_binary()?);
         command.args(["--json", "keep-browser", "--program"]).arg(&plan.program);
@@ -29,7 +30,7 @@ impl Keeper {
         command.args(plan.url.iter().map(|url| format!("--url={url}"))).arg("--").args(&plan.flags);
         command.env(HOME_VARIABLE, home.path());
         command.stdin(Stdio::null()).stdout(slot.new_error_file()?).stderr(Stdio::null());
-        // DETACHED_PROCESS and CREATE_NEW_PROCESS_GROUP. On Unix the keeper detaches itself.
+        // DETACHED_PROCESS and CREATE_NEW_PROCESS_GROUP. On Unix the owner process detaches itself.
         #[cfg(windows)]
         command.creation_flags(0x0000_0008 | 0x0000_0200);
         command.spawn().context(ErrorCode::BrowserFailed, "cannot start the process that keeps the browser")
@@ -45,7 +46,8 @@ impl Keeper {
             error = browser.ended() => failure = Some(error),
             () = interrupted() => {}
         }
-        // Once `launch` has left, nobody reads the error, and the browser's last words should stay off the disk.
+        // Report an error only while `launch` is still waiting. Later nobody would read it, and it can contain browser
+        // output that should not be written to disk.
         let is_awaited = slot.is_queued();
         browser.close().await?;
         failure.filter(|_| is_awaited).map_or(Ok(()), Err)

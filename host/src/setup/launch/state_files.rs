@@ -1,7 +1,11 @@
-//! What a home knows of a browser that it launched, as a few files for each user data folder.
+//! The files through which processes coordinate about a launched browser. Each user data folder has its own set:
 //!
-//! The process that owns the browser holds the lock for as long as the browser lives, and closes the browser when the
-//! note is removed. So no other process ever signals a pid that it has only read, which may be another's by now.
+//! - `.lock` is held by the owner process for as long as the browser runs.
+//! - `.json` has the [`LaunchInfo`]. Removing it asks the owner process to close the browser.
+//! - `.queue` is held by the `launch` command that is in progress.
+//! - `.error` receives the owner process's error, for `launch` to report.
+//!
+//! With this design, no process sends a signal to a pid that it read from a file, which may since have been reused.
 
 use std::{
     fs::{self, File},
@@ -30,12 +34,12 @@ pub struct Note {
     pub flags: Vec<String>,
 }
 
-/// The path that its files share, but for their extensions.
+/// The state files of one user data folder. The field is their common path, without the file extension.
 pub struct Slot(PathBuf);
 
 impl Slot {
     pub fn of(home: &Home, user_data_dir: &Path) -> Result<Self> {
-        // FNV-1a, which unlike the standard hasher is the same in every release.
+        // Use FNV-1a because, unlike the standard hasher, it gives the same result in every release.
         let step = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x0100_0000_01b3);
         let hash = user_data_dir.as_os_str().as_encoded_bytes().iter().fold(0xcbf2_9ce4_8422_2325, step);
         Ok(Self(home.folder(FOLDER)?.join(format!("{hash:016x}"))))
@@ -45,7 +49,7 @@ impl Slot {
         self.0.with_extension(extension)
     }
 
-    /// Makes two `launch` commands for one profile take turns.
+    /// Takes the lock that makes concurrent `launch` commands for one profile run one at a time.
     pub fn queue(&self) -> Result<File> {
         lock(&self.file("queue"))
     }
@@ -62,7 +66,7 @@ impl Slot {
         is_held(&self.file("lock"))
     }
 
-    /// Returns once nobody owns it.
+    /// Waits until no process owns the browser.
     pub async fn released(&self) {
         while self.is_owned() {
             sleep(POLL_INTERVAL).await;
@@ -85,7 +89,7 @@ impl Slot {
         remove(&self.file("json")).map(drop)
     }
 
-    /// An empty file for an owner's complaint.
+    /// Creates an empty file for the owner process's error.
     pub fn new_error_file(&self) -> Result<File> {
         let path = self.file("error");
         private_file().truncate(true).open(&path).context(ErrorCode::Io, format!("cannot write {}", path.display()))
@@ -96,17 +100,17 @@ impl Slot {
         serde_json::from_value(json!({ "code": report["code"], "message": report["error"] })).ok()
     }
 
-    /// For a profile that will not be used again.
+    /// Removes the files of a profile that will not be used again.
     pub fn forget(&self) -> Result<()> {
         ["json", "lock"].into_iter().try_for_each(|extension| remove(&self.file(extension)).map(drop))
     }
 
-    /// Asks the owner to close its browser and waits for that. Tells whether there was one.
+    /// Asks the owner process to close its browser, and waits for that. Returns whether there was a browser.
     pub async fn close(&self) -> Result<bool> {
         let (deadline, mut was_owned) = (Instant::now() + CLOSE_DEADLINE, false);
         while self.is_owned() {
             was_owned = true;
-            // Each time, since an owner that is just starting has not written it yet.
+            // Remove the file on every pass, because an owner that is just starting may not have written it yet.
             self.remove_note()?;
             if Instant::now() > deadline {
                 return Err(Error::new(ErrorCode::Timeout, "a launched browser did not close. Close it yourself."));
@@ -117,7 +121,7 @@ impl Slot {
     }
 }
 
-/// Ends the browsers that this home launched, and gives their number.
+/// Closes the browsers that were launched from this home, and returns how many there were.
 pub async fn close_launched_browsers(home: &Home) -> Result<usize> {
     let files = fs::read_dir(home.path().join(FOLDER)).into_iter().flatten().flatten().map(|entry| entry.path());
     let locks = files.filter(|path| path.extension().is_some_and(|extension| extension == "lock"));

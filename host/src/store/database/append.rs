@@ -1,4 +1,4 @@
-//! Storing what a browser sends, and closing or reopening its recordings.
+//! Stores the events that a browser sends, and closes or reopens a recording when its browser is lost or returns.
 
 use rusqlite::params;
 use tabtrace_schema::{END_ID, EndReason, Event, Redacted, wire::Batch};
@@ -9,7 +9,7 @@ use super::{
 };
 use crate::store::session_id::check_session_id;
 
-/// The browser that a recording runs in.
+/// Identifies the browser in which a recording runs.
 pub struct Origin<'a> {
     pub profile: &'a str,
     pub browser_pid: Option<u32>,
@@ -17,16 +17,19 @@ pub struct Origin<'a> {
 
 #[derive(Debug, Default)]
 pub struct Appended {
-    /// The lines that were not stored before, in their order of arrival.
+    /// The lines that this batch added, in order of arrival. Lines that were already stored are left out.
     pub lines: Vec<String>,
-    /// This batch was the recording's first.
+    /// Whether this was the recording's first batch.
     pub began: bool,
     pub ended: bool,
 }
 
 impl Store {
-    /// Returns once the batch is on disk. `running` says that its sender is still making this recording. One that
-    /// is not, such as a restarted browser with an old outbox, has forgotten its drafts and cannot withdraw them.
+    /// Stores a batch, and returns once it is on disk.
+    ///
+    /// `running` means that the sender is still making this recording, so the batch's drafts replace the stored ones.
+    /// Any other sender, such as a restarted browser that delivers an old outbox, has forgotten its drafts. In that
+    /// case the stored drafts are kept.
     pub fn append(&mut self, batch: Batch, origin: &Origin, running: bool) -> Outcome<Appended> {
         let id = batch.session_id;
         check_session_id(&id)?;
@@ -80,7 +83,7 @@ impl Store {
         Ok(appended)
     }
 
-    /// Closes a recording whose browser is out of reach, with its drafts as they are. Gives the added lines.
+    /// Ends a recording whose browser cannot be reached, and turns its drafts into events. Returns the added lines.
     pub fn interrupt(&mut self, id: &str, reason: EndReason) -> Outcome<Vec<String>> {
         let tx = self.0.transaction()?;
         let session = Session::get(&tx, id)?;
@@ -89,7 +92,7 @@ impl Store {
         Ok(lines)
     }
 
-    /// Notes that a browser is still making this recording, and takes back an [`Self::interrupt`].
+    /// Records that a browser is still making this recording, and undoes any earlier [`Self::interrupt`].
     pub fn resume(&mut self, id: &str, origin: &Origin) -> Outcome<()> {
         let tx = self.0.transaction()?;
         if let Some(session) = Session::find(&tx, id)?

@@ -1,10 +1,10 @@
-//! Removing recordings, down to the last byte.
+//! Deletes recordings, so that none of their content remains in the database's files.
 
 use super::{Outcome, Store, rows::Session};
 use crate::base::error::{Error, ErrorCode};
 
 impl Store {
-    /// Deletes all of these recordings or none.
+    /// Deletes these recordings in one transaction.
     pub fn delete(&mut self, ids: &[&str]) -> Outcome<()> {
         let tx = self.0.transaction()?;
         for id in ids {
@@ -26,7 +26,8 @@ impl Store {
 
     fn erase_remains(&self) -> Outcome<()> {
         // `secure_delete` has zeroed the rows, but not the copies that SQLite leaves behind when it rebalances pages.
-        // Rewriting the file drops those and returns the space. It needs room, and a full disk is a reason to delete.
+        // `VACUUM` removes those copies and frees the space. Its failure is only logged, because it needs free space,
+        // and a user may well be deleting because the disk is full.
         if let Err(error) = self.0.execute_batch("VACUUM") {
             tracing::warn!(%error, "the database could not be compacted");
         }

@@ -1,10 +1,11 @@
-//! An index of one recording's requests, which joins their events however many there are and however far apart.
+//! A temporary index of one recording's network requests. The HAR export uses it to find all events of a request,
+//! however long the trace is and however far apart they are.
 
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::{Outcome, Store, rows::Session};
 
-/// Lies in a nameless temporary database, which SQLite keeps on disk once it outgrows its cache.
+/// The index is an unnamed temporary database, which SQLite moves to disk once it outgrows its cache.
 pub struct Exchanges(Connection);
 
 impl Exchanges {
@@ -24,13 +25,13 @@ impl Exchanges {
         Ok(())
     }
 
-    /// The `seq` of each event of a request. Only the first to ask gets them.
+    /// Returns the `seq` of each event of a request, and removes them from the index. A second call returns nothing.
     pub fn take(&self, request_id: &str) -> Outcome<Vec<i64>> {
         let mut query = self.0.prepare_cached("DELETE FROM parts WHERE request = ? RETURNING seq")?;
         Ok(query.query_map([request_id], |row| row.get(0))?.collect::<Result<_, _>>()?)
     }
 
-    /// Notes that from `start` on, a tab's requests belong to the navigation numbered `seq`.
+    /// Records that a tab's requests from `start` onward belong to the navigation event with this `seq`.
     pub fn add_page(&self, tab: u32, start: i64, seq: u64) -> Outcome<()> {
         self.0.prepare_cached("INSERT INTO pages VALUES (?, ?, ?)")?.execute(params![tab, start, seq as i64])?;
         Ok(())

@@ -1,4 +1,5 @@
-//! Storing a trace file. It goes in piece by piece, so recordings go on meanwhile, and stays hidden until it is whole.
+//! Stores an imported trace. The trace is written in many small transactions, so that running recordings are not
+//! blocked, and it stays hidden until it is complete.
 
 use rusqlite::{OptionalExtension, params};
 use tabtrace_schema::{EndReason, Event, Timestamp};
@@ -9,13 +10,13 @@ use super::{
 };
 use crate::base::error::{Error, ErrorCode};
 
-/// An import that no reader can see yet.
+/// An import in progress. Its row in `sessions` has no id yet, which hides it from readers.
 pub struct Staged {
     key: i64,
     id: String,
 }
 
-/// What an event shares with an earlier one.
+/// The field in which an imported event duplicates an earlier one.
 #[derive(Debug, PartialEq)]
 pub enum Clash {
     Id,
@@ -28,7 +29,7 @@ impl Store {
         Ok(Staged { key: Session::create(&self.0, None, started_at)?.key, id: id.to_owned() })
     }
 
-    /// Stores events with their lines as given. Stops at the first that clashes, and gives its index.
+    /// Stores events with their lines unchanged. Stops at the first duplicate, and returns its index.
     pub fn stage<'a>(
         &mut self,
         staged: &Staged,
@@ -48,7 +49,7 @@ impl Store {
         Ok(None)
     }
 
-    /// Makes the import visible. Gives false if the trace had no end, and was given one.
+    /// Makes the import visible. Returns false if the trace had no `session_end`, in which case one is added.
     pub fn finish_import(&mut self, staged: &Staged) -> Outcome<bool> {
         self.refuse_existing(&staged.id)?;
         let tx = self.0.transaction()?;
@@ -68,7 +69,7 @@ impl Store {
         Ok(tx.commit()?)
     }
 
-    /// Clears up after a daemon that was killed in mid-import.
+    /// Removes the imports that a killed daemon left unfinished.
     pub(super) fn discard_unfinished_imports(&mut self) -> Outcome<()> {
         let tx = self.0.transaction()?;
         let keys: rusqlite::Result<Vec<i64>> =
@@ -79,7 +80,8 @@ impl Store {
         Ok(tx.commit()?)
     }
 
-    /// Ids that differ only in case would share a folder on macOS and Windows.
+    /// Fails if a recording with this id exists. Case is ignored, because ids that differ only in case would share a
+    /// folder on macOS and Windows.
     pub fn refuse_existing(&self, id: &str) -> Outcome<()> {
         let sql = "SELECT id FROM sessions WHERE id = ? COLLATE NOCASE";
         if let Some(id) = self.0.query_row(sql, [id], |row| row.get::<_, String>(0)).optional()? {

@@ -1,5 +1,5 @@
-//! Reading a trace in chunks that each fit in a message to the worker. The command line and the popup's download read
-//! the same chunks, so their bytes are equal.
+//! Reads a trace in chunks that each fit in one message to the worker. The command line's export and the popup's
+//! download both use these chunks, so they produce identical files.
 
 use std::ops::ControlFlow;
 
@@ -8,10 +8,11 @@ use tabtrace_schema::wire::{Chunk, MAX_BYTES_TO_WORKER};
 use super::{Outcome, Store};
 use crate::base::error::{Error, ErrorCode, Result};
 
-/// Escaping at most doubles a text that is JSON already, and the message around it needs a little room.
+/// Escaping JSON text as a JSON string at most doubles its size. The rest is room for the enclosing message.
 const CHUNK_BYTES: usize = MAX_BYTES_TO_WORKER / 2 - 1024;
 
-/// The first chunk, or the one that an earlier chunk's `next` names. Only a line that no chunk can hold is split.
+/// Reads the first chunk, or the chunk at `from`, which is the previous chunk's `next`. A line is split only if it is
+/// larger than a whole chunk.
 pub fn chunk(store: &Store, session_id: &str, from: Option<&str>) -> Outcome<Chunk> {
     let from = from.map(parse_cursor).transpose()?;
     let mut chunk = Chunk { text: String::new(), next: None };
@@ -30,7 +31,7 @@ pub fn chunk(store: &Store, session_id: &str, from: Option<&str>) -> Outcome<Chu
     Ok(chunk)
 }
 
-/// A line's `(ts, seq)`, and how many of its bytes have been sent.
+/// Returns the `(ts, seq)` of the line to continue with, and how many of its bytes have been sent already.
 fn parse_cursor(cursor: &str) -> Result<((i64, i64), usize)> {
     let mut parts = cursor.split(' ');
     let mut parse = || Some(((parts.next()?.parse().ok()?, parts.next()?.parse().ok()?), parts.next()?.parse().ok()?));

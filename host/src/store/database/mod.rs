@@ -1,4 +1,12 @@
-//! The database of recordings. All SQL is in this module and in `migrations/`.
+//! The SQLite database of recordings. All SQL is in this module and in `migrations/`. The code and the tables call a
+//! recording a *session*.
+//!
+//! The daemon reaches the database through [`SharedStore::with`]. The methods of [`Store`] are grouped by purpose:
+//! `append` stores what a browser sends, `read` and `jsonl` query it, and `import`, `rename`, `redact` and `delete`
+//! serve the commands of those names. `rows` has the row operations that they share, and `open` runs the migrations.
+//!
+//! A *draft* is the latest state of a step that is not finished, such as a field in which the user is still typing.
+//! Drafts are stored apart from events, and become *provisional* events if the recording is interrupted.
 
 mod append;
 mod delete;
@@ -33,7 +41,7 @@ pub const FILE: &str = "tabtrace.db";
 
 pub struct Store(Connection);
 
-/// What a query can fail with, before it is known which file to name.
+/// The error of a database operation. [`SharedStore::with`] adds the file's path and a remedy.
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
     #[error(transparent)]
@@ -46,7 +54,8 @@ pub enum Fault {
 
 pub type Outcome<T> = std::result::Result<T, Fault>;
 
-/// The daemon's one connection. It opens on first use, so a daemon with a bad database still runs, and can say so.
+/// The daemon's single database connection, behind a lock. It is opened on first use, so that a daemon with a damaged
+/// database still starts and can report the problem.
 pub struct SharedStore {
     path: PathBuf,
     store: Mutex<Option<Store>>,
@@ -57,7 +66,8 @@ impl SharedStore {
         Self { path: home.path().join(FILE), store: Mutex::new(None) }
     }
 
-    /// Callers take turns in the order they came, so long work that is done in pieces starves nobody.
+    /// Runs `work` while holding the store's lock. The lock is fair, so a long job that is split into several calls
+    /// does not starve other callers.
     pub async fn with<T>(&self, work: impl FnOnce(&mut Store) -> Outcome<T>) -> Result<T> {
         let mut slot = self.store.lock().await;
         let outcome = block_in_place(|| match &mut *slot {
@@ -67,7 +77,7 @@ impl SharedStore {
         outcome.map_err(|fault| self.explain(fault))
     }
 
-    /// Folds the write-ahead log into the database file.
+    /// Closes the connection, which makes SQLite merge the write-ahead log into the database file.
     pub async fn close(&self) {
         self.store.lock().await.take();
     }

@@ -1,4 +1,4 @@
-//! Opening the database, and bringing its tables up to this release.
+//! Opens the database, and migrates its tables to the current release.
 
 use std::path::Path;
 
@@ -15,18 +15,18 @@ use crate::{
     store::media::UNPACKING,
 };
 
-/// Only ever added to.
+/// Add new migrations at the end. Never change or remove an existing one.
 const MIGRATIONS: &[M] = &[M::up(include_str!("../../../migrations/0001_recordings.sql"))];
 
 impl Store {
     pub fn open(path: &Path) -> Outcome<Self> {
         let name = path.display();
         if !path.exists() {
-            // SQLite gives its side files the permissions of this one.
+            // Create the file as private first. SQLite gives its `-wal` and `-shm` files the same permissions.
             private_file().open(path).context(ErrorCode::Storage, format!("cannot create {name}"))?;
         }
         let mut db = Connection::open(path)?;
-        // Nothing is written until the file is known to be ours.
+        // Check that this is a Tabtrace database before writing anything to it.
         let version: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
         if version as usize > MIGRATIONS.len() {
             let message = format!("{name} was written by a newer Tabtrace and was left as it is; update Tabtrace");

@@ -1,4 +1,4 @@
-//! Queries. None of them holds more events than it returns.
+//! Read-only queries. They go through rows one at a time, and never load more events than they return.
 
 use std::{collections::BTreeMap, ops::ControlFlow};
 
@@ -13,7 +13,7 @@ use super::{
 };
 use crate::base::error::{Error, ErrorCode};
 
-/// A recording that has no end yet.
+/// A recording that has not ended yet.
 #[derive(Debug)]
 pub struct Running {
     pub session_id: String,
@@ -27,17 +27,17 @@ pub struct Totals {
     pub events: u64,
     /// The size of the traces as JSONL.
     pub trace_bytes: u64,
-    /// From start to end, pauses included, of the recordings that have ended.
+    /// The total length of the recordings that have ended, including pauses.
     pub duration_ms: u64,
     pub by_status: BTreeMap<String, u64>,
-    /// By `session_end.reason`, of the recordings that have ended.
+    /// The number of ended recordings for each `session_end.reason`.
     #[serde(default)]
     pub by_reason: BTreeMap<String, u64>,
     pub by_type: BTreeMap<String, u64>,
 }
 
 impl Store {
-    /// Newest first.
+    /// Lists recordings, newest first.
     pub fn list(&self, limit: Option<u32>) -> Outcome<Vec<SessionSummary>> {
         self.summaries("id NOTNULL ORDER BY started_at DESC, key DESC LIMIT ?", [limit.map_or(-1, i64::from)])
     }
@@ -46,7 +46,7 @@ impl Store {
         Ok(self.summaries("id = ?", [id])?.pop())
     }
 
-    /// Finds the recording that a person means by an id, a unique prefix of one, or `last`.
+    /// Finds a recording by its id, by a unique prefix of its id, or by the word `last`.
     pub fn resolve(&self, id: &str) -> Outcome<SessionSummary> {
         if id == "last" {
             let message = "there is no recording yet; make one from the toolbar button or with `tabtrace record start`";
@@ -65,7 +65,7 @@ impl Store {
         }
     }
 
-    /// Newest first.
+    /// Lists the recordings that have not ended, newest first.
     pub fn running(&self) -> Outcome<Vec<Running>> {
         let mut query = self.0.prepare_cached(
             "SELECT id, profile, browser_pid FROM sessions WHERE ended_at ISNULL AND id NOTNULL ORDER BY started_at DESC",
@@ -76,7 +76,7 @@ impl Store {
         Ok(rows.collect::<Result<_, _>>()?)
     }
 
-    /// Visits lines in the order things happened, each with its `(ts, seq)`. Begins at `from`.
+    /// Calls `visit` with the `(ts, seq)` and the text of each line, in time order, starting at `from`.
     pub fn scan(
         &self,
         id: &str,
@@ -112,7 +112,7 @@ impl Store {
         outcome
     }
 
-    /// Visits the type and the line of each event in the order things happened, but for the first `skip`.
+    /// Calls `visit` with the type and the line of each event, in time order, after skipping the first `skip` events.
     pub fn browse(
         &self,
         session: &SessionSummary,
@@ -121,7 +121,7 @@ impl Store {
     ) -> Outcome<()> {
         let Some(after) = session.events.checked_sub(skip).and_then(|left| left.checked_sub(1)) else { return Ok(()) };
         let key = Session::get(&self.0, &session.session_id)?.key;
-        // Skipping takes time, so the first event is sought from the nearer end.
+        // `OFFSET` takes linear time, so count to the first event from whichever end is nearer.
         let (order, skip) = if skip <= after { ("ts, seq", skip) } else { ("ts DESC, seq DESC", after) };
         let mut query = self.0.prepare_cached(&format!(
             "SELECT type, line FROM events WHERE session = ?1 AND (ts, seq) >=
@@ -137,7 +137,7 @@ impl Store {
         Ok(())
     }
 
-    /// The next few lines that arrived after `seq`, each with its own.
+    /// Returns the next few lines that arrived after `seq`, each with its own `seq`.
     pub fn arrivals(&self, id: &str, seq: i64) -> Outcome<Vec<(i64, String)>> {
         let sql = "SELECT seq, line FROM events WHERE session = ? AND seq > ? ORDER BY seq LIMIT 64";
         let mut query = self.0.prepare_cached(sql)?;
@@ -145,7 +145,8 @@ impl Store {
         Ok(rows.collect::<Result<_, _>>()?)
     }
 
-    /// The `seq` after which the last `count` of the lines that count arrived.
+    /// Returns the `seq` just before the last `count` lines for which `counts` is true, or -1 if the trace has no
+    /// earlier line.
     pub fn seq_before_last(&self, id: &str, mut count: u64, counts: impl Fn(&str) -> bool) -> Outcome<i64> {
         let mut query = self.0.prepare("SELECT seq, line FROM events WHERE session = ? ORDER BY seq DESC")?;
         let mut rows = query.query([Session::get(&self.0, id)?.key])?;
@@ -158,7 +159,7 @@ impl Store {
         Ok(-1)
     }
 
-    /// Of one recording, or of all.
+    /// Returns the totals of one recording, or of all recordings if `id` is `None`.
     pub fn totals(&self, id: Option<&str>) -> Outcome<Totals> {
         let groups = |sql: &str| -> Outcome<Vec<(String, i64, i64)>> {
             Ok(self.0.prepare(sql)?.query_map([id], |row| row.try_into())?.collect::<Result<_, _>>()?)

@@ -1,4 +1,4 @@
-//! Rewriting a recording's events, so that nothing of their earlier text stays in the database's files.
+//! Rewrites a recording's events, and erases their earlier text from the database's files.
 
 use rusqlite::{OptionalExtension, params};
 use tabtrace_schema::{END_ID, Event};
@@ -17,7 +17,7 @@ impl Store {
         Ok(line.optional()?.map(|line: String| serde_json::from_str(&line)).transpose()?)
     }
 
-    /// Lets `mend` change the content of every event and draft, all or none. Gives how many events it changed.
+    /// Applies `edit` to every event and draft, in one transaction. Returns the number of events that changed.
     pub fn rewrite(&mut self, id: &str, mend: impl Fn(&mut Event)) -> Outcome<u64> {
         let mended = |line: &str| -> Outcome<Option<Event>> {
             let before: Event = serde_json::from_str(line)?;
@@ -35,7 +35,8 @@ impl Store {
             seq = own;
             let Some(event) = mended(&old)? else { continue };
             let line = event.to_line();
-            // A mended draft is final, or a browser's late delivery of the same step would bring the text back.
+            // An edited provisional event becomes final. Otherwise the browser could deliver the same step late, and
+            // that would replace the edit and bring the removed text back.
             tx.execute(
                 "UPDATE events SET line = ?, provisional = provisional AND id = ? WHERE session = ? AND seq = ?",
                 params![line, END_ID, session.key, seq],
@@ -61,7 +62,7 @@ impl Store {
         Ok(changed)
     }
 
-    /// Rewrites the file and empties the write-ahead log, since both keep copies of changed rows.
+    /// Rewrites the database file and empties the write-ahead log, because both keep old copies of changed rows.
     pub fn erase_earlier_text(&self) -> Outcome<()> {
         let refuse = |cause: String, remedy: &str| {
             let message = format!(

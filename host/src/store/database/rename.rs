@@ -7,7 +7,8 @@ use super::{Outcome, Store, rows::Session};
 use crate::base::error::{Error, ErrorCode};
 
 impl Store {
-    /// In the list and in `session_start`, so that an export carries it.
+    /// Changes the task both in the list of recordings and in the `session_start` event, so that exports have the new
+    /// task.
     pub fn rename(&mut self, id: &str, task: &str) -> Outcome<()> {
         let tx = self.0.transaction()?;
         let session = Session::get(&tx, id)?;

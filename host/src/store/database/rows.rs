@@ -1,4 +1,4 @@
-//! One session's rows, and the few ways in which they change.
+//! Low-level operations on the rows of one recording, shared by the other files in this folder.
 
 use rusqlite::{Connection, OptionalExtension, params};
 use serde_json::Value;
@@ -12,17 +12,17 @@ pub struct Session<'db> {
     pub key: i64,
 }
 
-/// A `session_end` that is about to be written.
+/// A `session_end` event that is about to be written.
 pub struct Ending {
     pub event: Event,
-    /// The daemon's guess, which the browser's own end replaces.
+    /// Whether the daemon wrote this end because it lost the browser. An end that the browser sends later replaces it.
     pub provisional: bool,
 }
 
 impl Ending {
     pub fn interrupted(session_id: &str, reason: EndReason) -> Self {
         let payload = Payload::SessionEnd(SessionEnd::interrupted(reason));
-        // `Session::seal` moves it up to the last event.
+        // `Session::close` replaces this timestamp with that of the last event.
         Self { event: Event::new(session_id, END_ID, Timestamp(0), Actor::Page, &payload), provisional: true }
     }
 }
@@ -52,7 +52,7 @@ impl<'db> Session<'db> {
         Ok(self.db.prepare_cached(sql)?.exists(params![self.key, id])?)
     }
 
-    /// Stores `line` as it is. Gives false if the event's id or `seq` is taken.
+    /// Stores `line` unchanged. Returns false if another event has the same id or `seq`.
     pub fn insert(&self, event: &Event, line: &str, provisional: bool) -> Outcome<bool> {
         let row = params![self.key, event.seq as i64, event.id, event.ts.0, event.kind, provisional, line];
         let sql = "INSERT INTO events (session, seq, id, ts, type, provisional, line) VALUES (?, ?, ?, ?, ?, ?, ?)
@@ -67,7 +67,7 @@ impl<'db> Session<'db> {
         Ok(inserted)
     }
 
-    /// Stores `event` with the next `seq` and gives its line, unless its id is taken.
+    /// Stores `event` with the next free `seq`, and returns its line. Returns `None` if its id is already stored.
     pub fn push(&self, event: &mut Event, provisional: bool) -> Outcome<Option<String>> {
         let sql = "SELECT coalesce(max(seq), 0) + 1 FROM events WHERE session = ?";
         event.seq = self.db.prepare_cached(sql)?.query_row([self.key], |row| row.get::<_, i64>(0))? as u64;
@@ -86,9 +86,11 @@ impl<'db> Session<'db> {
         Ok(())
     }
 
-    /// Ends the trace, so that the end is its last line in either order. Gives the lines that this added.
+    /// Ends the trace: turns the remaining drafts into provisional events, and appends the end so that it comes last
+    /// both by `seq` and by `ts`. Returns the added lines.
     pub fn seal(&self, Ending { mut event, provisional }: Ending) -> Outcome<Vec<String>> {
-        // A browser that completes a recording has settled every step, and a draft that is left was withdrawn.
+        // A browser sends the final form of every step before it completes a recording, so any remaining draft was
+        // withdrawn.
         if status_of(&event) == Some(SessionStatus::Completed) {
             self.clear_drafts()?;
         }
@@ -115,7 +117,7 @@ impl<'db> Session<'db> {
         Ok(())
     }
 
-    /// Undoes [`Self::seal`], and gives the end that the trace had. Promoted drafts become drafts again.
+    /// Undoes [`Self::close`], and returns the removed end. Provisional events are removed too, and remain as drafts.
     pub fn unseal(&self) -> Outcome<Option<Ending>> {
         let sql = "DELETE FROM events WHERE session = ?1 AND seq = (SELECT end_seq FROM sessions WHERE key = ?1)
                    RETURNING line, provisional";

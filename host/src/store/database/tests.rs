@@ -61,7 +61,7 @@ fn ending(store: &Store) -> String {
     format!("{} {}", summary.status, summary.reason.unwrap_or_default())
 }
 
-/// `a` is stored, `gone` was withdrawn, and the draft `d` was promoted.
+/// An interrupted recording in which `a` is stored, the draft `gone` was withdrawn, and the draft `d` became an event.
 fn interrupted() -> (TempDir, Store) {
     let (folder, mut store) = fresh();
     send(&mut store, true, &[plain("a", 10)], &[plain("gone", 15)]);

@@ -1,4 +1,5 @@
-//! The size budget of what is stored. It only ever refuses, and deletes nothing.
+//! Enforces `max_storage_mb`. When the budget is used up, new screenshots and videos are refused. Nothing is ever
+//! deleted to make room.
 
 use std::{
     fmt, fs,
@@ -24,14 +25,14 @@ use crate::{
 pub const MAKE_ROOM: &str =
     "Make room with `tabtrace prune` or `tabtrace delete`, or raise `max_storage_mb` in config.toml.";
 const MEGABYTE: u64 = 1_000_000;
-/// Between two walks through the folders, the daemon adds up what it writes.
+/// How often the folders are measured. In between, the daemon adds the size of what it writes to the last measurement.
 const MEASURE_EVERY: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Storage {
-    /// The database, screenshots and videos of all recordings.
+    /// The size of the database, screenshots and videos of all recordings.
     pub used_bytes: u64,
-    /// `max_storage_mb` of `config.toml`.
+    /// The limit, from `max_storage_mb` in `config.toml`.
     pub budget_bytes: u64,
 }
 
@@ -52,7 +53,7 @@ impl Budget {
         Self { home: home.clone(), state: Arc::new(Mutex::new(State { storage, measured_at: None })) }
     }
 
-    /// Walks through the folders. Call it after removing files.
+    /// Measures the disk usage now. Call this after removing files.
     pub fn measure(&self) -> Storage {
         let names = [RECORDINGS, VIDEOS, database::FILE, &format!("{}-wal", database::FILE)];
         let used = names.iter().map(|name| bytes_under(&self.home.path().join(name))).sum();
@@ -65,13 +66,13 @@ impl Budget {
         self.state().storage.used_bytes += bytes;
     }
 
-    /// Walks through the folders only if the last walk was a while ago.
+    /// Returns the cached disk usage, or measures it again if the last measurement is too old.
     pub fn storage(&self) -> Storage {
         let is_fresh = self.state().measured_at.is_some_and(|at| at.elapsed() < MEASURE_EVERY);
         if is_fresh { self.refreshed().storage } else { self.measure() }
     }
 
-    /// Fails, with words for the trace, if there is no room left.
+    /// Fails if the budget is used up. The error is a gap that can be added to the trace.
     pub fn check(&self) -> Result<(), Gap> {
         let storage = self.storage();
         if !storage.is_full() {
@@ -84,7 +85,8 @@ impl Budget {
         Err(Gap { cause: "storage_budget".into(), detail, lost: None })
     }
 
-    /// While the settings cannot be read, the last budget holds.
+    /// Locks the state and reloads the limit from the settings. If the settings cannot be read, the previous limit
+    /// stays.
     fn refreshed(&self) -> MutexGuard<'_, State> {
         let config = Config::load(&self.home);
         let mut state = self.state();
@@ -112,7 +114,7 @@ impl fmt::Display for Storage {
     }
 }
 
-/// What vanishes meanwhile counts as nothing.
+/// Returns the total size of a file or folder. Files that disappear during the walk count as zero.
 pub fn bytes_under(path: &Path) -> u64 {
     match fs::symlink_metadata(path) {
         Ok(found) if found.is_dir() => {

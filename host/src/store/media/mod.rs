@@ -1,4 +1,5 @@
-//! Where pictures and videos lie in the home. Every name that comes from outside is checked here.
+//! The paths of screenshots and videos in the home. Every name that comes from outside is validated here before it
+//! becomes part of a path. `screenshot` writes the screenshots of steps, and `budget` enforces the storage limit.
 //!
 //! ```text
 //! recordings/<session id>/frames/<32 hex digits>.jpg
@@ -34,11 +35,12 @@ pub const FRAMES: &str = "frames";
 pub const VIDEOS: &str = "videos";
 pub const VIDEO_FILE: &str = "video.webm";
 pub const SUMMARY_FILE: &str = "summary.json";
-/// The folder in the home where zips are unpacked. What a killed daemon leaves there goes when the store is opened.
+/// The folder in the home where zips are unpacked. It is cleared when the store is opened, in case a killed daemon left
+/// files there.
 pub const UNPACKING: &str = "unpacking";
-/// In the home: the trace of the latest tour.
+/// The file in the home that holds the trace of the latest `demo` tour.
 pub const TOUR_FILE: &str = "demo.jsonl";
-/// In a run's folder: the repair to its skill that waits to be saved.
+/// The file in a run's folder that holds a repair to the run's skill, until the repair is saved.
 pub const REPAIR_FILE: &str = "repair.json";
 
 const MAX_VIDEO_ID: usize = 64;
@@ -50,7 +52,7 @@ pub struct StoredVideo {
 }
 
 impl StoredVideo {
-    /// The summary is written last. Until then the folder holds working files.
+    /// The summary is written last, so a folder without one holds an unfinished video.
     pub fn is_finished(&self) -> bool {
         self.folder.join(SUMMARY_FILE).is_file()
     }
@@ -61,13 +63,13 @@ impl StoredVideo {
     }
 }
 
-/// The folder of a recording's files, which need not exist.
+/// Returns the folder for a recording's files. The folder may not exist.
 pub fn recording_folder(home: &Home, session_id: &str) -> Result<PathBuf> {
     check_session_id(session_id)?;
     Ok(home.path().join(RECORDINGS).join(session_id))
 }
 
-/// Where the `file` of a step's screenshot lies.
+/// Returns the full path for the `file` field of a step's screenshot.
 pub fn frame_path(home: &Home, session_id: &str, file: &str) -> Result<PathBuf> {
     if !is_frame_file(file) {
         return Err(invalid("a screenshot's `file` must be `frames/`, 32 hexadecimal digits and `.jpg`"));
@@ -75,7 +77,7 @@ pub fn frame_path(home: &Home, session_id: &str, file: &str) -> Result<PathBuf> 
     Ok(recording_folder(home, session_id)?.join(file))
 }
 
-/// The folder of a recording's video, or of one that was made with no recording.
+/// Returns a video's folder. `session_id` is `None` for a video that does not belong to a recording.
 pub fn video_folder(home: &Home, session_id: Option<&str>, id: &str) -> Result<PathBuf> {
     if !is_video_id(id) {
         return Err(invalid(format!("a video's id must be up to {MAX_VIDEO_ID} hexadecimal digits")));
@@ -83,13 +85,13 @@ pub fn video_folder(home: &Home, session_id: Option<&str>, id: &str) -> Result<P
     Ok(videos_folder(home, session_id)?.join(id))
 }
 
-/// A recording's screenshots, each named as in a step's `file`.
+/// Lists a recording's screenshots, named as in a step's `file` field.
 pub fn frames(home: &Home, session_id: &str) -> Result<Vec<String>> {
     let names = names_in(&recording_folder(home, session_id)?.join(FRAMES))?;
     Ok(names.iter().map(|name| format!("{FRAMES}/{name}")).filter(|file| is_frame_file(file)).collect())
 }
 
-/// A recording's videos, or those that were made with no recording, by id.
+/// Lists a recording's videos, sorted by id. Without a `session_id`, lists the videos that belong to no recording.
 pub fn videos(home: &Home, session_id: Option<&str>) -> Result<Vec<StoredVideo>> {
     let parent = videos_folder(home, session_id)?;
     let ids = names_in(&parent)?.into_iter().filter(|id| is_video_id(id));
@@ -105,7 +107,7 @@ pub fn is_video_id(id: &str) -> bool {
     (1..=MAX_VIDEO_ID).contains(&id.len()) && is_hex(id)
 }
 
-/// Sorted, and none if the folder is missing.
+/// Lists the file names in a folder, sorted. A missing folder counts as empty.
 pub fn names_in(folder: &Path) -> Result<Vec<String>> {
     let entries = match fs::read_dir(folder) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
@@ -117,10 +119,10 @@ pub fn names_in(folder: &Path) -> Result<Vec<String>> {
     Ok(names)
 }
 
-/// What the trace says of a picture or a video that could not be written.
+/// Returns the gap that goes into the trace when a screenshot or a video could not be written.
 pub fn write_failed(error: impl Display) -> Gap {
     let error = error.to_string();
-    // Only the cause, since a trace is passed around and a path names the user.
+    // Keep only the cause and drop the path, because traces get shared and a path can contain the user's name.
     let cause = error.split(" at path ").next().and_then(|words| words.rsplit(": ").next()).unwrap_or_default();
     let detail = format!(
         "Screenshots or video could not be written: {cause}. Free some disk space, and check that Tabtrace's folder \

@@ -1,4 +1,4 @@
-//! Storing the pictures of steps.
+//! Stores the screenshots of steps.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use tabtrace_schema::{Redacted, payload::Gap};
@@ -6,7 +6,7 @@ use tabtrace_schema::{Redacted, payload::Gap};
 use super::{Budget, frame_path, invalid, write_failed};
 use crate::base::{error::Result, files::write_whole, home::Home};
 
-/// A picture is named for its content, so one that is there already is left alone.
+/// A screenshot's file name is a hash of its content, so an existing file does not need to be written again.
 pub fn store_screenshot(
     home: &Home,
     budget: &Budget,

@@ -1,16 +1,18 @@
-//! Which stretch of a video has to be blanked for pictures that showed a secret.
+//! Works out which time range of a video must be blanked to hide frames that showed a secret.
 
 use std::ops::Range;
 
-/// When pictures from `taken` are on screen in a video whose picture changes at `changes`. Each stands until the next, and
-/// the first from the very start.
+/// Returns the time range in which the video displays the frames that were captured during `taken`. `changes` lists the
+/// times at which the video's picture changes. Each frame is displayed until the next one, and the first frame is
+/// displayed from time 0.
 pub fn time_on_screen(taken: &Range<u64>, changes: &[u64], step: u64) -> Range<u64> {
-    // With no changes on record, the video is from an earlier daemon. Its first picture came within this time.
+    // If the first change is not known, an earlier daemon began the video. Assume that its first frame came within this
+    // time.
     const FIRST_PICTURE_MS: u64 = 5000;
     let second_picture =
         if changes.first() == Some(&0) { changes.get(1).map_or(u64::MAX, |at| *at) } else { FIRST_PICTURE_MS };
     let start = if taken.start < second_picture { 0 } else { taken.start - taken.start % step };
-    // A picture may have been put off by a step, to find a free place.
+    // A frame may have been delayed by one step, if its own time slot was taken.
     let next = changes.iter().find(|&&at| at >= taken.end + step);
     start..next.map_or(u64::MAX, |at| *at)
 }

@@ -1,4 +1,4 @@
-//! Running ffmpeg.
+//! Runs ffmpeg to encode, join and blank video files.
 
 use std::{
     env, io,
@@ -24,19 +24,19 @@ use crate::{base::home::private_file, store::media::write_failed};
 
 pub const VARIABLE: &str = "TABTRACE_FFMPEG";
 pub const CODEC: &str = "libvpx-vp9";
-/// 25 frames a second at most.
+/// The shortest time between two frames, which gives at most 25 frames per second.
 pub const FRAME_MS: u64 = 40;
-/// Each encoder holds a shared lock on this file for as long as it lives, also after its daemon has died.
+/// Each ffmpeg encoder holds a shared lock on this file until it exits, even if its daemon has died.
 pub const LOCK_FILE: &str = "encoder.lock";
 pub const STALL_DEADLINE: Duration = Duration::from_secs(15);
 const JOIN_DEADLINE: Duration = Duration::from_secs(120);
 const NO_ROOM: [&str; 3] = ["No space left on device", "Disk quota exceeded", "File too large"];
 
-/// Without these, ffmpeg gathers seconds of input before it begins.
+/// Without these options, ffmpeg buffers seconds of input before it starts encoding.
 const INPUT: &str = "-probesize 32 -analyzeduration 1 -f matroska -i pipe:0";
-/// Without these, VP9 is slower than real time.
+/// Without these options, VP9 encoding is slower than real time.
 const SPEED: &str = "-deadline realtime -cpu-used 8 -lag-in-frames 0 -row-mt 1 -threads 2 -crf 36 -b:v 0 -g 125";
-/// Short clusters, written at once, are what remains of the video if ffmpeg dies.
+/// Write short clusters and flush them at once, so that little of the video is lost if ffmpeg dies.
 const OUTPUT: &str = "-colorspace bt470bg -color_range tv -cluster_time_limit 500 -flush_packets 1 -f webm";
 
 pub fn find() -> Option<PathBuf> {
@@ -49,10 +49,11 @@ pub fn find() -> Option<PathBuf> {
     }
 }
 
-/// Writes one WebM file. When its input closes, as it also does if the daemon dies, it completes the file and exits.
+/// An ffmpeg process that writes one WebM file. When its input closes, it completes the file and exits. That also
+/// happens if the daemon dies.
 pub struct Encoder {
     run: Run,
-    /// Where in the video this file begins.
+    /// The time in the video at which this file begins, in milliseconds.
     start: u64,
     header: Option<Vec<u8>>,
 }
@@ -71,7 +72,7 @@ impl Encoder {
         Ok(Self { run, start, header: Some(matroska::header(size, FRAME_MS)) })
     }
 
-    /// Returns once ffmpeg has room for the frame.
+    /// Sends a frame to ffmpeg, and waits if ffmpeg's input is full.
     pub async fn write(&mut self, frame: &Frame) -> Result<(), Gap> {
         let mut bytes = self.header.take().unwrap_or_default();
         bytes.extend(matroska::cluster(frame.at - self.start, &frame.jpeg));
@@ -89,19 +90,21 @@ impl Encoder {
     }
 }
 
-/// Copies the files of an ffconcat `list` into one, without encoding, and gives it a length and an index.
+/// Joins the files in an ffconcat `list` into one file with a duration and a seek index, without re-encoding.
 pub async fn join(program: &Path, folder: &Path, list: &str, file: &str) -> Result<(), Gap> {
     let arguments = format!("-f concat -i {list} -c copy -f webm {file}");
     Run::start(program, folder, &arguments, Stdio::null())?.wait(JOIN_DEADLINE).await
 }
 
-/// Copies the first `length` milliseconds of a file, without encoding. No frame of ours depends on a later one.
+/// Copies the first `length` milliseconds of a file, without re-encoding. Cutting anywhere is safe, because with our
+/// encoder settings no frame depends on a later one.
 pub async fn copy_beginning(program: &Path, folder: &Path, from: &str, length: u64, to: &str) -> Result<(), Gap> {
     let arguments = format!("-i {from} -t {length}ms -c copy -f webm {to}");
     Run::start(program, folder, &arguments, Stdio::null())?.wait(JOIN_DEADLINE).await
 }
 
-/// Encodes a file anew during `time`, which reaches to its end, with the first `blank` milliseconds in grey.
+/// Re-encodes the range `time` of a file, and paints the first `blank` milliseconds of it grey. `time` must extend to
+/// the end of the file.
 pub async fn blank_from(
     program: &Path,
     folder: &Path,
@@ -112,7 +115,7 @@ pub async fn blank_from(
 ) -> Result<(), Gap> {
     let start = time.start;
     let seconds = blank as f64 / 1000.0;
-    // The first frame is moved to the very start, or joining would move all the others.
+    // Move the first frame to time 0. Otherwise joining the parts would shift all the other frames.
     let filter = format!("drawbox=color=0x3d4350:t=fill:enable='lt(t,{seconds})',setpts='if(eq(N,0),0,PTS)'");
     let arguments = format!("-ss {start}ms -i {from} -vf {filter} -c:v {CODEC} {SPEED} {OUTPUT} {to}");
     Run::start(program, folder, &arguments, Stdio::null())?
@@ -126,7 +129,8 @@ struct Run {
 }
 
 impl Run {
-    /// It runs in `folder`, so that no argument holds a path of the user's, which ffmpeg might read as a protocol.
+    /// Starts ffmpeg in `folder`, so that the arguments need only our own file names. ffmpeg might mistake a part of
+    /// the user's path for a protocol.
     fn start(program: &Path, folder: &Path, arguments: &str, stdout: Stdio) -> Result<Self, Gap> {
         let mut command = Command::new(program);
         command.args(["-nostdin", "-y", "-loglevel", "error"]).args(arguments.split(' ')).current_dir(folder);
@@ -138,7 +142,7 @@ impl Run {
         Ok(Self { complaint: tokio::spawn(last_words(child.stderr.take())), child })
     }
 
-    /// Closes its input first.
+    /// Closes ffmpeg's input, and waits for it to exit.
     async fn wait(&mut self, deadline: Duration) -> Result<(), Gap> {
         let Ok(status) = timeout(deadline, self.child.wait()).await else { return Err(self.kill().await) };
         let status = status.map_err(|error| failed(&format!("was lost ({error})")))?;
@@ -147,7 +151,7 @@ impl Run {
         let last_line = complaint.lines().last().unwrap_or("no message");
         if let Some(cause) = NO_ROOM.iter().find(|cause| complaint.contains(*cause)) {
             Err(write_failed(cause))
-        // Older releases exit with 0 after that.
+        // Older releases of ffmpeg exit with 0 even when they could not write the trailer.
         } else if !status.success() || complaint.contains("Error writing trailer") {
             Err(failed(&format!("failed ({status}; {last_line})")))
         } else {
@@ -161,7 +165,7 @@ impl Run {
     }
 }
 
-/// Reads all, so that ffmpeg never waits for room to complain, and keeps the end.
+/// Returns the end of ffmpeg's standard error. All of it is read, so that ffmpeg never blocks on a full pipe.
 async fn last_words(stderr: Option<ChildStderr>) -> String {
     const KEPT: usize = 1000;
     let mut words = Vec::new();

@@ -1,4 +1,4 @@
-//! One picture of a video.
+//! A JPEG frame of a video, and its dimensions.
 
 use std::sync::Arc;
 
@@ -19,7 +19,7 @@ pub struct Size {
 }
 
 impl Size {
-    /// Reads the frame header: ITU-T T.81, B.2.2.
+    /// Reads the size from a JPEG's frame header. See ITU-T T.81, B.2.2.
     pub fn of(jpeg: &[u8]) -> Option<Self> {
         let mut rest = jpeg.strip_prefix(&[0xff, 0xd8])?;
         loop {
@@ -35,8 +35,9 @@ impl Size {
         }
     }
 
-    /// The size of a video that begins with a frame of this size. Players want even sides, and a side is rounded up
-    /// where it can be, since scaling by one pixel would blur the text.
+    /// Returns the size of a video whose first frame has this size, within the limits of `options`. Players need an
+    /// even width and height. An odd side is rounded up where possible, because scaling down by one pixel would blur
+    /// the text.
     pub fn fitted(self, options: &VideoOptions) -> Self {
         let [max_width, max_height] = [options.max_width, options.max_height].map(|side| (side & !1).max(2));
         let scale = (f64::from(max_width) / f64::from(self.width)).min(f64::from(max_height) / f64::from(self.height));

@@ -1,7 +1,8 @@
-//! Evenly spaced pictures of a video whose length is not known until it ends.
+//! Picks evenly spaced still images (key frames) from a video whose length is not known until it ends.
 //!
-//! Candidates are the frames on screen at the points of a grid. The grid gets twice as coarse whenever the video has
-//! outgrown it, so their number is bounded and nothing has to be decoded at the end.
+//! While the video runs, the frames that are on screen at regular intervals are saved as candidates. Whenever there
+//! would be too many, the interval doubles and the candidates in between are deleted. This bounds their number, and the
+//! video does not have to be decoded at the end.
 
 use std::{
     fs, io,
@@ -19,12 +20,12 @@ const CANDIDATES_EACH: u64 = 16;
 pub struct KeyFrames {
     work: PathBuf,
     count: u64,
-    /// When each candidate was on screen.
+    /// The time range in which each candidate was on screen.
     candidates: Vec<Range<u64>>,
 }
 
 impl KeyFrames {
-    /// Takes over the candidates that are in `work`.
+    /// Loads the candidates that are already in the folder `work`.
     pub fn open(work: &Path, count: u32) -> Self {
         let span = |name: &String| {
             let (from, until) = name.strip_prefix("shown-")?.strip_suffix(".jpg")?.split_once('-')?;
@@ -34,7 +35,8 @@ impl KeyFrames {
         Self { work: work.to_owned(), count: count.min(MAX_KEY_FRAMES).into(), candidates }
     }
 
-    /// Notes a frame that was on screen up to `until`.
+    /// Saves `frame` as a candidate if it was on screen at one of the regular intervals. It was on screen up to
+    /// `until`.
     pub fn offer(&mut self, frame: &Frame, until: u64) -> io::Result<()> {
         if self.count == 0 {
             return Ok(());
@@ -52,7 +54,7 @@ impl KeyFrames {
         Ok(())
     }
 
-    /// Writes the key frames into `folder` and gives their names. `last` is on screen at the end.
+    /// Writes the key frames into `folder`, and returns their file names. `last` is the video's final frame.
     pub fn choose(&mut self, folder: &Path, last: &Frame, duration: u64) -> io::Result<Vec<String>> {
         let mut names = Vec::new();
         for (index, at) in self.times(duration).enumerate() {
@@ -71,14 +73,14 @@ impl KeyFrames {
         removed.collect::<Vec<_>>().iter().try_for_each(|span| fs::remove_file(candidate(&self.work, span)))
     }
 
-    /// Frees the candidates' room.
+    /// Deletes all candidates, to free their disk space.
     pub fn discard(&mut self) {
         for span in self.candidates.drain(..) {
             fs::remove_file(candidate(&self.work, &span)).ok();
         }
     }
 
-    /// Undoes [`Self::choose`] for a video that goes on after all, and gives the picture that it ended on.
+    /// Undoes [`Self::choose`] for a finished video that is being reopened. Returns the JPEG of its last key frame.
     pub fn take_back(&mut self, folder: &Path, duration: u64) -> Option<Vec<u8>> {
         let mut last = None;
         let half = (duration / self.count.max(1) / 2).max(1);
@@ -93,7 +95,7 @@ impl KeyFrames {
         last
     }
 
-    /// From the start to the end. A single one shows the end.
+    /// Returns the times of the key frames, evenly spaced from the start to the end. A single key frame is at the end.
     fn times(&self, duration: u64) -> impl Iterator<Item = u64> + use<> {
         let count = self.count;
         (0..count).map(move |index| (duration * index).checked_div(count - 1).unwrap_or(duration))
@@ -108,7 +110,7 @@ fn candidate(work: &Path, span: &Range<u64>) -> PathBuf {
     work.join(format!("shown-{}-{}.jpg", span.start, span.end))
 }
 
-/// Leaves no half picture on a full disk.
+/// Removes the file if the write fails, so that a full disk leaves no partial image.
 fn write(path: &Path, jpeg: &[u8]) -> io::Result<()> {
     let written = private_file().truncate(true).open(path).and_then(|mut file| io::Write::write_all(&mut file, jpeg));
     written.inspect_err(|_| drop(fs::remove_file(path)))
@@ -118,7 +120,7 @@ fn write(path: &Path, jpeg: &[u8]) -> io::Result<()> {
 mod tests {
     use super::*;
 
-    /// The times of the frames that are chosen from those at `times`.
+    /// Returns the times of the key frames that are chosen from frames at `times`.
     fn chosen(times: &[u64], duration: u64, count: u32) -> Vec<u64> {
         let folder = tempfile::tempdir().unwrap();
         let frame = |at: u64| Frame { at, jpeg: at.to_string().as_bytes().into() };

@@ -1,11 +1,11 @@
-//! The least Matroska (RFC 9559) that hands ffmpeg JPEG frames with their times. A plain stream of pictures has a
-//! fixed rate, and an idle minute would be 1,500 frames to encode.
+//! A minimal Matroska (RFC 9559) writer, used to pass JPEG frames to ffmpeg with their timestamps. A plain stream of
+//! JPEGs has a fixed frame rate, so an idle minute would mean encoding 1,500 frames.
 
 use super::frame::Size;
 
 const CLUSTER: &[u8] = b"\x1f\x43\xb6\x75";
 
-/// Times are in milliseconds, which is the format's default.
+/// Returns the start of the stream. Times are in milliseconds, which is the format's default.
 pub fn header(size: Size, frame_ms: u64) -> Vec<u8> {
     let ebml = element(b"\x1a\x45\xdf\xa3", &[&element(b"\x42\x82", &[b"matroska"])]);
     let segment_of_unknown_size = b"\x18\x53\x80\x67\xff".to_vec();
@@ -18,7 +18,7 @@ pub fn header(size: Size, frame_ms: u64) -> Vec<u8> {
     [ebml, segment_of_unknown_size, info, element(b"\x16\x54\xae\x6b", &[&track])].concat()
 }
 
-/// A cluster that holds one frame.
+/// Returns a cluster that holds one frame.
 pub fn cluster(at: u64, jpeg: &[u8]) -> Vec<u8> {
     let key_frame_of_track_1 = b"\x81\x00\x00\x80";
     element(CLUSTER, &[&number(b"\xe7", at), &element(b"\xa3", &[key_frame_of_track_1, jpeg])])
@@ -28,7 +28,7 @@ pub fn has_cluster(head: &[u8]) -> bool {
     find(head, CLUSTER).is_some()
 }
 
-/// In milliseconds, from the head of a file that ffmpeg has completed.
+/// Reads the duration in milliseconds from the first bytes of a file that ffmpeg has completed.
 pub fn duration(head: &[u8]) -> Option<u64> {
     let duration_of_8_bytes = b"\x44\x89\x88";
     let value = find(&head[..find(head, CLUSTER)?], duration_of_8_bytes)? + duration_of_8_bytes.len();

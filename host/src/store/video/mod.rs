@@ -1,4 +1,13 @@
-//! The files of a video: encoding frames through ffmpeg, key frames, and the summary. `daemon::video` feeds them.
+//! Writes the files of one video. `daemon::video` receives the frames from the browser, and passes them to this module.
+//!
+//! Start with `writer`, which uses all the other files:
+//!
+//! - `timeline` assigns each frame its time in the video.
+//! - `ffmpeg` and `matroska` encode the frames, and `parts` joins the encoded files. Without ffmpeg, `stills` saves the
+//!   frames as JPEG files instead.
+//! - `blanking` works out what to blank when a secret is found late.
+//! - `key_frames` and `summary` write the files that accompany a finished video.
+//! - `progress` persists enough state for the next daemon to resume an unfinished video.
 
 mod blanking;
 pub mod ffmpeg;

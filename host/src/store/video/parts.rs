@@ -1,4 +1,5 @@
-//! The files that encoders have written for one video: one, unless a daemon has died on the way or a stretch was blanked.
+//! The WebM files (parts) that are joined into one video. There is only one part, unless a daemon died during the video
+//! or a time range was blanked.
 
 use std::{
     fmt::Write,
@@ -22,7 +23,8 @@ pub fn name(start: u64) -> String {
     format!("part-{start:010}.webm")
 }
 
-/// Makes the parts in `work` the video in `folder`. `is_sound` says that a lone part was completed by its encoder.
+/// Joins the parts in `work` into the video file in `folder`. `is_complete` means that the encoder finished cleanly, so
+/// that a single part can be used as it is.
 pub async fn assemble(program: Option<&Path>, work: &Path, folder: &Path, is_sound: bool) -> Result<(), Gap> {
     let starts = completed(work).await?;
     let keep = |name: &str, as_name: &str| fs::rename(work.join(name), folder.join(as_name)).map_err(write_failed);
@@ -38,20 +40,21 @@ pub async fn assemble(program: Option<&Path>, work: &Path, folder: &Path, is_sou
     };
     let joined = joined.await;
     if joined.is_err() {
-        // Each part plays as it is, and renaming needs no room.
+        // Keep the separate parts. Each is playable, and renaming works even on a full disk.
         keep(&name(first), VIDEO_FILE)?;
         later.iter().try_for_each(|&start| keep(&name(start), &name(start)))?;
     }
     joined
 }
 
-/// Makes a video that is `length` long grey during `time`. Where that fails, all from there to the part's end is lost.
+/// Paints the range `time` grey in a video that is `length` milliseconds long. If this fails for a part, everything
+/// from the start of `time` to the end of that part is lost.
 pub async fn blank(program: Option<&Path>, work: &Path, time: &Range<u64>, length: u64) -> Result<(), Gap> {
     let starts = completed(work).await?;
     let ends = starts.iter().skip(1).copied().chain([u64::MAX]);
     let mut outcome = Ok(());
     for (start, _) in starts.iter().copied().zip(ends).filter(|&(start, end)| start < time.end && time.start < end) {
-        // A daemon that dies on the way must not leave it among the parts.
+        // Rename the part first, so that it is not joined into the video if the daemon dies before it is blanked.
         fs::rename(work.join(name(start)), work.join(EXPOSED)).map_err(write_failed)?;
         outcome = outcome.and(blank_part(program, work, start..length, time).await);
         fs::remove_file(work.join(EXPOSED)).map_err(write_failed)?;
@@ -59,7 +62,7 @@ pub async fn blank(program: Option<&Path>, work: &Path, time: &Range<u64>, lengt
     outcome
 }
 
-/// What comes before `time` is only copied, so this takes as long as the rest is, however long the part.
+/// The content before `time` is copied without re-encoding, so the cost depends only on the length of the rest.
 async fn blank_part(program: Option<&Path>, work: &Path, part: Range<u64>, time: &Range<u64>) -> Result<(), Gap> {
     let program = program.ok_or_else(|| ffmpeg::failed("is missing"))?;
     let cut = time.start.max(part.start);
@@ -70,7 +73,7 @@ async fn blank_part(program: Option<&Path>, work: &Path, part: Range<u64>, time:
     ffmpeg::blank_from(program, work, EXPOSED, rest, time.end - cut, &name(cut)).await
 }
 
-/// When each part begins that holds frames, once no encoder is writing any more.
+/// Waits until no encoder is writing, and returns the start time of each part that has frames.
 async fn completed(work: &Path) -> Result<Vec<u64>, Gap> {
     let deadline = Instant::now() + ffmpeg::STALL_DEADLINE;
     while has_encoder(work) && Instant::now() < deadline {
@@ -81,7 +84,7 @@ async fn completed(work: &Path) -> Result<Vec<u64>, Gap> {
     Ok(names.iter().filter(|name| holds_frames(&work.join(name))).filter_map(start_of).collect())
 }
 
-/// A part's last picture stands until the next part begins, and what it has beyond that is cut off.
+/// Returns the ffconcat list of the parts. Each part is extended or cut so that it ends where the next one begins.
 fn list(starts: &[u64]) -> String {
     let mut list = String::from("ffconcat version 1.0\n");
     for (index, &start) in starts.iter().enumerate() {
@@ -97,12 +100,12 @@ fn has_encoder(work: &Path) -> bool {
     File::open(work.join(ffmpeg::LOCK_FILE)).is_ok_and(|lock| matches!(lock.try_lock(), Err(TryLockError::WouldBlock)))
 }
 
-/// An encoder that dies early leaves only a header, which no player opens.
+/// An encoder that dies early leaves only a header, which no player can open.
 fn holds_frames(file: &Path) -> bool {
     matroska::has_cluster(&head(file))
 }
 
-/// The length of the video in `folder`, if its file states one.
+/// Returns the duration of the video in `folder`, if its file states one.
 pub fn length(folder: &Path) -> Option<u64> {
     matroska::duration(&head(&folder.join(VIDEO_FILE)))
 }

@@ -1,4 +1,4 @@
-//! What a running video keeps in its `work/` folder, so that the next daemon can go on with it.
+//! The state that a running video persists in its `work/` folder, so that the next daemon can resume it.
 
 use std::{
     fs,
@@ -24,30 +24,30 @@ pub const LAST_FRAME: &str = "last.jpg";
 const FILE: &str = "progress.json";
 const LOGS: &str = "console.jsonl";
 
-/// Times are milliseconds from the video's start.
+/// All times are in milliseconds from the start of the video.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Progress {
     pub video: Video,
     pub profile: String,
     pub browser_pid: Option<u32>,
-    /// Set by the first frame.
+    /// The video's dimensions, which the first frame determines.
     pub size: Option<Size>,
-    /// It began without ffmpeg.
+    /// Whether frames are saved as JPEG files, because ffmpeg was not found.
     pub as_stills: bool,
-    /// It went on after it had lost its daemon or its browser.
+    /// Whether the video was resumed after it lost its daemon or its browser.
     pub was_resumed: bool,
-    /// How far the browser has filmed.
+    /// The time up to which the browser has captured the video.
     pub position: u64,
-    /// How far frames have been written.
+    /// The time up to which frames have been written.
     pub written: u64,
-    /// Since when the last frame has been on screen.
+    /// The time at which the latest frame came on screen.
     pub last_since: u64,
     pub frame_count: u64,
     pub logs_dropped: u64,
-    /// The times of which no picture is kept.
+    /// The time ranges whose frames were removed.
     #[serde(default)]
     pub blanked: Vec<Range<u64>>,
-    /// What has cut the video short.
+    /// The first failure, which cut the video short.
     pub failure: Option<Gap>,
 }
 
@@ -70,7 +70,7 @@ impl Progress {
         }
     }
 
-    /// For a video that was finished as interrupted, and whose browser is back.
+    /// Restores the progress from the summary of a finished video, for example because its browser has reconnected.
     pub fn after(self, summary: &Summary, folder: &Path) -> Self {
         let (size, position) = (summary.recording.size, summary.recording.duration_ms);
         let written = size.map_or(0, |_| position.next_multiple_of(ffmpeg::FRAME_MS));
@@ -106,7 +106,7 @@ pub fn replace_logs(work: &Path, logs: &[ConsoleLog]) -> io::Result<()> {
     append_logs(work, logs)
 }
 
-/// Each begins a line, in case the one before was cut off.
+/// Each entry starts with a newline, in case the previous write was cut off.
 pub fn append_logs(work: &Path, logs: &[ConsoleLog]) -> io::Result<()> {
     let lines: String = logs.iter().map(|log| format!("\n{}", json!(log))).collect();
     private_file().append(true).open(work.join(LOGS))?.write_all(lines.as_bytes())

@@ -1,4 +1,4 @@
-//! What stands in for a video where there is no ffmpeg: its frames as files, named for their times.
+//! The fallback when ffmpeg is not installed: each frame is saved as a JPEG file that is named after its time.
 
 use std::{fmt::Write, ops::Range, path::Path};
 
@@ -11,7 +11,7 @@ use crate::{
     store::media::names_in,
 };
 
-/// 5 frames a second at most, since each takes the room of a whole picture.
+/// The shortest time between two frames. This gives at most 5 frames per second, since each one is stored in full.
 pub const FRAME_MS: u64 = 200;
 pub const LIST_FILE: &str = "frames.txt";
 
@@ -19,7 +19,7 @@ pub fn keep(folder: &Path, frame: &Frame) -> Result<()> {
     write_whole(&folder.join(name(frame.at)), &frame.jpeg, 0o600)
 }
 
-/// Lists the frames with their lengths, as ffmpeg reads them. Gives whether there are any.
+/// Writes an ffconcat list of the frames and their durations. Returns whether there are any frames.
 pub fn list(folder: &Path, duration: u64) -> Result<bool> {
     let times = times(folder)?;
     let Some(&last) = times.last() else { return Ok(false) };
@@ -27,7 +27,7 @@ pub fn list(folder: &Path, duration: u64) -> Result<bool> {
     for (&at, until) in times.iter().zip(times.iter().skip(1).chain([&duration])) {
         writeln!(list, "file {}\nduration {}ms", name(at), until.saturating_sub(at)).ok();
     }
-    // ffmpeg heeds a length only if another picture follows.
+    // ffmpeg ignores a duration unless another file follows it, so the last frame is listed twice.
     writeln!(list, "file {}", name(last)).ok();
     write_whole(&folder.join(LIST_FILE), list.as_bytes(), 0o600).map(|()| true)
 }

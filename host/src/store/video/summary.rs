@@ -1,4 +1,5 @@
-//! `summary.json`: what a finished video holds. Its paths are relative to its folder, so that the folder can move.
+//! `summary.json`, which describes a finished video. Its paths are relative to the video's folder, so that the folder
+//! can be moved.
 
 use std::{fs, ops::Range, path::Path};
 
@@ -20,16 +21,16 @@ pub struct Summary {
     pub console_logs_dropped: u64,
     pub key_frames: Vec<String>,
     pub page: FilmedPage,
-    /// The stretches, in milliseconds from the start, whose pictures were removed since they may have shown a secret.
+    /// The time ranges, in milliseconds from the start, whose frames were removed because they may have shown a secret.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub blanked: Vec<Range<u64>>,
-    /// Why it ended without being stopped.
+    /// Why the video ended without being stopped.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub interrupted: Option<String>,
-    /// Why there is no file though nothing failed, or why its picture stands still.
+    /// Why there is no file although nothing failed, or why the video freezes for a while.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
-    /// Why it is cut short.
+    /// The failure that cut the video short.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
 }
@@ -51,7 +52,7 @@ pub struct ConsoleLog {
     /// `debug`, `log`, `info`, `warn` or `error`.
     pub level: String,
     pub text: String,
-    /// The script that wrote it, if that is known.
+    /// The URL of the script that logged the message, if known.
     pub url: String,
 }
 

@@ -1,16 +1,17 @@
-//! Putting frames that come at any time on a video's grid, so that it plays in real time.
+//! Assigns frames, which arrive at irregular times, to a video's fixed time slots, so that the video plays in real
+//! time.
 
 use super::frame::Frame;
 
-/// How often a picture is repeated while nothing changes. That pushes it through ffmpeg's buffers to the disk, and
-/// gives players something to seek to.
+/// How often the current frame is repeated while the page does not change. Repeating flushes the frame through ffmpeg's
+/// buffers to disk, and gives players positions to seek to.
 const REPEAT_MS: u64 = 1000;
 
 pub struct Timeline {
     step: u64,
-    /// The first place that is still free.
+    /// The time of the first free slot.
     next: u64,
-    /// It waits, in case a newer frame falls on the same place.
+    /// The newest frame, which is held back in case an even newer frame falls into the same slot.
     held: Option<Frame>,
     shown: Option<Frame>,
 }
@@ -24,7 +25,8 @@ impl Timeline {
         self.next
     }
 
-    /// Gives the frame that is now due. The first picture stands from the very start, however late it came.
+    /// Adds a frame, and returns the previous frame if that is now ready to be written. The video's first frame is
+    /// placed at time 0, however late it came.
     pub fn push(&mut self, frame: Frame) -> Option<Frame> {
         let is_first = self.next == 0 && self.held.is_none();
         let at = if is_first { 0 } else { self.place(frame.at) };
@@ -33,7 +35,8 @@ impl Timeline {
         due
     }
 
-    /// Gives what is due if no frame from before `settled` can still come.
+    /// Returns the held frame, or a repeat of the current frame if one is due. No frame from before `settled` may
+    /// arrive afterwards.
     pub fn idle(&mut self, settled: u64) -> Option<Frame> {
         match self.held.take() {
             Some(held) => Some(self.show(held)),
@@ -42,12 +45,12 @@ impl Timeline {
         }
     }
 
-    /// Has the picture that is on screen repeated no more.
+    /// Stops repeating the current frame.
     pub fn forget_shown(&mut self) {
         self.shown = None;
     }
 
-    /// Gives the frames that make the video `duration` long.
+    /// Returns the final frames that are needed to make the video `duration` milliseconds long.
     pub fn end(&mut self, duration: u64) -> Vec<Frame> {
         let last = self.place(duration.saturating_sub(self.step / 2));
         let held = self.held.take().map(|held| self.show(Frame { at: held.at.min(last), ..held }));

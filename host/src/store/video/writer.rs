@@ -1,5 +1,5 @@
-//! One video's folder, from its first frame to its summary. The first failure cuts the video short, and what was
-//! written until then is kept.
+//! Writes one video's folder, from the first frame to the summary. The first failure cuts the video short, and
+//! everything that was written before it is kept.
 
 use std::{
     fs,
@@ -46,22 +46,22 @@ pub struct Reel {
     budget: Budget,
     ffmpeg: Option<PathBuf>,
     encoder: Option<Encoder>,
-    /// Every part so far was completed by an encoder of this daemon's.
+    /// Whether every part so far was cleanly completed by one of this daemon's encoders.
     is_sound: bool,
     timeline: Timeline,
     key_frames: KeyFrames,
-    /// The picture on screen, from when it first was.
+    /// The frame that is on screen, with the time at which it first appeared.
     last: Option<Frame>,
     last_is_saved: bool,
-    /// When each picture came on screen that this daemon has written.
+    /// The time at which each new frame came on screen, for the frames that this daemon has written.
     pub changes: Vec<u64>,
     logs: Vec<ConsoleLog>,
-    /// The bytes in `work` that the budget has been told of.
+    /// How many bytes in `work` have been counted against the storage budget.
     spent: u64,
 }
 
 impl Reel {
-    /// Goes on from whatever the folder holds.
+    /// Starts a new video in `folder`, or resumes the finished or unfinished video that is already there.
     pub fn open(folder: &Path, fresh: Progress, budget: Budget) -> Self {
         let work = folder.join(WORK);
         let made = create_private_dir(&work).map_err(write_failed);
@@ -111,7 +111,7 @@ impl Reel {
         }
     }
 
-    /// Removes the pictures that were taken during `time`.
+    /// Removes the frames that were captured during `time`.
     pub async fn blank(&mut self, time: Range<u64>) {
         if self.progress.blanked.contains(&time) {
             return;
@@ -159,7 +159,8 @@ impl Reel {
         }
     }
 
-    /// Call this about once a second. No frame from before `settled` is still expected.
+    /// Writes any due frame, and persists the progress. Call this about once a second. No frame from before `settled`
+    /// is expected any more.
     pub async fn checkpoint(&mut self, settled: u64) {
         let due = self.timeline.idle(settled);
         self.write(due).await;
@@ -170,7 +171,8 @@ impl Reel {
         }
     }
 
-    /// Gives the summary also if that cannot be written. The next daemon then tries again.
+    /// Completes the video, and returns its summary even if the summary could not be written. In that case the next
+    /// daemon retries.
     pub async fn finish(&mut self, filmed: u64, page: FilmedPage, interrupted: Option<&str>) -> Summary {
         for frame in self.timeline.end(filmed) {
             self.write(Some(frame)).await;
@@ -185,7 +187,7 @@ impl Reel {
         let key_frames = self.note(chosen).flatten().unwrap_or_default();
         let assembled = parts::assemble(self.ffmpeg.as_deref(), &self.work, &self.folder, self.is_sound).await;
         self.note(assembled);
-        // An encoder that died has taken its last frames with it.
+        // If the encoder died, its last frames are lost, so take the duration from the file.
         let duration_ms =
             self.progress.failure.as_ref().and_then(|_| parts::length(&self.folder)).unwrap_or(duration_ms);
         let listed = block_in_place(|| stills::list(&self.folder, duration_ms).map_err(write_failed));
@@ -263,7 +265,7 @@ impl Reel {
         let mut encoder = match (self.encoder.take(), &self.ffmpeg, self.progress.size) {
             (Some(encoder), ..) => encoder,
             (None, Some(program), Some(size)) => {
-                // An earlier daemon's encoder may still be writing to a file of this name.
+                // Unlink the file first, because an earlier daemon's encoder may still be writing to it.
                 let file = parts::name(frame.at);
                 remove(&self.work.join(&file)).map_err(write_failed)?;
                 Encoder::start(program, &self.work, &file, size, frame.at)?
@@ -295,7 +297,7 @@ impl Reel {
         self.progress.save(&self.work).map_err(write_failed)
     }
 
-    /// Keeps the first failure, which is the cause of the later ones.
+    /// Records a failure and returns `None` for it. Only the first failure is kept, since it causes the later ones.
     fn note<T>(&mut self, outcome: Result<T, Gap>) -> Option<T> {
         outcome.map_err(|failure| self.progress.failure.get_or_insert(failure)).ok()
     }

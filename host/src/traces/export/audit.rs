@@ -1,4 +1,5 @@
-//! A run as a folder: `cycles.jsonl`, `summary.json`, and what the model saw in `frames/`.
+//! The `audit` format, which writes an agent run as a folder: `cycles.jsonl`, `summary.json`, and the screenshots that
+//! the model saw in `frames/`.
 
 use std::{collections::BTreeMap, fs, path::Path};
 
@@ -14,7 +15,8 @@ use crate::{
     store::media,
 };
 
-/// Makes the folder. One that holds anything is refused: another run's frames would pass for this one's.
+/// Creates the folder. A folder that is not empty is refused, because another run's frames could be mistaken for this
+/// run's.
 pub fn prepare(folder: &Path) -> Result<()> {
     create_private_dir(folder)?;
     let is_empty = media::names_in(folder)?.is_empty();

@@ -1,4 +1,4 @@
-//! The trace itself, one event a line.
+//! The `jsonl` format, which is the trace itself, with one event per line.
 
 use tabtrace_schema::wire::Chunk;
 

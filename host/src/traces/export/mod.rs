@@ -1,4 +1,15 @@
-//! The formats in which a recording leaves the store, one module each.
+//! The export formats, with one module for each. `script` has the code that `playwright` and `recorder` share.
+//!
+//! # Adding a format
+//!
+//! 1. Add a module here with an `async fn write(session_id, exporter)`. It reads events from `exporter.store`, and
+//!    passes its output to `exporter.send` in pieces of bounded size. `jsonl` is the smallest example. For a format
+//!    that repeats the recorded steps, write only a `fn render(&Plan) -> String` and pass it to `script::write`.
+//! 2. Add a variant to [`Format`], and an arm to [`Format::write`]. The variant's doc comment is its help text. Its
+//!    name is the value of `--format`, and also the file extension that selects the format.
+//! 3. In `commands/export.rs`, add an arm to `render`, and add the format's content type and first bytes to `MEDIA` for
+//!    REST. Unless the output is JSON Lines, also say in `invoke` how `--json` wraps it.
+//! 4. Describe the format in `docs/export.md`, and regenerate `docs/reference.md` as `CONTRIBUTING.md` explains.
 
 pub mod audit;
 mod har;
@@ -27,14 +38,14 @@ use crate::{
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Format {
-    /// One JSON event a line, in the order things happened
+    /// One JSON event per line, in time order
     #[default]
     Jsonl,
     /// The requests as HAR 1.2, for a browser's developer tools
     Har,
     /// The trace with its screenshots and videos, for `tabtrace import`
     Zip,
-    /// A run of the agent as a folder, with a line and a picture for each cycle
+    /// An agent run as a folder, with a line and a screenshot for each cycle
     Audit,
     /// The steps as a test for @playwright/test
     Playwright,
@@ -42,7 +53,7 @@ pub enum Format {
     Recorder,
 }
 
-/// Where an export reads from, and where its bytes go.
+/// The source that an export reads from, and the channel that it writes to.
 pub struct Exporter<'a> {
     pub home: &'a Home,
     pub store: &'a SharedStore,
@@ -50,7 +61,7 @@ pub struct Exporter<'a> {
 }
 
 impl Exporter<'_> {
-    /// Sends bytes to the caller, no faster than it reads them.
+    /// Sends bytes to the caller, and waits if the caller is not reading them fast enough.
     async fn send(&self, data: Vec<u8>) -> Result<()> {
         self.sink.send(data).await.context(ErrorCode::Io, "the caller has left")
     }
@@ -61,7 +72,7 @@ impl Format {
         Self::from_str(path.extension()?.to_str()?, true).ok()
     }
 
-    /// Streams the recording to the caller, a bounded piece at a time.
+    /// Streams the recording to the caller, in pieces of bounded size.
     pub async fn write(self, session: &SessionSummary, exporter: &Exporter<'_>) -> Result<()> {
         match self {
             Self::Jsonl => jsonl::write(&session.session_id, exporter).await,

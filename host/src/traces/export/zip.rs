@@ -1,4 +1,5 @@
-//! A recording with its files, laid out as in its folder. Equal recordings give equal bytes.
+//! The `zip` format: the trace with its screenshots and videos, laid out as in the recording's folder. The same
+//! recording always produces the same bytes.
 
 use std::{
     fs::File,
@@ -31,10 +32,11 @@ pub const TRACE_FILE: &str = "trace.jsonl";
 
 const CANNOT_WRITE: &str = "cannot write the zip";
 const PIECE_BYTES: usize = 256 << 10;
-/// An entry's header has to say beforehand that it may pass 4 GiB, which old tools cannot read.
+/// Entries over this size use ZIP64. A streamed entry has to declare in advance that it may exceed 4 GiB, and smaller
+/// entries avoid that because old tools cannot read it.
 const LARGE_BYTES: u64 = 3 << 30;
 
-/// Whether a path in a recording's folder, with `/` between its parts, is one that a zip carries.
+/// Whether a file belongs in a zip. `path` is relative to the recording's folder, and uses `/` as the separator.
 pub fn is_media_file(path: &str) -> bool {
     match path.split('/').collect::<Vec<_>>()[..] {
         [VIDEOS, id, name] => media::is_video_id(id) && is_video_file(name),
@@ -42,10 +44,10 @@ pub fn is_media_file(path: &str) -> bool {
     }
 }
 
-/// Whether it is a name that a file in a finished video's folder can have.
+/// Whether a file in a finished video's folder can have this name.
 pub fn is_video_file(name: &str) -> bool {
     let is_picture = name.ends_with(".jpg") || name.ends_with(".webm");
-    // What is safe as a session id is safe as a file's name.
+    // The rules for a session id also make a safe file name.
     [SUMMARY_FILE, "frames.txt"].contains(&name) || (is_picture && check_session_id(name).is_ok())
 }
 
@@ -72,7 +74,8 @@ pub async fn write(session: &SessionSummary, exporter: &Exporter<'_>) -> Result<
     })
 }
 
-/// What is in the folder, and not what the trace names: an imported trace can name anything.
+/// Lists the files that are actually in the folder. The names in the trace are not used, because an imported trace can
+/// name any path.
 fn media_files(home: &Home, session_id: &str) -> Result<Vec<String>> {
     let mut names = media::frames(home, session_id)?;
     for video in media::videos(home, Some(session_id))?.iter().filter(|video| video.is_finished()) {
@@ -93,7 +96,8 @@ impl Archive {
         let [month, day, hour, minute, second] =
             [at.month(), at.day(), at.hour(), at.minute(), at.second()].map(|part| part as u8);
         let modified = DateTime::from_date_and_time(at.year() as u16, month, day, hour, minute, second);
-        // Pictures are deflated too, though it gains little: several tools cannot read a streamed entry that is not.
+        // Images are deflated too, although that saves little, because several tools cannot read an uncompressed
+        // streamed entry.
         let options = SimpleFileOptions::default()
             .compression_method(zip::CompressionMethod::Deflated)
             .last_modified_time(modified.unwrap_or_default())
@@ -113,12 +117,12 @@ impl Archive {
     }
 }
 
-/// The caller, for a writer that blocks.
+/// Adapts the channel to the caller into a blocking writer.
 struct Caller(mpsc::Sender<Vec<u8>>);
 
 impl Write for Caller {
     fn write(&mut self, data: &[u8]) -> io::Result<usize> {
-        // Also reached from a destructor, outside the caller's own `block_in_place`.
+        // This is also called from a destructor, where no outer `block_in_place` applies.
         block_in_place(|| self.0.blocking_send(data.to_vec())).map_err(|_| io::Error::other("the caller has left"))?;
         Ok(data.len())
     }

@@ -1,4 +1,5 @@
-//! Unpacking a zip. Only the files of a recording are written, under names that were checked part by part.
+//! Unpacks an imported zip. Only files that belong in a recording are written, and each part of their paths is
+//! validated.
 
 use std::{
     collections::HashSet,
@@ -24,15 +25,16 @@ use crate::{
 
 const MAX_ENTRIES: usize = 200_000;
 const MAX_EXPANDED_BYTES: u64 = 16 << 30;
-/// A zip may grow to this, and beyond it by a factor that a trace of requests stays under and a run of zeros does not.
+/// Limits against zip bombs. A zip may expand to this size plus `MAX_EXPANSION` times its packed size. A trace full of
+/// requests stays under that ratio, and a file of zeros does not.
 const FREE_EXPANSION_BYTES: u64 = 256 << 20;
 const MAX_EXPANSION: u64 = 200;
-/// A summary is read into memory.
+/// A video's summary has its own limit, because it is read into memory.
 const MAX_SUMMARY_BYTES: u64 = 64 << 20;
 
 const DAMAGED: &str = "the zip is damaged or cut off; copy or export it again";
 
-/// The entries that are worth unpacking.
+/// An opened zip, with the entries that belong to the recording.
 pub struct Archive {
     zip: ZipArchive<BufReader<File>>,
     entries: Vec<Entry>,
@@ -53,7 +55,7 @@ pub fn is_zip(file: &mut File) -> io::Result<bool> {
 }
 
 impl Archive {
-    /// Reads the table of contents alone, so whatever it can refuse is refused at once.
+    /// Validates the zip's table of contents, so that a bad zip is refused before anything is unpacked.
     pub fn open(file: File) -> Result<Self> {
         let packed = file.metadata().context(ErrorCode::Io, "it cannot be read")?.len();
         let mut file = BufReader::new(file);
@@ -87,7 +89,7 @@ impl Archive {
         Ok(archive)
     }
 
-    /// What the entries declare. The zip reader fails on the first byte beyond that.
+    /// The total size that the entries declare. The zip reader fails if an entry is larger than declared.
     fn expanded_bytes(&self) -> u64 {
         self.entries.iter().fold(0, |sum, entry| sum.saturating_add(entry.size))
     }
@@ -114,7 +116,7 @@ impl Archive {
     }
 }
 
-/// Readers follow a summary's paths, so each has to stay in its folder.
+/// Checks that every path in a video's summary stays inside the video's folder, because other code follows those paths.
 fn check_summary(folder: &Path, id: &str) -> Result<()> {
     let refuse =
         |problem| invalid(format!("{VIDEOS}/{id}/{SUMMARY_FILE} {problem}; export it again, or take that folder out"));
@@ -138,12 +140,12 @@ fn is_summary(name: &str) -> bool {
     name.rsplit('/').next() == Some(SUMMARY_FILE)
 }
 
-/// Every file, apart from what a desktop adds to a folder.
+/// Lists the files in the zip, except metadata that desktops add, such as `.DS_Store`.
 fn files_in(zip: &ZipArchive<BufReader<File>>) -> Result<Vec<Entry>> {
     let mut files = Vec::new();
     for index in 0..zip.len() {
         let entry = zip.by_index_data(index).context(ErrorCode::InvalidTrace, DAMAGED)?;
-        // Windows PowerShell packs with backslashes.
+        // Windows PowerShell writes zip paths with backslashes.
         let name = String::from_utf8_lossy(entry.name_raw()).replace('\\', "/");
         let parts: Vec<_> = name.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
         let has_drive = matches!(name.as_bytes(), [_, b':', ..]);
@@ -166,7 +168,8 @@ fn files_in(zip: &ZipArchive<BufReader<File>>) -> Result<Vec<Entry>> {
     Ok(files)
 }
 
-/// The trace and the files beside it, without the folder that they may be wrapped in. Gives a warning for the rest.
+/// Selects the trace and its media files, and strips any enclosing folder from their names. Returns a warning if other
+/// files were left out.
 fn of_recording(files: Vec<Entry>) -> Result<(Vec<Entry>, Vec<String>)> {
     let wrapper = |file: &Entry| {
         let wrapper = file.name.strip_suffix(TRACE_FILE)?;

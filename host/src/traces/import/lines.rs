@@ -1,4 +1,4 @@
-//! Reading and checking a trace's lines.
+//! Reads and validates the lines of an imported trace.
 
 use std::io::{BufRead, Read};
 
@@ -12,15 +12,15 @@ use crate::{
 };
 
 const MAX_LINE_BYTES: usize = 8 << 20;
-/// The largest integer that every JSON reader holds exactly.
+/// The largest integer that every JSON parser represents exactly.
 const MAX_SEQ: u64 = (1 << 53) - 1;
-/// How much is stored in one turn at the database.
+/// How many bytes are stored at a time while the store's lock is held.
 const PIECE_BYTES: usize = 512 << 10;
 
 pub struct Line {
     pub number: u64,
     pub event: Event,
-    /// As the file has it, so that an export changes no field, digit or order of keys.
+    /// The line as it is in the file, so that exporting it again preserves every field, number format and key order.
     pub text: String,
 }
 
@@ -28,7 +28,7 @@ pub struct TraceReader<R> {
     source: R,
     number: u64,
     session_id: Option<String>,
-    /// A line that stops in mid-event. That is forgiven only in the last one.
+    /// The number of a line that ends in the middle of an event. This is tolerated only for the last line.
     pub cut_line: Option<u64>,
 }
 
@@ -37,7 +37,7 @@ impl<R: BufRead> TraceReader<R> {
         Self { source, number: 0, session_id: None, cut_line: None }
     }
 
-    /// Empty at the end of the file.
+    /// Reads the next batch of lines. The batch is empty at the end of the file.
     pub fn next_piece(&mut self) -> Result<Vec<Line>> {
         let (mut piece, mut size, mut raw) = (Vec::new(), 0, Vec::new());
         while size < PIECE_BYTES {
@@ -72,7 +72,7 @@ impl<R: BufRead> TraceReader<R> {
         Ok(piece)
     }
 
-    /// Gives `None` for the beginning of an event.
+    /// Returns `None` if the line is a truncated event.
     fn parse(&mut self, bytes: &[u8]) -> Result<Option<Line>> {
         #[derive(Deserialize)]
         struct Versioned {
@@ -88,7 +88,7 @@ impl<R: BufRead> TraceReader<R> {
         if !text.starts_with('{') {
             return Err(invalid("it is not a JSON object; a trace has one event on each line, and nothing else"));
         }
-        // A newer format may have another envelope, so its version is read first.
+        // Check the version first, because a newer format may have different top-level fields.
         match serde_json::from_str(text) {
             Err(error) if error.is_eof() => return Ok(None),
             Ok(Versioned { v }) if v > FORMAT_VERSION.into() => {
@@ -99,7 +99,7 @@ impl<R: BufRead> TraceReader<R> {
             _ => {}
         }
         let event = serde_json::from_str(text).map_err(|error| {
-            // Its own position would always say line 1.
+            // The parser sees one line at a time, so its line number is always 1.
             let cause = error.to_string().replace(" at line 1 column ", " at column ");
             invalid(format!("{cause}; mend or remove the line (`tabtrace schema` describes one)"))
         })?;

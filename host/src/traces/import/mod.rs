@@ -1,4 +1,6 @@
-//! Reading a trace file or a zip into the store: all of it, or nothing.
+//! Imports a JSONL trace or a zip into the store. An import either succeeds completely or changes nothing.
+//!
+//! `lines` reads and validates the trace, and `archive` unpacks a zip.
 
 mod archive;
 mod lines;
@@ -33,7 +35,7 @@ use crate::{
 
 const MAX_FILE_BYTES: u64 = 4 << 30;
 
-/// Gives the id of the imported recording, and warnings for its owner.
+/// Returns the id of the imported recording, and any warnings for the user.
 pub async fn import(home: &Home, store: &SharedStore, path: &Path) -> Result<(String, Vec<String>)> {
     let imported = async {
         let mut file = open(path)?;
@@ -41,7 +43,7 @@ pub async fn import(home: &Home, store: &SharedStore, path: &Path) -> Result<(St
             return import_trace(home, store, file, None).await;
         }
         let mut archive = block_in_place(|| Archive::open(file))?;
-        // Opens the store now, since that clears the folder.
+        // Open the store before unpacking, because opening it clears the folder for unpacking.
         store.with(|_| Ok(())).await?;
         let folder = TempDir::new_in(home.folder(UNPACKING)?).context(ErrorCode::Io, "cannot unpack it")?;
         block_in_place(|| archive.unpack(folder.path()))?;
@@ -62,7 +64,7 @@ fn open(path: &Path) -> Result<File> {
     File::open(path).context(ErrorCode::Io, "it cannot be opened")
 }
 
-/// `unpacked` is the folder of a zip's files, which become the recording's.
+/// For a zip, `unpacked` is the folder with its files, which becomes the recording's folder.
 async fn import_trace(
     home: &Home,
     store: &SharedStore,
@@ -87,7 +89,8 @@ async fn import_trace(
         }
         let finished = store.with(|store| {
             let Some(unpacked) = unpacked else { return store.finish_import(&staged) };
-            // The files come first and in the same turn, so no reader finds the recording without them.
+            // Move the files in first, while holding the store's lock, so that no reader sees the recording without
+            // them.
             store.refuse_existing(&id)?;
             let folder = media::recording_folder(home, &id)?;
             move_in(home, unpacked, &folder)?;
@@ -100,13 +103,13 @@ async fn import_trace(
     };
     let warnings = stored.await;
     if warnings.is_err() {
-        // What a failure leaves here stays hidden, and goes when the store is next opened.
+        // If this fails too, the leftover rows stay hidden, and are removed when the store is next opened.
         store.with(|store| store.discard_import(&staged)).await.ok();
     }
     Ok((id, warnings?))
 }
 
-/// Gives the number of a last line that was cut off.
+/// Stores all remaining lines. Returns the number of the last line if it was truncated.
 async fn store_pieces(
     store: &SharedStore,
     staged: &Staged,
@@ -131,7 +134,7 @@ fn move_in(home: &Home, unpacked: &Path, folder: &Path) -> Result<()> {
         return Ok(());
     }
     home.folder(RECORDINGS)?;
-    // No recording has this id, so a folder there is what a killed daemon left.
+    // No recording has this id, so any folder there was left by a killed daemon.
     remove(folder)?;
     fs::rename(unpacked, folder)
         .and_then(|()| durable::sync_entry(folder))

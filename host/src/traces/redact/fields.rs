@@ -1,4 +1,5 @@
-//! Which parts of an event are the page's and the person's, and which are Tabtrace's own.
+//! Separates the content of an event, which comes from the page or the user and may need redacting, from the field
+//! names and fixed values that Tabtrace itself writes.
 
 use std::mem;
 
@@ -8,12 +9,12 @@ use tabtrace_wasm::secrets::vocabulary::{is_free_form, is_own_word};
 
 const STATES: [&str; 2] = ["before", "after"];
 
-/// Whether it is something that was done to an element, or an answer to a dialog.
+/// Whether the event is an action on an element, or an answer to a dialog.
 pub fn is_step(event: &Event) -> bool {
     event.data.contains_key("target") || event.kind == "dialog"
 }
 
-/// What was typed, chosen or attached in a step.
+/// Returns the values that were typed, chosen or uploaded in a step.
 pub fn values(event: &Event) -> Vec<String> {
     match event.payload() {
         Some(Payload::Type(step)) => vec![step.action.value],
@@ -28,8 +29,8 @@ pub fn values(event: &Event) -> Vec<String> {
     }
 }
 
-/// Replaces each text of an event that is not Tabtrace's own by what `clean` makes of it. `clean` also gets the text's
-/// JSON pointer in `data`, which is empty for a key.
+/// Replaces each text in an event with the result of `clean`, except Tabtrace's own fixed values. The arguments of
+/// `clean` are the text's JSON pointer within `data` (empty for an object key) and the text.
 pub fn map_texts(event: &mut Event, clean: &impl Fn(&str, &str) -> String) {
     let kind = event.payload().is_some().then_some(event.kind.as_str());
     map_object(&mut event.data, "", Place { kind, path: &[] }, clean);
@@ -38,9 +39,9 @@ pub fn map_texts(event: &mut Event, clean: &impl Fn(&str, &str) -> String) {
 
 #[derive(Clone, Copy)]
 struct Place<'a> {
-    /// The event's type, if this release knows it. Nothing in any other event is ours.
+    /// The event's type, if this release knows it. In an unknown type of event, every text counts as content.
     kind: Option<&'a str>,
-    /// The keys from `data` to here.
+    /// The keys that lead from `data` to this value.
     path: &'a [&'a str],
 }
 
@@ -83,7 +84,7 @@ fn map_value(value: &mut Value, at: &str, place: Place, clean: &impl Fn(&str, &s
     }
 }
 
-/// Leaves of a step only what kind it was, when, and on what kind of element.
+/// Removes everything from a step except its type, its time, and the role and tag of its target.
 pub fn hollow(step: &mut Event) {
     for key in ["before", "after", "chosen", "opened_by", "destination"] {
         step.data.shift_remove(key);
@@ -96,7 +97,7 @@ pub fn hollow(step: &mut Event) {
     step.data.insert("redacted".into(), true.into());
 }
 
-/// Those of a step's states, and the one that a model was shown.
+/// Returns an event's screenshots: those before and after a step, or the one that was shown to a model.
 pub fn screenshots(event: &Event) -> impl Iterator<Item = Screenshot> {
     let shots = STATES.iter().filter_map(|state| event.data.get(*state)?.get("screenshot"));
     shots.chain(event.data.get("screenshot")).filter_map(|shot| serde_json::from_value(shot.clone()).ok())

@@ -1,4 +1,8 @@
-//! Purging a text or a step from a recording that has ended.
+//! Removes a text or a step from a recording that has ended, for `tabtrace redact`. Redaction during recording is done
+//! by the worker, and is not in this module.
+//!
+//! `plan` reads the trace to find where the text was typed and when it was on screen. `phrase` removes the text from
+//! one string, `fields` finds the strings in an event, and `videos` handles the recording's videos.
 
 mod fields;
 mod phrase;
@@ -31,22 +35,23 @@ use crate::{
 #[derive(Clone, Copy)]
 pub enum Subject<'a> {
     Text(&'a str),
-    /// An event's id.
+    /// The id of the step's event.
     Step(&'a str),
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
-    /// Those that only lost a screenshot are included.
+    /// This includes events that only lost a screenshot.
     pub events_changed: u64,
     pub files_changed: u64,
     pub files_removed: u64,
     pub videos_removed: u64,
-    /// What may be left, and what to do about it.
+    /// What may remain, and what to do about it.
     pub warnings: Vec<String>,
 }
 
-/// The events change last. Until they have, the same command finds the text again and finishes the job.
+/// Redacts the files first and the events last. If this is interrupted, running the same command again still finds the
+/// text in the events, and finishes the job.
 pub fn redact(
     store: &mut Store,
     home: &Home,
@@ -108,7 +113,7 @@ pub fn redact(
     Ok(report)
 }
 
-/// The files of the screenshots that were taken before `moment`.
+/// Returns the files of the screenshots that were taken before `moment`, except those of the step being redacted.
 fn earlier_screenshots(store: &Store, id: &str, plan: &Plan, moment: Timestamp) -> Outcome<HashSet<String>> {
     let (mut earlier, mut the_steps_own) = (HashSet::new(), HashSet::new());
     each_event(store, id, |event| {
@@ -124,7 +129,7 @@ fn earlier_screenshots(store: &Store, id: &str, plan: &Plan, moment: Timestamp) 
     Ok(&earlier - &the_steps_own)
 }
 
-/// `demo` leaves a copy of its trace in the home.
+/// `demo` leaves a copy of its trace in the home. Removes that copy if it is of this recording.
 fn remove_tour_copy(home: &Home, id: &str) -> Result<bool> {
     let path = home.path().join(TOUR_FILE);
     let first = |file| serde_json::Deserializer::from_reader(BufReader::new(file)).into_iter::<Event>().next()?.ok();

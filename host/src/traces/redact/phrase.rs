@@ -1,4 +1,4 @@
-//! What is to be purged, and taking it out of one text.
+//! The text to redact (the *phrase*), and how to remove it from one string.
 
 use std::ops::Range;
 
@@ -6,16 +6,16 @@ use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed}
 use tabtrace_schema::{Event, PrivacyRules, REDACTED, WITHHELD};
 use tabtrace_wasm::secrets::{Kind, Known, Redactor};
 
-/// Anything shorter turns up by chance all over a trace.
+/// A shorter text would match by chance all over a trace.
 pub const MIN_CHARS: usize = 3;
-/// The worker's search looks no further into a secret.
+/// The worker's redactor, which this module reuses, matches only this many bytes of a secret.
 pub const MAX_BYTES: usize = 1000;
-/// From this many characters, a match need not be a whole word.
+/// A phrase with at least this many characters is also removed from inside longer words.
 const DISTINCT_CHARS: usize = 5;
 
-/// Has no `Debug`, so that it cannot end up in a log.
+/// This type has no `Debug`, so that the phrase cannot end up in a log.
 pub struct Phrase {
-    /// Each value, and the spellings that a page is likely to give it.
+    /// Each value, and the variants in case, white space and Unicode form that a page is likely to produce.
     forms: Vec<String>,
     known: Known,
 }
@@ -29,11 +29,11 @@ impl Phrase {
             let (lower, upper) = (value.to_lowercase(), value.to_uppercase());
             forms.extend([value.to_owned(), lines.replace('\n', "\r\n"), lines, one_line, lower, upper]);
         }
-        // An accent is one character or two, depending on where the text was typed or copied.
+        // An accented letter can be one code point or two, depending on where the text was typed or copied.
         let (nfc, nfd) = (ComposingNormalizerBorrowed::new_nfc(), DecomposingNormalizerBorrowed::new_nfd());
         let accented = forms.iter().flat_map(|form| [nfc.normalize(form), nfd.normalize(form)].map(String::from));
         forms.extend(accented.collect::<Vec<_>>());
-        // Longest first, so that a value is not torn apart by one that it contains.
+        // Sort longest first, so that replacing a short value does not break up a longer value that contains it.
         forms.sort_by(|a, b| (b.len(), b).cmp(&(a.len(), a)));
         forms.dedup();
         let known = learnt(forms.iter().filter(|form| is_searchable(form)), None);
@@ -44,20 +44,23 @@ impl Phrase {
         self.forms.is_empty()
     }
 
-    /// Whether a value is too short to be looked for anywhere but where it was typed.
+    /// Whether any value is too short to search for outside the field in which it was typed.
     pub fn has_short_value(&self) -> bool {
         !self.forms.iter().all(|form| is_searchable(form))
     }
 
-    /// `text` without the phrase in any encoding, and without a beginning at which the text was cut short.
+    /// Returns `text` with the phrase removed in any encoding. A prefix of the phrase is removed too if the text was
+    /// truncated there.
     pub fn purge(&self, text: &str) -> String {
         let rules = PrivacyRules::default();
         let mut clean = Redactor { known: &self.known, rules: &rules }.text(text);
-        // The redactor has rules of its own, which an imported trace may never have been through.
+        // The redactor also applies its built-in rules, which an imported trace may never have been through. If only
+        // those rules matched, leave the text unchanged.
         if clean != text && clean == (Redactor { known: &Known::default(), rules: &rules }).text(text) {
             clean = text.to_owned();
         }
-        // It also spares a secret that might be a chance part of a number. Here the owner has asked for each one.
+        // The redactor skips a match that might be part of a number by chance. Here the user has asked to remove every
+        // match.
         for form in self.forms.iter().filter(|form| is_searchable(form)) {
             let is_distinct = form.chars().count() >= DISTINCT_CHARS;
             clean = replace(&clean, form, |text, range| {
@@ -69,7 +72,8 @@ impl Phrase {
         clean
     }
 
-    /// What a field held or reported while the phrase was typed into it, without its beginnings, mistyped ones included.
+    /// Removes the phrase and its prefixes, even a prefix followed by a typo. Use this for what a field held or
+    /// reported while the phrase was being typed.
     pub fn purge_beginnings(&self, value: &str) -> String {
         self.forms.iter().fold(self.purge(value), |clean, form| {
             replace(&clean, form, |text, range| {
@@ -79,13 +83,14 @@ impl Phrase {
         })
     }
 
-    /// Whether `value` is nothing but a beginning of the phrase.
+    /// Whether all of `value` is a prefix of the phrase.
     pub fn begins_with(&self, value: &str) -> bool {
         let value = value.trim();
         is_searchable(value) && self.forms.iter().any(|form| shared_start(value, form) == value.len())
     }
 
-    /// The event as the worker would have recorded it while the phrase was being typed, and as it would have without.
+    /// Redacts the event twice, as the worker would: once knowing that the phrase is being typed, and once not knowing
+    /// it. The differences show where the page repeated the phrase.
     pub fn as_echo(&self, event: &Event) -> [Event; 2] {
         [learnt(self.forms.iter(), Some(event.ts.0)), Known::default()]
             .map(|known| Redactor { known: &known, rules: &PrivacyRules::default() }.event(event.clone()).into_inner())
@@ -102,7 +107,8 @@ fn learnt<'a>(forms: impl Iterator<Item = &'a String>, edited_at: Option<i64>) -
         let mut start = 0;
         while start < form.len() {
             let end = form.floor_char_boundary(start + MAX_BYTES);
-            // The last piece of a long value overlaps the one before, or it could be a common word.
+            // The last piece of a long value overlaps the previous piece, so that it is not short enough to be a common
+            // word.
             let piece = &form[form.ceil_char_boundary(end.saturating_sub(MAX_BYTES)).min(start)..end];
             known.learn(&format!("{number} {start}"), Kind::Listed, piece, edited_at);
             start = end;
@@ -111,7 +117,8 @@ fn learnt<'a>(forms: impl Iterator<Item = &'a String>, edited_at: Option<i64>) -
     known
 }
 
-/// Puts the marker in place of each beginning of `form` that `goes`, and leaves earlier markers alone.
+/// Replaces each prefix of `form` that `should_replace` accepts with the redaction marker. Existing markers are left
+/// unchanged.
 fn replace(text: &str, form: &str, goes: impl Fn(&str, &Range<usize>) -> bool) -> String {
     let (mut clean, mut at) = (String::with_capacity(text.len()), 0);
     while let Some(character) = text[at..].chars().next() {
@@ -131,12 +138,12 @@ fn replace(text: &str, form: &str, goes: impl Fn(&str, &Range<usize>) -> bool) -
     clean
 }
 
-/// How many bytes at the start of `text` are those of `form`, in either case.
+/// Returns the length in bytes of the common prefix of `text` and `form`, ignoring ASCII case.
 fn shared_start(text: &str, form: &str) -> usize {
     text.floor_char_boundary(text.bytes().zip(form.bytes()).take_while(|(a, b)| a.eq_ignore_ascii_case(b)).count())
 }
 
-/// Only ASCII counts as running on, since many scripts put no space between words.
+/// Only ASCII letters and digits continue a word, because many writing systems put no spaces between words.
 fn starts_word(text: &str, at: usize) -> bool {
     !text[..at].ends_with(|before: char| before.is_ascii_alphanumeric())
 }

@@ -1,4 +1,4 @@
-//! Reading a trace to learn where the phrase was typed, and from when the screen may have shown it.
+//! Reads a trace to find where the phrase was typed, and from what time it may have been on screen.
 
 use std::{
     collections::HashSet,
@@ -17,12 +17,13 @@ use crate::{
     store::database::{Outcome, Store},
 };
 
-/// A page's handler can fire a little before a step's clock reading, and its debounce a good while after.
+/// The margins around typing within which a page may repeat (echo) the typed text in a request or a log. A page's
+/// handler can fire slightly before the step's timestamp, and a debounced handler well after it.
 const ECHO_BEFORE_MS: i64 = 250;
 const ECHO_AFTER_MS: i64 = 1500;
-/// Where a step has the content of its own field.
+/// The JSON pointers at which a step holds the value of its field.
 const FIELD_VALUES: [&str; 3] = ["/value", "/before/value", "/after/value"];
-/// Where a request, a console line or an error has what the page's script made up.
+/// The JSON pointers at which a request, a console line or an error holds text from the page's script.
 const SCRIPT_TEXTS: [&str; 3] = ["/body/text", "/text", "/message"];
 
 pub const THE_BEGINNING: Timestamp = Timestamp(i64::MIN);
@@ -30,11 +31,12 @@ pub const THE_BEGINNING: Timestamp = Timestamp(i64::MIN);
 pub struct Plan {
     pub phrase: Phrase,
     step: Option<String>,
-    /// The fields that held the phrase.
+    /// The form fields that held the phrase.
     fields: HashSet<String>,
-    /// When it was being typed, so that the page may have sent or logged a mere beginning.
+    /// The time ranges in which the phrase was being typed. In these, the page may have sent or logged just a prefix of
+    /// it.
     typing: Vec<RangeInclusive<i64>>,
-    /// From when the screen may have shown it. Absent if the trace has no sign of it.
+    /// The earliest time at which the phrase may have been on screen, or `None` if the trace does not contain it.
     pub shown_from: Option<Timestamp>,
 }
 
@@ -44,7 +46,7 @@ impl Plan {
     }
 
     pub fn for_step(store: &Store, id: &str, step: &str) -> Outcome<Self> {
-        // `show` prints it in brackets, which a person may copy along.
+        // `show` prints the id in brackets, which the user may have copied too.
         let bare = step.trim_start_matches('[').trim_end_matches(']');
         let event = store.event(id, step)?.or(store.event(id, bare)?).filter(fields::is_step).ok_or_else(|| {
             let message = format!("{id} has no step {:?}; `tabtrace show {id}` gives each in brackets", one_line(step));
@@ -52,7 +54,8 @@ impl Plan {
         })?;
         let values = fields::values(&event);
         let mut plan = Self::new(store, id, Phrase::new(values.iter().map(String::as_str)), Some(&event))?;
-        // With no value to go by, what is to go is on the step's page, and may have been since that was loaded.
+        // If the step has no value, the sensitive content is on the step's page, and may have been visible since that
+        // page loaded.
         let mut since = if plan.phrase.is_empty() { THE_BEGINNING } else { event.ts };
         each_event(store, id, |earlier| {
             if plan.phrase.is_empty() && earlier.kind == "nav" && earlier.tab == event.tab && earlier.ts < event.ts {
@@ -82,7 +85,7 @@ impl Plan {
         let mut first_entry = None;
         each_event(store, id, |event| {
             let is_entry = plan.is_entry(&event);
-            // A step says when its typing began. It is over when the person does something else.
+            // A step's timestamp is when its typing began. The typing ends at the next step that does something else.
             if let Some(open) = plan.typing.last_mut().filter(|typing| *typing.end() == i64::MAX) {
                 if !is_entry && event.actor != Actor::Page && fields::is_step(&event) {
                     *open = *open.start()..=event.ts.0 + ECHO_AFTER_MS;
@@ -96,11 +99,12 @@ impl Plan {
             true
         })?;
 
-        // A phrase that the page had before anyone entered it may have been on screen at any time.
+        // If the page contained the phrase before anyone typed it, it may have been on screen at any time.
         let mut shown_from = first_entry;
         each_event(store, id, |event| {
             let is_before = first_entry.is_none_or(|first| event.ts.0 < first.0 - ECHO_BEFORE_MS);
-            // The task is never on screen, and a step's `after` may be from when the entering had begun.
+            // Ignore the task, which is never on screen, and a step's `after` state, which may have been captured after
+            // the typing began.
             let mut seen = event;
             if first_entry.is_some() {
                 seen.data.shift_remove("task");
@@ -116,7 +120,7 @@ impl Plan {
         Ok(Self { shown_from, ..plan })
     }
 
-    /// Whether the phrase, or a beginning of it, was entered in this step.
+    /// Whether the phrase, or a prefix of it, was entered in this step.
     fn is_entry(&self, event: &Event) -> bool {
         if !fields::is_step(event) || self.phrase.is_empty() {
             return false;
@@ -136,7 +140,7 @@ impl Plan {
         self.step.as_ref() == Some(&event.id)
     }
 
-    /// Takes the phrase out of an event's texts.
+    /// Removes the phrase from an event's texts.
     pub fn purge(&self, event: &mut Event) {
         if self.is_the_step(event) {
             return fields::hollow(event);
@@ -163,7 +167,7 @@ impl Plan {
     }
 }
 
-/// Visits events in order for as long as `visit` gives true.
+/// Calls `visit` with each event in time order, until it returns false.
 pub fn each_event(store: &Store, id: &str, mut visit: impl FnMut(Event) -> bool) -> Outcome<()> {
     store.try_scan(id, None, |_, line| {
         Ok(if visit(serde_json::from_str(line)?) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })

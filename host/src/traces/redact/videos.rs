@@ -1,4 +1,4 @@
-//! The videos that were filmed during a recording.
+//! Redacts the videos that were captured during a recording.
 
 use std::{
     fs,
@@ -22,17 +22,19 @@ use crate::{
     },
 };
 
-/// A recording's own video stops within this of the recording's end.
+/// A recording's own video stops within this many milliseconds of the recording's end.
 const STOP_SLACK_MS: i64 = 1000;
 
 pub struct Video {
     folder: PathBuf,
-    /// As it is in the file, with fields that this release does not know. Null if it cannot be read.
+    /// The summary as raw JSON, which preserves fields that this release does not know. It is null if the file cannot
+    /// be read.
     summary: Value,
     stopped_at: Timestamp,
 }
 
-/// The recording's videos, those made with no recording meanwhile, and those that outlasted an earlier recording.
+/// Returns every video that may show the recording: its own videos, overlapping videos that belong to no recording, and
+/// videos that continued after an earlier recording ended.
 pub fn filmed_during(store: &Store, home: &Home, id: &str, span: RangeInclusive<Timestamp>) -> Outcome<Vec<Video>> {
     let mut videos = Vec::new();
     for stored in media::videos(home, Some(id))? {
@@ -73,7 +75,8 @@ impl Video {
         Self { folder, summary, stopped_at }
     }
 
-    /// Whether it has the phrase in its texts, though the trace has it later or never.
+    /// Whether the video's summary contains the phrase at an earlier time than the trace does, or when the trace never
+    /// does.
     pub fn knows_better(&self, plan: &Plan) -> bool {
         let is_early = |ts: Timestamp| plan.shown_from.is_none_or(|from| ts < from);
         let holds = |part: &Value| {
@@ -85,7 +88,8 @@ impl Video {
             || logs.any(|log| moment(&log["timestamp"]).is_none_or(is_early) && holds(log))
     }
 
-    /// Gives whether it has pictures left.
+    /// Redacts the summary, and removes the video's files if they may show the phrase. Returns whether any images
+    /// remain.
     pub fn purge(self, plan: &Plan, shown_from: Option<Timestamp>, report: &mut Report) -> Result<bool> {
         let may_show_it = shown_from.is_some_and(|from| self.stopped_at >= from);
         let mut files = media::names_in(&self.folder)?;
@@ -112,12 +116,12 @@ impl Video {
     }
 }
 
-/// The fields of a summary's page and console lines that a page wrote.
+/// The fields of a summary's `page` and console logs whose text comes from the page.
 const TEXTS: [&str; 3] = ["text", "url", "title"];
 
 fn purge_texts(summary: &mut Value, plan: &Plan, stopped_at: Timestamp) {
     let purge = |part: &mut Value| {
-        // As an event, it loses the beginnings that the same line in the trace loses.
+        // Wrap the texts in an event, so that the same prefixes are removed as from the matching line in the trace.
         let ts = moment(&part["timestamp"]).unwrap_or(stopped_at);
         let mut line = Event::new("", "", ts, Actor::Page, &Payload::Console(Console::default()));
         line.data.extend(TEXTS.iter().filter_map(|&key| Some((key.to_owned(), part.get(key)?.clone()))));

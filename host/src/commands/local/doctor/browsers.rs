@@ -1,4 +1,4 @@
-//! The browsers, and whether each can find the host.
+//! Checks the installed browsers, and whether each can find the native host.
 
 use std::env;
 
@@ -13,10 +13,10 @@ use crate::{
     },
 };
 
-/// The manifest's `minimum_chrome_version`.
+/// This must equal `minimum_chrome_version` in the extension's manifest.
 const OLDEST_VERSION: u32 = 140;
 
-/// The browser that `launch` and `demo` would start.
+/// Checks the browser that `launch` and `demo` would start.
 pub async fn program(machine: &Machine) -> Check {
     let program = match find_browser() {
         Ok(program) => program,
@@ -53,7 +53,7 @@ pub fn manifests(home: &Home, machine: &Machine) -> Result<Vec<Check>> {
     for browser in survey(machine) {
         if let Some(registration) = browser.registration(machine) {
             let mut check = manifest(home, &browser.name(), &registration, INSTALL);
-            // A browser that was left out on purpose is no fault.
+            // If the user installed for other browsers only, this one is just a warning.
             if check.status == Verdict::Failed && has_one && !listed.contains(&registration) {
                 check.status = Verdict::Warning;
             }

@@ -1,4 +1,4 @@
-//! The daemon, its database, and the extensions that have reached it.
+//! Checks the daemon, its database, and the extensions that are connected to it.
 
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use crate::{
     store::{database, media::MAKE_ROOM},
 };
 
-/// An open browser needs a moment to find a daemon that has only just started.
+/// How long to wait for an open browser to connect to a daemon that has only just started.
 const GRACE: Duration = Duration::from_secs(3);
 
 pub async fn daemon(home: &Home) -> (Option<StatusOutput>, Check) {

@@ -1,4 +1,4 @@
-//! The encoder of videos. All else works without it, so its faults are warnings.
+//! Checks ffmpeg. Only video files need it, so its problems are warnings.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! The files in the home.
+//! Checks the home folder and the files in it.
 
 use std::time::Duration;
 
@@ -56,7 +56,7 @@ pub fn extension(home: &Home) -> Check {
     }
 }
 
-/// Runs the script that browsers run, and so the binary behind it.
+/// Checks the launcher script by running it, which also runs the binary that it points to.
 pub async fn launcher(home: &Home) -> Check {
     let script = launcher::path(home);
     let Some(binary) = launcher::target(home).filter(|_| script.exists()) else {

@@ -1,4 +1,6 @@
-//! `doctor`: checking each link between a browser and the database.
+//! The `doctor` command, which checks every component between a browser and the database.
+//!
+//! This file runs the checks and prints the results. The checks are in `home`, `browsers`, `connection` and `ffmpeg`.
 
 mod browsers;
 mod connection;
@@ -56,7 +58,7 @@ struct Report {
 
 pub async fn run(home: &Home, json: bool) -> Result<ExitCode> {
     let machine = Machine::current()?;
-    // The daemon comes first, because starting it refreshes the extension, which would leave findings out of date.
+    // Check the daemon first, because starting it updates the extension, which would make earlier findings out of date.
     let (status, daemon) = connection::daemon(home).await;
     let mut checks = vec![home::folder(home), home::config(home), daemon];
     if let Some(status) = &status {

@@ -1,4 +1,4 @@
-//! The events of one request as one entry. Any of them may be missing.
+//! Combines the events of one request into a HAR entry. Any of the events may be missing.
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -8,16 +8,16 @@ use tabtrace_schema::{
 };
 use url::{Url, form_urlencoded};
 
-/// HAR's word for "not known" and "does not apply".
+/// HAR's value for both "unknown" and "does not apply".
 const UNKNOWN: i64 = -1;
-/// A year. Only an edited trace has more, and sums of this cannot overflow.
+/// Durations are capped at a year, so that their sums cannot overflow. Only an edited trace has longer ones.
 const MAX_MS: u64 = 365 * 86_400_000;
 
 #[derive(Default)]
 pub struct Entry {
     exchange: Exchange,
     start: Option<Timestamp>,
-    /// The earliest moment that the events after the request point back to.
+    /// The start time calculated from the events' durations, for when the request's own event is missing.
     inferred_start: Option<Timestamp>,
     duration_ms: u64,
     tab: Option<u32>,
@@ -172,7 +172,7 @@ impl Entry {
         }
     }
 
-    /// The total, and the phases that add up to it.
+    /// Returns the total time, and the phases that add up to it.
     fn timings(&self) -> (u64, Value) {
         let Some(timing) = self.response.as_ref().and_then(|response| response.timing.as_ref()) else {
             let timings = json!({
@@ -185,7 +185,7 @@ impl Entry {
         let [blocked, dns, connect, send, wait, receive] =
             [blocked, dns, connect, send, wait, receive].map(|ms| ms.min(MAX_MS));
         let until_headers = blocked + dns + connect + send + wait;
-        // A body that broke off was being received until the failure.
+        // If the body was cut off, count the time until the failure as receiving.
         let receive = receive.max(self.duration_ms.saturating_sub(until_headers));
         let if_any = |ms: u64| if ms == 0 { UNKNOWN } else { ms as i64 };
         let timings = json!({
@@ -206,7 +206,7 @@ pub fn without_fragment(url: &str) -> &str {
     url.split_once('#').map_or(url, |(before, _)| before)
 }
 
-/// HAR wants a scheme and no white space, which a redacted or a `data:` address need not have.
+/// HAR requires a URL to have a scheme and no white space. A redacted URL or a `data:` URL may not meet that.
 fn absolute(url: &str) -> String {
     let has_scheme = url.starts_with(|first: char| first.is_ascii_alphabetic())
         && url.split_once(':').is_some_and(|(scheme, _)| Url::parse(&format!("{scheme}://a")).is_ok());

@@ -1,4 +1,5 @@
-//! HAR 1.2. One pass over the trace writes the pages and indexes the requests, and a second writes the entries.
+//! The `har` format (HAR 1.2). A first pass over the trace writes the pages (see `pages`) and indexes the requests. A
+//! second pass writes an entry for each request (see `entry`).
 
 mod entry;
 mod pages;
@@ -15,7 +16,7 @@ use crate::{
     traces::export::Exporter,
 };
 
-/// How much is read, and how much written, in one turn at the database.
+/// The most bytes that are read or written at a time while the store's lock is held.
 const PIECE_BYTES: usize = 256 << 10;
 
 pub async fn write(session_id: &str, exporter: &Exporter<'_>) -> Result<()> {
@@ -66,7 +67,7 @@ pub async fn write(session_id: &str, exporter: &Exporter<'_>) -> Result<()> {
     exporter.send(format!("]{},\"_recording\":{about}}}}}\n", browser.unwrap_or_default()).into_bytes()).await
 }
 
-/// Sends what `item` makes of each event as the inside of a JSON array, one item a line.
+/// Calls `item` for each event, and sends the results as the elements of a JSON array, one per line.
 async fn write_list(
     session_id: &str,
     exporter: &Exporter<'_>,

@@ -1,4 +1,5 @@
-//! A page for each document that a tab loaded. It begins with its first request, which precedes the navigation.
+//! Makes a HAR page for each document that a tab loaded. A page starts at its first request, which comes before its
+//! navigation event.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -7,12 +8,13 @@ use tabtrace_schema::{Event, Payload, Timestamp, payload::NavTrigger};
 
 use super::entry::without_fragment;
 
-/// Frames load documents too, so the tab's own is not always the latest.
+/// How many document requests to remember per tab. Frames request documents too, so the tab's own request is not always
+/// the latest.
 const DOCUMENTS_KEPT: usize = 64;
 
 #[derive(Default)]
 pub struct Pages {
-    /// For each tab, the documents that were asked for since its last navigation.
+    /// For each tab, the documents that were requested since its last navigation.
     asked: HashMap<Option<u32>, VecDeque<Document>>,
 }
 
@@ -29,7 +31,7 @@ pub struct Page {
 }
 
 impl Pages {
-    /// Takes every event in order, and gives the page that this one opens.
+    /// Call this with every event, in order. Returns a page if this event starts one.
     pub fn follow(&mut self, event: &Event, payload: Payload) -> Option<Page> {
         match payload {
             Payload::NetworkRequest(request) if request.exchange.resource_type == "document" => {
