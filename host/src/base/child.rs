@@ -5,7 +5,7 @@ use std::{io, process::ExitStatus, time::Duration};
 use tokio::{process::Command, time::timeout};
 
 /// How long a program has to exit after it is asked to, before it is killed.
-const GRACE: Duration = Duration::from_secs(5);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Child {
     pub process: tokio::process::Child,
@@ -17,17 +17,17 @@ pub struct Child {
 impl Child {
     /// Starts the program. With `own_process_group`, any processes that it starts are ended along with it. On Windows,
     /// only the program itself is ever ended.
-    pub fn spawn(mut command: Command, is_apart: bool) -> io::Result<Self> {
+    pub fn spawn(mut command: Command, own_process_group: bool) -> io::Result<Self> {
         #[cfg(unix)]
-        if is_apart {
+        if own_process_group {
             command.process_group(0);
         }
         #[cfg(not(unix))]
-        let _ = is_apart;
+        let _ = own_process_group;
         let process = command.kill_on_drop(true).spawn()?;
         Ok(Self {
             #[cfg(unix)]
-            group: pid_of(&process).filter(|_| is_apart),
+            group: pid_of(&process).filter(|_| own_process_group),
             process,
         })
     }
@@ -46,7 +46,7 @@ impl Child {
         }
         #[cfg(not(unix))]
         self.process.start_kill().ok();
-        timeout(GRACE, self.wait()).await.ok()?.ok()
+        timeout(EXIT_TIMEOUT, self.wait()).await.ok()?.ok()
     }
 }
 

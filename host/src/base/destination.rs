@@ -16,7 +16,7 @@ use crate::base::{
 
 pub struct Destination {
     file: File,
-    draft: Option<TempPath>,
+    temporary: Option<TempPath>,
     path: PathBuf,
     what: String,
 }
@@ -26,14 +26,14 @@ impl Destination {
         let what = format!("cannot write {}", path.display());
         let path = path.canonicalize().or_else(|_| path::absolute(path)).context(ErrorCode::Io, &what)?;
         // A device or a pipe must not be replaced, so it is written to directly.
-        let (file, draft) = if path.exists() && !path.is_file() {
+        let (file, temporary) = if path.exists() && !path.is_file() {
             (File::create(&path).context(ErrorCode::Io, &what)?, None)
         } else {
-            let draft = NamedTempFile::new_in(path.parent().unwrap_or(&path)).map_err(|error| error.kind());
-            let (file, draft) = draft.context(ErrorCode::Io, format!("{what}; check its folder"))?.into_parts();
-            (file, Some(draft))
+            let temporary = NamedTempFile::new_in(path.parent().unwrap_or(&path)).map_err(|error| error.kind());
+            let (file, temporary) = temporary.context(ErrorCode::Io, format!("{what}; check its folder"))?.into_parts();
+            (file, Some(temporary))
         };
-        Ok(Self { file, draft, path, what })
+        Ok(Self { file, temporary, path, what })
     }
 
     pub fn is_terminal(&self) -> bool {
@@ -46,9 +46,9 @@ impl Destination {
 
     /// Moves the file into place, and returns its absolute path.
     pub fn finish(self) -> Result<PathBuf> {
-        if let Some(draft) = self.draft {
+        if let Some(temporary) = self.temporary {
             durable::sync_file(&self.file).context(ErrorCode::Io, &self.what)?;
-            draft.persist(&self.path).context(ErrorCode::Io, &self.what)?;
+            temporary.persist(&self.path).context(ErrorCode::Io, &self.what)?;
             durable::sync_entry(&self.path).context(ErrorCode::Io, &self.what)?;
         }
         Ok(self.path)

@@ -14,7 +14,7 @@ use crate::base::{
     home::{create_private_dir, private_file},
 };
 
-const LOCK_DEADLINE: Duration = Duration::from_secs(30);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Writes a file atomically: a reader sees either the old content or the new, even after a power cut. The new content
 /// is on disk when this returns. `mode` applies only on Unix.
@@ -58,7 +58,7 @@ pub fn try_lock(path: &Path) -> Result<Option<File>> {
 }
 
 pub fn lock(path: &Path) -> Result<File> {
-    let deadline = Instant::now() + LOCK_DEADLINE;
+    let deadline = Instant::now() + LOCK_TIMEOUT;
     while Instant::now() < deadline {
         if let Some(file) = try_lock(path)? {
             return Ok(file);

@@ -9,7 +9,7 @@ use std::{
 use serde::Serialize;
 use serde_json::json;
 
-use super::text::steers_terminal;
+use super::text::is_terminal_control;
 use crate::base::{
     error::{Context, Error, ErrorCode, Result},
     json_reply,
@@ -30,7 +30,7 @@ pub fn print(json: bool, value: &impl Serialize, human: &str) -> Result<()> {
 /// Returns the text that [`print`] would print.
 pub fn format(json: bool, value: &impl Serialize, human: &str) -> String {
     if !json {
-        return format!("{}\n", inert(human));
+        return format!("{}\n", strip_controls(human));
     }
     format!("{}\n", inert_json(&json_reply::success(json!(value)).to_string()))
 }
@@ -46,7 +46,7 @@ pub fn stream(data: &[u8]) -> Result<()> {
 
 /// Prints a message that is not part of the result, on standard error.
 pub fn note(text: &str) {
-    writeln!(io::stderr(), "{}", inert(text)).ok();
+    writeln!(io::stderr(), "{}", strip_controls(text)).ok();
 }
 
 /// Prints an error, and returns the exit code for it.
@@ -61,7 +61,7 @@ pub fn fail(json: bool, error: &Error) -> ExitCode {
 pub fn inert_json(json: &str) -> String {
     let mut escaped = String::with_capacity(json.len());
     for character in json.chars() {
-        if character > '~' && steers_terminal(character) {
+        if character > '~' && is_terminal_control(character) {
             escaped.push_str(&format!("\\u{:04x}", u32::from(character)));
         } else {
             escaped.push(character);
@@ -70,8 +70,8 @@ pub fn inert_json(json: &str) -> String {
     escaped
 }
 
-fn inert(text: &str) -> String {
-    text.replace(|character| character != '\n' && steers_terminal(character), " ")
+fn strip_controls(text: &str) -> String {
+    text.replace(|character| character != '\n' && is_terminal_control(character), " ")
 }
 
 fn write(data: &[u8]) -> io::Result<()> {

@@ -8,7 +8,7 @@ use tabtrace_schema::{Event, SessionSummary, Timestamp};
 const CELL_CHARS: usize = 100;
 
 /// Whether this is a control character, or a bidirectional override that reorders the text around it.
-pub fn steers_terminal(character: char) -> bool {
+pub fn is_terminal_control(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
@@ -21,7 +21,7 @@ pub fn one_line(text: &str) -> String {
 /// Like [`one_line`], but cuts the text after `chars` characters.
 pub fn clipped(text: &str, chars: usize) -> String {
     let end = text.char_indices().nth(chars).map_or(text.len(), |(end, _)| end);
-    text[..end].replace(steers_terminal, " ") + if end < text.len() { "…" } else { "" }
+    text[..end].replace(is_terminal_control, " ") + if end < text.len() { "…" } else { "" }
 }
 
 pub fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {

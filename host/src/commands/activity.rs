@@ -12,11 +12,11 @@ use tokio::time::{Duration, timeout};
 use super::{Command, Effect, HelpSection, Spec};
 use crate::{
     base::error::Result,
-    daemon::activity::{ActivityEntry, ActivityType, Arrivals},
+    daemon::activity::{ActivityEntry, ActivityType, EventBatch},
     runs::call::Call,
 };
 
-const FLUSH_DEADLINE: Duration = Duration::from_secs(4);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(4);
 
 const TOOL_LIMIT: usize = 50;
 
@@ -27,11 +27,11 @@ pub(super) async fn flush(call: &Call, profile: Option<&str>) -> Result<Option<S
     }
     let link = call.daemon.profile(profile).await?;
     // Ignore a failure, because the events that have already arrived are still worth returning.
-    timeout(FLUSH_DEADLINE, link.call::<()>(WorkerRequest::Flush)).await.ok();
+    timeout(FLUSH_TIMEOUT, link.call::<()>(WorkerRequest::Flush)).await.ok();
     Ok(profile.map(|_| link.hello.profile.clone()))
 }
 
-async fn poll(call: &Call, since: Option<u64>, profile: Option<&str>) -> Result<Arrivals> {
+async fn poll(call: &Call, since: Option<u64>, profile: Option<&str>) -> Result<EventBatch> {
     let profile = flush(call, profile).await?;
     Ok(call.daemon.activity.poll(since.unwrap_or(0), profile.as_deref()))
 }
@@ -66,16 +66,16 @@ pub struct ActivityEntries {
 
 impl ActivityPoll {
     async fn newest(self, limit: usize, call: &Call) -> Result<ActivityEntries> {
-        let Arrivals { mut events, through, dropped } = poll(call, self.since, self.profile.as_deref()).await?;
+        let EventBatch { mut events, through, dropped } = poll(call, self.since, self.profile.as_deref()).await?;
         events.retain(|event| self.types.is_empty() || event.activity.is_some_and(|kind| self.types.contains(&kind)));
         let omitted = events.len().saturating_sub(limit);
         let entries: Vec<_> = events[omitted..].iter().filter_map(|event| ActivityEntry::of(event)).collect();
-        let summary = tally(entries.iter().map(|entry| entry.kind));
+        let summary = count_by_type(entries.iter().map(|entry| entry.kind));
         Ok(ActivityEntries { entries, watermark: through, summary, dropped: dropped > 0, omitted })
     }
 }
 
-fn tally(kinds: impl Iterator<Item = ActivityType>) -> BTreeMap<ActivityType, usize> {
+fn count_by_type(kinds: impl Iterator<Item = ActivityType>) -> BTreeMap<ActivityType, usize> {
     let mut counts = BTreeMap::new();
     kinds.for_each(|kind| *counts.entry(kind).or_default() += 1);
     counts
@@ -108,7 +108,7 @@ impl Command for ActivityPoll {
 /// List the newest requests, console lines, errors and other page activity
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct ActivityLog {
-    /// A watermark from an earlier reply
+    /// The watermark of an earlier reply
     #[arg(long, value_name = "WATERMARK")]
     pub since: Option<u64>,
     /// Only these types
@@ -184,7 +184,7 @@ impl Command for ActivityCheck {
     type Output = ActivityFindings;
 
     async fn run(self, call: &Call) -> Result<ActivityFindings> {
-        let Arrivals { events, through, dropped } = poll(call, self.since, self.profile.as_deref()).await?;
+        let EventBatch { events, through, dropped } = poll(call, self.since, self.profile.as_deref()).await?;
         let has = |kind| events.iter().any(|event| event.activity == Some(kind));
         Ok(ActivityFindings {
             new_entries: events.len(),
@@ -198,14 +198,14 @@ impl Command for ActivityCheck {
     }
 
     fn render(found: &ActivityFindings) -> String {
-        let troubles = [
+        let problems = [
             (found.has_console_errors, ", console errors"),
             (found.has_page_errors, ", page errors"),
             (found.has_network_failures, ", failed requests"),
             (found.dropped, ", and older entries were dropped"),
         ];
-        let troubles: String = troubles.into_iter().filter_map(|(has, words)| has.then_some(words)).collect();
-        format!("{} new{troubles}. Watermark: {}", found.new_entries, found.watermark)
+        let problems: String = problems.into_iter().filter_map(|(has, words)| has.then_some(words)).collect();
+        format!("{} new{problems}. Watermark: {}", found.new_entries, found.watermark)
     }
 }
 
@@ -234,8 +234,8 @@ impl Command for ActivitySummary {
     type Output = ActivityCounts;
 
     async fn run(self, call: &Call) -> Result<ActivityCounts> {
-        let Arrivals { events, through, dropped } = poll(call, None, self.profile.as_deref()).await?;
-        let summary = tally(events.iter().filter_map(|event| event.activity));
+        let EventBatch { events, through, dropped } = poll(call, None, self.profile.as_deref()).await?;
+        let summary = count_by_type(events.iter().filter_map(|event| event.activity));
         Ok(ActivityCounts { summary, entry_count: events.len(), watermark: through, dropped: dropped > 0 })
     }
 

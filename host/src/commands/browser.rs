@@ -22,7 +22,7 @@ use crate::{
     setup::{browser::has_display, launch::Slot, this_binary},
 };
 
-const LEAVE_DEADLINE: Duration = Duration::from_secs(10);
+const LEAVE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The `launch` arguments of the browser that was stopped last, so that it restarts with the same options.
 static STOPPED: Mutex<Option<Vec<String>>> = Mutex::new(None);
@@ -55,19 +55,19 @@ async fn stop(call: &Call, profile: Option<String>) -> Result<bool> {
     let (link, mut changes) = (call.daemon.profile(profile.as_deref()).await?, call.daemon.changes());
     call.drive::<Plain>(Action::Release { profile: profile.clone() }).await?;
     let Some(folder) = &link.relay.user_data_dir else { return Ok(false) };
-    let slot = Slot::of(&call.daemon.home, Path::new(folder))?;
-    let Some(note) = slot.note() else { return Ok(false) };
+    let state_files = Slot::of(&call.daemon.home, Path::new(folder))?;
+    let Some(info) = state_files.info() else { return Ok(false) };
     // Give a recording that a command started time to end cleanly.
     let ended = async { while !link.state().recordings.is_empty() && changes.changed().await.is_ok() {} };
     timeout(Duration::from_secs(3), ended).await.ok();
-    let arguments = [format!("--user-data-dir={folder}")].into_iter().chain(note.headless.then(|| "--headless".into()));
+    let arguments = [format!("--user-data-dir={folder}")].into_iter().chain(info.headless.then(|| "--headless".into()));
     STOPPED.lock().into_iter().for_each(|mut stopped| {
-        *stopped = Some(arguments.clone().chain(["--".into()]).chain(note.flags.clone()).collect())
+        *stopped = Some(arguments.clone().chain(["--".into()]).chain(info.flags.clone()).collect())
     });
-    slot.close().await?;
+    state_files.close().await?;
     let left =
         async { while call.daemon.profiles.is_connected(&link.hello.profile) && changes.changed().await.is_ok() {} };
-    timeout(LEAVE_DEADLINE, left).await.ok();
+    timeout(LEAVE_TIMEOUT, left).await.ok();
     Ok(true)
 }
 

@@ -3,27 +3,27 @@
 use serde_json::Value;
 use tabtrace_schema::drive::Outcome;
 
-use crate::base::text::{one_line, steers_terminal};
+use crate::base::text::{is_terminal_control, one_line};
 
 /// Replaces control characters in text from a page, so that it is safe to print in a terminal.
 pub fn inert(text: &str) -> String {
-    text.replace(|character| character != '\n' && steers_terminal(character), " ")
+    text.replace(|character| character != '\n' && is_terminal_control(character), " ")
 }
 
-pub fn heading<T>(outcome: &Outcome<T>) -> String {
+pub fn page_heading<T>(outcome: &Outcome<T>) -> String {
     let title =
         Some(&outcome.title).filter(|title| !title.is_empty()).map(|title| format!(" {}", Value::from(title.as_str())));
     one_line(&format!("{}: {}{}", outcome.page, outcome.url, title.unwrap_or_default()))
 }
 
 /// Returns `result`, followed by a line for each change that the command caused.
-pub fn told<T>(outcome: &Outcome<T>, result: &str) -> String {
+pub fn describe_outcome<T>(outcome: &Outcome<T>, result: &str) -> String {
     let changes = &outcome.changes;
     let mut lines: Vec<String> = Some(inert(result)).into_iter().filter(|line| !line.is_empty()).collect();
     let mut add = |line: String| lines.push(one_line(&line));
     if changes.navigated {
         let status = changes.status.filter(|status| *status >= 400).map(|status| format!(" (HTTP {status})"));
-        add(format!("Went to {}{}", heading(outcome), status.unwrap_or_default()));
+        add(format!("Went to {}{}", page_heading(outcome), status.unwrap_or_default()));
     }
     changes.new_pages.iter().for_each(|page| add(format!("Opened the page {}: {}", page.name, page.url)));
     changes.dialog.iter().for_each(|dialog| {

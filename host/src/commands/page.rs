@@ -10,7 +10,7 @@ use tabtrace_schema::drive::{
 
 use super::{
     Command, Effect, HelpSection, Spec,
-    driving::{heading, inert, told},
+    driving::{describe_outcome, inert, page_heading},
 };
 use crate::{
     base::{config::Config, error::Result, home::Home, output},
@@ -51,13 +51,16 @@ macro_rules! page_command {
 pub(super) use page_command;
 
 fn done(outcome: &Outcome<Plain>) -> String {
-    told(outcome, "")
+    describe_outcome(outcome, "")
 }
 
 fn entered(outcome: &Outcome<Entered>) -> String {
     let Entered { value, differs } = &outcome.result;
     let shown = Value::from(crate::base::text::clipped(value, 200));
-    told(outcome, &format!("It holds {shown}{}.", if *differs { ", which is not quite what was given" } else { "" }))
+    describe_outcome(
+        outcome,
+        &format!("It holds {shown}{}.", if *differs { ", which is not quite what was given" } else { "" }),
+    )
 }
 
 page_command! { Navigate as Navigate, "navigate" in ActOnPage, "POST" "/navigate", Browse,
@@ -71,7 +74,7 @@ Some("reload"), ["timeout"], Outcome<Plain>, done }
 
 page_command! { Snapshot as Snapshot, "snapshot" in ReadPage, "GET" "/snapshot", Read, "main --interactive",
 Some("snapshot"), ["timeout", "maxChars"], Outcome<Outline>,
-|outcome| format!("# {}\n{}", heading(outcome), inert(&outcome.result.snapshot)) }
+|outcome| format!("# {}\n{}", page_heading(outcome), inert(&outcome.result.snapshot)) }
 page_command! { Find as Find, "find" in ReadPage, "GET" "/find", Read, "--role button --name \"add to cart\"",
 Some("find"), ["timeout", "limit"], Outcome<Found>, |outcome| {
     let Found { elements, total } = &outcome.result;
@@ -110,16 +113,16 @@ Some("keyboard"), ["timeout"], Outcome<Plain>, done }
 page_command! { Scroll as Scroll, "scroll" in ActOnPage, "POST" "/scroll", Browse, "--y 600",
 Some("scroll"), ["timeout"], Outcome<Scrolled>, |outcome| {
     let Scrolled { x, y, max_x, max_y } = outcome.result;
-    told(outcome, &format!("At y {y} of {max_y}{}.", if max_x > 0 { format!(", x {x} of {max_x}") } else { String::new() }))
+    describe_outcome(outcome, &format!("At y {y} of {max_y}{}.", if max_x > 0 { format!(", x {x} of {max_x}") } else { String::new() }))
 } }
 page_command! { Drag as Drag, "drag" in ActOnPage, "POST" "/drag", Act, "e4 e11",
 Some("drag"), ["timeout"], Outcome<Plain>, done }
 page_command! { Download as Download, "download" in ActOnPage, "POST" "/download", Act, "text=Invoice",
-Some("download"), ["timeout"], Outcome<Saved>, |outcome| told(outcome, &outcome.result.path) }
+Some("download"), ["timeout"], Outcome<Saved>, |outcome| describe_outcome(outcome, &outcome.result.path) }
 page_command! { Wait as Wait, "wait" in ActOnPage, "POST" "/wait", Read, "--text \"Order placed\"",
 Some("wait"), ["ms"], Outcome<Plain>, done }
 page_command! { Evaluate as Evaluate, "evaluate" in ActOnPage, "POST" "/execute/inline", RunCode, "document.links.length",
-Some("evaluate"), ["timeout"], Outcome<Evaluated>, |outcome| told(outcome, &outcome.result.result.to_string()) }
+Some("evaluate"), ["timeout"], Outcome<Evaluated>, |outcome| describe_outcome(outcome, &outcome.result.result.to_string()) }
 
 impl Command for drive::Dialog {
     const SPEC: Spec = Spec { name: "dialog", route: Some(("POST", "/dialog")), effect: Effect::Act, example: "true" };

@@ -7,7 +7,7 @@ use tabtrace_schema::drive::{self, Action, Outcome, Pages, Plain};
 use super::{
     Command, Effect, HelpSection, Spec,
     activity::flush,
-    driving::{heading, told},
+    driving::{describe_outcome, page_heading},
     page::page_command,
 };
 use crate::{
@@ -20,7 +20,7 @@ use crate::{
 };
 
 fn shown(outcome: &Outcome<Plain>) -> String {
-    told(outcome, &if outcome.changes.navigated { String::new() } else { heading(outcome) })
+    describe_outcome(outcome, &if outcome.changes.navigated { String::new() } else { page_heading(outcome) })
 }
 
 page_command! { ListPages as ListPages, "pages list" in Browser, "GET" "/pages", Read, "",
@@ -51,10 +51,11 @@ pub struct NamedPage {
 
 impl NamedPage {
     /// Waits for the page's pending events to arrive, and returns the id of its recording and its tab number there.
-    async fn place(&self, call: &Call) -> Result<(String, u32)> {
+    async fn recording_and_tab(&self, call: &Call) -> Result<(String, u32)> {
         flush(call, self.profile.as_deref()).await?;
-        let place = call.daemon.profile(self.profile.as_deref()).await?.state().pages.get(&self.name).cloned();
-        place.ok_or_else(|| {
+        let recording_and_tab =
+            call.daemon.profile(self.profile.as_deref()).await?.state().pages.get(&self.name).cloned();
+        recording_and_tab.ok_or_else(|| {
             Error::new(
                 ErrorCode::PageNotFound,
                 format!("no page {:?} has been driven; see `tabtrace pages list`", self.name),
@@ -87,7 +88,7 @@ impl Command for PageConsole {
     type Output = ConsoleLogs;
 
     async fn run(self, call: &Call) -> Result<ConsoleLogs> {
-        let (session, tab) = self.page.place(call).await?;
+        let (session, tab) = self.page.recording_and_tab(call).await?;
         Ok(ConsoleLogs { logs: call.daemon.activity.console(&session, tab) })
     }
 
@@ -116,7 +117,7 @@ impl Command for ClearPageConsole {
     type Output = Plain;
 
     async fn run(self, call: &Call) -> Result<Plain> {
-        let (session, tab) = self.page.place(call).await?;
+        let (session, tab) = self.page.recording_and_tab(call).await?;
         call.daemon.activity.clear_console(&session, tab);
         Ok(Plain {})
     }

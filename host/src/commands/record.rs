@@ -33,7 +33,7 @@ use crate::{
     },
 };
 
-const STORE_DEADLINE: Duration = Duration::from_secs(20);
+const STORE_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Start recording the browser's active tab
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
@@ -160,7 +160,7 @@ impl Command for RecordStop {
         if let Some(id) = &recording.session_id {
             let late = Error::new(ErrorCode::Timeout, "the browser has not delivered its end");
             recording.events =
-                timeout(STORE_DEADLINE, stored(call, &link, id)).await.unwrap_or(Err(late)).map_err(|error| {
+                timeout(STORE_TIMEOUT, stored(call, &link, id)).await.unwrap_or(Err(late)).map_err(|error| {
                     Error::new(
                         error.code,
                         format!("{id} has stopped, and the browser keeps it until it is stored: {error}"),
@@ -200,12 +200,12 @@ impl Command for RecordStop {
 /// Waits for the recording's videos to finish, and returns the one that started first. That is the recording's own
 /// video, if it had one.
 async fn first_video(call: &Call, id: &str) -> Option<(StoredVideo, Summary)> {
-    let films = call.daemon.videos.settle(id).await;
+    let tasks = call.daemon.videos.settle(id).await;
     let mut videos = Vec::new();
     // Use the summaries in memory too, because a full disk may have had no room for their files.
-    for film in films {
-        let video = StoredVideo { id: film.video.id.clone(), folder: film.folder.clone() };
-        videos.push((video, film.finished().await.clone()));
+    for task in tasks {
+        let video = StoredVideo { id: task.video.id.clone(), folder: task.folder.clone() };
+        videos.push((video, task.finished().await.clone()));
     }
     let stored = media::videos(&call.daemon.home, Some(id)).unwrap_or_default();
     videos.extend(stored.into_iter().filter_map(|video| Summary::read(&video.folder).map(|summary| (video, summary))));
@@ -224,7 +224,7 @@ async fn stored(call: &Call, link: &Link, id: &str) -> Result<u64> {
         if let Some(summary) = summary.filter(|summary| summary.ended_at.is_some()) {
             return Ok(summary.events);
         }
-        if let Some(refusal) = link.state().refusals.get(id) {
+        if let Some(refusal) = link.state().refused_batches.get(id) {
             return Err(refusal.error.clone());
         }
         changes.changed().await.ok();

@@ -17,10 +17,11 @@ use crate::{
     },
     commands::client,
     runs::call::Call,
-    traces::redact::{self, MAX_BYTES, MIN_CHARS, Report, Subject},
+    traces::redact::{self, MAX_BYTES, MIN_CHARS, RedactionTarget, Report},
 };
 
-const OUT_OF_REACH: &str = "Other recordings, and copies that were downloaded, exported or streamed, are not reached.";
+const OTHER_COPIES_NOTE: &str =
+    "Other recordings, and copies that were downloaded, exported or streamed, are not reached.";
 
 /// Remove a text (read from standard input) or a step from a recording, with the frames that may show it
 // No `Debug`, so that the text cannot end up in a log.
@@ -55,8 +56,8 @@ impl Command for Redact {
 
     async fn run(self, call: &Call) -> Result<RedactOutput> {
         let subject = match (&self.step, &self.text) {
-            (Some(step), None) => Subject::Step(step),
-            (None, Some(text)) => Subject::Text(checked(text)?),
+            (Some(step), None) => RedactionTarget::Step(step),
+            (None, Some(text)) => RedactionTarget::Text(checked(text)?),
             _ => return Err(Error::new(ErrorCode::InvalidInput, "give either a text or a step")),
         };
         let redacted = call.daemon.store.with(|store| {
@@ -79,7 +80,7 @@ impl Command for Redact {
             lines.push(format!("Removed {videos} whole, with the key frames: a video is not cut."));
         }
         lines.extend(report.warnings.iter().cloned());
-        lines.push(OUT_OF_REACH.into());
+        lines.push(OTHER_COPIES_NOTE.into());
         lines.join("\n")
     }
 

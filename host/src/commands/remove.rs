@@ -17,7 +17,7 @@ use crate::{
     },
     runs::call::Call,
     store::{
-        database::{Outcome, Store},
+        database::{Store, StoreResult},
         media::{self, StoredVideo},
         video::summary::Summary,
     },
@@ -38,7 +38,7 @@ impl Command for Delete {
     async fn run(self, call: &Call) -> Result<SessionSummary> {
         let session = call.daemon.store.with(|store| store.resolve(&self.id)).await?;
         let id = &session.session_id;
-        if session.ended_at.is_some() && !is_at_rest(call, id).await {
+        if session.ended_at.is_some() && !wait_for_videos(call, id).await {
             let message = format!("a video of {id} is still being filmed; end it with `tabtrace video stop` first");
             return Err(Error::new(ErrorCode::VideoRunning, message));
         }
@@ -53,14 +53,14 @@ impl Command for Delete {
 }
 
 /// Waits for the videos of an ended recording to finish. Returns false if one is still running.
-async fn is_at_rest(call: &Call, id: &str) -> bool {
+async fn wait_for_videos(call: &Call, id: &str) -> bool {
     call.daemon.videos.settle(id).await;
     !call.daemon.videos.is_writing(id)
 }
 
 /// Removes the files before the database rows. That frees the space which the database needs, and after a failure the
 /// recording is still listed and can be deleted again.
-fn delete(call: &Call, store: &mut Store, ids: &[&str]) -> Outcome<()> {
+fn delete(call: &Call, store: &mut Store, ids: &[&str]) -> StoreResult<()> {
     for id in ids {
         if store.summary(id)?.is_some_and(|session| session.ended_at.is_some()) {
             call.daemon.activity.purge(id);
@@ -115,7 +115,7 @@ impl Command for Prune {
         let unkept = all.into_iter().filter(|session| session.ended_at.is_some()).skip(keep);
         let mut sessions = Vec::new();
         for session in unkept.filter(|session| session.ended_at.is_some_and(|end| end.0 < cutoff)) {
-            if is_at_rest(call, &session.session_id).await {
+            if wait_for_videos(call, &session.session_id).await {
                 sessions.push(session);
             }
         }

@@ -167,8 +167,10 @@ pub fn read_state(path: &Path) -> Result<StorageState> {
 
 /// Splits a state into parts that each fit in one message, so that an invalid state fails before any of it is loaded.
 fn parts(state: StorageState) -> Result<Vec<StorageState>> {
-    let mut parts: Vec<_> =
-        runs(state.cookies)?.into_iter().map(|cookies| StorageState { cookies, origins: Vec::new() }).collect();
+    let mut parts: Vec<_> = split_by_size(state.cookies)?
+        .into_iter()
+        .map(|cookies| StorageState { cookies, origins: Vec::new() })
+        .collect();
     for OriginState { origin, local_storage } in state.origins {
         let url = Url::parse(&origin).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let origin = url
@@ -179,13 +181,13 @@ fn parts(state: StorageState) -> Result<Vec<StorageState>> {
             cookies: Vec::new(),
             origins: vec![OriginState { origin: origin.clone(), local_storage }],
         };
-        parts.extend(runs(local_storage)?.into_iter().map(part));
+        parts.extend(split_by_size(local_storage)?.into_iter().map(part));
     }
     Ok(parts)
 }
 
-fn runs<T: Serialize>(items: Vec<T>) -> Result<Vec<Vec<T>>> {
-    let (mut runs, mut room) = (Vec::<Vec<T>>::new(), 0);
+fn split_by_size<T: Serialize>(items: Vec<T>) -> Result<Vec<Vec<T>>> {
+    let (mut groups, mut room) = (Vec::<Vec<T>>::new(), 0);
     for item in items {
         let size = json!(item).to_string().len() + 1;
         if size > PART_BYTES {
@@ -194,14 +196,14 @@ fn runs<T: Serialize>(items: Vec<T>) -> Result<Vec<Vec<T>>> {
                 "a stored value is longer than the limit of 960 KiB; take it out of the state",
             ));
         }
-        match runs.last_mut().filter(|_| size <= room) {
-            Some(run) => run.push(item),
+        match groups.last_mut().filter(|_| size <= room) {
+            Some(group) => group.push(item),
             None => {
-                runs.push(vec![item]);
+                groups.push(vec![item]);
                 room = PART_BYTES;
             }
         }
         room -= size;
     }
-    Ok(runs)
+    Ok(groups)
 }

@@ -16,7 +16,7 @@ use crate::{
     store::media::Storage,
 };
 
-const PAGES_DEADLINE: Duration = Duration::from_secs(2);
+const PAGES_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Show the daemon and the connected browser profiles
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
@@ -55,7 +55,7 @@ pub struct DrivingStatus {
 impl DrivingStatus {
     async fn of(call: &Call) -> Self {
         let browser = !call.daemon.profiles.connected().is_empty();
-        let listing = timeout(PAGES_DEADLINE, call.drive::<Pages>(Action::ListPages(ListPages::default())));
+        let listing = timeout(PAGES_TIMEOUT, call.drive::<Pages>(Action::ListPages(ListPages::default())));
         let pages =
             if browser { listing.await.ok().and_then(Result::ok).unwrap_or_default().pages } else { Vec::new() };
         let current_url = pages.into_iter().find(|page| page.current).map(|page| page.url);

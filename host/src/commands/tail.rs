@@ -63,7 +63,8 @@ impl Command for Tail {
             |line: &str| !self.brief || serde_json::from_str(line).is_ok_and(|event: Event| !event.is_traffic());
         let mut seq = store.with(|store| store.seq_before_last(&id, lines, is_wanted)).await?;
         loop {
-            let (arrivals, session) = store.with(|store| Ok((store.arrivals(&id, seq)?, store.resolve(&id)?))).await?;
+            let (arrivals, session) =
+                store.with(|store| Ok((store.lines_after(&id, seq)?, store.resolve(&id)?))).await?;
             if arrivals.is_empty() {
                 if session.ended_at.is_some() {
                     return Ok(TailOutput { session });

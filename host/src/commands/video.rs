@@ -122,7 +122,7 @@ impl VideoState {
         let no_ffmpeg = "ffmpeg was not found, so single frames are kept instead of a video file.";
         Self {
             is_recording: true,
-            frame_count: call.daemon.videos.get(&video.id).map_or(0, |film| film.frame_count()),
+            frame_count: call.daemon.videos.get(&video.id).map_or(0, |task| task.frame_count()),
             video_id: Some(video.id),
             session_id: video.session_id,
             started_at: Some(video.started_at),
@@ -214,17 +214,17 @@ impl VideoStopOutput {
     /// Waits for the file of a video that has been stopped.
     pub(super) async fn of(call: &Call, video: Video) -> Result<Self> {
         let gone = "the video has stopped, but nothing of it is stored: its recording was deleted";
-        let film = call.daemon.videos.stopped(&video.id).await.ok_or_else(|| Error::new(ErrorCode::NoVideo, gone))?;
-        let summary = film.finished().await.clone();
+        let task = call.daemon.videos.stopped(&video.id).await.ok_or_else(|| Error::new(ErrorCode::NoVideo, gone))?;
+        let summary = task.finished().await.clone();
         Ok(Self {
             video_id: video.id,
             session_id: video.session_id,
-            video_path: summary.recording.video_path.and_then(|name| path_in(&film.folder, &name)),
+            video_path: summary.recording.video_path.and_then(|name| path_in(&task.folder, &name)),
             duration_ms: summary.recording.duration_ms,
             frame_count: summary.recording.frame_count,
             console_logs: summary.console_logs,
-            key_frame_paths: summary.key_frames.iter().filter_map(|name| path_in(&film.folder, name)).collect(),
-            summary_path: path_in(&film.folder, SUMMARY_FILE),
+            key_frame_paths: summary.key_frames.iter().filter_map(|name| path_in(&task.folder, name)).collect(),
+            summary_path: path_in(&task.folder, SUMMARY_FILE),
             note: summary.note,
             error: summary.error,
         })

@@ -17,34 +17,34 @@ use crate::base::error::{Error, ErrorCode};
 const MAX_BACKLOG_BYTES: usize = 512 << 20;
 
 #[derive(Default)]
-pub struct Switchboard {
-    last: ClientId,
-    lines: HashMap<ClientId, (UnboundedSender<ToClient>, Arc<AtomicUsize>)>,
+pub struct CdpClients {
+    last_id: ClientId,
+    senders: HashMap<ClientId, (UnboundedSender<ToClient>, Arc<AtomicUsize>)>,
 }
 
-pub struct Line {
+pub struct CdpClientReceiver {
     messages: UnboundedReceiver<ToClient>,
     backlog: Arc<AtomicUsize>,
 }
 
-impl Switchboard {
-    pub fn add(&mut self) -> (ClientId, Line) {
+impl CdpClients {
+    pub fn add(&mut self) -> (ClientId, CdpClientReceiver) {
         let ((sender, messages), backlog) = (unbounded_channel(), Arc::<AtomicUsize>::default());
-        self.last += 1;
-        self.lines.insert(self.last, (sender, backlog.clone()));
-        (self.last, Line { messages, backlog })
+        self.last_id += 1;
+        self.senders.insert(self.last_id, (sender, backlog.clone()));
+        (self.last_id, CdpClientReceiver { messages, backlog })
     }
 
     pub fn remove(&mut self, client: ClientId) {
-        self.lines.remove(&client);
+        self.senders.remove(&client);
     }
 
     pub fn clear(&mut self) {
-        self.lines.clear();
+        self.senders.clear();
     }
 
     pub fn deliver(&mut self, client: ClientId, message: ToClient) {
-        let Some((sender, backlog)) = self.lines.get(&client) else { return };
+        let Some((sender, backlog)) = self.senders.get(&client) else { return };
         if backlog.fetch_add(size_of(&message), Ordering::Relaxed) <= MAX_BACKLOG_BYTES {
             return drop(sender.send(message));
         }
@@ -53,7 +53,7 @@ impl Switchboard {
     }
 }
 
-impl Line {
+impl CdpClientReceiver {
     /// Returns the next message, or `None` once the browser has disconnected.
     pub async fn next(&mut self) -> Option<ToClient> {
         let message = self.messages.recv().await?;

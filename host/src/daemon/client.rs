@@ -22,9 +22,9 @@ use crate::{
     },
 };
 
-const CONNECT_DEADLINE: Duration = Duration::from_secs(20);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// A busy daemon sends heartbeats far more often than this.
-const SILENCE_DEADLINE: Duration = Duration::from_secs(30);
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(30);
 const RETRY: Duration = Duration::from_millis(5);
 const LARGEST_LOG: u64 = 1024 * 1024;
 
@@ -50,14 +50,14 @@ pub async fn send<T: DeserializeOwned>(
 /// without starting one.
 pub async fn send_last<T: DeserializeOwned>(home: &Home, request: Request) -> Result<Option<T>> {
     let greeted =
-        timeout(CONNECT_DEADLINE, greet(home, None)).await.map_err(|_| unavailable(home, "does not answer"))?;
+        timeout(CONNECT_TIMEOUT, greet(home, None)).await.map_err(|_| unavailable(home, "does not answer"))?;
     let Ok((mut connection, admission)) = greeted else { return Ok(None) };
     let output = if admission.stepping_down {
         None
     } else {
         Some(exchange(home, &mut connection, request, |_| Ok(()), output::note).await?)
     };
-    timeout(SILENCE_DEADLINE, connection.reader.closed()).await.map_err(|_| unavailable(home, "did not end"))?;
+    timeout(SILENCE_TIMEOUT, connection.reader.closed()).await.map_err(|_| unavailable(home, "did not end"))?;
     Ok(output)
 }
 
@@ -80,7 +80,7 @@ pub async fn connect(home: &Home, relay: Option<RelayInfo>) -> Result<Connection
             sleep(RETRY).await;
         }
     };
-    timeout(CONNECT_DEADLINE, attempts).await.map_err(|_| unavailable(home, "does not answer"))?
+    timeout(CONNECT_TIMEOUT, attempts).await.map_err(|_| unavailable(home, "does not answer"))?
 }
 
 async fn greet(home: &Home, relay: Option<RelayInfo>) -> io::Result<(Connection, Admission)> {
@@ -103,11 +103,11 @@ async fn exchange<T: DeserializeOwned>(
     let stuck = |_| unavailable(home, "has stopped answering");
     connection.writer.message(&request).await.map_err(lost)?;
     loop {
-        match timeout(SILENCE_DEADLINE, connection.reader.message()).await.map_err(stuck)?.map_err(lost)? {
+        match timeout(SILENCE_TIMEOUT, connection.reader.message()).await.map_err(stuck)?.map_err(lost)? {
             Response::Working => {}
             Response::Notice(text) => on_notice(&text),
             Response::Data => {
-                on_data(&timeout(SILENCE_DEADLINE, connection.reader.frame()).await.map_err(stuck)?.map_err(lost)?)?;
+                on_data(&timeout(SILENCE_TIMEOUT, connection.reader.frame()).await.map_err(stuck)?.map_err(lost)?)?;
             }
             Response::Done(result) => {
                 return serde_json::from_value(result?)

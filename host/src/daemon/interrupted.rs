@@ -6,7 +6,7 @@ use tabtrace_schema::EndReason;
 use tokio::time::{Instant, sleep};
 
 use super::{Daemon, TICK};
-use crate::store::database::{Outcome, Store};
+use crate::store::database::{Store, StoreResult};
 
 /// How long a browser that is still running may stay disconnected.
 const RECONNECT_GRACE: Duration = Duration::from_secs(90);
@@ -35,13 +35,13 @@ impl Watchdog {
         daemon.store.with(|store| self.close_orphans(daemon, store)).await.is_ok()
     }
 
-    fn close_orphans(&mut self, daemon: &Daemon, store: &mut Store) -> Outcome<()> {
+    fn close_orphans(&mut self, daemon: &Daemon, store: &mut Store) -> StoreResult<()> {
         let mut orphans = store.running()?;
         orphans.retain(|recording| !daemon.profiles.is_making(&recording.session_id));
         self.orphaned.retain(|id, _| orphans.iter().any(|orphan| orphan.session_id == *id));
         for orphan in orphans {
             let waited = self.orphaned.entry(orphan.session_id.clone()).or_insert_with(Instant::now).elapsed();
-            if let Some(reason) = daemon.verdict(&orphan.profile, orphan.browser_pid, waited) {
+            if let Some(reason) = daemon.interruption_reason(&orphan.profile, orphan.browser_pid, waited) {
                 let lines = store.interrupt(&orphan.session_id, reason.clone())?;
                 tracing::info!(
                     session = orphan.session_id,
@@ -50,7 +50,7 @@ impl Watchdog {
                 );
                 daemon.activity.add(&orphan.profile, &orphan.session_id, &lines);
                 daemon.streams.post(&daemon.home, None, &orphan.session_id, lines, true);
-                daemon.note_change();
+                daemon.notify_changed();
             }
         }
         Ok(())
@@ -60,12 +60,12 @@ impl Watchdog {
 impl Daemon {
     /// Decides whether to give up on a recording or a video that has had no worker for `waited`. Returns the reason if
     /// so.
-    pub fn verdict(&self, profile: &str, browser_pid: Option<u32>, waited: Duration) -> Option<EndReason> {
-        verdict(browser_pid.is_some_and(has_exited), self.profiles.is_connected(profile), waited)
+    pub fn interruption_reason(&self, profile: &str, browser_pid: Option<u32>, waited: Duration) -> Option<EndReason> {
+        interruption_reason(browser_pid.is_some_and(has_exited), self.profiles.is_connected(profile), waited)
     }
 }
 
-fn verdict(browser_gone: bool, profile_is_back: bool, waited: Duration) -> Option<EndReason> {
+fn interruption_reason(browser_gone: bool, profile_is_back: bool, waited: Duration) -> Option<EndReason> {
     if browser_gone {
         return Some(EndReason::BrowserClosed);
     }
@@ -95,10 +95,10 @@ mod tests {
     #[test]
     fn a_live_browser_is_waited_for_and_a_dead_one_is_not() {
         let seconds = Duration::from_secs;
-        assert_eq!(verdict(true, false, seconds(0)), Some(EndReason::BrowserClosed));
-        assert_eq!(verdict(false, false, seconds(89)), None);
-        assert_eq!(verdict(false, false, seconds(90)), Some(EndReason::ConnectionLost));
-        assert_eq!(verdict(false, true, seconds(9)), None);
-        assert_eq!(verdict(false, true, seconds(10)), Some(EndReason::ConnectionLost));
+        assert_eq!(interruption_reason(true, false, seconds(0)), Some(EndReason::BrowserClosed));
+        assert_eq!(interruption_reason(false, false, seconds(89)), None);
+        assert_eq!(interruption_reason(false, false, seconds(90)), Some(EndReason::ConnectionLost));
+        assert_eq!(interruption_reason(false, true, seconds(9)), None);
+        assert_eq!(interruption_reason(false, true, seconds(10)), Some(EndReason::ConnectionLost));
     }
 }

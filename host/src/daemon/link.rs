@@ -20,14 +20,14 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     base::error::{Context, Error, ErrorCode, Result},
     daemon::{
-        cdp_clients::Switchboard,
+        cdp_clients::CdpClients,
         ipc::{RelayInfo, Writer},
     },
-    store::database::Origin,
+    store::database::RecordingBrowser,
 };
 
-const SEND_DEADLINE: Duration = Duration::from_secs(10);
-const REPLY_DEADLINE: Duration = Duration::from_secs(30);
+const SEND_TIMEOUT: Duration = Duration::from_secs(10);
+const REPLY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Link {
     pub hello: Hello,
@@ -43,12 +43,12 @@ pub struct State {
     /// The recordings that were running when this worker connected, or have begun since.
     pub recordings: HashSet<String>,
     /// For each recording, the batch that could not be stored and that the worker has yet to resend.
-    pub refusals: HashMap<String, Refusal>,
+    pub refused_batches: HashMap<String, RefusedBatch>,
     /// `TABTRACE_STREAM_URL` of the command that is starting a recording.
     pub stream_url: Option<String>,
     /// For each named page that has been driven, the id of its recording and its tab number in that recording.
     pub pages: HashMap<String, (String, u32)>,
-    pub clients: Switchboard,
+    pub clients: CdpClients,
     /// The last recording to which a caller added a check with `record check`.
     pub checked: Option<String>,
     calls: u64,
@@ -65,7 +65,7 @@ pub struct PendingCall {
     reply: oneshot::Receiver<Result<Value>>,
 }
 
-pub struct Refusal {
+pub struct RefusedBatch {
     /// The lowest `seq` that the worker gave the batch's events.
     pub from: u64,
     pub error: Error,
@@ -91,8 +91,8 @@ impl Link {
         self.state().recordings.contains(session_id)
     }
 
-    pub(super) fn origin(&self) -> Origin<'_> {
-        Origin { profile: &self.hello.profile, browser_pid: self.relay.browser_pid }
+    pub(super) fn recording_browser(&self) -> RecordingBrowser<'_> {
+        RecordingBrowser { profile: &self.hello.profile, browser_pid: self.relay.browser_pid }
     }
 
     /// Whether Tabtrace launched this browser. Only a launched browser has its user data folder in its environment.
@@ -138,7 +138,7 @@ impl Link {
         }
         let mut slot = self.writer.lock().await;
         let mut writer = slot.take().ok_or_else(disconnected)?;
-        let sent = timeout(SEND_DEADLINE, writer.frame(body.as_bytes())).await.map_err(io::Error::from).flatten();
+        let sent = timeout(SEND_TIMEOUT, writer.frame(body.as_bytes())).await.map_err(io::Error::from).flatten();
         sent.map_err(|_| disconnected())?;
         *slot = Some(writer);
         Ok(())
@@ -148,7 +148,7 @@ impl Link {
         self.writer.lock().await.is_none()
     }
 
-    pub(super) fn settle(&self, id: u64, result: Result<Value>) {
+    pub(super) fn resolve_call(&self, id: u64, result: Result<Value>) {
         if let Some(caller) = self.state().waiting.remove(&id) {
             caller.send(result).ok();
         }
@@ -185,7 +185,7 @@ impl Drop for PendingCall {
 
 async fn read_reply<T: DeserializeOwned>(wait: Duration, reply: &mut oneshot::Receiver<Result<Value>>) -> Result<T> {
     let late = "the extension did not answer; reload it at chrome://extensions, or run `tabtrace doctor`";
-    let reply = timeout(wait + REPLY_DEADLINE, reply).await.map_err(|_| Error::new(ErrorCode::Timeout, late))?;
+    let reply = timeout(wait + REPLY_TIMEOUT, reply).await.map_err(|_| Error::new(ErrorCode::Timeout, late))?;
     serde_json::from_value(reply.map_err(|_| disconnected())??)
         .context(ErrorCode::VersionMismatch, "the extension is another release; run `tabtrace install`")
 }

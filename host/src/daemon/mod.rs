@@ -43,7 +43,7 @@ use tokio::{
 };
 
 pub use self::{handlers::Handlers, link::Link};
-use self::{interrupted::Watchdog, profiles::Profiles, storage_warnings::Troubles, stream::Streams};
+use self::{interrupted::Watchdog, profiles::Profiles, storage_warnings::StorageWarnings, stream::Streams};
 use crate::{
     base::{
         VERSION,
@@ -65,7 +65,7 @@ const LOCK_FILE: &str = "daemon.lock";
 /// How long the daemon stays idle before it exits. This is longer than a recording waits for its browser, so no
 /// recording is left open.
 const IDLE_EXIT: Duration = Duration::from_secs(5 * 60);
-pub const GREETING_DEADLINE: Duration = Duration::from_secs(10);
+pub const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
 const TICK: Duration = Duration::from_millis(250);
 
 pub struct Daemon {
@@ -74,7 +74,7 @@ pub struct Daemon {
     pub profiles: Profiles,
     pub videos: Videos,
     pub budget: Budget,
-    pub troubles: Troubles,
+    pub storage_warnings: StorageWarnings,
     pub activity: Activity,
     pub http: http::Server,
     handlers: Arc<dyn Handlers>,
@@ -109,7 +109,7 @@ impl Daemon {
         self.stop.notify_one();
     }
 
-    fn note_change(&self) {
+    fn notify_changed(&self) {
         self.changes.send_replace(());
     }
 }
@@ -134,7 +134,7 @@ pub async fn run(home: Home, handlers: Arc<dyn Handlers>) -> Result<()> {
         budget: Budget::new(&home),
         home,
         videos: Videos::default(),
-        troubles: Troubles::default(),
+        storage_warnings: StorageWarnings::default(),
         handlers,
         profiles: Profiles::default(),
         activity: Activity::default(),
@@ -229,7 +229,7 @@ async fn accept(
 }
 
 async fn serve(daemon: Arc<Daemon>, mut connection: Connection) -> io::Result<()> {
-    let greeting: Greeting = timeout(GREETING_DEADLINE, connection.reader.message()).await??;
+    let greeting: Greeting = timeout(GREETING_TIMEOUT, connection.reader.message()).await??;
     let stepping_down = greeting.release.supersedes(Release::current());
     connection.writer.message(&Admission { stepping_down }).await?;
     if stepping_down {

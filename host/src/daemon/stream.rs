@@ -24,8 +24,8 @@ use crate::base::{
 
 /// The size limit of each recording's queue of events to post.
 const QUEUE_BYTES: usize = 16 << 20;
-const POST_DEADLINE: Duration = Duration::from_secs(5);
-const DRAIN_DEADLINE: Duration = Duration::from_secs(1);
+const POST_TIMEOUT: Duration = Duration::from_secs(5);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Streams(Mutex<State>);
@@ -70,7 +70,7 @@ impl Streams {
     pub async fn drain(&self) {
         let State { queues, mut posters } = mem::take(&mut *self.state());
         drop(queues);
-        timeout(DRAIN_DEADLINE, async { while posters.join_next().await.is_some() {} }).await.ok();
+        timeout(DRAIN_TIMEOUT, async { while posters.join_next().await.is_some() {} }).await.ok();
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -91,7 +91,7 @@ async fn post_all(url: Url, mut lines: mpsc::UnboundedReceiver<(String, OwnedSem
     // Use no proxy, redirect or DNS lookup, since any of them could send an event to another machine.
     let loopback = [SocketAddr::from((Ipv4Addr::LOCALHOST, 0)), SocketAddr::from((Ipv6Addr::LOCALHOST, 0))];
     let client = crate::base::http_client::loopback_client().resolve_to_addrs("localhost", &loopback);
-    let Ok(client) = client.timeout(POST_DEADLINE).build() else { return };
+    let Ok(client) = client.timeout(POST_TIMEOUT).build() else { return };
     let mut failed_before = false;
     while let Some((line, _room)) = lines.recv().await {
         let response = client.post(url.clone()).header(CONTENT_TYPE, "application/json").body(line).send().await;

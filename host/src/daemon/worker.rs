@@ -13,7 +13,7 @@ use tabtrace_schema::{
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
-use super::{Daemon, Link, link::Refusal, purge};
+use super::{Daemon, Link, link::RefusedBatch, purge};
 use crate::{
     base::{
         VERSION,
@@ -46,7 +46,7 @@ pub async fn serve(
     daemon.videos.disconnect(&worker.link);
     worker.link.close().await;
     worker.grant_questions_changed(Vec::new());
-    daemon.note_change();
+    daemon.notify_changed();
     tracing::info!(relay = worker.link.relay.pid, "a profile disconnected");
     Ok(())
 }
@@ -69,11 +69,11 @@ impl Worker<'_> {
         daemon.activity.note_browser(&link.hello.profile, link.relay.browser_pid);
         daemon.profiles.add(link.clone());
         if let Some(id) = &link.hello.recording
-            && let Err(error) = daemon.store.with(|store| store.resume(id, &link.origin())).await
+            && let Err(error) = daemon.store.with(|store| store.resume(id, &link.recording_browser())).await
         {
             tracing::warn!(%error, "cannot resume a recording");
         }
-        daemon.note_change();
+        daemon.notify_changed();
         daemon.handlers.worker_connected(link.clone());
         // Take a lock, because two profiles that connect at the same time would both unpack into the same folder.
         let _turn = daemon.refreshing.lock().await;
@@ -90,7 +90,7 @@ impl Worker<'_> {
             Ok(ToDaemon::Video(message)) => self.video(message).await,
             Ok(ToDaemon::Screenshot { session_id, file, jpeg }) => self.screenshot(&session_id, &file, &jpeg).await,
             Ok(ToDaemon::Events(batch)) => self.store(batch).await,
-            Ok(ToDaemon::Purge(request)) => purge::carry_out(self.daemon, &self.link, request).await,
+            Ok(ToDaemon::Purge(request)) => purge::purge_recording(self.daemon, &self.link, request).await,
             Ok(ToDaemon::Client { client, message }) => {
                 self.link.state().clients.deliver(client, message);
                 Ok(())
@@ -115,7 +115,7 @@ impl Worker<'_> {
                 self.daemon.handlers.run_page_closed(&session_id, &page, is_last)
             }
             Ok(ToDaemon::Reply { id, result }) => {
-                self.link.settle(id, result);
+                self.link.resolve_call(id, result);
                 Ok(())
             }
             Err(_) => self.refuse_unreadable(frame).await,
@@ -130,23 +130,23 @@ impl Worker<'_> {
 
     async fn video(&self, message: VideoMessage) -> Result<()> {
         let is_frame = matches!(message, VideoMessage::Frame { .. });
-        if let Err(error) = self.daemon.videos.hear(self.daemon, &self.link, message).await {
+        if let Err(error) = self.daemon.videos.handle_message(self.daemon, &self.link, message).await {
             let detail = format!("Part of a video was not stored: {error}.");
             let gap = Gap { cause: "video_invalid".into(), detail, lost: None };
-            self.daemon.troubles.tell(&self.link, &self.link.hello.profile, &gap).await;
+            self.daemon.storage_warnings.send_once(&self.link, &self.link.hello.profile, &gap).await;
         }
         if is_frame { self.link.send(&ToWorker::FrameTaken).await } else { Ok(()) }
     }
 
     async fn screenshot(&self, session_id: &str, file: &str, jpeg: &Redacted<String>) -> Result<()> {
-        let Daemon { home, store, budget, troubles, .. } = &**self.daemon;
+        let Daemon { home, store, budget, storage_warnings, .. } = &**self.daemon;
         // Hold the store's lock, so that this cannot recreate the folder of a recording that is being deleted.
         let keep = || media::store_screenshot(home, budget, session_id, file, jpeg);
         let stored = store.with(|store| Ok(if store.was_deleted(session_id)? { Ok(()) } else { keep() })).await;
         // If the database has failed, store the screenshot anyway. The worker resends a refused batch, but not its
         // screenshots.
         if let Err(gap) = stored.unwrap_or_else(|_| block_in_place(keep)) {
-            troubles.tell(&self.link, session_id, &gap).await;
+            storage_warnings.send_once(&self.link, session_id, &gap).await;
         }
         Ok(())
     }
@@ -158,17 +158,18 @@ impl Worker<'_> {
         let from = batch.events.iter().map(|event| event.seq).min();
         // An acknowledgement covers all earlier events too, so later batches are refused until a refused batch has been
         // stored.
-        let overtakes = |refusal: &&Refusal| from.is_none_or(|from| from > refusal.from);
-        let earlier = link.state().refusals.get(&session_id).filter(overtakes).map(|refusal| refusal.error.clone());
+        let overtakes = |refusal: &&RefusedBatch| from.is_none_or(|from| from > refusal.from);
+        let earlier =
+            link.state().refused_batches.get(&session_id).filter(overtakes).map(|refusal| refusal.error.clone());
         if let Some(error) = earlier {
             return link.send(&ToWorker::Refused { session_id, error }).await;
         }
         // Update the link while holding the store's lock, so that the watchdog never sees a new recording that has no
         // worker.
         let stored = daemon.store.with(|store| {
-            let appended = store.append(batch, &link.origin(), link.is_making(&session_id))?;
+            let appended = store.append(batch, &link.recording_browser(), link.is_making(&session_id))?;
             let mut state = link.state();
-            state.refusals.remove(&session_id);
+            state.refused_batches.remove(&session_id);
             let mut variable = self.stream_url.clone();
             if appended.began {
                 state.recordings.insert(session_id.clone());
@@ -185,15 +186,15 @@ impl Worker<'_> {
             tracing::warn!(%error, "cannot store a batch");
             return self.refuse(session_id, from, error).await;
         }
-        daemon.note_change();
+        daemon.notify_changed();
         let Some(through) = through else { return Ok(()) };
         link.send(&ToWorker::Ack { session_id, through }).await
     }
 
     async fn refuse(&self, session_id: String, from: Option<u64>, error: Error) -> Result<()> {
         if let Some(from) = from {
-            self.link.state().refusals.insert(session_id.clone(), Refusal { from, error: error.clone() });
-            self.daemon.note_change();
+            self.link.state().refused_batches.insert(session_id.clone(), RefusedBatch { from, error: error.clone() });
+            self.daemon.notify_changed();
         }
         self.link.send(&ToWorker::Refused { session_id, error }).await
     }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use tabtrace_schema::wire::DaemonRequest;
 use tokio_util::sync::CancellationToken;
 
-use super::{extension, report_chunks::Reports, rest, socket};
+use super::{extension, report_chunks::ReportStreams, rest, socket};
 use crate::{
     base::{error::Result, home::Home},
     commands::CommandsForRuns,
@@ -19,12 +19,12 @@ use crate::{
 
 pub struct DaemonHandlers {
     runs: Arc<Runs>,
-    reports: Reports,
+    reports: ReportStreams,
 }
 
 impl DaemonHandlers {
     pub fn new() -> Arc<Self> {
-        Arc::new(Self { runs: Arc::new(Runs::new(&CommandsForRuns)), reports: Reports::default() })
+        Arc::new(Self { runs: Arc::new(Runs::new(&CommandsForRuns)), reports: ReportStreams::default() })
     }
 }
 

@@ -12,7 +12,7 @@ use tabtrace_schema::{
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::report_chunks::Reports;
+use super::report_chunks::ReportStreams;
 use crate::{
     base::{
         config::Config,
@@ -49,7 +49,7 @@ const COMMANDS: &[&str] = &[
 pub async fn answer(
     daemon: Arc<Daemon>,
     runs: Arc<Runs>,
-    reports: &Reports,
+    reports: &ReportStreams,
     link: &Link,
     request: DaemonRequest,
     cancellation: CancellationToken,

@@ -17,21 +17,21 @@ use crate::{
 };
 
 /// A reader that has not asked for the next chunk within this time is assumed to have closed its tab.
-const PATIENCE: Duration = Duration::from_secs(60);
+const READER_TIMEOUT: Duration = Duration::from_secs(60);
 /// The most bytes that JSON escaping can turn one byte into.
 const ESCAPE_BYTES: usize = 6;
 /// This leaves room for one more piece in which every byte is escaped, and for the enclosing message.
 const CHUNK_BYTES: usize = MAX_BYTES_TO_WORKER - ESCAPE_BYTES * REPORT_PIECE_BYTES - 1024;
 
 #[derive(Default)]
-pub struct Reports(Arc<Mutex<(u64, HashMap<String, Reading>)>>);
+pub struct ReportStreams(Arc<Mutex<(u64, HashMap<String, ReportStream>)>>);
 
-struct Reading {
+struct ReportStream {
     pieces: mpsc::Receiver<Vec<u8>>,
     command: BoxFuture<'static, Result<ReportOutput>>,
 }
 
-impl Reports {
+impl ReportStreams {
     /// Reads the first chunk, or the chunk at `from`, which is the previous chunk's `next`.
     pub async fn chunk(
         &self,
@@ -40,15 +40,15 @@ impl Reports {
         session_id: &str,
         from: Option<&str>,
     ) -> Result<Chunk> {
-        let mut reading = match from {
+        let mut stream = match from {
             None => begin(daemon, runs, session_id),
             Some(from) => (self.0.lock().await.1.remove(from))
                 .ok_or_else(|| Error::new(ErrorCode::Timeout, "it was broken off; reload the page"))?,
         };
         let (mut text, mut escaped) = (String::new(), 0);
         while escaped < CHUNK_BYTES {
-            let Some(piece) = reading.pieces.recv().await else {
-                return reading.command.await.map(|_| Chunk { text, next: None });
+            let Some(piece) = stream.pieces.recv().await else {
+                return stream.command.await.map(|_| Chunk { text, next: None });
             };
             escaped += piece
                 .iter()
@@ -56,20 +56,20 @@ impl Reports {
                 .sum::<usize>();
             text.push_str(&String::from_utf8_lossy(&piece));
         }
-        let (count, readings) = &mut *self.0.lock().await;
+        let (count, streams) = &mut *self.0.lock().await;
         *count += 1;
-        readings.insert(count.to_string(), reading);
+        streams.insert(count.to_string(), stream);
         let (reports, next) = (Arc::downgrade(&self.0), count.to_string());
         tokio::spawn(async move {
-            tokio::time::sleep(PATIENCE).await;
+            tokio::time::sleep(READER_TIMEOUT).await;
             reports.upgrade()?.lock().await.1.remove(&next).map(drop)
         });
         Ok(Chunk { text, next: Some(count.to_string()) })
     }
 }
 
-fn begin(daemon: &Arc<Daemon>, runs: &Arc<Runs>, session_id: &str) -> Reading {
+fn begin(daemon: &Arc<Daemon>, runs: &Arc<Runs>, session_id: &str) -> ReportStream {
     let (sink, pieces) = mpsc::channel(8);
     let call = Call::new(daemon.clone(), runs.clone(), Interface::Extension, sink);
-    Reading { pieces, command: commands::start(Report { id: session_id.into(), ..Report::default() }, call) }
+    ReportStream { pieces, command: commands::start(Report { id: session_id.into(), ..Report::default() }, call) }
 }

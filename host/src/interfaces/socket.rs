@@ -11,7 +11,7 @@ use tokio::{
 use crate::{
     commands::{self, Command, Shutdown},
     daemon::{
-        Daemon, GREETING_DEADLINE,
+        Daemon, GREETING_TIMEOUT,
         ipc::{Connection, Request, Response},
     },
     runs::{
@@ -29,7 +29,7 @@ pub async fn serve(
     stream_url: Option<String>,
 ) -> io::Result<()> {
     let Connection { mut reader, mut writer } = connection;
-    let request: Request = timeout(GREETING_DEADLINE, reader.message()).await??;
+    let request: Request = timeout(GREETING_TIMEOUT, reader.message()).await??;
     let interface = if request.mcp { Interface::Mcp } else { Interface::Cli };
     let stops_daemon = request.command == Shutdown::SPEC.name && interface == Interface::Cli;
     let (sink, data) = mpsc::channel(1);

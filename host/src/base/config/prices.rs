@@ -51,9 +51,9 @@ impl Prices {
     }
 
     pub fn check(&self) -> Result<(), String> {
-        let is_sound = |price: &Price| price.rates().iter().all(|rate| rate.is_finite() && *rate >= 0.0);
-        let unsound = self.0.iter().find(|(_, price)| !is_sound(price));
-        unsound.map_or(Ok(()), |(model, _)| Err(format!("under [prices], each price of {model:?} must be 0 or more")))
+        let is_valid = |price: &Price| price.rates().iter().all(|rate| rate.is_finite() && *rate >= 0.0);
+        let invalid = self.0.iter().find(|(_, price)| !is_valid(price));
+        invalid.map_or(Ok(()), |(model, _)| Err(format!("under [prices], each price of {model:?} must be 0 or more")))
     }
 }
 

@@ -20,12 +20,12 @@ use crate::{
     setup::{
         browser::{browser_command, find_browser, has_display},
         extension,
-        launch::{Keeper, Note, Plan, Slot},
+        launch::{BrowserOwnerProcess, LaunchInfo, Plan, Slot},
     },
 };
 
 const AUTH_FILE: &str = "auth.json";
-const CONNECT_DEADLINE: Duration = Duration::from_secs(45);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(45);
 
 #[derive(Debug, clap::Args)]
 pub struct Launch {
@@ -53,26 +53,26 @@ struct Launched {
 
 impl Launch {
     pub async fn run(self, home: &Home, json: bool) -> Result<()> {
-        let mut plan = self.plan(home)?;
-        let slot = Slot::of(home, &plan.user_data_dir)?;
-        let _turn = slot.queue()?;
+        let mut options = self.options(home)?;
+        let state_files = Slot::of(home, &options.user_data_dir)?;
+        let _turn = state_files.lock_for_launch()?;
         // The owner process of a browser that has just died holds its lock a little longer, so wait for either outcome.
         let running = tokio::select! {
             biased;
-            () = slot.released() => None,
-            profile = connected(home, &plan.user_data_dir) => Some(profile?),
+            () = state_files.released() => None,
+            profile = connected(home, &options.user_data_dir) => Some(profile?),
         };
         let already_running = running.is_some();
         let profile = match running {
-            Some(profile) => join(&plan, slot.note()).await.map(|()| profile)?,
-            None => start_logged_in(home, &mut plan, &slot).await?,
+            Some(profile) => open_in_running_browser(&options, state_files.info()).await.map(|()| profile)?,
+            None => start_logged_in(home, &mut options, &state_files).await?,
         };
 
         let launched = Launched {
-            pid: slot.note().map(|note| note.pid).or(profile.browser_pid).unwrap_or_default(),
+            pid: state_files.info().map(|info| info.pid).or(profile.browser_pid).unwrap_or_default(),
             profile: profile.id,
             browser: profile.browser,
-            user_data_dir: plan.user_data_dir.display().to_string(),
+            user_data_dir: options.user_data_dir.display().to_string(),
             already_running,
         };
         let Launched { pid, profile, browser, .. } = &launched;
@@ -84,7 +84,7 @@ impl Launch {
         output::print(json, &launched, &human)
     }
 
-    fn plan(self, home: &Home) -> Result<Plan> {
+    fn options(self, home: &Home) -> Result<Plan> {
         let Self { url, headless, user_data_dir, flags } = self;
         let has_flag = |name: &str| flags.iter().any(|flag| flag.split('=').next() == Some(name));
         if has_flag("--user-data-dir") {
@@ -106,32 +106,32 @@ impl Launch {
 }
 
 /// Starts the browser. If the home has an `auth.json`, that is loaded before the first page is opened.
-async fn start_logged_in(home: &Home, plan: &mut Plan, slot: &Slot) -> Result<ProfileStatus> {
+async fn start_logged_in(home: &Home, options: &mut Plan, state_files: &Slot) -> Result<ProfileStatus> {
     let file = home.path().join(AUTH_FILE);
     // A broken symlink counts as an unreadable `auth.json`, so that the browser does not silently start logged out.
     if !file.exists() && !file.is_symlink() {
         // Open the page after the extension has loaded, because loading an extension that has request rules drops the
         // requests in flight.
-        let url = plan.url.as_deref().and_then(web_address);
+        let url = options.url.as_deref().and_then(web_address);
         if url.is_some() {
-            plan.url = Some("about:blank".into());
+            options.url = Some("about:blank".into());
         }
-        let started = start(home, plan, slot).await?;
+        let started = start(home, options, state_files).await?;
         if let Some(url) = url {
             client::call(home, BrowserOpen { url, profile: Some(started.id.clone()) }).await?;
         }
         return Ok(started);
     }
-    let (state, url) = (read_state(&file)?, plan.url.take());
-    let started = start(home, plan, slot).await?;
+    let (state, url) = (read_state(&file)?, options.url.take());
+    let started = start(home, options, state_files).await?;
     let profile = Some(started.id.clone());
     if let Err(error) = client::call(home, StateLoad { file: None, state, profile: profile.clone() }).await {
         if error.code == ErrorCode::Stopped {
-            return Err(stopped_before_login(plan, slot, &file).await?);
+            return Err(stopped_before_login(options, state_files, &file).await?);
         }
         // Close the browser. Otherwise the next `launch` would find it running, and report it as ready although it is
         // only partly logged in.
-        slot.close().await?;
+        state_files.close().await?;
         return Err(Error {
             message: format!("{} was not loaded, so the browser was closed: {error}", file.display()),
             ..error
@@ -146,9 +146,9 @@ async fn start_logged_in(home: &Home, plan: &mut Plan, slot: &Slot) -> Result<Pr
 
 /// Handles a profile in which the user has stopped agents. Only the popup can allow them again, so a browser with a
 /// window stays open.
-async fn stopped_before_login(plan: &Plan, slot: &Slot, file: &Path) -> Result<Error> {
-    let remedy = if plan.headless {
-        slot.close().await?;
+async fn stopped_before_login(options: &Plan, state_files: &Slot, file: &Path) -> Result<Error> {
+    let remedy = if options.headless {
+        state_files.close().await?;
         "Run `tabtrace launch` without --headless"
     } else {
         "The browser stays open"
@@ -166,21 +166,21 @@ fn web_address(url: &str) -> Option<String> {
     completed(url).ok().filter(|whole| whole.starts_with("http") && !Path::new(url).is_file())
 }
 
-async fn start(home: &Home, plan: &Plan, slot: &Slot) -> Result<ProfileStatus> {
+async fn start(home: &Home, options: &Plan, state_files: &Slot) -> Result<ProfileStatus> {
     // Ignore any relay that is already connected from this folder. It may belong to a browser that we do not own, or to
     // one that has just died.
-    let earlier = find_profile(home, &plan.user_data_dir).await?.map(|profile| profile.relay_pid);
+    let earlier = find_profile(home, &options.user_data_dir).await?.map(|profile| profile.relay_pid);
     // Wait for the current build. After an upgrade, the browser first runs its cached worker, which then reloads the
     // extension.
     let is_ready = |profile: &ProfileStatus| {
         Some(profile.relay_pid) != earlier && extension::unpacked_build(home).as_ref() == Some(&profile.extension_build)
     };
-    let mut keeper = Keeper::spawn(home, plan, slot)?;
+    let mut owner = BrowserOwnerProcess::spawn(home, options, state_files)?;
     tokio::select! {
-        _ = keeper.wait() => Err(slot.error().unwrap_or(Error::new(ErrorCode::BrowserFailed, "the browser has closed"))),
-        profile = wait_for_profile(home, &plan.user_data_dir, is_ready) => {
+        _ = owner.wait() => Err(state_files.error().unwrap_or(Error::new(ErrorCode::BrowserFailed, "the browser has closed"))),
+        profile = wait_for_profile(home, &options.user_data_dir, is_ready) => {
             if profile.is_err() {
-                slot.close().await?;
+                state_files.close().await?;
             }
             profile
         }
@@ -188,23 +188,26 @@ async fn start(home: &Home, plan: &Plan, slot: &Slot) -> Result<ProfileStatus> {
 }
 
 /// Opens the page in the browser that is already running, if that browser has the requested options.
-async fn join(plan: &Plan, running: Option<Note>) -> Result<()> {
-    let suits = |note: Note| note.headless == plan.headless && (plan.flags.is_empty() || note.flags == plan.flags);
+async fn open_in_running_browser(options: &Plan, running: Option<LaunchInfo>) -> Result<()> {
+    let suits = |info: LaunchInfo| {
+        info.headless == options.headless && (options.flags.is_empty() || info.flags == options.flags)
+    };
     if !running.is_some_and(suits) {
         let message = "that profile is already running with other options. Close it with `tabtrace shutdown`, or \
                        give another --user-data-dir.";
         return Err(Error::new(ErrorCode::BrowserFailed, message));
     }
-    let Some(url) = &plan.url else { return Ok(()) };
-    if plan.headless {
+    let Some(url) = &options.url else { return Ok(()) };
+    if options.headless {
         let message = "that profile is already running, and a browser without a window takes no page from outside. \
                        Close it with `tabtrace shutdown`, or give another --user-data-dir.";
         return Err(Error::new(ErrorCode::BrowserFailed, message));
     }
     // A second browser process on the same profile passes its URL to the first one, and exits.
-    let mut command = tokio::process::Command::from(browser_command(&plan.program, &plan.user_data_dir, plan.headless));
-    command.args(&plan.flags).arg(url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    match timeout(CONNECT_DEADLINE, command.kill_on_drop(true).status()).await {
+    let mut command =
+        tokio::process::Command::from(browser_command(&options.program, &options.user_data_dir, options.headless));
+    command.args(&options.flags).arg(url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    match timeout(CONNECT_TIMEOUT, command.kill_on_drop(true).status()).await {
         Ok(Ok(status)) if status.success() => Ok(()),
         _ => Err(Error::new(
             ErrorCode::BrowserFailed,
@@ -231,11 +234,11 @@ async fn wait_for_profile(
             sleep(Duration::from_millis(50)).await;
         }
     };
-    timeout(CONNECT_DEADLINE, waiting).await.unwrap_or_else(|_| {
+    timeout(CONNECT_TIMEOUT, waiting).await.unwrap_or_else(|_| {
         let message = format!(
             "the browser's extension did not connect within {} s. A policy may forbid unpacked extensions or native \
              hosts (see chrome://policy); `tabtrace doctor` checks the rest.",
-            CONNECT_DEADLINE.as_secs()
+            CONNECT_TIMEOUT.as_secs()
         );
         Err(Error::new(ErrorCode::Timeout, message))
     })

@@ -6,13 +6,13 @@ use crate::{
     base::{error::Result, files::remove, home::Home, output},
     commands::client,
     setup::{
-        browser::Machine, extension, install::installed_browsers::survey, launch::close_launched_browsers, launcher,
-        registration_list,
+        browser::Machine, extension, install::installed_browsers::find_installed_browsers,
+        launch::close_launched_browsers, launcher, registration_list,
     },
 };
 
 #[derive(Serialize)]
-struct Report {
+struct UninstallReport {
     removed: Vec<String>,
     /// The home, with its recordings and settings.
     kept: String,
@@ -22,7 +22,7 @@ pub async fn uninstall(home: &Home, json: bool) -> Result<()> {
     let machine = Machine::current()?;
     close_launched_browsers(home).await?;
     let mut removed = Vec::new();
-    let usual = survey(&machine).into_iter().filter_map(|browser| browser.registration(&machine));
+    let usual = find_installed_browsers(&machine).into_iter().filter_map(|browser| browser.registration(&machine));
     for registration in registration_list::registrations(home).into_iter().chain(usual) {
         // Another home may since have registered itself with this browser.
         if registration.leads_to(home) {
@@ -39,7 +39,7 @@ pub async fn uninstall(home: &Home, json: bool) -> Result<()> {
         }
     }
 
-    let report = Report { removed, kept: home.path().display().to_string() };
+    let report = UninstallReport { removed, kept: home.path().display().to_string() };
     let done = match report.removed.as_slice() {
         [] => "Nothing was installed.".to_owned(),
         removed => format!(

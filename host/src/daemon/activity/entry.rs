@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::Arrival;
+use super::StoredEvent;
 use crate::base::text::clipped;
 
 const TEXT_CHARS: usize = 300;
@@ -84,19 +84,19 @@ pub struct ActivityEntry {
 }
 
 impl ActivityEntry {
-    pub fn of(arrival: &Arrival) -> Option<Self> {
-        let kind = arrival.activity?;
-        let event: Value = serde_json::from_str(&arrival.line).ok()?;
-        let Arrival { id, ts, session_id, tab, .. } = arrival;
+    pub fn of(stored: &StoredEvent) -> Option<Self> {
+        let kind = stored.activity?;
+        let event: Value = serde_json::from_str(&stored.line).ok()?;
+        let StoredEvent { id, ts, session_id, tab, .. } = stored;
         let data = kind.translate(&event["data"]);
         Some(Self { id: *id, timestamp: ts.0, kind, data, session_id: session_id.clone(), tab: *tab })
     }
 
     pub fn in_words(&self) -> String {
-        let telling =
+        let shown_keys =
             ["status", "method", "url", "failure", "messageType", "text", "dialogType", "message", "filename"];
         let kind = json!(self.kind);
-        let values = telling.iter().filter_map(|key| self.data.get(*key));
+        let values = shown_keys.iter().filter_map(|key| self.data.get(*key));
         let word = |value: &Value| value.as_str().map_or_else(|| value.to_string(), |text| clipped(text, TEXT_CHARS));
         [&json!(self.id), &kind].into_iter().chain(values).map(word).collect::<Vec<_>>().join(" ")
     }

@@ -26,11 +26,11 @@ const MAX_BYTES: usize = 8_000_000;
 const BATCH: usize = 64;
 
 #[derive(Default)]
-pub struct Activity(Mutex<Ring>);
+pub struct Activity(Mutex<RingBuffer>);
 
 #[derive(Default)]
-struct Ring {
-    slots: VecDeque<Slot>,
+struct RingBuffer {
+    events: VecDeque<BufferedEvent>,
     bytes: usize,
     /// The most recently assigned id.
     watermark: u64,
@@ -44,15 +44,15 @@ struct Ring {
 }
 
 /// The polling view and the console are cleared separately, so each event records which of them still include it.
-struct Slot {
-    event: Arc<Arrival>,
+struct BufferedEvent {
+    event: Arc<StoredEvent>,
     is_polled: bool,
     is_in_console: bool,
 }
 
 /// A stored trace line, with the fields that readers filter by.
 #[derive(Clone)]
-pub struct Arrival {
+pub struct StoredEvent {
     pub id: u64,
     pub profile: String,
     pub session_id: String,
@@ -91,8 +91,8 @@ pub struct ActivityState {
 }
 
 /// The events that follow a given id.
-pub struct Arrivals {
-    pub events: Vec<Arc<Arrival>>,
+pub struct EventBatch {
+    pub events: Vec<Arc<StoredEvent>>,
     /// The id to pass as `since` in the next read.
     pub through: u64,
     /// How many ids were evicted from the buffer before they were read.
@@ -116,110 +116,113 @@ impl Activity {
             level: Value,
         }
 
-        let mut ring = self.ring();
+        let mut buffer = self.buffer();
         for line in lines {
             let Ok(Head { ts, r#type: kind, tab, data }) = serde_json::from_str(line) else { continue };
             let activity = ActivityType::of(&kind);
             let is_console_error = activity == Some(ActivityType::Console) && data.level == "error";
-            let (id, profile, session_id, line) = (ring.watermark + 1, profile.into(), session_id.into(), line.clone());
-            ring.push(Arrival { id, profile, session_id, tab, ts, kind, activity, is_console_error, line });
+            let (id, profile, session_id, line) =
+                (buffer.watermark + 1, profile.into(), session_id.into(), line.clone());
+            buffer.push(StoredEvent { id, profile, session_id, tab, ts, kind, activity, is_console_error, line });
         }
     }
 
     /// Removes the events of a recording that was deleted or redacted.
     pub fn purge(&self, session_id: &str) {
-        let mut ring = self.ring();
-        ring.slots.retain(|slot| slot.event.session_id != session_id);
-        ring.bytes = ring.slots.iter().map(|slot| slot.event.line.len()).sum();
+        let mut buffer = self.buffer();
+        buffer.events.retain(|buffered| buffered.event.session_id != session_id);
+        buffer.bytes = buffer.events.iter().map(|buffered| buffered.event.line.len()).sum();
     }
 
     /// Replaces the data of some of a recording's events. `replacements` is keyed by the event's id in the trace.
     pub fn replace(&self, session_id: &str, replacements: &HashMap<String, Event>) {
-        let mut ring = self.ring();
-        for slot in ring.slots.iter_mut().filter(|slot| slot.event.session_id == session_id) {
-            let Ok(event) = serde_json::from_str::<Event>(&slot.event.line) else { continue };
+        let mut buffer = self.buffer();
+        for buffered in buffer.events.iter_mut().filter(|buffered| buffered.event.session_id == session_id) {
+            let Ok(event) = serde_json::from_str::<Event>(&buffered.event.line) else { continue };
             if let Some(replacement) = replacements.get(&event.id) {
-                Arc::make_mut(&mut slot.event).line = Event { data: replacement.data.clone(), ..event }.to_line();
+                Arc::make_mut(&mut buffered.event).line = Event { data: replacement.data.clone(), ..event }.to_line();
             }
         }
-        ring.bytes = ring.slots.iter().map(|slot| slot.event.line.len()).sum();
+        buffer.bytes = buffer.events.iter().map(|buffered| buffered.event.line.len()).sum();
     }
 
     /// Returns the id after which a follower starts reading. Without `since`, the follower gets only future events.
     pub fn resume_from(&self, since: Option<u64>) -> u64 {
-        let ring = self.ring();
-        since.map_or(ring.watermark, |since| ring.known(since))
+        let buffer = self.buffer();
+        since.map_or(buffer.watermark, |since| buffer.valid_since(since))
     }
 
     /// Returns the next few events of any type.
-    pub fn arrivals(&self, since: u64) -> Arrivals {
-        let ring = self.ring();
-        let events: Vec<_> = ring.after(since).take(BATCH).map(|slot| slot.event.clone()).collect();
-        let through = events.last().map_or(ring.watermark, |event| event.id);
-        Arrivals { events, through, dropped: ring.dropped_through.saturating_sub(since) }
+    pub fn events_after(&self, since: u64) -> EventBatch {
+        let buffer = self.buffer();
+        let events: Vec<_> = buffer.after(since).take(BATCH).map(|buffered| buffered.event.clone()).collect();
+        let through = events.last().map_or(buffer.watermark, |event| event.id);
+        EventBatch { events, through, dropped: buffer.dropped_through.saturating_sub(since) }
     }
 
     /// Reads the polling view, for one profile or for all of them.
-    pub fn poll(&self, since: u64, profile: Option<&str>) -> Arrivals {
-        let ring = self.ring();
-        let since = ring.known(since);
-        let is_wanted = |slot: &&Slot| slot.is_polled && profile.is_none_or(|profile| slot.event.profile == profile);
-        let events = ring.after(since).filter(is_wanted).map(|slot| slot.event.clone()).collect();
-        Arrivals { events, through: ring.watermark, dropped: ring.polled_dropped_through.saturating_sub(since) }
+    pub fn poll(&self, since: u64, profile: Option<&str>) -> EventBatch {
+        let buffer = self.buffer();
+        let since = buffer.valid_since(since);
+        let is_wanted = |buffered: &&BufferedEvent| {
+            buffered.is_polled && profile.is_none_or(|profile| buffered.event.profile == profile)
+        };
+        let events = buffer.after(since).filter(is_wanted).map(|buffered| buffered.event.clone()).collect();
+        EventBatch { events, through: buffer.watermark, dropped: buffer.polled_dropped_through.saturating_sub(since) }
     }
 
     /// Empties the polling view. Ids are not reset, so the watermarks that callers hold stay valid.
     pub fn clear(&self) {
-        let mut ring = self.ring();
-        ring.slots.iter_mut().for_each(|slot| slot.is_polled = false);
-        ring.polled_dropped_through = 0;
+        let mut buffer = self.buffer();
+        buffer.events.iter_mut().for_each(|buffered| buffered.is_polled = false);
+        buffer.polled_dropped_through = 0;
     }
 
     /// Returns a tab's console messages and page errors. Stopping or clearing the polling view does not affect them.
     pub fn console(&self, session_id: &str, tab: u32) -> Vec<ConsoleLog> {
-        let events: Vec<_> = self.ring().console(session_id, tab).map(|slot| slot.event.clone()).collect();
+        let events: Vec<_> = self.buffer().console(session_id, tab).map(|buffered| buffered.event.clone()).collect();
         events.iter().filter_map(|event| ConsoleLog::of(&serde_json::from_str(&event.line).ok()?)).collect()
     }
 
     pub fn clear_console(&self, session_id: &str, tab: u32) {
-        self.ring().console(session_id, tab).for_each(|slot| slot.is_in_console = false);
+        self.buffer().console(session_id, tab).for_each(|buffered| buffered.is_in_console = false);
     }
 
     pub fn captures_bodies(&self) -> bool {
-        self.ring().settings.capture_network_bodies
+        self.buffer().settings.capture_network_bodies
     }
 
     pub fn configure(&self, change: impl FnOnce(&mut Settings)) {
-        change(&mut self.ring().settings);
+        change(&mut self.buffer().settings);
     }
 
     pub fn state(&self) -> ActivityState {
-        let ring = self.ring();
-        let entry_count = ring.slots.iter().filter(|slot| slot.is_polled).count();
-        ActivityState { settings: ring.settings, entry_count, watermark: ring.watermark }
+        let buffer = self.buffer();
+        let entry_count = buffer.events.iter().filter(|buffered| buffered.is_polled).count();
+        ActivityState { settings: buffer.settings, entry_count, watermark: buffer.watermark }
     }
 
     pub fn note_browser(&self, profile: &str, pid: Option<u32>) {
-        let mut ring = self.ring();
-        if ring.browsers.insert((profile.into(), pid)) && ring.settings.auto_start {
-            ring.settings.enabled = true;
+        let mut buffer = self.buffer();
+        if buffer.browsers.insert((profile.into(), pid)) && buffer.settings.auto_start {
+            buffer.settings.enabled = true;
         }
     }
 
-    fn ring(&self) -> MutexGuard<'_, Ring> {
+    fn buffer(&self) -> MutexGuard<'_, RingBuffer> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Ring {
-    fn push(&mut self, event: Arrival) {
+impl RingBuffer {
+    fn push(&mut self, event: StoredEvent) {
         self.watermark = event.id;
         self.bytes += event.line.len();
         let is_polled = self.settings.enabled && event.activity.is_some();
         let is_in_console = matches!(event.activity, Some(ActivityType::Console | ActivityType::PageError));
-        self.slots.push_back(Slot { event: Arc::new(event), is_polled, is_in_console });
-        while (self.slots.len() > MAX_EVENTS || self.bytes > MAX_BYTES)
-            && let Some(Slot { event, is_polled, .. }) = self.slots.pop_front()
+        self.events.push_back(BufferedEvent { event: Arc::new(event), is_polled, is_in_console });
+        while (self.events.len() > MAX_EVENTS || self.bytes > MAX_BYTES)
+            && let Some(BufferedEvent { event, is_polled, .. }) = self.events.pop_front()
         {
             self.bytes -= event.line.len();
             self.dropped_through = event.id;
@@ -230,17 +233,17 @@ impl Ring {
     }
 
     /// An id that was never assigned must come from an earlier daemon, so its reader starts from the beginning.
-    fn known(&self, id: u64) -> u64 {
+    fn valid_since(&self, id: u64) -> u64 {
         if id > self.watermark { 0 } else { id }
     }
 
-    fn after(&self, id: u64) -> impl Iterator<Item = &Slot> {
-        self.slots.range(self.slots.partition_point(|slot| slot.event.id <= id)..)
+    fn after(&self, id: u64) -> impl Iterator<Item = &BufferedEvent> {
+        self.events.range(self.events.partition_point(|buffered| buffered.event.id <= id)..)
     }
 
-    fn console(&mut self, session_id: &str, tab: u32) -> impl Iterator<Item = &mut Slot> {
-        let is_its = move |event: &Arrival| event.session_id == session_id && event.tab == Some(tab);
-        self.slots.iter_mut().filter(move |slot| slot.is_in_console && is_its(&slot.event))
+    fn console(&mut self, session_id: &str, tab: u32) -> impl Iterator<Item = &mut BufferedEvent> {
+        let is_from_tab = move |event: &StoredEvent| event.session_id == session_id && event.tab == Some(tab);
+        self.events.iter_mut().filter(move |buffered| buffered.is_in_console && is_from_tab(&buffered.event))
     }
 }
 
@@ -267,7 +270,7 @@ mod tests {
             let all = activity.poll(0, None);
             assert_eq!((all.events.len(), all.dropped, all.through), (kept, 5, added as u64));
             assert_eq!(activity.poll(5, None).dropped, 0);
-            assert_eq!(activity.arrivals(3).dropped, 2);
+            assert_eq!(activity.events_after(3).dropped, 2);
         }
     }
 

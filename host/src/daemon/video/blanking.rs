@@ -6,7 +6,7 @@ use futures_util::future::{BoxFuture, FutureExt};
 use tabtrace_schema::{Timestamp, purge::ExposedFootage};
 use tokio::sync::oneshot;
 
-use super::{Film, Videos, queue::Ending};
+use super::{VideoTask, Videos, queue::VideoEnd};
 use crate::{
     daemon::{Daemon, Link},
     store::{
@@ -39,23 +39,23 @@ impl Videos {
         let (done, finished) = oneshot::channel();
         let pictures = pictures.map(|[from, until]| offset(from.0)..offset(until.0) + 1);
         let mut blanking = Some(Blanking { pictures, console_lines, _done: done });
-        let mut films = self.films();
-        let earlier = films.iter().find(|film| film.video.id == video.id).cloned();
-        if let Some(film) = &earlier {
-            film.tell(|inbox| inbox.blankings.extend(blanking.take()));
+        let mut tasks = self.tasks();
+        let earlier = tasks.iter().find(|task| task.video.id == video.id).cloned();
+        if let Some(task) = &earlier {
+            task.update_queue(|queue| queue.blankings.extend(blanking.take()));
         }
         // The video has already ended, so reopen it.
         if let Some(blanking) = blanking
             && let Ok(folder) = media::video_folder(&daemon.home, video.session_id.as_deref(), &video.id)
         {
-            films.retain(|film| film.video.id != video.id);
+            tasks.retain(|task| task.video.id != video.id);
             let progress = Progress::new(video, link.hello.profile.clone(), link.relay.browser_pid);
-            let film = Film::new(folder, &progress, None);
-            film.tell(|inbox| {
-                inbox.blankings.push(blanking);
-                inbox.end(Ending::AsBefore);
+            let task = VideoTask::new(folder, &progress, None);
+            task.update_queue(|queue| {
+                queue.blankings.push(blanking);
+                queue.end(VideoEnd::AlreadyEnded);
             });
-            films.push(film.run_after(daemon, progress, earlier));
+            tasks.push(task.run_after(daemon, progress, earlier));
         }
         finished.map(drop).boxed()
     }

@@ -13,8 +13,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use futures_util::future::join_all;
 use tabtrace_schema::video::{Video, VideoMessage};
 
-use self::queue::{Ending, Inbox};
-pub use self::task::Film;
+use self::queue::{VideoEnd, VideoQueue};
+pub use self::task::VideoTask;
 use crate::{
     base::{
         error::{Error, ErrorCode, Result},
@@ -32,11 +32,11 @@ use crate::{
 };
 
 /// How many finished videos are kept in memory, so that the commands that stopped them can read their results.
-const REMEMBERED: usize = 4;
+const MAX_FINISHED_TASKS: usize = 4;
 
 /// The tasks of running and recently finished videos, oldest first.
 #[derive(Default)]
-pub struct Videos(Mutex<Vec<Arc<Film>>>);
+pub struct Videos(Mutex<Vec<Arc<VideoTask>>>);
 
 impl Videos {
     /// Reopens the videos that an earlier daemon left unfinished. Each one continues if its browser reconnects.
@@ -48,13 +48,13 @@ impl Videos {
             if stored.is_finished() {
                 remove(&work).ok();
             } else if let Some(progress) = Progress::load(&work) {
-                self.films().push(Film::start(daemon, stored.folder, progress, None, None));
+                self.tasks().push(VideoTask::start(daemon, stored.folder, progress, None, None));
             }
         }
     }
 
     /// Handles a video message from a worker. This never waits for an encoder.
-    pub async fn hear(&self, daemon: &Arc<Daemon>, link: &Arc<Link>, message: VideoMessage) -> Result<()> {
+    pub async fn handle_message(&self, daemon: &Arc<Daemon>, link: &Arc<Link>, message: VideoMessage) -> Result<()> {
         match message {
             VideoMessage::Start(video) => {
                 // Hold the store's lock, so that this cannot recreate the folder of a recording that is being deleted.
@@ -68,110 +68,112 @@ impl Videos {
             VideoMessage::Frame { videos, ts, jpeg } => {
                 let jpeg: Arc<[u8]> = media::decode_jpeg(&jpeg)?.into();
                 Size::of(&jpeg).ok_or_else(|| Error::new(ErrorCode::InvalidInput, "a frame has no size"))?;
-                self.tell(&videos, |film, inbox| inbox.add_frame(Frame { at: film.offset(ts), jpeg: jpeg.clone() }));
+                self.update_queue(&videos, |task, queue| {
+                    queue.add_frame(Frame { at: task.offset(ts), jpeg: jpeg.clone() })
+                });
             }
             VideoMessage::Console { videos, event } => {
                 let log = ConsoleLog::of(&event);
-                self.tell(&videos, |film, inbox| {
-                    if let Some(log) = log.as_ref().filter(|_| film.video.options.capture_console_logs) {
-                        inbox.add_log(log.clone());
+                self.update_queue(&videos, |task, queue| {
+                    if let Some(log) = log.as_ref().filter(|_| task.video.options.capture_console_logs) {
+                        queue.add_log(log.clone());
                     }
                 });
             }
-            VideoMessage::Stop { id, stopped_at, page } => self.tell(&[id], |film, inbox| {
-                inbox.end(Ending::Stopped { duration: film.offset(stopped_at), page: (*page).clone() });
+            VideoMessage::Stop { id, stopped_at, page } => self.update_queue(&[id], |task, queue| {
+                queue.end(VideoEnd::Stopped { duration: task.offset(stopped_at), page: (*page).clone() });
             }),
         }
         Ok(())
     }
 
     pub fn disconnect(&self, link: &Arc<Link>) {
-        for film in self.films().iter() {
-            let mut inbox = film.inbox();
-            if inbox.link.as_ref().is_some_and(|own| Arc::ptr_eq(own, link)) {
-                inbox.connect(None);
+        for task in self.tasks().iter() {
+            let mut queue = task.queue();
+            if queue.link.as_ref().is_some_and(|own| Arc::ptr_eq(own, link)) {
+                queue.connect(None);
             }
         }
     }
 
-    pub fn get(&self, id: &str) -> Option<Arc<Film>> {
-        self.films().iter().find(|film| film.video.id == id).cloned()
+    pub fn get(&self, id: &str) -> Option<Arc<VideoTask>> {
+        self.tasks().iter().find(|task| task.video.id == id).cloned()
     }
 
     /// Waits until a video that the worker has reported as stopped is finished.
-    pub async fn stopped(&self, id: &str) -> Option<Arc<Film>> {
-        let film = self.get(id)?;
-        end(std::slice::from_ref(&film), "connection_lost").await;
-        Some(film)
+    pub async fn stopped(&self, id: &str) -> Option<Arc<VideoTask>> {
+        let task = self.get(id)?;
+        end(std::slice::from_ref(&task), "connection_lost").await;
+        Some(task)
     }
 
     /// Waits for the videos of an ended recording to finish, and returns them. A video that was started separately from
     /// the recording and is still running is left out.
-    pub async fn settle(&self, session_id: &str) -> Vec<Arc<Film>> {
-        let mut films = self.of(session_id);
-        films.retain(|film| film.video.is_recordings_own || film.inbox().ending.is_some());
-        end(&films, "connection_lost").await;
-        films
+    pub async fn settle(&self, session_id: &str) -> Vec<Arc<VideoTask>> {
+        let mut tasks = self.of(session_id);
+        tasks.retain(|task| task.video.is_recordings_own || task.queue().ending.is_some());
+        end(&tasks, "connection_lost").await;
+        tasks
     }
 
     /// Whether a video is still being written into this recording's folder.
     pub fn is_writing(&self, session_id: &str) -> bool {
-        self.of(session_id).iter().any(|film| !film.is_finished())
+        self.of(session_id).iter().any(|task| !task.is_finished())
     }
 
     /// Finishes every video with the frames that it has so far.
     pub async fn shut_down(&self) {
-        let films = self.films().clone();
-        end(&films, "shutdown").await;
+        let tasks = self.tasks().clone();
+        end(&tasks, "shutdown").await;
     }
 
     fn start(&self, daemon: &Arc<Daemon>, link: &Arc<Link>, video: &Video) -> Result<()> {
         let folder = media::video_folder(&daemon.home, video.session_id.as_deref(), &video.id)?;
-        let mut films = self.films();
-        let earlier = films.iter().find(|film| film.video.id == video.id).cloned();
-        if let Some(film) = &earlier {
-            let mut inbox = film.inbox();
-            match inbox.ending {
-                Some(Ending::Interrupted(_) | Ending::AsBefore) => {}
-                Some(Ending::Stopped { .. }) => return Ok(()),
+        let mut tasks = self.tasks();
+        let earlier = tasks.iter().find(|task| task.video.id == video.id).cloned();
+        if let Some(task) = &earlier {
+            let mut queue = task.queue();
+            match queue.ending {
+                Some(VideoEnd::Interrupted(_) | VideoEnd::AlreadyEnded) => {}
+                Some(VideoEnd::Stopped { .. }) => return Ok(()),
                 None => {
-                    inbox.connect(Some(link.clone()));
+                    queue.connect(Some(link.clone()));
                     return Ok(());
                 }
             }
         } else if Summary::read(&folder).is_some_and(|summary| summary.interrupted.is_none()) {
             return Ok(());
         }
-        let mut surplus = films.iter().filter(|film| film.is_finished()).count().saturating_sub(REMEMBERED);
-        films.retain(|film| {
-            let is_forgotten = surplus > 0 && film.is_finished();
+        let mut surplus = tasks.iter().filter(|task| task.is_finished()).count().saturating_sub(MAX_FINISHED_TASKS);
+        tasks.retain(|task| {
+            let is_forgotten = surplus > 0 && task.is_finished();
             surplus -= usize::from(is_forgotten);
-            !is_forgotten && film.video.id != video.id
+            !is_forgotten && task.video.id != video.id
         });
         let progress = Progress::new(video.clone(), link.hello.profile.clone(), link.relay.browser_pid);
-        films.push(Film::start(daemon, folder, progress, Some(link.clone()), earlier));
+        tasks.push(VideoTask::start(daemon, folder, progress, Some(link.clone()), earlier));
         Ok(())
     }
 
-    fn tell(&self, ids: &[String], change: impl Fn(&Film, &mut Inbox)) {
-        for film in self.films().iter().filter(|film| ids.contains(&film.video.id)) {
-            film.tell(|inbox| change(film, inbox));
+    fn update_queue(&self, ids: &[String], change: impl Fn(&VideoTask, &mut VideoQueue)) {
+        for task in self.tasks().iter().filter(|task| ids.contains(&task.video.id)) {
+            task.update_queue(|queue| change(task, queue));
         }
     }
 
-    fn of(&self, session_id: &str) -> Vec<Arc<Film>> {
-        self.films().iter().filter(|film| film.video.session_id.as_deref() == Some(session_id)).cloned().collect()
+    fn of(&self, session_id: &str) -> Vec<Arc<VideoTask>> {
+        self.tasks().iter().filter(|task| task.video.session_id.as_deref() == Some(session_id)).cloned().collect()
     }
 
-    fn films(&self) -> MutexGuard<'_, Vec<Arc<Film>>> {
+    fn tasks(&self) -> MutexGuard<'_, Vec<Arc<VideoTask>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 /// Marks the videos that were not stopped as interrupted, and waits for all of them to finish.
-async fn end(films: &[Arc<Film>], reason: &str) {
-    for film in films {
-        film.tell(|inbox| inbox.end(Ending::Interrupted(reason.into())));
+async fn end(tasks: &[Arc<VideoTask>], reason: &str) {
+    for task in tasks {
+        task.update_queue(|queue| queue.end(VideoEnd::Interrupted(reason.into())));
     }
-    join_all(films.iter().map(|film| film.finished())).await;
+    join_all(tasks.iter().map(|task| task.finished())).await;
 }

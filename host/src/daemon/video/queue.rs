@@ -19,31 +19,31 @@ const MAX_FRAMES: usize = 8;
 /// When a video ends, queued frames that would be visible for less than `BRIEF_FRAME_MS` are dropped until this many
 /// remain, so that stopping is quick.
 const MAX_FRAMES_AT_END: usize = 2;
-const FLASH_MS: u64 = 200;
+const BRIEF_FRAME_MS: u64 = 200;
 
-pub enum Ending {
+pub enum VideoEnd {
     Stopped {
         duration: u64,
         page: FilmedPage,
     },
     Interrupted(String),
     /// The video had already ended, and was reopened only to be blanked.
-    AsBefore,
+    AlreadyEnded,
 }
 
-pub struct Inbox {
+pub struct VideoQueue {
     pub frames: VecDeque<Frame>,
     pub logs: Vec<ConsoleLog>,
     pub logs_dropped: u64,
     pub blankings: Vec<Blanking>,
-    pub ending: Option<Ending>,
+    pub ending: Option<VideoEnd>,
     /// The link on which the video was last announced, or `None` if that link has disconnected.
     pub link: Option<Arc<Link>>,
     /// The latest known time in the video, and the instant at which it became known.
     known: (u64, Instant),
 }
 
-impl Inbox {
+impl VideoQueue {
     pub fn new(position: u64, link: Option<Arc<Link>>) -> Self {
         let known = (position, Instant::now());
         Self {
@@ -62,24 +62,24 @@ impl Inbox {
         self.known.0 + self.link.as_ref().map_or(0, |_| self.known.1.elapsed().as_millis() as u64)
     }
 
-    pub fn reach(&mut self, position: u64) {
+    pub fn advance_to(&mut self, position: u64) {
         self.known = (position.max(self.position()), Instant::now());
     }
 
     pub fn connect(&mut self, link: Option<Arc<Link>>) {
-        self.reach(0);
+        self.advance_to(0);
         self.link = link;
     }
 
     /// Returns how long the browser has been disconnected.
-    pub fn absence(&self) -> Option<std::time::Duration> {
+    pub fn disconnected_for(&self) -> Option<std::time::Duration> {
         self.link.is_none().then(|| self.known.1.elapsed())
     }
 
     pub fn add_frame(&mut self, frame: Frame) {
         self.known = (frame.at, Instant::now());
         self.frames.push_back(frame);
-        self.shed(MAX_FRAMES, u64::MAX);
+        self.drop_brief_frames(MAX_FRAMES, u64::MAX);
     }
 
     pub fn add_log(&mut self, log: ConsoleLog) {
@@ -90,14 +90,14 @@ impl Inbox {
         }
     }
 
-    pub fn end(&mut self, ending: Ending) {
+    pub fn end(&mut self, ending: VideoEnd) {
         self.ending.get_or_insert(ending);
-        self.shed(MAX_FRAMES_AT_END, FLASH_MS);
+        self.drop_brief_frames(MAX_FRAMES_AT_END, BRIEF_FRAME_MS);
     }
 
     /// Drops the frames that would be visible for the shortest time, until `keep` remain. The newest frame is never
     /// dropped.
-    fn shed(&mut self, keep: usize, briefer_than: u64) {
+    fn drop_brief_frames(&mut self, keep: usize, briefer_than: u64) {
         while self.frames.len() > keep {
             let seen_for = |index: usize| self.frames[index + 1].at.saturating_sub(self.frames[index].at);
             let briefest = (0..self.frames.len() - 1).min_by_key(|&index| seen_for(index));
@@ -113,12 +113,12 @@ mod tests {
 
     #[test]
     fn a_backlog_keeps_the_newest_frame_and_those_that_stood_long() {
-        let mut inbox = Inbox::new(0, None);
+        let mut queue = VideoQueue::new(0, None);
         for at in (0..100).chain(5000..5100) {
-            inbox.add_frame(Frame { at, jpeg: [].into() });
-            assert!(inbox.frames.len() <= MAX_FRAMES);
+            queue.add_frame(Frame { at, jpeg: [].into() });
+            assert!(queue.frames.len() <= MAX_FRAMES);
         }
-        inbox.end(Ending::Interrupted("shutdown".into()));
-        assert_eq!(inbox.frames.iter().map(|frame| frame.at).collect::<Vec<_>>(), [99, 5099]);
+        queue.end(VideoEnd::Interrupted("shutdown".into()));
+        assert_eq!(queue.frames.iter().map(|frame| frame.at).collect::<Vec<_>>(), [99, 5099]);
     }
 }

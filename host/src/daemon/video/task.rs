@@ -22,13 +22,13 @@ use tokio::{
     time::{Instant, timeout_at},
 };
 
-use super::queue::{Ending, Inbox};
+use super::queue::{VideoEnd, VideoQueue};
 use crate::{
     daemon::{Daemon, Link},
     store::video::{
         progress::Progress,
         summary::Summary,
-        writer::{RESUMED, Reel},
+        writer::{RESUMED, VideoWriter},
     },
 };
 
@@ -36,18 +36,18 @@ const CHECKPOINT: Duration = Duration::from_secs(1);
 /// How long to wait for late frames. A frame can arrive up to two seconds after it was captured.
 const LATENESS_MS: u64 = 3000;
 
-pub struct Film {
+pub struct VideoTask {
     pub video: Video,
     pub folder: PathBuf,
     frame_count: AtomicU64,
-    inbox: Mutex<Inbox>,
-    news: Notify,
+    queue: Mutex<VideoQueue>,
+    queue_changed: Notify,
     summary: SetOnce<Summary>,
     /// The writer's `changes`, saved when the video finishes in case it is reopened.
     changes: SetOnce<Vec<u64>>,
 }
 
-impl Film {
+impl VideoTask {
     /// Starts the task. If the video was interrupted before, `earlier` is its previous task, which has to finish first.
     pub(super) fn start(
         daemon: &Arc<Daemon>,
@@ -64,16 +64,16 @@ impl Film {
             video: progress.video.clone(),
             folder,
             frame_count: progress.frame_count.into(),
-            inbox: Inbox::new(progress.position, link).into(),
-            news: Notify::new(),
+            queue: VideoQueue::new(progress.position, link).into(),
+            queue_changed: Notify::new(),
             summary: SetOnce::new(),
             changes: SetOnce::new(),
         }
     }
 
     pub(super) fn run_after(self, daemon: &Arc<Daemon>, progress: Progress, earlier: Option<Arc<Self>>) -> Arc<Self> {
-        let film = Arc::new(self);
-        let (daemon, running) = (daemon.clone(), film.clone());
+        let task = Arc::new(self);
+        let (daemon, running) = (daemon.clone(), task.clone());
         tokio::spawn(async move {
             if let Some(earlier) = &earlier {
                 earlier.finished().await;
@@ -81,11 +81,11 @@ impl Film {
             let changes = earlier.and_then(|earlier| earlier.changes.get().cloned()).unwrap_or_default();
             let summary = tokio::spawn(running.clone().run(daemon, progress, changes)).await.ok().flatten();
             let error = Some("The video was lost: its folder was removed, or its task crashed.".into());
-            running.inbox().end(Ending::Interrupted("lost".into()));
-            running.inbox().blankings.clear();
+            running.queue().end(VideoEnd::Interrupted("lost".into()));
+            running.queue().blankings.clear();
             running.summary.set(summary.unwrap_or_else(|| Summary { error, ..Summary::default() })).ok();
         });
-        film
+        task
     }
 
     pub fn frame_count(&self) -> u64 {
@@ -106,111 +106,116 @@ impl Film {
     }
 
     /// Changes the queue and wakes the task, unless the video has ended.
-    pub(super) fn tell(&self, change: impl FnOnce(&mut Inbox)) {
-        let mut inbox = self.inbox();
-        if inbox.ending.is_none() {
-            change(&mut inbox);
-            self.news.notify_one();
+    pub(super) fn update_queue(&self, change: impl FnOnce(&mut VideoQueue)) {
+        let mut queue = self.queue();
+        if queue.ending.is_none() {
+            change(&mut queue);
+            self.queue_changed.notify_one();
         }
     }
 
-    pub(super) fn inbox(&self) -> MutexGuard<'_, Inbox> {
-        self.inbox.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(super) fn queue(&self) -> MutexGuard<'_, VideoQueue> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     async fn run(self: Arc<Self>, daemon: Arc<Daemon>, progress: Progress, changes: Vec<u64>) -> Option<Summary> {
         let before = Summary::read(&self.folder);
-        if matches!(self.inbox().ending, Some(Ending::AsBefore)) {
+        if matches!(self.queue().ending, Some(VideoEnd::AlreadyEnded)) {
             let is_blank =
-                |summary: &Summary| self.inbox().blankings.iter().all(|blanking| blanking.is_done_in(summary));
+                |summary: &Summary| self.queue().blankings.iter().all(|blanking| blanking.is_done_in(summary));
             if before.as_ref().is_none_or(is_blank) {
                 self.changes.set(changes).ok();
                 return before;
             }
         }
-        let mut reel = block_in_place(|| Reel::open(&self.folder, progress, daemon.budget.clone()));
-        reel.changes = changes;
-        self.tell(|inbox| inbox.reach(reel.progress.position));
+        let mut writer = block_in_place(|| VideoWriter::open(&self.folder, progress, daemon.budget.clone()));
+        writer.changes = changes;
+        self.update_queue(|queue| queue.advance_to(writer.progress.position));
         let had_folder = self.folder.exists();
-        let mut is_resuming = reel.progress.position > 0;
+        let mut is_resuming = writer.progress.position > 0;
         let mut checkpoint = Instant::now();
-        let (filmed, page, interrupted) = loop {
+        let (captured_ms, page, interrupted) = loop {
             // Stop if the user has removed the folder, since writing would recreate it.
             if had_folder && !self.folder.exists() {
                 return None;
             }
-            if is_resuming && self.inbox().link.is_some() {
-                (is_resuming, reel.progress.was_resumed) = (false, true);
+            if is_resuming && self.queue().link.is_some() {
+                (is_resuming, writer.progress.was_resumed) = (false, true);
                 let resumed = Gap { cause: "video_interrupted".into(), detail: RESUMED.into(), lost: None };
-                self.report(&daemon, Some(&resumed)).await;
+                self.report_gap(&daemon, Some(&resumed)).await;
             }
             let (frame, logs, dropped, blankings, ending) = {
-                let mut inbox = self.inbox();
-                reel.progress.position = inbox.position();
-                let ending = inbox.ending.as_ref().map(|ending| match ending {
-                    Ending::Stopped { duration, page } => (*duration, page.clone(), None),
-                    Ending::Interrupted(reason) => {
-                        (reel.progress.position, FilmedPage::default(), Some(reason.clone()))
+                let mut queue = self.queue();
+                writer.progress.position = queue.position();
+                let ending = queue.ending.as_ref().map(|ending| match ending {
+                    VideoEnd::Stopped { duration, page } => (*duration, page.clone(), None),
+                    VideoEnd::Interrupted(reason) => {
+                        (writer.progress.position, FilmedPage::default(), Some(reason.clone()))
                     }
-                    Ending::AsBefore => {
+                    VideoEnd::AlreadyEnded => {
                         let Summary { recording, page, interrupted, .. } = before.clone().unwrap_or_default();
                         (recording.duration_ms, page, interrupted)
                     }
                 });
-                let (logs, blankings) = (mem::take(&mut inbox.logs), mem::take(&mut inbox.blankings));
-                (inbox.frames.pop_front(), logs, mem::take(&mut inbox.logs_dropped), blankings, ending)
+                let (logs, blankings) = (mem::take(&mut queue.logs), mem::take(&mut queue.blankings));
+                (queue.frames.pop_front(), logs, mem::take(&mut queue.logs_dropped), blankings, ending)
             };
-            reel.add_logs(logs, dropped);
+            writer.add_logs(logs, dropped);
             for blanking in blankings {
-                reel.remove_logs(&blanking.console_lines);
+                writer.remove_logs(&blanking.console_lines);
                 if let Some(time) = blanking.pictures.clone() {
-                    reel.blank(time).await;
+                    writer.blank(time).await;
                 }
             }
             match (frame, ending) {
-                (Some(frame), _) => reel.add_frame(frame).await,
+                (Some(frame), _) => writer.add_frame(frame).await,
                 (None, Some(ending)) => break ending,
-                (None, None) => drop(timeout_at(checkpoint, self.news.notified()).await),
+                (None, None) => drop(timeout_at(checkpoint, self.queue_changed.notified()).await),
             }
             if Instant::now() >= checkpoint {
                 let settled = self.settled();
-                reel.checkpoint(settled).await;
-                self.watch_browser(&daemon, &reel.progress);
+                writer.checkpoint(settled).await;
+                self.end_if_browser_lost(&daemon, &writer.progress);
                 checkpoint = Instant::now() + CHECKPOINT;
             }
-            self.frame_count.store(reel.progress.frame_count, Ordering::Relaxed);
-            self.report(&daemon, reel.progress.failure.as_ref()).await;
+            self.frame_count.store(writer.progress.frame_count, Ordering::Relaxed);
+            self.report_gap(&daemon, writer.progress.failure.as_ref()).await;
         };
-        let summary = reel.finish(filmed, page, interrupted.as_deref()).await;
-        self.report(&daemon, reel.progress.failure.as_ref()).await;
-        self.changes.set(reel.changes).ok();
-        let cause = reel.progress.failure.map(|failure| failure.cause);
+        let summary = writer.finish(captured_ms, page, interrupted.as_deref()).await;
+        self.report_gap(&daemon, writer.progress.failure.as_ref()).await;
+        self.changes.set(writer.changes).ok();
+        let cause = writer.progress.failure.map(|failure| failure.cause);
         tracing::info!(video = self.video.id, interrupted, cause, "finished a video");
         Some(summary)
     }
 
     /// Returns the time in the video before which no more frames are expected.
     fn settled(&self) -> u64 {
-        let inbox = self.inbox();
-        let is_idle = inbox.frames.is_empty() && inbox.ending.is_none();
-        if is_idle { inbox.position().saturating_sub(LATENESS_MS) } else { 0 }
+        let queue = self.queue();
+        let is_idle = queue.frames.is_empty() && queue.ending.is_none();
+        if is_idle { queue.position().saturating_sub(LATENESS_MS) } else { 0 }
     }
 
-    fn watch_browser(&self, daemon: &Daemon, progress: &Progress) {
-        let absence = self.inbox().absence();
-        if let Some(reason) = absence.and_then(|away| daemon.verdict(&progress.profile, progress.browser_pid, away)) {
-            self.tell(|inbox| {
-                if inbox.link.is_none() {
-                    inbox.end(Ending::Interrupted(reason.to_string()));
+    fn end_if_browser_lost(&self, daemon: &Daemon, progress: &Progress) {
+        let disconnected_for = self.queue().disconnected_for();
+        if let Some(reason) =
+            disconnected_for.and_then(|away| daemon.interruption_reason(&progress.profile, progress.browser_pid, away))
+        {
+            self.update_queue(|queue| {
+                if queue.link.is_none() {
+                    queue.end(VideoEnd::Interrupted(reason.to_string()));
                 }
             });
         }
     }
 
-    async fn report(&self, daemon: &Daemon, trouble: Option<&Gap>) {
-        let link = self.inbox().link.clone();
-        if let Some((trouble, link)) = trouble.zip(link) {
-            daemon.troubles.tell(&link, self.video.session_id.as_ref().unwrap_or(&self.video.id), trouble).await;
+    async fn report_gap(&self, daemon: &Daemon, gap: Option<&Gap>) {
+        let link = self.queue().link.clone();
+        if let Some((gap, link)) = gap.zip(link) {
+            daemon
+                .storage_warnings
+                .send_once(&link, self.video.session_id.as_ref().unwrap_or(&self.video.id), gap)
+                .await;
         }
     }
 }

@@ -19,7 +19,7 @@ use crate::{
         config::{self, Config, policy::Policy},
         error::{Error, ErrorCode, Result},
     },
-    daemon::{Daemon, Link, cdp_clients::Line},
+    daemon::{Daemon, Link, cdp_clients::CdpClientReceiver},
 };
 
 /// The size of the parts that a long command is split into. Escaping can double JSON text, and the enclosing message
@@ -32,13 +32,13 @@ const ADMISSION_WAIT: Duration = Duration::from_secs(30);
 const CLOSE_WAIT: Duration = Duration::from_secs(5);
 
 pub struct Connection {
-    seat: Seat,
-    line: Line,
+    client: AdmittedClient,
+    receiver: CdpClientReceiver,
 }
 
 /// A client that the worker knows about. Dropping this tells the worker that the client has gone, even if the client
 /// left before its WebSocket was established.
-struct Seat {
+struct AdmittedClient {
     daemon: Arc<Daemon>,
     link: Arc<Link>,
     id: ClientId,
@@ -59,27 +59,27 @@ struct Envelope<'a> {
 
 impl Connection {
     pub async fn open(daemon: Arc<Daemon>, link: Arc<Link>) -> Result<Self> {
-        let (id, line) = link.state().clients.add();
-        let mut seat = Seat { config: config_bytes(&daemon), daemon, link, id, policy: Policy::default() };
-        let terms = seat.read_policy()?;
-        seat.link.call_within::<Value>(ADMISSION_WAIT, WorkerRequest::AdmitClient { client: id, terms }).await?;
-        Ok(Self { seat, line })
+        let (id, receiver) = link.state().clients.add();
+        let mut client = AdmittedClient { config: config_bytes(&daemon), daemon, link, id, policy: Policy::default() };
+        let terms = client.read_policy()?;
+        client.link.call_within::<Value>(ADMISSION_WAIT, WorkerRequest::AdmitClient { client: id, terms }).await?;
+        Ok(Self { client, receiver })
     }
 
     pub async fn serve(self, socket: WebSocket) {
-        let (Self { mut seat, line }, (mut sink, stream)) = (self, socket.split());
-        let _busy = seat.daemon.http.hold();
+        let (Self { mut client, receiver }, (mut sink, stream)) = (self, socket.split());
+        let _busy = client.daemon.http.hold();
         // Signal the reading task to stop instead of aborting it, because half a message to the worker would break the
         // link. When that task ends, it drops `client`, which closes `receiver`.
         let (_reading, written) = oneshot::channel::<()>();
         tokio::spawn(async move {
-            seat.read(stream.take_until(written)).await;
+            client.read(stream.take_until(written)).await;
             // The requests that the client has paused continue once it has gone, so the worker needs the latest policy.
-            if seat.follow_policy().await.is_err() {
-                seat.send(FromClient::Terms(seat.daemon.terms(&seat.policy, &seat.link))).await.ok();
+            if client.reload_policy_if_changed().await.is_err() {
+                client.send(FromClient::Terms(client.daemon.terms(&client.policy, &client.link))).await.ok();
             }
         });
-        let reason = write(line, &mut sink).await;
+        let reason = write(receiver, &mut sink).await;
         let frame = reason.map(|error| {
             let reason = &error.message[..error.message.floor_char_boundary(MAX_REASON_BYTES)];
             CloseFrame { code: close_code::AWAY, reason: reason.into() }
@@ -89,13 +89,13 @@ impl Connection {
 }
 
 /// Forwards the worker's messages to the client. Returns the reason for ending, or `None` if the client disconnected.
-async fn write(mut line: Line, sink: &mut SplitSink<WebSocket, Message>) -> Option<Error> {
-    let mut begun = String::new();
+async fn write(mut receiver: CdpClientReceiver, sink: &mut SplitSink<WebSocket, Message>) -> Option<Error> {
+    let mut partial = String::new();
     loop {
-        match line.next().await {
-            Some(ToClient::Part(text)) => begun.push_str(&text),
+        match receiver.next().await {
+            Some(ToClient::Part(text)) => partial.push_str(&text),
             Some(ToClient::Message(text)) => {
-                let whole = if begun.is_empty() { text } else { mem::take(&mut begun) + &text };
+                let whole = if partial.is_empty() { text } else { mem::take(&mut partial) + &text };
                 sink.send(Message::text(whole)).await.ok()?;
             }
             Some(ToClient::Download { path, folder, guid }) => {
@@ -109,7 +109,7 @@ async fn write(mut line: Line, sink: &mut SplitSink<WebSocket, Message>) -> Opti
     }
 }
 
-impl Seat {
+impl AdmittedClient {
     fn read_policy(&mut self) -> Result<Terms> {
         self.policy = Config::load(&self.daemon.home)?.policy;
         self.policy.permit_cdp_client(self.link.is_launched())?;
@@ -131,18 +131,18 @@ impl Seat {
                     continue;
                 }
             };
-            if let Err(error) = self.follow_policy().await {
+            if let Err(error) = self.reload_policy_if_changed().await {
                 self.refuse(Some(envelope.id), envelope.session_id.as_deref(), &error);
                 return self.link.state().clients.deliver(self.id, ToClient::Dismissed(error));
             }
-            if let Err(error) = self.pass(&envelope).await {
+            if let Err(error) = self.forward(&envelope).await {
                 self.refuse(Some(envelope.id), envelope.session_id.as_deref(), &error);
             }
         }
     }
 
     /// Reloads the policy if `config.toml` has changed. As for every caller, a change applies from the next command.
-    async fn follow_policy(&mut self) -> Result<()> {
+    async fn reload_policy_if_changed(&mut self) -> Result<()> {
         let config = config_bytes(&self.daemon);
         if mem::replace(&mut self.config, config) == self.config {
             return Ok(());
@@ -151,11 +151,11 @@ impl Seat {
         self.send(FromClient::Terms(terms)).await
     }
 
-    async fn pass(&self, Envelope { id, method, session_id, params }: &Envelope<'_>) -> Result<()> {
+    async fn forward(&self, Envelope { id, method, session_id, params }: &Envelope<'_>) -> Result<()> {
         if method.len() > MAX_NAME_BYTES || session_id.as_ref().is_some_and(|name| name.len() > MAX_NAME_BYTES) {
             return Err(Error::new(ErrorCode::InvalidInput, "no method and no session has so long a name"));
         }
-        let params = files::vet_uploads(&self.policy, method, params.map_or("{}", RawValue::get))?;
+        let params = files::check_uploads(&self.policy, method, params.map_or("{}", RawValue::get))?;
         let (parts, last) = cut(&params, PART_BYTES);
         for part in parts {
             self.send(FromClient::Part(part.into())).await?;
@@ -175,7 +175,7 @@ impl Seat {
     }
 }
 
-impl Drop for Seat {
+impl Drop for AdmittedClient {
     fn drop(&mut self) {
         let (link, client) = (self.link.clone(), self.id);
         link.state().clients.remove(client);

@@ -15,7 +15,7 @@ const UPLOADS: &[(&str, &str)] = &[("DOM.setFileInputFiles", "/files"), ("Input.
 const ARTIFACTS: &str = "playwright-artifacts-";
 
 /// Checks that every file is in an upload folder, and returns the parameters with the files' canonical paths.
-pub fn vet_uploads(policy: &Policy, method: &str, params: &str) -> Result<String> {
+pub fn check_uploads(policy: &Policy, method: &str, params: &str) -> Result<String> {
     let Some((_, list)) = UPLOADS.iter().find(|(name, _)| *name == method) else { return Ok(params.into()) };
     let mut params: Value = serde_json::from_str(params).context(ErrorCode::InvalidInput, "invalid parameters")?;
     for file in params.pointer_mut(list).and_then(Value::as_array_mut).into_iter().flatten() {

@@ -30,7 +30,7 @@ const MAX_MESSAGE_BYTES: usize = 256 << 20;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Address {
+pub struct ConnectQuery {
     /// Already checked by `rest::auth`.
     #[serde(rename = "token")]
     _token: Option<String>,
@@ -40,7 +40,7 @@ pub struct Address {
 /// Admits the client before upgrading the connection, so that a refusal is an HTTP error which the client can display.
 pub async fn connect(
     State(daemon): State<Arc<Daemon>>,
-    address: std::result::Result<Query<Address>, QueryRejection>,
+    address: std::result::Result<Query<ConnectQuery>, QueryRejection>,
     upgrade: std::result::Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> std::result::Result<Response, Failure> {
     let remedy = "this is a WebSocket; give a CDP client the address that `tabtrace token --cdp` prints";

@@ -21,7 +21,7 @@ use crate::{
     daemon,
     interfaces::{daemon_handlers::DaemonHandlers, demo::Demo, mcp},
     runs::model::login::{LogIn, log_out},
-    setup::{install::Install, launch::Keeper},
+    setup::{install::Install, launch::BrowserOwnerProcess},
 };
 
 pub struct LocalCommand {
@@ -153,9 +153,9 @@ pub const LOCAL_COMMANDS: &[LocalCommand] = &[
         about: "Own a launched browser; `launch` starts this by itself",
         examples: &[],
         takes_profile: false,
-        add_arguments: Keeper::augment_args,
+        add_arguments: BrowserOwnerProcess::augment_args,
         run: |arguments, _| {
-            Box::pin(async move { parse::<Keeper>(arguments)?.run(&Home::from_env()?).await.map(success) })
+            Box::pin(async move { parse::<BrowserOwnerProcess>(arguments)?.run(&Home::from_env()?).await.map(success) })
         },
     },
     LocalCommand {

@@ -22,7 +22,8 @@ fn section(name: &str, command: &Command) -> String {
         return inner.map(|inner| section(format!("{name} {}", inner.get_name()).trim(), inner)).collect();
     }
     let about = command.get_about().map(ToString::to_string).unwrap_or_default();
-    let mut text = format!("\n## {name}\n\n{about}.{}\n", Entry::named(name).map(ways_in).unwrap_or_default());
+    let mut text =
+        format!("\n## {name}\n\n{about}.{}\n", Entry::named(name).map(describe_interfaces).unwrap_or_default());
     let is_own = |argument: &&Arg| !argument.is_hide_set() && !argument.is_global_set() && argument.get_id() != "help";
     let rows: String = command.get_arguments().filter(is_own).map(row).collect();
     if !rows.is_empty() {
@@ -31,7 +32,7 @@ fn section(name: &str, command: &Command) -> String {
     text
 }
 
-fn ways_in(entry: &Entry) -> String {
+fn describe_interfaces(entry: &Entry) -> String {
     let route = entry.spec.route.map(|(method, path)| format!(" `{method} {path}`."));
     let tool = entry.tool.map(|tool| format!(" MCP tool `{tool}`."));
     let guard = match entry.spec.effect {

@@ -47,7 +47,7 @@ pub struct Demo {
 }
 
 #[derive(Serialize)]
-struct Toured {
+struct TourResult {
     session_id: String,
     path: String,
     events: Vec<Event>,
@@ -63,7 +63,7 @@ impl Demo {
         let profile = tempfile::Builder::new().prefix("demo-").tempdir_in(home.folder("profiles")?);
         let profile = profile.context(ErrorCode::Io, "cannot make a browser profile")?;
         let headless = self.headless || !has_display();
-        let plan = Plan {
+        let options = Plan {
             program,
             user_data_dir: profile.path().to_owned(),
             headless,
@@ -76,34 +76,40 @@ impl Demo {
             output::note("Recording a scripted tour of the sample shop, in a browser without a window…");
         }
 
-        let mut browser = OwnedBrowser::start(home, &plan, headless).await?;
+        let mut browser = OwnedBrowser::start(home, &options, headless).await?;
         let outcome = if headless {
             let cdp = browser.cdp()?.clone();
             tokio::select! {
-                toured = record_tour(home, &plan.user_data_dir, &cdp, &url) => toured.map(Some),
+                tour_result = record_tour(home, &options.user_data_dir, &cdp, &url) => tour_result.map(Some),
                 error = browser.ended() => Err(error),
                 () = interrupted() => Err(Error::new(ErrorCode::BrowserFailed, "the tour was interrupted")),
             }
         } else {
             let mut is_open = false;
             tokio::select! {
-                Err(error) = invite(home, &plan.user_data_dir, &url, json, &mut is_open) => Err(error),
+                Err(error) = print_instructions_and_wait(home, &options.user_data_dir, &url, json, &mut is_open) => Err(error),
                 error = browser.ended() => Err(error),
                 () = interrupted() => Ok(None),
             }
             .or_else(|error| if is_open { Ok(None) } else { Err(error) })
         };
         browser.close().await?;
-        Slot::of(home, &plan.user_data_dir)?.forget()?;
-        outcome?.map_or(Ok(()), |toured| output::print(json, &toured, &toured.render()))
+        Slot::of(home, &options.user_data_dir)?.forget()?;
+        outcome?.map_or(Ok(()), |tour_result| output::print(json, &tour_result, &tour_result.render()))
     }
 }
 
 /// Once the browser is ready, prints what the user should try, and then waits forever.
-async fn invite(home: &Home, user_data_dir: &Path, url: &str, json: bool, is_open: &mut bool) -> Result<Infallible> {
+async fn print_instructions_and_wait(
+    home: &Home,
+    user_data_dir: &Path,
+    url: &str,
+    json: bool,
+    is_open: &mut bool,
+) -> Result<Infallible> {
     let profile = connected(home, user_data_dir).await?;
     client::call(home, BrowserOpen { url: url.into(), profile: Some(profile.id.clone()) }).await?;
-    let invitation = format!(
+    let instructions = format!(
         "The sample shop is open at {url}\n\n  \
          1. Click Tabtrace's button in the toolbar, then Record.\n  \
          2. Sign in with any address and a password of 8 or more characters.\n  \
@@ -113,12 +119,12 @@ async fn invite(home: &Home, user_data_dir: &Path, url: &str, json: bool, is_ope
          words.\nClose the browser or press Ctrl-C to end the demo.",
         tour::CARD_NUMBER
     );
-    output::print(json, &json!({ "url": url, "profile": profile.id }), &invitation)?;
+    output::print(json, &json!({ "url": url, "profile": profile.id }), &instructions)?;
     *is_open = true;
     future::pending().await
 }
 
-async fn record_tour(home: &Home, user_data_dir: &Path, cdp: &Cdp, url: &str) -> Result<Toured> {
+async fn record_tour(home: &Home, user_data_dir: &Path, cdp: &Cdp, url: &str) -> Result<TourResult> {
     let profile = Some(connected(home, user_data_dir).await?.id);
     let tab = cdp.call("Target.createTarget", json!({ "url": "about:blank" })).await?;
     let page = Page::attach(cdp, tab["targetId"].as_str().unwrap_or_default()).await?;
@@ -145,15 +151,15 @@ async fn record_tour(home: &Home, user_data_dir: &Path, cdp: &Cdp, url: &str) ->
     write_whole(&path, &jsonl, 0o600)?;
     let events = serde_json::Deserializer::from_slice(&jsonl).into_iter().collect::<serde_json::Result<_>>();
     let events = events.context(ErrorCode::InvalidTrace, "cannot read the tour's trace")?;
-    Ok(Toured { session_id, path: path.display().to_string(), events })
+    Ok(TourResult { session_id, path: path.display().to_string(), events })
 }
 
-impl Toured {
+impl TourResult {
     fn render(&self) -> String {
-        let story: Vec<_> = self.events.iter().filter(|event| !event.is_traffic()).map(event_line).collect();
+        let lines: Vec<_> = self.events.iter().filter(|event| !event.is_traffic()).map(event_line).collect();
         format!(
             "{}\n\nThe tour typed a password and a card number. Look for them in the trace:\n  {}",
-            story.join("\n"),
+            lines.join("\n"),
             self.path
         )
     }

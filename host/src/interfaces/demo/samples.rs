@@ -38,18 +38,18 @@ pub enum Sample {
 
 /// What the scripted model does once the search suggestions appear.
 #[derive(Clone, Copy)]
-enum Move {
+enum ScriptedChoice {
     Open(&'static str),
     CloseTab,
 }
 
 impl Sample {
     pub async fn run(self, home: &Home, output: Option<PathBuf>, json: bool) -> Result<()> {
-        const RIGHT: Move = Move::Open(WANTED);
-        const WRONG: Move = Move::Open("Glass kettle");
-        let (name, moves): (_, &[Move]) = match self {
+        const RIGHT: ScriptedChoice = ScriptedChoice::Open(WANTED);
+        const WRONG: ScriptedChoice = ScriptedChoice::Open("Glass kettle");
+        let (name, choices): (_, &[ScriptedChoice]) = match self {
             Self::Failure => ("failure", &[WRONG]),
-            Self::Evaluation => ("evaluation", &[RIGHT, WRONG, RIGHT, Move::CloseTab, WRONG, RIGHT]),
+            Self::Evaluation => ("evaluation", &[RIGHT, WRONG, RIGHT, ScriptedChoice::CloseTab, WRONG, RIGHT]),
         };
         output::note("A script stands in for the model. The browser, its steps and the checks are real.\n");
         let task = Task {
@@ -60,11 +60,17 @@ impl Sample {
             ..Task::default()
         };
         let shell =
-            Shell { variables: [("OPENAI_BASE_URL".into(), serve_script(moves).await?)].into(), ..Shell::default() };
-        let evaluation =
-            Eval { runs: moves.len() as u16, output, launch: true, task, given: Default::default(), flags: Vec::new() }
-                .evaluate(home, shell)
-                .await?;
+            Shell { variables: [("OPENAI_BASE_URL".into(), serve_script(choices).await?)].into(), ..Shell::default() };
+        let evaluation = Eval {
+            runs: choices.len() as u16,
+            output,
+            launch: true,
+            task,
+            given: Default::default(),
+            flags: Vec::new(),
+        }
+        .evaluate(home, shell)
+        .await?;
         let first = evaluation
             .attempts
             .first()
@@ -90,7 +96,7 @@ impl Sample {
 }
 
 /// Serves a scripted chat completions API on a free loopback port until the process ends. Returns its URL.
-async fn serve_script(moves: &'static [Move]) -> Result<String> {
+async fn serve_script(choices: &'static [ScriptedChoice]) -> Result<String> {
     let what = "cannot open a port for the scripted model";
     let listener = TcpListener::bind("127.0.0.1:0").await.context(ErrorCode::Io, what)?;
     let address = listener.local_addr().context(ErrorCode::Io, what)?;
@@ -99,7 +105,7 @@ async fn serve_script(moves: &'static [Move]) -> Result<String> {
         let messages = request["messages"].as_array().cloned().unwrap_or_default();
         let is_first = messages.iter().all(|message| message["role"] != "assistant");
         let attempt = begun.fetch_add(is_first.into(), Ordering::Relaxed) + usize::from(is_first);
-        let (name, input) = decide(&messages, moves[attempt.saturating_sub(1) % moves.len()]);
+        let (name, input) = decide(&messages, choices[attempt.saturating_sub(1) % choices.len()]);
         let call = json!({ "id": format!("call_{}", messages.len()), "type": "function", "function": { "name": name, "arguments": input.to_string() } });
         Json(
             json!({ "choices": [{ "finish_reason": "tool_calls", "message": { "role": "assistant", "tool_calls": [call] } }] }),
@@ -110,17 +116,17 @@ async fn serve_script(moves: &'static [Move]) -> Result<String> {
     Ok(format!("http://{address}"))
 }
 
-fn decide(messages: &[Value], chosen: Move) -> (&'static str, Value) {
+fn decide(messages: &[Value], chosen: ScriptedChoice) -> (&'static str, Value) {
     let has_called = |tool: &str| messages.iter().any(|message| message["tool_calls"][0]["function"]["name"] == tool);
-    let told = json!(messages).to_string();
-    let reference = |line: &str| Some(told.rsplit_once(line)?.1.split_once("[ref=")?.1.split_once(']')?.0);
+    let conversation = json!(messages).to_string();
+    let reference = |line: &str| Some(conversation.rsplit_once(line)?.1.split_once("[ref=")?.1.split_once(']')?.0);
     match chosen {
         _ if !has_called("type") => {
             ("type", json!({ "ref": reference("Search products"), "text": "kettle", "why": "Search for kettles." }))
         }
         _ if has_called("click") => ("done", json!({ "success": true, "summary": "The gooseneck kettle is open." })),
-        Move::CloseTab => ("tab", json!({ "action": "close", "why": "This tab is no longer needed." })),
-        Move::Open(name) => match reference(&format!("option \\\"{name}")) {
+        ScriptedChoice::CloseTab => ("tab", json!({ "action": "close", "why": "This tab is no longer needed." })),
+        ScriptedChoice::Open(name) => match reference(&format!("option \\\"{name}")) {
             Some(option) => ("click", json!({ "ref": option, "why": "This suggestion looks like the one." })),
             None => ("wait", json!({ "ms": 300, "why": "The suggestions have yet to come." })),
         },

@@ -103,7 +103,7 @@ impl ServerHandler for Server {
         // call.
         let result = match outcome {
             Ok(content) => CallToolResult::success(content),
-            Err(error) => CallToolResult::error(vec![ContentBlock::text(tell(&error))]),
+            Err(error) => CallToolResult::error(vec![ContentBlock::text(error_text(&error))]),
         };
         Ok(result.into())
     }
@@ -139,13 +139,13 @@ impl Server {
             .context(ErrorCode::VersionMismatch, "the daemon is a newer release; restart this MCP server")?;
         let mut content = vec![ContentBlock::text(text)];
         if let Some((path, mime)) = image {
-            content.push(picture(&path, mime).await?);
+            content.push(image_block(&path, mime).await?);
         }
         Ok(content)
     }
 }
 
-async fn picture(path: &Path, mime: String) -> Result<ContentBlock> {
+async fn image_block(path: &Path, mime: String) -> Result<ContentBlock> {
     let bytes = tokio::fs::read(path).await.context(ErrorCode::Io, format!("cannot read {}", path.display()))?;
     if bytes.len() > IMAGE_BYTES {
         let size = size(bytes.len() as u64);
@@ -154,7 +154,7 @@ async fn picture(path: &Path, mime: String) -> Result<ContentBlock> {
     Ok(ContentBlock::image(BASE64_STANDARD.encode(bytes), mime))
 }
 
-fn tell(Error { code, message, evidence }: &Error) -> String {
+fn error_text(Error { code, message, evidence }: &Error) -> String {
     let evidence = evidence.as_ref().map(|evidence| format!("\nEvidence: {evidence}")).unwrap_or_default();
     format!("{}: {message}{evidence}", json!(code).as_str().unwrap_or_default())
 }
@@ -166,17 +166,17 @@ mod tests {
     #[test]
     fn an_error_has_its_code_and_evidence() {
         let error = Error::new(ErrorCode::TargetCovered, "it is covered").with_evidence(json!({ "by": "e4" }));
-        assert_eq!(tell(&error), "target_covered: it is covered\nEvidence: {\"by\":\"e4\"}");
+        assert_eq!(error_text(&error), "target_covered: it is covered\nEvidence: {\"by\":\"e4\"}");
     }
 
     #[tokio::test]
     async fn a_picture_is_shown_unless_it_is_too_large() {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, b"\x89PNG").unwrap();
-        let shown = json!(picture(file.path(), "image/png".into()).await.unwrap());
+        let shown = json!(image_block(file.path(), "image/png".into()).await.unwrap());
         assert_eq!(shown, json!({ "type": "image", "data": "iVBORw==", "mimeType": "image/png" }));
         file.as_file().set_len(4_000_000).unwrap();
-        let shown = json!(picture(file.path(), "image/png".into()).await.unwrap());
+        let shown = json!(image_block(file.path(), "image/png".into()).await.unwrap());
         assert!(shown["text"].as_str().unwrap().contains("4.0 MB"), "{shown}");
     }
 }

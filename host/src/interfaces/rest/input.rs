@@ -15,13 +15,13 @@ use url::form_urlencoded;
 use crate::base::error::{Context, Error, ErrorCode, Result};
 
 const BODY_BYTES: usize = 16 << 20;
-const BODY_DEADLINE: Duration = Duration::from_secs(30);
+const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// `fields` has the schema of each input field. The path overrides the body, and the body overrides the query.
 pub async fn read(fields: &Map<String, Value>, mut request: Request) -> Result<Map<String, Value>> {
     let path: RawPathParams = request.extract_parts().await.context(ErrorCode::InvalidInput, "the path")?;
     let mut input = typed(fields, form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes()));
-    let body = timeout(BODY_DEADLINE, bytes(request.into_body())).await;
+    let body = timeout(BODY_TIMEOUT, bytes(request.into_body())).await;
     input.extend(object(&body.context(ErrorCode::Timeout, "the body did not arrive; check its Content-Length")??)?);
     input.extend(typed(fields, &path));
     Ok(input)

@@ -20,7 +20,7 @@ use tokio::sync::{broadcast, oneshot};
 
 use crate::base::error::{Context, Error, ErrorCode, Result};
 
-const CALL_DEADLINE: Duration = Duration::from_secs(60);
+const CALL_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug)]
 pub struct CdpEvent {
@@ -95,9 +95,9 @@ impl Cdp {
         self.waiting.lock().as_mut().ok_or_else(|| failed("the browser has exited"))?.insert(id, call);
         self.outgoing.send(format!("{message}\0").into_bytes()).map_err(|_| failed("the browser has exited"))?;
 
-        let Ok(answer) = tokio::time::timeout(CALL_DEADLINE, answer).await else {
+        let Ok(answer) = tokio::time::timeout(CALL_TIMEOUT, answer).await else {
             self.waiting.lock().as_mut().map(|calls| calls.remove(&id));
-            let message = format!("the browser did not answer {method} within {} s", CALL_DEADLINE.as_secs());
+            let message = format!("the browser did not answer {method} within {} s", CALL_TIMEOUT.as_secs());
             return Err(Error::new(ErrorCode::Timeout, message));
         };
         let mut answer = answer.map_err(|_| failed("the page or the browser has closed"))?;

@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep};
 use super::Cdp;
 use crate::base::error::{Error, ErrorCode, Result};
 
-const WAIT_DEADLINE: Duration = Duration::from_secs(60);
+const WAIT_TIMEOUT: Duration = Duration::from_secs(60);
 const POLL_INTERVAL: Duration = Duration::from_millis(40);
 
 #[derive(Clone)]
@@ -89,7 +89,7 @@ impl Page {
 
     /// Runs a script repeatedly until it returns something other than null.
     pub(super) async fn poll(&self, script: &str, what: &str) -> Result<Value> {
-        let deadline = Instant::now() + WAIT_DEADLINE;
+        let deadline = Instant::now() + WAIT_TIMEOUT;
         loop {
             let cause = match self.eval(script).await {
                 Ok(Value::Null) => String::new(),
@@ -98,7 +98,7 @@ impl Page {
                 Err(error) => format!(" ({error})"),
             };
             if Instant::now() >= deadline {
-                let message = format!("waited {} s for {what}{cause}", WAIT_DEADLINE.as_secs());
+                let message = format!("waited {} s for {what}{cause}", WAIT_TIMEOUT.as_secs());
                 return Err(Error::new(ErrorCode::Timeout, message));
             }
             sleep(POLL_INTERVAL).await;

@@ -19,13 +19,13 @@ pub enum Packaging {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Installed {
+pub struct InstalledBrowser {
     pub family: Family,
     pub packaging: Packaging,
 }
 
 /// A browser counts as installed if its executable or its settings folder is found.
-pub fn survey(machine: &Machine) -> Vec<Installed> {
+pub fn find_installed_browsers(machine: &Machine) -> Vec<InstalledBrowser> {
     let mut found = Vec::new();
     for family in Family::ALL {
         let is_linux = machine.system == System::Linux;
@@ -35,12 +35,14 @@ pub fn survey(machine: &Machine) -> Vec<Installed> {
             (Packaging::Flatpak, is_linux && family.flatpak_user_data_dir(machine).exists()),
             (Packaging::Snap, is_linux && family.snap_dir(machine).is_some_and(|folder| folder.exists())),
         ];
-        found.extend(signs.into_iter().filter(|sign| sign.1).map(|(packaging, _)| Installed { family, packaging }));
+        found.extend(
+            signs.into_iter().filter(|sign| sign.1).map(|(packaging, _)| InstalledBrowser { family, packaging }),
+        );
     }
     found
 }
 
-impl Installed {
+impl InstalledBrowser {
     pub fn name(self) -> String {
         match self.packaging {
             Packaging::Native => self.family.name().into(),

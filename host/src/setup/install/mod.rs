@@ -8,7 +8,7 @@ use std::path::{self, PathBuf};
 use serde::Serialize;
 use tabtrace_schema::EXTENSION_ID;
 
-use self::installed_browsers::{Installed, Packaging, survey};
+use self::installed_browsers::{InstalledBrowser, Packaging, find_installed_browsers};
 use crate::{
     base::{
         error::{Context, Error, ErrorCode, Result},
@@ -33,7 +33,7 @@ pub struct Install {
 }
 
 #[derive(Serialize)]
-struct Report {
+struct InstallReport {
     extension_dir: String,
     extension_id: &'static str,
     registered: Vec<Registered>,
@@ -86,23 +86,23 @@ impl Install {
             "Open {}, turn on Developer mode, click \"Load unpacked\" and choose {extension_dir}",
             family.extensions_page()
         );
-        let report = Report { extension_dir, extension_id: EXTENSION_ID, registered, notes, next_step };
+        let report = InstallReport { extension_dir, extension_id: EXTENSION_ID, registered, notes, next_step };
         output::print(json, &report, &report.render())
     }
 
-    fn browsers(&self, machine: &Machine) -> Vec<Installed> {
-        let mut found = survey(machine);
+    fn browsers(&self, machine: &Machine) -> Vec<InstalledBrowser> {
+        let mut found = find_installed_browsers(machine);
         if let Some(family) = self.browser {
             found.retain(|browser| browser.family == family);
             if found.iter().all(|browser| browser.packaging == Packaging::Snap) {
-                found.push(Installed { family, packaging: Packaging::Native });
+                found.push(InstalledBrowser { family, packaging: Packaging::Native });
             }
         }
         found
     }
 }
 
-impl Report {
+impl InstallReport {
     fn render(&self) -> String {
         let mut text = format!("Unpacked the extension into {}\nRegistered the host:\n", self.extension_dir);
         for Registered { browser, manifest } in &self.registered {

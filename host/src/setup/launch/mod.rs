@@ -5,12 +5,12 @@
 //! parent after the command has exited. `state_files` lets other processes find the browser and ask for it to be
 //! closed.
 
-mod owned;
+mod browser_process;
 mod owner_process;
 mod state_files;
 
 pub use self::{
-    owned::{OwnedBrowser, Plan},
-    owner_process::Keeper,
-    state_files::{Note, Slot, close_launched_browsers},
+    browser_process::{OwnedBrowser, Plan},
+    owner_process::BrowserOwnerProcess,
+    state_files::{LaunchInfo, Slot, close_launched_browsers},
 };

@@ -16,20 +16,20 @@ use crate::{
 };
 
 #[derive(Debug, clap::Args)]
-pub struct Keeper {
+pub struct BrowserOwnerProcess {
     #[command(flatten)]
-    plan: Plan,
+    options: Plan,
 }
 
-impl Keeper {
+impl BrowserOwnerProcess {
     /// Starts the owner process. It only ever prints an error, which goes to the error file in `state_files`.
-    pub fn spawn(home: &Home, plan: &Plan, slot: &Slot) -> Result<Child> {
+    pub fn spawn(home: &Home, options: &Plan, state_files: &Slot) -> Result<Child> {
         let mut command = Command::new(this_binary()?);
-        command.args(["--json", "keep-browser", "--program"]).arg(&plan.program);
-        command.arg("--user-data-dir").arg(&plan.user_data_dir).args(plan.headless.then_some("--headless"));
-        command.args(plan.url.iter().map(|url| format!("--url={url}"))).arg("--").args(&plan.flags);
+        command.args(["--json", "keep-browser", "--program"]).arg(&options.program);
+        command.arg("--user-data-dir").arg(&options.user_data_dir).args(options.headless.then_some("--headless"));
+        command.args(options.url.iter().map(|url| format!("--url={url}"))).arg("--").args(&options.flags);
         command.env(HOME_VARIABLE, home.path());
-        command.stdin(Stdio::null()).stdout(slot.new_error_file()?).stderr(Stdio::null());
+        command.stdin(Stdio::null()).stdout(state_files.new_error_file()?).stderr(Stdio::null());
         // DETACHED_PROCESS and CREATE_NEW_PROCESS_GROUP. On Unix the owner process detaches itself.
         #[cfg(windows)]
         command.creation_flags(0x0000_0008 | 0x0000_0200);
@@ -39,8 +39,8 @@ impl Keeper {
     pub async fn run(self, home: &Home) -> Result<()> {
         #[cfg(unix)]
         rustix::process::setsid().ok();
-        let slot = Slot::of(home, &self.plan.user_data_dir)?;
-        let mut browser = OwnedBrowser::start(home, &self.plan, false).await?;
+        let state_files = Slot::of(home, &self.options.user_data_dir)?;
+        let mut browser = OwnedBrowser::start(home, &self.options, false).await?;
         let mut failure = None;
         tokio::select! {
             error = browser.ended() => failure = Some(error),
@@ -48,7 +48,7 @@ impl Keeper {
         }
         // Report an error only while `launch` is still waiting. Later nobody would read it, and it can contain browser
         // output that should not be written to disk.
-        let is_awaited = slot.is_queued();
+        let is_awaited = state_files.is_launch_in_progress();
         browser.close().await?;
         failure.filter(|_| is_awaited).map_or(Ok(()), Err)
     }

@@ -24,11 +24,11 @@ use crate::base::{
 };
 
 const FOLDER: &str = "launched";
-const CLOSE_DEADLINE: Duration = Duration::from_secs(25);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(25);
 const POLL_INTERVAL: Duration = Duration::from_millis(30);
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Note {
+pub struct LaunchInfo {
     pub pid: u32,
     pub headless: bool,
     pub flags: Vec<String>,
@@ -50,15 +50,15 @@ impl Slot {
     }
 
     /// Takes the lock that makes concurrent `launch` commands for one profile run one at a time.
-    pub fn queue(&self) -> Result<File> {
+    pub fn lock_for_launch(&self) -> Result<File> {
         lock(&self.file("queue"))
     }
 
-    pub fn is_queued(&self) -> bool {
+    pub fn is_launch_in_progress(&self) -> bool {
         is_held(&self.file("queue"))
     }
 
-    pub fn own(&self) -> Result<File> {
+    pub fn lock_as_owner(&self) -> Result<File> {
         lock(&self.file("lock"))
     }
 
@@ -73,19 +73,19 @@ impl Slot {
         }
     }
 
-    pub fn write_note(&self, note: &Note) -> Result<()> {
-        write_whole(&self.file("json"), json!(note).to_string().as_bytes(), 0o600)
+    pub fn write_info(&self, info: &LaunchInfo) -> Result<()> {
+        write_whole(&self.file("json"), json!(info).to_string().as_bytes(), 0o600)
     }
 
-    pub fn note(&self) -> Option<Note> {
+    pub fn info(&self) -> Option<LaunchInfo> {
         serde_json::from_slice(&fs::read(self.file("json")).ok()?).ok()
     }
 
-    pub fn has_note(&self) -> bool {
+    pub fn has_info(&self) -> bool {
         self.file("json").exists()
     }
 
-    pub fn remove_note(&self) -> Result<()> {
+    pub fn remove_info(&self) -> Result<()> {
         remove(&self.file("json")).map(drop)
     }
 
@@ -107,11 +107,11 @@ impl Slot {
 
     /// Asks the owner process to close its browser, and waits for that. Returns whether there was a browser.
     pub async fn close(&self) -> Result<bool> {
-        let (deadline, mut was_owned) = (Instant::now() + CLOSE_DEADLINE, false);
+        let (deadline, mut was_owned) = (Instant::now() + CLOSE_TIMEOUT, false);
         while self.is_owned() {
             was_owned = true;
             // Remove the file on every pass, because an owner that is just starting may not have written it yet.
-            self.remove_note()?;
+            self.remove_info()?;
             if Instant::now() > deadline {
                 return Err(Error::new(ErrorCode::Timeout, "a launched browser did not close. Close it yourself."));
             }
@@ -125,7 +125,7 @@ impl Slot {
 pub async fn close_launched_browsers(home: &Home) -> Result<usize> {
     let files = fs::read_dir(home.path().join(FOLDER)).into_iter().flatten().flatten().map(|entry| entry.path());
     let locks = files.filter(|path| path.extension().is_some_and(|extension| extension == "lock"));
-    let slots: Vec<_> = locks.map(|path| Slot(path.with_extension(""))).collect();
-    let closed = futures_util::future::try_join_all(slots.iter().map(Slot::close)).await?;
+    let all_state_files: Vec<_> = locks.map(|path| Slot(path.with_extension(""))).collect();
+    let closed = futures_util::future::try_join_all(all_state_files.iter().map(Slot::close)).await?;
     Ok(closed.into_iter().filter(|&closed| closed).count())
 }

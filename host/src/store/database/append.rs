@@ -4,13 +4,13 @@ use rusqlite::params;
 use tabtrace_schema::{END_ID, EndReason, Event, Redacted, wire::Batch};
 
 use super::{
-    Outcome, Store,
-    rows::{Ending, Session},
+    Store, StoreResult,
+    rows::{EndEvent, Session},
 };
 use crate::store::session_id::check_session_id;
 
 /// Identifies the browser in which a recording runs.
-pub struct Origin<'a> {
+pub struct RecordingBrowser<'a> {
     pub profile: &'a str,
     pub browser_pid: Option<u32>,
 }
@@ -30,7 +30,7 @@ impl Store {
     /// `running` means that the sender is still making this recording, so the batch's drafts replace the stored ones.
     /// Any other sender, such as a restarted browser that delivers an old outbox, has forgotten its drafts. In that
     /// case the stored drafts are kept.
-    pub fn append(&mut self, batch: Batch, origin: &Origin, running: bool) -> Outcome<Appended> {
+    pub fn append(&mut self, batch: Batch, browser: &RecordingBrowser, running: bool) -> StoreResult<Appended> {
         let id = batch.session_id;
         check_session_id(&id)?;
         let own = |event: Redacted<Event>| Event { session_id: id.clone(), ..event.into_inner() };
@@ -45,25 +45,25 @@ impl Store {
             (None, Some(first)) => {
                 appended.began = true;
                 let session = Session::create(&tx, Some(&id), first.ts)?;
-                note_origin(&session, origin)?;
+                set_browser(&session, browser)?;
                 session
             }
         };
 
-        let mut fresh = Vec::new();
+        let mut new_events = Vec::new();
         for event in batch.events {
-            if !session.holds(&event.id)? {
-                fresh.push(own(event));
+            if !session.has_final_event(&event.id)? {
+                new_events.push(own(event));
             }
         }
-        if fresh.is_empty() && session.has_ended()? {
+        if new_events.is_empty() && session.has_ended()? {
             return Ok(appended);
         }
-        let mut ending = session.unseal()?;
+        let mut ending = session.reopen()?;
         let mut end_is_new = false;
-        for mut event in fresh {
+        for mut event in new_events {
             if event.id == END_ID {
-                (ending, end_is_new) = (Some(Ending { event, provisional: false }), true);
+                (ending, end_is_new) = (Some(EndEvent { event, provisional: false }), true);
             } else {
                 appended.lines.extend(session.push(&mut event, false)?);
             }
@@ -75,7 +75,7 @@ impl Store {
             session.add_draft(&own(draft))?;
         }
         if let Some(ending) = ending {
-            let lines = session.seal(ending)?;
+            let lines = session.close(ending)?;
             appended.lines.extend(lines.into_iter().filter(|_| end_is_new));
             appended.ended = true;
         }
@@ -84,29 +84,29 @@ impl Store {
     }
 
     /// Ends a recording whose browser cannot be reached, and turns its drafts into events. Returns the added lines.
-    pub fn interrupt(&mut self, id: &str, reason: EndReason) -> Outcome<Vec<String>> {
+    pub fn interrupt(&mut self, id: &str, reason: EndReason) -> StoreResult<Vec<String>> {
         let tx = self.0.transaction()?;
         let session = Session::get(&tx, id)?;
-        let lines = if session.has_ended()? { Vec::new() } else { session.seal(Ending::interrupted(id, reason))? };
+        let lines = if session.has_ended()? { Vec::new() } else { session.close(EndEvent::interrupted(id, reason))? };
         tx.commit()?;
         Ok(lines)
     }
 
     /// Records that a browser is still making this recording, and undoes any earlier [`Self::interrupt`].
-    pub fn resume(&mut self, id: &str, origin: &Origin) -> Outcome<()> {
+    pub fn resume(&mut self, id: &str, browser: &RecordingBrowser) -> StoreResult<()> {
         let tx = self.0.transaction()?;
         if let Some(session) = Session::find(&tx, id)?
-            && session.unseal()?.is_none_or(|ending| ending.provisional)
+            && session.reopen()?.is_none_or(|ending| ending.provisional)
         {
-            note_origin(&session, origin)?;
+            set_browser(&session, browser)?;
             tx.commit()?;
         }
         Ok(())
     }
 }
 
-fn note_origin(session: &Session, origin: &Origin) -> Outcome<()> {
-    let row = params![origin.profile, origin.browser_pid, session.key];
+fn set_browser(session: &Session, browser: &RecordingBrowser) -> StoreResult<()> {
+    let row = params![browser.profile, browser.browser_pid, session.key];
     session.db.execute("UPDATE sessions SET profile = ?, browser_pid = ? WHERE key = ?", row)?;
     Ok(())
 }

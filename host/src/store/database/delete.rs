@@ -1,11 +1,11 @@
 //! Deletes recordings, so that none of their content remains in the database's files.
 
-use super::{Outcome, Store, rows::Session};
+use super::{Store, StoreResult, rows::Session};
 use crate::base::error::{Error, ErrorCode};
 
 impl Store {
     /// Deletes these recordings in one transaction.
-    pub fn delete(&mut self, ids: &[&str]) -> Outcome<()> {
+    pub fn delete(&mut self, ids: &[&str]) -> StoreResult<()> {
         let tx = self.0.transaction()?;
         for id in ids {
             let session = Session::get(&tx, id)?;
@@ -17,14 +17,14 @@ impl Store {
             tx.execute("INSERT OR IGNORE INTO deleted VALUES (?)", [id])?;
         }
         tx.commit()?;
-        self.erase_remains()
+        self.erase_deleted_content()
     }
 
-    pub fn was_deleted(&self, id: &str) -> Outcome<bool> {
+    pub fn was_deleted(&self, id: &str) -> StoreResult<bool> {
         Ok(self.0.prepare_cached("SELECT 1 FROM deleted WHERE id = ?")?.exists([id])?)
     }
 
-    fn erase_remains(&self) -> Outcome<()> {
+    fn erase_deleted_content(&self) -> StoreResult<()> {
         // `secure_delete` has zeroed the rows, but not the copies that SQLite leaves behind when it rebalances pages.
         // `VACUUM` removes those copies and frees the space. Its failure is only logged, because it needs free space,
         // and a user may well be deleting because the disk is full.

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use tabtrace_schema::wire::{Chunk, MAX_BYTES_TO_WORKER};
 
-use super::{Outcome, Store};
+use super::{Store, StoreResult};
 use crate::base::error::{Error, ErrorCode, Result};
 
 /// Escaping JSON text as a JSON string at most doubles its size. The rest is room for the enclosing message.
@@ -13,7 +13,7 @@ const CHUNK_BYTES: usize = MAX_BYTES_TO_WORKER / 2 - 1024;
 
 /// Reads the first chunk, or the chunk at `from`, which is the previous chunk's `next`. A line is split only if it is
 /// larger than a whole chunk.
-pub fn chunk(store: &Store, session_id: &str, from: Option<&str>) -> Outcome<Chunk> {
+pub fn chunk(store: &Store, session_id: &str, from: Option<&str>) -> StoreResult<Chunk> {
     let from = from.map(parse_cursor).transpose()?;
     let mut chunk = Chunk { text: String::new(), next: None };
     store.scan(session_id, from.map(|(place, _)| place), |place, line| {

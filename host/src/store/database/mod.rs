@@ -10,13 +10,13 @@
 
 mod append;
 mod delete;
-mod exchanges;
 mod import;
 pub mod jsonl;
 mod open;
 mod read;
 mod redact;
 mod rename;
+mod request_index;
 mod rows;
 #[cfg(test)]
 mod tests;
@@ -27,10 +27,10 @@ use rusqlite::Connection;
 use tokio::{sync::Mutex, task::block_in_place};
 
 pub use self::{
-    append::{Appended, Origin},
-    exchanges::Exchanges,
-    import::{Clash, Staged},
-    read::{Running, Totals},
+    append::{Appended, RecordingBrowser},
+    import::{DuplicateField, StagedImport},
+    read::{RunningRecording, Totals},
+    request_index::RequestIndex,
 };
 use crate::base::{
     error::{Error, ErrorCode, Result},
@@ -43,7 +43,7 @@ pub struct Store(Connection);
 
 /// The error of a database operation. [`SharedStore::with`] adds the file's path and a remedy.
 #[derive(Debug, thiserror::Error)]
-pub enum Fault {
+pub enum StoreError {
     #[error(transparent)]
     Sql(#[from] rusqlite::Error),
     #[error("a stored event cannot be read")]
@@ -52,7 +52,7 @@ pub enum Fault {
     Refused(#[from] Error),
 }
 
-pub type Outcome<T> = std::result::Result<T, Fault>;
+pub type StoreResult<T> = std::result::Result<T, StoreError>;
 
 /// The daemon's single database connection, behind a lock. It is opened on first use, so that a daemon with a damaged
 /// database still starts and can report the problem.
@@ -68,13 +68,13 @@ impl SharedStore {
 
     /// Runs `work` while holding the store's lock. The lock is fair, so a long job that is split into several calls
     /// does not starve other callers.
-    pub async fn with<T>(&self, work: impl FnOnce(&mut Store) -> Outcome<T>) -> Result<T> {
+    pub async fn with<T>(&self, work: impl FnOnce(&mut Store) -> StoreResult<T>) -> Result<T> {
         let mut slot = self.store.lock().await;
         let outcome = block_in_place(|| match &mut *slot {
             Some(store) => work(store),
             None => work(slot.insert(Store::open(&self.path)?)),
         });
-        outcome.map_err(|fault| self.explain(fault))
+        outcome.map_err(|store_error| self.explain(store_error))
     }
 
     /// Closes the connection, which makes SQLite merge the write-ahead log into the database file.
@@ -82,20 +82,20 @@ impl SharedStore {
         self.store.lock().await.take();
     }
 
-    fn explain(&self, fault: Fault) -> Error {
+    fn explain(&self, store_error: StoreError) -> Error {
         use rusqlite::ErrorCode::{DatabaseBusy, DatabaseCorrupt, DiskFull, NotADatabase};
         const DAMAGED: &str = "It is damaged and was left as it is: run `tabtrace shutdown`, then restore it from a \
                                backup, or move it away to start afresh";
-        let remedy = match &fault {
-            Fault::Refused(error) => return error.clone(),
-            Fault::Line(_) => DAMAGED,
-            Fault::Sql(error) => match error.sqlite_error_code() {
+        let remedy = match &store_error {
+            StoreError::Refused(error) => return error.clone(),
+            StoreError::Line(_) => DAMAGED,
+            StoreError::Sql(error) => match error.sqlite_error_code() {
                 Some(DatabaseCorrupt | NotADatabase) => DAMAGED,
                 Some(DiskFull) => "Free some disk space",
                 Some(DatabaseBusy) => "Close the other program that has it open",
                 _ => "Check that the file can be written and that its disk has room",
             },
         };
-        Error::new(ErrorCode::Storage, format!("{}: {fault}. {remedy}", self.path.display()))
+        Error::new(ErrorCode::Storage, format!("{}: {store_error}. {remedy}", self.path.display()))
     }
 }

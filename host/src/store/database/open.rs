@@ -5,7 +5,7 @@ use std::path::Path;
 use rusqlite::Connection;
 use rusqlite_migration::{M, Migrations};
 
-use super::{Outcome, Store};
+use super::{Store, StoreResult};
 use crate::{
     base::{
         error::{Context, Error, ErrorCode},
@@ -19,7 +19,7 @@ use crate::{
 const MIGRATIONS: &[M] = &[M::up(include_str!("../../../migrations/0001_recordings.sql"))];
 
 impl Store {
-    pub fn open(path: &Path) -> Outcome<Self> {
+    pub fn open(path: &Path) -> StoreResult<Self> {
         let name = path.display();
         if !path.exists() {
             // Create the file as private first. SQLite gives its `-wal` and `-shm` files the same permissions.

@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 use tabtrace_schema::{EndReason, SessionSummary, Timestamp};
 
 use super::{
-    Outcome, Store,
+    Store, StoreResult,
     rows::{Session, not_found},
 };
 use crate::base::error::{Error, ErrorCode};
 
 /// A recording that has not ended yet.
 #[derive(Debug)]
-pub struct Running {
+pub struct RunningRecording {
     pub session_id: String,
     pub profile: String,
     pub browser_pid: Option<u32>,
@@ -38,16 +38,16 @@ pub struct Totals {
 
 impl Store {
     /// Lists recordings, newest first.
-    pub fn list(&self, limit: Option<u32>) -> Outcome<Vec<SessionSummary>> {
+    pub fn list(&self, limit: Option<u32>) -> StoreResult<Vec<SessionSummary>> {
         self.summaries("id NOTNULL ORDER BY started_at DESC, key DESC LIMIT ?", [limit.map_or(-1, i64::from)])
     }
 
-    pub fn summary(&self, id: &str) -> Outcome<Option<SessionSummary>> {
+    pub fn summary(&self, id: &str) -> StoreResult<Option<SessionSummary>> {
         Ok(self.summaries("id = ?", [id])?.pop())
     }
 
     /// Finds a recording by its id, by a unique prefix of its id, or by the word `last`.
-    pub fn resolve(&self, id: &str) -> Outcome<SessionSummary> {
+    pub fn resolve(&self, id: &str) -> StoreResult<SessionSummary> {
         if id == "last" {
             let message = "there is no recording yet; make one from the toolbar button or with `tabtrace record start`";
             return Ok(self.list(Some(1))?.pop().ok_or_else(|| Error::new(ErrorCode::SessionNotFound, message))?);
@@ -66,12 +66,12 @@ impl Store {
     }
 
     /// Lists the recordings that have not ended, newest first.
-    pub fn running(&self) -> Outcome<Vec<Running>> {
+    pub fn running(&self) -> StoreResult<Vec<RunningRecording>> {
         let mut query = self.0.prepare_cached(
             "SELECT id, profile, browser_pid FROM sessions WHERE ended_at ISNULL AND id NOTNULL ORDER BY started_at DESC",
         )?;
         let rows = query.query_map([], |row| {
-            Ok(Running { session_id: row.get(0)?, profile: row.get(1)?, browser_pid: row.get(2)? })
+            Ok(RunningRecording { session_id: row.get(0)?, profile: row.get(1)?, browser_pid: row.get(2)? })
         })?;
         Ok(rows.collect::<Result<_, _>>()?)
     }
@@ -82,7 +82,7 @@ impl Store {
         id: &str,
         from: Option<(i64, i64)>,
         mut visit: impl FnMut((i64, i64), &str) -> ControlFlow<()>,
-    ) -> Outcome<()> {
+    ) -> StoreResult<()> {
         let (ts, seq) = from.unwrap_or((i64::MIN, i64::MIN));
         let sql = "SELECT ts, seq, line FROM events WHERE session = ? AND (ts, seq) >= (?, ?) ORDER BY ts, seq";
         let mut query = self.0.prepare_cached(sql)?;
@@ -100,12 +100,12 @@ impl Store {
         &self,
         id: &str,
         from: Option<(i64, i64)>,
-        mut visit: impl FnMut((i64, i64), &str) -> Outcome<ControlFlow<()>>,
-    ) -> Outcome<()> {
+        mut visit: impl FnMut((i64, i64), &str) -> StoreResult<ControlFlow<()>>,
+    ) -> StoreResult<()> {
         let mut outcome = Ok(());
         self.scan(id, from, |place, line| {
-            visit(place, line).unwrap_or_else(|fault| {
-                outcome = Err(fault);
+            visit(place, line).unwrap_or_else(|store_error| {
+                outcome = Err(store_error);
                 ControlFlow::Break(())
             })
         })?;
@@ -117,8 +117,8 @@ impl Store {
         &self,
         session: &SessionSummary,
         skip: u64,
-        mut visit: impl FnMut(&str, &str) -> Outcome<ControlFlow<()>>,
-    ) -> Outcome<()> {
+        mut visit: impl FnMut(&str, &str) -> StoreResult<ControlFlow<()>>,
+    ) -> StoreResult<()> {
         let Some(after) = session.events.checked_sub(skip).and_then(|left| left.checked_sub(1)) else { return Ok(()) };
         let key = Session::get(&self.0, &session.session_id)?.key;
         // `OFFSET` takes linear time, so count to the first event from whichever end is nearer.
@@ -138,7 +138,7 @@ impl Store {
     }
 
     /// Returns the next few lines that arrived after `seq`, each with its own `seq`.
-    pub fn arrivals(&self, id: &str, seq: i64) -> Outcome<Vec<(i64, String)>> {
+    pub fn lines_after(&self, id: &str, seq: i64) -> StoreResult<Vec<(i64, String)>> {
         let sql = "SELECT seq, line FROM events WHERE session = ? AND seq > ? ORDER BY seq LIMIT 64";
         let mut query = self.0.prepare_cached(sql)?;
         let rows = query.query_map([Session::get(&self.0, id)?.key, seq], |row| row.try_into())?;
@@ -147,7 +147,7 @@ impl Store {
 
     /// Returns the `seq` just before the last `count` lines for which `counts` is true, or -1 if the trace has no
     /// earlier line.
-    pub fn seq_before_last(&self, id: &str, mut count: u64, counts: impl Fn(&str) -> bool) -> Outcome<i64> {
+    pub fn seq_before_last(&self, id: &str, mut count: u64, counts: impl Fn(&str) -> bool) -> StoreResult<i64> {
         let mut query = self.0.prepare("SELECT seq, line FROM events WHERE session = ? ORDER BY seq DESC")?;
         let mut rows = query.query([Session::get(&self.0, id)?.key])?;
         while let Some(row) = rows.next()? {
@@ -160,8 +160,8 @@ impl Store {
     }
 
     /// Returns the totals of one recording, or of all recordings if `id` is `None`.
-    pub fn totals(&self, id: Option<&str>) -> Outcome<Totals> {
-        let groups = |sql: &str| -> Outcome<Vec<(String, i64, i64)>> {
+    pub fn totals(&self, id: Option<&str>) -> StoreResult<Totals> {
+        let groups = |sql: &str| -> StoreResult<Vec<(String, i64, i64)>> {
             Ok(self.0.prepare(sql)?.query_map([id], |row| row.try_into())?.collect::<Result<_, _>>()?)
         };
         let mut totals = Totals::default();
@@ -189,7 +189,7 @@ impl Store {
         Ok(totals)
     }
 
-    fn summaries(&self, condition: &str, parameters: impl Params) -> Outcome<Vec<SessionSummary>> {
+    fn summaries(&self, condition: &str, parameters: impl Params) -> StoreResult<Vec<SessionSummary>> {
         let mut query = self.0.prepare_cached(&format!(
             "SELECT id, task, status, reason, started_at, ended_at,
                     (SELECT coalesce(sum(events), 0) FROM totals WHERE session = key)

@@ -3,26 +3,26 @@
 use rusqlite::{OptionalExtension, params};
 use tabtrace_schema::{END_ID, Event};
 
-use super::{Outcome, Store, rows::Session};
+use super::{Store, StoreResult, rows::Session};
 use crate::base::error::{Error, ErrorCode};
 
 impl Store {
-    pub fn holds(&self, id: &str) -> Outcome<bool> {
+    pub fn contains(&self, id: &str) -> StoreResult<bool> {
         Ok(Session::find(&self.0, id)?.is_some())
     }
 
-    pub fn event(&self, id: &str, event_id: &str) -> Outcome<Option<Event>> {
+    pub fn event(&self, id: &str, event_id: &str) -> StoreResult<Option<Event>> {
         let sql = "SELECT line FROM events WHERE session = ? AND id = ?";
         let line = self.0.query_row(sql, params![Session::get(&self.0, id)?.key, event_id], |row| row.get(0));
         Ok(line.optional()?.map(|line: String| serde_json::from_str(&line)).transpose()?)
     }
 
     /// Applies `edit` to every event and draft, in one transaction. Returns the number of events that changed.
-    pub fn rewrite(&mut self, id: &str, mend: impl Fn(&mut Event)) -> Outcome<u64> {
-        let mended = |line: &str| -> Outcome<Option<Event>> {
+    pub fn rewrite(&mut self, id: &str, edit: impl Fn(&mut Event)) -> StoreResult<u64> {
+        let edited = |line: &str| -> StoreResult<Option<Event>> {
             let before: Event = serde_json::from_str(line)?;
             let mut event = before.clone();
-            mend(&mut event);
+            edit(&mut event);
             Ok((event != before).then_some(event))
         };
         let tx = self.0.transaction()?;
@@ -33,7 +33,7 @@ impl Store {
             tx.prepare_cached(next)?.query_row([session.key, seq], |row| <(i64, String)>::try_from(row)).optional()?
         {
             seq = own;
-            let Some(event) = mended(&old)? else { continue };
+            let Some(event) = edited(&old)? else { continue };
             let line = event.to_line();
             // An edited provisional event becomes final. Otherwise the browser could deliver the same step late, and
             // that would replace the edit and bring the removed text back.
@@ -56,14 +56,14 @@ impl Store {
             .query_map([session.key], |row| row.get(0))?
             .collect();
         for line in drafts? {
-            mended(&line)?.map(|draft| session.add_draft(&draft)).transpose()?;
+            edited(&line)?.map(|draft| session.add_draft(&draft)).transpose()?;
         }
         tx.commit()?;
         Ok(changed)
     }
 
     /// Rewrites the database file and empties the write-ahead log, because both keep old copies of changed rows.
-    pub fn erase_earlier_text(&self) -> Outcome<()> {
+    pub fn erase_earlier_text(&self) -> StoreResult<()> {
         let refuse = |cause: String, remedy: &str| {
             let message = format!(
                 "the events are redacted, but the database's files still hold their earlier text, since {cause}; \

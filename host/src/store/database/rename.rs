@@ -3,13 +3,13 @@
 use rusqlite::{OptionalExtension, params};
 use tabtrace_schema::Event;
 
-use super::{Outcome, Store, rows::Session};
+use super::{Store, StoreResult, rows::Session};
 use crate::base::error::{Error, ErrorCode};
 
 impl Store {
     /// Changes the task both in the list of recordings and in the `session_start` event, so that exports have the new
     /// task.
-    pub fn rename(&mut self, id: &str, task: &str) -> Outcome<()> {
+    pub fn rename(&mut self, id: &str, task: &str) -> StoreResult<()> {
         let tx = self.0.transaction()?;
         let session = Session::get(&tx, id)?;
         if !session.has_ended()? {

@@ -4,7 +4,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 use serde_json::Value;
 use tabtrace_schema::{Actor, END_ID, EndReason, Event, Payload, SessionStatus, Timestamp, payload::SessionEnd};
 
-use super::Outcome;
+use super::StoreResult;
 use crate::base::error::{Error, ErrorCode};
 
 pub struct Session<'db> {
@@ -13,13 +13,13 @@ pub struct Session<'db> {
 }
 
 /// A `session_end` event that is about to be written.
-pub struct Ending {
+pub struct EndEvent {
     pub event: Event,
     /// Whether the daemon wrote this end because it lost the browser. An end that the browser sends later replaces it.
     pub provisional: bool,
 }
 
-impl Ending {
+impl EndEvent {
     pub fn interrupted(session_id: &str, reason: EndReason) -> Self {
         let payload = Payload::SessionEnd(SessionEnd::interrupted(reason));
         // `Session::close` replaces this timestamp with that of the last event.
@@ -28,32 +28,32 @@ impl Ending {
 }
 
 impl<'db> Session<'db> {
-    pub fn find(db: &'db Connection, id: &str) -> Outcome<Option<Self>> {
+    pub fn find(db: &'db Connection, id: &str) -> StoreResult<Option<Self>> {
         let key = db.prepare_cached("SELECT key FROM sessions WHERE id = ?")?.query_row([id], |row| row.get(0));
         Ok(key.optional()?.map(|key| Self { db, key }))
     }
 
-    pub fn get(db: &'db Connection, id: &str) -> Outcome<Self> {
+    pub fn get(db: &'db Connection, id: &str) -> StoreResult<Self> {
         Ok(Self::find(db, id)?.ok_or_else(|| not_found(id))?)
     }
 
-    pub fn create(db: &'db Connection, id: Option<&str>, started_at: Timestamp) -> Outcome<Self> {
+    pub fn create(db: &'db Connection, id: Option<&str>, started_at: Timestamp) -> StoreResult<Self> {
         db.execute("INSERT INTO sessions (id, started_at) VALUES (?, ?)", params![id, started_at.0])?;
         Ok(Self { db, key: db.last_insert_rowid() })
     }
 
-    pub fn has_ended(&self) -> Outcome<bool> {
+    pub fn has_ended(&self) -> StoreResult<bool> {
         Ok(self.db.prepare_cached("SELECT 1 FROM sessions WHERE key = ? AND ended_at NOTNULL")?.exists([self.key])?)
     }
 
     /// Whether the event with this id is stored in its final form.
-    pub fn holds(&self, id: &str) -> Outcome<bool> {
+    pub fn has_final_event(&self, id: &str) -> StoreResult<bool> {
         let sql = "SELECT 1 FROM events WHERE session = ? AND id = ? AND NOT provisional";
         Ok(self.db.prepare_cached(sql)?.exists(params![self.key, id])?)
     }
 
     /// Stores `line` unchanged. Returns false if another event has the same id or `seq`.
-    pub fn insert(&self, event: &Event, line: &str, provisional: bool) -> Outcome<bool> {
+    pub fn insert(&self, event: &Event, line: &str, provisional: bool) -> StoreResult<bool> {
         let row = params![self.key, event.seq as i64, event.id, event.ts.0, event.kind, provisional, line];
         let sql = "INSERT INTO events (session, seq, id, ts, type, provisional, line) VALUES (?, ?, ?, ?, ?, ?, ?)
                    ON CONFLICT DO NOTHING";
@@ -68,27 +68,27 @@ impl<'db> Session<'db> {
     }
 
     /// Stores `event` with the next free `seq`, and returns its line. Returns `None` if its id is already stored.
-    pub fn push(&self, event: &mut Event, provisional: bool) -> Outcome<Option<String>> {
+    pub fn push(&self, event: &mut Event, provisional: bool) -> StoreResult<Option<String>> {
         let sql = "SELECT coalesce(max(seq), 0) + 1 FROM events WHERE session = ?";
         event.seq = self.db.prepare_cached(sql)?.query_row([self.key], |row| row.get::<_, i64>(0))? as u64;
         let line = event.to_line();
         Ok(self.insert(event, &line, provisional)?.then_some(line))
     }
 
-    pub fn add_draft(&self, draft: &Event) -> Outcome<()> {
+    pub fn add_draft(&self, draft: &Event) -> StoreResult<()> {
         let sql = "INSERT INTO drafts VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET line = excluded.line";
         self.db.prepare_cached(sql)?.execute(params![self.key, draft.id, draft.to_line()])?;
         Ok(())
     }
 
-    pub fn clear_drafts(&self) -> Outcome<()> {
+    pub fn clear_drafts(&self) -> StoreResult<()> {
         self.db.prepare_cached("DELETE FROM drafts WHERE session = ?")?.execute([self.key])?;
         Ok(())
     }
 
     /// Ends the trace: turns the remaining drafts into provisional events, and appends the end so that it comes last
     /// both by `seq` and by `ts`. Returns the added lines.
-    pub fn seal(&self, Ending { mut event, provisional }: Ending) -> Outcome<Vec<String>> {
+    pub fn close(&self, EndEvent { mut event, provisional }: EndEvent) -> StoreResult<Vec<String>> {
         // A browser sends the final form of every step before it completes a recording, so any remaining draft was
         // withdrawn.
         if status_of(&event) == Some(SessionStatus::Completed) {
@@ -103,11 +103,11 @@ impl<'db> Session<'db> {
                    FROM sessions WHERE key = ?1";
         event.ts = event.ts.max(Timestamp(self.db.query_row(sql, [self.key], |row| row.get(0))?));
         lines.extend(self.push(&mut event, provisional)?);
-        self.note_end(&event)?;
+        self.set_end(&event)?;
         Ok(lines)
     }
 
-    pub fn note_end(&self, end: &Event) -> Outcome<()> {
+    pub fn set_end(&self, end: &Event) -> StoreResult<()> {
         let status =
             status_of(end).filter(|status| *status != SessionStatus::Recording).unwrap_or(SessionStatus::Interrupted);
         self.db.execute(
@@ -118,7 +118,7 @@ impl<'db> Session<'db> {
     }
 
     /// Undoes [`Self::close`], and returns the removed end. Provisional events are removed too, and remain as drafts.
-    pub fn unseal(&self) -> Outcome<Option<Ending>> {
+    pub fn reopen(&self) -> StoreResult<Option<EndEvent>> {
         let sql = "DELETE FROM events WHERE session = ?1 AND seq = (SELECT end_seq FROM sessions WHERE key = ?1)
                    RETURNING line, provisional";
         let end = self.db.prepare_cached(sql)?.query_row([self.key], |row| <(String, bool)>::try_from(row));
@@ -128,10 +128,10 @@ impl<'db> Session<'db> {
             "UPDATE sessions SET status = 'recording', reason = NULL, ended_at = NULL, end_seq = NULL WHERE key = ?",
             [self.key],
         )?;
-        Ok(Some(Ending { event: serde_json::from_str(&line)?, provisional }))
+        Ok(Some(EndEvent { event: serde_json::from_str(&line)?, provisional }))
     }
 
-    pub fn remove(&self) -> Outcome<()> {
+    pub fn remove(&self) -> StoreResult<()> {
         for table in ["totals", "events", "drafts"] {
             self.db.execute(&format!("DELETE FROM {table} WHERE session = ?"), [self.key])?;
         }

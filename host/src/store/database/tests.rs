@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::*;
 
-const ORIGIN: Origin = Origin { profile: "p", browser_pid: None };
+const ORIGIN: RecordingBrowser = RecordingBrowser { profile: "p", browser_pid: None };
 
 fn fresh() -> (TempDir, Store) {
     let folder = tempfile::tempdir().unwrap();

@@ -28,9 +28,9 @@ pub const CODEC: &str = "libvpx-vp9";
 pub const FRAME_MS: u64 = 40;
 /// Each ffmpeg encoder holds a shared lock on this file until it exits, even if its daemon has died.
 pub const LOCK_FILE: &str = "encoder.lock";
-pub const STALL_DEADLINE: Duration = Duration::from_secs(15);
-const JOIN_DEADLINE: Duration = Duration::from_secs(120);
-const NO_ROOM: [&str; 3] = ["No space left on device", "Disk quota exceeded", "File too large"];
+pub const STALL_TIMEOUT: Duration = Duration::from_secs(15);
+const JOIN_TIMEOUT: Duration = Duration::from_secs(120);
+const DISK_FULL_MESSAGES: [&str; 3] = ["No space left on device", "Disk quota exceeded", "File too large"];
 
 /// Without these options, ffmpeg buffers seconds of input before it starts encoding.
 const INPUT: &str = "-probesize 32 -analyzeduration 1 -f matroska -i pipe:0";
@@ -52,7 +52,7 @@ pub fn find() -> Option<PathBuf> {
 /// An ffmpeg process that writes one WebM file. When its input closes, it completes the file and exits. That also
 /// happens if the daemon dies.
 pub struct Encoder {
-    run: Run,
+    process: FfmpegProcess,
     /// The time in the video at which this file begins, in milliseconds.
     start: u64,
     header: Option<Vec<u8>>,
@@ -68,39 +68,39 @@ impl Encoder {
              format=yuv420p,pad={width}:{height}:(ow-iw)/2:(oh-ih)/2,setsar=1"
         );
         let arguments = format!("{INPUT} -vf {fit} -c:v {CODEC} {SPEED} {OUTPUT} {file}");
-        let run = Run::start(program, folder, &arguments, lock.into())?;
-        Ok(Self { run, start, header: Some(matroska::header(size, FRAME_MS)) })
+        let process = FfmpegProcess::start(program, folder, &arguments, lock.into())?;
+        Ok(Self { process, start, header: Some(matroska::header(size, FRAME_MS)) })
     }
 
     /// Sends a frame to ffmpeg, and waits if ffmpeg's input is full.
     pub async fn write(&mut self, frame: &Frame) -> Result<(), Gap> {
         let mut bytes = self.header.take().unwrap_or_default();
         bytes.extend(matroska::cluster(frame.at - self.start, &frame.jpeg));
-        let input = self.run.child.stdin.as_mut();
+        let input = self.process.child.stdin.as_mut();
         let written = async { input.ok_or(io::ErrorKind::BrokenPipe)?.write_all(&bytes).await };
-        match timeout(STALL_DEADLINE, written).await {
+        match timeout(STALL_TIMEOUT, written).await {
             Ok(Ok(())) => Ok(()),
-            Ok(Err(_)) => Err(self.run.wait(STALL_DEADLINE).await.err().unwrap_or_else(|| failed("ended too soon"))),
-            Err(_) => Err(self.run.kill().await),
+            Ok(Err(_)) => Err(self.process.wait(STALL_TIMEOUT).await.err().unwrap_or_else(|| failed("ended too soon"))),
+            Err(_) => Err(self.process.kill().await),
         }
     }
 
     pub async fn finish(mut self) -> Result<(), Gap> {
-        self.run.wait(STALL_DEADLINE).await
+        self.process.wait(STALL_TIMEOUT).await
     }
 }
 
 /// Joins the files in an ffconcat `list` into one file with a duration and a seek index, without re-encoding.
 pub async fn join(program: &Path, folder: &Path, list: &str, file: &str) -> Result<(), Gap> {
     let arguments = format!("-f concat -i {list} -c copy -f webm {file}");
-    Run::start(program, folder, &arguments, Stdio::null())?.wait(JOIN_DEADLINE).await
+    FfmpegProcess::start(program, folder, &arguments, Stdio::null())?.wait(JOIN_TIMEOUT).await
 }
 
 /// Copies the first `length` milliseconds of a file, without re-encoding. Cutting anywhere is safe, because with our
 /// encoder settings no frame depends on a later one.
 pub async fn copy_beginning(program: &Path, folder: &Path, from: &str, length: u64, to: &str) -> Result<(), Gap> {
     let arguments = format!("-i {from} -t {length}ms -c copy -f webm {to}");
-    Run::start(program, folder, &arguments, Stdio::null())?.wait(JOIN_DEADLINE).await
+    FfmpegProcess::start(program, folder, &arguments, Stdio::null())?.wait(JOIN_TIMEOUT).await
 }
 
 /// Re-encodes the range `time` of a file, and paints the first `blank` milliseconds of it grey. `time` must extend to
@@ -118,17 +118,17 @@ pub async fn blank_from(
     // Move the first frame to time 0. Otherwise joining the parts would shift all the other frames.
     let filter = format!("drawbox=color=0x3d4350:t=fill:enable='lt(t,{seconds})',setpts='if(eq(N,0),0,PTS)'");
     let arguments = format!("-ss {start}ms -i {from} -vf {filter} -c:v {CODEC} {SPEED} {OUTPUT} {to}");
-    Run::start(program, folder, &arguments, Stdio::null())?
-        .wait(JOIN_DEADLINE + Duration::from_millis(time.end.saturating_sub(start)))
+    FfmpegProcess::start(program, folder, &arguments, Stdio::null())?
+        .wait(JOIN_TIMEOUT + Duration::from_millis(time.end.saturating_sub(start)))
         .await
 }
 
-struct Run {
+struct FfmpegProcess {
     child: Child,
-    complaint: JoinHandle<String>,
+    stderr_tail: JoinHandle<String>,
 }
 
-impl Run {
+impl FfmpegProcess {
     /// Starts ffmpeg in `folder`, so that the arguments need only our own file names. ffmpeg might mistake a part of
     /// the user's path for a protocol.
     fn start(program: &Path, folder: &Path, arguments: &str, stdout: Stdio) -> Result<Self, Gap> {
@@ -139,20 +139,20 @@ impl Run {
         #[cfg(windows)]
         command.creation_flags(0x0800_0000);
         let mut child = command.spawn().map_err(|error| failed(&format!("cannot be started ({error})")))?;
-        Ok(Self { complaint: tokio::spawn(last_words(child.stderr.take())), child })
+        Ok(Self { stderr_tail: tokio::spawn(read_stderr_tail(child.stderr.take())), child })
     }
 
     /// Closes ffmpeg's input, and waits for it to exit.
     async fn wait(&mut self, deadline: Duration) -> Result<(), Gap> {
         let Ok(status) = timeout(deadline, self.child.wait()).await else { return Err(self.kill().await) };
         let status = status.map_err(|error| failed(&format!("was lost ({error})")))?;
-        let complaint = timeout(Duration::from_secs(1), &mut self.complaint).await;
-        let complaint = complaint.ok().and_then(Result::ok).unwrap_or_default();
-        let last_line = complaint.lines().last().unwrap_or("no message");
-        if let Some(cause) = NO_ROOM.iter().find(|cause| complaint.contains(*cause)) {
+        let stderr_tail = timeout(Duration::from_secs(1), &mut self.stderr_tail).await;
+        let stderr_tail = stderr_tail.ok().and_then(Result::ok).unwrap_or_default();
+        let last_line = stderr_tail.lines().last().unwrap_or("no message");
+        if let Some(cause) = DISK_FULL_MESSAGES.iter().find(|cause| stderr_tail.contains(*cause)) {
             Err(write_failed(cause))
         // Older releases of ffmpeg exit with 0 even when they could not write the trailer.
-        } else if !status.success() || complaint.contains("Error writing trailer") {
+        } else if !status.success() || stderr_tail.contains("Error writing trailer") {
             Err(failed(&format!("failed ({status}; {last_line})")))
         } else {
             Ok(())
@@ -160,21 +160,21 @@ impl Run {
     }
 
     async fn kill(&mut self) -> Gap {
-        timeout(STALL_DEADLINE, self.child.kill()).await.ok();
+        timeout(STALL_TIMEOUT, self.child.kill()).await.ok();
         failed("stopped responding and was ended")
     }
 }
 
 /// Returns the end of ffmpeg's standard error. All of it is read, so that ffmpeg never blocks on a full pipe.
-async fn last_words(stderr: Option<ChildStderr>) -> String {
+async fn read_stderr_tail(stderr: Option<ChildStderr>) -> String {
     const KEPT: usize = 1000;
-    let mut words = Vec::new();
+    let mut tail = Vec::new();
     if let Some(mut stderr) = stderr {
-        while stderr.read_buf(&mut words).await.is_ok_and(|length| length > 0) {
-            words.drain(..words.len().saturating_sub(KEPT));
+        while stderr.read_buf(&mut tail).await.is_ok_and(|length| length > 0) {
+            tail.drain(..tail.len().saturating_sub(KEPT));
         }
     }
-    String::from_utf8_lossy(&words).into_owned()
+    String::from_utf8_lossy(&tail).into_owned()
 }
 
 pub fn failed(what: &str) -> Gap {

@@ -17,7 +17,7 @@ use crate::store::media::{VIDEO_FILE, names_in, write_failed};
 
 const LIST: &str = "parts.txt";
 const JOINED: &str = "joined.webm";
-const EXPOSED: &str = "exposed.webm";
+const UNBLANKED: &str = "exposed.webm";
 
 pub fn name(start: u64) -> String {
     format!("part-{start:010}.webm")
@@ -25,12 +25,12 @@ pub fn name(start: u64) -> String {
 
 /// Joins the parts in `work` into the video file in `folder`. `is_complete` means that the encoder finished cleanly, so
 /// that a single part can be used as it is.
-pub async fn assemble(program: Option<&Path>, work: &Path, folder: &Path, is_sound: bool) -> Result<(), Gap> {
+pub async fn assemble(program: Option<&Path>, work: &Path, folder: &Path, is_complete: bool) -> Result<(), Gap> {
     let starts = completed(work).await?;
     let keep = |name: &str, as_name: &str| fs::rename(work.join(name), folder.join(as_name)).map_err(write_failed);
     let (first, later) = match starts.as_slice() {
         [] => return Ok(()),
-        [only] if is_sound => return keep(&name(*only), VIDEO_FILE),
+        [only] if is_complete => return keep(&name(*only), VIDEO_FILE),
         [first, later @ ..] => (*first, later),
     };
     let joined = async {
@@ -55,9 +55,9 @@ pub async fn blank(program: Option<&Path>, work: &Path, time: &Range<u64>, lengt
     let mut outcome = Ok(());
     for (start, _) in starts.iter().copied().zip(ends).filter(|&(start, end)| start < time.end && time.start < end) {
         // Rename the part first, so that it is not joined into the video if the daemon dies before it is blanked.
-        fs::rename(work.join(name(start)), work.join(EXPOSED)).map_err(write_failed)?;
+        fs::rename(work.join(name(start)), work.join(UNBLANKED)).map_err(write_failed)?;
         outcome = outcome.and(blank_part(program, work, start..length, time).await);
-        fs::remove_file(work.join(EXPOSED)).map_err(write_failed)?;
+        fs::remove_file(work.join(UNBLANKED)).map_err(write_failed)?;
     }
     outcome
 }
@@ -67,21 +67,21 @@ async fn blank_part(program: Option<&Path>, work: &Path, part: Range<u64>, time:
     let program = program.ok_or_else(|| ffmpeg::failed("is missing"))?;
     let cut = time.start.max(part.start);
     if cut > part.start {
-        ffmpeg::copy_beginning(program, work, EXPOSED, cut - part.start, &name(part.start)).await?;
+        ffmpeg::copy_beginning(program, work, UNBLANKED, cut - part.start, &name(part.start)).await?;
     }
     let rest = cut - part.start..part.end.saturating_sub(part.start);
-    ffmpeg::blank_from(program, work, EXPOSED, rest, time.end - cut, &name(cut)).await
+    ffmpeg::blank_from(program, work, UNBLANKED, rest, time.end - cut, &name(cut)).await
 }
 
 /// Waits until no encoder is writing, and returns the start time of each part that has frames.
 async fn completed(work: &Path) -> Result<Vec<u64>, Gap> {
-    let deadline = Instant::now() + ffmpeg::STALL_DEADLINE;
+    let deadline = Instant::now() + ffmpeg::STALL_TIMEOUT;
     while has_encoder(work) && Instant::now() < deadline {
         sleep(Duration::from_millis(20)).await;
     }
     let start_of = |name: &String| name.strip_prefix("part-")?.strip_suffix(".webm")?.parse().ok();
     let names = names_in(work).map_err(write_failed)?;
-    Ok(names.iter().filter(|name| holds_frames(&work.join(name))).filter_map(start_of).collect())
+    Ok(names.iter().filter(|name| has_frames(&work.join(name))).filter_map(start_of).collect())
 }
 
 /// Returns the ffconcat list of the parts. Each part is extended or cut so that it ends where the next one begins.
@@ -101,7 +101,7 @@ fn has_encoder(work: &Path) -> bool {
 }
 
 /// An encoder that dies early leaves only a header, which no player can open.
-fn holds_frames(file: &Path) -> bool {
+fn has_frames(file: &Path) -> bool {
     matroska::has_cluster(&head(file))
 }
 

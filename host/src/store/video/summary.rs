@@ -16,7 +16,7 @@ const MAX_LOG_CHARS: usize = 2000;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Summary {
-    pub recording: Footage,
+    pub recording: VideoInfo,
     pub console_logs: Vec<ConsoleLog>,
     pub console_logs_dropped: u64,
     pub key_frames: Vec<String>,
@@ -37,7 +37,7 @@ pub struct Summary {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Footage {
+pub struct VideoInfo {
     pub video_path: Option<String>,
     pub duration_ms: u64,
     pub frame_count: u64,

@@ -20,7 +20,7 @@ use super::{
     parts,
     progress::{self, LAST_FRAME, Progress, WORK},
     stills,
-    summary::{ConsoleLog, Footage, MAX_LOGS, Summary},
+    summary::{ConsoleLog, MAX_LOGS, Summary, VideoInfo},
     timeline::Timeline,
 };
 use crate::{
@@ -39,7 +39,7 @@ const NO_FFMPEG: &str = "There is no video file, because ffmpeg was not found. T
 pub const RESUMED: &str = "The video stands still for a while, because Tabtrace's daemon ended or was out of reach \
                            during it. What came before and after is kept.";
 
-pub struct Reel {
+pub struct VideoWriter {
     pub progress: Progress,
     folder: PathBuf,
     work: PathBuf,
@@ -47,7 +47,7 @@ pub struct Reel {
     ffmpeg: Option<PathBuf>,
     encoder: Option<Encoder>,
     /// Whether every part so far was cleanly completed by one of this daemon's encoders.
-    is_sound: bool,
+    is_complete: bool,
     timeline: Timeline,
     key_frames: KeyFrames,
     /// The frame that is on screen, with the time at which it first appeared.
@@ -60,7 +60,7 @@ pub struct Reel {
     spent: u64,
 }
 
-impl Reel {
+impl VideoWriter {
     /// Starts a new video in `folder`, or resumes the finished or unfinished video that is already there.
     pub fn open(folder: &Path, fresh: Progress, budget: Budget) -> Self {
         let work = folder.join(WORK);
@@ -82,12 +82,12 @@ impl Reel {
         let jpeg = key_frames.take_back(folder, progress.position).or_else(|| fs::read(work.join(LAST_FRAME)).ok());
         let last = jpeg.map(|jpeg| Frame { at: progress.last_since, jpeg: jpeg.into() });
         let step = if progress.as_stills { stills::FRAME_MS } else { ffmpeg::FRAME_MS };
-        let mut reel = Self {
+        let mut writer = Self {
             folder: folder.to_owned(),
             budget,
             ffmpeg,
             encoder: None,
-            is_sound: progress.size.is_none(),
+            is_complete: progress.size.is_none(),
             timeline: Timeline::new(step, progress.written, last.clone()),
             key_frames,
             last,
@@ -98,10 +98,10 @@ impl Reel {
             progress,
             work,
         };
-        let opened = made.and_then(|()| reel.save()).and_then(|()| reel.budget.check());
-        reel.note(opened);
+        let opened = made.and_then(|()| writer.save()).and_then(|()| writer.budget.check());
+        writer.record_failure(opened);
         remove(&folder.join(SUMMARY_FILE)).ok();
-        reel
+        writer
     }
 
     pub async fn add_frame(&mut self, frame: Frame) {
@@ -122,8 +122,8 @@ impl Reel {
         let step = if self.progress.as_stills { stills::FRAME_MS } else { ffmpeg::FRAME_MS };
         let shown = blanking::time_on_screen(&time, &self.changes, step);
         let blanked = parts::blank(self.ffmpeg.as_deref(), &self.work, &shown, self.progress.written).await;
-        self.note(blanked);
-        self.is_sound = false;
+        self.record_failure(blanked);
+        self.is_complete = false;
         if shown.end == u64::MAX {
             self.last = None;
             self.timeline.forget_shown();
@@ -138,13 +138,13 @@ impl Reel {
             ];
             outcomes.into_iter().try_fold((), |(), outcome| outcome).and_then(|()| self.save())
         });
-        self.note(removed);
+        self.record_failure(removed);
     }
 
     pub fn remove_logs(&mut self, times: &[Timestamp]) {
         if self.logs.extract_if(.., |log| times.contains(&log.timestamp)).count() > 0 {
             let replaced = block_in_place(|| progress::replace_logs(&self.work, &self.logs));
-            self.note(replaced.map_err(write_failed));
+            self.record_failure(replaced.map_err(write_failed));
         }
     }
 
@@ -154,7 +154,7 @@ impl Reel {
         logs.truncate(room);
         if !logs.is_empty() {
             let appended = block_in_place(|| progress::append_logs(&self.work, &logs));
-            self.note(appended.map_err(write_failed));
+            self.record_failure(appended.map_err(write_failed));
             self.logs.extend(logs);
         }
     }
@@ -165,7 +165,7 @@ impl Reel {
         let due = self.timeline.idle(settled);
         self.write(due).await;
         let saved = block_in_place(|| self.save().and_then(|()| self.budget.check()));
-        self.note(saved);
+        self.record_failure(saved);
         if self.progress.failure.is_some() {
             self.close_encoder().await;
         }
@@ -173,30 +173,31 @@ impl Reel {
 
     /// Completes the video, and returns its summary even if the summary could not be written. In that case the next
     /// daemon retries.
-    pub async fn finish(&mut self, filmed: u64, page: FilmedPage, interrupted: Option<&str>) -> Summary {
-        for frame in self.timeline.end(filmed) {
+    pub async fn finish(&mut self, captured_ms: u64, page: FilmedPage, interrupted: Option<&str>) -> Summary {
+        for frame in self.timeline.end(captured_ms) {
             self.write(Some(frame)).await;
         }
         self.close_encoder().await;
-        let duration_ms = if self.progress.failure.is_some() { self.progress.written.min(filmed) } else { filmed };
+        let duration_ms =
+            if self.progress.failure.is_some() { self.progress.written.min(captured_ms) } else { captured_ms };
         let chosen = block_in_place(|| {
             let chosen = self.last.as_ref().map(|last| self.key_frames.choose(&self.folder, last, duration_ms));
             self.key_frames.discard();
             chosen.transpose().map_err(write_failed)
         });
-        let key_frames = self.note(chosen).flatten().unwrap_or_default();
-        let assembled = parts::assemble(self.ffmpeg.as_deref(), &self.work, &self.folder, self.is_sound).await;
-        self.note(assembled);
+        let key_frames = self.record_failure(chosen).flatten().unwrap_or_default();
+        let assembled = parts::assemble(self.ffmpeg.as_deref(), &self.work, &self.folder, self.is_complete).await;
+        self.record_failure(assembled);
         // If the encoder died, its last frames are lost, so take the duration from the file.
         let duration_ms =
             self.progress.failure.as_ref().and_then(|_| parts::length(&self.folder)).unwrap_or(duration_ms);
         let listed = block_in_place(|| stills::list(&self.folder, duration_ms).map_err(write_failed));
-        let has_stills = self.note(listed).unwrap_or(false);
+        let has_stills = self.record_failure(listed).unwrap_or(false);
         let synced = block_in_place(|| durable::sync_tree(&self.folder));
-        self.note(synced.map_err(write_failed));
+        self.record_failure(synced.map_err(write_failed));
         let has_file = self.folder.join(VIDEO_FILE).exists();
         if !has_file && !has_stills && self.progress.frame_count > 0 {
-            self.note::<()>(Err(ffmpeg::failed("wrote no picture")));
+            self.record_failure::<()>(Err(ffmpeg::failed("wrote no picture")));
         }
 
         let Progress { video, size, frame_count, logs_dropped, failure, was_resumed, blanked, .. } =
@@ -204,12 +205,12 @@ impl Reel {
         let notes = [(has_stills, NO_FFMPEG), (!has_file && failure.is_none(), NO_FRAMES), (was_resumed, RESUMED)];
         let note = notes.into_iter().find_map(|(holds, note)| holds.then_some(note));
         let mut summary = Summary {
-            recording: Footage {
+            recording: VideoInfo {
                 video_path: has_file.then(|| VIDEO_FILE.into()),
                 duration_ms,
                 frame_count,
                 started_at: video.started_at,
-                stopped_at: Timestamp(video.started_at.0.saturating_add_unsigned(filmed)),
+                stopped_at: Timestamp(video.started_at.0.saturating_add_unsigned(captured_ms)),
                 size,
             },
             console_logs: std::mem::take(&mut self.logs),
@@ -225,7 +226,7 @@ impl Reel {
             write_whole(&self.folder.join(SUMMARY_FILE), format!("{:#}\n", json!(summary)).as_bytes(), 0o600)?;
             remove(&self.work)
         });
-        self.note(written.map_err(write_failed));
+        self.record_failure(written.map_err(write_failed));
         summary.error = self.progress.failure.as_ref().map(|failure| failure.detail.clone());
         summary
     }
@@ -244,7 +245,7 @@ impl Reel {
                 block_in_place(|| stills::keep(&self.folder, &frame)).map_err(write_failed)
             }
         };
-        if self.note(written).is_none() {
+        if self.record_failure(written).is_none() {
             return;
         }
         self.progress.written = self.timeline.next();
@@ -257,7 +258,7 @@ impl Reel {
                 Some(previous) => self.key_frames.offer(&previous, until).map_err(write_failed),
                 None => self.save(),
             });
-            self.note(saved);
+            self.record_failure(saved);
         }
     }
 
@@ -273,7 +274,7 @@ impl Reel {
             _ => return Err(ffmpeg::failed("has no picture to begin with")),
         };
         let written = encoder.write(frame).await;
-        self.is_sound &= written.is_ok();
+        self.is_complete &= written.is_ok();
         self.encoder = written.is_ok().then_some(encoder);
         written
     }
@@ -281,8 +282,8 @@ impl Reel {
     async fn close_encoder(&mut self) {
         if let Some(encoder) = self.encoder.take() {
             let finished = encoder.finish().await;
-            self.is_sound &= finished.is_ok();
-            self.note(finished);
+            self.is_complete &= finished.is_ok();
+            self.record_failure(finished);
         }
     }
 
@@ -298,7 +299,7 @@ impl Reel {
     }
 
     /// Records a failure and returns `None` for it. Only the first failure is kept, since it causes the later ones.
-    fn note<T>(&mut self, outcome: Result<T, Gap>) -> Option<T> {
+    fn record_failure<T>(&mut self, outcome: Result<T, Gap>) -> Option<T> {
         outcome.map_err(|failure| self.progress.failure.get_or_insert(failure)).ok()
     }
 }

@@ -54,7 +54,7 @@ pub fn is_video_file(name: &str) -> bool {
 pub async fn write(session: &SessionSummary, exporter: &Exporter<'_>) -> Result<()> {
     let (id, store) = (session.session_id.as_str(), exporter.store);
     let trace_bytes = store.with(|store| store.totals(Some(id))).await?.trace_bytes;
-    let mut archive = Archive::new(exporter.sink.clone(), session.ended_at.unwrap_or(session.started_at));
+    let mut archive = ZipExport::new(exporter.sink.clone(), session.ended_at.unwrap_or(session.started_at));
     block_in_place(|| archive.begin(TRACE_FILE, trace_bytes))?;
     let mut from = None;
     loop {
@@ -85,12 +85,12 @@ fn media_files(home: &Home, session_id: &str) -> Result<Vec<String>> {
     Ok(names)
 }
 
-struct Archive {
-    zip: ZipWriter<StreamWriter<BufWriter<Caller>>>,
+struct ZipExport {
+    zip: ZipWriter<StreamWriter<BufWriter<SinkWriter>>>,
     options: SimpleFileOptions,
 }
 
-impl Archive {
+impl ZipExport {
     fn new(sink: mpsc::Sender<Vec<u8>>, moment: Timestamp) -> Self {
         let at = jiff::Timestamp::from_millisecond(moment.0).unwrap_or_default().to_zoned_datetime(TimeZone::UTC);
         let [month, day, hour, minute, second] =
@@ -102,7 +102,7 @@ impl Archive {
             .compression_method(zip::CompressionMethod::Deflated)
             .last_modified_time(modified.unwrap_or_default())
             .unix_permissions(0o600);
-        Self { zip: ZipWriter::new_stream(BufWriter::with_capacity(PIECE_BYTES, Caller(sink))), options }
+        Self { zip: ZipWriter::new_stream(BufWriter::with_capacity(PIECE_BYTES, SinkWriter(sink))), options }
     }
 
     fn begin(&mut self, name: &str, size: u64) -> Result<()> {
@@ -118,9 +118,9 @@ impl Archive {
 }
 
 /// Adapts the channel to the caller into a blocking writer.
-struct Caller(mpsc::Sender<Vec<u8>>);
+struct SinkWriter(mpsc::Sender<Vec<u8>>);
 
-impl Write for Caller {
+impl Write for SinkWriter {
     fn write(&mut self, data: &[u8]) -> io::Result<usize> {
         // This is also called from a destructor, where no outer `block_in_place` applies.
         block_in_place(|| self.0.blocking_send(data.to_vec())).map_err(|_| io::Error::other("the caller has left"))?;

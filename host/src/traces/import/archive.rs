@@ -35,7 +35,7 @@ const MAX_SUMMARY_BYTES: u64 = 64 << 20;
 const DAMAGED: &str = "the zip is damaged or cut off; copy or export it again";
 
 /// An opened zip, with the entries that belong to the recording.
-pub struct Archive {
+pub struct ZipImport {
     zip: ZipArchive<BufReader<File>>,
     entries: Vec<Entry>,
     pub warnings: Vec<String>,
@@ -54,7 +54,7 @@ pub fn is_zip(file: &mut File) -> io::Result<bool> {
     Ok(matches!(&start[..], b"PK\x03\x04" | b"PK\x05\x06"))
 }
 
-impl Archive {
+impl ZipImport {
     /// Validates the zip's table of contents, so that a bad zip is refused before anything is unpacked.
     pub fn open(file: File) -> Result<Self> {
         let packed = file.metadata().context(ErrorCode::Io, "it cannot be read")?.len();
@@ -65,7 +65,7 @@ impl Archive {
             return Err(too_large(format!("it has more than the limit of {MAX_ENTRIES} entries; leave out frames")));
         }
         let zip = ZipArchive::new(file).context(ErrorCode::InvalidTrace, DAMAGED)?;
-        let (entries, warnings) = of_recording(files_in(&zip)?)?;
+        let (entries, warnings) = select_recording_files(files_in(&zip)?)?;
         // Names that differ only in case would be one file on macOS and Windows.
         let names: HashSet<_> = entries.iter().map(|entry| entry.name.to_ascii_lowercase()).collect();
         if zip.has_duplicate_names() || names.len() < entries.len() {
@@ -170,7 +170,7 @@ fn files_in(zip: &ZipArchive<BufReader<File>>) -> Result<Vec<Entry>> {
 
 /// Selects the trace and its media files, and strips any enclosing folder from their names. Returns a warning if other
 /// files were left out.
-fn of_recording(files: Vec<Entry>) -> Result<(Vec<Entry>, Vec<String>)> {
+fn select_recording_files(files: Vec<Entry>) -> Result<(Vec<Entry>, Vec<String>)> {
     let wrapper = |file: &Entry| {
         let wrapper = file.name.strip_suffix(TRACE_FILE)?;
         (wrapper.is_empty() || wrapper.ends_with('/')).then(|| wrapper.to_owned())

@@ -16,7 +16,7 @@ use tempfile::TempDir;
 use tokio::task::block_in_place;
 
 use self::{
-    archive::{Archive, is_zip},
+    archive::{ZipImport, is_zip},
     lines::{Line, TraceReader},
 };
 use crate::{
@@ -27,7 +27,7 @@ use crate::{
         home::Home,
     },
     store::{
-        database::{Clash, SharedStore, Staged},
+        database::{DuplicateField, SharedStore, StagedImport},
         media::{self, RECORDINGS, UNPACKING},
     },
     traces::export::zip::TRACE_FILE,
@@ -42,7 +42,7 @@ pub async fn import(home: &Home, store: &SharedStore, path: &Path) -> Result<(St
         if !is_zip(&mut file).context(ErrorCode::Io, "it cannot be read")? {
             return import_trace(home, store, file, None).await;
         }
-        let mut archive = block_in_place(|| Archive::open(file))?;
+        let mut archive = block_in_place(|| ZipImport::open(file))?;
         // Open the store before unpacking, because opening it clears the folder for unpacking.
         store.with(|_| Ok(())).await?;
         let folder = TempDir::new_in(home.folder(UNPACKING)?).context(ErrorCode::Io, "cannot unpack it")?;
@@ -112,14 +112,14 @@ async fn import_trace(
 /// Stores all remaining lines. Returns the number of the last line if it was truncated.
 async fn store_pieces(
     store: &SharedStore,
-    staged: &Staged,
+    staged: &StagedImport,
     mut piece: Vec<Line>,
     mut trace: TraceReader<impl BufRead>,
 ) -> Result<Option<u64>> {
     while !piece.is_empty() {
         let events = piece.iter().map(|line| (&line.event, line.text.as_str()));
-        if let Some((index, clash)) = store.with(|store| store.stage(staged, events)).await? {
-            let field = if clash == Clash::Id { "id" } else { "seq" };
+        if let Some((index, duplicate)) = store.with(|store| store.stage(staged, events)).await? {
+            let field = if duplicate == DuplicateField::Id { "id" } else { "seq" };
             let problem = format!("an earlier line has the same `{field}`; remove the duplicate or give it its own");
             return Err(at_line(piece[index].number, invalid(problem)));
         }

@@ -33,30 +33,30 @@ pub fn values(event: &Event) -> Vec<String> {
 /// `clean` are the text's JSON pointer within `data` (empty for an object key) and the text.
 pub fn map_texts(event: &mut Event, clean: &impl Fn(&str, &str) -> String) {
     let kind = event.payload().is_some().then_some(event.kind.as_str());
-    map_object(&mut event.data, "", Place { kind, path: &[] }, clean);
-    map_object(&mut event.extra, "/..", Place { kind: None, path: &[] }, clean);
+    map_object(&mut event.data, "", FieldPath { kind, path: &[] }, clean);
+    map_object(&mut event.extra, "/..", FieldPath { kind: None, path: &[] }, clean);
 }
 
 #[derive(Clone, Copy)]
-struct Place<'a> {
+struct FieldPath<'a> {
     /// The event's type, if this release knows it. In an unknown type of event, every text counts as content.
     kind: Option<&'a str>,
     /// The keys that lead from `data` to this value.
     path: &'a [&'a str],
 }
 
-impl Place<'_> {
+impl FieldPath<'_> {
     fn is_free_form(self) -> bool {
         self.kind.is_none() || is_free_form(self.path)
     }
 }
 
-fn map_object(object: &mut Map<String, Value>, at: &str, place: Place, clean: &impl Fn(&str, &str) -> String) {
+fn map_object(object: &mut Map<String, Value>, at: &str, place: FieldPath, clean: &impl Fn(&str, &str) -> String) {
     for (mut key, mut value) in mem::take(object) {
         let path = [place.path, &[&key]].concat();
         if !place.kind.is_some_and(|kind| is_own_word(kind, &path)) {
             let at = format!("{at}/{}", key.replace('~', "~0").replace('/', "~1"));
-            map_value(&mut value, &at, Place { path: &path, ..place }, clean);
+            map_value(&mut value, &at, FieldPath { path: &path, ..place }, clean);
         }
         if place.is_free_form() {
             key = clean("", &key);
@@ -65,7 +65,7 @@ fn map_object(object: &mut Map<String, Value>, at: &str, place: Place, clean: &i
     }
 }
 
-fn map_value(value: &mut Value, at: &str, place: Place, clean: &impl Fn(&str, &str) -> String) {
+fn map_value(value: &mut Value, at: &str, place: FieldPath, clean: &impl Fn(&str, &str) -> String) {
     match value {
         Value::String(text) => *text = clean(at, text),
         Value::Number(number) if place.is_free_form() => {
@@ -85,7 +85,7 @@ fn map_value(value: &mut Value, at: &str, place: Place, clean: &impl Fn(&str, &s
 }
 
 /// Removes everything from a step except its type, its time, and the role and tag of its target.
-pub fn hollow(step: &mut Event) {
+pub fn strip_step(step: &mut Event) {
     for key in ["before", "after", "chosen", "opened_by", "destination"] {
         step.data.shift_remove(key);
     }

@@ -15,7 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{Event, SessionSummary, Timestamp};
 
-use self::plan::{Plan, THE_BEGINNING, each_event};
+use self::plan::{RedactionPlan, START_OF_TIME, each_event};
 pub use self::{
     fields::{is_step, screenshots},
     phrase::{MAX_BYTES, MIN_CHARS},
@@ -27,13 +27,13 @@ use crate::{
         home::Home,
     },
     store::{
-        database::{Outcome, Store},
+        database::{Store, StoreResult},
         media::{self, FRAMES, TOUR_FILE},
     },
 };
 
 #[derive(Clone, Copy)]
-pub enum Subject<'a> {
+pub enum RedactionTarget<'a> {
     Text(&'a str),
     /// The id of the step's event.
     Step(&'a str),
@@ -56,21 +56,21 @@ pub fn redact(
     store: &mut Store,
     home: &Home,
     session: &SessionSummary,
-    subject: Subject,
+    subject: RedactionTarget,
     all_frames: bool,
-) -> Outcome<Report> {
+) -> StoreResult<Report> {
     let id = &session.session_id;
     let Some(ended_at) = session.ended_at else {
         let message = format!("{id} is still being recorded; end it with `tabtrace record stop` first");
         return Err(Error::new(ErrorCode::SessionActive, message).into());
     };
     let plan = match subject {
-        Subject::Text(text) => Plan::for_text(store, id, text)?,
-        Subject::Step(step) => Plan::for_step(store, id, step)?,
+        RedactionTarget::Text(text) => RedactionPlan::for_text(store, id, text)?,
+        RedactionTarget::Step(step) => RedactionPlan::for_step(store, id, step)?,
     };
-    let videos = videos::filmed_during(store, home, id, session.started_at..=ended_at)?;
-    let was_logged_earlier = videos.iter().any(|video| video.knows_better(&plan));
-    let shown_from = if all_frames || was_logged_earlier { Some(THE_BEGINNING) } else { plan.shown_from };
+    let videos = videos::captured_during(store, home, id, session.started_at..=ended_at)?;
+    let was_logged_earlier = videos.iter().any(|video| video.has_phrase_earlier(&plan));
+    let shown_from = if all_frames || was_logged_earlier { Some(START_OF_TIME) } else { plan.shown_from };
 
     let mut report = Report::default();
     let mut has_frames = false;
@@ -114,7 +114,12 @@ pub fn redact(
 }
 
 /// Returns the files of the screenshots that were taken before `moment`, except those of the step being redacted.
-fn earlier_screenshots(store: &Store, id: &str, plan: &Plan, moment: Timestamp) -> Outcome<HashSet<String>> {
+fn earlier_screenshots(
+    store: &Store,
+    id: &str,
+    plan: &RedactionPlan,
+    moment: Timestamp,
+) -> StoreResult<HashSet<String>> {
     let (mut earlier, mut the_steps_own) = (HashSet::new(), HashSet::new());
     each_event(store, id, |event| {
         for screenshot in fields::screenshots(&event) {

@@ -36,7 +36,7 @@ impl Phrase {
         // Sort longest first, so that replacing a short value does not break up a longer value that contains it.
         forms.sort_by(|a, b| (b.len(), b).cmp(&(a.len(), a)));
         forms.dedup();
-        let known = learnt(forms.iter().filter(|form| is_searchable(form)), None);
+        let known = known_secrets(forms.iter().filter(|form| is_searchable(form)), None);
         Self { forms, known }
     }
 
@@ -74,7 +74,7 @@ impl Phrase {
 
     /// Removes the phrase and its prefixes, even a prefix followed by a typo. Use this for what a field held or
     /// reported while the phrase was being typed.
-    pub fn purge_beginnings(&self, value: &str) -> String {
+    pub fn purge_prefixes(&self, value: &str) -> String {
         self.forms.iter().fold(self.purge(value), |clean, form| {
             replace(&clean, form, |text, range| {
                 let is_last = text[range.end..].trim().is_empty();
@@ -86,13 +86,13 @@ impl Phrase {
     /// Whether all of `value` is a prefix of the phrase.
     pub fn begins_with(&self, value: &str) -> bool {
         let value = value.trim();
-        is_searchable(value) && self.forms.iter().any(|form| shared_start(value, form) == value.len())
+        is_searchable(value) && self.forms.iter().any(|form| common_prefix_len(value, form) == value.len())
     }
 
     /// Redacts the event twice, as the worker would: once knowing that the phrase is being typed, and once not knowing
     /// it. The differences show where the page repeated the phrase.
-    pub fn as_echo(&self, event: &Event) -> [Event; 2] {
-        [learnt(self.forms.iter(), Some(event.ts.0)), Known::default()]
+    pub fn redact_with_and_without(&self, event: &Event) -> [Event; 2] {
+        [known_secrets(self.forms.iter(), Some(event.ts.0)), Known::default()]
             .map(|known| Redactor { known: &known, rules: &PrivacyRules::default() }.event(event.clone()).into_inner())
     }
 }
@@ -101,7 +101,7 @@ fn is_searchable(text: &str) -> bool {
     text.chars().count() >= MIN_CHARS
 }
 
-fn learnt<'a>(forms: impl Iterator<Item = &'a String>, edited_at: Option<i64>) -> Known {
+fn known_secrets<'a>(forms: impl Iterator<Item = &'a String>, edited_at: Option<i64>) -> Known {
     let mut known = Known::default();
     for (number, form) in forms.enumerate() {
         let mut start = 0;
@@ -119,15 +119,15 @@ fn learnt<'a>(forms: impl Iterator<Item = &'a String>, edited_at: Option<i64>) -
 
 /// Replaces each prefix of `form` that `should_replace` accepts with the redaction marker. Existing markers are left
 /// unchanged.
-fn replace(text: &str, form: &str, goes: impl Fn(&str, &Range<usize>) -> bool) -> String {
+fn replace(text: &str, form: &str, should_replace: impl Fn(&str, &Range<usize>) -> bool) -> String {
     let (mut clean, mut at) = (String::with_capacity(text.len()), 0);
     while let Some(character) = text[at..].chars().next() {
-        let found = at..at + shared_start(&text[at..], form);
+        let found = at..at + common_prefix_len(&text[at..], form);
         let marker = [REDACTED, WITHHELD].into_iter().find(|marker| text[at..].starts_with(marker));
         if let Some(marker) = marker.filter(|marker| found.len() <= marker.len()) {
             clean.push_str(marker);
             at += marker.len();
-        } else if !found.is_empty() && goes(text, &found) {
+        } else if !found.is_empty() && should_replace(text, &found) {
             clean.push_str(REDACTED);
             at = found.end;
         } else {
@@ -139,7 +139,7 @@ fn replace(text: &str, form: &str, goes: impl Fn(&str, &Range<usize>) -> bool) -
 }
 
 /// Returns the length in bytes of the common prefix of `text` and `form`, ignoring ASCII case.
-fn shared_start(text: &str, form: &str) -> usize {
+fn common_prefix_len(text: &str, form: &str) -> usize {
     text.floor_char_boundary(text.bytes().zip(form.bytes()).take_while(|(a, b)| a.eq_ignore_ascii_case(b)).count())
 }
 
@@ -183,7 +183,7 @@ mod tests {
     fn a_field_loses_what_was_typed_so_far() {
         let phrase = Phrase::new(["Ada Quill"]);
         for (value, expected) in [("A", "#"), ("Dear Ada Q", "Dear #"), ("Ada Qiull", "#iull"), ("a lamp", "a lamp")] {
-            assert_eq!(phrase.purge_beginnings(value), expected.replace('#', REDACTED));
+            assert_eq!(phrase.purge_prefixes(value), expected.replace('#', REDACTED));
         }
     }
 
@@ -201,7 +201,7 @@ mod tests {
             let phrase_ = Phrase::new([phrase.as_str()]);
             let text = format!("{around}{phrase}{around}");
             prop_assert!(!phrase_.purge(&text).contains(&phrase));
-            prop_assert!(!phrase_.purge_beginnings(&text).contains(&phrase));
+            prop_assert!(!phrase_.purge_prefixes(&text).contains(&phrase));
         }
     }
 }

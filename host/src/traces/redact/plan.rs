@@ -14,7 +14,7 @@ use crate::{
         error::{Error, ErrorCode},
         text::one_line,
     },
-    store::database::{Outcome, Store},
+    store::database::{Store, StoreResult},
 };
 
 /// The margins around typing within which a page may repeat (echo) the typed text in a request or a log. A page's
@@ -26,9 +26,9 @@ const FIELD_VALUES: [&str; 3] = ["/value", "/before/value", "/after/value"];
 /// The JSON pointers at which a request, a console line or an error holds text from the page's script.
 const SCRIPT_TEXTS: [&str; 3] = ["/body/text", "/text", "/message"];
 
-pub const THE_BEGINNING: Timestamp = Timestamp(i64::MIN);
+pub const START_OF_TIME: Timestamp = Timestamp(i64::MIN);
 
-pub struct Plan {
+pub struct RedactionPlan {
     pub phrase: Phrase,
     step: Option<String>,
     /// The form fields that held the phrase.
@@ -40,12 +40,12 @@ pub struct Plan {
     pub shown_from: Option<Timestamp>,
 }
 
-impl Plan {
-    pub fn for_text(store: &Store, id: &str, text: &str) -> Outcome<Self> {
+impl RedactionPlan {
+    pub fn for_text(store: &Store, id: &str, text: &str) -> StoreResult<Self> {
         Self::new(store, id, Phrase::new([text]), None)
     }
 
-    pub fn for_step(store: &Store, id: &str, step: &str) -> Outcome<Self> {
+    pub fn for_step(store: &Store, id: &str, step: &str) -> StoreResult<Self> {
         // `show` prints the id in brackets, which the user may have copied too.
         let bare = step.trim_start_matches('[').trim_end_matches(']');
         let event = store.event(id, step)?.or(store.event(id, bare)?).filter(fields::is_step).ok_or_else(|| {
@@ -56,7 +56,7 @@ impl Plan {
         let mut plan = Self::new(store, id, Phrase::new(values.iter().map(String::as_str)), Some(&event))?;
         // If the step has no value, the sensitive content is on the step's page, and may have been visible since that
         // page loaded.
-        let mut since = if plan.phrase.is_empty() { THE_BEGINNING } else { event.ts };
+        let mut since = if plan.phrase.is_empty() { START_OF_TIME } else { event.ts };
         each_event(store, id, |earlier| {
             if plan.phrase.is_empty() && earlier.kind == "nav" && earlier.tab == event.tab && earlier.ts < event.ts {
                 let is_new_document = !matches!(
@@ -71,7 +71,7 @@ impl Plan {
         Ok(plan)
     }
 
-    fn new(store: &Store, id: &str, phrase: Phrase, step: Option<&Event>) -> Outcome<Self> {
+    fn new(store: &Store, id: &str, phrase: Phrase, step: Option<&Event>) -> StoreResult<Self> {
         let mut fields: HashSet<_> = step.filter(|_| !phrase.is_empty()).and_then(field).into_iter().collect();
         each_event(store, id, |event| {
             if typed(&event).is_some_and(|value| phrase.begins_with(value) || phrase.purge(value) != value) {
@@ -113,7 +113,7 @@ impl Plan {
             let mut clean = seen.clone();
             fields::map_texts(&mut clean, &|_, text| plan.phrase.purge(text));
             if is_before && clean != seen {
-                shown_from = Some(THE_BEGINNING);
+                shown_from = Some(START_OF_TIME);
             }
             is_before && clean == seen
         })?;
@@ -127,7 +127,7 @@ impl Plan {
         }
         let is_own_field = self.is_own_field(event);
         let holds = |value: &String| {
-            *value != if is_own_field { self.phrase.purge_beginnings(value) } else { self.phrase.purge(value) }
+            *value != if is_own_field { self.phrase.purge_prefixes(value) } else { self.phrase.purge(value) }
         };
         self.step.as_ref() == Some(&event.id) || fields::values(event).iter().any(holds)
     }
@@ -143,10 +143,10 @@ impl Plan {
     /// Removes the phrase from an event's texts.
     pub fn purge(&self, event: &mut Event) {
         if self.is_the_step(event) {
-            return fields::hollow(event);
+            return fields::strip_step(event);
         }
         let is_echo = self.typing.iter().any(|typing| typing.contains(&event.ts.0));
-        let echo = is_echo.then(|| self.phrase.as_echo(event).map(|event| Value::Object(event.data)));
+        let echo = is_echo.then(|| self.phrase.redact_with_and_without(event).map(|event| Value::Object(event.data)));
         let (is_own_field, values) = (self.is_own_field(event), fields::values(event));
         let is_report = is_echo && event.is_traffic();
         fields::map_texts(event, &|at, text| {
@@ -154,9 +154,9 @@ impl Plan {
                 with.pointer(at).filter(|with| Some(*with) != without.pointer(at))?.as_str()
             });
             if is_own_field && FIELD_VALUES.contains(&at) {
-                self.phrase.purge_beginnings(text)
+                self.phrase.purge_prefixes(text)
             } else if is_report && SCRIPT_TEXTS.contains(&at) {
-                self.phrase.purge_beginnings(echoed.unwrap_or(text))
+                self.phrase.purge_prefixes(echoed.unwrap_or(text))
             } else {
                 self.phrase.purge(echoed.unwrap_or(text))
             }
@@ -168,7 +168,7 @@ impl Plan {
 }
 
 /// Calls `visit` with each event in time order, until it returns false.
-pub fn each_event(store: &Store, id: &str, mut visit: impl FnMut(Event) -> bool) -> Outcome<()> {
+pub fn each_event(store: &Store, id: &str, mut visit: impl FnMut(Event) -> bool) -> StoreResult<()> {
     store.try_scan(id, None, |_, line| {
         Ok(if visit(serde_json::from_str(line)?) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
     })

@@ -9,7 +9,7 @@ use std::{
 use serde_json::{Value, json};
 use tabtrace_schema::{Actor, Event, Payload, Timestamp, traffic::Console};
 
-use super::{Report, plan::Plan};
+use super::{Report, plan::RedactionPlan};
 use crate::{
     base::{
         error::{Error, ErrorCode, Result},
@@ -17,7 +17,7 @@ use crate::{
         home::Home,
     },
     store::{
-        database::{Outcome, Store},
+        database::{Store, StoreResult},
         media::{self, SUMMARY_FILE, StoredVideo},
     },
 };
@@ -35,7 +35,12 @@ pub struct Video {
 
 /// Returns every video that may show the recording: its own videos, overlapping videos that belong to no recording, and
 /// videos that continued after an earlier recording ended.
-pub fn filmed_during(store: &Store, home: &Home, id: &str, span: RangeInclusive<Timestamp>) -> Outcome<Vec<Video>> {
+pub fn captured_during(
+    store: &Store,
+    home: &Home,
+    id: &str,
+    span: RangeInclusive<Timestamp>,
+) -> StoreResult<Vec<Video>> {
     let mut videos = Vec::new();
     for stored in media::videos(home, Some(id))? {
         refuse_running(&stored, *span.end())?;
@@ -77,7 +82,7 @@ impl Video {
 
     /// Whether the video's summary contains the phrase at an earlier time than the trace does, or when the trace never
     /// does.
-    pub fn knows_better(&self, plan: &Plan) -> bool {
+    pub fn has_phrase_earlier(&self, plan: &RedactionPlan) -> bool {
         let is_early = |ts: Timestamp| plan.shown_from.is_none_or(|from| ts < from);
         let holds = |part: &Value| {
             let mut texts = part.as_object().into_iter().flatten().filter(|(key, _)| TEXTS.contains(&key.as_str()));
@@ -90,7 +95,7 @@ impl Video {
 
     /// Redacts the summary, and removes the video's files if they may show the phrase. Returns whether any images
     /// remain.
-    pub fn purge(self, plan: &Plan, shown_from: Option<Timestamp>, report: &mut Report) -> Result<bool> {
+    pub fn purge(self, plan: &RedactionPlan, shown_from: Option<Timestamp>, report: &mut Report) -> Result<bool> {
         let may_show_it = shown_from.is_some_and(|from| self.stopped_at >= from);
         let mut files = media::names_in(&self.folder)?;
         if self.summary["recording"].is_object() {
@@ -119,7 +124,7 @@ impl Video {
 /// The fields of a summary's `page` and console logs whose text comes from the page.
 const TEXTS: [&str; 3] = ["text", "url", "title"];
 
-fn purge_texts(summary: &mut Value, plan: &Plan, stopped_at: Timestamp) {
+fn purge_texts(summary: &mut Value, plan: &RedactionPlan, stopped_at: Timestamp) {
     let purge = |part: &mut Value| {
         // Wrap the texts in an event, so that the same prefixes are removed as from the matching line in the trace.
         let ts = moment(&part["timestamp"]).unwrap_or(stopped_at);

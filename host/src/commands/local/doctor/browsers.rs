@@ -2,13 +2,13 @@
 
 use std::env;
 
-use super::{Check, INSTALL, Verdict};
+use super::{Check, CheckStatus, INSTALL};
 use crate::{
     base::{error::Result, home::Home},
     setup::{
         Registration,
         browser::{BROWSER_VARIABLE, Machine, browser_version, find_browser},
-        install::installed_browsers::survey,
+        install::installed_browsers::find_installed_browsers,
         launcher, registration_list, this_binary,
     },
 };
@@ -20,7 +20,7 @@ const OLDEST_VERSION: u32 = 140;
 pub async fn program(machine: &Machine) -> Check {
     let program = match find_browser() {
         Ok(program) => program,
-        Err(error) if env::var_os(BROWSER_VARIABLE).is_none() && !survey(machine).is_empty() => {
+        Err(error) if env::var_os(BROWSER_VARIABLE).is_none() && !find_installed_browsers(machine).is_empty() => {
             return Check::warning("browser", error, "Only `launch` and `demo` need to find it.");
         }
         Err(error) => return Check::failed("browser", error, "Tabtrace needs Chrome, Chromium, Edge or Brave."),
@@ -50,12 +50,12 @@ pub fn manifests(home: &Home, machine: &Machine) -> Result<Vec<Check>> {
     let (listed, binary) = (registration_list::registrations(home), this_binary()?);
     let has_one = listed.iter().any(|registration| registration.leads_to(home));
     let (mut checks, mut seen) = (Vec::new(), Vec::new());
-    for browser in survey(machine) {
+    for browser in find_installed_browsers(machine) {
         if let Some(registration) = browser.registration(machine) {
             let mut check = manifest(home, &browser.name(), &registration, INSTALL);
             // If the user installed for other browsers only, this one is just a warning.
-            if check.status == Verdict::Failed && has_one && !listed.contains(&registration) {
-                check.status = Verdict::Warning;
+            if check.status == CheckStatus::Failed && has_one && !listed.contains(&registration) {
+                check.status = CheckStatus::Warning;
             }
             checks.push(check);
             seen.push(registration);

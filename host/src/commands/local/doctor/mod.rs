@@ -18,7 +18,7 @@ use crate::{
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-enum Verdict {
+enum CheckStatus {
     Ok,
     Warning,
     Failed,
@@ -27,29 +27,29 @@ enum Verdict {
 #[derive(Debug, Serialize)]
 struct Check {
     name: &'static str,
-    status: Verdict,
+    status: CheckStatus,
     detail: String,
     remedy: Option<String>,
 }
 
 impl Check {
     fn ok(name: &'static str, detail: impl ToString) -> Self {
-        Self { name, status: Verdict::Ok, detail: detail.to_string(), remedy: None }
+        Self { name, status: CheckStatus::Ok, detail: detail.to_string(), remedy: None }
     }
 
     fn warning(name: &'static str, detail: impl ToString, remedy: impl Into<String>) -> Self {
-        Self { name, status: Verdict::Warning, detail: detail.to_string(), remedy: Some(remedy.into()) }
+        Self { name, status: CheckStatus::Warning, detail: detail.to_string(), remedy: Some(remedy.into()) }
     }
 
     fn failed(name: &'static str, detail: impl ToString, remedy: impl Into<String>) -> Self {
-        Self { status: Verdict::Failed, ..Self::warning(name, detail, remedy) }
+        Self { status: CheckStatus::Failed, ..Self::warning(name, detail, remedy) }
     }
 }
 
 const INSTALL: &str = "Run `tabtrace install`.";
 
 #[derive(Serialize)]
-struct Report {
+struct DoctorReport {
     success: bool,
     version: &'static str,
     system: String,
@@ -69,26 +69,26 @@ pub async fn run(home: &Home, json: bool) -> Result<ExitCode> {
     checks.push(ffmpeg::check().await);
     checks.extend(browsers::manifests(home, &machine)?);
     if let Some(status) = status {
-        let is_sound = checks.iter().all(|check| check.status != Verdict::Failed);
-        checks.extend(connection::extensions(home, status, is_sound).await);
+        let has_no_failure = checks.iter().all(|check| check.status != CheckStatus::Failed);
+        checks.extend(connection::extensions(home, status, has_no_failure).await);
     }
 
-    let success = checks.iter().all(|check| check.status != Verdict::Failed);
+    let success = checks.iter().all(|check| check.status != CheckStatus::Failed);
     let system = format!("{} {}", std::env::consts::OS, std::env::consts::ARCH);
-    let report = Report { success, version: VERSION, system, checks };
+    let report = DoctorReport { success, version: VERSION, system, checks };
     output::print(json, &report, &report.render())?;
     Ok(if success { ExitCode::SUCCESS } else { ExitCode::from(output::FAILED) })
 }
 
-impl Report {
+impl DoctorReport {
     fn render(&self) -> String {
         let indented = |text: &str| text.replace('\n', &format!("\n{:21}", ""));
         let mut lines = vec![format!("Tabtrace {} on {}\n", self.version, self.system)];
         for Check { name, status, detail, remedy } in &self.checks {
             let mark = match status {
-                Verdict::Ok => "ok",
-                Verdict::Warning => "warning",
-                Verdict::Failed => "FAILED",
+                CheckStatus::Ok => "ok",
+                CheckStatus::Warning => "warning",
+                CheckStatus::Failed => "FAILED",
             };
             lines.push(format!("{mark:9}{name:12}{}", indented(detail)));
             lines.extend(remedy.iter().map(|remedy| format!("{:21}{}", "", indented(remedy))));

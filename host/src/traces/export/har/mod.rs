@@ -12,7 +12,7 @@ use tabtrace_schema::{Event, Payload};
 use self::{entry::Entry, pages::Pages};
 use crate::{
     base::{VERSION, error::Result},
-    store::database::{Exchanges, Outcome, Store},
+    store::database::{RequestIndex, Store, StoreResult},
     traces::export::Exporter,
 };
 
@@ -20,16 +20,16 @@ use crate::{
 const PIECE_BYTES: usize = 256 << 10;
 
 pub async fn write(session_id: &str, exporter: &Exporter<'_>) -> Result<()> {
-    let mut exchanges = exporter.store.with(|_| Exchanges::new()).await?;
+    let mut requests = exporter.store.with(|_| RequestIndex::new()).await?;
     let creator = json!({ "name": "Tabtrace", "version": VERSION });
     exporter.send(format!(r#"{{"log":{{"version":"1.2","creator":{creator},"pages":["#).into_bytes()).await?;
 
     let (mut pages, mut about) = (Pages::default(), json!({ "session_id": session_id }));
     let mut browser = None;
-    write_list(session_id, exporter, &mut exchanges, |_, exchanges, event| {
+    write_list(session_id, exporter, &mut requests, |_, requests, event| {
         let Some(payload) = event.payload() else { return Ok(None) };
         if let Some(request_id) = entry::request_id(&payload) {
-            exchanges.add(request_id, event.seq)?;
+            requests.add(request_id, event.seq)?;
         }
         match &payload {
             Payload::SessionStart(start) => {
@@ -40,22 +40,22 @@ pub async fn write(session_id: &str, exporter: &Exporter<'_>) -> Result<()> {
             _ => {}
         }
         let Some(page) = pages.follow(&event, payload) else { return Ok(None) };
-        exchanges.add_page(event.tab.unwrap_or(0), page.start.0, event.seq)?;
+        requests.add_page(event.tab.unwrap_or(0), page.start.0, event.seq)?;
         Ok(Some(page.to_har(&event)))
     })
     .await?;
 
     exporter.send(br#"],"entries":["#.into()).await?;
-    write_list(session_id, exporter, &mut exchanges, |store, exchanges, event| {
+    write_list(session_id, exporter, &mut requests, |store, requests, event| {
         let Some(request_id) = event.data.get("request_id").and_then(Value::as_str) else { return Ok(None) };
         let mut entry: Option<Entry> = None;
-        for seq in exchanges.take(request_id)? {
+        for seq in requests.take(request_id)? {
             if let Some(line) = store.line(session_id, seq)? {
                 entry.get_or_insert_default().add(&serde_json::from_str(&line)?);
             }
         }
         let Some(entry) = entry else { return Ok(None) };
-        let page = exchanges.page_at(event.tab.unwrap_or(0), entry.start().0)?;
+        let page = requests.page_at(event.tab.unwrap_or(0), entry.start().0)?;
         Ok(Some(entry.to_har(page.map(pages::id))))
     })
     .await?;
@@ -71,13 +71,13 @@ pub async fn write(session_id: &str, exporter: &Exporter<'_>) -> Result<()> {
 async fn write_list(
     session_id: &str,
     exporter: &Exporter<'_>,
-    exchanges: &mut Exchanges,
-    mut item: impl FnMut(&Store, &Exchanges, Event) -> Outcome<Option<Value>>,
+    requests: &mut RequestIndex,
+    mut item: impl FnMut(&Store, &RequestIndex, Event) -> StoreResult<Option<Value>>,
 ) -> Result<()> {
     let (mut from, mut separator) = (None, "\n");
     loop {
         let (mut text, mut read, mut next) = (String::new(), 0, None);
-        let (exchanges, item) = (&mut *exchanges, &mut item);
+        let (requests, item) = (&mut *requests, &mut item);
         let (text_so_far, next_place, separator) = (&mut text, &mut next, &mut separator);
         let piece = exporter.store.with(move |store| {
             let store = &*store;
@@ -87,7 +87,7 @@ async fn write_list(
                     return Ok(ControlFlow::Break(()));
                 }
                 read += line.len();
-                if let Some(item) = item(store, exchanges, serde_json::from_str(line)?)? {
+                if let Some(item) = item(store, requests, serde_json::from_str(line)?)? {
                     text_so_far.push_str(&format!("{}{item}", mem::replace(separator, ",\n")));
                 }
                 Ok(ControlFlow::Continue(()))

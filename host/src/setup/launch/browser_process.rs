@@ -18,7 +18,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::state_files::{Note, Slot};
+use super::state_files::{LaunchInfo, Slot};
 use crate::{
     base::{
         error::{Context, Error, ErrorCode, Result},
@@ -34,7 +34,7 @@ use crate::{
     },
 };
 
-const QUIT_DEADLINE: Duration = Duration::from_secs(15);
+const QUIT_TIMEOUT: Duration = Duration::from_secs(15);
 const LAST_LINES: usize = 8;
 
 #[derive(Debug, clap::Args)]
@@ -58,34 +58,34 @@ pub struct OwnedBrowser {
     /// The last lines of the browser's standard error. They are kept only in memory, because they can contain URLs and
     /// console output from pages.
     last_lines: Arc<Mutex<VecDeque<String>>>,
-    slot: Slot,
+    state_files: Slot,
     _lock: File,
 }
 
 impl OwnedBrowser {
     /// Starts the browser. With `needs_cdp`, a DevTools pipe is opened even if the extension can be loaded without one.
-    pub async fn start(home: &Home, plan: &Plan, driven: bool) -> Result<Self> {
-        let slot = Slot::of(home, &plan.user_data_dir)?;
-        let lock = slot.own()?;
+    pub async fn start(home: &Home, options: &Plan, needs_cdp: bool) -> Result<Self> {
+        let state_files = Slot::of(home, &options.user_data_dir)?;
+        let lock = state_files.lock_as_owner()?;
         prepare_home(home)?;
-        registration_list::register(home, &Registration::in_user_data_dir(&plan.user_data_dir, System::CURRENT))?;
-        write_first_preferences(&plan.user_data_dir)?;
+        registration_list::register(home, &Registration::in_user_data_dir(&options.user_data_dir, System::CURRENT))?;
+        write_first_preferences(&options.user_data_dir)?;
 
         let folder = extension::folder(home);
         let folder = text_of(&folder)?;
         // `--load-extension` takes a comma-separated list, so it cannot name a folder whose path has a comma.
-        let loads_by_flag = !folder.contains(',') && !is_branded_chrome(&plan.program).await;
-        let mut command = browser_command(&plan.program, &plan.user_data_dir, plan.headless);
-        command.env(HOME_VARIABLE, home.path()).args(&plan.flags);
+        let loads_by_flag = !folder.contains(',') && !is_branded_chrome(&options.program).await;
+        let mut command = browser_command(&options.program, &options.user_data_dir, options.headless);
+        command.env(HOME_VARIABLE, home.path()).args(&options.flags);
         if loads_by_flag {
-            let theirs = plan.flags.iter().rev().find_map(|flag| flag.strip_prefix("--load-extension="));
+            let theirs = options.flags.iter().rev().find_map(|flag| flag.strip_prefix("--load-extension="));
             command
                 .arg(format!("--load-extension={}", theirs.into_iter().chain([folder]).collect::<Vec<_>>().join(",")));
         } else {
             command.arg("--enable-unsafe-extension-debugging");
         }
-        let cdp = (driven || !loads_by_flag).then(|| Cdp::attach(&mut command)).transpose()?;
-        command.args(plan.url.as_deref().or(plan.headless.then_some("about:blank")));
+        let cdp = (needs_cdp || !loads_by_flag).then(|| Cdp::attach(&mut command)).transpose()?;
+        command.args(options.url.as_deref().or(options.headless.then_some("about:blank")));
 
         let (printed, writer) = std::io::pipe().context(ErrorCode::Io, "cannot open a pipe to the browser")?;
         let mut command = Command::from(command);
@@ -93,13 +93,17 @@ impl OwnedBrowser {
         #[cfg(unix)]
         command.process_group(0);
         let child =
-            command.spawn().context(ErrorCode::BrowserFailed, format!("cannot start {}", plan.program.display()))?;
+            command.spawn().context(ErrorCode::BrowserFailed, format!("cannot start {}", options.program.display()))?;
         drop(command);
 
-        let note = Note { pid: child.id().unwrap_or_default(), headless: plan.headless, flags: plan.flags.clone() };
-        slot.write_note(&note)?;
+        let info = LaunchInfo {
+            pid: child.id().unwrap_or_default(),
+            headless: options.headless,
+            flags: options.flags.clone(),
+        };
+        state_files.write_info(&info)?;
         let last_lines = keep_last_lines(printed);
-        let mut browser = Self { child, cdp, program: plan.program.clone(), last_lines, slot, _lock: lock };
+        let mut browser = Self { child, cdp, program: options.program.clone(), last_lines, state_files, _lock: lock };
         if !loads_by_flag
             && let Err(error) = browser.cdp()?.call("Extensions.loadUnpacked", json!({ "path": folder })).await
         {
@@ -118,7 +122,7 @@ impl OwnedBrowser {
     /// Waits until the browser exits or another process asks for it to be closed. Returns an error that says which, for
     /// callers that still needed the browser.
     pub async fn ended(&mut self) -> Error {
-        while self.slot.has_note() {
+        while self.state_files.has_info() {
             if let Ok(Ok(status)) = timeout(Duration::from_millis(250), self.child.wait()).await {
                 return self.exit_error(status).await;
             }
@@ -154,7 +158,7 @@ impl OwnedBrowser {
                 }
                 self.child.wait().await
             };
-            timeout(QUIT_DEADLINE, quit).await.ok();
+            timeout(QUIT_TIMEOUT, quit).await.ok();
             // Kill the whole process group, because the child may have been a wrapper script that started the browser.
             #[cfg(unix)]
             if let Some(group) = rustix::process::Pid::from_raw(pid.cast_signed()) {
@@ -162,7 +166,7 @@ impl OwnedBrowser {
             }
             self.child.kill().await.ok();
         }
-        self.slot.remove_note()
+        self.state_files.remove_info()
     }
 }
 
