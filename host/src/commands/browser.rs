@@ -61,9 +61,9 @@ async fn stop(call: &Call, profile: Option<String>) -> Result<bool> {
     let ended = async { while !link.state().recordings.is_empty() && changes.changed().await.is_ok() {} };
     timeout(Duration::from_secs(3), ended).await.ok();
     let arguments = [format!("--user-data-dir={folder}")].into_iter().chain(info.headless.then(|| "--headless".into()));
-    STOPPED.lock().into_iter().for_each(|mut stopped| {
-        *stopped = Some(arguments.clone().chain(["--".into()]).chain(info.flags.clone()).collect())
-    });
+    if let Ok(mut stopped) = STOPPED.lock() {
+        *stopped = Some(arguments.chain(["--".into()]).chain(info.flags).collect());
+    }
     state_files.close().await?;
     let left =
         async { while call.daemon.profiles.is_connected(&link.hello.profile) && changes.changed().await.is_ok() {} };

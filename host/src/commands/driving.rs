@@ -25,16 +25,24 @@ pub fn describe_outcome<T>(outcome: &Outcome<T>, result: &str) -> String {
         let status = changes.status.filter(|status| *status >= 400).map(|status| format!(" (HTTP {status})"));
         add(format!("Went to {}{}", page_heading(outcome), status.unwrap_or_default()));
     }
-    changes.new_pages.iter().for_each(|page| add(format!("Opened the page {}: {}", page.name, page.url)));
-    changes.dialog.iter().for_each(|dialog| {
+    for page in &changes.new_pages {
+        add(format!("Opened the page {}: {}", page.name, page.url));
+    }
+    if let Some(dialog) = &changes.dialog {
         add(format!(
             "A dialog is open ({}): {}. Answer it with `dialog`.",
             dialog.kind,
             Value::from(dialog.message.as_str())
-        ))
-    });
-    changes.errors.iter().cloned().for_each(&mut add);
-    changes.closed.then(|| add(format!("The page {} has closed.", outcome.page)));
-    changes.unsettled.then(|| add("The page is still loading or changing.".into()));
+        ));
+    }
+    for error in &changes.errors {
+        add(error.clone());
+    }
+    if changes.closed {
+        add(format!("The page {} has closed.", outcome.page));
+    }
+    if changes.unsettled {
+        add("The page is still loading or changing.".into());
+    }
     if lines.is_empty() { "Done.".into() } else { lines.join("\n") }
 }

@@ -199,12 +199,12 @@ pub const GROUPS: &[(&str, &str)] = &[
     ("record", "Start, pause and stop a recording in a connected browser, and add your own events to it"),
     ("runs", "Start the agent without waiting, and follow, answer, pause or stop a run"),
     ("skill", "Turn a recording into a skill with parameters, and run, approve or install it"),
-    ("video", "Film a connected browser, with or without a recording"),
-    ("pages", "List, open, switch, close and film the pages that callers drive"),
-    ("screenshots", "List and fetch the pictures that `screenshot` took"),
+    ("video", "Capture a video of a connected browser, with or without a recording"),
+    ("pages", "List, open, switch and close the pages that callers drive, or capture a video of one"),
+    ("screenshots", "List and fetch the images that `screenshot` took"),
     ("script", "Run Playwright code in Node, against the pages that callers drive"),
     ("state", "Save and load cookies and localStorage, in Playwright's format"),
-    ("browser", "Start and stop a launched browser, or let go of your own"),
+    ("browser", "Start and stop a launched browser, or stop driving your own"),
     ("activity", "Poll the requests, console lines and errors of recorded and driven pages"),
 ];
 

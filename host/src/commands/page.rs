@@ -113,16 +113,19 @@ Some("keyboard"), ["timeout"], Outcome<Plain>, done }
 page_command! { Scroll as Scroll, "scroll" in ActOnPage, "POST" "/scroll", Browse, "--y 600",
 Some("scroll"), ["timeout"], Outcome<Scrolled>, |outcome| {
     let Scrolled { x, y, max_x, max_y } = outcome.result;
-    describe_outcome(outcome, &format!("At y {y} of {max_y}{}.", if max_x > 0 { format!(", x {x} of {max_x}") } else { String::new() }))
+    let horizontal = if max_x > 0 { format!(", x {x} of {max_x}") } else { String::new() };
+    describe_outcome(outcome, &format!("At y {y} of {max_y}{horizontal}."))
 } }
 page_command! { Drag as Drag, "drag" in ActOnPage, "POST" "/drag", Act, "e4 e11",
 Some("drag"), ["timeout"], Outcome<Plain>, done }
 page_command! { Download as Download, "download" in ActOnPage, "POST" "/download", Act, "text=Invoice",
-Some("download"), ["timeout"], Outcome<Saved>, |outcome| describe_outcome(outcome, &outcome.result.path) }
+Some("download"), ["timeout"], Outcome<Saved>,
+|outcome| describe_outcome(outcome, &outcome.result.path) }
 page_command! { Wait as Wait, "wait" in ActOnPage, "POST" "/wait", Read, "--text \"Order placed\"",
 Some("wait"), ["ms"], Outcome<Plain>, done }
 page_command! { Evaluate as Evaluate, "evaluate" in ActOnPage, "POST" "/execute/inline", RunCode, "document.links.length",
-Some("evaluate"), ["timeout"], Outcome<Evaluated>, |outcome| describe_outcome(outcome, &outcome.result.result.to_string()) }
+Some("evaluate"), ["timeout"], Outcome<Evaluated>,
+|outcome| describe_outcome(outcome, &outcome.result.result.to_string()) }
 
 impl Command for drive::Dialog {
     const SPEC: Spec = Spec { name: "dialog", route: Some(("POST", "/dialog")), effect: Effect::Act, example: "true" };
@@ -166,10 +169,11 @@ impl Command for drive::Upload {
     /// On the command line, a relative path is first tried against the user's working folder.
     async fn invoke(mut self, home: &Home, json: bool) -> Result<()> {
         for file in &mut self.files {
-            path::absolute(&file)
-                .into_iter()
-                .filter(|path| path.exists())
-                .for_each(|path| *file = path.display().to_string());
+            if let Ok(path) = path::absolute(&file)
+                && path.exists()
+            {
+                *file = path.display().to_string();
+            }
         }
         let outcome = client::call(home, self).await?;
         output::print(json, &outcome, &done(&outcome))

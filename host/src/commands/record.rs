@@ -242,7 +242,7 @@ async fn check_control(call: &Call, link: &Link, request: &WorkerRequest) -> Res
         || (recording.driven_tabs_only && !matches!(request, WorkerRequest::RecordResume));
     let message =
         "only the person can do that to a recording of their own browser, in the popup or with `tabtrace record`";
-    is_callers.then_some(()).ok_or_else(|| Error::new(ErrorCode::NotPermitted, message))
+    if is_callers { Ok(()) } else { Err(Error::new(ErrorCode::NotPermitted, message)) }
 }
 
 /// Declares a command that only sends one request to the worker.

@@ -98,12 +98,12 @@ impl VideoStart {
 
 fn check_control(call: &Call, link: &Link) -> Result<()> {
     let message = "a video of the person's own tabs is theirs alone; film a page, with /pages/NAME/recording/start";
-    call.has_run_of(link).then_some(()).ok_or_else(|| Error::new(ErrorCode::NotPermitted, message))
+    if call.has_run_of(link) { Ok(()) } else { Err(Error::new(ErrorCode::NotPermitted, message)) }
 }
 
 fn within(flag: &str, value: u32, range: RangeInclusive<u32>) -> Result<u32> {
     let message = format!("{flag} cannot be {value}; give a number from {} to {}", range.start(), range.end());
-    range.contains(&value).then_some(value).ok_or_else(|| Error::new(ErrorCode::InvalidInput, message))
+    if range.contains(&value) { Ok(value) } else { Err(Error::new(ErrorCode::InvalidInput, message)) }
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]

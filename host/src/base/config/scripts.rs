@@ -18,7 +18,7 @@ impl Settings {
     pub fn permit(&self) -> Result<()> {
         let message = "scripts run as programs on this machine, so they are off until the person sets `enabled = true` \
                        under [scripts] in config.toml";
-        self.enabled.then_some(()).ok_or_else(|| Error::new(ErrorCode::NotPermitted, message))
+        if self.enabled { Ok(()) } else { Err(Error::new(ErrorCode::NotPermitted, message)) }
     }
 
     pub fn node(&self) -> Result<PathBuf> {

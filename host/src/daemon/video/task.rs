@@ -140,7 +140,8 @@ impl VideoTask {
                 return None;
             }
             if is_resuming && self.queue().link.is_some() {
-                (is_resuming, writer.progress.was_resumed) = (false, true);
+                is_resuming = false;
+                writer.progress.was_resumed = true;
                 let resumed = Gap { cause: "video_interrupted".into(), detail: RESUMED.into(), lost: None };
                 self.report_gap(&daemon, Some(&resumed)).await;
             }

@@ -170,7 +170,9 @@ impl AdmittedClient {
 
     fn refuse(&self, id: Option<i64>, session: Option<&str>, error: &Error) {
         let mut reply = json!({ "id": id, "error": fault(error), "sessionId": session });
-        reply.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        if let Some(fields) = reply.as_object_mut() {
+            fields.retain(|_, value| !value.is_null());
+        }
         self.link.state().clients.deliver(self.id, ToClient::Message(reply.to_string()));
     }
 }

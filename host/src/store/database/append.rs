@@ -63,7 +63,8 @@ impl Store {
         let mut end_is_new = false;
         for mut event in new_events {
             if event.id == END_ID {
-                (ending, end_is_new) = (Some(EndEvent { event, provisional: false }), true);
+                ending = Some(EndEvent { event, provisional: false });
+                end_is_new = true;
             } else {
                 appended.lines.extend(session.push(&mut event, false)?);
             }

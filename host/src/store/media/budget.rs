@@ -58,7 +58,8 @@ impl Budget {
         let names = [RECORDINGS, VIDEOS, database::FILE, &format!("{}-wal", database::FILE)];
         let used = names.iter().map(|name| bytes_under(&self.home.path().join(name))).sum();
         let mut state = self.refreshed();
-        (state.storage.used_bytes, state.measured_at) = (used, Some(Instant::now()));
+        state.storage.used_bytes = used;
+        state.measured_at = Some(Instant::now());
         state.storage
     }
 

@@ -252,7 +252,8 @@ impl VideoWriter {
         if is_new {
             self.progress.frame_count += 1;
             self.changes.push(frame.at);
-            (self.progress.last_since, self.last_is_saved) = (frame.at, false);
+            self.progress.last_since = frame.at;
+            self.last_is_saved = false;
             let until = frame.at;
             let saved = block_in_place(|| match self.last.replace(frame) {
                 Some(previous) => self.key_frames.offer(&previous, until).map_err(write_failed),

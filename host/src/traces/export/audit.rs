@@ -19,10 +19,11 @@ use crate::{
 /// run's.
 pub fn prepare(folder: &Path) -> Result<()> {
     create_private_dir(folder)?;
-    let is_empty = media::names_in(folder)?.is_empty();
-    is_empty.then_some(()).ok_or_else(|| {
-        Error::new(ErrorCode::InvalidInput, format!("{} is not empty; name a new folder", folder.display()))
-    })
+    if !media::names_in(folder)?.is_empty() {
+        let message = format!("{} is not empty; name a new folder", folder.display());
+        return Err(Error::new(ErrorCode::InvalidInput, message));
+    }
+    Ok(())
 }
 
 #[derive(Default)]
@@ -61,7 +62,8 @@ impl Audit {
         match event.payload() {
             Some(Payload::SessionStart(start)) => self.summary = json!({ "task": start.task, "started_at": event.ts }),
             Some(Payload::RunStart(start)) => {
-                (self.is_run, self.summary["model"]) = (start.kind == RunKind::Agent, json!(start.model))
+                self.is_run = start.kind == RunKind::Agent;
+                self.summary["model"] = json!(start.model);
             }
             Some(Payload::LlmCall(call)) => {
                 let Some(number) = call.cycle else { return };
@@ -80,12 +82,12 @@ impl Audit {
                 );
                 cycle["duration_ms"] =
                     cycle["duration_ms"].as_u64().unwrap_or(0).saturating_add(action.duration_ms).into();
-                cycle["actions"]
-                    .as_array_mut()
-                    .into_iter()
-                    .for_each(|all| all.push(json!({ "action": call, "result": result })));
+                if let Some(actions) = cycle["actions"].as_array_mut() {
+                    actions.push(json!({ "action": call, "result": result }));
+                }
                 if cycle["action"].is_null() {
-                    (cycle["action"], cycle["result"]) = (call, result);
+                    cycle["action"] = call;
+                    cycle["result"] = result;
                 }
             }
             Some(Payload::RunResult(_) | Payload::SessionEnd(_)) => {

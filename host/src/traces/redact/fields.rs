@@ -110,7 +110,9 @@ pub fn retain_screenshots(event: &mut Event, stays: impl Fn(&str) -> bool) {
         }
     };
     for state in STATES {
-        event.data.get_mut(state).and_then(Value::as_object_mut).into_iter().for_each(retain);
+        if let Some(fields) = event.data.get_mut(state).and_then(Value::as_object_mut) {
+            retain(fields);
+        }
     }
     if event.kind == "llm_call" {
         retain(&mut event.data);

@@ -103,7 +103,8 @@ impl Video {
             let mut summary = self.summary.clone();
             purge_texts(&mut summary, plan, self.stopped_at);
             if may_show_it && !files.is_empty() {
-                (summary["recording"]["videoPath"], summary["keyFrames"]) = (Value::Null, json!([]));
+                summary["recording"]["videoPath"] = Value::Null;
+                summary["keyFrames"] = json!([]);
                 summary["note"] = "Its pictures were removed by `tabtrace redact`.".into();
             }
             if summary != self.summary {
@@ -138,7 +139,9 @@ fn purge_texts(summary: &mut Value, plan: &RedactionPlan, stopped_at: Timestamp)
         }
     };
     summary.get_mut("consoleLogs").and_then(Value::as_array_mut).into_iter().flatten().for_each(purge);
-    summary.get_mut("page").into_iter().for_each(purge);
+    if let Some(page) = summary.get_mut("page") {
+        purge(page);
+    }
 }
 
 fn read_json(path: &Path) -> Value {

@@ -73,7 +73,9 @@ impl Entry {
         let began = Timestamp(event.ts.0 - duration_ms as i64);
         self.inferred_start = Some(self.inferred_start.map_or(began, |earlier| earlier.min(began)));
         if is_first || self.start.is_none() {
-            (self.exchange, self.tab, self.step) = (exchange, event.tab, event.step.clone());
+            self.exchange = exchange;
+            self.tab = event.tab;
+            self.step = event.step.clone();
         }
         if is_first {
             self.start = Some(event.ts);
@@ -132,7 +134,8 @@ impl Entry {
     fn response(&self) -> Value {
         let mut none = Response::default();
         if self.socket_opened {
-            (none.status, none.status_text) = (101, "Switching Protocols".into());
+            none.status = 101;
+            none.status_text = "Switching Protocols".into();
         }
         let response = self.response.as_ref().unwrap_or(&none);
         let body = response.body.as_ref();
