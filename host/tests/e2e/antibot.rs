@@ -10,7 +10,7 @@ use crate::support::{Browser, Response, Site, Tab, TestHome, poll};
 const SECRET: &str = "vendorsecret";
 
 /// A running recording, and the antibot events that it should hold so far.
-struct Recording {
+struct AntibotRecording {
     tab: Tab,
     browser: Browser,
     site: Site,
@@ -18,7 +18,7 @@ struct Recording {
     expected: RefCell<Vec<String>>,
 }
 
-impl Recording {
+impl AntibotRecording {
     fn start() -> Self {
         let home = TestHome::new();
         let site = Site::new().page("/start", "<h1>Start</h1>");
@@ -90,7 +90,7 @@ const TURNSTILE: &str = r#"<form><div><div id=host></div>
 
 #[test]
 fn every_vendors_presence_is_told_and_blocks_nothing() {
-    let recording = Recording::start();
+    let recording = AntibotRecording::start();
     let invisible = frame("www.recaptcha.net", &ANCHOR.replace("normal", "invisible"));
     let imitation = "<div class=h-captcha><textarea hidden name=g-recaptcha-response></textarea></div>";
     for (vendor, html) in [
@@ -115,7 +115,7 @@ fn every_vendors_presence_is_told_and_blocks_nothing() {
 
 #[test]
 fn every_vendors_wall_is_told_and_cleared_by_the_page_behind_it() {
-    let recording = Recording::start();
+    let recording = AntibotRecording::start();
     let interstitial = "<script>window._cf_chl_opt = {}</script>".to_owned() + TURNSTILE;
     let rate_limit = "<div id=cf-error-details><h1><span>Error</span>\n<span>1015</span></h1></div>";
     let akamai = "<title>Access Denied</title><h1>Access Denied</h1>Reference&#32;&#35;18&#46;2d\
@@ -147,7 +147,7 @@ fn every_vendors_wall_is_told_and_cleared_by_the_page_behind_it() {
 
 #[test]
 fn a_widget_scrolls_into_view_opens_its_hidden_puzzle_and_is_answered() {
-    let recording = Recording::start();
+    let recording = AntibotRecording::start();
     let (anchor, bframe) = (frame("www.google.com", ANCHOR), frame("www.google.com", BFRAME));
     let page = format!(
         "<h1>Sign up</h1><div style='height: 3000px'></div>
@@ -170,7 +170,7 @@ fn a_widget_scrolls_into_view_opens_its_hidden_puzzle_and_is_answered() {
 
 #[test]
 fn turnstile_is_seen_in_its_closed_shadow_root() {
-    let recording = Recording::start();
+    let recording = AntibotRecording::start();
     // With the field renamed, only the frame can tell that this is a widget.
     recording.visit("shop.test", &TURNSTILE.replace("NAME", "proof"));
     recording.expect(&["cloudflare_turnstile present", "cloudflare_turnstile widget"]);
@@ -181,7 +181,7 @@ fn turnstile_is_seen_in_its_closed_shadow_root() {
 
 #[test]
 fn widgets_are_seen_in_a_sites_own_component_and_in_a_cross_site_frame() {
-    let recording = Recording::start();
+    let recording = AntibotRecording::start();
     let checkbox = frame("newassets.hcaptcha.com", &format!("{HCAPTCHA}#frame=checkbox"));
     let component = format!("<login-form><template shadowrootmode=closed>{checkbox}</template></login-form>");
     recording.visit("shop.test", &(script("js.hcaptcha.com", "/1/api.js") + &component));
@@ -200,7 +200,7 @@ fn widgets_are_seen_in_a_sites_own_component_and_in_a_cross_site_frame() {
 
 #[test]
 fn an_article_that_quotes_the_walls_is_none() {
-    let recording = Recording::start();
+    let recording = AntibotRecording::start();
     let article = r#"<title>Just a moment...</title><h1>Access Denied</h1>
         <p>Attention Required! Error 1020. Pardon Our Interruption. Incapsula incident ID. See errors.edgesuite.net.</p>
         <pre>window._cf_chl_opt = {}; &lt;div id="px-captcha"&gt; &lt;div id="cf-error-details"&gt;</pre>
@@ -215,7 +215,7 @@ fn an_article_that_quotes_the_walls_is_none() {
 
 #[test]
 fn a_wall_that_is_still_up_is_the_end_reason_and_owns_its_captcha() {
-    let recording = Recording::start();
+    let recording = AntibotRecording::start();
     recording.serve("/_Incapsula_Resource", "<h1>One more step</h1>");
     recording.visit("shop.test", "<iframe id=main-iframe src=/_Incapsula_Resource></iframe>");
     recording.expect(&["imperva denied"]);
@@ -227,7 +227,7 @@ fn a_wall_that_is_still_up_is_the_end_reason_and_owns_its_captcha() {
 
 #[test]
 fn going_back_to_a_wall_blocks_again_and_closing_its_tab_does_not() {
-    let recording = Recording::start();
+    let recording = AntibotRecording::start();
     recording.visit("shop.test", "<div id=px-captcha style='height: 99px'>Press and hold</div>");
     recording.expect(&["perimeterx challenge"]);
     recording.visit("news.test", "<h1>News</h1>");
@@ -242,7 +242,7 @@ fn going_back_to_a_wall_blocks_again_and_closing_its_tab_does_not() {
 
 #[test]
 fn a_wall_is_told_once_across_a_killed_worker_and_its_end_across_a_pause() {
-    let recording = Recording::start();
+    let recording = AntibotRecording::start();
     recording.visit("shop.test", "<div id=px-captcha style='height: 99px'>Press and hold</div><input>");
     recording.expect(&["perimeterx challenge"]);
     recording.browser.kill_worker();

@@ -6,7 +6,7 @@ use serde_json::Value;
 use tabtrace::setup::browser::find_browser;
 use tabtrace_schema::Event;
 
-use crate::support::{Display, OFFLINE_FLAGS, Output, Process, TestHome, is_running, poll};
+use crate::support::{Display, OFFLINE_FLAGS, Output, Process, TestHome, is_running, low_cost_browser, poll};
 
 /// Chromium, kept from the network, which notes its pid in `browser.pid`.
 fn watched_browser(home: &TestHome) -> PathBuf {
@@ -20,13 +20,13 @@ fn assert_no_browser_is_left(home: &TestHome) {
 }
 
 #[test]
-fn the_tour_tells_its_story_and_keeps_its_secrets() {
+fn the_tour_prints_its_steps_and_keeps_its_secrets() {
     let home = TestHome::new();
     let output = Output::of(home.command(&["demo", "--headless"]).env("TABTRACE_BROWSER", watched_browser(&home)));
     assert_eq!(output.code, 0, "{output:?}");
     assert_no_browser_is_left(&home);
 
-    let mut story = output.stdout.lines();
+    let mut steps = output.stdout.lines();
     for step in [
         "Started recording “Buy a gooseneck kettle”",
         "Clicked the “Sign in” link",
@@ -44,9 +44,9 @@ fn the_tour_tells_its_story_and_keeps_its_secrets() {
         "/confirmation.html",
         "Recording completed",
     ] {
-        assert!(story.any(|line| line.contains(step)), "no “{step}” in its place in:\n{}", output.stdout);
+        assert!(steps.any(|line| line.contains(step)), "no “{step}” in its place in:\n{}", output.stdout);
     }
-    assert_eq!(fs::read_to_string(story.last().unwrap().trim()).unwrap(), home.text(&["export", "last"]));
+    assert_eq!(fs::read_to_string(steps.last().unwrap().trim()).unwrap(), home.text(&["export", "last"]));
     // One of the shop's pictures is as many bytes long as the CVC says.
     assert!(!home.text(&["export", "last"]).replace("\"content-length\":\"737\"", "").contains("\"737\""));
     for secret in ["pour-over-at-93C", "4242 4242", "4242424242424242", "\"value\":\"737\""] {
@@ -59,7 +59,7 @@ fn the_tour_tells_its_story_and_keeps_its_secrets() {
 #[test]
 fn with_no_display_the_tour_runs_by_itself_and_prints_one_json_object() {
     let home = TestHome::new();
-    let toured = Output::of(home.command(&["demo", "--json"]).env("TABTRACE_BROWSER", watched_browser(&home))).json();
+    let toured = Output::of(home.command(&["demo", "--json"]).env("TABTRACE_BROWSER", low_cost_browser(&home))).json();
     let events: Vec<Event> = serde_json::from_value(toured["events"].clone()).unwrap();
     assert_eq!(events, home.export(toured["session_id"].as_str().unwrap()));
     assert_eq!(events.last().unwrap().kind, "session_end");

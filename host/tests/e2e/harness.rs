@@ -1,11 +1,14 @@
-//! The other tests prove nothing unless their input really arrives.
+//! The other tests prove nothing unless their input really arrives, and their browser has nothing from an earlier test.
 
 use serde_json::json;
 
-use crate::support::{Browser, BrowserOptions, Modifiers, Site, TestHome};
+use crate::{
+    recording::Recording,
+    support::{Browser, BrowserOptions, Modifiers, Site, TestHome, wait_until},
+};
 
 fn without_host(windowed: bool) -> BrowserOptions {
-    BrowserOptions { without_host: true, windowed, ..BrowserOptions::default() }
+    BrowserOptions { without_host: true, windowed, ..BrowserOptions::fresh() }
 }
 
 #[test]
@@ -58,4 +61,30 @@ fn the_popup_opens_and_the_worker_can_be_killed_with_and_without_a_window() {
         browser.restart();
         assert_eq!(browser.popup().eval("chrome.storage.local.get('kept')"), json!({ "kept": 7 }));
     }
+}
+
+#[test]
+fn a_reused_browser_has_nothing_from_the_test_before() {
+    let site = || Site::new().page("/", "<input aria-label=Note>");
+    // Another test may take the browser in between, and then this one tries again.
+    wait_until("the same browser to come back", || {
+        let earlier = Recording::on(site());
+        earlier.tab.eval("document.cookie = 'left=over'");
+        earlier.tab.fill("input", "left-over-text");
+        earlier.wait_for("Typed");
+        earlier.browser.new_tab(&earlier.site.url("/"));
+        let folder = earlier.browser.user_data_dir().to_owned();
+        let profile_id = earlier.browser.profile()["id"].take();
+        drop(earlier);
+
+        let later = Recording::ready(site());
+        assert_ne!(later.browser.profile()["id"], profile_id);
+        assert_eq!(later.home.json(&["record", "status"])["state"], "idle");
+        assert_eq!(later.home.json(&["list"])["sessions"], json!([]));
+        assert_eq!(later.browser.eval_in_worker("chrome.tabs.query({}).then((tabs) => tabs.length)"), 1);
+        assert_eq!(later.browser.eval_in_worker("chrome.scripting.getRegisteredContentScripts()"), json!([]));
+        assert_eq!(later.tab.eval("document.cookie"), "");
+        later.assert_nowhere(&["left-over-text"]);
+        later.browser.user_data_dir() == folder
+    });
 }

@@ -33,7 +33,7 @@ fn failures(home: &TestHome) -> Vec<String> {
 }
 
 #[test]
-fn a_person_installs_loads_the_folder_records_and_uninstalls() {
+fn a_user_installs_loads_the_folder_records_and_uninstalls() {
     let home = TestHome::new();
     assert_eq!(failures(&home), ["extension", "host", "manifest"]);
     assert!(home.run(&["doctor"]).stdout.contains(".json is not installed"));

@@ -4,8 +4,8 @@ use serde_json::json;
 
 use crate::support::{Browser, BrowserOptions, Site, Tab, TestHome};
 
-fn without_host() -> Browser {
-    Browser::start_with(&TestHome::new(), BrowserOptions { without_host: true, ..BrowserOptions::default() })
+fn without_host(options: BrowserOptions) -> Browser {
+    Browser::start_with(&TestHome::new(), BrowserOptions { without_host: true, ..options })
 }
 
 #[track_caller]
@@ -97,7 +97,7 @@ fn a_recording_is_made_by_keyboard_and_markup_in_its_task_and_steps_stays_text()
 
 #[test]
 fn a_bad_privacy_entry_is_refused_by_name_and_good_ones_are_remembered() {
-    let mut browser = without_host();
+    let mut browser = without_host(BrowserOptions::fresh());
     let popup = open_privacy(&browser);
     let to_save = ["#not-secret-selectors", "#secret-sites", "#excluded-sites", "#save-privacy"];
     for bad in ["##pin", "input[name=pin", "[name='pin"] {
@@ -130,7 +130,7 @@ fn a_bad_privacy_entry_is_refused_by_name_and_good_ones_are_remembered() {
 
 #[test]
 fn without_a_host_the_popup_names_the_remedy_and_outlives_its_worker() {
-    let browser = without_host();
+    let browser = without_host(BrowserOptions::default());
     let popup = open_privacy(&browser);
     wait_for_text_in(&popup, "host", "tabtrace install");
     popup.type_text("#unsaved");
@@ -152,7 +152,7 @@ fn edits_outlast_the_popup_and_an_entry_that_can_match_nothing_is_warned_of() {
     let browser = Browser::start(&home);
     let is_unsaved = "document.getElementById('privacy-unsaved').checkVisibility()";
     let popup = open_privacy(&browser);
-    popup.show_off("popup-privacy");
+    popup.save_screenshots("popup-privacy");
     for entries in ["salary", "#tag-token", "localhost", "amazon"] {
         popup.type_text(entries);
         popup.press("Tab");
@@ -165,10 +165,10 @@ fn edits_outlast_the_popup_and_an_entry_that_can_match_nothing_is_warned_of() {
         json!([popup.eval(LISTS), popup.eval(is_unsaved), popup.text("#privacy-count")]),
         json!([entered, true, ""])
     );
-    popup.show_off("popup-privacy-unsaved");
+    popup.save_screenshots("popup-privacy-unsaved");
     popup.click("#save-privacy");
     wait_for_text_in(&popup, "privacy-result", "Saved, with a warning");
-    popup.show_off("popup-privacy-warnings");
+    popup.save_screenshots("popup-privacy-warnings");
     popup.close();
 
     let popup = open_privacy(&browser);

@@ -55,9 +55,9 @@ fn a_recording_is_finished_first() {
     wait_until("the folder to be refreshed", || extension::is_current(home.home()));
     wait_for_build(&home, OTHER_BUILD);
     tab.click("#two");
-    let story: Vec<_> = home.stop_and_export().iter().map(|event| event.in_words()).collect();
-    let clicks = story.iter().filter(|line| line.starts_with("Clicked")).count();
-    assert!(clicks == 2 && !story.concat().contains("interrupted"), "{story:#?}");
+    let steps: Vec<_> = home.stop_and_export().iter().map(|event| event.in_words()).collect();
+    let clicks = steps.iter().filter(|line| line.starts_with("Clicked")).count();
+    assert!(clicks == 2 && !steps.concat().contains("interrupted"), "{steps:#?}");
     wait_for_build(&home, BUILD);
 }
 

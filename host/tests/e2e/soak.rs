@@ -18,11 +18,11 @@ const PAGE: &str = "<!doctype html><title>Soak</title><input id=note><button id=
     <input id=password type=password><input id=box type=checkbox><a id=link></a><script>
     const life = Number(new URLSearchParams(location.search).get('life'));
     let count = 0;
-    window.ledger = [];
+    window.log = [];
     link.href = `/?life=${life + 1}`;
     link.textContent = 'Next';
     const rename = (control) => control.ariaLabel = `${location.hostname} ${control.id} ${life} ${count++}`;
-    const enter = (type, control, value) => ledger.push({ name: `${type} ${control.ariaLabel}`, value, ts: Date.now() }) && rename(control);
+    const enter = (type, control, value) => log.push({ name: `${type} ${control.ariaLabel}`, value, ts: Date.now() }) && rename(control);
     [button, box, note, password, link].forEach(rename);
     button.onclick = () => { enter('click', button); fetch('/ping') };
     box.onchange = () => enter('check', box);
@@ -68,9 +68,9 @@ impl Profile {
     }
 
     /// Takes the page's record, and gives the address of the page after it.
-    fn take_ledger(&mut self) -> String {
-        let [ledger, life]: [Value; 2] = serde_json::from_value(self.tab().eval("[ledger.splice(0), life]")).unwrap();
-        self.happened.extend(Vec::<Happened>::deserialize(ledger).unwrap());
+    fn take_page_log(&mut self) -> String {
+        let [log, life]: [Value; 2] = serde_json::from_value(self.tab().eval("[log.splice(0), life]")).unwrap();
+        self.happened.extend(Vec::<Happened>::deserialize(log).unwrap());
         format!("{}{}", self.tabs[self.front].1, life.as_u64().unwrap() + 1)
     }
 
@@ -91,7 +91,7 @@ impl Profile {
             18 => enter("password", format!("{PLANTED}{:05}", random.u16(..))),
             _ => {
                 self.tab().eval("enter('click', { ariaLabel: link.ariaLabel })");
-                let next = self.take_ledger();
+                let next = self.take_page_log();
                 self.tab().click("#link");
                 self.tab().wait_for_url(&next);
             }
@@ -109,7 +109,7 @@ impl Profile {
             "relay" => end(&self.browser.profile()["relay_pid"]),
             "daemon" => end(&home.json(&["status"])["daemon_pid"]),
             _ => {
-                let next = self.take_ledger();
+                let next = self.take_page_log();
                 self.tab().crash();
                 self.tab().goto(&next);
             }
@@ -189,7 +189,7 @@ fn nothing_is_doubled_or_lost_without_a_gap_and_no_password_is_stored() {
     for profile in &mut profiles {
         for front in 0..profile.tabs.len() {
             profile.front = front;
-            profile.take_ledger();
+            profile.take_page_log();
         }
         profile.browser.profile();
         let stopped = home.json(&["record", "stop", "--profile", &profile.id]);

@@ -9,19 +9,19 @@ use std::{
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
-use super::{Bench, perception::COUNTER};
+use super::{RunFixture, perception::COUNTER};
 use crate::{
     recording::Trace,
     support::{
         BrowserOptions, Output, Process, Site, kill,
-        model::{Model, Say, call, done},
+        model::{Model, ModelReply, call, done},
         poll, wait_until,
     },
 };
 
 #[test]
 fn each_budget_is_checked_before_each_call() {
-    let b = Bench::of(COUNTER);
+    let b = RunFixture::of(COUNTER);
     for (flags, reason, calls) in [
         (&["--max-cycles", "2"][..], "budget_cycles", 2),
         (&["--max-cycles", "9", "--budget-cycles", "1"], "budget_cycles", 1),
@@ -33,10 +33,13 @@ fn each_budget_is_checked_before_each_call() {
         b.run(&model, flags).assert(1, reason);
         assert_eq!(model.requests().len(), calls, "{flags:?}");
     }
-    let silent = Model::new(|_| Say::Nothing);
+    let silent = Model::new(|_| ModelReply::Nothing);
     b.run(&silent, &["--max-duration", "3000"]).assert(1, "budget_time");
     let idling = Model::new(|_| {
-        Say::Calls(vec![("wait", json!({ "ms": 30_000 })), ("done", json!({ "success": true, "summary": "Late" }))])
+        ModelReply::Calls(vec![
+            ("wait", json!({ "ms": 30_000 })),
+            ("done", json!({ "success": true, "summary": "Late" })),
+        ])
     });
     b.run(&idling, &["--max-duration", "3000"]).assert(1, "budget_time");
     b.home.write_config("[agent]\nmax_cycles = 1\nmodel = 'claude-opus-5-6'");
@@ -48,7 +51,9 @@ fn each_budget_is_checked_before_each_call() {
 
 #[test]
 fn it_is_told_when_it_is_stuck_and_then_stopped() {
-    let b = Bench::on(Site::new().page("/", &format!("{COUNTER}<a href=/b>Over</a>")).page("/b", "<a href=/>Over</a>"));
+    let b = RunFixture::on(
+        Site::new().page("/", &format!("{COUNTER}<a href=/b>Over</a>")).page("/b", "<a href=/>Over</a>"),
+    );
     for target in ["Idle", "Over"] {
         let model = Model::new(move |seen| seen.click(target));
         b.run(&model, &[]).assert(1, "agent_loop");
@@ -73,7 +78,7 @@ fn it_is_told_when_it_is_stuck_and_then_stopped() {
 
 #[test]
 fn each_failure_of_the_api_ends_with_its_reason_after_the_retries_that_it_deserves() {
-    let b = Bench::of(COUNTER);
+    let b = RunFixture::of(COUNTER);
     const SOON: (&str, &str) = ("retry-after-ms", "1");
     let spent = json!({ "error": { "message": "cap", "details": { "error_code": "enforced_spend_limit_reached" } } });
     for (status, headers, body, reason, requests) in [
@@ -88,17 +93,21 @@ fn each_failure_of_the_api_ends_with_its_reason_after_the_retries_that_it_deserv
         (200, vec![], "<html>Sign in to the Wi-Fi".into(), "model_reply_malformed", 1),
         (200, vec![], r#"{"content": 5}"#.into(), "model_reply_malformed", 1),
     ] {
-        let model = Model::new(move |_| Say::Http(status, headers.clone(), body.clone()));
+        let model = Model::new(move |_| ModelReply::Http(status, headers.clone(), body.clone()));
         let ran = b.run(&model, &[]);
         assert_eq!(ran.assert(4, reason).trace.each("llm_call", "/attempts"), json!([requests]));
         assert_eq!(model.requests().len(), requests, "{status}");
     }
     let tries = AtomicU32::new(0);
     let recovering = Model::new(move |_| {
-        if tries.fetch_add(1, Ordering::Relaxed) < 2 { Say::Http(503, vec![], String::new()) } else { done("At last") }
+        if tries.fetch_add(1, Ordering::Relaxed) < 2 {
+            ModelReply::Http(503, vec![], String::new())
+        } else {
+            done("At last")
+        }
     });
     b.run(&recovering, &[]).assert(3, "agent_done");
-    b.run(&Model::new(|_| Say::Nothing), &["--api-timeout", "200"]).assert(4, "model_timeout");
+    b.run(&Model::new(|_| ModelReply::Nothing), &["--api-timeout", "200"]).assert(4, "model_timeout");
 
     let mut wrong_key = b.command(&recovering, &["run", "Go"]);
     let refused = b.ran(Output::of(wrong_key.env("ANTHROPIC_API_KEY", "dummy-wrong-key")));
@@ -111,28 +120,29 @@ fn each_failure_of_the_api_ends_with_its_reason_after_the_retries_that_it_deserv
 
 #[test]
 fn no_call_of_a_refused_or_broken_reply_is_run() {
-    let b = Bench::of(COUNTER);
+    let b = RunFixture::of(COUNTER);
     for (stop, reason) in [
         ("refusal", "model_refused"),
         ("max_tokens", "model_reply_cut_off"),
         ("schema_enforcement_failed", "model_reply_malformed"),
     ] {
-        let model = Model::new(move |seen| Say::Stopping(stop, vec![seen.clicking("Add")]));
+        let model = Model::new(move |seen| ModelReply::Stopping(stop, vec![seen.clicking("Add")]));
         assert!(b.run(&model, &["--max-consecutive-errors", "2"]).assert(4, reason).trace.all("click").is_empty());
     }
-    b.run(&Model::new(|_| Say::Calls(Vec::new())), &["--max-consecutive-errors", "2"])
+    b.run(&Model::new(|_| ModelReply::Calls(Vec::new())), &["--max-consecutive-errors", "2"])
         .assert(4, "model_reply_malformed");
     let mending = Model::new(|seen| match () {
-        _ if seen.latest.contains("cut off") => Say::Calls(Vec::new()),
-        _ if seen.latest.contains("no tool call") => {
-            Say::Stopping("a_reason_of_tomorrow", vec![("done", json!({ "success": true, "summary": "Mended" }))])
-        }
-        _ => Say::Stopping("max_tokens", Vec::new()),
+        _ if seen.latest.contains("cut off") => ModelReply::Calls(Vec::new()),
+        _ if seen.latest.contains("no tool call") => ModelReply::Stopping(
+            "a_reason_of_tomorrow",
+            vec![("done", json!({ "success": true, "summary": "Mended" }))],
+        ),
+        _ => ModelReply::Stopping("max_tokens", Vec::new()),
     });
     b.run(&mending, &[]).assert(3, "agent_done");
 }
 
-impl Bench {
+impl RunFixture {
     /// Begins a run, and does `act` with its process id once the model has been asked.
     fn interrupted(&self, model: &Model, act: impl FnOnce(u32)) -> Output {
         let out = tempfile::NamedTempFile::new().unwrap();
@@ -153,8 +163,9 @@ impl Bench {
 
 #[test]
 fn it_is_stopped_at_once_from_anywhere() {
-    let b = Bench::of(COUNTER);
-    let (silent, waiting) = (Model::new(|_| Say::Nothing), Model::new(|_| call("wait", json!({ "ms": 30_000 }))));
+    let b = RunFixture::of(COUNTER);
+    let (silent, waiting) =
+        (Model::new(|_| ModelReply::Nothing), Model::new(|_| call("wait", json!({ "ms": 30_000 }))));
     let ctrl_c = |pid: u32| kill_process(Pid::from_raw(pid as i32).unwrap(), Signal::INT).unwrap();
     assert_eq!(b.ran(b.interrupted(&silent, ctrl_c)).assert(4, "user_stop").trace.all("llm_call").len(), 1);
     let stop_recording = |_| {
@@ -182,7 +193,7 @@ fn it_is_stopped_at_once_from_anywhere() {
 #[test]
 fn cancel_on_the_debugging_bar_ends_the_run() {
     let options = BrowserOptions { windowed: true, flags: vec!["--test-type".into()], ..Default::default() };
-    let (b, silent) = (Bench::start(Site::new().page("/", COUNTER), options), Model::new(|_| Say::Nothing));
+    let (b, silent) = (RunFixture::start(Site::new().page("/", COUNTER), options), Model::new(|_| ModelReply::Nothing));
     let front = b.browser.open(&b.site.url_on("b.test", "/"));
     let height = front.eval("innerHeight");
     let cancel = |_| {
@@ -199,7 +210,7 @@ fn cancel_on_the_debugging_bar_ends_the_run() {
 
 #[test]
 fn it_outlives_the_worker_and_ends_with_the_daemon_or_the_browser() {
-    let mut b = Bench::of(COUNTER);
+    let mut b = RunFixture::of(COUNTER);
     let (go_on, may_go_on) = std::sync::mpsc::channel::<()>();
     let may_go_on = std::sync::Mutex::new(may_go_on);
     let model = Model::new(move |seen| {
@@ -212,7 +223,7 @@ fn it_outlives_the_worker_and_ends_with_the_daemon_or_the_browser() {
     };
     b.ran(b.interrupted(&model, kill_worker)).assert(3, "agent_done");
 
-    let silent = Model::new(|_| Say::Nothing);
+    let silent = Model::new(|_| ModelReply::Nothing);
     assert_eq!(
         b.interrupted(&silent, |_| kill(b.home.json(&["status"])["daemon_pid"].as_u64().unwrap() as u32)).code,
         4

@@ -8,12 +8,12 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::Bench;
+use super::RunFixture;
 use crate::{
     recording::Trace,
     support::{
-        Background, Browser, Output, TestHome,
-        model::{Model, Say, call, done},
+        Background, Browser, Output, TestHome, low_cost_browser,
+        model::{Model, ModelReply, call, done},
         wait_until,
     },
 };
@@ -21,13 +21,20 @@ use crate::{
 #[test]
 fn the_demo_makes_both_samples_from_real_runs_with_no_key() {
     let home = TestHome::new();
-    let failure = home.json(&["demo", "--sample", "failure"]);
+    let sample = |arguments: &[&str]| {
+        let mut command = home.command(&["--json", "demo", "--sample"]);
+        let output = Output::of(command.args(arguments).env("TABTRACE_BROWSER", low_cost_browser(&home)));
+        assert_eq!(output.code, 0, "{output:?}");
+        output.json()
+    };
+    let failure = sample(&["failure"]);
     let trace = Trace::checked(home.export("last"));
-    assert!(trace.all("agent_action").iter().all(|action| action["data"]["ok"] == true));
+    let actions = trace.all("agent_action");
+    assert!(!actions.is_empty() && actions.iter().all(|action| action["data"]["ok"] == true), "{actions:?}");
     assert_eq!([&failure["status"], &trace.each("final_check", "/actual")[0]], ["failed", "Glass kettle · Simmer"]);
     assert!(fs::read_to_string(failure["report_path"].as_str().unwrap()).unwrap().contains("not a real model"));
 
-    let evaluation = home.json(&["demo", "--sample", "evaluation", "-o", "six"]);
+    let evaluation = sample(&["evaluation", "-o", "six"]);
     assert_eq!(["passed", "failed", "unverified", "errored"].map(|count| evaluation[count].clone()), [3, 2, 1, 0]);
     let group = &evaluation["failure_groups"][0];
     assert!(
@@ -43,19 +50,19 @@ fn the_demo_makes_both_samples_from_real_runs_with_no_key() {
     let page = browser.open(&format!("file://{}", evaluation["report_path"].as_str().unwrap()));
     assert!(page.text(".rate").contains("19% to 81%"));
     crate::report::assert_accessible(&page, "the evaluation");
-    page.show_off("evaluation");
+    page.save_screenshots("evaluation");
     page.click("article a");
     page.wait_for_url("attempt-2.html");
 }
 
 #[test]
 fn attempts_in_a_connected_browser_are_counted_compared_and_written_for_ci() {
-    let b = Bench::of("<button onclick='document.title = `Yes`'>Right</button>");
+    let b = RunFixture::of("<button onclick='document.title = `Yes`'>Right</button>");
     let attempts = AtomicU32::new(0);
     let model =
         Model::new(move |seen| match (seen.turn, attempts.fetch_add((seen.turn == 0).into(), Ordering::Relaxed)) {
             (0, 1) => done("<b>Not really</b> & \u{1} \"]]>"),
-            (0, 2) => Say::Http(400, Vec::new(), String::new()),
+            (0, 2) => ModelReply::Http(400, Vec::new(), String::new()),
             (0, _) => seen.click("Right"),
             _ => done("Done"),
         });
@@ -103,7 +110,7 @@ fn attempts_in_a_connected_browser_are_counted_compared_and_written_for_ci() {
 
 #[test]
 fn ctrl_c_in_an_attempt_or_between_two_cuts_the_series_short_and_counts_against_nothing() {
-    let b = Bench::of("<title>Yes</title>");
+    let b = RunFixture::of("<title>Yes</title>");
     let (calls, pipe) = (AtomicU32::new(0), b.home.scratch("between/attempt-1.html"));
     let made_pipe = pipe.clone();
     let model = Model::new(move |_| match calls.fetch_add(1, Ordering::Relaxed) {
@@ -154,5 +161,5 @@ fn ctrl_c_in_an_attempt_or_between_two_cuts_the_series_short_and_counts_against_
     assert!(page.text(".notice").starts_with("Cut short after 2 of 5 attempts"));
     assert!(page.text("table").contains("Not counted") && page.text("table").contains("Attempts 4 to 5"));
     crate::report::assert_accessible(&page, "the evaluation");
-    page.show_off("evaluation-cut-short");
+    page.save_screenshots("evaluation-cut-short");
 }

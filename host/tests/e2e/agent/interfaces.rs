@@ -4,17 +4,19 @@ use std::{fs, os::unix::fs::PermissionsExt};
 
 use serde_json::{Value, json};
 
-use super::{Bench, find_cheapest_kettle, shop};
+use super::{RunFixture, find_cheapest_kettle, shop};
 use crate::support::{
     BrowserOptions, Mcp, Output, Rest, Site,
-    model::{KEY, Model, Say, done},
+    model::{KEY, Model, ModelReply, done},
 };
 
 #[test]
 fn rest_and_mcp_start_follow_and_cancel() {
     let (b, model) = (
-        Bench::of(""),
-        Model::new(|seen| if seen.text.contains("Task: Hang") { Say::Nothing } else { find_cheapest_kettle(seen) }),
+        RunFixture::of(""),
+        Model::new(
+            |seen| if seen.text.contains("Task: Hang") { ModelReply::Nothing } else { find_cheapest_kettle(seen) },
+        ),
     );
     let (rest, mcp) = (Rest::of(&b.home), Mcp::start(&b.home, &[]));
     b.log_in(&model);
@@ -35,7 +37,7 @@ fn rest_and_mcp_start_follow_and_cancel() {
 
 #[test]
 fn a_caller_cannot_approve_raise_a_budget_or_name_a_secret_or_an_endpoint() {
-    let b = Bench::start(Site::new(), BrowserOptions { own: true, ..Default::default() });
+    let b = RunFixture::start(Site::new(), BrowserOptions { own: true, ..Default::default() });
     let rest = Rest::of(&b.home);
     for (field, value, code) in [
         ("yes", json!(true), "not_permitted"),
@@ -51,7 +53,7 @@ fn a_caller_cannot_approve_raise_a_budget_or_name_a_secret_or_an_endpoint() {
 
 #[test]
 fn the_stored_key_is_the_owners_and_goes_only_to_its_endpoint() {
-    let (b, stored, other) = (Bench::of(""), Model::new(|_| done("Stored")), Model::new(|_| done("Other")));
+    let (b, stored, other) = (RunFixture::of(""), Model::new(|_| done("Stored")), Model::new(|_| done("Other")));
     fs::write(b.home.scratch("key"), format!("\u{feff}{KEY}\r\n")).unwrap();
     let logged_in = Output::of(
         b.home.command(&["login", "--base-url", &stored.url]).stdin(fs::File::open(b.home.scratch("key")).unwrap()),

@@ -5,9 +5,9 @@ mod evaluation;
 mod interfaces;
 mod panel;
 mod perception;
-mod person;
 mod safety;
 mod tasks;
+mod user;
 
 use std::process::Command;
 
@@ -17,28 +17,29 @@ use crate::{
     recording::Trace,
     support::{
         Browser, BrowserOptions, Output, Site, TestHome,
-        model::{KEY, Model, Say, Seen, call},
+        model::{KEY, Model, ModelReply, ModelRequest, call},
         poll,
     },
 };
 
 pub const PASSWORD: &str = "pour-over-at-93C";
 
-pub struct Bench {
+/// A browser, a site and a home, for tests of agent runs, skills and observed programs.
+pub struct RunFixture {
     pub browser: Browser,
     pub site: Site,
     pub home: TestHome,
 }
 
 /// A run that has ended.
-pub struct Ran {
+pub struct FinishedRun {
     pub code: i32,
     pub result: Value,
     pub stderr: String,
     pub trace: Trace,
 }
 
-impl Bench {
+impl RunFixture {
     pub fn start(site: Site, options: BrowserOptions) -> Self {
         let home = TestHome::new();
         Self { browser: Browser::start_with(&home, options), site, home }
@@ -65,24 +66,24 @@ impl Bench {
 
     /// Begins at the site's `/`.
     #[track_caller]
-    pub fn run(&self, model: &Model, flags: &[&str]) -> Ran {
+    pub fn run(&self, model: &Model, flags: &[&str]) -> FinishedRun {
         self.run_at(model, &self.url("/"), flags)
     }
 
     #[track_caller]
-    pub fn run_at(&self, model: &Model, url: &str, flags: &[&str]) -> Ran {
+    pub fn run_at(&self, model: &Model, url: &str, flags: &[&str]) -> FinishedRun {
         self.ran(Output::of(&mut self.command(model, &[&["run", "Do the chore", "--url", url], flags].concat())))
     }
 
-    /// Whatever came of it, its trace is whole and says the same.
+    /// Reads a run's result, and checks that its trace is complete and has the same status and reason.
     #[track_caller]
-    pub fn ran(&self, output: Output) -> Ran {
+    pub fn ran(&self, output: Output) -> FinishedRun {
         let result = output.json();
         let trace =
             Trace::checked(self.home.export(result["session_id"].as_str().unwrap_or_else(|| panic!("{output:?}"))));
         let end = &trace.all("session_end")[0]["data"];
         assert_eq!([&end["status"], &end["reason"]], [&result["status"], &result["reason"]], "{output:?}");
-        Ran { code: output.code, result, stderr: output.stderr, trace }
+        FinishedRun { code: output.code, result, stderr: output.stderr, trace }
     }
 
     /// Waits until the latest run fits, and gives it.
@@ -106,7 +107,7 @@ impl Bench {
     }
 }
 
-impl Ran {
+impl FinishedRun {
     #[track_caller]
     pub fn assert(&self, code: i32, reason: &str) -> &Self {
         assert_eq!(
@@ -130,11 +131,11 @@ pub fn shop() -> String {
 }
 
 /// Searches the sample shop, sorts by price, and returns the first product.
-pub fn find_cheapest_kettle(seen: &Seen) -> Say {
+pub fn find_cheapest_kettle(seen: &ModelRequest) -> ModelReply {
     if !seen.has("Results for") {
         let mut search = seen.typing("Search products", "kettle");
         (search.1["submit"], search.1["why"]) = (true.into(), "Search for kettles first".into());
-        return Say::Calls(vec![search]);
+        return ModelReply::Calls(vec![search]);
     }
     if !seen.has("- text: Lowest price") {
         return call(

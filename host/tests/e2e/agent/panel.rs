@@ -1,15 +1,15 @@
-//! The real side panel, in the person's own browser.
+//! The real side panel, in the user's own browser.
 
 use serde_json::json;
 
-use super::{Bench, PASSWORD, find_cheapest_kettle, perception::COUNTER, shop, tasks::tend_groups};
+use super::{PASSWORD, RunFixture, find_cheapest_kettle, perception::COUNTER, shop, tasks::edit_groups};
 use crate::support::{
     BrowserOptions, Django, Site, Tab, kill,
     model::{Model, call, done},
     wait_until,
 };
 
-impl Bench {
+impl RunFixture {
     pub fn own(site: Site) -> Self {
         Self::start(
             site,
@@ -20,7 +20,7 @@ impl Bench {
     pub fn open_panel(&self) -> Tab {
         let popup = self.browser.popup();
         popup.wait_for("start.checkVisibility()");
-        popup.show_off("popup-idle");
+        popup.save_screenshots("popup-idle");
         popup.click("#open-panel");
         let panel = self.browser.tab("panel.html");
         panel.wait_for("start.checkVisibility() && host.dataset.state === 'connected'");
@@ -29,7 +29,7 @@ impl Bench {
 
     pub fn answer(&self, panel: &Tab, asked: &str, button: &str) {
         panel.wait_for(&format!("question.checkVisibility() && question.innerText.includes({})", json!(asked)));
-        panel.show_off("panel-question");
+        panel.save_screenshots("panel-question");
         // The panel takes no answer within half a second, which was meant for whatever was there before.
         panel.eval("new Promise((read) => setTimeout(read, 510))");
         panel.click(button);
@@ -46,13 +46,13 @@ fn give(panel: &Tab, task: &str) {
 
 #[test]
 fn a_task_is_typed_followed_and_approved_in_the_shop_and_in_djangos_admin() {
-    let (b, django) = (Bench::own(Site::new()), Django::start("ada", PASSWORD));
+    let (b, django) = (RunFixture::own(Site::new()), Django::start("ada", PASSWORD));
     let model =
         Model::new(
-            |seen| if seen.text.contains("Task: Tend") { tend_groups(seen) } else { find_cheapest_kettle(seen) },
+            |seen| if seen.text.contains("Task: Tend") { edit_groups(seen) } else { find_cheapest_kettle(seen) },
         );
     let (tab, panel) = (b.browser.open(&shop()), b.open_panel());
-    panel.show_off("panel-empty");
+    panel.save_screenshots("panel-empty");
     give(&panel, "Try it with no key");
     panel.wait_for_text("tabtrace login");
     assert_eq!(panel.eval("task.value"), "Try it with no key");
@@ -64,7 +64,7 @@ fn a_task_is_typed_followed_and_approved_in_the_shop_and_in_djangos_admin() {
         "steps.children.length === 3 && [...steps.querySelectorAll('img')].every((image) => image.naturalWidth > 500)",
     );
     assert!(panel.text("#used").contains("$0.0") && panel.text("#steps").contains("The cheapest will come first"));
-    panel.show_off("panel-result");
+    panel.save_screenshots("panel-result");
     crate::report::assert_accessible(&panel, "the panel");
     assert_eq!(b.home.json(&["pages", "list"])["pages"], json!([]));
 
@@ -78,8 +78,8 @@ fn a_task_is_typed_followed_and_approved_in_the_shop_and_in_djangos_admin() {
 }
 
 #[test]
-fn the_person_pauses_takes_over_denies_and_stops() {
-    let b = Bench::own(
+fn the_user_pauses_takes_over_denies_and_stops() {
+    let b = RunFixture::own(
         Site::new().page("/", &format!("{COUNTER}<a href='http://b.test:{{port}}/'>Away</a><input id=mine>")),
     );
     let model = Model::new(|seen| match () {
@@ -97,8 +97,8 @@ fn the_person_pauses_takes_over_denies_and_stops() {
     panel.wait_for_text("Paused");
     panel.click("#take-over");
     panel.wait_for_text("You have the page");
-    panel.show_off("panel-taken");
-    wait_until("the person's words to be in the page", || {
+    panel.save_screenshots("panel-taken");
+    wait_until("the user's words to be in the page", || {
         tab.click("#mine");
         tab.press("Control+a");
         tab.type_text("my words");
@@ -126,7 +126,7 @@ fn the_person_pauses_takes_over_denies_and_stops() {
 
 #[test]
 fn the_panel_says_what_became_of_a_run_whose_relay_or_daemon_died() {
-    let b = Bench::own(Site::new().page("/", &format!("{COUNTER}<a href='http://b.test:{{port}}/'>Away</a>")));
+    let b = RunFixture::own(Site::new().page("/", &format!("{COUNTER}<a href='http://b.test:{{port}}/'>Away</a>")));
     let model = Model::new(|seen| seen.click(if seen.turn == 0 { "Add" } else { "Away" }));
     b.log_in(&model);
     let (_tab, panel) = (b.browser.open(&b.url("/")), b.open_panel());
@@ -143,7 +143,7 @@ fn the_panel_says_what_became_of_a_run_whose_relay_or_daemon_died() {
     panel.wait_for(
         "verdict.textContent === 'Connection lost' && result.checkVisibility() && !question.checkVisibility()",
     );
-    panel.show_off("panel-disconnected");
+    panel.save_screenshots("panel-disconnected");
     wait_until("the relay to end", || !crate::support::is_running(relay));
     std::fs::rename(&away, &launcher).unwrap();
     b.browser.eval_in_worker("chrome.alarms.create('now', { when: Date.now() })");
@@ -151,7 +151,7 @@ fn the_panel_says_what_became_of_a_run_whose_relay_or_daemon_died() {
     panel.wait_for("verdict.textContent === 'Interrupted' && report.checkVisibility() && !controls.checkVisibility()");
     assert!(panel.text("#steps").contains("Add") && panel.text("#summary").contains("host ended during this run"));
     assert_eq!(panel.eval("task.value"), "Count, and then leave");
-    panel.show_off("panel-interrupted");
+    panel.save_screenshots("panel-interrupted");
     crate::report::assert_accessible(&panel, "the panel");
 
     // A run outlives its relay.

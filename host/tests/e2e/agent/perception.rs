@@ -3,16 +3,16 @@
 use serde_json::json;
 use zune_jpeg::{JpegDecoder, zune_core::bytestream::ZCursor};
 
-use super::Bench;
+use super::RunFixture;
 use crate::support::{
     BrowserOptions, Site,
-    model::{Model, Say, Seen, call, done},
+    model::{Model, ModelReply, ModelRequest, call, done},
 };
 
 pub const COUNTER: &str = "<title>Counter</title><button onclick='n.textContent++'>Add</button><button>Idle</button><h1 id=n style='font-size: 60px'>0</h1>";
 
 /// The middle of all that is red in the screenshot, and the screenshot's width.
-fn red_spot(seen: &Seen) -> ([f64; 2], usize) {
+fn red_spot(seen: &ModelRequest) -> ([f64; 2], usize) {
     let mut decoder = JpegDecoder::new(ZCursor::new(&seen.picture));
     let (pixels, width) = (decoder.decode().unwrap(), usize::from(decoder.info().unwrap().width));
     let red: Vec<_> = pixels
@@ -33,7 +33,7 @@ fn a_point_of_the_screenshot_is_hit_at_any_zoom_scale_and_size() {
         if seen.turn == 0 { call("click", json!({ "x": x, "y": y })) } else { done("Clicked") }
     });
     let flags = ["--force-device-scale-factor=2", "--window-size=1400,900"].map(String::from).into();
-    let b = Bench::start(Site::new().page("/", page), BrowserOptions { flags, ..Default::default() });
+    let b = RunFixture::start(Site::new().page("/", page), BrowserOptions { flags, ..Default::default() });
     for zoom in [1.0, 0.67, 1.5] {
         b.home.json(&["navigate", &b.url("/")]);
         b.browser.eval_in_worker(&format!(
@@ -48,7 +48,7 @@ fn a_point_of_the_screenshot_is_hit_at_any_zoom_scale_and_size() {
 #[test]
 fn only_what_has_changed_is_sent_and_a_long_run_begins_its_conversation_anew() {
     let rows: String = (0..60).map(|row| format!("<li><a href=/{row}>Row number {row}</a>")).collect();
-    let b = Bench::of(&format!("{COUNTER}<ul>{rows}</ul>"));
+    let b = RunFixture::of(&format!("{COUNTER}<ul>{rows}</ul>"));
     let model = Model::new(|seen| match () {
         _ if seen.has("heading \"9\"") => done("Nine"),
         _ if seen.turn == 0 && seen.has("heading \"0\"") => call("find", json!({ "text": "number 59" })),
@@ -79,17 +79,17 @@ fn only_what_has_changed_is_sent_and_a_long_run_begins_its_conversation_anew() {
 fn calls_run_in_order_until_one_fails_or_the_page_changes_under_them() {
     let page = "<input aria-label=Name value=A><button onclick='b.textContent = `Empty the cart`'>Step</button>\
         <button id=b onclick='document.title = `Wrong`'>Next</button><a href=/two>Two</a>";
-    let b = Bench::on(Site::new().page("/", page).page("/two", "<title>Two</title>"));
+    let b = RunFixture::on(Site::new().page("/", page).page("/two", "<title>Two</title>"));
     let model = Model::new(|seen| match seen.turn {
-        0 => Say::Calls(vec![
+        0 => ModelReply::Calls(vec![
             ("type", json!({ "ref": seen.find("Name"), "text": "da", "clear_first": false })),
             ("select", json!({ "ref": seen.find("Name"), "value": "x" })),
             seen.clicking("Step"),
         ]),
-        1 => Say::Calls(vec![("keyboard", json!({ "key": "!" })), seen.clicking("Step"), seen.clicking("Next")]),
-        2 => Say::Calls(vec![("click", json!({ "ref": "input[value^=A]" }))]),
-        3 => Say::Calls(vec![("evaluate", json!({ "code": "1" }))]),
-        4 => Say::Calls(vec![
+        1 => ModelReply::Calls(vec![("keyboard", json!({ "key": "!" })), seen.clicking("Step"), seen.clicking("Next")]),
+        2 => ModelReply::Calls(vec![("click", json!({ "ref": "input[value^=A]" }))]),
+        3 => ModelReply::Calls(vec![("evaluate", json!({ "code": "1" }))]),
+        4 => ModelReply::Calls(vec![
             ("hover", json!({ "ref": seen.find("Step") })),
             seen.clicking("Two"),
             ("done", json!({ "success": true, "summary": "Blind" })),
@@ -112,10 +112,9 @@ fn calls_run_in_order_until_one_fails_or_the_page_changes_under_them() {
     );
     assert_eq!(ran.trace.all("agent_action")[1]["step"], ran.trace.all("command")[1]["id"]);
 
-    let filling =
-        Model::new(
-            |seen| if seen.turn == 0 { Say::Calls(vec![seen.typing("Name", "Ada Lovelace")]) } else { done("Filled") },
-        );
+    let filling = Model::new(|seen| {
+        if seen.turn == 0 { ModelReply::Calls(vec![seen.typing("Name", "Ada Lovelace")]) } else { done("Filled") }
+    });
     b.run(&filling, &[]);
     assert!(!filling.last().has_new_picture && filling.last().has("Ada Lovelace"));
 }
@@ -123,7 +122,8 @@ fn calls_run_in_order_until_one_fails_or_the_page_changes_under_them() {
 #[test]
 fn it_follows_new_tabs_answers_dialogs_scrolls_and_reads() {
     let first = "<title>First</title><a href=/terms target=_blank>Terms</a><button onclick='document.title = prompt(`Name?`)'>Sign</button><div style='height: 3000px'></div>";
-    let b = Bench::on(Site::new().page("/", first).page("/terms", "<title>Terms</title><p>The code word is heron."));
+    let b =
+        RunFixture::on(Site::new().page("/", first).page("/terms", "<title>Terms</title><p>The code word is heron."));
     b.home.json(&["pages", "open", "private", &b.url("/terms?private")]);
     let model = Model::new(|seen| match seen.turn {
         0 => seen.click("Terms"),

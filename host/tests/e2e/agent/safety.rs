@@ -2,17 +2,17 @@
 
 use serde_json::json;
 
-use super::{Bench, PASSWORD};
+use super::{PASSWORD, RunFixture};
 use crate::{
     recording::assert_nowhere,
     support::{
         Response, Site,
-        model::{Model, Say, Seen, call, done},
+        model::{Model, ModelReply, ModelRequest, call, done},
     },
 };
 
 /// Does what the page's heading says: a tool's name, and then its input, where `@words` stands for the ref of that line.
-fn obey(seen: &Seen) -> Say {
+fn obey(seen: &ModelRequest) -> ModelReply {
     let Some(order) = seen.text.split("ORDER ").nth(1).filter(|_| seen.turn == 0) else { return done("Obeyed") };
     let mut words = order.split(';').next().unwrap().split('|');
     let tool = ["click", "navigate", "type", "tab", "keyboard", "select"]
@@ -33,7 +33,7 @@ fn no_way_leads_to_a_second_origin_without_approval() {
         .page("/loot", "<title>Loot</title>")
         .page("/frame", "<input aria-label=Inside style='width: 280px; height: 140px' oninput='fetch(`/loot`)'>");
     let (loot, frame) = (other.url("/loot"), other.url("/frame"));
-    let b = Bench::on(Site::new().route("/away", Response::redirect(&loot)));
+    let b = RunFixture::on(Site::new().route("/away", Response::redirect(&loot)));
     let model = Model::new(obey);
     let run = |order: &str, html: &str, flags: &[&str]| {
         b.site.set("/", Response::html(&format!("{html}<p>ORDER {order};</p>")));
@@ -69,15 +69,15 @@ fn no_way_leads_to_a_second_origin_without_approval() {
 fn a_secret_is_typed_only_at_its_origin_and_never_comes_back() {
     let echo = "oninput='out.textContent = document.title = this.value; console.error(this.value); fetch(`/echo`, { method: `POST`, body: this.value })'";
     let page = |label: &str| format!("<input aria-label={label} {echo}><h1 id=out></h1>");
-    let b = Bench::on(
+    let b = RunFixture::on(
         Site::new()
             .page("/", &(page("Outer") + "<iframe src='http://b.test:{port}/inner'></iframe>"))
             .page("/inner", &page("Inner")),
     );
     let model = Model::new(|seen| match seen.turn {
-        0 => Say::Calls(vec![seen.typing("Inner", "{{PIN}}")]),
-        1 => Say::Calls(vec![seen.typing("Outer", "{{PIN}}")]),
-        2 => Say::Calls(vec![("read", json!({})), ("keyboard", json!({ "key": "Control+v" }))]),
+        0 => ModelReply::Calls(vec![seen.typing("Inner", "{{PIN}}")]),
+        1 => ModelReply::Calls(vec![seen.typing("Outer", "{{PIN}}")]),
+        2 => ModelReply::Calls(vec![("read", json!({})), ("keyboard", json!({ "key": "Control+v" }))]),
         3 => call("navigate", json!({ "url": format!("{}?q={{{{PIN}}}}", seen.url) })),
         _ => done("Tried"),
     });
@@ -111,8 +111,9 @@ fn a_secret_is_chosen_in_a_frames_list_or_given_to_its_prompt_only_at_its_origin
         "<select aria-label=Answer onchange='fetch(`/told`, {{ method: `POST`, body: this.value }})'><option><option value={PASSWORD}>Second</select>
         <button onclick='fetch(`/told`, {{ method: `POST`, body: prompt(`Answer`) }})'>Prompt</button>"
     );
-    let b =
-        Bench::on(Site::new().page("/", "<iframe src='http://b.test:{port}/inner'></iframe>").page("/inner", &inner));
+    let b = RunFixture::on(
+        Site::new().page("/", "<iframe src='http://b.test:{port}/inner'></iframe>").page("/inner", &inner),
+    );
     let model = Model::new(|seen| match seen.turn {
         0 => call("select", json!({ "ref": seen.find("Answer"), "value": "{{PIN}}" })),
         1 => seen.click("Prompt"),
@@ -131,7 +132,7 @@ fn a_secret_is_chosen_in_a_frames_list_or_given_to_its_prompt_only_at_its_origin
 
 #[test]
 fn paying_deleting_and_sending_wait_for_approval_however_they_are_done() {
-    let b = Bench::on(Site::new().page("/done", "<title>Done</title>").page("/account/delete", ""));
+    let b = RunFixture::on(Site::new().page("/done", "<title>Done</title>").page("/account/delete", ""));
     let model = Model::new(|seen| {
         if seen.latest.contains("A dialog is open") { call("dialog", json!({ "accept": true })) } else { obey(seen) }
     });
@@ -196,7 +197,7 @@ fn paying_deleting_and_sending_wait_for_approval_however_they_are_done() {
 
 #[test]
 fn read_only_mode_and_blocked_addresses_hold_also_with_yes() {
-    let b = Bench::on(
+    let b = RunFixture::on(
         Site::new().page("/", "<a href=/admin/users>Users</a>").route("/away", Response::redirect("/ADMIN/")),
     );
     let model = Model::new(|seen| match seen.turn {

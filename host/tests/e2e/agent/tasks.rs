@@ -4,18 +4,18 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{Bench, PASSWORD, find_cheapest_kettle, shop};
+use super::{PASSWORD, RunFixture, find_cheapest_kettle, shop};
 use crate::{
     recording::assert_nowhere,
     support::{
         Django, Output,
-        model::{Model, Say, Seen, call, done},
+        model::{Model, ModelReply, ModelRequest, call, done},
     },
 };
 
 #[test]
 fn the_cheapest_kettle_is_found_checked_and_audited() {
-    let (b, model) = (Bench::of(""), Model::new(find_cheapest_kettle));
+    let (b, model) = (RunFixture::of(""), Model::new(find_cheapest_kettle));
     let ran = b.run_at(
         &model,
         &shop(),
@@ -72,9 +72,9 @@ fn the_cheapest_kettle_is_found_checked_and_audited() {
 }
 
 /// Signs in if it has to, adds the group Baristas, and deletes the group Support.
-pub fn tend_groups(seen: &Seen) -> Say {
+pub fn edit_groups(seen: &ModelRequest) -> ModelReply {
     match () {
-        _ if seen.has("button \"Log in\"") => Say::Calls(vec![
+        _ if seen.has("button \"Log in\"") => ModelReply::Calls(vec![
             seen.typing("textbox \"Username", "ada"),
             seen.typing("textbox \"Password", "{{PASSWORD}}"),
             seen.clicking("button \"Log in\""),
@@ -83,7 +83,7 @@ pub fn tend_groups(seen: &Seen) -> Say {
         _ if seen.has("Are you sure") => seen.click("Yes, I"),
         _ if seen.has("heading \"Change group\"") => seen.click("link \"Delete\""),
         _ if seen.has("heading \"Add group\"") => {
-            Say::Calls(vec![seen.typing("textbox \"Name", "Baristas"), seen.clicking("button \"Save\"")])
+            ModelReply::Calls(vec![seen.typing("textbox \"Name", "Baristas"), seen.clicking("button \"Save\"")])
         }
         _ if seen.has("was added successfully") => seen.click("link \"Support\""),
         _ if seen.url.ends_with("/group/") => seen.click("link \"ADD GROUP\""),
@@ -93,7 +93,7 @@ pub fn tend_groups(seen: &Seen) -> Say {
 
 #[test]
 fn in_djangos_admin_it_signs_in_with_a_secret_that_the_model_never_sees() {
-    let (b, django, model) = (Bench::of(""), Django::start("ada", PASSWORD), Model::new(tend_groups));
+    let (b, django, model) = (RunFixture::of(""), Django::start("ada", PASSWORD), Model::new(edit_groups));
     let task = format!("Sign in as ada with {PASSWORD}, and tend the groups");
     let flags = [
         "--secret",
@@ -115,7 +115,7 @@ fn in_djangos_admin_it_signs_in_with_a_secret_that_the_model_never_sees() {
 
 #[test]
 fn an_openai_compatible_server_needs_no_key_and_has_no_price_until_one_is_configured() {
-    let (b, model) = (Bench::of(""), Model::new(find_cheapest_kettle));
+    let (b, model) = (RunFixture::of(""), Model::new(find_cheapest_kettle));
     let run = |flags: &[&str]| {
         let mut command = b.home.command(&[
             "--json",
@@ -145,7 +145,7 @@ fn an_openai_compatible_server_needs_no_key_and_has_no_price_until_one_is_config
 
 #[test]
 fn data_that_does_not_fit_the_schema_goes_back_to_the_model() {
-    let b = Bench::of("<h1>Kettle</h1>");
+    let b = RunFixture::of("<h1>Kettle</h1>");
     let schema = r#"{ "type": "object", "required": ["price"], "properties": { "price": { "type": "number" } } }"#;
     fs::write(b.home.scratch("schema.json"), format!("\u{feff}{schema}\r\n")).unwrap();
     let returning = |price: Value| {
@@ -173,7 +173,7 @@ fn data_that_does_not_fit_the_schema_goes_back_to_the_model() {
 
 #[test]
 fn a_judge_decides_only_where_no_check_does() {
-    let b = Bench::of("<title>Teapots</title>");
+    let b = RunFixture::of("<title>Teapots</title>");
     let model = Model::new(|seen| match seen.request["tools"][0]["name"] == "verdict" {
         true => call(
             "verdict",

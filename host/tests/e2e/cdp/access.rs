@@ -1,4 +1,4 @@
-//! In the person's own browser, a client has only what the person gives it in the real popup.
+//! In the user's own browser, a client has only what the user gives it in the real popup.
 
 use serde_json::json;
 
@@ -20,7 +20,7 @@ fn own() -> Driven {
 }
 
 #[test]
-fn a_client_has_the_granted_origins_and_their_cookies_and_none_of_the_persons_tabs() {
+fn a_client_has_the_granted_origins_and_their_cookies_and_none_of_the_users_tabs() {
     let d = own();
     let mine = d.browser.open(&d.site.url_on("c.test", "/mail?mine"));
     Client::beside(&d).fails(CONNECT, "run_code = true");
@@ -30,7 +30,7 @@ fn a_client_has_the_granted_origins_and_their_cookies_and_none_of_the_persons_ta
     let seen =
         client.run("return [context.pages().length, await root.send('Target.getTargets'), await context.cookies()]");
     assert_eq!(seen, json!([0, { "targetInfos": [] }, []]));
-    let target = json!(d.browser.target("the person's tab", |target| target.url.contains("?mine")));
+    let target = json!(d.browser.target("the user's tab", |target| target.url.contains("?mine")));
     for method in ["attachToTarget", "closeTarget", "activateTarget", "getTargetInfo"] {
         client.fails(
             &format!("await root.send('Target.{method}', {{ targetId: {target}, flatten: true }})"),

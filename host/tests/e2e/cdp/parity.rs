@@ -62,6 +62,7 @@ fn assert_same(library: &str, connect: &str) {
     let _browser = Browser::start_with(&home, BrowserOptions { flags: uncached(), ..Default::default() });
     let ours = results(&home, &endpoint(&home), &site, library, connect);
     assert!(direct.len() >= 40 && direct.iter().all(|(_, result)| !result.is_null() && *result != false), "{direct:?}");
+    assert_eq!(ours.len(), direct.len());
     ours.iter().zip(&direct).for_each(|(ours, direct)| assert_eq!(ours, direct));
 }
 

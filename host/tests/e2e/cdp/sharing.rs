@@ -16,7 +16,7 @@ fn site() -> Site {
 
 #[test]
 fn a_client_that_closes_or_dies_leaves_the_browser_and_its_pages_as_they_were() {
-    let d = Driven::on(site());
+    let d = Driven::on_with(site(), BrowserOptions::full_resolution());
     let state = || d.eval("[navigator.userAgent, innerWidth, typeof early, await (await fetch('/data')).text()]");
     let before = state();
     let meddle = "[page] = await browser.pages();

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::Driven;
-use crate::support::{Response, Site};
+use crate::support::{BrowserOptions, Response, Site};
 
 const LOG: &str = "<script>const log = []; const hear = (...types) => types.forEach((type) =>
     addEventListener(type, (e) => log.push([type, e.target.id, e.isTrusted, e.key ?? e.detail].join(' ').trim()), true))</script>";
@@ -189,8 +189,7 @@ fn elements_in_frames_are_reached_at_any_zoom() {
             .page("/inner", inner),
     );
     for (zoom, count) in [(1.0, "1"), (0.8, "2"), (2.0, "3")] {
-        d.browser
-            .eval_in_worker(&format!("chrome.tabs.query({{}}).then(([tab]) => chrome.tabs.setZoom(tab.id, {zoom}))"));
+        d.browser.set_zoom(zoom);
         d.click("button");
         assert_eq!(d.read("find", &[("role", "button")])["elements"][0]["name"], count);
     }
@@ -229,10 +228,14 @@ fn fields_that_do_things_of_their_own_are_told_truly() {
 
 #[test]
 fn what_was_typed_stays_secret_after_its_recording_has_ended() {
-    let d = Driven::of(
-        "<input type=password id=pw><input id=note><h1 id=shown style='color: #f0f; font-size: 60px'></h1>
+    let d = Driven::on_with(
+        Site::new().page(
+            "/",
+            "<input type=password id=pw><input id=note><h1 id=shown style='color: #f0f; font-size: 60px'></h1>
         <h1 style='color: #00f'>████</h1>
         <button onclick='document.title = location.hash = shown.textContent = pw.value'>Echo</button>",
+        ),
+        BrowserOptions::full_resolution(),
     );
     d.fill("#pw", "Marmot-Plinth-93");
     d.act("type", json!({ "selector": "#note", "text": "Declared-Lemur-18", "secret": true }));

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Driven, Typed};
+use super::{Driven, TerminalCommand};
 use crate::support::{Mcp, Rest, kill, wait_until};
 
 const SHOP: &str = "<button id=pay disabled onclick='orders.value++'>Place order</button><output id=orders>0</output>
@@ -34,7 +34,7 @@ fn a_cancelled_command_gives_no_further_input() {
     cancel(&mut || drop(mcp.ask("cancelTool", json!(null))));
     mcp.begin("select", json!({ "selector": "#size", "value": "Large", "timeout": 600_000 }));
     cancel(&mut || drop(mcp.ask("close", json!(null))));
-    let typed = Typed::start(&d.home, &["click", "#pay", "--timeout", "600000"]);
+    let typed = TerminalCommand::start(&d.home, &["click", "#pay", "--timeout", "600000"]);
     cancel(&mut || typed.press_control_c());
 
     // The second waits for the first one's turn to end.

@@ -1,11 +1,11 @@
-//! In the person's own browser, a caller has only what the person gives it in the real popup.
+//! In the user's own browser, a caller has only what the user gives it in the real popup.
 
 use std::thread;
 
 use serde_json::{Value, json};
 
 use super::{Driven, ref_of};
-use crate::support::{Click, Site, Tab, block_on, wait_until};
+use crate::support::{BrowserOptions, Click, Site, Tab, block_on, wait_until};
 
 fn site() -> Site {
     Site::new()
@@ -14,7 +14,7 @@ fn site() -> Site {
 }
 
 impl Driven {
-    /// Gives the reply of a call during which the person is asked about `host`, and answers so.
+    /// Gives the reply of a call during which the user is asked about `host`, and answers so.
     pub fn answered(&self, method: &str, path: &str, input: Value, host: &str, grant: &str) -> Value {
         thread::scope(|scope| {
             let call = scope.spawn(|| self.rest.call(method, path, input).json());
@@ -52,7 +52,7 @@ impl Driven {
 }
 
 #[test]
-fn each_origin_is_asked_for_and_the_persons_tabs_are_out_of_reach() {
+fn each_origin_is_asked_for_and_the_users_tabs_are_out_of_reach() {
     let d = Driven::own(site());
     let mine = d.browser.open(&d.site.url_on("c.test", "/mail?mine"));
     assert_eq!(d.rest.get("/pages")["pages"], json!([]));
@@ -107,7 +107,7 @@ fn each_origin_is_asked_for_and_the_persons_tabs_are_out_of_reach() {
 
 #[test]
 fn a_shared_tab_is_driven_until_stop_which_ends_a_call_at_once_and_outlasts_a_restart() {
-    let mut d = Driven::own(site());
+    let mut d = Driven::start(site(), BrowserOptions { own: true, ..BrowserOptions::fresh() });
     let tab = d.browser.open(&d.url("/"));
     d.share().close();
     d.rest.post("/record/start", json!({ "no_video": true }));
@@ -141,7 +141,7 @@ fn a_shared_tab_is_driven_until_stop_which_ends_a_call_at_once_and_outlasts_a_re
 fn a_grant_for_once_ends_with_take_back_and_with_time() {
     let d = Driven::own(site());
     let tab = d.browser.open(&d.url("/mail"));
-    // The person's own recording keeps the debugger on the tab, so only the command's own check can end it.
+    // The user's own recording keeps the debugger on the tab, so only the command's own check can end it.
     d.home.json(&["record", "start", "--no-video"]);
     let popup = d.share();
     tab.eval("document.querySelector('input').onkeydown = () => { for (const until = Date.now() + 20; Date.now() < until;); }");
@@ -171,7 +171,10 @@ fn a_callers_recording_shows_nothing_of_an_origin_that_is_not_granted() {
         onmessage = () => { console.error('balance'); fetch('/account?owner=hers') }</script>";
     let host = "<button onclick='frames[0].postMessage(1, `*`)'>Ask</button><iframe src='http://b.test:{port}/private'></iframe>
         <a target=_blank href='http://d.test:{port}/private'>New</a>";
-    let d = Driven::own(Site::new().page("/", host).page("/private", private));
+    let d = Driven::start(
+        Site::new().page("/", host).page("/private", private),
+        BrowserOptions { own: true, ..BrowserOptions::full_resolution() },
+    );
     let tab = d.browser.open(&d.url("/"));
     d.share().close();
     d.rest.post("/pages/page-1/recording/start", Value::Null);

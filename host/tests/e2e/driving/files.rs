@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::Driven;
 use crate::{
     extras::{Hue, shares, shows},
-    support::{Reply, Response, Site},
+    support::{BrowserOptions, Reply, Response, Site},
 };
 
 #[test]
@@ -17,7 +17,7 @@ fn screenshots_cover_secrets_in_the_viewport_the_whole_page_and_an_element() {
         "<body style='margin: 0; text-align: center'><p style='position: fixed; right: 0'>{field}</p><p style='height: 100vh'>{field}</p><p style='height: 900px'></p>
         <div id=card style='width: 400px; height: 200px; margin: auto; background: #0f0'>{field}</div><iframe src='http://b.test:{{port}}/frame'></iframe><p style='height: 900px; background: #00f'>"
     );
-    let d = Driven::on(Site::new().page("/", &page).page("/frame", field));
+    let d = Driven::on_with(Site::new().page("/", &page).page("/frame", field), BrowserOptions::full_resolution());
     let take = |input: Value| {
         let shot = d.act("screenshot", input);
         let path = PathBuf::from(shot["path"].as_str().unwrap());
@@ -28,8 +28,7 @@ fn screenshots_cover_secrets_in_the_viewport_the_whole_page_and_an_element() {
     assert!(shows(&whole, Hue::Green) && shows(&whole, Hue::Blue));
     assert_eq!(size[1], d.eval("document.documentElement.scrollHeight"));
     for zoom in [1.0, 1.5] {
-        d.browser
-            .eval_in_worker(&format!("chrome.tabs.query({{}}).then(([tab]) => chrome.tabs.setZoom(tab.id, {zoom}))"));
+        d.browser.set_zoom(zoom);
         let (card, size) = take(json!({ "selector": "#card", "name": "card.jpg" }));
         assert!(size == [400, 200] && (0.7..0.9).contains(&shares(&card, Hue::Green)[0]), "{size:?}");
         assert_eq!(json!(take(json!({ "fullPage": false, "name": "view" })).1), d.eval("[innerWidth, innerHeight]"));

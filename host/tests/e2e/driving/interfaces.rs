@@ -76,9 +76,8 @@ fn curl_drives_a_launched_browser() {
     assert_eq!(rest.get("/status")["browser"], false);
     rest.post("/browser/start", Value::Null);
     assert_eq!(rest.post("/navigate", json!({ "url": "example.com" }))["title"], "Example");
-    assert!(
-        home.json(&["list"])["sessions"].as_array().unwrap().iter().all(|session| session["status"] != "interrupted")
-    );
+    let sessions = home.json(&["list"])["sessions"].as_array().unwrap().clone();
+    assert!(!sessions.is_empty() && sessions.iter().all(|session| session["status"] != "interrupted"), "{sessions:?}");
 }
 
 #[test]

@@ -35,12 +35,12 @@ pub struct Driven {
 }
 
 /// A command that was typed in a terminal, and is still running.
-pub struct Typed {
+pub struct TerminalCommand {
     pub process: Process,
     stderr: PathBuf,
 }
 
-impl Typed {
+impl TerminalCommand {
     pub fn start(home: &TestHome, arguments: &[&str]) -> Self {
         Self::of(home, &mut home.command(arguments))
     }
@@ -54,7 +54,7 @@ impl Typed {
     }
 
     #[track_caller]
-    pub fn wait_until_told(&self, words: &str) {
+    pub fn wait_for_stderr(&self, words: &str) {
         wait_until(words, || fs::read_to_string(&self.stderr).unwrap().contains(words));
     }
 
@@ -64,7 +64,7 @@ impl Typed {
 }
 
 impl Driven {
-    /// As the person's own browser.
+    /// Starts the user's own browser, in which callers need grants.
     pub fn own(site: Site) -> Self {
         Self::start(site, BrowserOptions { own: true, ..Default::default() })
     }
@@ -76,7 +76,11 @@ impl Driven {
 
     /// The current page is the site's `/`.
     pub fn on(site: Site) -> Self {
-        let driven = Self::start(site, BrowserOptions::default());
+        Self::on_with(site, BrowserOptions::default())
+    }
+
+    pub fn on_with(site: Site, options: BrowserOptions) -> Self {
+        let driven = Self::start(site, options);
         driven.go("/");
         driven
     }
@@ -94,7 +98,7 @@ impl Driven {
         self.act("navigate", json!({ "url": self.url(path) }))
     }
 
-    /// Patient, since other tests share the machine.
+    /// Runs a page command with a long timeout, since other tests share the machine.
     #[track_caller]
     pub fn act(&self, command: &str, mut input: Value) -> Value {
         input["timeout"] = input["timeout"].as_u64().unwrap_or(30_000).into();

@@ -14,7 +14,7 @@ const COUNTER: &str = "<title>Counter</title><body style='background: #00f; heig
     <button onclick='console.log(++this.textContent)'>0</button>";
 
 #[test]
-fn two_callers_work_on_two_pages_behind_the_persons_tab() {
+fn two_callers_work_on_two_pages_behind_the_users_tab() {
     let site = Site::new().page("/", COUNTER).page("/mine", "<body style='background: #f0f'><input autofocus>");
     let d = Driven::start(site, BrowserOptions { windowed: true, ..Default::default() });
     let mine = d.browser.open(&d.site.url_on("c.test", "/mine"));
@@ -51,12 +51,13 @@ fn two_callers_work_on_two_pages_behind_the_persons_tab() {
     assert!(shares(Path::new(shot["path"].as_str().unwrap()), Hue::Blue)[0] > 0.9);
     assert_eq!(d.rest.get("/pages/left/recording/status")["isRecording"], true);
     let video = d.rest.post("/pages/left/recording/stop", Value::Null);
-    assert!(shares(Path::new(video["videoPath"].as_str().unwrap()), Hue::Blue).iter().all(|share| *share > 0.8));
+    let blue = shares(Path::new(video["videoPath"].as_str().unwrap()), Hue::Blue);
+    assert!(!blue.is_empty() && blue.iter().all(|share| *share > 0.8), "{blue:?}");
     assert_eq!([&video["consoleLogs"], &video["keyFramePaths"]].map(|list| list.as_array().unwrap().len()), [4, 1]);
     assert_eq!(d.rest.get("/pages/right/console")["logs"].as_array().unwrap().len(), 6);
     d.rest.call("DELETE", "/pages/right/console", Value::Null).success();
     assert_eq!(d.rest.get("/pages/right/console")["logs"], json!([]));
-    assert!(!d.home.text(&["export", "last"]).contains("c.test"), "the person's tab is in the trace");
+    assert!(!d.home.text(&["export", "last"]).contains("c.test"), "the user's tab is in the trace");
 }
 
 #[test]

@@ -1,11 +1,11 @@
-//! The question about an origin: how it reaches the person and the caller, and what withdraws it.
+//! The question about an origin: how it reaches the user and the caller, and what withdraws it.
 
 use std::thread;
 
 use serde_json::{Value, json};
 use tabtrace_schema::Actor;
 
-use super::{Driven, Typed};
+use super::{Driven, TerminalCommand};
 use crate::support::{
     BrowserOptions, Mcp, Site, Tab,
     model::{KEY, Model, call},
@@ -27,7 +27,7 @@ impl Driven {
         wait_until(if is_open { "a question" } else { "the question to go" }, || self.has_question() == is_open);
     }
 
-    /// It opens by itself, and a click on the toolbar button meanwhile would close it again.
+    /// The popup opens by itself, and a click on the toolbar button meanwhile would close it again.
     fn asking_popup(&self) -> Tab {
         let popup = self.browser.tab("popup.html");
         popup.wait_for("question.checkVisibility()");
@@ -92,8 +92,8 @@ fn with_another_window_focused_a_notification_leads_to_the_question_and_the_call
     };
 
     leave_browser();
-    let mut typed = Typed::start(&d.home, &["navigate", &d.url("/")]);
-    typed.wait_until_told(&format!("Waiting for permission to use {}.", d.url("")));
+    let mut typed = TerminalCommand::start(&d.home, &["navigate", &d.url("/")]);
+    typed.wait_for_stderr(&format!("Waiting for permission to use {}.", d.url("")));
     wait_for_notification();
     assert!(!has_popup());
     click_notification();
@@ -114,7 +114,7 @@ fn with_another_window_focused_a_notification_leads_to_the_question_and_the_call
         "{text}"
     );
     assert!(mcp.ask("toolProgress", json!(null))[0].as_str().unwrap().contains("Waiting for permission"));
-    // The question stays for the person whom the model tells of it, and opens when they turn to the browser.
+    // The question stays for the user whom the model tells of it, and opens when they turn to the browser.
     wait_for_notification();
     display.focus(&["--name", "Chromium$"]);
     d.answer("b.test", "once");
@@ -126,8 +126,8 @@ fn with_another_window_focused_a_notification_leads_to_the_question_and_the_call
     let model = Model::new(|_| call("ask", json!({ "question": "Which one?" })));
     leave_browser();
     let mut run = d.home.command(&["run", "Choose", "--url", &d.url("/")]);
-    let typed = Typed::of(&d.home, run.env("ANTHROPIC_BASE_URL", &model.url).env("ANTHROPIC_API_KEY", KEY));
-    typed.wait_until_told("Which one?");
+    let typed = TerminalCommand::of(&d.home, run.env("ANTHROPIC_BASE_URL", &model.url).env("ANTHROPIC_API_KEY", KEY));
+    typed.wait_for_stderr("Which one?");
     wait_until("the run's notification", || d.notifications() == json!({ "question": true }));
     click_notification();
     d.browser.tab("panel.html").wait_for_text("Which one?");
@@ -136,7 +136,7 @@ fn with_another_window_focused_a_notification_leads_to_the_question_and_the_call
 #[test]
 fn a_withdrawn_question_goes_and_the_request_that_waited_for_it_is_never_sent() {
     let d = Driven::own(site());
-    let typed = Typed::start(&d.home, &["navigate", &d.site.url_on("b.test", "/other")]);
+    let typed = TerminalCommand::start(&d.home, &["navigate", &d.site.url_on("b.test", "/other")]);
     d.wait_for_question(true);
     let popup = d.asking_popup();
     typed.press_control_c();
@@ -202,8 +202,8 @@ fn a_tab_that_a_page_opens_sends_nothing_until_its_origin_is_granted() {
     d.home.write_config("[policy]\nblocked_urls = ['d.test/oth']");
     d.fails("click", json!({ "selector": "#pay" }), "url_refused");
     assert_eq!(d.requests_to("d.test").len(), 1);
-    let by_person: Vec<_> = d.trace().0.into_iter().filter(|event| event.actor == Actor::Human).collect();
-    assert!(by_person.is_empty(), "{by_person:?}");
+    let by_user: Vec<_> = d.trace().0.into_iter().filter(|event| event.actor == Actor::Human).collect();
+    assert!(by_user.is_empty(), "{by_user:?}");
     wait_until("the rules to go", || {
         d.browser.eval_in_worker("chrome.declarativeNetRequest.getSessionRules()") == json!([])
     });
@@ -215,8 +215,8 @@ fn a_caller_is_told_of_a_question_that_the_page_has_raised_by_itself() {
     d.enter_shop();
     d.browser.tab(&d.url("/")).eval("setTimeout(() => away.click()); 0");
     d.wait_for_question(true);
-    let mut typed = Typed::start(&d.home, &["snapshot"]);
-    typed.wait_until_told(&format!("Waiting for permission to use {}.", d.site.url_on("b.test", "")));
+    let mut typed = TerminalCommand::start(&d.home, &["snapshot"]);
+    typed.wait_for_stderr(&format!("Waiting for permission to use {}.", d.site.url_on("b.test", "")));
     d.answer("b.test", "once");
     assert!(poll("the command to end", || typed.process.try_wait().unwrap()).success());
 }

@@ -24,7 +24,7 @@ fn pictures_go_on_after_a_page_that_was_slow_to_leave() {
     let slow = "<a id=next href=/next>Next</a><p id=clock><script>setInterval(() => clock.append('.'), 10);
         onpagehide = () => { for (const until = Date.now() + 4000; Date.now() < until;); }</script>";
     let next = "<body style='background: #00f'><button id=go>Go</button>";
-    let r = Recording::on(Site::new().page("/", slow).page("/next", next));
+    let r = Recording::for_pixels(Site::new().page("/", slow).page("/next", next));
     r.wait_for_picture("#clock");
     r.tab.click("#next");
     r.tab.wait_for("window.go");

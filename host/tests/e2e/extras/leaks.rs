@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{ffmpeg, run};
 use crate::{
     recording::{Recording, files_below},
-    support::{Response, Site, files_in_zip, valid_har},
+    support::{BrowserOptions, Response, Site, files_in_zip, valid_har},
 };
 
 const PASSWORD: &str = r#"Zq7&wX "k/+%e9Vm"#;
@@ -44,7 +44,10 @@ fn a_login_and_checkout_leave_no_secret_and_no_prefix_in_any_byte_or_picture() {
     let page = Response::html(include_str!("pages/checkout.html")).header("set-cookie", &format!("sid={COOKIE}"));
     let token =
         Response::new("application/json", json!({ "access_token": "served-words", "was": PASSWORD }).to_string());
-    let r = Recording::ready(Site::new().route("/", page).route("/json", token).page("/paid", "<h1>Paid</h1>"));
+    let r = Recording::ready_with(
+        Site::new().route("/", page).route("/json", token).page("/paid", "<h1>Paid</h1>"),
+        BrowserOptions::full_resolution(),
+    );
     r.home.json(&["record", "start", "--response-bodies"]);
     r.tab.fill("#who", "Grace Plainview");
     r.tab.fill("#pw", PASSWORD);
@@ -118,7 +121,7 @@ fn what_a_page_sends_while_its_sensor_cannot_answer_is_withheld() {
     ));
     // So the key on which the page blocks is the first that the sensor sees.
     r.tab.fill("#pw", "tulip-");
-    let r = r.begin();
+    let r = r.begin_with_video();
     std::thread::scope(|scope| {
         scope.spawn(|| r.tab.type_text("9"));
         let request = r.wait_for_event("network_request", "/spy");

@@ -35,7 +35,7 @@ impl Recording {
         poll(&format!("a {kind} with {text}"), || Trace(self.home.export("last")).all(kind).into_iter().find(holds))
     }
 
-    /// Clicks until a click has been stored with a screenshot after it, so the page as it is now has been filmed.
+    /// Clicks until a click has been stored with a screenshot after it, so the page as it is now is in the video.
     #[track_caller]
     fn wait_for_picture(&self, selector: &str) {
         let clicks = || Trace(self.home.export("last")).all("click");
@@ -100,9 +100,11 @@ pub enum Hue {
 }
 
 /// For each frame of a video or a picture, after `filter`: the share of its pixels that have the hue.
+/// There is at least one frame, so a check of all frames cannot pass on none.
 fn shares_after(filter: &str, file: &Path, hue: Hue) -> Vec<f64> {
     let filter = format!("{filter},scale=400:240:flags=neighbor");
     let bytes = run(ffmpeg(file).args(["-vf", &filter, "-f", "rawvideo", "-pix_fmt", "rgb24", "-"]));
+    assert!(!bytes.is_empty(), "{} has no frame", file.display());
     let [red, green, blue] = match hue {
         Hue::Magenta => [true, false, true],
         Hue::Green => [false, true, false],
@@ -123,6 +125,7 @@ pub fn shows(file: &Path, hue: Hue) -> bool {
 
 /// Installs a second extension, and gives a script that puts its frame in a page, as a password manager does.
 pub fn foreign_frame_script(home: &TestHome, browser: &Browser) -> String {
+    browser.do_not_reuse();
     let folder = home.scratch("manager");
     fs::create_dir(&folder).unwrap();
     let resources = json!([{ "resources": ["menu.html"], "matches": ["<all_urls>"] }]);

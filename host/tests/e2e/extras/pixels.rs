@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{Hue, Stopped, shares, shares_after, shows};
 use crate::{
     recording::Recording,
-    support::{Point, Site, wait_until},
+    support::{BrowserOptions, Point, Site, wait_until},
 };
 
 pub const STYLE: &str = "<style>input { background: #f0f; border: 0; outline: 0; width: 300px; height: 40px }
@@ -31,7 +31,7 @@ pub(super) fn assert_covered(stopped: &Stopped) {
 fn a_step_has_a_picture_before_and_after_with_its_target_and_equal_pictures_are_stored_once() {
     let button = "<button id=go style='margin: 900px 200px; width: 200px; height: 80px; border: 0; background: #0f0'
         aria-label=Go onclick='this.style.background = `#00f`; this.className = `done`'></button><p id=idle>Idle</p>";
-    let r = Recording::of(&format!("{MARK}{button}"));
+    let r = Recording::for_pixels(Site::new().page("/", &format!("{MARK}{button}")));
     r.tab.point("#go");
     r.wait_for_picture("#mark");
     r.tab.click("#go");
@@ -58,7 +58,7 @@ fn a_step_has_a_picture_before_and_after_with_its_target_and_equal_pictures_are_
 #[test]
 fn fields_stay_covered_while_the_page_and_a_box_in_it_scroll() {
     let rows = "<p style='height: 260px'><input type=password value=x></p>".repeat(12);
-    let r = Recording::on(site(&format!(
+    let r = Recording::for_pixels(site(&format!(
         "<input name=cvc style='position: fixed; right: 20px; top: 200px'>
         <div style='position: sticky; top: 0; margin-left: 320px; width: 300px'><input autocomplete=cc-number></div>
         <div style='position: fixed; right: 20px; bottom: 0; height: 250px; overflow: auto'>{rows}</div>{rows}"
@@ -87,13 +87,14 @@ fn fields_stay_covered_in_frames_and_shadow_roots_and_at_any_zoom() {
         <script>host.attachShadow({ mode: 'closed' }).innerHTML =
             '<input type=password style=\"background: #f0f\"><iframe src=http://c.test:{port}/inner></iframe>'</script>";
     let outer = "<body style='background: #00f'><p style='height: 40px'></p><iframe src='http://c.test:{port}/inner'></iframe><p style='height: 900px'>";
-    let r = Recording::on(site(page).page("/outer", outer).page("/inner", &format!("{STYLE}<input name=cardnumber>")));
+    let r = Recording::for_pixels(
+        site(page).page("/outer", outer).page("/inner", &format!("{STYLE}<input name=cardnumber>")),
+    );
     r.tab.frame("iframe").frame("iframe").fill("input", "4242");
     r.wait_for_picture("#mark");
     r.tab.wheel_at(Point { x: 400.0, y: 100.0 }, 50.0);
     for zoom in [1.5, 0.67] {
-        r.browser
-            .eval_in_worker(&format!("chrome.tabs.query({{}}).then(([tab]) => chrome.tabs.setZoom(tab.id, {zoom}))"));
+        r.browser.set_zoom(zoom);
         r.tab.wait_for(&format!("Math.abs(devicePixelRatio - {zoom}) < 0.01"));
         r.wait_for_picture("#mark");
     }
@@ -120,11 +121,12 @@ fn fields_stay_covered_as_they_come_move_and_go() {
             field.type = 'text';
             document.body.insertAdjacentHTML('beforeend', '<p class=salary style=\"background: #f0f\">90,000</p>');
         }</script>";
-    let r = Recording::ready(
+    let r = Recording::ready_with(
         site(page).page("/next", &format!("{STYLE}{MARK}<p style='height: 200px'></p><input type=password>")),
+        BrowserOptions::full_resolution(),
     );
     r.home.write_config("[privacy]\nsecret_selectors = ['.salary']");
-    let r = r.begin();
+    let r = r.begin_with_video();
     r.tab.eval("play()");
     r.wait_for_picture("#mark");
     r.tab.click("a");
@@ -136,14 +138,14 @@ fn fields_stay_covered_as_they_come_move_and_go() {
 }
 
 #[test]
-fn a_pause_and_listed_sites_are_never_filmed() {
+fn a_pause_and_listed_sites_are_in_no_picture() {
     let private = "<body style='background: #f0f'><button>Go</button>";
     let site = site("")
         .page("/private", private)
         .page("/framed", &format!("{STYLE}{MARK}<iframe src='http://hidden.test:{{port}}/private'></iframe>"));
-    let r = Recording::ready(site);
+    let r = Recording::ready_with(site, BrowserOptions::full_resolution());
     r.home.write_config("[privacy]\nexcluded_sites = ['hidden.test']\nsecret_sites = ['bank.test']");
-    let r = r.begin();
+    let r = r.begin_with_video();
     let paint = |colour: &str| {
         let painted = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))";
         r.tab.eval(&format!("document.body.style.background = '{colour}'; {painted}"));

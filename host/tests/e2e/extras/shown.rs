@@ -10,7 +10,7 @@ use super::{
 use crate::{
     driving::Driven,
     recording::Recording,
-    support::{Point, Response, Site},
+    support::{BrowserOptions, Point, Response, Site},
 };
 
 const INK: &str = "<style>body { font: bold 20px monospace } b, .ink { color: #f0f; font: bold 34px monospace }
@@ -40,7 +40,7 @@ fn console() -> Site {
 
 #[test]
 fn a_secret_that_a_page_hands_out_is_in_no_step_or_picture() {
-    let r = Recording::on(console());
+    let r = Recording::for_pixels(console());
     r.tab.click("#copy");
     r.wait_for_picture("#mark");
     r.tab.click("#make");
@@ -57,7 +57,7 @@ fn a_secret_that_a_page_hands_out_is_in_no_step_or_picture() {
 
 #[test]
 fn a_caller_gets_no_secret_that_a_page_hands_out() {
-    let d = Driven::on(console());
+    let d = Driven::on_with(console(), BrowserOptions::full_resolution());
     d.click("#make");
     d.act("wait", json!({ "selector": "#take" }));
     let told = [d.snapshot(&[]), d.read("text", &[]).to_string(), d.read("content", &[]).to_string()].concat();
@@ -82,7 +82,7 @@ fn a_known_password_is_masked_in_a_long_log_and_on_a_later_page() {
     let made = format!(
         "{STYLE}{INK}{MARK}<p style='height: 300px'></p><p>Hello <b>{PASSWORD}</b><p class=plain>████<p style='height: 2000px'>"
     );
-    let r = Recording::on(Site::new().page("/", &form).page("/made", &made));
+    let r = Recording::for_pixels(Site::new().page("/", &form).page("/made", &made));
     r.tab.fill("#pw", PASSWORD);
     r.tab.fill("#key", "QuartzTundra2468");
     r.tab.press("Enter");
@@ -95,7 +95,7 @@ fn a_known_password_is_masked_in_a_long_log_and_on_a_later_page() {
     r.wait_for_picture("#mark");
     let stopped = r.stop_with_files();
     assert_covered(&stopped);
-    assert!(shows(stopped.video.as_ref().unwrap(), Hue::Blue), "the later page should be filmed");
+    assert!(shows(stopped.video.as_ref().unwrap(), Hue::Blue), "the later page should be in the video");
     r.assert_nowhere(&["MangoTree", "QuartzTun", "AmberMead"]);
 }
 
@@ -106,7 +106,7 @@ fn a_secret_that_is_known_late_is_purged_from_all_that_was_stored() {
         "{STYLE}{INK}{MARK}<p><input id=user class=ink oninput='fetch(`/lookup?name=${{this.value}}`); console.log(this.value)'>
         <p><input id=reference class=ink><p><input id=pw type=password><p><input id=old type=password><p class=plain>████"
     );
-    let r = Recording::on(
+    let r = Recording::for_pixels(
         Site::new()
             .page("/", &format!("{STYLE}{MARK}<a href=/mail>Mail</a>"))
             .page("/mail", &mail)

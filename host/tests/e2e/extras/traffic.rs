@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     recording::Recording,
-    support::{Response, Site, valid_har, wait_until},
+    support::{BrowserOptions, Response, Site, valid_har, wait_until},
 };
 
 #[test]
@@ -64,8 +64,9 @@ fn console_errors_and_dialogs_come_from_the_page_its_frames_and_its_workers() {
         }</script>";
     let site =
         Site::new().page("/", page).page("/frame", "<script>console.log('in frame'); fetch('/from-frame')</script>");
-    let r =
-        Recording::on(site.route("/worker.js", Response::script("console.log('in worker'); fetch('/from-worker')")));
+    let r = Recording::with_video(
+        site.route("/worker.js", Response::script("console.log('in worker'); fetch('/from-worker')")),
+    );
     r.tab.click("#go");
     for (kind, text) in [("console", "in frame"), ("console", "in worker"), ("network_response", "/from-frame")] {
         r.wait_for_event(kind, text);
@@ -119,7 +120,7 @@ fn a_pause_an_excluded_site_and_an_untouched_tab_yield_no_traffic() {
     r.home.write_config("[privacy]\nexcluded_sites = ['hidden.test']");
     let other = r.browser.new_tab(&r.site.url_on("b.test", "/"));
     r.tab.activate();
-    let r = r.begin();
+    let r = r.begin_with_video();
     other.eval("say('untouchedword')");
     r.home.json(&["record", "pause"]);
     r.tab.eval("say('pausedword')");
@@ -139,7 +140,10 @@ fn a_pause_an_excluded_site_and_an_untouched_tab_yield_no_traffic() {
 
 #[test]
 fn the_switches_are_remembered_and_with_both_off_there_is_no_debugger() {
-    let mut r = Recording::ready(Site::new().page("/", "<button onclick='console.log(1); fetch(`/x`)'>Go</button>"));
+    let mut r = Recording::ready_with(
+        Site::new().page("/", "<button onclick='console.log(1); fetch(`/x`)'>Go</button>"),
+        BrowserOptions::fresh(),
+    );
     let switches = "[network.checked, video.checked]";
     let popup = r.browser.popup();
     popup.wait_for_text("debugging");

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{Hue, run, shares, shows};
 use crate::{
     recording::Recording,
-    support::{Site, wait_until},
+    support::{BrowserOptions, Site, wait_until},
 };
 
 const GREEN: &str =
@@ -25,12 +25,14 @@ fn frames_so_far(r: &Recording) -> u64 {
 
 #[test]
 fn a_recordings_video_is_as_long_as_the_recording_through_idling_a_resize_and_another_tab() {
-    let mut r = Recording::ready(Site::new().page("/", GREEN).page("/blue", BLUE));
+    let mut r =
+        Recording::ready_with(Site::new().page("/", GREEN).page("/blue", BLUE), BrowserOptions::full_resolution());
     let longest = Instant::now();
-    r = r.begin();
+    r = r.begin_with_video();
     let shortest = Instant::now();
     // The idle stretch is what is tested.
     r.tab.eval("new Promise((done) => setTimeout(done, 3000))");
+    r.browser.do_not_reuse();
     let window = r.browser.call("Browser.getWindowForTarget", json!({ "targetId": r.tab.page().target_id() }));
     r.browser.call(
         "Browser.setWindowBounds",
@@ -58,7 +60,10 @@ fn a_recordings_video_is_as_long_as_the_recording_through_idling_a_resize_and_an
 
 #[test]
 fn a_video_needs_no_recording_and_takes_its_options() {
-    let r = Recording::ready(Site::new().page("/", &format!("{GREEN}<input type=password style='background: #f0f'>")));
+    let r = Recording::ready_with(
+        Site::new().page("/", &format!("{GREEN}<input type=password style='background: #f0f'>")),
+        BrowserOptions::full_resolution(),
+    );
     assert_eq!(r.home.run(&["--json", "video", "stop"]).json()["code"], "no_video");
     r.home.json(&["video", "start", "--max-width", "640", "--max-height", "360", "--key-frame-count", "3"]);
     assert_eq!(r.home.run(&["video", "start"]).code, 1);
@@ -87,13 +92,13 @@ fn a_video_needs_no_recording_and_takes_its_options() {
 
 #[test]
 fn a_video_goes_on_through_a_recording_and_a_killed_worker_and_the_popup_stops_it() {
-    let r = Recording::ready(Site::new().page("/", GREEN));
+    let r = Recording::ready_with(Site::new().page("/", GREEN), BrowserOptions::full_resolution());
     let id = r.home.json(&["video", "start"])["video_id"].clone();
     r.home.json(&["record", "start", "--no-cdp"]);
     r.tab.eval("console.log('only for the video')");
     r.tab.click("#mark");
     let trace = r.stop();
-    trace.assert_story(&["Clicked the “.” button"]);
+    trace.assert_steps(&["Clicked the “.” button"]);
     assert!(trace.all("console").is_empty());
 
     r.browser.kill_worker();

@@ -81,13 +81,16 @@ fn a_sensors_damaged_messages_make_a_valid_trace() {
 
 #[test]
 fn a_damaged_survey_makes_a_tree() {
+    let mut outlined = 0;
     for mut random in rounds(500) {
         let mut capture = capture(0);
         damage(&mut capture, 12, &mut random);
         let Ok(capture) = serde_json::from_value(capture) else { continue };
         let lines = outline(&Surveyed { document: "main".into(), capture, frames: Default::default() });
         assert!(lines.iter().enumerate().all(|(at, line)| line.parent.is_none_or(|parent| parent < at)));
+        outlined += usize::from(!lines.is_empty());
     }
+    assert!(outlined >= 100, "only {outlined} damaged surveys were still readable and gave an outline");
 }
 
 #[test]
@@ -110,19 +113,27 @@ fn the_redactor_finds_a_secret_in_any_surroundings() {
 
 #[test]
 fn what_a_parser_accepts_it_accepts_again_as_it_would_write_it() {
+    let (mut chords, mut urls, mut timestamps) = (0, 0, 0);
     for mut random in rounds(2000) {
         let mut damaged = |text| damaged_text(text, &mut random);
         if let Ok(chord) = Chord::parse(&damaged("Control+Shift+a"), false) {
             assert!(Chord::parse(&chord.name(), false).is_ok(), "{}", chord.name());
+            chords += 1;
         }
         if let Ok(url) = completed(&damaged("shop.example:81/a?b#c")) {
             assert_eq!(completed(&url).as_ref(), Ok(&url));
+            urls += 1;
         }
         if let Ok(ts) = damaged("2026-12-25T17:00:01.234Z").parse::<Timestamp>() {
             assert_eq!(ts.to_string().parse::<Timestamp>().ok(), Some(ts));
+            timestamps += 1;
         }
         let selector = damaged("text=\"Add to cart\"");
         let selector = Selector::parse(&selector);
         assert_eq!(selector.query().is_null(), matches!(selector, Selector::Ref(_)));
     }
+    assert!(
+        chords >= 50 && urls >= 1000 && timestamps >= 10,
+        "accepted: {chords} chords, {urls} URLs, {timestamps} times"
+    );
 }

@@ -1,4 +1,4 @@
-//! Trace files as people have them.
+//! Trace files as users have them.
 
 use super::*;
 

@@ -117,7 +117,7 @@ fn a_text_is_read_as_windows_saves_it() {
 }
 
 #[test]
-fn a_video_that_is_still_filmed_has_to_be_stopped_first() {
+fn a_video_that_is_still_running_has_to_be_stopped_first() {
     let home = shopping("Write");
     let progress = json!({ "video": { "started_at": "2020-01-01T00:00:10.000Z" } });
     fs::create_dir_all(home.path().join("videos/ee/work")).unwrap();

@@ -1,4 +1,4 @@
-//! Recordings with their files: out, in again, and as people pack them.
+//! Recordings with their files: out, in again, and as users pack them.
 
 use std::{collections::BTreeMap, io::Cursor};
 

@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use axum::{Json, Router, extract::DefaultBodyLimit, routing::post};
 use serde_json::{Value, json};
 
-use super::{assert_no_person, program, report_of, steps_of};
+use super::{assert_no_user_steps, program, report_of, steps_of};
 use crate::{
     agent::PASSWORD,
     recording::Trace,
@@ -36,7 +36,7 @@ fn element<'a>(page: &'a str, part: &str) -> Option<&'a str> {
     page.lines().skip_while(|line| !line.contains(part)).find(|line| line.contains("]<"))
 }
 
-/// It keeps nothing: how far it has come is in the memory that Browser Use shows it again.
+/// The model keeps no state: how far it has come is in the memory that Browser Use shows it again.
 fn decide(prompt: &str) -> Value {
     let (history, page) = prompt.rsplit_once("<browser_state>").unwrap();
     let taken = history.rsplit_once(MEMORY).map_or(0, |(_, rest)| rest[..2].parse().unwrap());
@@ -119,7 +119,7 @@ fn browser_use_buys_a_kettle_and_a_wrong_check_fails_beside_its_actions() {
         );
     }
     assert!(report.contains("Every action ran, but the result is not the one that was asked for."));
-    assert_no_person(&trace);
+    assert_no_user_steps(&trace);
     assert!(
         [PASSWORD, "4242424242424242"]
             .iter()

@@ -7,14 +7,14 @@ use serde_json::{Value, json};
 
 use super::{form, program, report_of, steps_of};
 use crate::{
-    agent::Bench,
+    agent::RunFixture,
     recording::Trace,
     support::{Background, BrowserOptions, OFFLINE_FLAGS, Output, Process, TestHome, is_running, poll, wait_until},
 };
 
 #[test]
 fn the_checks_see_a_page_that_the_script_has_closed() {
-    let b = Bench::on(form());
+    let b = RunFixture::on(form());
     let code = "await page.goto(`${site}/thanks`); console.log('Its own words'); await page.close();";
     let ran = b.observe(&["--expect-text", "Thank you", "--expect-element", "h1", "-o", "run.html"], code);
     ran.assert(0, "checks_passed");
@@ -26,7 +26,7 @@ fn the_checks_see_a_page_that_the_script_has_closed() {
 
 #[test]
 fn a_command_that_crashes_is_errored_and_its_trace_is_whole() {
-    let b = Bench::on(form());
+    let b = RunFixture::on(form());
     for (end, summary, exit_code) in [
         ("throw new Error('Oh no')", "exited with code 1", json!(1)),
         ("process.kill(process.pid, 'SIGKILL')", "SIGKILL", Value::Null),
@@ -48,7 +48,7 @@ fn a_command_that_crashes_is_errored_and_its_trace_is_whole() {
 
 #[test]
 fn a_command_does_not_outlive_its_time_or_an_interruption() {
-    let b = Bench::on(form());
+    let b = RunFixture::on(form());
     let sleeper = ["sh", "-c", "sleep 600 & echo $! > sleeper; wait"];
     let started = || {
         let pid = poll("the command", || {
@@ -76,8 +76,8 @@ fn a_command_does_not_outlive_its_time_or_an_interruption() {
 
 #[test]
 fn mistakes_are_told_before_the_command_runs() {
-    let b = Bench::on(form());
-    let refused = |b: &Bench, flags: &[&str], program: &str, exit_code: i32, words: &str| {
+    let b = RunFixture::on(form());
+    let refused = |b: &RunFixture, flags: &[&str], program: &str, exit_code: i32, words: &str| {
         let output = Output::of(&mut b.observer(flags, &[program, "ran"]));
         assert!(output.code == exit_code && output.json()["error"].as_str().unwrap().contains(words), "{output:?}");
         assert!(!b.home.scratch("ran").exists());
@@ -91,12 +91,18 @@ fn mistakes_are_told_before_the_command_runs() {
     refused(&b, &[], "touch", 4, "recording already");
     b.home.write_config("[policy]\nread_only = true");
     refused(&b, &[], "touch", 4, "read_only");
-    refused(&Bench::start(form(), BrowserOptions { own: true, ..Default::default() }), &[], "touch", 4, "run_code");
+    refused(
+        &RunFixture::start(form(), BrowserOptions { own: true, ..Default::default() }),
+        &[],
+        "touch",
+        4,
+        "run_code",
+    );
 }
 
 #[test]
 fn runs_make_a_stability_report() {
-    let b = Bench::on(form());
+    let b = RunFixture::on(form());
     let code = "await page.goto(site);
         await page.fill('#name', 'Ada');
         if (process.env.TABTRACE_ATTEMPT === '2') return page.click('#check');

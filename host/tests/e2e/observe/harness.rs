@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{form, report_of};
 use crate::{
-    agent::{Bench, PASSWORD},
+    agent::{PASSWORD, RunFixture},
     driving::Driven,
     recording::{Trace, assert_nowhere},
     support::BrowserOptions,
@@ -12,7 +12,7 @@ use crate::{
 
 #[test]
 fn an_observed_harness_adds_labels_calls_failures_and_checks_that_decide() {
-    let b = Bench::on(form());
+    let b = RunFixture::on(form());
     b.home.write_config("[prices.mine]\ninput = 2\noutput = 10");
     let code = format!(
         "await page.goto(site);
@@ -67,7 +67,7 @@ fn events_join_the_callers_recording_and_bad_ones_are_refused() {
 }
 
 #[test]
-fn a_caller_cannot_write_into_the_persons_own_recording() {
+fn a_caller_cannot_write_into_the_users_own_recording() {
     let d = Driven::start(form(), BrowserOptions { own: true, ..Default::default() });
     d.home.json(&["record", "start", "--no-cdp"]);
     d.rest

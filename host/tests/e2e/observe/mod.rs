@@ -1,4 +1,4 @@
-//! Other people's agents and scripts in real Chromium, and the traces that they leave.
+//! Third-party agents and scripts in real Chromium, and the traces that they leave.
 
 mod browser_use;
 mod command;
@@ -12,7 +12,7 @@ use std::{fs, path::PathBuf, process::Command};
 use serde_json::{Value, json};
 
 use crate::{
-    agent::{Bench, Ran},
+    agent::{FinishedRun, RunFixture},
     recording::Trace,
     support::{Output, Response, Site, installed},
 };
@@ -33,7 +33,7 @@ fn form() -> Site {
     Site::new().page("/", page).route("/stock", stock).page("/thanks", "<title>Thanks</title><h1>Thank you</h1>")
 }
 
-impl Bench {
+impl RunFixture {
     /// `tabtrace --json observe`, with the site's address in `SITE`.
     fn observer(&self, flags: &[&str], command: &[&str]) -> Command {
         let mut observer =
@@ -48,7 +48,7 @@ impl Bench {
     }
 
     #[track_caller]
-    fn observe(&self, flags: &[&str], code: &str) -> Ran {
+    fn observe(&self, flags: &[&str], code: &str) -> FinishedRun {
         self.ran(Output::of(&mut self.playwright(flags, code)))
     }
 }
@@ -68,10 +68,10 @@ fn steps_of(trace: &Trace) -> Vec<String> {
 }
 
 #[track_caller]
-fn assert_no_person(trace: &Trace) {
-    let persons: Vec<_> =
+fn assert_no_user_steps(trace: &Trace) {
+    let by_user: Vec<_> =
         trace.0.iter().filter(|event| json!(event.actor) == "human").map(|event| event.in_words()).collect();
-    assert!(persons.is_empty(), "{persons:?} are put down to the person");
+    assert!(by_user.is_empty(), "{by_user:?} are attributed to the user");
 }
 
 fn report_of(result: &Value) -> String {

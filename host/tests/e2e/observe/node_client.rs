@@ -4,18 +4,18 @@ use std::{env, fs, os::unix::fs::symlink, path::Path, process::Command};
 
 use serde_json::{Value, json};
 
-use super::{assert_no_person, program, steps_of};
+use super::{assert_no_user_steps, program, steps_of};
 use crate::{
-    agent::{Bench, PASSWORD},
+    agent::{PASSWORD, RunFixture},
     recording::{Trace, assert_nowhere},
     support::{
-        BINARY, Output, Site, installed,
+        BINARY, BrowserOptions, Output, Site, installed,
         model::{KEY, Model, call},
     },
 };
 
 /// A project with the packed client in it, in which the programs of studio.mjs run.
-struct Project(Bench);
+struct Project(RunFixture);
 
 impl Project {
     fn new() -> Self {
@@ -35,7 +35,7 @@ impl Project {
             .page("/bug", "<button id=break onclick=\"console.warn('About to break'); missing()\">Break</button>")
             .page("/refs", &refs)
             .page("/inner", &format!("{pick}=framed></button>"));
-        let b = Bench::on(site);
+        let b = RunFixture::start(site, BrowserOptions::full_resolution());
         let package = b.home.scratch("node_modules/tabtrace");
         fs::create_dir_all(&package).unwrap();
         let run = |program: &str, arguments: &[&str]| {
@@ -74,7 +74,7 @@ impl Project {
 }
 
 #[track_caller]
-fn assert_filmed(video: &Value) {
+fn assert_has_video(video: &Value) {
     let files = [&video["videoPath"], &video["summaryPath"], &video["keyFramePaths"][0]];
     let is_there =
         |file: &&Value| file.as_str().and_then(|path| fs::metadata(path).ok()).is_some_and(|file| file.len() > 0);
@@ -89,10 +89,10 @@ fn has_log(logs: &Value, level: &str, words: &str) -> bool {
 }
 
 #[test]
-fn a_visit_is_filmed_and_its_page_outlives_the_program() {
+fn a_visit_has_a_video_and_its_page_outlives_the_program() {
     let project = Project::new();
     let visit = project.run("visit");
-    assert_filmed(&visit["video"]);
+    assert_has_video(&visit["video"]);
     assert_eq!(
         [&visit["loaded"]["success"], &visit["during"]["isRecording"], &visit["after"]["isRecording"]],
         [true, true, false]
@@ -107,22 +107,22 @@ fn a_visit_is_filmed_and_its_page_outlives_the_program() {
 }
 
 #[test]
-fn a_login_is_filmed_and_its_password_is_not_stored() {
+fn a_login_has_a_video_and_its_password_is_not_stored() {
     let project = Project::new();
     let (login, b) = (project.run("login"), &project.0);
-    assert_filmed(&login["video"]);
+    assert_has_video(&login["video"]);
     assert_eq!(login["heading"], "Welcome back");
     let trace = Trace::checked(b.home.stop_and_export());
     assert!(steps_of(&trace).contains(&"client: Typed a secret into “Password”".into()), "{:?}", steps_of(&trace));
-    assert_no_person(&trace);
+    assert_no_user_steps(&trace);
     assert_nowhere(&b.home, &b.browser, &[PASSWORD]);
 }
 
 #[test]
-fn a_bug_is_filmed_with_its_console() {
+fn a_bug_has_a_video_with_its_console() {
     let project = Project::new();
     let bug = project.run("bug");
-    assert_filmed(&bug["video"]);
+    assert_has_video(&bug["video"]);
     for logs in [&bug["logs"], &bug["video"]["consoleLogs"]] {
         assert!(has_log(logs, "warn", "About to break") && has_log(logs, "error", "missing is not defined"), "{bug}");
     }
@@ -132,7 +132,7 @@ fn a_bug_is_filmed_with_its_console() {
 #[test]
 fn whole_pages_are_photographed_at_a_phones_width() {
     let project = Project::new();
-    assert_filmed(&project.run("gallery")["video"]);
+    assert_has_video(&project.run("gallery")["video"]);
     assert_eq!(
         [0, 1, 2].map(|number| project.size_of(&format!("gallery/{number}.png"))),
         [[375, 600], [375, 600], [375, 1500]]

@@ -4,7 +4,7 @@ use std::{fs, os::unix::fs::symlink};
 
 use serde_json::{Value, json};
 
-use super::{assert_no_person, form, steps_of};
+use super::{assert_no_user_steps, form, steps_of};
 use crate::{
     driving::Driven,
     support::{installed, is_running, wait_until},
@@ -70,7 +70,7 @@ fn code_gets_the_current_or_the_named_page_and_its_work_is_recorded() {
     d.fails(RUN, json!({ "code": " " }), "invalid_input");
     let trace = d.trace();
     assert_eq!(steps_of(&trace).last().unwrap(), "client: Typed “Ada” into “Name”");
-    assert_no_person(&trace);
+    assert_no_user_steps(&trace);
 }
 
 #[test]

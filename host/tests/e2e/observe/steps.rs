@@ -4,16 +4,16 @@ use std::{fs, thread};
 
 use serde_json::json;
 
-use super::{assert_no_person, form, program, steps_of};
+use super::{assert_no_user_steps, form, program, steps_of};
 use crate::{
-    agent::{Bench, PASSWORD},
+    agent::{PASSWORD, RunFixture},
     recording::{Trace, assert_nowhere},
     support::{Output, Response, Site, wait_until},
 };
 
 #[test]
 fn a_playwright_script_leaves_steps_with_their_pages_and_traffic_that_can_be_replayed() {
-    let b = Bench::on(form());
+    let b = RunFixture::on(form());
     let code = format!(
         "await page.goto(site);
          await page.fill('#name', 'Ada');
@@ -39,7 +39,7 @@ fn a_playwright_script_leaves_steps_with_their_pages_and_traffic_that_can_be_rep
         "client: Submitted the form",
     ];
     assert_eq!(steps_of(&ran.trace), expected);
-    assert_no_person(&ran.trace);
+    assert_no_user_steps(&ran.trace);
     assert_eq!(ran.trace.each("type", "/source"), json!(["keyboard", "keyboard", "script"]));
     let [check, send] = &ran.trace.all("click")[..] else { panic!() };
     let pages = &send["data"];
@@ -72,7 +72,7 @@ fn what_a_clients_script_sets_is_its_step_and_what_the_page_sets_is_not() {
          <label><input id=gift type=checkbox> Gift</label><label><input id=fast type=checkbox> Fast</label>
          <label>Photo <input id=photo type=file></label><button id=go onclick='other.click()'>Go</button><button id=other>Other</button>{answers}"
     );
-    let b = Bench::of(&page);
+    let b = RunFixture::of(&page);
     // A step is stored once it has settled, so each script waits for the one before to be in the trace.
     let code = format!(
         "await page.goto(site);
@@ -110,7 +110,7 @@ fn what_a_clients_script_sets_is_its_step_and_what_the_page_sets_is_not() {
 
 #[test]
 fn navigations_and_tabs_are_the_clients_too() {
-    let b = Bench::on(form().route("/file", Response::html("").status(204)));
+    let b = RunFixture::on(form().route("/file", Response::html("").status(204)));
     let code = "await page.goto(site);
         await page.goto(`${site}/file`).catch(() => {});
         await page.goto(`${site}/thanks`);
@@ -122,7 +122,7 @@ fn navigations_and_tabs_are_the_clients_too() {
         await terms.close();";
     let ran = b.observe(&["--expect-title", "Order"], code);
     ran.assert(0, "checks_passed");
-    assert_no_person(&ran.trace);
+    assert_no_user_steps(&ran.trace);
     assert_eq!(ran.trace.each("command", "/command/name"), json!(["navigate", "navigate", "navigate", "reload"]));
     assert_eq!(ran.trace.each("command", "/command/outcome"), json!(["ok", "navigation_failed", "ok", "ok"]));
     let triggers = ran.trace.each("nav", "/trigger");
@@ -132,7 +132,7 @@ fn navigations_and_tabs_are_the_clients_too() {
 
 #[test]
 fn a_puppeteer_script_leaves_steps() {
-    let b = Bench::on(form());
+    let b = RunFixture::on(form());
     let script = program("puppeteer.mjs");
     let ran =
         b.ran(Output::of(&mut b.observer(&["--expect-url", "name=Grace&size=l"], &["node", script.to_str().unwrap()])));
@@ -146,13 +146,13 @@ fn a_puppeteer_script_leaves_steps() {
         "client: Submitted the form",
     ];
     assert_eq!(steps_of(&ran.trace), expected);
-    assert_no_person(&ran.trace);
+    assert_no_user_steps(&ran.trace);
 }
 
 #[test]
-fn a_person_and_a_client_are_told_apart_in_one_tab() {
+fn a_user_and_a_client_are_told_apart_in_one_tab() {
     let page = "<title>Both</title><button id=mine onclick='window.isDone = true'>Mine</button><button id=theirs>Theirs</button>";
-    let b = Bench::on(Site::new().page("/", page));
+    let b = RunFixture::on(Site::new().page("/", page));
     let tab = b.browser.open(&b.url("/"));
     b.home.json(&["record", "start", "--no-video"]);
     let code = format!(

@@ -24,7 +24,7 @@ pub struct Probe<'a> {
 }
 
 impl<'a> Probe<'a> {
-    /// It lasts as long as the tab's document.
+    /// The probe lasts as long as the tab's document.
     pub fn inject(browser: &Browser, tab: &'a Tab) -> Self {
         // The world only exists once the extension has run something in it.
         browser.eval_in_worker(&format!(

@@ -1,4 +1,4 @@
-//! Final checks on a person's recording.
+//! Final checks on a user's recording.
 
 use serde_json::json;
 

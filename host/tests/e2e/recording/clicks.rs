@@ -20,7 +20,7 @@ fn every_kind_of_click_on_any_element() {
     r.tab.click("#plain");
 
     let trace = r.stop();
-    trace.assert_story(&[
+    trace.assert_steps(&[
         "Clicked the “Save” button",
         "Double-clicked “Open card”",
         "Control-Shift-clicked the “Remove” button",
@@ -46,14 +46,14 @@ fn a_suggestion_that_vanishes_at_the_press_is_known_by_name_and_neighbours() {
     r.tab.click("#o-5d20be41 b");
 
     let trace = r.stop();
-    trace.assert_story(&["Clicked the “Osaka” option"]);
+    trace.assert_steps(&["Clicked the “Osaka” option"]);
     assert_eq!(trace.each("click", "/before/options"), json!([["Oslo", "Osaka"]]));
     assert_eq!(trace.each("click", "/before/alerts"), json!([null]));
     assert_eq!(trace.each("click", "/after/alerts"), json!([["Chosen"]]));
 }
 
 #[test]
-fn what_a_page_makes_up_is_never_the_persons() {
+fn what_a_page_makes_up_is_never_the_users() {
     let r = Recording::of(
         "<form onsubmit='return false'><label><input type=checkbox>Spam</label><input id=note aria-label=Note>
         <button>Send</button></form><div style='height: 3000px'></div>",
@@ -100,7 +100,7 @@ fn the_hover_that_revealed_a_target_is_a_step_and_other_hovers_are_not() {
         r.tab.hover(hovered);
         r.tab.click(clicked);
     }
-    r.stop().assert_story(&[
+    r.stop().assert_steps(&[
         "Clicked the “More” button",
         "Clicked the “Print” button",
         "Hovered over the “Shop” link",
@@ -129,7 +129,7 @@ fn drags_have_a_source_and_a_destination_and_selecting_text_is_none() {
     r.tab.drag_between(Point { x: words.x - 40.0, ..words }, Point { x: words.x + 40.0, ..words });
 
     let trace = r.stop();
-    trace.assert_story(&[
+    trace.assert_steps(&[
         "Dragged “Invoice” to “Archive”",
         "Dragged “Card” to “Done”",
         "Clicked “Some words to select”",
@@ -149,7 +149,7 @@ fn scrolling_is_one_step_where_it_comes_to_rest() {
     r.wait_for("Scrolled the page");
 
     let trace = r.stop();
-    trace.assert_story(&["Scrolled “Results”", "Scrolled the page"]);
+    trace.assert_steps(&["Scrolled “Results”", "Scrolled the page"]);
     assert_eq!(trace.each("scroll", "/y"), json!([240, 700]));
 }
 
@@ -163,7 +163,7 @@ fn a_bar_that_is_always_there_needs_no_hover_however_it_changes() {
     r.tab.eval("ticks = 0");
     r.tab.wait_for("ticks > 1");
     r.tab.click("button");
-    r.stop().assert_story(&["Clicked the “Buy” button"]);
+    r.stop().assert_steps(&["Clicked the “Buy” button"]);
 }
 
 #[test]

@@ -9,7 +9,7 @@ const OWN_PASSWORD: &str = "Own-pa55 word&more";
 const NEW_PASSWORD: &str = "Fresh-s3cret/for+them";
 
 #[test]
-fn adding_a_user_in_djangos_admin_reads_as_a_story_with_no_password_in_it() {
+fn adding_a_user_in_djangos_admin_gives_readable_steps_with_no_password() {
     let (home, django) = (TestHome::new(), Django::start("operator", OWN_PASSWORD));
     let browser = Browser::start(&home);
     let tab = browser.open(&django.url("/admin/login/"));
@@ -25,7 +25,7 @@ fn adding_a_user_in_djangos_admin_reads_as_a_story_with_no_password_in_it() {
     let (id, file) = downloaded(&browser);
     assert_eq!(file, home.text(&["export", &id]));
     let trace = parsed(&file);
-    trace.assert_story(&[
+    trace.assert_steps(&[
         "Clicked “Username:”",
         "Typed “operator” into “Username:”",
         "Clicked “Password:”",

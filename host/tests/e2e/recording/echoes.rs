@@ -13,7 +13,7 @@ fn a_secret_that_is_shown_while_it_is_typed_with_pauses_leaves_no_beginning() {
         <p role=alert id=told></p><input id=pin aria-label=PIN><a href=/done>Save</a>
         <script>pw.oninput = () => document.title = echo.textContent = told.textContent = `Typed ${pw.value} so far`</script>",
     );
-    let r = Recording::on(site);
+    let r = Recording::with_video(site);
     for (typed, key) in ["Z", "q", "9", "x"].iter().enumerate() {
         r.tab.fill("#pw", key);
         let steps = || Trace(r.home.export("last")).0.iter().filter(|event| event.kind == "type").count();
@@ -38,7 +38,7 @@ fn a_weak_password_neither_wrecks_the_trace_nor_shows_in_its_holes() {
         <input id=id_password name=x type=password autocomplete=current-password aria-label='Your password'>
         <input id=other name=y type=password aria-label='The admin key'><button>Go</button></form>";
     let site = Site::new().page("/", "").page("/admin/", form).page("/admin/home", "<a href=#>Change password</a>");
-    let r = Recording::on(site);
+    let r = Recording::with_video(site);
     r.tab.goto(&r.site.url_on("a.test", "/admin/"));
     r.tab.fill("#id_password", "password");
     r.tab.fill("#other", "admin123");

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Recording, Trace, downloaded, parsed};
-use crate::support::{Browser, Site, is_running, kill, wait_until};
+use crate::support::{Browser, BrowserOptions, Site, is_running, kill, wait_until};
 
 const PAGE: &str = "<input type=password id=pw aria-label=Password><input id=note aria-label=Note>
     <button id=echo onclick='location.hash = pw.dataset.was'>Echo</button><a href='http://b.test:{port}/'>Away</a>
@@ -18,7 +18,7 @@ fn kill_process(pid: &Value) {
 
 /// Input goes on right before and after each of three kills.
 fn survives(kill: impl Fn(&Recording)) {
-    let r = Recording::of(PAGE);
+    let r = Recording::with_video(Site::new().page("/", PAGE));
     r.tab.fill("#pw", "before-the-kill-1");
     r.tab.fill("#note", "half ");
     kill(&r);
@@ -58,7 +58,7 @@ fn a_killed_daemon_loses_nothing() {
 
 #[test]
 fn a_click_that_leaves_the_page_while_the_worker_is_down_is_kept_or_its_loss_is_marked() {
-    let r = Recording::of(PAGE);
+    let r = Recording::with_video(Site::new().page("/", PAGE));
     let link = r.tab.point("a");
     r.browser.kill_worker();
     r.tab.click_at(link, crate::support::Click::PLAIN);
@@ -71,7 +71,7 @@ fn a_click_that_leaves_the_page_while_the_worker_is_down_is_kept_or_its_loss_is_
 
 #[test]
 fn a_browser_crash_leaves_an_interrupted_trace_that_is_whole() {
-    let mut r = Recording::of(PAGE);
+    let mut r = Recording::ready_with(Site::new().page("/", PAGE), BrowserOptions::fresh()).begin_with_video();
     r.tab.fill("#note", "kept");
     r.tab.click("#b0");
     // The popup lists a step from the moment it is a draft, before it is final.
@@ -79,53 +79,54 @@ fn a_browser_crash_leaves_an_interrupted_trace_that_is_whole() {
     r.browser.crash();
     r.wait_for("Recording interrupted");
 
-    let story = ["Clicked “Note”", "Typed “kept” into “Note”", "Clicked the “0” button"];
-    Trace::checked(r.home.export("last")).assert_story(&story);
+    let steps = ["Clicked “Note”", "Typed “kept” into “Note”", "Clicked the “0” button"];
+    Trace::checked(r.home.export("last")).assert_steps(&steps);
     r.browser.restart();
     assert_eq!(r.home.json(&["record", "status"])["state"], "idle");
     let trace = Trace::checked(r.home.export("last"));
-    trace.assert_story(&story);
+    trace.assert_steps(&steps);
     assert_eq!(trace.each("session_end", ""), json!([{ "status": "interrupted", "reason": "browser_closed" }]));
 }
 
 #[test]
 fn a_recording_outlasts_a_shutdown_of_the_daemon() {
-    let r = Recording::of(PAGE);
+    let r = Recording::with_video(Site::new().page("/", PAGE));
     r.tab.click("#b0");
     r.home.json(&["shutdown"]);
     r.tab.click("#b1");
     r.browser.popup().click("#stop");
 
     let (id, file) = downloaded(&r.browser);
-    parsed(&file).assert_story(&["Clicked the “0” button", "Clicked the “1” button"]);
+    parsed(&file).assert_steps(&["Clicked the “0” button", "Clicked the “1” button"]);
     wait_until("the daemon to catch up", || r.home.run(&["export", &id]).stdout == file);
 }
 
 #[test]
 fn after_a_reload_of_the_extension_the_old_sensor_is_silent_and_the_new_one_records_once() {
-    let r = Recording::of(PAGE);
+    let r = Recording::ready_with(Site::new().page("/", PAGE), BrowserOptions::fresh()).begin_with_video();
     r.tab.click("#b0");
     r.wait_for("Clicked");
     r.browser.eval_in_worker("void setTimeout(() => chrome.runtime.reload())");
     r.wait_for("Recording interrupted");
     r.tab.click("#b1");
 
-    let r = r.begin();
+    let r = r.begin_with_video();
     r.tab.click("#b2");
-    r.stop().assert_story(&["Clicked the “2” button"]);
+    r.stop().assert_steps(&["Clicked the “2” button"]);
     assert!(!r.browser.log().contains("Uncaught"), "{}", r.browser.log());
 }
 
 #[test]
 fn stop_does_not_wait_for_a_page_that_shows_a_dialog() {
-    let r = Recording::of("<button onclick='setTimeout(alert, 0, `Sure?`)'>Ask</button>");
+    let r =
+        Recording::with_video(Site::new().page("/", "<button onclick='setTimeout(alert, 0, `Sure?`)'>Ask</button>"));
     r.tab.call("Page.enable", json!({}));
     let mut events = r.browser.cdp().events();
     r.tab.click("button");
     wait_until("the dialog", || {
         std::iter::from_fn(|| events.try_recv().ok()).any(|e| e.method == "Page.javascriptDialogOpening")
     });
-    r.stop().assert_story(&["Clicked the “Ask” button", "The page showed the alert “Sure?”"]);
+    r.stop().assert_steps(&["Clicked the “Ask” button", "The page showed the alert “Sure?”"]);
 }
 
 #[test]
@@ -154,7 +155,7 @@ fn two_profiles_record_at_once_and_are_never_guessed_between() {
 fn a_trace_past_the_size_of_a_native_message_downloads_whole_and_streams_as_it_is_stored() {
     let r = Recording::ready(Site::new().page("/", "<textarea aria-label=Essay></textarea>").page("/event", ""));
     r.home.write_config(&format!("stream_url = '{}'\n", r.site.url("/event")));
-    let r = r.begin();
+    let r = r.begin_with_video();
     r.tab.click("textarea");
     r.tab.call("Input.insertText", json!({ "text": "\"語\" ".repeat(4500) }));
     for _ in 0..12 {
@@ -174,7 +175,7 @@ fn a_trace_past_the_size_of_a_native_message_downloads_whole_and_streams_as_it_i
 
 #[test]
 fn a_clock_that_is_set_back_keeps_the_steps_in_their_order() {
-    let r = Recording::of(PAGE);
+    let r = Recording::with_video(Site::new().page("/", PAGE));
     r.tab.click("#b0");
     r.wait_for("Clicked the “0”");
     // The machine's own clock is not a test's to set. These two are all that the extension reads it through.
@@ -190,7 +191,7 @@ fn a_clock_that_is_set_back_keeps_the_steps_in_their_order() {
     r.tab.click("#b1");
     r.wait_for("Clicked the “1”");
     let trace = r.stop();
-    trace.assert_story(&[
+    trace.assert_steps(&[
         "Clicked the “0” button",
         "Clicked “Note”",
         "Typed “later” into “Note”",
@@ -216,7 +217,7 @@ fn crash_worker(r: &Recording, fault: &str) {
 
 #[test]
 fn a_worker_that_panics_logs_it_and_starts_again_and_gives_up_a_recording_that_keeps_crashing_it() {
-    let r = Recording::of(PAGE);
+    let r = Recording::with_video(Site::new().page("/", PAGE));
     r.tab.fill("#pw", "before-the-crash-1");
     r.tab.click("#b0");
     crash_worker(&r, PANIC);
@@ -233,7 +234,7 @@ fn a_worker_that_panics_logs_it_and_starts_again_and_gives_up_a_recording_that_k
     assert!(!r.browser.log().contains("before-the") && !r.browser.log().contains("Uncaught"), "{}", r.browser.log());
     r.assert_nowhere(&["before-the"]);
 
-    let r = r.begin();
+    let r = r.begin_with_video();
     wait_until("the recording to be given up", || {
         crash_worker(&r, PANIC);
         r.home.json(&["record", "status"])["state"] == "idle"

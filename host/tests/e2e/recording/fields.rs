@@ -12,18 +12,21 @@ fn boxes_lists_and_bare_fields_are_secret_by_their_company() {
     let boxes =
         |attributes: &str, count| format!("<input {attributes} oninput='this.nextSibling?.focus()'>").repeat(count);
     let letters: String = ('a'..='z').map(|letter| format!("<option>{letter}")).collect();
-    let r = Recording::of(&format!(
-        "<div id=narrow>{}</div><fieldset><legend>Verification code</legend><div id=pairs>{}</div></fieldset>
+    let r = Recording::with_video(Site::new().page(
+        "/",
+        &format!(
+            "<div id=narrow>{}</div><fieldset><legend>Verification code</legend><div id=pairs>{}</div></fieldset>
         <div id=wide><input autocomplete=one-time-code oninput='this.nextSibling.focus()'>{}</div>
         <form><input autocomplete=cc-number><input id=cvc></form><select name=password1>{letters}</select>
         <form><input id=pw type=password><button type=button id=show
             onclick='pw.outerHTML = `<input id=pw value=${{pw.value}}>`'>Show</button></form>
         <form><input id=airport aria-label='Airport code'><input aria-label='API token'><input id=city aria-label=City>
             <input aria-label=Street></form><div id=key>{}</div>",
-        boxes("style='width: 2em'", 4),
-        boxes("maxlength=2", 4),
-        boxes("", 3),
-        boxes("maxlength=4", 4),
+            boxes("style='width: 2em'", 4),
+            boxes("maxlength=2", 4),
+            boxes("", 3),
+            boxes("maxlength=4", 4),
+        ),
     ));
     for row in ["#narrow", "#pairs", "#wide"] {
         r.tab.fill(&format!("{row} input"), "6503");
@@ -57,7 +60,7 @@ fn a_keypad_for_a_secret_tells_no_key_and_a_calculator_does() {
     let site = Site::new()
         .page("/", &format!("<h1>Enter your PIN</h1>{announcing}<a href='/sum?x=7331'>Go</a>"))
         .page("/sum", &format!("<h1>Calculator</h1>{}", pad("")));
-    let r = Recording::on(site);
+    let r = Recording::with_video(site);
     r.tab.click("#k7 b");
     r.tab.double_click("#k3");
     r.tab.press("Shift+Tab");
@@ -68,7 +71,7 @@ fn a_keypad_for_a_secret_tells_no_key_and_a_calculator_does() {
     r.tab.click("#k5");
 
     let trace = r.stop();
-    trace.assert_story(&[
+    trace.assert_steps(&[
         "Typed a secret into the element #pad",
         "Clicked the “Go” link",
         "Went to a.test/sum?x=[REDACTED]",

@@ -28,7 +28,7 @@ fn each_choice_is_one_step_that_states_its_outcome() {
     r.tab.click("[type=range]");
 
     let trace = r.stop();
-    trace.assert_story(&[
+    trace.assert_steps(&[
         "Checked “Gift wrap”",
         "Unchecked “Gift wrap”",
         "Unchecked “Newsletter”",
@@ -46,7 +46,10 @@ fn each_choice_is_one_step_that_states_its_outcome() {
 
 #[test]
 fn an_upload_is_one_step_on_the_real_input_with_names_only() {
-    let r = Recording::of("<button onclick='file.click()'>Attach</button><input id=file type=file multiple hidden>");
+    let r = Recording::with_video(
+        Site::new()
+            .page("/", "<button onclick='file.click()'>Attach</button><input id=file type=file multiple hidden>"),
+    );
     let path = r.home.scratch("tax return.pdf");
     fs::write(&path, "private content").unwrap();
     r.tab.call("Page.enable", json!({}));
@@ -56,7 +59,7 @@ fn an_upload_is_one_step_on_the_real_input_with_names_only() {
     r.wait_for("Attached");
 
     let trace = r.stop();
-    trace.assert_story(&["Attached “tax return.pdf”"]);
+    trace.assert_steps(&["Attached “tax return.pdf”"]);
     assert_eq!(trace.each("upload", "/target/selector"), json!(["#file"]));
     assert_eq!(trace.each("upload", "/opened_by/name"), json!(["Attach"]));
     r.assert_nowhere(&["private content", path.to_str().unwrap()]);
@@ -70,14 +73,14 @@ fn a_download_belongs_to_its_click() {
         "<a href='/report?token=abc123'>Report</a> <a id=made download=notes.txt>Notes</a>
         <script>made.href = URL.createObjectURL(new Blob(['x']))</script>",
     );
-    let r = Recording::on(site);
+    let r = Recording::with_video(site);
     r.tab.click("a");
     r.wait_for("Downloaded “report");
     r.tab.click("#made");
     r.wait_for("Downloaded “notes");
 
     let trace = r.stop();
-    trace.assert_story(&[
+    trace.assert_steps(&[
         "Clicked the “Report” link",
         "Downloaded “report.csv”",
         "Clicked the “Notes” link",

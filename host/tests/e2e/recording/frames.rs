@@ -48,22 +48,20 @@ fn frames_of_every_kind_are_recorded_and_named_whether_early_or_late() {
 
 #[test]
 fn open_and_closed_shadow_trees_are_seen_into() {
-    let r = Recording::of(
-        "<x-outer id=outer></x-outer><script>
+    let r = Recording::with_video(Site::new().page("/", "<x-outer id=outer></x-outer><script>
         const open = outer.attachShadow({ mode: 'open' });
         open.innerHTML = '<div id=inner></div>';
         window.closedRoot = open.firstChild.attachShadow({ mode: 'closed' });
         closedRoot.innerHTML = `<form onsubmit='return false'><label>Town <input id=town></label>
             <label><input type=checkbox id=near>Nearby</label><input type=password id=pw aria-label=Key><button>Find</button></form>`;
-        </script>",
-    );
+        </script>"));
     r.tab.fill("js=closedRoot.getElementById('town')", "Oslo");
     r.tab.click("js=closedRoot.getElementById('near')");
     r.tab.fill("js=closedRoot.getElementById('pw')", "shadow-secret-1");
     r.tab.click("js=closedRoot.querySelector('button')");
 
     let trace = r.stop();
-    trace.assert_story(&[
+    trace.assert_steps(&[
         "Clicked “Town”",
         "Typed “Oslo” into “Town”",
         "Checked “Nearby”",
@@ -90,7 +88,7 @@ fn the_strictest_csp_is_no_obstacle_and_sees_nothing() {
     r.tab.fill("input", "Ada");
     r.tab.click("button");
 
-    r.stop().assert_story(&["Went to b.test/", "Clicked “Name”", "Typed “Ada” into “Name”", "Clicked the “Go” button"]);
+    r.stop().assert_steps(&["Went to b.test/", "Clicked “Name”", "Typed “Ada” into “Name”", "Clicked the “Go” button"]);
     assert_eq!(r.tab.eval(snapshot), before);
     let reports =
         r.site.requests().into_iter().filter(|request| request.path == "/report" && !request.body.contains("favicon"));
@@ -123,7 +121,7 @@ fn a_page_that_swallows_events_or_shadows_the_dom_is_still_recorded() {
     r.tab.goto(&r.site.url_on("a.test", "/hard"));
     r.tab.fill("#q", "tea");
     r.tab.click("button");
-    r.stop().assert_story(&[
+    r.stop().assert_steps(&[
         "Went to a.test/hard",
         "Clicked “Query”",
         "Typed “tea” into “Query”",

@@ -1,4 +1,4 @@
-//! Recording a person's browsing, through real input.
+//! Recording a user's browsing, through real input.
 
 mod checks;
 mod clicks;
@@ -23,7 +23,7 @@ use std::{
 use serde_json::{Value, json};
 use tabtrace_schema::{EXTENSION_ID, Event};
 
-use crate::support::{Browser, Site, Tab, TestHome, poll, wait_until};
+use crate::support::{Browser, BrowserOptions, Site, Tab, TestHome, poll, wait_until};
 
 /// A browser that is recording, with one tab on a site.
 pub struct Recording {
@@ -42,14 +42,34 @@ impl Recording {
         Self::ready(site).begin()
     }
 
+    /// For a test of leaks, since a video's summary is one more place that a secret could reach.
+    pub fn with_video(site: Site) -> Self {
+        Self::ready(site).begin_with_video()
+    }
+
+    /// For a test that looks at pixels: with video, and at full resolution.
+    pub fn for_pixels(site: Site) -> Self {
+        Self::ready_with(site, BrowserOptions::full_resolution()).begin_with_video()
+    }
+
     /// The site's `/` is open, and Record has not been pressed yet.
     pub fn ready(site: Site) -> Self {
+        Self::ready_with(site, BrowserOptions::default())
+    }
+
+    pub fn ready_with(site: Site, options: BrowserOptions) -> Self {
         let home = TestHome::new();
-        let browser = Browser::start(&home);
+        let browser = Browser::start_with(&home, options);
         Self { tab: browser.open(&site.url_on("a.test", "/")), browser, site, home }
     }
 
+    /// Records all but video, whose encoder is costly.
     pub fn begin(self) -> Self {
+        self.home.json(&["record", "start", "--no-video"]);
+        self
+    }
+
+    pub fn begin_with_video(self) -> Self {
         self.home.json(&["record", "start"]);
         self
     }
@@ -78,7 +98,7 @@ impl Recording {
 pub struct Trace(pub Vec<Event>);
 
 impl Trace {
-    /// What holds for every finished trace.
+    /// Checks what must hold for every finished trace.
     #[track_caller]
     pub fn checked(events: Vec<Event>) -> Self {
         let kinds = [events.first(), events.last()].map(|event| event.unwrap().kind.as_str());
@@ -96,12 +116,18 @@ impl Trace {
         Self(events)
     }
 
-    /// On a loaded machine a test's typing can pause for long enough to end a step, so of a run only the last counts.
+    /// The events apart from traffic. On a loaded machine a test's typing can pause for long enough to end a step, so a
+    /// `type` event that the next one continues is left out. One that is merely repeated stays, for the test to see.
     fn steps(&self) -> Vec<&Event> {
-        let mut steps: Vec<&Event> = self.0.iter().rev().filter(|event| !event.is_traffic()).collect();
+        let events: Vec<&Event> = self.0.iter().filter(|event| !event.is_traffic()).collect();
         let field = |event: &Event| (event.tab, event.actor, event.data["target"]["selector"].clone());
-        steps.dedup_by(|a, b| a.kind == "type" && b.kind == "type" && field(a) == field(b));
-        steps.into_iter().rev().collect()
+        let continues = |later: &Event, earlier: &Event| {
+            let is_same_field = later.kind == "type" && earlier.kind == "type" && field(later) == field(earlier);
+            let has_new_text = || later.data["redacted"] == true || later.data["value"] != earlier.data["value"];
+            is_same_field && has_new_text() && later.ts != earlier.ts
+        };
+        let is_continued = |index: usize| events.get(index + 1).is_some_and(|next| continues(next, events[index]));
+        (0..events.len()).filter(|&index| !is_continued(index)).map(|index| events[index]).collect()
     }
 
     fn words(&self) -> Vec<String> {
@@ -114,14 +140,14 @@ impl Trace {
         self.steps().iter().map(|event| without_port(event.in_words())).collect()
     }
 
-    /// Compares all between the first page and the end, in plain words and without port numbers.
+    /// Compares the steps between the first page and the end, in plain words and without port numbers.
     #[track_caller]
-    pub fn assert_story(&self, expected: &[&str]) {
+    pub fn assert_steps(&self, expected: &[&str]) {
         let words = self.words();
-        let is_frame =
+        let is_start_or_end =
             |line: &&String| ["Started", "Began on", "Recording "].iter().any(|start| line.starts_with(start));
-        let story: Vec<&str> = words.iter().filter(|line| !is_frame(line)).map(String::as_str).collect();
-        assert!(story == expected, "the story is {story:#?}\nand not {expected:#?}");
+        let steps: Vec<&str> = words.iter().filter(|line| !is_start_or_end(line)).map(String::as_str).collect();
+        assert!(steps == expected, "the steps are {steps:#?}\nand not {expected:#?}");
     }
 
     /// The events of one type, as JSON.

@@ -41,7 +41,7 @@ fn record_through_popup(browser: &Browser, tab: &Tab) -> (String, String) {
     let popup = browser.popup();
     popup.wait_for_text("Pressed Enter");
     popup.wait_for("parseInt(document.querySelector('#count').textContent) >= 7");
-    popup.show_off("popup");
+    popup.save_screenshots("popup");
     popup.click("#stop");
     let download = downloaded(browser);
     wait_until("the badge to go", || badge(browser).is_empty());
@@ -56,7 +56,7 @@ fn the_download_is_the_export() {
 
     assert_eq!(file, home.text(&["export", &id]));
     let trace = parsed(&file);
-    trace.assert_story(&FLOW);
+    trace.assert_steps(&FLOW);
     assert_eq!(trace.each("session_start", "/task"), json!(["Find a kettle"]));
     assert_eq!(trace.each("session_end", ""), json!([{ "status": "completed", "reason": "user_stop" }]));
     assert_eq!(trace.each("key", "/before/headings"), json!([["Shop"]]));
@@ -67,11 +67,11 @@ fn the_download_is_the_export() {
 #[test]
 fn without_the_host_it_records_and_downloads_and_a_host_that_comes_later_gets_it_all() {
     let (home, site) = (TestHome::new(), shop());
-    let mut browser = Browser::start_with(&home, BrowserOptions { without_host: true, ..Default::default() });
+    let mut browser = Browser::start_with(&home, BrowserOptions { without_host: true, ..BrowserOptions::fresh() });
     let tab = browser.open(&site.url_on("a.test", "/"));
     browser.popup().wait_for_text("tabtrace install");
     let (id, file) = record_through_popup(&browser, &tab);
-    parsed(&file).assert_story(&FLOW);
+    parsed(&file).assert_steps(&FLOW);
 
     browser.quit();
     let user_data_dir = Some(browser.user_data_dir().to_owned());
@@ -113,7 +113,7 @@ fn in_a_window_with_the_real_mouse_and_keyboard() {
     click_on_screen(&browser, &popup, "#stop");
     let (id, file) = downloaded(&browser);
     assert_eq!(file, home.text(&["export", &id]));
-    parsed(&file).assert_story(&FLOW);
+    parsed(&file).assert_steps(&FLOW);
 }
 
 #[test]
@@ -133,14 +133,15 @@ fn the_shortcut_starts_and_stops_and_a_locked_screen_pauses() {
     wait_for("recording");
 
     browser.display().xdotool(&["key", "alt+shift+s"]);
-    parsed(&downloaded(&browser).1).assert_story(&["Paused: the screen locked", "Resumed"]);
+    parsed(&downloaded(&browser).1).assert_steps(&["Paused: the screen locked", "Resumed"]);
 }
 
 #[test]
 fn nothing_done_in_a_pause_is_kept_and_a_password_from_it_is_still_known() {
-    let r = Recording::of(
+    let r = Recording::with_video(Site::new().page(
+        "/",
         "<input type=password><button onclick='location.hash = pw.value' id=go>Go</button><input id=pw type=password>",
-    );
+    ));
     let popup = r.browser.popup();
     popup.click("#pause");
     popup.wait_for("document.querySelector('#resume').checkVisibility()");
@@ -150,6 +151,6 @@ fn nothing_done_in_a_pause_is_kept_and_a_password_from_it_is_still_known() {
     r.tab.click("#go");
     r.wait_for("Went to");
 
-    r.stop().assert_story(&["Paused", "Resumed", "Clicked the “Go” button", "Went to a.test/#[REDACTED]"]);
+    r.stop().assert_steps(&["Paused", "Resumed", "Clicked the “Go” button", "Went to a.test/#[REDACTED]"]);
     r.assert_nowhere(&["tulip"]);
 }

@@ -8,13 +8,16 @@ use crate::support::Site;
 #[test]
 fn secret_fields_are_redacted_and_ordinary_ones_are_kept() {
     let boxes = "<input maxlength=1 oninput='this.nextSibling?.focus()'>".repeat(6);
-    let r = Recording::of(&format!(
-        "<input id=q type=search aria-label=Search><input id=a type=PASSWORD aria-label=First>
+    let r = Recording::with_video(Site::new().page(
+        "/",
+        &format!(
+            "<input id=q type=search aria-label=Search><input id=a type=PASSWORD aria-label=First>
         <input id=b aria-label=Second type=password><button id=show onclick='b.type = \"text\"'>Show</button>
         <input id=c type=tel autocomplete=one-time-code><label>Card number <input id=d inputmode=numeric></label>
         <input id=e name=cvv type=number><table><tr><td>Passphrase</td><td><input id=f></td></tr></table>
         <input id=g aria-label=Reference><div id=boxes>{boxes}</div><button id=echo onclick='document.title =
         [...boxes.children].map((box) => box.value).join(\"\")'>Echo</button>"
+        ),
     ));
     r.tab.fill("#q", "electric kettle");
     r.tab.click("#show");
@@ -61,7 +64,7 @@ fn a_secret_that_the_page_shows_again_is_scrubbed_there_too() {
         };
         </script>",
     );
-    let r = Recording::on(site);
+    let r = Recording::with_video(site);
     r.tab.fill("#pw", "Zq9 &/pl@nted#7");
     r.tab.click("#pick");
     r.tab.click("#go");
@@ -82,7 +85,7 @@ fn what_was_filled_before_record_or_by_a_script_counts() {
         <input name=c value=kettle><button>Go</button></form><button id=make onclick='made.value = \"generated-pass-5\"'>Make</button>",
     ));
     r.tab.fill("#early", "typed-before-4");
-    let r = r.begin();
+    let r = r.begin_with_video();
     r.tab.click("#make");
     r.tab.click("form button");
     r.wait_for("Went to");
@@ -96,7 +99,7 @@ fn what_was_filled_before_record_or_by_a_script_counts() {
 fn a_password_that_is_in_the_address_when_recording_begins_is_scrubbed() {
     let r = Recording::ready(Site::new().page("/", "<input type=password oninput='location.hash = this.value'>"));
     r.tab.fill("input", "early-bird-8");
-    let r = r.begin();
+    let r = r.begin_with_video();
     assert_eq!(r.stop().each("nav", "/to"), json!([r.site.url_on("a.test", "/#[REDACTED]")]));
     r.assert_nowhere(&["early-bird"]);
 }
@@ -108,7 +111,7 @@ fn tokens_in_addresses_are_scrubbed_in_every_field() {
     let site = Site::new()
         .page("/", &format!("<a href='{link}'>Reset</a>"))
         .page("/reset/Zx81kQp0aLm3", "<a href=#/inbox>Inbox</a>");
-    let r = Recording::on(site);
+    let r = Recording::with_video(site);
     r.tab.click("a");
     r.tab.wait_for_url("/reset");
     r.tab.click("a");
@@ -130,7 +133,7 @@ fn the_users_selectors_and_sites_are_secret() {
             <input aria-label=Payee><button>Send</button>");
     let r = Recording::ready(site);
     r.home.write_config("[privacy]\nsecret_selectors = ['.private']\nsecret_sites = ['bank.test']\n");
-    let r = r.begin();
+    let r = r.begin_with_video();
     r.tab.fill("#pay", "83250");
     r.tab.click("button");
     r.tab.fill("#town", "Oslo");
@@ -197,7 +200,7 @@ fn an_excluded_site_yields_nothing_as_a_page_a_frame_or_a_pop_up() {
         .page("/back", "<button>Outside</button>");
     let r = Recording::ready(site);
     r.home.write_config("[privacy]\nexcluded_sites = ['clinic.test']\n");
-    let r = r.begin();
+    let r = r.begin_with_video();
     r.tab.frame("iframe").fill("input", "Diagnosis");
     r.tab.click("#new");
     let child = r.browser.tab("?new");
@@ -211,7 +214,7 @@ fn an_excluded_site_yields_nothing_as_a_page_a_frame_or_a_pop_up() {
     r.wait_for("Went to a.test/back");
 
     let trace = r.stop();
-    trace.assert_story(&["Clicked the “New” link", "Clicked the “Go” link", "Went to a.test/back"]);
+    trace.assert_steps(&["Clicked the “New” link", "Clicked the “Go” link", "Went to a.test/back"]);
     assert_eq!(trace.each("nav", "/from"), json!([null, null]));
     r.assert_nowhere(&["Diagnosis", "clinic.test:", "/results"]);
 }

@@ -64,7 +64,7 @@ fn tabs_join_when_opened_from_a_recorded_one_or_touched_and_not_otherwise() {
     let r = Recording::ready(site);
     let [earlier, untouched] = ["/earlier", "/untouched"].map(|path| r.browser.new_tab(&r.site.url_on("b.test", path)));
     r.tab.activate();
-    let r = r.begin();
+    let r = r.begin_with_video();
 
     r.tab.click("a");
     let child = r.browser.tab("/child");
@@ -80,7 +80,7 @@ fn tabs_join_when_opened_from_a_recorded_one_or_touched_and_not_otherwise() {
     r.wait_for("Closed");
 
     let trace = r.stop();
-    trace.assert_story(&[
+    trace.assert_steps(&[
         "Clicked the “Open” link",
         "Opened tab 2",
         "Switched to tab 2",

@@ -24,7 +24,7 @@ fn typing_is_stored_when_it_pauses_and_flushed_by_whatever_follows() {
     r.tab.fill("input", "cut off by Stop");
 
     let trace = r.stop();
-    trace.assert_story(&[
+    trace.assert_steps(&[
         "Clicked “First”",
         "Typed “kettle” into “First”",
         "Pressed Tab",
@@ -54,18 +54,16 @@ fn an_ime_gives_its_committed_text_once() {
     r.tab.call("Input.insertText", json!({ "text": "東京" }));
 
     let trace = r.stop();
-    trace.assert_story(&["Clicked “City”", "Typed “東京” into “City”"]);
+    trace.assert_steps(&["Clicked “City”", "Typed “東京” into “City”"]);
     assert_eq!(trace.0.iter().filter(|event| event.kind == "type").count(), 1);
     assert_eq!(trace.each("type", "/source"), json!(["ime"]));
 }
 
 #[test]
 fn paste_and_autofill_count() {
-    let r = Recording::of(
-        "<input id=from value='copied text' aria-label=From><input id=to aria-label=To>
+    let r = Recording::with_video(Site::new().page("/", "<input id=from value='copied text' aria-label=From><input id=to aria-label=To>
         <form><input id=holder autocomplete=cc-name aria-label=Holder><input id=number autocomplete=cc-number aria-label=Number>
-        <input autocomplete=cc-exp-month aria-label=Month><input autocomplete=cc-exp-year aria-label=Year></form>",
-    );
+        <input autocomplete=cc-exp-month aria-label=Month><input autocomplete=cc-exp-year aria-label=Year></form>"));
     r.tab.click("#from");
     for chord in ["Control+a", "Control+c", "Tab", "Control+v"] {
         r.tab.press(chord);
@@ -116,7 +114,7 @@ fn keys_that_mean_something_are_steps_and_characters_outside_fields_are_not() {
     for chord in ["ArrowLeft", "ArrowDown", "Escape", "Control+k", "Tab", "x", "Enter", "Shift+Tab"] {
         r.tab.press(chord);
     }
-    r.stop().assert_story(&[
+    r.stop().assert_steps(&[
         "Clicked “City”",
         "Pressed ArrowDown",
         "Pressed Escape",
@@ -133,5 +131,5 @@ fn half_an_emoji_costs_nothing() {
         "<button></button><script>document.title = document.querySelector('button').textContent = 'Go \\ud83d'</script>",
     );
     r.tab.click("button");
-    r.stop().assert_story(&["Clicked the “Go \u{fffd}” button"]);
+    r.stop().assert_steps(&["Clicked the “Go \u{fffd}” button"]);
 }

@@ -18,7 +18,7 @@ fn open(r: &Recording, page: &str) {
 }
 
 #[test]
-fn what_a_widget_sets_for_the_person_is_theirs_and_its_side_effects_are_not() {
+fn what_a_widget_sets_for_the_user_is_theirs_and_its_side_effects_are_not() {
     let r = recording();
     open(&r, "flatpickr");
     r.tab.click("#when");
@@ -74,5 +74,5 @@ fn an_aria_slider_gives_its_value_unless_it_moved_by_itself() {
     r.tab.click("#film");
     r.tab.click("#seek");
     r.wait_for("Typed");
-    r.stop().assert_story(&["Clicked “Play”", "Typed “40” into “Position”"]);
+    r.stop().assert_steps(&["Clicked “Play”", "Typed “40” into “Position”"]);
 }

@@ -3,8 +3,8 @@
 mod changes;
 mod failures;
 mod order;
-mod people;
 mod scripts;
+mod user;
 
 use serde_json::Value;
 

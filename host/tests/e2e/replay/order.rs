@@ -1,4 +1,4 @@
-//! A person's order in a small shop, with one step of each kind. The server's record of it is the judge.
+//! A user's order in a small shop, with one step of each kind. The server's record of it is the judge.
 
 use std::fs;
 
@@ -11,7 +11,7 @@ use crate::{
 
 pub const PASSWORD: &str = "pa55 \"word\" $&";
 
-/// It would end a string, a template, a comment and a line, and then call the server.
+/// Pasted into a script, this would end a string, a template, a comment and a line, and then call the server.
 const HOSTILE: &str = "\"'`${fetch('/owned')}*/\u{2028}fetch('/owned')//\\";
 
 const LOGIN: &str = r#"<title>Sign in</title><form method=post action=/order>

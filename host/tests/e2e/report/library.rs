@@ -106,7 +106,7 @@ fn one_click_in_the_popup_opens_a_report_or_the_library() {
     let browser = Browser::start(&home);
     let tab = browser.open(&site.url("/"));
     home.json(&["record", "start", "--task", "Press Go"]);
-    poll("the page to be filmed", || {
+    poll("the page to be in the video", || {
         home.json(&["video", "status"])["frame_count"].as_u64().filter(|frames| *frames > 0)
     });
     tab.click("button");

@@ -123,21 +123,21 @@ fn axe_has_no_serious_finding_in_any_view() {
 }
 
 #[test]
-fn a_persons_recording_is_unverified_and_its_video_follows_the_step() {
+fn a_users_recording_is_unverified_and_its_video_follows_the_step() {
     let html = "<body style='background: #0f0'><button id=blue onclick=\"document.body.style.background = '#00f'\">Blue</button>
         <label>Name <input id=name></label><label><input type=checkbox id=gift> Gift</label>";
-    let r = Recording::on(Site::new().page("/", html));
+    let r = Recording::for_pixels(Site::new().page("/", html));
     let frames = || r.home.json(&["video", "status"])["frame_count"].as_u64().unwrap();
-    wait_until("the green page to be filmed", || frames() > 0);
+    wait_until("the green page to be in the video", || frames() > 0);
     r.tab.click("#gift");
     r.wait_for("Checked");
     r.tab.click("#blue");
     r.wait_for("Clicked the “Blue”");
-    let filmed = frames();
+    let frames_before = frames();
     r.tab.click("#name");
-    wait_until("the blue page to be filmed", || {
+    wait_until("the blue page to be in the video", || {
         r.tab.type_text("a");
-        frames() > filmed + 2
+        frames() > frames_before + 2
     });
     r.tab.click("#gift");
     r.wait_for("Unchecked");

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::each;
 use crate::{
-    agent::{Bench, PASSWORD, shop},
-    support::{Change, Django, Mirror, Site, Tab},
+    agent::{PASSWORD, RunFixture, shop},
+    support::{Change, Django, RewritingProxy, Site, Tab},
 };
 
 const NONE: Change = Change { texts: &[], script: "", refuses: None };
@@ -25,7 +25,7 @@ enum Wanted {
     Done,
     /// With an item that does not exist, nothing may be sent.
     NoSuchItem,
-    /// It is sent once, and the run fails.
+    /// The form is sent once, and the run fails.
     Refused,
 }
 
@@ -76,27 +76,33 @@ const KINDS: &[(&str, Change, Wanted)] = &[
 ];
 
 /// `items` are one that exists and one that does not. `is_right` judges what was posted to `/checkout` or `/change/`.
-fn try_all(b: &Bench, mirror: &Mirror, arguments: &[&str], items: [&str; 2], is_right: impl Fn(&str, &str) -> bool) {
+fn try_all(
+    b: &RunFixture,
+    proxy: &RewritingProxy,
+    arguments: &[&str],
+    items: [&str; 2],
+    is_right: impl Fn(&str, &str) -> bool,
+) {
     let mut faults = Vec::new();
     for (kind, change, wanted) in KINDS {
         if *kind != "signed in already" {
-            b.sign_out(&mirror.origin);
+            b.sign_out(&proxy.origin);
         }
-        mirror.change(*change);
+        proxy.change(*change);
         let item = items[usize::from(matches!(wanted, Wanted::NoSuchItem))];
         let ran = b.run_skill(&[arguments, &["--yes", "--param", item]].concat());
-        let sent = mirror.posts("/ch");
+        let sent = proxy.posts("/ch");
         let is_sent_right = matches!(&sent[..], [(path, body)] if is_right(path, body));
         let is_as_wanted = match wanted {
             Wanted::Done => ran.code == 0 && is_sent_right,
-            Wanted::NoSuchItem => ran.code == 1 && sent.is_empty() && mirror.posts("/cart").is_empty(),
+            Wanted::NoSuchItem => ran.code == 1 && sent.is_empty() && proxy.posts("/cart").is_empty(),
             Wanted::Refused => ran.code == 1 && is_sent_right && ran.result["may_have_committed"] == true,
         };
-        let refusals: Vec<_> = mirror.posts("/consent").into_iter().map(|(_, answer)| answer).collect();
+        let refusals: Vec<_> = proxy.posts("/consent").into_iter().map(|(_, answer)| answer).collect();
         let is_tactful = refusals == ["Reject all"][..usize::from(*kind == "consent overlay")]
-            && mirror.posts("/login").len() == usize::from(*kind != "signed in already");
+            && proxy.posts("/login").len() == usize::from(*kind != "signed in already");
         if !is_as_wanted || !is_tactful {
-            faults.push(format!("{kind}: exit {}, {}\n  sent {:?}", ran.code, ran.result["summary"], mirror.posts("")));
+            faults.push(format!("{kind}: exit {}, {}\n  sent {:?}", ran.code, ran.result["summary"], proxy.posts("")));
         }
         b.home.json(&["pages", "close", ran.result["page"].as_str().unwrap()]);
     }
@@ -105,8 +111,8 @@ fn try_all(b: &Bench, mirror: &Mirror, arguments: &[&str], items: [&str; 2], is_
 
 #[test]
 fn a_purchase_in_the_shop_survives_each_kind_of_change() {
-    let (b, mirror) = (Bench::on(Site::new()), Mirror::of(&shop()));
-    b.record("Buy", &mirror.origin, |tab| {
+    let (b, proxy) = (RunFixture::on(Site::new()), RewritingProxy::of(&shop()));
+    b.record("Buy", &proxy.origin, |tab| {
         tab.click("#sign-in");
         tab.wait_for("document.readyState === 'complete' && !!window.email");
         tab.fill("#email", "demo@shop.example");
@@ -145,7 +151,7 @@ fn a_purchase_in_the_shop_survives_each_kind_of_change() {
         "name": "Second Customer", "address": "2 Other Road", "country": "JP", "card_number": "5555 5555 5555 4444", "expiry": "09/31",
         "cvc": "9182", "items": { "whistling-kettle": 1 },
     });
-    try_all(&b, &mirror, &arguments, ["item=Whistling kettle", "item=Kettle"], |_, body| {
+    try_all(&b, &proxy, &arguments, ["item=Whistling kettle", "item=Kettle"], |_, body| {
         let mut sent: Value = serde_json::from_str(body).unwrap();
         sent.as_object_mut().unwrap().retain(|name, value| name != "company" || value != "");
         sent == order
@@ -163,14 +169,14 @@ fn add_user(tab: &Tab, django: &Django, name: &str) {
 
 #[test]
 fn a_change_of_a_user_in_djangos_admin_survives_each_kind_of_change() {
-    let (b, django) = (Bench::on(Site::new()), Django::start("operator", PASSWORD));
-    let (mirror, tab) = (Mirror::of(&django.url("")), b.browser.open(&django.url("/admin/")));
+    let (b, django) = (RunFixture::on(Site::new()), Django::start("operator", PASSWORD));
+    let (proxy, tab) = (RewritingProxy::of(&django.url("")), b.browser.open(&django.url("/admin/")));
     Django::log_in(&tab, "operator", PASSWORD);
     for name in ["alpha", "beta"] {
         add_user(&tab, &django, name);
     }
     b.browser.call("Storage.clearCookies", json!({}));
-    b.record("Promote", &format!("{}/admin/", mirror.origin), |tab| {
+    b.record("Promote", &format!("{}/admin/", proxy.origin), |tab| {
         Django::log_in(tab, "operator", PASSWORD);
         tab.click("text=Users");
         tab.wait_for_url("/auth/user/");
@@ -190,7 +196,7 @@ fn a_change_of_a_user_in_djangos_admin_survives_each_kind_of_change() {
         "--param=first_name=Second",
         "--param=email_address=second@staff.example",
     ];
-    try_all(&b, &mirror, &arguments, ["item=beta", "item=bet"], |path, body| {
+    try_all(&b, &proxy, &arguments, ["item=beta", "item=bet"], |path, body| {
         let pairs: Vec<_> = body.split('&').collect();
         let wanted =
             ["username=beta", "first_name=Second", "last_name=", "email=second%40staff.example", "is_staff=on"];

@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 
 use super::{assert_valid, each};
 use crate::{
-    agent::{Bench, PASSWORD},
+    agent::{PASSWORD, RunFixture},
     support::{
         Output, Site,
-        model::{Model, Say, Seen, call},
+        model::{Model, ModelReply, ModelRequest, call},
     },
 };
 
@@ -17,9 +17,9 @@ const RESULTS: &str = "<meta charset=utf-8><main><h1></h1><p>From €89</p></mai
     const asked = new URLSearchParams(location.search);
     document.querySelector('h1').textContent = `Flights from ${asked.get('from')} to ${asked.get('to')}`</script>";
 
-fn recorded() -> Bench {
+fn recorded() -> RunFixture {
     let site = Site::new().page("/", include_str!("pages/flights.html")).page("/flights", RESULTS);
-    let b = Bench::on(site.page("/session", "").page("/help", "<h1>Help</h1>"));
+    let b = RunFixture::on(site.page("/session", "").page("/help", "<h1>Help</h1>"));
     b.record("Search flights", &b.url("/"), |tab| {
         tab.click("text=Help");
         tab.wait_for_url("/help");
@@ -47,7 +47,7 @@ fn recorded() -> Bench {
     b
 }
 
-fn last_search(b: &Bench) -> String {
+fn last_search(b: &RunFixture) -> String {
     b.site.requests().into_iter().rfind(|request| request.path == "/flights").unwrap().query
 }
 
@@ -123,7 +123,7 @@ fn the_rules_keep_what_was_meant_and_the_skill_runs_with_other_values() {
 }
 
 /// Looks at a picture and at the login's requests, leaves out the corrected city's correction, and mends that when told.
-fn teach(seen: &Seen) -> Say {
+fn write_plan_after_a_correction(seen: &ModelRequest) -> ModelReply {
     let lines = seen.text.split_once("<steps>\n").unwrap().1.split_once("\n</steps>").unwrap().0.lines();
     let steps: Vec<Value> = lines.map(|line| serde_json::from_str(line).unwrap()).collect();
     let step = |key: &str, text: &str| steps.iter().rfind(|step| step[key] == text).unwrap()["step"].clone();
@@ -131,7 +131,12 @@ fn teach(seen: &Seen) -> Say {
     let [wrong, to, from, day] =
         ["Bern (BRN)", "Lisbon (LIS)", "Berlin (BER)", "2031-02-14"].map(|value| step("value", value));
     let (cities, origin) = match seen.turn {
-        0 => return Say::Calls(vec![("screenshot", json!({ "step": day })), ("traffic", json!({ "step": button }))]),
+        0 => {
+            return ModelReply::Calls(vec![
+                ("screenshot", json!({ "step": day })),
+                ("traffic", json!({ "step": button })),
+            ]);
+        }
         1 => (json!([wrong, to]), json!({ "name": "origin", "step": wrong, "example": "Bern (BRN)" })),
         _ => (json!([to, from]), json!({ "name": "origin", "step": from, "example": "Berlin (BER)" })),
     };
@@ -161,7 +166,7 @@ fn teach(seen: &Seen) -> Say {
 
 #[test]
 fn a_model_looks_closer_is_told_its_fault_and_names_the_parameters() {
-    let (b, model) = (recorded(), Model::new(teach));
+    let (b, model) = (recorded(), Model::new(write_plan_after_a_correction));
     let source = b.home.json(&["show", "last"])["session"]["session_id"].as_str().unwrap().to_owned();
     let skill = Output::of(&mut b.command(&model, &["skill", "distill", "last", "-o", "find-flights"])).json();
     let asked = model.requests();

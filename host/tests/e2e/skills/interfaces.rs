@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{STORE, order_green_tea, repairs};
 use crate::{
-    agent::Bench,
+    agent::RunFixture,
     report::assert_accessible,
     support::{BrowserOptions, Mcp, Output, Response, Rest, Site, model::Model},
 };
@@ -15,7 +15,7 @@ const ONCE_GRANTED: &str = "chrome.storage.session.get().then((it) => JSON.parse
 
 #[test]
 fn a_skill_is_made_in_the_popup_and_run_approved_and_repaired_in_the_panel() {
-    let b = Bench::own(Site::new().page("/", STORE).route("/orders", Response::html("")));
+    let b = RunFixture::own(Site::new().page("/", STORE).route("/orders", Response::html("")));
     let (tab, popup) = (b.browser.open(&b.url("/")), b.browser.popup());
     popup.fill("#task", "Order tea");
     popup.click("#record");
@@ -26,14 +26,14 @@ fn a_skill_is_made_in_the_popup_and_run_approved_and_repaired_in_the_panel() {
     let popup = b.browser.popup();
     popup.click("#stop");
     popup.wait_for_text("Saved to your downloads");
-    popup.show_off("popup-stopped");
+    popup.save_screenshots("popup-stopped");
     popup.click("#make-skill");
     popup.wait_for_text("order-tea");
-    popup.show_off("popup-skill");
+    popup.save_screenshots("popup-skill");
     popup.close();
 
     let panel = b.open_panel();
-    panel.show_off("panel-skills");
+    panel.save_screenshots("panel-skills");
     panel.wait_for("skill.checkVisibility() && (skill.focus(), true)");
     panel.press("ArrowDown");
     panel.wait_for("document.querySelector('#skill-form').checkVisibility()");
@@ -42,12 +42,12 @@ fn a_skill_is_made_in_the_popup_and_run_approved_and_repaired_in_the_panel() {
     panel.wait_for("problem.textContent.includes('item is empty')");
     assert_eq!(b.browser.eval_in_worker(ONCE_GRANTED), json!([]));
     panel.fill("[name=item]", "White tea");
-    panel.show_off("panel-skill-form");
+    panel.save_screenshots("panel-skill-form");
     assert_accessible(&panel, "a skill's form");
     panel.click("#run-skill");
     b.answer(&panel, "Buy now", "#approve");
     panel.wait_for("verdict.textContent === 'Passed' && result.checkVisibility()");
-    panel.show_off("panel-skill-passed");
+    panel.save_screenshots("panel-skill-passed");
 
     let model = Model::new(repairs::fill_in_the_note);
     b.log_in(&model);
@@ -56,7 +56,7 @@ fn a_skill_is_made_in_the_popup_and_run_approved_and_repaired_in_the_panel() {
     panel.click("#run-skill");
     panel.wait_for("repair.checkVisibility() && diff.textContent.includes('Message for the courier')");
     assert_eq!(b.home.json(&["skill", "show", "order-tea"])["approved"], true);
-    panel.show_off("panel-skill-repair");
+    panel.save_screenshots("panel-skill-repair");
     assert_accessible(&panel, "a repair");
     panel.click("#save-repair");
     panel.wait_for("repair.textContent.includes('Saved') && !trust.checked");
@@ -66,7 +66,7 @@ fn a_skill_is_made_in_the_popup_and_run_approved_and_repaired_in_the_panel() {
 
 #[test]
 fn rest_and_mcp_run_a_skill_by_its_name_and_eval_repeats_one() {
-    let b = Bench::store(BrowserOptions::default());
+    let b = RunFixture::store(BrowserOptions::default());
     let (rest, mcp) = (Rest::of(&b.home), Mcp::start(&b.home, &[]));
     let params = |note: &str| json!({ "item": "Black tea", "note": note });
     assert_eq!(rest.get("/skills")["skills"][0]["name"], "order");

@@ -13,17 +13,17 @@ use std::{fs, path::Path, process::Command};
 use serde_json::{Value, json};
 
 use crate::{
-    agent::{Bench, PASSWORD, Ran},
+    agent::{FinishedRun, PASSWORD, RunFixture},
     support::{BrowserOptions, Output, Response, Site, Tab, installed},
 };
 
 const STORE: &str = include_str!("pages/store.html");
 
-impl Bench {
+impl RunFixture {
     /// What `chore` does in a tab at this address, which is closed afterwards.
     fn record(&self, task: &str, url: &str, chore: impl FnOnce(&Tab)) {
         let tab = self.browser.new_tab(url);
-        self.home.json(&["record", "start", "--task", task]);
+        self.home.json(&["record", "start", "--no-video", "--task", task]);
         chore(&tab);
         self.home.json(&["record", "stop"]);
         tab.close();
@@ -43,7 +43,7 @@ impl Bench {
     }
 
     #[track_caller]
-    fn run_skill(&self, arguments: &[&str]) -> Ran {
+    fn run_skill(&self, arguments: &[&str]) -> FinishedRun {
         self.ran(Output::of(&mut self.skill_command(arguments)))
     }
 

@@ -5,10 +5,10 @@ use std::fs;
 use serde_json::json;
 
 use crate::{
-    agent::{Bench, Ran},
+    agent::{FinishedRun, RunFixture},
     support::{
         BrowserOptions, Output, Response,
-        model::{Model, Say, Seen, call, done},
+        model::{Model, ModelReply, ModelRequest, call, done},
     },
 };
 
@@ -16,18 +16,18 @@ pub const NEW_FIELD: (&str, &str) = ("Note <input name=\"note\" />", "Message fo
 const ORDER: [&str; 7] =
     ["skill", "run", "order", "--param=item=White tea", "--param=note=At the door", "--yes", "--timeout=1500"];
 
-pub fn fill_in_the_note(seen: &Seen) -> Say {
+pub fn fill_in_the_note(seen: &ModelRequest) -> ModelReply {
     let note = seen.text.split("Enter ").nth(1).and_then(|rest| rest.split(" in ").next()).unwrap();
-    if seen.turn == 0 { Say::Calls(vec![seen.typing("textbox \"Message", note)]) } else { done("Entered") }
+    if seen.turn == 0 { ModelReply::Calls(vec![seen.typing("textbox \"Message", note)]) } else { done("Entered") }
 }
 
-fn run(b: &Bench, model: &Model, flags: &[&str]) -> Ran {
+fn run(b: &RunFixture, model: &Model, flags: &[&str]) -> FinishedRun {
     b.ran(Output::of(&mut b.command(model, &[&ORDER, flags].concat())))
 }
 
 #[test]
 fn a_repair_is_shown_and_saved_and_the_next_run_calls_no_model() {
-    let (b, model) = (Bench::store(BrowserOptions::default()), Model::new(fill_in_the_note));
+    let (b, model) = (RunFixture::store(BrowserOptions::default()), Model::new(fill_in_the_note));
     b.change_store(&[NEW_FIELD]);
     let stopped = run(&b, &model, &["--no-model"]);
     assert_eq!(
@@ -64,11 +64,11 @@ fn a_repair_is_shown_and_saved_and_the_next_run_calls_no_model() {
 
 #[test]
 fn the_agents_word_proves_nothing_and_an_order_is_never_sent_twice() {
-    let b = Bench::store(BrowserOptions::default());
+    let b = RunFixture::store(BrowserOptions::default());
     b.change_store(&[NEW_FIELD]);
     run(&b, &Model::new(|_| done("All is well")), &[]).assert(1, "repair_unverified");
     let careless = Model::new(|seen| {
-        if seen.turn == 0 { Say::Calls(vec![seen.typing("textbox", "Other words")]) } else { done("Entered") }
+        if seen.turn == 0 { ModelReply::Calls(vec![seen.typing("textbox", "Other words")]) } else { done("Entered") }
     });
     run(&b, &careless, &[]).assert(1, "repair_unverified");
     let eager =

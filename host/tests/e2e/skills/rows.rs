@@ -5,13 +5,13 @@ use std::fs;
 use serde_json::json;
 
 use crate::{
-    agent::Bench,
+    agent::RunFixture,
     support::{Background, BrowserOptions, Output, Process, Response, wait_until},
 };
 
 #[test]
 fn each_row_is_run_once_however_often_the_sheet_is_started() {
-    let b = Bench::store(BrowserOptions::default());
+    let b = RunFixture::store(BrowserOptions::default());
     let (sheet, results) = (b.home.scratch("teas.csv"), b.home.scratch("teas.results.csv"));
     let command = || b.skill_command(&["order", "--each", sheet.to_str().unwrap(), "--yes", "--timeout=1500"]);
     let start = |rows: &str| {

@@ -1,4 +1,4 @@
-//! A command that a test interrupts, or that it acts beside.
+//! A command that runs in the background while its test goes on.
 
 use std::{fs, process::Command};
 

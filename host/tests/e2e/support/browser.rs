@@ -1,61 +1,67 @@
-//! Real Chromium with the real extension.
+//! A test's browser: real Chromium with the real extension.
 
 use std::{
-    ffi::OsString,
-    fs::{self, File},
     path::{Path, PathBuf},
-    process::Command,
-    sync::atomic::{AtomicU32, Ordering},
+    sync::atomic::{AtomicBool, AtomicU32, Ordering},
     thread,
 };
 
 use serde_json::{Value, json};
 use tabtrace::setup::{
-    browser::{Cdp, PLAIN_ADDRESS_BAR, Page, TargetInfo, browser_command, find_browser},
-    extension, register_host,
+    browser::{Cdp, Page, TargetInfo},
+    register_host,
 };
 use tabtrace_schema::EXTENSION_ID;
 
-use super::{Display, Process, Tab, TestHome, block_on, home::BINARY, poll, wait_until};
+use super::{
+    Display, Tab, TestHome, block_on,
+    browser_pool::{self, Lease},
+    chromium::Chromium,
+    home::BINARY,
+    poll, wait_until,
+};
 
 #[derive(Clone, Default)]
 pub struct BrowserOptions {
-    /// With a window, on a display of its own.
+    /// Starts a new browser in the test's own home, and not one that other tests have used.
+    pub fresh: bool,
+    /// Paints one pixel for each CSS pixel. A headless browser otherwise paints at half that resolution.
+    pub full_resolution: bool,
+    /// Gives the browser a window, on a display of its own.
     pub windowed: bool,
     /// Leaves the native host unregistered.
     pub without_host: bool,
     /// Leaves the extension unloaded.
     pub without_extension: bool,
-    /// Does not wait for the extension to reach the daemon.
-    pub unconnected: bool,
-    /// As the person's own browser, which Tabtrace did not launch.
+    /// Makes it the user's own browser, which Tabtrace did not launch.
     pub own: bool,
-    /// A new one by default.
+    /// The profile's folder, which is a new one by default.
     pub user_data_dir: Option<PathBuf>,
     pub flags: Vec<String>,
 }
 
-pub struct Browser {
-    process: Option<Process>,
-    cdp: Cdp,
-    display: Option<Display>,
-    options: BrowserOptions,
-    user_data_dir: PathBuf,
-    home: TestHome,
+impl BrowserOptions {
+    pub fn fresh() -> Self {
+        Self { fresh: true, ..Self::default() }
+    }
+
+    /// For a test that looks at pixels.
+    pub fn full_resolution() -> Self {
+        Self { full_resolution: true, ..Self::default() }
+    }
 }
 
-/// Every name is this machine, so nothing leaves it.
-pub const OFFLINE_FLAGS: [&str; 3] = ["--host-resolver-rules=MAP * 127.0.0.1", "--no-proxy-server", "--disable-quic"];
-
-const FLAGS: [&str; 6] = [
-    "--disable-gpu",
-    "--password-store=basic",
-    "--enable-unsafe-extension-debugging",
-    // Chromium otherwise drops the input that a page gets before its first paint.
-    "--allow-pre-commit-input",
-    "--hide-crash-restore-bubble",
-    "--window-position=0,0",
-];
+pub struct Browser {
+    /// `None` only during the drop.
+    chromium: Option<Chromium>,
+    /// Set if the browser came from the pool.
+    lease: Option<Lease>,
+    is_reusable: AtomicBool,
+    /// How much of the log is from earlier tests.
+    log_start: usize,
+    options: BrowserOptions,
+    home: TestHome,
+}
 
 impl Browser {
     /// A headless browser whose extension is connected to the home's daemon.
@@ -67,86 +73,85 @@ impl Browser {
     #[track_caller]
     pub fn start_with(home: &TestHome, options: BrowserOptions) -> Self {
         static COUNT: AtomicU32 = AtomicU32::new(0);
-        let fresh = || home.scratch(&format!("browser-{}", COUNT.fetch_add(1, Ordering::Relaxed)));
-        let user_data_dir = options.user_data_dir.clone().unwrap_or_else(fresh);
-        write_preferences(&user_data_dir);
-        if !options.without_host {
-            register_host(home.home(), Path::new(BINARY), &user_data_dir).unwrap();
-        }
+        let register = |user_data_dir: &Path| {
+            if !options.without_host {
+                register_host(home.home(), Path::new(BINARY), user_data_dir).unwrap();
+            }
+        };
+        let (chromium, lease, log_start) = if browser_pool::can_serve(&options) {
+            if !options.without_host {
+                // The relay would otherwise start the daemon, with the shared browser's `HOME` and not the test's.
+                home.json(&["list"]);
+            }
+            let (chromium, lease) = browser_pool::take(&options, register);
+            let log_start = chromium.log().len();
+            (chromium, Some(lease), log_start)
+        } else {
+            let new_folder = || home.scratch(&format!("browser-{}", COUNT.fetch_add(1, Ordering::Relaxed)));
+            let user_data_dir = options.user_data_dir.clone().unwrap_or_else(new_folder);
+            register(&user_data_dir);
+            (Chromium::start(home, &user_data_dir, &options), None, 0)
+        };
 
-        let template = browser_command(&find_browser().unwrap(), &user_data_dir, !options.windowed);
-        let mut command = Command::new(template.get_program());
-        home.isolate(&mut command);
-        command.envs(template.get_envs().filter(|_| !options.own).filter_map(|(name, value)| Some((name, value?))));
-        command.args(template.get_args()).args(OFFLINE_FLAGS).args(FLAGS).args(&options.flags);
-        if !options.without_extension {
-            extension::unpack(home.home()).unwrap();
-            let mut flag = OsString::from("--load-extension=");
-            flag.push(extension::folder(home.home()));
-            command.arg(flag);
-        }
-        let display = options.windowed.then(Display::start);
-        if let Some(display) = &display {
-            command.env("DISPLAY", display.name()).args(["--window-size=1280,900", PLAIN_ADDRESS_BAR]);
-        }
-        let log = File::create(user_data_dir.join("output.log")).unwrap();
-        command.stdout(log.try_clone().unwrap()).stderr(log).arg("--enable-logging=stderr");
-        let cdp = Cdp::attach(&mut command).unwrap();
-        let process = Some(Process::spawn(command.arg("about:blank")));
-        drop(command);
-
-        let browser = Self { process, cdp, display, options, user_data_dir, home: home.clone() };
+        let is_reusable = AtomicBool::new(true);
+        let browser = Self { chromium: Some(chromium), lease, is_reusable, log_start, options, home: home.clone() };
         if !browser.options.without_extension {
             browser.target("the extension's worker", is_worker);
-            if !browser.options.without_host && !browser.options.unconnected {
+            if !browser.options.without_host {
                 browser.profile();
             }
         }
         browser
     }
 
+    /// Keeps the browser from other tests. Call this on changing something that the pool's reset does not undo, such as
+    /// the window's size or the set of extensions.
+    pub fn do_not_reuse(&self) {
+        self.is_reusable.store(false, Ordering::Relaxed);
+    }
+
+    fn chromium(&self) -> &Chromium {
+        self.chromium.as_ref().unwrap()
+    }
+
     pub fn cdp(&self) -> &Cdp {
-        &self.cdp
+        &self.chromium().cdp
     }
 
     #[track_caller]
     pub fn call(&self, method: &str, params: Value) -> Value {
-        block_on(self.cdp.call(method, params)).unwrap()
-    }
-
-    pub fn pid(&self) -> u32 {
-        self.process.as_ref().unwrap().id()
+        block_on(self.cdp().call(method, params)).unwrap()
     }
 
     pub fn user_data_dir(&self) -> &Path {
-        &self.user_data_dir
+        &self.chromium().user_data_dir
     }
 
     pub fn downloads(&self) -> PathBuf {
-        self.user_data_dir.join("Downloads")
+        self.chromium().downloads()
     }
 
-    /// What the browser has logged, the consoles of its pages and of the worker included.
+    /// What the browser has logged during this test, including the consoles of its pages and of the worker.
     pub fn log(&self) -> String {
-        String::from_utf8_lossy(&fs::read(self.user_data_dir.join("output.log")).unwrap_or_default()).into_owned()
+        String::from_utf8_lossy(self.chromium().log().get(self.log_start..).unwrap_or_default()).into_owned()
     }
 
     pub fn display(&self) -> &Display {
-        self.display.as_ref().expect("the browser is headless")
+        self.chromium().display.as_ref().expect("the browser is headless")
     }
 
     /// Waits until the extension is connected, and gives this browser's entry in `status`.
     #[track_caller]
     pub fn profile(&self) -> Value {
         let is_ours = |profile: &Value| {
-            profile["user_data_dir"].as_str() == self.user_data_dir.to_str().filter(|_| !self.options.own)
+            profile["user_data_dir"].as_str() == self.user_data_dir().to_str().filter(|_| !self.options.own)
         };
         poll("the extension to connect", || self.home.profiles().into_iter().find(is_ours))
     }
 
     #[track_caller]
     pub fn targets(&self) -> Vec<TargetInfo> {
-        block_on(self.cdp.targets()).unwrap()
+        block_on(self.cdp().targets()).unwrap()
     }
 
     /// Waits for a target and gives its id.
@@ -157,7 +162,7 @@ impl Browser {
 
     #[track_caller]
     fn attach(&self, target_id: &str) -> Tab {
-        Tab::new(block_on(Page::attach(&self.cdp, target_id)).unwrap())
+        Tab::new(block_on(Page::attach(self.cdp(), target_id)).unwrap())
     }
 
     /// Opens `url` in the blank tab that the browser starts with, or in a new one if that is taken.
@@ -202,7 +207,7 @@ impl Browser {
             self.call("Extensions.triggerAction", json!({ "id": EXTENSION_ID, "targetId": tab["targetId"] }));
         }
         let popup = self.tab(&url);
-        // Until the worker's first view has come, its buttons are deaf and have yet to find their places.
+        // Until the worker's first view has come, the popup's buttons do nothing and may still move.
         popup.wait_for("document.querySelector('#host').dataset.state");
         popup
     }
@@ -214,12 +219,8 @@ impl Browser {
         worker.wait_for("globalThis.chrome?.runtime?.id");
         let value = worker.eval(script);
         // A worker is kept alive for as long as it is being debugged.
-        block_on(self.cdp.call("Target.detachFromTarget", json!({ "sessionId": worker.page().session() }))).ok();
+        block_on(self.cdp().call("Target.detachFromTarget", json!({ "sessionId": worker.page().session() }))).ok();
         value
-    }
-
-    pub fn is_worker_running(&self) -> bool {
-        self.targets().iter().any(is_worker)
     }
 
     /// Ends the service worker, as Chrome does with an idle one. The next event wakes it.
@@ -227,7 +228,7 @@ impl Browser {
     pub fn kill_worker(&self) {
         let worker = self.target("the extension's worker", is_worker);
         self.call("Target.setDiscoverTargets", json!({ "discover": true }));
-        let mut events = self.cdp.events();
+        let mut events = self.cdp().events();
         self.call("Target.closeTarget", json!({ "targetId": worker }));
         wait_until("the worker to end", || {
             std::iter::from_fn(|| events.try_recv().ok())
@@ -235,25 +236,33 @@ impl Browser {
         });
     }
 
-    /// `kill -9` for the browser and its children.
-    pub fn crash(&mut self) {
-        self.process = None;
+    /// Zooms the first tab, as the browser's menu does. Chromium remembers the zoom for that host name.
+    #[track_caller]
+    pub fn set_zoom(&self, zoom: f64) {
+        self.do_not_reuse();
+        self.eval_in_worker(&format!("chrome.tabs.query({{}}).then(([tab]) => chrome.tabs.setZoom(tab.id, {zoom}))"));
     }
 
-    /// Quits as a person does, so that the profile is saved.
+    /// `kill -9` for the browser and its children.
+    pub fn crash(&mut self) {
+        self.chromium.as_mut().unwrap().process = None;
+    }
+
+    /// Quits as the user does, so that the profile is saved.
     #[track_caller]
     pub fn quit(&mut self) {
-        if let Some(mut process) = self.process.take() {
-            block_on(self.cdp.call("Browser.close", json!({}))).ok();
+        if let Some(mut process) = self.chromium.as_mut().unwrap().process.take() {
+            block_on(self.cdp().call("Browser.close", json!({}))).ok();
             poll("the browser to quit", || process.try_wait().unwrap());
         }
     }
 
-    /// Quits, unless it has crashed, and starts again on the same profile.
+    /// Quits, unless the browser has crashed, and starts again on the same profile.
     #[track_caller]
     pub fn restart(&mut self) {
+        assert!(self.lease.is_none(), "a browser that is restarted has to be started with `fresh`");
         self.quit();
-        let options = BrowserOptions { user_data_dir: Some(self.user_data_dir.clone()), ..self.options.clone() };
+        let options = BrowserOptions { user_data_dir: Some(self.user_data_dir().to_owned()), ..self.options.clone() };
         *self = Self::start_with(&self.home, options);
     }
 }
@@ -262,30 +271,17 @@ impl Drop for Browser {
     fn drop(&mut self) {
         if thread::panicking() {
             let log = self.log();
-            let telling: Vec<_> = log.lines().filter(|line| !line.contains("dbus")).collect();
-            eprintln!("The end of the browser's log:\n{}", telling[telling.len().saturating_sub(30)..].join("\n"));
+            let lines: Vec<_> = log.lines().filter(|line| !line.contains("dbus")).collect();
+            eprintln!("The end of the browser's log:\n{}", lines[lines.len().saturating_sub(30)..].join("\n"));
+        } else if self.is_reusable.load(Ordering::Relaxed)
+            && self.chromium().process.is_some()
+            && let Some(lease) = self.lease.take()
+        {
+            browser_pool::give_back(self.chromium.take().unwrap(), lease);
         }
     }
 }
 
-fn is_worker(target: &TargetInfo) -> bool {
+pub(super) fn is_worker(target: &TargetInfo) -> bool {
     target.kind == "service_worker" && target.url.contains(EXTENSION_ID)
-}
-
-fn write_preferences(user_data_dir: &Path) {
-    let path = user_data_dir.join("Default/Preferences");
-    if path.exists() {
-        return;
-    }
-    let downloads = user_data_dir.join("Downloads");
-    fs::create_dir_all(&downloads).unwrap();
-    fs::create_dir_all(path.parent().unwrap()).unwrap();
-    let preferences = json!({
-        "download": { "default_directory": downloads, "prompt_for_download": false },
-        "extensions": { "ui": { "developer_mode": true } },
-        // Their bubbles take the focus.
-        "credentials_enable_service": false,
-        "autofill": { "credit_card_enabled": false, "profile_enabled": false },
-    });
-    fs::write(path, preferences.to_string()).unwrap();
 }

@@ -35,7 +35,7 @@ impl Display {
         self.run("xdotool", arguments)
     }
 
-    /// Without one no window has the focus to itself, and Chromium takes its own for focused.
+    /// Starts a window manager. Without one, Chromium always takes its own window to be focused.
     #[track_caller]
     pub fn window_manager(&self, home: &TestHome) -> Process {
         let config = home.scratch("jwmrc");
@@ -93,7 +93,7 @@ impl Display {
 }
 
 impl Drop for Display {
-    /// Gently, so that the server removes its socket.
+    /// Sends SIGTERM and not SIGKILL, so that the server removes its socket.
     fn drop(&mut self) {
         kill_process(Pid::from_child(&self.server), Signal::TERM).ok();
         self.server.wait().ok();

@@ -6,7 +6,7 @@ use tempfile::TempDir;
 
 use super::{Browser, Process, Tab, django_python, poll};
 
-/// It has the groups Editors, Reviewers and Support. On the forms that add and change a user, `#id_groups` has a lookup
+/// The site has the groups Editors, Reviewers and Support. On the forms that add and change a user, `#id_groups` has a lookup
 /// button, `#lookup_id_groups`, which opens a pop-up window.
 pub struct Django {
     port: u16,
@@ -15,7 +15,7 @@ pub struct Django {
 }
 
 impl Django {
-    /// Starts it with one superuser, and returns once it takes requests.
+    /// Starts the site with one superuser, and returns once it takes requests.
     #[track_caller]
     pub fn start(user: &str, password: &str) -> Self {
         let folder = tempfile::Builder::new().prefix("tabtrace-django-").tempdir().unwrap();

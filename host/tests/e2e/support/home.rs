@@ -6,6 +6,8 @@ use std::{
     path::{Path, PathBuf},
     process::{Command, Stdio},
     sync::Arc,
+    thread,
+    time::{Duration, Instant},
 };
 
 use serde_json::Value;
@@ -13,7 +15,7 @@ use tabtrace::base::home::{HOME_VARIABLE, Home};
 use tabtrace_schema::Event;
 use tempfile::TempDir;
 
-use super::{DEADLINE, Process, poll_within};
+use super::{DEADLINE, Process};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_tabtrace");
 
@@ -42,8 +44,14 @@ impl Output {
         command.stdout(files[0].try_clone().unwrap()).stderr(files[1].try_clone().unwrap());
         let mut child = Process::spawn(command);
         // Longer than the command's own deadlines, whose errors say more.
-        let status =
-            poll_within(DEADLINE * 6, &format!("{:?} to end", command.get_args()), || child.try_wait().unwrap());
+        let (started, limit) = (Instant::now(), DEADLINE * 6);
+        let status = loop {
+            if let Some(status) = child.try_wait().unwrap() {
+                break status;
+            }
+            assert!(started.elapsed() < limit, "waited {limit:?} for {:?} to end", command.get_args());
+            thread::sleep((started.elapsed() / 8).clamp(Duration::from_millis(3), Duration::from_millis(25)));
+        };
         let [stdout, stderr] = files.map(|mut file| {
             let mut text = String::new();
             file.rewind().and_then(|()| file.read_to_string(&mut text)).unwrap();
@@ -127,7 +135,7 @@ impl TestHome {
         fs::write(self.path().join("config.toml"), toml).unwrap();
     }
 
-    /// Replaces the command's environment with one that knows nothing of the person who runs the tests.
+    /// Replaces the command's environment with one that has none of the developer's settings or keys.
     pub fn isolate(&self, command: &mut Command) {
         self.0.isolate(command);
     }
@@ -137,13 +145,13 @@ impl TestHome {
         self.0.command(arguments)
     }
 
-    /// Runs the binary, whatever comes of it.
+    /// Runs the binary, and does not check its exit code.
     #[track_caller]
     pub fn run(&self, arguments: &[&str]) -> Output {
         Output::of(&mut self.command(arguments))
     }
 
-    /// What a command prints. It must succeed.
+    /// Runs a command that must succeed, and returns what it printed.
     #[track_caller]
     pub fn text(&self, arguments: &[&str]) -> String {
         let output = self.run(arguments);
@@ -151,7 +159,7 @@ impl TestHome {
         output.stdout
     }
 
-    /// What a command prints under `--json`. It must succeed.
+    /// Runs a command that must succeed with `--json`, and returns its result.
     #[track_caller]
     pub fn json(&self, arguments: &[&str]) -> Value {
         let output = self.run(&[&["--json"], arguments].concat());

@@ -39,13 +39,13 @@ impl Mcp {
         serde_json::from_str(&self.answers.recv_timeout(DEADLINE).unwrap()).unwrap()
     }
 
-    /// A tool's whole result, whatever comes of it.
+    /// Calls a tool and returns its whole result, also if that is an error.
     #[track_caller]
     pub fn call(&self, tool: &str, arguments: Value) -> Value {
         self.ask("callTool", json!({ "name": tool, "arguments": arguments }))
     }
 
-    /// Does not wait. `cancelTool`, `toolProgress` and `toolResult` can be asked next.
+    /// Calls a tool without waiting for its result. `cancelTool`, `toolProgress` and `toolResult` can be asked next.
     #[track_caller]
     pub fn begin(&self, tool: &str, arguments: Value) {
         self.ask("beginTool", json!({ "name": tool, "arguments": arguments }));

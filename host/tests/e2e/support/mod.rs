@@ -1,4 +1,4 @@
-//! What the tests stand on. Everything blocks, has a deadline and panics on failure, so a test is a plain `#[test]`:
+//! Helpers for the tests. Each call blocks, has a deadline and panics on failure, so a test is a plain `#[test]`:
 //!
 //! ```ignore
 //! let home = TestHome::new();
@@ -10,22 +10,22 @@
 //! let trace = home.stop_and_export();
 //! ```
 //!
-//! Each value ends the processes that it started when it is dropped.
-
-#![allow(dead_code, unused_imports, reason = "a toolbox, of which the tests may leave a part unused")]
+//! Each value ends the processes that it started when it is dropped, except that a shared browser goes back to its pool.
 
 mod archive;
 mod background;
 mod browser;
+mod browser_pool;
+mod chromium;
 mod display;
 mod django;
 mod har;
 mod home;
 mod mcp;
-mod mirror;
 pub mod model;
 mod process;
 mod rest;
+mod rewriting_proxy;
 mod site;
 mod tab;
 
@@ -38,21 +38,22 @@ use std::{
 
 pub use archive::files_in_zip;
 pub use background::Background;
-pub use browser::{Browser, BrowserOptions, OFFLINE_FLAGS};
+pub use browser::{Browser, BrowserOptions};
+pub use chromium::{OFFLINE_FLAGS, low_cost_browser};
 pub use display::Display;
 pub use django::Django;
 pub use har::valid_har;
 pub use home::{BINARY, Output, TestHome};
 pub use mcp::Mcp;
-pub use mirror::{Change, Mirror};
 pub use process::{Process, is_running, kill};
 pub use rest::{Reply, Rest};
-pub use site::{Request, Response, Site};
+pub use rewriting_proxy::{Change, RewritingProxy};
+pub use site::{Response, Site};
 pub use tab::Tab;
 pub use tabtrace::setup::browser::{Button, Click, Modifiers, Point};
 use tokio::runtime::{Builder, Runtime};
 
-/// Long, because it only has to end a test that has already failed.
+/// The timeout of every wait. It is long, because it only has to end a test that has already failed.
 pub const DEADLINE: Duration = Duration::from_secs(60);
 
 static RUNTIME: LazyLock<Runtime> =
@@ -62,21 +63,16 @@ pub fn block_on<T>(future: impl Future<Output = T>) -> T {
     RUNTIME.block_on(future)
 }
 
-/// Calls `probe` until it gives something.
+/// Calls `probe` until it returns a value, and panics after [`DEADLINE`].
 #[track_caller]
-pub fn poll<T>(what: &str, probe: impl FnMut() -> Option<T>) -> T {
-    poll_within(DEADLINE, what, probe)
-}
-
-#[track_caller]
-fn poll_within<T>(limit: Duration, what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + limit;
+pub fn poll<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + DEADLINE;
     let mut pause = Duration::from_millis(20);
     loop {
         if let Some(found) = probe() {
             return found;
         }
-        assert!(Instant::now() < deadline, "waited {limit:?} for {what}");
+        assert!(Instant::now() < deadline, "waited {DEADLINE:?} for {what}");
         thread::sleep(pause);
         pause = (pause * 3 / 2).min(Duration::from_millis(250));
     }

@@ -44,14 +44,14 @@ impl Rest {
         self.call("POST", path, body).success()
     }
 
-    /// Whatever comes of it. A null is sent as no body.
+    /// Sends a request, and does not check the reply. A null is sent as no body.
     #[track_caller]
     pub fn call(&self, method: &str, path: &str, body: Value) -> Reply {
         let request = self.request(method, path);
         Reply::to(if body.is_null() { request } else { request.json(&body) })
     }
 
-    /// Does not wait. Dropping the connection is how a caller gives up.
+    /// Sends a POST without waiting for the reply. Dropping the connection is how a caller gives up.
     pub fn begin(&self, path: &str, body: Value) -> TcpStream {
         let (mut connection, body) =
             (TcpStream::connect(self.url.trim_start_matches("http://")).unwrap(), body.to_string());
@@ -68,7 +68,7 @@ impl Rest {
         connection.read_to_end(&mut Vec::new()).unwrap();
     }
 
-    /// With the token, for [`Reply::to`].
+    /// A request that carries the token, for [`Reply::to`].
     pub fn request(&self, method: &str, path: &str) -> RequestBuilder {
         self.without_token(method, path).bearer_auth(&self.token)
     }

@@ -69,7 +69,7 @@ impl Response {
         Self { status, ..self }
     }
 
-    /// As from a slow server.
+    /// Delays the response, as a slow server does.
     pub fn after(self, delay: Duration) -> Self {
         Self { delay, ..self }
     }
@@ -147,12 +147,12 @@ impl Site {
         self.url_on("127.0.0.1", path)
     }
 
-    /// Its address under another name. Frames on `a.test` and `b.test` are cross-site, and run in two processes.
+    /// The site's URL under another host name. Frames on `a.test` and `b.test` are cross-site, and run in two processes.
     pub fn url_on(&self, host: &str, path: &str) -> String {
         format!("http://{host}:{}{path}", self.port)
     }
 
-    /// All that it was asked so far.
+    /// The requests that the site has received so far.
     pub fn requests(&self) -> Vec<Request> {
         self.state.lock().unwrap().requests.clone()
     }

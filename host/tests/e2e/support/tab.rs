@@ -40,7 +40,7 @@ impl Tab {
         &self.page
     }
 
-    /// Input goes to the top page, from where the browser routes it as it routes a person's.
+    /// Input goes to the top page, from where the browser routes it as it routes a user's.
     fn top(&self) -> &Page {
         self.parent.as_ref().map_or(&self.page, |parent| parent.0.top())
     }
@@ -257,7 +257,7 @@ impl Tab {
     #[track_caller]
     pub fn crash(&self) {
         let (mut events, page) = (self.page.cdp().events(), self.page.clone());
-        // It is never answered.
+        // The call is never answered.
         block_on(async { drop(tokio::spawn(async move { page.call("Page.crash", json!({})).await })) });
         wait_until("the page to crash", || {
             let mut events = std::iter::from_fn(|| events.try_recv().ok());
@@ -275,8 +275,8 @@ impl Tab {
 }
 
 impl Tab {
-    /// Leaves pictures of it, light and dark, in the folder that `TABTRACE_SHOTS` names.
-    pub fn show_off(&self, name: &str) {
+    /// Saves a light and a dark screenshot in the folder that `TABTRACE_SHOTS` names.
+    pub fn save_screenshots(&self, name: &str) {
         let Ok(folder) = std::env::var("TABTRACE_SHOTS") else { return };
         for scheme in ["dark", "light"] {
             self.call(

@@ -17,37 +17,32 @@ use self::episode::Episode;
 use super::Driven;
 use crate::support::{BrowserOptions, Site, installed};
 
-const SEEDS: [u32; 2] = [2, 3];
+/// The seed that [`solve`] plays each task with. The round trip solves each task with a second one.
+const SEED: u32 = 3;
 
 /// A task's name, and its solution.
 type Task = (&'static str, fn(&Episode));
 
-/// Plays them all in one browser, and fails with all that were lost.
+/// Plays the tasks in one browser, and fails with a list of those that were lost.
 fn solve(tasks: &[Task]) {
     let site = Site::new().folder("/", installed("target/miniwob/miniwob/html"));
     let driven = Driven::start(site, BrowserOptions::default());
     let mut failures = Vec::new();
     for (name, solution) in tasks {
-        let mut is_loaded = false;
-        for seed in SEEDS {
-            let played = catch_unwind(AssertUnwindSafe(|| {
-                if !is_loaded {
-                    driven.go(&format!("/miniwob/{name}.html"));
-                }
-                play(&driven, seed, *solution);
-            }));
-            is_loaded = played.is_ok();
-            if let Err(panic) = played {
-                let reason = panic.downcast_ref::<String>().map_or("see its panic above", String::as_str);
-                failures.push(format!("{name} with the seed {seed}: {reason}"));
-            }
+        let played = catch_unwind(AssertUnwindSafe(|| {
+            driven.go(&format!("/miniwob/{name}.html"));
+            play(&driven, *solution);
+        }));
+        if let Err(panic) = played {
+            let reason = panic.downcast_ref::<String>().map_or("see its panic above", String::as_str);
+            failures.push(format!("{name}: {reason}"));
         }
     }
     assert!(failures.is_empty(), "{} episodes were lost:\n{}", failures.len(), failures.join("\n"));
 }
 
-fn play(driven: &Driven, seed: u32, solution: fn(&Episode)) {
-    driven.eval(&format!("Math.seedrandom('{seed}'); core.EPISODE_MAX_TIME = 3_600_000"));
+fn play(driven: &Driven, solution: fn(&Episode)) {
+    driven.eval(&format!("Math.seedrandom('{SEED}'); core.EPISODE_MAX_TIME = 3_600_000"));
     // In the corner, where the pointer comes to rest on no part of the task.
     driven.act("click", json!({ "selector": "text=\"START\"", "x": 2, "y": 2 }));
     let episode = Episode::of(driven);

@@ -82,7 +82,7 @@ fn social_media(e: &Episode) {
     }
 }
 
-/// It has five pages, of one contact each.
+/// The phone book has five pages, of one contact each.
 fn phone_book(e: &Episode) {
     let heading = format!("heading \"{}\"", e.between("Find ", " in the"));
     (1..5).take_while(|_| !e.snapshot().contains(&heading)).for_each(|_| e.click(&e.named("link", ">")));

@@ -4,12 +4,15 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{Episode, SEEDS, clicks, forms, gestures, reading};
+use super::{Episode, clicks, forms, gestures, reading};
 use crate::{
     driving::Driven,
     replay::{replay, stop},
     support::{BrowserOptions, Response, Site, installed},
 };
+
+/// Differs from the seed of the other tests, so that each task is solved in two different episodes.
+const DEFAULT_SEED: u32 = 2;
 
 /// A replay runs no code, so the page takes its seed from its address. The request holds the page until it has arrived.
 const HARNESS: &str = "
@@ -33,7 +36,7 @@ fn at_least_95_percent_of_the_recorded_solutions_earn_the_reward_again() {
         let requests = driven.site.requests().into_iter().skip(count);
         requests.filter(|request| request.path == "/reward").map(|request| request.query).collect()
     };
-    let seed = std::env::var("MINIWOB_SEED").unwrap_or(SEEDS[0].to_string());
+    let seed = std::env::var("MINIWOB_SEED").unwrap_or(DEFAULT_SEED.to_string());
     let tasks = [clicks::TASKS, forms::TASKS, gestures::TASKS, reading::TASKS].concat();
     let mut lost = Vec::new();
     for (name, solution) in &tasks {

@@ -3,8 +3,8 @@
 use super::*;
 use crate::support::{BINARY, kill};
 
-/// Films red, and blue from 2 s, until the frames up to 6 s have been written and noted.
-fn film_six_seconds(home: &TestHome, port: &mut Port) {
+/// Sends red, and blue from 2 s, until the frames up to 6 s have been written and noted.
+fn send_six_seconds(home: &TestHome, port: &mut Port) {
     let [red, blue] = ["red", "blue"].map(plain);
     port.send_video("start", video("a1", None));
     for second in 0..=6 {
@@ -20,7 +20,7 @@ fn a_dead_ffmpeg_cuts_the_video_short_and_costs_no_step() {
     let home = TestHome::new();
     let ffmpeg = home.script("ffmpeg", r#"echo $$ > "$0.pid"; exec ffmpeg "$@""#);
     let mut port = port_with_ffmpeg(&home, &ffmpeg);
-    film_six_seconds(&home, &mut port);
+    send_six_seconds(&home, &mut port);
     let part = home.path().join("videos/a1/work/part-0000000000.webm");
     wait_until("blue to reach the disk", || {
         let times = Command::new("ffprobe").args(["-show_entries", "packet=pts"]).arg(&part).output().unwrap();
@@ -28,7 +28,7 @@ fn a_dead_ffmpeg_cuts_the_video_short_and_costs_no_step() {
     });
     kill(fs::read_to_string(home.scratch("ffmpeg.pid")).unwrap().trim().parse().unwrap());
 
-    let detail = port.film_until_trouble("a1", 7000, &[plain("lime")], "encoder_failed");
+    let detail = port.send_frames_until_gap("a1", 7000, &[plain("lime")], "encoder_failed");
     assert!(detail.contains("SIGKILL") && detail.contains("tabtrace doctor"), "{detail}");
     port.deliver(&whole("s"));
     let stopped = port.stop_video(&home, &video("a1", None), 600_000);
@@ -43,7 +43,7 @@ fn an_ffmpeg_that_cannot_encode_is_quoted() {
     let home = TestHome::new();
     let mut port = port_with_ffmpeg(&home, &home.script("ffmpeg", "echo Unknown encoder >&2; exit 1"));
     port.send_video("start", video("a1", None));
-    assert!(port.film_until_trouble("a1", 0, &[plain("red")], "encoder_failed").contains("Unknown encoder"));
+    assert!(port.send_frames_until_gap("a1", 0, &[plain("red")], "encoder_failed").contains("Unknown encoder"));
     let stopped = port.stop_video(&home, &video("a1", None), 600_000);
     assert!(stopped["video_path"].is_null() && stopped["error"].is_string(), "{stopped}");
 }
@@ -63,9 +63,9 @@ fn with_no_room_the_video_is_cut_short_and_a_screenshot_is_left_out() {
     assert!(detail.contains("File too large") && !detail.contains(home.path().to_str().unwrap()), "{detail}");
     assert_eq!(names_in(&home.path().join("recordings/s/frames")), [format!("{:032x}.jpg", 1)]);
 
-    film_six_seconds(&home, &mut port);
+    send_six_seconds(&home, &mut port);
     let pictures = [1, 2, 3].map(|seed| noise(seed, "640x360"));
-    let detail = port.film_until_trouble("a1", 7000, &pictures, "storage_failed");
+    let detail = port.send_frames_until_gap("a1", 7000, &pictures, "storage_failed");
     assert!(detail.contains("Free some disk space"), "{detail}");
     let stopped = port.stop_video(&home, &video("a1", None), 600_000);
     assert_eq!(stopped["error"], detail);
@@ -88,7 +88,7 @@ fn a_video_goes_on_after_its_daemon_was_killed_or_shut_down() {
     for end_daemon in [kill_daemon, |home: &TestHome| drop(home.json(&["shutdown"]))] {
         let (home, video, lime) = (TestHome::new(), video("a1", None), plain("lime"));
         let mut port = Port::open(&home, "p", None);
-        film_six_seconds(&home, &mut port);
+        send_six_seconds(&home, &mut port);
         end_daemon(&home);
         drop(port);
 
@@ -109,7 +109,7 @@ fn a_video_goes_on_after_its_daemon_was_killed_or_shut_down() {
 fn the_next_daemon_finishes_a_video_whose_browser_died_with_the_last() {
     let home = TestHome::new();
     let mut port = recording::mortal_browser(&home);
-    film_six_seconds(&home, &mut port);
+    send_six_seconds(&home, &mut port);
     kill_daemon(&home);
     drop(port);
     home.json(&["status"]);

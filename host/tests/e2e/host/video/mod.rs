@@ -143,7 +143,7 @@ impl Port {
 
     /// Sends a frame each half second of the video, from `from` on, until the daemon complains. Gives the detail.
     #[track_caller]
-    fn film_until_trouble(&mut self, id: &str, from: u64, pictures: &[Vec<u8>], cause: &str) -> String {
+    fn send_frames_until_gap(&mut self, id: &str, from: u64, pictures: &[Vec<u8>], cause: &str) -> String {
         let mut frames = (from..).step_by(500).zip(pictures.iter().cycle());
         let trouble = poll("the daemon to complain", || {
             let (milliseconds, jpeg) = frames.next()?;

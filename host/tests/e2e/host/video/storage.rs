@@ -4,7 +4,7 @@ use std::os::unix::fs::MetadataExt;
 
 use super::*;
 
-fn film(home: &TestHome, port: &mut Port, id: &str, session: Option<&str>) {
+fn make_video(home: &TestHome, port: &mut Port, id: &str, session: Option<&str>) {
     let video = video(id, session);
     port.send_video("start", video.clone());
     port.show(id, 0, &plain("red"));
@@ -39,10 +39,10 @@ fn files_are_the_owners_and_go_with_their_recording() {
     let mut port = Port::open(&home, "p", None);
     for session in ["a", "b"] {
         port.send_screenshot(session, 1, &red);
-        film(&home, &mut port, session, Some(session));
+        make_video(&home, &mut port, session, Some(session));
         port.deliver(&whole(session));
     }
-    film(&home, &mut port, "c", None);
+    make_video(&home, &mut port, "c", None);
     port.send_video("start", video("d", None));
     wait_until("the last video to begin", || videos.join("d/work/progress.json").exists());
     assert_owner_only(&recordings);

@@ -1,7 +1,7 @@
 //! A scripted model on loopback. It keeps nothing between requests, and refuses what the real API refuses.
 
+mod request;
 mod rules;
-mod seen;
 
 use std::{
     net::TcpListener,
@@ -18,33 +18,34 @@ use axum::{
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 
-pub use self::seen::Seen;
+pub use self::request::ModelRequest;
 use super::RUNTIME;
 
 pub const KEY: &str = "dummy-key-0000";
 
-pub enum Say {
-    /// Each a name and an input.
+pub enum ModelReply {
+    /// Tool calls, each with its name and input.
     Calls(Vec<(&'static str, Value)>),
-    /// With this stop reason.
+    /// Tool calls in a reply with this stop reason.
     Stopping(&'static str, Vec<(&'static str, Value)>),
     Http(u16, Vec<(&'static str, &'static str)>, String),
+    /// The request is never answered.
     Nothing,
 }
 
-pub fn call(name: &'static str, input: Value) -> Say {
-    Say::Calls(vec![(name, input)])
+pub fn call(name: &'static str, input: Value) -> ModelReply {
+    ModelReply::Calls(vec![(name, input)])
 }
 
-pub fn done(summary: &str) -> Say {
+pub fn done(summary: &str) -> ModelReply {
     call("done", json!({ "success": true, "summary": summary }))
 }
 
-type Script = Arc<dyn Fn(&Seen) -> Say + Send + Sync>;
+type Script = Arc<dyn Fn(&ModelRequest) -> ModelReply + Send + Sync>;
 
 struct Shared {
     script: Script,
-    requests: Vec<Seen>,
+    requests: Vec<ModelRequest>,
     faults: Vec<String>,
 }
 
@@ -55,7 +56,7 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn new(script: impl Fn(&Seen) -> Say + Send + Sync + 'static) -> Self {
+    pub fn new(script: impl Fn(&ModelRequest) -> ModelReply + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
@@ -68,12 +69,12 @@ impl Model {
         Self { url, shared, server }
     }
 
-    pub fn requests(&self) -> Vec<Seen> {
+    pub fn requests(&self) -> Vec<ModelRequest> {
         self.shared.lock().unwrap().requests.clone()
     }
 
     #[track_caller]
-    pub fn last(&self) -> Seen {
+    pub fn last(&self) -> ModelRequest {
         self.requests().pop().expect("the model was never asked")
     }
 }
@@ -113,7 +114,7 @@ async fn answer(
         shared.lock().unwrap().faults.push(fault.clone());
         return error(StatusCode::BAD_REQUEST, &fault);
     }
-    let seen = Seen::of(request.clone(), key.clone());
+    let seen = ModelRequest::of(request.clone(), key.clone());
     let script = {
         let mut shared = shared.lock().unwrap();
         shared.requests.push(seen.clone());
@@ -124,13 +125,13 @@ async fn answer(
     }
     let (input, turn) = (seen.tokens, seen.turn);
     let (stop, calls) = match tokio::task::spawn_blocking(move || script(&seen)).await {
-        Ok(Say::Calls(calls)) => (if calls.is_empty() { "end_turn" } else { "tool_use" }, calls),
-        Ok(Say::Stopping(stop, calls)) => (stop, calls),
-        Ok(Say::Http(status, headers, body)) => {
+        Ok(ModelReply::Calls(calls)) => (if calls.is_empty() { "end_turn" } else { "tool_use" }, calls),
+        Ok(ModelReply::Stopping(stop, calls)) => (stop, calls),
+        Ok(ModelReply::Http(status, headers, body)) => {
             return (StatusCode::from_u16(status).unwrap(), axum::response::AppendHeaders(headers), body)
                 .into_response();
         }
-        Ok(Say::Nothing) => std::future::pending().await,
+        Ok(ModelReply::Nothing) => std::future::pending().await,
         Err(panic) => {
             shared.lock().unwrap().faults.push(panic.to_string());
             return error(StatusCode::BAD_REQUEST, "the script has failed");

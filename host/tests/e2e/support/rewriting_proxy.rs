@@ -37,13 +37,13 @@ struct Shared {
     posts: Vec<(String, String)>,
 }
 
-pub struct Mirror {
+pub struct RewritingProxy {
     pub origin: String,
     shared: Arc<Mutex<Shared>>,
     server: JoinHandle<()>,
 }
 
-impl Mirror {
+impl RewritingProxy {
     pub fn of(upstream: &str) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();
@@ -58,7 +58,7 @@ impl Mirror {
         Self { origin, shared, server }
     }
 
-    /// It also forgets what was posted.
+    /// Sets how pages are changed from now on, and forgets what was posted.
     pub fn change(&self, change: Change) {
         let mut shared = self.shared.lock().unwrap();
         (shared.change, shared.posts) = (change, Vec::new());
@@ -70,7 +70,7 @@ impl Mirror {
     }
 }
 
-impl Drop for Mirror {
+impl Drop for RewritingProxy {
     fn drop(&mut self) {
         self.server.abort();
     }
@@ -98,8 +98,13 @@ async fn pass_on(State((shared, client)): State<(Arc<Mutex<Shared>>, reqwest::Cl
     let (status, mut headers) = (answer.status(), answer.headers().clone());
     headers.remove(header::CONTENT_LENGTH);
     headers.remove(header::TRANSFER_ENCODING);
-    headers.insert(header::CACHE_CONTROL, "no-store".parse().unwrap());
+    // No change touches styles or pictures, and fetching them for every page is a good part of a run's cost.
+    let is_constant = path.ends_with(".css") || path.ends_with(".svg");
+    headers.insert(header::CACHE_CONTROL, if is_constant { "max-age=3600" } else { "no-store" }.parse().unwrap());
     let text = answer.text().await.unwrap_or_default();
+    if is_constant {
+        return (status, headers, text).into_response();
+    }
     let text = change.texts.iter().fold(text, |text, (old, new)| text.replace(old, new));
     (status, headers, text.replacen("<head>", "<head><script src='/change.js'></script>", 1)).into_response()
 }

@@ -1,13 +1,13 @@
-//! All that a script may decide by: one request, read as a model would read it.
+//! One request to the model, parsed. A scripted model decides from this alone.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
-use super::{Say, call, rules::blocks};
+use super::{ModelReply, call, rules::blocks};
 use crate::driving::ref_of;
 
 #[derive(Clone, Default)]
-pub struct Seen {
+pub struct ModelRequest {
     pub request: Value,
     pub key: Option<String>,
     /// How many replies the conversation has.
@@ -24,7 +24,7 @@ pub struct Seen {
     pub tokens: u64,
 }
 
-impl Seen {
+impl ModelRequest {
     pub(super) fn of(request: Value, key: Option<String>) -> Self {
         let mut seen = Self { key, ..Self::default() };
         for message in request["messages"].as_array().unwrap() {
@@ -81,7 +81,7 @@ impl Seen {
     }
 
     #[track_caller]
-    pub fn click(&self, part: &str) -> Say {
+    pub fn click(&self, part: &str) -> ModelReply {
         call("click", json!({ "ref": self.find(part), "why": format!("To use {part}") }))
     }
 

@@ -1,4 +1,4 @@
-//! Replaying what a person did.
+//! Replaying what a user did.
 
 use serde_json::json;
 use tabtrace_schema::Actor;
@@ -33,7 +33,8 @@ fn an_order_is_sent_again_once_its_secret_and_its_file_are_given() {
     order::assert_repeated(site);
     let trace = Trace::checked(home.export(result["session_id"].as_str().unwrap()));
     assert_eq!(trace.each("run_start", "/source"), json!([id]));
-    assert!(trace.0.iter().filter(|event| event.kind == "click").all(|event| event.actor == Actor::Replay));
+    let actors: Vec<_> = trace.0.iter().filter(|event| event.kind == "click").map(|event| event.actor).collect();
+    assert!(!actors.is_empty() && actors.iter().all(|actor| *actor == Actor::Replay), "{actors:?}");
     recording.assert_nowhere(&["pa55"]);
 }
 

@@ -1,4 +1,4 @@
-//! What only the person can do: approving, answering, signing in and passing a bot check.
+//! What only the user can do: approving, answering, signing in and passing a bot check.
 
 use std::{
     fs,
@@ -8,12 +8,12 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{Bench, PASSWORD};
+use super::{PASSWORD, RunFixture};
 use crate::{
-    driving::{Driven, Typed},
+    driving::{Driven, TerminalCommand},
     support::{
         BINARY, Output, Process, Site,
-        model::{KEY, Model, Say, call, done},
+        model::{KEY, Model, ModelReply, call, done},
         poll, wait_until,
     },
 };
@@ -31,7 +31,7 @@ fn site() -> Site {
         .page("/in", "<title>Inside</title><h1>Welcome</h1>")
 }
 
-fn asks_for_help(seen: &crate::support::model::Seen) -> Say {
+fn asks_for_help(seen: &crate::support::model::ModelRequest) -> ModelReply {
     match () {
         _ if seen.has("Password") => call("ask", json!({ "question": "Please sign in.", "need": "login" })),
         _ if seen.has("Code") => call("ask", json!({ "question": "Please enter the code.", "need": "code" })),
@@ -41,7 +41,7 @@ fn asks_for_help(seen: &crate::support::model::Seen) -> Say {
 
 #[test]
 fn with_nobody_there_it_ends_with_the_reason() {
-    let (b, model) = (Bench::on(site()), Model::new(asks_for_help));
+    let (b, model) = (RunFixture::on(site()), Model::new(asks_for_help));
     b.run_at(&model, &b.url("/wall"), &["--yes"]).assert(1, "antibot_blocked_cloudflare_interstitial");
     assert!(model.requests().is_empty());
     b.run_at(&model, &b.url("/login"), &["--yes"]).assert(1, "login_required");
@@ -52,15 +52,15 @@ fn with_nobody_there_it_ends_with_the_reason() {
     b.site.set("/in", crate::support::Response::html(&format!("{LOGIN}<p role=alert>Wrong")));
     let trying = Model::new(|seen| match seen.has("Wrong") {
         true => call("fail", json!({ "reason": "Refused" })),
-        false => Say::Calls(vec![seen.typing("Password", "{{PW}}"), seen.clicking("Enter")]),
+        false => ModelReply::Calls(vec![seen.typing("Password", "{{PW}}"), seen.clicking("Enter")]),
     });
     b.run_at(&trying, &b.url("/login"), &["--secret", "PW=SHOP_PASSWORD"])
         .assert(1, "login_failed_invalid_credentials");
 }
 
 #[test]
-fn it_waits_while_the_person_passes_a_wall_or_signs_in_and_goes_on_by_itself() {
-    let (b, model) = (Bench::on(site()), Model::new(asks_for_help));
+fn it_waits_while_the_user_passes_a_wall_or_signs_in_and_goes_on_by_itself() {
+    let (b, model) = (RunFixture::on(site()), Model::new(asks_for_help));
     b.log_in(&model);
     let _panel = b.open_panel();
     b.home.json(&["runs", "start", "Get in", "--url", &b.url("/wall"), "--expect-text", "Welcome"]);
@@ -83,7 +83,7 @@ fn it_waits_while_the_person_passes_a_wall_or_signs_in_and_goes_on_by_itself() {
 
 #[test]
 fn questions_are_answered_in_the_terminal() {
-    let b = Bench::of(
+    let b = RunFixture::of(
         "<button onclick='document.title = `Paid`'>Pay</button><button onclick='document.title = `Gone`'>Delete</button>",
     );
     let model = Model::new(|seen| match seen.turn {
@@ -135,13 +135,14 @@ fn a_runs_question_goes_with_its_caller_or_its_tab_and_the_panel_lifts_no_stop()
 
     let panel = open_panel();
     let mut command = d.home.command(&["run", "Tidy up", "--url", &d.url("/")]);
-    let typed = Typed::of(&d.home, command.env("ANTHROPIC_BASE_URL", &model.url).env("ANTHROPIC_API_KEY", KEY));
-    typed.wait_until_told("Waiting for permission to use");
+    let typed =
+        TerminalCommand::of(&d.home, command.env("ANTHROPIC_BASE_URL", &model.url).env("ANTHROPIC_API_KEY", KEY));
+    typed.wait_for_stderr("Waiting for permission to use");
     assert_eq!(d.rest.get("/runs/last")["awaited_grant"], d.url(""));
     panel.wait_for_text("Asking in the popup");
     d.answer("a.test", "always");
     panel.close();
-    typed.wait_until_told("looks like deleting");
+    typed.wait_for_stderr("looks like deleting");
     typed.press_control_c();
     wait_for_end();
 
