@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use super::{Kind, field::names_a_code, field_labels};
+use crate::sensor::MAX_CODE_BOX_LENGTH;
 
 /// A group of similar, adjacent inputs.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -32,7 +33,7 @@ impl Row {
 
     /// Whether the boxes are parts of one value, rather than separate fields that happen to be nearly empty.
     pub(super) fn is_one_value(&self, max_length: Option<u32>) -> bool {
-        let room = max_length.filter(|&length| length <= 4).unwrap_or(1) as usize;
+        let room = max_length.filter(|&length| length <= MAX_CODE_BOX_LENGTH).unwrap_or(1) as usize;
         let is_small = matches!(max_length, Some(1 | 2)) || (self.narrow && room == 1);
         self.boxes.iter().all(|one| one.value.chars().count() <= room) && (is_small || self.are_named_alike())
     }

@@ -9,10 +9,10 @@ use super::{
     headers, token_shapes,
     word_shapes::{is_distinctive, is_simple},
 };
+use crate::sensor::MAX_KNOWN_FIELDS;
 
-/// This and the following limits bound the memory that a page can make the worker use. At a limit the oldest value is
-/// evicted, and text that nobody typed is evicted before typed text.
-const MAX_FIELDS: usize = 500;
+/// `MAX_KNOWN_FIELDS` and these limits bound the memory that a page can make the worker use. At a limit the oldest value
+/// is evicted, and text that nobody typed is evicted before typed text.
 const MAX_CREDENTIALS: usize = 300;
 const MAX_EARLIER_VALUES: usize = 16;
 const MAX_FAMILIAR_WORDS: usize = 32;
@@ -86,7 +86,7 @@ impl Known {
         if value.is_empty() {
             return;
         }
-        if self.fields.len() == MAX_FIELDS {
+        if self.fields.len() == MAX_KNOWN_FIELDS {
             let expendable =
                 |secret: &Secret| secret.edited.is_none() && matches!(secret.kind, Kind::Listed | Kind::Shown);
             let oldest = self.fields.iter().position(expendable);
@@ -195,7 +195,7 @@ impl Known {
     pub fn exempt(&mut self, owner: &str, value: &str) {
         self.fields.retain(|secret| secret.owner != owner);
         self.exempt.retain(|(known, _)| known != owner);
-        self.exempt.drain(..(self.exempt.len() + 1).saturating_sub(MAX_FIELDS));
+        self.exempt.drain(..(self.exempt.len() + 1).saturating_sub(MAX_KNOWN_FIELDS));
         self.exempt.push((owner.to_owned(), value[..value.floor_char_boundary(MAX_VALUE_BYTES)].to_owned()));
     }
 

@@ -12,9 +12,8 @@ use super::{
     keystrokes,
     known::Secret,
 };
+use crate::sensor::MAX_SHORT_SECRET_LENGTH;
 
-/// A secret up to this length, such as a CVC, matches unrelated text too often to be replaced everywhere.
-const MAX_SHORT_SECRET: usize = 4;
 /// A prefix of this length reveals too much of a secret, and is replaced whenever it appears.
 const REVEALING_PREFIX: usize = 8;
 /// A prefix of this length is replaced if there is other evidence, such as another secret in the text.
@@ -82,7 +81,7 @@ pub fn find(known: &Known, text: &str, source: TextSource) -> Vec<Range<usize>> 
             };
             // Only short previous values need a needle. A longer one is found as a prefix of another value.
             let is_short_past_value =
-                |value: &&str| value.len() <= MAX_SHORT_SECRET && secret.values().all(|known| known != *value);
+                |value: &&str| value.len() <= MAX_SHORT_SECRET_LENGTH && secret.values().all(|known| known != *value);
             let past_values = displayed_values.clone().into_iter().filter(is_short_past_value);
             secret.values().chain(past_values).map(move |value| Needle {
                 secret: Some(secret).filter(|secret| !secret.is_of(Kind::Shown)),
@@ -158,7 +157,7 @@ fn hits_in(needles: &[Needle], text: &str, base64_layers: usize) -> Vec<Hit> {
         }
         for reading in base64_readings(&view.bytes, shortest).take_while(|_| base64_layers > 0) {
             let inner = hits_in(needles, &reading.text, if reading.is_printable { base64_layers - 1 } else { 0 });
-            let credible = inner.into_iter().filter(|hit| reading.is_printable || hit.length > MAX_SHORT_SECRET);
+            let credible = inner.into_iter().filter(|hit| reading.is_printable || hit.length > MAX_SHORT_SECRET_LENGTH);
             found.extend(credible.map(|hit| Hit { range: reading.range.clone(), ..hit }));
         }
         hits.extend(found.into_iter().map(|hit| Hit { range: view.origin(hit.range.clone()), ..hit }));
@@ -196,7 +195,7 @@ impl<'a> Needle<'a> {
     fn match_at(&self, text: &[u8], start: usize) -> (usize, usize) {
         let (mut length, mut end) = (0, start);
         for &wanted in self.bytes {
-            let gap = if self.is_number && length > 0 && self.bytes.len() > MAX_SHORT_SECRET {
+            let gap = if self.is_number && length > 0 && self.bytes.len() > MAX_SHORT_SECRET_LENGTH {
                 separator(&text[end..])
             } else {
                 0
@@ -223,14 +222,14 @@ impl<'a> Needle<'a> {
         }
         let matched = &text[start..end];
         let fits = if self.is_number {
-            length >= 12 || !continues_a_number(text, start..end, length <= MAX_SHORT_SECRET)
+            length >= 12 || !continues_a_number(text, start..end, length <= MAX_SHORT_SECRET_LENGTH)
         } else {
-            (is_whole && length > MAX_SHORT_SECRET)
+            (is_whole && length > MAX_SHORT_SECRET_LENGTH)
                 || length >= MIN_MATCH_INSIDE_WORD
                 || !continues_a_word(text, start..end)
         };
         let is_exact = self.is_number || matched.iter().zip(self.bytes).all(|(a, b)| a == b || *b == b' ');
-        if !fits || !(is_exact || (is_whole && length > MAX_SHORT_SECRET)) {
+        if !fits || !(is_exact || (is_whole && length > MAX_SHORT_SECRET_LENGTH)) {
             return None;
         }
         let is_familiar = str::from_utf8(matched).is_ok_and(|word| self.secret.is_some_and(|s| s.is_familiar(word)));
@@ -240,7 +239,7 @@ impl<'a> Needle<'a> {
             return None;
         }
         let is_revealing = length >= REVEALING_PREFIX && !matched.iter().all(|b| b.is_ascii_alphabetic() || *b == b' ');
-        let evidence = if (is_whole && length > MAX_SHORT_SECRET) || is_revealing {
+        let evidence = if (is_whole && length > MAX_SHORT_SECRET_LENGTH) || is_revealing {
             Evidence::Certain
         } else {
             let before = String::from_utf8_lossy(&text[start.saturating_sub(24)..start]);
@@ -248,7 +247,7 @@ impl<'a> Needle<'a> {
             let is_named = last_words.iter().any(|word| word == "code" || secret_kind(word).is_some());
             let is_parameter = before.ends_with('=') && text.get(end).is_none_or(|byte| b"&#".contains(byte));
             if self.is_number
-                && length <= MAX_SHORT_SECRET
+                && length <= MAX_SHORT_SECRET_LENGTH
                 && has_word(&last_words[..last_words.len().min(1)], QUANTITIES)
             {
                 return None;

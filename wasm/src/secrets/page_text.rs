@@ -9,13 +9,7 @@ use serde::{Deserialize, Serialize};
 use tabtrace_schema::REDACTED;
 
 use super::captions;
-
-const BLOCK: char = '\u{fdd0}';
-const ROW: char = '\u{fdd1}';
-const CELL: char = '\u{fdd2}';
-const HEADER_CELL: char = '\u{fdd3}';
-/// Separates two adjacent nodes with no white space between their texts.
-const NODE_BOUNDARY: char = '\u{fdd4}';
+use crate::sensor::{BLOCK_MARK, CELL_MARK, HEADER_CELL_MARK, NODE_BOUNDARY_MARK, ROW_MARK};
 
 /// How many characters of context on each side go with a value that could also be an ordinary word or number.
 const CONTEXT_CHARS: usize = 12;
@@ -69,14 +63,14 @@ impl<'a> Passage<'a> {
     }
 
     fn blocks(&self) -> impl Iterator<Item = &'a str> {
-        self.0.split([BLOCK, ROW, CELL, HEADER_CELL]).filter(|block| !block.is_empty())
+        self.0.split([BLOCK_MARK, ROW_MARK, CELL_MARK, HEADER_CELL_MARK]).filter(|block| !block.is_empty())
     }
 
     /// Returns the values that the page itself describes as secrets, by a caption, a column header or a sentence.
     pub fn announced(&self) -> Vec<String> {
         let mut values = Vec::new();
         // Adjacent nodes may form one word, or a caption and its value, so try both.
-        for boundary in ["", " "].into_iter().take(if self.0.contains(NODE_BOUNDARY) { 2 } else { 1 }) {
+        for boundary in ["", " "].into_iter().take(if self.0.contains(NODE_BOUNDARY_MARK) { 2 } else { 1 }) {
             let text = self.as_prose(boundary);
             values.extend(captions::find(&text).into_iter().map(|range| text[range].to_owned()));
         }
@@ -89,17 +83,20 @@ impl<'a> Passage<'a> {
     fn as_prose(&self, boundary: &str) -> String {
         let lines = |part: &str| {
             // A line break followed by indentation comes from the HTML source and is not rendered.
-            let part =
-                part.replace(NODE_BOUNDARY, boundary).replace("\n ", " ").replace("\n\t", " ").replace('\u{a0}', " ");
-            part.replace(BLOCK, "\n")
+            let part = part
+                .replace(NODE_BOUNDARY_MARK, boundary)
+                .replace("\n ", " ")
+                .replace("\n\t", " ")
+                .replace('\u{a0}', " ");
+            part.replace(BLOCK_MARK, "\n")
         };
         let mut prose = String::new();
         let mut columns: Vec<String> = Vec::new();
-        for row in self.0.split(ROW) {
-            let mut parts = row.split([CELL, HEADER_CELL]).map(lines);
+        for row in self.0.split(ROW_MARK) {
+            let mut parts = row.split([CELL_MARK, HEADER_CELL_MARK]).map(lines);
             prose.extend(parts.next().into_iter().chain(["\n".into()]));
             let cells: Vec<String> = parts.collect();
-            let is_header = row.matches(HEADER_CELL).count() >= 2 && row.matches(CELL).count() <= 1;
+            let is_header = row.matches(HEADER_CELL_MARK).count() >= 2 && row.matches(CELL_MARK).count() <= 1;
             if is_header && !cells.iter().any(|cell| cell.contains(|c: char| c.is_ascii_digit())) {
                 columns = cells.iter().map(|cell| cell.trim().lines().next().unwrap_or_default().to_owned()).collect();
                 // In a table of names and values, the preceding cell is a better caption than the header.
@@ -132,7 +129,7 @@ impl<'a> Passage<'a> {
             let is_long = block.len() > CHUNK_BYTES;
             let parts = block.split(|c| is_long && c == '\n').filter(|line| !is_long || is_new(line));
             for part in parts {
-                chunk.push((part, (!is_long).then_some(BLOCK)));
+                chunk.push((part, (!is_long).then_some(BLOCK_MARK)));
                 bytes += part.len();
                 // Keep a PEM key in one chunk, since its lines are recognised only together.
                 is_in_key = (is_in_key || part.contains("-----BEGIN")) && !part.contains("-----END");
@@ -151,9 +148,9 @@ impl PassageScan {
     fn add_chunk(&mut self, blocks: &[(&str, Option<char>)], redact: &impl Fn(&str) -> String, announced: &[String]) {
         let mut text = String::new();
         for (block, _) in blocks {
-            text.extend(block.split(NODE_BOUNDARY).chain(["\n"]));
-            if block.contains(NODE_BOUNDARY) {
-                text.extend(block.split(NODE_BOUNDARY).flat_map(|node| [node, "\n"]));
+            text.extend(block.split(NODE_BOUNDARY_MARK).chain(["\n"]));
+            if block.contains(NODE_BOUNDARY_MARK) {
+                text.extend(block.split(NODE_BOUNDARY_MARK).flat_map(|node| [node, "\n"]));
             }
         }
         let replaced = replaced_ranges(&text, &redact(&text));
@@ -165,7 +162,7 @@ impl PassageScan {
             self.add_mask(TextMask::anywhere(line));
         }
         for &(block, edge) in blocks {
-            let whole = block.replace(NODE_BOUNDARY, "");
+            let whole = block.replace(NODE_BOUNDARY_MARK, "");
             let clean = redact(&whole);
             let named =
                 announced.iter().flat_map(|value| whole.match_indices(value)).map(|(at, value)| at..at + value.len());
@@ -173,7 +170,8 @@ impl PassageScan {
                 self.add_mask(TextMask::in_block(&whole, edge, range));
             }
             self.unmasked.extend([&clean, "\n"]);
-            for node in block.split(NODE_BOUNDARY).filter(|_| block.contains(NODE_BOUNDARY) && clean == whole) {
+            for node in block.split(NODE_BOUNDARY_MARK).filter(|_| block.contains(NODE_BOUNDARY_MARK) && clean == whole)
+            {
                 let clean = redact(node);
                 for range in replaced_ranges(node, &clean).into_iter().filter(|range| range.len() >= SHORTEST_IN_A_NODE)
                 {

@@ -1,5 +1,7 @@
 //! Heuristics that tell words written by people from randomly generated strings.
 
+use crate::sensor::MIN_DISTINCTIVE_LENGTH;
+
 /// Whether this is one word, in one case or capitalised, with enough vowels to pronounce.
 pub fn is_pronounceable(word: &str) -> bool {
     let is_vowel = |c: char| "aeiouy".contains(c.to_ascii_lowercase());
@@ -107,7 +109,8 @@ pub fn is_distinctive(text: &str) -> bool {
     let is_literal = text.bytes().all(|byte| byte.is_ascii_graphic() && !b"(){}[]<>\\%\"'".contains(&byte))
         && !text.starts_with(['/', '#', '.', '$'])
         && !text.contains("://");
-    let is_mixed = digits > 0 && text.contains(char::is_alphabetic) && text.len() >= 8 && !is_wordy(text);
+    let is_mixed =
+        digits > 0 && text.contains(char::is_alphabetic) && text.len() >= MIN_DISTINCTIVE_LENGTH && !is_wordy(text);
     (is_literal && (is_mixed || is_opaque(text, 12) || (digits >= 10 && digits == text.len())))
         || (text.len() >= 16 && is_grouped_code(text))
 }
