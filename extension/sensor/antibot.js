@@ -37,7 +37,7 @@ const CHANGES = { childList: true, subtree: true, attributeFilter: ["id", "class
 /** @type {WeakMap<Element, number>} When each element that is still displayed first came into view. */
 const shownSince = new WeakMap();
 let hasReported = false;
-let hasHadViewport = false;
+let hasHadLayout = false;
 /** @type {number | undefined} */
 let firstScanAt;
 
@@ -84,12 +84,12 @@ export function watchAntibot(query, report) {
       ...measure(element, query.settle_ms),
       filled: isFilled(element, fields),
     });
-    // A frame has a viewport of 0 by 0 until its parent has laid it out.
-    hasHadViewport ||= innerWidth * innerHeight > 0;
+    // A new cross-site frame can have no viewport yet, or a viewport in which not even its root element has a box.
+    hasHadLayout ||= innerWidth * innerHeight > 0 && !!document.documentElement?.checkVisibility();
     firstScanAt ??= started;
-    // The rules ask only about the age of a frame or an unsized document, so others need no second report.
-    const isNew = !isEmpty && (window !== window.top || !hasHadViewport) && started - firstScanAt < query.settle_ms;
-    const facts = { ...copied, is_new: isNew, is_unsized: !hasHadViewport, elements: elements.map(factsOf), frames: frames.map(factsOf) };
+    // The rules ask only about the age of a frame, or of a document with no layout. Others are not reported again.
+    const isNew = !isEmpty && (window !== window.top || !hasHadLayout) && started - firstScanAt < query.settle_ms;
+    const facts = { ...copied, is_new: isNew, has_no_layout: !hasHadLayout, elements: elements.map(factsOf), frames: frames.map(factsOf) };
     pause = Math.min(Math.max((performance.now() - started) * PAUSE_FACTOR, MIN_PAUSE_MS), MAX_PAUSE_MS);
     // No event fires when a script fills a field or a style sheet reveals a box, so the few matches are polled.
     timer = isNew || elements.length + frames.length > 0 ? setTimeout(scan, pause) : undefined;

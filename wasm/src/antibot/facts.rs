@@ -17,11 +17,11 @@ pub struct Facts {
     pub(super) url: String,
     /// The document is still being parsed, so a missing element may yet appear.
     pub(super) loading: bool,
-    /// The sensor has watched this frame or unsized document for less than the query's `settle_ms`. It reports again
-    /// when that time is over.
+    /// The sensor has watched this frame, or this document with no layout, for less than the query's `settle_ms`.
+    /// It reports again when that time is over.
     pub(super) is_new: bool,
-    /// The document has never had a viewport, so every element in it measures as hidden.
-    pub(super) is_unsized: bool,
+    /// The document has never been laid out in a viewport, so every element in it measures as hidden.
+    pub(super) has_no_layout: bool,
     /// Set only for a small document.
     pub(super) size: Option<Size>,
     /// Each entry's `key` is the selector that found it.
@@ -43,10 +43,10 @@ pub struct Facts {
 }
 
 impl Facts {
-    /// Whether it is too early to tell what is visible. From inside, a frame that has not been told its size yet looks
-    /// the same as a frame that its parent hides, so a document counts as hidden only if it stays unsized.
+    /// Whether it is too early to tell what is visible. From inside, a frame that has not been laid out yet looks
+    /// the same as a frame that its parent hides, so a document counts as hidden only if it stays without a layout.
     pub(super) fn awaits_layout(&self) -> bool {
-        self.is_new && self.is_unsized
+        self.is_new && self.has_no_layout
     }
 }
 

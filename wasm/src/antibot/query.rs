@@ -11,7 +11,7 @@ use super::{
 };
 
 /// How long a state has to last to count as settled. Turnstile looks the same while it works and while it waits for a
-/// click, and by this time it has mostly finished working. A new frame has got its size, and been seen by its parent.
+/// click, and by this time it has mostly finished working. A new frame has been laid out, and been seen by its parent.
 const SETTLE_MS: u32 = 3000;
 
 #[derive(Clone, Debug, Default, Serialize)]

@@ -114,17 +114,17 @@ fn what_shows_inside_a_vendors_hidden_frame_does_not_block() {
 }
 
 #[test]
-fn a_document_that_has_no_size_yet_does_not_make_its_puzzle_count_as_hidden() {
-    let unsized_document = json!({"is_new": true, "is_unsized": true, "frames": [hidden(BFRAME)]});
+fn a_document_that_has_no_layout_yet_does_not_make_its_puzzle_count_as_hidden() {
+    let before_layout = json!({"is_new": true, "has_no_layout": true, "frames": [hidden(BFRAME)]});
     for frame in [0, 2] {
         for (later, expected) in [
             (json!({"is_new": true, "frames": [visible(BFRAME)]}), "recaptcha challenge"),
             (json!({"is_new": true, "frames": [hidden(BFRAME)]}), "recaptcha present"),
-            (json!({"is_unsized": true, "frames": [hidden(BFRAME)]}), "recaptcha present"),
+            (json!({"has_no_layout": true, "frames": [hidden(BFRAME)]}), "recaptcha present"),
         ] {
             let tab = &mut Tracker::default();
             open(tab, json!({}));
-            assert_eq!(see(tab, frame, unsized_document.clone()), "");
+            assert_eq!(see(tab, frame, before_layout.clone()), "");
             assert_eq!(see(tab, frame, later), expected);
         }
     }
