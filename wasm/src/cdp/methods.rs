@@ -1,16 +1,16 @@
-//! The methods that are passed on to a page. `Browser`, `Target` and cookies are answered by Tabtrace itself.
-
-use serde_json::Value;
+//! The allow-list of the methods that a client may send to a page. `special_methods.rs` has those that Tabtrace answers
+//! itself.
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
-    /// Gives nothing of a page's content and no input. Clients send these to every frame and give up a page in which one
-    /// fails, or a page waits for them. So they also pass in a frame that is out of reach, and during a pause.
-    Upkeep,
-    Use,
+pub enum MethodKind {
+    /// The method neither reads a page's content nor sends input. Clients send these to every frame and abandon a page in
+    /// which one fails, or the page waits for them. So they are also allowed in an inaccessible frame, and during a pause.
+    Setup,
+    /// The method reads or changes a page.
+    PageUse,
 }
 
-/// A domain, its methods for upkeep, and those for use.
+/// Each row has a domain, its `Setup` methods, and its `PageUse` methods.
 const ALLOWED: &[(&str, &str, &str)] = &[
     (
         "Accessibility",
@@ -84,7 +84,7 @@ const ALLOWED: &[(&str, &str, &str)] = &[
     ),
 ];
 
-/// By the beginning of a method's name.
+/// Why some methods are not on the allow-list, by the prefixes of their names.
 const REASONS: &[(&[&str], &str)] = &[
     (
         &["Target.createBrowserContext", "Target.disposeBrowserContext"],
@@ -103,46 +103,32 @@ const REASONS: &[(&[&str], &str)] = &[
     ),
 ];
 
-pub fn kind_of(method: &str) -> Option<Kind> {
+/// Returns `None` for a method that is not on the allow-list.
+pub fn kind_of(method: &str) -> Option<MethodKind> {
     let (domain, name) = method.split_once('.')?;
-    let (_, upkeep, uses) = ALLOWED.iter().find(|(known, ..)| *known == domain)?;
-    let is_in = |names: &str| names.split_ascii_whitespace().any(|known| known == name);
-    is_in(uses).then_some(Kind::Use).or_else(|| is_in(upkeep).then_some(Kind::Upkeep))
+    let (_, setup, page_use) = ALLOWED.iter().find(|(known, ..)| *known == domain)?;
+    let is_among = |names: &str| names.split_ascii_whitespace().any(|known| known == name);
+    if is_among(page_use) {
+        return Some(MethodKind::PageUse);
+    }
+    is_among(setup).then_some(MethodKind::Setup)
 }
 
-/// Why a client does not have this method.
-pub fn refusal(method: &str) -> String {
-    let reason = REASONS.iter().find(|(starts, _)| starts.iter().any(|start| method.starts_with(start)));
+pub fn why_unsupported(method: &str) -> String {
+    let reason = REASONS.iter().find(|(prefixes, _)| prefixes.iter().any(|prefix| method.starts_with(prefix)));
     let reason = reason.map_or("it is not among the methods that docs/cdp.md lists", |(_, reason)| reason);
     format!("{method:.80} is not supported through Tabtrace: {reason}.")
 }
 
-/// Whether the parameters of a key's or the mouse's event can paste. On Linux the middle button does.
-pub fn pastes(key: &Value) -> bool {
-    const CONTROL_OR_META: i64 = 2 | 4;
-    const SHIFT: i64 = 8;
-    let is = |name: &str, code: &str, number: u64| {
-        key["key"].as_str().is_some_and(|key| key.eq_ignore_ascii_case(name))
-            || key["code"] == code
-            || key["windowsVirtualKeyCode"] == number
-    };
-    let (held, commands) = (key["modifiers"].as_i64().unwrap_or_default(), key["commands"].to_string());
-    commands.to_lowercase().contains("paste")
-        || key["button"] == "middle"
-        || (is("v", "KeyV", 86) && held & CONTROL_OR_META != 0)
-        || (is("Insert", "Insert", 45) && held & SHIFT != 0)
-}
-
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
+    use crate::cdp::special_methods::PageMethod;
 
     #[test]
     fn only_whole_listed_names_pass() {
-        assert_eq!(kind_of("Runtime.evaluate"), Some(Kind::Use));
-        assert_eq!(kind_of("Page.removeScriptToEvaluateOnNewDocument"), Some(Kind::Upkeep));
+        assert_eq!(kind_of("Runtime.evaluate"), Some(MethodKind::PageUse));
+        assert_eq!(kind_of("Page.removeScriptToEvaluateOnNewDocument"), Some(MethodKind::Setup));
         for method in ["Runtime.eval", "Runtime.", "Audits.", "Runtime", "Debugger.enable", "Page.setBypassCSP", ""] {
             assert_eq!(kind_of(method), None, "{method}");
         }
@@ -151,22 +137,17 @@ mod tests {
     #[test]
     fn the_manual_names_every_domain() {
         let manual = include_str!("../../../docs/cdp.md");
-        ALLOWED.iter().for_each(|(domain, ..)| assert!(manual.contains(&format!("`{domain}`")), "{domain}"));
+        for (domain, ..) in ALLOWED {
+            assert!(manual.contains(&format!("`{domain}`")), "{domain}");
+        }
     }
 
+    /// A method that is on the allow-list but not in `FetchMethod` would bypass the checks of intercepted requests.
     #[test]
-    fn a_paste_is_known_by_any_of_its_names() {
-        for (key, expected) in [
-            (json!({ "key": "V", "modifiers": 10 }), true),
-            (json!({ "windowsVirtualKeyCode": 45, "modifiers": 8 }), true),
-            (json!({ "key": "a", "commands": ["PasteAndMatchStyle"] }), true),
-            (json!({ "key": "v", "modifiers": -14 }), true),
-            (json!({ "type": "mouseReleased", "button": "middle" }), true),
-            (json!({ "type": "mouseReleased", "button": "left", "modifiers": 2 }), false),
-            (json!({ "key": "V", "code": "KeyV", "modifiers": 8 }), false),
-            (json!({ "key": "a", "modifiers": 2, "commands": ["selectAll"] }), false),
-        ] {
-            assert_eq!(pastes(&key), expected, "{key}");
+    fn every_fetch_method_goes_to_the_interceptor() {
+        let (_, setup, page_use) = ALLOWED.iter().find(|(domain, ..)| *domain == "Fetch").unwrap();
+        for name in setup.split_ascii_whitespace().chain(page_use.split_ascii_whitespace()) {
+            assert!(matches!(PageMethod::of(&format!("Fetch.{name}")), Some(PageMethod::Fetch(_))), "{name}");
         }
     }
 }

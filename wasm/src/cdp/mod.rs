@@ -1,12 +1,10 @@
-//! The rules for a CDP client: which methods it has, what it may see, and how its wishes are matched.
+//! What Tabtrace knows of the Chrome DevTools Protocol. `protocol/` has the requests that Tabtrace itself sends. The other
+//! files describe the methods and parameters of CDP clients, which `worker/driver/cdp_clients/` serves.
 
 pub mod methods;
 mod patterns;
 pub mod protocol;
-mod reach;
 pub mod settings;
+pub mod special_methods;
 
-pub use self::{
-    patterns::{Interception, RequestPattern, TargetFilter},
-    reach::Reach,
-};
+pub use self::patterns::{Interception, RequestPattern, TargetFilter};

@@ -1,10 +1,10 @@
-//! Which requests and which targets a client has asked for.
+//! Matching requests against the patterns of `Fetch.enable`, and targets against the filters of the `Target` domain.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// The parameters of `Fetch.enable`.
-#[derive(Debug, Deserialize, Serialize)]
+#[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Interception {
     #[serde(default = "every_request")]
@@ -21,11 +21,11 @@ pub struct RequestPattern {
     #[serde(skip_serializing_if = "Option::is_none")]
     resource_type: Option<String>,
     #[serde(default)]
-    request_stage: Stage,
+    request_stage: RequestStage,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]
-enum Stage {
+enum RequestStage {
     #[default]
     Request,
     Response,
@@ -36,11 +36,11 @@ fn every_request() -> Vec<RequestPattern> {
 }
 
 impl Interception {
-    /// `paused` is the parameters of `Fetch.requestPaused`.
-    pub fn wants(&self, paused: &Value) -> bool {
-        let stage = if Self::is_response(paused) { Stage::Response } else { Stage::Request };
+    /// Takes the parameters of `Fetch.requestPaused`.
+    pub fn matches(&self, paused: &Value) -> bool {
+        let stage = if Self::is_response(paused) { RequestStage::Response } else { RequestStage::Request };
         let [url, kind] = [&paused["request"]["url"], &paused["resourceType"]].map(|text| text.as_str().unwrap_or(""));
-        // The browser's interceptor takes these for one type.
+        // Chrome's interceptor treats these as one type.
         let is_scripted = |kind: &str| ["XHR", "Fetch", "EventSource"].contains(&kind);
         self.patterns.iter().any(|pattern| {
             pattern.request_stage == stage
@@ -48,7 +48,7 @@ impl Interception {
                     .resource_type
                     .as_deref()
                     .is_none_or(|it| it == kind || (is_scripted(it) && is_scripted(kind)))
-                && pattern.url_pattern.as_deref().is_none_or(|glob| glob.is_empty() || matches(glob, url))
+                && pattern.url_pattern.as_deref().is_none_or(|glob| glob.is_empty() || matches_glob(glob, url))
         })
     }
 
@@ -58,24 +58,24 @@ impl Interception {
 }
 
 impl RequestPattern {
-    /// What the URL policy has to see.
+    /// The requests that the worker checks against the policy and the grants.
     pub fn documents() -> Self {
         Self { resource_type: Some("Document".into()), ..Self::default() }
     }
 }
 
-/// `*` is any text, `?` is one character or none, as in Chrome, and a backslash escapes.
-fn matches(glob: &str, text: &str) -> bool {
+/// As in Chrome, `*` matches any text, `?` matches one character or none, and a backslash escapes.
+fn matches_glob(glob: &str, text: &str) -> bool {
     let text: Vec<char> = text.chars().collect();
-    // For each length, whether the glob so far matches that much of the text.
+    // `reached[n]` is true if the glob so far matches the first `n` characters of the text.
     let mut reached: Vec<bool> = (0..=text.len()).map(|length| length == 0).collect();
-    let mut signs = glob.chars();
-    while let Some(sign) = signs.next() {
-        match sign {
+    let mut symbols = glob.chars();
+    while let Some(symbol) = symbols.next() {
+        match symbol {
             '*' => (1..reached.len()).for_each(|at| reached[at] |= reached[at - 1]),
             '?' => (1..reached.len()).rev().for_each(|at| reached[at] |= reached[at - 1]),
             _ => {
-                let wanted = if sign == '\\' { signs.next().unwrap_or(sign) } else { sign };
+                let wanted = if symbol == '\\' { symbols.next().unwrap_or(symbol) } else { symbol };
                 (1..reached.len()).rev().for_each(|at| reached[at] = reached[at - 1] && text[at - 1] == wanted);
                 reached[0] = false;
             }
@@ -84,7 +84,7 @@ fn matches(glob: &str, text: &str) -> bool {
     reached[text.len()]
 }
 
-/// The `filter` of the `Target` domain. Its first entry that fits a type decides.
+/// The `filter` parameter of the `Target` domain. The first entry that matches a target's type decides.
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct TargetFilter(Option<Vec<FilterEntry>>);
 
@@ -110,7 +110,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_request_is_matched_by_address_type_and_stage() {
+    fn a_request_is_matched_by_url_type_and_stage() {
         let paused = json!({ "request": { "url": "https://a.test/api?q=1" }, "resourceType": "XHR" });
         for (enable, expected) in [
             (json!({}), true),
@@ -119,7 +119,7 @@ mod tests {
             (json!({ "patterns": [{ "urlPattern": "*/api" }] }), false),
             (json!({ "patterns": [{ "resourceType": "Image" }, { "requestStage": "Response" }] }), false),
         ] {
-            assert_eq!(from_value::<Interception>(enable.clone()).unwrap().wants(&paused), expected, "{enable}");
+            assert_eq!(from_value::<Interception>(enable.clone()).unwrap().matches(&paused), expected, "{enable}");
         }
     }
 

@@ -1,10 +1,10 @@
-//! What a client can leave changed in a page. All users of a tab have one debugger session between them, which does not
-//! end with the client, so each change has to be taken back by name.
+//! The settings that a client can change in a page, and how to reset each. A setting lasts as long as the tab's debugger
+//! session, which does not end when a client leaves.
 
 use serde_json::Value;
 
-/// A method, the one that takes it back if that is another, and the parameters for that.
-const UNDO: &[(&str, Option<&str>, &str)] = &[
+/// Each row has the method that sets a setting, the method that resets it if that is another, and the reset's parameters.
+const SETTINGS: &[(&str, Option<&str>, &str)] = &[
     ("Animation.setPlaybackRate", None, r#"{"playbackRate":1}"#),
     ("Emulation.setAutoDarkModeOverride", None, "{}"),
     ("Emulation.setCPUThrottlingRate", None, r#"{"rate":1}"#),
@@ -41,19 +41,19 @@ const UNDO: &[(&str, Option<&str>, &str)] = &[
     ("Page.setLifecycleEventsEnabled", None, r#"{"enabled":false}"#),
 ];
 
-/// The setting that a method belongs to, by the name of the method that sets it.
+/// Returns the setting that the method sets or resets. A setting is named by the method that sets it.
 pub fn setting_of(method: &str) -> Option<&'static str> {
-    UNDO.iter().find(|(set, clear, _)| *set == method || *clear == Some(method)).map(|(set, ..)| *set)
+    SETTINGS.iter().find(|(set, clear, _)| *set == method || *clear == Some(method)).map(|(set, ..)| *set)
 }
 
-/// The command that takes a setting back.
-pub fn undo(setting: &str) -> Option<(&'static str, Value)> {
-    let (set, clear, params) = UNDO.iter().find(|(set, ..)| *set == setting)?;
+/// Returns the method and the parameters that restore the browser's default.
+pub fn reset_command(setting: &str) -> Option<(&'static str, Value)> {
+    let (set, clear, params) = SETTINGS.iter().find(|(set, ..)| *set == setting)?;
     Some((clear.unwrap_or(set), serde_json::from_str(params).ok()?))
 }
 
-/// The setting that an event comes of, if it is not its domain's `enable`.
-pub fn cause_of(event: &str) -> Option<&'static str> {
+/// Most events are switched on by their domain's `enable`. For the others, this returns the setting that does it.
+pub fn setting_that_causes(event: &str) -> Option<&'static str> {
     match event {
         "Input.dragIntercepted" => Some("Input.setInterceptDrags"),
         "Page.fileChooserOpened" => Some("Page.setInterceptFileChooserDialog"),
@@ -67,9 +67,9 @@ mod tests {
     use super::{super::methods::kind_of, *};
 
     #[test]
-    fn every_setting_is_allowed_and_can_be_taken_back() {
-        for (set, ..) in UNDO {
-            let (clear, params) = undo(set).unwrap();
+    fn every_setting_is_allowed_and_can_be_reset() {
+        for (set, ..) in SETTINGS {
+            let (clear, params) = reset_command(set).unwrap();
             assert!(kind_of(set).is_some() && kind_of(clear).is_some() && params.is_object(), "{set}");
             assert_eq!(setting_of(clear), Some(*set));
         }

@@ -112,7 +112,7 @@ impl HostConnection {
     pub fn connect(&mut self, profile: String, recording: Option<String>, is_run: bool) {
         let crash = self.unreported_crash.take();
         if let Some(old) = self.link.take() {
-            self.clients.dismiss(&host_unavailable());
+            self.clients.disconnect_all(&host_unavailable());
             old.cancel_commands();
             old.port.disconnect();
         }
@@ -140,7 +140,7 @@ impl HostConnection {
         if self.link.take_if(|link| link.port == *port).is_none() {
             return;
         }
-        self.clients.dismiss(&host_unavailable());
+        self.clients.disconnect_all(&host_unavailable());
         self.failures += 1;
         let message = reason.unwrap_or_else(|| "The host ended.".into());
         self.state = match self.failures {

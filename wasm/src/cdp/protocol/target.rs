@@ -9,6 +9,10 @@ request!("Target.setAutoAttach" => SetAutoAttach {
     wait_for_debugger_on_start: bool,
     flatten: bool,
 } -> Ignored);
+request!(
+    /// Unlike the other ways to close a tab, this does not let the page ask whether to leave.
+    "Target.closeTarget" => CloseTarget { target_id: String } -> Ignored
+);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -75,7 +75,7 @@ impl CdpEvents {
 
     pub fn forget_tab(&self, tab: TabId) {
         self.tabs.borrow_mut().remove(&tab);
-        self.clients.debugger_left(tab);
+        self.clients.handle_debugger_detached(tab);
     }
 
     /// Returns the event for the loop, if the loop has to know.
@@ -87,7 +87,7 @@ impl CdpEvents {
             return None;
         }
         self.with_tab(tab, |listener| listener.activity.update(&session, method, &params));
-        let is_taken_by_client = self.clients.hear(tab, session.clone(), method, &params);
+        let is_taken_by_client = self.clients.handle_event(tab, session.clone(), method, &params);
         let event = match method {
             "Fetch.requestPaused" if is_taken_by_client => return None,
             "Fetch.requestPaused" => {

@@ -162,7 +162,7 @@ impl Debugger {
     /// want to read those objects, so its tabs are left alone.
     pub fn release_logged_objects(&self) {
         for (&tab, attachment) in &self.tabs {
-            if attachment.takes_traffic && !self.cdp_events.clients.is_in(tab) {
+            if attachment.takes_traffic && !self.cdp_events.clients.is_attached_to(tab) {
                 for session in self.cdp_events.with_tab(tab, |listener| listener.sessions()) {
                     cdp_send(tab, session.as_deref(), runtime::ReleaseObjectGroup { object_group: "console" });
                 }

@@ -33,7 +33,7 @@ pub fn attach(tab: TabId, events: &EventSender, cdp_events: &CdpEvents) {
         let outcome = match info.await {
             Ok(target::TargetInfoReply { target_info }) => {
                 let main_frame = target_info["targetId"].as_str().unwrap_or_default().to_owned();
-                cdp_events.clients.debugger_attached(tab, target_info);
+                cdp_events.clients.handle_debugger_attached(tab, target_info);
                 cdp_events.with_tab(tab, |listener| listener.activity.main_frame.clone_from(&main_frame));
                 Ok(main_frame)
             }

@@ -62,7 +62,7 @@ impl DocumentRequest {
     }
 
     fn release(self, recording: &Recording, pages: &PageTable, outcome: Result<()>) {
-        let is_taken_by_client = recording.debugger.clients().request_judged(&self.id, outcome.is_ok());
+        let is_taken_by_client = recording.debugger.clients().handle_checked_request(&self.id, outcome.is_ok());
         let Err(error) = outcome else {
             if !is_taken_by_client {
                 cdp_send(self.tab, None, fetch::ContinueRequest { request_id: self.id });

@@ -224,7 +224,7 @@ impl Driver {
         } else {
             Error::new(ErrorCode::Stopped, "The browser was let go of. Connect again.")
         };
-        recording.debugger.clients().dismiss(&error);
+        recording.debugger.clients().disconnect_all(&error);
         let session = &mut recording.session;
         // An idle driver gets here in every round, which must not mark the state dirty.
         if session.driving.active().next().is_some() || !session.driving.once.is_empty() {

@@ -1,74 +1,69 @@
-//! Cookies, of the sites that are within reach and of no others.
+//! The cookie methods of the `Network` and `Storage` domains, limited to the cookies of accessible sites.
 
 use serde_json::{Value, json};
 use tabtrace_schema::Result;
 
-use super::{session::Aim, value_of};
-use crate::recorder::TabId;
+use super::{access, browser_commands::BrowserCommand, connection::ClientConnection};
 use crate::{
-    worker::driver::commands::{Scratch, command},
-    worker::driver::tasks::TaskHandle,
-    worker::errors::invalid,
+    cdp::special_methods::CookieMethod,
+    platform::{RawJson, platform},
+    recorder::TabId,
+    worker::{driver::commands::Scratch, errors::invalid},
 };
 
-pub const METHODS: &[&str] = &[
-    "Network.clearBrowserCookies",
-    "Network.deleteCookies",
-    "Network.getAllCookies",
-    "Network.getCookies",
-    "Network.setCookie",
-    "Network.setCookies",
-    "Storage.clearCookies",
-    "Storage.getCookies",
-    "Storage.setCookies",
-];
+/// The fields that tell one cookie from another.
+const KEY_FIELDS: &[&str] = &["name", "domain", "path", "partitionKey"];
 
-impl TaskHandle {
-    pub(super) async fn cookie_command(&self, aim: &Aim, method: &str, params: &Value) -> Result<Value> {
-        self.be_recorded().await?;
-        // The jar is the profile's, and any tab's debugger reaches it.
-        if let Some(tab) =
-            aim.tab().or_else(|| self.hub(|hub| hub.pages.iter().copied().find(|&tab| hub.is_shown(tab))))
-        {
-            return self.reach_cookies(tab, method, params).await;
-        }
-        let scratch = Scratch::open(self).await?;
-        let outcome = self.reach_cookies(scratch.tab, method, params).await;
-        scratch.close().await;
-        outcome
+/// Cookies belong to the profile, so any tab's debugger can reach them. If there is no such tab, a scratch tab is opened.
+pub async fn run_command(
+    connection: &ClientConnection,
+    method: CookieMethod,
+    command: &BrowserCommand,
+) -> Result<Value> {
+    connection.ensure_recording().await?;
+    let any_visible_tab = || connection.with(|mux| mux.tabs.visible(&mux.sites).map(|(tab, _)| tab).next());
+    if let Some(tab) = command.target.tab().or_else(any_visible_tab) {
+        return run_in_tab(connection, tab, method, &command.params).await;
     }
+    let scratch = Scratch::open(&connection.task).await?;
+    let outcome = run_in_tab(connection, scratch.tab, method, &command.params).await;
+    scratch.close().await;
+    outcome
+}
 
-    async fn reach_cookies(&self, tab: TabId, method: &str, params: &Value) -> Result<Value> {
-        let call = async |method: &str, params| command(tab, None, method, params).await.map(|it| value_of(&it));
-        let list = async |method: &str, params| -> Result<Vec<Value>> {
-            let Value::Array(mut cookies) = call(method, params).await?["cookies"].take() else {
-                return Ok(Vec::new());
-            };
-            self.hub(|hub| cookies.retain(|cookie| hub.reach.require_cookie(cookie).is_ok()));
-            Ok(cookies)
-        };
-        match method {
-            "Network.getCookies" => Ok(json!({ "cookies": list(method, params.clone()).await? })),
-            "Network.getAllCookies" | "Storage.getCookies" => {
-                Ok(json!({ "cookies": list("Network.getAllCookies", json!({})).await? }))
-            }
-            "Network.setCookie" | "Network.deleteCookies" => {
-                self.hub(|hub| hub.reach.require_cookie(params))?;
-                call(method, params.clone()).await
-            }
-            "Network.setCookies" | "Storage.setCookies" => {
-                let cookies = params["cookies"].as_array().ok_or_else(|| invalid("`cookies` is a list."))?;
-                self.hub(|hub| cookies.iter().try_for_each(|cookie| hub.reach.require_cookie(cookie)))?;
-                call("Network.setCookies", json!({ "cookies": cookies })).await
-            }
-            _ => {
-                for mut cookie in list("Network.getAllCookies", json!({})).await? {
-                    let is_key = |field: &str| ["name", "domain", "path", "partitionKey"].contains(&field);
-                    cookie.as_object_mut().into_iter().for_each(|fields| fields.retain(|field, _| is_key(field)));
-                    call("Network.deleteCookies", cookie).await?;
+async fn run_in_tab(connection: &ClientConnection, tab: TabId, method: CookieMethod, params: &Value) -> Result<Value> {
+    let require_access = |cookie: &Value| connection.with(|mux| access::cookies::require_cookie(cookie, &mux.sites));
+    let accessible_cookies = |mut result: Value| {
+        let Value::Array(mut cookies) = result["cookies"].take() else { return Vec::new() };
+        cookies.retain(|cookie| require_access(cookie).is_ok());
+        cookies
+    };
+    match method {
+        CookieMethod::GetForUrls => Ok(json!({ "cookies": accessible_cookies(call(tab, method, params).await?) })),
+        CookieMethod::GetAll => Ok(json!({ "cookies": accessible_cookies(call(tab, method, &json!({})).await?) })),
+        CookieMethod::SetOne | CookieMethod::Delete => {
+            require_access(params)?;
+            call(tab, method, params).await
+        }
+        CookieMethod::SetMany => {
+            let cookies = params["cookies"].as_array().ok_or_else(|| invalid("`cookies` is a list."))?;
+            cookies.iter().try_for_each(require_access)?;
+            call(tab, method, &json!({ "cookies": cookies })).await
+        }
+        CookieMethod::Clear => {
+            for mut cookie in accessible_cookies(call(tab, CookieMethod::GetAll, &json!({})).await?) {
+                if let Some(fields) = cookie.as_object_mut() {
+                    fields.retain(|field, _| KEY_FIELDS.contains(&field.as_str()));
                 }
-                Ok(json!({}))
+                call(tab, CookieMethod::Delete, &cookie).await?;
             }
+            Ok(json!({}))
         }
     }
+}
+
+/// The parameters and results stay untyped, because clients may send and expect any of a cookie's fields.
+async fn call(tab: TabId, method: CookieMethod, params: &Value) -> Result<Value> {
+    let result = platform().send_cdp(tab, None, method.name_in_network_domain(), &RawJson::from_value(params)).await?;
+    Ok(result.parse_large().unwrap_or_default())
 }

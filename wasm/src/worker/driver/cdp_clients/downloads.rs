@@ -1,91 +1,134 @@
-//! The browser's download events, made from a page's. A file goes where the person's settings say, whatever a client asks.
+//! The `Browser` domain's download events, made from the `Page` domain's. A file is saved where the user's settings say,
+//! whatever folder a client asks for. The daemon then copies it to where the client expects it.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::Value;
-use tabtrace_schema::{Error, ErrorCode, Result, cdp::ToClient, wire::ToDaemon};
+use tabtrace_schema::{Error, ErrorCode, Result, cdp::ToClient};
 
-use super::{CdpClients, Hub};
-use crate::platform::{Download, DownloadState, now, platform, sleep, spawn};
-use crate::recorder::TabId;
+use super::{
+    CdpClients,
+    access::SiteAccess,
+    sessions::{SessionKey, Sessions},
+};
+use crate::{
+    platform::{Download, DownloadId, DownloadState, now, platform, sleep},
+    recorder::TabId,
+};
 
-/// The browser may list a download a little before the page tells of it, and as complete a little after.
-const SLACK_MS: i64 = 5000;
+/// `chrome.downloads` may list a download as complete a little later than the page reports it.
+const FILE_TIMEOUT_MS: i64 = 5000;
 const POLL_MS: i64 = 25;
 
-/// A session wants the events.
-pub struct Wish {
-    /// Where it expects each file, named by its id.
+#[derive(Default)]
+pub struct DownloadTracker {
+    subscriptions: BTreeMap<SessionKey, DownloadSubscription>,
+    /// By tab and guid.
+    running: HashMap<(TabId, String), DownloadStart>,
+    /// The downloads whose files have been reported, so that no file is taken for two downloads.
+    reported: BTreeSet<DownloadId>,
+}
+
+struct DownloadSubscription {
+    /// The folder in which the client expects each file, named by its guid.
     folder: Option<String>,
 }
 
-impl Wish {
-    /// From the parameters of `Browser.setDownloadBehavior`.
-    pub fn read(params: &Value) -> Result<Option<Self>> {
+struct DownloadStart {
+    url: String,
+    ts: i64,
+}
+
+/// A download that has completed or was cancelled, and that clients have not been told of yet.
+pub struct EndedDownload {
+    start: DownloadStart,
+    /// The parameters of its last `Page.downloadProgress`.
+    params: Value,
+}
+
+impl DownloadTracker {
+    /// Takes the parameters of `Browser.setDownloadBehavior`.
+    pub fn set_behavior(&mut self, key: SessionKey, params: &Value, sessions: &Sessions) -> Result<()> {
         if params["behavior"] == "deny" {
             return Err(Error::new(ErrorCode::NotPermitted, "Downloads cannot be turned off through Tabtrace."));
         }
-        let folder = params["downloadPath"].as_str().filter(|_| params["behavior"] == "allowAndName").map(String::from);
-        Ok((params["eventsEnabled"] == true).then_some(Self { folder }))
+        self.unsubscribe(key);
+        if params["eventsEnabled"] == true && sessions.get(key).is_some() {
+            let folder = params["downloadPath"].as_str().filter(|_| params["behavior"] == "allowAndName");
+            self.subscriptions.insert(key, DownloadSubscription { folder: folder.map(String::from) });
+        }
+        Ok(())
+    }
+
+    pub fn unsubscribe(&mut self, key: SessionKey) {
+        self.subscriptions.remove(&key);
+    }
+
+    pub fn forget_tab(&mut self, tab: TabId) {
+        self.running.retain(|(download_tab, _), _| *download_tab != tab);
+    }
+
+    /// Clients are not told of a download from an inaccessible site.
+    pub fn handle_start(&mut self, tab: TabId, params: &Value, sessions: &Sessions, sites: &SiteAccess) {
+        let url = params["url"].as_str().unwrap_or_default();
+        if sites.allows(url) {
+            self.running.insert((tab, guid_of(params)), DownloadStart { url: url.into(), ts: now() });
+            self.notify("Browser.downloadWillBegin", params, None, sessions);
+        }
+    }
+
+    pub fn handle_progress(&mut self, tab: TabId, params: Value, sessions: &Sessions) -> Option<EndedDownload> {
+        let id = (tab, guid_of(&params));
+        if params["state"] == "inProgress" && self.running.contains_key(&id) {
+            self.notify("Browser.downloadProgress", &params, None, sessions);
+            return None;
+        }
+        Some(EndedDownload { start: self.running.remove(&id)?, params })
+    }
+
+    fn notify(&self, method: &str, params: &Value, path: Option<&str>, sessions: &Sessions) {
+        for (&key, subscription) in &self.subscriptions {
+            let Some(client) = sessions.client_of(key) else { continue };
+            if let (Some(path), Some(folder), Some(guid)) = (path, &subscription.folder, params["guid"].as_str()) {
+                client.send(ToClient::Download { path: path.into(), folder: folder.clone(), guid: guid.into() });
+            }
+            client.send_event(key, method, &params.to_string());
+        }
     }
 }
 
-impl Hub {
-    pub(super) fn download_changed(&mut self, tab: TabId, method: &str, params: Value) {
-        let Some(downloads) = self.mirrors.get_mut(&tab).map(|mirror| &mut mirror.downloads) else { return };
-        let [guid, url] = ["guid", "url"].map(|field| params[field].as_str().unwrap_or_default().to_owned());
-        if method == "Page.downloadWillBegin" {
-            if self.reach.require(&url).is_ok() {
-                downloads.insert(guid, (url, now()));
-                self.tell_download("Browser.downloadWillBegin", &params, None);
-            }
-        } else if params["state"] == "inProgress" && downloads.contains_key(&guid) {
-            self.tell_download("Browser.downloadProgress", &params, None);
-        } else if let Some((url, began)) = downloads.remove(&guid) {
-            self.ended_downloads.push((url, began, params));
+impl EndedDownload {
+    /// A download whose file cannot be found is reported as cancelled.
+    pub async fn report(mut self, clients: CdpClients) {
+        let path = if self.params["state"] == "completed" { self.find_file(&clients).await } else { None };
+        match &path {
+            Some(path) => self.params["filePath"] = path.as_str().into(),
+            None => self.params["state"] = "canceled".into(),
         }
+        clients
+            .with(|mux| mux.downloads.notify("Browser.downloadProgress", &self.params, path.as_deref(), &mux.sessions));
     }
 
-    fn tell_download(&self, method: &str, params: &Value, path: Option<&str>) {
-        for (&key, session) in &self.sessions {
-            let (Some(wish), Some(client)) = (&session.downloads, self.clients.get(&session.client)) else { continue };
-            if let (Some(path), Some(folder), Some(guid)) = (path, wish.folder.clone(), params["guid"].as_str()) {
-                let message = ToClient::Download { path: path.into(), folder, guid: guid.into() };
-                client.link.send(&ToDaemon::Client { client: session.client, message });
-            }
-            self.emit(key, method, &params.to_string());
-        }
-    }
-}
-
-impl CdpClients {
-    /// Tells of each download that has ended, once its file has been found.
-    pub(super) fn hand_over_downloads(&self) {
-        for (url, began, mut params) in self.with(|hub| std::mem::take(&mut hub.ended_downloads)) {
-            let clients = self.clone();
-            spawn(async move {
-                let path = if params["state"] == "completed" { clients.find_file(&url, began).await } else { None };
-                match &path {
-                    Some(path) => params["filePath"] = path.as_str().into(),
-                    None => params["state"] = "canceled".into(),
-                }
-                clients.with(|hub| hub.tell_download("Browser.downloadProgress", &params, path.as_deref()));
-            });
-        }
-    }
-
-    /// An extension is not told a download's guid, so it is known by its address and its time.
-    async fn find_file(&self, url: &str, began: i64) -> Option<String> {
-        for _ in 0..SLACK_MS / POLL_MS {
-            let downloads = platform().recent_downloads(100).await.ok()?;
-            let is_free = |it: &Download| self.with(|hub| !hub.downloads_taken.contains(&it.id));
-            let fitting =
-                downloads.into_iter().filter(|it| (it.item.final_url == url || it.item.url == url) && is_free(it));
-            let nearest = fitting.min_by_key(|it| (it.start_time.0 - began).abs());
-            if let Some(download) = nearest.filter(|it| it.state == DownloadState::Complete) {
-                self.with(|hub| hub.downloads_taken.insert(download.id));
+    /// `chrome.downloads` does not give a download's guid, so the download is matched by its URL and its start time.
+    async fn find_file(&self, clients: &CdpClients) -> Option<String> {
+        let DownloadStart { url, ts } = &self.start;
+        let is_candidate = |download: &Download| {
+            (download.item.final_url == *url || download.item.url == *url)
+                && clients.with(|mux| !mux.downloads.reported.contains(&download.id))
+        };
+        for _ in 0..FILE_TIMEOUT_MS / POLL_MS {
+            let candidates = platform().recent_downloads(100).await.ok()?.into_iter().filter(is_candidate);
+            let nearest = candidates.min_by_key(|download| (download.start_time.0 - ts).abs());
+            if let Some(download) = nearest.filter(|download| download.state == DownloadState::Complete) {
+                clients.with(|mux| mux.downloads.reported.insert(download.id));
                 return Some(download.item.filename);
             }
             sleep(POLL_MS).await;
         }
         None
     }
+}
+
+fn guid_of(params: &Value) -> String {
+    params["guid"].as_str().unwrap_or_default().into()
 }

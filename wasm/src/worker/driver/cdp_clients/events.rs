@@ -1,166 +1,93 @@
-//! The debugger's events, handed to the sessions that have asked for them and may see them.
-
-use serde_json::Value;
+//! Routing the debugger's events to the sessions that have asked for them and may see them. A page can send a flood of
+//! events, so an event is parsed only if it has to be changed.
 
 use super::{
-    CdpClients, Hub,
-    mirror::{Context, remember},
-    session::{Aim, Session},
-    text_of, value_of,
+    CdpClients, access,
+    interception::PausedRequest,
+    multiplexer::{Availability, Multiplexer},
+    screencast,
+    sessions::TargetRef,
 };
-use crate::platform::{RawJson, sleep, spawn};
 use crate::{
-    cdp::{Reach, settings::cause_of},
+    platform::{RawJson, sleep, spawn},
     recorder::TabId,
 };
 
-/// A new frame or worker runs after this long, whatever a client says.
-const START_WAIT_MS: i64 = 10_000;
-/// What a client is told of a frame that is out of reach. Without these it would wait for the frame for ever.
-const OUTLINE: &[&str] = &["Page.frame", "Page.lifecycleEvent", "Runtime.executionContext", "Inspector."];
-/// Likewise, the ends of requests, since the frame's own document was asked for by its parent.
-const ENDS: &[&str] = &["Network.loadingFinished", "Network.loadingFailed"];
+/// A new frame or worker is resumed after this long, even if a client has not finished setting it up.
+const SETUP_TIMEOUT_MS: i64 = 10_000;
 
-impl CdpClients {
-    pub fn debugger_attached(&self, tab: TabId, info: Value) {
-        self.with(|hub| {
-            let mirror = hub.mirrors.entry(tab).or_default();
-            mirror.attached(info);
-            hub.announce();
-        });
-    }
-
-    pub fn debugger_left(&self, tab: TabId) {
-        self.with(|hub| {
-            hub.mirrors.remove(&tab);
-            hub.held.retain(|_, held| held.aim.tab() != Some(tab));
-            hub.announce();
-        });
-    }
-
-    pub fn set_viewport(&self, tab: TabId, metrics: Option<Value>) {
-        self.with(|hub| hub.mirrors.entry(tab).or_default().viewport = metrics);
-    }
-
-    /// Gives whether a client has taken charge: of a paused request, or of letting a new frame or worker run.
-    pub fn hear(&self, tab: TabId, child: Option<String>, method: &str, params: &RawJson) -> bool {
-        let is_taken = self.with(|hub| hub.hear(tab, child, method, params));
-        match method {
-            "Target.attachedToTarget" => return self.is_awaited(Aim::Page(tab, params.read("sessionId"))),
-            "Page.screencastFrame" => self.show_frames(),
-            "Page.downloadProgress" => self.hand_over_downloads(),
-            _ => {}
+/// Returns true if the event paused a request, a new frame or a new worker, and the caller must not resume it.
+pub fn route(clients: &CdpClients, tab: TabId, child: Option<String>, method: &str, params: &RawJson) -> bool {
+    let (has_client, is_visible) = clients.with(|mux| {
+        let has_client = mux.sessions.is_attached_to(tab);
+        let targets = mux.tabs.get_or_add(tab);
+        // The check comes before the update, because it needs to know the script contexts as they were.
+        let is_visible =
+            has_client && access::events::is_visible(child.as_deref(), method, params, targets, &mux.sites);
+        if targets.update(child.as_deref(), method, params) {
+            // If the page has gone to an inaccessible site, this ends its sessions before they could be sent its URL.
+            mux.sync_targets();
         }
-        is_taken
+        (has_client, is_visible)
+    });
+    if method == "Target.attachedToTarget" {
+        return keep_paused_if_awaited(clients, TargetRef::Page(tab, params.read("sessionId")));
     }
-
-    fn is_awaited(&self, aim: Aim) -> bool {
-        let is_awaited = self.with(|hub| {
-            let Some(awaits) = hub.awaits(&aim) else { return false };
-            awaits.take_if(|sessions| sessions.is_empty());
-            awaits.is_some()
-        });
-        if is_awaited {
-            let clients = self.clone();
-            spawn(async move {
-                sleep(START_WAIT_MS).await;
-                clients.with(|hub| hub.let_run(&aim, None));
+    if !has_client {
+        return false;
+    }
+    let target = TargetRef::Page(tab, child);
+    let parse = || params.parse_large().unwrap_or_default();
+    match method {
+        "Fetch.requestPaused" | "Fetch.authRequired" => {
+            let request = PausedRequest::new(target, parse(), method == "Fetch.authRequired");
+            return clients.with(|Multiplexer { interceptor, sessions, tabs, sites, availability, .. }| {
+                interceptor.handle_paused(request, *availability == Availability::RunActive, sessions, tabs, sites)
             });
         }
-        is_awaited
+        "Page.screencastFrame" => {
+            clients.with(|mux| mux.screencasts.queue_frame(&target, params));
+            screencast::send_ready_frames(clients);
+        }
+        _ if is_visible => clients.with(|mux| {
+            send_to_subscribers(mux, tab, &target, method, params);
+            if method == "Page.downloadWillBegin" {
+                mux.downloads.handle_start(tab, &parse(), &mux.sessions, &mux.sites);
+            } else if method == "Page.downloadProgress"
+                && let Some(ended) = mux.downloads.handle_progress(tab, parse(), &mux.sessions)
+            {
+                spawn(ended.report(clients.clone()));
+            }
+        }),
+        _ => {}
     }
+    false
 }
 
-impl Hub {
-    fn hear(&mut self, tab: TabId, child: Option<String>, method: &str, params: &RawJson) -> bool {
-        let is_watched = self.is_in(tab);
-        let is_passed = is_watched && self.may_pass(tab, child.as_deref(), method, params);
-        if self.mirrors.entry(tab).or_default().note(child.as_deref(), method, params) {
-            // First, so that a page that has gone out of reach is closed before its address is told.
-            self.announce();
-        }
-        if !is_watched {
-            return false;
-        }
-        let aim = Aim::Page(tab, child);
-        match method {
-            "Fetch.requestPaused" => return self.request_paused(aim, value_of(params)),
-            "Fetch.authRequired" => return self.auth_required(aim, value_of(params)),
-            "Page.screencastFrame" => self.frame_came(&aim, params),
-            _ if is_passed => self.pass(tab, &aim, method, params),
-            _ => {}
-        }
-        false
+fn keep_paused_if_awaited(clients: &CdpClients, target: TargetRef) -> bool {
+    if !clients.with(|mux| mux.tabs.keep_paused_if_awaited(&target)) {
+        return false;
     }
+    let clients = clients.clone();
+    spawn(async move {
+        sleep(SETUP_TIMEOUT_MS).await;
+        clients.with(|mux| mux.tabs.resume(&target));
+    });
+    true
+}
 
-    fn may_pass(&self, tab: TabId, child: Option<&str>, method: &str, params: &RawJson) -> bool {
-        let Some(mirror) = self.mirrors.get(&tab) else { return false };
-        let context = |path: &str| {
-            let id = params.read::<i64>(path);
-            mirror.context(child, |context| Some(context.id) == id)
-        };
-        let is_open = |path| context(path).is_none_or(|context| mirror.require_context(context, &self.reach).is_ok());
-        let is_allowed = match method {
-            "Runtime.executionContextCreated" => {
-                let unique_id = params.read::<String>("context.uniqueId");
-                let is_known = mirror.context(child, |known| Some(&known.unique_id) == unique_id.as_ref()).is_some();
-                !is_known
-                    && !params.read::<String>("context.origin").unwrap_or_default().starts_with("chrome-extension:")
-            }
-            "Runtime.executionContextDestroyed" => !context("executionContextId").is_some_and(Context::is_extensions),
-            "Runtime.consoleAPICalled" | "Runtime.bindingCalled" => is_open("executionContextId"),
-            "Runtime.exceptionThrown" => is_open("exceptionDetails.executionContextId"),
-            _ if method.starts_with("DOMStorage.") => {
-                self.reach.require(&params.read::<String>("storageId.securityOrigin").unwrap_or_default()).is_ok()
-            }
-            _ => !method.starts_with("Target."),
-        };
-        let is_needed = OUTLINE.iter().chain(ENDS).any(|start| method.starts_with(start));
-        is_allowed && (is_needed || self.reach.is_unlimited() || mirror.require_child(child, &self.reach).is_ok())
+fn send_to_subscribers(mux: &mut Multiplexer, tab: TabId, target: &TargetRef, method: &str, params: &RawJson) {
+    let mut params_json = None;
+    if method.starts_with("Network.")
+        && !mux.sites.is_unrestricted()
+        && let Some(targets) = mux.tabs.get_mut(tab)
+    {
+        targets.note_request(params);
+        params_json = access::events::strip_if_inaccessible(method, params, targets, &mux.sites);
     }
-
-    fn pass(&mut self, tab: TabId, aim: &Aim, method: &str, params: &RawJson) {
-        let domain = method.split('.').next().unwrap_or_default();
-        let stripped =
-            (domain == "Network" && !self.reach.is_unlimited()).then(|| self.vet_traffic(tab, method, params));
-        let wants = |session: &Session| match (method, cause_of(method)) {
-            (_, Some(setting)) => session.settings.contains_key(setting),
-            ("Runtime.bindingCalled", _) => {
-                params.read("name").is_some_and(|name: String| session.bindings.contains(&name))
-            }
-            _ => domain == "Inspector" || session.domains.contains(domain),
-        };
-        let mut text = stripped.flatten();
-        for (key, _) in self.sessions_at(aim).filter(|(_, session)| wants(session)) {
-            self.emit(key, method, text.get_or_insert_with(|| text_of(params)));
+    for key in mux.sessions.keys_where(|session| session.target == *target) {
+        if mux.settings.wants_event(key, method, params) {
+            mux.sessions.send_event(key, method, params_json.get_or_insert_with(|| params.to_json_text()));
         }
-        if method.starts_with("Page.download") {
-            self.download_changed(tab, method, value_of(params));
-        }
-    }
-
-    /// Gives the event without its credentials, if its request is to a site that is out of reach.
-    fn vet_traffic(&mut self, tab: TabId, method: &str, params: &RawJson) -> Option<String> {
-        let (mirror, text) = (self.mirrors.get_mut(&tab)?, |path| params.get(path).as_string());
-        let id = text("requestId")?;
-        let is_foreign = |url: Option<&String>| url.is_none_or(|url| self.reach.require(url).is_err());
-        let was_foreign = text("redirectResponse.url").is_some_and(|url| is_foreign(Some(&url)));
-        if let Some(url) = text("request.url").or_else(|| text("url")) {
-            if text("type").is_some_and(|kind| kind == "Document") {
-                remember(&mut mirror.requested, text("frameId").unwrap_or_default(), url.clone());
-            }
-            remember(&mut mirror.requests, id.clone(), url);
-        }
-        let is_foreign = match method {
-            "Network.dataReceived" | "Network.loadingFinished" => false,
-            // It can come ahead of its request, and names its host itself.
-            "Network.requestWillBeSentExtraInfo" => self.reach.names_foreign_site(&value_of(params)),
-            // That of a redirect can come after the next request, and names no host.
-            "Network.responseReceivedExtraInfo" if matches!(params.read::<u16>("statusCode"), Some(300..400)) => true,
-            _ => was_foreign || is_foreign(mirror.requests.get(&id)),
-        };
-        let mut params = is_foreign.then(|| value_of(params))?;
-        Reach::strip_credentials(&mut params);
-        Some(params.to_string())
     }
 }
