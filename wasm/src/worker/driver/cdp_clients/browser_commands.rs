@@ -22,7 +22,7 @@ use crate::{
     recorder::{Deed, TabId},
     worker::{
         WorkerState,
-        driver::{client_actions::ActionInFlight, final_probe, page_table, permission},
+        driver::{client_actions::ActionInFlight, final_probe, page_table},
         errors::invalid,
     },
 };
@@ -104,7 +104,7 @@ async fn open_page(connection: &ClientConnection, params: &Value) -> Result<Stri
     connection.ensure_recording().await?;
     match connection.with(|mux| mux.sites.access(url)) {
         Access::Open => {}
-        Access::Ask(origin) => permission::request_origin(task, &origin).await?,
+        Access::Ask(origin) => connection.request_origin(task, &origin).await?,
         Access::Refused(error, _) => return Err(error),
     }
     task.caller.cancellation.check()?;

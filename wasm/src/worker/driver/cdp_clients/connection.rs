@@ -23,7 +23,7 @@ use crate::{
     platform::{RawJson, now, sleep},
     worker::{
         WorkerState,
-        driver::{DriverEvent, new_tab_guard, tasks::TaskHandle},
+        driver::{DriverEvent, new_tab_guard, permission, tasks::TaskHandle},
         errors::{callers_are_stopped, invalid, run_is_active},
     },
 };
@@ -110,9 +110,9 @@ impl ClientConnection {
         loop {
             match self.with(|mux| mux.availability.clone()) {
                 Availability::Recording => return Ok(()),
-                Availability::RunActive => return Err(run_is_active()),
                 Availability::Paused(error) => return Err(error),
-                Availability::NotRecording => {}
+                // The loop is asked about a run, because the run's end is reported before the next round updates the copy.
+                Availability::NotRecording | Availability::RunActive => {}
             }
             match self.task.with_state_async(start_recording).await? {
                 // A recording that is being stopped gives this error too, but only for a moment.
@@ -120,6 +120,13 @@ impl ClientConnection {
                 outcome => return outcome,
             }
         }
+    }
+
+    /// Asks the user for a grant. The question is withdrawn if `task` is cancelled or loses its page.
+    pub async fn request_origin(&self, task: &TaskHandle, origin: &str) -> Result<()> {
+        permission::request_origin(task, origin).await?;
+        // The recording may have been paused or stopped, or a run may have begun, while the user was being asked.
+        self.ensure_recording().await
     }
 
     /// Any use of a page can open a tab, because a client's scripts can run as if the user had clicked.

@@ -22,7 +22,7 @@ use crate::{
     recorder::{Deed, TabId},
     worker::{
         WorkerState,
-        driver::{DriverEvent, client_actions::ActionInFlight, permission},
+        driver::{DriverEvent, client_actions::ActionInFlight},
     },
 };
 
@@ -105,7 +105,6 @@ pub async fn start(connection: &ClientConnection, mut command: ForwardedCommand)
 async fn navigate(connection: &ClientConnection, command: ForwardedCommand) -> Result<()> {
     let origin = match connection.with(|mux| mux.sites.access(&command.params.text("url"))) {
         Access::Open => {
-            connection.task.cdp_events.if_listening(command.tab, |listener| listener.activity.refusal = None);
             forward(connection, command);
             return Ok(());
         }
@@ -122,7 +121,7 @@ async fn navigate(connection: &ClientConnection, command: ForwardedCommand) -> R
     let connection = connection.clone();
     // The client's later commands do not wait for the user's answer.
     spawn(async move {
-        match permission::request_origin(&task, &origin).await {
+        match connection.request_origin(&task, &origin).await {
             Ok(()) => forward(&connection, command),
             Err(error) => refuse_navigation(&connection, &command, error),
         }
@@ -174,13 +173,17 @@ fn forward(connection: &ClientConnection, command: ForwardedCommand) {
     if has_ended || connection.task.caller.cancellation.check().is_err() {
         return connection.with(|mux| mux.sessions.reply_session_not_found(command.reply_to));
     }
+    let is_navigation = command.special_method() == Some(PageMethod::Navigate);
+    if is_navigation {
+        connection.task.cdp_events.if_listening(command.tab, |listener| listener.activity.refusal = None);
+    }
     let action = begin_action(connection, &command);
     let reply = platform().send_cdp(command.tab, command.child.as_deref(), &command.method, &command.params);
     let connection = connection.clone();
     spawn(async move {
         let mut outcome = reply.await;
         // Chrome reports a navigation that the worker refused on the way, such as at a redirect, only as aborted.
-        if command.special_method() == Some(PageMethod::Navigate)
+        if is_navigation
             && let Some(Some(refusal)) =
                 connection.task.cdp_events.if_listening(command.tab, |listener| listener.activity.refusal.take())
         {
