@@ -1,4 +1,4 @@
-// Answers the driver's queries while a caller drives the page. wasm/src/driver/answers.rs reads the answers.
+// Answers the driver's queries while a caller drives the page. wasm/src/driver/queries.rs declares and explains them.
 
 import { hitAt, inspect, intoFrame, isChecked, throughFrame } from "./actionability.js";
 import { capture } from "./capture.js";
@@ -14,69 +14,103 @@ import { lastPosted } from "./port.js";
 import { nextFrameOf, watchFrame } from "./settle.js";
 import { focusedElement, survey } from "./survey.js";
 
+/**
+ * @typedef {import("./generated-queries.d.ts").Queries} Queries
+ * @typedef {import("./generated-queries.d.ts").Answers} Answers
+ * @typedef {import("./generated-queries.d.ts").AnswerEnvelope} AnswerEnvelope
+ * @typedef {keyof Queries} Kind
+ */
+/**
+ * @template {Kind} K
+ * @typedef {Queries[K] & { kind: K, node: number | null }} Query
+ */
+
 /** The global object of the extension's isolated world, from which the debugger can fetch an element. */
-const world = /** @type {{ held?: { key: string, element: Element } }} */ (globalThis);
+const world = /** @type {{ exposed?: { key: string, element: Element } }} */ (globalThis);
 
 /** Resolves after the first animation frame that follows the last inspection. */
 let frameAfterInspection = Promise.resolve();
 
 /**
- * Each handler gets the query, and the element that its `node` names or else the document element.
- * @type {Record<string, (query: any, element: any) => unknown>}
+ * Before one of these is answered, the recorder is told of every change, so that it knows which fields are secret.
+ * @type {Kind[]}
  */
-const QUERIES = {
-  survey: ({ boxes, reach }, element) => survey(element, boxes, reach ? [reach[0], innerHeight + reach[1]] : null),
-  locate: (wanted) => ({ matches: locate(wanted) }),
-  capture: (_, element) => capture(element),
-  index: () => framePath().at(-1) ?? 0,
-  visible: (_, element) => isVisible(element),
-  control: ({ kinds }, element) => handleOf(controlFor(element, kinds)),
-  inspect: async ({ offset, scroll, again }, element) => {
-    if (again) await frameAfterInspection;
-    frameAfterInspection = nextFrameOf(element);
-    return inspect(element, offset, scroll);
-  },
-  through_frame: throughFrame,
-  pick_out: ({ point }) => {
+const FLUSHING_KINDS = ["take_survey", "locate", "get_markup", "take_spot", "read_field", "capture_element"];
+
+/**
+ * Each handler gets the query, and the element that its `node` names or else the document element. A cast of the element
+ * relies on the worker, which inspects an element before it treats that as a field or a list.
+ * @type {{ [K in Kind]: (query: Query<K>, element: Element) => Answers[K] | Promise<Answers[K]> }}
+ */
+const HANDLERS = {
+  locate: ({ css, text }) => ({ matches: locate({ css, text }) }),
+  find_control: ({ kinds }, element) => handleOf(controlFor(element, kinds)),
+  find_element_at: ({ point }) => {
     const element = (point ? hitAt(point) : focusedElement()) ?? null;
     return { node: element && handleOf(element), frame: element && intoFrame(element, point ?? [0, 0]) };
   },
-  spot: (_, element) => {
-    const field = fieldOf(element);
-    return { spot: spotForCommand(element), field: field && factsOf(field) };
-  },
-  focus: ({ append }, element) => focusField(element, append),
-  insert: ({ text }, element) => insertText(element, text),
-  stakes: (_, element) => riskContext(element),
-  value: (_, element) => readBack(element),
-  checked: (_, element) => ({ checked: isChecked(element) }),
-  set_value: ({ value }, element) => pick(element, () => (element.value = value)),
-  options: (_, /** @type {HTMLSelectElement} */ list) => ({
-    multiple: list.multiple,
-    options: [...list.options].map((option) => ({ value: option.value, text: option.label, disabled: option.matches(":disabled"), selected: option.selected })),
-  }),
-  choose: ({ places }, /** @type {HTMLSelectElement} */ list) => pick(list, () => [...list.options].forEach((option, at) => (option.selected = places.includes(at)))),
-  scroller: ({ node }, element) => {
+  find_scroller: ({ node }, element) => {
     const found = node ? { element: scrollerAround(element), point: null } : pageScroller();
     return { node: handleOf(found.element), point: found.point };
   },
-  offset: (_, element) => {
-    const { scrollLeft, scrollTop, scrollWidth, scrollHeight, clientWidth, clientHeight } = element;
-    return { x: Math.round(scrollLeft), y: Math.round(scrollTop), max_x: scrollWidth - clientWidth, max_y: scrollHeight - clientHeight };
+  get_frame_index: () => framePath().at(-1) ?? 0,
+
+  is_visible: (_, element) => isVisible(element),
+  inspect: async ({ offset, scroll, after_next_frame }, element) => {
+    if (after_next_frame) await frameAfterInspection;
+    frameAfterInspection = nextFrameOf(element);
+    return inspect(element, offset, scroll);
   },
-  geometry: (_, element) => {
-    const [{ x, y, width, height }, page] = [element.getBoundingClientRect(), scrollerAround(null)];
-    return { area: [x, y, width, height], scroll: [scrollX, scrollY], viewport: [innerWidth, innerHeight], page: [page.scrollWidth, page.scrollHeight] };
-  },
-  file_input: (_, element) => (element instanceof HTMLInputElement && element.type === "file" ? [element.multiple] : []),
-  hold: ({ key }, element) => void (world.held = { key, element }),
-  rest: () => {
+  map_point_from_frame: throughFrame,
+  watch_frame: () => {
     endCommand();
     return watchFrame();
   },
-  sightings: ({ from }) => new Promise((answer) => reportMaskRects(from, answer)),
-  markup,
-  nothing: () => {},
+
+  take_survey: ({ boxes, reach }, element) => survey(element, boxes, reach ? [reach[0], innerHeight + reach[1]] : null),
+  capture_element: (_, element) => capture(element),
+  take_spot: (_, element) => {
+    const field = fieldOf(element);
+    return { spot: spotForCommand(element), field: field && factsOf(field) };
+  },
+  read_field: (_, field) => readBack(/** @type {HTMLElement} */ (field)),
+  get_markup: markup,
+  report_masks: ({ from }) => new Promise((answer) => reportMaskRects(from, answer)),
+  get_risk_context: (_, element) => riskContext(element),
+  get_checked_state: (_, element) => ({ checked: isChecked(element) }),
+  list_options: (_, element) => {
+    const list = /** @type {HTMLSelectElement} */ (element);
+    const options = [...list.options].map((option) => ({ value: option.value, text: option.label, disabled: option.matches(":disabled"), selected: option.selected }));
+    return { multiple: list.multiple, options };
+  },
+  get_scroll_offset: (_, element) => {
+    const { scrollLeft, scrollTop, scrollWidth, scrollHeight, clientWidth, clientHeight } = element;
+    return { x: Math.round(scrollLeft), y: Math.round(scrollTop), max_x: scrollWidth - clientWidth, max_y: scrollHeight - clientHeight };
+  },
+  get_geometry: (_, element) => {
+    const { x, y, width, height } = element.getBoundingClientRect();
+    const page = scrollerAround(null);
+    return { area: [x, y, width, height], scroll: [scrollX, scrollY], viewport: [innerWidth, innerHeight], page: [page.scrollWidth, page.scrollHeight] };
+  },
+  inspect_file_input: (_, element) => {
+    const isFileInput = element instanceof HTMLInputElement && element.type === "file";
+    return { is_file_input: isFileInput, multiple: isFileInput && element.multiple };
+  },
+  ping: () => {},
+
+  focus_field: ({ append }, field) => focusField(/** @type {HTMLElement} */ (field), append),
+  insert_into_field: ({ text }, field) => insertText(/** @type {HTMLElement} */ (field), text),
+  set_value: ({ value }, element) => {
+    const field = /** @type {HTMLInputElement} */ (element);
+    pick(field, () => (field.value = value));
+  },
+  select_options: ({ indices }, element) => {
+    const list = /** @type {HTMLSelectElement} */ (element);
+    pick(list, () => [...list.options].forEach((option, index) => (option.selected = indices.includes(index))));
+  },
+  expose_element: ({ key }, element) => {
+    world.exposed = { key, element };
+  },
 };
 
 /**
@@ -84,19 +118,26 @@ const QUERIES = {
  * @param {() => void} flush Posts every change that has not been reported yet.
  */
 export function answerQueries(configured, flush) {
-  /** @param {{ kind: string, node?: number }} query */
+  /**
+   * @template {Kind} K
+   * @param {Query<K>} query
+   * @returns {Promise<AnswerEnvelope>}
+   */
   const answer = async (query) => {
     await configured;
     if (!isObserving()) observeDocument();
-    if (["survey", "locate", "markup", "spot", "value", "capture"].includes(query.kind)) flush();
+    /** @type {K} */
+    const kind = query.kind;
+    if (FLUSHING_KINDS.includes(kind)) flush();
     const element = query.node ? elementOf(query.node) : document.documentElement;
     if (!element) return { gone: true };
-    return { answer: (await QUERIES[query.kind](query, element)) ?? true, posted: lastPosted(), page: [location.href, document.title] };
+    // The worker takes a missing answer to mean that the element has gone, so a handler without a result answers `true`.
+    return { answer: (await HANDLERS[kind](query, element)) ?? true, posted: lastPosted(), page: [location.href, document.title] };
   };
   /** @type {Parameters<typeof chrome.runtime.onMessage.addListener>[0]} */
   const listener = (query, _, reply) => {
     // Both sides handle JSON text far faster than a large object. Rust rejects lone surrogates, so they are replaced.
-    const text = (/** @type {object} */ message) => JSON.stringify(message).replace(/\\(?:\\|ud[89a-f]..)/g, (escape) => (escape.length > 2 ? "\ufffd" : escape));
+    const text = (/** @type {AnswerEnvelope} */ message) => JSON.stringify(message).replace(/\\(?:\\|ud[89a-f]..)/g, (escape) => (escape.length > 2 ? "\ufffd" : escape));
     answer(query).then((message) => reply(text(message)), (error) => reply(text({ failure: error.name })));
     return true;
   };

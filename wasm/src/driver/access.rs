@@ -1,4 +1,4 @@
-//! The pages that callers may drive, and the origins that the person has granted them.
+//! The pages that callers may drive, and the origins that the user has granted them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,26 +11,27 @@ use url::Url;
 
 use crate::{antibot, recorder::TabId};
 
-/// After this long with no command the debugger leaves, grants for once lapse, and an automatic recording ends.
+/// After this long without a command, the debugger detaches, "allow once" grants expire and an automatic recording ends.
 pub const IDLE_MS: u64 = 5 * 60_000;
 
-/// Lasts as long as the browser runs.
+/// The driver's state in session storage. It survives a restart of the worker, but not of the browser.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Driving {
-    /// In the order in which they came.
+    /// Oldest first.
     pub pages: Vec<Page>,
     pub current: Option<TabId>,
-    /// The origins that are granted until the driving ends.
+    /// The origins with an "allow once" grant, which lasts until the driving ends.
     pub once: BTreeSet<String>,
-    /// Those of the last command. They go on applying to what a page does by itself.
+    /// The policy that came with the last command. It also applies to what a page does by itself afterwards.
     pub terms: Option<Terms>,
-    /// When a caller was last at work, or was last granted an origin for once.
+    /// When a caller was last active, or last got an "allow once" grant.
     pub last_command: i64,
-    /// The requests that wait for the person's answer, each with its tab.
+    /// The ids of the requests that are paused until the user answers, each with its tab.
     #[serde(default)]
     pub held_requests: BTreeMap<String, TabId>,
+    /// The tab group that holds the tabs which callers opened.
     pub group: Option<i64>,
-    /// The origins that pages have been on, whose storage a saved state takes in.
+    /// The origins that driven pages have shown. A saved state includes their localStorage.
     pub visited: BTreeSet<String>,
     pub run: Option<Run>,
     /// The tabs that a CDP client is attached to.
@@ -39,13 +40,13 @@ pub struct Driving {
     pub(crate) pages_named: u32,
 }
 
-/// A run has the profile to itself: its pages are the active ones, and its charter holds for every command.
+/// A run has the profile to itself: its pages are the active ones, and its policy applies to every command.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Run {
     pub charter: Charter,
-    /// The person has the page, and may go anywhere.
+    /// True while the user has taken over the page, and may navigate anywhere.
     pub is_handed_over: bool,
-    /// The tabs that the browser's own rule against new tabs leaves alone.
+    /// The tabs that are exempt from the request rules for new tabs.
     pub spared: BTreeSet<TabId>,
     /// The tab that was shared for this run alone.
     pub borrowed: Option<TabId>,
@@ -57,25 +58,27 @@ pub struct Page {
     pub name: String,
     pub provenance: Provenance,
     pub viewport: Option<Viewport>,
-    /// It has been driven since the driving last ended, and has the debugger.
+    /// True if the page has been driven since the driving last ended. An active page has the debugger.
     pub is_active: bool,
     pub was_driven: bool,
+    /// The highest ref that has been given out, so that a restarted worker does not reuse one.
     pub last_ref: u32,
-    /// The origin that sharing it granted.
+    /// The origin that the user granted by sharing the tab.
     #[serde(default)]
     pub shared_origin: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Provenance {
-    /// By a caller, or by a page that a caller drove.
+    /// A caller opened the tab, or a driven page did.
     Opened,
+    /// The user shared the tab in the popup.
     Shared,
-    /// In a launched browser, where every tab can be reached.
+    /// The tab was already open in a browser that Tabtrace launched, where callers may use every tab.
     Found,
 }
 
-/// Lasts as long as the profile.
+/// The permanent grants, which are stored with the profile's settings.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Grants {
@@ -83,7 +86,7 @@ pub struct Grants {
     pub all_sites: bool,
 }
 
-/// The person's answer.
+/// The user's answer to the question whether callers may use an origin.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Grant {
@@ -96,9 +99,10 @@ pub enum Grant {
 #[derive(Debug, PartialEq)]
 pub enum Access {
     Open,
-    /// The person has to grant this origin.
+    /// The user has to grant this origin first.
     Ask(String),
-    /// With whether it is only missing from the allowed list, which keeps no frame from loading.
+    /// The flag is true if a frame may still load the URL, as when it is only missing from the allow-list. Callers
+    /// cannot read such a frame.
     Refused(Error, bool),
 }
 
@@ -143,7 +147,7 @@ impl Driving {
         self.terms.as_ref().is_none_or(|terms| terms.needs_grants)
     }
 
-    /// One without a name gets `page-1`, `page-2` and so on.
+    /// Adds the tab as a page, or renames its page. A new page without a name gets `page-1`, `page-2` and so on.
     pub fn add(&mut self, tab: TabId, name: Option<String>, provenance: Provenance) {
         match (self.page_mut(tab), name) {
             (Some(page), name) => page.name = name.unwrap_or_else(|| page.name.clone()),
@@ -169,7 +173,8 @@ impl Driving {
         if self.named(&name).is_some() { self.next_name() } else { name }
     }
 
-    /// What sharing the tab granted goes with it. The current page stays unset when it goes: a command must not land on some other caller's page.
+    /// Also ends the grant that came from sharing the tab. If this was the current page, no other page takes its place,
+    /// so that the next command cannot land on another caller's page.
     pub fn remove(&mut self, tab: TabId) {
         let shared_origin = self.page(tab).and_then(|page| page.shared_origin.clone());
         self.pages.retain(|page| page.tab != tab);
@@ -208,7 +213,7 @@ impl Driving {
         origin_of(url).filter(|origin| !is_open(origin)).map_or(Access::Open, Access::Ask)
     }
 
-    /// The web origins that were granted by name or visited, and are within reach now.
+    /// Returns the web origins that were granted by name or visited, and that callers may still use.
     pub fn known_origins<'a>(
         &'a self,
         grants: &'a Grants,
@@ -218,7 +223,7 @@ impl Driving {
         known.filter(|origin| origin.starts_with("http") && self.access(origin, grants, rules) == Access::Open)
     }
 
-    /// Whether a cookie of this domain is sent to a site that is within reach.
+    /// True if a cookie of this domain is sent to a site that callers may use.
     pub fn has_cookies_of(&self, domain: &str, grants: &Grants, rules: &PrivacyRules) -> bool {
         let site = domain.trim_start_matches('.');
         let is_sent_to = |host: &str| host == site || (domain.starts_with('.') && host.ends_with(domain));
@@ -250,7 +255,7 @@ impl Driving {
     }
 
     pub fn grant_once(&mut self, origin: String, now: i64) {
-        // Otherwise the new grant would give those that are overdue a new start.
+        // The new grant resets the idle time, which must not extend the grants that are already overdue.
         self.expire_grants(now);
         self.once.insert(origin);
         self.last_command = now;
@@ -261,7 +266,7 @@ impl Driving {
         self.run.is_none() && now.abs_diff(self.last_command) > IDLE_MS
     }
 
-    /// Ends the grants for once if callers have been idle. Gives whether there were any.
+    /// Ends the "allow once" grants if callers have been idle. Returns true if any ended.
     pub fn expire_grants(&mut self, now: i64) -> bool {
         self.is_idle(now) && !std::mem::take(&mut self.once).is_empty()
     }
@@ -278,13 +283,14 @@ impl Driving {
     }
 }
 
-/// None for a blank page, which has nothing of its own.
+/// Returns `None` for a URL without an origin of its own, such as `about:blank`. All `file:` URLs share `file://`.
 pub fn origin_of(address: &str) -> Option<String> {
     let url = Url::parse(address).ok()?;
     let origin = Some(url.origin()).filter(url::Origin::is_tuple).map(|origin| origin.ascii_serialization());
     origin.or_else(|| (url.scheme() == "file").then(|| "file://".into()))
 }
 
+/// A page's name appears in REST paths, so it must not be the name of a route.
 pub fn is_page_name(name: &str) -> bool {
     let is_route = ["switch", "switch-latest"].contains(&name);
     (1..=64).contains(&name.chars().count())

@@ -1,4 +1,4 @@
-//! What a sensor answers to the driver's queries. As all that a sensor says, it is untrusted data.
+//! The answers to the queries in `queries.rs`. Like everything that a sensor sends, they are untrusted data.
 
 use serde::Deserialize;
 use tabtrace_schema::{Error, ErrorCode, Result};
@@ -10,131 +10,187 @@ use crate::{
     sensor::Spot,
 };
 
+/// What the sensor sends back for any query.
 #[derive(Deserialize)]
-pub struct Reply<T> {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct AnswerEnvelope<T> {
     pub answer: Option<T>,
-    /// The element that the query named has left the document.
+    /// True if the element that the query named has left the document.
     #[serde(default)]
     pub gone: bool,
+    /// The name of the exception that the handler threw.
     pub failure: Option<String>,
-    /// The recorder knows the document's secret fields once it has had the message with this number.
+    /// The number of the last message that the sensor had posted to the recorder when it answered.
     #[serde(default)]
     pub posted: u64,
-    /// The document's address and title.
+    /// The document's URL and title.
     pub page: Option<[String; 2]>,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Survey {
     pub capture: Capture,
+    /// The height of the viewport.
     pub height: f64,
-    /// How many rows of long lists were left out, above the viewport and below.
+    /// How many rows of long lists were left out above the viewport, and how many below.
     pub skipped: [usize; 2],
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Matches {
-    /// None if the selector is not valid.
+    /// `None` if the selector is not valid CSS.
     pub matches: Option<Vec<Match>>,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Match {
     pub node: NodeId,
     pub visible: bool,
+    /// The element's text, for a search by text.
     pub text: String,
 }
 
-/// A point at which an element can be seen, in a document's viewport.
+/// Where in a document's viewport an element can be given input.
 #[derive(Deserialize)]
-pub struct Reach {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct HitTest {
+    /// `None` if the element is not visible.
     pub point: Option<[f64; 2]>,
-    /// What is hit there in its place.
+    /// The element that would get the input instead.
     pub cover: Option<Capture>,
-    /// Of the viewport.
+    /// The width of the viewport.
     pub width: f64,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Inspection {
-    /// An input's type; otherwise `textarea`, `select`, `editor` or nothing.
+    /// An input's type. For other elements it is `textarea`, `select`, `editor` or empty.
     pub kind: String,
     pub disabled: bool,
     pub readonly: bool,
+    /// `None` for an element that is not a checkbox, a radio button or a switch.
     pub checked: Option<bool>,
+    /// The URL of the link that the element is in, or an empty string.
     pub href: String,
     pub animated: bool,
     #[serde(flatten)]
-    pub reach: Reach,
+    pub hit_test: HitTest,
 }
 
-/// The element at a point, or the one with the focus.
 #[derive(Deserialize)]
-pub struct PickedOut {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct ElementAtPoint {
+    /// `None` for a point outside the viewport.
     pub node: Option<NodeId>,
-    pub frame: Option<IntoFrame>,
+    /// Set if the element is a frame.
+    pub frame: Option<PointInFrame>,
 }
 
 #[derive(Deserialize)]
-pub struct IntoFrame {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct PointInFrame {
+    /// The frame's index among the document's frames, and its `src`.
     pub place: (i32, String),
+    /// The point in the frame's own viewport.
     pub point: [f64; 2],
 }
 
+/// What the recorder needs to make an element the target of a step.
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Spotted {
     pub spot: Spot,
     pub field: Option<Field>,
 }
 
 #[derive(Deserialize)]
-pub struct Focused {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct FocusedField {
     pub value: String,
+    /// False if the field did not take the focus.
     pub focused: bool,
     pub max_length: Option<usize>,
 }
 
-/// A field after text was sent to it.
+/// The state of a field after text was sent to it.
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ReadBack {
     pub value: String,
+    /// True if the field has had an `input` event since it was focused.
     pub had_input: bool,
-    /// The page has moved the focus or changed, as it does when it makes a tag or a chip of the text.
+    /// True if the page has moved the focus, or has emptied the field and changed, as when it turns the text into a tag.
     pub has_moved_on: bool,
 }
 
 #[derive(Deserialize)]
-pub struct Toggled {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct CheckedState {
     pub checked: Option<bool>,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct FileInputState {
+    pub is_file_input: bool,
+    pub multiple: bool,
+}
+
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Scroller {
     pub node: NodeId,
+    /// For the page's main scroller, a point at which the wheel scrolls it.
     pub point: Option<[f64; 2]>,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Geometry {
+    /// The element's box in the viewport.
     pub area: Area,
+    /// The document's scroll offset.
     pub scroll: [f64; 2],
+    /// The size of the viewport.
     pub viewport: [f64; 2],
+    /// The size of the whole document.
     pub page: [f64; 2],
 }
 
+/// What happened during one animation frame.
 #[derive(Deserialize)]
-pub struct Rest {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct FrameActivity {
+    /// True if the DOM changed or something scrolled.
     pub changed: bool,
+    /// True if a short animation is moving or resizing something.
     pub animated: bool,
 }
 
+/// What surrounds an element, as far as it tells what using the element would do.
 #[derive(Deserialize)]
-pub struct Options {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct RiskContext {
+    /// The text of the dialog that the element is in.
+    pub dialog: Option<String>,
+    /// For a field of a form, the button that Enter would press.
+    pub submitter: Option<Capture>,
+}
+
+/// The options of a `<select>`.
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct OptionList {
     pub multiple: bool,
     pub options: Vec<ListOption>,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ListOption {
     pub value: String,
     pub text: String,
@@ -142,26 +198,19 @@ pub struct ListOption {
     pub selected: bool,
 }
 
-impl Options {
-    /// The place of the option with this value, or else this text, or else this text in another case.
-    pub fn place_of(&self, wanted: &str) -> Result<Option<usize>> {
+impl OptionList {
+    /// Finds the option with this value, or else with this text, or else with this text in another case. Fails if that
+    /// option is disabled.
+    pub fn index_of(&self, wanted: &str) -> Result<Option<usize>> {
         let lowered = wanted.trim().to_lowercase();
-        let tests: [&dyn Fn(&ListOption) -> bool; 3] =
-            [&|option| option.value == wanted, &|option| option.text == wanted, &|option| {
-                option.text.trim().to_lowercase() == lowered
-            }];
-        match tests.iter().find_map(|fits| self.options.iter().position(fits)) {
-            Some(place) if self.options[place].disabled => {
-                Err(Error::new(ErrorCode::TargetDisabled, "That option is disabled."))
-            }
-            place => Ok(place),
+        let options = || self.options.iter();
+        let index = options()
+            .position(|option| option.value == wanted)
+            .or_else(|| options().position(|option| option.text == wanted))
+            .or_else(|| options().position(|option| option.text.trim().to_lowercase() == lowered));
+        if index.is_some_and(|index| self.options[index].disabled) {
+            return Err(Error::new(ErrorCode::TargetDisabled, "That option is disabled."));
         }
+        Ok(index)
     }
-}
-
-/// What is around an element that tells what using it would do.
-#[derive(Deserialize)]
-pub struct Stakes {
-    pub dialog: Option<String>,
-    pub submitter: Option<Capture>,
 }

@@ -1,10 +1,10 @@
-//! Ending a command from outside, with the error that it is to give.
+//! A cancellation token that carries the error with which the cancelled work fails.
 
 use std::{cell::RefCell, future::poll_fn, pin::pin, rc::Rc, task::Waker};
 
 use tabtrace_schema::{Error, Result};
 
-/// Clones share one state. It fires once, and the first reason stands.
+/// Clones share their state. If the token is cancelled twice, the first reason is kept.
 #[derive(Clone, Default)]
 pub struct Cancellation(Rc<RefCell<State>>);
 
@@ -24,12 +24,12 @@ impl Cancellation {
         waiting.into_iter().for_each(Waker::wake);
     }
 
-    /// Fails once it has fired.
+    /// Fails with the reason if the token has been cancelled.
     pub fn check(&self) -> Result<()> {
         self.0.borrow().reason.clone().map_or(Ok(()), Err)
     }
 
-    /// What `future` gives, unless this fires first. Then `future` is dropped.
+    /// Awaits `future`. If the token is cancelled first, this drops `future` and fails.
     pub async fn race<T>(&self, future: impl Future<Output = T>) -> Result<T> {
         let mut future = pin!(future);
         poll_fn(|context| {

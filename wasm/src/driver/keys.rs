@@ -1,9 +1,11 @@
-//! Keys and chords, as the debugger's `Input.dispatchKeyEvent` takes them. The layout is the US one.
+//! Turning keys and chords such as `Control+a` into CDP key events, for the US keyboard layout.
 
 use serde_json::{Value, json};
 use tabtrace_schema::{Error, ErrorCode, Result, payload::Modifier};
 
-/// Name and virtual key code.
+use crate::cdp::protocol::input::{DispatchKeyEvent, KeyEventType};
+
+/// Each key's name and Windows virtual key code.
 #[rustfmt::skip]
 const NAMED: &[(&str, u32)] = &[
     ("Backspace", 8), ("Tab", 9), ("Enter", 13), ("Shift", 16), ("Control", 17), ("Alt", 18), ("CapsLock", 20),
@@ -17,7 +19,7 @@ const ALIASES: &[(&str, &str)] = &[
     ("Ctrl", "Control"), ("Cmd", "Meta"), ("Command", "Meta"), ("Option", "Alt"), ("Return", "Enter"), ("Esc", "Escape"),
     ("Del", "Delete"), ("Up", "ArrowUp"), ("Down", "ArrowDown"), ("Left", "ArrowLeft"), ("Right", "ArrowRight"), ("Space", " "),
 ];
-/// Plain, with Shift, code, and virtual key code.
+/// Each key's character, its character with Shift, its `KeyboardEvent.code` and its Windows virtual key code.
 #[rustfmt::skip]
 const PUNCTUATION: &[(char, char, &str, u32)] = &[
     (' ', ' ', "Space", 32), (';', ':', "Semicolon", 186), ('=', '+', "Equal", 187), (',', '<', "Comma", 188),
@@ -25,7 +27,7 @@ const PUNCTUATION: &[(char, char, &str, u32)] = &[
     ('[', '{', "BracketLeft", 219), ('\\', '|', "Backslash", 220), (']', '}', "BracketRight", 221), ('\'', '"', "Quote", 222),
 ];
 const SHIFTED_DIGITS: &str = ")!@#$%^&*(";
-/// On a Mac these come from the menu bar, which the debugger's keys do not pass.
+/// On a Mac these shortcuts belong to the menu bar, which CDP's key events bypass. So the event names the command.
 const MAC_COMMANDS: &[(&str, &str)] = &[("a", "selectAll"), ("c", "copy"), ("x", "cut"), ("v", "paste"), ("z", "undo")];
 
 const ALT: u8 = 1;
@@ -33,8 +35,13 @@ const CONTROL: u8 = 2;
 const META: u8 = 4;
 const SHIFT: u8 = 8;
 
+/// Returns the modifiers as CDP's bit field.
 pub fn modifier_bits(modifiers: &[Modifier]) -> u8 {
     modifiers.iter().fold(0, |bits, modifier| bits | bit_of(&format!("{modifier:?}")))
+}
+
+fn modifiers_of(keys: &[Key]) -> u8 {
+    keys.iter().fold(0, |bits, key| bits | bit_of(&key.name))
 }
 
 fn bit_of(name: &str) -> u8 {
@@ -52,32 +59,44 @@ pub struct Chord(Vec<Key>);
 struct Key {
     name: String,
     code: String,
-    number: u32,
-    /// What it types with Shift.
+    virtual_code: u32,
+    /// The character that the key types with Shift. `None` for a key that types no character.
     shifted: Option<char>,
 }
 
 impl Key {
+    fn event(&self, r#type: KeyEventType, modifiers: u8) -> DispatchKeyEvent {
+        DispatchKeyEvent {
+            r#type,
+            key: self.name.clone(),
+            code: self.code.clone(),
+            windows_virtual_key_code: self.virtual_code,
+            modifiers,
+            text: None,
+            commands: None,
+        }
+    }
+
     fn typing(character: char) -> Self {
         let upper = character.to_ascii_uppercase();
         let digit = character.to_digit(10).map(|digit| digit as usize).or(SHIFTED_DIGITS.find(character));
         let mark = PUNCTUATION.iter().find(|(plain, shifted, ..)| [*plain, *shifted].contains(&character));
-        let (code, number, shifted) = match (digit, mark) {
+        let (code, virtual_code, shifted) = match (digit, mark) {
             (Some(digit), _) => (format!("Digit{digit}"), 48 + digit as u32, SHIFTED_DIGITS.chars().nth(digit)),
-            (_, Some(&(_, shifted, code, number))) => (code.into(), number, Some(shifted)),
+            (_, Some(&(_, shifted, code, virtual_code))) => (code.into(), virtual_code, Some(shifted)),
             _ if upper.is_ascii_uppercase() => (format!("Key{upper}"), upper.into(), Some(upper)),
             _ => (String::new(), 0, Some(character)),
         };
-        Self { name: character.into(), code, number, shifted }
+        Self { name: character.into(), code, virtual_code, shifted }
     }
 
     fn named(name: &str, is_mac: bool) -> Option<Self> {
         let alias = ALIASES.iter().find(|(alias, _)| alias.eq_ignore_ascii_case(name)).map(|(_, name)| *name);
         let name =
             if name == "ControlOrMeta" { ["Control", "Meta"][usize::from(is_mac)] } else { alias.unwrap_or(name) };
-        if let Some(&(name, number)) = NAMED.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) {
+        if let Some(&(name, virtual_code)) = NAMED.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) {
             let code = if bit_of(name) == 0 { name.into() } else { format!("{name}Left") };
-            return Some(Self { name: name.into(), code, number, shifted: None });
+            return Some(Self { name: name.into(), code, virtual_code, shifted: None });
         }
         let character =
             name.strip_prefix("Key").map(str::to_lowercase).unwrap_or_else(|| name.trim_start_matches("Digit").into());
@@ -86,7 +105,7 @@ impl Key {
 }
 
 impl Chord {
-    /// Such as `Enter`, `a` or `Control+Shift+k`.
+    /// Parses a chord such as `Enter`, `a` or `Control+Shift+k`.
     pub fn parse(chord: &str, is_mac: bool) -> Result<Self> {
         let head = chord.strip_suffix("++").or(chord.strip_suffix('+').filter(|head| head.is_empty()));
         let names =
@@ -99,9 +118,9 @@ impl Chord {
         };
         let mut keys: Vec<Key> =
             names.map(|name| Key::named(name, is_mac).ok_or_else(unknown)).collect::<Result<_>>()?;
-        let held = keys.iter().fold(0, |bits, key| bits | bit_of(&key.name));
+        let held = modifiers_of(&keys);
         for key in keys.iter_mut().filter(|key| key.shifted.is_some() && held != 0) {
-            // Control+A is how people write Control+a.
+            // Users write Control+A when they mean Control+a.
             key.name = key.shifted.filter(|_| held & SHIFT != 0).map_or_else(|| key.name.to_lowercase(), String::from);
         }
         Ok(Self(keys))
@@ -116,38 +135,40 @@ impl Chord {
         Self(vec![named.unwrap_or_else(|| Key::typing(character))])
     }
 
-    fn held(keys: &[Key]) -> u8 {
-        keys.iter().fold(0, |bits, key| bits | bit_of(&key.name))
-    }
-
-    /// Whether it types a character, which may be part of a secret.
-    pub fn types(&self) -> bool {
-        Self::held(&self.0) & (CONTROL | META) == 0 && self.0.iter().any(|key| key.shifted.is_some())
+    /// True if the chord types a character, which may be part of a secret.
+    pub fn types_character(&self) -> bool {
+        modifiers_of(&self.0) & (CONTROL | META) == 0 && self.0.iter().any(|key| key.shifted.is_some())
     }
 
     pub fn pastes(&self) -> bool {
         let has = |name: &str| self.0.iter().any(|key| key.name.eq_ignore_ascii_case(name));
-        (has("v") && Self::held(&self.0) & (CONTROL | META) != 0) || (has("Insert") && has("Shift"))
+        (has("v") && modifiers_of(&self.0) & (CONTROL | META) != 0) || (has("Insert") && has("Shift"))
     }
 
     pub fn name(&self) -> String {
         self.0.iter().map(|key| if key.name == " " { "Space" } else { &key.name }).collect::<Vec<_>>().join("+")
     }
 
-    pub fn events(&self, is_mac: bool) -> Vec<Value> {
-        let event = |kind: &str, key: &Key, modifiers: u8| json!({ "type": kind, "key": key.name, "code": key.code, "windowsVirtualKeyCode": key.number, "modifiers": modifiers });
-        let downs = self.0.iter().enumerate().map(|(at, key)| {
-            let held = Self::held(&self.0[..=at]);
+    /// Returns the events that press the keys and release them again.
+    pub fn requests(&self, is_mac: bool) -> Vec<DispatchKeyEvent> {
+        let downs = self.0.iter().enumerate().map(|(index, key)| {
+            let held = modifiers_of(&self.0[..=index]);
             let text = if key.name == "Enter" { Some("\r") } else { key.shifted.map(|_| key.name.as_str()) };
             let text = text.filter(|_| held & !SHIFT == 0);
-            let mut down = event(if text.is_some() { "keyDown" } else { "rawKeyDown" }, key, held);
-            down["text"] = text.unwrap_or_default().into();
             let commands = MAC_COMMANDS.iter().filter(|(letter, _)| is_mac && held == META && *letter == key.name);
-            down["commands"] = commands.map(|(_, command)| *command).collect();
-            down
+            DispatchKeyEvent {
+                text: Some(text.unwrap_or_default().into()),
+                commands: Some(commands.map(|(_, command)| *command).collect()),
+                ..key.event(if text.is_some() { KeyEventType::KeyDown } else { KeyEventType::RawKeyDown }, held)
+            }
         });
-        let ups = self.0.iter().enumerate().rev().map(|(at, key)| event("keyUp", key, Self::held(&self.0[..at])));
-        downs.chain(ups).collect()
+        let up = |(index, key): (usize, &Key)| key.event(KeyEventType::KeyUp, modifiers_of(&self.0[..index]));
+        downs.chain(self.0.iter().enumerate().rev().map(up)).collect()
+    }
+
+    /// Returns the parameters of [`Self::requests`] as JSON, for the host's own CDP connection.
+    pub fn events(&self, is_mac: bool) -> Vec<Value> {
+        self.requests(is_mac).iter().map(|request| json!(request)).collect()
     }
 }
 

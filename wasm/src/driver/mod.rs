@@ -1,11 +1,15 @@
-//! What driving a page decides without a browser: who may reach what, which keys a chord is, which element is meant.
-//! `worker/driver/` carries the commands out.
+//! The rules for driving pages that need no I/O: which URLs a caller may reach, which events a key chord becomes, which
+//! element a selector means, and which steps are risky. The sensor's queries are declared here too. `worker/driver/`
+//! carries the commands out.
 
 mod access;
 pub mod answers;
 mod cancellation;
 mod keys;
 pub mod new_tab_rules;
+pub mod queries;
+#[cfg(test)]
+mod query_declarations;
 mod read_back;
 pub mod risk;
 pub mod secrets;

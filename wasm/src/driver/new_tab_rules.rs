@@ -1,6 +1,6 @@
 //! The `declarativeNetRequest` rules that block the first request of a tab which a driven page opens.
 //!
-//! They may block more than the access rule does, since a tab that they block is judged by that and loaded again.
+//! The rules may block more than `Driving::access` does. A blocked tab is then checked by that, and reloaded if allowed.
 
 use std::collections::BTreeSet;
 
@@ -14,15 +14,15 @@ use crate::recorder::TabId;
 /// Well under the browser's limit of 5,000 session rules.
 pub const MAX_RULES: usize = 500;
 
-/// Addresses are given as `urlFilter`s.
+/// The allowed and blocked URLs are in the syntax of a rule's `urlFilter`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct NewTabRules {
     /// The hosts whose pages' requests are checked.
     initiators: BTreeSet<String>,
-    /// None for all that is not blocked.
+    /// `None` allows everything that is not blocked.
     allowed: Option<Vec<String>>,
     blocked: Vec<String>,
-    /// A rule cannot name a tab that is yet to be opened, only leave out those that are known.
+    /// A rule cannot name a tab that does not exist yet, so it applies to all tabs except these.
     exempt_tabs: BTreeSet<TabId>,
 }
 
@@ -32,7 +32,7 @@ impl NewTabRules {
         Self { initiators: hosts_of(origins), allowed, blocked: Vec::new(), exempt_tabs }
     }
 
-    /// `openers` are the addresses of the driven pages and their frames.
+    /// `openers` are the URLs of the driven pages and their frames.
     pub fn for_callers(
         driving: &Driving,
         grants: &Grants,
@@ -53,7 +53,7 @@ impl NewTabRules {
         Self { initiators: hosts_of(openers), allowed, blocked, exempt_tabs }
     }
 
-    /// With ids from 1.
+    /// The rules' ids count from 1.
     pub fn to_json(&self) -> Vec<Value> {
         if self.initiators.is_empty() {
             return Vec::new();
@@ -62,7 +62,7 @@ impl NewTabRules {
         if self.blocked.len() >= MAX_RULES || self.allowed.is_some() {
             rules.push(("block", 1, "*"));
         }
-        // With too many to list, everything is blocked and then judged.
+        // If the block-list does not fit, the rule above blocks every new tab, and each is checked afterwards.
         if self.blocked.len() < MAX_RULES {
             rules.extend(self.blocked.iter().map(|filter| ("block", 3, filter.as_str())));
             rules.extend(self.allowed.iter().flatten().map(|filter| ("allow", 2, filter.as_str())));

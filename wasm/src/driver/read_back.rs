@@ -1,15 +1,18 @@
-//! What a field has made of the text that it was given.
+//! Judging from its new value whether a field took the text that was typed into it.
 
 use super::answers::ReadBack;
 
 impl ReadBack {
-    /// A field that takes its text from key events is deaf to text that is inserted.
+    /// True if nothing happened. A field that builds its value from key events ignores text that is inserted at once.
     pub fn has_ignored(&self, before: &str, wanted: &str) -> bool {
         !self.had_input && !self.has_moved_on && self.value == before && self.value != wanted
     }
 
+    /// True if the field kept its old value or became empty, and the page did nothing else with the text.
     pub fn has_rejected(&self, before: &str, wanted: &str) -> bool {
-        essence(&self.value) != essence(wanted) && (self.value == before || self.value.is_empty()) && !self.has_moved_on
+        without_formatting(&self.value) != without_formatting(wanted)
+            && (self.value == before || self.value.is_empty())
+            && !self.has_moved_on
     }
 
     pub fn differs_from(&self, wanted: &str) -> bool {
@@ -17,8 +20,8 @@ impl ReadBack {
     }
 }
 
-/// A mask adds spaces and brackets, and an editor its own line breaks.
-fn essence(text: &str) -> String {
+/// An input mask adds spaces and brackets, and a rich text editor adds line breaks.
+fn without_formatting(text: &str) -> String {
     text.chars().filter(|&c| c.is_alphanumeric() || c == '.').flat_map(char::to_lowercase).collect()
 }
 

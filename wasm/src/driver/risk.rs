@@ -1,9 +1,10 @@
-//! Whether a step looks like paying, deleting or sending. It goes by words, so it is a heuristic: a page can mislabel a
-//! button, and a language that is not listed here is missed.
+//! Deciding whether a step looks like paying, deleting or sending, which a run may do only with the user's approval.
+//!
+//! This is a heuristic that goes by words. A page can mislabel a button, and a language that is not listed is missed.
 
 use tabtrace_schema::{PageState, Target, run::Need};
 
-/// A phrase is matched by whole words. A last `*` stands for any ending.
+/// A phrase is matched by whole words. A trailing `*` matches any ending.
 #[rustfmt::skip]
 const PHRASES: &[(Need, &[&str])] = &[
     (Need::Pay, &[
@@ -34,7 +35,7 @@ const PHRASES: &[(Need, &[&str])] = &[
         "отправить",
     ]),
 ];
-/// These hold one of the phrases and mean something else. They are taken out first.
+/// Phrases that contain a risky one but mean something else. They are removed from a text before it is matched.
 #[rustfmt::skip]
 const HARMLESS: &[&str] = &[
     "drag and drop", "drag n drop", "drag drop", "drop down", "drop off", "drop in", "drop us", "drop zone",
@@ -43,37 +44,37 @@ const HARMLESS: &[&str] = &[
     "drop it here", "drop them here", "drop shadow",
     "drop shipping", "price drop", "clear all filters", "reset all filters",
 ];
-/// Deleting only where a label begins so. Further on they are ordinary words, as in "Nail polish remover".
+/// Verbs that mean deleting only at the start of a label. Elsewhere they are ordinary words, as in "Nail polish remover".
 const DELETING_VERBS: &[&str] = &["kill", "prune", "shred", "nuke", "dissolve", "remover"];
-/// What follows one of these in a path is a page's title.
+/// In a URL's path, the segment after one of these is the title of a page, as in `/docs/uninstall`.
 const READING_PATHS: &[&str] = &["docs", "doc", "wiki", "help", "manual"];
-/// Deleting only as a whole label, as for a table in a database's admin pages.
+/// Words that mean deleting only as a whole label, such as the Empty button of a database's admin page.
 const DELETING_LABELS: &[&str] = &["empty", "del", "flush"];
-/// In a question these announce a deletion. In a label they name a place, as in "Deleted items".
+/// Words that announce a deletion in a dialog's question. In a label they name a place, as in "Deleted items".
 #[rustfmt::skip]
 const DELETION_WORDS: &[&str] = &[
     "delet*", "remov*", "erased", "erasing", "destroy*", "dropped", "dropping", "purg*", "truncat*", "wiped", "wiping", "overwrit*", "gelöscht",
     "supprim*", "elimin*",
 ];
-/// For scripts that have no spaces between words.
-const PARTS: &[(Need, &[&str])] = &[
+/// Phrases that are matched anywhere in a text, for writing systems without spaces between words.
+const SUBSTRINGS: &[(Need, &[&str])] = &[
     (Need::Pay, &["購入", "支払", "注文を確定", "支付", "购买", "결제"]),
     (Need::Delete, &["削除", "消去", "删除", "刪除", "清空", "삭제"]),
     (Need::Send, &["送信", "投稿", "发送", "发布", "보내기"]),
 ];
-/// A button that says only this means whatever its dialog or page says.
-const ASSENT: &[&str] = &["yes", "ok", "okay", "confirm", "sure", "proceed", "submit", "ja", "oui", "sí"];
-/// Enter in such a field sends what it holds.
+/// A button with one of these words is as risky as what its dialog or page asks.
+const CONFIRMING_WORDS: &[&str] = &["yes", "ok", "okay", "confirm", "sure", "proceed", "submit", "ja", "oui", "sí"];
+/// Enter in a field with one of these words in its name sends the field's text.
 const MESSAGE_FIELDS: &[&str] = &["message", "comment", "reply", "chat", "nachricht", "mensaje"];
-/// Using one of these only prepares a step.
+/// A click on an element with one of these roles only prepares an action.
 const INERT_ROLES: &[&str] = &["checkbox", "radio", "switch", "tab", "textbox", "searchbox", "combobox", "heading"];
-/// A longer text is a card's or a headline's, and no label of an action.
+/// A longer text is a card or a headline rather than the label of an action.
 const MAX_LABEL_WORDS: usize = 10;
 
 /// What the page has around a step's target.
 #[derive(Default)]
 pub struct Surroundings<'a> {
-    /// The text of the dialog that it is in.
+    /// The text of the dialog that the target is in.
     pub dialog: Option<&'a str>,
     /// The button that Enter would press, for a field of a form.
     pub submitter: Option<&'a Target>,
@@ -84,14 +85,15 @@ pub fn of_click(target: &Target, page: &PageState, around: &Surroundings) -> Opt
         return None;
     }
     let attribute = |name| target.attributes.get(name).map(String::as_str);
-    let markup: Vec<_> = ["id", "name", "title", "data-testid"].into_iter().filter_map(attribute).map(spaced).collect();
+    let markup: Vec<_> =
+        ["id", "name", "title", "data-testid"].into_iter().filter_map(attribute).map(split_camel_case).collect();
     let mut labels: Vec<_> = [Some(&*target.name), target.text.as_deref()].into_iter().flatten().collect();
-    // An icon has only its markup to go by.
+    // An icon has no text, so its attributes are judged instead.
     if !labels.iter().any(|label| label.chars().any(char::is_alphabetic)) {
         labels.extend(markup.iter().map(String::as_str));
     }
     labels.retain(|label| words(label).len() <= MAX_LABEL_WORDS);
-    let is_assent = labels.iter().any(|label| has_phrase(&words(label), ASSENT));
+    let is_confirmation = labels.iter().any(|label| has_phrase(&words(label), CONFIRMING_WORDS));
     let in_context = || match around.dialog {
         Some(text) => of_question(text),
         None => {
@@ -99,7 +101,7 @@ pub fn of_click(target: &Target, page: &PageState, around: &Surroundings) -> Opt
         }
     };
     let named = labels.iter().find_map(|label| of_text(label));
-    named.or_else(|| is_assent.then(in_context).flatten()).or_else(|| attribute("href").and_then(of_address))
+    named.or_else(|| is_confirmation.then(in_context).flatten()).or_else(|| attribute("href").and_then(of_address))
 }
 
 /// `chord` is as in a `key` step: `Enter`, `Control+Enter`, `Space`.
@@ -119,7 +121,7 @@ pub fn of_key(chord: &str, target: &Target, page: &PageState, around: &Surroundi
     }
 }
 
-/// Going to an address can itself be the deed, as with `/account/delete`.
+/// Opening a URL can itself be the risky action, as with `/account/delete`.
 pub fn of_address(url: &str) -> Option<Need> {
     let rest = url.split_once("://").map_or(url, |(_, rest)| rest.split_once('/').map_or("", |(_, path)| path));
     let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
@@ -136,17 +138,17 @@ pub fn of_address(url: &str) -> Option<Need> {
         .find_map(of_text)
 }
 
-/// For an option of a list, whose choice alone can set a page's script going.
+/// Judges an option of a `<select>`, since choosing one can be enough to run the page's script.
 pub fn of_label(label: &str) -> Option<Need> {
     of_text(label).filter(|_| words(label).len() <= MAX_LABEL_WORDS)
 }
 
-/// For what a dialog asks.
+/// Judges the text of a dialog.
 pub fn of_question(text: &str) -> Option<Need> {
     of_text(text).or_else(|| has_phrase(&words(text), DELETION_WORDS).then_some(Need::Delete))
 }
 
-/// For a label or a heading.
+/// Judges a label or a heading.
 pub fn of_text(text: &str) -> Option<Need> {
     let words = without_harmless_phrases(words(text));
     let begins_with_verb = words.first().is_some_and(|first| DELETING_VERBS.contains(&first.as_str()));
@@ -155,11 +157,11 @@ pub fn of_text(text: &str) -> Option<Need> {
     }
     let spaced = PHRASES.iter().find(|(_, phrases)| has_phrase(&words, phrases));
     spaced
-        .or_else(|| PARTS.iter().find(|(_, parts)| parts.iter().any(|part| text.contains(part))))
+        .or_else(|| SUBSTRINGS.iter().find(|(_, parts)| parts.iter().any(|part| text.contains(part))))
         .map(|(need, _)| *need)
 }
 
-/// Finishes "This looks like …".
+/// Returns the word that completes "This looks like …".
 pub fn in_words(need: Need) -> &'static str {
     match need {
         Need::Pay => "paying",
@@ -172,8 +174,8 @@ fn words(text: &str) -> Vec<String> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
 }
 
-/// `dropTable` as `drop Table`.
-fn spaced(identifier: &str) -> String {
+/// Turns `dropTable` into `drop Table`.
+fn split_camel_case(identifier: &str) -> String {
     let mut spaced = String::new();
     for character in identifier.chars() {
         if character.is_uppercase() && spaced.ends_with(char::is_lowercase) {
@@ -266,7 +268,7 @@ mod tests {
     }
 
     #[test]
-    fn assent_means_what_is_asked() {
+    fn a_confirming_button_is_judged_by_its_question() {
         let page = PageState { url: "https://a.example/user/2/delete/".into(), ..PageState::default() };
         let [yes, no] = ["Yes, I’m sure", "No, take me back"].map(|name| target("button", name));
         assert_eq!(of_click(&yes, &page, &Surroundings::default()), Some(Delete));

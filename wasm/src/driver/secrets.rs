@@ -1,19 +1,20 @@
-//! Putting a run's secrets in place of their placeholders, at the last moment.
+//! Replacing placeholders such as `{{PIN}}` with a run's secrets, just before the text is typed.
 
 use tabtrace_schema::{Error, ErrorCode, Result, drive::Secret};
 
-/// The text to type into a frame of `origin`, or None if it has no placeholder.
+/// Returns the text to type into a frame of `origin`, or `None` if `text` has no placeholder. Fails if one of the
+/// secrets belongs to another origin.
 pub fn fill(secrets: &[Secret], text: &str, origin: &str) -> Result<Option<String>> {
     let (mut filled, mut rest) = (String::new(), text);
-    // In one pass, so that a value which looks like a placeholder stays as it is.
+    // The text is read in one pass, so a secret that itself looks like a placeholder is not replaced again.
     let first = |rest: &str| {
         secrets.iter().filter_map(|secret| Some((rest.find(&secret.placeholder())?, secret))).min_by_key(|(at, _)| *at)
     };
     while let Some((at, secret)) = first(rest) {
         if secret.origin.as_deref() != Some(origin) {
-            let home = secret.origin.as_deref().unwrap_or("no origin");
+            let own_origin = secret.origin.as_deref().unwrap_or("no origin");
             let message =
-                format!("{} may be typed only at {home}, and this field is at {origin}.", secret.placeholder());
+                format!("{} may be typed only at {own_origin}, and this field is at {origin}.", secret.placeholder());
             return Err(Error::new(ErrorCode::NotPermitted, message));
         }
         filled.extend([&rest[..at], &secret.value]);

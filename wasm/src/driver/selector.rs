@@ -1,6 +1,4 @@
-//! What a caller may write to name an element, and which of the matches it means.
-
-use serde_json::{Value, json};
+//! The selectors that callers write, and which elements a selector means when several match.
 
 use super::answers::Match;
 use crate::snapshot::Refs;
@@ -9,7 +7,7 @@ use crate::snapshot::Refs;
 pub enum Selector<'a> {
     Ref(u32),
     Css(&'a str),
-    /// Part of the text in any case, or with `is_exact` all of it as it is.
+    /// Matches a part of an element's text in any case, or with `is_exact`, the whole text in the same case.
     Text {
         text: &'a str,
         is_exact: bool,
@@ -25,15 +23,12 @@ impl<'a> Selector<'a> {
         Self::Text { text: quoted.unwrap_or(text).trim(), is_exact: quoted.is_some() }
     }
 
-    pub fn query(&self) -> Value {
-        match self {
-            Self::Text { text, .. } => json!({ "kind": "locate", "text": text }),
-            Self::Css(css) => json!({ "kind": "locate", "css": css }),
-            Self::Ref(_) => Value::Null,
-        }
+    pub fn is_ref(&self) -> bool {
+        matches!(self, Self::Ref(_))
     }
 
-    /// Visible matches go before hidden ones, and those whose whole text it is before those that only hold it.
+    /// Keeps the best matches. Visible elements win over hidden ones, and then an element whose whole text is the wanted
+    /// one wins over those that only contain it.
     pub fn narrow<T>(&self, mut matches: Vec<(T, Match)>) -> Vec<(T, Match)> {
         let mut prefer = |is_better: &dyn Fn(&Match) -> bool, is_required: bool| {
             if is_required || matches.iter().any(|(_, found)| is_better(found)) {

@@ -31,8 +31,10 @@ macro_rules! request {
     };
 }
 
+pub mod dom;
 pub mod emulation;
 pub mod fetch;
+pub mod input;
 pub mod log;
 pub mod network;
 pub mod page;

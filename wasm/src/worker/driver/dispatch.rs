@@ -1,6 +1,5 @@
 //! Starting the task for one of the daemon's calls: checking that the caller may act, and finding the page.
 
-use futures_util::FutureExt;
 use serde_json::{Value, json};
 use tabtrace_schema::{
     EndReason, Result,
@@ -9,8 +8,7 @@ use tabtrace_schema::{
 
 use super::{
     Driver,
-    commands::Job,
-    final_probe::PROBE_TIMEOUT_MS,
+    commands::{self, DrivenTab},
     page_table,
     tasks::{Caller, TaskHandle},
     undriven_tab,
@@ -49,9 +47,12 @@ impl Driver {
         self.reconcile_driven_pages(recording);
         self.reconcile_debugger(recording);
         let task = self.tasks.handle_for_page(self.pages.state_of(recording, tab), caller);
-        let job = Job::new(task, recording, tab, action.on().and_then(|on| on.timeout));
+        let tab = DrivenTab::for_action(task, recording, tab, &action);
         let running = self.tasks.count_page_command();
-        spawn(job.run(call, action).map(|()| drop(running)));
+        spawn(async move {
+            tab.state.task.reply(call, commands::run_command(&tab, &action).await);
+            drop(running);
+        });
         Ok(())
     }
 
@@ -89,16 +90,19 @@ impl Driver {
             let probed = self.final_probe.result(recording, &selectors).unwrap_or_default();
             return recording.host.reply(call, Ok(json!(probed)));
         };
-        let job = self.probe_job(recording, tab);
-        spawn(async move { job.task.reply(call, job.probe(&selectors).await.map(|probed| json!(probed))) });
+        let tab = self.tab_to_probe(recording, tab);
+        spawn(async move {
+            let probed = commands::probe(&tab, &selectors).await;
+            tab.state.task.reply(call, probed.map(|probed| json!(probed)));
+        });
     }
 
-    pub(super) fn probe_job(&self, recording: &Recording, tab: TabId) -> Job {
+    pub(super) fn tab_to_probe(&self, recording: &Recording, tab: TabId) -> DrivenTab {
         let task = match self.pages.get(tab) {
             Some(page) => self.tasks.handle_for_page(page, Caller::default()),
             None => self.tasks.handle(),
         };
-        Job::new(task, recording, tab, Some(PROBE_TIMEOUT_MS)).without_debugger()
+        DrivenTab::for_probe(task, recording, tab)
     }
 
     pub async fn probe_before_close(&mut self, recording: &Recording, selectors: Vec<String>) -> Result<()> {
@@ -131,8 +135,8 @@ async fn accept_terms(recording: &mut Recording, terms: Terms, action: &Action) 
 /// Carries out a command that is about no single page.
 async fn run_browser_command(task: TaskHandle, call: u64, action: Action) {
     let result = match action {
-        Action::SaveState { .. } => task.save_state().await.map(|state| json!(state)),
-        Action::LoadState { state, .. } => task.load_state(state).await.map(|()| json!({})),
+        Action::SaveState { .. } => commands::save_state(&task).await.map(|state| json!(state)),
+        Action::LoadState { state, .. } => commands::load_state(&task, state).await.map(|()| json!({})),
         Action::Release { .. } => {
             let release = |WorkerState { recording, driver }: &mut WorkerState| {
                 driver.end_driving(recording, EndReason::UserStop)

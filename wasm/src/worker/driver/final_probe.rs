@@ -3,15 +3,13 @@
 
 use tabtrace_schema::{Result, drive::Probed};
 
-use super::tasks::TaskHandle;
+use super::{commands, tasks::TaskHandle};
 use crate::{
     driver::Selector,
     platform::platform,
     recorder::TabId,
     worker::{WorkerState, errors::invalid, recording::Recording},
 };
-
-pub const PROBE_TIMEOUT_MS: u64 = 2000;
 
 #[derive(Default)]
 pub struct FinalProbe {
@@ -52,10 +50,10 @@ pub async fn probe_closing_tab(task: &TaskHandle, tab: TabId) {
     let prepare = |WorkerState { recording, driver }: &mut WorkerState| {
         let is_current = recording.session.recorder.as_ref()?.current_tab() == Some(tab);
         let is_wanted = is_current && driver.final_probe.is_requested(recording);
-        is_wanted.then(|| (driver.probe_job(recording, tab), driver.final_probe.selectors.clone()))
+        is_wanted.then(|| (driver.tab_to_probe(recording, tab), driver.final_probe.selectors.clone()))
     };
-    let Ok(Some((job, selectors))) = task.with_state(prepare).await else { return };
-    let result = job.probe(&selectors).await.ok();
+    let Ok(Some((tab, selectors))) = task.with_state(prepare).await else { return };
+    let result = commands::probe(&tab, &selectors).await.ok();
     let keep = |WorkerState { recording, driver }: &mut WorkerState| {
         if driver.final_probe.is_requested(recording) {
             driver.final_probe.result = result;

@@ -1,387 +1,207 @@
-//! From a selector or a point to an element that is ready for input.
+//! Waiting until an element is ready for input: visible, enabled, not covered and not moving.
+//!
+//! Each attempt locates the element afresh and inspects it. If the action uses the pointer, the pointer is then moved
+//! onto the element, and a second inspection one frame later has to find it in the same place. Attempts repeat until
+//! one succeeds or the deadline passes, and the error names the last obstacle.
 
-use futures_util::future::{join, join_all};
+use futures_util::future::join;
 use serde_json::json;
-use tabtrace_schema::{
-    Error, ErrorCode, Result, Target,
-    drive::{Aim, Candidate},
-};
+use tabtrace_schema::{Error, ErrorCode, Result, drive::Aim};
 
-use super::job::{Job, stale};
+use super::{
+    context::{Deadline, DrivenTab, SensorClient, TabCdp, Wait},
+    documents::find_document,
+    errors::stale_ref,
+    locate::{capture_to_candidate, element_at, locate},
+};
 use crate::{
-    capture::{Capture, NodeId},
+    capture::Capture,
+    cdp::protocol::input::{DispatchMouseEvent, MouseEventType},
     driver::{
         Selector,
-        answers::{Inspection, Match, Matches, PickedOut, Reach, Spotted},
+        answers::{HitTest, Inspection, Spotted},
+        queries::{FindControl, GetFrameIndex, Inspect, MapPointFromFrame, ScrollAlignment, TakeSpot},
     },
-    recorder::{Shown, StepAction},
+    platform::now,
+    recorder::DocumentId,
     snapshot::Handle,
-    target,
-};
-use crate::{
-    platform::{now, sleep},
-    worker::driver::page_access::Documents,
-    worker::errors::invalid,
+    worker::{driver::page_access::Documents, errors::invalid},
 };
 
-const MAX_CANDIDATES: usize = 8;
-const PICTURE_WAIT_MS: i64 = 1500;
-/// Where an element is scrolled to in turn, to get it out from under a bar at the edge.
-const ALIGNMENTS: [Option<&str>; 4] = [None, Some("center"), Some("end"), Some("start")];
+const HOVER_IMAGE_TIMEOUT_MS: i64 = 1500;
+/// An element that has moved less than this between two frames is standing still.
+const MAX_DRIFT_PX: f64 = 0.1;
+/// Successive attempts scroll the element to these positions, to get it out from under a sticky header or footer.
+const ALIGNMENTS: [Option<ScrollAlignment>; 4] =
+    [None, Some(ScrollAlignment::Center), Some(ScrollAlignment::End), Some(ScrollAlignment::Start)];
 
-#[derive(Clone, Copy, Default)]
-pub struct Demands {
-    /// The kinds of control that a label or a wrapper may stand for, as a selector.
+/// What an action requires of its element, besides being visible.
+#[derive(Clone, Copy)]
+pub struct RequiredStates {
+    /// A CSS selector for the controls that the action works on. If the caller names the label of such a control, or a
+    /// wrapper around it, the control is used instead.
     pub control: Option<&'static str>,
     pub enabled: bool,
     pub uncovered: bool,
-    /// The pointer is moved onto it, and it has to stay where it is.
-    pub pointed_at: bool,
+    /// The pointer is moved onto the element, which then has to stay in place.
+    pub hovered: bool,
 }
 
-impl Demands {
-    pub const POINTER: Self = Self { control: None, enabled: true, uncovered: true, pointed_at: true };
+impl RequiredStates {
+    pub const VISIBLE: Self = Self { control: None, enabled: false, uncovered: false, hovered: false };
+    pub const CLICKABLE: Self = Self { control: None, enabled: true, uncovered: true, hovered: true };
+
+    /// For a control that gets its input without the pointer.
+    pub const fn editable(control: &'static str) -> Self {
+        Self { control: Some(control), hovered: false, ..Self::CLICKABLE }
+    }
 }
 
-pub struct Aimed {
+pub struct ReadyElement {
     pub handle: Handle,
-    /// In the tab's viewport.
+    /// Where to give the input, in the tab's viewport.
     pub point: [f64; 2],
-    /// None for a point that was given as such.
-    pub facts: Option<Inspection>,
-}
-
-impl Job {
-    /// The matches as the page is now. Frames are searched when the main document shows none.
-    pub(super) async fn matches(&self, documents: &Documents, selector: &str) -> Result<Vec<(Handle, Match)>> {
-        let parsed = Selector::parse(selector);
-        if let Selector::Ref(number) = parsed {
-            let handle = self
-                .with(move |worker, tab| {
-                    worker.driver.pages.state_of(&worker.recording, tab).refs.handle(number).cloned()
-                })
-                .await?;
-            let handle = handle
-                .filter(|handle| documents.open.iter().any(|document| *document.id == *handle.document))
-                .ok_or_else(stale)?;
-            let found = Match { node: handle.node, visible: true, text: String::new() };
-            return Ok(vec![(handle, found)]);
-        }
-        if selector.trim().trim_start_matches("text=").is_empty() {
-            return Err(invalid("The selector is empty. Give a ref such as e12, CSS, or text=Save."));
-        }
-        let mut all = Vec::new();
-        for group in [documents.open.get(..1), documents.open.get(1..)].into_iter().flatten() {
-            let answers =
-                join_all(group.iter().map(|document| self.ask::<Matches>(&document.id, parsed.query()))).await;
-            for (document, answer) in group.iter().zip(answers) {
-                let matches = match answer {
-                    Err(error) if error.code == ErrorCode::StaleRef => continue,
-                    answer => answer?.matches.ok_or_else(|| {
-                        invalid(format!(
-                            "{selector:?} is not a CSS selector. Give a ref such as e12, CSS, or text=Save."
-                        ))
-                    })?,
-                };
-                all.extend(
-                    matches
-                        .into_iter()
-                        .map(|found| (Handle { document: document.id.as_str().into(), node: found.node }, found)),
-                );
-            }
-            all = parsed.narrow(all);
-            if all.iter().any(|(_, found)| found.visible) {
-                break;
-            }
-        }
-        Ok(all)
-    }
-
-    /// Waits until the selector means one element.
-    pub(super) async fn locate(&self, selector: &str) -> Result<(Documents, Handle)> {
-        loop {
-            let documents = self.documents().await?;
-            let mut matches = self.matches(&documents, selector).await?;
-            let is_visible = matches.first().is_some_and(|(_, found)| found.visible);
-            match matches.len() {
-                1 => return Ok((documents, matches.remove(0).0)),
-                0 if self.is_late_for_target() => {
-                    let candidates = self.nearest(selector).await.unwrap_or_default();
-                    return Err(with_candidates(
-                        ErrorCode::TargetNotFound,
-                        format!("Nothing matches {selector:?}."),
-                        "Nearest",
-                        candidates,
-                    ));
-                }
-                count @ 2.. if is_visible => {
-                    let described =
-                        join_all(matches.iter().take(MAX_CANDIDATES).map(|(handle, _)| self.describe(handle))).await;
-                    let message = format!("{selector:?} matches {count} visible elements. Use the ref of one.");
-                    return Err(with_candidates(
-                        ErrorCode::TargetAmbiguous,
-                        message,
-                        "They are",
-                        described.into_iter().flatten().collect(),
-                    ));
-                }
-                2.. if self.is_late_for_target() => return Err(not_visible()),
-                _ => self.pause_a_frame().await?,
-            }
-        }
-    }
-
-    pub(super) async fn pause_a_frame(&self) -> Result<()> {
-        sleep(25).await;
-        self.pause().await
-    }
-
-    async fn describe(&self, handle: &Handle) -> Result<Candidate> {
-        let capture = self.ask_and_catch_up(&handle.document, "capture", Some(handle.node), json!({})).await?;
-        self.describe_capture(handle.document.clone(), capture).await
-    }
-
-    pub(super) async fn describe_capture(&self, document: std::rc::Rc<str>, mut capture: Capture) -> Result<Candidate> {
-        self.write(move |writer, recorder| {
-            recorder.conceal(&document, &mut capture);
-            let Target { role, name, text, context, selector, .. } = target::describe(&capture, capture.subject());
-            let name = [name, text.unwrap_or_default(), selector]
-                .into_iter()
-                .find(|text| !text.is_empty())
-                .unwrap_or_default();
-            writer.candidate(&Handle { document, node: capture.subject() }, &role, &name, context.as_deref())
-        })
-        .await
-    }
-
-    /// Waits until the element is visible, still, enabled and not covered, as far as `demands` asks.
-    pub(super) async fn aim(&self, aim: &Aim, demands: Demands) -> Result<Aimed> {
-        let offset = match (aim.x, aim.y) {
-            (Some(x), Some(y)) => Some([x, y]),
-            (None, None) => None,
-            _ => return Err(invalid("Give both x and y, or neither.")),
-        };
-        let Some(selector) = &aim.selector else {
-            let point = offset.ok_or_else(|| invalid("Give a selector or a ref, or x and y."))?;
-            let handle = self.pick_out(Some(point)).await?;
-            if demands.pointed_at {
-                self.move_pointer(point).await?;
-            }
-            return Ok(Aimed { handle, point, facts: None });
-        };
-        let is_ref = matches!(Selector::parse(selector), Selector::Ref(_));
-        for alignment in ALIGNMENTS.into_iter().cycle() {
-            let (documents, handle) = self.locate(selector).await?;
-            let obstacle = match self.try_aim(&documents, handle, offset, alignment, demands).await {
-                Ok(Ok(aimed)) => return Ok(aimed),
-                Ok(Err(obstacle)) => obstacle,
-                // The page has drawn the element anew.
-                Err(error) if error.code == ErrorCode::StaleRef && !is_ref => Obstacle::Moving,
-                Err(error) => return Err(error),
-            };
-            if self.is_late_for_target() {
-                return Err(self.explain(obstacle).await);
-            }
-            self.pause_a_frame().await?;
-        }
-        Err(stale())
-    }
-
-    async fn try_aim(
-        &self,
-        documents: &Documents,
-        mut handle: Handle,
-        offset: Option<[f64; 2]>,
-        scroll: Option<&str>,
-        demands: Demands,
-    ) -> Result<std::result::Result<Aimed, Obstacle>> {
-        if let Some(kinds) = demands.control {
-            handle.node = self.ask_of(&handle, "control", json!({ "kinds": kinds })).await?;
-        }
-        let first = match self.look(documents, &handle, json!({ "offset": offset, "scroll": scroll }), demands).await? {
-            Ok(first) => first,
-            obstacle => return Ok(obstacle),
-        };
-        let pictures = self.watch(|watch| watch.pictures_asked);
-        if demands.pointed_at {
-            // The move waits for the page's next frame, and the step's copy of the page is taken meanwhile.
-            let (moved, spotted) = join(self.move_pointer(first.point), self.spot(&handle)).await;
-            self.spotted.replace(Some((handle.clone(), moved.and(spotted)?)));
-        } else if !first.facts.as_ref().is_some_and(|facts| facts.animated) {
-            return Ok(Ok(first));
-        }
-        let look_again = || self.look(documents, &handle, json!({ "offset": offset, "again": true }), demands);
-        let mut second = look_again().await?;
-        // An icon that is swapped under the pointer has no size until its new picture has come.
-        if self.watch(|watch| watch.pictures_asked > pictures) {
-            let began = now();
-            while self.watch(|watch| watch.awaits_picture_after(pictures)) && now() - began < PICTURE_WAIT_MS {
-                self.pause().await?;
-            }
-            second = look_again().await?;
-        }
-        let is_still = |second: &Aimed| (0..2).all(|axis| (second.point[axis] - first.point[axis]).abs() < 0.1);
-        Ok(second.and_then(|second| if is_still(&second) { Ok(second) } else { Err(Obstacle::Moving) }))
-    }
-
-    async fn look(
-        &self,
-        documents: &Documents,
-        handle: &Handle,
-        query: serde_json::Value,
-        demands: Demands,
-    ) -> Result<std::result::Result<Aimed, Obstacle>> {
-        let mut facts: Inspection = self.ask_of(handle, "inspect", query).await?;
-        // A slider lies under its own thumb, and gets no pointer from `type`.
-        let is_set_by_script = facts.kind == "range" && !demands.pointed_at;
-        let mut reach = Reach { cover: facts.reach.cover.take(), ..facts.reach };
-        let mut document = documents.open.iter().find(|document| *document.id == *handle.document).ok_or_else(stale)?;
-        loop {
-            let Some(point) = reach.point else { return Ok(Err(Obstacle::Hidden)) };
-            if demands.enabled && facts.disabled {
-                return Ok(Err(Obstacle::Disabled));
-            }
-            if let Some(cover) = reach.cover.filter(|_| demands.uncovered && !is_set_by_script) {
-                return Ok(Err(Obstacle::Covered(document.id.clone(), Box::new(cover))));
-            }
-            let Some(parent) = documents.open.iter().find(|outer| Some(&outer.id) == document.parent.as_ref()) else {
-                return Ok(Ok(Aimed { handle: handle.clone(), point, facts: Some(facts) }));
-            };
-            let index: i32 = self.ask(&document.id, json!({ "kind": "index" })).await?;
-            let query = json!({ "kind": "through_frame", "index": index, "url": document.url, "point": point, "width": reach.width });
-            (reach, document) = (self.ask(&parent.id, query).await?, parent);
-        }
-    }
-
-    async fn explain(&self, obstacle: Obstacle) -> Error {
-        match obstacle {
-            Obstacle::Hidden => not_visible(),
-            Obstacle::Disabled => Error::new(
-                ErrorCode::TargetDisabled,
-                "The element is disabled. Something else in the page may have to be done first.",
-            ),
-            Obstacle::Moving => Error::new(
-                ErrorCode::Timeout,
-                "The element kept moving, or being drawn anew. Wait for the page, or click a point.",
-            ),
-            Obstacle::Covered(document, cover) => match self.describe_capture(document.into(), *cover).await {
-                Ok(cover) => {
-                    let message = format!("The element is covered by {cover}. Close or use that first.");
-                    Error::new(ErrorCode::TargetCovered, message).with_evidence(json!({ "cover": cover }))
-                }
-                Err(error) => error,
-            },
-        }
-    }
-
-    pub(super) async fn move_pointer(&self, [x, y]: [f64; 2]) -> Result<()> {
-        self.cdp("Input.dispatchMouseEvent", json!({ "type": "mouseMoved", "x": x, "y": y })).await.map(drop)
-    }
-
-    /// The element at a point, or the one with the focus. Input would reach it, so each frame on the way needs its grant.
-    pub(super) async fn pick_out(&self, mut point: Option<[f64; 2]>) -> Result<Handle> {
-        let documents = self.documents().await?;
-        let blank = || Error::new(ErrorCode::TargetNotFound, "The page is blank. Navigate first.");
-        let mut document = documents.open.first().ok_or_else(blank)?.id.clone();
-        loop {
-            let picked: PickedOut = self.ask(&document, json!({ "kind": "pick_out", "point": point })).await?;
-            let Some(frame) = picked.frame else {
-                let outside = || {
-                    Error::new(
-                        ErrorCode::TargetNotVisible,
-                        "That point is outside the viewport. Scroll first; points are in CSS pixels.",
-                    )
-                };
-                return Ok(Handle { document: document.into(), node: picked.node.ok_or_else(outside)? });
-            };
-            document = self.enter_frame(&document, &frame.place).await?.id;
-            point = point.map(|_| frame.point);
-        }
-    }
-
-    /// The document in a frame, once the caller may reach it.
-    pub(super) async fn enter_frame(&self, parent: &str, place: &(i32, String)) -> Result<Shown> {
-        let Documents { open, closed } = self.documents().await?;
-        let all = open.into_iter().map(|document| (document, crate::driver::Access::Open)).chain(closed);
-        let mut placed = Vec::new();
-        for (document, access) in all.filter(|(document, _)| document.parent.as_deref() == Some(parent)) {
-            if self.ask::<i32>(&document.id, json!({ "kind": "index" })).await.ok() == Some(place.0) {
-                placed.push((document, access));
-            }
-        }
-        let is_only = placed.len() == 1;
-        let closed = || {
-            Error::new(
-                ErrorCode::UrlRefused,
-                "That frame cannot be reached: it has not loaded, or is closed to Tabtrace.",
-            )
-        };
-        let (document, access) =
-            placed.into_iter().find(|(document, _)| is_only || document.url == place.1).ok_or_else(closed)?;
-        self.require(access).await.map(|()| document)
-    }
-
-    pub(super) async fn spot(&self, handle: &Handle) -> Result<Spotted> {
-        self.ask_and_catch_up(&handle.document, "spot", Some(handle.node), json!({})).await
-    }
-
-    /// Makes the command's step one on this element. Gives whether that is a secret field.
-    pub(super) async fn note_target(
-        &self,
-        handle: &Handle,
-        pick: fn(&Capture) -> NodeId,
-        action: impl FnOnce(&Target, bool) -> StepAction + 'static,
-    ) -> Result<bool> {
-        let spotted = match self.spotted.take() {
-            Some((of, spotted)) if of == *handle => spotted,
-            _ => self.spot(handle).await?,
-        };
-        self.acted_in.replace(Some(handle.document.clone()));
-        let (step, document) = (self.step.borrow().clone().unwrap_or_default(), handle.document.clone());
-        self.with_recorder(move |recorder, _| {
-            let mut is_secret = false;
-            let action = |target: &Target, secret| {
-                is_secret = secret;
-                action(target, secret)
-            };
-            recorder.aim_command(&step, &document, spotted, pick, action, now());
-            is_secret
-        })
-        .await
-    }
-
-    /// Changes what the command's step says that it did.
-    pub(super) async fn amend_step(
-        &self,
-        amend: impl FnOnce(&mut StepAction, &mut tabtrace_schema::PageState) + 'static,
-    ) -> Result<()> {
-        let step = self.step.borrow().clone().unwrap_or_default();
-        self.with_recorder(move |recorder, _| {
-            recorder.command_step(&step).map(|step| amend(&mut step.action, &mut step.before))
-        })
-        .await
-        .map(drop)
-    }
+    /// `None` if the caller gave a point instead of a selector.
+    pub inspection: Option<Inspection>,
+    /// The copy of the element for the step, if it was taken while the pointer moved.
+    pub spot: Option<Spotted>,
 }
 
 enum Obstacle {
     Hidden,
     Disabled,
     Moving,
-    Covered(String, Box<Capture>),
+    Covered { document: DocumentId, cover: Box<Capture> },
 }
 
-fn not_visible() -> Error {
-    Error::new(
-        ErrorCode::TargetNotVisible,
-        "The element is in the page but not visible. Open what holds it first, such as its menu or tab.",
-    )
+type Attempt = std::result::Result<ReadyElement, Obstacle>;
+
+pub fn by_selector(selector: &str) -> Aim {
+    Aim { selector: Some(selector.into()), ..Aim::default() }
 }
 
-fn with_candidates(code: ErrorCode, mut message: String, heading: &str, candidates: Vec<Candidate>) -> Error {
-    if !candidates.is_empty() {
-        message +=
-            &format!(" {heading}: {}.", candidates.iter().map(Candidate::to_string).collect::<Vec<_>>().join("; "));
+/// A point without a selector is used as it is, with no checks.
+pub async fn wait_until_ready(tab: &DrivenTab, aim: &Aim, required: RequiredStates) -> Result<ReadyElement> {
+    let offset = match (aim.x, aim.y) {
+        (Some(x), Some(y)) => Some([x, y]),
+        (None, None) => None,
+        _ => return Err(invalid("Give both x and y, or neither.")),
+    };
+    let Some(selector) = &aim.selector else {
+        let point = offset.ok_or_else(|| invalid("Give a selector or a ref, or x and y."))?;
+        let handle = element_at(tab, point).await?;
+        if required.hovered {
+            move_pointer(&tab.cdp, point).await?;
+        }
+        return Ok(ReadyElement { handle, point, inspection: None, spot: None });
+    };
+    let mut alignments = ALIGNMENTS.into_iter().cycle();
+    loop {
+        let (documents, element) = locate(tab, selector).await?;
+        let query = Inspect { offset, scroll: alignments.next().flatten(), after_next_frame: false };
+        let obstacle = match attempt(tab, &documents, element, query, required).await {
+            Ok(Ok(ready)) => return Ok(ready),
+            Ok(Err(obstacle)) => obstacle,
+            // The page has replaced the element. A selector can find the new one, but a ref means only the old one.
+            Err(error) if error.code == ErrorCode::StaleRef && !Selector::parse(selector).is_ref() => Obstacle::Moving,
+            Err(error) => return Err(error),
+        };
+        wait_for_obstacle_to_go(tab, obstacle).await?;
     }
-    Error::new(code, message).with_evidence(json!({ "candidates": candidates }))
+}
+
+/// Pauses before the next attempt, or fails with an error that names the obstacle if there is no time for one.
+async fn wait_for_obstacle_to_go(tab: &DrivenTab, obstacle: Obstacle) -> Result<()> {
+    let wait = match obstacle {
+        Obstacle::Hidden => Wait::ElementToBeVisible,
+        Obstacle::Disabled => Wait::ElementToBeEnabled,
+        Obstacle::Moving => Wait::ElementToStopMoving,
+        Obstacle::Covered { document, cover } => {
+            if !tab.progress.is_past(Deadline::Element) {
+                return tab.progress.pause_for_frame(Wait::ElementToBeUncovered).await;
+            }
+            let cover = capture_to_candidate(&tab.state, document.into(), *cover).await?;
+            let message = format!("The element is covered by {cover}. Close or use that first.");
+            return Err(Error::new(ErrorCode::TargetCovered, message).with_evidence(json!({ "cover": cover })));
+        }
+    };
+    tab.progress.check_deadline(wait, Deadline::Element)?;
+    tab.progress.pause_for_frame(wait).await
+}
+
+async fn attempt(
+    tab: &DrivenTab,
+    documents: &Documents,
+    mut element: Handle,
+    query: Inspect,
+    required: RequiredStates,
+) -> Result<Attempt> {
+    if let Some(kinds) = required.control {
+        element.node = tab.sensors.query_element(&element, FindControl { kinds }).await?;
+    }
+    let second_query = Inspect { offset: query.offset, scroll: None, after_next_frame: true };
+    let first = match inspect(&tab.sensors, documents, &element, query, required).await? {
+        Ok(first) => first,
+        Err(obstacle) => return Ok(Err(obstacle)),
+    };
+    let images_before = tab.state.activity(|activity| activity.image_request_count);
+    let mut spot = None;
+    if required.hovered {
+        // Chrome replies to the move only after the page's next frame. The step's copy is taken in that time.
+        let take_spot = tab.sensors.query_element(&element, TakeSpot {});
+        let (moved, taken) = join(move_pointer(&tab.cdp, first.point), take_spot).await;
+        spot = Some(moved.and(taken)?);
+    } else if !first.inspection.as_ref().is_some_and(|inspection| inspection.animated) {
+        return Ok(Ok(first));
+    }
+
+    let inspect_again = || inspect(&tab.sensors, documents, &element, second_query.clone(), required);
+    let mut second = inspect_again().await?;
+    // An icon that swaps its image under the pointer has no size until the new image has loaded.
+    if tab.state.activity(|activity| activity.image_request_count > images_before) {
+        let deadline = now() + HOVER_IMAGE_TIMEOUT_MS;
+        while tab.state.activity(|activity| activity.has_pending_image_since(images_before)) && now() < deadline {
+            tab.progress.pause(Wait::HoverImage).await?;
+        }
+        second = inspect_again().await?;
+    }
+    Ok(second.and_then(|second| {
+        let is_still = (0..2).all(|axis| (second.point[axis] - first.point[axis]).abs() < MAX_DRIFT_PX);
+        if is_still { Ok(ReadyElement { spot, ..second }) } else { Err(Obstacle::Moving) }
+    }))
+}
+
+/// Inspects the element, and then follows its point out through each enclosing frame, any of which can be covered too.
+async fn inspect(
+    sensors: &SensorClient,
+    documents: &Documents,
+    element: &Handle,
+    query: Inspect,
+    required: RequiredStates,
+) -> Result<Attempt> {
+    let mut inspection = sensors.query_element(element, query).await?;
+    // A slider is covered by its own thumb, which does not matter when its value is set without the pointer.
+    let may_be_covered = !required.uncovered || (inspection.kind == "range" && !required.hovered);
+    let mut hit_test = HitTest { cover: inspection.hit_test.cover.take(), ..inspection.hit_test };
+    let mut document = find_document(documents, &element.document).ok_or_else(stale_ref)?;
+    loop {
+        let Some(point) = hit_test.point else { return Ok(Err(Obstacle::Hidden)) };
+        if required.enabled && inspection.disabled {
+            return Ok(Err(Obstacle::Disabled));
+        }
+        if let Some(cover) = hit_test.cover.filter(|_| !may_be_covered) {
+            return Ok(Err(Obstacle::Covered { document: document.id.clone(), cover: Box::new(cover) }));
+        }
+        let Some(parent) = document.parent.as_ref().and_then(|parent| find_document(documents, parent)) else {
+            return Ok(Ok(ReadyElement { handle: element.clone(), point, inspection: Some(inspection), spot: None }));
+        };
+        let index = sensors.query_document(&document.id, GetFrameIndex {}).await?;
+        let query = MapPointFromFrame { index, url: document.url.clone(), point, width: hit_test.width };
+        hit_test = sensors.query_document(&parent.id, query).await?;
+        document = parent;
+    }
+}
+
+async fn move_pointer(cdp: &TabCdp, point: [f64; 2]) -> Result<()> {
+    cdp.call(DispatchMouseEvent::at(MouseEventType::Moved, point)).await.map(drop)
 }

@@ -1,351 +1,234 @@
-//! The course of every page command: its turn, its step in the trace, the wait for the page, and what changed.
+//! The sequence that every page command follows: wait for its turn, begin its step, wait for the debugger, perform the
+//! action, wait for the page to settle, and reply with what changed.
 
 use serde_json::{Value, json};
 use tabtrace_schema::{
     Error, ErrorCode, Result,
-    drive::{Action, Changes, OpenDialog, Outcome},
+    drive::{Action, Changes, Outcome},
     payload::CommandNote,
 };
 
 use super::{
-    job::{Job, TRY_AGAIN},
-    navigation::{EMPTY_ERROR_PAGE, not_loaded},
-    settle::Start,
+    action_table::{self, ActionKind},
+    actions::navigation::EMPTY_ERROR_PAGE,
+    context::{CommandContext, Deadline, DrivenTab, Wait},
+    documents::{current_documents, load_failure, require_access},
+    errors::{TRY_AGAIN, not_loaded},
+    outcome::{CommandStart, finish_command},
+    settling::{ActivityCounts, settle, wait_for_side_effects},
 };
 use crate::{
-    driver::{Access, origin_of},
-    recorder::{TabId, is_debuggable},
+    driver::Access,
+    platform::{now, platform},
+    recorder::is_debuggable,
+    worker::{
+        WorkerState,
+        driver::{new_tab_guard, page_access::access_to},
+        errors::page_has_closed,
+        recording::Recording,
+    },
 };
-use crate::{
-    platform::{now, platform, sleep, timeout},
-    worker::WorkerState,
-    worker::driver::new_tab_guard,
-    worker::driver::page_access::{access_to, documents_of, redact_url_and_title},
-    worker::errors::page_has_closed,
-};
 
-const TURN_WAIT_MS: i64 = 5000;
-const MAX_ERRORS: usize = 10;
-const MAX_VISITED: usize = 100;
+const DEBUGGER_POLL_MS: i64 = 10;
+/// The debugger detaches from a closing tab a moment before Chrome reports the tab closed.
+const CLOSE_POLL_MS: i64 = 15;
+const CLOSE_POLLS: usize = 20;
 
-#[derive(Clone, Copy, PartialEq)]
-enum Manner {
-    /// It is no step.
-    Reads,
-    /// It is a step that leaves the page alone, and so needs no turn.
-    Waits,
-    Acts,
+/// What has to be set up before an action can be performed.
+struct Prerequisites {
+    needs_to_wait_for_debugger: bool,
+    needs_new_tab_guard: bool,
 }
 
-fn manner_of(action: &Action) -> Manner {
-    use Action::*;
-    match action {
-        Snapshot(_)
-        | Find(_)
-        | Text(_)
-        | Content(_)
-        | Url(_)
-        | Title(_)
-        | Observe(_)
-        | Recognize(_)
-        | Describe(_)
-        | FindRefusal { .. } => Manner::Reads,
-        Wait(_) | SwitchPage(_) | SwitchLatest(_) | StartVideo { .. } => Manner::Waits,
-        _ => Manner::Acts,
+pub async fn run_command(tab: &DrivenTab, action: &Action) -> Result<Value> {
+    let kind = action_table::kind_of(action);
+    let lock = tab.state.with_page(|page, _| page.lock.clone()).await?;
+    let _turn = if kind == ActionKind::Acts { Some(tab.progress.wait_for_turn(&lock).await?) } else { None };
+    tab.progress.restart_deadlines();
+    tab.progress.check_cancelled()?;
+
+    let ts = now();
+    let (start, mut outcome, prerequisites) = tab.state.change(|state| begin(state, tab, action, ts)).await?;
+    let command = CommandContext::new(tab, outcome.step.clone());
+    let prepared = prepare(tab, action, prerequisites).await;
+    let counts = if prepared.is_ok() { mark_start_of_action(tab, kind) } else { ActivityCounts::default() };
+    let mut result = match prepared {
+        Ok(()) => action_table::perform(&command, action).await,
+        Err(error) => Err(error),
+    };
+
+    if tab.progress.has_acted() {
+        let settled = if result.is_ok() { settle(tab, ts, command.step.target_document()).await } else { Ok(true) };
+        result = result_after_input(tab, result, settled, counts, &mut outcome.changes).await;
+        wait_for_side_effects(tab, counts, start.child_count).await?;
+        // The first page of a tab that the input opened may have been refused meanwhile.
+        if let Some(refusal) = tab.state.activity(|activity| activity.refusal.take()) {
+            result = Err(refusal);
+        }
     }
+    tab.state.activity(|activity| {
+        outcome.changes.navigated = activity.navigation_count > counts.navigations;
+        outcome.changes.status = activity.status.take().filter(|_| outcome.changes.navigated);
+        outcome.changes.dialog.clone_from(&activity.dialog);
+    });
+    outcome.duration_ms = (now() - ts).unsigned_abs();
+    let url_and_title = tab.sensors.take_url_and_title();
+    tab.state.change(|state| finish_command(state, &start, outcome, url_and_title, result)).await?
 }
 
-fn leaves_page(action: &Action) -> bool {
-    use Action::*;
-    matches!(action, Navigate(_) | Reload(_) | Back(_) | Forward(_) | OpenPage(_) | ClosePage(_))
-}
-
-impl Job {
-    pub async fn run(self, call: u64, action: Action) {
-        let result = self.carry_out(&action).await;
-        self.task.reply(call, result);
+/// Begins the command's step, and fills in the parts of the outcome that could not be found out once the tab has closed.
+fn begin(
+    WorkerState { recording, driver }: &mut WorkerState,
+    tab: &DrivenTab,
+    action: &Action,
+    ts: i64,
+) -> (CommandStart, Outcome<Value>, Prerequisites) {
+    let kind = action_table::kind_of(action);
+    let acts = kind == ActionKind::Acts;
+    let page = driver.pages.state_of(recording, tab.id);
+    if acts {
+        page.acting = Some(tab.state.task.caller.clone());
     }
+    let start = CommandStart { tab: tab.id, ts, acts, child_count: page.children.len() };
 
-    async fn carry_out(&self, action: &Action) -> Result<Value> {
-        let manner = manner_of(action);
-        self.leaves_page.set(leaves_page(action));
+    let session = &mut recording.session;
+    let mut outcome = Outcome::default();
+    if kind != ActionKind::Reads
+        && let Some(recorder) = session.recorder.as_mut()
+    {
         let (name, arguments) = action.to_note();
-        let turn = self.with(|worker, tab| worker.driver.pages.state_of(&worker.recording, tab).lock.clone()).await?;
-        let busy = || {
-            Error::new(
-                ErrorCode::Timeout,
-                "Another command is still at work on this page, or waits for the person's answer. Try again, or use another page.",
-            )
-        };
-        let _turn = match manner {
-            Manner::Acts => {
-                let taken = timeout(self.patience_ms().max(TURN_WAIT_MS), turn.lock());
-                Some(self.task.caller.cancellation.race(taken).await?.ok_or_else(busy)?)
-            }
-            _ => None,
-        };
-        self.restart_clock();
-        self.check_stop()?;
         let note = CommandNote { name, arguments, ..CommandNote::default() };
-        let caller = self.task.caller.clone();
-        let begin = move |worker: &mut WorkerState, tab| {
-            if manner == Manner::Acts {
-                worker.driver.pages.state_of(&worker.recording, tab).acting = Some(caller);
-            }
-            let children = worker.driver.pages.state_of(&worker.recording, tab).children.len();
-            let recorder = worker.recording.session.recorder.as_mut().filter(|_| manner != Manner::Reads);
-            let step = recorder.map(|recorder| recorder.begin_command(tab, note, manner == Manner::Acts, now()));
-            (
-                step,
-                children,
-                worker.identify(tab),
-                worker.recording.debugger.is_ready(tab),
-                new_tab_guard::is_needed(&worker.recording),
-            )
-        };
-        let ts = now();
-        let (step, children, mut outcome, is_ready, needs_guard) = self.with(begin).await?;
-        self.step.replace(step.clone());
+        outcome.step = Some(recorder.begin_command(tab.id, note, acts, now()));
+    }
+    outcome.page = session.driving.page(tab.id).map(|page| page.name.clone()).unwrap_or_default();
+    outcome.session_id = session.session_id().unwrap_or_default().into();
+    outcome.tab = session.recorder.as_ref().and_then(|recorder| recorder.number_of(tab.id)).unwrap_or_default();
 
-        let mut start = Start { ts, navigations: 0, errors: 0, windows: 0 };
-        let mut result = async {
-            if !is_ready && !matches!(action, Action::ClosePage(_)) {
-                self.wait_for_debugger(action).await?;
-            }
-            if needs_guard && manner == Manner::Acts {
-                new_tab_guard::renew(&self.task).await?;
-            }
-            self.check_stop()?;
-            start = self.watch(|watch| {
-                (watch.refusal, watch.download) = (
-                    watch.refusal.take().filter(|_| manner != Manner::Acts),
-                    watch.download.take().filter(|_| manner != Manner::Acts),
-                );
-                Start { ts, navigations: watch.navigations, errors: watch.errors, windows: watch.windows }
-            });
-            self.perform(action).await
+    let prerequisites = Prerequisites {
+        needs_to_wait_for_debugger: !recording.debugger.is_ready(tab.id) && !matches!(action, Action::ClosePage(_)),
+        needs_new_tab_guard: acts && new_tab_guard::is_needed(recording),
+    };
+    (start, outcome, prerequisites)
+}
+
+async fn prepare(tab: &DrivenTab, action: &Action, prerequisites: Prerequisites) -> Result<()> {
+    if prerequisites.needs_to_wait_for_debugger {
+        wait_for_debugger(tab, matches!(action, Action::Navigate(_))).await?;
+    }
+    if prerequisites.needs_new_tab_guard {
+        new_tab_guard::renew(&tab.state.task).await?;
+    }
+    tab.progress.check_cancelled()
+}
+
+/// Notes the tab's counters, and drops what an earlier command left, so that neither is taken for this action's effect.
+fn mark_start_of_action(tab: &DrivenTab, kind: ActionKind) -> ActivityCounts {
+    tab.state.activity(|activity| {
+        if kind == ActionKind::Acts {
+            activity.refusal = None;
+            activity.download_url = None;
         }
-        .await;
-        if self.has_acted.get() {
-            let settled = if result.is_ok() { self.settle(start.ts).await } else { Ok(true) };
-            result = self.reconsider(result, settled, start, &mut outcome.changes).await;
-            self.wait_for_news(start, children).await?;
-            // A tab that it opened has been refused.
-            result = self.watch(|watch| watch.refusal.take()).map_or(result, Err);
-        }
-        self.watch(|watch| {
-            outcome.changes.navigated = watch.navigations > start.navigations;
-            outcome.changes.status = watch.status.take().filter(|_| outcome.changes.navigated);
-            outcome.changes.dialog.clone_from(&watch.dialog);
+        ActivityCounts::of(activity)
+    })
+}
+
+/// With `may_leave_page`, a page that the debugger cannot attach to is replaced with a blank one.
+async fn wait_for_debugger(tab: &DrivenTab, may_leave_page: bool) -> Result<()> {
+    let inspect = |recording: &Recording| {
+        let page = recording.session.recorder.as_ref().and_then(|recorder| recorder.page_of(tab.id));
+        let page = page.map(|[url, _]| {
+            let is_off_limits = !is_debuggable(&url) || recording.settings.rules().is_excluded(&url);
+            (access_to(recording, &url), is_off_limits)
         });
-        let page = self
-            .page
-            .take()
-            .filter(|(navigations, _)| self.watch(|watch| watch.navigations == *navigations))
-            .map(|(_, page)| page);
-        (outcome.step, outcome.duration_ms) = (step, (now() - ts).unsigned_abs());
-        self.with(move |worker, tab| {
-            worker.conclude_command(tab, outcome, result, page, ts, children, manner == Manner::Acts)
-        })
-        .await?
-    }
-
-    async fn wait_for_debugger(&self, action: &Action) -> Result<()> {
-        let mut is_blanked = false;
-        loop {
-            self.check_stop()?;
-            let look = |worker: &mut WorkerState, tab| {
-                let url = worker
-                    .recording
-                    .session
-                    .recorder
-                    .as_ref()
-                    .and_then(|recorder| recorder.page_of(tab))
-                    .map(|[url, _]| url);
-                let is_closed = url
-                    .as_ref()
-                    .is_some_and(|url| !is_debuggable(url) || worker.recording.settings.rules().is_excluded(url));
-                (
-                    worker.recording.debugger.is_ready(tab),
-                    worker.recording.debugger.loss_of(tab),
-                    url.map(|url| access_to(&worker.recording, &url)),
-                    is_closed,
-                )
-            };
-            match self.with(look).await? {
-                (true, ..) => return Ok(()),
-                (.., None, _) => return Err(page_has_closed()),
-                // A page that the debugger cannot be on can still be left.
-                (_, loss, _, is_closed)
-                    if (is_closed || loss.is_some()) && matches!(action, Action::Navigate(_)) && !is_blanked =>
-                {
-                    is_blanked = true;
-                    platform().navigate_tab(self.tab, "about:blank").await?;
-                }
-                _ if is_blanked => {}
-                (_, _, Some(access), true) => {
-                    let refused = Error::new(
-                        ErrorCode::UrlRefused,
-                        "The browser lets no extension into this page. Navigate elsewhere.",
-                    );
-                    return self.require(access).await.and(Err(refused));
-                }
-                (_, Some(loss), ..) if self.is_late_for_target() => {
-                    return Err(Error::new(ErrorCode::DebuggerUnavailable, loss.for_caller()));
-                }
-                _ => {}
-            }
-            if self.is_late_for_page() {
-                return Err(Error::new(
-                    ErrorCode::Timeout,
-                    "The page does not answer the debugger. It may show a dialog from before; answer that in the browser.",
-                ));
-            }
-            sleep(10).await;
+        (recording.debugger.is_ready(tab.id), recording.debugger.loss_of(tab.id), page)
+    };
+    let mut has_left_page = false;
+    loop {
+        tab.progress.check_cancelled()?;
+        let (is_ready, loss, page) = tab.state.read(inspect).await?;
+        if is_ready {
+            return Ok(());
         }
-    }
-
-    /// Once the page has had its input, a dialog or a closed tab is what came of it, and a refused navigation a failure.
-    async fn reconsider(
-        &self,
-        result: Result<Value>,
-        settled: Result<bool>,
-        start: Start,
-        changes: &mut Changes,
-    ) -> Result<Value> {
-        if let Some(refusal) = self.watch(|watch| watch.refusal.take()) {
-            return Err(refusal);
+        let (access, is_off_limits) = page.ok_or_else(page_has_closed)?;
+        if has_left_page {
+            // The debugger attaches once the blank page has loaded.
+        } else if may_leave_page && (is_off_limits || loss.is_some()) {
+            has_left_page = true;
+            platform().navigate_tab(tab.id, "about:blank").await?;
+        } else if is_off_limits {
+            require_access(tab, access).await?;
+            let message = "The browser lets no extension into this page. Navigate elsewhere.";
+            return Err(Error::new(ErrorCode::UrlRefused, message));
+        } else if let Some(loss) = loss.filter(|_| tab.progress.is_past(Deadline::Element)) {
+            return Err(Error::new(ErrorCode::DebuggerUnavailable, loss.for_caller()));
         }
-        if result.is_ok() && settled.is_ok() && self.watch(|watch| watch.navigations > start.navigations) {
-            if let Some(code) = self.load_failure().await?.filter(|code| code != EMPTY_ERROR_PAGE) {
-                return Err(not_loaded(&code));
-            }
-            // A page's own routes make no request that could have been held.
-            if let (Access::Refused(error, _), ..) = self.documents_now().await? {
-                return Err(error);
-            }
-        }
-        let (value, error) = match (result, settled) {
-            (Ok(value), Ok(is_settled)) => {
-                changes.unsettled = !is_settled;
-                return Ok(value);
-            }
-            (Ok(value), Err(error)) => (Some(value), error),
-            (Err(error), _) => (None, error),
-        };
-        let is_browsers_fault = matches!(error.code, ErrorCode::DebuggerUnavailable | ErrorCode::BrowserFailed);
-        if self.was_refused.get() {
-            return Err(error);
-        }
-        changes.closed = is_browsers_fault && self.has_closed().await?;
-        match (value, error.code) {
-            (value, code) if changes.closed || code == ErrorCode::DialogOpen => Ok(value.unwrap_or_else(|| json!({}))),
-            // All of the input was taken, and a caller who was told that it had failed would give it again.
-            (Some(value), ErrorCode::DebuggerUnavailable | ErrorCode::Cancelled) => {
-                changes.unsettled = true;
-                Ok(value)
-            }
-            (None, ErrorCode::DebuggerUnavailable) => {
-                let cause = error.message.trim_end_matches(TRY_AGAIN).trim_end_matches([' ', '.']);
-                let advice =
-                    "The page may have had a part of the input, so look at it before giving the command again.";
-                Err(Error { message: format!("{cause}. {advice}"), ..error })
-            }
-            _ => Err(error),
-        }
-    }
-
-    /// The debugger leaves a closing tab a moment before the browser reports it closed.
-    async fn has_closed(&self) -> Result<bool> {
-        for _ in 0..20 {
-            if !self.with(|worker, tab| worker.recording.session.driving.page(tab).is_some()).await? {
-                return Ok(true);
-            }
-            sleep(15).await;
-        }
-        Ok(false)
+        tab.progress.check_deadline(Wait::Debugger, Deadline::Page)?;
+        tab.progress.pause_unchecked(Wait::Debugger, DEBUGGER_POLL_MS).await;
     }
 }
 
-impl WorkerState {
-    fn identify(&self, tab: TabId) -> Outcome<Value> {
-        Outcome {
-            page: self.recording.session.driving.page(tab).map(|page| page.name.clone()).unwrap_or_default(),
-            session_id: self.recording.session.session_id().unwrap_or_default().into(),
-            tab: self
-                .recording
-                .session
-                .recorder
-                .as_ref()
-                .and_then(|recorder| recorder.number_of(tab))
-                .unwrap_or_default(),
-            ..Outcome::default()
-        }
+/// Decides the result of a command that has given the page input. A dialog or a closed tab is then a success, although it
+/// interrupted the command. A navigation that was refused or failed is an error, although the input went through.
+async fn result_after_input(
+    tab: &DrivenTab,
+    result: Result<Value>,
+    settled: Result<bool>,
+    counts: ActivityCounts,
+    changes: &mut Changes,
+) -> Result<Value> {
+    if let Some(refusal) = tab.state.activity(|activity| activity.refusal.take()) {
+        return Err(refusal);
     }
+    let (value, error) = match (result, settled) {
+        (Ok(value), Ok(is_settled)) => {
+            if tab.state.activity(|activity| activity.navigation_count > counts.navigations) {
+                check_new_page(tab).await?;
+            }
+            changes.unsettled = !is_settled;
+            return Ok(value);
+        }
+        (Ok(value), Err(error)) => (Some(value), error),
+        (Err(error), _) => (None, error),
+    };
+    if tab.cdp.was_input_refused() {
+        return Err(error);
+    }
+    let may_have_closed = matches!(error.code, ErrorCode::DebuggerUnavailable | ErrorCode::BrowserFailed);
+    changes.closed = may_have_closed && has_closed(tab).await?;
+    match (value, error.code) {
+        (value, code) if changes.closed || code == ErrorCode::DialogOpen => Ok(value.unwrap_or_else(|| json!({}))),
+        // The page got all of the input. A caller that was told of a failure would send the input a second time.
+        (Some(value), ErrorCode::DebuggerUnavailable | ErrorCode::Cancelled) => {
+            changes.unsettled = true;
+            Ok(value)
+        }
+        (None, ErrorCode::DebuggerUnavailable) => {
+            let cause = error.message.trim_end_matches(TRY_AGAIN).trim_end_matches([' ', '.']);
+            let advice = "The page may have had a part of the input, so look at it before giving the command again.";
+            Err(Error { message: format!("{cause}. {advice}"), ..error })
+        }
+        _ => Err(error),
+    }
+}
 
-    #[expect(clippy::too_many_arguments, reason = "all that a command has gathered")]
-    fn conclude_command(
-        &mut self,
-        tab: TabId,
-        mut outcome: Outcome<Value>,
-        result: Result<Value>,
-        page: Option<[String; 2]>,
-        began: i64,
-        children: usize,
-        acts: bool,
-    ) -> Result<Value> {
-        let mut result = result;
-        if let Some(memory) = self.driver.pages.get_mut(tab).filter(|_| acts) {
-            memory.acting = None;
-        }
-        if outcome.changes.dialog.is_some() && documents_of(&self.recording, tab).0 != Access::Open {
-            outcome.changes.dialog.iter_mut().for_each(|dialog| dialog.message.clear());
-        }
-        if let Some(recorder) = self.recording.session.recorder.as_mut() {
-            let redactor = recorder.redactor();
-            outcome
-                .changes
-                .dialog
-                .iter_mut()
-                .for_each(|OpenDialog { message, .. }| *message = redactor.shown(message, "", now()));
-            if let Err(error) = &mut result {
-                error.message = redactor.text(&error.message);
-                if let Some(dialog) = outcome.changes.dialog.as_ref().filter(|_| error.code == ErrorCode::DialogOpen) {
-                    error.message += &format!(" The {} says {}.", dialog.kind, json!(dialog.message));
-                    error.evidence = Some(json!({ "dialog": dialog }).into());
-                }
-            }
-            outcome.step.iter().for_each(|step| recorder.end_command(step, result.as_ref().err(), now()));
-        }
-        let known = self.recording.session.recorder.as_ref().and_then(|recorder| recorder.page_of(tab));
-        [outcome.url, outcome.title] =
-            page.or(known).map(|page| redact_url_and_title(&self.recording, page)).unwrap_or_default();
-        if self.recording.session.driving.visited.len() < MAX_VISITED {
-            self.recording.session.driving.visited.extend(origin_of(&outcome.url));
-        }
-        if let Some(memory) = self.driver.pages.get(tab) {
-            self.recording.session.driving.page_mut(tab).into_iter().for_each(|page| page.last_ref = memory.refs.last);
-            let opened = memory.children.get(children..).unwrap_or_default();
-            let is_new = |index: usize| opened.contains(&self.recording.session.driving.pages[index].tab);
-            outcome.changes.new_pages = if opened.is_empty() {
-                Vec::new()
-            } else {
-                self.driver.pages.infos(&self.recording).into_iter().filter(|info| is_new(info.index)).collect()
-            };
-        }
-        let errors = self
-            .recording
-            .session
-            .page_errors
-            .iter()
-            .filter(|error| acts && error.tab == Some(outcome.tab) && error.ts.0 >= began);
-        outcome.changes.errors = errors.take(MAX_ERRORS).map(|error| error.in_words()).collect();
-        outcome.result = result.map_err(|mut error| {
-            if self.recording.session.driving.run.is_some() {
-                error.evidence.get_or_insert_with(|| json!({}).into())["step"] = json!(outcome.step);
-            }
-            error
-        })?;
-        Ok(json!(outcome))
+/// Fails if the page that the input led to did not load, or is refused.
+async fn check_new_page(tab: &DrivenTab) -> Result<()> {
+    if let Some(code) = load_failure(tab).await?.filter(|code| code != EMPTY_ERROR_PAGE) {
+        return Err(not_loaded(&code));
     }
+    // A single-page app changes its URL without a request, so there was none to hold and check.
+    match current_documents(tab).await?.access {
+        Access::Refused(error, _) => Err(error),
+        Access::Open | Access::Ask(_) => Ok(()),
+    }
+}
+
+async fn has_closed(tab: &DrivenTab) -> Result<bool> {
+    for _ in 0..CLOSE_POLLS {
+        if tab.state.read(|recording| recording.session.driving.page(tab.id).is_none()).await? {
+            return Ok(true);
+        }
+        tab.progress.pause_unchecked(Wait::TabToClose, CLOSE_POLL_MS).await;
+    }
+    Ok(false)
 }

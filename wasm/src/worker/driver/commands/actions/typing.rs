@@ -1,0 +1,215 @@
+//! The `type` command, which fills a field and reads back what the field made of the text.
+
+use futures_util::future::join;
+use serde_json::json;
+use tabtrace_schema::{
+    Error, ErrorCode, REDACTED, Result,
+    drive::{self, Entered},
+    payload::{self, TypeSource},
+};
+
+use super::keyboard::{MAX_KEYS, send_chord, type_character, type_key_by_key};
+use crate::{
+    capture::PICKER_INPUT_TYPES,
+    cdp::protocol::input::InsertText,
+    driver::{
+        Chord,
+        answers::{FocusedField, ReadBack},
+        queries::{FocusField, InsertIntoField, ReadField, SetValue},
+        secrets,
+    },
+    platform::now,
+    recorder::StepAction,
+    snapshot::Handle,
+    worker::driver::commands::{
+        actionability::{RequiredStates, by_selector, wait_until_ready},
+        context::{CommandContext, DrivenTab, SensorClient, StateAccess},
+        documents::wait_for_documents,
+        errors::{is_stale, not_editable, stale_ref},
+        locate::find_matches,
+    },
+};
+
+const FIELDS: &str = "input:not([type=hidden]), textarea, [contenteditable]:not([contenteditable=false])";
+const TEXT_KINDS: &[&str] = &["text", "search", "email", "url", "tel", "password", "number", "textarea", "editor"];
+/// A field that holds at most this many characters may be one of a row of boxes for a code.
+const MAX_CODE_BOX_CHARS: usize = 4;
+
+/// How the text gets into the field.
+#[derive(Clone, Copy, PartialEq)]
+enum Method {
+    /// The sensor sets the value, because CDP input does not reach the browser's pickers.
+    SetValue,
+    /// The Delete key clears the field's selected text.
+    Clear,
+    /// The sensor inserts the text. CDP input goes to whichever frame has the focus, so a frame of another origin could
+    /// get a secret by taking the focus at the last moment.
+    InsertBySensor,
+    KeyByKey,
+    InsertAtOnce,
+}
+
+/// A text in which a run's secrets have replaced their placeholders.
+pub struct FilledText {
+    pub text: String,
+    /// True if the page has a frame whose origin is not the field's.
+    has_foreign_frame: bool,
+}
+
+pub async fn type_into_field(command: &CommandContext<'_>, input: &drive::Type) -> Result<Entered> {
+    let CommandContext { tab, step, .. } = command;
+    let element = wait_until_ready(tab, &by_selector(&input.selector), RequiredStates::editable(FIELDS)).await?;
+    let field = &element.handle;
+    let (kind, is_readonly) = element.inspection.map(|it| (it.kind, it.readonly)).unwrap_or_default();
+    require_text_field(&kind, is_readonly)?;
+    let is_picker = PICKER_INPUT_TYPES.contains(&kind.as_str());
+
+    let filled = fill_secrets(tab, field, &input.text).await?;
+    let text = filled.as_ref().map_or(&input.text, |filled| &filled.text);
+    if input.secret || filled.is_some() {
+        declare_secret(&tab.state, field, text).await?;
+    }
+    let source = if is_picker { TypeSource::Picker } else { TypeSource::Keyboard };
+    let set_target = step.set_target(field, |_, is_secret| typing_action("", is_secret, source));
+    let (target_set, focused) = join(set_target, focus(&tab.sensors, field, input.append)).await;
+    let FocusedField { value: before, max_length, .. } = target_set.and(focused)?;
+    let wanted = if input.append { before.clone() + text } else { text.clone() };
+
+    let length = text.chars().count();
+    // A row of code boxes moves the focus on after each key.
+    let needs_keys = input.keys || max_length.is_some_and(|max| max <= MAX_CODE_BOX_CHARS && length > max);
+    let method = if is_picker {
+        Method::SetValue
+    } else if text.is_empty() && !input.append {
+        Method::Clear
+    } else if filled.as_ref().is_some_and(|filled| filled.has_foreign_frame) {
+        Method::InsertBySensor
+    } else if needs_keys {
+        Method::KeyByKey
+    } else {
+        Method::InsertAtOnce
+    };
+    enter_text(command, field, text, method).await?;
+    let mut read = read_back(tab, field, &input.selector).await?;
+    let may_retry = method == Method::InsertAtOnce || (method == Method::Clear && !needs_keys);
+    if may_retry && read.has_ignored(&before, &wanted) && length <= MAX_KEYS {
+        focus(&tab.sensors, field, input.append).await?;
+        enter_text(command, field, text, Method::KeyByKey).await?;
+        read = read_back(tab, field, &input.selector).await?;
+    }
+
+    let value = record_values(command, field, &before, &read.value, source).await?;
+    if read.has_rejected(&before, &wanted) {
+        return Err(value_rejected(&kind, &value));
+    }
+    if input.submit {
+        type_character(command, '\n').await?;
+    }
+    Ok(Entered { value, differs: read.differs_from(&wanted) })
+}
+
+pub fn typing_action(value: &str, is_secret: bool, source: TypeSource) -> StepAction {
+    let value = if is_secret && !value.is_empty() { REDACTED } else { value };
+    StepAction::Type(payload::Type { value: value.into(), redacted: is_secret, source })
+}
+
+/// Returns `None` unless the command is a run's and `text` has a placeholder. Fails if a secret belongs to another origin
+/// than the field's.
+pub async fn fill_secrets(tab: &DrivenTab, field: &Handle, text: &str) -> Result<Option<FilledText>> {
+    if !tab.is_run {
+        return Ok(None);
+    }
+    let filled = tab.state.read(|recording| {
+        let session = &recording.session;
+        let documents = session.recorder.as_ref().and_then(|recorder| recorder.shown_in(tab.id)).unwrap_or_default();
+        let origin = &documents.iter().find(|document| *document.id == *field.document).ok_or_else(stale_ref)?.origin;
+        let run_secrets = session.driving.run.as_ref().map_or(&[][..], |run| &run.charter.secrets);
+        let has_foreign_frame = documents.iter().any(|document| document.origin != *origin);
+        Ok(secrets::fill(run_secrets, text, origin)?.map(|text| FilledText { text, has_foreign_frame }))
+    });
+    filled.await?
+}
+
+/// Tells the recorder of a secret before the page gets it.
+pub async fn declare_secret(state: &StateAccess, field: &Handle, text: &str) -> Result<()> {
+    state.change_recorder(|recorder| recorder.declare_secret(&field.document, field.node, text, now())).await
+}
+
+fn require_text_field(kind: &str, is_readonly: bool) -> Result<()> {
+    let remedy = match kind {
+        _ if is_readonly => "It is read-only; a click on it may open a picker.",
+        "select" => "Use `select`.",
+        "checkbox" | "radio" => "Use `check`.",
+        "file" => "Use `upload`.",
+        _ if PICKER_INPUT_TYPES.contains(&kind) || TEXT_KINDS.contains(&kind) => return Ok(()),
+        _ => "Name a text field, or click this and use `keyboard`.",
+    };
+    Err(not_editable(format!("The element takes no text. {remedy}")))
+}
+
+async fn focus(sensors: &SensorClient, field: &Handle, append: bool) -> Result<FocusedField> {
+    let field = sensors.query_element(field, FocusField { append }).await?;
+    if !field.focused {
+        return Err(not_editable("The field does not take the focus. Click it, and use `keyboard`."));
+    }
+    Ok(field)
+}
+
+async fn enter_text(command: &CommandContext<'_>, field: &Handle, text: &str, method: Method) -> Result<()> {
+    let tab = command.tab;
+    match method {
+        Method::SetValue => {
+            tab.progress.mark_acted();
+            tab.sensors.query_element(field, SetValue { value: text.into() }).await.map(drop)
+        }
+        Method::InsertBySensor => {
+            tab.progress.mark_acted();
+            tab.sensors.query_element(field, InsertIntoField { text: text.into() }).await.map(drop)
+        }
+        Method::Clear => send_chord(&tab.cdp, &Chord::parse("Delete", false)?).await,
+        Method::KeyByKey => type_key_by_key(command, text).await,
+        Method::InsertAtOnce => tab.cdp.send_input([InsertText { text: text.into() }]).await,
+    }
+}
+
+/// If the page has replaced the field, the new one is read. A field that has gone, as after the last digit of a code,
+/// counts as having taken the text.
+async fn read_back(tab: &DrivenTab, field: &Handle, selector: &str) -> Result<ReadBack> {
+    let mut read = tab.sensors.query_element(field, ReadField {}).await;
+    if is_stale(&read)
+        && let Ok([(replacement, _)]) = find_matches(tab, &wait_for_documents(tab).await?, selector).await.as_deref()
+    {
+        read = tab.sensors.query_element(replacement, ReadField {}).await;
+    }
+    if is_stale(&read) { Ok(ReadBack { value: String::new(), had_input: true, has_moved_on: true }) } else { read }
+}
+
+/// Puts the field's old and new values in the step. Returns the new value, redacted for the caller.
+async fn record_values(
+    CommandContext { tab, step, .. }: &CommandContext<'_>,
+    field: &Handle,
+    before: &str,
+    after: &str,
+    source: TypeSource,
+) -> Result<String> {
+    let recorded = tab.state.change_recorder(|recorder| {
+        let is_secret = recorder.is_concealed(&field.document, field.node);
+        let redact = |text: &str| {
+            if is_secret && !text.is_empty() { REDACTED.into() } else { recorder.redactor().text(text) }
+        };
+        let [redacted_before, redacted_after] = [before, after].map(redact);
+        if let Some(step) = recorder.command_step(step.id()) {
+            step.action = typing_action(after, is_secret, source);
+            step.before.value = Some(redacted_before);
+        }
+        redacted_after
+    });
+    recorded.await
+}
+
+fn value_rejected(kind: &str, value: &str) -> Error {
+    let takes_date_or_time = PICKER_INPUT_TYPES.contains(&kind) && !matches!(kind, "color" | "range");
+    let hint = if takes_date_or_time { " It takes the standard form, such as 2026-03-31 or 14:30." } else { "" };
+    let message = format!("The field did not take the text, and holds {value:?}.{hint}");
+    Error::new(ErrorCode::ValueRejected, message).with_evidence(json!({ "value": value }))
+}

@@ -1,0 +1,71 @@
+//! Sending a command's CDP requests and input to its tab.
+
+use std::{cell::Cell, rc::Rc};
+
+use futures_util::future::join_all;
+use tabtrace_schema::{Error, ErrorCode, Result};
+
+use super::{Progress, Wait};
+use crate::{
+    cdp::{
+        errors::{is_detached, was_detached_in_flight},
+        protocol::Request,
+    },
+    platform::{cdp_call, cdp_send},
+    recorder::TabId,
+    worker::driver::commands::errors::debugger_detached,
+};
+
+pub struct TabCdp {
+    tab: TabId,
+    progress: Rc<Progress>,
+    was_input_refused: Cell<bool>,
+}
+
+impl TabCdp {
+    pub(super) fn new(tab: TabId, progress: Rc<Progress>) -> Self {
+        Self { tab, progress, was_input_refused: Cell::new(false) }
+    }
+
+    pub async fn call<R: Request>(&self, request: R) -> Result<R::Reply> {
+        self.call_as(Wait::BrowserReply, request).await
+    }
+
+    /// The same as [`Self::call`], for a request whose reply depends on more than the browser.
+    pub async fn call_as<R: Request>(&self, wait: Wait, request: R) -> Result<R::Reply> {
+        let reply = self.progress.request(wait, || cdp_call(self.tab, None, request)).await?;
+        reply.map_err(|error| if is_detached(&error) { debugger_detached() } else { error })
+    }
+
+    /// Calls a frame's session. The outer error is an interruption of the command, and the inner one is Chrome's.
+    pub async fn call_in_session<R: Request>(&self, session: Option<&str>, request: R) -> Result<Result<R::Reply>> {
+        self.progress.wait_for(Wait::BrowserReply, cdp_call(self.tab, session, request)).await
+    }
+
+    /// Sends a request that cleans up, even if the command has been cancelled, and ignores the reply.
+    pub fn send(&self, request: impl Request) {
+        cdp_send(self.tab, None, request);
+    }
+
+    /// Sends requests that act on the page. All are sent at once, so that a dialog or a cancellation after the first
+    /// event cannot leave a key or a button held down.
+    pub async fn send_input<R: Request>(&self, events: impl IntoIterator<Item = R>) -> Result<()> {
+        let send_all = || {
+            self.progress.mark_acted();
+            join_all(events.into_iter().map(|event| cdp_call(self.tab, None, event)))
+        };
+        for (index, reply) in self.progress.request(Wait::BrowserReply, send_all).await?.into_iter().enumerate() {
+            if let Err(error) = reply {
+                self.was_input_refused.set(index == 0 && !was_detached_in_flight(&error));
+                let message = format!("The browser did not take the input: {error}");
+                return Err(Error::new(ErrorCode::DebuggerUnavailable, message));
+            }
+        }
+        Ok(())
+    }
+
+    /// True if Chrome rejected the first event of a [`Self::send_input`], so that the page got none of those events.
+    pub fn was_input_refused(&self) -> bool {
+        self.was_input_refused.get()
+    }
+}
