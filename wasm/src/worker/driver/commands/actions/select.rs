@@ -21,7 +21,7 @@ use crate::{
             actionability::{RequiredStates, by_selector, wait_until_ready},
             approval::quoted,
             context::{CommandContext, Deadline, DrivenTab, Wait},
-            errors::not_editable,
+            errors::{not_editable, stale_ref},
         },
         errors::invalid,
     },
@@ -53,6 +53,10 @@ pub async fn select(command: &CommandContext<'_>, input: &drive::Select) -> Resu
     let is_secret = step.set_target(list, |_, is_secret| select_action(&chosen, options.multiple, is_secret)).await?;
     if let Some(need) = risk::of_label(&text).filter(|_| tab.is_run && !is_secret) {
         approval.request_approval(need, &format!("Choose {}", quoted(&text))).await?;
+        // Options are chosen by their indices, and the page may have changed the list while the user was asked.
+        if choices_at(&tab.sensors.query_element(list, ListOptions {}).await?, &indices) != chosen {
+            return Err(stale_ref());
+        }
     }
     tab.progress.mark_acted();
     tab.sensors.query_element(list, SelectOptions { indices: indices.clone() }).await?;
