@@ -32,15 +32,3 @@ pub use self::{
     scratch_tab::Scratch,
     storage_state::{load_state, save_state},
 };
-use crate::{
-    platform::{Pending, RawJson, platform},
-    recorder::TabId,
-};
-
-pub fn command(tab: TabId, session: Option<&str>, method: &str, params: serde_json::Value) -> Pending<RawJson> {
-    platform().send_cdp(tab, session, method, &RawJson::from_value(&params))
-}
-
-pub fn send(tab: TabId, session: Option<&str>, method: &str, params: serde_json::Value) {
-    drop(command(tab, session, method, params));
-}
