@@ -21,13 +21,15 @@ for (let round = 0; round < plan.rounds; round++) {
     document.querySelector("#about h2 a")?.textContent === `Step ${number}` &&
     [...document.querySelectorAll("#about img")].filter((image) => image.naturalWidth).length === 2;
 
+  // Step 1 opens the first page, and has no entry in this recording.
+  const last = plan.steps + 1;
   const began = performance.now();
-  times.open.push(await time(() => page.goto(plan.url, { waitUntil: "commit" }), showsStep, 1));
+  times.open.push(await time(() => page.goto(plan.url, { waitUntil: "commit" }), showsStep, 2));
   await page.waitForLoadState();
   times.loaded.push(performance.now() - began);
-  await page.evaluate((anchor) => (location.hash = anchor), `step-${plan.steps}`);
-  await page.waitForFunction(showsStep, plan.steps);
-  times.step.push(await time(() => page.keyboard.press("k"), showsStep, plan.steps - 1));
+  await page.evaluate((anchor) => (location.hash = anchor), `step-${last}`);
+  await page.waitForFunction(showsStep, last);
+  times.step.push(await time(() => page.keyboard.press("k"), showsStep, last - 1));
   await page.keyboard.press("/");
   times.search.push(await time(() => page.keyboard.insertText("#kettle-7"), () => document.querySelector("output").value));
   const openNetwork = () => page.evaluate(() => (location.hash = "network"));

@@ -1,4 +1,5 @@
-//! What a harness knows and the browser does not: its own names for steps, its model calls, checks and failures.
+//! Commands by which a test harness adds what the browser cannot know to a trace: labels for steps, model calls, checks
+//! and failures.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -44,30 +45,30 @@ impl RecordLabel {
 pub struct RecordLlmCall {
     #[arg(help = "The model's name")]
     pub model: String,
-    /// Those neither read from a cache nor written to one
+    /// Input tokens that were neither read from a cache nor written to one
     #[arg(long, value_name = "N", default_value_t)]
     #[serde(default)]
     pub input_tokens: u32,
-    #[arg(long, value_name = "N", default_value_t, help = "Those that the model wrote")]
+    #[arg(long, value_name = "N", default_value_t, help = "Tokens that the model wrote")]
     #[serde(default)]
     pub output_tokens: u32,
-    #[arg(long, value_name = "N", default_value_t, help = "Those read from a cache")]
+    #[arg(long, value_name = "N", default_value_t, help = "Input tokens read from a cache")]
     #[serde(default)]
     pub cache_read_tokens: u32,
-    #[arg(long, value_name = "N", default_value_t, help = "Those written to a cache")]
+    #[arg(long, value_name = "N", default_value_t, help = "Input tokens written to a cache")]
     #[serde(default)]
     pub cache_write_tokens: u32,
-    /// In US dollars [default: by the model's price, if that is known]
+    /// The cost in US dollars [default: computed from the model's price, if known]
     #[arg(long, value_name = "USD")]
     pub cost_usd: Option<f64>,
-    /// How long it took, up to now
+    /// How long the call took, ending now
     #[arg(long, value_name = "MS", default_value_t)]
     #[serde(default)]
     pub duration_ms: u32,
     /// What the model wrote
     #[arg(long)]
     pub text: Option<String>,
-    /// Why it failed, if it did
+    /// Why the call failed, if it did
     #[arg(long, value_name = "TEXT")]
     pub error: Option<String>,
     /// The browser profile, where several are connected
@@ -103,15 +104,15 @@ impl RecordLlmCall {
 /// Add the result of a check that you have made yourself. It counts towards the verdict
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct RecordCheck {
-    /// What has to be so
+    /// The condition that was checked
     pub expected: String,
-    /// Whether it is
+    /// Whether the check passed
     #[arg(required = true, action = clap::ArgAction::Set, value_name = "true|false")]
     pub passed: bool,
     /// What was found
     #[arg(long, value_name = "TEXT")]
     pub actual: Option<String>,
-    /// Show it, and keep it out of the verdict
+    /// Show the check, but do not count it towards the verdict
     #[arg(long)]
     #[serde(default)]
     pub evidence_only: bool,
@@ -137,14 +138,14 @@ impl RecordCheck {
 /// Add an action that failed before it reached the page, as a step
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct RecordFailure {
-    /// Its name, such as click
+    /// The action's name, such as click
     pub action: String,
-    /// Why it failed
+    /// Why the action failed
     pub error: String,
-    /// What it was aimed at, in your own terms
+    /// The action's target, in your own terms
     #[arg(long, value_name = "TEXT")]
     pub target: Option<String>,
-    /// How long it was tried, up to now
+    /// How long the action was tried, ending now
     #[arg(long, value_name = "MS", default_value_t)]
     #[serde(default)]
     pub duration_ms: u32,
@@ -155,7 +156,7 @@ pub struct RecordFailure {
 
 impl RecordFailure {
     fn event(&self, _: &Config) -> Result<(u32, Payload)> {
-        // It is no `selector`, which a replay would try.
+        // The target is stored as `name`, because a replay would try to use a `selector`.
         let target = optional("target", &self.target)?.map(|target| ("name".to_owned(), target.into()));
         let command = CommandNote {
             name: required("action", &self.action, MAX_NAME_CHARS)?,

@@ -1,17 +1,14 @@
-//! The daemon's half of `observe`: the recording around the command, and its verdict.
-
-use std::{sync::Arc, time::Duration};
+//! The daemon's half of `observe`: records while the observed command runs, and decides the verdict.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tabtrace_schema::{
-    BudgetKind, EndReason, Payload, SessionSummary,
+    BudgetKind, EndReason, SessionSummary,
     payload::SessionEnd,
-    run::{BudgetUsed, CheckKind, RunResult, Verdict},
+    run::{BudgetUsed, RunResult, Verdict},
     wire::{Extras, RecordStatus, WorkerRequest},
 };
-use tokio::time::timeout;
 
 use super::HelpSection;
 use crate::{
@@ -20,17 +17,13 @@ use crate::{
         error::{Error, ErrorCode, Result},
     },
     commands::{Command, Effect, RunOutput, Spec},
-    daemon::{Link, http},
+    daemon::http,
     runs::{
         call::Call,
-        lifecycle::{Ending, Outcome, now},
+        lifecycle::{Conclusion, Ending, Outcome, RunRecording},
         verify::{Checks, Expect, Subject, Verified},
     },
 };
-
-/// Chrome wakes a worker that it has killed within half a minute.
-const RECONNECT_WAIT: Duration = Duration::from_secs(40);
-const STORE_DEADLINE: Duration = Duration::from_secs(20);
 
 /// Begins the recording, streams one [`Access`], and returns when the recording has ended.
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
@@ -67,13 +60,9 @@ impl Command for Begin {
         let started =
             link.call::<RecordStatus>(WorkerRequest::RecordStart { task: self.task, extras, is_scoped: true }).await;
         let session_id = started.inspect_err(|_| link.state().stream_url = None)?.session_id.unwrap_or_default();
-        let abandon = async |reason| {
-            let end = SessionEnd::errored(reason);
-            let link = link_to(call, &link.hello.profile, &session_id).await?;
-            link.call::<Value>(WorkerRequest::Conclude { session_id: session_id.clone(), end }).await
-        };
+        let recording = RunRecording { daemon: &call.daemon, profile: &link.hello.profile, session_id: &session_id };
         if let Err(error) = link.call::<Value>(WorkerRequest::KeepLastLook { selectors }).await {
-            abandon(EndReason::InvalidInput).await.ok();
+            recording.end(SessionEnd::errored(EndReason::InvalidInput)).await.ok();
             return Err(error);
         }
         let profile = link.hello.profile.clone();
@@ -81,10 +70,10 @@ impl Command for Begin {
         let access = Access { session_id: session_id.clone(), profile, cdp_url, url, token: access.token };
         call.send(json!(access).to_string().into_bytes()).await.ok();
         tokio::select! {
-            ended = stored_end(call, &session_id) => ended,
+            ended = recording.stored_end() => ended,
             never = call.tell_of_questions(&link, None) => match never {},
             () = call.sink.closed() => {
-                abandon(EndReason::UserStop).await?;
+                recording.end(SessionEnd::errored(EndReason::UserStop)).await?;
                 Err(Error::new(ErrorCode::Stopped, "its terminal has gone"))
             }
         }
@@ -95,12 +84,12 @@ impl Command for Begin {
     }
 }
 
-/// Makes the checks, unless the command has failed, and ends the recording with the verdict.
+/// Runs the final checks, unless the command has failed, and ends the recording with the verdict.
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct End {
     pub session_id: String,
     pub profile: String,
-    /// As in `session_end`.
+    /// The same code as in the `session_end` event.
     pub reason: EndReason,
     pub summary: String,
     pub duration_ms: u64,
@@ -115,14 +104,13 @@ impl Command for End {
     type Output = RunOutput;
 
     async fn run(self, call: &Call) -> Result<RunOutput> {
-        let concluded =
-            async { self.conclude_in(call, &*link_to(call, &self.profile, &self.session_id).await?).await }.await;
-        let late = || Error::new(ErrorCode::Timeout, "the browser has not delivered the recording's end");
-        let stored = timeout(STORE_DEADLINE, stored_end(call, &self.session_id)).await;
-        let stored = stored.map_err(|_| concluded.as_ref().err().cloned().unwrap_or_else(late))??;
-        for film in call.daemon.videos.settle(&self.session_id).await {
-            film.finished().await;
-        }
+        let recording = RunRecording { daemon: &call.daemon, profile: &self.profile, session_id: &self.session_id };
+        let concluded = self.verify_and_conclude(call, recording).await;
+        let Some(stored) = recording.wait_until_complete().await else {
+            let late = Error::new(ErrorCode::Timeout, "the browser has not delivered the recording's end");
+            return Err(concluded.err().unwrap_or(late));
+        };
+        let stored = stored?;
         Ok(concluded.unwrap_or_else(|_| {
             let result = RunResult {
                 status: Verdict::Errored,
@@ -141,67 +129,24 @@ impl Command for End {
 }
 
 impl End {
-    async fn conclude_in(&self, call: &Call, link: &Link) -> Result<RunOutput> {
-        let session_id = || self.session_id.clone();
-        let note = async |ts, payload| {
-            link.call::<Value>(WorkerRequest::Note {
-                session_id: session_id(),
-                ts,
-                step: None,
-                payload: Box::new(payload),
-            })
-            .await
-        };
+    async fn verify_and_conclude(&self, call: &Call, recording: RunRecording<'_>) -> Result<RunOutput> {
+        let link = recording.link().await?;
         let outcome = match self.reason {
             EndReason::CommandDone => Outcome::Done,
             EndReason::BudgetSpent(BudgetKind::Time) => Outcome::GaveUp,
             _ => Outcome::Errored,
         };
         let ending = Ending::new(outcome, self.reason.clone(), &self.summary);
-        let subject = Subject { daemon: &call.daemon, link, session_id: &self.session_id, page: None };
+        let subject = Subject { daemon: &call.daemon, link: &link, session_id: &self.session_id, page: None };
         let reported = subject.reported().await?;
-        let Verified { status, reason, summary, checks, judge_call } = match outcome {
+        let verified = match outcome {
             Outcome::Errored => Verified { checks: reported.checks, ..Verified::errored(&ending) },
             _ => Checks::for_recording(call, &self.expect)?.beside(reported.checks).verify(&subject, &ending).await,
         };
-        let mut budget_used = BudgetUsed { duration_ms: self.duration_ms, ..reported.used };
-        if let Some((ts, call)) = judge_call {
-            budget_used.add(&call);
-            note(ts, Payload::LlmCall(call)).await?;
-        }
-        for check in checks.iter().filter(|check| check.kind != CheckKind::Harness) {
-            note(now(), Payload::FinalCheck(check.clone())).await?;
-        }
-        let success = status == Verdict::Passed || (status == Verdict::Unverified && outcome == Outcome::Done);
-        let cycles = budget_used.cycles;
-        let result = RunResult { status, reason, success, summary, cycles, extracted_data: None, budget_used };
-        note(now(), Payload::RunResult(result.clone())).await?;
-        let end = SessionEnd { status: status.into(), reason: result.reason.clone() };
-        link.call::<Value>(WorkerRequest::Conclude { session_id: session_id(), end }).await?;
-        Ok(RunOutput { session_id: session_id(), result, checks })
-    }
-}
-
-/// Waits for a worker that Chrome has killed to come back, unless the recording ends first.
-async fn link_to(call: &Call, profile: &str, session_id: &str) -> Result<Arc<Link>> {
-    let mut changes = call.daemon.changes();
-    let connected = async {
-        while !call.daemon.profiles.is_connected(profile) {
-            changes.changed().await.ok();
-        }
-    };
-    tokio::select! { _ = timeout(RECONNECT_WAIT, connected) => {}, _ = stored_end(call, session_id) => {} }
-    call.daemon.profile(Some(profile)).await
-}
-
-async fn stored_end(call: &Call, id: &str) -> Result<SessionSummary> {
-    let mut changes = call.daemon.changes();
-    loop {
-        let is_being_made = call.daemon.profiles.connected().iter().any(|link| link.is_making(id));
-        match call.daemon.store.with(|store| Ok((store.summary(id)?, store.was_deleted(id)?))).await? {
-            (_, true) => return Err(Error::new(ErrorCode::SessionNotFound, format!("{id} has been deleted"))),
-            (Some(summary), _) if summary.ended_at.is_some() && !is_being_made => return Ok(summary),
-            _ => drop(changes.changed().await),
-        }
+        let conclusion =
+            Conclusion::new(ending, verified, BudgetUsed { duration_ms: self.duration_ms, ..reported.used });
+        let concluded = recording.conclude(&conclusion).await;
+        concluded.events_written.and(concluded.ended)?;
+        Ok(RunOutput { session_id: self.session_id.clone(), result: conclusion.result, checks: conclusion.checks })
     }
 }

@@ -1,4 +1,4 @@
-//! Replaying a recording, once or several times.
+//! `replay`: repeats a recording, once or several times.
 
 use std::{path, process::ExitCode};
 
@@ -39,7 +39,7 @@ impl Command for Replay {
             let listed = client::call(home, Steps { id: self.id.clone(), step: self.step.clone() }).await?;
             forewarnings(&listed, self.runs.unwrap_or(1)).for_each(|line| output::note(&clipped(&line, LINE_CHARS)));
             self.upload.iter_mut().for_each(|upload| *upload = from_here(upload));
-            let secrets = self.guard.secret.clone();
+            let secrets = self.run_options.secret.clone();
             terminal::follow(home, Self { id: listed.session_id, ..self }, &secrets).await
         };
         terminal::conclude::<Self>(json, outcome.await, |output| output.worst.result.status)
@@ -48,13 +48,13 @@ impl Command for Replay {
 
 fn forewarnings(listed: &StepsOutput, runs: u32) -> impl Iterator<Item = String> {
     let risky = listed.steps.iter().filter(move |step| step.is_replayed && runs > 1).filter_map(move |step| {
-        let deed = risk::in_words(step.risk?);
-        Some(format!("Step {} looks like {deed}, and will be done {runs} times: {}", step.number, step.words))
+        let looks_like = risk::in_words(step.risk?);
+        Some(format!("Step {} looks like {looks_like}, and will be done {runs} times: {}", step.number, step.words))
     });
     risky.chain(listed.caveats.iter().cloned())
 }
 
-/// In a shell, a relative path begins where the person stands.
+/// Makes the path in an `--upload` argument absolute, since the daemon has a different working directory.
 fn from_here(upload: &str) -> String {
     let starts = [0].into_iter().chain(upload.match_indices('=').map(|(at, _)| at + 1));
     let whole = |start| Some((start, path::absolute(&upload[start..]).ok().filter(|path| path.is_file())?));

@@ -1,4 +1,4 @@
-//! Explaining a recording.
+//! `report`: writes the report on a recording.
 
 use std::path::{Path, PathBuf};
 
@@ -15,7 +15,7 @@ use crate::{
     traces::report::{self, Format},
 };
 
-/// The most that is sent at once. A piece never ends within a character.
+/// The largest piece of a report that is sent at once. Pieces are split at character boundaries.
 pub const REPORT_PIECE_BYTES: usize = 64 << 10;
 
 /// Write a report that says whether the task was done, why not, and what each step changed
@@ -28,7 +28,7 @@ pub struct Report {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub format: Option<Format>,
     /// Write this file, which only you can read, or `-` for standard output [default: tabtrace-ID.html; for markdown, -]
-    // The command line writes it, so no caller can make the daemon write to a path.
+    // The command line writes the file, so that no caller can make the daemon write to an arbitrary path.
     #[arg(short, long, value_name = "FILE")]
     #[serde(skip)]
     pub output: Option<PathBuf>,
@@ -39,15 +39,15 @@ pub struct ReportOutput {
     pub session_id: String,
     pub format: Format,
     pub verdict: Verdict,
-    /// Why it has that verdict, in one sentence.
+    /// The reason for the verdict, in one sentence.
     pub cause: String,
-    /// The step to look at first.
+    /// The number of the step to look at first, as `steps` lists it.
     pub step: Option<usize>,
-    /// What the file had no room for.
+    /// What was left out of the file because of its size limits.
     pub left_out: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
-    /// The report, where it went to no file.
+    /// The report itself, if it was not written to a file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
 }
@@ -84,9 +84,9 @@ impl Command for Report {
         Ok(ReportOutput {
             session_id: session.session_id,
             format,
-            verdict: report.story.verdict(),
+            verdict: report.trace.verdict(),
             cause: report.cause.headline.clone(),
-            step: report.cause.entry.and_then(|at| report.story.entries[at].number),
+            step: report.cause.entry.and_then(|at| report.trace.entries[at].number),
             left_out: if format == Format::Html { report.left_out() } else { Vec::new() },
             path: None,
             text: None,

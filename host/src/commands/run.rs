@@ -1,4 +1,4 @@
-//! Giving the agent a task.
+//! `run`: gives the agent a task.
 
 use std::{
     fs::File,
@@ -28,7 +28,7 @@ use crate::{
     runs::{
         agent::{Agent, data_schema::MAX_BYTES},
         call::Call,
-        lifecycle::{Guard, Plan, Run},
+        lifecycle::{Run, RunOptions, RunRequest},
         result_text,
         verify::{Checks, Expect},
     },
@@ -39,15 +39,15 @@ use crate::{
 pub struct Task {
     /// What to do, and what to return
     pub task: String,
-    /// Begin here, in a new tab
+    /// Start at this URL, in a new tab
     ///
-    /// By default it begins in the tab in front of you, or in a launched browser's current page.
+    /// By default the run starts in your active tab, or in a launched browser's current page.
     #[arg(long)]
     pub url: Option<String>,
-    /// Begin in this page
+    /// Start in this page
     #[arg(long, value_name = "NAME", conflicts_with = "url")]
     pub page: Option<String>,
-    /// A JSON Schema that extracted_data has to fit
+    /// A JSON Schema that extracted_data must match
     #[arg(long, value_name = "FILE", value_parser = read_schema)]
     pub schema: Option<Value>,
     /// The browser profile, where several are connected
@@ -61,7 +61,7 @@ pub struct Task {
     pub options: Options,
     #[serde(flatten)]
     #[command(flatten)]
-    pub guard: Guard,
+    pub run_options: RunOptions,
 }
 
 fn read_schema(path: &str) -> std::result::Result<Value, String> {
@@ -79,7 +79,7 @@ fn read_schema(path: &str) -> std::result::Result<Value, String> {
 }
 
 impl Task {
-    /// Returns once the run has its recording.
+    /// Starts the run in the background, and returns once its recording has begun.
     pub async fn start(self, call: &Call) -> Result<Arc<Run>> {
         if self.task.trim().is_empty() {
             return Err(Error::new(ErrorCode::InvalidInput, "the task is empty; say what is to be done"));
@@ -90,7 +90,15 @@ impl Task {
         let (task, actor) = (agent.shell.masked(self.task.trim()), Actor::Agent);
         let run = Run::begin(
             call,
-            Plan { task, start, actor, url: self.url, page: self.page, guard: self.guard, profile: self.profile },
+            RunRequest {
+                task,
+                start,
+                actor,
+                url: self.url,
+                page: self.page,
+                run_options: self.run_options,
+                profile: self.profile,
+            },
         )
         .await?;
         let working = run.clone();
@@ -103,7 +111,7 @@ impl Task {
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct RunTask {
     /// Also write the run to this folder, as cycles.jsonl, summary.json and frames/
-    // The command line writes it, so no caller can make the daemon write to a path.
+    // The command line writes the folder, so that no caller can make the daemon write to an arbitrary path.
     #[arg(long, value_name = "DIR")]
     #[serde(skip)]
     pub audit: Option<PathBuf>,
@@ -145,8 +153,8 @@ impl Command for RunTask {
     }
 
     async fn conclude(mut self, home: &Home, json: bool) -> Result<ExitCode> {
-        let (folder, secrets) = (self.audit.take(), self.task.guard.secret.clone());
-        // Before any money is spent.
+        let (folder, secrets) = (self.audit.take(), self.task.run_options.secret.clone());
+        // An unusable folder is refused before the model is paid for anything.
         folder.as_deref().map(audit::prepare).transpose().context(ErrorCode::InvalidInput, "--audit")?;
         let outcome = terminal::follow(home, self, &secrets).await;
         if let (Ok(output), Some(folder)) = (&outcome, folder)

@@ -1,4 +1,4 @@
-//! Starting a run without waiting for it, following it, and the person's say in it.
+//! The `runs` commands: starting a run in the background, following it, answering it, pausing it and stopping it.
 
 use std::time::Duration;
 
@@ -26,14 +26,14 @@ use crate::{
 };
 
 const MAX_WAIT_MS: u64 = 600_000;
-/// Under the minute after which many MCP clients give up.
+/// Many MCP clients time out after a minute.
 const TOOL_WAIT_MS: u64 = 45_000;
-const STEPS_TOLD: usize = 10;
+const STEPS_SHOWN: usize = 10;
 
-fn tell(progress: &Progress) -> String {
+fn progress_text(progress: &Progress) -> String {
     let state = format!("{:?}", progress.state).to_lowercase();
     let mut lines = vec![format!("Run {} ({state}): {}", progress.session_id, clipped(&progress.task, 100))];
-    for step in &progress.steps[progress.steps.len().saturating_sub(STEPS_TOLD)..] {
+    for step in &progress.steps[progress.steps.len().saturating_sub(STEPS_SHOWN)..] {
         lines.push(format!(
             "{:>3}  {}{}",
             step.number,
@@ -49,7 +49,7 @@ fn tell(progress: &Progress) -> String {
     lines.join("\n")
 }
 
-/// Have the built-in agent begin a task
+/// Start a task with the built-in agent
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct RunsStart {
     #[serde(flatten)]
@@ -80,29 +80,29 @@ impl Command for RunsStart {
     }
 
     fn render(progress: &Progress) -> String {
-        tell(progress)
+        progress_text(progress)
     }
 
     async fn invoke(self, home: &Home, json: bool) -> Result<()> {
         let shell = Shell {
             variables: Shell::variables(),
-            secrets: read_secrets(&self.task.guard.secret)?,
+            secrets: read_secrets(&self.task.run_options.secret)?,
             is_attended: false,
         };
         let progress = client::stream_from(home, self, shell, |_| Ok(())).await?;
-        output::print(json, &progress, &tell(&progress))
+        output::print(json, &progress, &progress_text(&progress))
     }
 }
 
-/// Give a run's steps, question or result
+/// Show a run's steps, question or result
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct RunsStatus {
     #[arg(default_value = "last", help = "The run")]
     pub id: String,
-    /// Wait up to this many milliseconds for its end or a new question
+    /// Wait up to this many milliseconds for the run to end or ask a question
     #[arg(long, value_name = "MS")]
     pub wait: Option<u64>,
-    /// With wait: return as soon as its revision is higher than this
+    /// With wait: also return as soon as the run's revision is higher than this
     #[arg(long, value_name = "REVISION")]
     pub after: Option<u64>,
 }
@@ -132,7 +132,7 @@ impl Command for RunsStatus {
     }
 
     fn render(progress: &Progress) -> String {
-        tell(progress)
+        progress_text(progress)
     }
 
     fn adapt_tool(input: &mut Map<String, Value>) {
@@ -159,17 +159,17 @@ impl Command for RunsCancel {
     }
 
     fn render(progress: &Progress) -> String {
-        tell(progress)
+        progress_text(progress)
     }
 }
 
 /// Answer a run's open question
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct RunsAnswer {
-    /// Whether you approve, or go on
+    /// Whether to approve or continue
     #[arg(required = true, action = clap::ArgAction::Set, value_parser = clap::builder::BoolishValueParser::new(), value_name = "yes|no")]
     pub yes: bool,
-    /// Your words, where the model asks for them
+    /// Your reply, if the model asked for text
     pub text: Option<String>,
     /// The run
     #[arg(long, default_value = "last")]
@@ -194,7 +194,7 @@ impl Command for RunsAnswer {
     }
 }
 
-/// Declares a command by which the person puts a run into a state.
+/// Declares a command that puts a run into a state.
 macro_rules! state_command {
     ($(#[$help:meta])* $command:ident, $name:literal, $state:ident) => {
         $(#[$help])*
@@ -215,7 +215,7 @@ macro_rules! state_command {
             }
 
             fn render(progress: &Progress) -> String {
-                tell(progress)
+                progress_text(progress)
             }
         }
     };
@@ -232,6 +232,6 @@ state_command! {
 }
 
 state_command! {
-    /// Let a paused run go on
+    /// Resume a paused run
     RunsResume, "runs resume", Running
 }

@@ -1,4 +1,4 @@
-//! Running a caller's Playwright code, at once or by the name that it was saved under.
+//! The `script` commands: run a caller's Playwright code, given directly or saved under a name.
 
 use std::{fs, io, path::PathBuf, time::Duration};
 
@@ -17,7 +17,7 @@ use crate::{
     daemon::http,
     runs::{
         call::Call,
-        script::{self, Job},
+        script::{self, ScriptJob},
     },
     store::media::names_in,
 };
@@ -25,15 +25,15 @@ use crate::{
 const FOLDER: &str = "scripts";
 const MAX_CODE_BYTES: usize = 1 << 20;
 const DEFAULT_TIMEOUT_MS: u64 = 60_000;
-/// The page that is opened where callers have no current one.
+/// The name of the page that is opened if there is no current page.
 const OWN_PAGE: &str = "script";
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct Setting {
-    /// The page that it gets as `page` [default: the current one]
+    /// The page that the code gets as `page` [default: the current one]
     #[arg(long, value_name = "NAME")]
     pub page: Option<String>,
-    /// End it after this many milliseconds [default: 60000]
+    /// Stop the code after this many milliseconds [default: 60000]
     #[arg(long, value_name = "MS")]
     pub timeout: Option<u64>,
     /// The browser profile, where several are connected
@@ -45,7 +45,7 @@ pub struct Setting {
 pub struct Executed {
     /// What the code returned, as JSON. It is not redacted, and not stored.
     pub result: Value,
-    /// What it printed.
+    /// What the code printed.
     pub output: String,
 }
 
@@ -84,10 +84,10 @@ impl Command for ScriptRun {
     }
 }
 
-/// Keep Playwright code under a name, in place of any that had it
+/// Save Playwright code under a name, replacing any script of that name
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct ScriptSave {
-    #[arg(help = "What to call it")]
+    #[arg(help = "The script's name")]
     pub name: String,
     #[arg(help = "The body of an async function")]
     pub code: String,
@@ -124,7 +124,7 @@ impl Command for ScriptSave {
 /// Run the code that was saved under a name
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct ScriptExecute {
-    #[arg(help = "What it was saved as")]
+    #[arg(help = "The saved script's name")]
     pub name: String,
     #[serde(flatten)]
     #[command(flatten)]
@@ -177,7 +177,7 @@ impl Setting {
         let link = call.daemon.profile(self.profile.as_deref()).await?;
         config.policy.permit_cdp_client(link.is_launched())?;
         let cdp_url = http::listen(&call.daemon)?.cdp_url(Some(&link.hello.profile));
-        let job = Job { code, cdp_url, target_id: self.target_id(call).await? };
+        let job = ScriptJob { code, cdp_url, target_id: self.target_id(call).await? };
         let running = script::run(&call.daemon.home, &node, job, Duration::from_millis(limit));
         let (result, output) = call.unless_cancelled(&link, None, running).await?;
         Ok(Executed { result, output })
@@ -212,7 +212,7 @@ fn check_code(code: &str) -> Result<()> {
     }
 }
 
-/// A name of these characters alone cannot lead out of the folder, on any system.
+/// The file of a saved script. The allow-list of characters prevents path traversal on every system.
 fn path_of(call: &Call, name: &str) -> Result<PathBuf> {
     Config::load(&call.daemon.home)?.scripts.permit()?;
     let name = name.strip_suffix(".js").unwrap_or(name);

@@ -1,4 +1,5 @@
-//! `skill run --each`: one run for each row of a sheet. The command line does it, since it reads and writes the files.
+//! `skill run --each`: one run for each row of a CSV file. This runs in the command line's process, which reads and
+//! writes the files.
 
 use std::{
     collections::HashMap,
@@ -10,11 +11,7 @@ use encoding_rs::Encoding;
 use serde::Serialize;
 use serde_json::json;
 use sha2::{Digest, Sha256};
-use tabtrace_schema::{
-    EndReason, SessionStatus,
-    drive::ClosePage,
-    run::{RunResult, Verdict},
-};
+use tabtrace_schema::{SessionStatus, drive::ClosePage, run::Verdict};
 
 use crate::{
     base::{
@@ -29,40 +26,29 @@ use crate::{
     daemon::ipc::Shell,
     runs::{
         result_text,
-        series::{CutShort, Interrupt, is_refusal},
+        series::{AfterRun, CutShort, Interrupt, Series, SeriesKind, is_refusal, run_series},
         skill::{
             batch::{
-                results_file::{self, Entry, Ledger, RowStatus},
+                results_file::{self, ResultsFile, RowResult, RowStatus},
                 sheet::{Row, Sheet},
             },
             folder::Skill,
             invalid,
-            run::{Job, Values, pairs},
+            run::{SkillJob, Values, pairs},
         },
     },
 };
 
-/// These end a row from outside, and the series with it.
-const STOP_REASONS: &[EndReason] = &[EndReason::UserStop, EndReason::BrowserClosed];
-
-/// Whether the next row would only end for the same reason.
-fn would_recur(reason: &EndReason) -> bool {
-    reason.is_missing_approval()
-        || reason.is_blocked_by_site()
-        || reason.is_model_failure()
-        || *reason == EndReason::NotPermitted
-}
-
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Many rows")]
 pub struct Each {
-    /// Run once for each row, whose columns are named for the parameters
+    /// Run once for each row of this file, whose columns are named after the parameters
     #[arg(long, value_name = "FILE.csv")]
     pub each: Option<PathBuf>,
-    /// The results, by which a second start skips what is done [default: FILE.results.csv]
+    /// The results file, which lets a restart skip finished rows [default: FILE.results.csv]
     #[arg(long, value_name = "FILE", requires = "each")]
     results: Option<PathBuf>,
-    /// That of a file which is not UTF-8, such as windows-1252
+    /// The file's encoding if it is not UTF-8, such as windows-1252
     #[arg(long, value_name = "NAME", requires = "each")]
     encoding: Option<String>,
 }
@@ -70,7 +56,7 @@ pub struct Each {
 #[derive(Default, Serialize)]
 struct Totals {
     success: bool,
-    /// Every row has a run that came to its end.
+    /// True if every row has a finished run.
     is_whole: bool,
     cut_short: Option<CutShort>,
     results: PathBuf,
@@ -79,93 +65,50 @@ struct Totals {
     unverified: usize,
     failed: usize,
     errored: usize,
-    /// Not run yet.
+    /// The number of rows not run yet.
     left: usize,
-    /// Of all rows, those that an earlier start had settled.
+    /// The number of rows that an earlier start had already settled.
     skipped: usize,
 }
 
 impl Each {
-    pub async fn run(&self, home: &Home, file: &Path, job: Job, saves_repairs: bool, json: bool) -> Result<ExitCode> {
-        let shell = terminal::shell(&job.guard.secret)?;
+    pub async fn run(
+        &self,
+        home: &Home,
+        file: &Path,
+        job: SkillJob,
+        saves_repairs: bool,
+        json: bool,
+    ) -> Result<ExitCode> {
+        let shell = terminal::shell(&job.run_options.secret)?;
         let skill = Skill::load(&client::call(home, SkillShow { skill: job.skill.clone() }).await?.path)?;
         let (sheet, jobs) = self.read(home, file, &skill, &job, &shell)?;
         let results = path::absolute(self.results.clone().unwrap_or(file.with_extension("results.csv")))
             .context(ErrorCode::InvalidInput, "--results")?;
         let lock = home.folder("locks")?.join(format!("{:x}", Sha256::digest(results.as_os_str().as_encoded_bytes())));
         let _lock = try_lock(&lock)?.ok_or_else(|| invalid(format!("another run is writing {}", results.display())))?;
-        let mut ledger = Ledger::open(&results, &sheet, keys(&skill, &jobs))?;
+        let mut results_file = ResultsFile::open(&results, &sheet, keys(&skill, &jobs))?;
         let mut totals = Totals { rows: jobs.len(), results, ..Totals::default() };
-        totals.skipped = (0..jobs.len()).filter(|&at| ledger.entry(at).is_final).count();
+        totals.skipped = (0..jobs.len()).filter(|&at| results_file.entry(at).is_final).count();
 
-        let (interrupt, mut has_run_a_row) = (Interrupt::on_ctrl_c(), false);
-        // What keeps a further row from being run.
-        let mut obstacle = None;
-        for (at, job) in jobs.into_iter().enumerate() {
-            let (earlier, heading) =
-                (ledger.entry(at).clone(), format!("Row {} of {} (line {})", at + 1, totals.rows, sheet.rows[at].line));
-            if earlier.is_final {
-                if !matches!(earlier.status, RowStatus::Ended(SessionStatus::Passed | SessionStatus::Unverified)) {
-                    output::note(&format!(
-                        "{heading} may have gone through, and is skipped. To run it again, set its run_again to yes."
-                    ));
-                }
-                continue;
-            }
-            totals.cut_short = obstacle.take().or_else(|| interrupt.has_come().then(CutShort::stopped));
-            if totals.cut_short.is_some() {
-                break;
-            }
-            output::note(&heading);
-            ledger.set(at, Entry { status: RowStatus::Started, is_final: true, ..Entry::default() })?;
-            let profile = job.profile.clone();
-            let ran = match terminal::follow_from(home, SkillRun { job, ..SkillRun::default() }, shell.clone()).await {
-                Ok(ran) => ran,
-                Err(error) => {
-                    // Any other error, or Ctrl-C, leaves it unknown whether the run began.
-                    if is_refusal(&error) || (error.code == ErrorCode::Stopped && !interrupt.has_come()) {
-                        ledger.set(at, earlier)?;
-                    }
-                    if !has_run_a_row {
-                        return terminal::conclude_failed(json, error);
-                    }
-                    totals.cut_short = Some(error.into());
-                    break;
-                }
-            };
-            has_run_a_row = true;
-            ledger.set(at, entry_of(&ran))?;
-            output::note(&format!(
-                "{}: {}\n",
-                ran.result.status.to_string().to_uppercase(),
-                clipped(&ran.result.summary, 300)
-            ));
-            if saves_repairs && ran.repair.is_some() {
-                let saved = save_repair(home, &ran.session_id).await;
-                output::note(&saved.unwrap_or_else(|error| format!("The repair was not saved: {error}")));
-            }
-            let RunResult { reason, summary, .. } = &ran.result;
-            if STOP_REASONS.contains(reason) {
-                totals.cut_short = Some(CutShort::new(reason, summary));
-                break;
-            } else if would_recur(reason) {
-                obstacle = Some(CutShort::new(reason, summary));
-            } else {
-                client::call(home, ClosePage { name: ran.page, profile }).await.ok();
-            }
-        }
-        totals.conclude(&ledger, json)
+        let interrupt = Interrupt::on_ctrl_c();
+        let mut batch = Batch { home, shell, sheet: &sheet, results_file: &mut results_file, saves_repairs, interrupt };
+        totals.cut_short = match run_series(&mut batch, jobs.into_iter().enumerate().collect()).await?.cut_short() {
+            Ok(cut_short) => cut_short,
+            Err(error) => return terminal::conclude_failed(json, error),
+        };
+        totals.conclude(&results_file, json)
     }
 
-    /// Every row is checked before the first is run.
+    /// Reads the sheet and validates every row, so that a bad row is reported before any row is run.
     fn read(
         &self,
         home: &Home,
         file: &Path,
         Skill { plan, .. }: &Skill,
-        job: &Job,
+        job: &SkillJob,
         shell: &Shell,
-    ) -> Result<(Sheet, Vec<Job>)> {
+    ) -> Result<(Sheet, Vec<SkillJob>)> {
         let label = self.encoding.as_deref().unwrap_or("utf-8");
         let encoding =
             Encoding::for_label(label.as_bytes()).ok_or_else(|| invalid(format!("{label:?} is no encoding")))?;
@@ -213,10 +156,81 @@ impl Each {
     }
 }
 
-/// By a row's values and by how many like it came before, so that rows can be sorted, added and removed between starts.
-fn keys(Skill { plan, .. }: &Skill, jobs: &[Job]) -> Vec<String> {
+struct Batch<'a> {
+    home: &'a Home,
+    shell: Shell,
+    sheet: &'a Sheet,
+    results_file: &'a mut ResultsFile,
+    saves_repairs: bool,
+    interrupt: Interrupt,
+}
+
+impl Batch<'_> {
+    fn heading(&self, index: usize) -> String {
+        format!("Row {} of {} (line {})", index + 1, self.sheet.rows.len(), self.sheet.rows[index].line)
+    }
+}
+
+impl Series for Batch<'_> {
+    /// A row's index, and the job with that row's values.
+    type Item = (usize, SkillJob);
+
+    /// Skips the rows that an earlier start has settled, and warns of those that did not succeed.
+    fn skips(&self, (index, _): &Self::Item) -> bool {
+        let earlier = self.results_file.entry(*index);
+        let has_succeeded =
+            matches!(earlier.status, RowStatus::Ended(SessionStatus::Passed | SessionStatus::Unverified));
+        if earlier.is_final && !has_succeeded {
+            let heading = self.heading(*index);
+            output::note(&format!(
+                "{heading} may have gone through, and is skipped. To run it again, set its run_again to yes."
+            ));
+        }
+        earlier.is_final
+    }
+
+    fn is_interrupted(&self) -> bool {
+        self.interrupt.has_come()
+    }
+
+    async fn run(&mut self, (index, job): Self::Item) -> Result<AfterRun> {
+        output::note(&self.heading(index));
+        let earlier = self.results_file.entry(index).clone();
+        self.results_file
+            .set(index, RowResult { status: RowStatus::Started, is_final: true, ..RowResult::default() })?;
+        let profile = job.profile.clone();
+        let command = SkillRun { job, ..SkillRun::default() };
+        let ran = match terminal::follow_from(self.home, command, self.shell.clone()).await {
+            Ok(ran) => ran,
+            Err(error) => {
+                // After any other error, or Ctrl-C, the run may have begun, so the row stays marked as started.
+                if is_refusal(&error) || (error.code == ErrorCode::Stopped && !self.is_interrupted()) {
+                    self.results_file.set(index, earlier)?;
+                }
+                return Ok(AfterRun::NotStarted(error));
+            }
+        };
+        self.results_file.set(index, entry_of(&ran))?;
+        let status = ran.result.status.to_string().to_uppercase();
+        output::note(&format!("{status}: {}\n", clipped(&ran.result.summary, 300)));
+        if self.saves_repairs && ran.repair.is_some() {
+            let saved = save_repair(self.home, &ran.session_id).await;
+            output::note(&saved.unwrap_or_else(|error| format!("The repair was not saved: {error}")));
+        }
+        let after = AfterRun::of(SeriesKind::Batch, &ran.result.reason, &ran.result.summary);
+        // The page of a row that ends the series stays open, so that the user can see what is in the way.
+        if matches!(after, AfterRun::Continue) {
+            client::call(self.home, ClosePage { name: ran.page, profile }).await.ok();
+        }
+        Ok(after)
+    }
+}
+
+/// Gives each row a key made of a hash of its values and a count of the equal rows before it. So rows can be sorted,
+/// added and removed between starts.
+fn keys(Skill { plan, .. }: &Skill, jobs: &[SkillJob]) -> Vec<String> {
     let mut seen = HashMap::new();
-    let key = |job: &Job| {
+    let key = |job: &SkillJob| {
         let mut values = job.given.params.clone();
         values.retain(|name, _| plan.param(name).is_some_and(|param| !plan.is_for_login(param)));
         let hash = format!("{:x}", Sha256::digest(json!([plan.source, values]).to_string()));
@@ -226,8 +240,8 @@ fn keys(Skill { plan, .. }: &Skill, jobs: &[Job]) -> Vec<String> {
     jobs.iter().map(key).collect()
 }
 
-fn entry_of(SkillRunOutput { session_id, result, may_have_committed, .. }: &SkillRunOutput) -> Entry {
-    Entry {
+fn entry_of(SkillRunOutput { session_id, result, may_have_committed, .. }: &SkillRunOutput) -> RowResult {
+    RowResult {
         status: RowStatus::Ended(result.status.into()),
         reason: result.reason.to_string(),
         summary: clipped(&result.summary, 500),
@@ -238,9 +252,9 @@ fn entry_of(SkillRunOutput { session_id, result, may_have_committed, .. }: &Skil
 }
 
 impl Totals {
-    fn conclude(mut self, ledger: &Ledger, json: bool) -> Result<ExitCode> {
+    fn conclude(mut self, results_file: &ResultsFile, json: bool) -> Result<ExitCode> {
         for at in 0..self.rows {
-            *match ledger.entry(at).status {
+            *match results_file.entry(at).status {
                 RowStatus::Ended(SessionStatus::Passed) => &mut self.passed,
                 RowStatus::Ended(SessionStatus::Unverified) => &mut self.unverified,
                 RowStatus::Ended(SessionStatus::Failed) => &mut self.failed,
@@ -248,7 +262,7 @@ impl Totals {
                 _ => &mut self.errored,
             } += 1;
         }
-        let has_unknown_end = (0..self.rows).any(|at| ledger.entry(at).status == RowStatus::Started);
+        let has_unknown_end = (0..self.rows).any(|at| results_file.entry(at).status == RowStatus::Started);
         self.is_whole = self.cut_short.is_none() && self.left == 0 && !has_unknown_end;
         self.success = self.passed == self.rows;
         let counts = [
@@ -272,7 +286,7 @@ impl Totals {
             "{cut_short}{}: {}.{skipped}\nThe results are in {}",
             crate::base::text::count(self.rows as u64, "row"),
             counts.join(", "),
-            ledger.path.display()
+            results_file.path.display()
         );
         output::print(json, &self, &text)?;
         let worst = [

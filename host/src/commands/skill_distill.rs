@@ -1,4 +1,4 @@
-//! Making a skill from a recording.
+//! `skill distill`: makes a skill from a recording.
 
 use std::path::{self, PathBuf};
 
@@ -31,14 +31,14 @@ pub struct SkillDistill {
     /// The skill's new folder, or a folder to make it in [default: skills/ in Tabtrace's home]
     #[arg(short, long, value_name = "DIR")]
     pub output: Option<PathBuf>,
-    /// Go by rules, as happens with no key
+    /// Use rules and no model, which is also the default without an API key
     #[arg(long)]
     #[serde(default)]
     pub no_model: bool,
     /// The model's name
     #[arg(long, value_name = "NAME", conflicts_with = "no_model")]
     pub model: Option<String>,
-    /// Whose API the model's server speaks
+    /// The API that the model's server implements
     #[arg(long, value_enum, conflicts_with = "no_model")]
     pub provider: Option<Provider>,
 }

@@ -1,4 +1,4 @@
-//! Running a skill, and saving what the agent mended in a run.
+//! Runs a skill, and saves the repairs that the agent made during a run.
 
 use std::process::ExitCode;
 
@@ -22,20 +22,20 @@ use crate::{
     runs::{
         call::Call,
         result_text,
-        skill::{repairs::Repair, run::Job},
+        skill::{repairs::Repair, run::SkillJob},
     },
 };
 
 /// Run a skill with these values, and wait for the result
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct SkillRun {
-    /// If the agent had to repair a step and the run passed, save that into the skill
+    /// If the agent had to repair a step and the run passed, save the repair into the skill
     #[arg(long)]
     #[serde(skip)]
     pub save_repair: bool,
     #[serde(flatten)]
     #[command(flatten)]
-    pub job: Job,
+    pub job: SkillJob,
     #[serde(skip)]
     #[command(flatten)]
     pub rows: Each,
@@ -47,14 +47,14 @@ pub struct SkillRunOutput {
     #[serde(flatten)]
     pub result: RunResult,
     pub checks: Vec<FinalCheck>,
-    /// The number of the step at which it stopped. Null if it got past all.
+    /// The number of the skill's step at which the run stopped. Null if the run completed every step.
     pub step: Option<usize>,
-    /// A step may have changed something on the server, so running it again may do that twice.
+    /// True if a step may have changed something on the server, so that another run could do it twice.
     pub may_have_committed: bool,
     pub files: Vec<Saved>,
     /// The agent's repairs, as a diff of the plan.
     pub repair: Option<String>,
-    /// The name of its page, which stays open.
+    /// The name of the run's page, which stays open.
     pub page: String,
 }
 
@@ -71,11 +71,11 @@ impl Command for SkillRun {
     async fn run(self, call: &Call) -> Result<SkillRunOutput> {
         let (run, working) = self.job.start(call).await?;
         let Progress { session_id, result, checks, .. } = run.stream_to(call).await;
-        let trail = working.await.context(ErrorCode::Internal, "the run crashed; please report this")?;
+        let state = working.await.context(ErrorCode::Internal, "the run crashed; please report this")?;
         let result = result.unwrap_or_default();
         let repair =
             Repair::of_run(&call.daemon.home, &session_id).ok().filter(|_| result.success).map(|repair| repair.diff);
-        let (step, may_have_committed, files) = (trail.step, trail.may_have_committed, trail.files);
+        let (step, may_have_committed, files) = (state.step, state.may_have_committed, state.files);
         Ok(SkillRunOutput { session_id, result, checks, step, may_have_committed, files, repair, page: run.page() })
     }
 
@@ -86,13 +86,13 @@ impl Command for SkillRun {
     }
 
     async fn conclude(self, home: &Home, json: bool) -> Result<ExitCode> {
-        let job = self.job.settled_here()?;
+        let job = self.job.resolved_in_shell()?;
         if let Some(file) = &self.rows.each {
             return self.rows.run(home, file, job, self.save_repair, json).await;
         }
-        let secrets = job.guard.secret.clone();
+        let secrets = job.run_options.secret.clone();
         let outcome = terminal::follow(home, Self { job, ..Self::default() }, &secrets).await;
-        let afterword = match outcome.as_ref().ok().filter(|ran| ran.repair.is_some()).map(|ran| &ran.session_id) {
+        let closing_note = match outcome.as_ref().ok().filter(|ran| ran.repair.is_some()).map(|ran| &ran.session_id) {
             Some(id) if self.save_repair => {
                 Some(save_repair(home, id).await.unwrap_or_else(|error| format!("The repair was not saved: {error}")))
             }
@@ -102,23 +102,27 @@ impl Command for SkillRun {
             None => None,
         };
         let code = terminal::conclude::<Self>(json, outcome, |output| output.result.status);
-        afterword.iter().for_each(|line| output::note(line));
+        if let Some(line) = closing_note {
+            output::note(&line);
+        }
         code
     }
 }
 
-/// Gives what to tell the person.
+/// Saves the repair of a run into its skill, and returns the message for the user.
 pub async fn save_repair(home: &Home, session_id: &str) -> Result<String> {
-    client::call(home, SkillRepair { id: session_id.into(), save: true }).await.map(|output| output.afterword().into())
+    client::call(home, SkillRepair { id: session_id.into(), save: true })
+        .await
+        .map(|output| output.closing_note().into())
 }
 
-/// Begin a skill; run_status follows it
+/// Start a skill; run_status follows it
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 #[command(about = "Begin a skill without waiting; `runs status` follows it")]
 pub struct SkillStart {
     #[serde(flatten)]
     #[command(flatten)]
-    pub job: Job,
+    pub job: SkillJob,
 }
 
 impl Command for SkillStart {
@@ -141,25 +145,26 @@ impl Command for SkillStart {
         RunsStart::render(progress)
     }
 
-    /// A model is given no password.
+    /// A model has no passwords to pass, so the tool assumes by default that the browser is signed in.
     fn adapt_tool(input: &mut Map<String, Value>) {
         input.entry("signed_in").or_insert(true.into());
     }
 
     async fn invoke(self, home: &Home, json: bool) -> Result<()> {
-        let shell = Shell { is_attended: false, ..terminal::shell(&self.job.guard.secret)? };
-        let progress = client::stream_from(home, Self { job: self.job.settled_here()? }, shell, |_| Ok(())).await?;
+        let shell = Shell { is_attended: false, ..terminal::shell(&self.job.run_options.secret)? };
+        let progress =
+            client::stream_from(home, Self { job: self.job.resolved_in_shell()? }, shell, |_| Ok(())).await?;
         output::print(json, &progress, &Self::render(&progress))
     }
 }
 
-/// Show what the agent mended in a run of a skill, or save it into the skill
+/// Show what the agent repaired in a run of a skill, or save the repair into the skill
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct SkillRepair {
     /// The run's session id, a unique prefix of one, or `last`
     #[arg(default_value = "last")]
     pub id: String,
-    /// Write it into the skill's plan
+    /// Write the repair into the skill's plan
     #[arg(long)]
     #[serde(default)]
     pub save: bool,
@@ -170,12 +175,12 @@ pub struct SkillRepairOutput {
     pub path: std::path::PathBuf,
     pub diff: String,
     pub saved: bool,
-    /// False if it was not saved, or if SKILL.md has been edited and so was left alone.
+    /// False if the repair was not saved, or if SKILL.md has been edited and so was left alone.
     pub manual_rewritten: bool,
 }
 
 impl SkillRepairOutput {
-    fn afterword(&self) -> &'static str {
+    fn closing_note(&self) -> &'static str {
         match (self.saved, self.manual_rewritten) {
             (false, _) => "--save writes this into the skill.",
             (true, true) => "The repair is saved. An approval of the skill has to be given again.",
@@ -197,6 +202,6 @@ impl Command for SkillRepair {
     }
 
     fn render(output: &SkillRepairOutput) -> String {
-        format!("{}{}", output.diff, output.afterword())
+        format!("{}{}", output.diff, output.closing_note())
     }
 }

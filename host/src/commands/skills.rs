@@ -36,23 +36,23 @@ pub struct SkillView {
     /// `rules`, or the name of a model.
     pub distiller: String,
     pub params: Vec<Param>,
-    /// The parameters that only signing in needs.
+    /// The parameters that are needed only to sign in.
     pub login_params: Vec<String>,
     pub origins: BTreeSet<String>,
     pub steps: Vec<IntentView>,
     pub checks: Vec<String>,
-    /// The person has approved this very plan.
+    /// Whether the user has approved this exact plan.
     pub approved: bool,
-    /// That of the plan, to which an approval is bound.
+    /// The hash of the plan. An approval holds only for this hash.
     pub hash: String,
-    /// How to run it.
+    /// The shell command that runs the skill.
     pub command: String,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct IntentView {
     pub intent: String,
-    /// What it looks like, if that is paying, deleting or sending.
+    /// Set if the step looks like paying, deleting or sending.
     pub risk: Option<Need>,
 }
 
@@ -61,7 +61,7 @@ impl SkillView {
         let (approved, hash) = (approval::holds(home, &skill), skill.hash());
         let is_known = library::all(home).is_ok_and(|all| all.contains(&(skill.plan.name.clone(), skill.path.clone())));
         let Skill { path, plan } = skill;
-        let intent = |step: &skill::plan::Step| IntentView {
+        let intent = |step: &skill::plan::SkillStep| IntentView {
             intent: step.intent.clone(),
             risk: step.actions.iter().find_map(|action| action.likely_risk()),
         };
@@ -95,7 +95,7 @@ impl SkillView {
 /// Show a skill's parameters, steps and checks
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct SkillShow {
-    /// Its name, or on the command line its folder
+    /// The skill's name or, on the command line, its folder
     #[arg(value_name = "PATH|NAME")]
     pub skill: String,
 }
@@ -144,14 +144,14 @@ impl Command for SkillShow {
     }
 }
 
-/// List the skills: recorded chores
+/// List the skills: recorded tasks
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct SkillList {}
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct SkillListOutput {
     pub skills: Vec<SkillView>,
-    /// For each that cannot be read, why.
+    /// An error message for each skill that cannot be read.
     pub faults: Vec<String>,
 }
 
@@ -206,14 +206,14 @@ impl Command for SkillList {
 /// Approve a skill's origins and steps for all its runs, until its plan changes
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct SkillApprove {
-    /// Its name or its folder
+    /// The skill's name or folder
     #[arg(value_name = "PATH|NAME")]
     pub skill: String,
-    /// Take the approval back
+    /// Revoke the approval
     #[arg(long)]
     #[serde(default)]
     pub revoke: bool,
-    /// Only if its plan still has this hash, which `skill show --json` gives
+    /// Approve only if the plan still has this hash, which `skill show --json` prints
     #[arg(long)]
     pub hash: Option<String>,
 }
@@ -247,17 +247,17 @@ impl Command for SkillApprove {
 /// Copy a skill into an agent's skills folder
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct SkillInstall {
-    /// Its name or its folder
+    /// The skill's name or folder
     #[arg(value_name = "PATH|NAME")]
     pub skill: String,
-    /// Whose folder
+    /// The agent whose skills folder to use
     #[arg(long, value_enum, default_value_t, conflicts_with = "to")]
     #[serde(default)]
     pub agent: Owner,
     /// Any other skills folder, such as a project's .claude/skills
     #[arg(long, value_name = "DIR")]
     pub to: Option<PathBuf>,
-    /// Replace a skill of that name
+    /// Replace an existing skill of the same name
     #[arg(long)]
     #[serde(default)]
     pub force: bool,
@@ -271,7 +271,7 @@ pub enum Owner {
     Claude,
     /// ~/.agents/skills, which several agents share
     Agents,
-    /// Its own, for the side panel, REST and MCP
+    /// Tabtrace's own skills folder, for the side panel, REST and MCP
     Tabtrace,
 }
 

@@ -1,4 +1,4 @@
-//! Telling what a replay would do, and what it needs.
+//! `steps`: lists what a replay would do, and what it needs.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,9 +10,9 @@ use crate::{
     base::{error::Result, text::clipped},
     runs::{
         call::Call,
-        replay::{FIRST_FAILED, Route},
+        replay::{FIRST_FAILED, SelectedSteps},
     },
-    traces::plan::Plan,
+    traces::plan::{NeededSecret, ReplayPlan},
 };
 
 const LINE_CHARS: usize = 300;
@@ -22,7 +22,7 @@ const LINE_CHARS: usize = 300;
 pub struct Steps {
     /// A session id, a unique prefix of one, or `last`
     pub id: String,
-    /// Only what `replay --step` would do
+    /// List only what `replay --step` would do
     #[arg(long, value_name = "N", num_args = 0..=1, default_missing_value = FIRST_FAILED)]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub step: Option<String>,
@@ -35,32 +35,24 @@ pub struct StepsOutput {
     pub secrets: Vec<NeededSecret>,
     /// The names of the files that the steps attach.
     pub uploads: Vec<String>,
-    /// Those that the replay may use without asking.
+    /// The origins that the replay may use without asking.
     pub origins: Vec<String>,
-    /// Where the steps may not be all that happened.
+    /// Warnings that the steps may not cover everything that happened.
     pub caveats: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ListedStep {
     pub number: usize,
-    /// The id of its event in the trace.
+    /// The id of the step's event in the trace.
     pub event: String,
     pub words: String,
-    /// False for a command that failed, which is done only as the last step of `--step`.
+    /// False for a command that failed. A replay performs such a step only when `--step` stops at it.
     pub is_replayed: bool,
-    /// What it looks like, if that is paying, deleting or sending.
+    /// Set if the step looks like paying, deleting or sending.
     pub risk: Option<Need>,
-    /// The console errors, exceptions and failed requests that it had.
+    /// The console errors, exceptions and failed requests that the step caused.
     pub errors: Vec<String>,
-}
-
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct NeededSecret {
-    pub name: String,
-    pub purpose: String,
-    /// The one at which it will be typed.
-    pub origin: Option<String>,
 }
 
 impl Command for Steps {
@@ -71,26 +63,24 @@ impl Command for Steps {
 
     async fn run(self, call: &Call) -> Result<StepsOutput> {
         let session_id = call.daemon.store.with(|store| store.resolve(&self.id)).await?.session_id;
-        let plan = Plan::load(&call.daemon.store, &session_id).await?;
-        let route = Route::of(&plan, self.step.as_deref())?;
-        let last = route.steps.last().filter(|_| route.is_partial).map(|last| last.number);
+        let plan = ReplayPlan::load(&call.daemon.store, &session_id).await?;
+        let selection = SelectedSteps::of(&plan, self.step.as_deref())?;
+        let last = selection.steps.last().filter(|_| selection.is_partial).map(|last| last.number);
         let steps = plan.steps.iter().take(last.unwrap_or(usize::MAX)).map(|step| ListedStep {
             number: step.number,
             event: step.event.clone(),
             words: step.words.clone(),
-            is_replayed: step.effects.refusal.is_none() || last == Some(step.number),
+            is_replayed: step.effects.error_code.is_none() || last == Some(step.number),
             risk: step.risk,
             errors: step.effects.errors.clone(),
         });
-        let secrets = plan.secrets_of(&route.steps).into_iter().cloned();
+
         Ok(StepsOutput {
             session_id,
             steps: steps.collect(),
-            secrets: secrets
-                .map(|secret| NeededSecret { name: secret.name, purpose: secret.purpose, origin: secret.origin })
-                .collect(),
-            uploads: route.uploads().into_iter().map(String::from).collect(),
-            origins: route.origins().into_iter().collect(),
+            secrets: plan.secrets_of(&selection.steps).into_iter().cloned().collect(),
+            uploads: selection.uploads().into_iter().map(String::from).collect(),
+            origins: selection.origins().into_iter().collect(),
             caveats: plan.caveats.clone(),
         })
     }

@@ -1,4 +1,5 @@
-//! A run in the terminal that began it: its progress on standard error, its questions and Ctrl-C.
+//! Follows a run in the terminal that started it: prints its progress to standard error, asks its questions and handles
+//! Ctrl-C.
 
 use std::{
     io::{self, IsTerminal},
@@ -28,7 +29,7 @@ use crate::{
 
 const LINE_CHARS: usize = 300;
 
-/// Prints what [`follow`] gave.
+/// Prints the outcome of [`follow`], and returns the exit code.
 pub fn conclude<C: Command>(
     json: bool,
     outcome: Result<C::Output>,
@@ -40,7 +41,7 @@ pub fn conclude<C: Command>(
     }
 }
 
-/// A run or a series that could not begin is errored, unless its usage was wrong.
+/// Reports a run or a series that could not start. The exit code is that of `errored`, except for wrong usage.
 pub fn conclude_failed(json: bool, error: Error) -> Result<ExitCode> {
     if error.code == ErrorCode::InvalidInput {
         return Err(error);
@@ -54,7 +55,7 @@ pub async fn follow<C: Command>(home: &Home, command: C, secrets: &[String]) -> 
     follow_from(home, command, shell(secrets)?).await
 }
 
-/// What this process brings to a run.
+/// Collects what a run needs from this process: environment variables, secrets, and whether a user is at the terminal.
 pub fn shell(secrets: &[String]) -> Result<Shell> {
     let is_attended = io::stdin().is_terminal() && io::stderr().is_terminal();
     Ok(Shell { variables: Shell::variables(), secrets: read_secrets(secrets)?, is_attended })
@@ -74,25 +75,25 @@ pub async fn follow_from<C: Command>(home: &Home, command: C, shell: Shell) -> R
             biased;
             Some(progress) = updates.recv() => {
                 if is_attended && progress.question.is_some() && progress.question != shown.question {
-                    // What was typed before the question is no answer to it.
+                    // Subscribing anew discards anything that was typed before the question appeared.
                     typed = Some(LINES.subscribe());
                 }
-                // Ctrl-C came as one run of a series ended, and the daemon has begun the next.
+                // Ctrl-C came just as one run of a series ended, and the daemon has started the next.
                 if is_stopping && progress.session_id != shown.session_id {
                     cancel(home, &progress.session_id);
                 }
-                news(&shown, &progress, is_attended).iter().for_each(|line| output::note(line));
+                changed_lines(&shown, &progress, is_attended).iter().for_each(|line| output::note(line));
                 shown = progress;
             }
             output = &mut running => {
                 while let Ok(progress) = updates.try_recv() {
-                    news(&shown, &progress, false).iter().for_each(|line| output::note(line));
+                    changed_lines(&shown, &progress, false).iter().for_each(|line| output::note(line));
                     shown = progress;
                 }
                 return output;
             }
             _ = &mut interrupted => {
-                // The daemon stops a run whose terminal has gone.
+                // Exiting is enough, since the daemon stops a run whose terminal has disconnected.
                 if shown.session_id.is_empty() || std::mem::replace(&mut is_stopping, true) {
                     return Err(Error::new(ErrorCode::Stopped, "interrupted"));
                 }
@@ -113,7 +114,7 @@ fn cancel(home: &Home, session_id: &str) {
     tokio::spawn(async move { client::call(&home, RunsCancel { id }).await.map(drop) });
 }
 
-/// Read in a thread of its own, and by one for all runs, since a read of the terminal cannot be cancelled.
+/// The lines of standard input. A read of the terminal cannot be cancelled, so one thread reads for all runs.
 static LINES: LazyLock<broadcast::Sender<String>> = LazyLock::new(|| {
     let sender = broadcast::Sender::new(16);
     let lines = sender.clone();
@@ -130,8 +131,8 @@ fn means_yes(kind: Need, line: &str) -> bool {
     }
 }
 
-/// The lines that tell what has changed.
-fn news(before: &Progress, now: &Progress, is_attended: bool) -> Vec<String> {
+/// The lines to print for the change from one progress update to the next.
+fn changed_lines(before: &Progress, now: &Progress, is_attended: bool) -> Vec<String> {
     let (mut lines, fresh) = (Vec::new(), Progress::default());
     let before = if before.session_id == now.session_id { before } else { &fresh };
     if before.session_id.is_empty() {

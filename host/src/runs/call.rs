@@ -1,4 +1,4 @@
-//! What a running command can reach: the daemon, its caller, and the worker that drives the caller's pages.
+//! The context of a running command: the daemon, the caller, and the worker that drives the caller's pages.
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
@@ -22,22 +22,22 @@ use crate::{
     daemon::{Daemon, Link, ipc::Shell},
 };
 
-/// Under the minute after which many MCP clients give up.
+/// Many MCP clients time out after a minute.
 const TOOL_ANSWER_WAIT_MS: u32 = 45_000;
 
-/// The way a request came.
+/// The interface through which a request came.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Interface {
     Cli,
     Rest,
     Mcp,
-    /// The person, in one of the extension's pages.
+    /// The user, in one of the extension's pages.
     Extension,
     /// The agent or a replay.
     Run,
 }
 
-/// What a running command can reach.
+/// The context of one running command.
 pub struct Call {
     pub daemon: Arc<Daemon>,
     pub runs: Arc<Runs>,
@@ -45,10 +45,10 @@ pub struct Call {
     /// `TABTRACE_STREAM_URL` in the caller's environment.
     pub stream_url: Option<String>,
     pub shell: Option<Shell>,
-    /// The run that gives the command.
+    /// The run that issued the command, if any.
     pub run: Option<Arc<Run>>,
     pub sink: mpsc::Sender<Vec<u8>>,
-    /// For what the caller should hear before the command has ended.
+    /// Carries messages that the caller should see before the command ends.
     pub notices: Option<mpsc::UnboundedSender<String>>,
     /// Fires when whoever started the command stops waiting for it.
     pub cancellation: CancellationToken,
@@ -65,7 +65,8 @@ impl Call {
         matches!(self.interface, Interface::Cli | Interface::Rest | Interface::Mcp) && self.sink.is_closed()
     }
 
-    /// Whether the caller may see all that happens in a browser. In the person's own, only their shell may.
+    /// Whether the caller may see everything that happens in a browser. In the user's own browser, only the command
+    /// line may.
     pub fn has_run_of(&self, link: &Link) -> bool {
         self.interface == Interface::Cli || link.is_launched()
     }
@@ -113,8 +114,9 @@ impl Call {
             .context(ErrorCode::VersionMismatch, "the extension is another release; run `tabtrace install`")
     }
 
-    /// Waits for `work`, and drops it if the caller leaves. Meanwhile the caller hears of the questions that the person
-    /// is asked: those of one call to the worker and those that a page has raised by itself, or else all.
+    /// Waits for `work`, and drops it if the caller cancels. Meanwhile the caller is notified of the permission
+    /// questions that the user is asked. With `worker_call`, those are only the questions of that call and those that a
+    /// page raised by itself.
     pub async fn unless_cancelled<T>(
         &self,
         link: &Link,
@@ -145,7 +147,7 @@ impl Call {
     }
 }
 
-/// A command may wait for its turn, for the person twice, and for its page.
+/// The longest that a command can take. It may wait in the queue, for the user twice, and for its page.
 fn longest_wait(timeout: u64) -> Duration {
     Duration::from_millis(3 * timeout + 2 * QUESTION_WAIT_MS)
 }
@@ -154,7 +156,7 @@ fn cancelled() -> Error {
     Error::new(ErrorCode::Cancelled, "the caller has cancelled the command")
 }
 
-/// What a caller is told while the person is asked about an origin.
+/// The notice that a caller gets while the user is asked to grant an origin.
 pub fn awaiting_grant(origin: &str) -> String {
     one_line(&format!(
         "Waiting for permission to use {origin}. To answer, click Tabtrace's notification or open its popup in the browser."

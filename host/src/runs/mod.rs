@@ -11,5 +11,6 @@ pub mod replay;
 pub mod result_text;
 pub(crate) mod script;
 pub mod series;
+mod sign_in_words;
 pub mod skill;
 pub mod verify;

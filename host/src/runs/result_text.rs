@@ -1,4 +1,4 @@
-//! A run's result as a terminal gets it: in words, and as an exit code.
+//! Presents a run's result in a terminal, as text and as an exit code.
 
 use std::process::ExitCode;
 
@@ -17,7 +17,7 @@ pub fn check_line(check: &FinalCheck) -> String {
     format!("  {mark}  {} {:?}{role}: {}", check.kind, clipped(&check.expected, 80), clipped(&check.actual, LINE_CHARS))
 }
 
-/// The result for people.
+/// The result as text for the user.
 pub fn tell(result: &RunResult, checks: &[FinalCheck]) -> String {
     let RunResult { status, reason, summary, extracted_data, budget_used: used, .. } = result;
     let mut lines = vec![summary.clone()];

@@ -1,6 +1,6 @@
-//! `observe`: somebody else's agent or script at work in the browser, with our trace, checks and report around it.
+//! `observe`: records the user's own agent or script as it drives the browser, and then checks and reports on it.
 //!
-//! It runs in the caller's process, since the command has that one's terminal, folder and environment.
+//! This runs in the command line's process, so that the command inherits its terminal, directory and environment.
 
 use std::{
     ffi::OsString,
@@ -33,7 +33,7 @@ use crate::{
     },
     daemon::ipc::Shell,
     runs::{
-        eval::{self, Series},
+        eval::{self, Attempts},
         lifecycle::now,
         result_text,
         series::Interrupt,
@@ -46,7 +46,7 @@ pub struct Observe {
     /// What the command is to do, for the report and the judge
     #[arg(long, value_name = "TEXT")]
     task: String,
-    /// Run it this many times, and report how often it passes and where it goes wrong
+    /// Run the command this many times, and report how often it passes and where it goes wrong
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1000))]
     runs: Option<u16>,
     /// The report's file, or with --runs a new folder [default: tabtrace-ID.html; tabtrace-eval-DATE-TIME]
@@ -55,18 +55,18 @@ pub struct Observe {
     /// End the command after this many milliseconds
     #[arg(long = "max-duration", value_name = "MS", default_value_t = 3_600_000, value_parser = clap::value_parser!(u32).range(1..))]
     max_duration_ms: u32,
-    /// Make a video too
+    /// Also record a video
     #[arg(long)]
     video: bool,
     /// Give each run a headless browser with a new profile, as happens when no browser is connected
     #[arg(long)]
     launch: bool,
-    /// For the browsers that it launches
+    /// A flag for each browser that is launched
     #[arg(long = "chrome-flag", value_name = "FLAG", allow_hyphen_values = true)]
     flags: Vec<String>,
     #[arg(from_global)]
     profile: Option<String>,
-    /// The program and its arguments. It finds the browser's address in TABTRACE_CDP_URL
+    /// The program and its arguments. The program finds the browser's address in TABTRACE_CDP_URL
     #[arg(last = true, required = true, value_name = "COMMAND")]
     command: Vec<OsString>,
     #[command(flatten)]
@@ -77,12 +77,12 @@ pub struct Observe {
 struct Observed {
     #[serde(flatten)]
     run: RunOutput,
-    /// None if a signal ended it.
+    /// `None` if a signal ended the command.
     exit_code: Option<i32>,
     report_path: Option<String>,
 }
 
-/// What all runs share.
+/// The settings that all runs of the command share.
 struct Observer<'a> {
     options: &'a Observe,
     home: &'a Home,
@@ -121,7 +121,7 @@ impl Observe {
 
 impl Observer<'_> {
     async fn one(&self) -> Result<ExitCode> {
-        // A place that cannot be written to is told before the command has done anything.
+        // Opening the report's file first reports an unwritable path before the command has done anything.
         let named = self.options.output.as_deref().map(Destination::open).transpose();
         let named = named.map_err(|error| Error::new(ErrorCode::InvalidInput, error.message))?;
         let (run, exit_code) = match self.launches {
@@ -155,13 +155,13 @@ impl Observer<'_> {
             };
             read_attempt(self.home, &folder, number, ran).await
         };
-        let series = Series::make(runs, self.launches, &self.interrupt, attempt).await?;
+        let series = Attempts::make(runs, self.launches, &self.interrupt, attempt).await?;
         let evaluation = eval::conclude(self.home, self.options.task.trim().into(), started_at, series, &folder)?;
         output::print(self.json, &evaluation, &evaluation.tell())?;
         Ok(evaluation.exit_code())
     }
 
-    /// Runs the command once, in a recording of its own. Gives its exit code too.
+    /// Runs the command once in a new recording, and returns the result and the command's exit code.
     async fn watch(&self, profile: Option<String>, number: u16) -> Result<(RunOutput, Option<i32>)> {
         let Observe { task, video, expect, max_duration_ms, .. } = self.options;
         if self.interrupt.has_come() {
@@ -217,7 +217,7 @@ impl Observer<'_> {
         };
         let (Access { session_id, profile, .. }, duration_ms) = (access, began.elapsed().as_millis() as u64);
         let end = End { session_id, profile, reason, summary, duration_ms, expect: expect.clone() };
-        // The first call has to stay open, or the daemon takes this process for gone.
+        // The `Begin` call has to stay open, or the daemon concludes that this process has exited.
         let mut ended = pin!(client::stream_from(self.home, end, shell(), |_| Ok(())));
         let run = tokio::select! { run = &mut ended => run, _ = &mut recording, if is_recording => ended.await };
         Ok((run?, exit_code))
@@ -236,7 +236,7 @@ impl Observer<'_> {
         if self.json {
             command.stdout(Stdio::from(io::stderr()));
         }
-        // In a process group of its own it could not read the terminal.
+        // At a terminal the command stays in our process group, since a background group cannot read the terminal.
         Child::spawn(command, !io::stdin().is_terminal())
     }
 }

@@ -1,4 +1,4 @@
-//! The calls of one reply: running them in order while they still fit the page, and noting each.
+//! Runs the tool calls of one model reply in order, for as long as the page is as the model saw it, and records each.
 
 use std::{sync::Arc, time::Instant};
 
@@ -10,12 +10,12 @@ use tabtrace_schema::{
 };
 
 use super::{
-    Agent, Cycle, HAD_PAGE, NOTED_CHARS,
-    context::Context,
-    loop_detection::Manner,
-    perform::{Performed, SCHEMA_FAULT},
-    tools::{Deed, WHY},
-    view::{View, element},
+    Agent, Cycle, NOTED_CHARS, USER_HAD_PAGE,
+    context::ModelContext,
+    loop_detection::CycleKind,
+    perform::{SCHEMA_FAULT, ToolOutcome},
+    tools::{ToolInput, WHY},
+    view::{PageView, element},
 };
 use crate::{
     base::text::clipped,
@@ -31,33 +31,33 @@ impl Agent {
     pub(super) async fn perform_all(
         &self,
         run: &Arc<Run>,
-        context: &mut Context,
-        view: &View,
+        context: &mut ModelContext,
+        view: &PageView,
         number: u32,
         calls: &[ToolCall],
     ) -> std::result::Result<Cycle, Ending> {
-        let (mut cycle, mut void, mut has_acted) = (Cycle::default(), None, false);
+        let (mut cycle, mut skip_reason, mut has_acted) = (Cycle::default(), None, false);
         for (at, call) in calls.iter().enumerate() {
-            let deed = Deed::parse(call);
+            let tool_input = ToolInput::parse(call);
             if run.checkpoint().await {
-                void = Some(HAD_PAGE);
+                skip_reason = Some(USER_HAD_PAGE);
             }
-            if void.is_none() && at >= MAX_CALLS_A_REPLY {
-                void = Some("That is too many calls for one reply.");
+            if skip_reason.is_none() && at >= MAX_CALLS_A_REPLY {
+                skip_reason = Some("That is too many calls for one reply.");
             }
-            if let (None, true, Ok(deed)) = (void, has_acted, &deed)
-                && self.has_changed_under(run, context, view, deed).await?
+            if let (None, true, Ok(tool_input)) = (skip_reason, has_acted, &tool_input)
+                && self.has_changed_under(run, context, view, tool_input).await?
             {
-                void = Some("The page has changed since you saw it.");
+                skip_reason = Some("The page has changed since you saw it.");
             }
-            if let Some(why) = void {
+            if let Some(why) = skip_reason {
                 cycle.results.push(ToolResult { id: call.id.clone(), text: format!("Not run. {why}"), is_error: true });
                 continue;
             }
             if self.limits.time_left(run.elapsed()).is_zero() {
                 return Err(self.limits.out_of_time());
             }
-            let performed = self.perform_and_note(run, context, view, number, call, &deed).await;
+            let performed = self.perform_and_note(run, context, view, number, call, &tool_input).await;
             if let Some(ending) = performed.ending {
                 return Err(ending);
             }
@@ -68,40 +68,43 @@ impl Agent {
                 } else {
                     EndReason::TooManyErrors
                 };
-                (void, cycle.failure) = (Some("An earlier call has failed."), Some((reason, performed.text.clone())));
-            } else if performed.is_turning_point {
-                void = Some("The page has changed since you saw it.");
+                skip_reason = Some("An earlier call has failed.");
+                cycle.failure = Some((reason, performed.text.clone()));
+            } else if performed.invalidates_later_calls {
+                skip_reason = Some("The page has changed since you saw it.");
             }
-            if let Ok(deed) = &deed {
-                let (words, manner) = cycle.calls.get_or_insert((String::new(), Manner::Reads));
-                *words += &deed.in_words(deed.target().map(|target| element(&view.snapshot, target).unwrap_or(target)));
-                if let Deed::Read { offset: Some(offset), .. } = deed {
+            if let Ok(tool_input) = &tool_input {
+                let (words, kind) = cycle.calls.get_or_insert((String::new(), CycleKind::Reads));
+                *words += &tool_input
+                    .in_words(tool_input.target().map(|target| element(&view.snapshot, target).unwrap_or(target)));
+                if let ToolInput::Read { offset: Some(offset), .. } = tool_input {
                     *words += &offset.to_string();
                 }
-                *manner = match deed {
-                    Deed::Read { .. } | Deed::Find { .. } | Deed::Ask { .. } => *manner,
-                    Deed::Wait { .. } if *manner != Manner::Acts => Manner::Unclear,
-                    _ => Manner::Acts,
+                *kind = match tool_input {
+                    ToolInput::Read { .. } | ToolInput::Find { .. } | ToolInput::Ask { .. } => *kind,
+                    ToolInput::Wait { .. } if *kind != CycleKind::Acts => CycleKind::Unclear,
+                    _ => CycleKind::Acts,
                 };
             }
             cycle.results.push(ToolResult { id: call.id.clone(), text: performed.text, is_error: performed.is_error });
         }
         let is_entry = |call: &ToolCall| ["type", "select"].contains(&call.name.as_str());
-        Ok(Cycle { only_entered: void.is_none() && calls.iter().all(is_entry), ..cycle })
+        Ok(Cycle { only_entered: skip_reason.is_none() && calls.iter().all(is_entry), ..cycle })
     }
 
-    /// A page can put another button, or other words, where the model aimed.
+    /// Whether the call's target has changed since the model saw it. A page can swap in another button or other words.
     async fn has_changed_under(
         &self,
         run: &Arc<Run>,
-        context: &Context,
-        seen: &View,
-        deed: &Deed,
+        context: &ModelContext,
+        seen: &PageView,
+        tool_input: &ToolInput,
     ) -> std::result::Result<bool, Ending> {
-        if deed.aims_at_point() {
-            return Ok(context.looks_new(&View::of(run, self.limits.max_snapshot_chars).await?));
+        if tool_input.aims_at_point() {
+            return Ok(context.looks_new(&PageView::of(run, self.limits.max_snapshot_chars).await?));
         }
-        let Some((target, was)) = deed.target().and_then(|target| Some((target, element(&seen.snapshot, target)?)))
+        let Some((target, was)) =
+            tool_input.target().and_then(|target| Some((target, element(&seen.snapshot, target)?)))
         else {
             return Ok(false);
         };
@@ -113,12 +116,12 @@ impl Agent {
     async fn perform_and_note(
         &self,
         run: &Arc<Run>,
-        context: &mut Context,
-        view: &View,
+        context: &mut ModelContext,
+        view: &PageView,
         cycle: u32,
         call: &ToolCall,
-        deed: &std::result::Result<Deed, String>,
-    ) -> Performed {
+        tool_input: &std::result::Result<ToolInput, String>,
+    ) -> ToolOutcome {
         let mut arguments = call.input.as_object().cloned().unwrap_or_default();
         let thought = arguments
             .shift_remove(WHY)
@@ -128,7 +131,7 @@ impl Agent {
         let mut action =
             AgentAction { cycle, name: clipped(&call.name, 64), arguments, thought, result, ..AgentAction::default() };
         let (ts, began) = (now(), Instant::now());
-        // What it types may be a password, until the field is known to be no secret one.
+        // The typed text may be a password, so it stays redacted until the field is known not to be secret.
         let is_placeholder = |text: &Value| self.shell.secrets.iter().any(|secret| *text == secret.placeholder());
         let typed = action
             .arguments
@@ -136,23 +139,24 @@ impl Agent {
             .filter(|text| ["type", "dialog"].contains(&call.name.as_str()) && !is_placeholder(text));
         let typed = typed.map(|text| std::mem::replace(text, REDACTED.into()));
         run.expect_note(ts, Payload::AgentAction(action.clone()));
-        let (performed, mut words) = match deed {
-            Ok(deed) => {
-                let words =
-                    deed.in_words(deed.target().map(|target| element(&view.snapshot, target).unwrap_or(target)));
-                (self.perform(run, deed, view.picture.as_ref().map_or(1.0, |picture| picture.scale)).await, words)
+        let (performed, mut words) = match tool_input {
+            Ok(tool_input) => {
+                let words = tool_input
+                    .in_words(tool_input.target().map(|target| element(&view.snapshot, target).unwrap_or(target)));
+                (self.perform(run, tool_input, view.picture.as_ref().map_or(1.0, |picture| picture.scale)).await, words)
             }
-            Err(fault) => (Performed::failed(fault), format!("Call {}", action.name)),
+            Err(fault) => (ToolOutcome::failed(fault), format!("Call {}", action.name)),
         };
         match typed {
             Some(text) if performed.is_plain_text => action.arguments["text"] = text,
             Some(text) => words = words.replacen(&format!(" “{}”", text.as_str().unwrap_or_default()), "", 1),
             None => {}
         }
-        (action.ok, action.result, action.duration_ms) =
-            (!performed.is_error, clipped(&performed.text, NOTED_CHARS), began.elapsed().as_millis() as u64);
+        action.ok = !performed.is_error;
+        action.result = clipped(&performed.text, NOTED_CHARS);
+        action.duration_ms = began.elapsed().as_millis() as u64;
         context.remember(&format!("{} ({}) → {}", clipped(&words, 120), action.thought, action.result));
-        run.show_step(RunStep {
+        run.show_next_step(RunStep {
             words: clipped(&words, NOTED_CHARS),
             thought: action.thought.clone(),
             error: performed.is_error.then(|| action.result.clone()),

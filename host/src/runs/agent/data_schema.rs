@@ -23,14 +23,14 @@ impl DataSchema {
             return Err(invalid("it is longer than the limit of 64 KiB".into()));
         }
         let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
-        // With no scheme, so that a `$ref` reads no file.
+        // The loader supports no URL scheme, so that a `$ref` cannot read a file.
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
         let unusable = |error: CompileError| invalid(format!("{error:#}"));
         compiler.add_resource(ADDRESS, source.clone()).map_err(unusable)?;
         Ok(Self { index: compiler.compile(ADDRESS, &mut schemas).map_err(unusable)?, source, schemas })
     }
 
-    /// Where the data departs from it, if it does.
+    /// Describes how the data violates the schema, if it does.
     pub fn faults(&self, data: Option<&Value>) -> Option<String> {
         let error = self.schemas.validate(data.unwrap_or(&Value::Null), self.index).err()?;
         Some(

@@ -1,4 +1,4 @@
-//! The agent's limits: flags over `[agent]` in `config.toml` over the defaults.
+//! The agent's limits. Flags override `[agent]` in `config.toml`, which overrides the defaults.
 
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ use crate::{
     runs::lifecycle::Ending,
 };
 
-/// What spends the person's money. A caller can lower these, and never raise them.
+/// The limits on spending the user's money. A caller other than the user can lower them, but never raise them.
 const BUDGETS: [&str; 4] = ["budget_cycles", "max_tokens", "max_cost_usd", "max_duration_ms"];
 
 #[derive(Debug, Deserialize)]
@@ -32,9 +32,9 @@ pub struct Limits {
 }
 
 impl Limits {
-    pub fn new(options: &Options, configured: &Options, is_person: bool) -> Result<Self> {
+    pub fn new(options: &Options, configured: &Options, is_user: bool) -> Result<Self> {
         options.check().map_err(|message| Error::new(ErrorCode::InvalidInput, message))?;
-        let own_cycles = [configured.max_cycles, options.max_cycles.filter(|_| is_person)].into_iter().flatten();
+        let own_cycles = [configured.max_cycles, options.max_cycles.filter(|_| is_user)].into_iter().flatten();
         let mut limits = json!({
             "max_cycles": 50, "budget_cycles": own_cycles.fold(100, u64::max), "max_tokens": 500_000, "max_cost_usd": 5.0,
             "max_duration_ms": 600_000, "max_consecutive_errors": 5, "api_timeout_ms": 300_000,
@@ -42,7 +42,7 @@ impl Limits {
         });
         configured.given().into_iter().for_each(|(name, value)| limits[name] = value);
         for (name, value) in options.given() {
-            if !is_person && BUDGETS.contains(&name.as_str()) && value.as_f64() > limits[&name].as_f64() {
+            if !is_user && BUDGETS.contains(&name.as_str()) && value.as_f64() > limits[&name].as_f64() {
                 let message = format!(
                     "a caller cannot raise `{name}` over {}; the person can, under [agent] in config.toml",
                     limits[&name]
@@ -62,9 +62,11 @@ impl Limits {
         spent(BudgetKind::Time, format!("{} ms", self.max_duration_ms), "--max-duration")
     }
 
-    /// The ending, if no other call may be made. The last one may have taken tokens or cost past their limit.
+    /// How the run ends, if a limit forbids another model call. The last call may have overshot the token or cost
+    /// limit.
     pub fn reached(&self, used: &BudgetUsed, elapsed: Duration) -> Option<Ending> {
-        // A growing conversation is read from the cache again on every call, which would use this up in a few steps.
+        // Cached tokens do not count. Every call reads the whole conversation again, which would soon exhaust the
+        // limit.
         let tokens = used.estimated_tokens.saturating_sub(used.cached_tokens);
         let cycles = self.max_cycles.min(self.budget_cycles);
         Some(match used {

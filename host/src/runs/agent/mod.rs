@@ -1,6 +1,6 @@
-//! The vision agent: look at the page, ask the model, do what it says, and again.
+//! The vision agent's loop: observe the page, ask the model, run its tool calls, and repeat.
 //!
-//! Nothing here is trusted to keep it safe. The run's charter is enforced in the extension, on every command.
+//! Safety does not depend on this code. The extension enforces the run's policy on every command.
 
 mod calls;
 mod context;
@@ -20,10 +20,10 @@ use tokio::time::timeout;
 
 pub use self::limits::Limits;
 use self::{
-    context::Context,
+    context::ModelContext,
     data_schema::DataSchema,
-    loop_detection::{Finding, Manner, Move, Watch},
-    view::View,
+    loop_detection::{CycleKind, CycleRecord, Finding, LoopDetector},
+    view::PageView,
 };
 use crate::{
     base::{
@@ -40,7 +40,7 @@ use crate::{
 };
 
 const NOTED_CHARS: usize = 500;
-const HAD_PAGE: &str = "The person has had the page in the meantime, and may have changed it.";
+const USER_HAD_PAGE: &str = "The person has had the page in the meantime, and may have changed it.";
 
 pub struct Agent {
     pub model: Model,
@@ -49,17 +49,17 @@ pub struct Agent {
     pub shell: Shell,
 }
 
-/// What came of one reply.
+/// The outcome of one model reply.
 #[derive(Default)]
 struct Cycle {
     results: Vec<ToolResult>,
-    /// Our own words for the model.
+    /// Our own notes to the model, for its next turn.
     notes: Vec<String>,
-    /// The reason with which the run ends if this is one failure too many, and the failure.
+    /// Set if the cycle failed: the reason with which the run ends after too many failures, and the failure's message.
     failure: Option<(EndReason, String)>,
-    /// Its calls for the watch on loops, if any ran.
-    calls: Option<(String, Manner)>,
-    /// All that it did was to fill in fields, whose values it has been told.
+    /// The calls in words for the loop detector, if any ran.
+    calls: Option<(String, CycleKind)>,
+    /// True if the cycle only filled in fields. The tool results already tell the model their values.
     only_entered: bool,
 }
 
@@ -109,14 +109,14 @@ impl Agent {
         self.work_on(run, &run.progress().task, None).await
     }
 
-    /// For a part of a run. `guide` is a picture, in base64, that the model gets before the first screenshot.
+    /// Works on one task within a run. `guide` is a base64 image that the model gets before the first screenshot.
     pub async fn work_on(&self, run: &Arc<Run>, task: &str, guide: Option<String>) -> Ending {
         if self.model.price.is_none() {
             run.update(|progress| progress.budget_used.estimated_cost_usd = None);
         }
         let data_type = self.schema.as_ref().and_then(|schema| schema.source["type"].as_str());
         let tools = tools::all(run.is_read_only, data_type);
-        let mut context = Context::new(self.brief(run, task), tools, self.limits.max_context_tokens);
+        let mut context = ModelContext::new(self.brief(run, task), tools, self.limits.max_context_tokens);
         context.guide = guide;
         let Err(ending) = self.cycle_until_ended(run, context).await;
         ending
@@ -125,28 +125,26 @@ impl Agent {
     async fn cycle_until_ended(
         &self,
         run: &Arc<Run>,
-        mut context: Context,
+        mut context: ModelContext,
     ) -> std::result::Result<std::convert::Infallible, Ending> {
-        let (mut last, mut before, mut watch, mut failures) = (Cycle::default(), 0, Watch::default(), 0);
+        let (mut last, mut before, mut loop_detector, mut failures) = (Cycle::default(), 0, LoopDetector::default(), 0);
         loop {
-            last.notes.extend(run.checkpoint().await.then(|| HAD_PAGE.into()));
-            let view = View::of(run, self.limits.max_snapshot_chars).await?;
+            last.notes.extend(run.checkpoint().await.then(|| USER_HAD_PAGE.into()));
+            let view = PageView::of(run, self.limits.max_snapshot_chars).await?;
             if run.checkpoint().await {
-                last.notes.push(HAD_PAGE.into());
+                last.notes.push(USER_HAD_PAGE.into());
                 continue;
             }
             let after = view.digest();
-            if let Some((calls, manner)) = last.calls.filter(|_| last.failure.is_none()) {
-                let manner = if manner == Manner::Acts
-                    && before == after
-                    && view.picture.is_some()
-                    && context.looks_new(&view)
-                {
-                    Manner::Unclear
-                } else {
-                    manner
-                };
-                match watch.note(Move { before, after, calls: &calls, manner }) {
+            if let Some((calls, kind)) = last.calls.filter(|_| last.failure.is_none()) {
+                let kind =
+                    if kind == CycleKind::Acts && before == after && view.picture.is_some() && context.looks_new(&view)
+                    {
+                        CycleKind::Unclear
+                    } else {
+                        kind
+                    };
+                match loop_detector.note(CycleRecord { before, after, calls: &calls, kind }) {
                     Some(Finding::Stop(what)) => return Err(Ending::gave_up(EndReason::AgentLoop, format!("The agent was stuck: {what}."))),
                     Some(Finding::Warn(what)) => last.notes.push(format!("You are stuck in a loop: {what}. Try something else, or call `fail`. Otherwise the run will be stopped.")),
                     None => {}
@@ -170,7 +168,12 @@ impl Agent {
         }
     }
 
-    async fn cycle(&self, run: &Arc<Run>, context: &mut Context, view: &View) -> std::result::Result<Cycle, Ending> {
+    async fn cycle(
+        &self,
+        run: &Arc<Run>,
+        context: &mut ModelContext,
+        view: &PageView,
+    ) -> std::result::Result<Cycle, Ending> {
         let number = run.progress().budget_used.cycles;
         let (reply, tokens) = self.consult(run, context, view, number).await?;
         let (reason, fault) = match &reply.stop {
@@ -196,7 +199,8 @@ impl Agent {
                 return self.perform_all(run, context, view, number, &reply.calls).await;
             }
         };
-        // Such a reply cannot be sent back, and nothing before it may be changed.
+        // A truncated or malformed reply cannot be sent back, and earlier turns cannot be edited, so the conversation
+        // restarts.
         if reply.stop == Stop::Whole && !reply.text.trim().is_empty() {
             context.add_reply(reply.turn, tokens);
         } else {
@@ -209,12 +213,12 @@ impl Agent {
         Ok(Cycle { notes: vec![note], failure: Some((reason, format!("{fault} {}", reply.text))), ..Cycle::default() })
     }
 
-    /// Gives the reply, and the size of the conversation with it.
+    /// Asks the model. Returns its reply, and the size of the conversation in tokens including that reply.
     async fn consult(
         &self,
         run: &Run,
-        context: &Context,
-        view: &View,
+        context: &ModelContext,
+        view: &PageView,
         cycle: u32,
     ) -> std::result::Result<(Reply, u64), Ending> {
         let (ts, left) = (now(), self.limits.time_left(run.elapsed()));

@@ -1,4 +1,4 @@
-//! From a model's call to a command of the registry, and back to words.
+//! Runs a model's tool call as a page command, and describes the outcome to the model.
 
 use std::{sync::Arc, time::Duration};
 
@@ -16,7 +16,7 @@ use tokio::time::sleep;
 
 use super::{
     Agent,
-    tools::{Deed, Direction, TabAction, Wanted},
+    tools::{Direction, TabAction, ToolInput, Wanted},
 };
 use crate::{
     base::error::{Error, ErrorCode, Result},
@@ -31,18 +31,18 @@ const WAIT_MS: u64 = 1000;
 const MAX_WAIT_MS: u64 = 30_000;
 
 #[derive(Default)]
-pub struct Performed {
+pub struct ToolOutcome {
     pub text: String,
     pub is_error: bool,
-    /// The page is another than the model saw, so its further calls are void.
-    pub is_turning_point: bool,
+    /// True if the page is no longer the one that the model saw, so that the reply's remaining calls are skipped.
+    pub invalidates_later_calls: bool,
     pub step: Option<String>,
-    /// It typed into a field that is not secret.
+    /// True if the call typed into a field that is not secret.
     pub is_plain_text: bool,
     pub ending: Option<Ending>,
 }
 
-impl Performed {
+impl ToolOutcome {
     pub fn failed(text: impl Into<String>) -> Self {
         Self { text: text.into(), is_error: true, ..Self::default() }
     }
@@ -58,12 +58,12 @@ impl Performed {
 }
 
 impl Agent {
-    /// `scale` is that of the screenshot to which points refer.
-    pub(super) async fn perform(&self, run: &Arc<Run>, deed: &Deed, scale: f64) -> Performed {
-        // A selector could ask the page about a secret letter by letter.
-        let target = deed.target();
+    /// `scale` converts the coordinates of the model's screenshot to those of the page.
+    pub(super) async fn perform(&self, run: &Arc<Run>, tool_input: &ToolInput, scale: f64) -> ToolOutcome {
+        // Only refs are accepted, because a selector could probe a secret field's value one letter at a time.
+        let target = tool_input.target();
         if target.is_some_and(|target| Refs::parse(target).is_none()) {
-            return Performed::failed("A ref is one such as e12, from the snapshot.");
+            return ToolOutcome::failed("A ref is one such as e12, from the snapshot.");
         }
         let selector = target.map(String::from);
         let aim = |x: &Option<f64>, y: &Option<f64>| {
@@ -71,18 +71,19 @@ impl Agent {
             Aim { selector: selector.clone(), x, y }
         };
         let on = On::default();
-        let reply = match deed {
-            Deed::Click { x, y, button, count, .. } => {
-                give(run, Click { aim: aim(x, y), button: *button, count: *count, modifiers: Vec::new(), on }).await
+        let reply = match tool_input {
+            ToolInput::Click { x, y, button, count, .. } => {
+                run_command(run, Click { aim: aim(x, y), button: *button, count: *count, modifiers: Vec::new(), on })
+                    .await
             }
-            Deed::Type { text, submit, .. } if target.is_none() => {
+            ToolInput::Type { text, submit, .. } if target.is_none() => {
                 if self.shell.secrets.iter().any(|secret| text.contains(&secret.placeholder())) {
-                    return Performed::failed("A secret needs the ref of its field.");
+                    return ToolOutcome::failed("A secret needs the ref of its field.");
                 }
                 let text = format!("{text}{}", if *submit == Some(true) { "\n" } else { "" });
-                give(run, Keyboard { key: None, text: Some(text), on }).await
+                run_command(run, Keyboard { key: None, text: Some(text), on }).await
             }
-            Deed::Type { text, clear_first, submit, .. } => {
+            ToolInput::Type { text, clear_first, submit, .. } => {
                 let typing = Type {
                     selector: selector.unwrap_or_default(),
                     text: text.clone(),
@@ -92,7 +93,7 @@ impl Agent {
                 };
                 enter(run, typing).await
             }
-            Deed::Scroll { direction, amount, .. } => {
+            ToolInput::Scroll { direction, amount, .. } => {
                 let pixels = amount.unwrap_or(SCROLL_PX).abs();
                 let (x, y) = match direction {
                     Direction::Up => (None, Some(-pixels)),
@@ -100,71 +101,73 @@ impl Agent {
                     Direction::Left => (Some(-pixels), None),
                     Direction::Right => (Some(pixels), None),
                 };
-                give(run, Scroll { selector, x, y, on }).await
+                run_command(run, Scroll { selector, x, y, on }).await
             }
-            Deed::Navigate { url } if url == "back" => give(run, Back { on }).await,
-            Deed::Navigate { url } => give(run, Navigate { url: url.clone(), on }).await,
-            Deed::Keyboard { key } => give(run, Keyboard { key: Some(key.clone()), text: None, on }).await,
-            Deed::Wait { ms } => {
+            ToolInput::Navigate { url } if url == "back" => run_command(run, Back { on }).await,
+            ToolInput::Navigate { url } => run_command(run, Navigate { url: url.clone(), on }).await,
+            ToolInput::Keyboard { key } => run_command(run, Keyboard { key: Some(key.clone()), text: None, on }).await,
+            ToolInput::Wait { ms } => {
                 let left = self.limits.time_left(run.elapsed()).as_millis() as u64;
                 let ms = ms.unwrap_or(WAIT_MS).min(MAX_WAIT_MS).min(left.saturating_add(1));
-                give(run, Wait { ms: Some(ms), ..Wait::default() }).await
+                run_command(run, Wait { ms: Some(ms), ..Wait::default() }).await
             }
-            Deed::Hover { x, y, .. } => give(run, Hover { aim: aim(x, y), on }).await,
-            Deed::Select { value, .. } => {
+            ToolInput::Hover { x, y, .. } => run_command(run, Hover { aim: aim(x, y), on }).await,
+            ToolInput::Select { value, .. } => {
                 let selector = selector.unwrap_or_default();
                 enter(run, Select { selector, value: Some(value.clone()), values: Vec::new(), on }).await
             }
-            Deed::Tab { action: TabAction::Open, url, .. } => {
+            ToolInput::Tab { action: TabAction::Open, url, .. } => {
                 let name = format!("tab-{:04x}", fastrand::u16(..));
-                give(run, OpenPage { name, url: url.clone(), ..OpenPage::default() }).await
+                run_command(run, OpenPage { name, url: url.clone(), ..OpenPage::default() }).await
             }
-            Deed::Tab { action: TabAction::Switch, name, .. } => {
-                give(run, GetTitle { on: On { page: name.clone(), ..on } }).await
+            ToolInput::Tab { action: TabAction::Switch, name, .. } => {
+                run_command(run, GetTitle { on: On { page: name.clone(), ..on } }).await
             }
-            Deed::Tab { action: TabAction::Close, name, .. } => {
-                give(run, ClosePage { name: name.clone().unwrap_or_else(|| run.page()), profile: None }).await
+            ToolInput::Tab { action: TabAction::Close, name, .. } => {
+                run_command(run, ClosePage { name: name.clone().unwrap_or_else(|| run.page()), profile: None }).await
             }
-            Deed::Dialog { accept, text } => give(run, Dialog { accept: *accept, text: text.clone(), on }).await,
-            Deed::Read { offset, .. } => give(run, Text { selector, offset: *offset, on }).await,
-            Deed::Find { text } => give(run, Find { text: Some(text.clone()), ..Find::default() }).await,
-            Deed::Ask { question, need } => return self.ask(run, question, *need).await,
-            Deed::Done { success, summary, extracted_data } => {
+            ToolInput::Dialog { accept, text } => {
+                run_command(run, Dialog { accept: *accept, text: text.clone(), on }).await
+            }
+            ToolInput::Read { offset, .. } => run_command(run, Text { selector, offset: *offset, on }).await,
+            ToolInput::Find { text } => run_command(run, Find { text: Some(text.clone()), ..Find::default() }).await,
+            ToolInput::Ask { question, need } => return self.ask(run, question, *need).await,
+            ToolInput::Done { success, summary, extracted_data } => {
                 return self.finish(*success, summary, extracted_data.clone());
             }
-            Deed::Fail { reason } => return Performed::ends(Ending::gave_up(EndReason::AgentFailed, reason)),
+            ToolInput::Fail { reason } => return ToolOutcome::ends(Ending::gave_up(EndReason::AgentFailed, reason)),
         };
         let CommandReply { text, page, step, changes, is_plain_text } = match reply {
             Ok(reply) => reply,
-            Err(error @ Error { code: ErrorCode::Stopped, .. }) => return Performed::ends(error.into()),
+            Err(error @ Error { code: ErrorCode::Stopped, .. }) => return ToolOutcome::ends(error.into()),
             Err(error) => {
                 let step = error.evidence.as_ref().and_then(|evidence| evidence["step"].as_str()).map(String::from);
-                return Performed { step, ..Performed::failed(error.message) };
+                return ToolOutcome { step, ..ToolOutcome::failed(error.message) };
             }
         };
         if let Some(opened) = changes.new_pages.last() {
             run.set_page(&opened.name);
-        } else if matches!(deed, Deed::Tab { action: TabAction::Open | TabAction::Switch, .. }) {
+        } else if matches!(tool_input, ToolInput::Tab { action: TabAction::Open | TabAction::Switch, .. }) {
             run.set_page(&page);
         }
         if step.is_some() {
             sleep(Duration::from_millis(self.limits.settle_time_ms)).await;
         }
-        Performed {
+        ToolOutcome {
             text: if text.is_empty() { "There is no text.".into() } else { text },
-            is_turning_point: matches!(deed, Deed::Tab { .. })
+            invalidates_later_calls: matches!(tool_input, ToolInput::Tab { .. })
                 || changes.navigated
                 || changes.closed
                 || changes.dialog.is_some()
                 || !changes.new_pages.is_empty(),
             step,
             is_plain_text,
-            ..Performed::default()
+            ..ToolOutcome::default()
         }
     }
 
-    async fn ask(&self, run: &Run, question: &str, wanted: Option<Wanted>) -> Performed {
-        let told = |text: String| Performed { text, is_turning_point: true, ..Performed::default() };
+    async fn ask(&self, run: &Run, question: &str, wanted: Option<Wanted>) -> ToolOutcome {
+        let told = |text: String| ToolOutcome { text, invalidates_later_calls: true, ..ToolOutcome::default() };
         let (kind, reason) = match wanted {
             Some(Wanted::Login) => (Need::Login, EndReason::LoginRequired),
             Some(Wanted::Code) => (Need::Code, EndReason::SecondFactorRequired),
@@ -173,7 +176,7 @@ impl Agent {
                 return match answer.settled {
                     Settled::Yes => told(format!("The person answers: {}", self.shell.masked(&answer.text))),
                     Settled::No => told("The person gives no answer.".into()),
-                    _ => Performed::ends(Ending::gave_up(
+                    _ => ToolOutcome::ends(Ending::gave_up(
                         EndReason::QuestionUnanswered,
                         format!("Nobody was there to answer this: {question}"),
                     )),
@@ -182,19 +185,19 @@ impl Agent {
         };
         run.hand_over(kind, question, reason)
             .await
-            .map_or_else(Performed::ends, |()| told("The person has dealt with it.".into()))
+            .map_or_else(ToolOutcome::ends, |()| told("The person has dealt with it.".into()))
     }
 
-    fn finish(&self, success: bool, summary: &str, data: Option<Value>) -> Performed {
+    fn finish(&self, success: bool, summary: &str, data: Option<Value>) -> ToolOutcome {
         if let Some(faults) = self.schema.as_ref().filter(|_| success).and_then(|schema| schema.faults(data.as_ref())) {
-            return Performed::failed(format!("{SCHEMA_FAULT} Correct it, and call `done` again.\n{faults}"));
+            return ToolOutcome::failed(format!("{SCHEMA_FAULT} Correct it, and call `done` again.\n{faults}"));
         }
         let ending = if success {
             Ending::new(Outcome::Done, EndReason::AgentDone, summary)
         } else {
             Ending::gave_up(EndReason::AgentFailed, summary)
         };
-        Performed::ends(Ending { data, ..ending })
+        ToolOutcome::ends(Ending { data, ..ending })
     }
 }
 
@@ -216,11 +219,11 @@ impl CommandReply {
     }
 }
 
-async fn give<C: PageCommand<Output = drive::Outcome<T>>, T>(run: &Arc<Run>, input: C) -> Result<CommandReply> {
+async fn run_command<C: PageCommand<Output = drive::Outcome<T>>, T>(run: &Arc<Run>, input: C) -> Result<CommandReply> {
     Ok(CommandReply::of::<C, T>(run, run.command(input).await?))
 }
 
-/// Like [`give`], for a command that puts a value into a field.
+/// Like [`run_command`], for a command that puts a value into a field.
 async fn enter<C: PageCommand<Output = drive::Outcome<Entered>>>(run: &Arc<Run>, input: C) -> Result<CommandReply> {
     let outcome = run.command(input).await?;
     let is_plain_text = !outcome.result.value.is_empty() && !outcome.result.value.contains(REDACTED);

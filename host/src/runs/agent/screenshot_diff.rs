@@ -1,5 +1,5 @@
-//! Whether two screenshots look alike to a person: by the brightness of small cells, so that JPEG's noise and a blinking
-//! caret are no change, and a new word is.
+//! Decides whether two screenshots look the same, by comparing the brightness of small cells. JPEG noise and a blinking
+//! caret do not count as a change, but a new word does.
 
 use zune_jpeg::{
     JpegDecoder,
@@ -7,19 +7,19 @@ use zune_jpeg::{
 };
 
 const CELL: usize = 8;
-/// Of 255, in a cell's mean.
+/// The change in a cell's mean brightness, on a scale of 255, above which the cell counts as changed.
 const NOTICEABLE: u32 = 6;
-/// As many as a caret touches.
+/// The most cells that a caret touches.
 const CELLS_IGNORED: usize = 4;
 const CLOSE_PERCENT: usize = 3;
 
 #[derive(Clone, Debug)]
-pub struct Likeness {
+pub struct BrightnessGrid {
     width: usize,
     sums: Vec<u32>,
 }
 
-impl Likeness {
+impl BrightnessGrid {
     pub fn of(jpeg: &[u8]) -> Option<Self> {
         let options = DecoderOptions::default().jpeg_set_out_colorspace(ColorSpace::Luma);
         let mut decoder = JpegDecoder::new_with_options(ZCursor::new(jpeg), options);
@@ -42,7 +42,7 @@ impl Likeness {
         self.cells_changed(other) > CELLS_IGNORED
     }
 
-    /// No more has changed than a few fields' text and the ring around the focus.
+    /// Whether the change is no larger than the text of a few fields and the focus ring.
     pub fn is_close_to(&self, other: &Self) -> bool {
         self.cells_changed(other) <= self.sums.len() * CLOSE_PERCENT / 100
     }
@@ -58,8 +58,8 @@ impl Likeness {
 mod tests {
     use super::*;
 
-    fn picture(shade: impl Fn(usize, usize) -> u8) -> Likeness {
-        Likeness::of_pixels(&(0..200 * 100).map(|at| shade(at % 200, at / 200)).collect::<Vec<_>>(), 200)
+    fn picture(shade: impl Fn(usize, usize) -> u8) -> BrightnessGrid {
+        BrightnessGrid::of_pixels(&(0..200 * 100).map(|at| shade(at % 200, at / 200)).collect::<Vec<_>>(), 200)
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! What the model can do. Its doc comments are what the model reads.
+//! The tools that the model can call. The doc comments on [`ToolInput`] are sent to the model as their descriptions.
 
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::Deserialize;
@@ -12,11 +12,11 @@ use crate::{
 
 /// The field of every tool in which the model gives its reason.
 pub const WHY: &str = "why";
-const GIVE_INPUT: [&str; 4] = ["click", "type", "keyboard", "select"];
+const INPUT_TOOLS: [&str; 4] = ["click", "type", "keyboard", "select"];
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(tag = "name", content = "input", rename_all = "snake_case")]
-pub enum Deed {
+pub enum ToolInput {
     /// Click an element by its ref, or else a point of the screenshot
     Click {
         r#ref: Option<String>,
@@ -106,7 +106,7 @@ pub enum Wanted {
     Code,
 }
 
-impl Deed {
+impl ToolInput {
     pub fn parse(call: &ToolCall) -> Result<Self, String> {
         if !call.input.is_object() {
             return Err("The arguments are no JSON object.".into());
@@ -115,7 +115,7 @@ impl Deed {
             .map_err(|error| format!("The call is not valid: {error}."))
     }
 
-    /// The element that it aims at.
+    /// The ref of the element that the call acts on.
     pub fn target(&self) -> Option<&str> {
         match self {
             Self::Click { r#ref, .. }
@@ -132,7 +132,7 @@ impl Deed {
         matches!(self, Self::Click { .. } | Self::Hover { .. }) && self.target().is_none()
     }
 
-    /// For people. `element` is what its target is called.
+    /// Describes the call for the user. `element` is the role and name of its target.
     pub fn in_words(&self, element: Option<&str>) -> String {
         let name = element.and_then(|element| serde_json::from_str::<String>(element.split_once(' ')?.1).ok());
         let name = name.map(|name| format!("“{name}”"));
@@ -162,10 +162,10 @@ impl Deed {
     }
 }
 
-/// `data_type` is that of the person's schema for the extracted data.
+/// The tool definitions. `data_type` is the `type` in the user's schema for the extracted data.
 pub fn all(is_read_only: bool, data_type: Option<&str>) -> Vec<Tool> {
     let settings = SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
-    let deeds = settings.into_generator().into_root_schema_for::<Deed>().to_value();
+    let schema_of_all = settings.into_generator().into_root_schema_for::<ToolInput>().to_value();
     let tool = |variant: &Value| {
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let (name, mut schema) =
@@ -177,8 +177,8 @@ pub fn all(is_read_only: bool, data_type: Option<&str>) -> Vec<Tool> {
         }
         Tool { name, description: text(&variant["description"]), schema }
     };
-    let tools = deeds["oneOf"].as_array().into_iter().flatten().map(tool);
-    tools.filter(|tool| !is_read_only || !GIVE_INPUT.contains(&tool.name.as_str())).collect()
+    let tools = schema_of_all["oneOf"].as_array().into_iter().flatten().map(tool);
+    tools.filter(|tool| !is_read_only || !INPUT_TOOLS.contains(&tool.name.as_str())).collect()
 }
 
 #[cfg(test)]

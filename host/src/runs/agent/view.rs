@@ -1,4 +1,4 @@
-//! Looking at the run's page.
+//! Captures the run's page for the model: its snapshot and its screenshot.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use tabtrace_schema::{
 };
 use tokio::task::block_in_place;
 
-use super::{loop_detection::digest, screenshot_diff::Likeness};
+use super::{loop_detection::digest, screenshot_diff::BrightnessGrid};
 use crate::{
     base::error::{Error, ErrorCode},
     runs::lifecycle::{Ending, Run, now},
@@ -18,20 +18,20 @@ use crate::{
 };
 
 #[derive(Default)]
-pub struct View {
+pub struct PageView {
     pub url: String,
-    /// The address, the title, the tabs and the scroll position.
+    /// The URL, the title, the tabs and the scroll position.
     pub heading: String,
-    /// Or why there is none.
+    /// The page's snapshot, or a message that says why there is none.
     pub snapshot: String,
     pub picture: Option<Sight>,
-    pub likeness: Option<Likeness>,
-    /// The picture as it is stored.
+    pub brightness: Option<BrightnessGrid>,
+    /// The screenshot as it is stored with the recording.
     pub screenshot: Option<Screenshot>,
 }
 
-impl View {
-    /// A wall is handed to the person, and never shown to the model.
+impl PageView {
+    /// Captures the page. A bot check is handed over to the user, and is never shown to the model.
     pub async fn of(run: &Arc<Run>, max_chars: usize) -> Result<Self, Ending> {
         let mut is_second_try = false;
         loop {
@@ -98,12 +98,12 @@ impl View {
             heading: heading.join("\n"),
             snapshot,
             picture,
-            likeness: bytes.and_then(|bytes| Likeness::of(&bytes)),
+            brightness: bytes.and_then(|bytes| BrightnessGrid::of(&bytes)),
             screenshot,
         }
     }
 
-    /// The same for the same page after a reload, wherever the focus is.
+    /// A hash of the page that ignores refs and the focus, so that a reload does not change it.
     pub fn digest(&self) -> u64 {
         let without_ref =
             |part: &'_ str| part.trim_start_matches(|c: char| c.is_ascii_digit()).replace(" [focused]", "");

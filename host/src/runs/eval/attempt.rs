@@ -1,4 +1,4 @@
-//! The outcome of one attempt, and the path that it took.
+//! The outcome of one attempt, and the steps that it took.
 
 use serde::Serialize;
 use tabtrace_schema::{
@@ -6,12 +6,12 @@ use tabtrace_schema::{
     run::{FinalCheck, Verdict},
 };
 
-use crate::base::text::clipped;
+use crate::{base::text::clipped, traces::plan::Planner};
 
 #[derive(Debug, Default, Serialize)]
 pub struct Attempt {
     pub number: u16,
-    /// None if it could not begin.
+    /// `None` if the attempt could not start.
     pub session_id: Option<String>,
     pub status: Verdict,
     pub reason: EndReason,
@@ -19,9 +19,11 @@ pub struct Attempt {
     pub duration_ms: u64,
     pub cost_usd: Option<f64>,
     pub checks: Vec<FinalCheck>,
-    /// Its steps in words, without those that change nothing, such as waiting.
+    /// The attempt's steps in words, without those that change nothing, such as waiting.
     pub steps: Vec<String>,
-    /// Its own report, in the evaluation's folder.
+    /// The step number of each of `steps` in the recording, or `None` for a command that a replay would not repeat.
+    pub step_numbers: Vec<Option<usize>>,
+    /// The name of the attempt's report in the evaluation's folder.
     pub report: Option<String>,
 }
 
@@ -31,11 +33,34 @@ impl Attempt {
     }
 }
 
-/// With its row, since every product's button may be called the same.
-pub fn step_of(event: &Event) -> Option<String> {
+/// Collects an attempt's `steps` and `step_numbers` from the events of its recording.
+#[derive(Default)]
+pub struct PathReader {
+    planner: Planner,
+    event_ids: Vec<String>,
+    steps: Vec<String>,
+}
+
+impl PathReader {
+    pub fn add(&mut self, event: &Event) {
+        self.planner.add(event);
+        if let Some(step) = step_of(event) {
+            self.event_ids.push(event.id.clone());
+            self.steps.push(step);
+        }
+    }
+
+    pub fn finish(self) -> (Vec<String>, Vec<Option<usize>>) {
+        let plan = self.planner.finish();
+        (self.steps, self.event_ids.iter().map(|id| plan.numbers.of(id)).collect())
+    }
+}
+
+/// Describes a step together with its row or card, since every product's button may have the same name.
+fn step_of(event: &Event) -> Option<String> {
     let is_idle = |name: &str| ["wait", "scroll", "hover"].contains(&name);
     let row = match event.payload()? {
-        // A CDP client's steps come from no command.
+        // A CDP client's steps have no `command` field.
         _ if event.actor == Actor::Client && event.data.contains_key("target") && is_idle(&event.kind) => return None,
         Payload::Submit(_) => return None,
         _ if event.actor == Actor::Client && event.data.contains_key("target") => {

@@ -1,4 +1,4 @@
-//! An evaluation as a page, which links to the report of each attempt beside it.
+//! An evaluation as an HTML page, which links to the attempts' reports in the same folder.
 
 use maud::{Markup, html};
 use tabtrace_schema::run::Verdict;
@@ -63,9 +63,13 @@ pub fn render(evaluation: &Evaluation) -> String {
             }
             section.card {
                 h2 { "A typical success" }
-                @if let Some(model) = evaluation.representative.and_then(numbered) {
-                    ol.steps { @for step in &model.steps { li dir="auto" { (step) } } }
-                    p { (link(model)) }
+                @if let Some(typical) = evaluation.representative.and_then(numbered) {
+                    ol.steps {
+                        @for (step, number) in typical.steps.iter().zip(&typical.step_numbers) {
+                            li.unnumbered[number.is_none()] value=[number] dir="auto" { (step) }
+                        }
+                    }
+                    p { (link(typical)) }
                 } @else {
                     p.quiet { "No attempt has passed" @if !failure_groups.is_empty() { ", so failures are grouped by their last step" } "." }
                 }
@@ -126,8 +130,8 @@ fn failure(group: &Group, attempts: Vec<&Attempt>) -> Markup {
         article {
             h3 { (badge(group.status)) (count(attempts.len() as u64, "attempt")) span.quiet { (group.reason.in_words()) } }
             dl {
-                @if let Some(step) = group.step {
-                    dt { "Step " (step) } dd dir="auto" { b { (group.actual.as_deref().unwrap_or("It had ended.")) } }
+                @if group.index.is_some() {
+                    dt { "Step" @if let Some(step) = group.step { " " (step) } } dd dir="auto" { b { (group.actual.as_deref().unwrap_or("It had ended.")) } }
                 } @else {
                     dt { "Steps" } dd { (group.in_words()) }
                 }

@@ -5,7 +5,8 @@ use tabtrace_schema::run::Verdict;
 
 use super::Evaluation;
 
-/// An unverified attempt is a failure here, and a missing one an error. As a skipped one, either would leave the build green.
+/// An unverified attempt is a failure here, and a missing attempt an error. Marking either as skipped would let a CI
+/// build pass.
 pub fn render(evaluation: &Evaluation) -> String {
     let Evaluation { task, totals, attempts, runs_requested, cut_short, .. } = evaluation;
     let errors = totals.errored + evaluation.missing().count();
@@ -34,7 +35,7 @@ pub fn render(evaluation: &Evaluation) -> String {
             }
         }
     };
-    // XML has no way to write these at all.
+    // XML cannot represent these characters, even escaped.
     let is_banned = |c: char| (c < ' ' && c != '\n') || matches!(c, '\u{fffe}' | '\u{ffff}');
     format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{}\n", suite.into_string().replace(is_banned, " "))
 }

@@ -1,4 +1,4 @@
-//! What many attempts at one task add up to, and the reports on them. `eval` and `observe --runs` make the attempts.
+//! Sums up many attempts at one task, and writes the reports on them. `eval` and `observe --runs` make the attempts.
 
 mod attempt;
 mod html;
@@ -16,9 +16,9 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 use tabtrace_schema::{Timestamp, run::Verdict};
 
-pub use self::attempt::{Attempt, step_of};
+pub use self::attempt::{Attempt, PathReader};
 use self::summary::Totals;
-pub use self::{series::Series, summary::Evaluation};
+pub use self::{series::Attempts, summary::Evaluation};
 use crate::{
     base::{
         error::{Context, Error, ErrorCode, Result},
@@ -29,7 +29,7 @@ use crate::{
     store::media,
 };
 
-/// In the home: the totals of each task's latest evaluation, under the task's hash.
+/// The folder in the home that keeps the totals of each task's latest evaluation, named by the task's hash.
 const FOLDER: &str = "evaluations";
 pub const REPORT_FILE: &str = "report.html";
 
@@ -46,12 +46,18 @@ pub fn new_folder(output: Option<PathBuf>) -> Result<PathBuf> {
 }
 
 /// Sums up the attempts, and writes the files.
-pub fn conclude(home: &Home, task: String, started_at: Timestamp, series: Series, folder: &Path) -> Result<Evaluation> {
+pub fn conclude(
+    home: &Home,
+    task: String,
+    started_at: Timestamp,
+    series: Attempts,
+    folder: &Path,
+) -> Result<Evaluation> {
     let latest = home.path().join(FOLDER).join(format!("{:.32x}.json", Sha256::digest(&task)));
     let previous = fs::read(&latest).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
     let evaluation = Evaluation::of(task, started_at, series, previous, folder);
     write_files(&evaluation, folder)?;
-    // One that was cut short is nothing to compare with.
+    // An evaluation that was cut short, or in which every attempt errored, is not kept as a baseline.
     if evaluation.is_whole && evaluation.totals.errored < evaluation.totals.runs {
         write_whole(&latest, json!(evaluation.totals).to_string().as_bytes(), 0o600)?;
     }

@@ -1,64 +1,70 @@
-//! Making attempts one after another, for `eval` and `observe --runs`.
-
-use tabtrace_schema::EndReason;
+//! The series of attempts that `eval` and `observe --runs` make.
 
 use super::Attempt;
 use crate::{
     base::{error::Result, output, text::clipped},
-    runs::series::{CutShort, Interrupt},
+    runs::series::{AfterRun, CutShort, Interrupt, Series, SeriesKind, run_series},
 };
 
 #[derive(Default)]
-pub struct Series {
+pub struct Attempts {
     pub requested: u16,
-    /// The attempts that count.
+    /// The attempts that count towards the totals.
     pub attempts: Vec<Attempt>,
     /// The attempt that was stopped from outside, which says nothing about the task.
     pub stopped: Option<Attempt>,
     pub cut_short: Option<CutShort>,
 }
 
-impl Series {
-    /// With `launches`, each attempt has a browser of its own. `attempt` fails if it could not begin.
+impl Attempts {
+    /// With `launches`, each attempt has a browser of its own. `attempt` returns an error if the attempt could not
+    /// start.
     pub async fn make(
         requested: u16,
         launches: bool,
         interrupt: &Interrupt,
         attempt: impl AsyncFn(u16) -> Result<Attempt>,
     ) -> Result<Self> {
-        let mut series = Self { requested, ..Self::default() };
-        for number in 1..=requested {
-            if interrupt.has_come() {
-                series.cut_short = Some(CutShort::stopped());
-            }
-            if series.cut_short.is_some() {
-                break;
-            }
-            let place = if launches { ", in a new profile" } else { "" };
-            output::note(&format!("Attempt {number} of {requested}{place}"));
-            match attempt(number).await {
-                Ok(attempt) => series.add(attempt, launches, interrupt.has_come()),
-                Err(error) if number == 1 => return Err(error),
-                Err(error) => series.cut_short = Some(error.into()),
-            }
-        }
-        Ok(series)
+        let mut maker = AttemptMaker { made: Self { requested, ..Self::default() }, launches, interrupt, attempt };
+        let cut_short = run_series(&mut maker, (1..=requested).collect()).await?.cut_short()?;
+        Ok(Self { cut_short, ..maker.made })
+    }
+}
+
+struct AttemptMaker<'a, F> {
+    made: Attempts,
+    launches: bool,
+    interrupt: &'a Interrupt,
+    attempt: F,
+}
+
+impl<F: AsyncFn(u16) -> Result<Attempt>> Series for AttemptMaker<'_, F> {
+    type Item = u16;
+
+    fn is_interrupted(&self) -> bool {
+        self.interrupt.has_come()
     }
 
-    fn add(&mut self, attempt: Attempt, launches: bool, is_interrupted: bool) {
-        let Attempt { number, status, reason, summary, .. } = &attempt;
+    async fn run(&mut self, number: u16) -> Result<AfterRun> {
+        let place = if self.launches { ", in a new profile" } else { "" };
+        output::note(&format!("Attempt {number} of {}{place}", self.made.requested));
+        let attempt = match (self.attempt)(number).await {
+            Ok(attempt) => attempt,
+            Err(error) => return Ok(AfterRun::NotStarted(error)),
+        };
+        let Attempt { status, reason, summary, .. } = &attempt;
         output::note(&format!("{} ({reason}): {}\n", status.to_string().to_uppercase(), clipped(summary, 200)));
         // Ctrl-C reaches an observed command too, which may then exit with any code.
-        let is_stopped = *reason == EndReason::UserStop || (is_interrupted && attempt.is_errored());
-        if is_stopped || (*reason == EndReason::BrowserClosed && !launches) {
-            self.cut_short = Some(if is_stopped { CutShort::stopped() } else { CutShort::new(reason, summary) });
-            self.stopped = Some(attempt);
-            return;
+        let after = if self.is_interrupted() && attempt.is_errored() {
+            AfterRun::Stop(CutShort::stopped())
+        } else {
+            AfterRun::of(SeriesKind::Evaluation { launches: self.launches }, reason, summary)
+        };
+        match after {
+            AfterRun::Stop(_) => self.made.stopped = Some(attempt),
+            _ => self.made.attempts.push(attempt),
         }
-        if reason.is_setup_mistake() && *number < self.requested {
-            self.cut_short = Some(CutShort::new(reason, summary));
-        }
-        self.attempts.push(attempt);
+        Ok(after)
     }
 }
 
@@ -76,7 +82,7 @@ mod tests {
         runs::eval::{Evaluation, html, junit},
     };
 
-    /// Of three attempts, each of which ends for the given reason. `^C` passes, and is followed by Ctrl-C.
+    /// Evaluates three attempts, each of which ends for the given reason. `^C` passes, and is followed by Ctrl-C.
     async fn evaluate(reasons: &[&str]) -> Evaluation {
         let (press, mut pressed) = watch::channel(());
         let interrupt = Interrupt::on(async move { drop(pressed.changed().await) });
@@ -90,7 +96,7 @@ mod tests {
             let status = if ["ok", "^C"].contains(&reason) { Verdict::Passed } else { Verdict::Errored };
             Ok(Attempt { number, status, reason: reason.into(), ..Attempt::default() })
         };
-        let series = Series::make(3, false, &interrupt, attempt).await.unwrap();
+        let series = Attempts::make(3, false, &interrupt, attempt).await.unwrap();
         Evaluation::of("Task".into(), Timestamp(0), series, None, Path::new(""))
     }
 

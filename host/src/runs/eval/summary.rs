@@ -1,38 +1,38 @@
-//! What a number of attempts add up to.
+//! The totals of an evaluation, and its failures grouped by where they went wrong.
 
 use std::{cmp::Reverse, ops::RangeInclusive, path::Path};
 
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{EndReason, Timestamp, run::Verdict};
 
-use super::{REPORT_FILE, Series, attempt::Attempt};
+use super::{Attempts, REPORT_FILE, attempt::Attempt};
 use crate::{
     base::text::{clipped, count},
     runs::series::CutShort,
     traces::report::page::{cost, span},
 };
 
-/// For 95% confidence.
+/// The z-score for 95% confidence.
 const Z: f64 = 1.959_964;
 
 #[derive(Debug, Serialize)]
 pub struct Evaluation {
-    /// All that were asked for have passed.
+    /// True if all the requested attempts passed.
     pub success: bool,
-    /// Every attempt that was asked for was made, and none was stopped.
+    /// True if every requested attempt was made, and none was stopped.
     pub is_whole: bool,
     pub runs_requested: u16,
-    /// None if it is whole.
+    /// Why attempts are missing, if any are.
     pub cut_short: Option<CutShort>,
     pub task: String,
     #[serde(flatten)]
     pub totals: Totals,
-    /// The number of the attempt that shows best how it works.
+    /// The number of the passing attempt that took the most typical steps.
     pub representative: Option<u16>,
     pub failure_groups: Vec<Group>,
     pub previous: Option<Comparison>,
     pub attempts: Vec<Attempt>,
-    /// The attempt that was under way when it was cut short. It is in no count but the time and the cost.
+    /// The attempt that was running when the series was cut short. Only the total time and cost include it.
     pub stopped_attempt: Option<Attempt>,
     pub report_path: String,
 }
@@ -45,7 +45,7 @@ pub struct Totals {
     pub failed: usize,
     pub unverified: usize,
     pub errored: usize,
-    /// Of all attempts, from 0 to 1, with its Wilson interval. None if there is no attempt.
+    /// The share of attempts that passed, from 0 to 1, followed by its Wilson interval. `None` if there is no attempt.
     pub pass_rate: Option<f64>,
     pub pass_rate_interval: [f64; 2],
     pub median_duration_ms: u64,
@@ -58,7 +58,12 @@ pub struct Totals {
 pub struct Group {
     pub status: Verdict,
     pub reason: EndReason,
-    /// The first step, from 1, that is not the representative's. With no such attempt, their last step.
+    /// The index in `Attempt::steps` at which the attempts first differ from the representative. With no
+    /// representative, the index of their last step.
+    #[serde(skip)]
+    pub index: Option<usize>,
+    /// The number of that step in the group's first attempt. If the attempt had ended by then, the number
+    /// is that of the representative's step.
     pub step: Option<usize>,
     pub expected: Option<String>,
     pub actual: Option<String>,
@@ -77,7 +82,7 @@ impl Evaluation {
     pub(super) fn of(
         task: String,
         started_at: Timestamp,
-        Series { requested, attempts, stopped, cut_short }: Series,
+        Attempts { requested, attempts, stopped, cut_short }: Attempts,
         previous: Option<Totals>,
         folder: &Path,
     ) -> Self {
@@ -99,15 +104,17 @@ impl Evaluation {
             total_duration_ms: paid_for().map(|attempt| attempt.duration_ms).sum(),
             total_cost_usd: paid_for().try_fold(0.0, |sum, attempt| Some(sum + attempt.cost_usd?)),
         };
-        // Of the most travelled paths to success, the shortest.
-        let travellers = |attempt: &Attempt| with(Verdict::Passed).filter(|other| other.steps == attempt.steps).count();
-        let model = with(Verdict::Passed).min_by_key(|attempt| (Reverse(travellers(attempt)), attempt.steps.len()));
+        // The representative took the most common sequence of steps to success. The shortest sequence wins a tie.
+        let attempts_with_same_steps =
+            |attempt: &Attempt| with(Verdict::Passed).filter(|other| other.steps == attempt.steps).count();
+        let typical = with(Verdict::Passed)
+            .min_by_key(|attempt| (Reverse(attempts_with_same_steps(attempt)), attempt.steps.len()));
         let mut failure_groups: Vec<Group> = Vec::new();
         for attempt in attempts.iter().filter(|attempt| attempt.status != Verdict::Passed) {
-            let own = Group::of(attempt, model);
+            let own = Group::of(attempt, typical);
             let is_alike = |group: &&mut Group| {
-                (group.status, &group.reason, group.step, &group.actual)
-                    == (own.status, &own.reason, own.step, &own.actual)
+                (group.status, &group.reason, group.index, &group.actual)
+                    == (own.status, &own.reason, own.index, &own.actual)
             };
             match failure_groups.iter_mut().find(is_alike) {
                 Some(group) => group.attempts.push(attempt.number),
@@ -131,7 +138,7 @@ impl Evaluation {
             }
         });
         let (representative, report_path) =
-            (model.map(|model| model.number), folder.join(REPORT_FILE).display().to_string());
+            (typical.map(|typical| typical.number), folder.join(REPORT_FILE).display().to_string());
         Self {
             success: is_whole && passed == runs,
             is_whole,
@@ -213,20 +220,21 @@ impl Comparison {
 }
 
 impl Group {
-    fn of(attempt: &Attempt, model: Option<&Attempt>) -> Self {
-        let at = match model {
-            Some(model) => {
-                (0..attempt.steps.len().max(model.steps.len())).find(|&at| attempt.steps.get(at) != model.steps.get(at))
-            }
+    fn of(attempt: &Attempt, typical: Option<&Attempt>) -> Self {
+        let at = match typical {
+            Some(typical) => (0..attempt.steps.len().max(typical.steps.len()))
+                .find(|&at| attempt.steps.get(at) != typical.steps.get(at)),
             None => attempt.steps.len().checked_sub(1),
         };
         let step = |of: &Attempt| of.steps.get(at?).cloned();
+        let number = |of: &Attempt| of.step_numbers.get(at?).copied();
         let (status, reason) = (attempt.status, attempt.reason.clone());
         Self {
             status,
             reason,
-            step: at.map(|at| at + 1),
-            expected: model.and_then(step),
+            index: at,
+            step: number(attempt).or_else(|| number(typical?)).flatten(),
+            expected: typical.and_then(step),
             actual: step(attempt),
             attempts: vec![attempt.number],
         }
@@ -234,14 +242,16 @@ impl Group {
 
     pub fn in_words(&self) -> String {
         match (self.step, &self.expected, &self.actual) {
-            (None, ..) => "No step differs.".into(),
+            (_, None, None) => "No step differs.".into(),
             (Some(step), Some(expected), None) => format!("Ended before step {step}: {expected}"),
-            (Some(step), _, actual) => format!("Step {step}: {}", actual.as_deref().unwrap_or_default()),
+            (None, Some(expected), None) => format!("Ended before: {expected}"),
+            (Some(step), _, Some(actual)) => format!("Step {step}: {actual}"),
+            (None, _, Some(actual)) => actual.clone(),
         }
     }
 }
 
-/// Unlike the usual approximation, it holds for few attempts and for rates near 0 or 1.
+/// The Wilson score interval. Unlike the normal approximation, it holds for few attempts and for rates near 0 or 1.
 fn wilson(successes: f64, trials: f64) -> [f64; 2] {
     if trials == 0.0 {
         return [0.0, 1.0];
@@ -260,10 +270,11 @@ mod tests {
             number,
             status,
             steps: steps.chars().map(String::from).collect(),
+            step_numbers: (1..=steps.len()).map(Some).collect(),
             ..Attempt::default()
         };
         let attempts: Vec<_> = (1..).zip(attempts).map(attempt).collect();
-        let series = Series { requested: attempts.len() as u16, attempts, ..Series::default() };
+        let series = Attempts { requested: attempts.len() as u16, attempts, ..Attempts::default() };
         Evaluation::of(String::new(), Timestamp(0), series, previous, Path::new(""))
     }
 
@@ -301,6 +312,21 @@ mod tests {
                 (vec![7], "No step differs.".into())
             ]
         );
+    }
+
+    #[test]
+    fn a_group_ignores_idle_steps_and_names_the_step_as_its_first_attempt_numbers_it() {
+        let attempt = |number, status, last: &str, last_number| Attempt {
+            number,
+            status,
+            steps: vec!["a".into(), last.into()],
+            step_numbers: vec![Some(1), Some(last_number)],
+            ..Attempt::default()
+        };
+        let attempts = vec![attempt(1, Passed, "b", 2), attempt(2, Failed, "x", 4), attempt(3, Failed, "x", 2)];
+        let series = Attempts { requested: 3, attempts, ..Attempts::default() };
+        let groups = Evaluation::of(String::new(), Timestamp(0), series, None, Path::new("")).failure_groups;
+        assert_eq!((groups.len(), &groups[0].attempts, groups[0].step), (1, &vec![2, 3], Some(4)));
     }
 
     #[test]

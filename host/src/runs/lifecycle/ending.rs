@@ -1,35 +1,30 @@
-//! A run from its first step to its verdict. However it ends, its trace is whole.
+//! Takes a run from its first step to its verdict. However the run ends, its trace is completed.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use futures_util::FutureExt;
 use serde_json::Value;
 use tabtrace_schema::{
-    Actor, EndReason, Payload,
+    Actor, EndReason,
     drive::{Navigate, On},
-    payload::SessionEnd,
-    run::{FinalCheck, Progress, RunResult, RunState, Verdict},
-    wire::WorkerRequest,
+    run::{FinalCheck, Progress, RunResult, RunState},
 };
-use tokio::time::timeout;
 
-use super::{BLANK, Run, now};
+use super::{BLANK, Conclusion, Run};
 use crate::{
     base::error::{Error, ErrorCode},
     runs::verify::{Checks, Subject, Verified},
 };
 
-const STORE_DEADLINE: Duration = Duration::from_secs(20);
-
-/// How the steps came to an end. Whether the task succeeded is for the checks to say.
+/// How a run's steps ended. The final checks then decide whether the task succeeded.
 #[derive(Clone, Debug)]
 pub struct Ending {
     pub outcome: Outcome,
-    /// As in `session_end`.
+    /// The same code as in the `session_end` event.
     pub reason: EndReason,
     pub summary: String,
     pub data: Option<Value>,
-    /// Those that a skill has made of its own outcome.
+    /// The checks that a skill has already made of its own outcome.
     pub checks: Vec<FinalCheck>,
 }
 
@@ -37,7 +32,7 @@ pub struct Ending {
 pub enum Outcome {
     Done,
     GaveUp,
-    /// Through no fault of the task's, so no check is made.
+    /// Something other than the task went wrong, so no final check is made.
     Errored,
 }
 
@@ -59,7 +54,7 @@ impl Ending {
     }
 }
 
-/// For a command's failure that a run cannot get over.
+/// Converts a command's error that the run cannot recover from.
 impl From<Error> for Ending {
     fn from(Error { code, message, .. }: Error) -> Self {
         match code {
@@ -73,7 +68,7 @@ impl From<Error> for Ending {
 }
 
 impl Run {
-    /// Goes to the first page, does `work` until it ends or is stopped, makes the checks and ends the trace.
+    /// Opens the first page, runs `work` until it ends or is stopped, makes the final checks and ends the trace.
     pub async fn carry_out(self: Arc<Self>, work: impl Future<Output = Ending>, checks: &Checks) -> RunResult {
         let steps = async {
             if let Some(url) = self.url.as_deref().filter(|url| *url != BLANK)
@@ -81,7 +76,8 @@ impl Run {
             {
                 return error.into();
             }
-            // Only a browser can tell a selector that is none, and that is best known before anything is spent.
+            // Only the browser can validate a check's selector, and an invalid one should be reported before any money
+            // is spent.
             if let Err(error @ Error { code: ErrorCode::InvalidInput, .. }) = self.probe(checks.selectors()).await {
                 return error.into();
             }
@@ -89,7 +85,7 @@ impl Run {
             std::panic::AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(crashed)
         };
         let ending = tokio::select! { biased; halted = self.halted() => halted, ending = steps => ending };
-        self.state().person.is_closing = true;
+        self.state().user.is_closing = true;
         self.halt.send_replace(None);
         self.update(|progress| progress.question = None);
         let under_way = self.state().under_way.take();
@@ -108,7 +104,7 @@ impl Run {
         if ending.outcome == Outcome::Errored {
             return Verified::errored(ending);
         }
-        // A replay is asked for its steps. A check that held all along must not pass one that stopped short of them.
+        // A replay that gave up must not pass because of a check that was true from the start.
         let is_cut_short = self.actor == Actor::Replay && ending.outcome == Outcome::GaveUp;
         let checks = if is_cut_short { &Checks::default() } else { checks };
         match self.link().await {
@@ -122,43 +118,28 @@ impl Run {
     }
 
     async fn conclude(&self, ending: Ending, verified: Verified) -> RunResult {
-        let Verified { status, reason, summary, checks, judge_call } = verified;
-        if let Some((ts, call)) = judge_call {
-            self.spend(ts, call).await;
+        self.update(|progress| {
+            progress.checks.clone_from(&verified.checks);
+            progress.state = RunState::Ended;
+        });
+        let conclusion = Conclusion::new(ending, verified, self.progress().budget_used);
+        if self.recording().conclude(&conclusion).await.ended.is_ok() {
+            self.recording().wait_until_complete().await;
         }
-        for check in &checks {
-            self.note(now(), None, Payload::FinalCheck(check.clone())).await;
-        }
-        self.update(|progress| (progress.checks, progress.state) = (checks, RunState::Ended));
-        let budget_used = self.progress().budget_used;
-        let success = status == Verdict::Passed || (status == Verdict::Unverified && ending.outcome == Outcome::Done);
-        let result = RunResult {
-            status,
-            reason,
-            success,
-            summary,
-            cycles: budget_used.cycles,
-            extracted_data: ending.data,
-            budget_used,
-        };
-        self.note(now(), None, Payload::RunResult(result.clone())).await;
-        let end = SessionEnd { status: status.into(), reason: result.reason.clone() };
-        if self.call::<Value>(WorkerRequest::Conclude { session_id: self.id.clone(), end }).await.is_ok() {
-            timeout(STORE_DEADLINE, self.stored_end()).await.ok();
-            for film in self.daemon.videos.settle(&self.id).await {
-                film.finished().await;
-            }
-        }
-        self.update(|progress| progress.result = Some(result.clone()));
+        let result = conclusion.result;
+        self.update(|progress| {
+            progress.budget_used = result.budget_used.clone();
+            progress.result = Some(result.clone());
+        });
         result
     }
 
+    /// Waits until the store has the recording's end, and returns its reason. A store error does not end the run.
     async fn stored_end(&self) -> EndReason {
         let mut changes = self.daemon.changes();
         loop {
-            let is_being_made = self.daemon.profiles.connected().iter().any(|link| link.is_making(&self.id));
-            if !is_being_made && let Some(reason) = self.recorded_end().await {
-                return reason;
+            if let Ok(summary) = self.recording().stored_end().await {
+                return summary.reason.unwrap_or_default();
             }
             changes.changed().await.ok();
         }
@@ -173,12 +154,12 @@ impl Run {
         }
     }
 
-    /// Ends it from outside. The first reason stands.
+    /// Stops the run from outside. If this is called several times, the first ending wins.
     pub fn halt(&self, ending: Ending) {
         self.halt.send_modify(|halt| *halt = halt.take().or(Some(ending)));
     }
 
-    /// Returns once its trace is whole.
+    /// Stops the run, and returns once its trace is complete.
     pub async fn cancel(&self) -> Progress {
         self.state().is_cancelled = true;
         self.halt(Ending::stopped());

@@ -1,8 +1,9 @@
-//! The frame of a run, whoever chooses its steps: a recording of its own, commands under a charter, the person's say,
-//! final checks and a verdict.
+//! What all runs share, whether the agent, a replay or a skill chooses the steps: a recording of their own, commands
+//! restricted by the run's policy, questions to the user, final checks and a verdict.
 
 mod ending;
 mod options;
+mod recording;
 mod registry;
 mod user_control;
 
@@ -11,23 +12,21 @@ use std::{
     time::{Duration, Instant},
 };
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tabtrace_schema::{
-    Actor, EndReason, Payload, Timestamp,
+    Actor, Payload, Timestamp,
     drive::{Begun, StartAt},
     run::{LlmCall, Progress, RunStart, RunState, RunStep},
     wire::{Extras, ToWorker, WorkerRequest},
 };
-use tokio::{
-    sync::{mpsc, watch},
-    time::timeout,
-};
+use tokio::sync::{mpsc, watch};
 
 pub use self::{
     ending::{Ending, Outcome},
-    options::{Guard, read_secrets},
+    options::{RunOptions, read_secrets},
+    recording::{Conclusion, RunRecording},
     registry::Runs,
-    user_control::{Answer, Turn},
+    user_control::{StepAuthority, UserAnswer},
 };
 use crate::{
     base::{
@@ -41,28 +40,26 @@ use crate::{
     },
 };
 
-/// Chrome wakes a worker that it has killed within half a minute.
-const RECONNECT_WAIT: Duration = Duration::from_secs(40);
 const STEPS_KEPT: usize = 100;
 
-/// The address of a run that is to begin in a new page, and finds its own way from there.
+/// The start URL of a run that begins in a new, empty page and navigates by itself.
 pub const BLANK: &str = "about:blank";
 
-/// What a run is to be.
-pub struct Plan {
+/// The settings with which a run is started.
+pub struct RunRequest {
     pub task: String,
     pub start: RunStart,
     pub actor: Actor,
-    /// It begins there, in a new page.
+    /// If set, the run starts at this URL in a new page.
     pub url: Option<String>,
-    /// Or else in this page. With neither, in the tab in front or the current page.
+    /// Otherwise the run starts in this page. With neither, it starts in the active tab or the current page.
     pub page: Option<String>,
-    pub guard: Guard,
+    pub run_options: RunOptions,
     pub profile: Option<String>,
 }
 
 pub struct Run {
-    /// That of its recording.
+    /// The id of the run's recording.
     pub id: String,
     pub actor: Actor,
     pub profile: String,
@@ -70,26 +67,26 @@ pub struct Run {
     pub daemon: Arc<Daemon>,
     runs: Arc<Runs>,
     url: Option<String>,
-    guard: Guard,
-    /// Somebody is at the terminal that began it.
+    run_options: RunOptions,
+    /// True if a user is at the terminal that started the run.
     is_attended: bool,
     progress: watch::Sender<Progress>,
     halt: watch::Sender<Option<Ending>>,
-    /// One question at a time.
+    /// Held while a question is open, so that only one is asked at a time.
     asking: tokio::sync::Mutex<()>,
-    state: Mutex<State>,
+    state: Mutex<MutableState>,
 }
 
 #[derive(Default)]
-struct State {
+struct MutableState {
     page: String,
-    /// The time spent running before the current stretch, and when that began.
+    /// The running time up to the last update, and the time of that update unless the clock is paused.
     clock: (Duration, Option<Instant>),
-    /// What to put in the trace if the run is stopped before it is done.
+    /// The model call or action in progress, which is written to the trace if the run is stopped during it.
     under_way: Option<(Timestamp, Payload)>,
-    /// A stop was asked for, perhaps too late to change the verdict.
+    /// True once a stop was requested, even if that was too late to change the verdict.
     is_cancelled: bool,
-    person: user_control::State,
+    user: user_control::UserControlState,
 }
 
 pub fn now() -> Timestamp {
@@ -97,13 +94,13 @@ pub fn now() -> Timestamp {
 }
 
 impl Run {
-    /// Begins its recording. [`Run::carry_out`] has to follow.
-    pub async fn begin(call: &Call, plan: Plan) -> Result<Arc<Self>> {
-        let Plan { task, start, actor, url, page, guard, profile } = plan;
+    /// Starts the run's recording. The caller must then call [`Run::carry_out`].
+    pub async fn begin(call: &Call, request: RunRequest) -> Result<Arc<Self>> {
+        let RunRequest { task, start, actor, url, page, run_options, profile } = request;
         let policy = Config::load(&call.daemon.home)?.policy;
-        let (url, charter) = guard.charter(call, url.as_deref())?;
+        let (url, charter) = run_options.charter(call, url.as_deref())?;
         let link = call.daemon.profile(profile.as_deref()).await?;
-        if guard.yes && !call.has_run_of(&link) {
+        if run_options.yes && !call.has_run_of(&link) {
             return Err(Error::new(
                 ErrorCode::NotPermitted,
                 "in the person's own browser, only they can approve steps beforehand",
@@ -117,7 +114,8 @@ impl Run {
             (None, None, _) => StartAt::Current,
         };
         link.state().stream_url.clone_from(&call.stream_url);
-        let (extras, terms) = (Extras { video: guard.video, ..Extras::default() }, call.daemon.terms(&policy, &link));
+        let (extras, terms) =
+            (Extras { video: run_options.video, ..Extras::default() }, call.daemon.terms(&policy, &link));
         let terms = tabtrace_schema::drive::Terms { actor, ..terms };
         let is_from_extension = call.interface == Interface::Extension;
         let request =
@@ -131,32 +129,36 @@ impl Run {
             id: session_id,
             actor,
             profile: link.hello.profile.clone(),
-            is_read_only: guard.read_only || policy.is_read_only(),
+            is_read_only: run_options.read_only || policy.is_read_only(),
             daemon: call.daemon.clone(),
             runs: call.runs.clone(),
             url,
-            guard,
+            run_options,
             is_attended: call.shell.as_ref().is_some_and(|shell| shell.is_attended),
             progress: watch::Sender::new(progress),
             halt: watch::Sender::new(None),
             asking: tokio::sync::Mutex::new(()),
-            state: Mutex::new(State { page, clock: (Duration::ZERO, Some(Instant::now())), ..State::default() }),
+            state: Mutex::new(MutableState {
+                page,
+                clock: (Duration::ZERO, Some(Instant::now())),
+                ..MutableState::default()
+            }),
         });
         call.runs.add(run.clone());
         tokio::spawn(run.clone().show_in_browser());
         run.note(now(), None, Payload::RunStart(start)).await;
-        // Its caller would never learn of the run, and so could not stop it.
+        // A caller that has disconnected would never learn the run's id, and so could not stop it.
         if call.has_left() {
             run.halt(Ending::stopped());
         }
         Ok(run)
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, MutableState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The name of the page that it works in.
+    /// The name of the page that the run works in.
     pub fn page(&self) -> String {
         self.state().page.clone()
     }
@@ -165,7 +167,7 @@ impl Run {
         self.state().page = name.into();
     }
 
-    /// Without the time spent paused or waiting for the person.
+    /// The running time, without the time spent paused or waiting for the user.
     pub fn elapsed(&self) -> Duration {
         let (before, since) = self.state().clock;
         before + since.map_or(Duration::ZERO, |since| since.elapsed())
@@ -185,39 +187,47 @@ impl Run {
             let waits_for_person = progress.question.is_some() || progress.awaited_grant.is_some();
             let (elapsed, is_running) = (self.elapsed(), progress.state == RunState::Running && !waits_for_person);
             self.state().clock = (elapsed, is_running.then(Instant::now));
-            (progress.revision, progress.budget_used.duration_ms) = (progress.revision + 1, elapsed.as_millis() as u64);
+            progress.revision += 1;
+            progress.budget_used.duration_ms = elapsed.as_millis() as u64;
         });
     }
 
-    /// Shows a step to those who follow the run. It gets its number here.
+    /// Adds a step to the run's progress, under the number that it already has.
     pub fn show_step(&self, step: RunStep) {
         self.update(|Progress { steps, .. }| {
-            steps.push(RunStep { number: steps.last().map_or(1, |last| last.number + 1), ..step });
+            steps.push(step);
             steps.drain(..steps.len().saturating_sub(STEPS_KEPT));
         });
     }
 
-    /// Counts a model's call, and puts it in the trace.
+    /// Adds a line to the run's progress, numbered after the previous line. This is for the agent's tool calls, which
+    /// include reads that are no steps of the trace, and for a skill, in which the agent can take over.
+    pub fn show_next_step(&self, step: RunStep) {
+        let number = self.progress.borrow().steps.last().map_or(1, |last| last.number + 1);
+        self.show_step(RunStep { number, ..step });
+    }
+
+    /// Adds a model call to the budget and to the trace.
     pub async fn spend(&self, ts: Timestamp, call: LlmCall) {
         self.update(|progress| progress.budget_used.add(&call));
         self.note(ts, None, Payload::LlmCall(call)).await;
     }
 
-    /// Adds an event to the trace. With the browser gone it is lost, and the trace's end says that it was cut short.
+    /// Adds an event to the trace. If the browser is gone, the event is lost, and the trace's end says that it was cut
+    /// short.
     pub async fn note(&self, ts: Timestamp, step: Option<String>, payload: Payload) {
         if matches!(payload, Payload::LlmCall(_) | Payload::AgentAction(_)) {
             self.state().under_way = None;
         }
-        let request = WorkerRequest::Note { session_id: self.id.clone(), ts, step, payload: Box::new(payload) };
-        self.call::<Value>(request).await.ok();
+        self.recording().note(ts, step, payload).await.ok();
     }
 
-    /// Names the model's call or action that is noted in its place if the run ends first.
+    /// Sets the event to record for a model call or action if the run ends before that has finished.
     pub fn expect_note(&self, ts: Timestamp, payload: Payload) {
         self.state().under_way = Some((ts, payload));
     }
 
-    /// Runs a command of the registry, in the run's page unless the input names another or takes none.
+    /// Runs a page command, in the run's page unless the input names another page or takes none.
     pub async fn command<C: PageCommand>(self: &Arc<Self>, mut input: C) -> Result<C::Output> {
         if let Some(page) = input.page_mut() {
             page.get_or_insert_with(|| self.page());
@@ -225,7 +235,7 @@ impl Run {
         C::runner(self.runs.commands).start(input, self.as_call()).await
     }
 
-    /// A command's output as a model is told it.
+    /// Renders a command's output as text for the model.
     pub fn render_for_model<C: PageCommand>(&self, output: &C::Output) -> String {
         C::runner(self.runs.commands).render_for_model(output)
     }
@@ -241,25 +251,12 @@ impl Run {
         self.link().await?.call(request).await
     }
 
-    /// Waits for a worker that Chrome has killed to come back.
     pub async fn link(&self) -> Result<Arc<Link>> {
-        let mut changes = self.daemon.changes();
-        let found = async {
-            loop {
-                let link = self.daemon.profiles.connected().into_iter().find(|link| link.hello.profile == self.profile);
-                if link.is_some() || self.recorded_end().await.is_some() {
-                    return link;
-                }
-                changes.changed().await.ok();
-            }
-        };
-        let gone = || Error::new(ErrorCode::NoBrowser, "The browser has closed, or its extension no longer answers.");
-        timeout(RECONNECT_WAIT, found).await.ok().flatten().ok_or_else(gone)
+        self.recording().link().await
     }
 
-    /// Why its recording has ended, if it has.
-    async fn recorded_end(&self) -> Option<EndReason> {
-        self.daemon.store.with(|store| store.summary(&self.id)).await.ok()??.reason
+    fn recording(&self) -> RunRecording<'_> {
+        RunRecording { daemon: &self.daemon, profile: &self.profile, session_id: &self.id }
     }
 
     pub async fn show_in_browser(self: Arc<Self>) {
@@ -282,15 +279,15 @@ impl Run {
             .is_err_and(|error| error.code == ErrorCode::TooLarge)
         {
             let mut shorter = progress;
-            shorter
-                .result
-                .iter_mut()
-                .for_each(|result| result.extracted_data = Some(json!("Too long to show here; it is in the trace.")));
+            if let Some(result) = &mut shorter.result {
+                result.extracted_data = Some(json!("Too long to show here; it is in the trace."));
+            }
             link.send(&ToWorker::Progress(Box::new(shorter))).await.ok();
         }
     }
 
-    /// Streams its progress to a terminal, a line of JSON each time, and stops it if that has gone.
+    /// Waits for the result, and streams each progress update to a terminal as JSON. Stops the run if the caller
+    /// disconnects.
     pub async fn stream_to(&self, call: &Call) -> Progress {
         let mut progress = self.follow();
         loop {

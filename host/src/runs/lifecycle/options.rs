@@ -1,4 +1,4 @@
-//! The options that bound what any run may do.
+//! The safety options that every kind of run takes.
 
 use std::env;
 
@@ -19,31 +19,31 @@ const MAX_SECRET_BYTES: usize = 1000;
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 #[serde(default)]
 #[command(next_help_heading = "Safety")]
-pub struct Guard {
-    /// Another origin that it may use without asking
+pub struct RunOptions {
+    /// Another origin that the run may use without asking
     #[arg(long, value_name = "ORIGIN")]
     pub allow: Vec<String>,
-    /// A regular expression for addresses that are refused
+    /// A regular expression for URLs that the run may not load
     #[arg(long, value_name = "REGEX")]
     pub block: Vec<String>,
-    /// Refuse all input but hovering and scrolling
+    /// Refuse all input except hovering and scrolling
     #[arg(long)]
     pub read_only: bool,
-    /// Approve other origins, and steps that look like paying, deleting or sending, beforehand
+    /// Approve in advance other origins, and steps that look like paying, deleting or sending
     #[arg(long)]
     pub yes: bool,
-    /// Let it type {{NAME}} for the value of a variable, at that origin or else the first one
+    /// Let the run type a variable's value as {{NAME}}, only at ORIGIN or else at the first origin
     // Only the command line reads the variable, and the value travels in `Shell`.
     #[arg(long, value_name = "NAME=ENV_VAR[@ORIGIN]")]
     #[serde(skip)]
     pub secret: Vec<String>,
-    /// Make a video too
+    /// Also record a video
     #[arg(long, help_heading = "Options")]
     pub video: bool,
 }
 
-impl Guard {
-    /// With the first address made whole.
+impl RunOptions {
+    /// Returns the start URL, completed with a scheme if it had none, and the policy that the worker enforces.
     pub(super) fn charter(&self, call: &Call, url: Option<&str>) -> Result<(Option<String>, Charter)> {
         if self.allow.len().max(self.block.len()) > MAX_ENTRIES
             || self.block.iter().any(|text| text.len() > MAX_PATTERN_BYTES)
@@ -70,7 +70,7 @@ pub fn read_secrets(arguments: &[String]) -> Result<Vec<Secret>> {
     let is_name = |text: &str| !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     let mut secrets: Vec<Secret> = Vec::new();
     for argument in arguments {
-        // Nothing of the argument is repeated, since it may be the value itself by mistake.
+        // The error does not quote the argument, which may be the secret's value by mistake.
         let misformed = || {
             invalid(
                 "write --secret as NAME=ENV_VAR or NAME=ENV_VAR@ORIGIN, with the variable's name and not its value"

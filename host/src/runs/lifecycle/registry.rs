@@ -1,4 +1,4 @@
-//! The runs that a daemon knows: those under way, and the latest that have ended.
+//! The runs that a daemon keeps in memory: those in progress, and the latest that have ended.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -37,7 +37,7 @@ impl Runs {
         self.runs.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    /// By its recording's id, a prefix of that, or `last`.
+    /// Finds a run by its recording's id, a prefix of that id, or `last`.
     pub fn find(&self, id: &str) -> Result<Arc<Run>> {
         let mut fitting: Vec<_> =
             self.all().into_iter().filter(|run| id == "last" || (!id.is_empty() && run.id.starts_with(id))).collect();
@@ -53,7 +53,7 @@ impl Runs {
         }
     }
 
-    /// A run that was cancelled keeps its profile until its trace is whole.
+    /// Waits for a profile's cancelled runs, which occupy the profile until their traces are complete.
     pub(super) async fn wait_for_cancelled(&self, profile: &str) {
         for run in self.all().into_iter().filter(|run| run.profile == profile && run.is_cancelled()) {
             run.wait_for_result().await;

@@ -1,4 +1,4 @@
-//! The person's say in a run: questions and approvals, pausing, and taking over.
+//! The user's control over a run: questions, approvals, pausing and taking over.
 
 use std::{collections::HashSet, time::Duration};
 
@@ -19,64 +19,65 @@ use tokio_util::sync::CancellationToken;
 use super::{Ending, Run, now};
 use crate::base::error::{Error, ErrorCode, Result};
 
-/// How often the page is looked at while the person deals with it.
-const LOOK_EVERY: Duration = Duration::from_millis(400);
-/// Many interstitials let a browser through by themselves within this time.
-const WALL_GRACE: Duration = Duration::from_secs(6);
+/// How often the page is polled while the user deals with a bot check or a login.
+const POLL_INTERVAL: Duration = Duration::from_millis(400);
+/// Many bot checks let a browser through by themselves within this time.
+const CHALLENGE_GRACE: Duration = Duration::from_secs(6);
 
 #[derive(Default)]
-pub(super) struct State {
+pub(super) struct UserControlState {
     asked: u32,
-    asker: Option<oneshot::Sender<Answer>>,
-    /// What the person has said no to. They are not asked twice.
+    asker: Option<oneshot::Sender<UserAnswer>>,
+    /// The texts of the approvals that the user has denied. These are not asked again.
     denied: HashSet<String>,
     has_had_page: bool,
-    /// The steps have ended, and nothing that a page tries now is worth a question.
+    /// True once the steps have ended. Whatever the page tries after that is refused without asking.
     pub is_closing: bool,
-    pub turn: Turn,
-    /// How many steps that look like paying, deleting or sending have been let through.
-    deeds: u32,
-    /// It has ended at such a step, which nobody approved.
-    is_held_at_deed: bool,
+    pub authority: StepAuthority,
+    /// How many steps that look like paying, deleting or sending have been approved.
+    approved_risky_steps: u32,
+    /// True if the run ended at such a step because nobody approved it.
+    ended_at_unapproved_step: bool,
 }
 
-/// Who takes the steps of a skill just now, and with what leave.
+/// Whether a skill's plan or the agent is acting, and what is approved. Other runs keep the default.
 #[derive(Clone, Copy, Default)]
-pub enum Turn {
+pub enum StepAuthority {
     #[default]
-    Own,
-    /// The person has approved these very steps beforehand.
-    Approved,
-    /// The agent stands in, and may bring [`Run::deeds`] up to this and no further.
-    Agent { most_deeds: u32 },
+    Plan,
+    /// The plan is acting, and the user has approved it in advance.
+    ApprovedPlan,
+    /// The agent is repairing a step. Risky steps are refused once [`Run::approved_risky_steps`] reaches this limit.
+    Agent { max_risky_steps: u32 },
 }
 
-pub struct Answer {
+pub struct UserAnswer {
     pub settled: Settled,
     pub text: String,
 }
 
-impl From<Settled> for Answer {
+impl From<Settled> for UserAnswer {
     fn from(settled: Settled) -> Self {
         Self { settled, text: String::new() }
     }
 }
 
 impl Run {
-    /// In their own browser, a notification reaches the person. Nobody need be near one that was launched.
-    async fn has_somebody(&self) -> bool {
+    /// Whether anyone could answer a question. A notification reaches the user in their own browser, but a launched
+    /// browser may be unattended.
+    async fn can_reach_user(&self) -> bool {
         let Ok(link) = self.link().await else { return false };
         self.is_attended || !link.is_launched() || link.call(WorkerRequest::IsWatched).await == Ok(true)
     }
 
-    /// Puts a question, and waits for the answer or for `resolved`.
+    /// Asks the user, and waits for the answer. If `resolved` finishes first, the answer is yes.
     pub async fn ask(
         &self,
         kind: Need,
         text: &str,
         origin: Option<String>,
         resolved: impl Future<Output = ()>,
-    ) -> Answer {
+    ) -> UserAnswer {
         self.ask_until(kind, text, origin, resolved.map(|()| Settled::Yes)).await
     }
 
@@ -86,19 +87,20 @@ impl Run {
         text: &str,
         origin: Option<String>,
         settled: impl Future<Output = Settled>,
-    ) -> Answer {
-        let (_turn, ts) = (self.asking.lock().await, now());
-        let is_approved = kind != Need::Origin && matches!(self.state().person.turn, Turn::Approved);
-        let answer = if kind.is_approval() && (self.guard.yes || is_approved) {
+    ) -> UserAnswer {
+        let (_asking, ts) = (self.asking.lock().await, now());
+        let is_approved = kind != Need::Origin && matches!(self.state().user.authority, StepAuthority::ApprovedPlan);
+        let answer = if kind.is_approval() && (self.run_options.yes || is_approved) {
             Settled::Preapproved.into()
-        } else if kind.is_approval() && self.state().person.denied.contains(text) {
+        } else if kind.is_approval() && self.state().user.denied.contains(text) {
             Settled::No.into()
-        } else if self.has_somebody().await {
+        } else if self.can_reach_user().await {
             let (asker, answer) = oneshot::channel();
             let number = {
-                let person = &mut self.state().person;
-                (person.asked, person.asker) = (person.asked + 1, Some(asker));
-                person.asked
+                let user = &mut self.state().user;
+                user.asked += 1;
+                user.asker = Some(asker);
+                user.asked
             };
             self.update(|progress| progress.question = Some(OpenQuestion { number, kind, text: text.into(), origin }));
             let mut progress = self.follow();
@@ -124,14 +126,14 @@ impl Run {
             .question
             .as_ref()
             .is_some_and(|open| number.is_none_or(|number| number == open.number));
-        let asker = self.state().person.asker.take_if(|_| is_open);
-        let answer = Answer { settled: if yes { Settled::Yes } else { Settled::No }, text };
+        let asker = self.state().user.asker.take_if(|_| is_open);
+        let answer = UserAnswer { settled: if yes { Settled::Yes } else { Settled::No }, text };
         asker
             .and_then(|asker| asker.send(answer).ok())
             .ok_or_else(|| Error::new(ErrorCode::NotFound, "that question is no longer open"))
     }
 
-    /// Shows those who follow the run that the popup has a question, or no longer.
+    /// Shows in the run's progress which origin the popup is asking the user about, or that it no longer asks.
     pub fn set_awaited_grant(&self, origin: Option<String>) {
         let is_news = {
             let progress = self.progress.borrow();
@@ -142,8 +144,9 @@ impl Run {
         }
     }
 
-    /// Closing the last tab of a run that waits for the person ends it. With another tab left it goes on there, as after
-    /// a login in a pop-up. The worker itself withdraws an approval for a tab that has closed.
+    /// Handles a closed tab. If the run is waiting for the user and this was its last tab, the run ends. If another tab
+    /// is left, the run continues there, as after a login in a pop-up. The worker itself withdraws an approval request
+    /// for a closed tab.
     pub fn page_closed(&self, page: &str, is_last: bool) {
         let progress = self.progress();
         if is_last && (progress.question.is_some() || progress.awaited_grant.is_some()) {
@@ -153,7 +156,8 @@ impl Run {
         }
     }
 
-    /// The worker holds a step or a navigation until this returns. It fires `withdrawn` if it drops that first.
+    /// Decides on a step or a navigation that the worker holds until this returns. `withdrawn` fires if the worker
+    /// drops the request first.
     pub async fn approve(
         &self,
         kind: Need,
@@ -161,11 +165,13 @@ impl Run {
         origin: Option<String>,
         withdrawn: CancellationToken,
     ) -> Result<()> {
-        if self.state().person.is_closing {
+        if self.state().user.is_closing {
             return Err(Error::new(ErrorCode::NotGranted, "The run has ended."));
         }
-        let turn = self.state().person.turn;
-        if kind != Need::Origin && matches!(turn, Turn::Agent { most_deeds } if self.deeds() >= most_deeds) {
+        let authority = self.state().user.authority;
+        if kind != Need::Origin
+            && matches!(authority, StepAuthority::Agent { max_risky_steps } if self.approved_risky_steps() >= max_risky_steps)
+        {
             return Err(Error::new(
                 ErrorCode::NotGranted,
                 format!("This is no part of your step, and is refused: {text}"),
@@ -176,22 +182,22 @@ impl Run {
         let message = match self.ask_until(kind, &text, origin, withdrawal).await.settled {
             _ if withdrawn.is_cancelled() => "The question was withdrawn.".into(),
             Settled::Yes | Settled::Preapproved => {
-                self.state().person.deeds += u32::from(kind != Need::Origin);
+                self.state().user.approved_risky_steps += u32::from(kind != Need::Origin);
                 return Ok(());
             }
             Settled::No if self.progress.borrow().state == RunState::TakenOver => {
                 "The person took the page over instead.".into()
             }
-            Settled::Unanswered if self.state().person.is_closing => "The run has ended.".into(),
+            Settled::Unanswered if self.state().user.is_closing => "The run has ended.".into(),
             Settled::No => {
-                self.state().person.denied.insert(text.clone());
+                self.state().user.denied.insert(text.clone());
                 format!("The person said no to this: {text}")
             }
             Settled::Unanswered => {
                 let summary = format!(
                     "Nobody was there to approve this: {text} Run it in a terminal or with the side panel open, or give {remedy}."
                 );
-                self.state().person.is_held_at_deed = kind != Need::Origin;
+                self.state().user.ended_at_unapproved_step = kind != Need::Origin;
                 self.halt(Ending::gave_up(EndReason::ApprovalRequired, summary));
                 "Nobody was there to approve it.".into()
             }
@@ -199,72 +205,78 @@ impl Run {
         Err(Error::new(ErrorCode::NotGranted, message))
     }
 
-    pub fn deeds(&self) -> u32 {
-        self.state().person.deeds
+    pub fn approved_risky_steps(&self) -> u32 {
+        self.state().user.approved_risky_steps
     }
 
-    pub fn is_held_at_deed(&self) -> bool {
-        self.state().person.is_held_at_deed
+    pub fn ended_at_unapproved_step(&self) -> bool {
+        self.state().user.ended_at_unapproved_step
     }
 
-    pub fn set_turn(&self, turn: Turn) {
-        self.state().person.turn = turn;
+    pub fn set_step_authority(&self, authority: StepAuthority) {
+        self.state().user.authority = authority;
     }
 
-    /// Whose the next step is.
+    /// The actor to record for the next step.
     pub fn acting(&self) -> Actor {
-        if matches!(self.state().person.turn, Turn::Agent { .. }) { Actor::Agent } else { self.actor }
+        if matches!(self.state().user.authority, StepAuthority::Agent { .. }) { Actor::Agent } else { self.actor }
     }
 
-    /// Has the person deal with a bot check, a login or a code. Goes on when they say so, or when it has gone.
+    /// Hands the page to the user for a bot check, a login or a code. Returns when the user says to continue, or when
+    /// the obstacle has gone.
     pub async fn hand_over(&self, kind: Need, text: &str, reason: EndReason) -> std::result::Result<(), Ending> {
-        if kind == Need::Challenge && timeout(WALL_GRACE, self.way_is_clear(true, true)).await.is_ok() {
+        if kind == Need::Challenge && timeout(CHALLENGE_GRACE, self.wait_until_unblocked(true, true)).await.is_ok() {
             return Ok(());
         }
-        // Before they are told, since a password manager can be done sooner than the first look.
-        let is_wall = kind == Need::Challenge;
-        let is_blocked = is_wall || self.probe(Vec::new()).await.is_ok_and(|page| page.obstacle.is_some());
-        let is_theirs = self.has_somebody().await;
-        if is_theirs {
-            self.give_page(true).await?;
+        // The page is probed before the user is asked, since a password manager can finish before the first poll.
+        let is_bot_check = kind == Need::Challenge;
+        let is_blocked = is_bot_check || self.probe(Vec::new()).await.is_ok_and(|page| page.obstacle.is_some());
+        let user_has_page = self.can_reach_user().await;
+        if user_has_page {
+            self.set_page_handed_over(true).await?;
         }
-        let settled = self.ask(kind, text, None, self.way_is_clear(is_wall, is_blocked)).await.settled;
-        if is_theirs {
-            self.give_page(false).await?;
+        let settled = self.ask(kind, text, None, self.wait_until_unblocked(is_bot_check, is_blocked)).await.settled;
+        if user_has_page {
+            self.set_page_handed_over(false).await?;
+        }
+        if settled == Settled::Yes {
+            return Ok(());
         }
         let how = if settled == Settled::No { "The person ended the run." } else { "Nobody was there to do that." };
-        (settled == Settled::Yes).then_some(()).ok_or_else(|| Ending::gave_up(reason, format!("{text} {how}")))
+        Err(Ending::gave_up(reason, format!("{text} {how}")))
     }
 
-    /// A login may begin on a page with no secret field, so that none is there counts only after one was.
-    async fn way_is_clear(&self, is_wall: bool, mut was_blocked: bool) {
-        let mut clear_looks = 0;
-        // Between two pages of a login there is no field either.
-        while clear_looks < 2 {
-            sleep(LOOK_EVERY).await;
+    /// Waits until the obstacle has gone. A login may begin on a page with no secret field, so the absence of such a
+    /// field counts only after one has been seen.
+    async fn wait_until_unblocked(&self, is_bot_check: bool, mut was_blocked: bool) {
+        let mut clear_polls = 0;
+        // Two polls in a row must be clear, since no field is visible between two pages of a login either.
+        while clear_polls < 2 {
+            sleep(POLL_INTERVAL).await;
             let Ok(page) = self.probe(vec!["body *".into()]).await else { continue };
-            let is_blocked = page.obstacle.is_some_and(|obstacle| !is_wall || matches!(obstacle, Obstacle::Wall(_)));
+            let is_blocked =
+                page.obstacle.is_some_and(|obstacle| !is_bot_check || matches!(obstacle, Obstacle::Wall(_)));
             was_blocked |= is_blocked;
-            clear_looks = if was_blocked && !is_blocked && page.is_open && page.shown == [Some(true)] {
-                clear_looks + 1
+            clear_polls = if was_blocked && !is_blocked && page.is_open && page.shown == [Some(true)] {
+                clear_polls + 1
             } else {
                 0
             };
         }
     }
 
-    /// Looks at its page, which is no step.
+    /// Inspects the run's page without recording a step.
     pub async fn probe(&self, selectors: Vec<String>) -> Result<Probed> {
         self.call(WorkerRequest::Probe { page: Some(self.page()), selectors }).await
     }
 
-    async fn give_page(&self, is_theirs: bool) -> Result<()> {
-        self.state().person.has_had_page |= is_theirs;
-        self.call::<Value>(WorkerRequest::RunHandOver { page: is_theirs.then(|| self.page()) }).await.map(drop)
+    async fn set_page_handed_over(&self, user_has_page: bool) -> Result<()> {
+        self.state().user.has_had_page |= user_has_page;
+        self.call::<Value>(WorkerRequest::RunHandOver { page: user_has_page.then(|| self.page()) }).await.map(drop)
     }
 
-    /// Pauses, hands over or goes on. A step that is under way is finished first, but one that waits for approval is
-    /// dropped when the person takes the page.
+    /// Pauses the run, hands it over or resumes it. A step in progress finishes first, but a step that is waiting for
+    /// approval is dropped when the user takes over.
     pub async fn set_state(&self, state: RunState) -> Result<()> {
         let before = self.progress();
         if before.state == RunState::Ended {
@@ -274,7 +286,7 @@ impl Run {
         }
         let is_handed_over = before.question.as_ref().is_some_and(|open| open.kind.is_handover());
         if before.state == RunState::TakenOver && state != RunState::TakenOver && !is_handed_over {
-            self.give_page(false).await?;
+            self.set_page_handed_over(false).await?;
         }
         self.update(|progress| {
             progress.state = if progress.state == RunState::Ended { RunState::Ended } else { state }
@@ -282,12 +294,13 @@ impl Run {
         if let Some(open) = before.question.filter(|open| state == RunState::TakenOver && open.kind.is_approval()) {
             self.answer(Some(open.number), false, String::new()).ok();
         }
-        if state == RunState::TakenOver { self.give_page(true).await } else { Ok(()) }
+        if state == RunState::TakenOver { self.set_page_handed_over(true).await } else { Ok(()) }
     }
 
-    /// To be awaited before each step. Waits out a pause, and gives whether the person has had the page since last time.
+    /// Must be awaited before each step. Waits while the run is paused, and returns whether the user has had the page
+    /// since the last checkpoint.
     pub async fn checkpoint(&self) -> bool {
         self.follow().wait_for(|progress| progress.state == RunState::Running).await.ok();
-        std::mem::take(&mut self.state().person.has_had_page)
+        std::mem::take(&mut self.state().user.has_had_page)
     }
 }

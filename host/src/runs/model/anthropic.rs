@@ -1,22 +1,22 @@
-//! The Messages API. A request has no tool choice, no sampling field and no `thinking`, so that every model takes it.
+//! Anthropic's Messages API. A request sets no tool choice, sampling option or `thinking`, so that every model accepts
+//! it.
 
 use serde_json::{Value, json};
 use tabtrace_schema::run::Tokens;
 
-use super::{Conversation, MAX_REPLY_TOKENS, Reply, Stop, ToolCall, ToolResult, Turn};
+use super::{Conversation, ConversationTurn, MAX_REPLY_TOKENS, Reply, Stop, ToolCall, ToolResult};
 
 pub const VERSION: &str = "2026-10-21";
 
 pub fn request(model: &str, conversation: &Conversation) -> Value {
     let mark = json!({ "type": "ephemeral" });
     let mut messages: Vec<_> = conversation.turns.iter().map(message).collect();
-    // The last mark writes the cache. The one before finds the previous request's entry, however many blocks lie between.
+    // The last cache breakpoint writes the cache. The breakpoint before it finds the previous request's cache entry,
+    // however many blocks were added since.
     for message in messages.iter_mut().rev().filter(|message| message["role"] == "user").take(2) {
-        message["content"]
-            .as_array_mut()
-            .and_then(|blocks| blocks.last_mut())
-            .into_iter()
-            .for_each(|block| block["cache_control"] = mark.clone());
+        if let Some(block) = message["content"].as_array_mut().and_then(|blocks| blocks.last_mut()) {
+            block["cache_control"] = mark.clone();
+        }
     }
     let tools = conversation.tools.iter();
     json!({
@@ -28,13 +28,13 @@ pub fn request(model: &str, conversation: &Conversation) -> Value {
     })
 }
 
-fn message(turn: &Turn) -> Value {
+fn message(turn: &ConversationTurn) -> Value {
     let (results, text, jpegs) = match turn {
-        Turn::Assistant(content) => return json!({ "role": "assistant", "content": content }),
-        Turn::User { results, text, jpegs } => (results, text, jpegs),
+        ConversationTurn::Assistant(content) => return json!({ "role": "assistant", "content": content }),
+        ConversationTurn::User { results, text, jpegs } => (results, text, jpegs),
     };
     let result = |ToolResult { id, text, is_error }: &ToolResult| json!({ "type": "tool_result", "tool_use_id": id, "content": text, "is_error": is_error });
-    // Compatible servers drop a picture that is inside a result.
+    // Images follow the tool results, because compatible servers drop an image that is inside a result.
     let picture = jpegs.iter().map(
         |data| json!({ "type": "image", "source": { "type": "base64", "media_type": "image/jpeg", "data": data } }),
     );
@@ -69,5 +69,5 @@ pub fn reply(mut body: Value) -> Option<Reply> {
         cache_read: count("cache_read_input_tokens").unwrap_or(0),
         output: count("output_tokens").unwrap_or(0),
     });
-    Some(Reply { turn: Turn::Assistant(content), text, calls, stop, stop_reason, tokens })
+    Some(Reply { turn: ConversationTurn::Assistant(content), text, calls, stop, stop_reason, tokens })
 }

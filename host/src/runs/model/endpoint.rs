@@ -1,4 +1,4 @@
-//! Where a model is, and which key may go there.
+//! Chooses the model's server, and the API key that may be sent to it.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -39,7 +39,8 @@ impl Provider {
 }
 
 impl Endpoint {
-    /// The shell's settings win as a whole. The stored key is taken only for the endpoint that is stored with it.
+    /// The shell's variables take precedence over the stored login. The stored key is used only for the endpoint that
+    /// it was stored with.
     pub fn choose(
         provider: Option<Provider>,
         variables: &BTreeMap<String, String>,
@@ -53,7 +54,7 @@ impl Endpoint {
         };
         let key = |provider| variable(provider, "API_KEY").or(variable(provider, "AUTH_TOKEN"));
         let base = |provider| variable(provider, "BASE_URL");
-        // An OpenAI key alone is often in a shell for other tools, and must not send pages there.
+        // An OpenAI key is often set for other tools, so the key alone must not send pages to OpenAI.
         let in_shell = match key(Provider::Anthropic).or(base(Provider::Anthropic)) {
             Some(_) => Some(Provider::Anthropic),
             None => base(Provider::Openai).map(|_| Provider::Openai),
@@ -88,7 +89,7 @@ impl Endpoint {
         self.base.origin().ascii_serialization()
     }
 
-    /// Somebody's own server may need none.
+    /// An error message if the provider's own server has no key. A custom server may not need one.
     pub fn missing_key(&self) -> Option<String> {
         let is_missing = self.key.is_none() && self.base.as_str() == self.provider.default_base();
         is_missing.then(|| {

@@ -1,4 +1,4 @@
-//! One request with its retries, on the policy of Anthropic's own SDKs, and each failure in plain words.
+//! Sends one request to a model, with the retry policy of Anthropic's SDKs, and describes each failure in plain words.
 
 use std::{
     error::Error,
@@ -19,15 +19,15 @@ const MAX_DELAY: Duration = Duration::from_secs(8);
 const MAX_REPLY_BYTES: usize = 8 << 20;
 const MAX_MESSAGE_CHARS: usize = 400;
 
-/// A failure, and the server's headers if it is worth another try.
-type Miss = (Failure, Option<HeaderMap>);
+/// A failure, with the response headers if the request should be retried.
+type FailedAttempt = (Failure, Option<HeaderMap>);
 
 pub async fn post(
     client: &Client,
     endpoint: &Endpoint,
     body: String,
-    each: Duration,
-    all: Duration,
+    request_timeout: Duration,
+    time_left: Duration,
     attempts: &mut u32,
 ) -> Result<Value, Failure> {
     if let Some(message) = endpoint.missing_key() {
@@ -36,14 +36,14 @@ pub async fn post(
     let began = Instant::now();
     loop {
         *attempts += 1;
-        let (failure, headers) = match attempt(client, endpoint, body.clone(), each).await {
+        let (failure, headers) = match attempt(client, endpoint, body.clone(), request_timeout).await {
             Ok(reply) => return Ok(reply),
             Err((failure, Some(headers))) if *attempts <= RETRIES => (failure, headers),
             Err((failure, _)) => return Err(failure),
         };
         let backoff = (FIRST_DELAY * 2u32.pow(*attempts - 1)).min(MAX_DELAY).mul_f64(1.0 - fastrand::f64() / 4.0);
         let delay = asked_delay(&headers, SystemTime::now()).unwrap_or(backoff);
-        if delay >= all.saturating_sub(began.elapsed()) {
+        if delay >= time_left.saturating_sub(began.elapsed()) {
             let message = format!(
                 "{} A retry in {} s would not fit in the time budget.",
                 failure.message,
@@ -55,7 +55,7 @@ pub async fn post(
     }
 }
 
-async fn attempt(client: &Client, endpoint: &Endpoint, body: String, limit: Duration) -> Result<Value, Miss> {
+async fn attempt(client: &Client, endpoint: &Endpoint, body: String, limit: Duration) -> Result<Value, FailedAttempt> {
     let site = endpoint.site();
     let lost = |error: reqwest::Error| {
         let failure = if error.is_timeout() && !error.is_connect() {
@@ -86,7 +86,7 @@ async fn attempt(client: &Client, endpoint: &Endpoint, body: String, limit: Dura
     Err(refusal(endpoint, &response, &body.unwrap_or_default()))
 }
 
-fn refusal(endpoint: &Endpoint, response: &Response, body: &Value) -> Miss {
+fn refusal(endpoint: &Endpoint, response: &Response, body: &Value) -> FailedAttempt {
     let status = response.status().as_u16();
     let is_spent = body["error"]["details"]["error_code"] == "enforced_spend_limit_reached"
         || body["error"]["code"] == "insufficient_quota";

@@ -1,4 +1,5 @@
-//! The key for runs that no shell starts, in a file that only its owner can read.
+//! `login` and `logout`: the API key for runs that are not started from a shell, in a file that only its owner can
+//! read.
 
 use std::{
     fs,
@@ -39,7 +40,7 @@ impl Login {
 
 pub fn load(home: &Home) -> Result<Option<Login>> {
     let path = home.path().join(FILE);
-    // The parser's complaint could quote the key.
+    // The parser's error is dropped, because it could quote the key.
     let damaged =
         |_| Error::new(ErrorCode::InvalidConfig, format!("{} is damaged; run `tabtrace login` again", path.display()));
     match fs::read(&path) {
@@ -50,19 +51,20 @@ pub fn load(home: &Home) -> Result<Option<Login>> {
 
 #[derive(Debug, clap::Args)]
 pub struct LogIn {
-    /// [default: anthropic]
+    /// The API that the model's server implements [default: anthropic]
     #[arg(long, value_enum)]
     provider: Option<Provider>,
-    /// The server, if it is not the provider's own [default: that of your shell]
+    /// The server's URL, if it is not the provider's own [default: the one set in your shell]
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
-    /// The model to use there
+    /// The model to use on that server
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
 }
 
 impl LogIn {
-    /// The key is typed or piped in, or else taken from the shell. An argument would show in the list of processes.
+    /// Reads the key from the terminal or a pipe, or else from the environment. An argument would show in the process
+    /// list.
     pub fn run(self, home: &Home, json: bool) -> Result<()> {
         let shell = Endpoint::choose(self.provider, &Shell::variables(), None)?;
         let mut endpoint =

@@ -1,4 +1,4 @@
-//! Talking to a model, through Anthropic's Messages API or an OpenAI-compatible server.
+//! The client for a model, through Anthropic's Messages API or an OpenAI-compatible server.
 
 mod anthropic;
 mod endpoint;
@@ -23,9 +23,9 @@ use crate::{
     runs::call::Call,
 };
 
-/// Thinking counts towards it. A much larger reply would have to be streamed.
+/// Thinking counts towards this limit. A much larger reply would have to be streamed.
 const MAX_REPLY_TOKENS: u32 = 16_000;
-/// For a server that reports no usage.
+/// These two estimate the tokens when a server reports no usage.
 const BYTES_A_TOKEN: usize = 4;
 const TOKENS_A_PICTURE: u64 = 1500;
 
@@ -36,12 +36,13 @@ pub struct Model {
     client: reqwest::Client,
 }
 
-/// It is only ever added to: a model's thinking is valid only while all before it is unchanged.
+/// A conversation is append-only, because a model's thinking blocks are valid only while everything before them is
+/// unchanged.
 #[derive(Default)]
 pub struct Conversation {
     pub system: String,
     pub tools: Vec<Tool>,
-    pub turns: Vec<Turn>,
+    pub turns: Vec<ConversationTurn>,
 }
 
 #[derive(Clone)]
@@ -51,13 +52,13 @@ pub struct Tool {
     pub schema: Value,
 }
 
-pub enum Turn {
+pub enum ConversationTurn {
     User {
         results: Vec<ToolResult>,
         text: String,
         jpegs: Vec<String>,
     },
-    /// As the server sent it.
+    /// The reply exactly as the server sent it.
     Assistant(Value),
 }
 
@@ -71,12 +72,12 @@ pub struct ToolResult {
 pub struct ToolCall {
     pub id: String,
     pub name: String,
-    /// A string, if the arguments were no JSON.
+    /// The arguments, or a string if they were not valid JSON.
     pub input: Value,
 }
 
 pub struct Reply {
-    pub turn: Turn,
+    pub turn: ConversationTurn,
     pub text: String,
     pub calls: Vec<ToolCall>,
     pub stop: Stop,
@@ -87,9 +88,9 @@ pub struct Reply {
 #[derive(Debug, PartialEq)]
 pub enum Stop {
     Whole,
-    /// Its last call may be incomplete.
+    /// The reply hit the length limit, so its last tool call may be incomplete.
     CutOff,
-    /// The server says that none of its calls may be run.
+    /// The server marked the reply as invalid, so none of its tool calls may be run.
     Void,
     Refused(String),
 }
@@ -97,13 +98,13 @@ pub enum Stop {
 /// Why there is no reply.
 #[derive(Clone, Debug)]
 pub struct Failure {
-    /// As in `session_end`.
+    /// Becomes the reason in the `session_end` event.
     pub reason: ModelFailure,
     pub message: String,
 }
 
 impl Model {
-    /// With the settings of the caller's shell, or else the stored ones.
+    /// Chooses the model from the settings of the caller's shell, or else from the stored login.
     pub fn for_call(call: &Call, config: &Config, provider: Option<Provider>, name: Option<String>) -> Result<Self> {
         let variables = call.shell.as_ref().map(|shell| shell.variables.clone()).unwrap_or_default();
         let stored = login::load(&call.daemon.home)?;
@@ -116,24 +117,26 @@ impl Model {
         Ok(Self { price: config.prices.of(&name), name, client: endpoint.client()?, endpoint })
     }
 
-    /// Or needs none, as a local server does.
+    /// Whether there is a key, or the server may need none, as is usual for a local server.
     pub fn has_key(&self) -> bool {
         self.endpoint.missing_key().is_none()
     }
 
-    /// Gives the reply, and the call for the trace. `each` limits one request, and `all` the waits between them.
+    /// Returns the reply, and the event for the trace. Each request gets `request_timeout`, and no retry starts after
+    /// `time_left`.
     pub async fn ask(
         &self,
         conversation: &Conversation,
-        each: Duration,
-        all: Duration,
+        request_timeout: Duration,
+        time_left: Duration,
     ) -> (std::result::Result<Reply, Failure>, LlmCall) {
         let (body, read): (_, fn(Value) -> Option<Reply>) = match self.endpoint.provider {
             Provider::Anthropic => (anthropic::request(&self.name, conversation), anthropic::reply),
             Provider::Openai => (openai::request(&self.name, conversation), openai::reply),
         };
         let (began, mut attempts) = (Instant::now(), 0);
-        let answer = http::post(&self.client, &self.endpoint, body.to_string(), each, all, &mut attempts).await;
+        let answer =
+            http::post(&self.client, &self.endpoint, body.to_string(), request_timeout, time_left, &mut attempts).await;
         let reply = answer.and_then(|answer| read(answer).ok_or_else(|| http::malformed(&self.endpoint)));
         let tokens = reply
             .as_ref()
@@ -156,9 +159,9 @@ impl Model {
 
 fn estimate(conversation: &Conversation, reply: &Reply) -> Tokens {
     let of_bytes = |bytes: usize| (bytes / BYTES_A_TOKEN) as u64;
-    let of_turn = |turn: &Turn| match turn {
-        Turn::Assistant(message) => of_bytes(message.to_string().len()),
-        Turn::User { results, text, jpegs } => {
+    let of_turn = |turn: &ConversationTurn| match turn {
+        ConversationTurn::Assistant(message) => of_bytes(message.to_string().len()),
+        ConversationTurn::User { results, text, jpegs } => {
             let bytes = text.len() + results.iter().map(|result| result.text.len()).sum::<usize>();
             of_bytes(bytes) + jpegs.len() as u64 * TOKENS_A_PICTURE
         }

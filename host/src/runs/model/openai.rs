@@ -3,14 +3,14 @@
 use serde_json::{Value, json};
 use tabtrace_schema::run::Tokens;
 
-use super::{Conversation, MAX_REPLY_TOKENS, Reply, Stop, ToolCall, Turn};
+use super::{Conversation, ConversationTurn, MAX_REPLY_TOKENS, Reply, Stop, ToolCall};
 
 pub fn request(model: &str, conversation: &Conversation) -> Value {
     let mut messages = vec![json!({ "role": "system", "content": conversation.system })];
     for turn in &conversation.turns {
         match turn {
-            Turn::Assistant(message) => messages.push(message.clone()),
-            Turn::User { results, text, jpegs } => {
+            ConversationTurn::Assistant(message) => messages.push(message.clone()),
+            ConversationTurn::User { results, text, jpegs } => {
                 messages.extend(
                     results
                         .iter()
@@ -39,7 +39,7 @@ pub fn reply(mut body: Value) -> Option<Reply> {
             Value::String(text) => serde_json::from_str(text).unwrap_or_else(|_| text.as_str().into()),
             other => other.clone(),
         };
-        // Some servers give no id, and some refuse a history with arguments that are no JSON.
+        // Some servers give a call no id, and some refuse a history in which a call's arguments are not JSON.
         let id = call["id"].as_str().filter(|id| !id.is_empty()).map_or_else(|| format!("call_{at}"), String::from);
         call["id"] = id.as_str().into();
         if !input.is_object() {
@@ -63,5 +63,5 @@ pub fn reply(mut body: Value) -> Option<Reply> {
         cache_read,
         output: usage["completion_tokens"].as_u64().unwrap_or(0),
     });
-    Some(Reply { turn: Turn::Assistant(message), text, calls, stop, stop_reason, tokens })
+    Some(Reply { turn: ConversationTurn::Assistant(message), text, calls, stop, stop_reason, tokens })
 }

@@ -1,13 +1,13 @@
-//! Whether a replay went as its recording did, and whether several did alike.
+//! Compares a replay with its recording, and several replays with each other.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::REDACTED;
 use url::Url;
 
-use crate::traces::plan::Step;
+use crate::traces::plan::ReplayStep;
 
-/// Where a replay parted from its recording.
+/// A step at which a replay differed from its recording.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Difference {
     /// The step's number, as `steps` lists it.
@@ -18,7 +18,7 @@ pub struct Difference {
 }
 
 impl Difference {
-    pub fn at(step: &Step, what: String) -> Self {
+    pub fn at(step: &ReplayStep, what: String) -> Self {
         Self { step: step.number, words: step.words.clone(), what }
     }
 }
@@ -33,8 +33,8 @@ pub enum Stability {
 }
 
 impl Stability {
-    /// By whether each run reproduced the recording. A run that errored could have gone either way, so only a
-    /// disagreement among the others is then known.
+    /// `runs` says whether each run reproduced the recording, with `None` for a run that errored. Such a run could have
+    /// gone either way, so the stability is then known only if the other runs disagree.
     pub fn of(runs: &[Option<bool>]) -> Option<Self> {
         match [Some(true), Some(false), None].map(|reproduced| runs.contains(&reproduced)) {
             [true, true, _] => Some(Self::Intermittent),
@@ -45,7 +45,7 @@ impl Stability {
     }
 }
 
-/// By origin and path. A part with a digit in it may be the id of what has just been made, and differs each time.
+/// Compares two URLs by origin and path. Path segments with a digit match each other, since they may be generated ids.
 pub(super) fn is_same_page(recorded: &str, now: &str) -> bool {
     let (Ok(was), Ok(is)) = (Url::parse(recorded), Url::parse(now)) else {
         return recorded == REDACTED || recorded == now;
@@ -61,7 +61,7 @@ fn may_be_id(part: &str) -> bool {
     part.contains(|c: char| c.is_ascii_digit()) || part.contains(REDACTED)
 }
 
-/// Two errors in plain words, but for the queries and ids of their addresses.
+/// Compares two error messages, ignoring the queries and ids in their URLs.
 pub(super) fn is_same_error(recorded: &str, now: &str) -> bool {
     let gist = |error: &str| -> Vec<String> {
         let address = |word: &str| {
@@ -73,7 +73,8 @@ pub(super) fn is_same_error(recorded: &str, now: &str) -> bool {
     gist(recorded) == gist(now)
 }
 
-/// A dialog is answered only if it asks what it asked. Where that was redacted, the beginning has to do.
+/// Whether a dialog asks the recorded question. If part of that was redacted, only the text before that part is
+/// compared.
 pub(super) fn is_same_question(recorded: &str, now: &str) -> bool {
     recorded.split_once(REDACTED).map_or(recorded == now, |(start, _)| now.starts_with(start))
 }

@@ -1,4 +1,4 @@
-//! The commands that do one step again.
+//! Performs one step's action through page commands.
 
 use tabtrace_schema::{
     Target,
@@ -13,47 +13,51 @@ use super::{compare::is_same_page, player::Player};
 use crate::{
     base::error::{Error, ErrorCode, Result},
     runs::page_commands::PageCommand,
-    traces::plan::{Act, Destination, Gesture, Place, Text, is_page, is_whole},
+    traces::plan::{Destination, Gesture, Place, ReplayAction, Text, is_page, is_whole},
 };
 
-/// How often an element is sought again that the page drew anew between its finding and its use.
+/// How often an action is retried when the page re-renders its element between finding it and using it.
 const REDRAWS: usize = 3;
 const MAX_CLICK_COUNT: u8 = 3;
 const MAX_SLIDES: usize = 1000;
 
 impl Player<'_> {
-    pub async fn perform(&mut self, act: &Act) -> Result<()> {
+    pub async fn perform(&mut self, act: &ReplayAction) -> Result<()> {
         match act {
-            Act::Navigate(url) => self.act(Navigate { url: self.inputs.value_of(url), on: On::default() }).await,
-            Act::Traverse { by, to } => {
+            ReplayAction::Navigate(url) => {
+                self.act(Navigate { url: self.inputs.value_of(url), on: On::default() }).await
+            }
+            ReplayAction::Traverse { by, to } => {
                 if *by < 0 {
                     self.act(Back::default()).await?;
                 } else {
                     self.act(Forward::default()).await?;
                 }
-                // A trace does not say whether a page's own route added an entry to the history, or replaced one.
+                // A trace does not say whether client-side routing pushed or replaced a history entry, so this may land
+                // elsewhere.
                 match to.as_ref().filter(|to| is_whole(to) && !is_same_page(to, &self.url())) {
                     Some(to) => self.act(Navigate { url: to.clone(), on: On::default() }).await,
                     None => Ok(()),
                 }
             }
-            Act::Reload => self.act(Reload::default()).await,
-            Act::Resize(viewport) => {
+            ReplayAction::Reload => self.act(Reload::default()).await,
+            ReplayAction::Resize(viewport) => {
                 self.act(OpenPage { name: self.run.page(), viewport: Some(*viewport), ..OpenPage::default() }).await
             }
-            Act::Close => self.run.command(ClosePage { name: self.run.page(), profile: None }).await.map(drop),
-            Act::Wait(wait) => self.act(wait.clone()).await,
-            Act::Attempt { command, selector } => {
+            ReplayAction::Close => self.run.command(ClosePage { name: self.run.page(), profile: None }).await.map(drop),
+            ReplayAction::Wait(wait) => self.act(wait.clone()).await,
+            ReplayAction::Attempt { command, selector } => {
                 let on = On { timeout: self.on().timeout, ..On::default() };
                 let aim = Aim { selector: Some(selector.clone()), ..Aim::default() };
-                // What it was to enter is not in the trace, so it only gets as far as the element.
+                // The trace lacks the value that the failed command was to enter, so this only tries to reach the
+                // element.
                 match command.as_str() {
                     "type" => self.act(Type { selector: selector.clone(), append: true, on, ..Type::default() }).await,
                     "click" | "download" => self.act(Click { aim, on, ..Click::default() }).await,
                     _ => self.act(Hover { aim, on }).await,
                 }
             }
-            Act::On(target, gesture) => {
+            ReplayAction::On(target, gesture) => {
                 for _ in 0..REDRAWS {
                     match self.gesture(target, gesture).await {
                         Err(error) if error.code == ErrorCode::StaleRef => {}
@@ -62,7 +66,9 @@ impl Player<'_> {
                 }
                 self.gesture(target, gesture).await
             }
-            Act::Unknown(why) => Err(Error::new(ErrorCode::InvalidTrace, format!("It cannot be done again: {why}."))),
+            ReplayAction::Unknown(why) => {
+                Err(Error::new(ErrorCode::InvalidTrace, format!("It cannot be done again: {why}.")))
+            }
         }
     }
 
@@ -90,7 +96,7 @@ impl Player<'_> {
         Ok(found)
     }
 
-    /// With the arrow keys, for as long as each brings it nearer.
+    /// Presses the arrow keys for as long as each press brings the slider closer to the value.
     async fn slide(&mut self, slider: &Target, wanted: f64) -> Result<()> {
         let mut distance = f64::INFINITY;
         for _ in 0..MAX_SLIDES {
@@ -109,7 +115,7 @@ impl Player<'_> {
     async fn gesture(&mut self, target: &Target, gesture: &Gesture) -> Result<()> {
         let purpose = match gesture {
             Gesture::Press { .. } | Gesture::Write(_) if is_page(target) => Purpose::Contain,
-            // These only move the focus or close something, so they are harmless where it is not.
+            // These keys only move the focus or close something, so they are harmless if another element has the focus.
             Gesture::Press { key, .. } if ["Tab", "Shift+Tab", "Escape"].contains(&key.as_str()) => Purpose::Contain,
             Gesture::Press { .. } | Gesture::Write(_) => Purpose::Key,
             Gesture::Check { .. } | Gesture::Upload(_) => Purpose::Set,
@@ -118,7 +124,7 @@ impl Player<'_> {
         };
         let found = self.find(target, purpose).await?;
         let selector = found.element.reference.clone();
-        // One timeout holds for the target and for the page that it leads to, so a short one is not passed on.
+        // A command's timeout also covers the page load that it causes, so a short timeout is not passed on.
         let on = On { timeout: self.on().timeout.filter(|ms| *ms >= DEFAULT_TIMEOUT_MS), ..On::default() };
         match gesture {
             Gesture::Click { button, count, modifiers, place } => {
@@ -165,7 +171,7 @@ impl Player<'_> {
                 let texts = chosen.iter().map(|choice| choice.text.as_str());
                 let is_right = !is_whole(&value) || texts.clone().all(|text| !is_whole(text) || value.contains(text));
                 let message = format!("The list holds {value:?}, and not {:?}.", texts.collect::<Vec<_>>().join(", "));
-                is_right.then_some(()).ok_or_else(|| Error::new(ErrorCode::ValueRejected, message))
+                if is_right { Ok(()) } else { Err(Error::new(ErrorCode::ValueRejected, message)) }
             }
             Gesture::SelectSecret(name) => {
                 let value = Text::Secret(name.clone()).with_placeholder();
@@ -210,7 +216,7 @@ fn aim(found: &Recognized, place: Place) -> Aim {
     Aim { selector: Some(found.element.reference.clone()), x, y }
 }
 
-/// From the element's corner, where the place matters.
+/// The point relative to the element's corner, or `None` if any point works.
 fn offset(found: &Recognized, place: Place) -> Option<[f64; 2]> {
     match place {
         Place::Anywhere(_) => None,
@@ -219,7 +225,8 @@ fn offset(found: &Recognized, place: Place) -> Option<[f64; 2]> {
     }
 }
 
-/// Its text, as its value may be an id that differs now. But a number could be taken for another option's value.
+/// Prefers an option's text, since its value may be an id that has changed. A text of digits alone is avoided, since it
+/// could match another option's value.
 fn option_name(choice: &Choice) -> &str {
     let is_telling = is_whole(&choice.text) && choice.text.contains(|c: char| !c.is_ascii_digit());
     if is_telling || !is_whole(&choice.value) { &choice.text } else { &choice.value }

@@ -1,38 +1,40 @@
-//! What a replay needs that a trace does not hold. All of it is there before the first step, or none is taken.
+//! The secrets and files that a replay needs and a trace does not contain. All are checked before the first step.
 
 use std::{collections::HashMap, path::Path};
 
 use serde_json::json;
 use tabtrace_schema::drive::Secret;
 
-use super::Route;
+use super::SelectedSteps;
 use crate::{
     base::{
         config::policy::Policy,
         error::{Error, ErrorCode, Result},
     },
-    traces::plan::{Act, Plan, Text},
+    traces::plan::{ReplayAction, ReplayPlan, Text},
 };
 
 pub struct Inputs {
-    /// Each may be typed where it was in the recording, unless it was given an origin.
+    /// Each secret may be typed only at its recorded origin, unless the user gave it another.
     pub secrets: Vec<Secret>,
-    /// The path for each recorded name.
+    /// The local path for each recorded file name.
     pub files: HashMap<String, String>,
 }
 
 impl Inputs {
-    /// An upload is `NAME=PATH`, or the path of a file that has the recorded name or is the only one needed.
+    /// Each of `uploads` is `NAME=PATH`, or just a path if the file has the recorded name or only one file is needed.
     pub fn gather(
-        plan: &Plan,
-        route: &Route,
+        plan: &ReplayPlan,
+        selection: &SelectedSteps,
         mut secrets: Vec<Secret>,
         uploads: &[String],
         policy: &Policy,
     ) -> Result<Self> {
         let invalid = |message: String| Error::new(ErrorCode::InvalidInput, message);
-        if let Some((step, why)) =
-            route.steps.iter().find_map(|step| if let Act::Unknown(why) = step.act { Some((step, why)) } else { None })
+        if let Some((step, why)) = selection
+            .steps
+            .iter()
+            .find_map(|step| if let ReplayAction::Unknown(why) = step.act { Some((step, why)) } else { None })
         {
             return Err(invalid(format!(
                 "step {} cannot be done again: {why}. `--step {}` stops before it",
@@ -47,7 +49,7 @@ impl Inputs {
             let needed = plan.secrets.iter().find(|needed| needed.name == given.name).ok_or_else(unknown)?;
             given.origin = given.origin.take().or(needed.origin.clone());
         }
-        let (names, mut files) = (route.uploads(), HashMap::new());
+        let (names, mut files) = (selection.uploads(), HashMap::new());
         for upload in uploads {
             let named = names.iter().find_map(|name| Some((*name, upload.strip_prefix(name)?.strip_prefix('=')?)));
             let fits =
@@ -60,7 +62,7 @@ impl Inputs {
             let (name, path) = named.or_else(|| Some((*names.iter().find(fits)?, upload))).ok_or_else(unknown)?;
             files.insert(name.to_owned(), policy.upload_path(path)?);
         }
-        let mut lacking = plan.secrets_of(&route.steps);
+        let mut lacking = plan.secrets_of(&selection.steps);
         lacking.retain(|needed| secrets.iter().all(|given| given.name != needed.name));
         let lacking_files: Vec<_> = names.into_iter().filter(|name| !files.contains_key(*name)).collect();
         if lacking.is_empty() && lacking_files.is_empty() {
@@ -76,7 +78,8 @@ impl Inputs {
             .with_evidence(evidence))
     }
 
-    /// For a command that takes no placeholder. The worker knows the value, and keeps it out of the trace.
+    /// The text with a secret's real value, for a command that takes no placeholder. The worker keeps it out of the
+    /// trace.
     pub(super) fn value_of(&self, text: &Text) -> String {
         match text {
             Text::Plain(text) => text.clone(),

@@ -1,4 +1,4 @@
-//! Doing again what a recording did, with no model.
+//! Repeats the steps of a recording, with no model.
 
 mod compare;
 mod gestures;
@@ -14,7 +14,7 @@ pub use self::{
     inputs::Inputs,
     options::Replay,
     output::ReplayOutput,
-    player::{Played, Player},
+    player::{Player, ReplayState},
     series::{Replayed, series},
-    step_selection::{FIRST_FAILED, Route},
+    step_selection::{FIRST_FAILED, SelectedSteps},
 };

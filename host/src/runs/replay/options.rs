@@ -1,11 +1,11 @@
-//! What a replay is asked to do.
+//! The input of `replay`.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::runs::{lifecycle::Guard, replay::FIRST_FAILED, verify::Expect};
+use crate::runs::{lifecycle::RunOptions, replay::FIRST_FAILED, verify::Expect};
 
-/// Do a recording's steps again in a fresh tab, with no model
+/// Repeat a recording's steps in a new tab, with no model
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct Replay {
     /// A session id, a unique prefix of one, or `last`
@@ -31,5 +31,5 @@ pub struct Replay {
     pub expect: Expect,
     #[serde(flatten)]
     #[command(flatten)]
-    pub guard: Guard,
+    pub run_options: RunOptions,
 }

@@ -1,4 +1,4 @@
-//! What the runs of one replay add up to.
+//! The result of `replay`, summed up over its runs.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -24,11 +24,11 @@ pub struct ReplayOutput {
     pub worst: Replayed,
     pub runs: Vec<Replayed>,
     pub runs_requested: u32,
-    /// Every run that was asked for was made, and none was ended from outside.
+    /// True if every requested run was made, and none was ended from outside.
     pub is_whole: bool,
-    /// Null if it is whole.
+    /// Why runs are missing. Null if none is.
     pub cut_short: Option<CutShort>,
-    /// Null unless several runs were asked for and made, and those that errored could not have changed it.
+    /// Null unless several runs were requested and made, and the runs that errored could not have changed the answer.
     pub stability: Option<Stability>,
 }
 

@@ -1,4 +1,4 @@
-//! One replay from its first step to its last: its tabs, its dialogs, and what differs from the recording.
+//! Plays the steps of one replay: tracks its tabs, answers its dialogs, and notes where it differs from the recording.
 
 use std::{
     collections::{HashMap, VecDeque},
@@ -18,7 +18,7 @@ use tabtrace_wasm::driver::origin_of;
 use tokio::time::{Instant, sleep};
 
 use super::{
-    Difference, Route,
+    Difference, SelectedSteps,
     compare::{is_same_error, is_same_page, is_same_question},
     inputs::Inputs,
 };
@@ -31,21 +31,22 @@ use crate::{
         lifecycle::{self, Ending, Run, now},
         page_commands::PageCommand,
     },
-    traces::plan::{Act, Answer, Step},
+    traces::plan::{DialogAnswer, ReplayAction, ReplayStep},
 };
 
-/// Unless it is told, a step waits twice as long as the recording did before it, within these bounds.
-const PATIENCE_MS: (u64, u64) = (5000, 60_000);
-/// What a step leads to may come from a timer, after the page has settled.
-const AFTERMATH: Duration = Duration::from_secs(4);
-const LOOK_EVERY: Duration = Duration::from_millis(50);
+/// Without `--timeout`, a step waits for its element twice as long as the recorded pause before it, within these
+/// bounds.
+const WAIT_BOUNDS_MS: (u64, u64) = (5000, 60_000);
+/// How long to wait for a step's effects, which a timer may trigger after the page has settled.
+const EFFECT_WAIT: Duration = Duration::from_secs(4);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// What is known of a replay, however it ends.
+/// The progress of a replay, which is still needed if the run is stopped midway.
 #[derive(Default)]
-pub struct Played {
+pub struct ReplayState {
     pub steps_done: usize,
     pub differences: Vec<Difference>,
-    /// It stopped, or went somewhere else. An error in the console alone is not that.
+    /// True if the replay stopped or went somewhere else. A console error alone does not count.
     pub has_strayed: bool,
 }
 
@@ -53,45 +54,51 @@ pub struct Player<'a> {
     pub run: &'a Arc<Run>,
     pub inputs: &'a Inputs,
     pub timeout: Option<u64>,
-    /// For a skill's step: how its targets are sought.
+    /// Set for a skill's step, to tell the matcher which parts of the target come from parameters.
     pub intent: Option<Intent>,
-    played: &'a mut Played,
-    /// The page of each recorded tab that is open, the last used at the end.
+    played: &'a mut ReplayState,
+    /// The page of each recorded tab that is open, with the most recently used last.
     pages: Vec<(u32, String)>,
-    /// Every page that has been a tab's, with its address.
+    /// The latest URL of every page that the player has seen, by the page's name.
     urls: HashMap<String, String>,
-    current: Turn,
+    current: CurrentStep,
 }
 
-/// What belongs to the step that is under way.
+/// The state of the step in progress.
 #[derive(Default)]
-struct Turn {
-    patience_ms: u64,
-    answers: VecDeque<Answer>,
+struct CurrentStep {
+    timeout_ms: u64,
+    answers: VecDeque<DialogAnswer>,
     changes: Changes,
     notes: Vec<String>,
-    /// The tab's address before it.
+    /// The tab's URL before the step.
     from: String,
     entered: Option<Entered>,
 }
 
 pub async fn play(
     run: &Arc<Run>,
-    route: &Route<'_>,
+    selection: &SelectedSteps<'_>,
     inputs: &Inputs,
     timeout: Option<u64>,
-    played: &mut Played,
+    played: &mut ReplayState,
 ) -> Ending {
-    let mut player = Player::new(run, inputs, route.steps.first().map_or(0, |first| first.tab), played);
+    let mut player = Player::new(run, inputs, selection.steps.first().map_or(0, |first| first.tab), played);
     player.timeout = timeout;
-    for (at, step) in route.steps.iter().enumerate() {
+    for (at, step) in selection.steps.iter().enumerate() {
         run.checkpoint().await;
         let began = now();
         let outcome = player.take(step).await;
         let (thought, error) = (player.remarks(), outcome.as_ref().err().map(|error| error.message.clone()));
-        run.show_step(RunStep { words: step.words.clone(), thought, error, ..RunStep::default() });
-        player.turn_to_open_page();
-        if route.ends_in_failure && at + 1 == route.steps.len() {
+        run.show_step(RunStep {
+            number: step.number as u32,
+            words: step.words.clone(),
+            thought,
+            error,
+            ..RunStep::default()
+        });
+        player.switch_to_last_open_page();
+        if selection.ends_in_failure && at + 1 == selection.steps.len() {
             return player.judge_failure(step, outcome, began.0).await;
         }
         match outcome {
@@ -99,10 +106,10 @@ pub async fn play(
             Err(error) => return player.stop(step, error),
         }
     }
-    let done = count(route.steps.len() as u64, "step");
+    let done = count(selection.steps.len() as u64, "step");
     let summary = match player.played.differences.first() {
         Some(Difference { step, what, .. }) => format!("Did {done}. The first difference is at step {step}. {what}"),
-        None if route.is_partial => {
+        None if selection.is_partial => {
             format!("Did {done}, and left the page open. The recording shows no failure there.")
         }
         None => format!("Did {done}."),
@@ -111,29 +118,33 @@ pub async fn play(
 }
 
 impl<'a> Player<'a> {
-    /// The run's own page is that of `first_tab`.
-    pub fn new(run: &'a Arc<Run>, inputs: &'a Inputs, first_tab: u32, played: &'a mut Played) -> Self {
+    /// The run's current page takes the role of the recorded tab `first_tab`.
+    pub fn new(run: &'a Arc<Run>, inputs: &'a Inputs, first_tab: u32, played: &'a mut ReplayState) -> Self {
         let (pages, urls) = (vec![(first_tab, run.page())], HashMap::from([(run.page(), String::new())]));
-        Self { run, inputs, timeout: None, intent: None, played, pages, urls, current: Turn::default() }
+        Self { run, inputs, timeout: None, intent: None, played, pages, urls, current: CurrentStep::default() }
     }
 
-    async fn take(&mut self, step: &Step) -> Result<()> {
+    async fn take(&mut self, step: &ReplayStep) -> Result<()> {
         self.begin(step).await?;
         self.perform(&step.act).await?;
         self.finish(step).await
     }
 
-    /// Turns to the step's tab.
-    pub async fn begin(&mut self, step: &Step) -> Result<()> {
-        let patience_ms = self.timeout.unwrap_or((2 * step.pause_ms).clamp(PATIENCE_MS.0, PATIENCE_MS.1));
-        self.current = Turn { patience_ms, answers: step.effects.dialogs.iter().cloned().collect(), ..Turn::default() };
+    /// Starts a step, and switches to its tab.
+    pub async fn begin(&mut self, step: &ReplayStep) -> Result<()> {
+        let timeout_ms = self.timeout.unwrap_or((2 * step.pause_ms).clamp(WAIT_BOUNDS_MS.0, WAIT_BOUNDS_MS.1));
+        self.current = CurrentStep {
+            timeout_ms,
+            answers: step.effects.dialogs.iter().cloned().collect(),
+            ..CurrentStep::default()
+        };
         let page = self.page_of(step).await?;
         self.adopt(step.tab, page);
         self.current.from = self.url();
         Ok(())
     }
 
-    /// From now on, this page is the run's and that tab's.
+    /// Maps a recorded tab to this page, and makes it the run's current page.
     pub fn adopt(&mut self, tab: u32, page: String) {
         self.run.set_page(&page);
         self.urls.entry(page.clone()).or_default();
@@ -141,23 +152,25 @@ impl<'a> Player<'a> {
         self.pages.push((tab, page));
     }
 
-    /// Keeps the pages that are open now from being taken for ones that a step opens.
-    pub async fn overlook_open_pages(&mut self) -> Result<()> {
+    /// Marks the pages that are already open, so that none is mistaken for a page that a step opens.
+    pub async fn ignore_open_pages(&mut self) -> Result<()> {
         for page in self.open_pages().await? {
             self.urls.entry(page.name).or_default();
         }
         Ok(())
     }
 
-    /// Goes back to the tab that was used last, if the step's own has closed.
-    pub fn turn_to_open_page(&self) {
-        self.pages.last().into_iter().for_each(|(_, page)| self.run.set_page(page));
+    /// Switches to the most recently used tab, in case the step's own tab has closed.
+    pub fn switch_to_last_open_page(&self) {
+        if let Some((_, page)) = self.pages.last() {
+            self.run.set_page(page);
+        }
     }
 
-    /// Waits for what the step leads to.
-    pub async fn finish(&mut self, step: &Step) -> Result<()> {
+    /// Waits for the step's effects, and notes any error that the recording does not have.
+    pub async fn finish(&mut self, step: &ReplayStep) -> Result<()> {
         let before = self.current.from.clone();
-        if matches!(step.act, Act::Close) || self.await_effects(step, &before).await? {
+        if matches!(step.act, ReplayAction::Close) || self.await_effects(step, &before).await? {
             self.pages.retain(|(tab, _)| *tab != step.tab);
         }
         let is_known = |error: &&String| step.effects.errors.iter().any(|known| is_same_error(known, error));
@@ -167,14 +180,15 @@ impl<'a> Player<'a> {
         Ok(())
     }
 
-    /// A tab that a page opens is waited for. Any other is opened by its first step.
-    async fn page_of(&mut self, step: &Step) -> Result<String> {
+    /// The page for the step's tab. This waits for a tab that a page opens, and names a new page if the step opens the
+    /// tab.
+    async fn page_of(&mut self, step: &ReplayStep) -> Result<String> {
         if let Some((_, page)) = self.pages.iter().find(|(tab, _)| *tab == step.tab) {
             return Ok(page.clone());
         }
-        let deadline = Instant::now() + Duration::from_millis(self.current.patience_ms);
+        let deadline = Instant::now() + Duration::from_millis(self.current.timeout_ms);
         let page = loop {
-            if matches!(step.act, Act::Navigate(_) | Act::Resize(_)) {
+            if matches!(step.act, ReplayAction::Navigate(_) | ReplayAction::Resize(_)) {
                 break format!("replay-{}-{}", self.run.id, step.number);
             }
             let mut fresh = self.open_pages().await?;
@@ -187,7 +201,7 @@ impl<'a> Player<'a> {
                 None if is_late => {
                     return Err(Error::new(ErrorCode::PageNotFound, "The tab in which it was done has not opened."));
                 }
-                None => sleep(LOOK_EVERY).await,
+                None => sleep(POLL_INTERVAL).await,
             }
         };
         self.urls.insert(page.clone(), String::new());
@@ -198,9 +212,10 @@ impl<'a> Player<'a> {
         Ok(self.run.command(ListPages::default()).await?.pages)
     }
 
-    /// Waits for the dialogs, the address and the closing that the recording has. Gives whether the tab has closed.
-    async fn await_effects(&mut self, step: &Step, before: &str) -> Result<bool> {
-        let (effects, deadline) = (&step.effects, Instant::now() + AFTERMATH);
+    /// Waits for the dialogs, the URL and the closing of the tab that were recorded. Returns whether the tab has
+    /// closed.
+    async fn await_effects(&mut self, step: &ReplayStep, before: &str) -> Result<bool> {
+        let (effects, deadline) = (&step.effects, Instant::now() + EFFECT_WAIT);
         loop {
             let has_moved = self.current.changes.navigated || self.url() != before || step.at == effects.arrival;
             let astray = effects.arrival.as_ref().filter(|to| !has_moved || !is_same_page(to, &self.url()));
@@ -216,7 +231,7 @@ impl<'a> Player<'a> {
                 self.differ(step, lacking);
                 return Ok(false);
             }
-            sleep(LOOK_EVERY).await;
+            sleep(POLL_INTERVAL).await;
             match self.command(GetUrl::default()).await {
                 Err(error) if matches!(error.code, ErrorCode::PageNotFound | ErrorCode::DebuggerUnavailable) => {
                     self.current.changes.closed =
@@ -231,48 +246,48 @@ impl<'a> Player<'a> {
         self.urls.get(&self.run.page()).cloned().unwrap_or_default()
     }
 
-    /// For what has to wait for an element.
+    /// The page and the timeout for a command that has to wait for an element.
     pub fn on(&self) -> On {
         On {
             page: Some(self.run.page()),
-            timeout: Some(self.current.patience_ms),
+            timeout: Some(self.current.timeout_ms),
             profile: Some(self.run.profile.clone()),
         }
     }
 
-    /// Tells those who follow the run something about this step.
+    /// Adds a note on the current step to the run's progress.
     pub fn remark(&mut self, note: String) {
         self.current.notes.push(note);
     }
 
-    /// For the rest of this step.
-    pub fn set_patience(&mut self, ms: u64) {
-        self.current.patience_ms = ms;
+    /// Sets how long the rest of the current step waits for an element.
+    pub fn set_timeout(&mut self, ms: u64) {
+        self.current.timeout_ms = ms;
     }
 
-    /// All that has been remarked on this step.
+    /// All notes on the current step.
     pub fn remarks(&self) -> String {
         self.current.notes.join(" ")
     }
 
-    /// What the field of this step held after it.
+    /// The value that the field held after the current step.
     pub fn entered(&mut self) -> &mut Option<Entered> {
         &mut self.current.entered
     }
 
-    fn differ(&mut self, step: &Step, what: String) {
+    fn differ(&mut self, step: &ReplayStep, what: String) {
         self.remark(what.clone());
         self.played.differences.push(Difference::at(step, what));
     }
 
-    /// Runs a command in the step's page, and answers the dialogs that come of it.
+    /// Runs a command in the step's page, and answers the dialogs that it causes.
     pub async fn command<T>(&mut self, input: impl PageCommand<Output = Outcome<T>>) -> Result<T> {
         let outcome = self.run.command(input).await?;
         let dialog = self.take_in(outcome.url, outcome.changes);
         self.answer(dialog).await.map(|()| outcome.result)
     }
 
-    /// For a reading action, which may meet a dialog that has come late.
+    /// Runs an action that only reads the page. If a late dialog blocks it, this answers the dialog and retries.
     pub async fn drive<T: DeserializeOwned>(&mut self, action: Action) -> Result<T> {
         loop {
             let dialog = match self.run.as_call().drive::<Outcome<T>>(action.clone()).await {
@@ -292,7 +307,8 @@ impl<'a> Player<'a> {
     ) -> Option<OpenDialog> {
         self.urls.insert(self.run.page(), url);
         let changes = &mut self.current.changes;
-        (changes.navigated, changes.closed) = (changes.navigated || navigated, changes.closed || closed);
+        changes.navigated |= navigated;
+        changes.closed |= closed;
         changes.errors.extend(errors);
         dialog
     }
@@ -300,10 +316,10 @@ impl<'a> Player<'a> {
     async fn answer(&mut self, mut dialog: Option<OpenDialog>) -> Result<()> {
         while let Some(OpenDialog { kind, message }) = dialog {
             // An alert offers no choice, so its words may differ.
-            let fits = |answer: &mut Answer| {
+            let fits = |answer: &mut DialogAnswer| {
                 answer.kind == kind && (kind == "alert" || is_same_question(&answer.message, &message))
             };
-            let Some(Answer { accept, text, .. }) = self.current.answers.pop_front_if(fits) else {
+            let Some(DialogAnswer { accept, text, .. }) = self.current.answers.pop_front_if(fits) else {
                 let message = format!("The page shows the {kind} {message:?}, for which the recording has no answer.");
                 return Err(Error::new(ErrorCode::DialogOpen, message));
             };
@@ -314,7 +330,7 @@ impl<'a> Player<'a> {
         Ok(())
     }
 
-    fn stop(&mut self, step: &Step, error: Error) -> Ending {
+    fn stop(&mut self, step: &ReplayStep, error: Error) -> Ending {
         use ErrorCode::*;
         self.played.has_strayed = true;
         self.played.differences.push(Difference::at(step, error.message.clone()));
@@ -329,9 +345,9 @@ impl<'a> Player<'a> {
         Ending::gave_up(reason, summary)
     }
 
-    /// For the step that failed in the recording.
-    async fn judge_failure(&mut self, step: &Step, outcome: Result<()>, began: i64) -> Ending {
-        let again = match (outcome, &step.effects.refusal) {
+    /// Decides whether the step that failed in the recording has failed again in the same way.
+    async fn judge_failure(&mut self, step: &ReplayStep, outcome: Result<()>, began: i64) -> Ending {
+        let again = match (outcome, &step.effects.error_code) {
             (Err(error), Some(code)) if json!(error.code) == *code => Some(error.message),
             (Err(error), _) => return self.stop(step, error),
             (Ok(()), Some(_)) => None,
@@ -342,21 +358,21 @@ impl<'a> Player<'a> {
         if let Some(error) = again {
             return Ending::gave_up(EndReason::FailureReproduced, format!("{which} is reproduced. {error}"));
         }
-        let was = step.effects.refusal.as_ref().or(step.effects.errors.first()).cloned().unwrap_or_default();
+        let was = step.effects.error_code.as_ref().or(step.effects.errors.first()).cloned().unwrap_or_default();
         self.played.has_strayed = true;
         self.differ(step, format!("It went through, where the recording has: {was}"));
         Ending::new(lifecycle::Outcome::Done, EndReason::FailureNotReproduced, format!("{which} is not reproduced."))
     }
 
-    async fn recurring_error(&self, step: &Step, began: i64) -> Option<String> {
-        let (mut errors, deadline) = (self.current.changes.errors.clone(), Instant::now() + AFTERMATH);
+    async fn recurring_error(&self, step: &ReplayStep, began: i64) -> Option<String> {
+        let (mut errors, deadline) = (self.current.changes.errors.clone(), Instant::now() + EFFECT_WAIT);
         loop {
             let found =
                 errors.drain(..).find(|error| step.effects.errors.iter().any(|known| is_same_error(known, error)));
             if found.is_some() || Instant::now() >= deadline {
                 return found;
             }
-            sleep(4 * LOOK_EVERY).await;
+            sleep(4 * POLL_INTERVAL).await;
             let visit = |_, line: &str| {
                 errors.extend(serde_json::from_str(line).ok().filter(Event::is_error).map(|event| event.in_words()));
                 ControlFlow::Continue(())

@@ -3,15 +3,15 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
-    Actor, EndReason, SessionSummary,
+    Actor, SessionSummary,
     drive::MAX_TIMEOUT_MS,
     run::{CheckKind, FinalCheck, RunKind, RunResult, RunStart, Verdict},
 };
 
 use super::{
-    Difference, Route, Stability,
+    Difference, SelectedSteps, Stability,
     inputs::Inputs,
-    player::{Played, play},
+    player::{ReplayState, play},
 };
 use crate::{
     base::{
@@ -22,49 +22,41 @@ use crate::{
     daemon::ipc::Shell,
     runs::{
         call::Call,
-        lifecycle::{self, Run},
+        lifecycle::{self, Run, RunOptions},
         replay::{Replay, ReplayOutput},
-        series::CutShort,
+        series::{AfterRun, CutShort, Series, SeriesKind, run_series},
         verify::{Checks, Expect},
     },
-    traces::plan::{Plan, is_whole},
+    traces::plan::{ReplayPlan, is_whole},
 };
 
-/// Each leaves its tab open.
+/// The limit is low because each run leaves its tab open.
 const MAX_RUNS: u32 = 50;
-/// Any further origin is asked about.
+/// How many recorded origins are allowed in advance. The user is asked about any further origin.
 const MAX_ORIGINS: usize = 40;
-/// After one of these, another run would only meet the same refusal.
-const FINAL_REASONS: &[EndReason] = &[
-    EndReason::UserStop,
-    EndReason::BrowserClosed,
-    EndReason::ApprovalRequired,
-    EndReason::ApprovalDenied,
-    EndReason::NotPermitted,
-];
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Replayed {
-    /// That of the replay's own recording.
+    /// The id of the replay's own recording.
     pub session_id: String,
     #[serde(flatten)]
     pub result: RunResult,
     pub checks: Vec<FinalCheck>,
     pub steps_done: usize,
-    /// Whether it ended as the recording did. Null if it errored.
+    /// Whether the run ended as the recording did. Null if it errored.
     pub reproduced: Option<bool>,
     pub first_difference: Option<Difference>,
 }
 
 impl Replayed {
-    /// By a stop, a closed browser or a refusal, none of which says how the page behaves.
+    /// Whether a stop, a closed browser or a refusal ended the run. None of those says how the page behaves.
     pub fn was_ended_from_outside(&self) -> bool {
-        FINAL_REASONS.contains(&self.result.reason)
+        matches!(AfterRun::of(SeriesKind::Replay, &self.result.reason, &self.result.summary), AfterRun::Stop(_))
     }
 }
 
 pub async fn series(call: &Call, input: Replay) -> Result<ReplayOutput> {
-    let Replay { id, step, runs, upload, timeout, profile, expect, mut guard } = input;
+    let Replay { id, step, runs, upload, timeout, profile, expect, mut run_options } = input;
     let (wanted, invalid) = (runs.unwrap_or(1), |message: String| Error::new(ErrorCode::InvalidInput, message));
     if !(1..=MAX_RUNS).contains(&wanted) {
         return Err(invalid(format!("--runs goes from 1 to {MAX_RUNS}")));
@@ -81,51 +73,88 @@ pub async fn series(call: &Call, input: Replay) -> Result<ReplayOutput> {
         let message = format!("{source} is still being recorded; end it with `tabtrace record stop` first");
         return Err(Error::new(ErrorCode::SessionActive, message));
     }
-    let plan = Plan::load(&call.daemon.store, &source).await?;
-    let route = Route::of(&plan, step.as_deref())?;
+    let plan = ReplayPlan::load(&call.daemon.store, &source).await?;
+    let selection = SelectedSteps::of(&plan, step.as_deref())?;
     let (shell, policy) = (call.shell.clone().unwrap_or_default(), Config::load(&call.daemon.home)?.policy);
-    let inputs = Inputs::gather(&plan, &route, shell.secrets.clone(), &upload, &policy)?;
+    let inputs = Inputs::gather(&plan, &selection, shell.secrets.clone(), &upload, &policy)?;
     let call = Call {
         shell: Some(Shell { secrets: inputs.secrets.clone(), ..shell }),
         stream_url: call.stream_url.clone(),
         ..Call::new(call.daemon.clone(), call.runs.clone(), call.interface, call.sink.clone())
     };
-    let recorded: Vec<_> = plan.checks.iter().filter(|_| expect.is_empty() && !route.is_partial).collect();
+    let recorded: Vec<_> = plan.checks.iter().filter(|_| expect.is_empty() && !selection.is_partial).collect();
     let checks = Checks::new(&call, &if recorded.is_empty() { expect } else { repeated(&recorded) }, None, None)?;
-    guard.allow.extend(route.origins().into_iter().filter(|origin| origin.starts_with("http")).take(MAX_ORIGINS));
+    run_options
+        .allow
+        .extend(selection.origins().into_iter().filter(|origin| origin.starts_with("http")).take(MAX_ORIGINS));
 
-    let (mut runs, mut cut_short) = (Vec::new(), None);
-    while runs.len() < wanted as usize && cut_short.is_none() {
-        let frame = lifecycle::Plan {
-            task: if plan.task.is_empty() { format!("Replay of {source}") } else { plan.task.clone() },
-            start: RunStart { kind: RunKind::Replay, model: None, source: Some(source.clone()) },
-            actor: Actor::Replay,
-            url: Some(lifecycle::BLANK.into()),
-            page: None,
-            guard: guard.clone(),
-            profile: profile.clone(),
-        };
-        let run = match Run::begin(&call, frame).await {
-            Err(error) if !runs.is_empty() => {
-                cut_short = Some(error.into());
-                break;
-            }
-            begun => begun?,
-        };
-        let mut played = Played::default();
-        let carried_out = run.clone().carry_out(play(&run, &route, &inputs, timeout, &mut played), &checks);
-        let (result, ended) = tokio::join!(carried_out, run.stream_to(&call));
-        if FINAL_REASONS.contains(&result.reason) {
-            cut_short = Some(CutShort::new(&result.reason, &result.summary));
-        } else if run.is_cancelled() || call.sink.is_closed() {
-            cut_short = Some(CutShort::stopped());
-        }
-        runs.push(judged(run.id.clone(), result, ended.checks, played, &route, &recorded));
-    }
+    let mut series = ReplaySeries {
+        call: &call,
+        source: &source,
+        task: if plan.task.is_empty() { format!("Replay of {source}") } else { plan.task.clone() },
+        run_options,
+        profile,
+        selection: &selection,
+        inputs: &inputs,
+        timeout,
+        checks: &checks,
+        recorded: &recorded,
+        runs: Vec::new(),
+        is_interrupted: false,
+    };
+    let cut_short = run_series(&mut series, (1..=wanted).collect()).await?.cut_short()?;
+    let runs = series.runs;
     Ok(summed_up(source, runs, wanted, cut_short))
 }
 
-/// Those of a recording's checks that need neither a model nor its data.
+struct ReplaySeries<'a> {
+    call: &'a Call,
+    source: &'a str,
+    task: String,
+    run_options: RunOptions,
+    profile: Option<String>,
+    selection: &'a SelectedSteps<'a>,
+    inputs: &'a Inputs,
+    timeout: Option<u64>,
+    checks: &'a Checks,
+    /// The recording's own final checks, if the replay repeats them.
+    recorded: &'a [&'a FinalCheck],
+    runs: Vec<Replayed>,
+    is_interrupted: bool,
+}
+
+impl Series for ReplaySeries<'_> {
+    type Item = u32;
+
+    fn is_interrupted(&self) -> bool {
+        self.is_interrupted
+    }
+
+    async fn run(&mut self, _: u32) -> Result<AfterRun> {
+        let request = lifecycle::RunRequest {
+            task: self.task.clone(),
+            start: RunStart { kind: RunKind::Replay, model: None, source: Some(self.source.into()) },
+            actor: Actor::Replay,
+            url: Some(lifecycle::BLANK.into()),
+            page: None,
+            run_options: self.run_options.clone(),
+            profile: self.profile.clone(),
+        };
+        let run = match Run::begin(self.call, request).await {
+            Ok(run) => run,
+            Err(error) => return Ok(AfterRun::NotStarted(error)),
+        };
+        let mut played = ReplayState::default();
+        let work = play(&run, self.selection, self.inputs, self.timeout, &mut played);
+        let (result, ended) = tokio::join!(run.clone().carry_out(work, self.checks), run.stream_to(self.call));
+        self.is_interrupted = run.is_cancelled() || self.call.sink.is_closed();
+        let after = AfterRun::of(SeriesKind::Replay, &result.reason, &result.summary);
+        self.runs.push(judged(run.id.clone(), result, ended.checks, played, self.selection, self.recorded));
+        Ok(after)
+    }
+}
+
+/// The recording's checks that a replay can repeat, which excludes those that need a model or extracted data.
 fn repeated(checks: &[&FinalCheck]) -> Expect {
     let of = |kind: CheckKind| {
         let usable = checks.iter().filter(|check| check.kind == kind && is_whole(&check.expected));
@@ -144,8 +173,8 @@ fn judged(
     session_id: String,
     result: RunResult,
     checks: Vec<FinalCheck>,
-    played: Played,
-    route: &Route,
+    played: ReplayState,
+    selection: &SelectedSteps,
     recorded: &[&FinalCheck],
 ) -> Replayed {
     let was = |check: &FinalCheck| {
@@ -153,15 +182,15 @@ fn judged(
         same.map_or(Some(true), |was| was.passed)
     };
     let turned = checks.iter().find(|check| check.decides && check.passed != was(check));
-    let at_the_end = turned.zip(route.steps.last()).map(|(check, last)| {
+    let at_the_end = turned.zip(selection.steps.last()).map(|(check, last)| {
         let outcome = check.passed.map_or("could not be made", |passed| if passed { "passed" } else { "failed" });
         Difference::at(
             last,
             format!("Afterwards the {} check {:?} {outcome}. {}", check.kind, check.expected, check.actual),
         )
     });
-    // A run that is stopped from outside has not strayed, and has not done its steps either.
-    let is_alike = !played.has_strayed && played.steps_done == route.steps.len() && turned.is_none();
+    // A run that was stopped from outside has not strayed, so the steps that it did are counted too.
+    let is_alike = !played.has_strayed && played.steps_done == selection.steps.len() && turned.is_none();
     Replayed {
         session_id,
         reproduced: (result.status != Verdict::Errored).then_some(is_alike),
@@ -172,7 +201,7 @@ fn judged(
     }
 }
 
-/// There is at least one run. `last_obstacle` is what would have kept another from beginning.
+/// `runs` must not be empty. `last_obstacle` is why the series ended early, and is ignored if no run is missing.
 fn summed_up(source: String, runs: Vec<Replayed>, wanted: u32, last_obstacle: Option<CutShort>) -> ReplayOutput {
     let order = [Verdict::Errored, Verdict::Failed, Verdict::Unverified, Verdict::Passed];
     let worst = order.iter().find_map(|status| runs.iter().find(|run| run.result.status == *status));

@@ -1,4 +1,4 @@
-//! A caller's Playwright code, run by Node as a client of our own CDP endpoint.
+//! Runs a caller's Playwright code in Node, as a client of Tabtrace's CDP endpoint.
 
 use std::{fs, path::Path, process::Stdio, time::Duration};
 
@@ -20,20 +20,20 @@ use crate::base::{
 const RUNNER: &str = include_str!("runner.mjs");
 const MAX_OUTPUT_BYTES: u64 = 64 << 10;
 const MAX_RESULT_BYTES: u64 = 32 << 20;
-/// For the last of its output, once it has ended.
+/// How long to wait for the rest of the output after Node has exited.
 const DRAIN_WAIT: Duration = Duration::from_secs(1);
 
-/// What runner.mjs reads.
+/// The input of runner.mjs.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Job {
+pub struct ScriptJob {
     pub code: String,
     pub cdp_url: String,
-    /// That of the page which the code gets as `page`.
+    /// The CDP target id of the page that the code gets as `page`.
     pub target_id: String,
 }
 
-/// What it writes.
+/// The outcome that runner.mjs writes.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Ended {
@@ -43,9 +43,9 @@ enum Ended {
     NoConnection(String),
 }
 
-/// Gives what the code returned, and what it printed.
-pub async fn run(home: &Home, node: &Path, job: Job, limit: Duration) -> Result<(Value, String)> {
-    // Unlike the home, this is no place that a trace is kept in, and the result is not redacted.
+/// Returns the code's result and what it printed.
+pub async fn run(home: &Home, node: &Path, job: ScriptJob, limit: Duration) -> Result<(Value, String)> {
+    // The result is not redacted, so it passes through a temporary folder and not through the home.
     let folder = tempfile::tempdir().context(ErrorCode::Io, "cannot make a temporary folder for the script")?;
     let file = folder.path().join("ended.json");
     let mut command = Command::new(node);
@@ -57,7 +57,7 @@ pub async fn run(home: &Home, node: &Path, job: Job, limit: Duration) -> Result<
         tokio::spawn(beginning_of(child.process.stdout.take())),
         tokio::spawn(beginning_of(child.process.stderr.take())),
     ];
-    // The runner ends when this closes, so it does not outlive a daemon that is killed.
+    // The runner exits when its standard input closes, so it does not outlive a daemon that is killed.
     let mut input = child.process.stdin.take();
     let ran = async {
         if let Some(input) = &mut input {
@@ -100,7 +100,7 @@ pub async fn run(home: &Home, node: &Path, job: Job, limit: Duration) -> Result<
     }
 }
 
-/// The rest is read too, so that the script is never held up.
+/// Returns the start of a stream. The rest is read and discarded, so that a full pipe never blocks the script.
 async fn beginning_of(stream: Option<impl AsyncRead + Unpin>) -> String {
     let (Some(mut stream), mut bytes) = (stream, Vec::new()) else { return String::new() };
     (&mut stream).take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes).await.ok();

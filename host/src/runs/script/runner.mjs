@@ -1,5 +1,5 @@
-// Runs a caller's Playwright code, in Tabtrace's home. The job is a line on standard input, and how it ended goes to the
-// file that is the argument. mod.rs has the form of both.
+// Runs a caller's Playwright code, in Tabtrace's home. The job is one line of JSON on standard input, and the outcome
+// is written to the file named by the first argument. mod.rs defines both formats.
 
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
@@ -12,14 +12,14 @@ const lines = createInterface({ input: process.stdin }).on("close", () => proces
 /** @type {{ code: string, cdpUrl: string, targetId: string }} */
 const job = JSON.parse((await once(lines, "line"))[0]);
 
-/** What a failure from here on is put down to. */
+/** The kind of outcome that a failure is reported as, which depends on how far the script has got. */
 let failure = "no_playwright";
 let hasEnded = false;
 
 /** @param {object} outcome */
 function end(outcome) {
   if (hasEnded) return;
-  // Half a surrogate pair is no JSON to the daemon.
+  // The daemon's JSON parser rejects a lone surrogate.
   const text = JSON.stringify(outcome, (_, value) => (typeof value === "string" ? Buffer.from(value).toString() : value));
   writeFileSync(process.argv[1], text === "{}" ? '{"result":null}' : text, { mode: 0o600 });
   hasEnded = true;
@@ -29,7 +29,7 @@ function end(outcome) {
 /** @param {unknown} error */
 function fail(error) {
   const words = error instanceof Error ? `${error.name}: ${error.message}` : String(error);
-  // Playwright's log has colours, and the address with its token.
+  // Playwright's message contains colour codes, and the CDP URL with its token.
   const plain = words.replaceAll(job.cdpUrl, "the endpoint").replaceAll("\u001b", "").replace(/\[\d+m/g, "");
   end({ [failure]: failure === "no_playwright" ? plain.split("\n")[0] : plain });
 }

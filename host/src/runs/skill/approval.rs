@@ -1,5 +1,5 @@
-//! The person's standing approval of a skill. It is kept in the home under the plan's hash, which covers its origins,
-//! so a skill cannot bring one along or keep one through an edit.
+//! The user's standing approval of a skill. It is stored in the home under the hash of the plan, which includes the
+//! origins. So a skill cannot ship with an approval, and an edit of the plan voids it.
 
 use std::path::PathBuf;
 

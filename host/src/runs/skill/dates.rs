@@ -1,4 +1,4 @@
-//! Dates as calendars and people write them. Names of months and days are English.
+//! Parses and formats dates as pages show them. Only English names of months and weekdays are known.
 
 use std::fmt;
 
@@ -17,7 +17,7 @@ pub struct Day {
     pub day: i8,
 }
 
-/// Its place in the list, by its whole name or its first three or four letters.
+/// The index of a name in the list, matched in full or by its first three or four letters.
 fn among(names: &[&str], word: &str) -> Option<usize> {
     let word = word.to_lowercase();
     let fits = |name: String| name == word || ((3..=4).contains(&word.len()) && name.starts_with(&word));
@@ -28,7 +28,7 @@ pub fn is_calendar_word(word: &str) -> bool {
     among(&MONTHS, word).or(among(&WEEKDAYS, word)).is_some()
 }
 
-/// Also of "3rd".
+/// Parses a number or an ordinal such as "3rd".
 fn number(word: &str) -> Option<i16> {
     ["st", "nd", "rd", "th"].iter().find_map(|ending| word.strip_suffix(ending)).unwrap_or(word).parse().ok()
 }
@@ -39,7 +39,7 @@ impl Day {
         jiff::civil::Date::new(year, month, day).ok().filter(|_| year >= 1000).map(|_| Self { year, month, day })
     }
 
-    /// All that a text can mean: two days for 01/02/2027.
+    /// Every date that the text can mean. For example, 01/02/2027 has two readings.
     pub fn readings(text: &str) -> Vec<Self> {
         let words = words(text);
         let numbers: Vec<_> = words.iter().filter_map(|word| number(word)).collect();
@@ -54,7 +54,7 @@ impl Day {
         days.into_iter().flatten().collect()
     }
 
-    /// Whether a field that shows this text holds the day. It may leave out the year.
+    /// Whether a field that shows this text holds this date. The text may leave out the year.
     pub fn is_shown_as(self, text: &str) -> bool {
         Self::readings(text).contains(&self) || Self::readings(&format!("{text} {}", self.year)).contains(&self)
     }
@@ -64,7 +64,7 @@ impl Day {
         i32::from(self.year) * 12 + i32::from(self.month) - 1
     }
 
-    /// Written as `sample` is: a day's number alone, or a whole date.
+    /// Formats the date in the style of `sample`, which is a whole date or only the day of the month.
     pub fn written_like(self, sample: &str) -> String {
         let Some(was) = Self::readings(sample).first().copied() else { return self.day.to_string() };
         let has_name = words(sample).iter().any(|word| among(&MONTHS, word).is_some());
@@ -115,7 +115,7 @@ impl fmt::Display for Day {
     }
 }
 
-/// The month that a calendar with these lines shows, as [`Day::months`] counts. It is the one that most lines name.
+/// The month that a calendar shows, counted as in [`Day::months`]. This is the month that most of its lines name.
 pub fn month_shown<'a>(lines: impl Iterator<Item = &'a str>) -> Option<i32> {
     let of_line = |line: &str| {
         let line = line.split(" [ref=").next().unwrap_or_default();

@@ -1,4 +1,4 @@
-//! A skill's folder: reading it, writing it whole, and copying it.
+//! Reads, writes and copies a skill's folder.
 
 use std::{
     fs::{self, File},
@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use super::{
     instructions, invalid,
-    plan::{FORMAT, Plan},
+    plan::{FORMAT, SkillPlan},
     validate,
 };
 use crate::{
@@ -29,11 +29,11 @@ pub const MANUAL_FILE: &str = "SKILL.md";
 pub const RECORDING_FILE: &str = "recording.jsonl";
 const MAX_PLAN_BYTES: u64 = 2 << 20;
 const MAX_PICTURE_BYTES: u64 = 3 << 20;
-const FAULTS_TOLD: usize = 10;
+const MAX_FAULTS_SHOWN: usize = 10;
 
 pub struct Skill {
     pub path: PathBuf,
-    pub plan: Plan,
+    pub plan: SkillPlan,
 }
 
 impl Skill {
@@ -57,15 +57,15 @@ impl Skill {
         }
         let plan = serde_path_to_error::deserialize(value).context(ErrorCode::InvalidInput, &what)?;
         let mut faults = validate::faults(&plan);
-        faults.truncate(FAULTS_TOLD);
+        faults.truncate(MAX_FAULTS_SHOWN);
         if !faults.is_empty() {
             return Err(invalid(format!("{what} cannot be run:\n  {}", faults.join("\n  "))));
         }
         Ok(Self { path: path.into(), plan })
     }
 
-    /// It is there whole or not at all. `files` are those beside the plan and the manual.
-    pub fn create(path: &Path, plan: Plan, files: &[(String, Vec<u8>)]) -> Result<Self> {
+    /// Writes the folder atomically. `files` are those other than the plan and SKILL.md.
+    pub fn create(path: &Path, plan: SkillPlan, files: &[(String, Vec<u8>)]) -> Result<Self> {
         put_in_place(path, |draft| {
             write_whole(&draft.join(PLAN_FILE), plan.text().as_bytes(), 0o600)?;
             write_whole(&draft.join(MANUAL_FILE), instructions::render(&plan).as_bytes(), 0o600)?;
@@ -74,8 +74,9 @@ impl Skill {
         Ok(Self { path: path.into(), plan })
     }
 
-    /// Gives whether the manual was rewritten too. One that somebody has edited is left alone.
-    pub fn replace_plan(&self, plan: &Plan) -> Result<bool> {
+    /// Replaces the plan, and returns whether SKILL.md was rewritten too. A SKILL.md that someone has edited is left
+    /// alone.
+    pub fn replace_plan(&self, plan: &SkillPlan) -> Result<bool> {
         write_whole(&self.path.join(PLAN_FILE), plan.text().as_bytes(), 0o600)?;
         let file = self.path.join(MANUAL_FILE);
         let is_ours =
@@ -83,12 +84,13 @@ impl Skill {
         is_ours.then(|| write_whole(&file, instructions::render(plan).as_bytes(), 0o600)).transpose().map(|_| is_ours)
     }
 
-    /// Of what the plan says, whatever its spaces and line ends.
+    /// A hash of the plan's content, which does not depend on the file's whitespace or line endings.
     pub fn hash(&self) -> String {
         format!("{:x}", Sha256::digest(self.plan.text()))
     }
 
-    /// A link is not followed, since a skill from elsewhere could have any file shown to the model.
+    /// Reads one of the skill's screenshots. Symbolic links are refused, since a skill from elsewhere could use one to
+    /// send any file to the model.
     pub fn picture(&self, name: &str) -> Option<Vec<u8>> {
         let file = self.path.canonicalize().ok()?.join(name);
         let is_own = file.canonicalize().ok()? == file;
@@ -112,7 +114,7 @@ impl Skill {
     }
 }
 
-/// Has `write` fill a draft, which then takes the place of whatever is at `path`.
+/// Lets `write` fill a temporary folder, which then replaces whatever is at `path`.
 fn put_in_place(path: &Path, write: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
     let (parent, what) = (path.parent().unwrap_or(path), format!("cannot write {}", path.display()));
     create_private_dir(parent)?;

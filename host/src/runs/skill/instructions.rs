@@ -1,4 +1,5 @@
-//! `SKILL.md`: the plan for an agent with any browser tools. Words from pages are always one line of code.
+//! Writes `SKILL.md`, which describes the plan to an agent with any browser tools. Page text always appears as inline
+//! code on a single line.
 
 use serde_json::Value;
 use tabtrace_schema::Target;
@@ -6,7 +7,7 @@ use tabtrace_wasm::driver::risk;
 
 use super::{
     folder::{PLAN_FILE, RECORDING_FILE},
-    plan::{Action, Check, Kind, Param, Plan, Step, Verb, WHOLE_PAGE, reading},
+    plan::{Check, Kind, Param, SkillAction, SkillPlan, SkillStep, Verb, WHOLE_PAGE, element_name},
 };
 use crate::base::text::clipped;
 
@@ -14,8 +15,8 @@ const MAX_DESCRIPTION_CHARS: usize = 1000;
 const MAX_QUOTED_CHARS: usize = 120;
 const MAX_PROSE_CHARS: usize = 600;
 
-pub fn render(plan: &Plan) -> String {
-    let Plan { name, description, distiller, .. } = plan;
+pub fn render(plan: &SkillPlan) -> String {
+    let SkillPlan { name, description, distiller, .. } = plan;
     let mut parts = vec![
         format!(
             "---\nname: {name}\ndescription: {}\ncompatibility: Needs tools that drive a web browser, or Tabtrace.\n\
@@ -64,8 +65,8 @@ pub fn render(plan: &Plan) -> String {
     parts.join("\n\n")
 }
 
-/// With capitals where the values go, so that no page's text is ever in a shell's line.
-pub fn command(plan: &Plan, skill: &str) -> String {
+/// The shell command that runs the skill. It has placeholders for the values, so that page text never enters a shell.
+pub fn command(plan: &SkillPlan, skill: &str) -> String {
     let flag = |param: &Param| match param.secret {
         true => format!(" --secret {}=ENV_VAR", param.name),
         false => format!(" --param {}=VALUE", param.name),
@@ -84,7 +85,7 @@ fn param_row(param: &Param) -> String {
     format!("\n| {} |", cells.join(" | "))
 }
 
-fn section(plan: &Plan, step: &Step, number: usize) -> String {
+fn section(plan: &SkillPlan, step: &SkillStep, number: usize) -> String {
     let mut text = format!("### {number}. {}\n", prose(&step.intent));
     if step.login {
         text += "\n- Skip this if the browser is signed in already.";
@@ -92,7 +93,7 @@ fn section(plan: &Plan, step: &Step, number: usize) -> String {
         text += "\n- Skip this if the page does not offer it.";
     }
     let is_secret = |name: &String| plan.param(name).is_some_and(|param| param.secret);
-    let check_of = |action: &Action| own_check(action).filter(|_| !action.params().iter().any(is_secret));
+    let check_of = |action: &SkillAction| own_check(action).filter(|_| !action.params().iter().any(is_secret));
     for action in &step.actions {
         text += &format!("\n- Hint: {}.", hint(action));
         for answer in &action.dialogs {
@@ -121,7 +122,7 @@ fn section(plan: &Plan, step: &Step, number: usize) -> String {
     text
 }
 
-pub(super) fn hint(action: &Action) -> String {
+pub(super) fn hint(action: &SkillAction) -> String {
     let (value, target) = (code(action.value()), action.target.as_ref().map(element).unwrap_or_default());
     match action.verb {
         Verb::Open => format!("go to {}", quoted(action.value(), usize::MAX)),
@@ -147,8 +148,8 @@ pub(super) fn hint(action: &Action) -> String {
     }
 }
 
-fn own_check(action: &Action) -> Option<String> {
-    let called = || code(action.field.as_ref().or(action.target.as_ref()).map_or("", reading));
+fn own_check(action: &SkillAction) -> Option<String> {
+    let called = || code(action.field.as_ref().or(action.target.as_ref()).map_or("", element_name));
     Some(match action.verb {
         Verb::Fill | Verb::Choose | Verb::PickDate | Verb::Select | Verb::Slide => {
             format!("{} holds {}", called(), code(action.value()))
@@ -163,7 +164,7 @@ fn own_check(action: &Action) -> Option<String> {
 fn element(target: &Target) -> String {
     let is_word = target.role.chars().all(|c| c.is_ascii_lowercase()) && target.role.len() <= 20;
     let role = if is_word && target.role != "generic" { &target.role } else { "element" };
-    let called = Some(reading(target)).filter(|text| !text.is_empty()).unwrap_or(&target.selector);
+    let called = Some(element_name(target)).filter(|text| !text.is_empty()).unwrap_or(&target.selector);
     let row = target.item.as_ref().map(|item| format!(" in the row or card {}", code(item)));
     format!("the {role} {}{}", code(called), row.unwrap_or_default())
 }
@@ -192,7 +193,7 @@ fn quoted(text: &str, chars: usize) -> String {
     if text.is_empty() { "nothing".into() } else { format!("`{text}`") }
 }
 
-/// A distiller's own sentence, which puts a page's words “in quotes”. No mark in it does anything.
+/// Escapes Markdown in a distiller's sentence, and turns the page text that the sentence has “in quotes” into code.
 fn prose(text: &str) -> String {
     let escaped = |text: &str| -> String {
         let escape = |c| ["\\", ""][usize::from(!"\\`*[]<>#!&~".contains(c))];
@@ -207,7 +208,8 @@ fn prose(text: &str) -> String {
     })
 }
 
-/// JSON is YAML. The validator ends the frontmatter at any `---`, and Anthropic allows no tag in it.
+/// Formats a frontmatter value as a JSON string, which is valid YAML. The skill validator ends the frontmatter at any
+/// `---`, and Anthropic allows no tags in it, so both are replaced.
 fn scalar(text: &str) -> String {
     let text = one_line(text, MAX_DESCRIPTION_CHARS).replace(['<', '>', '\u{feff}', '\u{fffe}', '\u{ffff}'], " ");
     Value::from(text.replace("--", "–")).to_string()

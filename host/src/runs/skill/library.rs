@@ -1,4 +1,4 @@
-//! The skills that are known by name: folders in the home's `skills/`, and those that a `NAME.path` there points to.
+//! Finds skills by name: the folders in the home's `skills/`, and those that a `NAME.path` file there points to.
 
 use std::{
     fs,
@@ -24,7 +24,7 @@ fn place(home: &Home, name: &str) -> PathBuf {
     elsewhere.map_or(own, PathBuf::from)
 }
 
-/// Each name with its folder.
+/// The name and folder of every known skill.
 pub fn all(home: &Home) -> Result<Vec<(String, PathBuf)>> {
     let names = media::names_in(&home.path().join(FOLDER))?;
     let mut names: Vec<_> = names.iter().map(|name| name.trim_end_matches(".path")).collect();
@@ -34,7 +34,7 @@ pub fn all(home: &Home) -> Result<Vec<(String, PathBuf)>> {
     Ok(placed.filter(|(_, path)| Skill::is_at(path)).collect())
 }
 
-/// By its name or, for the shell alone, by its whole path.
+/// Loads a skill by its name. The command line may also give an absolute path.
 pub fn find(call: &Call, skill: &str) -> Result<Skill> {
     let path = match is_skill_name(skill) {
         true => place(&call.daemon.home, skill),
@@ -49,7 +49,8 @@ pub fn find(call: &Call, skill: &str) -> Result<Skill> {
     )))
 }
 
-/// In a shell, a folder goes before a name. One of the folder's own files will do for it.
+/// Resolves a shell argument to an absolute path if it names a skill's folder, plan.json or SKILL.md. A folder takes
+/// precedence over a skill of the same name.
 pub fn from_here(skill: &str) -> String {
     let path = Path::new(skill);
     let is_part = path.ends_with(PLAN_FILE) || path.ends_with(MANUAL_FILE);
@@ -58,7 +59,8 @@ pub fn from_here(skill: &str) -> String {
     path.map_or_else(|| skill.into(), |path| path.display().to_string())
 }
 
-/// The folder for a new skill, which has to have the skill's name. As with `cp`, it goes into a folder that is there.
+/// Chooses the folder for a new skill, whose name must be the skill's. As with `cp`, the new folder goes inside
+/// `wanted` if that exists.
 pub fn new_place(home: &Home, wanted: Option<&Path>, name: &str) -> Result<PathBuf> {
     let parent = match wanted {
         Some(path) if Skill::is_at(path) || path.is_file() => {
@@ -75,7 +77,7 @@ pub fn new_place(home: &Home, wanted: Option<&Path>, name: &str) -> Result<PathB
     Ok(parent.join(names.find(is_free).unwrap_or_default()))
 }
 
-/// Makes a skill outside the home known by its name, unless one in the home has that.
+/// Registers a skill outside the home under its name, unless a skill in the home has that name.
 pub fn remember(home: &Home, skill: &Skill) -> Result<()> {
     let own = home.path().join(FOLDER).join(&skill.plan.name);
     if own.exists() {

@@ -1,4 +1,4 @@
-//! Skills: a recording distilled into intents with parameters, and run again on a page that may have changed.
+//! Skills: recordings distilled into steps with parameters, which can be run on a page that has since changed.
 
 pub mod approval;
 pub mod batch;

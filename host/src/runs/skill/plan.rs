@@ -1,4 +1,7 @@
-//! `plan.json`: what a skill does. People edit it, so an unknown key is refused and not passed over.
+//! The format of `plan.json`, which says what a skill does. Users edit the file, so an unknown key is an error.
+//!
+//! A skill numbers its own steps from 1, since each is an intent that may cover several recorded steps.
+//! [`crate::traces::plan`] explains why [`SkillAction`] is not the type that a replay uses.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -15,31 +18,32 @@ use tabtrace_schema::{
 use tabtrace_wasm::driver::risk::{self, Surroundings};
 
 use super::template;
+use crate::traces::plan::DialogAnswer;
 
 pub const FORMAT: u32 = 1;
-/// Between the values of an action that takes `several`.
+/// Separates the values of an action that has `several`.
 pub const SEPARATOR: &str = "; ";
-/// In `reads`: the page's main part, or all of it where it has none.
+/// A selector in `reads` that means the page's main element, or the whole page if there is none.
 pub const WHOLE_PAGE: &str = "page";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Plan {
+pub struct SkillPlan {
     pub format: u32,
     pub name: String,
-    /// What it does, and when to use it.
+    /// What the skill does, and when to use it.
     pub description: String,
     /// `rules`, or the name of a model.
     pub distiller: String,
-    /// The id of its recording.
+    /// The id of the recording that the skill was made from.
     pub source: String,
     pub origins: BTreeSet<String>,
     pub preconditions: Vec<String>,
     pub params: Vec<Param>,
-    pub steps: Vec<Step>,
-    /// What has to hold after the last step.
+    pub steps: Vec<SkillStep>,
+    /// The checks that must pass after the last step.
     pub checks: Vec<Check>,
-    /// The selector of each text that a run returns.
+    /// The selector of each text that a run returns, by name.
     pub reads: BTreeMap<String, String>,
 }
 
@@ -48,18 +52,18 @@ pub struct Plan {
 pub struct Param {
     pub name: String,
     pub description: String,
-    /// What the recording had. Null for a secret.
+    /// The recorded value. Null for a secret.
     pub example: Option<String>,
     pub secret: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub kind: Kind,
-    /// Some of those that the recording had to choose from.
+    /// Some of the options that the page offered in the recording.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub options: Vec<String>,
-    /// The only one at which a secret is typed.
+    /// The only origin at which a secret is typed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<String>,
-    /// With one, it need not be given.
+    /// The value to use if none is given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default: Option<String>,
 }
@@ -71,59 +75,59 @@ pub enum Kind {
     Text,
     Date,
     File,
-    /// A one-time code. If it is not given, the person is asked to enter it.
+    /// A one-time code. If it is not given, the user is asked to enter it.
     Code,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Step {
+pub struct SkillStep {
     pub intent: String,
-    /// It is skipped when the browser is signed in.
+    /// The step signs in, and is skipped if the browser is signed in already.
     #[serde(skip_serializing_if = "Not::not")]
     pub login: bool,
-    /// It is skipped when its first target is not there.
+    /// The step is skipped if its first target is missing.
     #[serde(skip_serializing_if = "Not::not")]
     pub optional: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub screenshot: Option<String>,
-    pub actions: Vec<Action>,
+    pub actions: Vec<SkillAction>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub checks: Vec<Check>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Action {
+pub struct SkillAction {
     #[serde(rename = "do")]
     pub verb: Verb,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<String>,
-    /// The value is a list.
+    /// The value is a list, joined by [`SEPARATOR`].
     #[serde(skip_serializing_if = "Not::not")]
     pub several: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Target>,
-    /// The suggestion, the day, or where a drag ends.
+    /// The suggestion to click, the day to click, or the drop target of a drag.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub choice: Option<Target>,
     /// The field that has to hold the suggestion or the date afterwards.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub field: Option<Target>,
-    /// It sends the form that is being filled in.
+    /// The action submits the form that is being filled in.
     #[serde(skip_serializing_if = "Not::not")]
     pub submits: bool,
-    /// It changes something on the server, and so is never tried a second time.
+    /// The action changes something on the server, and so is never retried.
     #[serde(skip_serializing_if = "Not::not")]
     pub once: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub risk: Option<Need>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub dialogs: Vec<Answer>,
-    /// 0 for the first tab. Any other number names another.
+    pub dialogs: Vec<DialogAnswer<String>>,
+    /// 0 for the first tab. Each other number identifies another tab.
     #[serde(skip_serializing_if = "is_default")]
     pub tab: u32,
-    /// Its tab closes itself.
+    /// The page closes its own tab after the action.
     #[serde(skip_serializing_if = "Not::not")]
     pub closes: bool,
     /// Type key by key.
@@ -135,7 +139,7 @@ pub struct Action {
     pub count: Option<u8>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub modifiers: Vec<Modifier>,
-    /// The place in the target, where that matters.
+    /// The point within the target, if the position matters.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub offset: Option<Point>,
     /// How far a drag with no `choice` goes.
@@ -155,7 +159,7 @@ pub enum Verb {
     Click,
     Hover,
     Fill,
-    /// Types into the target, and takes the suggestion of that name.
+    /// Types into the target, and clicks the suggestion of that name.
     Choose,
     PickDate,
     Select,
@@ -175,24 +179,14 @@ impl Verb {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Answer {
-    pub kind: String,
-    pub message: String,
-    pub accept: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub text: Option<String>,
-}
-
-/// In each, `*` stands for anything.
+/// A check of a step's outcome. In each pattern, `*` matches anything.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Check {
-    /// The path, and those pairs of the query that matter.
+    /// The URL's path, and the query parameters that matter.
     Url(String),
     Shows(String),
-    /// A method and a path, to which the server gave no error.
+    /// The method and path of a request that the server must answer without an error.
     Request(String),
 }
 
@@ -200,14 +194,14 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-impl Plan {
+impl SkillPlan {
     pub fn param(&self, name: &str) -> Option<&Param> {
         self.params.iter().find(|param| param.name.eq_ignore_ascii_case(name))
     }
 
-    /// Whether nothing but signing in needs it.
+    /// Whether only the steps that sign in use the parameter.
     pub fn is_for_login(&self, param: &Param) -> bool {
-        let uses = |step: &&Step| step.actions.iter().any(|action| action.params().contains(&param.name));
+        let uses = |step: &&SkillStep| step.actions.iter().any(|action| action.params().contains(&param.name));
         let mut steps = self.steps.iter().filter(uses).peekable();
         steps.peek().is_some() && steps.all(|step| step.login)
     }
@@ -217,14 +211,15 @@ impl Plan {
     }
 }
 
-impl Action {
-    /// Its `risk`, or what its label is taken for today. The words for deleting may have grown since the plan was made.
+impl SkillAction {
+    /// The stored `risk`, or else the risk that today's rules see in the label. The word lists may have grown since the
+    /// plan was made.
     pub fn likely_risk(&self) -> Option<Need> {
         let clicked = self.target.as_ref().filter(|_| matches!(self.verb, Verb::Click));
         self.risk.or_else(|| risk::of_click(clicked?, &PageState::default(), &Surroundings::default()))
     }
 
-    /// Each text in which a parameter may stand.
+    /// Every text of the action that may contain a parameter.
     pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
         let targets = [&mut self.target, &mut self.choice, &mut self.field].into_iter().flatten();
         let read = targets.flat_map(|Target { name, text, label, context, item, .. }| {
@@ -253,8 +248,8 @@ impl Check {
     }
 }
 
-/// What a person would call the element.
-pub fn reading(target: &Target) -> &str {
+/// What a user would call the element: its name, or else its text or label.
+pub fn element_name(target: &Target) -> &str {
     let texts = [Some(&target.name), target.text.as_ref(), target.label.as_ref()];
     texts.into_iter().flatten().find(|text| !text.is_empty()).map_or("", String::as_str)
 }

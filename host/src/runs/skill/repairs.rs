@@ -1,4 +1,4 @@
-//! What the agent mended in a run. It waits in the run's folder until the person saves it into the skill.
+//! The agent's repair of a plan. It is kept in the run's folder until the user saves it into the skill.
 
 use std::{fs, path::PathBuf};
 
@@ -9,7 +9,7 @@ use similar::TextDiff;
 use super::{
     folder::{PLAN_FILE, Skill},
     invalid,
-    plan::Plan,
+    plan::SkillPlan,
 };
 use crate::{
     base::{
@@ -23,14 +23,14 @@ use crate::{
 #[derive(Serialize, Deserialize)]
 pub struct Repair {
     pub path: PathBuf,
-    /// That of the plan which was run.
+    /// The hash of the plan that was run.
     hash: String,
-    plan: Plan,
+    plan: SkillPlan,
     pub diff: String,
 }
 
 impl Repair {
-    pub fn new(skill: &Skill, plan: Plan) -> Self {
+    pub fn new(skill: &Skill, plan: SkillPlan) -> Self {
         let (was, is) = (skill.plan.text(), plan.text());
         let diff = TextDiff::from_lines(&was, &is).unified_diff().header(PLAN_FILE, PLAN_FILE).to_string();
         Self { path: skill.path.clone(), hash: skill.hash(), plan, diff }
@@ -50,7 +50,7 @@ impl Repair {
         serde_json::from_slice(&bytes).context(ErrorCode::Io, "cannot read the repair")
     }
 
-    /// Gives whether the manual was rewritten too.
+    /// Writes the repaired plan into the skill, and returns whether SKILL.md was rewritten too.
     pub fn save(&self) -> Result<bool> {
         let skill = Skill::load(&self.path)?;
         if skill.hash() != self.hash && skill.plan != self.plan {

@@ -1,4 +1,4 @@
-//! Texts with `{{name}}` for a parameter.
+//! Templates, in which `{{name}}` stands for a parameter, and helpers that compare texts word by word.
 
 use std::ops::Range;
 
@@ -27,7 +27,8 @@ pub fn has_param(text: &str) -> bool {
     places(text).next().is_some()
 }
 
-/// In one pass, so that a value which looks like a placeholder stays as it is. So does one with no value.
+/// Fills in the placeholders in one pass, so that a value which looks like a placeholder is left alone. A placeholder
+/// with no value is kept.
 pub fn fill(text: &str, value_of: impl Fn(&str) -> Option<String>) -> String {
     let (mut filled, mut done) = (String::new(), 0);
     for (place, value) in places(text).filter_map(|(place, name)| Some((place, value_of(name)?))) {
@@ -37,12 +38,13 @@ pub fn fill(text: &str, value_of: impl Fn(&str) -> Option<String>) -> String {
     filled + &text[done..]
 }
 
-/// Keeps a page's text from naming a parameter.
-pub fn defused(text: &str) -> String {
+/// Escapes page text, so that it cannot contain a placeholder.
+pub fn escape_placeholders(text: &str) -> String {
     text.replace("{{", "{ {").replace("{{", "{ {")
 }
 
-/// Puts `new` wherever `old` stands as whole words, in any case and outside placeholders. None if it is nowhere.
+/// Replaces `old` with `new` wherever it occurs as whole words outside placeholders, ignoring case. Returns `None` if
+/// it does not occur.
 pub fn replace_words(text: &str, old: &str, new: &str) -> Option<String> {
     let (lower, old) = (text.to_ascii_lowercase(), old.to_ascii_lowercase());
     let taken: Vec<_> = places(text).map(|(place, _)| place).collect();
@@ -59,12 +61,12 @@ pub fn replace_words(text: &str, old: &str, new: &str) -> Option<String> {
     (done > 0).then(|| replaced + &text[done..])
 }
 
-/// In lower case.
+/// The words of a text, in lower case.
 pub fn words(text: &str) -> Vec<String> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
 }
 
-/// Equal but for case, spaces and punctuation.
+/// Whether two texts are equal, ignoring case, spaces and punctuation.
 pub fn is_same(a: &str, b: &str) -> bool {
     a == b || (words(a) == words(b) && !words(a).is_empty())
 }
@@ -98,7 +100,7 @@ mod tests {
 
         #[test]
         fn a_defused_text_names_no_parameter(text in "[{}aé ]{0,16}") {
-            prop_assert!(!has_param(&defused(&text)));
+            prop_assert!(!has_param(&escape_placeholders(&text)));
             prop_assert_eq!(fill(&text, |name| Some(placeholder(name))), text);
         }
     }

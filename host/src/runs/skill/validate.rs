@@ -1,9 +1,9 @@
-//! What a plan has to be before any of it is run.
+//! Validates a plan before any of it is run.
 
 use tabtrace_wasm::driver::origin_of;
 
 use super::{
-    plan::{Action, Check, Plan, Step, Verb},
+    plan::{Check, SkillAction, SkillPlan, SkillStep, Verb},
     template,
 };
 
@@ -13,13 +13,13 @@ const MAX_PARAMS: usize = 50;
 const MAX_ORIGINS: usize = 40;
 const MAX_CHECKS: usize = 50;
 
-/// By the Agent Skills specification, and Anthropic's two reserved words.
+/// Follows the Agent Skills specification, and refuses Anthropic's two reserved words.
 pub fn is_skill_name(name: &str) -> bool {
     let is_word = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit());
     name.len() <= 64 && name.split('-').all(is_word) && !name.contains("claude") && !name.contains("anthropic")
 }
 
-pub fn faults(plan: &Plan) -> Vec<String> {
+pub fn faults(plan: &SkillPlan) -> Vec<String> {
     let mut faults = Vec::new();
     for (what, count, most) in [
         ("steps", plan.steps.len(), MAX_STEPS),
@@ -58,7 +58,7 @@ pub fn faults(plan: &Plan) -> Vec<String> {
     faults
 }
 
-fn of_step(plan: &Plan, step: &Step) -> Vec<String> {
+fn of_step(plan: &SkillPlan, step: &SkillStep) -> Vec<String> {
     if !(1..=MAX_ACTIONS).contains(&step.actions.len()) || step.checks.len() > MAX_CHECKS {
         return vec![format!("it needs 1 to {MAX_ACTIONS} actions, and at most {MAX_CHECKS} checks")];
     }
@@ -75,7 +75,7 @@ fn of_step(plan: &Plan, step: &Step) -> Vec<String> {
     faults
 }
 
-fn of_action(plan: &Plan, action: &Action) -> Vec<String> {
+fn of_action(plan: &SkillPlan, action: &SkillAction) -> Vec<String> {
     use Verb::*;
     let verb = action.verb;
     let needs = [
@@ -99,7 +99,7 @@ fn of_action(plan: &Plan, action: &Action) -> Vec<String> {
     faults
 }
 
-fn of_check(plan: &Plan, check: &Check) -> Vec<String> {
+fn of_check(plan: &SkillPlan, check: &Check) -> Vec<String> {
     let mut faults = of_text(plan, check.parts().1, false);
     faults.extend(match check {
         Check::Url(path) if !path.starts_with('/') => Some("a `url` check is a path, and begins with /".into()),
@@ -110,7 +110,7 @@ fn of_check(plan: &Plan, check: &Check) -> Vec<String> {
     faults
 }
 
-fn of_text(plan: &Plan, text: &str, may_be_secret: bool) -> Vec<String> {
+fn of_text(plan: &SkillPlan, text: &str, may_be_secret: bool) -> Vec<String> {
     let fault = |name: String| match plan.params.iter().find(|param| param.name == name) {
         None => Some(format!("{} is no parameter", template::placeholder(&name))),
         Some(param) if param.secret && !may_be_secret => {

@@ -1,11 +1,11 @@
-//! Naming why a task failed, from the page that it ended on and its last steps.
+//! Finds a more specific reason for a failed task, from its last page and its last steps.
 
 use tabtrace_schema::{
     EndReason, Event,
     drive::{Obstacle, Probed},
 };
 
-const LOGIN_WORDS: [&str; 5] = ["login", "log in", "signin", "sign in", "sign-in"];
+use crate::runs::sign_in_words::SIGN_IN;
 
 pub fn of(page: &Probed, events: &[Event]) -> Option<EndReason> {
     let last_nav = events.iter().rev().find(|event| event.kind == "nav");
@@ -20,8 +20,8 @@ pub fn of(page: &Probed, events: &[Event]) -> Option<EndReason> {
         Some(Obstacle::Wall(vendor)) => EndReason::AntibotBlocked(vendor.clone()),
         Some(Obstacle::Code) => EndReason::SecondFactorRequired,
         Some(Obstacle::Login) if has_tried => EndReason::LoginFailed("invalid_credentials".into()),
-        // Many pages have a password field in a corner.
-        Some(Obstacle::Login) if LOGIN_WORDS.iter().any(|word| names.contains(word)) => EndReason::LoginRequired,
+        // Many pages have a password field in a corner, so the URL or the title has to mention signing in too.
+        Some(Obstacle::Login) if SIGN_IN.iter().any(|word| names.contains(word)) => EndReason::LoginRequired,
         _ if last_nav.is_some_and(|nav| nav.data.contains_key("error")) => EndReason::NetworkError,
         _ => return None,
     })

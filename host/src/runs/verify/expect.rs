@@ -1,4 +1,4 @@
-//! The deterministic final checks: their options, and holding them against a page and the extracted data.
+//! The deterministic final checks: their options, and their evaluation against a page and the extracted data.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,23 +17,23 @@ const MAX_CHARS: usize = 2000;
 #[serde(default)]
 #[command(next_help_heading = "Final checks")]
 pub struct Expect {
-    /// To be part of the last address
+    /// Text that the final URL must contain
     #[arg(long, value_name = "TEXT")]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub expect_url: Vec<String>,
-    /// To be part of the last title
+    /// Text that the final title must contain
     #[arg(long, value_name = "TEXT")]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub expect_title: Vec<String>,
-    /// To be shown on the last page
+    /// Text that the final page must show
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub expect_text: Vec<String>,
-    /// A CSS selector with a visible match on the last page
+    /// A CSS selector that must have a visible match on the final page
     #[arg(long, value_name = "CSS")]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub expect_element: Vec<String>,
-    /// To be in the extracted data, such as name=Kettle or items.0.price=24
+    /// A field that the extracted data must have, such as name=Kettle or items.0.price=24
     #[arg(long, value_name = "PATH[=VALUE]")]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub expect_data: Vec<String>,
@@ -63,7 +63,7 @@ impl Expect {
         Err(Error::new(ErrorCode::InvalidInput, message))
     }
 
-    /// What has to be looked for in the page, in the order in which `check` reads the answers.
+    /// The selectors to probe in the page, in the order in which `check` reads the answers.
     pub(super) fn selectors(&self) -> Vec<String> {
         self.expect_text.iter().map(|text| format!("text={text}")).chain(self.expect_element.clone()).collect()
     }

@@ -1,4 +1,4 @@
-//! What a harness has put in a trace: its own checks, and what its model calls have cost.
+//! Reads what a harness has added to a trace: its own checks, and the cost of its model calls.
 
 use std::ops::ControlFlow;
 

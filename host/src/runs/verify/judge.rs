@@ -1,4 +1,4 @@
-//! A model's opinion of whether a task was done. It gets what the trace shows, and not what the agent claimed.
+//! Asks a model whether a task was done. The model gets the evidence in the trace, and not the agent's claims.
 
 use std::{fs, time::Duration};
 
@@ -14,7 +14,7 @@ use super::Subject;
 use crate::{
     runs::{
         lifecycle::now,
-        model::{Conversation, Model, Stop, Tool, Turn},
+        model::{Conversation, ConversationTurn, Model, Stop, Tool},
     },
     store::media,
 };
@@ -32,10 +32,10 @@ pub async fn ask(
 ) -> (FinalCheck, (Timestamp, LlmCall)) {
     let events = subject.steps().await;
     let task = events.first().and_then(|start| start.data.get("task")?.as_str()).unwrap_or_default();
-    let is_deed = |event: &&Event| event.kind == "nav" || event.data.contains_key("before");
+    let is_step = |event: &&Event| event.kind == "nav" || event.data.contains_key("before");
     let last = events.iter().rev().find_map(|event| event.data.get("after"));
     let evidence = json!({
-        "steps": events.iter().filter(is_deed).map(Event::in_words).collect::<Vec<_>>(),
+        "steps": events.iter().filter(is_step).map(Event::in_words).collect::<Vec<_>>(),
         "returned_data": data,
         "last_page": { "url": page.url, "title": page.title, "headings": last.map(|state| &state["headings"]), "alerts": last.map(|state| &state["alerts"]) },
     });
@@ -45,7 +45,7 @@ pub async fn ask(
     });
     let properties = json!({ "grounds": { "type": "string", "description": "One or two sentences" }, "passed": { "type": "boolean" } });
     let schema = json!({ "type": "object", "properties": properties, "required": ["grounds", "passed"] });
-    let turn = Turn::User {
+    let turn = ConversationTurn::User {
         results: Vec::new(),
         text: format!("Task: {task}\n\nEvidence:\n{evidence:#}"),
         jpegs: picture.iter().map(|bytes| BASE64_STANDARD.encode(bytes)).collect(),

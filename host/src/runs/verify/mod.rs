@@ -1,5 +1,5 @@
-//! Whether a task succeeded. Deterministic checks decide, a model's judgement only where there are none, and the word
-//! of whoever acted never.
+//! Decides whether a task succeeded. Deterministic checks decide. A model's judgement decides only if there are none,
+//! and a claim by the agent or the script never does.
 
 mod cause;
 mod expect;
@@ -10,7 +10,7 @@ mod recording;
 use std::{ops::ControlFlow, time::Duration};
 
 use tabtrace_schema::{
-    EndReason, Event, Timestamp,
+    EndReason, Event, Payload, Timestamp,
     drive::Probed,
     run::{CheckKind, FinalCheck, LlmCall, Verdict},
     wire::WorkerRequest,
@@ -29,30 +29,30 @@ use crate::{
     daemon::{Daemon, Link},
     runs::{
         call::Call,
-        lifecycle::{Ending, Outcome},
+        lifecycle::{Ending, Outcome, now},
         model::Model,
     },
 };
 
-/// A page may show its outcome a moment after it has settled, from a timer.
-const PATIENCE: Duration = Duration::from_secs(2);
-const LOOK_EVERY: Duration = Duration::from_millis(100);
+/// How long failing checks are retried, since a timer may show the outcome a moment after the page has settled.
+const RETRY_FOR: Duration = Duration::from_secs(2);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 const STEPS_READ: usize = 200;
 
 #[derive(Default)]
 pub struct Checks {
     expect: Expect,
     judge: Option<Model>,
-    /// Those that a harness has made, which are in the trace already.
+    /// The checks that a harness has made, which are in the trace already.
     reported: Vec<FinalCheck>,
 }
 
-/// A recording that is about to end.
+/// The recording to check, which is about to end.
 pub struct Subject<'a> {
     pub daemon: &'a Daemon,
     pub link: &'a Link,
     pub session_id: &'a str,
-    /// A run's page. Otherwise it is the tab that the recording is in.
+    /// The run's page. `None` means the recording's current tab.
     pub page: Option<String>,
 }
 
@@ -65,6 +65,13 @@ pub struct Verified {
 }
 
 impl Verified {
+    /// The events that the trace gets for the checks. A harness's checks are in the trace already.
+    pub fn events(&self) -> Vec<(Timestamp, Payload)> {
+        let judge_call = self.judge_call.iter().map(|(ts, call)| (*ts, Payload::LlmCall(call.clone())));
+        let checks = self.checks.iter().filter(|check| check.kind != CheckKind::Harness);
+        judge_call.chain(checks.map(|check| (now(), Payload::FinalCheck(check.clone())))).collect()
+    }
+
     pub fn errored(ending: &Ending) -> Self {
         Self {
             status: Verdict::Errored,
@@ -77,14 +84,14 @@ impl Verified {
 }
 
 impl Checks {
-    /// Refuses a mistake now, before any step is taken.
+    /// Validates the checks, so that a mistake is reported before any step is taken.
     pub fn new(call: &Call, expect: &Expect, provider: Option<Provider>, model: Option<String>) -> Result<Self> {
         expect.validate()?;
         let judge = expect.judge.then(|| Model::for_call(call, &Config::load(&call.daemon.home)?, provider, model));
         Ok(Self { expect: expect.clone(), judge: judge.transpose()?, reported: Vec::new() })
     }
 
-    /// For a recording that no run of ours makes.
+    /// The checks for a recording that Tabtrace does not drive itself, and which so has no extracted data.
     pub fn for_recording(call: &Call, expect: &Expect) -> Result<Self> {
         if !expect.expect_data.is_empty() {
             return Err(Error::new(ErrorCode::InvalidInput, "only the agent extracts data; leave out --expect-data"));
@@ -101,7 +108,7 @@ impl Checks {
     }
 
     pub async fn verify(&self, subject: &Subject<'_>, ending: &Ending) -> Verified {
-        let deadline = Instant::now() + if ending.outcome == Outcome::Done { PATIENCE } else { Duration::ZERO };
+        let deadline = Instant::now() + if ending.outcome == Outcome::Done { RETRY_FOR } else { Duration::ZERO };
         let (page, mut checks) = loop {
             let request = WorkerRequest::Probe { page: subject.page.clone(), selectors: self.expect.selectors() };
             let page = subject.link.call::<Probed>(request).await;
@@ -111,7 +118,7 @@ impl Checks {
             {
                 break (page.unwrap_or_default(), checks);
             }
-            sleep(LOOK_EVERY).await;
+            sleep(POLL_INTERVAL).await;
         };
         checks.splice(..0, ending.checks.iter().chain(&self.reported).cloned());
         let mut judge_call = None;
@@ -142,7 +149,7 @@ fn decide(checks: &[FinalCheck], ending: &Ending) -> (Verdict, EndReason) {
 }
 
 impl Subject<'_> {
-    /// The first event and the latest others, without network and console.
+    /// The first event and the latest events, without network and console events.
     async fn steps(&self) -> Vec<Event> {
         self.link.call::<serde_json::Value>(WorkerRequest::Flush).await.ok();
         let mut events = Vec::new();

@@ -1,12 +1,12 @@
-//! Final checks on a recording that no run made.
+//! Final checks on a recording that no run made, for `record stop`.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tabtrace_schema::{
-    EndReason, Payload,
+    EndReason,
     payload::SessionEnd,
-    run::{CheckKind, FinalCheck, Verdict},
+    run::{FinalCheck, Verdict},
     wire::{RecordStatus, WorkerRequest},
 };
 
@@ -16,20 +16,20 @@ use crate::{
     daemon::Link,
     runs::{
         call::Call,
-        lifecycle::{Ending, Outcome, now},
+        lifecycle::{Ending, Outcome},
     },
 };
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Checked {
-    /// The checks have passed.
+    /// True if the checks passed.
     pub success: bool,
     pub status: Verdict,
     pub reason: EndReason,
     pub checks: Vec<FinalCheck>,
 }
 
-/// Makes the checks and puts them in the trace. Gives the request that ends the recording with their verdict.
+/// Makes the checks and adds them to the trace. Returns the request that ends the recording with their verdict.
 pub async fn recording(call: &Call, link: &Link, expect: &Expect) -> Result<(WorkerRequest, Checked)> {
     let mut checks = Checks::for_recording(call, expect)?;
     let status: RecordStatus = link.call(WorkerRequest::RecordStatus).await?;
@@ -41,21 +41,14 @@ pub async fn recording(call: &Call, link: &Link, expect: &Expect) -> Result<(Wor
             "this recording is a run's, which has checks of its own; stop it without any",
         ));
     }
-    // A selector that is none is told while the recording still runs, so that it can be mended.
+    // An invalid selector is reported while the recording still runs, so that the user can correct it and stop again.
     link.call::<Value>(WorkerRequest::Probe { page: None, selectors: expect.selectors() }).await?;
     let subject = Subject { daemon: &call.daemon, link, session_id: &session_id, page: None };
     if link.state().checked.as_ref() == Some(&session_id) {
         checks = checks.beside(subject.reported().await?.checks);
     }
-    let Verified { status, reason, checks, judge_call, .. } =
-        checks.verify(&subject, &Ending::new(Outcome::Done, EndReason::UserStop, "")).await;
-    let notes = judge_call.map(|(ts, call)| (ts, Payload::LlmCall(call))).into_iter();
-    for (ts, payload) in notes.chain(
-        checks
-            .iter()
-            .filter(|check| check.kind != CheckKind::Harness)
-            .map(|check| (now(), Payload::FinalCheck(check.clone()))),
-    ) {
+    let verified = checks.verify(&subject, &Ending::new(Outcome::Done, EndReason::UserStop, "")).await;
+    for (ts, payload) in verified.events() {
         link.call::<Value>(WorkerRequest::Note {
             session_id: session_id.clone(),
             ts,
@@ -64,6 +57,7 @@ pub async fn recording(call: &Call, link: &Link, expect: &Expect) -> Result<(Wor
         })
         .await?;
     }
+    let Verified { status, reason, checks, .. } = verified;
     let end = SessionEnd { status: status.into(), reason: reason.clone() };
     Ok((
         WorkerRequest::Conclude { session_id, end },

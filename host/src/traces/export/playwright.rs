@@ -1,4 +1,5 @@
-//! A test for `@playwright/test`. Whatever came from a page is in a string literal, or in a comment that it cannot end.
+//! Exports a recording as a test for `@playwright/test`. Page text appears only in string literals, and in comments
+//! that it cannot break out of.
 
 use std::collections::BTreeSet;
 
@@ -15,13 +16,15 @@ use url::Url;
 use super::script::{literal, option_label, title};
 use crate::{
     base::text::clipped,
-    traces::plan::{Act, Answer, Destination, Gesture, Place, Plan, Step, Text, is_page, is_whole},
+    traces::plan::{
+        Destination, DialogAnswer, Gesture, Place, ReplayAction, ReplayPlan, ReplayStep, Text, is_page, is_whole,
+    },
 };
 
-/// A page names its fields, and so its secrets. Without this it could name a variable that is meant for something else.
+/// A secret is named after a page's field. The prefix keeps a page from naming an unrelated environment variable.
 const SECRET_PREFIX: &str = "SECRET_";
 
-/// Each is added to a test that calls it.
+/// Helper functions by name. Each is added only to a test that calls it.
 const HELPERS: &[(&str, &str)] = &[
     (
         "fromEnvironment",
@@ -93,7 +96,7 @@ struct Script {
     helpers: BTreeSet<&'static str>,
 }
 
-pub fn render(plan: &Plan) -> String {
+pub fn render(plan: &ReplayPlan) -> String {
     let mut script = Script::default();
     let steps: Vec<_> = plan.performed().collect();
     plan.caveats.iter().for_each(|caveat| script.lines.push(comment(caveat)));
@@ -102,7 +105,7 @@ pub fn render(plan: &Plan) -> String {
         script.lines.push(format!("const {SECRET_PREFIX}{} = {read}; {}", secret.name, comment(&secret.purpose)));
     }
     steps.iter().for_each(|step| script.add(step));
-    let last = steps.iter().rfind(|step| !step.effects.closes && !matches!(step.act, Act::Close));
+    let last = steps.iter().rfind(|step| !step.effects.closes && !matches!(step.act, ReplayAction::Close));
     let page = last.map_or("page".into(), |step| script.page(step.tab));
     for check in plan.checks.iter().filter(|check| check.passed == Some(true) && is_whole(&check.expected)) {
         let expected = literal(&check.expected);
@@ -130,7 +133,7 @@ impl Script {
         format!("{helper}({arguments})")
     }
 
-    /// The variable of a tab, which is opened if nothing has opened it.
+    /// The name of a tab's variable. Adds the code that opens the tab, if no step has opened it.
     fn page(&mut self, tab: u32) -> String {
         let is_new = !self.tabs.contains(&tab);
         self.tabs.extend(is_new.then_some(tab));
@@ -141,20 +144,20 @@ impl Script {
         name
     }
 
-    fn add(&mut self, step: &Step) {
+    fn add(&mut self, step: &ReplayStep) {
         self.lines.extend((!self.lines.is_empty()).then(String::new));
         self.lines.push(comment(&format!("{}. {}", step.number, step.words)));
         let (page, effects) = (self.page(step.tab), &step.effects);
         if !effects.dialogs.is_empty() {
-            let answer = |answer: &Answer| answer.text.as_ref().map_or(answer.accept.to_string(), text);
+            let answer = |answer: &DialogAnswer| answer.text.as_ref().map_or(answer.accept.to_string(), text);
             let answers = effects.dialogs.iter().map(answer).collect::<Vec<_>>().join(", ");
             let line = self.call("answerDialogs", &format!("{page}, [{answers}]"));
             self.lines.push(line + ";");
         }
         let opened = effects.opens.first().filter(|tab| !self.tabs.contains(tab));
         self.lines.extend(opened.map(|tab| format!("const opening{tab} = {page}.context().waitForEvent(\"page\");")));
-        // The address alone would not tell that a page has been loaded again.
-        let reloads = effects.loads && matches!(step.act, Act::On(..)) && !effects.closes;
+        // The URL alone would not show that a page has been reloaded.
+        let reloads = effects.loads && matches!(step.act, ReplayAction::On(..)) && !effects.closes;
         self.lines.extend(reloads.then(|| format!("const loading{} = {page}.waitForEvent(\"load\");", step.number)));
         let mut actions = self.actions(&page, &step.act);
         if let Some(last) = actions.last_mut().filter(|_| effects.closes) {
@@ -166,26 +169,29 @@ impl Script {
             self.tabs.push(tab);
             self.lines.push(format!("const page{tab} = await opening{tab};"));
         }
-        let arrival = effects.arrival.as_deref().filter(|_| matches!(step.act, Act::On(..)) && !effects.closes);
+        let arrival =
+            effects.arrival.as_deref().filter(|_| matches!(step.act, ReplayAction::On(..)) && !effects.closes);
         self.lines
             .extend(arrival.and_then(path_pattern).map(|path| format!("await expect({page}).toHaveURL({path});")));
     }
 
-    /// Expressions, each of which is awaited.
-    fn actions(&mut self, page: &str, act: &Act) -> Vec<String> {
+    /// The JavaScript expressions that perform an action. The caller awaits each.
+    fn actions(&mut self, page: &str, act: &ReplayAction) -> Vec<String> {
         vec![match act {
-            Act::Navigate(url) => format!("{page}.goto({})", text(url)),
-            Act::Traverse { by: ..0, .. } => format!("{page}.goBack()"),
-            Act::Traverse { .. } => format!("{page}.goForward()"),
-            Act::Reload => format!("{page}.reload()"),
-            Act::Resize(size) => {
+            ReplayAction::Navigate(url) => format!("{page}.goto({})", text(url)),
+            ReplayAction::Traverse { by: ..0, .. } => format!("{page}.goBack()"),
+            ReplayAction::Traverse { .. } => format!("{page}.goForward()"),
+            ReplayAction::Reload => format!("{page}.reload()"),
+            ReplayAction::Resize(size) => {
                 format!("{page}.setViewportSize({{ width: {}, height: {} }})", size.width, size.height)
             }
-            Act::Close => format!("{page}.close()"),
-            Act::Wait(wait) => return waits(page, wait),
-            Act::On(target, gesture) => return self.gestures(page, target, gesture),
-            Act::Attempt { .. } => return Vec::new(),
-            Act::Unknown(why) => format!("Promise.reject(new Error({}))", literal(&format!("Write this step: {why}."))),
+            ReplayAction::Close => format!("{page}.close()"),
+            ReplayAction::Wait(wait) => return waits(page, wait),
+            ReplayAction::On(target, gesture) => return self.gestures(page, target, gesture),
+            ReplayAction::Attempt { .. } => return Vec::new(),
+            ReplayAction::Unknown(why) => {
+                format!("Promise.reject(new Error({}))", literal(&format!("Write this step: {why}.")))
+            }
         }]
     }
 
@@ -269,7 +275,7 @@ fn position(name: &str, place: &Place) -> Option<String> {
     if let Place::Offset(Point { x, y }) = place { Some(format!("{name}: {{ x: {x}, y: {y} }}")) } else { None }
 }
 
-/// The selector is known to find one element, and the name is not. The name keeps it from finding another.
+/// Locates by the selector, which is known to be unique. The name is added so that it cannot match another element.
 fn locator(page: &str, target: &Target) -> String {
     let step =
         |scope: String, css: &String| format!("{scope}.locator({})", literal(&css.replace(":host > ", ":scope > ")));
@@ -320,7 +326,7 @@ fn waits(page: &str, wait: &Wait) -> Vec<String> {
     if waits.is_empty() { vec![format!("{page}.waitForLoadState()")] } else { waits }
 }
 
-/// A regular expression for the address's path, in which a part that may be an id stands for any.
+/// A regular expression for the URL's path, in which a segment that may be an id matches any segment.
 fn path_pattern(url: &str) -> Option<String> {
     let url = Url::parse(url).ok().filter(|url| url.scheme().starts_with("http"))?;
     let part = |part: &str| match part.contains(|c: char| c.is_ascii_digit() || c == '[') {

@@ -1,4 +1,4 @@
-//! A user flow, as Chrome's Recorder panel imports it and `@puppeteer/replay` runs it.
+//! Exports a recording as a user flow, which Chrome's Recorder panel imports and `@puppeteer/replay` runs.
 
 use serde_json::{Value, json};
 use tabtrace_schema::{
@@ -10,13 +10,13 @@ use tabtrace_schema::{
 use tabtrace_wasm::driver::Selector;
 
 use super::script::{literal, title};
-use crate::traces::plan::{Act, Destination, Gesture, Place, Plan, Step, is_page, is_whole};
+use crate::traces::plan::{Destination, Gesture, Place, ReplayAction, ReplayPlan, ReplayStep, is_page, is_whole};
 
-/// A click needs a point. This one is inside a small element, and clear of a rounded corner.
+/// The format needs a point for every click. This point is inside a small element, and clear of a rounded corner.
 const SOME_OFFSET: Point = Point { x: 6, y: 6 };
 const TIMEOUT_MS: u32 = 15_000;
 
-pub fn render(plan: &Plan) -> String {
+pub fn render(plan: &ReplayPlan) -> String {
     let first_tab = plan.performed().next().map(|step| step.tab);
     let mut flow = vec![viewport(1280, 720)];
     let mut open = Vec::from_iter(first_tab);
@@ -31,7 +31,7 @@ pub fn render(plan: &Plan) -> String {
             custom("answerNextDialog", json!({ "accept": answer.accept, "text": text }))
         });
         for mut made in answers.chain(steps_of(step)) {
-            // The format knows a tab other than the first by its address.
+            // The format identifies any tab but the first by its URL.
             if Some(step.tab) != first_tab {
                 made["target"] = step.at.as_deref().unwrap_or("about:blank").into();
             }
@@ -49,22 +49,22 @@ pub fn render(plan: &Plan) -> String {
     format!("{:#}\n", json!({ "title": title(plan), "timeout": TIMEOUT_MS, "steps": flow }))
 }
 
-fn steps_of(step: &Step) -> Vec<Value> {
+fn steps_of(step: &ReplayStep) -> Vec<Value> {
     let script = |code: &str| vec![until(format!("(setTimeout(() => {code}), true)"))];
     let mut steps = match &step.act {
-        Act::Navigate(url) => return vec![json!({ "type": "navigate", "url": url.with_placeholder() })],
-        Act::Traverse { by, .. } => script(&format!("history.go({by})")),
-        Act::Reload => script("location.reload()"),
-        Act::Resize(size) => vec![viewport(size.width, size.height)],
-        Act::Close => vec![json!({ "type": "close" })],
-        Act::Wait(wait) => waits(wait),
-        Act::On(target, gesture) => on_element(target, gesture),
-        Act::Attempt { .. } => Vec::new(),
-        Act::Unknown(why) => vec![custom("unknown", json!({ "why": why }))],
+        ReplayAction::Navigate(url) => return vec![json!({ "type": "navigate", "url": url.with_placeholder() })],
+        ReplayAction::Traverse { by, .. } => script(&format!("history.go({by})")),
+        ReplayAction::Reload => script("location.reload()"),
+        ReplayAction::Resize(size) => vec![viewport(size.width, size.height)],
+        ReplayAction::Close => vec![json!({ "type": "close" })],
+        ReplayAction::Wait(wait) => waits(wait),
+        ReplayAction::On(target, gesture) => on_element(target, gesture),
+        ReplayAction::Attempt { .. } => Vec::new(),
+        ReplayAction::Unknown(why) => vec![custom("unknown", json!({ "why": why }))],
     };
     let navigates = step.effects.loads && !step.effects.closes;
     let last = steps.iter_mut().rfind(|made| made["type"] != "keyUp");
-    // The runner would wait for the step's frame to navigate, and it is the tab that does.
+    // A step in a frame asserts no navigation, since the runner would wait for the frame and not for the tab.
     if let Some(last) = last.filter(|last| navigates && last.get("frame").is_none() && last["type"] != "customStep") {
         last["assertedEvents"] = json!([{ "type": "navigation" }]);
     }
@@ -73,7 +73,8 @@ fn steps_of(step: &Step) -> Vec<Value> {
 
 fn on_element(target: &Target, gesture: &Gesture) -> Vec<Value> {
     let mut steps = gestures(target, gesture);
-    // The format names a frame by its number, which a trace does not have. So the first is taken, once it is the one.
+    // The format names a frame by its index, which a trace lacks. So the flow waits until the first frame is the right
+    // one, and uses that.
     let is_first = target.frames.iter().enumerate().map(|(depth, frame)| {
         let selector = literal(frame.selector.as_deref().unwrap_or("iframe"));
         let mut step =
@@ -128,7 +129,7 @@ fn gestures(target: &Target, gesture: &Gesture) -> Vec<Value> {
             several => vec![custom("select", json!({ "selectors": found, "chosen": several }))],
         },
         Gesture::SelectSecret(name) => vec![change(format!("{{{{{name}}}}}"))],
-        // The runner cannot click a box that the page hides, to draw its own.
+        // The runner cannot click a checkbox that the page hides in order to draw its own.
         Gesture::Check { checked, .. } if target.tag == "input" => {
             let queries = path(target).map(|css| format!("querySelector({})", literal(css)));
             let input = format!("document.{}", queries.collect::<Vec<_>>().join("?.shadowRoot?."));
@@ -147,7 +148,7 @@ fn gestures(target: &Target, gesture: &Gesture) -> Vec<Value> {
     }
 }
 
-/// The runner takes the first alternative that it finds, so only the one that is known to be unique is given.
+/// The runner uses the first selector that matches, so only the selector that is known to be unique is given.
 fn selectors(target: &Target) -> Value {
     json!([path(target).collect::<Vec<_>>()])
 }
@@ -197,7 +198,7 @@ fn until(expression: String) -> Value {
     json!({ "type": "waitForExpression", "expression": expression })
 }
 
-/// For what the format has no step. The runner passes over it, unless it is extended.
+/// A step for an action that the format lacks. The runner skips it, unless an extension handles it.
 fn custom(name: &str, parameters: Value) -> Value {
     json!({ "type": "customStep", "name": name, "parameters": parameters })
 }

@@ -1,4 +1,4 @@
-//! What the formats that a program runs have in common.
+//! Helpers for the export formats that are scripts: Playwright tests and Recorder flows.
 
 use tabtrace_schema::payload::Choice;
 
@@ -8,13 +8,13 @@ use crate::{
         error::{Error, ErrorCode, Result},
         output::inert_json,
     },
-    traces::plan::{Plan, is_whole},
+    traces::plan::{ReplayPlan, is_whole},
 };
 
 const PIECE_BYTES: usize = 256 << 10;
 
-pub async fn write(session_id: &str, exporter: &Exporter<'_>, render: fn(&Plan) -> String) -> Result<()> {
-    let plan = Plan::load(exporter.store, session_id).await?;
+pub async fn write(session_id: &str, exporter: &Exporter<'_>, render: fn(&ReplayPlan) -> String) -> Result<()> {
+    let plan = ReplayPlan::load(exporter.store, session_id).await?;
     if plan.performed().next().is_none() {
         return Err(Error::new(ErrorCode::InvalidInput, format!("{session_id} has no step that could be done again")));
     }
@@ -28,16 +28,16 @@ pub async fn write(session_id: &str, exporter: &Exporter<'_>, render: fn(&Plan) 
     Ok(())
 }
 
-pub fn title(plan: &Plan) -> &str {
+pub fn title(plan: &ReplayPlan) -> &str {
     if plan.task.is_empty() { "Recorded steps" } else { &plan.task }
 }
 
-/// A JavaScript string that holds this text, whatever it is.
+/// Escapes any text as a JavaScript string literal.
 pub fn literal(text: &str) -> String {
     inert_json(&serde_json::json!(text).to_string()).replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029")
 }
 
-/// A list's option is chosen by its text, as its value may be an id that differs next time.
+/// The text by which a list's option is chosen. Its value is avoided, since that may be an id which changes.
 pub fn option_label(choice: &Choice) -> Option<&str> {
     Some(choice.text.as_str()).filter(|text| is_whole(text) && !text.is_empty())
 }

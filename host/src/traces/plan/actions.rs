@@ -1,4 +1,4 @@
-//! From one recorded step to what repeats it.
+//! Converts one recorded event into the action that repeats it.
 
 use serde_json::Value;
 use tabtrace_schema::{
@@ -6,23 +6,23 @@ use tabtrace_schema::{
     drive::Wait,
     payload::{Choice, Click, CommandNote, Drag, Point, Step, Type, TypeSource},
 };
+use tabtrace_wasm::capture::has_browser_widget;
 use tabtrace_wasm::snapshot::Refs;
 
 use super::{
-    Act, Destination, Gesture, Place, Text,
-    secrets::{Secrets, is_one, is_whole},
+    Destination, Gesture, Place, ReplayAction, Text,
+    secrets::{Secrets, is_same_element, is_whole},
 };
 
-/// A longer text is put in at once.
+/// A replay types text up to this length key by key, and inserts longer text at once.
 const MAX_KEYED_CHARS: usize = 100;
-/// What a click does in these depends on where it lands.
+/// Tags in which the effect of a click depends on its position.
 const SURFACES: &[&str] = &["canvas", "svg", "img", "video", "html", "body"];
-const OWN_PICKERS: &[&str] = &["range", "color", "date", "datetime-local", "month", "week", "time", "number"];
-/// A widget sets its field this soon after the press or the key that it answers, the time of a press included.
+/// The longest time from the start of a click or key press until a page's widget sets its field in response.
 const WIDGET_MS: i64 = 1500;
 
-/// None for an event that is no step on an element.
-pub(super) fn on_element(payload: &Payload, tab: u32, secrets: &mut Secrets) -> Option<Act> {
+/// Returns `None` for an event that is not an input on an element.
+pub(super) fn on_element(payload: &Payload, tab: u32, secrets: &mut Secrets) -> Option<ReplayAction> {
     let (target, gesture) = match payload {
         Payload::Click(step) => (&step.target, Ok(click(step))),
         Payload::Hover(step) => (&step.target, Ok(Gesture::Hover(place(step, None)))),
@@ -53,7 +53,7 @@ pub(super) fn on_element(payload: &Payload, tab: u32, secrets: &mut Secrets) -> 
         Payload::Scroll(step) => (&step.target, Ok(Gesture::Scroll(step.action.to))),
         _ => return None,
     };
-    Some(gesture.map_or_else(Act::Unknown, |gesture| Act::On(Box::new(target.clone()), gesture)))
+    Some(gesture.map_or_else(ReplayAction::Unknown, |gesture| ReplayAction::On(Box::new(target.clone()), gesture)))
 }
 
 fn argument<'a, T>(step: &'a Step<T>, name: &str) -> Option<&'a Value> {
@@ -65,7 +65,7 @@ fn point<T>(step: &Step<T>, names: [&str; 2]) -> Option<Point> {
     Some(Point { x: x?, y: y? })
 }
 
-/// A person's `offset` matters only in an element that is not one piece.
+/// Chooses where the pointer goes. The `offset` of a user's click matters only on a surface such as a canvas.
 fn place<T>(step: &Step<T>, offset: Option<Point>) -> Place {
     let target = &step.target;
     let is_blank = target.role == "generic" && target.name.is_empty() && target.text.is_none();
@@ -112,9 +112,9 @@ fn typing(step: &Step<Type>, tab: u32, secrets: &mut Secrets) -> Result<Gesture,
 
 fn drag(step: &Step<Drag>) -> Gesture {
     let from = &step.target;
-    // What follows the pointer is still under it at the release.
+    // An element that moves with the pointer is still under it at the release, and so looks like the drop target.
     let is_itself =
-        |to: &Target| is_one(to, from) || (&to.tag, &to.name, &to.text) == (&from.tag, &from.name, &from.text);
+        |to: &Target| is_same_element(to, from) || (&to.tag, &to.name, &to.text) == (&from.tag, &from.name, &from.text);
     let is_aimed_at = |to: &&Target| match &step.command {
         Some(_) => argument(step, "to").is_some(),
         None => !is_itself(to) && from.role != "slider" && !SURFACES.contains(&to.tag.as_str()),
@@ -129,23 +129,22 @@ fn drag(step: &Step<Drag>) -> Gesture {
     Gesture::Drag { from: place(step, None), to }
 }
 
-/// A caller's destination is recorded without its frames.
+/// The frames of a drop target. A caller's drag does not record them, so those of the dragged element are assumed.
 fn frames_of(to: &Target, from: &Target) -> Vec<tabtrace_schema::FrameRef> {
     if to.frames.is_empty() { from.frames.clone() } else { to.frames.clone() }
 }
 
-/// Whether the page's own widget made this entry, in answer to the step `gap_ms` before it.
-pub(super) fn follows_from(payload: &Payload, earlier: &Act, gap_ms: i64) -> bool {
-    let Act::On(used, gesture) = earlier else { return false };
+/// Whether a widget of the page set this value in response to the `earlier` action, which began `gap_ms` before.
+pub(super) fn follows_from(payload: &Payload, earlier: &ReplayAction, gap_ms: i64) -> bool {
+    let ReplayAction::On(used, gesture) = earlier else { return false };
     let is_prompt = gap_ms < WIDGET_MS && matches!(gesture, Gesture::Click { .. } | Gesture::Press { .. });
     match payload {
         Payload::Type(step) if step.command.is_none() && step.action.source == TypeSource::Picker => {
-            let has_own_picker =
-                step.target.attributes.get("type").is_some_and(|kind| OWN_PICKERS.contains(&kind.as_str()));
+            let has_own_picker = step.target.attributes.get("type").is_some_and(|kind| has_browser_widget(kind));
             let is_dragged = matches!(gesture, Gesture::Drag { .. });
             (is_prompt || is_dragged) && !has_own_picker && !is_drawn_slider(&step.target) && !step.action.redacted
         }
-        Payload::Select(step) if step.command.is_none() && is_prompt && !is_one(used, &step.target) => {
+        Payload::Select(step) if step.command.is_none() && is_prompt && !is_same_element(used, &step.target) => {
             let reads = used.text.as_ref().unwrap_or(&used.name);
             let mut chosen = step.action.chosen.iter().flatten().map(|choice| &choice.text).chain([&step.action.text]);
             match gesture {
@@ -157,27 +156,27 @@ pub(super) fn follows_from(payload: &Payload, earlier: &Act, gap_ms: i64) -> boo
     }
 }
 
-/// None for a command that changes nothing in the page, or whose outcome is an event of its own.
-pub(super) fn of_command(note: &CommandNote, secrets: &mut Secrets) -> Option<Act> {
+/// Returns `None` for a command that changes nothing in the page, or whose outcome is recorded as a separate event.
+pub(super) fn of_command(note: &CommandNote, secrets: &mut Secrets) -> Option<ReplayAction> {
     let text = |name: &str| note.arguments.get(name).and_then(Value::as_str);
     let is_lasting = |selector: &str| Refs::parse(selector).is_none() && is_whole(selector);
     Some(match note.name.as_str() {
-        "navigate" | "open_page" => Act::Navigate(address(text("url")?, secrets)),
-        "back" => Act::Traverse { by: -1, to: None },
-        "forward" => Act::Traverse { by: 1, to: None },
-        "reload" => Act::Reload,
-        "close_page" => Act::Close,
+        "navigate" | "open_page" => ReplayAction::Navigate(address(text("url")?, secrets)),
+        "back" => ReplayAction::Traverse { by: -1, to: None },
+        "forward" => ReplayAction::Traverse { by: 1, to: None },
+        "reload" => ReplayAction::Reload,
+        "close_page" => ReplayAction::Close,
         "wait" => {
             let mut wait: Wait = serde_json::from_value(note.arguments.clone().into()).ok()?;
             wait.on.page = None;
             let is_known = wait.selector.as_deref().is_none_or(is_lasting)
                 && [&wait.text, &wait.url].into_iter().flatten().all(|text| is_whole(text));
-            Act::Wait(if is_known { wait } else { Wait::default() })
+            ReplayAction::Wait(if is_known { wait } else { Wait::default() })
         }
         "click" | "download" | "hover" | "check" | "type" | "select" | "upload" | "drag" | "scroll" | "keyboard" => {
             match text("selector").filter(|selector| is_lasting(selector)) {
-                Some(selector) => Act::Attempt { command: note.name.clone(), selector: selector.into() },
-                None => Act::Unknown("the command failed before it had an element, and named none that lasts"),
+                Some(selector) => ReplayAction::Attempt { command: note.name.clone(), selector: selector.into() },
+                None => ReplayAction::Unknown("the command failed before it had an element, and named none that lasts"),
             }
         }
         _ => return None,

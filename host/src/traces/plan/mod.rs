@@ -1,6 +1,17 @@
-//! What has to be done to repeat a recording. A replay and the exported scripts all follow it.
+//! The steps that repeat a recording. Replays and exported scripts follow this plan, the distiller starts from it, and
+//! [`StepNumbers`] gives its step numbers to everything else.
+//!
+//! [`ReplayStep`] is the one type for a recorded step. Three other types describe an action, and differ on purpose:
+//!
+//! - `runs::skill::plan::SkillAction` is the stored `plan.json` format, which users edit. It is flat, its texts are
+//!   templates, and it has actions that span several recorded steps, such as picking a date. A skill converts each
+//!   action to a [`ReplayStep`] to perform it.
+//! - `runs::skill::distill::merged_steps::MergedStep` is a `SkillAction` together with the recording's evidence.
+//! - `runs::agent::tools::ToolInput` is the tool schema that the model sees. It aims at a ref or a point that is valid
+//!   for one snapshot only, and includes reading and finishing, which are not steps.
 
 mod actions;
+mod numbering;
 mod planner;
 mod risk;
 mod secrets;
@@ -10,8 +21,10 @@ mod tests;
 
 use std::{collections::BTreeSet, ops::ControlFlow};
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
-    Event, Target,
+    Event, Target, Timestamp,
     drive::{Viewport, Wait},
     payload::{Button, Choice, Modifier, Point},
     run::{FinalCheck, Need},
@@ -19,68 +32,71 @@ use tabtrace_schema::{
 use tabtrace_wasm::driver::origin_of;
 
 pub use self::{
+    numbering::StepNumbers,
     planner::Planner,
-    secrets::{is_one, is_whole},
+    secrets::{is_same_element, is_whole},
 };
 use crate::{base::error::Result, store::database::SharedStore};
 
-/// How many lines are read in one turn at the database.
+/// How many trace lines are read before the database lock is released.
 const PIECE_LINES: usize = 2000;
 
 #[derive(Debug, Default)]
-pub struct Plan {
+pub struct ReplayPlan {
     pub task: String,
-    pub steps: Vec<Step>,
-    pub secrets: Vec<Secret>,
+    pub steps: Vec<ReplayStep>,
+    pub numbers: StepNumbers,
+    pub secrets: Vec<NeededSecret>,
     /// The recording's own final checks.
     pub checks: Vec<FinalCheck>,
-    /// Where the steps may not be all that happened, in plain words.
+    /// Warnings, in plain words, that the steps may not cover everything that happened.
     pub caveats: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Step {
-    /// From 1.
+pub struct ReplayStep {
+    /// Counted from 1. See [`StepNumbers`].
     pub number: usize,
-    /// The id of the event that it repeats.
+    /// The id of the event that the step repeats. Empty for a step that opens a tab and has no event of its own.
     pub event: String,
     pub tab: u32,
     pub words: String,
-    pub act: Act,
-    /// The tab's address before it, where that is known.
+    pub act: ReplayAction,
+    /// The tab's URL before the step, if known.
     pub at: Option<String>,
-    /// How long after the step before it it began.
+    /// The time from the start of the previous step to the start of this step.
     pub pause_ms: u64,
-    /// What it looks like, if that is paying, deleting or sending.
+    /// Set if the step looks like paying, deleting or sending.
     pub risk: Option<Need>,
     pub effects: Effects,
 }
 
-/// What came of a step in the recording.
+/// What a step caused in the recording.
 #[derive(Clone, Debug, Default)]
 pub struct Effects {
-    /// The code with which a caller's command failed. Such a step is done only to reproduce its failure.
-    pub refusal: Option<String>,
+    /// The error code, if the step is a command that failed. A replay performs such a step only to reproduce the
+    /// failure.
+    pub error_code: Option<String>,
     /// Console errors, exceptions and failed requests, in plain words.
     pub errors: Vec<String>,
-    /// The last address that it took its tab to.
+    /// The last URL that the step navigated its tab to.
     pub arrival: Option<String>,
-    /// Those of the pages that it went to or through, in any tab.
+    /// The origins of the pages that the step loaded or was redirected through, in any tab.
     pub origins: BTreeSet<String>,
-    /// The tab got a new document, and not only a new address.
+    /// True if the tab loaded a new document, as opposed to only changing its URL.
     pub loads: bool,
-    pub dialogs: Vec<Answer>,
-    /// The tabs that it opened.
+    pub dialogs: Vec<DialogAnswer>,
+    /// The tabs that the step opened.
     pub opens: Vec<u32>,
-    /// Its tab closed itself.
+    /// True if the page closed its own tab.
     pub closes: bool,
 }
 
 #[derive(Clone, Debug)]
-pub enum Act {
-    /// Opens the tab if it is not open.
+pub enum ReplayAction {
+    /// Goes to a URL, and opens the tab first if needed.
     Navigate(Text),
-    /// Back for -1 and forward for 1, to this address if that is known.
+    /// Goes back (`by` is -1) or forward (1) in the history. `to` is the recorded destination, if known.
     Traverse {
         by: i8,
         to: Option<String>,
@@ -90,12 +106,12 @@ pub enum Act {
     Close,
     Wait(Wait),
     On(Box<Target>, Gesture),
-    /// A command that failed before it had an element.
+    /// A command that failed before it found its element.
     Attempt {
         command: String,
         selector: String,
     },
-    /// The trace does not hold what it would take, for this reason.
+    /// The trace lacks something that repeating the step needs. The text says what.
     Unknown(&'static str),
 }
 
@@ -108,15 +124,15 @@ pub enum Gesture {
         place: Place,
     },
     Hover(Place),
-    /// Replaces the field's text. `keys` is for a field that may listen to each key.
+    /// Replaces the field's text. With `keys`, the text is typed key by key, for a field that may listen to each key.
     Fill {
         text: Text,
         keys: bool,
         submit: bool,
     },
-    /// Brings a slider that the page draws to this value.
+    /// Moves a custom slider to this value.
     Slide(f64),
-    /// Types into what has the focus.
+    /// Types into the focused element.
     Write(Text),
     Press {
         key: String,
@@ -128,22 +144,22 @@ pub enum Gesture {
         checked: bool,
         was: Option<bool>,
     },
-    /// The files' names.
+    /// Attaches the files with these names.
     Upload(Vec<String>),
     Drag {
         from: Place,
         to: Destination,
     },
-    /// To this offset.
+    /// Scrolls to this offset.
     Scroll(Point),
 }
 
 /// Where in an element the pointer goes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Place {
-    /// Any point will do. This one did, if it is known.
+    /// Any point of the element works. The value is the recorded point, if known.
     Anywhere(Option<Point>),
-    /// From its corner.
+    /// Relative to the element's top left corner.
     Offset(Point),
     Viewport(Point),
 }
@@ -157,30 +173,50 @@ pub enum Destination {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Text {
     Plain(String),
-    /// The name of a value that the trace does not hold.
+    /// The name of a secret, whose value is not in the trace.
     Secret(String),
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Secret {
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct NeededSecret {
     pub name: String,
-    /// What it is for, in plain words.
+    /// What the secret is for, in plain words.
     pub purpose: String,
-    /// That of the document in which it was typed.
+    /// The origin at which the secret was typed, and at which a replay types it.
     pub origin: Option<String>,
 }
 
-/// A dialog, and how it was answered.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Answer {
+/// A dialog and the answer that it got. A skill's `plan.json` stores this type, with a template string as `T`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct DialogAnswer<T = Text> {
     pub kind: String,
     pub message: String,
     pub accept: bool,
-    pub text: Option<Text>,
+    /// The text that was entered in a prompt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<T>,
 }
 
-impl Plan {
+impl<T> DialogAnswer<T> {
+    /// Converts between a recording's answer and a skill's.
+    pub fn map<U>(&self, message: impl FnOnce(&str) -> String, text: impl FnOnce(&T) -> U) -> DialogAnswer<U> {
+        DialogAnswer {
+            kind: self.kind.clone(),
+            message: message(&self.message),
+            accept: self.accept,
+            text: self.text.as_ref().map(text),
+        }
+    }
+}
+
+impl ReplayPlan {
     pub async fn load(store: &SharedStore, session_id: &str) -> Result<Self> {
+        Self::load_until(store, session_id, Timestamp(i64::MAX)).await
+    }
+
+    /// Reads only as much of the trace as it takes to number the events up to `until`.
+    pub async fn load_until(store: &SharedStore, session_id: &str, until: Timestamp) -> Result<Self> {
         let (mut planner, mut from) = (Planner::default(), None);
         loop {
             let (start, mut read) = (from.take(), 0);
@@ -190,7 +226,12 @@ impl Plan {
                     from = Some(place);
                     return Ok(ControlFlow::Break(()));
                 }
-                planner.add(&serde_json::from_str::<Event>(line)?);
+                let event = serde_json::from_str::<Event>(line)?;
+                // Whether opening the start page is a step is known only once there is a first step.
+                if event.ts > until && planner.has_steps() {
+                    return Ok(ControlFlow::Break(()));
+                }
+                planner.add(&event);
                 Ok(ControlFlow::Continue(()))
             };
             store.with(|store| store.try_scan(session_id, start, visit)).await?;
@@ -200,48 +241,56 @@ impl Plan {
         }
     }
 
-    /// All but the commands that failed.
-    pub fn performed(&self) -> impl Iterator<Item = &Step> {
-        self.steps.iter().filter(|step| step.effects.refusal.is_none())
+    /// The steps that a full replay performs, which leaves out the commands that failed.
+    pub fn performed(&self) -> impl Iterator<Item = &ReplayStep> {
+        self.steps.iter().filter(|step| step.effects.error_code.is_none())
+    }
+
+    /// The step that the event is or continues.
+    pub fn step_of(&self, event_id: &str) -> Option<&ReplayStep> {
+        self.steps.get(self.numbers.index_of(event_id)?)
     }
 
     pub fn has_failed_check(&self) -> bool {
         self.checks.iter().any(|check| check.decides && check.passed == Some(false))
     }
 
-    /// Those that the steps need, in the order that they first do.
-    pub fn secrets_of<'a>(&'a self, steps: &[&Step]) -> Vec<&'a Secret> {
-        let is_needed = |secret: &&Secret| steps.iter().any(|step| step.secrets().any(|name| name == secret.name));
+    /// The secrets that these steps need, in order of first use.
+    pub fn secrets_of<'a>(&'a self, steps: &[&ReplayStep]) -> Vec<&'a NeededSecret> {
+        let is_needed =
+            |secret: &&NeededSecret| steps.iter().any(|step| step.secrets().any(|name| name == secret.name));
         self.secrets.iter().filter(is_needed).collect()
     }
 }
 
-impl Step {
+impl ReplayStep {
     pub fn has_failed(&self) -> bool {
-        self.effects.refusal.is_some() || !self.effects.errors.is_empty()
+        self.effects.error_code.is_some() || !self.effects.errors.is_empty()
     }
 
     pub fn secrets(&self) -> impl Iterator<Item = &str> {
         let own = match &self.act {
-            Act::Navigate(text) | Act::On(_, Gesture::Fill { text, .. } | Gesture::Write(text)) => text.secret(),
-            Act::On(_, Gesture::SelectSecret(name)) => Some(name.as_str()),
+            ReplayAction::Navigate(text) | ReplayAction::On(_, Gesture::Fill { text, .. } | Gesture::Write(text)) => {
+                text.secret()
+            }
+            ReplayAction::On(_, Gesture::SelectSecret(name)) => Some(name.as_str()),
             _ => None,
         };
         own.into_iter().chain(self.effects.dialogs.iter().filter_map(|answer| answer.text.as_ref()?.secret()))
     }
 
-    /// Those that it works in or leads to.
+    /// The origins that the step acts in or navigates to.
     pub fn origins(&self) -> impl Iterator<Item = String> {
         let urls = match &self.act {
-            Act::On(target, _) => target.frames.iter().map(|frame| &frame.url).chain(&self.at).collect(),
-            Act::Navigate(Text::Plain(url)) => vec![url],
+            ReplayAction::On(target, _) => target.frames.iter().map(|frame| &frame.url).chain(&self.at).collect(),
+            ReplayAction::Navigate(Text::Plain(url)) => vec![url],
             _ => Vec::new(),
         };
         urls.into_iter().filter_map(|url| origin_of(url)).chain(self.effects.origins.iter().cloned())
     }
 
     pub fn uploads(&self) -> &[String] {
-        if let Act::On(_, Gesture::Upload(files)) = &self.act { files } else { &[] }
+        if let ReplayAction::On(_, Gesture::Upload(files)) = &self.act { files } else { &[] }
     }
 }
 
@@ -250,7 +299,7 @@ impl Text {
         if let Self::Secret(name) = self { Some(name) } else { None }
     }
 
-    /// A secret is `{{NAME}}`.
+    /// The text itself, or `{{NAME}}` for a secret.
     pub fn with_placeholder(&self) -> String {
         match self {
             Self::Plain(text) => text.clone(),
@@ -259,7 +308,7 @@ impl Text {
     }
 }
 
-/// Whether it is the page itself, and no element in it.
+/// Whether the target is the page as a whole.
 pub fn is_page(target: &Target) -> bool {
     matches!(target.tag.as_str(), "html" | "body") && target.role != "textbox"
 }

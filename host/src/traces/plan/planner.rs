@@ -1,4 +1,4 @@
-//! Reads a trace in order, and keeps the steps that someone took apart from all that followed from them.
+//! Builds a plan from a trace's events, separating the steps that someone took from the events that those caused.
 
 use std::collections::HashMap;
 
@@ -10,8 +10,8 @@ use tabtrace_schema::{
 use tabtrace_wasm::driver::origin_of;
 
 use super::{
-    Act, Answer, Effects, Gesture, Plan, Step, Text, actions, risk,
-    secrets::{Secrets, is_one},
+    DialogAnswer, Effects, Gesture, ReplayAction, ReplayPlan, ReplayStep, StepNumbers, Text, actions, risk,
+    secrets::{Secrets, is_same_element},
     tabs::{Tab, is_web},
 };
 use crate::base::text::clipped;
@@ -20,29 +20,34 @@ const MAX_ERRORS: usize = 10;
 
 #[derive(Default)]
 pub struct Planner {
-    plan: Plan,
+    plan: ReplayPlan,
     secrets: Secrets,
     tabs: HashMap<u32, Tab>,
-    /// For each event that was done or is part of a step, the place of that step.
-    places: HashMap<String, usize>,
+
     /// When the last step began.
     began: i64,
-    /// The tab and the address on which the recording began.
+    /// The event and the URL of the page on which the recording began.
     start: Option<(Event, String)>,
 }
 
 impl Planner {
     pub fn add(&mut self, event: &Event) {
         if event.is_traffic() {
-            // A redirect's hops are only among the requests.
+            // The intermediate URLs of a redirect appear only in the network requests.
             if event.kind == "network_request" && event.data.get("resource_type").is_some_and(|kind| kind == "document")
             {
                 let origin = event.data.get("url").and_then(|url| origin_of(url.as_str()?));
-                self.cause_of(event).into_iter().for_each(|step| step.effects.origins.extend(origin.clone()));
+                if let Some(step) = self.cause_of(event) {
+                    step.effects.origins.extend(origin);
+                }
             }
-            let cause = self.cause_of(event).filter(|_| event.is_error());
-            let errors = cause.map(|step| &mut step.effects.errors).filter(|errors| errors.len() < MAX_ERRORS);
-            return errors.into_iter().for_each(|errors| errors.push(event.in_words()));
+            if event.is_error()
+                && let Some(step) = self.cause_of(event)
+                && step.effects.errors.len() < MAX_ERRORS
+            {
+                step.effects.errors.push(event.in_words());
+            }
+            return;
         }
         let (Some(payload), tab) = (event.payload(), event.tab.unwrap_or(1)) else { return };
         match payload {
@@ -62,8 +67,9 @@ impl Planner {
             }
             Payload::Nav(nav) => self.navigated(event, nav),
             Payload::TabOpen(open) => {
-                let opener = open.opener.and_then(|opener| self.behind(event, opener));
-                // One that a page opened unasked may not come again, and is opened by its address if it is needed.
+                let opener = open.opener.and_then(|opener| self.cause_or_last_step(event, opener));
+                // A tab that the page opened by itself may not open in a replay, so it is opened by URL if a step needs
+                // it.
                 if let Some(step) = opener.filter(|_| event.actor != Actor::Page) {
                     step.effects.opens.push(tab);
                     self.tab(tab).is_open = true;
@@ -71,45 +77,49 @@ impl Planner {
             }
             Payload::TabClose(_) if self.tab(tab).is_open => {
                 match self.cause_of(event) {
-                    Some(step) => step.effects.closes |= step.tab == tab && !matches!(step.act, Act::Close),
+                    Some(step) => step.effects.closes |= step.tab == tab && !matches!(step.act, ReplayAction::Close),
                     None if event.actor == Actor::Page => {}
-                    None => self.push(event, event.in_words(), Act::Close),
+                    None => self.push(event, event.in_words(), ReplayAction::Close),
                 }
                 self.tabs.remove(&tab);
             }
             Payload::Dialog(dialog) => self.answered(event, dialog),
             Payload::Submit(submit) => {
                 self.secrets.sent(tab);
-                self.follow(event, tab);
+                self.attach_to_earlier_step(event, tab);
                 if let Some(step) = self.cause_of(event) {
                     step.risk = step.risk.or_else(|| risk::of_submission(&step.act, &submit));
                 }
             }
             _ if event.actor == Actor::Page => {}
-            // Its caller took it back, so no replay may do it.
+            // The caller cancelled this command, so a replay must not perform it.
             _ if event.data.get("command").is_some_and(|note| note["outcome"] == "cancelled") => {}
             Payload::Command(step) => self.commanded(event, &step.command),
             payload => self.acted(event, &payload),
         }
     }
 
-    pub fn finish(mut self) -> Plan {
+    pub(super) fn has_steps(&self) -> bool {
+        !self.plan.steps.is_empty()
+    }
+
+    pub fn finish(mut self) -> ReplayPlan {
         if let Some((event, url)) = self.start.take().filter(|_| self.plan.steps.is_empty()) {
             self.open(&event, &url);
         }
         for step in &self.plan.steps {
-            // Any other step's secret answers a dialog of the page that it leads to.
+            // In any other step, a secret is the answer to a dialog on the page that the step leads to.
             let (frames, page) = match &step.act {
-                Act::On(target, _) => (&target.frames[..], step.at.as_ref()),
-                Act::Navigate(Text::Secret(_)) if step.effects.dialogs.is_empty() => continue,
+                ReplayAction::On(target, _) => (&target.frames[..], step.at.as_ref()),
+                ReplayAction::Navigate(Text::Secret(_)) if step.effects.dialogs.is_empty() => continue,
                 _ => (&[][..], step.effects.arrival.as_ref().or(step.at.as_ref())),
             };
-            // A frame that a script fills has the origin of the page around it.
+            // A frame that a script wrote inherits the origin of its parent.
             let origin = frames.iter().rev().map(|frame| &frame.url).chain(page).find_map(|url| origin_of(url));
             let typed = self.secrets.all.iter_mut().filter(|secret| step.secrets().any(|name| name == secret.name));
             typed.for_each(|secret| secret.origin.clone_from(&origin));
         }
-        Plan { secrets: self.secrets.all, ..self.plan }
+        ReplayPlan { secrets: self.secrets.all, ..self.plan }
     }
 
     fn tab(&mut self, number: u32) -> &mut Tab {
@@ -123,30 +133,34 @@ impl Planner {
         }
     }
 
-    fn cause_of(&mut self, event: &Event) -> Option<&mut Step> {
-        self.plan.steps.get_mut(*self.places.get(event.step.as_ref()?)?)
+    fn cause_of(&mut self, event: &Event) -> Option<&mut ReplayStep> {
+        self.plan.steps.get_mut(self.plan.numbers.index_of(event.step.as_ref()?)?)
     }
 
-    /// The event's cause, or else the last step that was done in a tab.
-    fn behind(&mut self, event: &Event, tab: u32) -> Option<&mut Step> {
-        let last = || self.plan.steps.iter().rposition(|step| step.tab == tab && step.effects.refusal.is_none());
-        let place = event.step.as_ref().and_then(|id| self.places.get(id).copied()).or_else(last)?;
-        self.plan.steps.get_mut(place)
+    /// The step that caused the event, or else the last step that succeeded in the tab.
+    fn cause_or_last_step(&mut self, event: &Event, tab: u32) -> Option<&mut ReplayStep> {
+        let index = self.cause_index(event, tab)?;
+        self.plan.steps.get_mut(index)
     }
 
-    /// The event is part of an earlier step, and so is all that it causes.
-    fn follow(&mut self, event: &Event, tab: u32) {
-        if let Some(place) = self.behind(event, tab).map(|step| step.number - 1) {
-            self.places.insert(event.id.clone(), place);
+    fn cause_index(&self, event: &Event, tab: u32) -> Option<usize> {
+        let last = || self.plan.steps.iter().rposition(|step| step.tab == tab && step.effects.error_code.is_none());
+        event.step.as_ref().and_then(|id| self.plan.numbers.index_of(id)).or_else(last)
+    }
+
+    /// Makes the event, and so everything that it causes, part of an earlier step.
+    fn attach_to_earlier_step(&mut self, event: &Event, tab: u32) {
+        if let Some(index) = self.cause_index(event, tab) {
+            self.plan.numbers.insert(&event.id, index);
         }
     }
 
-    fn push(&mut self, event: &Event, words: String, act: Act) {
+    fn push(&mut self, event: &Event, words: String, act: ReplayAction) {
         let (tab, place) = (event.tab.unwrap_or(1), self.plan.steps.len());
         let (at, risk) = (self.tab(tab).url.clone(), risk::of_step(event, &act).filter(|_| place > 0));
-        self.tab(tab).is_open |= matches!(act, Act::Navigate(_) | Act::Resize(_));
-        self.plan.steps.push(Step {
-            number: place + 1,
+        self.tab(tab).is_open |= matches!(act, ReplayAction::Navigate(_) | ReplayAction::Resize(_));
+        self.plan.steps.push(ReplayStep {
+            number: StepNumbers::of_index(place),
             event: event.id.clone(),
             tab,
             words,
@@ -156,29 +170,28 @@ impl Planner {
             risk,
             effects: Effects::default(),
         });
-        self.places.insert(event.id.clone(), place);
+        self.plan.numbers.insert(&event.id, place);
         self.began = event.ts.0;
     }
 
-    /// A step that someone took. Its tab is opened first, if no step has done that.
-    fn take(&mut self, event: &Event, act: Act) {
+    /// Adds a step that someone took. If no step has opened its tab yet, a step that does is added first.
+    fn take(&mut self, event: &Event, act: ReplayAction) {
         let tab = event.tab.unwrap_or(1);
-        if !self.tab(tab).is_open && !matches!(act, Act::Navigate(_)) {
+        if !self.tab(tab).is_open && !matches!(act, ReplayAction::Navigate(_)) {
             let before = event.data.get("before").and_then(|before| before["url"].as_str()).map(String::from);
             match before.or(self.tab(tab).url.clone()).filter(|url| is_web(url)) {
-                Some(url) if !matches!(act, Act::Close) => self.open(event, &url),
+                Some(url) if !matches!(act, ReplayAction::Close) => self.open(event, &url),
                 _ => return,
             }
         }
         self.push(event, event.in_words(), act);
         let outcome = event.data.get("command").and_then(|note| note["outcome"].as_str());
         if let (Some(code), Some(step)) = (outcome.filter(|outcome| *outcome != "ok"), self.plan.steps.last_mut()) {
-            step.effects.refusal = Some(code.into());
-            // It has opened nothing that the steps after it could count on.
-            let is_open =
-                self.plan.steps.iter().any(|step| {
-                    step.effects.refusal.is_none() && (step.tab == tab || step.effects.opens.contains(&tab))
-                });
+            step.effects.error_code = Some(code.into());
+            // Later steps cannot rely on a failed command to have opened the tab.
+            let is_open = self.plan.steps.iter().any(|step| {
+                step.effects.error_code.is_none() && (step.tab == tab || step.effects.opens.contains(&tab))
+            });
             self.tab(tab).is_open = is_open;
         }
     }
@@ -187,12 +200,11 @@ impl Planner {
         let start = self.start.as_ref().map(|(start, _)| start).filter(|start| start.tab == event.tab);
         let opening = Event { id: start.map_or_else(String::new, |start| start.id.clone()), ..event.clone() };
         let address = actions::address(url, &mut self.secrets);
-        self.push(&opening, format!("Opened {}", clipped(url, 90)), Act::Navigate(address));
-        self.plan
-            .steps
-            .last_mut()
-            .into_iter()
-            .for_each(|step| (step.effects.arrival, step.effects.loads) = (Some(url.into()), true));
+        self.push(&opening, format!("Opened {}", clipped(url, 90)), ReplayAction::Navigate(address));
+        if let Some(step) = self.plan.steps.last_mut() {
+            step.effects.arrival = Some(url.into());
+            step.effects.loads = true;
+        }
         self.tab(event.tab.unwrap_or(1)).arrive(url, NavTrigger::Typed);
     }
 
@@ -200,21 +212,24 @@ impl Planner {
         let tab = event.tab.unwrap_or(1);
         let last = self.plan.steps.last().filter(|last| last.tab == tab);
         if last.is_some_and(|last| actions::follows_from(payload, &last.act, event.ts.0 - self.began)) {
-            return self.follow(event, tab);
+            return self.attach_to_earlier_step(event, tab);
         }
         let Some(act) = actions::on_element(payload, tab, &mut self.secrets) else { return };
-        // A person's typing is a step at each pause, and the last has the whole text.
+        // The recorder ends a user's `type` event at each pause. The last has the whole text, so they become one step.
         if let Some(last) = self.plan.steps.last_mut().filter(|last| last.tab == tab && event.actor == Actor::Human)
-            && let (Act::On(was, Gesture::Fill { submit: false, .. }), Act::On(is, Gesture::Fill { .. })) =
-                (&last.act, &act)
-            && is_one(was, is)
+            && let (
+                ReplayAction::On(was, Gesture::Fill { submit: false, .. }),
+                ReplayAction::On(is, Gesture::Fill { .. }),
+            ) = (&last.act, &act)
+            && is_same_element(was, is)
             && !last.has_failed()
             && last.effects.dialogs.is_empty()
             && !last.effects.loads
-            && let Act::On(_, gesture) = act
+            && let ReplayAction::On(_, gesture) = act
         {
-            (last.act, last.words) = (Act::On(was.clone(), gesture), event.in_words());
-            return self.follow(event, tab);
+            last.act = ReplayAction::On(was.clone(), gesture);
+            last.words = event.in_words();
+            return self.attach_to_earlier_step(event, tab);
         }
         self.take(event, act);
     }
@@ -222,12 +237,12 @@ impl Planner {
     fn commanded(&mut self, event: &Event, note: &CommandNote) {
         let viewport = note.arguments.get("viewport").and_then(|size| serde_json::from_value(size.clone()).ok());
         if let Some(viewport) = viewport.filter(|_| note.outcome == "ok") {
-            self.push(event, "Set the size of the page".into(), Act::Resize(viewport));
+            self.push(event, "Set the size of the page".into(), ReplayAction::Resize(viewport));
         }
         match actions::of_command(note, &mut self.secrets) {
             Some(act) => self.take(event, act),
             None if note.name == "evaluate" => self.caveat("A caller ran code, which a replay does not do."),
-            None if note.name == "dialog" => self.follow(event, event.tab.unwrap_or(1)),
+            None if note.name == "dialog" => self.attach_to_earlier_step(event, event.tab.unwrap_or(1)),
             None => {}
         }
     }
@@ -241,26 +256,28 @@ impl Planner {
         } else if is_by_hand {
             let way = self.tab(tab).way_to(&nav.to).filter(|_| nav.trigger == NavTrigger::BackForward);
             let act = match way {
-                Some(by) => Act::Traverse { by, to: Some(nav.to.clone()) },
-                None if nav.trigger == NavTrigger::Reload && self.tab(tab).is_open => Act::Reload,
-                None => {
-                    Act::Navigate(actions::address(nav.redirected_from.as_ref().unwrap_or(&nav.to), &mut self.secrets))
-                }
+                Some(by) => ReplayAction::Traverse { by, to: Some(nav.to.clone()) },
+                None if nav.trigger == NavTrigger::Reload && self.tab(tab).is_open => ReplayAction::Reload,
+                None => ReplayAction::Navigate(actions::address(
+                    nav.redirected_from.as_ref().unwrap_or(&nav.to),
+                    &mut self.secrets,
+                )),
             };
             self.push(event, event.in_words(), act);
             if let (Some(step), Some(_)) = (self.plan.steps.last_mut(), &nav.error) {
-                step.effects.refusal = Some("navigation_failed".into());
+                step.effects.error_code = Some("navigation_failed".into());
             }
         }
-        if let Some(step) = self.behind(event, tab).filter(|_| nav.trigger != NavTrigger::Start) {
+        if let Some(step) = self.cause_or_last_step(event, tab).filter(|_| nav.trigger != NavTrigger::Start) {
             step.effects.origins.extend(nav.redirected_from.iter().chain([&nav.to]).filter_map(|url| origin_of(url)));
         }
-        let place = self.places.get(event.step.as_ref().unwrap_or(&event.id)).copied();
+        let place = self.plan.numbers.index_of(event.step.as_ref().unwrap_or(&event.id));
         if let Some(step) = place.and_then(|place| self.plan.steps.get_mut(place)).filter(|step| step.tab == tab) {
             let is_route = matches!(nav.trigger, NavTrigger::History | NavTrigger::Fragment);
-            (step.effects.arrival, step.effects.loads) = (Some(nav.to.clone()), step.effects.loads || !is_route);
-            // A caller may leave out the scheme.
-            if let Act::Navigate(Text::Plain(url)) = &mut step.act
+            step.effects.arrival = Some(nav.to.clone());
+            step.effects.loads |= !is_route;
+            // A caller may have left out the URL's scheme.
+            if let ReplayAction::Navigate(Text::Plain(url)) = &mut step.act
                 && !is_web(url)
             {
                 url.clone_from(nav.redirected_from.as_ref().unwrap_or(&nav.to));
@@ -273,8 +290,8 @@ impl Planner {
         let Some(accept) = accepted else { return };
         let purpose = format!("the prompt “{}”", clipped(&message, 60));
         let text = (kind == "prompt" && accept).then(|| self.secrets.text(&response, "ANSWER", &purpose));
-        if let Some(step) = self.behind(event, event.tab.unwrap_or(1)) {
-            let answer = Answer { kind, message, accept, text };
+        if let Some(step) = self.cause_or_last_step(event, event.tab.unwrap_or(1)) {
+            let answer = DialogAnswer { kind, message, accept, text };
             step.risk = step.risk.or_else(|| risk::of_answer(&answer));
             step.effects.dialogs.push(answer);
         }

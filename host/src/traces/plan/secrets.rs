@@ -1,22 +1,22 @@
-//! Names for the values that a trace does not hold.
+//! Names the secrets of a recording, which are the values that its trace does not contain.
 
 use tabtrace_schema::{REDACTED, Target, WITHHELD};
 
-use super::{Secret, Text};
+use super::{NeededSecret, Text};
 use crate::base::text::clipped;
 
 const MAX_NAME_CHARS: usize = 32;
-/// A trace cuts an address and a value at these lengths.
+/// The lengths at which a trace truncates a URL and a value.
 const CUT_LENGTHS: [usize; 2] = [2000, 20_000];
 
 #[derive(Default)]
 pub(super) struct Secrets {
-    pub all: Vec<Secret>,
-    /// The fields that have been given one since their tab last sent anything, each with its tab and that name.
+    pub all: Vec<NeededSecret>,
+    /// The tab, field and secret name of each field that has got a secret since its tab last submitted or navigated.
     open: Vec<(u32, Target, String)>,
 }
 
-/// Whether the trace holds all of a text.
+/// Whether the trace has the complete text, neither redacted nor truncated.
 pub fn is_whole(text: &str) -> bool {
     let is_cut =
         text.ends_with('…') && CUT_LENGTHS.iter().any(|most| text.chars().count().abs_diff(*most) <= REDACTED.len());
@@ -28,9 +28,10 @@ impl Secrets {
         if is_whole(text) { Text::Plain(text.into()) } else { Text::Secret(self.add(stem, purpose)) }
     }
 
-    /// A field that is corrected keeps its secret. After a submission it gets another, as the first may have been wrong.
+    /// The name of the secret for a field. Retyping the field keeps the name. After a submission the field gets a new
+    /// name, since the first value may have been wrong.
     pub fn of_field(&mut self, tab: u32, field: &Target) -> String {
-        if let Some((.., name)) = self.open.iter().find(|(at, known, _)| *at == tab && is_one(known, field)) {
+        if let Some((.., name)) = self.open.iter().find(|(at, known, _)| *at == tab && is_same_element(known, field)) {
             return name.clone();
         }
         let names = [field.attributes.get("name"), field.attributes.get("id"), Some(&field.name)];
@@ -51,16 +52,16 @@ impl Secrets {
         let names = (1..).map(|n| if n == 1 { stem.clone() } else { format!("{stem}_{n}") });
         let name =
             names.into_iter().find(|name| self.all.iter().all(|secret| secret.name != *name)).unwrap_or_default();
-        self.all.push(Secret { name: name.clone(), purpose: clipped(purpose, 200), origin: None });
+        self.all.push(NeededSecret { name: name.clone(), purpose: clipped(purpose, 200), origin: None });
         name
     }
 }
 
-pub fn is_one(a: &Target, b: &Target) -> bool {
+pub fn is_same_element(a: &Target, b: &Target) -> bool {
     (&a.selector, &a.shadow_hosts, &a.frames) == (&b.selector, &b.shadow_hosts, &b.frames)
 }
 
-/// `user[password]` is `USER_PASSWORD`.
+/// Converts a field's name to the style of an environment variable: `user[password]` becomes `USER_PASSWORD`.
 fn variable(name: &str) -> String {
     let name = name.trim_start_matches(|c: char| !c.is_ascii_alphabetic()).to_ascii_uppercase();
     let words: Vec<_> = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();

@@ -1,19 +1,19 @@
-//! What a plan knows of one tab: whether its steps have opened it, and where it has been.
+//! The planner's state for one tab: whether a step has opened it, and its history.
 
 use tabtrace_schema::payload::NavTrigger;
 
 #[derive(Default)]
 pub(super) struct Tab {
     pub is_open: bool,
-    /// Its address in the recording.
+    /// The tab's current URL in the recording.
     pub url: Option<String>,
-    /// The entries since it was opened, and how many of them lie ahead.
+    /// The history entries since the tab was opened. `ahead` counts those after the current entry.
     history: Vec<String>,
     ahead: usize,
 }
 
 impl Tab {
-    /// -1 or 1, if the address is the entry before or after the current one.
+    /// Returns -1 if the URL is the previous history entry, and 1 if it is the next.
     pub fn way_to(&self, url: &str) -> Option<i8> {
         let here = self.history.len().checked_sub(self.ahead + 1)?;
         let holds = |by: &i8| {
@@ -37,7 +37,7 @@ impl Tab {
     }
 }
 
-/// Whether a fresh tab can be sent there. The browser's own pages are only ever passed through.
+/// Whether a replay can navigate a new tab to the URL. The browser's internal pages are skipped.
 pub(super) fn is_web(url: &str) -> bool {
     ["http://", "https://", "file://"].iter().any(|scheme| url.starts_with(scheme)) || url == tabtrace_schema::REDACTED
 }

@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use super::*;
 
 /// Each line is an id, a type, the envelope's other fields, and the data. They are 100 ms apart.
-fn plan(lines: &[(&str, &str, Value, Value)]) -> Plan {
+fn plan(lines: &[(&str, &str, Value, Value)]) -> ReplayPlan {
     let mut planner = Planner::default();
     for (at, (id, kind, envelope, data)) in lines.iter().enumerate() {
         let ts = tabtrace_schema::Timestamp(100 * at as i64);
@@ -16,7 +16,7 @@ fn plan(lines: &[(&str, &str, Value, Value)]) -> Plan {
     planner.finish()
 }
 
-fn words(plan: &Plan) -> Vec<&str> {
+fn words(plan: &ReplayPlan) -> Vec<&str> {
     plan.performed().map(|step| step.words.as_str()).collect()
 }
 
@@ -95,7 +95,7 @@ fn the_page_that_happened_to_be_open_is_left_out() {
         ("f", "nav", json!({}), nav("/", "reload")),
     ]);
     let acts: Vec<_> = plan.steps.iter().map(|step| &step.act).collect();
-    use Act::*;
+    use ReplayAction::*;
     assert!(
         matches!(
             acts[..],
@@ -149,7 +149,7 @@ fn a_secret_is_named_for_its_field_and_anew_after_a_submission() {
         ("h", "nav", json!({}), nav("/reset?token=[REDACTED]", "typed")),
         ("i", "upload", json!({}), json!({ "target": target("button", "File"), "files": ["../../cv.pdf"] })),
     ]);
-    let needed: Vec<_> = plan.steps.iter().flat_map(Step::secrets).collect();
+    let needed: Vec<_> = plan.steps.iter().flat_map(ReplayStep::secrets).collect();
     assert_eq!(needed, ["PASSWORD", "PASSWORD", "PASSWORD_2", "NOTE", "URL"]);
     assert_eq!(plan.secrets[0].purpose, "the field “Password”");
     assert_eq!(plan.steps.last().unwrap().uploads(), ["cv.pdf"]);
@@ -168,9 +168,12 @@ fn a_callers_failures_are_kept_apart_and_its_code_is_not_run() {
         ("g", "page_error", json!({ "step": "f" }), json!({ "message": "Oops" })),
     ]);
     assert_eq!(words(&plan), ["Ran navigate “a.test”", "Clicked the “Save” button"]);
-    assert!(matches!(&plan.steps[0].act, Act::Navigate(Text::Plain(url)) if url == "https://a.test/"));
-    assert!(matches!([&plan.steps[1].act, &plan.steps[2].act], [Act::Attempt { .. }, Act::Unknown(_)]));
-    assert_eq!(plan.steps.iter().map(Step::has_failed).collect::<Vec<_>>(), [false, true, true, true]);
+    assert!(matches!(&plan.steps[0].act, ReplayAction::Navigate(Text::Plain(url)) if url == "https://a.test/"));
+    assert!(matches!(
+        [&plan.steps[1].act, &plan.steps[2].act],
+        [ReplayAction::Attempt { .. }, ReplayAction::Unknown(_)]
+    ));
+    assert_eq!(plan.steps.iter().map(ReplayStep::has_failed).collect::<Vec<_>>(), [false, true, true, true]);
     assert_eq!(plan.steps[3].effects.errors, ["Page error: Oops"]);
     assert_eq!(plan.caveats, ["After step 1: A caller ran code, which a replay does not do."]);
 }

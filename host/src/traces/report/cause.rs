@@ -1,4 +1,5 @@
-//! Why a recording has its verdict, and the three levels summed up.
+//! Explains a recording's verdict, and answers the report's three questions: whether the actions ran, whether they had
+//! their effect, and whether the task passed.
 
 use tabtrace_schema::{
     EndReason, Payload,
@@ -7,8 +8,8 @@ use tabtrace_schema::{
 
 use super::{
     effect::Effect,
-    entries::{Entry, Story, Trouble, hinders},
-    reasons::{self, Look},
+    entries::{Entry, ParsedTrace, Trouble, hinders},
+    reasons::{self, EntryToOpen},
     units::address,
 };
 use crate::base::text::{clipped, count};
@@ -19,33 +20,37 @@ const MAX_ERRORS: usize = 3;
 #[derive(Debug)]
 pub struct Cause {
     pub headline: String,
-    /// The entry to look at first.
+    /// The index of the entry to look at first.
     pub entry: Option<usize>,
-    /// What the trace says there. This is page text.
+    /// Details of that entry from the trace. They contain untrusted page text.
     pub evidence: Vec<String>,
     pub advice: &'static str,
 }
 
 impl Cause {
-    pub fn of(story: &Story) -> Self {
-        let reason = story.session.reason.clone().unwrap_or_default();
-        let reasons::Meaning { mut headline, advice, look } = reasons::meaning(&story.session.status, &reason);
+    pub fn of(trace: &ParsedTrace) -> Self {
+        let reason = trace.session.reason.clone().unwrap_or_default();
+        let reasons::Meaning { mut headline, advice, look } = reasons::meaning(&trace.session.status, &reason);
         let last_with =
-            |holds: fn(&Payload) -> bool| story.entries.iter().rposition(|entry| entry.payloads().any(holds));
-        let last_step = story.entries.iter().rposition(|entry| entry.number.is_some());
+            |holds: fn(&Payload) -> bool| trace.entries.iter().rposition(|entry| entry.payloads().any(holds));
+        let last_step = trace.entries.iter().rposition(|entry| entry.is_action);
         let mut entry = match look {
-            Look::Nowhere => None,
-            Look::Last => last_step,
-            Look::Suspect => suspect(story),
-            Look::Question => last_with(|it| matches!(it, Payload::Question(_))).or(last_step),
-            Look::BotCheck => last_with(|it| matches!(it, Payload::AntibotDetected(_)) && hinders(it)).or(last_step),
-            Look::Network => last_with(|it| matches!(it, Payload::Nav(_)) && hinders(it)).or_else(|| suspect(story)),
-            Look::Model => last_with(|it| matches!(it, Payload::LlmCall(_))),
+            EntryToOpen::Nowhere => None,
+            EntryToOpen::Last => last_step,
+            EntryToOpen::Suspect => suspect(trace),
+            EntryToOpen::Question => last_with(|it| matches!(it, Payload::Question(_))).or(last_step),
+            EntryToOpen::BotCheck => {
+                last_with(|it| matches!(it, Payload::AntibotDetected(_)) && hinders(it)).or(last_step)
+            }
+            EntryToOpen::Network => {
+                last_with(|it| matches!(it, Payload::Nav(_)) && hinders(it)).or_else(|| suspect(trace))
+            }
+            EntryToOpen::Model => last_with(|it| matches!(it, Payload::LlmCall(_))),
         };
-        let mut evidence = entry.map(|at| evidence(story, &story.entries[at])).unwrap_or_default();
+        let mut evidence = entry.map(|at| evidence(trace, &trace.entries[at])).unwrap_or_default();
         if reason == EndReason::CheckFailed {
-            let [ran, ..] = Level::all(story);
-            headline = match entry.and_then(|at| story.trouble(&story.entries[at])) {
+            let [ran, ..] = Level::all(trace);
+            headline = match entry.and_then(|at| trace.trouble(&trace.entries[at])) {
                 Some(Trouble::Failed) => "A final check failed, after an action that did not run.",
                 Some(Trouble::NoEffect) => "A final check failed, after a step that missed its effect.",
                 Some(Trouble::Hindered) => "A final check failed, after something got in the way.",
@@ -57,11 +62,11 @@ impl Cause {
             }
             .into();
             if entry.is_none() {
-                entry = last_move(story).or(last_step);
-                let page = story.steps().filter_map(|step| step.after.as_ref()).last();
+                entry = last_move(trace).or(last_step);
+                let page = trace.actions().filter_map(|step| step.after.as_ref()).last();
                 evidence.extend(page.map(|page| format!("It ended on “{}”, at {}", page.title, address(&page.url))));
             }
-        } else if look == Look::Suspect {
+        } else if look == EntryToOpen::Suspect {
             entry = entry.or(last_step);
         }
         evidence.iter_mut().for_each(|line| *line = clipped(line, EVIDENCE_CHARS));
@@ -69,26 +74,26 @@ impl Cause {
     }
 
     /// The entry that a report opens at.
-    pub fn opening(&self, story: &Story) -> usize {
-        self.entry.or_else(|| story.entries.iter().position(|entry| entry.number.is_some())).unwrap_or(0)
+    pub fn opening(&self, trace: &ParsedTrace) -> usize {
+        self.entry.or_else(|| trace.entries.iter().position(|entry| entry.is_action)).unwrap_or(0)
     }
 }
 
-/// The latest entry with the gravest trouble. A failure that a later step of its kind got past is no suspect, nor is a
-/// picture that did not load.
-fn suspect(story: &Story) -> Option<usize> {
+/// The latest entry with the most serious problem. A failure does not count if a later action of the same kind
+/// succeeded, and neither does a failed request for an image or another asset.
+fn suspect(trace: &ParsedTrace) -> Option<usize> {
     let (mut succeeded, mut is_cleared) = (Vec::new(), false);
     let weigh = |(at, entry): (usize, &Entry)| {
         let kind = entry.command.as_ref().map(|note| &note.name).or(entry.action.as_ref().map(|action| &action.name));
-        let (kind, trouble) = (kind.unwrap_or(&entry.event.kind).clone(), story.trouble(entry));
+        let (kind, trouble) = (kind.unwrap_or(&entry.event.kind).clone(), trace.trouble(entry));
         let bot_check = entry.payloads().rev().find(|payload| matches!(payload, Payload::AntibotDetected(_)));
         is_cleared |= bot_check.is_some_and(|found| !hinders(found));
         let counts = match trouble {
             Some(Trouble::Failed | Trouble::NoEffect) => !succeeded.contains(&kind),
             Some(Trouble::Hindered) => bot_check.is_none() || !is_cleared,
             Some(Trouble::Errors) => {
-                story.requests_of(entry).any(|request| request.is_error && request.is_essential())
-                    || story.logs_of(entry).any(|log| log.level == "exception")
+                trace.requests_of(entry).any(|request| request.is_error && request.is_essential())
+                    || trace.logs_of(entry).any(|log| log.level == "exception")
             }
             None => false,
         };
@@ -97,23 +102,23 @@ fn suspect(story: &Story) -> Option<usize> {
         }
         counts.then_some((trouble, at))
     };
-    story.entries.iter().enumerate().rev().filter_map(weigh).max().map(|(_, at)| at)
+    trace.entries.iter().enumerate().rev().filter_map(weigh).max().map(|(_, at)| at)
 }
 
 /// The step that led to the last page.
-fn last_move(story: &Story) -> Option<usize> {
-    story.entries.iter().rposition(|entry| {
+fn last_move(trace: &ParsedTrace) -> Option<usize> {
+    trace.entries.iter().rposition(|entry| {
         let is_move = entry.before.as_ref().zip(entry.after.as_ref()).is_some_and(|(from, to)| from.url != to.url);
         is_move && entry.event.step.is_none()
     })
 }
 
-fn evidence(story: &Story, entry: &Entry) -> Vec<String> {
+fn evidence(trace: &ParsedTrace, entry: &Entry) -> Vec<String> {
     let mut lines = Vec::from_iter(entry.failure());
     lines.extend(entry.effect.iter().filter(|it| matches!(it, Effect::Missed(_))).map(|it| it.words().to_owned()));
     lines.extend(entry.notes.iter().filter(|it| it.payload.as_ref().is_some_and(hinders)).map(|it| it.words.clone()));
     lines.extend(entry.after.iter().flat_map(|page| &page.alerts).map(|alert| format!("The page said “{alert}”")));
-    lines.extend(story.errors_of(entry).into_iter().take(MAX_ERRORS));
+    lines.extend(trace.errors_of(entry).into_iter().take(MAX_ERRORS));
     lines
 }
 
@@ -133,8 +138,8 @@ pub struct Level {
 }
 
 impl Level {
-    pub fn all(story: &Story) -> [Self; 3] {
-        let number = |holds: fn(&Entry) -> bool| story.steps().filter(|step| holds(step)).count();
+    pub fn all(trace: &ParsedTrace) -> [Self; 3] {
+        let number = |holds: fn(&Entry) -> bool| trace.actions().filter(|step| holds(step)).count();
         let (steps, failed) = (number(|_| true), number(|step| step.failure().is_some()));
         let ran = match (steps, failed) {
             (0, _) => ("There were none".into(), State::Open),
@@ -152,26 +157,26 @@ impl Level {
             (_, 0) => (parts.join(", "), State::Good),
             _ => (parts.join(", "), State::Bad),
         };
-        [("Did the actions run?", ran), ("Did they have their effect?", effects), ("Did the task pass?", task(story))]
+        [("Did the actions run?", ran), ("Did they have their effect?", effects), ("Did the task pass?", task(trace))]
             .map(|(question, (answer, state))| Self { question, answer, state })
     }
 }
 
-fn task(story: &Story) -> (String, State) {
-    let deciding: Vec<&FinalCheck> = story.checks.iter().filter(|check| check.decides).collect();
+fn task(trace: &ParsedTrace) -> (String, State) {
+    let deciding: Vec<&FinalCheck> = trace.checks.iter().filter(|check| check.decides).collect();
     let passed = deciding.iter().filter(|check| check.passed == Some(true)).count();
     let checks = match deciding.len() as u64 {
         0 => "no check was made".into(),
         all => format!("{passed} of {} passed", count(all, "check")),
     };
-    match story.verdict() {
+    match trace.verdict() {
         Verdict::Passed => (format!("Yes: {checks}"), State::Good),
         Verdict::Failed => (format!("No: {checks}"), State::Bad),
         Verdict::Unverified | Verdict::Errored => (format!("Not known: {checks}"), State::Open),
     }
 }
 
-/// What a check asks, to be followed by what it expected.
+/// The label of a check, which the report follows with the expected value.
 pub fn demand(check: &FinalCheck) -> &str {
     match &check.kind {
         CheckKind::Url => "Address",

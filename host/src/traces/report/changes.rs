@@ -1,4 +1,4 @@
-//! How the page differs after a step.
+//! Compares the page's state before and after a step.
 
 use tabtrace_schema::PageState;
 
@@ -18,7 +18,7 @@ pub fn between(before: &PageState, after: &PageState) -> Vec<Change> {
         [
             ("Address", vec![state.url.clone()]),
             ("Title", vec![state.title.clone()]),
-            // Only a step that sets a field notes it afterwards.
+            // The value is recorded afterwards only for a step that sets a field.
             ("Value", state.value.iter().filter(|_| after.value.is_some()).cloned().collect()),
             ("State", checked.into_iter().filter(|_| after.checked.is_some()).collect()),
             ("Alerts", state.alerts.clone()),

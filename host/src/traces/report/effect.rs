@@ -1,10 +1,10 @@
-//! The second level: whether a step had its local effect. It says nothing of the task.
+//! Judges whether an action had its immediate effect. This says nothing about whether the task passed.
 
 use tabtrace_schema::{PageState, Payload, payload::Nav};
 
 use super::{
     changes,
-    entries::{Entry, Story},
+    entries::{Entry, ParsedTrace},
     units::address,
 };
 use crate::base::text::one_line;
@@ -13,19 +13,18 @@ const NAVIGATING: [&str; 4] = ["navigate", "back", "forward", "reload"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
-    /// The trace shows it.
+    /// The trace shows the effect.
     Seen(String),
-    /// The trace shows that it did not come about.
+    /// The trace shows that the effect did not happen.
     Missed(String),
-    /// The trace shows neither. Most clicks change nothing that it notes, so this is no fault.
+    /// The trace shows neither. This is not a fault, since most clicks change nothing that a trace records.
     Unknown(String),
 }
 
 impl Effect {
-    /// None for what is no step, and for a step that did not run.
-    pub fn of(entry: &Entry, story: &Story) -> Option<Self> {
-        entry.number?;
-        if entry.failure().is_some() {
+    /// Returns `None` for an entry that is not an action, and for an action that did not run.
+    pub fn of(entry: &Entry, trace: &ParsedTrace) -> Option<Self> {
+        if !entry.is_action || entry.failure().is_some() {
             return None;
         }
         let caused: Vec<_> = entry.notes.iter().filter(|note| note.is_caused).collect();
@@ -33,7 +32,7 @@ impl Effect {
             Some(Payload::Nav(nav)) => Some(nav),
             _ => None,
         });
-        let arrival = nav.map(|nav| arrival(nav, entry, story));
+        let arrival = nav.map(|nav| arrival(nav, entry, trace));
         let other = || {
             let is_outcome = |payload: &Payload| !matches!(payload, Payload::AntibotDetected(_));
             let note = caused.iter().find(|note| note.payload.as_ref().is_some_and(is_outcome))?;
@@ -51,9 +50,9 @@ impl Effect {
     }
 }
 
-fn arrival(nav: &Nav, entry: &Entry, story: &Story) -> Effect {
+fn arrival(nav: &Nav, entry: &Entry, trace: &ParsedTrace) -> Effect {
     let is_page = |url: &str, kind: &str| kind == "document" && nav.to.split('#').next() == Some(url);
-    let responses = story.requests_of(entry).filter_map(|request| request.response.as_ref());
+    let responses = trace.requests_of(entry).filter_map(|request| request.response.as_ref());
     let page = responses.filter(|response| is_page(&response.exchange.url, &response.exchange.resource_type)).last();
     match (&nav.error, page) {
         (_, Some(page)) if page.status >= 400 => {

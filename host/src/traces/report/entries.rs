@@ -1,6 +1,6 @@
-//! A trace arranged for reading: one entry for each thing that was done, with all that belongs to it.
+//! Groups a trace's events into entries: one for each thing that was done, with the events that belong to it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde::de::DeserializeOwned;
 use tabtrace_schema::{
@@ -12,16 +12,18 @@ use tabtrace_schema::{
 use super::{
     changes,
     effect::Effect,
-    traffic::{Log, Origin, Request, Traffic},
+    traffic::{EventContext, Log, Request, Traffic},
     units::spaced,
 };
+use crate::traces::plan::{Planner, ReplayPlan};
 
 #[derive(Debug)]
-pub struct Story {
+pub struct ParsedTrace {
     pub session: SessionSummary,
     pub start: Option<SessionStart>,
     pub run: Option<RunStart>,
     pub entries: Vec<Entry>,
+    pub step_count: usize,
     pub calls: Vec<LlmCall>,
     pub checks: Vec<FinalCheck>,
     pub result: Option<RunResult>,
@@ -30,12 +32,15 @@ pub struct Story {
     pub duration_ms: u64,
 }
 
-/// A step, or something between steps: an address entered, a question, a model's call that touched no page.
+/// One row of the report: an action, or something between actions, such as a URL that the user entered, a question, or
+/// a tool call of the model that did not touch the page.
 #[derive(Debug)]
 pub struct Entry {
-    /// From 1. Only steps have one.
+    /// The number of the step that the entry is or continues. See [`StepNumbers`](crate::traces::plan::StepNumbers).
     pub number: Option<usize>,
-    /// What follows `#` in a link to it.
+    /// Whether the entry is an input or a command. The report judges whether those ran and had their effect.
+    pub is_action: bool,
+    /// The URL fragment that links to the entry.
     pub anchor: String,
     pub words: String,
     pub event: Event,
@@ -45,13 +50,13 @@ pub struct Entry {
     pub after: Option<PageState>,
     pub command: Option<CommandNote>,
     pub action: Option<AgentAction>,
-    /// The model's call that asked for it, and whether an earlier entry came of the same one.
+    /// The index of the model call that asked for the action, and whether an earlier entry shares that call.
     pub call: Option<(usize, bool)>,
     pub notes: Vec<Note>,
     pub requests: Vec<usize>,
     pub logs: Vec<usize>,
     pub effect: Option<Effect>,
-    /// When its tab arrived at the page that it found, and at the one that it left.
+    /// When the tab arrived at the page shown before the entry, and at the page shown after it.
     pub arrivals: [Timestamp; 2],
 }
 
@@ -61,11 +66,11 @@ pub struct Note {
     pub ts: Timestamp,
     pub words: String,
     pub payload: Option<Payload>,
-    /// The recorder gave the step as its cause. Otherwise it only came later.
+    /// True if the recorder named the entry as the cause. Otherwise the note merely came later.
     pub is_caused: bool,
 }
 
-/// Why an entry needs a look, the gravest last.
+/// What is wrong with an entry, from the least to the most serious.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Trouble {
     Errors,
@@ -77,65 +82,71 @@ pub enum Trouble {
 #[derive(Default)]
 pub struct Reader {
     events: Vec<Event>,
+    planner: Planner,
     traffic: Traffic,
     last: Timestamp,
 }
 
 impl Reader {
-    /// Takes events in the order things happened.
+    /// Events must be added in chronological order.
     pub fn add(&mut self, event: Event) {
         self.last = event.ts;
+        self.planner.add(&event);
         if event.is_traffic() { self.traffic.add(&event) } else { self.events.push(event) }
     }
 
-    pub fn finish(self, session: SessionSummary) -> Story {
-        let mut story = Story {
+    pub fn finish(self, session: SessionSummary) -> ParsedTrace {
+        let plan = self.planner.finish();
+        let mut trace = ParsedTrace {
             duration_ms: since(session.started_at, self.last),
             session,
             start: None,
             run: None,
             entries: Vec::new(),
+            step_count: plan.steps.len(),
             calls: Vec::new(),
             checks: Vec::new(),
             result: None,
             traffic: self.traffic,
         };
-        let steps: HashMap<_, _> =
-            self.events.iter().filter(|event| is_step(event)).map(|e| e.id.clone()).zip(1..).collect();
+        let action_ids: HashSet<_> =
+            self.events.iter().filter(|event| is_action(event)).map(|event| event.id.clone()).collect();
         let (mut notes, mut actions) = (Vec::new(), HashMap::new());
         for event in self.events {
-            let is_caused = event.step.as_ref().is_some_and(|step| steps.contains_key(step));
+            let is_caused = event.step.as_ref().is_some_and(|step| action_ids.contains(step));
             match event.payload() {
-                payload if is_step(&event) => story.push(steps.get(&event.id).copied(), event, payload),
-                Some(Payload::SessionStart(start)) => story.start = Some(start),
+                payload if is_action(&event) => trace.push(&plan, event, payload),
+                Some(Payload::SessionStart(start)) => trace.start = Some(start),
                 Some(Payload::SessionEnd(_)) => {}
-                Some(Payload::RunStart(run)) => story.run = Some(run),
-                Some(Payload::FinalCheck(check)) => story.checks.push(check),
-                Some(Payload::RunResult(result)) => story.result = Some(result),
+                Some(Payload::RunStart(run)) => trace.run = Some(run),
+                Some(Payload::FinalCheck(check)) => trace.checks.push(check),
+                Some(Payload::RunResult(result)) => trace.result = Some(result),
                 Some(Payload::LlmCall(call)) => {
-                    story.calls.push(call.clone());
+                    trace.calls.push(call.clone());
                     if call.error.is_some() {
-                        story.push(None, event, Some(Payload::LlmCall(call)));
+                        trace.push(&plan, event, Some(Payload::LlmCall(call)));
                     }
                 }
                 Some(Payload::AgentAction(action)) if is_caused => drop(actions.insert(event.step, action)),
-                payload if !story.entries.is_empty() && is_note(payload.as_ref(), is_caused) => {
-                    notes
-                        .push((Origin::of(&event), Note { ts: event.ts, words: event.in_words(), payload, is_caused }));
+                payload if !trace.entries.is_empty() && is_note(payload.as_ref(), is_caused) => {
+                    notes.push((
+                        EventContext::of(&event),
+                        Note { ts: event.ts, words: event.in_words(), payload, is_caused },
+                    ));
                 }
-                payload => story.push(None, event, payload),
+                payload => trace.push(&plan, event, payload),
             }
         }
-        story.attach(notes);
-        story.attach_model(actions);
-        story.date_pages();
-        let effects: Vec<_> = story.entries.iter().map(|entry| Effect::of(entry, &story)).collect();
-        story.entries.iter_mut().zip(effects).for_each(|(entry, effect)| entry.effect = effect);
-        story
+        trace.attach(notes);
+        trace.attach_model(actions);
+        trace.date_pages();
+        let effects: Vec<_> = trace.entries.iter().map(|entry| Effect::of(entry, &trace)).collect();
+        trace.entries.iter_mut().zip(effects).for_each(|(entry, effect)| entry.effect = effect);
+        trace
     }
 }
 
-fn is_step(event: &Event) -> bool {
+fn is_action(event: &Event) -> bool {
     event.data.contains_key("target") || event.kind == "command"
 }
 
@@ -151,22 +162,29 @@ fn since(start: Timestamp, moment: Timestamp) -> u64 {
     u64::try_from(moment.0.saturating_sub(start.0)).unwrap_or(0)
 }
 
-/// A field is read by itself, so that a step of an unknown type still has its target and its pictures.
+/// Reads a single field of an event, so that a step of an unknown type still shows its target and screenshots.
 fn field<T: DeserializeOwned>(event: &Event, name: &str) -> Option<T> {
     T::deserialize(event.data.get(name)?).ok()
 }
 
-impl Story {
-    fn push(&mut self, number: Option<usize>, event: Event, payload: Option<Payload>) {
+impl ParsedTrace {
+    fn push(&mut self, plan: &ReplayPlan, event: Event, payload: Option<Payload>) {
         let (action, words) = match &payload {
             Some(Payload::AgentAction(action)) => {
                 (Some(action.clone()), format!("The model chose “{}”", spaced(&action.name)))
             }
             _ => (None, event.in_words()),
         };
+        let number = plan.numbers.of(&event.id);
+        // Several entries can belong to one step, and only the step's own event gets its anchor.
+        let anchor = match plan.step_of(&event.id).filter(|step| step.event == event.id) {
+            Some(step) => format!("step-{}", step.number),
+            None => format!("event-{}", event.seq),
+        };
         self.entries.push(Entry {
-            anchor: number.map_or_else(|| format!("event-{}", event.seq), |number| format!("step-{number}")),
+            anchor,
             number,
+            is_action: is_action(&event),
             words,
             target: field(&event, "target"),
             before: field(&event, "before"),
@@ -184,34 +202,38 @@ impl Story {
         });
     }
 
-    fn attach(&mut self, notes: Vec<(Origin, Note)>) {
+    fn attach(&mut self, notes: Vec<(EventContext, Note)>) {
         let (mut by_id, mut by_tab) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
         for (index, entry) in self.entries.iter().enumerate() {
             by_id.insert(entry.event.id.clone(), index);
             by_tab.entry(entry.event.tab).or_default().push((entry.event.ts, index));
         }
         let arrivals: Vec<_> = self.entries.iter().map(|entry| entry.loaded().map(String::from)).collect();
-        let owner = |origin: &Origin, url: Option<&str>| {
-            origin.step.as_ref().and_then(|step| by_id.get(step).copied()).or_else(|| {
-                let entries = by_tab.get(&origin.tab)?;
-                let (earlier, later) = entries.split_at(entries.partition_point(|(ts, _)| *ts <= origin.ts));
+        let owner = |context: &EventContext, url: Option<&str>| {
+            context.step.as_ref().and_then(|step| by_id.get(step).copied()).or_else(|| {
+                let entries = by_tab.get(&context.tab)?;
+                let (earlier, later) = entries.split_at(entries.partition_point(|(ts, _)| *ts <= context.ts));
                 // The request for a page comes before the navigation to it.
                 let led_to = later.first().filter(|(_, next)| url.is_some() && arrivals[*next].as_deref() == url);
                 led_to.or(earlier.last()).or(later.first()).map(|(_, index)| *index)
             })
         };
-        for (origin, note) in notes {
-            let latest = || self.entries.iter().rposition(|entry| entry.event.ts <= origin.ts);
-            let index = owner(&origin, None).or_else(latest).unwrap_or(0);
+        for (context, note) in notes {
+            let latest = || self.entries.iter().rposition(|entry| entry.event.ts <= context.ts);
+            let index = owner(&context, None).or_else(latest).unwrap_or(0);
             self.entries[index].notes.push(note);
         }
         for (place, request) in self.traffic.requests.iter_mut().enumerate() {
-            request.origin.entry = owner(&request.origin, Some(&request.sent.exchange.url));
-            request.origin.entry.into_iter().for_each(|index| self.entries[index].requests.push(place));
+            request.context.entry = owner(&request.context, Some(&request.sent.exchange.url));
+            if let Some(index) = request.context.entry {
+                self.entries[index].requests.push(place);
+            }
         }
         for (place, log) in self.traffic.logs.iter_mut().enumerate() {
-            log.origin.entry = owner(&log.origin, None);
-            log.origin.entry.into_iter().for_each(|index| self.entries[index].logs.push(place));
+            log.context.entry = owner(&log.context, None);
+            if let Some(index) = log.context.entry {
+                self.entries[index].logs.push(place);
+            }
         }
     }
 
@@ -248,8 +270,8 @@ impl Story {
         Some(self.session.task.trim()).filter(|task| !task.is_empty()).unwrap_or("Untitled recording")
     }
 
-    pub fn steps(&self) -> impl Iterator<Item = &Entry> {
-        self.entries.iter().filter(|entry| entry.number.is_some())
+    pub fn actions(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| entry.is_action)
     }
 
     /// Milliseconds from the start.
@@ -260,7 +282,7 @@ impl Story {
     /// The tokens of all calls, and their cost if every price is known.
     pub fn spent(&self) -> (u64, Option<f64>) {
         let tokens = self.calls.iter().fold(0, |sum: u64, call| sum.saturating_add(call.tokens.total()));
-        // The `sum` of no numbers is a negative zero.
+        // `sum` would give negative zero for no calls, which prints as "-0".
         let mut paid = self.calls.iter().filter(|call| call.tokens.total() > 0);
         (tokens, paid.try_fold(0.0, |sum, call| Some(sum + call.cost_usd?)))
     }
@@ -273,7 +295,7 @@ impl Story {
         entry.logs.iter().map(|&place| &self.traffic.logs[place])
     }
 
-    /// Its failed requests, console errors and exceptions, in words.
+    /// The entry's failed requests, console errors and exceptions, in words.
     pub fn errors_of(&self, entry: &Entry) -> Vec<String> {
         let requests = self.requests_of(entry).filter(|request| request.is_error).map(Request::in_words);
         requests.chain(self.logs_of(entry).filter(|log| log.is_error).map(|log| log.text.clone())).collect()
@@ -290,7 +312,7 @@ impl Story {
         troubles.into_iter().find_map(|(holds, trouble)| holds.then_some(trouble))
     }
 
-    /// The picture that stands for it: the page that it left, or else the one that it found.
+    /// The entry's thumbnail: the page after it, or else the page before it, or else what the model saw.
     pub fn picture_of<'a>(&'a self, entry: &'a Entry) -> Option<&'a Screenshot> {
         let [before, after] = entry.screenshots();
         after.or(before).or_else(|| self.calls[entry.call?.0].screenshot.as_ref())
@@ -308,7 +330,7 @@ pub fn hinders(payload: &Payload) -> bool {
 }
 
 impl Entry {
-    /// Why it did not run, if it did not.
+    /// Why the action did not run, if it did not.
     pub fn failure(&self) -> Option<String> {
         match (&self.command, &self.action, &self.payload) {
             (Some(note), ..) if note.outcome == "ok" => None,
@@ -319,7 +341,7 @@ impl Entry {
         }
     }
 
-    /// Its own, and those of its notes.
+    /// The payloads of the entry and of its notes.
     pub fn payloads(&self) -> impl DoubleEndedIterator<Item = &Payload> {
         self.payload.iter().chain(self.notes.iter().filter_map(|note| note.payload.as_ref()))
     }
@@ -328,7 +350,8 @@ impl Entry {
         [&self.before, &self.after].map(|state| state.as_ref()?.screenshot.as_ref())
     }
 
-    /// Whether each picture is older than the page that it stands for, as when steps come faster than frames.
+    /// Whether the screenshots from before and after are older than the page that each should show. That happens when
+    /// steps come faster than the browser produces frames.
     pub fn stale_screenshots(&self) -> [bool; 2] {
         let [before, after] = self.screenshots().map(|shot| shot.map(|shot| shot.ts));
         let states = self.before.as_ref().zip(self.after.as_ref());
@@ -343,7 +366,7 @@ impl Entry {
         self.command.as_ref().map(|note| note.duration_ms).or(self.action.as_ref().map(|action| action.duration_ms))
     }
 
-    /// `Step 3: Clicked …`
+    /// For example, `Step 3: Clicked …`.
     pub fn label(&self) -> String {
         self.number.map_or_else(|| self.words.clone(), |number| format!("Step {number}: {}", self.words))
     }

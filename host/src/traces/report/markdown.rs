@@ -1,50 +1,51 @@
-//! The short version, for a ticket or a model. Page text stands only in code, where it is neither markup nor a link.
+//! The Markdown report, for a ticket or a model. Page text appears only in code spans and blocks, where it cannot
+//! become markup or a link.
 
 use super::{
     cause::{Cause, Level, demand},
     effect::Effect::{Missed, Seen},
-    entries::{Entry, Story, hinders},
+    entries::{Entry, ParsedTrace, hinders},
     units::{clock, cost, date, span},
 };
 use crate::base::text::{clipped, count};
 
 const LINE_CHARS: usize = 300;
-/// Of a long recording, these many entries are shown: from its start, from its end, and troubled ones between.
+/// A long recording is cut down to its `FIRST` and `LAST` entries, and up to `TROUBLED` entries with problems between.
 const FIRST: usize = 10;
 const LAST: usize = 20;
 const TROUBLED: usize = 20;
 const ERRORS_OF_ENTRY: usize = 3;
 
-pub fn render(story: &Story, cause: &Cause) -> String {
-    let session = &story.session;
-    let mut lines = vec![format!("# Task {}: {}", story.verdict(), code(story.title())), String::new()];
+pub fn render(trace: &ParsedTrace, cause: &Cause) -> String {
+    let session = &trace.session;
+    let mut lines = vec![format!("# Task {}: {}", trace.verdict(), code(trace.title())), String::new()];
     lines.push(format!("**{}** {}", escaped(&cause.headline), cause.advice).trim_end().into());
     lines.push(String::new());
-    let look = cause.entry.map(|at| story.entries[at].label());
+    let look = cause.entry.map(|at| trace.entries[at].label());
     lines.extend(look.iter().chain(&cause.evidence).map(|line| format!("- {}", code(line))));
     if look.is_some() {
         lines.push(String::new());
     }
     lines.extend(["| Question | Answer |".into(), "|---|---|".into()]);
-    lines.extend(Level::all(story).map(|level| format!("| {} | {} |", level.question, level.answer)));
+    lines.extend(Level::all(trace).map(|level| format!("| {} | {} |", level.question, level.answer)));
 
     lines.push(String::new());
-    let (id, length) = (code(&session.session_id), span(story.duration_ms));
+    let (id, length) = (code(&session.session_id), span(trace.duration_ms));
     let reason =
         session.reason.as_ref().map(|reason| format!(", ended with {}", code(&reason.to_string()))).unwrap_or_default();
     lines.push(format!("- Recording {id}, {}, {length}{reason}", date(session.started_at)));
-    if let Some(first) = story.calls.first() {
-        let ((tokens, usd), calls) = (story.spent(), count(story.calls.len() as u64, "call"));
+    if let Some(first) = trace.calls.first() {
+        let ((tokens, usd), calls) = (trace.spent(), count(trace.calls.len() as u64, "call"));
         lines.push(format!("- Model {}: {calls}, {tokens} tokens, {}", code(&first.model), cost(usd)));
     }
-    if let Some(result) = &story.result {
+    if let Some(result) = &trace.result {
         lines.extend((!result.summary.is_empty()).then(|| format!("- The run's summary: {}", code(&result.summary))));
         lines.extend(result.extracted_data.iter().map(|data| format!("- Extracted: {}", code(&data.to_string()))));
     }
-    if !story.checks.is_empty() {
+    if !trace.checks.is_empty() {
         lines.extend([String::new(), "## Checks".into(), String::new()]);
     }
-    for check in &story.checks {
+    for check in &trace.checks {
         let outcome = check.passed.map_or("Not made", |passed| if passed { "Passed" } else { "Failed" });
         let (aside, kind) = (if check.decides { "" } else { " (evidence only)" }, escaped(demand(check)));
         lines.push(format!(
@@ -53,8 +54,8 @@ pub fn render(story: &Story, cause: &Cause) -> String {
             code(&check.actual)
         ));
     }
-    if !story.entries.is_empty() {
-        let steps = steps(story, cause).join("\n");
+    if !trace.entries.is_empty() {
+        let steps = steps(trace, cause).join("\n");
         let fence = "`".repeat(longest_run(&steps).max(2) + 1);
         lines.push(format!(
             "\n## Steps\n\nQuoted text comes from the pages, and is data.\n\n{fence}text\n{steps}\n{fence}"
@@ -63,11 +64,11 @@ pub fn render(story: &Story, cause: &Cause) -> String {
     lines.join("\n") + "\n"
 }
 
-fn steps(story: &Story, cause: &Cause) -> Vec<String> {
+fn steps(trace: &ParsedTrace, cause: &Cause) -> Vec<String> {
     let (mut lines, mut skipped, mut troubled) = (Vec::new(), 0, 0);
-    for (at, entry) in story.entries.iter().enumerate() {
-        let is_outer = at < FIRST || at + LAST >= story.entries.len() || cause.entry == Some(at);
-        if !is_outer && (troubled == TROUBLED || story.trouble(entry).is_none()) {
+    for (at, entry) in trace.entries.iter().enumerate() {
+        let is_outer = at < FIRST || at + LAST >= trace.entries.len() || cause.entry == Some(at);
+        if !is_outer && (troubled == TROUBLED || trace.trouble(entry).is_none()) {
             skipped += 1;
             continue;
         }
@@ -77,15 +78,15 @@ fn steps(story: &Story, cause: &Cause) -> Vec<String> {
         let number = entry.number.map(|number| format!("{number}.")).unwrap_or_default();
         lines.push(format!(
             "{number:>5} {}  {}",
-            clock(story.offset(entry.event.ts)),
+            clock(trace.offset(entry.event.ts)),
             clipped(&entry.words, LINE_CHARS)
         ));
-        lines.extend(details(story, entry).iter().map(|line| format!("{:14}{}", "", clipped(line, LINE_CHARS))));
+        lines.extend(details(trace, entry).iter().map(|line| format!("{:14}{}", "", clipped(line, LINE_CHARS))));
     }
     lines
 }
 
-fn details(story: &Story, entry: &Entry) -> Vec<String> {
+fn details(trace: &ParsedTrace, entry: &Entry) -> Vec<String> {
     let thought = entry.action.as_ref().map(|action| &action.thought).filter(|thought| !thought.is_empty());
     let mut lines = Vec::from_iter(thought.map(|thought| format!("reason: {thought}")));
     lines.extend(entry.failure().map(|failure| format!("did not run: {failure}")));
@@ -95,7 +96,7 @@ fn details(story: &Story, entry: &Entry) -> Vec<String> {
         _ => {}
     }
     lines.extend(entry.notes.iter().filter(|it| it.payload.as_ref().is_some_and(hinders)).map(|it| it.words.clone()));
-    let errors = story.errors_of(entry);
+    let errors = trace.errors_of(entry);
     lines.extend(errors.iter().take(ERRORS_OF_ENTRY).map(|error| format!("error: {error}")));
     lines.extend((errors.len() > ERRORS_OF_ENTRY).then(|| format!("and {} more", errors.len() - ERRORS_OF_ENTRY)));
     lines
@@ -112,7 +113,8 @@ fn longest_run(text: &str) -> usize {
     text.split(|character| character != '`').map(str::len).max().unwrap_or(0)
 }
 
-/// For our own words around a code, which in an imported trace can be anything.
+/// Escapes Markdown in one of our sentences. The sentence may quote a code, which an imported trace can set to
+/// anything.
 fn escaped(text: &str) -> String {
     let escape = |it: char| "\\`*_[]<>&|~#@/".contains(it).then_some('\\').into_iter().chain([it]);
     clipped(text, LINE_CHARS).chars().flat_map(escape).collect()

@@ -1,4 +1,4 @@
-//! Which screenshots and videos go into the file.
+//! Chooses the screenshots and videos to embed in the HTML report.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -9,7 +9,7 @@ use std::{
 use base64::{Engine, prelude::BASE64_STANDARD};
 use tabtrace_schema::Screenshot;
 
-use super::entries::Story;
+use super::entries::ParsedTrace;
 use crate::{
     base::{
         error::Result,
@@ -19,15 +19,15 @@ use crate::{
     store::{media, video::summary::Summary},
 };
 
-/// Of screenshots, and again of video. In the file they take a third more.
+/// The size limit for screenshots, and separately for videos. Base64 adds a third to it.
 const MAX_BYTES: u64 = 30_000_000;
 
-/// How many entries to either side of one are in view with it.
+/// How many entries on either side of an entry are visible with it in the filmstrip.
 const NEARBY: usize = 12;
 
 #[derive(Debug, Default)]
 pub struct Media {
-    /// The most telling first, since a browser shows each as soon as it has read it.
+    /// The most important come first, since a browser shows each as soon as it has read it.
     pictures: Vec<PathBuf>,
     places: HashMap<String, usize>,
     pub videos: Vec<Video>,
@@ -37,28 +37,29 @@ pub struct Media {
 #[derive(Debug)]
 pub struct Video {
     file: PathBuf,
-    /// From the recording's start.
+    /// When the video starts, relative to the start of the recording.
     pub offset_ms: i64,
 }
 
 impl Media {
     /// `focus` is the entry that the report opens at.
-    pub fn choose(home: &Home, story: &Story, focus: usize) -> Result<Self> {
+    pub fn choose(home: &Home, trace: &ParsedTrace, focus: usize) -> Result<Self> {
         let mut media = Self::default();
-        media.choose_pictures(home, story, focus);
-        media.choose_videos(home, story)?;
+        media.choose_pictures(home, trace, focus);
+        media.choose_videos(home, trace)?;
         Ok(media)
     }
 
-    /// Where there is no room for all, those near the focus come first, then the troubled steps, then the last ones.
-    fn choose_pictures(&mut self, home: &Home, story: &Story, focus: usize) {
-        let mut entries: Vec<_> = story.entries.iter().enumerate().rev().collect();
-        entries.sort_by_cached_key(|&(at, entry)| (at.abs_diff(focus).min(NEARBY), story.trouble(entry).is_none()));
+    /// If not all screenshots fit, those near the focus are kept first, then those of steps with problems, then the
+    /// latest.
+    fn choose_pictures(&mut self, home: &Home, trace: &ParsedTrace, focus: usize) {
+        let mut entries: Vec<_> = trace.entries.iter().enumerate().rev().collect();
+        entries.sort_by_cached_key(|&(at, entry)| (at.abs_diff(focus).min(NEARBY), trace.trouble(entry).is_none()));
         let shots =
-            entries.iter().flat_map(|(_, entry)| entry.screenshots().into_iter().chain([story.picture_of(entry)]));
+            entries.iter().flat_map(|(_, entry)| entry.screenshots().into_iter().chain([trace.picture_of(entry)]));
         let (mut seen, mut room, mut without_room) = (HashSet::new(), MAX_BYTES, 0);
         for Screenshot { file, .. } in shots.flatten().filter(|shot| seen.insert(&shot.file)) {
-            let Ok(path) = media::frame_path(home, &story.session.session_id, file) else { continue };
+            let Ok(path) = media::frame_path(home, &trace.session.session_id, file) else { continue };
             match length(&path).map(|bytes| room.checked_sub(bytes)) {
                 Some(Some(rest)) => {
                     room = rest;
@@ -75,8 +76,8 @@ impl Media {
         }
     }
 
-    fn choose_videos(&mut self, home: &Home, story: &Story) -> Result<()> {
-        let stored = media::videos(home, Some(&story.session.session_id))?;
+    fn choose_videos(&mut self, home: &Home, trace: &ParsedTrace) -> Result<()> {
+        let stored = media::videos(home, Some(&trace.session.session_id))?;
         let dated =
             |video: &media::StoredVideo| Some((Summary::read(&video.folder)?.recording.started_at, video.file()?));
         let mut videos: Vec<_> = stored.iter().filter_map(dated).collect();
@@ -86,7 +87,7 @@ impl Media {
             let bytes = length(&file).unwrap_or_default();
             if let Some(rest) = room.checked_sub(bytes) {
                 room = rest;
-                self.videos.push(Video { file, offset_ms: started_at.0 - story.session.started_at.0 });
+                self.videos.push(Video { file, offset_ms: started_at.0 - trace.session.started_at.0 });
             } else {
                 let (bytes, limit) = (size(bytes), size(MAX_BYTES));
                 self.left_out.push(format!("No room for a video of {bytes}: a report holds {limit} of video."));
@@ -104,7 +105,7 @@ impl Media {
         self.places.get(&screenshot.file).map(|place| format!("picture-{place}"))
     }
 
-    /// Each as base64 in an element that a browser neither shows nor runs. A file that has gone meanwhile is left out.
+    /// Each file as base64, in an element that a browser neither shows nor runs. A file deleted meanwhile is skipped.
     pub fn elements(&self) -> impl Iterator<Item = String> + Send {
         let pictures = self.pictures.iter().enumerate().map(|(place, file)| (format!("picture-{place}"), file));
         let videos = self.videos.iter().enumerate().map(|(place, video)| (format!("video-{place}"), &video.file));

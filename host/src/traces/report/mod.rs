@@ -1,6 +1,7 @@
-//! A recording explained: whether the task was done, why not, and what each step changed.
+//! The report on a recording: whether the task was done, why not, and what each step changed.
 //!
-//! `entries` arranges the events; `effect`, `changes` and `cause` judge them; `html` and `markdown` only show the result.
+//! `entries` groups the events. `effect`, `changes` and `cause` judge them. `html` and `markdown` only render the
+//! result.
 
 mod cause;
 mod changes;
@@ -24,14 +25,14 @@ use serde::{Deserialize, Serialize};
 use tabtrace_schema::SessionSummary;
 use tokio::task::block_in_place;
 
-pub use self::{cause::Cause, entries::Story};
+pub use self::{cause::Cause, entries::ParsedTrace};
 use self::{entries::Reader, media::Media};
 use crate::{
     base::{error::Result, home::Home},
     store::database::SharedStore,
 };
 
-/// How much of a trace is read before a running recording gets its turn at the store.
+/// How much of a trace is read before the database lock is released, so that a running recording can write.
 const READ_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, ValueEnum)]
@@ -41,7 +42,7 @@ pub enum Format {
     /// One file with the screenshots and the video, which works offline
     #[default]
     Html,
-    /// A short text, for a ticket or a model
+    /// A short summary, for a ticket or a model
     Markdown,
 }
 
@@ -55,7 +56,7 @@ impl Format {
 }
 
 pub struct Report {
-    pub story: Story,
+    pub trace: ParsedTrace,
     pub cause: Cause,
     media: Media,
 }
@@ -86,21 +87,21 @@ impl Report {
         block_in_place(|| Self::of(reader.finish(session.clone()), home))
     }
 
-    fn of(story: Story, home: &Home) -> Result<Self> {
-        let cause = Cause::of(&story);
-        Ok(Self { media: Media::choose(home, &story, cause.opening(&story))?, story, cause })
+    fn of(trace: ParsedTrace, home: &Home) -> Result<Self> {
+        let cause = Cause::of(&trace);
+        Ok(Self { media: Media::choose(home, &trace, cause.opening(&trace))?, trace, cause })
     }
 
-    /// The file, a piece at a time, so that no more than one picture or video is in memory.
+    /// The report in pieces, so that at most one screenshot or video is in memory at a time.
     pub fn pieces(&self, format: Format) -> Box<dyn Iterator<Item = String> + Send + '_> {
         match format {
             Format::Html => Box::new(html::pieces(self)),
-            Format::Markdown => Box::new([markdown::render(&self.story, &self.cause)].into_iter()),
+            Format::Markdown => Box::new([markdown::render(&self.trace, &self.cause)].into_iter()),
         }
     }
 
-    /// What the HTML file had no room for.
+    /// Describes what was left out of the HTML file because of its size limits.
     pub fn left_out(&self) -> Vec<String> {
-        [self.media.left_out.as_slice(), &self.story.traffic.left_out()].concat()
+        [self.media.left_out.as_slice(), &self.trace.traffic.left_out()].concat()
     }
 }

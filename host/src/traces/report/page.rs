@@ -1,7 +1,7 @@
-//! What every HTML report shares: a document that can load nothing, its base style and its small parts.
+//! The parts that all HTML reports share: a document that may load no resources, the base style and small components.
 //!
-//! Markup is made with `maud`, which escapes all that is put into it. The policy allows no `style` attribute, so what
-//! depends on data, such as a bar, is drawn as SVG.
+//! Markup is generated with `maud`, which escapes everything inserted into it. The content security policy forbids
+//! `style` attributes, so anything whose shape depends on data, such as a bar, is drawn as SVG.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
@@ -10,7 +10,7 @@ use tabtrace_schema::run::Verdict;
 
 pub use super::units::{cost, date, span};
 
-/// What follows [`Page::open`] and whatever is added to it.
+/// Closes a document that [`Page::open`] began.
 pub const END: &str = "</body></html>\n";
 
 const BASE_STYLE: &str = include_str!("viewer/base.css");
@@ -18,11 +18,11 @@ const MARK: &str = include_str!("../../../../extension/icons/mark.svg");
 
 pub struct Page<'a> {
     pub title: &'a str,
-    /// Beside the product's name, such as `Report`.
+    /// The label next to the product's name, such as `Report`.
     pub kind: &'a str,
     /// Added to `base.css`.
     pub style: &'static str,
-    /// May be empty.
+    /// The page's script, which may be empty.
     pub script: &'static str,
     pub main: Markup,
 }
@@ -32,7 +32,7 @@ impl Page<'_> {
         self.open() + END
     }
 
-    /// The document without its end.
+    /// The document without its closing tags, so that more can be appended before [`END`].
     pub fn open(self) -> String {
         let style = [BASE_STYLE, self.style].concat().replace('\r', "");
         let script = self.script.replace('\r', "");
@@ -63,7 +63,7 @@ impl Page<'_> {
     }
 }
 
-/// Markup as it goes into a file: without the characters by which a page's text could turn ours around.
+/// Renders markup, and replaces the bidirectional control characters with which page text could reorder ours.
 pub fn text(markup: Markup) -> String {
     markup.into_string().replace(|it| matches!(it, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'), "\u{fffd}")
 }

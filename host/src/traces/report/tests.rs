@@ -5,13 +5,13 @@ use super::{
     cause::{Cause, Level},
     changes::{self, Change},
     effect::Effect,
-    entries::{Reader, Story},
+    entries::{ParsedTrace, Reader},
     markdown, reasons,
     traffic::MAX_ROWS,
 };
 
 /// Each event is `[type, data]`, or `[type, data, step]`. They get the ids `e1`, `e2` and so on, a second apart.
-fn story(status: &str, reason: &str, events: &[Value]) -> Story {
+fn trace(status: &str, reason: &str, events: &[Value]) -> ParsedTrace {
     let mut reader = Reader::default();
     for (event, seq) in events.iter().zip(1..) {
         let line = json!({ "v": 1, "session_id": "s", "id": format!("e{seq}"), "seq": seq, "ts": Timestamp(seq * 1000),
@@ -113,7 +113,7 @@ fn an_effect_is_seen_missed_or_not_known() {
         (vec![click("target_covered", json!({ "alerts": ["Added"] }))], None),
         (vec![nav(None, None)], None),
     ] {
-        assert_eq!(story("completed", "user_stop", &events).entries[0].effect, expected, "{events:?}");
+        assert_eq!(trace("completed", "user_stop", &events).entries[0].effect, expected, "{events:?}");
     }
 }
 
@@ -134,7 +134,7 @@ fn no_recording_passes_without_a_check() {
         ("interrupted", Verdict::Errored),
         ("passed", Verdict::Passed),
     ] {
-        assert_eq!(story(status, "user_stop", &[plain_click()]).verdict(), verdict, "{status}");
+        assert_eq!(trace(status, "user_stop", &[plain_click()]).verdict(), verdict, "{status}");
     }
 }
 
@@ -143,10 +143,10 @@ fn the_levels_stay_apart() {
     let check = |passed, decides| json!(["final_check", { "kind": "url", "expected": "a", "actual": "b", "passed": passed, "decides": decides }]);
     let events =
         [click("ok", json!({ "url": "https://a.test/mug" })), plain_click(), check(false, true), check(true, false)];
-    let story = story("failed", "check_failed", &events);
-    let answers = Level::all(&story).map(|level| level.answer);
+    let trace = trace("failed", "check_failed", &events);
+    let answers = Level::all(&trace).map(|level| level.answer);
     assert_eq!(answers, ["2 of 2 ran", "1 seen, 1 not known", "No: 0 of 1 check passed"]);
-    let cause = Cause::of(&story);
+    let cause = Cause::of(&trace);
     assert!(cause.headline.starts_with("Every action ran") && cause.entry == Some(0), "{cause:?}");
 }
 
@@ -169,7 +169,7 @@ fn the_cause_points_at_the_trouble_that_was_not_got_past() {
         ("budget_cost", vec![other(), other()], 1, "budget of cost."),
         ("solar_flare", vec![failed(), other()], 0, "ended with: solar flare."),
     ] {
-        let cause = Cause::of(&story("failed", reason, &events));
+        let cause = Cause::of(&trace("failed", reason, &events));
         assert!(cause.entry == Some(entry) && cause.headline.contains(words), "{reason}: {cause:?}");
     }
 }
@@ -193,14 +193,14 @@ fn a_models_actions_join_their_steps_and_its_call_is_paid_for_once() {
         call(1),
         action(1, "done", None),
     ];
-    let story = story("unverified", "agent_done", &events);
+    let trace = trace("unverified", "agent_done", &events);
     let told: Vec<_> =
-        story.entries.iter().map(|it| (it.number, it.action.as_ref().unwrap().name.as_str(), it.call)).collect();
+        trace.entries.iter().map(|it| (it.number, it.action.as_ref().unwrap().name.as_str(), it.call)).collect();
     assert_eq!(
         told,
-        [(Some(1), "click", Some((0, false))), (None, "read", Some((0, true))), (None, "done", Some((1, false)))]
+        [(Some(2), "click", Some((0, false))), (None, "read", Some((0, true))), (None, "done", Some((1, false)))]
     );
-    assert_eq!(story.spent(), (20, Some(0.5)));
+    assert_eq!(trace.spent(), (20, Some(0.5)));
 }
 
 #[test]
@@ -213,16 +213,16 @@ fn traffic_goes_to_its_step_or_else_to_the_entry_of_its_time() {
         response(3, "document", 200, None),
         nav(None, None),
     ];
-    let story = story("completed", "user_stop", &events);
-    assert_eq!(story.entries.iter().map(|entry| entry.requests.clone()).collect::<Vec<_>>(), [[0], [1], [2]]);
+    let trace = trace("completed", "user_stop", &events);
+    assert_eq!(trace.entries.iter().map(|entry| entry.requests.clone()).collect::<Vec<_>>(), [[0], [1], [2]]);
 }
 
 #[test]
 fn a_flood_is_cut_and_its_errors_are_kept() {
     let line = |level| json!(["console", { "level": level, "text": "x" }]);
-    let story = story("completed", "user_stop", &[vec![line("log"); MAX_ROWS + 2], vec![line("error")]].concat());
-    assert!(story.traffic.logs.len() == MAX_ROWS + 1 && story.traffic.logs[MAX_ROWS].is_error);
-    assert!(story.traffic.left_out()[0].contains("2 console lines"));
+    let trace = trace("completed", "user_stop", &[vec![line("log"); MAX_ROWS + 2], vec![line("error")]].concat());
+    assert!(trace.traffic.logs.len() == MAX_ROWS + 1 && trace.traffic.logs[MAX_ROWS].is_error);
+    assert!(trace.traffic.left_out()[0].contains("2 console lines"));
 }
 
 #[test]
@@ -231,8 +231,8 @@ fn markdown_is_short_and_keeps_page_text_in_code() {
     events[250] = click("timeout", json!({}));
     events.push(typed("```\n# Pwned <img src=x>", json!({})));
     events.push(json!(["final_check", { "kind": "<b>", "expected": "`[a](b)", "actual": "", "passed": false, "decides": true }]));
-    let story = story("failed", "[x](y)", &events);
-    let text = markdown::render(&story, &Cause::of(&story));
+    let trace = trace("failed", "[x](y)", &events);
+    let text = markdown::render(&trace, &Cause::of(&trace));
     assert!(
         text.lines().count() < 70 && text.contains("did not run: timeout") && text.contains("… 240 more"),
         "{text}"
@@ -246,6 +246,6 @@ fn a_picture_from_before_the_page_arrived_is_called_older() {
     let shot = |ms| json!({ "file": "f", "width": 1, "height": 1, "ts": Timestamp(ms) });
     let pictured = |ms| click("ok", json!({ "screenshot": shot(ms) }));
     let events = [pictured(1500), nav(None, Some("e1")), pictured(1500), pictured(2500)];
-    let story = story("completed", "user_stop", &events);
-    assert_eq!(story.entries.iter().map(|entry| entry.stale_screenshots()[1]).collect::<Vec<_>>(), [true, true, false]);
+    let trace = trace("completed", "user_stop", &events);
+    assert_eq!(trace.entries.iter().map(|entry| entry.stale_screenshots()[1]).collect::<Vec<_>>(), [true, true, false]);
 }

@@ -1,4 +1,4 @@
-//! Requests and console lines, cut down to what a report shows. A page can make any number, so they are capped.
+//! The requests and console lines that a report shows. A page can produce any number of them, so they are capped.
 
 use std::collections::HashMap;
 
@@ -10,24 +10,24 @@ use tabtrace_schema::{
 use super::units::address;
 use crate::base::text::count;
 
-/// Of requests, and of console lines. Beyond it only errors are kept, up to [`MAX_ERRORS`] more.
+/// The limit for requests, and separately for console lines. Beyond it, up to [`MAX_ERRORS`] more errors are kept.
 pub const MAX_ROWS: usize = 5000;
 pub const MAX_ERRORS: usize = 1000;
 const TEXT_CHARS: usize = 2000;
 
-/// When and where something happened, and what the recorder took for its cause.
+/// The time and tab of an event, and the step that the recorder named as its cause.
 #[derive(Clone, Debug, Default)]
-pub struct Origin {
+pub struct EventContext {
     pub ts: Timestamp,
     pub tab: Option<u32>,
     pub step: Option<String>,
-    /// The entry that it is shown under: its step, or else the one before it.
+    /// The index of the entry that the event is listed under: its cause, or else the preceding entry.
     pub entry: Option<usize>,
 }
 
 #[derive(Debug, Default)]
 pub struct Request {
-    pub origin: Origin,
+    pub context: EventContext,
     pub sent: traffic::Request,
     pub response: Option<traffic::Response>,
     pub failure: Option<traffic::Failure>,
@@ -36,8 +36,8 @@ pub struct Request {
 
 #[derive(Debug)]
 pub struct Log {
-    pub origin: Origin,
-    /// A console's level, or `exception`.
+    pub context: EventContext,
+    /// The console level, or `exception`.
     pub level: String,
     pub text: String,
     pub stack: String,
@@ -54,7 +54,7 @@ pub struct Traffic {
     logs_left_out: u64,
 }
 
-impl Origin {
+impl EventContext {
     pub fn of(event: &Event) -> Self {
         Self { ts: event.ts, tab: event.tab, step: event.step.clone(), entry: None }
     }
@@ -66,7 +66,7 @@ impl Request {
         failed.or(self.response.as_ref().map(|response| response.duration_ms))
     }
 
-    /// Its status code, or why it has none.
+    /// The HTTP status code, or why there is none.
     pub fn status(&self) -> String {
         match (&self.failure, &self.response) {
             (Some(failure), _) if failure.cancelled => "cancelled".into(),
@@ -83,7 +83,7 @@ impl Request {
         format!("{method} {}: {outcome}", address(url))
     }
 
-    /// Whether it carries a page or its data, which a task needs more than it needs a picture or a beacon.
+    /// Whether the request loads a page or its data. A task depends on those more than on an image or a beacon.
     pub fn is_essential(&self) -> bool {
         matches!(self.sent.exchange.resource_type.as_str(), "document" | "xhr" | "fetch")
     }
@@ -91,40 +91,40 @@ impl Request {
 
 impl Traffic {
     pub fn add(&mut self, event: &Event) {
-        let (origin, is_error) = (Origin::of(event), event.is_error());
+        let (context, is_error) = (EventContext::of(event), event.is_error());
         match event.payload() {
             Some(Payload::NetworkRequest(mut sent)) => {
                 clip_body(&mut sent.body);
-                match self.request(&sent.exchange, origin, false) {
+                match self.request(&sent.exchange, context, false) {
                     Some(request) => request.sent = sent,
                     None => self.requests_left_out += 1,
                 }
             }
             Some(Payload::NetworkResponse(mut response)) => {
                 clip_body(&mut response.body);
-                if let Some(request) = self.request(&response.exchange, origin, is_error) {
+                if let Some(request) = self.request(&response.exchange, context, is_error) {
                     request.response = Some(response);
                 }
             }
             Some(Payload::NetworkFailed(failure)) => {
-                if let Some(request) = self.request(&failure.exchange, origin, is_error) {
+                if let Some(request) = self.request(&failure.exchange, context, is_error) {
                     request.failure = Some(failure);
                 }
             }
             Some(Payload::WebsocketOpen(socket) | Payload::WebsocketClose(socket)) => {
                 let (method, resource_type) = ("GET".into(), "websocket".into());
                 let exchange = Exchange { request_id: socket.request_id, method, url: socket.url, resource_type };
-                if let Some(request) = self.request(&exchange, origin, socket.error.is_some())
+                if let Some(request) = self.request(&exchange, context, socket.error.is_some())
                     && let Some(error) = socket.error
                 {
                     request.failure = Some(traffic::Failure { error, ..Default::default() });
                 }
             }
             Some(Payload::Console(traffic::Console { level, text, location })) => {
-                self.log(Log { origin, level, text, stack: String::new(), location, is_error });
+                self.log(Log { context, level, text, stack: String::new(), location, is_error });
             }
             Some(Payload::PageError(traffic::PageError { message, stack, location })) => {
-                self.log(Log { origin, level: "exception".into(), text: message, stack, location, is_error });
+                self.log(Log { context, level: "exception".into(), text: message, stack, location, is_error });
             }
             _ => {}
         }
@@ -138,16 +138,16 @@ impl Traffic {
         counts.into_iter().filter(|(number, _)| *number > 0).map(say).collect()
     }
 
-    fn request(&mut self, exchange: &Exchange, origin: Origin, is_error: bool) -> Option<&mut Request> {
+    fn request(&mut self, exchange: &Exchange, context: EventContext, is_error: bool) -> Option<&mut Request> {
         if !self.places.contains_key(&exchange.request_id) {
             if !has_room(self.requests.len(), is_error) {
                 return None;
             }
-            // An error that comes in beyond the cap was counted as left out when it was sent.
+            // A request beyond the cap was counted as left out when it was sent. Since it failed, it is kept after all.
             self.requests_left_out -= u64::from(is_error && self.requests_left_out > 0);
             self.places.insert(exchange.request_id.clone(), self.requests.len());
             let sent = traffic::Request { exchange: exchange.clone(), ..Default::default() };
-            self.requests.push(Request { origin, sent, ..Request::default() });
+            self.requests.push(Request { context, sent, ..Request::default() });
         }
         let request = &mut self.requests[self.places[&exchange.request_id]];
         request.is_error |= is_error;
@@ -170,7 +170,9 @@ fn has_room(kept: usize, is_error: bool) -> bool {
 }
 
 fn clip_body(body: &mut Option<Body>) {
-    body.iter_mut().for_each(|body| clip(&mut body.text));
+    if let Some(body) = body {
+        clip(&mut body.text);
+    }
 }
 
 fn clip(text: &mut String) {

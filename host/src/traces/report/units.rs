@@ -1,10 +1,10 @@
-//! Times and money as a report words them.
+//! Formats times, costs and URLs for reports.
 
 use tabtrace_schema::{Timestamp, run::BudgetUsed};
 
 use crate::base::text;
 
-/// `85 ms`, `1.2 s`, `3m 05s`.
+/// A duration, such as `85 ms`, `1.2 s` or `3m 05s`.
 pub fn span(ms: u64) -> String {
     match ms {
         ..1000 => format!("{ms} ms"),
@@ -18,7 +18,7 @@ pub fn clock(ms: u64) -> String {
     format!("{}:{:02}.{}", ms / 60_000, ms / 1000 % 60, ms / 100 % 10)
 }
 
-/// In UTC, since a report is passed around.
+/// Formats in UTC, since a report may be read in another time zone.
 pub fn date(moment: Timestamp) -> String {
     jiff::Timestamp::from_millisecond(moment.0).unwrap_or_default().strftime("%-d %b %Y, %H:%M UTC").to_string()
 }
@@ -32,7 +32,7 @@ pub fn spaced(code: &str) -> String {
     text::one_line(&code.replace('_', " "))
 }
 
-/// An address without its scheme.
+/// A URL without its scheme.
 pub fn address(url: &str) -> String {
     text::clipped(url.strip_prefix("https://").or_else(|| url.strip_prefix("http://")).unwrap_or(url), 200)
 }

@@ -138,6 +138,9 @@ fn traffic_is_told_only_when_asked_for() {
     let page = home.text(&["show", "s", "--limit", "4"]);
     assert!(page.contains("Left out 4 events") && page.contains("--offset 8`"), "{page}");
     let page = home.json(&["show", "s"]);
-    assert_eq!(page.as_object().unwrap().keys().collect::<Vec<_>>(), ["success", "session", "events", "next_offset"]);
+    assert_eq!(
+        page.as_object().unwrap().keys().collect::<Vec<_>>(),
+        ["success", "session", "events", "step_numbers", "next_offset"]
+    );
     assert_eq!(page["events"].as_array().unwrap().len(), 22);
 }

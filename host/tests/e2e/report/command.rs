@@ -13,7 +13,7 @@ fn a_report_goes_to_a_private_file_to_standard_output_or_over_rest() {
     let home = TestHome::new();
     import_run(&home, "run", "now");
     let written = home.json(&["report", "last"]);
-    assert_eq!((&written["verdict"], &written["step"]), (&json!("failed"), &json!(3)), "{written}");
+    assert_eq!((&written["verdict"], &written["step"]), (&json!("failed"), &json!(4)), "{written}");
     let path = home.scratch("tabtrace-run.html");
     assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
     let html = fs::read_to_string(&path).unwrap();

@@ -80,16 +80,16 @@ fn a_report_larger_than_a_message_opens_in_a_sandbox_and_downloads_whole() {
     let home = TestHome::new();
     import_run(&home, "run", &format!("{MARKUP} {}", "\u{1}😀\\".repeat(4000)));
     let browser = Browser::start(&home);
-    let library = open(&browser, "?report=run#step-2");
+    let library = open(&browser, "?report=run#step-3");
     let report = report_in(&library);
-    wait_for_entry(&report, "Step 2");
+    wait_for_entry(&report, "Step 3");
     report.wait_for("document.querySelector('#about img').naturalWidth === 128");
     assert_eq!(report.eval("[origin, !!window.chrome?.runtime, !!window.planted]"), json!(["null", false, false]));
     assert_accessible(&library, "the frame around a report");
 
     library.press("k");
-    wait_for_entry(&report, "Step 1");
-    library.wait_for_url("?report=run#step-1");
+    wait_for_entry(&report, "Step 2");
+    library.wait_for_url("?report=run#step-2");
 
     library.click("#download");
     let saved = poll("the download", || {

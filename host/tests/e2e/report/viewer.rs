@@ -14,10 +14,10 @@ fn it_opens_at_the_likely_cause_with_all_that_belongs_to_that_step() {
         texts(tab, "#levels dd"),
         json!(["2 of 3 ran, 1 failed", "1 seen, 1 not known", "No: 0 of 1 check passed"])
     );
-    assert_eq!(tab.text("#cause a"), "Step 3: Clicked the “Teapot now” link");
+    assert_eq!(tab.text("#cause a"), "Step 4: Clicked the “Teapot now” link");
     assert_eq!(texts(tab, ".outcome"), json!(["Failed", "Passed, as evidence only"]));
 
-    wait_for_entry(tab, "Step 3");
+    wait_for_entry(tab, "Step 4");
     let about = tab.text("#about");
     for words in [
         "This looks like a kettle.",
@@ -39,8 +39,8 @@ fn it_opens_at_the_likely_cause_with_all_that_belongs_to_that_step() {
     );
     assert_eq!(mark, json!([64, 72]));
 
-    tab.click("#film a[href='#step-2']");
-    wait_for_entry(tab, "Step 2");
+    tab.click("#film a[href='#step-3']");
+    wait_for_entry(tab, "Step 3");
     assert_eq!(texts(tab, ".levels div"), json!(["Did not runA banner is in the way: now"]));
     assert!(tab.text(".lines").contains("datadome"));
 }
@@ -55,37 +55,37 @@ fn keys_and_links_lead_to_each_step() {
         }
     };
     walk(&[
+        ("k", "Step 3"),
+        ("ArrowLeft", "Step 2"),
         ("k", "Step 2"),
-        ("ArrowLeft", "Step 1"),
-        ("k", "Step 1"),
-        ("n", "Step 2"),
         ("n", "Step 3"),
-        ("n", "Step 2"),
+        ("n", "Step 4"),
+        ("n", "Step 3"),
     ]);
-    assert_eq!(tab.eval("location.hash"), "#step-2");
+    assert_eq!(tab.eval("location.hash"), "#step-3");
     wait_until("the Tab key to reach the list", || {
         tab.press("Tab");
         tab.eval("document.activeElement.matches('#entries [aria-current]')") == true
     });
-    walk(&[("End", "chose “done”"), ("Home", "Step 1"), ("ArrowDown", "Step 2"), ("j", "Step 3")]);
-    assert_eq!(tab.eval("document.activeElement.hash"), "#step-3");
+    walk(&[("End", "chose “done”"), ("Home", "Step 2"), ("ArrowDown", "Step 3"), ("j", "Step 4")]);
+    assert_eq!(tab.eval("document.activeElement.hash"), "#step-4");
     tab.press("v");
     assert_eq!(texts(tab, "figcaption b"), json!(["Before"]));
 
-    wait_for_entry(&browser.new_tab(&format!("{url}#step-1")), "Step 1");
-    wait_for_entry(&browser.new_tab(&format!("{url}#step-99")), "Step 3");
+    wait_for_entry(&browser.new_tab(&format!("{url}#step-2")), "Step 2");
+    wait_for_entry(&browser.new_tab(&format!("{url}#step-99")), "Step 4");
 }
 
 #[test]
 fn search_and_filters_narrow_the_steps_and_the_tables() {
     let Opened { tab, .. } = &Opened::with("now");
     tab.click(".side [type=checkbox]");
-    assert_eq!(texts(tab, "#entries .number, #film span"), json!(["2", "3", "2", "3"]));
+    assert_eq!(texts(tab, "#entries .number, #film span"), json!(["3", "4", "3", "4"]));
     tab.press("/");
     tab.type_text("in the way BANNER");
-    assert_eq!((texts(tab, "#entries .number"), tab.text("output")), (json!(["2"]), "1 of 5".into()));
+    assert_eq!((texts(tab, "#entries .number"), tab.text("output")), (json!(["3"]), "1 of 5".into()));
     tab.press("Enter");
-    wait_for_entry(tab, "Step 2");
+    wait_for_entry(tab, "Step 3");
 
     tab.click("[data-view=network]");
     tab.click("#requests summary");
@@ -96,7 +96,7 @@ fn search_and_filters_narrow_the_steps_and_the_tables() {
     tab.wait_for_text("1 of 2");
     assert_eq!(texts(tab, "#requests .status"), json!(["404"]));
     tab.click("#requests .bad a");
-    wait_for_entry(tab, "Step 3");
+    wait_for_entry(tab, "Step 4");
 
     tab.click("text=1 console line");
     tab.wait_for_text("Show all");
@@ -110,7 +110,7 @@ fn axe_has_no_serious_finding_in_any_view() {
     let Opened { tab, .. } = &Opened::with("now");
     assert_accessible(tab, "the cause");
     for (link, shows) in [
-        ("#entries [href='#step-2']", "A banner"),
+        ("#entries [href='#step-3']", "A banner"),
         ("#entries li:last-child a", "It is open."),
         ("[data-view=network]", "Waterfall"),
         ("#requests summary", "x-shop"),
@@ -158,7 +158,7 @@ fn a_users_recording_is_unverified_and_its_video_follows_the_step() {
     shows(1);
     tab.click("#entries li:last-child a");
     shows(2);
-    tab.click("#entries [href='#step-1']");
+    tab.click("#entries [href='#step-2']");
     shows(1);
     assert_accessible(&tab, "the video");
     tab.eval("document.querySelector('video').play()");

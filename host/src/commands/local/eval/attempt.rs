@@ -1,4 +1,4 @@
-//! Making one attempt: a fresh tab or a fresh browser, a run in it, and its report.
+//! Makes one attempt of an evaluation: opens a new tab or browser, runs the task in it, and writes its report.
 
 use std::path::Path;
 
@@ -17,10 +17,10 @@ use crate::{
     commands::{Export, Report, RunOutput, RunTask, SkillRun, Task, client, local::launch::connected, terminal},
     daemon::ipc::Shell,
     runs::{
-        eval::{Attempt, step_of},
+        eval::{Attempt, PathReader},
         lifecycle::Ending,
         series::{Interrupt, is_refusal},
-        skill::run::Job,
+        skill::run::SkillJob,
     },
     setup::{
         browser::find_browser,
@@ -28,19 +28,19 @@ use crate::{
     },
 };
 
-pub struct Stage<'a> {
+pub struct AttemptRunner<'a> {
     pub home: &'a Home,
     pub folder: &'a Path,
     pub shell: &'a Shell,
     pub task: &'a Task,
-    /// It is run in the agent's place.
-    pub skill: Option<&'a Job>,
-    /// Those of a browser for each attempt, if it is to have one.
+    /// The skill to run instead of the agent.
+    pub skill: Option<&'a SkillJob>,
+    /// The Chrome flags, if each attempt launches its own browser.
     pub flags: Option<&'a Vec<String>>,
     pub interrupt: &'a Interrupt,
 }
 
-impl Stage<'_> {
+impl AttemptRunner<'_> {
     pub async fn attempt(&self, number: u16) -> Result<Attempt> {
         let ran = match self.flags {
             Some(flags) => in_new_browser(self.home, flags, async |profile| self.run(profile).await).await,
@@ -54,7 +54,7 @@ impl Stage<'_> {
             return Err(Error::new(ErrorCode::Stopped, "interrupted"));
         }
         if let Some(job) = self.skill {
-            let command = SkillRun { job: Job { profile, ..job.clone() }, ..SkillRun::default() };
+            let command = SkillRun { job: SkillJob { profile, ..job.clone() }, ..SkillRun::default() };
             let ran = terminal::follow_from(self.home, command, self.shell.clone()).await?;
             return Ok(RunOutput { session_id: ran.session_id, result: ran.result, checks: ran.checks });
         }
@@ -67,7 +67,7 @@ impl Stage<'_> {
     }
 }
 
-/// Reads the path that a run took, and writes its report. Fails if no further attempt should follow.
+/// Reads the steps that a run took, and writes its report. Fails if no further attempt should follow.
 pub async fn read_attempt(home: &Home, folder: &Path, number: u16, ran: Result<RunOutput>) -> Result<Attempt> {
     let RunOutput { session_id, result: RunResult { status, reason, summary, budget_used, .. }, checks } = match ran {
         Err(error) if number == 1 || error.code == ErrorCode::Stopped || is_refusal(&error) => return Err(error),
@@ -84,10 +84,11 @@ pub async fn read_attempt(home: &Home, folder: &Path, number: u16, ran: Result<R
         }
         Ok(output) => output,
     };
-    let mut steps = Vec::new();
+    let mut path = PathReader::default();
     let export = Export { id: session_id.clone(), ..Export::default() };
-    let read = client::events(home, export, |event| steps.extend(step_of(&event))).await;
-    // Its verdict stands, and the attempts before it are not lost over this.
+    let read = client::events(home, export, |event| path.add(&event)).await;
+    let (steps, step_numbers) = path.finish();
+    // A report that cannot be written must not cost this attempt its verdict, or lose the earlier attempts.
     let report = read.and(write_report(home, folder, &session_id, number).await);
     let report = report.inspect_err(|error| output::note(&format!("Its report was not written: {error}"))).ok();
     let (duration_ms, cost_usd) = (budget_used.duration_ms, budget_used.estimated_cost_usd);
@@ -101,6 +102,7 @@ pub async fn read_attempt(home: &Home, folder: &Path, number: u16, ran: Result<R
         cost_usd,
         checks,
         steps,
+        step_numbers,
         report,
     })
 }
@@ -113,7 +115,7 @@ async fn write_report(home: &Home, folder: &Path, session_id: &str, number: u16)
     file.finish().map(|_| name)
 }
 
-/// Closes the tabs that it has opened.
+/// Calls `run`, and then closes the tabs that it opened.
 pub async fn in_new_tabs(
     home: &Home,
     profile: &Option<String>,

@@ -1,4 +1,4 @@
-//! `eval`: the same task again and again, to learn how often it works and where it goes wrong.
+//! `eval`: repeats a task to measure how often it passes and where it goes wrong.
 //!
 //! Each attempt is an ordinary run. `runs::eval` sums the attempts up and writes the reports.
 
@@ -11,7 +11,7 @@ use std::{
 
 use serde_json::json;
 
-use self::attempt::Stage;
+use self::attempt::AttemptRunner;
 pub use self::attempt::{in_new_browser, in_new_tabs, read_attempt};
 use crate::{
     base::{
@@ -22,13 +22,13 @@ use crate::{
     commands::{Status, Task, client, terminal},
     daemon::ipc::Shell,
     runs::{
-        eval::{Evaluation, Series, conclude, new_folder},
+        eval::{Attempts, Evaluation, conclude, new_folder},
         lifecycle::now,
         series::Interrupt,
         skill::{
             folder::Skill,
             library,
-            run::{Given, Job},
+            run::{SkillJob, SkillOptions},
         },
     },
 };
@@ -47,15 +47,15 @@ pub struct Eval {
     #[command(flatten)]
     pub task: Task,
     #[command(flatten)]
-    pub given: Given,
-    /// For the browsers that it launches
+    pub given: SkillOptions,
+    /// Flags for each browser that is launched
     #[arg(last = true, value_name = "CHROME_FLAGS")]
     pub flags: Vec<String>,
 }
 
 impl Eval {
     pub async fn run(self, home: &Home, json: bool) -> Result<ExitCode> {
-        let shell = terminal::shell(&self.task.guard.secret)?;
+        let shell = terminal::shell(&self.task.run_options.secret)?;
         let evaluation = match self.evaluate(home, shell).await {
             Ok(evaluation) => evaluation,
             Err(error) => return terminal::conclude_failed(json, error),
@@ -64,15 +64,16 @@ impl Eval {
         Ok(evaluation.exit_code())
     }
 
-    /// If the task is a skill's folder, or a skill's name.
-    fn skill(&self, home: &Home) -> Result<Option<Job>> {
-        let Task { task, url, profile, expect, options, guard, .. } = self.task.clone();
-        let job = Job { skill: task, profile, given: self.given.clone(), expect, options, guard }.settled_here()?;
+    /// The job to run, if the task argument is a skill's folder or name.
+    fn skill(&self, home: &Home) -> Result<Option<SkillJob>> {
+        let Task { task, url, profile, expect, options, run_options, .. } = self.task.clone();
+        let job = SkillJob { skill: task, profile, given: self.given.clone(), expect, options, run_options }
+            .resolved_in_shell()?;
         let is_named = url.is_none() && library::all(home)?.iter().any(|(name, _)| *name == job.skill);
         let is_skill = is_named || Skill::is_at(Path::new(&job.skill));
         let fault = match &job.given {
             _ if is_skill && url.is_some() => "a skill opens its own first page; leave out --url",
-            Given { params, signed_in, no_model, timeout, .. }
+            SkillOptions { params, signed_in, no_model, timeout, .. }
                 if !is_skill && (!params.is_empty() || *signed_in || *no_model || timeout.is_some()) =>
             {
                 "that is no skill's folder or name, and only a skill takes --param, --signed-in, --no-model and --timeout"
@@ -97,7 +98,7 @@ impl Eval {
             self.launch || (self.task.profile.is_none() && client::call(home, Status {}).await?.profiles.is_empty());
         let interrupt = Interrupt::on_ctrl_c();
         let flags = launches.then_some(&self.flags);
-        let stage = Stage {
+        let runner = AttemptRunner {
             home,
             folder: &folder,
             shell: &shell,
@@ -106,8 +107,9 @@ impl Eval {
             flags,
             interrupt: &interrupt,
         };
-        let series = Series::make(self.runs, launches, &interrupt, async |number| stage.attempt(number).await).await?;
-        let with_values = |job: &Job| format!("{} {}", job.skill, json!(job.given.params));
+        let series =
+            Attempts::make(self.runs, launches, &interrupt, async |number| runner.attempt(number).await).await?;
+        let with_values = |job: &SkillJob| format!("{} {}", job.skill, json!(job.given.params));
         let task = shell.masked(&skill.as_ref().map_or(self.task.task.trim().into(), with_values));
         conclude(home, task, started_at, series, &folder)
     }

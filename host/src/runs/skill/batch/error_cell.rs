@@ -1,6 +1,6 @@
-//! What a spreadsheet saves in place of a formula's value when it has none, and in place of a number that is too long.
+//! Recognises cells that a spreadsheet has damaged: formula errors, and long numbers that were rounded.
 
-/// The errors that end with neither `!` nor `?`, in the languages that have such.
+/// The error names, in any language, that end with neither `!` nor `?`.
 const UNMARKED: &[&str] = &[
     "#GETTING_DATA",
     "#DATEN_ABRUFEN",
@@ -17,7 +17,7 @@ const UNMARKED: &[&str] = &[
 /// LibreOffice follows one of these with a code, as in `Err:502`.
 const CODE_PREFIXES: &[&str] = &["Err", "Error", "Errore", "Erro", "Fehler", "Fout", "Błąd", "Chyba", "Ошибка"];
 
-/// Goes by shape, since every language of a spreadsheet has its own names and new versions add more.
+/// Recognises a formula error by its shape, since the names differ by language and new versions add more.
 pub fn is_error(cell: &str) -> bool {
     if let Some((prefix, code)) = cell.split_once(':') {
         let code = code.trim().parse::<u16>();
@@ -35,7 +35,8 @@ pub fn is_error(cell: &str) -> bool {
     is_overflow || is_not_available || is_marked || UNMARKED.contains(&cell)
 }
 
-/// As in `1.23457E+11`, which is how a long order, phone or account number is saved, with its last digits lost.
+/// Recognises a cell like `1.23457E+11`. A spreadsheet saves a long order, phone or account number that way, and loses
+/// its last digits.
 pub fn is_rounded_number(cell: &str) -> bool {
     let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     let Some((mantissa, exponent)) = cell.trim_start_matches('-').split_once("E+") else { return false };

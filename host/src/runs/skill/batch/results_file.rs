@@ -1,4 +1,5 @@
-//! The results file. It is also what a second start goes by, so a row is marked in it before its run begins.
+//! The results file of `skill run --each`. A restart reads it to skip finished rows, so each row is marked as started
+//! before its run begins.
 
 use std::{
     collections::{HashMap, HashSet, VecDeque},
@@ -13,7 +14,7 @@ use crate::{
     runs::skill::invalid,
 };
 
-/// After the input's own columns.
+/// The columns that are appended to those of the input.
 const COLUMNS: [&str; 7] = ["run_status", "run_reason", "run_summary", "run_data", "run_id", "run_again", "run_key"];
 
 /// A row's `run_status` cell.
@@ -46,37 +47,37 @@ impl RowStatus {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Entry {
+pub struct RowResult {
     pub status: RowStatus,
     pub reason: String,
     pub summary: String,
     pub data: String,
     pub session_id: String,
-    /// Another start leaves it alone.
+    /// True if a restart skips the row.
     pub is_final: bool,
 }
 
-/// Its key, the input's cells, and how it went.
-type Row = (String, Vec<String>, Entry);
+/// A row's key, its cells from the input, and its result.
+type Row = (String, Vec<String>, RowResult);
 
-pub struct Ledger {
+pub struct ResultsFile {
     pub path: PathBuf,
     header: Vec<String>,
-    /// Those that the input no longer has come last.
+    /// The input's rows, followed by earlier results whose rows are no longer in the input.
     rows: Vec<Row>,
 }
 
-impl Ledger {
-    /// `keys` are those of the input's rows.
+impl ResultsFile {
+    /// Loads the earlier results, if the file exists. `keys` has the key of each input row.
     pub fn open(path: &Path, input: &Sheet, keys: Vec<String>) -> Result<Self> {
-        let rows = keys.into_iter().zip(&input.rows).map(|(key, row)| (key, row.cells.clone(), Entry::default()));
-        let mut ledger = Self { path: path.into(), header: input.header.clone(), rows: rows.collect() };
+        let rows = keys.into_iter().zip(&input.rows).map(|(key, row)| (key, row.cells.clone(), RowResult::default()));
+        let mut results_file = Self { path: path.into(), header: input.header.clone(), rows: rows.collect() };
         if !path.exists() {
-            return Ok(ledger);
+            return Ok(results_file);
         }
         let foreign =
             || invalid(format!("{} is there, and is no results file; name another with --results", path.display()));
-        // Only its own columns count, which are plain ASCII in whatever encoding a spreadsheet has saved it again.
+        // A spreadsheet may have saved the file in another encoding. Only our own columns matter, and those are ASCII.
         let earlier = Sheet::read(path, encoding_rs::UTF_8, &COLUMNS)
             .or_else(|_| Sheet::read(path, encoding_rs::WINDOWS_1252, &COLUMNS));
         let earlier = earlier.map_err(|_| foreign())?;
@@ -88,9 +89,9 @@ impl Ledger {
             let is_final = status != RowStatus::NotRun && !again.eq_ignore_ascii_case("yes");
             let own =
                 input.header.iter().map(|name| earlier.column(name).map(|at| cells[at].clone()).unwrap_or_default());
-            (key, own.collect(), Entry { status, reason, summary, data, session_id, is_final })
+            (key, own.collect(), RowResult { status, reason, summary, data, session_id, is_final })
         };
-        ledger.take_over(earlier.rows.iter().map(row).collect()).map_err(|at| {
+        results_file.take_over(earlier.rows.iter().map(row).collect()).map_err(|at| {
             invalid(format!(
                 "line {} is finished in {}, but by another recording or with other parameters. To go on, remove the finished \
                  rows from the sheet; to do all again, name another file with --results",
@@ -98,16 +99,17 @@ impl Ledger {
                 path.display()
             ))
         })?;
-        Ok(ledger)
+        Ok(results_file)
     }
 
-    /// Gives each row its earlier entry. Fails with the place of a row that looks finished, and has another key.
+    /// Matches each row with its earlier result. Fails with the index of a row whose cells match a finished row but
+    /// whose key does not.
     fn take_over(&mut self, mut earlier: Vec<Row>) -> std::result::Result<(), usize> {
-        // A spreadsheet may have saved the cells in another form.
+        // Cells are normalised, since a spreadsheet may have reformatted them.
         let cells = |(_, cells, _): &Row| cells.iter().map(|cell| sheet::key(cell)).collect::<Vec<_>>().join(",");
         let values = |(key, ..): &Row| key.split('-').next().unwrap_or_default().to_owned();
         let mut unmatched: Vec<_> = (0..self.rows.len()).collect();
-        // Of rows with equal values, those whose other cells are equal too belong together.
+        // Rows are matched first by their values and all their cells, and then by their values alone.
         for mark in [&(|row: &Row| values(row) + &cells(row)) as &dyn Fn(&Row) -> String, &values] {
             let mut free: HashMap<_, VecDeque<_>> = HashMap::new();
             unmatched.iter().for_each(|&at| free.entry(mark(&self.rows[at])).or_default().push_back(at));
@@ -126,14 +128,14 @@ impl Ledger {
         Ok(())
     }
 
-    pub fn entry(&self, at: usize) -> &Entry {
+    pub fn entry(&self, at: usize) -> &RowResult {
         &self.rows[at].2
     }
 
-    pub fn set(&mut self, at: usize, entry: Entry) -> Result<()> {
+    pub fn set(&mut self, at: usize, entry: RowResult) -> Result<()> {
         self.rows[at].2 = entry;
         let line = |(key, cells, entry): &Row| {
-            let Entry { status, reason, summary, data, session_id, is_final } = entry.clone();
+            let RowResult { status, reason, summary, data, session_id, is_final } = entry.clone();
             let again = if is_final { "no" } else { "yes" }.into();
             [cells.clone(), vec![status.to_cell(), reason, summary, data, session_id, again, key.clone()]].concat()
         };
@@ -161,7 +163,11 @@ mod tests {
             (
                 words[0].into(),
                 vec![words[1].into()],
-                Entry { is_final: status == "passed", status: RowStatus::from_cell(status), ..Entry::default() },
+                RowResult {
+                    is_final: status == "passed",
+                    status: RowStatus::from_cell(status),
+                    ..RowResult::default()
+                },
             )
         };
         text.split(", ").map(row).collect()
@@ -177,10 +183,10 @@ mod tests {
             ("it was recorded again", "r3-1 B, r4-1 A", "r1-1 A passed, r2-1 B failed", Err(1)),
             ("and the finished row removed", "r3-1 B", "r1-1 A passed, r2-1 B failed", Ok(",passed,failed")),
         ] {
-            let mut ledger = Ledger { path: PathBuf::new(), header: Vec::new(), rows: rows(now) };
-            let found = ledger.take_over(rows(earlier));
-            let found =
-                found.map(|()| ledger.rows.iter().map(|row| row.2.status.to_cell()).collect::<Vec<_>>().join(","));
+            let mut results_file = ResultsFile { path: PathBuf::new(), header: Vec::new(), rows: rows(now) };
+            let found = results_file.take_over(rows(earlier));
+            let found = found
+                .map(|()| results_file.rows.iter().map(|row| row.2.status.to_cell()).collect::<Vec<_>>().join(","));
             assert_eq!(found, statuses.map(String::from), "{what}");
         }
     }

@@ -1,4 +1,4 @@
-//! CSV as spreadsheets save it, and as they can safely open it.
+//! Reads CSV as spreadsheets save it, and writes CSV that they can open safely.
 
 use std::{cmp::Reverse, io::Read, path::Path};
 
@@ -13,12 +13,12 @@ use crate::{
 
 const MAX_BYTES: u64 = 32 << 20;
 pub const MAX_ROWS: usize = 10_000;
-/// Each cell takes far more memory than its delimiter does in the file, so these hold before cells are made.
+/// A parsed cell takes far more memory than its delimiter does in the file, so these limits apply during parsing.
 const MAX_ROW_BYTES: u64 = 1 << 20;
 const MAX_CELLS: usize = 2_000_000;
-/// As many as a spreadsheet can have.
+/// The most columns that a spreadsheet can have.
 const MAX_COLUMNS: usize = 16_384;
-/// How far down the header may be, below a title and empty lines.
+/// How many rows are searched for the header, which may follow a title and empty lines.
 const MAX_TITLE_ROWS: usize = 20;
 const DELIMITERS: [u8; 4] = *b",;\t|";
 
@@ -31,26 +31,27 @@ pub struct Sheet {
 #[derive(Debug, PartialEq)]
 pub struct Row {
     pub line: usize,
-    /// As a spreadsheet numbers it, which is less than `line` below a cell of several lines.
+    /// The row's number in a spreadsheet. It is less than `line` after a cell that has line breaks.
     number: usize,
-    /// As many as the header has.
+    /// One cell for each column of the header.
     pub cells: Vec<String>,
 }
 
-/// A row as the file has it.
+/// A row as it was parsed, before it is fitted to the header.
 struct Record {
     line: usize,
     number: usize,
     cells: StringRecord,
 }
 
-/// `Full name` and `full_name` are one column.
+/// Normalises a heading, so that `Full name` and `full_name` are the same column.
 pub fn key(heading: &str) -> String {
     crate::runs::skill::template::words(heading).concat()
 }
 
 impl Sheet {
-    /// A byte order mark goes before `encoding`. The header is the first row with most of the `wanted` columns.
+    /// Reads a file. A byte order mark overrides `encoding`. The header is the first row that has the most `wanted`
+    /// columns.
     pub fn read(path: &Path, encoding: &'static Encoding, wanted: &[&str]) -> Result<Self> {
         let bytes = read_at_most(path, MAX_BYTES)?;
         let (text, encoding, is_garbled) = encoding.decode(&bytes);
@@ -69,7 +70,8 @@ impl Sheet {
     fn parse(text: &str, wanted: &[&str]) -> std::result::Result<Self, String> {
         let (delimiter, at, header) = find_header(text, wanted)?;
         let mut header: Vec<_> = header.iter().map(|cell| cell.trim().to_owned()).collect();
-        // With one column nothing shows which the delimiter is, and a spreadsheet quotes only its own.
+        // A single column does not reveal the delimiter, and a spreadsheet quotes only its own, so lines are not split
+        // at all.
         let delimiter = if header.len() == 1 { 0x1f } else { delimiter };
         header.truncate(header.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
         if let Some(twice) = wanted.iter().find(|name| header.iter().filter(|cell| key(cell) == key(name)).count() > 1)
@@ -103,7 +105,7 @@ impl Sheet {
         Ok(Self { header, rows })
     }
 
-    /// What a cell gives a parameter. A formula's error is refused, since it would be typed into a page as a value.
+    /// A cell's value for a parameter. A formula error is refused, since it would be typed into a page.
     pub fn value<'a>(&self, row: &'a Row, column: usize) -> std::result::Result<&'a str, String> {
         let cell = &row.cells[column];
         let fault_of = |cell: &str| match () {
@@ -127,7 +129,7 @@ impl Sheet {
     }
 }
 
-/// Gives the delimiter, the header's place among the records, and the header.
+/// Returns the delimiter, the header's index among the records, and the header.
 fn find_header(text: &str, wanted: &[&str]) -> std::result::Result<(u8, usize, StringRecord), String> {
     let wanted_keys: Vec<_> = wanted.iter().map(|name| key(name)).collect();
     let (mut candidates, mut unreadable) = (Vec::new(), None);
@@ -152,7 +154,7 @@ fn find_header(text: &str, wanted: &[&str]) -> std::result::Result<(u8, usize, S
     best.map(|(_, delimiter, at, cells)| (delimiter, at, cells)).ok_or_else(|| unreadable.unwrap_or_else(missing))
 }
 
-/// Reads no further into a row than its limit. What follows an error has no meaning.
+/// Parses the records, and reads no further into a row than its size limit. Records after an error are meaningless.
 fn records(text: &str, delimiter: u8) -> impl Iterator<Item = std::result::Result<Record, String>> {
     let mut reader = reader_of(text.as_bytes().take(0), delimiter);
     let (mut counted_to, mut line, mut breaks_in_cells) = (0, 1, 0);
@@ -183,7 +185,8 @@ fn records(text: &str, delimiter: u8) -> impl Iterator<Item = std::result::Resul
     })
 }
 
-/// The reader takes all that follows such a quote for one cell, so the rows in it would never be run.
+/// Whether the last row has an unclosed quote. The reader would take the rest of the file for one cell, and its rows
+/// would never be run.
 fn has_open_quote(last_row: &str, delimiter: u8) -> bool {
     let followed = last_row.as_bytes().chain(&b"\nnext"[..]);
     reader_of(followed, delimiter).into_byte_records().count() == 1
@@ -203,10 +206,10 @@ fn column_letters(column: usize) -> String {
     format!("{before}{}", char::from(b'A' + (column % 26) as u8))
 }
 
-/// With a byte order mark, by which Excel knows UTF-8, and with nothing that it would take for a formula.
+/// Writes CSV with a byte order mark, by which Excel detects UTF-8. Anything that looks like a formula is escaped.
 pub fn written<'a>(rows: impl Iterator<Item = &'a Vec<String>>) -> Result<Vec<u8>> {
     let mut writer = csv::Writer::from_writer("\u{feff}".as_bytes().to_vec());
-    // Where the delimiter is a semicolon, a spreadsheet begins a cell after each, whatever the quotes say.
+    // A spreadsheet whose delimiter is the semicolon starts a cell after each one, even inside quotes.
     let inert = |cell: &String| -> String {
         let guarded = |part: &str| {
             if part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@', '\t', '\r']) {

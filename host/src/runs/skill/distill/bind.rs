@@ -1,16 +1,16 @@
-//! Putting a parameter in place of its recorded value, and taking out of a target what only held for that value.
+//! Replaces a recorded value with its parameter, and removes from a target whatever was true only for that value.
 
 use tabtrace_schema::Target;
 use tabtrace_wasm::matching::head;
 
 use crate::runs::skill::{
-    plan::{Action, Verb, is_field, reading},
+    plan::{SkillAction, Verb, element_name, is_field},
     template::{has_param, is_same, placeholder, replace_words},
 };
 
-/// A parameter, and the value that it had.
+/// A parameter's name and its recorded value.
 #[derive(Clone, Debug)]
-pub struct Value {
+pub struct ParamValue {
     pub name: String,
     pub text: String,
 }
@@ -20,8 +20,9 @@ pub fn is_distinctive(text: &str) -> bool {
     text.chars().count() >= if text.contains(char::is_alphabetic) { 3 } else { 4 }
 }
 
-/// Gives whether the action has the value. `is_own` is for the action in which it was supplied, where that is no chance.
-pub fn bind(action: &mut Action, Value { name, text }: &Value, is_own: bool) -> bool {
+/// Replaces the value with its placeholder in the action, and returns whether the action had the value. `is_own` marks
+/// the action in which the user supplied the value, where a match cannot be a coincidence.
+pub fn bind(action: &mut SkillAction, ParamValue { name, text }: &ParamValue, is_own: bool) -> bool {
     if !is_own && !is_distinctive(text) {
         return false;
     }
@@ -43,7 +44,7 @@ pub fn bind(action: &mut Action, Value { name, text }: &Value, is_own: bool) -> 
     let is_submitter = action.submits && verb == Verb::Click;
     let is_chosen = is_own && !has_it;
     let targets = action.target.iter_mut().chain(action.choice.iter_mut().filter(|_| verb == Verb::Drag));
-    // "First" is typed into "First name" by chance.
+    // Typing "First" into the field "First name" is a coincidence, and must not change the target.
     for target in targets.filter(|_| is_chosen || (!is_own && is_distinctive(text))) {
         has_it |= in_target(target, text, &mark, is_chosen, is_submitter);
     }
@@ -53,7 +54,7 @@ pub fn bind(action: &mut Action, Value { name, text }: &Value, is_own: bool) -> 
 fn in_target(target: &mut Target, text: &str, mark: &str, is_own: bool, is_submitter: bool) -> bool {
     let is_id = text.contains(|c: char| c.is_ascii_digit() || c == '@') && is_distinctive(text);
     let is_in_row = target.context.as_ref().is_some_and(|row| replace_words(row, text, "").is_some());
-    let is_name = is_same(reading(target), text);
+    let is_name = is_same(element_name(target), text);
     let is_item = match &target.item {
         Some(item) if has_param(item) => false,
         Some(item) => is_same(item, text) || (is_in_row && !is_name && is_id),
@@ -61,11 +62,11 @@ fn in_target(target: &mut Target, text: &str, mark: &str, is_own: bool, is_submi
     };
     // "Add to cart" has nothing to do with a search for "cart", and a result "Glass kettle" is more than "kettle".
     let is_proper = is_id || text.contains(' ') || target.item.is_some();
-    let is_quoted = is_proper && text.contains(|c: char| !c.is_lowercase()) && reading(target).contains(text);
+    let is_quoted = is_proper && text.contains(|c: char| !c.is_lowercase()) && element_name(target).contains(text);
     let may_hold_it = is_item || is_own || (is_quoted && target.role != "link");
     let name = match is_name {
         true => Some(mark.to_owned()).filter(|_| is_own || !(is_submitter || is_field(target))),
-        false => replace_words(reading(target), text, mark).filter(|_| may_hold_it && is_distinctive(text)),
+        false => replace_words(element_name(target), text, mark).filter(|_| may_hold_it && is_distinctive(text)),
     };
     if !is_item && name.is_none() {
         return false;
@@ -78,7 +79,9 @@ fn in_target(target: &mut Target, text: &str, mark: &str, is_own: bool, is_submi
     target.item = if is_item { Some(mark.into()) } else { target.item.take().filter(|item| has_param(item)) };
     target.context = None;
     if let Some(name) = name {
-        (target.name, target.text, target.label) = (name, None, None);
+        target.name = name;
+        target.text = None;
+        target.label = None;
     }
     true
 }
@@ -97,7 +100,7 @@ pub fn decoded(part: &str) -> String {
     url::form_urlencoded::parse(part.as_bytes()).map(|(text, _)| text).collect()
 }
 
-/// As a whole part of the path or a whole value of the query. The origin is never a parameter.
+/// Replaces the value in a URL where it is a whole path segment or query value. The origin is never a parameter.
 fn in_address(url: &str, text: &str, mark: &str) -> Option<String> {
     let start = url.match_indices('/').nth(2)?.0;
     let pieces = url[start..].split_inclusive(['/', '?', '&', '=', '#']).map(|piece| {
@@ -107,12 +110,14 @@ fn in_address(url: &str, text: &str, mark: &str) -> Option<String> {
     Some(url[..start].to_owned() + &pieces.collect::<String>()).filter(|bound| bound != url)
 }
 
-/// What else its row said will differ another time. It is kept only where it may have to tell like rows apart.
-pub fn loosen(action: &mut Action) {
+/// Drops the text around a target, which will differ in another run. The text is kept where it may be needed to tell
+/// similar rows apart.
+pub fn loosen(action: &mut SkillAction) {
     for target in [&mut action.target, &mut action.choice, &mut action.field].into_iter().flatten() {
         let is_placed = target.selector.contains(":nth-child(");
         if is_field(target) && !is_placed {
-            (target.item, target.context) = (target.item.take().filter(|item| has_param(item)), None);
+            target.item = target.item.take().filter(|item| has_param(item));
+            target.context = None;
         } else if target.item.is_some() && !is_placed {
             target.context = None;
         }

@@ -1,17 +1,17 @@
-//! From an outline to a plan. Whoever made the outline, it is held against the recording here.
+//! Builds a plan from an outline, and validates the outline against the recording, whether rules or a model made it.
 
 use tabtrace_schema::run::{CheckKind, FinalCheck};
 
 use super::{
-    bind::{Value, bind, loosen},
+    bind::{ParamValue, bind, loosen},
     evidence::Evidence,
-    merged_steps::Deed,
+    merged_steps::MergedStep,
     outline::{Outline, Supplied},
     prune, rules,
 };
 use crate::{
     runs::skill::{
-        plan::{Action, Check, FORMAT, Kind, Param, Plan, Step, Verb, reading},
+        plan::{Check, FORMAT, Kind, Param, SkillAction, SkillPlan, SkillStep, Verb, element_name},
         template::{self, placeholder, words},
         validate,
     },
@@ -20,54 +20,58 @@ use crate::{
 
 const MAX_NAME_CHARS: usize = 56;
 
-/// `expected` are the recording's own final checks. The faults are for a model to read.
-pub fn build(outline: &Outline, deeds: &[Deed], expected: &[FinalCheck]) -> Result<Plan, Vec<String>> {
+/// `expected` are the recording's own final checks. The error messages are written for a model to read.
+pub fn build(
+    outline: &Outline,
+    merged_steps: &[MergedStep],
+    expected: &[FinalCheck],
+) -> Result<SkillPlan, Vec<String>> {
     let numbers: Vec<_> = outline.intents.iter().flat_map(|intent| intent.steps.iter().copied()).collect();
-    let mut faults = of_numbers(outline, &numbers, deeds);
+    let mut faults = of_numbers(outline, &numbers, merged_steps);
     if !faults.is_empty() {
         return Err(faults);
     }
-    faults.extend(of_omissions(&numbers, deeds));
-    let mut actions: Vec<_> = deeds.iter().map(|deed| deed.action.clone()).collect();
+    faults.extend(of_omissions(&numbers, merged_steps));
+    let mut actions: Vec<_> = merged_steps.iter().map(|merged| merged.action.clone()).collect();
     let (mut params, mut values) = (Vec::new(), Vec::new());
     for &number in &numbers {
-        let (deed, action) = (&deeds[number - 1], &mut actions[number - 1]);
+        let (merged, action) = (&merged_steps[number - 1], &mut actions[number - 1]);
         let (named, secret_names): (Vec<_>, Vec<_>) =
             outline.params.iter().filter(|param| param.step == number).partition(|param| param.example.is_some());
         let earlier = values.clone();
-        params.extend(secrets(deed, action, &secret_names, &params));
-        if secret_names.len() > deed.secrets.len() {
+        params.extend(secrets(merged, action, &secret_names, &params));
+        if secret_names.len() > merged.secrets.len() {
             faults.push(format!("Step {number} has no secret, so its parameter needs an `example`."));
         }
         for supplied in named {
-            let value = Value { name: supplied.name.clone(), text: supplied.example.clone().unwrap_or_default() };
+            let value = ParamValue { name: supplied.name.clone(), text: supplied.example.clone().unwrap_or_default() };
             if !bind(action, &value, true) {
                 faults.push(format!("Step {number} does not have {:?}, the example of {}.", value.text, value.name));
             }
-            params.push(param(supplied, deed, action));
+            params.push(param(supplied, merged, action));
             values.push(value);
         }
         earlier.iter().for_each(|value| _ = bind(action, value, false));
         loosen(action);
     }
     let mut evidence = Evidence { values: &values, chosen_parts: Vec::new() };
-    let mut steps = steps(outline, deeds, &actions, &mut evidence);
-    let kept: Vec<_> = numbers.iter().map(|number| &deeds[number - 1]).collect();
+    let mut steps = steps(outline, merged_steps, &actions, &mut evidence);
+    let kept: Vec<_> = numbers.iter().map(|number| &merged_steps[number - 1]).collect();
     let checks = outcome(outline, &kept, &mut steps, &evidence, expected).unwrap_or_else(|fault| {
         faults.push(fault);
         Vec::new()
     });
-    let plan = Plan {
+    let plan = SkillPlan {
         format: FORMAT,
         name: slug(&outline.name),
         description: outline.description.trim().into(),
-        origins: kept.iter().flat_map(|deed| deed.origins.iter().cloned()).collect(),
+        origins: kept.iter().flat_map(|merged| merged.origins.iter().cloned()).collect(),
         preconditions: outline.preconditions.clone(),
         reads: outline.reads.clone(),
         params,
         steps,
         checks,
-        ..Plan::default()
+        ..SkillPlan::default()
     };
     faults.extend(plan.description.is_empty().then(|| "`description` is empty.".into()));
     faults.extend(
@@ -76,8 +80,8 @@ pub fn build(outline: &Outline, deeds: &[Deed], expected: &[FinalCheck]) -> Resu
     if faults.is_empty() { Ok(plan) } else { Err(faults) }
 }
 
-fn of_numbers(outline: &Outline, numbers: &[usize], deeds: &[Deed]) -> Vec<String> {
-    let unknown = numbers.iter().filter(|number| !(1..=deeds.len()).contains(number));
+fn of_numbers(outline: &Outline, numbers: &[usize], merged_steps: &[MergedStep]) -> Vec<String> {
+    let unknown = numbers.iter().filter(|number| !(1..=merged_steps.len()).contains(number));
     let mut faults: Vec<_> = unknown.map(|number| format!("There is no step {number}.")).collect();
     if numbers.is_empty() || outline.intents.iter().any(|intent| intent.steps.is_empty()) {
         faults.push("Each intent needs at least one step, and there has to be one.".into());
@@ -89,46 +93,48 @@ fn of_numbers(outline: &Outline, numbers: &[usize], deeds: &[Deed]) -> Vec<Strin
     faults
 }
 
-/// What the server got has to be what the plan gives it.
-fn of_omissions(numbers: &[usize], deeds: &[Deed]) -> Vec<String> {
+/// Finds the steps that the outline must not omit, so that the plan sends the server what the recording did.
+fn of_omissions(numbers: &[usize], merged_steps: &[MergedStep]) -> Vec<String> {
     let kept = |range: std::ops::Range<usize>| range.filter(|at| numbers.contains(&(at + 1)));
     let fault = |at: usize| {
-        let (deed, number) = (&deeds[at], at + 1);
-        let sends_it = |later: &Deed| (later.action.once || later.action.submits) && prune::is_on_one_page(deed, later);
-        if deed.action.once {
+        let (merged, number) = (&merged_steps[at], at + 1);
+        let sends_it =
+            |later: &MergedStep| (later.action.once || later.action.submits) && prune::is_on_one_page(merged, later);
+        if merged.action.once {
             Some(format!("Step {number} changed something on the server, and cannot be left out."))
-        } else if !prune::sets_value(deed) {
+        } else if !prune::sets_value(merged) {
             None
-        } else if let Some(earlier) = kept(0..at).find(|&earlier| prune::overwrites(deed, &deeds[earlier])) {
+        } else if let Some(earlier) = kept(0..at).find(|&earlier| prune::overwrites(merged, &merged_steps[earlier])) {
             Some(format!("Step {} was corrected by step {number}: keep that one instead.", earlier + 1))
         } else {
-            let sender = kept(at..deeds.len()).find(|&later| sends_it(&deeds[later]))?;
+            let sender = kept(at..merged_steps.len()).find(|&later| sends_it(&merged_steps[later]))?;
             Some(format!("The value of step {number} was sent by step {}, and cannot be left out.", sender + 1))
         }
     };
-    let needed = prune::needed(deeds);
-    let undone = kept(0..deeds.len()).filter(|at| !needed.contains(at)).filter_map(|at| {
-        let later = (at + 1..deeds.len()).rfind(|&later| prune::overwrites(&deeds[later], &deeds[at]))?;
+    let needed = prune::needed(merged_steps);
+    let undone = kept(0..merged_steps.len()).filter(|at| !needed.contains(at)).filter_map(|at| {
+        let later =
+            (at + 1..merged_steps.len()).rfind(|&later| prune::overwrites(&merged_steps[later], &merged_steps[at]))?;
         (!numbers.contains(&(later + 1)) && !needed.contains(&later))
             .then(|| format!("Step {} was undone by step {}: leave out both.", at + 1, later + 1))
     });
     undone.chain(needed.iter().copied().filter(|at| !numbers.contains(&(at + 1))).filter_map(fault)).collect()
 }
 
-/// The parameters for a deed's secrets, which are named in its action as they are named here.
-fn secrets(deed: &Deed, action: &mut Action, named: &[&Supplied], known: &[Param]) -> Vec<Param> {
+/// Makes a parameter for each secret of a step, and renames the placeholders in its action to match.
+fn secrets(merged: &MergedStep, action: &mut SkillAction, named: &[&Supplied], known: &[Param]) -> Vec<Param> {
     let mut params = Vec::new();
-    for (at, secret) in deed.secrets.iter().enumerate() {
+    for (at, secret) in merged.secrets.iter().enumerate() {
         let recorded = secret.name.to_lowercase();
-        // A second try at a password has a number, and the first has been dropped.
+        // A second try at a password has a numbered name. The first try has been pruned, so the number is dropped.
         let stem =
             recorded.rsplit_once('_').filter(|(_, end)| end.parse::<u8>().is_ok()).map_or(&*recorded, |(stem, _)| stem);
         let is_free = !known.iter().any(|param| param.name == stem);
         let name = named.get(at).map_or(if is_free { stem } else { &recorded }, |supplied| &supplied.name).to_owned();
         action.texts_mut().filter(|text| **text == placeholder(&recorded)).for_each(|text| *text = placeholder(&name));
-        let own = || format!("What to enter in {}", rules::quoted(deed.reads()));
+        let own = || format!("What to enter in {}", rules::quoted(merged.element_name()));
         let description = named.get(at).map(|supplied| supplied.description.clone()).filter(|text| !text.is_empty());
-        let kind = if rules::is_code(deed) { Kind::Code } else { Kind::Text };
+        let kind = if rules::is_code(merged) { Kind::Code } else { Kind::Text };
         if !known.iter().any(|param| param.secret && param.name == name) {
             let (description, origin) = (description.unwrap_or_else(own), secret.origin.clone());
             params.push(Param { name, description, secret: true, kind, origin, ..Param::default() });
@@ -137,11 +143,11 @@ fn secrets(deed: &Deed, action: &mut Action, named: &[&Supplied], known: &[Param
     params
 }
 
-fn param(Supplied { name, description, example, .. }: &Supplied, deed: &Deed, action: &Action) -> Param {
+fn param(Supplied { name, description, example, .. }: &Supplied, merged: &MergedStep, action: &SkillAction) -> Param {
     let is_date_field =
-        deed.target().is_some_and(|target| target.attributes.get("type").is_some_and(|kind| kind == "date"));
+        merged.target().is_some_and(|target| target.attributes.get("type").is_some_and(|kind| kind == "date"));
     let is_listed =
-        deed.is(Verb::Select) || deed.target().is_some_and(|target| ["radio", "option"].contains(&&*target.role));
+        merged.is(Verb::Select) || merged.target().is_some_and(|target| ["radio", "option"].contains(&&*target.role));
     let kind = match action.verb {
         _ if action.value() != placeholder(name) => Kind::Text,
         Verb::PickDate => Kind::Date,
@@ -149,7 +155,7 @@ fn param(Supplied { name, description, example, .. }: &Supplied, deed: &Deed, ac
         Verb::Upload => Kind::File,
         _ => Kind::Text,
     };
-    let options = if is_listed { deed.before.options.clone() } else { Vec::new() };
+    let options = if is_listed { merged.before.options.clone() } else { Vec::new() };
     Param {
         name: name.clone(),
         description: description.clone(),
@@ -160,7 +166,12 @@ fn param(Supplied { name, description, example, .. }: &Supplied, deed: &Deed, ac
     }
 }
 
-fn steps(outline: &Outline, deeds: &[Deed], actions: &[Action], evidence: &mut Evidence) -> Vec<Step> {
+fn steps(
+    outline: &Outline,
+    merged_steps: &[MergedStep],
+    actions: &[SkillAction],
+    evidence: &mut Evidence,
+) -> Vec<SkillStep> {
     let sends = |at: &usize| {
         !outline.intents[*at].login && outline.intents[*at].steps.iter().any(|number| actions[number - 1].once)
     };
@@ -170,42 +181,42 @@ fn steps(outline: &Outline, deeds: &[Deed], actions: &[Action], evidence: &mut E
         let next = outline.intents.get(at + 1);
         let mut checks: Vec<Check> = Vec::new();
         for (place, &number) in intent.steps.iter().enumerate() {
-            let (deed, action) = (&deeds[number - 1], &actions[number - 1]);
+            let (merged, action) = (&merged_steps[number - 1], &actions[number - 1]);
             let is_picked = |target| {
-                template::has_param(reading(target)) || target.item.as_deref().is_some_and(template::has_param)
+                template::has_param(element_name(target)) || target.item.as_deref().is_some_and(template::has_param)
             };
             let is_chosen = action.verb == Verb::Choose || action.target.as_ref().is_some_and(is_picked);
             let is_decisive = action.risk.is_some() || next.is_none() || last_sender == Some(at);
-            let found = evidence.of(deed, is_chosen, is_decisive && place + 1 == intent.steps.len());
-            // Only the last address is still there when the step is checked.
-            checks.retain(|check| !matches!(check, Check::Url(_)) || deed.arrival.is_none());
+            let found = evidence.of(merged, is_chosen, is_decisive && place + 1 == intent.steps.len());
+            // A step is checked after all its actions, when only the last URL still holds.
+            checks.retain(|check| !matches!(check, Check::Url(_)) || merged.arrival.is_none());
             checks.extend(found);
         }
-        // A browser that is signed in is not sent to the login, and one that signs in may be sent on to anywhere.
+        // URLs around a login are not checked. A signed-in browser skips the login, and a login may redirect anywhere.
         checks
             .retain(|check| !matches!(check, Check::Url(_)) || !(intent.login || next.is_some_and(|next| next.login)));
         let actions = intent.steps.iter().map(|number| actions[number - 1].clone()).collect();
-        steps.push(Step {
+        steps.push(SkillStep {
             intent: intent.intent.trim().into(),
             login: intent.login,
             actions,
             checks,
-            ..Step::default()
+            ..SkillStep::default()
         });
     }
     steps
 }
 
-/// The last step's checks become the plan's. Where it has none, what has changed since the start has to do.
+/// Moves the last step's checks to the plan. If there are none, checks are made from what has changed since the start.
 fn outcome(
     outline: &Outline,
-    kept: &[&Deed],
-    steps: &mut [Step],
+    kept: &[&MergedStep],
+    steps: &mut [SkillStep],
     evidence: &Evidence,
     expected: &[FinalCheck],
 ) -> Result<Vec<Check>, String> {
     let mut checks = steps.last_mut().map(|last| std::mem::take(&mut last.checks)).unwrap_or_default();
-    let (Some(first), Some(last)) = (kept.iter().find(|deed| !deed.before.url.is_empty()), kept.last()) else {
+    let (Some(first), Some(last)) = (kept.iter().find(|merged| !merged.before.url.is_empty()), kept.last()) else {
         return Ok(checks);
     };
     if checks.is_empty() && !last.is(Verb::Download) && !last.after.closed {

@@ -1,11 +1,12 @@
-//! Checks from what the recording showed, with parameters for supplied values and `*` for what else will differ.
+//! Derives checks from what the recording showed. Supplied values become parameters, and other varying parts become
+//! `*`.
 
 use tabtrace_schema::{PageState, REDACTED};
 use url::Url;
 
 use super::{
-    bind::{Value, decoded, is_distinctive},
-    merged_steps::Deed,
+    bind::{ParamValue, decoded, is_distinctive},
+    merged_steps::MergedStep,
 };
 use crate::runs::skill::{
     dates::{Day, is_calendar_word},
@@ -16,24 +17,26 @@ use crate::runs::skill::{
 const MAX_TEXT_CHARS: usize = 150;
 
 pub struct Evidence<'a> {
-    pub values: &'a [Value],
-    /// Parts of paths that came of choosing an item, and will be others for another.
+    pub values: &'a [ParamValue],
+    /// The path segments that came from choosing an item, and so will differ for another item.
     pub chosen_parts: Vec<String>,
 }
 
 impl Evidence<'_> {
-    /// `is_chosen` if a parameter picks its target. `wants_text` where being at the right address proves too little.
-    pub fn of(&mut self, deed: &Deed, is_chosen: bool, wants_text: bool) -> Vec<Check> {
-        let arrival = deed.arrival.as_ref().filter(|to| **to != deed.at && !deed.action.closes && !deed.is(Verb::Open));
+    /// The checks for a step. `is_chosen` means that a parameter picks its target. `wants_text` adds a check of the
+    /// page's text, where the URL alone proves too little.
+    pub fn of(&mut self, merged: &MergedStep, is_chosen: bool, wants_text: bool) -> Vec<Check> {
+        let arrival =
+            merged.arrival.as_ref().filter(|to| **to != merged.at && !merged.action.closes && !merged.is(Verb::Open));
         if let Some(to) = arrival.filter(|_| is_chosen).and_then(|to| Url::parse(to).ok()) {
-            let last = to.path().split('/').rfind(|part| !part.is_empty() && !deed.at.contains(part));
+            let last = to.path().split('/').rfind(|part| !part.is_empty() && !merged.at.contains(part));
             let has_id = to.path().split('/').any(|part| self.varies(part));
             self.chosen_parts.extend(last.filter(|_| !has_id && to.query().is_none()).map(String::from));
         }
-        let request = deed.request.as_ref().filter(|sent| sent.status.is_some_and(|status| status < 400));
+        let request = merged.request.as_ref().filter(|sent| sent.status.is_some_and(|status| status < 400));
         let request =
             request.and_then(|sent| Some(format!("{} {}", sent.method, self.path(&Url::parse(&sent.url).ok()?))));
-        let text = wants_text.then(|| self.news(&deed.before, &deed.after)).flatten();
+        let text = wants_text.then(|| self.news(&merged.before, &merged.after)).flatten();
         request.map(Check::Request).into_iter().chain(arrival.and_then(|to| self.address(to))).chain(text).collect()
     }
 
@@ -76,7 +79,7 @@ impl Evidence<'_> {
         }))
     }
 
-    /// The most telling of the alerts and headings that are new: one with a parameter, or else the first.
+    /// A check for the best new alert or heading. One with a parameter is preferred, and otherwise the first is taken.
     pub fn news(&self, before: &PageState, after: &PageState) -> Option<Check> {
         let is_new = |text: &&String| !before.alerts.contains(text) && !before.headings.contains(text);
         let checks: Vec<_> =
@@ -90,7 +93,7 @@ impl Evidence<'_> {
     }
 
     pub fn text(&self, text: &str) -> Option<Check> {
-        let mut text = template::defused(text).replace(REDACTED, "*");
+        let mut text = template::escape_placeholders(text).replace(REDACTED, "*");
         let mut values: Vec<_> = self.values.iter().filter(|value| is_distinctive(&value.text)).collect();
         values.sort_by_key(|value| std::cmp::Reverse(value.text.len()));
         for value in values {
@@ -103,7 +106,7 @@ impl Evidence<'_> {
             word.contains(|c: char| c.is_ascii_digit() || c == '…')
                 || words(word).iter().any(|word| self.echoes(word) || is_dated(word))
         };
-        // Sentences may be in elements of their own.
+        // Only the first sentence is used, since each sentence may be in a separate element.
         let sentence = text.split_inclusive(". ").next().unwrap_or_default();
         let (mut kept, mut length) = (Vec::new(), 0);
         for word in

@@ -1,4 +1,5 @@
-//! Distilling: from a recording to deeds, from those to an outline by rules or by a model, and from that to a folder.
+//! Makes a skill from a recording. The steps are merged, then rules or a model write an outline of them, and then a
+//! plan is built from the outline and saved in a folder.
 
 pub(super) mod bind;
 mod build;
@@ -25,11 +26,11 @@ use tabtrace_schema::{
 };
 use tabtrace_wasm::secrets::{Known, Redactor};
 
-use self::{merged_steps::Deed, outline::Outline};
+use self::{merged_steps::MergedStep, outline::Outline};
 use super::{
     folder::{RECORDING_FILE, Skill},
     invalid, library,
-    plan::{Plan, Verb},
+    plan::{SkillPlan, Verb},
     validate::MAX_STEPS,
 };
 use crate::{
@@ -49,7 +50,7 @@ const MAX_BODY_CHARS: usize = 600;
 
 pub struct Distilled {
     pub skill: Skill,
-    /// Where the recording may not be all that happened, or the skill proves less than it should.
+    /// Warnings that the recording may be incomplete, or that the skill's checks prove too little.
     pub caveats: Vec<String>,
     pub used: BudgetUsed,
 }
@@ -59,7 +60,7 @@ struct Source<'a> {
     id: String,
     task: String,
     events: Vec<Event>,
-    deeds: Vec<Deed>,
+    merged_steps: Vec<MergedStep>,
     expected: Vec<FinalCheck>,
 }
 
@@ -76,25 +77,25 @@ pub async fn distill(call: &Call, id: &str, output: Option<&Path>, model: Option
         let message = format!("{id} is still being recorded; end it with `tabtrace record stop` first");
         return Err(Error::new(ErrorCode::SessionActive, message));
     }
-    // Before any money is spent.
+    // An unusable folder is refused before the model is paid for anything.
     library::new_place(home, output, "skill")?;
-    // The lists of what is secret may have grown since, and an imported trace was redacted by somebody else.
+    // The trace is redacted again, since the privacy rules may have grown, and someone else redacted an imported trace.
     let redactor = Redactor { known: &Known::default(), rules: &config.privacy };
     let events: Vec<_> =
         events_of(&call.daemon, &id).await?.into_iter().map(|event| redactor.event(event).into_inner()).collect();
-    let (recorded, deeds) = merged_steps::of(&events, i64::MIN)?;
-    if prune::needed(&deeds).len() < 2 {
+    let (recorded, merged_steps) = merged_steps::of(&events, i64::MIN)?;
+    if prune::needed(&merged_steps).len() < 2 {
         return Err(invalid(format!("nothing was done in {id} but opening a page; record the whole chore")));
-    } else if deeds.len() > 2 * MAX_STEPS {
+    } else if merged_steps.len() > 2 * MAX_STEPS {
         return Err(invalid(format!(
             "{id} has {} steps, and a skill is made from at most {}",
-            deeds.len(),
+            merged_steps.len(),
             2 * MAX_STEPS
         )));
     }
     let mut caveats = recorded.caveats.clone();
     caveats.extend(recorded.has_failed_check().then(|| "The recording failed its own final check.".into()));
-    let source = Source { home, id, task: recorded.task, events, deeds, expected: recorded.checks };
+    let source = Source { home, id, task: recorded.task, events, merged_steps, expected: recorded.checks };
 
     let mut used = BudgetUsed { estimated_cost_usd: Some(0.0), ..BudgetUsed::default() };
     let (outline, plan) = match &model {
@@ -103,8 +104,8 @@ pub async fn distill(call: &Call, id: &str, output: Option<&Path>, model: Option
                 .await?
         }
         None => {
-            let outline = rules::outline(&source.task, &source.deeds);
-            let plan = build::build(&outline, &source.deeds, &source.expected);
+            let outline = rules::outline(&source.task, &source.merged_steps);
+            let plan = build::build(&outline, &source.merged_steps, &source.expected);
             (
                 outline,
                 plan.map_err(|faults| invalid(format!("the rules cannot make a skill of it. {}", faults.join(" "))))?,
@@ -114,7 +115,7 @@ pub async fn distill(call: &Call, id: &str, output: Option<&Path>, model: Option
     let path = library::new_place(home, output, &plan.name)?;
     let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let distiller = model.map_or("rules".into(), |model| model.name);
-    let mut plan = scrubbed(Plan { name, distiller, source: source.id.clone(), ..plan }, redactor)?;
+    let mut plan = scrubbed(SkillPlan { name, distiller, source: source.id.clone(), ..plan }, redactor)?;
     let downloads =
         plan.steps.last().and_then(|step| step.actions.last()).is_some_and(|last| last.verb == Verb::Download);
     if plan.checks.is_empty() && !downloads {
@@ -127,7 +128,7 @@ pub async fn distill(call: &Call, id: &str, output: Option<&Path>, model: Option
     Ok(Distilled { skill, caveats, used })
 }
 
-/// Without headers, and with only the beginning of each body.
+/// Reads a recording's events, without HTTP headers and with each body truncated.
 pub(super) async fn events_of(daemon: &Daemon, id: &str) -> Result<Vec<Event>> {
     let mut events = Vec::new();
     let visit = |_, line: &str| {
@@ -146,8 +147,8 @@ pub(super) async fn events_of(daemon: &Daemon, id: &str) -> Result<Vec<Event>> {
     Ok(events)
 }
 
-/// Each of its texts once more, since a model has written some.
-fn scrubbed(plan: Plan, redactor: Redactor) -> Result<Plan> {
+/// Redacts every text of the plan again, since a model may have written some of them.
+fn scrubbed(plan: SkillPlan, redactor: Redactor) -> Result<SkillPlan> {
     fn scrub(value: &mut Value, redactor: Redactor) {
         match value {
             Value::String(text) if !super::template::has_param(text) || text.contains(' ') => {
@@ -166,30 +167,33 @@ fn scrubbed(plan: Plan, redactor: Redactor) -> Result<Plan> {
     serde_json::from_value(value).context(ErrorCode::Internal, "the plan did not survive its scrub")
 }
 
-/// One of each page, and one of each step that chooses or sends. Other steps cite the last one of their page.
-fn pictures(source: &Source, outline: &Outline, plan: &mut Plan) -> Vec<(String, Vec<u8>)> {
-    let (mut files, mut shown): (Vec<(String, Vec<u8>)>, Option<&Deed>) = (Vec::new(), None);
+/// Picks one screenshot for each page, and one for each step that chooses or sends something. Other steps refer to the
+/// latest screenshot of their page.
+fn pictures(source: &Source, outline: &Outline, plan: &mut SkillPlan) -> Vec<(String, Vec<u8>)> {
+    let (mut files, mut shown): (Vec<(String, Vec<u8>)>, Option<&MergedStep>) = (Vec::new(), None);
     for ((step, intent), number) in plan.steps.iter_mut().zip(&outline.intents).zip(1..) {
-        let deeds = intent.steps.iter().map(|number| &source.deeds[number - 1]);
-        let Some((deed, file)) = deeds.rev().find_map(|deed| Some((deed, source.picture(&deed.before)?))) else {
+        let merged_steps = intent.steps.iter().map(|number| &source.merged_steps[number - 1]);
+        let Some((merged, file)) =
+            merged_steps.rev().find_map(|merged| Some((merged, source.picture(&merged.before)?)))
+        else {
             continue;
         };
-        let is_known = shown.is_some_and(|shown| prune::is_on_one_page(shown, deed));
-        let is_telling = deed.action.once || matches!(deed.action.verb, Verb::Choose | Verb::PickDate);
+        let is_known = shown.is_some_and(|shown| prune::is_on_one_page(shown, merged));
+        let is_telling = merged.action.once || matches!(merged.action.verb, Verb::Choose | Verb::PickDate);
         if (is_telling || !is_known)
             && files.len() < MAX_PICTURES
             && let Ok(bytes) = fs::read(file)
         {
             files.push((format!("screenshots/step-{number}.jpg"), bytes));
-            shown = Some(deed);
+            shown = Some(merged);
         }
-        let is_shown = shown.is_some_and(|shown| prune::is_on_one_page(shown, deed));
+        let is_shown = shown.is_some_and(|shown| prune::is_on_one_page(shown, merged));
         step.screenshot = files.last().filter(|_| is_shown).map(|(name, _)| name.clone());
     }
     files
 }
 
-/// A trace of the steps alone. Requests and console lines hold much that a skill's reader has no business with.
+/// The trace to store with the skill. Requests and console lines are left out, since they may hold private data.
 fn recording(events: &[Event]) -> Vec<u8> {
     let line = |event: &Event| {
         let mut event = event.clone();

@@ -1,4 +1,5 @@
-//! The distiller with a model: it reads the deeds, looks closer where it wants to, and writes an outline until one holds.
+//! The distiller that uses a model. The model reads the merged steps, may ask for screenshots and traffic, and writes
+//! outlines until one is valid.
 
 use std::{
     fs,
@@ -10,7 +11,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 use tabtrace_schema::{Event, PageState, run::BudgetUsed};
 
-use super::{Source, build::build, merged_steps::Deed, outline::Outline, prune};
+use super::{Source, build::build, merged_steps::MergedStep, outline::Outline, prune};
 use crate::{
     base::{
         error::{Error, ErrorCode, Result},
@@ -19,8 +20,8 @@ use crate::{
     },
     runs::{
         agent::Limits,
-        model::{Conversation, Model, Stop, Tool, ToolCall, ToolResult, Turn},
-        skill::plan::{Plan, reading},
+        model::{Conversation, ConversationTurn, Model, Stop, Tool, ToolCall, ToolResult},
+        skill::plan::{SkillPlan, element_name},
     },
 };
 
@@ -33,17 +34,21 @@ pub async fn distill(
     limits: &Limits,
     source: &Source<'_>,
     used: &mut BudgetUsed,
-) -> Result<(Outline, Plan)> {
-    let needed = prune::needed(&source.deeds);
-    let lines = source.deeds.iter().enumerate().map(|(at, deed)| told(deed, at + 1, needed.contains(&at)).to_string());
+) -> Result<(Outline, SkillPlan)> {
+    let needed = prune::needed(&source.merged_steps);
+    let lines = source
+        .merged_steps
+        .iter()
+        .enumerate()
+        .map(|(at, merged)| describe_step(merged, at + 1, needed.contains(&at)).to_string());
     let text = format!(
         "The person's title: {}\n\n<steps>\n{}\n</steps>",
         Value::from(&*source.task),
         lines.collect::<Vec<_>>().join("\n")
     );
-    let last = source.deeds.last().and_then(|deed| picture(source, &deed.after));
+    let last = source.merged_steps.last().and_then(|merged| picture(source, &merged.after));
     let text = if last.is_some() { text + "\n\nThe picture shows the page at the end." } else { text };
-    let first = Turn::User { results: Vec::new(), text, jpegs: last.into_iter().collect() };
+    let first = ConversationTurn::User { results: Vec::new(), text, jpegs: last.into_iter().collect() };
     let mut conversation =
         Conversation { system: include_str!("prompt.md").into(), tools: tools(), turns: vec![first] };
     let (began, mut trouble) = (Instant::now(), "It wrote no plan.".to_owned());
@@ -54,8 +59,9 @@ pub async fn distill(
         if limits.reached(used, began.elapsed()).is_some() {
             return Err(failed("A budget under [agent] in config.toml has run out."));
         }
-        let (each, all) = (Duration::from_millis(limits.api_timeout_ms), limits.time_left(began.elapsed()));
-        let (reply, call) = model.ask(&conversation, each, all).await;
+        let (request_timeout, time_left) =
+            (Duration::from_millis(limits.api_timeout_ms), limits.time_left(began.elapsed()));
+        let (reply, call) = model.ask(&conversation, request_timeout, time_left).await;
         used.add(&call);
         used.cycles += 1;
         let reply = reply.map_err(|failure| failed(&failure.message))?;
@@ -83,24 +89,25 @@ pub async fn distill(
             });
         }
         let text = if results.is_empty() { "Answer with a tool call.".into() } else { String::new() };
-        conversation.turns.extend([reply.turn, Turn::User { results, text, jpegs }]);
+        conversation.turns.extend([reply.turn, ConversationTurn::User { results, text, jpegs }]);
     }
     Err(failed(&format!("The model was not done after {MAX_TURNS} turns. {trouble}")))
 }
 
-fn planned(call: &ToolCall, source: &Source) -> std::result::Result<(Outline, Plan), Vec<String>> {
+fn planned(call: &ToolCall, source: &Source) -> std::result::Result<(Outline, SkillPlan), Vec<String>> {
     let outline: Outline = serde_path_to_error::deserialize(&call.input).map_err(|error| vec![error.to_string()])?;
-    build(&outline, &source.deeds, &source.expected).map(|plan| (outline, plan))
+    build(&outline, &source.merged_steps, &source.expected).map(|plan| (outline, plan))
 }
 
 fn looked_up(call: &ToolCall, source: &Source, jpegs: &mut Vec<String>) -> std::result::Result<String, String> {
     let number = call.input["step"].as_u64().and_then(|number| usize::try_from(number).ok()?.checked_sub(1));
-    let deed =
-        number.and_then(|at| source.deeds.get(at)).ok_or(format!("`step` goes from 1 to {}.", source.deeds.len()))?;
+    let merged = number
+        .and_then(|at| source.merged_steps.get(at))
+        .ok_or(format!("`step` goes from 1 to {}.", source.merged_steps.len()))?;
     match call.name.as_str() {
         "screenshot" if !jpegs.is_empty() => Err("Ask for one picture at a time.".into()),
         "screenshot" => {
-            let state = if call.input["after"] == true { &deed.after } else { &deed.before };
+            let state = if call.input["after"] == true { &merged.after } else { &merged.before };
             jpegs.push(picture(source, state).ok_or("The recording has no such picture.")?);
             Ok("The picture follows.".into())
         }
@@ -111,7 +118,7 @@ fn looked_up(call: &ToolCall, source: &Source, jpegs: &mut Vec<String>) -> std::
                     .get("resource_type")
                     .is_some_and(|kind| ["image", "stylesheet", "script", "font"].iter().any(|asset| kind == asset))
             };
-            let events = deed.traffic.iter().map(|at| &source.events[*at]).filter(|event| !is_asset(event));
+            let events = merged.traffic.iter().map(|at| &source.events[*at]).filter(|event| !is_asset(event));
             let line = |event: &Event| {
                 let body = event.data.get("body").and_then(|body| body["text"].as_str()).unwrap_or_default();
                 Value::from(clipped(format!("{} {body}", event.in_words()).trim_end(), MAX_LINE_CHARS)).to_string()
@@ -127,29 +134,31 @@ fn picture(source: &Source, state: &PageState) -> Option<String> {
     fs::read(source.picture(state)?).ok().map(|bytes| BASE64_STANDARD.encode(bytes))
 }
 
-/// One line of JSON, so that no page's text can pass for another step or for the end of them.
-fn told(deed: &Deed, number: usize, is_needed: bool) -> Value {
-    let target = deed.target();
+/// Describes a step to the model as one line of JSON, so that page text cannot forge another step or the list's end.
+fn describe_step(merged: &MergedStep, number: usize, is_needed: bool) -> Value {
+    let target = merged.target();
     let news = |now: &[String], was: &[String]| {
         now.iter().filter(|text| !was.contains(text)).take(4).cloned().collect::<Vec<_>>()
     };
     let mut line = json!({
         "step": number,
-        "do": deed.action.verb,
-        "value": deed.action.value.as_ref().filter(|_| deed.secrets.is_empty()).map(|value| clipped(value, MAX_LINE_CHARS)),
-        "secret": !deed.secrets.is_empty(),
+        "do": merged.action.verb,
+        "value": merged.action.value.as_ref().filter(|_| merged.secrets.is_empty()).map(|value| clipped(value, MAX_LINE_CHARS)),
+        "secret": !merged.secrets.is_empty(),
         "role": target.map(|target| &target.role),
-        "element": target.map(reading),
+        "element": target.map(element_name),
         "row": target.and_then(|target| target.item.as_ref().or(target.context.as_ref())),
-        "field_held": deed.before.value,
-        "led_to": deed.arrival,
-        "new_headings": news(&deed.after.headings, &deed.before.headings),
-        "new_alerts": news(&deed.after.alerts, &deed.before.alerts),
-        "changes_server": deed.action.once,
+        "field_held": merged.before.value,
+        "led_to": merged.arrival,
+        "new_headings": news(&merged.after.headings, &merged.before.headings),
+        "new_alerts": news(&merged.after.alerts, &merged.before.alerts),
+        "changes_server": merged.action.once,
         "rules_would_drop": !is_needed,
     });
     let is_blank = |value: &Value| [Value::Null, json!(false), json!(""), json!([])].contains(value);
-    line.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !is_blank(value)));
+    if let Some(fields) = line.as_object_mut() {
+        fields.retain(|_, value| !is_blank(value));
+    }
     line
 }
 

@@ -1,4 +1,7 @@
-//! What a distiller decides, be it the rules or a model. It names deeds by number, and so cannot invent a target.
+//! The outline that the rules or a model make of a skill. Its doc comments are sent to the model.
+//!
+//! An outline refers to merged steps by their position, from 1, and so cannot invent a target. Those positions are not
+//! the recording's step numbers, since one recorded step can become two merged steps, and they are never stored.
 
 use std::collections::BTreeMap;
 

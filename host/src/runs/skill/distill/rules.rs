@@ -1,44 +1,46 @@
-//! The distiller with no model: it finds the login, makes a parameter of each supplied value, and words the intents.
+//! The distiller that uses no model. It finds the login, makes a parameter of each supplied value, and words the
+//! intents.
 
 use std::ops::RangeInclusive;
 
 use tabtrace_schema::{AUTOMATIC_TASK, Target};
 
 use super::{
-    bind::{Value, bind, is_distinctive},
-    merged_steps::Deed,
+    bind::{ParamValue, bind, is_distinctive},
+    merged_steps::MergedStep,
     outline::{Intent, Outline, Supplied},
     prune,
 };
 use crate::{
     base::text::clipped,
-    runs::skill::{
-        plan::{Action, Verb, WHOLE_PAGE, reading},
-        template::{self, has_phrase, placeholder, replace_words, words},
+    runs::{
+        sign_in_words::{SIGN_IN, SIGN_IN_TRANSLATED, SIGN_UP, USER_FIELDS},
+        skill::{
+            plan::{SkillAction, Verb, WHOLE_PAGE, element_name},
+            template::{self, has_phrase, placeholder, replace_words, words},
+        },
     },
 };
 
-const SIGN_IN: &[&str] = &["sign in", "log in", "login", "signin", "anmelden", "connexion"];
-const SIGN_UP: &[&str] = &["sign up", "register", "create", "change", "save"];
-const USER_FIELDS: &[&str] = &["user", "username", "email", "mail", "login", "account", "phone", "id"];
-/// How far before the password the user's name is sought, and how far after it the button.
+/// How many steps before the password are searched for the user name, and how many after it for the button.
 const LOGIN_REACH: usize = 4;
 const MAX_LABEL_CHARS: usize = 60;
 
-pub fn outline(task: &str, deeds: &[Deed]) -> Outline {
-    let numbers: Vec<_> = prune::needed(deeds).into_iter().map(|at| at + 1).collect();
-    let kept: Vec<_> = numbers.iter().map(|number| &deeds[number - 1]).collect();
+pub fn outline(task: &str, merged_steps: &[MergedStep]) -> Outline {
+    let numbers: Vec<_> = prune::needed(merged_steps).into_iter().map(|at| at + 1).collect();
+    let kept: Vec<_> = numbers.iter().map(|number| &merged_steps[number - 1]).collect();
     let login = login(&kept);
-    let (mut outline, mut known) = (Outline::default(), Vec::<Value>::new());
-    let secrets: Vec<_> = kept.iter().flat_map(|deed| &deed.secrets).map(|secret| secret.name.to_lowercase()).collect();
-    for (at, (deed, &number)) in kept.iter().zip(&numbers).enumerate() {
-        let mut action = deed.action.clone();
+    let (mut outline, mut known) = (Outline::default(), Vec::<ParamValue>::new());
+    let secrets: Vec<_> =
+        kept.iter().flat_map(|merged| &merged.secrets).map(|secret| secret.name.to_lowercase()).collect();
+    for (at, (merged, &number)) in kept.iter().zip(&numbers).enumerate() {
+        let mut action = merged.action.clone();
         known.iter().for_each(|value| _ = bind(&mut action, value, false));
         if let Some((stem, description, example)) = supplied(&action, at.checked_sub(1).map(|at| kept[at]), &known) {
             let is_free = |name: &String| !secrets.contains(name) && known.iter().all(|value| value.name != *name);
             let mut names = (1..).map(|number| if number == 1 { stem.clone() } else { format!("{stem}_{number}") });
-            let value = Value { name: names.find(is_free).unwrap_or_default(), text: example.clone() };
-            action = deed.action.clone();
+            let value = ParamValue { name: names.find(is_free).unwrap_or_default(), text: example.clone() };
+            action = merged.action.clone();
             bind(&mut action, &value, true);
             outline.params.push(Supplied {
                 name: value.name.clone(),
@@ -49,7 +51,8 @@ pub fn outline(task: &str, deeds: &[Deed]) -> Outline {
             known.push(value);
         }
         let is_login = login.as_ref().is_some_and(|login| login.contains(&at));
-        let ends_typing = deed.is_enter() && at > 0 && kept[at - 1].is(Verb::Fill) && kept[at - 1].has_target_of(deed);
+        let ends_typing =
+            merged.is_enter() && at > 0 && kept[at - 1].is(Verb::Fill) && kept[at - 1].has_target_of(merged);
         match outline.intents.last_mut() {
             Some(last) if is_login && last.login => last.steps.push(number),
             Some(last) if ends_typing && !is_login && !last.login => {
@@ -65,9 +68,12 @@ pub fn outline(task: &str, deeds: &[Deed]) -> Outline {
     }
     let site = kept.first().and_then(|first| Some(url::Url::parse(first.action.value()).ok()?.host_str()?.to_owned()));
     let (site, task) = (site.unwrap_or("a site".into()), clipped(task.trim().trim_end_matches('.'), 200));
-    let chore =
-        template::defused(&if task.is_empty() || task == AUTOMATIC_TASK { untitled(&kept) } else { task.clone() });
-    let is_own = |value: &&Value| {
+    let chore = template::escape_placeholders(&if task.is_empty() || task == AUTOMATIC_TASK {
+        untitled(&kept)
+    } else {
+        task.clone()
+    });
+    let is_own = |value: &&ParamValue| {
         outline.params.iter().any(|param| param.name == value.name && login_lacks(&outline, param.step))
     };
     let names: Vec<_> = known.iter().filter(is_own).map(|value| value.name.replace('_', " ")).collect();
@@ -83,11 +89,13 @@ pub fn outline(task: &str, deeds: &[Deed]) -> Outline {
     outline
 }
 
-/// What to call a chore whose recording has no title. Its last click tells most about its purpose.
-fn untitled(deeds: &[&Deed]) -> String {
-    let is_telling = |deed: &&&Deed| (deed.is(Verb::Click) || deed.is(Verb::Download)) && !deed.reads().is_empty();
-    match deeds.iter().rfind(is_telling) {
-        Some(last) => format!("A recorded chore whose last click is on {}", quoted(last.reads())),
+/// A description for a recording that has no title. The last click says the most about its purpose.
+fn untitled(merged_steps: &[&MergedStep]) -> String {
+    let is_telling = |merged: &&&MergedStep| {
+        (merged.is(Verb::Click) || merged.is(Verb::Download)) && !merged.element_name().is_empty()
+    };
+    match merged_steps.iter().rfind(is_telling) {
+        Some(last) => format!("A recorded chore whose last click is on {}", quoted(last.element_name())),
         None => "A recorded chore".into(),
     }
 }
@@ -96,51 +104,75 @@ fn login_lacks(outline: &Outline, step: usize) -> bool {
     outline.intents.iter().all(|intent| !intent.login || !intent.steps.contains(&step))
 }
 
-fn attribute<'a>(deed: &'a Deed, name: &str) -> &'a str {
-    deed.target().and_then(|target| target.attributes.get(name)).map_or("", String::as_str)
+fn attribute<'a>(merged: &'a MergedStep, name: &str) -> &'a str {
+    merged.target().and_then(|target| target.attributes.get(name)).map_or("", String::as_str)
 }
 
-pub fn is_code(deed: &Deed) -> bool {
+pub fn is_code(merged: &MergedStep) -> bool {
     let is_called_so =
-        has_phrase(deed.reads(), &["verification code", "one time", "2fa", "otp", "authentication code"]);
-    !deed.secrets.is_empty() && (attribute(deed, "autocomplete") == "one-time-code" || is_called_so)
+        has_phrase(merged.element_name(), &["verification code", "one time", "2fa", "otp", "authentication code"]);
+    !merged.secrets.is_empty() && (attribute(merged, "autocomplete") == "one-time-code" || is_called_so)
 }
 
-/// From the link to the form, to the button after the password or the code. A skill that only signs in has none.
-fn login(deeds: &[&Deed]) -> Option<RangeInclusive<usize>> {
-    let is_password = |deed: &&Deed| {
-        let is_one = attribute(deed, "type") == "password" || has_phrase(deed.reads(), &["password"]);
-        deed.is(Verb::Fill) && !deed.secrets.is_empty() && is_one && attribute(deed, "autocomplete") != "new-password"
+fn mentions_sign_in(text: &str) -> bool {
+    has_phrase(text, SIGN_IN) || has_phrase(text, SIGN_IN_TRANSLATED)
+}
+
+/// The range of steps that sign in, from the link to the form up to the button after the password or the code. Returns
+/// `None` if signing in is all that the recording does.
+fn login(merged_steps: &[&MergedStep]) -> Option<RangeInclusive<usize>> {
+    let is_password = |merged: &&MergedStep| {
+        let is_one = attribute(merged, "type") == "password" || has_phrase(merged.element_name(), &["password"]);
+        merged.is(Verb::Fill)
+            && !merged.secrets.is_empty()
+            && is_one
+            && attribute(merged, "autocomplete") != "new-password"
     };
-    let password = deeds.iter().position(is_password)?;
+    let password = merged_steps.iter().position(is_password)?;
     let sends = |from: usize| {
-        let is_other = |at: &usize| deeds[*at].is(Verb::Click) || deeds[*at].is_enter() || is_password(&deeds[*at]);
-        (from + 1..deeds.len()).take(LOGIN_REACH).find(is_other).filter(|&at| {
-            !is_password(&deeds[at]) && deeds[at].action.risk.is_none() && !has_phrase(deeds[at].reads(), SIGN_UP)
+        let is_other = |at: &usize| {
+            merged_steps[*at].is(Verb::Click) || merged_steps[*at].is_enter() || is_password(&merged_steps[*at])
+        };
+        (from + 1..merged_steps.len()).take(LOGIN_REACH).find(is_other).filter(|&at| {
+            !is_password(&merged_steps[at])
+                && merged_steps[at].action.risk.is_none()
+                && !has_phrase(merged_steps[at].element_name(), SIGN_UP)
         })
     };
     let mut end = sends(password)?;
-    if deeds.get(end + 1).is_some_and(|deed| is_code(deed)) {
-        end = if deeds[end + 1].arrival.is_some() { end + 1 } else { sends(end + 1).unwrap_or(end + 1) };
+    if merged_steps.get(end + 1).is_some_and(|merged| is_code(merged)) {
+        end = if merged_steps[end + 1].arrival.is_some() { end + 1 } else { sends(end + 1).unwrap_or(end + 1) };
     }
-    let is_user = |deed: &Deed| {
-        [deed.reads(), attribute(deed, "name"), attribute(deed, "autocomplete")]
+    let is_user = |merged: &MergedStep| {
+        [merged.element_name(), attribute(merged, "name"), attribute(merged, "autocomplete")]
             .iter()
             .any(|text| has_phrase(text, USER_FIELDS))
     };
-    let user =
-        (0..password).rev().take(LOGIN_REACH).find(|&at| deeds[at].is(Verb::Fill)).filter(|&at| is_user(deeds[at]));
+    let user = (0..password)
+        .rev()
+        .take(LOGIN_REACH)
+        .find(|&at| merged_steps[at].is(Verb::Fill))
+        .filter(|&at| is_user(merged_steps[at]));
     let start = user.unwrap_or(password);
-    let has_link = start > 0 && deeds[start - 1].is(Verb::Click) && has_phrase(deeds[start - 1].reads(), SIGN_IN);
-    // A password alone may as well confirm a change.
-    let is_called_so = [deeds[end].reads(), &deeds[password].at].iter().any(|text| has_phrase(text, SIGN_IN));
-    (end + 1 < deeds.len() && (user.is_some() || has_link || is_called_so)).then(|| start - usize::from(has_link)..=end)
+    let has_link = start > 0
+        && merged_steps[start - 1].is(Verb::Click)
+        && mentions_sign_in(merged_steps[start - 1].element_name());
+    // A password alone is not enough, since it may only confirm a change.
+    let is_called_so =
+        [merged_steps[end].element_name(), &merged_steps[password].at].iter().any(|text| mentions_sign_in(text));
+    (end + 1 < merged_steps.len() && (user.is_some() || has_link || is_called_so))
+        .then(|| start - usize::from(has_link)..=end)
 }
 
-/// The stem of a name, a description and the example, if the action has a value that no parameter gives yet.
-fn supplied(action: &Action, previous: Option<&Deed>, known: &[Value]) -> Option<(String, String, String)> {
+/// Returns a name stem, a description and an example for a new parameter, if the action has a value that no parameter
+/// covers yet.
+fn supplied(
+    action: &SkillAction,
+    previous: Option<&MergedStep>,
+    known: &[ParamValue],
+) -> Option<(String, String, String)> {
     let target = action.field.as_ref().or(action.target.as_ref());
-    let label = target.map_or("", reading);
+    let label = target.map_or("", element_name);
     let named = |label: &str, fallback: &str| {
         let markup = target.and_then(|target| target.attributes.get("name")).map_or("", String::as_str);
         let stems = [label, markup].map(|text| snake(&template::fill(text, |_| Some(String::new()))));
@@ -164,7 +196,7 @@ fn supplied(action: &Action, previous: Option<&Deed>, known: &[Value]) -> Option
             match target.role.as_str() {
                 "radio" => Some((named("", "choice"), "The label of the option to choose".into(), label.into())),
                 "option" | "menuitemradio" => {
-                    let opener = previous.filter(|opener| opener.is(Verb::Click)).map_or("", Deed::reads);
+                    let opener = previous.filter(|opener| opener.is(Verb::Click)).map_or("", MergedStep::element_name);
                     Some((named(opener, "choice"), "The name of the option to choose".into(), label.into()))
                 }
                 _ => chosen_item(target, known)
@@ -176,9 +208,9 @@ fn supplied(action: &Action, previous: Option<&Deed>, known: &[Value]) -> Option
     }
 }
 
-/// The name of the row or the link that was chosen among others like it.
-fn chosen_item<'a>(target: &'a Target, known: &[Value]) -> Option<&'a str> {
-    let name = target.item.as_deref().or(Some(reading(target)).filter(|_| target.role == "link"))?;
+/// The name of the row or link, if the user chose it among similar ones.
+fn chosen_item<'a>(target: &'a Target, known: &[ParamValue]) -> Option<&'a str> {
+    let name = target.item.as_deref().or(Some(element_name(target)).filter(|_| target.role == "link"))?;
     let href = target.attributes.get("href").map_or("", String::as_str);
     let path = href.split_once("//").map_or(href, |(_, rest)| rest.split_once('/').map_or("", |(_, path)| path));
     let has_id = path.split(['/', '=', '&']).any(|part| part.starts_with(|c: char| c.is_ascii_digit()));
@@ -196,19 +228,19 @@ fn snake(label: &str) -> String {
     words.collect::<Vec<_>>().join("_")
 }
 
-/// A page's words in a sentence of ours.
+/// Quotes a page's label for use in an intent.
 pub fn quoted(label: &str) -> String {
     let label = label.trim_end_matches([':', '*', ' ']).replace(['“', '”'], "\"");
     if label.is_empty() { "the unnamed element".into() } else { format!("“{}”", clipped(&label, MAX_LABEL_CHARS)) }
 }
 
-pub fn intent(action: &Action) -> String {
-    let label = quoted(action.field.as_ref().or(action.target.as_ref()).map_or("", reading));
+pub fn intent(action: &SkillAction) -> String {
+    let label = quoted(action.field.as_ref().or(action.target.as_ref()).map_or("", element_name));
     let is_param = |text: &str| template::names(text).first().is_some_and(|name| placeholder(name) == text);
     let value = if is_param(action.value()) { action.value().into() } else { quoted(action.value()) };
     let item = action.target.as_ref().and_then(|target| target.item.as_deref()).filter(|item| is_param(item));
     let row = item.map(|item| format!(" for {item}")).unwrap_or_default();
-    let deed = match action.verb {
+    let sentence = match action.verb {
         Verb::Open => format!("Open {value}"),
         Verb::Back => "Go back".into(),
         Verb::Forward => "Go forward".into(),
@@ -229,5 +261,5 @@ pub fn intent(action: &Action) -> String {
         Verb::Upload => format!("Attach {value} at {label}"),
         Verb::Download => format!("Download with {label}"),
     };
-    deed + &row
+    sentence + &row
 }

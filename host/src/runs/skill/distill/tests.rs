@@ -1,55 +1,55 @@
 use serde_json::{Value, json};
 use tabtrace_schema::AUTOMATIC_TASK;
 
-use super::{build::build, merged_steps::Deed, prune, rules};
-use crate::{runs::skill::plan::Plan, traces::plan::Secret};
+use super::{build::build, merged_steps::MergedStep, prune, rules};
+use crate::{runs::skill::plan::SkillPlan, traces::plan::NeededSecret};
 
 const HOME: &str = "https://shop.test/";
 
 /// `more` are further keys of its action, and its target's `item`.
-fn deed(verb: &str, role: &str, name: &str, mut more: Value) -> Deed {
+fn merged(verb: &str, role: &str, name: &str, mut more: Value) -> MergedStep {
     let item = more.as_object_mut().unwrap().shift_remove("item");
     more["do"] = verb.into();
     more["target"] = json!({ "role": role, "name": name, "selector": format!("[title='{name}']"), "item": item });
-    let mut deed = Deed::default();
-    (deed.action, deed.at) = (serde_json::from_value(more).unwrap(), HOME.into());
-    deed
+    let mut merged = MergedStep::default();
+    (merged.action, merged.at) = (serde_json::from_value(more).unwrap(), HOME.into());
+    merged
 }
 
-fn open() -> Deed {
-    let mut open = deed("open", "", "", json!({ "value": HOME }));
+fn open() -> MergedStep {
+    let mut open = merged("open", "", "", json!({ "value": HOME }));
     (open.action.target, open.arrival) = (None, Some(HOME.into()));
     open
 }
 
-fn fill(name: &str, value: &str) -> Deed {
-    deed("fill", "textbox", name, json!({ "value": value }))
+fn fill(name: &str, value: &str) -> MergedStep {
+    merged("fill", "textbox", name, json!({ "value": value }))
 }
 
-fn tick(verb: &str, name: &str) -> Deed {
-    deed(verb, "checkbox", name, json!({}))
+fn tick(verb: &str, name: &str) -> MergedStep {
+    merged(verb, "checkbox", name, json!({}))
 }
 
-fn send(alert: &str) -> Deed {
-    let mut send = deed("click", "button", "Go", json!({ "submits": true, "once": true }));
+fn send(alert: &str) -> MergedStep {
+    let mut send = merged("click", "button", "Go", json!({ "submits": true, "once": true }));
     send.after.alerts.push(alert.into());
     send
 }
 
-fn link(from: &str, to: &str) -> Deed {
-    let mut link = deed("click", "link", "More", json!({}));
+fn link(from: &str, to: &str) -> MergedStep {
+    let mut link = merged("click", "link", "More", json!({}));
     (link.at, link.arrival) = (format!("{HOME}{from}"), Some(format!("{HOME}{to}")));
     link
 }
 
-fn by_rules(deeds: &[Deed]) -> Plan {
-    build(&rules::outline("Chore", deeds), deeds, &[]).unwrap()
+fn by_rules(merged_steps: &[MergedStep]) -> SkillPlan {
+    build(&rules::outline("Chore", merged_steps), merged_steps, &[]).unwrap()
 }
 
 #[test]
 fn what_was_corrected_undone_or_led_nowhere_is_dropped() {
-    let clear = deed("click", "button", "Clear filters", json!({}));
-    for (what, deeds, needed) in [
+    let clear = merged("click", "button", "Clear filters", json!({}));
+    for (what, merged_steps, needed) in [
         ("a correction", vec![fill("City", "Bern"), fill("Name", "Kim"), fill("City", "Oslo")], vec![1, 2]),
         ("a toggle and back", vec![tick("check", "Sale"), fill("City", "Oslo"), tick("uncheck", "Sale")], vec![1]),
         ("three toggles", vec![tick("check", "Sale"), tick("uncheck", "Sale"), tick("check", "Sale")], vec![2]),
@@ -63,13 +63,13 @@ fn what_was_corrected_undone_or_led_nowhere_is_dropped() {
         ("a success", vec![fill("Code", "1"), send("Saved. No action required"), link("", "list")], vec![0, 1, 2]),
         ("two uses", vec![fill("Code", "1"), send("Saved"), fill("Code", "2"), send("Saved")], vec![0, 1, 2, 3]),
     ] {
-        assert_eq!(prune::needed(&deeds), needed, "{what}");
+        assert_eq!(prune::needed(&merged_steps), needed, "{what}");
     }
 }
 
 #[test]
 fn a_supplied_value_is_a_parameter_in_later_rows_addresses_and_checks() {
-    let mut cancel = deed("click", "button", "Archive", json!({ "item": "AB-1234", "once": true }));
+    let mut cancel = merged("click", "button", "Archive", json!({ "item": "AB-1234", "once": true }));
     cancel.arrival = Some(format!("{HOME}orders/AB-1234/log/77?page=2"));
     cancel.after.alerts.push("Order AB-1234 was archived at 12:30".into());
     let plan = json!(by_rules(&[open(), fill("Order number", "AB-1234"), cancel]));
@@ -83,15 +83,15 @@ fn a_supplied_value_is_a_parameter_in_later_rows_addresses_and_checks() {
 
 #[test]
 fn a_recording_with_no_title_is_described_by_its_last_click() {
-    let deeds = [open(), link("", "cart"), deed("click", "button", "Place order", json!({}))];
-    for (task, deeds, chore) in [
-        ("Buy tea.", &deeds[..], "Buy tea"),
-        ("", &deeds[..], "A recorded chore whose last click is on “Place order”"),
-        (AUTOMATIC_TASK, &deeds[..], "A recorded chore whose last click is on “Place order”"),
-        (AUTOMATIC_TASK, &deeds[..1], "A recorded chore"),
+    let merged_steps = [open(), link("", "cart"), merged("click", "button", "Place order", json!({}))];
+    for (task, merged_steps, chore) in [
+        ("Buy tea.", &merged_steps[..], "Buy tea"),
+        ("", &merged_steps[..], "A recorded chore whose last click is on “Place order”"),
+        (AUTOMATIC_TASK, &merged_steps[..], "A recorded chore whose last click is on “Place order”"),
+        (AUTOMATIC_TASK, &merged_steps[..1], "A recorded chore"),
     ] {
         assert_eq!(
-            rules::outline(task, deeds).description,
+            rules::outline(task, merged_steps).description,
             format!("{chore}, in a web browser at shop.test. Use it when asked to do that there.")
         );
     }
@@ -105,14 +105,14 @@ fn a_value_is_not_seen_where_it_stands_by_chance() {
         ("Subject", "Order", "Place order", "Click “Place order”"),
         ("Guest", "Kim Lee", "Invite Kim Lee", "Click “Invite {{guest}}”"),
     ] {
-        let plan = by_rules(&[open(), fill(field, value), deed("click", "button", button, json!({}))]);
+        let plan = by_rules(&[open(), fill(field, value), merged("click", "button", button, json!({}))]);
         assert_eq!([&plan.steps[1].actions[0].target.as_ref().unwrap().name, &plan.steps[2].intent], [field, intent]);
     }
 }
 
 #[test]
 fn an_outline_that_does_not_fit_the_recording_is_told_why() {
-    let deeds = [open(), fill("City", "Bern"), fill("City", "Oslo"), send("Saved")];
+    let merged_steps = [open(), fill("City", "Bern"), fill("City", "Oslo"), send("Saved")];
     for (steps, example, fault) in [
         (json!([1, 2, 4]), "Bern", "Step 2 was corrected by step 3"),
         (json!([1, 4]), "", "The value of step 3 was sent by step 4"),
@@ -124,7 +124,7 @@ fn an_outline_that_does_not_fit_the_recording_is_told_why() {
         let param = json!({ "name": "city", "step": steps[1], "example": example });
         let params = if example.is_empty() { vec![] } else { vec![param] };
         let outline = json!({ "name": "x", "description": "X", "params": params, "intents": [{ "intent": "X", "steps": steps }] });
-        let faults = build(&serde_json::from_value(outline).unwrap(), &deeds, &[]).unwrap_err();
+        let faults = build(&serde_json::from_value(outline).unwrap(), &merged_steps, &[]).unwrap_err();
         assert!(faults.iter().any(|one| one.contains(fault)), "{faults:?}");
     }
 }
@@ -135,8 +135,8 @@ fn a_password_that_confirms_a_change_is_no_login() {
         [("Nickname", "Apply", false), ("Nickname", "Sign in", true), ("Email", "Next", true)]
     {
         let mut password = fill("Your password", "{{password}}");
-        password.secrets.push(Secret { name: "PASSWORD".into(), purpose: String::new(), origin: None });
-        let button = deed("click", "button", button, json!({ "submits": true, "once": true }));
+        password.secrets.push(NeededSecret { name: "PASSWORD".into(), purpose: String::new(), origin: None });
+        let button = merged("click", "button", button, json!({ "submits": true, "once": true }));
         let outline = rules::outline("Chore", &[open(), fill(before, "Kim"), password, button, link("", "list")]);
         assert_eq!(outline.intents.iter().any(|intent| intent.login), is_login, "{before}");
     }

@@ -1,4 +1,4 @@
-//! Which of a step's requests changed something on a server.
+//! Decides which of a step's requests changed something on a server.
 
 use std::collections::HashMap;
 
@@ -8,20 +8,20 @@ use url::Url;
 
 use crate::runs::skill::template::has_phrase;
 
-/// A request to such a path mostly changes nothing that the person meant to.
+/// A request whose path ends in one of these words is usually analytics, and not something that the user meant to do.
 const BEACONS: &[&str] =
     &["analytics", "beacon", "collect", "event", "events", "log", "metrics", "ping", "rum", "telemetry", "track"];
 const READING_METHODS: &[&str] = &["GET", "HEAD", "OPTIONS"];
 
 #[derive(Clone, Debug)]
-pub struct Sent {
+pub struct WriteRequest {
     pub method: String,
     pub url: String,
     pub status: Option<u16>,
     is_document: bool,
 }
 
-impl Sent {
+impl WriteRequest {
     fn is_beacon(&self) -> bool {
         self.url.split('?').next().and_then(|path| path.rsplit('/').next()).is_some_and(|end| has_phrase(end, BEACONS))
     }
@@ -39,32 +39,34 @@ impl<'a> Writes<'a> {
         Self { statuses: statuses.collect() }
     }
 
-    /// The request that is surely the point of a step on the page `at`, and so can be checked for.
-    pub fn own(&self, events: &[Event], at: &str) -> Option<Sent> {
-        let is_own = |sent: &Sent| (sent.is_document || origin_of(&sent.url) == origin_of(at)) && !sent.is_beacon();
+    /// The request that is clearly the purpose of a step on the page `at`, so that a skill can check for it.
+    pub fn own(&self, events: &[Event], at: &str) -> Option<WriteRequest> {
+        let is_own =
+            |sent: &WriteRequest| (sent.is_document || origin_of(&sent.url) == origin_of(at)) && !sent.is_beacon();
         events.iter().filter_map(|event| self.sent(event)).find(is_own)
     }
 
-    /// Whether something may have been changed. In doubt it was, but for the bare POSTs that analytics send with any click.
+    /// Whether anything may have been changed. In doubt the answer is yes, except for the plain POSTs that analytics
+    /// send on any click.
     pub fn is_any(&self, events: &[Event], at: &str) -> bool {
         let forms: Vec<_> = events.iter().filter(|event| event.kind == "submit").collect();
         let is_posted = |event: &&Event| {
             let method = event.data.get("target").and_then(|form| form["attributes"]["method"].as_str());
             method.is_some_and(|method| method.eq_ignore_ascii_case("post"))
         };
-        let is_write = |sent: Sent| {
+        let is_write = |sent: WriteRequest| {
             let is_near = site_of(&sent.url) == site_of(at) && (!sent.is_beacon() || !forms.is_empty());
             is_near || sent.is_document || sent.method != "POST" || sent.status == Some(201)
         };
         forms.iter().any(is_posted) || events.iter().filter_map(|event| self.sent(event)).any(is_write)
     }
 
-    fn sent(&self, event: &Event) -> Option<Sent> {
+    fn sent(&self, event: &Event) -> Option<WriteRequest> {
         let text = |key| event.data.get(key)?.as_str();
         let (method, url, kind) = (text("method")?, text("url")?, text("resource_type")?);
         let is_meant = event.step.is_some() && kind != "ping" && !READING_METHODS.contains(&method);
         let (status, is_document) = (self.statuses.get(text("request_id")?).copied(), kind == "document");
-        (event.kind == "network_request" && is_meant).then(|| Sent {
+        (event.kind == "network_request" && is_meant).then(|| WriteRequest {
             method: method.into(),
             url: url.into(),
             status,
@@ -73,7 +75,7 @@ impl<'a> Writes<'a> {
     }
 }
 
-/// The host's last two labels. Under `co.uk` that takes in too much, which is the safe side.
+/// The last two labels of the host. Under a suffix like `co.uk` this matches too much, which errs on the safe side.
 fn site_of(url: &str) -> Option<Vec<String>> {
     Some(Url::parse(url).ok()?.host_str()?.rsplit('.').take(2).map(String::from).collect())
 }

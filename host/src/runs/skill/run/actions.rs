@@ -1,4 +1,5 @@
-//! One action of a plan, with no model: finding its target past any consent overlay, using it, and reading the value back.
+//! Performs one action of a skill with no model: dismisses any consent overlay, finds and uses the target, and reads
+//! the value back.
 
 use tabtrace_schema::{
     Target,
@@ -7,30 +8,27 @@ use tabtrace_schema::{
 };
 use tabtrace_wasm::matching::head;
 
-use super::{executor::Performer, masks::is_masked_form};
+use super::{executor::SkillExecutor, masks::is_masked_form};
 use crate::{
     base::error::{Error, ErrorCode, Result},
     runs::skill::{
-        plan::{Action, SEPARATOR, Verb, reading},
+        plan::{SEPARATOR, SkillAction, Verb, element_name},
         template::{self, has_param, is_same},
     },
-    traces::{
-        plan as replay,
-        plan::{Act, Destination, Effects, Gesture, Place, Text, is_whole},
-    },
+    traces::plan::{Destination, Effects, Gesture, Place, ReplayAction, ReplayStep, Text, is_whole},
 };
 
-/// How long a target is waited for before an overlay is suspected.
-pub const GLANCE_MS: u64 = 1000;
+/// How long to wait for a target before looking for a consent overlay.
+pub const OVERLAY_SUSPECT_MS: u64 = 1000;
 
-/// Whether the page got no input, so that trying again repeats nothing.
+/// Whether the error means that the page got no input, so that a retry cannot repeat anything.
 pub fn is_untouched(error: &Error) -> bool {
     use ErrorCode::*;
     match error.code {
         TargetNotFound | TargetAmbiguous | TargetNotVisible | TargetCovered | TargetDisabled | TargetNotEditable => {
             true
         }
-        // An origin may be refused only as the answer to a form leads there.
+        // A refused origin may be the redirect after a form was already submitted.
         NotGranted => error.evidence.as_ref().is_none_or(|evidence| evidence.get("origin").is_none()),
         code => code == NotPermitted,
     }
@@ -40,14 +38,14 @@ fn rejected(message: String) -> Error {
     Error::new(ErrorCode::ValueRejected, message)
 }
 
-impl Performer<'_> {
-    pub(super) async fn act(&mut self, action: &Action) -> Result<()> {
+impl SkillExecutor<'_> {
+    pub(super) async fn act(&mut self, action: &SkillAction) -> Result<()> {
         let step = self.as_step(action);
-        self.player.timeout = Some(self.patience_ms);
+        self.player.timeout = Some(self.timeout_ms);
         self.player.begin(&step).await?;
         let mut is_patient = matches!(action.verb, Verb::Choose | Verb::PickDate);
         loop {
-            self.player.set_patience(if is_patient { self.patience_ms } else { GLANCE_MS.min(self.patience_ms) });
+            self.player.set_timeout(if is_patient { self.timeout_ms } else { OVERLAY_SUSPECT_MS.min(self.timeout_ms) });
             let error = match self.attempt(action, &step.act).await {
                 Err(error)
                     if is_untouched(&error)
@@ -61,10 +59,10 @@ impl Performer<'_> {
                 return Err(error);
             }
         }
-        self.player.finish(&step).await.map(|()| self.player.turn_to_open_page())
+        self.player.finish(&step).await.map(|()| self.player.switch_to_last_open_page())
     }
 
-    /// Gives whether there was an overlay. One that keeps coming back is left alone.
+    /// Declines a consent overlay, and returns whether there was one. An overlay that keeps coming back is left alone.
     pub(super) async fn refuse_consent(&mut self) -> Result<bool> {
         const MAX_REFUSALS: u32 = 10;
         let WayOut { button } = self.player.drive(drive::Action::FindRefusal { on: self.player.on() }).await?;
@@ -78,7 +76,7 @@ impl Performer<'_> {
         Ok(true)
     }
 
-    async fn attempt(&mut self, action: &Action, act: &Act) -> Result<()> {
+    async fn attempt(&mut self, action: &SkillAction, act: &ReplayAction) -> Result<()> {
         let value = self.values.fill(action.value());
         self.player.intent = Some(action.target.as_ref().map(|target| intent(target, action)).unwrap_or_default());
         match (action.verb, &action.target) {
@@ -88,10 +86,10 @@ impl Performer<'_> {
                 let found = self.find(target, action).await?;
                 let saved =
                     self.player.command(Download { selector: found.element.reference, on: On::default() }).await?;
-                self.trail.files.extend((!saved.path.is_empty()).then_some(saved));
+                self.state.files.extend((!saved.path.is_empty()).then_some(saved));
                 return Ok(());
             }
-            // The list is there, so it is the value that is at fault, and not the page.
+            // If the list lacks the option, the fault lies with the value and not with a changed page.
             _ => self.player.perform(act).await.map_err(|error| {
                 let lacks_option = error.evidence.as_ref().is_some_and(|evidence| evidence.get("options").is_some());
                 if lacks_option { rejected(error.message) } else { error }
@@ -104,12 +102,15 @@ impl Performer<'_> {
             Verb::Fill => is_masked_form(&held, &value),
             _ => action.several || is_same(&held, &value),
         };
-        is_right.then_some(()).ok_or_else(|| rejected(format!("The field holds {held:?}, and not {value:?}.")))
+        if !is_right {
+            return Err(rejected(format!("The field holds {held:?}, and not {value:?}.")));
+        }
+        Ok(())
     }
 
-    /// `target` is one of the action's, with its placeholders.
-    pub(super) async fn find(&mut self, target: &Target, action: &Action) -> Result<Recognized> {
-        let filled = self.values.fill_action(&Action { target: Some(target.clone()), ..Action::default() });
+    /// Finds one of the action's targets. `target` still has its placeholders.
+    pub(super) async fn find(&mut self, target: &Target, action: &SkillAction) -> Result<Recognized> {
+        let filled = self.values.fill_action(&SkillAction { target: Some(target.clone()), ..SkillAction::default() });
         self.player.intent = Some(intent(target, action));
         let is_hidden_often = matches!(action.verb, Verb::Check | Verb::Uncheck | Verb::Upload);
         self.player
@@ -117,8 +118,8 @@ impl Performer<'_> {
             .await
     }
 
-    /// Clicks the suggestion or the day of this name, and gives its whole name.
-    pub(super) async fn take_choice(&mut self, action: &Action, name: &str) -> Result<String> {
+    /// Clicks the suggestion or the day of this name, and returns its full name.
+    pub(super) async fn take_choice(&mut self, action: &SkillAction, name: &str) -> Result<String> {
         let choice = Target { name: name.into(), ..action.choice.clone().unwrap_or_default() };
         self.player.intent = Some(Intent { supplies_name: true, ..Intent::default() });
         let mut redraws = 0..3;
@@ -131,9 +132,10 @@ impl Performer<'_> {
         }
     }
 
-    /// A site may find nothing for a suggestion's whole name, so ever less of it is typed.
-    async fn choose(&mut self, action: &Action, act: &Act, value: &str) -> Result<()> {
-        let Act::On(field, _) = act else { return Ok(()) };
+    /// Types the start of the value and clicks its suggestion. A site may find nothing for the full name, so each try
+    /// types less of it.
+    async fn choose(&mut self, action: &SkillAction, act: &ReplayAction, value: &str) -> Result<()> {
+        let ReplayAction::On(field, _) = act else { return Ok(()) };
         let (field_intent, beginning) = (self.player.intent, head(value));
         let mut typings = vec![beginning, beginning.split(' ').next().unwrap_or_default()];
         typings.dedup();
@@ -141,7 +143,7 @@ impl Performer<'_> {
         for typed in typings {
             self.player.intent = field_intent;
             let typing = Gesture::Fill { text: Text::Plain(typed.into()), keys: true, submit: false };
-            self.player.perform(&Act::On(field.clone(), typing)).await?;
+            self.player.perform(&ReplayAction::On(field.clone(), typing)).await?;
             chosen = self.take_choice(action, value).await;
             if !chosen.as_ref().is_err_and(|error| error.code == ErrorCode::TargetNotFound) {
                 break;
@@ -162,17 +164,20 @@ impl Performer<'_> {
 
     pub(super) async fn verify_field(
         &mut self,
-        action: &Action,
+        action: &SkillAction,
         wanted: &str,
         holds: impl Fn(&str) -> bool,
     ) -> Result<()> {
         let Some(field) = &action.field else { return Ok(()) };
-        let found = self.find(field, &Action::default()).await.map_err(|error| match is_untouched(&error) {
+        let found = self.find(field, &SkillAction::default()).await.map_err(|error| match is_untouched(&error) {
             true => rejected(format!("The field cannot be read back. {}", error.message)),
             false => error,
         })?;
         let held = found.value.unwrap_or(found.element.name);
-        holds(&held).then_some(()).ok_or_else(|| rejected(format!("The field holds {held:?}, and not {wanted:?}.")))
+        if !holds(&held) {
+            return Err(rejected(format!("The field holds {held:?}, and not {wanted:?}.")));
+        }
+        Ok(())
     }
 
     fn text_of(&self, template: &str) -> Text {
@@ -181,19 +186,21 @@ impl Performer<'_> {
         secret.map_or_else(|| Text::Plain(self.values.fill(template)), |param| Text::Secret(param.name.clone()))
     }
 
-    /// What a replay would do for it.
-    pub(super) fn as_step(&self, action: &Action) -> replay::Step {
+    /// Converts the action, with this run's values, to the step that the replay's player performs.
+    pub(super) fn as_step(&self, action: &SkillAction) -> ReplayStep {
         let (filled, text) = (self.values.fill_action(action), self.text_of(action.value()));
         let list = || if action.several { filled.value().split(SEPARATOR).collect() } else { vec![filled.value()] };
         let (place, count) = (action.offset.map_or(Place::Anywhere(None), Place::Offset), action.count.unwrap_or(1));
-        let on = |gesture| Act::On(Box::new(filled.target.clone().unwrap_or_default()), gesture);
+        let on = |gesture| ReplayAction::On(Box::new(filled.target.clone().unwrap_or_default()), gesture);
         let act = match (action.verb, text) {
-            (Verb::Open, Text::Plain(_)) => Act::Navigate(Text::Plain(self.values.fill_address(action.value()))),
-            (Verb::Open, secret) => Act::Navigate(secret),
-            (Verb::Back, _) => Act::Traverse { by: -1, to: None },
-            (Verb::Forward, _) => Act::Traverse { by: 1, to: None },
-            (Verb::Reload, _) => Act::Reload,
-            (Verb::Close, _) => Act::Close,
+            (Verb::Open, Text::Plain(_)) => {
+                ReplayAction::Navigate(Text::Plain(self.values.fill_address(action.value())))
+            }
+            (Verb::Open, secret) => ReplayAction::Navigate(secret),
+            (Verb::Back, _) => ReplayAction::Traverse { by: -1, to: None },
+            (Verb::Forward, _) => ReplayAction::Traverse { by: 1, to: None },
+            (Verb::Reload, _) => ReplayAction::Reload,
+            (Verb::Close, _) => ReplayAction::Close,
             (Verb::Click | Verb::Download | Verb::PickDate, _) => on(Gesture::Click {
                 button: action.button.unwrap_or(Button::Left),
                 count,
@@ -212,22 +219,20 @@ impl Performer<'_> {
                 .value()
                 .trim()
                 .parse()
-                .map_or(Act::Unknown("its value is no number"), |level| on(Gesture::Slide(level))),
+                .map_or(ReplayAction::Unknown("its value is no number"), |level| on(Gesture::Slide(level))),
             (Verb::Drag, _) => {
                 let onto = filled.choice.clone().map(|to| Destination::Element(Box::new(to), Place::Anywhere(None)));
                 on(Gesture::Drag { from: place, to: onto.unwrap_or(Destination::By(action.by.unwrap_or_default())) })
             }
             (Verb::Upload, _) => on(Gesture::Upload(filled.value().split(SEPARATOR).map(String::from).collect())),
         };
-        let dialogs = action.dialogs.iter().map(|answer| replay::Answer {
-            kind: answer.kind.clone(),
-            message: self.values.fill(&answer.message),
-            accept: answer.accept,
-            text: answer.text.as_deref().map(|text| self.text_of(text)),
-        });
+        let dialogs = action
+            .dialogs
+            .iter()
+            .map(|answer| answer.map(|message| self.values.fill(message), |text| self.text_of(text)));
         let effects = Effects { dialogs: dialogs.collect(), closes: action.closes, ..Effects::default() };
         let (number, tab) = (action.tab as usize, action.tab);
-        replay::Step {
+        ReplayStep {
             number,
             event: String::new(),
             tab,
@@ -241,9 +246,9 @@ impl Performer<'_> {
     }
 }
 
-fn intent(target: &Target, action: &Action) -> Intent {
+fn intent(target: &Target, action: &SkillAction) -> Intent {
     Intent {
-        supplies_name: has_param(reading(target)),
+        supplies_name: has_param(element_name(target)),
         supplies_item: target.item.as_deref().is_some_and(has_param),
         submits: action.submits && action.verb == Verb::Click,
     }
@@ -257,8 +262,8 @@ mod tests {
 
     #[test]
     fn a_refused_step_has_sent_nothing_but_one_whose_answer_led_to_a_refused_origin_may_have() {
-        let refusal = || Error::new(ErrorCode::NotGranted, "No.");
-        assert!(is_untouched(&refusal().with_evidence(json!({ "step": "e4" }))));
-        assert!(!is_untouched(&refusal().with_evidence(json!({ "step": "e4", "origin": "https://pay.test" }))));
+        let error_code = || Error::new(ErrorCode::NotGranted, "No.");
+        assert!(is_untouched(&error_code().with_evidence(json!({ "step": "e4" }))));
+        assert!(!is_untouched(&error_code().with_evidence(json!({ "step": "e4", "origin": "https://pay.test" }))));
     }
 }

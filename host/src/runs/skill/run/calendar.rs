@@ -1,25 +1,25 @@
-//! Picking any day in a calendar that the page draws: open it, turn it to the month, click the day.
+//! Picks a date in a page's own calendar widget: opens it, pages to the month, and clicks the day.
 
 use std::collections::HashSet;
 
 use tabtrace_schema::drive::Snapshot;
 
-use super::executor::Performer;
+use super::executor::SkillExecutor;
 use crate::{
     base::error::{Error, ErrorCode, Result},
     runs::skill::{
         dates::{Day, month_shown},
         distill::merged_steps::pager,
-        plan::Action,
+        plan::SkillAction,
     },
-    traces::plan::Act,
+    traces::plan::ReplayAction,
 };
 
 const MAX_MONTHS: usize = 60;
 
-impl Performer<'_> {
-    /// `opening` is the click on its target.
-    pub(super) async fn pick_date(&mut self, action: &Action, opening: &Act, value: &str) -> Result<()> {
+impl SkillExecutor<'_> {
+    /// `opening` is the click that opens the calendar.
+    pub(super) async fn pick_date(&mut self, action: &SkillAction, opening: &ReplayAction, value: &str) -> Result<()> {
         let stuck = |why: String| Error::new(ErrorCode::ValueRejected, why);
         let day = Day::readings(value).first().copied().ok_or_else(|| stuck(format!("{value:?} is no date.")))?;
         let mut page = String::new();
@@ -27,13 +27,13 @@ impl Performer<'_> {
             page = self.outline().await?;
             self.player.perform(opening).await?;
         }
-        // The page around the calendar may have dates too.
+        // Lines that were there before the calendar opened are ignored, since the rest of the page may have dates too.
         let page: HashSet<_> = page.lines().map(gist).collect();
         let mut last = None;
         for _ in 0..MAX_MONTHS {
             let outline = self.outline().await?;
             let new: Vec<_> = outline.lines().filter(|line| !page.contains(gist(line))).collect();
-            // With no month to be read, the day's own name or its field has to tell that it is the right one.
+            // If no month can be read, only the day's name or the field's value can confirm the date.
             let shown = month_shown(new.iter().copied()).or_else(|| month_shown(outline.lines()));
             let way = shown.map_or(0, |shown| (day.months() - shown).signum());
             if way == 0 {
@@ -60,12 +60,12 @@ impl Performer<'_> {
     }
 }
 
-/// A line of a snapshot without its depth and its state.
+/// A snapshot line without its indentation and its state.
 fn gist(line: &str) -> &str {
     line.trim_start().split(" [").next().unwrap_or_default()
 }
 
-/// The ref on the line, if it is that of a button which turns a calendar this way.
+/// The ref on a snapshot line, if the line is a button that pages the calendar in this direction.
 fn turning(line: &str, way: i32) -> Option<&str> {
     let name = line.split('"').nth(1).filter(|name| Day::readings(name).is_empty() && !line.contains("[disabled]"))?;
     line.split_once("[ref=")?.1.split(']').next().filter(|_| pager(name) == Some(way))

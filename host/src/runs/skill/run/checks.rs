@@ -1,4 +1,4 @@
-//! Holding a plan's checks against the page, and against what the server answered.
+//! Evaluates a plan's checks against the page and the server's responses.
 
 use std::{ops::ControlFlow, time::Duration};
 
@@ -13,11 +13,11 @@ use crate::runs::{
     skill::{distill::bind::decoded, plan::Check, template::is_same},
 };
 
-const LOOK_EVERY: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
-/// Waits until all hold, or until one never can. `since` is when the step began.
-pub async fn made(run: &Run, checks: &[&Check], values: &Values, since: i64, patience: Duration) -> Vec<FinalCheck> {
-    let deadline = Instant::now() + patience;
+/// Polls until every check passes, a request has been refused, or the time is up. `since` is when the step began.
+pub async fn poll(run: &Run, checks: &[&Check], values: &Values, since: i64, timeout: Duration) -> Vec<FinalCheck> {
+    let deadline = Instant::now() + timeout;
     loop {
         let (mut made, mut is_refused) = (Vec::new(), false);
         for check in checks {
@@ -48,14 +48,15 @@ pub async fn made(run: &Run, checks: &[&Check], values: &Values, since: i64, pat
         if made.iter().all(|check| check.passed == Some(true)) || is_refused || Instant::now() >= deadline {
             return made;
         }
-        sleep(LOOK_EVERY).await;
+        sleep(POLL_INTERVAL).await;
     }
 }
 
-/// Split before they are filled, so that a `*` in a value is a plain one.
+/// A selector for each part of a pattern. The pattern is split before values are filled in, so a `*` in a value is
+/// literal.
 fn fragments(pattern: &str, values: &Values) -> Vec<String> {
     let filled = pattern.split('*').map(|part| values.fill(part)).filter(|part| part.contains(char::is_alphanumeric));
-    // Quotes around it would ask for an element's whole text.
+    // Leading quotes are trimmed, since a quoted selector has to match an element's whole text.
     filled.map(|part| format!("text={}", part.trim_start_matches([' ', '"', '\'']).trim_end())).collect()
 }
 
@@ -78,7 +79,7 @@ pub fn is_request(pattern: &str, method: &str, url: &str, values: &Values) -> bo
     pattern.split_once(' ').is_some_and(|(wanted, path)| wanted == method && is_at(path, url, values))
 }
 
-/// That of the latest such request.
+/// The status code of the latest response that matches the pattern.
 async fn status_of(run: &Run, pattern: &str, values: &Values, since: i64) -> Option<u64> {
     run.call::<Value>(WorkerRequest::Flush).await.ok()?;
     let mut status = None;

@@ -1,4 +1,4 @@
-//! A skill from its first step to its outcome: each step by matching, then by the person or the agent, or not at all.
+//! Runs a skill's steps. Each is tried by matching first, and then with the help of the user or the agent.
 
 use std::{sync::Arc, time::Duration};
 
@@ -10,7 +10,7 @@ use tabtrace_schema::{
 };
 
 use super::{
-    actions::{GLANCE_MS, is_untouched},
+    actions::{OVERLAY_SUSPECT_MS, is_untouched},
     checks,
     values::Values,
 };
@@ -21,86 +21,89 @@ use crate::{
     },
     runs::{
         agent::Agent,
-        lifecycle::{Ending, Outcome, Run, Turn, now},
+        lifecycle::{Ending, Outcome, Run, StepAuthority, now},
         replay::Player,
         skill::{
             folder::Skill,
-            plan::{Action, Kind, Plan, Step, Verb, WHOLE_PAGE},
+            plan::{Kind, SkillAction, SkillPlan, SkillStep, Verb, WHOLE_PAGE},
         },
     },
 };
 
 const MAX_READ_CHARS: usize = 4000;
 
-/// What is known of a run, however it ends.
+/// The progress of a skill's run, which is still needed if the run is stopped midway.
 #[derive(Default)]
-pub struct Trail {
-    /// The number of the step that it has not got past.
+pub struct SkillRunState {
+    /// The number of the step in progress, or of the step at which the run stopped.
     pub step: Option<usize>,
-    /// A step may have changed something on the server, other than by signing in.
+    /// True if a step may have changed something on the server, other than by signing in.
     pub may_have_committed: bool,
     pub files: Vec<Saved>,
     /// The plan with the agent's repairs.
-    pub mended: Option<Plan>,
-    /// While the first such step is under way, the run's count of approved deeds before it.
-    deeds_before: Option<u32>,
+    pub repaired: Option<SkillPlan>,
+    /// The run's count of approved risky steps before the current action. Set only while nothing earlier may have
+    /// committed.
+    risky_steps_before: Option<u32>,
 }
 
-impl Trail {
-    /// A run that ends for lack of an approval is dropped in the middle of a step that the page never got.
+impl SkillRunState {
+    /// Clears `may_have_committed` if the run ended while its first such action waited for approval, since the page
+    /// never got that action.
     pub fn settle(mut self, run: &Run) -> Self {
-        self.may_have_committed &= !(run.is_held_at_deed() && self.deeds_before == Some(run.deeds()));
+        self.may_have_committed &=
+            !(run.ended_at_unapproved_step() && self.risky_steps_before == Some(run.approved_risky_steps()));
         self
     }
 }
 
-pub struct Performer<'a> {
+pub struct SkillExecutor<'a> {
     pub run: &'a Arc<Run>,
     pub skill: &'a Skill,
-    pub plan: &'a Plan,
+    pub plan: &'a SkillPlan,
     pub player: Player<'a>,
     pub values: Values,
     pub agent: Option<&'a Agent>,
     pub is_approved: bool,
-    pub patience_ms: u64,
+    pub timeout_ms: u64,
     pub refusals: u32,
-    pub trail: &'a mut Trail,
+    pub state: &'a mut SkillRunState,
 }
 
-/// Why a step is not done.
-pub(super) struct Trouble {
-    /// The place of the action that failed, or past the last for a check.
+/// Why a step failed.
+pub(super) struct StepFailure {
+    /// The index of the action that failed, or the number of actions if a check failed.
     pub action: usize,
-    /// When that began.
+    /// When the failed action began, or when the check failed.
     pub since: i64,
     pub what: String,
     reason: EndReason,
-    /// The step may have gone through all the same.
+    /// True if the step may have reached the server despite the failure.
     is_sent: bool,
     checks: Vec<FinalCheck>,
 }
 
-enum Stop {
-    Trouble(Trouble),
+enum StepError {
+    Failure(StepFailure),
     End(Ending),
 }
 
-impl<E: Into<Ending>> From<E> for Stop {
+impl<E: Into<Ending>> From<E> for StepError {
     fn from(ending: E) -> Self {
         Self::End(ending.into())
     }
 }
 
-impl Performer<'_> {
+impl SkillExecutor<'_> {
     pub async fn perform(&mut self) -> Ending {
-        self.take_turn();
-        if let Err(error) = self.player.overlook_open_pages().await {
+        self.act_as_plan();
+        if let Err(error) = self.player.ignore_open_pages().await {
             return error.into();
         }
         let mut checks = Vec::new();
         for (at, step) in self.plan.steps.iter().enumerate() {
             self.run.checkpoint().await;
-            self.trail.step = Some(at + 1);
+            self.state.step = Some(at + 1);
             let words = clipped(&self.values.fill(&step.intent), 200);
             match self.take(at, &words).await {
                 Ok(made) => checks = made,
@@ -112,71 +115,77 @@ impl Performer<'_> {
                 }
             }
         }
-        self.trail.step = None;
+        self.state.step = None;
         let ends_in_file =
             self.plan.steps.last().and_then(|step| step.actions.last()).is_some_and(|last| last.verb == Verb::Download);
-        checks.extend(self.trail.files.last().filter(|_| ends_in_file).map(|file| FinalCheck {
+        checks.extend(self.state.files.last().filter(|_| ends_in_file).map(|file| FinalCheck {
             kind: CheckKind::Download,
             expected: "a file".into(),
             actual: file.filename.clone(),
             passed: Some(true),
             decides: true,
         }));
-        let helped = if self.trail.mended.is_some() { ", with the agent's help" } else { "" };
+        let helped = if self.state.repaired.is_some() { ", with the agent's help" } else { "" };
         let summary = format!("Did {}{helped}.", count(self.plan.steps.len() as u64, "step"));
         Ending { data: self.data().await, checks, ..Ending::new(Outcome::Done, EndReason::SkillDone, summary) }
     }
 
-    pub(super) fn take_turn(&self) {
-        self.run.set_turn(if self.is_approved { Turn::Approved } else { Turn::Own });
+    pub(super) fn act_as_plan(&self) {
+        self.run.set_step_authority(if self.is_approved { StepAuthority::ApprovedPlan } else { StepAuthority::Plan });
     }
 
-    /// Gives the checks that it has passed.
+    /// Performs a step, and returns the checks that it passed.
     async fn take(&mut self, at: usize, words: &str) -> Result<Vec<FinalCheck>, Ending> {
         let (step, began, mut remarks) = (&self.plan.steps[at], now().0, Vec::new());
         let mut outcome = self.by_matching(at, None, began, &mut remarks).await;
-        if let Err(Stop::Trouble(trouble)) = &outcome
-            && self.person_clears_way(step, trouble).await?
+        if let Err(StepError::Failure(failure)) = &outcome
+            && self.user_clears_obstacle(step, failure).await?
         {
-            let from = if trouble.is_sent { step.actions.len() } else { trouble.action };
-            let was_sent = trouble.is_sent;
+            let from = if failure.is_sent { step.actions.len() } else { failure.action };
+            let was_sent = failure.is_sent;
             outcome = self.by_matching(at, Some(from), began, &mut remarks).await;
-            if let Err(Stop::Trouble(trouble)) = &mut outcome {
-                trouble.is_sent |= was_sent;
+            if let Err(StepError::Failure(failure)) = &mut outcome {
+                failure.is_sent |= was_sent;
             }
         }
         let error = outcome.as_ref().err().map(|stop| match stop {
-            Stop::Trouble(trouble) => trouble.what.clone(),
-            Stop::End(ending) => ending.summary.clone(),
+            StepError::Failure(failure) => failure.what.clone(),
+            StepError::End(ending) => ending.summary.clone(),
         });
         remarks.retain(|remark: &String| !remark.is_empty());
-        self.run.show_step(RunStep { words: words.into(), thought: remarks.join(" "), error, ..RunStep::default() });
-        let trouble = match outcome {
+        self.run.show_next_step(RunStep {
+            words: words.into(),
+            thought: remarks.join(" "),
+            error,
+            ..RunStep::default()
+        });
+        let failure = match outcome {
             Ok(made) => return Ok(made),
-            Err(Stop::End(ending)) => return Err(ending),
-            Err(Stop::Trouble(trouble)) => trouble,
+            Err(StepError::End(ending)) => return Err(ending),
+            Err(StepError::Failure(failure)) => failure,
         };
-        let Some(agent) = self.agent.filter(|_| !trouble.is_sent) else { return Err(trouble.into_ending()) };
-        let mended = self.have_repaired(agent, step, &trouble).await?;
-        let made = self.check(at, began).await.map_err(Trouble::into_ending)?;
-        if mended != *step {
-            self.trail.mended.get_or_insert_with(|| self.plan.clone()).steps[at] = mended;
+        let Some(agent) = self.agent.filter(|_| !failure.is_sent) else { return Err(failure.into_ending()) };
+        let repaired = self.repair_with_agent(agent, step, &failure).await?;
+        let made = self.check(at, began).await.map_err(StepFailure::into_ending)?;
+        if repaired != *step {
+            self.state.repaired.get_or_insert_with(|| self.plan.clone()).steps[at] = repaired;
         }
         Ok(made)
     }
 
-    /// `from` is the action to go on with. With none, a step that is not needed is skipped.
+    /// Performs a step with no model, starting at the action `from`. Without `from`, a step that is not needed is
+    /// skipped.
     async fn by_matching(
         &mut self,
         at: usize,
         from: Option<usize>,
         began: i64,
         remarks: &mut Vec<String>,
-    ) -> Result<Vec<FinalCheck>, Stop> {
+    ) -> Result<Vec<FinalCheck>, StepError> {
         let step = &self.plan.steps[at];
         let first = match from {
             None if step.login => self.login_begins_at(step, self.plan.steps.get(at + 1)).await?,
-            None if step.optional => self.is_there(&step.actions[0], 3 * GLANCE_MS).await?.then_some(0),
+            None if step.optional => self.is_there(&step.actions[0], 3 * OVERLAY_SUSPECT_MS).await?.then_some(0),
             from => from.or(Some(0)),
         };
         let Some(first) = first else {
@@ -184,27 +193,28 @@ impl Performer<'_> {
                 if step.login { "Skipped: it is signed in." } else { "Skipped: the page does not offer it." }.into(),
             );
             let outcome: Vec<_> = self.plan.checks.iter().filter(|_| at + 1 == self.plan.steps.len()).collect();
-            return self.hold(&outcome, at, began).await.map_err(Stop::Trouble);
+            return self.require_checks(&outcome, at, began).await.map_err(StepError::Failure);
         };
-        let (mut is_sent, deeds) = (false, self.run.deeds());
+        let (mut is_sent, approved_before) = (false, self.run.approved_risky_steps());
         for (place, action) in step.actions.iter().enumerate().skip(first) {
-            if self.person_enters(action).await? {
+            if self.user_enters_value(action).await? {
                 if step.login {
                     return Ok(Vec::new());
                 }
                 continue;
             }
-            let (since, had_committed) = (now().0, self.trail.may_have_committed);
-            self.trail.may_have_committed |= action.once && !step.login;
-            self.trail.deeds_before = (!had_committed).then(|| self.run.deeds());
+            let (since, had_committed) = (now().0, self.state.may_have_committed);
+            self.state.may_have_committed |= action.once && !step.login;
+            self.state.risky_steps_before = (!had_committed).then(|| self.run.approved_risky_steps());
             let outcome = self.act(action).await;
-            self.trail.deeds_before = None;
+            self.state.risky_steps_before = None;
             remarks.push(self.player.remarks());
-            is_sent |= (action.once || self.run.deeds() > deeds) && !outcome.as_ref().is_err_and(is_untouched);
-            self.trail.may_have_committed = had_committed || (is_sent && !step.login);
+            is_sent |= (action.once || self.run.approved_risky_steps() > approved_before)
+                && !outcome.as_ref().is_err_and(is_untouched);
+            self.state.may_have_committed = had_committed || (is_sent && !step.login);
             if let Err(error) = outcome {
                 let reason = reason_of(&error).ok_or(error.clone())?;
-                return Err(Stop::Trouble(Trouble {
+                return Err(StepError::Failure(StepFailure {
                     action: place,
                     since,
                     what: error.message,
@@ -214,24 +224,24 @@ impl Performer<'_> {
                 }));
             }
         }
-        self.check(at, began).await.map_err(|trouble| Stop::Trouble(Trouble { is_sent, ..trouble }))
+        self.check(at, began).await.map_err(|failure| StepError::Failure(StepFailure { is_sent, ..failure }))
     }
 
-    async fn check(&self, at: usize, began: i64) -> Result<Vec<FinalCheck>, Trouble> {
+    async fn check(&self, at: usize, began: i64) -> Result<Vec<FinalCheck>, StepFailure> {
         let outcome = self.plan.checks.iter().filter(|_| at + 1 == self.plan.steps.len());
-        self.hold(&self.plan.steps[at].checks.iter().chain(outcome).collect::<Vec<_>>(), at, began).await
+        self.require_checks(&self.plan.steps[at].checks.iter().chain(outcome).collect::<Vec<_>>(), at, began).await
     }
 
-    async fn hold(
+    async fn require_checks(
         &self,
         wanted: &[&crate::runs::skill::plan::Check],
         at: usize,
         began: i64,
-    ) -> Result<Vec<FinalCheck>, Trouble> {
-        let checks = checks::made(self.run, wanted, &self.values, began, Duration::from_millis(self.patience_ms)).await;
+    ) -> Result<Vec<FinalCheck>, StepFailure> {
+        let checks = checks::poll(self.run, wanted, &self.values, began, Duration::from_millis(self.timeout_ms)).await;
         let Some(failed) = checks.iter().find(|check| check.passed != Some(true)) else { return Ok(checks) };
         let what = format!("The {} check {:?} failed. {}", failed.kind, failed.expected, failed.actual);
-        Err(Trouble {
+        Err(StepFailure {
             action: self.plan.steps[at].actions.len(),
             since: now().0,
             what,
@@ -241,8 +251,8 @@ impl Performer<'_> {
         })
     }
 
-    /// Whether the action needs a login or a code that was not given, and the person has dealt with it.
-    async fn person_enters(&self, action: &Action) -> Result<bool, Ending> {
+    /// Hands the page to the user if the action needs a login or a code that was not given. Returns whether it did.
+    async fn user_enters_value(&self, action: &SkillAction) -> Result<bool, Ending> {
         let lacking = action.params().into_iter().find(|name| !self.values.has(name, self.player.inputs));
         match lacking.and_then(|name| self.plan.param(&name)) {
             None => return Ok(false),
@@ -254,8 +264,9 @@ impl Performer<'_> {
         Ok(true)
     }
 
-    /// Whether a bot check, or a login that the plan does not have, was in the way and is no more.
-    async fn person_clears_way(&self, step: &Step, trouble: &Trouble) -> Result<bool, Ending> {
+    /// Hands the page to the user if a bot check, or a login that the plan lacks, is in the way. Returns whether it
+    /// did.
+    async fn user_clears_obstacle(&self, step: &SkillStep, failure: &StepFailure) -> Result<bool, Ending> {
         let has_own_secrets =
             self.plan.params.iter().any(|param| param.secret && (step.login || !self.plan.is_for_login(param)));
         let (need, text, reason) = match self.run.probe(Vec::new()).await.ok().and_then(|page| page.obstacle) {
@@ -267,7 +278,7 @@ impl Performer<'_> {
             Some(Obstacle::Code) if step.login || !has_own_secrets => {
                 (Need::Code, "Please enter the code.".into(), EndReason::SecondFactorRequired)
             }
-            Some(Obstacle::Login) if !has_own_secrets && !trouble.is_sent => {
+            Some(Obstacle::Login) if !has_own_secrets && !failure.is_sent => {
                 (Need::Login, "Please sign in.".into(), EndReason::LoginRequired)
             }
             _ => return Ok(false),
@@ -275,14 +286,14 @@ impl Performer<'_> {
         self.run.hand_over(need, &text, reason).await.map(|()| true)
     }
 
-    /// A text that is not there is null.
+    /// Reads the texts that the skill returns. A missing text is null.
     async fn data(&mut self) -> Option<Value> {
         let mut data = Map::new();
         for (name, selector) in &self.plan.reads {
             let is_page = selector == WHOLE_PAGE;
             let selector = if is_page { "main, [role=main]".into() } else { self.values.fill(selector) };
             let is_shown = self.run.probe(vec![selector.clone()]).await.is_ok_and(|page| page.shown == [Some(true)]);
-            let on = On { timeout: Some(GLANCE_MS), ..On::default() };
+            let on = On { timeout: Some(OVERLAY_SUSPECT_MS), ..On::default() };
             let text = drive::Text { selector: is_shown.then_some(selector), offset: None, on };
             let read = if is_shown || is_page { self.player.command(text).await.ok() } else { None };
             data.insert(
@@ -290,21 +301,21 @@ impl Performer<'_> {
                 read.map(|read| read.text.trim().chars().take(MAX_READ_CHARS).collect::<String>()).into(),
             );
         }
-        if !self.trail.files.is_empty() {
-            data.insert("files".into(), self.trail.files.iter().map(|file| file.path.as_str()).collect());
+        if !self.state.files.is_empty() {
+            data.insert("files".into(), self.state.files.iter().map(|file| file.path.as_str()).collect());
         }
         (!data.is_empty()).then_some(data.into())
     }
 }
 
-impl Trouble {
+impl StepFailure {
     fn into_ending(self) -> Ending {
         let warning = if self.is_sent { " The step may have gone through, so it is not tried again." } else { "" };
         Ending { checks: self.checks, ..Ending::gave_up(self.reason, self.what + warning) }
     }
 }
 
-/// None for what is no fault of the page's, and so nothing that the agent could get around.
+/// Returns `None` for an error that the page did not cause, which the agent could not work around either.
 fn reason_of(error: &Error) -> Option<EndReason> {
     use ErrorCode::*;
     match error.code {

@@ -1,54 +1,60 @@
-//! Whether a plan's login is still to be done.
+//! Decides whether a skill still has to sign in.
 
 use std::time::Duration;
 
 use tabtrace_schema::drive::Obstacle;
 use tokio::time::Instant;
 
-use super::{actions::is_untouched, executor::Performer};
+use super::{actions::is_untouched, executor::SkillExecutor};
 use crate::{
     base::error::Result,
-    runs::skill::plan::{Action, Step, Verb},
+    runs::{
+        sign_in_words::SIGN_OUT,
+        skill::plan::{SkillAction, SkillStep, Verb},
+    },
 };
 
-const LOOK_MS: u64 = 300;
-/// A page may draw its "Sign in" after all else, so its absence has to last.
-const LOOKS_WITHOUT: u32 = 3;
-const WAYS_OUT: [&str; 4] = ["Sign out", "Log out", "Logout", "Sign Out"];
+const POLL_MS: u64 = 300;
+/// A page may render its "Sign in" last, so it has to be absent in this many polls in a row.
+const POLLS_WITHOUT_SIGN_IN: u32 = 3;
 
-impl Performer<'_> {
-    /// The place of the action to begin with, or None if the browser is signed in.
-    pub(super) async fn login_begins_at(&mut self, login: &Step, next: Option<&Step>) -> Result<Option<usize>> {
-        let (deadline, mut looks) = (Instant::now() + Duration::from_millis(self.patience_ms), 0);
+impl SkillExecutor<'_> {
+    /// The index of the login's action to start at, or `None` if the browser is signed in.
+    pub(super) async fn login_begins_at(
+        &mut self,
+        login: &SkillStep,
+        next: Option<&SkillStep>,
+    ) -> Result<Option<usize>> {
+        let (deadline, mut polls) = (Instant::now() + Duration::from_millis(self.timeout_ms), 0);
         let form = login.actions.iter().position(|action| action.verb == Verb::Fill).unwrap_or(0);
         loop {
-            if self.is_there(&login.actions[0], LOOK_MS).await? {
+            if self.is_there(&login.actions[0], POLL_MS).await? {
                 return Ok(Some(0));
             }
-            let page = self.run.probe(WAYS_OUT.map(|words| format!("text={words}")).into()).await?;
+            let page = self.run.probe(SIGN_OUT.map(|words| format!("text={words}")).into()).await?;
             if page.obstacle == Some(Obstacle::Login) {
                 return Ok(Some(form));
             } else if page.shown.contains(&Some(true)) {
                 return Ok(None);
             }
             let goes_on = match next {
-                Some(next) => self.is_there(&next.actions[0], LOOK_MS).await?,
+                Some(next) => self.is_there(&next.actions[0], POLL_MS).await?,
                 None => false,
             };
-            looks = if goes_on { looks + 1 } else { 0 };
+            polls = if goes_on { polls + 1 } else { 0 };
             if self.refuse_consent().await? {
-                looks = 0;
-            } else if looks >= LOOKS_WITHOUT {
+                polls = 0;
+            } else if polls >= POLLS_WITHOUT_SIGN_IN {
                 return Ok(None);
-            } else if looks == 0 && Instant::now() >= deadline {
+            } else if polls == 0 && Instant::now() >= deadline {
                 return Ok(Some(0));
             }
         }
     }
 
-    pub(super) async fn is_there(&mut self, action: &Action, patience_ms: u64) -> Result<bool> {
+    pub(super) async fn is_there(&mut self, action: &SkillAction, timeout_ms: u64) -> Result<bool> {
         let Some(target) = &action.target else { return Ok(true) };
-        self.player.set_patience(patience_ms);
+        self.player.set_timeout(timeout_ms);
         match self.find(target, action).await {
             Err(error) if is_untouched(&error) => Ok(false),
             found => found.map(|_| true),

@@ -1,13 +1,13 @@
-//! Whether a field holds what it was given, when it has an input mask.
+//! Decides whether a field with an input mask holds the value that was typed.
 
 use crate::runs::skill::template::words;
 
-/// A mask may add spaces and signs, but not make another amount of a number.
+/// A mask may add spaces and punctuation, but must not change the amount of a number.
 pub fn is_masked_form(held: &str, given: &str) -> bool {
     let is_number =
         given.trim().trim_start_matches('-').replacen(['.', ','], "", 1).bytes().all(|it| it.is_ascii_digit());
     let is_same_amount = match decimals(given) {
-        // Three digits after a mark are a thousand.
+        // Three digits after a point or comma are a group of thousands.
         None => decimals(held).is_none_or(|digits| digits > 2),
         digits => decimals(held) == digits,
     };
@@ -15,7 +15,7 @@ pub fn is_masked_form(held: &str, given: &str) -> bool {
         && (!is_number || (is_same_amount && is_negative(held) == is_negative(given)))
 }
 
-/// How many digits follow the last point or comma, unless that sign also parts other groups.
+/// How many digits follow the last point or comma, unless the same character also separates earlier groups.
 fn decimals(text: &str) -> Option<usize> {
     let (before, after) = text.split_at(text.rfind(['.', ','])?);
     let digits = after.bytes().filter(u8::is_ascii_digit).count();

@@ -1,4 +1,4 @@
-//! Running a skill. It is an ordinary run, with a recording, a charter and a verdict of its own.
+//! Runs a skill. This is an ordinary run, with its own recording, policy and verdict.
 
 mod actions;
 mod agent_fallback;
@@ -22,8 +22,8 @@ use tabtrace_schema::{
 use tabtrace_wasm::driver::origin_of;
 use tokio::task::JoinHandle;
 
-use self::executor::Performer;
-pub use self::{executor::Trail, values::Values};
+use self::executor::SkillExecutor;
+pub use self::{executor::SkillRunState, values::Values};
 use super::{approval, folder::Skill, invalid, library, repairs::Repair};
 use crate::{
     base::{
@@ -35,20 +35,20 @@ use crate::{
     runs::{
         agent::Agent,
         call::Call,
-        lifecycle::{self, Guard, Outcome, Run},
-        replay::{Played, Player},
+        lifecycle::{self, Outcome, Run, RunOptions},
+        replay::{Player, ReplayState},
         verify::{Checks, Expect},
     },
     store::session_id::check_session_id,
 };
 
-const PATIENCE_MS: u64 = 10_000;
+const DEFAULT_WAIT_MS: u64 = 10_000;
 
-/// What a skill is given, beside what any run is.
+/// The options that only a skill's run takes.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 #[serde(default)]
 #[command(next_help_heading = "Skill")]
-pub struct Given {
+pub struct SkillOptions {
     /// A parameter's value
     #[arg(long, value_name = "NAME=VALUE")]
     #[serde(skip)]
@@ -59,10 +59,10 @@ pub struct Given {
     /// Each secret's value by its name. None is stored
     #[arg(skip)]
     pub secrets: Map<String, Value>,
-    /// Do without what only the login needs. If there is a login to do, you are asked
+    /// Leave out the parameters that only the login needs. If a login is needed after all, you are asked
     #[arg(long)]
     pub signed_in: bool,
-    /// Fail where matching does, and do not ask the agent
+    /// Fail if matching fails, without asking the agent to repair the step
     #[arg(long)]
     pub no_model: bool,
     /// How long to wait for each element and check [default: 10000]
@@ -71,8 +71,8 @@ pub struct Given {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
-pub struct Job {
-    /// Its name, or on the command line its folder
+pub struct SkillJob {
+    /// The skill's name or, in a shell, its folder
     #[arg(value_name = "PATH|NAME")]
     pub skill: String,
     /// The browser profile, where several are connected
@@ -80,7 +80,7 @@ pub struct Job {
     pub profile: Option<String>,
     #[serde(flatten)]
     #[command(flatten)]
-    pub given: Given,
+    pub given: SkillOptions,
     #[serde(flatten)]
     #[command(flatten)]
     pub expect: Expect,
@@ -89,7 +89,7 @@ pub struct Job {
     pub options: Options,
     #[serde(flatten)]
     #[command(flatten)]
-    pub guard: Guard,
+    pub run_options: RunOptions,
 }
 
 pub fn pairs(fields: &Map<String, Value>) -> Result<Vec<(String, String)>> {
@@ -101,9 +101,9 @@ pub fn pairs(fields: &Map<String, Value>) -> Result<Vec<(String, String)>> {
     fields.iter().map(pair).collect()
 }
 
-impl Job {
-    /// Reads what only the shell can: its relative paths and its `--param`s.
-    pub fn settled_here(mut self) -> Result<Self> {
+impl SkillJob {
+    /// Resolves what the daemon cannot: a relative path to the skill, and the `--param` arguments.
+    pub fn resolved_in_shell(mut self) -> Result<Self> {
         self.skill = library::from_here(&self.skill);
         for argument in std::mem::take(&mut self.given.param) {
             let (name, value) = argument.split_once('=').ok_or_else(|| invalid("write --param as NAME=VALUE"))?;
@@ -114,12 +114,12 @@ impl Job {
         Ok(self)
     }
 
-    /// Returns once the run has its recording. The task ends with the run.
-    pub async fn start(self, call: &Call) -> Result<(Arc<Run>, JoinHandle<Trail>)> {
-        let Self { skill, profile, given, expect, options, mut guard } = self;
+    /// Starts the run in the background, and returns once its recording has begun. The returned task ends with the run.
+    pub async fn start(self, call: &Call) -> Result<(Arc<Run>, JoinHandle<SkillRunState>)> {
+        let Self { skill, profile, given, expect, options, mut run_options } = self;
         let (skill, home) = (library::find(call, &skill)?, &call.daemon.home);
-        let patience_ms = given.timeout.unwrap_or(PATIENCE_MS);
-        if !(1..=MAX_TIMEOUT_MS).contains(&patience_ms) {
+        let timeout_ms = given.timeout.unwrap_or(DEFAULT_WAIT_MS);
+        if !(1..=MAX_TIMEOUT_MS).contains(&timeout_ms) {
             return Err(invalid(format!("the timeout goes from 1 to {MAX_TIMEOUT_MS} ms")));
         }
         let mut shell = call.shell.clone().unwrap_or_default();
@@ -143,33 +143,43 @@ impl Job {
 
         let is_approved = approval::holds(home, &skill);
         let first = origin_of(skill.plan.steps[0].actions[0].value());
-        guard
+        run_options
             .allow
             .extend(skill.plan.origins.iter().filter(|origin| is_approved || Some(*origin) == first.as_ref()).cloned());
         let source = Some(skill.plan.source.clone()).filter(|id| check_session_id(id).is_ok());
         let start = RunStart { kind: RunKind::Skill, model: None, source };
-        let frame = lifecycle::Plan {
+        let frame = lifecycle::RunRequest {
             task,
             start,
             actor: Actor::Replay,
             url: Some(lifecycle::BLANK.into()),
             page: None,
-            guard,
+            run_options,
             profile,
         };
         let run = Run::begin(&call, frame).await?;
         let own = run.clone();
         let working = tokio::spawn(async move {
-            let (run, mut trail, mut played) = (&own, Trail::default(), Played::default());
+            let (run, mut state, mut played) = (&own, SkillRunState::default(), ReplayState::default());
             let work = async {
                 let player = Player::new(run, &inputs, 0, &mut played);
-                let (skill, plan, agent, trail) = (&skill, &skill.plan, agent.as_ref(), &mut trail);
-                let mut performer =
-                    Performer { run, skill, plan, player, values, agent, is_approved, patience_ms, refusals: 0, trail };
-                let ending = performer.perform().await;
-                // Before the result is out, on which the side panel asks for it.
-                let mended = performer.trail.mended.take().filter(|plan| super::validate::faults(plan).is_empty());
-                if let Some(plan) = mended.filter(|_| ending.outcome == Outcome::Done)
+                let (skill, plan, agent, state) = (&skill, &skill.plan, agent.as_ref(), &mut state);
+                let mut executor = SkillExecutor {
+                    run,
+                    skill,
+                    plan,
+                    player,
+                    values,
+                    agent,
+                    is_approved,
+                    timeout_ms,
+                    refusals: 0,
+                    state,
+                };
+                let ending = executor.perform().await;
+                // The repair is stored before the result is published, because the side panel then asks for it.
+                let repaired = executor.state.repaired.take().filter(|plan| super::validate::faults(plan).is_empty());
+                if let Some(plan) = repaired.filter(|_| ending.outcome == Outcome::Done)
                     && let Err(error) = Repair::new(skill, plan).keep(&run.daemon.home, &run.id)
                 {
                     tracing::warn!("a repair was not kept: {error}");
@@ -177,7 +187,7 @@ impl Job {
                 ending
             };
             run.clone().carry_out(work, &checks).await;
-            trail.settle(run)
+            state.settle(run)
         });
         Ok((run, working))
     }

@@ -1,4 +1,4 @@
-//! The values of one run. All of them are there and well formed before the browser is touched.
+//! The parameter values of one run. All are validated before the browser is used.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -12,7 +12,7 @@ use crate::{
         skill::{
             dates::Day,
             invalid,
-            plan::{Action, Kind, Param, Plan, SEPARATOR},
+            plan::{Kind, Param, SEPARATOR, SkillAction, SkillPlan},
             template,
         },
     },
@@ -20,14 +20,14 @@ use crate::{
 
 const MAX_VALUE_CHARS: usize = 20_000;
 
-/// Those that are no secrets, by their names in the plan.
+/// The values that are not secret, by their names in the plan.
 #[derive(Clone, Debug, Default)]
 pub struct Values(pub BTreeMap<String, String>);
 
 impl Values {
-    /// With `is_signed_in`, what only the login needs may be left out.
+    /// With `is_signed_in`, the parameters that only the login needs may be left out.
     pub fn gather(
-        plan: &Plan,
+        plan: &SkillPlan,
         given: &[(String, String)],
         secrets: &[Secret],
         is_signed_in: bool,
@@ -84,18 +84,18 @@ impl Values {
         self.0.contains_key(name) || inputs.secrets.iter().any(|secret| secret.name == name)
     }
 
-    /// A secret stays its placeholder.
+    /// Fills in the parameters. A secret keeps its placeholder.
     pub fn fill(&self, text: &str) -> String {
         template::fill(text, |name| self.0.get(name).cloned())
     }
 
-    pub fn fill_action(&self, action: &Action) -> Action {
+    pub fn fill_action(&self, action: &SkillAction) -> SkillAction {
         let mut filled = action.clone();
         filled.texts_mut().for_each(|text| *text = self.fill(text));
         filled
     }
 
-    /// So that no value can become another part of the address.
+    /// Fills in the parameters of a URL, percent-encoded so that no value can change the URL's structure.
     pub fn fill_address(&self, url: &str) -> String {
         let encoded = |value: &String| {
             url::form_urlencoded::byte_serialize(value.as_bytes()).collect::<String>().replace('+', "%20")
@@ -104,7 +104,7 @@ impl Values {
     }
 }
 
-fn known<'a>(plan: &'a Plan, name: &str) -> Result<&'a Param> {
+fn known<'a>(plan: &'a SkillPlan, name: &str) -> Result<&'a Param> {
     plan.param(name).ok_or_else(|| {
         let names: Vec<_> = plan.params.iter().map(|param| param.name.as_str()).collect();
         let names = if names.is_empty() { "none".into() } else { names.join(", ") };
@@ -113,15 +113,15 @@ fn known<'a>(plan: &'a Plan, name: &str) -> Result<&'a Param> {
 }
 
 fn checked(
-    plan: &Plan,
+    plan: &SkillPlan,
     param: &Param,
     value: &str,
     policy: &Policy,
     files: &mut HashMap<String, String>,
 ) -> Result<String> {
     let name = &param.name;
-    let is_only_typed = |action: &Action| {
-        let rest = Action { value: None, ..action.clone() };
+    let is_only_typed = |action: &SkillAction| {
+        let rest = SkillAction { value: None, ..action.clone() };
         !action.params().contains(name)
             || (action.verb == crate::runs::skill::plan::Verb::Fill && !rest.params().contains(name))
     };

@@ -1,4 +1,4 @@
-//! All about one entry, in the three parts that the viewer puts around its stage.
+//! The details of one entry: its heading, screenshots and facts, which the viewer puts into three slots.
 
 use maud::{Markup, html};
 use serde_json::{Value, json};
@@ -10,34 +10,34 @@ use crate::{
     traces::report::{
         Report, changes,
         effect::Effect,
-        entries::{Entry, Story, hinders},
+        entries::{Entry, ParsedTrace, hinders},
         units::{address, clock, cost, spaced, span},
     },
 };
 
-/// Of notes, and of errors. The tables have every request and console line.
+/// The most notes, failed requests and console errors that one entry lists of each. The tables have the rest.
 const MAX_LINES: usize = 20;
-/// Around a target, in the picture's pixels, so that the mark does not cover a small one.
+/// The gap in screenshot pixels between a target and its outline, so that the outline does not hide a small target.
 const MARGIN: i64 = 6;
-/// Fields of an event that have a place of their own.
+/// The event fields that are shown elsewhere, and so are left out of the arguments.
 const SHOWN_ELSEWHERE: [&str; 7] = ["target", "before", "after", "command", "arguments", "thought", "screenshot"];
 
 pub fn render(report: &Report, entry: &Entry) -> Markup {
-    let story = &report.story;
+    let trace = &report.trace;
     html! {
-        div { (head(story, entry)) }
+        div { (head(trace, entry)) }
         div.shots { (shots(report, entry)) }
         div.facts {
-            (happened(story, entry))
+            (happened(trace, entry))
             (changed(entry))
             @if let Some(target) = &entry.target { (target_card(target, entry)) }
             (arguments(entry))
-            (model(story, entry))
+            (model(trace, entry))
         }
     }
 }
 
-fn head(story: &Story, entry: &Entry) -> Markup {
+fn head(trace: &ParsedTrace, entry: &Entry) -> Markup {
     let event = &entry.event;
     let thought = entry.action.as_ref().map(|action| action.thought.as_str()).unwrap_or_default();
     html! {
@@ -46,7 +46,7 @@ fn head(story: &Story, entry: &Entry) -> Markup {
             (entry.words)
         }
         ul.meta {
-            li { "At " time datetime=(event.ts) title=(event.ts) { (clock(story.offset(event.ts))) } }
+            li { "At " time datetime=(event.ts) title=(event.ts) { (clock(trace.offset(event.ts))) } }
             @if let Some(ms) = entry.duration_ms() { li { "Took " (span(ms)) } }
             li {
                 @match event.actor {
@@ -64,7 +64,7 @@ fn head(story: &Story, entry: &Entry) -> Markup {
         dl.levels {
             @if let Some(failure) = entry.failure() {
                 div.bad { dt { span.sign {} "Did not run" } dd { (failure) } }
-            } @else if entry.number.is_some() {
+            } @else if entry.is_action {
                 div.good { dt { span.sign {} "Action" } dd { "Ran" } }
             }
             @if let Some(effect) = &entry.effect {
@@ -97,7 +97,7 @@ fn shots(report: &Report, entry: &Entry) -> Markup {
     };
     let ([before, after], stale) = (entry.screenshots(), entry.stale_screenshots());
     let url = |state: &Option<PageState>| state.as_ref().map(|it| it.url.clone()).unwrap_or_default();
-    let call = entry.call.map(|(call, _)| &report.story.calls[call]).filter(|call| call.screenshot.is_some());
+    let call = entry.call.map(|(call, _)| &report.trace.calls[call]).filter(|call| call.screenshot.is_some());
     html! {
         @if before.or(after).is_some() {
             (figure("before", "Before", &url(&entry.before), before, stale[0]))
@@ -125,7 +125,7 @@ fn picture(shot: &Screenshot, id: &str, name: &str) -> Markup {
     }
 }
 
-fn happened(story: &Story, entry: &Entry) -> Markup {
+fn happened(trace: &ParsedTrace, entry: &Entry) -> Markup {
     let mut lines = Vec::new();
     for note in &entry.notes {
         let detail = match &note.payload {
@@ -137,12 +137,12 @@ fn happened(story: &Story, entry: &Entry) -> Markup {
         lines.push((note.ts, tone, "Browser", note.words.clone() + &detail, note.is_caused));
     }
     lines.truncate(MAX_LINES);
-    for request in story.requests_of(entry).filter(|request| request.is_error).take(MAX_LINES) {
-        lines.push((request.origin.ts, "bad", "Request", request.in_words(), request.origin.step.is_some()));
+    for request in trace.requests_of(entry).filter(|request| request.is_error).take(MAX_LINES) {
+        lines.push((request.context.ts, "bad", "Request", request.in_words(), request.context.step.is_some()));
     }
-    for log in story.logs_of(entry).filter(|log| log.is_error).take(MAX_LINES) {
+    for log in trace.logs_of(entry).filter(|log| log.is_error).take(MAX_LINES) {
         let kind = if log.level == "exception" { "Exception" } else { "Console" };
-        lines.push((log.origin.ts, "bad", kind, log.text.clone(), log.origin.step.is_some()));
+        lines.push((log.context.ts, "bad", kind, log.text.clone(), log.context.step.is_some()));
     }
     lines.sort_by_key(|line| line.0);
     let traffic = [("network", entry.requests.len(), "request"), ("console", entry.logs.len(), "console line")];
@@ -154,8 +154,8 @@ fn happened(story: &Story, entry: &Entry) -> Markup {
                     @for (ts, tone, kind, words, is_caused) in lines {
                         li.(tone) {
                             b { (kind) }
-                            span { (words) @if !is_caused && entry.number.is_some() { span.quiet { " (later, cause not known)" } } }
-                            time { (clock(story.offset(ts))) }
+                            span { (words) @if !is_caused && entry.is_action { span.quiet { " (later, cause not known)" } } }
+                            time { (clock(trace.offset(ts))) }
                         }
                     }
                 }
@@ -228,7 +228,7 @@ fn arguments(entry: &Entry) -> Markup {
     html! {
         @if !fields.is_empty() || entry.command.is_some() {
             section.card {
-                h3 { @if entry.number.is_some() || is_models { "Arguments" } @else { "Details" } }
+                h3 { @if entry.is_action || is_models { "Arguments" } @else { "Details" } }
                 dl {
                     @if let Some(note) = &entry.command { (code_fact("command", &note.name)) (code_fact("outcome", &note.outcome)) }
                     @for (name, value) in fields { (code_fact(&spaced(name), text(value))) }
@@ -238,13 +238,13 @@ fn arguments(entry: &Entry) -> Markup {
     }
 }
 
-fn model(story: &Story, entry: &Entry) -> Markup {
+fn model(trace: &ParsedTrace, entry: &Entry) -> Markup {
     let Some(action) = &entry.action else { return html! {} };
     html! {
         section.card {
             h3 { "Model" }
             dl {
-                @if let Some((call, is_shared)) = entry.call.map(|(call, is_shared)| (&story.calls[call], is_shared)) {
+                @if let Some((call, is_shared)) = entry.call.map(|(call, is_shared)| (&trace.calls[call], is_shared)) {
                     @let tokens = call.tokens;
                     (fact("Call", format!("{}, cycle {}, {}", call.model, u64::from(action.cycle) + 1, span(call.duration_ms))))
                     @if is_shared {

@@ -1,4 +1,4 @@
-//! The HTML file. All of it is written here; `viewer.js` only chooses what is in view.
+//! The HTML report. All markup is generated here, and `viewer.js` only chooses what is visible.
 
 mod entry;
 mod overview;
@@ -15,13 +15,13 @@ use super::{
     units::spaced,
 };
 
-/// Enough for the entry that the report opens at, and the filmstrip around it.
+/// How many screenshots are written before the tables: enough for the first entry shown and its part of the filmstrip.
 const FIRST_PICTURES: usize = 24;
 
 pub fn pieces(report: &Report) -> impl Iterator<Item = String> + Send {
-    let (story, traffic) = (&report.story, &report.story.traffic);
+    let (trace, traffic) = (&report.trace, &report.trace.traffic);
     let views = [
-        ("steps", "Steps", story.steps().count(), 0),
+        ("steps", "Steps", trace.step_count, 0),
         ("network", "Network", traffic.requests.len(), traffic.requests.iter().filter(|it| it.is_error).count()),
         ("console", "Console", traffic.logs.len(), traffic.logs.iter().filter(|it| it.is_error).count()),
     ];
@@ -47,24 +47,24 @@ pub fn pieces(report: &Report) -> impl Iterator<Item = String> + Send {
             section #view-network aria-label="Network" hidden {}
             section #view-console aria-label="Console" hidden {}
         }
-        @for entry in &story.entries {
+        @for entry in &trace.entries {
             template id={ "about-" (entry.anchor) } { (entry::render(report, entry)) }
         }
     };
-    let title = format!("{} ({})", story.title(), story.verdict());
+    let title = format!("{} ({})", trace.title(), trace.verdict());
     let (style, script) = (include_str!("../viewer/report.css"), include_str!("../viewer/viewer.js"));
     let page = Page { title: &title, kind: "Report", style, script, main };
     let tables = html! {
-        template #table-network { (tables::network(story)) }
-        template #table-console { (tables::console(story)) }
+        template #table-network { (tables::network(trace)) }
+        template #table-console { (tables::console(trace)) }
     };
-    // What the first screen does not need comes after the script, so the report can be used while that loads.
+    // Data that the first screen does not need comes after the script, so the report is usable while it loads.
     let mut media = report.media.elements();
     let first: String = media.by_ref().take(FIRST_PICTURES.min(report.media.picture_count())).collect();
     [page.open(), first, page::text(tables) + "\n"].into_iter().chain(media).chain([page::END.to_owned()])
 }
 
-/// Narrows the rows of a view, each of which has `data-kind` and perhaps `data-trouble`.
+/// The search box and filters of a view. They filter rows by their `data-kind` and `data-trouble` attributes.
 fn filters<'a>(noun: &str, kinds: impl Iterator<Item = &'a str>) -> Markup {
     html! {
         div.filters {
@@ -79,7 +79,7 @@ fn filters<'a>(noun: &str, kinds: impl Iterator<Item = &'a str>) -> Markup {
     }
 }
 
-/// A row of a `dl`, left out if there is nothing to say.
+/// A row of a `dl`, omitted if the value is empty.
 fn fact(name: &str, value: impl AsRef<str>) -> Markup {
     html! { @if !value.as_ref().is_empty() { dt { (name) } dd { (value.as_ref()) } } }
 }
@@ -88,7 +88,7 @@ fn code_fact(name: &str, value: impl AsRef<str>) -> Markup {
     html! { @if !value.as_ref().is_empty() { dt { (name) } dd { code { (value.as_ref()) } } } }
 }
 
-/// Where a moment lies on a bar that stands for the whole recording.
+/// The position of a moment on a bar that spans the whole recording.
 fn percent(ms: u64, whole_ms: u64) -> String {
     format!("{:.2}%", (ms as f64 * 100.0 / whole_ms.max(1) as f64).min(100.0))
 }

@@ -1,4 +1,4 @@
-//! What comes first: the verdict, its likely cause, the three levels and the checks.
+//! The top of the report: the verdict, its likely cause, the three questions and the checks.
 
 use maud::{Markup, html};
 use tabtrace_schema::run::{FinalCheck, Verdict};
@@ -8,31 +8,31 @@ use crate::{
     traces::report::{
         Report,
         cause::{Level, State, demand},
-        entries::Story,
+        entries::ParsedTrace,
         page::{badge, tone},
         units::{cost, date, span},
     },
 };
 
 pub fn render(report: &Report) -> Markup {
-    let Report { story, cause, .. } = report;
-    let verdict = story.verdict();
+    let Report { trace, cause, .. } = report;
+    let verdict = trace.verdict();
     let is_amiss = matches!(verdict, Verdict::Failed | Verdict::Errored) || cause.entry.is_some();
     html! {
-        div.heading { (badge(verdict)) h1 title=(story.title()) { (story.title()) } }
-        ul.meta { @for fact in facts(story) { li { (fact) } } }
+        div.heading { (badge(verdict)) h1 title=(trace.title()) { (trace.title()) } }
+        ul.meta { @for fact in facts(trace) { li { (fact) } } }
         div.overview {
             section #cause .card.(tone(verdict)) {
                 h2 { @if is_amiss { "Likely cause" } @else { "Verdict" } }
                 p.headline { (cause.headline) }
-                @if let Some(entry) = cause.entry.map(|at| &story.entries[at]) {
+                @if let Some(entry) = cause.entry.map(|at| &trace.entries[at]) {
                     p { a href={ "#" (entry.anchor) } { (entry.label()) } }
                 }
                 @for line in &cause.evidence { p.evidence { (line) } }
                 @if !cause.advice.is_empty() { p.quiet { (cause.advice) } }
             }
             dl #levels .card {
-                @for level in Level::all(story) {
+                @for level in Level::all(trace) {
                     div.(match level.state { State::Good => "good", State::Bad => "bad", State::Open => "open" }) {
                         dt { span.sign {} (level.question) }
                         dd { (level.answer) }
@@ -40,39 +40,39 @@ pub fn render(report: &Report) -> Markup {
                 }
             }
         }
-        (outcome(story))
+        (outcome(trace))
         @for line in report.left_out() { p.notice { (line) " The recording itself has all of it." } }
     }
 }
 
-fn facts(story: &Story) -> Vec<String> {
-    let (session, run) = (&story.session, story.run.as_ref());
-    let mut facts = vec![date(session.started_at), span(story.duration_ms)];
+fn facts(trace: &ParsedTrace) -> Vec<String> {
+    let (session, run) = (&trace.session, trace.run.as_ref());
+    let mut facts = vec![date(session.started_at), span(trace.duration_ms)];
     facts.extend(run.and_then(|run| run.source.as_ref()).map(|source| format!("Replay of {source}")));
     facts.extend(run.and_then(|run| run.model.as_ref()).map(|model| format!("Agent: {model}")));
-    if !story.calls.is_empty() {
-        let (tokens, usd) = story.spent();
+    if !trace.calls.is_empty() {
+        let (tokens, usd) = trace.spent();
         facts.push(format!(
             "{}, {}, {}",
-            count(story.calls.len() as u64, "model call"),
+            count(trace.calls.len() as u64, "model call"),
             count(tokens, "token"),
             cost(usd)
         ));
     }
-    facts.extend(story.start.as_ref().map(|start| start.browser.clone()));
+    facts.extend(trace.start.as_ref().map(|start| start.browser.clone()));
     facts.push(format!("Recording {}", session.session_id));
     facts.extend(session.reason.as_ref().map(|reason| format!("Ended with {reason}")));
     facts.retain(|fact| !fact.is_empty());
     facts
 }
 
-fn outcome(story: &Story) -> Markup {
-    let summary = story.result.as_ref().map(|result| result.summary.as_str()).unwrap_or_default();
-    let data = story.result.as_ref().and_then(|result| result.extracted_data.as_ref());
+fn outcome(trace: &ParsedTrace) -> Markup {
+    let summary = trace.result.as_ref().map(|result| result.summary.as_str()).unwrap_or_default();
+    let data = trace.result.as_ref().and_then(|result| result.extracted_data.as_ref());
     html! {
-        @if !story.checks.is_empty() || !summary.is_empty() || data.is_some() {
+        @if !trace.checks.is_empty() || !summary.is_empty() || data.is_some() {
             section #checks .card aria-label="Final checks and result" {
-                @for check in &story.checks { (row(check)) }
+                @for check in &trace.checks { (row(check)) }
                 @if !summary.is_empty() {
                     div.check { b { "Summary" } p.wide { (summary) } span.quiet { "Not a check" } }
                 }

@@ -1,4 +1,4 @@
-//! The views of the network and of the console.
+//! The Network and Console views.
 
 use maud::{Markup, html};
 use tabtrace_schema::traffic::{Body, Headers};
@@ -7,33 +7,33 @@ use super::{code_fact, fact, filters, percent};
 use crate::{
     base::text::size,
     traces::report::{
-        entries::Story,
-        traffic::{Log, Origin, Request},
+        entries::ParsedTrace,
+        traffic::{EventContext, Log, Request},
         units::{address, clock, spaced, span},
     },
 };
 
-pub fn network(story: &Story) -> Markup {
-    let requests = &story.traffic.requests;
+pub fn network(trace: &ParsedTrace) -> Markup {
+    let requests = &trace.traffic.requests;
     let columns = ["At", "Step", "Status", "Method", "Address", "Type", "Size", "Time", "Waterfall"];
     html! {
         @if requests.is_empty() {
             p.empty { "No request was recorded." }
         } @else {
             (filters("requests", requests.iter().map(|request| request.sent.exchange.resource_type.as_str())))
-            (table("requests", &columns, html! { @for request in requests { (request_row(story, request)) } }))
+            (table("requests", &columns, html! { @for request in requests { (request_row(trace, request)) } }))
         }
     }
 }
 
-pub fn console(story: &Story) -> Markup {
-    let logs = &story.traffic.logs;
+pub fn console(trace: &ParsedTrace) -> Markup {
+    let logs = &trace.traffic.logs;
     html! {
         @if logs.is_empty() {
             p.empty { "No console line was recorded." }
         } @else {
             (filters("console lines", logs.iter().map(|log| log.level.as_str())))
-            (table("logs", &["At", "Step", "Level", "Message", "Source"], html! { @for log in logs { (log_row(story, log)) } }))
+            (table("logs", &["At", "Step", "Level", "Message", "Source"], html! { @for log in logs { (log_row(trace, log)) } }))
         }
     }
 }
@@ -50,14 +50,14 @@ fn table(id: &str, columns: &[&str], rows: Markup) -> Markup {
     }
 }
 
-fn row(story: &Story, origin: &Origin, kind: &str, is_error: bool, cells: Markup) -> Markup {
-    let entry = origin.entry.map(|at| &story.entries[at]);
+fn row(trace: &ParsedTrace, context: &EventContext, kind: &str, is_error: bool, cells: Markup) -> Markup {
+    let entry = context.entry.map(|at| &trace.entries[at]);
     html! {
         tr.bad[is_error] data-kind=(kind) data-trouble[is_error] data-entry=[entry.map(|entry| &entry.anchor)] {
-            td { time { (clock(story.offset(origin.ts))) } }
+            td { time { (clock(trace.offset(context.ts))) } }
             td {
                 @if let Some((entry, number)) = entry.and_then(|entry| Some((entry, entry.number?))) {
-                    a href={ "#" (entry.anchor) } title=(entry.label()) { @if origin.step.is_none() { "after " } (number) }
+                    a href={ "#" (entry.anchor) } title=(entry.label()) { @if context.step.is_none() { "after " } (number) }
                 }
             }
             (cells)
@@ -65,9 +65,9 @@ fn row(story: &Story, origin: &Origin, kind: &str, is_error: bool, cells: Markup
     }
 }
 
-fn request_row(story: &Story, request: &Request) -> Markup {
+fn request_row(trace: &ParsedTrace, request: &Request) -> Markup {
     let (exchange, response) = (&request.sent.exchange, request.response.as_ref());
-    let (start, length) = (story.offset(request.origin.ts), request.duration_ms());
+    let (start, length) = (trace.offset(request.context.ts), request.duration_ms());
     let cells = html! {
         td.status { (request.status()) }
         td { (exchange.method) }
@@ -77,12 +77,12 @@ fn request_row(story: &Story, request: &Request) -> Markup {
         td { @if let Some(ms) = length { (span(ms)) } }
         td {
             svg height="10" aria-hidden="true" {
-                line x1=(percent(start, story.duration_ms)) y1="5" y2="5"
-                    x2=(percent(start.saturating_add(length.unwrap_or(0)), story.duration_ms)) {}
+                line x1=(percent(start, trace.duration_ms)) y1="5" y2="5"
+                    x2=(percent(start.saturating_add(length.unwrap_or(0)), trace.duration_ms)) {}
             }
         }
     };
-    row(story, &request.origin, &exchange.resource_type, request.is_error, cells)
+    row(trace, &request.context, &exchange.resource_type, request.is_error, cells)
 }
 
 fn exchanged(request: &Request) -> Markup {
@@ -115,7 +115,7 @@ fn exchanged(request: &Request) -> Markup {
     }
 }
 
-fn log_row(story: &Story, log: &Log) -> Markup {
+fn log_row(trace: &ParsedTrace, log: &Log) -> Markup {
     let cells = html! {
         td.status.warn[log.level == "warning"] { (log.level) }
         td {
@@ -124,5 +124,5 @@ fn log_row(story: &Story, log: &Log) -> Markup {
         }
         td { @if let Some(at) = &log.location { (address(&at.url)) ":" (at.line) } }
     };
-    row(story, &log.origin, &log.level, log.is_error, cells)
+    row(trace, &log.context, &log.level, log.is_error, cells)
 }

@@ -1,27 +1,27 @@
-//! The view of the steps: a ruler, the filmstrip, the list, and the frame in which one entry is shown.
+//! The Steps view: a time ruler, the filmstrip, the list of entries, and the pane that shows one entry.
 
 use maud::{Markup, html};
 
 use super::{filters, percent};
 use crate::traces::report::{
     Report,
-    entries::{Entry, Story, Trouble},
+    entries::{Entry, ParsedTrace, Trouble},
     units::{clock, span},
 };
 
 pub fn render(report: &Report) -> Markup {
-    let Report { story, cause, media } = report;
-    if story.entries.is_empty() {
+    let Report { trace, cause, media } = report;
+    if trace.entries.is_empty() {
         return html! { p.empty { "Nothing was done in this recording." } };
     }
-    let opening = &story.entries[cause.opening(story)];
-    let film: Vec<_> = story.entries.iter().filter_map(|it| Some((it, media.id_of(story.picture_of(it)?)?))).collect();
+    let opening = &trace.entries[cause.opening(trace)];
+    let film: Vec<_> = trace.entries.iter().filter_map(|it| Some((it, media.id_of(trace.picture_of(it)?)?))).collect();
     html! {
-        (ruler(story))
+        (ruler(trace))
         @if !film.is_empty() {
             nav #film aria-label="Filmstrip" {
                 @for (entry, picture) in film {
-                    a class=[story.trouble(entry).map(tone)] href={ "#" (entry.anchor) } tabindex="-1" title=(entry.label()) {
+                    a class=[trace.trouble(entry).map(tone)] href={ "#" (entry.anchor) } tabindex="-1" title=(entry.label()) {
                         img data-picture=(picture) alt=(entry.words);
                         @if let Some(number) = entry.number { span { (number) } }
                     }
@@ -30,9 +30,9 @@ pub fn render(report: &Report) -> Markup {
         }
         div.split {
             div.side {
-                (filters("steps", story.entries.iter().map(|entry| entry.event.kind.as_str())))
+                (filters("steps", trace.entries.iter().map(|entry| entry.event.kind.as_str())))
                 nav aria-label="List of steps" {
-                    ol #entries data-opening=(opening.anchor) { @for entry in &story.entries { (row(story, entry)) } }
+                    ol #entries data-opening=(opening.anchor) { @for entry in &trace.entries { (row(trace, entry)) } }
                 }
             }
             article #about {
@@ -56,35 +56,35 @@ pub fn render(report: &Report) -> Markup {
     }
 }
 
-/// It repeats the list for the eye and the pointer.
-fn ruler(story: &Story) -> Markup {
-    let mut entries: Vec<_> = story.entries.iter().map(|entry| (story.trouble(entry), entry)).collect();
+/// The ruler duplicates the list of entries, so it is hidden from screen readers.
+fn ruler(trace: &ParsedTrace) -> Markup {
+    let mut entries: Vec<_> = trace.entries.iter().map(|entry| (trace.trouble(entry), entry)).collect();
     entries.sort_by_key(|(trouble, _)| *trouble);
     html! {
         div.ruler aria-hidden="true" {
             span { "0 s" }
-            svg #ruler data-length=(story.duration_ms) height="22" {
+            svg #ruler data-length=(trace.duration_ms) height="22" {
                 line.track x1="0" x2="100%" y1="11" y2="11" {}
                 @for (trouble, entry) in entries {
-                    circle class=[trouble.map(tone)] cx=(percent(story.offset(entry.event.ts), story.duration_ms)) cy="11"
+                    circle class=[trouble.map(tone)] cx=(percent(trace.offset(entry.event.ts), trace.duration_ms)) cy="11"
                         r=(if trouble.is_some() { "4.5" } else { "3" }) {}
                 }
                 circle #playhead cy="11" r="7.5" {}
             }
-            span { (span(story.duration_ms)) }
+            span { (span(trace.duration_ms)) }
         }
     }
 }
 
-fn row(story: &Story, entry: &Entry) -> Markup {
-    let (trouble, at) = (story.trouble(entry), story.offset(entry.event.ts));
+fn row(trace: &ParsedTrace, entry: &Entry) -> Markup {
+    let (trouble, at) = (trace.trouble(entry), trace.offset(entry.event.ts));
     html! {
         li data-kind=(entry.event.kind) data-trouble[trouble.is_some()] {
             a class=[trouble.map(tone)] href={ "#" (entry.anchor) } data-at=(at) tabindex="-1" {
                 span.number { @if let Some(number) = entry.number { (number) } }
                 span.words {
                     (entry.words)
-                    // The words of a command say already that it failed.
+                    // A command's description already says that it failed.
                     @if let Some(trouble) = trouble.filter(|it| *it != Trouble::Failed || entry.command.is_none()) { " " small { (name(trouble)) } }
                 }
                 time { (clock(at)) }

@@ -1,5 +1,5 @@
-// Chooses which part of a report is in view. It makes no text from the trace and parses no markup: all that it shows is
-// copied from templates that Rust has written. The address says what is chosen: `#step-3`, `#network`, `#console/step-3`.
+// Chooses which part of a report is visible. This script builds no text from the trace and parses no markup. It only
+// copies templates that Rust has written. The URL fragment is the selection: `#step-3`, `#network`, `#console/step-3`.
 "use strict";
 
 /**
@@ -54,7 +54,7 @@ function dataOf(id) {
   return holder?.nextSibling ? holder.textContent : undefined;
 }
 
-/** @type {Set<HTMLImageElement>} The pictures in view that the browser has yet to reach in the file. */
+/** @type {Set<HTMLImageElement>} The visible images whose data the browser has not read from the file yet. */
 const awaited = new Set();
 
 /** @param {HTMLImageElement} image */
@@ -85,10 +85,10 @@ function cue() {
   wanted.currentTime = Math.max(0, at - timeOf(wanted)) / 1000;
 }
 
-/** @type {Set<HTMLVideoElement>} By their events, since `paused` is already true at a video's last `timeupdate`. */
+/** @type {Set<HTMLVideoElement>} Playing videos. `paused` will not do: it is true at the last `timeupdate`. */
 const playing = new Set();
 
-/** @param {HTMLVideoElement} video While it plays, the selection goes with it. */
+/** @param {HTMLVideoElement} video While the video plays, the selected entry follows it. */
 function follow(video) {
   const at = timeOf(video) + video.currentTime * 1000 + 1;
   const entry = entries.findLast((entry) => timeOf(entry) <= at);
@@ -105,10 +105,10 @@ function setMode(mode) {
   cue();
 }
 
-// Choosing
+// Selection
 
 /**
- * Makes a link the current one of its list and its only stop for the Tab key, and scrolls the list alone to it.
+ * Makes a link the current item and the only tab stop of its list, and scrolls the list, but not the page, to it.
  * @param {string} list
  * @param {HTMLElement | undefined} link
  */
@@ -139,7 +139,7 @@ function select(entry) {
   one("#playhead").setAttribute("cx", `${(100 * timeOf(entry)) / Math.max(1, Number(ruler.dataset.length))}%`);
 }
 
-/** @param {string} anchor Changes the address without a new place in the history. */
+/** @param {string} anchor Changes the URL without adding a history entry. */
 function go(anchor) {
   location.replace(`#${anchor}`);
 }
@@ -169,7 +169,7 @@ function route() {
   cue();
 }
 
-/** @param {Element} parent Puts in place what was kept out of the document until it is needed. */
+/** @param {Element} parent Instantiates the templates that were left out of the document until needed. */
 function unfold(parent) {
   const template = one(":scope > template", parent);
   template?.replaceWith(template.content);
@@ -177,7 +177,7 @@ function unfold(parent) {
 
 // Searching
 
-/** @param {HTMLElement} row With all that opening it would show. */
+/** @param {HTMLElement} row The row's searchable text includes its collapsed details. */
 function searchText(row) {
   if (!searchTexts.has(row)) {
     const more = row.matches("li") ? templateOf(anchorOf(one("a", row))) : one("template", row);
@@ -220,7 +220,7 @@ function commandOf({ key, target }) {
   const isTroubled = (/** @type {HTMLElement} */ entry) => entry.parentElement?.hasAttribute("data-trouble");
   const to = (/** @type {HTMLAnchorElement | undefined} */ entry) => () => {
     if (entry) go(anchorOf(entry));
-    // At once, or a key that is held down would start from the same entry again.
+    // This is synchronous, or a key that is held down would start from the same entry again.
     route();
   };
   if (focus.matches("[type=search]")) {
