@@ -101,7 +101,7 @@ fn one_home_launches_two_profiles_and_another_home_sees_neither() {
     let windowed = Output::of(command(&home, &[], &[]).env("DISPLAY", display.name())).json();
     let headless = launch(&home, &["--headless", "--user-data-dir", "my profile"]);
     assert_ne!(windowed["profile"], headless["profile"]);
-    display.xdotool(&["search", "--onlyvisible", "--pid", &windowed["pid"].to_string()]);
+    display.find_windows(&["--pid", &windowed["pid"].to_string()]);
     let site = Site::new().page("/", "Handed over");
     let again = Output::of(command(&home, &[&site.url("/")], &[]).env("DISPLAY", display.name())).json();
     assert_eq!(again["pid"], windowed["pid"], "{again}");

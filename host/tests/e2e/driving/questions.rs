@@ -86,7 +86,7 @@ fn with_another_window_focused_a_notification_leads_to_the_question_and_the_call
     // With no notification server, Chromium shows its own in the screen's lower right corner.
     let click_notification = || {
         let window_there = || display.xdotool(&["mousemove", "1000", "850", "getmouselocation"]);
-        let browser = display.xdotool(&["search", "--onlyvisible", "--name", "Chromium$"]);
+        let browser = display.find_windows(&["--name", "Chromium$"]);
         wait_until("the notification's window", || !window_there().contains(&format!("window:{}", browser.trim())));
         display.xdotool(&["click", "1"]);
     };

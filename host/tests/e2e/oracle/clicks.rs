@@ -94,7 +94,7 @@ fn a_target_knows_its_row_its_label_and_the_options_beside_it() {
 #[test]
 fn nothing_secret_is_left_in_the_target_of_any_element() {
     on_page("secrets", |probe| {
-        probe.eval("probe.setListedSelectors(['.private'])");
+        probe.eval("probe.setListedSelectors(['.private'], [])");
         let secret_fields = probe.eval("probe.matchesOf(['.secret']).map(probe.idOf)");
         let conceal = |selector: &str| {
             let mut capture = probe.capture(&[selector]);

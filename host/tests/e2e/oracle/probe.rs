@@ -11,7 +11,8 @@ use crate::support::{Browser, Tab};
 /// `matchesOf` goes the way of someone who has only the trace: from the document, through each shadow host.
 const HELPERS: &str = r#"
     const { capture } = modules["capture.js"];
-    const { idOf, setListedSelectors, shadowRootOf } = modules["nodes.js"];
+    const { idOf, shadowRootOf } = modules["nodes.js"];
+    const { setListedSelectors } = modules["secret-selectors.js"];
     const matchesOf = (selectors) => selectors.reduce(
       (found, selector) => found.flatMap((at) => [...(at === document ? at : shadowRootOf(at)).querySelectorAll(selector)]),
       [document],

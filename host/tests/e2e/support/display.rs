@@ -53,10 +53,17 @@ impl Display {
         program
     }
 
+    /// Waits for a visible window, and returns the ids of all that match. `search` is what follows `xdotool search`,
+    /// which also fails if any other window closes while it is looking.
+    #[track_caller]
+    pub fn find_windows(&self, search: &[&str]) -> String {
+        poll("the window", || self.try_xdotool(&[&["search", "--onlyvisible"], search].concat()))
+    }
+
     /// `search` is what follows `xdotool search`.
     #[track_caller]
     pub fn focus(&self, search: &[&str]) {
-        let window = poll("the window", || self.try_xdotool(&[&["search", "--onlyvisible"], search].concat()));
+        let window = self.find_windows(search);
         let window = window.lines().next().unwrap();
         wait_until("the focus", || {
             self.xdotool(&["windowactivate", window]);
