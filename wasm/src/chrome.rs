@@ -9,7 +9,7 @@ use tabtrace_schema::{Error, Result};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 
-pub use crate::platform::{failure, now, sleep, timeout as within};
+use crate::platform::failure;
 
 #[wasm_bindgen]
 extern "C" {

@@ -17,7 +17,7 @@ use super::{
     masking::{AHEAD_MS, BEHIND_MS, Examiner, NoLayout},
     pacing::FramePacer,
 };
-use crate::recorder::DocumentId;
+use crate::{recorder::DocumentId, sensor::MASK_HISTORY_MS};
 
 /// How long a frame waits for an iframe's sensor before that iframe is covered whole.
 const IFRAME_WAIT_MS: i64 = 600;
@@ -30,8 +30,6 @@ pub const ARRIVAL_MS: i64 = 150;
 const EXACT_WAIT_MS: i64 = 1500;
 /// While frames have been dropped for less than this, the last good picture of the same page is used instead.
 const FALLBACK_MS: i64 = 1000;
-/// How long finished frames stay in the buffer.
-const KEPT_MS: i64 = 4000;
 /// While this many frames are unfinished, none is acknowledged, so Chrome sends no more.
 const MAX_BACKLOG: usize = 6;
 
@@ -234,7 +232,7 @@ impl Reel {
             if let Image::Painted(picture) = &slot.image {
                 ready.push((slot.ts, picture.clone()));
             }
-            while self.slots.get(1).is_some_and(|next| slot.ts - next.ts > KEPT_MS) {
+            while self.slots.get(1).is_some_and(|next| slot.ts - next.ts > MASK_HISTORY_MS) {
                 self.slots.pop_front();
             }
             self.slots.push_back(slot);

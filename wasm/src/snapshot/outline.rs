@@ -6,7 +6,7 @@ use std::{collections::HashMap, rc::Rc};
 use super::Handle;
 use crate::{
     aria::{collapse, name_of, role_of},
-    capture::{Capture, Content, Element, NodeId},
+    capture::{Capture, Content, Element, NodeId, PICKER_INPUT_TYPES},
     target::{begins_pointer, has_handler, is_widget},
 };
 
@@ -338,9 +338,7 @@ fn value(element: Element, role: &str) -> String {
 fn properties(element: Element, role: &str, name: &str) -> Vec<(&'static str, String)> {
     let url = element.filled("href").filter(|href| role == "link" && *href != "#" && !href.starts_with("javascript:"));
     let placeholder = element.filled("placeholder").filter(|placeholder| *placeholder != name);
-    let kind = element
-        .input_type()
-        .filter(|kind| matches!(*kind, "date" | "datetime-local" | "month" | "week" | "time" | "color"));
+    let kind = element.input_type().filter(|kind| *kind != "range" && PICKER_INPUT_TYPES.contains(kind));
     let texts = [("url", url), ("placeholder", placeholder), ("type", kind)]
         .into_iter()
         .filter_map(|(name, text)| Some((name, text?.to_owned())));

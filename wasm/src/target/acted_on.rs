@@ -3,6 +3,7 @@
 use crate::{
     aria::role_of,
     capture::{Capture, Element, NodeId},
+    sensor::HANDLER_ATTRIBUTES,
 };
 
 /// [Widget roles](https://w3c.github.io/aria/#widget_roles) that are operated as one piece.
@@ -18,12 +19,6 @@ const WIDGETS: &[&str] = &[
 const REGIONS: &[&str] = &[
     "alertdialog", "application", "dialog", "document", "form", "grid", "listbox", "main", "menu", "menubar",
     "navigation", "region", "table", "tablist", "tabpanel", "tree", "treegrid",
-];
-
-#[rustfmt::skip]
-const HANDLERS: &[&str] = &[
-    "onclick", "ondblclick", "oncontextmenu", "onmousedown", "onmouseup", "onpointerdown", "onpointerup", "jsaction",
-    "ng-click",
 ];
 
 /// Returns the element that a click on the capture's subject was meant for.
@@ -57,7 +52,7 @@ fn is_region(element: Element) -> bool {
 }
 
 pub(crate) fn has_handler(element: Element) -> bool {
-    HANDLERS.iter().any(|name| element.has(name))
+    HANDLER_ATTRIBUTES.iter().any(|name| element.has(name))
 }
 
 /// Whether this element sets the pointer cursor. The cursor is inherited, so that is the outermost element that has it.

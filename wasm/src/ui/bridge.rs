@@ -14,7 +14,8 @@ use wasm_bindgen::JsCast;
 
 use crate::{
     bridge::{Message, Request, View},
-    chrome::{self, Port, failure},
+    chrome::{self, Port},
+    platform::failure,
 };
 
 const NO_WORKER: &str = "Tabtrace's service worker did not answer. Try again, or reload the extension.";

@@ -10,7 +10,7 @@ use super::{
     wording,
 };
 use crate::{
-    chrome::now,
+    platform::now,
     popup::{Consent, DrivingView},
 };
 

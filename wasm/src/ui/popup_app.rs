@@ -16,6 +16,7 @@ use super::{
 };
 use crate::{
     chrome::{self, Port},
+    platform::{now, sleep},
     popup::{Consent, PORT_NAME, Request, View},
 };
 
@@ -69,7 +70,7 @@ pub fn start_popup() {
         loop {
             app.connect();
             app.show_elapsed();
-            chrome::sleep(TICK_MS).await;
+            sleep(TICK_MS).await;
         }
     });
 }
@@ -134,13 +135,13 @@ impl App {
         dom::set_attribute(&element("host"), "data-state", state);
         dom::set_sentence(&element("host"), &sentence);
 
-        self.shown.replace(Some((view, chrome::now())));
+        self.shown.replace(Some((view, now())));
         self.show_elapsed();
     }
 
     fn show_elapsed(&self) {
         if let Some((view, arrived)) = &*self.shown.borrow() {
-            recording_controls::show_elapsed(&view.status, chrome::now() - arrived);
+            recording_controls::show_elapsed(&view.status, now() - arrived);
         }
     }
 }

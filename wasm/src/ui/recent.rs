@@ -9,7 +9,7 @@ use super::{
     library::report_address,
     wording,
 };
-use crate::chrome;
+use crate::platform::now;
 
 const SESSION: &str = "data-session";
 
@@ -41,7 +41,7 @@ fn append_row(list: &Element, recording: &SessionSummary) -> Element {
     dom::set_task(&task, &recording.task);
     set_attribute(&task, "href", &report_address(&recording.session_id));
     set_attribute(&task, SESSION, &recording.session_id);
-    let ago = wording::ago(chrome::now() - recording.started_at.0);
+    let ago = wording::ago(now() - recording.started_at.0);
     let time = within(&row, "time");
     set_text(&time, &ago);
     set_attribute(&time, "datetime", &recording.started_at.to_string());

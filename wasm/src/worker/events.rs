@@ -6,7 +6,7 @@ use tabtrace_schema::Result;
 use super::{
     debugger::DebuggerEvent,
     driver::DriverEvent,
-    frame_pipeline::MaskedFrame,
+    frame_pipeline::MaskingOutcome,
     host_connection::HostEvent,
     sensor_ports::SensorEvent,
     state_loan::LoanRequest,
@@ -33,7 +33,7 @@ pub enum Event {
     Debugger(DebuggerEvent),
     /// The user pressed Cancel on Chrome's debugging bar.
     DebuggerCancelled,
-    FrameMasked(MaskedFrame),
+    FrameMasked(MaskingOutcome),
     Host(HostEvent),
     Popup(PopupEvent),
     ExtensionPage(ExtensionPageEvent),

@@ -28,7 +28,7 @@ pub struct FramePipeline {
     unstored_screenshots: HashMap<String, Rc<Picture>>,
 }
 
-pub struct MaskedFrame {
+pub struct MaskingOutcome {
     tab: TabId,
     number: u64,
     /// `None` if the frame had to be dropped.
@@ -151,7 +151,7 @@ impl FramePipeline {
 
     pub fn handle_masked_frame(
         &mut self,
-        MaskedFrame { tab, number, picture }: MaskedFrame,
+        MaskingOutcome { tab, number, picture }: MaskingOutcome,
         session: &mut SessionState,
     ) {
         let Some(buffer) = self.buffers.get_mut(&tab) else { return };
@@ -169,7 +169,7 @@ async fn mask_frame(tab: TabId, Decided { number, data, plan }: Decided, quality
         Some((size, layout)) => paint_masks(data, size, layout, quality).await.ok(),
         None => None,
     };
-    Event::FrameMasked(MaskedFrame { tab, number, picture })
+    Event::FrameMasked(MaskingOutcome { tab, number, picture })
 }
 
 /// A frame with nothing to mask is passed on without being decoded.

@@ -28,6 +28,7 @@ const COMMAND_TIMEOUT_MS: i64 = 120_000;
 const SILENT_FAILURES: u32 = 3;
 const MAX_QUICK_RETRIES: u32 = 8;
 
+#[allow(clippy::large_enum_variant, reason = "nearly every host event is a message")]
 pub enum HostEvent {
     Message(ToWorker),
     Closed(Port, Option<String>),

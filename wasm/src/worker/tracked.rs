@@ -46,7 +46,11 @@ impl<T: Serialize> CachedJson for Tracked<T> {
     fn refresh(&mut self) -> Result<bool> {
         if !self.is_dirty {
             #[cfg(test)]
-            assert_eq!(serde_json::to_string(&self.value).unwrap(), self.json, "changed without being marked dirty");
+            assert_eq!(
+                serde_json::to_string(&self.value).map_err(failure)?,
+                self.json,
+                "changed without being marked dirty"
+            );
             return Ok(false);
         }
         let json = serde_json::to_string(&self.value).map_err(failure)?;

@@ -15,6 +15,7 @@ use web_sys::{Element, Event, HtmlInputElement, HtmlTemplateElement};
 use super::report_address;
 use crate::{
     chrome,
+    platform::now,
     ui::{
         bridge::Bridge,
         dom::{self, element, set_attribute, set_sentence, set_text, within},
@@ -186,7 +187,7 @@ fn append_row(list: &Element, session: &SessionSummary) {
     dom::set_task(&task, &session.task);
     set_attribute(&task, "href", &report_address(&session.session_id));
 
-    let mut facts = vec![wording::ago(chrome::now() - session.started_at.0)];
+    let mut facts = vec![wording::ago(now() - session.started_at.0)];
     facts.extend(session.ended_at.map(|end| wording::clock((end.0 - session.started_at.0).max(0) as u64)));
     facts.push(wording::counted(session.events, "event"));
     facts.extend(session.reason.iter().map(EndReason::in_words));

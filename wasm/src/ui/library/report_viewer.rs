@@ -17,7 +17,8 @@ use web_sys::{Blob, MessageChannel, MessagePort};
 
 use super::location;
 use crate::{
-    chrome::{self, failure, property, thrown},
+    chrome::{self, property, thrown},
+    platform::{failure, timeout},
     ui::{
         bridge::Bridge,
         dom::{self, element, set_attribute, set_text},
@@ -78,10 +79,7 @@ async fn connect_frame() -> Result<MessagePort> {
     let (frame, (sender, loaded)) = (element("report"), oneshot::channel());
     frame.set_onload(Some(Closure::once_into_js(move || sender.send(()).is_ok()).unchecked_ref()));
     set_attribute(&frame, "src", &format!("report-frame.html{}", location("hash")));
-    chrome::within(FRAME_WAIT_MS, loaded)
-        .await
-        .ok_or_else(|| failure("its frame did not load; reload this page"))?
-        .ok();
+    timeout(FRAME_WAIT_MS, loaded).await.ok_or_else(|| failure("its frame did not load; reload this page"))?.ok();
     frame.set_onload(None);
 
     let channel = MessageChannel::new().map_err(thrown)?;

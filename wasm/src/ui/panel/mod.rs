@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     bridge::{PANEL_PORT_NAME, Request},
-    chrome::{self, now},
+    platform::{now, sleep},
     popup::HostState,
 };
 
@@ -68,7 +68,7 @@ pub fn start_panel() {
     spawn_local(async move {
         loop {
             panel.bridge.connect();
-            chrome::sleep(RECONNECT_MS).await;
+            sleep(RECONNECT_MS).await;
         }
     });
 }
