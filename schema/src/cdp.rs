@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Error, drive::Terms};
+use crate::{Error, drive::CallerPolicy};
 
 /// Identifies a CDP client. The daemon assigns one to each WebSocket.
 pub type ClientId = u64;
@@ -16,7 +16,7 @@ pub enum FromClient {
     Part(String),
     Command(Command),
     /// The caller policy has changed.
-    Terms(Terms),
+    Terms(CallerPolicy),
     Gone,
 }
 

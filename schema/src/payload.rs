@@ -92,7 +92,7 @@ pub struct CommandStep {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CommandNote {
     pub name: String,
-    /// Without what it entered, which is in the step itself.
+    /// The arguments, except entered text, which is in the step itself.
     pub arguments: Map<String, Value>,
     pub duration_ms: u64,
     /// `ok`, or the code of its error.
@@ -104,7 +104,7 @@ pub struct CommandNote {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SessionStart {
     pub task: String,
-    /// Its name and version.
+    /// The browser's name and version.
     pub browser: String,
     /// The version of Tabtrace that recorded.
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -333,7 +333,7 @@ pub struct TabSwitch {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Download {
     pub url: String,
-    /// Without its folder.
+    /// The file's name, without its folder.
     pub filename: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub mime: String,

@@ -82,7 +82,7 @@ impl Tokens {
 /// A model's tool call, and what came of it. Its `ts` is when it ended, and its `step` the one that it made, if any.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct AgentAction {
-    /// That of the `llm_call` which asked for it.
+    /// The cycle of the `llm_call` that requested the action.
     pub cycle: u32,
     pub name: String,
     pub arguments: Map<String, Value>,
@@ -95,7 +95,7 @@ pub struct AgentAction {
     pub duration_ms: u64,
 }
 
-/// Something that a run needed the person for.
+/// A question that a run asked the user.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Question {
     pub kind: Need,
@@ -116,7 +116,7 @@ pub enum Need {
     Send,
     /// An answer in words, for the model.
     Answer,
-    /// The person has to sign in, enter a code or pass a bot check in the page.
+    /// The user has to sign in, enter a code or pass a bot check in the page.
     Login,
     Code,
     Challenge,
@@ -135,7 +135,7 @@ impl Need {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Settled {
-    /// The person approved, answered, or did what was needed.
+    /// The user approved, answered, or did what was needed.
     Yes,
     No,
     /// Approved beforehand, with `--yes`.
@@ -152,7 +152,7 @@ pub struct FinalCheck {
     pub expected: String,
     /// What was found, why nothing could be, or the judge's grounds.
     pub actual: String,
-    /// Null if it could not be made.
+    /// Null if the check could not be run.
     pub passed: Option<bool>,
     /// False for a judge beside deterministic checks, which is only evidence.
     pub decides: bool,
@@ -196,7 +196,7 @@ pub struct RunResult {
     pub status: Verdict,
     /// As in `session_end`.
     pub reason: EndReason,
-    /// It passed; or it is unverified, and came to its end in good order.
+    /// True if the run passed, or is unverified and ended normally.
     pub success: bool,
     /// The agent's own words, or why the run ended.
     pub summary: String,
@@ -208,14 +208,14 @@ pub struct RunResult {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct BudgetUsed {
     pub cycles: u32,
-    /// In and out, those read from the cache included.
+    /// Input and output tokens, including those read from the cache.
     pub estimated_tokens: u64,
-    /// Those that were read from the cache.
+    /// The tokens that were read from the cache.
     #[serde(default)]
     pub cached_tokens: u64,
     /// Null where the model's price is unknown.
     pub estimated_cost_usd: Option<f64>,
-    /// Without the time spent paused or waiting for the person.
+    /// Excludes the time spent paused or waiting for the user.
     pub duration_ms: u64,
 }
 
@@ -246,11 +246,11 @@ pub struct Progress {
     pub state: RunState,
     /// Rises with every change.
     pub revision: u64,
-    /// The latest ones.
+    /// The latest steps.
     pub steps: Vec<RunStep>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub question: Option<OpenQuestion>,
-    /// The origin that the person is being asked to grant. Only the extension's popup takes that answer.
+    /// The origin that the user is being asked to grant. Only the extension's popup can answer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub awaited_grant: Option<String>,
     pub budget_used: BudgetUsed,
@@ -266,7 +266,7 @@ pub enum RunState {
     #[default]
     Running,
     Paused,
-    /// Paused, with the page in the person's hands.
+    /// Paused while the user controls the page.
     TakenOver,
     Ended,
 }
@@ -288,11 +288,11 @@ pub struct RunStep {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct OpenQuestion {
-    /// An answer names it, and so cannot land on the next question.
+    /// An answer gives this number, so it cannot apply to a later question.
     pub number: u32,
     pub kind: Need,
     pub text: String,
-    /// The one that it asks for.
+    /// The origin that the question asks to approve.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<String>,
 }

@@ -76,20 +76,20 @@ pub struct Timing {
     pub receive: u64,
 }
 
-/// It may follow a response whose body broke off.
+/// A failed request. It may follow a response whose body was cut short.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Failure {
     #[serde(flatten)]
     pub exchange: Exchange,
     /// The browser's code, such as `net::ERR_CONNECTION_REFUSED`, with the CORS or blocking reason if there is one.
     pub error: String,
-    /// The page or the person gave it up.
+    /// The page or the user cancelled the request.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub cancelled: bool,
     pub duration_ms: u64,
 }
 
-/// Its messages are not recorded.
+/// A WebSocket connection. Its messages are not recorded.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct WebSocket {
     pub request_id: String,
@@ -107,7 +107,7 @@ pub struct Console {
     pub location: Option<Location>,
 }
 
-/// Counted from 1.
+/// A position in a script. Lines and columns count from 1.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Location {
     pub url: String,

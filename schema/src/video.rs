@@ -10,7 +10,7 @@ use crate::{Event, Redacted, Timestamp};
 pub struct VideoOptions {
     pub max_width: u32,
     pub max_height: u32,
-    /// Of the JPEG frames, from 0 to 100.
+    /// The JPEG quality, from 0 to 100.
     pub quality: u8,
     pub every_nth_frame: u32,
     pub capture_console_logs: bool,
@@ -72,7 +72,7 @@ pub enum VideoMessage {
     },
 }
 
-/// The tab that was filmed last. Both are empty if it may not be named.
+/// The last tab in the video. Both fields are empty if the tab may not be recorded.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FilmedPage {
     pub url: String,

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::{
     Error, Event, Payload, Redacted, Timestamp,
     cdp::{ClientId, FromClient, ToClient},
-    drive::{Action, Charter, StartAt, Terms},
+    drive::{Action, CallerPolicy, RunPolicy, StartAt},
     payload::{Gap, PauseReason, SessionEnd},
     purge::Purge,
     run::{Need, Progress},
@@ -186,7 +186,7 @@ pub enum WorkerRequest {
     RecordStart {
         task: String,
         #[serde(default)]
-        extras: Extras,
+        extras: CaptureOptions,
         /// If true, only the tabs that callers drive are recorded.
         #[serde(default)]
         is_scoped: bool,
@@ -209,7 +209,8 @@ pub enum WorkerRequest {
         page: String,
     },
     Drive {
-        terms: Terms,
+        #[serde(rename = "terms")]
+        caller_policy: CallerPolicy,
         action: Box<Action>,
         /// For a caller that cannot wait long. If a question is still open this long after the command began, the
         /// command fails.
@@ -219,16 +220,19 @@ pub enum WorkerRequest {
     /// Admits a CDP client. The client's messages follow the reply.
     AdmitClient {
         client: ClientId,
-        terms: Terms,
+        #[serde(rename = "terms")]
+        caller_policy: CallerPolicy,
     },
     /// Answered once every event so far has been sent.
     Flush,
     /// Starts a run's recording, and returns `StartedRun`.
     RunBegin {
         task: String,
-        extras: Extras,
-        terms: Terms,
-        charter: Charter,
+        extras: CaptureOptions,
+        #[serde(rename = "terms")]
+        caller_policy: CallerPolicy,
+        #[serde(rename = "charter")]
+        run_policy: RunPolicy,
         start: StartAt,
         /// True if the user started the run in one of the extension's pages.
         #[serde(default)]
@@ -254,7 +258,8 @@ pub enum WorkerRequest {
     },
     /// Adds a harness's event, which began `took_ms` ago, to the callers' recording. Returns `Annotated`.
     Annotate {
-        terms: Terms,
+        #[serde(rename = "terms")]
+        caller_policy: CallerPolicy,
         is_trusted: bool,
         took_ms: u32,
         payload: Box<Payload>,
@@ -276,25 +281,25 @@ pub enum WorkerRequest {
     },
 }
 
-/// Where a harness's event has gone.
+/// Where a harness's event was recorded.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Annotated {
     pub session_id: String,
-    /// The event's.
+    /// The event's id.
     pub id: String,
 }
 
 /// What a recording captures besides its steps. Each option needs Chrome's debugger, which also enables screenshots.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Extras {
+pub struct CaptureOptions {
     /// Requests, the console, page errors and dialogs.
     pub network: bool,
     pub response_bodies: bool,
     pub video: bool,
 }
 
-impl Default for Extras {
+impl Default for CaptureOptions {
     fn default() -> Self {
         Self { network: true, response_bodies: false, video: true }
     }
@@ -311,10 +316,10 @@ pub struct RecordStatus {
     pub elapsed_ms: u64,
     pub events: u64,
     pub pause_reason: Option<PauseReason>,
-    /// A command began it, as no recording was running. It ends when commands stop coming.
+    /// A command started the recording, since none was running. It ends when commands stop.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub automatic: bool,
-    /// A caller began it, and it leaves out the person's own tabs.
+    /// A caller started the recording, which leaves out the user's own tabs.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub driven_tabs_only: bool,
 }

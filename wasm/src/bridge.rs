@@ -13,7 +13,7 @@ pub const PANEL_PORT_NAME: &str = "panel";
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Request {
+pub enum BridgeRequest {
     Call {
         id: u32,
         request: DaemonRequest,
@@ -27,17 +27,17 @@ pub enum Request {
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Message {
+pub enum BridgeMessage {
     Reply {
         id: u32,
         result: Result<Value>,
     },
     /// Sent to the panel on connection, and after every change.
-    View(Box<View>),
+    View(Box<PanelView>),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct View {
+pub struct PanelView {
     pub host: HostState,
     /// The profile's latest run.
     pub run: Option<Progress>,

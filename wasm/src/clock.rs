@@ -49,13 +49,13 @@ impl Clock {
     }
 
     /// Converts a recent system timestamp, from before or after the last jump, to this clock's time.
-    pub fn own(&self, system: i64) -> i64 {
+    pub fn recording_time(&self, system: i64) -> i64 {
         let [now, before] = self.ahead.map(|ahead| system + ahead);
         if now.abs_diff(self.last) <= before.abs_diff(self.last) { now } else { before }
     }
 
     /// Converts a time on this clock to the system clock's time.
-    pub fn system(&self, own: i64) -> i64 {
+    pub fn system_time(&self, own: i64) -> i64 {
         own - self.ahead[0]
     }
 }
@@ -81,7 +81,7 @@ fn own(system: i64) -> i64 {
     // Read the clock first, in case it has jumped since the last reading.
     #[cfg(target_arch = "wasm32")]
     crate::platform::now();
-    CLOCK.get().own(system)
+    CLOCK.get().recording_time(system)
 }
 
 fn lead_at(system: f64) -> f64 {
@@ -108,9 +108,9 @@ mod tests {
                 (system, monotonic) = (system + passed + jump, monotonic + passed);
                 let now = clock.read(system, monotonic);
                 prop_assert!(now >= last + passed && now >= system);
-                prop_assert_eq!((clock.own(system), clock.system(now)), (now, system));
+                prop_assert_eq!((clock.recording_time(system), clock.system_time(now)), (now, system));
                 if jump < 0 {
-                    prop_assert_eq!((clock.own(earlier), now), (last, last + passed));
+                    prop_assert_eq!((clock.recording_time(earlier), now), (last, last + passed));
                 }
                 last = now;
             }

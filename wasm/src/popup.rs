@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
     PrivacyRules, SessionSummary,
-    wire::{Extras, RecordStatus},
+    wire::{CaptureOptions, RecordStatus},
 };
 
 use crate::driver::Grant;
@@ -15,7 +15,7 @@ pub const MAX_TASK_CHARS: usize = 2000;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Request {
+pub enum PopupRequest {
     Record {
         task: String,
     },
@@ -28,7 +28,7 @@ pub enum Request {
     },
     /// Saves the options for future recordings.
     SaveExtras {
-        extras: Extras,
+        extras: CaptureOptions,
     },
     /// Stops the standalone video.
     StopVideo,
@@ -43,16 +43,16 @@ pub enum Request {
 
 /// Everything that the popup shows. The worker sends it on connection and after every change.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct View {
+pub struct PopupView {
     pub status: RecordStatus,
     /// The last few steps of the running recording in plain words, oldest first.
-    pub steps: Vec<Line>,
+    pub steps: Vec<StepLine>,
     /// Finished recordings, newest first.
     pub recent: Vec<SessionSummary>,
     pub host: HostState,
     /// The privacy lists that were entered in the popup.
     pub privacy: PrivacyRules,
-    pub extras: Extras,
+    pub extras: CaptureOptions,
     pub driving: DrivingView,
     /// True while a standalone video is running.
     pub is_filming: bool,
@@ -63,7 +63,7 @@ pub struct View {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Line {
+pub struct StepLine {
     /// The event's type.
     pub kind: String,
     pub words: String,

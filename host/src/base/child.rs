@@ -65,7 +65,7 @@ fn pid_of(process: &tokio::process::Child) -> Option<rustix::process::Pid> {
 }
 
 /// Describes an exit status in words that can follow the program's name, such as “exited with code 1”.
-pub fn in_words(status: ExitStatus) -> String {
+pub fn describe_exit(status: ExitStatus) -> String {
     status.code().map_or_else(|| format!("was ended by {status}"), |code| format!("exited with code {code}"))
 }
 

@@ -19,7 +19,7 @@ const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 /// Writes a file atomically: a reader sees either the old content or the new, even after a power cut. The new content
 /// is on disk when this returns. `mode` applies only on Unix.
 #[cfg_attr(not(unix), expect(unused_variables))]
-pub fn write_whole(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
+pub fn write_atomically(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
     create_private_dir(folder)?;
     let write = || -> io::Result<()> {

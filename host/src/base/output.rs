@@ -32,7 +32,7 @@ pub fn format(json: bool, value: &impl Serialize, human: &str) -> String {
     if !json {
         return format!("{}\n", strip_controls(human));
     }
-    format!("{}\n", inert_json(&json_reply::success(json!(value)).to_string()))
+    format!("{}\n", escape_json_controls(&json_reply::success(json!(value)).to_string()))
 }
 
 /// Prints part of a long output, without escaping. If the reader has closed the pipe, as `head` does, the process exits
@@ -58,7 +58,7 @@ pub fn fail(json: bool, error: &Error) -> ExitCode {
 }
 
 /// Escapes the terminal control characters that JSON allows unescaped. The JSON value stays the same.
-pub fn inert_json(json: &str) -> String {
+pub fn escape_json_controls(json: &str) -> String {
     let mut escaped = String::with_capacity(json.len());
     for character in json.chars() {
         if character > '~' && is_terminal_control(character) {

@@ -3,8 +3,8 @@
 use serde_json::{Map, Value, json};
 
 /// Removes what only a validator would need.
-pub fn slim(schema: &Value) -> Map<String, Value> {
-    let mut slimmed = Map::new();
+pub fn shorten(schema: &Value) -> Map<String, Value> {
+    let mut shortened = Map::new();
     for (key, value) in schema.as_object().into_iter().flatten() {
         let value = match (key.as_str(), value) {
             ("$schema" | "title" | "format", _) | (_, Value::Null) => continue,
@@ -19,24 +19,26 @@ pub fn slim(schema: &Value) -> Map<String, Value> {
             }
             ("enum", Value::Array(values)) => values.iter().filter(|value| !value.is_null()).cloned().collect(),
             ("items", _) => nested(value).into(),
-            ("properties", Value::Object(fields)) => fields.iter().map(|(name, field)| (name, slim(field))).collect(),
+            ("properties", Value::Object(fields)) => {
+                fields.iter().map(|(name, field)| (name, shorten(field))).collect()
+            }
             ("anyOf" | "oneOf", Value::Array(alternatives)) => {
-                slimmed.extend(union(alternatives));
+                shortened.extend(union(alternatives));
                 continue;
             }
             _ => value.clone(),
         };
-        slimmed.insert(key.clone(), value);
+        shortened.insert(key.clone(), value);
     }
-    slimmed
+    shortened
 }
 
 /// Shortens a nested schema and drops its description. A type's description is written for developers, and the model
 /// only needs the description of the field.
 fn nested(schema: &Value) -> Map<String, Value> {
-    let mut slimmed = slim(schema);
-    slimmed.shift_remove("description");
-    slimmed
+    let mut shortened = shorten(schema);
+    shortened.shift_remove("description");
+    shortened
 }
 
 fn union(alternatives: &[Value]) -> Map<String, Value> {
@@ -79,6 +81,6 @@ mod tests {
             "n": { "type": "array", "items": { "type": "integer" } },
             "on": { "type": "boolean", "default": true },
         }});
-        assert_eq!(Value::Object(slim(&full)), expected);
+        assert_eq!(Value::Object(shorten(&full)), expected);
     }
 }

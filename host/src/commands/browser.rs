@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tabtrace_schema::{
-    drive::{Action, Plain, completed},
+    drive::{Action, Plain, complete_url},
     wire::WorkerRequest,
 };
 use tokio::time::{Duration, timeout};
@@ -19,7 +19,7 @@ use crate::{
         home::HOME_VARIABLE,
     },
     runs::call::Call,
-    setup::{browser::has_display, launch::Slot, this_binary},
+    setup::{browser::has_display, launch::BrowserStateFiles, this_binary},
 };
 
 const LEAVE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -55,7 +55,7 @@ async fn stop(call: &Call, profile: Option<String>) -> Result<bool> {
     let (link, mut changes) = (call.daemon.profile(profile.as_deref()).await?, call.daemon.changes());
     call.drive::<Plain>(Action::Release { profile: profile.clone() }).await?;
     let Some(folder) = &link.relay.user_data_dir else { return Ok(false) };
-    let state_files = Slot::of(&call.daemon.home, Path::new(folder))?;
+    let state_files = BrowserStateFiles::of(&call.daemon.home, Path::new(folder))?;
     let Some(info) = state_files.info() else { return Ok(false) };
     // Give a recording that a command started time to end cleanly.
     let ended = async { while !link.state().recordings.is_empty() && changes.changed().await.is_ok() {} };
@@ -110,7 +110,7 @@ impl Command for BrowserOpen {
     type Output = BrowserState;
 
     async fn run(self, call: &Call) -> Result<BrowserState> {
-        let (url, link) = (completed(&self.url)?, call.daemon.profile(self.profile.as_deref()).await?);
+        let (url, link) = (complete_url(&self.url)?, call.daemon.profile(self.profile.as_deref()).await?);
         if !link.is_launched() {
             return Err(Error::new(ErrorCode::NotPermitted, "that browser is your own; use `tabtrace navigate`"));
         }

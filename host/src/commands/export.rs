@@ -104,7 +104,9 @@ impl Command for Export {
             }
             None if json => self.into_json(home).await,
             None if io::stdout().is_terminal() => {
-                let show = |data: &[u8]| output::stream(output::inert_json(&String::from_utf8_lossy(data)).as_bytes());
+                let show = |data: &[u8]| {
+                    output::stream(output::escape_json_controls(&String::from_utf8_lossy(data)).as_bytes())
+                };
                 client::stream(home, self, show).await.map(drop)
             }
             None => client::stream(home, self, output::stream).await.map(drop),
@@ -127,7 +129,7 @@ impl Export {
     async fn har_into_json(self, home: &Home) -> Result<()> {
         let mut before = "{\"har\":";
         let add = |data: &[u8]| {
-            let text = output::inert_json(&String::from_utf8_lossy(data).replace('\n', ""));
+            let text = output::escape_json_controls(&String::from_utf8_lossy(data).replace('\n', ""));
             output::stream(format!("{}{text}", mem::take(&mut before)).as_bytes())
         };
         let output = client::stream(home, self, add).await?;
@@ -155,7 +157,7 @@ impl Export {
             let data = String::from_utf8_lossy(data);
             let lines = data.strip_suffix('\n');
             let before = mem::replace(&mut separator, if lines.is_some() { "," } else { "" });
-            let events = output::inert_json(&lines.unwrap_or(&data).replace('\n', ","));
+            let events = output::escape_json_controls(&lines.unwrap_or(&data).replace('\n', ","));
             output::stream(format!("{before}{events}").as_bytes())
         };
         let output = client::stream(home, self, add).await?;

@@ -206,9 +206,10 @@ async fn annotate(call: &Call, config: &Config, profile: Option<&str>, event: (u
     }
     let link = call.daemon.profile(profile).await?;
     let is_check = matches!(&payload, Payload::FinalCheck(check) if check.decides);
-    let (terms, is_trusted) = (call.daemon.terms(&config.policy, &link), call.has_run_of(&link));
+    let (caller_policy, is_trusted) =
+        (call.daemon.caller_policy(&config.policy, &link), call.may_see_whole_browser(&link));
     let annotated: Annotated =
-        link.call(WorkerRequest::Annotate { terms, is_trusted, took_ms, payload: Box::new(payload) }).await?;
+        link.call(WorkerRequest::Annotate { caller_policy, is_trusted, took_ms, payload: Box::new(payload) }).await?;
     if is_check {
         link.state().checked = Some(annotated.session_id.clone());
     }

@@ -30,7 +30,6 @@ mod activity;
 mod activity_control;
 mod browser;
 pub mod client;
-mod driving;
 mod export;
 mod harness;
 mod help_section;
@@ -38,6 +37,7 @@ mod import;
 mod list;
 pub(crate) mod local;
 mod observe_recording;
+mod outcome_text;
 mod page;
 mod page_video;
 mod pages;
@@ -267,7 +267,7 @@ pub trait Command: Serialize + DeserializeOwned + JsonSchema + clap::Args + Send
     }
 
     /// Like [`Self::invoke`], but returns an exit code. Override this if the exit code reports a verdict.
-    fn conclude(self, home: &Home, json: bool) -> impl Future<Output = Result<ExitCode>> {
+    fn invoke_with_exit_code(self, home: &Home, json: bool) -> impl Future<Output = Result<ExitCode>> {
         async move { self.invoke(home, json).await.map(|()| ExitCode::SUCCESS) }
     }
 }

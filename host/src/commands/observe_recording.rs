@@ -7,7 +7,7 @@ use tabtrace_schema::{
     BudgetKind, EndReason, SessionSummary,
     payload::SessionEnd,
     run::{BudgetUsed, RunResult, Verdict},
-    wire::{Extras, RecordStatus, WorkerRequest},
+    wire::{CaptureOptions, RecordStatus, WorkerRequest},
 };
 
 use super::HelpSection;
@@ -56,7 +56,7 @@ impl Command for Begin {
         Config::load(&call.daemon.home)?.policy.permit_cdp_client(link.is_launched())?;
         Config::stream_target(&call.daemon.home, call.stream_url.as_deref())?;
         link.state().stream_url.clone_from(&call.stream_url);
-        let extras = Extras { video: self.video, ..Extras::default() };
+        let extras = CaptureOptions { video: self.video, ..CaptureOptions::default() };
         let started =
             link.call::<RecordStatus>(WorkerRequest::RecordStart { task: self.task, extras, is_scoped: true }).await;
         let session_id = started.inspect_err(|_| link.state().stream_url = None)?.session_id.unwrap_or_default();

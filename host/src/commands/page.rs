@@ -10,7 +10,7 @@ use tabtrace_schema::drive::{
 
 use super::{
     Command, Effect, HelpSection, Spec,
-    driving::{describe_outcome, inert, page_heading},
+    outcome_text::{describe_outcome, page_heading, strip_controls},
 };
 use crate::{
     base::{config::Config, error::Result, home::Home, output},
@@ -74,29 +74,29 @@ Some("reload"), ["timeout"], Outcome<Plain>, done }
 
 page_command! { Snapshot as Snapshot, "snapshot" in ReadPage, "GET" "/snapshot", Read, "main --interactive",
 Some("snapshot"), ["timeout", "maxChars"], Outcome<Outline>,
-|outcome| format!("# {}\n{}", page_heading(outcome), inert(&outcome.result.snapshot)) }
+|outcome| format!("# {}\n{}", page_heading(outcome), strip_controls(&outcome.result.snapshot)) }
 page_command! { Find as Find, "find" in ReadPage, "GET" "/find", Read, "--role button --name \"add to cart\"",
 Some("find"), ["timeout", "limit"], Outcome<Found>, |outcome| {
     let Found { elements, total } = &outcome.result;
     let more = (*total > elements.len()).then(|| format!("# {} more; narrow the search.", total - elements.len()));
-    let lines: Vec<_> = elements.iter().map(|element| inert(&format!("- {element}"))).chain(more).collect();
+    let lines: Vec<_> = elements.iter().map(|element| strip_controls(&format!("- {element}"))).chain(more).collect();
     if lines.is_empty() { "Nothing fits.".into() } else { lines.join("\n") }
 } }
 page_command! { Describe as Describe, "describe" in ReadPage, "GET" "/describe", Read, "e12",
 None, [], Outcome<drive::Described>,
-|outcome| inert(&format!("{:#}", serde_json::json!(outcome.result.target))) }
+|outcome| strip_controls(&format!("{:#}", serde_json::json!(outcome.result.target))) }
 page_command! { Text as Text, "text" in ReadPage, "GET" "/text", Read, "article",
 Some("text"), ["timeout"], Outcome<Read>, |outcome| {
     let more = outcome.result.next_offset.map(|offset| format!("\n[There is more from the offset {offset}.]"));
-    inert(&outcome.result.text) + &more.unwrap_or_default()
+    strip_controls(&outcome.result.text) + &more.unwrap_or_default()
 } }
 page_command! { Content as Content, "content" in ReadPage, "GET" "/content", Read, "> page.html",
 None, [], Outcome<Markup>,
-|outcome| inert(&outcome.result.content) }
+|outcome| strip_controls(&outcome.result.content) }
 page_command! { GetUrl as Url, "url" in ReadPage, "GET" "/url", Read, "",
-None, [], Outcome<Plain>, |outcome| inert(&outcome.url) }
+None, [], Outcome<Plain>, |outcome| strip_controls(&outcome.url) }
 page_command! { GetTitle as Title, "title" in ReadPage, "GET" "/title", Read, "",
-None, [], Outcome<Plain>, |outcome| inert(&outcome.title) }
+None, [], Outcome<Plain>, |outcome| strip_controls(&outcome.title) }
 
 page_command! { Click as Click, "click" in ActOnPage, "POST" "/click", Act, "e12",
 Some("click"), ["timeout"], Outcome<Plain>, done }

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
     Timestamp,
-    drive::{Action, On},
+    drive::{Action, PageOptions},
     video::Video,
     wire::WorkerRequest,
 };
@@ -81,7 +81,7 @@ impl Command for PageVideoStart {
             video: Video,
         }
         let options = self.options.checked_options(call)?;
-        let on = On { page: Some(self.name), timeout: None, profile: self.options.profile };
+        let on = PageOptions { page: Some(self.name), timeout: None, profile: self.options.profile };
         let Started { video } = call.drive(Action::StartVideo { on, options }).await?;
         Ok(PageVideoState::of(call, video))
     }

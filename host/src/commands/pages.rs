@@ -7,7 +7,7 @@ use tabtrace_schema::drive::{self, Action, Outcome, Pages, Plain};
 use super::{
     Command, Effect, HelpSection, Spec,
     activity::flush,
-    driving::{describe_outcome, page_heading},
+    outcome_text::{describe_outcome, page_heading},
     page::page_command,
 };
 use crate::{

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
     payload::PauseReason,
-    wire::{Extras, RecordState, RecordStatus as Recording, WorkerRequest},
+    wire::{CaptureOptions, RecordState, RecordStatus as Recording, WorkerRequest},
 };
 use tokio::time::timeout;
 
@@ -78,10 +78,10 @@ impl Command for RecordStart {
         let link = call.daemon.profile(self.profile.as_deref()).await?;
         link.state().stream_url.clone_from(&call.stream_url);
         let video = !self.no_cdp && !self.no_video;
-        let extras = Extras { network: !self.no_cdp, response_bodies: self.response_bodies, video };
+        let extras = CaptureOptions { network: !self.no_cdp, response_bodies: self.response_bodies, video };
         // In the user's own browser, only the command line may record everything. Other callers record only the tabs
         // that they drive.
-        let is_scoped = !call.has_run_of(&link);
+        let is_scoped = !call.may_see_whole_browser(&link);
         let started = link.call(WorkerRequest::RecordStart { task: self.task, extras, is_scoped }).await;
         if started.is_err() {
             link.state().stream_url = None;
@@ -174,7 +174,7 @@ impl Command for RecordStop {
         Ok(RecordStopOutput { recording, video_path, video_note, video_error, verdict })
     }
 
-    async fn conclude(self, home: &Home, json: bool) -> Result<ExitCode> {
+    async fn invoke_with_exit_code(self, home: &Home, json: bool) -> Result<ExitCode> {
         let shell = Shell { variables: Shell::variables(), ..Shell::default() };
         let stopped = client::stream_from(home, self, shell, |_| Ok(())).await?;
         output::print(json, &stopped, &Self::render(&stopped))?;
@@ -200,7 +200,7 @@ impl Command for RecordStop {
 /// Waits for the recording's videos to finish, and returns the one that started first. That is the recording's own
 /// video, if it had one.
 async fn first_video(call: &Call, id: &str) -> Option<(StoredVideo, Summary)> {
-    let tasks = call.daemon.videos.settle(id).await;
+    let tasks = call.daemon.videos.finish_recording(id).await;
     let mut videos = Vec::new();
     // Use the summaries in memory too, because a full disk may have had no room for their files.
     for task in tasks {
@@ -234,7 +234,7 @@ async fn stored(call: &Call, link: &Link, id: &str) -> Result<u64> {
 /// In the user's own browser, a caller may control only a recording that a caller started, and may never resume a
 /// paused one.
 async fn check_control(call: &Call, link: &Link, request: &WorkerRequest) -> Result<()> {
-    if call.has_run_of(link) || matches!(request, WorkerRequest::RecordStatus) {
+    if call.may_see_whole_browser(link) || matches!(request, WorkerRequest::RecordStatus) {
         return Ok(());
     }
     let recording: Recording = link.call(WorkerRequest::RecordStatus).await?;

@@ -65,7 +65,7 @@ impl Entry {
             add_arguments: C::augment_args,
             invoke: |arguments, home, json| {
                 let input = C::from_arg_matches(arguments).context(ErrorCode::InvalidInput, C::SPEC.name);
-                async move { input?.conclude(home, json).await }.boxed_local()
+                async move { input?.invoke_with_exit_code(home, json).await }.boxed_local()
             },
             adapt_rest: C::adapt_rest,
             adapt_tool: C::adapt_tool,

@@ -54,7 +54,7 @@ impl Command for Delete {
 
 /// Waits for the videos of an ended recording to finish. Returns false if one is still running.
 async fn wait_for_videos(call: &Call, id: &str) -> bool {
-    call.daemon.videos.settle(id).await;
+    call.daemon.videos.finish_recording(id).await;
     !call.daemon.videos.is_writing(id)
 }
 

@@ -34,7 +34,7 @@ impl Command for Replay {
         output.in_words()
     }
 
-    async fn conclude(mut self, home: &Home, json: bool) -> Result<ExitCode> {
+    async fn invoke_with_exit_code(mut self, home: &Home, json: bool) -> Result<ExitCode> {
         let outcome = async {
             let listed = client::call(home, Steps { id: self.id.clone(), step: self.step.clone() }).await?;
             forewarnings(&listed, self.runs.unwrap_or(1)).for_each(|line| output::note(&clipped(&line, LINE_CHARS)));

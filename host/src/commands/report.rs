@@ -68,7 +68,7 @@ impl Command for Report {
         let session = call.daemon.store.with(|store| store.resolve(&self.id)).await?;
         // A video that is still being encoded would be missing from the report.
         if session.ended_at.is_some() {
-            call.daemon.videos.settle(&session.session_id).await;
+            call.daemon.videos.finish_recording(&session.session_id).await;
         }
         let report = report::Report::read(&call.daemon.home, &call.daemon.store, &session).await?;
         let format = self.format.unwrap_or_default();

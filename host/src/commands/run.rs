@@ -152,7 +152,7 @@ impl Command for RunTask {
         format!("{}\nSee its steps with `tabtrace report {session_id}`.", result_text::tell(result, checks))
     }
 
-    async fn conclude(mut self, home: &Home, json: bool) -> Result<ExitCode> {
+    async fn invoke_with_exit_code(mut self, home: &Home, json: bool) -> Result<ExitCode> {
         let (folder, secrets) = (self.audit.take(), self.task.run_options.secret.clone());
         // An unusable folder is refused before the model is paid for anything.
         folder.as_deref().map(audit::prepare).transpose().context(ErrorCode::InvalidInput, "--audit")?;

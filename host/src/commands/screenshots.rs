@@ -14,7 +14,7 @@ use super::{Command, Effect, HelpSection, Spec};
 use crate::{
     base::{
         error::{Context, Error, ErrorCode, Result},
-        files::write_whole,
+        files::write_atomically,
     },
     runs::call::{Call, Interface},
     store::media::names_in,
@@ -77,7 +77,7 @@ impl Command for drive::Screenshot {
             changes,
         } = call.drive(Action::Screenshot(self)).await?;
         let bytes = BASE64_STANDARD.decode(base64).context(ErrorCode::BrowserFailed, "the picture is damaged")?;
-        block_in_place(|| write_whole(&path, &bytes, 0o600))?;
+        block_in_place(|| write_atomically(&path, &bytes, 0o600))?;
         call.daemon.budget.spend(bytes.len() as u64);
         let filename = path.file_name().unwrap_or_default().display().to_string();
         let mime = if is_jpeg(&name) { "image/jpeg" } else { "image/png" }.into();

@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tabtrace_schema::drive::{Action, MAX_TIMEOUT_MS, OpenPage, Outcome, PageInfo, Pages, Plain};
 
-use super::{Command, Effect, HelpSection, Spec, driving::inert};
+use super::{Command, Effect, HelpSection, Spec, outcome_text::strip_controls};
 use crate::{
     base::{
         config::Config,
         error::{Context, Error, ErrorCode, Result},
-        files::write_whole,
+        files::write_atomically,
     },
     daemon::http,
     runs::{
@@ -51,7 +51,7 @@ pub struct Executed {
 
 impl Executed {
     fn in_words(&self) -> String {
-        inert(&format!("{}{:#}", self.output, self.result))
+        strip_controls(&format!("{}{:#}", self.output, self.result))
     }
 }
 
@@ -112,7 +112,7 @@ impl Command for ScriptSave {
     async fn run(self, call: &Call) -> Result<SavedScript> {
         let path = path_of(call, &self.name)?;
         check_code(&self.code)?;
-        write_whole(&path, self.code.as_bytes(), 0o600)?;
+        write_atomically(&path, self.code.as_bytes(), 0o600)?;
         Ok(SavedScript { name: self.name, path: path.display().to_string() })
     }
 

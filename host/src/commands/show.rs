@@ -79,7 +79,7 @@ impl Command for Show {
         let page = call.daemon.store.with(|store| {
             let session = store.resolve(&self.id)?;
             let (mut events, mut bytes, mut hidden, mut next_offset) = (Vec::new(), 0, 0, None);
-            store.browse(&session, offset, |kind, line| {
+            store.scan_skipping(&session, offset, |kind, line| {
                 if events.len() as u64 >= limit || bytes >= PAGE_BYTES {
                     next_offset = Some(offset + events.len() as u64 + hidden);
                     return Ok(ControlFlow::Break(()));

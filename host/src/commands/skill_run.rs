@@ -85,7 +85,7 @@ impl Command for SkillRun {
         lines.join("\n")
     }
 
-    async fn conclude(self, home: &Home, json: bool) -> Result<ExitCode> {
+    async fn invoke_with_exit_code(self, home: &Home, json: bool) -> Result<ExitCode> {
         let job = self.job.resolved_in_shell()?;
         if let Some(file) = &self.rows.each {
             return self.rows.run(home, file, job, self.save_repair, json).await;

@@ -20,7 +20,7 @@ use super::{Command, Effect, HelpSection, Spec};
 use crate::{
     base::{
         error::{Context, Error, ErrorCode, Result},
-        files::write_whole,
+        files::write_atomically,
         home::Home,
         output,
         text::count,
@@ -56,14 +56,14 @@ impl Command for StateSave {
     }
 
     fn render(state: &StorageState) -> String {
-        output::inert_json(&json!(state).to_string())
+        output::escape_json_controls(&json!(state).to_string())
     }
 
     async fn invoke(mut self, home: &Home, json: bool) -> Result<()> {
         let (path, state) = (self.output.take(), client::call(home, self).await?);
         let Some(path) = path else { return output::print(json, &state, &Self::render(&state)) };
         let path = std::path::absolute(path).context(ErrorCode::InvalidInput, "--output")?;
-        write_whole(&path, format!("{:#}\n", json!(state)).as_bytes(), 0o600)?;
+        write_atomically(&path, format!("{:#}\n", json!(state)).as_bytes(), 0o600)?;
         output::print(json, &json!({ "path": path }), &format!("Wrote {} to {}", Loaded::of(&state), path.display()))
     }
 }

@@ -100,7 +100,7 @@ impl Command for Status {
             relay_pid: link.relay.pid,
             browser_pid: link.relay.browser_pid,
             user_data_dir: link.relay.user_data_dir.clone(),
-            recording: running.iter().map(|recording| &recording.session_id).find(|id| link.is_making(id)).cloned(),
+            recording: running.iter().map(|recording| &recording.session_id).find(|id| link.is_recording(id)).cloned(),
         });
         let access = http::listen(&call.daemon);
         Ok(StatusOutput {

@@ -98,7 +98,7 @@ impl VideoStart {
 
 fn check_control(call: &Call, link: &Link) -> Result<()> {
     let message = "a video of the person's own tabs is theirs alone; film a page, with /pages/NAME/recording/start";
-    if call.has_run_of(link) { Ok(()) } else { Err(Error::new(ErrorCode::NotPermitted, message)) }
+    if call.may_see_whole_browser(link) { Ok(()) } else { Err(Error::new(ErrorCode::NotPermitted, message)) }
 }
 
 fn within(flag: &str, value: u32, range: RangeInclusive<u32>) -> Result<u32> {

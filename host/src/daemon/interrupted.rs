@@ -37,7 +37,7 @@ impl Watchdog {
 
     fn close_orphans(&mut self, daemon: &Daemon, store: &mut Store) -> StoreResult<()> {
         let mut orphans = store.running()?;
-        orphans.retain(|recording| !daemon.profiles.is_making(&recording.session_id));
+        orphans.retain(|recording| !daemon.profiles.is_recording(&recording.session_id));
         self.orphaned.retain(|id, _| orphans.iter().any(|orphan| orphan.session_id == *id));
         for orphan in orphans {
             let waited = self.orphaned.entry(orphan.session_id.clone()).or_insert_with(Instant::now).elapsed();

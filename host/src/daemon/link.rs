@@ -87,7 +87,7 @@ impl Link {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn is_making(&self, session_id: &str) -> bool {
+    pub fn is_recording(&self, session_id: &str) -> bool {
         self.state().recordings.contains(session_id)
     }
 

@@ -35,7 +35,7 @@ use std::{
 };
 
 use interprocess::local_socket::tokio::{Listener, prelude::*};
-use tabtrace_schema::{Actor, drive::Terms};
+use tabtrace_schema::{Actor, drive::CallerPolicy};
 use tokio::{
     sync::{Mutex, Notify, watch},
     task::JoinSet,
@@ -93,8 +93,8 @@ impl Daemon {
     }
 
     /// Returns the policy that is sent with every action, for the worker to enforce.
-    pub fn terms(&self, policy: &Policy, link: &Link) -> Terms {
-        Terms {
+    pub fn caller_policy(&self, policy: &Policy, link: &Link) -> CallerPolicy {
+        CallerPolicy {
             actor: Actor::Client,
             needs_grants: !link.is_launched(),
             urls: policy.urls(self.http.port()),

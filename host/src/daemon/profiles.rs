@@ -33,8 +33,8 @@ impl Profiles {
         self.links().iter().any(|link| link.hello.profile == profile)
     }
 
-    pub(super) fn is_making(&self, session_id: &str) -> bool {
-        self.links().iter().any(|link| link.is_making(session_id))
+    pub(super) fn is_recording(&self, session_id: &str) -> bool {
+        self.links().iter().any(|link| link.is_recording(session_id))
     }
 
     pub(super) fn add(&self, link: Arc<Link>) {

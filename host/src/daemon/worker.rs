@@ -167,7 +167,7 @@ impl Worker<'_> {
         // Update the link while holding the store's lock, so that the watchdog never sees a new recording that has no
         // worker.
         let stored = daemon.store.with(|store| {
-            let appended = store.append(batch, &link.recording_browser(), link.is_making(&session_id))?;
+            let appended = store.append(batch, &link.recording_browser(), link.is_recording(&session_id))?;
             let mut state = link.state();
             state.refused_batches.remove(&session_id);
             let mut variable = self.stream_url.clone();

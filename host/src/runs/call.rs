@@ -67,7 +67,7 @@ impl Call {
 
     /// Whether the caller may see everything that happens in a browser. In the user's own browser, only the command
     /// line may.
-    pub fn has_run_of(&self, link: &Link) -> bool {
+    pub fn may_see_whole_browser(&self, link: &Link) -> bool {
         self.interface == Interface::Cli || link.is_launched()
     }
 
@@ -92,9 +92,9 @@ impl Call {
         if matches!(action, Action::Evaluate(_)) {
             policy.permit_code_in(link.is_launched())?;
         }
-        let (mut terms, mut wait) = (self.daemon.terms(&policy, &link), longest_wait(timeout));
+        let (mut caller_policy, mut wait) = (self.daemon.caller_policy(&policy, &link), longest_wait(timeout));
         if let Some(run) = &self.run {
-            (terms.actor, terms.run) = (run.acting(), Some(run.id.clone()));
+            (caller_policy.actor, caller_policy.run) = (run.acting(), Some(run.id.clone()));
             wait += 3 * Duration::from_millis(PERSON_WAIT_MS);
         }
         if self.cancellation.is_cancelled() {
@@ -102,7 +102,7 @@ impl Call {
         }
         let answer_within_ms = (self.interface == Interface::Mcp).then_some(TOOL_ANSWER_WAIT_MS);
         let mut pending =
-            link.begin_call(WorkerRequest::Drive { terms, action: Box::new(action), answer_within_ms }).await?;
+            link.begin_call(WorkerRequest::Drive { caller_policy, action: Box::new(action), answer_within_ms }).await?;
         let id = pending.id();
         let outcome: Value = self.unless_cancelled(&link, Some(id), pending.reply(wait)).await?;
         if let (Some(page), Some(session), Some(tab)) =

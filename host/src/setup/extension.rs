@@ -9,7 +9,7 @@ use include_dir::{Dir, DirEntry, include_dir};
 
 use crate::base::{
     error::{Context, ErrorCode, Result},
-    files::{lock, write_whole},
+    files::{lock, write_atomically},
     home::Home,
 };
 
@@ -38,9 +38,9 @@ pub fn unpack(home: &Home) -> Result<String> {
     if !is_current(home) {
         remove_unknown(&folder, &folder).context(ErrorCode::Io, format!("cannot clean {}", folder.display()))?;
         for file in files(&EMBEDDED).into_iter().filter(|file| file.path() != Path::new(BUILD_FILE)) {
-            write_whole(&folder.join(file.path()), file.contents(), 0o600)?;
+            write_atomically(&folder.join(file.path()), file.contents(), 0o600)?;
         }
-        write_whole(&folder.join(BUILD_FILE), BUILD.as_bytes(), 0o600)?;
+        write_atomically(&folder.join(BUILD_FILE), BUILD.as_bytes(), 0o600)?;
     }
     Ok(BUILD.to_owned())
 }

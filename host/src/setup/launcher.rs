@@ -11,7 +11,7 @@ use std::{
 use crate::{
     base::{
         error::{Error, ErrorCode, Result},
-        files::write_whole,
+        files::write_atomically,
         home::{HOME_VARIABLE, Home},
     },
     daemon::relay::USER_DATA_DIR_VARIABLE,
@@ -37,8 +37,8 @@ pub fn target(home: &Home) -> Option<PathBuf> {
 
 pub fn write(home: &Home, binary: &Path) -> Result<()> {
     let binary = text_of(binary)?;
-    write_whole(&path(home), script(System::CURRENT, text_of(home.path())?, binary).as_bytes(), 0o700)?;
-    write_whole(&target_file(home), binary.as_bytes(), 0o600)
+    write_atomically(&path(home), script(System::CURRENT, text_of(home.path())?, binary).as_bytes(), 0o700)?;
+    write_atomically(&target_file(home), binary.as_bytes(), 0o600)
 }
 
 pub fn text_of(path: &Path) -> Result<&str> {

@@ -14,7 +14,7 @@ use super::launcher;
 use crate::{
     base::{
         error::{Context, Error, ErrorCode, Result},
-        files::{remove, write_whole},
+        files::{remove, write_atomically},
         home::Home,
     },
     setup::browser::{Family, Machine, System},
@@ -59,10 +59,10 @@ impl Registration {
         });
         let manifest = format!("{manifest:#}\n");
         match self {
-            Self::File(path) => write_whole(launcher::text_of(path)?.as_ref(), manifest.as_bytes(), 0o600),
+            Self::File(path) => write_atomically(launcher::text_of(path)?.as_ref(), manifest.as_bytes(), 0o600),
             Self::Registry(key) => {
                 let path = launcher::folder(home).join(format!("{HOST_NAME}.json"));
-                write_whole(&path, manifest.as_bytes(), 0o600)?;
+                write_atomically(&path, manifest.as_bytes(), 0o600)?;
                 reg(&["add", key, "/ve", "/t", "REG_SZ", "/f", "/d", launcher::text_of(&path)?]).map(drop)
             }
         }

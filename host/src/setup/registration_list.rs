@@ -7,7 +7,7 @@ use serde_json::json;
 use super::{Registration, launcher};
 use crate::base::{
     error::Result,
-    files::{lock, write_whole},
+    files::{lock, write_atomically},
     home::Home,
 };
 
@@ -32,5 +32,5 @@ pub fn register(home: &Home, registration: &Registration) -> Result<()> {
     if !all.contains(registration) {
         all.push(registration.clone());
     }
-    write_whole(&path(home), format!("{:#}\n", json!(all)).as_bytes(), 0o600)
+    write_atomically(&path(home), format!("{:#}\n", json!(all)).as_bytes(), 0o600)
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::payload::{Button, Modifier};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, Args)]
-pub struct On {
+pub struct PageOptions {
     /// The page's name
     ///
     /// The current page by default.
@@ -26,7 +26,7 @@ pub struct On {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, Args)]
-pub struct Aim {
+pub struct PointerTarget {
     /// A ref (e12), CSS, or text=Save
     #[serde(alias = "ref")]
     pub selector: Option<String>,
@@ -45,7 +45,7 @@ pub struct Navigate {
     pub url: String,
     #[serde(flatten)]
     #[command(flatten)]
-    pub on: On,
+    pub on: PageOptions,
 }
 
 /// Go back one page
@@ -54,7 +54,7 @@ pub struct Navigate {
 pub struct Back {
     #[serde(flatten)]
     #[command(flatten)]
-    pub on: On,
+    pub on: PageOptions,
 }
 
 /// Go forward one page
@@ -63,7 +63,7 @@ pub struct Back {
 pub struct Forward {
     #[serde(flatten)]
     #[command(flatten)]
-    pub on: On,
+    pub on: PageOptions,
 }
 
 /// Reload the page
@@ -72,7 +72,7 @@ pub struct Forward {
 pub struct Reload {
     #[serde(flatten)]
     #[command(flatten)]
-    pub on: On,
+    pub on: PageOptions,
 }
 
 /// Click an element or a point
@@ -81,7 +81,7 @@ pub struct Reload {
 pub struct Click {
     #[serde(flatten)]
     #[command(flatten)]
-    pub aim: Aim,
+    pub aim: PointerTarget,
     #[arg(long)]
     pub button: Option<Button>,
     /// 2 for a double click
@@ -92,7 +92,7 @@ pub struct Click {
     pub modifiers: Vec<Modifier>,
     #[serde(flatten)]
     #[command(flatten)]
-    pub on: On,
+    pub on: PageOptions,
 }
 
 /// Replace a field's text, and read it back
@@ -122,7 +122,7 @@ pub struct Type {
     pub secret: bool,
     #[serde(flatten)]
     #[command(flatten)]
-    pub on: On,
+    pub on: PageOptions,
 }
 
 /// Choose in a <select>
@@ -141,7 +141,7 @@ pub struct Select {
     pub values: Vec<String>,
     #[serde(flatten)]
     #[command(flatten)]
-    pub on: On,
+    pub on: PageOptions,
 }
 
 /// Tick or untick a box, radio button or switch
@@ -156,7 +156,7 @@ pub struct Check {
     pub checked: Option<bool>,
     #[serde(flatten)]
     #[command(flatten)]
-    pub on: On,
+    pub on: PageOptions,
 }
 
 /// Move the pointer onto an element or a point
@@ -165,10 +165,10 @@ pub struct Check {
 pub struct Hover {
     #[serde(flatten)]
     #[command(flatten)]
-    pub aim: Aim,
+    pub aim: PointerTarget,
     #[serde(flatten)]
     #[command(flatten)]
-    pub on: On,
+    pub on: PageOptions,
 }
 
 /// Press a key, or type into whatever has the focus
@@ -181,7 +181,7 @@ pub struct Keyboard {
     pub text: Option<String>,
     #[serde(flatten)]
     #[command(flatten)]
-    pub on: On,
+    pub on: PageOptions,
 }
 
 /// Scroll the page or a container by x and y pixels; with neither, scroll an element into view
@@ -197,7 +197,7 @@ pub struct Scroll {
     pub y: Option<f64>,
     #[serde(flatten)]
     #[command(flatten)]
-    pub on: On,
+    pub on: PageOptions,
 }
 
 /// Drag from an element or a point to another
@@ -206,7 +206,7 @@ pub struct Scroll {
 pub struct Drag {
     #[serde(flatten)]
     #[command(flatten)]
-    pub aim: Aim,
+    pub aim: PointerTarget,
     /// The destination, as selector
     pub to: Option<String>,
     /// With toY: as x and y, for the destination
@@ -216,7 +216,7 @@ pub struct Drag {
     pub to_y: Option<f64>,
     #[serde(flatten)]
     #[command(flatten)]
-    pub on: On,
+    pub on: PageOptions,
 }
 
 /// Attach files through a file input, or a button that opens the file dialog
@@ -231,7 +231,7 @@ pub struct Upload {
     pub files: Vec<String>,
     #[serde(flatten)]
     #[command(flatten)]
-    pub on: On,
+    pub on: PageOptions,
 }
 
 /// Click, wait for the download that follows, and give its path
@@ -243,7 +243,7 @@ pub struct Download {
     pub selector: String,
     #[serde(flatten)]
     #[command(flatten)]
-    pub on: On,
+    pub on: PageOptions,
 }
 
 /// Wait for an element, a text or an address; with none, for the page to settle
@@ -268,7 +268,7 @@ pub struct Wait {
     pub ms: Option<u64>,
     #[serde(flatten)]
     #[command(flatten)]
-    pub on: On,
+    pub on: PageOptions,
 }
 
 /// Answer the open alert, confirm or prompt
@@ -282,7 +282,7 @@ pub struct Dialog {
     pub text: Option<String>,
     #[serde(flatten)]
     #[command(flatten)]
-    pub on: On,
+    pub on: PageOptions,
 }
 
 /// Take a picture with secret fields covered, one pixel to a CSS pixel
@@ -301,7 +301,7 @@ pub struct Screenshot {
     pub selector: Option<String>,
     #[serde(flatten)]
     #[command(flatten)]
-    pub on: On,
+    pub on: PageOptions,
 }
 
 /// Run JavaScript in the page, and give its result as JSON, unredacted
@@ -313,7 +313,7 @@ pub struct Evaluate {
     pub code: String,
     #[serde(flatten)]
     #[command(flatten)]
-    pub on: On,
+    pub on: PageOptions,
 }
 
 /// Read the page as an ARIA outline, with a ref for all that can be acted on
@@ -340,7 +340,7 @@ pub struct Snapshot {
     pub max_chars: Option<usize>,
     #[serde(flatten)]
     #[command(flatten)]
-    pub on: On,
+    pub on: PageOptions,
 }
 
 /// Find elements by role, name or text, and give their refs
@@ -359,7 +359,7 @@ pub struct Find {
     pub limit: Option<usize>,
     #[serde(flatten)]
     #[command(flatten)]
-    pub on: On,
+    pub on: PageOptions,
 }
 
 /// Read the page's text, 40000 characters at a time
@@ -369,12 +369,12 @@ pub struct Text {
     /// Only this part
     #[serde(alias = "ref")]
     pub selector: Option<String>,
-    /// Where to go on
+    /// Where to start
     #[arg(long, value_name = "N")]
     pub offset: Option<usize>,
     #[serde(flatten)]
     #[command(flatten)]
-    pub on: On,
+    pub on: PageOptions,
 }
 
 /// Describe an element as a trace would, with the selectors that lead to it
@@ -385,7 +385,7 @@ pub struct Describe {
     pub selector: String,
     #[serde(flatten)]
     #[command(flatten)]
-    pub on: On,
+    pub on: PageOptions,
 }
 
 /// Give the page's HTML, with secrets taken out
@@ -394,7 +394,7 @@ pub struct Describe {
 pub struct Content {
     #[serde(flatten)]
     #[command(flatten)]
-    pub on: On,
+    pub on: PageOptions,
 }
 
 /// Give the page's address
@@ -403,7 +403,7 @@ pub struct Content {
 pub struct GetUrl {
     #[serde(flatten)]
     #[command(flatten)]
-    pub on: On,
+    pub on: PageOptions,
 }
 
 /// Give the page's title
@@ -412,7 +412,7 @@ pub struct GetUrl {
 pub struct GetTitle {
     #[serde(flatten)]
     #[command(flatten)]
-    pub on: On,
+    pub on: PageOptions,
 }
 
 /// List the pages that can be driven

@@ -5,16 +5,16 @@
 //! finding a recorded element again, and `storage.rs` for cookies and localStorage.
 
 mod actions;
-mod charter;
 mod outcome;
 mod policy;
 mod recognize;
+mod run_policy;
 mod storage;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-pub use self::{actions::*, charter::*, outcome::*, policy::*, recognize::*, storage::*};
+pub use self::{actions::*, outcome::*, policy::*, recognize::*, run_policy::*, storage::*};
 use crate::{Actor, video::VideoOptions};
 
 /// How long a call waits for the user to answer its question.
@@ -47,7 +47,7 @@ pub enum Action {
     Find(Find),
     Recognize(Box<Recognize>),
     FindRefusal {
-        on: On,
+        on: PageOptions,
     },
     Describe(Describe),
     Text(Text),
@@ -60,7 +60,7 @@ pub enum Action {
     ClosePage(ClosePage),
     ListPages(ListPages),
     StartVideo {
-        on: On,
+        on: PageOptions,
         options: VideoOptions,
     },
     Observe(Observe),
@@ -80,7 +80,7 @@ pub enum Action {
 
 impl Action {
     /// Returns the page options, or `None` for an action that is not about an existing page.
-    pub fn on(&self) -> Option<&On> {
+    pub fn on(&self) -> Option<&PageOptions> {
         use Action::*;
         Some(match self {
             Navigate(input) => &input.on,
@@ -149,7 +149,7 @@ impl Action {
 
 /// The policy that the daemon sends with every action. A caller cannot set any of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Terms {
+pub struct CallerPolicy {
     pub actor: Actor,
     /// True in the user's own browser profile, where the user must grant each tab and origin.
     pub needs_grants: bool,

@@ -30,15 +30,15 @@ pub struct Outcome<T> {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Changes {
-    /// It went to another address, or was loaded again.
+    /// The page went to another address, or was reloaded.
     #[serde(skip_serializing_if = "Not::not")]
     pub navigated: bool,
-    /// The HTTP status of the document that it went to.
+    /// The HTTP status of the new document.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<u16>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub new_pages: Vec<PageInfo>,
-    /// It is open, and blocks the page until the `dialog` command answers it.
+    /// An open dialog, which blocks the page until the `dialog` command answers it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dialog: Option<OpenDialog>,
     /// Console errors, exceptions and failed requests, in plain words.
@@ -65,7 +65,7 @@ pub struct PageInfo {
     pub url: String,
     pub title: String,
     pub current: bool,
-    /// What a CDP client knows it by. Only the list of pages has it.
+    /// The page's CDP target id. Only the list of pages has it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target_id: Option<String>,
 }
@@ -83,7 +83,7 @@ pub struct Plain {}
 pub struct Entered {
     /// What the field holds now; `[REDACTED]` for a secret.
     pub value: String,
-    /// The page made something else of the text, as an input mask or a limit of length does.
+    /// The page changed the text, as an input mask or a length limit does.
     #[serde(skip_serializing_if = "Not::not")]
     pub differs: bool,
 }
@@ -91,7 +91,7 @@ pub struct Entered {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Scrolled {
-    /// The offset now, and the greatest there is.
+    /// The scroll offset; `max_x` and `max_y` are its limits.
     pub x: i64,
     pub y: i64,
     pub max_x: i64,
@@ -129,7 +129,7 @@ pub struct Outline {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Found {
     pub elements: Vec<Candidate>,
-    /// Those beyond the limit included.
+    /// The number of matches, including those beyond the limit.
     pub total: usize,
 }
 

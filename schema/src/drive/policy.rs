@@ -59,7 +59,7 @@ impl UrlPolicy {
 }
 
 /// Adds the scheme to an address that a user may write without one, such as `shop.example/cart` or `localhost:8000`.
-pub fn completed(address: &str) -> crate::Result<String> {
+pub fn complete_url(address: &str) -> crate::Result<String> {
     let address = &address.trim().replace(['\t', '\n', '\r'], "");
     let is_host_and_port =
         address.split_once(':').is_some_and(|(_, rest)| rest.starts_with(|c: char| c.is_ascii_digit()));

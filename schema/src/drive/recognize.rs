@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Candidate, On};
+use super::{Candidate, PageOptions};
 use crate::{Target, payload::Point};
 
 /// Waits for an element that clearly matches the recorded target. Fails with `target_ambiguous` if the best match is
@@ -14,7 +14,7 @@ pub struct Recognize {
     /// `None` for a replay, which needs exactly the element that was recorded.
     pub intent: Option<Intent>,
     #[serde(flatten)]
-    pub on: On,
+    pub on: PageOptions,
 }
 
 /// Makes a skill's step match the element that serves the same purpose as the recorded one. The element's row must
@@ -31,7 +31,7 @@ pub struct Intent {
 
 /// The button that dismisses a consent overlay while agreeing to the least, if the page has one.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct WayOut {
+pub struct ConsentButton {
     pub button: Option<Candidate>,
 }
 

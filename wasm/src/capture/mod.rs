@@ -17,7 +17,7 @@ pub(crate) use element::Content;
 pub use element::Element;
 pub use input_types::{PICKER_INPUT_TYPES, has_browser_widget};
 use node::{Child, Node};
-pub(crate) use node::{Clue, Generated};
+pub(crate) use node::{Generated, SelectorCandidate};
 
 use crate::sensor::MAX_CAPTURED_ANCESTORS;
 

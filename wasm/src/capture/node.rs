@@ -62,7 +62,7 @@ pub(crate) struct Node {
     pub rect: Option<[f64; 4]>,
     /// The element's position among its parent's child elements, from 1.
     pub nth: u32,
-    pub clues: Vec<Clue>,
+    pub clues: Vec<SelectorCandidate>,
 
     // The rest is only known in a survey, which has `pointer` for every element and may have `rect`.
     pub focused: bool,
@@ -103,7 +103,7 @@ pub(crate) struct Generated {
 /// A simple selector that at least distinguishes the element from its siblings.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
-pub(crate) struct Clue {
+pub(crate) struct SelectorCandidate {
     /// The attributes that the selector tests, beside the tag. An id is tested without the tag.
     pub by: Vec<String>,
     /// The index of the class that the selector tests.
@@ -112,7 +112,7 @@ pub(crate) struct Clue {
     pub reach: u8,
 }
 
-impl Clue {
+impl SelectorCandidate {
     /// The reach of a clue that nothing else in the document or shadow root matches.
     pub const WHOLE_ROOT: u8 = UNIQUE_IN_ROOT;
 }

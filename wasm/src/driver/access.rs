@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
     Error, ErrorCode, PrivacyRules,
-    drive::{Charter, Refusal, Terms, Viewport},
+    drive::{CallerPolicy, Refusal, RunPolicy, Viewport},
 };
 use url::Url;
 
@@ -23,7 +23,7 @@ pub struct Driving {
     /// The origins with an "allow once" grant, which lasts until the driving ends.
     pub once: BTreeSet<String>,
     /// The policy that came with the last command. It also applies to what a page does by itself afterwards.
-    pub terms: Option<Terms>,
+    pub caller_policy: Option<CallerPolicy>,
     /// When a caller was last active, or last got an "allow once" grant.
     pub last_command: i64,
     /// The ids of the requests that are paused until the user answers, each with its tab.
@@ -43,7 +43,7 @@ pub struct Driving {
 /// A run has the profile to itself: its pages are the active ones, and its policy applies to every command.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Run {
-    pub charter: Charter,
+    pub run_policy: RunPolicy,
     /// True while the user has taken over the page, and may navigate anywhere.
     pub is_handed_over: bool,
     /// The tabs that are exempt from the request rules for new tabs.
@@ -137,14 +137,14 @@ impl Driving {
     }
 
     /// Applies the policy of a caller who is acting now.
-    pub fn set_terms(&mut self, terms: Terms, now: i64) {
-        self.terms = Some(terms);
+    pub fn set_terms(&mut self, caller_policy: CallerPolicy, now: i64) {
+        self.caller_policy = Some(caller_policy);
         self.last_command = now;
     }
 
     /// False in a browser that Tabtrace launched, where callers may use every origin and every tab.
     pub fn needs_grants(&self) -> bool {
-        self.terms.as_ref().is_none_or(|terms| terms.needs_grants)
+        self.caller_policy.as_ref().is_none_or(|caller_policy| caller_policy.needs_grants)
     }
 
     /// Adds the tab as a page, or renames its page. A new page without a name gets `page-1`, `page-2` and so on.
@@ -196,16 +196,18 @@ impl Driving {
                 is_unlisted,
             )
         };
-        let Some(terms) = &self.terms else { return refused("no command has been given", false) };
+        let Some(caller_policy) = &self.caller_policy else { return refused("no command has been given", false) };
         if rules.is_excluded(url) || rules.is_secret_site(url) {
             let message = "That site is one of the person's secret or excluded sites, which no caller may reach.";
             return Access::Refused(Error::new(ErrorCode::UrlRefused, message), true);
         }
-        if let Some(refusal) = terms.urls.refusal(url) {
+        if let Some(refusal) = caller_policy.urls.refusal(url) {
             return refused(refusal.reason(), refusal == Refusal::NotAllowed);
         }
         match &self.run {
-            Some(run) if run.charter.blocks(url) => return refused("it matches a blocked pattern of this run", false),
+            Some(run) if run.run_policy.blocks(url) => {
+                return refused("it matches a blocked pattern of this run", false);
+            }
             Some(_) if antibot::is_vendor_frame(url) => return refused("a bot check is for the person alone", true),
             _ => {}
         }
@@ -235,14 +237,14 @@ impl Driving {
     }
 
     pub fn is_granted(&self, origin: &str, grants: &Grants) -> bool {
-        self.terms.as_ref().is_some_and(|terms| !terms.needs_grants)
+        self.caller_policy.as_ref().is_some_and(|caller_policy| !caller_policy.needs_grants)
             || grants.all_sites
             || grants.origins.contains(origin)
             || self.once.contains(origin)
     }
 
     pub fn is_beyond_run(&self, origin: &str) -> bool {
-        self.run.as_ref().is_some_and(|run| !run.charter.origins.contains(origin))
+        self.run.as_ref().is_some_and(|run| !run.run_policy.origins.contains(origin))
     }
 
     pub fn grant(&mut self, origin: &str, grant: Grant, grants: &mut Grants, now: i64) {

@@ -7,7 +7,7 @@ use crate::{
     capture::{Capture, NodeId},
     pixels::Area,
     secrets::Field,
-    sensor::Spot,
+    sensor::InputSnapshot,
 };
 
 /// What the sensor sends back for any query.
@@ -103,7 +103,7 @@ pub struct PointInFrame {
 #[derive(Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Spotted {
-    pub spot: Spot,
+    pub spot: InputSnapshot,
     pub field: Option<Field>,
 }
 

@@ -40,14 +40,15 @@ impl NewTabRules {
         openers: &BTreeSet<String>,
         exempt_tabs: BTreeSet<TabId>,
     ) -> Self {
-        let Some(terms) = &driving.terms else { return Self::default() };
-        let allowed = if terms.needs_grants && !grants.all_sites {
+        let Some(caller_policy) = &driving.caller_policy else { return Self::default() };
+        let allowed = if caller_policy.needs_grants && !grants.all_sites {
             Some(driving.known_origins(grants, privacy).map(|origin| origin_filter(origin)).collect())
         } else {
-            (!terms.urls.allowed.is_empty()).then(|| terms.urls.allowed.iter().map(UrlPattern::url_filter).collect())
+            (!caller_policy.urls.allowed.is_empty())
+                .then(|| caller_policy.urls.allowed.iter().map(UrlPattern::url_filter).collect())
         };
         let closed_sites = privacy.secret_sites.iter().chain(&privacy.excluded_sites);
-        let blocked = (terms.urls.blocked.iter().map(UrlPattern::url_filter))
+        let blocked = (caller_policy.urls.blocked.iter().map(UrlPattern::url_filter))
             .chain(closed_sites.map(|site| format!("||{}^", String::from(site.clone()))))
             .collect();
         Self { initiators: hosts_of(openers), allowed, blocked, exempt_tabs }
@@ -93,8 +94,10 @@ mod tests {
     use super::*;
 
     fn rules(needs_grants: bool, urls: Value, privacy: Value) -> Vec<String> {
-        let terms = json!({ "actor": "client", "needs_grants": needs_grants, "urls": urls, "response_bodies": false });
-        let driving = Driving { terms: Some(serde_json::from_value(terms).unwrap()), ..Driving::default() };
+        let caller_policy =
+            json!({ "actor": "client", "needs_grants": needs_grants, "urls": urls, "response_bodies": false });
+        let driving =
+            Driving { caller_policy: Some(serde_json::from_value(caller_policy).unwrap()), ..Driving::default() };
         let grants = Grants { origins: ["https://a.example".into()].into(), all_sites: false };
         let (privacy, openers) = (serde_json::from_value(privacy).unwrap(), ["https://a.example/cart".into()].into());
         let rules = NewTabRules::for_callers(&driving, &grants, &privacy, &openers, [7].into()).to_json();

@@ -14,7 +14,7 @@ use tabtrace_schema::drive::Scrolled;
 use super::answers::*;
 use crate::{
     capture::{Capture, NodeId},
-    pixels::Report,
+    pixels::PositionReport,
 };
 
 pub trait Query: Serialize {
@@ -133,7 +133,7 @@ queries! {
     "read_field" => ReadField {} -> ReadBack, waits_for_recorder;
     "get_markup" => GetMarkup {} -> String, waits_for_recorder;
     /// Reports where the elements that a screenshot has to mask have been since the time `from`.
-    "report_masks" => ReportMasks { from: i64 } -> Report, waits_for_recorder;
+    "report_masks" => ReportMasks { from: i64 } -> PositionReport, waits_for_recorder;
     "get_risk_context" => GetRiskContext {} -> RiskContext;
     "get_checked_state" => GetCheckedState {} -> CheckedState;
     "list_options" => ListOptions {} -> OptionList;

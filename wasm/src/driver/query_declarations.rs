@@ -9,9 +9,9 @@ use serde_json::Value;
 use super::{answers::AnswerEnvelope, queries::Query};
 use crate::{
     capture::Capture,
-    pixels::{Area, Report},
+    pixels::{Area, PositionReport},
     secrets::Field,
-    sensor::Spot,
+    sensor::InputSnapshot,
 };
 
 const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../extension/sensor/generated-queries.d.ts");
@@ -39,8 +39,8 @@ declare_as! {
     Area => "[number, number, number, number]",
     Capture => "import(\"./capture.js\").Capture",
     Field => "object",
-    Report => "object",
-    Spot => "object",
+    PositionReport => "object",
+    InputSnapshot => "object",
 }
 
 /// How an array of a fixed length is declared.

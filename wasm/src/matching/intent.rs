@@ -7,7 +7,7 @@ use tabtrace_schema::{
 };
 
 use super::{
-    Decision, Doubt, Seen, pick,
+    CandidateElement, Decision, Doubt, pick,
     score::{self, COMMAND_ROLES, FIELD_ROLES, MatchScore, display_name, is_other_action},
     words::{is_same, overlap, words},
 };
@@ -21,14 +21,14 @@ const RULED_OUT_PENALTY: i32 = 1000;
 const UNAVAILABLE_WORDS: &[&str] =
     &["sold", "unavailable", "notify", "waitlist", "wishlist", "wish", "preorder", "pre-order", "backorder", "soon"];
 
-pub fn decide_for(wanted: &Target, intent: Intent, purpose: Purpose, seen: &[Seen]) -> Decision {
+pub fn decide_for(wanted: &Target, intent: Intent, purpose: Purpose, seen: &[CandidateElement]) -> Decision {
     let best = seen.iter().filter_map(|seen| name_match(wanted, seen)).min();
-    let has_submitter = intent.submits && seen.iter().any(|seen| seen.standing.submits);
-    let fit = |seen: &Seen| {
+    let has_submitter = intent.submits && seen.iter().any(|seen| seen.row_position.submits);
+    let fit = |seen: &CandidateElement| {
         let mut fit = match intent.supplies_name {
             true if best.is_some() && name_match(wanted, seen) == best => {
                 let target = Target { name: wanted.name.clone(), text: wanted.text.clone(), ..seen.target.clone() };
-                let mut fit = score::fit(wanted, purpose, &Seen { target, ..seen.clone() });
+                let mut fit = score::fit(wanted, purpose, &CandidateElement { target, ..seen.clone() });
                 // Report a partial match as changed, since a list that is still loading may yet get a better one.
                 fit.changed.extend((best > Some(NameMatch::Whole)).then_some("name"));
                 fit
@@ -38,8 +38,9 @@ pub fn decide_for(wanted: &Target, intent: Intent, purpose: Purpose, seen: &[See
         };
         fit.doubt = fit.doubt.filter(|doubt| *doubt != Doubt::OtherRow || (wanted.item.is_none() && !fit.has_identity));
         let is_in_row =
-            wanted.item.as_ref().map(|item| seen.standing.row.iter().any(|piece| is_same_name(item, piece)));
-        if is_in_row == Some(false) && (intent.supplies_item || !(fit.has_identity || seen.standing.row.is_empty())) {
+            wanted.item.as_ref().map(|item| seen.row_position.row.iter().any(|piece| is_same_name(item, piece)));
+        if is_in_row == Some(false) && (intent.supplies_item || !(fit.has_identity || seen.row_position.row.is_empty()))
+        {
             return rule_out(fit, Doubt::OtherRow, "item");
         }
         if !intent.supplies_name && serves_same_purpose(wanted, intent, seen, is_in_row == Some(true)) {
@@ -47,7 +48,7 @@ pub fn decide_for(wanted: &Target, intent: Intent, purpose: Purpose, seen: &[See
             fit.has_identity = true;
             // A form's labels are part of its submit button's context. Ignore a change there: the fields were already
             // found.
-            fit.doubt = fit.doubt.filter(|doubt| *doubt != Doubt::OtherRow || !seen.standing.submits);
+            fit.doubt = fit.doubt.filter(|doubt| *doubt != Doubt::OtherRow || !seen.row_position.submits);
             if fit.doubt == Some(Doubt::OtherWords) {
                 let is_field = FIELD_ROLES.contains(&&*wanted.role);
                 fit.doubt = (!is_field && is_other_action(display_name(wanted), display_name(&seen.target)))
@@ -78,7 +79,10 @@ enum NameMatch {
     Head,
 }
 
-fn name_match(wanted: &Target, Seen { target: seen, standing, .. }: &Seen) -> Option<NameMatch> {
+fn name_match(
+    wanted: &Target,
+    CandidateElement { target: seen, row_position, .. }: &CandidateElement,
+) -> Option<NameMatch> {
     let are_both = |roles: &[&str]| [wanted, seen].iter().all(|one| roles.contains(&&*one.role));
     if wanted.role != seen.role && !are_both(FIELD_ROLES) && !are_both(&["button", "link"]) {
         return None;
@@ -88,23 +92,23 @@ fn name_match(wanted: &Target, Seen { target: seen, standing, .. }: &Seen) -> Op
         return Some(NameMatch::Whole);
     }
     let is_suggestion = !COMMAND_ROLES.contains(&&*wanted.role) && !FIELD_ROLES.contains(&&*wanted.role);
-    let mut heads = standing.own.first().map(String::as_str).into_iter().chain([head(reads)]);
+    let mut heads = row_position.own.first().map(String::as_str).into_iter().chain([without_qualifier(reads)]);
     (is_suggestion && heads.any(|head| is_same_name(name, head))).then_some(NameMatch::Head)
 }
 
 /// Returns a suggestion's name without its qualifier: "Oslo" for "Oslo (OSL)".
-pub fn head(name: &str) -> &str {
+pub fn without_qualifier(name: &str) -> &str {
     let end = [",", " (", " - ", " – ", " — ", " · ", " | ", " <"].iter().filter_map(|mark| name.find(mark)).min();
     name[..end.unwrap_or(name.len())].trim()
 }
 
-fn serves_same_purpose(wanted: &Target, intent: Intent, seen: &Seen, is_in_row: bool) -> bool {
+fn serves_same_purpose(wanted: &Target, intent: Intent, seen: &CandidateElement, is_in_row: bool) -> bool {
     let attribute = |target: &'_ Target| target.attributes.get("autocomplete").cloned();
     let fills_in_the_same = attribute(wanted).filter(|token| !["on", "off"].contains(&token.as_str()));
     let (was, is) = (words(display_name(wanted)), words(display_name(&seen.target)));
     let is_unavailable = is.iter().any(|word| UNAVAILABLE_WORDS.contains(&word.as_str()) && !was.contains(word));
     let is_like = seen.is_selected || overlap(&was, &is) > 0.0;
-    (intent.submits && seen.standing.submits)
+    (intent.submits && seen.row_position.submits)
         || fills_in_the_same.is_some_and(|token| Some(token) == attribute(&seen.target))
-        || (is_in_row && seen.standing.is_alone && wanted.role == seen.target.role && is_like && !is_unavailable)
+        || (is_in_row && seen.row_position.is_alone && wanted.role == seen.target.role && is_like && !is_unavailable)
 }

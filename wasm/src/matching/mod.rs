@@ -17,8 +17,8 @@ use tabtrace_schema::{Target, drive::Purpose};
 
 use self::score::MatchScore;
 pub use self::{
-    intent::{decide_for, head},
-    row_position::{Standing, submitter},
+    intent::{decide_for, without_qualifier},
+    row_position::{RowPosition, submitter},
     score::Doubt,
     shortlist::{selectors, shortlist},
 };
@@ -30,14 +30,14 @@ const MIN_LEAD: i32 = 20;
 
 /// A candidate element on the current page, described in the same way as a recorded target.
 #[derive(Clone, Debug, Default)]
-pub struct Seen {
+pub struct CandidateElement {
     pub target: Target,
     /// True if the recorded selector matches this element.
     pub is_selected: bool,
     /// The indices of the other candidates that contain this element.
     pub inside: Vec<usize>,
     /// Filled in only when matching with an intent.
-    pub standing: Standing,
+    pub row_position: RowPosition,
 }
 
 /// The result of matching. Candidates are given by their indices, the best first.
@@ -48,11 +48,11 @@ pub enum Decision {
     Missing { candidates: Vec<usize> },
 }
 
-pub fn decide(recorded: &Target, purpose: Purpose, seen: &[Seen]) -> Decision {
+pub fn decide(recorded: &Target, purpose: Purpose, seen: &[CandidateElement]) -> Decision {
     pick(&seen.iter().map(|seen| score::fit(recorded, purpose, seen)).collect::<Vec<_>>(), seen)
 }
 
-fn pick(fits: &[MatchScore], seen: &[Seen]) -> Decision {
+fn pick(fits: &[MatchScore], seen: &[CandidateElement]) -> Decision {
     // If exactly one candidate is unchanged, it wins. Among identical elements, the selector's position decides this.
     let mut unchanged = (0..seen.len()).filter(|&at| fits[at].changed.is_empty());
     if let (Some(winner), None) = (unchanged.next(), unchanged.next()) {

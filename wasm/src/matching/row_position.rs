@@ -10,7 +10,7 @@ use crate::{
 const MAX_ANCESTORS: usize = 3;
 
 #[derive(Clone, Debug, Default)]
-pub struct Standing {
+pub struct RowPosition {
     /// The pieces of the element's own text, such as a city, a country and a code.
     pub own: Vec<String>,
     /// The pieces of text by which the element's row can be named.
@@ -21,7 +21,7 @@ pub struct Standing {
     pub submits: bool,
 }
 
-impl Standing {
+impl RowPosition {
     /// Describes the subject of `capture`.
     pub fn of(capture: &Capture, survey: Option<&Capture>) -> Self {
         let Some(element) = capture.get(capture.subject()) else { return Self::default() };

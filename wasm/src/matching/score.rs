@@ -3,7 +3,7 @@
 use tabtrace_schema::{FrameRef, Target, drive::Purpose};
 
 use super::{
-    Seen,
+    CandidateElement,
     words::{are_opposed, has_content, is_same, overlap, words},
 };
 use crate::driver::{origin_of, risk};
@@ -111,7 +111,7 @@ impl Evidence {
     }
 }
 
-pub(super) fn fit(recorded: &Target, purpose: Purpose, seen: &Seen) -> MatchScore {
+pub(super) fn fit(recorded: &Target, purpose: Purpose, seen: &CandidateElement) -> MatchScore {
     let evidence = gather(recorded, purpose, seen);
     let changed = SCORES.iter().map(|(kind, ..)| *kind).filter(|kind| evidence.is_below(kind, 1.0)).collect();
     let has_identity = has_identity(recorded, &evidence);
@@ -123,7 +123,11 @@ pub(super) fn fit(recorded: &Target, purpose: Purpose, seen: &Seen) -> MatchScor
     }
 }
 
-fn gather(recorded: &Target, purpose: Purpose, Seen { target: seen, is_selected, .. }: &Seen) -> Evidence {
+fn gather(
+    recorded: &Target,
+    purpose: Purpose,
+    CandidateElement { target: seen, is_selected, .. }: &CandidateElement,
+) -> Evidence {
     let whether = |holds: bool| Some(f32::from(u8::from(holds)));
     let mut evidence = Evidence::default();
     let is_interchangeable =

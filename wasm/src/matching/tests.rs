@@ -3,16 +3,16 @@ use serde_json::{Value, json};
 use super::*;
 
 /// Makes a candidate with a role, a name and more fields. `selected` means that the recorded selector matches it.
-fn element(role: &str, name: &str, mut more: Value) -> Seen {
+fn element(role: &str, name: &str, mut more: Value) -> CandidateElement {
     let is_selected = more["selected"] == true;
     (more["role"], more["name"]) = (role.into(), name.into());
     more["selector"] = more["selector"].as_str().unwrap_or("div > :nth-child(2)").into();
     more["tag"] = more["tag"].as_str().unwrap_or(role).into();
-    Seen { target: serde_json::from_value(more).unwrap(), is_selected, ..Seen::default() }
+    CandidateElement { target: serde_json::from_value(more).unwrap(), is_selected, ..CandidateElement::default() }
 }
 
 #[track_caller]
-fn check(recorded: &Seen, page: &[Seen], expected: &str) {
+fn check(recorded: &CandidateElement, page: &[CandidateElement], expected: &str) {
     let found = match decide(&recorded.target, Purpose::Use, page) {
         Decision::Clear { winner, changed } if changed.is_empty() => format!("{winner}"),
         Decision::Clear { winner, changed } => format!("{winner} with another {}", changed.join(", ")),
@@ -22,7 +22,7 @@ fn check(recorded: &Seen, page: &[Seen], expected: &str) {
     assert_eq!(found, expected);
 }
 
-fn buy(row: &str, selected: bool) -> Seen {
+fn buy(row: &str, selected: bool) -> CandidateElement {
     let attributes = json!({ "data-testid": "buy" });
     element("button", "Buy", json!({ "context": format!("{row} Buy"), "attributes": attributes, "selected": selected }))
 }
@@ -114,7 +114,11 @@ fn twins_are_told_apart_only_by_a_selector_that_finds_one() {
 #[test]
 fn a_box_around_the_winner_is_no_rival() {
     let word = |tag: &str| element("generic", "", json!({ "text": "More", "tag": tag }));
-    check(&word("span"), &[word("div"), Seen { inside: vec![0], ..word("span") }], "1 with another position");
+    check(
+        &word("span"),
+        &[word("div"), CandidateElement { inside: vec![0], ..word("span") }],
+        "1 with another position",
+    );
     check(&word("span"), &[word("div"), word("span")], "Rivals");
 }
 
@@ -161,14 +165,21 @@ fn the_shortlist_reaches_the_right_row_of_many() {
 }
 
 /// Puts the element in a row with these pieces of text and no other element of its role.
-fn in_row(mut seen: Seen, pieces: &[&str]) -> Seen {
+fn in_row(mut seen: CandidateElement, pieces: &[&str]) -> CandidateElement {
     seen.target.context = Some(pieces.join(" "));
-    seen.standing =
-        Standing { row: pieces.iter().map(|piece| piece.to_string()).collect(), is_alone: true, ..seen.standing };
+    seen.row_position = RowPosition {
+        row: pieces.iter().map(|piece| piece.to_string()).collect(),
+        is_alone: true,
+        ..seen.row_position
+    };
     seen
 }
 
-fn meant(wanted: &Seen, intent: tabtrace_schema::drive::Intent, page: &[Seen]) -> Option<usize> {
+fn meant(
+    wanted: &CandidateElement,
+    intent: tabtrace_schema::drive::Intent,
+    page: &[CandidateElement],
+) -> Option<usize> {
     match decide_for(&wanted.target, intent, Purpose::Use, page) {
         Decision::Clear { winner, .. } => Some(winner),
         _ => None,
@@ -212,8 +223,8 @@ fn a_supplied_name_takes_a_suggestion_that_only_qualifies_it() {
 #[test]
 fn a_reworded_button_is_known_by_its_part_in_the_form() {
     let intent = tabtrace_schema::drive::Intent { submits: true, ..Default::default() };
-    let submit = |name| Seen {
-        standing: Standing { submits: true, ..Standing::default() },
+    let submit = |name| CandidateElement {
+        row_position: RowPosition { submits: true, ..RowPosition::default() },
         ..element("button", name, json!({}))
     };
     let (wanted, link) = (element("button", "Sign in", json!({})), element("link", "Sign in", json!({})));
@@ -221,7 +232,7 @@ fn a_reworded_button_is_known_by_its_part_in_the_form() {
     assert_eq!(meant(&wanted, intent, &[submit("Delete account")]), None);
     assert_eq!(meant(&wanted, Default::default(), &[submit("Continue")]), None);
 
-    let in_card = |mut seen: Seen, card: &str| {
+    let in_card = |mut seen: CandidateElement, card: &str| {
         seen.target.context = Some(card.into());
         seen
     };

@@ -13,8 +13,8 @@ use serde::Deserialize;
 use tabtrace_schema::{Redacted, Screenshot, Timestamp};
 
 use super::{
-    Area, Layout, Report, Scene, jpeg,
-    masking::{AHEAD_MS, BEHIND_MS, Examiner, NoLayout},
+    Area, FrameLayout, PositionReport, Scene, jpeg,
+    masking::{AHEAD_MS, BEHIND_MS, MaskPlanner, NoLayout},
     pacing::FramePacer,
 };
 use crate::{recorder::DocumentId, sensor::MASK_HISTORY_MS};
@@ -34,15 +34,15 @@ const FALLBACK_MS: i64 = 1000;
 const MAX_BACKLOG: usize = 6;
 
 /// The parameters of a `Page.screencastFrame` event.
-pub struct CastFrame {
+pub struct ScreencastFrame {
     pub data: String,
-    pub metadata: Metadata,
+    pub metadata: FrameMetadata,
     pub session_id: i64,
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Metadata {
+pub struct FrameMetadata {
     #[serde(deserialize_with = "crate::clock::seconds")]
     pub timestamp: f64,
     pub device_width: f64,
@@ -52,13 +52,13 @@ pub struct Metadata {
 }
 
 /// A frame with its secrets covered.
-pub struct Picture {
+pub struct MaskedPicture {
     pub jpeg: Redacted<String>,
     pub size: [u32; 2],
-    pub layout: Layout,
+    pub layout: FrameLayout,
 }
 
-pub struct ShotRequest<'a> {
+pub struct ScreenshotRequest<'a> {
     pub ts: i64,
     /// True if a slightly later picture is acceptable, because the page had settled.
     pub may_be_later: bool,
@@ -67,22 +67,22 @@ pub struct ShotRequest<'a> {
     pub target: Option<(Area, [f64; 2])>,
 }
 
-pub enum Shot {
+pub enum ScreenshotResult {
     NotYet,
     Missed,
     /// The best frame was deferred and has not been painted. Paint it, pass it to `on_masked`, and ask again.
-    Unpainted(Decided),
-    Taken(Screenshot, Rc<Picture>),
+    Unpainted(DecidedFrame),
+    Taken(Screenshot, Rc<MaskedPicture>),
 }
 
 #[derive(Default)]
-pub struct Reel {
-    pub pace: FramePacer,
-    waiting: VecDeque<(CastFrame, Slot)>,
+pub struct FrameBuffer {
+    pub pacer: FramePacer,
+    waiting: VecDeque<(ScreencastFrame, Slot)>,
     /// The frames being masked, each with whether it is done. They leave the queue in order.
     masking: VecDeque<(Slot, bool)>,
     slots: VecDeque<Slot>,
-    reports: HashMap<DocumentId, Report>,
+    reports: HashMap<DocumentId, PositionReport>,
     asked: Option<i64>,
     last_number: u64,
 }
@@ -103,33 +103,33 @@ enum Image {
     Dropped,
     /// Painting is deferred until a step needs the frame. Most are never needed, and painting one costs as much as a
     /// click.
-    Deferred(Decided),
+    Deferred(DecidedFrame),
     BeingPainted,
-    Painted(Rc<Picture>),
+    Painted(Rc<MaskedPicture>),
 }
 
 /// A frame whose covers have been computed. The caller must pass its `number` to `on_masked`, or the frame to `defer`.
-pub struct Decided {
+pub struct DecidedFrame {
     pub number: u64,
     pub data: String,
     /// The frame's size and covers, or `None` if it must be dropped.
-    pub plan: Option<([u32; 2], Layout)>,
+    pub plan: Option<([u32; 2], FrameLayout)>,
 }
 
-impl Metadata {
+impl FrameMetadata {
     pub(super) fn scroll(&self) -> [f64; 2] {
         [self.scroll_offset_x, self.scroll_offset_y]
     }
 }
 
-impl Reel {
-    pub fn add(&mut self, frame: CastFrame, now: i64) {
+impl FrameBuffer {
+    pub fn add(&mut self, frame: ScreencastFrame, now: i64) {
         let ts = (frame.metadata.timestamp * 1000.0) as i64;
-        let may_be_stale = self.pace.arrived(frame.session_id, ts, now);
+        let may_be_stale = self.pacer.arrived(frame.session_id, ts, now);
         self.enqueue(frame, ts, may_be_stale);
     }
 
-    fn enqueue(&mut self, frame: CastFrame, ts: i64, may_be_stale: bool) {
+    fn enqueue(&mut self, frame: ScreencastFrame, ts: i64, may_be_stale: bool) {
         self.last_number += 1;
         let slot = Slot {
             number: self.last_number,
@@ -144,23 +144,23 @@ impl Reel {
 
     /// Marks the end of the screencast, so that the last frame is not used for any later time.
     pub fn cut(&mut self, now: i64) {
-        let blank = CastFrame { data: String::new(), metadata: Metadata::default(), session_id: 0 };
+        let blank = ScreencastFrame { data: String::new(), metadata: FrameMetadata::default(), session_id: 0 };
         self.enqueue(blank, now, false);
-        self.pace = FramePacer::default();
+        self.pacer = FramePacer::default();
     }
 
     /// Handles a screencast that failed to start, by scheduling a retry.
-    pub fn cast_refused(&mut self, now: i64) {
+    pub fn screencast_refused(&mut self, now: i64) {
         self.cut(now);
-        self.pace = FramePacer::retaking(now);
+        self.pacer = FramePacer::retaking(now);
     }
 
-    pub fn reported(&mut self, document: DocumentId, report: Report) {
+    pub fn reported(&mut self, document: DocumentId, report: PositionReport) {
         self.reports.insert(document, report);
     }
 
     /// If it is time to ask the sensors for a report, returns the time from which they should report.
-    pub fn take_question(&mut self, now: i64) -> Option<i64> {
+    pub fn take_report_request(&mut self, now: i64) -> Option<i64> {
         let oldest = self.waiting.front()?.1.ts;
         let is_covered = |asked: i64| asked >= oldest + AHEAD_MS && (0..ASK_AGAIN_MS).contains(&(now - asked));
         if (0..AHEAD_MS).contains(&(now - oldest)) || self.asked.is_some_and(is_covered) {
@@ -172,18 +172,18 @@ impl Reel {
 
     /// Returns the id to acknowledge now, if any. The acknowledgement lets Chrome send another frame.
     pub fn take_ack(&mut self, now: i64) -> Option<i64> {
-        (self.waiting.len() + self.masking.len() < MAX_BACKLOG).then(|| self.pace.take_ack(now))?
+        (self.waiting.len() + self.masking.len() < MAX_BACKLOG).then(|| self.pacer.take_ack(now))?
     }
 
     /// Takes the oldest waiting frame, once its covers are known or its wait has timed out. `scene` returns `None` for
     /// a time at which the tab must not be captured.
-    pub fn take_decided<'a>(&mut self, scene: impl FnOnce(i64) -> Option<Scene<'a>>, now: i64) -> Option<Decided> {
+    pub fn take_decided<'a>(&mut self, scene: impl FnOnce(i64) -> Option<Scene<'a>>, now: i64) -> Option<DecidedFrame> {
         let (frame, Slot { ts, .. }) = self.waiting.front()?;
         let (ts, size) = (*ts, jpeg::size_of(&frame.data));
         let scene = scene(ts);
         let layout = scene.as_ref().zip(size).ok_or(NoLayout::Never).and_then(|(scene, size)| {
             self.reports.retain(|id, _| scene.documents.iter().any(|document| document.id == id));
-            let examiner = Examiner {
+            let examiner = MaskPlanner {
                 scene,
                 reports: &self.reports,
                 ts,
@@ -197,27 +197,27 @@ impl Reel {
             return None;
         }
         let (frame, slot) = self.waiting.pop_front()?;
-        let decided = Decided { number: slot.number, data: frame.data, plan: size.zip(layout.ok()) };
+        let decided = DecidedFrame { number: slot.number, data: frame.data, plan: size.zip(layout.ok()) };
         let documents = scene.iter().flat_map(|scene| &scene.documents).map(|document| document.id.into()).collect();
         self.masking.push_back((Slot { documents, ..slot }, false));
         Some(decided)
     }
 
     /// Stores the result of painting a frame. Returns the pictures that are now ready, in order and with their times.
-    pub fn developed(&mut self, number: u64, picture: Option<Picture>) -> Vec<(i64, Rc<Picture>)> {
+    pub fn on_masked(&mut self, number: u64, picture: Option<MaskedPicture>) -> Vec<(i64, Rc<MaskedPicture>)> {
         let is_exact = picture.as_ref().is_some_and(|picture| picture.layout.is_exact);
         self.keep(number, is_exact, picture.map_or(Image::Dropped, |picture| Image::Painted(Rc::new(picture))))
     }
 
     /// Stores a frame unpainted, in case a step needs it later.
-    pub fn put_off(&mut self, frame: Decided) {
+    pub fn defer(&mut self, frame: DecidedFrame) {
         match &frame.plan {
             Some((_, layout)) => self.keep(frame.number, layout.is_exact, Image::Deferred(frame)),
-            None => self.developed(frame.number, None),
+            None => self.on_masked(frame.number, None),
         };
     }
 
-    fn keep(&mut self, number: u64, is_exact: bool, image: Image) -> Vec<(i64, Rc<Picture>)> {
+    fn keep(&mut self, number: u64, is_exact: bool, image: Image) -> Vec<(i64, Rc<MaskedPicture>)> {
         if let Some((slot, is_done)) = self.masking.iter_mut().find(|(slot, _)| slot.number == number) {
             slot.is_exact = is_exact;
             slot.image = image;
@@ -228,7 +228,7 @@ impl Reel {
         }
         let mut ready = Vec::new();
         while let Some((slot, _)) = self.masking.pop_front_if(|(_, is_done)| *is_done) {
-            self.pace.set_exact(slot.is_exact);
+            self.pacer.set_exact(slot.is_exact);
             if let Image::Painted(picture) = &slot.image {
                 ready.push((slot.ts, picture.clone()));
             }
@@ -242,7 +242,7 @@ impl Reel {
 
     /// Whether to make Chrome send the current screen again now.
     pub fn take_retake(&mut self, now: i64) -> bool {
-        self.oldest_unfinished().is_none() && self.pace.take_retake(now)
+        self.oldest_unfinished().is_none() && self.pacer.take_retake(now)
     }
 
     /// Returns the time of the oldest frame that has been neither kept nor dropped.
@@ -260,13 +260,13 @@ impl Reel {
     }
 
     pub fn is_busy(&self) -> bool {
-        self.oldest_unfinished().is_some() || self.pace.is_busy()
+        self.oldest_unfinished().is_some() || self.pacer.is_busy()
     }
 
     /// Picks the best frame for a step's screenshot: one with exact covers, else any kept one, else a recent fallback.
-    pub fn shot(&mut self, request: &ShotRequest, now: i64) -> Shot {
+    pub fn shot(&mut self, request: &ScreenshotRequest, now: i64) -> ScreenshotResult {
         if !self.is_past(request.ts, now) {
-            return Shot::NotYet;
+            return ScreenshotResult::NotYet;
         }
         let split = self.slots.partition_point(|slot| slot.ts <= request.ts);
         let shown = split.checked_sub(1).map(|at| &self.slots[at]);
@@ -276,10 +276,10 @@ impl Reel {
         let exact = fresh.find(|slot| slot.is_exact);
         if exact.is_none()
             && request.may_be_later
-            && (self.oldest_unfinished().is_some() || self.pace.expects_frame())
+            && (self.oldest_unfinished().is_some() || self.pacer.expects_frame())
             && (0..EXACT_WAIT_MS).contains(&(now - request.ts))
         {
-            return Shot::NotYet;
+            return ScreenshotResult::NotYet;
         }
         let fallback = || {
             let at = self.slots.range(..split).rposition(|slot| slot.is_kept())?;
@@ -290,7 +290,7 @@ impl Reel {
         let any = || shown.into_iter().chain(later).find(|slot| slot.is_kept());
         let number = exact.or_else(any).or_else(fallback).map(|slot| slot.number);
         let chosen = self.slots.iter_mut().find(|slot| Some(slot.number) == number);
-        chosen.and_then(|slot| slot.shot(request)).unwrap_or(Shot::Missed)
+        chosen.and_then(|slot| slot.shot(request)).unwrap_or(ScreenshotResult::Missed)
     }
 }
 
@@ -299,11 +299,11 @@ impl Slot {
         !matches!(self.image, Image::Dropped)
     }
 
-    fn shot(&mut self, request: &ShotRequest) -> Option<Shot> {
+    fn shot(&mut self, request: &ScreenshotRequest) -> Option<ScreenshotResult> {
         let Image::Painted(picture) = &self.image else {
             return Some(match std::mem::replace(&mut self.image, Image::BeingPainted) {
-                Image::Deferred(frame) => Shot::Unpainted(frame),
-                _ => Shot::NotYet,
+                Image::Deferred(frame) => ScreenshotResult::Unpainted(frame),
+                _ => ScreenshotResult::NotYet,
             });
         };
         let place = request.target.zip(picture.layout.places.get(request.document));
@@ -312,6 +312,6 @@ impl Slot {
         });
         let file = super::file_of(&BASE64_STANDARD.decode(&*picture.jpeg).ok()?);
         let ([width, height], ts) = (picture.size, Timestamp(self.ts));
-        Some(Shot::Taken(Screenshot { file, width, height, ts, target_box }, picture.clone()))
+        Some(ScreenshotResult::Taken(Screenshot { file, width, height, ts, target_box }, picture.clone()))
     }
 }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use tabtrace_schema::Rect;
 
 use super::{
-    Area, Metadata, Report,
+    Area, FrameMetadata, PositionReport,
     geometry::Transform,
     report::{ElementPosition, PositionSample},
 };
@@ -42,7 +42,7 @@ pub struct SceneDocument<'a> {
 
 /// The positions of the covers and the documents in one picture, in the picture's pixels.
 #[derive(Clone, Debug, Default)]
-pub struct Layout {
+pub struct FrameLayout {
     pub covers: Vec<Rect>,
     /// True if no cover had to be enlarged because of movement or uncertainty.
     pub is_exact: bool,
@@ -58,7 +58,7 @@ pub enum NoLayout {
     Never,
 }
 
-/// Like [`Layout`] for one document and its iframes, in the coordinates of that document's viewport.
+/// Like [`FrameLayout`] for one document and its iframes, in the coordinates of that document's viewport.
 #[derive(Default)]
 struct DocumentLayout {
     covers: Vec<Area>,
@@ -68,9 +68,9 @@ struct DocumentLayout {
 }
 
 /// Computes the covers of one picture from the sensors' reports.
-pub struct Examiner<'a> {
+pub struct MaskPlanner<'a> {
     pub scene: &'a Scene<'a>,
-    pub reports: &'a HashMap<DocumentId, Report>,
+    pub reports: &'a HashMap<DocumentId, PositionReport>,
     pub ts: i64,
     /// The picture was taken at some time between `ts` and `until`.
     pub until: i64,
@@ -80,8 +80,8 @@ pub struct Examiner<'a> {
     pub is_impatient: bool,
 }
 
-impl Examiner<'_> {
-    pub fn layout(&self, metadata: &Metadata, [width, height]: [u32; 2]) -> Result<Layout, NoLayout> {
+impl MaskPlanner<'_> {
+    pub fn layout(&self, metadata: &FrameMetadata, [width, height]: [u32; 2]) -> Result<FrameLayout, NoLayout> {
         let main =
             self.scene.documents.iter().find(|document| document.id == self.scene.main).ok_or(NoLayout::NotYet)?;
         let found = self.examine(main, Some(metadata))?;
@@ -100,7 +100,7 @@ impl Examiner<'_> {
         }
         let places = found.places.into_iter().map(|(id, transform, scroll)| (id, (transform.then(to_picture), scroll)));
         let is_exact = covers.is_empty() || !found.is_moving;
-        Ok(Layout {
+        Ok(FrameLayout {
             covers: covers.into_iter().map(Area::to_rect).collect(),
             is_exact,
             places: places.filter(|_| fits).collect(),
@@ -112,11 +112,11 @@ impl Examiner<'_> {
     pub fn covers(&self, origin: [f64; 2], viewport_width: f64) -> Result<(Vec<Area>, bool), NoLayout> {
         let main =
             self.scene.documents.iter().find(|document| document.id == self.scene.main).ok_or(NoLayout::NotYet)?;
-        let metadata = Metadata {
+        let metadata = FrameMetadata {
             device_width: viewport_width,
             scroll_offset_x: origin[0],
             scroll_offset_y: origin[1],
-            ..Metadata::default()
+            ..FrameMetadata::default()
         };
         let found = self.examine(main, Some(&metadata))?;
         let is_exact = found.covers.is_empty() || !found.is_moving;
@@ -124,7 +124,7 @@ impl Examiner<'_> {
     }
 
     /// `metadata` is given only for the main document, whose scroll offset in the picture is known exactly.
-    fn examine(&self, document: &SceneDocument, metadata: Option<&Metadata>) -> Result<DocumentLayout, NoLayout> {
+    fn examine(&self, document: &SceneDocument, metadata: Option<&FrameMetadata>) -> Result<DocumentLayout, NoLayout> {
         let report =
             self.reports.get(document.id).filter(|report| report.until >= self.until).ok_or(NoLayout::NotYet)?;
         let sightings = report.around(self.ts, self.ts - BEHIND_MS, self.until).ok_or(NoLayout::Never)?;
@@ -166,7 +166,7 @@ impl Examiner<'_> {
     fn examine_iframe(
         &self,
         parent: &SceneDocument,
-        report: &Report,
+        report: &PositionReport,
         track: &Track,
         found: &mut DocumentLayout,
     ) -> Result<(), NoLayout> {

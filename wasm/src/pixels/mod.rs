@@ -21,9 +21,12 @@ mod videos;
 #[cfg(test)]
 mod tests;
 
-pub use frame_buffer::{ARRIVAL_MS, CastFrame, Decided, Metadata, Picture, Reel, Shot, ShotRequest};
+pub use frame_buffer::{
+    ARRIVAL_MS, DecidedFrame, FrameBuffer, FrameMetadata, MaskedPicture, ScreencastFrame, ScreenshotRequest,
+    ScreenshotResult,
+};
 pub use geometry::{Area, Transform};
 pub use jpeg::{file_of, size_of};
-pub use masking::{Examiner, Layout, Scene, SceneDocument};
-pub use report::Report;
-pub use videos::{Cast, Videos};
+pub use masking::{FrameLayout, MaskPlanner, Scene, SceneDocument};
+pub use report::PositionReport;
+pub use videos::{ScreencastOptions, Videos};

@@ -7,7 +7,7 @@ use super::Area;
 use crate::capture::NodeId;
 
 #[derive(Clone, Deserialize)]
-pub struct Report {
+pub struct PositionReport {
     /// The report is complete up to this time.
     #[serde(deserialize_with = "crate::clock::millis")]
     pub until: i64,
@@ -60,7 +60,7 @@ pub struct ElementPosition {
     pub upright: bool,
 }
 
-impl Report {
+impl PositionReport {
     /// Returns the samples that may describe the screen between `from` and `to`, or `None` if the report starts after
     /// `ts`.
     pub fn around(&self, ts: i64, from: i64, to: i64) -> Option<&[PositionSample]> {

@@ -10,11 +10,11 @@ const SIZE: [u32; 2] = [1000, 500];
 const T: i64 = 100_000;
 
 /// Makes a frame with only a JPEG header, since nothing else is read.
-fn frame(ts: i64, scroll: f64) -> CastFrame {
+fn frame(ts: i64, scroll: f64) -> ScreencastFrame {
     let data = BASE64_STANDARD.encode([0xFF, 0xD8, 0xFF, 0xC0, 0, 17, 8, 1, 244, 3, 232, ts as u8]);
     let metadata =
         json!({ "timestamp": ts as f64 / 1000.0, "deviceWidth": 1000, "pageScaleFactor": 1, "scrollOffsetY": scroll });
-    CastFrame { data, metadata: serde_json::from_value(metadata).unwrap(), session_id: 1 }
+    ScreencastFrame { data, metadata: serde_json::from_value(metadata).unwrap(), session_id: 1 }
 }
 
 fn sample(ts: i64, scroll: f64, fields: Value) -> Value {
@@ -25,7 +25,7 @@ fn field_at(y: f64) -> Value {
     json!([{ "node": 1, "area": [100, y, 200, 30] }])
 }
 
-fn report(until: i64, sightings: &[Value]) -> Report {
+fn report(until: i64, sightings: &[Value]) -> PositionReport {
     serde_json::from_value(json!({ "until": until, "shown": 0, "index": 0, "sightings": sightings })).unwrap()
 }
 
@@ -37,17 +37,18 @@ fn scene(_: i64) -> Option<Scene<'static>> {
 
 /// Returns the covers of a frame from the time `T`, or `None` if it is dropped.
 fn covers(scroll: f64, sightings: &[Value]) -> Option<Vec<Rect>> {
-    let mut reel = Reel::default();
-    reel.add(frame(T, scroll), T);
-    reel.reported("main".into(), report(T + 100, sightings));
-    reel.take_decided(scene, T + 100).unwrap().plan.map(|(_, layout)| layout.covers)
+    let mut buffer = FrameBuffer::default();
+    buffer.add(frame(T, scroll), T);
+    buffer.reported("main".into(), report(T + 100, sightings));
+    buffer.take_decided(scene, T + 100).unwrap().plan.map(|(_, layout)| layout.covers)
 }
 
 #[expect(clippy::disallowed_methods, reason = "a made-up picture")]
-fn mask_all(reel: &mut Reel, now: i64) {
-    reel.reported("main".into(), report(now, &[sample(0, 0.0, json!([]))]));
-    while let Some(Decided { number, data, plan }) = reel.take_decided(scene, now) {
-        reel.developed(number, plan.map(|(size, layout)| Picture { jpeg: Redacted::vouch(data), size, layout }));
+fn mask_all(buffer: &mut FrameBuffer, now: i64) {
+    buffer.reported("main".into(), report(now, &[sample(0, 0.0, json!([]))]));
+    while let Some(DecidedFrame { number, data, plan }) = buffer.take_decided(scene, now) {
+        buffer
+            .on_masked(number, plan.map(|(size, layout)| MaskedPicture { jpeg: Redacted::vouch(data), size, layout }));
     }
 }
 
@@ -81,10 +82,10 @@ fn a_frame_that_the_sensor_cannot_vouch_for_is_dropped() {
     assert_eq!(covers(0.0, &[sample(0, 0.0, field_at(100.0)), unsure]), None);
     assert_eq!(covers(0.0, &[sample(T + 10, 0.0, json!([]))]), None, "it had not begun to look");
 
-    let mut reel = Reel::default();
-    reel.add(frame(T, 0.0), T);
-    assert!(reel.take_decided(scene, T + 1000).is_none());
-    assert!(reel.take_decided(scene, T + 2000).unwrap().plan.is_none(), "it never answered");
+    let mut buffer = FrameBuffer::default();
+    buffer.add(frame(T, 0.0), T);
+    assert!(buffer.take_decided(scene, T + 1000).is_none());
+    assert!(buffer.take_decided(scene, T + 2000).unwrap().plan.is_none(), "it never answered");
 }
 
 #[test]
@@ -97,52 +98,56 @@ fn a_frame_is_dropped_until_the_sensor_has_followed_the_latest_mask_for_long_eno
     for (since, is_kept) in [(T + 200, false), (T - 100, false), (T - 500, true)] {
         let mut masked = sample(since, 0.0, json!([]));
         masked["masks"] = 1.into();
-        let mut reel = Reel::default();
-        reel.add(frame(T, 0.0), T);
-        reel.reported("main".into(), report(T + 300, &[sample(0, 0.0, json!([])), masked]));
-        assert_eq!(reel.take_decided(with_a_mask, T + 300).unwrap().plan.is_some(), is_kept, "{since}");
+        let mut buffer = FrameBuffer::default();
+        buffer.add(frame(T, 0.0), T);
+        buffer.reported("main".into(), report(T + 300, &[sample(0, 0.0, json!([])), masked]));
+        assert_eq!(buffer.take_decided(with_a_mask, T + 300).unwrap().plan.is_some(), is_kept, "{since}");
     }
 }
 
 #[test]
 fn the_last_frame_of_a_burst_is_asked_for_again_and_stands_for_the_state_after() {
-    let mut reel = Reel::default();
-    (0..3).for_each(|n| reel.add(frame(T + n * 16, 0.0), T + n * 16));
-    assert_eq!([T + 40, T + 50, T + 120].map(|now| reel.take_ack(now).is_some()), [true, false, true]);
-    mask_all(&mut reel, T + 130);
-    assert_eq!([T + 130, T + 200, T + 250].map(|now| reel.take_retake(now)), [false, true, false]);
+    let mut buffer = FrameBuffer::default();
+    (0..3).for_each(|n| buffer.add(frame(T + n * 16, 0.0), T + n * 16));
+    assert_eq!([T + 40, T + 50, T + 120].map(|now| buffer.take_ack(now).is_some()), [true, false, true]);
+    mask_all(&mut buffer, T + 130);
+    assert_eq!([T + 130, T + 200, T + 250].map(|now| buffer.take_retake(now)), [false, true, false]);
 
-    let taken_at = |reel: &mut Reel, may_be_later| match reel
-        .shot(&ShotRequest { ts: T + 100, may_be_later, document: "main", target: None }, T + 400)
+    let taken_at = |buffer: &mut FrameBuffer, may_be_later| match buffer
+        .shot(&ScreenshotRequest { ts: T + 100, may_be_later, document: "main", target: None }, T + 400)
     {
-        Shot::Taken(screenshot, _) => Some(screenshot.ts.0 - T),
+        ScreenshotResult::Taken(screenshot, _) => Some(screenshot.ts.0 - T),
         _ => None,
     };
-    assert_eq!(taken_at(&mut reel, true), None);
-    reel.add(frame(T + 250, 0.0), T + 260);
-    mask_all(&mut reel, T + 350);
-    assert_eq!([taken_at(&mut reel, true), taken_at(&mut reel, false)], [Some(250), Some(32)]);
-    assert!(!reel.take_retake(T + 5000));
+    assert_eq!(taken_at(&mut buffer, true), None);
+    buffer.add(frame(T + 250, 0.0), T + 260);
+    mask_all(&mut buffer, T + 350);
+    assert_eq!([taken_at(&mut buffer, true), taken_at(&mut buffer, false)], [Some(250), Some(32)]);
+    assert!(!buffer.take_retake(T + 5000));
 }
 
 #[test]
 #[expect(clippy::disallowed_methods, reason = "a made-up picture")]
 fn a_deferred_frame_is_painted_once_and_only_for_a_step() {
-    let mut reel = Reel::default();
+    let mut buffer = FrameBuffer::default();
     for ts in [T, T + 200, T + 400] {
-        reel.add(frame(ts, 0.0), ts);
-        reel.reported("main".into(), report(ts + 100, &[sample(0, 0.0, field_at(100.0))]));
-        let frame = reel.take_decided(scene, ts + 100).unwrap();
-        reel.put_off(frame);
+        buffer.add(frame(ts, 0.0), ts);
+        buffer.reported("main".into(), report(ts + 100, &[sample(0, 0.0, field_at(100.0))]));
+        let frame = buffer.take_decided(scene, ts + 100).unwrap();
+        buffer.defer(frame);
     }
-    let request = ShotRequest { ts: T + 300, may_be_later: false, document: "main", target: None };
-    let Shot::Unpainted(Decided { number: 2, data, plan: Some((size, layout)) }) = reel.shot(&request, T + 600) else {
+    let request = ScreenshotRequest { ts: T + 300, may_be_later: false, document: "main", target: None };
+    let ScreenshotResult::Unpainted(DecidedFrame { number: 2, data, plan: Some((size, layout)) }) =
+        buffer.shot(&request, T + 600)
+    else {
         panic!("the second frame should be asked for")
     };
     assert_eq!(layout.covers.len(), 1);
-    assert!(matches!(reel.shot(&request, T + 610), Shot::NotYet));
-    assert!(reel.developed(2, Some(Picture { jpeg: Redacted::vouch(data), size, layout })).is_empty());
-    assert!(matches!(reel.shot(&request, T + 620), Shot::Taken(screenshot, _) if screenshot.ts.0 == T + 200));
+    assert!(matches!(buffer.shot(&request, T + 610), ScreenshotResult::NotYet));
+    assert!(buffer.on_masked(2, Some(MaskedPicture { jpeg: Redacted::vouch(data), size, layout })).is_empty());
+    assert!(
+        matches!(buffer.shot(&request, T + 620), ScreenshotResult::Taken(screenshot, _) if screenshot.ts.0 == T + 200)
+    );
 }
 
 #[test]
@@ -150,37 +155,40 @@ fn a_picture_with_a_field_is_dropped_while_a_zoom_may_be_half_drawn() {
     for (resized, fields, is_kept) in
         [(T - 2000, field_at(100.0), false), (T - 3000, field_at(100.0), true), (T - 2000, json!([]), true)]
     {
-        let mut reel = Reel::default();
-        reel.add(frame(T, 0.0), T);
-        reel.reported("main".into(), Report { resized: Some(resized), ..report(T + 100, &[sample(0, 0.0, fields)]) });
-        assert_eq!(reel.take_decided(scene, T + 100).unwrap().plan.is_some(), is_kept, "{resized}");
+        let mut buffer = FrameBuffer::default();
+        buffer.add(frame(T, 0.0), T);
+        buffer.reported(
+            "main".into(),
+            PositionReport { resized: Some(resized), ..report(T + 100, &[sample(0, 0.0, fields)]) },
+        );
+        assert_eq!(buffer.take_decided(scene, T + 100).unwrap().plan.is_some(), is_kept, "{resized}");
     }
 }
 
 #[test]
 fn a_refused_screencast_is_asked_for_again_and_its_last_frame_stands_for_nothing_later() {
-    let mut reel = Reel::default();
-    reel.add(frame(T, 0.0), T);
-    mask_all(&mut reel, T + 100);
+    let mut buffer = FrameBuffer::default();
+    buffer.add(frame(T, 0.0), T);
+    mask_all(&mut buffer, T + 100);
     for refused in (1..10).map(|second| T + second * 1000) {
-        reel.cast_refused(refused);
-        mask_all(&mut reel, refused);
-        assert!(reel.is_busy() && !reel.take_retake(refused) && reel.take_retake(refused + 500));
+        buffer.screencast_refused(refused);
+        mask_all(&mut buffer, refused);
+        assert!(buffer.is_busy() && !buffer.take_retake(refused) && buffer.take_retake(refused + 500));
     }
-    let request = ShotRequest { ts: T + 3000, may_be_later: false, document: "main", target: None };
-    assert!(matches!(reel.shot(&request, T + 10_000), Shot::Missed));
+    let request = ScreenshotRequest { ts: T + 3000, may_be_later: false, document: "main", target: None };
+    assert!(matches!(buffer.shot(&request, T + 10_000), ScreenshotResult::Missed));
 }
 
 #[test]
 fn a_picture_replaces_a_dropped_frame_of_its_own_page_only() {
     for (document, has_picture) in [("main", true), ("next", false)] {
-        let mut reel = Reel::default();
-        reel.add(frame(T, 0.0), T);
-        mask_all(&mut reel, T + 100);
-        reel.add(frame(T + 500, 0.0), T + 500);
-        let unreported = reel.take_decided(scene, T + 3000).unwrap();
-        reel.developed(unreported.number, None);
-        let request = ShotRequest { ts: T + 600, may_be_later: false, document, target: None };
-        assert_eq!(matches!(reel.shot(&request, T + 3000), Shot::Taken(..)), has_picture, "{document}");
+        let mut buffer = FrameBuffer::default();
+        buffer.add(frame(T, 0.0), T);
+        mask_all(&mut buffer, T + 100);
+        buffer.add(frame(T + 500, 0.0), T + 500);
+        let unreported = buffer.take_decided(scene, T + 3000).unwrap();
+        buffer.on_masked(unreported.number, None);
+        let request = ScreenshotRequest { ts: T + 600, may_be_later: false, document, target: None };
+        assert_eq!(matches!(buffer.shot(&request, T + 3000), ScreenshotResult::Taken(..)), has_picture, "{document}");
     }
 }

@@ -20,7 +20,7 @@ const MAX_ENDED: usize = 50;
 /// The settings of the shared screencast: the highest that any video or the screenshots need.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Cast {
+pub struct ScreencastOptions {
     pub max_width: u32,
     pub max_height: u32,
     pub quality: u8,
@@ -91,14 +91,14 @@ impl Videos {
         self.all().any(|video| video.options.capture_console_logs)
     }
 
-    pub fn cast(&self, takes_screenshots: bool) -> Option<Cast> {
+    pub fn screencast_options(&self, takes_screenshots: bool) -> Option<ScreencastOptions> {
         let requested = self.all().map(|video| video.options).chain(takes_screenshots.then(VideoOptions::default));
-        let casts = requested.map(|options| Cast {
+        let casts = requested.map(|options| ScreencastOptions {
             max_width: options.max_width,
             max_height: options.max_height,
             quality: options.quality,
         });
-        casts.reduce(|a, b| Cast {
+        casts.reduce(|a, b| ScreencastOptions {
             max_width: a.max_width.max(b.max_width),
             max_height: a.max_height.max(b.max_height),
             quality: a.quality.max(b.quality),
@@ -205,7 +205,7 @@ impl Videos {
         }
     }
 
-    pub fn hear(&mut self, event: &Redacted<Event>, number_of: impl Fn(TabId) -> Option<u32>) {
+    pub fn add_console_event(&mut self, event: &Redacted<Event>, number_of: impl Fn(TabId) -> Option<u32>) {
         let wants = |running: &&VideoState| {
             running.video.options.capture_console_logs
                 && running.includes_time(event.ts.0)

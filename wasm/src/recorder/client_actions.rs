@@ -23,7 +23,7 @@ const MAX_SPANS: usize = 64;
 
 /// A CDP command that can act on a page.
 #[derive(Debug, PartialEq)]
-pub enum Deed {
+pub enum ClientAction {
     /// Mouse or keyboard input, or files for a file input.
     Input,
     /// A script. It carries its parameters as JSON if it may set a control with no event.
@@ -34,7 +34,7 @@ pub enum Deed {
     Close,
 }
 
-impl Deed {
+impl ClientAction {
     /// Classifies a command. `params` gives its parameters as JSON, and is called only if the method is not enough.
     pub fn of(method: &str, params: impl FnOnce() -> String, main_frame: &str) -> Option<Self> {
         Some(match method {
@@ -201,8 +201,8 @@ mod tests {
             ("Object.getOwnPropertyDescriptor(proto, 'value').set.call(field, 'x')", Some(true)),
             (&format!("{}field.value = 'x'", " ".repeat(LIBRARY_BYTES)), None),
         ] {
-            let deed = Deed::of("Runtime.evaluate", || json!({ "expression": code }).to_string(), "main");
-            assert_eq!(deed.map(|deed| matches!(deed, Deed::Script(Some(_)))), expected, "{code}");
+            let deed = ClientAction::of("Runtime.evaluate", || json!({ "expression": code }).to_string(), "main");
+            assert_eq!(deed.map(|deed| matches!(deed, ClientAction::Script(Some(_)))), expected, "{code}");
         }
     }
 
@@ -218,7 +218,8 @@ mod tests {
 
     #[test]
     fn only_the_main_frame_is_navigated_as_a_step() {
-        let of = |frame| Deed::of("Page.navigate", || json!({ "url": "u", "frameId": frame }).to_string(), "main");
-        assert_eq!([of("main"), of("inner")], [Some(Deed::Navigate("u".into())), None]);
+        let of =
+            |frame| ClientAction::of("Page.navigate", || json!({ "url": "u", "frameId": frame }).to_string(), "main");
+        assert_eq!([of("main"), of("inner")], [Some(ClientAction::Navigate("u".into())), None]);
     }
 }

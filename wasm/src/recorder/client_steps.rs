@@ -6,7 +6,7 @@ use tabtrace_schema::{Actor, Error, ErrorCode, payload::CommandNote};
 
 use super::{
     Recorder, TabId,
-    client_actions::{Deed, LEAVING_MS, SpanKind},
+    client_actions::{ClientAction, LEAVING_MS, SpanKind},
     documents::MessageContext,
     timeline::{QUIET_MS, StepAction},
 };
@@ -14,21 +14,23 @@ use crate::sensor::{Input, Order, SCROLL_MOMENTUM_MS};
 
 impl Recorder {
     /// Notes that a client's command has begun. `key` identifies the command, and is unique for the worker's life.
-    pub fn deed_began(&mut self, tab: TabId, key: u64, deed: Deed, now: i64) {
+    pub fn client_action_began(&mut self, tab: TabId, key: u64, deed: ClientAction, now: i64) {
         if !self.is_driven(tab) || !self.is_recording_at(now) {
             return;
         }
         let (name, arguments) = match deed {
-            Deed::Input => {
+            ClientAction::Input => {
                 self.tab(tab).client_activity.expect_no_arrival(now);
                 return self.tab(tab).client_activity.begin(key, SpanKind::Input, None, now);
             }
-            Deed::Script(setter) => return self.tab(tab).client_activity.begin(key, SpanKind::Script, setter, now),
-            Deed::Close => return self.tab(tab).client_activity.begin(key, SpanKind::Leaving, None, now),
+            ClientAction::Script(setter) => {
+                return self.tab(tab).client_activity.begin(key, SpanKind::Script, setter, now);
+            }
+            ClientAction::Close => return self.tab(tab).client_activity.begin(key, SpanKind::Leaving, None, now),
             // The command names a history entry and no direction, so only the resulting `nav` is recorded.
-            Deed::Traverse => return self.tab(tab).client_activity.expect_arrival(None, now),
-            Deed::Navigate(url) => ("navigate", Map::from_iter([("url".into(), url.into())])),
-            Deed::Reload => ("reload", Map::new()),
+            ClientAction::Traverse => return self.tab(tab).client_activity.expect_arrival(None, now),
+            ClientAction::Navigate(url) => ("navigate", Map::from_iter([("url".into(), url.into())])),
+            ClientAction::Reload => ("reload", Map::new()),
         };
         let note = CommandNote { name: name.into(), arguments, ..CommandNote::default() };
         let id = self.begin_command(tab, note, true, now);
@@ -38,7 +40,7 @@ impl Recorder {
     }
 
     /// Notes that a client's command has ended. `failure` is set if it was a navigation that failed.
-    pub fn deed_ended(&mut self, tab: TabId, key: u64, failure: Option<Error>, now: i64) {
+    pub fn client_action_ended(&mut self, tab: TabId, key: u64, failure: Option<Error>, now: i64) {
         let Some(client_activity) = self.tabs.get_mut(&tab).map(|tab| &mut tab.client_activity) else { return };
         if client_activity.end(key, now) {
             let documents =

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     capture::{Capture, NodeId},
     driver::{answers::Spotted, origin_of},
-    secrets::{Field, Kind, Known},
+    secrets::{Field, KnownSecrets, SecretKind},
     sensor::Order,
 };
 
@@ -34,7 +34,7 @@ pub struct RunningCommand {
 
 /// A document that a tab is showing, and whose sensor is connected.
 #[derive(Clone)]
-pub struct Shown {
+pub struct LiveDocument {
     pub id: DocumentId,
     pub parent: Option<DocumentId>,
     pub url: String,
@@ -94,11 +94,11 @@ impl Recorder {
     }
 
     /// The known secrets, for the next recorder. What was typed into a driven page is still there when that one begins.
-    pub fn into_known(self) -> Known {
+    pub fn into_known(self) -> KnownSecrets {
         self.known
     }
 
-    pub fn with_known(self, known: Known) -> Self {
+    pub fn with_known(self, known: KnownSecrets) -> Self {
         Self { known, ..self }
     }
 
@@ -129,7 +129,7 @@ impl Recorder {
     }
 
     /// Notes a blank tab that was just opened for a caller. The browser's own event for it comes later.
-    pub fn tab_made(&mut self, id: TabId, now: i64) {
+    pub fn blank_tab_opened(&mut self, id: TabId, now: i64) {
         self.tab_opened(id, None, now);
         self.tab(id).url = "about:blank".into();
     }
@@ -190,7 +190,7 @@ impl Recorder {
 
     /// Sets the target of a command that has found its element and is about to act. `pick` chooses the element within
     /// the capture. The second argument of `action` says whether it is a secret field.
-    pub fn aim_command(
+    pub fn set_command_target(
         &mut self,
         id: &str,
         document: &str,
@@ -280,7 +280,7 @@ impl Recorder {
 
     /// Marks a field as secret because a caller says so, and learns the text before the page gets it.
     pub fn declare_secret(&mut self, document: &str, node: NodeId, text: &str, now: i64) {
-        let kind = *self.document(document).secret_fields.entry(node).or_insert(Kind::Password);
+        let kind = *self.document(document).secret_fields.entry(node).or_insert(SecretKind::Password);
         self.known.learn(&format!("{document}/{node}/declared"), kind, text, Some(now));
     }
 
@@ -290,17 +290,22 @@ impl Recorder {
     }
 
     /// Whether the document's messages up to number `n` have been handled, or can no longer arrive.
-    pub fn has_heard(&self, document: &str, n: u64) -> bool {
+    pub fn has_handled(&self, document: &str, n: u64) -> bool {
         self.documents.get(document).is_none_or(|document| !document.connected || document.last_n >= n)
     }
 
     /// The tab's documents, the main one first. None while the main document has no sensor.
-    pub fn shown_in(&self, tab: TabId) -> Option<Vec<Shown>> {
+    pub fn documents_in(&self, tab: TabId) -> Option<Vec<LiveDocument>> {
         let main = self.tabs.get(&tab)?.document.as_deref()?;
         let live =
             self.documents.iter().filter(|(id, document)| document.connected && self.main_document_of(id) == main);
         let mut shown: Vec<_> = (live.map(|(id, document)| (id, document.source.clone())))
-            .map(|(id, source)| Shown { id: id.clone(), parent: source.parent, url: source.url, origin: source.origin })
+            .map(|(id, source)| LiveDocument {
+                id: id.clone(),
+                parent: source.parent,
+                url: source.url,
+                origin: source.origin,
+            })
             .collect();
         shown.sort_by_key(|document| document.id != main);
         (shown.first()?.id == main).then_some(shown)

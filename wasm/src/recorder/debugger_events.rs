@@ -9,8 +9,8 @@ use url::Url;
 
 use super::{Recorder, TabId, navigation::is_debuggable};
 use crate::{
-    secrets::{Kind, secret_kind},
-    traffic::{Network, Sighted, cdp::Event, console, lowered},
+    secrets::{SecretKind, secret_kind},
+    traffic::{Network, TrafficEvent, cdp::Event, console, lowercase_headers},
 };
 
 const MAX_CONTEXTS: usize = 200;
@@ -24,7 +24,7 @@ pub struct DebuggerState {
     /// The origin of each script context, by its session and id, oldest first.
     contexts: Vec<(String, String)>,
     /// The open dialog. It is recorded when it closes, together with the answer.
-    pub dialog: Option<Sighted>,
+    pub dialog: Option<TrafficEvent>,
 }
 
 /// How much of an item may be recorded, from all of it to nothing.
@@ -67,8 +67,8 @@ impl Recorder {
     pub fn debugger_detached(&mut self, id: TabId, now: i64) {
         let Some(debugger_state) = self.tabs.get_mut(&id).map(|tab| &mut tab.debugger_state) else { return };
         let unfinished = debugger_state.network.cut_off(now).into_iter().chain(debugger_state.dialog.take());
-        for sighted in unfinished {
-            self.hold(id, sighted, now);
+        for traffic_event in unfinished {
+            self.hold(id, traffic_event, now);
         }
     }
 
@@ -77,7 +77,7 @@ impl Recorder {
             return;
         }
         let context_key = |id: i64| format!("{}/{id}", session.as_deref().unwrap_or_default());
-        let sighted = match event {
+        let traffic_event = match event {
             Event::Context { context } => {
                 let key = context_key(context.id);
                 let contexts = &mut self.tab(tab).debugger_state.contexts;
@@ -125,8 +125,8 @@ impl Recorder {
             }
             event => return self.network_reported(tab, session, event, now),
         };
-        if let Some(sighted) = sighted {
-            self.hold(tab, sighted, now);
+        if let Some(traffic_event) = traffic_event {
+            self.hold(tab, traffic_event, now);
         }
     }
 
@@ -144,10 +144,10 @@ impl Recorder {
     fn network_reported(&mut self, tab: TabId, session: Option<String>, event: Event, now: i64) {
         let bodies_from =
             (self.extras.response_bodies || (self.wants_bodies && self.is_driven(tab))).then(|| session.clone());
-        let mut sighted = Vec::new();
+        let mut traffic_event = Vec::new();
         match event {
             Event::Request(mut sent) => {
-                sighted.extend(self.network(tab).redirected(&mut sent));
+                traffic_event.extend(self.network(tab).redirected(&mut sent));
                 let is_main = sent.kind == "Document" && sent.frame_id == self.tab(tab).debugger_state.main_frame;
                 // A document's request can be reported before its navigation, so its own URL counts and not the tab's.
                 let referrer = sent.request.headers.get("Referer").filter(|_| !is_main).map_or("", String::as_str);
@@ -159,9 +159,9 @@ impl Recorder {
                     && !is_local
                     && self.is_recording_at((sent.wall_time * 1000.0) as i64)
                 {
-                    self.learn_from(&lowered(sent.request.headers.clone()));
+                    self.learn_from(&lowercase_headers(sent.request.headers.clone()));
                     let id = self.timeline.new_id("r");
-                    sighted.push(self.network(tab).began(
+                    traffic_event.push(self.network(tab).began(
                         *sent,
                         id,
                         session,
@@ -171,7 +171,7 @@ impl Recorder {
                 }
             }
             Event::RequestHeaders { request_id, headers } => {
-                let mut headers = lowered(headers);
+                let mut headers = lowercase_headers(headers);
                 self.learn_from(&headers);
                 let id = self.network(tab).id_of(&request_id).map(str::to_owned);
                 match id.and_then(|id| self.held_headers(&id)).filter(|held| !held.contains_key("accept-encoding")) {
@@ -180,7 +180,7 @@ impl Recorder {
                 }
             }
             Event::ResponseHeaders { request_id, headers, status_code } => {
-                let headers = lowered(headers);
+                let headers = lowercase_headers(headers);
                 self.learn_from(&headers);
                 self.network(tab).keep_wire_response(&request_id, status_code, headers, now);
             }
@@ -191,14 +191,14 @@ impl Recorder {
                 }
             }
             Event::Finished { request_id, timestamp, encoded_data_length } => {
-                sighted.extend(self.network(tab).finished(
+                traffic_event.extend(self.network(tab).finished(
                     request_id,
                     timestamp,
                     encoded_data_length as u64,
                     bodies_from,
                 ));
             }
-            Event::Failed(failed) => sighted = self.network(tab).failed(failed),
+            Event::Failed(failed) => traffic_event = self.network(tab).failed(failed),
             Event::SocketCreated { request_id, url } => {
                 let sensitivity = self.sensitivity(tab, &[&url], true);
                 if sensitivity != Sensitivity::Excluded
@@ -210,18 +210,18 @@ impl Recorder {
                 }
             }
             Event::SocketOpened { request_id } => {
-                sighted.extend(self.network(tab).socket_changed(&request_id, true, now))
+                traffic_event.extend(self.network(tab).socket_changed(&request_id, true, now))
             }
             Event::SocketClosed { request_id } => {
-                sighted.extend(self.network(tab).socket_changed(&request_id, false, now))
+                traffic_event.extend(self.network(tab).socket_changed(&request_id, false, now))
             }
             Event::SocketFailed { request_id, error_message } => {
                 self.network(tab).socket_failed(&request_id, error_message)
             }
             _ => {}
         }
-        for sighted in sighted {
-            self.hold(tab, sighted, now);
+        for traffic_event in traffic_event {
+            self.hold(tab, traffic_event, now);
         }
     }
 
@@ -236,10 +236,10 @@ impl Recorder {
     }
 
     /// A `prompt()` that asks for a secret is treated like a secret field.
-    fn dialog_closed(&mut self, tab: TabId, accepted: bool, response: String, now: i64) -> Option<Sighted> {
-        let mut sighted = self.tab(tab).debugger_state.dialog.take()?;
-        if let Payload::Dialog(dialog) = &mut sighted.payload {
-            let kind = secret_kind(&dialog.message).or(sighted.is_secret.then_some(Kind::Listed));
+    fn dialog_closed(&mut self, tab: TabId, accepted: bool, response: String, now: i64) -> Option<TrafficEvent> {
+        let mut traffic_event = self.tab(tab).debugger_state.dialog.take()?;
+        if let Payload::Dialog(dialog) = &mut traffic_event.payload {
+            let kind = secret_kind(&dialog.message).or(traffic_event.is_secret.then_some(SecretKind::Listed));
             self.known.learn_cards_in(&response);
             if let Some(kind) = kind {
                 self.known.learn(&format!("prompt/{now}"), kind, &response, Some(now));
@@ -248,20 +248,20 @@ impl Recorder {
             dialog.response = if is_secret { tabtrace_schema::REDACTED.into() } else { console::bounded(response) };
             dialog.accepted = Some(accepted);
         }
-        Some(sighted)
+        Some(traffic_event)
     }
 
     /// An item from a script context. None if the context is unknown or belongs to an extension.
-    fn item_from_context(&self, tab: TabId, context: &str, payload: Payload, timestamp: f64) -> Option<Sighted> {
+    fn item_from_context(&self, tab: TabId, context: &str, payload: Payload, timestamp: f64) -> Option<TrafficEvent> {
         let (_, origin) = self.tabs.get(&tab)?.debugger_state.contexts.iter().find(|(key, _)| key == context)?;
         self.item_from_url(tab, origin, payload, timestamp).filter(|_| !origin.starts_with("chrome-extension:"))
     }
 
-    fn item_from_url(&self, tab: TabId, url: &str, payload: Payload, timestamp: f64) -> Option<Sighted> {
+    fn item_from_url(&self, tab: TabId, url: &str, payload: Payload, timestamp: f64) -> Option<TrafficEvent> {
         let ts = timestamp as i64;
         let sensitivity = self.sensitivity(tab, &[url], true);
         let counts = self.is_recording_at(ts) && !self.is_ungranted(url) && sensitivity != Sensitivity::Excluded;
-        counts.then(|| Sighted::new(payload, ts, sensitivity == Sensitivity::Secret))
+        counts.then(|| TrafficEvent::new(payload, ts, sensitivity == Sensitivity::Secret))
     }
 
     /// The strictest level that applies to these URLs and, if `is_in_page`, to the tab and to the documents around

@@ -9,8 +9,8 @@ use super::{Masks, Recorder, TabId, fields::FieldMemory, targets::ResolvedTarget
 use crate::{
     antibot,
     capture::NodeId,
-    secrets::Kind,
-    sensor::{Input, Order, Stamp, Tracking},
+    secrets::SecretKind,
+    sensor::{Input, MessageHeader, Order, Tracking},
 };
 
 /// Chrome's id for a document.
@@ -23,7 +23,7 @@ const CONNECTING_MS: i64 = 10_000;
 
 /// Where a sensor runs. This comes from Chrome, and never from the sensor.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Source {
+pub struct SensorLocation {
     pub tab: TabId,
     pub frame: i64,
     pub parent: Option<DocumentId>,
@@ -35,7 +35,7 @@ pub struct Source {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Document {
-    pub source: Source,
+    pub source: SensorLocation,
     pub connected: bool,
     /// The sensor was connected when the last worker was killed.
     #[serde(skip)]
@@ -44,7 +44,7 @@ pub struct Document {
     pub last_n: u64,
     has_failed: bool,
     /// A field that was ever secret stays so.
-    pub secret_fields: BTreeMap<NodeId, Kind>,
+    pub secret_fields: BTreeMap<NodeId, SecretKind>,
     pub field_memory: FieldMemory,
     #[serde(default)]
     pub masks: Masks,
@@ -80,7 +80,7 @@ pub struct MessageContext<'a> {
 }
 
 impl Recorder {
-    pub fn sensor_connected(&mut self, id: &str, source: Source, now: i64) {
+    pub fn sensor_connected(&mut self, id: &str, source: SensorLocation, now: i64) {
         if source.frame == 0 {
             if self.tab(source.tab).document.as_ref().is_some_and(|shown| shown != id) {
                 self.page_left(source.tab, now);
@@ -106,7 +106,7 @@ impl Recorder {
         let Some(document) = self.documents.get_mut(id) else { return };
         document.connected = false;
         document.was_cut_off = false;
-        let Source { tab, frame, .. } = document.source;
+        let SensorLocation { tab, frame, .. } = document.source;
         self.late.document_left(id, now);
         let is_replaced =
             self.documents.values().any(|d| d.connected && (d.source.tab, d.source.frame) == (tab, frame));
@@ -207,10 +207,10 @@ impl Recorder {
     }
 
     /// Handles a sensor's message. One that is sent again is ignored.
-    pub fn sensed(&mut self, id: &str, stamp: Stamp, input: Input, now: i64) {
+    pub fn handle_sensor_message(&mut self, id: &str, stamp: MessageHeader, input: Input, now: i64) {
         let Some(document) = self.documents.get_mut(id).filter(|document| stamp.n > document.last_n) else { return };
         document.last_n = stamp.n;
-        let Source { tab, frame, .. } = document.source;
+        let SensorLocation { tab, frame, .. } = document.source;
         if !self.is_in_scope(tab) || self.is_within(id, |url| self.rules.is_excluded(url)) {
             return;
         }
@@ -228,7 +228,9 @@ impl Recorder {
         match input {
             // Secrets are learned during a pause too, as they may turn up again after it.
             Input::Fields { fields } => fields.iter().for_each(|field| self.learn(at, field, None)),
-            Input::Listed { texts } => texts.iter().for_each(|text| self.known.learn(text, Kind::Listed, text, None)),
+            Input::Listed { texts } => {
+                texts.iter().for_each(|text| self.known.learn(text, SecretKind::Listed, text, None))
+            }
             Input::Controls { controls } => controls.into_iter().for_each(|control| self.learn_control(at, control)),
             Input::Editing { node } => self.document(id).field_memory.note_editing(node, at.ts),
             Input::Text(text) => self.text_shown(at, text),

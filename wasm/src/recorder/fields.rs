@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Recorder, documents::MessageContext};
 use crate::{
     capture::NodeId,
-    secrets::{Entry, Field, Kind},
+    secrets::{Field, PrivateEntry, SecretKind},
     sensor::{Control, EDITING_NOTICE_INTERVAL_MS, Edit},
 };
 
@@ -39,22 +39,23 @@ pub struct FieldMemory {
 impl Recorder {
     /// The field's kind of secret, if any. A field stays secret, unless it was so only for the name beside an earlier
     /// value.
-    pub(super) fn classify(&mut self, at: MessageContext, field: &Field) -> Option<Kind> {
+    pub(super) fn classify(&mut self, at: MessageContext, field: &Field) -> Option<SecretKind> {
         let by_value = self.known.kind_of(&field.value, field.is_nameless());
         let document = self.document(at.document);
         let secret_fields = &mut document.secret_fields;
         let memory = &mut document.field_memory;
-        let is_exempt =
-            field.is_exempt() && !memory.is_password(field) && secret_fields.get(&field.node) != Some(&Kind::Card);
+        let is_exempt = field.is_exempt()
+            && !memory.is_password(field)
+            && secret_fields.get(&field.node) != Some(&SecretKind::Card);
         if is_exempt || memory.has_new_entry(field) {
             secret_fields.remove(&field.node);
             memory.named_values.remove(&field.node);
         }
         if is_exempt {
-            return at.is_secret.then_some(Kind::Listed);
+            return at.is_secret.then_some(SecretKind::Listed);
         }
         let boxes = || field.boxes().into_iter().flat_map(|row| &row.boxes).map(|one| one.node);
-        let is_shared = |kind: &Kind| *kind != Kind::Listed;
+        let is_shared = |kind: &SecretKind| *kind != SecretKind::Listed;
         let kind = (secret_fields.get(&field.node).copied())
             .or_else(|| field.secret_kind())
             .or_else(|| boxes().find_map(|node| secret_fields.get(&node).copied().filter(is_shared)))
@@ -68,7 +69,7 @@ impl Recorder {
             secret_fields.extend(boxes().filter(|_| is_shared(&kind)).map(|node| (node, kind)));
             memory.note(field, kind);
         }
-        kind.or(at.is_secret.then_some(Kind::Listed))
+        kind.or(at.is_secret.then_some(SecretKind::Listed))
     }
 
     /// Adds any secret that the field holds to the known secrets.
@@ -85,7 +86,8 @@ impl Recorder {
         };
         let owner = format!("{}/{node}", at.document);
         // A select's values are the page's own text. On a secret site, so is a value that nobody typed.
-        let is_ours = |kind| field.kind != "select" && (kind != Kind::Listed || field.listed || edited_at.is_some());
+        let is_ours =
+            |kind| field.kind != "select" && (kind != SecretKind::Listed || field.listed || edited_at.is_some());
         match self.classify(at, field) {
             Some(kind) if is_ours(kind) => {
                 self.known.learn(&owner, kind, &value, edited_at);
@@ -115,7 +117,7 @@ impl Recorder {
         for value in [value, text] {
             let owner = format!("{}/{node}/{value}", at.document);
             let is_checkbox = kind == "checkbox";
-            self.known.learn_choice(Entry { owner, names: names.clone(), value, is_checkbox }, changed);
+            self.known.learn_choice(PrivateEntry { owner, names: names.clone(), value, is_checkbox }, changed);
         }
     }
 
@@ -128,7 +130,7 @@ impl Recorder {
         self.document(at.document).field_memory.edited_in_pause.insert(*node);
         if self.was_paused_at(at.ts) && !self.document(at.document).secret_fields.contains_key(node) {
             let owner = format!("{}/{node}", at.document);
-            self.known.learn_entry(Entry {
+            self.known.learn_entry(PrivateEntry {
                 owner,
                 names: identifiers.clone(),
                 value: value.clone(),
@@ -149,13 +151,13 @@ impl Recorder {
 }
 
 impl FieldMemory {
-    fn kind_of(&self, field: &Field) -> Option<Kind> {
+    fn kind_of(&self, field: &Field) -> Option<SecretKind> {
         if self.is_password(field) {
-            Some(Kind::Password)
+            Some(SecretKind::Password)
         } else if self.is_from_keypad(field) {
-            Some(Kind::Code)
+            Some(SecretKind::Code)
         } else {
-            (self.card_forms.contains(&field.form) && field.may_be_cvc()).then_some(Kind::Cvc)
+            (self.card_forms.contains(&field.form) && field.may_be_cvc()).then_some(SecretKind::Cvc)
         }
     }
 
@@ -182,7 +184,7 @@ impl FieldMemory {
     }
 
     /// Whether one of the `secret_fields` may have got a key after `flushed` that has not been reported yet.
-    pub fn may_have_unreported_keys(&self, secret_fields: &BTreeMap<NodeId, Kind>, flushed: i64) -> bool {
+    pub fn may_have_unreported_keys(&self, secret_fields: &BTreeMap<NodeId, SecretKind>, flushed: i64) -> bool {
         let is_recent = |(node, ts): (&NodeId, &i64)| {
             secret_fields.contains_key(node) && flushed <= ts + EDITING_NOTICE_INTERVAL_MS
         };
@@ -193,14 +195,14 @@ impl FieldMemory {
         !field.value.is_empty() && self.keypads.values().any(|entered| *entered == field.value)
     }
 
-    fn note(&mut self, field: &Field, kind: Kind) {
+    fn note(&mut self, field: &Field, kind: SecretKind) {
         if field.is_password() && self.password_names.len() < MAX_NAMES {
             self.password_names.extend(field.own_names().cloned());
         }
         if let Some(last) = self.named_values.get_mut(&field.node) {
             last.clone_from(&field.value);
         }
-        if kind == Kind::Card {
+        if kind == SecretKind::Card {
             self.card_forms.insert(field.form);
         }
     }

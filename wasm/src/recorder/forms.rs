@@ -9,7 +9,7 @@ use tabtrace_schema::{
 use super::{Recorder, documents::MessageContext, timeline::StepAction};
 use crate::{
     capture::Capture,
-    sensor::{self, LastGesture, Spot},
+    sensor::{self, InputSnapshot, LastGesture},
 };
 
 /// A page may validate a form, or fetch a token, between the user's click and the submission or the file dialog.
@@ -20,7 +20,7 @@ fn actor_of(is_trusted: bool) -> Actor {
 }
 
 impl Recorder {
-    pub(super) fn checked(&mut self, at: MessageContext, mut spot: Spot, checked: bool, trusted: bool) {
+    pub(super) fn checked(&mut self, at: MessageContext, mut spot: InputSnapshot, checked: bool, trusted: bool) {
         let trusted = trusted || self.is_in_client_script(at);
         let mut resolved = self.resolve_target(at, &mut spot, Capture::subject);
         resolved.page.checked = Some(!checked);
@@ -83,7 +83,13 @@ impl Recorder {
         }
     }
 
-    pub(super) fn uploaded(&mut self, at: MessageContext, mut spot: Spot, mut files: Vec<String>, dropped: bool) {
+    pub(super) fn uploaded(
+        &mut self,
+        at: MessageContext,
+        mut spot: InputSnapshot,
+        mut files: Vec<String>,
+        dropped: bool,
+    ) {
         let resolved = self.resolve_target(at, &mut spot, Capture::subject);
         let opener = self.document(at.document).file_opener.take();
         let opened_by = opener.filter(|opener| !dropped && opener.selector != resolved.target.selector).map(Box::new);
@@ -96,7 +102,7 @@ impl Recorder {
     pub(super) fn submitted(
         &mut self,
         at: MessageContext,
-        mut spot: Spot,
+        mut spot: InputSnapshot,
         submitter: Option<Capture>,
         gesture_ms: Option<i64>,
     ) {

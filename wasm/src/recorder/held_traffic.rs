@@ -14,7 +14,7 @@ use super::{DocumentId, Recorder, TabId, documents::Document, tabs::Tab, timelin
 use crate::{
     secrets::{withhold, without_values},
     sensor::Order,
-    traffic::{BodyRequest, Sighted, Stream, cdp::FetchedBody},
+    traffic::{BodyRequest, Stream, TrafficEvent, cdp::FetchedBody},
 };
 
 /// Every item waits this long, so that a key's events can finish and a field that has just appeared can be reported.
@@ -40,7 +40,7 @@ pub struct HeldItem {
     /// then.
     #[serde(default)]
     reviewed: Option<i64>,
-    sighted: Sighted,
+    traffic_event: TrafficEvent,
     is_body_asked: bool,
     decision: Option<Decision>,
 }
@@ -57,7 +57,7 @@ struct Decision {
 impl HeldItem {
     /// The texts in which a page or a server may name a credential.
     fn texts(&self) -> Vec<&str> {
-        match &self.sighted.payload {
+        match &self.traffic_event.payload {
             Payload::NetworkRequest(request) => {
                 request.body.iter().map(|body| body.text.as_str()).chain([request.exchange.url.as_str()]).collect()
             }
@@ -68,7 +68,7 @@ impl HeldItem {
     }
 
     fn body_bytes(&self) -> usize {
-        match &self.sighted.payload {
+        match &self.traffic_event.payload {
             Payload::NetworkRequest(request) => request.body.as_ref().map_or(0, |body| body.text.len()),
             Payload::NetworkResponse(response) => response.body.as_ref().map_or(0, |body| body.text.len()),
             Payload::Console(line) => line.text.len(),
@@ -78,13 +78,13 @@ impl HeldItem {
 }
 
 impl Recorder {
-    pub(super) fn hold(&mut self, tab: TabId, sighted: Sighted, now: i64) {
+    pub(super) fn hold(&mut self, tab: TabId, traffic_event: TrafficEvent, now: i64) {
         let held = HeldItem {
             id: self.timeline.new_id("e"),
             tab,
             arrived: now,
             reviewed: None,
-            sighted,
+            traffic_event,
             is_body_asked: false,
             decision: None,
         };
@@ -102,7 +102,7 @@ impl Recorder {
 
     /// The headers of a request that is still held.
     pub(super) fn held_headers(&mut self, request_id: &str) -> Option<&mut Headers> {
-        self.held.iter_mut().rev().find_map(|held| match &mut held.sighted.payload {
+        self.held.iter_mut().rev().find_map(|held| match &mut held.traffic_event.payload {
             Payload::NetworkRequest(request) if request.exchange.request_id == request_id => Some(&mut request.headers),
             _ => None,
         })
@@ -110,10 +110,10 @@ impl Recorder {
 
     /// The bodies to fetch from the browser, each with its tab and the id to hand to `body_fetched`.
     pub fn take_body_requests(&mut self) -> Vec<(String, TabId, BodyRequest)> {
-        let unasked = self.held.iter_mut().filter(|held| held.sighted.body.is_some() && !held.is_body_asked);
+        let unasked = self.held.iter_mut().filter(|held| held.traffic_event.body.is_some() && !held.is_body_asked);
         let ask = |held: &mut HeldItem| {
-            held.is_body_asked = held.sighted.may_fetch_body();
-            Some((held.id.clone(), held.tab, held.sighted.body.clone().filter(|_| held.is_body_asked)?))
+            held.is_body_asked = held.traffic_event.may_fetch_body();
+            Some((held.id.clone(), held.tab, held.traffic_event.body.clone().filter(|_| held.is_body_asked)?))
         };
         unasked.filter_map(ask).collect()
     }
@@ -121,21 +121,21 @@ impl Recorder {
     pub fn body_fetched(&mut self, id: &str, body: Option<FetchedBody>) {
         let body = body.filter(|_| self.has_room_for(crate::secrets::MAX_BODY_BYTES));
         if let Some(held) = self.held.iter_mut().find(|held| held.id == id) {
-            held.sighted.set_body(body);
+            held.traffic_event.set_body(body);
         }
     }
 
     /// Whether something that happened up to `ts` is still held.
     pub fn holds_traffic_until(&self, ts: i64) -> bool {
-        self.held.iter().any(|held| held.sighted.ts <= ts)
+        self.held.iter().any(|held| held.traffic_event.ts <= ts)
     }
 
     pub(super) fn awaits_body(&self) -> bool {
-        self.held.iter().any(|held| held.is_body_asked && held.sighted.body.is_some())
+        self.held.iter().any(|held| held.is_body_asked && held.traffic_event.body.is_some())
     }
 
     /// Records a gap for traffic that the rate limiter dropped. `is_muted` means that more was missed than `count`.
-    pub fn flood_shed(&mut self, tab: TabId, stream: Stream, count: u64, is_muted: bool, ts: i64) {
+    pub fn record_dropped_traffic(&mut self, tab: TabId, stream: Stream, count: u64, is_muted: bool, ts: i64) {
         // The sensors' last input may be queued behind the flood.
         if let Some(stopping) = &mut self.stopping {
             stopping.waits_from = stopping.waits_from.max(ts);
@@ -169,12 +169,12 @@ impl Recorder {
             // The cause is not final while a click may yet merge into another step, or a navigation is still pending.
             let has_cause = |tab: &Tab| {
                 tab.pending_navigation.is_none()
-                    && tab.causes.of(item.sighted.began).is_none_or(|(id, _)| !self.timeline.holds_click(id))
+                    && tab.causes.of(item.traffic_event.began).is_none_or(|(id, _)| !self.timeline.holds_click(id))
             };
             let has_final_cause =
                 tab.is_some_and(|tab| tab.number.is_some() && !tab.awaits_reconnect && has_cause(tab));
             if is_overdue
-                || (silent.is_empty() && has_final_cause && item.sighted.body.is_none() && !self.is_opening(now))
+                || (silent.is_empty() && has_final_cause && item.traffic_event.body.is_none() && !self.is_opening(now))
             {
                 self.decide(item);
             } else {
@@ -246,19 +246,20 @@ impl Recorder {
     }
 
     fn decide(&self, item: &mut HeldItem) {
-        if item.sighted.body.is_some() {
-            item.sighted.set_body(None);
+        if item.traffic_event.body.is_some() {
+            item.traffic_event.set_body(None);
         }
         let tab = self.tabs.get(&item.tab);
         let asked_from =
             self.stopping.as_ref().map_or(i64::MAX, |stopping| stopping.since).min(item.arrived + MIN_HOLD_MS);
-        let is_heard = |tab: &Tab| !tab.awaits_reconnect && tab.input_lost.is_none_or(|ts| item.sighted.began > ts);
+        let is_heard =
+            |tab: &Tab| !tab.awaits_reconnect && tab.input_lost.is_none_or(|ts| item.traffic_event.began > ts);
         let silent = self.silent_since(item.tab, asked_from);
         let is_input_known = !silent.iter().any(|id| self.may_hold_back(id, asked_from)) && tab.is_some_and(is_heard);
-        let cause = tab.and_then(|tab| tab.causes.of(item.sighted.began));
+        let cause = tab.and_then(|tab| tab.causes.of(item.traffic_event.began));
         // An item has to sort after its cause. Within one millisecond, the trace would otherwise be in order of
         // arrival.
-        item.sighted.ts = item.sighted.ts.max(cause.map_or(0, |(_, ts)| ts + 1));
+        item.traffic_event.ts = item.traffic_event.ts.max(cause.map_or(0, |(_, ts)| ts + 1));
         item.decision = Some(Decision {
             number: tab.and_then(|tab| tab.number),
             step: cause.map(|(id, _)| id.clone()),
@@ -295,21 +296,21 @@ impl Recorder {
             item.decision.is_some() && (all || bytes <= MAX_BYTES_PER_ROUND)
         };
         let released: Vec<HeldItem> = self.held.extract_if(.., fits_in_round).collect();
-        for text in released.iter().filter(|item| !item.sighted.is_secret).flat_map(HeldItem::texts) {
+        for text in released.iter().filter(|item| !item.traffic_event.is_secret).flat_map(HeldItem::texts) {
             self.known.learn_traffic(text);
         }
         let mut events = Vec::new();
-        for HeldItem { id, sighted, decision, .. } in released {
+        for HeldItem { id, traffic_event, decision, .. } in released {
             let Some(Decision { number: tab @ Some(_), step, is_input_known }) = decision else { continue };
-            let ts = self.timeline.note_time(sighted.ts.max(self.started));
+            let ts = self.timeline.note_time(traffic_event.ts.max(self.started));
             let seq = if self.takes_traffic() { self.timeline.next_seq() } else { 0 };
             let mut event = Event {
                 tab,
                 step,
                 seq,
-                ..Event::new(&self.session_id, &id, Timestamp(ts), Actor::Page, &sighted.payload)
+                ..Event::new(&self.session_id, &id, Timestamp(ts), Actor::Page, &traffic_event.payload)
             };
-            if sighted.is_secret || !is_input_known {
+            if traffic_event.is_secret || !is_input_known {
                 withhold(&mut event);
             }
             events.push(self.redacted(event));

@@ -7,8 +7,8 @@ use tabtrace_schema::{
 
 use super::{Recorder, documents::MessageContext, timeline::StepAction};
 use crate::{
-    secrets::{Keypad, Kind},
-    sensor::{PadKey, Spot},
+    secrets::{Keypad, SecretKind},
+    sensor::{InputSnapshot, PadKey},
 };
 
 impl PadKey {
@@ -26,20 +26,20 @@ impl Recorder {
         }
         let document = self.document(at.document);
         let mut kinds = keypad.fields.iter().filter_map(|field| document.secret_fields.get(field).copied());
-        let of_field = kinds.find(|kind| *kind != Kind::Listed);
-        if let Some(kind) = keypad.secret_kind(of_field.or(at.is_secret.then_some(Kind::Code))) {
+        let of_field = kinds.find(|kind| *kind != SecretKind::Listed);
+        if let Some(kind) = keypad.secret_kind(of_field.or(at.is_secret.then_some(SecretKind::Code))) {
             document.secret_fields.insert(keypad.node, kind);
             document.field_memory.keypads.entry(keypad.node).or_default();
         }
     }
 
-    pub(super) fn is_on_keypad(&mut self, at: MessageContext, spot: &Spot) -> bool {
+    pub(super) fn is_on_keypad(&mut self, at: MessageContext, spot: &InputSnapshot) -> bool {
         let keypads = &self.document(at.document).field_memory.keypads;
         spot.keypad.as_ref().is_some_and(|key| key.is_key() && keypads.contains_key(&key.pad))
     }
 
     /// Records a click if it is on a secret keypad, and returns whether it was.
-    pub(super) fn typed_on_keypad(&mut self, at: MessageContext, spot: &mut Spot) -> bool {
+    pub(super) fn typed_on_keypad(&mut self, at: MessageContext, spot: &mut InputSnapshot) -> bool {
         let keypads = &mut self.document(at.document).field_memory.keypads;
         let key = spot.keypad.take().filter(PadKey::is_key);
         let Some((key, entered)) = key.and_then(|key| keypads.get_mut(&key.pad).map(|entered| (key, entered))) else {
@@ -51,7 +51,7 @@ impl Recorder {
         }
         let entered = entered.clone();
         let owner = format!("{}/{}", at.document, key.pad);
-        self.known.learn(&owner, Kind::Code, &entered, Some(at.ts));
+        self.known.learn(&owner, SecretKind::Code, &entered, Some(at.ts));
         // The page shows each character as a key, which is no echo of the secret and needs no redaction.
         self.known.note_familiar(&owner, [key.key.as_str()]);
 

@@ -41,13 +41,13 @@ use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
     Actor, END_ID, EndReason, Event, Payload, PrivacyRules, Redacted, Timestamp,
     payload::{Gap, Pause, PauseReason, SessionEnd, SessionStart, TabPage},
-    wire::{Extras, RecordState, RecordStatus},
+    wire::{CaptureOptions, RecordState, RecordStatus},
 };
 
 pub use self::{
-    client_actions::Deed,
-    commands::Shown,
-    documents::{DocumentId, Source},
+    client_actions::ClientAction,
+    commands::LiveDocument,
+    documents::{DocumentId, SensorLocation},
     late_secrets::ExposedScreen,
     masks::Masks,
     navigation::{DownloadItem, Navigation, is_debuggable},
@@ -59,7 +59,7 @@ use self::{
     timeline::Timeline,
 };
 use crate::{
-    secrets::{Known, Redactor},
+    secrets::{KnownSecrets, Redactor},
     sensor::Order,
 };
 
@@ -72,7 +72,7 @@ const FLOOD_WAIT_MS: i64 = 20_000;
 pub struct Session {
     pub id: String,
     pub start: SessionStart,
-    pub extras: Extras,
+    pub extras: CaptureOptions,
     /// A command started the recording, because none was running.
     pub is_automatic: bool,
 }
@@ -95,7 +95,7 @@ pub struct Recorder {
     pub reach: Option<BTreeSet<String>>,
     /// The outcome that the daemon has set, which replaces the default `session_end`.
     pub ending: Option<SessionEnd>,
-    extras: Extras,
+    extras: CaptureOptions,
     session_id: String,
     task: String,
     started: i64,
@@ -106,7 +106,7 @@ pub struct Recorder {
     has_read_first_page: bool,
     stopping: Option<Stopping>,
     rules: PrivacyRules,
-    known: Known,
+    known: KnownSecrets,
     #[serde(default)]
     late: LateSecrets,
     tabs: BTreeMap<TabId, Tab>,
@@ -339,7 +339,7 @@ impl Recorder {
     }
 
     /// Records a gap for something that the daemon could not store.
-    pub fn host_trouble(&mut self, gap: Gap, now: i64) {
+    pub fn record_host_gap(&mut self, gap: Gap, now: i64) {
         self.timeline.add_event(now, Actor::Page, None, Payload::Gap(gap));
     }
 

@@ -9,7 +9,7 @@ use super::{Recorder, TabId, documents::Document, timeline::Phase};
 use crate::{
     capture::{Capture, NodeId},
     clock::Clock,
-    pixels::{Area, Scene, SceneDocument, ShotRequest},
+    pixels::{Area, Scene, SceneDocument, ScreenshotRequest},
     sensor::{Order, Tracking},
 };
 
@@ -76,24 +76,24 @@ impl StepScreenshots {
 
 impl Recorder {
     /// The tab that a video shows.
-    pub fn filmed_tab(&self) -> Option<TabId> {
+    pub fn video_tab(&self) -> Option<TabId> {
         self.current
     }
 
-    pub fn filmed_page(&self, tab: Option<TabId>, now: i64) -> Redacted<FilmedPage> {
+    pub fn video_page(&self, tab: Option<TabId>, now: i64) -> Redacted<FilmedPage> {
         let tab = tab.or(self.current).and_then(|tab| self.recorded(tab)).filter(|_| self.pause_reason().is_none());
         let page =
             tab.map(|tab| FilmedPage { url: tab.url.clone(), title: self.page_text(&tab.url, tab.title.clone()) });
-        self.redactor().filmed_page(page.unwrap_or_default(), now)
+        self.redactor().video_page(page.unwrap_or_default(), now)
     }
 
-    pub fn may_film(&self, id: TabId) -> bool {
+    pub fn may_capture(&self, id: TabId) -> bool {
         self.recorded(id).is_some_and(|tab| !self.rules.is_secret_site(&tab.url))
     }
 
     /// The tab's documents and what to mask in each. None if no picture of the tab at `ts` may be kept.
     pub fn scene(&self, id: TabId, ts: i64) -> Option<Scene<'_>> {
-        let tab = self.recorded(id).filter(|_| self.may_film(id) && !self.was_paused_at(ts))?;
+        let tab = self.recorded(id).filter(|_| self.may_capture(id) && !self.was_paused_at(ts))?;
         if self.exposed_screens().iter().any(|screen| screen.covers(id, ts)) {
             return None;
         }
@@ -131,7 +131,7 @@ impl Recorder {
 
     /// Sends each sensor its secret fields and masks, and whether its tab is among the `filmed`, if any of that has
     /// changed.
-    pub fn update_guards(&mut self, filmed: &[TabId]) {
+    pub fn update_tracking(&mut self, filmed: &[TabId]) {
         let hides = |(id, document): &(&String, &Document)| {
             document.source.frame != 0
                 && (!document.secret_fields.is_empty()
@@ -157,9 +157,9 @@ impl Recorder {
     }
 
     /// Asks the tab's sensors where the masked elements have been since `from`.
-    pub fn ask_for_sightings(&mut self, tab: TabId, from: i64) {
+    pub fn request_mask_rects(&mut self, tab: TabId, from: i64) {
         let documents = self.documents.iter().filter(|(_, document)| document.connected && document.source.tab == tab);
-        let from = Clock::with(|clock| clock.system(from));
+        let from = Clock::with(|clock| clock.system_time(from));
         self.orders.extend(documents.map(|(id, _)| (id.clone(), Order::Sightings { from })));
     }
 
@@ -168,7 +168,7 @@ impl Recorder {
     }
 
     /// Calls `take` for each screenshot that is due. `take` returns None while the frame is still on its way.
-    pub fn take_screenshots(&mut self, mut take: impl FnMut(TabId, ShotRequest) -> ScreenshotSlot) {
+    pub fn take_screenshots(&mut self, mut take: impl FnMut(TabId, ScreenshotRequest) -> ScreenshotSlot) {
         let is_wanted = self.takes_screenshots();
         for step in self
             .timeline
@@ -181,12 +181,16 @@ impl Recorder {
             let target = screenshots.place.map(|place| (place.area, place.scroll));
             if screenshots.before.is_none() {
                 screenshots.before =
-                    take(step.tab, ShotRequest { ts: screenshots.began, may_be_later: false, document, target });
+                    take(step.tab, ScreenshotRequest { ts: screenshots.began, may_be_later: false, document, target });
             }
             if screenshots.after.is_none() && step.phase == Phase::Done {
                 let target = target.filter(|_| screenshots.is_target_unmoved);
-                let request =
-                    ShotRequest { ts: screenshots.ended, may_be_later: screenshots.has_settled, document, target };
+                let request = ScreenshotRequest {
+                    ts: screenshots.ended,
+                    may_be_later: screenshots.has_settled,
+                    document,
+                    target,
+                };
                 let is_shown = step.after.as_ref().is_some_and(|after| !after.closed);
                 screenshots.after = if is_shown { take(step.tab, request) } else { Some(None) };
             }

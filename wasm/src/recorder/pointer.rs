@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     capture::Capture,
-    sensor::{Press, Release, Spot},
+    sensor::{InputSnapshot, Press, Release},
     target::acted_on,
 };
 
@@ -102,7 +102,7 @@ impl Recorder {
 
     /// Handles a click without a pointer: Enter or Space on a control, a screen reader, or the browser's synthetic
     /// click for the previous step.
-    pub(super) fn activated(&mut self, at: MessageContext, mut spot: Spot, modifiers: Vec<Modifier>) {
+    pub(super) fn activated(&mut self, at: MessageContext, mut spot: InputSnapshot, modifiers: Vec<Modifier>) {
         if self.typed_on_keypad(at, &mut spot) {
             return;
         }
@@ -128,7 +128,7 @@ impl Recorder {
         }
     }
 
-    pub(super) fn scrolled(&mut self, at: MessageContext, mut spot: Spot, to: Point) {
+    pub(super) fn scrolled(&mut self, at: MessageContext, mut spot: InputSnapshot, to: Point) {
         let mut resolved = self.resolve_target(at, &mut spot, Capture::subject);
         resolved.target.text = None;
         resolved.target.context = None;

@@ -5,8 +5,8 @@ use tabtrace_schema::{
     drive::{Obstacle, Secret},
 };
 
-use super::{DocumentId, Recorder, Shown, TabId};
-use crate::{capture::NodeId, secrets::Kind};
+use super::{DocumentId, LiveDocument, Recorder, TabId};
+use crate::{capture::NodeId, secrets::SecretKind};
 
 impl Recorder {
     /// Records an event that the daemon made. It goes through the redactor like any other.
@@ -23,7 +23,12 @@ impl Recorder {
     /// Learns a run's secrets before any page can show them.
     pub fn learn_secrets(&mut self, secrets: &[Secret]) {
         for secret in secrets {
-            self.known.learn(&format!("{}/{}", self.session_id, secret.name), Kind::Password, &secret.value, None);
+            self.known.learn(
+                &format!("{}/{}", self.session_id, secret.name),
+                SecretKind::Password,
+                &secret.value,
+                None,
+            );
         }
     }
 
@@ -38,17 +43,18 @@ impl Recorder {
     }
 
     /// The documents of a tab whose content may appear in the trace, the main one first.
-    pub fn readable_in(&self, tab: TabId) -> Vec<Shown> {
+    pub fn readable_in(&self, tab: TabId) -> Vec<LiveDocument> {
         let is_closed = |url: &str| self.is_hidden(url) || self.rules.is_secret_site(url);
-        let is_readable =
-            |shown: &Shown| !self.document_and_ancestors(&shown.id).any(|document| is_closed(&document.source.url));
-        self.shown_in(tab).into_iter().flatten().filter(is_readable).collect()
+        let is_readable = |shown: &LiveDocument| {
+            !self.document_and_ancestors(&shown.id).any(|document| is_closed(&document.source.url))
+        };
+        self.documents_in(tab).into_iter().flatten().filter(is_readable).collect()
     }
 
     /// The fields for a one-time code, and then those for a password.
-    pub fn login_fields(&self, shown: &[Shown]) -> Vec<(DocumentId, NodeId, Obstacle)> {
+    pub fn login_fields(&self, shown: &[LiveDocument]) -> Vec<(DocumentId, NodeId, Obstacle)> {
         let documents = shown.iter().filter_map(|shown| Some((&shown.id, self.documents.get(&shown.id)?)));
-        let of_kind = |(kind, obstacle): (Kind, Obstacle)| {
+        let of_kind = |(kind, obstacle): (SecretKind, Obstacle)| {
             let fields = documents
                 .clone()
                 .flat_map(|(id, document)| document.secret_fields.iter().map(move |field| (id, field)));
@@ -56,6 +62,9 @@ impl Recorder {
                 .filter(move |(_, (_, its))| **its == kind)
                 .map(move |(id, (node, _))| (id.clone(), *node, obstacle.clone()))
         };
-        [(Kind::Code, Obstacle::Code), (Kind::Password, Obstacle::Login)].into_iter().flat_map(of_kind).collect()
+        [(SecretKind::Code, Obstacle::Code), (SecretKind::Password, Obstacle::Login)]
+            .into_iter()
+            .flat_map(of_kind)
+            .collect()
     }
 }

@@ -121,7 +121,7 @@ impl Recorder {
     }
 
     /// Notes that a tab came to the front. That alone does not add it to the recording.
-    pub fn tab_fronted(&mut self, id: TabId, ts: i64) {
+    pub fn tab_activated(&mut self, id: TabId, ts: i64) {
         self.front = Some(id);
         if self.recorded(id).is_some() && self.is_recording_at(ts) && !self.is_scoped {
             self.switch_to(id, ts);

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     aria,
     capture::{Capture, NodeId},
-    sensor::{Frame, MAX_PAGE_STATE_TEXTS, Outcome, Page, Spot, Text},
+    sensor::{Frame, InputSnapshot, MAX_PAGE_STATE_TEXTS, Outcome, Page, Text},
     target,
 };
 
@@ -40,7 +40,7 @@ impl Recorder {
     pub(super) fn resolve_target(
         &self,
         at: MessageContext,
-        spot: &mut Spot,
+        spot: &mut InputSnapshot,
         pick: impl Fn(&Capture) -> NodeId,
     ) -> ResolvedTarget {
         let (node, mut target) = self.describe(at, &mut spot.capture, pick);

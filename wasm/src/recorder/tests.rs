@@ -6,8 +6,8 @@ use tabtrace_schema::traffic::Console;
 
 use super::*;
 use crate::{
-    sensor::Stamp,
-    traffic::{Sighted, cdp},
+    sensor::MessageHeader,
+    traffic::{TrafficEvent, cdp},
 };
 
 const URL: &str = "https://a.test/";
@@ -28,7 +28,7 @@ impl Fixture {
         let start = SessionStart { task: String::new(), browser: String::new(), recorder: String::new() };
         let tab = TabInfo { id: 7, url: URL.into(), ..TabInfo::default() };
         let mut recorder = Recorder::new(&[tab], Some(7));
-        let extras = Extras { network: false, response_bodies: false, video: false };
+        let extras = CaptureOptions { network: false, response_bodies: false, video: false };
         recorder.begin(
             Some(Session { id: "s".into(), start, extras, is_automatic: false }),
             false,
@@ -43,7 +43,11 @@ impl Fixture {
     }
 
     fn connect(&mut self) {
-        self.recorder.sensor_connected(DOCUMENT, Source { tab: 7, url: URL.into(), ..Source::default() }, self.now);
+        self.recorder.sensor_connected(
+            DOCUMENT,
+            SensorLocation { tab: 7, url: URL.into(), ..SensorLocation::default() },
+            self.now,
+        );
     }
 
     pub fn send(&mut self, message: Value) {
@@ -52,8 +56,8 @@ impl Fixture {
     }
 
     fn resend(&mut self, message: Value) {
-        let stamp = Stamp { n: self.n, ts: self.now, configured: true };
-        self.recorder.sensed(DOCUMENT, stamp, serde_json::from_value(message).unwrap(), self.now);
+        let stamp = MessageHeader { n: self.n, ts: self.now, configured: true };
+        self.recorder.handle_sensor_message(DOCUMENT, stamp, serde_json::from_value(message).unwrap(), self.now);
     }
 
     pub fn wait(&mut self, ms: i64) {
@@ -193,7 +197,7 @@ fn a_page_that_is_slow_to_answer_or_to_load_is_waited_for() {
 
 #[test]
 fn a_line_that_may_hold_input_which_never_arrived_is_withheld() {
-    let source = |frame| Source { tab: 7, frame, url: URL.into(), ..Source::default() };
+    let source = |frame| SensorLocation { tab: 7, frame, url: URL.into(), ..SensorLocation::default() };
     let leave = |fixture: &mut Fixture| {
         let document_id = Some("next".into());
         let time_stamp = fixture.now as f64;
@@ -206,7 +210,7 @@ fn a_line_that_may_hold_input_which_never_arrived_is_withheld() {
         match fault {
             "frame gone" => {
                 fixture.recorder.sensor_connected("frame", source(1), fixture.now);
-                fixture.recorder.document("frame").secret_fields.insert(1, crate::secrets::Kind::Password);
+                fixture.recorder.document("frame").secret_fields.insert(1, crate::secrets::SecretKind::Password);
             }
             "crashed" => fixture.send(edit("Password", "h")),
             _ => {}
@@ -216,7 +220,7 @@ fn a_line_that_may_hold_input_which_never_arrived_is_withheld() {
             fixture.recorder.worker_restarted(fixture.now);
         }
         let line = Console { level: "log".into(), text: "Signing in with hunter2".into(), location: None };
-        fixture.recorder.hold(7, Sighted::new(Payload::Console(line), fixture.now, false), fixture.now);
+        fixture.recorder.hold(7, TrafficEvent::new(Payload::Console(line), fixture.now, false), fixture.now);
         match fault {
             "left" => leave(&mut fixture),
             "replaced" => fixture.recorder.sensor_connected("next", source(0), fixture.now),
@@ -389,7 +393,7 @@ proptest! {
 fn a_key_in_a_route_is_not_stored_however_late_its_report_comes() {
     for (late_ms, stored) in [(10, "?v=[REDACTED]"), (1200, "?v=[REDACTED]"), (12_000, "?v=[WITHHELD]")] {
         let mut fixture = Fixture::new();
-        fixture.recorder.document(DOCUMENT).secret_fields.insert(8, crate::secrets::Kind::Password);
+        fixture.recorder.document(DOCUMENT).secret_fields.insert(8, crate::secrets::SecretKind::Password);
         let url = format!("{URL}?v=Z");
         let time_stamp = fixture.now as f64;
         let navigation = Navigation { tab_id: 7, url, time_stamp, ..Default::default() };
@@ -428,7 +432,7 @@ fn a_busy_page_has_its_lines_withheld_only_while_a_secret_is_being_typed() {
             fixture.send(json!({ "kind": "pong", "asked": fixture.now }));
         }
         let line = Console { level: "log".into(), text: "busy".into(), location: None };
-        fixture.recorder.hold(7, Sighted::new(Payload::Console(line), fixture.now, false), fixture.now);
+        fixture.recorder.hold(7, TrafficEvent::new(Payload::Console(line), fixture.now, false), fixture.now);
         fixture.wait(4000);
         assert_eq!(fixture.events[0].data["text"] == "[WITHHELD]", is_withheld, "{key_ms_ago:?}");
     }

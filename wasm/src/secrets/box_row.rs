@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Kind, field::names_a_code, field_labels};
+use super::{SecretKind, field::names_a_code, field_labels};
 use crate::sensor::MAX_CODE_BOX_LENGTH;
 
 /// A group of similar, adjacent inputs.
@@ -38,7 +38,7 @@ impl Row {
         self.boxes.iter().all(|one| one.value.chars().count() <= room) && (is_small || self.are_named_alike())
     }
 
-    pub(super) fn secret_kind(&self, max_length: Option<u32>) -> Option<Kind> {
+    pub(super) fn secret_kind(&self, max_length: Option<u32>) -> Option<SecretKind> {
         let is_code = match max_length {
             Some(length) => length == 1,
             None => self.narrow && self.are_named_alike() && !self.in_cells,
@@ -46,8 +46,8 @@ impl Row {
         let value = self.value();
         let begins_a_card = value.starts_with(['2', '3', '4', '5', '6']) && value.bytes().all(|b| b.is_ascii_digit());
         (self.labels.iter().find_map(|label| field_labels::by_label(label)))
-            .or_else(|| (is_code || names_a_code(&self.labels)).then_some(Kind::Code))
-            .or_else(|| (max_length == Some(4) && self.boxes.len() == 4 && begins_a_card).then_some(Kind::Card))
+            .or_else(|| (is_code || names_a_code(&self.labels)).then_some(SecretKind::Code))
+            .or_else(|| (max_length == Some(4) && self.boxes.len() == 4 && begins_a_card).then_some(SecretKind::Card))
     }
 
     /// Whether the boxes' names differ only in their numbers. The first is skipped, since it may carry the row's label.

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::{
-    Kind,
+    SecretKind,
     caption_candidates::{self, Candidate, Shape},
     field_names::{has_word, secret_kind, words},
 };
@@ -208,7 +208,7 @@ fn is_secret_caption(caption: &str, is_explicit: bool, candidate: &Candidate) ->
         Shape::Mixed => kind.is_some() && (is_explicit || candidate.range.len() >= 8),
         // "Max token: 4096" is a quantity, not a secret.
         Shape::Digits => {
-            matches!(kind, Some(Kind::Code | Kind::Cvc))
+            matches!(kind, Some(SecretKind::Code | SecretKind::Cvc))
                 || (kind.is_some() && is_explicit && !has_word(name, &["token", "key"]))
         }
     }
@@ -229,7 +229,7 @@ fn subject(words: &[String]) -> Option<&[String]> {
 }
 
 /// Returns the kind of secret whose name ends the words. "Token name" and "Password policy" give `None`.
-fn kind_named(words: &[String]) -> Option<Kind> {
+fn kind_named(words: &[String]) -> Option<SecretKind> {
     let tail = &words[words.len().saturating_sub(3)..];
     let (last, others) = tail.split_last()?;
     let is_plural = last.ends_with('s') && !["codes", "pass"].contains(&last.as_str());
@@ -257,6 +257,6 @@ fn announces(line: &str) -> bool {
         return false;
     }
     let words = words(line);
-    secret_kind(line).is_some_and(|kind| kind != Kind::Card)
+    secret_kind(line).is_some_and(|kind| kind != SecretKind::Card)
         || (has_word(&words, SECRET_NOUNS) && !has_word(&words, PUBLIC_KEYS))
 }

@@ -7,15 +7,15 @@ use md5::Md5;
 use sha1::Sha1;
 use sha2::{Digest, Sha256, Sha512};
 
-use super::{Kind, Known, token_shapes::runs};
+use super::{KnownSecrets, SecretKind, token_shapes::runs};
 
 /// The length of the shortest digest, MD5, in hexadecimal digits.
 const MIN_DIGEST_DIGITS: usize = 32;
 
 /// Finds the hexadecimal MD5, SHA-1, SHA-256 or SHA-512 digest of any secret field's value in `text`.
-pub fn find(known: &Known, text: &str) -> Vec<Range<usize>> {
+pub fn find(known: &KnownSecrets, text: &str) -> Vec<Range<usize>> {
     let values =
-        || known.secrets().iter().filter(|secret| !secret.is_of(Kind::Listed)).flat_map(|secret| secret.values());
+        || known.secrets().iter().filter(|secret| !secret.is_of(SecretKind::Listed)).flat_map(|secret| secret.values());
     if values().next().is_none() {
         return Vec::new();
     }

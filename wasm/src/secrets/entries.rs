@@ -25,10 +25,10 @@ const MIN_BYTES_ANYWHERE: usize = 12;
 const CHECKBOX_STATES: &[&str] = &["true", "false", "on", "off", "yes", "no", "1", "0"];
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Entries(Vec<Entry>);
+pub struct Entries(Vec<PrivateEntry>);
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Entry {
+pub struct PrivateEntry {
     /// Identifies the control. A later entry with the same owner replaces this one.
     pub owner: String,
     /// The control's name and id.
@@ -39,7 +39,7 @@ pub struct Entry {
 }
 
 impl Entries {
-    pub fn add(&mut self, mut entry: Entry) {
+    pub fn add(&mut self, mut entry: PrivateEntry) {
         entry.value = entry.value.trim().to_owned();
         entry.value.truncate(entry.value.floor_char_boundary(MAX_VALUE_BYTES));
         // Keep the previous entry, since a page may clear its form before it sends the values.
@@ -78,7 +78,8 @@ impl Entries {
                 let is_form = matches!(pair.syntax, Syntax::Query | Syntax::Equals);
                 let decoded = is_form.then(|| form_urlencoded::parse(raw).next()).flatten().map(|(value, _)| value);
                 let readings = [Some(String::from_utf8_lossy(raw)), decoded];
-                let holds = |entry: &&Entry| readings.iter().flatten().any(|value| entry.matches_pair(&name, value));
+                let holds =
+                    |entry: &&PrivateEntry| readings.iter().flatten().any(|value| entry.matches_pair(&name, value));
                 if let Some(entry) = self.0.iter().find(holds) {
                     let start = if entry.is_checkbox && is_form { pair.name.start } else { range.start };
                     found.push(view.origin(start..range.end));
@@ -89,7 +90,7 @@ impl Entries {
     }
 }
 
-impl Entry {
+impl PrivateEntry {
     fn matches_pair(&self, name: &str, value: &str) -> bool {
         let is_in_array = value.starts_with('[') && value.contains(&format!("\"{}\"", self.value));
         let is_state = CHECKBOX_STATES.contains(&value);

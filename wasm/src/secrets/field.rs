@@ -14,7 +14,7 @@ use super::{
 
 /// The kind of a secret, which affects how it is matched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Kind {
+pub enum SecretKind {
     Password,
     Code,
     Card,
@@ -66,12 +66,12 @@ pub struct Field {
     pub familiar: Vec<String>,
 }
 
-const AUTOCOMPLETE: &[(&str, Kind)] = &[
-    ("current-password", Kind::Password),
-    ("new-password", Kind::Password),
-    ("one-time-code", Kind::Code),
-    ("cc-number", Kind::Card),
-    ("cc-csc", Kind::Cvc),
+const AUTOCOMPLETE: &[(&str, SecretKind)] = &[
+    ("current-password", SecretKind::Password),
+    ("new-password", SecretKind::Password),
+    ("one-time-code", SecretKind::Code),
+    ("cc-number", SecretKind::Card),
+    ("cc-csc", SecretKind::Cvc),
 ];
 
 /// A field with one of these `autocomplete` tokens is ordinary, whatever its label mentions.
@@ -150,7 +150,7 @@ impl Field {
         has_word(&words, LONG_NUMBERS) && !has_word(&words, &["card"])
     }
 
-    pub fn secret_kind(&self) -> Option<Kind> {
+    pub fn secret_kind(&self) -> Option<SecretKind> {
         let is_ordinary = ORDINARY_AUTOCOMPLETE.iter().any(|token| self.declares(token))
             || ORDINARY_TYPES.contains(&self.kind.as_str())
             || (self.kind == "select" && !self.picks_a_character())
@@ -159,11 +159,11 @@ impl Field {
         let by_autocomplete = AUTOCOMPLETE.iter().find(|(token, _)| self.declares(token)).map(|(_, kind)| *kind);
         by_autocomplete
             .or_else(|| if is_ordinary { None } else { self.kind_by_name() })
-            .or_else(|| self.is_password().then_some(Kind::Password))
+            .or_else(|| self.is_password().then_some(SecretKind::Password))
             .or_else(|| self.boxes().filter(|_| !is_ordinary)?.secret_kind(self.max_length))
             .or_else(|| self.kind_by_announcement())
-            .or_else(|| (is_card_number(&self.value) && !self.is_for_other_number()).then_some(Kind::Card))
-            .or_else(|| self.listed.then_some(Kind::Listed))
+            .or_else(|| (is_card_number(&self.value) && !self.is_for_other_number()).then_some(SecretKind::Card))
+            .or_else(|| self.listed.then_some(SecretKind::Listed))
     }
 
     /// Whether the field should be treated as the CVC if it is next to a card number.
@@ -203,7 +203,7 @@ impl Field {
         self.identifiers.iter().chain([&self.test_id]).chain(self.captions())
     }
 
-    fn kind_by_name(&self) -> Option<Kind> {
+    fn kind_by_name(&self) -> Option<SecretKind> {
         let read = |is_prose: bool| if is_prose { field_labels::by_prose } else { field_labels::by_label };
         let has_hint = self.hints.iter().any(|hint| has_letters(hint));
         // Skip an identifier that only repeats a label, so that the stricter rules for labels decide.
@@ -228,7 +228,7 @@ impl Field {
             .or_else(|| read(self.is_multiline() || has_hint)(self.caption_before().filter(is_meaningful)?))
             .or_else(|| {
                 let is_code = !self.is_multiline() && (is_digits || is_requested()) && names_a_code(self.names());
-                (is_code && !self.captions().any(|caption| names_an_ordinary_code(caption))).then_some(Kind::Code)
+                (is_code && !self.captions().any(|caption| names_an_ordinary_code(caption))).then_some(SecretKind::Code)
             })
     }
 

@@ -4,7 +4,7 @@
 use serde::Deserialize;
 
 use super::{
-    Field, Kind, field_labels,
+    Field, SecretKind, field_labels,
     field_names::{has_word, is_credential, secret_kind, words},
     word_shapes::{is_distinctive, is_opaque},
 };
@@ -38,7 +38,7 @@ pub struct Neighbour {
 
 impl Field {
     /// Returns the kind of secret that the neighbouring "Name" field, a table header or the preceding text indicates.
-    pub fn kind_by_surroundings(&self) -> Option<Kind> {
+    pub fn kind_by_surroundings(&self) -> Option<SecretKind> {
         let own: Vec<String> = self.names().chain([&self.column_header]).flat_map(|name| words(name)).collect();
         let captions: Vec<String> =
             self.labels.iter().chain(&self.hints).chain([&self.column_header]).flat_map(|name| words(name)).collect();
@@ -55,7 +55,7 @@ impl Field {
             // The name may instead be the title of an article or a ticket that mentions a password.
             let is_title = name.contains(' ') && secret_kind(name).is_some() && field_labels::by_prose(name).is_none();
             let is_secret = words(name).len() <= MAX_NAME_WORDS && !is_title && is_credential(name, &self.value);
-            is_secret.then(|| secret_kind(name).unwrap_or(Kind::Password))
+            is_secret.then(|| secret_kind(name).unwrap_or(SecretKind::Password))
         };
         let is_setting = |name: &str| name.contains(['_', '-']) || !name.contains(char::is_lowercase);
         let beside = self.names_beside(is_value).into_iter();
@@ -88,7 +88,7 @@ impl Field {
 
     /// Returns the kind of secret that a read-only field displays for copying, judging by its label or the text before
     /// it.
-    pub(super) fn kind_by_announcement(&self) -> Option<Kind> {
+    pub(super) fn kind_by_announcement(&self) -> Option<SecretKind> {
         let value = self.value.trim();
         if !self.read_only || !(is_opaque(value, 8) || is_distinctive(value)) || self.names_an_identifier() {
             return None;
@@ -99,7 +99,7 @@ impl Field {
                 .map(|text| words(text))
                 .any(|words| has_word(&words, &["key", "credential"]) && !has_word(&words, &["public"]))
         };
-        texts().find_map(|text| secret_kind(text)).or_else(|| names_a_key().then_some(Kind::Password))
+        texts().find_map(|text| secret_kind(text)).or_else(|| names_a_key().then_some(SecretKind::Password))
     }
 
     /// Whether the caption names an identifier or metadata. "Client ID" is often in the same panel as "Client secret".

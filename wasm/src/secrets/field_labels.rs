@@ -1,7 +1,7 @@
 //! Tells a label that asks for a secret ("Password") from one that only mentions a secret ("Password hint").
 
 use super::{
-    Kind,
+    SecretKind,
     field_names::{has_word, secret_kind, words},
 };
 
@@ -29,22 +29,22 @@ const NON_REQUEST_WORDS: &[&str] =
 const CAPTION_WORDS: usize = 4;
 
 /// Returns the kind of secret that a label asks for.
-pub fn by_label(label: &str) -> Option<Kind> {
+pub fn by_label(label: &str) -> Option<SecretKind> {
     // "CID" is American Express's name for the CVC. Only labels count, since elsewhere it is usually an id.
-    let is_cid = || has_word(&words(label), &["cid"]).then_some(Kind::Cvc);
+    let is_cid = || has_word(&words(label), &["cid"]).then_some(SecretKind::Cvc);
     secret_kind(label)
         .and_then(|_| clauses(label).find_map(|clause| requested_kind(&words(clause), true)))
         .or_else(is_cid)
 }
 
 /// Like [`by_label`], for a field's name or id, whose words may come in any order.
-pub fn by_identifier(identifier: &str) -> Option<Kind> {
+pub fn by_identifier(identifier: &str) -> Option<SecretKind> {
     requested_kind(&words(identifier), false)
 }
 
 /// Like [`by_label`], for text that may be about anything, such as the placeholder of a message box. The text counts
 /// only if it is as short as a caption or begins with a request such as "Enter".
-pub fn by_prose(text: &str) -> Option<Kind> {
+pub fn by_prose(text: &str) -> Option<SecretKind> {
     let opening = clauses(text).next()?;
     let words = words(opening);
     let is_request = words.len() <= CAPTION_WORDS || has_word(&words[..1], REQUEST_VERBS);
@@ -55,7 +55,7 @@ fn clauses(text: &str) -> impl Iterator<Item = &str> {
     text.split(['.', ',', ';', ':', '!', '?', '(', ')', '\n', '–', '—']).filter(|clause| !clause.trim().is_empty())
 }
 
-fn requested_kind(words: &[String], is_label: bool) -> Option<Kind> {
+fn requested_kind(words: &[String], is_label: bool) -> Option<SecretKind> {
     let kind = secret_kind(&words.join(" "))?;
     let begins_with = |head: &str| matches!(words, [first, link, ..] if first == head && link != "and" && link != "or");
     if is_label && (begins_with("name") || begins_with("description")) {

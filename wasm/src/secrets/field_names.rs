@@ -1,44 +1,47 @@
 //! The words that mark a field's name, id or label as asking for a secret. Parameter names, headers and captions are
 //! checked against the same lists.
 
-use super::{Kind, parameter_names::Sensitivity};
+use super::{SecretKind, parameter_names::Sensitivity};
 
 /// Phrases that match anywhere in a name, ignoring case, accents and separators. Write them in that form.
-const PHRASES: &[(Kind, &[&str])] = &[
-    (Kind::Cvc, &["securitycode", "cardcode", "cardverification", "prufnummer", "prufziffer", "cryptogramme"]),
-    (Kind::Cvc, &["cv2", "securitynumber", "sicherheitscode", "sicherheitsnummer", "beveiligingscode", "安全码"]),
+const PHRASES: &[(SecretKind, &[&str])] = &[
+    (SecretKind::Cvc, &["securitycode", "cardcode", "cardverification", "prufnummer", "prufziffer", "cryptogramme"]),
+    (SecretKind::Cvc, &["cv2", "securitynumber", "sicherheitscode", "sicherheitsnummer", "beveiligingscode", "安全码"]),
     (
-        Kind::Cvc,
+        SecretKind::Cvc,
         &["codigodeseguridad", "codigodeseguranca", "codedesecurite", "codicedisicurezza", "セキュリティコード"],
     ),
-    (Kind::Card, &["cardnumber", "cardnum", "ccnum", "kartennummer", "numerodecarte", "numerodetarjeta", "卡号"]),
-    (Kind::Card, &["numerodelatarjeta", "numerodocartao", "номеркарты", "カード番号"]),
-    (Kind::Code, &["onetimecode", "onetimepass", "verificationcode", "verifycode", "confirmationcode", "authcode"]),
-    (Kind::Code, &["authenticationcode", "authenticator", "smscode", "logincode", "signincode", "accesscode"]),
+    (SecretKind::Card, &["cardnumber", "cardnum", "ccnum", "kartennummer", "numerodecarte", "numerodetarjeta", "卡号"]),
+    (SecretKind::Card, &["numerodelatarjeta", "numerodocartao", "номеркарты", "カード番号"]),
     (
-        Kind::Code,
+        SecretKind::Code,
+        &["onetimecode", "onetimepass", "verificationcode", "verifycode", "confirmationcode", "authcode"],
+    ),
+    (SecretKind::Code, &["authenticationcode", "authenticator", "smscode", "logincode", "signincode", "accesscode"]),
+    (
+        SecretKind::Code,
         &["recoverycode", "backupcode", "digitcode", "twofactor", "2fa", "codewesent", "验证码", "認証コード"],
     ),
-    (Kind::Code, &["bestatigungscode", "codigodeverificacion", "codedeverification"]),
-    (Kind::Code, &["activationcode", "resetcode", "unlockcode", "pairingcode", "pinpad"]),
-    (Kind::Password, &["password", "passwd", "passphrase", "passcode", "passwort", "kennwort", "contrasena"]),
+    (SecretKind::Code, &["bestatigungscode", "codigodeverificacion", "codedeverification"]),
+    (SecretKind::Code, &["activationcode", "resetcode", "unlockcode", "pairingcode", "pinpad"]),
+    (SecretKind::Password, &["password", "passwd", "passphrase", "passcode", "passwort", "kennwort", "contrasena"]),
     (
-        Kind::Password,
+        SecretKind::Password,
         &["motdepasse", "wachtwoord", "losenord", "hasło", "пароль", "密码", "密碼", "パスワード", "비밀번호"],
     ),
-    (Kind::Password, &["apikey", "privatekey", "secretkey", "accesskey", "accesstoken", "authtoken", "userpass"]),
+    (SecretKind::Password, &["apikey", "privatekey", "secretkey", "accesskey", "accesstoken", "authtoken", "userpass"]),
     (
-        Kind::Password,
+        SecretKind::Password,
         &["seedphrase", "recoveryphrase", "securityanswer", "socialsecurity", "memorableword", "memorableinfo"],
     ),
 ];
 
 /// Words that are too short to match inside other words, and so match only as whole words.
-const WORDS: &[(Kind, &[&str])] = &[
-    (Kind::Cvc, &["cvc", "cvv", "csc", "cvn", "ccv"]),
-    (Kind::Card, &["cardno", "ccno"]),
-    (Kind::Code, &["otp", "totp", "mfa", "pin"]),
-    (Kind::Password, &["pwd", "pw", "secret", "token", "senha", "ssn"]),
+const WORDS: &[(SecretKind, &[&str])] = &[
+    (SecretKind::Cvc, &["cvc", "cvv", "csc", "cvn", "ccv"]),
+    (SecretKind::Card, &["cardno", "ccno"]),
+    (SecretKind::Code, &["otp", "totp", "mfa", "pin"]),
+    (SecretKind::Password, &["pwd", "pw", "secret", "token", "senha", "ssn"]),
 ];
 
 /// Next to "card", these words name something other than the card's number.
@@ -83,7 +86,7 @@ fn without_accent(c: char) -> char {
 }
 
 /// Returns the kind of secret that a field with this name, id or label asks for.
-pub fn secret_kind(name: &str) -> Option<Kind> {
+pub fn secret_kind(name: &str) -> Option<SecretKind> {
     let words = words(name);
     let joined: String = words.iter().flat_map(|word| word.chars()).map(without_accent).collect();
     // A short phrase must equal two adjacent words, or `item2fast` would match "2fa". A longer one may match anywhere,
@@ -101,9 +104,9 @@ pub fn secret_kind(name: &str) -> Option<Kind> {
         || words.windows(2).any(|pair| matches!(pair[0].as_str(), "card" | "cc") && pair[1] == "no")
         || matches!(letters, "card" | "cc" | "pan");
     if names_a_card && !has_word(&words, CARD_DETAILS) {
-        return Some(Kind::Card);
+        return Some(SecretKind::Card);
     }
-    matches!(letters, "pass" | "newpass" | "oldpass" | "confirmpass" | "loginpass").then_some(Kind::Password)
+    matches!(letters, "pass" | "newpass" | "oldpass" | "confirmpass" | "loginpass").then_some(SecretKind::Password)
 }
 
 /// Whether the name is only `card`, `cc` or `pan`. These can also mean a kanban card, an email's copy and panning.

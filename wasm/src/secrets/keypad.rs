@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Kind, field::names_a_code, field_labels};
+use super::{SecretKind, field::names_a_code, field_labels};
 
 const LETTERS: usize = 26;
 
@@ -24,7 +24,7 @@ pub struct Keypad {
 impl Keypad {
     /// Returns the kind of secret that the keypad enters. `field_kind` is the kind of a secret field in the same
     /// document, if there is one.
-    pub fn secret_kind(&self, field_kind: Option<Kind>) -> Option<Kind> {
+    pub fn secret_kind(&self, field_kind: Option<SecretKind>) -> Option<SecretKind> {
         let has_all_keys = ('0'..='9').all(|digit| self.keys.contains(digit))
             || self.keys.chars().filter(|key| key.is_alphabetic()).count() >= LETTERS;
         // Most forms have a hidden token, so that word says nothing about the keypad.
@@ -32,7 +32,7 @@ impl Keypad {
         field_kind
             .or_else(|| self.labels.iter().chain(&self.headings).find_map(|label| field_labels::by_label(label)))
             .or_else(|| identifiers.into_iter().find_map(|name| field_labels::by_identifier(name)))
-            .or_else(|| (names_a_code(&self.labels) || names_a_code(&self.headings)).then_some(Kind::Code))
+            .or_else(|| (names_a_code(&self.labels) || names_a_code(&self.headings)).then_some(SecretKind::Code))
             .filter(|_| has_all_keys)
     }
 }

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Kind, KnownValue, Origin, embedded,
-    entries::{Entries, Entry},
+    KnownValue, SecretKind, ValueOrigin, embedded,
+    entries::{Entries, PrivateEntry},
     field_names::is_credential,
     headers, token_shapes,
     word_shapes::{is_distinctive, is_simple},
@@ -34,7 +34,7 @@ const SHOWN_MS: i64 = 60_000;
 
 /// The known secret values. They are persisted only to `chrome.storage.session`, which is held in memory.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Known {
+pub struct KnownSecrets {
     fields: Vec<Secret>,
     /// Cookies and tokens seen in network traffic, with the most recently seen last.
     credentials: Vec<String>,
@@ -51,7 +51,7 @@ pub struct Known {
 pub(super) struct Secret {
     /// A key that identifies the field. It begins with the id of the field's document.
     owner: String,
-    kind: Kind,
+    kind: SecretKind,
     current: String,
     /// The value before the latest change, which the page may still show.
     previous: String,
@@ -64,11 +64,11 @@ pub(super) struct Secret {
     edited: Option<(i64, i64)>,
 }
 
-impl Known {
+impl KnownSecrets {
     /// Records the value of the field identified by `owner`. `edited_at` is `None` if nobody edited the value.
-    pub fn learn(&mut self, owner: &str, kind: Kind, value: &str, edited_at: Option<i64>) {
+    pub fn learn(&mut self, owner: &str, kind: SecretKind, value: &str, edited_at: Option<i64>) {
         let value = value.trim();
-        if kind != Kind::Listed && value.contains('\n') {
+        if kind != SecretKind::Listed && value.contains('\n') {
             // A page may show each line of a multi-line key separately.
             for (number, line) in
                 value.lines().enumerate().skip(1).take(MAX_LINES).filter(|(_, line)| line.len() >= SHORTEST_LINE)
@@ -87,8 +87,9 @@ impl Known {
             return;
         }
         if self.fields.len() == MAX_KNOWN_FIELDS {
-            let expendable =
-                |secret: &Secret| secret.edited.is_none() && matches!(secret.kind, Kind::Listed | Kind::Shown);
+            let expendable = |secret: &Secret| {
+                secret.edited.is_none() && matches!(secret.kind, SecretKind::Listed | SecretKind::Shown)
+            };
             let oldest = self.fields.iter().position(expendable);
             self.fields.remove(oldest.or_else(|| self.fields.iter().position(|s| s.edited.is_none())).unwrap_or(0));
         }
@@ -110,7 +111,10 @@ impl Known {
     pub fn note_familiar<'a>(&mut self, owner: &str, words: impl IntoIterator<Item = &'a str>) {
         let Some(secret) = self.fields.iter_mut().find(|secret| secret.owner == owner) else { return };
         for word in words.into_iter().filter(|word| is_simple(word)).map(str::to_lowercase) {
-            if secret.kind != Kind::Listed && secret.familiar.len() < MAX_FAMILIAR_WORDS && !secret.is_familiar(&word) {
+            if secret.kind != SecretKind::Listed
+                && secret.familiar.len() < MAX_FAMILIAR_WORDS
+                && !secret.is_familiar(&word)
+            {
                 secret.familiar.push(word);
             }
         }
@@ -120,15 +124,15 @@ impl Known {
     pub fn learn_shown(&mut self, value: &str) {
         if value.len() >= SHORTEST_SHOWN_WORD || !value.starts_with(char::is_alphabetic) {
             let owner = format!("shown/{value}");
-            self.learn(&owner, Kind::Shown, value, None);
-            self.learn_variants(&owner, Kind::Shown, value);
+            self.learn(&owner, SecretKind::Shown, value, None);
+            self.learn_variants(&owner, SecretKind::Shown, value);
         }
     }
 
     /// Records the card numbers inside a field that is not secret as a whole, such as a note.
     pub fn learn_cards_in(&mut self, value: &str) {
         for card in token_shapes::card_numbers(value) {
-            self.learn(card, Kind::Card, card, None);
+            self.learn(card, SecretKind::Card, card, None);
         }
     }
 
@@ -156,19 +160,19 @@ impl Known {
     /// Records the credentials inside a field that is not secret as a whole, such as a pasted configuration file.
     pub fn learn_embedded(&mut self, owner: &str, value: &str) {
         for (index, secret) in embedded::in_field(value).iter().enumerate() {
-            self.learn(&format!("{owner}/embedded/{index}"), Kind::Password, secret, None);
+            self.learn(&format!("{owner}/embedded/{index}"), SecretKind::Password, secret, None);
         }
     }
 
     /// Records the key in the value of a field that takes a webhook URL.
     pub fn learn_webhook(&mut self, owner: &str, address: &str) {
         if let Some(key) = embedded::in_webhook(address) {
-            self.learn(&format!("{owner}/webhook"), Kind::Password, key, None);
+            self.learn(&format!("{owner}/webhook"), SecretKind::Password, key, None);
         }
     }
 
     /// Records another form in which a secret may be sent: without its scheme (`Bearer`), or without its separators.
-    pub fn learn_variants(&mut self, owner: &str, kind: Kind, value: &str) {
+    pub fn learn_variants(&mut self, owner: &str, kind: SecretKind, value: &str) {
         let token = Some(embedded::without_scheme(value)).filter(|token| *token != value && token.len() >= 8);
         if let Some(variant) = token.map(str::to_owned).or_else(|| embedded::ungrouped(value.trim())) {
             self.learn(&format!("{owner}/variant"), kind, &variant, None);
@@ -178,16 +182,16 @@ impl Known {
     /// Records a value that is chosen or hidden inside an element that the user lists as secret. A value that the user
     /// chose is replaced everywhere, like typed text. A simple default, such as "standard", is not, since other pages
     /// may use the same word.
-    pub fn learn_choice(&mut self, entry: Entry, is_changed: bool) {
+    pub fn learn_choice(&mut self, entry: PrivateEntry, is_changed: bool) {
         let value = entry.value.trim();
         let is_distinctive_enough = is_changed || !(is_simple(value) || value.contains(' '));
         if is_distinctive_enough && value.len() >= SHORTEST_CHOICE && value != "false" {
-            self.learn(value, Kind::Listed, value, None);
+            self.learn(value, SecretKind::Listed, value, None);
         }
         self.entries.add(entry);
     }
 
-    pub fn learn_entry(&mut self, entry: Entry) {
+    pub fn learn_entry(&mut self, entry: PrivateEntry) {
         self.entries.add(entry);
     }
 
@@ -209,12 +213,12 @@ impl Known {
 
     /// Returns the kind of the known secret that equals `value`. This recognises the plain field that a page swaps in
     /// to reveal a password. A short value matches only a password, and only if its field has no name.
-    pub fn kind_of(&self, value: &str, is_nameless: bool) -> Option<Kind> {
+    pub fn kind_of(&self, value: &str, is_nameless: bool) -> Option<SecretKind> {
         let is_distinctive_enough =
-            |secret: &&Secret| value.len() > 4 || (is_nameless && secret.kind == Kind::Password);
-        let holds = |secret: &&Secret| secret.kind != Kind::Listed && secret.values().any(|known| known == value);
+            |secret: &&Secret| value.len() > 4 || (is_nameless && secret.kind == SecretKind::Password);
+        let holds = |secret: &&Secret| secret.kind != SecretKind::Listed && secret.values().any(|known| known == value);
         let kind = self.fields.iter().filter(is_distinctive_enough).find(holds)?.kind;
-        Some(if kind == Kind::Shown { Kind::Password } else { kind })
+        Some(if kind == SecretKind::Shown { SecretKind::Password } else { kind })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -230,7 +234,7 @@ impl Known {
             .fields
             .iter()
             .flat_map(|secret| secret.values().map(|text| KnownValue { text, origin: secret.origin() }));
-        of_fields.chain(self.credentials.iter().map(|text| KnownValue { text, origin: Origin::Traffic }))
+        of_fields.chain(self.credentials.iter().map(|text| KnownValue { text, origin: ValueOrigin::Traffic }))
     }
 
     /// Returns a copy with only the values for which `keep` is true, and without their edit times.
@@ -241,7 +245,7 @@ impl Known {
             let is_kept = !earlier.is_empty();
             let is_key = earlier.iter().all(|value| value.len() >= SHORTEST_KEY);
             is_kept.then(|| Secret {
-                kind: if is_key { Kind::Shown } else { secret.kind },
+                kind: if is_key { SecretKind::Shown } else { secret.kind },
                 current: String::new(),
                 previous: String::new(),
                 earlier,
@@ -249,7 +253,8 @@ impl Known {
                 ..secret.clone()
             })
         };
-        let credentials = self.credentials.iter().filter(|text| keep(&KnownValue { text, origin: Origin::Traffic }));
+        let credentials =
+            self.credentials.iter().filter(|text| keep(&KnownValue { text, origin: ValueOrigin::Traffic }));
         Self {
             fields: self.fields.iter().filter_map(part).collect(),
             credentials: credentials.cloned().collect(),
@@ -296,15 +301,15 @@ impl Secret {
         self.earlier.iter().chain([&self.current]).map(String::as_str).filter(|value| !value.is_empty())
     }
 
-    pub fn is_of(&self, kind: Kind) -> bool {
+    pub fn is_of(&self, kind: SecretKind) -> bool {
         self.kind == kind
     }
 
-    fn origin(&self) -> Origin {
+    fn origin(&self) -> ValueOrigin {
         match self.edited {
-            Some((_, last_edit)) => Origin::Typed { last_edit },
-            None if self.kind == Kind::Listed => Origin::Listed,
-            None => Origin::Found,
+            Some((_, last_edit)) => ValueOrigin::Typed { last_edit },
+            None if self.kind == SecretKind::Listed => ValueOrigin::Listed,
+            None => ValueOrigin::Found,
         }
     }
 

@@ -6,7 +6,7 @@
 use std::{collections::BTreeSet, ops::Range};
 
 use super::{
-    Kind, Known, digests,
+    KnownSecrets, SecretKind, digests,
     encodings::{UnescapedView, base64_readings},
     field_names::{has_word, secret_kind, words},
     keystrokes,
@@ -67,7 +67,7 @@ enum Evidence {
 }
 
 /// Finds the known secrets in `text`, in any encoding.
-pub fn find(known: &Known, text: &str, source: TextSource) -> Vec<Range<usize>> {
+pub fn find(known: &KnownSecrets, text: &str, source: TextSource) -> Vec<Range<usize>> {
     let mut needles: Vec<Needle> = (known.secrets().iter())
         .flat_map(|secret| {
             let min_echoed_prefix = match source {
@@ -84,7 +84,7 @@ pub fn find(known: &Known, text: &str, source: TextSource) -> Vec<Range<usize>> 
                 |value: &&str| value.len() <= MAX_SHORT_SECRET_LENGTH && secret.values().all(|known| known != *value);
             let past_values = displayed_values.clone().into_iter().filter(is_short_past_value);
             secret.values().chain(past_values).map(move |value| Needle {
-                secret: Some(secret).filter(|secret| !secret.is_of(Kind::Shown)),
+                secret: Some(secret).filter(|secret| !secret.is_of(SecretKind::Shown)),
                 is_displayed: displayed_values.contains(&value),
                 ..Needle::new(value, min_echoed_prefix, source)
             })
@@ -275,7 +275,7 @@ fn is_named_in_sentence(text: &[u8], range: Range<usize>) -> bool {
     let before = text[range.start.saturating_sub(MAX_NAME_DISTANCE)..range.start].rsplit(ends).next();
     let after = text[range.end..text.len().min(range.end + MAX_NAME_DISTANCE)].split(ends).next();
     let mut parts = before.into_iter().chain(after).map(String::from_utf8_lossy);
-    parts.any(|part| secret_kind(&part).is_some_and(|kind| kind != Kind::Card))
+    parts.any(|part| secret_kind(&part).is_some_and(|kind| kind != SecretKind::Card))
 }
 
 /// Whether `range` is a whole parameter value, a whole quoted string, or all that follows a colon. Always false for

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::{
-    Known,
+    KnownSecrets,
     known_search::{self, TextSource},
     token_shapes::{is_uuid, looks_random},
     word_shapes::is_simple,
@@ -18,11 +18,11 @@ const SHORTEST_PIN: usize = 4;
 #[derive(Clone, Copy)]
 pub struct KnownValue<'a> {
     pub text: &'a str,
-    pub origin: Origin,
+    pub origin: ValueOrigin,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Origin {
+pub enum ValueOrigin {
     Typed {
         last_edit: i64,
     },
@@ -42,12 +42,12 @@ impl KnownValue<'_> {
     /// Whether the value may be a user name, a search term or a record id, which sites also put in cookies. Occurrences
     /// from before the cookie was seen are then left alone.
     pub fn may_be_ordinary(&self) -> bool {
-        self.origin == Origin::Traffic && (!looks_random(self.text, SHORTEST_TOKEN) || is_uuid(self.text))
+        self.origin == ValueOrigin::Traffic && (!looks_random(self.text, SHORTEST_TOKEN) || is_uuid(self.text))
     }
 
     /// Whether the value is of a kind that a page can produce by the hundred.
     pub fn is_bulk(&self) -> bool {
-        matches!(self.origin, Origin::Traffic | Origin::Listed)
+        matches!(self.origin, ValueOrigin::Traffic | ValueOrigin::Listed)
     }
 }
 
@@ -57,7 +57,7 @@ pub fn is_plain_word(text: &str) -> bool {
     is_simple(text) && text.chars().all(char::is_alphabetic)
 }
 
-impl Known {
+impl KnownSecrets {
     /// Finds the known secrets in `text`. The ranges are sorted and do not overlap.
     pub fn ranges_in(&self, text: &str) -> Vec<Range<usize>> {
         let mut found = known_search::find(self, text, TextSource::Plain);

@@ -1,7 +1,7 @@
 //! Detects secrets and removes them from everything that leaves the worker.
 //!
 //! A secret is found in one of two ways. It may be recognised where it stands, by its shape or by the name or caption
-//! beside it. Or it was seen before, for example in a password field: [`Known`] remembers such values, and they are
+//! beside it. Or it was seen before, for example in a password field: [`KnownSecrets`] remembers such values, and they are
 //! then found anywhere, even when encoded, hashed or only partly typed. The [`Redactor`] (`redactor.rs`) applies both
 //! kinds of rule to an event, and replaces each match with a marker.
 //!
@@ -31,7 +31,7 @@
 //!   are too common to replace everywhere.
 //! - Text: `named_values.rs` judges the pairs that the scanner finds, `urls.rs` redacts URLs, `traffic.rs` redacts
 //!   requests and console lines, and `page_text.rs` decides which text to mask in pictures.
-//! - Helpers: `word_shapes.rs` and `caption_candidates.rs` tell words from generated strings, and `vocabulary.rs` lists
+//! - Helpers: `word_shapes.rs` and `caption_candidates.rs` tell words from generated strings, and `event_fields.rs` lists
 //!   the event fields that are never redacted.
 
 mod box_row;
@@ -41,6 +41,7 @@ mod digests;
 mod embedded;
 mod encodings;
 mod entries;
+pub mod event_fields;
 mod field;
 mod field_context;
 mod field_labels;
@@ -60,7 +61,6 @@ mod token_shapes;
 mod traffic;
 mod url_paths;
 mod urls;
-pub mod vocabulary;
 mod word_shapes;
 
 #[cfg(test)]
@@ -72,12 +72,12 @@ mod tests;
 #[cfg(test)]
 mod traffic_tests;
 
-pub use entries::Entry;
-pub use field::{Field, Kind};
+pub use entries::PrivateEntry;
+pub use field::{Field, SecretKind};
 pub use field_names::secret_kind;
 pub use keypad::Keypad;
-pub use known::Known;
-pub use known_values::{KnownValue, Origin, is_plain_word};
+pub use known::KnownSecrets;
+pub use known_values::{KnownValue, ValueOrigin, is_plain_word};
 pub use page_text::{Passage, TextMask, replaced_ranges};
 pub use redactor::Redactor;
 pub use traffic::{MAX_BODY_BYTES, withhold, without_values};

@@ -25,25 +25,27 @@ fn check(cases: &[&str], scrub: impl Fn(&str) -> String) {
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
-fn event(known: &Known, kind: &str, data: Value) -> Value {
+fn event(known: &KnownSecrets, kind: &str, data: Value) -> Value {
     let line = json!({ "v": 1, "session_id": "s", "id": "e", "seq": 1, "ts": "1970-01-01T00:00:01Z", "type": kind, "actor": "page", "data": data });
     let event: Event = serde_json::from_value(line).unwrap();
     json!(Redactor { known, rules: &PrivacyRules::default() }.event(event).data)
 }
 
-fn line(known: &Known, text: &str) -> String {
+fn line(known: &KnownSecrets, text: &str) -> String {
     event(known, "console", json!({ "text": text }))["text"].as_str().unwrap().into()
 }
 
 #[track_caller]
 fn check_data(cases: &[&str]) {
-    check(cases, |case| line(&Known::default(), case));
-    check(cases, |case| event(&Known::default(), "type", json!({ "value": case }))["value"].as_str().unwrap().into());
+    check(cases, |case| line(&KnownSecrets::default(), case));
+    check(cases, |case| {
+        event(&KnownSecrets::default(), "type", json!({ "value": case }))["value"].as_str().unwrap().into()
+    });
 }
 
 #[track_caller]
 fn check_addresses(cases: &[&str]) {
-    check(cases, |case| Redactor { known: &Known::default(), rules: &PrivacyRules::default() }.url(case, 0));
+    check(cases, |case| Redactor { known: &KnownSecrets::default(), rules: &PrivacyRules::default() }.url(case, 0));
 }
 
 #[test]
@@ -122,11 +124,11 @@ fn an_anti_forgery_value_goes_at_any_length() {
         "window.config = { csrfToken: '«ab»', pageData: {} }",
     ]);
     let headers = json!({ "x-wp-nonce": "7be03d95fa", "x-csrf-token": "1", "idempotency-key": UUID });
-    let clean = event(&Known::default(), "network_request", json!({ "headers": headers }));
+    let clean = event(&KnownSecrets::default(), "network_request", json!({ "headers": headers }));
     assert_eq!(clean["headers"], json!({ "x-wp-nonce": REDACTED, "x-csrf-token": REDACTED, "idempotency-key": UUID }));
 
     let target = json!({ "selector": "a[href=\"x.php?_wpnonce=ab\"]", "attributes": { "href": "x.php?_wpnonce=ab" } });
-    assert!(!event(&Known::default(), "click", json!({ "target": target })).to_string().contains("=ab"));
+    assert!(!event(&KnownSecrets::default(), "click", json!({ "target": target })).to_string().contains("=ab"));
 }
 
 #[test]
@@ -214,19 +216,21 @@ fn prose_loses_a_value_beside_its_name_and_no_sentence() {
         "Set DB_PASSWORD=«swordfish» and restart",
         r#"Response: {"access_token": "«abc»", "scope": "read"}"#,
     ];
-    check(&cases, |case| Redactor { known: &Known::default(), rules: &PrivacyRules::default() }.shown(case, "", 0));
+    check(&cases, |case| {
+        Redactor { known: &KnownSecrets::default(), rules: &PrivacyRules::default() }.shown(case, "", 0)
+    });
 }
 
 #[test]
 fn a_credential_that_was_named_once_is_recognised_without_its_name() {
-    let mut known = Known::default();
+    let mut known = KnownSecrets::default();
     known.learn_traffic("https://a.test/save?_wpnonce=c4a9e71b20&id=7be03d95fa");
     known.learn_traffic(r#"{"password":"k3Fq 9xLm 27Pd Zw8c","token":"Enter a token","secret":"password1"}"#);
     known.learn_hidden("_csrf", "Zx81kQp0aLm3");
     known.learn_hidden("post", "Vb7x2Kp9Qw4z");
     known.learn_embedded("notes", "HOST=db.internal\nDB_PASSWORD=Quince4!x\nhttps://a.test/hooks/q8Zr3Nw5yHV6tLm1");
     known.learn_webhook("hook", "https://a.test/in/9f86d081884c7d65");
-    known.learn_variants("header", Kind::Password, "Bearer opensesame");
+    known.learn_variants("header", SecretKind::Password, "Bearer opensesame");
     let cases = [
         "«c4a9e71b20» 7be03d95fa «k3Fq9xLm27PdZw8c» Enter a token password1",
         "«Zx81kQp0aLm3» Vb7x2Kp9Qw4z db.internal «Quince4!x» «q8Zr3Nw5yHV6tLm1» «opensesame» «9f86d081884c7d65»",
@@ -236,8 +240,8 @@ fn a_credential_that_was_named_once_is_recognised_without_its_name() {
 
 #[test]
 fn the_digest_of_a_password_goes_and_other_digests_stay() {
-    let mut known = Known::default();
-    known.learn("field", Kind::Password, "abc", None);
+    let mut known = KnownSecrets::default();
+    known.learn("field", SecretKind::Password, "abc", None);
     let cases = [
         "h=%22«900150983cd24fb0d6963f7d28e17f72»%22",
         "«A9993E364706816ABA3E25717850C26C9CD0D89D» $SHA",
@@ -248,10 +252,15 @@ fn the_digest_of_a_password_goes_and_other_digests_stay() {
 
 #[test]
 fn a_common_private_value_goes_only_where_it_is_sent_as_one() {
-    let mut known = Known::default();
+    let mut known = KnownSecrets::default();
     let entries = [("patient[blood_group]", "A+", false), ("smoker", "on", true), ("user", "admin", false)];
     for (name, value, is_checkbox) in entries.into_iter().chain([("note", "see the doctor on Monday", false)]) {
-        known.learn_entry(Entry { owner: name.into(), names: vec![name.into()], value: value.into(), is_checkbox });
+        known.learn_entry(PrivateEntry {
+            owner: name.into(),
+            names: vec![name.into()],
+            value: value.into(),
+            is_checkbox,
+        });
     }
     let cases = [
         "patient%5Bblood_group%5D=«A%2B»&«smoker=on»&grade=A%2B&news=on&who=«admin»&next=/admin/",
@@ -263,9 +272,9 @@ fn a_common_private_value_goes_only_where_it_is_sent_as_one() {
 
 #[test]
 fn only_our_own_words_are_exempt_and_only_at_their_own_path() {
-    let mut known = Known::default();
-    known.learn("a", Kind::Password, "failed", None);
-    known.learn("b", Kind::Code, "481902", None);
+    let mut known = KnownSecrets::default();
+    known.learn("a", SecretKind::Password, "failed", None);
+    known.learn("b", SecretKind::Code, "481902", None);
     let free = json!({ "reason": "failed", "status": "failed", "type": "failed", "failed": [{ "kind": 481902 }], "api_key": "k", "n": 7 });
     let clean = json!({ "reason": REDACTED, "status": REDACTED, "type": REDACTED, REDACTED: [{ "kind": REDACTED }], "api_key": REDACTED, "n": 7 });
     let cases = |free: &Value| {
@@ -366,8 +375,8 @@ proptest! {
     fn any_jumble_of_names_and_punctuation_can_be_read(
         text in r#"(token|name|value|code|key|Bearer|--|%22|\r\n|[=:&?;,|"'<>/\\(){}\[\] +é1]){0,16}"#,
     ) {
-        let mut known = Known::default();
-        known.learn_entry(Entry { owner: "a".into(), names: vec!["name".into()], value: "1".into(), is_checkbox: true });
+        let mut known = KnownSecrets::default();
+        known.learn_entry(PrivateEntry { owner: "a".into(), names: vec!["name".into()], value: "1".into(), is_checkbox: true });
         known.learn_embedded("b", &text);
         let redactor = Redactor { known: &known, rules: &PrivacyRules::default() };
         let text = format!("{text}\npassword=swordfish");

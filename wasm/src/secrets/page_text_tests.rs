@@ -31,7 +31,7 @@ fn marked(text: &str) -> String {
     text.replace("$KEY", KEY).replace("$SHA", SHA).chars().map(mark).collect()
 }
 
-fn masks(known: &Known, text: &str) -> Vec<String> {
+fn masks(known: &KnownSecrets, text: &str) -> Vec<String> {
     let (text, rules) = (marked(text), PrivacyRules::default());
     let passage = Passage::new(&text);
     let reading = passage.read(&|text| Redactor { known, rules: &rules }.text(text), &passage.announced(), |_| true);
@@ -119,16 +119,16 @@ fn a_column_or_a_neighbouring_node_names_a_secret() {
     ] {
         assert!(Passage::new(&marked(text)).announced().contains(&KEY.into()), "{text}");
     }
-    assert_eq!(masks(&Known::default(), "/#Key#Value/;cluster;$KEY/"), [""; 0]);
-    assert_eq!(masks(&Known::default(), table), [format!("«{KEY}»")]);
+    assert_eq!(masks(&KnownSecrets::default(), "/#Key#Value/;cluster;$KEY/"), [""; 0]);
+    assert_eq!(masks(&KnownSecrets::default(), table), [format!("«{KEY}»")]);
 }
 
 #[test]
 fn pictures_mask_what_the_redactor_replaces_and_a_short_value_only_in_its_place() {
-    let mut known = Known::default();
-    known.learn("password", Kind::Password, "MangoTree4278", None);
-    known.learn("pin", Kind::Code, "7391", None);
-    known.learn("key", Kind::Password, "QuartzTundra2468\nAmberMeadow3579", None);
+    let mut known = KnownSecrets::default();
+    known.learn("password", SecretKind::Password, "MangoTree4278", None);
+    known.learn("pin", SecretKind::Code, "7391", None);
+    known.learn("key", SecretKind::Password, "QuartzTundra2468\nAmberMeadow3579", None);
     let key = "ghp_MangoTree4278WalnutPond8532CedarHarb".replace("Mango", "Lemon");
     let log = format!("|{}login with MangoTree4278\n|", "connecting to the server\n".repeat(400));
     for (text, expected) in [
@@ -146,8 +146,8 @@ fn pictures_mask_what_the_redactor_replaces_and_a_short_value_only_in_its_place(
 
 #[test]
 fn a_short_password_in_a_long_log_and_a_key_on_many_lines_are_masked() {
-    let mut known = Known::default();
-    known.learn("password", Kind::Password, "hunter2", None);
+    let mut known = KnownSecrets::default();
+    known.learn("password", SecretKind::Password, "hunter2", None);
     let log = format!("|{}as hunter2\nnext|", "connecting to the server\n".repeat(400));
     assert_eq!(masks(&known, &log), ["as «hunter2»"]);
 
@@ -172,7 +172,7 @@ proptest! {
     #[test]
     fn any_text_can_be_read(text in "([|/;#~ :\né.-]|token|is|[$]KEY|x7Kd|[0-9]{3}){0,40}") {
         let plain = marked(&text).replace('\u{fdd4}', "");
-        for mask in masks(&Known::default(), &text) {
+        for mask in masks(&KnownSecrets::default(), &text) {
             prop_assert!(plain.contains(mask.split(['«', '»']).nth(1).unwrap()), "{mask}");
         }
     }

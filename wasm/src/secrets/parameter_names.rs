@@ -2,7 +2,7 @@
 //! [`Sensitivity::is_secret_value`] then checks the value.
 
 use super::{
-    Kind, field_labels,
+    SecretKind, field_labels,
     field_names::{has_word, is_bare_card_name, secret_kind, words},
     token_shapes::digits_of,
     word_shapes::{is_opaque, is_wordy},
@@ -113,7 +113,7 @@ impl Sensitivity {
             || has_word(&words[..1], BOOLEAN_PREFIXES);
         match last {
             "token" if follows(OTHER_TOKENS) => Self::Ordinary,
-            _ if kind == Some(Kind::Card) && is_bare_card_name(name) => Self::Card,
+            _ if kind == Some(SecretKind::Card) && is_bare_card_name(name) => Self::Card,
             // Check every word, since a nonce is often named after its action, which may end in any word.
             _ if words.iter().any(|word| is_nonce(word)) => Self::Secret,
             _ if ends_with(SESSION_ENDINGS) => Self::Session,

@@ -6,10 +6,10 @@ use serde_json::{Map, Value};
 use tabtrace_schema::{Event, PrivacyRules, REDACTED, Redacted, Target, video::FilmedPage};
 
 use super::{
-    Known, captions,
+    KnownSecrets, captions, event_fields,
     field_names::is_credential,
     known_search::{self, TextSource},
-    named_values, token_shapes, urls, vocabulary,
+    named_values, token_shapes, urls,
 };
 
 const MAX_URL_CHARS: usize = 2000;
@@ -20,7 +20,7 @@ const URL_KEYS: &[&str] = &["url", "from", "to", "redirected_from", "redirect_to
 
 #[derive(Clone, Copy)]
 pub struct Redactor<'a> {
-    pub known: &'a Known,
+    pub known: &'a KnownSecrets,
     pub rules: &'a PrivacyRules,
 }
 
@@ -37,7 +37,7 @@ impl Redactor<'_> {
         Redacted::vouch(event)
     }
 
-    pub fn filmed_page(&self, page: FilmedPage, ts: i64) -> Redacted<FilmedPage> {
+    pub fn video_page(&self, page: FilmedPage, ts: i64) -> Redacted<FilmedPage> {
         let url = truncated(self.url(&page.url, ts), MAX_URL_CHARS);
         let title = truncated(self.scrub(&page.title, TextSource::Title(ts)), MAX_PAGE_TEXT_CHARS);
         #[expect(clippy::disallowed_methods, reason = "this is the redactor")]
@@ -53,9 +53,9 @@ impl Redactor<'_> {
     /// Redacts `value`, which is at `path` in the `data` of an event of this `kind`.
     pub(super) fn value(&self, kind: &str, path: &[&str], value: &mut Value, ts: i64) {
         match value {
-            _ if vocabulary::is_own_word(kind, path) || vocabulary::is_html_word(path) => {}
+            _ if event_fields::is_own_word(kind, path) || event_fields::is_html_word(path) => {}
             Value::String(text) => *text = self.string(path, text, ts),
-            Value::Number(number) if vocabulary::is_free_form(path) => {
+            Value::Number(number) if event_fields::is_free_form(path) => {
                 let clean = self.string(path, &number.to_string(), ts);
                 if clean.contains(REDACTED) {
                     *value = clean.into();
@@ -71,9 +71,9 @@ impl Redactor<'_> {
         for (key, value) in fields.iter_mut() {
             self.value(kind, &[path, &[key]].concat(), value, ts);
         }
-        if vocabulary::is_free_form(path) {
+        if event_fields::is_free_form(path) {
             // Among a target's attributes, only test ids have names that the page chose.
-            self.keys(fields, |key| !vocabulary::are_attributes(path) || key.starts_with("data-"));
+            self.keys(fields, |key| !event_fields::are_attributes(path) || key.starts_with("data-"));
         }
     }
 
@@ -90,7 +90,7 @@ impl Redactor<'_> {
 
     fn string(&self, path: &[&str], text: &str, ts: i64) -> String {
         let key = path.last().copied().unwrap_or_default();
-        let is_data = vocabulary::is_free_form(path) && !vocabulary::are_attributes(path);
+        let is_data = event_fields::is_free_form(path) && !event_fields::are_attributes(path);
         match key {
             _ if path == ["command", "arguments", "code"] => truncated(self.markup(text), MAX_VALUE_CHARS),
             _ if is_data && !text.is_empty() && !text.contains(REDACTED) && is_credential(key, text) => REDACTED.into(),

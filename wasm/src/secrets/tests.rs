@@ -9,11 +9,11 @@ use super::*;
 const LATER: i64 = 60_000;
 
 /// Types each value into its own field, key by key, starting at time 0.
-fn typed(values: &[&str]) -> Known {
-    let mut known = Known::default();
+fn typed(values: &[&str]) -> KnownSecrets {
+    let mut known = KnownSecrets::default();
     for (field, value) in values.iter().enumerate() {
         for (at, c) in value.char_indices() {
-            known.learn(&field.to_string(), Kind::Password, &value[..at + c.len_utf8()], Some(at as i64));
+            known.learn(&field.to_string(), SecretKind::Password, &value[..at + c.len_utf8()], Some(at as i64));
         }
     }
     known
@@ -23,11 +23,11 @@ fn rules() -> PrivacyRules {
     serde_json::from_value(json!({ "secret_sites": ["bank.test"], "excluded_sites": ["clinic.test"] })).unwrap()
 }
 
-fn text(known: &Known, text: &str) -> String {
+fn text(known: &KnownSecrets, text: &str) -> String {
     Redactor { known, rules: &rules() }.text(text)
 }
 
-fn url(known: &Known, url: &str, ts: i64) -> String {
+fn url(known: &KnownSecrets, url: &str, ts: i64) -> String {
     Redactor { known, rules: &rules() }.url(url, ts)
 }
 
@@ -45,7 +45,7 @@ fn check(cases: &[&str], scrub: impl Fn(&str) -> String) {
 
 #[test]
 fn fields_are_classified_by_type_autocomplete_name_label_and_shape() {
-    use Kind::*;
+    use SecretKind::*;
     let cases = [
         (json!({ "type": "PASSWORD" }), Some(Password)),
         (json!({ "type": "text", "was_password": true }), Some(Password)),
@@ -117,7 +117,7 @@ fn a_cvc_is_known_by_its_many_names() {
     let names =
         "CV2, CID, Security number, Sicherheitscode, Código de seguridad, Code de sécurité, codigo_de_seguridad";
     for label in names.split(", ") {
-        assert_eq!(field(json!({ "labels": [label] })).secret_kind(), Some(Kind::Cvc), "{label}");
+        assert_eq!(field(json!({ "labels": [label] })).secret_kind(), Some(SecretKind::Cvc), "{label}");
     }
     let cases = [
         (json!({ "value": "7" }), true),
@@ -136,7 +136,7 @@ fn a_cvc_is_known_by_its_many_names() {
 
 #[test]
 fn a_row_of_boxes_is_secret_by_its_shape_or_its_legend() {
-    use Kind::*;
+    use SecretKind::*;
     let (alike, sizes) = (["Digit 1", "Digit 2", "Digit 3", "Digit 4"], ["S", "M", "L", "XL"]);
     let cases = [
         (None, alike, "4", json!({ "narrow": true }), Some(Code)),
@@ -164,11 +164,11 @@ fn a_row_of_boxes_is_secret_by_its_shape_or_its_legend() {
 fn a_keypad_is_secret_if_it_has_all_keys_and_something_says_so() {
     let digits = "7391502468";
     let cases = [
-        (json!({ "keys": digits }), Some(Kind::Password), true),
+        (json!({ "keys": digits }), Some(SecretKind::Password), true),
         (json!({ "keys": digits, "headings": ["Enter your PIN"] }), None, true),
         (json!({ "keys": digits, "identifiers": ["pinpad"] }), None, true),
         (json!({ "keys": digits, "headings": ["Calculator"], "identifiers": ["csrf_token"] }), None, false),
-        (json!({ "keys": "123456789SMTWF" }), Some(Kind::Password), false),
+        (json!({ "keys": "123456789SMTWF" }), Some(SecretKind::Password), false),
     ];
     for (facts, of_field, is_secret) in cases {
         let keypad: Keypad = serde_json::from_value(facts.clone()).unwrap();
@@ -190,7 +190,8 @@ fn generated_tokens_are_seldom_taken_for_words() {
 
 #[test]
 fn a_page_that_shows_what_is_typed_loses_even_one_character_and_also_after_a_pause() {
-    let shown = |known: &Known, text: &str, document, ts| Redactor { known, rules: &rules() }.shown(text, document, ts);
+    let shown =
+        |known: &KnownSecrets, text: &str, document, ts| Redactor { known, rules: &rules() }.shown(text, document, ts);
     check(&["You typed «Z»", "Zebra"], |case| shown(&typed(&["Z"]), case, "0", 5000));
     check(&["Was «Z», is «Zq»"], |case| shown(&typed(&["Zq"]), case, "0", 5));
     check(&["Changed to «7391»", "Order 7391"], |case| shown(&typed(&["7391"]), case, "", 5000));
@@ -255,8 +256,8 @@ fn addresses_lose_their_credentials_and_nothing_else() {
         "https://a.test/checkout/verify/«481902»",
         "about:blank",
     ];
-    check(&cases, |case| url(&Known::default(), case, 0));
-    assert_eq!(url(&Known::default(), "data:text/html,<b>private", 0), "data:text/html,…");
+    check(&cases, |case| url(&KnownSecrets::default(), case, 0));
+    assert_eq!(url(&KnownSecrets::default(), "data:text/html,<b>private", 0), "data:text/html,…");
 }
 
 #[test]
@@ -269,7 +270,7 @@ fn text_loses_keys_and_the_credentials_of_addresses_in_it() {
         "user=me&password=«x» sent",
         "sk-learn-is-a-library-for-python, 1/2 off? #sale a=b",
     ];
-    check(&cases, |case| text(&Known::default(), case));
+    check(&cases, |case| text(&KnownSecrets::default(), case));
 }
 
 #[test]
@@ -317,14 +318,14 @@ fn the_beginning_of_a_secret_goes_while_it_is_typed_and_an_ordinary_word_stays_a
 fn a_value_stays_known_after_it_was_corrected_or_cleared() {
     let mut known = typed(&["first-try"]);
     for value in ["", "tulip99x", "tulip99", ""] {
-        known.learn("0", Kind::Password, value, Some(20));
+        known.learn("0", SecretKind::Password, value, Some(20));
     }
     check(&["«first-try» «tulip99x»", "«tulip99»", "tulips"], |case| text(&known, case));
 }
 
 #[test]
 fn a_card_number_in_a_note_is_learned() {
-    let mut known = Known::default();
+    let mut known = KnownSecrets::default();
     known.learn_cards_in("Charge 5555 5555 5555 4444 12 30, call 555 0100");
     check(&["Charge «5555 5555 5555 4444» 12 30, call 0100"], |case| text(&known, case));
 }

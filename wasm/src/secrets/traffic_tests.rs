@@ -5,18 +5,18 @@ use tabtrace_schema::{Event, PrivacyRules, REDACTED};
 
 use super::*;
 
-fn redacted(known: &Known, kind: &str, data: Value) -> Value {
+fn redacted(known: &KnownSecrets, kind: &str, data: Value) -> Value {
     let line = json!({ "v": 1, "session_id": "s", "id": "e", "seq": 1, "ts": "1970-01-01T00:00:01Z", "type": kind, "actor": "page", "data": data });
     let event: Event = serde_json::from_value(line).unwrap();
     json!(Redactor { known, rules: &PrivacyRules::default() }.event(event).data)
 }
 
-fn body(known: &Known, text: &str) -> String {
+fn body(known: &KnownSecrets, text: &str) -> String {
     redacted(known, "network_request", json!({ "body": { "text": text } }))["body"]["text"].as_str().unwrap().into()
 }
 
 #[track_caller]
-fn check(known: &Known, cases: &[&str]) {
+fn check(known: &KnownSecrets, cases: &[&str]) {
     for case in cases {
         let parts = case.split(['«', '»']).enumerate();
         let expected: String = parts.map(|(i, part)| if i % 2 == 1 { REDACTED } else { part }).collect();
@@ -27,7 +27,7 @@ fn check(known: &Known, cases: &[&str]) {
 #[test]
 fn a_credential_is_known_by_its_name_in_any_kind_of_body() {
     check(
-        &Known::default(),
+        &KnownSecrets::default(),
         &[
             r#"{"user":"ada","password":"«a \" b»","remember":true,"token":null}"#,
             r#"{"wrapped":"{\"client_secret\":\"«plain»\"}"}"#,
@@ -39,12 +39,12 @@ fn a_credential_is_known_by_its_name_in_any_kind_of_body() {
             r#"<input name="csrfmiddlewaretoken" value="«plain»"><password>«plain»</password><b>kept</b>"#,
         ],
     );
-    assert_eq!(body(&Known::default(), r#"{"cvv":123,"qty":123}"#), r#"{"cvv":"[REDACTED]","qty":123}"#);
+    assert_eq!(body(&KnownSecrets::default(), r#"{"cvv":123,"qty":123}"#), r#"{"cvv":"[REDACTED]","qty":123}"#);
 }
 
 #[test]
 fn a_cookie_or_token_is_followed_out_of_its_header_and_a_preference_is_not() {
-    let mut known = Known::default();
+    let mut known = KnownSecrets::default();
     known.learn_header("cookie", "sid=a1b2c3d4e5; zone=Europe/Amsterdam; seen=1798629000");
     known.learn_header("authorization", "Bearer tok3n-of-ours");
     check(&known, &["«a1b2c3d4e5» «tok3n-of-ours» in Europe/Amsterdam at 1798629000"]);
@@ -63,8 +63,8 @@ fn a_cookie_or_token_is_followed_out_of_its_header_and_a_preference_is_not() {
 
 #[test]
 fn single_keys_go_while_a_secret_is_typed_and_json_stays_json() {
-    let mut known = Known::default();
-    known.learn("field", Kind::Password, "q\"7x", Some(1000));
+    let mut known = KnownSecrets::default();
+    known.learn("field", SecretKind::Password, "q\"7x", Some(1000));
     check(
         &known,
         &["pressed «x»", r#"{"key":"«7»","page":7}"#, r#"{"key":"«\"»","n":"a "}"#, "Digit«7»", "seventy 77"],
@@ -73,16 +73,16 @@ fn single_keys_go_while_a_secret_is_typed_and_json_stays_json() {
 
 #[test]
 fn a_secret_across_the_end_of_a_long_body_leaves_no_beginning() {
-    let mut known = Known::default();
-    known.learn("field", Kind::Password, "tulip-garden-9", None);
+    let mut known = KnownSecrets::default();
+    known.learn("field", SecretKind::Password, "tulip-garden-9", None);
     let clean = body(&known, &format!("{}tulip-garden-9", " ".repeat(MAX_BODY_BYTES - 4)));
     assert_eq!((clean.len(), clean.trim()), (MAX_BODY_BYTES, "[RED"));
 }
 
 #[test]
 fn a_title_keeps_its_own_short_words_while_a_secret_is_typed() {
-    let mut known = Known::default();
-    known.learn("field", Kind::Password, "Sample-pass", Some(1000));
+    let mut known = KnownSecrets::default();
+    known.learn("field", SecretKind::Password, "Sample-pass", Some(1000));
     let cases = [
         ("Sign in - Git with a cup of tea", "Sign in - Git with a cup of tea"),
         ("Pressed a", "Pressed [REDACTED]"),

@@ -11,7 +11,7 @@ pub use self::constants::*;
 use crate::{
     antibot,
     capture::{Capture, NodeId},
-    pixels::Report,
+    pixels::PositionReport,
     recorder::Masks,
     secrets::{Field, Keypad},
 };
@@ -66,12 +66,12 @@ pub struct Tracking {
 /// asks again.
 #[derive(Deserialize)]
 pub struct Sightings {
-    pub sightings: Report,
+    pub sightings: PositionReport,
 }
 
 /// The fields that every numbered message has, beside those of its `Input`.
 #[derive(Clone, Copy, Deserialize)]
-pub struct Stamp {
+pub struct MessageHeader {
     pub n: u64,
     #[serde(deserialize_with = "crate::clock::millis")]
     pub ts: i64,
@@ -124,32 +124,32 @@ pub enum Input {
     },
     /// A click without a pointer.
     Activate {
-        spot: Spot,
+        spot: InputSnapshot,
         modifiers: Vec<Modifier>,
     },
     FileDialog,
     Key(Key),
     Edit(Edit),
     Check {
-        spot: Spot,
+        spot: InputSnapshot,
         checked: bool,
         trusted: bool,
     },
     Select(Select),
     Upload {
-        spot: Spot,
+        spot: InputSnapshot,
         files: Vec<String>,
         #[serde(default)]
         dropped: bool,
     },
     Submit {
-        spot: Spot,
+        spot: InputSnapshot,
         submitter: Option<Capture>,
         /// How long ago the user clicked or pressed a key in this form.
         gesture_ms: Option<i64>,
     },
     Scroll {
-        spot: Spot,
+        spot: InputSnapshot,
         to: Point,
     },
     /// A click that a script dispatched, or its event for a checkbox, a radio button or a file input.
@@ -204,7 +204,7 @@ pub struct PageText {
 
 /// The snapshot that goes with an input: its target and its page, taken before the page reacted.
 #[derive(Deserialize)]
-pub struct Spot {
+pub struct InputSnapshot {
     pub capture: Capture,
     pub page: Page,
     /// The index of the frame in each document above it, outermost first.
@@ -271,7 +271,7 @@ pub struct Frame {
 
 #[derive(Deserialize)]
 pub struct Press {
-    pub spot: Spot,
+    pub spot: InputSnapshot,
     pub at: Point,
     pub button: i32,
     pub modifiers: Vec<Modifier>,
@@ -338,7 +338,7 @@ pub struct Edges {
 
 #[derive(Deserialize)]
 pub struct Key {
-    pub spot: Spot,
+    pub spot: InputSnapshot,
     pub key: String,
     pub modifiers: Vec<Modifier>,
     pub field: Option<Field>,
@@ -349,7 +349,7 @@ pub struct Edit {
     pub field: Field,
     pub previous: Option<String>,
     /// Left out while a burst of edits to one field goes on.
-    pub spot: Option<Spot>,
+    pub spot: Option<InputSnapshot>,
     /// The event's `inputType`, or `SLIDER_INPUT_TYPE`.
     pub how: String,
     pub trusted: bool,
@@ -390,7 +390,7 @@ pub struct LastGesture {
 
 #[derive(Deserialize)]
 pub struct Select {
-    pub spot: Spot,
+    pub spot: InputSnapshot,
     pub field: Field,
     pub chosen: Vec<Choice>,
     pub multiple: bool,

@@ -4,25 +4,25 @@ use std::collections::BTreeSet;
 
 use tabtrace_schema::drive::{Candidate, Found};
 
-use super::{Line, Writer};
+use super::{OutlineLine, OutlineWriter};
 
 const NEAREST: usize = 5;
 const CONTEXT_LINES: usize = 12;
 
 #[derive(Default)]
-pub struct Wanted<'a> {
+pub struct FindQuery<'a> {
     pub role: Option<&'a str>,
     pub name: Option<&'a str>,
     pub text: Option<&'a str>,
 }
 
-pub fn find(writer: &mut Writer, lines: &[Line], wanted: &Wanted, limit: usize) -> Found {
+pub fn find(writer: &mut OutlineWriter, lines: &[OutlineLine], wanted: &FindQuery, limit: usize) -> Found {
     let [name, text] = [wanted.name, wanted.text].map(|part| part.map(str::to_lowercase));
     // The redacted text must match too, or repeated queries could reveal a secret letter by letter.
     let mut holds = |whole: &str, part: &str| {
         whole.to_lowercase().contains(part) && writer.clean(whole).to_lowercase().contains(part)
     };
-    let fits = |(_, line): &(usize, &Line)| {
+    let fits = |(_, line): &(usize, &OutlineLine)| {
         wanted.role.is_none_or(|role| role.eq_ignore_ascii_case(line.role))
             && name.as_ref().is_none_or(|name| holds(label(line), name))
             && text.as_ref().is_none_or(|text| holds(&line.name, text) || holds(&line.text, text))
@@ -34,7 +34,7 @@ pub fn find(writer: &mut Writer, lines: &[Line], wanted: &Wanted, limit: usize) 
     }
 }
 
-pub fn nearest(writer: &mut Writer, lines: &[Line], selector: &str) -> Vec<Candidate> {
+pub fn nearest(writer: &mut OutlineWriter, lines: &[OutlineLine], selector: &str) -> Vec<Candidate> {
     let wanted = bigrams(selector.trim_start_matches("text="));
     let similarity = |text: &str| {
         let has = bigrams(text);
@@ -53,7 +53,7 @@ fn bigrams(text: &str) -> BTreeSet<(char, char)> {
     letters.windows(2).map(|pair| (pair[0], pair[1])).collect()
 }
 
-fn candidate(writer: &mut Writer, lines: &[Line], at: usize) -> Candidate {
+fn candidate(writer: &mut OutlineWriter, lines: &[OutlineLine], at: usize) -> Candidate {
     let line = &lines[at];
     let mut around = std::iter::successors(line.parent, |&at| lines[at].parent);
     let context = around.find(|&at| matches!(lines[at].role, "row" | "listitem" | "article" | "group")).map(|row| {
@@ -65,6 +65,6 @@ fn candidate(writer: &mut Writer, lines: &[Line], at: usize) -> Candidate {
 }
 
 /// Returns the text that names a line in results, which is also what a name query matches.
-fn label(line: &Line) -> &str {
+fn label(line: &OutlineLine) -> &str {
     if line.name.is_empty() { &line.text } else { &line.name }
 }

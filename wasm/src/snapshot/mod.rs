@@ -12,8 +12,8 @@ mod render;
 mod tests;
 mod text;
 
-pub use find::{Wanted, find, nearest};
-pub use outline::{Line, Surveyed, outline};
+pub use find::{FindQuery, find, nearest};
+pub use outline::{OutlineLine, SurveyedDocument, outline};
 pub use refs::{Handle, Refs};
-pub use render::{Extent, Writer, changes, write};
+pub use render::{OutlineWriter, SurveyExtent, changes, write};
 pub use text::readable;

@@ -27,15 +27,15 @@ const CONTAINERS_WITH_REFS: &[&str] =
 const LINE_BYTES: usize = 160;
 
 /// The survey of one document, with those of its iframes.
-pub struct Surveyed {
+pub struct SurveyedDocument {
     pub document: Rc<str>,
     pub capture: Capture,
     /// For each iframe element, the survey of its document or the reason why there is none.
-    pub frames: HashMap<NodeId, Result<Surveyed, String>>,
+    pub frames: HashMap<NodeId, Result<SurveyedDocument, String>>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Line {
+pub struct OutlineLine {
     pub parent: Option<usize>,
     pub depth: usize,
     /// The ARIA role, or `text` for running text.
@@ -56,7 +56,7 @@ pub struct Line {
     pub span: [f64; 2],
 }
 
-pub fn outline(surveyed: &Surveyed) -> Vec<Line> {
+pub fn outline(surveyed: &SurveyedDocument) -> Vec<OutlineLine> {
     let mut builder = Builder::default();
     builder.document(
         surveyed,
@@ -75,15 +75,15 @@ pub fn outline(surveyed: &Surveyed) -> Vec<Line> {
 
 #[derive(Default)]
 struct Builder {
-    lines: Vec<Line>,
+    lines: Vec<OutlineLine>,
     /// Running text that has not been added as a line yet.
-    pending: Option<Line>,
+    pending: Option<OutlineLine>,
 }
 
 /// The state that an element inherits from its ancestors during the walk.
 #[derive(Clone, Copy)]
 struct WalkContext<'a> {
-    surveyed: &'a Surveyed,
+    surveyed: &'a SurveyedDocument,
     parent: Option<usize>,
     depth: usize,
     /// The top of the document's viewport, relative to the tab's.
@@ -95,11 +95,11 @@ struct WalkContext<'a> {
 }
 
 impl WalkContext<'_> {
-    fn line(self, role: &'static str, element: Element) -> Line {
+    fn line(self, role: &'static str, element: Element) -> OutlineLine {
         let (name, states, text, properties, hints) = Default::default();
         let handle = Handle { document: self.surveyed.document.clone(), node: element.id() };
         let Self { parent, depth, span, .. } = self;
-        Line {
+        OutlineLine {
             parent,
             depth,
             role,
@@ -117,7 +117,7 @@ impl WalkContext<'_> {
 }
 
 impl Builder {
-    fn document<'a>(&mut self, surveyed: &'a Surveyed, context: WalkContext<'a>) {
+    fn document<'a>(&mut self, surveyed: &'a SurveyedDocument, context: WalkContext<'a>) {
         if let Some(top) = surveyed.capture.get(surveyed.capture.subject()) {
             self.element(top, WalkContext { surveyed, ..context });
             self.flush();
@@ -126,7 +126,7 @@ impl Builder {
 
     fn flush(&mut self) {
         if let Some(line) = self.pending.take() {
-            self.lines.push(Line { text: collapse(&line.text), ..line });
+            self.lines.push(OutlineLine { text: collapse(&line.text), ..line });
         }
     }
 
@@ -182,7 +182,7 @@ impl Builder {
         let is_named =
             has_own_name || !(CELLS.contains(&role) || matches!(role, "generic" | "paragraph" | "listitem" | "list"));
         let name = if node.stands_for.is_empty() && is_named { name_of(element) } else { String::new() };
-        self.lines.push(Line {
+        self.lines.push(OutlineLine {
             states: states(element, role, is_clickable),
             text: value(element, role),
             properties: properties(element, role, &name),

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 use tabtrace_schema::drive::{Candidate, Outline};
 
-use super::{Handle, Line, Refs};
+use super::{Handle, OutlineLine, Refs};
 use crate::secrets::Redactor;
 
 const MAX_NAME_CHARS: usize = 200;
@@ -17,7 +17,7 @@ const MAX_OPTIONS: usize = 30;
 /// The part of the budget reserved for the line that says what was left out.
 const NOTE_CHARS: usize = 200;
 
-pub struct Writer<'a> {
+pub struct OutlineWriter<'a> {
     redactor: Redactor<'a>,
     now: i64,
     refs: &'a mut Refs,
@@ -26,7 +26,7 @@ pub struct Writer<'a> {
     is_full: bool,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> OutlineWriter<'a> {
     pub fn new(redactor: Redactor<'a>, refs: &'a mut Refs, now: i64) -> Self {
         Self { redactor, now, refs, cleaned: HashMap::new(), is_full: false }
     }
@@ -38,7 +38,7 @@ impl<'a> Writer<'a> {
         self.cleaned[text].clone()
     }
 
-    fn line(&mut self, line: &Line, depth: usize, has_children: bool) -> String {
+    fn line(&mut self, line: &OutlineLine, depth: usize, has_children: bool) -> String {
         let mut key = String::from(line.role);
         if !line.name.is_empty() {
             key += &format!(" {}", Value::from(truncated(self.clean(&line.name), MAX_NAME_CHARS)));
@@ -88,7 +88,7 @@ impl<'a> Writer<'a> {
 
 /// Says how much of a page a survey covered. A survey of a long page skips rows that are far from the viewport.
 #[derive(Clone, Copy, Default)]
-pub struct Extent {
+pub struct SurveyExtent {
     /// The viewport's height.
     pub height: f64,
     /// Every skipped row is farther than this from the viewport.
@@ -97,7 +97,7 @@ pub struct Extent {
     pub skipped: [usize; 2],
 }
 
-impl Extent {
+impl SurveyExtent {
     /// Distances above the viewport are multiplied by this, so that content below it is preferred.
     pub const ABOVE: f64 = 4.0;
 
@@ -113,11 +113,11 @@ impl Extent {
 /// Writes the outline. With a `budget` of characters, the lines nearest the viewport are kept, preferring those below
 /// it. Returns `None` if a row that the survey skipped might have fitted, so that a wider survey is needed.
 pub fn write(
-    writer: &mut Writer,
-    lines: &[Line],
+    writer: &mut OutlineWriter,
+    lines: &[OutlineLine],
     only_interactive: bool,
     budget: Option<usize>,
-    extent: Extent,
+    extent: SurveyExtent,
 ) -> Option<Outline> {
     writer.is_full = budget.is_none();
     let mut order: Vec<usize> = (0..lines.len()).filter(|&at| !only_interactive || lines[at].is_interactive).collect();
@@ -160,19 +160,19 @@ pub fn write(
 
 /// Writes the lines that are new or changed since `before`, and those that are gone.
 pub fn changes(
-    writer: &mut Writer,
-    before: &[Line],
-    now: &[Line],
+    writer: &mut OutlineWriter,
+    before: &[OutlineLine],
+    now: &[OutlineLine],
     only_interactive: bool,
     budget: Option<usize>,
 ) -> Outline {
-    fn key(line: &Line) -> impl std::hash::Hash + Eq {
+    fn key(line: &OutlineLine) -> impl std::hash::Hash + Eq {
         (line.role, &line.name, &line.states, &line.text, &line.properties, line.has_ref.then_some(&line.handle))
     }
-    fn missing<'a>(from: &'a [Line], lines: &'a [Line]) -> Vec<&'a Line> {
+    fn missing<'a>(from: &'a [OutlineLine], lines: &'a [OutlineLine]) -> Vec<&'a OutlineLine> {
         let mut counts = HashMap::new();
         from.iter().for_each(|line| *counts.entry(key(line)).or_insert(0) += 1);
-        let is_missing = |line: &&'a Line| {
+        let is_missing = |line: &&'a OutlineLine| {
             let count = counts.entry(key(line)).or_insert(0);
             *count -= 1;
             *count < 0

@@ -3,23 +3,24 @@ use serde_json::{Value, json};
 use tabtrace_schema::PrivacyRules;
 
 use super::*;
-use crate::secrets::{Known, Redactor};
+use crate::secrets::{KnownSecrets, Redactor};
 
 /// Makes a page with a button and a paragraph for each text, each pair 100 pixels below the last.
-fn page(texts: &[String]) -> Vec<Line> {
+fn page(texts: &[String]) -> Vec<OutlineLine> {
     let pairs = texts.iter().enumerate().flat_map(|(at, text)| ["button", "p"].map(|tag| (tag, at * 100, text)));
     let nodes = pairs.zip(2..).map(|((tag, top, text), id)| json!({ "id": id, "tag": tag, "parent": 0, "children": [text], "rect": [0, top, 9, 9] }));
     let body = json!({ "id": 1, "tag": "main", "children": Vec::from_iter(1..=2 * texts.len()) });
     let capture =
         serde_json::from_value(json!({ "subject": 0, "nodes": Value::from_iter([body].into_iter().chain(nodes)) }))
             .unwrap();
-    outline(&Surveyed { document: "main".into(), capture, frames: Default::default() })
+    outline(&SurveyedDocument { document: "main".into(), capture, frames: Default::default() })
 }
 
-fn written(lines: &[Line], budget: Option<usize>) -> tabtrace_schema::drive::Outline {
-    let (known, rules, mut refs) = (Known::default(), PrivacyRules::default(), Refs::default());
-    let (redactor, extent) = (Redactor { known: &known, rules: &rules }, Extent { height: 500.0, ..Extent::default() });
-    write(&mut Writer::new(redactor, &mut refs, 0), lines, false, budget, extent).unwrap()
+fn written(lines: &[OutlineLine], budget: Option<usize>) -> tabtrace_schema::drive::Outline {
+    let (known, rules, mut refs) = (KnownSecrets::default(), PrivacyRules::default(), Refs::default());
+    let (redactor, extent) =
+        (Redactor { known: &known, rules: &rules }, SurveyExtent { height: 500.0, ..SurveyExtent::default() });
+    write(&mut OutlineWriter::new(redactor, &mut refs, 0), lines, false, budget, extent).unwrap()
 }
 
 proptest! {

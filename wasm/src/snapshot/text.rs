@@ -1,25 +1,25 @@
 //! Extracts a page's readable text: one line for each block, with headings, list items and table cells as in Markdown.
 
-use super::{Surveyed, Writer, outline::is_hidden};
+use super::{OutlineWriter, SurveyedDocument, outline::is_hidden};
 use crate::{
     aria::collapse,
     capture::{Content, Element},
 };
 
-pub fn readable(writer: &mut Writer, surveyed: &Surveyed) -> String {
+pub fn readable(writer: &mut OutlineWriter, surveyed: &SurveyedDocument) -> String {
     let mut text = String::new();
     add_document(&mut text, surveyed);
     let lines = text.split('\n').map(collapse).filter(|line| !line.trim_matches(['|', ' ', '-', '#']).is_empty());
     lines.map(|line| writer.clean(&line)).collect::<Vec<_>>().join("\n")
 }
 
-fn add_document(text: &mut String, surveyed: &Surveyed) {
+fn add_document(text: &mut String, surveyed: &SurveyedDocument) {
     if let Some(top) = surveyed.capture.get(surveyed.capture.subject()) {
         add(text, top, surveyed, false);
     }
 }
 
-fn add(text: &mut String, element: Element, surveyed: &Surveyed, is_in_line: bool) {
+fn add(text: &mut String, element: Element, surveyed: &SurveyedDocument, is_in_line: bool) {
     if is_hidden(element) {
         return;
     }

@@ -6,7 +6,7 @@ use std::iter;
 use tabtrace_schema::REDACTED;
 
 use super::stable::{is_stable_class, looks_generated};
-use crate::capture::{Clue, Element};
+use crate::capture::{Element, SelectorCandidate};
 
 /// The cost of one part of a selector, by the attribute that it tests. The selector with the lowest total wins.
 const SCORES: &[(&str, u32)] = &[
@@ -34,7 +34,7 @@ const PLAIN_TAG_SCORE: u32 = 300;
 const LONE_TAG_PENALTY: u32 = 100;
 const POSITION_SCORE: u32 = 1000;
 
-/// One compound selector, such as `input[name="q"]`. `reach` is as in [`Clue`].
+/// One compound selector, such as `input[name="q"]`. `reach` is as in [`SelectorCandidate`].
 struct SelectorPart {
     css: String,
     score: u32,
@@ -73,11 +73,11 @@ fn choose(element: Element, above: &[Choice]) -> Choice {
     };
     let clues = element.node().clues.iter().filter_map(|clue| step(element, clue));
     for step in clues.chain([position(element)]) {
-        if step.reach == Clue::WHOLE_ROOT {
+        if step.reach == SelectorCandidate::WHOLE_ROOT {
             let is_lone_tag = step.score >= TAG_SCORE && !matches!(element.tag(), "html" | "body" | "main");
             offer("", &step, None, if is_lone_tag { LONE_TAG_PENALTY } else { 0 });
         }
-        if step.reach == Clue::WHOLE_ROOT && above.is_empty() {
+        if step.reach == SelectorCandidate::WHOLE_ROOT && above.is_empty() {
             continue;
         } else if above.is_empty() && element.node().top {
             offer(":host > ", &step, None, TAG_SCORE);
@@ -109,7 +109,7 @@ fn position(element: Element) -> SelectorPart {
     SelectorPart { css, score: POSITION_SCORE, reach: 0 }
 }
 
-fn step(element: Element, clue: &Clue) -> Option<SelectorPart> {
+fn step(element: Element, clue: &SelectorCandidate) -> Option<SelectorPart> {
     let mut css = identifier(element.tag());
     let mut score = if matches!(element.tag(), "div" | "span") { PLAIN_TAG_SCORE } else { TAG_SCORE };
     for name in &clue.by {

@@ -1,7 +1,7 @@
 //! The reasons why a tab has no debugger, and their wording for the trace, the popup and callers.
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Loss {
+pub enum DebuggerLoss {
     /// The user pressed Cancel on Chrome's debugging bar.
     Cancelled,
     /// Another extension has a frame in the page, so Chrome does not allow the debugger.
@@ -12,7 +12,7 @@ pub enum Loss {
     Interrupted,
 }
 
-impl Loss {
+impl DebuggerLoss {
     /// Classifies the error from a failed attempt to attach.
     pub fn of(error: String) -> Self {
         if error.contains("chrome-extension://") { Self::ForeignFrame } else { Self::Refused(error) }

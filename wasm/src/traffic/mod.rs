@@ -12,6 +12,6 @@ mod debugger_loss;
 mod network;
 mod rate_limiter;
 
-pub use debugger_loss::Loss;
-pub use network::{BodyRequest, Network, Sighted, lowered};
-pub use rate_limiter::{Stream, Valve};
+pub use debugger_loss::DebuggerLoss;
+pub use network::{BodyRequest, Network, TrafficEvent, lowercase_headers};
+pub use rate_limiter::{RateLimiter, Stream};

@@ -45,7 +45,7 @@ struct OpenRequest {
 
 /// A traffic event that has not been redacted yet. The recorder holds it until that is safe.
 #[derive(Serialize, Deserialize)]
-pub struct Sighted {
+pub struct TrafficEvent {
     pub payload: Payload,
     pub ts: i64,
     /// When the event's request began.
@@ -63,7 +63,7 @@ pub struct BodyRequest {
     pub is_response: bool,
 }
 
-impl Sighted {
+impl TrafficEvent {
     pub fn new(payload: Payload, ts: i64, is_secret: bool) -> Self {
         Self { payload, ts, began: ts, is_secret, body: None }
     }
@@ -123,7 +123,7 @@ impl Network {
     }
 
     /// Ends the hop that `sent` was redirected from, and returns its response.
-    pub fn redirected(&mut self, sent: &mut cdp::RequestWillBeSent) -> Option<Sighted> {
+    pub fn redirected(&mut self, sent: &mut cdp::RequestWillBeSent) -> Option<TrafficEvent> {
         self.responded(&sent.request_id, sent.redirect_response.take()?);
         let mut open = self.open.remove(&sent.request_id)?;
         open.response.as_mut()?.0.redirect_to = Some(sent.request.url.clone());
@@ -139,13 +139,13 @@ impl Network {
         session: Option<String>,
         is_secret: bool,
         is_main_document: bool,
-    ) -> Sighted {
+    ) -> TrafficEvent {
         let cdp::Request { mut url, method, headers, post_data, has_post_data } = sent.request;
         url.truncate(url.floor_char_boundary(MAX_RAW_URL_BYTES));
         let exchange = Exchange { request_id: id, method, url, resource_type: sent.kind.to_ascii_lowercase() };
         let ts = (sent.wall_time * 1000.0) as i64;
         let open = self.entry(&sent.request_id, ts);
-        let mut headers = lowered(headers);
+        let mut headers = lowercase_headers(headers);
         headers.append(&mut open.early_headers);
         open.exchange = Some(exchange.clone());
         open.began = ts;
@@ -156,7 +156,7 @@ impl Network {
         let must_fetch = has_post_data && post_data.is_none();
         let body = must_fetch.then_some(BodyRequest { session, request_id: sent.request_id, is_response: false });
         let request = Request { exchange, headers, body: post_data.map(body_of) };
-        Sighted { body, ..Sighted::new(Payload::NetworkRequest(request), ts, is_secret) }
+        TrafficEvent { body, ..TrafficEvent::new(Payload::NetworkRequest(request), ts, is_secret) }
     }
 
     /// Stores the sent headers of a request whose `requestWillBeSent` event has not arrived yet.
@@ -175,7 +175,7 @@ impl Network {
             exchange: open.exchange.clone()?,
             status: raw.status,
             status_text: raw.status_text,
-            headers: lowered(raw.headers),
+            headers: lowercase_headers(raw.headers),
             mime: raw.mime_type,
             protocol: raw.protocol,
             from_cache: raw.from_disk_cache,
@@ -199,7 +199,7 @@ impl Network {
         clock: f64,
         size: u64,
         bodies_from: Option<Option<String>>,
-    ) -> Option<Sighted> {
+    ) -> Option<TrafficEvent> {
         let mut open = self.open.remove(&request_id)?;
         let response = &mut open.response.as_mut()?.0;
         response.size = size;
@@ -207,10 +207,10 @@ impl Network {
             && TEXT_TYPES.iter().any(|kind| response.mime.contains(kind));
         let body =
             bodies_from.filter(|_| has_text).map(|session| BodyRequest { session, request_id, is_response: true });
-        Some(Sighted { body, ..open.response_at(open.elapsed_ms(clock))? })
+        Some(TrafficEvent { body, ..open.response_at(open.elapsed_ms(clock))? })
     }
 
-    pub fn failed(&mut self, failed: cdp::Failed) -> Vec<Sighted> {
+    pub fn failed(&mut self, failed: cdp::Failed) -> Vec<TrafficEvent> {
         let Some(mut open) = self.open.remove(&failed.request_id) else { return Vec::new() };
         let duration_ms = open.elapsed_ms(failed.timestamp);
         let response = open.response_at(duration_ms);
@@ -224,13 +224,15 @@ impl Network {
             reason.map_or_else(|| failed.error_text.clone(), |reason| format!("{} ({reason})", failed.error_text));
         let failure =
             |exchange| Failure { exchange, error: error.trim().into(), cancelled: failed.canceled, duration_ms };
-        let failure =
-            open.exchange.take().map(|exchange| open.sighted(Payload::NetworkFailed(failure(exchange)), duration_ms));
+        let failure = open
+            .exchange
+            .take()
+            .map(|exchange| open.traffic_event(Payload::NetworkFailed(failure(exchange)), duration_ms));
         response.into_iter().chain(failure).collect()
     }
 
     /// Ends all open requests, and returns the responses that were still loading.
-    pub fn cut_off(&mut self, now: i64) -> Vec<Sighted> {
+    pub fn cut_off(&mut self, now: i64) -> Vec<TrafficEvent> {
         let open = std::mem::take(&mut self.open).into_values();
         open.filter_map(|mut open| open.response_at((now - open.began).max(0).unsigned_abs())).collect()
     }
@@ -245,17 +247,19 @@ impl Network {
         self.open.entry(request_id.to_owned()).and_modify(|open| open.error = Some(error));
     }
 
-    pub fn socket_changed(&mut self, request_id: &str, is_open: bool, now: i64) -> Option<Sighted> {
+    pub fn socket_changed(&mut self, request_id: &str, is_open: bool, now: i64) -> Option<TrafficEvent> {
         let open = self.open.get(request_id)?;
         let Exchange { request_id: id, url, .. } = open.exchange.clone()?;
         let socket = WebSocket { request_id: id, url, error: open.error.clone() };
         let payload = if is_open { Payload::WebsocketOpen(socket) } else { Payload::WebsocketClose(socket) };
-        let sighted =
-            Sighted { began: if is_open { open.began } else { now }, ..Sighted::new(payload, now, open.is_secret) };
+        let traffic_event = TrafficEvent {
+            began: if is_open { open.began } else { now },
+            ..TrafficEvent::new(payload, now, open.is_secret)
+        };
         if !is_open {
             self.open.remove(request_id);
         }
-        Some(sighted)
+        Some(traffic_event)
     }
 }
 
@@ -264,11 +268,14 @@ impl OpenRequest {
         ((clock - self.began_clock) * 1000.0).round() as u64
     }
 
-    fn sighted(&self, payload: Payload, duration_ms: u64) -> Sighted {
-        Sighted { began: self.began, ..Sighted::new(payload, self.began + duration_ms as i64, self.is_secret) }
+    fn traffic_event(&self, payload: Payload, duration_ms: u64) -> TrafficEvent {
+        TrafficEvent {
+            began: self.began,
+            ..TrafficEvent::new(payload, self.began + duration_ms as i64, self.is_secret)
+        }
     }
 
-    fn response_at(&mut self, duration_ms: u64) -> Option<Sighted> {
+    fn response_at(&mut self, duration_ms: u64) -> Option<TrafficEvent> {
         let (mut response, timing) = self.response.take()?;
         if let Some((_, mut wire)) = self.wire_response.take().filter(|(status, _)| *status == response.status) {
             response.headers.append(&mut wire);
@@ -276,7 +283,7 @@ impl OpenRequest {
         response.duration_ms = duration_ms;
         response.timing =
             timing.map(|timing| phases(&timing, (timing.request_time - self.began_clock) * 1000.0, duration_ms));
-        Some(self.sighted(Payload::NetworkResponse(response), duration_ms))
+        Some(self.traffic_event(Payload::NetworkResponse(response), duration_ms))
     }
 }
 
@@ -294,7 +301,7 @@ fn phases(raw: &cdp::Timing, queued_ms: f64, duration_ms: u64) -> Timing {
     Timing { blocked, dns, connect, ssl, send, wait, receive: duration_ms - last }
 }
 
-pub fn lowered(headers: RawHeaders) -> Headers {
+pub fn lowercase_headers(headers: RawHeaders) -> Headers {
     headers.into_iter().map(|(name, value)| (name.to_ascii_lowercase(), value)).collect()
 }
 

@@ -24,7 +24,7 @@ impl Stream {
 
 /// Limits one stream of one tab.
 #[derive(Default)]
-pub struct Valve {
+pub struct RateLimiter {
     spent: f64,
     last: i64,
     /// How many events were dropped since the last report, and when the first of them was.
@@ -33,7 +33,7 @@ pub struct Valve {
     muted_until: i64,
 }
 
-impl Valve {
+impl RateLimiter {
     pub fn admits(&mut self, now: i64) -> bool {
         self.spent = (self.spent - (now - self.last).abs() as f64 * RATE_PER_SECOND / 1000.0).max(0.0);
         self.last = now;
@@ -84,11 +84,11 @@ mod tests {
 
     #[test]
     fn all_that_is_not_admitted_is_counted() {
-        let mut valve = Valve::default();
-        let admitted = (0..1500).filter(|_| valve.admits(10_000)).count();
-        assert_eq!((admitted, valve.take_report(10_500, false)), (1000, None));
-        assert_eq!(valve.take_report(11_000, false), Some((500, 10_000)));
-        assert_eq!((0..5000).filter(|_| valve.admits(11_000)).count(), 100);
-        assert!(valve.is_muted(11_000) && !valve.is_muted(14_000));
+        let mut limiter = RateLimiter::default();
+        let admitted = (0..1500).filter(|_| limiter.admits(10_000)).count();
+        assert_eq!((admitted, limiter.take_report(10_500, false)), (1000, None));
+        assert_eq!(limiter.take_report(11_000, false), Some((500, 10_000)));
+        assert_eq!((0..5000).filter(|_| limiter.admits(11_000)).count(), 100);
+        assert!(limiter.is_muted(11_000) && !limiter.is_muted(14_000));
     }
 }

@@ -13,7 +13,7 @@ use tabtrace_schema::{Result, wire::DaemonRequest};
 use wasm_bindgen::JsCast;
 
 use crate::{
-    bridge::{Message, Request, View},
+    bridge::{BridgeMessage, BridgeRequest, PanelView},
     chrome::{self, Port},
     platform::failure,
 };
@@ -22,7 +22,7 @@ const NO_WORKER: &str = "Tabtrace's service worker did not answer. Try again, or
 
 pub struct Bridge {
     name: &'static str,
-    on_view: Box<dyn Fn(View)>,
+    on_view: Box<dyn Fn(PanelView)>,
     port: RefCell<Option<Port>>,
     last_id: Cell<u32>,
     waiting: RefCell<HashMap<u32, oneshot::Sender<Result<Value>>>>,
@@ -30,7 +30,7 @@ pub struct Bridge {
 
 impl Bridge {
     /// `name` is one of the port names in `crate::bridge`. Only the panel's port receives views.
-    pub fn new(name: &'static str, on_view: impl Fn(View) + 'static) -> Rc<Self> {
+    pub fn new(name: &'static str, on_view: impl Fn(PanelView) + 'static) -> Rc<Self> {
         let (port, last_id, waiting) = Default::default();
         Rc::new(Self { name, on_view: Box::new(on_view), port, last_id, waiting })
     }
@@ -52,14 +52,14 @@ impl Bridge {
     ) -> Result<T> {
         let ((sender, reply), id) = (oneshot::channel(), self.last_id.get() + 1);
         self.last_id.set(id);
-        if !self.post(&Request::Call { id, request, origins }) {
+        if !self.post(&BridgeRequest::Call { id, request, origins }) {
             return Err(failure(NO_WORKER));
         }
         self.waiting.borrow_mut().insert(id, sender);
         serde_json::from_value(reply.await.map_err(|_| failure(NO_WORKER))??).map_err(failure)
     }
 
-    pub fn post(self: &Rc<Self>, request: &Request) -> bool {
+    pub fn post(self: &Rc<Self>, request: &BridgeRequest) -> bool {
         self.connect().is_some_and(|port| port.post(request))
     }
 
@@ -72,10 +72,10 @@ impl Bridge {
             let (reader, closer) = (Rc::clone(self), Rc::clone(self));
             port.listen(
                 move |message| match chrome::from_js(message) {
-                    Ok(Message::Reply { id, result }) => {
+                    Ok(BridgeMessage::Reply { id, result }) => {
                         reader.waiting.borrow_mut().remove(&id).map(|caller| caller.send(result));
                     }
-                    Ok(Message::View(view)) => (reader.on_view)(*view),
+                    Ok(BridgeMessage::View(view)) => (reader.on_view)(*view),
                     Err(_) => {}
                 },
                 move |_| {

@@ -10,7 +10,7 @@ use super::{
     bridge::Bridge,
     dom::{self, element, set_attribute, set_text},
 };
-use crate::{bridge::PORT_NAME, popup::View};
+use crate::{bridge::PORT_NAME, popup::PopupView};
 
 const SESSION: &str = "data-session";
 
@@ -42,7 +42,7 @@ fn in_words(DistilledSkill { name, distiller, caveats }: DistilledSkill) -> Stri
     format!("Made the skill {name}, by {distiller}. Run it from the side panel. {}", caveats.join(" "))
 }
 
-pub fn show(view: &View) {
+pub fn show(view: &PopupView) {
     let is_saved = |id: &&str| view.saved.as_ref().is_some_and(|path| path.contains(id));
     let id = view.recent.iter().map(|recording| &*recording.session_id).find(is_saved).unwrap_or_default();
     let button = element("make-skill");

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     chrome::{self, Port},
     platform::{now, sleep},
-    popup::{Consent, PORT_NAME, Request, View},
+    popup::{Consent, PORT_NAME, PopupRequest, PopupView},
 };
 
 const TICK_MS: i64 = 250;
@@ -28,7 +28,7 @@ const NO_WORKER: &str = "Tabtrace's service worker does not answer. Reload the e
 struct App {
     port: RefCell<Option<Port>>,
     /// The latest view, and when it arrived.
-    shown: RefCell<Option<(View, i64)>>,
+    shown: RefCell<Option<(PopupView, i64)>>,
     privacy: RefCell<privacy_form::Form>,
 }
 
@@ -36,27 +36,27 @@ struct App {
 pub fn start_popup() {
     let app = Rc::new(App::default());
     app.on("start", "submit", |_, _| {
-        Some(Request::Record { task: recording_controls::task_field().value().trim().to_owned() })
+        Some(PopupRequest::Record { task: recording_controls::task_field().value().trim().to_owned() })
     });
-    app.on("pause", "click", |_, _| Some(Request::Pause));
-    app.on("resume", "click", |_, _| Some(Request::Resume));
-    app.on("stop", "click", |_, _| Some(Request::Stop));
-    app.on("extras", "change", |_, _| Some(Request::SaveExtras { extras: recording_controls::chosen_extras() }));
-    app.on("stop-video", "click", |_, _| Some(Request::StopVideo));
-    let consent_request = |consent| Request::Consent { consent };
+    app.on("pause", "click", |_, _| Some(PopupRequest::Pause));
+    app.on("resume", "click", |_, _| Some(PopupRequest::Resume));
+    app.on("stop", "click", |_, _| Some(PopupRequest::Stop));
+    app.on("extras", "change", |_, _| Some(PopupRequest::SaveExtras { extras: recording_controls::chosen_extras() }));
+    app.on("stop-video", "click", |_, _| Some(PopupRequest::StopVideo));
+    let consent_request = |consent| PopupRequest::Consent { consent };
     app.on("question", "click", move |_, event| callers::answered(event).map(consent_request));
     app.on("grants", "click", move |_, event| callers::revoked(event).map(consent_request));
     app.on("share", "click", move |_, _| Some(consent_request(Consent::Share)));
     app.on("stop-callers", "click", move |_, _| Some(consent_request(Consent::Stop)));
     app.on("allow-callers", "click", move |_, _| Some(consent_request(Consent::Allow)));
-    app.on("recent", "click", |_, event| Some(Request::Download { session_id: recent::clicked(event)? }));
+    app.on("recent", "click", |_, event| Some(PopupRequest::Download { session_id: recent::clicked(event)? }));
     app.on("privacy-form", "submit", |app, _| {
         let rules = app.privacy.borrow_mut().submit()?;
         // The worker sends no new view if the rules are unchanged, so show the latest one again.
         if let Some((view, _)) = &*app.shown.borrow() {
             app.privacy.borrow_mut().show(&view.privacy);
         }
-        Some(Request::SavePrivacy { rules })
+        Some(PopupRequest::SavePrivacy { rules })
     });
     app.on("privacy-form", "input", |app, _| {
         app.privacy.borrow_mut().edit();
@@ -77,7 +77,7 @@ pub fn start_popup() {
 
 impl App {
     /// Listens for `event` on an element, and sends the worker the request that the callback returns.
-    fn on(self: &Rc<Self>, id: &str, event: &str, request: impl Fn(&Self, &Event) -> Option<Request> + 'static) {
+    fn on(self: &Rc<Self>, id: &str, event: &str, request: impl Fn(&Self, &Event) -> Option<PopupRequest> + 'static) {
         let app = Rc::clone(self);
         dom::on(id, event, move |event| {
             // Only a form's default action is prevented, so that links still work.
@@ -116,7 +116,7 @@ impl App {
         self.port.borrow().clone()
     }
 
-    fn show(&self, view: View) {
+    fn show(&self, view: PopupView) {
         let before = self.shown.take().map(|(view, _)| view);
         recording_controls::show(&view, before.as_ref());
         if before.as_ref().is_none_or(|before| before.driving != view.driving) {

@@ -1,13 +1,13 @@
 //! The popup's controls for starting a recording, and its display of a running one.
 
-use tabtrace_schema::wire::{Extras, RecordState, RecordStatus};
+use tabtrace_schema::wire::{CaptureOptions, RecordState, RecordStatus};
 use web_sys::HtmlInputElement;
 
 use super::{
     dom::{self, element, set_text},
     wording,
 };
-use crate::popup::{Line, View};
+use crate::popup::{PopupView, StepLine};
 
 fn is_running(status: &RecordStatus) -> bool {
     matches!(status.state, RecordState::Recording | RecordState::Paused)
@@ -21,12 +21,12 @@ fn switches() -> [HtmlInputElement; 2] {
     ["network", "video"].map(dom::by_id)
 }
 
-pub fn chosen_extras() -> Extras {
+pub fn chosen_extras() -> CaptureOptions {
     let [network, video] = switches().map(|switch| switch.checked());
-    Extras { network, video, ..Extras::default() }
+    CaptureOptions { network, video, ..CaptureOptions::default() }
 }
 
-pub fn show(view: &View, before: Option<&View>) {
+pub fn show(view: &PopupView, before: Option<&PopupView>) {
     // Set the switches only from the first view. A later one may predate a change that the user has just made.
     if before.is_none() {
         switches()
@@ -81,7 +81,7 @@ fn switch_controls(status: &RecordStatus) {
     }
 }
 
-fn show_steps(steps: &[Line]) {
+fn show_steps(steps: &[StepLine]) {
     let list = element("steps");
     list.set_text_content(None);
     for step in steps {

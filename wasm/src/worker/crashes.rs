@@ -49,7 +49,7 @@ impl CrashStreak {
         if is_hopeless {
             discard_recorder(recording, driver).await;
         } else if let Some(recorder) = recording.session.recorder.as_mut() {
-            recorder.host_trouble(Gap { cause: "worker_crashed".into(), detail, lost: None }, now());
+            recorder.record_host_gap(Gap { cause: "worker_crashed".into(), detail, lost: None }, now());
         }
     }
 }

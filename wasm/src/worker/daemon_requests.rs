@@ -78,7 +78,7 @@ async fn carry_out(
         Note { session_id, ts, step, payload } => {
             let recorder = recording.session.recorder.as_mut();
             let recorder = recorder.filter(|recorder| recorder.session_id() == Some(&session_id));
-            recorder.ok_or_else(run_has_ended)?.note(Clock::with(|clock| clock.own(ts.0)), step, *payload);
+            recorder.ok_or_else(run_has_ended)?.note(Clock::with(|clock| clock.recording_time(ts.0)), step, *payload);
             Reply::Now(Value::Null)
         }
 
@@ -95,20 +95,20 @@ async fn carry_out(
             Reply::Later
         }
 
-        Drive { terms, action, answer_within_ms } => {
-            driver.start_command(recording, call, terms, *action, answer_within_ms).await?;
+        Drive { caller_policy, action, answer_within_ms } => {
+            driver.start_command(recording, call, caller_policy, *action, answer_within_ms).await?;
             Reply::Later
         }
-        AdmitClient { client, terms } => {
-            driver.admit_client(recording, call, client, terms).await?;
+        AdmitClient { client, caller_policy } => {
+            driver.admit_client(recording, call, client, caller_policy).await?;
             Reply::Later
         }
         OpenTab { url } => {
             driver.open_undriven_tab(call, url);
             Reply::Later
         }
-        Annotate { terms, is_trusted, took_ms, payload } => {
-            let annotation = Annotation { terms, is_trusted, took_ms, payload: *payload };
+        Annotate { caller_policy, is_trusted, took_ms, payload } => {
+            let annotation = Annotation { caller_policy, is_trusted, took_ms, payload: *payload };
             Reply::AfterCommit(annotation.record(recording).await.map(|annotated| Some(json!(annotated))))
         }
         KeepLastLook { selectors } => {
@@ -119,9 +119,9 @@ async fn carry_out(
             Reply::Later
         }
 
-        RunBegin { task, extras, terms, charter, start, is_from_extension } => {
+        RunBegin { task, extras, caller_policy, run_policy, start, is_from_extension } => {
             let granted_origins = if is_from_extension { pages.take_offered_origins() } else { Vec::new() };
-            let request = RunRequest { task, extras, terms, charter, start, granted_origins };
+            let request = RunRequest { task, extras, caller_policy, run_policy, start, granted_origins };
             Reply::AfterCommit(driver.begin_run(recording, request).await.map(|begun| Some(json!(begun))))
         }
         RunHandOver { page } => Reply::AfterCommit(with_status(driver.hand_over(recording, page).await)),

@@ -11,7 +11,9 @@ use super::{
 };
 use crate::{
     cdp::protocol::page,
-    pixels::{Area, CastFrame, Decided, Layout, Picture, Reel, Report, Shot},
+    pixels::{
+        Area, DecidedFrame, FrameBuffer, FrameLayout, MaskedPicture, PositionReport, ScreencastFrame, ScreenshotResult,
+    },
     platform::{Painting, cdp_send, now, platform},
     recorder::{DocumentId, ExposedScreen, TabId},
 };
@@ -21,18 +23,18 @@ const FIRST_FRAME_TIMEOUT_MS: i64 = 1500;
 
 pub struct FramePipeline {
     events: EventSender,
-    buffers: HashMap<TabId, Reel>,
+    buffers: HashMap<TabId, FrameBuffer>,
     /// The tab that videos show, unless they are tied to a page.
     video_tab: Option<TabId>,
     /// The screenshots that steps refer to and that the outbox does not have yet, by file name.
-    unstored_screenshots: HashMap<String, Rc<Picture>>,
+    unstored_screenshots: HashMap<String, Rc<MaskedPicture>>,
 }
 
 pub struct MaskingOutcome {
     tab: TabId,
     number: u64,
     /// `None` if the frame had to be dropped.
-    picture: Option<Picture>,
+    picture: Option<MaskedPicture>,
 }
 
 impl FramePipeline {
@@ -40,7 +42,7 @@ impl FramePipeline {
         Self { events, buffers: HashMap::new(), video_tab: None, unstored_screenshots: HashMap::new() }
     }
 
-    pub fn add_frame(&mut self, tab: TabId, frame: CastFrame) {
+    pub fn add_frame(&mut self, tab: TabId, frame: ScreencastFrame) {
         self.buffers.entry(tab).or_default().add(frame, now());
     }
 
@@ -51,10 +53,10 @@ impl FramePipeline {
     }
 
     pub fn screencast_refused(&mut self, tab: TabId) {
-        self.buffers.entry(tab).or_default().cast_refused(now());
+        self.buffers.entry(tab).or_default().screencast_refused(now());
     }
 
-    pub fn add_mask_report(&mut self, tab: TabId, document: DocumentId, report: Report) {
+    pub fn add_mask_report(&mut self, tab: TabId, document: DocumentId, report: PositionReport) {
         if let Some(buffer) = self.buffers.get_mut(&tab) {
             buffer.reported(document, report);
         }
@@ -67,12 +69,12 @@ impl FramePipeline {
 
     pub fn request_frame_of(&mut self, tab: TabId) {
         if let Some(buffer) = self.buffers.get_mut(&tab) {
-            buffer.pace.want_frame();
+            buffer.pacer.want_frame();
         }
     }
 
     pub fn is_busy(&self) -> bool {
-        self.buffers.values().any(Reel::is_busy)
+        self.buffers.values().any(FrameBuffer::is_busy)
     }
 
     pub fn has_picture_since(&self, tab: TabId, ts: i64) -> bool {
@@ -84,7 +86,7 @@ impl FramePipeline {
         self.buffers.values().all(|buffer| buffer.is_past(ts, now()))
     }
 
-    pub fn take_unstored_screenshots(&mut self) -> HashMap<String, Rc<Picture>> {
+    pub fn take_unstored_screenshots(&mut self) -> HashMap<String, Rc<MaskedPicture>> {
         std::mem::take(&mut self.unstored_screenshots)
     }
 
@@ -93,24 +95,24 @@ impl FramePipeline {
         self.buffers.retain(|&tab, _| recorder.has_tab(tab));
         let screencast_tabs = debugger.screencast_tabs();
         // A sensor can report what to mask only once it has been told to look, so this comes before any request.
-        recorder.update_guards(&screencast_tabs);
-        if self.video_tab != recorder.filmed_tab() {
-            self.video_tab = recorder.filmed_tab();
+        recorder.update_tracking(&screencast_tabs);
+        if self.video_tab != recorder.video_tab() {
+            self.video_tab = recorder.video_tab();
             if let Some(tab) = self.video_tab {
                 self.request_frame_of(tab);
             }
         }
 
-        let quality = session.videos.cast(true).map_or(0, |settings| settings.quality);
+        let quality = session.videos.screencast_options(true).map_or(0, |settings| settings.quality);
         let begin_masking = |tab, frame| self.events.send_when_ready(mask_frame(tab, frame, quality));
         let has_video = session.videos.all().next().is_some();
         for (&tab, buffer) in &mut self.buffers {
             while let Some(frame) = buffer.take_decided(|ts| recorder.scene(tab, ts), now()) {
                 // Without a video, only the frames that become screenshots are worth masking.
-                if has_video { begin_masking(tab, frame) } else { buffer.put_off(frame) }
+                if has_video { begin_masking(tab, frame) } else { buffer.defer(frame) }
             }
-            if let Some(from) = buffer.take_question(now()) {
-                recorder.ask_for_sightings(tab, from);
+            if let Some(from) = buffer.take_report_request(now()) {
+                recorder.request_mask_rects(tab, from);
             }
             if let Some(session_id) = buffer.take_ack(now()) {
                 cdp_send(tab, None, page::ScreencastFrameAck { session_id });
@@ -127,15 +129,17 @@ impl FramePipeline {
             let is_frame_expected =
                 screencast_tabs.contains(&tab) && (0..FIRST_FRAME_TIMEOUT_MS).contains(&(now() - request.ts));
             let outcome = match self.buffers.get_mut(&tab).map(|buffer| buffer.shot(&request, now())) {
-                Some(Shot::NotYet) => None,
-                Some(Shot::Unpainted(frame)) => {
+                Some(ScreenshotResult::NotYet) => None,
+                Some(ScreenshotResult::Unpainted(frame)) => {
                     begin_masking(tab, frame);
                     None
                 }
                 None if is_frame_expected && request.may_be_later => None,
-                None | Some(Shot::Missed) => Some(None),
-                Some(Shot::Taken(screenshot, _)) if showed_a_secret(&exposed, tab, screenshot.ts.0) => Some(None),
-                Some(Shot::Taken(screenshot, picture)) => {
+                None | Some(ScreenshotResult::Missed) => Some(None),
+                Some(ScreenshotResult::Taken(screenshot, _)) if showed_a_secret(&exposed, tab, screenshot.ts.0) => {
+                    Some(None)
+                }
+                Some(ScreenshotResult::Taken(screenshot, picture)) => {
                     self.unstored_screenshots.insert(screenshot.file.clone(), picture);
                     Some(Some(screenshot))
                 }
@@ -156,7 +160,7 @@ impl FramePipeline {
     ) {
         let Some(buffer) = self.buffers.get_mut(&tab) else { return };
         let exposed = session.recorder.as_ref().map_or(&[][..], |recorder| recorder.exposed_screens());
-        for (ts, picture) in buffer.developed(number, picture) {
+        for (ts, picture) in buffer.on_masked(number, picture) {
             if !showed_a_secret(exposed, tab, ts) {
                 session.videos.frame(tab, self.video_tab == Some(tab), ts, &picture.jpeg);
             }
@@ -164,7 +168,7 @@ impl FramePipeline {
     }
 }
 
-async fn mask_frame(tab: TabId, Decided { number, data, plan }: Decided, quality: u8) -> Event {
+async fn mask_frame(tab: TabId, DecidedFrame { number, data, plan }: DecidedFrame, quality: u8) -> Event {
     let picture = match plan {
         Some((size, layout)) => paint_masks(data, size, layout, quality).await.ok(),
         None => None,
@@ -173,12 +177,12 @@ async fn mask_frame(tab: TabId, Decided { number, data, plan }: Decided, quality
 }
 
 /// A frame with nothing to mask is passed on without being decoded.
-async fn paint_masks(jpeg: String, size: [u32; 2], layout: Layout, quality: u8) -> Result<Picture> {
+async fn paint_masks(jpeg: String, size: [u32; 2], layout: FrameLayout, quality: u8) -> Result<MaskedPicture> {
     let source = Area(0.0, 0.0, size[0].into(), size[1].into());
     let painting = Painting { size, source, covers: &layout.covers, mime: "image/jpeg", quality };
     let jpeg = if layout.covers.is_empty() { jpeg } else { platform().repaint(&jpeg, &painting).await? };
     #[expect(clippy::disallowed_methods, reason = "every place that the layout names is masked")]
-    Ok(Picture { jpeg: Redacted::vouch(jpeg), size, layout })
+    Ok(MaskedPicture { jpeg: Redacted::vouch(jpeg), size, layout })
 }
 
 /// True if the tab showed, at `ts`, a value that was only later found to be secret.

@@ -12,8 +12,8 @@ use super::{
 };
 use crate::{
     platform::{Port, PortSender, RawJson, now, platform, timeout},
-    recorder::{DocumentId, Source, TabInfo},
-    sensor::{Input, Order, Sightings, Stamp},
+    recorder::{DocumentId, SensorLocation, TabInfo},
+    sensor::{Input, MessageHeader, Order, Sightings},
 };
 
 /// How long Record waits for the open tabs to get their sensors. A tab that is busy or shows a dialog gets one later.
@@ -78,8 +78,10 @@ impl SensorPorts {
                 }
             }
             SensorEvent::Message(document, message) => {
-                let (Some(recorder), Ok(stamp)) = (session.recorder.as_mut(), message.parse::<Stamp>()) else { return };
-                recorder.sensed(&document, stamp, message.parse().unwrap_or(Input::Failure), now());
+                let (Some(recorder), Ok(stamp)) = (session.recorder.as_mut(), message.parse::<MessageHeader>()) else {
+                    return;
+                };
+                recorder.handle_sensor_message(&document, stamp, message.parse().unwrap_or(Input::Failure), now());
                 self.unacknowledged.insert(document, stamp.n);
             }
             SensorEvent::Closed(document, port) => {
@@ -121,8 +123,8 @@ impl SensorPorts {
     }
 }
 
-async fn source_of(document: &str, sender: PortSender) -> Option<Source> {
+async fn source_of(document: &str, sender: PortSender) -> Option<SensorLocation> {
     let (tab, frame) = (sender.tab?, sender.frame?);
     let parent = if frame == 0 { None } else { platform().parent_document(document).await.ok().flatten() };
-    Some(Source { tab, frame, parent, url: sender.url, origin: sender.origin, tab_url: sender.tab_url })
+    Some(SensorLocation { tab, frame, parent, url: sender.url, origin: sender.origin, tab_url: sender.tab_url })
 }

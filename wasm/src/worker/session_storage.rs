@@ -11,9 +11,9 @@ use crate::{
     driver::Driving,
     pixels::Videos,
     platform::{Pending, StorageArea, failure, now, platform},
-    popup::Line,
+    popup::StepLine,
     recorder::Recorder,
-    secrets::Known,
+    secrets::KnownSecrets,
 };
 
 pub const POPUP_LINES: usize = 5;
@@ -26,7 +26,7 @@ pub struct SessionState {
     pub videos: Tracked<Videos>,
     pub driving: Tracked<Driving>,
     /// The secrets that the last recorder knew. They are kept for as long as a page that was driven stays open.
-    pub driven_secrets: Tracked<Known>,
+    pub driven_secrets: Tracked<KnownSecrets>,
     /// True from when the user presses Cancel on the debugging bar until they resume or start something new.
     pub is_debugger_cancelled: Tracked<bool>,
     /// Events that have left the recorder and may not be in the outbox yet.
@@ -45,7 +45,7 @@ pub struct SessionState {
 #[derive(Default, Serialize, Deserialize)]
 pub struct PopupFeed {
     /// The latest steps.
-    pub lines: Vec<Line>,
+    pub lines: Vec<StepLine>,
     /// What the recording is missing on the current page.
     pub gap: Option<String>,
 }
@@ -105,7 +105,7 @@ impl SessionState {
     /// Takes in events that have left the recorder.
     pub fn add_events(&mut self, mut events: Vec<Redacted<Event>>) {
         for event in &events {
-            self.videos.untracked_mut().hear(event, |tab| self.recorder.as_ref()?.number_of(tab));
+            self.videos.untracked_mut().add_console_event(event, |tab| self.recorder.as_ref()?.number_of(tab));
         }
         self.page_errors.extend(events.iter().filter(|event| event.is_error()).cloned());
         self.page_errors.drain(..self.page_errors.len().saturating_sub(MAX_PAGE_ERRORS));
@@ -145,9 +145,9 @@ impl PopupFeed {
     }
 }
 
-pub fn popup_line(event: &Event) -> Option<Line> {
+pub fn popup_line(event: &Event) -> Option<StepLine> {
     if event.kind.starts_with("session_") || event.is_traffic() {
         return None;
     }
-    Some(Line { kind: event.kind.clone(), words: event.in_words() })
+    Some(StepLine { kind: event.kind.clone(), words: event.in_words() })
 }

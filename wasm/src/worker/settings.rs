@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tabtrace_schema::{PrivacyRules, Result, wire::Extras};
+use tabtrace_schema::{PrivacyRules, Result, wire::CaptureOptions};
 
 use crate::{
     driver::Grants,
@@ -19,7 +19,7 @@ pub struct Settings {
     /// A cache of the lists in `config.toml`, so that they apply while the daemon is not running.
     pub host_privacy: PrivacyRules,
     /// The switches in the popup.
-    pub extras: Extras,
+    pub extras: CaptureOptions,
     pub grants: Grants,
     /// True from when the user presses Stop until they press "Allow again".
     pub are_callers_stopped: bool,

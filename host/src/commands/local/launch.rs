@@ -7,7 +7,7 @@ use std::{
 };
 
 use serde::Serialize;
-use tabtrace_schema::drive::{Navigate, On, completed};
+use tabtrace_schema::drive::{Navigate, PageOptions, complete_url};
 use tokio::time::{sleep, timeout};
 
 use crate::{
@@ -20,7 +20,7 @@ use crate::{
     setup::{
         browser::{browser_command, find_browser, has_display},
         extension,
-        launch::{BrowserOwnerProcess, LaunchInfo, Plan, Slot},
+        launch::{BrowserOwnerProcess, BrowserStateFiles, LaunchInfo, LaunchOptions},
     },
 };
 
@@ -54,13 +54,13 @@ struct Launched {
 impl Launch {
     pub async fn run(self, home: &Home, json: bool) -> Result<()> {
         let mut options = self.options(home)?;
-        let state_files = Slot::of(home, &options.user_data_dir)?;
+        let state_files = BrowserStateFiles::of(home, &options.user_data_dir)?;
         let _turn = state_files.lock_for_launch()?;
         // The owner process of a browser that has just died holds its lock a little longer, so wait for either outcome.
         let running = tokio::select! {
             biased;
             () = state_files.released() => None,
-            profile = connected(home, &options.user_data_dir) => Some(profile?),
+            profile = wait_until_connected(home, &options.user_data_dir) => Some(profile?),
         };
         let already_running = running.is_some();
         let profile = match running {
@@ -84,7 +84,7 @@ impl Launch {
         output::print(json, &launched, &human)
     }
 
-    fn options(self, home: &Home) -> Result<Plan> {
+    fn options(self, home: &Home) -> Result<LaunchOptions> {
         let Self { url, headless, user_data_dir, flags } = self;
         let has_flag = |name: &str| flags.iter().any(|flag| flag.split('=').next() == Some(name));
         if has_flag("--user-data-dir") {
@@ -101,12 +101,16 @@ impl Launch {
         // paths.
         let user_data_dir = if cfg!(windows) { path::absolute(&dir) } else { dir.canonicalize() }
             .context(ErrorCode::InvalidInput, format!("cannot use {} for a profile", dir.display()))?;
-        Ok(Plan { program, user_data_dir, headless, url, flags })
+        Ok(LaunchOptions { program, user_data_dir, headless, url, flags })
     }
 }
 
 /// Starts the browser. If the home has an `auth.json`, that is loaded before the first page is opened.
-async fn start_logged_in(home: &Home, options: &mut Plan, state_files: &Slot) -> Result<ProfileStatus> {
+async fn start_logged_in(
+    home: &Home,
+    options: &mut LaunchOptions,
+    state_files: &BrowserStateFiles,
+) -> Result<ProfileStatus> {
     let file = home.path().join(AUTH_FILE);
     // A broken symlink counts as an unreadable `auth.json`, so that the browser does not silently start logged out.
     if !file.exists() && !file.is_symlink() {
@@ -138,7 +142,8 @@ async fn start_logged_in(home: &Home, options: &mut Plan, state_files: &Slot) ->
         });
     }
     if let Some(url) = url {
-        client::call(home, Navigate { url, on: On { profile: profile.clone(), ..On::default() } }).await?;
+        client::call(home, Navigate { url, on: PageOptions { profile: profile.clone(), ..PageOptions::default() } })
+            .await?;
         client::call(home, RecordStop { profile, ..RecordStop::default() }).await?;
     }
     Ok(started)
@@ -146,7 +151,7 @@ async fn start_logged_in(home: &Home, options: &mut Plan, state_files: &Slot) ->
 
 /// Handles a profile in which the user has stopped agents. Only the popup can allow them again, so a browser with a
 /// window stays open.
-async fn stopped_before_login(options: &Plan, state_files: &Slot, file: &Path) -> Result<Error> {
+async fn stopped_before_login(options: &LaunchOptions, state_files: &BrowserStateFiles, file: &Path) -> Result<Error> {
     let remedy = if options.headless {
         state_files.close().await?;
         "Run `tabtrace launch` without --headless"
@@ -163,10 +168,10 @@ async fn stopped_before_login(options: &Plan, state_files: &Slot, file: &Path) -
 
 /// Returns the URL if it is a web address. A browser also accepts file paths and its own internal pages.
 fn web_address(url: &str) -> Option<String> {
-    completed(url).ok().filter(|whole| whole.starts_with("http") && !Path::new(url).is_file())
+    complete_url(url).ok().filter(|whole| whole.starts_with("http") && !Path::new(url).is_file())
 }
 
-async fn start(home: &Home, options: &Plan, state_files: &Slot) -> Result<ProfileStatus> {
+async fn start(home: &Home, options: &LaunchOptions, state_files: &BrowserStateFiles) -> Result<ProfileStatus> {
     // Ignore any relay that is already connected from this folder. It may belong to a browser that we do not own, or to
     // one that has just died.
     let earlier = find_profile(home, &options.user_data_dir).await?.map(|profile| profile.relay_pid);
@@ -188,7 +193,7 @@ async fn start(home: &Home, options: &Plan, state_files: &Slot) -> Result<Profil
 }
 
 /// Opens the page in the browser that is already running, if that browser has the requested options.
-async fn open_in_running_browser(options: &Plan, running: Option<LaunchInfo>) -> Result<()> {
+async fn open_in_running_browser(options: &LaunchOptions, running: Option<LaunchInfo>) -> Result<()> {
     let suits = |info: LaunchInfo| {
         info.headless == options.headless && (options.flags.is_empty() || info.flags == options.flags)
     };
@@ -217,7 +222,7 @@ async fn open_in_running_browser(options: &Plan, running: Option<LaunchInfo>) ->
 }
 
 /// Waits until the extension in the browser with this user data folder has connected to the daemon.
-pub async fn connected(home: &Home, user_data_dir: &Path) -> Result<ProfileStatus> {
+pub async fn wait_until_connected(home: &Home, user_data_dir: &Path) -> Result<ProfileStatus> {
     wait_for_profile(home, user_data_dir, |_| true).await
 }
 

@@ -196,7 +196,7 @@ impl Observer<'_> {
                         Ok(status) if status.success() => (EndReason::CommandDone, "The command came to its end.".into()),
                         // Ctrl-C reaches both processes, and the command may be the first to act on it.
                         Ok(status) if child::was_interrupted(status) => stopped(),
-                        Ok(status) => (EndReason::CommandFailed, format!("The command {}.", child::in_words(status))),
+                        Ok(status) => (EndReason::CommandFailed, format!("The command {}.", child::describe_exit(status))),
                         Err(error) => (EndReason::CommandFailed, format!("The command was lost: {error}.")),
                     },
                     ended = &mut recording => {

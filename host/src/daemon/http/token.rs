@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 
 use crate::base::{
     error::{Context, ErrorCode, Result},
-    files::write_whole,
+    files::write_atomically,
     home::Home,
 };
 
@@ -22,7 +22,7 @@ pub fn load(home: &Home) -> Result<String> {
     let mut random = [0; BYTES];
     getrandom::fill(&mut random).context(ErrorCode::Io, "the system gives no random bytes for a token")?;
     let token: String = random.iter().map(|byte| format!("{byte:02x}")).collect();
-    write_whole(&path, token.as_bytes(), 0o600)?;
+    write_atomically(&path, token.as_bytes(), 0o600)?;
     Ok(token)
 }
 

@@ -109,7 +109,7 @@ impl Videos {
 
     /// Waits for the videos of an ended recording to finish, and returns them. A video that was started separately from
     /// the recording and is still running is left out.
-    pub async fn settle(&self, session_id: &str) -> Vec<Arc<VideoTask>> {
+    pub async fn finish_recording(&self, session_id: &str) -> Vec<Arc<VideoTask>> {
         let mut tasks = self.of(session_id);
         tasks.retain(|task| task.video.is_recordings_own || task.queue().ending.is_some());
         end(&tasks, "connection_lost").await;

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 use tabtrace_schema::{
     cdp::{ClientId, Command, FromClient, ToClient, cut, fault},
-    drive::Terms,
+    drive::CallerPolicy,
     wire::{MAX_BYTES_TO_WORKER, ToWorker, WorkerRequest},
 };
 use tokio::{sync::oneshot, time::timeout};
@@ -61,8 +61,11 @@ impl Connection {
     pub async fn open(daemon: Arc<Daemon>, link: Arc<Link>) -> Result<Self> {
         let (id, receiver) = link.state().clients.add();
         let mut client = AdmittedClient { config: config_bytes(&daemon), daemon, link, id, policy: Policy::default() };
-        let terms = client.read_policy()?;
-        client.link.call_within::<Value>(ADMISSION_WAIT, WorkerRequest::AdmitClient { client: id, terms }).await?;
+        let caller_policy = client.read_policy()?;
+        client
+            .link
+            .call_within::<Value>(ADMISSION_WAIT, WorkerRequest::AdmitClient { client: id, caller_policy })
+            .await?;
         Ok(Self { client, receiver })
     }
 
@@ -76,7 +79,7 @@ impl Connection {
             client.read(stream.take_until(written)).await;
             // The requests that the client has paused continue once it has gone, so the worker needs the latest policy.
             if client.reload_policy_if_changed().await.is_err() {
-                client.send(FromClient::Terms(client.daemon.terms(&client.policy, &client.link))).await.ok();
+                client.send(FromClient::Terms(client.daemon.caller_policy(&client.policy, &client.link))).await.ok();
             }
         });
         let reason = write(receiver, &mut sink).await;
@@ -110,10 +113,10 @@ async fn write(mut receiver: CdpClientReceiver, sink: &mut SplitSink<WebSocket, 
 }
 
 impl AdmittedClient {
-    fn read_policy(&mut self) -> Result<Terms> {
+    fn read_policy(&mut self) -> Result<CallerPolicy> {
         self.policy = Config::load(&self.daemon.home)?.policy;
         self.policy.permit_cdp_client(self.link.is_launched())?;
-        Ok(self.daemon.terms(&self.policy, &self.link))
+        Ok(self.daemon.caller_policy(&self.policy, &self.link))
     }
 
     async fn read(&mut self, mut stream: impl Stream<Item = std::result::Result<Message, axum::Error>> + Unpin) {
@@ -147,8 +150,8 @@ impl AdmittedClient {
         if mem::replace(&mut self.config, config) == self.config {
             return Ok(());
         }
-        let terms = self.read_policy()?;
-        self.send(FromClient::Terms(terms)).await
+        let caller_policy = self.read_policy()?;
+        self.send(FromClient::Terms(caller_policy)).await
     }
 
     async fn forward(&self, Envelope { id, method, session_id, params }: &Envelope<'_>) -> Result<()> {

@@ -19,16 +19,16 @@ use tabtrace_schema::Event;
 use crate::{
     base::{
         error::{Context, Error, ErrorCode, Result},
-        files::write_whole,
+        files::write_atomically,
         home::Home,
         output,
         signals::interrupted,
         text::event_line,
     },
-    commands::{BrowserOpen, Export, RecordStart, RecordStop, client, local::launch::connected},
+    commands::{BrowserOpen, Export, RecordStart, RecordStop, client, local::launch::wait_until_connected},
     setup::{
         browser::{Cdp, Page, find_browser, has_display},
-        launch::{OwnedBrowser, Plan, Slot},
+        launch::{BrowserProcess, BrowserStateFiles, LaunchOptions},
     },
     store::media::TOUR_FILE,
 };
@@ -63,7 +63,7 @@ impl Demo {
         let profile = tempfile::Builder::new().prefix("demo-").tempdir_in(home.folder("profiles")?);
         let profile = profile.context(ErrorCode::Io, "cannot make a browser profile")?;
         let headless = self.headless || !has_display();
-        let options = Plan {
+        let options = LaunchOptions {
             program,
             user_data_dir: profile.path().to_owned(),
             headless,
@@ -76,7 +76,7 @@ impl Demo {
             output::note("Recording a scripted tour of the sample shop, in a browser without a window…");
         }
 
-        let mut browser = OwnedBrowser::start(home, &options, headless).await?;
+        let mut browser = BrowserProcess::start(home, &options, headless).await?;
         let outcome = if headless {
             let cdp = browser.cdp()?.clone();
             tokio::select! {
@@ -94,7 +94,7 @@ impl Demo {
             .or_else(|error| if is_open { Ok(None) } else { Err(error) })
         };
         browser.close().await?;
-        Slot::of(home, &options.user_data_dir)?.forget()?;
+        BrowserStateFiles::of(home, &options.user_data_dir)?.remove_all()?;
         outcome?.map_or(Ok(()), |tour_result| output::print(json, &tour_result, &tour_result.render()))
     }
 }
@@ -107,7 +107,7 @@ async fn print_instructions_and_wait(
     json: bool,
     is_open: &mut bool,
 ) -> Result<Infallible> {
-    let profile = connected(home, user_data_dir).await?;
+    let profile = wait_until_connected(home, user_data_dir).await?;
     client::call(home, BrowserOpen { url: url.into(), profile: Some(profile.id.clone()) }).await?;
     let instructions = format!(
         "The sample shop is open at {url}\n\n  \
@@ -125,7 +125,7 @@ async fn print_instructions_and_wait(
 }
 
 async fn record_tour(home: &Home, user_data_dir: &Path, cdp: &Cdp, url: &str) -> Result<TourResult> {
-    let profile = Some(connected(home, user_data_dir).await?.id);
+    let profile = Some(wait_until_connected(home, user_data_dir).await?.id);
     let tab = cdp.call("Target.createTarget", json!({ "url": "about:blank" })).await?;
     let page = Page::attach(cdp, tab["targetId"].as_str().unwrap_or_default()).await?;
     page.goto(url).await?;
@@ -148,7 +148,7 @@ async fn record_tour(home: &Home, user_data_dir: &Path, cdp: &Cdp, url: &str) ->
     client::stream(home, Export { id: session_id.clone(), ..Export::default() }, collect).await?;
     // Every tour overwrites the same file, so that copies of deleted recordings do not accumulate.
     let path = home.path().join(TOUR_FILE);
-    write_whole(&path, &jsonl, 0o600)?;
+    write_atomically(&path, &jsonl, 0o600)?;
     let events = serde_json::Deserializer::from_slice(&jsonl).into_iter().collect::<serde_json::Result<_>>();
     let events = events.context(ErrorCode::InvalidTrace, "cannot read the tour's trace")?;
     Ok(TourResult { session_id, path: path.display().to_string(), events })

@@ -5,7 +5,7 @@ use rmcp::model::{Tool, ToolAnnotations};
 use serde_json::{Value, json};
 
 use crate::{
-    base::tool_schema::{first_paragraph, slim},
+    base::tool_schema::{first_paragraph, shorten},
     commands::{COMMANDS, Effect, Entry},
 };
 
@@ -21,7 +21,7 @@ fn tool(entry: &Entry) -> Option<Tool> {
     if let Some(page) = fields.get_mut("page").filter(|_| entry.spec.name != "navigate") {
         page["description"] = Value::Null;
     }
-    let schema = slim(&json!({ "type": "object", "properties": fields, "required": input["required"] }));
+    let schema = shorten(&json!({ "type": "object", "properties": fields, "required": input["required"] }));
     // An omitted hint has the protocol's default value, which for `readOnlyHint` is false.
     let hints = match entry.spec.effect {
         Effect::Read => ToolAnnotations::new().read_only(true),

@@ -6,8 +6,8 @@ use serde_json::Value;
 use tabtrace_schema::{
     EndReason, REDACTED,
     drive::{
-        self, Aim, Back, Changes, Click, ClosePage, Dialog, Entered, Find, GetTitle, Hover, Keyboard, Navigate, On,
-        OpenPage, Scroll, Select, Text, Type, Wait,
+        self, Back, Changes, Click, ClosePage, Dialog, Entered, Find, GetTitle, Hover, Keyboard, Navigate, OpenPage,
+        PageOptions, PointerTarget, Scroll, Select, Text, Type, Wait,
     },
     run::{Need, Settled},
 };
@@ -68,9 +68,9 @@ impl Agent {
         let selector = target.map(String::from);
         let aim = |x: &Option<f64>, y: &Option<f64>| {
             let [x, y] = [x, y].map(|part| part.map(|part| part * scale).filter(|_| target.is_none()));
-            Aim { selector: selector.clone(), x, y }
+            PointerTarget { selector: selector.clone(), x, y }
         };
-        let on = On::default();
+        let on = PageOptions::default();
         let reply = match tool_input {
             ToolInput::Click { x, y, button, count, .. } => {
                 run_command(run, Click { aim: aim(x, y), button: *button, count: *count, modifiers: Vec::new(), on })
@@ -121,7 +121,7 @@ impl Agent {
                 run_command(run, OpenPage { name, url: url.clone(), ..OpenPage::default() }).await
             }
             ToolInput::Tab { action: TabAction::Switch, name, .. } => {
-                run_command(run, GetTitle { on: On { page: name.clone(), ..on } }).await
+                run_command(run, GetTitle { on: PageOptions { page: name.clone(), ..on } }).await
             }
             ToolInput::Tab { action: TabAction::Close, name, .. } => {
                 run_command(run, ClosePage { name: name.clone().unwrap_or_else(|| run.page()), profile: None }).await

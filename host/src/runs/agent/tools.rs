@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tabtrace_schema::payload::Button;
 
 use crate::{
-    base::tool_schema::slim,
+    base::tool_schema::shorten,
     runs::model::{Tool, ToolCall},
 };
 
@@ -169,7 +169,7 @@ pub fn all(is_read_only: bool, data_type: Option<&str>) -> Vec<Tool> {
     let tool = |variant: &Value| {
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let (name, mut schema) =
-            (text(&variant["properties"]["name"]["const"]), Value::Object(slim(&variant["properties"]["input"])));
+            (text(&variant["properties"]["name"]["const"]), Value::Object(shorten(&variant["properties"]["input"])));
         match name.as_str() {
             "done" => schema["properties"]["extracted_data"]["type"] = data_type.unwrap_or("object").into(),
             "fail" | "ask" => {}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use tabtrace_schema::{
     EndReason, Screenshot,
-    drive::{Action, ListPages, Observation, Observe, On, Outcome, Sight},
+    drive::{Action, ListPages, ModelScreenshot, Observation, Observe, Outcome, PageOptions},
     run::Need,
 };
 use tokio::task::block_in_place;
@@ -24,7 +24,7 @@ pub struct PageView {
     pub heading: String,
     /// The page's snapshot, or a message that says why there is none.
     pub snapshot: String,
-    pub picture: Option<Sight>,
+    pub picture: Option<ModelScreenshot>,
     pub brightness: Option<BrightnessGrid>,
     /// The screenshot as it is stored with the recording.
     pub screenshot: Option<Screenshot>,
@@ -35,7 +35,7 @@ impl PageView {
     pub async fn of(run: &Arc<Run>, max_chars: usize) -> Result<Self, Ending> {
         let mut is_second_try = false;
         loop {
-            let observe = Observe { on: On { page: Some(run.page()), ..On::default() }, max_chars };
+            let observe = Observe { on: PageOptions { page: Some(run.page()), ..PageOptions::default() }, max_chars };
             match run.as_call().drive::<Outcome<Observation>>(Action::Observe(observe)).await {
                 Ok(Outcome { result: Observation { wall: Some(vendor), .. }, url, .. }) => {
                     let text = format!("A bot check ({vendor}) blocks {url}, and only a person may pass it.");
@@ -88,11 +88,12 @@ impl PageView {
             heading.push(format!("Tabs: {}", tabs.collect::<Vec<_>>().join(", ")));
         }
         let bytes = picture.as_ref().and_then(|picture| media::decode_jpeg(&picture.jpeg).ok());
-        let screenshot = picture.as_ref().zip(bytes.as_ref()).and_then(|(Sight { jpeg, width, height, .. }, bytes)| {
-            let file = tabtrace_wasm::pixels::file_of(bytes);
-            media::store_screenshot(&run.daemon.home, &run.daemon.budget, &run.id, &file, jpeg).ok()?;
-            Some(Screenshot { file, width: *width, height: *height, ts: now(), target_box: None })
-        });
+        let screenshot =
+            picture.as_ref().zip(bytes.as_ref()).and_then(|(ModelScreenshot { jpeg, width, height, .. }, bytes)| {
+                let file = tabtrace_wasm::pixels::file_of(bytes);
+                media::store_screenshot(&run.daemon.home, &run.daemon.budget, &run.id, &file, jpeg).ok()?;
+                Some(Screenshot { file, width: *width, height: *height, ts: now(), target_box: None })
+            });
         Self {
             url,
             heading: heading.join("\n"),

@@ -22,7 +22,7 @@ pub use self::{series::Attempts, summary::Evaluation};
 use crate::{
     base::{
         error::{Context, Error, ErrorCode, Result},
-        files::write_whole,
+        files::write_atomically,
         home::{Home, create_private_dir},
     },
     runs::result_text,
@@ -59,7 +59,7 @@ pub fn conclude(
     write_files(&evaluation, folder)?;
     // An evaluation that was cut short, or in which every attempt errored, is not kept as a baseline.
     if evaluation.is_whole && evaluation.totals.errored < evaluation.totals.runs {
-        write_whole(&latest, json!(evaluation.totals).to_string().as_bytes(), 0o600)?;
+        write_atomically(&latest, json!(evaluation.totals).to_string().as_bytes(), 0o600)?;
     }
     Ok(evaluation)
 }
@@ -83,5 +83,5 @@ fn write_files(evaluation: &Evaluation, folder: &Path) -> Result<()> {
         ("junit.xml", junit::render(evaluation)),
         (REPORT_FILE, html::render(evaluation)),
     ];
-    files.iter().try_for_each(|(name, text)| write_whole(&folder.join(name), text.as_bytes(), 0o600))
+    files.iter().try_for_each(|(name, text)| write_atomically(&folder.join(name), text.as_bytes(), 0o600))
 }

@@ -6,7 +6,7 @@ use futures_util::FutureExt;
 use serde_json::Value;
 use tabtrace_schema::{
     Actor, EndReason,
-    drive::{Navigate, On},
+    drive::{Navigate, PageOptions},
     run::{FinalCheck, Progress, RunResult, RunState},
 };
 
@@ -72,7 +72,7 @@ impl Run {
     pub async fn carry_out(self: Arc<Self>, work: impl Future<Output = Ending>, checks: &Checks) -> RunResult {
         let steps = async {
             if let Some(url) = self.url.as_deref().filter(|url| *url != BLANK)
-                && let Err(error) = self.command(Navigate { url: url.into(), on: On::default() }).await
+                && let Err(error) = self.command(Navigate { url: url.into(), on: PageOptions::default() }).await
             {
                 return error.into();
             }

@@ -15,9 +15,9 @@ use std::{
 use serde_json::json;
 use tabtrace_schema::{
     Actor, Payload, Timestamp,
-    drive::{Begun, StartAt},
+    drive::{StartAt, StartedRun},
     run::{LlmCall, Progress, RunStart, RunState, RunStep},
-    wire::{Extras, ToWorker, WorkerRequest},
+    wire::{CaptureOptions, ToWorker, WorkerRequest},
 };
 use tokio::sync::{mpsc, watch};
 
@@ -98,9 +98,9 @@ impl Run {
     pub async fn begin(call: &Call, request: RunRequest) -> Result<Arc<Self>> {
         let RunRequest { task, start, actor, url, page, run_options, profile } = request;
         let policy = Config::load(&call.daemon.home)?.policy;
-        let (url, charter) = run_options.charter(call, url.as_deref())?;
+        let (url, run_policy) = run_options.run_policy(call, url.as_deref())?;
         let link = call.daemon.profile(profile.as_deref()).await?;
-        if run_options.yes && !call.has_run_of(&link) {
+        if run_options.yes && !call.may_see_whole_browser(&link) {
             return Err(Error::new(
                 ErrorCode::NotPermitted,
                 "in the person's own browser, only they can approve steps beforehand",
@@ -114,14 +114,22 @@ impl Run {
             (None, None, _) => StartAt::Current,
         };
         link.state().stream_url.clone_from(&call.stream_url);
-        let (extras, terms) =
-            (Extras { video: run_options.video, ..Extras::default() }, call.daemon.terms(&policy, &link));
-        let terms = tabtrace_schema::drive::Terms { actor, ..terms };
+        let (extras, caller_policy) = (
+            CaptureOptions { video: run_options.video, ..CaptureOptions::default() },
+            call.daemon.caller_policy(&policy, &link),
+        );
+        let caller_policy = tabtrace_schema::drive::CallerPolicy { actor, ..caller_policy };
         let is_from_extension = call.interface == Interface::Extension;
-        let request =
-            WorkerRequest::RunBegin { task: task.clone(), extras, terms, charter, start: at, is_from_extension };
+        let request = WorkerRequest::RunBegin {
+            task: task.clone(),
+            extras,
+            caller_policy,
+            run_policy,
+            start: at,
+            is_from_extension,
+        };
         call.runs.wait_for_cancelled(&link.hello.profile).await;
-        let Begun { session_id, page, .. } = link.call(request).await?;
+        let StartedRun { session_id, page, .. } = link.call(request).await?;
         let mut progress =
             Progress { session_id: session_id.clone(), task, model: start.model.clone(), ..Progress::default() };
         progress.budget_used.estimated_cost_usd = Some(0.0);

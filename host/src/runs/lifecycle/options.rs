@@ -4,7 +4,7 @@ use std::env;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tabtrace_schema::drive::{Charter, Secret, completed};
+use tabtrace_schema::drive::{RunPolicy, Secret, complete_url};
 use tabtrace_wasm::driver::origin_of;
 
 use crate::{
@@ -44,7 +44,7 @@ pub struct RunOptions {
 
 impl RunOptions {
     /// Returns the start URL, completed with a scheme if it had none, and the policy that the worker enforces.
-    pub(super) fn charter(&self, call: &Call, url: Option<&str>) -> Result<(Option<String>, Charter)> {
+    pub(super) fn run_policy(&self, call: &Call, url: Option<&str>) -> Result<(Option<String>, RunPolicy)> {
         if self.allow.len().max(self.block.len()) > MAX_ENTRIES
             || self.block.iter().any(|text| text.len() > MAX_PATTERN_BYTES)
         {
@@ -53,15 +53,15 @@ impl RunOptions {
             )));
         }
         for text in &self.block {
-            Charter::pattern(text)
+            RunPolicy::pattern(text)
                 .map_err(|error| invalid(format!("--block {text:?} is no regular expression: {error}")))?;
         }
-        let url = url.map(completed).transpose()?;
+        let url = url.map(complete_url).transpose()?;
         let first = url.as_deref().and_then(origin_of);
         let mut secrets = call.shell.as_ref().map(|shell| shell.secrets.clone()).unwrap_or_default();
         secrets.iter_mut().for_each(|secret| secret.origin = secret.origin.take().or(first.clone()));
         let origins = self.allow.iter().map(|text| origin(text)).chain(first.map(Ok)).collect::<Result<_>>()?;
-        Ok((url.clone(), Charter { origins, first_url: url, blocked: self.block.clone(), secrets }))
+        Ok((url.clone(), RunPolicy { origins, first_url: url, blocked: self.block.clone(), secrets }))
     }
 }
 
@@ -94,7 +94,7 @@ pub fn read_secrets(arguments: &[String]) -> Result<Vec<Secret>> {
 }
 
 fn origin(text: &str) -> Result<String> {
-    let origin = completed(text).ok().filter(|_| !text.contains('*')).and_then(|url| origin_of(&url));
+    let origin = complete_url(text).ok().filter(|_| !text.contains('*')).and_then(|url| origin_of(&url));
     origin.ok_or_else(|| invalid(format!("{text:?} is no origin; write one such as https://shop.example")))
 }
 

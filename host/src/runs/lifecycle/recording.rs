@@ -80,7 +80,7 @@ impl RunRecording<'_> {
     pub async fn stored_end(self) -> Result<SessionSummary> {
         let mut changes = self.daemon.changes();
         loop {
-            let is_being_made = self.daemon.profiles.connected().iter().any(|link| link.is_making(self.session_id));
+            let is_being_made = self.daemon.profiles.connected().iter().any(|link| link.is_recording(self.session_id));
             if !is_being_made && let Some(summary) = self.stored_summary().await? {
                 return Ok(summary);
             }
@@ -95,7 +95,7 @@ impl RunRecording<'_> {
     /// time.
     pub async fn wait_until_complete(self) -> Option<Result<SessionSummary>> {
         let stored = timeout(STORE_DEADLINE, self.stored_end()).await.ok();
-        for video in self.daemon.videos.settle(self.session_id).await {
+        for video in self.daemon.videos.finish_recording(self.session_id).await {
             video.finished().await;
         }
         stored

@@ -6,7 +6,7 @@ use futures_util::FutureExt;
 use serde_json::{Value, json};
 use tabtrace_schema::{
     Actor, EndReason, Payload,
-    drive::{Obstacle, Probed},
+    drive::{Obstacle, ProbedPage},
     run::{Need, OpenQuestion, PERSON_WAIT_MS, Question, RunState, Settled},
     wire::WorkerRequest,
 };
@@ -266,7 +266,7 @@ impl Run {
     }
 
     /// Inspects the run's page without recording a step.
-    pub async fn probe(&self, selectors: Vec<String>) -> Result<Probed> {
+    pub async fn probe(&self, selectors: Vec<String>) -> Result<ProbedPage> {
         self.call(WorkerRequest::Probe { page: Some(self.page()), selectors }).await
     }
 

@@ -14,7 +14,7 @@ use crate::{
     base::{
         config::agent::Provider,
         error::{Context, Error, ErrorCode, Result},
-        files::{remove, write_whole},
+        files::{remove, write_atomically},
         home::Home,
         output,
     },
@@ -90,7 +90,7 @@ impl LogIn {
         let (site, path) = (endpoint.site(), home.path().join(FILE));
         let login =
             Login { provider: endpoint.provider, base_url: endpoint.base.into(), key: endpoint.key, model: self.model };
-        write_whole(&path, json!(login).to_string().as_bytes(), 0o600)?;
+        write_atomically(&path, json!(login).to_string().as_bytes(), 0o600)?;
         let shown = json!({ "provider": login.provider, "base_url": login.base_url, "model": login.model, "has_key": login.key.is_some(), "path": path });
         output::print(
             json,

@@ -3,8 +3,9 @@
 use tabtrace_schema::{
     Target,
     drive::{
-        Action, Aim, Back, Check, Click, ClosePage, DEFAULT_TIMEOUT_MS, Drag, Entered, Forward, Hover, Keyboard,
-        Navigate, On, OpenPage, Outcome, Purpose, Recognize, Recognized, Reload, Scroll, Select, Type, Upload,
+        Action, Back, Check, Click, ClosePage, DEFAULT_TIMEOUT_MS, Drag, Entered, Forward, Hover, Keyboard, Navigate,
+        OpenPage, Outcome, PageOptions, PointerTarget, Purpose, Recognize, Recognized, Reload, Scroll, Select, Type,
+        Upload,
     },
     payload::{Choice, Point},
 };
@@ -25,7 +26,7 @@ impl Player<'_> {
     pub async fn perform(&mut self, act: &ReplayAction) -> Result<()> {
         match act {
             ReplayAction::Navigate(url) => {
-                self.act(Navigate { url: self.inputs.value_of(url), on: On::default() }).await
+                self.act(Navigate { url: self.inputs.value_of(url), on: PageOptions::default() }).await
             }
             ReplayAction::Traverse { by, to } => {
                 if *by < 0 {
@@ -36,7 +37,7 @@ impl Player<'_> {
                 // A trace does not say whether client-side routing pushed or replaced a history entry, so this may land
                 // elsewhere.
                 match to.as_ref().filter(|to| is_whole(to) && !is_same_page(to, &self.url())) {
-                    Some(to) => self.act(Navigate { url: to.clone(), on: On::default() }).await,
+                    Some(to) => self.act(Navigate { url: to.clone(), on: PageOptions::default() }).await,
                     None => Ok(()),
                 }
             }
@@ -47,8 +48,8 @@ impl Player<'_> {
             ReplayAction::Close => self.run.command(ClosePage { name: self.run.page(), profile: None }).await.map(drop),
             ReplayAction::Wait(wait) => self.act(wait.clone()).await,
             ReplayAction::Attempt { command, selector } => {
-                let on = On { timeout: self.on().timeout, ..On::default() };
-                let aim = Aim { selector: Some(selector.clone()), ..Aim::default() };
+                let on = PageOptions { timeout: self.on().timeout, ..PageOptions::default() };
+                let aim = PointerTarget { selector: Some(selector.clone()), ..PointerTarget::default() };
                 // The trace lacks the value that the failed command was to enter, so this only tries to reach the
                 // element.
                 match command.as_str() {
@@ -79,7 +80,7 @@ impl Player<'_> {
 
     /// Clicks an element by its ref in the latest snapshot.
     pub async fn click(&mut self, reference: &str) -> Result<()> {
-        let aim = Aim { selector: Some(reference.into()), ..Aim::default() };
+        let aim = PointerTarget { selector: Some(reference.into()), ..PointerTarget::default() };
         self.act(Click { aim, ..Click::default() }).await
     }
 
@@ -125,7 +126,8 @@ impl Player<'_> {
         let found = self.find(target, purpose).await?;
         let selector = found.element.reference.clone();
         // A command's timeout also covers the page load that it causes, so a short timeout is not passed on.
-        let on = On { timeout: self.on().timeout.filter(|ms| *ms >= DEFAULT_TIMEOUT_MS), ..On::default() };
+        let on =
+            PageOptions { timeout: self.on().timeout.filter(|ms| *ms >= DEFAULT_TIMEOUT_MS), ..PageOptions::default() };
         match gesture {
             Gesture::Click { button, count, modifiers, place } => {
                 for done in (0..*count).step_by(MAX_CLICK_COUNT.into()) {
@@ -211,9 +213,9 @@ impl Player<'_> {
     }
 }
 
-fn aim(found: &Recognized, place: Place) -> Aim {
+fn aim(found: &Recognized, place: Place) -> PointerTarget {
     let (x, y) = offset(found, place).map(|[x, y]| (x, y)).unzip();
-    Aim { selector: Some(found.element.reference.clone()), x, y }
+    PointerTarget { selector: Some(found.element.reference.clone()), x, y }
 }
 
 /// The point relative to the element's corner, or `None` if any point works.

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tabtrace_schema::{
     EndReason, Event,
-    drive::{Action, Changes, Dialog, Entered, GetUrl, Intent, ListPages, On, OpenDialog, Outcome, PageInfo},
+    drive::{Action, Changes, Dialog, Entered, GetUrl, Intent, ListPages, OpenDialog, Outcome, PageInfo, PageOptions},
     run::RunStep,
 };
 use tabtrace_wasm::driver::origin_of;
@@ -247,8 +247,8 @@ impl<'a> Player<'a> {
     }
 
     /// The page and the timeout for a command that has to wait for an element.
-    pub fn on(&self) -> On {
-        On {
+    pub fn on(&self) -> PageOptions {
+        PageOptions {
             page: Some(self.run.page()),
             timeout: Some(self.current.timeout_ms),
             profile: Some(self.run.profile.clone()),
@@ -324,7 +324,7 @@ impl<'a> Player<'a> {
                 return Err(Error::new(ErrorCode::DialogOpen, message));
             };
             let text = text.map(|text| text.with_placeholder());
-            let outcome = self.run.command(Dialog { accept, text, on: On::default() }).await?;
+            let outcome = self.run.command(Dialog { accept, text, on: PageOptions::default() }).await?;
             dialog = self.take_in(outcome.url, outcome.changes);
         }
         Ok(())

@@ -94,7 +94,7 @@ pub async fn run(home: &Home, node: &Path, job: ScriptJob, limit: Duration) -> R
         }
         Some(Err(error)) => failed(ErrorCode::ScriptFailed, format!("the script's result cannot be read: {error}")),
         None => {
-            let how = child::in_words(status.context(ErrorCode::Io, "the script was lost")?);
+            let how = child::describe_exit(status.context(ErrorCode::Io, "the script was lost")?);
             failed(ErrorCode::ScriptFailed, format!("Node {how} before the script had returned"))
         }
     }

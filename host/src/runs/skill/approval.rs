@@ -9,7 +9,7 @@ use super::folder::Skill;
 use crate::{
     base::{
         error::Result,
-        files::{remove, write_whole},
+        files::{remove, write_atomically},
         home::Home,
     },
     runs::lifecycle::now,
@@ -28,5 +28,5 @@ pub fn set(home: &Home, skill: &Skill, is_given: bool) -> Result<()> {
         return remove(&file(home, skill)).map(drop);
     }
     let note = json!({ "name": skill.plan.name, "origins": skill.plan.origins, "approved_at": now() });
-    write_whole(&file(home, skill), format!("{note:#}\n").as_bytes(), 0o600)
+    write_atomically(&file(home, skill), format!("{note:#}\n").as_bytes(), 0o600)
 }

@@ -18,7 +18,7 @@ use crate::{
     base::{
         durable,
         error::{Context, ErrorCode, Result},
-        files::write_whole,
+        files::write_atomically,
         home::create_private_dir,
     },
     store::media,
@@ -67,9 +67,9 @@ impl Skill {
     /// Writes the folder atomically. `files` are those other than the plan and SKILL.md.
     pub fn create(path: &Path, plan: SkillPlan, files: &[(String, Vec<u8>)]) -> Result<Self> {
         put_in_place(path, |draft| {
-            write_whole(&draft.join(PLAN_FILE), plan.text().as_bytes(), 0o600)?;
-            write_whole(&draft.join(MANUAL_FILE), instructions::render(&plan).as_bytes(), 0o600)?;
-            files.iter().try_for_each(|(name, bytes)| write_whole(&draft.join(name), bytes, 0o600))
+            write_atomically(&draft.join(PLAN_FILE), plan.text().as_bytes(), 0o600)?;
+            write_atomically(&draft.join(MANUAL_FILE), instructions::render(&plan).as_bytes(), 0o600)?;
+            files.iter().try_for_each(|(name, bytes)| write_atomically(&draft.join(name), bytes, 0o600))
         })?;
         Ok(Self { path: path.into(), plan })
     }
@@ -77,11 +77,14 @@ impl Skill {
     /// Replaces the plan, and returns whether SKILL.md was rewritten too. A SKILL.md that someone has edited is left
     /// alone.
     pub fn replace_plan(&self, plan: &SkillPlan) -> Result<bool> {
-        write_whole(&self.path.join(PLAN_FILE), plan.text().as_bytes(), 0o600)?;
+        write_atomically(&self.path.join(PLAN_FILE), plan.text().as_bytes(), 0o600)?;
         let file = self.path.join(MANUAL_FILE);
         let is_ours =
             fs::read_to_string(&file).is_ok_and(|text| text.lines().eq(instructions::render(&self.plan).lines()));
-        is_ours.then(|| write_whole(&file, instructions::render(plan).as_bytes(), 0o600)).transpose().map(|_| is_ours)
+        is_ours
+            .then(|| write_atomically(&file, instructions::render(plan).as_bytes(), 0o600))
+            .transpose()
+            .map(|_| is_ours)
     }
 
     /// A hash of the plan's content, which does not depend on the file's whitespace or line endings.

@@ -11,7 +11,7 @@ use super::{
     validate::is_skill_name,
 };
 use crate::{
-    base::{error::Result, files::write_whole, home::Home},
+    base::{error::Result, files::write_atomically, home::Home},
     runs::call::{Call, Interface},
     store::media,
 };
@@ -83,5 +83,5 @@ pub fn remember(home: &Home, skill: &Skill) -> Result<()> {
     if own.exists() {
         return Ok(());
     }
-    write_whole(&own.with_extension("path"), skill.path.as_os_str().as_encoded_bytes(), 0o600)
+    write_atomically(&own.with_extension("path"), skill.path.as_os_str().as_encoded_bytes(), 0o600)
 }

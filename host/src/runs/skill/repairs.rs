@@ -14,7 +14,7 @@ use super::{
 use crate::{
     base::{
         error::{Context, Error, ErrorCode, Result},
-        files::write_whole,
+        files::write_atomically,
         home::Home,
     },
     store::media::{self, REPAIR_FILE},
@@ -37,7 +37,7 @@ impl Repair {
     }
 
     pub fn keep(&self, home: &Home, session_id: &str) -> Result<()> {
-        write_whole(
+        write_atomically(
             &media::recording_folder(home, session_id)?.join(REPAIR_FILE),
             json!(self).to_string().as_bytes(),
             0o600,

@@ -2,12 +2,12 @@
 
 use tabtrace_schema::{
     EndReason, Event,
-    drive::{Obstacle, Probed},
+    drive::{Obstacle, ProbedPage},
 };
 
 use crate::runs::sign_in_words::SIGN_IN;
 
-pub fn of(page: &Probed, events: &[Event]) -> Option<EndReason> {
+pub fn of(page: &ProbedPage, events: &[Event]) -> Option<EndReason> {
     let last_nav = events.iter().rev().find(|event| event.kind == "nav");
     let mut since_secret = events
         .iter()

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tabtrace_schema::{
-    drive::Probed,
+    drive::ProbedPage,
     run::{CheckKind, FinalCheck},
 };
 
@@ -68,7 +68,11 @@ impl Expect {
         self.expect_text.iter().map(|text| format!("text={text}")).chain(self.expect_element.clone()).collect()
     }
 
-    pub(super) fn check(&self, page: std::result::Result<&Probed, &Error>, data: Option<&Value>) -> Vec<FinalCheck> {
+    pub(super) fn check(
+        &self,
+        page: std::result::Result<&ProbedPage, &Error>,
+        data: Option<&Value>,
+    ) -> Vec<FinalCheck> {
         let made = |kind: CheckKind, expected: &String, found: Option<(bool, String)>| {
             let why_not = page.err().map_or("The page has closed, or cannot be read.", |error| &error.message);
             let (passed, actual) = found.unzip();

@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 use tabtrace_schema::{
     Event, Timestamp,
-    drive::Probed,
+    drive::ProbedPage,
     run::{CheckKind, FinalCheck, LlmCall},
 };
 
@@ -27,7 +27,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(300);
 pub async fn ask(
     model: &Model,
     subject: &Subject<'_>,
-    page: &Probed,
+    page: &ProbedPage,
     data: Option<&Value>,
 ) -> (FinalCheck, (Timestamp, LlmCall)) {
     let events = subject.steps().await;

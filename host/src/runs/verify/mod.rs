@@ -11,7 +11,7 @@ use std::{ops::ControlFlow, time::Duration};
 
 use tabtrace_schema::{
     EndReason, Event, Payload, Timestamp,
-    drive::Probed,
+    drive::ProbedPage,
     run::{CheckKind, FinalCheck, LlmCall, Verdict},
     wire::WorkerRequest,
 };
@@ -111,7 +111,7 @@ impl Checks {
         let deadline = Instant::now() + if ending.outcome == Outcome::Done { RETRY_FOR } else { Duration::ZERO };
         let (page, mut checks) = loop {
             let request = WorkerRequest::Probe { page: subject.page.clone(), selectors: self.expect.selectors() };
-            let page = subject.link.call::<Probed>(request).await;
+            let page = subject.link.call::<ProbedPage>(request).await;
             let checks = self.expect.check(page.as_ref(), ending.data.as_ref());
             if checks.iter().all(|check| check.passed == Some(true) || check.kind == CheckKind::Data)
                 || Instant::now() >= deadline

@@ -18,11 +18,11 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::state_files::{LaunchInfo, Slot};
+use super::state_files::{BrowserStateFiles, LaunchInfo};
 use crate::{
     base::{
         error::{Context, Error, ErrorCode, Result},
-        files::write_whole,
+        files::write_atomically,
         home::{HOME_VARIABLE, Home},
     },
     setup::{
@@ -38,7 +38,7 @@ const QUIT_TIMEOUT: Duration = Duration::from_secs(15);
 const LAST_LINES: usize = 8;
 
 #[derive(Debug, clap::Args)]
-pub struct Plan {
+pub struct LaunchOptions {
     #[arg(long)]
     pub program: PathBuf,
     #[arg(long)]
@@ -51,21 +51,21 @@ pub struct Plan {
     pub flags: Vec<String>,
 }
 
-pub struct OwnedBrowser {
+pub struct BrowserProcess {
     child: Child,
     cdp: Option<Cdp>,
     program: PathBuf,
     /// The last lines of the browser's standard error. They are kept only in memory, because they can contain URLs and
     /// console output from pages.
     last_lines: Arc<Mutex<VecDeque<String>>>,
-    state_files: Slot,
+    state_files: BrowserStateFiles,
     _lock: File,
 }
 
-impl OwnedBrowser {
+impl BrowserProcess {
     /// Starts the browser. With `needs_cdp`, a DevTools pipe is opened even if the extension can be loaded without one.
-    pub async fn start(home: &Home, options: &Plan, needs_cdp: bool) -> Result<Self> {
-        let state_files = Slot::of(home, &options.user_data_dir)?;
+    pub async fn start(home: &Home, options: &LaunchOptions, needs_cdp: bool) -> Result<Self> {
+        let state_files = BrowserStateFiles::of(home, &options.user_data_dir)?;
         let lock = state_files.lock_as_owner()?;
         prepare_home(home)?;
         registration_list::register(home, &Registration::in_user_data_dir(&options.user_data_dir, System::CURRENT))?;
@@ -196,7 +196,7 @@ fn write_first_preferences(user_data_dir: &Path) -> Result<()> {
     let path = user_data_dir.join("Default/Preferences");
     let preferences =
         json!({ "extensions": { "pinned_extensions": [EXTENSION_ID], "ui": { "developer_mode": true } } });
-    if path.exists() { Ok(()) } else { write_whole(&path, preferences.to_string().as_bytes(), 0o600) }
+    if path.exists() { Ok(()) } else { write_atomically(&path, preferences.to_string().as_bytes(), 0o600) }
 }
 
 fn keep_last_lines(printed: std::io::PipeReader) -> Arc<Mutex<VecDeque<String>>> {

@@ -10,7 +10,7 @@ mod owner_process;
 mod state_files;
 
 pub use self::{
-    browser_process::{OwnedBrowser, Plan},
+    browser_process::{BrowserProcess, LaunchOptions},
     owner_process::BrowserOwnerProcess,
-    state_files::{LaunchInfo, Slot, close_launched_browsers},
+    state_files::{BrowserStateFiles, LaunchInfo, close_launched_browsers},
 };

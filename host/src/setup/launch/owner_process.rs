@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use tokio::process::{Child, Command};
 
-use super::{OwnedBrowser, Plan, state_files::Slot};
+use super::{BrowserProcess, LaunchOptions, state_files::BrowserStateFiles};
 use crate::{
     base::{
         error::{Context, ErrorCode, Result},
@@ -18,12 +18,12 @@ use crate::{
 #[derive(Debug, clap::Args)]
 pub struct BrowserOwnerProcess {
     #[command(flatten)]
-    options: Plan,
+    options: LaunchOptions,
 }
 
 impl BrowserOwnerProcess {
     /// Starts the owner process. It only ever prints an error, which goes to the error file in `state_files`.
-    pub fn spawn(home: &Home, options: &Plan, state_files: &Slot) -> Result<Child> {
+    pub fn spawn(home: &Home, options: &LaunchOptions, state_files: &BrowserStateFiles) -> Result<Child> {
         let mut command = Command::new(this_binary()?);
         command.args(["--json", "keep-browser", "--program"]).arg(&options.program);
         command.arg("--user-data-dir").arg(&options.user_data_dir).args(options.headless.then_some("--headless"));
@@ -39,8 +39,8 @@ impl BrowserOwnerProcess {
     pub async fn run(self, home: &Home) -> Result<()> {
         #[cfg(unix)]
         rustix::process::setsid().ok();
-        let state_files = Slot::of(home, &self.options.user_data_dir)?;
-        let mut browser = OwnedBrowser::start(home, &self.options, false).await?;
+        let state_files = BrowserStateFiles::of(home, &self.options.user_data_dir)?;
+        let mut browser = BrowserProcess::start(home, &self.options, false).await?;
         let mut failure = None;
         tokio::select! {
             error = browser.ended() => failure = Some(error),

@@ -19,7 +19,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::base::{
     error::{Context, Error, ErrorCode, Result},
-    files::{is_held, lock, remove, write_whole},
+    files::{is_held, lock, remove, write_atomically},
     home::{Home, private_file},
 };
 
@@ -35,9 +35,9 @@ pub struct LaunchInfo {
 }
 
 /// The state files of one user data folder. The field is their common path, without the file extension.
-pub struct Slot(PathBuf);
+pub struct BrowserStateFiles(PathBuf);
 
-impl Slot {
+impl BrowserStateFiles {
     pub fn of(home: &Home, user_data_dir: &Path) -> Result<Self> {
         // Use FNV-1a because, unlike the standard hasher, it gives the same result in every release.
         let step = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x0100_0000_01b3);
@@ -74,7 +74,7 @@ impl Slot {
     }
 
     pub fn write_info(&self, info: &LaunchInfo) -> Result<()> {
-        write_whole(&self.file("json"), json!(info).to_string().as_bytes(), 0o600)
+        write_atomically(&self.file("json"), json!(info).to_string().as_bytes(), 0o600)
     }
 
     pub fn info(&self) -> Option<LaunchInfo> {
@@ -101,7 +101,7 @@ impl Slot {
     }
 
     /// Removes the files of a profile that will not be used again.
-    pub fn forget(&self) -> Result<()> {
+    pub fn remove_all(&self) -> Result<()> {
         ["json", "lock"].into_iter().try_for_each(|extension| remove(&self.file(extension)).map(drop))
     }
 
@@ -125,7 +125,7 @@ impl Slot {
 pub async fn close_launched_browsers(home: &Home) -> Result<usize> {
     let files = fs::read_dir(home.path().join(FOLDER)).into_iter().flatten().flatten().map(|entry| entry.path());
     let locks = files.filter(|path| path.extension().is_some_and(|extension| extension == "lock"));
-    let all_state_files: Vec<_> = locks.map(|path| Slot(path.with_extension(""))).collect();
-    let closed = futures_util::future::try_join_all(all_state_files.iter().map(Slot::close)).await?;
+    let all_state_files: Vec<_> = locks.map(|path| BrowserStateFiles(path.with_extension(""))).collect();
+    let closed = futures_util::future::try_join_all(all_state_files.iter().map(BrowserStateFiles::close)).await?;
     Ok(closed.into_iter().filter(|&closed| closed).count())
 }

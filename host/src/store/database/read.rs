@@ -113,7 +113,7 @@ impl Store {
     }
 
     /// Calls `visit` with the type and the line of each event, in time order, after skipping the first `skip` events.
-    pub fn browse(
+    pub fn scan_skipping(
         &self,
         session: &SessionSummary,
         skip: u64,

@@ -264,7 +264,7 @@ fn browsing_goes_on_from_any_place_in_either_half() {
             ids += &serde_json::from_str::<Event>(line)?.id;
             Ok(ControlFlow::Continue(()))
         };
-        store.browse(&session, skip, visit).unwrap();
+        store.scan_skipping(&session, skip, visit).unwrap();
         assert_eq!(ids, "abcde"[skip.min(5) as usize..]);
     }
 }

@@ -4,7 +4,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use tabtrace_schema::{Redacted, payload::Gap};
 
 use super::{Budget, frame_path, invalid, write_failed};
-use crate::base::{error::Result, files::write_whole, home::Home};
+use crate::base::{error::Result, files::write_atomically, home::Home};
 
 /// A screenshot's file name is a hash of its content, so an existing file does not need to be written again.
 pub fn store_screenshot(
@@ -24,7 +24,7 @@ pub fn store_screenshot(
         return Ok(());
     }
     budget.check()?;
-    write_whole(&path, &bytes, 0o600).map_err(write_failed)?;
+    write_atomically(&path, &bytes, 0o600).map_err(write_failed)?;
     budget.spend(bytes.len() as u64);
     Ok(())
 }

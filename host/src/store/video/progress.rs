@@ -17,7 +17,7 @@ use super::{
     stills,
     summary::{ConsoleLog, Summary},
 };
-use crate::base::{error::Result, files::write_whole, home::private_file};
+use crate::base::{error::Result, files::write_atomically, home::private_file};
 
 pub const WORK: &str = "work";
 pub const LAST_FRAME: &str = "last.jpg";
@@ -92,7 +92,7 @@ impl Progress {
     }
 
     pub fn save(&self, work: &Path) -> Result<()> {
-        write_whole(&work.join(FILE), json!(self).to_string().as_bytes(), 0o600)
+        write_atomically(&work.join(FILE), json!(self).to_string().as_bytes(), 0o600)
     }
 }
 

@@ -6,7 +6,7 @@ use super::frame::Frame;
 use crate::{
     base::{
         error::Result,
-        files::{self, write_whole},
+        files::{self, write_atomically},
     },
     store::media::names_in,
 };
@@ -16,7 +16,7 @@ pub const FRAME_MS: u64 = 200;
 pub const LIST_FILE: &str = "frames.txt";
 
 pub fn keep(folder: &Path, frame: &Frame) -> Result<()> {
-    write_whole(&folder.join(name(frame.at)), &frame.jpeg, 0o600)
+    write_atomically(&folder.join(name(frame.at)), &frame.jpeg, 0o600)
 }
 
 /// Writes an ffconcat list of the frames and their durations. Returns whether there are any frames.
@@ -29,7 +29,7 @@ pub fn list(folder: &Path, duration: u64) -> Result<bool> {
     }
     // ffmpeg ignores a duration unless another file follows it, so the last frame is listed twice.
     writeln!(list, "file {}", name(last)).ok();
-    write_whole(&folder.join(LIST_FILE), list.as_bytes(), 0o600).map(|()| true)
+    write_atomically(&folder.join(LIST_FILE), list.as_bytes(), 0o600).map(|()| true)
 }
 
 pub fn remove(folder: &Path, time: &Range<u64>) -> Result<()> {

@@ -26,7 +26,7 @@ use super::{
 use crate::{
     base::{
         durable,
-        files::{remove, write_whole},
+        files::{remove, write_atomically},
         home::create_private_dir,
     },
     store::media::{Budget, SUMMARY_FILE, VIDEO_FILE, bytes_under, write_failed},
@@ -223,7 +223,7 @@ impl VideoWriter {
             error: failure.map(|failure| failure.detail),
         };
         let written = block_in_place(|| {
-            write_whole(&self.folder.join(SUMMARY_FILE), format!("{:#}\n", json!(summary)).as_bytes(), 0o600)?;
+            write_atomically(&self.folder.join(SUMMARY_FILE), format!("{:#}\n", json!(summary)).as_bytes(), 0o600)?;
             remove(&self.work)
         });
         self.record_failure(written.map_err(write_failed));
@@ -290,7 +290,7 @@ impl VideoWriter {
 
     fn save(&mut self) -> Result<(), Gap> {
         if let Some(last) = self.last.as_ref().filter(|_| !self.last_is_saved) {
-            write_whole(&self.work.join(LAST_FRAME), &last.jpeg, 0o600).map_err(write_failed)?;
+            write_atomically(&self.work.join(LAST_FRAME), &last.jpeg, 0o600).map_err(write_failed)?;
             self.last_is_saved = true;
         }
         let grown = bytes_under(&self.work).saturating_sub(self.spent);

@@ -9,7 +9,7 @@ use tabtrace_schema::{Event, Payload, run::RunKind};
 use crate::{
     base::{
         error::{Context, Error, ErrorCode, Result},
-        files::write_whole,
+        files::write_atomically,
         home::{Home, create_private_dir},
     },
     store::media,
@@ -53,9 +53,9 @@ impl Audit {
             }
         }
         let lines: String = self.cycles.values().map(|cycle| format!("{cycle}\n")).collect();
-        write_whole(&folder.join("cycles.jsonl"), lines.as_bytes(), 0o600)?;
+        write_atomically(&folder.join("cycles.jsonl"), lines.as_bytes(), 0o600)?;
         self.summary["session_id"] = session_id.into();
-        write_whole(&folder.join("summary.json"), format!("{:#}\n", self.summary).as_bytes(), 0o600)
+        write_atomically(&folder.join("summary.json"), format!("{:#}\n", self.summary).as_bytes(), 0o600)
     }
 
     pub fn add(&mut self, event: &Event) {

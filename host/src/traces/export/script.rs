@@ -6,7 +6,7 @@ use super::Exporter;
 use crate::{
     base::{
         error::{Error, ErrorCode, Result},
-        output::inert_json,
+        output::escape_json_controls,
     },
     traces::plan::{ReplayPlan, is_whole},
 };
@@ -34,7 +34,9 @@ pub fn title(plan: &ReplayPlan) -> &str {
 
 /// Escapes any text as a JavaScript string literal.
 pub fn literal(text: &str) -> String {
-    inert_json(&serde_json::json!(text).to_string()).replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029")
+    escape_json_controls(&serde_json::json!(text).to_string())
+        .replace('\u{2028}', "\\u2028")
+        .replace('\u{2029}', "\\u2029")
 }
 
 /// The text by which a list's option is chosen. Its value is avoided, since that may be an id which changes.

@@ -15,7 +15,7 @@ use super::{MAX_FILE_BYTES, invalid};
 use crate::{
     base::{
         error::{Context, Error, ErrorCode, Result},
-        files::write_whole,
+        files::write_atomically,
         home::{create_private_dir, private_file},
         text::{count, one_line, size},
     },
@@ -124,7 +124,7 @@ fn check_summary(folder: &Path, id: &str) -> Result<()> {
     let mut text = fs::read_to_string(&path).map_err(|_| refuse("is missing or not UTF-8"))?;
     if let Some(bare) = text.strip_prefix('\u{feff}') {
         text = bare.to_owned();
-        write_whole(&path, text.as_bytes(), 0o600)?;
+        write_atomically(&path, text.as_bytes(), 0o600)?;
     }
     let summary = serde_json::from_str::<Value>(&text).ok().filter(|summary| summary["recording"].is_object());
     let summary = summary.ok_or_else(|| refuse("is not a video's summary"))?;

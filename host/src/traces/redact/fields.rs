@@ -5,7 +5,7 @@ use std::mem;
 
 use serde_json::{Map, Value, json};
 use tabtrace_schema::{Event, Payload, REDACTED, Screenshot};
-use tabtrace_wasm::secrets::vocabulary::{is_free_form, is_own_word};
+use tabtrace_wasm::secrets::event_fields::{is_free_form, is_own_word};
 
 const STATES: [&str; 2] = ["before", "after"];
 

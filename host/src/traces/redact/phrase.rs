@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed};
 use tabtrace_schema::{Event, PrivacyRules, REDACTED, WITHHELD};
-use tabtrace_wasm::secrets::{Kind, Known, Redactor};
+use tabtrace_wasm::secrets::{KnownSecrets, Redactor, SecretKind};
 
 /// A shorter text would match by chance all over a trace.
 pub const MIN_CHARS: usize = 3;
@@ -17,7 +17,7 @@ const DISTINCT_CHARS: usize = 5;
 pub struct Phrase {
     /// Each value, and the variants in case, white space and Unicode form that a page is likely to produce.
     forms: Vec<String>,
-    known: Known,
+    known: KnownSecrets,
 }
 
 impl Phrase {
@@ -56,7 +56,7 @@ impl Phrase {
         let mut clean = Redactor { known: &self.known, rules: &rules }.text(text);
         // The redactor also applies its built-in rules, which an imported trace may never have been through. If only
         // those rules matched, leave the text unchanged.
-        if clean != text && clean == (Redactor { known: &Known::default(), rules: &rules }).text(text) {
+        if clean != text && clean == (Redactor { known: &KnownSecrets::default(), rules: &rules }).text(text) {
             clean = text.to_owned();
         }
         // The redactor skips a match that might be part of a number by chance. Here the user has asked to remove every
@@ -92,7 +92,7 @@ impl Phrase {
     /// Redacts the event twice, as the worker would: once knowing that the phrase is being typed, and once not knowing
     /// it. The differences show where the page repeated the phrase.
     pub fn redact_with_and_without(&self, event: &Event) -> [Event; 2] {
-        [known_secrets(self.forms.iter(), Some(event.ts.0)), Known::default()]
+        [known_secrets(self.forms.iter(), Some(event.ts.0)), KnownSecrets::default()]
             .map(|known| Redactor { known: &known, rules: &PrivacyRules::default() }.event(event.clone()).into_inner())
     }
 }
@@ -101,8 +101,8 @@ fn is_searchable(text: &str) -> bool {
     text.chars().count() >= MIN_CHARS
 }
 
-fn known_secrets<'a>(forms: impl Iterator<Item = &'a String>, edited_at: Option<i64>) -> Known {
-    let mut known = Known::default();
+fn known_secrets<'a>(forms: impl Iterator<Item = &'a String>, edited_at: Option<i64>) -> KnownSecrets {
+    let mut known = KnownSecrets::default();
     for (number, form) in forms.enumerate() {
         let mut start = 0;
         while start < form.len() {
@@ -110,7 +110,7 @@ fn known_secrets<'a>(forms: impl Iterator<Item = &'a String>, edited_at: Option<
             // The last piece of a long value overlaps the previous piece, so that it is not short enough to be a common
             // word.
             let piece = &form[form.ceil_char_boundary(end.saturating_sub(MAX_BYTES)).min(start)..end];
-            known.learn(&format!("{number} {start}"), Kind::Listed, piece, edited_at);
+            known.learn(&format!("{number} {start}"), SecretKind::Listed, piece, edited_at);
             start = end;
         }
     }

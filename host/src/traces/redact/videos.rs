@@ -13,7 +13,7 @@ use super::{Report, plan::RedactionPlan};
 use crate::{
     base::{
         error::{Error, ErrorCode, Result},
-        files::{remove, write_whole},
+        files::{remove, write_atomically},
         home::Home,
     },
     store::{
@@ -108,7 +108,7 @@ impl Video {
                 summary["note"] = "Its pictures were removed by `tabtrace redact`.".into();
             }
             if summary != self.summary {
-                write_whole(&self.folder.join(SUMMARY_FILE), format!("{summary:#}\n").as_bytes(), 0o600)?;
+                write_atomically(&self.folder.join(SUMMARY_FILE), format!("{summary:#}\n").as_bytes(), 0o600)?;
                 report.files_changed += 1;
             }
         }

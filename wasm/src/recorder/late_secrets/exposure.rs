@@ -8,7 +8,7 @@ use tabtrace_schema::{Event, REDACTED, Screenshot, Timestamp};
 
 use crate::{
     recorder::TabId,
-    secrets::{Kind, Known, Redactor, is_plain_word},
+    secrets::{KnownSecrets, Redactor, SecretKind, is_plain_word},
 };
 
 /// A page's debounced request, and the response to it, can come this long after the typing.
@@ -79,12 +79,12 @@ impl ExposedTyping {
             return event;
         }
         // Redact the event as if the field had been secret all along.
-        let mut known = Known::default();
+        let mut known = KnownSecrets::default();
         let joined = self.lead.as_ref().filter(|lead| event.is_traffic() && lead.ends_with(char::is_alphanumeric));
         let word = joined.and_then(|lead| lead.rsplit(|c: char| !c.is_alphanumeric()).next());
         for text in word.map(|word| format!("{word}{}", self.secret)).iter().chain([&self.secret]) {
-            known.learn(text, Kind::Password, &text[..text.ceil_char_boundary(1)], Some(*self.typed.start()));
-            known.learn(text, Kind::Password, text, Some(*self.typed.end()));
+            known.learn(text, SecretKind::Password, &text[..text.ceil_char_boundary(1)], Some(*self.typed.start()));
+            known.learn(text, SecretKind::Password, text, Some(*self.typed.end()));
         }
         Redactor { known: &known, ..redactor }.event(event).into_inner()
     }

@@ -19,7 +19,7 @@ use self::{exposure::ExposedTyping, shown::ShownText, typed::TypedText};
 use super::{Recorder, TabId, documents::MessageContext};
 use crate::{
     capture::NodeId,
-    secrets::{Field, Known, Redactor},
+    secrets::{Field, KnownSecrets, Redactor},
     sensor::Input,
 };
 
@@ -49,7 +49,7 @@ pub struct LateSecrets {
 /// A pass over the stored events that is due, or under way.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Sweep {
-    secrets: Known,
+    secrets: KnownSecrets,
     has_exposures: bool,
     /// An event has changed, or a secret was on screen and so may have been in a draft that has since been replaced.
     pub needs_erasing: bool,
@@ -172,7 +172,7 @@ impl Recorder {
     }
 
     /// Redacts an event, and also returns the files of the screenshots that were removed from it.
-    fn redacted_with_files(&self, mut event: Event, known: &Known) -> (Redacted<Event>, Vec<String>) {
+    fn redacted_with_files(&self, mut event: Event, known: &KnownSecrets) -> (Redacted<Event>, Vec<String>) {
         let files = self.late.screens.iter().flat_map(|screen| screen.remove_screenshots(&mut event)).collect();
         let redactor = Redactor { known, rules: &self.rules };
         let event = self.late.typings.iter().fold(event, |event, typing| typing.redact(event, redactor));
@@ -196,7 +196,7 @@ impl Recorder {
     }
 }
 
-fn holds(secrets: &Known, value: &serde_json::Value) -> bool {
+fn holds(secrets: &KnownSecrets, value: &serde_json::Value) -> bool {
     use serde_json::Value;
     match value {
         Value::String(text) => !secrets.ranges_in(text).is_empty(),

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     recorder::{Recorder, TabId},
-    secrets::{Known, KnownValue, Origin, Redactor, TextMask, replaced_ranges},
+    secrets::{KnownSecrets, KnownValue, Redactor, TextMask, ValueOrigin, replaced_ranges},
 };
 
 /// While a secret is being typed, its prefix may equal an ordinary value, such as the user name. So the search waits
@@ -35,10 +35,12 @@ impl Recorder {
         let has_ended =
             |edit: i64| is_urgent || late.last_input > edit || !(0..TYPING_PAUSE_MS).contains(&(now - edit));
         let is_due = |value: &KnownValue| match value.origin {
-            Origin::Typed { last_edit } => has_ended(last_edit),
+            ValueOrigin::Typed { last_edit } => has_ended(last_edit),
             // The value may be part of a longer text that is still being typed.
-            Origin::Found => late.secret_typed.is_none_or(has_ended),
-            Origin::Traffic | Origin::Listed => is_urgent || !(0..interval).contains(&(now - late.last_review)),
+            ValueOrigin::Found => late.secret_typed.is_none_or(has_ended),
+            ValueOrigin::Traffic | ValueOrigin::Listed => {
+                is_urgent || !(0..interval).contains(&(now - late.last_review))
+            }
         };
         let unreviewed = self.known.values().filter(|value| !late.reviewed.contains(&hash(value)));
         let (due, waiting): (Vec<_>, Vec<_>) = unreviewed.partition(is_due);
@@ -70,7 +72,7 @@ impl Recorder {
     }
 
     /// Returns whether any secret had been typed into an ordinary field.
-    fn review_typed(&mut self, known: &Known, now: i64) -> bool {
+    fn review_typed(&mut self, known: &KnownSecrets, now: i64) -> bool {
         let redactor = Redactor { known, rules: &self.rules };
         let is_in_secret_field = |typed: &Insertion| {
             let document = self
@@ -118,7 +120,7 @@ impl Recorder {
         !found.is_empty()
     }
 
-    fn review_shown(&mut self, secrets: &Known, now: i64) {
+    fn review_shown(&mut self, secrets: &KnownSecrets, now: i64) {
         let mut exposed: Vec<(TabId, i64, i64)> = Vec::new();
         for record in self.late.shown.records_mut().filter(|_| !secrets.is_empty()) {
             let ranges = secrets.ranges_in(&record.text);

@@ -18,7 +18,7 @@ use super::{
     dom::{self, element, set_attribute, set_text},
 };
 use crate::{
-    bridge::{PANEL_PORT_NAME, Request},
+    bridge::{BridgeRequest, PANEL_PORT_NAME},
     platform::{now, sleep},
     popup::HostState,
 };
@@ -82,7 +82,7 @@ impl Panel {
         });
     }
 
-    fn show(self: &Rc<Self>, view: &crate::bridge::View) {
+    fn show(self: &Rc<Self>, view: &crate::bridge::PanelView) {
         let before = self.run.replace(view.run.clone());
         if view::question_of(before.as_ref()) != view::question_of(view.run.as_ref()) {
             self.question_shown_at.replace(now());
@@ -123,7 +123,7 @@ impl Panel {
             return;
         }
         if let Some(origin) = question.origin.filter(|_| yes) {
-            self.bridge.post(&Request::Grant { origin });
+            self.bridge.post(&BridgeRequest::Grant { origin });
         }
         let text = dom::by_id::<HtmlInputElement>("answer").value();
         self.send_run_command("runs answer", json!({ "yes": yes, "question": question.number, "text": text }));

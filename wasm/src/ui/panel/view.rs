@@ -9,7 +9,7 @@ use wasm_bindgen::prelude::*;
 use web_sys::{Element, HtmlInputElement, HtmlTemplateElement, HtmlTextAreaElement};
 
 use crate::{
-    bridge::View,
+    bridge::PanelView,
     ui::{
         dom::{self, element, set_attribute, set_text, within},
         wording,
@@ -26,7 +26,7 @@ pub fn question_of(run: Option<&Progress>) -> Option<(&str, &OpenQuestion)> {
 }
 
 /// Renders the view, and returns each new thumbnail element with the file to load into it.
-pub fn show(View { host, run }: &View, before: Option<&Progress>) -> Vec<(Element, String)> {
+pub fn show(PanelView { host, run }: &PanelView, before: Option<&Progress>) -> Vec<(Element, String)> {
     let (state, sentence) = wording::host(host);
     set_attribute(&element("host"), "data-state", state);
     dom::set_sentence(&element("host"), &sentence);

@@ -11,10 +11,10 @@ use tabtrace_schema::{Error, drive::Viewport};
 
 use super::{CdpEvents, requests};
 use crate::{
-    pixels::Cast,
+    pixels::ScreencastOptions,
     platform::now,
     recorder::{Recorder, TabId},
-    traffic::Loss,
+    traffic::DebuggerLoss,
     worker::{events::EventSender, session_storage::SessionState},
 };
 
@@ -40,7 +40,7 @@ pub enum State {
 pub struct Attachment {
     pub state: State,
     pub takes_traffic: bool,
-    pub screencast: Option<Cast>,
+    pub screencast: Option<ScreencastOptions>,
     pub is_hidden: bool,
     driven: Option<Driven>,
     emulates_focus: bool,
@@ -50,7 +50,7 @@ pub struct Attachment {
 /// What a tab should be set up for.
 pub struct Needs {
     takes_traffic: bool,
-    screencast: Option<Cast>,
+    screencast: Option<ScreencastOptions>,
     driven: Option<Driven>,
     has_client: bool,
     /// True for a new tab whose first page has not committed.
@@ -67,7 +67,7 @@ struct Driven {
 struct Outage {
     since: i64,
     /// The cause, once it has been written to the trace.
-    reported: Option<Loss>,
+    reported: Option<DebuggerLoss>,
 }
 
 impl Needs {
@@ -78,10 +78,10 @@ impl Needs {
         let page = session.driving.page(tab).filter(|page| page.is_active || has_client);
         // A command has to see the page's requests, and a background tab renders only while it has a screencast.
         let takes_traffic = recorder.takes_traffic() || session.videos.want_console() || page.is_some();
-        let screencast = session.videos.cast(recorder.takes_screenshots() || page.is_some());
+        let screencast = session.videos.screencast_options(recorder.takes_screenshots() || page.is_some());
         Some(Self {
             takes_traffic,
-            screencast: screencast.filter(|_| recorder.may_film(tab)),
+            screencast: screencast.filter(|_| recorder.may_capture(tab)),
             driven: page.map(|page| Driven { viewport: page.viewport }),
             has_client,
             is_arriving: recorder.is_arriving(tab),
@@ -91,7 +91,7 @@ impl Needs {
 }
 
 impl Attachment {
-    pub fn reported_loss(&self) -> Option<Loss> {
+    pub fn reported_loss(&self) -> Option<DebuggerLoss> {
         self.outage.as_ref()?.reported.clone()
     }
 
@@ -152,7 +152,7 @@ impl Attachment {
     }
 
     pub fn handle_attached(&mut self, tab: TabId, recorder: &mut Recorder) {
-        self.report_outage(tab, Loss::Interrupted, recorder);
+        self.report_outage(tab, DebuggerLoss::Interrupted, recorder);
         self.outage = None;
         self.state = State::Attached;
     }
@@ -163,7 +163,7 @@ impl Attachment {
             return self.handle_detached();
         }
         self.state = State::RetryAt(now() + RETRY_MS);
-        self.report_outage(tab, Loss::of(error.message), recorder);
+        self.report_outage(tab, DebuggerLoss::of(error.message), recorder);
     }
 
     pub fn handle_detached(&mut self) {
@@ -172,7 +172,7 @@ impl Attachment {
     }
 
     /// Writes a gap to the trace, once for each outage.
-    fn report_outage(&mut self, tab: TabId, loss: Loss, recorder: &mut Recorder) {
+    fn report_outage(&mut self, tab: TabId, loss: DebuggerLoss, recorder: &mut Recorder) {
         if let Some(outage) = &mut self.outage
             && outage.reported.is_none()
             && recorder.is_recorded(tab)

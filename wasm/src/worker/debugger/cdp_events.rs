@@ -12,10 +12,10 @@ use super::{
 use crate::{
     cdp::protocol::{fetch, page, runtime},
     clock::Clock,
-    pixels::CastFrame,
+    pixels::ScreencastFrame,
     platform::{RawJson, cdp_send, now},
     recorder::TabId,
-    traffic::{Stream, Valve},
+    traffic::{RateLimiter, Stream},
     worker::{
         driver::{CdpClients, DocumentRequest, DriverEvent},
         events::Event,
@@ -47,7 +47,7 @@ pub struct TabListener {
 
 #[derive(Default)]
 struct StreamLimit {
-    limiter: Valve,
+    limiter: RateLimiter,
     /// True while the stream's CDP domains are disabled because even dropping their events costs too much.
     is_disabled: bool,
 }
@@ -105,7 +105,7 @@ impl CdpEvents {
                 let (metadata, session_id) = (params.read("metadata")?, params.read("sessionId")?);
                 DebuggerEvent::Frame(
                     tab,
-                    CastFrame { data: params.get("data").as_large_string()?, metadata, session_id },
+                    ScreencastFrame { data: params.get("data").as_large_string()?, metadata, session_id },
                 )
             }
             "Page.screencastVisibilityChanged" => {
@@ -174,7 +174,8 @@ impl TabListener {
         let (stream, is_admitted) = match method {
             "Runtime.consoleAPICalled" | "Runtime.exceptionThrown" | "Log.entryAdded" => {
                 let ts = params.read::<f64>(if method == "Log.entryAdded" { "entry.timestamp" } else { "timestamp" });
-                let is_new = ts.is_some_and(|ts| Clock::with(|clock| clock.own(ts as i64)) >= self.console_from);
+                let is_new =
+                    ts.is_some_and(|ts| Clock::with(|clock| clock.recording_time(ts as i64)) >= self.console_from);
                 (Stream::Console, is_new && self.console.limiter.admits(now()))
             }
             "Network.dataReceived" | "Network.webSocketFrameSent" | "Network.webSocketFrameReceived" => return false,

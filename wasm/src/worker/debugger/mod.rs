@@ -27,10 +27,10 @@ use super::{
 };
 use crate::{
     cdp::protocol::runtime,
-    pixels::CastFrame,
+    pixels::ScreencastFrame,
     platform::{cdp_send, now, platform},
     recorder::{Recorder, TabId},
-    traffic::{self, Loss, Stream, cdp::FetchedBody},
+    traffic::{self, DebuggerLoss, Stream, cdp::FetchedBody},
 };
 
 pub enum DebuggerEvent {
@@ -48,7 +48,7 @@ pub enum DebuggerEvent {
     },
     /// The body that the recorder asked for on behalf of the event with this id.
     Body(String, Option<FetchedBody>),
-    Frame(TabId, CastFrame),
+    Frame(TabId, ScreencastFrame),
     /// Chrome refuses to start a screencast while one page is being replaced by the next.
     ScreencastRefused(TabId),
     VisibilityChanged {
@@ -68,7 +68,7 @@ pub fn wanted_tabs(session: &SessionState, reloading: impl Iterator<Item = TabId
     let Some(recorder) = session.recorder.as_ref().filter(|_| !*session.is_debugger_cancelled) else {
         return Vec::new();
     };
-    let needs_screencast = session.videos.cast(recorder.takes_screenshots()).is_some();
+    let needs_screencast = session.videos.screencast_options(recorder.takes_screenshots()).is_some();
     let driving = &session.driving;
     let mut recorded = BTreeSet::from_iter(recorder.debugged_tabs());
     recorded.extend(reloading);
@@ -92,7 +92,7 @@ pub async fn detach_from_other_tabs(wanted: &[TabId]) -> Result<()> {
 pub fn cancel_for_user(session: &mut SessionState) -> bool {
     let Some(recorder) = session.recorder.as_mut().filter(|_| !*session.is_debugger_cancelled) else { return false };
     for tab in recorder.debugged_tabs() {
-        recorder.gap(tab, now(), Loss::Cancelled.cause(), &Loss::Cancelled.detail(), None);
+        recorder.gap(tab, now(), DebuggerLoss::Cancelled.cause(), &DebuggerLoss::Cancelled.detail(), None);
     }
     *session.is_debugger_cancelled = true;
     true
@@ -119,11 +119,11 @@ impl Debugger {
     }
 
     /// Why some tab that should have the debugger does not.
-    pub fn problem(&self) -> Option<Loss> {
+    pub fn problem(&self) -> Option<DebuggerLoss> {
         self.tabs.values().find_map(Attachment::reported_loss)
     }
 
-    pub fn loss_of(&self, tab: TabId) -> Option<Loss> {
+    pub fn loss_of(&self, tab: TabId) -> Option<DebuggerLoss> {
         self.tabs.get(&tab)?.reported_loss()
     }
 
@@ -201,7 +201,7 @@ impl Debugger {
             for stream in Stream::ALL {
                 let flood = self.cdp_events.with_tab(tab, |listener| listener.take_flood(tab, stream, is_last_chance));
                 if let Some(flood) = flood {
-                    recorder.flood_shed(tab, stream, flood.dropped, flood.is_disabled, flood.since);
+                    recorder.record_dropped_traffic(tab, stream, flood.dropped, flood.is_disabled, flood.since);
                 }
             }
         }

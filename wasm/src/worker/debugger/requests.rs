@@ -10,7 +10,7 @@ use crate::{
         RequestPattern,
         protocol::{emulation, fetch, log, network, page, runtime, target},
     },
-    pixels::Cast,
+    pixels::ScreencastOptions,
     platform::{cdp_call, cdp_send, platform, spawn},
     recorder::TabId,
     secrets::MAX_BODY_BYTES,
@@ -115,9 +115,9 @@ pub fn set_viewport(tab: TabId, viewport: Option<Viewport>, clients: &CdpClients
     cdp_send(tab, None, metrics);
 }
 
-pub fn set_screencast(tab: TabId, settings: Option<Cast>, events: &EventSender) {
+pub fn set_screencast(tab: TabId, settings: Option<ScreencastOptions>, events: &EventSender) {
     cdp_send(tab, None, page::StopScreencast {});
-    let Some(Cast { max_width, max_height, quality }) = settings else { return };
+    let Some(ScreencastOptions { max_width, max_height, quality }) = settings else { return };
     let started = cdp_call(tab, None, page::StartScreencast { format: "jpeg", quality, max_width, max_height });
     let events = events.clone();
     spawn(async move {

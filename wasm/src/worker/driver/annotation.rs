@@ -1,6 +1,6 @@
 //! Events that a test harness adds to the recording, such as its own steps and model calls.
 
-use tabtrace_schema::{Error, ErrorCode, Payload, Result, drive::Terms, payload::CommandNote, wire::Annotated};
+use tabtrace_schema::{Error, ErrorCode, Payload, Result, drive::CallerPolicy, payload::CommandNote, wire::Annotated};
 
 use crate::{
     platform::now,
@@ -11,7 +11,7 @@ use crate::{
 };
 
 pub struct Annotation {
-    pub terms: Terms,
+    pub caller_policy: CallerPolicy,
     /// True if the caller may add to a recording of the user's own browsing.
     pub is_trusted: bool,
     pub took_ms: u32,
@@ -33,7 +33,7 @@ impl Annotation {
             let message = "The person is recording their own browsing, and only they can add to that trace.";
             return Err(Error::new(ErrorCode::NotPermitted, message));
         }
-        recording.session.driving.set_terms(self.terms, now());
+        recording.session.driving.set_terms(self.caller_policy, now());
         recording.join_or_start_automatically().await?;
         let recorder = recording.session.recorder.as_mut().ok_or_else(callers_are_stopped)?;
         let began = now() - i64::from(self.took_ms);

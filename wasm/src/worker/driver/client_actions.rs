@@ -7,7 +7,7 @@ use tabtrace_schema::Error;
 use super::tasks::TaskHandle;
 use crate::{
     platform::now,
-    recorder::{Deed, TabId},
+    recorder::{ClientAction, TabId},
     worker::session_storage::SessionState,
 };
 
@@ -32,7 +32,7 @@ struct Update {
 }
 
 enum Phase {
-    Began(Deed),
+    Began(ClientAction),
     Ended { failure: Option<Error> },
 }
 
@@ -55,21 +55,22 @@ impl ClientActionQueue {
         for Update { tab, key, ts, phase } in std::mem::take(&mut self.0.borrow_mut().updates) {
             let Some(recorder) = session.recorder.as_mut() else { return };
             match phase {
-                Phase::Began(action) => recorder.deed_began(tab, key, action, ts),
-                Phase::Ended { failure } => recorder.deed_ended(tab, key, failure, ts),
+                Phase::Began(action) => recorder.client_action_began(tab, key, action, ts),
+                Phase::Ended { failure } => recorder.client_action_ended(tab, key, failure, ts),
             }
         }
     }
 }
 
 impl ActionInFlight {
-    pub fn begin(task: &TaskHandle, tab: TabId, action: Deed) -> Self {
+    pub fn begin(task: &TaskHandle, tab: TabId, action: ClientAction) -> Self {
         let (mut queue, ts) = (task.client_actions.0.borrow_mut(), now());
         // The key is derived from the clock, because the recorder outlives a killed worker and a counter would not.
         let key = queue.last_key.max(ts.unsigned_abs() * 1000) + 1;
         queue.last_key = key;
         queue.last_began = ts;
-        let ends_with_round = matches!(action, Deed::Navigate(_) | Deed::Reload | Deed::Script(Some(_)));
+        let ends_with_round =
+            matches!(action, ClientAction::Navigate(_) | ClientAction::Reload | ClientAction::Script(Some(_)));
         queue.updates.push(Update { tab, key, ts, phase: Phase::Began(action) });
         Self { task: task.clone(), tab, key, ends_with_round }
     }

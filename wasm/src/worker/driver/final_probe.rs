@@ -1,7 +1,7 @@
 //! The final checks of a script that closes its page before it ends. The page is probed just before it closes, and the
 //! checks are made on that result.
 
-use tabtrace_schema::{Result, drive::Probed};
+use tabtrace_schema::{Result, drive::ProbedPage};
 
 use super::{commands, tasks::TaskHandle};
 use crate::{
@@ -16,7 +16,7 @@ pub struct FinalProbe {
     /// The recording that the probe was requested for.
     session_id: Option<String>,
     selectors: Vec<String>,
-    result: Option<Probed>,
+    result: Option<ProbedPage>,
 }
 
 impl FinalProbe {
@@ -40,7 +40,7 @@ impl FinalProbe {
         self.session_id.is_some() && self.session_id.as_deref() == recording.session.session_id()
     }
 
-    pub fn result(&self, recording: &Recording, selectors: &[String]) -> Option<Probed> {
+    pub fn result(&self, recording: &Recording, selectors: &[String]) -> Option<ProbedPage> {
         self.result.clone().filter(|_| self.is_requested(recording) && self.selectors == selectors)
     }
 }

@@ -178,7 +178,7 @@ impl Driver {
         page_access::sync_recorder(recording);
 
         let session = &recording.session;
-        let has_begun = session.recorder.is_some() && session.driving.terms.is_some();
+        let has_begun = session.recorder.is_some() && session.driving.caller_policy.is_some();
         let has_video = session.driving.active().any(|page| session.videos.has_tab(page.tab));
         if has_begun && !has_video && !self.tasks.is_any_running() && session.driving.is_idle(now()) {
             self.end_driving(recording, EndReason::Idle);

@@ -49,13 +49,17 @@ pub struct NewTabGuard {
 
 /// True if some URL is refused or needs a grant. A run always has rules, and so needs no guard.
 pub fn is_needed(Recording { session, settings, .. }: &Recording) -> bool {
-    let Some(terms) = session.driving.terms.as_ref().filter(|terms| terms.run.is_none()) else { return false };
+    let Some(caller_policy) =
+        session.driving.caller_policy.as_ref().filter(|caller_policy| caller_policy.run.is_none())
+    else {
+        return false;
+    };
     let has_closed_sites = [&settings.privacy, &settings.host_privacy]
         .iter()
         .any(|rules| !rules.secret_sites.is_empty() || !rules.excluded_sites.is_empty());
-    (terms.needs_grants && !settings.grants.all_sites)
-        || !terms.urls.allowed.is_empty()
-        || !terms.urls.blocked.is_empty()
+    (caller_policy.needs_grants && !settings.grants.all_sites)
+        || !caller_policy.urls.allowed.is_empty()
+        || !caller_policy.urls.blocked.is_empty()
         || has_closed_sites
 }
 
@@ -72,9 +76,9 @@ impl NewTabGuard {
     fn wanted_rules(&self, Recording { session, settings, debugger, .. }: &Recording) -> Vec<Value> {
         let driving = &session.driving;
         let rules = match (&driving.run, session.recorder.as_ref()) {
-            (Some(run), _) if !run.is_handed_over => NewTabRules::for_run(&run.charter.origins, run.spared.clone()),
+            (Some(run), _) if !run.is_handed_over => NewTabRules::for_run(&run.run_policy.origins, run.spared.clone()),
             (None, Some(recorder)) if self.renewed_at.is_some() => {
-                let documents = driving.active().flat_map(|page| recorder.shown_in(page.tab).unwrap_or_default());
+                let documents = driving.active().flat_map(|page| recorder.documents_in(page.tab).unwrap_or_default());
                 let pages = driving.active().filter_map(|page| recorder.page_of(page.tab));
                 let openers = documents.map(|document| document.origin).chain(pages.map(|[url, _]| url)).collect();
                 // The debugger pauses the requests of a tab that it is attached to, but not a first request that was sent

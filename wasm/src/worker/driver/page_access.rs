@@ -6,7 +6,7 @@ use tabtrace_schema::{Error, ErrorCode, Result};
 use crate::{
     driver::{Access, origin_of},
     platform::{now, platform},
-    recorder::{Shown, TabId},
+    recorder::{LiveDocument, TabId},
     secrets::Redactor,
     worker::recording::Recording,
 };
@@ -15,8 +15,8 @@ use crate::{
 #[derive(Default)]
 pub struct Documents {
     /// The main document comes first.
-    pub open: Vec<Shown>,
-    pub closed: Vec<(Shown, Access)>,
+    pub open: Vec<LiveDocument>,
+    pub closed: Vec<(LiveDocument, Access)>,
 }
 
 pub fn access_to(recording: &Recording, url: &str) -> Access {
@@ -37,11 +37,11 @@ pub fn require_open(recording: &Recording, url: &str) -> Result<()> {
 pub fn documents_of(recording: &Recording, tab: TabId) -> (Access, String, Option<Documents>) {
     let recorder = recording.session.recorder.as_ref();
     let [url, _] = recorder.and_then(|recorder| recorder.page_of(tab)).unwrap_or_default();
-    let Some(shown) = recorder.and_then(|recorder| recorder.shown_in(tab)) else {
+    let Some(shown) = recorder.and_then(|recorder| recorder.documents_in(tab)) else {
         return (if url.is_empty() { Access::Open } else { access_to(recording, &url) }, url, None);
     };
     // A blank or `srcdoc` document has the origin of the document that made it.
-    let access_to_document = |document: &Shown| match document.url.split(':').next() {
+    let access_to_document = |document: &LiveDocument| match document.url.split(':').next() {
         Some("about" | "data") if document.origin == "null" => Access::Open,
         Some("about" | "data") => access_to(recording, &document.origin),
         _ => access_to(recording, &document.url),
@@ -78,18 +78,20 @@ pub fn redact_url_and_title(recording: &Recording, [url, title]: [String; 2]) ->
 /// Tells the recorder which tabs are driven and which origins a caller's recording may show.
 pub fn sync_recorder(Recording { session, settings, .. }: &mut Recording) {
     let driving = &session.driving;
-    let (Some(recorder), Some(terms)) = (session.recorder.untracked_mut(), &driving.terms) else { return };
-    let mut has_changed = driving.is_dirty() || recorder.wants_bodies != terms.response_bodies;
-    recorder.wants_bodies = terms.response_bodies;
+    let (Some(recorder), Some(caller_policy)) = (session.recorder.untracked_mut(), &driving.caller_policy) else {
+        return;
+    };
+    let mut has_changed = driving.is_dirty() || recorder.wants_bodies != caller_policy.response_bodies;
+    recorder.wants_bodies = caller_policy.response_bodies;
     // A recording that is stopping keeps its origins, for the steps that are still open.
     if !recorder.is_stopping() {
-        let is_limited = recorder.is_scoped() && terms.needs_grants && !settings.grants.all_sites;
+        let is_limited = recorder.is_scoped() && caller_policy.needs_grants && !settings.grants.all_sites;
         let reach = is_limited.then(|| settings.grants.origins.union(&driving.once).cloned().collect());
         has_changed |= recorder.reach != reach;
         recorder.reach = reach;
     }
     for page in driving.active() {
-        if recorder.drive_tab(page.tab, terms.actor, now()) {
+        if recorder.drive_tab(page.tab, caller_policy.actor, now()) {
             has_changed = true;
             drop(platform().inject_sensor(page.tab));
         }

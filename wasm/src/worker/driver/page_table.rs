@@ -18,7 +18,7 @@ use crate::{
     driver::{Cancellation, Driving, Provenance, is_page_name},
     platform::{TabPlacement, now, platform},
     recorder::{TabId, TabInfo},
-    snapshot::{Line, Refs},
+    snapshot::{OutlineLine, Refs},
     worker::{
         WorkerState,
         errors::{invalid, page_has_closed},
@@ -46,7 +46,7 @@ pub struct PageState {
     pub lost: Cancellation,
     pub refs: Refs,
     /// The selector and the lines of the last snapshot, which `--changes` compares with.
-    pub baseline: Option<(Option<String>, Vec<Line>)>,
+    pub baseline: Option<(Option<String>, Vec<OutlineLine>)>,
     /// The tabs that the page has opened.
     pub children: Vec<TabId>,
     /// The error code of a failed load. In a new tab, a load can fail before the debugger is there to see it.
@@ -262,7 +262,7 @@ pub async fn open_tab(recording: &mut Recording, name: Option<String>) -> Result
     }
     driving.add(tab, name, Provenance::Opened);
     if let Some(recorder) = recording.session.recorder.as_mut() {
-        recorder.tab_made(tab, now());
+        recorder.blank_tab_opened(tab, now());
     }
     add_to_tab_group(driving, tab).await;
     Ok(tab)

@@ -25,7 +25,7 @@ pub async fn request_origin(task: &TaskHandle, origin: &str) -> Result<()> {
             .map_err(with_origin)?;
         let add_to_run = |WorkerState { recording, driver }: &mut WorkerState| {
             if let Some(run) = &mut recording.session.driving.run {
-                run.charter.origins.insert(origin.into());
+                run.run_policy.origins.insert(origin.into());
             }
             driver.new_tabs.install_rules(recording)
         };
@@ -90,8 +90,8 @@ async fn refresh_url_policy(task: &TaskHandle) -> Result<()> {
     };
     let urls: UrlPolicy = link.call(DaemonRequest::UrlPolicy).await?;
     task.with_state(|WorkerState { recording, .. }| {
-        if let Some(terms) = &mut recording.session.driving.terms {
-            terms.urls = urls;
+        if let Some(caller_policy) = &mut recording.session.driving.caller_policy {
+            caller_policy.urls = urls;
         }
         cdp_clients::reconcile(recording);
     })

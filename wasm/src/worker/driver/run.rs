@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 use tabtrace_schema::{
     EndReason, Result,
-    drive::{Begun, Charter, StartAt, Terms},
+    drive::{CallerPolicy, RunPolicy, StartAt, StartedRun},
     payload::SessionEnd,
-    wire::{DaemonRequest, Extras},
+    wire::{CaptureOptions, DaemonRequest},
 };
 
 use super::{Driver, page_table};
@@ -22,34 +22,34 @@ use crate::{
 
 pub struct RunRequest {
     pub task: String,
-    pub extras: Extras,
-    pub terms: Terms,
-    pub charter: Charter,
+    pub extras: CaptureOptions,
+    pub caller_policy: CallerPolicy,
+    pub run_policy: RunPolicy,
     pub start: StartAt,
     /// The origins that the user granted by starting the run in the side panel.
     pub granted_origins: Vec<String>,
 }
 
 impl Driver {
-    pub async fn begin_run(&mut self, recording: &mut Recording, request: RunRequest) -> Result<Begun> {
-        let RunRequest { task, extras, terms, mut charter, start, mut granted_origins } = request;
+    pub async fn begin_run(&mut self, recording: &mut Recording, request: RunRequest) -> Result<StartedRun> {
+        let RunRequest { task, extras, caller_policy, mut run_policy, start, mut granted_origins } = request;
         if recording.session.driving.run.is_some() {
             return Err(run_is_active());
         }
         if recording.settings.are_callers_stopped {
             return Err(callers_are_stopped());
         }
-        recording.session.driving.terms = Some(terms);
+        recording.session.driving.caller_policy = Some(caller_policy);
         let start_tab = self.find_start_tab(recording, &start).await?;
         recording.start(task, extras, true).await?;
 
         let origin = start_tab.as_ref().and_then(|tab| origin_of(&tab.url));
-        charter.origins.extend(origin.clone());
-        for secret in charter.secrets.iter_mut().filter(|secret| secret.origin.is_none()) {
+        run_policy.origins.extend(origin.clone());
+        for secret in run_policy.secrets.iter_mut().filter(|secret| secret.origin.is_none()) {
             secret.origin.clone_from(&origin);
         }
         if let Some(recorder) = recording.session.recorder.as_mut() {
-            recorder.learn_secrets(&charter.secrets);
+            recorder.learn_secrets(&run_policy.secrets);
         }
         if start == (StartAt::Front { is_granted: true }) {
             granted_origins.extend(origin.clone());
@@ -65,13 +65,13 @@ impl Driver {
         if let Some(tab) = borrowed {
             driving.add(tab, None, Provenance::Shared);
         }
-        driving.run = Some(Run { charter, borrowed, ..Run::default() });
+        driving.run = Some(Run { run_policy, borrowed, ..Run::default() });
         driving.last_command = now();
 
         let entered = self.enter_start_tab(recording, start_tab).await;
         let tab = entered.inspect_err(|_| self.abandon_run(recording, EndReason::BrowserFailed))?;
         let page = recording.session.driving.page(tab).map(|page| page.name.clone()).unwrap_or_default();
-        Ok(Begun { session_id: recording.session.session_id().unwrap_or_default().into(), page, origin })
+        Ok(StartedRun { session_id: recording.session.session_id().unwrap_or_default().into(), page, origin })
     }
 
     /// Returns `None` if the run needs a new, blank page.

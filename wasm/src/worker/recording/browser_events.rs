@@ -23,10 +23,10 @@ impl Recording {
         match event {
             BrowserEvent::TabOpened { tab, opener, ts } => recorder.tab_opened(tab, opener, ts),
             BrowserEvent::PageOpenedTab { tab, opener, ts } => recorder.tab_opened(tab, Some(opener), ts),
-            BrowserEvent::TabActivated { tab, ts } => recorder.tab_fronted(tab, ts),
+            BrowserEvent::TabActivated { tab, ts } => recorder.tab_activated(tab, ts),
             BrowserEvent::WindowFocused { window, ts } => {
                 if let Some(tab) = platform().active_tab(Some(window)).await? {
-                    recorder.tab_fronted(tab.id, ts);
+                    recorder.tab_activated(tab.id, ts);
                 }
             }
             BrowserEvent::TabRetitled { tab, title } => recorder.tab_retitled(tab, title),

@@ -63,7 +63,7 @@ impl Recording {
         let Some(recorder) = self.session.recorder.for_upkeep() else { return };
         let finished = recorder.take_ready(now());
         // This comes before the acknowledgements, which a sensor takes to mean that it has been told its secret fields.
-        recorder.update_guards(&self.debugger.screencast_tabs());
+        recorder.update_tracking(&self.debugger.screencast_tabs());
         self.sensors.deliver(recorder.take_orders());
         self.session.add_events(finished);
     }
@@ -92,7 +92,7 @@ impl Recording {
 
     pub fn reply_to_starts_and_flushes(&mut self) {
         let recorder = self.session.recorder.as_ref();
-        let video_tab = recorder.and_then(|recorder| recorder.filmed_tab());
+        let video_tab = recorder.and_then(|recorder| recorder.video_tab());
         let video_tab = video_tab.filter(|&tab| self.debugger.sends_frames_of(tab));
         let is_met = |reply: &PendingReply| match reply.condition {
             Condition::Started { .. } => {
@@ -155,7 +155,7 @@ impl Recording {
             ToWorker::Trouble(gap) => {
                 self.problem = Some(gap.detail.clone());
                 if let Some(recorder) = self.session.recorder.as_mut() {
-                    recorder.host_trouble(gap, now());
+                    recorder.record_host_gap(gap, now());
                 }
             }
             // The link and the loop route these to other components.

@@ -5,7 +5,7 @@ use tabtrace_schema::{
     AUTOMATIC_TASK, EndReason, Error, ErrorCode, PrivacyRules, Result,
     payload::{PauseReason, SessionStart},
     video::VideoOptions,
-    wire::{DaemonRequest, Extras, RecordState, RecordStatus},
+    wire::{CaptureOptions, DaemonRequest, RecordState, RecordStatus},
 };
 
 use super::Recording;
@@ -35,7 +35,7 @@ pub(super) struct StopRequest {
 
 impl Recording {
     /// A scoped recording takes in only the tabs that callers drive.
-    pub async fn start(&mut self, task: String, extras: Extras, is_scoped: bool) -> Result<()> {
+    pub async fn start(&mut self, task: String, extras: CaptureOptions, is_scoped: bool) -> Result<()> {
         if self.session.driving.run.is_some() {
             return Err(run_is_active());
         }
@@ -64,7 +64,7 @@ impl Recording {
         if self.session.session_id().is_some() {
             return self.check_takes_steps();
         }
-        let extras = Extras { network: true, response_bodies: false, video: false };
+        let extras = CaptureOptions { network: true, response_bodies: false, video: false };
         self.start_recorder(Some(new_session(AUTOMATIC_TASK, extras, true)?), true).await
     }
 
@@ -250,7 +250,7 @@ impl Recording {
     }
 }
 
-fn new_session(task: &str, extras: Extras, is_automatic: bool) -> Result<Session> {
+fn new_session(task: &str, extras: CaptureOptions, is_automatic: bool) -> Result<Session> {
     let start = SessionStart { task: task.into(), browser: browser_name(), recorder: env!("CARGO_PKG_VERSION").into() };
     Ok(Session { id: random_id(12)?, start, extras, is_automatic })
 }

@@ -85,7 +85,7 @@ impl Recording {
         };
         let mut ended = Vec::new();
         if self.session.videos.is_stopping() {
-            ended = self.session.videos.end(is_complete, |tab| recorder.filmed_page(tab, now()));
+            ended = self.session.videos.end(is_complete, |tab| recorder.video_page(tab, now()));
         }
         for message in self.session.videos.untracked_mut().take_outgoing() {
             if let Some(link) = self.host.welcomed_link() {

@@ -11,7 +11,7 @@ use crate::{
         StorageArea,
         fake::{set_system_clock_back, with_browser},
     },
-    popup::Request,
+    popup::PopupRequest,
     worker::Crash,
 };
 
@@ -162,10 +162,10 @@ fn a_step_that_was_still_open_when_the_browser_closed_ends_the_interrupted_trace
 #[test]
 fn without_a_host_the_trace_is_downloaded_from_the_outbox_and_sent_later() {
     let mut harness = Harness::start_with(FakeDaemon { is_missing: true, ..FakeDaemon::default() });
-    harness.press_in_popup(Request::Record { task: "Test".into() });
+    harness.press_in_popup(PopupRequest::Record { task: "Test".into() });
     harness.advance(100);
     click_and_wait(&mut harness, "One");
-    harness.press_in_popup(Request::Stop);
+    harness.press_in_popup(PopupRequest::Stop);
     let (_, jsonl) = harness.wait_for("the download", |_| with_browser(|browser| browser.downloads.first().cloned()));
     let downloaded: Vec<Event> = jsonl.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert_eq!(clicked_names(&downloaded), ["One"]);

@@ -21,7 +21,7 @@ const BANK: &str = "https://bank.test";
 fn driving() -> (Harness, TabId) {
     let mut harness = Harness::start();
     harness.consent(Consent::Answer { origin: ORIGIN.into(), grant: Grant::Once });
-    harness.command(harness.terms(true), "open_page", json!({ "name": "work" })).unwrap();
+    harness.command(harness.caller_policy(true), "open_page", json!({ "name": "work" })).unwrap();
     let tab = with_browser(|browser| *browser.tabs.keys().last().unwrap());
     harness.load_page(tab, &format!("{ORIGIN}/cart"));
     harness.advance(100);
@@ -102,7 +102,7 @@ fn stop_aborts_a_held_request_before_the_debugger_detaches() {
     harness.wait_until("the debugger to detach", |_| !with_browser(|browser| browser.has_debugger(tab)));
     // The fake browser lists only the requests that arrived while the debugger was attached.
     assert_eq!(continued_and_failed(), [vec![], vec![BANK]]);
-    assert_eq!(harness.command(harness.terms(true), "url", json!({})).unwrap_err().code, ErrorCode::Stopped);
+    assert_eq!(harness.command(harness.caller_policy(true), "url", json!({})).unwrap_err().code, ErrorCode::Stopped);
 
     harness.restart_worker();
     assert!(harness.popup().driving.is_stopped);
@@ -144,7 +144,7 @@ fn a_notification_that_is_cleared_before_chrome_has_shown_it_does_not_stay() {
 #[test]
 fn a_cancelled_command_takes_its_question_with_it_and_gets_no_reply() {
     let (mut harness, _) = driving();
-    let call = harness.begin_command(harness.terms(true), "navigate", json!({ "url": BANK }));
+    let call = harness.begin_command(harness.caller_policy(true), "navigate", json!({ "url": BANK }));
     harness.wait_until("the question", |harness| !harness.daemon.grant_questions.is_empty());
     assert_eq!(harness.daemon.grant_questions[0].call, Some(call));
     harness.daemon.send(ToWorker::Cancel { id: call });
@@ -159,7 +159,7 @@ fn a_cancelled_command_takes_its_question_with_it_and_gets_no_reply() {
 #[test]
 fn revoking_a_grant_ends_the_command_that_is_running_in_its_page() {
     let (mut harness, _) = driving();
-    let call = harness.begin_command(harness.terms(true), "wait", json!({ "ms": 20_000 }));
+    let call = harness.begin_command(harness.caller_policy(true), "wait", json!({ "ms": 20_000 }));
     harness.advance(500);
     let revoked_at = now();
     harness.consent(Consent::Revoke { origin: Some(ORIGIN.into()) });
@@ -209,7 +209,7 @@ fn a_blocked_new_tab_is_reloaded_under_the_debugger_if_the_user_allows_it() {
 fn the_user_can_go_anywhere_in_a_shared_tab_while_no_caller_acts_there() {
     let mut harness = Harness::start();
     harness.consent(Consent::Share);
-    harness.command(harness.terms(true), "wait", json!({ "ms": 1 })).unwrap();
+    harness.command(harness.caller_policy(true), "wait", json!({ "ms": 1 })).unwrap();
     harness.advance(5000);
     let tab = harness.tab;
     navigate(&mut harness, tab, BANK);

@@ -11,8 +11,8 @@
 use serde_json::{Value, json};
 use tabtrace_schema::{
     Actor, Result,
-    drive::Terms,
-    wire::{Extras, WorkerRequest},
+    drive::CallerPolicy,
+    wire::{CaptureOptions, WorkerRequest},
 };
 
 use super::{fake_daemon::FakeDaemon, fake_sensor::FakeSensor};
@@ -22,7 +22,7 @@ use crate::{
         fake::{CdpCall, FakePort, advance_to_next_timer, emit, end_worker, run_until_stalled, with_browser},
         now,
     },
-    popup::{self, Consent, Request, View},
+    popup::{self, Consent, PopupRequest, PopupView},
     recorder::{Navigation, TabId},
     worker::{self, Crash},
 };
@@ -30,8 +30,8 @@ use crate::{
 /// The page that the first tab shows.
 pub const URL: &str = "https://shop.test/";
 pub const ORIGIN: &str = "https://shop.test";
-pub const STEPS_ONLY: Extras = Extras { network: false, response_bodies: false, video: false };
-pub const WITH_NETWORK: Extras = Extras { network: true, ..STEPS_ONLY };
+pub const STEPS_ONLY: CaptureOptions = CaptureOptions { network: false, response_bodies: false, video: false };
+pub const WITH_NETWORK: CaptureOptions = CaptureOptions { network: true, ..STEPS_ONLY };
 /// In virtual time.
 const TIMEOUT_MS: i64 = 120_000;
 
@@ -41,7 +41,7 @@ pub struct Harness {
     /// The active tab.
     pub tab: TabId,
     popup: Option<FakePort>,
-    popup_view: View,
+    popup_view: PopupView,
     documents_loaded: u32,
 }
 
@@ -56,7 +56,8 @@ impl Harness {
             *browser.active_tab.insert(tab)
         });
         let sensors = vec![FakeSensor::new(tab, 0, "document-0".into(), URL)];
-        let mut harness = Self { daemon, sensors, tab, popup: None, popup_view: View::default(), documents_loaded: 0 };
+        let mut harness =
+            Self { daemon, sensors, tab, popup: None, popup_view: PopupView::default(), documents_loaded: 0 };
         harness.restart_worker();
         harness
     }
@@ -139,7 +140,7 @@ impl Harness {
     }
 
     #[track_caller]
-    pub fn start_recording(&mut self, extras: Extras) {
+    pub fn start_recording(&mut self, extras: CaptureOptions) {
         self.call(WorkerRequest::RecordStart { task: "Test".into(), extras, is_scoped: false }).unwrap();
     }
 
@@ -150,8 +151,8 @@ impl Harness {
     }
 
     /// The policy for a caller in a browser that Tabtrace launched, or with `needs_grants`, in the user's own.
-    pub fn terms(&self, needs_grants: bool) -> Terms {
-        Terms {
+    pub fn caller_policy(&self, needs_grants: bool) -> CallerPolicy {
+        CallerPolicy {
             actor: Actor::Client,
             needs_grants,
             urls: self.daemon.url_policy.clone(),
@@ -161,19 +162,19 @@ impl Harness {
     }
 
     /// Sends a page command, such as `click`, and returns the id of the call.
-    pub fn begin_command(&mut self, terms: Terms, name: &str, arguments: Value) -> u64 {
+    pub fn begin_command(&mut self, caller_policy: CallerPolicy, name: &str, arguments: Value) -> u64 {
         let action = serde_json::from_value(json!({ "name": name, "arguments": arguments })).unwrap();
-        self.daemon.begin_call(WorkerRequest::Drive { terms, action, answer_within_ms: None })
+        self.daemon.begin_call(WorkerRequest::Drive { caller_policy, action, answer_within_ms: None })
     }
 
     #[track_caller]
-    pub fn command(&mut self, terms: Terms, name: &str, arguments: Value) -> Result<Value> {
-        let call = self.begin_command(terms, name, arguments);
+    pub fn command(&mut self, caller_policy: CallerPolicy, name: &str, arguments: Value) -> Result<Value> {
+        let call = self.begin_command(caller_policy, name, arguments);
         self.reply_to(call)
     }
 
     /// Opens the popup unless it is open, and returns what it shows.
-    pub fn popup(&mut self) -> &View {
+    pub fn popup(&mut self) -> &PopupView {
         if self.popup.is_none() {
             let (port, workers_end) = FakePort::open();
             let sender =
@@ -185,14 +186,14 @@ impl Harness {
         &self.popup_view
     }
 
-    pub fn press_in_popup(&mut self, request: Request) {
+    pub fn press_in_popup(&mut self, request: PopupRequest) {
         self.popup();
         self.popup.as_ref().unwrap().send(&request);
         self.advance(20);
     }
 
     pub fn consent(&mut self, consent: Consent) {
-        self.press_in_popup(Request::Consent { consent });
+        self.press_in_popup(PopupRequest::Consent { consent });
     }
 
     /// Replaces the tab's main document, as far as `chrome.webNavigation` and the sensors tell. It sends no CDP events.

@@ -5,7 +5,7 @@ use tabtrace_schema::{run::Progress, wire::DaemonRequest};
 
 use super::run_status::RunStatus;
 use crate::{
-    bridge::{Message, Request, View},
+    bridge::{BridgeMessage, BridgeRequest, PanelView},
     platform::{Port, now, spawn},
     worker::{
         errors::host_unavailable,
@@ -19,7 +19,7 @@ pub enum ExtensionPageEvent {
         port: Port,
         is_panel: bool,
     },
-    Request(Port, Request),
+    Request(Port, BridgeRequest),
     Closed(Port),
     /// The call that offered origins has returned.
     OfferEnded,
@@ -28,7 +28,7 @@ pub enum ExtensionPageEvent {
 #[derive(Default)]
 pub struct ExtensionPages {
     panels: Vec<Port>,
-    last_view: Option<View>,
+    last_view: Option<PanelView>,
     run: RunStatus,
     /// The origins that the user allowed in the panel for the run that a call is about to begin.
     offered_origins: Vec<String>,
@@ -76,12 +76,12 @@ impl ExtensionPages {
                     recording.connect_to_host();
                 }
             }
-            ExtensionPageEvent::Request(_, Request::Grant { origin }) => {
+            ExtensionPageEvent::Request(_, BridgeRequest::Grant { origin }) => {
                 if self.run.question().is_some_and(|question| question.origin.as_ref() == Some(&origin)) {
                     recording.session.driving.grant_once(origin, now());
                 }
             }
-            ExtensionPageEvent::Request(port, Request::Call { id, request, origins }) => {
+            ExtensionPageEvent::Request(port, BridgeRequest::Call { id, request, origins }) => {
                 self.forward_call(port, id, request, origins, recording);
             }
             ExtensionPageEvent::Closed(port) => self.panels.retain(|panel| *panel != port),
@@ -113,7 +113,7 @@ impl ExtensionPages {
             if has_offer {
                 events.send(Event::ExtensionPage(ExtensionPageEvent::OfferEnded));
             }
-            port.post(&Message::Reply { id, result });
+            port.post(&BridgeMessage::Reply { id, result });
         });
     }
 
@@ -122,8 +122,8 @@ impl ExtensionPages {
         let (host, run) = (&recording.host.state, self.run.shown());
         let is_current = self.last_view.as_ref().is_some_and(|view| view.run.as_ref() == run && view.host == *host);
         if self.has_panel() && !is_current {
-            let view = self.last_view.insert(View { host: host.clone(), run: run.cloned() });
-            self.panels.retain(|panel| panel.post(&Message::View(Box::new(view.clone()))));
+            let view = self.last_view.insert(PanelView { host: host.clone(), run: run.cloned() });
+            self.panels.retain(|panel| panel.post(&BridgeMessage::View(Box::new(view.clone()))));
         }
     }
 }

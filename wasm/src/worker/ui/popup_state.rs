@@ -5,7 +5,7 @@ use tabtrace_schema::Result;
 use super::{badge::badge_for, popup_view};
 use crate::{
     platform::{Badge, Port, platform},
-    popup::{Request, View},
+    popup::{PopupRequest, PopupView},
     recorder::TabInfo,
     worker::{
         driver::Driver,
@@ -17,7 +17,7 @@ use crate::{
 
 pub enum PopupEvent {
     Opened(Port),
-    Request(Request),
+    Request(PopupRequest),
     Closed(Port),
 }
 
@@ -26,7 +26,7 @@ pub struct PopupState {
     ports: Vec<Port>,
     /// The tab that the popup was opened over.
     active_tab: Option<TabInfo>,
-    last_view: Option<View>,
+    last_view: Option<PopupView>,
     last_badge: Option<Badge>,
 }
 
@@ -71,23 +71,25 @@ impl PopupState {
         Ok(())
     }
 
-    async fn carry_out(&self, request: Request, recording: &mut Recording, driver: &mut Driver) -> Result<()> {
+    async fn carry_out(&self, request: PopupRequest, recording: &mut Recording, driver: &mut Driver) -> Result<()> {
         match request {
-            Request::Record { task } => recording.start(task, recording.settings.extras, false).await,
-            Request::Pause => recording.pause(),
-            Request::Resume => recording.resume(),
-            Request::Stop => driver.stop_recording(recording, StopRequester::User),
-            Request::StopVideo => recording.stop_video(None, None),
-            Request::Download { session_id } => {
+            PopupRequest::Record { task } => recording.start(task, recording.settings.extras, false).await,
+            PopupRequest::Pause => recording.pause(),
+            PopupRequest::Resume => recording.resume(),
+            PopupRequest::Stop => driver.stop_recording(recording, StopRequester::User),
+            PopupRequest::StopVideo => recording.stop_video(None, None),
+            PopupRequest::Download { session_id } => {
                 recording.downloads.request(session_id);
                 Ok(())
             }
-            Request::SaveExtras { extras } => {
+            PopupRequest::SaveExtras { extras } => {
                 recording.settings.extras = extras;
                 recording.settings.save().await
             }
-            Request::SavePrivacy { rules } => recording.save_privacy(rules).await,
-            Request::Consent { consent } => driver.apply_consent(recording, consent, self.active_tab.as_ref()).await,
+            PopupRequest::SavePrivacy { rules } => recording.save_privacy(rules).await,
+            PopupRequest::Consent { consent } => {
+                driver.apply_consent(recording, consent, self.active_tab.as_ref()).await
+            }
         }
     }
 

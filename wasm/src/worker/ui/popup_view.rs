@@ -4,9 +4,9 @@ use tabtrace_schema::{SessionSummary, wire::RecordStatus};
 
 use crate::{
     driver::{Page, Provenance, origin_of},
-    popup::{DrivenPage, DrivingView, Line, View},
+    popup::{DrivenPage, DrivingView, PopupView, StepLine},
     recorder::TabInfo,
-    traffic::Loss,
+    traffic::DebuggerLoss,
     worker::{
         host_connection::RECENT_RECORDINGS,
         recording::Recording,
@@ -20,8 +20,8 @@ pub fn view(
     asked_origin: Option<&str>,
     active_tab: Option<&TabInfo>,
     problem: Option<String>,
-) -> View {
-    View {
+) -> PopupView {
+    PopupView {
         status: shown_status(recording),
         steps: latest_steps(recording),
         recent: finished_recordings(recording),
@@ -37,8 +37,11 @@ pub fn view(
 
 /// The most urgent problem, if there is any.
 pub fn problem(recording: &Recording) -> Option<String> {
-    let loss =
-        if *recording.session.is_debugger_cancelled { Some(Loss::Cancelled) } else { recording.debugger.problem() };
+    let loss = if *recording.session.is_debugger_cancelled {
+        Some(DebuggerLoss::Cancelled)
+    } else {
+        recording.debugger.problem()
+    };
     let failure = recording.problem.clone().or_else(|| recording.host.refusal.clone());
     failure.or_else(|| loss.map(|loss| loss.detail())).or_else(|| recording.session.popup_feed.gap.clone())
 }
@@ -52,7 +55,7 @@ pub fn shown_status(recording: &Recording) -> RecordStatus {
     }
 }
 
-fn latest_steps(recording: &Recording) -> Vec<Line> {
+fn latest_steps(recording: &Recording) -> Vec<StepLine> {
     if !recording.was_started_on_request() {
         return Vec::new();
     }

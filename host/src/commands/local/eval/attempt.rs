@@ -14,7 +14,9 @@ use crate::{
         home::{Home, create_private_dir},
         output,
     },
-    commands::{Export, Report, RunOutput, RunTask, SkillRun, Task, client, local::launch::connected, terminal},
+    commands::{
+        Export, Report, RunOutput, RunTask, SkillRun, Task, client, local::launch::wait_until_connected, terminal,
+    },
     daemon::ipc::Shell,
     runs::{
         eval::{Attempt, PathReader},
@@ -24,7 +26,7 @@ use crate::{
     },
     setup::{
         browser::find_browser,
-        launch::{OwnedBrowser, Plan, Slot},
+        launch::{BrowserProcess, BrowserStateFiles, LaunchOptions},
     },
 };
 
@@ -141,13 +143,17 @@ pub async fn in_new_browser<T>(
     let profile = profile.context(ErrorCode::Io, "cannot make a browser profile")?;
     // A new profile would otherwise ask for the keyring.
     let flags = ["--password-store=basic".to_owned()].into_iter().chain(flags.iter().cloned()).collect();
-    let plan =
-        Plan { program: find_browser()?, user_data_dir: profile.path().to_owned(), headless: true, url: None, flags };
-    let mut browser = OwnedBrowser::start(home, &plan, false).await?;
-    let ready =
-        tokio::select! { ready = connected(home, &plan.user_data_dir) => ready, error = browser.ended() => Err(error) };
+    let plan = LaunchOptions {
+        program: find_browser()?,
+        user_data_dir: profile.path().to_owned(),
+        headless: true,
+        url: None,
+        flags,
+    };
+    let mut browser = BrowserProcess::start(home, &plan, false).await?;
+    let ready = tokio::select! { ready = wait_until_connected(home, &plan.user_data_dir) => ready, error = browser.ended() => Err(error) };
     let ran = async { run(Some(ready?.id)).await }.await;
     browser.close().await?;
-    Slot::of(home, &plan.user_data_dir)?.forget()?;
+    BrowserStateFiles::of(home, &plan.user_data_dir)?.remove_all()?;
     ran
 }

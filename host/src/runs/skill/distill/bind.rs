@@ -1,7 +1,7 @@
 //! Replaces a recorded value with its parameter, and removes from a target whatever was true only for that value.
 
 use tabtrace_schema::Target;
-use tabtrace_wasm::matching::head;
+use tabtrace_wasm::matching::without_qualifier;
 
 use crate::runs::skill::{
     plan::{SkillAction, Verb, element_name, is_field},
@@ -32,7 +32,7 @@ pub fn bind(action: &mut SkillAction, ParamValue { name, text }: &ParamValue, is
         value if verb == Verb::Press || (has_param(value) && verb != Verb::Open && !is_own) => None,
         value if verb == Verb::Open => in_address(value, text, &mark),
         value if value == text || (verb != Verb::Fill && is_same(value, text)) => Some(mark.clone()),
-        value if is_own && verb == Verb::Choose && is_same(head(value), text) => Some(mark.clone()),
+        value if is_own && verb == Verb::Choose && is_same(without_qualifier(value), text) => Some(mark.clone()),
         value => within(value).filter(|_| is_own && verb == Verb::Fill),
     };
     let mut has_it = bound.is_some();

@@ -24,7 +24,7 @@ use tabtrace_schema::{
     Event, PageState, SessionSummary,
     run::{BudgetUsed, FinalCheck},
 };
-use tabtrace_wasm::secrets::{Known, Redactor};
+use tabtrace_wasm::secrets::{KnownSecrets, Redactor};
 
 use self::{merged_steps::MergedStep, outline::Outline};
 use super::{
@@ -80,7 +80,7 @@ pub async fn distill(call: &Call, id: &str, output: Option<&Path>, model: Option
     // An unusable folder is refused before the model is paid for anything.
     library::new_place(home, output, "skill")?;
     // The trace is redacted again, since the privacy rules may have grown, and someone else redacted an imported trace.
-    let redactor = Redactor { known: &Known::default(), rules: &config.privacy };
+    let redactor = Redactor { known: &KnownSecrets::default(), rules: &config.privacy };
     let events: Vec<_> =
         events_of(&call.daemon, &id).await?.into_iter().map(|event| redactor.event(event).into_inner()).collect();
     let (recorded, merged_steps) = merged_steps::of(&events, i64::MIN)?;

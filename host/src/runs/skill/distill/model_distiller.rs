@@ -16,7 +16,7 @@ use crate::{
     base::{
         error::{Error, ErrorCode, Result},
         text::clipped,
-        tool_schema::slim,
+        tool_schema::shorten,
     },
     runs::{
         agent::Limits,
@@ -178,6 +178,6 @@ fn tools() -> Vec<Tool> {
             of_step(json!({ "after": { "type": "boolean" } })),
         ),
         tool("traffic", "Read a step's requests, responses and console lines", of_step(json!({}))),
-        tool("write_plan", "Make the skill", slim(outline.as_value()).into()),
+        tool("write_plan", "Make the skill", shorten(outline.as_value()).into()),
     ]
 }

@@ -3,10 +3,10 @@
 
 use tabtrace_schema::{
     Target,
-    drive::{self, Download, Intent, On, Purpose, Recognized, WayOut},
+    drive::{self, ConsentButton, Download, Intent, PageOptions, Purpose, Recognized},
     payload::{Button, Choice},
 };
-use tabtrace_wasm::matching::head;
+use tabtrace_wasm::matching::without_qualifier;
 
 use super::{executor::SkillExecutor, masks::is_masked_form};
 use crate::{
@@ -65,7 +65,7 @@ impl SkillExecutor<'_> {
     /// Declines a consent overlay, and returns whether there was one. An overlay that keeps coming back is left alone.
     pub(super) async fn refuse_consent(&mut self) -> Result<bool> {
         const MAX_REFUSALS: u32 = 10;
-        let WayOut { button } = self.player.drive(drive::Action::FindRefusal { on: self.player.on() }).await?;
+        let ConsentButton { button } = self.player.drive(drive::Action::FindRefusal { on: self.player.on() }).await?;
         let Some(button) = button.filter(|_| self.refusals < MAX_REFUSALS) else { return Ok(false) };
         self.refusals += 1;
         match self.player.click(&button.reference).await {
@@ -84,8 +84,10 @@ impl SkillExecutor<'_> {
             (Verb::PickDate, _) => return self.pick_date(action, act, &value).await,
             (Verb::Download, Some(target)) => {
                 let found = self.find(target, action).await?;
-                let saved =
-                    self.player.command(Download { selector: found.element.reference, on: On::default() }).await?;
+                let saved = self
+                    .player
+                    .command(Download { selector: found.element.reference, on: PageOptions::default() })
+                    .await?;
                 self.state.files.extend((!saved.path.is_empty()).then_some(saved));
                 return Ok(());
             }
@@ -136,7 +138,7 @@ impl SkillExecutor<'_> {
     /// types less of it.
     async fn choose(&mut self, action: &SkillAction, act: &ReplayAction, value: &str) -> Result<()> {
         let ReplayAction::On(field, _) = act else { return Ok(()) };
-        let (field_intent, beginning) = (self.player.intent, head(value));
+        let (field_intent, beginning) = (self.player.intent, without_qualifier(value));
         let mut typings = vec![beginning, beginning.split(' ').next().unwrap_or_default()];
         typings.dedup();
         let mut chosen = Ok(String::new());

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use serde_json::{Map, Value};
 use tabtrace_schema::{
     EndReason,
-    drive::{self, Obstacle, On, Saved},
+    drive::{self, Obstacle, PageOptions, Saved},
     run::{CheckKind, FinalCheck, Need, RunStep},
 };
 
@@ -293,7 +293,7 @@ impl SkillExecutor<'_> {
             let is_page = selector == WHOLE_PAGE;
             let selector = if is_page { "main, [role=main]".into() } else { self.values.fill(selector) };
             let is_shown = self.run.probe(vec![selector.clone()]).await.is_ok_and(|page| page.shown == [Some(true)]);
-            let on = On { timeout: Some(OVERLAY_SUSPECT_MS), ..On::default() };
+            let on = PageOptions { timeout: Some(OVERLAY_SUSPECT_MS), ..PageOptions::default() };
             let text = drive::Text { selector: is_shown.then_some(selector), offset: None, on };
             let read = if is_shown || is_page { self.player.command(text).await.ok() } else { None };
             data.insert(

@@ -2,7 +2,7 @@
 
 use futures_channel::mpsc::unbounded;
 use serde_json::Value;
-use tabtrace_schema::{Result, cdp::ClientId, drive::Terms};
+use tabtrace_schema::{Result, cdp::ClientId, drive::CallerPolicy};
 
 use super::{client::Client, connection::ClientConnection, reconcile::apply_terms};
 use crate::{
@@ -30,7 +30,7 @@ impl Driver {
         recording: &mut Recording,
         call: u64,
         client: ClientId,
-        terms: Terms,
+        caller_policy: CallerPolicy,
     ) -> Result<()> {
         if recording.session.driving.run.is_some() {
             return Err(run_is_active());
@@ -39,7 +39,7 @@ impl Driver {
             return Err(callers_are_stopped());
         }
         let link = recording.host.link().cloned().ok_or_else(host_unavailable)?;
-        apply_terms(recording, terms);
+        apply_terms(recording, caller_policy);
         recording.join_or_start_automatically().await?;
         self.pages.refresh(recording).await?;
 

@@ -19,7 +19,7 @@ use crate::{
     },
     driver::{Access, Provenance},
     platform::{BrowserVersion, TabPlacement, Window, WindowId, cdp_call, cdp_send, now, platform, sleep, spawn},
-    recorder::{Deed, TabId},
+    recorder::{ClientAction, TabId},
     worker::{
         WorkerState,
         driver::{client_actions::ActionInFlight, final_probe, page_table},
@@ -116,7 +116,7 @@ async fn open_page(connection: &ClientConnection, params: &Value) -> Result<Stri
     // The tab navigates only once it has the debugger, so that each redirect is checked against the policy.
     if url != "about:blank" {
         task.caller.cancellation.check()?;
-        let action = ActionInFlight::begin(task, tab, Deed::Navigate(url.into()));
+        let action = ActionInFlight::begin(task, tab, ClientAction::Navigate(url.into()));
         let reply = cdp_call(tab, None, page::Navigate { url: url.into() });
         spawn(
             async move { action.end(reply.await.map_or_else(Some, |it| load_failure(it.error_text, it.is_download))) },
@@ -165,7 +165,7 @@ async fn close_page(connection: &ClientConnection, tab: TabId, runs_before_unloa
         platform().create_tab("about:blank", TabPlacement::Foreground).await?;
     }
     let target_id = page_target_id(connection, tab)?;
-    ActionInFlight::begin(&connection.task, tab, Deed::Close).end(None);
+    ActionInFlight::begin(&connection.task, tab, ClientAction::Close).end(None);
     if runs_before_unload {
         cdp_send(tab, None, page::Close {});
     } else {

@@ -53,8 +53,8 @@ impl ClientConnection {
                         self.with(|mux| mux.sessions.reply(reply_to, Err(error)));
                     }
                 }
-                FromClient::Terms(terms) => {
-                    self.task.with_state(|state| apply_terms(&mut state.recording, terms)).await.ok();
+                FromClient::Terms(caller_policy) => {
+                    self.task.with_state(|state| apply_terms(&mut state.recording, caller_policy)).await.ok();
                 }
                 FromClient::Gone => break,
             }
@@ -149,9 +149,9 @@ async fn start_recording(WorkerState { recording, driver }: &mut WorkerState) ->
         return Err(run_is_active());
     }
     // The last terms may have been a run's.
-    if let Some(terms) = &mut recording.session.driving.terms {
-        terms.actor = Actor::Client;
-        terms.run = None;
+    if let Some(caller_policy) = &mut recording.session.driving.caller_policy {
+        caller_policy.actor = Actor::Client;
+        caller_policy.run = None;
     }
     recording.join_or_start_automatically().await?;
     reconcile(recording);

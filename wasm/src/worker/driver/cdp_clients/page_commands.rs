@@ -19,7 +19,7 @@ use crate::{
     },
     driver::Access,
     platform::{RawJson, platform, sleep, spawn},
-    recorder::{Deed, TabId},
+    recorder::{ClientAction, TabId},
     worker::{
         WorkerState,
         driver::{DriverEvent, client_actions::ActionInFlight},
@@ -209,8 +209,8 @@ fn forward(connection: &ClientConnection, command: ForwardedCommand) {
 /// Tells the recorder of the command, if the command can be a step.
 fn begin_action(connection: &ClientConnection, command: &ForwardedCommand) -> Option<ActionInFlight> {
     let main_frame = connection.task.cdp_events.if_listening(command.tab, |it| it.activity.main_frame.clone());
-    let action = Deed::of(&command.method, || command.params.to_json_text(), &main_frame.unwrap_or_default())?;
-    let is_recorded = command.child.is_none() || matches!(action, Deed::Input | Deed::Script(_));
+    let action = ClientAction::of(&command.method, || command.params.to_json_text(), &main_frame.unwrap_or_default())?;
+    let is_recorded = command.child.is_none() || matches!(action, ClientAction::Input | ClientAction::Script(_));
     is_recorded.then(|| ActionInFlight::begin(&connection.task, command.tab, action))
 }
 

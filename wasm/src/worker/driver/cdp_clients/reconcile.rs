@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use tabtrace_schema::drive::Terms;
+use tabtrace_schema::drive::CallerPolicy;
 
 use super::{access::SiteAccess, multiplexer::Availability};
 use crate::{
@@ -16,9 +16,9 @@ use crate::{
 };
 
 /// Applies a client's policy, unless a run is active. A run's own policy holds until the run ends.
-pub fn apply_terms(recording: &mut Recording, terms: Terms) {
+pub fn apply_terms(recording: &mut Recording, caller_policy: CallerPolicy) {
     if recording.session.driving.run.is_none() {
-        recording.session.driving.set_terms(terms, now());
+        recording.session.driving.set_terms(caller_policy, now());
         reconcile(recording);
     }
 }

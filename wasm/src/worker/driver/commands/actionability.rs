@@ -6,7 +6,7 @@
 
 use futures_util::future::join;
 use serde_json::json;
-use tabtrace_schema::{Error, ErrorCode, Result, drive::Aim};
+use tabtrace_schema::{Error, ErrorCode, Result, drive::PointerTarget};
 
 use super::{
     context::{Deadline, DrivenTab, SensorClient, TabCdp, Wait},
@@ -76,12 +76,12 @@ enum Obstacle {
 
 type Attempt = std::result::Result<ReadyElement, Obstacle>;
 
-pub fn by_selector(selector: &str) -> Aim {
-    Aim { selector: Some(selector.into()), ..Aim::default() }
+pub fn by_selector(selector: &str) -> PointerTarget {
+    PointerTarget { selector: Some(selector.into()), ..PointerTarget::default() }
 }
 
 /// A point without a selector is used as it is, with no checks.
-pub async fn wait_until_ready(tab: &DrivenTab, aim: &Aim, required: RequiredStates) -> Result<ReadyElement> {
+pub async fn wait_until_ready(tab: &DrivenTab, aim: &PointerTarget, required: RequiredStates) -> Result<ReadyElement> {
     let offset = match (aim.x, aim.y) {
         (Some(x), Some(y)) => Some([x, y]),
         (None, None) => None,

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     driver::{Access, queries::GetFrameIndex},
     platform::{now, platform},
-    recorder::{DocumentId, Shown},
+    recorder::{DocumentId, LiveDocument},
     worker::{
         debugger::UNSEEN_FAILURE,
         driver::{
@@ -103,7 +103,7 @@ pub async fn load_failure(tab: &DrivenTab) -> Result<Option<String>> {
 }
 
 /// Returns the document in a frame of `parent`, once the caller may use it. The frame is given by its index and `src`.
-pub async fn enter_frame(tab: &DrivenTab, parent: &str, (index, source): &(i32, String)) -> Result<Shown> {
+pub async fn enter_frame(tab: &DrivenTab, parent: &str, (index, source): &(i32, String)) -> Result<LiveDocument> {
     let Documents { open, closed } = wait_for_documents(tab).await?;
     let all = open.into_iter().map(|document| (document, Access::Open)).chain(closed);
     let mut at_index = Vec::new();
@@ -123,18 +123,18 @@ pub async fn enter_frame(tab: &DrivenTab, parent: &str, (index, source): &(i32, 
 }
 
 /// Finds a document that the caller may read.
-pub fn find_document<'a>(documents: &'a Documents, id: &str) -> Option<&'a Shown> {
+pub fn find_document<'a>(documents: &'a Documents, id: &str) -> Option<&'a LiveDocument> {
     documents.open.iter().find(|document| document.id == id)
 }
 
 /// Returns the document and its ancestors without the main document, innermost first.
-pub fn enclosing_frames<'a>(documents: &'a Documents, id: &str) -> Vec<&'a Shown> {
-    let parent = |inner: &&Shown| find_document(documents, inner.parent.as_ref()?);
+pub fn enclosing_frames<'a>(documents: &'a Documents, id: &str) -> Vec<&'a LiveDocument> {
+    let parent = |inner: &&LiveDocument| find_document(documents, inner.parent.as_ref()?);
     std::iter::successors(find_document(documents, id), parent).filter(|document| document.parent.is_some()).collect()
 }
 
 /// Returns the index of each of the [`enclosing_frames`] in its parent, outermost first.
-pub async fn frame_path(sensors: &SensorClient, frames: &[&Shown]) -> Result<Vec<i32>> {
+pub async fn frame_path(sensors: &SensorClient, frames: &[&LiveDocument]) -> Result<Vec<i32>> {
     let mut path = Vec::new();
     for frame in frames.iter().rev() {
         path.push(sensors.query_document(&frame.id, GetFrameIndex {}).await?);

@@ -19,7 +19,7 @@ use crate::{
         answers::Match,
         queries::{CaptureElement, FindElementAt, Locate},
     },
-    snapshot::{self, Handle, Writer},
+    snapshot::{self, Handle, OutlineWriter},
     target,
     worker::{driver::page_access::Documents, errors::invalid},
 };
@@ -116,7 +116,7 @@ pub async fn capture_to_candidate(state: &StateAccess, document: Rc<str>, mut ca
     described.await
 }
 
-pub fn target_to_candidate(writer: &mut Writer, element: &Handle, target: &Target) -> Candidate {
+pub fn target_to_candidate(writer: &mut OutlineWriter, element: &Handle, target: &Target) -> Candidate {
     writer.candidate(element, &target.role, label_of(target), target.context.as_deref())
 }
 

@@ -3,7 +3,7 @@
 
 use tabtrace_schema::{
     ErrorCode, Result,
-    drive::{Obstacle, Probed},
+    drive::{Obstacle, ProbedPage},
 };
 
 use super::{context::DrivenTab, locate::find_matches};
@@ -21,7 +21,7 @@ use crate::{
 const LOGIN_SELECTORS: [(&str, Obstacle); 2] =
     [("[autocomplete~=one-time-code i]", Obstacle::Code), ("input[type=password i]", Obstacle::Login)];
 
-pub async fn probe(tab: &DrivenTab, selectors: &[String]) -> Result<Probed> {
+pub async fn probe(tab: &DrivenTab, selectors: &[String]) -> Result<ProbedPage> {
     let read_recorder = |recording: &Recording| {
         let recorder = recording.session.recorder.as_ref()?;
         let [url, title] = recorder.page_of(tab.id)?;
@@ -33,7 +33,7 @@ pub async fn probe(tab: &DrivenTab, selectors: &[String]) -> Result<Probed> {
             (!readable.is_empty(), readable)
         };
         let mut probed =
-            Probed { is_open, obstacle: recorder.wall_in(tab.id).map(Obstacle::Wall), ..Probed::default() };
+            ProbedPage { is_open, obstacle: recorder.wall_in(tab.id).map(Obstacle::Wall), ..ProbedPage::default() };
         if is_open {
             probed.url = recorder.redactor().url(&url, now());
             probed.title = recorder.redactor().shown(&title, "", now());
@@ -41,7 +41,7 @@ pub async fn probe(tab: &DrivenTab, selectors: &[String]) -> Result<Probed> {
         Some((probed, recorder.login_fields(&open), open))
     };
     let Some((mut probed, login_fields, open)) = tab.state.read(read_recorder).await? else {
-        return Ok(Probed::default());
+        return Ok(ProbedPage::default());
     };
     let documents = Documents { open, closed: Vec::new() };
     for selector in selectors {

@@ -17,8 +17,8 @@ use crate::{
         Access, Selector, origin_of,
         queries::{GetFrameIndex, TakeSurvey},
     },
-    recorder::{Recorder, Shown},
-    snapshot::{Extent, Surveyed, Writer},
+    recorder::{LiveDocument, Recorder},
+    snapshot::{OutlineWriter, SurveyExtent, SurveyedDocument},
     worker::driver::page_access::Documents,
 };
 
@@ -26,7 +26,7 @@ use crate::{
 const FRAME_TIMEOUT_MS: i64 = 2000;
 
 /// A frame's survey, or the reason why there is none.
-type FrameContent = std::result::Result<Surveyed, String>;
+type FrameContent = std::result::Result<SurveyedDocument, String>;
 
 struct ChildFrame<'a> {
     index: i32,
@@ -41,7 +41,7 @@ pub async fn survey(
     selector: Option<&str>,
     boxes: bool,
     reach: Option<f64>,
-) -> Result<Option<(Surveyed, Extent)>> {
+) -> Result<Option<(SurveyedDocument, SurveyExtent)>> {
     let is_ref = selector.is_some_and(|selector| Selector::parse(selector).is_ref());
     loop {
         let surveyed = try_survey(tab, selector, boxes, reach).await;
@@ -56,7 +56,7 @@ pub async fn survey(
 pub async fn with_survey<T: Default>(
     tab: &DrivenTab,
     selector: Option<&str>,
-    write: impl FnOnce(&mut Writer, &Surveyed) -> T,
+    write: impl FnOnce(&mut OutlineWriter, &SurveyedDocument) -> T,
 ) -> Result<T> {
     let Some((mut surveyed, _)) = survey(tab, selector, false, None).await? else { return Ok(T::default()) };
     let written = tab.state.with_writer(|writer, recorder| {
@@ -71,7 +71,7 @@ pub async fn survey_document(tab: &DrivenTab, document: &str) -> Result<Capture>
     Ok(tab.sensors.query_document(document, TakeSurvey { boxes: false, reach: None }).await?.capture)
 }
 
-pub fn conceal_secrets(recorder: &Recorder, surveyed: &mut Surveyed) {
+pub fn conceal_secrets(recorder: &Recorder, surveyed: &mut SurveyedDocument) {
     recorder.conceal(&surveyed.document, &mut surveyed.capture);
     for frame in surveyed.frames.values_mut().flatten() {
         conceal_secrets(recorder, frame);
@@ -83,7 +83,7 @@ async fn try_survey(
     selector: Option<&str>,
     boxes: bool,
     reach: Option<f64>,
-) -> Result<Option<(Surveyed, Extent)>> {
+) -> Result<Option<(SurveyedDocument, SurveyExtent)>> {
     let (mut documents, document, node) = match selector {
         Some(selector) => {
             let (documents, element) = locate(tab, selector).await?;
@@ -95,16 +95,16 @@ async fn try_survey(
             (documents, main, None)
         }
     };
-    let query = TakeSurvey { boxes, reach: reach.map(|reach| [-reach / Extent::ABOVE, reach]) };
+    let query = TakeSurvey { boxes, reach: reach.map(|reach| [-reach / SurveyExtent::ABOVE, reach]) };
     let survey = tab.sensors.query(&document, node, query).await?;
     // A caller asks for a frame's origin by naming the frame.
     if let Some(frame) = survey.capture.get(survey.capture.subject()).and_then(|top| top.node().frame.clone()) {
         enter_frame(tab, &document, &frame).await?;
         documents = wait_for_documents(tab).await?;
     }
-    let extent = Extent { height: survey.height, reach: reach.unwrap_or_default(), skipped: survey.skipped };
+    let extent = SurveyExtent { height: survey.height, reach: reach.unwrap_or_default(), skipped: survey.skipped };
     let frames = survey_frames(tab, &documents, &document, &survey.capture, boxes).await;
-    Ok(Some((Surveyed { document, capture: survey.capture, frames }, extent)))
+    Ok(Some((SurveyedDocument { document, capture: survey.capture, frames }, extent)))
 }
 
 /// Returns the content of each frame element in `capture`, which is a survey of the document `parent`.
@@ -133,7 +133,7 @@ async fn survey_frames(
 async fn survey_child<'a>(
     tab: &DrivenTab,
     documents: &Documents,
-    document: &'a Shown,
+    document: &'a LiveDocument,
     restriction: Option<&Access>,
     boxes: bool,
 ) -> Option<ChildFrame<'a>> {
@@ -144,7 +144,7 @@ async fn survey_child<'a>(
         None => {
             let survey = tab.sensors.query_document(&document.id, TakeSurvey { boxes, reach: None }).await.ok()?;
             let frames = survey_frames(tab, documents, &document.id, &survey.capture, boxes).await;
-            Ok(Surveyed { document: document.id.as_str().into(), capture: survey.capture, frames })
+            Ok(SurveyedDocument { document: document.id.as_str().into(), capture: survey.capture, frames })
         }
     };
     Some(ChildFrame { index, url: &document.url, content })

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tabtrace_schema::{
     Error,
     cdp::{ClientId, Command, FromClient, ToClient},
-    drive::{Charter, StartAt},
+    drive::{RunPolicy, StartAt},
     wire::{ToWorker, WorkerRequest},
 };
 
@@ -58,7 +58,7 @@ impl Fixture {
     fn start_in(needs_grants: bool) -> (Self, TestSession) {
         let mut harness = Harness::start();
         harness.consent(Consent::Answer { origin: ORIGIN.into(), grant: Grant::Always });
-        harness.command(harness.terms(needs_grants), "open_page", json!({ "name": "work" })).unwrap();
+        harness.command(harness.caller_policy(needs_grants), "open_page", json!({ "name": "work" })).unwrap();
         let tab = with_browser(|browser| *browser.tabs.keys().last().unwrap());
         let mut fixture = Self { harness, tab, needs_grants, last_id: 0 };
         fixture.load(PAGE_URL);
@@ -69,7 +69,10 @@ impl Fixture {
     pub fn connect(&mut self) -> Result<TestSession, Error> {
         self.last_id += 1;
         let client = self.last_id as ClientId;
-        self.harness.call(WorkerRequest::AdmitClient { client, terms: self.harness.terms(self.needs_grants) })?;
+        self.harness.call(WorkerRequest::AdmitClient {
+            client,
+            caller_policy: self.harness.caller_policy(self.needs_grants),
+        })?;
         Ok(TestSession { client, id: None })
     }
 
@@ -171,7 +174,7 @@ impl Fixture {
     /// Changes the policy, and tells the worker as the daemon does before the client's next command.
     pub fn block(&mut self, session: &TestSession, host: &str) {
         self.harness.daemon.url_policy.blocked = serde_json::from_value(json!([host])).unwrap();
-        self.post(session, FromClient::Terms(self.harness.terms(self.needs_grants)));
+        self.post(session, FromClient::Terms(self.harness.caller_policy(self.needs_grants)));
         self.settle();
     }
 
@@ -179,8 +182,8 @@ impl Fixture {
         let request = WorkerRequest::RunBegin {
             task: "Test".into(),
             extras: STEPS_ONLY,
-            terms: self.harness.terms(self.needs_grants),
-            charter: Charter::default(),
+            caller_policy: self.harness.caller_policy(self.needs_grants),
+            run_policy: RunPolicy::default(),
             start,
             is_from_extension: false,
         };

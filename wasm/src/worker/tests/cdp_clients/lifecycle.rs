@@ -33,7 +33,7 @@ fn a_page_disappears_when_its_grant_is_revoked_and_returns_when_it_is_granted_ag
 fn a_new_policy_applies_to_the_command_that_follows_it_at_once() {
     let (mut fixture, page) = Fixture::start();
     fixture.harness.daemon.url_policy.blocked = serde_json::from_value(json!(["shop.test"])).unwrap();
-    fixture.post(&page, FromClient::Terms(fixture.harness.terms(true)));
+    fixture.post(&page, FromClient::Terms(fixture.harness.caller_policy(true)));
     fixture.assert_refused(&page, "Runtime.evaluate", json!({}), SESSION_GONE);
 }
 

@@ -40,7 +40,7 @@ fn the_viewport_falls_back_to_the_one_that_the_page_was_opened_with() {
     const METHOD: &str = "Emulation.setDeviceMetricsOverride";
     let (mut fixture, page) = Fixture::start();
     let open = json!({ "name": "work", "viewport": { "width": 800, "height": 600 } });
-    fixture.harness.command(fixture.harness.terms(true), "open_page", open).unwrap();
+    fixture.harness.command(fixture.harness.caller_policy(true), "open_page", open).unwrap();
     fixture.call(&page, METHOD, json!({ "width": 400, "height": 300 })).unwrap();
     fixture.leave(&page);
     assert_eq!(sent(METHOD, "width"), [800, 400, 800]);

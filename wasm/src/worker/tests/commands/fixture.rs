@@ -19,7 +19,7 @@ use std::{
 use serde_json::{Value, json};
 use tabtrace_schema::{
     Result,
-    drive::{Charter, StartAt, Terms},
+    drive::{CallerPolicy, RunPolicy, StartAt},
     wire::{ToWorker, WorkerRequest},
 };
 
@@ -40,7 +40,7 @@ pub const CLICK: [&str; 3] = ["mouseMoved", "mousePressed", "mouseReleased"];
 pub struct Fixture {
     pub harness: Harness,
     pub tab: TabId,
-    pub terms: Terms,
+    pub caller_policy: CallerPolicy,
     page: Rc<RefCell<FakePage>>,
 }
 
@@ -48,10 +48,10 @@ impl Fixture {
     /// The commands come from an ordinary caller, in a browser that Tabtrace launched.
     pub fn start() -> Self {
         let mut harness = Harness::start();
-        let terms = harness.terms(false);
-        harness.command(terms.clone(), "open_page", json!({ "name": "work" })).unwrap();
-        harness.command(terms.clone(), "switch_page", json!({ "name": "work" })).unwrap();
-        Self::load(harness, terms)
+        let caller_policy = harness.caller_policy(false);
+        harness.command(caller_policy.clone(), "open_page", json!({ "name": "work" })).unwrap();
+        harness.command(caller_policy.clone(), "switch_page", json!({ "name": "work" })).unwrap();
+        Self::load(harness, caller_policy)
     }
 
     /// The commands come from a run that may use [`ORIGIN`].
@@ -60,16 +60,19 @@ impl Fixture {
         let begun = harness.call(WorkerRequest::RunBegin {
             task: "Test".into(),
             extras: STEPS_ONLY,
-            terms: harness.terms(false),
-            charter: Charter { origins: [ORIGIN.into()].into(), ..Charter::default() },
+            caller_policy: harness.caller_policy(false),
+            run_policy: RunPolicy { origins: [ORIGIN.into()].into(), ..RunPolicy::default() },
             start: StartAt::Blank,
             is_from_extension: false,
         });
-        let terms = Terms { run: begun.unwrap()["session_id"].as_str().map(String::from), ..harness.terms(false) };
-        Self::load(harness, terms)
+        let caller_policy = CallerPolicy {
+            run: begun.unwrap()["session_id"].as_str().map(String::from),
+            ..harness.caller_policy(false)
+        };
+        Self::load(harness, caller_policy)
     }
 
-    fn load(mut harness: Harness, terms: Terms) -> Self {
+    fn load(mut harness: Harness, caller_policy: CallerPolicy) -> Self {
         let page = Rc::new(RefCell::new(FakePage::default()));
         page.borrow_mut().add("button", "#save", "Save");
         let (queried, typed_into) = (page.clone(), page.clone());
@@ -86,7 +89,7 @@ impl Fixture {
         });
         harness.load_page(tab, URL);
         harness.advance(100);
-        Self { harness, tab, terms, page }
+        Self { harness, tab, caller_policy, page }
     }
 
     pub fn page(&self) -> RefMut<'_, FakePage> {
@@ -94,7 +97,7 @@ impl Fixture {
     }
 
     pub fn begin(&mut self, name: &str, arguments: Value) -> u64 {
-        self.harness.begin_command(self.terms.clone(), name, arguments)
+        self.harness.begin_command(self.caller_policy.clone(), name, arguments)
     }
 
     pub fn begin_click(&mut self, selector: &str) -> u64 {

@@ -124,7 +124,7 @@ fn the_code_of_a_failure_that_the_debugger_came_too_late_for_is_taken_from_the_b
 #[test]
 fn a_click_whose_navigation_is_refused_fails_and_the_next_click_does_not() {
     let mut test = Fixture::start();
-    test.terms.urls.blocked = serde_json::from_value(json!(["bank.test"])).unwrap();
+    test.caller_policy.urls.blocked = serde_json::from_value(json!(["bank.test"])).unwrap();
     let call = test.click_until_pressed("#save");
     let paused = json!({ "requestId": "1", "frameId": test.main_frame(), "request": { "url": "https://bank.test/" } });
     test.emit("Fetch.requestPaused", paused.clone());

@@ -31,7 +31,11 @@ impl SiteAccess {
     /// True if every site is accessible, so that traffic need not be inspected.
     pub fn is_unrestricted(&self) -> bool {
         (!self.is_users_browser() || self.grants.all_sites)
-            && self.driving.terms.as_ref().is_some_and(|it| it.urls.allowed.is_empty() && it.urls.blocked.is_empty())
+            && self
+                .driving
+                .caller_policy
+                .as_ref()
+                .is_some_and(|it| it.urls.allowed.is_empty() && it.urls.blocked.is_empty())
             && self.rules.excluded_sites.is_empty()
             && self.rules.secret_sites.is_empty()
     }
@@ -66,11 +70,11 @@ impl SiteAccess {
 impl SiteAccess {
     /// The user's own browser, with one granted origin.
     pub fn granting(origin: &str) -> Self {
-        use tabtrace_schema::{Actor, drive::Terms};
+        use tabtrace_schema::{Actor, drive::CallerPolicy};
         let mut driving = Driving::default();
         let urls = Default::default();
-        driving.terms =
-            Some(Terms { actor: Actor::Client, needs_grants: true, urls, response_bodies: false, run: None });
+        driving.caller_policy =
+            Some(CallerPolicy { actor: Actor::Client, needs_grants: true, urls, response_bodies: false, run: None });
         Self::new(&driving, &Grants { origins: [origin.into()].into(), all_sites: false }, PrivacyRules::default())
     }
 }

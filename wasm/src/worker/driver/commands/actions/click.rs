@@ -2,7 +2,7 @@
 
 use tabtrace_schema::{
     Error, ErrorCode, Result, Target,
-    drive::{self, Aim},
+    drive::{self, PointerTarget},
     payload::{self, Button, Modifier},
 };
 
@@ -50,7 +50,11 @@ pub async fn click(command: &CommandContext<'_>, input: &drive::Click) -> Result
 
 /// Waits for the element, makes it the step's target, and gets any grant or approval that the click needs. Returns the
 /// point to click. The page can change while the user is asked, so this starts over after each question.
-pub async fn prepare_click(command: &CommandContext<'_>, aim: &Aim, options: ClickOptions<'_>) -> Result<[f64; 2]> {
+pub async fn prepare_click(
+    command: &CommandContext<'_>,
+    aim: &PointerTarget,
+    options: ClickOptions<'_>,
+) -> Result<[f64; 2]> {
     let CommandContext { tab, step, approval } = command;
     // A right click only opens a menu.
     let activates = options.button != Button::Right;

@@ -1,6 +1,6 @@
 //! Finding the button that rejects a cookie consent overlay, for a run whose target the overlay covers.
 
-use tabtrace_schema::{Result, drive::WayOut};
+use tabtrace_schema::{Result, drive::ConsentButton};
 
 use crate::{
     driver::queries::{CaptureElement, IsVisible},
@@ -13,16 +13,18 @@ use crate::{
 
 const MAX_BUTTONS_PER_DOCUMENT: usize = 5;
 
-pub async fn find_reject_button(tab: &DrivenTab) -> Result<WayOut> {
+pub async fn find_reject_button(tab: &DrivenTab) -> Result<ConsentButton> {
     for document in wait_for_documents(tab).await?.open {
         let buttons = consent::answers(&survey_document(tab, &document.id).await?);
         for (node, notice) in buttons.into_iter().take(MAX_BUTTONS_PER_DOCUMENT) {
             let button = Handle { document: document.id.as_str().into(), node };
             let capture = tab.sensors.query_element(&button, CaptureElement {}).await?;
             if consent::is_overlay(&capture, notice) && tab.sensors.query_element(&button, IsVisible {}).await? {
-                return Ok(WayOut { button: Some(capture_to_candidate(&tab.state, button.document, capture).await?) });
+                return Ok(ConsentButton {
+                    button: Some(capture_to_candidate(&tab.state, button.document, capture).await?),
+                });
             }
         }
     }
-    Ok(WayOut::default())
+    Ok(ConsentButton::default())
 }

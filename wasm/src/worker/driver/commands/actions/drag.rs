@@ -2,7 +2,7 @@
 
 use tabtrace_schema::{
     Result,
-    drive::{self, Aim},
+    drive::{self, PointerTarget},
     payload::{self, Button, Point},
 };
 
@@ -27,7 +27,7 @@ const MIN_MOVES: u32 = 5;
 const MAX_MOVES: u32 = 50;
 
 pub async fn drag(CommandContext { tab, step, .. }: &CommandContext<'_>, input: &drive::Drag) -> Result<()> {
-    let to = Aim { selector: input.to.clone(), x: input.to_x, y: input.to_y };
+    let to = PointerTarget { selector: input.to.clone(), x: input.to_x, y: input.to_y };
     if to.selector.is_none() && to.x.is_none() {
         return Err(invalid("Give the destination: `to`, or toX and toY."));
     }

@@ -1,6 +1,6 @@
 //! The `hover` command.
 
-use tabtrace_schema::{Result, drive::Aim};
+use tabtrace_schema::{Result, drive::PointerTarget};
 
 use crate::{
     capture::Capture,
@@ -11,7 +11,7 @@ use crate::{
     },
 };
 
-pub async fn hover(CommandContext { tab, step, .. }: &CommandContext<'_>, aim: &Aim) -> Result<()> {
+pub async fn hover(CommandContext { tab, step, .. }: &CommandContext<'_>, aim: &PointerTarget) -> Result<()> {
     // Waiting for the element moves the pointer onto it, so no further input is needed.
     let element = wait_until_ready(tab, aim, RequiredStates { enabled: false, ..RequiredStates::CLICKABLE }).await?;
     tab.progress.mark_acted();

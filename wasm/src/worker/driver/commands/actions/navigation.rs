@@ -1,7 +1,7 @@
 //! The `navigate`, `back`, `forward` and `reload` commands. They return once the navigation has committed, and
 //! `settling.rs` then waits for the new page.
 
-use tabtrace_schema::{Error, ErrorCode, Result, drive::completed};
+use tabtrace_schema::{Error, ErrorCode, Result, drive::complete_url};
 
 use crate::{
     cdp::protocol::{Request, page},
@@ -25,7 +25,7 @@ const START_TIMEOUT_MS: i64 = 2000;
 pub const EMPTY_ERROR_PAGE: &str = "net::ERR_HTTP_RESPONSE_CODE_FAILURE";
 
 pub async fn navigate(CommandContext { tab, approval, .. }: &CommandContext<'_>, address: &str) -> Result<()> {
-    let url = completed(address)?;
+    let url = complete_url(address)?;
     require_access_to_url(tab, &url).await?;
     if let Some(need) = risk::of_address(&url).filter(|_| tab.is_run)
         && !take_start_url_exemption(&tab.state, &url).await?
@@ -56,7 +56,7 @@ pub async fn navigate(CommandContext { tab, approval, .. }: &CommandContext<'_>,
 async fn take_start_url_exemption(state: &StateAccess, url: &str) -> Result<bool> {
     let taken = state.change(|state| {
         let run = state.recording.session.driving.run.as_mut()?;
-        run.charter.first_url.take_if(|first| first == url)
+        run.run_policy.first_url.take_if(|first| first == url)
     });
     Ok(taken.await?.is_some())
 }

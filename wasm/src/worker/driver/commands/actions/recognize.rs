@@ -15,10 +15,10 @@ use crate::{
         origin_of,
         queries::{CaptureElement, FindElementAt, GetGeometry, GetScrollOffset, IsVisible, Locate},
     },
-    matching::{self, Decision, Seen, Standing},
+    matching::{self, CandidateElement, Decision, RowPosition},
     pixels::Area,
     platform::{now, sleep},
-    recorder::Shown,
+    recorder::LiveDocument,
     snapshot::Handle,
     worker::driver::{
         commands::{
@@ -47,12 +47,12 @@ const FRAME_TIMEOUT_MS: i64 = 3000;
 #[derive(Default)]
 struct CandidateSet {
     handles: Vec<Handle>,
-    seen: Vec<Seen>,
+    seen: Vec<CandidateElement>,
 }
 
 struct GatheredElement {
     handle: Handle,
-    seen: Seen,
+    seen: CandidateElement,
     self_and_ancestors: Vec<NodeId>,
 }
 
@@ -136,7 +136,7 @@ async fn attempt(
 async fn documents_for(tab: &DrivenTab, target: &Target) -> Result<Documents> {
     let Documents { open, closed } = wait_for_documents(tab).await?;
     let is_needed =
-        |document: &Shown| target.frames.iter().any(|frame| origin_of(&frame.url) == origin_of(&document.url));
+        |document: &LiveDocument| target.frames.iter().any(|frame| origin_of(&frame.url) == origin_of(&document.url));
     match closed.into_iter().find(|(document, _)| is_needed(document)) {
         Some((_, access)) => require_access(tab, access).await.and(wait_for_documents(tab).await),
         None => Ok(Documents { open, closed: Vec::new() }),
@@ -145,7 +145,7 @@ async fn documents_for(tab: &DrivenTab, target: &Target) -> Result<Documents> {
 
 /// Searches the documents that are nested as deeply as the target's was.
 async fn gather(tab: &DrivenTab, documents: &Documents, input: &Recognize, search: Search) -> Result<CandidateSet> {
-    let search_document = async |document: &Shown| {
+    let search_document = async |document: &LiveDocument| {
         let frames = enclosing_frames(documents, &document.id);
         if frames.len() != input.target.frames.len() {
             return Ok(Vec::new());
@@ -167,7 +167,7 @@ async fn gather(tab: &DrivenTab, documents: &Documents, input: &Recognize, searc
 async fn gather_in_document(
     tab: &DrivenTab,
     document: &str,
-    frames: &[&Shown],
+    frames: &[&LiveDocument],
     Recognize { target, purpose, intent, .. }: &Recognize,
     search: Search,
 ) -> Result<Vec<GatheredElement>> {
@@ -195,10 +195,12 @@ async fn gather_in_document(
         let describe = |capture: Capture| {
             let node = capture.subject();
             let self_and_ancestors = capture.line(node);
-            let standing = if intent.is_some() { Standing::of(&capture, survey.as_ref()) } else { Standing::default() };
-            let standing = Standing { submits: submitter == Some(node), ..standing };
+            let row_position =
+                if intent.is_some() { RowPosition::of(&capture, survey.as_ref()) } else { RowPosition::default() };
+            let row_position = RowPosition { submits: submitter == Some(node), ..row_position };
             let target = Target { frames: frames.clone(), ..recorder.target_of(document, capture, now())? };
-            let seen = Seen { target, is_selected: selected.contains(&node), inside: Vec::new(), standing };
+            let seen =
+                CandidateElement { target, is_selected: selected.contains(&node), inside: Vec::new(), row_position };
             Some(GatheredElement { handle: Handle { document: document.into(), node }, seen, self_and_ancestors })
         };
         captures.into_iter().map(describe).collect::<Option<Vec<_>>>()

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use futures_util::future::{OptionFuture, join, join_all};
 use tabtrace_schema::{
     Error, ErrorCode, Redacted, Result,
-    drive::{self, Photo, Sight},
+    drive::{self, ModelScreenshot, Photo},
 };
 
 use crate::{
@@ -15,9 +15,9 @@ use crate::{
         answers::Geometry,
         queries::{GetGeometry, ReportMasks},
     },
-    pixels::{Area, Examiner, Transform, size_of},
+    pixels::{Area, MaskPlanner, Transform, size_of},
     platform::{Painting, now, platform},
-    recorder::Shown,
+    recorder::LiveDocument,
     worker::driver::commands::{
         actionability::{RequiredStates, by_selector, wait_until_ready},
         context::{Deadline, DrivenTab, Wait},
@@ -82,10 +82,15 @@ pub async fn screenshot(tab: &DrivenTab, input: &drive::Screenshot) -> Result<Ph
     Ok(take_masked_image(tab, region, format).await?.photo)
 }
 
-pub async fn screenshot_for_model(tab: &DrivenTab) -> Result<Sight> {
+pub async fn screenshot_for_model(tab: &DrivenTab) -> Result<ModelScreenshot> {
     let MaskedImage { photo, scale } = take_masked_image(tab, Region::Viewport, ImageFormat::ForModel).await?;
     #[expect(clippy::disallowed_methods, reason = "every secret in the image is masked")]
-    Ok(Sight { jpeg: Redacted::vouch(photo.base64), width: photo.width, height: photo.height, scale: 1.0 / scale })
+    Ok(ModelScreenshot {
+        jpeg: Redacted::vouch(photo.base64),
+        width: photo.width,
+        height: photo.height,
+        scale: 1.0 / scale,
+    })
 }
 
 async fn element_box(tab: &DrivenTab, selector: &str) -> Result<Area> {
@@ -177,12 +182,12 @@ fn capture_request(plan: &CapturePlan, format: ImageFormat, metrics: &LayoutMetr
 /// Returns the areas to mask in an image that was captured between two times, and whether they are no larger than needed.
 async fn find_masks(
     tab: &DrivenTab,
-    documents: &[Shown],
+    documents: &[LiveDocument],
     plan: &CapturePlan,
     [ts, until]: [i64; 2],
 ) -> Result<Option<(Vec<Area>, bool)>> {
     let Some(main) = documents.first() else { return Ok(Some((Vec::new(), true))) };
-    let report_of = async |document: &Shown| {
+    let report_of = async |document: &LiveDocument| {
         let timeout_ms = if document.id == main.id { MAIN_REPORT_TIMEOUT_MS } else { FRAME_REPORT_TIMEOUT_MS };
         let report = tab.sensors.query_document(&document.id, ReportMasks { from: ts - REPORT_HISTORY_MS });
         let report = tab.progress.wait_at_most(Wait::SensorAnswer, timeout_ms, report).await?.ok()?;
@@ -195,7 +200,7 @@ async fn find_masks(
         recorder.review_new_secrets(now(), true);
         let scene = recorder.scene(tab.id, ts).filter(|scene| scene.main == main.id)?;
         let is_whole_page = plan.is_whole_page;
-        let examiner = Examiner { scene: &scene, reports: &reports, ts, until, is_whole_page, is_impatient: true };
+        let examiner = MaskPlanner { scene: &scene, reports: &reports, ts, until, is_whole_page, is_impatient: true };
         examiner.covers([plan.captured.0, plan.captured.1], plan.viewport_width).ok()
     });
     masks.await

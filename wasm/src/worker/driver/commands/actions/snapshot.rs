@@ -7,7 +7,7 @@ use tabtrace_schema::{
 
 use crate::{
     platform::now,
-    snapshot::{self, Extent, Line, Surveyed, Wanted, Writer},
+    snapshot::{self, FindQuery, OutlineLine, OutlineWriter, SurveyExtent, SurveyedDocument},
     worker::{
         driver::commands::{
             context::DrivenTab,
@@ -48,18 +48,18 @@ async fn write_outline(
     tab: &DrivenTab,
     input: &drive::Snapshot,
     budget: Option<usize>,
-    mut surveyed: Surveyed,
-    extent: Extent,
+    mut surveyed: SurveyedDocument,
+    extent: SurveyExtent,
 ) -> Result<Option<Outline>> {
     let written = tab.state.with_page(|page, recording| {
         let recorder = recording.session.recorder.as_ref().ok_or_else(stale_ref)?;
-        let documents = recorder.shown_in(tab.id).unwrap_or_default();
+        let documents = recorder.documents_in(tab.id).unwrap_or_default();
         page.refs.keep_documents(|id| documents.iter().any(|document| document.id == id));
         conceal_secrets(recorder, &mut surveyed);
         let lines = snapshot::outline(&surveyed);
-        let writer = &mut Writer::new(recorder.redactor(), &mut page.refs, now());
+        let writer = &mut OutlineWriter::new(recorder.redactor(), &mut page.refs, now());
         // Compared with a snapshot of another element or another document, every line would be a change.
-        let is_comparable = |(selector, before): &&(_, Vec<Line>)| {
+        let is_comparable = |(selector, before): &&(_, Vec<OutlineLine>)| {
             *selector == input.selector && before.first().is_some_and(|line| line.handle.document == surveyed.document)
         };
         let outline = match page.baseline.as_ref().filter(is_comparable).filter(|_| input.changes) {
@@ -76,7 +76,7 @@ pub async fn find(tab: &DrivenTab, input: &drive::Find) -> Result<Found> {
     if input.role.is_none() && input.name.is_none() && input.text.is_none() {
         return Err(invalid("Give a role, a name or a text to look for."));
     }
-    let wanted = Wanted { role: input.role.as_deref(), name: input.name.as_deref(), text: input.text.as_deref() };
+    let wanted = FindQuery { role: input.role.as_deref(), name: input.name.as_deref(), text: input.text.as_deref() };
     let limit = input.limit.unwrap_or(DEFAULT_FIND_LIMIT);
     with_survey(tab, None, |writer, page| snapshot::find(writer, &snapshot::outline(page), &wanted, limit)).await
 }

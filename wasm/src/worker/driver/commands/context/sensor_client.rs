@@ -83,7 +83,7 @@ impl SensorClient {
     }
 
     async fn wait_for_message(&self, document: &str, number: u64) -> Result<()> {
-        while number > 0 && !self.state.read_recorder(|recorder| recorder.has_heard(document, number)).await? {
+        while number > 0 && !self.state.read_recorder(|recorder| recorder.has_handled(document, number)).await? {
             self.progress.pause(Wait::Recorder).await?;
         }
         Ok(())

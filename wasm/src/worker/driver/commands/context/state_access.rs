@@ -6,7 +6,7 @@ use tabtrace_schema::{Error, ErrorCode, Result};
 use crate::{
     platform::now,
     recorder::{Recorder, TabId},
-    snapshot::Writer,
+    snapshot::OutlineWriter,
     worker::{
         WorkerState,
         debugger::TabActivity,
@@ -61,11 +61,11 @@ impl StateAccess {
             .await
     }
 
-    /// Lends a [`Writer`], which redacts page text and gives elements their refs.
-    pub async fn with_writer<T>(&self, write: impl FnOnce(&mut Writer, &Recorder) -> T) -> Result<T> {
+    /// Lends a [`OutlineWriter`], which redacts page text and gives elements their refs.
+    pub async fn with_writer<T>(&self, write: impl FnOnce(&mut OutlineWriter, &Recorder) -> T) -> Result<T> {
         let written = self.with_page(|page, recording| {
             let recorder = recording.session.recorder.as_ref()?;
-            Some(write(&mut Writer::new(recorder.redactor(), &mut page.refs, now()), recorder))
+            Some(write(&mut OutlineWriter::new(recorder.redactor(), &mut page.refs, now()), recorder))
         });
         written.await?.ok_or_else(stale_ref)
     }

@@ -62,7 +62,9 @@ impl<'a> TraceStep<'a> {
             action(target, is_secret)
         };
         self.state
-            .change_recorder(|recorder| recorder.aim_command(self.id(), &element.document, spot, pick, action, now()))
+            .change_recorder(|recorder| {
+                recorder.set_command_target(self.id(), &element.document, spot, pick, action, now())
+            })
             .await?;
         Ok(is_secret_field)
     }

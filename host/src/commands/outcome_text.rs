@@ -6,7 +6,7 @@ use tabtrace_schema::drive::Outcome;
 use crate::base::text::{is_terminal_control, one_line};
 
 /// Replaces control characters in text from a page, so that it is safe to print in a terminal.
-pub fn inert(text: &str) -> String {
+pub fn strip_controls(text: &str) -> String {
     text.replace(|character| character != '\n' && is_terminal_control(character), " ")
 }
 
@@ -19,7 +19,7 @@ pub fn page_heading<T>(outcome: &Outcome<T>) -> String {
 /// Returns `result`, followed by a line for each change that the command caused.
 pub fn describe_outcome<T>(outcome: &Outcome<T>, result: &str) -> String {
     let changes = &outcome.changes;
-    let mut lines: Vec<String> = Some(inert(result)).into_iter().filter(|line| !line.is_empty()).collect();
+    let mut lines: Vec<String> = Some(strip_controls(result)).into_iter().filter(|line| !line.is_empty()).collect();
     let mut add = |line: String| lines.push(one_line(&line));
     if changes.navigated {
         let status = changes.status.filter(|status| *status >= 400).map(|status| format!(" (HTTP {status})"));

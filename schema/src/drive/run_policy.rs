@@ -5,13 +5,13 @@ use std::{collections::BTreeSet, fmt};
 use regex_lite::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
-use super::{On, PageInfo};
+use super::{PageInfo, PageOptions};
 use crate::Redacted;
 
 /// The limits of one run. They apply in addition to the caller policy and the user's grants, until the run's recording
 /// ends.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Charter {
+pub struct RunPolicy {
     /// The origins that the run may use. Any other needs the user's approval.
     pub origins: BTreeSet<String>,
     /// The URL at which the user told the run to start.
@@ -21,7 +21,7 @@ pub struct Charter {
     pub secrets: Vec<Secret>,
 }
 
-impl Charter {
+impl RunPolicy {
     pub fn pattern(text: &str) -> Result<Regex, regex_lite::Error> {
         RegexBuilder::new(text).case_insensitive(true).build()
     }
@@ -67,7 +67,7 @@ pub enum StartAt {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Begun {
+pub struct StartedRun {
     pub session_id: String,
     pub page: String,
     /// The page's origin, or `None` for a blank page.
@@ -77,7 +77,7 @@ pub struct Begun {
 /// Requests everything that the agent is shown of a page, in one round trip. No step is recorded.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Observe {
-    pub on: On,
+    pub on: PageOptions,
     pub max_chars: usize,
 }
 
@@ -85,7 +85,7 @@ pub struct Observe {
 pub struct Observation {
     pub snapshot: String,
     /// `None` if the position of a secret field was uncertain.
-    pub picture: Option<Sight>,
+    pub picture: Option<ModelScreenshot>,
     /// The page's vertical scroll offset, and its maximum.
     pub scroll: [i64; 2],
     pub pages: Vec<PageInfo>,
@@ -94,7 +94,7 @@ pub struct Observation {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Sight {
+pub struct ModelScreenshot {
     /// The picture in base64.
     pub jpeg: Redacted<String>,
     pub width: u32,
@@ -105,7 +105,7 @@ pub struct Sight {
 
 /// The facts about a page that final checks need, and any obstacle on it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Probed {
+pub struct ProbedPage {
     pub url: String,
     pub title: String,
     /// For each selector, whether a match is visible. `None` if that is unknown.
@@ -131,10 +131,11 @@ mod tests {
 
     #[test]
     fn a_blocked_address_is_blocked_however_it_is_spelt() {
-        let charter = Charter { blocked: vec![".*admin.*".into(), "^https://b\\.".into()], ..Charter::default() };
+        let run_policy =
+            RunPolicy { blocked: vec![".*admin.*".into(), "^https://b\\.".into()], ..RunPolicy::default() };
         for url in ["https://a.example/ADMIN/", "https://a.example/%61dmin", "https://b.example/"] {
-            assert!(charter.blocks(url), "{url}");
+            assert!(run_policy.blocks(url), "{url}");
         }
-        assert!(!charter.blocks("https://a.example/shop"));
+        assert!(!run_policy.blocks("https://a.example/shop"));
     }
 }
