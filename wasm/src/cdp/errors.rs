@@ -5,6 +5,8 @@ use tabtrace_schema::Error;
 const DETACHED: &str = "Detached";
 const DETACHED_IN_FLIGHT: &str = "Detached while";
 const NOT_ATTACHED: &str = "not attached";
+const NO_TAB: &str = "No tab with";
+const NO_SESSION: &str = "Session with given id";
 /// The tab shows a page or a frame that is closed to extensions.
 const NO_ACCESS: &str = "Cannot access";
 
@@ -17,4 +19,9 @@ pub fn is_detached(error: &Error) -> bool {
 /// for example, of a click that closes its own tab.
 pub fn was_detached_in_flight(error: &Error) -> bool {
     error.message.contains(DETACHED_IN_FLIGHT)
+}
+
+/// True if a request failed because the tab, or the session of a frame or a worker, has gone.
+pub fn is_target_gone(error: &Error) -> bool {
+    [DETACHED_IN_FLIGHT, NOT_ATTACHED, NO_TAB, NO_SESSION].iter().any(|text| error.message.contains(text))
 }

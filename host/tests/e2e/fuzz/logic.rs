@@ -1,13 +1,15 @@
 //! What pages and callers can put into the extension's logic, where a panic would end the worker.
 
 use serde_json::{Value, json};
-use tabtrace_schema::{EndReason, PrivacyRules, Timestamp, drive::completed, payload::SessionStart, wire::Extras};
+use tabtrace_schema::{
+    EndReason, PrivacyRules, Timestamp, drive::complete_url, payload::SessionStart, wire::CaptureOptions,
+};
 use tabtrace_wasm::{
     driver::{Chord, Selector},
-    recorder::{Recorder, Session, Source, TabInfo},
-    secrets::{Kind, Known, Redactor},
-    sensor::{Input, Stamp},
-    snapshot::{Surveyed, outline},
+    recorder::{Recorder, SensorLocation, Session, TabInfo},
+    secrets::{KnownSecrets, Redactor, SecretKind},
+    sensor::{Input, MessageHeader},
+    snapshot::{SurveyedDocument, outline},
 };
 
 use super::{damage, damaged_text, rounds};
@@ -59,9 +61,9 @@ fn a_sensors_damaged_messages_make_a_valid_trace() {
     for mut random in rounds(300) {
         let mut recorder = Recorder::new(&[TabInfo { id: 7, url: URL.into(), ..TabInfo::default() }], Some(7));
         let start = SessionStart { task: String::new(), browser: String::new(), recorder: String::new() };
-        let session = Session { id: "s".into(), start, extras: Extras::default(), is_automatic: false };
+        let session = Session { id: "s".into(), start, extras: CaptureOptions::default(), is_automatic: false };
         recorder.begin(Some(session), false, PrivacyRules::default(), 0);
-        recorder.sensor_connected("main", Source { tab: 7, url: URL.into(), ..Source::default() }, 0);
+        recorder.sensor_connected("main", SensorLocation { tab: 7, url: URL.into(), ..SensorLocation::default() }, 0);
         let (mut events, mut now, mut messages) = (Vec::new(), 0, good.clone());
         if random.bool() {
             random.shuffle(&mut messages);
@@ -70,7 +72,7 @@ fn a_sensors_damaged_messages_make_a_valid_trace() {
             damage(&mut message, 30, &mut random);
             now += random.i64(0..500);
             let input = serde_json::from_value(message).unwrap_or(Input::Failure);
-            recorder.sensed("main", Stamp { n, ts: now, configured: true }, input, now);
+            recorder.handle_sensor_message("main", MessageHeader { n, ts: now, configured: true }, input, now);
             recorder.tick(now);
             events.extend(recorder.take_ready(now));
         }
@@ -86,7 +88,7 @@ fn a_damaged_survey_makes_a_tree() {
         let mut capture = capture(0);
         damage(&mut capture, 12, &mut random);
         let Ok(capture) = serde_json::from_value(capture) else { continue };
-        let lines = outline(&Surveyed { document: "main".into(), capture, frames: Default::default() });
+        let lines = outline(&SurveyedDocument { document: "main".into(), capture, frames: Default::default() });
         assert!(lines.iter().enumerate().all(|(at, line)| line.parent.is_none_or(|parent| parent < at)));
         outlined += usize::from(!lines.is_empty());
     }
@@ -95,8 +97,8 @@ fn a_damaged_survey_makes_a_tree() {
 
 #[test]
 fn the_redactor_finds_a_secret_in_any_surroundings() {
-    let (mut known, rules) = (Known::default(), PrivacyRules::default());
-    known.learn("field", Kind::Password, SECRET, Some(0));
+    let (mut known, rules) = (KnownSecrets::default(), PrivacyRules::default());
+    known.learn("field", SecretKind::Password, SECRET, Some(0));
     let redactor = Redactor { known: &known, rules: &rules };
     let surroundings = [
         "https://me:pw@a.test:81/p;x=1?token=abc&q=%7B%22a%22%3A1%7D#access_token=eyJhbGciOiJIUzI1NiJ9.e30.c2ln",
@@ -120,8 +122,8 @@ fn what_a_parser_accepts_it_accepts_again_as_it_would_write_it() {
             assert!(Chord::parse(&chord.name(), false).is_ok(), "{}", chord.name());
             chords += 1;
         }
-        if let Ok(url) = completed(&damaged("shop.example:81/a?b#c")) {
-            assert_eq!(completed(&url).as_ref(), Ok(&url));
+        if let Ok(url) = complete_url(&damaged("shop.example:81/a?b#c")) {
+            assert_eq!(complete_url(&url).as_ref(), Ok(&url));
             urls += 1;
         }
         if let Ok(ts) = damaged("2026-12-25T17:00:01.234Z").parse::<Timestamp>() {

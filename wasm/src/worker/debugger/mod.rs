@@ -114,7 +114,8 @@ impl Debugger {
     /// True while a retry is scheduled or a flood is being rate limited.
     pub fn is_busy(&self) -> bool {
         self.tabs.iter().any(|(&tab, attachment)| {
-            matches!(attachment.state, State::RetryAt(_)) || self.cdp_events.with_tab(tab, |tab| tab.is_flooded())
+            matches!(attachment.state, State::RetryAt(_))
+                || self.cdp_events.if_listening(tab, |listener| listener.is_flooded()) == Some(true)
         })
     }
 
@@ -163,7 +164,7 @@ impl Debugger {
     pub fn release_logged_objects(&self) {
         for (&tab, attachment) in &self.tabs {
             if attachment.takes_traffic && !self.cdp_events.clients.is_attached_to(tab) {
-                for session in self.cdp_events.with_tab(tab, |listener| listener.sessions()) {
+                for session in self.cdp_events.if_listening(tab, |listener| listener.sessions()).unwrap_or_default() {
                     cdp_send(tab, session.as_deref(), runtime::ReleaseObjectGroup { object_group: "console" });
                 }
             }
@@ -199,8 +200,9 @@ impl Debugger {
     pub fn report_floods(&self, recorder: &mut Recorder, is_last_chance: bool) {
         for &tab in self.tabs.keys() {
             for stream in Stream::ALL {
-                let flood = self.cdp_events.with_tab(tab, |listener| listener.take_flood(tab, stream, is_last_chance));
-                if let Some(flood) = flood {
+                let flood =
+                    self.cdp_events.if_listening(tab, |listener| listener.take_flood(tab, stream, is_last_chance));
+                if let Some(flood) = flood.flatten() {
                     recorder.record_dropped_traffic(tab, stream, flood.dropped, flood.is_disabled, flood.since);
                 }
             }

@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     cdp::{
+        errors::is_target_gone,
         methods::MethodKind,
         protocol::{Request, fetch, page},
         special_methods::PageMethod,
@@ -26,9 +27,7 @@ use crate::{
     },
 };
 
-/// Chrome's error contains one of these when the command's frame or tab has gone.
-const TARGET_GONE_MESSAGES: &[&str] = &["Detached while", "not attached", "No tab with", "Session with given id"];
-/// Such an error is delayed, so that the client first learns that the target has gone and expects the failure.
+/// The error for a frame or tab that has gone is delayed, so that the client first learns of that and expects the failure.
 const TARGET_GONE_DELAY_MS: i64 = 200;
 
 pub struct ForwardedCommand {
@@ -197,7 +196,7 @@ fn forward(connection: &ClientConnection, command: ForwardedCommand) {
         }
         match outcome {
             Ok(result) => connection.with(|mux| relay_result(mux, &command, &result)),
-            Err(error) if TARGET_GONE_MESSAGES.iter().any(|message| error.message.contains(message)) => {
+            Err(error) if is_target_gone(&error) => {
                 sleep(TARGET_GONE_DELAY_MS).await;
                 connection.with(|mux| mux.sessions.reply_session_not_found(command.reply_to));
             }

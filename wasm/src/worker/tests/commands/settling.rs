@@ -215,7 +215,8 @@ fn losing_the_debugger_after_the_whole_input_is_no_error_that_would_invite_a_sec
     with_browser(|browser| browser.failing_calls.insert("attach_debugger", "Cannot access this page".into()));
     test.detach_debugger();
     let (reply, ms) = test.timed_reply(call);
-    assert!(!changes_of(&reply.unwrap()).closed && ms < 500, "{ms} ms");
+    let changes = changes_of(&reply.unwrap());
+    assert!(changes.unsettled && !changes.closed && ms < 500, "{ms} ms");
     assert_eq!(inputs(), CLICK);
 }
 
