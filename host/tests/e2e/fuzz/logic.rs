@@ -131,8 +131,7 @@ fn what_a_parser_accepts_it_accepts_again_as_it_would_write_it() {
             timestamps += 1;
         }
         let selector = damaged("text=\"Add to cart\"");
-        let selector = Selector::parse(&selector);
-        assert_eq!(selector.query().is_null(), matches!(selector, Selector::Ref(_)));
+        assert_eq!(Selector::parse(&selector).is_ref(), tabtrace_wasm::snapshot::Refs::parse(&selector).is_some());
     }
     assert!(
         chords >= 50 && urls >= 1000 && timestamps >= 10,
