@@ -1,5 +1,5 @@
 // Finds rows of similar small inputs, such as the boxes for the digits of a code. Grouping them needs their rendered
-// widths. wasm/src/secrets/row.rs decides whether they hold one value, and whether that is secret.
+// widths. wasm/src/secrets/box_row.rs decides whether they hold one value, and whether that is secret.
 
 import { attributeOf, boxOf, closest, descendantsOf } from "./dom.js";
 import { MAX_CODE_BOX_LENGTH } from "./generated-constants.js";

@@ -1,6 +1,6 @@
 //! Checks that each of the host's folders imports only from the layers below it.
 //!
-//! To mend a failure, move the imported item down or the importing code up. Where a lower layer has to call upward,
+//! To fix a failure, move the imported item down or the importing code up. Where a lower layer has to call upward,
 //! pass it a trait object, as with `daemon::Handlers`.
 
 use std::{fs, path::Path};

@@ -17,7 +17,7 @@ pub struct Redacted<T>(T);
 
 impl<T> Redacted<T> {
     /// Declares `value` free of secrets. Clippy rejects any call that has no `#[expect]` with a reason.
-    pub fn vouch(value: T) -> Self {
+    pub fn assume_redacted(value: T) -> Self {
         Self(value)
     }
 

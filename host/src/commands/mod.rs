@@ -19,9 +19,10 @@
 //!
 //! A page command, such as `click`, is carried out by the worker. The host only forwards it.
 //!
-//! 1. Add the input struct and a variant of `Action` in `schema/src/drive/actions.rs`. If it needs a new result type,
-//!    add that in `schema/src/drive/outcome.rs`.
-//! 2. Handle the variant in the worker, under `wasm/src/worker/driver/`. The compiler points to the `match`.
+//! 1. Add the input struct in `schema/src/drive/actions.rs`, any new result type in `outcome.rs` beside it, and a variant
+//!    of `Action` in `mod.rs`. If an argument can hold text that the user enters, make `Action::to_note` leave it out.
+//! 2. Add a file in `wasm/src/worker/driver/commands/actions/`. The compiler then asks for an arm in
+//!    `Action::page_options`, and in `perform` and `kind_of` in the worker's `action_table.rs`.
 //! 3. Add a `page_command!` line in `page.rs`, and an entry to [`COMMANDS`].
 //! 4. Describe the command in `docs/driving.md`, and regenerate `docs/reference.md`.
 //! 5. If runs should be able to use it too, list it in `runs/page_commands.rs`.

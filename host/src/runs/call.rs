@@ -77,7 +77,7 @@ impl Call {
     }
 
     pub async fn drive<T: DeserializeOwned>(&self, action: Action) -> Result<T> {
-        let timeout = action.on().and_then(|on| on.timeout).unwrap_or(DEFAULT_TIMEOUT_MS);
+        let timeout = action.page_options().and_then(|on| on.timeout).unwrap_or(DEFAULT_TIMEOUT_MS);
         if timeout > MAX_TIMEOUT_MS {
             return Err(Error::new(ErrorCode::InvalidInput, format!("the timeout cannot be over {MAX_TIMEOUT_MS} ms")));
         }

@@ -80,7 +80,7 @@ pub enum Action {
 
 impl Action {
     /// Returns the page options, or `None` for an action that is not about an existing page.
-    pub fn on(&self) -> Option<&PageOptions> {
+    pub fn page_options(&self) -> Option<&PageOptions> {
         use Action::*;
         Some(match self {
             Navigate(input) => &input.on,
@@ -111,7 +111,8 @@ impl Action {
             Title(input) => &input.on,
             Observe(input) => &input.on,
             StartVideo { on, .. } | FindRefusal { on } => on,
-            _ => return None,
+            OpenPage(_) | SwitchPage(_) | SwitchLatest(_) | ClosePage(_) | ListPages(_) => return None,
+            SaveState { .. } | LoadState { .. } | Release { .. } => return None,
         })
     }
 
@@ -124,7 +125,7 @@ impl Action {
             ClosePage(input) => &input.profile,
             ListPages(input) => &input.profile,
             SaveState { profile } | LoadState { profile, .. } | Release { profile } => profile,
-            _ => &self.on()?.profile,
+            _ => &self.page_options()?.profile,
         }
         .as_deref()
     }

@@ -109,7 +109,7 @@ impl Tracker {
         self.changes()
     }
 
-    /// The vendor whose wall is up now.
+    /// The vendor that is blocking the page now.
     pub fn blocked_by(&self) -> Option<&str> {
         let wall = wall_in(&self.findings())?.vendor.clone();
         VENDORS.iter().map(|vendor| vendor.name).find(|name| *name == wall)
@@ -203,7 +203,7 @@ impl Tracker {
     }
 }
 
-/// The wall that counts when several vendors block at once. A gate wins over the captcha inside it, and between two
+/// The wall that counts when several vendors block at once. A blocking page outranks a captcha in it, and between two
 /// gates the higher confidence wins.
 fn wall_in(findings: &[Finding]) -> Option<&Finding> {
     let blocking = || findings.iter().filter(|found| found.state.is_blocking());

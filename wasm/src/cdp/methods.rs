@@ -3,8 +3,9 @@
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum MethodKind {
-    /// The method neither reads a page's content nor sends input. Clients send these to every frame and abandon a page in
-    /// which one fails, or the page waits for them. So they are also allowed in an inaccessible frame, and during a pause.
+    /// The method neither reads a page's content nor sends input. Clients send these to every frame while they set it up,
+    /// and refusing one makes the client give up or leaves the frame paused. So they are also allowed in an inaccessible
+    /// frame, and during a pause.
     Setup,
     /// The method reads or changes a page.
     PageUse,

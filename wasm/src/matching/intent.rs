@@ -7,7 +7,7 @@ use tabtrace_schema::{
 };
 
 use super::{
-    CandidateElement, Decision, Doubt, pick,
+    CandidateElement, Decision, RejectionReason, pick,
     score::{self, COMMAND_ROLES, FIELD_ROLES, MatchScore, display_name, is_other_action},
     words::{is_same, overlap, words},
 };
@@ -33,26 +33,28 @@ pub fn decide_for(wanted: &Target, intent: Intent, purpose: Purpose, seen: &[Can
                 fit.changed.extend((best > Some(NameMatch::Whole)).then_some("name"));
                 fit
             }
-            true => rule_out(score::fit(wanted, purpose, seen), Doubt::OtherWords, "name"),
+            true => rule_out(score::fit(wanted, purpose, seen), RejectionReason::OtherWords, "name"),
             false => score::fit(wanted, purpose, seen),
         };
-        fit.doubt = fit.doubt.filter(|doubt| *doubt != Doubt::OtherRow || (wanted.item.is_none() && !fit.has_identity));
+        fit.doubt = fit
+            .doubt
+            .filter(|doubt| *doubt != RejectionReason::OtherRow || (wanted.item.is_none() && !fit.has_identity));
         let is_in_row =
             wanted.item.as_ref().map(|item| seen.row_position.row.iter().any(|piece| is_same_name(item, piece)));
         if is_in_row == Some(false) && (intent.supplies_item || !(fit.has_identity || seen.row_position.row.is_empty()))
         {
-            return rule_out(fit, Doubt::OtherRow, "item");
+            return rule_out(fit, RejectionReason::OtherRow, "item");
         }
         if !intent.supplies_name && serves_same_purpose(wanted, intent, seen, is_in_row == Some(true)) {
             fit.points += PURPOSE_BONUS;
             fit.has_identity = true;
             // A form's labels are part of its submit button's context. Ignore a change there: the fields were already
             // found.
-            fit.doubt = fit.doubt.filter(|doubt| *doubt != Doubt::OtherRow || !seen.row_position.submits);
-            if fit.doubt == Some(Doubt::OtherWords) {
+            fit.doubt = fit.doubt.filter(|doubt| *doubt != RejectionReason::OtherRow || !seen.row_position.submits);
+            if fit.doubt == Some(RejectionReason::OtherWords) {
                 let is_field = FIELD_ROLES.contains(&&*wanted.role);
                 fit.doubt = (!is_field && is_other_action(display_name(wanted), display_name(&seen.target)))
-                    .then_some(Doubt::OtherAction);
+                    .then_some(RejectionReason::OtherAction);
             }
         } else if has_submitter && !fit.has_identity {
             fit.points -= PURPOSE_BONUS / 2;
@@ -62,7 +64,7 @@ pub fn decide_for(wanted: &Target, intent: Intent, purpose: Purpose, seen: &[Can
     pick(&seen.iter().map(fit).collect::<Vec<_>>(), seen)
 }
 
-fn rule_out(mut fit: MatchScore, doubt: Doubt, changed: &'static str) -> MatchScore {
+fn rule_out(mut fit: MatchScore, doubt: RejectionReason, changed: &'static str) -> MatchScore {
     fit.changed.push(changed);
     MatchScore { points: fit.points - RULED_OUT_PENALTY, doubt: Some(doubt), ..fit }
 }

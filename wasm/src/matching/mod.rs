@@ -19,7 +19,7 @@ use self::score::MatchScore;
 pub use self::{
     intent::{decide_for, without_qualifier},
     row_position::{RowPosition, submitter},
-    score::Doubt,
+    score::RejectionReason,
     shortlist::{selectors, shortlist},
 };
 
@@ -44,7 +44,7 @@ pub struct CandidateElement {
 #[derive(Debug, PartialEq)]
 pub enum Decision {
     Clear { winner: usize, changed: Vec<&'static str> },
-    Doubtful { doubt: Doubt, candidates: Vec<usize> },
+    Doubtful { doubt: RejectionReason, candidates: Vec<usize> },
     Missing { candidates: Vec<usize> },
 }
 
@@ -66,10 +66,12 @@ fn pick(fits: &[MatchScore], seen: &[CandidateElement]) -> Decision {
     let is_nested = |other: usize| seen[best].inside.contains(&other) || seen[other].inside.contains(&best);
     let is_rival = |&other: &usize| fit.points - fits[other].points < if is_nested(other) { 1 } else { MIN_LEAD };
     let doubt = match fit.doubt {
-        Some(Doubt::OtherWords | Doubt::OtherKind) => return Decision::Missing { candidates },
+        Some(RejectionReason::OtherWords | RejectionReason::OtherKind) => return Decision::Missing { candidates },
         Some(doubt) => doubt,
-        None if fit.points < MIN_POINTS && !fit.has_identity && !fit.changed.is_empty() => Doubt::TooLittleEvidence,
-        None if others.iter().any(is_rival) => Doubt::Rivals,
+        None if fit.points < MIN_POINTS && !fit.has_identity && !fit.changed.is_empty() => {
+            RejectionReason::TooLittleEvidence
+        }
+        None if others.iter().any(is_rival) => RejectionReason::Rivals,
         None => return Decision::Clear { winner: best, changed: fit.changed.clone() },
     };
     Decision::Doubtful { doubt, candidates }

@@ -49,7 +49,7 @@ pub(super) const COMMAND_ROLES: &[&str] = &["button", "link", "tab", "checkbox",
 
 /// Why an element cannot be accepted as the recorded one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Doubt {
+pub enum RejectionReason {
     OtherKind,
     OtherWords,
     OtherAction,
@@ -59,7 +59,7 @@ pub enum Doubt {
     Rivals,
 }
 
-impl Doubt {
+impl RejectionReason {
     pub fn in_words(self) -> &'static str {
         match self {
             Self::OtherKind => "the nearest element is of another kind",
@@ -79,7 +79,7 @@ pub(super) struct MatchScore {
     /// True if the element shares an attribute with the recorded one that no other element is likely to have.
     pub has_identity: bool,
     /// A reason to reject the element, whatever its points.
-    pub doubt: Option<Doubt>,
+    pub doubt: Option<RejectionReason>,
 }
 
 /// For each kind of evidence that was recorded, how well it agrees, from 0 to 1.
@@ -239,7 +239,7 @@ fn has_identity(recorded: &Target, evidence: &Evidence) -> bool {
         || (holds("field name", "name", &is_stable) && recorded.role != "radio" && !evidence.is_below("value", 1.0))
 }
 
-fn doubt(recorded: &Target, seen: &Target, evidence: &Evidence, has_identity: bool) -> Option<Doubt> {
+fn doubt(recorded: &Target, seen: &Target, evidence: &Evidence, has_identity: bool) -> Option<RejectionReason> {
     let has_role = |roles: &[&str]| roles.contains(&recorded.role.as_str());
     let (is_reworded, was, is) = (evidence.is_below("name", 0.9), display_name(recorded), display_name(seen));
     // Every row's button may have the same test id. The recorded selector uses it only if it was unique.
@@ -247,15 +247,15 @@ fn doubt(recorded: &Target, seen: &Target, evidence: &Evidence, has_identity: bo
         evidence.agrees("test id") && evidence.agrees("selector") && (has_role(COMMAND_ROLES) || has_role(FIELD_ROLES));
     let least_context = if has_identity { NEUTRAL * MIN_ROW_OVERLAP } else { 1.0 };
     if evidence.of("role") == Some(0.0) {
-        Some(Doubt::OtherKind)
+        Some(RejectionReason::OtherKind)
     } else if is_reworded && !has_identity && !has_own_test_id {
-        Some(Doubt::OtherWords)
+        Some(RejectionReason::OtherWords)
     } else if is_reworded && !has_role(FIELD_ROLES) && is_other_action(was, is) {
-        Some(Doubt::OtherAction)
+        Some(RejectionReason::OtherAction)
     } else if evidence.of("frames") == Some(0.0) {
-        Some(Doubt::OtherFrame)
+        Some(RejectionReason::OtherFrame)
     } else {
-        evidence.is_below("context", least_context).then_some(Doubt::OtherRow)
+        evidence.is_below("context", least_context).then_some(RejectionReason::OtherRow)
     }
 }
 

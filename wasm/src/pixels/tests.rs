@@ -47,8 +47,10 @@ fn covers(scroll: f64, sightings: &[Value]) -> Option<Vec<Rect>> {
 fn mask_all(buffer: &mut FrameBuffer, now: i64) {
     buffer.reported("main".into(), report(now, &[sample(0, 0.0, json!([]))]));
     while let Some(DecidedFrame { number, data, plan }) = buffer.take_decided(scene, now) {
-        buffer
-            .on_masked(number, plan.map(|(size, layout)| MaskedPicture { jpeg: Redacted::vouch(data), size, layout }));
+        buffer.on_masked(
+            number,
+            plan.map(|(size, layout)| MaskedPicture { jpeg: Redacted::assume_redacted(data), size, layout }),
+        );
     }
 }
 
@@ -144,7 +146,9 @@ fn a_deferred_frame_is_painted_once_and_only_for_a_step() {
     };
     assert_eq!(layout.covers.len(), 1);
     assert!(matches!(buffer.shot(&request, T + 610), ScreenshotResult::NotYet));
-    assert!(buffer.on_masked(2, Some(MaskedPicture { jpeg: Redacted::vouch(data), size, layout })).is_empty());
+    assert!(
+        buffer.on_masked(2, Some(MaskedPicture { jpeg: Redacted::assume_redacted(data), size, layout })).is_empty()
+    );
     assert!(
         matches!(buffer.shot(&request, T + 620), ScreenshotResult::Taken(screenshot, _) if screenshot.ts.0 == T + 200)
     );

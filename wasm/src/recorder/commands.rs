@@ -321,7 +321,7 @@ impl Recorder {
     }
 
     /// Whether a new tab is still on its way to its first page.
-    pub fn is_arriving(&self, tab: TabId) -> bool {
+    pub fn is_loading_first_page(&self, tab: TabId) -> bool {
         self.tabs
             .get(&tab)
             .is_some_and(|tab| tab.url.is_empty() || (tab.url == "about:blank" && tab.pending_navigation.is_some()))

@@ -19,6 +19,9 @@
 //! | a name in a syntax that is not scanned yet | `pair_scanner.rs` |
 //! | being a known value in another encoding | `encodings.rs`, or `digests.rs` for a hash |
 //!
+//! `SecretKind` in `field.rs` lists what a form field can hold, such as a password or a card number. It needs a new
+//! variant only if values of the new kind must be treated differently from all of those.
+//!
 //! Add a case to `tests.rs` (fields, known values, URLs), `naming_tests.rs` (names and values), `page_text_tests.rs` or
 //! `traffic_tests.rs`, and an ordinary value that resembles the secret and must stay readable.
 //!

@@ -34,14 +34,14 @@ impl Redactor<'_> {
             self.object(&event.kind, &[], &mut event.data, event.ts.0);
         }
         #[expect(clippy::disallowed_methods, reason = "this is the redactor")]
-        Redacted::vouch(event)
+        Redacted::assume_redacted(event)
     }
 
     pub fn video_page(&self, page: FilmedPage, ts: i64) -> Redacted<FilmedPage> {
         let url = truncated(self.url(&page.url, ts), MAX_URL_CHARS);
         let title = truncated(self.scrub(&page.title, TextSource::Title(ts)), MAX_PAGE_TEXT_CHARS);
         #[expect(clippy::disallowed_methods, reason = "this is the redactor")]
-        Redacted::vouch(FilmedPage { url, title })
+        Redacted::assume_redacted(FilmedPage { url, title })
     }
 
     pub fn target(&self, target: Target, ts: i64) -> Option<Target> {

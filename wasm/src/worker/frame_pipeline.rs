@@ -182,7 +182,7 @@ async fn paint_masks(jpeg: String, size: [u32; 2], layout: FrameLayout, quality:
     let painting = Painting { size, source, covers: &layout.covers, mime: "image/jpeg", quality };
     let jpeg = if layout.covers.is_empty() { jpeg } else { platform().repaint(&jpeg, &painting).await? };
     #[expect(clippy::disallowed_methods, reason = "every place that the layout names is masked")]
-    Ok(MaskedPicture { jpeg: Redacted::vouch(jpeg), size, layout })
+    Ok(MaskedPicture { jpeg: Redacted::assume_redacted(jpeg), size, layout })
 }
 
 /// True if the tab showed, at `ts`, a value that was only later found to be secret.

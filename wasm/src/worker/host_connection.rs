@@ -101,7 +101,7 @@ impl HostConnection {
     }
 
     /// The link, once the daemon has answered the `Hello`.
-    pub fn welcomed_link(&self) -> Option<&HostLink> {
+    pub fn ready_link(&self) -> Option<&HostLink> {
         self.link.as_ref().filter(|_| self.state == HostState::Connected)
     }
 
@@ -172,7 +172,7 @@ impl HostConnection {
     /// Waits until the port's queue is empty, since Chrome drops queued messages when a port closes. The reply to any
     /// call shows that everything before that call has been delivered.
     pub async fn drain(&self) {
-        if let Some(link) = self.welcomed_link() {
+        if let Some(link) = self.ready_link() {
             link.call::<Value>(DaemonRequest::Privacy).await.ok();
         }
     }

@@ -48,7 +48,7 @@ impl Player<'_> {
             ReplayAction::Close => self.run.command(ClosePage { name: self.run.page(), profile: None }).await.map(drop),
             ReplayAction::Wait(wait) => self.act(wait.clone()).await,
             ReplayAction::Attempt { command, selector } => {
-                let on = PageOptions { timeout: self.on().timeout, ..PageOptions::default() };
+                let on = PageOptions { timeout: self.page_options().timeout, ..PageOptions::default() };
                 let aim = PointerTarget { selector: Some(selector.clone()), ..PointerTarget::default() };
                 // The trace lacks the value that the failed command was to enter, so this only tries to reach the
                 // element.
@@ -89,7 +89,7 @@ impl Player<'_> {
     }
 
     pub async fn find(&mut self, target: &Target, purpose: Purpose) -> Result<Recognized> {
-        let wanted = Recognize { target: target.clone(), purpose, intent: self.intent, on: self.on() };
+        let wanted = Recognize { target: target.clone(), purpose, intent: self.intent, on: self.page_options() };
         let found: Recognized = self.drive(Action::Recognize(Box::new(wanted))).await?;
         if !found.changed.is_empty() {
             self.remark(format!("Found as {}, with another {}.", found.element, found.changed.join(", ")));
@@ -126,8 +126,10 @@ impl Player<'_> {
         let found = self.find(target, purpose).await?;
         let selector = found.element.reference.clone();
         // A command's timeout also covers the page load that it causes, so a short timeout is not passed on.
-        let on =
-            PageOptions { timeout: self.on().timeout.filter(|ms| *ms >= DEFAULT_TIMEOUT_MS), ..PageOptions::default() };
+        let on = PageOptions {
+            timeout: self.page_options().timeout.filter(|ms| *ms >= DEFAULT_TIMEOUT_MS),
+            ..PageOptions::default()
+        };
         match gesture {
             Gesture::Click { button, count, modifiers, place } => {
                 for done in (0..*count).step_by(MAX_CLICK_COUNT.into()) {

@@ -1,9 +1,10 @@
-//! The SQLite database of recordings. All SQL is in this module and in `migrations/`. The code and the tables call a
-//! recording a *session*.
+//! The SQLite database of recordings. All SQL is in this module and in `host/migrations/`. The code and the tables
+//! call a recording a *session*.
 //!
 //! The daemon reaches the database through [`SharedStore::with`]. The methods of [`Store`] are grouped by purpose:
 //! `append` stores what a browser sends, `read` and `jsonl` query it, and `import`, `rename`, `redact` and `delete`
 //! serve the commands of those names. `rows` has the row operations that they share, and `open` runs the migrations.
+//! `request_index` serves the HAR export.
 //!
 //! A *draft* is the latest state of a step that is not finished, such as a field in which the user is still typing.
 //! Drafts are stored apart from events, and become *provisional* events if the recording is interrupted.

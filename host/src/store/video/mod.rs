@@ -2,7 +2,7 @@
 //!
 //! Start with `writer`, which uses all the other files:
 //!
-//! - `timeline` assigns each frame its time in the video.
+//! - `frame` is one JPEG frame, and `timeline` assigns each frame its time in the video.
 //! - `ffmpeg` and `matroska` encode the frames, and `parts` joins the encoded files. Without ffmpeg, `stills` saves the
 //!   frames as JPEG files instead.
 //! - `blanking` works out what to blank when a secret is found late.

@@ -54,7 +54,7 @@ pub struct Needs {
     driven: Option<Driven>,
     has_client: bool,
     /// True for a new tab whose first page has not committed.
-    is_arriving: bool,
+    is_loading_first_page: bool,
     opened_at: Option<i64>,
 }
 
@@ -84,7 +84,7 @@ impl Needs {
             screencast: screencast.filter(|_| recorder.may_capture(tab)),
             driven: page.map(|page| Driven { viewport: page.viewport }),
             has_client,
-            is_arriving: recorder.is_arriving(tab),
+            is_loading_first_page: recorder.is_loading_first_page(tab),
             opened_at: recorder.opened_at(tab),
         })
     }
@@ -142,7 +142,7 @@ impl Attachment {
         // Chromium can crash the process of a pop-up and its opener, if the pop-up leaves that process with emulated focus
         // just after the debugger has attached. So a new tab gets the focus only once its first page has committed.
         let had_focus = self.emulates_focus && !is_attaching;
-        self.emulates_focus = is_driven && (had_focus || !needs.is_arriving);
+        self.emulates_focus = is_driven && (had_focus || !needs.is_loading_first_page);
         if self.emulates_focus != had_focus {
             requests::set_focus_emulation(tab, self.emulates_focus);
         }

@@ -59,7 +59,7 @@ impl Driver {
     /// Finds or opens the page that `action` is for, and makes sure that it is being recorded. Returns `None` for an
     /// action that is about no single page.
     async fn page_for(&mut self, recording: &mut Recording, action: &Action) -> Result<Option<TabId>> {
-        let tab = match (action, action.on()) {
+        let tab = match (action, action.page_options()) {
             (Action::OpenPage(open), _) => {
                 recording.join_or_start_automatically().await?;
                 return self.pages.open_named(recording, open).await.map(Some);
@@ -126,7 +126,7 @@ async fn accept_terms(recording: &mut Recording, caller_policy: CallerPolicy, ac
     }
     recording.session.driving.set_terms(caller_policy, now());
     // A command for a page starts a recording, which fetches the privacy lists itself.
-    if recording.session.recorder.is_none() && action.on().is_none() {
+    if recording.session.recorder.is_none() && action.page_options().is_none() {
         recording.fetch_host_privacy().await?;
     }
     Ok(())

@@ -138,6 +138,6 @@ fn is_subject_to_policy(SessionState { driving, recorder, .. }: &SessionState, t
 
 /// Returns the tab and, if this is the tab's first page, its opener, where the command that opened it is still waiting.
 fn tabs_waiting_for(recording: &Recording, pages: &PageTable, tab: TabId) -> Vec<TabId> {
-    let is_first_page = recording.session.recorder.as_ref().is_some_and(|recorder| recorder.is_arriving(tab));
+    let is_first_page = recording.session.recorder.as_ref().is_some_and(|recorder| recorder.is_loading_first_page(tab));
     [tab].into_iter().chain(pages.opener_of(tab).filter(|_| is_first_page)).collect()
 }

@@ -83,7 +83,7 @@ impl NewTabGuard {
                 let openers = documents.map(|document| document.origin).chain(pages.map(|[url, _]| url)).collect();
                 // The debugger pauses the requests of a tab that it is attached to, but not a first request that was sent
                 // before it attached, nor that request's redirects.
-                let is_intercepted = |tab: &TabId| debugger.is_ready(*tab) && !recorder.is_arriving(*tab);
+                let is_intercepted = |tab: &TabId| debugger.is_ready(*tab) && !recorder.is_loading_first_page(*tab);
                 let intercepted = driving.active().map(|page| page.tab).filter(is_intercepted);
                 let exempt_tabs = self.exempt_tabs.iter().copied().chain(intercepted).collect();
                 NewTabRules::for_callers(driving, &settings.grants, &settings.rules(), &openers, exempt_tabs)

@@ -47,7 +47,7 @@ pub async fn request_origin(task: &TaskHandle, origin: &str) -> Result<()> {
 /// Asks the daemon, which puts the question to the user in the terminal or the side panel.
 pub async fn request_approval(task: &TaskHandle, kind: Need, text: String, origin: Option<String>) -> Result<()> {
     let find_run = |WorkerState { recording, .. }: &mut WorkerState| {
-        Some((recording.host.welcomed_link()?.clone(), recording.session.session_id()?.to_owned()))
+        Some((recording.host.ready_link()?.clone(), recording.session.session_id()?.to_owned()))
     };
     let (link, session_id) = task.with_state(find_run).await?.ok_or_else(host_unavailable)?;
     let request = DaemonRequest::Approve { session_id, kind, text, origin };
@@ -85,7 +85,7 @@ async fn wait_for_grant(task: &TaskHandle, origin: &str) -> Result<()> {
 
 /// The URL policy arrives with each command, and `config.toml` may have changed while the command waited for the user.
 async fn refresh_url_policy(task: &TaskHandle) -> Result<()> {
-    let Some(link) = task.with_state(|state| state.recording.host.welcomed_link().cloned()).await? else {
+    let Some(link) = task.with_state(|state| state.recording.host.ready_link().cloned()).await? else {
         return Ok(());
     };
     let urls: UrlPolicy = link.call(DaemonRequest::UrlPolicy).await?;

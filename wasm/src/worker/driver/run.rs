@@ -125,7 +125,7 @@ impl Driver {
     /// Ends the run's commands at once, and asks the daemon to end the run. If the daemon does not, the worker does.
     pub(super) fn cancel_run(&mut self, recording: &Recording) {
         self.tasks.stop_all();
-        let (link, task) = (recording.host.welcomed_link().cloned(), self.tasks.handle());
+        let (link, task) = (recording.host.ready_link().cloned(), self.tasks.handle());
         let session_id = recording.session.session_id().map(String::from);
         spawn(async move {
             let request = DaemonRequest::Command { command: "runs cancel".into(), input: json!({ "id": session_id }) };

@@ -145,7 +145,7 @@ impl Outbox {
             );
             let events =
                 session.drafts.drain(..).map(Redacted::into_inner).chain([end]).zip(session.summary.events + 1..);
-            let events: Vec<_> = events.map(|(event, seq)| Redacted::vouch(Event { seq, ..event })).collect();
+            let events: Vec<_> = events.map(|(event, seq)| Redacted::assume_redacted(Event { seq, ..event })).collect();
             events.iter().for_each(|event| session.note(event));
             self.store(&events, BTreeMap::from([(id, session)])).await?;
         }

@@ -84,7 +84,7 @@ impl Recording {
     }
 
     pub async fn send_outbox_to_host(&mut self) -> Result<()> {
-        match self.host.welcomed_link() {
+        match self.host.ready_link() {
             Some(link) => self.outbox.send_unsent(|message| link.send(&message)).await,
             None => Ok(()),
         }

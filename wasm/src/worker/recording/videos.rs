@@ -88,7 +88,7 @@ impl Recording {
             ended = self.session.videos.end(is_complete, |tab| recorder.video_page(tab, now()));
         }
         for message in self.session.videos.untracked_mut().take_outgoing() {
-            if let Some(link) = self.host.welcomed_link() {
+            if let Some(link) = self.host.ready_link() {
                 link.send(&ToDaemon::Video(message));
             }
         }

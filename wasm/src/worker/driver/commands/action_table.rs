@@ -69,7 +69,11 @@ pub fn kind_of(action: &Action) -> ActionKind {
         Snapshot(_) | Find(_) | Text(_) | Content(_) | Url(_) | Title(_) => ActionKind::Reads,
         Observe(_) | Recognize(_) | Describe(_) | FindRefusal { .. } => ActionKind::Reads,
         Wait(_) | SwitchPage(_) | SwitchLatest(_) | StartVideo { .. } => ActionKind::Waits,
-        _ => ActionKind::Acts,
+        Navigate(_) | Back(_) | Forward(_) | Reload(_) | OpenPage(_) | ClosePage(_) => ActionKind::Acts,
+        Click(_) | Type(_) | Select(_) | Check(_) | Hover(_) | Keyboard(_) | Scroll(_) | Drag(_) => ActionKind::Acts,
+        Upload(_) | Download(_) | Dialog(_) | Screenshot(_) | Evaluate(_) => ActionKind::Acts,
+        // These are about no single page, and never get here.
+        ListPages(_) | SaveState { .. } | LoadState { .. } | Release { .. } => ActionKind::Acts,
     }
 }
 

@@ -87,7 +87,9 @@ pub async fn wait_for_main_document(tab: &DrivenTab) -> Result<DocumentId> {
 }
 
 async fn is_loading_first_page(tab: &DrivenTab) -> Result<bool> {
-    tab.state.read(|recording| recording.session.recorder.as_ref().is_some_and(|it| it.is_arriving(tab.id))).await
+    tab.state
+        .read(|recording| recording.session.recorder.as_ref().is_some_and(|it| it.is_loading_first_page(tab.id)))
+        .await
 }
 
 /// Returns Chrome's error code if the main document failed to load.

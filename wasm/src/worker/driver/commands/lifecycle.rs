@@ -76,7 +76,7 @@ pub async fn run_command(tab: &DrivenTab, action: &Action) -> Result<Value> {
     tab.state.change(|state| finish_command(state, &start, outcome, url_and_title, result)).await?
 }
 
-/// Begins the command's step, and fills in the parts of the outcome that could not be found out once the tab has closed.
+/// Begins the command's step, and notes what the reply needs and would be unavailable if the action closes the tab.
 fn begin(
     WorkerState { recording, driver }: &mut WorkerState,
     tab: &DrivenTab,

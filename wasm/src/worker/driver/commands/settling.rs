@@ -119,7 +119,7 @@ pub async fn wait_for_side_effects(tab: &DrivenTab, before: ActivityCounts, chil
         let has_pages = match page.children.get(child_count..).unwrap_or_default() {
             _ if !has_new_window => true,
             [] => waited > NEW_TAB_TIMEOUT_MS,
-            opened => waited > NEW_PAGE_TIMEOUT_MS || opened.iter().all(|&tab| !recorder.is_arriving(tab)),
+            opened => waited > NEW_PAGE_TIMEOUT_MS || opened.iter().all(|&tab| !recorder.is_loading_first_page(tab)),
         };
         has_pages && (!has_errors || waited > ERRORS_TIMEOUT_MS || !recorder.holds_traffic_until(started_at))
     };

@@ -86,7 +86,7 @@ pub async fn screenshot_for_model(tab: &DrivenTab) -> Result<ModelScreenshot> {
     let MaskedImage { photo, scale } = take_masked_image(tab, Region::Viewport, ImageFormat::ForModel).await?;
     #[expect(clippy::disallowed_methods, reason = "every secret in the image is masked")]
     Ok(ModelScreenshot {
-        jpeg: Redacted::vouch(photo.base64),
+        jpeg: Redacted::assume_redacted(photo.base64),
         width: photo.width,
         height: photo.height,
         scale: 1.0 / scale,

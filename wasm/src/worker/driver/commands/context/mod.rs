@@ -51,7 +51,7 @@ pub struct CommandContext<'a> {
 impl DrivenTab {
     pub fn for_action(task: TaskHandle, recording: &Recording, id: TabId, action: &Action) -> Self {
         let options = ProgressOptions {
-            timeout_ms: action.on().and_then(|on| on.timeout),
+            timeout_ms: action.page_options().and_then(|on| on.timeout),
             needs_debugger: true,
             allows_crashed_page: action_table::replaces_page(action),
         };
