@@ -168,6 +168,11 @@ impl Recorder {
         }
     }
 
+    /// The actor of the caller that drove a tab last.
+    pub fn last_caller(&self) -> Option<Actor> {
+        self.last_caller
+    }
+
     fn owner(&self) -> Actor {
         if self.is_scoped { Actor::Client } else { Actor::Human }
     }

@@ -124,18 +124,24 @@ impl Worker {
     async fn run(mut self, receiver: UnboundedReceiver<Event>) {
         let mut rounds = receiver.ready_chunks(MAX_EVENTS_PER_ROUND);
         while let Some(round) = rounds.next().await {
+            let mut paused_tasks = Vec::new();
             for event in round {
                 self.state.driver.flush_client_actions(&mut self.state.recording);
                 match event {
                     Event::LendState(request) => {
-                        let Some(state) = request.lend(self.state).await else { return };
+                        let Some((state, task)) = request.lend(self.state).await else { return };
                         self.state = state;
+                        paused_tasks.push(task);
                     }
                     event => {
                         let outcome = self.handle(event).await;
                         self.state.recording.note_failure(outcome);
                     }
                 }
+            }
+            // The tasks run only when this loop next waits.
+            for task in paused_tasks {
+                task.resume();
             }
             let WorkerState { recording, driver } = &mut *self.state;
             let outcome = round::finish(recording, driver, self.popup.is_open()).await;

@@ -97,8 +97,12 @@ impl SessionState {
     }
 
     pub fn tick_recorder(&mut self) {
-        if let Some(recorder) = self.recorder.for_upkeep() {
-            recorder.tick(now());
+        let Some(recorder) = self.recorder.for_upkeep() else { return };
+        let last_review = recorder.last_secret_review();
+        recorder.tick(now());
+        // Secrets that were learned from traffic are reviewed at intervals, even while the recorder waits for nothing.
+        if recorder.last_secret_review() != last_review {
+            self.recorder.mark_dirty();
         }
     }
 

@@ -2,7 +2,8 @@
 //!
 //! The task queues a request like any other event. When the loop reaches the request, it hands the state to the task and
 //! waits until the state comes back. The task therefore sees the effect of every event that was queued earlier. The task
-//! goes on only after the loop has resumed, so the write that persists its change is sent before its next browser call.
+//! goes on only when the round has handled all its events, so the loop can begin to persist the task's change before the
+//! task makes its next call to the browser.
 
 use futures_channel::oneshot;
 use tabtrace_schema::Result;
@@ -15,20 +16,27 @@ use crate::platform::failure;
 
 pub struct LoanRequest {
     borrower: oneshot::Sender<Loan>,
-    loop_resumed: oneshot::Sender<()>,
+    task: PausedTask,
 }
+
+/// A task that has returned the state and waits to go on.
+pub struct PausedTask(oneshot::Sender<()>);
 
 /// Returns the state to the loop when dropped, so a task that is cancelled cannot lose it.
 struct Loan(Option<(Box<WorkerState>, oneshot::Sender<Box<WorkerState>>)>);
 
 impl LoanRequest {
     /// Returns `None` only if the borrower leaked the state.
-    pub async fn lend(self, state: Box<WorkerState>) -> Option<Box<WorkerState>> {
+    pub async fn lend(self, state: Box<WorkerState>) -> Option<(Box<WorkerState>, PausedTask)> {
         let (lender, returned) = oneshot::channel();
         drop(self.borrower.send(Loan(Some((state, lender)))));
-        let state = returned.await.ok();
-        self.loop_resumed.send(()).ok();
-        state
+        Some((returned.await.ok()?, self.task))
+    }
+}
+
+impl PausedTask {
+    pub fn resume(self) {
+        self.0.send(()).ok();
     }
 }
 
@@ -44,12 +52,12 @@ impl Drop for Loan {
 /// caller must keep polling the returned future or drop it.
 pub async fn borrow_state<T>(events: &EventSender, act: impl AsyncFnOnce(&mut WorkerState) -> T) -> Result<T> {
     let (borrower, loan) = oneshot::channel();
-    let (loop_resumed, has_resumed) = oneshot::channel();
-    events.send(Event::LendState(LoanRequest { borrower, loop_resumed }));
+    let (resume, resumed) = oneshot::channel();
+    events.send(Event::LendState(LoanRequest { borrower, task: PausedTask(resume) }));
     let mut loan = loan.await.map_err(failure)?;
     let (state, _) = loan.0.as_mut().ok_or_else(|| failure("The worker's state is gone."))?;
     let outcome = act(state).await;
     drop(loan);
-    has_resumed.await.map_err(failure)?;
+    resumed.await.map_err(failure)?;
     Ok(outcome)
 }

@@ -21,10 +21,6 @@ impl<T> Tracked<T> {
         Self { value, is_dirty: true, json: String::new() }
     }
 
-    pub fn is_dirty(&self) -> bool {
-        self.is_dirty
-    }
-
     pub fn mark_dirty(&mut self) {
         self.is_dirty = true;
     }

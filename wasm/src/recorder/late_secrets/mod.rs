@@ -153,6 +153,11 @@ impl Recorder {
         std::mem::take(&mut self.late.unreported)
     }
 
+    /// The time at which the recorder last searched its history for newly known secrets.
+    pub fn last_secret_review(&self) -> i64 {
+        self.late.last_review
+    }
+
     pub fn has_purge_due(&self) -> bool {
         self.late.sweep.is_some() || !self.late.unreported.is_empty()
     }

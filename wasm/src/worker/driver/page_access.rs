@@ -81,7 +81,7 @@ pub fn sync_recorder(Recording { session, settings, .. }: &mut Recording) {
     let (Some(recorder), Some(caller_policy)) = (session.recorder.untracked_mut(), &driving.caller_policy) else {
         return;
     };
-    let mut has_changed = driving.is_dirty() || recorder.wants_bodies != caller_policy.response_bodies;
+    let mut has_changed = recorder.wants_bodies != caller_policy.response_bodies;
     recorder.wants_bodies = caller_policy.response_bodies;
     // A recording that is stopping keeps its origins, for the steps that are still open.
     if !recorder.is_stopping() {
@@ -91,6 +91,7 @@ pub fn sync_recorder(Recording { session, settings, .. }: &mut Recording) {
         recorder.reach = reach;
     }
     for page in driving.active() {
+        has_changed |= recorder.last_caller() != Some(caller_policy.actor);
         if recorder.drive_tab(page.tab, caller_policy.actor, now()) {
             has_changed = true;
             drop(platform().inject_sensor(page.tab));

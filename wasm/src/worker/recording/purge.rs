@@ -15,11 +15,13 @@ const EVENTS_PER_ROUND: u32 = 300;
 impl Recording {
     /// With `is_final`, the whole purge is done before this returns, because the recorder is about to forget the secrets.
     pub async fn purge_late_secrets(&mut self, is_final: bool) -> Result<()> {
-        let Some(recorder) = self.session.recorder.for_upkeep() else { return Ok(()) };
-        if is_final || recorder.is_stopping() || self.session.videos.is_stopping() {
+        let is_stopping = self.session.recorder.as_ref().is_some_and(|recorder| recorder.is_stopping());
+        if (is_final || is_stopping || self.session.videos.is_stopping())
+            && let Some(recorder) = self.session.recorder.as_mut()
+        {
             recorder.review_new_secrets(now(), true);
         }
-        if !recorder.has_purge_due() {
+        if !self.session.recorder.as_ref().is_some_and(|recorder| recorder.has_purge_due()) {
             return Ok(());
         }
         self.purge_videos().await?;

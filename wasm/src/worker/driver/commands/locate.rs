@@ -147,7 +147,7 @@ async fn ambiguous(tab: &DrivenTab, selector: &str, matches: &[(Handle, Match)])
         let capture = tab.sensors.query_element(element, CaptureElement {}).await?;
         capture_to_candidate(&tab.state, element.document.clone(), capture).await
     };
-    let described = join_all(matches.iter().take(MAX_LISTED_CANDIDATES).map(|found| describe(found))).await;
+    let described = join_all(matches.iter().take(MAX_LISTED_CANDIDATES).map(describe)).await;
     let candidates: Vec<_> = described.into_iter().flatten().collect();
     let (count, list) = (matches.len(), list_candidates("They are", &candidates));
     let message = format!("{selector:?} matches {count} visible elements. Use the ref of one.{list}");

@@ -158,7 +158,7 @@ async fn gather(tab: &DrivenTab, documents: &Documents, input: &Recognize, searc
         Ok(gathered.and_then(Result::ok).unwrap_or_default())
     };
     let mut candidates = CandidateSet::default();
-    for elements in join_all(documents.open.iter().map(|document| search_document(document))).await {
+    for elements in join_all(documents.open.iter().map(search_document)).await {
         candidates.add_document(elements?);
     }
     Ok(candidates)

@@ -194,7 +194,7 @@ async fn find_masks(
         Some((document.id.clone(), report))
     };
     // A frame without a report, such as one that the caller may not read, is masked whole.
-    let reports = join_all(documents.iter().map(|document| report_of(document))).await;
+    let reports = join_all(documents.iter().map(report_of)).await;
     let reports: HashMap<_, _> = reports.into_iter().flatten().collect();
     let masks = tab.state.change_recorder(|recorder| {
         recorder.review_new_secrets(now(), true);
