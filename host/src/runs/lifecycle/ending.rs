@@ -128,7 +128,7 @@ impl Run {
         }
         let result = conclusion.result;
         self.update(|progress| {
-            progress.budget_used = result.budget_used.clone();
+            progress.budget_used = result.budget_used;
             progress.result = Some(result.clone());
         });
         result

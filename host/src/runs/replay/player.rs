@@ -247,7 +247,7 @@ impl<'a> Player<'a> {
     }
 
     /// The page and the timeout for a command that has to wait for an element.
-    pub fn on(&self) -> PageOptions {
+    pub fn page_options(&self) -> PageOptions {
         PageOptions {
             page: Some(self.run.page()),
             timeout: Some(self.current.timeout_ms),

@@ -65,7 +65,8 @@ impl SkillExecutor<'_> {
     /// Declines a consent overlay, and returns whether there was one. An overlay that keeps coming back is left alone.
     pub(super) async fn refuse_consent(&mut self) -> Result<bool> {
         const MAX_REFUSALS: u32 = 10;
-        let ConsentButton { button } = self.player.drive(drive::Action::FindRefusal { on: self.player.on() }).await?;
+        let ConsentButton { button } =
+            self.player.drive(drive::Action::FindRefusal { on: self.player.page_options() }).await?;
         let Some(button) = button.filter(|_| self.refusals < MAX_REFUSALS) else { return Ok(false) };
         self.refusals += 1;
         match self.player.click(&button.reference).await {
