@@ -137,7 +137,7 @@ impl Driving {
     }
 
     /// Applies the policy of a caller who is acting now.
-    pub fn set_terms(&mut self, caller_policy: CallerPolicy, now: i64) {
+    pub fn set_caller_policy(&mut self, caller_policy: CallerPolicy, now: i64) {
         self.caller_policy = Some(caller_policy);
         self.last_command = now;
     }

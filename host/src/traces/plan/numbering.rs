@@ -1,7 +1,7 @@
 //! The numbering of a recording's steps, shared by `show`, `steps`, `replay`, reports, evaluations, exported scripts
 //! and the errors of `skill distill`.
 //!
-//! Steps are counted from 1, in the order of the [`ReplayPlan`](super::Plan):
+//! Steps are counted from 1, in the order of the [`ReplayPlan`](super::ReplayPlan):
 //!
 //! - Opening a page, going back or forward, reloading, resizing and closing a tab are steps, as is each input by the
 //!   user or a caller. A command that failed keeps its number, although a replay skips it.

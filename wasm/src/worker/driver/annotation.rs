@@ -4,10 +4,7 @@ use tabtrace_schema::{Error, ErrorCode, Payload, Result, drive::CallerPolicy, pa
 
 use crate::{
     platform::now,
-    worker::{
-        errors::{callers_are_stopped, run_is_active},
-        recording::Recording,
-    },
+    worker::{errors::callers_are_stopped, recording::Recording},
 };
 
 pub struct Annotation {
@@ -21,19 +18,15 @@ pub struct Annotation {
 impl Annotation {
     /// Like a command, an annotation starts an automatic recording if none is running.
     pub async fn record(self, recording: &mut Recording) -> Result<Annotated> {
-        if recording.session.driving.run.is_some() {
-            return Err(run_is_active());
-        }
-        if recording.settings.are_callers_stopped {
-            return Err(callers_are_stopped());
-        }
+        recording.check_no_run()?;
+        recording.check_callers_allowed()?;
         let recorder = recording.session.recorder.as_ref();
         if !self.is_trusted && recorder.is_some_and(|recorder| recorder.session_id().is_some() && !recorder.is_scoped())
         {
             let message = "The person is recording their own browsing, and only they can add to that trace.";
             return Err(Error::new(ErrorCode::NotPermitted, message));
         }
-        recording.session.driving.set_terms(self.caller_policy, now());
+        recording.session.driving.set_caller_policy(self.caller_policy, now());
         recording.join_or_start_automatically().await?;
         let recorder = recording.session.recorder.as_mut().ok_or_else(callers_are_stopped)?;
         let began = now() - i64::from(self.took_ms);

@@ -38,7 +38,7 @@ impl Driver {
         };
         let answer_by = answer_within_ms.map(|ms| now() + i64::from(ms));
         let caller = Caller { call: Some(call), cancellation, answer_by };
-        accept_terms(recording, caller_policy, &action).await?;
+        accept_caller_policy(recording, caller_policy, &action).await?;
         let Some(tab) = self.page_for(recording, &action).await? else {
             spawn(run_browser_command(self.tasks.handle().for_caller(caller), call, action));
             return Ok(());
@@ -116,7 +116,7 @@ impl Driver {
 }
 
 /// Fails if the caller may not give commands now. Otherwise the caller's policy applies from here on.
-async fn accept_terms(recording: &mut Recording, caller_policy: CallerPolicy, action: &Action) -> Result<()> {
+async fn accept_caller_policy(recording: &mut Recording, caller_policy: CallerPolicy, action: &Action) -> Result<()> {
     let active_run = recording.session.driving.run.as_ref().and(recording.session.session_id());
     if caller_policy.run.as_deref() != active_run {
         return Err(if caller_policy.run.is_some() { run_has_ended() } else { run_is_active() });
@@ -124,7 +124,7 @@ async fn accept_terms(recording: &mut Recording, caller_policy: CallerPolicy, ac
     if recording.settings.are_callers_stopped && !matches!(action, Action::Release { .. }) {
         return Err(callers_are_stopped());
     }
-    recording.session.driving.set_terms(caller_policy, now());
+    recording.session.driving.set_caller_policy(caller_policy, now());
     // A command for a page starts a recording, which fetches the privacy lists itself.
     if recording.session.recorder.is_none() && action.page_options().is_none() {
         recording.fetch_host_privacy().await?;

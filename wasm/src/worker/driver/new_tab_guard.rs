@@ -22,7 +22,7 @@ use crate::{
         Access,
         new_tab_rules::{MAX_RULES, NewTabRules},
     },
-    platform::{Pending, cdp_call, now, platform, sleep, spawn},
+    platform::{Pending, cdp_call, now, platform, spawn},
     recorder::TabId,
     worker::{WorkerState, events::Event, recording::Recording},
 };
@@ -219,18 +219,11 @@ async fn reload_if_allowed(
     };
     task.with_state(prepare).await.flatten()?;
     exempted.await?;
-    wait_until(task, |state| state.recording.debugger.is_ready(tab)).await?;
+    task.wait_for_state(RELOAD_TIMEOUT_MS, POLL_MS, |state| state.recording.debugger.is_ready(tab)).await?;
     // Unlike a new navigation, a reload keeps a form's data and the tab's opener.
     cdp_call(tab, None, page::Reload {}).await?;
-    wait_until(task, |state| state.driver.pages.get(tab).is_none_or(|page| page.failure.as_deref() != Some(BLOCKED)))
-        .await
-}
-
-/// Gives up silently after [`RELOAD_TIMEOUT_MS`].
-async fn wait_until(task: &TaskHandle, condition: impl Fn(&mut WorkerState) -> bool) -> Result<()> {
-    let deadline = now() + RELOAD_TIMEOUT_MS;
-    while now() < deadline && !task.with_state(&condition).await? {
-        sleep(POLL_MS).await;
-    }
-    Ok(())
+    task.wait_for_state(RELOAD_TIMEOUT_MS, POLL_MS, |state| {
+        state.driver.pages.get(tab).is_none_or(|page| page.failure.as_deref() != Some(BLOCKED))
+    })
+    .await
 }

@@ -15,7 +15,7 @@ use crate::{
     recorder::{TabId, TabInfo},
     worker::{
         WorkerState,
-        errors::{callers_are_stopped, run_has_ended, run_is_active},
+        errors::run_has_ended,
         recording::{Recording, StopRequester},
     },
 };
@@ -33,12 +33,8 @@ pub struct RunRequest {
 impl Driver {
     pub async fn begin_run(&mut self, recording: &mut Recording, request: RunRequest) -> Result<StartedRun> {
         let RunRequest { task, extras, caller_policy, mut run_policy, start, mut granted_origins } = request;
-        if recording.session.driving.run.is_some() {
-            return Err(run_is_active());
-        }
-        if recording.settings.are_callers_stopped {
-            return Err(callers_are_stopped());
-        }
+        recording.check_no_run()?;
+        recording.check_callers_allowed()?;
         recording.session.driving.caller_policy = Some(caller_policy);
         let start_tab = self.find_start_tab(recording, &start).await?;
         recording.start(task, extras, true).await?;

@@ -8,6 +8,7 @@ use tabtrace_schema::Result;
 use super::{DriverEvent, client_actions::ClientActionQueue, page_table::PageState};
 use crate::{
     driver::Cancellation,
+    platform::{now, sleep},
     worker::{
         WorkerState,
         debugger::CdpEvents,
@@ -107,6 +108,20 @@ impl TaskHandle {
     /// The same for work that awaits the browser or the daemon. The loop waits with it.
     pub async fn with_state_async<T>(&self, act: impl AsyncFnOnce(&mut WorkerState) -> T) -> Result<T> {
         borrow_state(&self.events, act).await
+    }
+
+    /// Polls the worker's state until `condition` holds. Running out of time is not an error.
+    pub async fn wait_for_state(
+        &self,
+        timeout_ms: i64,
+        poll_ms: i64,
+        condition: impl Fn(&mut WorkerState) -> bool,
+    ) -> Result<()> {
+        let deadline = now() + timeout_ms;
+        while now() < deadline && !self.with_state(&condition).await? {
+            sleep(poll_ms).await;
+        }
+        Ok(())
     }
 
     pub fn send(&self, event: DriverEvent) {

@@ -14,7 +14,7 @@ use crate::{
     platform::{browser_name, now, platform, random_id},
     popup::MAX_TASK_CHARS,
     recorder::{Recorder, Session},
-    worker::{errors::run_is_active, pending_replies::Condition, sensor_ports, settings::Settings},
+    worker::{pending_replies::Condition, sensor_ports, settings::Settings},
 };
 
 pub enum StopRequester {
@@ -36,9 +36,7 @@ pub(super) struct StopRequest {
 impl Recording {
     /// A scoped recording takes in only the tabs that callers drive.
     pub async fn start(&mut self, task: String, extras: CaptureOptions, is_scoped: bool) -> Result<()> {
-        if self.session.driving.run.is_some() {
-            return Err(run_is_active());
-        }
+        self.check_no_run()?;
         if let Some(id) = self.session.session_id().filter(|_| self.was_started_on_request()) {
             let message = format!("This profile is recording already ({id}). Stop that first.");
             return Err(Error::new(ErrorCode::AlreadyRecording, message));
@@ -147,9 +145,7 @@ impl Recording {
     }
 
     pub fn pause(&mut self) -> Result<()> {
-        if self.session.driving.run.is_some() {
-            return Err(run_is_active());
-        }
+        self.check_no_run()?;
         self.traced_recorder()?.pause(PauseReason::User, now());
         Ok(())
     }

@@ -13,9 +13,17 @@ use tabtrace_schema::{Result, wire::RecordStatus};
 
 pub use self::{browser_events::StartedDownload, lifecycle::StopRequester};
 use super::{
-    debugger::Debugger, events::EventSender, frame_pipeline::FramePipeline, host_connection::HostConnection,
-    outbox::Outbox, pending_replies::PendingReplies, sensor_ports::SensorPorts, session_storage::SessionState,
-    settings::Settings, trace_downloads::TraceDownloads,
+    debugger::Debugger,
+    errors::{callers_are_stopped, run_is_active},
+    events::EventSender,
+    frame_pipeline::FramePipeline,
+    host_connection::HostConnection,
+    outbox::Outbox,
+    pending_replies::PendingReplies,
+    sensor_ports::SensorPorts,
+    session_storage::SessionState,
+    settings::Settings,
+    trace_downloads::TraceDownloads,
 };
 use crate::{clock::Clock, platform::now};
 
@@ -70,6 +78,16 @@ impl Recording {
     pub fn was_started_on_request(&self) -> bool {
         let recorder = self.session.recorder.as_ref();
         recorder.is_some_and(|recorder| recorder.session_id().is_some() && !recorder.is_automatic())
+    }
+
+    /// Fails while a run has the profile to itself.
+    pub fn check_no_run(&self) -> Result<()> {
+        if self.session.driving.run.is_some() { Err(run_is_active()) } else { Ok(()) }
+    }
+
+    /// Fails from when the user presses Stop until they allow callers again.
+    pub fn check_callers_allowed(&self) -> Result<()> {
+        if self.settings.are_callers_stopped { Err(callers_are_stopped()) } else { Ok(()) }
     }
 
     /// True if some component waits for time to pass.

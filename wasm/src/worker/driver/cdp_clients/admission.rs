@@ -4,9 +4,9 @@ use futures_channel::mpsc::unbounded;
 use serde_json::Value;
 use tabtrace_schema::{Result, cdp::ClientId, drive::CallerPolicy};
 
-use super::{client::Client, connection::ClientConnection, reconcile::apply_terms};
+use super::{client::Client, connection::ClientConnection, reconcile::apply_caller_policy};
 use crate::{
-    platform::{now, sleep, spawn},
+    platform::spawn,
     recorder::TabId,
     worker::{
         WorkerState,
@@ -14,7 +14,7 @@ use crate::{
             Driver,
             tasks::{Caller, TaskHandle},
         },
-        errors::{callers_are_stopped, host_unavailable, run_is_active},
+        errors::host_unavailable,
         recording::Recording,
     },
 };
@@ -32,14 +32,10 @@ impl Driver {
         client: ClientId,
         caller_policy: CallerPolicy,
     ) -> Result<()> {
-        if recording.session.driving.run.is_some() {
-            return Err(run_is_active());
-        }
-        if recording.settings.are_callers_stopped {
-            return Err(callers_are_stopped());
-        }
+        recording.check_no_run()?;
+        recording.check_callers_allowed()?;
         let link = recording.host.link().cloned().ok_or_else(host_unavailable)?;
-        apply_terms(recording, caller_policy);
+        apply_caller_policy(recording, caller_policy);
         recording.join_or_start_automatically().await?;
         self.pages.refresh(recording).await?;
 
@@ -58,11 +54,8 @@ impl Driver {
 
 async fn reply_when_attached(task: TaskHandle, call: u64, tabs: Vec<TabId>) {
     for tab in tabs {
-        let is_attaching = |state: &mut WorkerState| state.recording.debugger.is_attaching(tab);
-        let deadline = now() + ATTACH_TIMEOUT_MS;
-        while now() < deadline && task.with_state(is_attaching).await.unwrap_or(false) {
-            sleep(ATTACH_POLL_MS).await;
-        }
+        let has_outcome = |state: &mut WorkerState| !state.recording.debugger.is_attaching(tab);
+        task.wait_for_state(ATTACH_TIMEOUT_MS, ATTACH_POLL_MS, has_outcome).await.ok();
     }
     task.reply(call, Ok(Value::Null));
 }

@@ -11,7 +11,7 @@ use super::{
     browser_commands::{self, BrowserCommand},
     multiplexer::{Availability, Multiplexer},
     page_commands::{self, ForwardedCommand},
-    reconcile::{apply_terms, reconcile},
+    reconcile::{apply_caller_policy, reconcile},
     sessions::{ReplyTo, TargetRef},
     target_domain,
 };
@@ -24,7 +24,7 @@ use crate::{
     worker::{
         WorkerState,
         driver::{DriverEvent, new_tab_guard, permission, tasks::TaskHandle},
-        errors::{callers_are_stopped, invalid, run_is_active},
+        errors::invalid,
     },
 };
 
@@ -54,7 +54,7 @@ impl ClientConnection {
                     }
                 }
                 FromClient::Terms(caller_policy) => {
-                    self.task.with_state(|state| apply_terms(&mut state.recording, caller_policy)).await.ok();
+                    self.task.with_state(|state| apply_caller_policy(&mut state.recording, caller_policy)).await.ok();
                 }
                 FromClient::Gone => break,
             }
@@ -142,12 +142,8 @@ impl ClientConnection {
 }
 
 async fn start_recording(WorkerState { recording, driver }: &mut WorkerState) -> Result<()> {
-    if recording.settings.are_callers_stopped {
-        return Err(callers_are_stopped());
-    }
-    if recording.session.driving.run.is_some() {
-        return Err(run_is_active());
-    }
+    recording.check_callers_allowed()?;
+    recording.check_no_run()?;
     // The last terms may have been a run's.
     if let Some(caller_policy) = &mut recording.session.driving.caller_policy {
         caller_policy.actor = Actor::Client;

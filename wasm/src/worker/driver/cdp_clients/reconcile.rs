@@ -16,9 +16,9 @@ use crate::{
 };
 
 /// Applies a client's policy, unless a run is active. A run's own policy holds until the run ends.
-pub fn apply_terms(recording: &mut Recording, caller_policy: CallerPolicy) {
+pub fn apply_caller_policy(recording: &mut Recording, caller_policy: CallerPolicy) {
     if recording.session.driving.run.is_none() {
-        recording.session.driving.set_terms(caller_policy, now());
+        recording.session.driving.set_caller_policy(caller_policy, now());
         reconcile(recording);
     }
 }
