@@ -13,6 +13,7 @@ export interface Queries {
   watch_frame: {};
   take_survey: { boxes: boolean; reach: [number, number] | null };
   capture_element: {};
+  capture_elements: { nodes: Array<number> };
   take_spot: {};
   read_field: {};
   get_markup: {};
@@ -43,6 +44,7 @@ export interface Answers {
   watch_frame: { changed: boolean; animated: boolean };
   take_survey: { capture: import("./capture.js").Capture; height: number; skipped: Array<number> };
   capture_element: import("./capture.js").Capture;
+  capture_elements: Array<import("./capture.js").Capture | null>;
   take_spot: { spot: object; field: object | null };
   read_field: { value: string; had_input: boolean; has_moved_on: boolean };
   get_markup: string;

@@ -35,7 +35,7 @@ let frameAfterInspection = Promise.resolve();
  * Before one of these is answered, the recorder is told of every change, so that it knows which fields are secret.
  * @type {Kind[]}
  */
-const FLUSHING_KINDS = ["take_survey", "locate", "get_markup", "take_spot", "read_field", "capture_element"];
+const FLUSHING_KINDS = ["take_survey", "locate", "get_markup", "take_spot", "read_field", "capture_element", "capture_elements"];
 
 /**
  * Each handler gets the query, and the element that its `node` names or else the document element. A cast of the element
@@ -69,6 +69,7 @@ const HANDLERS = {
 
   take_survey: ({ boxes, reach }, element) => survey(element, boxes, reach ? [reach[0], innerHeight + reach[1]] : null),
   capture_element: (_, element) => capture(element),
+  capture_elements: ({ nodes }) => nodes.map(elementOf).map((element) => element && capture(element)),
   take_spot: (_, element) => {
     const field = fieldOf(element);
     return { spot: spotForCommand(element), field: field && factsOf(field) };

@@ -128,6 +128,8 @@ queries! {
         reach: Option<[f64; 2]>,
     } -> Survey, waits_for_recorder;
     "capture_element" => CaptureElement {} -> Capture, waits_for_recorder;
+    /// Captures many elements in one message. An element that has gone has no capture.
+    "capture_elements" => CaptureElements { nodes: Vec<NodeId> } -> Vec<Option<Capture>>, waits_for_recorder;
     /// Copies the element and the state of its page, for a step.
     "take_spot" => TakeSpot {} -> Spotted, waits_for_recorder;
     "read_field" => ReadField {} -> ReadBack, waits_for_recorder;

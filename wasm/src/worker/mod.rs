@@ -47,6 +47,7 @@ use self::{
     events::{Event, EventSender},
     host_connection::HostEvent,
     recording::{Recording, StopRequester},
+    round::Round,
     ui::{ExtensionPages, PopupState},
 };
 use crate::platform::{now, platform, spawn};
@@ -123,9 +124,9 @@ impl Worker {
 
     async fn run(mut self, receiver: UnboundedReceiver<Event>) {
         let mut rounds = receiver.ready_chunks(MAX_EVENTS_PER_ROUND);
-        while let Some(round) = rounds.next().await {
+        while let Some(events) = rounds.next().await {
             let mut paused_tasks = Vec::new();
-            for event in round {
+            for event in events {
                 self.state.driver.flush_client_actions(&mut self.state.recording);
                 match event {
                     Event::LendState(request) => {
@@ -139,12 +140,13 @@ impl Worker {
                     }
                 }
             }
+            let round = Round { resumes_tasks: !paused_tasks.is_empty(), is_popup_open: self.popup.is_open() };
             // The tasks run only when this loop next waits.
             for task in paused_tasks {
                 task.resume();
             }
             let WorkerState { recording, driver } = &mut *self.state;
-            let outcome = round::finish(recording, driver, self.popup.is_open()).await;
+            let outcome = round.finish(recording, driver).await;
             recording.note_failure(outcome);
             self.pages.update(recording);
             self.popup.update(recording, driver, self.pages.has_question());

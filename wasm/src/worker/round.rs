@@ -4,40 +4,48 @@ use tabtrace_schema::Result;
 
 use super::{driver::Driver, recording::Recording};
 
-pub async fn finish(recording: &mut Recording, driver: &mut Driver, is_popup_open: bool) -> Result<()> {
-    recording.session.tick_recorder();
-    driver.reconcile(recording);
-    recording.frames.reconcile(&mut recording.session, &recording.debugger);
-    if recording.debounces_outbox_write(driver.is_acting()) {
-        return recording.save_without_outbox().await;
-    }
+pub struct Round {
+    /// True if a task borrowed the state in this round, and now goes on.
+    pub resumes_tasks: bool,
+    pub is_popup_open: bool,
+}
 
-    let mut purged = recording.purge_late_secrets(false).await;
-    let is_ending = recording.is_ready_to_end();
-    if is_ending {
-        purged = purged.and(recording.purge_late_secrets(true).await);
-    }
-    recording.store_screenshots().await;
-    let mut final_status = None;
-    if is_ending {
-        final_status = recording.end();
-        driver.forget_run(recording);
-    }
-    let committed = recording.commit().await.and(purged);
-    recording.reconcile_videos();
-    let committed = committed.and(retire_unused_recorder(recording, driver).await);
+impl Round {
+    pub async fn finish(self, recording: &mut Recording, driver: &mut Driver) -> Result<()> {
+        recording.session.tick_recorder();
+        driver.reconcile(recording);
+        recording.frames.reconcile(&mut recording.session, &recording.debugger);
+        if recording.debounces_outbox_write(driver.is_acting()) {
+            return recording.save_without_outbox(self.resumes_tasks).await;
+        }
 
-    // Whoever gets a reply may ask the daemon next, so the daemon gets the events first.
-    recording.send_outbox_to_host().await?;
-    recording.reply_to_starts_and_flushes();
-    if let Some(status) = final_status {
-        recording.reply_to_stops(&status, &committed);
+        let mut purged = recording.purge_late_secrets(false).await;
+        let is_ending = recording.is_ready_to_end();
+        if is_ending {
+            purged = purged.and(recording.purge_late_secrets(true).await);
+        }
+        recording.store_screenshots().await;
+        let mut final_status = None;
+        if is_ending {
+            final_status = recording.end();
+            driver.forget_run(recording);
+        }
+        let committed = recording.commit().await.and(purged);
+        recording.reconcile_videos();
+        let committed = committed.and(retire_unused_recorder(recording, driver).await);
+
+        // Whoever gets a reply may ask the daemon next, so the daemon gets the events first.
+        recording.send_outbox_to_host().await?;
+        recording.reply_to_starts_and_flushes();
+        if let Some(status) = final_status {
+            recording.reply_to_stops(&status, &committed);
+        }
+        recording.downloads.start_when_ready(&recording.outbox, &recording.host).await?;
+        if !self.is_popup_open {
+            recording.reload_extension_if_outdated().await?;
+        }
+        committed
     }
-    recording.downloads.start_when_ready(&recording.outbox, &recording.host).await?;
-    if !is_popup_open {
-        recording.reload_extension_if_outdated().await?;
-    }
-    committed
 }
 
 /// Takes the debugger and the sensors out of every page once no recording, video or CDP client needs the recorder.

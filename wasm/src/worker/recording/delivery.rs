@@ -49,13 +49,16 @@ impl Recording {
     }
 
     /// The first two steps of [`Self::commit`].
-    pub async fn save_without_outbox(&mut self) -> Result<()> {
+    ///
+    /// Events queue up while the loop waits for the write, so a burst of them shares the next write. The loop does not
+    /// wait if that would only hold up a task, which is likely to borrow the state again at once.
+    pub async fn save_without_outbox(&mut self, resumes_tasks: bool) -> Result<()> {
         self.collect_recorder_output();
         self.reconcile_videos();
-        if self.sensors.have_unacknowledged_messages() {
-            self.save_and_acknowledge().await
-        } else {
+        if resumes_tasks && !self.sensors.have_unacknowledged_messages() {
             self.session.begin_save()
+        } else {
+            self.save_and_acknowledge().await
         }
     }
 

@@ -6,4 +6,5 @@ mod cancellation;
 mod concurrency;
 mod fake_page;
 mod fixture;
+mod saving;
 mod settling;

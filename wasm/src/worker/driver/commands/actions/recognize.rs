@@ -13,7 +13,7 @@ use crate::{
     capture::{Capture, NodeId},
     driver::{
         origin_of,
-        queries::{CaptureElement, FindElementAt, GetGeometry, GetScrollOffset, IsVisible, Locate},
+        queries::{CaptureElement, CaptureElements, FindElementAt, GetGeometry, GetScrollOffset, IsVisible, Locate},
     },
     matching::{self, CandidateElement, Decision, RowPosition},
     pixels::Area,
@@ -188,11 +188,11 @@ async fn gather_in_document(
     nodes.dedup();
 
     let path = frame_path(&tab.sensors, frames).await?;
-    let captures = join_all(nodes.iter().map(|&node| tab.sensors.query(document, Some(node), CaptureElement {})));
-    let captures = captures.await.into_iter().collect::<Result<Vec<_>>>()?;
+    let captures = tab.sensors.query_document(document, CaptureElements { nodes }).await?;
     let described = tab.state.read_recorder(|recorder| {
         let frames = recorder.frames_of(document, &path, now());
-        let describe = |capture: Capture| {
+        let describe = |capture: Option<Capture>| {
+            let capture = capture?;
             let node = capture.subject();
             let self_and_ancestors = capture.line(node);
             let row_position =
