@@ -10,6 +10,7 @@ use super::{
     DocumentId, Recorder, TabId,
     documents::MessageContext,
     pictures::StepScreenshots,
+    tabs::Tab,
     timeline::{OpenStep, Phase, StepAction},
 };
 use crate::{
@@ -325,6 +326,15 @@ impl Recorder {
         self.tabs
             .get(&tab)
             .is_some_and(|tab| tab.url.is_empty() || (tab.url == "about:blank" && tab.pending_navigation.is_some()))
+    }
+
+    /// Whether the tab is a pop-up that is still blank and that no caller has acted in. Its opener may have sent it
+    /// elsewhere already, as in `window.open().location = url`, without Chrome having reported that yet.
+    pub fn is_unused_blank_pop_up(&self, tab: TabId) -> bool {
+        let is_unused = |tab: &Tab| tab.last_command.is_none() && tab.client_activity.is_empty();
+        self.opened_at(tab).is_some()
+            && self.acting_in(tab).is_none()
+            && self.tabs.get(&tab).is_some_and(|tab| tab.url == "about:blank" && is_unused(tab))
     }
 
     pub fn is_driven(&self, tab: TabId) -> bool {

@@ -53,8 +53,8 @@ pub struct Needs {
     screencast: Option<ScreencastOptions>,
     driven: Option<Driven>,
     has_client: bool,
-    /// True for a new tab whose first page has not committed.
-    is_loading_first_page: bool,
+    /// True for a new tab whose first page has not committed, or may be about to be requested.
+    awaits_first_page: bool,
     opened_at: Option<i64>,
 }
 
@@ -84,7 +84,7 @@ impl Needs {
             screencast: screencast.filter(|_| recorder.may_capture(tab)),
             driven: page.map(|page| Driven { viewport: page.viewport }),
             has_client,
-            is_loading_first_page: recorder.is_loading_first_page(tab),
+            awaits_first_page: recorder.is_loading_first_page(tab) || recorder.is_unused_blank_pop_up(tab),
             opened_at: recorder.opened_at(tab),
         })
     }
@@ -140,9 +140,10 @@ impl Attachment {
             requests::set_document_interception(tab, is_driven);
         }
         // Chromium can crash the process of a pop-up and its opener, if the pop-up leaves that process with emulated focus
-        // just after the debugger has attached. So a new tab gets the focus only once its first page has committed.
+        // just after the debugger has attached. So a new tab gets the focus only once its first page has committed, or, if
+        // it stays blank, once a caller acts in it.
         let had_focus = self.emulates_focus && !is_attaching;
-        self.emulates_focus = is_driven && (had_focus || !needs.is_loading_first_page);
+        self.emulates_focus = is_driven && (had_focus || !needs.awaits_first_page);
         if self.emulates_focus != had_focus {
             requests::set_focus_emulation(tab, self.emulates_focus);
         }

@@ -17,6 +17,7 @@ pub struct FakeSensor {
     pub frame: i64,
     pub document: DocumentId,
     pub url: String,
+    pub origin: String,
     pub unacknowledged: Vec<Value>,
     port: Option<FakePort>,
     last_number: u64,
@@ -25,8 +26,18 @@ pub struct FakeSensor {
 
 impl FakeSensor {
     pub fn new(tab: TabId, frame: i64, document: DocumentId, url: &str) -> Self {
-        let url = url.into();
-        Self { tab, frame, document, url, unacknowledged: Vec::new(), port: None, last_number: 0, is_stopped: false }
+        let origin = crate::driver::origin_of(url).unwrap_or_default();
+        Self {
+            tab,
+            frame,
+            document,
+            url: url.into(),
+            origin,
+            unacknowledged: Vec::new(),
+            port: None,
+            last_number: 0,
+            is_stopped: false,
+        }
     }
 
     /// Posts one `sensor::Input`.
@@ -92,7 +103,7 @@ impl FakeSensor {
             tab: Some(self.tab),
             frame: Some(self.frame),
             url: self.url.clone(),
-            origin: crate::driver::origin_of(&self.url).unwrap_or_default(),
+            origin: self.origin.clone(),
             tab_url: with_browser(|browser| browser.tabs[&self.tab].url.clone()),
         };
         emit(PlatformEvent::PortOpened(workers_end, sender));

@@ -26,7 +26,7 @@ use tabtrace_schema::{
 use super::fake_page::FakePage;
 use crate::{
     platform::{
-        PlatformEvent,
+        BrowserEvent, PlatformEvent,
         fake::{emit, emit_cdp, reply_after, with_browser},
         now,
     },
@@ -164,6 +164,15 @@ impl Fixture {
 
     pub fn finish_request(&self, id: &str) {
         self.emit("Network.loadingFinished", json!({ "requestId": id }));
+    }
+
+    /// Has the page open a tab, which is still waiting for its first page.
+    pub fn open_pop_up(&self) -> TabId {
+        self.emit("Page.windowOpen", json!({}));
+        let tab = with_browser(|browser| browser.add_tab(""));
+        emit(PlatformEvent::Browser(BrowserEvent::TabOpened { tab, opener: Some(self.tab), ts: now() }));
+        emit(PlatformEvent::Browser(BrowserEvent::PageOpenedTab { tab, opener: self.tab, ts: now() }));
+        tab
     }
 
     pub fn open_dialog(&self, message: &str) {

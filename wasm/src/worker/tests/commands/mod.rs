@@ -6,5 +6,6 @@ mod cancellation;
 mod concurrency;
 mod fake_page;
 mod fixture;
+mod pop_ups;
 mod saving;
 mod settling;

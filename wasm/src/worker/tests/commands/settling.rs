@@ -10,7 +10,7 @@ use crate::{
         fake::{emit, reply_after, with_browser},
         now, platform,
     },
-    recorder::{Navigation, TabId},
+    recorder::Navigation,
     worker::tests::harness::cdp_calls,
 };
 
@@ -24,15 +24,6 @@ fn commit_navigation(test: &mut Fixture, unreachable_url: Option<&str>) {
     let frame = json!({ "id": test.main_frame(), "unreachableUrl": unreachable_url });
     test.emit("Page.frameNavigated", json!({ "type": "Navigation", "frame": frame }));
     test.harness.load_page(test.tab, RECEIPT);
-}
-
-/// The new tab is still waiting for its first page.
-fn open_new_tab(test: &Fixture) -> TabId {
-    test.emit("Page.windowOpen", json!({ "url": RECEIPT }));
-    let tab = with_browser(|browser| browser.add_tab(""));
-    emit(PlatformEvent::Browser(BrowserEvent::TabOpened { tab, opener: Some(test.tab), ts: now() }));
-    emit(PlatformEvent::Browser(BrowserEvent::PageOpenedTab { tab, opener: test.tab, ts: now() }));
-    tab
 }
 
 #[test]
@@ -149,7 +140,7 @@ fn a_navigation_that_times_out_is_stopped() {
 fn a_click_waits_for_the_first_page_of_a_tab_that_it_opened() {
     let mut test = Fixture::start();
     let call = test.click_until_pressed("#save");
-    let tab = open_new_tab(&test);
+    let tab = test.open_pop_up();
     assert!(test.is_running_after(call, 2500));
 
     test.harness.load_page(tab, RECEIPT);
