@@ -25,7 +25,10 @@
 //!    `Action::page_options`, and in `perform` and `kind_of` in the worker's `action_table.rs`.
 //! 3. Add a `page_command!` line in `page.rs`, and an entry to [`COMMANDS`].
 //! 4. Describe the command in `docs/driving.md`, and regenerate `docs/reference.md`.
-//! 5. If runs should be able to use it too, list it in `runs/page_commands.rs`.
+//! 5. If runs should be able to use it too, list it in `runs/page_commands.rs`. The agent also needs a tool for it, in
+//!    `runs/agent/tools.rs` and `perform.rs`.
+//! 6. If replays should repeat it, have it record one of the trace's step types, as `click` does, or map it in
+//!    `traces/plan/actions.rs`. A replay leaves out any other command.
 
 mod activity;
 mod activity_control;

@@ -4,11 +4,12 @@
 //!
 //! 1. Add a module here with an `async fn write(session_id, exporter)`. It reads events from `exporter.store`, and
 //!    passes its output to `exporter.send` in pieces of bounded size. `jsonl` is the smallest example. For a format
-//!    that repeats the recorded steps, write only a `fn render(&Plan) -> String` and pass it to `script::write`.
+//!    that repeats the recorded steps, write only a `fn render(&ReplayPlan) -> String` and pass it to `script::write`.
 //! 2. Add a variant to [`Format`], and an arm to [`Format::write`]. The variant's doc comment is its help text. Its
 //!    name is the value of `--format`, and also the file extension that selects the format.
 //! 3. In `commands/export.rs`, add an arm to `render`, and add the format's content type and first bytes to `MEDIA` for
-//!    REST. Unless the output is JSON Lines, also say in `invoke` how `--json` wraps it.
+//!    REST, where the first row that matches is used. Unless the output is JSON Lines, also say in `invoke` how `--json`
+//!    wraps it.
 //! 4. Describe the format in `docs/export.md`, and regenerate `docs/reference.md` as `CONTRIBUTING.md` explains.
 
 pub mod audit;
