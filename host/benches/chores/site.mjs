@@ -3,6 +3,7 @@
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
+import { DEAD_END_URL } from "./dead-end.mjs";
 import { findFreePorts, run, startServer } from "./processes.mjs";
 import { waitFor } from "./waiting.mjs";
 
@@ -11,6 +12,9 @@ import { waitFor } from "./waiting.mjs";
  * @import { RunOptions } from "./processes.mjs"
  * @import { Row } from "./tables.mjs"
  */
+
+// Some apps fetch news or tips, and have no setting against it.
+const PROXY_SETTINGS = { http_proxy: DEAD_END_URL, https_proxy: DEAD_END_URL, no_proxy: "127.0.0.1,localhost" };
 
 export class Site {
   /** @type {(() => unknown)[]} */
@@ -71,7 +75,7 @@ export class Site {
   /** An app inherits nothing from the user's environment but the path. @type {(options: RunOptions) => RunOptions} */
   #isolate(options) {
     const path = [join(this.installation, "venv/bin"), join(this.installation, "env/bin"), process.env.PATH, "/usr/sbin"].join(":");
-    return { cwd: this.data, ...options, env: { PATH: path, HOME: this.data, LANG: "C.UTF-8", TZ: "UTC", ...options.env } };
+    return { cwd: this.data, ...options, env: { PATH: path, HOME: this.data, LANG: "C.UTF-8", TZ: "UTC", ...PROXY_SETTINGS, ...options.env } };
   }
 
   /** @type {(command: string[], options?: RunOptions) => Promise<string>} */

@@ -2,18 +2,14 @@
 
 import { spawnSync } from "node:child_process";
 import { appendFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { join } from "node:path";
 
-import { attempt, listenOnLoopback } from "./processes.mjs";
+import { DEAD_END_URL } from "./dead-end.mjs";
+import { attempt } from "./processes.mjs";
 
 /** @typedef {{ exitCode: number, json: any, summary: string }} Answer */
 
 const COMMAND_TIMEOUT_MS = 300_000;
-
-// No command here should ask a model. One that does reaches this server, and never a provider.
-const absentModel = createServer((_, response) => response.writeHead(400).end("The benchmark has no model.")).unref();
-const absentModelUrl = `http://127.0.0.1:${await listenOnLoopback(absentModel)}`;
 
 /** @type {(text: string) => any} */
 function parseOutput(text) {
@@ -42,7 +38,7 @@ export class Tabtrace {
       TABTRACE_BROWSER: process.env.TABTRACE_BROWSER,
       TABTRACE_HOME: join(workspace, "home"),
       TABTRACE_PORT: "0",
-      ANTHROPIC_BASE_URL: absentModelUrl,
+      ANTHROPIC_BASE_URL: DEAD_END_URL,
       ANTHROPIC_API_KEY: "dummy",
     };
   }
