@@ -6,6 +6,7 @@ import { flatParentOf, labelsOf } from "./capture-dom.js";
 import { attributeOf, boxOf, closest, isEditable, matches, rootOf } from "./dom.js";
 import { liveFrames } from "./dom-observer.js";
 import { handleOf } from "./handles.js";
+import { surfaceOf } from "./hidden-input.js";
 import { descend } from "./listeners.js";
 import { isVisible } from "./locate.js";
 import { innerArea, isAnimated } from "./mask-rects.js";
@@ -15,6 +16,8 @@ import { selfAndAncestors } from "./nodes.js";
 
 /** The points of a box to try, as fractions of its size. The centre comes first. */
 const PROBE_POINTS = [[0.5, 0.5], [0.25, 0.5], [0.75, 0.5], [0.5, 0.15], [0.5, 0.85], [0.1, 0.5], [0.9, 0.5]];
+
+const MAX_HOVERED_ANCESTORS = 10;
 
 /**
  * @param {Element} element
@@ -26,7 +29,8 @@ export function inspect(element, offset, scroll) {
   const isToggle = matches(element, "input[type=checkbox], input[type=radio]");
   const labels = isToggle ? labelsOf(element).filter(isVisible) : [];
   const isTiny = boxOf(element).width <= 2;
-  const surface = isVisible(element) && !(isTiny && labels.length > 0) ? element : labels[0];
+  const editor = surfaceOf(element);
+  const surface = editor ?? (isVisible(element) && !(isTiny && labels.length > 0) ? element : labels[0]);
   let reach = surface && !scroll ? hitTest(surface, element, offset) : null;
   if (surface && !reach?.isHit) {
     Element.prototype.scrollIntoView.call(surface, { block: scroll ?? "center", inline: "nearest", behavior: "instant" });
@@ -35,7 +39,8 @@ export function inspect(element, offset, scroll) {
   }
   return {
     node: handleOf(element),
-    kind: kindOf(element),
+    kind: editor ? "hidden_input" : kindOf(element),
+    hover_point: reach?.point ? null : pointNear(element),
     disabled: matches(element, ":disabled") || !!closest(element, "button:disabled, [aria-disabled=true]"),
     readonly: matches(element, "input[readonly], textarea[readonly], [aria-readonly=true]"),
     checked: isChecked(element),
@@ -45,6 +50,23 @@ export function inspect(element, offset, scroll) {
     animated: isAnimated([element]),
     width: innerWidth,
   };
+}
+
+/**
+ * A point on the nearest ancestor that is on the screen. A control that is hidden in a row often shows when the
+ * pointer is there.
+ * @param {Element} element
+ * @returns {Point | null}
+ */
+export function pointNear(element) {
+  for (const around of selfAndAncestors(element).slice(1, MAX_HOVERED_ANCESTORS)) {
+    if (matches(around, "body, main")) break;
+    if (!isVisible(around)) continue;
+    if (!hitTest(around, around, null).isHit) Element.prototype.scrollIntoView.call(around, { block: "nearest", behavior: "instant" });
+    const { point, isHit } = hitTest(around, around, null);
+    if (isHit) return point;
+  }
+  return null;
 }
 
 /** @param {Element} element */

@@ -45,7 +45,7 @@ const MAX_ATTRIBUTES = 32;
 const MAX_SELECTED = 20;
 
 const COPIED =
-  /^(?:aria-.*|data-(?:test.*|qa|cy|e2e|automation-?id)|id|class|role|name|type|value|title|alt|placeholder|label|for|href|xlink:href|src|action|method|autocomplete|inputmode|multiple|size|scope|summary|tabindex|draggable|disabled|inert|open|popover|contenteditable)$/;
+  /^(?:aria-.*|data-(?:test.*|qa|cy|e2e|automation-?id)|id|class|role|name|type|value|title|alt|placeholder|label|for|href|xlink:href|src|action|method|autocomplete|inputmode|multiple|size|scope|colspan|summary|tabindex|draggable|disabled|inert|open|popover|contenteditable)$/;
 
 /**
  * Truncates a string. A truncated one is longer than `MAX_CAPTURED_STRING` and ends in an ellipsis.
@@ -74,6 +74,7 @@ export function copyElement(element, style) {
   const display = style.display || "none";
   if (display !== "inline") copy.display = display;
   if (style.visibility !== "visible") copy.invisible = true;
+  if (["absolute", "fixed"].includes(style.position)) copy.floats = true;
   const transform = style.textTransform;
   if (transform && transform !== "none") copy.transform = transform;
 

@@ -128,9 +128,7 @@ class Copier {
     const copy = this.copyOf(element);
     const { x, y, width, height } = boxOf(element);
     copy.rect = [x, y, width, height].map(Math.round);
-    const { cursor, position } = getComputedStyle(element);
-    if (cursor === "pointer") copy.pointer = true;
-    if (position === "absolute" || position === "fixed") copy.floats = true;
+    if (getComputedStyle(element).cursor === "pointer") copy.pointer = true;
     if (repeats(element)) copy.repeats = true;
   }
 

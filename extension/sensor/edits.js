@@ -4,6 +4,7 @@ import { matches } from "./dom.js";
 import { flushBeforeInput, onChanges } from "./dom-observer.js";
 import { factsOf, fieldOf, valueOf } from "./fields.js";
 import { EDITING_NOTICE_INTERVAL_MS, SLIDER_INPUT_TYPE } from "./generated-constants.js";
+import { ECHO_MS, endTyping, noteKey, noteText, stopAwaitingEcho, surfaceOf } from "./hidden-input.js";
 import { catchingErrors, on, onTrusted, targetOf } from "./listeners.js";
 import { trackUntilClassified } from "./masked-elements.js";
 import { idOf } from "./nodes.js";
@@ -17,6 +18,8 @@ import { isThumbOrTrack, lastGestureFor, listenToWidgets, thumbsAt, watchPick } 
 const GESTURE_MS = 500;
 /** An edit this soon after the previous one in the same field reuses that edit's spot. */
 const BURST_MS = 300;
+/** These keys are only ever a part of another key. */
+export const NEVER_ALONE = ["Control", "Alt", "AltGraph", "Shift", "Meta", "CapsLock", "Dead", "Process", "Unidentified"];
 const SLIDING_KEYS = /^(?:Arrow|Page|Home$|End$)/;
 
 /** @type {WeakMap<HTMLElement, string>} Each field's value before its next edit. */
@@ -27,8 +30,19 @@ const values = new WeakMap();
  * @type {WeakMap<HTMLElement, string>}
  */
 const reported = new WeakMap();
-/** @type {{ field: HTMLElement, how: string, at: number } | null} */
+/**
+ * The last key or paste in a field. `replaces` says that all of the text was selected, `typed` is the text with the
+ * key at its end, and `spot` was taken before the first key of a burst.
+ * @type {{ field: HTMLElement, how: string, at: number, replaces: boolean, typed: string, spot: object | null } | null}
+ */
 let gesture = null;
+/**
+ * The hidden input of the code editor that the user is typing in.
+ * @type {HTMLElement | null}
+ */
+let hiddenInput = null;
+/** @type {Event | null} */
+let lastKeyOfTyping = null;
 /** @type {{ field: HTMLElement, at: number } | null} */
 let burst = null;
 /**
@@ -54,7 +68,10 @@ export function listenToEdits() {
     const field = textFieldOf(event);
     if (field && !slide?.thumbs.includes(field)) values.set(field, valueOf(field));
   });
+  listenToHiddenInputs();
   onTrusted("keydown", (event) => {
+    if (NEVER_ALONE.includes(event.key) && hiddenInput) return;
+    if (isPartOfTyping(event)) return expectEdit(event, "");
     const edits = [...event.key].length === 1 || ["Backspace", "Delete", "Process", "Unidentified"].includes(event.key);
     if (edits) expectEdit(event, "");
     // A change after another key, such as a chat box that empties itself after Enter, is attributed to the page.
@@ -85,8 +102,47 @@ export function listenToEdits() {
 
 /** Posts any pending edit, and attributes no later change to the last key. Call it before posting other input. */
 export function endEdit() {
+  if (hiddenInput) stopAwaitingEcho(hiddenInput);
   flushEdit();
-  gesture = burst = null;
+  if (hiddenInput) {
+    endTyping(hiddenInput);
+    values.set(hiddenInput, "");
+  }
+  gesture = burst = hiddenInput = null;
+}
+
+/**
+ * Whether the key has typed into a code editor's hidden input, and so is no step of its own.
+ * @param {Event} event
+ */
+export function isPartOfTyping(event) {
+  return lastKeyOfTyping === event;
+}
+
+function listenToHiddenInputs() {
+  /**
+   * @param {Event} event
+   * @param {(field: HTMLElement) => void} note
+   */
+  const ifHidden = (event, note) => {
+    const field = textFieldOf(event);
+    if (!field || !surfaceOf(field)) return;
+    flushEdit();
+    hiddenInput = field;
+    note(field);
+    setTimeout(catchingErrors(flushEdit), 2 * ECHO_MS);
+  };
+  onTrusted("keydown", (event) => {
+    if (event.isComposing || NEVER_ALONE.includes(event.key)) return;
+    ifHidden(event, (field) => {
+      if ((event.ctrlKey || event.metaKey) && event.key !== "v" && !event.getModifierState("AltGraph")) endEdit();
+      if (!noteKey(field, event)) return;
+      hiddenInput = field;
+      lastKeyOfTyping = event;
+    });
+  });
+  onTrusted("paste", (event) => ifHidden(event, (field) => noteText(field, event.clipboardData?.getData("text/plain") ?? "")));
+  on("compositionend", (event) => isComposing && ifHidden(event, (field) => noteText(field, event.data)));
 }
 
 /** Posts an edit that fired no input event. Editors and input masks cancel the key and write the text themselves. */
@@ -97,7 +153,8 @@ export function flushEdit() {
     const moved = thumbs.filter((thumb) => values.get(thumb) !== valueOf(thumb) && isThumbOrTrack(subject, thumb));
     for (const thumb of moved) report(thumb, { how: SLIDER_INPUT_TYPE, trusted: true, gesture: false });
   }
-  if (!gesture || !isExpected(gesture.field) || values.get(gesture.field) === valueOf(gesture.field)) return;
+  // A code editor may take its time to draw a key, so the gesture in its hidden input does not expire.
+  if (!gesture || !(isExpected(gesture.field) || gesture.field === hiddenInput) || values.get(gesture.field) === valueOf(gesture.field)) return;
   report(gesture.field, { how: gesture.how, trusted: true, gesture: true });
 }
 
@@ -176,9 +233,29 @@ function expectEdit(event, how) {
     post("editing", { node: idOf(field) });
   }
   if (!isComposing) values.set(field, valueOf(field));
-  rememberPageWords(field, values.get(field) ?? "");
-  gesture = { field, how, at: Date.now() };
+  const value = values.get(field) ?? "";
+  rememberPageWords(field, value);
+  const key = event instanceof KeyboardEvent && [...event.key].length === 1 && !event.ctrlKey && !event.metaKey ? event.key : "";
+  const earlier = isExpected(field) ? gesture : null;
+  const typed = event instanceof KeyboardEvent ? key && value + key : (earlier?.typed ?? "");
+  const spot = earlier?.spot ?? (continuesBurst(field) ? null : spotAt(field));
+  gesture = { field, how, at: Date.now(), replaces: value !== "" && isAllSelected(field, value), typed, spot };
   setTimeout(catchingErrors(flushEdit));
+}
+
+/** @param {HTMLElement} field */
+function continuesBurst(field) {
+  return burst?.field === field && Date.now() - burst.at < BURST_MS;
+}
+
+/**
+ * @param {HTMLElement} field
+ * @param {string} value
+ */
+function isAllSelected(field, value) {
+  const selected = matches(field, "textarea, input[type=password]") ? "" : (getSelection()?.toString() ?? "");
+  const { selectionStart, selectionEnd } = /** @type {HTMLInputElement} */ (field);
+  return (selectionStart === 0 && selectionEnd === value.length) || selected.replace(/\s/g, "").length >= value.replace(/\s/g, "").length;
 }
 
 /**
@@ -191,14 +268,18 @@ function report(field, cause) {
     enter = null;
   }
   const last_gesture = cause.trusted || cause.gesture ? null : lastGestureFor(field);
-  const continues = burst?.field === field && Date.now() - burst.at < BURST_MS;
-  const spot = continues ? null : cause.pressed ? spotAtSideEffect(field) : spotAt(field);
+  const own = cause.gesture && gesture?.field === field ? gesture : null;
+  const spot = own?.spot ?? (continuesBurst(field) ? null : cause.pressed ? spotAtSideEffect(field) : spotAt(field));
+  if (own) own.spot = null;
   const facts = factsOf(field);
   const previous = values.get(field) ?? null;
   rememberPageWords(field, previous ?? "");
   for (const known of [values, reported]) known.set(field, facts.value);
+  // A field for tags empties itself at a comma, and what was typed is then nowhere to be read.
+  const is_taken = facts.value === "" && !!previous && !!own?.typed && !own.replaces && ["text", "search", "email", "textarea", "editor"].includes(facts.type);
+  if (is_taken) facts.value = own.typed;
   // The worker may discard a supposed pick along with its spot, so the next edit cannot rely on that.
   burst = cause.pressed ? null : { field, at: Date.now() };
   const state = { composing: isComposing, autofilled: matches(field, ":autofill"), visible: field.checkVisibility(), is_nested: isNestedEvent() };
-  trackUntilClassified(field, post("edit", { field: { ...facts, familiar: familiarPrefixes(field, facts.value) }, previous, spot, last_gesture, ...cause, ...state }));
+  trackUntilClassified(field, post("edit", { field: { ...facts, familiar: familiarPrefixes(field, facts.value) }, previous, spot, last_gesture, is_taken, replaces: own?.replaces ?? false, ...cause, ...state }));
 }

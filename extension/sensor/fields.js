@@ -3,6 +3,7 @@
 import { rowOf } from "./code-boxes.js";
 import { closest, isEditable, matches } from "./dom.js";
 import { columnHeaderOf, neighboursOf, rowHeaderOf, shownIn } from "./field-neighbours.js";
+import { hiddenInputFacts, surfaceOf, typedInto } from "./hidden-input.js";
 import { Labels, groupLabelsOf, texts } from "./labels.js";
 import { trackUntilClassified } from "./masked-elements.js";
 import { idOf, parentOf, selfAndAncestors } from "./nodes.js";
@@ -54,6 +55,7 @@ export function fieldOf(element) {
  * @returns {string}
  */
 export function valueOf(field) {
+  if (surfaceOf(field)) return (typedInto(field) ?? "").slice(0, MAX_VALUE);
   const isControl = matches(field, "input, textarea, select");
   const value = isControl ? /** @type {HTMLInputElement} */ (field).value : (ariaSliderValue(field) ?? field.innerText.replace(/\n+$/, ""));
   return value.slice(0, MAX_VALUE);
@@ -93,6 +95,7 @@ export function factsOf(field, labels = new Labels()) {
     listed: isListed(field),
     exempt: isExempt(field),
     row: input && rowOf(input, labels),
+    ...(surfaceOf(field) && hiddenInputFacts(field)),
     ...(field instanceof HTMLSelectElement && listFacts(field, labels)),
   };
 }

@@ -6,6 +6,7 @@ export const MAX_CAPTURED_ANCESTORS = 1000;
 export const UNIQUE_IN_ROOT = 255;
 export const HANDLER_ATTRIBUTES = ["onclick","ondblclick","oncontextmenu","onmousedown","onmouseup","onpointerdown","onpointerup","jsaction","ng-click"];
 export const MAX_PAGE_STATE_TEXTS = 6;
+export const WATCHED_STATES = ["expanded","pressed","selected"];
 export const SLIDER_INPUT_TYPE = "slide";
 export const EDITING_NOTICE_INTERVAL_MS = 1000;
 export const SCROLL_MOMENTUM_MS = 3000;

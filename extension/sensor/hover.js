@@ -5,6 +5,7 @@
 import { capture } from "./capture.js";
 import { boxOf, gapBetween, isConnected, isFloating, previousOf } from "./dom.js";
 import { onChanges } from "./dom-observer.js";
+import { excerptAround } from "./excerpt.js";
 import { floatingPanelsInView, noteChanged } from "./floating-panels.js";
 import { hasUnreadableStyles, isShownByHover } from "./hover-styles.js";
 import { onTrusted, targetOf } from "./listeners.js";
@@ -66,7 +67,7 @@ export function hoverEvidenceFor(pressed) {
     const found = byStyleSheet(shown, visits) ?? byScript(shown, visits, floating) ?? (floating && byLayout(shown, visits));
     if (!found) return [];
     const { element, ...evidence } = found;
-    return [{ ...evidence, floating, gap: gapTo(element, shown), capture: capture(element) }];
+    return [{ ...evidence, floating, gap: gapTo(element, shown), capture: capture(element), excerpt: excerptAround(element) }];
   });
 }
 

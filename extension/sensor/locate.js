@@ -3,12 +3,14 @@
 import { boxOf, closest, matches, parentElementOf, queryAll, tagOf, textOf } from "./dom.js";
 import { findClosedRoots, knownRoots } from "./dom-observer.js";
 import { handleOf } from "./handles.js";
+import { surfaceOf } from "./hidden-input.js";
 import { selfAndAncestors } from "./nodes.js";
 
 const MAX_MATCHES = 200;
 
 /** @param {Element} element */
 export function isVisible(element) {
+  if (surfaceOf(element)) return true;
   if (getComputedStyle(element).display === "contents") return [...element.children].some(isVisible);
   const { width, height } = boxOf(element);
   return width > 0 && height > 0 && Element.prototype.checkVisibility.call(element, { visibilityProperty: true });

@@ -13,6 +13,7 @@ import { listenForMaskRects, measureAgain, reportMaskRects, setCapturing } from 
 import { markClassified, setSecretFields } from "./masked-elements.js";
 import { pageFacts } from "./page-state.js";
 import { applyMasks, listenToText, reportText } from "./page-text.js";
+import { listenToValidation } from "./page-view.js";
 import { listenToPointer } from "./pointer.js";
 import { close, isExtensionGone, open, post, reconnect, send } from "./port.js";
 import { answerQueries } from "./queries.js";
@@ -40,6 +41,7 @@ function start() {
   listenToForms();
   listenToScrolling();
   listenToText();
+  listenToValidation();
   listenForMaskRects();
   listenForSettling();
   answerQueries(configured.promise, flush);

@@ -6,6 +6,7 @@ import { isEditable, matches } from "./dom.js";
 import { changeCount } from "./dom-observer.js";
 import { valueOf } from "./fields.js";
 import { REDACTED } from "./generated-constants.js";
+import { surfaceOf } from "./hidden-input.js";
 import { selfAndAncestors } from "./nodes.js";
 import { listedIn } from "./secret-selectors.js";
 import { focusedElement, overflows } from "./survey.js";
@@ -14,12 +15,13 @@ let hadInput = false;
 let changesAtFocus = 0;
 
 /**
- * Focuses the field, and selects all of its text or puts the caret at its end.
+ * Focuses the field, and selects all of its text or puts the caret at its end. A code editor keeps its own selection.
  * @param {HTMLElement} field
  * @param {boolean} append
  */
 export function focusField(field, append) {
   field.focus({ preventScroll: true });
+  if (surfaceOf(field)) return { value: "", focused: hasFocus(field), max_length: null };
   if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) field.select();
   else getSelection()?.selectAllChildren(field);
   if (append && valueOf(field)) getSelection()?.modify("move", "forward", "documentboundary");
@@ -28,6 +30,33 @@ export function focusField(field, append) {
   field.addEventListener("input", () => (hadInput = true), { once: true, capture: true });
   const { maxLength } = /** @type {HTMLInputElement} */ (field);
   return { value: valueOf(field), focused: hasFocus(field), max_length: maxLength > 0 ? maxLength : null };
+}
+
+/**
+ * Selects a range of the focused field's value, or puts the caret there.
+ * @param {HTMLElement} field
+ * @param {number} start In UTF-16 units, as `end` is.
+ * @param {number} end
+ */
+export function selectRange(field, start, end) {
+  if (field instanceof HTMLTextAreaElement || (field instanceof HTMLInputElement && field.selectionStart !== null)) {
+    return field.setSelectionRange(start, end);
+  }
+  // An editor's value has line breaks that its nodes lack, so only the other characters are counted.
+  const value = valueOf(field);
+  const count = (/** @type {string} */ text) => text.replace(/\s/g, "").length;
+  const move = (/** @type {"move" | "extend"} */ how, /** @type {number} */ steps) => {
+    for (let left = steps; left > 0; left--) getSelection()?.modify(how, "forward", "character");
+  };
+  getSelection()?.modify("move", "backward", "documentboundary");
+  const walker = document.createTreeWalker(field, NodeFilter.SHOW_TEXT);
+  for (let left = count(value.slice(0, start)); left > 0 && walker.nextNode(); ) {
+    const characters = [...(walker.currentNode.nodeValue ?? "").matchAll(/\S/g)];
+    if (characters.length >= left) getSelection()?.collapse(walker.currentNode, characters[left - 1].index + 1);
+    left -= characters.length;
+  }
+  move("move", value.slice(value.slice(0, start).trimEnd().length, start).replace(/\n+/g, "\n").length);
+  move("extend", [...value.slice(start, end).replace(/\n+/g, "\n")].length);
 }
 
 /**

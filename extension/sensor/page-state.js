@@ -3,14 +3,16 @@
 
 import { cachedQuery } from "./cached-query.js";
 import { capture } from "./capture.js";
-import { boxOf, matches } from "./dom.js";
+import { attributeOf, boxOf, isConnected, matches, parentElementOf, tagOf } from "./dom.js";
 import { flushBeforeInput, framePath } from "./dom-observer.js";
+import { excerptAround } from "./excerpt.js";
 import { reportSilentChanges } from "./fields.js";
-import { MAX_PAGE_STATE_TEXTS } from "./generated-constants.js";
+import { MAX_PAGE_STATE_TEXTS, WATCHED_STATES } from "./generated-constants.js";
 import { keypadAt } from "./keypad.js";
 import { trackUntilClassified } from "./masked-elements.js";
 import { idOf, selfAndAncestors } from "./nodes.js";
 import { reportText } from "./page-text.js";
+import { readView } from "./page-view.js";
 import { post } from "./port.js";
 import { isListed, listedIn } from "./secret-selectors.js";
 
@@ -18,6 +20,7 @@ const HEADINGS = cachedQuery("h1, h2, h3, [role=heading]");
 const ALERTS = cachedQuery("[role=alert], [role=status], [aria-live=assertive], .alert, .error, .errornote, .errorlist, .success");
 const MAX_LOOKED_AT = 40;
 const MAX_TEXT = 1200;
+const MAX_STATE_ANCESTORS = 4;
 /** A command's spot expires after this long, because a command that fails does not announce its end. */
 const COMMAND_MS = 200;
 
@@ -45,11 +48,32 @@ export function pageFacts() {
     headings: visibleTexts(HEADINGS),
     alerts: visibleTexts(ALERTS),
     scroll: [scrollX, scrollY],
+    view: viewWithState(),
     outcome: {
       toggle: toggle ? { node: idOf(toggle), checked: toggle.getAttribute("aria-checked") === "true" } : null,
       unmoved: lastTargets.filter(({ element, place }) => placeOf(element) === place).map(({ element }) => idOf(element)),
     },
   };
+}
+
+/** The page's view, with the states of the element that got the last input. */
+export function viewWithState() {
+  const element = lastTargets[0]?.element;
+  return { ...readView(), state: element && isConnected(element) ? statesOf(element) : null };
+}
+
+/**
+ * The ARIA states of the control that the element is or is in.
+ * @param {Element} element
+ * @returns {Record<string, boolean>}
+ */
+export function statesOf(element) {
+  const near = selfAndAncestors(element).slice(0, MAX_STATE_ANCESTORS);
+  const summary = near.find((node) => tagOf(node) === "summary");
+  if (summary) return { expanded: matches(parentElementOf(summary) ?? summary, "[open]") };
+  const control = near.find((node) => matches(node, `a, button, input, ${WATCHED_STATES.map((name) => `[aria-${name}]`)}`));
+  const states = WATCHED_STATES.map((name) => [name, control && attributeOf(control, `aria-${name}`)]);
+  return Object.fromEntries(states.filter(([, value]) => value).map(([name, value]) => [name, value === "true"]));
 }
 
 /**
@@ -61,7 +85,8 @@ export function spotAt(element) {
   flushBeforeInput(element);
   reportSilentChanges(element);
   reportText();
-  const spot = { capture: capture(element), page: pageFacts(), path: framePath(), keypad: reportKeypad(element) };
+  const evidence = { excerpt: excerptAround(element), state: statesOf(element) };
+  const spot = { capture: capture(element), page: pageFacts(), path: framePath(), keypad: reportKeypad(element), ...evidence };
   toggle = selfAndAncestors(element).find((node) => matches(node, "[aria-checked]")) ?? toggle;
   lastTargets = [{ element, place: placeOf(element) }];
   return spot;
@@ -93,8 +118,9 @@ function reportKeypad(element) {
 /** @param {Element} element */
 export function spotForCommand(element) {
   endCommand();
-  commandSpot = { spot: spotAt(element), until: Date.now() + COMMAND_MS };
-  return commandSpot.spot;
+  const spot = /** @type {{ page: object }} */ (spotAt(element));
+  commandSpot = { spot: { ...spot, excerpt: null, page: { ...spot.page, view: null } }, until: Date.now() + COMMAND_MS };
+  return spot;
 }
 
 export function endCommand() {

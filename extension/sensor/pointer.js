@@ -2,6 +2,7 @@
 
 import { capture } from "./capture.js";
 import { endEdit } from "./edits.js";
+import { notePress } from "./hidden-input.js";
 import { hoverEvidenceFor } from "./hover.js";
 import { modifiersOf } from "./keys.js";
 import { descend, on, onTrusted, targetOf } from "./listeners.js";
@@ -21,7 +22,8 @@ export function listenToPointer() {
     if (isOnScrollbar(event, element)) return;
     press = { element, x: event.clientX, y: event.clientY, selection: selectedText(), isDragging: false };
     const spot = spotAt(element);
-    post("press", { spot, at: pointOf(event), button: event.button, modifiers: modifiersOf(event), reveals: hoverEvidenceFor(element) });
+    const is_in_editor = notePress(element, event);
+    post("press", { spot, is_in_editor, at: pointOf(event), button: event.button, modifiers: modifiersOf(event), reveals: hoverEvidenceFor(element) });
   });
   onTrusted("pointerup", (event) => {
     if (!press) return;

@@ -1,18 +1,20 @@
 // Answers the driver's queries while a caller drives the page. wasm/src/driver/queries.rs declares and explains them.
 
-import { hitAt, inspect, intoFrame, isChecked, throughFrame } from "./actionability.js";
+import { hitAt, inspect, intoFrame, isChecked, pointNear, throughFrame } from "./actionability.js";
 import { capture } from "./capture.js";
+import { queryFirst } from "./dom.js";
 import { framePath, isObserving, observeDocument } from "./dom-observer.js";
 import { factsOf, fieldOf } from "./fields.js";
 import { elementOf, handleOf } from "./handles.js";
 import { onStop } from "./listeners.js";
 import { controlFor, isVisible, locate } from "./locate.js";
 import { reportMaskRects } from "./mask-rects.js";
-import { focusField, insertText, markup, pageScroller, pick, readBack, riskContext, scrollerAround } from "./page-actions.js";
-import { endCommand, spotForCommand } from "./page-state.js";
+import { focusField, insertText, markup, pageScroller, pick, readBack, riskContext, scrollerAround, selectRange } from "./page-actions.js";
+import { endCommand, spotForCommand, statesOf, viewWithState } from "./page-state.js";
 import { lastPosted } from "./port.js";
 import { nextFrameOf, watchFrame } from "./settle.js";
 import { focusedElement, survey } from "./survey.js";
+import { blankPoint, closerOf, expanderOf, pageList } from "./way-through.js";
 
 /**
  * @typedef {import("./generated-queries.d.ts").Queries} Queries
@@ -35,7 +37,7 @@ let frameAfterInspection = Promise.resolve();
  * Before one of these is answered, the recorder is told of every change, so that it knows which fields are secret.
  * @type {Kind[]}
  */
-const FLUSHING_KINDS = ["take_survey", "locate", "get_markup", "take_spot", "read_field", "capture_element", "capture_elements"];
+const FLUSHING_KINDS = ["take_survey", "locate", "get_markup", "take_spot", "read_field", "capture_element", "capture_elements", "read_view"];
 
 /**
  * Each handler gets the query, and the element that its `node` names or else the document element. A cast of the element
@@ -53,6 +55,12 @@ const HANDLERS = {
     const found = node ? { element: scrollerAround(element), point: null } : pageScroller();
     return { node: handleOf(found.element), point: found.point };
   },
+  find_part: ({ css }, element) => handleOf([queryFirst(element, css)].find((part) => part && isVisible(part)) ?? element),
+  find_hover_point: (_, element) => ({ point: isVisible(element) ? inspect(element, null, null).point : pointNear(element) }),
+  find_way_through: ({ node }, element) => {
+    const control = node ? (isVisible(element) ? closerOf(element) : expanderOf(element)) : null;
+    return { control: control && handleOf(control), blank: blankPoint() };
+  },
   get_frame_index: () => framePath().at(-1) ?? 0,
 
   is_visible: (_, element) => isVisible(element),
@@ -67,7 +75,7 @@ const HANDLERS = {
     return watchFrame();
   },
 
-  take_survey: ({ boxes, reach }, element) => survey(element, boxes, reach ? [reach[0], innerHeight + reach[1]] : null),
+  take_survey: ({ boxes, classes, reach }, element) => survey(element, { boxes, classes }, reach ? [reach[0], innerHeight + reach[1]] : null),
   capture_element: (_, element) => capture(element),
   capture_elements: ({ nodes }) => nodes.map(elementOf).map((element) => element && capture(element)),
   take_spot: (_, element) => {
@@ -75,10 +83,11 @@ const HANDLERS = {
     return { spot: spotForCommand(element), field: field && factsOf(field) };
   },
   read_field: (_, field) => readBack(/** @type {HTMLElement} */ (field)),
+  read_view: viewWithState,
   get_markup: markup,
   report_masks: ({ from }) => new Promise((answer) => reportMaskRects(from, answer)),
   get_risk_context: (_, element) => riskContext(element),
-  get_checked_state: (_, element) => ({ checked: isChecked(element) }),
+  get_checked_state: (_, element) => ({ checked: isChecked(element), state: statesOf(element) }),
   list_options: (_, element) => {
     const list = /** @type {HTMLSelectElement} */ (element);
     const options = [...list.options].map((option) => ({ value: option.value, text: option.label, disabled: option.matches(":disabled"), selected: option.selected }));
@@ -100,6 +109,8 @@ const HANDLERS = {
   ping: () => {},
 
   focus_field: ({ append }, field) => focusField(/** @type {HTMLElement} */ (field), append),
+  select_range: ({ start, end }, field) => selectRange(/** @type {HTMLElement} */ (field), start, end),
+  page_list: ({ from_start }, row) => pageList(row, from_start),
   insert_into_field: ({ text }, field) => insertText(/** @type {HTMLElement} */ (field), text),
   set_value: ({ value }, element) => {
     const field = /** @type {HTMLInputElement} */ (element);

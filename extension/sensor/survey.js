@@ -28,18 +28,18 @@ const SKIPPED = words("script style template noscript link meta head");
 const OPAQUE = words("textarea select input img br iframe frame video audio object embed canvas");
 /** The content of `::before` and `::after` matters only inside elements that take their name from their content. */
 const NAMED = words("a button label summary legend h1 h2 h3 h4 h5 h6 th");
-const COPIED = words("id role name type value title alt placeholder label href multiple size scope summary tabindex draggable disabled readonly inert open");
+const COPIED = words("id role name type value title alt placeholder label href multiple size scope colspan summary tabindex draggable disabled readonly inert open");
 const HANDLERS = new Set(HANDLER_ATTRIBUTES);
 
 /**
  * @param {Element} top
- * @param {boolean} wantsBoxes
+ * @param {{ boxes: boolean, classes: boolean }} wants
  * @param {[number, number] | null} reach The top and bottom, in viewport coordinates, of the range that must be copied.
  */
-export function survey(top, wantsBoxes, reach) {
+export function survey(top, wants, reach) {
   dropDeadHandles();
   findClosedRoots();
-  const copier = new PageCopier(wantsBoxes, reach && descendantsOf(top, "*").item(HUGE) ? reach : null);
+  const copier = new PageCopier(wants, reach && descendantsOf(top, "*").item(HUGE) ? reach : null);
   copier.add(top, undefined, 0, { isNamed: false, hiddenToo: false });
   copier.link(top);
   return { capture: { subject: 0, nodes: copier.nodes }, height: innerHeight, skipped: copier.skipped };
@@ -60,11 +60,11 @@ class PageCopier {
   skipped = [0, 0];
 
   /**
-   * @param {boolean} wantsBoxes
+   * @param {{ boxes: boolean, classes: boolean }} wants
    * @param {[number, number] | null} reach
    */
-  constructor(wantsBoxes, reach) {
-    this.wantsBoxes = wantsBoxes;
+  constructor(wants, reach) {
+    this.wants = wants;
     this.reach = reach;
     this.aroundFloating = new Set(reach ? [...queryAll(document, FLOATING)].flatMap(selfAndAncestors) : []);
   }
@@ -105,7 +105,7 @@ class PageCopier {
     if (style.cursor === "pointer") copy.pointer = true;
     if ((this.hasListed || this.roots.size > 1) && isListed(element)) copy.listed = true;
     const hasRole = this.copyAttributes(element, copy);
-    if (this.wantsBoxes && display !== "contents") {
+    if (this.wants.boxes && display !== "contents") {
       const { x, y, width, height } = boxOf(element);
       copy.rect = [x | 0, y | 0, width | 0, height | 0];
     }
@@ -115,10 +115,8 @@ class PageCopier {
       return place;
     }
     if (!within.isNamed && (hasRole || NAMED.has(tag))) within = { ...within, isNamed: true };
-    if (within.isNamed && !isSvg) {
-      copyGenerated(element, copy);
-      if (style.textTransform !== "none") copy.transform = style.textTransform;
-    }
+    if (within.isNamed && !isSvg) copyGenerated(element, copy);
+    if ((within.isNamed || this.wants.classes) && !isSvg && style.textTransform !== "none") copy.transform = style.textTransform;
     if (depth < MAX_DEPTH) this.addChildren(element, place, depth, within);
     if (display !== "inline" && /auto|scroll/.test(style.overflow) && overflows(element)) copy.scrolls = true;
     return place;
@@ -132,7 +130,7 @@ class PageCopier {
   copyAttributes(element, copy) {
     let hasRole = false;
     for (const name of attributeNamesOf(element)) {
-      if (COPIED.has(name) || name.startsWith("aria-")) (copy.attrs ??= []).push([name, (attributeOf(element, name) ?? "").slice(0, 4000)]);
+      if (COPIED.has(name) || name.startsWith("aria-") || (name === "class" && this.wants.classes)) (copy.attrs ??= []).push([name, (attributeOf(element, name) ?? "").slice(0, 4000)]);
       else if (HANDLERS.has(name)) (copy.attrs ??= []).push([name, ""]);
       else if (name === "contenteditable" && isEditable(element)) copy.editable = true;
       hasRole ||= name === "role";

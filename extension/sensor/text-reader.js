@@ -11,7 +11,7 @@ import { isExempt } from "./secret-selectors.js";
 const CONTEXT = 600;
 const NODE_COST = 2;
 
-const INLINE = new Set("a abbr b bdi bdo cite code data del dfn em font i ins kbd label mark q s samp slot small span strong sub sup time tspan tt u var wbr".split(" "));
+export const INLINE = new Set("a abbr b bdi bdo cite code data del dfn em font i ins kbd label mark q s samp slot small span strong sub sup time tspan tt u var wbr".split(" "));
 const NEVER_DRAWN = new Set(["script", "style", "template", "noscript", "head", "title", "iframe", "path"]);
 const NOT_SHOWN_AS_TEXT = new Set(["hidden", "password", "checkbox", "radio"]);
 const MARKS = new Map([["tr", ROW_MARK], ["td", CELL_MARK], ["th", HEADER_CELL_MARK]]);

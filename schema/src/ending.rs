@@ -48,6 +48,7 @@ open_enum! {
         ReplayDone = "replay_done",
         SkillDone = "skill_done",
         CommandDone = "command_done",
+        DryRun = "dry_run",
         FailureReproduced = "failure_reproduced",
         FailureNotReproduced = "failure_not_reproduced",
         // The final checks decided.
@@ -60,6 +61,7 @@ open_enum! {
         TooManyErrors = "too_many_errors",
         SchemaMismatch = "schema_mismatch",
         StepFailed = "step_failed",
+        PageRefused = "page_refused",
         PageChanged = "page_changed",
         PageClosed = "page_closed",
         RepairUnverified = "repair_unverified",

@@ -1,7 +1,7 @@
 //! The types that the extension and the host share. This crate does no I/O.
 //!
-//! The trace format is in `event.rs` and `payload.rs`, with its parts in `target.rs`, `traffic.rs` and `run.rs`.
-//! `wire.rs` has the messages between the worker and the daemon, and `drive/` the page commands. Doc comments on types
+//! The trace format is in `event.rs` and `payload.rs`, with its parts in `target.rs`, `evidence.rs`, `traffic.rs` and
+//! `run.rs`. `wire.rs` has the messages between the worker and the daemon, and `drive/` the page commands. Doc comments on types
 //! that derive `JsonSchema` or `Args` are shown to users, in help texts and generated documents.
 
 pub mod cdp;
@@ -9,6 +9,7 @@ pub mod drive;
 mod ending;
 mod error;
 mod event;
+pub mod evidence;
 mod json_schema;
 mod open_enum;
 pub mod payload;

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::{EndReason, PageState, SessionStatus, Target, run, traffic};
+use crate::{EndReason, PageState, SessionStatus, Target, evidence::EditKind, run, traffic};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", content = "data", rename_all = "snake_case")]
@@ -117,19 +117,26 @@ pub struct SessionEnd {
     pub status: SessionStatus,
     /// A stable code, such as `user_stop`, `browser_closed`, `agent_loop` or `antibot_blocked_<vendor>`.
     pub reason: EndReason,
+    /// The page at the end, if its messages or its `shown` texts have changed since the last step's `after`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub page: Option<Box<PageState>>,
 }
 
 impl SessionEnd {
+    pub fn new(status: SessionStatus, reason: EndReason) -> Self {
+        Self { status, reason, page: None }
+    }
+
     pub fn completed(reason: EndReason) -> Self {
-        Self { status: SessionStatus::Completed, reason }
+        Self::new(SessionStatus::Completed, reason)
     }
 
     pub fn interrupted(reason: EndReason) -> Self {
-        Self { status: SessionStatus::Interrupted, reason }
+        Self::new(SessionStatus::Interrupted, reason)
     }
 
     pub fn errored(reason: EndReason) -> Self {
-        Self { status: SessionStatus::Errored, reason }
+        Self::new(SessionStatus::Errored, reason)
     }
 }
 
@@ -198,6 +205,20 @@ pub struct Click {
     /// Where in the element; absent for a click made with the keyboard or assistive technology.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub offset: Option<Point>,
+    /// A selector for the inner part that was hit, such as an arrow in a row. Absent for a control that acts as a whole.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub part: Option<String>,
+    /// The click put the caret in a code editor that takes its keys through a hidden input.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub is_in_editor: bool,
+}
+
+impl Click {
+    /// A click on the element as a whole.
+    pub fn on(target: &Target, button: Button, modifiers: Vec<Modifier>) -> Self {
+        let text = target.text.clone().unwrap_or_else(|| target.name.clone());
+        Self { text, button, count: 1, modifiers, offset: None, part: None, is_in_editor: false }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
@@ -225,10 +246,22 @@ pub struct Point {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Type {
-    /// All that the field held when the typing paused.
+    /// All that the field held when the typing paused. With `is_typed_only`, the text that was typed.
     pub value: String,
     pub redacted: bool,
     pub source: TypeSource,
+    /// How the typing changed the text that was there. Absent if the field was empty.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edit: Option<EditKind>,
+    /// The field does not hold the text: it is a code editor's hidden input, or the page took the text out of it.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub is_typed_only: bool,
+}
+
+impl Type {
+    pub fn new(value: String, redacted: bool, source: TypeSource) -> Self {
+        Self { value, redacted, source, edit: None, is_typed_only: false }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -266,6 +299,8 @@ pub struct Choice {
 pub struct Check {
     /// The state that the step left.
     pub checked: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub modifiers: Vec<Modifier>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -294,13 +329,19 @@ pub struct Upload {
     pub dropped: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Drag {
     /// Absent if the drag ended outside the document.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub destination: Option<Box<Target>>,
     /// How far the pointer moved.
     pub delta: Point,
+    /// Where in the target the drag began.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub offset: Option<Point>,
+    /// Where in the destination it ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub drop: Option<Point>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

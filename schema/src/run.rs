@@ -147,7 +147,8 @@ pub enum Settled {
 /// One test of whether the task was done.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FinalCheck {
-    /// `url`, `title`, `text`, `element`, `data`, `judge` or `harness`; for a skill also `request` or `download`.
+    /// `url`, `title`, `text`, `element`, `data`, `judge` or `harness`. A skill or a replay also has `request`,
+    /// `download`, `sent`, `gone`, `lists`, `used` and `message`.
     pub kind: CheckKind,
     pub expected: String,
     /// What was found, why nothing could be, or the judge's grounds.
@@ -170,6 +171,11 @@ open_enum! {
         Harness = "harness",
         Request = "request",
         Download = "download",
+        Sent = "sent",
+        Gone = "gone",
+        Lists = "lists",
+        Used = "used",
+        Message = "message",
     }
 }
 

@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Timestamp;
+use crate::{
+    Timestamp,
+    evidence::{Effect, Message, Row, RowLookup},
+};
 
 /// An element, with what it takes to find it again.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -33,6 +36,10 @@ pub struct Target {
     /// What that row or card is called: its heading, or else its first piece of text.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub item: Option<String>,
+    /// Only in the plan of a skill or a replay: how to find the row that `item` names.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub row: Option<Box<RowLookup>>,
     /// Selectors of the shadow hosts around the element, outermost first, each in its own root.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shadow_hosts: Vec<String>,
@@ -67,6 +74,21 @@ pub struct PageState {
     /// Visible alerts, status messages and form errors.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub alerts: Vec<String>,
+    /// What the page tells the user, each with its tone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub messages: Vec<Message>,
+    /// Only in `before`: the like things that the target is in, innermost first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rows: Vec<Row>,
+    /// Only in `after`: how the step changed the page.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub effect: Option<Box<Effect>>,
+    /// Only in `after`: the texts that were typed or chosen so far, and that the page shows outside its fields.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shown: Vec<String>,
+    /// Only in `after`: the names of the rows that were chosen so far, and that the page does not show.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unshown: Vec<String>,
     /// The value of the step's field.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub value: Option<String>,

@@ -14,11 +14,13 @@ pub mod matching;
 pub mod pixels;
 pub mod popup;
 pub mod recorder;
+pub mod rows;
 pub mod secrets;
 pub mod sensor;
 pub mod snapshot;
 pub mod target;
 pub mod traffic;
+pub mod view;
 
 #[cfg(target_arch = "wasm32")]
 mod chrome;

@@ -111,6 +111,7 @@ pub const COMMANDS: &[Entry] = &[
     Entry::of::<RunsResume>(),
     Entry::of::<RunsCancel>(),
     Entry::of::<SkillDistill>(),
+    Entry::of::<SkillReview>(),
     Entry::of::<SkillRun>(),
     Entry::of::<SkillStart>(),
     Entry::of::<SkillList>(),

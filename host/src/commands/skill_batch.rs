@@ -25,6 +25,7 @@ use crate::{
     commands::{SkillRun, SkillRunOutput, SkillShow, client, save_repair, terminal},
     daemon::ipc::Shell,
     runs::{
+        outcome::Values,
         result_text,
         series::{AfterRun, CutShort, Interrupt, Series, SeriesKind, is_refusal, run_series},
         skill::{
@@ -34,7 +35,7 @@ use crate::{
             },
             folder::Skill,
             invalid,
-            run::{SkillJob, Values, pairs},
+            run::{SkillJob, pairs},
         },
     },
 };
@@ -43,7 +44,7 @@ use crate::{
 #[command(next_help_heading = "Many rows")]
 pub struct Each {
     /// Run once for each row of this file, whose columns are named after the parameters
-    #[arg(long, value_name = "FILE.csv")]
+    #[arg(long, value_name = "FILE.csv", conflicts_with = "dry_run")]
     pub each: Option<PathBuf>,
     /// The results file, which lets a restart skip finished rows [default: FILE.results.csv]
     #[arg(long, value_name = "FILE", requires = "each")]
@@ -233,7 +234,11 @@ fn keys(Skill { plan, .. }: &Skill, jobs: &[SkillJob]) -> Vec<String> {
     let key = |job: &SkillJob| {
         let mut values = job.given.params.clone();
         values.retain(|name, _| plan.param(name).is_some_and(|param| !plan.is_for_login(param)));
-        let hash = format!("{:x}", Sha256::digest(json!([plan.source, values]).to_string()));
+        // A row that was done at one address has not been done at another.
+        let parts = [json!(plan.source), json!(values)]
+            .into_iter()
+            .chain(job.given.repeat.base_url.iter().map(|url| json!(url)));
+        let hash = format!("{:x}", Sha256::digest(json!(parts.collect::<Vec<_>>()).to_string()));
         let number = *seen.entry(hash.clone()).and_modify(|number| *number += 1).or_insert(1);
         format!("r{}-{number}", &hash[..16])
     };

@@ -1,4 +1,4 @@
-//! `skill distill`: makes a skill from a recording.
+//! `skill distill` makes a skill from a recording, and `skill review` shows beforehand which values could vary.
 
 use std::path::{self, PathBuf};
 
@@ -13,13 +13,19 @@ use crate::{
         error::{Context, Error, ErrorCode, Result},
         home::Home,
         output,
-        text::count,
+        text::{clipped, count},
     },
     commands::{client, terminal},
     runs::{
         call::{Call, Interface},
         model::Model,
-        skill::distill::{Distilled, distill},
+        skill::{
+            distill::{
+                Distilled, Varying, Wishes, distill,
+                review::{Review, review},
+            },
+            invalid,
+        },
     },
 };
 
@@ -28,6 +34,16 @@ use crate::{
 pub struct SkillDistill {
     /// A session id, a unique prefix of one, or `last`
     pub id: String,
+    /// A second recording of the chore. The values that differ in it become the parameters
+    #[arg(value_name = "ID2", conflicts_with = "param")]
+    pub second_id: Option<String>,
+    /// A recorded value that varies, and its name. Exactly these become parameters
+    #[arg(long, value_name = "NAME=VALUE")]
+    #[serde(skip)]
+    pub param: Vec<String>,
+    /// The values that vary. Exactly these become parameters
+    #[arg(skip)]
+    pub params: Option<Vec<Varying>>,
     /// The skill's new folder, or a folder to make it in [default: skills/ in Tabtrace's home]
     #[arg(short, long, value_name = "DIR")]
     pub output: Option<PathBuf>,
@@ -64,7 +80,14 @@ impl Command for SkillDistill {
         let model = (!self.no_model)
             .then(|| Model::for_call(call, &Config::load(&call.daemon.home)?, self.provider, self.model));
         let model = model.transpose()?.filter(Model::has_key);
-        let Distilled { skill, caveats, used } = distill(call, &self.id, self.output.as_deref(), model).await?;
+        let wishes = Wishes {
+            output: self.output.as_deref(),
+            params: self.params,
+            second_id: self.second_id.as_deref(),
+            // The extension has no way to ask for the rules.
+            falls_back: call.interface == Interface::Extension,
+        };
+        let Distilled { skill, caveats, used } = distill(call, &self.id, wishes, model).await?;
         Ok(SkillDistillOutput { skill: SkillView::of(&call.daemon.home, skill), caveats, budget_used: used })
     }
 
@@ -76,7 +99,44 @@ impl Command for SkillDistill {
 
     async fn invoke(self, home: &Home, json: bool) -> Result<()> {
         let output = self.output.as_ref().map(path::absolute).transpose().context(ErrorCode::InvalidInput, "-o")?;
-        let made = client::stream_from(home, Self { output, ..self }, terminal::shell(&[])?, |_| Ok(())).await?;
+        let varying = |argument: &String| {
+            let (name, value) = argument.split_once('=').ok_or_else(|| invalid("write --param as NAME=VALUE"))?;
+            Ok(Varying { name: name.into(), value: value.into(), step: None })
+        };
+        let params =
+            Some(self.param.iter().map(varying).collect::<Result<Vec<_>>>()?).filter(|params| !params.is_empty());
+        let made =
+            client::stream_from(home, Self { output, params, ..self }, terminal::shell(&[])?, |_| Ok(())).await?;
         output::print(json, &made, &Self::render(&made))
+    }
+}
+
+/// Show the steps that a skill would have, and the values that could vary
+#[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
+pub struct SkillReview {
+    /// A session id, a unique prefix of one, or `last`
+    pub id: String,
+}
+
+impl Command for SkillReview {
+    const SPEC: Spec = Spec { name: "skill review", route: None, effect: Effect::Read, example: "last" };
+    const SECTION: HelpSection = HelpSection::Run;
+    type Output = Review;
+
+    async fn run(self, call: &Call) -> Result<Review> {
+        review(call, &self.id).await
+    }
+
+    fn render(Review { session_id, steps, .. }: &Review) -> String {
+        let mut lines = Vec::new();
+        for (step, number) in steps.iter().zip(1..) {
+            lines.push(format!("{number:>3}  {}", clipped(&step.words, 200)));
+            lines.extend(step.values.iter().map(|value| {
+                let fate = if value.varies { format!("varies as {}", value.name) } else { "stays fixed".into() };
+                format!("     “{}” {fate}", clipped(&value.value, 100))
+            }));
+        }
+        lines.push(format!("\nTo choose for yourself: tabtrace skill distill {session_id} --param NAME=VALUE"));
+        lines.join("\n")
     }
 }

@@ -22,7 +22,10 @@ use crate::{
     runs::{
         call::Call,
         result_text,
-        skill::{repairs::Repair, run::SkillJob},
+        skill::{
+            repairs::Repair,
+            run::{SkillJob, SkillRunState, Written},
+        },
     },
 };
 
@@ -51,6 +54,12 @@ pub struct SkillRunOutput {
     pub step: Option<usize>,
     /// True if a step may have changed something on the server, so that another run could do it twice.
     pub may_have_committed: bool,
+    /// The requests of the run that may have done so.
+    #[serde(default)]
+    pub written: Vec<Written>,
+    /// Set if the skill's last run failed after it had written something, which this run may have repeated.
+    #[serde(default)]
+    pub warning: Option<String>,
     pub files: Vec<Saved>,
     /// The agent's repairs, as a diff of the plan.
     pub repair: Option<String>,
@@ -75,8 +84,19 @@ impl Command for SkillRun {
         let result = result.unwrap_or_default();
         let repair =
             Repair::of_run(&call.daemon.home, &session_id).ok().filter(|_| result.success).map(|repair| repair.diff);
-        let (step, may_have_committed, files) = (state.step, state.may_have_committed, state.files);
-        Ok(SkillRunOutput { session_id, result, checks, step, may_have_committed, files, repair, page: run.page() })
+        let SkillRunState { step, may_have_committed, written, warning, files, .. } = state;
+        Ok(SkillRunOutput {
+            session_id,
+            result,
+            checks,
+            step,
+            may_have_committed,
+            written,
+            warning,
+            files,
+            repair,
+            page: run.page(),
+        })
     }
 
     fn render(SkillRunOutput { session_id, result, checks, repair, .. }: &SkillRunOutput) -> String {

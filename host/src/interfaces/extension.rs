@@ -36,6 +36,7 @@ const COMMANDS: &[&str] = &[
     commands::RunsResume::SPEC.name,
     commands::RunsTakeOver::SPEC.name,
     commands::SkillDistill::SPEC.name,
+    commands::SkillReview::SPEC.name,
     commands::SkillList::SPEC.name,
     commands::SkillStart::SPEC.name,
     commands::SkillApprove::SPEC.name,

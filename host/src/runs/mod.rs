@@ -3,9 +3,11 @@
 
 pub(crate) mod agent;
 pub mod call;
+mod dates;
 pub(crate) mod eval;
 pub mod lifecycle;
 pub mod model;
+pub mod outcome;
 pub mod page_commands;
 pub mod replay;
 pub mod result_text;
@@ -13,4 +15,5 @@ pub(crate) mod script;
 pub mod series;
 mod sign_in_words;
 pub mod skill;
+mod template;
 pub mod verify;

@@ -2,7 +2,10 @@
 
 use std::process::ExitCode;
 
-use tabtrace_schema::run::{FinalCheck, RunResult, Verdict};
+use tabtrace_schema::{
+    EndReason,
+    run::{FinalCheck, RunResult, Verdict},
+};
 
 use crate::base::{
     output,
@@ -28,10 +31,17 @@ pub fn tell(result: &RunResult, checks: &[FinalCheck]) -> String {
         parts.extend([count(used.cycles.into(), "cycle"), count(used.estimated_tokens, "token"), used.cost_in_words()]);
     }
     lines.push(format!("{} ({reason}): {}.", status.to_string().to_uppercase(), parts.join(", ")));
-    if *status == Verdict::Unverified && checks.is_empty() {
+    if *status == Verdict::Unverified && checks.is_empty() && *reason != EndReason::DryRun {
         lines.push("No check confirms it. Add one, such as --expect-text, to get a verdict.".into());
     }
     lines.join("\n")
+}
+
+/// A command's error without its refs, which only a caller can use.
+pub fn without_refs(message: &str) -> String {
+    let mut parts = message.split(" [ref=");
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |text, part| text + part.split_once(']').map_or("", |(_, rest)| rest))
 }
 
 pub fn exit_code(verdict: Verdict) -> ExitCode {

@@ -6,7 +6,10 @@ use clap::{ArgAction, Args};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::payload::{Button, Modifier};
+use crate::{
+    evidence::Edit,
+    payload::{Button, Choice, Modifier},
+};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, Args)]
 pub struct PageOptions {
@@ -120,6 +123,11 @@ pub struct Type {
     #[serde(default)]
     #[arg(long)]
     pub secret: bool,
+    /// Only for a replay or a skill: where the text goes in what the field holds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    #[arg(skip)]
+    pub edit: Option<Edit>,
     #[serde(flatten)]
     #[command(flatten)]
     pub on: PageOptions,
@@ -139,6 +147,11 @@ pub struct Select {
     #[serde(default)]
     #[arg(long, num_args = 1..)]
     pub values: Vec<String>,
+    /// Only for a replay or a skill: the options by their texts. A value decides among options that read the same.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(skip)]
+    #[arg(skip)]
+    pub choices: Vec<Choice>,
     #[serde(flatten)]
     #[command(flatten)]
     pub on: PageOptions,

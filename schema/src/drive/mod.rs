@@ -46,6 +46,8 @@ pub enum Action {
     Snapshot(Snapshot),
     Find(Find),
     Recognize(Box<Recognize>),
+    ReadView(ReadView),
+    FindWayThrough(FindWayThrough),
     FindRefusal {
         on: PageOptions,
     },
@@ -104,6 +106,8 @@ impl Action {
             Snapshot(input) => &input.on,
             Find(input) => &input.on,
             Recognize(input) => &input.on,
+            ReadView(input) => &input.on,
+            FindWayThrough(input) => &input.on,
             Describe(input) => &input.on,
             Text(input) => &input.on,
             Content(input) => &input.on,
@@ -138,7 +142,7 @@ impl Action {
         let is_entry = !matches!(self, Self::Wait(_));
         arguments.retain(|name, value| {
             let is_private = ["profile", "files"].contains(&name.as_str())
-                || (is_entry && ["text", "value", "values", "key"].contains(&name.as_str()));
+                || (is_entry && ["text", "value", "values", "key", "edit", "choices"].contains(&name.as_str()));
             !is_private
                 && !value.is_null()
                 && *value != json!([])

@@ -38,6 +38,8 @@ pub(crate) struct Node {
     pub display: String,
     /// The computed `visibility` hides the element.
     pub invisible: bool,
+    /// The computed `position` is `absolute` or `fixed`. A survey does not have this.
+    pub floats: bool,
     /// The computed `text-transform`.
     pub transform: String,
     pub before: Option<Generated>,
@@ -54,8 +56,6 @@ pub(crate) struct Node {
     // The rest is only known for the subject, the control of its label, and their ancestors.
     /// The computed `cursor` is `pointer`.
     pub pointer: bool,
-    /// The computed `position` is `absolute` or `fixed`.
-    pub floats: bool,
     /// An adjacent sibling has the same tag and first class.
     pub repeats: bool,
     /// Left, top, width and height, in the viewport.

@@ -1,13 +1,16 @@
 //! The answers to the queries in `queries.rs`. Like everything that a sensor sends, they are untrusted data.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
-use tabtrace_schema::{Error, ErrorCode, Result};
+use tabtrace_schema::{Error, ErrorCode, Result, payload::Choice};
 
 use crate::{
     capture::{Capture, NodeId},
     pixels::Area,
     secrets::Field,
     sensor::InputSnapshot,
+    view::words_of,
 };
 
 /// What the sensor sends back for any query.
@@ -68,8 +71,10 @@ pub struct HitTest {
 #[derive(Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Inspection {
-    /// An input's type. For other elements it is `textarea`, `select`, `editor` or empty.
+    /// An input's type. For other elements it is `textarea`, `select`, `editor`, `hidden_input` or empty.
     pub kind: String,
+    /// For a hidden element, a point on its nearest visible ancestor.
+    pub hover_point: Option<[f64; 2]>,
     pub disabled: bool,
     pub readonly: bool,
     /// `None` for an element that is not a checkbox, a radio button or a switch.
@@ -131,6 +136,28 @@ pub struct ReadBack {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct CheckedState {
     pub checked: Option<bool>,
+    /// The element's other ARIA states.
+    #[serde(default)]
+    pub state: BTreeMap<String, bool>,
+}
+
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct HoverPoint {
+    pub point: Option<[f64; 2]>,
+}
+
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct WayThrough {
+    pub control: Option<NodeId>,
+    pub blank: Option<[f64; 2]>,
+}
+
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Paged {
+    pub moved: bool,
 }
 
 #[derive(Deserialize)]
@@ -208,6 +235,32 @@ impl OptionList {
             .position(|option| option.value == wanted)
             .or_else(|| options().position(|option| option.text == wanted))
             .or_else(|| options().position(|option| option.text.trim().to_lowercase() == lowered));
+        self.unless_disabled(index)
+    }
+
+    /// Finds a recorded option by its text, since its value may be an id that has changed. The value decides among
+    /// options that read the same, and stands in for a text that was redacted or has been reworded.
+    pub fn index_of_choice(&self, Choice { value, text }: &Choice) -> Result<Option<usize>> {
+        let having = |fits: &dyn Fn(&ListOption) -> bool| -> Vec<_> {
+            (0..self.options.len()).filter(|at| fits(&self.options[*at])).collect()
+        };
+        let (exact, words) = (having(&|option| option.text == *text), words_of(text));
+        let alike = if exact.is_empty() {
+            having(&|option| !words.is_empty() && words_of(&option.text) == words)
+        } else {
+            exact
+        };
+        let by_value = self.options.iter().position(|option| option.value == *value);
+        let is_one = alike.iter().all(|at| self.options[*at].value == self.options[alike[0]].value);
+        self.unless_disabled(match by_value {
+            _ if !alike.is_empty() && is_one => alike.first().copied(),
+            Some(at) if alike.is_empty() || alike.contains(&at) => by_value,
+            _ if alike.is_empty() => None,
+            _ => return Err(Error::new(ErrorCode::TargetAmbiguous, "Several options of the list read the same.")),
+        })
+    }
+
+    fn unless_disabled(&self, index: Option<usize>) -> Result<Option<usize>> {
         if index.is_some_and(|index| self.options[index].disabled) {
             return Err(Error::new(ErrorCode::TargetDisabled, "That option is disabled."));
         }

@@ -14,6 +14,7 @@ mod read_back;
 pub mod risk;
 pub mod secrets;
 mod selector;
+pub mod text_edit;
 
 pub use access::{Access, Driving, Grant, Grants, IDLE_MS, Page, Provenance, Run, is_page_name, origin_of};
 pub use cancellation::Cancellation;

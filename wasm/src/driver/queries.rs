@@ -15,6 +15,7 @@ use super::answers::*;
 use crate::{
     capture::{Capture, NodeId},
     pixels::PositionReport,
+    view::RawView,
 };
 
 pub trait Query: Serialize {
@@ -93,6 +94,12 @@ queries! {
     "find_element_at" => FindElementAt { point: Option<[f64; 2]> } -> ElementAtPoint;
     /// Finds what a wheel over the element would scroll, or without an element, the page's main scroller.
     "find_scroller" => FindScroller {} -> Scroller;
+    /// Finds the visible part of the element that a relative selector means, or else returns the element.
+    "find_part" => FindPart { css: String } -> NodeId;
+    /// Finds a point on the element, or if that is hidden, on its nearest visible ancestor.
+    "find_hover_point" => FindHoverPoint {} -> HoverPoint;
+    /// Finds a blank point of the page, and for an element, the control that expands or uncovers it.
+    "find_way_through" => FindWayThrough {} -> WayThrough;
     /// Returns the document's index among its parent's frames.
     "get_frame_index" => GetFrameIndex {} -> i32;
 
@@ -124,6 +131,7 @@ queries! {
     /// Copies the element and all that is inside it.
     "take_survey" => TakeSurvey {
         boxes: bool,
+        classes: bool,
         /// In a huge page, only the rows between these distances from the viewport's top and bottom edges are copied.
         reach: Option<[f64; 2]>,
     } -> Survey, waits_for_recorder;
@@ -133,6 +141,7 @@ queries! {
     /// Copies the element and the state of its page, for a step.
     "take_spot" => TakeSpot {} -> Spotted, waits_for_recorder;
     "read_field" => ReadField {} -> ReadBack, waits_for_recorder;
+    "read_view" => ReadView {} -> RawView, waits_for_recorder;
     "get_markup" => GetMarkup {} -> String, waits_for_recorder;
     /// Reports where the elements that a screenshot has to mask have been since the time `from`.
     "report_masks" => ReportMasks { from: i64 } -> PositionReport, waits_for_recorder;
@@ -149,6 +158,10 @@ queries! {
 
     /// Focuses a field, and selects its text or, with `append`, puts the caret at its end.
     "focus_field" => FocusField { append: bool } -> FocusedField;
+    /// Selects a range of the focused field's value, counted in UTF-16 units.
+    "select_range" => SelectRange { start: usize, end: usize } -> Unread;
+    /// Scrolls the list that this row is in to its start, or else on past the row.
+    "page_list" => PageList { from_start: bool } -> Paged;
     /// Inserts text if the field still has the focus. Unlike input from the debugger, it cannot reach another frame.
     "insert_into_field" => InsertIntoField { text: String } -> Unread;
     "set_value" => SetValue { value: String } -> Unread;

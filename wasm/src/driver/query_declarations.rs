@@ -12,6 +12,7 @@ use crate::{
     pixels::{Area, PositionReport},
     secrets::Field,
     sensor::InputSnapshot,
+    view::RawView,
 };
 
 const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../extension/sensor/generated-queries.d.ts");
@@ -41,6 +42,7 @@ declare_as! {
     Field => "object",
     PositionReport => "object",
     InputSnapshot => "object",
+    RawView => "object",
 }
 
 /// How an array of a fixed length is declared.

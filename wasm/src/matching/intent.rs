@@ -3,13 +3,13 @@
 
 use tabtrace_schema::{
     Target,
-    drive::{Intent, Purpose},
+    drive::{Intent, Purpose, TextPattern},
 };
 
 use super::{
     CandidateElement, Decision, RejectionReason, pick,
     score::{self, COMMAND_ROLES, FIELD_ROLES, MatchScore, display_name, is_other_action},
-    words::{is_same, overlap, words},
+    words::{match_text, overlap, words},
 };
 
 /// The bonus for a candidate that serves the recorded purpose. Half of it is deducted from other candidates if the form
@@ -21,10 +21,18 @@ const RULED_OUT_PENALTY: i32 = 1000;
 const UNAVAILABLE_WORDS: &[&str] =
     &["sold", "unavailable", "notify", "waitlist", "wishlist", "wish", "preorder", "pre-order", "backorder", "soon"];
 
-pub fn decide_for(wanted: &Target, intent: Intent, purpose: Purpose, seen: &[CandidateElement]) -> Decision {
+/// `patterns` are those of the target's name and of its item.
+pub fn decide_for(
+    wanted: &Target,
+    intent: Intent,
+    purpose: Purpose,
+    [name_pattern, item_pattern]: [Option<&TextPattern>; 2],
+    seen: &[CandidateElement],
+) -> Decision {
+    let name_match = |wanted, seen| name_match(wanted, name_pattern, seen);
     let best = seen.iter().filter_map(|seen| name_match(wanted, seen)).min();
     let has_submitter = intent.submits && seen.iter().any(|seen| seen.row_position.submits);
-    let fit = |seen: &CandidateElement| {
+    let fit = |seen| {
         let mut fit = match intent.supplies_name {
             true if best.is_some() && name_match(wanted, seen) == best => {
                 let target = Target { name: wanted.name.clone(), text: wanted.text.clone(), ..seen.target.clone() };
@@ -39,8 +47,10 @@ pub fn decide_for(wanted: &Target, intent: Intent, purpose: Purpose, seen: &[Can
         fit.doubt = fit
             .doubt
             .filter(|doubt| *doubt != RejectionReason::OtherRow || (wanted.item.is_none() && !fit.has_identity));
+        // An item that is the element's own name has been matched as that.
+        let item = wanted.item.as_ref().filter(|item| *item != display_name(wanted));
         let is_in_row =
-            wanted.item.as_ref().map(|item| seen.row_position.row.iter().any(|piece| is_same_name(item, piece)));
+            item.map(|item| seen.row_position.row.iter().any(|piece| match_text(item, item_pattern, piece).is_some()));
         if is_in_row == Some(false) && (intent.supplies_item || !(fit.has_identity || seen.row_position.row.is_empty()))
         {
             return rule_out(fit, RejectionReason::OtherRow, "item");
@@ -69,10 +79,6 @@ fn rule_out(mut fit: MatchScore, doubt: RejectionReason, changed: &'static str) 
     MatchScore { points: fit.points - RULED_OUT_PENALTY, doubt: Some(doubt), ..fit }
 }
 
-fn is_same_name(wanted: &str, text: &str) -> bool {
-    is_same(wanted, text) || (words(wanted) == words(text) && !words(wanted).is_empty())
-}
-
 /// How well an element matches a supplied name, the best first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum NameMatch {
@@ -83,6 +89,7 @@ enum NameMatch {
 
 fn name_match(
     wanted: &Target,
+    pattern: Option<&TextPattern>,
     CandidateElement { target: seen, row_position, .. }: &CandidateElement,
 ) -> Option<NameMatch> {
     let are_both = |roles: &[&str]| [wanted, seen].iter().all(|one| roles.contains(&&*one.role));
@@ -90,6 +97,7 @@ fn name_match(
         return None;
     }
     let (name, reads) = (display_name(wanted), display_name(seen));
+    let is_same_name = |name, text: &str| match_text(name, pattern, text).is_some();
     if is_same_name(name, reads) || seen.text.as_ref().is_some_and(|text| is_same_name(name, text)) {
         return Some(NameMatch::Whole);
     }

@@ -1,9 +1,11 @@
 //! Finds the element on the current page that a recorded target refers to, or says why that is unclear.
 //!
+//! `by_row.rs` finds a target that was recorded in a list. For any other, and on a page whose lists have been rebuilt,
 //! `shortlist.rs` picks a few candidates from a survey of the page, `score.rs` scores each against the target, and this
 //! file picks the winner. For a skill, `intent.rs` adjusts the scores with the step's intent and the candidate's row
 //! (`row_position.rs`). `words.rs` compares texts, and `consent.rs` finds the button that dismisses a consent overlay.
 
+mod by_row;
 pub mod consent;
 mod intent;
 mod row_position;
@@ -17,6 +19,7 @@ use tabtrace_schema::{Target, drive::Purpose};
 
 use self::score::MatchScore;
 pub use self::{
+    by_row::{RowMatch, find_by_row},
     intent::{decide_for, without_qualifier},
     row_position::{RowPosition, submitter},
     score::RejectionReason,

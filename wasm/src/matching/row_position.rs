@@ -29,6 +29,14 @@ impl RowPosition {
         let Some(row) = row(element).or_else(|| unmarked_row(survey?.get(element.id())?)) else {
             return Self { own, ..Self::default() };
         };
+        // The boxes of a group share its text, so that text names none of them.
+        let is_group = |kind| within(row).filter(|other| other.input_type() == Some(kind)).nth(1).is_some();
+        if element
+            .input_type()
+            .is_some_and(|kind| matches!(kind, "checkbox" | "radio") && is_group(kind) && !matches!(row.tag(), "tr"))
+        {
+            return Self { own, ..Self::default() };
+        }
         // If the row has a heading, its other text may name a different item, as in "Goes with the Teapot". Text with a
         // number or an email address still counts.
         let title = heading(row);

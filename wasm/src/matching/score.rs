@@ -141,8 +141,13 @@ fn gather(
         evidence.add("name", similarity(&recorded.name, &seen.name));
     } else {
         let was_blank = display_name(recorded).is_empty() && !display_name(seen).is_empty();
-        evidence
-            .add("name", if was_blank { Some(0.0) } else { similarity(display_name(recorded), display_name(seen)) });
+        // A menu that was open inside the element is in its recorded name, and not in its text.
+        let is_without_menu = recorded.text.as_deref().is_some_and(|text| {
+            text == display_name(seen)
+                && recorded.name.strip_prefix(text).is_some_and(|menu| menu.split(' ').count() > 2)
+        });
+        let name = if is_without_menu { Some(1.0) } else { similarity(display_name(recorded), display_name(seen)) };
+        evidence.add("name", if was_blank { Some(0.0) } else { name });
         evidence.add("context", context(recorded, seen));
     }
     let label = seen.label.as_ref().unwrap_or(&seen.name);

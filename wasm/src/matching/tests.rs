@@ -180,7 +180,7 @@ fn meant(
     intent: tabtrace_schema::drive::Intent,
     page: &[CandidateElement],
 ) -> Option<usize> {
-    match decide_for(&wanted.target, intent, Purpose::Use, page) {
+    match decide_for(&wanted.target, intent, Purpose::Use, [None, None], page) {
         Decision::Clear { winner, .. } => Some(winner),
         _ => None,
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use tabtrace_schema::REDACTED;
+use tabtrace_schema::{REDACTED, drive::TextPattern};
 
 #[rustfmt::skip]
 const OPPOSITES: &[[&str; 2]] = &[
@@ -39,6 +39,31 @@ pub(super) fn words(text: &str) -> Vec<String> {
         }
     }
     words
+}
+
+/// How a text matches a name, the best first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum TextMatch {
+    Exact,
+    /// Apart from case and punctuation.
+    Loose,
+}
+
+/// With a `pattern`, `name` is not used.
+pub(super) fn match_text(name: &str, pattern: Option<&TextPattern>, text: &str) -> Option<TextMatch> {
+    let Some(TextPattern(parts)) = pattern else {
+        // A recorded name may have been truncated.
+        let is_cut = name.strip_suffix('…').is_some_and(|start| start.len() > 100 && text.starts_with(start));
+        let is_loose = || words(name) == words(text) && !words(name).is_empty();
+        return if is_same(name, text) || is_cut {
+            Some(TextMatch::Exact)
+        } else {
+            is_loose().then_some(TextMatch::Loose)
+        };
+    };
+    let joined = parts.join(REDACTED);
+    let is_loose = || is_same(&joined.to_lowercase().replace(&REDACTED.to_lowercase(), REDACTED), &text.to_lowercase());
+    if is_same(&joined, text) { Some(TextMatch::Exact) } else { is_loose().then_some(TextMatch::Loose) }
 }
 
 /// Returns the share of words that two texts have in common, from 0 to 1.

@@ -174,6 +174,8 @@ impl Recorder {
             target: Target::default(),
             action: StepAction::Command,
             before: PageState { title: self.page_text(&url, title), url, ..PageState::default() },
+            baseline: None,
+            control_target: None,
             after: None,
             phase: Phase::Open,
             last_input: now,
@@ -212,6 +214,7 @@ impl Recorder {
         step.document = document.to_owned();
         step.node = resolved.node;
         step.action = action(&resolved.target, is_secret);
+        step.baseline = resolved.baseline();
         step.target = resolved.target;
         step.before = resolved.page;
         step.screenshots = StepScreenshots::new(resolved.place, now);

@@ -24,7 +24,6 @@ impl Recorder {
         let trusted = trusted || self.is_in_client_script(at);
         let mut resolved = self.resolve_target(at, &mut spot, Capture::subject);
         resolved.page.checked = Some(!checked);
-        let check = StepAction::Check(Check { checked });
         let last = self.timeline.recent(Actor::Human, 0, at.document).filter(|_| trusted);
         let led_here = last.filter(|step| match &step.action {
             StepAction::Click(_) => step.node == resolved.node || step.control == Some(resolved.node),
@@ -33,16 +32,27 @@ impl Recorder {
         });
         match led_here {
             Some(step) => {
+                // The target is kept as it was at the press, since a page may word a ticked box differently.
+                if step.node != resolved.node {
+                    step.target = step.control_target.take().map_or(resolved.target, |control| *control);
+                }
+                if matches!(step.action, StepAction::Key(_)) {
+                    step.before.rows = resolved.page.rows;
+                }
                 step.node = resolved.node;
                 step.control = None;
-                step.target = resolved.target;
-                step.action = check;
+                step.action = StepAction::Check(Check { checked, modifiers: step.action.modifiers() });
                 step.before.checked = resolved.page.checked;
                 step.before.options = resolved.page.options;
                 step.reopen(at.ts);
             }
             None => {
-                self.add_step(at, actor_of(trusted), resolved, check);
+                self.add_step(
+                    at,
+                    actor_of(trusted),
+                    resolved,
+                    StepAction::Check(Check { checked, modifiers: Vec::new() }),
+                );
             }
         }
     }
@@ -106,6 +116,7 @@ impl Recorder {
         submitter: Option<Capture>,
         gesture_ms: Option<i64>,
     ) {
+        spot.excerpt = None;
         let mut resolved = self.resolve_target(at, &mut spot, Capture::subject);
         resolved.target.text = None;
         resolved.target.context = None;

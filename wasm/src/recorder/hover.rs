@@ -1,7 +1,7 @@
 //! Records a hover as a step, if it revealed the element that the user then pressed. The sensor sends its evidence with
 //! the press.
 
-use tabtrace_schema::{Actor, Target};
+use tabtrace_schema::{Actor, REDACTED, Target};
 
 use super::{Recorder, documents::MessageContext, pictures::TargetBox, targets::ResolvedTarget, timeline::StepAction};
 use crate::{
@@ -31,6 +31,8 @@ impl Recorder {
             let place = TargetBox::of(&reveal.capture, node, pressed.place.map_or([0.0; 2], |place| place.scroll));
             let mut resolved = ResolvedTarget { node, control: None, target, place, ..pressed.clone() };
             resolved.page.options = Vec::new();
+            let excerpt = reveal.excerpt.as_mut().filter(|_| !at.is_secret && pressed.target.selector != REDACTED);
+            resolved.page.rows = excerpt.map(|excerpt| self.rows_around(at, excerpt, None, node)).unwrap_or_default();
             resolved.page.checked = None;
             // The hover is discovered only at the press, and cannot go before an event that is already in the trace.
             let ts = reveal.ts.max(self.timeline.latest()).min(at.ts);

@@ -2,6 +2,7 @@
 
 use tabtrace_schema::{
     Actor, REDACTED,
+    evidence::EditKind,
     payload::{Key, Modifier, Type, TypeSource},
 };
 
@@ -12,6 +13,7 @@ use super::{
 };
 use crate::{
     capture::{Capture, has_browser_widget},
+    driver::text_edit,
     sensor::{self, Edit, SLIDER_INPUT_TYPE},
 };
 
@@ -63,7 +65,8 @@ impl Recorder {
         let shown = |value: &str, hide: bool| if hide && !value.is_empty() { REDACTED } else { value }.to_owned();
         let source = source_of(&edit);
         let redacted = is_secret || has_text_from_pause;
-        let typing = Type { value: shown(&edit.field.value, redacted), redacted, source };
+        let is_typed_only = edit.field.hidden_input.is_some() || edit.is_taken;
+        let typing = Type { is_typed_only, ..Type::new(shown(&edit.field.value, redacted), redacted, source) };
         let is_by_client = edit.visible && !edit.is_nested && self.is_in_client_script(at);
         let actor = if source == TypeSource::Script && !is_by_client { Actor::Page } else { Actor::Human };
         if actor == Actor::Page && !edit.visible {
@@ -72,8 +75,11 @@ impl Recorder {
         if actor == Actor::Human {
             self.withdraw_part_of(at, &edit, source);
         }
-        let is_typing =
-            |step: &&mut OpenStep| matches!(step.action, StepAction::Type(_)) && step.is_continued_by(node, at.ts);
+        // Where the field does not keep its text, typing into it anew is another step.
+        let is_typing = |step: &&mut OpenStep| {
+            matches!(&step.action, StepAction::Type(earlier) if !earlier.is_typed_only || edit.previous.as_deref() != Some(""))
+                && step.is_continued_by(node, at.ts)
+        };
         let step = match self.timeline.recent(actor, 0, at.document).filter(is_typing) {
             Some(step) => Some(step),
             None => {
@@ -92,7 +98,15 @@ impl Recorder {
         if edit.composing {
             step.phase = Phase::Composing;
         }
-        step.action = StepAction::Type(typing);
+        let was_replaced = matches!(&step.action, StepAction::Type(earlier) if earlier.edit == Some(EditKind::Replace));
+        let kind = match step.before.value.as_deref().filter(|before| !before.is_empty()) {
+            _ if edit.field.hidden_input.is_some() => edit.field.hidden_input,
+            Some(before) if !was_replaced && !edit.replaces && !redacted => {
+                Some(text_edit::kind_of(before, &typing.value))
+            }
+            before => before.map(|_| EditKind::Replace),
+        };
+        step.action = StepAction::Type(Type { edit: kind, ..typing });
         if actor == Actor::Human {
             self.make_latest_step_the_cause(at);
         }
@@ -149,7 +163,10 @@ fn is_meaningful(press: &sensor::Key, is_secret: bool, is_picking: bool) -> bool
         _ if field.kind == "select" => false,
         "Enter" => true,
         // A slip of the finger on Control would otherwise put one letter of a password in the trace.
-        _ if is_secret || CARET_KEYS.contains(&key) => false,
+        _ if is_secret => false,
+        // The typing step has only what was typed, so whatever moves the caret or changes other text is a step.
+        _ if field.hidden_input.is_some() => true,
+        _ if CARET_KEYS.contains(&key) => false,
         _ if LINE_KEYS.contains(&key) => is_picking || !field.is_multiline(),
         // Alt with a letter types a character on a Mac, and so does Control with Alt on Windows.
         _ if is_character => {

@@ -61,7 +61,7 @@ impl Recorder {
                 step.reopen(at.ts)
             }
             _ => {
-                let typing = Type { value: REDACTED.into(), redacted: true, source: TypeSource::Picker };
+                let typing = Type::new(REDACTED.into(), true, TypeSource::Picker);
                 self.add_step(at, Actor::Human, resolved, StepAction::Type(typing));
             }
         }

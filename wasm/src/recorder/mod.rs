@@ -14,6 +14,7 @@ mod client_steps;
 mod commands;
 mod debugger_events;
 mod documents;
+mod evidence;
 mod fields;
 mod forms;
 mod held_traffic;
@@ -55,8 +56,8 @@ pub use self::{
     timeline::StepAction,
 };
 use self::{
-    commands::RunningCommand, documents::Document, held_traffic::HeldItem, late_secrets::LateSecrets, tabs::Tab,
-    timeline::Timeline,
+    commands::RunningCommand, documents::Document, evidence::Watch, held_traffic::HeldItem, late_secrets::LateSecrets,
+    tabs::Tab, timeline::Timeline,
 };
 use crate::{
     secrets::{KnownSecrets, Redactor},
@@ -117,6 +118,8 @@ pub struct Recorder {
     current: Option<TabId>,
     documents: BTreeMap<DocumentId, Document>,
     timeline: Timeline,
+    #[serde(default)]
+    watch: Watch,
     held: Vec<HeldItem>,
     /// For each tab, how many items were dropped because `held` was full.
     overflow: BTreeMap<TabId, u64>,
@@ -282,7 +285,8 @@ impl Recorder {
         let tab = self.current.and_then(|tab| self.recorded(tab)).filter(|_| self.pause_reason().is_none());
         let wall = tab.and_then(|tab| tab.antibot.blocked_by());
         let reason = wall.map_or(reason, |vendor| EndReason::AntibotBlocked(vendor.to_string()));
-        let end = Payload::SessionEnd(self.ending.take().unwrap_or_else(|| SessionEnd::completed(reason)));
+        let end = self.ending.take().unwrap_or_else(|| SessionEnd::completed(reason));
+        let end = Payload::SessionEnd(SessionEnd { page: self.watch.take_last_page(), ..end });
         let ts = Timestamp(now.max(self.timeline.latest()));
         let event =
             Event { seq: self.timeline.count() + 1, ..Event::new(&self.session_id, END_ID, ts, self.owner(), &end) };

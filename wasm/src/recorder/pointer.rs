@@ -1,7 +1,7 @@
 //! Records clicks, drags and scrolls.
 
 use tabtrace_schema::{
-    Actor, Target,
+    Actor, REDACTED, Target,
     payload::{Button, Click, Drag, Modifier, Point, Scroll},
 };
 
@@ -13,7 +13,7 @@ use super::{
 use crate::{
     capture::Capture,
     sensor::{InputSnapshot, Press, Release},
-    target::acted_on,
+    target::{acted_on, part_hit},
 };
 
 /// A pointer that moves this far while pressed is dragging.
@@ -41,18 +41,32 @@ impl Recorder {
             return self.join(at.tab, at.ts);
         }
         let offset = press.spot.capture.offset_in(resolved.node, press.at.x.into(), press.at.y.into());
-        let click =
-            Click { text: visible_text(&resolved.target), button, count: 1, modifiers: press.modifiers, offset };
+        let is_identified = resolved.target.selector != REDACTED;
+        let click = Click {
+            offset,
+            part: part_hit(&press.spot.capture, resolved.node).filter(|_| is_identified && !press.is_in_editor),
+            is_in_editor: press.is_in_editor,
+            ..Click::on(&resolved.target, button, press.modifiers)
+        };
+        let control = resolved.control.filter(|control| *control != resolved.node && is_identified);
+        let control_target = control.map(|control| {
+            let target = self.describe(at, &mut press.spot.capture, |_| control).1;
+            Box::new(Target { frames: resolved.target.frames.clone(), ..target })
+        });
         // A context menu swallows the release.
         if let Some(step) =
             self.add_step(at, Actor::Human, resolved, StepAction::Click(click)).filter(|_| button == Button::Left)
         {
             step.phase = Phase::Pressed(press.at);
+            step.control_target = control_target;
         }
     }
 
     pub(super) fn released(&mut self, at: MessageContext, release: Release) {
-        let over = release.over.map(|mut capture| self.describe(at, &mut capture, acted_on));
+        let over = release.over.map(|mut capture| {
+            let (node, target) = self.describe(at, &mut capture, acted_on);
+            (node, target, capture.offset_in(node, release.at.x.into(), release.at.y.into()))
+        });
         let Some(step) = self.timeline.recent(Actor::Human, 0, at.document) else { return };
         let Phase::Pressed(from) = step.phase else { return };
         step.reopen(at.ts);
@@ -60,11 +74,14 @@ impl Recorder {
         let has_moved = i64::from(delta.x).abs().max(i64::from(delta.y).abs()) >= DRAG_PX;
         let is_field = matches!(step.target.role.as_str(), "textbox" | "searchbox");
         let is_control = matches!(step.target.role.as_str(), "button" | "link" | "checkbox" | "radio");
-        let slipped = is_control && over.as_ref().is_some_and(|(node, _)| *node == step.node);
+        let slipped = is_control && over.as_ref().is_some_and(|(node, ..)| *node == step.node);
         // Selecting text moves the pointer too. That stays a click at the point where the selection began.
         if release.dragged || (has_moved && !release.selected && !is_field && !slipped) {
-            let destination = over.map(|(_, target)| Box::new(Target { frames: step.target.frames.clone(), ..target }));
-            step.action = StepAction::Drag(Drag { destination, delta });
+            let drop = over.as_ref().and_then(|(.., drop)| *drop);
+            let destination =
+                over.map(|(_, target, _)| Box::new(Target { frames: step.target.frames.clone(), ..target }));
+            let offset = if let StepAction::Click(click) = &step.action { click.offset } else { None };
+            step.action = StepAction::Drag(Drag { destination, delta, offset, drop });
         }
         self.make_latest_step_the_cause(at);
     }
@@ -107,8 +124,7 @@ impl Recorder {
             return;
         }
         let resolved = self.resolve_target(at, &mut spot, acted_on);
-        let click =
-            Click { text: visible_text(&resolved.target), button: Button::Left, count: 1, modifiers, offset: None };
+        let click = Click::on(&resolved.target, Button::Left, modifiers);
         let last = self
             .timeline
             .recent(Actor::Human, 0, at.document)
@@ -129,6 +145,7 @@ impl Recorder {
     }
 
     pub(super) fn scrolled(&mut self, at: MessageContext, mut spot: InputSnapshot, to: Point) {
+        spot.excerpt = None;
         let mut resolved = self.resolve_target(at, &mut spot, Capture::subject);
         resolved.target.text = None;
         resolved.target.context = None;
@@ -154,8 +171,4 @@ impl Recorder {
         self.make_latest_step_the_cause(at);
         step
     }
-}
-
-fn visible_text(target: &Target) -> String {
-    target.text.clone().unwrap_or_else(|| target.name.clone())
 }

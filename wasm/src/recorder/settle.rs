@@ -108,39 +108,46 @@ impl Recorder {
         }
         self.has_read_first_page = true;
         self.flushed(at, state.asked);
-        let page = self.page_state(at, &state.page);
+        let (page, view) = self.page_state(at, &state.page);
         let has_arrived = !state.loading && self.tab(at.tab).pending_navigation.is_none();
         let is_stopping = self.stopping.is_some();
         let is_paused = self.pause_reason().is_some();
         let mut timeline = std::mem::take(&mut self.timeline);
-        for step in timeline
-            .steps_mut()
-            .filter(|step| self.outcome_document(step).is_some_and(|outcome_document| outcome_document == at.document))
-        {
+        for step in timeline.steps_mut() {
+            if self.outcome_document(step).is_none_or(|outcome_document| outcome_document != at.document) {
+                continue;
+            }
             let was_asked = matches!(step.phase, Phase::Settling(since) if since <= state.asked);
             if was_asked || (is_stopping && step.phase != Phase::Done) {
-                step.note_after(at, &page, &state.page.outcome, true);
+                let after = self.state_after(step, at, &page, view.as_deref());
+                step.note_after(at, after, &state.page.outcome, true);
                 let has_settled =
                     has_arrived && (state.quiet_ms >= SETTLED_MS || self.is_settling_overdue(step, at.ts));
                 step.phase = if has_settled || is_paused { Phase::Done } else { step.phase };
             }
         }
         self.timeline = timeline;
+        if is_stopping && !is_paused {
+            self.note_last_page(at, page, view.as_deref());
+        }
     }
 
     /// Ends the open steps. The page as the next step finds it is the state that they left.
     pub(super) fn settle_before(&mut self, at: MessageContext, next: &ResolvedTarget) {
-        let page = PageState { options: Vec::new(), ..next.page.clone() };
-        for step in self.timeline.steps_mut().filter(|step| step.phase != Phase::Done) {
+        let page = PageState { options: Vec::new(), rows: Vec::new(), ..next.page.clone() };
+        let mut timeline = std::mem::take(&mut self.timeline);
+        for step in timeline.steps_mut().filter(|step| step.phase != Phase::Done) {
             let is_same_view = step.tab == at.tab && (step.document == at.document || step.before.url != page.url);
             if is_same_view {
-                step.note_after(at, &page, &next.outcome, false);
+                let after = self.state_after(step, at, &page, next.view.as_deref());
+                step.note_after(at, after, &next.outcome, false);
                 step.phase = Phase::Done;
             } else if !matches!(step.phase, Phase::Settling(_)) {
                 step.phase = Phase::Open;
                 step.due = at.ts;
             }
         }
+        self.timeline = timeline;
     }
 
     pub(super) fn settle_closed(&mut self, tab: TabId) {
@@ -172,8 +179,8 @@ impl Recorder {
 impl OpenStep {
     /// Records the state after the step. A custom checkbox or switch fires no `change`, so a click that turns out to
     /// have toggled one becomes a check here.
-    fn note_after(&mut self, at: MessageContext, page: &PageState, outcome: &Outcome, has_settled: bool) {
-        self.after = Some(page.clone());
+    fn note_after(&mut self, at: MessageContext, page: PageState, outcome: &Outcome, has_settled: bool) {
+        self.after = Some(page);
         self.screenshots.end(at.ts, has_settled);
         self.screenshots.note_unmoved(if self.document == at.document { &outcome.unmoved } else { &[] });
         let flipped = outcome.toggle.filter(|toggle| {
@@ -185,7 +192,7 @@ impl OpenStep {
             _ => false,
         };
         if let Some(Toggle { checked, .. }) = flipped.filter(|_| is_activation) {
-            self.action = StepAction::Check(Check { checked });
+            self.action = StepAction::Check(Check { checked, modifiers: self.action.modifiers() });
         }
     }
 }

@@ -1,7 +1,9 @@
 //! Builds a step's target and page state from a sensor's snapshot, after redacting that.
 
+use std::{collections::BTreeMap, sync::Arc};
+
 use serde::{Deserialize, Serialize};
-use tabtrace_schema::{Actor, FrameRef, PageState, REDACTED, Target};
+use tabtrace_schema::{Actor, FrameRef, PageState, REDACTED, Target, drive::PageView};
 
 use super::{
     Recorder,
@@ -33,6 +35,19 @@ pub struct ResolvedTarget {
     /// What became of the target of the previous input.
     #[serde(skip)]
     pub outcome: Outcome,
+    /// What the page showed. None where nothing of it may be recorded.
+    #[serde(skip)]
+    pub view: Option<Arc<PageView>>,
+    /// The states of this target, where `view` has those of the previous one.
+    #[serde(skip)]
+    pub state: BTreeMap<String, bool>,
+}
+
+impl ResolvedTarget {
+    /// The view from which the effect of a step on this target is measured.
+    pub fn baseline(&self) -> Option<Arc<PageView>> {
+        self.view.as_ref().map(|view| Arc::new(PageView { state: Some(self.state.clone()), ..(**view).clone() }))
+    }
 }
 
 impl Recorder {
@@ -46,14 +61,19 @@ impl Recorder {
         let (node, mut target) = self.describe(at, &mut spot.capture, pick);
         target.frames = self.frames_around(at, &spot.path);
         let options = if at.is_secret { Vec::new() } else { target::options(&spot.capture, node) };
-        let page = PageState { options, checked: spot.capture.checked(node), ..self.page_state(at, &spot.page) };
-        let mut place = TargetBox::of(&spot.capture, node, spot.page.scroll);
+        let (page, view) = self.page_state(at, &spot.page);
+        let mut page = PageState { options, checked: spot.capture.checked(node), ..page };
+        let (mut place, control) =
+            (TargetBox::of(&spot.capture, node, spot.page.scroll), spot.capture.control_of(node));
         if is_listed_choice(&spot.capture, node) {
             target = without_identity(target);
             place = None;
+        } else if !at.is_secret && !self.is_on_secret(at, &spot.capture, node) {
+            page.rows =
+                spot.excerpt.as_mut().map(|excerpt| self.rows_around(at, excerpt, control, node)).unwrap_or_default();
         }
-        let outcome = spot.page.outcome.clone();
-        ResolvedTarget { node, control: spot.capture.control_of(node), target, page, place, outcome }
+        let (outcome, state) = (spot.page.outcome.clone(), spot.state.clone());
+        ResolvedTarget { node, control, target, page, place, outcome, view, state }
     }
 
     /// Whether the element's content has to be redacted. A keypad's keys are not secret, only which of them are
@@ -65,6 +85,21 @@ impl Recorder {
         })
     }
 
+    /// Whether the element is, or is in, a secret field or keypad.
+    fn is_on_secret(&self, at: MessageContext, capture: &Capture, node: NodeId) -> bool {
+        let document = self.documents.get(at.document);
+        document.is_some_and(|document| capture.line(node).iter().any(|id| document.secret_fields.contains_key(id)))
+    }
+
+    /// Redacts a capture for the trace.
+    pub(super) fn scrub_capture(&self, at: MessageContext, capture: &mut Capture) {
+        let redactor = self.redactor();
+        capture.conceal(
+            |node| self.is_concealed(at.document, node),
+            |text, is_read| if is_read { redactor.shown(text, at.document, at.ts) } else { redactor.text(text) },
+        );
+    }
+
     pub(super) fn describe(
         &self,
         at: MessageContext,
@@ -74,11 +109,7 @@ impl Recorder {
         let document = self.documents.get(at.document);
         let is_secret = |node| document.is_some_and(|document| document.secret_fields.contains_key(&node));
         let is_keypad = |node| document.is_some_and(|document| document.field_memory.keypads.contains_key(&node));
-        let redactor = self.redactor();
-        capture.conceal(
-            |node| self.is_concealed(at.document, node),
-            |text, is_read| if is_read { redactor.shown(text, at.document, at.ts) } else { redactor.text(text) },
-        );
+        self.scrub_capture(at, capture);
         let node = pick(capture);
         let mut target = target::describe(capture, node);
         // Beside a secret field, a page may show text derived from the value, which no search for the value would find.
@@ -95,7 +126,7 @@ impl Recorder {
 
     /// Text is redacted here as well as on release, because a half-typed secret that it shows is known only at this
     /// time.
-    pub(super) fn page_state(&self, at: MessageContext, page: &Page) -> PageState {
+    pub(super) fn page_state(&self, at: MessageContext, page: &Page) -> (PageState, Option<Arc<PageView>>) {
         let texts = |texts: &[Text], document: &str| {
             let shown = |Text { text, listed }: &Text| match at.is_secret || *listed {
                 true => REDACTED.into(),
@@ -113,14 +144,18 @@ impl Recorder {
         let (url, title) = tab.map_or((&page.url, &page.title), |tab| (&tab.url, &tab.title));
         let title = self.redactor().shown(title, at.document, at.ts);
         let title = if is_main && at.is_secret { REDACTED.into() } else { self.page_text(url, title) };
-        PageState {
+        let view = page.view.as_ref().filter(|_| !at.is_secret);
+        let view = view.map(|view| Arc::new(view.read(|text| self.redactor().shown(text, "", at.ts))));
+        let state = PageState {
             url: url.clone(),
             title,
             headings: texts(&page.headings, at.document),
             // An alert may be about a form on the previous page, so it is not redacted as this document's text.
             alerts: texts(&page.alerts, ""),
+            messages: view.iter().flat_map(|view| view.messages.clone()).collect(),
             ..PageState::default()
-        }
+        };
+        (state, view)
     }
 
     /// Returns `text`, or the redaction marker if `url` is on a secret site.
@@ -187,6 +222,7 @@ impl Recorder {
         }
         let tab = self.tabs.get_mut(&at.tab).filter(|tab| tab.number.is_some())?;
         let cause = tab.cause_of(at.ts).filter(|_| !is_gesture);
+        let baseline = resolved.baseline().filter(|_| is_gesture);
         let ResolvedTarget { node, control, target, page: before, place, .. } = resolved;
         let is_typing = matches!(action, StepAction::Type(_));
         let document = at.document.to_owned();
@@ -200,6 +236,8 @@ impl Recorder {
             target,
             action,
             before,
+            baseline,
+            control_target: None,
             after: None,
             phase: Phase::Open,
             last_input,

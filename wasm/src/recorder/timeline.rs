@@ -1,11 +1,12 @@
 //! The queue of events that have happened but may still change. A click may become a double click, a check or a drag,
 //! typing may go on, and every step waits for the page's state after it. Events are released in order of arrival.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
     Actor, Event, PageState, Payload, Target, Timestamp,
+    drive::PageView,
     payload::{
         self, Check, Click, CommandNote, CommandStep, Drag, Hover, Key, Nav, Point, Scroll, Select, Submit, Type,
         Upload,
@@ -57,9 +58,15 @@ pub struct OpenStep {
     pub node: NodeId,
     /// The control whose label the target is.
     pub control: Option<NodeId>,
+    /// That control as it was before the press.
+    #[serde(default)]
+    pub control_target: Option<Box<Target>>,
     pub target: Target,
     pub action: StepAction,
     pub before: PageState,
+    /// What the page showed before the step. It is not redacted, and so is never persisted.
+    #[serde(skip)]
+    pub baseline: Option<Arc<PageView>>,
     pub after: Option<PageState>,
     pub phase: Phase,
     /// When input last joined the step.
@@ -97,6 +104,13 @@ pub enum StepAction {
     Hover,
     /// A command that has no element.
     Command,
+}
+
+impl StepAction {
+    /// The keys that were held during a click.
+    pub fn modifiers(&self) -> Vec<payload::Modifier> {
+        if let Self::Click(click) = self { click.modifiers.clone() } else { Vec::new() }
+    }
 }
 
 impl Timeline {

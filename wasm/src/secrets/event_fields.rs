@@ -13,8 +13,12 @@ pub fn is_own_word(kind: &str, path: &[&str]) -> bool {
     match (kind, path) {
         (_, [target, "role" | "tag"]) => STEPS.contains(&kind) && TARGETS.contains(target),
         (_, ["before" | "after", "screenshot"] | ["command", "outcome"]) => STEPS.contains(&kind),
+        (_, ["before" | "after" | "page", "messages", "tone"] | ["after", "effect", "opened" | "closed"]) => {
+            STEPS.contains(&kind) || kind == "session_end"
+        }
         ("click", ["button" | "modifiers"])
-        | ("type", ["source"])
+        | ("check", ["modifiers"])
+        | ("type", ["source" | "edit"])
         | ("session_start", ["recorder"])
         | ("session_end" | "run_result", ["status" | "reason"])
         | ("pause", ["reason"])

@@ -1,6 +1,7 @@
 //! Decides whether a form field holds a secret. Start at [`Field::secret_kind`].
 
 use serde::{Deserialize, Serialize};
+use tabtrace_schema::evidence::EditKind;
 
 use super::{
     box_row::Row,
@@ -64,6 +65,8 @@ pub struct Field {
     pub group: Vec<String>,
     /// The prefixes of the value that already appeared as words on the page before the field's first edit.
     pub familiar: Vec<String>,
+    /// Set for a code editor's hidden input, whose `value` is only what was typed: where that text goes.
+    pub hidden_input: Option<EditKind>,
 }
 
 const AUTOCOMPLETE: &[(&str, SecretKind)] = &[

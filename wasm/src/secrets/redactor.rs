@@ -104,6 +104,8 @@ impl Redactor<'_> {
             ),
             "title" => truncated(self.scrub(text, TextSource::Title(ts)), MAX_PAGE_TEXT_CHARS),
             "headings" | "alerts" => truncated(self.scrub(text, TextSource::Shown(ts)), MAX_PAGE_TEXT_CHARS),
+            "appeared" | "went" | "shown" | "unshown" if !is_data => self.scrub(text, TextSource::Shown(ts)),
+            "text" if path.contains(&"messages") && !is_data => self.scrub(text, TextSource::Shown(ts)),
             _ if is_data || key == "value" => truncated(self.markup(text), MAX_VALUE_CHARS),
             _ => truncated(self.text(text), MAX_VALUE_CHARS),
         }

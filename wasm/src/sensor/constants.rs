@@ -35,6 +35,8 @@ shared_constants! {
     ];
     /// A page's state has at most this many headings, and as many alerts.
     MAX_PAGE_STATE_TEXTS: usize = 6;
+    /// The ARIA states whose change is a step's effect.
+    WATCHED_STATES: &[&str] = &["expanded", "pressed", "selected"];
 
     /// The `how` of an edit to a slider that a press or a key moved with no event.
     SLIDER_INPUT_TYPE: &str = "slide";

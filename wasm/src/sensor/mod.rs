@@ -4,6 +4,8 @@
 
 mod constants;
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::payload::{Choice, Modifier, Point};
 
@@ -14,6 +16,7 @@ use crate::{
     pixels::PositionReport,
     recorder::Masks,
     secrets::{Field, Keypad},
+    view::RawView,
 };
 
 /// A message from the worker to a sensor.
@@ -210,6 +213,11 @@ pub struct InputSnapshot {
     /// The index of the frame in each document above it, outermost first.
     pub path: Vec<i32>,
     pub keypad: Option<PadKey>,
+    /// The rows around the target, with their neighbours.
+    pub excerpt: Option<Capture>,
+    /// The target's ARIA states.
+    #[serde(default)]
+    pub state: BTreeMap<String, bool>,
 }
 
 /// A key of the `Keypad` that was reported just before.
@@ -229,6 +237,7 @@ pub struct Page {
     pub headings: Vec<Text>,
     pub alerts: Vec<Text>,
     pub scroll: [f64; 2],
+    pub view: Option<RawView>,
     pub outcome: Outcome,
 }
 
@@ -276,6 +285,9 @@ pub struct Press {
     pub button: i32,
     pub modifiers: Vec<Modifier>,
     pub reveals: Vec<HoverEvidence>,
+    /// The press is in the text of a code editor that has a hidden input.
+    #[serde(default)]
+    pub is_in_editor: bool,
 }
 
 #[derive(Deserialize)]
@@ -294,6 +306,8 @@ pub struct Release {
 #[derive(Deserialize)]
 pub struct HoverEvidence {
     pub capture: Capture,
+    /// The rows around the hovered element.
+    pub excerpt: Option<Capture>,
     /// When the pointer entered the hovered element.
     #[serde(deserialize_with = "crate::clock::millis")]
     pub ts: i64,
@@ -355,6 +369,12 @@ pub struct Edit {
     pub trusted: bool,
     /// A key, a paste or an IME came just before the edit.
     pub gesture: bool,
+    /// All of the field's text was selected when the key came.
+    #[serde(default)]
+    pub replaces: bool,
+    /// The page emptied the field at this key. The field's value is then what had been typed.
+    #[serde(default)]
+    pub is_taken: bool,
     pub composing: bool,
     pub autofilled: bool,
     pub visible: bool,

@@ -21,6 +21,8 @@ const REGIONS: &[&str] = &[
     "navigation", "region", "table", "tablist", "tabpanel", "tree", "treegrid",
 ];
 
+const MAX_PART_DEPTH: usize = 8;
+
 /// Returns the element that a click on the capture's subject was meant for.
 pub fn acted_on(capture: &Capture) -> NodeId {
     let Some(subject) = capture.get(capture.subject()) else { return capture.subject() };
@@ -35,6 +37,22 @@ pub fn acted_on(capture: &Capture) -> NodeId {
         _ => control.or(interactive).or_else(drawing).unwrap_or(subject),
     }
     .id()
+}
+
+/// A selector for the inner part of `target` that a click hit, if the parts of such an element may do different things.
+/// A row's arrow may expand it, while its name opens it.
+pub fn part_hit(capture: &Capture, target: NodeId) -> Option<String> {
+    let (subject, target) = (capture.get(capture.subject())?, capture.get(target)?);
+    let acts_as_whole = is_control(target) && role_of(target) != "treeitem";
+    let drawing = subject.line().take_while(|up| up.node().svg && *up != target).last();
+    let way = drawing.unwrap_or(subject).line().take_while(|up| *up != target);
+    let mut steps: Vec<_> = way.map(|step| format!(" > {}:nth-child({})", step.tag(), step.node().nth)).collect();
+    let is_plain = subject.line().take_while(|up| *up != target).all(|step| {
+        step.node().nth > 0 && !step.node().top && step.tag().chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+    });
+    steps.reverse();
+    (!acts_as_whole && is_plain && (1..=MAX_PART_DEPTH).contains(&steps.len()))
+        .then(|| format!(":scope{}", steps.concat()))
 }
 
 fn is_control(element: Element) -> bool {

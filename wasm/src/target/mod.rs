@@ -7,7 +7,7 @@
 mod acted_on;
 mod options;
 mod selector;
-mod stable;
+pub(crate) mod stable;
 #[cfg(test)]
 mod tests;
 pub(crate) mod text;
@@ -16,7 +16,7 @@ use std::{collections::BTreeMap, iter};
 
 use tabtrace_schema::{REDACTED, Target};
 
-pub use acted_on::acted_on;
+pub use acted_on::{acted_on, part_hit};
 pub(crate) use acted_on::{begins_pointer, has_handler, is_widget};
 pub use options::options;
 pub(crate) use selector::string as css_string;
@@ -54,6 +54,7 @@ pub fn describe(capture: &Capture, id: NodeId) -> Target {
         attributes: attributes(element),
         context: row.map(text::visible).and_then(if_new),
         item: row.and_then(|row| text::title(row, element)).and_then(if_new).filter(|item| *item != label),
+        row: None,
         shadow_hosts,
         frames: Vec::new(),
         name,

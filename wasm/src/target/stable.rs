@@ -21,7 +21,7 @@ const STATES: &[&str] = &[
     "pressed", "today", "odd", "even",
 ];
 
-pub(super) fn looks_generated(value: &str) -> bool {
+pub(crate) fn looks_generated(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
     let has_digit = value.contains(|c: char| c.is_ascii_digit());
     is_use_id(value)
@@ -32,7 +32,7 @@ pub(super) fn looks_generated(value: &str) -> bool {
         || value.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random_word)
 }
 
-pub(super) fn is_stable_class(class: &str) -> bool {
+pub(crate) fn is_stable_class(class: &str) -> bool {
     // Utility classes such as `md:w-1/2` say how an element looks, not which one it is.
     let is_plain = class.chars().all(|c| c.is_alphanumeric() || c == '-' || c == '_');
     let is_state = class.split(['-', '_']).any(|word| STATES.iter().any(|state| state.eq_ignore_ascii_case(word)));

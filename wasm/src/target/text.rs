@@ -11,10 +11,18 @@ const MAX_DEPTH: usize = 64;
 /// How many ancestors are searched for an element's row or card.
 const MAX_ANCESTORS: usize = 16;
 
-/// Returns the element's own visible text. It is empty for a page or a form, whose text does not identify it.
+/// Returns the element's own visible text, without that of a menu that is open inside it. It is empty for a page or a
+/// form, whose text does not identify it.
 pub(super) fn own(element: Element) -> String {
-    let is_whole = matches!(element.tag(), "html" | "body" | "form");
-    if is_whole || element.line().any(Element::is_field) { String::new() } else { visible(element) }
+    if matches!(element.tag(), "html" | "body" | "form") || element.line().any(Element::is_field) {
+        return String::new();
+    }
+    let is_open_menu = |inner: &Element| {
+        (inner.node().floats || matches!(role_of(*inner), "menu" | "group")) && pieces(*inner).nth(1).is_some()
+    };
+    let whole = visible(element);
+    let menu = within(element).skip(1).find(is_open_menu).map(visible).unwrap_or_default();
+    Some(collapse(&whole.replacen(&menu, "", 1))).filter(|rest| !rest.is_empty()).unwrap_or(whole)
 }
 
 /// Returns the nearest row or card that has more text than the element itself.
@@ -103,7 +111,7 @@ fn gather(element: Element, depth: usize, text: &mut String) {
 
 /// Truncates to `limit` characters, ending in an ellipsis. Consecutive redaction markers are merged, and a marker is
 /// never cut in half.
-pub(super) fn shorten(text: &str, limit: usize) -> String {
+pub(crate) fn shorten(text: &str, limit: usize) -> String {
     let mut short = String::new();
     for (index, part) in text.split(REDACTED).enumerate() {
         if index > 0 && short.trim_end().ends_with(REDACTED) {

@@ -114,7 +114,7 @@ impl Agent {
             ToolInput::Hover { x, y, .. } => run_command(run, Hover { aim: aim(x, y), on }).await,
             ToolInput::Select { value, .. } => {
                 let selector = selector.unwrap_or_default();
-                enter(run, Select { selector, value: Some(value.clone()), values: Vec::new(), on }).await
+                enter(run, Select { selector, value: Some(value.clone()), on, ..Select::default() }).await
             }
             ToolInput::Tab { action: TabAction::Open, url, .. } => {
                 let name = format!("tab-{:04x}", fastrand::u16(..));

@@ -105,7 +105,8 @@ impl Run {
             return Verified::errored(ending);
         }
         // A replay that gave up must not pass because of a check that was true from the start.
-        let is_cut_short = self.actor == Actor::Replay && ending.outcome == Outcome::GaveUp;
+        let is_cut_short =
+            self.actor == Actor::Replay && (ending.outcome == Outcome::GaveUp || ending.reason == EndReason::DryRun);
         let checks = if is_cut_short { &Checks::default() } else { checks };
         match self.link().await {
             Ok(link) => {

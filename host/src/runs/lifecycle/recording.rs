@@ -72,7 +72,7 @@ impl RunRecording<'_> {
             events_written = events_written.and(self.note(*ts, None, payload.clone()).await);
         }
         events_written = events_written.and(self.note(now(), None, Payload::RunResult(result.clone())).await);
-        let ended = self.end(SessionEnd { status: result.status.into(), reason: result.reason.clone() }).await;
+        let ended = self.end(SessionEnd::new(result.status.into(), result.reason.clone())).await;
         Concluded { events_written, ended }
     }
 

@@ -51,7 +51,13 @@ pub(super) fn is_same_page(recorded: &str, now: &str) -> bool {
         return recorded == REDACTED || recorded == now;
     };
     let is_alike = |(was, is): (&str, &str)| was == is || [was, is].iter().all(|part| may_be_id(part));
-    let [was_path, is_path] = [&was, &is].map(|url| url.path().split('/'));
+    // A single-page app may keep its route in the fragment.
+    let [was_path, is_path] = [&was, &is].map(|url| {
+        let route = url.fragment().filter(|route| route.starts_with('/')).and_then(|route| route.split('?').next());
+        url.path()
+            .split('/')
+            .chain(route.into_iter().flat_map(|route| route.split('/').filter(|part| !part.is_empty())))
+    });
     was.origin().ascii_serialization() == is.origin().ascii_serialization()
         && was_path.clone().count() == is_path.clone().count()
         && was_path.zip(is_path).all(is_alike)

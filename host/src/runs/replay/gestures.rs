@@ -3,17 +3,23 @@
 use tabtrace_schema::{
     Target,
     drive::{
-        Action, Back, Check, Click, ClosePage, DEFAULT_TIMEOUT_MS, Drag, Entered, Forward, Hover, Keyboard, Navigate,
-        OpenPage, Outcome, PageOptions, PointerTarget, Purpose, Recognize, Recognized, Reload, Scroll, Select, Type,
-        Upload,
+        Action, Back, Candidate, Check, Click, ClosePage, DEFAULT_TIMEOUT_MS, Drag, Entered, Forward, Hover, Keyboard,
+        Navigate, OpenPage, Outcome, PageOptions, PointerTarget, Purpose, Recognize, Recognized, Reload, Scroll,
+        Select, Type, Upload,
     },
-    payload::{Choice, Point},
+    payload::Point,
 };
 
-use super::{compare::is_same_page, player::Player};
+use super::{
+    compare::is_same_page,
+    player::{Player, SearchTerms},
+};
 use crate::{
     base::error::{Error, ErrorCode, Result},
-    runs::page_commands::PageCommand,
+    runs::{
+        page_commands::PageCommand,
+        template::{has_phrase, words},
+    },
     traces::plan::{Destination, Gesture, Place, ReplayAction, Text, is_page, is_whole},
 };
 
@@ -21,6 +27,8 @@ use crate::{
 const REDRAWS: usize = 3;
 const MAX_CLICK_COUNT: u8 = 3;
 const MAX_SLIDES: usize = 1000;
+/// A longer text in a code editor is the document, and not a word or a line that places a click.
+const MAX_ANCHOR_BYTES: usize = 120;
 
 impl Player<'_> {
     pub async fn perform(&mut self, act: &ReplayAction) -> Result<()> {
@@ -84,16 +92,24 @@ impl Player<'_> {
         self.act(Click { aim, ..Click::default() }).await
     }
 
-    async fn press(&mut self, key: &str) -> Result<()> {
+    pub async fn press(&mut self, key: &str) -> Result<()> {
         self.act(Keyboard { key: Some(key.into()), ..Keyboard::default() }).await
     }
 
     pub async fn find(&mut self, target: &Target, purpose: Purpose) -> Result<Recognized> {
-        let wanted = Recognize { target: target.clone(), purpose, intent: self.intent, on: self.page_options() };
+        self.find_part(target, purpose, None).await
+    }
+
+    async fn find_part(&mut self, target: &Target, purpose: Purpose, part: Option<String>) -> Result<Recognized> {
+        let SearchTerms { intent, name_pattern, item_pattern } = self.search.clone();
+        let (target, is_thorough, on) = (target.clone(), self.current.search.1, self.page_options());
+        let wanted = Recognize { target, purpose, intent, item_pattern, name_pattern, part, is_thorough, on };
         let found: Recognized = self.drive(Action::Recognize(Box::new(wanted))).await?;
         if !found.changed.is_empty() {
-            self.remark(format!("Found as {}, with another {}.", found.element, found.changed.join(", ")));
+            let Candidate { role, name, .. } = &found.element;
+            self.remark(format!("Found as {role} {name:?}, with another {}.", found.changed.join(", ")));
         }
+        self.current.last_found = Some(found.element.reference.clone());
         Ok(found)
     }
 
@@ -121,9 +137,20 @@ impl Player<'_> {
             Gesture::Press { .. } | Gesture::Write(_) => Purpose::Key,
             Gesture::Check { .. } | Gesture::Upload(_) => Purpose::Set,
             Gesture::Scroll(_) | Gesture::Slide(_) => Purpose::Contain,
+            // The text in a code editor changes, and a click in it is placed by its offset.
+            Gesture::Click { is_in_editor: true, .. }
+                if target.text.as_ref().is_none_or(|text| text.len() > MAX_ANCHOR_BYTES) =>
+            {
+                Purpose::Contain
+            }
             _ => Purpose::Use,
         };
-        let found = self.find(target, purpose).await?;
+        let part = if let Gesture::Click { part, .. } = gesture { part.clone() } else { None };
+        let found = self.find_part(target, purpose, part).await?;
+        self.note_view_before().await?;
+        if matches!(gesture, Gesture::Click { .. }) && self.is_effect_there(Some(&found)).await? {
+            return Ok(());
+        }
         let selector = found.element.reference.clone();
         // A command's timeout also covers the page load that it causes, so a short timeout is not passed on.
         let on = PageOptions {
@@ -131,10 +158,12 @@ impl Player<'_> {
             ..PageOptions::default()
         };
         match gesture {
-            Gesture::Click { button, count, modifiers, place } => {
+            Gesture::Click { button, count, modifiers, place, .. } => {
+                let part =
+                    found.part.clone().map(|part| PointerTarget { selector: Some(part), ..PointerTarget::default() });
                 for done in (0..*count).step_by(MAX_CLICK_COUNT.into()) {
                     let click = Click {
-                        aim: aim(&found, *place),
+                        aim: part.clone().unwrap_or_else(|| aim(&found, *place)),
                         button: Some(*button),
                         count: Some(MAX_CLICK_COUNT.min(count - done)),
                         modifiers: modifiers.clone(),
@@ -145,9 +174,9 @@ impl Player<'_> {
                 Ok(())
             }
             Gesture::Hover(place) => self.act(Hover { aim: aim(&found, *place), on }).await,
-            Gesture::Fill { text, keys, submit } => {
-                let text = text.with_placeholder();
-                let typing = Type { selector, text, keys: *keys, submit: *submit, on, ..Type::default() };
+            Gesture::Fill { text, keys, submit, edit } => {
+                let (text, edit) = (text.with_placeholder(), edit.as_ref().map(|edit| edit.place.clone()));
+                let typing = Type { selector, text, keys: *keys, submit: *submit, edit, on, ..Type::default() };
                 *self.entered() = Some(self.command(typing).await?);
                 Ok(())
             }
@@ -169,19 +198,34 @@ impl Player<'_> {
                 Ok(())
             }
             Gesture::Select(chosen) => {
-                let values = chosen.iter().map(|choice| option_name(choice).into()).collect();
-                let Entered { value, .. } = self.command(Select { selector, value: None, values, on }).await?;
+                let choice = Select { selector, choices: chosen.clone(), on, ..Select::default() };
+                let Entered { value, .. } = self.command(choice).await?;
                 *self.entered() = Some(Entered { value: value.clone(), differs: false });
                 let texts = chosen.iter().map(|choice| choice.text.as_str());
-                let is_right = !is_whole(&value) || texts.clone().all(|text| !is_whole(text) || value.contains(text));
+                let is_right = !is_whole(&value)
+                    || texts.clone().all(|text| {
+                        !is_whole(text) || has_phrase(&value, &[&words(text).join(" ")]) || value.contains(text)
+                    });
                 let message = format!("The list holds {value:?}, and not {:?}.", texts.collect::<Vec<_>>().join(", "));
                 if is_right { Ok(()) } else { Err(Error::new(ErrorCode::ValueRejected, message)) }
             }
             Gesture::SelectSecret(name) => {
                 let value = Text::Secret(name.clone()).with_placeholder();
-                self.act(Select { selector, value: Some(value), values: Vec::new(), on }).await
+                self.act(Select { selector, value: Some(value), on, ..Select::default() }).await
             }
-            Gesture::Check { checked, .. } => self.act(Check { selector, checked: Some(*checked), on }).await,
+            Gesture::Check { checked, modifiers, .. } => {
+                if found.checked == Some(*checked) {
+                    self.skip("It is that way already.");
+                } else if !modifiers.is_empty() {
+                    let click = Click {
+                        aim: aim(&found, Place::Anywhere(None)),
+                        modifiers: modifiers.clone(),
+                        ..Click::default()
+                    };
+                    return self.act(click).await;
+                }
+                self.act(Check { selector, checked: Some(*checked), on }).await
+            }
             Gesture::Upload(names) => {
                 let files = self.inputs.paths_of(names).into_iter().cloned().collect();
                 self.act(Upload { selector, files, on }).await
@@ -190,7 +234,8 @@ impl Player<'_> {
                 let (end, point) = match to {
                     Destination::Element(target, place) => {
                         let is_named = !target.name.is_empty() || target.text.is_some();
-                        let end = self.find(target, if is_named { Purpose::Use } else { Purpose::Contain }).await?;
+                        let is_spot = is_named && !is_container(target);
+                        let end = self.find(target, if is_spot { Purpose::Use } else { Purpose::Contain }).await?;
                         (end.element.reference.clone(), offset(&end, *place))
                     }
                     Destination::By(Point { x, y }) => {
@@ -229,9 +274,7 @@ fn offset(found: &Recognized, place: Place) -> Option<[f64; 2]> {
     }
 }
 
-/// Prefers an option's text, since its value may be an id that has changed. A text of digits alone is avoided, since it
-/// could match another option's value.
-fn option_name(choice: &Choice) -> &str {
-    let is_telling = is_whole(&choice.text) && choice.text.contains(|c: char| !c.is_ascii_digit());
-    if is_telling || !is_whole(&choice.value) { &choice.text } else { &choice.value }
+/// Whether the element's text is that of the things in it, which change.
+fn is_container(target: &Target) -> bool {
+    target.name.is_empty() && target.text.as_ref().is_some_and(|text| text.ends_with('…')) || target.tag == "svg"
 }

@@ -3,7 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::runs::{lifecycle::RunOptions, replay::FIRST_FAILED, verify::Expect};
+use crate::runs::{
+    lifecycle::RunOptions,
+    replay::{FIRST_FAILED, RepeatOptions},
+    verify::Expect,
+};
 
 /// Repeat a recording's steps in a new tab, with no model
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
@@ -26,6 +30,9 @@ pub struct Replay {
     /// The browser profile, where several are connected
     #[arg(from_global)]
     pub profile: Option<String>,
+    #[serde(flatten)]
+    #[command(flatten)]
+    pub repeat: RepeatOptions,
     #[serde(flatten)]
     #[command(flatten)]
     pub expect: Expect,

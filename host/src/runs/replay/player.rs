@@ -1,45 +1,38 @@
-//! Plays the steps of one replay: tracks its tabs, answers its dialogs, and notes where it differs from the recording.
+//! Plays the steps of a replay or a skill: tracks their tabs and answers their dialogs. The player's other files reach a
+//! target (`means.rs`), act on it (`gestures.rs`), wait for the result (`step_end.rs`, `effects.rs`) and judge it
+//! (`judging.rs`).
 
 use std::{
     collections::{HashMap, VecDeque},
-    ops::ControlFlow,
     sync::Arc,
     time::Duration,
 };
 
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
-use tabtrace_schema::{
-    EndReason, Event,
-    drive::{Action, Changes, Dialog, Entered, GetUrl, Intent, ListPages, OpenDialog, Outcome, PageInfo, PageOptions},
-    run::RunStep,
+use serde_json::Value;
+use tabtrace_schema::drive::{
+    Action, Changes, Dialog, Entered, Intent, ListPages, OpenDialog, Outcome, PageInfo, PageOptions, PageView,
+    TextPattern,
 };
 use tabtrace_wasm::driver::origin_of;
 use tokio::time::{Instant, sleep};
 
 use super::{
-    Difference, SelectedSteps,
-    compare::{is_same_error, is_same_page, is_same_question},
+    Difference,
+    compare::{is_same_page, is_same_question},
     inputs::Inputs,
+    judging::UsualMessages,
 };
 use crate::{
-    base::{
-        error::{Context, Error, ErrorCode, Result},
-        text::count,
-    },
-    runs::{
-        lifecycle::{self, Ending, Run, now},
-        page_commands::PageCommand,
-    },
-    traces::plan::{DialogAnswer, ReplayAction, ReplayStep},
+    base::error::{Context, Error, ErrorCode, Result},
+    runs::{lifecycle::Run, page_commands::PageCommand},
+    traces::plan::{DialogAnswer, ExpectedEffect, ReplayAction, ReplayStep},
 };
 
 /// Without `--timeout`, a step waits for its element twice as long as the recorded pause before it, within these
 /// bounds.
 const WAIT_BOUNDS_MS: (u64, u64) = (5000, 60_000);
-/// How long to wait for a step's effects, which a timer may trigger after the page has settled.
-const EFFECT_WAIT: Duration = Duration::from_secs(4);
-const POLL_INTERVAL: Duration = Duration::from_millis(50);
+pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// The progress of a replay, which is still needed if the run is stopped midway.
 #[derive(Default)]
@@ -54,87 +47,80 @@ pub struct Player<'a> {
     pub run: &'a Arc<Run>,
     pub inputs: &'a Inputs,
     pub timeout: Option<u64>,
-    /// Set for a skill's step, to tell the matcher which parts of the target come from parameters.
-    pub intent: Option<Intent>,
-    played: &'a mut ReplayState,
+    pub search: SearchTerms,
+    pub usual_messages: UsualMessages,
+    /// How many consent overlays have been closed.
+    pub(super) refusals: u32,
+    pub(super) played: &'a mut ReplayState,
     /// The page of each recorded tab that is open, with the most recently used last.
-    pages: Vec<(u32, String)>,
+    pub(super) pages: Vec<(u32, String)>,
     /// The latest URL of every page that the player has seen, by the page's name.
     urls: HashMap<String, String>,
-    current: CurrentStep,
+    pub(super) current: CurrentStep,
+}
+
+/// Tells the matcher which parts of a skill's target come from parameters. A replay leaves it empty.
+#[derive(Clone, Default)]
+pub struct SearchTerms {
+    pub intent: Option<Intent>,
+    pub name_pattern: Option<TextPattern>,
+    pub item_pattern: Option<TextPattern>,
+}
+
+/// How a step is judged, beyond what its [`ReplayStep`] says.
+#[derive(Clone, Copy, Default)]
+pub struct StepRules {
+    /// The step sends something or is the last, so a new error after it fails the run.
+    pub may_be_refused: bool,
+    /// The step only opens or expands something, so it may be skipped or done again.
+    pub is_repeatable: bool,
 }
 
 /// The state of the step in progress.
 #[derive(Default)]
-struct CurrentStep {
+pub(super) struct CurrentStep {
     timeout_ms: u64,
-    answers: VecDeque<DialogAnswer>,
-    changes: Changes,
+    /// How long the search for an element waits in the current round, and whether it is thorough.
+    pub search: (u64, bool),
+    pub answers: VecDeque<DialogAnswer>,
+    pub changes: Changes,
     notes: Vec<String>,
     /// The tab's URL before the step.
-    from: String,
+    pub from: String,
     entered: Option<Entered>,
-}
-
-pub async fn play(
-    run: &Arc<Run>,
-    selection: &SelectedSteps<'_>,
-    inputs: &Inputs,
-    timeout: Option<u64>,
-    played: &mut ReplayState,
-) -> Ending {
-    let mut player = Player::new(run, inputs, selection.steps.first().map_or(0, |first| first.tab), played);
-    player.timeout = timeout;
-    for (at, step) in selection.steps.iter().enumerate() {
-        run.checkpoint().await;
-        let began = now();
-        let outcome = player.take(step).await;
-        let (thought, error) = (player.remarks(), outcome.as_ref().err().map(|error| error.message.clone()));
-        run.show_step(RunStep {
-            number: step.number as u32,
-            words: step.words.clone(),
-            thought,
-            error,
-            ..RunStep::default()
-        });
-        player.switch_to_last_open_page();
-        if selection.ends_in_failure && at + 1 == selection.steps.len() {
-            return player.judge_failure(step, outcome, began.0).await;
-        }
-        match outcome {
-            Ok(()) => player.played.steps_done += 1,
-            Err(error) => return player.stop(step, error),
-        }
-    }
-    let done = count(selection.steps.len() as u64, "step");
-    let summary = match player.played.differences.first() {
-        Some(Difference { step, what, .. }) => format!("Did {done}. The first difference is at step {step}. {what}"),
-        None if selection.is_partial => {
-            format!("Did {done}, and left the page open. The recording shows no failure there.")
-        }
-        None => format!("Did {done}."),
-    };
-    Ending::new(lifecycle::Outcome::Done, EndReason::ReplayDone, summary)
+    pub expected: ExpectedEffect,
+    pub may_be_refused: bool,
+    pub is_repeatable: bool,
+    pub is_watched: bool,
+    pub view_before: Option<PageView>,
+    /// The ref of the element that was found last.
+    pub last_found: Option<String>,
+    pub has_clicked_away: bool,
+    pub is_skipped: bool,
 }
 
 impl<'a> Player<'a> {
     /// The run's current page takes the role of the recorded tab `first_tab`.
     pub fn new(run: &'a Arc<Run>, inputs: &'a Inputs, first_tab: u32, played: &'a mut ReplayState) -> Self {
         let (pages, urls) = (vec![(first_tab, run.page())], HashMap::from([(run.page(), String::new())]));
-        Self { run, inputs, timeout: None, intent: None, played, pages, urls, current: CurrentStep::default() }
-    }
-
-    async fn take(&mut self, step: &ReplayStep) -> Result<()> {
-        self.begin(step).await?;
-        self.perform(&step.act).await?;
-        self.finish(step).await
+        let (search, usual_messages, current) = Default::default();
+        Self { run, inputs, timeout: None, search, usual_messages, refusals: 0, played, pages, urls, current }
     }
 
     /// Starts a step, and switches to its tab.
-    pub async fn begin(&mut self, step: &ReplayStep) -> Result<()> {
+    pub async fn begin(
+        &mut self,
+        step: &ReplayStep,
+        StepRules { may_be_refused, is_repeatable }: StepRules,
+    ) -> Result<()> {
         let timeout_ms = self.timeout.unwrap_or((2 * step.pause_ms).clamp(WAIT_BOUNDS_MS.0, WAIT_BOUNDS_MS.1));
         self.current = CurrentStep {
             timeout_ms,
+            search: (timeout_ms, true),
+            expected: step.effects.expected.clone(),
+            may_be_refused,
+            is_repeatable,
+            is_watched: may_be_refused || !step.effects.expected.is_empty(),
             answers: step.effects.dialogs.iter().cloned().collect(),
             ..CurrentStep::default()
         };
@@ -167,19 +153,6 @@ impl<'a> Player<'a> {
         }
     }
 
-    /// Waits for the step's effects, and notes any error that the recording does not have.
-    pub async fn finish(&mut self, step: &ReplayStep) -> Result<()> {
-        let before = self.current.from.clone();
-        if matches!(step.act, ReplayAction::Close) || self.await_effects(step, &before).await? {
-            self.pages.retain(|(tab, _)| *tab != step.tab);
-        }
-        let is_known = |error: &&String| step.effects.errors.iter().any(|known| is_same_error(known, error));
-        if let Some(error) = self.current.changes.errors.iter().find(|error| !is_known(error)) {
-            self.differ(step, format!("It had an error that the recording does not have: {error}"));
-        }
-        Ok(())
-    }
-
     /// The page for the step's tab. This waits for a tab that a page opens, and names a new page if the step opens the
     /// tab.
     async fn page_of(&mut self, step: &ReplayStep) -> Result<String> {
@@ -208,38 +181,8 @@ impl<'a> Player<'a> {
         Ok(page)
     }
 
-    async fn open_pages(&self) -> Result<Vec<PageInfo>> {
+    pub(super) async fn open_pages(&self) -> Result<Vec<PageInfo>> {
         Ok(self.run.command(ListPages::default()).await?.pages)
-    }
-
-    /// Waits for the dialogs, the URL and the closing of the tab that were recorded. Returns whether the tab has
-    /// closed.
-    async fn await_effects(&mut self, step: &ReplayStep, before: &str) -> Result<bool> {
-        let (effects, deadline) = (&step.effects, Instant::now() + EFFECT_WAIT);
-        loop {
-            let has_moved = self.current.changes.navigated || self.url() != before || step.at == effects.arrival;
-            let astray = effects.arrival.as_ref().filter(|to| !has_moved || !is_same_page(to, &self.url()));
-            let lacking = match (self.current.answers.front(), astray) {
-                _ if self.current.changes.closed => return Ok(true),
-                (Some(answer), _) => format!("It did not bring up the {} {:?}.", answer.kind, answer.message),
-                _ if effects.closes => "Its tab stayed open.".into(),
-                (_, Some(to)) => format!("It led to {}, and not to {to}.", self.url()),
-                (None, None) => return Ok(false),
-            };
-            if Instant::now() >= deadline {
-                self.played.has_strayed = true;
-                self.differ(step, lacking);
-                return Ok(false);
-            }
-            sleep(POLL_INTERVAL).await;
-            match self.command(GetUrl::default()).await {
-                Err(error) if matches!(error.code, ErrorCode::PageNotFound | ErrorCode::DebuggerUnavailable) => {
-                    self.current.changes.closed =
-                        self.open_pages().await?.iter().all(|page| page.name != self.run.page());
-                }
-                looked => looked.map(drop)?,
-            }
-        }
     }
 
     pub fn url(&self) -> String {
@@ -250,7 +193,7 @@ impl<'a> Player<'a> {
     pub fn page_options(&self) -> PageOptions {
         PageOptions {
             page: Some(self.run.page()),
-            timeout: Some(self.current.timeout_ms),
+            timeout: Some(self.current.search.0),
             profile: Some(self.run.profile.clone()),
         }
     }
@@ -260,9 +203,23 @@ impl<'a> Player<'a> {
         self.current.notes.push(note);
     }
 
-    /// Sets how long the rest of the current step waits for an element.
-    pub fn set_timeout(&mut self, ms: u64) {
-        self.current.timeout_ms = ms;
+    /// Sets how long a search for an element waits, and whether it scrolls through lists and looks outside them.
+    pub fn set_search(&mut self, timeout_ms: u64, is_thorough: bool) {
+        self.current.search = (timeout_ms, is_thorough);
+    }
+
+    pub(super) fn step_timeout_ms(&self) -> u64 {
+        self.current.timeout_ms
+    }
+
+    /// Ends the current step without its input.
+    pub(super) fn skip(&mut self, why: &str) {
+        self.current.is_skipped = true;
+        self.remark(why.into());
+    }
+
+    pub fn has_skipped(&self) -> bool {
+        self.current.is_skipped
     }
 
     /// All notes on the current step.
@@ -275,7 +232,7 @@ impl<'a> Player<'a> {
         &mut self.current.entered
     }
 
-    fn differ(&mut self, step: &ReplayStep, what: String) {
+    pub(super) fn differ(&mut self, step: &ReplayStep, what: String) {
         self.remark(what.clone());
         self.played.differences.push(Difference::at(step, what));
     }
@@ -328,57 +285,6 @@ impl<'a> Player<'a> {
             dialog = self.take_in(outcome.url, outcome.changes);
         }
         Ok(())
-    }
-
-    fn stop(&mut self, step: &ReplayStep, error: Error) -> Ending {
-        use ErrorCode::*;
-        self.played.has_strayed = true;
-        self.played.differences.push(Difference::at(step, error.message.clone()));
-        let summary = format!("Stopped at step {} ({}). {}", step.number, step.words, error.message);
-        let reason = match error.code {
-            TargetNotFound | TargetAmbiguous | TargetNotVisible | TargetCovered | TargetDisabled
-            | TargetNotEditable | StaleRef | DialogOpen | PageNotFound => EndReason::PageChanged,
-            ValueRejected | Timeout => EndReason::StepFailed,
-            NotGranted => EndReason::ApprovalDenied,
-            _ => return Error { message: summary, ..error }.into(),
-        };
-        Ending::gave_up(reason, summary)
-    }
-
-    /// Decides whether the step that failed in the recording has failed again in the same way.
-    async fn judge_failure(&mut self, step: &ReplayStep, outcome: Result<()>, began: i64) -> Ending {
-        let again = match (outcome, &step.effects.error_code) {
-            (Err(error), Some(code)) if json!(error.code) == *code => Some(error.message),
-            (Err(error), _) => return self.stop(step, error),
-            (Ok(()), Some(_)) => None,
-            (Ok(()), None) => self.recurring_error(step, began).await,
-        };
-        self.played.steps_done += 1;
-        let which = format!("The failure at step {} ({})", step.number, step.words);
-        if let Some(error) = again {
-            return Ending::gave_up(EndReason::FailureReproduced, format!("{which} is reproduced. {error}"));
-        }
-        let was = step.effects.error_code.as_ref().or(step.effects.errors.first()).cloned().unwrap_or_default();
-        self.played.has_strayed = true;
-        self.differ(step, format!("It went through, where the recording has: {was}"));
-        Ending::new(lifecycle::Outcome::Done, EndReason::FailureNotReproduced, format!("{which} is not reproduced."))
-    }
-
-    async fn recurring_error(&self, step: &ReplayStep, began: i64) -> Option<String> {
-        let (mut errors, deadline) = (self.current.changes.errors.clone(), Instant::now() + EFFECT_WAIT);
-        loop {
-            let found =
-                errors.drain(..).find(|error| step.effects.errors.iter().any(|known| is_same_error(known, error)));
-            if found.is_some() || Instant::now() >= deadline {
-                return found;
-            }
-            sleep(4 * POLL_INTERVAL).await;
-            let visit = |_, line: &str| {
-                errors.extend(serde_json::from_str(line).ok().filter(Event::is_error).map(|event| event.in_words()));
-                ControlFlow::Continue(())
-            };
-            self.run.daemon.store.with(|store| store.scan(&self.run.id, Some((began, 0)), visit)).await.ok();
-        }
     }
 }
 

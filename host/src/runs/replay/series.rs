@@ -9,9 +9,8 @@ use tabtrace_schema::{
 };
 
 use super::{
-    Difference, SelectedSteps, Stability,
-    inputs::Inputs,
-    player::{ReplayState, play},
+    Difference, SelectedSteps, Stability, inputs::Inputs, playback::Playback, player::ReplayState,
+    repeat_options::Rebase,
 };
 use crate::{
     base::{
@@ -56,7 +55,7 @@ impl Replayed {
 }
 
 pub async fn series(call: &Call, input: Replay) -> Result<ReplayOutput> {
-    let Replay { id, step, runs, upload, timeout, profile, expect, mut run_options } = input;
+    let Replay { id, step, runs, upload, timeout, profile, repeat, expect, mut run_options } = input;
     let (wanted, invalid) = (runs.unwrap_or(1), |message: String| Error::new(ErrorCode::InvalidInput, message));
     if !(1..=MAX_RUNS).contains(&wanted) {
         return Err(invalid(format!("--runs goes from 1 to {MAX_RUNS}")));
@@ -73,10 +72,14 @@ pub async fn series(call: &Call, input: Replay) -> Result<ReplayOutput> {
         let message = format!("{source} is still being recorded; end it with `tabtrace record stop` first");
         return Err(Error::new(ErrorCode::SessionActive, message));
     }
-    let plan = ReplayPlan::load(&call.daemon.store, &source).await?;
+    let mut plan = ReplayPlan::load(&call.daemon.store, &source).await?;
+    let first_url = plan.steps.iter().find_map(|step| step.effects.arrival.clone()).unwrap_or_default();
+    let rebase = Rebase::new(repeat.base_url.as_deref(), &first_url)?;
+    rebase.iter().for_each(|rebase| rebase.plan(&mut plan));
     let selection = SelectedSteps::of(&plan, step.as_deref())?;
     let (shell, policy) = (call.shell.clone().unwrap_or_default(), Config::load(&call.daemon.home)?.policy);
     let inputs = Inputs::gather(&plan, &selection, shell.secrets.clone(), &upload, &policy)?;
+    rebase.iter().try_for_each(|rebase| rebase.require_origins_of(&inputs.secrets))?;
     let call = Call {
         shell: Some(Shell { secrets: inputs.secrets.clone(), ..shell }),
         stream_url: call.stream_url.clone(),
@@ -94,9 +97,7 @@ pub async fn series(call: &Call, input: Replay) -> Result<ReplayOutput> {
         task: if plan.task.is_empty() { format!("Replay of {source}") } else { plan.task.clone() },
         run_options,
         profile,
-        selection: &selection,
-        inputs: &inputs,
-        timeout,
+        playback: Playback { plan: &plan, selection: &selection, inputs: &inputs, timeout, is_dry_run: repeat.dry_run },
         checks: &checks,
         recorded: &recorded,
         runs: Vec::new(),
@@ -113,9 +114,7 @@ struct ReplaySeries<'a> {
     task: String,
     run_options: RunOptions,
     profile: Option<String>,
-    selection: &'a SelectedSteps<'a>,
-    inputs: &'a Inputs,
-    timeout: Option<u64>,
+    playback: Playback<'a>,
     checks: &'a Checks,
     /// The recording's own final checks, if the replay repeats them.
     recorded: &'a [&'a FinalCheck],
@@ -145,11 +144,11 @@ impl Series for ReplaySeries<'_> {
             Err(error) => return Ok(AfterRun::NotStarted(error)),
         };
         let mut played = ReplayState::default();
-        let work = play(&run, self.selection, self.inputs, self.timeout, &mut played);
+        let work = self.playback.play(&run, &mut played);
         let (result, ended) = tokio::join!(run.clone().carry_out(work, self.checks), run.stream_to(self.call));
         self.is_interrupted = run.is_cancelled() || self.call.sink.is_closed();
         let after = AfterRun::of(SeriesKind::Replay, &result.reason, &result.summary);
-        self.runs.push(judged(run.id.clone(), result, ended.checks, played, self.selection, self.recorded));
+        self.runs.push(judged(run.id.clone(), result, ended.checks, played, self.playback.selection, self.recorded));
         Ok(after)
     }
 }
@@ -181,7 +180,8 @@ fn judged(
         let same = recorded.iter().find(|was| (&was.kind, &was.expected) == (&check.kind, &check.expected));
         same.map_or(Some(true), |was| was.passed)
     };
-    let turned = checks.iter().find(|check| check.decides && check.passed != was(check));
+    let is_only_doubt = |check: &FinalCheck| check.passed.is_none() && check.kind == CheckKind::Lists;
+    let turned = checks.iter().find(|check| check.decides && check.passed != was(check) && !is_only_doubt(check));
     let at_the_end = turned.zip(selection.steps.last()).map(|(check, last)| {
         let outcome = check.passed.map_or("could not be made", |passed| if passed { "passed" } else { "failed" });
         Difference::at(

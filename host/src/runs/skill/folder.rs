@@ -51,8 +51,8 @@ impl Skill {
         }
         let value: Value =
             serde_json::from_str(&text).context(ErrorCode::InvalidInput, format!("{what} is not JSON"))?;
-        if value["format"] != FORMAT {
-            let message = format!("{what} has the format {}, and this Tabtrace reads {FORMAT}", value["format"]);
+        if !(1..=FORMAT).any(|known| value["format"] == known) {
+            let message = format!("{what} has the format {}, and this Tabtrace reads 1 to {FORMAT}", value["format"]);
             return Err(invalid(message));
         }
         let plan = serde_path_to_error::deserialize(value).context(ErrorCode::InvalidInput, &what)?;

@@ -2,14 +2,14 @@
 //! code on a single line.
 
 use serde_json::Value;
-use tabtrace_schema::Target;
+use tabtrace_schema::{Target, evidence::EditKind};
 use tabtrace_wasm::driver::risk;
 
 use super::{
     folder::{PLAN_FILE, RECORDING_FILE},
-    plan::{Check, Kind, Param, SkillAction, SkillPlan, SkillStep, Verb, WHOLE_PAGE, element_name},
+    plan::{Kind, Param, SkillAction, SkillPlan, SkillStep, Verb, WHOLE_PAGE, element_name},
 };
-use crate::base::text::clipped;
+use crate::{base::text::clipped, runs::outcome::Check};
 
 const MAX_DESCRIPTION_CHARS: usize = 1000;
 const MAX_QUOTED_CHARS: usize = 120;
@@ -95,7 +95,9 @@ fn section(plan: &SkillPlan, step: &SkillStep, number: usize) -> String {
     let is_secret = |name: &String| plan.param(name).is_some_and(|param| param.secret);
     let check_of = |action: &SkillAction| own_check(action).filter(|_| !action.params().iter().any(is_secret));
     for action in &step.actions {
-        text += &format!("\n- Hint: {}.", hint(action));
+        let hovers: String =
+            action.hover_first.iter().map(|target| format!("point at {}, then ", element(target))).collect();
+        text += &format!("\n- Hint: {hovers}{}.", hint(action));
         for answer in &action.dialogs {
             let (how, with) = (if answer.accept { "Accept" } else { "Dismiss" }, answer.text.as_deref().map(code));
             let with = with.map(|with| format!(" with {with}")).unwrap_or_default();
@@ -132,9 +134,22 @@ pub(super) fn hint(action: &SkillAction) -> String {
         Verb::Close => "close the tab".into(),
         Verb::Click | Verb::Download if action.count > Some(1) => format!("double-click {target}"),
         Verb::Click | Verb::Download if action.button.is_some() => format!("right-click {target}"),
+        Verb::Click if action.away => "click a blank part of the page, to leave the field or close the list".into(),
         Verb::Click | Verb::Download => format!("click {target}"),
         Verb::Hover => format!("point at {target}"),
-        Verb::Fill => format!("type {value} into {target}"),
+        Verb::Fill => {
+            let place = match &action.edit {
+                None => String::new(),
+                Some(edit) if edit.kind == EditKind::Append => ", after the text that is there".into(),
+                Some(edit) if edit.kind == EditKind::Prepend => ", before the text that is there".into(),
+                Some(edit) if edit.kind == EditKind::Insert && edit.removed.is_empty() => {
+                    format!(", after {}", code(&edit.after))
+                }
+                Some(edit) if edit.kind == EditKind::Insert => format!(", in place of {}", code(&edit.removed)),
+                Some(_) => ", at the caret".into(),
+            };
+            format!("type {value} into {target}{place}{}", if action.leave { ", and press Tab" } else { "" })
+        }
         Verb::Choose => format!("type the beginning of {value} into {target}, and click the suggestion of that name"),
         Verb::PickDate if action.target.is_none() => format!("click the day {value} in the calendar"),
         Verb::PickDate => format!("click {target}, turn its calendar to the month, and click the day {value}"),
@@ -151,6 +166,7 @@ pub(super) fn hint(action: &SkillAction) -> String {
 fn own_check(action: &SkillAction) -> Option<String> {
     let called = || code(action.field.as_ref().or(action.target.as_ref()).map_or("", element_name));
     Some(match action.verb {
+        Verb::Fill if action.edit.is_some() || action.typed_only => format!("the page has {}", code(action.value())),
         Verb::Fill | Verb::Choose | Verb::PickDate | Verb::Select | Verb::Slide => {
             format!("{} holds {}", called(), code(action.value()))
         }
@@ -165,7 +181,8 @@ fn element(target: &Target) -> String {
     let is_word = target.role.chars().all(|c| c.is_ascii_lowercase()) && target.role.len() <= 20;
     let role = if is_word && target.role != "generic" { &target.role } else { "element" };
     let called = Some(element_name(target)).filter(|text| !text.is_empty()).unwrap_or(&target.selector);
-    let row = target.item.as_ref().map(|item| format!(" in the row or card {}", code(item)));
+    let row =
+        target.item.as_ref().filter(|item| *item != called).map(|item| format!(" in the row or card {}", code(item)));
     format!("the {role} {}{}", code(called), row.unwrap_or_default())
 }
 
@@ -176,6 +193,9 @@ fn listed(checks: &[Check], lead: &str) -> String {
         Check::Request(line) => {
             format!("\n- {lead}the server has answered {} with no error, if you can see that.", code(line))
         }
+        Check::Sent(value) => format!("\n- {lead}the server got {}, if you can see that.", code(value)),
+        Check::Gone(value) => format!("\n- {lead}the page no longer lists {}.", code(value)),
+        Check::Lists(value) | Check::Used(value) => format!("\n- {lead}the result has {}.", code(value)),
     };
     checks.iter().map(line).collect()
 }

@@ -2,7 +2,6 @@
 
 pub mod approval;
 pub mod batch;
-mod dates;
 pub mod distill;
 pub mod folder;
 pub mod instructions;
@@ -10,7 +9,7 @@ pub mod library;
 pub mod plan;
 pub mod repairs;
 pub mod run;
-mod template;
+pub mod unfinished;
 mod validate;
 
 use crate::base::error::{Error, ErrorCode};

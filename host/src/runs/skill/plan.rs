@@ -12,15 +12,19 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
     PageState, Target,
+    evidence::Edit,
     payload::{Button, Modifier, Point},
-    run::{CheckKind, Need},
+    run::Need,
 };
 use tabtrace_wasm::driver::risk::{self, Surroundings};
 
-use super::template;
-use crate::traces::plan::DialogAnswer;
+use crate::{
+    runs::{outcome::Check, template},
+    traces::plan::{DialogAnswer, ExpectedEffect},
+};
 
-pub const FORMAT: u32 = 1;
+/// The format that is written. Each format only adds keys, so every earlier one is read as it is.
+pub const FORMAT: u32 = 2;
 /// Separates the values of an action that has `several`.
 pub const SEPARATOR: &str = "; ";
 /// A selector in `reads` that means the page's main element, or the whole page if there is none.
@@ -43,6 +47,9 @@ pub struct SkillPlan {
     pub steps: Vec<SkillStep>,
     /// The checks that must pass after the last step.
     pub checks: Vec<Check>,
+    /// The errors and warnings that the recording had too, and that so do not fail a run.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub usual_messages: BTreeSet<String>,
     /// The selector of each text that a run returns, by name.
     pub reads: BTreeMap<String, String>,
 }
@@ -130,7 +137,7 @@ pub struct SkillAction {
     /// The page closes its own tab after the action.
     #[serde(skip_serializing_if = "Not::not")]
     pub closes: bool,
-    /// Type key by key.
+    /// Type key by key even a secret, or a long text.
     #[serde(skip_serializing_if = "Not::not")]
     pub keys: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -145,6 +152,38 @@ pub struct SkillAction {
     /// How far a drag with no `choice` goes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub by: Option<Point>,
+    /// The point within `choice` at which a drag ends.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub drop: Option<Point>,
+    /// A selector for the inner part of the target to click, if it has that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub part: Option<String>,
+    /// The click puts the caret in a code editor.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub in_editor: bool,
+    /// The click only leaves a field or closes a list, so any blank point will do.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub away: bool,
+    /// Where the value goes in the field's text. Without this, it replaces that text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub edit: Option<Edit>,
+    /// The field does not keep what is typed: it is a code editor's, or the page takes the text out.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub typed_only: bool,
+    /// Press Tab after the value, to leave the field.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub leave: bool,
+    /// The recorded option's own value, which decides among options that read the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub option: Option<String>,
+    /// The page saves in response, although the action is safe to repeat. A dry run stops before it.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub saves: bool,
+    /// The elements to hover, if they are there, to reveal the target.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hover_first: Vec<Target>,
+    #[serde(skip_serializing_if = "ExpectedEffect::is_empty")]
+    pub effect: ExpectedEffect,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -179,17 +218,6 @@ impl Verb {
     }
 }
 
-/// A check of a step's outcome. In each pattern, `*` matches anything.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Check {
-    /// The URL's path, and the query parameters that matter.
-    Url(String),
-    Shows(String),
-    /// The method and path of a request that the server must answer without an error.
-    Request(String),
-}
-
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
@@ -222,29 +250,31 @@ impl SkillAction {
     /// Every text of the action that may contain a parameter.
     pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
         let targets = [&mut self.target, &mut self.choice, &mut self.field].into_iter().flatten();
+        let targets = targets.chain(&mut self.hover_first);
         let read = targets.flat_map(|Target { name, text, label, context, item, .. }| {
             [Some(name), text.as_mut(), label.as_mut(), context.as_mut(), item.as_mut()]
         });
         let answers = self.dialogs.iter_mut().flat_map(|answer| [Some(&mut answer.message), answer.text.as_mut()]);
-        [self.value.as_mut()].into_iter().chain(read).chain(answers).flatten()
+        [self.value.as_mut()].into_iter().chain(read).chain(answers).flatten().chain(&mut self.effect.shows)
     }
 
+    /// The parameters that choose the action's target or its drop target.
+    pub fn choosing_params(&self) -> Vec<String> {
+        let targets = self.target.iter().chain(self.choice.iter().filter(|_| self.verb == Verb::Drag));
+        let texts = targets.flat_map(|target| [element_name(target), target.item.as_deref().unwrap_or_default()]);
+        texts.flat_map(template::names).collect()
+    }
+
+    /// The parameters that the action needs. One that is only in its expected effect is not among them.
     pub fn params(&self) -> BTreeSet<String> {
-        self.clone().texts_mut().flat_map(|text| template::names(text)).collect()
+        Self { effect: ExpectedEffect::default(), ..self.clone() }
+            .texts_mut()
+            .flat_map(|text| template::names(text))
+            .collect()
     }
 
     pub fn value(&self) -> &str {
         self.value.as_deref().unwrap_or_default()
-    }
-}
-
-impl Check {
-    pub fn parts(&self) -> (CheckKind, &str) {
-        match self {
-            Self::Url(pattern) => (CheckKind::Url, pattern),
-            Self::Shows(pattern) => (CheckKind::Text, pattern),
-            Self::Request(pattern) => (CheckKind::Request, pattern),
-        }
     }
 }
 

@@ -2,10 +2,8 @@
 
 use tabtrace_wasm::driver::origin_of;
 
-use super::{
-    plan::{Check, SkillAction, SkillPlan, SkillStep, Verb},
-    template,
-};
+use super::plan::{SkillAction, SkillPlan, SkillStep, Verb};
+use crate::runs::{outcome::Check, template};
 
 pub const MAX_STEPS: usize = 200;
 const MAX_ACTIONS: usize = 50;
@@ -25,7 +23,7 @@ pub fn faults(plan: &SkillPlan) -> Vec<String> {
         ("steps", plan.steps.len(), MAX_STEPS),
         ("params", plan.params.len(), MAX_PARAMS),
         ("origins", plan.origins.len(), MAX_ORIGINS),
-        ("checks", plan.checks.len(), MAX_CHECKS),
+        ("checks", plan.checks.len(), MAX_CHECKS + 2 * MAX_PARAMS),
         ("reads", plan.reads.len(), MAX_CHECKS),
     ] {
         faults.extend((count > most).then(|| format!("it has {count} {what}, and the limit is {most}")));
@@ -104,7 +102,11 @@ fn of_check(plan: &SkillPlan, check: &Check) -> Vec<String> {
     faults.extend(match check {
         Check::Url(path) if !path.starts_with('/') => Some("a `url` check is a path, and begins with /".into()),
         Check::Request(line) if !line.contains(" /") => Some("a `request` check is like POST /orders".into()),
-        Check::Shows(text) if !text.contains(char::is_alphanumeric) => Some("an empty check would always pass".into()),
+        Check::Shows(text) | Check::Sent(text) | Check::Gone(text) | Check::Lists(text) | Check::Used(text)
+            if !text.contains(char::is_alphanumeric) =>
+        {
+            Some("an empty check would always pass".into())
+        }
         _ => None,
     });
     faults

@@ -58,7 +58,7 @@ pub async fn recording(call: &Call, link: &Link, expect: &Expect) -> Result<(Wor
         .await?;
     }
     let Verified { status, reason, checks, .. } = verified;
-    let end = SessionEnd { status: status.into(), reason: reason.clone() };
+    let end = SessionEnd::new(status.into(), reason.clone());
     Ok((
         WorkerRequest::Conclude { session_id, end },
         Checked { success: status == Verdict::Passed, status, reason, checks },

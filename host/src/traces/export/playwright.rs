@@ -7,6 +7,7 @@ use serde_json::json;
 use tabtrace_schema::{
     Target,
     drive::Wait,
+    evidence::EditKind,
     payload::{Button, Point},
     run::CheckKind,
 };
@@ -17,7 +18,8 @@ use super::script::{literal, option_label, title};
 use crate::{
     base::text::clipped,
     traces::plan::{
-        Destination, DialogAnswer, Gesture, Place, ReplayAction, ReplayPlan, ReplayStep, Text, is_page, is_whole,
+        Destination, DialogAnswer, Gesture, Place, ReplayAction, ReplayPlan, ReplayStep, Text, TextEdit, is_page,
+        is_whole,
     },
 };
 
@@ -198,7 +200,7 @@ impl Script {
     fn gestures(&mut self, page: &str, target: &Target, gesture: &Gesture) -> Vec<String> {
         let element = locator(page, target);
         vec![match gesture {
-            Gesture::Click { button, count, modifiers, place } => {
+            Gesture::Click { button, count, modifiers, place, .. } => {
                 let mut parts = Vec::from_iter((*button != Button::Left).then(|| format!("button: {}", json!(button))));
                 parts.extend((*count > 1).then(|| format!("clickCount: {count}")));
                 if let Place::Viewport(Point { x, y }) = place {
@@ -211,10 +213,20 @@ impl Script {
                 format!("{element}.click({})", options(parts.into_iter().chain(position("position", place))))
             }
             Gesture::Hover(place) => format!("{element}.hover({})", options(position("position", place))),
-            Gesture::Fill { text: value, keys, submit } => {
-                let mut actions = match keys {
-                    true => vec![format!("{element}.clear()"), format!("{element}.pressSequentially({})", text(value))],
-                    false => vec![format!("{element}.fill({})", text(value))],
+            Gesture::Fill { text: value, keys, submit, edit } => {
+                let TextEdit { place, result, is_typed_only } = edit.as_deref().cloned().unwrap_or_default();
+                let typing = format!("{element}.pressSequentially({})", text(value));
+                let after = |key: &str| vec![format!("{element}.press({})", literal(key)), typing.clone()];
+                let mut actions = match place.kind {
+                    EditKind::Append => after("ControlOrMeta+End"),
+                    EditKind::Prepend => after("ControlOrMeta+Home"),
+                    EditKind::AtCaret => vec![typing],
+                    EditKind::Insert => {
+                        vec![format!("{element}.fill({})", result.as_deref().map_or(text(value), literal))]
+                    }
+                    EditKind::Replace if is_typed_only => after("ControlOrMeta+a"),
+                    EditKind::Replace if *keys => vec![format!("{element}.clear()"), typing],
+                    EditKind::Replace => vec![format!("{element}.fill({})", text(value))],
                 };
                 actions.extend(submit.then(|| format!("{page}.keyboard.press(\"Enter\")")));
                 return actions;

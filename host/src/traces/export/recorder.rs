@@ -94,7 +94,7 @@ fn gestures(target: &Target, gesture: &Gesture) -> Vec<Value> {
     let click = |kind: &str, selectors: &Value, Point { x, y }| json!({ "type": kind, "selectors": selectors, "offsetX": x, "offsetY": y });
     let change = |value: String| json!({ "type": "change", "selectors": found, "value": value });
     match gesture {
-        Gesture::Click { button, count, modifiers, place } => {
+        Gesture::Click { button, count, modifiers, place, .. } => {
             let (selectors, offset) = match *place {
                 Place::Offset(offset) | Place::Anywhere(Some(offset)) => (found, offset),
                 Place::Anywhere(None) => (found, SOME_OFFSET),
@@ -110,10 +110,12 @@ fn gestures(target: &Target, gesture: &Gesture) -> Vec<Value> {
             holding(&held, vec![step; if *count == 2 { 1 } else { (*count).into() }])
         }
         Gesture::Hover(_) => vec![json!({ "type": "hover", "selectors": found })],
-        Gesture::Fill { text, submit, .. } => [change(text.with_placeholder())]
-            .into_iter()
-            .chain(if *submit { press("Enter") } else { Vec::new() })
-            .collect(),
+        Gesture::Fill { text, submit, edit, .. } => {
+            [change(edit.as_ref().and_then(|edit| edit.result.clone()).unwrap_or_else(|| text.with_placeholder()))]
+                .into_iter()
+                .chain(if *submit { press("Enter") } else { Vec::new() })
+                .collect()
+        }
         Gesture::Write(text) => {
             let text = text.with_placeholder();
             let is_keyed = text.chars().all(|c| c == ' ' || c.is_ascii_graphic()) && !text.contains("{{");
@@ -135,7 +137,7 @@ fn gestures(target: &Target, gesture: &Gesture) -> Vec<Value> {
             let input = format!("document.{}", queries.collect::<Vec<_>>().join("?.shadowRoot?."));
             vec![until(format!("((box) => box && (box.checked === {checked} || !box.click()))({input})"))]
         }
-        Gesture::Check { checked, was } if *was == Some(*checked) => Vec::new(),
+        Gesture::Check { checked, was, .. } if *was == Some(*checked) => Vec::new(),
         Gesture::Check { .. } => vec![click("click", &found, SOME_OFFSET)],
         Gesture::Slide(level) => vec![custom("slide", json!({ "selectors": found, "value": level }))],
         Gesture::Upload(files) => vec![custom("upload", json!({ "selectors": found, "files": files }))],

@@ -4,29 +4,35 @@ use serde_json::Value;
 use tabtrace_schema::{
     Payload, Target,
     drive::Wait,
+    evidence::Row,
     payload::{Choice, Click, CommandNote, Drag, Point, Step, Type, TypeSource},
 };
 use tabtrace_wasm::capture::has_browser_widget;
 use tabtrace_wasm::snapshot::Refs;
 
 use super::{
-    Destination, Gesture, Place, ReplayAction, Text,
+    Destination, Gesture, Place, ReplayAction, RowChoice, Text,
     secrets::{Secrets, is_same_element, is_whole},
+    typing::TypingRun,
 };
 
-/// A replay types text up to this length key by key, and inserts longer text at once.
-const MAX_KEYED_CHARS: usize = 100;
 /// Tags in which the effect of a click depends on its position.
 const SURFACES: &[&str] = &["canvas", "svg", "img", "video", "html", "body"];
 /// The longest time from the start of a click or key press until a page's widget sets its field in response.
 const WIDGET_MS: i64 = 1500;
 
-/// Returns `None` for an event that is not an input on an element.
-pub(super) fn on_element(payload: &Payload, tab: u32, secrets: &mut Secrets) -> Option<ReplayAction> {
+/// Returns `None` for an event that is not an input on an element. `run` is the typing that the event continues.
+pub(super) fn on_element(
+    payload: &Payload,
+    rows: &[Row],
+    run: &mut Option<TypingRun>,
+    tab: u32,
+    secrets: &mut Secrets,
+) -> Option<ReplayAction> {
     let (target, gesture) = match payload {
         Payload::Click(step) => (&step.target, Ok(click(step))),
         Payload::Hover(step) => (&step.target, Ok(Gesture::Hover(place(step, None)))),
-        Payload::Type(step) => (&step.target, typing(step, tab, secrets)),
+        Payload::Type(step) => (&step.target, typing(step, run, tab, secrets)),
         Payload::Select(step) => {
             let first = Choice { value: step.action.value.clone(), text: step.action.text.clone() };
             let chosen = step.action.chosen.clone().unwrap_or(vec![first]);
@@ -39,7 +45,10 @@ pub(super) fn on_element(payload: &Payload, tab: u32, secrets: &mut Secrets) -> 
         }
         Payload::Check(step) => {
             let was = step.before.as_ref().and_then(|before| before.checked);
-            (&step.target, Ok(Gesture::Check { checked: step.action.checked, was }))
+            (
+                &step.target,
+                Ok(Gesture::Check { checked: step.action.checked, was, modifiers: step.action.modifiers.clone() }),
+            )
         }
         Payload::Key(step) if !is_whole(&step.action.key) => (&step.target, Err("the key was part of a secret")),
         Payload::Key(step) => {
@@ -47,13 +56,33 @@ pub(super) fn on_element(payload: &Payload, tab: u32, secrets: &mut Secrets) -> 
         }
         Payload::Upload(step) => {
             let name = |file: &String| file.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
-            (&step.target, Ok(Gesture::Upload(step.action.files.iter().map(name).collect())))
+            // An input that the page made on the fly cannot be found again, but the button that opens its dialog can.
+            let is_detached = step.target.selector.is_empty() || step.target.selector == ":root";
+            let target = step.action.opened_by.as_deref().filter(|_| is_detached).unwrap_or(&step.target);
+            (target, Ok(Gesture::Upload(step.action.files.iter().map(name).collect())))
         }
         Payload::Drag(step) => (&step.target, Ok(drag(step))),
         Payload::Scroll(step) => (&step.target, Ok(Gesture::Scroll(step.action.to))),
         _ => return None,
     };
-    Some(gesture.map_or_else(ReplayAction::Unknown, |gesture| ReplayAction::On(Box::new(target.clone()), gesture)))
+    Some(
+        gesture
+            .map_or_else(ReplayAction::Unknown, |gesture| ReplayAction::On(Box::new(located(target, rows)), gesture)),
+    )
+}
+
+/// Makes a target in a row one that is found by that row. A target that its own text identifies loses the text around
+/// it, where a time or a count would defeat the match.
+fn located(target: &Target, rows: &[Row]) -> Target {
+    match RowChoice::likeliest(target, rows) {
+        Some(choice) if choice.needs_row => choice.apply(target),
+        Some(choice) if !choice.row.counterparts.is_empty() => Target { context: None, item: None, ..target.clone() },
+        _ => target.clone(),
+    }
+}
+
+pub(super) fn is_drawing(target: &Target) -> bool {
+    SURFACES.contains(&target.tag.as_str()) && !super::is_page(target)
 }
 
 fn argument<'a, T>(step: &'a Step<T>, name: &str) -> Option<&'a Value> {
@@ -79,16 +108,23 @@ fn place<T>(step: &Step<T>, offset: Option<Point>) -> Place {
 }
 
 fn click(step: &Step<Click>) -> Gesture {
-    let Click { button, count, modifiers, offset, .. } = step.action.clone();
-    Gesture::Click { button, count: count.clamp(1, u8::MAX.into()) as u8, modifiers, place: place(step, offset) }
+    let Click { button, count, modifiers, offset, part, is_in_editor, .. } = step.action.clone();
+    let place = offset.filter(|_| is_in_editor).map_or_else(|| place(step, offset), Place::Offset);
+    let part = part.filter(|_| !matches!(place, Place::Offset(_)) || !is_drawing(&step.target));
+    Gesture::Click { button, count: count.clamp(1, u8::MAX.into()) as u8, modifiers, place, part, is_in_editor }
 }
 
 fn is_drawn_slider(target: &Target) -> bool {
     target.role == "slider" && target.tag != "input"
 }
 
-fn typing(step: &Step<Type>, tab: u32, secrets: &mut Secrets) -> Result<Gesture, &'static str> {
-    let Type { value, redacted, source } = &step.action;
+fn typing(
+    step: &Step<Type>,
+    run: &mut Option<TypingRun>,
+    tab: u32,
+    secrets: &mut Secrets,
+) -> Result<Gesture, &'static str> {
+    let Type { value, redacted, source, .. } = &step.action;
     if is_drawn_slider(&step.target) {
         let level = value.trim().parse::<f64>().ok().filter(|level| level.is_finite());
         return level.map(Gesture::Slide).ok_or("the slider's value was not recorded as a number");
@@ -96,18 +132,13 @@ fn typing(step: &Step<Type>, tab: u32, secrets: &mut Secrets) -> Result<Gesture,
     if *redacted && *source == TypeSource::Picker && step.target.tag != "input" {
         return Err("the secret was entered on a keypad that the page draws");
     }
-    let text =
-        if is_whole(value) { Text::Plain(value.clone()) } else { Text::Secret(secrets.of_field(tab, &step.target)) };
-    let is_set = |name| argument(step, name) == Some(&Value::Bool(true));
-    Ok(match step.command.as_ref().map(|command| command.name.as_str()) {
-        Some("keyboard") => Gesture::Write(text),
-        Some(_) => Gesture::Fill { text, keys: is_set("keys"), submit: is_set("submit") },
-        None => {
-            let is_short = value.chars().count() <= MAX_KEYED_CHARS && !value.contains(char::is_control);
-            let keys = *source == TypeSource::Keyboard && is_short && is_whole(value) && !value.is_empty();
-            Gesture::Fill { text, keys, submit: false }
-        }
-    })
+    if step.command.as_ref().is_some_and(|command| command.name == "keyboard") {
+        let secret = || Text::Secret(secrets.of_field(tab, &step.target));
+        return Ok(Gesture::Write(
+            Some(value.clone()).filter(|value| is_whole(value)).map_or_else(secret, Text::Plain),
+        ));
+    }
+    Ok(run.get_or_insert_with(|| TypingRun::beginning_with(step)).add(step, tab, secrets))
 }
 
 fn drag(step: &Step<Drag>) -> Gesture {
@@ -115,18 +146,21 @@ fn drag(step: &Step<Drag>) -> Gesture {
     // An element that moves with the pointer is still under it at the release, and so looks like the drop target.
     let is_itself =
         |to: &Target| is_same_element(to, from) || (&to.tag, &to.name, &to.text) == (&from.tag, &from.name, &from.text);
+    let is_on_same_surface = |to: &Target| {
+        SURFACES.contains(&to.tag.as_str()) && (step.action.drop.is_none() || super::is_page(to) || from.tag == to.tag)
+    };
     let is_aimed_at = |to: &&Target| match &step.command {
         Some(_) => argument(step, "to").is_some(),
-        None => !is_itself(to) && from.role != "slider" && !SURFACES.contains(&to.tag.as_str()),
+        None => !is_itself(to) && from.role != "slider" && !is_on_same_surface(to),
     };
     let to = match step.action.destination.as_deref().filter(is_aimed_at) {
         Some(to) => {
-            let place = point(step, ["toX", "toY"]).map_or(Place::Anywhere(None), Place::Offset);
+            let place = point(step, ["toX", "toY"]).or(step.action.drop).map_or(Place::Anywhere(None), Place::Offset);
             Destination::Element(Box::new(Target { frames: frames_of(to, from), ..to.clone() }), place)
         }
         None => Destination::By(step.action.delta),
     };
-    Gesture::Drag { from: place(step, None), to }
+    Gesture::Drag { from: step.action.offset.map_or_else(|| place(step, None), Place::Offset), to }
 }
 
 /// The frames of a drop target. A caller's drag does not record them, so those of the dragged element are assumed.

@@ -11,30 +11,41 @@
 //!   for one snapshot only, and includes reading and finishing, which are not steps.
 
 mod actions;
+mod command_words;
+mod expectations;
 mod numbering;
 mod planner;
 mod risk;
+mod row_choice;
 mod secrets;
 mod tabs;
 #[cfg(test)]
 mod tests;
+mod typing;
+mod writes;
 
 use std::{collections::BTreeSet, ops::ControlFlow};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
-    Event, Target, Timestamp,
+    Event, PageState, Target, Timestamp,
     drive::{Viewport, Wait},
+    evidence::Edit,
     payload::{Button, Choice, Modifier, Point},
     run::{FinalCheck, Need},
 };
 use tabtrace_wasm::driver::origin_of;
 
 pub use self::{
+    command_words::is_command,
+    expectations::ExpectedEffect,
     numbering::StepNumbers,
     planner::Planner,
+    row_choice::RowChoice,
     secrets::{is_same_element, is_whole},
+    typing::is_keyed,
+    writes::SentRequest,
 };
 use crate::{base::error::Result, store::database::SharedStore};
 
@@ -51,9 +62,13 @@ pub struct ReplayPlan {
     pub checks: Vec<FinalCheck>,
     /// Warnings, in plain words, that the steps may not cover everything that happened.
     pub caveats: Vec<String>,
+    /// The last state of the page that the recording has.
+    pub end: PageState,
+    /// The errors and warnings that the pages showed. They do not fail a run.
+    pub usual_messages: BTreeSet<String>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct ReplayStep {
     /// Counted from 1. See [`StepNumbers`].
     pub number: usize,
@@ -69,6 +84,24 @@ pub struct ReplayStep {
     /// Set if the step looks like paying, deleting or sending.
     pub risk: Option<Need>,
     pub effects: Effects,
+    pub necessity: Necessity,
+    /// The elements that were hovered just before the step, which may have revealed its target.
+    pub hover_first: Vec<Target>,
+}
+
+/// Whether a run has to do a step.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Necessity {
+    #[default]
+    Required,
+    /// A hover or a scroll, which only serves to reach a later target. It is tried, and may fail.
+    Means,
+    /// The step closes a pop-up, and is skipped if that is not there.
+    Optional,
+    /// A click that only leaves a field or closes a list. If its target is missing, any blank point will do.
+    ClickAway,
+    /// The next step does the same by itself.
+    Unneeded,
 }
 
 /// What a step caused in the recording.
@@ -90,9 +123,21 @@ pub struct Effects {
     pub opens: Vec<u32>,
     /// True if the page closed its own tab.
     pub closes: bool,
+    /// True if the step submitted a form, and if that form's method was POST.
+    pub submits: bool,
+    pub posts_form: bool,
+    /// When the step's last input began.
+    pub last_input: i64,
+    pub before: PageState,
+    pub after: PageState,
+    /// The step's requests that may be writes.
+    pub requests: Vec<SentRequest>,
+    /// The one of those that a run has to send too.
+    pub write: Option<SentRequest>,
+    pub expected: ExpectedEffect,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub enum ReplayAction {
     /// Goes to a URL, and opens the tab first if needed.
     Navigate(Text),
@@ -101,6 +146,7 @@ pub enum ReplayAction {
         by: i8,
         to: Option<String>,
     },
+    #[default]
     Reload,
     Resize(Viewport),
     Close,
@@ -122,13 +168,17 @@ pub enum Gesture {
         count: u8,
         modifiers: Vec<Modifier>,
         place: Place,
+        /// A selector for the inner part to click, if the target has it.
+        part: Option<String>,
+        is_in_editor: bool,
     },
     Hover(Place),
-    /// Replaces the field's text. With `keys`, the text is typed key by key, for a field that may listen to each key.
+    /// Enters the text, in place of the field's own unless there is an `edit`. With `keys`, it is typed key by key.
     Fill {
         text: Text,
         keys: bool,
         submit: bool,
+        edit: Option<Box<TextEdit>>,
     },
     /// Moves a custom slider to this value.
     Slide(f64),
@@ -143,6 +193,7 @@ pub enum Gesture {
     Check {
         checked: bool,
         was: Option<bool>,
+        modifiers: Vec<Modifier>,
     },
     /// Attaches the files with these names.
     Upload(Vec<String>),
@@ -152,6 +203,16 @@ pub enum Gesture {
     },
     /// Scrolls to this offset.
     Scroll(Point),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct TextEdit {
+    /// Where in the field's text the typed text goes.
+    pub place: Edit,
+    /// All that the field held afterwards in the recording, if that is known.
+    pub result: Option<String>,
+    /// The field does not keep what is typed: it is a code editor's hidden input, or the page takes the text out.
+    pub is_typed_only: bool,
 }
 
 /// Where in an element the pointer goes.
@@ -266,6 +327,21 @@ impl ReplayPlan {
 impl ReplayStep {
     pub fn has_failed(&self) -> bool {
         self.effects.error_code.is_some() || !self.effects.errors.is_empty()
+    }
+
+    /// The URL of the page on which the step was taken, or else of the one that it opened.
+    pub fn page(&self) -> &str {
+        self.at.as_ref().or(self.effects.arrival.as_ref()).map_or("", String::as_str)
+    }
+
+    /// The step's requests that may have changed something on a server. Those that a page sends as it loads are not
+    /// the doing of the step that opened it.
+    pub fn writes(&self) -> impl DoubleEndedIterator<Item = &SentRequest> {
+        let is_input = matches!(self.act, ReplayAction::On(..));
+        self.effects
+            .requests
+            .iter()
+            .filter(move |request| is_input && request.is_write(self.page(), self.effects.submits))
     }
 
     pub fn secrets(&self) -> impl Iterator<Item = &str> {

@@ -1,29 +1,39 @@
 //! Builds a plan from a trace's events, separating the steps that someone took from the events that those caused.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use tabtrace_schema::{
-    Actor, Event, Payload,
+    Actor, Event, PageState, Payload,
+    evidence::Tone,
     payload::{CommandNote, Nav, NavTrigger},
     traffic::Dialog,
 };
 use tabtrace_wasm::driver::origin_of;
 
 use super::{
-    DialogAnswer, Effects, Gesture, ReplayAction, ReplayPlan, ReplayStep, StepNumbers, Text, actions, risk,
-    secrets::{Secrets, is_same_element},
+    DialogAnswer, Effects, Gesture, ReplayAction, ReplayPlan, ReplayStep, SentRequest, StepNumbers, Text, actions,
+    expectations, risk,
+    secrets::Secrets,
     tabs::{Tab, is_web},
+    typing::TypingRun,
 };
 use crate::base::text::clipped;
 
 const MAX_ERRORS: usize = 10;
+const MAX_REQUESTS: usize = 20;
+const MAX_USUAL_MESSAGES: usize = 50;
+/// A response may come after this many later steps.
+const MAX_STEPS_AWAITING_RESPONSE: usize = 10;
 
 #[derive(Default)]
 pub struct Planner {
     plan: ReplayPlan,
     secrets: Secrets,
     tabs: HashMap<u32, Tab>,
-
+    /// The typing that the last step is, if it is any.
+    typing: Option<TypingRun>,
+    /// The endpoints that a page called with no step before.
+    routine: HashSet<String>,
     /// When the last step began.
     began: i64,
     /// The event and the URL of the page on which the recording began.
@@ -32,7 +42,15 @@ pub struct Planner {
 
 impl Planner {
     pub fn add(&mut self, event: &Event) {
+        self.add_to_steps(event);
+        if !event.is_traffic() {
+            self.note_states(event);
+        }
+    }
+
+    fn add_to_steps(&mut self, event: &Event) {
         if event.is_traffic() {
+            self.note_request(event);
             // The intermediate URLs of a redirect appear only in the network requests.
             if event.kind == "network_request" && event.data.get("resource_type").is_some_and(|kind| kind == "document")
             {
@@ -87,7 +105,10 @@ impl Planner {
             Payload::Submit(submit) => {
                 self.secrets.sent(tab);
                 self.attach_to_earlier_step(event, tab);
+                let method = submit.target.attributes.get("method");
                 if let Some(step) = self.cause_of(event) {
+                    step.effects.submits = true;
+                    step.effects.posts_form |= method.is_some_and(|method| method.eq_ignore_ascii_case("post"));
                     step.risk = step.risk.or_else(|| risk::of_submission(&step.act, &submit));
                 }
             }
@@ -119,7 +140,59 @@ impl Planner {
             let typed = self.secrets.all.iter_mut().filter(|secret| step.secrets().any(|name| name == secret.name));
             typed.for_each(|secret| secret.origin.clone_from(&origin));
         }
+        expectations::add_to(&mut self.plan.steps, &self.routine);
         ReplayPlan { secrets: self.secrets.all, ..self.plan }
+    }
+
+    fn note_request(&mut self, event: &Event) {
+        if let Some((id, status)) = SentRequest::answer_in(event) {
+            let latest = self.plan.steps.iter_mut().rev().take(MAX_STEPS_AWAITING_RESPONSE);
+            let request = latest.flat_map(|step| &mut step.effects.requests).find(|request| request.id == id);
+            request.into_iter().for_each(|request| request.status = Some(status));
+        }
+        let Some(request) = SentRequest::of(event).filter(SentRequest::may_write) else { return };
+        // What a page sends after it has loaded is its own doing, although the step that opened it is the cause.
+        let is_input = |step: &&mut ReplayStep| !step.effects.loads || request.is_document;
+        match self.cause_of(event).filter(is_input) {
+            Some(step) if step.effects.requests.len() < MAX_REQUESTS => step.effects.requests.push(request),
+            Some(_) => {}
+            None => drop(self.routine.insert(request.endpoint())),
+        }
+    }
+
+    /// Keeps the page's states before and after the step that the event is or continues.
+    fn note_states(&mut self, event: &Event) {
+        let state = |key| event.data.get(key).and_then(|state| serde_json::from_value::<PageState>(state.clone()).ok());
+        let (before, after) = (state("before"), state("after").or_else(|| state("page")));
+        for message in before.iter().chain(&after).flat_map(|state| &state.messages) {
+            if matches!(message.tone, Tone::Error | Tone::Warning)
+                && self.plan.usual_messages.len() < MAX_USUAL_MESSAGES
+            {
+                self.plan.usual_messages.insert(message.text.clone());
+            }
+        }
+        let is_end = event.kind == "session_end";
+        let at = if is_end { self.plan.steps.len().checked_sub(1) } else { self.plan.numbers.index_of(&event.id) };
+        let Some(step) = at.and_then(|at| self.plan.steps.get_mut(at)) else { return };
+        if step.event == event.id {
+            step.effects.before = before.unwrap_or_default();
+        }
+        if !is_end && event.kind != "submit" {
+            // A command may first have waited for its element.
+            let waited = event.data.get("command").and_then(|note| note["duration_ms"].as_i64());
+            step.effects.last_input = event.ts.0 + waited.unwrap_or(0);
+        }
+        if let Some(after) = after {
+            let earlier = std::mem::take(&mut step.effects.after);
+            step.effects.after = PageState {
+                effect: after.effect.clone().or(earlier.effect),
+                screenshot: after.screenshot.clone().or(earlier.screenshot),
+                value: after.value.clone().or(earlier.value),
+                checked: after.checked.or(earlier.checked),
+                ..after
+            };
+            self.plan.end.clone_from(&step.effects.after);
+        }
     }
 
     fn tab(&mut self, number: u32) -> &mut Tab {
@@ -168,7 +241,8 @@ impl Planner {
             at,
             pause_ms: if place == 0 { 0 } else { (event.ts.0 - self.began).max(0).unsigned_abs() },
             risk,
-            effects: Effects::default(),
+            effects: Effects { last_input: event.ts.0, ..Effects::default() },
+            ..ReplayStep::default()
         });
         self.plan.numbers.insert(&event.id, place);
         self.began = event.ts.0;
@@ -214,20 +288,26 @@ impl Planner {
         if last.is_some_and(|last| actions::follows_from(payload, &last.act, event.ts.0 - self.began)) {
             return self.attach_to_earlier_step(event, tab);
         }
-        let Some(act) = actions::on_element(payload, tab, &mut self.secrets) else { return };
-        // The recorder ends a user's `type` event at each pause. The last has the whole text, so they become one step.
-        if let Some(last) = self.plan.steps.last_mut().filter(|last| last.tab == tab && event.actor == Actor::Human)
-            && let (
-                ReplayAction::On(was, Gesture::Fill { submit: false, .. }),
-                ReplayAction::On(is, Gesture::Fill { .. }),
-            ) = (&last.act, &act)
-            && is_same_element(was, is)
-            && !last.has_failed()
-            && last.effects.dialogs.is_empty()
-            && !last.effects.loads
-            && let ReplayAction::On(_, gesture) = act
+        // The recorder ends a user's `type` event at each pause, and those of one field become one step.
+        let is_open = |last: &ReplayStep| {
+            matches!(last.act, ReplayAction::On(_, Gesture::Fill { submit: false, .. }))
+                && !last.has_failed()
+                && last.effects.dialogs.is_empty()
+                && !last.effects.loads
+        };
+        let continues = |run: &TypingRun| matches!(payload, Payload::Type(step) if run.is_continued_by(step));
+        let may_continue = event.actor == Actor::Human && last.is_some_and(is_open);
+        let mut typing = self.typing.take().filter(|run| may_continue && continues(run));
+        let is_continued = typing.is_some();
+        let rows =
+            event.data.get("before").and_then(|before| serde_json::from_value::<Vec<_>>(before["rows"].clone()).ok());
+        let act = actions::on_element(payload, &rows.unwrap_or_default(), &mut typing, tab, &mut self.secrets);
+        self.typing = typing;
+        let Some(act) = act else { return };
+        if let Some(last) = self.plan.steps.last_mut().filter(|_| is_continued)
+            && let (ReplayAction::On(_, gesture), ReplayAction::On(_, whole)) = (&mut last.act, &act)
         {
-            last.act = ReplayAction::On(was.clone(), gesture);
+            gesture.clone_from(whole);
             last.words = event.in_words();
             return self.attach_to_earlier_step(event, tab);
         }

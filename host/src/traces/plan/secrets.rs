@@ -18,9 +18,11 @@ pub(super) struct Secrets {
 
 /// Whether the trace has the complete text, neither redacted nor truncated.
 pub fn is_whole(text: &str) -> bool {
-    let is_cut =
-        text.ends_with('…') && CUT_LENGTHS.iter().any(|most| text.chars().count().abs_diff(*most) <= REDACTED.len());
-    !is_cut && !text.contains(REDACTED) && !text.contains(WITHHELD)
+    !is_cut(text) && !text.contains(REDACTED) && !text.contains(WITHHELD)
+}
+
+pub(super) fn is_cut(text: &str) -> bool {
+    text.ends_with('…') && CUT_LENGTHS.iter().any(|most| text.chars().count().abs_diff(*most) <= REDACTED.len())
 }
 
 impl Secrets {

@@ -188,6 +188,11 @@ pub fn demand(check: &FinalCheck) -> &str {
         CheckKind::Harness => "The harness's check",
         CheckKind::Request => "request",
         CheckKind::Download => "download",
+        CheckKind::Sent => "Sent to the server",
+        CheckKind::Gone => "No longer listed",
+        CheckKind::Lists => "Shown afterwards",
+        CheckKind::Used => "Sent or shown",
+        CheckKind::Message => "The page's message",
         CheckKind::Other(kind) => kind,
     }
 }

@@ -246,7 +246,7 @@ impl QueuedRecording {
         self.latest = self.latest.max(event.ts);
         match event.kind.starts_with("session_").then(|| event.payload()).flatten() {
             Some(Payload::SessionStart(start)) => self.summary.task = start.task,
-            Some(Payload::SessionEnd(SessionEnd { status, reason })) => {
+            Some(Payload::SessionEnd(SessionEnd { status, reason, .. })) => {
                 self.summary.status = status;
                 self.summary.reason = Some(reason);
                 self.summary.ended_at = Some(event.ts);

@@ -46,7 +46,7 @@ struct Record {
 
 /// Normalises a heading, so that `Full name` and `full_name` are the same column.
 pub fn key(heading: &str) -> String {
-    crate::runs::skill::template::words(heading).concat()
+    crate::runs::template::words(heading).concat()
 }
 
 impl Sheet {

@@ -1,63 +1,61 @@
 //! Builds a plan from an outline, and validates the outline against the recording, whether rules or a model made it.
 
-use tabtrace_schema::run::{CheckKind, FinalCheck};
-
 use super::{
-    bind::{ParamValue, bind, loosen},
-    evidence::Evidence,
+    bind::{self, Relation, bind, loosen},
+    checks::PlanChecks,
+    found_values::leads_to,
     merged_steps::MergedStep,
     outline::{Outline, Supplied},
     prune, rules,
 };
 use crate::{
-    runs::skill::{
-        plan::{Check, FORMAT, Kind, Param, SkillAction, SkillPlan, SkillStep, Verb, element_name},
+    runs::{
+        outcome::ParamValue,
+        skill::{
+            plan::{FORMAT, Kind, Param, SkillAction, SkillPlan, SkillStep, Verb},
+            validate,
+        },
         template::{self, placeholder, words},
-        validate,
     },
-    traces::plan::is_whole,
+    traces::plan::{ReplayPlan, RowChoice},
 };
 
 const MAX_NAME_CHARS: usize = 56;
 
-/// `expected` are the recording's own final checks. The error messages are written for a model to read.
-pub fn build(
-    outline: &Outline,
-    merged_steps: &[MergedStep],
-    expected: &[FinalCheck],
-) -> Result<SkillPlan, Vec<String>> {
+/// The error messages are written for a model to read.
+pub fn build(outline: &Outline, merged_steps: &[MergedStep], recorded: &ReplayPlan) -> Result<SkillPlan, Vec<String>> {
     let numbers: Vec<_> = outline.intents.iter().flat_map(|intent| intent.steps.iter().copied()).collect();
     let mut faults = of_numbers(outline, &numbers, merged_steps);
     if !faults.is_empty() {
         return Err(faults);
     }
     faults.extend(of_omissions(&numbers, merged_steps));
-    let mut actions: Vec<_> = merged_steps.iter().map(|merged| merged.action.clone()).collect();
-    let (mut params, mut values) = (Vec::new(), Vec::new());
+    let (mut actions, unbound) = bound_actions(outline, &numbers, merged_steps);
+    faults.extend(unbound);
+    let mut params = Vec::new();
     for &number in &numbers {
         let (merged, action) = (&merged_steps[number - 1], &mut actions[number - 1]);
         let (named, secret_names): (Vec<_>, Vec<_>) =
             outline.params.iter().filter(|param| param.step == number).partition(|param| param.example.is_some());
-        let earlier = values.clone();
         params.extend(secrets(merged, action, &secret_names, &params));
         if secret_names.len() > merged.secrets.len() {
             faults.push(format!("Step {number} has no secret, so its parameter needs an `example`."));
         }
-        for supplied in named {
-            let value = ParamValue { name: supplied.name.clone(), text: supplied.example.clone().unwrap_or_default() };
-            if !bind(action, &value, true) {
-                faults.push(format!("Step {number} does not have {:?}, the example of {}.", value.text, value.name));
-            }
-            params.push(param(supplied, merged, action));
-            values.push(value);
-        }
-        earlier.iter().for_each(|value| _ = bind(action, value, false));
-        loosen(action);
+        params.extend(named.into_iter().map(|supplied| param(supplied, merged, action)));
     }
-    let mut evidence = Evidence { values: &values, chosen_parts: Vec::new() };
-    let mut steps = steps(outline, merged_steps, &actions, &mut evidence);
+    let values: Vec<_> = values_of(outline).map(|(_, value)| value).collect();
+    let mut deriver = PlanChecks::new(outline, merged_steps, &actions, &values, recorded);
+    let step = |(at, intent): (usize, &super::outline::Intent)| SkillStep {
+        intent: intent.intent.trim().into(),
+        login: intent.login,
+        optional: intent.steps.iter().all(|number| merged_steps[number - 1].is_optional),
+        actions: intent.steps.iter().map(|number| actions[number - 1].clone()).collect(),
+        checks: deriver.of_step(at),
+        screenshot: None,
+    };
+    let mut steps: Vec<_> = outline.intents.iter().enumerate().map(step).collect();
     let kept: Vec<_> = numbers.iter().map(|number| &merged_steps[number - 1]).collect();
-    let checks = outcome(outline, &kept, &mut steps, &evidence, expected).unwrap_or_else(|fault| {
+    let checks = deriver.of_outcome(&kept, &mut steps).unwrap_or_else(|fault| {
         faults.push(fault);
         Vec::new()
     });
@@ -67,6 +65,7 @@ pub fn build(
         description: outline.description.trim().into(),
         origins: kept.iter().flat_map(|merged| merged.origins.iter().cloned()).collect(),
         preconditions: outline.preconditions.clone(),
+        usual_messages: deriver.usual_messages(),
         reads: outline.reads.clone(),
         params,
         steps,
@@ -78,6 +77,51 @@ pub fn build(
         validate::faults(&plan).into_iter().map(|fault| format!("In the plan, where each intent is a step, {fault}.")),
     );
     if faults.is_empty() { Ok(plan) } else { Err(faults) }
+}
+
+fn values_of(outline: &Outline) -> impl Iterator<Item = (usize, ParamValue)> {
+    outline
+        .params
+        .iter()
+        .filter_map(|param| Some((param.step, ParamValue { name: param.name.clone(), text: param.example.clone()? })))
+}
+
+/// The action of each merged step, with every parameter bound wherever a step depends on its value. Also returns a
+/// fault for each parameter whose own step lacks its value. `numbers` are the positions of the kept steps.
+pub fn bound_actions(
+    outline: &Outline,
+    numbers: &[usize],
+    merged_steps: &[MergedStep],
+) -> (Vec<SkillAction>, Vec<String>) {
+    let mut actions: Vec<_> = merged_steps.iter().map(|merged| merged.action.clone()).collect();
+    let mut values: Vec<_> = values_of(outline).collect();
+    // A value may be a part of another, so the longest goes first.
+    values.sort_by_key(|(_, value)| std::cmp::Reverse(value.text.len()));
+    let mut faults = Vec::new();
+    for (own, value) in &values {
+        if !bind(&mut actions[own - 1], &merged_steps[own - 1].before.rows, value, Relation::Own) {
+            faults.push(format!("Step {own} does not have {:?}, the example of {}.", value.text, value.name));
+        }
+    }
+    for (own, value) in &values {
+        for (at, &number) in numbers.iter().enumerate().filter(|(_, number)| *number != own) {
+            let (merged, action) = (&merged_steps[number - 1], &mut actions[number - 1]);
+            let relation = if number < *own { Relation::Earlier } else { Relation::Later };
+            let until_own: Vec<_> =
+                numbers[at..].iter().take_while(|later| *later <= own).map(|later| &merged_steps[later - 1]).collect();
+            if !template::has_param(action.value())
+                && !outline.fixed.contains(&number)
+                && leads_to(&until_own, &value.text)
+            {
+                action.value = Some(placeholder(&value.name));
+            } else if !outline.fixed.contains(&number) {
+                bind::in_value(action, value, relation);
+            }
+            bind::in_targets(action, &merged.before.rows, value, relation);
+        }
+    }
+    actions.iter_mut().for_each(loosen);
+    (actions, faults)
 }
 
 fn of_numbers(outline: &Outline, numbers: &[usize], merged_steps: &[MergedStep]) -> Vec<String> {
@@ -143,7 +187,11 @@ fn secrets(merged: &MergedStep, action: &mut SkillAction, named: &[&Supplied], k
     params
 }
 
-fn param(Supplied { name, description, example, .. }: &Supplied, merged: &MergedStep, action: &SkillAction) -> Param {
+fn param(
+    Supplied { name, description, example, is_optional, .. }: &Supplied,
+    merged: &MergedStep,
+    action: &SkillAction,
+) -> Param {
     let is_date_field =
         merged.target().is_some_and(|target| target.attributes.get("type").is_some_and(|kind| kind == "date"));
     let is_listed =
@@ -155,96 +203,26 @@ fn param(Supplied { name, description, example, .. }: &Supplied, merged: &Merged
         Verb::Upload => Kind::File,
         _ => Kind::Text,
     };
-    let options = if is_listed { merged.before.options.clone() } else { Vec::new() };
+    let neighbours = || {
+        let choices = merged.target().map(|target| RowChoice::all(target, &merged.before.rows)).unwrap_or_default();
+        let cell = choices.into_iter().map(|choice| choice.cell).find(|cell| Some(&cell.text) == example.as_ref());
+        let texts = cell.into_iter().flat_map(|cell| [&cell.text].into_iter().chain(&cell.others));
+        texts.filter(|text| !text.is_empty() && !text.ends_with('…')).cloned().collect::<Vec<_>>()
+    };
+    let options = if is_listed {
+        merged.before.options.clone()
+    } else {
+        Some(neighbours()).filter(|texts| texts.len() > 1).unwrap_or_default()
+    };
     Param {
         name: name.clone(),
         description: description.clone(),
         example: example.clone(),
         kind,
         options,
+        default: example.clone().filter(|_| *is_optional),
         ..Param::default()
     }
-}
-
-fn steps(
-    outline: &Outline,
-    merged_steps: &[MergedStep],
-    actions: &[SkillAction],
-    evidence: &mut Evidence,
-) -> Vec<SkillStep> {
-    let sends = |at: &usize| {
-        !outline.intents[*at].login && outline.intents[*at].steps.iter().any(|number| actions[number - 1].once)
-    };
-    let last_sender = (0..outline.intents.len()).rfind(sends);
-    let mut steps = Vec::new();
-    for (at, intent) in outline.intents.iter().enumerate() {
-        let next = outline.intents.get(at + 1);
-        let mut checks: Vec<Check> = Vec::new();
-        for (place, &number) in intent.steps.iter().enumerate() {
-            let (merged, action) = (&merged_steps[number - 1], &actions[number - 1]);
-            let is_picked = |target| {
-                template::has_param(element_name(target)) || target.item.as_deref().is_some_and(template::has_param)
-            };
-            let is_chosen = action.verb == Verb::Choose || action.target.as_ref().is_some_and(is_picked);
-            let is_decisive = action.risk.is_some() || next.is_none() || last_sender == Some(at);
-            let found = evidence.of(merged, is_chosen, is_decisive && place + 1 == intent.steps.len());
-            // A step is checked after all its actions, when only the last URL still holds.
-            checks.retain(|check| !matches!(check, Check::Url(_)) || merged.arrival.is_none());
-            checks.extend(found);
-        }
-        // URLs around a login are not checked. A signed-in browser skips the login, and a login may redirect anywhere.
-        checks
-            .retain(|check| !matches!(check, Check::Url(_)) || !(intent.login || next.is_some_and(|next| next.login)));
-        let actions = intent.steps.iter().map(|number| actions[number - 1].clone()).collect();
-        steps.push(SkillStep {
-            intent: intent.intent.trim().into(),
-            login: intent.login,
-            actions,
-            checks,
-            ..SkillStep::default()
-        });
-    }
-    steps
-}
-
-/// Moves the last step's checks to the plan. If there are none, checks are made from what has changed since the start.
-fn outcome(
-    outline: &Outline,
-    kept: &[&MergedStep],
-    steps: &mut [SkillStep],
-    evidence: &Evidence,
-    expected: &[FinalCheck],
-) -> Result<Vec<Check>, String> {
-    let mut checks = steps.last_mut().map(|last| std::mem::take(&mut last.checks)).unwrap_or_default();
-    let (Some(first), Some(last)) = (kept.iter().find(|merged| !merged.before.url.is_empty()), kept.last()) else {
-        return Ok(checks);
-    };
-    if checks.is_empty() && !last.is(Verb::Download) && !last.after.closed {
-        checks.extend(evidence.address(&last.after.url).filter(|_| last.after.url != first.before.url));
-        checks.extend(
-            evidence.news(&first.before, &tabtrace_schema::PageState { alerts: Vec::new(), ..last.after.clone() }),
-        );
-    }
-    if !outline.expect_text.is_empty() {
-        checks.retain(|check| !matches!(check, Check::Shows(_)));
-    }
-    for text in &outline.expect_text {
-        let example =
-            |name: &str| evidence.values.iter().find(|value| value.name == name).map(|value| value.text.clone());
-        let text = template::fill(text, example);
-        let mut shown = last.after.alerts.iter().chain(&last.after.headings);
-        let check =
-            evidence.text(&text).filter(|_| shown.any(|shown| shown.to_lowercase().contains(&text.to_lowercase())));
-        checks
-            .push(check.ok_or(format!("{text:?} is in no heading or alert after the last step, or says too little."))?);
-    }
-    let passed = expected
-        .iter()
-        .filter(|check| check.kind == CheckKind::Text && check.passed == Some(true) && is_whole(&check.expected));
-    for check in passed.filter_map(|check| evidence.text(&check.expected)) {
-        checks.extend((!checks.contains(&check)).then_some(check));
-    }
-    Ok(checks)
 }
 
 fn slug(text: &str) -> String {

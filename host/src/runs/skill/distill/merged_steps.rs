@@ -5,20 +5,23 @@ use std::collections::{BTreeSet, HashMap};
 
 use tabtrace_schema::{
     Event, PageState, Payload, Target,
+    evidence::EditKind,
     payload::{Button, Point},
 };
 
-use super::writes::{WriteRequest, Writes};
 use crate::{
     base::error::Result,
-    runs::skill::{
+    runs::{
         dates::Day,
-        invalid,
-        plan::{SEPARATOR, SkillAction, Verb, element_name, is_field},
+        skill::{
+            invalid,
+            plan::{SEPARATOR, SkillAction, Verb, element_name, is_field},
+        },
         template::{self, has_phrase, is_same},
     },
     traces::plan::{
-        Destination, Gesture, NeededSecret, Place, Planner, ReplayAction, ReplayPlan, ReplayStep, Text, is_same_element,
+        Destination, Gesture, Necessity, NeededSecret, Place, Planner, ReplayAction, ReplayPlan, ReplayStep,
+        SentRequest, Text, is_same_element, is_whole,
     },
 };
 
@@ -34,7 +37,13 @@ pub struct MergedStep {
     pub before: PageState,
     pub after: PageState,
     /// The request by which the step changed something on the server.
-    pub request: Option<WriteRequest>,
+    pub request: Option<SentRequest>,
+    /// The server answered a write of the step with an error.
+    pub was_refused: bool,
+    /// The step closes a pop-up that may not be there.
+    pub is_optional: bool,
+    /// Why an agent took the step, in its own words.
+    pub reason: Option<String>,
     /// The field that the page filled in as a result of the step, and its value.
     filled: Option<(Target, String)>,
     /// The indices of the step's requests and console lines among the events.
@@ -62,6 +71,10 @@ impl MergedStep {
         self.is(Verb::Press) && self.action.value() == "Enter"
     }
 
+    pub fn has_closed_something(&self) -> bool {
+        self.after.effect.as_ref().is_some_and(|effect| !effect.went.is_empty() || !effect.closed.is_empty())
+    }
+
     fn is_plain_click(&self) -> bool {
         self.is(Verb::Click) && !self.action.once && self.arrival.is_none()
     }
@@ -73,8 +86,8 @@ impl MergedStep {
     /// Merges this step with the steps since `first`, into one step that performs `action`.
     fn ending(self, first: Self, action: SkillAction) -> Self {
         let before = PageState { value: first.before.value, ..self.before };
-        let SkillAction { submits, once, risk, dialogs, closes, .. } = self.action;
-        let action = SkillAction { submits, once, risk, dialogs, closes, tab: first.action.tab, ..action };
+        let SkillAction { submits, once, saves, risk, dialogs, closes, .. } = self.action;
+        let action = SkillAction { submits, once, saves, risk, dialogs, closes, tab: first.action.tab, ..action };
         Self { action, before, at: first.at, traffic: [first.traffic, self.traffic].concat(), ..self }
     }
 }
@@ -85,7 +98,7 @@ pub fn of(events: &[Event], since: i64) -> Result<(ReplayPlan, Vec<MergedStep>)>
     events.iter().for_each(|event| planner.add(event));
     let plan = planner.finish();
     let places: HashMap<_, _> = events.iter().enumerate().map(|(at, event)| (event.id.as_str(), at)).collect();
-    let reader = Reader { events, plan: &plan, writes: Writes::among(events) };
+    let reader = Reader { events, plan: &plan };
     let starts: Vec<_> = plan.steps.iter().map(|step| places.get(step.event.as_str()).copied()).collect();
     let mut merged_steps = Vec::new();
     for (at, step) in plan.steps.iter().enumerate().filter(|(_, step)| step.effects.error_code.is_none()) {
@@ -101,23 +114,29 @@ pub fn of(events: &[Event], since: i64) -> Result<(ReplayPlan, Vec<MergedStep>)>
 struct Reader<'a> {
     events: &'a [Event],
     plan: &'a ReplayPlan,
-    writes: Writes<'a>,
 }
 
 impl Reader<'_> {
     /// `span` is the range of events from this step's event to the next step's.
     fn read(&self, step: &ReplayStep, span: std::ops::Range<usize>) -> Result<Vec<MergedStep>> {
-        let Some(mut action) = action_of(step)? else { return Ok(Vec::new()) };
+        let Some(mut action) = action_of(step)?.filter(|_| self.is_a_step(step)) else { return Ok(Vec::new()) };
         let events = &self.events[span.clone()];
-        let state = |event: &Event, key| serde_json::from_value::<PageState>(event.data.get(key)?.clone()).ok();
         let at = step.at.clone().unwrap_or_default();
         let has = |kind: &str| events.iter().any(|event| event.kind == kind);
-        let may_send = matches!(action.verb, Verb::Click | Verb::Press | Verb::Drag) || is_entered(step);
-        let request = self.writes.own(events, &at).filter(|_| may_send);
-        let is_write = (may_send || has("submit") || action.verb == Verb::Upload) && self.writes.is_any(events, &at);
-        action.submits = has("submit");
+        let may_send = matches!(action.verb, Verb::Click | Verb::Press | Verb::Drag | Verb::Upload)
+            || step.effects.submits
+            || is_entered(step);
+        let has_written = step.writes().any(|request| !request.is_routine) || step.effects.write.is_some();
+        action.submits = step.effects.submits;
         action.risk = step.risk;
-        action.once = is_write || step.risk.is_some();
+        action.once = (may_send && has_written) || step.effects.posts_form || step.risk.is_some();
+        action.saves = !action.once && step.writes().next().is_some();
+        action.away = step.necessity == Necessity::ClickAway;
+        action.effect = step.effects.expected.clone();
+        action.effect.shows.iter_mut().for_each(|text| *text = template::escape_placeholders(text));
+        // A run hovers a target's own row by itself, and the recorded row may not be the one that it wants.
+        action.hover_first =
+            step.hover_first.iter().filter(|hovered| hovered.row.is_none()).map(escape_placeholders).collect();
         action.closes = step.effects.closes;
         action.tab = if self.plan.steps.first().is_some_and(|first| first.tab == step.tab) { 0 } else { step.tab };
         if action.verb == Verb::Click && has("download") {
@@ -132,21 +151,38 @@ impl Reader<'_> {
             secrets: self.plan.secrets_of(&[step]).into_iter().cloned().collect(),
             arrival: step.effects.arrival.clone(),
             origins: step.origins().filter(|origin| origin.starts_with("http")).collect(),
-            before: events.iter().find_map(|event| state(event, "before")).unwrap_or_default(),
-            after: events.iter().rev().find_map(|event| state(event, "after")).unwrap_or_default(),
+            before: step.effects.before.clone(),
+            after: step.effects.after.clone(),
             filled: filled.next_back(),
             traffic: span.filter(|at| self.events[*at].is_traffic()).collect(),
-            request,
+            request: step.effects.write.clone(),
+            was_refused: step.writes().any(|request| request.status >= Some(400)),
+            is_optional: step.necessity == Necessity::Optional,
+            reason: events.iter().find_map(|event| match event.payload()? {
+                Payload::AgentAction(action) => Some(action.thought).filter(|thought| !thought.is_empty()),
+                _ => None,
+            }),
             at,
         };
         if !is_entered(step) {
             return Ok(vec![merged]);
         }
-        let SkillAction { verb, value, target, tab, keys, .. } = merged.action.clone();
-        let action = SkillAction { verb, value, target, tab, keys, ..SkillAction::default() };
+        let SkillAction { verb, value, target, tab, keys, edit, .. } = merged.action.clone();
+        let action = SkillAction { verb, value, target, tab, keys, edit, ..SkillAction::default() };
         let typing = MergedStep { action, arrival: None, request: None, traffic: Vec::new(), ..merged.clone() };
-        let action = SkillAction { verb: Verb::Press, value: Some("Enter".into()), keys: false, ..merged.action };
+        let action =
+            SkillAction { verb: Verb::Press, value: Some("Enter".into()), keys: false, edit: None, ..merged.action };
         Ok(vec![typing, MergedStep { action, secrets: Vec::new(), ..merged }])
+    }
+
+    /// A hover is a step only if nothing else says which row is meant, as with a toolbar that all rows share.
+    fn is_a_step(&self, step: &ReplayStep) -> bool {
+        let row_of = |step: &ReplayStep| matches!(&step.act, ReplayAction::On(target, _) if target.row.is_some());
+        let mut later = self.plan.steps.iter().skip(step.number).filter(|later| later.necessity != Necessity::Means);
+        match step.necessity {
+            Necessity::Means => row_of(step) && later.next().is_some_and(|next| !row_of(next)),
+            necessity => necessity != Necessity::Unneeded,
+        }
     }
 }
 
@@ -181,12 +217,13 @@ fn action_of(step: &ReplayStep) -> Result<Option<SkillAction>> {
         ReplayAction::Unknown(why) => {
             return Err(invalid(format!("step {} ({}) cannot be part of a skill: {why}", step.number, step.words)));
         }
-        ReplayAction::On(_, Gesture::Press { key, .. }) if key.ends_with("Tab") => return Ok(None),
         ReplayAction::On(_, Gesture::Press { key, count }) => SkillAction {
             count: u8::try_from(*count).ok().filter(|count| *count > 1),
             ..with(Verb::Press, key.clone())
         },
-        ReplayAction::On(_, Gesture::Click { button, count, modifiers, place }) => SkillAction {
+        ReplayAction::On(_, Gesture::Click { button, count, modifiers, place, part, is_in_editor }) => SkillAction {
+            part: part.clone(),
+            in_editor: *is_in_editor,
             button: Some(*button).filter(|button| *button != Button::Left),
             count: Some(*count).filter(|count| *count > 1),
             modifiers: modifiers.clone(),
@@ -194,25 +231,34 @@ fn action_of(step: &ReplayStep) -> Result<Option<SkillAction>> {
             ..plain(Verb::Click)
         },
         ReplayAction::On(_, Gesture::Hover(place)) => SkillAction { offset: offset(place), ..plain(Verb::Hover) },
-        ReplayAction::On(target, Gesture::Fill { text, keys, .. }) => {
-            SkillAction { keys: *keys && target.role == "combobox", ..with(Verb::Fill, written(text)) }
-        }
+        ReplayAction::On(_, Gesture::Fill { text, edit, .. }) => SkillAction {
+            edit: edit.as_ref().map(|edit| edit.place.clone()).filter(|place| place.kind != EditKind::Replace),
+            typed_only: edit.as_ref().is_some_and(|edit| edit.is_typed_only),
+            ..with(Verb::Fill, written(text))
+        },
         ReplayAction::On(_, Gesture::Write(text)) => SkillAction { keys: true, ..with(Verb::Fill, written(text)) },
         ReplayAction::On(_, Gesture::Slide(level)) => with(Verb::Slide, level.to_string()),
-        ReplayAction::On(_, Gesture::Select(chosen)) => {
-            listed(Verb::Select, chosen.iter().map(|choice| choice.text.as_str()).collect())
-        }
+        ReplayAction::On(_, Gesture::Select(chosen)) => SkillAction {
+            option: chosen
+                .first()
+                .filter(|only| chosen.len() == 1 && only.value != only.text && is_whole(&only.value))
+                .map(|only| only.value.clone()),
+            ..listed(Verb::Select, chosen.iter().map(|choice| choice.text.as_str()).collect())
+        },
         ReplayAction::On(_, Gesture::SelectSecret(name)) => with(Verb::Select, written(&Text::Secret(name.clone()))),
-        ReplayAction::On(_, Gesture::Check { checked, .. }) => {
-            plain(if *checked { Verb::Check } else { Verb::Uncheck })
+        ReplayAction::On(_, Gesture::Check { checked, modifiers, .. }) => {
+            SkillAction { modifiers: modifiers.clone(), ..plain(if *checked { Verb::Check } else { Verb::Uncheck }) }
         }
         ReplayAction::On(_, Gesture::Upload(names)) => listed(Verb::Upload, names.iter().map(String::as_str).collect()),
         ReplayAction::On(_, Gesture::Drag { from, to: Destination::By(by) }) => {
             SkillAction { offset: offset(from), by: Some(*by), ..plain(Verb::Drag) }
         }
-        ReplayAction::On(_, Gesture::Drag { from, to: Destination::Element(to, _) }) => {
-            SkillAction { offset: offset(from), choice: Some(escape_placeholders(to)), ..plain(Verb::Drag) }
-        }
+        ReplayAction::On(_, Gesture::Drag { from, to: Destination::Element(to, place) }) => SkillAction {
+            offset: offset(from),
+            drop: offset(place),
+            choice: Some(escape_placeholders(to)),
+            ..plain(Verb::Drag)
+        },
     };
     if let ReplayAction::On(target, _) = &step.act {
         action.target = Some(escape_placeholders(target));
@@ -228,13 +274,40 @@ fn escape_placeholders(target: &Target) -> Target {
 }
 
 fn add(merged_steps: &mut Vec<MergedStep>, mut merged: MergedStep) {
+    if merged.is(Verb::Press) && merged.action.value().ends_with("Tab") && !is_in_code_editor(merged_steps, &merged) {
+        return add_tab(merged_steps, merged);
+    }
+    // The click that puts the caret in a field may also close a list, which then has to be closed in a run too.
+    let closes_list = merged_steps.len() >= 2
+        && merged_steps[merged_steps.len() - 2].is(Verb::Click)
+        && merged_steps.last().is_some_and(MergedStep::has_closed_something);
     if matches!(merged.action.verb, Verb::Fill | Verb::Select | Verb::Upload)
-        && let Some(focus) = merged_steps.pop_if(|last| last.is_plain_click() && last.has_target_of(&merged))
+        && let Some(focus) =
+            merged_steps.pop_if(|last| last.is_plain_click() && last.has_target_of(&merged) && !closes_list)
     {
         merged.before.value = focus.before.value.or(merged.before.value);
     }
     let merged = suggestion(merged_steps, &merged).or_else(|| day(merged_steps, &merged)).unwrap_or(merged);
     merged_steps.push(merged);
+}
+
+/// In a code editor, Tab indents or completes.
+fn is_in_code_editor(merged_steps: &[MergedStep], tab: &MergedStep) -> bool {
+    merged_steps
+        .last()
+        .is_some_and(|last| last.has_target_of(tab) && last.action.typed_only && last.action.edit.is_some())
+}
+
+/// A run focuses each field by itself, so a Tab matters only as the way in which the user left one. A page may save or
+/// complete the field then.
+fn add_tab(merged_steps: &mut [MergedStep], tab: MergedStep) {
+    let Some(typing) = merged_steps.last_mut().filter(|last| last.is(Verb::Fill) && last.has_target_of(&tab)) else {
+        return;
+    };
+    typing.action.leave = tab.action.value() == "Tab" && typing.secrets.is_empty();
+    typing.action.saves |= tab.action.once || tab.action.saves;
+    typing.request = tab.request.or(typing.request.take());
+    typing.traffic.extend(tab.traffic);
 }
 
 /// If the step chooses a suggestion, merges it with the typing before it, which is removed from `merged_steps`.

@@ -27,6 +27,9 @@ pub struct Outline {
     /// What a run returns: names, each with a CSS selector, text=WORDS, or page
     #[serde(default)]
     pub reads: BTreeMap<String, String>,
+    /// The steps whose entered value stays as it is, even where it equals that of a parameter.
+    #[serde(skip)]
+    pub fixed: Vec<usize>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -38,8 +41,11 @@ pub struct Supplied {
     pub description: String,
     /// The step in which the person supplied it
     pub step: usize,
-    /// The value as that step has it: all or part of its value, address, element or row. Leave out for a secret
+    /// The value as that step has it: all or part of its value, address, element, or a cell of its row. Leave out for a secret
     pub example: Option<String>,
+    /// The example is also the default.
+    #[serde(skip)]
+    pub is_optional: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

@@ -1,10 +1,11 @@
 //! Finds the merged steps that a skill needs, by dropping those that were corrected, undone or led nowhere.
 
+use tabtrace_schema::evidence::{Message, Tone};
 use tabtrace_wasm::matching::consent;
 
 use super::merged_steps::MergedStep;
-use crate::runs::skill::{
-    plan::{Verb, is_field},
+use crate::runs::{
+    skill::plan::{Verb, is_field},
     template::has_phrase,
 };
 
@@ -16,7 +17,8 @@ pub fn needed(merged_steps: &[MergedStep]) -> Vec<usize> {
     let mut kept: Vec<usize> = Vec::new();
     for (at, merged) in merged_steps.iter().enumerate() {
         let is_opener = merged_steps.get(at + 1).and_then(MergedStep::target).is_some_and(|next| next.role == "option");
-        if is_idle(merged) && !is_opener {
+        let previous = kept.last().map(|at| &merged_steps[*at]);
+        if is_idle(merged, previous) && !is_opener {
             continue;
         }
         drop_refused(merged_steps, &mut kept, &merged_steps[at..]);
@@ -30,7 +32,7 @@ pub fn needed(merged_steps: &[MergedStep]) -> Vec<usize> {
     kept
 }
 
-fn is_idle(merged: &MergedStep) -> bool {
+fn is_idle(merged: &MergedStep, previous: Option<&MergedStep>) -> bool {
     let Some(target) = merged.target() else { return false };
     let around = [Some(&target.name), Some(&target.selector), target.context.as_ref()];
     let is_consent = consent::commitment(merged.element_name()).is_some()
@@ -39,10 +41,17 @@ fn is_idle(merged: &MergedStep) -> bool {
         !merged.action.once && merged.arrival.is_none() && merged.before.headings == merged.after.headings;
     let is_inert =
         is_field(target) || INERT_ROLES.contains(&&*target.role) || ["html", "body", "label"].contains(&&*target.tag);
+    // A click beside a field or a list leaves it, and a page may save or apply it only then.
+    let leaves = previous.is_some_and(|previous| match previous.action.verb {
+        Verb::Fill => !is_field(target) && previous.secrets.is_empty(),
+        Verb::Open => false,
+        _ => merged.has_closed_something(),
+    });
+    let reveals = !merged.action.effect.is_empty();
     let shows_password = has_phrase(merged.element_name(), &["show password", "hide password", "reveal password"]);
     match merged.action.verb {
-        Verb::Click => is_consent || shows_password || (is_unchanged && is_inert),
-        Verb::Press => merged.action.value() == "Escape" && is_field(target),
+        Verb::Click => is_consent || shows_password || (is_unchanged && is_inert && !leaves && !reveals),
+        Verb::Press => merged.action.value() == "Escape" && is_field(target) && !merged.has_closed_something(),
         _ => false,
     }
 }
@@ -88,7 +97,8 @@ fn first_unused(merged_steps: &[MergedStep], kept: &[usize], merged: &MergedStep
 fn drop_refused(merged_steps: &[MergedStep], kept: &mut Vec<usize>, later: &[MergedStep]) {
     let Some(at) = kept.iter().rposition(|&at| !sets_value(&merged_steps[at])) else { return };
     let earlier = &merged_steps[kept[at]];
-    let has_error = earlier.request.as_ref().is_some_and(|sent| sent.status >= Some(400));
+    let is_new_error = |message: &Message| message.tone == Tone::Error && !earlier.before.messages.contains(message);
+    let has_error = earlier.was_refused || earlier.after.messages.iter().any(is_new_error);
     let complains = |alert: &String| {
         !earlier.before.alerts.contains(alert)
             && has_phrase(alert, &["error", "errors", "invalid", "incorrect", "wrong", "required", "correct"])
@@ -167,6 +177,8 @@ pub fn overwrites(merged: &MergedStep, earlier: &MergedStep) -> bool {
         |merged: &MergedStep| merged.target().filter(|target| target.role == "radio")?.attributes.get("name").cloned();
     // A field that takes several suggestions is empty again after each.
     let adds = earlier.is(Verb::Choose) && earlier.action.field.is_none() && merged.before.value.as_deref() == Some("");
+    // An edit builds on the text before it, and a field that does not keep its text has nothing to overwrite.
+    let adds = adds || merged.action.edit.is_some() || earlier.action.typed_only;
     let is_same_field = merged.has_target_of(earlier) || group(merged).is_some_and(|name| Some(name) == group(earlier));
     sets_value(earlier) && !earlier.action.once && is_same_field && !adds
 }

@@ -1,24 +1,20 @@
-//! The distiller that uses no model. It finds the login, makes a parameter of each supplied value, and words the
-//! intents.
+//! The distiller that uses no model. It finds the login, and words the intents around the parameters that it is given.
 
 use std::ops::RangeInclusive;
 
-use tabtrace_schema::{AUTOMATIC_TASK, Target};
+use tabtrace_schema::{AUTOMATIC_TASK, evidence::EditKind};
 
 use super::{
-    bind::{ParamValue, bind, is_distinctive},
+    build::bound_actions,
     merged_steps::MergedStep,
     outline::{Intent, Outline, Supplied},
-    prune,
 };
 use crate::{
     base::text::clipped,
     runs::{
         sign_in_words::{SIGN_IN, SIGN_IN_TRANSLATED, SIGN_UP, USER_FIELDS},
-        skill::{
-            plan::{SkillAction, Verb, WHOLE_PAGE, element_name},
-            template::{self, has_phrase, placeholder, replace_words, words},
-        },
+        skill::plan::{SkillAction, Verb, WHOLE_PAGE, element_name},
+        template::{self, has_phrase, placeholder},
     },
 };
 
@@ -26,30 +22,20 @@ use crate::{
 const LOGIN_REACH: usize = 4;
 const MAX_LABEL_CHARS: usize = 60;
 
-pub fn outline(task: &str, merged_steps: &[MergedStep]) -> Outline {
-    let numbers: Vec<_> = prune::needed(merged_steps).into_iter().map(|at| at + 1).collect();
+/// `numbers` are the positions of the needed steps, and `fixed` those of the steps whose values stay as they are.
+pub fn outline(
+    task: &str,
+    merged_steps: &[MergedStep],
+    numbers: &[usize],
+    params: Vec<Supplied>,
+    fixed: Vec<usize>,
+) -> Outline {
     let kept: Vec<_> = numbers.iter().map(|number| &merged_steps[number - 1]).collect();
     let login = login(&kept);
-    let (mut outline, mut known) = (Outline::default(), Vec::<ParamValue>::new());
-    let secrets: Vec<_> =
-        kept.iter().flat_map(|merged| &merged.secrets).map(|secret| secret.name.to_lowercase()).collect();
-    for (at, (merged, &number)) in kept.iter().zip(&numbers).enumerate() {
-        let mut action = merged.action.clone();
-        known.iter().for_each(|value| _ = bind(&mut action, value, false));
-        if let Some((stem, description, example)) = supplied(&action, at.checked_sub(1).map(|at| kept[at]), &known) {
-            let is_free = |name: &String| !secrets.contains(name) && known.iter().all(|value| value.name != *name);
-            let mut names = (1..).map(|number| if number == 1 { stem.clone() } else { format!("{stem}_{number}") });
-            let value = ParamValue { name: names.find(is_free).unwrap_or_default(), text: example.clone() };
-            action = merged.action.clone();
-            bind(&mut action, &value, true);
-            outline.params.push(Supplied {
-                name: value.name.clone(),
-                description,
-                step: number,
-                example: Some(example),
-            });
-            known.push(value);
-        }
+    let mut outline = Outline { params, fixed, ..Outline::default() };
+    let (actions, _) = bound_actions(&outline, numbers, merged_steps);
+    for (at, (merged, &number)) in kept.iter().zip(numbers).enumerate() {
+        let action = &actions[number - 1];
         let is_login = login.as_ref().is_some_and(|login| login.contains(&at));
         let ends_typing =
             merged.is_enter() && at > 0 && kept[at - 1].is(Verb::Fill) && kept[at - 1].has_target_of(merged);
@@ -60,7 +46,7 @@ pub fn outline(task: &str, merged_steps: &[MergedStep]) -> Outline {
                 last.intent += ", and press Enter";
             }
             _ => outline.intents.push(Intent {
-                intent: if is_login { "Sign in".into() } else { intent(&action) },
+                intent: if is_login { "Sign in".into() } else { intent(action) },
                 steps: vec![number],
                 login: is_login,
             }),
@@ -73,10 +59,8 @@ pub fn outline(task: &str, merged_steps: &[MergedStep]) -> Outline {
     } else {
         task.clone()
     });
-    let is_own = |value: &&ParamValue| {
-        outline.params.iter().any(|param| param.name == value.name && login_lacks(&outline, param.step))
-    };
-    let names: Vec<_> = known.iter().filter(is_own).map(|value| value.name.replace('_', " ")).collect();
+    let own = outline.params.iter().filter(|param| login_lacks(&outline, param.step));
+    let names: Vec<_> = own.map(|param| param.name.replace('_', " ")).collect();
     let varied =
         if names.is_empty() { String::new() } else { format!(", also with other values for: {}", names.join(", ")) };
     outline.description = format!("{chore}, in a web browser at {site}. Use it when asked to do that there{varied}.");
@@ -164,70 +148,6 @@ fn login(merged_steps: &[&MergedStep]) -> Option<RangeInclusive<usize>> {
         .then(|| start - usize::from(has_link)..=end)
 }
 
-/// Returns a name stem, a description and an example for a new parameter, if the action has a value that no parameter
-/// covers yet.
-fn supplied(
-    action: &SkillAction,
-    previous: Option<&MergedStep>,
-    known: &[ParamValue],
-) -> Option<(String, String, String)> {
-    let target = action.field.as_ref().or(action.target.as_ref());
-    let label = target.map_or("", element_name);
-    let named = |label: &str, fallback: &str| {
-        let markup = target.and_then(|target| target.attributes.get("name")).map_or("", String::as_str);
-        let stems = [label, markup].map(|text| snake(&template::fill(text, |_| Some(String::new()))));
-        stems.into_iter().find(|stem| template::is_name(stem)).unwrap_or(fallback.into())
-    };
-    let valued = |what: &str, fallback| {
-        let is_open = !action.value().is_empty() && !template::has_param(action.value());
-        is_open.then(|| (named(label, fallback), format!("{what} {}", quoted(label)), action.value().into()))
-    };
-    match action.verb {
-        Verb::Fill => valued("What to enter in", "text"),
-        Verb::Choose => valued("The name of the suggestion to choose in", "choice"),
-        Verb::Select => valued("The option to choose in", "choice"),
-        Verb::PickDate => valued("The day to pick in", "date"),
-        Verb::Slide => valued("The value of", "level"),
-        Verb::Upload => valued("The path of the file for", "file"),
-        Verb::Click | Verb::Check | Verb::Download => {
-            let target = target.filter(|target| {
-                !template::has_param(label) && !target.item.as_deref().is_some_and(template::has_param)
-            })?;
-            match target.role.as_str() {
-                "radio" => Some((named("", "choice"), "The label of the option to choose".into(), label.into())),
-                "option" | "menuitemradio" => {
-                    let opener = previous.filter(|opener| opener.is(Verb::Click)).map_or("", MergedStep::element_name);
-                    Some((named(opener, "choice"), "The name of the option to choose".into(), label.into()))
-                }
-                _ => chosen_item(target, known)
-                    .map(|item| ("item".into(), "The exact name of the item in the list".into(), item.into())),
-            }
-            .filter(|(.., example): &(_, _, String)| !example.is_empty())
-        }
-        _ => None,
-    }
-}
-
-/// The name of the row or link, if the user chose it among similar ones.
-fn chosen_item<'a>(target: &'a Target, known: &[ParamValue]) -> Option<&'a str> {
-    let name = target.item.as_deref().or(Some(element_name(target)).filter(|_| target.role == "link"))?;
-    let href = target.attributes.get("href").map_or("", String::as_str);
-    let path = href.split_once("//").map_or(href, |(_, rest)| rest.split_once('/').map_or("", |(_, path)| path));
-    let has_id = path.split(['/', '=', '&']).any(|part| part.starts_with(|c: char| c.is_ascii_digit()));
-    let is_result =
-        known.iter().any(|value| is_distinctive(&value.text) && replace_words(name, &value.text, "").is_some());
-    let is_among_rows = target.item.is_some()
-        && (target.selector.contains(":nth-child(") || target.selector.contains(|c: char| c.is_ascii_digit()));
-    (has_id || is_result || is_among_rows).then_some(name)
-}
-
-fn snake(label: &str) -> String {
-    let is_filler =
-        |word: &String| ["your", "the", "of", "a", "enter", "please", "choose", "select"].contains(&word.as_str());
-    let words = words(&label.replace("-mail", "mail")).into_iter().filter(|word| !is_filler(word)).take(3);
-    words.collect::<Vec<_>>().join("_")
-}
-
 /// Quotes a page's label for use in an intent.
 pub fn quoted(label: &str) -> String {
     let label = label.trim_end_matches([':', '*', ' ']).replace(['“', '”'], "\"");
@@ -235,21 +155,40 @@ pub fn quoted(label: &str) -> String {
 }
 
 pub fn intent(action: &SkillAction) -> String {
-    let label = quoted(action.field.as_ref().or(action.target.as_ref()).map_or("", element_name));
+    let name = action.field.as_ref().or(action.target.as_ref()).map_or("", element_name);
     let is_param = |text: &str| template::names(text).first().is_some_and(|name| placeholder(name) == text);
-    let value = if is_param(action.value()) { action.value().into() } else { quoted(action.value()) };
-    let item = action.target.as_ref().and_then(|target| target.item.as_deref()).filter(|item| is_param(item));
-    let row = item.map(|item| format!(" for {item}")).unwrap_or_default();
+    let value = if is_param(action.value().trim()) { action.value().trim().into() } else { quoted(action.value()) };
+    let item = action
+        .target
+        .as_ref()
+        .and_then(|target| target.item.as_deref())
+        .filter(|item| template::has_param(item) && !name.contains(*item));
+    let row = item.map(|item| format!(" for {}", without_wildcards(item))).unwrap_or_default();
+    let varies = action.target.as_ref().is_some_and(|target| target.row.as_ref().is_some_and(|row| row.any_name));
+    let label = match action.target.as_ref().map_or("", |target| &target.role) {
+        role if !row.is_empty() && (name.is_empty() || varies) => {
+            format!("the {}", if ["generic", "paragraph"].contains(&role) { "row" } else { role })
+        }
+        _ if template::has_param(name) => quoted(&without_wildcards(name)),
+        _ => quoted(name),
+    };
     let sentence = match action.verb {
         Verb::Open => format!("Open {value}"),
         Verb::Back => "Go back".into(),
         Verb::Forward => "Go forward".into(),
         Verb::Reload => "Reload the page".into(),
         Verb::Close => "Close the tab".into(),
+        Verb::Click if action.away => "Click outside".into(),
+        Verb::Click if action.button.is_some() => format!("Right-click {label}"),
         Verb::Click if action.submits => format!("Submit with {label}"),
         Verb::Click => format!("Click {label}"),
         Verb::Hover => format!("Point at {label}"),
         Verb::Fill if action.value().is_empty() => format!("Clear {label}"),
+        Verb::Fill
+            if action.edit.as_ref().is_some_and(|edit| edit.kind != EditKind::AtCaret && edit.removed.is_empty()) =>
+        {
+            format!("Add {value} to {label}")
+        }
         Verb::Fill => format!("Enter {value} in {label}"),
         Verb::Choose | Verb::Select => format!("Choose {value} in {label}"),
         Verb::PickDate => format!("Pick the date {value} in {label}"),
@@ -262,4 +201,10 @@ pub fn intent(action: &SkillAction) -> String {
         Verb::Download => format!("Download with {label}"),
     };
     sentence + &row
+}
+
+/// A name's pattern without the parts that may be anything.
+fn without_wildcards(pattern: &str) -> String {
+    let part = pattern.split('*').find(|part| template::has_param(part)).filter(|_| pattern.contains('*'));
+    part.map_or(pattern, |part| part.trim_matches(|c: char| !c.is_alphanumeric() && !"{}".contains(c))).into()
 }

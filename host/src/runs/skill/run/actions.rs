@@ -1,9 +1,8 @@
-//! Performs one action of a skill with no model: dismisses any consent overlay, finds and uses the target, and reads
-//! the value back.
+//! Performs one action of a skill with no model: reaches and uses the target, and reads the value back.
 
 use tabtrace_schema::{
     Target,
-    drive::{self, ConsentButton, Download, Intent, PageOptions, Purpose, Recognized},
+    drive::{Download, Intent, PageOptions, Purpose, Recognized, TextPattern},
     payload::{Button, Choice},
 };
 use tabtrace_wasm::matching::without_qualifier;
@@ -11,75 +10,54 @@ use tabtrace_wasm::matching::without_qualifier;
 use super::{executor::SkillExecutor, masks::is_masked_form};
 use crate::{
     base::error::{Error, ErrorCode, Result},
-    runs::skill::{
-        plan::{SEPARATOR, SkillAction, Verb, element_name},
+    runs::{
+        replay::{Rounds, SearchTerms, StepRules, is_untouched},
+        skill::plan::{SEPARATOR, SkillAction, Verb, element_name},
         template::{self, has_param, is_same},
     },
-    traces::plan::{Destination, Effects, Gesture, Place, ReplayAction, ReplayStep, Text, is_whole},
+    traces::plan::{
+        Destination, Effects, Gesture, Necessity, Place, ReplayAction, ReplayStep, Text, TextEdit, is_keyed, is_whole,
+    },
 };
 
-/// How long to wait for a target before looking for a consent overlay.
-pub const OVERLAY_SUSPECT_MS: u64 = 1000;
-
-/// Whether the error means that the page got no input, so that a retry cannot repeat anything.
-pub fn is_untouched(error: &Error) -> bool {
-    use ErrorCode::*;
-    match error.code {
-        TargetNotFound | TargetAmbiguous | TargetNotVisible | TargetCovered | TargetDisabled | TargetNotEditable => {
-            true
-        }
-        // A refused origin may be the redirect after a form was already submitted.
-        NotGranted => error.evidence.as_ref().is_none_or(|evidence| evidence.get("origin").is_none()),
-        code => code == NotPermitted,
-    }
-}
+const MAX_LISTED_OPTIONS: usize = 8;
 
 fn rejected(message: String) -> Error {
     Error::new(ErrorCode::ValueRejected, message)
 }
 
 impl SkillExecutor<'_> {
-    pub(super) async fn act(&mut self, action: &SkillAction) -> Result<()> {
-        let step = self.as_step(action);
+    /// `is_last` marks the skill's last action.
+    pub(super) async fn act(&mut self, action: &SkillAction, is_last: bool) -> Result<()> {
+        let step = self.as_step(action, is_last);
+        let sends = action.once || action.submits || action.saves;
+        let is_fixed_click = action.verb == Verb::Click
+            && action.target.as_ref().is_some_and(|target| target.item.is_none())
+            && action.params().is_empty();
+        let rules = StepRules {
+            may_be_refused: (action.once || action.submits || is_last) && action.target.is_some(),
+            is_repeatable: is_fixed_click && !sends && !is_last && action.effect.closes.is_none(),
+        };
         self.player.timeout = Some(self.timeout_ms);
-        self.player.begin(&step).await?;
-        let mut is_patient = matches!(action.verb, Verb::Choose | Verb::PickDate);
+        self.player.begin(&step, rules).await?;
+        let mut rounds =
+            if matches!(action.verb, Verb::Choose | Verb::PickDate) { Rounds::patient() } else { Rounds::default() };
         loop {
-            self.player.set_timeout(if is_patient { self.timeout_ms } else { OVERLAY_SUSPECT_MS.min(self.timeout_ms) });
-            let error = match self.attempt(action, &step.act).await {
-                Err(error)
-                    if is_untouched(&error)
-                        && !matches!(error.code, ErrorCode::NotGranted | ErrorCode::NotPermitted) =>
-                {
-                    error
-                }
-                done => break done?,
-            };
-            if !self.refuse_consent().await? && std::mem::replace(&mut is_patient, true) {
-                return Err(error);
+            self.player.begin_round(&step, &rounds).await?;
+            let outcome = self.attempt(action, &step.act).await;
+            if self.player.end_round(&step, &mut rounds, outcome).await? {
+                break;
             }
+        }
+        if action.leave {
+            self.player.press("Tab").await?;
         }
         self.player.finish(&step).await.map(|()| self.player.switch_to_last_open_page())
     }
 
-    /// Declines a consent overlay, and returns whether there was one. An overlay that keeps coming back is left alone.
-    pub(super) async fn refuse_consent(&mut self) -> Result<bool> {
-        const MAX_REFUSALS: u32 = 10;
-        let ConsentButton { button } =
-            self.player.drive(drive::Action::FindRefusal { on: self.player.page_options() }).await?;
-        let Some(button) = button.filter(|_| self.refusals < MAX_REFUSALS) else { return Ok(false) };
-        self.refusals += 1;
-        match self.player.click(&button.reference).await {
-            Err(error) if is_untouched(&error) || error.code == ErrorCode::StaleRef => return Ok(false),
-            clicked => clicked?,
-        }
-        self.player.remark(format!("Closed a consent overlay with {:?}.", button.name));
-        Ok(true)
-    }
-
     async fn attempt(&mut self, action: &SkillAction, act: &ReplayAction) -> Result<()> {
         let value = self.values.fill(action.value());
-        self.player.intent = Some(action.target.as_ref().map(|target| intent(target, action)).unwrap_or_default());
+        self.player.search = self.search_terms(action.target.as_ref().unwrap_or(&Target::default()), action);
         match (action.verb, &action.target) {
             (Verb::Choose, Some(_)) => return self.choose(action, act, &value).await,
             (Verb::PickDate, _) => return self.pick_date(action, act, &value).await,
@@ -93,15 +71,17 @@ impl SkillExecutor<'_> {
                 return Ok(());
             }
             // If the list lacks the option, the fault lies with the value and not with a changed page.
-            _ => self.player.perform(act).await.map_err(|error| {
-                let lacks_option = error.evidence.as_ref().is_some_and(|evidence| evidence.get("options").is_some());
-                if lacks_option { rejected(error.message) } else { error }
-            })?,
+            _ => self.player.perform(act).await.map_err(|error| no_such_option(&error, &value).unwrap_or(error))?,
         }
         let Some(held) = self.player.entered().take().map(|entered| entered.value).filter(|held| is_whole(held)) else {
             return Ok(());
         };
         let is_right = match action.verb {
+            // A field that is empty although the typing went through has passed the text on, as one for tags does.
+            Verb::Fill if action.typed_only || held.is_empty() => true,
+            Verb::Fill if action.edit.is_some() => {
+                template::words(&held).concat().contains(&template::words(&value).concat())
+            }
             Verb::Fill => is_masked_form(&held, &value),
             _ => action.several || is_same(&held, &value),
         };
@@ -114,7 +94,7 @@ impl SkillExecutor<'_> {
     /// Finds one of the action's targets. `target` still has its placeholders.
     pub(super) async fn find(&mut self, target: &Target, action: &SkillAction) -> Result<Recognized> {
         let filled = self.values.fill_action(&SkillAction { target: Some(target.clone()), ..SkillAction::default() });
-        self.player.intent = Some(intent(target, action));
+        self.player.search = self.search_terms(target, action);
         let is_hidden_often = matches!(action.verb, Verb::Check | Verb::Uncheck | Verb::Upload);
         self.player
             .find(&filled.target.unwrap_or_default(), if is_hidden_often { Purpose::Set } else { Purpose::Use })
@@ -124,7 +104,8 @@ impl SkillExecutor<'_> {
     /// Clicks the suggestion or the day of this name, and returns its full name.
     pub(super) async fn take_choice(&mut self, action: &SkillAction, name: &str) -> Result<String> {
         let choice = Target { name: name.into(), ..action.choice.clone().unwrap_or_default() };
-        self.player.intent = Some(Intent { supplies_name: true, ..Intent::default() });
+        self.player.search =
+            SearchTerms { intent: Some(Intent { supplies_name: true, ..Intent::default() }), ..SearchTerms::default() };
         let mut redraws = 0..3;
         loop {
             let found = self.player.find(&choice, Purpose::Use).await?.element;
@@ -139,22 +120,22 @@ impl SkillExecutor<'_> {
     /// types less of it.
     async fn choose(&mut self, action: &SkillAction, act: &ReplayAction, value: &str) -> Result<()> {
         let ReplayAction::On(field, _) = act else { return Ok(()) };
-        let (field_intent, beginning) = (self.player.intent, without_qualifier(value));
+        let (field_terms, beginning) = (self.player.search.clone(), without_qualifier(value));
         let mut typings = vec![beginning, beginning.split(' ').next().unwrap_or_default()];
         typings.dedup();
         let mut chosen = Ok(String::new());
         for typed in typings {
-            self.player.intent = field_intent;
-            let typing = Gesture::Fill { text: Text::Plain(typed.into()), keys: true, submit: false };
+            self.player.search = field_terms.clone();
+            let typing = Gesture::Fill { text: Text::Plain(typed.into()), keys: true, submit: false, edit: None };
             self.player.perform(&ReplayAction::On(field.clone(), typing)).await?;
             chosen = self.take_choice(action, value).await;
             if !chosen.as_ref().is_err_and(|error| error.code == ErrorCode::TargetNotFound) {
                 break;
             }
         }
-        let name = chosen.map_err(|error| Error {
-            message: error.message.replacen("The recorded element", &format!("The suggestion {value:?}"), 1),
-            ..error
+        let name = chosen.map_err(|error| match error.message.split_once("” is ") {
+            Some((_, problem)) => Error { message: format!("The suggestion {value:?} is {problem}"), ..error },
+            None => error,
         })?;
         self.verify_field(action, &name, |held| is_same(held, &name) || is_same(held, value)).await?;
         if let [param] = &template::names(action.value())[..]
@@ -190,7 +171,7 @@ impl SkillExecutor<'_> {
     }
 
     /// Converts the action, with this run's values, to the step that the replay's player performs.
-    pub(super) fn as_step(&self, action: &SkillAction) -> ReplayStep {
+    fn as_step(&self, action: &SkillAction, is_last: bool) -> ReplayStep {
         let (filled, text) = (self.values.fill_action(action), self.text_of(action.value()));
         let list = || if action.several { filled.value().split(SEPARATOR).collect() } else { vec![filled.value()] };
         let (place, count) = (action.offset.map_or(Place::Anywhere(None), Place::Offset), action.count.unwrap_or(1));
@@ -209,14 +190,33 @@ impl SkillExecutor<'_> {
                 count,
                 modifiers: action.modifiers.clone(),
                 place,
+                part: action.part.clone(),
+                is_in_editor: action.in_editor,
             }),
             (Verb::Hover, _) => on(Gesture::Hover(place)),
-            (Verb::Fill | Verb::Choose, text) => on(Gesture::Fill { text, keys: action.keys, submit: false }),
+            (Verb::Fill | Verb::Choose, text) => {
+                let keys = action.keys || matches!(&text, Text::Plain(text) if is_keyed(text, action.typed_only));
+                let edit = TextEdit {
+                    place: action.edit.clone().unwrap_or_default(),
+                    result: None,
+                    is_typed_only: action.typed_only,
+                };
+                on(Gesture::Fill { text, keys, submit: false, edit: Some(Box::new(edit)) })
+            }
             (Verb::Select, Text::Secret(name)) => on(Gesture::SelectSecret(name)),
-            (Verb::Select, _) => on(Gesture::Select(
-                list().into_iter().map(|text| Choice { value: text.into(), text: text.into() }).collect(),
-            )),
-            (Verb::Check | Verb::Uncheck, _) => on(Gesture::Check { checked: action.verb == Verb::Check, was: None }),
+            (Verb::Select, _) => {
+                // The recorded option's value says nothing about an option that reads differently.
+                let example = template::fill(action.value(), |name| self.plan.param(name)?.example.clone());
+                let value = |text: &str| action.option.clone().filter(|_| example == text).unwrap_or(text.into());
+                on(Gesture::Select(
+                    list().into_iter().map(|text| Choice { value: value(text), text: text.into() }).collect(),
+                ))
+            }
+            (Verb::Check | Verb::Uncheck, _) => on(Gesture::Check {
+                checked: action.verb == Verb::Check,
+                was: None,
+                modifiers: action.modifiers.clone(),
+            }),
             (Verb::Press, _) => on(Gesture::Press { key: filled.value().into(), count: count.into() }),
             (Verb::Slide, _) => filled
                 .value()
@@ -224,7 +224,9 @@ impl SkillExecutor<'_> {
                 .parse()
                 .map_or(ReplayAction::Unknown("its value is no number"), |level| on(Gesture::Slide(level))),
             (Verb::Drag, _) => {
-                let onto = filled.choice.clone().map(|to| Destination::Element(Box::new(to), Place::Anywhere(None)));
+                let onto = filled.choice.clone().map(|to| {
+                    Destination::Element(Box::new(to), action.drop.map_or(Place::Anywhere(None), Place::Offset))
+                });
                 on(Gesture::Drag { from: place, to: onto.unwrap_or(Destination::By(action.by.unwrap_or_default())) })
             }
             (Verb::Upload, _) => on(Gesture::Upload(filled.value().split(SEPARATOR).map(String::from).collect())),
@@ -233,40 +235,41 @@ impl SkillExecutor<'_> {
             .dialogs
             .iter()
             .map(|answer| answer.map(|message| self.values.fill(message), |text| self.text_of(text)));
-        let effects = Effects { dialogs: dialogs.collect(), closes: action.closes, ..Effects::default() };
-        let (number, tab) = (action.tab as usize, action.tab);
-        ReplayStep {
-            number,
-            event: String::new(),
-            tab,
-            words: String::new(),
-            act,
-            at: None,
-            pause_ms: 0,
-            risk: action.risk,
-            effects,
-        }
+        let effects = Effects {
+            dialogs: dialogs.collect(),
+            closes: action.closes,
+            expected: filled.effect,
+            ..Effects::default()
+        };
+        let necessity = match action.verb {
+            Verb::Click if action.away => Necessity::ClickAway,
+            Verb::Hover if !is_last && action.params().is_empty() => Necessity::Means,
+            _ => Necessity::Required,
+        };
+        let (number, tab, hover_first) = (action.tab as usize, action.tab, filled.hover_first);
+        ReplayStep { number, tab, act, risk: action.risk, effects, necessity, hover_first, ..ReplayStep::default() }
+    }
+
+    /// `target` still has its placeholders. A `*` matches anything only in a text that has a parameter.
+    fn search_terms(&self, target: &Target, action: &SkillAction) -> SearchTerms {
+        let (name, item) = (element_name(target), target.item.as_deref().unwrap_or_default());
+        let pattern =
+            |text: &str| (has_param(text) && text.contains('*')).then(|| TextPattern(self.values.fill_parts(text)));
+        let intent = Intent {
+            supplies_name: has_param(name),
+            supplies_item: has_param(item),
+            submits: action.submits && action.verb == Verb::Click,
+        };
+        SearchTerms { intent: Some(intent), name_pattern: pattern(name), item_pattern: pattern(item) }
     }
 }
 
-fn intent(target: &Target, action: &SkillAction) -> Intent {
-    Intent {
-        supplies_name: has_param(element_name(target)),
-        supplies_item: target.item.as_deref().is_some_and(has_param),
-        submits: action.submits && action.verb == Verb::Click,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn a_refused_step_has_sent_nothing_but_one_whose_answer_led_to_a_refused_origin_may_have() {
-        let error_code = || Error::new(ErrorCode::NotGranted, "No.");
-        assert!(is_untouched(&error_code().with_evidence(json!({ "step": "e4" }))));
-        assert!(!is_untouched(&error_code().with_evidence(json!({ "step": "e4", "origin": "https://pay.test" }))));
-    }
+/// If a list lacks the option, the fault lies with the value and not with a changed page.
+fn no_such_option(error: &Error, value: &str) -> Option<Error> {
+    let options = error.evidence.as_ref()?.get("options")?.as_array()?.iter().filter_map(|option| option.as_str());
+    let mut listed: Vec<_> =
+        options.filter(|option| !option.trim().is_empty()).map(|option| format!("“{option}”")).collect();
+    let more = if listed.len() > MAX_LISTED_OPTIONS { " and more" } else { "" };
+    listed.truncate(MAX_LISTED_OPTIONS);
+    Some(rejected(format!("There is no option “{value}”. The list has {}{more}.", listed.join(", "))))
 }

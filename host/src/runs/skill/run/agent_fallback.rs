@@ -6,21 +6,24 @@ use serde_json::Value as Json;
 use tabtrace_schema::{EndReason, wire::WorkerRequest};
 
 use super::executor::{SkillExecutor, StepFailure};
-use crate::runs::{
-    agent::Agent,
-    lifecycle::{Ending, Outcome, StepAuthority},
-    skill::{
-        distill::{
-            bind::{ParamValue, bind, loosen},
-            events_of,
-            merged_steps::{self, MergedStep},
-            prune,
-            writes::Writes,
+use crate::{
+    runs::{
+        agent::Agent,
+        lifecycle::{Ending, Outcome, StepAuthority},
+        outcome::{self, Check, ParamValue},
+        skill::{
+            distill::{
+                bind::{Relation, bind, loosen},
+                events_of,
+                merged_steps::{self, MergedStep},
+                prune,
+            },
+            instructions,
+            plan::{SkillAction, SkillStep, Verb, element_name},
         },
-        instructions,
-        plan::{Check, SkillAction, SkillStep, Verb, element_name},
         template::{self, is_same, placeholder},
     },
+    traces::plan::{RowChoice, SentRequest},
 };
 
 impl SkillExecutor<'_> {
@@ -55,7 +58,7 @@ impl SkillExecutor<'_> {
         let latest = &events[events.partition_point(|event| event.ts.0 < failure.since)..];
         let has_sent = merged_steps.iter().any(|merged| merged.action.once)
             || self.run.approved_risky_steps() > approved
-            || Writes::among(latest).is_any(latest, &at);
+            || SentRequest::all_in(latest).iter().any(|request| request.is_write(&at, false));
         self.state.may_have_committed = had_committed || (!step.login && has_sent);
         let merged_steps: Vec<_> = prune::needed(&merged_steps).into_iter().map(|at| &merged_steps[at]).collect();
         if ending.outcome != Outcome::Done {
@@ -112,7 +115,7 @@ impl SkillExecutor<'_> {
 
     fn belongs_to_another_step(&self, merged: &MergedStep, step: &SkillStep) -> bool {
         let Some(sent) = &merged.request else { return false };
-        let is_it = |check: &Check| matches!(check, Check::Request(line) if super::checks::is_request(line, &sent.method, &sent.url, &self.values));
+        let is_it = |check: &Check| matches!(check, Check::Request(line) if outcome::is_request(line, &sent.method, &sent.url, &self.values));
         let is_last = self.plan.steps.last() == Some(step);
         let own = step.checks.iter().chain(self.plan.checks.iter().filter(|_| is_last));
         let all =
@@ -135,17 +138,22 @@ impl SkillExecutor<'_> {
                 name: name.clone(),
                 text: self.values.0.get(name).cloned().unwrap_or_default(),
             };
+            let rows = &merged.before.rows;
+            let cells = merged.target().map(|target| RowChoice::all(target, rows)).unwrap_or_default();
             let is_whole = |value: &ParamValue| {
                 merged.action.value.is_some()
                     || is_same(merged.element_name(), &value.text)
                     || is_same(item, &value.text)
+                    || cells.iter().any(|choice| is_same(&choice.cell.text, &value.text))
             };
-            if let Some(at) =
-                own.iter().map(value).position(|value| is_whole(&value) && bind(&mut action, &value, true))
+            if let Some(at) = own
+                .iter()
+                .map(value)
+                .position(|value| is_whole(&value) && bind(&mut action, rows, &value, Relation::Own))
             {
                 own.remove(at);
             }
-            self.values.0.keys().for_each(|name| _ = bind(&mut action, &value(name), false));
+            self.values.0.keys().for_each(|name| _ = bind(&mut action, rows, &value(name), Relation::Later));
             loosen(&mut action);
             action
         };

@@ -7,10 +7,9 @@ use tabtrace_schema::drive::Snapshot;
 use super::executor::SkillExecutor;
 use crate::{
     base::error::{Error, ErrorCode, Result},
-    runs::skill::{
+    runs::{
         dates::{Day, month_shown},
-        distill::merged_steps::pager,
-        plan::SkillAction,
+        skill::{distill::merged_steps::pager, plan::SkillAction},
     },
     traces::plan::ReplayAction,
 };

@@ -1,6 +1,6 @@
 //! Runs a skill's steps. Each is tried by matching first, and then with the help of the user or the agent.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use serde_json::{Map, Value};
 use tabtrace_schema::{
@@ -9,11 +9,7 @@ use tabtrace_schema::{
     run::{CheckKind, FinalCheck, Need, RunStep},
 };
 
-use super::{
-    actions::{OVERLAY_SUSPECT_MS, is_untouched},
-    checks,
-    values::Values,
-};
+use super::written::{StepStart, Written};
 use crate::{
     base::{
         error::{Error, ErrorCode},
@@ -22,11 +18,14 @@ use crate::{
     runs::{
         agent::Agent,
         lifecycle::{Ending, Outcome, Run, StepAuthority, now},
-        replay::Player,
+        outcome::{self, Check, Values},
+        replay::{Judgement, Player, SHORT_WAIT_MS, dry_run_ending, is_untouched},
+        result_text::without_refs,
         skill::{
             folder::Skill,
             plan::{Kind, SkillAction, SkillPlan, SkillStep, Verb, WHOLE_PAGE},
         },
+        template,
     },
 };
 
@@ -39,6 +38,11 @@ pub struct SkillRunState {
     pub step: Option<usize>,
     /// True if a step may have changed something on the server, other than by signing in.
     pub may_have_committed: bool,
+    /// The writes in the run's own traffic.
+    pub written: Vec<Written>,
+    /// Set if the skill's last run failed after it had written something.
+    pub warning: Option<String>,
+    pub starts: Vec<StepStart>,
     pub files: Vec<Saved>,
     /// The plan with the agent's repairs.
     pub repaired: Option<SkillPlan>,
@@ -49,10 +53,11 @@ pub struct SkillRunState {
 
 impl SkillRunState {
     /// Clears `may_have_committed` if the run ended while its first such action waited for approval, since the page
-    /// never got that action.
+    /// never got that action. Sets it if the run's traffic has a write.
     pub fn settle(mut self, run: &Run) -> Self {
         self.may_have_committed &=
             !(run.ended_at_unapproved_step() && self.risky_steps_before == Some(run.approved_risky_steps()));
+        self.may_have_committed |= !self.written.is_empty();
         self
     }
 }
@@ -66,7 +71,7 @@ pub struct SkillExecutor<'a> {
     pub agent: Option<&'a Agent>,
     pub is_approved: bool,
     pub timeout_ms: u64,
-    pub refusals: u32,
+    pub is_dry_run: bool,
     pub state: &'a mut SkillRunState,
 }
 
@@ -104,7 +109,19 @@ impl SkillExecutor<'_> {
         for (at, step) in self.plan.steps.iter().enumerate() {
             self.run.checkpoint().await;
             self.state.step = Some(at + 1);
-            let words = clipped(&self.values.fill(&step.intent), 200);
+            if self.is_dry_run
+                && !step.login
+                && step.actions.iter().any(|action| action.once || action.saves || action.likely_risk().is_some())
+            {
+                return self.dry_run_ending(at);
+            }
+            let words = self.words_of(step);
+            self.state.starts.push(StepStart {
+                number: at + 1,
+                ts: now().0,
+                words: words.clone(),
+                counts: at > 0 && !step.login,
+            });
             match self.take(at, &words).await {
                 Ok(made) => checks = made,
                 Err(ending) => {
@@ -116,6 +133,9 @@ impl SkillExecutor<'_> {
             }
         }
         self.state.step = None;
+        if self.is_dry_run {
+            return self.dry_run_ending(self.plan.steps.len());
+        }
         let ends_in_file =
             self.plan.steps.last().and_then(|step| step.actions.last()).is_some_and(|last| last.verb == Verb::Download);
         checks.extend(self.state.files.last().filter(|_| ends_in_file).map(|file| FinalCheck {
@@ -126,8 +146,26 @@ impl SkillExecutor<'_> {
             decides: true,
         }));
         let helped = if self.state.repaired.is_some() { ", with the agent's help" } else { "" };
-        let summary = format!("Did {}{helped}.", count(self.plan.steps.len() as u64, "step"));
+        let doubt =
+            checks.iter().find(|check| check.passed.is_none()).map(|check| format!(" {}", outcome::in_words(check)));
+        let summary =
+            format!("Did {}{helped}.{}", count(self.plan.steps.len() as u64, "step"), doubt.unwrap_or_default());
         Ending { data: self.data().await, checks, ..Ending::new(Outcome::Done, EndReason::SkillDone, summary) }
+    }
+
+    /// The step's intent with this run's values. A secret is called by its name.
+    fn words_of(&self, step: &SkillStep) -> String {
+        let value_of = |name: &str| {
+            Some(self.values.0.get(name).map_or(format!("the {}", name.replace('_', " ")), |value| clipped(value, 80)))
+        };
+        clipped(&template::fill(&step.intent, value_of), 200)
+    }
+
+    fn dry_run_ending(&self, done: usize) -> Ending {
+        let left: Vec<_> = self.plan.steps[done..].iter().map(|step| self.words_of(step)).collect();
+        let checks = self.plan.steps.get(done).into_iter().flat_map(|_| self.checks_after(done));
+        let request = checks.into_iter().find(|check| matches!(check, Check::Request(_)));
+        dry_run_ending(done, &left, request.map(|check| self.values.fill(check.parts().1)).as_deref())
     }
 
     pub(super) fn act_as_plan(&self) {
@@ -136,7 +174,8 @@ impl SkillExecutor<'_> {
 
     /// Performs a step, and returns the checks that it passed.
     async fn take(&mut self, at: usize, words: &str) -> Result<Vec<FinalCheck>, Ending> {
-        let (step, began, mut remarks) = (&self.plan.steps[at], now().0, Vec::new());
+        let (step, began) = (&self.plan.steps[at], now().0);
+        let mut remarks = Vec::from_iter(self.state.warning.clone().filter(|_| at == 0));
         let mut outcome = self.by_matching(at, None, began, &mut remarks).await;
         if let Err(StepError::Failure(failure)) = &outcome
             && self.user_clears_obstacle(step, failure).await?
@@ -164,9 +203,13 @@ impl SkillExecutor<'_> {
             Err(StepError::End(ending)) => return Err(ending),
             Err(StepError::Failure(failure)) => failure,
         };
-        let Some(agent) = self.agent.filter(|_| !failure.is_sent) else { return Err(failure.into_ending()) };
+        let Some(agent) =
+            self.agent.filter(|_| !failure.is_sent && !self.is_dry_run && failure.reason != EndReason::PageRefused)
+        else {
+            return Err(failure.into_ending());
+        };
         let repaired = self.repair_with_agent(agent, step, &failure).await?;
-        let made = self.check(at, began).await.map_err(StepFailure::into_ending)?;
+        let made = self.require_checks(&self.checks_after(at), at, began).await.map_err(StepError::into_ending)?;
         if repaired != *step {
             self.state.repaired.get_or_insert_with(|| self.plan.clone()).steps[at] = repaired;
         }
@@ -185,15 +228,14 @@ impl SkillExecutor<'_> {
         let step = &self.plan.steps[at];
         let first = match from {
             None if step.login => self.login_begins_at(step, self.plan.steps.get(at + 1)).await?,
-            None if step.optional => self.is_there(&step.actions[0], 3 * OVERLAY_SUSPECT_MS).await?.then_some(0),
+            None if step.optional => self.is_there(&step.actions[0], 3 * SHORT_WAIT_MS).await?.then_some(0),
             from => from.or(Some(0)),
         };
         let Some(first) = first else {
             remarks.push(
                 if step.login { "Skipped: it is signed in." } else { "Skipped: the page does not offer it." }.into(),
             );
-            let outcome: Vec<_> = self.plan.checks.iter().filter(|_| at + 1 == self.plan.steps.len()).collect();
-            return self.require_checks(&outcome, at, began).await.map_err(StepError::Failure);
+            return self.require_checks(&self.checks_after(at)[step.checks.len()..], at, began).await;
         };
         let (mut is_sent, approved_before) = (false, self.run.approved_risky_steps());
         for (place, action) in step.actions.iter().enumerate().skip(first) {
@@ -206,49 +248,74 @@ impl SkillExecutor<'_> {
             let (since, had_committed) = (now().0, self.state.may_have_committed);
             self.state.may_have_committed |= action.once && !step.login;
             self.state.risky_steps_before = (!had_committed).then(|| self.run.approved_risky_steps());
-            let outcome = self.act(action).await;
+            let outcome = self.act(action, at + 1 == self.plan.steps.len() && place + 1 == step.actions.len()).await;
             self.state.risky_steps_before = None;
             remarks.push(self.player.remarks());
             is_sent |= (action.once || self.run.approved_risky_steps() > approved_before)
-                && !outcome.as_ref().is_err_and(is_untouched);
+                && !outcome.as_ref().is_err_and(is_untouched)
+                && !self.player.has_skipped();
             self.state.may_have_committed = had_committed || (is_sent && !step.login);
             if let Err(error) = outcome {
                 let reason = reason_of(&error).ok_or(error.clone())?;
                 return Err(StepError::Failure(StepFailure {
                     action: place,
                     since,
-                    what: error.message,
+                    what: if error.code == ErrorCode::DialogOpen {
+                        error.message
+                    } else {
+                        self.player.with_explanation(without_refs(&error.message)).await
+                    },
                     reason,
                     is_sent,
                     checks: Vec::new(),
                 }));
             }
         }
-        self.check(at, began).await.map_err(|failure| StepError::Failure(StepFailure { is_sent, ..failure }))
+        self.require_checks(&self.checks_after(at), at, began).await.map_err(|error| match error {
+            StepError::Failure(failure) => StepError::Failure(StepFailure { is_sent, ..failure }),
+            end => end,
+        })
     }
 
-    async fn check(&self, at: usize, began: i64) -> Result<Vec<FinalCheck>, StepFailure> {
-        let outcome = self.plan.checks.iter().filter(|_| at + 1 == self.plan.steps.len());
-        self.require_checks(&self.plan.steps[at].checks.iter().chain(outcome).collect::<Vec<_>>(), at, began).await
+    /// The step's own checks, and after the last step those of the outcome. Each value that those do not cover has to
+    /// have been used too. A row that a value names needs no such check, since the run has acted on exactly that row.
+    fn checks_after(&self, at: usize) -> Vec<Check> {
+        let mut checks = self.plan.steps[at].checks.clone();
+        if at + 1 < self.plan.steps.len() {
+            return checks;
+        }
+        checks.extend(self.plan.checks.iter().cloned());
+        let actions = || self.plan.steps.iter().filter(|step| !step.login).flat_map(|step| &step.actions);
+        let is_unproven = |name: &&String| {
+            let is_entered = actions().any(|action| {
+                template::names(action.value()).contains(name) && !matches!(action.verb, Verb::Open | Verb::Upload)
+            });
+            is_entered
+                && self.values.0[*name].contains(char::is_alphanumeric)
+                && !actions().any(|action| action.choosing_params().contains(name))
+                && !checks.iter().any(|check| template::names(check.parts().1).contains(name))
+        };
+        let unproven = self.values.0.keys().filter(|_| !checks.is_empty()).filter(is_unproven);
+        let used: Vec<_> = unproven.map(|name| Check::Used(template::placeholder(name))).collect();
+        checks.retain(|check| {
+            !check.is_about_value() || self.values.fill(check.parts().1).contains(char::is_alphanumeric)
+        });
+        [checks, used].concat()
     }
 
-    async fn require_checks(
-        &self,
-        wanted: &[&crate::runs::skill::plan::Check],
-        at: usize,
-        began: i64,
-    ) -> Result<Vec<FinalCheck>, StepFailure> {
-        let checks = checks::poll(self.run, wanted, &self.values, began, Duration::from_millis(self.timeout_ms)).await;
-        let Some(failed) = checks.iter().find(|check| check.passed != Some(true)) else { return Ok(checks) };
-        let what = format!("The {} check {:?} failed. {}", failed.kind, failed.expected, failed.actual);
-        Err(StepFailure {
+    async fn require_checks(&mut self, wanted: &[Check], at: usize, began: i64) -> Result<Vec<FinalCheck>, StepError> {
+        let Judgement { checks, failure, is_refused } =
+            self.player.judge(&wanted.iter().collect::<Vec<_>>(), &self.values, began).await?;
+        let Some(what) = failure else { return Ok(checks) };
+        let reason = if is_refused { EndReason::PageRefused } else { EndReason::CheckFailed };
+        Err(StepError::Failure(StepFailure {
             action: self.plan.steps[at].actions.len(),
             since: now().0,
             what,
-            reason: EndReason::CheckFailed,
+            reason,
             is_sent: false,
             checks,
-        })
+        }))
     }
 
     /// Hands the page to the user if the action needs a login or a code that was not given. Returns whether it did.
@@ -293,7 +360,7 @@ impl SkillExecutor<'_> {
             let is_page = selector == WHOLE_PAGE;
             let selector = if is_page { "main, [role=main]".into() } else { self.values.fill(selector) };
             let is_shown = self.run.probe(vec![selector.clone()]).await.is_ok_and(|page| page.shown == [Some(true)]);
-            let on = PageOptions { timeout: Some(OVERLAY_SUSPECT_MS), ..PageOptions::default() };
+            let on = PageOptions { timeout: Some(SHORT_WAIT_MS), ..PageOptions::default() };
             let text = drive::Text { selector: is_shown.then_some(selector), offset: None, on };
             let read = if is_shown || is_page { self.player.command(text).await.ok() } else { None };
             data.insert(
@@ -308,9 +375,22 @@ impl SkillExecutor<'_> {
     }
 }
 
+impl StepError {
+    fn into_ending(self) -> Ending {
+        match self {
+            Self::Failure(failure) => failure.into_ending(),
+            Self::End(ending) => ending,
+        }
+    }
+}
+
 impl StepFailure {
     fn into_ending(self) -> Ending {
-        let warning = if self.is_sent { " The step may have gone through, so it is not tried again." } else { "" };
+        let warning = if self.is_sent && self.reason != EndReason::PageRefused {
+            " The step may have gone through, so it is not tried again."
+        } else {
+            ""
+        };
         Ending { checks: self.checks, ..Ending::gave_up(self.reason, self.what + warning) }
     }
 }

@@ -5,10 +5,11 @@ use std::time::Duration;
 use tabtrace_schema::drive::Obstacle;
 use tokio::time::Instant;
 
-use super::{actions::is_untouched, executor::SkillExecutor};
+use super::executor::SkillExecutor;
 use crate::{
     base::error::Result,
     runs::{
+        replay::is_untouched,
         sign_in_words::SIGN_OUT,
         skill::plan::{SkillAction, SkillStep, Verb},
     },
@@ -42,7 +43,7 @@ impl SkillExecutor<'_> {
                 None => false,
             };
             polls = if goes_on { polls + 1 } else { 0 };
-            if self.refuse_consent().await? {
+            if self.player.refuse_consent().await? {
                 polls = 0;
             } else if polls >= POLLS_WITHOUT_SIGN_IN {
                 return Ok(None);
@@ -54,7 +55,7 @@ impl SkillExecutor<'_> {
 
     pub(super) async fn is_there(&mut self, action: &SkillAction, timeout_ms: u64) -> Result<bool> {
         let Some(target) = &action.target else { return Ok(true) };
-        self.player.set_timeout(timeout_ms);
+        self.player.set_search(timeout_ms, true);
         match self.find(target, action).await {
             Err(error) if is_untouched(&error) => Ok(false),
             found => found.map(|_| true),

@@ -1,6 +1,6 @@
 //! Decides whether a field with an input mask holds the value that was typed.
 
-use crate::runs::skill::template::words;
+use crate::runs::template::words;
 
 /// A mask may add spaces and punctuation, but must not change the amount of a number.
 pub fn is_masked_form(held: &str, given: &str) -> bool {

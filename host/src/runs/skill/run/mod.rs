@@ -3,11 +3,11 @@
 mod actions;
 mod agent_fallback;
 mod calendar;
-mod checks;
 mod executor;
 mod login;
 mod masks;
 mod values;
+mod written;
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tabtrace_schema::{
-    Actor,
+    Actor, EndReason,
     drive::{MAX_TIMEOUT_MS, Secret},
     run::{RunKind, RunStart},
 };
@@ -23,8 +23,15 @@ use tabtrace_wasm::driver::origin_of;
 use tokio::task::JoinHandle;
 
 use self::executor::SkillExecutor;
-pub use self::{executor::SkillRunState, values::Values};
-use super::{approval, folder::Skill, invalid, library, repairs::Repair};
+pub use self::{executor::SkillRunState, written::Written};
+use super::{
+    approval,
+    folder::Skill,
+    invalid, library,
+    plan::{SkillPlan, Verb},
+    repairs::Repair,
+    unfinished,
+};
 use crate::{
     base::{
         config::{Config, agent::Options},
@@ -36,7 +43,8 @@ use crate::{
         agent::Agent,
         call::Call,
         lifecycle::{self, Outcome, Run, RunOptions},
-        replay::{Player, ReplayState},
+        outcome::{RunTraffic, Values},
+        replay::{Player, Rebase, RepeatOptions, ReplayState, UsualMessages},
         verify::{Checks, Expect},
     },
     store::session_id::check_session_id,
@@ -68,6 +76,9 @@ pub struct SkillOptions {
     /// How long to wait for each element and check [default: 10000]
     #[arg(long, value_name = "MS")]
     pub timeout: Option<u64>,
+    #[serde(flatten)]
+    #[command(flatten)]
+    pub repeat: RepeatOptions,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
@@ -128,6 +139,9 @@ impl SkillJob {
         let policy = Config::load(home)?.policy;
         let (values, inputs) =
             Values::gather(&skill.plan, &pairs(&given.params)?, &shell.secrets, given.signed_in, &policy)?;
+        let rebase = Rebase::new(given.repeat.base_url.as_deref(), skill.plan.steps[0].actions[0].value())?;
+        rebase.iter().try_for_each(|rebase| rebase.require_origins_of(&inputs.secrets))?;
+        let plan = rebase.as_ref().map_or_else(|| skill.plan.clone(), |rebase| rebased(skill.plan.clone(), rebase));
         let shell = Shell { secrets: inputs.secrets.clone(), ..shell };
         let task = shell.masked(&task_of(&skill, &values));
         let call = Call {
@@ -141,11 +155,12 @@ impl SkillJob {
             .filter(|agent| agent.model.has_key());
         let checks = Checks::new(&call, &expect, options.provider, options.model)?;
 
-        let is_approved = approval::holds(home, &skill);
-        let first = origin_of(skill.plan.steps[0].actions[0].value());
+        // An approval is for the plan at its own origins.
+        let is_approved = approval::holds(home, &skill) && rebase.is_none();
+        let first = origin_of(plan.steps[0].actions[0].value());
         run_options
             .allow
-            .extend(skill.plan.origins.iter().filter(|origin| is_approved || Some(*origin) == first.as_ref()).cloned());
+            .extend(plan.origins.iter().filter(|origin| is_approved || Some(*origin) == first.as_ref()).cloned());
         let source = Some(skill.plan.source.clone()).filter(|id| check_session_id(id).is_ok());
         let start = RunStart { kind: RunKind::Skill, model: None, source };
         let frame = lifecycle::RunRequest {
@@ -161,9 +176,12 @@ impl SkillJob {
         let own = run.clone();
         let working = tokio::spawn(async move {
             let (run, mut state, mut played) = (&own, SkillRunState::default(), ReplayState::default());
+            let (home, is_dry_run) = (&run.daemon.home, given.repeat.dry_run);
+            state.warning = unfinished::warning(home, &skill).filter(|_| !is_dry_run);
             let work = async {
-                let player = Player::new(run, &inputs, 0, &mut played);
-                let (skill, plan, agent, state) = (&skill, &skill.plan, agent.as_ref(), &mut state);
+                let mut player = Player::new(run, &inputs, 0, &mut played);
+                player.usual_messages = UsualMessages::new(&plan.usual_messages, &values);
+                let (skill, plan, agent, state) = (&skill, &plan, agent.as_ref(), &mut state);
                 let mut executor = SkillExecutor {
                     run,
                     skill,
@@ -173,12 +191,22 @@ impl SkillJob {
                     agent,
                     is_approved,
                     timeout_ms,
-                    refusals: 0,
+                    is_dry_run,
                     state,
                 };
-                let ending = executor.perform().await;
+                let mut ending = executor.perform().await;
+                let SkillRunState { starts, step, warning, .. } = &*executor.state;
+                if ending.outcome != Outcome::Done || is_dry_run {
+                    let so_far = written::written(&RunTraffic::read(run, 0).await, starts);
+                    ending.summary += &written::in_words(&so_far, starts, *step);
+                }
+                ending.summary.extend(warning.iter().map(|warning| format!(" {warning}")));
                 // The repair is stored before the result is published, because the side panel then asks for it.
-                let repaired = executor.state.repaired.take().filter(|plan| super::validate::faults(plan).is_empty());
+                let repaired = executor
+                    .state
+                    .repaired
+                    .take()
+                    .filter(|plan| rebase.is_none() && super::validate::faults(plan).is_empty());
                 if let Some(plan) = repaired.filter(|_| ending.outcome == Outcome::Done)
                     && let Err(error) = Repair::new(skill, plan).keep(&run.daemon.home, &run.id)
                 {
@@ -186,11 +214,30 @@ impl SkillJob {
                 }
                 ending
             };
-            run.clone().carry_out(work, &checks).await;
+            let result = run.clone().carry_out(work, &checks).await;
+            state.written = written::written(&RunTraffic::read(run, 0).await, &state.starts);
+            let noted = match &written::steps_of(&state.written)[..] {
+                _ if result.success && !is_dry_run => unfinished::forget(home, &skill),
+                // The writing step that failed has its own verdict, and the user has been told that.
+                [only] if Some(*only) == state.step && result.reason == EndReason::PageRefused => Ok(()),
+                steps if !steps.is_empty() && !result.success => unfinished::remember(home, &skill, &run.id, steps),
+                _ => Ok(()),
+            };
+            noted.unwrap_or_else(|error| tracing::warn!("an unfinished run was not noted: {error}"));
             state.settle(run)
         });
         Ok((run, working))
     }
+}
+
+fn rebased(mut plan: SkillPlan, rebase: &Rebase) -> SkillPlan {
+    rebase.origins(&mut plan.origins);
+    for action in plan.steps.iter_mut().flat_map(|step| &mut step.actions) {
+        action.value.iter_mut().filter(|_| action.verb == Verb::Open).for_each(|url| rebase.url(url));
+        let targets = [&mut action.target, &mut action.choice, &mut action.field].into_iter().flatten();
+        targets.chain(&mut action.hover_first).for_each(|target| rebase.target(target));
+    }
+    plan
 }
 
 fn task_of(Skill { plan, .. }: &Skill, values: &Values) -> String {

@@ -1,6 +1,6 @@
 //! The parameter values of one run. All are validated before the browser is used.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use serde_json::json;
 use tabtrace_schema::drive::Secret;
@@ -8,21 +8,18 @@ use tabtrace_schema::drive::Secret;
 use crate::{
     base::{config::policy::Policy, error::Result, text::clipped},
     runs::{
+        dates::Day,
+        outcome::Values,
         replay::Inputs,
         skill::{
-            dates::Day,
             invalid,
             plan::{Kind, Param, SEPARATOR, SkillAction, SkillPlan},
-            template,
         },
+        template,
     },
 };
 
 const MAX_VALUE_CHARS: usize = 20_000;
-
-/// The values that are not secret, by their names in the plan.
-#[derive(Clone, Debug, Default)]
-pub struct Values(pub BTreeMap<String, String>);
 
 impl Values {
     /// With `is_signed_in`, the parameters that only the login needs may be left out.
@@ -84,23 +81,10 @@ impl Values {
         self.0.contains_key(name) || inputs.secrets.iter().any(|secret| secret.name == name)
     }
 
-    /// Fills in the parameters. A secret keeps its placeholder.
-    pub fn fill(&self, text: &str) -> String {
-        template::fill(text, |name| self.0.get(name).cloned())
-    }
-
     pub fn fill_action(&self, action: &SkillAction) -> SkillAction {
         let mut filled = action.clone();
         filled.texts_mut().for_each(|text| *text = self.fill(text));
         filled
-    }
-
-    /// Fills in the parameters of a URL, percent-encoded so that no value can change the URL's structure.
-    pub fn fill_address(&self, url: &str) -> String {
-        let encoded = |value: &String| {
-            url::form_urlencoded::byte_serialize(value.as_bytes()).collect::<String>().replace('+', "%20")
-        };
-        template::fill(url, |name| self.0.get(name).map(encoded))
     }
 }
 

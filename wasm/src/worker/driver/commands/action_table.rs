@@ -48,6 +48,8 @@ pub async fn perform(command: &CommandContext<'_>, action: &Action) -> Result<Va
         Action::Url(_) | Action::Title(_) => page_content::refresh_url_and_title(tab).await.map(empty),
         Action::Describe(input) => describe::describe(tab, &input.selector).await.map(to_json),
         Action::Recognize(input) => recognize::recognize(tab, input).await.map(to_json),
+        Action::ReadView(_) => page_view::read_view(tab).await.map(to_json),
+        Action::FindWayThrough(input) => way_through::find_way_through(tab, input).await.map(to_json),
         Action::FindRefusal { .. } => consent_overlay::find_reject_button(tab).await.map(to_json),
         Action::Observe(input) => agent_observation::observe(command, input).await.map(to_json),
         Action::StartVideo { options, .. } => {
@@ -68,6 +70,7 @@ pub fn kind_of(action: &Action) -> ActionKind {
     match action {
         Snapshot(_) | Find(_) | Text(_) | Content(_) | Url(_) | Title(_) => ActionKind::Reads,
         Observe(_) | Recognize(_) | Describe(_) | FindRefusal { .. } => ActionKind::Reads,
+        ReadView(_) | FindWayThrough(_) => ActionKind::Reads,
         Wait(_) | SwitchPage(_) | SwitchLatest(_) | StartVideo { .. } => ActionKind::Waits,
         Navigate(_) | Back(_) | Forward(_) | Reload(_) | OpenPage(_) | ClosePage(_) => ActionKind::Acts,
         Click(_) | Type(_) | Select(_) | Check(_) | Hover(_) | Keyboard(_) | Scroll(_) | Drag(_) => ActionKind::Acts,

@@ -20,7 +20,10 @@ use crate::{
     driver::{
         Selector,
         answers::{HitTest, Inspection, Spotted},
-        queries::{FindControl, GetFrameIndex, Inspect, MapPointFromFrame, ScrollAlignment, TakeSpot},
+        queries::{
+            FindControl, FindHoverPoint, GetFrameIndex, GetGeometry, Inspect, MapPointFromFrame, ScrollAlignment,
+            TakeSpot,
+        },
     },
     platform::now,
     recorder::DocumentId,
@@ -68,10 +71,14 @@ pub struct ReadyElement {
 }
 
 enum Obstacle {
-    Hidden,
+    /// With a point in the tab's viewport at which hovering may show the element.
+    Hidden(Option<[f64; 2]>),
     Disabled,
     Moving,
-    Covered { document: DocumentId, cover: Box<Capture> },
+    Covered {
+        document: DocumentId,
+        cover: Box<Capture>,
+    },
 }
 
 type Attempt = std::result::Result<ReadyElement, Obstacle>;
@@ -106,6 +113,11 @@ pub async fn wait_until_ready(tab: &DrivenTab, aim: &PointerTarget, required: Re
             Err(error) if error.code == ErrorCode::StaleRef && !Selector::parse(selector).is_ref() => Obstacle::Moving,
             Err(error) => return Err(error),
         };
+        if let Obstacle::Hidden(Some(point)) = obstacle
+            && required.hovered
+        {
+            move_pointer(&tab.cdp, point).await?;
+        }
         wait_for_obstacle_to_go(tab, obstacle).await?;
     }
 }
@@ -113,7 +125,7 @@ pub async fn wait_until_ready(tab: &DrivenTab, aim: &PointerTarget, required: Re
 /// Pauses before the next attempt, or fails with an error that names the obstacle if there is no time for one.
 async fn wait_for_obstacle_to_go(tab: &DrivenTab, obstacle: Obstacle) -> Result<()> {
     let wait = match obstacle {
-        Obstacle::Hidden => Wait::ElementToBeVisible,
+        Obstacle::Hidden(_) => Wait::ElementToBeVisible,
         Obstacle::Disabled => Wait::ElementToBeEnabled,
         Obstacle::Moving => Wait::ElementToStopMoving,
         Obstacle::Covered { document, cover } => {
@@ -185,7 +197,10 @@ async fn inspect(
     let mut hit_test = HitTest { cover: inspection.hit_test.cover.take(), ..inspection.hit_test };
     let mut document = find_document(documents, &element.document).ok_or_else(stale_ref)?;
     loop {
-        let Some(point) = hit_test.point else { return Ok(Err(Obstacle::Hidden)) };
+        let Some(point) = hit_test.point else {
+            let near = in_tab(sensors, documents, &element.document, inspection.hover_point, inspection.hit_test.width);
+            return Ok(Err(Obstacle::Hidden(near.await?)));
+        };
         if required.enabled && inspection.disabled {
             return Ok(Err(Obstacle::Disabled));
         }
@@ -200,6 +215,34 @@ async fn inspect(
         hit_test = sensors.query_document(&parent.id, query).await?;
         document = parent;
     }
+}
+
+/// Moves the pointer onto the element, or if that is hidden, onto its nearest visible ancestor.
+pub async fn hover_near(tab: &DrivenTab, documents: &Documents, element: &Handle) -> Result<()> {
+    let point = tab.sensors.query_element(element, FindHoverPoint {}).await?.point;
+    let width = tab.sensors.query_element(element, GetGeometry {}).await?.viewport[0];
+    match in_tab(&tab.sensors, documents, &element.document, point, width).await? {
+        Some(point) => move_pointer(&tab.cdp, point).await,
+        None => Ok(()),
+    }
+}
+
+/// Converts a point in a document's viewport, which is `width` wide, to the tab's.
+async fn in_tab(
+    sensors: &SensorClient,
+    documents: &Documents,
+    document: &str,
+    mut point: Option<[f64; 2]>,
+    mut width: f64,
+) -> Result<Option<[f64; 2]>> {
+    let mut document = find_document(documents, document).ok_or_else(stale_ref)?;
+    while let Some((inner, parent)) = point.zip(document.parent.as_ref().and_then(|id| find_document(documents, id))) {
+        let index = sensors.query_document(&document.id, GetFrameIndex {}).await?;
+        let query = MapPointFromFrame { index, url: document.url.clone(), point: inner, width };
+        let outer = sensors.query_document(&parent.id, query).await?;
+        (point, width, document) = (outer.point, outer.width, parent);
+    }
+    Ok(point)
 }
 
 async fn move_pointer(cdp: &TabCdp, point: [f64; 2]) -> Result<()> {

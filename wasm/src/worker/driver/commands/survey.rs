@@ -66,9 +66,9 @@ pub async fn with_survey<T: Default>(
     written.await
 }
 
-/// Surveys one document without its frames.
+/// Surveys one document with its classes, and without its frames.
 pub async fn survey_document(tab: &DrivenTab, document: &str) -> Result<Capture> {
-    Ok(tab.sensors.query_document(document, TakeSurvey { boxes: false, reach: None }).await?.capture)
+    Ok(tab.sensors.query_document(document, TakeSurvey { boxes: false, classes: true, reach: None }).await?.capture)
 }
 
 pub fn conceal_secrets(recorder: &Recorder, surveyed: &mut SurveyedDocument) {
@@ -95,7 +95,7 @@ async fn try_survey(
             (documents, main, None)
         }
     };
-    let query = TakeSurvey { boxes, reach: reach.map(|reach| [-reach / SurveyExtent::ABOVE, reach]) };
+    let query = TakeSurvey { boxes, classes: false, reach: reach.map(|reach| [-reach / SurveyExtent::ABOVE, reach]) };
     let survey = tab.sensors.query(&document, node, query).await?;
     // A caller asks for a frame's origin by naming the frame.
     if let Some(frame) = survey.capture.get(survey.capture.subject()).and_then(|top| top.node().frame.clone()) {
@@ -142,7 +142,11 @@ async fn survey_child<'a>(
         Some(Access::Ask(origin)) => Err(format!("{origin} is not granted; a snapshot of this ref asks the person")),
         Some(_) => Err(format!("{} is refused", origin_of(&document.url).unwrap_or_default())),
         None => {
-            let survey = tab.sensors.query_document(&document.id, TakeSurvey { boxes, reach: None }).await.ok()?;
+            let survey = tab
+                .sensors
+                .query_document(&document.id, TakeSurvey { boxes, classes: false, reach: None })
+                .await
+                .ok()?;
             let frames = survey_frames(tab, documents, &document.id, &survey.capture, boxes).await;
             Ok(SurveyedDocument { document: document.id.as_str().into(), capture: survey.capture, frames })
         }

@@ -27,7 +27,7 @@ pub async fn set_checked(CommandContext { tab, step, .. }: &CommandContext<'_>, 
     let Some(inspection) = element.inspection.filter(|inspection| inspection.checked.is_some()) else {
         return Err(not_editable("The element is no checkbox, radio button or switch. Click it instead."));
     };
-    let action = |_: &_, _| StepAction::Check(payload::Check { checked });
+    let action = |_: &_, _| StepAction::Check(payload::Check { checked, modifiers: Vec::new() });
     step.set_target_from(&element.handle, element.spot, Capture::subject, action).await?;
     if inspection.checked == Some(checked) {
         return Ok(());

@@ -99,13 +99,8 @@ async fn record_click(step: &TraceStep<'_>, element: &mut ReadyElement, options:
     // A point may hit an inner part of a control, such as a button's icon. The target is then the control.
     let pick = if element.inspection.is_some() { Capture::subject } else { target::acted_on };
     let action = |target: &Target, _| {
-        StepAction::Click(payload::Click {
-            text: target.text.clone().unwrap_or_else(|| target.name.clone()),
-            button: options.button,
-            count: options.count.into(),
-            modifiers: options.modifiers.to_vec(),
-            offset: None,
-        })
+        let click = payload::Click::on(target, options.button, options.modifiers.to_vec());
+        StepAction::Click(payload::Click { count: options.count.into(), ..click })
     };
     step.set_target_from(&element.handle, element.spot.take(), pick, action).await.map(drop)
 }

@@ -36,7 +36,7 @@ pub async fn drag(CommandContext { tab, step, .. }: &CommandContext<'_>, input: 
     let source = wait_until_ready(tab, &input.aim, RequiredStates::CLICKABLE).await?;
     let capture = tab.sensors.query_element(&destination, TakeSpot {}).await?.spot.capture;
     let described = tab.state.read_recorder(|recorder| recorder.target_of(&destination.document, capture, now()));
-    let drag = payload::Drag { destination: described.await?.map(Box::new), delta: Point::default() };
+    let drag = payload::Drag { destination: described.await?.map(Box::new), ..payload::Drag::default() };
     step.set_target_from(&source.handle, source.spot, Capture::subject, |_, _| StepAction::Drag(drag)).await?;
 
     let start = source.point;

@@ -47,7 +47,7 @@ pub async fn select(command: &CommandContext<'_>, input: &drive::Select) -> Resu
         }
     }
 
-    let (options, indices) = wait_for_options(tab, list, &wanted).await?;
+    let (options, indices) = wait_for_options(tab, list, &wanted, &input.choices).await?;
     let chosen = choices_at(&options, &indices);
     let mut text = chosen.iter().map(|choice| choice.text.as_str()).collect::<Vec<_>>().join(", ");
     let is_secret = step.set_target(list, |_, is_secret| select_action(&chosen, options.multiple, is_secret)).await?;
@@ -74,13 +74,21 @@ pub async fn select(command: &CommandContext<'_>, input: &drive::Select) -> Resu
 
 /// Returns the list's options and the indices of the wanted ones. A list often gets its options only after a choice in
 /// another list, so this waits for them.
-async fn wait_for_options(tab: &DrivenTab, list: &Handle, wanted: &[String]) -> Result<(OptionList, Vec<usize>)> {
+async fn wait_for_options(
+    tab: &DrivenTab,
+    list: &Handle,
+    wanted: &[String],
+    choices: &[Choice],
+) -> Result<(OptionList, Vec<usize>)> {
     loop {
         let options = tab.sensors.query_element(list, ListOptions {}).await?;
-        if wanted.len() != 1 && !options.multiple {
+        if wanted.len() + choices.len() != 1 && !options.multiple {
             return Err(invalid("Give one `value`: this list takes one option."));
         }
-        if let Some(indices) = wanted.iter().map(|wanted| options.index_of(wanted)).collect::<Result<_>>()? {
+        let chosen = choices.iter().map(|choice| options.index_of_choice(choice));
+        if let Some(indices) =
+            wanted.iter().map(|wanted| options.index_of(wanted)).chain(chosen).collect::<Result<_>>()?
+        {
             return Ok((options, indices));
         }
         if tab.progress.is_past(Deadline::Element) {

@@ -1,10 +1,13 @@
 //! The `type` command, which fills a field and reads back what the field made of the text.
 
+use std::ops::Range;
+
 use futures_util::future::join;
 use serde_json::json;
 use tabtrace_schema::{
     Error, ErrorCode, REDACTED, Result,
     drive::{self, Entered},
+    evidence::{Edit, EditKind},
     payload::{self, TypeSource},
 };
 
@@ -15,10 +18,10 @@ use crate::{
     driver::{
         Chord,
         answers::{FocusedField, ReadBack},
-        queries::{FocusField, InsertIntoField, ReadField, SetValue},
-        secrets,
+        queries::{FocusField, InsertIntoField, ReadField, SelectRange, SetValue},
+        secrets, text_edit,
     },
-    platform::now,
+    platform::{now, platform},
     recorder::StepAction,
     snapshot::Handle,
     worker::driver::commands::{
@@ -30,8 +33,12 @@ use crate::{
     },
 };
 
-const FIELDS: &str = "input:not([type=hidden]), textarea, [contenteditable]:not([contenteditable=false])";
-const TEXT_KINDS: &[&str] = &["text", "search", "email", "url", "tel", "password", "number", "textarea", "editor"];
+const FIELDS: &str =
+    "input:not([type=hidden]), textarea, [role=textbox]:empty, [contenteditable]:not([contenteditable=false])";
+const TEXT_KINDS: &[&str] =
+    &["text", "search", "email", "url", "tel", "password", "number", "textarea", "editor", HIDDEN_INPUT];
+/// The kind of field through which a code editor takes its keys.
+const HIDDEN_INPUT: &str = "hidden_input";
 /// A field that holds at most this many characters may be one of a row of boxes for a code.
 const MAX_CODE_BOX_CHARS: usize = 4;
 
@@ -47,6 +54,8 @@ enum Method {
     InsertBySensor,
     KeyByKey,
     InsertAtOnce,
+    /// A text that is too long to type still ends with a real key, for a field that listens to keys.
+    InsertAndPressLast,
 }
 
 /// A text in which a run's secrets have replaced their placeholders.
@@ -70,35 +79,56 @@ pub async fn type_into_field(command: &CommandContext<'_>, input: &drive::Type) 
         declare_secret(&tab.state, field, text).await?;
     }
     let source = if is_picker { TypeSource::Picker } else { TypeSource::Keyboard };
+    let plain = Edit { kind: if input.append { EditKind::Append } else { EditKind::Replace }, ..Edit::default() };
+    let edit = input.edit.as_ref().filter(|_| !is_picker).unwrap_or(&plain);
+    let at_end = matches!(edit.kind, EditKind::Append | EditKind::AtCaret);
     let set_target = step.set_target(field, |_, is_secret| typing_action("", is_secret, source));
-    let (target_set, focused) = join(set_target, focus(&tab.sensors, field, input.append)).await;
+    let (target_set, focused) = join(set_target, focus(&tab.sensors, field, at_end)).await;
     let FocusedField { value: before, max_length, .. } = target_set.and(focused)?;
-    let wanted = if input.append { before.clone() + text } else { text.clone() };
+    let place = match kind == HIDDEN_INPUT {
+        true => place_caret_in_editor(tab, edit.kind).await.map(|()| 0..before.len())?,
+        false => place_caret(tab, field, edit, &before).await?,
+    };
+    let wanted = [&before[..place.start], text, &before[place.end..]].concat();
 
     let length = text.chars().count();
     // A row of code boxes moves the focus on after each key.
     let needs_keys = input.keys || max_length.is_some_and(|max| max <= MAX_CODE_BOX_CHARS && length > max);
     let method = if is_picker {
         Method::SetValue
-    } else if text.is_empty() && !input.append {
+    } else if text.is_empty() && (edit.kind == EditKind::Replace || !place.is_empty()) {
         Method::Clear
     } else if filled.as_ref().is_some_and(|filled| filled.has_foreign_frame) {
         Method::InsertBySensor
     } else if needs_keys {
         Method::KeyByKey
+    } else if input.edit.is_some() && filled.is_none() {
+        Method::InsertAndPressLast
     } else {
         Method::InsertAtOnce
     };
     enter_text(command, field, text, method).await?;
-    let mut read = read_back(tab, field, &input.selector).await?;
+    let mut read = match kind == HIDDEN_INPUT {
+        // The editor's text cannot be read, so this relies on the input having had the focus.
+        true => ReadBack { value: text.clone(), had_input: true, has_moved_on: true },
+        false => read_back(tab, field, &input.selector).await?,
+    };
     let may_retry = method == Method::InsertAtOnce || (method == Method::Clear && !needs_keys);
     if may_retry && read.has_ignored(&before, &wanted) && length <= MAX_KEYS {
-        focus(&tab.sensors, field, input.append).await?;
+        focus(&tab.sensors, field, at_end).await?;
         enter_text(command, field, text, Method::KeyByKey).await?;
         read = read_back(tab, field, &input.selector).await?;
     }
 
-    let value = record_values(command, field, &before, &read.value, source).await?;
+    let is_taken = read.has_moved_on && read.value.is_empty() && !text.is_empty() && !input.secret && filled.is_none();
+    let is_typed_only = kind == HIDDEN_INPUT || is_taken;
+    let typing = payload::Type {
+        edit: Some(edit.kind).filter(|_| !before.is_empty() || kind == HIDDEN_INPUT),
+        is_typed_only,
+        ..payload::Type::new(if is_typed_only { text } else { &read.value }.clone(), false, source)
+    };
+    let value = record_values(command, field, &before, typing).await?;
+    let value = if is_taken { String::new() } else { value };
     if read.has_rejected(&before, &wanted) {
         return Err(value_rejected(&kind, &value));
     }
@@ -110,7 +140,7 @@ pub async fn type_into_field(command: &CommandContext<'_>, input: &drive::Type) 
 
 pub fn typing_action(value: &str, is_secret: bool, source: TypeSource) -> StepAction {
     let value = if is_secret && !value.is_empty() { REDACTED } else { value };
-    StepAction::Type(payload::Type { value: value.into(), redacted: is_secret, source })
+    StepAction::Type(payload::Type::new(value.into(), is_secret, source))
 }
 
 /// Returns `None` unless the command is a run's and `text` has a placeholder. Fails if a secret belongs to another origin
@@ -156,6 +186,29 @@ async fn focus(sensors: &SensorClient, field: &Handle, append: bool) -> Result<F
     Ok(field)
 }
 
+/// Puts the caret where the edit goes, and returns the range of the field's text that it takes the place of.
+async fn place_caret(tab: &DrivenTab, field: &Handle, edit: &Edit, held: &str) -> Result<Range<usize>> {
+    let message = "The text around the recorded edit is no longer in the field, or is there more than once.";
+    let place = text_edit::place_in(edit, held).ok_or_else(|| Error::new(ErrorCode::ValueRejected, message))?;
+    if matches!(edit.kind, EditKind::Prepend | EditKind::Insert) {
+        let [start, end] = [place.start, place.end].map(|at| held[..at].encode_utf16().count());
+        tab.sensors.query_element(field, SelectRange { start, end }).await?;
+    }
+    Ok(place)
+}
+
+/// A code editor keeps its own selection, which only keys move.
+async fn place_caret_in_editor(tab: &DrivenTab, kind: EditKind) -> Result<()> {
+    let is_mac = platform().is_mac();
+    let [elsewhere, on_mac] = match kind {
+        EditKind::Replace => ["Control+a", "Meta+a"],
+        EditKind::Append => ["Control+End", "Meta+ArrowDown"],
+        EditKind::Prepend => ["Control+Home", "Meta+ArrowUp"],
+        EditKind::Insert | EditKind::AtCaret => return Ok(()),
+    };
+    send_chord(&tab.cdp, &Chord::parse(if is_mac { on_mac } else { elsewhere }, is_mac)?).await
+}
+
 async fn enter_text(command: &CommandContext<'_>, field: &Handle, text: &str, method: Method) -> Result<()> {
     let tab = command.tab;
     match method {
@@ -170,6 +223,12 @@ async fn enter_text(command: &CommandContext<'_>, field: &Handle, text: &str, me
         Method::Clear => send_chord(&tab.cdp, &Chord::parse("Delete", false)?).await,
         Method::KeyByKey => type_key_by_key(command, text).await,
         Method::InsertAtOnce => tab.cdp.send_input([InsertText { text: text.into() }]).await,
+        Method::InsertAndPressLast => {
+            let last = text.char_indices().next_back().filter(|(_, last)| !last.is_whitespace());
+            let (start, end) = text.split_at(last.map_or(text.len(), |(at, _)| at));
+            tab.cdp.send_input((!start.is_empty()).then(|| InsertText { text: start.into() })).await?;
+            type_key_by_key(command, end).await
+        }
     }
 }
 
@@ -190,17 +249,17 @@ async fn record_values(
     CommandContext { tab, step, .. }: &CommandContext<'_>,
     field: &Handle,
     before: &str,
-    after: &str,
-    source: TypeSource,
+    typing: payload::Type,
 ) -> Result<String> {
     let recorded = tab.state.change_recorder(|recorder| {
         let is_secret = recorder.is_concealed(&field.document, field.node);
         let redact = |text: &str| {
             if is_secret && !text.is_empty() { REDACTED.into() } else { recorder.redactor().text(text) }
         };
-        let [redacted_before, redacted_after] = [before, after].map(redact);
+        let [redacted_before, redacted_after] = [before, &typing.value].map(redact);
         if let Some(step) = recorder.command_step(step.id()) {
-            step.action = typing_action(after, is_secret, source);
+            let value = if is_secret { redacted_after.clone() } else { typing.value };
+            step.action = StepAction::Type(payload::Type { value, redacted: is_secret, ..typing });
             step.before.value = Some(redacted_before);
         }
         redacted_after

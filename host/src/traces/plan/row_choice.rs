@@ -1,0 +1,135 @@
+//! Decides from a step's recorded rows what the user chose, and which text tells it from the others in its list.
+
+use tabtrace_schema::{
+    Target,
+    evidence::{Cell, Row, RowLookup},
+};
+use tabtrace_wasm::view::words_of;
+
+use super::{command_words::is_command, is_whole};
+
+/// Headings of the columns that name their rows.
+const NAMING_COLUMNS: &[&str] = &["name", "title", "subject", "username", "login", "label", "summary", "file", "key"];
+const TIME_WORDS: &[&str] = &["ago", "now", "today", "yesterday", "am", "pm", "utc"];
+const CONTROL_ROLES: &[&str] = &["link", "button", "checkbox", "radio", "switch", "menuitem", "combobox", "textbox"];
+
+/// A row, and the cell that names it.
+#[derive(Clone, Copy, Debug)]
+pub struct RowChoice<'a> {
+    pub row: &'a Row,
+    pub cell: &'a Cell,
+    /// True if other rows have such a target too, so that only its row identifies it. Otherwise its own text does.
+    pub needs_row: bool,
+}
+
+impl<'a> RowChoice<'a> {
+    /// What the user most likely chose by. Returns `None` if the target is not one of several like things.
+    pub fn likeliest(target: &Target, rows: &'a [Row]) -> Option<Self> {
+        let best_in = |row: &'a Row, needs_row: bool| {
+            let cells = row.cells.iter().filter(|cell| is_telling(cell) && (needs_row || cell.is_own));
+            // Of equals, this takes the first.
+            let cell = cells.rev().max_by_key(|cell| rank(target, cell, needs_row))?;
+            Some(Self { row, cell, needs_row })
+        };
+        let by_row = rows.iter().filter(|row| needs_row(target, row)).find_map(|row| best_in(row, true));
+        by_row.or_else(|| rows.iter().find_map(|row| best_in(row, false)))
+    }
+
+    /// Every cell by which the user could have chosen, the likeliest first.
+    pub fn all(target: &Target, rows: &'a [Row]) -> Vec<Self> {
+        let others = rows.iter().flat_map(|row| {
+            let needs_row = needs_row(target, row);
+            row.cells.iter().filter(|cell| is_telling(cell)).map(move |cell| Self { row, cell, needs_row })
+        });
+        Self::likeliest(target, rows).into_iter().chain(others).collect()
+    }
+
+    /// The target as one that is found by this row and cell.
+    pub fn apply(&self, target: &Target) -> Target {
+        let (Self { row, cell, .. }, name) = (self, name_of(target));
+        let is_other_data = |other: &Cell| {
+            other.text != cell.text
+                && !other.others.is_empty()
+                && is_telling(other)
+                && !other.is_own
+                && has_words(name, &other.text)
+        };
+        let is_data_itself = row.cells.iter().any(|own| own.is_own)
+            && !has_key(name, cell)
+            && (!CONTROL_ROLES.contains(&target.role.as_str()) && row.shape.column.is_some() && target.tag != "span"
+                || row.counterparts.iter().flatten().any(|other| other != name)
+                    && !row.counterparts.contains(&Some(name.into())));
+        let any_name = cell.is_own || is_data_itself || row.cells.iter().any(is_other_data);
+        let lookup =
+            RowLookup { shape: row.shape.clone(), slot: cell.slot.clone(), caption: row.caption.clone(), any_name };
+        Target { item: Some(cell.text.clone()), row: Some(Box::new(lookup)), ..target.clone() }
+    }
+}
+
+fn name_of(target: &Target) -> &str {
+    if target.name.is_empty() { target.text.as_deref().unwrap_or_default() } else { &target.name }
+}
+
+/// Whether no other row has the same text in this place.
+fn is_telling(cell: &Cell) -> bool {
+    is_whole(&cell.text) && !cell.others.contains(&cell.text)
+}
+
+fn has_words(text: &str, part: &str) -> bool {
+    let (words, part) = (words_of(text), words_of(part));
+    !part.is_empty() && words.windows(part.len()).any(|window| window == part)
+}
+
+/// Whether the target's name is a command with the row's name in it, such as "Select bruno".
+fn has_key(name: &str, cell: &Cell) -> bool {
+    !cell.is_own && has_words(name, &cell.text)
+}
+
+fn needs_row(target: &Target, row: &Row) -> bool {
+    let name = name_of(target);
+    let mut others = row.cells.iter().filter(|cell| is_telling(cell) && !cell.is_own).peekable();
+    let is_repeated = row.counterparts.iter().flatten().any(|other| other == name);
+    // Some pages draw a row's buttons only while it is hovered, and a search may leave a single row.
+    let is_alone = row.counterparts.iter().all(Option::is_none) && {
+        let has_own_id = target.attributes.get("id").is_some_and(|id| !id.contains(|c: char| c.is_ascii_digit()));
+        let is_uniform = |cell: &Cell| cell.others.len() >= 2 && !cell.others.contains(&String::new());
+        let is_record = row.shape.column.is_some() || row.cells.iter().any(|cell| !cell.is_own && is_uniform(cell));
+        let is_card =
+            row.counterparts.is_empty() && row.cells.iter().any(|cell| cell.role.as_deref() == Some("heading"));
+        !has_own_id && (is_record || is_card)
+    };
+    others.peek().is_some() && (is_repeated || is_alone || others.any(|cell| has_key(name, cell)))
+}
+
+/// Orders a row's cells by how likely the user is to know the row by them.
+fn rank(target: &Target, cell: &Cell, needs_row: bool) -> impl Ord + use<> {
+    let (words, role) = (words_of(&cell.text), cell.role.as_deref().unwrap_or_default());
+    let letters = cell.text.chars().filter(|c| c.is_alphabetic()).count();
+    let is_time =
+        words.iter().any(|word| TIME_WORDS.contains(&word.as_str())) || 2 * letters < cell.text.chars().count();
+    let is_action = needs_row && (role == "button" || is_command(&cell.text) || (cell.is_own && role != "link"));
+    let is_naming_column = cell
+        .slot
+        .column
+        .as_deref()
+        .map(words_of)
+        .is_some_and(|heading| heading.iter().any(|word| NAMING_COLUMNS.contains(&word.as_str())));
+    let mut others: Vec<_> = cell.others.iter().filter(|other| !other.is_empty()).collect();
+    let is_in_most_rows = 2 * others.len() >= cell.others.len();
+    let count = others.len();
+    others.sort();
+    others.dedup();
+    let is_key = others.len() == count && is_in_most_rows;
+    let is_in_name = needs_row && has_key(name_of(target), cell);
+    let is_clicked = cell.is_own && role == "link";
+    (
+        !is_action,
+        is_key,
+        !is_time,
+        is_in_name,
+        is_clicked,
+        role == "heading",
+        is_naming_column,
+        !cell.text.ends_with('…'),
+    )
+}
