@@ -1,4 +1,4 @@
-// Reports selects, checkboxes, uploads and form submissions. The browser marks some of these events as trusted even
+// Reports selects, checkboxes and form submissions. The browser marks some of these events as trusted even
 // when a script caused them, so each report says what is known of its cause.
 
 import { capture } from "./capture.js";
@@ -33,9 +33,7 @@ export function listenToForms() {
     reportControls();
     if (element instanceof HTMLSelectElement) reportChoice(element, event.isTrusted);
     if (!(element instanceof HTMLInputElement) || !event.isTrusted) return;
-    if (element.type === "file") {
-      post("upload", { spot: spotAt(element), files: [...(element.files ?? [])].map((file) => file.name) });
-    } else if (element.type === "checkbox" || element.type === "radio") {
+    if (element.type === "checkbox" || element.type === "radio") {
       post("check", { spot: spotAt(element), checked: element.checked, trusted: clickedByUser === element });
     }
   });

@@ -5,6 +5,7 @@ import { watchAntibot } from "./antibot.js";
 import { flushDomChanges, isObserving, observeDocument, quietMs } from "./dom-observer.js";
 import { flushEdit, listenToEdits } from "./edits.js";
 import { connectedFields, reportSilentChanges } from "./fields.js";
+import { listenToFileInputs } from "./file-inputs.js";
 import { listenToForms } from "./forms.js";
 import { listenToHovering } from "./hover.js";
 import { listenToKeys } from "./keys.js";
@@ -39,6 +40,7 @@ function start() {
   listenToPointer();
   listenToHovering();
   listenToForms();
+  listenToFileInputs();
   listenToScrolling();
   listenToText();
   listenToValidation();

@@ -50,8 +50,8 @@ export function listenToPointer() {
   onTrusted("dragend", (event) => press && endDrag(event, null));
   on("click", (event) => {
     const element = targetOf(event);
-    if (element instanceof HTMLInputElement && element.type === "file") post("file_dialog");
-    else if (event.isTrusted && event.detail > 0) post("click", { count: event.detail });
+    if (element instanceof HTMLInputElement && element.type === "file") return;
+    if (event.isTrusted && event.detail > 0) post("click", { count: event.detail });
     else if (event.isTrusted) post("activate", { spot: spotAt(element), modifiers: modifiersOf(event) });
   });
 }

@@ -112,9 +112,13 @@ impl Evidence {
 }
 
 pub(super) fn fit(recorded: &Target, purpose: Purpose, seen: &CandidateElement) -> MatchScore {
-    let evidence = gather(recorded, purpose, seen);
+    let mut evidence = gather(recorded, purpose, seen);
     let changed = SCORES.iter().map(|(kind, ..)| *kind).filter(|kind| evidence.is_below(kind, 1.0)).collect();
     let has_identity = has_identity(recorded, &evidence);
+    // An element that reads differently has only taken over a numbered id.
+    if evidence.agrees("id") && !has_identity && evidence.is_below("name", 0.9) && !evidence.agrees("test id") {
+        evidence.0.retain(|(kind, _)| !["id", "selector"].contains(kind));
+    }
     MatchScore {
         points: evidence.points(),
         changed,

@@ -1,7 +1,7 @@
 //! The few DOM operations that the extension's pages need. Text is only ever inserted as text, never parsed as markup.
 
 use wasm_bindgen::prelude::*;
-use web_sys::{Document, Element, Event, EventTarget, HtmlElement};
+use web_sys::{Document, Element, Event, EventTarget, HtmlElement, HtmlTemplateElement};
 
 pub fn document() -> Document {
     web_sys::window().and_then(|window| window.document()).expect_throw("the popup has no document")
@@ -24,6 +24,17 @@ pub fn append(parent: &Element, tag: &str) -> Element {
     let child = document().create_element(tag).expect_throw(tag);
     parent.append_child(&child).expect_throw(tag);
     child
+}
+
+/// Appends a copy of the element in the `<template>` with this id.
+pub fn append_template(parent: &Element, id: &str) -> Element {
+    let content = by_id::<HtmlTemplateElement>(id).content().first_element_child();
+    let copy = content.and_then(|content| parent.append_child(&content.clone_node_with_deep(true).ok()?).ok());
+    copy.expect_throw(id).unchecked_into()
+}
+
+pub fn set_disabled(id: &str, is_disabled: bool) {
+    let _ = element(id).toggle_attribute_with_force("disabled", is_disabled);
 }
 
 /// Sets the text only if it differs, so that a selection survives and a live region is not announced again.

@@ -2,9 +2,11 @@
 //! markup and styles are in `extension/`.
 //!
 //! The popup starts in `popup_app.rs`, which passes each view from the worker to one file for each part:
-//! `recording_controls.rs`, `recent.rs`, `callers.rs`, `privacy_form.rs` and `make_skill.rs`. The pages share `dom.rs`
-//! and `bridge.rs`, their connection to the daemon. Only `wording.rs` and `privacy_lists.rs` build without a browser.
+//! `recording_controls.rs`, `recent.rs`, `callers.rs` and `privacy_form.rs`. The pages share `dom.rs`
+//! and `bridge.rs`, their connection to the daemon. Only `wording.rs`, `picture_crop.rs` and `privacy_lists.rs` build
+//! without a browser.
 
+mod picture_crop;
 mod privacy_lists;
 mod wording;
 
@@ -17,9 +19,9 @@ mod dom;
 #[cfg(target_arch = "wasm32")]
 mod library;
 #[cfg(target_arch = "wasm32")]
-mod make_skill;
-#[cfg(target_arch = "wasm32")]
 mod panel;
+#[cfg(target_arch = "wasm32")]
+mod panel_opener;
 #[cfg(target_arch = "wasm32")]
 mod popup_app;
 #[cfg(target_arch = "wasm32")]

@@ -12,7 +12,7 @@ use web_sys::Event;
 use super::{
     callers,
     dom::{self, element, set_text},
-    make_skill, privacy_form, recent, recording_controls, wording,
+    panel_opener, privacy_form, recent, recording_controls, wording,
 };
 use crate::{
     chrome::{self, Port},
@@ -63,9 +63,10 @@ pub fn start_popup() {
         None
     });
 
-    make_skill::start();
     spawn_local(show_shortcut());
-    spawn_local(offer_panel());
+    spawn_local(panel_opener::offer("open-panel", "problem", || {
+        drop(chrome::invoke(&js_sys::global(), "close", [(); 0]))
+    }));
     spawn_local(async move {
         loop {
             app.connect();
@@ -129,7 +130,7 @@ impl App {
 
         let saved = view.saved.as_ref().map(|path| format!("Saved to your downloads folder:\n{path}"));
         set_text(&element("saved"), &saved.unwrap_or_default());
-        make_skill::show(&view);
+        recent::offer_skill(&view);
         set_text(&element("problem"), view.problem.as_deref().unwrap_or_default());
         let (state, sentence) = wording::host(&view.host);
         dom::set_attribute(&element("host"), "data-state", state);
@@ -160,20 +161,4 @@ async fn show_shortcut() {
         None => set_text(&line, "No shortcut set"),
     }
     line.set_title("Choose the shortcut at chrome://extensions/shortcuts");
-}
-
-/// Sets up the button that opens the side panel. Chrome allows that only synchronously in the click, so the window is
-/// looked up beforehand.
-async fn offer_panel() {
-    let window = chrome::begin("windows.getCurrent", [(); 0]).await.unwrap_or_default();
-    let window = chrome::property(&window, "id").as_f64().map(|id| id as i64);
-    dom::on("open-panel", "click", move |_| {
-        let opened = chrome::begin("sidePanel.open", (json!({ "windowId": window }),));
-        spawn_local(async move {
-            match opened.await {
-                Ok(_) => drop(chrome::invoke(&js_sys::global(), "close", [(); 0])),
-                Err(error) => set_text(&element("problem"), &error.message),
-            }
-        });
-    });
 }

@@ -6,7 +6,7 @@ use web_sys::{Element, Event, HtmlTemplateElement};
 
 use super::{
     dom::{self, element, set_attribute, set_text, within},
-    library::report_address,
+    library::{report_address, review_address},
     wording,
 };
 use crate::platform::now;
@@ -59,4 +59,12 @@ fn append_row(list: &Element, recording: &SessionSummary) -> Element {
     set_attribute(&button, SESSION, &recording.session_id);
     set_attribute(&button, "aria-label", &format!("Download {}, {ago}", task.text_content().unwrap_or_default()));
     row
+}
+
+/// Offers to make a skill of the recording that has just been saved.
+pub fn offer_skill(view: &crate::popup::PopupView) {
+    let is_saved = |id: &&str| view.saved.as_ref().is_some_and(|path| path.contains(id));
+    let id = view.recent.iter().map(|recording| &*recording.session_id).find(is_saved);
+    set_attribute(&element("make-skill"), "href", &review_address(id.unwrap_or_default()));
+    element("make-skill").set_hidden(id.is_none());
 }

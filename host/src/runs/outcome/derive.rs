@@ -104,7 +104,11 @@ impl CheckDeriver<'_> {
         let checks = [
             is_sent.then(|| Check::Sent(mark.into())),
             (is_gone && has(&end.unshown)).then(|| Check::Gone(mark.into())),
-            (supply == Supply::Typed && is_distinctive(text) && has(&end.shown)).then(|| Check::Lists(mark.into())),
+            // A row may have moved to another page of its list, and is then known by the requests that name it.
+            (is_distinctive(text) && has(&end.shown)).then(|| match supply {
+                Supply::Row { .. } => Check::Used(mark.into()),
+                Supply::Typed | Supply::Chosen => Check::Lists(mark.into()),
+            }),
         ];
         checks.into_iter().flatten().collect()
     }

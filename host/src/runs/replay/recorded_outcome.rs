@@ -27,7 +27,7 @@ pub(super) fn at_end(plan: &ReplayPlan, steps: &[&ReplayStep]) -> Vec<Check> {
             },
             _ => continue,
         };
-        let writes = steps[at..].iter().filter_map(|later| later.effects.write.as_ref());
+        let writes = steps[at..].iter().flat_map(|later| later.accepted_writes());
         for check in deriver.fate(text, &escape_placeholders(text), supply, writes, &plan.end) {
             checks.extend((!checks.contains(&check) && !text.contains("{{")).then_some(check));
         }

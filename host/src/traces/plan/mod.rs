@@ -344,6 +344,14 @@ impl ReplayStep {
             .filter(move |request| is_input && request.is_write(self.page(), self.effects.submits))
     }
 
+    /// The writes of a step that has a decisive one. A page may send its values in one request, and move on with another.
+    pub fn accepted_writes(&self) -> impl Iterator<Item = &SentRequest> {
+        let decisive = self.effects.write.as_ref();
+        let is_own =
+            move |request: &&SentRequest| decisive.is_some_and(|it| it.id == request.id || !request.is_routine);
+        self.writes().filter(is_own).filter(|request| request.is_checkable(self.page()))
+    }
+
     pub fn secrets(&self) -> impl Iterator<Item = &str> {
         let own = match &self.act {
             ReplayAction::Navigate(text) | ReplayAction::On(_, Gesture::Fill { text, .. } | Gesture::Write(text)) => {

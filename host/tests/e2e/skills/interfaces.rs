@@ -27,10 +27,16 @@ fn a_skill_is_made_in_the_popup_and_run_approved_and_repaired_in_the_panel() {
     popup.click("#stop");
     popup.wait_for_text("Saved to your downloads");
     popup.save_screenshots("popup-stopped");
-    popup.click("#make-skill");
-    popup.wait_for_text("order-tea");
-    popup.save_screenshots("popup-skill");
+    let review = b.browser.open(popup.eval("document.querySelector('#make-skill').href").as_str().unwrap());
     popup.close();
+    review.wait_for("document.querySelector('#review-steps image[href]') !== null");
+    review.wait_for_text("Each run asks for 2 values.");
+    review.save_screenshots("review");
+    assert_accessible(&review, "the review of a skill");
+    review.click("#make");
+    review.wait_for_text("Made the skill order-tea");
+    review.save_screenshots("review-made");
+    review.close();
 
     let panel = b.open_panel();
     panel.save_screenshots("panel-skills");
@@ -39,14 +45,18 @@ fn a_skill_is_made_in_the_popup_and_run_approved_and_repaired_in_the_panel() {
     panel.wait_for("document.querySelector('#skill-form').checkVisibility()");
     panel.fill("[name=note]", "<b>Soon</b>");
     panel.click("#run-skill");
-    panel.wait_for("problem.textContent.includes('item is empty')");
+    panel.wait_for("document.activeElement.matches('[name=item]:user-invalid')");
     assert_eq!(b.browser.eval_in_worker(ONCE_GRANTED), json!([]));
     panel.fill("[name=item]", "White tea");
     panel.save_screenshots("panel-skill-form");
     assert_accessible(&panel, "a skill's form");
-    panel.click("#run-skill");
+    assert_eq!(panel.eval("intents.querySelector('var').textContent"), "note");
+    panel.double_click("#run-skill");
     b.answer(&panel, "Buy now", "#approve");
     panel.wait_for("verdict.textContent === 'Passed' && result.checkVisibility()");
+    panel.wait_for(
+        "document.elementFromPoint(...(({ x, y }) => [x + 5, y + 5])(verdict.getBoundingClientRect())) === verdict",
+    );
     panel.save_screenshots("panel-skill-passed");
 
     let model = Model::new(repairs::fill_in_the_note);

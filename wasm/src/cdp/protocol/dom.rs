@@ -1,7 +1,8 @@
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::Ignored;
+use super::{Ignored, runtime::RemoteObject};
 
+request!("DOM.resolveNode" => ResolveNode { backend_node_id: i64, execution_context_id: i64 } -> ResolvedNode);
 request!("DOM.setFileInputFiles" => SetFileInputFiles {
     #[serde(flatten)]
     input: NodeReference,
@@ -13,4 +14,10 @@ request!("DOM.setFileInputFiles" => SetFileInputFiles {
 pub enum NodeReference {
     ObjectId(String),
     BackendNodeId(i64),
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ResolvedNode {
+    pub object: RemoteObject,
 }

@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Ignored;
 
-request!("Page.enable" => Enable {} -> Ignored);
+request!("Page.enable" => Enable { enable_file_chooser_opened_event: bool } -> Ignored);
 request!("Page.navigate" => Navigate { url: String } -> NavigateReply);
 request!("Page.reload" => Reload {} -> Ignored);
 request!("Page.stopLoading" => StopLoading {} -> Ignored);
@@ -32,6 +32,8 @@ request!("Page.startScreencast" => StartScreencast {
 } -> Ignored);
 request!("Page.stopScreencast" => StopScreencast {} -> Ignored);
 request!("Page.screencastFrameAck" => ScreencastFrameAck { session_id: i64 } -> Ignored);
+
+pub const ENABLE: Enable = Enable { enable_file_chooser_opened_event: true };
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

@@ -1,9 +1,11 @@
-//! The library page, `library.html`. It shows the list of recordings (`recording_list.rs`) or, with `?report=ID`, one
-//! recording's report (`report_viewer.rs`).
+//! The library page, `library.html`. It shows the list of recordings (`recording_list.rs`), with `?report=ID` one
+//! recording's report (`report_viewer.rs`), and with `?skill=ID` the review that makes a skill of it (`skill_review.rs`).
 
 mod recording_list;
 mod report_viewer;
+mod skill_review;
 
+use url::form_urlencoded;
 use wasm_bindgen::prelude::*;
 
 use super::bridge::Bridge;
@@ -13,14 +15,24 @@ use crate::{bridge::PORT_NAME, chrome::property};
 pub fn start_library() {
     let bridge = Bridge::new(PORT_NAME, drop);
     let query = location("search");
-    match url::form_urlencoded::parse(query.trim_start_matches('?').as_bytes()).find(|(name, _)| name == "report") {
-        Some((_, id)) => report_viewer::open(bridge, id.into()),
+    let mut pairs = form_urlencoded::parse(query.trim_start_matches('?').as_bytes());
+    match pairs.find(|(name, _)| name == "report" || name == "skill") {
+        Some((name, id)) if name == "report" => report_viewer::open(bridge, id.into()),
+        Some((_, id)) => skill_review::open(bridge, id.into()),
         None => recording_list::open(bridge),
     }
 }
 
 pub fn report_address(session_id: &str) -> String {
-    format!("library.html?report={}", url::form_urlencoded::byte_serialize(session_id.as_bytes()).collect::<String>())
+    address("report", session_id)
+}
+
+pub fn review_address(session_id: &str) -> String {
+    address("skill", session_id)
+}
+
+fn address(view: &str, session_id: &str) -> String {
+    format!("library.html?{view}={}", form_urlencoded::byte_serialize(session_id.as_bytes()).collect::<String>())
 }
 
 fn location(part: &str) -> String {

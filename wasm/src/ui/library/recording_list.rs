@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 use tabtrace_schema::{EndReason, Result, SessionSummary};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::spawn_local;
-use web_sys::{Element, Event, HtmlInputElement, HtmlTemplateElement};
+use web_sys::{Element, Event, HtmlInputElement};
 
-use super::report_address;
+use super::{report_address, review_address};
 use crate::{
     chrome,
     platform::now,
@@ -175,9 +175,7 @@ fn focus_in(selector: &str) {
 }
 
 fn append_row(list: &Element, session: &SessionSummary) {
-    let template = dom::by_id::<HtmlTemplateElement>("recording-row").content().first_element_child();
-    let row = template.and_then(|row| list.append_child(&row.clone_node_with_deep(true).ok()?).ok());
-    let row: Element = row.expect_throw("recording-row").unchecked_into();
+    let row = dom::append_template(list, "recording-row");
     set_attribute(&row, SESSION, &session.session_id);
 
     let (badge, task) = (within(&row, ".verdict"), within(&row, ".task"));
@@ -194,8 +192,11 @@ fn append_row(list: &Element, session: &SessionSummary) {
     facts.push(session.session_id.clone());
     set_text(&within(&row, ".facts"), &facts.join(" · "));
 
-    for (command, verb) in [("rename", "Rename"), ("delete", "Delete")] {
-        let button = within(&row, &format!("[value={command}]"));
+    set_attribute(&within(&row, ".make-skill"), "href", &review_address(&session.session_id));
+    for (selector, verb) in
+        [(".make-skill", "Make a skill of"), ("[value=rename]", "Rename"), ("[value=delete]", "Delete")]
+    {
+        let button = within(&row, selector);
         set_attribute(&button, "aria-label", &format!("{verb} {}", task.text_content().unwrap_or_default()));
         button.set_hidden(session.ended_at.is_none());
     }

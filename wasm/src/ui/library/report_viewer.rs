@@ -15,7 +15,7 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::spawn_local;
 use web_sys::{Blob, MessageChannel, MessagePort};
 
-use super::location;
+use super::{location, review_address};
 use crate::{
     chrome::{self, property, thrown},
     platform::{failure, timeout},
@@ -47,6 +47,9 @@ async fn show(bridge: &Rc<Bridge>, id: &str) -> Result<()> {
     let Shown { session } = bridge.command("show", json!({ "id": id, "limit": 0 })).await?;
     let name = Some(session.task.as_str()).filter(|task| !task.is_empty()).unwrap_or("Report");
     dom::document().set_title(&format!("{name} · Tabtrace"));
+
+    set_attribute(&element("make-skill"), "href", &review_address(&session.session_id));
+    element("make-skill").set_hidden(session.ended_at.is_none());
 
     let (port, pieces, mut from) = (connect_frame().await?, Array::new(), None);
     loop {

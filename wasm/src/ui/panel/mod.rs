@@ -103,12 +103,8 @@ impl Panel {
 
     fn start(&self) {
         let (bridge, field) = (Rc::clone(&self.bridge), dom::by_id::<HtmlTextAreaElement>("task"));
-        element("go").toggle_attribute_with_force("disabled", true).ok();
-        spawn_local(async move {
-            let started = bridge.command::<Value>("runs start", json!({ "task": field.value() })).await;
-            element("go").remove_attribute("disabled").ok();
-            show_outcome(started);
-        });
+        let input = json!({ "task": field.value() });
+        spawn_local(async move { show_outcome(start_once("go", bridge.command("runs start", input)).await) });
     }
 
     fn send_run_command(&self, command: &'static str, mut input: Value) {
@@ -128,6 +124,14 @@ impl Panel {
         let text = dom::by_id::<HtmlInputElement>("answer").value();
         self.send_run_command("runs answer", json!({ "yes": yes, "question": question.number, "text": text }));
     }
+}
+
+/// Keeps the button disabled until the run has begun or was refused, so that a double click starts one run.
+async fn start_once(button: &'static str, start: impl Future<Output = Result<Value>>) -> Result<Value> {
+    dom::set_disabled(button, true);
+    let (started, ()) = futures_util::future::join(start, sleep(CLICK_GUARD_MS)).await;
+    dom::set_disabled(button, false);
+    started
 }
 
 fn show_outcome<T>(outcome: Result<T>) {

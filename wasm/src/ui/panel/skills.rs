@@ -13,7 +13,7 @@ use wasm_bindgen::JsCast;
 use wasm_bindgen_futures::spawn_local;
 use web_sys::{Element, HtmlInputElement, HtmlSelectElement};
 
-use super::show_outcome;
+use super::{show_outcome, start_once};
 use crate::{
     driver::risk,
     ui::{
@@ -126,7 +126,7 @@ impl Skills {
         element("intents").set_text_content(None);
         for Step { intent, risk } in &skill.steps {
             let row = append(&element("intents"), "li");
-            set_text(&row, intent);
+            append_intent(&row, intent);
             if let Some(need) = risk {
                 set_text(&append(&row, "em"), &format!("Looks like {}", risk::in_words(*need)));
             }
@@ -137,7 +137,7 @@ impl Skills {
             ["params", "login-params"].into_iter().for_each(|id| element(id).set_text_content(None));
             for param in skill.fields() {
                 let is_login = skill.login_params.contains(&param.name);
-                append_field(&element(if is_login { "login-params" } else { "params" }), param);
+                append_field(&element(if is_login { "login-params" } else { "params" }), param, is_login);
             }
             element("login").set_hidden(skill.login_params.is_empty());
         }
@@ -156,7 +156,7 @@ impl Skills {
         let start = DaemonRequest::Command { command: "skill start".into(), input };
         // The form shows these origins, so submitting it grants them. The run still asks before it leaves the first
         // one.
-        self.bridge.call_granting::<Value>(start, skill.origins.clone()).await?;
+        start_once("run-skill", self.bridge.call_granting(start, skill.origins.clone())).await?;
         skill.fields().filter(|param| param.secret).for_each(|param| field(param).set_value(""));
         Ok(())
     }
@@ -208,7 +208,15 @@ fn field(param: &Param) -> HtmlInputElement {
     dom::by_id(&format!("param-{}", param.name))
 }
 
-fn append_field(parent: &Element, param: &Param) {
+/// Shows each `{{name}}` as the name of its field.
+fn append_intent(row: &Element, intent: &str) {
+    for (part, tag) in intent.split("{{").flat_map(|part| part.splitn(2, "}}")).zip(["span", "var"].into_iter().cycle())
+    {
+        set_text(&append(row, tag), &if tag == "var" { part.replace('_', " ") } else { part.into() });
+    }
+}
+
+fn append_field(parent: &Element, param: &Param, is_login: bool) {
     let label = append(parent, "label");
     set_text(&append(&label, "span"), &param.name.replace('_', " "));
     let input: HtmlInputElement = append(&label, "input").unchecked_into();
@@ -219,6 +227,7 @@ fn append_field(parent: &Element, param: &Param) {
         "date" => "date",
         _ => "text",
     });
+    input.set_required(!is_login && param.default.is_none());
     input.set_autocomplete("off");
     input.set_title(&param.description);
     input.set_placeholder(&param.example.as_ref().map(|example| format!("Such as {example}")).unwrap_or_default());

@@ -5,8 +5,7 @@ use tabtrace_schema::{
     EndReason,
     run::{Need, OpenQuestion, Progress, RunResult, RunState, RunStep, Verdict},
 };
-use wasm_bindgen::prelude::*;
-use web_sys::{Element, HtmlInputElement, HtmlTemplateElement, HtmlTextAreaElement};
+use web_sys::{Element, HtmlInputElement, HtmlTextAreaElement};
 
 use crate::{
     bridge::PanelView,
@@ -57,7 +56,9 @@ pub fn show(PanelView { host, run }: &PanelView, before: Option<&Progress>) -> V
     }
     let last = before.and_then(|before| before.steps.last()).map_or(0, |step| step.number);
     let pictures = run.steps.iter().filter(|step| step.number > last).filter_map(append_step).collect();
-    if is_following {
+    if run.result.is_some() && before.is_none_or(|before| before.result.is_none()) {
+        element("result").scroll_into_view();
+    } else if is_following && run.result.is_none() {
         log.set_scroll_top(log.scroll_height());
     }
     pictures
@@ -115,6 +116,7 @@ fn show_result(run: &Progress, result: &RunResult) {
     let (tone, verdict) = match result.status {
         _ if is_disconnected(run) => ("held", "Connection lost"),
         Verdict::Passed => ("good", "Passed"),
+        Verdict::Unverified if result.reason == EndReason::DryRun => ("plain", "Dry run"),
         Verdict::Unverified if result.success => ("good", "Done"),
         Verdict::Unverified => ("held", "Unverified"),
         Verdict::Failed => ("bad", "Failed"),
@@ -127,7 +129,7 @@ fn show_result(run: &Progress, result: &RunResult) {
     set_text(&element("summary"), &result.summary);
     element("report").set_hidden(is_disconnected(run));
     set_text(&element("data"), &result.extracted_data.as_ref().map(readable).unwrap_or_default());
-    let is_claim = result.status == Verdict::Unverified && result.success;
+    let is_claim = result.status == Verdict::Unverified && result.success && result.reason != EndReason::DryRun;
     set_text(&element("proof"), if is_claim { "Unverified: no check confirms this." } else { "" });
     set_attribute(&element("report"), "href", &format!("library.html?report={}", run.session_id));
 }
@@ -142,8 +144,7 @@ fn readable(data: &Value) -> String {
 }
 
 fn append_step(step: &RunStep) -> Option<(Element, String)> {
-    let template = dom::by_id::<HtmlTemplateElement>("step").content().first_element_child()?;
-    let row: Element = element("steps").append_child(&template.clone_node_with_deep(true).ok()?).ok()?.unchecked_into();
+    let row = dom::append_template(&element("steps"), "step");
     set_text(&within(&row, ".words"), &step.words);
     set_text(&within(&row, ".thought"), &step.thought);
     set_text(&within(&row, ".error"), step.error.as_deref().unwrap_or_default());

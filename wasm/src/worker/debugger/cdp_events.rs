@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{
     DebuggerEvent, Session, TabActivity,
-    requests::{set_auto_attach, set_stream},
+    requests::{set_auto_attach, set_stream, show_file_input_to_sensors},
 };
 use crate::{
     cdp::protocol::{fetch, page, runtime},
@@ -108,6 +108,10 @@ impl CdpEvents {
                     ScreencastFrame { data: params.get("data").as_large_string()?, metadata, session_id },
                 )
             }
+            "Page.fileChooserOpened" => {
+                self.with_tab(tab, |listener| show_file_input_to_sensors(tab, &listener.activity));
+                return None;
+            }
             "Page.screencastVisibilityChanged" => {
                 DebuggerEvent::VisibilityChanged { tab, is_visible: params.read("visible")? }
             }
@@ -201,7 +205,7 @@ impl TabListener {
                 set_stream(tab, Some(&session), stream, !self.limit(stream).is_disabled);
             }
             set_auto_attach(tab, Some(&session), true);
-            cdp_send(tab, Some(&session), page::Enable {});
+            cdp_send(tab, Some(&session), page::ENABLE);
             self.children.push(session.clone());
         }
         if !is_resumed_by_client {

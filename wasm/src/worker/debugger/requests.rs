@@ -4,11 +4,11 @@ use futures_util::future::Either;
 use serde_json::json;
 use tabtrace_schema::{Result, drive::Viewport};
 
-use super::{CdpEvents, DebuggerEvent};
+use super::{CdpEvents, DebuggerEvent, TabActivity};
 use crate::{
     cdp::{
         RequestPattern,
-        protocol::{emulation, fetch, log, network, page, runtime, target},
+        protocol::{dom, emulation, fetch, log, network, page, runtime, target},
     },
     pixels::ScreencastOptions,
     platform::{cdp_call, cdp_send, platform, spawn},
@@ -52,11 +52,32 @@ pub fn set_traffic(tab: TabId, is_on: bool, events: &EventSender) {
     if is_on {
         set_auto_attach(tab, None, true);
     }
-    let last_request = cdp_call(tab, None, page::Enable {});
+    let last_request = cdp_call(tab, None, page::ENABLE);
     events.send_when_ready(async move {
         last_request.await.ok();
         Event::Debugger(DebuggerEvent::Ready(tab))
     });
+}
+
+/// A file input that was never in the document sends no event that a sensor could hear, so this hands it to the sensors.
+pub fn show_file_input_to_sensors(tab: TabId, activity: &TabActivity) {
+    let Some(chooser) = activity.file_chooser.as_ref().filter(|_| !activity.intercepts_file_dialogs) else { return };
+    let contexts = activity.sensor_contexts.iter().rev().filter(|(session, _)| *session == chooser.session);
+    for (session, context) in contexts.cloned() {
+        let node = dom::ResolveNode { backend_node_id: chooser.backend_node_id, execution_context_id: context };
+        let resolved = cdp_call(tab, session.as_deref(), node);
+        spawn(async move {
+            let Some(object_id) = resolved.await.ok().and_then(|node| node.object.object_id) else { return };
+            let request = runtime::CallFunctionOn {
+                object_id,
+                function_declaration: "function () { globalThis.watchFileInput?.(this); }",
+                arguments: Vec::new(),
+                await_promise: false,
+                return_by_value: true,
+            };
+            cdp_send(tab, session.as_deref(), request);
+        });
+    }
 }
 
 pub fn set_stream(tab: TabId, session: Option<&str>, stream: Stream, is_on: bool) {

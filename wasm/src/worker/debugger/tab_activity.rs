@@ -56,6 +56,8 @@ pub struct TabActivity {
     pub new_window_count: u64,
     pub download_url: Option<String>,
     pub file_chooser: Option<FileChooser>,
+    /// True while a command opens a file dialog in order to answer it.
+    pub intercepts_file_dialogs: bool,
     /// The ids of the script contexts in which sensors run, oldest first.
     pub sensor_contexts: Vec<(Session, i64)>,
     /// How many navigations are held until the user answers.
@@ -66,7 +68,7 @@ pub struct TabActivity {
     pub is_scratch: bool,
 }
 
-/// A file dialog that was intercepted instead of shown.
+/// The file dialog that the page opened last.
 pub struct FileChooser {
     pub session: Session,
     /// The `<input type=file>` that the dialog is for.

@@ -152,7 +152,7 @@ impl<'a> PlanChecks<'a> {
                 Verb::Fill if chooses.is_none() => Supply::Typed,
                 _ => Supply::Chosen,
             };
-            let writes = steps[at..].iter().filter_map(|(later, _)| later.request.as_ref());
+            let writes = steps[at..].iter().flat_map(|(later, _)| &later.writes);
             checks.extend(self.deriver.fate(text, &placeholder(name), supply, writes, &last.after));
         }
         checks

@@ -275,6 +275,8 @@ fn own_standing(
         () if has_stayed && target.role != "checkbox" => Some(Standing::Data),
         () if target.tag == "button" || target.role == "checkbox" || target.tag == "input" => None,
         () if is_record && target.role != "menuitem" => Some(Standing::Likely),
+        // Only its text says what such an element is, as in a tree of plain `div`s.
+        () if target.role == "generic" && others().count() >= 2 => Some(Standing::Likely),
         () => Some(Standing::Doubtful).filter(|_| others().count() > 0),
     }
 }

@@ -38,6 +38,8 @@ pub struct MergedStep {
     pub after: PageState,
     /// The request by which the step changed something on the server.
     pub request: Option<SentRequest>,
+    /// That request, and the others that the server accepted from the step.
+    pub writes: Vec<SentRequest>,
     /// The server answered a write of the step with an error.
     pub was_refused: bool,
     /// The step closes a pop-up that may not be there.
@@ -156,6 +158,7 @@ impl Reader<'_> {
             filled: filled.next_back(),
             traffic: span.filter(|at| self.events[*at].is_traffic()).collect(),
             request: step.effects.write.clone(),
+            writes: step.accepted_writes().cloned().collect(),
             was_refused: step.writes().any(|request| request.status >= Some(400)),
             is_optional: step.necessity == Necessity::Optional,
             reason: events.iter().find_map(|event| match event.payload()? {
@@ -307,6 +310,7 @@ fn add_tab(merged_steps: &mut [MergedStep], tab: MergedStep) {
     typing.action.leave = tab.action.value() == "Tab" && typing.secrets.is_empty();
     typing.action.saves |= tab.action.once || tab.action.saves;
     typing.request = tab.request.or(typing.request.take());
+    typing.writes.extend(tab.writes);
     typing.traffic.extend(tab.traffic);
 }
 

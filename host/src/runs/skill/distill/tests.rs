@@ -1,8 +1,11 @@
 use serde_json::{Value, json};
 use tabtrace_schema::AUTOMATIC_TASK;
 
-use super::{build::build, merged_steps::MergedStep, prune, rules};
-use crate::{runs::skill::plan::SkillPlan, traces::plan::NeededSecret};
+use super::{Source, build::build, merged_steps::MergedStep, prune};
+use crate::{
+    runs::skill::plan::SkillPlan,
+    traces::plan::{NeededSecret, ReplayPlan},
+};
 
 const HOME: &str = "https://shop.test/";
 
@@ -42,8 +45,14 @@ fn link(from: &str, to: &str) -> MergedStep {
     link
 }
 
+fn source(task: &str, merged_steps: &[MergedStep]) -> Source {
+    let numbers = prune::needed(merged_steps).into_iter().map(|at| at + 1).collect();
+    let recorded = ReplayPlan { task: task.into(), ..ReplayPlan::default() };
+    Source { events: Vec::new(), recorded, merged_steps: merged_steps.to_vec(), numbers }
+}
+
 fn by_rules(merged_steps: &[MergedStep]) -> SkillPlan {
-    build(&rules::outline("Chore", merged_steps), merged_steps, &[]).unwrap()
+    source("Chore", merged_steps).by_rules(None).unwrap().1
 }
 
 #[test]
@@ -91,7 +100,7 @@ fn a_recording_with_no_title_is_described_by_its_last_click() {
         (AUTOMATIC_TASK, &merged_steps[..1], "A recorded chore"),
     ] {
         assert_eq!(
-            rules::outline(task, merged_steps).description,
+            source(task, merged_steps).by_rules(None).unwrap().1.description,
             format!("{chore}, in a web browser at shop.test. Use it when asked to do that there.")
         );
     }
@@ -124,7 +133,8 @@ fn an_outline_that_does_not_fit_the_recording_is_told_why() {
         let param = json!({ "name": "city", "step": steps[1], "example": example });
         let params = if example.is_empty() { vec![] } else { vec![param] };
         let outline = json!({ "name": "x", "description": "X", "params": params, "intents": [{ "intent": "X", "steps": steps }] });
-        let faults = build(&serde_json::from_value(outline).unwrap(), &merged_steps, &[]).unwrap_err();
+        let faults =
+            build(&serde_json::from_value(outline).unwrap(), &merged_steps, &ReplayPlan::default()).unwrap_err();
         assert!(faults.iter().any(|one| one.contains(fault)), "{faults:?}");
     }
 }
@@ -137,7 +147,7 @@ fn a_password_that_confirms_a_change_is_no_login() {
         let mut password = fill("Your password", "{{password}}");
         password.secrets.push(NeededSecret { name: "PASSWORD".into(), purpose: String::new(), origin: None });
         let button = merged("click", "button", button, json!({ "submits": true, "once": true }));
-        let outline = rules::outline("Chore", &[open(), fill(before, "Kim"), password, button, link("", "list")]);
-        assert_eq!(outline.intents.iter().any(|intent| intent.login), is_login, "{before}");
+        let plan = by_rules(&[open(), fill(before, "Kim"), password, button, link("", "list")]);
+        assert_eq!(plan.steps.iter().any(|step| step.login), is_login, "{before}");
     }
 }

@@ -93,6 +93,7 @@ fn intercept_file_dialogs(tab: &DrivenTab, enabled: bool) {
     let cdp_events = &tab.state.task.cdp_events;
     cdp_events.if_listening(tab.id, |listener| {
         listener.activity.file_chooser = None;
+        listener.activity.intercepts_file_dialogs = enabled;
         for session in listener.sessions() {
             cdp_send(tab.id, session.as_deref(), page::SetInterceptFileChooserDialog { enabled });
         }
@@ -103,7 +104,7 @@ fn intercept_file_dialogs(tab: &DrivenTab, enabled: bool) {
 
 async fn open_file_dialog(tab: &DrivenTab, point: [f64; 2]) -> Result<FileInput> {
     // The page handles requests in order, so the reply to this one shows that the interception is on.
-    tab.cdp.call(page::Enable {}).await?;
+    tab.cdp.call(page::ENABLE).await?;
     send_click(&tab.cdp, point, LEFT_CLICK).await?;
     tab.progress.restart_deadlines();
     loop {

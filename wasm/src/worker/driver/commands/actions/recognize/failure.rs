@@ -55,6 +55,11 @@ pub fn no_such_row(target: &Target, names: &[String]) -> Error {
 
 pub async fn of_decision(tab: &DrivenTab, input: &Recognize, all: &CandidateSet, decision: Decision) -> Result<Error> {
     let (code, problem, nearest) = match decision {
+        Decision::Missing { .. }
+            if input.target.row.is_some() && input.target.item.as_ref() == Some(&input.target.name) =>
+        {
+            return Ok(no_such_row(&input.target, &[]));
+        }
         Decision::Doubtful { doubt, candidates } => {
             (ErrorCode::TargetAmbiguous, format!("is doubtful: {}", doubt.in_words()), candidates)
         }
