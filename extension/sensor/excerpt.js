@@ -17,7 +17,7 @@ const MAX_SEARCHED = 12;
 const MAX_ROW_ELEMENTS = 600;
 /** Budgets, counted in elements. */
 const ROW = 200;
-const HEADING = 16;
+const HEADING = 40;
 const MAX_ELEMENTS = 1500;
 
 const MARKED_ROWS = "tr, li, article, [role=row], [role=listitem], [role=article], [role=option], [role=treeitem], [role^=menuitem], [role=tab]";

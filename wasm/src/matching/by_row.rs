@@ -140,10 +140,12 @@ fn element_in<'a>(
     let is_in_place = |element: Element| {
         shape::without_positions(&shape::path_of(row, element)).eq(shape::without_positions(&recorded.path))
     };
+    // If no column has the recorded heading any more, the element's place in its row decides.
+    let column = recorded.column.clone().filter(|heading| tables.has_column(row, heading));
     let fits = |element: &Element<'a>| {
         let reads_so = |text: String| match_text(name, wanted.name_pattern.as_ref(), &text).is_some();
         is_same_control(target, *element)
-            && is_same_column(&tables.column_of(row, *element), &recorded.column)
+            && is_same_column(&tables.column_of(row, *element), &column)
             && match () {
                 () if lookup.any_name => is_in_place(*element) || (is_control(target) && look(*element) == 1.0),
                 // Only its icon says what such a control does, so one that looks different is another control.

@@ -67,7 +67,10 @@ fn pick(fits: &[MatchScore], seen: &[CandidateElement]) -> Decision {
     let fit = &fits[best];
     // To a user, a word and the box around it are the same thing, so they are rivals only in a tie.
     let is_nested = |other: usize| seen[best].inside.contains(&other) || seen[other].inside.contains(&best);
-    let is_rival = |&other: &usize| fit.points - fits[other].points < if is_nested(other) { 1 } else { MIN_LEAD };
+    let is_rival = |&other: &usize| {
+        fit.points - fits[other].points < if is_nested(other) { 1 } else { MIN_LEAD }
+            && !score::are_same_link(&seen[best].target, &seen[other].target)
+    };
     let doubt = match fit.doubt {
         Some(RejectionReason::OtherWords | RejectionReason::OtherKind) => return Decision::Missing { candidates },
         Some(doubt) => doubt,

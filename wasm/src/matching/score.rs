@@ -235,6 +235,16 @@ fn frames(recorded: &[FrameRef], seen: &[FrameRef]) -> Option<f32> {
     if recorded.len() == seen.len() { recorded.iter().zip(seen).map(agreement).reduce(f32::min) } else { Some(0.0) }
 }
 
+fn is_address(href: &str) -> bool {
+    !href.ends_with('#') && !href.starts_with("javascript:")
+}
+
+/// A page may offer one link twice, such as above and below a text.
+pub(super) fn are_same_link(one: &Target, other: &Target) -> bool {
+    let href = one.attributes.get("href").filter(|href| is_address(href) && !href.contains(['#', '…']));
+    href.is_some() && href == other.attributes.get("href") && (&one.name, &one.item) == (&other.name, &other.item)
+}
+
 fn has_identity(recorded: &Target, evidence: &Evidence) -> bool {
     let holds = |kind: &str, name: &str, fits: &dyn Fn(&str) -> bool| {
         evidence.agrees(kind) && recorded.attributes.get(name).is_some_and(|value| fits(value))
@@ -242,7 +252,6 @@ fn has_identity(recorded: &Target, evidence: &Evidence) -> bool {
     // A number in an id is usually a row's index, which another row can take over.
     let is_stable =
         |value: &str| FIELD_ROLES.contains(&&*recorded.role) || !value.contains(|c: char| c.is_ascii_digit());
-    let is_address = |href: &str| !href.ends_with('#') && !href.starts_with("javascript:");
     holds("id", "id", &is_stable)
         || holds("address", "href", &is_address)
         || (holds("field name", "name", &is_stable) && recorded.role != "radio" && !evidence.is_below("value", 1.0))

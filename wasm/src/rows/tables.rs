@@ -27,6 +27,10 @@ impl<'a> Tables<'a> {
         self.around(row)?.headings.get(&column_number(cell)).cloned()
     }
 
+    pub fn has_column(&self, row: Element<'a>, heading: &str) -> bool {
+        self.around(row).is_some_and(|table| table.headings.values().any(|own| own == heading))
+    }
+
     /// A grid with pinned columns has one element for each part of a row, all with the same `aria-rowindex`.
     pub fn parts_of(&self, row: Element<'a>) -> Vec<Element<'a>> {
         let parts = row.filled("aria-rowindex").and_then(|index| self.around(row)?.parts_by_index.get(index).cloned());

@@ -19,6 +19,7 @@ const ERROR_PHRASES: &[&str] = &[
     "denied", "forbidden", "already exists", "already taken", "already in use", "is taken", "does not exist",
     "is required", "must be", "went wrong", "not valid", "not saved",
 ];
+const SUCCESS_WORDS: &[&str] = &["success", "successful", "successfully"];
 /// These contain an error's word, and report none.
 const HARMLESS_PHRASES: &[&str] =
     &["no error", "0 failed", "cannot be undone", "can t be undone", "cannot be restored"];
@@ -36,12 +37,15 @@ pub(super) fn of(notice: &Notice, text: &str) -> Option<Tone> {
     match () {
         () if words.is_empty() || text.chars().count() > MAX_CHARS => None,
         () if notice.field.is_some() => Some(Tone::Error),
+        // One list may hold the messages of every kind, and be named for its errors.
+        () if has_hint(&["success"]) && !complains && !is_red && is_sentence => Some(Tone::Success),
         () if has_hint(ERROR_HINTS) && (is_sentence || has_hint(MESSAGE_HINTS)) => {
             Some(if says(HARMLESS_PHRASES) { Tone::Warning } else { Tone::Error })
         }
         () if has_hint(SUCCESS_HINTS) && (is_sentence || has_hint(MESSAGE_HINTS)) => Some(Tone::Success),
         () if has_hint(WARNING_HINTS) && is_sentence => Some(if complains { Tone::Error } else { Tone::Warning }),
         () if has_hint(MESSAGE_HINTS) && is_sentence && (complains || is_red) => Some(Tone::Error),
+        () if has_hint(MESSAGE_HINTS) && is_sentence && says(SUCCESS_WORDS) => Some(Tone::Success),
         () if has_hint(MESSAGE_HINTS) => Some(Tone::Neutral),
         () if is_red && is_sentence => Some(if complains { Tone::Error } else { Tone::Warning }),
         () => None,
@@ -86,6 +90,8 @@ mod tests {
             ("", red, "Overdue by 3 days", Some(Warning)),
             ("text-danger", red, "This cannot be undone.", Some(Warning)),
             ("notice notice-success", "", "Saved, with no error", Some(Success)),
+            ("notice-success settings-error", "", "Settings saved.", Some(Success)),
+            ("flash notice", "", "Successful update.", Some(Success)),
             ("toast", "", "Saved. No action required", Some(Neutral)),
             ("badge-danger", red, "Failed", None),
             ("", orange, "Three are left", None),

@@ -133,7 +133,7 @@ mod tests {
     #[test]
     fn only_the_recorded_origin_moves() {
         let rebase = |base| Rebase::new(Some(base), "https://shop.test/admin/orders");
-        let staging = rebase("staging.test:8443/admin/").unwrap().unwrap();
+        let staging = rebase("https://staging.test:8443/admin/").unwrap().unwrap();
         for (url, moved) in [
             ("https://shop.test/a?next=https://shop.test/", "https://staging.test:8443/a?next=https://shop.test/"),
             ("https://shop.test.evil.test/", "https://shop.test.evil.test/"),

@@ -19,7 +19,7 @@ const READS: &[&str] = &["search", "preview", "lookup", "autocomplete", "suggest
 const WRITING_VERBS: &[&str] = &[
     "add", "delete", "remove", "destroy", "trash", "untrash", "approve", "unapprove", "reject", "toggle", "mark", "vote",
     "activate", "deactivate", "enable", "disable", "archive", "restore", "cancel", "publish", "subscribe", "unsubscribe",
-    "follow", "unfollow", "duplicate", "close", "reopen", "lock", "unlock",
+    "follow", "unfollow", "duplicate", "close", "reopen", "lock", "unlock", "change", "save",
 ];
 const TOKEN_NAMES: &[&str] = &["nonce", "token", "csrf", "sesskey", "sectok"];
 const ASSETS: &[&str] = &["script", "stylesheet", "image", "font", "media", "ping", "preflight", "manifest"];

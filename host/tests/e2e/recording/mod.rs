@@ -4,6 +4,7 @@ mod checks;
 mod clicks;
 mod django;
 mod echoes;
+mod evidence;
 mod faults;
 mod fields;
 mod forms;

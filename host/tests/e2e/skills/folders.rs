@@ -44,7 +44,7 @@ fn a_fault_in_an_edited_plan_is_named() {
     fs::write(&file, format!("\u{feff}{}", plan.replace('\n', "\r\n"))).unwrap();
     assert_eq!(hash(), before);
     for (old, new, fault) in [
-        ("\"format\": 1", "\"format\": 2", "the format 2"),
+        ("\"format\": 1", "\"format\": 3", "the format 3"),
         ("\"intent\"", "\"intnet\"", "steps[0].intnet"),
         ("\"value\": \"{{to}}\"", "\"value\": \"{{too}}\"", "step 3: {{too}} is no parameter"),
         ("\"value\": \"{{email}}\"", "\"value\": \"a {{password}}\"", "can only be a whole typed value"),

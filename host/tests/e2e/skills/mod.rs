@@ -4,9 +4,11 @@ mod changes;
 mod flights;
 mod folders;
 mod interfaces;
+mod means;
 mod repairs;
 mod rows;
 mod safety;
+mod values;
 
 use std::{fs, path::Path, process::Command};
 

@@ -6,7 +6,7 @@ use super::{
     found_values::leads_to,
     merged_steps::MergedStep,
     outline::{Outline, Supplied},
-    prune, rules,
+    prune, record_ids, rules,
 };
 use crate::{
     runs::{
@@ -119,6 +119,14 @@ pub fn bound_actions(
             }
             bind::in_targets(action, &merged.before.rows, value, relation);
         }
+    }
+    let start = merged_steps.first().map_or("", |first| first.action.value());
+    let (first_own, values): (Vec<_>, Vec<_>) = values.into_iter().unzip();
+    for (merged, action) in
+        merged_steps.iter().zip(&mut actions).skip(first_own.into_iter().min().unwrap_or(usize::MAX))
+    {
+        let ids = record_ids::in_page(&merged.at, start, &values);
+        action.target.iter_mut().for_each(|target| record_ids::remove(target, &ids));
     }
     actions.iter_mut().for_each(loosen);
     (actions, faults)

@@ -86,7 +86,7 @@ impl<'a> PlanChecks<'a> {
         match self.deriver.success(before, after) {
             _ if has_param => news,
             Some(success) => Some(success),
-            None if request.is_some() && !self.deriver.row_words.is_empty() => alert(),
+            None if request.is_some() && self.actions.iter().any(|it| !it.choosing_params().is_empty()) => alert(),
             None => news,
         }
     }

@@ -10,6 +10,7 @@ pub(super) mod merged_steps;
 mod model_distiller;
 mod outline;
 pub(super) mod prune;
+mod record_ids;
 pub mod review;
 mod rules;
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use tabtrace_schema::{AUTOMATIC_TASK, evidence::EditKind};
+use tabtrace_schema::{AUTOMATIC_TASK, Target, evidence::EditKind};
 
 use super::{
     build::bound_actions,
@@ -170,6 +170,7 @@ pub fn intent(action: &SkillAction) -> String {
             format!("the {}", if ["generic", "paragraph"].contains(&role) { "row" } else { role })
         }
         _ if template::has_param(name) => quoted(&without_wildcards(name)),
+        _ if name.is_empty() => quoted(&action.target.as_ref().map(name_in_markup).unwrap_or_default()),
         _ => quoted(name),
     };
     let sentence = match action.verb {
@@ -201,6 +202,17 @@ pub fn intent(action: &SkillAction) -> String {
         Verb::Download => format!("Download with {label}"),
     };
     sentence + &row
+}
+
+/// The words of a field's `name` or `id`, for an element that has no label.
+fn name_in_markup(target: &Target) -> String {
+    let words = target.attributes.get("name").or(target.attributes.get("id")).map(|name| template::words(name));
+    words
+        .unwrap_or_default()
+        .into_iter()
+        .filter(|word| word.chars().all(char::is_alphabetic))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// A name's pattern without the parts that may be anything.

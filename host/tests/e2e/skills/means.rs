@@ -1,0 +1,104 @@
+//! How a run gets at its target, and what it does about each step's effect.
+
+use crate::{
+    agent::RunFixture,
+    support::{Response, Site, Tab},
+};
+
+const SAVE: &str = "<p id=saved></p><script>
+    const save = async (body) => { await fetch('/save', { method: 'POST', body }); saved.textContent = 'Saved'; };
+</script>";
+
+/// A page with `save(text)`, and the skill `chore` that was made from what `chore` does there.
+fn distilled(html: &str, chore: impl FnOnce(&Tab)) -> RunFixture {
+    let b = RunFixture::on(Site::new().page("/", &format!("{html}{SAVE}")).page("/save", ""));
+    b.record("Chore", &b.url("/"), |tab| {
+        chore(tab);
+        tab.wait_for_text("Saved");
+    });
+    b.distill();
+    b
+}
+
+impl RunFixture {
+    fn serve(&self, html: &str) {
+        self.site.set("/", Response::html(&format!("{html}{SAVE}")));
+    }
+
+    fn last_saved(&self) -> String {
+        self.site.requests().into_iter().rfind(|request| request.path == "/save").unwrap().body
+    }
+}
+
+#[test]
+fn a_row_of_a_virtual_list_is_scrolled_to_in_either_direction() {
+    let html = "<div id=list style='height:150px;overflow:auto'><ul style='height:1500px;margin:0;position:relative'></ul></div>
+        <script>
+        const draw = () => list.firstChild.innerHTML = [0, 1, 2, 3, 4, 5].map((n) => n + Math.floor(list.scrollTop / 30)).map((n) =>
+            `<li style='position:absolute;top:${30 * n}px'><b>Room ${n}</b> <button onclick='save(${n})'>Book</button>`).join('');
+        (list.onscroll = draw)();
+        </script>";
+    let b = distilled(html, |tab| tab.click("li:nth-child(2) button"));
+    b.run_skill(&["chore", "--param", "item=Room 31"]).assert(0, "checks_passed");
+    assert_eq!(b.last_saved(), "31");
+    b.serve(&format!("{html}<script>list.scrollTop = 900</script>"));
+    b.run_skill(&["chore", "--param", "item=Room 3"]).assert(0, "checks_passed");
+    assert_eq!(b.last_saved(), "3");
+}
+
+#[test]
+fn a_section_is_expanded_and_a_pop_up_is_closed_only_where_that_is_needed() {
+    let section = |state: &str| {
+        format!("<details {state}><summary>More</summary><button onclick='save(1)'>Apply</button></details>")
+    };
+    let b = distilled(&section(""), |tab| ["summary", "button"].into_iter().for_each(|part| tab.click(part)));
+    b.serve(&section("open"));
+    let run = b.run_skill(&["chore"]);
+    assert!(run.assert(0, "checks_passed").stderr.contains("Skipped: the page is that way already."), "{}", run.stderr);
+
+    b.edit_plan("chore", |plan| drop(plan["steps"].as_array_mut().unwrap().remove(1)));
+    let offer = "<div role=dialog style='position:fixed;inset:0;background:#fff'>News <button onclick='this.parentNode.remove()'>Not now</button></div>";
+    b.serve(&(section("") + offer));
+    b.run_skill(&["chore"]).assert(0, "checks_passed");
+}
+
+#[test]
+fn a_step_that_lacks_its_effect_fails_there() {
+    let page = |handler: &str| {
+        format!(
+            "<button id=open onclick='{handler}'>Options</button><dialog id=box>Sure? <button onclick='save(1)'>Apply</button></dialog>"
+        )
+    };
+    let b = distilled(&page("box.showModal()"), |tab| {
+        ["#open", "#box button"].into_iter().for_each(|part| tab.click(part))
+    });
+    b.serve(&page(""));
+    let run = b.run_skill(&["chore"]);
+    run.assert(1, "step_failed")
+        .assert_says("step 2 (Click “Options”). Nothing happened. In the recording, a dialog opened.");
+}
+
+#[test]
+fn an_edit_is_made_to_the_text_that_is_there_and_a_tag_is_typed_with_keys() {
+    let page = |text: &str| {
+        format!(
+            "<label>Log <textarea id=log>{text}</textarea></label>
+            <label>Tag <input id=tag onkeyup=\"if (event.key === ',') {{ tags.append(value); value = ''; }}\"></label><p id=tags></p>
+            <button onclick='save(log.value + tags.textContent)'>Keep</button>"
+        )
+    };
+    let b = distilled(&page("Monday."), |tab| {
+        tab.click("#log");
+        tab.press("Control+End");
+        tab.type_text(" Tuesday.");
+        tab.click("#tag");
+        tab.type_text("dry,");
+        tab.click("button");
+    });
+    b.serve(&page("Monday. Noon."));
+    let id = b.home.json(&["skill", "show", "chore"])["source"].take();
+    b.ran(b.home.run(&["--json", "replay", id.as_str().unwrap()])).assert(0, "checks_passed");
+    assert_eq!(b.last_saved(), "Monday. Noon. Tuesday.dry,");
+    b.run_skill(&["chore", "--param", "log=Friday.", "--param", "tag=wet"]).assert(0, "checks_passed");
+    assert_eq!(b.last_saved(), "Monday. Noon. Friday.wet,");
+}
