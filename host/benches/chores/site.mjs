@@ -14,7 +14,7 @@ import { waitFor } from "./waiting.mjs";
  */
 
 // Some apps fetch news or tips, and have no setting against it.
-const PROXY_SETTINGS = { http_proxy: DEAD_END_URL, https_proxy: DEAD_END_URL, no_proxy: "127.0.0.1,localhost" };
+const PROXY_SETTINGS = { http_proxy: DEAD_END_URL, https_proxy: DEAD_END_URL, no_proxy: "127.0.0.1" };
 
 export class Site {
   /** @type {(() => unknown)[]} */
