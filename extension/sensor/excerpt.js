@@ -22,6 +22,7 @@ const MAX_ELEMENTS = 1500;
 
 const MARKED_ROWS = "tr, li, article, [role=row], [role=listitem], [role=article], [role=option], [role=treeitem], [role^=menuitem], [role=tab]";
 const NEVER_ROWS = "td, th, tbody, thead, svg :not(g, a), [role=cell], [role=gridcell], [role=rowgroup]";
+const HEADINGS = "h1, h2, h3, h4, h5, h6, [role=heading]";
 const LIMITS = "body, main, dialog, [role=dialog]";
 const CONTROLS = "a, button, input, select, textarea, label, [role], [tabindex], [onclick]";
 const NEVER_SHOWN = /^(?:script|style|template|noscript|path)$/;
@@ -42,7 +43,7 @@ export function excerptAround(element) {
     const neighbours = matches(row, NEVER_ROWS) ? [] : neighboursOf(row, line.slice(line.indexOf(control), Math.max(line.indexOf(row), 0)));
     if (neighbours.length === 0 && !matches(row, MARKED_ROWS)) continue;
     rows.add(row);
-    for (const heading of headingsOf(row)) if (!wholes.has(heading)) wholes.set(heading, HEADING);
+    for (const heading of [...headingsOf(row), ...[row, ...neighbours].flatMap(sectionHeadingOf)]) if (!wholes.has(heading)) wholes.set(heading, HEADING);
     for (const one of [row, ...neighbours]) for (const part of [...partsOf(one), ...labelsOf(one)]) wholes.set(part, ROW);
   }
   if (rows.size === 0) return null;
@@ -102,8 +103,14 @@ function headingsOf(row) {
   const header = table && (queryFirst(table, "thead tr") ?? queryFirst(table, "tr"));
   const cells = header ? queryAll(header, ":scope > *") : table ? queryAll(table, "[role=columnheader]") : [];
   const titles = lineOf(row).slice(1, 5).flatMap((list) => [queryFirst(list, ":scope > *"), previousOf(list)]);
-  const isTitle = (/** @type {Element} */ title) => matches(title, "legend, caption, label, h1, h2, h3, h4, h5, h6, [role=heading]");
+  const isTitle = (/** @type {Element} */ title) => matches(title, `legend, caption, label, ${HEADINGS}`);
   return [...Array.prototype.slice.call(cells, 0, 40), ...titles.filter((title) => title !== null).filter(isTitle)];
+}
+
+/** @param {Element} row */
+function sectionHeadingOf(row) {
+  for (let other = previousOf(row), n = 0; other && n < MAX_SEARCHED; other = previousOf(other), n++) if (matches(other, HEADINGS)) return [other];
+  return [];
 }
 
 class ExcerptCopier {

@@ -1,6 +1,7 @@
 // Reports presses, clicks and drags. The target is captured at the press, because a menu may be gone by the click.
 
 import { capture } from "./capture.js";
+import { boxOf, queryFirst, textOf } from "./dom.js";
 import { endEdit } from "./edits.js";
 import { notePress } from "./hidden-input.js";
 import { hoverEvidenceFor } from "./hover.js";
@@ -10,6 +11,8 @@ import { parentOf, selfAndAncestors } from "./nodes.js";
 import { spotAt } from "./page-state.js";
 import { post } from "./port.js";
 import { isOnScrollbar } from "./scroll.js";
+
+const MAX_SHAPE_DEPTH = 4;
 
 /** @type {{ element: Element, x: number, y: number, selection: string, isDragging: boolean } | null} */
 let press = null;
@@ -21,7 +24,7 @@ export function listenToPointer() {
     press = null;
     if (isOnScrollbar(event, element)) return;
     press = { element, x: event.clientX, y: event.clientY, selection: selectedText(), isDragging: false };
-    const spot = spotAt(element);
+    const spot = spotAt(labelledShapeAround(element) ?? element);
     const is_in_editor = notePress(element, event);
     post("press", { spot, is_in_editor, at: pointOf(event), button: event.button, modifiers: modifiersOf(event), reveals: hoverEvidenceFor(element) });
   });
@@ -48,12 +51,29 @@ export function listenToPointer() {
     else if (files.length > 0) post("upload", { spot: spotAt(targetOf(event)), files, dropped: true });
   });
   onTrusted("dragend", (event) => press && endDrag(event, null));
+  // A page that redraws what was pressed gets no click event.
+  onTrusted("mouseup", (event) => event.detail > 1 && event.button === 0 && post("click", { count: event.detail }));
   on("click", (event) => {
     const element = targetOf(event);
     if (element instanceof HTMLInputElement && element.type === "file") return;
     if (event.isTrusted && event.detail > 0) post("click", { count: event.detail });
     else if (event.isTrusted) post("activate", { spot: spotAt(element), modifiers: modifiersOf(event) });
   });
+}
+
+/**
+ * The group that draws one thing of a diagram, such as a node with its name.
+ * @param {Element} element
+ */
+function labelledShapeAround(element) {
+  const drawing = element instanceof SVGElement ? element.ownerSVGElement : null;
+  if (!drawing) return null;
+  const areaOf = (/** @type {Element} */ shape) => boxOf(shape).width * boxOf(shape).height;
+  const groups = selfAndAncestors(element).slice(1, MAX_SHAPE_DEPTH).filter((around) => around instanceof SVGGElement);
+  const labelled = groups.filter((group) => textOf(group)?.trim());
+  // A group that only holds the label gives way to the one that also has the outline.
+  const shape = labelled.find((group) => queryFirst(group, "rect, circle, ellipse, polygon, path, image")) ?? labelled[0];
+  return shape && areaOf(shape) < areaOf(drawing) / 4 ? shape : null;
 }
 
 /**

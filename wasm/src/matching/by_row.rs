@@ -1,7 +1,7 @@
 //! Finds a target by its row: first the recorded list, then the row that has the wanted name, and then the element in
 //! the target's place.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use tabtrace_schema::{Target, drive::Recognize, evidence::RowLookup};
 
@@ -23,7 +23,7 @@ use crate::{
 
 /// A list needs this share of the recorded list's tags, ids and classes.
 const MIN_LIST_AGREEMENT: f32 = 0.5;
-/// The rows of a tree are at different depths, so their lists agree with the recorded one more or less well.
+/// A list that agrees this much less than the best one is another list.
 const LIST_AGREEMENT_RANGE: f32 = 0.25;
 const CURRENCY_SIGNS: &[char] = &['$', '€', '£', '¥', '₹'];
 
@@ -50,6 +50,7 @@ struct ListedRow<'a> {
     element: Element<'a>,
     cells: Vec<FoundCell<'a>>,
     list_agreement: f32,
+    is_at_recorded_depth: bool,
 }
 
 pub fn find_by_row(wanted: &Recognize, lookup: &RowLookup, survey: &Capture) -> RowMatch {
@@ -79,6 +80,7 @@ pub fn find_by_row(wanted: &Recognize, lookup: &RowLookup, survey: &Capture) -> 
     let in_row = |row| element_in(row, wanted, lookup, &tables, has_recorded_look);
     let mut found: Vec<_> = named.iter().filter_map(|row| Some((*row, in_row(row.element)?))).collect();
     keep_best(&mut found, |(row, _)| lookup.caption.is_some() && rows::caption::of(row.element) == lookup.caption);
+    keep_best(&mut found, |(row, _)| row.is_at_recorded_depth);
     if !shape::is_marked_as_row(last.element) || lookup.any_name {
         keep_best(&mut found, |(row, _)| (100.0 * row.list_agreement) as u32);
     }
@@ -103,10 +105,18 @@ fn rows_of_list<'a>(lookup: &RowLookup, survey: &'a Capture, tables: &Tables<'a>
     let rows: Vec<_> = rows.collect();
     let best = rows.iter().map(|(_, agreement)| *agreement).fold(0.0, f32::max);
     let least = MIN_LIST_AGREEMENT.max(best - LIST_AGREEMENT_RANGE);
-    let listed = rows.into_iter().filter(|(_, agreement)| *agreement >= least);
-    listed
-        .map(|(element, list_agreement)| ListedRow { element, cells: cells::of(element, tables), list_agreement })
-        .collect()
+    // A tree's rows at other depths belong to it too, however much their own lists differ.
+    let tree_of = |row: Element| row.line().filter(is_row).last().and_then(Element::parent).map(Element::id);
+    let trees: HashSet<_> =
+        rows.iter().filter(|(_, agreement)| *agreement >= least).map(|(row, _)| tree_of(*row)).collect();
+    let listed = rows.into_iter().filter(|(row, _)| trees.contains(&tree_of(*row)));
+    let describe = |(element, list_agreement)| ListedRow {
+        element,
+        cells: cells::of(element, tables),
+        list_agreement,
+        is_at_recorded_depth: list_agreement >= least,
+    };
+    listed.map(describe).collect()
 }
 
 fn is_in_slot(cell: &FoundCell, lookup: &RowLookup) -> bool {

@@ -23,6 +23,10 @@ const SYNTHETIC_CLICK_MS: i64 = 1000;
 /// Scrolling is one step until it has paused for this long. Turns of the wheel are further apart than keystrokes.
 const SCROLL_PAUSE_MS: i64 = 800;
 
+fn is_native_list(target: &Target) -> bool {
+    matches!(target.tag.as_str(), "select" | "option" | "optgroup")
+}
+
 impl Recorder {
     pub(super) fn pressed(&mut self, at: MessageContext, mut press: Press) {
         let button = match press.button {
@@ -37,7 +41,7 @@ impl Recorder {
         let resolved = self.resolve_target(at, &mut press.spot, acted_on);
         self.add_hovers(at, &resolved, press.reveals);
         // Opening a select is not a step. Choosing from it is.
-        if matches!(resolved.target.tag.as_str(), "select" | "option" | "optgroup") && button == Button::Left {
+        if is_native_list(&resolved.target) && button == Button::Left {
             return self.join(at.tab, at.ts);
         }
         let offset = press.spot.capture.offset_in(resolved.node, press.at.x.into(), press.at.y.into());
@@ -124,6 +128,10 @@ impl Recorder {
             return;
         }
         let resolved = self.resolve_target(at, &mut spot, acted_on);
+        // The browser clicks a select when a key closes its list.
+        if is_native_list(&resolved.target) {
+            return;
+        }
         let click = Click::on(&resolved.target, Button::Left, modifiers);
         let last = self
             .timeline

@@ -6,11 +6,16 @@ use super::{shape, tables::Tables};
 use crate::{
     aria::{collapse, name_of, role_of, transformed},
     capture::{Content, Element},
+    target::text::visible,
 };
 
 const MAX_DEPTH: usize = 40;
 /// Ends the slot of the text that is directly in an element, beside its formatted parts.
 const DIRECT_TEXT: &str = "#text";
+
+const SECTION_HEADING: &str = "#heading";
+/// How many elements may lie between a heading and its section's controls. `excerpt.js` looks as far.
+const MAX_SECTION_ELEMENTS: usize = 12;
 
 pub(crate) struct FoundCell<'a> {
     pub text: String,
@@ -25,11 +30,24 @@ pub(crate) fn of<'a>(row: Element<'a>, tables: &Tables<'a>) -> Vec<FoundCell<'a>
     for part in tables.parts_of(row) {
         collect(part, part, tables, 0, &mut cells);
     }
+    if cells.iter().all(|cell| matches!(cell.role, Some("button" | "link"))) && !shape::is_marked_as_row(row) {
+        cells.extend(section_heading(row));
+    }
     if cells.is_empty() {
         let name = Some(name_of(row)).filter(|name| !name.is_empty());
         cells.extend(name.map(|text| FoundCell { text, slot: Slot::default(), role: Some("label"), holder: row }));
     }
     cells
+}
+
+/// In a document without a box around each section, a section's controls belong to the heading before them.
+fn section_heading(row: Element) -> Option<FoundCell> {
+    let earlier: Vec<_> = row.parent()?.children().take_while(|other| *other != row).collect();
+    let mut own =
+        earlier.into_iter().rev().take(MAX_SECTION_ELEMENTS).take_while(|other| !shape::are_alike(row, *other));
+    let holder = own.find(|other| role_of(*other) == "heading")?;
+    let slot = Slot { tags: SECTION_HEADING.into(), column: None };
+    Some(FoundCell { text: visible(holder), slot, role: Some("heading"), holder }).filter(|cell| !cell.text.is_empty())
 }
 
 fn collect<'a>(

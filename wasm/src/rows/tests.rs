@@ -151,3 +151,11 @@ fn a_highlighted_start_and_a_count_do_not_split_or_lengthen_a_name() {
     let inbox = around(&list, list.get(0).unwrap().children().flat_map(within).last().unwrap().id());
     assert!(inbox[0].cells.iter().any(|cell| cell.text == "Inbox"));
 }
+
+#[test]
+fn the_controls_of_a_section_without_a_box_belong_to_the_heading_before_them() {
+    let section =
+        |name: &str, mark: &str| format!("<h2>{name}</><p>Text</><div class=card><button lang={mark}>Edit</></>");
+    let article = format!("<div id=text>{}{}</>", section("Lenses", "it"), section("Mirrors", "mirrors"));
+    assert_eq!(find(&article, "Lenses", &article, "Mirrors"), "mirrors");
+}

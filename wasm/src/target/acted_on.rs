@@ -34,6 +34,8 @@ pub fn acted_on(capture: &Capture) -> NodeId {
     match (control, interactive) {
         // The inner element has its own action, like the cross that removes a chip from a combobox.
         (Some(control), Some(inner)) if is_separate(inner, control) => inner,
+        // No pointer hits a group. The sensor names one in place of the shape that was hit if it has a label.
+        (None, inner) if subject.tag() == "g" && !inner.is_some_and(|inner| inner.node().svg) => subject,
         _ => control.or(interactive).or_else(drawing).unwrap_or(subject),
     }
     .id()

@@ -104,7 +104,8 @@ impl Player<'_> {
         let SearchTerms { intent, name_pattern, item_pattern } = self.search.clone();
         let (target, is_thorough, on) = (target.clone(), self.current.search.1, self.page_options());
         let wanted = Recognize { target, purpose, intent, item_pattern, name_pattern, part, is_thorough, on };
-        let found: Recognized = self.drive(Action::Recognize(Box::new(wanted))).await?;
+        let found: Recognized = self.drive(Action::Recognize(Box::new(wanted.clone()))).await?;
+        self.chosen_rows.extend(wanted.target.row.is_some().then_some(wanted));
         if !found.changed.is_empty() {
             let Candidate { role, name, .. } = &found.element;
             self.remark(format!("Found as {role} {name:?}, with another {}.", found.changed.join(", ")));

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use tabtrace_schema::{
-    drive::PageView,
+    drive::{Action, PageOptions, PageView, Recognize, Recognized},
     evidence::{Message, Tone},
     run::{CheckKind, FinalCheck},
 };
@@ -84,6 +84,12 @@ impl Player<'_> {
                 {
                     (made.check.passed, made.check.actual) = (Some(true), "It is shown.".into());
                 }
+                if matches!(check, Check::Gone(_))
+                    && made.check.passed == Some(false)
+                    && self.has_row_gone(&made.check.expected).await
+                {
+                    (made.check.passed, made.check.actual) = (Some(true), "Its row has gone.".into());
+                }
                 is_final |= made.is_final;
                 checks.push(made.check);
             }
@@ -113,6 +119,16 @@ impl Player<'_> {
             };
             return Ok(Judgement { checks, failure, is_refused: false });
         }
+    }
+
+    /// Whether the list from which a row was chosen is there without it. Its name may still be shown elsewhere.
+    async fn has_row_gone(&mut self, name: &str) -> bool {
+        let has_name = |chosen: &&Recognize| chosen.target.item.as_ref().is_some_and(|item| item.contains(name));
+        let Some(chosen) = self.chosen_rows.iter().find(has_name).cloned() else { return false };
+        let on = PageOptions { timeout: Some(1), ..self.page_options() };
+        let search = Action::Recognize(Box::new(Recognize { is_thorough: false, on, ..chosen }));
+        let evidence = self.drive::<Recognized>(search).await.err().and_then(|error| error.evidence);
+        evidence.is_some_and(|evidence| evidence["rows"].as_array().is_some_and(|rows| !rows.is_empty()))
     }
 
     /// A view lacks the text of a very large page, of fields' own buttons, and of what is transparent.

@@ -145,7 +145,16 @@ impl Player<'_> {
         match way.control {
             Some(control) => {
                 let deed = if is_covered { "Closed a pop-up with" } else { "Expanded" };
-                self.click_in_passing(&control.reference, format!("{deed} “{}”.", control.name)).await
+                let has_clicked =
+                    self.click_in_passing(&control.reference, format!("{deed} “{}”.", control.name)).await?;
+                // What expands the target may itself be under a pop-up.
+                match self.way_through(Some(control.reference)).await.ok().and_then(|way| way.control) {
+                    Some(closer) if !has_clicked => {
+                        self.click_in_passing(&closer.reference, format!("Closed a pop-up with “{}”.", closer.name))
+                            .await
+                    }
+                    _ => Ok(has_clicked),
+                }
             }
             None if is_covered && !self.current.has_clicked_away => self.click_away().await,
             None => Ok(false),

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tabtrace_schema::drive::{
     Action, Changes, Dialog, Entered, Intent, ListPages, OpenDialog, Outcome, PageInfo, PageOptions, PageView,
-    TextPattern,
+    Recognize, TextPattern,
 };
 use tabtrace_wasm::driver::origin_of;
 use tokio::time::{Instant, sleep};
@@ -51,6 +51,8 @@ pub struct Player<'a> {
     pub usual_messages: UsualMessages,
     /// How many consent overlays have been closed.
     pub(super) refusals: u32,
+    /// Each target that was found by its row.
+    pub(super) chosen_rows: Vec<Recognize>,
     pub(super) played: &'a mut ReplayState,
     /// The page of each recorded tab that is open, with the most recently used last.
     pub(super) pages: Vec<(u32, String)>,
@@ -103,8 +105,20 @@ impl<'a> Player<'a> {
     /// The run's current page takes the role of the recorded tab `first_tab`.
     pub fn new(run: &'a Arc<Run>, inputs: &'a Inputs, first_tab: u32, played: &'a mut ReplayState) -> Self {
         let (pages, urls) = (vec![(first_tab, run.page())], HashMap::from([(run.page(), String::new())]));
-        let (search, usual_messages, current) = Default::default();
-        Self { run, inputs, timeout: None, search, usual_messages, refusals: 0, played, pages, urls, current }
+        let (search, usual_messages, chosen_rows, current) = Default::default();
+        Self {
+            run,
+            inputs,
+            timeout: None,
+            search,
+            usual_messages,
+            refusals: 0,
+            chosen_rows,
+            played,
+            pages,
+            urls,
+            current,
+        }
     }
 
     /// Starts a step, and switches to its tab.

@@ -174,6 +174,13 @@ fn decisive_write(step: &ReplayStep, is_last_writer: bool) -> Option<&SentReques
     let candidates = step.writes().filter(|request| sends && request.is_checkable(step.page())).filter(is_its_own);
     // A request that follows the main one, such as a reload of the list, is usually the smaller.
     candidates.rev().max_by_key(|request| {
-        (request.is_document, !request.is_routine, is_prompt(request), request.method != "GET", request.body.len() / 64)
+        (
+            request.is_document,
+            !request.is_routine,
+            !request.is_preliminary(),
+            is_prompt(request),
+            request.method != "GET",
+            request.body.len() / 64,
+        )
     })
 }

@@ -9,7 +9,8 @@ use tabtrace_wasm::view::words_of;
 use super::{command_words::is_command, is_whole};
 
 /// Headings of the columns that name their rows.
-const NAMING_COLUMNS: &[&str] = &["name", "title", "subject", "username", "login", "label", "summary", "file", "key"];
+const NAMING_COLUMNS: &[&str] =
+    &["name", "title", "subject", "user", "username", "login", "label", "summary", "file", "key"];
 const TIME_WORDS: &[&str] = &["ago", "now", "today", "yesterday", "am", "pm", "utc"];
 const CONTROL_ROLES: &[&str] = &["link", "button", "checkbox", "radio", "switch", "menuitem", "combobox", "textbox"];
 
@@ -130,6 +131,7 @@ fn rank(target: &Target, cell: &Cell, needs_row: bool) -> impl Ord + use<> {
         is_clicked,
         role == "heading",
         is_naming_column,
+        role == "link",
         !cell.text.ends_with('…'),
     )
 }

@@ -121,6 +121,11 @@ impl SentRequest {
         words_of(path.trim_end_matches('/').rsplit('/').next().unwrap_or_default())
     }
 
+    /// Whether the request may only ask if the values are acceptable.
+    pub fn is_preliminary(&self) -> bool {
+        self.last_words().iter().any(|word| ["check", "validate", "validation", "exists"].contains(&word.as_str()))
+    }
+
     fn is_beacon(&self) -> bool {
         self.last_words().iter().any(|word| BEACONS.contains(&word.as_str()))
     }

@@ -23,7 +23,7 @@ fn a_step_has_its_row_as_it_was_before_the_press_and_its_effect() {
         row("Cy", "Oslo")
     ));
     r.tab.click("tbody tr:nth-child(2) button");
-    r.wait_for("Remove");
+    r.wait_for("Clicked");
 
     let click = &r.stop().all("click")[0]["data"];
     let row = &click["before"]["rows"][0];

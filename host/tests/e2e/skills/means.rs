@@ -96,9 +96,23 @@ fn an_edit_is_made_to_the_text_that_is_there_and_a_tag_is_typed_with_keys() {
         tab.click("button");
     });
     b.serve(&page("Monday. Noon."));
-    let id = b.home.json(&["skill", "show", "chore"])["source"].take();
-    b.ran(b.home.run(&["--json", "replay", id.as_str().unwrap()])).assert(0, "checks_passed");
+    b.replay(&b.last_recording(), &[]).assert(0, "checks_passed");
     assert_eq!(b.last_saved(), "Monday. Noon. Tuesday.dry,");
     b.run_skill(&["chore", "--param", "log=Friday.", "--param", "tag=wet"]).assert(0, "checks_passed");
     assert_eq!(b.last_saved(), "Monday. Noon. Friday.wet,");
+}
+
+#[test]
+fn a_node_of_a_diagram_is_chosen_by_its_label_although_the_page_redraws_it_at_each_press() {
+    let html = "<svg width=600 height=300></svg><script>
+        const shape = '<rect width=120 height=30 fill=tan />';
+        document.querySelector('svg').innerHTML = ['Pump', 'Valve', 'Meter'].map((name, at) =>
+            `<g class=node transform='translate(20 ${50 * at})'>${shape}<text y=20 pointer-events=none>${name}</text></g>`).join('');
+        onmousedown = ({ target, detail }) => {
+            if (detail === 2) save(target.parentNode.textContent);
+            target.outerHTML = shape;
+        };</script>";
+    let b = distilled(html, |tab| tab.double_click("g:nth-child(2) rect"));
+    b.run_skill(&["chore", "--param", "choice=Meter"]).assert(0, "checks_passed");
+    assert_eq!(b.last_saved(), "Meter");
 }

@@ -31,6 +31,15 @@ impl RunFixture {
         tab.close();
     }
 
+    fn last_recording(&self) -> String {
+        self.home.json(&["skill", "review", "last"])["session_id"].as_str().unwrap().into()
+    }
+
+    #[track_caller]
+    fn replay(&self, id: &str, flags: &[&str]) -> FinishedRun {
+        self.ran(self.home.run(&[&["--json", "replay", id], flags].concat()))
+    }
+
     /// From the last recording, with no key.
     #[track_caller]
     fn distill(&self) -> Value {

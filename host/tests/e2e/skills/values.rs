@@ -5,7 +5,7 @@ use serde_json::json;
 use super::each;
 use crate::{
     agent::RunFixture,
-    support::{Output, Response, Site, Tab, poll},
+    support::{Response, Site, Tab, poll},
 };
 
 const STOCK: &str = include_str!("pages/stock.html");
@@ -50,22 +50,21 @@ fn a_row_is_found_by_the_column_that_names_it_and_a_refusal_fails_in_the_words_o
 #[test]
 fn a_value_that_does_not_reach_the_server_fails_a_skill_and_a_replay() {
     let b = recorded();
-    let id = b.distill()["source"].take();
-    let replay = || b.ran(Output::of(&mut b.home.command(&["--json", "replay", id.as_str().unwrap()])));
-    replay().assert(0, "checks_passed");
+    let id = b.last_recording();
+    b.distill();
+    b.replay(&id, &[]).assert(0, "checks_passed");
 
     b.site.set("/", Response::html(&STOCK.replace(r#"document.querySelector("input").value"#, "''")));
     let arguments = ["retire", "--timeout", "500", "--param", "reason=Old stock", "--param", "product=Kettle"];
     b.run_skill(&arguments).assert(1, "check_failed").assert_says("The server did not get “Old stock”.");
-    replay().assert(1, "check_failed").assert_says("The server did not get “Bent wires”.");
+    b.replay(&id, &[]).assert(1, "check_failed").assert_says("The server did not get “Bent wires”.");
 }
 
 #[test]
 fn the_user_or_a_second_demonstration_says_what_varies() {
     let b = recorded();
-    let first = b.home.json(&["skill", "review", "last"])["session_id"].take();
-    let distill =
-        |more: &[&str]| b.home.run(&[&["--json", "skill", "distill", first.as_str().unwrap()], more].concat());
+    let first = b.last_recording();
+    let distill = |more: &[&str]| b.home.run(&[&["--json", "skill", "distill", &first], more].concat());
 
     let told = distill(&["--param", "from=Bolt"]).json();
     assert_eq!(each(&told["params"], "name"), ["from"]);
@@ -83,16 +82,16 @@ fn the_user_or_a_second_demonstration_says_what_varies() {
 #[test]
 fn a_dry_run_writes_nothing_and_another_address_gets_the_whole_run() {
     let (b, staging) = (recorded(), stock_site());
-    let id = b.distill()["source"].take();
+    let id = b.last_recording();
+    b.distill();
     let arguments = ["retire", "--param", "reason=Old", "--param", "product=Kettle"];
     let next = "Next: Click “Retire” for Kettle, which sends POST /retire.";
     b.run_skill(&[&arguments[..], &["--dry-run"]].concat()).assert(3, "dry_run").assert_says(next);
 
-    let replay = |more: &[&str]| b.ran(b.home.run(&[&["--json", "replay", id.as_str().unwrap()], more].concat()));
-    replay(&["--dry-run"]).assert(3, "dry_run");
+    b.replay(&id, &["--dry-run"]).assert(3, "dry_run");
     let base = staging.url_on("b.test", "");
     b.run_skill(&[&arguments[..], &["--base-url", &base]].concat()).assert(0, "checks_passed");
-    replay(&["--base-url", &base]).assert(0, "checks_passed");
+    b.replay(&id, &["--base-url", &base]).assert(0, "checks_passed");
     assert_eq!(posted(&b.site).len(), 1);
     assert_eq!(posted(&staging), ["product=Kettle&reason=Old", "product=Whisk&reason=Bent+wires"]);
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use tabtrace_schema::{
     PageState,
+    evidence::Cell,
     run::{CheckKind, Need},
 };
 
@@ -14,7 +15,7 @@ use crate::{
         skill::plan::{SkillAction, SkillStep, Verb},
         template::{self, placeholder, replace_words, words},
     },
-    traces::plan::{ReplayPlan, RowChoice, is_whole},
+    traces::plan::{ReplayPlan, RowChoice, is_command, is_whole},
 };
 
 pub struct PlanChecks<'a> {
@@ -38,7 +39,11 @@ impl<'a> PlanChecks<'a> {
         let cells = chosen.flat_map(|(merged, _)| {
             merged.target().map(|target| RowChoice::all(target, &merged.before.rows)).unwrap_or_default()
         });
-        let data = cells.filter(|choice| !choice.cell.others.is_empty() && words(&choice.cell.text).len() <= 3);
+        let is_data = |cell: &Cell| {
+            let is_control = cell.role.as_deref() == Some("button") || is_command(&cell.text);
+            !cell.others.is_empty() && !is_control && words(&cell.text).len() <= 3
+        };
+        let data = cells.filter(|choice| is_data(choice.cell));
         let row_words = data.flat_map(|choice| words(&choice.cell.text)).collect();
         Self {
             outline,
@@ -67,7 +72,9 @@ impl<'a> PlanChecks<'a> {
             // A step is checked after all its actions, when only the last URL still holds.
             checks.retain(|check| !matches!(check, Check::Url(_)) || merged.arrival.is_none());
             checks.extend(merged.request.as_ref().and_then(|sent| self.deriver.request(sent)));
-            checks.extend(arrival.and_then(|to| self.deriver.address(to)));
+            // A pattern that the page before fits too would prove nothing.
+            let address = arrival.and_then(|to| self.deriver.address(to));
+            checks.extend(address.filter(|check| Some(check) != self.deriver.address(&merged.at).as_ref()));
             if (action.risk.is_some() || next.is_none() || is_last_sender) && place + 1 == intent.steps.len() {
                 checks.extend(self.text_after(merged));
             }

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     runs::{
-        outcome::{ParamValue, is_distinctive},
+        outcome::{ParamValue, decoded, is_distinctive},
         skill::plan::{SEPARATOR, SkillAction, Verb, element_name, is_field},
         template::{self, has_phrase, is_same, replace_words, words},
     },
@@ -21,6 +21,8 @@ const ORDINALS: &[&str] =
 const CHOICE_ROLES: &[&str] = &["option", "radio", "treeitem", "menuitemradio", "menuitemcheckbox"];
 const DATA_CONTAINERS: &[&str] = &["table", "grid", "treegrid", "tree", "listbox", "radiogroup"];
 const COMMAND_CONTAINERS: &[&str] = &["navigation", "menubar", "tablist", "toolbar", "banner", "contentinfo"];
+/// A list with one of these words in the tags, ids or classes around it leads to the sections of a site.
+const NAVIGATION_WORDS: &[&str] = &["nav", "navbar", "menu", "tabs", "sidebar", "header", "footer", "breadcrumb"];
 const SEARCH_WORDS: &[&str] = &["search", "filter", "find", "query", "q", "look up"];
 const REPEAT_WORDS: &[&str] = &["confirm", "confirmation", "repeat", "again", "retype", "verify"];
 /// How many steps may lie between a search's text and the choice of its result.
@@ -264,7 +266,12 @@ fn own_standing(
         && end.shown.iter().any(|shown| is_same(shown, &cell.text));
     let is_box_of_group = target.role == "checkbox"
         && (row.is_uniform || (!target.attributes.contains_key("name") && others().count() >= 2));
-    let is_record = row.cells.iter().filter(|cell| !cell.is_own).count() > 0 || is_within(DATA_CONTAINERS);
+    let is_in_navigation = has_phrase(&row.shape.list, NAVIGATION_WORDS);
+    let is_in_address =
+        target.attributes.get("href").is_some_and(|href| has_phrase(&decoded(href), &[&words(&cell.text).join(" ")]));
+    let is_record = row.cells.iter().any(|cell| !cell.is_own)
+        || is_within(DATA_CONTAINERS)
+        || (is_in_address && !is_in_navigation && others().count() >= 2);
     match () {
         () if is_field(target) || merged.is(Verb::Uncheck) && !row.is_uniform => None,
         () if ["option", "radio"].contains(&&*target.role) => Some(Standing::Data),

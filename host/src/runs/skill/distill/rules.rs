@@ -150,8 +150,13 @@ fn login(merged_steps: &[&MergedStep]) -> Option<RangeInclusive<usize>> {
 
 /// Quotes a page's label for use in an intent.
 pub fn quoted(label: &str) -> String {
-    let label = label.trim_end_matches([':', '*', ' ']).replace(['“', '”'], "\"");
-    if label.is_empty() { "the unnamed element".into() } else { format!("“{}”", clipped(&label, MAX_LABEL_CHARS)) }
+    // An icon adds a character of its font to a label, or the label's own words once more.
+    let label = label.replace(|c| ('\u{e000}'..='\u{f8ff}').contains(&c), "").replace(['“', '”'], "\"");
+    let label = label.trim().trim_end_matches([':', '*', ' ']);
+    let half =
+        label.split_at_checked(label.len() / 2).filter(|(first, second)| second.strip_prefix(' ') == Some(first));
+    let label = half.map_or(label, |(first, _)| first);
+    if label.is_empty() { "the unnamed element".into() } else { format!("“{}”", clipped(label, MAX_LABEL_CHARS)) }
 }
 
 pub fn intent(action: &SkillAction) -> String {
@@ -170,7 +175,9 @@ pub fn intent(action: &SkillAction) -> String {
             format!("the {}", if ["generic", "paragraph"].contains(&role) { "row" } else { role })
         }
         _ if template::has_param(name) => quoted(&without_wildcards(name)),
-        _ if name.is_empty() => quoted(&action.target.as_ref().map(name_in_markup).unwrap_or_default()),
+        _ if !name.contains(|c: char| c.is_alphanumeric() || c.is_ascii_punctuation()) => {
+            quoted(&action.target.as_ref().map(name_in_markup).unwrap_or_default())
+        }
         _ => quoted(name),
     };
     let sentence = match action.verb {
@@ -204,15 +211,15 @@ pub fn intent(action: &SkillAction) -> String {
     sentence + &row
 }
 
-/// The words of a field's `name` or `id`, for an element that has no label.
-fn name_in_markup(target: &Target) -> String {
-    let words = target.attributes.get("name").or(target.attributes.get("id")).map(|name| template::words(name));
-    words
-        .unwrap_or_default()
-        .into_iter()
-        .filter(|word| word.chars().all(char::is_alphabetic))
-        .collect::<Vec<_>>()
-        .join(" ")
+/// Words for an element that has no label: its tooltip, its row, or those of its `name` or `id`.
+fn name_in_markup(Target { attributes, item, row, name, .. }: &Target) -> String {
+    let words = attributes.get("name").or(attributes.get("id")).map(|name| template::words(name)).unwrap_or_default();
+    let words: Vec<_> = words.into_iter().filter(|word| word.chars().all(char::is_alphabetic)).collect();
+    let known = attributes
+        .get("title")
+        .or(item.as_ref().filter(|_| row.is_some()))
+        .map(|text| template::escape_placeholders(text));
+    known.unwrap_or_else(|| if words.is_empty() { name.clone() } else { words.join(" ") })
 }
 
 /// A name's pattern without the parts that may be anything.

@@ -55,11 +55,15 @@ impl ListSearch {
                 let only = only.filter(|_| input.is_thorough).map(handle);
                 ListOutcome::Among(only.into_iter().collect(), Error::new(ErrorCode::TargetNotFound, message))
             }
-            // A replay tells rows of one name apart by the rest of their text. A skill has only the name.
+            // The rest of a recorded target tells rows of one name apart. A parameter has only the name.
             RowMatch::SeveralRows(nodes) => {
                 let message =
                     format!("The {row_name} is there {} times, so it is not clear which is meant.", nodes.len());
-                let rivals = nodes.into_iter().filter(|_| input.intent.is_none()).map(handle).collect();
+                let rivals = nodes
+                    .into_iter()
+                    .filter(|_| !input.intent.is_some_and(|it| it.supplies_item))
+                    .map(handle)
+                    .collect();
                 ListOutcome::Among(rivals, Error::new(ErrorCode::TargetAmbiguous, message))
             }
             RowMatch::OtherAmount(amount) => {

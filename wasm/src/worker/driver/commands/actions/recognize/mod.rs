@@ -150,7 +150,10 @@ impl Recognition<'_> {
             return Ok(None);
         };
         let matches = self.tab.sensors.query_document(&main.id, Locate::by_text(wanted)).await?.matches;
-        let mut hidden = matches.into_iter().flatten().filter(|found| !found.visible && found.text == *wanted);
+        let mut hidden = matches
+            .into_iter()
+            .flatten()
+            .filter(|found| !found.visible && (found.text == *wanted || found.text.is_empty()));
         let only = hidden.next().filter(|_| hidden.next().is_none() && frames.is_empty());
         Ok(only.map(|found| Handle { document: main.id.as_str().into(), node: found.node }))
     }
