@@ -26,7 +26,10 @@ export async function performChore(stage, person, chore, values) {
   await person.pause();
 }
 
-/** Returns the id of the recording, whose trace is left in the workspace. @type {(stage: Stage, tabtrace: Tabtrace, chore: Chore) => Promise<string>} */
+/**
+ * Returns the id of the recording, whose trace is left in the workspace.
+ * @type {(stage: Stage, tabtrace: Tabtrace, chore: Chore) => Promise<string>}
+ */
 export const recordChore = (stage, tabtrace, chore) =>
   stage.visit(chore, async (person) => {
     await tabtrace.require("record", "start", "--task", chore.task);

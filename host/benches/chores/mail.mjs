@@ -23,7 +23,10 @@ export const mailPortsOf = (site) => ({ imap: site.sparePorts[0], smtp: site.spa
 /** @type {(site: Site, words: string[], input?: string) => Promise<string>} */
 export const runDoveadm = (site, words, input) => site.run(["doveadm", "-c", join(site.data, "dovecot.conf"), ...words], { input });
 
-/** Dovecot refuses to read mail as root, so root lends the mail to `nobody`. @type {(site: Site, user: string, password: string) => Promise<void>} */
+/**
+ * Dovecot refuses to read mail as root, so root lends the mail to `nobody`.
+ * @type {(site: Site, user: string, password: string) => Promise<void>}
+ */
 export async function createMailbox(site, user, password) {
   const isRoot = userInfo().uid === 0;
   const owner = isRoot ? "nobody" : userInfo().username;
@@ -99,7 +102,10 @@ export async function startMailServers(site, user) {
   site.onStop(() => smtp.close());
 }
 
-/** Whether a message has been read is left out, since looking at it changes that. @type {(site: Site, user: string) => Promise<Record<string, Row[]>>} */
+/**
+ * Whether a message has been read is left out, since looking at it changes that.
+ * @type {(site: Site, user: string) => Promise<Record<string, Row[]>>}
+ */
 export async function readMailbox(site, user) {
   const folders = await runDoveadm(site, ["mailbox", "list", "-u", user]);
   /** @type {Row[]} */

@@ -72,7 +72,10 @@ export class Measurement {
     this.#needsReset = false;
   }
 
-  /** Every run that was planned counts, so the totals do not depend on how far Tabtrace got. @type {(chore: Chore, mode: string, outcome: Outcome, detail: string) => void} */
+  /**
+   * Every run that was planned counts, so the totals do not depend on how far Tabtrace got.
+   * @type {(chore: Chore, mode: string, outcome: Outcome, detail: string) => void}
+   */
   #reportWithoutRunning(chore, mode, outcome, detail) {
     if (chore.refused && mode !== "replay") this.#report(chore.name, refusalColumn(mode), outcome, detail);
     this.#report(chore.name, mode, outcome, detail);

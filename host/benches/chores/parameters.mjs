@@ -19,7 +19,10 @@ const normalize = (text) => text.trim().toLowerCase();
 /** @type {(values: Values) => string[]} */
 export const toParameterFlags = (values) => Object.entries(values).flatMap(([name, value]) => ["--param", `${name}=${value}`]);
 
-/** A user who has named the parameters supplies those and no others. @type {(parameters: Parameter[], shown: Values) => Binding} */
+/**
+ * A user who has named the parameters supplies those and no others.
+ * @type {(parameters: Parameter[], shown: Values) => Binding}
+ */
 export const bindByName = (parameters, shown) => ({
   unbound: Object.keys(shown).filter((name) => !parameters.some((parameter) => parameter.name === name)),
   toParameters: (values) => values,

@@ -28,12 +28,18 @@ export class Person {
     return typeof target === "string" ? this.page.locator(target) : target;
   }
 
-  /** Finds an element by its role and its whole name. @type {(role: Parameters<Page["getByRole"]>[0], name: string | RegExp, within?: Target) => Locator} */
+  /**
+   * Finds an element by its role and its whole name.
+   * @type {(role: Parameters<Page["getByRole"]>[0], name: string | RegExp, within?: Target) => Locator}
+   */
   find(role, name, within = ":root") {
     return this.#locate(within).getByRole(role, { name, exact: true });
   }
 
-  /** Finds the row, card or item in which some element has exactly this text. @type {(selector: string, text: string) => Locator} */
+  /**
+   * Finds the row, card or item in which some element has exactly this text.
+   * @type {(selector: string, text: string) => Locator}
+   */
   findWithText(selector, text) {
     return this.page.locator(selector).filter({ has: this.page.getByText(text, { exact: true }) });
   }

@@ -32,7 +32,10 @@ async function tryRefusedValues(stage, person, chore) {
   if (hasChanged) throw new Error(differences.join("; "));
 }
 
-/** The order and the resets are those of a measurement. @type {(stage: Stage, chores: Chore[], report: Report) => Promise<void>} */
+/**
+ * The order and the resets are those of a measurement.
+ * @type {(stage: Stage, chores: Chore[], report: Report) => Promise<void>}
+ */
 export async function rehearse(stage, chores, report) {
   /** @type {(chore: Chore, column: string, act: (person: Person) => Promise<void>) => Promise<void>} */
   const check = (chore, column, act) =>

@@ -98,7 +98,10 @@ export class Site {
     return response.status < 400;
   }
 
-  /** Calls the app's JSON API. @type {(method: string, path: string, body?: unknown, headers?: Record<string, string>) => Promise<any>} */
+  /**
+   * Calls the app's JSON API.
+   * @type {(method: string, path: string, body?: unknown, headers?: Record<string, string>) => Promise<any>}
+   */
   async request(method, path, body, headers) {
     const options = { method, body: JSON.stringify(body), headers: { "Content-Type": "application/json", ...headers } };
     const response = await fetch(this.url + path, options);

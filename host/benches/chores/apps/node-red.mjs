@@ -166,7 +166,9 @@ export default {
     const nodes = all.filter((node) => node.type !== "tab");
     return {
       flows: all.filter((node) => node.type === "tab").map(({ label, info, disabled }) => ({ name: label, description: info, disabled })),
-      nodes: nodes.map(({ z, type, name, topic, payload, repeat, active, d }) => ({ flow: names.get(z), type, name, topic, payload, repeat, active, disabled: d === true })),
+      nodes: nodes.map(({ z: flowId, d: disabled = false, type, name, topic, payload, repeat, active }) => {
+        return { flow: names.get(flowId), type, name, topic, payload, repeat, active, disabled };
+      }),
       wires: nodes.flatMap((node) => (node.wires ?? []).flat().map((/** @type {string} */ id) => ({ from: node.name, to: names.get(id) }))),
     };
   },
