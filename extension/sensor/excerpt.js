@@ -67,7 +67,7 @@ function lineOf(element) {
  * @param {Element[]} way The control and its ancestors inside the row, innermost first.
  */
 function neighboursOf(row, way) {
-  const classesOf = (/** @type {Element} */ element) => attributeOf(element, "class")?.match(/\S+/g) ?? [];
+  const classesOf = (/** @type {Element} */ element) => [...(attributeOf(element, "class")?.match(/\S+/g) ?? [])];
   const own = classesOf(row);
   const isMarked = matches(row, MARKED_ROWS);
   const isLike = (/** @type {Element} */ other) =>

@@ -1,12 +1,12 @@
 // Reports presses, clicks and drags. The target is captured at the press, because a menu may be gone by the click.
 
 import { capture } from "./capture.js";
-import { boxOf, queryFirst, textOf } from "./dom.js";
+import { boxOf, firstChildOf, queryFirst, textOf } from "./dom.js";
 import { endEdit } from "./edits.js";
 import { notePress } from "./hidden-input.js";
 import { hoverEvidenceFor } from "./hover.js";
 import { modifiersOf } from "./keys.js";
-import { descend, on, onTrusted, targetOf } from "./listeners.js";
+import { catchingErrors, descend, on, onTrusted, targetOf } from "./listeners.js";
 import { parentOf, selfAndAncestors } from "./nodes.js";
 import { spotAt } from "./page-state.js";
 import { post } from "./port.js";
@@ -16,6 +16,8 @@ const MAX_SHAPE_DEPTH = 4;
 
 /** @type {{ element: Element, x: number, y: number, selection: string, isDragging: boolean } | null} */
 let press = null;
+/** @type {object | null} */
+let pressOnSelect = null;
 
 export function listenToPointer() {
   onTrusted("pointerdown", (event) => {
@@ -26,7 +28,19 @@ export function listenToPointer() {
     press = { element, x: event.clientX, y: event.clientY, selection: selectedText(), isDragging: false };
     const spot = spotAt(labelledShapeAround(element) ?? element);
     const is_in_editor = notePress(element, event);
-    post("press", { spot, is_in_editor, at: pointOf(event), button: event.button, modifiers: modifiersOf(event), reveals: hoverEvidenceFor(element) });
+    const report = { spot, is_in_editor, at: pointOf(event), button: event.button, modifiers: modifiersOf(event) };
+    post("press", { ...report, reveals: hoverEvidenceFor(element) });
+    pressOnSelect = element instanceof HTMLSelectElement && event.button === 0 ? report : null;
+  });
+  // Opening a select is no step, unless the page cancels that and draws a list of its own.
+  onTrusted("mousedown", (event) => {
+    const report = pressOnSelect;
+    const reportIfCancelled = () => {
+      if (!event.defaultPrevented) return;
+      post("press", { ...report, reveals: [], is_taken_over: true });
+      post("release", { at: pointOf(event) });
+    };
+    if (report) setTimeout(catchingErrors(reportIfCancelled));
   });
   onTrusted("pointerup", (event) => {
     if (!press) return;
@@ -101,7 +115,9 @@ function selectedText() {
  * @returns {Element | null}
  */
 function elementUnder({ clientX, clientY }, dragged) {
-  const stack = document.elementsFromPoint(clientX, clientY);
+  // A page may lay an empty sheet over everything during a drag, to set the cursor.
+  const isSheet = (/** @type {Element} */ element) => !firstChildOf(element) && getComputedStyle(element).position === "fixed";
+  const stack = document.elementsFromPoint(clientX, clientY).filter((element) => !isSheet(element));
   const carried = selfAndAncestors(dragged);
   const under = stack.find((element) => !carried.includes(element) && !selfAndAncestors(element).includes(dragged));
   const found = under ?? stack.find((element) => element !== dragged) ?? parentOf(dragged);

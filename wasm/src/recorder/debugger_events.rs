@@ -189,6 +189,7 @@ impl Recorder {
                     let changes = self.tab(tab).antibot.response(&response);
                     self.add_antibot(tab, changes, now);
                 }
+                traffic_event = self.network(tab).cut_off_by(&request_id, now);
             }
             Event::Finished { request_id, timestamp, encoded_data_length } => {
                 traffic_event.extend(self.network(tab).finished(

@@ -41,7 +41,7 @@ impl Recorder {
         let resolved = self.resolve_target(at, &mut press.spot, acted_on);
         self.add_hovers(at, &resolved, press.reveals);
         // Opening a select is not a step. Choosing from it is.
-        if is_native_list(&resolved.target) && button == Button::Left {
+        if is_native_list(&resolved.target) && button == Button::Left && !press.is_taken_over {
             return self.join(at.tab, at.ts);
         }
         let offset = press.spot.capture.offset_in(resolved.node, press.at.x.into(), press.at.y.into());

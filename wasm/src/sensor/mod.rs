@@ -288,6 +288,9 @@ pub struct Press {
     /// The press is in the text of a code editor that has a hidden input.
     #[serde(default)]
     pub is_in_editor: bool,
+    /// The press is on a select whose own list the page has suppressed.
+    #[serde(default)]
+    pub is_taken_over: bool,
 }
 
 #[derive(Deserialize)]

@@ -33,6 +33,8 @@ struct OpenRequest {
     exchange: Option<Exchange>,
     is_secret: bool,
     is_main_document: bool,
+    #[serde(default)]
+    frame: String,
     /// When the request began, in milliseconds on the wall clock.
     began: i64,
     /// When the request began, in seconds on the debugger's monotonic clock.
@@ -152,6 +154,7 @@ impl Network {
         open.began_clock = sent.timestamp;
         open.is_secret = is_secret;
         open.is_main_document = is_main_document;
+        open.frame = sent.frame_id;
 
         let must_fetch = has_post_data && post_data.is_none();
         let body = must_fetch.then_some(BodyRequest { session, request_id: sent.request_id, is_response: false });
@@ -229,6 +232,23 @@ impl Network {
             .take()
             .map(|exchange| open.traffic_event(Payload::NetworkFailed(failure(exchange)), duration_ms));
         response.into_iter().chain(failure).collect()
+    }
+
+    /// If the request is for a document that has been answered, returns the responses that its frame's last document was
+    /// still loading. The browser may never say that those have ended.
+    pub fn cut_off_by(&mut self, request_id: &str, now: i64) -> Vec<TrafficEvent> {
+        let is_page = |open: &&OpenRequest| {
+            open.response.as_ref().is_some_and(|(it, _)| {
+                it.exchange.resource_type == "document" && it.mime == "text/html" && it.status != 204
+            })
+        };
+        let Some((frame, began)) = self.open.get(request_id).filter(is_page).map(|new| (new.frame.clone(), new.began))
+        else {
+            return Vec::new();
+        };
+        let left =
+            self.open.extract_if(.., |_, open| open.frame == frame && open.began < began && open.response.is_some());
+        left.filter_map(|(_, mut open)| open.response_at((now - open.began).max(0).unsigned_abs())).collect()
     }
 
     /// Ends all open requests, and returns the responses that were still loading.

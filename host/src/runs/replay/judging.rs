@@ -68,8 +68,9 @@ impl Player<'_> {
             wanted.iter().any(|check| matches!(check, Check::Request(_) | Check::Sent(_) | Check::Used(_)));
         let mut checks: Vec<FinalCheck> = Vec::new();
         loop {
-            let traffic = if needs_traffic { RunTraffic::read(self.run, since).await } else { RunTraffic::default() };
+            // The traffic is read second, so that it has the answer to which a message in the view reacts.
             let view = self.read_view().await?;
+            let traffic = if needs_traffic { RunTraffic::read(self.run, since).await } else { RunTraffic::default() };
             let url = self.run.probe(Vec::new()).await.map(|page| page.url).unwrap_or_default();
             let (seen, earlier) =
                 (Observed { url: &url, view: &view, traffic: &traffic, step_began }, std::mem::take(&mut checks));
@@ -104,6 +105,8 @@ impl Player<'_> {
             let failed = failed.map(outcome::in_words);
             let failure = match (error, failed) {
                 (Some(error), _) => {
+                    // A server that has failed may have done the work all the same.
+                    let has_crashed = traffic.writes().any(|write| write.ts >= step_began && write.status >= Some(500));
                     let actual = error.text.clone();
                     checks.push(FinalCheck {
                         kind: CheckKind::Message,
@@ -112,7 +115,7 @@ impl Player<'_> {
                         passed: Some(false),
                         decides: true,
                     });
-                    return Ok(Judgement { checks, failure: Some(refusal(error)), is_refused: true });
+                    return Ok(Judgement { checks, failure: Some(refusal(error)), is_refused: !has_crashed });
                 }
                 (None, Some(failed)) if is_final => Some(self.with_explanation_soon(failed).await),
                 (None, failed) => failed.map(|failed| self.explained(failed, &view)),

@@ -53,9 +53,9 @@ fn an_element_is_followed_where_that_is_clear_and_no_guess_is_clicked() {
     for (page, told) in [
         (
             form(field, &["Kettle", "Teapot XL", "Mug"]),
-            "is doubtful: the nearest element's row or card reads differently. Nearest: button \"Choose\"",
+            "There is no row “Teapot”. The list has “Kettle”, “Teapot XL”, “Mug”.",
         ),
-        (form(field, &["Teapot", "Kettle", "Teapot"]), "is doubtful: several elements fit about as well"),
+        (form(field, &["Teapot", "Kettle", "Teapot"]), "The row “Teapot” is there 2 times"),
         (form(field, &["Kettle", "Teapot"]).replace("Choose", "Drop"), "is missing"),
         (form(field, &["Kettle", "Teapot"]).replace("<button ", "<button disabled "), "is disabled"),
     ] {

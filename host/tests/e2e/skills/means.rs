@@ -116,3 +116,28 @@ fn a_node_of_a_diagram_is_chosen_by_its_label_although_the_page_redraws_it_at_ea
     b.run_skill(&["chore", "--param", "choice=Meter"]).assert(0, "checks_passed");
     assert_eq!(b.last_saved(), "Meter");
 }
+
+#[test]
+fn a_list_that_the_page_draws_for_a_select_is_opened_and_a_drop_goes_through_a_sheet_to_its_row() {
+    let html = "<select aria-label=Mode onmousedown='modes.hidden = false; return false'><option>None</select>
+        <ul id=modes hidden onclick='window.mode = event.target.textContent; hidden = true'><li><a href=#>Copy</a><li><a href=#>Link</a></ul>
+        <p id=file style='user-select:none;cursor:pointer'>notes.txt</p>
+        <ol><li><b>Inbox</b> 3 files<li><b>Work</b> 1 file<li><b>Home</b> 2 files</ol><div id=sheet hidden style='position:fixed;inset:0'></div>
+        <script>
+        file.onmousedown = () => (sheet.hidden = false);
+        sheet.onmouseup = ({ x, y }) => {
+            sheet.hidden = true;
+            save(`${mode} ${document.elementFromPoint(x, y).closest('li').firstChild.textContent}`);
+        };
+        </script>";
+    let b = RunFixture::on(Site::new().page("/", &format!("{html}{SAVE}")).page("/save", ""));
+    b.record("Chore", &b.url("/"), |tab| {
+        tab.click("select");
+        tab.click("#modes li a");
+        tab.drag("#file", "ol li:nth-child(2) b");
+        tab.wait_for_text("Saved");
+    });
+    b.home.json(&["skill", "distill", "last", "--param", "mode=Copy", "--param", "folder=Work"]);
+    b.run_skill(&["chore", "--param", "mode=Link", "--param", "folder=Home"]).assert(0, "checks_passed");
+    assert_eq!(b.last_saved(), "Link Home");
+}

@@ -72,7 +72,7 @@ pub fn found_values(kept: &[(usize, &MergedStep)], end: &PageState) -> Vec<Found
             leads_to(&steps, &own.text)
                 && steps[..steps.len() - 1].iter().all(|step| step.arrival.is_none() && !step.action.submits)
         };
-        for mut own in chosen.into_iter().chain(entered(&action)) {
+        for mut own in chosen.into_iter().chain(entered(&action)).chain(dropped_on(&action)) {
             own.step = step;
             if let Some(search) = found.pop_if(|last| last.step < step && is_search_for(last, &own)) {
                 own.standing = Standing::Data;
@@ -166,6 +166,15 @@ fn entered(action: &SkillAction) -> Vec<FoundValue> {
     });
     let is_open = !what.is_empty() && !text.is_empty() && !template::has_param(text);
     is_open.then_some(own).into_iter().chain(answers).collect()
+}
+
+/// The one of several like things on which a drag ended.
+fn dropped_on(action: &SkillAction) -> Option<FoundValue> {
+    let place =
+        action.choice.as_ref().filter(|place| action.verb == Verb::Drag && place.selector.contains(":nth-child("))?;
+    let text =
+        place.item.as_deref().filter(|item| !template::has_param(item) && !template::has_param(element_name(place)))?;
+    Some(value("destination".into(), "The exact name of the place to drop it on".into(), text, Standing::Likely))
 }
 
 /// What the step chose among like things, if no known value covers that.
