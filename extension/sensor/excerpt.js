@@ -109,7 +109,10 @@ function headingsOf(row) {
 
 /** @param {Element} row */
 function sectionHeadingOf(row) {
-  for (let other = previousOf(row), n = 0; other && n < MAX_SEARCHED; other = previousOf(other), n++) if (matches(other, HEADINGS)) return [other];
+  for (let other = previousOf(row), n = 0; other && n < MAX_SEARCHED; other = previousOf(other), n++) {
+    const heading = [other, queryFirst(other, ":scope > *")].find((one) => one && matches(one, HEADINGS));
+    if (heading) return [heading];
+  }
   return [];
 }
 

@@ -7,10 +7,10 @@ use tabtrace_schema::{Error, ErrorCode, Result, payload::Choice};
 
 use crate::{
     capture::{Capture, NodeId},
+    matching::read_alike,
     pixels::Area,
     secrets::Field,
     sensor::InputSnapshot,
-    view::words_of,
 };
 
 /// What the sensor sends back for any query.
@@ -244,12 +244,8 @@ impl OptionList {
         let having = |fits: &dyn Fn(&ListOption) -> bool| -> Vec<_> {
             (0..self.options.len()).filter(|at| fits(&self.options[*at])).collect()
         };
-        let (exact, words) = (having(&|option| option.text == *text), words_of(text));
-        let alike = if exact.is_empty() {
-            having(&|option| !words.is_empty() && words_of(&option.text) == words)
-        } else {
-            exact
-        };
+        let exact = having(&|option| option.text == *text);
+        let alike = if exact.is_empty() { having(&|option| read_alike(&option.text, text)) } else { exact };
         let by_value = self.options.iter().position(|option| option.value == *value);
         let is_one = alike.iter().all(|at| self.options[*at].value == self.options[alike[0]].value);
         self.unless_disabled(match by_value {

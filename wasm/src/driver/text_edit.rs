@@ -13,9 +13,6 @@ pub fn kind_of(before: &str, after: &str) -> EditKind {
 
 /// Returns the edit, and the text that it typed. Only whole words count as kept, so changing "10" to "15" replaces it.
 pub fn between(before: &str, after: &str) -> (Edit, String) {
-    let is_in_word = |text: &str, at: usize| {
-        text[..at].ends_with(char::is_alphanumeric) && text[at..].starts_with(char::is_alphanumeric)
-    };
     let same = |(a, b): &(char, char)| a == b;
     let mut head: usize = before.chars().zip(after.chars()).take_while(same).map(|(c, _)| c.len_utf8()).sum();
     while is_in_word(before, head) || is_in_word(after, head) {
@@ -46,12 +43,17 @@ pub fn between(before: &str, after: &str) -> (Edit, String) {
     }
 }
 
+fn is_in_word(text: &str, at: usize) -> bool {
+    text[..at].ends_with(char::is_alphanumeric) && text[at..].starts_with(char::is_alphanumeric)
+}
+
 /// The range of `current` that the typed text takes the place of. Returns `None` if the text around an insertion is
 /// gone, or is there more than once.
 pub fn place_in(edit: &Edit, current: &str) -> Option<Range<usize>> {
     let between = |after: &str, before: &str| {
         let needle = [after, &edit.removed, before].concat();
-        let mut starts = current.match_indices(&needle).map(|(at, _)| at + after.len());
+        let is_between_words = |at: &usize| !is_in_word(current, *at) && !is_in_word(current, at + edit.removed.len());
+        let mut starts = current.match_indices(&needle).map(|(at, _)| at + after.len()).filter(is_between_words);
         let start = starts.next().filter(|_| !needle.trim().is_empty() && starts.next().is_none())?;
         Some(start..start + edit.removed.len())
     };
@@ -64,9 +66,8 @@ pub fn place_in(edit: &Edit, current: &str) -> Option<Range<usize>> {
             Some(end..end)
         }
         EditKind::Insert => between(&edit.after, &edit.before)
-            .or_else(|| between(&edit.after, ""))
-            .or_else(|| between("", &edit.before))
-            .or_else(|| between("", "")),
+            .or_else(|| between(&edit.after, "").filter(|_| !edit.after.trim().is_empty()))
+            .or_else(|| between("", &edit.before).filter(|_| !edit.before.trim().is_empty())),
     }
 }
 
@@ -92,6 +93,8 @@ mod tests {
             ("one\ntwo\nsix", "one\ntwo too\nsix", "zero\none\ntwo\nsix\nten", Some("zero\none\ntwo too\nsix\nten")),
             ("port 80\nhost a", "port 81\nhost a", "user b\nport 80\nhost c", Some("user b\nport 81\nhost c")),
             ("port 80\nhost a", "port 81\nhost a", "user b", None),
+            ("port 80\nhost a", "port 81\nhost a", "port 8080\nhost a", None),
+            ("port 80\nhost a", "port 81\nhost a", "timeout 80", None),
             ("10", "15", "30", Some("15")),
             ("1", "15", "30", Some("15")),
             ("Harbour walk", "Harbour run", "Night trains", Some("Harbour run")),

@@ -24,6 +24,7 @@ pub use self::{
     row_position::{RowPosition, submitter},
     score::RejectionReason,
     shortlist::{selectors, shortlist},
+    words::read_alike,
 };
 
 /// An element that has changed needs this many points, unless it has an identifying attribute.

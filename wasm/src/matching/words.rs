@@ -41,6 +41,11 @@ pub(super) fn words(text: &str) -> Vec<String> {
     words
 }
 
+/// Whether two texts differ only in case and punctuation. A sign is part of its word, so "A-" is not "A+".
+pub fn read_alike(one: &str, other: &str) -> bool {
+    words(one) == words(other) && !words(one).is_empty()
+}
+
 /// How a text matches a name, the best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum TextMatch {
@@ -54,16 +59,33 @@ pub(super) fn match_text(name: &str, pattern: Option<&TextPattern>, text: &str) 
     let Some(TextPattern(parts)) = pattern else {
         // A recorded name may have been truncated.
         let is_cut = name.strip_suffix('…').is_some_and(|start| start.len() > 100 && text.starts_with(start));
-        let is_loose = || words(name) == words(text) && !words(name).is_empty();
         return if is_same(name, text) || is_cut {
             Some(TextMatch::Exact)
         } else {
-            is_loose().then_some(TextMatch::Loose)
+            read_alike(name, text).then_some(TextMatch::Loose)
         };
     };
+    if has_words_for_number(parts, text) {
+        return None;
+    }
     let joined = parts.join(REDACTED);
     let is_loose = || is_same(&joined.to_lowercase().replace(&REDACTED.to_lowercase(), REDACTED), &text.to_lowercase());
     if is_same(&joined, text) { Some(TextMatch::Exact) } else { is_loose().then_some(TextMatch::Loose) }
+}
+
+/// A gap that only a space sets off from a word stands for a number, as in "#12 Oven". So "Oven *" is not "Oven lid".
+fn has_words_for_number(parts: &[String], text: &str) -> bool {
+    let (text, parts) = (text.to_lowercase(), parts.iter().map(|part| part.to_lowercase()).collect::<Vec<_>>());
+    let mut rest = text.strip_prefix(parts.first().map_or("", String::as_str)).unwrap_or_default();
+    parts.windows(2).enumerate().any(|(at, pair)| {
+        let is_last = at + 2 == parts.len();
+        let split = if is_last { rest.strip_suffix(&pair[1]).map(|gap| (gap, "")) } else { rest.split_once(&pair[1]) };
+        let gap;
+        (gap, rest) = split.unwrap_or_default();
+        let follows_word = pair[0].strip_suffix(' ').is_some_and(|word| word.ends_with(char::is_alphanumeric));
+        let precedes_word = pair[1].strip_prefix(' ').is_some_and(|word| word.starts_with(char::is_alphanumeric));
+        (follows_word || precedes_word) && gap.contains(char::is_alphabetic)
+    })
 }
 
 /// Returns the share of words that two texts have in common, from 0 to 1.
@@ -82,4 +104,26 @@ pub(super) fn are_opposed(a: &str, b: &str) -> bool {
     let (a, b) = (words(a), words(b));
     let mut gone = a.iter().filter(|word| !b.contains(word));
     gone.any(|was| b.iter().filter(|word| !a.contains(word)).any(|is| turns(was, is) || turns(is, was)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_matches_neither_a_longer_one_nor_one_with_another_sign() {
+        for (name, text, is_match) in [
+            ("#* kettle", "#7 Kettle", true),
+            ("#* kettle", "#7 Glass kettle", false),
+            ("Kettle *", "Kettle 12", true),
+            ("Kettle *", "Kettle lid", false),
+            ("*: Kettle (*", "Bug 7: Kettle (new)", true),
+            ("a-", "A-", true),
+            ("A-", "A+", false),
+            ("C++", "C", false),
+        ] {
+            let pattern = name.contains('*').then(|| TextPattern(name.split('*').map(String::from).collect()));
+            assert_eq!(match_text(name, pattern.as_ref(), text).is_some(), is_match, "{name} in {text}");
+        }
+    }
 }

@@ -18,7 +18,7 @@ use super::{
 use crate::{
     capture::{Capture, NodeId},
     rows,
-    view::{effect_between, has_piece},
+    view::{effect_between, has_piece, text_of},
 };
 
 /// The recorder is persisted after each input, so these limits are small.
@@ -87,6 +87,16 @@ impl Recorder {
         let mut rows = rows::around(excerpt, control.filter(is_box).unwrap_or(node));
         for row in &mut rows {
             // A cell may be a secret only because of the cell before it, as in "PIN" and "4711".
+            for (at, counterpart) in row.counterparts.iter_mut().enumerate() {
+                let texts = row.cells.iter().filter_map(|cell| cell.others.get(at).map(String::as_str));
+                let whole = self.redactor().text(&texts.collect::<Vec<_>>().join(" "));
+                for text in row.cells.iter_mut().filter_map(|cell| cell.others.get_mut(at)) {
+                    if !whole.contains(&*text) {
+                        counterpart.take_if(|name| name.contains(&*text));
+                        *text = REDACTED.into();
+                    }
+                }
+            }
             let cells = row.cells.iter().map(|cell| cell.text.as_str());
             let whole = self.redactor().text(&cells.collect::<Vec<_>>().join(" "));
             row.cells.retain(|cell| whole.contains(&cell.text));
@@ -114,16 +124,25 @@ impl Recorder {
         }
         self.watch.add_texts_of(step);
         let views = step.baseline.as_deref().zip(view).filter(|_| step.document == at.document);
-        let effect = views.map(|(before, after)| effect_between(before, after)).filter(|it| *it != Effect::default());
-        let effect = effect.map(|mut effect| {
-            for line in effect.appeared.iter_mut().chain(&mut effect.went) {
-                *line = self.redactor().shown(line, at.document, at.ts);
+        let effect = views.map(|(before, after)| {
+            let mut effect = effect_between(before, after);
+            for (lines, view) in [(&mut effect.appeared, after), (&mut effect.went, before)] {
+                lines.retain(|line| !self.is_captioned_as_secret(line, view));
+                lines.iter_mut().for_each(|line| *line = self.redactor().shown(line, at.document, at.ts));
             }
             Box::new(effect)
         });
+        let effect = effect.filter(|effect| **effect != Effect::default());
         let after = self.watch.look_at(PageState { effect, ..page.clone() }, view);
         self.watch.last_after = Some((at.document.to_owned(), after.messages.clone(), after.shown.clone()));
         after
+    }
+
+    /// Whether the line is a secret only because of the line before it.
+    fn is_captioned_as_secret(&self, line: &str, view: &PageView) -> bool {
+        let caption = view.lines.windows(2).find(|pair| text_of(&pair[1]) == line).map(|pair| text_of(&pair[0]));
+        let redact = |text: &str| self.redactor().text(text);
+        caption.is_some_and(|caption| !redact(&format!("{caption} {line}")).ends_with(&redact(line)))
     }
 
     /// Keeps the page as it is at Stop, if the outcome of the last step has come only after that step had settled.

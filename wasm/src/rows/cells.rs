@@ -45,7 +45,8 @@ fn section_heading(row: Element) -> Option<FoundCell> {
     let earlier: Vec<_> = row.parent()?.children().take_while(|other| *other != row).collect();
     let mut own =
         earlier.into_iter().rev().take(MAX_SECTION_ELEMENTS).take_while(|other| !shape::are_alike(row, *other));
-    let holder = own.find(|other| role_of(*other) == "heading")?;
+    let holder =
+        own.find_map(|other| [other].into_iter().chain(other.children().next()).find(|it| role_of(*it) == "heading"))?;
     let slot = Slot { tags: SECTION_HEADING.into(), column: None };
     Some(FoundCell { text: visible(holder), slot, role: Some("heading"), holder }).filter(|cell| !cell.text.is_empty())
 }

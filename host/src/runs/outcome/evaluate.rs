@@ -86,6 +86,9 @@ fn is_shown(value: &str, view: &PageView) -> bool {
 }
 
 fn has(request: &SentRequest, value: &str, seen: &Observed) -> bool {
+    if request.status >= Some(400) {
+        return false;
+    }
     let mut options =
         seen.traffic.options.iter().filter(|option| option.text.trim().eq_ignore_ascii_case(value.trim()));
     carries(request, value) || options.any(|option| carries(request, &option.value))

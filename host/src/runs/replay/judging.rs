@@ -25,18 +25,23 @@ const MAX_MESSAGE_CHARS: usize = 240;
 
 /// The errors and warnings that the recording had too. In each, `*` matches anything.
 #[derive(Default)]
-pub struct UsualMessages(Vec<Vec<String>>);
+pub struct UsualMessages {
+    /// The parts of each between its `*`.
+    patterns: Vec<Vec<String>>,
+    /// False for a recording from before messages were recorded.
+    are_known: bool,
+}
 
 impl UsualMessages {
-    pub fn new(messages: &BTreeSet<String>, values: &Values) -> Self {
-        Self(messages.iter().map(|message| values.fill_parts(message)).collect())
+    pub fn new(messages: &BTreeSet<String>, values: &Values, are_known: bool) -> Self {
+        Self { patterns: messages.iter().map(|message| values.fill_parts(message)).collect(), are_known }
     }
 
     /// Numbers are ignored, since they are counts and times.
     fn has(&self, text: &str) -> bool {
         let gist = |text: &str| words(&text.replace(|c: char| c.is_ascii_digit(), "")).join(" ");
         let text = gist(text);
-        self.0.iter().any(|parts| match &parts[..] {
+        self.patterns.iter().any(|parts| match &parts[..] {
             [whole] => gist(whole) == text,
             parts => parts.iter().all(|part| text.contains(&gist(part))),
         })
@@ -56,16 +61,13 @@ impl Player<'_> {
     /// Polls until every check passes, one has failed for good, the page shows a new error, or the time is up.
     /// `step_began` is when the step began.
     pub async fn judge(&mut self, wanted: &[&Check], values: &Values, step_began: i64) -> Result<Judgement> {
-        // A step that was skipped has sent nothing, and had no need to.
-        let wanted: Vec<_> =
-            wanted.iter().filter(|check| !(self.current.is_skipped && matches!(check, Check::Request(_)))).collect();
         if wanted.is_empty() && !self.current.may_be_refused {
             return Ok(Judgement { checks: Vec::new(), failure: None, is_refused: false });
         }
         let (began, timeout) = (Instant::now(), Duration::from_millis(self.step_timeout_ms()));
         let since = if wanted.iter().any(|check| check.is_about_value()) { 0 } else { step_began };
-        let needs_traffic =
-            wanted.iter().any(|check| matches!(check, Check::Request(_) | Check::Sent(_) | Check::Used(_)));
+        let needs_traffic = self.current.writes
+            || wanted.iter().any(|check| matches!(check, Check::Request(_) | Check::Sent(_) | Check::Used(_)));
         let mut checks: Vec<FinalCheck> = Vec::new();
         loop {
             // The traffic is read second, so that it has the answer to which a message in the view reacts.
@@ -94,7 +96,28 @@ impl Player<'_> {
                 is_final |= made.is_final;
                 checks.push(made.check);
             }
-            let error = self.new_error(&view).filter(|_| self.current.may_be_refused);
+            let writes = || traffic.writes().filter(|write| write.ts >= step_began);
+            let is_all_refused = self.current.writes && writes().all(|write| write.status >= Some(400));
+            if let Some(status) = writes().find_map(|write| write.status).filter(|_| is_all_refused && !is_final) {
+                let actual = format!("The server answered {status}.");
+                checks.insert(
+                    0,
+                    FinalCheck {
+                        kind: CheckKind::Request,
+                        expected: "a write".into(),
+                        actual,
+                        passed: Some(false),
+                        decides: true,
+                    },
+                );
+                is_final = true;
+            }
+            // An error may be a usual one if the recording has no messages, and then the recorded text decides.
+            let is_proven = checks.iter().any(|check| check.kind == CheckKind::Text)
+                && checks.iter().all(|check| check.passed == Some(true));
+            let error = self
+                .new_error(&view)
+                .filter(|_| self.current.may_be_refused && (self.usual_messages.are_known || !is_proven));
             let failed = checks.iter().find(|check| check.passed == Some(false));
             let is_doubtful = checks.iter().any(|check| check.passed.is_none());
             let patience = if failed.is_some() { timeout } else { DOUBT_WAIT.min(timeout) };
@@ -106,7 +129,7 @@ impl Player<'_> {
             let failure = match (error, failed) {
                 (Some(error), _) => {
                     // A server that has failed may have done the work all the same.
-                    let has_crashed = traffic.writes().any(|write| write.ts >= step_began && write.status >= Some(500));
+                    let has_crashed = writes().any(|write| write.status >= Some(500));
                     let actual = error.text.clone();
                     checks.push(FinalCheck {
                         kind: CheckKind::Message,
@@ -127,7 +150,9 @@ impl Player<'_> {
     /// Whether the list from which a row was chosen is there without it. Its name may still be shown elsewhere.
     async fn has_row_gone(&mut self, name: &str) -> bool {
         let has_name = |chosen: &&Recognize| chosen.target.item.as_ref().is_some_and(|item| item.contains(name));
-        let Some(chosen) = self.chosen_rows.iter().find(has_name).cloned() else { return false };
+        let shortest =
+            self.chosen_rows.iter().filter(has_name).min_by_key(|chosen| chosen.target.item.as_ref().map(String::len));
+        let Some(chosen) = shortest.cloned() else { return false };
         let on = PageOptions { timeout: Some(1), ..self.page_options() };
         let search = Action::Recognize(Box::new(Recognize { is_thorough: false, on, ..chosen }));
         let evidence = self.drive::<Recognized>(search).await.err().and_then(|error| error.evidence);
@@ -198,7 +223,7 @@ mod tests {
     #[test]
     fn a_usual_message_may_have_other_numbers_and_values() {
         let messages = ["3 updates failed".into(), "No picture of {{item}} in *".into()].into();
-        let usual = UsualMessages::new(&messages, &Values([("item".into(), "Kettle".into())].into()));
+        let usual = UsualMessages::new(&messages, &Values([("item".into(), "Kettle".into())].into()), true);
         assert!(usual.has("12 updates failed.") && usual.has("No picture of Kettle in stock"));
         assert!(!usual.has("3 updates failed: Kettle is in use") && !usual.has("No picture of Toaster"));
     }

@@ -46,7 +46,8 @@ impl Playback<'_> {
         let SelectedSteps { steps, is_partial, ends_in_failure } = self.selection;
         let mut player = Player::new(run, self.inputs, steps.first().map_or(0, |first| first.tab), played);
         player.timeout = self.timeout;
-        player.usual_messages = UsualMessages::new(&self.plan.usual_messages, &Values::default());
+        player.usual_messages =
+            UsualMessages::new(&self.plan.usual_messages, &Values::default(), self.plan.has_evidence);
         let mut checks = Vec::new();
         for (at, step) in steps.iter().enumerate() {
             if self.is_dry_run && may_write(step) {
@@ -127,6 +128,7 @@ impl Player<'_> {
         let sends = may_write(step) || step.effects.submits;
         let rules = StepRules {
             may_be_refused: (sends || is_last) && !is_to_fail && matches!(step.act, ReplayAction::On(..)),
+            writes: !is_to_fail && step.writes().any(|write| write.status.is_some_and(|status| status < 400)),
             is_repeatable: is_click
                 && !sends
                 && !is_last
@@ -141,7 +143,9 @@ impl Player<'_> {
             _ => self.reach_and_perform(step).await?,
         }
         self.finish(step).await?;
-        self.judge(&wanted.iter().collect::<Vec<_>>(), &Values::default(), began).await
+        // A step that was skipped has sent nothing, and had no need to.
+        let is_due = |check: &&Check| !(self.has_skipped() && matches!(check, Check::Request(_)));
+        self.judge(&wanted.iter().filter(is_due).collect::<Vec<_>>(), &Values::default(), began).await
     }
 
     fn give_up(&mut self, step: &ReplayStep, reason: EndReason, what: String) -> Ending {

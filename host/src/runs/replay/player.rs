@@ -74,6 +74,8 @@ pub struct SearchTerms {
 pub struct StepRules {
     /// The step sends something or is the last, so a new error after it fails the run.
     pub may_be_refused: bool,
+    /// The step wrote in the recording, so the run fails if the server refuses all that it writes.
+    pub writes: bool,
     /// The step only opens or expands something, so it may be skipped or done again.
     pub is_repeatable: bool,
 }
@@ -92,6 +94,7 @@ pub(super) struct CurrentStep {
     entered: Option<Entered>,
     pub expected: ExpectedEffect,
     pub may_be_refused: bool,
+    pub writes: bool,
     pub is_repeatable: bool,
     pub is_watched: bool,
     pub view_before: Option<PageView>,
@@ -125,7 +128,7 @@ impl<'a> Player<'a> {
     pub async fn begin(
         &mut self,
         step: &ReplayStep,
-        StepRules { may_be_refused, is_repeatable }: StepRules,
+        StepRules { may_be_refused, writes, is_repeatable }: StepRules,
     ) -> Result<()> {
         let timeout_ms = self.timeout.unwrap_or((2 * step.pause_ms).clamp(WAIT_BOUNDS_MS.0, WAIT_BOUNDS_MS.1));
         self.current = CurrentStep {
@@ -133,6 +136,7 @@ impl<'a> Player<'a> {
             search: (timeout_ms, true),
             expected: step.effects.expected.clone(),
             may_be_refused,
+            writes,
             is_repeatable,
             is_watched: may_be_refused || !step.effects.expected.is_empty(),
             answers: step.effects.dialogs.iter().cloned().collect(),

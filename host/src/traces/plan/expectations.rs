@@ -99,13 +99,27 @@ fn necessity(previous: Option<&ReplayStep>, step: &ReplayStep, next: Option<&Rep
             Necessity::Unneeded
         }
         Gesture::Click { button: Button::Left, count: 1, is_in_editor: false, .. } if only_closes => {
-            let is_inert = INERT_ROLES.contains(&target.role.as_str()) && target.row.is_none();
+            let is_inert = INERT_ROLES.contains(&target.role.as_str());
+            let is_harmless = step.writes().next().is_none()
+                && target.row.is_none()
+                && step.effects.after.messages == step.effects.before.messages;
+            let is_among_others = step.effects.before.rows.iter().any(|row| row.cells.iter().any(|cell| cell.is_own));
             let has_closed = !effect.went.is_empty() || !effect.closed.is_empty();
             match () {
-                () if is_dismissal(reads(target)) && has_closed && step.risk.is_none() && next.is_some() => {
+                () if is_dismissal(reads(target))
+                    && has_closed
+                    && is_harmless
+                    && step.risk.is_none()
+                    && next.is_some() =>
+                {
                     Necessity::Optional
                 }
-                () if is_inert && !super::actions::is_drawing(target) && (follows_typing || has_closed) => {
+                () if is_inert
+                    && is_harmless
+                    && !(is_among_others && target.role == "generic")
+                    && !super::actions::is_drawing(target)
+                    && (follows_typing || has_closed) =>
+                {
                     if effect.appeared.is_empty() && !effect.closed.contains(&Panel::Dialog) {
                         Necessity::ClickAway
                     } else {

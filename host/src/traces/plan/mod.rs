@@ -66,6 +66,8 @@ pub struct ReplayPlan {
     pub end: PageState,
     /// The errors and warnings that the pages showed. They do not fail a run.
     pub usual_messages: BTreeSet<String>,
+    /// Whether any step has rows, messages or an effect. A recording from 0.1.0 has none.
+    pub has_evidence: bool,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -171,6 +171,9 @@ impl Planner {
                 self.plan.usual_messages.insert(message.text.clone());
             }
         }
+        self.plan.has_evidence |= before.iter().chain(&after).any(|state| {
+            state.effect.is_some() || !state.rows.is_empty() || !state.messages.is_empty() || !state.shown.is_empty()
+        });
         let is_end = event.kind == "session_end";
         let at = if is_end { self.plan.steps.len().checked_sub(1) } else { self.plan.numbers.index_of(&event.id) };
         let Some(step) = at.and_then(|at| self.plan.steps.get_mut(at)) else { return };

@@ -52,6 +52,8 @@ impl TypingRun {
         self.last_value.clone_from(value);
 
         let before = value_before(&self.first);
+        // A recording from 0.1.0 does not say whether the old text was kept or typed again.
+        self.is_replaced |= self.first.action.edit.is_none() && self.first.command.is_none() && !before.is_empty();
         let whole = |kind| (Edit { kind, ..Edit::default() }, value.clone());
         let (place, typed) = match () {
             () if *is_typed_only => whole(self.first.action.edit.unwrap_or_default()),

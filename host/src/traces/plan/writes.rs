@@ -13,7 +13,7 @@ const BEACONS: &[&str] = &[
 /// These keep a session or a lock alive, whether they are in the path or the body.
 const HEARTBEATS: &[&str] = &["heartbeat", "keepalive"];
 /// A script's POST to a path that ends in one of these only reads.
-const READS: &[&str] = &["search", "preview", "lookup", "autocomplete", "suggest", "suggestions"];
+const READS: &[&str] = &["search", "preview", "lookup", "autocomplete", "suggest"];
 /// A link with one of these in its URL writes, if it carries a token or is answered with a redirect.
 #[rustfmt::skip]
 const WRITING_VERBS: &[&str] = &[
@@ -138,7 +138,8 @@ impl SentRequest {
             query.is_some_and(|query| query.trim_start().starts_with(['{', 'q']) && query.contains('{'));
         let action = url::form_urlencoded::parse(self.body.as_bytes()).find(|(name, _)| name == "action");
         is_graph_query
-            || words.first().is_some_and(|word| READS.contains(&word.as_str()) || word == "get")
+            || matches!(&words[..], [only] if READS.contains(&only.as_str()))
+            || words.first().is_some_and(|word| word == "get")
             || words
                 .iter()
                 .map(String::as_str)
@@ -186,6 +187,7 @@ mod tests {
             ("POST", "https://www.shop.test/events", "", 200, false, false, false),
             ("POST", "https://counter.test/v1/t", "", 200, true, false, false),
             ("POST", "https://www.shop.test/api/orders/search", "", 200, true, false, false),
+            ("POST", "https://www.shop.test/search-alerts", "", 200, true, true, true),
             ("POST", "https://www.shop.test/ajax", "interval=60&action=heartbeat", 200, false, false, false),
             ("POST", "https://www.shop.test/graph", r#"{"query":"query Cart { id }"}"#, 200, false, false, false),
             ("POST", "https://www.shop.test/graph", r#"{"query":"mutation { pay }"}"#, 200, false, true, true),

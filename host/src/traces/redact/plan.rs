@@ -5,8 +5,9 @@ use std::{
     ops::{ControlFlow, RangeInclusive},
 };
 
+use serde::Deserialize;
 use serde_json::{Value, json};
-use tabtrace_schema::{Actor, Event, Timestamp};
+use tabtrace_schema::{Actor, Event, PageState, Timestamp};
 
 use super::{fields, phrase::Phrase};
 use crate::{
@@ -31,6 +32,8 @@ pub const START_OF_TIME: Timestamp = Timestamp(i64::MIN);
 pub struct RedactionPlan {
     pub phrase: Phrase,
     step: Option<String>,
+    /// The texts of the step's rows, which later steps list as shown or not.
+    cells: HashSet<String>,
     /// The form fields that held the phrase.
     fields: HashSet<String>,
     /// The time ranges in which the phrase was being typed. In these, the page may have sent or logged just a prefix of
@@ -79,8 +82,10 @@ impl RedactionPlan {
             }
             true
         })?;
+        let before = step.and_then(|step| PageState::deserialize(step.data.get("before")?).ok()).unwrap_or_default();
+        let cells = before.rows.into_iter().flat_map(|row| row.cells).map(|cell| cell.text).collect();
         let step = step.map(|step| step.id.clone());
-        let mut plan = Self { phrase, step, fields, typing: Vec::new(), shown_from: None };
+        let mut plan = Self { phrase, step, cells, fields, typing: Vec::new(), shown_from: None };
 
         let mut first_entry = None;
         each_event(store, id, |event| {
@@ -144,6 +149,12 @@ impl RedactionPlan {
     pub fn purge(&self, event: &mut Event) {
         if self.is_the_step(event) {
             return fields::strip_step(event);
+        }
+        for state in event.data.values_mut().filter_map(Value::as_object_mut).filter(|_| !self.cells.is_empty()) {
+            let lists = state.iter_mut().filter(|(key, _)| ["shown", "unshown"].contains(&key.as_str()));
+            for texts in lists.filter_map(|(_, texts)| texts.as_array_mut()) {
+                texts.retain(|text| !text.as_str().is_some_and(|text| self.cells.contains(text)));
+            }
         }
         let is_echo = self.typing.iter().any(|typing| typing.contains(&event.ts.0));
         let echo = is_echo.then(|| self.phrase.redact_with_and_without(event).map(|event| Value::Object(event.data)));

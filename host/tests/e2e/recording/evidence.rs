@@ -72,3 +72,23 @@ fn an_upload_through_an_input_outside_the_document_is_one_step() {
     assert_eq!(trace.each("upload", "/opened_by/name"), json!(["Attach"]));
     assert_eq!(trace.each("upload", "/target/selector"), json!([":root"]));
 }
+
+#[test]
+fn evidence_has_no_captioned_secret_and_a_redacted_step_leaves_its_row_nowhere() {
+    let row = |name: &str, value: &str| {
+        format!("<tr><td>{name}<td>{value}<td><button onclick='more.hidden = false'>Show</button>")
+    };
+    let r = Recording::of(&format!(
+        "<table>{}{}</table><dl id=more hidden><dt>PIN<dd>90417</dl><p><a href=#end>End</a>",
+        row("Name", "Marigold"),
+        row("PIN", "47118")
+    ));
+    r.tab.click("button");
+    r.tab.click("a");
+    r.wait_for("Clicked the “End”");
+    let trace = r.stop();
+    let text = || json!(r.home.export("last")).to_string();
+    assert!(!text().contains("47118") && !text().contains("90417") && text().contains("Marigold"));
+    r.home.json(&["redact", "last", "--step", trace.all("click")[0]["id"].as_str().unwrap()]);
+    assert!(!text().contains("Marigold"));
+}

@@ -119,3 +119,21 @@ fn a_failed_run_lists_what_it_wrote_and_the_next_run_warns_of_that() {
     b.run_skill(&["fill"]).assert(0, "checks_passed").assert_says("had already written in step 2");
     assert_eq!(b.run_skill(&["fill"]).result["warning"], json!(null));
 }
+
+#[test]
+fn a_silent_refusal_by_another_host_of_the_site_fails_the_run() {
+    let page = "<label>Note <input></label><button onclick=\"fetch('http://api.a.test:{port}/notes', \
+        { method: 'POST', body: document.querySelector('input').value }).then(() => location = '/list')\">Keep</button>";
+    let answer = |status| Response::new("text/plain", "").status(status).header("access-control-allow-origin", "*");
+    let b = RunFixture::on(Site::new().page("/", page).route("/notes", answer(200)).page("/list", "All notes"));
+    b.record("Note", &b.url("/"), |tab| {
+        tab.fill("input", "First words");
+        tab.click("button");
+        tab.wait_for_text("All notes");
+    });
+    b.distill();
+    b.site.set("/notes", answer(422));
+    b.run_skill(&["note", "--param", "note=Other words"])
+        .assert(1, "check_failed")
+        .assert_says("The server answered 422.");
+}

@@ -121,6 +121,7 @@ fn login(merged_steps: &[&MergedStep]) -> Option<RangeInclusive<usize>> {
             !is_password(&merged_steps[at])
                 && merged_steps[at].action.risk.is_none()
                 && !has_phrase(merged_steps[at].element_name(), SIGN_UP)
+                && !has_phrase(merged_steps[at].element_name(), &["save", "update", "change", "apply"])
         })
     };
     let mut end = sends(password)?;

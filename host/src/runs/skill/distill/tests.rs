@@ -142,7 +142,7 @@ fn an_outline_that_does_not_fit_the_recording_is_told_why() {
 #[test]
 fn a_password_that_confirms_a_change_is_no_login() {
     for (before, button, is_login) in
-        [("Nickname", "Apply", false), ("Nickname", "Sign in", true), ("Email", "Next", true)]
+        [("Nickname", "Apply", false), ("Nickname", "Sign in", true), ("Email", "Next", true), ("Email", "Save", false)]
     {
         let mut password = fill("Your password", "{{password}}");
         password.secrets.push(NeededSecret { name: "PASSWORD".into(), purpose: String::new(), origin: None });

@@ -36,6 +36,7 @@ impl SkillExecutor<'_> {
             && action.params().is_empty();
         let rules = StepRules {
             may_be_refused: (action.once || action.submits || is_last) && action.target.is_some(),
+            writes: action.once,
             is_repeatable: is_fixed_click && !sends && !is_last && action.effect.closes.is_none(),
         };
         self.player.timeout = Some(self.timeout_ms);
@@ -77,8 +78,7 @@ impl SkillExecutor<'_> {
             return Ok(());
         };
         let is_right = match action.verb {
-            // A field that is empty although the typing went through has passed the text on, as one for tags does.
-            Verb::Fill if action.typed_only || held.is_empty() => true,
+            Verb::Fill if action.typed_only => true,
             Verb::Fill if action.edit.is_some() => {
                 template::words(&held).concat().contains(&template::words(&value).concat())
             }
@@ -242,7 +242,7 @@ impl SkillExecutor<'_> {
             ..Effects::default()
         };
         let necessity = match action.verb {
-            Verb::Click if action.away => Necessity::ClickAway,
+            Verb::Click if action.away && action.params().is_empty() => Necessity::ClickAway,
             Verb::Hover if !is_last && action.params().is_empty() => Necessity::Means,
             _ => Necessity::Required,
         };

@@ -109,10 +109,7 @@ impl SkillExecutor<'_> {
         for (at, step) in self.plan.steps.iter().enumerate() {
             self.run.checkpoint().await;
             self.state.step = Some(at + 1);
-            if self.is_dry_run
-                && !step.login
-                && step.actions.iter().any(|action| action.once || action.saves || action.likely_risk().is_some())
-            {
+            if self.is_dry_run && !step.login && step.actions.iter().any(|action| self.may_write(action)) {
                 return self.dry_run_ending(at);
             }
             let words = self.words_of(step);
@@ -151,6 +148,12 @@ impl SkillExecutor<'_> {
         let summary =
             format!("Did {}{helped}.{}", count(self.plan.steps.len() as u64, "step"), doubt.unwrap_or_default());
         Ending { data: self.data().await, checks, ..Ending::new(Outcome::Done, EndReason::SkillDone, summary) }
+    }
+
+    /// A plan of the first format does not say which lists and boxes save their own value.
+    fn may_write(&self, action: &SkillAction) -> bool {
+        let may_save = self.plan.format == 1 && matches!(action.verb, Verb::Select | Verb::Check | Verb::Uncheck);
+        action.once || action.saves || may_save || action.likely_risk().is_some()
     }
 
     /// The step's intent with this run's values. A secret is called by its name.
@@ -235,9 +238,12 @@ impl SkillExecutor<'_> {
             remarks.push(
                 if step.login { "Skipped: it is signed in." } else { "Skipped: the page does not offer it." }.into(),
             );
-            return self.require_checks(&self.checks_after(at)[step.checks.len()..], at, began).await;
+            let mut checks = self.checks_after(at);
+            checks.retain(|check| !step.checks.contains(check));
+            return self.require_checks(&checks, at, began).await;
         };
         let (mut is_sent, approved_before) = (false, self.run.approved_risky_steps());
+        let mut is_all_skipped = first < step.actions.len();
         for (place, action) in step.actions.iter().enumerate().skip(first) {
             if self.user_enters_value(action).await? {
                 if step.login {
@@ -270,15 +276,21 @@ impl SkillExecutor<'_> {
                     checks: Vec::new(),
                 }));
             }
+            is_all_skipped &= self.player.has_skipped();
+            // The next action would wipe out a refusal of this one.
+            if place + 1 < step.actions.len() {
+                self.require_checks(&[], at, since).await.map_err(|error| error.after_sending(is_sent))?;
+            }
         }
-        self.require_checks(&self.checks_after(at), at, began).await.map_err(|error| match error {
-            StepError::Failure(failure) => StepError::Failure(StepFailure { is_sent, ..failure }),
-            end => end,
-        })
+        // A step that was skipped has sent nothing, and had no need to.
+        let mut checks = self.checks_after(at);
+        checks.retain(|check| !(is_all_skipped && matches!(check, Check::Request(_))));
+        self.require_checks(&checks, at, began).await.map_err(|error| error.after_sending(is_sent))
     }
 
     /// The step's own checks, and after the last step those of the outcome. Each value that those do not cover has to
-    /// have been used too. A row that a value names needs no such check, since the run has acted on exactly that row.
+    /// have been used too. A row that a value names needs no such check, since the run has acted on exactly that row. Nor
+    /// does a picked day, which was read back from its field and may be sent in any notation.
     fn checks_after(&self, at: usize) -> Vec<Check> {
         let mut checks = self.plan.steps[at].checks.clone();
         if at + 1 < self.plan.steps.len() {
@@ -288,7 +300,8 @@ impl SkillExecutor<'_> {
         let actions = || self.plan.steps.iter().filter(|step| !step.login).flat_map(|step| &step.actions);
         let is_unproven = |name: &&String| {
             let is_entered = actions().any(|action| {
-                template::names(action.value()).contains(name) && !matches!(action.verb, Verb::Open | Verb::Upload)
+                template::names(action.value()).contains(name)
+                    && !matches!(action.verb, Verb::Open | Verb::Upload | Verb::PickDate)
             });
             is_entered
                 && self.values.0[*name].contains(char::is_alphanumeric)
@@ -376,6 +389,13 @@ impl SkillExecutor<'_> {
 }
 
 impl StepError {
+    fn after_sending(self, is_sent: bool) -> Self {
+        match self {
+            Self::Failure(failure) => Self::Failure(StepFailure { is_sent, ..failure }),
+            end => end,
+        }
+    }
+
     fn into_ending(self) -> Ending {
         match self {
             Self::Failure(failure) => failure.into_ending(),

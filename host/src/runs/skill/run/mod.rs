@@ -180,7 +180,7 @@ impl SkillJob {
             state.warning = unfinished::warning(home, &skill).filter(|_| !is_dry_run);
             let work = async {
                 let mut player = Player::new(run, &inputs, 0, &mut played);
-                player.usual_messages = UsualMessages::new(&plan.usual_messages, &values);
+                player.usual_messages = UsualMessages::new(&plan.usual_messages, &values, plan.format > 1);
                 let (skill, plan, agent, state) = (&skill, &plan, agent.as_ref(), &mut state);
                 let mut executor = SkillExecutor {
                     run,
