@@ -105,3 +105,12 @@ export const isFloating = (element) => ["absolute", "fixed"].includes(getCompute
  * @type {(a: DOMRect, b: DOMRect) => number}
  */
 export const gapBetween = (a, b) => Math.round(Math.max(0, a.left - b.right, b.left - a.right, a.top - b.bottom, b.top - a.bottom));
+
+/**
+ * Whether the element or its content has a box. With `display: contents`, only the content has.
+ * @param {Element} element
+ * @param {CheckVisibilityOptions} [options]
+ */
+export function isRendered(element, options) {
+  return Element.prototype.checkVisibility.call(element, options) || getComputedStyle(element).display === "contents";
+}

@@ -4,7 +4,7 @@
 
 import { flatChildrenOf, flatParentOf, labelsOf } from "./capture-dom.js";
 import { bounded, copyElement } from "./capture-element.js";
-import { attributeOf, childCountOf, closest, descendantsOf, matches, nextOf, previousOf, queryAll, queryFirst, tagOf } from "./dom.js";
+import { attributeOf, childCountOf, closest, descendantsOf, isRendered, matches, nextOf, previousOf, queryAll, queryFirst, tagOf } from "./dom.js";
 
 /** @typedef {import("./capture-element.js").Copy} Copy */
 
@@ -71,7 +71,7 @@ function neighboursOf(row, way) {
   const own = classesOf(row);
   const isMarked = matches(row, MARKED_ROWS);
   const isLike = (/** @type {Element} */ other) =>
-    tagOf(other) === tagOf(row) && other.checkVisibility() && (isMarked || own.length + classesOf(other).length === 0 || classesOf(other).some((name) => own.includes(name)));
+    tagOf(other) === tagOf(row) && isRendered(other) && (isMarked || own.length + classesOf(other).length === 0 || classesOf(other).some((name) => own.includes(name)));
   const [before, after] = [previousOf, nextOf].map((step) => {
     const found = [];
     for (let other = step(row), n = 0; other && n < MAX_SEARCHED && found.length < NEIGHBOURS; other = step(other), n++) if (isLike(other)) found.push(other);

@@ -1,7 +1,7 @@
 // Reads the text that a document shows outside its fields, with the parts that may be messages and the open panels.
 // wasm/src/view/ decides which parts are messages, and compares two views.
 
-import { attributeOf, firstChildOf, isEditable, matches, nextSiblingOf, queryAll, tagOf } from "./dom.js";
+import { attributeOf, firstChildOf, isEditable, isRendered, matches, nextSiblingOf, queryAll, tagOf } from "./dom.js";
 import { changeCount, knownRootOf, quietMs } from "./dom-observer.js";
 import { MAX_CAPTURED_STRING } from "./generated-constants.js";
 import { Labels } from "./labels.js";
@@ -20,6 +20,7 @@ const LAST_CHILDREN = 10;
 /** A transition may reveal something for this long after the last change to the DOM. */
 const TRANSITION_MS = 1000;
 
+const SEEN = { visibilityProperty: true, opacityProperty: true };
 const SKIPPED = new Set("script style template noscript head iframe textarea select input title desc path".split(" "));
 const NOTICE_NAMES = /error|danger|invalid|negative|failure|warn|success|positive|confirmation|updated|alert|flash|notice|toast|snackbar|notification|msg/i;
 /** The text in these is a command or a record's data, whatever its colour. */
@@ -99,7 +100,7 @@ class ViewReader {
    */
   visit(element, isInControl) {
     const tag = tagOf(element);
-    if (SKIPPED.has(tag) || this.left-- < 0 || !isShown(element) || isEditable(element)) return;
+    if (SKIPPED.has(tag) || this.left-- < 0 || !isRendered(element, SEEN) || isEditable(element)) return;
     if ((this.hasListed || tag.includes("-") || !document.contains(element)) && isListed(element)) return;
     const role = attributeOf(element, "role") ?? "";
     isInControl ||= matches(element, NOT_NOTICES);
@@ -161,9 +162,4 @@ class ViewReader {
     }
     if (inner.length === 0) this.notices.push(notice);
   }
-}
-
-/** @param {Element} element */
-function isShown(element) {
-  return Element.prototype.checkVisibility.call(element, { visibilityProperty: true, opacityProperty: true }) || getComputedStyle(element).display === "contents";
 }

@@ -2,7 +2,7 @@
 // layout.
 
 import { hitAt, inspect } from "./actionability.js";
-import { attributeOf, boxOf, closest, isFloating, matches, previousOf, queryAll, rootOf, tagOf, textOf } from "./dom.js";
+import { attributeOf, boxOf, closest, isFloating, isRendered, matches, previousOf, queryAll, rootOf, tagOf, textOf } from "./dom.js";
 import { isVisible } from "./locate.js";
 import { parentOf, selfAndAncestors } from "./nodes.js";
 import { scrollerAround } from "./page-actions.js";
@@ -22,7 +22,7 @@ const PAGE_SHARE = 0.8;
  * @param {Element} element
  */
 export function expanderOf(element) {
-  const section = selfAndAncestors(element).findLast((around) => !Element.prototype.checkVisibility.call(around) && getComputedStyle(around).display !== "contents");
+  const section = selfAndAncestors(element).findLast((around) => !isRendered(around));
   const parent = section && parentOf(section);
   if (!section || !parent) return null;
   const id = CSS.escape(attributeOf(section, "id") ?? "");

@@ -66,10 +66,15 @@ fn pick(fits: &[MatchScore], seen: &[CandidateElement]) -> Decision {
     candidates.sort_by_key(|&at| -fits[at].points);
     let Some((&best, others)) = candidates.split_first() else { return Decision::Missing { candidates } };
     let fit = &fits[best];
-    // To a user, a word and the box around it are the same thing, so they are rivals only in a tie.
+    // To a user, a word and the box around it are the same thing, so they are rivals only in a tie of different texts.
     let is_nested = |other: usize| seen[best].inside.contains(&other) || seen[other].inside.contains(&best);
+    let is_same_text = |other: usize| {
+        let [one, other] = [best, other].map(|at| &seen[at].target);
+        one.role == other.role && one.text.is_some() && one.text == other.text
+    };
     let is_rival = |&other: &usize| {
         fit.points - fits[other].points < if is_nested(other) { 1 } else { MIN_LEAD }
+            && !(is_nested(other) && is_same_text(other))
             && !score::are_same_link(&seen[best].target, &seen[other].target)
     };
     let doubt = match fit.doubt {

@@ -140,6 +140,8 @@ fn gather(
         "role",
         if recorded.role != seen.role && is_interchangeable { Some(0.75) } else { whether(recorded.role == seen.role) },
     );
+    // A node of a diagram is not its entry in a palette or a legend.
+    evidence.add("role", ((recorded.tag == "g") != (seen.tag == "g") && recorded.role == "generic").then_some(0.0));
     evidence.add("tag", whether(recorded.tag == seen.tag).filter(|_| !recorded.tag.is_empty()));
     if purpose == Purpose::Contain {
         evidence.add("name", similarity(&recorded.name, &seen.name));

@@ -97,18 +97,17 @@ impl CheckDeriver<'_> {
         let page_of = |url: &str| {
             Url::parse(url).ok().map(|url| (url.path().to_owned(), route_of(&url).map(|route| route.path().to_owned())))
         };
-        // A short value, or an option that a form lists anyway, may be in a request by chance.
-        let is_sent = supply == Supply::Typed && is_distinctive(text) && writes.any(|request| carries(request, text));
-        let is_gone =
-            matches!(supply, Supply::Row { page, is_deleted } if is_deleted || page_of(page) == page_of(&end.url));
+        // A short value may be in a request or a page by chance.
+        let is_sent = is_distinctive(text) && writes.any(|request| carries(request, text));
+        let (is_shown, is_typed) = (is_distinctive(text) && has(&end.shown), supply == Supply::Typed);
+        let is_gone = has(&end.unshown)
+            && matches!(supply, Supply::Row { page, is_deleted } if is_deleted || page_of(page) == page_of(&end.url));
         let checks = [
-            is_sent.then(|| Check::Sent(mark.into())),
-            (is_gone && has(&end.unshown)).then(|| Check::Gone(mark.into())),
-            // A row may have moved to another page of its list, and is then known by the requests that name it.
-            (is_distinctive(text) && has(&end.shown)).then(|| match supply {
-                Supply::Row { .. } => Check::Used(mark.into()),
-                Supply::Typed | Supply::Chosen => Check::Lists(mark.into()),
-            }),
+            (is_typed && is_sent).then(|| Check::Sent(mark.into())),
+            is_gone.then(|| Check::Gone(mark.into())),
+            (is_typed && is_shown).then(|| Check::Lists(mark.into())),
+            // Another choice may be sent as an id, or be shown in other words, so either sign will do.
+            (!is_typed && !is_gone && (is_sent || is_shown)).then(|| Check::Used(mark.into())),
         ];
         checks.into_iter().flatten().collect()
     }

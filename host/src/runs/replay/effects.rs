@@ -55,6 +55,7 @@ impl Player<'_> {
         };
         if holds {
             self.skip("Skipped: the page is that way already.");
+            self.current.unclicked = found.filter(|_| own_state.is_none()).map(|found| found.element.reference.clone());
         }
         Ok(holds)
     }

@@ -101,7 +101,7 @@ impl Player<'_> {
     }
 
     async fn find_part(&mut self, target: &Target, purpose: Purpose, part: Option<String>) -> Result<Recognized> {
-        let SearchTerms { intent, name_pattern, item_pattern } = self.search.clone();
+        let SearchTerms { intent, name_pattern, item_pattern, .. } = self.search.clone();
         let (target, is_thorough, on) = (target.clone(), self.current.search.1, self.page_options());
         let wanted = Recognize { target, purpose, intent, item_pattern, name_pattern, part, is_thorough, on };
         let found: Recognized = self.drive(Action::Recognize(Box::new(wanted.clone()))).await?;
@@ -236,7 +236,11 @@ impl Player<'_> {
                     Destination::Element(target, place) => {
                         let is_named = !target.name.is_empty() || target.text.is_some();
                         let is_spot = is_named && !is_container(target);
-                        let end = self.find(target, if is_spot { Purpose::Use } else { Purpose::Contain }).await?;
+                        let terms = self.search.destination.clone().unwrap_or_default();
+                        let own_terms = std::mem::replace(&mut self.search, *terms);
+                        let end = self.find(target, if is_spot { Purpose::Use } else { Purpose::Contain }).await;
+                        self.search = own_terms;
+                        let end = end?;
                         (end.element.reference.clone(), offset(&end, *place))
                     }
                     Destination::By(Point { x, y }) => {

@@ -91,6 +91,11 @@ impl Player<'_> {
             }
             _ => {}
         }
+        if let Some(opener) = self.current.owed_click.take()
+            && self.click_in_passing(&opener, "Did the step before after all.".into()).await?
+        {
+            return Ok(false);
+        }
         if self.is_effect_there(None).await? {
             return Ok(true);
         }

@@ -67,6 +67,8 @@ pub struct SearchTerms {
     pub intent: Option<Intent>,
     pub name_pattern: Option<TextPattern>,
     pub item_pattern: Option<TextPattern>,
+    /// The terms for the end of a drag.
+    pub destination: Option<Box<SearchTerms>>,
 }
 
 /// How a step is judged, beyond what its [`ReplayStep`] says.
@@ -102,6 +104,10 @@ pub(super) struct CurrentStep {
     pub last_found: Option<String>,
     pub has_clicked_away: bool,
     pub is_skipped: bool,
+    /// The ref of the step's target, if the step was skipped because the page had the texts that it brings up.
+    pub unclicked: Option<String>,
+    /// The same for the step before. Those texts may have been there by chance, so that it is needed after all.
+    pub owed_click: Option<String>,
 }
 
 impl<'a> Player<'a> {
@@ -140,6 +146,7 @@ impl<'a> Player<'a> {
             is_repeatable,
             is_watched: may_be_refused || !step.effects.expected.is_empty(),
             answers: step.effects.dialogs.iter().cloned().collect(),
+            owed_click: self.current.unclicked.take(),
             ..CurrentStep::default()
         };
         let page = self.page_of(step).await?;

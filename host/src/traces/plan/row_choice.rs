@@ -33,7 +33,13 @@ impl<'a> RowChoice<'a> {
             Some(Self { row, cell, needs_row })
         };
         let by_row = rows.iter().filter(|row| needs_row(target, row)).find_map(|row| best_in(row, true));
-        by_row.or_else(|| rows.iter().find_map(|row| best_in(row, false)))
+        // The cells of a row that is laid out as a grid look like a list too, but one with gaps.
+        let is_cell = |row: &Row| {
+            row.counterparts.contains(&None) && !row.shape.kind.contains('[') && row.shape.kind.starts_with("div")
+        };
+        let is_full = |row: &Row| !row.counterparts.is_empty() && !row.counterparts.contains(&None);
+        let inner = usize::from(matches!(rows, [inner, outer, ..] if is_cell(inner) && is_full(outer)));
+        by_row.or_else(|| rows[inner..].iter().find_map(|row| best_in(row, false)))
     }
 
     /// Every cell by which the user could have chosen, the likeliest first.

@@ -141,3 +141,13 @@ fn a_list_that_the_page_draws_for_a_select_is_opened_and_a_drop_goes_through_a_s
     b.run_skill(&["chore", "--param", "mode=Link", "--param", "folder=Home"]).assert(0, "checks_passed");
     assert_eq!(b.last_saved(), "Link Home");
 }
+
+#[test]
+fn a_step_that_was_skipped_for_texts_that_are_there_by_chance_is_done_after_all() {
+    let html = "<button onclick='menu.hidden = false'>Move</button>
+        <ul id=menu hidden onclick='save(event.target.textContent)'><li><a href=#>Archive</a><li><a href=#>Drafts</a></ul>";
+    let b = distilled(html, |tab| ["button", "li a"].into_iter().for_each(|part| tab.click(part)));
+    b.serve(&format!("<h2>Archive</h2><h2>Drafts</h2>{html}"));
+    let run = b.run_skill(&["chore"]);
+    assert!(run.assert(0, "checks_passed").stderr.contains("Did the step before after all."), "{}", run.stderr);
+}

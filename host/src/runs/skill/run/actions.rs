@@ -59,6 +59,7 @@ impl SkillExecutor<'_> {
     async fn attempt(&mut self, action: &SkillAction, act: &ReplayAction) -> Result<()> {
         let value = self.values.fill(action.value());
         self.player.search = self.search_terms(action.target.as_ref().unwrap_or(&Target::default()), action);
+        self.player.search.destination = action.choice.as_ref().map(|end| Box::new(self.search_terms(end, action)));
         match (action.verb, &action.target) {
             (Verb::Choose, Some(_)) => return self.choose(action, act, &value).await,
             (Verb::PickDate, _) => return self.pick_date(action, act, &value).await,
@@ -260,7 +261,12 @@ impl SkillExecutor<'_> {
             supplies_item: has_param(item),
             submits: action.submits && action.verb == Verb::Click,
         };
-        SearchTerms { intent: Some(intent), name_pattern: pattern(name), item_pattern: pattern(item) }
+        SearchTerms {
+            intent: Some(intent),
+            name_pattern: pattern(name),
+            item_pattern: pattern(item),
+            destination: None,
+        }
     }
 }
 
