@@ -79,6 +79,9 @@ pub fn find_by_row(wanted: &Recognize, lookup: &RowLookup, survey: &Capture) -> 
     });
     let in_row = |row| element_in(row, wanted, lookup, &tables, has_recorded_look);
     let mut found: Vec<_> = named.iter().filter_map(|row| Some((*row, in_row(row.element)?))).collect();
+    // Boxes that are nested in each other may all be taken for the row.
+    keep_best(&mut found, |(row, _)| row.cells.iter().any(|cell| is_in_slot(cell, lookup)));
+    found.dedup_by_key(|(_, element)| *element);
     keep_best(&mut found, |(row, _)| lookup.caption.is_some() && rows::caption::of(row.element) == lookup.caption);
     keep_best(&mut found, |(row, _)| row.is_at_recorded_depth);
     if !shape::is_marked_as_row(last.element) || lookup.any_name {
@@ -106,7 +109,13 @@ fn rows_of_list<'a>(lookup: &RowLookup, survey: &'a Capture, tables: &Tables<'a>
     let best = rows.iter().map(|(_, agreement)| *agreement).fold(0.0, f32::max);
     let least = MIN_LIST_AGREEMENT.max(best - LIST_AGREEMENT_RANGE);
     // A tree's rows at other depths belong to it too, however much their own lists differ.
-    let tree_of = |row: Element| row.line().filter(is_row).last().and_then(Element::parent).map(Element::id);
+    let tree_of = |row: Element| {
+        row.line()
+            .filter(|up| *up == row || (is_row(up) && shape::is_nested_row(*up, row)))
+            .last()
+            .and_then(Element::parent)
+            .map(Element::id)
+    };
     let trees: HashSet<_> =
         rows.iter().filter(|(_, agreement)| *agreement >= least).map(|(row, _)| tree_of(*row)).collect();
     let listed = rows.into_iter().filter(|(row, _)| trees.contains(&tree_of(*row)));

@@ -159,3 +159,10 @@ fn the_controls_of_a_section_without_a_box_belong_to_the_heading_before_them() {
     let article = format!("<div id=text>{}{}</>", section("Lenses", "it"), section("Mirrors", "mirrors"));
     assert_eq!(find(&article, "Lenses", &article, "Mirrors"), "mirrors");
 }
+
+#[test]
+fn a_row_without_a_class_is_found_once_among_the_boxes_around_it() {
+    let card = |name: &str, mark: &str| format!("<div title=card><div><p>{name}</></><button lang={mark}>Edit</></>");
+    let cards = format!("<div class=css-1x9k><div class=css-2x9k>{}{}</></>", card("Rye", "rye"), card("Oat", "it"));
+    assert_eq!(find(&cards, "Oat", &cards, "Rye"), "rye");
+}

@@ -34,6 +34,14 @@ impl Player<'_> {
         Ok(())
     }
 
+    /// Whether the step has brought up every text that it did in the recording.
+    pub(super) async fn has_shown_recorded_texts(&mut self) -> Result<bool> {
+        let after = self.read_view().await?;
+        let is_new = |text: &String| self.current.view_before.as_ref().is_some_and(|before| !has_piece(before, text));
+        let shows = &self.current.expected.shows;
+        Ok(shows.iter().all(|text| has_piece(&after, text)) && shows.iter().any(is_new))
+    }
+
     /// Skips the step if its effect already holds, as for a panel that is open, and returns whether it did. `found` is
     /// the step's target, if the page has it.
     pub(super) async fn is_effect_there(&mut self, found: Option<&Recognized>) -> Result<bool> {

@@ -225,7 +225,13 @@ impl Player<'_> {
                     };
                     return self.act(click).await;
                 }
-                self.act(Check { selector, checked: Some(*checked), on }).await
+                match self.act(Check { selector, checked: Some(*checked), on }).await {
+                    // A page may draw the tick itself, and leave its input as it was.
+                    Err(error) if error.code == ErrorCode::ValueRejected && self.has_shown_recorded_texts().await? => {
+                        Ok(())
+                    }
+                    done => done,
+                }
             }
             Gesture::Upload(names) => {
                 let files = self.inputs.paths_of(names).into_iter().cloned().collect();

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     base::error::{Error, ErrorCode, Result},
-    traces::plan::{ReplayAction, ReplayStep},
+    traces::plan::{Gesture, ReplayAction, ReplayStep},
 };
 
 /// How long to wait for a step's effects, which a timer may trigger after the page has settled.
@@ -90,7 +90,9 @@ impl Player<'_> {
             (_, Some(to)) => Some(Shortfall::Difference(format!("It led to {url}, and not to {to}."))),
             (None, None) => None,
         };
-        let is_watched = !has_moved && (shortfall.is_some() || !effects.expected.is_empty());
+        // A box has its own state to go by.
+        let is_box = matches!(step.act, ReplayAction::On(_, Gesture::Check { .. }));
+        let is_watched = !has_moved && (shortfall.is_some() || !(is_box || effects.expected.is_empty()));
         let Some(before) = self.current.view_before.clone().filter(|_| is_watched) else { return Ok(shortfall) };
         let after = self.read_view().await?;
         // The step's judgement tells a refusal in the page's own words.

@@ -74,8 +74,13 @@ pub(super) fn on_element(
 /// Makes a target in a row one that is found by that row. A target that its own text identifies loses the text around
 /// it, where a time or a count would defeat the match.
 fn located(target: &Target, rows: &[Row]) -> Target {
+    // The name of a card that is clicked as a whole holds its counts and dates too.
+    let is_card = |row: &Row| {
+        !row.counterparts.is_empty()
+            && row.cells.iter().filter(|cell| cell.is_own && cell.role.as_deref() != Some("label")).count() > 3
+    };
     match RowChoice::likeliest(target, rows) {
-        Some(choice) if choice.needs_row => choice.apply(target),
+        Some(choice) if choice.needs_row || is_card(choice.row) => choice.apply(target),
         Some(choice) if !choice.row.counterparts.is_empty() => Target { context: None, item: None, ..target.clone() },
         _ => target.clone(),
     }

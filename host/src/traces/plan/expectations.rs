@@ -99,7 +99,7 @@ fn necessity(previous: Option<&ReplayStep>, step: &ReplayStep, next: Option<&Rep
             Necessity::Unneeded
         }
         Gesture::Click { button: Button::Left, count: 1, is_in_editor: false, .. } if only_closes => {
-            let is_inert = INERT_ROLES.contains(&target.role.as_str());
+            let is_inert = INERT_ROLES.contains(&target.role.as_str()) && target.tag != "label";
             let is_harmless = step.writes().next().is_none()
                 && target.row.is_none()
                 && step.effects.after.messages == step.effects.before.messages;
@@ -136,7 +136,9 @@ fn necessity(previous: Option<&ReplayStep>, step: &ReplayStep, next: Option<&Rep
 /// A page may do other things at the same time as a step. So only what opens the way for the next step is expected, and
 /// what the last step showed.
 fn expected_effect(step: &ReplayStep, next: Option<&ReplayStep>) -> ExpectedEffect {
-    let ReplayAction::On(target, Gesture::Click { .. } | Gesture::Press { .. }) = &step.act else {
+    let ReplayAction::On(target, gesture @ (Gesture::Click { .. } | Gesture::Press { .. } | Gesture::Check { .. })) =
+        &step.act
+    else {
         return ExpectedEffect::default();
     };
     let Effect { opened, closed, appeared, mut state, .. } = effect_of(step);
@@ -156,7 +158,10 @@ fn expected_effect(step: &ReplayStep, next: Option<&ReplayStep>) -> ExpectedEffe
             .as_ref()
             .is_some_and(|name| !name.is_empty() && words_of(line).windows(name.len()).any(|words| words == name))
     };
-    let is_needed = next.is_none() || !opened.is_empty() || appeared.iter().any(has_next);
+    let is_needed = matches!(gesture, Gesture::Check { .. })
+        || next.is_none()
+        || !opened.is_empty()
+        || appeared.iter().any(has_next);
     let mut shows: Vec<_> = appeared
         .iter()
         .filter(|line| is_needed && is_whole(line) && line.chars().count() <= MAX_SHOWN_CHARS)

@@ -42,7 +42,7 @@ pub use self::{
     expectations::ExpectedEffect,
     numbering::StepNumbers,
     planner::Planner,
-    row_choice::RowChoice,
+    row_choice::{RowChoice, is_box_row},
     secrets::{is_same_element, is_whole},
     typing::is_keyed,
     writes::SentRequest,

@@ -67,10 +67,22 @@ impl<'a> RowChoice<'a> {
                 || row.counterparts.iter().flatten().any(|other| other != name)
                     && !row.counterparts.contains(&Some(name.into())));
         let any_name = cell.is_own || is_data_itself || row.cells.iter().any(is_other_data);
-        let lookup =
-            RowLookup { shape: row.shape.clone(), slot: cell.slot.clone(), caption: row.caption.clone(), any_name };
+        let mut shape = row.shape.clone();
+        // A label's row is described from its box, but a click that ticked nothing stays on the label.
+        if target.tag == "label" && is_box_row(row) {
+            let end =
+                shape.path.rfind("label").map(|at| shape.path[at..].find(' ').map_or(shape.path.len(), |end| at + end));
+            shape.path.truncate(end.unwrap_or(shape.path.len()));
+            shape.classes.clear();
+        }
+        let lookup = RowLookup { shape, slot: cell.slot.clone(), caption: row.caption.clone(), any_name };
         Target { item: Some(cell.text.clone()), row: Some(Box::new(lookup)), ..target.clone() }
     }
+}
+
+/// Whether the row was described from a checkbox or a radio button, as it is for a click on the label of one.
+pub fn is_box_row(row: &Row) -> bool {
+    row.shape.path.rsplit(' ').next().is_some_and(|last| last.starts_with("input"))
 }
 
 fn name_of(target: &Target) -> &str {

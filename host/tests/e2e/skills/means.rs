@@ -151,3 +151,25 @@ fn a_step_that_was_skipped_for_texts_that_are_there_by_chance_is_done_after_all(
     let run = b.run_skill(&["chore"]);
     assert!(run.assert(0, "checks_passed").stderr.contains("Did the step before after all."), "{}", run.stderr);
 }
+
+#[test]
+fn a_box_whose_page_keeps_its_state_is_ticked_through_its_label() {
+    let boxes = ["Salt", "Sugar", "Yeast"]
+        .map(|name| format!("<li><label><input type=checkbox> <span>{name}</span></label>"))
+        .concat();
+    let html = format!(
+        "<ul>{boxes}</ul><button onclick='save(document.querySelector(\":checked\").parentNode.textContent.trim())'>Keep</button>
+        <script>onclick = (event) => {{
+            if (event.target.type !== 'checkbox') return;
+            event.preventDefault();
+            setTimeout(() => (event.target.checked = true));
+        }};</script>"
+    );
+    let b = distilled(&html, |tab| {
+        tab.click("li:nth-child(2) span");
+        tab.wait_for("document.querySelector(':checked') !== null");
+        tab.click("button");
+    });
+    b.run_skill(&["chore", "--param", "choice=Yeast"]).assert(0, "checks_passed");
+    assert_eq!(b.last_saved(), "Yeast");
+}

@@ -237,7 +237,8 @@ fn row_standing(
 ) -> Option<Standing> {
     let is_in_table = cell.slot.column.is_some();
     // The fields and the drop-downs of a form are built alike too, each with its label.
-    let opens_options = !merged.action.effect.is_empty()
+    let opens_options = merged.is(Verb::Click)
+        && !merged.action.effect.is_empty()
         && next.is_some_and(|next| {
             next.target().is_some_and(|option| {
                 RowChoice::likeliest(option, &next.before.rows)

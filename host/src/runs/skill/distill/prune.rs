@@ -4,9 +4,12 @@ use tabtrace_schema::evidence::{Message, Tone};
 use tabtrace_wasm::matching::consent;
 
 use super::merged_steps::MergedStep;
-use crate::runs::{
-    skill::plan::{Verb, is_field},
-    template::has_phrase,
+use crate::{
+    runs::{
+        skill::plan::{Verb, is_field},
+        template::has_phrase,
+    },
+    traces::plan::is_box_row,
 };
 
 /// A click on an element with one of these roles is assumed to do nothing, unless the page changed.
@@ -39,8 +42,12 @@ fn is_idle(merged: &MergedStep, previous: Option<&MergedStep>) -> bool {
         && around.into_iter().flatten().any(|text| consent::is_about_consent(text));
     let is_unchanged =
         !merged.action.once && merged.arrival.is_none() && merged.before.headings == merged.after.headings;
-    let is_inert =
-        is_field(target) || INERT_ROLES.contains(&&*target.role) || ["html", "body", "label"].contains(&&*target.tag);
+    // A page that keeps a box's state itself may never tell the browser that it has changed.
+    let is_plain_label = target.tag == "label" && !merged.before.rows.first().is_some_and(is_box_row);
+    let is_inert = is_plain_label
+        || is_field(target)
+        || INERT_ROLES.contains(&&*target.role)
+        || ["html", "body"].contains(&&*target.tag);
     // A click beside a field or a list leaves it, and a page may save or apply it only then.
     let leaves = previous.is_some_and(|previous| match previous.action.verb {
         Verb::Fill => !is_field(target) && previous.secrets.is_empty(),

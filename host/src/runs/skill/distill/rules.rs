@@ -175,6 +175,9 @@ pub fn intent(action: &SkillAction) -> String {
         role if !row.is_empty() && (name.is_empty() || varies) => {
             format!("the {}", if ["generic", "paragraph"].contains(&role) { "row" } else { role })
         }
+        _ if varies && !template::has_param(name) => {
+            quoted(action.target.as_ref().and_then(|target| target.item.as_deref()).unwrap_or(name))
+        }
         _ if template::has_param(name) => quoted(&without_wildcards(name)),
         _ if !name.contains(|c: char| c.is_alphanumeric() || c.is_ascii_punctuation()) => {
             quoted(&action.target.as_ref().map(name_in_markup).unwrap_or_default())
