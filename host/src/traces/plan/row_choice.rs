@@ -29,7 +29,7 @@ impl<'a> RowChoice<'a> {
         let best_in = |row: &'a Row, needs_row: bool| {
             let cells = row.cells.iter().filter(|cell| is_telling(cell) && (needs_row || cell.is_own));
             // Of equals, this takes the first.
-            let cell = cells.rev().max_by_key(|cell| rank(target, cell, needs_row))?;
+            let cell = cells.rev().max_by_key(|cell| rank(target, row, cell, needs_row))?;
             Some(Self { row, cell, needs_row })
         };
         let by_row = rows.iter().filter(|row| needs_row(target, row)).find_map(|row| best_in(row, true));
@@ -117,16 +117,18 @@ fn needs_row(target: &Target, row: &Row) -> bool {
             row.counterparts.is_empty() && row.cells.iter().any(|cell| cell.role.as_deref() == Some("heading"));
         !has_own_id && (is_record || is_card)
     };
-    others.peek().is_some() && (is_repeated || is_alone || others.any(|cell| has_key(name, cell)))
+    // An amount that is clicked in order to edit it does not name its row.
+    let is_amount =
+        row.shape.column.is_some() && target.role != "link" && !name.is_empty() && !name.contains(char::is_alphabetic);
+    others.peek().is_some() && (is_repeated || is_alone || is_amount || others.any(|cell| has_key(name, cell)))
 }
 
 /// Orders a row's cells by how likely the user is to know the row by them.
-fn rank(target: &Target, cell: &Cell, needs_row: bool) -> impl Ord + use<> {
+fn rank(target: &Target, row: &Row, cell: &Cell, needs_row: bool) -> impl Ord + use<> {
     let (words, role) = (words_of(&cell.text), cell.role.as_deref().unwrap_or_default());
     let letters = cell.text.chars().filter(|c| c.is_alphabetic()).count();
     let is_time =
         words.iter().any(|word| TIME_WORDS.contains(&word.as_str())) || 2 * letters < cell.text.chars().count();
-    let is_action = needs_row && (role == "button" || is_command(&cell.text) || (cell.is_own && role != "link"));
     let is_naming_column = cell
         .slot
         .column
@@ -139,6 +141,15 @@ fn rank(target: &Target, cell: &Cell, needs_row: bool) -> impl Ord + use<> {
     others.sort();
     others.dedup();
     let is_key = others.len() == count && is_in_most_rows;
+    let is_button = role == "button" && !(is_key && is_naming_column);
+    let is_action = needs_row && (is_button || is_command(&cell.text) || (cell.is_own && role != "link"));
+    // "Praise" is a better name than "Praise[1]", which has its shortcut or its count.
+    let has_suffix = row.cells.iter().any(|part| {
+        part.text != cell.text
+            && cell.text.strip_prefix(&part.text).is_some_and(|rest| !rest.contains(char::is_alphabetic))
+            && part.slot.tags.starts_with(&cell.slot.tags)
+            && part.slot != cell.slot
+    });
     let is_in_name = needs_row && has_key(name_of(target), cell);
     let is_clicked = cell.is_own && role == "link";
     (
@@ -150,6 +161,7 @@ fn rank(target: &Target, cell: &Cell, needs_row: bool) -> impl Ord + use<> {
         role == "heading",
         is_naming_column,
         role == "link",
+        !has_suffix,
         !cell.text.ends_with('…'),
     )
 }

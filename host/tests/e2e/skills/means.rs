@@ -113,7 +113,7 @@ fn a_node_of_a_diagram_is_chosen_by_its_label_although_the_page_redraws_it_at_ea
             target.outerHTML = shape;
         };</script>";
     let b = distilled(html, |tab| tab.double_click("g:nth-child(2) rect"));
-    b.run_skill(&["chore", "--param", "choice=Meter"]).assert(0, "checks_passed");
+    b.run_skill(&["chore", "--param", "item=Meter"]).assert(0, "checks_passed");
     assert_eq!(b.last_saved(), "Meter");
 }
 

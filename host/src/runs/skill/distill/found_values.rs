@@ -170,8 +170,10 @@ fn entered(action: &SkillAction) -> Vec<FoundValue> {
 
 /// The one of several like things on which a drag ended.
 fn dropped_on(action: &SkillAction) -> Option<FoundValue> {
-    let place =
-        action.choice.as_ref().filter(|place| action.verb == Verb::Drag && place.selector.contains(":nth-child("))?;
+    let place = action.choice.as_ref().filter(|place| {
+        action.verb == Verb::Drag
+            && (place.selector.contains(":nth-child(") || place.item.as_deref() == Some(element_name(place)))
+    })?;
     let text =
         place.item.as_deref().filter(|item| !template::has_param(item) && !template::has_param(element_name(place)))?;
     Some(value("destination".into(), "The exact name of the place to drop it on".into(), text, Standing::Likely))
@@ -210,7 +212,8 @@ fn chosen(
     } else {
         own_standing(choice, target, merged, opener.is_some(), end)?
     };
-    let is_record = needs_row || target.role == "link" && opener.is_none();
+    let is_record = needs_row
+        || (opener.is_none() && (target.role == "link" || (target.role == "generic" && target.tag != "label")));
     let name = if is_record {
         name_from(&[column], "item")
     } else {
@@ -225,7 +228,10 @@ fn chosen(
         () if is_record => "The exact name of the item in the list".into(),
         () => format!("The option to choose{}", list.unwrap_or_default()),
     };
-    Some(value(name, description, &cell.text, standing))
+    // A count in brackets is not part of a record's name.
+    let counted =
+        cell.text.split_once(" (").filter(|(_, rest)| is_record && rest.starts_with(|c: char| c.is_ascii_digit()));
+    Some(value(name, description, counted.map_or(&cell.text, |(name, _)| name), standing))
 }
 
 /// For a target that every row has, such as a box or a Delete button.
@@ -239,7 +245,7 @@ fn row_standing(
     // The fields and the drop-downs of a form are built alike too, each with its label.
     let opens_options = merged.is(Verb::Click)
         && !merged.action.effect.is_empty()
-        && next.is_some_and(|next| {
+        && next.filter(|next| !next.target().is_some_and(is_field)).is_some_and(|next| {
             next.target().is_some_and(|option| {
                 RowChoice::likeliest(option, &next.before.rows)
                     .is_some_and(|it| !it.needs_row && !is_command(&it.cell.text))
@@ -292,6 +298,10 @@ fn own_standing(
         () if has_stayed && target.role != "checkbox" => Some(Standing::Data),
         () if target.tag == "button" || target.role == "checkbox" || target.tag == "input" => None,
         () if is_record && target.role != "menuitem" => Some(Standing::Likely),
+        () if was_revealed && merged.action.once && !is_command(&cell.text) && others().count() >= 2 => {
+            Some(Standing::Likely)
+        }
+        () if target.role == "menuitem" && merged.arrival.is_some() => None,
         // Only its text says what such an element is, as in a tree of plain `div`s.
         () if target.role == "generic" && others().count() >= 2 => Some(Standing::Likely),
         () => Some(Standing::Doubtful).filter(|_| others().count() > 0),

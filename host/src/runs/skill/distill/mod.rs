@@ -10,6 +10,8 @@ pub(super) mod merged_steps;
 mod model_distiller;
 mod outline;
 pub(super) mod prune;
+#[cfg(test)]
+mod real_app_tests;
 mod record_ids;
 pub mod review;
 mod rules;
