@@ -21,7 +21,7 @@ const HEADING = 40;
 const MAX_ELEMENTS = 1500;
 
 const MARKED_ROWS = "tr, li, article, [role=row], [role=listitem], [role=article], [role=option], [role=treeitem], [role^=menuitem], [role=tab]";
-const NEVER_ROWS = "td, th, tbody, thead, svg :not(g, a), [role=cell], [role=gridcell], [role=rowgroup]";
+const NEVER_ROWS = "td, td ~ th, th:has(~ td), tbody, thead, svg :not(g, a), [role=cell], [role=gridcell], [role=rowgroup]";
 const HEADINGS = "h1, h2, h3, h4, h5, h6, [role=heading]";
 const LIMITS = "body, main, dialog, [role=dialog]";
 const CONTROLS = "a, button, input, select, textarea, label, [role], [tabindex], [onclick]";
@@ -30,9 +30,10 @@ const OPAQUE = /^(?:textarea|select|input|img|iframe|video|audio)$/;
 
 /**
  * @param {Element} element
+ * @param {boolean} isDrop Something is dropped on the element, so a table's cell counts as a row: it may be a board's column.
  * @returns {import("./capture.js").Capture | null} Null if the element is in no row.
  */
-export function excerptAround(element) {
+export function excerptAround(element, isDrop = false) {
   const line = lineOf(element);
   const control = line.slice(0, 4).find((node) => matches(node, CONTROLS)) ?? element;
   /** @type {Map<Element, number>} The elements to copy with their content, each with its budget. */
@@ -40,7 +41,7 @@ export function excerptAround(element) {
   const rows = new Set();
   for (const row of line.slice(0, MAX_ANCESTORS)) {
     if (rows.size === MAX_LEVELS || matches(row, LIMITS) || descendantsOf(row, "*").item(MAX_ROW_ELEMENTS)) break;
-    const neighbours = matches(row, NEVER_ROWS) ? [] : neighboursOf(row, line.slice(line.indexOf(control), Math.max(line.indexOf(row), 0)));
+    const neighbours = matches(row, NEVER_ROWS) && !(isDrop && tagOf(row) === "td") ? [] : neighboursOf(row, line.slice(line.indexOf(control), Math.max(line.indexOf(row), 0)));
     if (neighbours.length === 0 && !matches(row, MARKED_ROWS)) continue;
     rows.add(row);
     for (const heading of [...headingsOf(row), ...[row, ...neighbours].flatMap(sectionHeadingOf)]) if (!wholes.has(heading)) wholes.set(heading, HEADING);
@@ -99,7 +100,7 @@ function partsOf(row) {
  * @param {Element} row
  */
 function headingsOf(row) {
-  const table = matches(row, "tr, [role=row]") ? closest(row, "table, [role=table], [role=grid], [role=treegrid]") : null;
+  const table = matches(row, "td, tr, [role=row]") ? closest(row, "table, [role=table], [role=grid], [role=treegrid]") : null;
   const header = table && (queryFirst(table, "thead tr") ?? queryFirst(table, "tr"));
   const cells = header ? queryAll(header, ":scope > *") : table ? queryAll(table, "[role=columnheader]") : [];
   const titles = lineOf(row).slice(1, 5).flatMap((list) => [queryFirst(list, ":scope > *"), previousOf(list)]);

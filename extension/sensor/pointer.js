@@ -3,6 +3,7 @@
 import { capture } from "./capture.js";
 import { boxOf, firstChildOf, queryFirst, textOf } from "./dom.js";
 import { endEdit } from "./edits.js";
+import { excerptAround } from "./excerpt.js";
 import { notePress } from "./hidden-input.js";
 import { hoverEvidenceFor } from "./hover.js";
 import { modifiersOf } from "./keys.js";
@@ -48,7 +49,7 @@ export function listenToPointer() {
     const over = hasMoved ? elementUnder(event, press.element) : null;
     const selected = hasMoved && ![press.selection, ""].includes(selectedText());
     press = null;
-    post("release", { at: pointOf(event), over: over && capture(over), selected });
+    post("release", { at: pointOf(event), ...factsOf(over), selected });
   });
   // A move with no button down means that a browser dialog or menu has swallowed the release.
   onTrusted("pointermove", (event) => {
@@ -96,7 +97,12 @@ function labelledShapeAround(element) {
  */
 function endDrag(event, over) {
   press = null;
-  post("release", { at: pointOf(event), over: over && capture(over), dragged: true });
+  post("release", { at: pointOf(event), ...factsOf(over), dragged: true });
+}
+
+/** @param {Element | null} over The element on which the pointer was released. */
+function factsOf(over) {
+  return over && { over: capture(over), excerpt: excerptAround(over, true) };
 }
 
 /** @param {MouseEvent} event */

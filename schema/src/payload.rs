@@ -6,7 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::{EndReason, PageState, SessionStatus, Target, evidence::EditKind, run, traffic};
+use crate::{
+    EndReason, PageState, SessionStatus, Target,
+    evidence::{EditKind, Row},
+    run, traffic,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", content = "data", rename_all = "snake_case")]
@@ -342,6 +346,9 @@ pub struct Drag {
     /// Where in the destination it ended.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub drop: Option<Point>,
+    /// The like things that the destination is in, such as the columns of a board.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub drop_rows: Vec<Row>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -7,7 +7,7 @@ import { refusedValues } from "./catalog.mjs";
 import { recordChore } from "./demonstration.mjs";
 import { prepareJudge } from "./judge.mjs";
 import { OUTCOME, outcomeOfRefusal, outcomeOfReplay, outcomeOfSkill } from "./outcomes.mjs";
-import { bindByExample, bindByName, toParameterFlags } from "./parameters.mjs";
+import { bindByExample, bindByName, toParameterFlags, toSecretFlags } from "./parameters.mjs";
 
 /**
  * @import { Chore, Values } from "./catalog.mjs"
@@ -61,7 +61,7 @@ export class Measurement {
       this.#needsReset = true;
       for (const [chore, recording] of recordings) {
         await this.#resetIfNeeded();
-        if (mode === "replay") await this.#judgeRun(chore, mode, ["replay", recording, "--yes"], outcomeOfReplay, chore.shown);
+        if (mode === "replay") await this.#measureReplay(chore, recording);
         else await this.#measureSkill(chore, mode, recording);
       }
     }
@@ -79,6 +79,12 @@ export class Measurement {
   #reportWithoutRunning(chore, mode, outcome, detail) {
     if (chore.refused && mode !== "replay") this.#report(chore.name, refusalColumn(mode), outcome, detail);
     this.#report(chore.name, mode, outcome, detail);
+  }
+
+  /** @type {(chore: Chore, recording: string) => Promise<void>} */
+  async #measureReplay(chore, recording) {
+    const { secrets } = await this.#tabtrace.require("steps", recording);
+    await this.#judgeRun(chore, "replay", ["replay", recording, "--yes", ...toSecretFlags(secrets)], outcomeOfReplay, chore.shown);
   }
 
   /** @type {(chore: Chore, mode: string, recording: string) => Promise<void>} */
@@ -99,8 +105,9 @@ export class Measurement {
       return this.#reportWithoutRunning(chore, mode, OUTCOME.noParameter, `nothing takes ${wanted}; the skill has ${offered}`);
     }
 
+    const secrets = toSecretFlags(parameters.filter(({ secret }) => secret));
     /** @type {(values: Values) => string[]} */
-    const command = (values) => ["skill", "run", skill.json.path, "--no-model", "--yes", ...toParameterFlags(toParameters(values))];
+    const command = (values) => ["skill", "run", skill.json.path, "--no-model", "--yes", ...secrets, ...toParameterFlags(toParameters(values))];
     // The refusal comes first, while the refused value is the only thing that stands in the chore's way.
     if (chore.refused) await this.#judgeRun(chore, refusalColumn(mode), command(refusedValues(chore)), outcomeOfRefusal);
     await this.#resetIfNeeded();

@@ -19,6 +19,9 @@ const normalize = (text) => text.trim().toLowerCase();
 /** @type {(values: Values) => string[]} */
 export const toParameterFlags = (values) => Object.entries(values).flatMap(([name, value]) => ["--param", `${name}=${value}`]);
 
+/** Every secret gets the same made-up value. @type {(secrets: { name: string }[]) => string[]} */
+export const toSecretFlags = (secrets) => secrets.flatMap(({ name }) => ["--secret", `${name}=CHORE_SECRET`]);
+
 /**
  * A user who has named the parameters supplies those and no others.
  * @type {(parameters: Parameter[], shown: Values) => Binding}

@@ -40,6 +40,7 @@ export class Tabtrace {
       TABTRACE_PORT: "0",
       ANTHROPIC_BASE_URL: DEAD_END_URL,
       ANTHROPIC_API_KEY: "dummy",
+      CHORE_SECRET: "made-up-Secret-2",
     };
   }
 

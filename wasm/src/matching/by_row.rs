@@ -206,7 +206,9 @@ fn is_same_control(target: &Target, element: Element) -> bool {
     let names = target.attributes.get("name").zip(element.attr("name"));
     let is_other_group = target.role == "radio" && names.is_some_and(|(was, is)| group(was) != group(is));
     let role = role_of(element);
-    role == target.role && (role != "generic" || element.tag() == target.tag) && !is_other_group
+    (role == target.role || target.role.is_empty())
+        && (role != "generic" || element.tag() == target.tag)
+        && !is_other_group
 }
 
 fn only_of_role(named: &[&ListedRow], target: &Target, lookup: &RowLookup) -> Option<NodeId> {

@@ -71,6 +71,12 @@ impl Recorder {
             let (node, target) = self.describe(at, &mut capture, acted_on);
             (node, target, capture.offset_in(node, release.at.x.into(), release.at.y.into()))
         });
+        let around = release
+            .excerpt
+            .zip(over.as_ref())
+            .filter(|(_, (_, target, _))| !at.is_secret && target.selector != REDACTED);
+        let drop_rows =
+            around.map(|(mut excerpt, (node, ..))| self.rows_around(at, &mut excerpt, None, *node)).unwrap_or_default();
         let Some(step) = self.timeline.recent(Actor::Human, 0, at.document) else { return };
         let Phase::Pressed(from) = step.phase else { return };
         step.reopen(at.ts);
@@ -85,7 +91,7 @@ impl Recorder {
             let destination =
                 over.map(|(_, target, _)| Box::new(Target { frames: step.target.frames.clone(), ..target }));
             let offset = if let StepAction::Click(click) = &step.action { click.offset } else { None };
-            step.action = StepAction::Drag(Drag { destination, delta, offset, drop });
+            step.action = StepAction::Drag(Drag { destination, delta, offset, drop, drop_rows });
         }
         self.make_latest_step_the_cause(at);
     }

@@ -24,8 +24,14 @@ pub(crate) struct FoundCell<'a> {
     pub holder: Element<'a>,
 }
 
-/// A row with no text, such as a bare checkbox or a picture, has its accessible name as its only cell.
+/// A row with no text, such as a bare checkbox or a picture, has its accessible name as its only cell. A table's
+/// cell that is taken for a row has only its column's heading.
 pub(crate) fn of<'a>(row: Element<'a>, tables: &Tables<'a>) -> Vec<FoundCell<'a>> {
+    if row.tag() == "td" {
+        let heading = row.parent().and_then(|line| tables.column_of(line, row));
+        let slot = Slot { tags: SECTION_HEADING.into(), column: None };
+        return Vec::from_iter(heading.map(|text| FoundCell { text, slot, role: Some("heading"), holder: row }));
+    }
     let mut cells = Vec::new();
     for part in tables.parts_of(row) {
         collect(part, part, tables, 0, &mut cells);

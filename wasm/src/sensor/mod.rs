@@ -297,6 +297,9 @@ pub struct Press {
 pub struct Release {
     pub at: Point,
     pub over: Option<Capture>,
+    /// The rows around `over`.
+    #[serde(default)]
+    pub excerpt: Option<Capture>,
     /// The movement selected text.
     #[serde(default)]
     pub selected: bool,

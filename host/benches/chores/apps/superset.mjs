@@ -191,7 +191,7 @@ export default {
     await person.page.fill("#username", USER);
     await person.page.fill("#password", PASSWORD);
     await person.press("Enter");
-    await person.see(person.find("menuitem", /Settings/));
+    await person.page.waitForURL(/welcome/);
   },
   async tidy(site) {
     await site.querySqlite(METADATA, { tabs: "delete from tab_state" });

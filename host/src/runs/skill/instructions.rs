@@ -164,7 +164,8 @@ pub(super) fn hint(action: &SkillAction) -> String {
 }
 
 fn own_check(action: &SkillAction) -> Option<String> {
-    let called = || code(action.field.as_ref().or(action.target.as_ref()).map_or("", element_name));
+    let name = action.field.as_ref().or(action.target.as_ref()).map_or("", element_name);
+    let called = || if name.is_empty() { "it".into() } else { code(name) };
     Some(match action.verb {
         Verb::Fill if action.edit.is_some() || action.typed_only => format!("the page has {}", code(action.value())),
         Verb::Fill | Verb::Choose | Verb::PickDate | Verb::Select | Verb::Slide => {
@@ -183,7 +184,8 @@ fn element(target: &Target) -> String {
     let called = Some(element_name(target)).filter(|text| !text.is_empty()).unwrap_or(&target.selector);
     let row =
         target.item.as_ref().filter(|item| *item != called).map(|item| format!(" in the row or card {}", code(item)));
-    format!("the {role} {}{}", code(called), row.unwrap_or_default())
+    let called = if called.is_empty() { String::new() } else { format!(" {}", code(called)) };
+    format!("the {role}{called}{}", row.unwrap_or_default())
 }
 
 fn listed(checks: &[Check], lead: &str) -> String {

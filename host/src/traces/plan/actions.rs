@@ -20,6 +20,8 @@ use super::{
 const SURFACES: &[&str] = &["canvas", "svg", "img", "video", "html", "body"];
 /// The longest time from the start of a click or key press until a page's widget sets its field in response.
 const WIDGET_MS: i64 = 1500;
+/// A drag that goes less far sideways stays in its column, where its place among the other cards matters.
+const MIN_COLUMN_PX: u32 = 120;
 
 /// Returns `None` for an event that is not an input on an element. `run` is the typing that the event continues.
 pub(super) fn on_element(
@@ -158,10 +160,16 @@ fn drag(step: &Step<Drag>) -> Gesture {
         Some(_) => argument(step, "to").is_some(),
         None => !is_itself(to) && from.role != "slider" && !is_on_same_surface(to),
     };
+    let is_sideways = step.action.delta.x.unsigned_abs() >= MIN_COLUMN_PX;
+    let column = step.action.destination.as_deref().filter(|to| is_sideways && is_aimed_at(to));
+    let column = column.and_then(|to| RowChoice::board_column(to, &step.action.drop_rows));
     let to = match step.action.destination.as_deref().filter(is_aimed_at) {
         Some(to) => {
             let place = point(step, ["toX", "toY"]).or(step.action.drop).map_or(Place::Anywhere(None), Place::Offset);
-            Destination::Element(Box::new(Target { frames: frames_of(to, from), ..to.clone() }), place)
+            // A script has only the selector, which a run does not need for a column.
+            let place = if column.is_some() { Place::Anywhere(None) } else { place };
+            let found = column.map_or_else(|| to.clone(), |column| Target { selector: to.selector.clone(), ..column });
+            Destination::Element(Box::new(Target { frames: frames_of(to, from), ..found }), place)
         }
         None => Destination::By(step.action.delta),
     };

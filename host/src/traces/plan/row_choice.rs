@@ -2,7 +2,7 @@
 
 use tabtrace_schema::{
     Target,
-    evidence::{Cell, Row, RowLookup},
+    evidence::{Cell, Row, RowLookup, RowShape},
 };
 use tabtrace_wasm::view::words_of;
 
@@ -49,6 +49,27 @@ impl<'a> RowChoice<'a> {
             row.cells.iter().filter(|cell| is_telling(cell)).map(move |cell| Self { row, cell, needs_row })
         });
         Self::likeliest(target, rows).into_iter().chain(others).collect()
+    }
+
+    /// The column of a board in which a drag ended, as a target that is found by the column's heading.
+    pub fn board_column(destination: &Target, rows: &'a [Row]) -> Option<Target> {
+        let is_heading =
+            |cell: &&Cell| cell.role.as_deref() == Some("heading") && is_telling(cell) && !cell.others.is_empty();
+        let (row, cell) = rows.iter().rev().find_map(|row| Some((row, row.cells.first().filter(is_heading)?)))?;
+        // Another column has other cards, so the target is the part of the column that holds them.
+        let path = row.shape.path.split(' ').next().unwrap_or_default().to_owned();
+        let tag = [&path, &row.shape.kind]
+            .into_iter()
+            .find_map(|step| step.split([':', '.', '[']).next().filter(|tag| !tag.is_empty()))?;
+        let target = Target {
+            tag: tag.into(),
+            frames: destination.frames.clone(),
+            item: Some(cell.text.clone()),
+            ..Target::default()
+        };
+        let shape = RowShape { path, classes: String::new(), column: None, ..row.shape.clone() };
+        let lookup = RowLookup { shape, slot: cell.slot.clone(), caption: None, any_name: true };
+        Some(Target { row: Some(Box::new(lookup)), ..target })
     }
 
     /// The target as one that is found by this row and cell.

@@ -86,7 +86,7 @@ fn map_value(value: &mut Value, at: &str, place: FieldPath, clean: &impl Fn(&str
 
 /// Removes everything from a step except its type, its time, and the role and tag of its target.
 pub fn strip_step(step: &mut Event) {
-    for key in ["before", "after", "chosen", "opened_by", "destination"] {
+    for key in ["before", "after", "chosen", "opened_by", "destination", "drop_rows"] {
         step.data.shift_remove(key);
     }
     if let Some(Value::Object(target)) = step.data.get_mut("target") {

@@ -33,6 +33,14 @@ fn a_skill_of_the_first_format_opens_whole_and_is_installed() {
 }
 
 #[test]
+fn a_skill_of_the_second_format_opens_whole() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/v2-skill/delete-variables");
+    let skill = TestHome::new().json(&["skill", "show", folder]);
+    assert_eq!(each(&skill["params"], "name"), ["first_key", "second_key"]);
+    assert_eq!(skill["hash"], "54c8e8ffbadcd07e8cb18c2ceb67339b2b069de45df64178b78cf1c491ef3393");
+}
+
+#[test]
 fn a_fault_in_an_edited_plan_is_named() {
     let home = TestHome::new();
     let file =

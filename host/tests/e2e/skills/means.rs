@@ -173,3 +173,25 @@ fn a_box_whose_page_keeps_its_state_is_ticked_through_its_label() {
     b.run_skill(&["chore", "--param", "choice=Yeast"]).assert(0, "checks_passed");
     assert_eq!(b.last_saved(), "Yeast");
 }
+
+#[test]
+fn a_column_of_a_board_is_chosen_by_its_heading_for_a_drop_and_for_its_own_button() {
+    let cells = |cell: &dyn Fn(&str) -> String| ["Open", "Doing", "Done"].map(cell).concat();
+    let html = format!(
+        "<style>td div {{ width: 180px; height: 90px; user-select: none }}</style><table><tr>{}<tr>{}</table><script>
+        const headingOf = (element) => document.querySelectorAll('th b')[element.closest('td, th').cellIndex].textContent;
+        onmouseup = ({{ target }}) => target.closest('td') ? (window.lane = headingOf(target)) : save(`${{lane}} ${{headingOf(target)}}`);
+        </script>",
+        cells(&|name| format!("<th><b>{name}</b> <button>Sort</button>")),
+        cells(&|name| format!("<td><div>{}</div>", if name == "Open" { "<p style='cursor:pointer'>Fix it</p>" } else { "" })),
+    );
+    let b = RunFixture::on(Site::new().page("/", &format!("{html}{SAVE}")).page("/save", ""));
+    b.record("Chore", &b.url("/"), |tab| {
+        tab.drag("td p", "td:nth-child(2) div");
+        tab.click("th button");
+        tab.wait_for_text("Saved");
+    });
+    b.home.json(&["skill", "distill", "last", "--param", "to=Doing", "--param", "sorted=Open"]);
+    b.run_skill(&["chore", "--param", "to=Done", "--param", "sorted=Doing"]).assert(0, "checks_passed");
+    assert_eq!(b.last_saved(), "Done Doing");
+}

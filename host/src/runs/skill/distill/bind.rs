@@ -8,13 +8,15 @@ use crate::{
         dates::Day,
         outcome::{ParamValue, decoded, is_distinctive},
         skill::plan::{SkillAction, Verb, element_name, is_field},
-        template::{has_param, is_same, placeholder, replace_words},
+        template::{has_param, is_same, placeholder, replace_words, words},
     },
     traces::plan::RowChoice,
 };
 
 /// These set a value off from the rest of a text, as in "Bug #1 (New): Oven runs hot".
 const SEPARATORS: &[&str] = &[": ", " - ", " – ", " — ", " · ", " | ", " / ", ", ", " (", ") ", " <", " [", "] "];
+
+const MAX_WORDS_BESIDE: usize = 3;
 
 /// How a step relates to the one in which the user supplied a value.
 #[derive(Clone, Copy, PartialEq)]
@@ -70,7 +72,12 @@ pub fn in_targets(action: &mut SkillAction, rows: &[Row], value: &ParamValue, re
     if let Some(destination) =
         action.choice.as_mut().filter(|_| verb == Verb::Drag && (!has_it || relation != Relation::Own))
     {
-        has_it |= in_target(destination, &[], text, &mark, relation, false);
+        let is_column =
+            destination.row.is_some() && destination.item.as_deref().is_some_and(|item| is_same(item, text));
+        if is_column {
+            (destination.item, destination.selector) = (Some(mark.clone()), String::new());
+        }
+        has_it |= is_column || in_target(destination, &[], text, &mark, relation, false);
     }
     for hovered in &mut action.hover_first {
         has_it |= in_target(hovered, &[], text, &mark, if has_it { Relation::Later } else { relation }, false);
@@ -134,7 +141,10 @@ fn chosen_by<'a>(
     });
     let whole = choices.iter().find(|choice| is_same(&choice.cell.text, text)).map(|choice| (*choice, mark.to_owned()));
     let in_part = |choice: &RowChoice<'a>| {
-        Some((*choice, pattern_around(&choice.cell.text, text, mark, relation == Relation::Own)?))
+        // A value that is a small part of a long text is there by chance.
+        let may_run_on =
+            relation == Relation::Own && words(&choice.cell.text).len() <= words(text).len() + MAX_WORDS_BESIDE;
+        Some((*choice, pattern_around(&choice.cell.text, text, mark, may_run_on)?))
     };
     whole.or_else(|| choices.iter().filter(|_| relation != Relation::Earlier).find_map(in_part))
 }

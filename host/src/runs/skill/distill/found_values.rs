@@ -172,7 +172,9 @@ fn entered(action: &SkillAction) -> Vec<FoundValue> {
 fn dropped_on(action: &SkillAction) -> Option<FoundValue> {
     let place = action.choice.as_ref().filter(|place| {
         action.verb == Verb::Drag
-            && (place.selector.contains(":nth-child(") || place.item.as_deref() == Some(element_name(place)))
+            && (place.row.is_some()
+                || place.selector.contains(":nth-child(")
+                || place.item.as_deref() == Some(element_name(place)))
     })?;
     let text =
         place.item.as_deref().filter(|item| !template::has_param(item) && !template::has_param(element_name(place)))?;
@@ -298,7 +300,11 @@ fn own_standing(
         () if has_stayed && target.role != "checkbox" => Some(Standing::Data),
         () if target.tag == "button" || target.role == "checkbox" || target.tag == "input" => None,
         () if is_record && target.role != "menuitem" => Some(Standing::Likely),
-        () if was_revealed && merged.action.once && !is_command(&cell.text) && others().count() >= 2 => {
+        () if (was_revealed || merged.has_closed_something())
+            && merged.action.once
+            && !is_command(&cell.text)
+            && others().count() >= 2 =>
+        {
             Some(Standing::Likely)
         }
         () if target.role == "menuitem" && merged.arrival.is_some() => None,

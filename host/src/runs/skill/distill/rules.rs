@@ -208,7 +208,14 @@ pub fn intent(action: &SkillAction) -> String {
         Verb::Uncheck => format!("Turn off {label}"),
         Verb::Press => format!("Press {value} in {label}"),
         Verb::Slide => format!("Set {label} to {value}"),
-        Verb::Drag => format!("Drag {label}"),
+        Verb::Drag => match action
+            .choice
+            .as_ref()
+            .and_then(|end| end.item.as_deref().filter(|item| end.row.is_some() || template::has_param(item)))
+        {
+            Some(place) => format!("Drag {label} to {}", quoted(place)),
+            None => format!("Drag {label}"),
+        },
         Verb::Upload => format!("Attach {value} at {label}"),
         Verb::Download => format!("Download with {label}"),
     };
