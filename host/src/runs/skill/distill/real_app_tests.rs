@@ -29,7 +29,7 @@ fn what_was_typed_or_chosen_among_data_is_found_and_no_command_is() {
         ("roundcube-create-folder", "folder_name=Pantomime folder_properties=Productions"),
         (
             "roundcube-file-messages",
-            "first_item=Invoice for the posters second_item=Invoice for the stage floor choice=Invoices",
+            "first_item=Invoice for the posters second_item=Invoice for the stage floor third_item=Invoices",
         ),
     ] {
         let params = source(chore).by_rules(None).unwrap().1.params;

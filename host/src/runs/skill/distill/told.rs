@@ -91,7 +91,7 @@ fn not_recorded(name: &str, value: &str, found: &[FoundValue], kept: &[(usize, &
     let mut texts: Vec<_> =
         found.iter().map(|own| own.text.as_str()).chain(cells).chain(names).filter(|text| !text.is_empty()).collect();
     let wanted = clipped(value, 200).to_lowercase();
-    let likeness = |text: &str| TextDiff::from_chars(&clipped(text, 200).to_lowercase(), &wanted).ratio();
+    let likeness = |text: &str| TextDiff::from_chars(clipped(text, 200).to_lowercase(), &wanted).ratio();
     texts.sort_by_cached_key(|text| (std::cmp::Reverse((1000.0 * likeness(text)) as u32), *text));
     texts.dedup();
     let nearest: Vec<_> = texts.into_iter().take(MAX_NEAREST).map(quoted).collect();
