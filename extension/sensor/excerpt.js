@@ -70,7 +70,7 @@ function lineOf(element) {
 function neighboursOf(row, way) {
   const classesOf = (/** @type {Element} */ element) => [...(attributeOf(element, "class")?.match(/\S+/g) ?? [])];
   const own = classesOf(row);
-  const isMarked = matches(row, MARKED_ROWS);
+  const isMarked = matches(row, `td, ${MARKED_ROWS}`);
   const isLike = (/** @type {Element} */ other) =>
     tagOf(other) === tagOf(row) && isRendered(other) && (isMarked || own.length + classesOf(other).length === 0 || classesOf(other).some((name) => own.includes(name)));
   const [before, after] = [previousOf, nextOf].map((step) => {

@@ -29,6 +29,8 @@ export function listenToFileInputs() {
   world.watchFileInput = catchingErrors((input) => {
     if (input.ownerDocument !== document || isConnected(input)) return;
     watch(input);
+    // The dialog is known to be real, and a driver such as Playwright answers it with an event of its own.
+    onObject(input, "change", () => report(input));
     if (input.files?.length) report(input);
   });
 }

@@ -195,3 +195,19 @@ fn a_column_of_a_board_is_chosen_by_its_heading_for_a_drop_and_for_its_own_butto
     b.run_skill(&["chore", "--param", "to=Done", "--param", "sorted=Doing"]).assert(0, "checks_passed");
     assert_eq!(b.last_saved(), "Done Doing");
 }
+
+#[test]
+fn the_arrow_of_the_chosen_node_is_clicked_and_then_the_button_that_it_reveals() {
+    let node = |name: &str| {
+        format!(
+            "<div class=node style='cursor:pointer'><i>▸</i> {name}</div><p hidden><button onclick='save(`{name}`)'>Pack</button></p>"
+        )
+    };
+    let html = ["Maps", "Notes", "Songs"].map(node).concat()
+        + "<script>onclick = ({ target }) => target.matches('i') && (target.parentNode.nextSibling.hidden = false)</script>";
+    let b = distilled(&html, |tab| {
+        ["div:nth-of-type(2) i", "p:nth-of-type(2) button"].into_iter().for_each(|part| tab.click(part))
+    });
+    b.run_skill(&["chore", "--param", "item=Songs"]).assert(0, "checks_passed");
+    assert_eq!(b.last_saved(), "Songs");
+}

@@ -216,7 +216,7 @@ fn generalize(target: &mut Target, name: Option<String>) {
     }
 }
 
-fn without_places(selector: &str) -> String {
+pub fn without_places(selector: &str) -> String {
     let mut parts = selector.split(":nth-child(");
     let first = parts.next().unwrap_or_default().to_owned();
     parts.fold(first, |css, part| {

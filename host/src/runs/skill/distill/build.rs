@@ -128,6 +128,14 @@ pub fn bound_actions(
         let ids = record_ids::in_page(&merged.at, start, &values);
         action.target.iter_mut().for_each(|target| record_ids::remove(target, &ids));
     }
+    // What a chosen row brings up is wherever that row is.
+    for pair in numbers.windows(2) {
+        let (chooser, name) = (&actions[pair[0] - 1], merged_steps[pair[1] - 1].element_name());
+        let is_revealed = !chooser.choosing_params().is_empty() && chooser.effect.shows.iter().any(|text| text == name);
+        if let Some(target) = actions[pair[1] - 1].target.as_mut().filter(|_| is_revealed) {
+            target.selector = bind::without_places(&target.selector);
+        }
+    }
     actions.iter_mut().for_each(loosen);
     (actions, faults)
 }

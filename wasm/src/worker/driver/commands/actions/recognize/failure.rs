@@ -63,6 +63,10 @@ pub async fn of_decision(tab: &DrivenTab, input: &Recognize, all: &CandidateSet,
         Decision::Doubtful { doubt, candidates } => {
             (ErrorCode::TargetAmbiguous, format!("is doubtful: {}", doubt.in_words()), candidates)
         }
+        // What is near in place or kind says nothing about a name that the user supplied.
+        Decision::Missing { .. } if input.intent.is_some_and(|intent| intent.supplies_name) => {
+            (ErrorCode::TargetNotFound, "is missing".into(), Vec::new())
+        }
         Decision::Missing { candidates } => (ErrorCode::TargetNotFound, "is missing".into(), candidates),
         Decision::Clear { .. } => (ErrorCode::TargetNotFound, "is missing".into(), Vec::new()),
     };
