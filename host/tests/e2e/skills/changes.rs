@@ -188,7 +188,10 @@ fn a_change_of_a_user_in_djangos_admin_survives_each_kind_of_change() {
         tab.click("[name=_save]");
         tab.wait_for_text("was changed successfully");
     });
-    assert_eq!(each(&b.distill()["params"], "name"), ["username", "password", "item", "first_name", "email_address"]);
+    assert_eq!(
+        each(&b.distill()["params"], "name"),
+        ["username", "password", "model_name", "item", "first_name", "email_address"]
+    );
     let arguments = [
         "promote",
         "--param=username=operator",

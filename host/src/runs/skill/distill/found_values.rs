@@ -74,6 +74,13 @@ pub fn found_values(kept: &[(usize, &MergedStep)], end: &PageState) -> Vec<Found
         };
         for mut own in chosen.into_iter().chain(entered(&action)).chain(dropped_on(&action)) {
             own.step = step;
+            // A login's field and a list's column may both be "Username", and are not a first and a second of anything.
+            let is_typed_namesake = |other: &FoundValue| {
+                other.name == own.name && kept.iter().any(|(step, merged)| *step == other.step && merged.is(Verb::Fill))
+            };
+            if merged.action.value.is_none() && found.iter().any(is_typed_namesake) {
+                own.name = "item".into();
+            }
             if let Some(search) = found.pop_if(|last| last.step < step && is_search_for(last, &own)) {
                 own.standing = Standing::Data;
                 own.name = if own.name == "item" || own.name == "choice" { search.name } else { own.name };
