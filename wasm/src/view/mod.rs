@@ -17,7 +17,7 @@ use tabtrace_schema::{
 
 pub use self::{
     effect::effect_between,
-    search::{has_piece, has_words, words_of},
+    search::{count_pieces, has_piece, has_words, words_of},
 };
 use crate::aria::collapse;
 

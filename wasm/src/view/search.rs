@@ -9,6 +9,11 @@ pub fn words_of(text: &str) -> Vec<String> {
 
 /// Whether the text stands by itself, as a whole line or as whole nodes of one. "Kettle" is no piece of "Kettle lid".
 pub fn has_piece(view: &PageView, text: &str) -> bool {
+    count_pieces(view, text) > 0
+}
+
+/// The number of lines in which the text stands by itself.
+pub fn count_pieces(view: &PageView, text: &str) -> usize {
     let letters =
         |text: &str| -> String { text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect() };
     let wanted = letters(text);
@@ -19,7 +24,9 @@ pub fn has_piece(view: &PageView, text: &str) -> bool {
             .map_while(|node| rest.strip_prefix(&letters(node)).inspect(|shorter| rest = shorter))
             .any(str::is_empty)
     };
-    !wanted.is_empty() && view.lines.iter().any(|line| (0..line.len()).any(|start| begins_with_it(&line[start..])))
+    let has_it =
+        |line: &&Vec<String>| !wanted.is_empty() && (0..line.len()).any(|start| begins_with_it(&line[start..]));
+    view.lines.iter().filter(has_it).count()
 }
 
 /// Whether the text's words follow each other anywhere in the page's lines or messages.

@@ -34,6 +34,7 @@ pub(super) fn of(notice: &Notice, text: &str) -> Option<Tone> {
     let is_red = notice.colors.iter().any(|color| is_red(color));
     // A badge such as "Failed" in a list is data. Scripts without spaces have one long word.
     let is_sentence = words.len() >= 2 || text.chars().filter(|c| !c.is_ascii()).count() >= 4;
+    let is_date = text.contains(|c: char| c.is_ascii_digit()) && (!says(&["updated"]) || says(&["ago", "last"]));
     match () {
         () if words.is_empty() || text.chars().count() > MAX_CHARS => None,
         () if notice.field.is_some() => Some(Tone::Error),
@@ -42,6 +43,8 @@ pub(super) fn of(notice: &Notice, text: &str) -> Option<Tone> {
         () if has_hint(ERROR_HINTS) && (is_sentence || has_hint(MESSAGE_HINTS)) => {
             Some(if says(HARMLESS_PHRASES) { Tone::Warning } else { Tone::Error })
         }
+        // The cell that says when a record was last updated is named like a message that it has been.
+        () if is_date && has_hint(&["updated"]) && !has_hint(MESSAGE_HINTS) => None,
         () if has_hint(SUCCESS_HINTS) && (is_sentence || has_hint(MESSAGE_HINTS)) => Some(Tone::Success),
         () if has_hint(WARNING_HINTS) && is_sentence => Some(if complains { Tone::Error } else { Tone::Warning }),
         () if has_hint(MESSAGE_HINTS) && is_sentence && (complains || is_red) => Some(Tone::Error),
@@ -93,6 +96,9 @@ mod tests {
             ("notice-success settings-error", "", "Settings saved.", Some(Success)),
             ("flash notice", "", "Successful update.", Some(Success)),
             ("toast", "", "Saved. No action required", Some(Neutral)),
+            ("updated", "", "2 posts updated.", Some(Success)),
+            ("updated", "", "3 days ago", None),
+            ("updated_on", "", "12/31/2026 10:15 PM", None),
             ("badge-danger", red, "Failed", None),
             ("", orange, "Three are left", None),
             ("", "rgba(220, 53, 69, 0.1)", "Three are left", None),

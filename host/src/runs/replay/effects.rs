@@ -1,18 +1,23 @@
 //! Compares what a step did to the page with what it did in the recording.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, time::Duration};
 
 use tabtrace_schema::{
     drive::{Action, PageView, ReadView, Recognized},
     evidence::Panel,
+    payload::Choice,
 };
-use tabtrace_wasm::view::{has_piece, text_of};
+use tabtrace_wasm::view::{count_pieces, has_piece, text_of};
+use tokio::time::{Instant, sleep};
 
-use super::player::Player;
+use super::{judging::POLL_INTERVAL, player::Player};
 use crate::{
     base::error::{ErrorCode, Result},
     traces::plan::ExpectedEffect,
 };
+
+/// How long a page may take to show an option that its list has let go of.
+const CHOICE_WAIT: Duration = Duration::from_secs(2);
 
 impl Player<'_> {
     /// A page that is leaving or has closed shows nothing.
@@ -40,6 +45,23 @@ impl Player<'_> {
         let is_new = |text: &String| self.current.view_before.as_ref().is_some_and(|before| !has_piece(before, text));
         let shows = &self.current.expected.shows;
         Ok(shows.iter().all(|text| has_piece(&after, text)) && shows.iter().any(is_new))
+    }
+
+    /// Whether the page has acted on a choice that its list no longer holds. A list such as "Add filter" serves as a
+    /// menu, and goes back to its first entry at once. A write is left to the step's own checks.
+    pub(super) async fn has_acted_on(&mut self, chosen: &[Choice], before: &PageView) -> Result<bool> {
+        let began = Instant::now();
+        while !self.current.writes {
+            let after = self.read_view().await?;
+            if chosen.iter().all(|choice| count_pieces(&after, &choice.text) > count_pieces(before, &choice.text)) {
+                break;
+            }
+            if began.elapsed() > CHOICE_WAIT {
+                return Ok(false);
+            }
+            sleep(POLL_INTERVAL).await;
+        }
+        Ok(true)
     }
 
     /// Skips the step if its effect already holds, as for a panel that is open, and returns whether it did. `found` is

@@ -199,8 +199,12 @@ impl Player<'_> {
                 Ok(())
             }
             Gesture::Select(chosen) => {
+                let before = self.read_view().await?;
                 let choice = Select { selector, choices: chosen.clone(), on, ..Select::default() };
-                let Entered { value, .. } = self.command(choice).await?;
+                let Entered { value, differs } = self.command(choice).await?;
+                if differs && self.has_acted_on(chosen, &before).await? {
+                    return Ok(());
+                }
                 *self.entered() = Some(Entered { value: value.clone(), differs: false });
                 let texts = chosen.iter().map(|choice| choice.text.as_str());
                 let is_right = !is_whole(&value)

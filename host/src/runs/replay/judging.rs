@@ -18,8 +18,8 @@ use crate::{
     },
 };
 
-const POLL_INTERVAL: Duration = Duration::from_millis(100);
-/// A check that cannot fail, but only leave the run unverified, is not waited for longer than this.
+pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// A check that cannot fail, but only leave the run unverified, is given up once the page has been still for this long.
 const DOUBT_WAIT: Duration = Duration::from_secs(3);
 const MAX_MESSAGE_CHARS: usize = 240;
 
@@ -69,6 +69,7 @@ impl Player<'_> {
         let needs_traffic = self.current.writes
             || wanted.iter().any(|check| matches!(check, Check::Request(_) | Check::Sent(_) | Check::Used(_)));
         let mut checks: Vec<FinalCheck> = Vec::new();
+        let (mut last_lines, mut last_change) = (Vec::new(), began);
         loop {
             // The traffic is read second, so that it has the answer to which a message in the view reacts.
             let view = self.read_view().await?;
@@ -120,8 +121,11 @@ impl Player<'_> {
                 .filter(|_| self.current.may_be_refused && (self.usual_messages.are_known || !is_proven));
             let failed = checks.iter().find(|check| check.passed == Some(false));
             let is_doubtful = checks.iter().any(|check| check.passed.is_none());
-            let patience = if failed.is_some() { timeout } else { DOUBT_WAIT.min(timeout) };
-            if error.is_none() && !is_final && (failed.is_some() || is_doubtful) && began.elapsed() < patience {
+            if view.lines != last_lines {
+                (last_lines, last_change) = (view.lines.clone(), Instant::now());
+            }
+            let may_improve = failed.is_some() || (is_doubtful && last_change.elapsed() < DOUBT_WAIT);
+            if error.is_none() && !is_final && may_improve && began.elapsed() < timeout {
                 sleep(POLL_INTERVAL).await;
                 continue;
             }

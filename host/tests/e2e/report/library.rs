@@ -86,6 +86,7 @@ fn a_report_larger_than_a_message_opens_in_a_sandbox_and_downloads_whole() {
     report.wait_for("document.querySelector('#about img').naturalWidth === 128");
     assert_eq!(report.eval("[origin, !!window.chrome?.runtime, !!window.planted]"), json!(["null", false, false]));
     assert_accessible(&library, "the frame around a report");
+    library.save_screenshots("library-report");
 
     library.press("k");
     wait_for_entry(&report, "Step 2");

@@ -3,12 +3,16 @@
 use std::fs;
 
 use serde_json::json;
+use tabtrace_schema::EXTENSION_ID;
 
 use super::{STORE, order_green_tea, repairs};
 use crate::{
     agent::RunFixture,
     report::assert_accessible,
-    support::{BrowserOptions, Mcp, Output, Response, Rest, Site, model::Model},
+    support::{
+        BrowserOptions, Mcp, Output, Response, Rest, Site,
+        model::{Model, call},
+    },
 };
 
 const ONCE_GRANTED: &str = "chrome.storage.session.get().then((it) => JSON.parse(it.tabtrace).driving.once)";
@@ -72,6 +76,25 @@ fn a_skill_is_made_in_the_popup_and_run_approved_and_repaired_in_the_panel() {
     panel.wait_for("repair.textContent.includes('Saved') && !trust.checked");
     assert!(fs::read_to_string(b.plan_file("order-tea")).unwrap().contains("Message for the courier"));
     assert_eq!(b.orders(), ["White tea: <b>Soon</b>"; 2]);
+}
+
+#[test]
+fn a_recording_in_the_library_becomes_a_skill_by_the_rules_if_the_model_fails() {
+    let b = RunFixture::own(Site::new().page("/", STORE).route("/orders", Response::html("")));
+    b.record("Order tea", &b.url("/"), order_green_tea);
+    let stubborn = Model::new(|_| {
+        call("write_plan", json!({ "name": "x", "description": "X", "intents": [{ "intent": "X", "steps": [99] }] }))
+    });
+    b.log_in(&stubborn);
+    let library = b.browser.new_tab(&format!("chrome-extension://{EXTENSION_ID}/library.html"));
+    library.wait_for_text("1 recording");
+    library.save_screenshots("library");
+    library.click("#recordings .make-skill");
+    library.wait_for_text("Each run asks for 2 values.");
+    library.click("#make");
+    library.wait_for_text("The model made no skill, so the rules did.");
+    library.save_screenshots("review-made-by-rules");
+    assert_eq!(b.home.json(&["skill", "show", "order-tea"])["distiller"], "rules");
 }
 
 #[test]

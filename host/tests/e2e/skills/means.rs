@@ -211,3 +211,44 @@ fn the_arrow_of_the_chosen_node_is_clicked_and_then_the_button_that_it_reveals()
     b.run_skill(&["chore", "--param", "item=Songs"]).assert(0, "checks_passed");
     assert_eq!(b.last_saved(), "Songs");
 }
+
+#[test]
+fn a_select_that_serves_as_a_menu_has_to_bring_up_what_was_chosen() {
+    let page = |handler: &str| {
+        format!(
+            "<p>Author<p><label>Add filter <select onchange='{handler}; selectedIndex = 0'><option><option>Subject<option>Author</select></label>
+            <p id=added></p><button onclick='save(added.textContent)'>Apply</button>"
+        )
+    };
+    let b = distilled(&page("added.textContent = value"), |tab| {
+        tab.eval("document.querySelector('select').focus()");
+        tab.press("ArrowDown");
+        tab.click("button");
+    });
+    b.run_skill(&["chore", "--param", "filter=Author"]).assert(0, "checks_passed");
+    assert_eq!(b.last_saved(), "Author");
+    b.serve(&page(""));
+    let run = b.run_skill(&["chore", "--param", "filter=Author"]);
+    assert!(run.assert(1, "step_failed").stderr.contains("The list holds"), "{}", run.stderr);
+}
+
+#[test]
+fn a_value_is_waited_for_while_the_page_is_still_being_drawn() {
+    let page = |parts: u8| {
+        format!(
+            "<label>Title <input id=title></label><button onclick='send()'>Create</button><div id=result></div><script>
+            const send = async () => {{
+                await save(title.value);
+                for (let part = 0; part < {parts}; part++) await new Promise((done) => setTimeout(done, 500, result.append(part)));
+                result.innerHTML = `<p>${{title.value}}</p>`;
+            }};
+            </script>"
+        )
+    };
+    let b = distilled(&page(0), |tab| {
+        tab.fill("#title", "Tide heights");
+        tab.click("button");
+    });
+    b.serve(&page(8));
+    b.run_skill(&["chore", "--param", "title=Cloud cover"]).assert(0, "checks_passed");
+}

@@ -160,6 +160,7 @@ fn entered(action: &SkillAction) -> Vec<FoundValue> {
         }),
         false => action.value(),
     };
+    let column = if target.is_some_and(is_named_by_its_row) { caption } else { column };
     let name = name_from(&[label, column, attribute("name"), attribute("id"), caption], fallback);
     let own = value(name, format!("{what} {}", quoted(label)), text, Standing::Data);
     let answers = action.dialogs.iter().filter_map(|answer| {
@@ -261,6 +262,7 @@ fn row_standing(
             })
         });
     match () {
+        () if is_named_by_its_row(target) => None,
         () if is_in_table => Some(Standing::Data),
         () if is_field(target) || cell.role.as_deref() == Some("label") && target.role != "checkbox" => None,
         () if row.within.as_deref().is_some_and(|role| COMMAND_CONTAINERS.contains(&role))
@@ -271,6 +273,12 @@ fn row_standing(
         () if opens_options && row.cells.len() <= 2 => Some(Standing::Doubtful),
         () => Some(Standing::Data),
     }
+}
+
+/// A table of names and values is a form. The name in a row is the label of that row's field, and is not a choice.
+fn is_named_by_its_row(target: &Target) -> bool {
+    let column = target.row.as_ref().and_then(|row| row.shape.column.as_deref());
+    is_field(target) && column.is_some_and(|column| is_same(column, "value"))
 }
 
 /// For a target that its own text identifies, such as an option or a link.

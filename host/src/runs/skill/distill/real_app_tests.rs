@@ -26,6 +26,7 @@ fn what_was_typed_or_chosen_among_data_is_found_and_no_command_is() {
         ("label-studio-annotate-task", "first_item=Hotel reviews second_item=Lovely sea view choice=Praise"),
         ("phpmyadmin-drop-tables", "first_table=import_april second_table=old_labels submit_mult=Drop"),
         ("phpmyadmin-edit-cell", "table=shop_items item=Tote bag text=12.50"),
+        ("phpmyadmin-insert-row", "table=exhibits code=EX-204 title=Pocket sundial material=wood"),
         ("roundcube-create-folder", "folder_name=Pantomime folder_properties=Productions"),
         (
             "roundcube-file-messages",
