@@ -12,6 +12,7 @@ use tabtrace_wasm::snapshot::Refs;
 
 use super::{
     Destination, Gesture, Place, ReplayAction, RowChoice, Text,
+    command_words::is_command,
     secrets::{Secrets, is_same_element, is_whole},
     typing::TypingRun,
 };
@@ -81,9 +82,16 @@ fn located(target: &Target, rows: &[Row]) -> Target {
         !row.counterparts.is_empty()
             && row.cells.iter().filter(|cell| cell.is_own && cell.role.as_deref() != Some("label")).count() > 3
     };
+    // A search may leave a single row, whose title has no counterparts.
+    let is_title =
+        |row: &Row| target.role == "link" && row.within.as_deref() == Some("table") && !is_command(&target.name);
+    // No other row has the field in which a row is being renamed, and the field has replaced the row's name.
+    let is_only_one = |row: &Row| !row.counterparts.is_empty() && row.counterparts.iter().all(Option::is_none);
+    let by_itself = || Target { context: None, item: None, ..target.clone() };
     match RowChoice::likeliest(target, rows) {
         Some(choice) if choice.needs_row || is_card(choice.row) => choice.apply(target),
-        Some(choice) if !choice.row.counterparts.is_empty() => Target { context: None, item: None, ..target.clone() },
+        Some(choice) if !choice.row.counterparts.is_empty() || is_title(choice.row) => by_itself(),
+        None if target.role == "textbox" && rows.first().is_some_and(is_only_one) => by_itself(),
         _ => target.clone(),
     }
 }

@@ -23,8 +23,11 @@ const MAX_COMMAND_WORDS: usize = 3;
 const DISMISSALS: &[&str] = &["close", "close dialog", "dismiss", "not now", "no thanks", "maybe later", "got it", "skip tour"];
 
 pub fn is_command(label: &str) -> bool {
+    // A name such as "run-3.log" or "import_april" only begins like a command.
+    let is_one_name = !label.trim().contains(' ') && label.trim_end_matches('.').contains(['.', '_', '@']);
     match &words_of(label)[..] {
         [] => true,
+        [_, _, ..] if is_one_name => false,
         [only] if SECTIONS.contains(&only.as_str()) => true,
         words => words.len() <= MAX_COMMAND_WORDS && VERBS.contains(&words[0].as_str()),
     }

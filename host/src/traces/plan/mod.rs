@@ -336,6 +336,14 @@ impl ReplayStep {
         self.at.as_ref().or(self.effects.arrival.as_ref()).map_or("", String::as_str)
     }
 
+    /// Whether the step has opened a page, by loading it or by following a link in an app that does its own routing.
+    fn has_opened_page(&self) -> bool {
+        let ReplayAction::On(target, _) = &self.act else { return true };
+        // A link such as "Save" may change the URL first, and write afterwards.
+        let is_plain_link = target.role == "link" && self.risk.is_none() && !is_command(&target.name);
+        self.effects.loads || (is_plain_link && self.effects.arrival.as_ref().is_some_and(|url| !url.ends_with('#')))
+    }
+
     /// The step's requests that may have changed something on a server. Those that a page sends as it loads are not
     /// the doing of the step that opened it.
     pub fn writes(&self) -> impl DoubleEndedIterator<Item = &SentRequest> {

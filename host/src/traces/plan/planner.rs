@@ -152,7 +152,7 @@ impl Planner {
         }
         let Some(request) = SentRequest::of(event).filter(SentRequest::may_write) else { return };
         // What a page sends after it has loaded is its own doing, although the step that opened it is the cause.
-        let is_input = |step: &&mut ReplayStep| !step.effects.loads || request.is_document;
+        let is_input = |step: &&mut ReplayStep| !step.has_opened_page() || request.is_document;
         match self.cause_of(event).filter(is_input) {
             Some(step) if step.effects.requests.len() < MAX_REQUESTS => step.effects.requests.push(request),
             Some(_) => {}

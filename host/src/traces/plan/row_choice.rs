@@ -141,7 +141,9 @@ fn needs_row(target: &Target, row: &Row) -> bool {
     // An amount that is clicked in order to edit it does not name its row.
     let is_amount =
         row.shape.column.is_some() && target.role != "link" && !name.is_empty() && !name.contains(char::is_alphabetic);
-    others.peek().is_some() && (is_repeated || is_alone || is_amount || others.any(|cell| has_key(name, cell)))
+    // A text that the target shows itself is not the row's name, although it is beside the target too.
+    let is_key = |cell: &Cell| has_key(name, cell) && !row.cells.iter().any(|own| own.is_own && own.text == cell.text);
+    others.peek().is_some() && (is_repeated || is_alone || is_amount || others.any(is_key))
 }
 
 /// Orders a row's cells by how likely the user is to know the row by them.

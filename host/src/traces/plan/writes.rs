@@ -5,7 +5,7 @@ use tabtrace_schema::Event;
 use tabtrace_wasm::{driver::origin_of, view::words_of};
 use url::Url;
 
-/// A request whose path ends in one of these words is usually analytics, and not something that the user meant to do.
+/// A POST whose path ends in one of these words is usually analytics, and not something that the user meant to do.
 #[rustfmt::skip]
 const BEACONS: &[&str] = &[
     "analytics", "beacon", "collect", "event", "events", "log", "metrics", "ping", "rum", "telemetry", "track",
@@ -127,7 +127,7 @@ impl SentRequest {
     }
 
     fn is_beacon(&self) -> bool {
-        self.last_words().iter().any(|word| BEACONS.contains(&word.as_str()))
+        self.method == "POST" && self.last_words().iter().any(|word| BEACONS.contains(&word.as_str()))
     }
 
     fn only_reads(&self) -> bool {
@@ -185,6 +185,7 @@ mod tests {
             ("POST", "https://backend.test/rows", "", 201, false, true, false),
             ("DELETE", "https://backend.test/rows/1", "", 204, false, true, false),
             ("POST", "https://www.shop.test/events", "", 200, false, false, false),
+            ("DELETE", "https://www.shop.test/files/run.log", "", 204, false, true, true),
             ("POST", "https://counter.test/v1/t", "", 200, true, false, false),
             ("POST", "https://www.shop.test/api/orders/search", "", 200, true, false, false),
             ("POST", "https://www.shop.test/search-alerts", "", 200, true, true, true),

@@ -25,6 +25,7 @@ const COMMAND_CONTAINERS: &[&str] = &["navigation", "menubar", "tablist", "toolb
 const NAVIGATION_WORDS: &[&str] = &["nav", "navbar", "menu", "tabs", "sidebar", "header", "footer", "breadcrumb"];
 const SEARCH_WORDS: &[&str] = &["search", "filter", "find", "query", "q", "look up"];
 const REPEAT_WORDS: &[&str] = &["confirm", "confirmation", "repeat", "again", "retype", "verify"];
+const PROCEED_WORDS: &[&str] = &["to confirm", "to proceed", "to continue"];
 /// How many steps may lie between a search's text and the choice of its result.
 const MAX_SEARCH_STEPS: usize = 3;
 
@@ -162,7 +163,10 @@ fn entered(action: &SkillAction) -> Vec<FoundValue> {
     };
     let column = if target.is_some_and(is_named_by_its_row) { caption } else { column };
     let name = name_from(&[label, column, attribute("name"), attribute("id"), caption], fallback);
-    let own = value(name, format!("{what} {}", quoted(label)), text, Standing::Data);
+    // A field such as `Type "delete" to proceed` takes no other text.
+    let is_dictated = has_phrase(label, PROCEED_WORDS) && has_phrase(label, &[&words(text).join(" ")]);
+    let standing = if is_dictated { Standing::Doubtful } else { Standing::Data };
+    let own = value(name, format!("{what} {}", quoted(label)), text, standing);
     let answers = action.dialogs.iter().filter_map(|answer| {
         let text = answer.text.as_deref().filter(|text| !text.is_empty() && !template::has_param(text))?;
         Some(value(

@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 
 use super::{Source, Varying};
-use crate::runs::skill::plan::SkillPlan;
+use crate::{runs::skill::plan::SkillPlan, traces::plan::ReplayAction};
 
 fn source(chore: &str) -> Source {
     let path = format!("{}/tests/fixtures/chores/{chore}.jsonl", env!("CARGO_MANIFEST_DIR"));
@@ -22,7 +22,10 @@ fn what_was_typed_or_chosen_among_data_is_found_and_no_command_is() {
         ("airflow-delete-variables", "first_key=trial_flag second_key=unused_path"),
         ("airflow-resize-pool", "item=scanners slots=6"),
         ("dokuwiki-delete-users", "first_user=nebula second_user=zenith"),
+        ("jupyterlab-delete-files", "first_item=run-3.log second_item=run-4.log"),
         ("jupyterlab-move-file", "item=counts-june.csv destination=archive"),
+        ("kanboard-move-card", "first_item=Orchard second_item=Net the cherry trees destination=Work in progress"),
+        ("label-studio-delete-project", "item=Pilot batch"),
         ("label-studio-annotate-task", "first_item=Hotel reviews second_item=Lovely sea view choice=Praise"),
         ("phpmyadmin-drop-tables", "first_table=import_april second_table=old_labels submit_mult=Drop"),
         ("phpmyadmin-edit-cell", "table=shop_items item=Tote bag text=12.50"),
@@ -71,6 +74,26 @@ fn the_checks_name_the_write_that_matters_and_what_became_of_the_value() {
         checks("node-red-schedule-timer", "trees/frost"),
         json!([{ "request": "POST /flows" }, { "shows": "Successfully deployed" }, { "sent": "{{x}}" }])
     );
+}
+
+#[test]
+fn what_a_page_writes_as_it_opens_is_not_expected_of_a_run() {
+    let plan = told("label-studio-delete-project", "x", "Pilot batch");
+    assert_eq!(json!(plan.steps[1].checks), json!([{ "url": "/projects/*/data" }]));
+    let plan = told("jupyterlab-delete-files", "x", "run-3.log");
+    assert_eq!(json!(plan.checks[0]), json!({ "request": "DELETE /api/contents/{{x}}" }));
+}
+
+#[test]
+fn a_target_that_needs_no_row_is_not_held_to_the_times_and_sizes_beside_it() {
+    for (chore, role) in [("jupyterlab-rename-file", "textbox"), ("roundcube-discard-message", "link")] {
+        let steps = source(chore).recorded.steps;
+        let context = steps.iter().find_map(|step| match &step.act {
+            ReplayAction::On(target, _) if target.role == role => Some(&target.context),
+            _ => None,
+        });
+        assert_eq!(context, Some(&None), "{chore}");
+    }
 }
 
 #[test]
