@@ -40,10 +40,12 @@ fn an_order_is_sent_again_once_its_secret_and_its_file_are_given() {
 
 #[test]
 fn scrolling_hovering_sliding_and_going_back_are_done_again() {
+    // The page waits for each of its requests, because two that are under way at once may arrive in either order.
     let page = r#"<style>#menu a { display: none } #menu:hover a { display: block }</style>
-        <div id=terms style="height: 60px; overflow: auto" onscrollend="fetch(`/said?scrolled=${scrollTop}`)"><p style="height: 900px">Terms</div>
-        <canvas width=200 height=40 onclick="fetch(`/said?drew=${event.offsetX >> 4}`)"></canvas>
-        <input type=range aria-label=Volume onchange="fetch(`/said?volume=${value}`)">
+        <script>function say(text) { const request = new XMLHttpRequest(); request.open('GET', `/said?${text}`, false); request.send() }</script>
+        <div id=terms style="height: 60px; overflow: auto" onscrollend="say(`scrolled=${scrollTop}`)"><p style="height: 900px">Terms</div>
+        <canvas width=200 height=40 onclick="say(`drew=${event.offsetX >> 4}`)"></canvas>
+        <input type=range aria-label=Volume onchange="say(`volume=${value}`)">
         <div id=menu>Account<a href=/profile>Profile</a></div>"#;
     let recording = Recording::on(Site::new().page("/", page).page("/profile", "<title>Profile</title>"));
     let Recording { tab, home, site, .. } = &recording;
