@@ -125,6 +125,17 @@ fn has_key(name: &str, cell: &Cell) -> bool {
     !cell.is_own && has_words(name, &cell.text)
 }
 
+/// A form's fields are built alike, each with its label, but they are not records. An option or a box in one of them is known
+/// by its own text.
+fn is_choice_in_form(target: &Target, row: &Row) -> bool {
+    let is_field_label = |cell: &Cell| !cell.is_own && cell.role.as_deref() == Some("label");
+    ["option", "checkbox", "radio"].contains(&target.role.as_str())
+        && row.shape.column.is_none()
+        && row.shape.list.split(' ').any(|part| part == "form")
+        && row.cells.first().is_some_and(is_field_label)
+        && row.cells.iter().any(|cell| cell.is_own)
+}
+
 fn needs_row(target: &Target, row: &Row) -> bool {
     let name = name_of(target);
     let mut others = row.cells.iter().filter(|cell| is_telling(cell) && !cell.is_own).peekable();
@@ -136,7 +147,7 @@ fn needs_row(target: &Target, row: &Row) -> bool {
         let is_record = row.shape.column.is_some() || row.cells.iter().any(|cell| !cell.is_own && is_uniform(cell));
         let is_card =
             row.counterparts.is_empty() && row.cells.iter().any(|cell| cell.role.as_deref() == Some("heading"));
-        !has_own_id && (is_record || is_card)
+        !has_own_id && !is_choice_in_form(target, row) && (is_record || is_card)
     };
     // An amount that is clicked in order to edit it does not name its row.
     let is_amount =

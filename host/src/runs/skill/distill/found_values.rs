@@ -256,6 +256,11 @@ fn row_standing(
     next: Option<&MergedStep>,
 ) -> Option<Standing> {
     let is_in_table = cell.slot.column.is_some();
+    // A form that opens between a table's rows is a row too, but no other row has its labels or its controls.
+    let is_form_in_table = cell.role.as_deref() == Some("label")
+        && !cell.others.is_empty()
+        && cell.others.iter().all(String::is_empty)
+        && row.counterparts.iter().all(Option::is_none);
     // The fields and the drop-downs of a form are built alike too, each with its label.
     let opens_options = merged.is(Verb::Click)
         && !merged.action.effect.is_empty()
@@ -266,7 +271,7 @@ fn row_standing(
             })
         });
     match () {
-        () if is_named_by_its_row(target) => None,
+        () if is_named_by_its_row(target) || is_form_in_table => None,
         () if is_in_table => Some(Standing::Data),
         () if is_field(target) || cell.role.as_deref() == Some("label") && target.role != "checkbox" => None,
         () if row.within.as_deref().is_some_and(|role| COMMAND_CONTAINERS.contains(&role))

@@ -22,6 +22,7 @@ fn what_was_typed_or_chosen_among_data_is_found_and_no_command_is() {
         ("airflow-delete-variables", "first_key=trial_flag second_key=unused_path"),
         ("airflow-resize-pool", "item=scanners slots=6"),
         ("dokuwiki-delete-users", "first_user=nebula second_user=zenith"),
+        ("gitea-create-repository", "owner=lighthouse repository_name=weather-log description=Readings from the roof"),
         ("jupyterlab-delete-files", "first_item=run-3.log second_item=run-4.log"),
         ("jupyterlab-move-file", "item=counts-june.csv destination=archive"),
         ("kanboard-move-card", "first_item=Orchard second_item=Net the cherry trees destination=Work in progress"),
@@ -35,6 +36,7 @@ fn what_was_typed_or_chosen_among_data_is_found_and_no_command_is() {
             "roundcube-file-messages",
             "first_item=Invoice for the posters second_item=Invoice for the stage floor third_item=Invoices",
         ),
+        ("wordpress-answer-comment", "author=Sample Visitor comment=In the middle of February."),
     ] {
         let params = source(chore).by_rules(None).unwrap().1.params;
         let found: Vec<_> =
