@@ -1,4 +1,4 @@
-import init, { start_library } from "./pkg/tabtrace.js";
+import init, { start_library } from "./pkg/pages.js";
 
 await init();
 start_library();

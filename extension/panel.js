@@ -1,4 +1,4 @@
-import init, { start_panel } from "./pkg/tabtrace.js";
+import init, { start_panel } from "./pkg/pages.js";
 
 await init();
 start_panel();

@@ -1,4 +1,4 @@
-import init, { start_popup } from "./pkg/tabtrace.js";
+import init, { start_popup } from "./pkg/pages.js";
 
 await init();
 start_popup();

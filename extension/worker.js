@@ -8,7 +8,7 @@
 // script tracks the module's listeners and ports, drops them as if the worker had been killed, and starts a new
 // instance. The Rust code in wasm/src/worker/ decides how to recover.
 import { BUILD, WASM_BASE64 } from "./pkg/inline.js";
-import { __wbg_reset_state as resetInstance, initSync, start_worker } from "./pkg/tabtrace.js";
+import { __wbg_reset_state as resetInstance, initSync, start_worker } from "./pkg/worker.js";
 
 const CRASHES_KEPT = 20;
 /** Part of the error that wasm-bindgen throws when a timer or a promise calls back into a replaced instance. */

@@ -27,7 +27,7 @@ fn main() -> ExitCode {
 
 fn build() -> Result<()> {
     let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("..");
-    for input in ["extension", "schema", "wasm", "Cargo.toml", "Cargo.lock"] {
+    for input in ["extension", "schema", "chrome", "wasm", "pages", "Cargo.toml", "Cargo.lock"] {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);
@@ -40,19 +40,21 @@ fn build() -> Result<()> {
 
     copy_static(&root.join("extension"), &extension)?;
     fs::write(extension.join("sensor.js"), bundle(&root.join("extension/sensor"))?)?;
-    wasm_bindgen_cli_support::Bindgen::new()
-        .input_path(compile_wasm(&root, &inner_target)?)
-        .out_name("tabtrace")
-        .web(true)?
-        .omit_default_module_path(false)
-        // With which `worker.js` replaces an instance that has panicked.
-        .reset_state_function(true)
-        .generate(extension.join("pkg"))?;
+    for (package, name) in [("tabtrace-wasm", "worker"), ("tabtrace-pages", "pages")] {
+        wasm_bindgen_cli_support::Bindgen::new()
+            .input_path(compile_wasm(&root, &inner_target, package)?)
+            .out_name(name)
+            .web(true)?
+            .omit_default_module_path(false)
+            // With which `worker.js` replaces an instance that has panicked.
+            .reset_state_function(name == "worker")
+            .generate(extension.join("pkg"))?;
+    }
 
     let mut hasher = DefaultHasher::new();
     hash_tree(&extension, &mut hasher)?;
     let build = format!("{}+{:016x}", env::var("CARGO_PKG_VERSION")?, hasher.finish());
-    let wasm = BASE64_STANDARD.encode(fs::read(extension.join("pkg/tabtrace_bg.wasm"))?);
+    let wasm = BASE64_STANDARD.encode(fs::read(extension.join("pkg/worker_bg.wasm"))?);
     let inline = format!("export const BUILD = {build:?};\nexport const WASM_BASE64 = \"{wasm}\";\n");
     fs::write(extension.join("pkg/inline.js"), inline)?;
     fs::write(extension.join("build.txt"), &build)?;
@@ -60,7 +62,7 @@ fn build() -> Result<()> {
     Ok(())
 }
 
-fn compile_wasm(root: &Path, target_dir: &Path) -> Result<PathBuf> {
+fn compile_wasm(root: &Path, target_dir: &Path, package: &str) -> Result<PathBuf> {
     let libdir =
         Command::new(env::var("RUSTC")?).args(["--print", "target-libdir", "--target", WASM_TARGET]).output()?;
     if !Path::new(String::from_utf8(libdir.stdout)?.trim()).exists() {
@@ -69,7 +71,7 @@ fn compile_wasm(root: &Path, target_dir: &Path) -> Result<PathBuf> {
     let profile = if env::var("PROFILE")? == "release" { "extension" } else { "extension-dev" };
     let status = Command::new(env::var("CARGO")?)
         .current_dir(root)
-        .args(["rustc", "--package", "tabtrace-wasm", "--lib", "--crate-type", "cdylib"])
+        .args(["rustc", "--package", package, "--lib", "--crate-type", "cdylib"])
         .args(["--target", WASM_TARGET, "--profile", profile, "--target-dir"])
         .arg(target_dir)
         // The outer build's flags are for the host's platform, and its wrapper may be clippy.
@@ -80,7 +82,7 @@ fn compile_wasm(root: &Path, target_dir: &Path) -> Result<PathBuf> {
     if !status.success() {
         return Err("the extension's WebAssembly module did not compile".into());
     }
-    Ok(target_dir.join(WASM_TARGET).join(profile).join("tabtrace_wasm.wasm"))
+    Ok(target_dir.join(WASM_TARGET).join(profile).join(package.replace('-', "_")).with_extension("wasm"))
 }
 
 fn copy_static(from: &Path, to: &Path) -> Result<()> {

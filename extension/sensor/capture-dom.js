@@ -17,12 +17,6 @@ export function labelsOf(element) {
   return near.filter((label) => label instanceof HTMLLabelElement).filter((label) => label.control === element);
 }
 
-/** Looking up a closed root is a slow extension call, so it is done only for the tags that can host one. */
-const MAY_HOST = /-|^(?:div|span|p|h[1-6]|article|aside|blockquote|body|footer|header|main|nav|section)$/;
-
-/** @type {(element: Element) => ShadowRoot | null} */
-const shadowOf = (element) => (MAY_HOST.test(tagOf(element)) ? shadowRootOf(element) : null);
-
 /**
  * The parent in the flat tree: a slot, a shadow host or the plain parent.
  * @param {Element} element
@@ -32,7 +26,7 @@ export function flatParentOf(element) {
   const parent = parentNodeOf(element);
   if (parent instanceof ShadowRoot) return parent.host;
   if (!(parent instanceof Element)) return null;
-  const shadow = shadowOf(parent);
+  const shadow = shadowRootOf(parent);
   if (!shadow) return parent;
   // `assignedSlot` is null for a slot in a closed root, so the slots are searched.
   const slots = /** @type {HTMLSlotElement[]} */ ([...queryAll(shadow, "slot")]);
@@ -47,5 +41,5 @@ export function flatParentOf(element) {
 export function* flatChildrenOf(element) {
   const assigned = element instanceof HTMLSlotElement ? element.assignedNodes() : [];
   if (assigned.length > 0) return yield* assigned;
-  for (let child = firstChildOf(shadowOf(element) ?? element); child; child = nextSiblingOf(child)) yield child;
+  for (let child = firstChildOf(shadowRootOf(element) ?? element); child; child = nextSiblingOf(child)) yield child;
 }

@@ -1,7 +1,7 @@
 // Tests how unique each simple selector of an element is. Only the live DOM can tell that. The choice among the
 // selectors is made in wasm/src/target/selector.rs.
 
-import { matches, nextOf, parentElementOf, previousOf, queryAll, rootOf } from "./dom.js";
+import { holds, matches, nextOf, parentElementOf, previousOf, queryAll, rootOf } from "./dom.js";
 import { UNIQUE_IN_ROOT } from "./generated-constants.js";
 
 /**
@@ -15,6 +15,8 @@ const MIN_SEARCHES = 2;
 const MAX_SEARCHES = 32;
 const MAX_SIBLINGS = 24;
 const MAX_SCOPES = 8;
+/** An element that is alone in this many ancestors is likely to be alone in the page. */
+const NEAR_SCOPES = 3;
 const MAX_CLASSES = 3;
 const MAX_VALUE = 100;
 /** Ancestors further out than this are tested only for their id. */
@@ -99,11 +101,17 @@ function isAloneAmongSiblings(element, selector) {
  * @returns {number}
  */
 function reachOf(element, selector) {
-  if (queryAll(rootOf(element), selector).length === 1) return UNIQUE_IN_ROOT;
+  const isUniqueInRoot = () => queryAll(rootOf(element), selector).length === 1;
+  if (selector.startsWith("#") && isUniqueInRoot()) return UNIQUE_IN_ROOT;
+  // The search goes outwards, since a match is most likely in the next row of a list, and the page may be huge.
+  let inner = element;
   let reach = 0;
-  for (let scope = parentElementOf(element); scope && reach < MAX_SCOPES; scope = parentElementOf(scope)) {
-    if (queryAll(scope, selector).length > 1) break;
+  for (let scope = parentElementOf(element); scope && reach < MAX_SCOPES; inner = scope, scope = parentElementOf(scope)) {
+    const hasMatchBeside = [previousOf(inner), nextOf(inner)].some((beside) => beside && holds(beside, selector));
+    if (hasMatchBeside) return reach || -1;
+    if (reach === NEAR_SCOPES && isUniqueInRoot()) return UNIQUE_IN_ROOT;
+    if (queryAll(scope, selector).length > 1) return reach || -1;
     reach++;
   }
-  return reach || -1;
+  return isUniqueInRoot() ? UNIQUE_IN_ROOT : reach || -1;
 }

@@ -17,7 +17,7 @@ const FRAMES = "iframe, frame";
 const VIEWS = `${FRAMES}, object, embed, fencedframe`;
 /** Looking up a closed root is slow. Of the built-in elements, only those that look empty are likely hosts. */
 const LIKELY_HOSTS = "div:empty, span:empty, section:empty, main:empty";
-const REVEALING_ATTRIBUTES = ["class", "style", "hidden", "open", "aria-expanded", "aria-hidden", "data-state", "role", "aria-live"];
+const REVEALING_ATTRIBUTES = ["class", "style", "hidden", "open", "aria-expanded", "aria-hidden", "data-state", "role", "aria-live", "aria-invalid"];
 const MAX_FRAMES = 50;
 const MAX_HOSTS_WITHOUT_ROOT = 500;
 const DELAY_MS = 30;

@@ -18,6 +18,7 @@ export const parentElementOf = getter(Node.prototype, "parentElement");
 export const tagOf = getter(Element.prototype, "localName");
 export const previousOf = getter(Element.prototype, "previousElementSibling");
 export const nextOf = getter(Element.prototype, "nextElementSibling");
+export const lastElementOf = getter(Element.prototype, "lastElementChild");
 export const childCountOf = getter(Element.prototype, "childElementCount");
 export const firstChildOf = getter(Node.prototype, "firstChild");
 export const lastChildOf = getter(Node.prototype, "lastChild");
@@ -30,6 +31,9 @@ const isContentEditable = getter(HTMLElement.prototype, "isContentEditable");
 
 /** @type {(element: Element, name: string) => string | null} */
 export const attributeOf = (element, name) => Element.prototype.getAttribute.call(element, name);
+
+/** @type {(element: Element) => boolean} */
+export const hasAttributes = (element) => Element.prototype.hasAttributes.call(element);
 
 /** @type {(element: Element) => string[]} */
 export const attributeNamesOf = (element) => Element.prototype.getAttributeNames.call(element);
@@ -96,6 +100,13 @@ export const holds = (element, selector) => matches(element, selector) || queryF
  * @type {(element: Element, tag: string) => HTMLCollectionOf<Element>}
  */
 export const descendantsOf = (element, tag) => Element.prototype.getElementsByTagName.call(element, tag);
+
+/**
+ * The labels of a document or a shadow root. The browser keeps a document's collection until the page changes.
+ * @param {Document | ShadowRoot} root
+ * @returns {ArrayLike<Element> & Iterable<Element>}
+ */
+export const labelsIn = (root) => (root instanceof Document ? Document.prototype.getElementsByTagName.call(root, "label") : queryAll(root, "label"));
 
 /** @type {(element: Element) => boolean} */
 export const isFloating = (element) => ["absolute", "fixed"].includes(getComputedStyle(element).position);

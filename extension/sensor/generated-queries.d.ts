@@ -14,7 +14,7 @@ export interface Queries {
   inspect: { offset: [number, number] | null; scroll: "center" | "end" | "start" | null; after_next_frame: boolean };
   map_point_from_frame: { index: number; url: string; point: [number, number]; width: number };
   watch_frame: {};
-  take_survey: { boxes: boolean; classes: boolean; reach: [number, number] | null };
+  take_survey: { boxes: boolean; classes: boolean; reach: [number, number] | null; words: Array<string> };
   capture_element: {};
   capture_elements: { nodes: Array<number> };
   take_spot: {};

@@ -88,9 +88,9 @@ export function hiddenInputFacts(field) {
  * @returns {boolean} Whether the press is in the text of an editor that has a hidden input.
  */
 export function notePress(element, { clientX, clientY }) {
-  const line = selfAndAncestors(element);
+  const line = closest(element, "a, button, input, select") ? [] : selfAndAncestors(element);
   const near = line.slice(0, MAX_PRESS_ANCESTORS).find((around) => queryFirst(around, INPUTS));
-  const inputs = near && !closest(element, "a, button, input, select") ? Array.prototype.slice.call(queryAll(near, INPUTS), 0, 3) : [];
+  const inputs = near ? Array.prototype.slice.call(queryAll(near, INPUTS), 0, 3) : [];
   const surface = inputs.map(surfaceOf).find((around) => around && line.includes(around));
   pressedAfterText = surface && isAfterText(surface, clientX, clientY) ? surface : null;
   return !!surface;

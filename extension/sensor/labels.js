@@ -1,6 +1,6 @@
 // Reads the texts on and around a field that say what it is for.
 
-import { attributeOf, closest, findById, holds, previousSiblingOf, queryAll, rootOf, textOf } from "./dom.js";
+import { attributeOf, closest, findById, holds, labelsIn, previousSiblingOf, queryAll, rootOf, textOf } from "./dom.js";
 import { selfAndAncestors } from "./nodes.js";
 
 const MAX_LABEL = 200;
@@ -57,8 +57,9 @@ export class Labels {
   mapOf(root) {
     let map = this.byRoot.get(root);
     if (!map) {
-      const labels = root instanceof Document || root instanceof ShadowRoot ? queryAll(root, 'label[for]:not([for=""])') : [];
+      const labels = root instanceof Document || root instanceof ShadowRoot ? labelsIn(root) : [];
       map = Map.groupBy(labels, (label) => attributeOf(label, "for") ?? "");
+      map.delete("");
       this.byRoot.set(root, map);
     }
     return map;

@@ -14,14 +14,16 @@ import { listenForMaskRects, measureAgain, reportMaskRects, setCapturing } from 
 import { markClassified, setSecretFields } from "./masked-elements.js";
 import { pageFacts } from "./page-state.js";
 import { applyMasks, listenToText, reportText } from "./page-text.js";
-import { listenToValidation } from "./page-view.js";
+import { listenForViewChanges } from "./page-view.js";
 import { listenToPointer } from "./pointer.js";
 import { close, isExtensionGone, open, post, reconnect, send } from "./port.js";
 import { answerQueries } from "./queries.js";
 import { compareControls, followScripts, listenToScripts } from "./script-changes.js";
+import { listenForScreenChanges, restartScreenChanges, setReportingChanges } from "./screen-changes.js";
 import { listenToScrolling } from "./scroll.js";
 import { setListedSelectors } from "./secret-selectors.js";
 import { listenForSettling } from "./settle.js";
+import { forgetPostedLines } from "./view-lines.js";
 
 /** The global object of the extension's isolated world, which the page cannot see. */
 const world = /** @type {{ isSensing?: () => boolean }} */ (globalThis);
@@ -43,8 +45,9 @@ function start() {
   listenToFileInputs();
   listenToScrolling();
   listenToText();
-  listenToValidation();
+  listenForViewChanges();
   listenForMaskRects();
+  listenForScreenChanges();
   listenForSettling();
   answerQueries(configured.promise, flush);
   // The back/forward cache closes the port without a disconnect event.
@@ -67,12 +70,16 @@ function handleOrder(order) {
     case "tracking":
       setSecretFields(order.secret_fields, connectedFields());
       followScripts(order.has_scripts);
+      setReportingChanges(order.reports_changes);
       return setCapturing(order.is_captured, order.tracks_frames);
     case "mask":
       applyMasks(/** @type {any} */ (order));
       return measureAgain();
     case "sightings":
       return reportMaskRects(order.from, (sightings) => send({ sightings }));
+    case "capture":
+      restartScreenChanges();
+      return measureAgain();
     case "compare":
       return compareControls();
     case "ping":
@@ -83,6 +90,7 @@ function handleOrder(order) {
       return post("state", { page: pageFacts(), quiet_ms: quietMs(), loading: document.readyState === "loading", asked: order.asked });
     case "configure":
       setListedSelectors(order.secret_selectors, order.not_secret_selectors);
+      forgetPostedLines();
       stopAntibot();
       if (order.antibot || isObserving()) observeDocument();
       configured.resolve(null);

@@ -1,12 +1,16 @@
-// Measures the rectangles of secret fields, masked texts and frames each time the page renders, so that the worker can
-// mask them in pictures. A "sighting" is one such measurement. wasm/src/pixels/ decides what to paint over.
+// Measures the rectangles of secret fields, masked texts and frames, so that the worker can mask them in pictures. A
+// "sighting" is one such measurement. wasm/src/pixels/ decides what to paint over.
+//
+// It measures after anything that may move them, and then at each rendering until they stand still. It also measures
+// for each picture. That catches a movement that no event announced: the worker then covers the whole way between
+// the two sightings, or drops the picture if an animation is running.
 
 import { boxOf, isConnected, matches } from "./dom.js";
 import { flushDomChanges, framePath, liveFrames, onChanges } from "./dom-observer.js";
 import { flushEdit } from "./edits.js";
 import { reportSilentChanges } from "./fields.js";
 import { MASK_HISTORY_MS } from "./generated-constants.js";
-import { catchingErrors, onObject, onTrusted } from "./listeners.js";
+import { catchingErrors, on, onObject, onTrusted } from "./listeners.js";
 import { onTrackedChange, trackedElements } from "./masked-elements.js";
 import { idOf, selfAndAncestors } from "./nodes.js";
 import { readChangedText, reportText } from "./page-text.js";
@@ -18,13 +22,26 @@ const STALL_MS = 150;
 const ANSWER_WAIT_MS = 250;
 /** A frame's callbacks run within this time of its start, unless the machine is overloaded. */
 const PROMPT_MS = 34;
+/** Measuring goes on for this long after the last movement. */
+const LINGER_MS = 100;
+/** These events may begin a scroll that the compositor carries out before the page hears of it. */
+const SCROLLING_INPUTS = /** @type {const} */ (["wheel", "touchstart", "pointerdown", "keydown"]);
+const MOVING_EVENTS = /** @type {const} */ (["scroll", "resize", "input", "pointerover", "focusin", "transitionrun", "animationstart"]);
 
 /** @type {{ ts: number, previous: number, unsure: boolean }[]} */
 let sightings = [];
 let lastFacts = "";
 let lastMeasured = 0;
 let isCaptured = false;
+let lastPlaces = "";
+let lastMoved = 0;
+let hasMovers = false;
 let isLooping = false;
+/**
+ * The time of the first event since the last measurement that may have moved something. It is 0 if that is not known.
+ * @type {number | null}
+ */
+let disturbedAt = null;
 let isScheduled = false;
 let followsFrames = false;
 let hasScrolledInside = false;
@@ -34,10 +51,13 @@ let lastWidth = 0;
 let resized = null;
 
 export function listenForMaskRects() {
-  onTrackedChange(schedule);
-  onChanges((records) => records.some((record) => record.addedNodes.length > 0 || record.type === "characterData") && schedule());
+  onTrackedChange(() => schedule());
+  onChanges((records) => (records.some((record) => record.addedNodes.length > 0 || record.type === "characterData") ? schedule() : disturb()));
+  for (const type of SCROLLING_INPUTS) onTrusted(type, (event) => disturb(Date.now() - performance.now() + event.timeStamp));
+  for (const type of MOVING_EVENTS) on(type, () => disturb(type === "scroll" ? 0 : Date.now()));
+  onObject(document, "load", () => disturb());
   onTrusted("scroll", (event) => (hasScrolledInside ||= event.target !== document || window !== top));
-  onObject(document, "visibilitychange", schedule);
+  onObject(document, "visibilitychange", () => schedule());
   onTrusted("pageshow", (event) => event.persisted && (restored = Date.now()));
 }
 
@@ -82,7 +102,17 @@ export function reportMaskRects(from, answer) {
   const timer = setTimeout(reply, ANSWER_WAIT_MS, null);
 }
 
-function schedule() {
+/** Measures in the next animation frame, if there is anything that could have moved. */
+function disturb(since = Date.now()) {
+  if (hasMovers) schedule(since);
+}
+
+function schedule(since = Date.now()) {
+  disturbedAt ??= since;
+  measureInNextFrame();
+}
+
+function measureInNextFrame() {
   if (!isCaptured || isScheduled) return;
   isScheduled = true;
   requestAnimationFrame(
@@ -118,9 +148,14 @@ function measure(began) {
     fields,
     frames: frames.flatMap(({ element, index }) => rectOf(element, innerArea(element), { index, upright: isUpright(element) })),
   };
-  const hasStalled = isLooping && ts - lastMeasured > STALL_MS && !document.hidden;
   const movers = [...elements.keys(), ...masked.map(({ element }) => element), ...(followsFrames ? frames.map(({ element }) => element) : [])];
-  const unsure = hasStalled && (hasScrolledInside || isAnimated(movers) || (began === null && window !== top && fields.length + facts.frames.length > 0));
+  const places = JSON.stringify([fields, followsFrames && facts.frames]);
+  const hasMoved = places !== lastPlaces;
+  const isInAnimation = isAnimated(movers);
+  const watchedSince = isLooping ? lastMeasured : Math.max(lastMeasured, disturbedAt ?? 0);
+  const hasStalled = hasMovers && ts - watchedSince > STALL_MS && !document.hidden;
+  const isFrameUnrendered = began === null && window !== top && fields.length + facts.frames.length > 0;
+  const unsure = hasStalled && (hasScrolledInside || isInAnimation || isFrameUnrendered);
   const text = JSON.stringify([facts, unsure]);
   if (text !== lastFacts) sightings.push({ ts, previous: lastMeasured, unsure, ...facts });
   while (sightings.length > 1 && ts - sightings[1].ts > MASK_HISTORY_MS) sightings.shift();
@@ -129,8 +164,12 @@ function measure(began) {
   lastMeasured = ts - lateness;
   lastWidth = innerWidth;
   hasScrolledInside = false;
-  isLooping = movers.length > 0;
-  if (isLooping) schedule();
+  disturbedAt = null;
+  lastPlaces = places;
+  if (hasMoved || isInAnimation) lastMoved = ts;
+  hasMovers = movers.length > 0;
+  isLooping = hasMovers && ts - lastMoved < LINGER_MS;
+  if (isLooping) measureInNextFrame();
 }
 
 /**

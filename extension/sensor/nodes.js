@@ -1,6 +1,9 @@
 // Gives the page's nodes stable ids, and walks up and down through shadow trees.
 
-import { openRootOf, parentNodeOf } from "./dom.js";
+import { openRootOf, parentNodeOf, tagOf } from "./dom.js";
+
+/** Looking up a closed root is a slow extension call, so it is done only for the tags that can host one. */
+const MAY_HOST = /-|^(?:div|span|p|h[1-6]|article|aside|blockquote|body|footer|header|main|nav|section)$/;
 
 /** @type {WeakMap<object, number>} */
 const ids = new WeakMap();
@@ -22,7 +25,7 @@ export function idOf(node) {
  * @returns {ShadowRoot | null}
  */
 export function shadowRootOf(element) {
-  return openRootOf(element) ?? (element instanceof HTMLElement ? chrome.dom.openOrClosedShadowRoot(element) : null);
+  return openRootOf(element) ?? (element instanceof HTMLElement && MAY_HOST.test(tagOf(element)) ? chrome.dom.openOrClosedShadowRoot(element) : null);
 }
 
 /**

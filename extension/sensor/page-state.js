@@ -15,6 +15,7 @@ import { reportText } from "./page-text.js";
 import { readView } from "./page-view.js";
 import { post } from "./port.js";
 import { isListed, listedIn } from "./secret-selectors.js";
+import { withPostedLines } from "./view-lines.js";
 
 const HEADINGS = cachedQuery("h1, h2, h3, [role=heading]");
 const ALERTS = cachedQuery("[role=alert], [role=status], [aria-live=assertive], .alert, .error, .errornote, .errorlist, .success");
@@ -48,7 +49,7 @@ export function pageFacts() {
     headings: visibleTexts(HEADINGS),
     alerts: visibleTexts(ALERTS),
     scroll: [scrollX, scrollY],
-    view: viewWithState(),
+    view: withPostedLines(viewWithState()),
     outcome: {
       toggle: toggle ? { node: idOf(toggle), checked: toggle.getAttribute("aria-checked") === "true" } : null,
       unmoved: lastTargets.filter(({ element, place }) => placeOf(element) === place).map(({ element }) => idOf(element)),

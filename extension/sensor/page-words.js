@@ -2,7 +2,7 @@
 // redactor may leave them alone even where they equal the start of a secret. The comparison is made here because the
 // alternative is to send all of the page's words for each field.
 
-import { attributeOf, rootOf } from "./dom.js";
+import { attributeOf, hasAttributes, rootOf } from "./dom.js";
 import { MAX_SHORT_SECRET_LENGTH } from "./generated-constants.js";
 
 const MAX_NODES = 3000;
@@ -43,7 +43,7 @@ function wordsAround(field) {
     const walker = document.createTreeWalker(scope, NodeFilter.SHOW_ELEMENT | NodeFilter.SHOW_TEXT);
     for (let node = /** @type {Node | null} */ (scope), n = 0; node && n < MAX_NODES; node = walker.nextNode(), n++) {
       const element = node instanceof Element && node;
-      if (element) parts.push(...TEXT_ATTRIBUTES.flatMap((name) => attributeOf(element, name)?.slice(0, MAX_TEXT) ?? []));
+      if (element && hasAttributes(element)) parts.push(...TEXT_ATTRIBUTES.flatMap((name) => attributeOf(element, name)?.slice(0, MAX_TEXT) ?? []));
       else if (node instanceof Text && !(node.parentNode instanceof HTMLScriptElement)) parts.push(node.data.slice(0, MAX_TEXT));
     }
   }

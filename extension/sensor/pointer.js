@@ -11,6 +11,7 @@ import { catchingErrors, descend, on, onTrusted, targetOf } from "./listeners.js
 import { parentOf, selfAndAncestors } from "./nodes.js";
 import { spotAt } from "./page-state.js";
 import { post } from "./port.js";
+import { noteEarlierScreenChange } from "./screen-changes.js";
 import { isOnScrollbar } from "./scroll.js";
 
 const MAX_SHAPE_DEPTH = 4;
@@ -30,7 +31,10 @@ export function listenToPointer() {
     const spot = spotAt(labelledShapeAround(element) ?? element);
     const is_in_editor = notePress(element, event);
     const report = { spot, is_in_editor, at: pointOf(event), button: event.button, modifiers: modifiersOf(event) };
-    post("press", { ...report, reveals: hoverEvidenceFor(element) });
+    const reveals = hoverEvidenceFor(element);
+    // A style rule shows a menu without any event, so the last still may not have it.
+    for (const { ts } of reveals) noteEarlierScreenChange(ts);
+    post("press", { ...report, reveals });
     pressOnSelect = element instanceof HTMLSelectElement && event.button === 0 ? report : null;
   });
   // Opening a select is no step, unless the page cancels that and draws a list of its own.

@@ -75,7 +75,7 @@ const HANDLERS = {
     return watchFrame();
   },
 
-  take_survey: ({ boxes, classes, reach }, element) => survey(element, { boxes, classes }, reach ? [reach[0], innerHeight + reach[1]] : null),
+  take_survey: ({ boxes, classes, reach, words }, element) => survey(element, { boxes, classes, words }, reach ? [reach[0], innerHeight + reach[1]] : null),
   capture_element: (_, element) => capture(element),
   capture_elements: ({ nodes }) => nodes.map(elementOf).map((element) => element && capture(element)),
   take_spot: (_, element) => {
@@ -148,11 +148,18 @@ export function answerQueries(configured, flush) {
   };
   /** @type {Parameters<typeof chrome.runtime.onMessage.addListener>[0]} */
   const listener = (query, _, reply) => {
-    // Both sides handle JSON text far faster than a large object. Rust rejects lone surrogates, so they are replaced.
-    const text = (/** @type {AnswerEnvelope} */ message) => JSON.stringify(message).replace(/\\(?:\\|ud[89a-f]..)/g, (escape) => (escape.length > 2 ? "\ufffd" : escape));
-    answer(query).then((message) => reply(text(message)), (error) => reply(text({ failure: error.name })));
+    answer(query).then((message) => reply(toText(message)), (error) => reply(toText({ failure: error.name })));
     return true;
   };
   chrome.runtime.onMessage.addListener(listener);
   onStop(() => chrome.runtime?.id && chrome.runtime.onMessage.removeListener(listener));
+}
+
+/**
+ * Both sides handle JSON text far faster than a large object. Rust rejects lone surrogates, so they are replaced.
+ * @param {AnswerEnvelope} message
+ */
+function toText(message) {
+  const text = JSON.stringify(message);
+  return text.includes("\\ud") ? text.replace(/\\(?:\\|ud[89a-f]..)/g, (escape) => (escape.length > 2 ? "\ufffd" : escape)) : text;
 }

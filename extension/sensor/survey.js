@@ -2,26 +2,26 @@
 // one pass and one computed style for most elements.
 
 import { copyGenerated } from "./capture-element.js";
-import { attributeNamesOf, attributeOf, boxOf, childCountOf, descendantsOf, findById, firstChildOf, isEditable, matches, nextSiblingOf, queryAll, rootOf, tagOf } from "./dom.js";
+import { attributeNamesOf, attributeOf, boxOf, childCountOf, descendantsOf, findById, firstChildOf, hasAttributes, isEditable, matches, nextSiblingOf, queryAll, rootOf, tagOf } from "./dom.js";
 import { findClosedRoots, knownRootOf, liveFrames } from "./dom-observer.js";
 import { HANDLER_ATTRIBUTES } from "./generated-constants.js";
 import { dropDeadHandles, handleOf } from "./handles.js";
 import { descend } from "./listeners.js";
-import { selfAndAncestors } from "./nodes.js";
 import { isListed, listedIn } from "./secret-selectors.js";
+import { rowFilter } from "./survey-rows.js";
 
 /** @typedef {import("./capture-element.js").Copy & Record<string, unknown>} Copy */
+/** @typedef {{ boxes: boolean, classes: boolean, words: string[] }} Wants */
 
 const MAX_DEPTH = 400;
 const MAX_ELEMENTS = 300_000;
 const MAX_TEXT = 100_000;
 const MAX_OPTIONS = 1000;
-/** In a document of more elements than this, the rows of long lists that lie outside the wanted range are skipped. */
+/** In a document of more elements than this, the rows of long lists that are not wanted are skipped. */
 const HUGE = 15_000;
 const LONG_LIST = 50;
 /** This many rows are kept at each end of a list. Banners and dialogs are added there, and may be drawn anywhere. */
 const ENDS_KEPT = 10;
-const FLOATING = "dialog[open], :popover-open, [role=dialog], [role=alertdialog], [role=menu], :focus";
 
 const words = (/** @type {string} */ list) => new Set(list.split(" "));
 const SKIPPED = words("script style template noscript link meta head");
@@ -33,13 +33,14 @@ const HANDLERS = new Set(HANDLER_ATTRIBUTES);
 
 /**
  * @param {Element} top
- * @param {{ boxes: boolean, classes: boolean }} wants
+ * @param {Wants} wants
  * @param {[number, number] | null} reach The top and bottom, in viewport coordinates, of the range that must be copied.
  */
 export function survey(top, wants, reach) {
   dropDeadHandles();
   findClosedRoots();
-  const copier = new PageCopier(wants, reach && descendantsOf(top, "*").item(HUGE) ? reach : null);
+  const isHuge = (reach || wants.words.length > 0) && descendantsOf(top, "*").item(HUGE);
+  const copier = new PageCopier(wants, isHuge ? rowFilter(reach, wants.words) : null);
   copier.add(top, undefined, 0, { isNamed: false, hiddenToo: false });
   copier.link(top);
   return { capture: { subject: 0, nodes: copier.nodes }, height: innerHeight, skipped: copier.skipped };
@@ -60,24 +61,19 @@ class PageCopier {
   skipped = [0, 0];
 
   /**
-   * @param {{ boxes: boolean, classes: boolean }} wants
-   * @param {[number, number] | null} reach
+   * @param {Wants} wants
+   * @param {import("./survey-rows.js").RowFilter | null} sideOfSkipped
    */
-  constructor(wants, reach) {
+  constructor(wants, sideOfSkipped) {
     this.wants = wants;
-    this.reach = reach;
-    this.aroundFloating = new Set(reach ? [...queryAll(document, FLOATING)].flatMap(selfAndAncestors) : []);
+    this.sideOfSkipped = sideOfSkipped;
   }
 
-  /**
-   * @param {Element} row
-   * @param {[number, number]} reach
-   */
-  skips(row, [from, to]) {
-    const { top, bottom } = boxOf(row);
-    if (top === bottom || (bottom >= from && top <= to) || this.aroundFloating.has(row)) return false;
-    this.skipped[top > to ? 1 : 0]++;
-    return true;
+  /** @param {Element} row */
+  skips(row) {
+    const side = this.sideOfSkipped?.(row) ?? null;
+    if (side !== null) this.skipped[side]++;
+    return side !== null;
   }
 
   /**
@@ -104,7 +100,7 @@ class PageCopier {
     if (style.visibility !== "visible") copy.invisible = true;
     if (style.cursor === "pointer") copy.pointer = true;
     if ((this.hasListed || this.roots.size > 1) && isListed(element)) copy.listed = true;
-    const hasRole = this.copyAttributes(element, copy);
+    const hasRole = hasAttributes(element) && this.copyAttributes(element, copy);
     if (this.wants.boxes && display !== "contents") {
       const { x, y, width, height } = boxOf(element);
       copy.rect = [x | 0, y | 0, width | 0, height | 0];
@@ -118,7 +114,7 @@ class PageCopier {
     if (within.isNamed && !isSvg) copyGenerated(element, copy);
     if ((within.isNamed || this.wants.classes) && !isSvg && style.textTransform !== "none") copy.transform = style.textTransform;
     if (depth < MAX_DEPTH) this.addChildren(element, place, depth, within);
-    if (display !== "inline" && /auto|scroll/.test(style.overflow) && overflows(element)) copy.scrolls = true;
+    if (display !== "inline" && isScroller(style) && overflows(element)) copy.scrolls = true;
     return place;
   }
 
@@ -147,28 +143,25 @@ class PageCopier {
    */
   addChildren(element, place, depth, within) {
     const copy = this.nodes[place];
-    const first = firstChildOf(element);
     const root = knownRootOf(element);
     if (root) this.roots.add(root);
     const isFolded = copy.tag === "details" && attributeOf(element, "open") === null;
     /** @type {(number | string)[]} */
     const children = [];
-    const reach = this.reach;
-    const rows = this.reach && !root ? childCountOf(element) : 0;
+    const rows = this.sideOfSkipped && !root ? childCountOf(element) : 0;
+    const assigned = copy.tag === "slot" && element instanceof HTMLSlotElement ? element.assignedNodes() : null;
     let row = 0;
-    const take = (/** @type {Node} */ child) => {
+    let taken = 0;
+    for (let child = assigned?.[0] ?? firstChildOf(root ?? element); child; child = assigned?.length ? assigned[++taken] : nextSiblingOf(child)) {
       if (child instanceof Element) {
-        if (reach && rows > LONG_LIST && ++row > ENDS_KEPT && row <= rows - ENDS_KEPT && this.skips(child, reach)) return;
+        if (rows > LONG_LIST && ++row > ENDS_KEPT && row <= rows - ENDS_KEPT && this.skips(child)) continue;
         const at = isFolded && tagOf(child) !== "summary" ? -1 : this.add(child, place, depth + 1, within);
         if (at >= 0) children.push(at);
       } else if (child instanceof Text && !isFolded) {
         const text = child.data.slice(0, MAX_TEXT);
         children.push(typeof children.at(-1) === "string" ? children.pop() + text : text.trim() ? text : " ");
       }
-    };
-    const assigned = element instanceof HTMLSlotElement ? element.assignedNodes() : [];
-    if (assigned.length > 0) assigned.forEach(take);
-    else for (let child = root ? root.firstChild : first; child; child = nextSiblingOf(child)) take(child);
+    }
     if (children.length > 0) copy.children = children;
   }
 
@@ -200,6 +193,12 @@ class PageCopier {
 
 export function focusedElement() {
   return descend(document.activeElement ?? document.documentElement, (root) => root.activeElement);
+}
+
+/** @param {CSSStyleDeclaration} style If one axis is visible, the other cannot scroll. */
+function isScroller(style) {
+  const vertical = style.overflowY;
+  return vertical !== "visible" && /auto|scroll/.test(vertical + style.overflowX);
 }
 
 /** @param {Element} element */

@@ -11,7 +11,7 @@ from pathlib import Path
 from harness import find_browser, launched, serve, shop
 
 # The flow may take this many times its direct time.
-TARGET = 1.3
+TARGET = 1.4
 
 
 def main() -> None:

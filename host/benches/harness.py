@@ -65,6 +65,14 @@ def shop(elements: int) -> str:
         <label>Password <input type=password></label></form></header><main>{cards}</main><table>{rows}</table>"""
 
 
+def orders() -> str:
+    """A table of 600 orders, below a text field and a password field."""
+    row = """<tr><td><input type=checkbox aria-label="Select {0}"><td><a href=/o/{0}>Order {0}</a><td>Paid<td>{1} €<td><button>Edit</button>"""
+    rows = "".join(row.format(n, n * 7) for n in range(600))
+    return f"""<!doctype html><h1>Orders</h1><label>Note <input id=note size=60></label>
+        <label>Password <input type=password></label><table>{rows}</table>"""
+
+
 def serve(html: str) -> str:
     """Serves one page at every path until the benchmark ends, and gives its address."""
 

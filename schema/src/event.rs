@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::{Payload, Timestamp};
+use crate::{Payload, Timestamp, buffered};
 
 /// The `v` of the lines that this release writes.
 pub const FORMAT_VERSION: u32 = 1;
@@ -72,7 +72,8 @@ impl Event {
 
     /// The typed view of `data`, if this release knows the type and the shape fits.
     pub fn payload(&self) -> Option<Payload> {
-        serde_json::from_value(json!({ "type": self.kind, "data": self.data })).ok()
+        let data = serde_json::to_string(&self.data).ok()?;
+        buffered::from_text(&format!(r#"{{"type":{},"data":{data}}}"#, json!(self.kind))).ok()
     }
 
     /// The event as a line of a trace file, with its line feed.

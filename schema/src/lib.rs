@@ -1,9 +1,12 @@
 //! The types that the extension and the host share. This crate does no I/O.
 //!
 //! The trace format is in `event.rs` and `payload.rs`, with its parts in `target.rs`, `evidence.rs`, `traffic.rs` and
-//! `run.rs`. `wire.rs` has the messages between the worker and the daemon, and `drive/` the page commands. Doc comments on types
+//! `run.rs`. `wire.rs` has the messages between the worker and the daemon, `popup.rs` and `bridge.rs` those between
+//! the worker and the extension's pages, and `drive/` the page commands. Doc comments on types
 //! that derive `JsonSchema` or `Args` are shown to users, in help texts and generated documents.
 
+pub mod bridge;
+pub mod buffered;
 pub mod cdp;
 pub mod drive;
 mod ending;
@@ -13,6 +16,7 @@ pub mod evidence;
 mod json_schema;
 mod open_enum;
 pub mod payload;
+pub mod popup;
 mod privacy;
 pub mod purge;
 mod redacted;

@@ -123,6 +123,15 @@ pub enum Need {
 }
 
 impl Need {
+    /// Returns the word that completes "This looks like …" for a risky step.
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Pay => "paying",
+            Self::Delete => "deleting",
+            _ => "sending",
+        }
+    }
+
     pub fn is_approval(self) -> bool {
         matches!(self, Self::Origin | Self::Pay | Self::Delete | Self::Send)
     }

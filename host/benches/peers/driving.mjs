@@ -8,7 +8,7 @@ import { makers } from "./tools.mjs";
 
 const WARM_UP = 2;
 /** Lets what one tool does after an action end before the next is timed. */
-const REST_MS = 250;
+const REST_MS = 500;
 /** The page notes when it gets the input. What a tool takes beyond that is its wait for the outcome. */
 const WITNESS = "for (const type of ['click', 'input']) addEventListener(type, () => { window.gotAt = Date.now() }, true)";
 
@@ -27,7 +27,7 @@ export async function driving(plan, note) {
     for (const tool of tools) {
       await tool.stop();
       // No tool's own timer is then met at the same point each time.
-      await sleep(4 * REST_MS + round * 37);
+      await sleep(2 * REST_MS + round * 37);
       const began = performance.now();
       assert.match(await tool.start(), /Kettle number 3/, tool.name);
       note("cold start", tool.name, performance.now() - began);
@@ -52,6 +52,11 @@ async function act(tool, round, note) {
     note(`${measure}'s dispatch`, (await tool.browser.evaluate("gotAt")) - at);
   }
   assert.deepEqual(await tool.browser.evaluate("[count.textContent, search.value]"), [String(round), text], tool.name);
+  if (tool.unsettled) {
+    await timed("click without settling", () => tool.unsettled.click("#buy-8"));
+    await timed("type without settling", () => tool.unsettled.type("#search", `${text}!`));
+    assert.deepEqual(await tool.browser.evaluate("[count.textContent--, search.value]"), [round + 1, `${text}!`]);
+  }
   const full = await timed("full snapshot", tool.full);
   const lastRow = await tool.browser.evaluate("document.querySelector('tr:last-child').cells[1].textContent");
   assert(full.result.includes(text) && full.result.includes(lastRow), tool.name);

@@ -2,13 +2,20 @@
 
 import { json } from "node:stream/consumers";
 
+import { callers } from "./callers.mjs";
 import { driving } from "./driving.mjs";
-import { idle, recording } from "./recording.mjs";
+import { encoders } from "./encoders.mjs";
+import { footprint, idle } from "./footprint.mjs";
+import { huge } from "./huge.mjs";
+import { recording, resting } from "./recording.mjs";
+import { skill } from "./skill.mjs";
+
+const MEASURES = { recording, resting, encoders, footprint, idle, driving, huge, callers, skill };
 
 const plan = await json(process.stdin);
 const samples = {};
 for (const name of plan.measures) {
   console.warn(`Measuring: ${name}`);
-  await { driving, recording, idle }[name](plan, (measure, tool, value) => ((samples[measure] ??= {})[tool] ??= []).push(value));
+  await MEASURES[name](plan, (measure, tool, value) => ((samples[measure] ??= {})[tool] ??= []).push(value));
 }
 process.stdout.write(`${JSON.stringify(samples)}\n`, () => process.exit());

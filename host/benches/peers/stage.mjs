@@ -8,14 +8,16 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
+import { chromium } from "playwright-core";
 import { WebSocket } from "ws";
 
 /**
- * @typedef {{ binary: string, browser: string, folder: string, pages: Record<string, string>, middling: string, rounds: number, measures: string[] }} Plan
+ * @typedef {{ binary: string, browser: string, folder: string, pages: Record<string, string>, middling: string, huge: string, orders: string, animated: string, rounds: number, measures: string[] }} Plan
  * @typedef {(measure: string, tool: string, value: number) => void} Note
+ * @typedef {(plan: Plan, note: Note) => Promise<void>} Measure
  * @typedef {(method: string, params?: object) => Promise<any>} Send
  * @typedef {{ pid: number, port: string, send: Send, evaluate: (code: string) => Promise<any>, close: () => Promise<unknown> }} Browser
- * @typedef {{ browser: Browser, cli: (...words: string[]) => Promise<any>, close: () => Promise<unknown> }} Tabtrace
+ * @typedef {{ browser: Browser, home: string, cli: (...words: string[]) => Promise<any>, close: () => Promise<unknown> }} Tabtrace
  */
 
 // As `tabtrace launch --headless` starts its own.
@@ -78,7 +80,31 @@ export async function startTabtrace(plan) {
   await cli("install", "--user-data-dir", profile);
   const browser = await startBrowser(plan, profile, [`--load-extension=${home}/extension`], { ...env, TABTRACE_USER_DATA_DIR: profile });
   await until("the extension", async () => (await cli("status")).profiles.length);
-  return { browser, cli, close: async () => (await browser.close(), cli("shutdown")) };
+  return { browser, home, cli, close: async () => (await browser.close(), cli("shutdown")) };
+}
+
+/** Calls the REST API, and gives the reply. @type {(cli: Tabtrace["cli"]) => Promise<(path: string, body?: object) => Promise<any>>} */
+export async function restClient(cli) {
+  const { url, token } = await cli("token");
+  return async (path, body) => {
+    const input = body ? { method: "POST", body: JSON.stringify(body) } : {};
+    const reply = await (await fetch(url + path, { headers: { authorization: `Bearer ${token}` }, ...input })).json();
+    assert(reply.success, reply.error);
+    return reply;
+  };
+}
+
+/** Without `noDefaults`, Playwright would make every tab behave as if it were in front. @type {(browser: Browser) => Promise<import("playwright-core").Page>} */
+export async function connectPerson({ port }) {
+  const [context] = (await chromium.connectOverCDP(`http://127.0.0.1:${port}`, { noDefaults: true })).contexts();
+  return context.pages()[0];
+}
+
+/** @type {(act: () => Promise<unknown>) => Promise<number>} */
+export async function timeOf(act) {
+  const began = performance.now();
+  await act();
+  return performance.now() - began;
 }
 
 /** Empty for a process that has ended. @type {(pid: number | string, file: string) => string} */
@@ -103,6 +129,12 @@ export function family(root) {
 
 /** @type {(pids: number[]) => number} */
 export const residentMb = (pids) => pids.reduce((sum, pid) => sum + Number(about(pid, "status").match(/VmRSS:\s+(\d+)/)?.[1] ?? 0) / 1024, 0);
+
+/** The proportional set size (PSS) of the browser's extension process. @type {(browser: Browser) => number} */
+export function extensionMb(browser) {
+  const pids = family(browser.pid).filter((pid) => about(pid, "cmdline").includes("--extension-process"));
+  return pids.reduce((sum, pid) => sum + Number(about(pid, "smaps_rollup").match(/^Pss:\s+(\d+)/m)?.[1] ?? 0) / 1024, 0);
+}
 
 /** @type {(pids: number[]) => number} */
 export const cpuMs = (pids) => pids.map(stat).reduce((sum, fields) => sum + ((fields[11] + fields[12] || 0) * 1000) / TICKS_A_SECOND, 0);

@@ -7,7 +7,7 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { chromium } from "playwright-core";
 
-import { about, family, newFolder, run, startBrowser, startTabtrace, until } from "./stage.mjs";
+import { about, newFolder, restClient, run, startBrowser, startTabtrace, until } from "./stage.mjs";
 
 /**
  * @typedef {object} Tool
@@ -20,6 +20,7 @@ import { about, family, newFolder, run, startBrowser, startTabtrace, until } fro
  * @property {() => Promise<string>} [brief] Its default snapshot, where that is not the full one.
  * @property {(selector: string) => Promise<unknown>} click
  * @property {(selector: string, text: string) => Promise<unknown>} type
+ * @property {Pick<Tool, "click" | "type">} [unsettled] Its actions when it is asked not to wait for the page to settle.
  * @property {() => Promise<Record<string, number[]>>} processes
  *
  * @typedef {(plan: import("./stage.mjs").Plan) => Promise<Tool>} Maker
@@ -30,28 +31,24 @@ const MODULES = join(import.meta.dirname, "node_modules");
 /** @type {Maker} */
 async function tabtrace(plan) {
   const { browser, cli, close } = await startTabtrace(plan);
-  let access;
-  /** @type {(path: string, body?: object) => Promise<any>} */
-  const rest = async (path, body) => {
-    const input = body ? { method: "POST", body: JSON.stringify(body) } : {};
-    const reply = await (await fetch(access.url + path, { headers: { authorization: `Bearer ${access.token}` }, ...input })).json();
-    assert(reply.success, reply.error);
-    return reply;
-  };
+  let rest;
   return {
     browser,
     close,
     start: async () => (await cli("snapshot")).snapshot,
     stop: async () => (await cli("browser", "stop"), cli("shutdown")),
-    go: async (url) => ((access = await cli("token")), rest("/navigate", { url })),
+    go: async (url) => ((rest = await restClient(cli)), rest("/navigate", { url })),
     full: async () => (await rest("/snapshot?full=true")).snapshot,
     brief: async () => (await rest("/snapshot")).snapshot,
     click: (selector) => rest("/click", { selector }),
     type: (selector, text) => rest("/type", { selector, text }),
+    unsettled: {
+      click: (selector) => rest("/click", { selector, noSettle: true }),
+      type: (selector, text) => rest("/type", { selector, text, noSettle: true }),
+    },
     processes: async () => {
       const { daemon_pid, profiles } = await cli("status");
-      const worker = family(browser.pid).filter((pid) => about(pid, "cmdline").includes("--extension-process"));
-      return { memory: [daemon_pid, profiles[0].relay_pid], "worker's memory": worker };
+      return { memory: [daemon_pid, profiles[0].relay_pid] };
     },
   };
 }

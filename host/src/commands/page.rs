@@ -99,9 +99,9 @@ page_command! { GetTitle as Title, "title" in ReadPage, "GET" "/title", Read, ""
 None, [], Outcome<Plain>, |outcome| strip_controls(&outcome.title) }
 
 page_command! { Click as Click, "click" in ActOnPage, "POST" "/click", Act, "e12",
-Some("click"), ["timeout"], Outcome<Plain>, done }
+Some("click"), ["timeout", "noSettle"], Outcome<Plain>, done }
 page_command! { Type as Type, "type" in ActOnPage, "POST" "/type", Act, "e7 \"gooseneck kettle\" --submit",
-Some("type"), ["timeout", "append", "secret"], Outcome<Entered>, entered }
+Some("type"), ["timeout", "append", "secret", "noSettle"], Outcome<Entered>, entered }
 page_command! { Select as Select, "select" in ActOnPage, "POST" "/select", Act, "\"#country\" Norway",
 Some("select"), ["timeout"], Outcome<Entered>, entered }
 page_command! { Check as Check, "check" in ActOnPage, "POST" "/check", Act, "e9 --checked false",

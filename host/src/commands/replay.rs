@@ -2,8 +2,6 @@
 
 use std::{path, process::ExitCode};
 
-use tabtrace_wasm::driver::risk;
-
 use super::{Command, Effect, HelpSection, Spec, Steps, StepsOutput};
 use crate::{
     base::{error::Result, home::Home, output, text::clipped},
@@ -48,7 +46,7 @@ impl Command for Replay {
 
 fn forewarnings(listed: &StepsOutput, runs: u32) -> impl Iterator<Item = String> {
     let risky = listed.steps.iter().filter(move |step| step.is_replayed && runs > 1).filter_map(move |step| {
-        let looks_like = risk::in_words(step.risk?);
+        let looks_like = step.risk?.in_words();
         Some(format!("Step {} looks like {looks_like}, and will be done {runs} times: {}", step.number, step.words))
     });
     risky.chain(listed.caveats.iter().cloned())

@@ -9,7 +9,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tabtrace_schema::run::Need;
-use tabtrace_wasm::driver::risk;
 
 use super::{Command, Effect, HelpSection, Spec};
 use crate::{
@@ -123,7 +122,7 @@ impl Command for SkillShow {
         ));
         lines.push(String::new());
         lines.extend(skill.steps.iter().zip(1..).map(|(IntentView { intent, risk }, number)| {
-            let mark = risk.map(|need| format!("  (looks like {})", risk::in_words(need))).unwrap_or_default();
+            let mark = risk.map(|need| format!("  (looks like {})", need.in_words())).unwrap_or_default();
             format!("{number:>3}  {}{mark}", clipped(intent, LINE_CHARS))
         }));
         lines.extend(skill.checks.iter().map(|check| format!("     Check: {check}")));

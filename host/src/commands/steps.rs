@@ -3,7 +3,6 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::run::Need;
-use tabtrace_wasm::driver::risk;
 
 use super::{Command, Effect, HelpSection, Spec};
 use crate::{
@@ -89,7 +88,7 @@ impl Command for Steps {
         let steps = output.steps.iter().flat_map(|step| {
             let mark = match step.risk {
                 _ if !step.is_replayed => "  [left out]".into(),
-                Some(need) => format!("  [looks like {}]", risk::in_words(need)),
+                Some(need) => format!("  [looks like {}]", need.in_words()),
                 None => String::new(),
             };
             [format!("{:>3}  {}{mark}", step.number, step.words)]

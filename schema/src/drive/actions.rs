@@ -93,6 +93,10 @@ pub struct Click {
     #[serde(default)]
     #[arg(long = "modifier", value_name = "KEY", ignore_case = true)]
     pub modifiers: Vec<Modifier>,
+    /// Return once the page has the input, without waiting for it to settle
+    #[serde(default)]
+    #[arg(long)]
+    pub no_settle: bool,
     #[serde(flatten)]
     #[command(flatten)]
     pub on: PageOptions,
@@ -123,6 +127,10 @@ pub struct Type {
     #[serde(default)]
     #[arg(long)]
     pub secret: bool,
+    /// Return once the page has the input, without waiting for it to settle
+    #[serde(default)]
+    #[arg(long)]
+    pub no_settle: bool,
     /// Only for a replay or a skill: where the text goes in what the field holds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(skip)]

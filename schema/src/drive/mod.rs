@@ -120,6 +120,11 @@ impl Action {
         })
     }
 
+    /// False if the caller has asked not to wait for the page to settle after the input.
+    pub fn settles(&self) -> bool {
+        !matches!(self, Self::Click(Click { no_settle: true, .. }) | Self::Type(Type { no_settle: true, .. }))
+    }
+
     pub fn profile(&self) -> Option<&str> {
         use Action::*;
         match self {

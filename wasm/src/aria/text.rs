@@ -2,7 +2,14 @@
 
 /// Trims, and turns each run of white space into one space.
 pub(crate) fn collapse(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
+    let mut collapsed = String::with_capacity(text.len());
+    for word in text.split_whitespace() {
+        if !collapsed.is_empty() {
+            collapsed.push(' ');
+        }
+        collapsed.push_str(word);
+    }
+    collapsed
 }
 
 /// Applies [`text-transform`](https://drafts.csswg.org/css-text/#text-transform-property).

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
     Error, ErrorCode, PrivacyRules,
     drive::{CallerPolicy, Refusal, RunPolicy, Viewport},
+    popup::Grant,
 };
 use url::Url;
 
@@ -84,16 +85,6 @@ pub enum Provenance {
 pub struct Grants {
     pub origins: BTreeSet<String>,
     pub all_sites: bool,
-}
-
-/// The user's answer to the question whether callers may use an origin.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Grant {
-    Deny,
-    Once,
-    Always,
-    AllSites,
 }
 
 #[derive(Debug, PartialEq)]

@@ -134,6 +134,8 @@ queries! {
         classes: bool,
         /// In a huge page, only the rows between these distances from the viewport's top and bottom edges are copied.
         reach: Option<[f64; 2]>,
+        /// In a huge page, only the rows that have all of these words, which are in lower case, are copied.
+        words: Vec<String>,
     } -> Survey, waits_for_recorder;
     "capture_element" => CaptureElement {} -> Capture, waits_for_recorder;
     /// Captures many elements in one message. An element that has gone has no capture.

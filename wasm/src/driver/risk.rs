@@ -161,15 +161,6 @@ pub fn of_text(text: &str) -> Option<Need> {
         .map(|(need, _)| *need)
 }
 
-/// Returns the word that completes "This looks like …".
-pub fn in_words(need: Need) -> &'static str {
-    match need {
-        Need::Pay => "paying",
-        Need::Delete => "deleting",
-        _ => "sending",
-    }
-}
-
 fn words(text: &str) -> Vec<String> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
 }

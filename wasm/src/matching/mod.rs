@@ -52,6 +52,11 @@ pub enum Decision {
     Missing { candidates: Vec<usize> },
 }
 
+/// Whether an element with these changes reads and works as the recorded one did, and differs only in how it is built.
+pub fn is_only_markup(changed: &[&str]) -> bool {
+    changed.iter().all(|kind| ["id", "selector", "position", "tag", "shadow hosts"].contains(kind))
+}
+
 pub fn decide(recorded: &Target, purpose: Purpose, seen: &[CandidateElement]) -> Decision {
     pick(&seen.iter().map(|seen| score::fit(recorded, purpose, seen)).collect::<Vec<_>>(), seen)
 }

@@ -1,56 +1,78 @@
-//! Limits the screencast's frame rate, and decides when to ask for a frame again (a "retake").
+//! Limits the frame rate of a stream, and decides when to ask for a frame again (a "retake").
 //!
-//! Chrome sends a frame only when the screen changes, and skips frames while three are unacknowledged. Delaying the
-//! acknowledgements therefore limits the rate. It also means that the last frame of a movement may never arrive, so the
-//! screencast is restarted to get it.
+//! Chrome sends a frame whenever the screen changes, and a screencast that has no frames to send costs nothing. So while
+//! the page is mostly at rest, the screencast simply runs. Once frames come faster than the stream wants them, it is
+//! stopped, and started for one frame in each interval. That goes on until two such frames are the same.
 
-use std::collections::VecDeque;
+use super::{
+    Capture,
+    masking::{AHEAD_MS, BEHIND_MS},
+};
 
-use super::masking::{AHEAD_MS, BEHIND_MS};
-
-/// The minimum time between acknowledgements. A higher rate costs the browser more than it is worth.
-const FRAME_INTERVAL_MS: i64 = 80;
-/// How long an acknowledgement takes to reach Chrome.
-const ACK_LATENCY_MS: i64 = 10;
-/// How long the screen must be still before a retake of a frame that may have been skipped.
-const AFTER_SKIP_MS: i64 = 150;
+/// So many frames may come in quick succession. Chrome skips a frame only while three are unacknowledged.
+const BURST_FRAMES: i64 = 3;
 /// How long the screen must be still before a retake of a frame that was dropped or had enlarged covers.
-const AFTER_INEXACT_MS: i64 = BEHIND_MS + AHEAD_MS;
-const MAX_RETAKES: u32 = 4;
+pub(super) const AFTER_INEXACT_MS: i64 = BEHIND_MS + AHEAD_MS;
+pub(super) const MAX_RETAKES: u32 = 4;
+/// A tab that is not drawn sends no frame.
+pub(super) const FRAME_TIMEOUT_MS: i64 = 1000;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Phase {
+    /// The screencast has to be started, which makes Chrome send the screen as it is.
+    #[default]
+    Starting,
+    Watching,
+    /// The screen is changing quickly, and the screencast has to be stopped.
+    Stopping,
+    Stopped,
+    /// The screencast has been started for one frame.
+    Sampling,
+}
 
 #[derive(Default)]
 pub struct FramePacer {
-    unacknowledged: VecDeque<i64>,
-    last_ack: i64,
-    last_frame: Option<i64>,
-    may_have_skipped: bool,
+    phase: Phase,
+    /// When the last interval began: the time of the last start, or of the frame that ended a burst.
+    since: i64,
+    /// The time by which the frames so far would have come, had there been one in each interval.
+    paid_until: i64,
+    last_frame: i64,
     is_inexact: bool,
+    is_frame_wanted: bool,
     /// The number of consecutive retakes.
     retakes: u32,
-    /// True until the frame for the latest retake arrives.
-    awaits_retake: bool,
+    /// True until the first frame after a start arrives.
+    awaits_frame: bool,
 }
 
 impl FramePacer {
-    pub(super) fn retaking(now: i64) -> Self {
-        Self { last_frame: Some(now), may_have_skipped: true, ..Self::default() }
-    }
-
-    /// Records a frame's arrival, and returns whether Chrome may skip the next one.
-    pub(super) fn arrived(&mut self, screencast_session: i64, ts: i64, now: i64) -> bool {
-        self.may_have_skipped = self.unacknowledged.len() >= 2 || self.last_ack + ACK_LATENCY_MS > ts;
-        self.unacknowledged.push_back(screencast_session);
-        self.last_frame = Some(now);
-        if !std::mem::take(&mut self.awaits_retake) {
+    /// Records a frame's arrival. Returns false for one that `is_repeat` of the last and is of no use.
+    pub(super) fn arrived(&mut self, ts: i64, is_repeat: bool, interval_ms: i64, now: i64) -> bool {
+        let was_asked_for = std::mem::take(&mut self.awaits_frame);
+        if !was_asked_for {
             self.retakes = 0;
         }
-        self.may_have_skipped
+        self.last_frame = now;
+        match self.phase {
+            Phase::Sampling if is_repeat => (self.phase, self.paid_until) = (Phase::Starting, 0),
+            Phase::Sampling => self.phase = Phase::Stopping,
+            Phase::Watching if !(was_asked_for && is_repeat) => {
+                self.paid_until = self.paid_until.max(ts) + interval_ms;
+                // If frames take that long to arrive, three may have been on their way at once.
+                let is_lagging = now - ts > (BURST_FRAMES - 1) * interval_ms;
+                if is_lagging || self.paid_until - ts > (BURST_FRAMES - 1) * interval_ms {
+                    (self.phase, self.since) = (Phase::Stopping, now);
+                }
+            }
+            _ => {}
+        }
+        std::mem::take(&mut self.is_frame_wanted) || !is_repeat
     }
 
-    pub(super) fn take_ack(&mut self, now: i64) -> Option<i64> {
-        let session = self.unacknowledged.pop_front_if(|_| !(0..FRAME_INTERVAL_MS).contains(&(now - self.last_ack)))?;
-        self.last_ack = now;
-        Some(session)
+    /// Whether the screen may have changed since the last frame, with no frame to show it.
+    pub(super) fn is_blind(&self) -> bool {
+        matches!(self.phase, Phase::Stopping | Phase::Stopped | Phase::Sampling)
     }
 
     pub(super) fn set_exact(&mut self, is_exact: bool) {
@@ -58,31 +80,52 @@ impl FramePacer {
     }
 
     /// Schedules a retake. A video needs a frame even if the screen does not change.
-    pub fn want_frame(&mut self) {
-        self.may_have_skipped = true;
+    pub(super) fn want_frame(&mut self) {
+        self.is_frame_wanted = true;
         self.retakes = 0;
+        if self.phase == Phase::Watching {
+            self.phase = Phase::Starting;
+        }
     }
 
-    pub(super) fn take_retake(&mut self, now: i64) -> bool {
-        let wait = if self.is_inexact { AFTER_INEXACT_MS << self.retakes.saturating_sub(1) } else { AFTER_SKIP_MS };
-        let is_due = self.wants_retake() && self.last_frame.is_some_and(|last| !(0..wait).contains(&(now - last)));
-        if is_due {
-            // A restarted screencast has no unacknowledged frames.
-            *self = Self { retakes: self.retakes + 1, awaits_retake: true, last_frame: Some(now), ..Self::default() };
-        }
-        is_due
+    /// Returns how the screencast has to run from now on, if it has to be started anew or stopped.
+    pub(super) fn take_order(&mut self, interval_ms: i64, now: i64) -> Option<Capture> {
+        let has_waited = |ms: i64, since: i64| !(0..ms).contains(&(now - since));
+        let retake_wait = AFTER_INEXACT_MS << self.retakes.saturating_sub(1);
+        let (phase, capture) = match self.phase {
+            Phase::Starting => (Phase::Watching, Capture::Continuous),
+            Phase::Stopping => {
+                self.phase = Phase::Stopped;
+                return Some(Capture::Off);
+            }
+            Phase::Stopped if has_waited(interval_ms, self.since) => (Phase::Sampling, Capture::Single),
+            Phase::Sampling if has_waited(FRAME_TIMEOUT_MS, self.since) => (Phase::Watching, Capture::Continuous),
+            Phase::Watching if self.wants_retake() && has_waited(retake_wait, self.last_frame.max(self.since)) => {
+                self.retakes += 1;
+                (self.is_inexact, self.is_frame_wanted) = (false, true);
+                (Phase::Watching, Capture::Continuous)
+            }
+            _ => return None,
+        };
+        (self.phase, self.since, self.awaits_frame) = (phase, now, true);
+        Some(capture)
+    }
+
+    /// Handles a screencast that failed to start, by trying again after an interval.
+    pub(super) fn refused(&mut self, now: i64) {
+        *self = Self { phase: Phase::Stopped, since: now, ..Self::default() };
     }
 
     fn wants_retake(&self) -> bool {
-        (self.is_inexact || self.may_have_skipped) && self.retakes < MAX_RETAKES && self.last_frame.is_some()
+        self.is_inexact && self.retakes < MAX_RETAKES
     }
 
     pub(super) fn is_busy(&self) -> bool {
-        self.wants_retake() || !self.unacknowledged.is_empty()
+        self.phase != Phase::Watching || self.wants_retake()
     }
 
     /// Whether a requested frame may still arrive. A hidden tab never sends it.
     pub(super) fn expects_frame(&self) -> bool {
-        self.is_busy() || self.awaits_retake
+        self.is_busy() || self.awaits_frame
     }
 }

@@ -2,19 +2,19 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
-use tabtrace_schema::{Rect, Redacted};
+use tabtrace_schema::Rect;
 
 use super::*;
 
-const SIZE: [u32; 2] = [1000, 500];
-const T: i64 = 100_000;
+pub(super) const SIZE: [u32; 2] = [1000, 500];
+pub(super) const T: i64 = 100_000;
 
 /// Makes a frame with only a JPEG header, since nothing else is read.
-fn frame(ts: i64, scroll: f64) -> ScreencastFrame {
-    let data = BASE64_STANDARD.encode([0xFF, 0xD8, 0xFF, 0xC0, 0, 17, 8, 1, 244, 3, 232, ts as u8]);
+pub(super) fn frame(ts: i64, scroll: f64) -> ScreencastFrame {
+    let data = BASE64_STANDARD.encode([0xFF, 0xD8, 0xFF, 0xC0, 0, 17, 8, 1, 244, 3, 232, ts as u8, (ts >> 8) as u8]);
     let metadata =
         json!({ "timestamp": ts as f64 / 1000.0, "deviceWidth": 1000, "pageScaleFactor": 1, "scrollOffsetY": scroll });
-    ScreencastFrame { data, metadata: serde_json::from_value(metadata).unwrap(), session_id: 1 }
+    ScreencastFrame { data, metadata: serde_json::from_value(metadata).unwrap() }
 }
 
 fn sample(ts: i64, scroll: f64, fields: Value) -> Value {
@@ -35,23 +35,28 @@ fn scene(_: i64) -> Option<Scene<'static>> {
     Some(Scene { main: "main", documents: vec![main], follows_secrets: false })
 }
 
-/// Returns the covers of a frame from the time `T`, or `None` if it is dropped.
-fn covers(scroll: f64, sightings: &[Value]) -> Option<Vec<Rect>> {
+const INTERVAL_MS: i64 = 80;
+
+/// A buffer for a video, whose screencast has been started.
+fn stream() -> FrameBuffer {
     let mut buffer = FrameBuffer::default();
-    buffer.add(frame(T, scroll), T);
-    buffer.reported("main".into(), report(T + 100, sightings));
-    buffer.take_decided(scene, T + 100).unwrap().plan.map(|(_, layout)| layout.covers)
+    buffer.set_options(Some(ScreencastOptions::for_cdp_client()), 0);
+    assert_eq!(buffer.take_order(Demand::default(), 0), Some(Capture::Continuous));
+    buffer
 }
 
-#[expect(clippy::disallowed_methods, reason = "a made-up picture")]
-fn mask_all(buffer: &mut FrameBuffer, now: i64) {
+/// Returns the covers of a frame from the time `T`, or `None` if it is dropped.
+fn covers(scroll: f64, sightings: &[Value]) -> Option<Vec<Rect>> {
+    let mut buffer = stream();
+    buffer.add(frame(T, scroll), T);
+    buffer.reported("main".into(), report(T + 100, sightings));
+    assert!(buffer.decide_next(scene, T + 100));
+    buffer.latest_covers()
+}
+
+pub(super) fn decide_all(buffer: &mut FrameBuffer, now: i64) {
     buffer.reported("main".into(), report(now, &[sample(0, 0.0, json!([]))]));
-    while let Some(DecidedFrame { number, data, plan }) = buffer.take_decided(scene, now) {
-        buffer.on_masked(
-            number,
-            plan.map(|(size, layout)| MaskedPicture { jpeg: Redacted::assume_redacted(data), size, layout }),
-        );
-    }
+    while buffer.decide_next(scene, now) {}
 }
 
 #[test]
@@ -84,10 +89,10 @@ fn a_frame_that_the_sensor_cannot_vouch_for_is_dropped() {
     assert_eq!(covers(0.0, &[sample(0, 0.0, field_at(100.0)), unsure]), None);
     assert_eq!(covers(0.0, &[sample(T + 10, 0.0, json!([]))]), None, "it had not begun to look");
 
-    let mut buffer = FrameBuffer::default();
+    let mut buffer = stream();
     buffer.add(frame(T, 0.0), T);
-    assert!(buffer.take_decided(scene, T + 1000).is_none());
-    assert!(buffer.take_decided(scene, T + 2000).unwrap().plan.is_none(), "it never answered");
+    assert!(!buffer.decide_next(scene, T + 1000));
+    assert!(buffer.decide_next(scene, T + 2000) && buffer.latest_covers().is_none(), "it never answered");
 }
 
 #[test]
@@ -100,58 +105,78 @@ fn a_frame_is_dropped_until_the_sensor_has_followed_the_latest_mask_for_long_eno
     for (since, is_kept) in [(T + 200, false), (T - 100, false), (T - 500, true)] {
         let mut masked = sample(since, 0.0, json!([]));
         masked["masks"] = 1.into();
-        let mut buffer = FrameBuffer::default();
+        let mut buffer = stream();
         buffer.add(frame(T, 0.0), T);
         buffer.reported("main".into(), report(T + 300, &[sample(0, 0.0, json!([])), masked]));
-        assert_eq!(buffer.take_decided(with_a_mask, T + 300).unwrap().plan.is_some(), is_kept, "{since}");
+        assert!(buffer.decide_next(with_a_mask, T + 300));
+        assert_eq!(buffer.latest_covers().is_some(), is_kept, "{since}");
     }
 }
 
 #[test]
-fn the_last_frame_of_a_burst_is_asked_for_again_and_stands_for_the_state_after() {
-    let mut buffer = FrameBuffer::default();
-    (0..3).for_each(|n| buffer.add(frame(T + n * 16, 0.0), T + n * 16));
-    assert_eq!([T + 40, T + 50, T + 120].map(|now| buffer.take_ack(now).is_some()), [true, false, true]);
-    mask_all(&mut buffer, T + 130);
-    assert_eq!([T + 130, T + 200, T + 250].map(|now| buffer.take_retake(now)), [false, true, false]);
-
+fn a_burst_is_sampled_until_the_screen_rests_and_its_last_frame_stands_for_the_state_after() {
+    let mut buffer = stream();
+    let order = |buffer: &mut FrameBuffer, now| buffer.take_order(Demand::default(), now);
     let taken_at = |buffer: &mut FrameBuffer, may_be_later| match buffer
-        .shot(&ScreenshotRequest { ts: T + 100, may_be_later, document: "main", target: None }, T + 400)
+        .shot(&ScreenshotRequest { ts: T + 60, may_be_later, document: "main", target: None }, T + 400)
     {
         ScreenshotResult::Taken(screenshot, _) => Some(screenshot.ts.0 - T),
         _ => None,
     };
+    let orders = [0, 16, 32].map(|ms| {
+        buffer.add(frame(T + ms, 0.0), T + ms);
+        order(&mut buffer, T + ms)
+    });
+    assert_eq!(orders, [None, None, Some(Capture::Off)]);
+    decide_all(&mut buffer, T + 100);
     assert_eq!(taken_at(&mut buffer, true), None);
-    buffer.add(frame(T + 250, 0.0), T + 260);
-    mask_all(&mut buffer, T + 350);
-    assert_eq!([taken_at(&mut buffer, true), taken_at(&mut buffer, false)], [Some(250), Some(32)]);
-    assert!(!buffer.take_retake(T + 5000));
+
+    assert_eq!([T + 100, T + 120].map(|now| order(&mut buffer, now)), [None, Some(Capture::Single)]);
+    buffer.add(frame(T + 130, 0.0), T + 140);
+    assert_eq!([T + 140, T + 200].map(|now| order(&mut buffer, now)), [Some(Capture::Off), Some(Capture::Single)]);
+    let repeat = |ts| ScreencastFrame { data: frame(T + 130, 0.0).data, ..frame(ts, 0.0) };
+    buffer.add(repeat(T + 210), T + 220);
+    assert_eq!(order(&mut buffer, T + 220), Some(Capture::Continuous));
+    buffer.add(repeat(T + 230), T + 240);
+    decide_all(&mut buffer, T + 350);
+    assert_eq!([taken_at(&mut buffer, true), taken_at(&mut buffer, false)], [Some(130), Some(32)]);
+    assert!(!buffer.is_busy() && !buffer.has_picture_since(T + 131) && order(&mut buffer, T + 5000).is_none());
 }
 
 #[test]
-#[expect(clippy::disallowed_methods, reason = "a made-up picture")]
-fn a_deferred_frame_is_painted_once_and_only_for_a_step() {
-    let mut buffer = FrameBuffer::default();
-    for ts in [T, T + 200, T + 400] {
-        buffer.add(frame(ts, 0.0), ts);
-        buffer.reported("main".into(), report(ts + 100, &[sample(0, 0.0, field_at(100.0))]));
-        let frame = buffer.take_decided(scene, ts + 100).unwrap();
-        buffer.defer(frame);
+fn frames_that_come_no_faster_than_the_interval_never_stop_the_screencast() {
+    let mut buffer = stream();
+    for ts in (0..50).map(|n| T + n * INTERVAL_MS) {
+        buffer.add(frame(ts, 0.0), ts + 20);
+        assert_eq!(buffer.take_order(Demand::default(), ts + 20), None);
     }
-    let request = ScreenshotRequest { ts: T + 300, may_be_later: false, document: "main", target: None };
-    let ScreenshotResult::Unpainted(DecidedFrame { number: 2, data, plan: Some((size, layout)) }) =
-        buffer.shot(&request, T + 600)
-    else {
-        panic!("the second frame should be asked for")
-    };
-    assert_eq!(layout.covers.len(), 1);
-    assert!(matches!(buffer.shot(&request, T + 610), ScreenshotResult::NotYet));
-    assert!(
-        buffer.on_masked(2, Some(MaskedPicture { jpeg: Redacted::assume_redacted(data), size, layout })).is_empty()
-    );
-    assert!(
-        matches!(buffer.shot(&request, T + 620), ScreenshotResult::Taken(screenshot, _) if screenshot.ts.0 == T + 200)
-    );
+}
+
+#[test]
+fn a_frame_with_enlarged_covers_is_taken_again_though_its_pixels_are_the_same_and_not_for_ever() {
+    let mut buffer = stream();
+    let data = frame(T, 0.0).data;
+    buffer.add(frame(T, 0.0), T);
+    let mut retakes = 0;
+    for now in (T + 100..T + 60_000).step_by(100) {
+        let moving = [sample(0, 0.0, field_at(100.0)), sample(now - 150, 0.0, field_at(300.0))];
+        buffer.reported("main".into(), report(now, &moving));
+        buffer.decide_next(scene, now);
+        if buffer.take_order(Demand::default(), now).is_some() {
+            retakes += 1;
+            buffer.add(ScreencastFrame { data: data.clone(), ..frame(now, 0.0) }, now);
+        }
+    }
+    assert!(retakes == 4 && !buffer.is_busy(), "{retakes}");
+}
+
+#[test]
+fn a_frame_whose_covers_cannot_be_painted_is_dropped() {
+    let mut buffer = stream();
+    buffer.add(frame(T, 0.0), T);
+    buffer.reported("main".into(), report(T + 100, &[sample(0, 0.0, field_at(100.0))]));
+    assert!(buffer.decide_next(scene, T + 100) && buffer.has_picture_since(T));
+    assert!(buffer.picture_for_video().is_none() && !buffer.has_picture_since(T));
 }
 
 #[test]
@@ -159,25 +184,27 @@ fn a_picture_with_a_field_is_dropped_while_a_zoom_may_be_half_drawn() {
     for (resized, fields, is_kept) in
         [(T - 2000, field_at(100.0), false), (T - 3000, field_at(100.0), true), (T - 2000, json!([]), true)]
     {
-        let mut buffer = FrameBuffer::default();
+        let mut buffer = stream();
         buffer.add(frame(T, 0.0), T);
         buffer.reported(
             "main".into(),
             PositionReport { resized: Some(resized), ..report(T + 100, &[sample(0, 0.0, fields)]) },
         );
-        assert_eq!(buffer.take_decided(scene, T + 100).unwrap().plan.is_some(), is_kept, "{resized}");
+        assert!(buffer.decide_next(scene, T + 100));
+        assert_eq!(buffer.latest_covers().is_some(), is_kept, "{resized}");
     }
 }
 
 #[test]
 fn a_refused_screencast_is_asked_for_again_and_its_last_frame_stands_for_nothing_later() {
-    let mut buffer = FrameBuffer::default();
+    let mut buffer = stream();
     buffer.add(frame(T, 0.0), T);
-    mask_all(&mut buffer, T + 100);
+    decide_all(&mut buffer, T + 100);
     for refused in (1..10).map(|second| T + second * 1000) {
         buffer.screencast_refused(refused);
-        mask_all(&mut buffer, refused);
-        assert!(buffer.is_busy() && !buffer.take_retake(refused) && buffer.take_retake(refused + 500));
+        decide_all(&mut buffer, refused);
+        let orders = [refused, refused + 500].map(|now| buffer.take_order(Demand::default(), now));
+        assert_eq!(orders, [None, Some(Capture::Single)]);
     }
     let request = ScreenshotRequest { ts: T + 3000, may_be_later: false, document: "main", target: None };
     assert!(matches!(buffer.shot(&request, T + 10_000), ScreenshotResult::Missed));
@@ -186,12 +213,11 @@ fn a_refused_screencast_is_asked_for_again_and_its_last_frame_stands_for_nothing
 #[test]
 fn a_picture_replaces_a_dropped_frame_of_its_own_page_only() {
     for (document, has_picture) in [("main", true), ("next", false)] {
-        let mut buffer = FrameBuffer::default();
+        let mut buffer = stream();
         buffer.add(frame(T, 0.0), T);
-        mask_all(&mut buffer, T + 100);
+        decide_all(&mut buffer, T + 100);
         buffer.add(frame(T + 500, 0.0), T + 500);
-        let unreported = buffer.take_decided(scene, T + 3000).unwrap();
-        buffer.on_masked(unreported.number, None);
+        assert!(buffer.decide_next(scene, T + 3000));
         let request = ScreenshotRequest { ts: T + 600, may_be_later: false, document, target: None };
         assert_eq!(matches!(buffer.shot(&request, T + 3000), ScreenshotResult::Taken(..)), has_picture, "{document}");
     }

@@ -17,13 +17,43 @@ const MAX_FRAMES_IN_FLIGHT: u32 = 2;
 const MAX_CONSOLE_LINES: usize = 1000;
 const MAX_ENDED: usize = 50;
 
-/// The settings of the shared screencast: the highest that any video or the screenshots need.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
+/// The time between the frames of a recording's own video, which has to be light enough to leave on.
+const RECORDING_FRAME_INTERVAL_MS: i64 = 250;
+/// The same for a video that somebody has asked for. A higher rate costs the browser more than it is worth.
+const REQUESTED_FRAME_INTERVAL_MS: i64 = 80;
+
+/// The settings of a tab's screencast: the highest that its videos and its screenshots need.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ScreencastOptions {
     pub max_width: u32,
     pub max_height: u32,
     pub quality: u8,
+    /// The minimum time between the frames of a stream. `None` if only stills are taken.
+    pub frame_interval_ms: Option<i64>,
+}
+
+impl ScreencastOptions {
+    pub fn for_screenshots() -> Self {
+        Self::of(&VideoOptions::default(), None)
+    }
+
+    pub fn for_cdp_client() -> Self {
+        Self::of(&VideoOptions::default(), Some(REQUESTED_FRAME_INTERVAL_MS))
+    }
+
+    fn of(&VideoOptions { max_width, max_height, quality, .. }: &VideoOptions, frame_interval_ms: Option<i64>) -> Self {
+        Self { max_width, max_height, quality, frame_interval_ms }
+    }
+
+    /// The settings that satisfy both.
+    pub fn merged_with(self, other: Self) -> Self {
+        Self {
+            max_width: self.max_width.max(other.max_width),
+            max_height: self.max_height.max(other.max_height),
+            quality: self.quality.max(other.quality),
+            frame_interval_ms: self.frame_interval_ms.into_iter().chain(other.frame_interval_ms).min(),
+        }
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -60,6 +90,10 @@ struct VideoState {
 }
 
 impl VideoState {
+    fn shows(&self, tab: TabId, is_followed: bool) -> bool {
+        self.tab.map_or(is_followed, |own| own == tab)
+    }
+
     fn includes_time(&self, ts: i64) -> bool {
         ts >= self.video.started_at.0 && self.stopped.is_none_or(|stopped| ts <= stopped)
     }
@@ -91,18 +125,15 @@ impl Videos {
         self.all().any(|video| video.options.capture_console_logs)
     }
 
-    pub fn screencast_options(&self, takes_screenshots: bool) -> Option<ScreencastOptions> {
-        let requested = self.all().map(|video| video.options).chain(takes_screenshots.then(VideoOptions::default));
-        let casts = requested.map(|options| ScreencastOptions {
-            max_width: options.max_width,
-            max_height: options.max_height,
-            quality: options.quality,
-        });
-        casts.reduce(|a, b| ScreencastOptions {
-            max_width: a.max_width.max(b.max_width),
-            max_height: a.max_height.max(b.max_height),
-            quality: a.quality.max(b.quality),
-        })
+    /// What each video that shows the tab needs. `is_followed` is true for the tab that videos without a page show.
+    pub fn screencast_options(&self, tab: TabId, is_followed: bool) -> impl Iterator<Item = ScreencastOptions> {
+        self.running.iter().filter(move |running| running.shows(tab, is_followed)).map(
+            |VideoState { video, .. }| {
+                let interval =
+                    if video.is_recordings_own { RECORDING_FRAME_INTERVAL_MS } else { REQUESTED_FRAME_INTERVAL_MS };
+                ScreencastOptions::of(&video.options, Some(interval))
+            },
+        )
     }
 
     pub fn start(&mut self, video: Video, tab: Option<TabId>) {
@@ -133,10 +164,8 @@ impl Videos {
     pub fn frame(&mut self, tab: TabId, is_followed: bool, mut ts: i64, jpeg: &Redacted<String>) {
         let mut videos = Vec::new();
         let taken = ts;
-        for running in self
-            .running
-            .iter_mut()
-            .filter(|running| running.includes_time(taken) && running.tab.map_or(is_followed, |own| own == tab))
+        for running in
+            self.running.iter_mut().filter(|running| running.includes_time(taken) && running.shows(tab, is_followed))
         {
             if running.frames_seen.is_multiple_of(running.video.options.every_nth_frame.max(1)) {
                 videos.push(running.video.id.clone());

@@ -29,7 +29,7 @@ pub fn cdp_call<R: Request>(
     request: R,
 ) -> impl Future<Output = Result<R::Reply>> + use<R> {
     let reply = platform().send_cdp(tab, session, R::METHOD, &RawJson::from_value(&request));
-    async { reply.await?.parse_large() }
+    async { reply.await?.parse() }
 }
 
 /// Sends `request` and ignores the reply. Use this where a failure only means that the frame or the debugger is gone.

@@ -64,6 +64,8 @@ pub enum BrowserEvent {
         window: WindowId,
         ts: i64,
     },
+    /// Another program has taken the focus from the browser's windows.
+    FocusLost,
     TabRetitled {
         tab: TabId,
         title: String,

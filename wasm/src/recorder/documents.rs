@@ -18,6 +18,8 @@ pub type DocumentId = String;
 
 /// Documents whose sensor has gone are remembered for a while, since the back/forward cache may bring them back.
 const MAX_GONE: usize = 32;
+/// A snapshot may be posted a little after it was taken, so the lines before the latest are kept too.
+const MAX_POSTED_LINES: usize = 3;
 /// A page that has no sensor this long after its commit, such as an error page, will not get one.
 const CONNECTING_MS: i64 = 10_000;
 
@@ -44,6 +46,7 @@ pub struct Document {
     pub last_n: u64,
     has_failed: bool,
     /// A field that was ever secret stays so.
+    #[serde(with = "crate::numbered_map")]
     pub secret_fields: BTreeMap<NodeId, SecretKind>,
     pub field_memory: FieldMemory,
     #[serde(default)]
@@ -60,6 +63,20 @@ pub struct Document {
     /// The last `Order::Tracking` that was sent to the sensor.
     #[serde(skip)]
     pub tracking: Option<Tracking>,
+    /// The latest lines of the page's view, each with the number of its message. They are not redacted.
+    #[serde(skip)]
+    posted_lines: Vec<(u64, Vec<Vec<String>>)>,
+}
+
+impl Document {
+    pub fn lines_posted_in(&self, n: u64) -> Option<&[Vec<String>]> {
+        self.posted_lines.iter().find(|(number, _)| *number == n).map(|(_, lines)| &lines[..])
+    }
+
+    fn add_lines(&mut self, lines: Vec<Vec<String>>) {
+        self.posted_lines.truncate(MAX_POSTED_LINES - 1);
+        self.posted_lines.insert(0, (self.last_n, lines));
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -106,6 +123,7 @@ impl Recorder {
         let Some(document) = self.documents.get_mut(id) else { return };
         document.connected = false;
         document.was_cut_off = false;
+        document.posted_lines.clear();
         let SensorLocation { tab, frame, .. } = document.source;
         self.late.document_left(id, now);
         let is_replaced =
@@ -233,6 +251,7 @@ impl Recorder {
             }
             Input::Controls { controls } => controls.into_iter().for_each(|control| self.learn_control(at, control)),
             Input::Editing { node } => self.document(id).field_memory.note_editing(node, at.ts),
+            Input::Lines { lines } => self.document(id).add_lines(lines),
             Input::Text(text) => self.text_shown(at, text),
             Input::Keypad { keypad, press } => self.classify_keypad(at, &keypad, &press),
             Input::Frames { frames } => self.note_frames(at, frames),

@@ -22,15 +22,16 @@ pub struct FieldMemory {
     /// The forms that have a card number field, in which a short number may be the CVC.
     card_forms: BTreeSet<NodeId>,
     /// What has been entered on each secret keypad since the last press elsewhere.
+    #[serde(with = "crate::numbered_map")]
     pub keypads: BTreeMap<NodeId, String>,
     /// The fields that still hold text that was typed during a pause.
     pub edited_in_pause: BTreeSet<NodeId>,
     /// The fields that are secret only because of the name beside them, each with its last value. A page often reuses
     /// one pair of Name and Value fields for one entry after another.
-    #[serde(default)]
+    #[serde(with = "crate::numbered_map")]
     named_values: BTreeMap<NodeId, String>,
     /// When a key last went into each field.
-    #[serde(default)]
+    #[serde(with = "crate::numbered_map")]
     last_keys: BTreeMap<NodeId, i64>,
     #[serde(default)]
     pub has_listed_controls: bool,

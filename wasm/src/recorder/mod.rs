@@ -52,6 +52,7 @@ pub use self::{
     late_secrets::ExposedScreen,
     masks::Masks,
     navigation::{DownloadItem, Navigation, is_debuggable},
+    pictures::ScreenshotSlot,
     tabs::{TabId, TabInfo},
     timeline::StepAction,
 };
@@ -110,6 +111,7 @@ pub struct Recorder {
     known: KnownSecrets,
     #[serde(default)]
     late: LateSecrets,
+    #[serde(with = "crate::numbered_map")]
     tabs: BTreeMap<TabId, Tab>,
     tabs_joined: u32,
     /// The tab that the user is looking at.
@@ -122,6 +124,7 @@ pub struct Recorder {
     watch: Watch,
     held: Vec<HeldItem>,
     /// For each tab, how many items were dropped because `held` was full.
+    #[serde(with = "crate::numbered_map")]
     overflow: BTreeMap<TabId, u64>,
     #[serde(skip)]
     orders: Vec<(DocumentId, Order)>,
@@ -321,7 +324,7 @@ impl Recorder {
     }
 
     /// Whether the recording still waits for its first page. Until then, only the `session_start` is released.
-    fn is_opening(&self, now: i64) -> bool {
+    pub fn is_opening(&self, now: i64) -> bool {
         !self.has_read_first_page && (0..SENSOR_WAIT_MS).contains(&(now - self.started))
     }
 

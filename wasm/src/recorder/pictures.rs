@@ -9,7 +9,7 @@ use super::{Recorder, TabId, documents::Document, timeline::Phase};
 use crate::{
     capture::{Capture, NodeId},
     clock::Clock,
-    pixels::{Area, Scene, SceneDocument, ScreenshotRequest},
+    pixels::{Area, Scene, SceneDocument, ScreencastOptions, ScreenshotRequest},
     sensor::{Order, Tracking},
 };
 
@@ -129,9 +129,8 @@ impl Recorder {
         self.is_traced && (self.extras.network || self.extras.video)
     }
 
-    /// Sends each sensor its secret fields and masks, and whether its tab is among the `filmed`, if any of that has
-    /// changed.
-    pub fn update_tracking(&mut self, filmed: &[TabId]) {
+    /// Sends each sensor its secret fields and masks, and how its tab is `captured`, if any of that has changed.
+    pub fn update_tracking(&mut self, captured: &[(TabId, ScreencastOptions)]) {
         let hides = |(id, document): &(&String, &Document)| {
             document.source.frame != 0
                 && (!document.secret_fields.is_empty()
@@ -140,10 +139,14 @@ impl Recorder {
         };
         let with_hidden_frames: Vec<TabId> =
             self.documents.iter().filter(hides).map(|(_, document)| document.source.tab).collect();
+        let takes_screenshots = self.takes_screenshots();
         let with_scripts = self.tabs_with_scripts();
         for (id, document) in self.documents.iter_mut().filter(|(_, document)| document.connected) {
+            let options = captured.iter().find(|(tab, _)| *tab == document.source.tab).map(|(_, options)| options);
             let tracking = Tracking {
-                is_captured: filmed.contains(&document.source.tab),
+                is_captured: options.is_some(),
+                reports_changes: takes_screenshots
+                    && options.is_some_and(|options| options.frame_interval_ms.is_none()),
                 secret_fields: document.secret_fields.keys().copied().collect(),
                 tracks_frames: with_hidden_frames.contains(&document.source.tab)
                     || !self.rules.secret_selectors.is_empty(),
@@ -158,9 +161,24 @@ impl Recorder {
 
     /// Asks the tab's sensors where the masked elements have been since `from`.
     pub fn request_mask_rects(&mut self, tab: TabId, from: i64) {
-        let documents = self.documents.iter().filter(|(_, document)| document.connected && document.source.tab == tab);
         let from = Clock::with(|clock| clock.system_time(from));
-        self.orders.extend(documents.map(|(id, _)| (id.clone(), Order::Sightings { from })));
+        self.order_sensors_of(tab, || Order::Sightings { from });
+    }
+
+    pub fn announce_capture(&mut self, tab: TabId) {
+        self.order_sensors_of(tab, || Order::Capture);
+    }
+
+    fn order_sensors_of(&mut self, tab: TabId, order: impl Fn() -> Order) {
+        let documents = self.documents.iter().filter(|(_, document)| document.connected && document.source.tab == tab);
+        self.orders.extend(documents.map(|(id, _)| (id.clone(), order())));
+    }
+
+    /// The tabs with a step that has yet to ask for the screenshot after it.
+    pub fn tabs_with_open_steps(&self) -> Vec<TabId> {
+        let steps = || self.timeline.steps().chain(self.running.iter().map(|running| &running.step));
+        let has_open_step = |tab: &TabId| steps().any(|step| step.tab == *tab && step.phase != Phase::Done);
+        self.tabs.keys().copied().filter(has_open_step).collect()
     }
 
     pub fn tab_of(&self, document: &str) -> Option<TabId> {

@@ -6,7 +6,7 @@ use super::{
     DocumentId, Recorder, TabId,
     documents::MessageContext,
     targets::ResolvedTarget,
-    timeline::{OpenStep, Phase, StepAction},
+    timeline::{DOUBLE_CLICK_MS, OpenStep, Phase, StepAction},
 };
 use crate::sensor::{Order, Outcome, State, Toggle};
 
@@ -23,6 +23,26 @@ impl Recorder {
     /// Whether anything waits for time to pass, so that `tick` needs calling.
     pub fn is_waiting(&self) -> bool {
         self.timeline.len() > 0 || !self.held.is_empty() || self.stopping.is_some() || self.late.is_waiting()
+    }
+
+    /// The time at which `tick` needs calling. That is `poll` while it waits for anything but the end of a pause in the
+    /// user's input.
+    pub fn next_tick(&self, poll: i64) -> Option<i64> {
+        let has_only_steps = self.held.is_empty()
+            && self.stopping.is_none()
+            && !self.late.is_waiting()
+            && self.has_read_first_page
+            && self.timeline.steps().count() == self.timeline.len();
+        let due_of = |step: &OpenStep| match step.phase {
+            _ if self.takes_screenshots() && step.screenshots.before.is_none() => poll,
+            Phase::Done if step.command.is_some() => poll,
+            Phase::Done => poll.max(step.last_input + DOUBLE_CLICK_MS),
+            _ => poll.max(step.due),
+        };
+        match has_only_steps {
+            true => self.timeline.steps().map(due_of).min(),
+            false => self.is_waiting().then_some(poll),
+        }
     }
 
     pub fn tick(&mut self, now: i64) {

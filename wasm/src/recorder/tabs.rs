@@ -27,6 +27,7 @@ pub struct TabInfo {
     pub opener_tab_id: Option<TabId>,
     pub frozen: bool,
     pub active: bool,
+    pub window_id: i64,
 }
 
 /// The recorder keeps this for every tab of the profile, in memory only. Only tabs with a `number` are in the trace.

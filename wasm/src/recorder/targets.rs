@@ -145,7 +145,13 @@ impl Recorder {
         let title = self.redactor().shown(title, at.document, at.ts);
         let title = if is_main && at.is_secret { REDACTED.into() } else { self.page_text(url, title) };
         let view = page.view.as_ref().filter(|_| !at.is_secret);
-        let view = view.map(|view| Arc::new(view.read(|text| self.redactor().shown(text, "", at.ts))));
+        let view = view.and_then(|view| {
+            let lines = match view.lines_from {
+                Some(n) => self.documents.get(at.document)?.lines_posted_in(n)?,
+                None => &view.lines,
+            };
+            Some(Arc::new(view.read_with(lines, |text| self.redactor().shown(text, "", at.ts))))
+        });
         let state = PageState {
             url: url.clone(),
             title,

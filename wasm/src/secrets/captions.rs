@@ -127,11 +127,9 @@ impl<'a> CandidateContext<'a> {
             if self.line_before.is_empty() { self.lines_before().next().unwrap_or_default() } else { self.line_before };
         let is_explicit = introduces_value(caption);
         let is_adjacent = is_explicit || self.line_after.split_whitespace().nth(2).is_none();
-        if candidate.shape == Shape::Digits && self.is_postal_code(caption) {
-            return false;
-        }
+        let is_postal_code = || candidate.shape == Shape::Digits && self.is_postal_code(caption);
         if is_adjacent && is_secret_caption(last_sentence(caption), is_explicit, candidate) {
-            return true;
+            return !is_postal_code();
         }
         let is_long = candidate.range.len() >= 8;
         match candidate.shape {
@@ -141,7 +139,7 @@ impl<'a> CandidateContext<'a> {
             }
             Shape::Groups => (is_alone && self.is_announced(true)) || (is_long && self.is_listed_code()),
             Shape::Mixed if is_alone && is_long && announces(caption) => true,
-            Shape::Mixed | Shape::Digits => is_long && self.is_listed_code(),
+            Shape::Mixed | Shape::Digits => is_long && self.is_listed_code() && !is_postal_code(),
         }
     }
 
@@ -189,7 +187,9 @@ fn introduces_value(text: &str) -> bool {
 fn last_sentence(text: &str) -> &str {
     let text = text.trim_end_matches([':', '=', '：', ' ']);
     let text = &text[text.floor_char_boundary(text.len().saturating_sub(160))..];
-    [". ", "! ", "? ", ": ", ", ", "; "].iter().fold(text, |text, end| text.rsplit(end).next().unwrap_or(text))
+    let end =
+        text.as_bytes().windows(2).rposition(|pair| matches!(pair, [b'.' | b'!' | b'?' | b':' | b',' | b';', b' ']));
+    &text[end.map_or(0, |end| end + 2)..]
 }
 
 /// Whether `caption` marks a value of the candidate's shape as a secret.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use serde_json::{Map, Value};
-use tabtrace_schema::{Event, PrivacyRules, REDACTED, Redacted, Target, video::FilmedPage};
+use tabtrace_schema::{Event, PrivacyRules, REDACTED, Redacted, Target, buffered, video::FilmedPage};
 
 use super::{
     KnownSecrets, captions, event_fields,
@@ -47,7 +47,7 @@ impl Redactor<'_> {
     pub fn target(&self, target: Target, ts: i64) -> Option<Target> {
         let mut value = serde_json::json!(target);
         self.value("click", &["target"], &mut value, ts);
-        serde_json::from_value(value).ok()
+        buffered::from_value(&value).ok()
     }
 
     /// Redacts `value`, which is at `path` in the `data` of an event of this `kind`.
@@ -157,6 +157,9 @@ impl Redactor<'_> {
     /// Redacts `text`, including the ranges in `found`, which the caller already knows to be secret.
     pub(super) fn scrub_also(&self, text: &str, source: TextSource, found: Vec<Range<usize>>) -> String {
         let text = self.replace_secrets(text, source, found);
+        if !text.contains(['/', '?', '#', '=']) {
+            return text;
+        }
         let ends_word = |c: char| c.is_whitespace() || "\"'<>()\\".contains(c);
         let words = text.split_inclusive(ends_word).map(|piece| {
             let (word, end) = piece.split_at(piece.trim_end_matches(ends_word).len());
@@ -177,6 +180,9 @@ impl Redactor<'_> {
         ranges.extend(known_search::find(self.known, text, source));
         ranges.extend(token_shapes::find_keys(text));
         ranges.extend(captions::find(text));
+        if ranges.is_empty() {
+            return text.to_owned();
+        }
         // Leave existing markers intact, so that redacting twice gives the same result.
         let markers: Vec<_> = text.match_indices(REDACTED).map(|(start, _)| start..start + REDACTED.len()).collect();
         ranges.retain(|range| !markers.iter().any(|marker| marker.start <= range.start && range.end <= marker.end));

@@ -12,6 +12,8 @@ const KEY_PREFIXES: &[&str] = &[
     "shpat_", "dop_v1_", "dckr_pat_", "lin_api_", "hvs.",
 ];
 const SHORTEST_KEY: usize = 20;
+/// No shorter text holds any kind of key, and most of a page's texts are shorter.
+const SHORTEST_BEARER_HEADER: usize = "Bearer 12345678".len();
 
 /// Returns the maximal runs of bytes for which `belongs` is true.
 pub fn runs(text: &[u8], belongs: impl Fn(u8) -> bool) -> impl Iterator<Item = Range<usize>> {
@@ -25,6 +27,9 @@ pub fn runs(text: &[u8], belongs: impl Fn(u8) -> bool) -> impl Iterator<Item = R
 
 /// Finds JWTs, bearer tokens, private keys and well-known kinds of API key in `text`.
 pub fn find_keys(text: &str) -> Vec<Range<usize>> {
+    if text.len() < SHORTEST_BEARER_HEADER {
+        return Vec::new();
+    }
     let is_key_byte = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
     let mut found: Vec<_> = private_keys(text).chain(bearer_tokens(text)).collect();
     for run in runs(text.as_bytes(), is_key_byte).filter(|run| run.len() >= SHORTEST_KEY) {

@@ -9,15 +9,16 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::payload::{Choice, Modifier, Point};
 
-pub use self::constants::*;
 use crate::{
     antibot,
     capture::{Capture, NodeId},
-    pixels::PositionReport,
+    pixels::{PositionReport, ScreenChange},
     recorder::Masks,
     secrets::{Field, Keypad},
     view::RawView,
 };
+
+pub use self::constants::*;
 
 /// A message from the worker to a sensor.
 #[derive(Serialize)]
@@ -50,6 +51,8 @@ pub enum Order {
     Sightings {
         from: i64,
     },
+    /// The tab's screencast is being started, so a frame is about to be taken.
+    Capture,
     Stop,
 }
 
@@ -58,6 +61,8 @@ pub enum Order {
 pub struct Tracking {
     /// Pictures are being taken of the tab.
     pub is_captured: bool,
+    /// The pictures are stills, so the worker has to be told when the page changes.
+    pub reports_changes: bool,
     pub secret_fields: Vec<NodeId>,
     /// Some frame in the tab has something to mask, so the positions of frames are tracked too.
     pub tracks_frames: bool,
@@ -65,11 +70,13 @@ pub struct Tracking {
     pub has_scripts: bool,
 }
 
-/// Where the masked elements have been. This message has no number and is not acknowledged: if it is lost, the worker
-/// asks again.
+/// A message about pictures. It has no number and is not acknowledged: if it is lost, the worker asks again.
 #[derive(Deserialize)]
-pub struct Sightings {
-    pub sightings: PositionReport,
+#[serde(rename_all = "snake_case")]
+pub enum PictureNotice {
+    /// Where the masked elements have been.
+    Sightings(PositionReport),
+    ScreenChange(ScreenChange),
 }
 
 /// The fields that every numbered message has, beside those of its `Input`.
@@ -103,6 +110,10 @@ pub enum Input {
         node: NodeId,
     },
     Text(PageText),
+    /// The lines of the page's view, to which later messages refer by this one's number.
+    Lines {
+        lines: Vec<Vec<String>>,
+    },
     /// An element that looks like a key of this keypad is about to get input.
     Keypad {
         keypad: Keypad,

@@ -16,6 +16,13 @@ pub struct FindQuery<'a> {
     pub text: Option<&'a str>,
 }
 
+impl FindQuery<'_> {
+    /// The words that every match has, in lower case.
+    pub fn words(&self) -> Vec<String> {
+        self.name.into_iter().chain(self.text).flat_map(str::split_whitespace).map(str::to_lowercase).collect()
+    }
+}
+
 pub fn find(writer: &mut OutlineWriter, lines: &[OutlineLine], wanted: &FindQuery, limit: usize) -> Found {
     let [name, text] = [wanted.name, wanted.text].map(|part| part.map(str::to_lowercase));
     // The redacted text must match too, or repeated queries could reveal a secret letter by letter.

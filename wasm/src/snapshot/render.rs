@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use serde_json::Value;
 use tabtrace_schema::drive::{Candidate, Outline};
 
 use super::{Handle, OutlineLine, Refs};
@@ -16,6 +15,8 @@ const MAX_TEXT_CHARS: usize = 2000;
 const MAX_OPTIONS: usize = 30;
 /// The part of the budget reserved for the line that says what was left out.
 const NOTE_CHARS: usize = 200;
+/// The texts that a page repeats are among its first, and caching the others only costs time.
+const MAX_CACHED_TEXTS: usize = 2000;
 
 pub struct OutlineWriter<'a> {
     redactor: Redactor<'a>,
@@ -32,22 +33,27 @@ impl<'a> OutlineWriter<'a> {
     }
 
     pub(super) fn clean(&mut self, text: &str) -> String {
-        if !self.cleaned.contains_key(text) {
-            self.cleaned.insert(text.to_owned(), self.redactor.shown(text, "", self.now));
+        if let Some(clean) = self.cleaned.get(text) {
+            return clean.clone();
         }
-        self.cleaned[text].clone()
+        let clean = self.redactor.shown(text, "", self.now);
+        if self.cleaned.len() < MAX_CACHED_TEXTS {
+            self.cleaned.insert(text.to_owned(), clean.clone());
+        }
+        clean
     }
 
     fn line(&mut self, line: &OutlineLine, depth: usize, has_children: bool) -> String {
         let mut key = String::from(line.role);
         if !line.name.is_empty() {
-            key += &format!(" {}", Value::from(truncated(self.clean(&line.name), MAX_NAME_CHARS)));
+            key.push(' ');
+            key += &quoted(&truncated(self.clean(&line.name), MAX_NAME_CHARS));
         }
         key += &line.states;
         if line.has_ref {
-            key += &format!(" [ref={}]", self.refs.name(&line.handle));
+            key.extend([" [ref=", &self.refs.name(&line.handle), "]"]);
         }
-        if key.contains(": ") || key.contains(" #") {
+        if has_yaml_mark(&key) {
             key = format!("'{}'", key.replace('\'', "''"));
         }
         let (most_text, most_options) =
@@ -69,11 +75,11 @@ impl<'a> OutlineWriter<'a> {
         );
         let indent = "  ".repeat(depth);
         match text {
-            Some(text) if below.is_empty() && !has_children => format!("{indent}- {key}: {text}\n"),
-            None if below.is_empty() && !has_children => format!("{indent}- {key}\n"),
+            Some(text) if below.is_empty() && !has_children => [&indent, "- ", &key, ": ", &text, "\n"].concat(),
+            None if below.is_empty() && !has_children => [&indent, "- ", &key, "\n"].concat(),
             _ => {
                 let below = text.map(|text| format!("text: {text}")).into_iter().chain(below);
-                below.fold(format!("{indent}- {key}:\n"), |yaml, item| yaml + &indent + "  - " + &item + "\n")
+                below.fold([&indent, "- ", &key, ":\n"].concat(), |yaml, item| yaml + &indent + "  - " + &item + "\n")
             }
         }
     }
@@ -120,6 +126,14 @@ pub fn write(
     extent: SurveyExtent,
 ) -> Option<Outline> {
     writer.is_full = budget.is_none();
+    if budget.is_none() && !only_interactive {
+        let mut snapshot = String::new();
+        for (at, line) in lines.iter().enumerate() {
+            snapshot += &writer.line(line, line.depth, has_children(lines, at));
+        }
+        snapshot.pop();
+        return Some(Outline { snapshot, omitted_lines: 0 });
+    }
     let mut order: Vec<usize> = (0..lines.len()).filter(|&at| !only_interactive || lines[at].is_interactive).collect();
     let wanted = order.len();
     if budget.is_some() {
@@ -132,7 +146,7 @@ pub fn write(
         let around = std::iter::successors(Some(at), |&at| lines[at].parent.filter(|_| !only_interactive));
         let missing: Vec<_> = around.take_while(|&at| written[at].is_none()).collect();
         let write = |&at: &usize| {
-            let has_children = !only_interactive && lines.get(at + 1).is_some_and(|next| next.parent == Some(at));
+            let has_children = !only_interactive && has_children(lines, at);
             (at, writer.line(&lines[at], if only_interactive { 0 } else { lines[at].depth }, has_children))
         };
         let texts: Vec<_> = missing.iter().rev().map(write).collect();
@@ -156,6 +170,10 @@ pub fn write(
     }
     snapshot.pop();
     Some(Outline { snapshot, omitted_lines: above + below })
+}
+
+fn has_children(lines: &[OutlineLine], at: usize) -> bool {
+    lines.get(at + 1).is_some_and(|next| next.parent == Some(at))
 }
 
 /// Writes the lines that are new or changed since `before`, and those that are gone.
@@ -221,9 +239,17 @@ fn scalar(text: String) -> String {
     let begins_well = text.starts_with(|c: char| c.is_alphabetic() || "/$(€£".contains(c));
     let is_keyword = text.len() <= 5
         && ["true", "false", "null", "yes", "no", "on", "off", "y", "n"].contains(&text.to_lowercase().as_str());
-    let is_special = text.contains(": ")
-        || text.contains(" #")
+    let is_special = has_yaml_mark(&text)
         || text.ends_with([':', ' '])
         || text.contains(|c: char| c.is_control() || "\u{2028}\u{2029}".contains(c));
-    if begins_well && !is_keyword && !is_special { text } else { Value::from(text).to_string() }
+    if begins_well && !is_keyword && !is_special { text } else { quoted(&text) }
+}
+
+/// Whether the text has what begins a value or a comment in YAML.
+fn has_yaml_mark(text: &str) -> bool {
+    text.as_bytes().windows(2).any(|pair| matches!(pair, b": " | b" #"))
+}
+
+fn quoted(text: &str) -> String {
+    serde_json::to_string(text).unwrap_or_default()
 }

@@ -38,9 +38,17 @@ fn more_panels(one: &PageView, other: &PageView) -> Vec<Panel> {
 }
 
 fn more_lines(one: &PageView, other: &PageView) -> Vec<String> {
+    // Most steps change no text, or only some in one place.
+    let is_same = |(a, b): &(&Vec<String>, &Vec<String>)| a == b;
+    let head = one.lines.iter().zip(&other.lines).take_while(is_same).count();
+    let tail = one.lines[head..].iter().rev().zip(other.lines[head..].iter().rev()).take_while(is_same).count();
+    let changed = &other.lines[head..other.lines.len() - tail];
+    if changed.is_empty() {
+        return Vec::new();
+    }
     let mut known: HashSet<_> = one.lines.iter().map(|line| text_of(line)).collect();
     let is_label = |text: &String| text.contains(char::is_alphanumeric) && text.chars().count() <= MAX_LINE_CHARS;
-    let lines = other.lines.iter().map(|line| text_of(line)).filter(is_label);
+    let lines = changed.iter().map(|line| text_of(line)).filter(is_label);
     lines.filter(|text| known.insert(text.clone())).take(MAX_LINES).collect()
 }
 

@@ -30,6 +30,8 @@ const MAX_MESSAGE_CHARS: usize = 300;
 pub struct RawView {
     /// Each block of text, as the texts of its nodes.
     pub lines: Vec<Vec<String>>,
+    /// The number of the message that has the lines, if they are not in `lines`.
+    pub lines_from: Option<u64>,
     pub is_partial: bool,
     pub notices: Vec<Notice>,
     pub panels: Vec<Panel>,
@@ -57,10 +59,15 @@ pub struct Notice {
 impl RawView {
     /// Separates the messages from the other lines. Only the messages are redacted, with `redact`.
     pub fn read(&self, redact: impl Fn(&str) -> String) -> PageView {
-        let (mut messages, mut is_message) = (Vec::new(), vec![false; self.lines.len()]);
+        self.read_with(&self.lines, redact)
+    }
+
+    /// The same for a view whose lines came in another message.
+    pub fn read_with(&self, all_lines: &[Vec<String>], redact: impl Fn(&str) -> String) -> PageView {
+        let (mut messages, mut is_message) = (Vec::new(), vec![false; all_lines.len()]);
         for notice in &self.notices {
             let range = notice.lines.0..notice.lines.1;
-            let lines = self.lines.get(range.clone()).unwrap_or_default().iter().map(|line| line.concat());
+            let lines = all_lines.get(range.clone()).unwrap_or_default().iter().map(|line| line.concat());
             let text = collapse(&lines.chain([notice.text.clone()]).collect::<Vec<_>>().join(" "));
             let Some(tone) = tone::of(notice, &text) else { continue };
             is_message.get_mut(range).unwrap_or_default().fill(true);
@@ -73,7 +80,7 @@ impl RawView {
         // Errors come first, so that a page with many notices cannot crowd one out.
         messages.sort_by_key(|message| message.tone as u8);
         messages.truncate(MAX_MESSAGES);
-        let lines = self.lines.iter().zip(is_message).filter(|(_, is_message)| !is_message);
+        let lines = all_lines.iter().zip(is_message).filter(|(_, is_message)| !is_message);
         PageView {
             lines: lines.map(|(line, _)| line.clone()).collect(),
             is_partial: self.is_partial,

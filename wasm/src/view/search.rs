@@ -9,24 +9,32 @@ pub fn words_of(text: &str) -> Vec<String> {
 
 /// Whether the text stands by itself, as a whole line or as whole nodes of one. "Kettle" is no piece of "Kettle lid".
 pub fn has_piece(view: &PageView, text: &str) -> bool {
-    count_pieces(view, text) > 0
+    lines_with_piece(view, text).next().is_some()
 }
 
 /// The number of lines in which the text stands by itself.
 pub fn count_pieces(view: &PageView, text: &str) -> usize {
-    let letters =
-        |text: &str| -> String { text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect() };
-    let wanted = letters(text);
-    let begins_with_it = |nodes: &[String]| {
-        let mut rest = wanted.as_str();
-        nodes
-            .iter()
-            .map_while(|node| rest.strip_prefix(&letters(node)).inspect(|shorter| rest = shorter))
-            .any(str::is_empty)
+    lines_with_piece(view, text).count()
+}
+
+fn lines_with_piece<'a>(view: &'a PageView, text: &str) -> impl Iterator<Item = &'a Vec<String>> {
+    let wanted: String = letters_of(text).collect();
+    let begins_with_it = move |nodes: &[String]| {
+        let mut rest = wanted.chars();
+        for node in nodes.iter().filter(|_| !wanted.is_empty()) {
+            if !letters_of(node).all(|letter| rest.next() == Some(letter)) {
+                return false;
+            } else if rest.as_str().is_empty() {
+                return true;
+            }
+        }
+        false
     };
-    let has_it =
-        |line: &&Vec<String>| !wanted.is_empty() && (0..line.len()).any(|start| begins_with_it(&line[start..]));
-    view.lines.iter().filter(has_it).count()
+    view.lines.iter().filter(move |line| (0..line.len()).any(|start| begins_with_it(&line[start..])))
+}
+
+fn letters_of(text: &str) -> impl Iterator<Item = char> {
+    text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
 }
 
 /// Whether the text's words follow each other anywhere in the page's lines or messages.

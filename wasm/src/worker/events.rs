@@ -6,7 +6,6 @@ use tabtrace_schema::Result;
 use super::{
     debugger::DebuggerEvent,
     driver::DriverEvent,
-    frame_pipeline::MaskingOutcome,
     host_connection::HostEvent,
     sensor_ports::SensorEvent,
     state_loan::LoanRequest,
@@ -18,7 +17,9 @@ pub enum Event {
     /// Something outside the loop has changed, and the round that this event starts has to notice.
     Reconcile,
     /// Repeats for as long as some component waits for time to pass.
-    Tick,
+    Tick {
+        due: i64,
+    },
     Heartbeat,
     /// Time to compare the recorder with the tabs, which may have changed while no worker was running.
     CatchUp {
@@ -33,7 +34,6 @@ pub enum Event {
     Debugger(DebuggerEvent),
     /// The user pressed Cancel on Chrome's debugging bar.
     DebuggerCancelled,
-    FrameMasked(MaskingOutcome),
     Host(HostEvent),
     Popup(PopupEvent),
     ExtensionPage(ExtensionPageEvent),

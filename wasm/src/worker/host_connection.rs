@@ -6,7 +6,8 @@ use futures_channel::oneshot;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tabtrace_schema::{
-    Result, SessionSummary,
+    Result, SessionSummary, buffered,
+    popup::HostState,
     wire::{DaemonRequest, Hello, ToDaemon, ToWorker, WorkerRequest},
 };
 
@@ -18,7 +19,6 @@ use super::{
 use crate::{
     driver::Cancellation,
     platform::{Port, browser_name, failure, platform, timeout},
-    popup::HostState,
 };
 
 pub const RECENT_RECORDINGS: usize = 5;
@@ -258,7 +258,7 @@ impl HostLink {
             return Err(host_unavailable());
         }
         let Some(Ok(reply)) = timeout(ms, receiver).await else { return Err(host_unavailable()) };
-        serde_json::from_value(reply?).map_err(failure)
+        buffered::from_value(&reply?).map_err(failure)
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use tabtrace_schema::{bridge, popup};
+
 use super::{
     debugger::{CdpEvents, DebuggerEvent},
     driver::DriverEvent,
@@ -11,9 +13,8 @@ use super::{
     sensor_ports, ui,
 };
 use crate::{
-    bridge,
     platform::{PlatformEvent, Port, PortSender, platform},
-    popup, sensor,
+    sensor,
 };
 
 pub fn listen(events: EventSender, cdp_events: CdpEvents) {

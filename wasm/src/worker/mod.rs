@@ -16,6 +16,7 @@ mod debugger;
 mod driver;
 mod errors;
 mod events;
+mod foreground;
 mod frame_pipeline;
 mod host_connection;
 mod listener;
@@ -52,7 +53,6 @@ use self::{
 };
 use crate::platform::{now, platform, spawn};
 
-const TICK_MS: i64 = 50;
 /// Chrome ends a worker that has been idle for 30 seconds.
 const HEARTBEAT_MS: i64 = 20_000;
 /// By this time, all the events that woke a restarted worker have arrived.
@@ -71,7 +71,8 @@ struct Worker {
     popup: PopupState,
     pages: ExtensionPages,
     events: EventSender,
-    is_tick_scheduled: bool,
+    /// The time of the earliest tick that is scheduled.
+    next_tick: Option<i64>,
 }
 
 /// Adds every listener before returning, as Chrome requires, and starts the loop in the background.
@@ -118,7 +119,7 @@ impl Worker {
             popup: PopupState::default(),
             pages: ExtensionPages::default(),
             events,
-            is_tick_scheduled: false,
+            next_tick: None,
         })
     }
 
@@ -150,9 +151,9 @@ impl Worker {
             recording.note_failure(outcome);
             self.pages.update(recording);
             self.popup.update(recording, driver, self.pages.has_question());
-            if recording.needs_ticks() && !self.is_tick_scheduled {
-                self.is_tick_scheduled = true;
-                self.events.send_after(TICK_MS, Event::Tick);
+            if let Some(due) = recording.next_tick().filter(|&due| self.next_tick.is_none_or(|next| due < next)) {
+                self.next_tick = Some(due);
+                self.events.send_after((due - now()).max(1), Event::Tick { due });
             }
         }
     }
@@ -162,7 +163,7 @@ impl Worker {
         match event {
             // `run` lends the state, because only the state's owner can give it away.
             Event::Reconcile | Event::LendState(_) => {}
-            Event::Tick => self.is_tick_scheduled = false,
+            Event::Tick { due } => drop(self.next_tick.take_if(|next| *next == due)),
             Event::Heartbeat => {
                 self.events.send_after(HEARTBEAT_MS, Event::Heartbeat);
                 if recording.session.recorder.is_some() {
@@ -192,7 +193,6 @@ impl Worker {
                     recording.settings.save().await?;
                 }
             }
-            Event::FrameMasked(frame) => recording.frames.handle_masked_frame(frame, &mut recording.session),
             Event::Host(HostEvent::Message(ToWorker::Call { id, request })) => {
                 daemon_requests::serve(id, request, recording, driver, &mut self.pages).await;
             }

@@ -14,7 +14,7 @@ impl Round {
     pub async fn finish(self, recording: &mut Recording, driver: &mut Driver) -> Result<()> {
         recording.session.tick_recorder();
         driver.reconcile(recording);
-        recording.frames.reconcile(&mut recording.session, &recording.debugger);
+        recording.frames.reconcile(&mut recording.session, &mut recording.debugger);
         if recording.debounces_outbox_write(driver.is_acting()) {
             return recording.save_without_outbox(self.resumes_tasks).await;
         }
@@ -30,7 +30,7 @@ impl Round {
             final_status = recording.end();
             driver.forget_run(recording);
         }
-        let committed = recording.commit().await.and(purged);
+        let committed = recording.commit_if_due().await.and(purged);
         recording.reconcile_videos();
         let committed = committed.and(retire_unused_recorder(recording, driver).await);
 
@@ -54,7 +54,7 @@ async fn retire_unused_recorder(recording: &mut Recording, driver: &mut Driver) 
         return Ok(());
     }
     driver.reconcile_debugger(recording);
-    recording.frames.reconcile(&mut recording.session, &recording.debugger);
+    recording.frames.reconcile(&mut recording.session, &mut recording.debugger);
     recording.sensors.remove_all().await;
     recording.session.save().await
 }

@@ -8,12 +8,12 @@ use tabtrace_schema::Result;
 use super::{
     events::{Event, EventSender},
     frame_pipeline::FramePipeline,
-    session_storage::SessionState,
+    session_storage::{BURST_MS, MAX_SAVE_DELAY_MS, SessionState},
 };
 use crate::{
     platform::{Port, PortSender, RawJson, now, platform, timeout},
     recorder::{DocumentId, SensorLocation, TabInfo},
-    sensor::{Input, MessageHeader, Order, Sightings},
+    sensor::{Input, MessageHeader, Order, PictureNotice},
 };
 
 /// How long Record waits for the open tabs to get their sensors. A tab that is busy or shows a dialog gets one later.
@@ -71,17 +71,21 @@ impl SensorPorts {
                 recorder.sensor_connected(&document, source, now());
                 self.ports.insert(document, port);
             }
-            SensorEvent::Message(document, message) if !message.get("sightings").is_missing() => {
-                let tab = session.recorder.as_ref().and_then(|recorder| recorder.tab_of(&document));
-                if let (Some(tab), Ok(Sightings { sightings })) = (tab, message.parse()) {
-                    frames.add_mask_report(tab, document, sightings);
+            SensorEvent::Message(document, message) if message.get("n").is_missing() => {
+                let Some(tab) = session.recorder.as_ref().and_then(|recorder| recorder.tab_of(&document)) else {
+                    return;
+                };
+                match message.parse() {
+                    Ok(PictureNotice::Sightings(report)) => frames.add_mask_report(tab, document, report),
+                    Ok(PictureNotice::ScreenChange(change)) => frames.note_change(tab, change),
+                    Err(_) => {}
                 }
             }
             SensorEvent::Message(document, message) => {
-                let (Some(recorder), Ok(stamp)) = (session.recorder.as_mut(), message.parse::<MessageHeader>()) else {
-                    return;
-                };
-                recorder.handle_sensor_message(&document, stamp, message.parse().unwrap_or(Input::Failure), now());
+                let Ok(stamp) = message.parse_small::<MessageHeader>() else { return };
+                let input = message.parse().unwrap_or(Input::Failure);
+                let Some(recorder) = session.recorder_saved_within(save_delay_ms(&input)) else { return };
+                recorder.handle_sensor_message(&document, stamp, input, now());
                 self.unacknowledged.insert(document, stamp.n);
             }
             SensorEvent::Closed(document, port) => {
@@ -120,6 +124,20 @@ impl SensorPorts {
         }
         // If this fails, a sensor that starts later is told to stop when it connects.
         platform().unregister_sensor().await.ok();
+    }
+}
+
+/// How long the recorder may stay unsaved after this input. A step that is complete has to survive a crash of the browser,
+/// so it waits only for the events that come with it, such as the change after a click.
+fn save_delay_ms(input: &Input) -> i64 {
+    match input {
+        Input::Editing { .. }
+        | Input::Edit(_)
+        | Input::Press(_)
+        | Input::State(_)
+        | Input::Text(_)
+        | Input::Lines { .. } => MAX_SAVE_DELAY_MS,
+        _ => BURST_MS,
     }
 }
 

@@ -4,20 +4,23 @@
 use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
-use tabtrace_schema::{Event, Payload, Redacted, Result};
+use tabtrace_schema::{Event, Payload, Redacted, Result, buffered, popup::StepLine};
 
 use super::tracked::{CachedJson, Tracked};
 use crate::{
     driver::Driving,
     pixels::Videos,
     platform::{Pending, StorageArea, failure, now, platform},
-    popup::StepLine,
     recorder::Recorder,
     secrets::KnownSecrets,
 };
 
 pub const POPUP_LINES: usize = 5;
 const MAX_PAGE_ERRORS: usize = 50;
+/// The longest time for which a change is left unsaved. Each write costs more than handling a keystroke does.
+pub const MAX_SAVE_DELAY_MS: i64 = 500;
+/// The messages of one input, or the events of one request, mostly arrive within this time.
+pub const BURST_MS: i64 = 20;
 
 #[derive(Default, Deserialize)]
 pub struct SessionState {
@@ -37,6 +40,9 @@ pub struct SessionState {
     pub page_errors: VecDeque<Redacted<Event>>,
     #[serde(skip)]
     has_unsaved_changes: bool,
+    /// The time by which the changes that were made lazily have to be saved.
+    #[serde(skip)]
+    pub save_by: Option<i64>,
     #[serde(skip)]
     pending_write: Option<Pending<()>>,
 }
@@ -53,15 +59,13 @@ pub struct PopupFeed {
 impl SessionState {
     pub async fn load() -> Result<Self> {
         match platform().load_text(StorageArea::Session).await? {
-            Some(text) => serde_json::from_str(&text).map_err(failure),
+            Some(text) => buffered::from_text(&text).map_err(failure),
             None => Ok(Self::default()),
         }
     }
 
-    /// Starts to write the state if it has changed. The browser applies the write before any later call from this
-    /// worker, such as a command's input.
-    pub fn begin_save(&mut self) -> Result<()> {
-        let mut parts: [(&str, &mut dyn CachedJson); _] = [
+    fn parts(&mut self) -> [(&str, &mut dyn CachedJson); 7] {
+        [
             ("recorder", &mut self.recorder),
             ("videos", &mut self.videos),
             ("driving", &mut self.driving),
@@ -69,17 +73,53 @@ impl SessionState {
             ("is_debugger_cancelled", &mut self.is_debugger_cancelled),
             ("unwritten", &mut self.unwritten),
             ("popup_feed", &mut self.popup_feed),
-        ];
-        for (_, part) in &mut parts {
-            self.has_unsaved_changes |= part.refresh()?;
+        ]
+    }
+
+    fn refresh(&mut self, is_thorough: bool) -> Result<()> {
+        let mut has_changed = false;
+        for (_, part) in self.parts() {
+            has_changed |= part.refresh(is_thorough)?;
         }
+        self.has_unsaved_changes |= has_changed;
+        Ok(())
+    }
+
+    /// Borrows the recorder for a change that has to be saved within `ms`, so that a burst of them shares one write.
+    pub fn recorder_saved_within(&mut self, ms: i64) -> Option<&mut Recorder> {
+        self.save_within(ms);
+        self.recorder.lazily_mut().as_mut()
+    }
+
+    fn save_within(&mut self, ms: i64) {
+        self.save_by = Some(self.save_by.unwrap_or(i64::MAX).min(now() + ms));
+    }
+
+    /// True if the state has a change that must not wait, or one that has waited long enough.
+    pub fn is_save_due(&mut self) -> Result<bool> {
+        self.refresh(false)?;
+        if self.recorder.is_stale() {
+            self.save_within(MAX_SAVE_DELAY_MS);
+        }
+        Ok(self.has_unsaved_changes || self.save_by.is_some_and(|due| due <= now()))
+    }
+
+    /// Starts to write the state if it has changed. The browser applies the write before any later call from this
+    /// worker, such as a command's input.
+    pub fn begin_save(&mut self) -> Result<()> {
+        self.refresh(true)?;
+        self.save_by = None;
         if std::mem::take(&mut self.has_unsaved_changes) {
             // The state is stored as JSON text because `chrome.storage` reorders the keys of an object.
             let mut text = String::new();
-            for (name, part) in parts {
+            for (name, part) in self.parts() {
                 text.extend([if text.is_empty() { "{\"" } else { ",\"" }, name, "\":", part.json()]);
             }
             text.push('}');
+            #[cfg(test)]
+            buffered::from_text::<Self>(&text)
+                .map_err(failure)
+                .expect("the next worker must be able to read the state");
             self.pending_write = Some(platform().save_text(StorageArea::Session, &text));
         }
         Ok(())
@@ -126,12 +166,9 @@ impl SessionState {
 
 impl Tracked<Option<Recorder>> {
     /// Borrows the recorder for the calls that every round makes, such as `tick` and `take_ready`. They change what is
-    /// persisted only while the recorder is waiting for something, so an idle recorder is not marked dirty.
+    /// persisted only while the recorder is waiting for something, so an idle recorder is not serialised again.
     pub fn for_upkeep(&mut self) -> Option<&mut Recorder> {
-        if self.as_ref().is_some_and(Recorder::is_waiting) {
-            self.mark_dirty();
-        }
-        self.untracked_mut().as_mut()
+        if self.as_ref().is_some_and(Recorder::is_waiting) { self.lazily_mut() } else { self.untracked_mut() }.as_mut()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tabtrace_schema::{PrivacyRules, Result, wire::CaptureOptions};
+use tabtrace_schema::{PrivacyRules, Result, buffered, wire::CaptureOptions};
 
 use crate::{
     driver::Grants,
@@ -28,7 +28,7 @@ pub struct Settings {
 impl Settings {
     pub async fn load() -> Result<Self> {
         let mut settings: Self = match platform().load_text(StorageArea::Local).await? {
-            Some(text) => serde_json::from_str(&text).map_err(failure)?,
+            Some(text) => buffered::from_text(&text).map_err(failure)?,
             None => Self::default(),
         };
         if settings.profile.is_empty() {

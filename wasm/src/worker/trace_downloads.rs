@@ -2,6 +2,7 @@
 
 use tabtrace_schema::{
     Error, ErrorCode, Result,
+    popup::HostState,
     wire::{Chunk, DaemonRequest},
 };
 
@@ -11,10 +12,7 @@ use super::{
     host_connection::{HostConnection, HostLink},
     outbox::Outbox,
 };
-use crate::{
-    platform::{DownloadId, DownloadState, OffscreenPage, now, platform, sleep},
-    popup::HostState,
-};
+use crate::platform::{DownloadId, DownloadState, OffscreenPage, now, platform, sleep};
 
 /// How long a download waits for the daemon to receive the recording, before it uses the outbox's copy.
 const DAEMON_TIMEOUT_MS: i64 = 5000;

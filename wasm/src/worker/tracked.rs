@@ -12,17 +12,32 @@ use crate::platform::failure;
 pub struct Tracked<T> {
     value: T,
     is_dirty: bool,
+    /// The value may have changed in a way that need not be persisted at once.
+    is_stale: bool,
     /// The value as it was last serialised.
     json: String,
+    /// Rises each time that `json` changes.
+    revision: u64,
 }
 
 impl<T> Tracked<T> {
     pub fn new(value: T) -> Self {
-        Self { value, is_dirty: true, json: String::new() }
+        Self { value, is_dirty: true, is_stale: false, json: String::new(), revision: 0 }
+    }
+
+    /// The same number means that the value was the same when it was last serialised.
+    pub fn revision(&self) -> u64 {
+        self.revision
     }
 
     pub fn mark_dirty(&mut self) {
         self.is_dirty = true;
+    }
+
+    /// Borrows the value for a change that is persisted with the next write, but is no reason to write.
+    pub fn lazily_mut(&mut self) -> &mut T {
+        self.is_stale = true;
+        &mut self.value
     }
 
     /// Borrows the value without setting the flag, to change fields that are not serialised.
@@ -33,14 +48,19 @@ impl<T> Tracked<T> {
 
 /// The part of [`Tracked`] that does not depend on the value's type.
 pub trait CachedJson {
-    /// Serialises the value if it is dirty. Returns true if the JSON differs from before.
-    fn refresh(&mut self) -> Result<bool>;
+    /// Serialises the value if it is dirty, or with `is_thorough` if it may have changed at all. Returns true if the JSON
+    /// differs from before.
+    fn refresh(&mut self, is_thorough: bool) -> Result<bool>;
+    fn is_stale(&self) -> bool;
     fn json(&self) -> &str;
 }
 
 impl<T: Serialize> CachedJson for Tracked<T> {
-    fn refresh(&mut self) -> Result<bool> {
-        if !self.is_dirty {
+    fn refresh(&mut self, is_thorough: bool) -> Result<bool> {
+        if !self.is_dirty && self.is_stale && !is_thorough {
+            return Ok(false);
+        }
+        if !self.is_dirty && !self.is_stale {
             #[cfg(test)]
             assert_eq!(
                 serde_json::to_string(&self.value).map_err(failure)?,
@@ -51,9 +71,14 @@ impl<T: Serialize> CachedJson for Tracked<T> {
         }
         let json = serde_json::to_string(&self.value).map_err(failure)?;
         let has_changed = json != self.json;
+        self.revision += u64::from(has_changed);
         self.json = json;
-        self.is_dirty = false;
+        (self.is_dirty, self.is_stale) = (false, false);
         Ok(has_changed)
+    }
+
+    fn is_stale(&self) -> bool {
+        self.is_stale
     }
 
     fn json(&self) -> &str {

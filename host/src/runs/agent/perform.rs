@@ -73,8 +73,18 @@ impl Agent {
         let on = PageOptions::default();
         let reply = match tool_input {
             ToolInput::Click { x, y, button, count, .. } => {
-                run_command(run, Click { aim: aim(x, y), button: *button, count: *count, modifiers: Vec::new(), on })
-                    .await
+                run_command(
+                    run,
+                    Click {
+                        aim: aim(x, y),
+                        button: *button,
+                        count: *count,
+                        modifiers: Vec::new(),
+                        no_settle: false,
+                        on,
+                    },
+                )
+                .await
             }
             ToolInput::Type { text, submit, .. } if target.is_none() => {
                 if self.shell.secrets.iter().any(|secret| text.contains(&secret.placeholder())) {

@@ -164,6 +164,7 @@ impl Player<'_> {
                     found.part.clone().map(|part| PointerTarget { selector: Some(part), ..PointerTarget::default() });
                 for done in (0..*count).step_by(MAX_CLICK_COUNT.into()) {
                     let click = Click {
+                        no_settle: false,
                         aim: part.clone().unwrap_or_else(|| aim(&found, *place)),
                         button: Some(*button),
                         count: Some(MAX_CLICK_COUNT.min(count - done)),

@@ -3,7 +3,6 @@
 
 use serde_json::Value;
 use tabtrace_schema::{Target, evidence::EditKind};
-use tabtrace_wasm::driver::risk;
 
 use super::{
     folder::{PLAN_FILE, RECORDING_FILE},
@@ -115,7 +114,7 @@ fn section(plan: &SkillPlan, step: &SkillStep, number: usize) -> String {
         };
     }
     if let Some(need) = step.actions.iter().find_map(|action| action.risk) {
-        text += &format!("\n- This looks like {}. Get the person's approval first.", risk::in_words(need));
+        text += &format!("\n- This looks like {}. Get the person's approval first.", need.in_words());
     }
     if !step.login && step.actions.iter().any(|action| action.once) {
         text += "\n- Do this only once. If you cannot tell whether it went through, stop and say so.";

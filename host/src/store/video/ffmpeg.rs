@@ -35,7 +35,10 @@ const DISK_FULL_MESSAGES: [&str; 3] = ["No space left on device", "Disk quota ex
 /// Without these options, ffmpeg buffers seconds of input before it starts encoding.
 const INPUT: &str = "-probesize 32 -analyzeduration 1 -f matroska -i pipe:0";
 /// Without these options, VP9 encoding is slower than real time.
-const SPEED: &str = "-deadline realtime -cpu-used 8 -lag-in-frames 0 -row-mt 1 -threads 2 -crf 36 -b:v 0 -g 125";
+const SPEED: &str =
+    "-deadline realtime -cpu-used 8 -lag-in-frames 0 -row-mt 1 -tune-content screen -crf 36 -b:v 0 -g 125";
+/// One thread keeps up with a video of this many pixels, and takes a quarter less CPU time than two.
+const MAX_PIXELS_FOR_ONE_THREAD: u32 = 1280 * 800;
 /// Write short clusters and flush them at once, so that little of the video is lost if ffmpeg dies.
 const OUTPUT: &str = "-colorspace bt470bg -color_range tv -cluster_time_limit 500 -flush_packets 1 -f webm";
 
@@ -67,7 +70,10 @@ impl Encoder {
             "scale='min(iw,{width})':'min(ih,{height})':force_original_aspect_ratio=decrease:out_range=tv,\
              format=yuv420p,pad={width}:{height}:(ow-iw)/2:(oh-ih)/2,setsar=1"
         );
-        let arguments = format!("{INPUT} -vf {fit} -c:v {CODEC} {SPEED} {OUTPUT} {file}");
+        let threads = if width * height <= MAX_PIXELS_FOR_ONE_THREAD { 1 } else { 2 };
+        let arguments = format!(
+            "-filter_threads 1 -threads 1 {INPUT} -vf {fit} -c:v {CODEC} -threads {threads} {SPEED} {OUTPUT} {file}"
+        );
         let process = FfmpegProcess::start(program, folder, &arguments, lock.into())?;
         Ok(Self { process, start, header: Some(matroska::header(size, FRAME_MS)) })
     }
@@ -117,7 +123,7 @@ pub async fn blank_from(
     let seconds = blank as f64 / 1000.0;
     // Move the first frame to time 0. Otherwise joining the parts would shift all the other frames.
     let filter = format!("drawbox=color=0x3d4350:t=fill:enable='lt(t,{seconds})',setpts='if(eq(N,0),0,PTS)'");
-    let arguments = format!("-ss {start}ms -i {from} -vf {filter} -c:v {CODEC} {SPEED} {OUTPUT} {to}");
+    let arguments = format!("-ss {start}ms -i {from} -vf {filter} -c:v {CODEC} -threads 2 {SPEED} {OUTPUT} {to}");
     FfmpegProcess::start(program, folder, &arguments, Stdio::null())?
         .wait(JOIN_TIMEOUT + Duration::from_millis(time.end.saturating_sub(start)))
         .await

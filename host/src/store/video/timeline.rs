@@ -3,9 +3,11 @@
 
 use super::frame::Frame;
 
-/// How often the current frame is repeated while the page does not change. Repeating flushes the frame through ffmpeg's
-/// buffers to disk, and gives players positions to seek to.
+/// How often the current frame is repeated at first while the page does not change, to flush it through ffmpeg's buffers.
 const REPEAT_MS: u64 = 1000;
+const FLUSHING_REPEATS: u32 = 3;
+/// After that it is repeated only to give players positions to seek to, so that a page at rest costs next to nothing.
+const RESTING_REPEAT_MS: u64 = 10_000;
 
 pub struct Timeline {
     step: u64,
@@ -14,11 +16,13 @@ pub struct Timeline {
     /// The newest frame, which is held back in case an even newer frame falls into the same slot.
     held: Option<Frame>,
     shown: Option<Frame>,
+    /// How often `shown` has been repeated.
+    repeats: u32,
 }
 
 impl Timeline {
     pub fn new(step: u64, next: u64, shown: Option<Frame>) -> Self {
-        Self { step, next, held: None, shown }
+        Self { step, next, held: None, shown, repeats: 0 }
     }
 
     pub fn next(&self) -> u64 {
@@ -32,15 +36,17 @@ impl Timeline {
         let at = if is_first { 0 } else { self.place(frame.at) };
         let due = self.held.take().filter(|held| held.at < at).map(|held| self.show(held));
         self.held = Some(Frame { at, ..frame });
+        self.repeats = 0;
         due
     }
 
     /// Returns the held frame, or a repeat of the current frame if one is due. No frame from before `settled` may
     /// arrive afterwards.
     pub fn idle(&mut self, settled: u64) -> Option<Frame> {
+        let interval = if self.repeats < FLUSHING_REPEATS { REPEAT_MS } else { RESTING_REPEAT_MS };
         match self.held.take() {
             Some(held) => Some(self.show(held)),
-            None if settled + self.step >= self.next + REPEAT_MS => self.repeat(self.place(settled)),
+            None if settled + self.step >= self.next + interval => self.repeat(self.place(settled)),
             None => None,
         }
     }
@@ -63,6 +69,7 @@ impl Timeline {
     }
 
     fn repeat(&mut self, at: u64) -> Option<Frame> {
+        self.repeats += 1;
         self.shown.take().map(|shown| self.show(Frame { at, ..shown }))
     }
 
@@ -101,6 +108,14 @@ mod tests {
         assert_eq!(due, [Some(0), None, Some(1000), None, Some(60_000)]);
         timeline.push(Frame { at: 59_000, jpeg: [1].into() });
         assert_eq!(timeline.idle(0), Some(Frame { at: 60_040, jpeg: [1].into() }));
+    }
+
+    #[test]
+    fn a_page_at_rest_is_encoded_only_every_ten_seconds() {
+        let mut timeline = Timeline::new(40, 0, None);
+        timeline.push(Frame { at: 0, jpeg: [0].into() });
+        let written: Vec<_> = (0..30).filter_map(|second| timeline.idle(second * 1000)).map(|frame| frame.at).collect();
+        assert_eq!(written, [0, 1000, 2000, 3000, 13_000, 23_000]);
     }
 
     proptest! {

@@ -5,7 +5,10 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::Driven;
-use crate::support::{BrowserOptions, Response, Site};
+use crate::{
+    recording::Trace,
+    support::{BrowserOptions, Response, Site},
+};
 
 const LOG: &str = "<script>const log = []; const hear = (...types) => types.forEach((type) =>
     addEventListener(type, (e) => log.push([type, e.target.id, e.isTrusted, e.key ?? e.detail].join(' ').trim()), true))</script>";
@@ -138,6 +141,18 @@ fn an_action_waits_for_its_target_and_returns_when_the_page_has_answered() {
     d.act("wait", json!({ "text": "order placed", "url": "/placed" }));
     d.act("wait", json!({ "selector": "#bad", "gone": true }));
     d.fails("wait", json!({ "selector": "#never", "timeout": 100 }), "timeout");
+}
+
+#[test]
+fn an_action_that_is_told_not_to_settle_returns_while_the_page_is_still_changing_and_is_recorded() {
+    let d = Driven::of(
+        "<input aria-label=Note><button onclick='window.ticker = setInterval(() => out.append(`.`), 5)'>Go</button><p id=out></p>",
+    );
+    d.home.json(&["type", "input", "Ring", "--no-settle"]);
+    d.act("click", json!({ "selector": "button", "noSettle": true }));
+    assert_eq!(d.eval("[document.querySelector('input').value, ticker > 0]"), json!(["Ring", true]));
+    let trace = Trace::checked(d.home.stop_and_export());
+    assert_eq!((trace.each("type", "/value"), trace.each("click", "/target/name")), (json!(["Ring"]), json!(["Go"])));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Reading a page.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Driven, ref_of};
 use crate::support::Site;
@@ -185,4 +185,28 @@ fn a_huge_page_is_read_only_near_the_viewport_with_the_same_lines() {
     assert!(["Item 2000", "Sure?", "Accept cookies"].iter().all(|part| near.contains(part)), "{near}");
     assert!(note.contains("roughly") && !exact_note.contains("roughly"), "{note}\n{exact_note}");
     assert_eq!(d.snapshot(&[("changes", "true")]), "# Nothing has changed.");
+}
+
+#[test]
+fn a_search_of_a_huge_page_finds_words_in_text_attributes_values_and_shadow_roots() {
+    let row = |n| {
+        let extra = match n {
+            500 => "<button>Ripe quince</button>",
+            1500 => "<button aria-label='Pick QUINCE'>+</button>",
+            2500 => "<input aria-label=Fruit id=fruit>",
+            3500 => "<span id=host></span>",
+            _ => "",
+        };
+        format!("<li><a href=/item/{n}>Item {n}</a> <b>in</b> <i>stock</i> {extra}</li>")
+    };
+    let rows: String = (0..4000).map(row).collect();
+    let d = Driven::of(&format!(
+        "<ul>{rows}</ul><script>fruit.value = 'quince'; host.attachShadow({{ mode: 'open' }}).innerHTML = '<a href=/>Quince jam</a>'</script>"
+    ));
+    let names = |query: &[(&str, &str)]| -> Vec<Value> {
+        d.read("find", query)["elements"].as_array().unwrap().iter().map(|element| element["name"].clone()).collect()
+    };
+    assert_eq!(names(&[("name", "quince")]), ["Ripe quince", "Pick QUINCE", "Quince jam"]);
+    assert_eq!(names(&[("role", "textbox"), ("text", "quince")]), ["Fruit"]);
+    assert_eq!(names(&[("role", "link"), ("name", "item 3999")]), ["Item 3999"]);
 }

@@ -18,20 +18,32 @@ fn site(page: &str) -> Site {
 
 #[track_caller]
 pub(super) fn assert_covered(stopped: &Stopped) {
-    let video = stopped.video.clone().unwrap();
-    for file in stopped.stills().iter().chain([&video]) {
+    let stills = stopped.stills();
+    for file in stills.iter().chain(&stopped.video) {
         let leaks: Vec<_> =
             shares(file, Hue::Magenta).into_iter().enumerate().filter(|(_, share)| *share > 0.0).collect();
         assert!(leaks.is_empty(), "a secret field shows in these frames of {}: {leaks:?}", file.display());
     }
-    assert!(shows(&video, Hue::Green));
+    assert!(shows(stopped.video.as_ref().unwrap_or_else(|| &stills[0]), Hue::Green));
 }
 
 #[test]
 fn a_step_has_a_picture_before_and_after_with_its_target_and_equal_pictures_are_stored_once() {
+    assert_pictures_of_a_step(Recording::begin_with_video);
+}
+
+#[test]
+fn a_step_has_the_same_pictures_without_a_video() {
+    assert_pictures_of_a_step(Recording::begin);
+}
+
+fn assert_pictures_of_a_step(begin: fn(Recording) -> Recording) {
     let button = "<button id=go style='margin: 900px 200px; width: 200px; height: 80px; border: 0; background: #0f0'
         aria-label=Go onclick='this.style.background = `#00f`; this.className = `done`'></button><p id=idle>Idle</p>";
-    let r = Recording::for_pixels(Site::new().page("/", &format!("{MARK}{button}")));
+    let r = begin(Recording::ready_with(
+        Site::new().page("/", &format!("{MARK}{button}")),
+        BrowserOptions::full_resolution(),
+    ));
     r.tab.point("#go");
     r.wait_for_picture("#mark");
     r.tab.click("#go");
@@ -135,6 +147,23 @@ fn fields_stay_covered_as_they_come_move_and_go() {
     r.tab.go(-1);
     r.wait_for_picture("#mark");
     assert_covered(&r.stop_with_files());
+}
+
+/// The page moves the field in ways that no event announces. Without a video, only the steps' stills are measured for.
+#[test]
+fn a_field_that_moves_unannounced_is_covered_with_and_without_a_video() {
+    let page = "<style id=sheet>input { margin-top: 0 }</style><input type=password value=tulip-garden id=field><script>
+        const moves = [
+            () => field.animate({ transform: 'translate(500px, 300px)' }, 700),
+            () => setTimeout(() => (sheet.sheet.cssRules[0].style.marginTop = Math.random() * 400 + 'px'), 40),
+            () => { let left = 40; const step = () => { sheet.sheet.cssRules[0].style.marginLeft = left * 12 + 'px'; if (left--) requestAnimationFrame(step) }; step() },
+        ];
+        let count = 0; mark.onclick = () => moves[count++ % 3]()</script>";
+    for begin in [Recording::begin, Recording::begin_with_video] {
+        let r = begin(Recording::ready_with(site(page), BrowserOptions::full_resolution()));
+        (0..6).for_each(|_| r.wait_for_picture("#mark"));
+        assert_covered(&r.stop_with_files());
+    }
 }
 
 #[test]

@@ -117,3 +117,15 @@ fn a_video_goes_on_through_a_recording_and_a_killed_worker_and_the_popup_stops_i
     assert!(fs::read_to_string(folder.join("summary.json")).unwrap().contains("only for the video"));
     assert!(shows(&folder.join("video.webm"), Hue::Green) && shows(&folder.join("video.webm"), Hue::Blue));
 }
+
+#[test]
+fn a_tab_that_the_user_has_left_is_hidden_and_is_filmed_again_on_return() {
+    let r = Recording::with_video(Site::new().page("/", "<button id=go>Go</button>"));
+    r.wait_for_picture("#go");
+    let other = r.browser.new_tab(&r.site.url_on("a.test", "/"));
+    other.click("#go");
+    r.tab.wait_for("document.hidden");
+    r.tab.activate();
+    other.wait_for("document.hidden");
+    r.wait_for_picture("#go");
+}

@@ -116,7 +116,7 @@ async fn keep_module_compiled(cdp: &Cdp) -> Result<()> {
     let created = cdp.call("Target.createTarget", json!({ "url": url, "hidden": true, "background": true })).await?;
     let page = Page::attach(cdp, created["targetId"].as_str().ok_or("no hidden page was opened")?).await?;
     page.wait_for("location.protocol === 'chrome-extension:'").await?;
-    let compile = "fetch('pkg/tabtrace_bg.wasm').then((file) => file.arrayBuffer()).then(WebAssembly.compile)";
+    let compile = "fetch('pkg/worker_bg.wasm').then((file) => file.arrayBuffer()).then(WebAssembly.compile)";
     page.eval(&format!("{compile}.then((module) => void (globalThis.kept = module))")).await?;
     cdp.call("Target.detachFromTarget", json!({ "sessionId": page.session() })).await?;
     Ok(())

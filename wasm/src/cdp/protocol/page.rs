@@ -29,6 +29,8 @@ request!("Page.startScreencast" => StartScreencast {
     quality: u8,
     max_width: u32,
     max_height: u32,
+    every_nth_frame: i32,
+    max_frames_in_flight: u8,
 } -> Ignored);
 request!("Page.stopScreencast" => StopScreencast {} -> Ignored);
 request!("Page.screencastFrameAck" => ScreencastFrameAck { session_id: i64 } -> Ignored);

@@ -3,31 +3,23 @@
 use std::{collections::HashMap, rc::Rc};
 
 use futures_util::{TryFutureExt, future::LocalBoxFuture};
-use js_sys::{Array, Date, Promise, global};
+use js_sys::{Array, global};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
+use tabtrace_chrome as chrome;
+use tabtrace_chrome::{from_js, invoke, property, settled, to_js};
 use tabtrace_schema::{HOST_NAME, Result};
 use wasm_bindgen::prelude::*;
-use wasm_bindgen_futures::{JsFuture, spawn_local};
+use wasm_bindgen_futures::spawn_local;
 
 use super::{ChromePlatform, RawJson, events, indexed_db::Database, offscreen::Offscreen, paint};
 use crate::{
-    chrome::{self, from_js, invoke, property, settled, to_js},
     platform::*,
     recorder::{DocumentId, TabId, TabInfo},
 };
 
 const SENSOR_SCRIPT: &str = "sensor.js";
 const STORAGE_KEY: &str = "tabtrace";
-
-#[wasm_bindgen]
-extern "C" {
-    #[wasm_bindgen(js_namespace = performance, js_name = now)]
-    fn performance_now() -> f64;
-
-    #[wasm_bindgen(js_name = setTimeout)]
-    fn set_timeout(callback: &js_sys::Function, ms: f64);
-}
 
 /// Calls a function below `chrome`, such as `tabs.query`. `arguments` is a tuple.
 pub fn call<T: DeserializeOwned>(path: &str, arguments: impl Serialize) -> Pending<T> {
@@ -52,16 +44,15 @@ fn first<T: 'static>(list: Pending<Vec<T>>) -> Pending<Option<T>> {
 
 impl Clock for ChromePlatform {
     fn system_time_ms(&self) -> i64 {
-        Date::now() as i64
+        chrome::system_time_ms()
     }
 
     fn monotonic_time_ms(&self) -> i64 {
-        performance_now() as i64
+        chrome::monotonic_time_ms()
     }
 
     fn start_timer(&self, ms: i64) -> LocalBoxFuture<'static, ()> {
-        let timer = JsFuture::from(Promise::new(&mut |resolve, _| set_timeout(&resolve, ms as f64)));
-        Box::pin(async { drop(timer.await) })
+        Box::pin(chrome::sleep(ms))
     }
 
     fn spawn_task(&self, task: LocalBoxFuture<'static, ()>) {

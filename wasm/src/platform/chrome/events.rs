@@ -2,14 +2,12 @@
 
 use std::rc::Rc;
 
+use tabtrace_chrome as chrome;
 use tabtrace_schema::payload::NavTrigger;
 use wasm_bindgen::JsCast;
 
 use super::RawJson;
-use crate::{
-    chrome,
-    platform::{BrowserEvent, PlatformEvent, Port, PortSender, now},
-};
+use crate::platform::{BrowserEvent, PlatformEvent, Port, PortSender, now};
 
 /// An event's name below `chrome`, and a function of the listener's first three arguments.
 type Translation<Event> = (&'static str, fn([RawJson; 3]) -> Option<Event>);
@@ -26,14 +24,15 @@ const BROWSER_EVENTS: &[Translation<BrowserEvent>] = {
         ("tabs.onActivated", |[info, ..]| Some(TabActivated { tab: info.read("tabId")?, ts: now() })),
         // Chrome reports a negative id when all of its windows lose the focus.
         ("windows.onFocusChanged", |[window, ..]| {
-            Some(WindowFocused { window: window.parse().ok().filter(|id| *id >= 0)?, ts: now() })
+            let window = window.parse_small().ok()?;
+            Some(if window < 0 { FocusLost } else { WindowFocused { window, ts: now() } })
         }),
         // Chrome reports no change of title when a new page has the title of the last one, as after a reload.
         ("tabs.onUpdated", |[id, change, tab]| {
             let titled = if change.text("status") == "complete" { &tab } else { &change };
-            Some(TabRetitled { tab: id.parse().ok()?, title: titled.read("title")? })
+            Some(TabRetitled { tab: id.parse_small().ok()?, title: titled.read("title")? })
         }),
-        ("tabs.onRemoved", |[tab, ..]| Some(TabClosed { tab: tab.parse().ok()?, ts: now() })),
+        ("tabs.onRemoved", |[tab, ..]| Some(TabClosed { tab: tab.parse_small().ok()?, ts: now() })),
         ("webNavigation.onBeforeNavigate", |[details, ..]| details.parse().ok().map(NavigationBegan)),
         ("webNavigation.onCommitted", |[details, ..]| details.parse().ok().map(NavigationCommitted)),
         ("webNavigation.onErrorOccurred", |[details, ..]| details.parse().ok().map(NavigationFailed)),

@@ -3,6 +3,7 @@
 use futures_util::future::{LocalBoxFuture, try_join_all};
 use js_sys::{Array, Function, Promise};
 use serde::Deserialize;
+use tabtrace_chrome::{from_js, invoke, long_text, property, settled, thrown};
 use tabtrace_schema::{Error, ErrorCode, Result};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
@@ -11,10 +12,7 @@ use web_sys::{
     WorkerGlobalScope,
 };
 
-use crate::{
-    chrome::{from_js, invoke, property, settled, thrown},
-    platform::{Key, KeyRange, OutboxDatabase, Write, failure, sleep, spawn},
-};
+use crate::platform::{Key, KeyRange, OutboxDatabase, Write, failure, sleep, spawn};
 
 /// Keyed by session id.
 const SESSIONS: &str = "sessions";
@@ -133,7 +131,8 @@ impl OutboxDatabase for Database {
         Box::pin(async move {
             let (store, range) = locate_range(&keys)?;
             let request = self.store(store)?.get_all_with_key_and_limit(&range, limit).map_err(thrown)?;
-            from_js(result_of(&request).await?)
+            let texts: Array = result_of(&request).await?.unchecked_into();
+            Ok(texts.iter().filter_map(|text| long_text(&text)).collect())
         })
     }
 

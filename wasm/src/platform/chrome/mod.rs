@@ -9,8 +9,9 @@ mod raw_json;
 mod start;
 
 pub use self::raw_json::RawJson;
+use tabtrace_chrome as chrome;
+
 use super::{Channel, Platform};
-use crate::chrome;
 
 pub struct ChromePlatform;
 

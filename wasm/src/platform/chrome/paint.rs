@@ -2,14 +2,12 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use js_sys::{Array, Uint8Array};
+use tabtrace_chrome::{invoke_with, settled, thrown};
 use tabtrace_schema::Result;
 use wasm_bindgen::JsCast;
 use web_sys::{Blob, ImageBitmap, ImageEncodeOptions, OffscreenCanvas, OffscreenCanvasRenderingContext2d};
 
-use crate::{
-    chrome::{invoke_with, settled, thrown},
-    platform::{Painting, failure},
-};
+use crate::platform::{Painting, failure};
 
 /// The color is light because a dark block keeps OCR from reading the label beside it.
 const COVER_COLOR: &str = "#d8dbe1";
@@ -23,7 +21,7 @@ pub async fn repaint(image: &str, painting: &Painting<'_>) -> Result<String> {
 
     let canvas = OffscreenCanvas::new(width, height).map_err(thrown)?;
     // `willReadFrequently` keeps the canvas off the GPU, since its pixels are read back at once.
-    let options = crate::chrome::to_js(&serde_json::json!({ "alpha": false, "willReadFrequently": true }))?;
+    let options = tabtrace_chrome::to_js(&serde_json::json!({ "alpha": false, "willReadFrequently": true }))?;
     let context = canvas.get_context_with_context_options("2d", &options).map_err(thrown)?;
     let context: OffscreenCanvasRenderingContext2d = context.ok_or_else(|| failure("no canvas"))?.unchecked_into();
     let drawn = context.draw_image_with_image_bitmap_and_dw_and_dh(&bitmap, source.0, source.1, source.2, source.3);

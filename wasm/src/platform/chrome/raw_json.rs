@@ -2,10 +2,10 @@
 
 use js_sys::{JSON, Reflect};
 use serde::{Serialize, de::DeserializeOwned};
-use tabtrace_schema::Result;
+use serde_json::Value;
+use tabtrace_chrome::{failure, from_js, long_text, property, to_js};
+use tabtrace_schema::{Result, buffered};
 use wasm_bindgen::JsValue;
-
-use crate::chrome::{from_js, long_text, property, to_js};
 
 #[derive(Clone)]
 pub struct RawJson(pub(super) JsValue);
@@ -32,14 +32,20 @@ impl RawJson {
         Reflect::set(&self.0, &field.into(), &value.0).ok();
     }
 
+    /// Parses by way of JSON text, which is much faster than reading a large value field by field.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        buffered::from_text(&self.to_well_formed_text()?).map_err(failure)
+    }
+
+    /// Reads only what `T` has, field by field. Use this for a number, or for a few fields of a large value.
+    pub fn parse_small<T: DeserializeOwned>(&self) -> Result<T> {
         from_js(self.0.clone())
     }
 
-    /// Parses by way of JSON text, which is much faster for long strings and keeps whole numbers whole.
-    pub fn parse_large<T: DeserializeOwned>(&self) -> Result<T> {
-        // serde_json refuses half of a surrogate pair, which `parse` replaces with U+FFFD.
-        serde_json::from_str(&self.to_json_text()).or_else(|_| self.parse())
+    /// `JSON.stringify` escapes half of a surrogate pair, and serde_json refuses that. Here it becomes U+FFFD.
+    fn to_well_formed_text(&self) -> Result<String> {
+        let text = self.to_json_text();
+        if text.contains(r"\ud") { Ok(from_js::<Value>(self.0.clone())?.to_string()) } else { Ok(text) }
     }
 
     pub fn as_string(&self) -> Option<String> {

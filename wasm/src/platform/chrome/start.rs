@@ -2,9 +2,9 @@
 
 use std::panic::PanicHookInfo;
 
+use tabtrace_chrome as chrome;
+use tabtrace_chrome::Supervisor;
 use wasm_bindgen::prelude::*;
-
-use crate::chrome::{self, Supervisor};
 
 /// `crashes` lists the crashes of earlier instances of this module in the same service worker.
 #[wasm_bindgen]

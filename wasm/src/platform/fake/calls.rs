@@ -24,7 +24,14 @@ impl FakeBrowser {
     fn tab_info(&self, id: TabId) -> Result<TabInfo> {
         let tab = self.tabs.get(&id).ok_or_else(|| failure(format!("No tab with id: {id}.")))?;
         let active = self.active_tab == Some(id);
-        Ok(TabInfo { id, url: tab.url.clone(), title: tab.title.clone(), active, ..TabInfo::default() })
+        Ok(TabInfo {
+            id,
+            url: tab.url.clone(),
+            title: tab.title.clone(),
+            active,
+            window_id: WINDOW,
+            ..TabInfo::default()
+        })
     }
 
     fn finished_download(&self, id: usize) -> Option<Download> {

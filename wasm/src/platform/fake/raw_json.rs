@@ -2,7 +2,7 @@
 
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
-use tabtrace_schema::Result;
+use tabtrace_schema::{Result, buffered};
 
 use crate::platform::failure;
 
@@ -31,11 +31,11 @@ impl RawJson {
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        T::deserialize(&self.0).map_err(failure)
+        buffered::from_text(&self.to_json_text()).map_err(failure)
     }
 
-    pub fn parse_large<T: DeserializeOwned>(&self) -> Result<T> {
-        self.parse()
+    pub fn parse_small<T: DeserializeOwned>(&self) -> Result<T> {
+        buffered::from_value(&self.0).map_err(failure)
     }
 
     pub fn as_string(&self) -> Option<String> {

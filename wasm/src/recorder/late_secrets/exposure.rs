@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tabtrace_schema::{Event, REDACTED, Screenshot, Timestamp};
+use tabtrace_schema::{Event, REDACTED, Screenshot, Timestamp, buffered};
 
 use crate::{
     recorder::TabId,
@@ -50,7 +50,7 @@ impl ExposedScreen {
             return Vec::new();
         }
         let remove = |holder: &mut serde_json::Map<String, Value>| {
-            let screenshot = Screenshot::deserialize(holder.get("screenshot")?).ok()?;
+            let screenshot: Screenshot = buffered::from_value(holder.get("screenshot")?).ok()?;
             self.time.contains(&screenshot.ts.0).then(|| holder.shift_remove("screenshot"))?;
             Some(screenshot.file)
         };

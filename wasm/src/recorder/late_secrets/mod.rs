@@ -34,6 +34,7 @@ pub struct LateSecrets {
     /// The time of the last edit to a field that was ordinary and has come to hold a secret.
     secret_typed: Option<i64>,
     /// Each tab's number in the trace. The recorder itself forgets that when the tab closes.
+    #[serde(with = "crate::numbered_map")]
     tab_numbers: BTreeMap<TabId, u32>,
     #[serde(skip)]
     pub(super) shown: ShownText,

@@ -123,7 +123,7 @@ fn text_that_was_shown_before_it_was_known_is_masked_and_its_pictures_go() {
     assert_eq!(fixture.exposed_times(), [(shown - 100, fixture.now + 500)]);
     assert!(fixture.recorder.scene(7, shown).is_none());
 
-    fixture.recorder.update_tracking(&[7]);
+    fixture.recorder.update_tracking(&[(7, crate::pixels::ScreencastOptions::for_screenshots())]);
     let mask = fixture.recorder.take_orders().into_iter().find(|(_, order)| matches!(order, Order::Mask(_))).unwrap().1;
     assert_eq!(json!(mask)["texts"], json!([{ "before": "", "text": PASSWORD, "after": "" }]));
 }

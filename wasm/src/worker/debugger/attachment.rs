@@ -9,13 +9,13 @@
 
 use tabtrace_schema::{Error, drive::Viewport};
 
-use super::{CdpEvents, requests};
+use super::{CdpEvents, requests, screencast::Screencast};
 use crate::{
     pixels::ScreencastOptions,
     platform::now,
     recorder::{Recorder, TabId},
     traffic::DebuggerLoss,
-    worker::{events::EventSender, session_storage::SessionState},
+    worker::{driver::CdpClients, events::EventSender, foreground::Foreground, session_storage::SessionState},
 };
 
 /// A tab loses the debugger just before it closes or goes to a `chrome://` page. By the first retry the recorder knows
@@ -24,6 +24,8 @@ const FIRST_RETRY_MS: i64 = 300;
 const RETRY_MS: i64 = 1500;
 /// For a tab that is younger than this, the console lines from before attaching are recorded too.
 const NEW_TAB_MS: i64 = 5000;
+/// A driven tab in the background is drawn at full speed for at least this long after a command.
+const IN_USE_MS: i64 = 5000;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum State {
@@ -40,7 +42,9 @@ pub enum State {
 pub struct Attachment {
     pub state: State,
     pub takes_traffic: bool,
-    pub screencast: Option<ScreencastOptions>,
+    pub screencast: Screencast,
+    /// When a command last worked in the tab.
+    pub last_used: Option<i64>,
     pub is_hidden: bool,
     driven: Option<Driven>,
     emulates_focus: bool,
@@ -50,7 +54,8 @@ pub struct Attachment {
 /// What a tab should be set up for.
 pub struct Needs {
     takes_traffic: bool,
-    screencast: Option<ScreencastOptions>,
+    pictures: Option<ScreencastOptions>,
+    may_be_out_of_sight: bool,
     driven: Option<Driven>,
     has_client: bool,
     /// True for a new tab whose first page has not committed, or may be about to be requested.
@@ -72,16 +77,22 @@ struct Outage {
 
 impl Needs {
     /// Returns `None` if there is no recorder.
-    pub fn of(tab: TabId, session: &SessionState) -> Option<Self> {
+    pub fn of(tab: TabId, session: &SessionState, foreground: &Foreground, clients: &CdpClients) -> Option<Self> {
         let recorder = session.recorder.as_ref()?;
         let has_client = session.driving.client_tabs.contains(&tab);
         let page = session.driving.page(tab).filter(|page| page.is_active || has_client);
-        // A command has to see the page's requests, and a background tab renders only while it has a screencast.
+        // A command has to see the page's requests.
         let takes_traffic = recorder.takes_traffic() || session.videos.want_console() || page.is_some();
-        let screencast = session.videos.screencast_options(recorder.takes_screenshots() || page.is_some());
+        // A tab that the user has left rests, and the video keeps its last frame.
+        let is_followed = recorder.video_tab() == Some(tab) && (page.is_some() || foreground.is_active(tab));
+        let pictures = (session.videos.screencast_options(tab, is_followed))
+            .chain(clients.has_screencast_of(tab).then(ScreencastOptions::for_cdp_client))
+            .chain((recorder.takes_screenshots() || page.is_some()).then(ScreencastOptions::for_screenshots))
+            .reduce(ScreencastOptions::merged_with);
         Some(Self {
             takes_traffic,
-            screencast: screencast.filter(|_| recorder.may_capture(tab)),
+            pictures: pictures.filter(|_| recorder.may_capture(tab)),
+            may_be_out_of_sight: !foreground.is_in_focused_window(tab),
             driven: page.map(|page| Driven { viewport: page.viewport }),
             has_client,
             awaits_first_page: recorder.is_loading_first_page(tab) || recorder.is_unused_blank_pop_up(tab),
@@ -100,7 +111,7 @@ impl Attachment {
     }
 
     pub fn sends_frames(&self) -> bool {
-        self.screencast.is_some() && !self.is_hidden && self.outage.is_none()
+        self.screencast.options.is_some() && !self.is_hidden && self.outage.is_none()
     }
 
     /// Attaches if that is due, and sends the requests for whatever differs from `needs`.
@@ -126,10 +137,16 @@ impl Attachment {
         if is_attaching {
             self.state = State::Attaching;
         }
-        if self.screencast != needs.screencast {
-            requests::set_screencast(tab, needs.screencast, events);
-            self.screencast = needs.screencast;
+        let is_filmed = needs.pictures.is_some_and(|options| options.frame_interval_ms.is_some());
+        let is_in_use = is_filmed
+            || needs.has_client
+            || self.last_used.is_some_and(|used| (0..IN_USE_MS).contains(&(now() - used)));
+        self.screencast.set_options(needs.pictures);
+        self.screencast.keeps_tab_drawing = is_in_use && needs.driven.is_some() && needs.may_be_out_of_sight;
+        if is_attaching {
+            self.screencast.restart(tab, events);
         }
+        self.screencast.reconcile(tab, events);
     }
 
     /// A new debugger session starts from Chrome's defaults, so `is_attaching` has a driven tab set up again.

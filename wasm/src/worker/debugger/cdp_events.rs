@@ -102,11 +102,12 @@ impl CdpEvents {
                 })));
             }
             "Page.screencastFrame" => {
-                let (metadata, session_id) = (params.read("metadata")?, params.read("sessionId")?);
-                DebuggerEvent::Frame(
+                let (data, metadata) = (params.get("data").as_large_string()?, params.get("metadata").parse().ok()?);
+                DebuggerEvent::Frame {
                     tab,
-                    ScreencastFrame { data: params.get("data").as_large_string()?, metadata, session_id },
-                )
+                    frame: ScreencastFrame { data, metadata },
+                    session_id: params.read("sessionId")?,
+                }
             }
             "Page.fileChooserOpened" => {
                 self.with_tab(tab, |listener| show_file_input_to_sensors(tab, &listener.activity));

@@ -2,11 +2,12 @@
 //!
 //! After each round, [`Debugger::reconcile`] compares what each tab needs with what it has, and sends the CDP requests
 //! that close the difference. `attachment.rs` holds one tab's state machine, `requests.rs` the CDP requests,
-//! `cdp_events.rs` the listener, and `tab_activity.rs` what commands need to know of a tab's loading.
+//! `screencast.rs` the screencast, `cdp_events.rs` the listener, and `tab_activity.rs` what commands need to know of a tab's loading.
 
 mod attachment;
 mod cdp_events;
 mod requests;
+mod screencast;
 mod tab_activity;
 
 use std::collections::{BTreeSet, HashMap};
@@ -14,23 +15,25 @@ use std::collections::{BTreeSet, HashMap};
 use tabtrace_schema::Result;
 
 use self::attachment::{Attachment, Needs, State};
+use super::{
+    driver::CdpClients,
+    events::{Event, EventSender},
+    foreground::Foreground,
+    frame_pipeline::FramePipeline,
+    session_storage::{BURST_MS, SessionState},
+};
+use crate::{
+    cdp::protocol::runtime,
+    pixels::{Capture, ScreencastFrame, ScreencastOptions},
+    platform::{cdp_send, now, platform},
+    recorder::{Recorder, TabId},
+    traffic::{self, DebuggerLoss, Stream, cdp::FetchedBody},
+};
+
 pub use self::{
     cdp_events::{CdpEvents, HTTP_ONLY_PATH},
     requests::set_stream,
     tab_activity::{Session, TabActivity, UNSEEN_FAILURE},
-};
-use super::{
-    driver::CdpClients,
-    events::{Event, EventSender},
-    frame_pipeline::FramePipeline,
-    session_storage::SessionState,
-};
-use crate::{
-    cdp::protocol::runtime,
-    pixels::ScreencastFrame,
-    platform::{cdp_send, now, platform},
-    recorder::{Recorder, TabId},
-    traffic::{self, DebuggerLoss, Stream, cdp::FetchedBody},
 };
 
 pub enum DebuggerEvent {
@@ -48,7 +51,11 @@ pub enum DebuggerEvent {
     },
     /// The body that the recorder asked for on behalf of the event with this id.
     Body(String, Option<FetchedBody>),
-    Frame(TabId, ScreencastFrame),
+    Frame {
+        tab: TabId,
+        frame: ScreencastFrame,
+        session_id: i64,
+    },
     /// Chrome refuses to start a screencast while one page is being replaced by the next.
     ScreencastRefused(TabId),
     VisibilityChanged {
@@ -58,6 +65,8 @@ pub enum DebuggerEvent {
 }
 
 pub struct Debugger {
+    /// This is up to date only while there is a recorder.
+    pub foreground: Foreground,
     events: EventSender,
     cdp_events: CdpEvents,
     tabs: HashMap<TabId, Attachment>,
@@ -68,7 +77,7 @@ pub fn wanted_tabs(session: &SessionState, reloading: impl Iterator<Item = TabId
     let Some(recorder) = session.recorder.as_ref().filter(|_| !*session.is_debugger_cancelled) else {
         return Vec::new();
     };
-    let needs_screencast = session.videos.screencast_options(recorder.takes_screenshots()).is_some();
+    let needs_screencast = recorder.takes_screenshots() || session.videos.all().next().is_some();
     let driving = &session.driving;
     let mut recorded = BTreeSet::from_iter(recorder.debugged_tabs());
     recorded.extend(reloading);
@@ -100,7 +109,7 @@ pub fn cancel_for_user(session: &mut SessionState) -> bool {
 
 impl Debugger {
     pub fn new(events: EventSender, cdp_events: CdpEvents) -> Self {
-        Self { events, cdp_events, tabs: HashMap::new() }
+        Self { foreground: Foreground::default(), events, cdp_events, tabs: HashMap::new() }
     }
 
     pub fn cdp_events(&self) -> &CdpEvents {
@@ -140,23 +149,24 @@ impl Debugger {
         self.tabs.values().any(Attachment::is_getting_ready)
     }
 
-    pub fn screencast_tabs(&self) -> Vec<TabId> {
-        self.tabs.keys().copied().filter(|&tab| self.has_screencast(tab)).collect()
+    /// The tabs that pictures are taken of, each with the settings for them.
+    pub fn captured_tabs(&self) -> Vec<(TabId, ScreencastOptions)> {
+        self.tabs.iter().filter_map(|(&tab, attachment)| Some((tab, attachment.screencast.options?))).collect()
     }
 
-    fn has_screencast(&self, tab: TabId) -> bool {
-        self.tabs.get(&tab).is_some_and(|attachment| attachment.screencast.is_some())
+    /// Notes that a command is working in the tab.
+    pub fn note_use(&mut self, tab: TabId) {
+        self.tabs.entry(tab).or_default().last_used = Some(now());
+    }
+
+    pub fn set_capture(&mut self, tab: TabId, capture: Capture) {
+        if let Some(attachment) = self.tabs.get_mut(&tab) {
+            attachment.screencast.set_capture(tab, capture, &self.events);
+        }
     }
 
     pub fn sends_frames_of(&self, tab: TabId) -> bool {
         self.tabs.get(&tab).is_some_and(Attachment::sends_frames)
-    }
-
-    /// Makes Chrome send the screen as it is, which it otherwise does only after a change.
-    pub fn restart_screencast(&self, tab: TabId) {
-        if let Some(attachment) = self.tabs.get(&tab) {
-            requests::set_screencast(tab, attachment.screencast, &self.events);
-        }
     }
 
     /// Lets pages free the objects that they have logged, which they keep alive for the debugger. A CDP client may still
@@ -179,12 +189,12 @@ impl Debugger {
             self.tabs.remove(&tab);
         }
         for &tab in wanted {
-            let Some(needs) = Needs::of(tab, session) else { return };
+            let Some(needs) = Needs::of(tab, session, &self.foreground, &self.cdp_events.clients) else { return };
             let attachment = self.tabs.entry(tab).or_default();
-            let had_screencast = attachment.screencast.is_some();
+            let old_options = attachment.screencast.options;
             attachment.reconcile(tab, &needs, &self.events, &self.cdp_events);
-            if had_screencast && attachment.screencast.is_none() {
-                frames.screencast_stopped(tab);
+            if attachment.screencast.options != old_options {
+                frames.set_options(tab, attachment.screencast.options);
             }
         }
         let Some(recorder) = session.recorder.for_upkeep() else { return };
@@ -215,7 +225,7 @@ impl Debugger {
         }
         match event {
             DebuggerEvent::Traffic { tab, session: cdp_session, event, ts } => {
-                if let Some(recorder) = session.recorder.as_mut() {
+                if let Some(recorder) = session.recorder_saved_within(BURST_MS) {
                     recorder.debugger_reported(tab, cdp_session, event, ts);
                 }
             }
@@ -224,9 +234,17 @@ impl Debugger {
                     recorder.body_fetched(&event_id, body);
                 }
             }
-            DebuggerEvent::Frame(tab, frame) if self.has_screencast(tab) => frames.add_frame(tab, frame),
-            DebuggerEvent::ScreencastRefused(tab) if self.has_screencast(tab) => frames.screencast_refused(tab),
-            DebuggerEvent::Frame(..) | DebuggerEvent::ScreencastRefused(_) => {}
+            DebuggerEvent::Frame { tab, frame, session_id } => {
+                if let Some(attachment) = self.tabs.get(&tab) {
+                    attachment.screencast.acknowledge(tab, session_id);
+                    frames.add_frame(tab, frame);
+                }
+            }
+            DebuggerEvent::ScreencastRefused(tab) => {
+                if self.tabs.get_mut(&tab).is_some_and(|attachment| attachment.screencast.handle_refusal()) {
+                    frames.screencast_refused(tab);
+                }
+            }
             DebuggerEvent::VisibilityChanged { tab, is_visible } => {
                 if let Some(attachment) = self.tabs.get_mut(&tab) {
                     attachment.is_hidden = !is_visible;
@@ -264,8 +282,8 @@ impl Debugger {
             recorder.debugger_detached(tab, now());
         }
         self.cdp_events.forget_tab(tab);
-        if self.tabs.get_mut(&tab).and_then(|attachment| attachment.screencast.take()).is_some() {
-            frames.screencast_stopped(tab);
+        if self.tabs.get_mut(&tab).and_then(|attachment| std::mem::take(&mut attachment.screencast).options).is_some() {
+            frames.set_options(tab, None);
         }
     }
 }

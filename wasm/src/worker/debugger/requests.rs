@@ -10,7 +10,6 @@ use crate::{
         RequestPattern,
         protocol::{dom, emulation, fetch, log, network, page, runtime, target},
     },
-    pixels::ScreencastOptions,
     platform::{cdp_call, cdp_send, platform, spawn},
     recorder::TabId,
     secrets::MAX_BODY_BYTES,
@@ -134,18 +133,6 @@ pub fn set_viewport(tab: TabId, viewport: Option<Viewport>, clients: &CdpClients
     let metrics = emulation::SetDeviceMetricsOverride { width, height, device_scale_factor: 0, mobile: false };
     clients.set_viewport(tab, Some(json!(metrics)));
     cdp_send(tab, None, metrics);
-}
-
-pub fn set_screencast(tab: TabId, settings: Option<ScreencastOptions>, events: &EventSender) {
-    cdp_send(tab, None, page::StopScreencast {});
-    let Some(ScreencastOptions { max_width, max_height, quality }) = settings else { return };
-    let started = cdp_call(tab, None, page::StartScreencast { format: "jpeg", quality, max_width, max_height });
-    let events = events.clone();
-    spawn(async move {
-        if started.await.is_err() {
-            events.send(Event::Debugger(DebuggerEvent::ScreencastRefused(tab)));
-        }
-    });
 }
 
 pub fn fetch_body(tab: TabId, body: BodyRequest) -> impl Future<Output = Result<FetchedBody>> {

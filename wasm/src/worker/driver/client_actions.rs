@@ -8,7 +8,7 @@ use super::tasks::TaskHandle;
 use crate::{
     platform::now,
     recorder::{ClientAction, TabId},
-    worker::session_storage::SessionState,
+    worker::session_storage::{BURST_MS, SessionState},
 };
 
 const RECENT_MS: i64 = 200;
@@ -53,7 +53,7 @@ impl ClientActionQueue {
 
     pub fn flush(&self, session: &mut SessionState) {
         for Update { tab, key, ts, phase } in std::mem::take(&mut self.0.borrow_mut().updates) {
-            let Some(recorder) = session.recorder.as_mut() else { return };
+            let Some(recorder) = session.recorder_saved_within(BURST_MS) else { return };
             match phase {
                 Phase::Began(action) => recorder.client_action_began(tab, key, action, ts),
                 Phase::Ended { failure } => recorder.client_action_ended(tab, key, failure, ts),

@@ -1,12 +1,11 @@
 //! The user's decisions in the popup: granting and revoking origins, sharing a tab and taking it back, and Stop.
 
-use tabtrace_schema::{EndReason, Error, ErrorCode, Result};
+use tabtrace_schema::{EndReason, Error, ErrorCode, Result, popup::Consent};
 
 use super::{Driver, page_access::documents_of};
 use crate::{
     driver::Provenance,
     platform::now,
-    popup::Consent,
     recorder::{TabId, TabInfo},
     worker::recording::Recording,
 };

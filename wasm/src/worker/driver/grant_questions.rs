@@ -3,12 +3,12 @@
 use futures_channel::oneshot;
 use tabtrace_schema::{
     Result,
+    popup::Grant,
     wire::{GrantQuestion, ToDaemon},
 };
 
 use super::{DriverEvent, tasks::TaskHandle};
 use crate::{
-    driver::Grant,
     platform::{platform, sleep, spawn},
     worker::{
         events::{Event, EventSender},

@@ -127,7 +127,7 @@ impl Driver {
                 }
             }
             DriverEvent::ClientLeft => recording.session.driving.last_command = now(),
-            DriverEvent::ScreencastRequested(tab) => recording.debugger.restart_screencast(tab),
+            DriverEvent::ScreencastRequested(tab) => recording.frames.request_frame_of(tab),
             DriverEvent::DocumentRequested(request) => request.check(recording, &mut self.pages, &self.tasks),
             DriverEvent::HeldRequestAnswered(answer) => answer.apply(recording, &self.pages),
             DriverEvent::BlockedTabDecided { tab, is_refused } => {
@@ -192,6 +192,7 @@ impl Driver {
     pub fn reconcile_debugger(&mut self, recording: &mut Recording) {
         let wanted = self.tabs_to_debug(recording);
         held_requests::abort_except(recording, &mut self.pages, &wanted);
+        self.pages.tabs_in_use().filter(|tab| wanted.contains(tab)).for_each(|tab| recording.debugger.note_use(tab));
         recording.debugger.reconcile(&wanted, &mut recording.session, &mut recording.frames);
     }
 

@@ -51,6 +51,8 @@ pub struct PageState {
     pub children: Vec<TabId>,
     /// The error code of a failed load. In a new tab, a load can fail before the debugger is there to see it.
     pub failure: Option<String>,
+    /// True once a recorded element has been found with other markup than it was recorded with.
+    pub has_other_markup: bool,
 }
 
 impl PageTable {
@@ -72,7 +74,13 @@ impl PageTable {
             baseline: None,
             children: Vec::new(),
             failure: None,
+            has_other_markup: false,
         })
+    }
+
+    /// The tabs in which a command is running. Each command holds on to its page's lock, even if it does not take it.
+    pub fn tabs_in_use(&self) -> impl Iterator<Item = TabId> {
+        self.states.iter().filter(|(_, page)| Rc::strong_count(&page.lock) > 1).map(|(&tab, _)| tab)
     }
 
     pub fn has_acting_command(&self) -> bool {

@@ -4,13 +4,13 @@ use serde_json::{Value, json};
 use tabtrace_schema::{
     Error, ErrorCode, Result,
     drive::{QUESTION_WAIT_MS, UrlPolicy},
+    popup::Grant,
     run::{Need, PERSON_WAIT_MS},
     wire::{DaemonRequest, GrantQuestion},
 };
 
 use super::{cdp_clients, tasks::TaskHandle};
 use crate::{
-    driver::Grant,
     platform::{now, spawn, timeout},
     worker::{WorkerState, errors::host_unavailable},
 };

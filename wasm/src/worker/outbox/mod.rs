@@ -3,21 +3,22 @@
 
 mod purges;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashSet, VecDeque};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::json;
 use tabtrace_schema::{
-    Actor, END_ID, EndReason, Event, Payload, Redacted, Result, SessionStatus, SessionSummary, Timestamp,
+    Actor, END_ID, EndReason, Event, Payload, Redacted, Result, SessionStatus, SessionSummary, Timestamp, buffered,
     payload::SessionEnd,
     to_jsonl,
     wire::{Batch, ToDaemon},
 };
 
-pub use self::purges::PendingPurge;
 use crate::platform::{Key, KeyRange, OutboxDatabase, Write, failure, platform};
 
+pub use self::purges::PendingPurge;
+
 const EVENTS_PER_BATCH: u32 = 200;
+const RECENT_PICTURES: usize = 4;
 
 pub struct Outbox {
     database: Box<dyn OutboxDatabase>,
@@ -27,6 +28,8 @@ pub struct Outbox {
     is_suspended: bool,
     /// The purges for a video that has no recording.
     video_purges: Vec<PendingPurge>,
+    /// The screenshots that were stored last, each with its key. Most are sent at once, and belong to two steps.
+    recent_pictures: VecDeque<(Key, Redacted<String>)>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -57,6 +60,7 @@ impl Outbox {
             database,
             is_suspended: false,
             video_purges: Vec::new(),
+            recent_pictures: VecDeque::new(),
             sessions: sessions.into_iter().map(|s| (s.summary.session_id.clone(), s)).collect(),
         })
     }
@@ -85,11 +89,23 @@ impl Outbox {
 
     /// Stores screenshots by file name. A screenshot leaves the browser only if a finished step refers to it.
     pub async fn add_pictures<'a>(
-        &self,
+        &mut self,
         session_id: &str,
         jpegs: impl Iterator<Item = (&'a str, &'a Redacted<String>)>,
     ) -> Result<()> {
-        self.database.write(jpegs.map(|(file, jpeg)| put(picture_key(session_id, file), jpeg)).collect()).await
+        for (file, jpeg) in jpegs {
+            let key = picture_key(session_id, file);
+            if self.recent_picture(&key).is_none() {
+                self.database.write(vec![put(key.clone(), jpeg)]).await?;
+                self.recent_pictures.truncate(RECENT_PICTURES - 1);
+                self.recent_pictures.push_front((key, jpeg.clone()));
+            }
+        }
+        Ok(())
+    }
+
+    fn recent_picture(&self, key: &Key) -> Option<&Redacted<String>> {
+        self.recent_pictures.iter().find(|(recent, _)| recent == key).map(|(_, jpeg)| jpeg)
     }
 
     /// Passes to `send` everything that has not been sent over the current connection. A screenshot goes before the
@@ -113,7 +129,11 @@ impl Outbox {
         if !self.sessions.get_mut(session_id).is_some_and(|session| session.pictures_sent.insert(file.into())) {
             return Ok(None);
         }
-        Ok(read(&*self.database, KeyRange::Only(picture_key(session_id, file)), 1).await?.pop())
+        let key = picture_key(session_id, file);
+        match self.recent_picture(&key) {
+            Some(jpeg) => Ok(Some(jpeg.clone())),
+            None => Ok(read(&*self.database, KeyRange::Only(key), 1).await?.pop()),
+        }
     }
 
     async fn store(&mut self, events: &[Redacted<Event>], sessions: BTreeMap<String, QueuedRecording>) -> Result<()> {
@@ -158,8 +178,10 @@ impl Outbox {
             return Ok(None);
         };
         let session_id = session.summary.session_id.clone();
-        let keys = events_after(&session_id, session.sent);
-        let events: Vec<Redacted<Event>> = read(&*self.database, keys, EVENTS_PER_BATCH).await?;
+        let events: Vec<Redacted<Event>> = match session.sent < session.summary.events {
+            true => read(&*self.database, events_after(&session_id, session.sent), EVENTS_PER_BATCH).await?,
+            false => Vec::new(),
+        };
         session.sent = events.last().map_or(session.summary.events, |event| event.seq);
         session.drafts_sent = true;
         Ok(Some(Batch { session_id, events, drafts: session.drafts.clone() }))
@@ -258,11 +280,11 @@ impl QueuedRecording {
 }
 
 async fn read<T: DeserializeOwned>(database: &dyn OutboxDatabase, keys: KeyRange, limit: u32) -> Result<Vec<T>> {
-    database.read(keys, limit).await?.iter().map(|text| serde_json::from_str(text).map_err(failure)).collect()
+    database.read(keys, limit).await?.iter().map(|text| buffered::from_text(text).map_err(failure)).collect()
 }
 
 fn put(key: Key, value: &impl Serialize) -> Write {
-    Write::Put(key, json!(value).to_string())
+    Write::Put(key, serde_json::to_string(value).unwrap_or_default())
 }
 
 fn event_key(session_id: &str, seq: u64) -> Key {

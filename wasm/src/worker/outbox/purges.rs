@@ -37,6 +37,7 @@ impl Outbox {
         events: &[Redacted<Event>],
         purge: PendingPurge,
     ) -> Result<()> {
+        self.recent_pictures.clear();
         let Some(mut session) = session_id.and_then(|id| self.sessions.get(id)).cloned() else {
             self.video_purges.push(purge);
             return Ok(());
@@ -51,6 +52,7 @@ impl Outbox {
     /// Moves everything to a new database, because the old database's files keep overwritten values. This recording keeps
     /// only the screenshots that may still have to be sent: those in `pending`, and those of unacknowledged events.
     pub async fn erase_earlier_values(&mut self, session_id: &str, pending: &[String]) -> Result<()> {
+        self.recent_pictures.clear();
         let acknowledged = self.sessions.get(session_id).map_or(0, |session| session.acknowledged);
         let unacknowledged = self.events_after(session_id, acknowledged, u32::MAX).await?;
         let named = unacknowledged.iter().flat_map(|event| screenshot_files(event));

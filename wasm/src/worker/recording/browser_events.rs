@@ -4,8 +4,10 @@ use tabtrace_schema::{Result, payload::PauseReason};
 
 use super::Recording;
 use crate::{
+    pixels::ScreenChange,
     platform::{BrowserEvent, DownloadId, now, platform},
     recorder::TabId,
+    worker::foreground::Foreground,
 };
 
 pub struct StartedDownload {
@@ -20,7 +22,14 @@ impl Recording {
     /// Returns the download that the event announces, if any.
     pub async fn handle_browser_event(&mut self, event: BrowserEvent) -> Result<Option<StartedDownload>> {
         let Some(recorder) = self.session.recorder.as_mut() else { return Ok(None) };
+        if matches!(
+            event,
+            BrowserEvent::TabActivated { .. } | BrowserEvent::WindowFocused { .. } | BrowserEvent::FocusLost
+        ) {
+            self.debugger.foreground = Foreground::read().await?;
+        }
         match event {
+            BrowserEvent::FocusLost => {}
             BrowserEvent::TabOpened { tab, opener, ts } => recorder.tab_opened(tab, opener, ts),
             BrowserEvent::PageOpenedTab { tab, opener, ts } => recorder.tab_opened(tab, Some(opener), ts),
             BrowserEvent::TabActivated { tab, ts } => recorder.tab_activated(tab, ts),
@@ -34,6 +43,9 @@ impl Recording {
             BrowserEvent::NavigationBegan(navigation) => recorder.navigation_began(&navigation),
             BrowserEvent::NavigationCommitted(navigation) => {
                 recorder.navigation_committed(&navigation);
+                if navigation.frame_id == 0 && recorder.takes_screenshots() {
+                    self.frames.note_change(navigation.tab_id, ScreenChange { ts: now(), is_attended: true });
+                }
                 // A page from the back-forward cache does not run content scripts again.
                 if navigation.may_be_restored() {
                     drop(platform().inject_sensor(navigation.tab_id));

@@ -1,12 +1,11 @@
 //! The way of an event from the recorder to session storage, to the outbox, and on to the daemon.
 
 use serde_json::{Value, json};
-use tabtrace_schema::{Result, wire::ToWorker};
+use tabtrace_schema::{Result, popup::HostState, wire::ToWorker};
 
 use super::Recording;
 use crate::{
     platform::{now, platform},
-    popup::HostState,
     worker::{
         events::Event,
         host_connection::HostEvent,
@@ -27,13 +26,34 @@ impl Recording {
     pub async fn commit(&mut self) -> Result<()> {
         self.store_screenshots().await;
         self.collect_recorder_output();
-        let drafts = self.session.recorder.as_ref().map(|recorder| recorder.drafts(now())).unwrap_or_default();
         self.save_and_acknowledge().await?;
+        if !self.is_outbox_behind() {
+            return Ok(());
+        }
+        let source = self.current_drafts_source();
+        let drafts = self.session.recorder.as_ref().map(|recorder| recorder.drafts(now())).unwrap_or_default();
         self.outbox.add(&self.session.unwritten, self.session.session_id(), drafts).await?;
+        self.drafts_source = Some(source);
         if !self.session.unwritten.is_empty() {
             self.session.unwritten.clear();
         }
         Ok(())
+    }
+
+    /// Commits, unless all that has changed can wait for a later round. A sensor keeps its messages until they are
+    /// saved, so a kill of the worker loses none of them meanwhile.
+    pub async fn commit_if_due(&mut self) -> Result<()> {
+        self.collect_recorder_output();
+        if self.session.is_save_due()? || self.is_outbox_behind() { self.commit().await } else { Ok(()) }
+    }
+
+    fn is_outbox_behind(&self) -> bool {
+        self.drafts_source != Some(self.current_drafts_source()) || !self.session.unwritten.is_empty()
+    }
+
+    fn current_drafts_source(&self) -> (u64, bool) {
+        let recorder = &self.session.recorder;
+        (recorder.revision(), recorder.as_ref().is_some_and(|recorder| recorder.is_opening(now())))
     }
 
     /// Returns true if this round should call [`Self::save_without_outbox`] instead of committing.
@@ -55,7 +75,9 @@ impl Recording {
     pub async fn save_without_outbox(&mut self, resumes_tasks: bool) -> Result<()> {
         self.collect_recorder_output();
         self.reconcile_videos();
-        if resumes_tasks && !self.sensors.have_unacknowledged_messages() {
+        if !self.session.is_save_due()? {
+            Ok(())
+        } else if resumes_tasks && !self.sensors.have_unacknowledged_messages() {
             self.session.begin_save()
         } else {
             self.save_and_acknowledge().await
@@ -66,7 +88,7 @@ impl Recording {
         let Some(recorder) = self.session.recorder.for_upkeep() else { return };
         let finished = recorder.take_ready(now());
         // This comes before the acknowledgements, which a sensor takes to mean that it has been told its secret fields.
-        recorder.update_tracking(&self.debugger.screencast_tabs());
+        recorder.update_tracking(&self.debugger.captured_tabs());
         self.sensors.deliver(recorder.take_orders());
         self.session.add_events(finished);
     }

@@ -4,6 +4,7 @@ use serde_json::json;
 use tabtrace_schema::{
     AUTOMATIC_TASK, EndReason, Error, ErrorCode, PrivacyRules, Result,
     payload::{PauseReason, SessionStart},
+    popup::MAX_TASK_CHARS,
     video::VideoOptions,
     wire::{CaptureOptions, DaemonRequest, RecordState, RecordStatus},
 };
@@ -12,9 +13,8 @@ use super::Recording;
 use crate::{
     clock::Clock,
     platform::{browser_name, now, platform, random_id},
-    popup::MAX_TASK_CHARS,
     recorder::{Recorder, Session},
-    worker::{pending_replies::Condition, sensor_ports, settings::Settings},
+    worker::{foreground::Foreground, pending_replies::Condition, sensor_ports, settings::Settings},
 };
 
 pub enum StopRequester {
@@ -92,6 +92,7 @@ impl Recording {
         }
         sensor_ports::deploy(&if is_scoped { Vec::new() } else { platform().all_tabs().await? }).await?;
         let active_tab = platform().active_tab(None).await?.map(|tab| tab.id);
+        self.debugger.foreground = Foreground::read().await?;
         let tabs = platform().all_tabs().await?;
         let recorder = self.session.recorder.get_or_insert_with(|| {
             Clock::with(std::mem::take);

@@ -11,11 +11,11 @@ mod videos;
 
 use tabtrace_schema::{Result, wire::RecordStatus};
 
-pub use self::{browser_events::StartedDownload, lifecycle::StopRequester};
 use super::{
     debugger::Debugger,
     errors::{callers_are_stopped, run_is_active},
     events::EventSender,
+    foreground::Foreground,
     frame_pipeline::FramePipeline,
     host_connection::HostConnection,
     outbox::Outbox,
@@ -26,6 +26,11 @@ use super::{
     trace_downloads::TraceDownloads,
 };
 use crate::{clock::Clock, platform::now};
+
+pub use self::{browser_events::StartedDownload, lifecycle::StopRequester};
+
+/// How often the loop looks at the components that wait for something whose time is not known.
+const POLL_MS: i64 = 50;
 
 pub struct Recording {
     pub events: EventSender,
@@ -43,28 +48,32 @@ pub struct Recording {
     stop: lifecycle::StopRequest,
     /// The time at which a round first skipped the write to the outbox.
     debouncing_since: Option<i64>,
+    /// The recorder's revision from which the outbox's drafts were made, and whether the recording was still opening.
+    drafts_source: Option<(u64, bool)>,
 }
 
 impl Recording {
     pub async fn load(build: String, events: EventSender, debugger: Debugger) -> Result<Self> {
-        let recording = Self {
+        let mut recording = Self {
             session: SessionState::load().await?,
             settings: Settings::load().await?,
             outbox: Outbox::open().await?,
             sensors: SensorPorts::default(),
-            frames: FramePipeline::new(events.clone()),
+            frames: FramePipeline::default(),
             host: HostConnection::new(build, events.clone(), debugger.clients()),
             replies: PendingReplies::default(),
             downloads: TraceDownloads::new(events.clone()),
             problem: None,
             stop: lifecycle::StopRequest::default(),
             debouncing_since: None,
+            drafts_source: None,
             debugger,
             events,
         };
         if let Some(recorder) = recording.session.recorder.as_ref() {
             let behind = recorder.reached() - now();
             Clock::with(|clock| clock.catch_up(behind));
+            recording.debugger.foreground = Foreground::read().await?;
         }
         Ok(recording)
     }
@@ -90,15 +99,17 @@ impl Recording {
         if self.settings.are_callers_stopped { Err(callers_are_stopped()) } else { Ok(()) }
     }
 
-    /// True if some component waits for time to pass.
-    pub fn needs_ticks(&self) -> bool {
-        self.session.recorder.as_ref().is_some_and(|recorder| recorder.is_waiting())
-            || self.session.videos.is_stopping()
+    /// The time at which the next round is due, if some component waits for time to pass.
+    pub fn next_tick(&self) -> Option<i64> {
+        let is_polling = self.session.videos.is_stopping()
             || self.frames.is_busy()
             || self.debugger.is_busy()
             || self.replies.have_timeouts()
             || self.downloads.is_waiting()
-            || self.debouncing_since.is_some()
+            || self.debouncing_since.is_some();
+        let poll = now() + POLL_MS;
+        let for_recorder = self.session.recorder.as_ref().and_then(|recorder| recorder.next_tick(poll));
+        [is_polling.then_some(poll), for_recorder, self.session.save_by].into_iter().flatten().min()
     }
 
     pub fn note_failure(&mut self, outcome: Result<()>) {

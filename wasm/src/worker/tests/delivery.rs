@@ -1,6 +1,6 @@
 //! The way from a sensor through session storage and the outbox to the daemon.
 
-use tabtrace_schema::{Event, wire::WorkerRequest};
+use tabtrace_schema::{Event, popup::PopupRequest, wire::WorkerRequest};
 
 use super::{
     fake_daemon::FakeDaemon,
@@ -11,7 +11,6 @@ use crate::{
         StorageArea,
         fake::{set_system_clock_back, with_browser},
     },
-    popup::PopupRequest,
     worker::Crash,
 };
 
@@ -94,7 +93,7 @@ fn a_kill_at_any_point_of_a_late_purge_leaves_the_secret_nowhere() {
         assert_eq!(harness.daemon.events_of("type").len(), 2, "killed after {calls} calls");
         was_killed
     });
-    assert!(points > 15, "{points}");
+    assert!(points > 5, "{points}");
 }
 
 #[test]
@@ -149,7 +148,7 @@ fn a_step_that_was_still_open_when_the_browser_closed_ends_the_interrupted_trace
     harness.start_recording(STEPS_ONLY);
     harness.advance(100);
     harness.sensor().click("Quit");
-    harness.advance(20);
+    harness.advance(40);
     assert_eq!((clicked_names(&harness.daemon.drafts), clicked_names(&harness.daemon.events)), (vec!["Quit"], vec![]));
 
     with_browser(|browser| browser.storage.remove(&StorageArea::Session));

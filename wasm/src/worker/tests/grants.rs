@@ -1,17 +1,20 @@
 //! Where a driven tab may go: held requests, the user's answers, and the races between them.
 
 use serde_json::json;
-use tabtrace_schema::{ErrorCode, wire::ToWorker};
+use tabtrace_schema::{
+    ErrorCode,
+    popup::{Consent, Grant},
+    wire::ToWorker,
+};
 
 use super::harness::{Harness, ORIGIN, cdp_calls};
 use crate::{
-    driver::{Grant, IDLE_MS},
+    driver::IDLE_MS,
     platform::{
         BrowserEvent, PlatformEvent,
         fake::{emit, emit_cdp, with_browser},
         now,
     },
-    popup::Consent,
     recorder::{Navigation, TabId},
 };
 

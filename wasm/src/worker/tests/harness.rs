@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use tabtrace_schema::{
     Actor, Result,
     drive::CallerPolicy,
+    popup::{self, Consent, PopupRequest, PopupView},
     wire::{CaptureOptions, WorkerRequest},
 };
 
@@ -22,7 +23,6 @@ use crate::{
         fake::{CdpCall, FakePort, advance_to_next_timer, emit, end_worker, run_until_stalled, with_browser},
         now,
     },
-    popup::{self, Consent, PopupRequest, PopupView},
     recorder::{Navigation, TabId},
     worker::{self, Crash},
 };

@@ -1,19 +1,19 @@
 //! The connection to the host, and who else may open a port to the worker.
 
 use serde_json::json;
-use tabtrace_schema::wire::{ToWorker, WorkerRequest};
+use tabtrace_schema::{
+    bridge,
+    popup::{self, HostState},
+    wire::{ToWorker, WorkerRequest},
+};
 
 use super::{
     fake_daemon::FakeDaemon,
     harness::{Harness, STEPS_ONLY, count_calls},
 };
-use crate::{
-    bridge,
-    platform::{
-        PlatformEvent, PortSender,
-        fake::{FakePort, emit},
-    },
-    popup::{self, HostState},
+use crate::platform::{
+    PlatformEvent, PortSender,
+    fake::{FakePort, emit},
 };
 
 #[test]

@@ -3,6 +3,7 @@
 
 mod cdp_clients;
 mod commands;
+mod costs;
 mod debugger;
 mod delivery;
 mod fake_daemon;

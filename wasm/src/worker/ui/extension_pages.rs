@@ -1,11 +1,14 @@
 //! The side panel and the library: forwarding their calls to the daemon, and showing the panel the current run.
 
 use serde_json::Value;
-use tabtrace_schema::{run::Progress, wire::DaemonRequest};
+use tabtrace_schema::{
+    bridge::{BridgeMessage, BridgeRequest, PanelView},
+    run::Progress,
+    wire::DaemonRequest,
+};
 
 use super::run_status::RunStatus;
 use crate::{
-    bridge::{BridgeMessage, BridgeRequest, PanelView},
     platform::{Port, now, spawn},
     worker::{
         errors::host_unavailable,

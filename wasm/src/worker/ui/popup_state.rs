@@ -1,11 +1,13 @@
 //! The open popups: carrying out their requests, and keeping them and the badge up to date.
 
-use tabtrace_schema::Result;
+use tabtrace_schema::{
+    Result,
+    popup::{PopupRequest, PopupView},
+};
 
 use super::{badge::badge_for, popup_view};
 use crate::{
     platform::{Badge, Port, platform},
-    popup::{PopupRequest, PopupView},
     recorder::TabInfo,
     worker::{
         driver::Driver,

@@ -1,10 +1,13 @@
 //! What the popup shows, computed from the worker's state.
 
-use tabtrace_schema::{SessionSummary, wire::RecordStatus};
+use tabtrace_schema::{
+    SessionSummary,
+    popup::{DrivenPage, DrivingView, PopupView, StepLine},
+    wire::RecordStatus,
+};
 
 use crate::{
     driver::{Page, Provenance, origin_of},
-    popup::{DrivenPage, DrivingView, PopupView, StepLine},
     recorder::TabInfo,
     traffic::DebuggerLoss,
     worker::{

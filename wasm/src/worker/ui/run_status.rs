@@ -4,12 +4,12 @@ use std::cell::Cell;
 
 use tabtrace_schema::{
     EndReason, SessionSummary,
+    popup::HostState,
     run::{OpenQuestion, Progress, RunResult, RunState, Verdict},
 };
 
 use crate::{
     platform::{WindowId, platform, spawn},
-    popup::HostState,
     worker::{notifications::Notification, recording::Recording},
 };
 

@@ -84,7 +84,7 @@ impl ClientConnection {
         let params = params.ok_or_else(|| invalid("A command's `params` are an object."))?;
 
         let browser_command =
-            |target| BrowserCommand { reply_to, session, target, params: params.parse_large().unwrap_or_default() };
+            |target| BrowserCommand { reply_to, session, target, params: params.parse().unwrap_or_default() };
         if let Some(method) = TargetMethod::of(&method) {
             let outcome = self.with(|mux| target_domain::run_command(mux, method, &browser_command(target)));
             // The loop has to learn which tabs have a client.

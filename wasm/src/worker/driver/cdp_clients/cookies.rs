@@ -65,5 +65,5 @@ async fn run_in_tab(connection: &ClientConnection, tab: TabId, method: CookieMet
 /// The parameters and results stay untyped, because clients may send and expect any of a cookie's fields.
 async fn call(tab: TabId, method: CookieMethod, params: &Value) -> Result<Value> {
     let result = platform().send_cdp(tab, None, method.name_in_network_domain(), &RawJson::from_value(params)).await?;
-    Ok(result.parse_large().unwrap_or_default())
+    Ok(result.parse().unwrap_or_default())
 }

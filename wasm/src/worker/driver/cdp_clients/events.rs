@@ -37,7 +37,7 @@ pub fn route(clients: &CdpClients, tab: TabId, child: Option<String>, method: &s
         return false;
     }
     let target = TargetRef::Page(tab, child);
-    let parse = || params.parse_large().unwrap_or_default();
+    let parse = || params.parse().unwrap_or_default();
     match method {
         "Fetch.requestPaused" | "Fetch.authRequired" => {
             let request = PausedRequest::new(target, parse(), method == "Fetch.authRequired");

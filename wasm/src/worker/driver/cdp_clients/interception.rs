@@ -3,9 +3,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use serde::Deserialize;
 use serde_json::{Value, json};
-use tabtrace_schema::Result;
+use tabtrace_schema::{Result, buffered};
 
 use super::{
     access::{self, SiteAccess, credentials, requests::FirstCheck},
@@ -172,7 +171,7 @@ impl Interceptor {
     ) -> Result<Handling> {
         match method {
             FetchMethod::Enable => {
-                let interception = Interception::deserialize(command.parse_params());
+                let interception = buffered::from_value::<Interception>(&command.parse_params());
                 let interception = interception.map_err(|error| invalid(format!("Invalid parameters: {error}.")))?;
                 self.subscriptions.insert(command.session, (command.target(), interception));
             }

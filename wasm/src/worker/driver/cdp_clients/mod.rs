@@ -36,9 +36,10 @@ use tabtrace_schema::{
     cdp::{ClientId, FromClient},
 };
 
-use self::multiplexer::Multiplexer;
-pub use self::reconcile::{handle_page_load, reconcile};
+use self::{multiplexer::Multiplexer, sessions::TargetRef};
 use crate::{platform::RawJson, recorder::TabId, worker::driver::tasks::Caller};
+
+pub use self::reconcile::{handle_page_load, reconcile};
 
 /// The rest of the worker's handle to the clients. Clones share their state.
 #[derive(Clone, Default)]
@@ -55,6 +56,10 @@ impl CdpClients {
 
     pub fn is_attached_to(&self, tab: TabId) -> bool {
         self.with(|mux| mux.sessions.is_attached_to(tab))
+    }
+
+    pub fn has_screencast_of(&self, tab: TabId) -> bool {
+        self.with(|mux| mux.screencasts.includes(&TargetRef::Page(tab, None)))
     }
 
     /// The caller of the client that attached to the tab last.

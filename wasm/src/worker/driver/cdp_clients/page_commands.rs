@@ -61,7 +61,7 @@ impl ForwardedCommand {
     }
 
     pub fn parse_params(&self) -> Value {
-        self.params.parse_large().unwrap_or_default()
+        self.params.parse().unwrap_or_default()
     }
 
     pub fn set_param(&mut self, field: &str, value: impl Into<Value>) {

@@ -54,6 +54,10 @@ impl Screencasts {
         Ok(())
     }
 
+    pub fn includes(&self, target: &TargetRef) -> bool {
+        self.0.values().any(|screencast| screencast.target == *target)
+    }
+
     pub fn stop(&mut self, key: SessionKey) {
         self.0.remove(&key);
     }
@@ -87,7 +91,7 @@ pub fn send_ready_frames(clients: &CdpClients) {
 }
 
 async fn send_frame(clients: CdpClients, key: SessionKey, frame: RawJson, format: FrameFormat) {
-    let mut frame: Value = frame.parse_large().unwrap_or_default();
+    let mut frame: Value = frame.parse().unwrap_or_default();
     if let Some(image) = format.convert(frame["data"].as_str().unwrap_or_default()).await {
         frame["data"] = image.into();
     }

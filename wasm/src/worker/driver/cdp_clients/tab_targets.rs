@@ -199,7 +199,7 @@ impl TabTargets {
         self.children.push(ChildTarget {
             session: params.text("sessionId"),
             parent: parent.map(String::from),
-            info: params.get("targetInfo").parse_large().unwrap_or_default(),
+            info: params.get("targetInfo").parse().unwrap_or_default(),
             awaited_sessions: params.is_true("waitingForDebugger").then(BTreeSet::new),
         });
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tabtrace_schema::{Error, ErrorCode, Result};
+use tabtrace_schema::{Error, ErrorCode, Result, buffered};
 
 use super::{
     access::SiteAccess,
@@ -77,7 +77,7 @@ impl VisibleTarget {
 
 impl TargetParams {
     pub fn parse(params: &Value) -> Result<Self> {
-        Self::deserialize(params).map_err(|error| invalid(format!("Invalid parameters: {error}.")))
+        buffered::from_value(params).map_err(|error| invalid(format!("Invalid parameters: {error}.")))
     }
 }
 

@@ -64,7 +64,7 @@ impl<'a> ApprovalGate<'a> {
         let question = self.tab.state.read_recorder(|recorder| {
             let origin = recorder.page_of(self.tab.id).and_then(|[url, _]| origin_of(&url));
             let site = origin.map(|origin| format!(" at {origin}")).unwrap_or_default();
-            recorder.redactor().text(&format!("{description}{site}? This looks like {}.", risk::in_words(need)))
+            recorder.redactor().text(&format!("{description}{site}? This looks like {}.", need.in_words()))
         });
         let answer = permission::request_approval(&self.tab.state.task, need, question.await?, None);
         self.tab.progress.wait_for_user(answer).await

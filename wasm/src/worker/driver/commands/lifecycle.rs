@@ -30,6 +30,8 @@ use crate::{
 };
 
 const DEBUGGER_POLL_MS: i64 = 10;
+const PICTURE_TIMEOUT_MS: i64 = 300;
+const PICTURE_POLL_MS: i64 = 10;
 /// The debugger detaches from a closing tab a moment before Chrome reports the tab closed.
 const CLOSE_POLL_MS: i64 = 15;
 const CLOSE_POLLS: usize = 20;
@@ -38,6 +40,8 @@ const CLOSE_POLLS: usize = 20;
 struct Prerequisites {
     needs_to_wait_for_debugger: bool,
     needs_new_tab_guard: bool,
+    /// The page has changed since its last picture, so the step's screenshot has to be taken before the input.
+    needs_picture: bool,
 }
 
 pub async fn run_command(tab: &DrivenTab, action: &Action) -> Result<Value> {
@@ -58,7 +62,10 @@ pub async fn run_command(tab: &DrivenTab, action: &Action) -> Result<Value> {
     };
 
     if tab.progress.has_acted() {
-        let settled = if result.is_ok() { settle(tab, ts, command.step.target_document()).await } else { Ok(true) };
+        let settled = match result {
+            Ok(_) if action.settles() => settle(tab, ts, command.step.target_document()).await,
+            _ => Ok(true),
+        };
         result = result_after_input(tab, result, settled, counts, &mut outcome.changes).await;
         wait_for_side_effects(tab, counts, start.child_count).await?;
         // The first page of a tab that the input opened may have been refused meanwhile.
@@ -104,9 +111,11 @@ fn begin(
     outcome.session_id = session.session_id().unwrap_or_default().into();
     outcome.tab = session.recorder.as_ref().and_then(|recorder| recorder.number_of(tab.id)).unwrap_or_default();
 
+    let takes_screenshots = session.recorder.as_ref().is_some_and(|recorder| recorder.takes_screenshots());
     let prerequisites = Prerequisites {
         needs_to_wait_for_debugger: !recording.debugger.is_ready(tab.id) && !matches!(action, Action::ClosePage(_)),
         needs_new_tab_guard: acts && new_tab_guard::is_needed(recording),
+        needs_picture: acts && takes_screenshots && recording.frames.is_outdated(tab.id),
     };
     (start, outcome, prerequisites)
 }
@@ -117,6 +126,10 @@ async fn prepare(tab: &DrivenTab, action: &Action, prerequisites: Prerequisites)
     }
     if prerequisites.needs_new_tab_guard {
         new_tab_guard::renew(&tab.state.task).await?;
+    }
+    if prerequisites.needs_picture {
+        let has_picture = |state: &mut WorkerState| !state.recording.frames.is_outdated(tab.id);
+        tab.state.task.wait_for_state(PICTURE_TIMEOUT_MS, PICTURE_POLL_MS, has_picture).await?;
     }
     tab.progress.check_cancelled()
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 use tabtrace_schema::{
-    Result,
+    Result, buffered,
     drive::{Cookie, OriginState, StorageState},
 };
 use url::Host;
@@ -30,7 +30,7 @@ pub async fn save_state(task: &TaskHandle) -> Result<StorageState> {
     for origin in task.with_state(restrict_to_granted).await? {
         if scratch.visit(&origin).await? {
             let read = "Object.entries(localStorage).map(([name, value]) => ({ name, value }))";
-            let local_storage = serde_json::from_value(scratch.evaluate(&origin, read).await?).map_err(failure)?;
+            let local_storage = buffered::from_value(&scratch.evaluate(&origin, read).await?).map_err(failure)?;
             origins.push(OriginState { origin, local_storage });
         }
     }

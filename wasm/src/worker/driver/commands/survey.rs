@@ -34,17 +34,25 @@ struct ChildFrame<'a> {
     content: FrameContent,
 }
 
-/// Surveys the page, or the element that `selector` means. Returns `None` for a blank page. With `boxes`, elements come
-/// with their positions. With a `reach`, a huge page is copied only to that many pixels below the viewport.
+/// What a survey has to have. By default that is every element, without its position.
+#[derive(Clone, Default)]
+pub struct SurveyOptions {
+    pub boxes: bool,
+    /// A huge page is copied only to this many pixels below the viewport.
+    pub reach: Option<f64>,
+    /// Of a huge page's long lists, only the rows that have all of these words are copied.
+    pub words: Vec<String>,
+}
+
+/// Surveys the page, or the element that `selector` means. Returns `None` for a blank page.
 pub async fn survey(
     tab: &DrivenTab,
     selector: Option<&str>,
-    boxes: bool,
-    reach: Option<f64>,
+    options: &SurveyOptions,
 ) -> Result<Option<(SurveyedDocument, SurveyExtent)>> {
     let is_ref = selector.is_some_and(|selector| Selector::parse(selector).is_ref());
     loop {
-        let surveyed = try_survey(tab, selector, boxes, reach).await;
+        let surveyed = try_survey(tab, selector, options).await;
         if !is_stale(&surveyed) || is_ref || tab.progress.is_past(Deadline::Element) {
             return surveyed;
         }
@@ -58,7 +66,9 @@ pub async fn with_survey<T: Default>(
     selector: Option<&str>,
     write: impl FnOnce(&mut OutlineWriter, &SurveyedDocument) -> T,
 ) -> Result<T> {
-    let Some((mut surveyed, _)) = survey(tab, selector, false, None).await? else { return Ok(T::default()) };
+    let Some((mut surveyed, _)) = survey(tab, selector, &SurveyOptions::default()).await? else {
+        return Ok(T::default());
+    };
     let written = tab.state.with_writer(|writer, recorder| {
         conceal_secrets(recorder, &mut surveyed);
         write(writer, &surveyed)
@@ -68,7 +78,11 @@ pub async fn with_survey<T: Default>(
 
 /// Surveys one document with its classes, and without its frames.
 pub async fn survey_document(tab: &DrivenTab, document: &str) -> Result<Capture> {
-    Ok(tab.sensors.query_document(document, TakeSurvey { boxes: false, classes: true, reach: None }).await?.capture)
+    Ok(tab
+        .sensors
+        .query_document(document, TakeSurvey { boxes: false, classes: true, reach: None, words: Vec::new() })
+        .await?
+        .capture)
 }
 
 pub fn conceal_secrets(recorder: &Recorder, surveyed: &mut SurveyedDocument) {
@@ -81,8 +95,7 @@ pub fn conceal_secrets(recorder: &Recorder, surveyed: &mut SurveyedDocument) {
 async fn try_survey(
     tab: &DrivenTab,
     selector: Option<&str>,
-    boxes: bool,
-    reach: Option<f64>,
+    options: &SurveyOptions,
 ) -> Result<Option<(SurveyedDocument, SurveyExtent)>> {
     let (mut documents, document, node) = match selector {
         Some(selector) => {
@@ -95,7 +108,9 @@ async fn try_survey(
             (documents, main, None)
         }
     };
-    let query = TakeSurvey { boxes, classes: false, reach: reach.map(|reach| [-reach / SurveyExtent::ABOVE, reach]) };
+    let SurveyOptions { boxes, reach, words } = options.clone();
+    let query =
+        TakeSurvey { boxes, classes: false, reach: reach.map(|reach| [-reach / SurveyExtent::ABOVE, reach]), words };
     let survey = tab.sensors.query(&document, node, query).await?;
     // A caller asks for a frame's origin by naming the frame.
     if let Some(frame) = survey.capture.get(survey.capture.subject()).and_then(|top| top.node().frame.clone()) {
@@ -144,7 +159,7 @@ async fn survey_child<'a>(
         None => {
             let survey = tab
                 .sensors
-                .query_document(&document.id, TakeSurvey { boxes, classes: false, reach: None })
+                .query_document(&document.id, TakeSurvey { boxes, classes: false, reach: None, words: Vec::new() })
                 .await
                 .ok()?;
             let frames = survey_frames(tab, documents, &document.id, &survey.capture, boxes).await;

@@ -5,13 +5,12 @@ use tabtrace_schema::{
     Error,
     cdp::{ClientId, Command, FromClient, ToClient},
     drive::{RunPolicy, StartAt},
+    popup::{Consent, Grant},
     wire::{ToWorker, WorkerRequest},
 };
 
 use crate::{
-    driver::Grant,
     platform::fake::{emit_cdp, reply_after, with_browser},
-    popup::Consent,
     recorder::TabId,
     worker::tests::harness::{Harness, ORIGIN, STEPS_ONLY, cdp_calls},
 };

@@ -1,12 +1,11 @@
 //! Requests that clients pause with the `Fetch` domain.
 
 use serde_json::{Value, json};
+use tabtrace_schema::popup::{Consent, Grant};
 
 use super::fixture::{BANK, Fixture, PAGE_URL, TestSession, sent};
 use crate::{
-    driver::Grant,
     platform::fake::with_browser,
-    popup::Consent,
     worker::tests::harness::{ORIGIN, cdp_calls},
 };
 

@@ -6,14 +6,14 @@ use tabtrace_schema::{
     cdp::{FromClient, ToClient},
     drive::StartAt,
     payload::SessionEnd,
+    popup::{Consent, Grant},
     wire::WorkerRequest,
 };
 
 use super::fixture::{BANK, Fixture, sent, stub_result};
 use crate::{
-    driver::{Grant, IDLE_MS},
+    driver::IDLE_MS,
     platform::fake::with_browser,
-    popup::Consent,
     worker::tests::harness::{ORIGIN, cdp_calls},
 };
 

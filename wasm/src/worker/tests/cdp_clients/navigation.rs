@@ -1,11 +1,10 @@
 //! A client's navigations and new pages, and what can happen while the user is asked about them.
 
 use serde_json::json;
-use tabtrace_schema::{drive::StartAt, wire::WorkerRequest};
+use tabtrace_schema::{drive::StartAt, popup::Grant, wire::WorkerRequest};
 
 use super::fixture::{BANK, Fixture, PAGE_URL, TestSession, sent, stub_result};
 use crate::{
-    driver::Grant,
     platform::fake::with_browser,
     worker::tests::harness::{cdp_calls, count_calls},
 };

@@ -1,13 +1,13 @@
 //! A run's risky steps, which wait for the user's approval.
 
 use serde_json::{Value, json};
-use tabtrace_schema::{Error, ErrorCode, Result, wire::DaemonRequest};
+use tabtrace_schema::{Error, ErrorCode, Result, popup::Consent, wire::DaemonRequest};
 
 use super::{
     fake_page::FakePage,
     fixture::{Fixture, count_inputs, for_each_case, inputs, pressed_points},
 };
-use crate::{popup::Consent, worker::tests::harness::cdp_calls};
+use crate::worker::tests::harness::cdp_calls;
 
 fn run_with_pay_button() -> Fixture {
     let test = Fixture::start_run();

@@ -1,13 +1,15 @@
 //! Ending a command early: the caller cancels, the user presses Stop, or the caller cannot wait for the user.
 
 use serde_json::json;
-use tabtrace_schema::{ErrorCode, wire::WorkerRequest};
+use tabtrace_schema::{
+    ErrorCode,
+    popup::{Consent, Grant},
+    wire::WorkerRequest,
+};
 
 use super::fixture::{Fixture, count_inputs, for_each_case, inputs, pressed_points};
 use crate::{
-    driver::Grant,
     platform::fake::with_browser,
-    popup::Consent,
     worker::tests::harness::{ORIGIN, cdp_calls},
 };
 

@@ -4,6 +4,10 @@ use serde_json::json;
 use tabtrace_schema::ErrorCode;
 
 use super::fixture::{Fixture, pressed_points};
+use crate::{
+    platform::fake::with_browser,
+    worker::tests::costs::{activate, screencast_width},
+};
 
 /// Starts a click on Save that waits for up to a minute, because the button is disabled. The page also has a Help button.
 fn start_with_waiting_click() -> (Fixture, u64) {
@@ -67,4 +71,18 @@ fn a_command_that_is_cancelled_in_the_queue_never_acts() {
     test.reply(first).unwrap();
     test.harness.advance(1000);
     assert_eq!(pressed_points(), [test.page().element("#save").point]);
+}
+
+#[test]
+fn a_driven_tab_is_kept_drawing_only_while_it_is_in_use_and_may_be_out_of_sight() {
+    let mut test = Fixture::start();
+    let width_after_click = |test: &mut Fixture, ms| {
+        test.run("click", json!({ "selector": "#save" })).unwrap();
+        test.harness.advance(ms);
+        screencast_width(test.tab)
+    };
+    assert_eq!([3000, 30_000].map(|ms| width_after_click(&mut test, ms)), [Some(16), None]);
+    with_browser(|browser| browser.has_focus = true);
+    activate(&mut test.harness, test.tab);
+    assert_eq!(width_after_click(&mut test, 3000), None);
 }

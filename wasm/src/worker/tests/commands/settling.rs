@@ -220,3 +220,14 @@ fn a_crashed_page_takes_no_click_but_can_be_reloaded() {
     test.run("reload", json!({})).unwrap();
     assert_eq!(cdp_calls("Page.reload").len(), 1);
 }
+
+#[test]
+fn a_caller_can_ask_not_to_wait_for_the_page_to_settle() {
+    let mut test = Fixture::start();
+    test.page().is_changing = true;
+    let call = test.begin("click", json!({ "selector": "#save", "noSettle": true }));
+    test.wait_for_inputs("mousePressed", 1);
+    test.start_request("save");
+    let (reply, ms) = test.timed_reply(call);
+    assert!(reply.is_ok() && ms < 10 && inputs() == CLICK, "{ms} ms");
+}

@@ -105,7 +105,7 @@ fn can_paste(event: &Value) -> bool {
 
 /// Takes the result of `Page.getNavigationHistory`. A tab that the user has shared may have been to inaccessible sites.
 pub fn mask_history(result: &RawJson, sites: &SiteAccess) -> Value {
-    let mut history: Value = result.parse_large().unwrap_or_default();
+    let mut history: Value = result.parse().unwrap_or_default();
     for entry in history["entries"].as_array_mut().into_iter().flatten() {
         if !sites.allows(entry["url"].as_str().unwrap_or_default()) {
             for field in ["url", "userTypedURL", "title"] {

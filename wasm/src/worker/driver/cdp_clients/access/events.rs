@@ -63,7 +63,7 @@ pub fn strip_if_inaccessible(
     sites: &SiteAccess,
 ) -> Option<String> {
     let request_id = params.get("requestId").as_string()?;
-    let parse = || params.parse_large::<Value>().unwrap_or_default();
+    let parse = || params.parse::<Value>().unwrap_or_default();
     let is_accessible = match method {
         // These have no headers.
         "Network.dataReceived" | "Network.loadingFinished" => true,

@@ -12,7 +12,7 @@ use crate::{
         driver::commands::{
             context::DrivenTab,
             errors::stale_ref,
-            survey::{conceal_secrets, survey, with_survey},
+            survey::{SurveyOptions, conceal_secrets, survey},
         },
         errors::invalid,
     },
@@ -33,7 +33,8 @@ pub async fn snapshot(tab: &DrivenTab, input: &drive::Snapshot) -> Result<Outlin
     }
     let mut reach = budget.filter(|_| !input.changes).map(|budget| budget as f64 * REACH_PX_PER_CHAR);
     loop {
-        let Some((surveyed, extent)) = survey(tab, input.selector.as_deref(), budget.is_some(), reach).await? else {
+        let options = SurveyOptions { boxes: budget.is_some(), reach, words: Vec::new() };
+        let Some((surveyed, extent)) = survey(tab, input.selector.as_deref(), &options).await? else {
             return Ok(Outline { snapshot: "# The page is blank.".into(), omitted_lines: 0 });
         };
         match write_outline(tab, input, budget, surveyed, extent).await? {
@@ -78,5 +79,18 @@ pub async fn find(tab: &DrivenTab, input: &drive::Find) -> Result<Found> {
     }
     let wanted = FindQuery { role: input.role.as_deref(), name: input.name.as_deref(), text: input.text.as_deref() };
     let limit = input.limit.unwrap_or(DEFAULT_FIND_LIMIT);
-    with_survey(tab, None, |writer, page| snapshot::find(writer, &snapshot::outline(page), &wanted, limit)).await
+    let mut options = SurveyOptions { words: wanted.words(), ..SurveyOptions::default() };
+    loop {
+        let Some((mut surveyed, extent)) = survey(tab, None, &options).await? else { return Ok(Found::default()) };
+        let found = tab.state.with_writer(|writer, recorder| {
+            conceal_secrets(recorder, &mut surveyed);
+            snapshot::find(writer, &snapshot::outline(&surveyed), &wanted, limit)
+        });
+        let found = found.await?;
+        // A row that was left out may still have the words, if a style sheet draws them.
+        if found.total > 0 || extent.is_whole() {
+            return Ok(found);
+        }
+        options.words.clear();
+    }
 }

@@ -2,14 +2,14 @@
 
 use std::{cell::RefCell, rc::Rc};
 
-use tabtrace_schema::Result;
+use tabtrace_schema::{Result, buffered};
 
 use super::{Progress, StateAccess, Wait};
 use crate::{
     capture::NodeId,
     driver::{
         answers::AnswerEnvelope,
-        queries::{Ping, Query, QueryMessage},
+        queries::{Ping, Query, QueryMessage, TakeSurvey},
     },
     platform::{RawJson, failure, platform},
     recorder::DocumentId,
@@ -68,8 +68,10 @@ impl SensorClient {
         let message = RawJson::from_value(&QueryMessage::new(node, query));
         let send = || platform().query_sensor(self.state.tab, document, &message);
         let text = self.progress.request(Wait::SensorAnswer, send).await?.ok().flatten().ok_or_else(stale_ref)?;
-        let envelope: AnswerEnvelope<Q::Answer> =
-            serde_json::from_str(&text).map_err(|_| failure("The page's answer could not be read."))?;
+        // A survey can have many megabytes, which would be slow to buffer.
+        let envelope: serde_json::Result<AnswerEnvelope<Q::Answer>> =
+            if Q::KIND == TakeSurvey::KIND { serde_json::from_str(&text) } else { buffered::from_text(&text) };
+        let envelope = envelope.map_err(|_| failure("The page's answer could not be read."))?;
         if let Some(url_and_title) = envelope.page
             && self.main_document.borrow().as_deref() == Some(document)
         {

@@ -20,7 +20,7 @@ use self::{
     winner::{describe_winner, why_unusable},
 };
 use crate::{
-    driver::{origin_of, queries::Locate},
+    driver::{origin_of, queries::Locate, risk},
     matching::{self, Decision},
     platform::{now, sleep},
     recorder::LiveDocument,
@@ -93,7 +93,7 @@ impl Recognition<'_> {
                 let since = previous_best.filter(|(best, _)| best == handle).map_or(now(), |(_, since)| since);
                 self.best = Some((handle.clone(), since));
                 let Some((code, problem)) = why_unusable(&tab.sensors, handle, input.purpose).await? else {
-                    let is_sure = changed.is_empty() || self.is_last_attempt || now() - since >= CONFIRMATION_MS;
+                    let is_sure = self.is_confirmed(&changed, since).await?;
                     return match is_sure {
                         true => describe_winner(tab, &candidates, winner, changed, input).await.map(Some),
                         false => Ok(None),
@@ -116,6 +116,25 @@ impl Recognition<'_> {
             _ if !self.is_last_attempt => Ok(None),
             hidden => Err(failure::with_hidden(tab, error, hidden.as_ref()).await?),
         }
+    }
+
+    /// Whether to take a match that has these changes and has been the best `since` then. Once one element of the page has
+    /// stayed the best match with only its markup changed, the page is known to be built differently. Waiting for the
+    /// recorded markup is then of no use, and only a step that looks risky still does so.
+    async fn is_confirmed(&self, changed: &[&str], since: i64) -> Result<bool> {
+        if changed.is_empty() || self.is_last_attempt {
+            return Ok(true);
+        }
+        let has_waited = now() - since >= CONFIRMATION_MS;
+        if !matching::is_only_markup(changed) {
+            return Ok(has_waited);
+        }
+        let is_rebuilt = self.tab.state.with_page(|page, _| {
+            page.has_other_markup |= has_waited;
+            page.has_other_markup
+        });
+        let is_loading = self.tab.state.activity(|activity| activity.has_pending_load_since(since - CONFIRMATION_MS));
+        Ok((is_rebuilt.await? && !is_loading && risk::of_label(&self.input.target.name).is_none()) || has_waited)
     }
 
     fn decide(&self, candidates: &CandidateSet) -> Decision {
