@@ -1,6 +1,7 @@
 // Checks whether an element is ready for real input, and finds a point at which to give it. Hit testing needs the live
 // layout. The driver decides which states a command requires.
 
+import { isAnimated } from "./animations.js";
 import { capture } from "./capture.js";
 import { flatParentOf, labelsOf } from "./capture-dom.js";
 import { attributeOf, boxOf, closest, isEditable, matches, rootOf } from "./dom.js";
@@ -9,7 +10,7 @@ import { handleOf } from "./handles.js";
 import { surfaceOf } from "./hidden-input.js";
 import { descend } from "./listeners.js";
 import { isVisible } from "./locate.js";
-import { innerArea, isAnimated } from "./mask-rects.js";
+import { innerArea } from "./mask-rects.js";
 import { selfAndAncestors } from "./nodes.js";
 
 /** @typedef {[number, number]} Point */

@@ -8,7 +8,7 @@ const lifetime = new AbortController();
 const OPTIONS = { capture: true, passive: true, signal: lifetime.signal };
 
 /** These events do not leave a shadow tree, so each known shadow root needs its own listeners for them. */
-const UNCOMPOSED = ["change", "submit", "scroll", "scrollend", "transitionrun", "transitionend", "animationstart", "animationend"];
+const UNCOMPOSED = ["change", "submit", "toggle", "scroll", "scrollend", "transitionrun", "transitionend", "animationstart", "animationend"];
 
 /** @type {[string, EventListener][]} */
 const listeners = [];

@@ -14,7 +14,7 @@ import { listenForMaskRects, measureAgain, reportMaskRects, setCapturing } from 
 import { markClassified, setSecretFields } from "./masked-elements.js";
 import { pageFacts } from "./page-state.js";
 import { applyMasks, listenToText, reportText } from "./page-text.js";
-import { listenForViewChanges } from "./page-view.js";
+import { forgetView, listenForViewChanges } from "./page-view.js";
 import { listenToPointer } from "./pointer.js";
 import { close, isExtensionGone, open, post, reconnect, send } from "./port.js";
 import { answerQueries } from "./queries.js";
@@ -76,6 +76,7 @@ function handleOrder(order) {
       applyMasks(/** @type {any} */ (order));
       return measureAgain();
     case "sightings":
+      restartScreenChanges();
       return reportMaskRects(order.from, (sightings) => send({ sightings }));
     case "capture":
       restartScreenChanges();
@@ -90,6 +91,7 @@ function handleOrder(order) {
       return post("state", { page: pageFacts(), quiet_ms: quietMs(), loading: document.readyState === "loading", asked: order.asked });
     case "configure":
       setListedSelectors(order.secret_selectors, order.not_secret_selectors);
+      forgetView();
       forgetPostedLines();
       stopAntibot();
       if (order.antibot || isObserving()) observeDocument();

@@ -1,10 +1,11 @@
 // Measures the rectangles of secret fields, masked texts and frames, so that the worker can mask them in pictures. A
 // "sighting" is one such measurement. wasm/src/pixels/ decides what to paint over.
 //
-// It measures after anything that may move them, and then at each rendering until they stand still. It also measures
-// for each picture. That catches a movement that no event announced: the worker then covers the whole way between
-// the two sightings, or drops the picture if an animation is running.
+// It measures after anything that may move them, and then at each rendering until they stand still and the page's
+// transitions have ended. It also measures for each picture. That catches a movement that no event announced: the worker
+// then covers the whole way between the two sightings, or drops the picture if an animation is running.
 
+import { hasAnimationUnderWay, isAnimated } from "./animations.js";
 import { boxOf, isConnected, matches } from "./dom.js";
 import { flushDomChanges, framePath, liveFrames, onChanges } from "./dom-observer.js";
 import { flushEdit } from "./edits.js";
@@ -26,7 +27,11 @@ const PROMPT_MS = 34;
 const LINGER_MS = 100;
 /** These events may begin a scroll that the compositor carries out before the page hears of it. */
 const SCROLLING_INPUTS = /** @type {const} */ (["wheel", "touchstart", "pointerdown", "keydown"]);
-const MOVING_EVENTS = /** @type {const} */ (["scroll", "resize", "input", "pointerover", "focusin", "transitionrun", "animationstart"]);
+const MOVING_EVENTS = /** @type {const} */ (["scroll", "resize", "input", "click", "toggle", "pointerover", "focusin", "focusout", "transitionend", "animationend"]);
+/** An animation of any element may push a field aside. */
+const ANIMATION_STARTS = /** @type {const} */ (["transitionrun", "animationstart"]);
+/** The longest time for which each rendering is measured while a caller's screenshot is being taken. */
+const SCREENSHOT_MS = 5000;
 
 /** @type {{ ts: number, previous: number, unsure: boolean }[]} */
 let sightings = [];
@@ -37,11 +42,14 @@ let lastPlaces = "";
 let lastMoved = 0;
 let hasMovers = false;
 let isLooping = false;
-/**
- * The time of the first event since the last measurement that may have moved something. It is 0 if that is not known.
- * @type {number | null}
- */
-let disturbedAt = null;
+/** The time of the first event since the last measurement that may have moved something. */
+let disturbedAt = Infinity;
+/** The same for the inputs that may have begun a scroll. */
+let scrollInputAt = Infinity;
+let followsAnimations = false;
+let screenshotEnds = 0;
+/** Measuring has only now been taken up again, so the screen may still show a state that was never measured. */
+let isResuming = false;
 let isScheduled = false;
 let followsFrames = false;
 let hasScrolledInside = false;
@@ -51,13 +59,24 @@ let lastWidth = 0;
 let resized = null;
 
 export function listenForMaskRects() {
-  onTrackedChange(() => schedule());
+  onTrackedChange(schedule);
   onChanges((records) => (records.some((record) => record.addedNodes.length > 0 || record.type === "characterData") ? schedule() : disturb()));
-  for (const type of SCROLLING_INPUTS) onTrusted(type, (event) => disturb(Date.now() - performance.now() + event.timeStamp));
-  for (const type of MOVING_EVENTS) on(type, () => disturb(type === "scroll" ? 0 : Date.now()));
-  onObject(document, "load", () => disturb());
+  for (const type of SCROLLING_INPUTS) {
+    onTrusted(type, (event) => {
+      if (hasMovers) scrollInputAt = Math.min(scrollInputAt, Date.now() - performance.now() + event.timeStamp);
+      disturb();
+    });
+  }
+  for (const type of ANIMATION_STARTS) {
+    on(type, () => {
+      followsAnimations = true;
+      disturb();
+    });
+  }
+  for (const type of MOVING_EVENTS) on(type, disturb);
+  onObject(document, "load", disturb);
   onTrusted("scroll", (event) => (hasScrolledInside ||= event.target !== document || window !== top));
-  onObject(document, "visibilitychange", () => schedule());
+  onObject(document, "visibilitychange", schedule);
   onTrusted("pageshow", (event) => event.persisted && (restored = Date.now()));
 }
 
@@ -66,6 +85,7 @@ export function listenForMaskRects() {
  * @param {boolean} tracksFrames Whether some frame in the tab has something to mask, so that frames are tracked too.
  */
 export function setCapturing(captured, tracksFrames) {
+  isResuming = captured && !isCaptured && lastMeasured > 0;
   isCaptured = captured;
   followsFrames = tracksFrames;
   if (captured) return measure(performance.now());
@@ -78,6 +98,12 @@ export function measureAgain() {
   if (isCaptured) measure(performance.now());
 }
 
+/** Measures at each rendering until the next report, since a caller's screenshot can take long. */
+export function watchDuringScreenshot() {
+  screenshotEnds = Date.now() + SCREENSHOT_MS;
+  disturb();
+}
+
 /**
  * Answers with the measurements since `from`. It waits for an animation frame, because only then does the page learn
  * where the compositor has scrolled it.
@@ -86,6 +112,7 @@ export function measureAgain() {
  */
 export function reportMaskRects(from, answer) {
   const asked = Date.now();
+  screenshotEnds = 0;
   const reply = catchingErrors((/** @type {number | null} */ began) => {
     cancelAnimationFrame(frame);
     // The worker has to know all that the page shows before it hears that the measurements are complete.
@@ -103,12 +130,12 @@ export function reportMaskRects(from, answer) {
 }
 
 /** Measures in the next animation frame, if there is anything that could have moved. */
-function disturb(since = Date.now()) {
-  if (hasMovers) schedule(since);
+function disturb() {
+  if (hasMovers) schedule();
 }
 
-function schedule(since = Date.now()) {
-  disturbedAt ??= since;
+function schedule() {
+  disturbedAt = Math.min(disturbedAt, Date.now());
   measureInNextFrame();
 }
 
@@ -152,10 +179,11 @@ function measure(began) {
   const places = JSON.stringify([fields, followsFrames && facts.frames]);
   const hasMoved = places !== lastPlaces;
   const isInAnimation = isAnimated(movers);
-  const watchedSince = isLooping ? lastMeasured : Math.max(lastMeasured, disturbedAt ?? 0);
+  const announced = hasScrolledInside ? scrollInputAt : disturbedAt;
+  const watchedSince = isLooping || announced === Infinity ? lastMeasured : Math.max(lastMeasured, announced);
   const hasStalled = hasMovers && ts - watchedSince > STALL_MS && !document.hidden;
   const isFrameUnrendered = began === null && window !== top && fields.length + facts.frames.length > 0;
-  const unsure = hasStalled && (hasScrolledInside || isInAnimation || isFrameUnrendered);
+  const unsure = isResuming || (hasStalled && (hasScrolledInside || isInAnimation || isFrameUnrendered));
   const text = JSON.stringify([facts, unsure]);
   if (text !== lastFacts) sightings.push({ ts, previous: lastMeasured, unsure, ...facts });
   while (sightings.length > 1 && ts - sightings[1].ts > MASK_HISTORY_MS) sightings.shift();
@@ -164,12 +192,14 @@ function measure(began) {
   lastMeasured = ts - lateness;
   lastWidth = innerWidth;
   hasScrolledInside = false;
-  disturbedAt = null;
+  disturbedAt = scrollInputAt = Infinity;
   lastPlaces = places;
   if (hasMoved || isInAnimation) lastMoved = ts;
   hasMovers = movers.length > 0;
-  isLooping = hasMovers && ts - lastMoved < LINGER_MS;
-  if (isLooping) measureInNextFrame();
+  followsAnimations &&= hasMovers && hasAnimationUnderWay();
+  isLooping = hasMovers && (ts - lastMoved < LINGER_MS || followsAnimations || ts < screenshotEnds);
+  if (isLooping || isResuming) measureInNextFrame();
+  isResuming = false;
 }
 
 /**
@@ -246,17 +276,6 @@ function isUpright(element) {
     const { is2D, a, b, c, d } = new DOMMatrix(transform || "none");
     return is2D && a > 0 && a === d && b === 0 && c === 0 && rotate === "none" && !/[ -]/.test(scale);
   });
-}
-
-/** @param {Element[]} elements */
-export function animationsAround(elements) {
-  const around = new Set(elements.flatMap(selfAndAncestors));
-  return [...around].flatMap((node) => Element.prototype.getAnimations.call(node)).filter(({ playState }) => playState === "running");
-}
-
-/** @param {Element[]} elements */
-export function isAnimated(elements) {
-  return animationsAround(elements).length > 0;
 }
 
 /** When the document first appeared on screen. One that never paints is taken to appear shortly after its load. */

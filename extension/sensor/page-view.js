@@ -1,6 +1,7 @@
 // Reads the text that a document shows outside its fields, with the parts that may be messages and the open panels.
 // wasm/src/view/ decides which parts are messages, and compares two views.
 
+import { hasAnimationUnderWay } from "./animations.js";
 import { cachedQuery } from "./cached-query.js";
 import { attributeOf, firstChildOf, hasAttributes, isEditable, isRendered, lastElementOf, matches, nextSiblingOf, previousOf, tagOf } from "./dom.js";
 import { changeCount, isObserving, knownRootOf, knownRoots } from "./dom-observer.js";
@@ -27,7 +28,9 @@ const CONTROL_TAGS = new Set(["a", "button", "label", "option", "pre", "code"]);
 const CONTROL_ROLES = /^(?:button|menuitem.*|option|tab)$/;
 const INVALID_FIELDS = cachedQuery("[aria-invalid=true]");
 /** These events can show or hide something with no change to the DOM. */
-const REVEALING_EVENTS = /** @type {const} */ (["transitionrun", "transitionend", "animationstart", "animationend"]);
+const REVEALING_EVENTS = /** @type {const} */ ([
+  "transitionrun", "transitionend", "animationstart", "animationend", "toggle", "change", "focusin", "focusout", "pointerover", "hashchange", "resize",
+]);
 const PANELS = new Map([["dialog", "dialog"], ["alertdialog", "dialog"], ["menu", "menu"], ["listbox", "listbox"]]);
 
 /**
@@ -56,21 +59,16 @@ export function readView() {
   const changes = changeCount();
   if (attributeChanges.takeRecords().length > 0 || cached?.changes !== changes) forgetView();
   const reader = cached?.reader ?? new ViewReader().read();
-  if (!cached && isObserving() && !document.getAnimations().some(isUnderWay)) {
+  if (!cached && isObserving() && !hasAnimationUnderWay()) {
     cached = { reader, changes };
     for (const root of [document, ...knownRoots()]) attributeChanges.observe(root, { subtree: true, attributes: true });
   }
   return { lines: reader.lines, is_partial: reader.left < 0, notices: [...reader.notices, ...validationNotices()], panels: reader.panels, changes };
 }
 
-function forgetView() {
+export function forgetView() {
   cached = null;
   attributeChanges.disconnect();
-}
-
-/** @param {Animation} animation */
-function isUnderWay({ playState, effect }) {
-  return playState === "running" && Number(effect?.getComputedTiming().endTime) < Infinity;
 }
 
 /** The browser's own message for a field that it has refused and focused. */

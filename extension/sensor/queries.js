@@ -8,7 +8,7 @@ import { factsOf, fieldOf } from "./fields.js";
 import { elementOf, handleOf } from "./handles.js";
 import { onStop } from "./listeners.js";
 import { controlFor, isVisible, locate } from "./locate.js";
-import { reportMaskRects } from "./mask-rects.js";
+import { reportMaskRects, watchDuringScreenshot } from "./mask-rects.js";
 import { focusField, insertText, markup, pageScroller, pick, readBack, riskContext, scrollerAround, selectRange } from "./page-actions.js";
 import { endCommand, spotForCommand, statesOf, viewWithState } from "./page-state.js";
 import { lastPosted } from "./port.js";
@@ -98,6 +98,8 @@ const HANDLERS = {
     return { x: Math.round(scrollLeft), y: Math.round(scrollTop), max_x: scrollWidth - clientWidth, max_y: scrollHeight - clientHeight };
   },
   get_geometry: (_, element) => {
+    // A screenshot begins with this query.
+    watchDuringScreenshot();
     const { x, y, width, height } = element.getBoundingClientRect();
     const page = scrollerAround(null);
     return { area: [x, y, width, height], scroll: [scrollX, scrollY], viewport: [innerWidth, innerHeight], page: [page.scrollWidth, page.scrollHeight] };

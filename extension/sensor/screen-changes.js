@@ -12,6 +12,8 @@ const ATTENTION_MS = 3000;
 
 let isWanted = false;
 let lastChange = 0;
+/** The time of the first change since the last notice. */
+let firstChange = 0;
 let lastAttention = window === top ? Date.now() : 0;
 /** The last notice. */
 let reported = { ts: 0, is_attended: true };
@@ -21,7 +23,7 @@ let timer = 0;
 
 export function listenForScreenChanges() {
   onChanges(noteScreenChange);
-  for (const type of /** @type {const} */ (["input", "scroll", "resize", "transitionend", "animationend"])) on(type, noteScreenChange);
+  for (const type of /** @type {const} */ (["input", "scroll", "resize", "toggle", "transitionend", "animationend"])) on(type, noteScreenChange);
   // The load event of an image does not reach the window.
   onObject(document, "load", noteScreenChange);
   for (const type of /** @type {const} */ (["pointermove", "pointerdown", "keydown", "beforeinput", "wheel"])) {
@@ -34,21 +36,23 @@ export function listenForScreenChanges() {
 
 /** @param {boolean} wanted */
 export function setReportingChanges(wanted) {
+  isFirst ||= !isWanted;
   isWanted = wanted;
   report();
 }
 
 /** @param {number} ts The time of a change that has only now come to light. */
 export function noteEarlierScreenChange(ts) {
-  if (isWanted) send({ screen_change: { ts, is_attended: true } });
+  if (isWanted) send({ screen_change: { since: ts, ts, is_attended: true } });
 }
 
 function noteScreenChange() {
   lastChange = Date.now();
+  firstChange ||= lastChange;
   report();
 }
 
-/** Call this when a still is taken. A change from just before it may be missing from it, and so is reported too. */
+/** Call this when a still is asked for, and when it has come. A change from just before it may be missing from it, and so is reported too. */
 export function restartScreenChanges() {
   isFirst = true;
   report();
@@ -62,7 +66,8 @@ function report() {
   if (!isNews) return;
   reported = { ts: lastChange, is_attended };
   isFirst = false;
-  send({ screen_change: reported });
+  send({ screen_change: { since: firstChange || lastChange, ...reported } });
+  firstChange = 0;
   timer = setTimeout(catchingErrors(endPause), INTERVAL_MS);
 }
 

@@ -3,7 +3,7 @@
 
 import { changeCount } from "./dom-observer.js";
 import { onTrusted } from "./listeners.js";
-import { animationsAround } from "./mask-rects.js";
+import { animationsAround } from "./animations.js";
 
 /** The timeout for an animation frame. A document that is out of sight renders none. */
 const FRAME_WAIT_MS = 100;

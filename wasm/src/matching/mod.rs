@@ -18,6 +18,8 @@ mod words;
 use tabtrace_schema::{Target, drive::Purpose};
 
 use self::score::MatchScore;
+use crate::driver::risk;
+
 pub use self::{
     by_row::{RowMatch, find_by_row},
     intent::{decide_for, without_qualifier},
@@ -55,6 +57,12 @@ pub enum Decision {
 /// Whether an element with these changes reads and works as the recorded one did, and differs only in how it is built.
 pub fn is_only_markup(changed: &[&str]) -> bool {
     changed.iter().all(|kind| ["id", "selector", "position", "tag", "shadow hosts"].contains(kind))
+}
+
+/// Whether a match with these changes may be used without a wait, on a page that is known to be built differently than the
+/// recorded one. Waiting for the recorded markup is of no use there, and only a step that looks risky still does so.
+pub fn is_expected_on_rebuilt_page(recorded: &Target, changed: &[&str]) -> bool {
+    is_only_markup(changed) && risk::of_label(&recorded.name).is_none()
 }
 
 pub fn decide(recorded: &Target, purpose: Purpose, seen: &[CandidateElement]) -> Decision {

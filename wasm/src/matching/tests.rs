@@ -245,3 +245,12 @@ fn refusing_commits_to_less_than_closing_and_that_to_less_than_agreeing() {
     let labels = ["Accept only necessary cookies", "Continue without accepting", "×", "Accept all", "Manage options"];
     assert_eq!(labels.map(consent::commitment), [Some(0), Some(0), Some(1), Some(2), None]);
 }
+
+#[test]
+fn a_rebuilt_page_spares_the_wait_only_for_a_harmless_element_that_reads_the_same() {
+    let is_expected = |name: &str, changed: &[&str]| {
+        is_expected_on_rebuilt_page(&Target { name: name.into(), ..Target::default() }, changed)
+    };
+    assert!(is_expected("Next", &["id", "position"]));
+    assert!(!is_expected("Next", &["id", "name"]) && !is_expected("Delete", &["id"]));
+}

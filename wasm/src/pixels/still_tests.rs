@@ -42,7 +42,7 @@ impl Tab {
 
     fn change(&mut self, ms: i64, is_attended: bool) {
         self.run_until(ms);
-        self.buffer.note_change(ScreenChange { ts: T + ms, is_attended });
+        self.buffer.note_change(ScreenChange::at(T + ms, is_attended));
     }
 
     /// The time of the screenshot for the moment `ms`, or `None` if there is none.
@@ -96,7 +96,7 @@ fn a_still_that_may_show_the_outcome_is_never_the_picture_before() {
         let mut tab = Tab::new();
         tab.change(earlier_change, false);
         tab.run_until(5000);
-        tab.buffer.note_change(ScreenChange { ts: T + 5010, is_attended: true });
+        tab.buffer.note_change(ScreenChange { since: T + 5010, ts: T + 5095, is_attended: true });
         assert_eq!(tab.screenshot(5000, false), expected, "{earlier_change}");
     }
 }
@@ -122,4 +122,17 @@ fn busy_tabs_share_the_rate_of_stills() {
         }
         assert_eq!(tab.stills.len(), expected, "{busy_tabs}");
     }
+}
+
+#[test]
+fn an_outdated_still_is_no_picture_before_once_a_video_shows_the_tab() {
+    let mut tab = Tab::new();
+    tab.change(0, false);
+    tab.run_until(5000);
+    tab.is_drawn = false;
+    tab.buffer.set_options(Some(ScreencastOptions::for_cdp_client()), tab.now);
+    assert!(tab.buffer.is_outdated(tab.now));
+    assert_eq!(tab.screenshot(5000, false), None);
+    tab.buffer.add(frame(tab.now, 0.0), tab.now);
+    assert!(!tab.buffer.is_outdated(tab.now));
 }

@@ -23,15 +23,24 @@ pub(super) const MAX_STEP_INTERVAL_MS: i64 = 800;
 const REFRESH_INTERVAL_MS: i64 = 1000;
 /// Such a still waits until the page has not changed for this long, but no longer than its interval.
 const QUIET_MS: i64 = 200;
-const MAX_CHANGES: usize = 100;
+const MAX_CHANGES: usize = 200;
 
 /// A sensor's notice that its document may look different.
 #[derive(Clone, Copy, Deserialize)]
 pub struct ScreenChange {
+    /// The time of the first of the changes that the notice stands for. `ts` is that of the last.
+    #[serde(deserialize_with = "crate::clock::millis")]
+    pub since: i64,
     #[serde(deserialize_with = "crate::clock::millis")]
     pub ts: i64,
     /// The user is at work in the document, or it has only just loaded.
     pub is_attended: bool,
+}
+
+impl ScreenChange {
+    pub fn at(ts: i64, is_attended: bool) -> Self {
+        Self { since: ts, ts, is_attended }
+    }
 }
 
 /// What the recorder is doing, as far as that bears on a tab's stills.
@@ -60,9 +69,9 @@ pub struct StillSchedule {
 }
 
 impl StillSchedule {
-    pub fn note_change(&mut self, ScreenChange { ts, is_attended }: ScreenChange) {
+    pub fn note_change(&mut self, ScreenChange { since, ts, is_attended }: ScreenChange) {
         self.changes.drain(..self.changes.len().saturating_sub(MAX_CHANGES));
-        self.changes.push_back(ts);
+        self.changes.extend([since, ts]);
         if is_attended && ts + DRAWING_MS > self.last_request {
             self.outdated_since.get_or_insert(ts);
         }

@@ -110,10 +110,12 @@ impl FrameMetadata {
 
 impl FrameBuffer {
     pub fn set_options(&mut self, options: Option<ScreencastOptions>, now: i64) {
-        let was_stream = self.is_stream();
+        let (was_stream, outdated_since) = (self.is_stream(), self.still_outdated_since());
         let had_pictures = std::mem::replace(&mut self.options, options).is_some();
         if had_pictures && options.is_none() {
             self.cut(now);
+        } else if let Some(change) = outdated_since.filter(|_| self.is_stream()) {
+            self.cut(change);
         } else if !had_pictures || was_stream != self.is_stream() {
             self.reset_schedules();
         }
@@ -177,7 +179,7 @@ impl FrameBuffer {
     fn cut(&mut self, now: i64) {
         let blank = ScreencastFrame { data: String::new(), metadata: FrameMetadata::default() };
         self.enqueue(blank, now, false);
-        self.stills.note_change(ScreenChange { ts: now, is_attended: false });
+        self.stills.note_change(ScreenChange::at(now, false));
         self.reset_schedules();
     }
 
@@ -284,11 +286,16 @@ impl FrameBuffer {
         self.oldest_unfinished().is_some() || (self.is_stream() && self.pacer.is_busy()) || self.stills.is_busy()
     }
 
-    /// Whether a step that began now would have no picture from before it, although the tab has sent frames.
+    /// Whether a step that began now would have no picture from before it.
     pub fn is_outdated(&self, now: i64) -> bool {
-        let newest = self.waiting.back().map(|(_, slot)| slot);
-        let change = newest.or(self.slots.back()).and_then(|slot| self.stills.first_change_missing_from(slot.ts));
-        self.takes_stills() && change.is_some_and(|change| now - change > MAX_STEP_INTERVAL_MS)
+        let awaits_stream = self.is_stream() && self.last_data.is_empty();
+        awaits_stream || self.still_outdated_since().is_some_and(|change| now - change > MAX_STEP_INTERVAL_MS)
+    }
+
+    /// The time from which the newest still no longer shows the page as it is.
+    fn still_outdated_since(&self) -> Option<i64> {
+        let newest = self.waiting.back().map(|(_, slot)| slot).or(self.slots.back()).filter(|_| self.takes_stills())?;
+        Some(self.stills.first_change_missing_from(newest.ts)?.max(newest.ts))
     }
 }
 

@@ -1,6 +1,8 @@
 //! A tab's screencast, which runs only while something needs it: Chrome copies every frame that the page draws for as long
 //! as a screencast runs, whether or not it sends that frame.
 
+use std::{cell::Cell, rc::Rc};
+
 use super::DebuggerEvent;
 use crate::{
     cdp::protocol::page::{ScreencastFrameAck, StartScreencast, StopScreencast},
@@ -12,8 +14,11 @@ use crate::{
 
 /// Chrome's default, on which `pixels/pacing.rs` relies.
 const STREAM_FRAMES_IN_FLIGHT: u8 = 3;
-/// A refusal is reported after this pause, so that a tab which is between two pages is not asked in a tight loop.
+/// A refusal is reported after this pause, so that a tab which is between two pages is not asked in a tight loop. The
+/// pause doubles with each refusal in a row.
 const REFUSAL_PAUSE_MS: i64 = 30;
+/// The pause has to end before the wait for the frame does.
+const MAX_PAUSE_DOUBLINGS: u32 = 4;
 
 #[derive(Default)]
 pub struct Screencast {
@@ -24,6 +29,7 @@ pub struct Screencast {
     pub keeps_tab_drawing: bool,
     capture: Capture,
     running: Option<Purpose>,
+    refusals_in_a_row: Rc<Cell<u32>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -74,12 +80,14 @@ impl Screencast {
         cdp_send(tab, None, StopScreencast {});
         let Some(purpose) = self.running else { return };
         let started = cdp_call(tab, None, purpose.to_request());
-        let events = events.clone();
+        let (events, refusals) = (events.clone(), self.refusals_in_a_row.clone());
         spawn(async move {
-            if started.await.is_err() {
-                sleep(REFUSAL_PAUSE_MS).await;
-                events.send(Event::Debugger(DebuggerEvent::ScreencastRefused(tab)));
+            if started.await.is_ok() {
+                return refusals.set(0);
             }
+            let earlier_refusals = refusals.replace(refusals.get() + 1);
+            sleep(REFUSAL_PAUSE_MS << earlier_refusals.min(MAX_PAUSE_DOUBLINGS)).await;
+            events.send(Event::Debugger(DebuggerEvent::ScreencastRefused(tab)));
         });
     }
 

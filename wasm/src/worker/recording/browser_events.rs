@@ -44,7 +44,7 @@ impl Recording {
             BrowserEvent::NavigationCommitted(navigation) => {
                 recorder.navigation_committed(&navigation);
                 if navigation.frame_id == 0 && recorder.takes_screenshots() {
-                    self.frames.note_change(navigation.tab_id, ScreenChange { ts: now(), is_attended: true });
+                    self.frames.note_change(navigation.tab_id, ScreenChange::at(now(), true));
                 }
                 // A page from the back-forward cache does not run content scripts again.
                 if navigation.may_be_restored() {

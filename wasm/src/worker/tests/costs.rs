@@ -73,3 +73,15 @@ fn keys_share_their_writes_and_a_kill_between_two_writes_loses_none() {
     let typed: Vec<_> = harness.daemon.events_of("type").iter().map(|step| step.data["value"].clone()).collect();
     assert_eq!(typed, [json!(text)]);
 }
+
+#[test]
+fn a_tab_that_keeps_refusing_its_screencast_is_asked_less_and_less_often() {
+    let mut harness = Harness::start();
+    with_browser(|browser| {
+        browser.failing_calls.insert("Page.startScreencast", "Not attached to an active page".into())
+    });
+    harness.start_recording(WITH_NETWORK);
+    harness.advance(30_000);
+    let attempts = count_calls("Page.startScreencast");
+    assert!((10..100).contains(&attempts), "{attempts}");
+}

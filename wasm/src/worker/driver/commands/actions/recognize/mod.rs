@@ -20,7 +20,7 @@ use self::{
     winner::{describe_winner, why_unusable},
 };
 use crate::{
-    driver::{origin_of, queries::Locate, risk},
+    driver::{origin_of, queries::Locate},
     matching::{self, Decision},
     platform::{now, sleep},
     recorder::LiveDocument,
@@ -119,22 +119,19 @@ impl Recognition<'_> {
     }
 
     /// Whether to take a match that has these changes and has been the best `since` then. Once one element of the page has
-    /// stayed the best match with only its markup changed, the page is known to be built differently. Waiting for the
-    /// recorded markup is then of no use, and only a step that looks risky still does so.
+    /// stayed the best match with only its markup changed, the page is known to be built differently.
     async fn is_confirmed(&self, changed: &[&str], since: i64) -> Result<bool> {
         if changed.is_empty() || self.is_last_attempt {
             return Ok(true);
         }
         let has_waited = now() - since >= CONFIRMATION_MS;
-        if !matching::is_only_markup(changed) {
-            return Ok(has_waited);
-        }
         let is_rebuilt = self.tab.state.with_page(|page, _| {
-            page.has_other_markup |= has_waited;
+            page.has_other_markup |= has_waited && matching::is_only_markup(changed);
             page.has_other_markup
         });
         let is_loading = self.tab.state.activity(|activity| activity.has_pending_load_since(since - CONFIRMATION_MS));
-        Ok((is_rebuilt.await? && !is_loading && risk::of_label(&self.input.target.name).is_none()) || has_waited)
+        Ok((is_rebuilt.await? && !is_loading && matching::is_expected_on_rebuilt_page(&self.input.target, changed))
+            || has_waited)
     }
 
     fn decide(&self, candidates: &CandidateSet) -> Decision {
