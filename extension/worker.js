@@ -7,7 +7,7 @@
 // (https://github.com/w3c/webextensions/issues/311), and reloading the extension would lose the recording. So this
 // script tracks the module's listeners and ports, drops them as if the worker had been killed, and starts a new
 // instance. The Rust code in wasm/src/worker/ decides how to recover.
-import { BUILD, WASM_BASE64 } from "./pkg/inline.js";
+import { BUILD, wasmBase64 } from "./pkg/inline.js";
 import { __wbg_reset_state as resetInstance, initSync, start_worker } from "./pkg/worker.js";
 
 const CRASHES_KEPT = 20;
@@ -84,5 +84,5 @@ addEventListener("unhandledrejection", (event) => {
   if (String(event.reason).includes(STALE_CALLBACK)) event.preventDefault();
 });
 
-initSync({ module: Uint8Array.fromBase64(WASM_BASE64) });
+initSync({ module: Uint8Array.fromBase64(wasmBase64()) });
 start_worker(BUILD, supervisor, crashes);

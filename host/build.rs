@@ -55,7 +55,10 @@ fn build() -> Result<()> {
     hash_tree(&extension, &mut hasher)?;
     let build = format!("{}+{:016x}", env::var("CARGO_PKG_VERSION")?, hasher.finish());
     let wasm = BASE64_STANDARD.encode(fs::read(extension.join("pkg/worker_bg.wasm"))?);
-    let inline = format!("export const BUILD = {build:?};\nexport const WASM_BASE64 = \"{wasm}\";\n");
+    // V8 would keep copies of a string literal, which take 12 MB. A comment is only ever part of the script's source.
+    let inline = format!(
+        "export const BUILD = {build:?};\nexport const wasmBase64 = () => String(() => {{/*{wasm}*/}}).split(\"*\")[1];\n"
+    );
     fs::write(extension.join("pkg/inline.js"), inline)?;
     fs::write(extension.join("build.txt"), &build)?;
     println!("cargo::rustc-env=TABTRACE_EXTENSION_BUILD={build}");

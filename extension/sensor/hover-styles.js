@@ -3,9 +3,10 @@
 
 import { matches, rootOf } from "./dom.js";
 
-/** @typedef {{ size: number, hiding: string[], showing: string[], isUnreadable: boolean }} HoverRules */
+/** @typedef {{ size: number, hiding: string[], showing: string[], dependsOnState: boolean, isUnreadable: boolean }} HoverRules */
 
 const SHOWING_PROPERTIES = ["display", "visibility", "opacity", "max-height", "left"];
+const STATES = /:(?:hover|focus|checked|target)/;
 
 /** @type {WeakMap<CSSStyleSheet, HoverRules>} */
 const rulesBySheet = new WeakMap();
@@ -28,6 +29,14 @@ export function hasUnreadableStyles() {
 }
 
 /**
+ * Whether hovering, focus, a checked box or the address's fragment may show or hide something, with no change to the DOM.
+ * @param {Document | ShadowRoot} root
+ */
+export function mayShowByState(root) {
+  return hoverRulesOf(root).some((sheet) => sheet.dependsOnState || sheet.isUnreadable);
+}
+
+/**
  * @param {Document | ShadowRoot} root
  * @returns {HoverRules[]}
  */
@@ -36,7 +45,7 @@ function hoverRulesOf(root) {
     const rules = rulesOf(sheet);
     let found = rulesBySheet.get(sheet);
     if (found?.size !== (rules?.length ?? 0)) {
-      found = { size: rules?.length ?? 0, hiding: [], showing: [], isUnreadable: !rules };
+      found = { size: rules?.length ?? 0, hiding: [], showing: [], dependsOnState: false, isUnreadable: !rules };
       collect(rules ?? [], "", found);
       rulesBySheet.set(sheet, found);
     }
@@ -66,10 +75,10 @@ function collect(rules, outer, found) {
     const own = rule instanceof CSSStyleRule ? rule.selectorText : null;
     const selector = own === null ? outer : outer ? own.replaceAll("&", `:is(${outer})`) : own;
     const { style, cssRules } = /** @type {Partial<CSSStyleRule>} */ (rule);
+    const dependsOnState = !!style && STATES.test(selector) && SHOWING_PROPERTIES.some((name) => style.getPropertyValue(name));
+    found.dependsOnState ||= dependsOnState;
     if (style && selector && hides(style)) found.hiding.push(selector);
-    else if (style && selector.includes(":hover") && SHOWING_PROPERTIES.some((name) => style.getPropertyValue(name))) {
-      found.showing.push(selector);
-    }
+    else if (dependsOnState && selector.includes(":hover")) found.showing.push(selector);
     collect((rule instanceof CSSImportRule ? rulesOf(rule.styleSheet) : cssRules) ?? [], selector, found);
   }
 }

@@ -6,6 +6,7 @@ import { cachedQuery } from "./cached-query.js";
 import { attributeOf, firstChildOf, hasAttributes, isEditable, isRendered, lastElementOf, matches, nextSiblingOf, previousOf, tagOf } from "./dom.js";
 import { changeCount, isObserving, knownRootOf, knownRoots } from "./dom-observer.js";
 import { MAX_CAPTURED_STRING } from "./generated-constants.js";
+import { mayShowByState } from "./hover-styles.js";
 import { Labels } from "./labels.js";
 import { on, onObject, onStop, onTrusted, targetOf } from "./listeners.js";
 import { isListed, listedIn } from "./secret-selectors.js";
@@ -28,9 +29,9 @@ const CONTROL_TAGS = new Set(["a", "button", "label", "option", "pre", "code"]);
 const CONTROL_ROLES = /^(?:button|menuitem.*|option|tab)$/;
 const INVALID_FIELDS = cachedQuery("[aria-invalid=true]");
 /** These events can show or hide something with no change to the DOM. */
-const REVEALING_EVENTS = /** @type {const} */ ([
-  "transitionrun", "transitionend", "animationstart", "animationend", "toggle", "change", "focusin", "focusout", "pointerover", "hashchange", "resize",
-]);
+const REVEALING_EVENTS = /** @type {const} */ (["transitionrun", "transitionend", "animationstart", "animationend", "toggle", "resize"]);
+/** So can these, if a style sheet has a rule for the state that they change. */
+const STATE_EVENTS = /** @type {const} */ (["pointerover", "focusin", "focusout", "change", "hashchange"]);
 const PANELS = new Map([["dialog", "dialog"], ["alertdialog", "dialog"], ["menu", "menu"], ["listbox", "listbox"]]);
 
 /**
@@ -48,6 +49,7 @@ let invalidField = null;
 
 export function listenForViewChanges() {
   for (const type of REVEALING_EVENTS) on(type, forgetView);
+  for (const type of STATE_EVENTS) on(type, () => cached && [document, ...knownRoots()].some(mayShowByState) && forgetView());
   // A style sheet may load late.
   onObject(document, "load", forgetView);
   onStop(forgetView);

@@ -8,7 +8,7 @@ import { makers } from "./tools.mjs";
 
 const WARM_UP = 2;
 /** Lets what one tool does after an action end before the next is timed. */
-const REST_MS = 500;
+const REST_MS = 700;
 /** The page notes when it gets the input. What a tool takes beyond that is its wait for the outcome. */
 const WITNESS = "for (const type of ['click', 'input']) addEventListener(type, () => { window.gotAt = Date.now() }, true)";
 

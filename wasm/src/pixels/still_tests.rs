@@ -136,3 +136,12 @@ fn an_outdated_still_is_no_picture_before_once_a_video_shows_the_tab() {
     tab.buffer.add(frame(tab.now, 0.0), tab.now);
     assert!(!tab.buffer.is_outdated(tab.now));
 }
+
+#[test]
+fn a_still_waits_until_the_last_change_is_drawn() {
+    let mut tab = Tab::new();
+    tab.change(0, true);
+    assert_eq!(tab.screenshot(10, true), Some(60));
+    tab.run_until(5000);
+    assert!(tab.stills.len() == 1 && !tab.buffer.is_outdated(tab.now));
+}

@@ -103,11 +103,12 @@ impl StillSchedule {
             return (!self.is_capturing).then_some(Capture::Off);
         }
         let step_interval = (STEP_INTERVAL_MS * demand.busy_tabs.max(1) as i64).min(MAX_STEP_INTERVAL_MS);
-        let is_quiet = !self.changes.back().is_some_and(|&last| is_within(QUIET_MS, last));
+        let is_quiet_for = |ms: i64| !self.changes.back().is_some_and(|&last| is_within(ms, last));
+        let is_quiet = is_quiet_for(QUIET_MS);
         let needs_refresh = self.outdated_since.is_some_and(|since| is_quiet || !is_within(REFRESH_INTERVAL_MS, since));
         let is_retake = self.retake_at.is_some_and(|due| now >= due);
         let is_due = is_retake
-            || (self.is_wanted && !is_within(step_interval, self.last_request))
+            || (self.is_wanted && is_quiet_for(DRAWING_MS) && !is_within(step_interval, self.last_request))
             || (needs_refresh && !demand.has_open_step && !is_within(REFRESH_INTERVAL_MS, self.last_request));
         if !is_due {
             return None;

@@ -92,3 +92,18 @@ fn evidence_has_no_captioned_secret_and_a_redacted_step_leaves_its_row_nowhere()
     r.home.json(&["redact", "last", "--step", trace.all("click")[0]["id"].as_str().unwrap()]);
     assert!(!text().contains("Marigold"));
 }
+
+#[test]
+fn what_a_style_rule_or_a_popover_shows_is_an_effect() {
+    let r = Recording::of(
+        "<style>#gift:not(:checked) ~ p { display: none }</style><input type=checkbox id=gift aria-label=Gift><p>Wrapping is free</p>
+        <button popovertarget=help>Help</button><div id=help popover>Ring us</div>",
+    );
+    r.tab.click("#gift");
+    r.wait_for("Checked");
+    r.tab.click("button");
+    r.wait_for("Clicked");
+    let trace = r.stop();
+    assert_eq!(trace.each("check", "/after/shown"), json!([["Wrapping is free"]]));
+    assert_eq!(trace.each("click", "/after/shown"), json!([["Ring us"]]));
+}

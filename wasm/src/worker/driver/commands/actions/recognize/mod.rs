@@ -38,6 +38,8 @@ use crate::{
 /// An element that differs from the recorded one has to stay the best match for this long, because the recorded one may
 /// still appear.
 const CONFIRMATION_MS: i64 = 500;
+/// The same for a harmless element of which only the markup has changed, while the page is loading nothing.
+const MARKUP_CONFIRMATION_MS: i64 = 200;
 const RETRY_MS: i64 = 80;
 
 /// The search for one target, over all its attempts.
@@ -124,14 +126,14 @@ impl Recognition<'_> {
         if changed.is_empty() || self.is_last_attempt {
             return Ok(true);
         }
-        let has_waited = now() - since >= CONFIRMATION_MS;
+        let is_loading = self.tab.state.activity(|activity| activity.has_pending_load_since(since - CONFIRMATION_MS));
+        let is_expected = !is_loading && matching::is_expected_on_rebuilt_page(&self.input.target, changed);
+        let has_waited = now() - since >= if is_expected { MARKUP_CONFIRMATION_MS } else { CONFIRMATION_MS };
         let is_rebuilt = self.tab.state.with_page(|page, _| {
             page.has_other_markup |= has_waited && matching::is_only_markup(changed);
             page.has_other_markup
         });
-        let is_loading = self.tab.state.activity(|activity| activity.has_pending_load_since(since - CONFIRMATION_MS));
-        Ok((is_rebuilt.await? && !is_loading && matching::is_expected_on_rebuilt_page(&self.input.target, changed))
-            || has_waited)
+        Ok((is_rebuilt.await? && is_expected) || has_waited)
     }
 
     fn decide(&self, candidates: &CandidateSet) -> Decision {
