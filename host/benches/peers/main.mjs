@@ -10,6 +10,9 @@ import { huge } from "./huge.mjs";
 import { recording, resting } from "./recording.mjs";
 import { skill } from "./skill.mjs";
 
+// Each browser and daemon that is started adds a listener that ends it.
+process.setMaxListeners(0);
+
 const MEASURES = { recording, resting, encoders, footprint, idle, driving, huge, callers, skill };
 
 const plan = await json(process.stdin);

@@ -2,7 +2,8 @@
 //!
 //! After each round, [`Debugger::reconcile`] compares what each tab needs with what it has, and sends the CDP requests
 //! that close the difference. `attachment.rs` holds one tab's state machine, `requests.rs` the CDP requests,
-//! `screencast.rs` the screencast, `cdp_events.rs` the listener, and `tab_activity.rs` what commands need to know of a tab's loading.
+//! `screencast.rs` the screencast, `cdp_events.rs` the listener, and `tab_activity.rs` what commands need to know of a
+//! tab's loading.
 
 mod attachment;
 mod cdp_events;
