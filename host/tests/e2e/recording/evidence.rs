@@ -104,6 +104,6 @@ fn what_a_style_rule_or_a_popover_shows_is_an_effect() {
     r.tab.click("button");
     r.wait_for("Clicked");
     let trace = r.stop();
-    assert_eq!(trace.each("check", "/after/shown"), json!([["Wrapping is free"]]));
-    assert_eq!(trace.each("click", "/after/shown"), json!([["Ring us"]]));
+    assert_eq!(trace.each("check", "/after/effect/appeared"), json!([["Wrapping is free"]]));
+    assert_eq!(trace.each("click", "/after/effect/appeared"), json!([["Ring us"]]));
 }
