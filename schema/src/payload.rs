@@ -44,6 +44,8 @@ pub enum Payload {
     NetworkFailed(traffic::Failure),
     WebsocketOpen(traffic::WebSocket),
     WebsocketClose(traffic::WebSocket),
+    WebsocketMessage(traffic::StreamMessage),
+    EventStreamMessage(traffic::StreamMessage),
     Console(traffic::Console),
     PageError(traffic::PageError),
     Dialog(traffic::Dialog),
@@ -57,6 +59,19 @@ pub enum Payload {
 }
 
 impl Payload {
+    /// Whether the event says that something went wrong in the page or with one of its requests.
+    pub fn is_error(&self) -> bool {
+        match self {
+            Self::PageError(_) => true,
+            Self::Console(line) => line.level == "error",
+            Self::NetworkResponse(response) => response.is_error(),
+            Self::NetworkFailed(failure) => !failure.cancelled,
+            Self::WebsocketClose(socket) => socket.error.is_some(),
+            Self::WebsocketMessage(message) | Self::EventStreamMessage(message) => message.reports_error,
+            _ => false,
+        }
+    }
+
     /// Returns the event's `type` and `data` fields.
     pub fn to_parts(&self) -> (String, Map<String, Value>) {
         let mut tagged = json!(self);
@@ -105,7 +120,7 @@ pub struct CommandNote {
     pub error: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SessionStart {
     pub task: String,
     /// The browser's name and version.
@@ -113,6 +128,19 @@ pub struct SessionStart {
     /// The version of Tabtrace that recorded.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub recorder: String,
+    /// The operating system, such as `Linux`, `macOS` or `Windows`.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub system: String,
+    /// The size of the front tab's page when the recording began.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub window: Option<WindowSize>,
+}
+
+/// CSS pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct WindowSize {
+    pub width: u32,
+    pub height: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -60,8 +60,18 @@ pub struct Response {
     pub duration_ms: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timing: Option<Timing>,
+    /// Absent for a success, unless it `reports_error` or the recording keeps all bodies.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub body: Option<Body>,
+    /// The status is a success, but the body reports an error, as GraphQL's does.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub reports_error: bool,
+}
+
+impl Response {
+    pub fn is_error(&self) -> bool {
+        self.status >= 400 || self.reports_error
+    }
 }
 
 /// Milliseconds in each phase, as HAR names them. All but `ssl`, which is part of `connect`, add up to the duration.
@@ -89,13 +99,31 @@ pub struct Failure {
     pub duration_ms: u64,
 }
 
-/// A WebSocket connection. Its messages are not recorded.
+/// A WebSocket connection.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct WebSocket {
     pub request_id: String,
     pub url: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+}
+
+/// A message of a WebSocket or of an event stream.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct StreamMessage {
+    /// The `request_id` of the WebSocket, or of the request that opened the event stream.
+    pub request_id: String,
+    pub url: String,
+    /// The page sent the message. Otherwise it received it.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub is_sent: bool,
+    /// The `event` field of an event stream's message.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub event: String,
+    pub body: Body,
+    /// The message reports an error, as a response's body can.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub reports_error: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -105,6 +133,8 @@ pub struct Console {
     pub text: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub location: Option<Location>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resolved: Option<ResolvedStack>,
 }
 
 /// A position in a script. Lines and columns count from 1.
@@ -115,6 +145,26 @@ pub struct Location {
     pub column: u32,
 }
 
+/// An error's stack in terms of the page's sources, as its source maps give them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ResolvedStack {
+    /// A line for each frame, such as `at total (src/cart.ts:12:9)`. A frame that no map covers is left as it was.
+    pub stack: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub excerpt: Option<SourceExcerpt>,
+}
+
+/// The few lines of source around the place where an error was thrown.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SourceExcerpt {
+    pub file: String,
+    /// The number of the first line of `text`, counted from 1.
+    pub first_line: u32,
+    /// The number of the line that threw.
+    pub line: u32,
+    pub text: String,
+}
+
 /// An uncaught exception or an unhandled rejection.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PageError {
@@ -123,6 +173,8 @@ pub struct PageError {
     pub stack: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub location: Option<Location>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resolved: Option<ResolvedStack>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -107,6 +107,10 @@ fn sentence(payload: &Payload, tab: Option<u32>, address: WriteAddress) -> Strin
         Payload::NetworkFailed(failure) => format!("Failed: {} ({})", exchange(&failure.exchange), failure.error),
         Payload::WebsocketOpen(socket) => format!("Opened the WebSocket {}", address(&socket.url)),
         Payload::WebsocketClose(socket) => format!("Closed the WebSocket {}", address(&socket.url)),
+        Payload::WebsocketMessage(message) | Payload::EventStreamMessage(message) => {
+            let verb = if message.is_sent { "Sent a message to" } else { "Got a message from" };
+            format!("{verb} {}", address(&message.url))
+        }
         Payload::Console(line) => format!("Console {}: {}", line.level, shortened(&line.text, URL_CHARS)),
         Payload::PageError(error) => format!("Page error: {}", shortened(&error.message, URL_CHARS)),
         Payload::Dialog(dialog) => format!("The page showed the {} {}", dialog.kind, quoted(&dialog.message)),

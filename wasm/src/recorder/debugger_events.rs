@@ -104,7 +104,7 @@ impl Recorder {
                 None
             }
             Event::Log { entry } => {
-                let line = Console { level: entry.level, text: console::bounded(entry.text), location: None };
+                let line = Console { level: entry.level, text: console::bounded(entry.text), ..Console::default() };
                 self.item_from_url(tab, &entry.url, Payload::Console(line), entry.timestamp)
             }
             Event::DialogOpened(opened) => {

@@ -25,7 +25,7 @@ pub(super) struct Fixture {
 
 impl Fixture {
     pub fn new() -> Self {
-        let start = SessionStart { task: String::new(), browser: String::new(), recorder: String::new() };
+        let start = SessionStart::default();
         let tab = TabInfo { id: 7, url: URL.into(), ..TabInfo::default() };
         let mut recorder = Recorder::new(&[tab], Some(7));
         let extras = CaptureOptions { network: false, response_bodies: false, video: false };
@@ -219,7 +219,7 @@ fn a_line_that_may_hold_input_which_never_arrived_is_withheld() {
         if fault != "crashed" {
             fixture.recorder.worker_restarted(fixture.now);
         }
-        let line = Console { level: "log".into(), text: "Signing in with hunter2".into(), location: None };
+        let line = Console { level: "log".into(), text: "Signing in with hunter2".into(), ..Console::default() };
         fixture.recorder.hold(7, TrafficEvent::new(Payload::Console(line), fixture.now, false), fixture.now);
         match fault {
             "left" => leave(&mut fixture),
@@ -431,7 +431,7 @@ fn a_busy_page_has_its_lines_withheld_only_while_a_secret_is_being_typed() {
             fixture.wait(ms);
             fixture.send(json!({ "kind": "pong", "asked": fixture.now }));
         }
-        let line = Console { level: "log".into(), text: "busy".into(), location: None };
+        let line = Console { level: "log".into(), text: "busy".into(), ..Console::default() };
         fixture.recorder.hold(7, TrafficEvent::new(Payload::Console(line), fixture.now, false), fixture.now);
         fixture.wait(4000);
         assert_eq!(fixture.events[0].data["text"] == "[WITHHELD]", is_withheld, "{key_ms_ago:?}");

@@ -18,7 +18,7 @@ pub fn line_of(call: &ConsoleCall) -> Option<Console> {
     };
     let frame = call.stack_trace.as_ref().and_then(|stack| stack.call_frames.first());
     let location = frame.and_then(|frame| location(&frame.url, frame.line_number, frame.column_number));
-    Some(Console { level: level.into(), text: bounded(formatted(&call.args)), location })
+    Some(Console { level: level.into(), text: bounded(formatted(&call.args)), location, resolved: None })
 }
 
 pub fn error_of(thrown: &Exception) -> PageError {
@@ -28,6 +28,7 @@ pub fn error_of(thrown: &Exception) -> PageError {
     let frames = thrown.stack_trace.iter().flat_map(|stack| &stack.call_frames).take(MAX_STACK_FRAMES);
     let stack = if own_stack.is_empty() { frames.map(stack_line).collect() } else { own_stack.to_owned() };
     PageError {
+        resolved: None,
         message: bounded(if thrown.text.contains(message) {
             thrown.text.clone()
         } else {

@@ -120,10 +120,10 @@ impl Traffic {
                     request.failure = Some(traffic::Failure { error, ..Default::default() });
                 }
             }
-            Some(Payload::Console(traffic::Console { level, text, location })) => {
+            Some(Payload::Console(traffic::Console { level, text, location, .. })) => {
                 self.log(Log { context, level, text, stack: String::new(), location, is_error });
             }
-            Some(Payload::PageError(traffic::PageError { message, stack, location })) => {
+            Some(Payload::PageError(traffic::PageError { message, stack, location, .. })) => {
                 self.log(Log { context, level: "exception".into(), text: message, stack, location, is_error });
             }
             _ => {}

@@ -60,7 +60,7 @@ fn a_sensors_damaged_messages_make_a_valid_trace() {
     good.iter().for_each(|message| drop(serde_json::from_value::<Input>(message.clone()).unwrap()));
     for mut random in rounds(300) {
         let mut recorder = Recorder::new(&[TabInfo { id: 7, url: URL.into(), ..TabInfo::default() }], Some(7));
-        let start = SessionStart { task: String::new(), browser: String::new(), recorder: String::new() };
+        let start = SessionStart::default();
         let session = Session { id: "s".into(), start, extras: CaptureOptions::default(), is_automatic: false };
         recorder.begin(Some(session), false, PrivacyRules::default(), 0);
         recorder.sensor_connected("main", SensorLocation { tab: 7, url: URL.into(), ..SensorLocation::default() }, 0);

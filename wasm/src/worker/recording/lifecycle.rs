@@ -248,7 +248,12 @@ impl Recording {
 }
 
 fn new_session(task: &str, extras: CaptureOptions, is_automatic: bool) -> Result<Session> {
-    let start = SessionStart { task: task.into(), browser: browser_name(), recorder: env!("CARGO_PKG_VERSION").into() };
+    let start = SessionStart {
+        task: task.into(),
+        browser: browser_name(),
+        recorder: env!("CARGO_PKG_VERSION").into(),
+        ..SessionStart::default()
+    };
     Ok(Session { id: random_id(12)?, start, extras, is_automatic })
 }
 
