@@ -15,12 +15,12 @@ const CRASHES_KEPT = 20;
 const STALE_CALLBACK = "previous WASM instance";
 
 /** @typedef {(...parameters: unknown[]) => void} Listener */
-/** @typedef {{ addListener(listener: Listener): void, removeListener(listener: Listener): void }} ChromeEvent */
+/** @typedef {{ addListener(listener: Listener, ...options: unknown[]): void, removeListener(listener: Listener): void }} ChromeEvent */
 
 /** @type {{ at: number, cause: string }[]} */
 const crashes = [];
-/** @type {[ChromeEvent, Listener][]} */
-const subscriptions = [];
+/** @type {Set<() => void>} The function that removes each listener. */
+const subscriptions = new Set();
 /** @type {Set<chrome.runtime.Port>} */
 const ports = new Set();
 let hasCrashed = false;
@@ -30,8 +30,10 @@ const supervisor = {
    * @param {typeof chrome | chrome.runtime.Port} owner
    * @param {ChromeEvent} event
    * @param {Listener} listener
+   * @param {unknown[]} options The further arguments of `addListener`.
+   * @returns {() => void} Removes the listener.
    */
-  subscribe(owner, event, listener) {
+  subscribe(owner, event, listener, options) {
     /** @type {Listener} Chrome swallows what a listener throws, so no `error` event would follow. */
     const guarded = (...parameters) => {
       try {
@@ -40,9 +42,14 @@ const supervisor = {
         onUncaught(error);
       }
     };
-    event.addListener(guarded);
+    const remove = () => {
+      subscriptions.delete(remove);
+      event.removeListener(guarded);
+    };
+    event.addListener(guarded, ...options);
     if ("postMessage" in owner) ports.add(owner);
-    else subscriptions.push([event, guarded]);
+    else subscriptions.add(remove);
+    return remove;
   },
 
   /** @param {chrome.runtime.Port} port */
@@ -68,7 +75,7 @@ function onUncaught(error) {
 }
 
 function restart() {
-  for (const [event, listener] of subscriptions.splice(0)) event.removeListener(listener);
+  for (const remove of subscriptions) remove();
   for (const port of ports) port.disconnect();
   ports.clear();
   resetInstance();

@@ -30,7 +30,8 @@ extern "C" {
         owner: &JsValue,
         event: &JsValue,
         listener: &JsValue,
-    ) -> std::result::Result<(), JsValue>;
+        options: &JsValue,
+    ) -> std::result::Result<Function, JsValue>;
 
     #[wasm_bindgen(method)]
     fn forget(this: &Supervisor, port: &Port);
@@ -124,16 +125,45 @@ pub fn listen(path: &str, listener: impl FnMut([JsValue; 3]) + 'static) {
     listen_on(&chrome(), path, listener);
 }
 
-fn listen_on(object: &JsValue, path: &str, mut listener: impl FnMut([JsValue; 3]) + 'static) {
+/// Removes its listener when it is dropped.
+pub struct Listening(Option<Function>);
+
+impl Drop for Listening {
+    fn drop(&mut self) {
+        if let Some(remove) = &self.0 {
+            let _ = remove.call0(&JsValue::UNDEFINED);
+        }
+    }
+}
+
+/// Like `listen`, in the service worker. `options` is a tuple of the further arguments of `addListener`.
+pub fn listen_until_dropped(
+    path: &str,
+    options: impl Serialize,
+    listener: impl FnMut([JsValue; 3]) + 'static,
+) -> Listening {
+    Listening(add_listener(&chrome(), path, &to_js(&options).unwrap_or_default(), listener))
+}
+
+fn listen_on(object: &JsValue, path: &str, listener: impl FnMut([JsValue; 3]) + 'static) {
+    add_listener(object, path, &Array::new(), listener);
+}
+
+/// In the service worker, returns the function that removes the listener.
+fn add_listener(
+    object: &JsValue,
+    path: &str,
+    options: &JsValue,
+    mut listener: impl FnMut([JsValue; 3]) + 'static,
+) -> Option<Function> {
     let closure = Closure::<dyn FnMut(JsValue, JsValue, JsValue)>::new(move |a, b, c| listener([a, b, c]));
     let listener = closure.into_js_value();
-    let added = match with_supervisor(|supervisor| supervisor.subscribe(object, &property(object, path), &listener)) {
-        Some(added) => added.map_err(thrown),
-        None => invoke_with(object, &format!("{path}.addListener"), &Array::of1(&listener)).map(drop),
+    let event = property(object, path);
+    let added = match with_supervisor(|supervisor| supervisor.subscribe(object, &event, &listener, options)) {
+        Some(added) => added.map(Some).map_err(thrown),
+        None => invoke_with(&event, "addListener", &Array::of1(&listener)).map(|_| None),
     };
-    if let Err(error) = added {
-        web_sys::console::error_1(&error.message.into());
-    }
+    added.inspect_err(|error| web_sys::console::error_1(&error.message.as_str().into())).ok()?
 }
 
 pub fn to_js(value: &impl Serialize) -> Result<JsValue> {

@@ -1,5 +1,5 @@
-// The sensor's entry point. The worker injects it while a recording runs. It carries out the worker's orders, and
-// removes all of its listeners when it stops.
+// The sensor's entry point. The worker injects it for a recording or the rolling buffer. It carries out the worker's
+// orders, and removes all of its listeners when it stops.
 
 import { watchAntibot } from "./antibot.js";
 import { flushDomChanges, isObserving, observeDocument, quietMs } from "./dom-observer.js";
@@ -12,6 +12,7 @@ import { listenToKeys } from "./keys.js";
 import { catchingErrors, listenAgain, onObject, onStop, onTrusted, stopListening } from "./listeners.js";
 import { listenForMaskRects, measureAgain, reportMaskRects, setCapturing } from "./mask-rects.js";
 import { markClassified, setSecretFields } from "./masked-elements.js";
+import { listenToPageErrors, setWantsPageErrors } from "./page-errors.js";
 import { pageFacts } from "./page-state.js";
 import { applyMasks, listenToText, reportText } from "./page-text.js";
 import { forgetView, listenForViewChanges } from "./page-view.js";
@@ -45,6 +46,7 @@ function start() {
   listenToFileInputs();
   listenToScrolling();
   listenToText();
+  listenToPageErrors();
   listenForViewChanges();
   listenForMaskRects();
   listenForScreenChanges();
@@ -91,6 +93,7 @@ function handleOrder(order) {
       return post("state", { page: pageFacts(), quiet_ms: quietMs(), loading: document.readyState === "loading", asked: order.asked });
     case "configure":
       setListedSelectors(order.secret_selectors, order.not_secret_selectors);
+      setWantsPageErrors(order.wants_page_errors);
       forgetView();
       forgetPostedLines();
       stopAntibot();

@@ -52,6 +52,12 @@ def find_browser() -> str | None:
     return os.environ.get("TABTRACE_BROWSER") or shutil.which("chromium") or shutil.which("chromium-browser")
 
 
+def install_peers() -> None:
+    """Installs the packages that the scripts in `peers/` import."""
+    folder = Path(__file__).parent / "peers"
+    subprocess.run(["npm", "ci", "--ignore-scripts", "--loglevel=error"], cwd=folder, stdout=sys.stderr, check=True)
+
+
 def shop(elements: int) -> str:
     """Product cards of 10 elements, order rows of 7, and a form, for a visitor with a session cookie."""
     card = """<article><img alt="Kettle {0}" width=60 height=40><h3><a href="/product/{0}">Kettle number {0}</a></h3>

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Iterator
 
 from figures import Figure
-from harness import find_browser, orders, serve, shop
+from harness import find_browser, install_peers, orders, serve, shop
 
 FOLDER = Path(__file__).with_suffix("")
 MEASURES = ["recording", "resting", "encoders", "footprint", "idle", "driving", "huge", "callers", "skill"]
@@ -71,7 +71,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=6)
     parser.add_argument("--only", nargs="+", choices=MEASURES, default=MEASURES)
     arguments = parser.parse_args()
-    subprocess.run(["npm", "ci", "--ignore-scripts", "--loglevel=error"], cwd=FOLDER, stdout=sys.stderr, check=True)
+    install_peers()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         plan = {
             "binary": str(arguments.binary.resolve()),

@@ -2,7 +2,7 @@
 //! markup and styles are in `extension/`.
 //!
 //! The popup starts in `popup_app.rs`, which passes each view from the worker to one file for each part:
-//! `recording_controls.rs`, `recent.rs`, `callers.rs` and `privacy_form.rs`. The pages share `dom.rs`
+//! `recording_controls.rs`, `buffer_controls.rs`, `recent.rs`, `callers.rs` and `privacy_form.rs`. The pages share `dom.rs`
 //! and `bridge.rs`, their connection to the daemon. Only `wording.rs`, `picture_crop.rs` and `privacy_lists.rs` build
 //! without a browser.
 
@@ -15,6 +15,8 @@ mod wording;
 
 #[cfg(target_arch = "wasm32")]
 mod bridge;
+#[cfg(target_arch = "wasm32")]
+mod buffer_controls;
 #[cfg(target_arch = "wasm32")]
 mod callers;
 #[cfg(target_arch = "wasm32")]

@@ -7,19 +7,22 @@ use serde::Deserialize;
 use serde_json::json;
 use tabtrace_chrome as chrome;
 use tabtrace_chrome::{Port, monotonic_time_ms, sleep};
-use tabtrace_schema::popup::{Consent, PORT_NAME, PopupRequest, PopupView};
+use tabtrace_schema::{
+    popup::{Consent, PORT_NAME, PopupRequest, PopupView},
+    rolling_buffer::SAVE_SHORTCUT,
+};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::spawn_local;
 use web_sys::Event;
 
 use super::{
-    callers,
+    buffer_controls, callers,
     dom::{self, element, set_text},
     panel_opener, privacy_form, recent, recording_controls, wording,
 };
 
 const TICK_MS: i64 = 250;
-const SHORTCUT_COMMAND: &str = "toggle-recording";
+const RECORD_SHORTCUT: &str = "toggle-recording";
 const NO_WORKER: &str = "Tabtrace's service worker does not answer. Reload the extension at chrome://extensions.";
 
 #[derive(Default)]
@@ -33,8 +36,10 @@ struct App {
 #[wasm_bindgen]
 pub fn start_popup() {
     let app = Rc::new(App::default());
-    app.on("start", "submit", |_, _| {
-        Some(PopupRequest::Record { task: recording_controls::task_field().value().trim().to_owned() })
+    app.on("start", "submit", |_, _| Some(PopupRequest::Record { task: recording_controls::entered_task() }));
+    app.on("save-buffer", "click", |_, _| Some(PopupRequest::SaveBuffer { task: recording_controls::entered_task() }));
+    app.on("buffer", "change", |_, event| {
+        Some(PopupRequest::ChangeBuffer { change: buffer_controls::changed(event)? })
     });
     app.on("pause", "click", |_, _| Some(PopupRequest::Pause));
     app.on("resume", "click", |_, _| Some(PopupRequest::Resume));
@@ -61,7 +66,7 @@ pub fn start_popup() {
         None
     });
 
-    spawn_local(show_shortcut());
+    spawn_local(show_shortcuts());
     spawn_local(panel_opener::offer("open-panel", "problem", || {
         drop(chrome::invoke(&js_sys::global(), "close", [(); 0]))
     }));
@@ -121,6 +126,9 @@ impl App {
         if before.as_ref().is_none_or(|before| before.driving != view.driving) {
             callers::show(&view.driving);
         }
+        if before.as_ref().is_none_or(|before| before.buffer != view.buffer) {
+            buffer_controls::show(&view.buffer);
+        }
         if before.is_none_or(|before| before.recent != view.recent) {
             recent::show(&view.recent);
         }
@@ -145,18 +153,22 @@ impl App {
     }
 }
 
-/// Shows the shortcut that Chrome assigned. The suggested one may be taken, or the user may have changed it.
-async fn show_shortcut() {
+/// Shows the shortcuts that Chrome assigned. A suggested one may be taken, or the user may have changed it.
+async fn show_shortcuts() {
     #[derive(Deserialize)]
     struct Command {
         name: String,
         shortcut: String,
     }
     let commands: Vec<Command> = chrome::call("commands.getAll", [(); 0]).await.unwrap_or_default();
-    let line = element("shortcut");
-    match commands.iter().find(|command| command.name == SHORTCUT_COMMAND && !command.shortcut.is_empty()) {
-        Some(command) => dom::set_sentence(&line, &format!("Start or stop `{}`", command.shortcut)),
-        None => set_text(&line, "No shortcut set"),
+    for (id, name, action) in
+        [("shortcut", RECORD_SHORTCUT, "Start or stop"), ("buffer-shortcut", SAVE_SHORTCUT, "Save")]
+    {
+        let line = element(id);
+        match commands.iter().find(|command| command.name == name && !command.shortcut.is_empty()) {
+            Some(command) => dom::set_sentence(&line, &format!("{action} `{}`", command.shortcut)),
+            None => set_text(&line, "No shortcut set"),
+        }
+        line.set_title("Choose the shortcut at chrome://extensions/shortcuts");
     }
-    line.set_title("Choose the shortcut at chrome://extensions/shortcuts");
 }

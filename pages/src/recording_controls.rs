@@ -15,17 +15,21 @@ fn is_running(status: &RecordStatus) -> bool {
     matches!(status.state, RecordState::Recording | RecordState::Paused)
 }
 
-pub fn task_field() -> HtmlInputElement {
+pub fn entered_task() -> String {
+    task_field().value().trim().to_owned()
+}
+
+fn task_field() -> HtmlInputElement {
     dom::by_id("task")
 }
 
-fn switches() -> [HtmlInputElement; 2] {
-    ["network", "video"].map(dom::by_id)
+fn switches() -> [HtmlInputElement; 3] {
+    ["network", "video", "response-bodies"].map(dom::by_id)
 }
 
 pub fn chosen_extras() -> CaptureOptions {
-    let [network, video] = switches().map(|switch| switch.checked());
-    CaptureOptions { network, video, ..CaptureOptions::default() }
+    let [network, video, response_bodies] = switches().map(|switch| switch.checked());
+    CaptureOptions { network, video, response_bodies }
 }
 
 pub fn show(view: &PopupView, before: Option<&PopupView>) {
@@ -33,9 +37,10 @@ pub fn show(view: &PopupView, before: Option<&PopupView>) {
     if before.is_none() {
         switches()
             .iter()
-            .zip([view.extras.network, view.extras.video])
+            .zip([view.extras.network, view.extras.video, view.extras.response_bodies])
             .for_each(|(switch, is_on)| switch.set_checked(is_on));
     }
+    dom::set_disabled("response-bodies", !view.extras.network);
     element("filming").set_hidden(!view.is_filming);
     let status = &view.status;
     if before.is_none_or(|before| before.status.state != status.state) {

@@ -75,6 +75,7 @@ open_enum! {
         SecondFactorRequired = "second_factor_required",
         // Something outside the task ended the recording.
         UserStop = "user_stop",
+        BufferSaved = "buffer_saved",
         Idle = "idle",
         Superseded = "superseded",
         BrowserClosed = "browser_closed",

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     PrivacyRules, SessionSummary,
+    rolling_buffer::{BufferChange, BufferView},
     wire::{CaptureOptions, RecordStatus},
 };
 
@@ -29,6 +30,13 @@ pub enum PopupRequest {
     SaveExtras {
         extras: CaptureOptions,
     },
+    ChangeBuffer {
+        change: BufferChange,
+    },
+    /// Makes a recording of the rolling buffer, and downloads its trace.
+    SaveBuffer {
+        task: String,
+    },
     /// Stops the standalone video.
     StopVideo,
     Consent {
@@ -53,6 +61,7 @@ pub struct PopupView {
     pub privacy: PrivacyRules,
     pub extras: CaptureOptions,
     pub driving: DrivingView,
+    pub buffer: BufferView,
     /// True while a standalone video is running.
     pub is_filming: bool,
     /// The path of the last download, relative to the browser's download folder.

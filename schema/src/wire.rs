@@ -203,6 +203,10 @@ pub enum WorkerRequest {
     /// Answered after the recording's last batch has been sent.
     RecordStop,
     RecordStatus,
+    /// Makes a recording of the rolling buffer. Answered after its last batch has been sent.
+    RecordSave {
+        task: String,
+    },
     /// Returns the `Video`, after its `Start` has been sent.
     VideoStart {
         options: VideoOptions,

@@ -5,6 +5,7 @@
 
 pub mod antibot;
 pub mod aria;
+pub mod buffer;
 pub mod capture;
 pub mod cdp;
 pub mod clock;

@@ -17,7 +17,7 @@ import { WebSocket } from "ws";
  * @typedef {(plan: Plan, note: Note) => Promise<void>} Measure
  * @typedef {(method: string, params?: object) => Promise<any>} Send
  * @typedef {{ pid: number, port: string, send: Send, evaluate: (code: string) => Promise<any>, close: () => Promise<unknown> }} Browser
- * @typedef {{ browser: Browser, home: string, cli: (...words: string[]) => Promise<any>, close: () => Promise<unknown> }} Tabtrace
+ * @typedef {{ browser: Browser, home: string, profile: string, cli: (...words: string[]) => Promise<any>, close: () => Promise<unknown> }} Tabtrace
  */
 
 // As `tabtrace launch --headless` starts its own.
@@ -80,7 +80,7 @@ export async function startTabtrace(plan) {
   await cli("install", "--user-data-dir", profile);
   const browser = await startBrowser(plan, profile, [`--load-extension=${home}/extension`], { ...env, TABTRACE_USER_DATA_DIR: profile });
   await until("the extension", async () => (await cli("status")).profiles.length);
-  return { browser, home, cli, close: async () => (await browser.close(), cli("shutdown")) };
+  return { browser, home, profile, cli, close: async () => (await browser.close(), cli("shutdown")) };
 }
 
 /** Calls the REST API, and gives the reply. @type {(cli: Tabtrace["cli"]) => Promise<(path: string, body?: object) => Promise<any>>} */
@@ -130,10 +130,12 @@ export function family(root) {
 /** @type {(pids: number[]) => number} */
 export const residentMb = (pids) => pids.reduce((sum, pid) => sum + Number(about(pid, "status").match(/VmRSS:\s+(\d+)/)?.[1] ?? 0) / 1024, 0);
 
+/** @type {(browser: Browser) => number[]} */
+export const extensionProcesses = (browser) => family(browser.pid).filter((pid) => about(pid, "cmdline").includes("--extension-process"));
+
 /** The proportional set size (PSS) of the browser's extension process. @type {(browser: Browser) => number} */
 export function extensionMb(browser) {
-  const pids = family(browser.pid).filter((pid) => about(pid, "cmdline").includes("--extension-process"));
-  return pids.reduce((sum, pid) => sum + Number(about(pid, "smaps_rollup").match(/^Pss:\s+(\d+)/m)?.[1] ?? 0) / 1024, 0);
+  return extensionProcesses(browser).reduce((sum, pid) => sum + Number(about(pid, "smaps_rollup").match(/^Pss:\s+(\d+)/m)?.[1] ?? 0) / 1024, 0);
 }
 
 /** @type {(pids: number[]) => number} */

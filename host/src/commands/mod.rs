@@ -47,6 +47,7 @@ mod page;
 mod page_video;
 mod pages;
 mod record;
+mod record_save;
 mod redact;
 mod registry;
 mod remove;
@@ -98,6 +99,7 @@ pub const COMMANDS: &[Entry] = &[
     Entry::of::<RecordPause>(),
     Entry::of::<RecordResume>(),
     Entry::of::<RecordStop>(),
+    Entry::of::<record_save::RecordSave>(),
     Entry::of::<RecordStatus>(),
     Entry::of::<RecordLabel>(),
     Entry::of::<RecordLlmCall>(),

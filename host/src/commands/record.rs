@@ -50,7 +50,7 @@ pub struct RecordStart {
     #[arg(long)]
     #[serde(default)]
     pub no_video: bool,
-    /// Also keep response bodies
+    /// Keep the bodies of all responses, not only of those that report an error
     #[arg(long, conflicts_with = "no_cdp")]
     #[serde(default)]
     pub response_bodies: bool,
@@ -158,14 +158,7 @@ impl Command for RecordStop {
         };
         let mut recording: Recording = link.call(request).await?;
         if let Some(id) = &recording.session_id {
-            let late = Error::new(ErrorCode::Timeout, "the browser has not delivered its end");
-            recording.events =
-                timeout(STORE_TIMEOUT, stored(call, &link, id)).await.unwrap_or(Err(late)).map_err(|error| {
-                    Error::new(
-                        error.code,
-                        format!("{id} has stopped, and the browser keeps it until it is stored: {error}"),
-                    )
-                })?;
+            recording.events = wait_until_stored(call, &link, id).await?;
             video = first_video(call, id).await;
         }
         let (video, summary) = video.unzip();
@@ -213,6 +206,13 @@ async fn first_video(call: &Call, id: &str) -> Option<(StoredVideo, Summary)> {
 }
 
 /// Waits until the trace's end is stored, and returns its number of events.
+pub(super) async fn wait_until_stored(call: &Call, link: &Link, id: &str) -> Result<u64> {
+    let late = Error::new(ErrorCode::Timeout, "the browser has not delivered its end");
+    timeout(STORE_TIMEOUT, stored(call, link, id)).await.unwrap_or(Err(late)).map_err(|error| {
+        Error::new(error.code, format!("{id} has stopped, and the browser keeps it until it is stored: {error}"))
+    })
+}
+
 async fn stored(call: &Call, link: &Link, id: &str) -> Result<u64> {
     let mut changes = call.daemon.changes();
     loop {

@@ -6,6 +6,7 @@
 mod agent;
 mod antibot;
 mod api;
+mod buffer;
 mod cdp;
 mod demo;
 mod driving;

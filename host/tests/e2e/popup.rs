@@ -34,7 +34,17 @@ fn open_privacy(browser: &Browser) -> Tab {
     wait_for_focus(&popup, "#task");
     tab_through(
         &popup,
-        &["#network", "#video", "#record", "#open-panel", "#open-library", "#access summary", "#privacy summary"],
+        &[
+            "#network",
+            "#video",
+            "#response-bodies",
+            "#record",
+            "#open-panel",
+            "#open-library",
+            "#buffer summary",
+            "#access summary",
+            "#privacy summary",
+        ],
     );
     popup.press("Enter");
     tab_through(&popup, &["#secret-selectors"]);
@@ -83,7 +93,16 @@ fn a_recording_is_made_by_keyboard_and_markup_in_its_task_and_steps_stays_text()
     wait_for_text_in(&popup, "saved", &format!("tabtrace/{id}.jsonl"));
     tab_through(
         &popup,
-        &["#network", "#video", "#record", "#open-panel", "#make-skill", "#open-library", "#recent .task"],
+        &[
+            "#network",
+            "#video",
+            "#response-bodies",
+            "#record",
+            "#open-panel",
+            "#make-skill",
+            "#open-library",
+            "#recent .task",
+        ],
     );
     tab_through(&popup, &[&format!("#recent button[data-session='{id}']")]);
 

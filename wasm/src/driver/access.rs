@@ -121,6 +121,10 @@ impl Driving {
         }
     }
 
+    pub fn has_driven_pages(&self) -> bool {
+        self.pages.iter().any(|page| page.was_driven)
+    }
+
     pub fn deactivate_pages(&mut self) {
         for page in &mut self.pages {
             page.is_active = false;

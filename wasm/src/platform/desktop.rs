@@ -16,9 +16,9 @@ pub trait Desktop {
 }
 
 /// The label on the extension's toolbar button.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Badge {
-    pub text: &'static str,
+    pub text: String,
     pub color: &'static str,
-    pub tooltip: &'static str,
+    pub tooltip: String,
 }

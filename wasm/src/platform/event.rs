@@ -9,6 +9,8 @@ pub enum PlatformEvent {
     Browser(BrowserEvent),
     /// The user pressed the keyboard shortcut that starts and stops a recording.
     Shortcut,
+    /// The user pressed the keyboard shortcut that saves the last minutes.
+    SaveShortcut,
     ScreenLock {
         is_locked: bool,
     },

@@ -9,12 +9,14 @@ mod clock;
 mod desktop;
 mod downloads;
 mod event;
+mod files;
 mod port;
 mod raw_json;
 mod runtime;
 mod sensors;
 mod storage;
 mod tabs;
+mod web_requests;
 
 #[cfg(target_arch = "wasm32")]
 mod chrome;
@@ -27,9 +29,12 @@ use futures_util::future::LocalBoxFuture;
 use tabtrace_schema::{Error, ErrorCode, Result};
 
 pub use self::{cdp::*, clock::*, desktop::*, downloads::*, event::*, port::*, raw_json::*, runtime::*, sensors::*};
-pub use self::{storage::*, tabs::*};
+pub use self::{files::*, storage::*, tabs::*, web_requests::*};
 
-pub trait Platform: Clock + Cdp + Sensors + Tabs + Storage + Downloads + Desktop + Runtime {}
+pub trait Platform:
+    Clock + Cdp + Sensors + Tabs + Storage + BufferFolder + RequestEvents + Downloads + Desktop + Runtime
+{
+}
 
 /// The reply to a call that has already been sent. Calls reach the browser in the order in which they are made, and
 /// dropping the reply does not cancel the call.

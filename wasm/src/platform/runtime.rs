@@ -26,7 +26,11 @@ pub trait Runtime {
     /// Returns the brands that the browser claims to be, each with its major version.
     fn browser_brands(&self) -> Vec<Brand>;
     fn browser_version(&self) -> LocalBoxFuture<'static, BrowserVersion>;
-    fn is_mac(&self) -> bool;
+    /// Returns a name such as `Linux`, `macOS` or `Windows`.
+    fn system_name(&self) -> String;
+    fn is_mac(&self) -> bool {
+        self.system_name() == "macOS"
+    }
     fn open_offscreen_page(&self) -> Pending<Box<dyn OffscreenPage>>;
     /// Decodes an image, draws it as `painting` says, and encodes the result. Both images are base64.
     fn repaint<'a>(&self, image: &'a str, painting: &'a Painting<'a>) -> LocalBoxFuture<'a, Result<String>>;

@@ -65,9 +65,10 @@ impl Recorder {
         !self.is_scoped || self.tabs.get(&tab).is_some_and(|tab| tab.is_driven)
     }
 
-    /// Whether the URL's origin is one that the callers have not been granted.
+    /// Whether the URL's origin is one that the callers have not been granted, or that the buffer is not on for.
     pub(super) fn is_ungranted(&self, url: &str) -> bool {
         self.reach.as_ref().is_some_and(|reach| origin_of(url).is_some_and(|origin| !reach.contains(&origin)))
+            || self.is_outside_buffer(url)
     }
 
     /// Whether nothing may be recorded of a page at this address.
@@ -97,6 +98,10 @@ impl Recorder {
     /// The known secrets, for the next recorder. What was typed into a driven page is still there when that one begins.
     pub fn into_known(self) -> KnownSecrets {
         self.known
+    }
+
+    pub fn known(&self) -> &KnownSecrets {
+        &self.known
     }
 
     pub fn with_known(self, known: KnownSecrets) -> Self {

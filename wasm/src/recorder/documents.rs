@@ -194,6 +194,7 @@ impl Recorder {
                 secret_selectors: self.rules.secret_selectors.clone(),
                 not_secret_selectors: self.rules.not_secret_selectors.clone(),
                 antibot: has_joined.then(|| Box::new(antibot::query())),
+                wants_page_errors: self.is_buffering(),
             }
         };
         self.document(&id).masks.is_sent = false;
@@ -268,6 +269,11 @@ impl Recorder {
                 let changes = self.tab(tab).antibot.observe(frame, &facts);
                 self.add_antibot(tab, changes, at.ts);
             }
+            Input::PageError { error } => self.error_reported(at, error),
+            Input::PageErrorFlood if self.takes_errors_from_sensor(at) => {
+                self.gap(tab, at.ts, "console_flood", "The page threw too many errors, and some were left out.", None);
+            }
+            Input::PageErrorFlood => {}
             Input::Edit(edit) if self.is_from_command(at) => self.edited_by_command(at, &edit.field),
             _ if self.is_from_command(at) && !matches!(input, Input::Lost { .. } | Input::Failure) => {}
             Input::Press(press) => self.pressed(at, press),

@@ -8,6 +8,7 @@
 //! An event is "released" when it can no longer change and is handed to the worker. A "caller" is a program that drives
 //! the browser, through commands or as a CDP client.
 
+mod buffering;
 mod causes;
 mod client_actions;
 mod client_steps;
@@ -45,6 +46,10 @@ use tabtrace_schema::{
     wire::{CaptureOptions, RecordState, RecordStatus},
 };
 
+use self::{
+    buffering::BufferScope, commands::RunningCommand, documents::Document, evidence::Watch, held_traffic::HeldItem,
+    late_secrets::LateSecrets, tabs::Tab, timeline::Timeline,
+};
 pub use self::{
     client_actions::ClientAction,
     commands::LiveDocument,
@@ -55,10 +60,6 @@ pub use self::{
     pictures::ScreenshotSlot,
     tabs::{TabId, TabInfo},
     timeline::StepAction,
-};
-use self::{
-    commands::RunningCommand, documents::Document, evidence::Watch, held_traffic::HeldItem, late_secrets::LateSecrets,
-    tabs::Tab, timeline::Timeline,
 };
 use crate::{
     secrets::{KnownSecrets, Redactor},
@@ -85,6 +86,8 @@ pub struct Recorder {
     is_automatic: bool,
     /// Only the tabs that callers drive are recorded.
     is_scoped: bool,
+    /// Set while the events go to the rolling buffer.
+    buffer: Option<BufferScope>,
     /// When this worker took over from one that was killed.
     #[serde(skip)]
     restarted: i64,
@@ -187,9 +190,9 @@ impl Recorder {
         if self.is_scoped { Actor::Client } else { Actor::Human }
     }
 
-    /// None while the recorder runs untraced.
+    /// None while the recorder runs untraced, or for the rolling buffer.
     pub fn session_id(&self) -> Option<&str> {
-        self.is_traced.then_some(&self.session_id)
+        (self.is_traced && !self.is_buffering()).then_some(&self.session_id)
     }
 
     /// Whether the trace takes requests, console lines and dialogs.

@@ -34,7 +34,7 @@ pub struct Navigation {
 /// A navigation that has begun and not yet arrived.
 #[derive(Serialize, Deserialize)]
 pub struct PendingNavigation {
-    url: String,
+    pub url: String,
     ts: i64,
     cause: Option<String>,
 }
@@ -178,11 +178,12 @@ impl Recorder {
         let opener = creation.and_then(|creation| Some((self.tabs.get(&creation.opener?)?, creation.ts)));
         // Chrome also reloads tabs by itself, so only an address that the user entered adds a tab to the recording.
         let is_first = is_new && self.tabs.get(&id).is_some_and(|tab| tab.joins_on_leaving);
-        if is_new && opener.is_none() && !is_first && !(is_in_front && trigger == NavTrigger::Typed) {
+        let is_buffered = self.is_buffered(&navigation.url);
+        if is_new && opener.is_none() && !is_first && !is_buffered && !(is_in_front && trigger == NavTrigger::Typed) {
             return;
         }
         // The step that led away from an excluded site is not in the trace.
-        let is_unseen_step = self.rules.is_excluded(&from)
+        let is_unseen_step = (self.rules.is_excluded(&from) || self.is_outside_buffer(&from))
             && matches!(trigger, NavTrigger::Link | NavTrigger::FormSubmit)
             && !was_scripted;
         let is_by_hand = is_by_hand || is_unseen_step || is_new_tab_page(&navigation.url);

@@ -126,7 +126,8 @@ impl Recorder {
     }
 
     pub fn takes_screenshots(&self) -> bool {
-        self.is_traced && (self.extras.network || self.extras.video)
+        let may_use_debugger = self.buffer.as_ref().is_none_or(|buffer| buffer.uses_debugger);
+        self.is_traced && may_use_debugger && (self.extras.network || self.extras.video)
     }
 
     /// Sends each sensor its secret fields and masks, and how its tab is `captured`, if any of that has changed.
@@ -140,6 +141,8 @@ impl Recorder {
         let with_hidden_frames: Vec<TabId> =
             self.documents.iter().filter(hides).map(|(_, document)| document.source.tab).collect();
         let takes_screenshots = self.takes_screenshots();
+        // The buffer has no sensor in the frames of other sites, so those are masked whole.
+        let masks_frames = self.is_buffering() || !self.rules.secret_selectors.is_empty();
         let with_scripts = self.tabs_with_scripts();
         for (id, document) in self.documents.iter_mut().filter(|(_, document)| document.connected) {
             let options = captured.iter().find(|(tab, _)| *tab == document.source.tab).map(|(_, options)| options);
@@ -148,8 +151,7 @@ impl Recorder {
                 reports_changes: takes_screenshots
                     && options.is_some_and(|options| options.frame_interval_ms.is_none()),
                 secret_fields: document.secret_fields.keys().copied().collect(),
-                tracks_frames: with_hidden_frames.contains(&document.source.tab)
-                    || !self.rules.secret_selectors.is_empty(),
+                tracks_frames: masks_frames || with_hidden_frames.contains(&document.source.tab),
                 has_scripts: with_scripts.contains(&document.source.tab),
             };
             self.orders.extend(document.masks.take_order().map(|order| (id.clone(), order)));

@@ -34,7 +34,7 @@ impl Recorder {
 
     /// The recorded tab that was last in use.
     pub fn current_tab(&self) -> Option<TabId> {
-        self.current.filter(|tab| self.tabs.contains_key(tab))
+        self.current.filter(|tab| self.tabs.contains_key(tab) && !self.is_buffering())
     }
 
     /// The antibot vendor that is blocking the tab, if any.

@@ -13,7 +13,7 @@ use super::{
     debugger_events::DebuggerState,
     navigation::{Navigation, PendingNavigation},
 };
-use crate::antibot::Tracker;
+use crate::{antibot::Tracker, buffer::WebRequests};
 
 pub type TabId = i64;
 
@@ -28,6 +28,8 @@ pub struct TabInfo {
     pub frozen: bool,
     pub active: bool,
     pub window_id: i64,
+    pub width: u32,
+    pub height: u32,
 }
 
 /// The recorder keeps this for every tab of the profile, in memory only. Only tabs with a `number` are in the trace.
@@ -63,6 +65,10 @@ pub struct Tab {
     pub client_activity: ClientActivity,
     pub antibot: Tracker,
     pub debugger_state: DebuggerState,
+    /// The requests that the rolling buffer follows without the debugger.
+    pub web_requests: WebRequests,
+    /// While the buffer has the debugger on this tab, when it began to attach.
+    pub debugged_since: Option<i64>,
     /// When the tab last left a page that may have shown a secret.
     pub left_secrets: Option<i64>,
 }
@@ -89,6 +95,7 @@ impl Tab {
         self.causes = Causes::default();
         self.antibot = Tracker::default();
         self.debugger_state.network = Default::default();
+        self.web_requests = WebRequests::default();
     }
 
     /// The id of the step that caused something that began at `ts`.
@@ -121,9 +128,12 @@ impl Recorder {
         self.tab(id).is_driven = true;
     }
 
-    /// Notes that a tab came to the front. That alone does not add it to the recording.
+    /// Notes that a tab came to the front. That alone does not add it to a recording.
     pub fn tab_activated(&mut self, id: TabId, ts: i64) {
         self.front = Some(id);
+        if self.is_recording_at(ts) {
+            self.join_if_buffered(id, ts);
+        }
         if self.recorded(id).is_some() && self.is_recording_at(ts) && !self.is_scoped {
             self.switch_to(id, ts);
         }

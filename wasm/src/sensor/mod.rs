@@ -29,6 +29,7 @@ pub enum Order {
         secret_selectors: Vec<String>,
         not_secret_selectors: Vec<String>,
         antibot: Option<Box<antibot::Query>>,
+        wants_page_errors: bool,
     },
     /// The messages up to `n` have been handled and persisted, so the sensor can drop them from its queue.
     Ack {
@@ -89,6 +90,17 @@ pub struct MessageHeader {
     pub configured: bool,
 }
 
+/// What the page's own `error` or `unhandledrejection` event tells.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct UncaughtError {
+    pub message: String,
+    pub stack: String,
+    pub url: String,
+    pub line: u32,
+    pub column: u32,
+}
+
 /// A numbered message from a sensor to the worker.
 #[derive(Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -129,6 +141,11 @@ pub enum Input {
     Antibot {
         facts: antibot::Facts,
     },
+    PageError {
+        error: UncaughtError,
+    },
+    /// The page throws so many errors that the sensor leaves some out.
+    PageErrorFlood,
     Press(Press),
     Release(Release),
     /// The browser has taken the press over, as for scrolling by touch.

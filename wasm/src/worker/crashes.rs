@@ -57,7 +57,7 @@ impl CrashStreak {
 /// Runs none of the recorder's logic, which may be what crashes. The outbox then closes the trace as interrupted.
 async fn discard_recorder(recording: &mut Recording, driver: &mut Driver) {
     let Some(recorder) = recording.session.recorder.take() else { return };
-    *recording.session.driven_secrets = recorder.into_known();
+    *recording.session.kept_secrets = recorder.into_known();
     *recording.session.videos = Default::default();
     driver.forget_run(recording);
     driver.end_driving(recording, EndReason::WorkerCrashed);

@@ -7,7 +7,7 @@ use super::{
     driver::{Annotation, Driver, RunRequest},
     errors::{callers_are_stopped, run_has_ended},
     pending_replies::Condition,
-    recording::{Recording, StopRequester},
+    recording::{Recording, Requester},
     ui::ExtensionPages,
 };
 use crate::clock::Clock;
@@ -68,7 +68,11 @@ async fn carry_out(
         RecordResume => Reply::AfterCommit(with_status(recording.resume())),
         RecordStatus => Reply::AfterCommit(Ok(None)),
         RecordStop => {
-            driver.stop_recording(recording, StopRequester::Daemon { call })?;
+            driver.stop_recording(recording, Requester::Daemon { call })?;
+            Reply::Later
+        }
+        RecordSave { task } => {
+            recording.begin_save(task, Requester::Daemon { call })?;
             Reply::Later
         }
         Flush => {
@@ -130,7 +134,7 @@ async fn carry_out(
             Reply::AfterCommit(Err(run_has_ended()))
         }
         Conclude { end, .. } => {
-            driver.stop_with_verdict(recording, end, Some(StopRequester::Daemon { call }))?;
+            driver.stop_with_verdict(recording, end, Some(Requester::Daemon { call }))?;
             Reply::Later
         }
     })

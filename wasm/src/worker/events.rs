@@ -11,7 +11,11 @@ use super::{
     state_loan::LoanRequest,
     ui::{ExtensionPageEvent, PopupEvent},
 };
-use crate::platform::{BrowserEvent, sleep, spawn};
+use crate::{
+    buffer::WebRequest,
+    platform::{BrowserEvent, sleep, spawn},
+    recorder::TabId,
+};
 
 pub enum Event {
     /// Something outside the loop has changed, and the round that this event starts has to notice.
@@ -27,6 +31,8 @@ pub enum Event {
     },
     Browser(BrowserEvent),
     Shortcut,
+    SaveShortcut,
+    WebRequest(TabId, Box<WebRequest>),
     ScreenLock {
         is_locked: bool,
     },

@@ -31,6 +31,7 @@ fn translate(event: PlatformEvent, events: &EventSender, cdp_events: &CdpEvents)
     Some(match event {
         PlatformEvent::Browser(event) => Event::Browser(event),
         PlatformEvent::Shortcut => Event::Shortcut,
+        PlatformEvent::SaveShortcut => Event::SaveShortcut,
         PlatformEvent::ScreenLock { is_locked } => Event::ScreenLock { is_locked },
         PlatformEvent::Alarm => Event::Host(HostEvent::Reconnect),
         PlatformEvent::NotificationClicked { id } => match Notification::from_id(&id)? {

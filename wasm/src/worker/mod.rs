@@ -3,13 +3,14 @@
 //! The loop works in rounds. A round handles the events that are queued, and then `round.rs` reconciles the browser with
 //! the new state and persists that state. The state is split between components:
 //!
-//! - `recording/` records. It holds the session state, the outbox, the debugger, the sensors' ports and the connection
-//!   to the host, each of which has a module of its own here.
+//! - `recording/` records. It holds the session state, the outbox, the rolling buffer, the debugger, the sensors' ports and
+//!   the connection to the host, each of which has a module of its own here.
 //! - `driver/` lets callers drive pages. Each command runs as a task beside the loop.
 //! - `ui/` keeps the popup, the side panel and the badge up to date.
 //!
 //! All I/O goes through `crate::platform`, so `tests/` runs this very loop against a fake browser.
 
+mod buffer;
 mod crashes;
 mod daemon_requests;
 mod debugger;
@@ -38,7 +39,7 @@ mod tests;
 
 use futures_channel::mpsc::UnboundedReceiver;
 use futures_util::StreamExt;
-use tabtrace_schema::{Result, wire::ToWorker};
+use tabtrace_schema::{Result, rolling_buffer::BufferChange, wire::ToWorker};
 
 pub use self::crashes::Crash;
 use self::{
@@ -47,7 +48,7 @@ use self::{
     driver::Driver,
     events::{Event, EventSender},
     host_connection::HostEvent,
-    recording::{Recording, StopRequester},
+    recording::{Recording, Requester},
     round::Round,
     ui::{ExtensionPages, PopupState},
 };
@@ -170,6 +171,7 @@ impl Worker {
                     recording.debugger.release_logged_objects();
                     platform().keep_alive().await?;
                 }
+                recording.refresh_buffer_rules().await?;
             }
             Event::CatchUp { restarted } => recording.catch_up_with_tabs(restarted).await?,
             Event::Browser(event) => {
@@ -179,14 +181,20 @@ impl Worker {
                 }
             }
             Event::Shortcut if recording.was_started_on_request() => {
-                driver.stop_recording(recording, StopRequester::User)?
+                driver.stop_recording(recording, Requester::User)?
             }
             Event::Shortcut => recording.start(String::new(), recording.settings.extras, false).await?,
+            Event::SaveShortcut => recording.begin_save(String::new(), Requester::User)?,
+            Event::WebRequest(tab, request) => recording.handle_web_request(tab, &request),
             Event::ScreenLock { is_locked } => recording.follow_screen_lock(is_locked),
             Event::Sensor(event) => {
                 recording.sensors.handle(event, &mut recording.session, &mut recording.frames).await
             }
             Event::Debugger(event) => recording.debugger.handle(event, &mut recording.session, &mut recording.frames),
+            // The buffer runs unattended, so it takes Cancel as a lasting choice.
+            Event::DebuggerCancelled if recording.session.is_buffering() => {
+                recording.change_buffer(BufferChange::Debugger { is_on: false }).await?
+            }
             Event::DebuggerCancelled => {
                 if debugger::cancel_for_user(&mut recording.session) && recording.session.driving.active().count() > 0 {
                     driver.stop_callers(recording);

@@ -33,6 +33,7 @@ impl Round {
         let committed = recording.commit_if_due().await.and(purged);
         recording.reconcile_videos();
         let committed = committed.and(retire_unused_recorder(recording, driver).await);
+        let committed = committed.and(recording.reconcile_buffer().await);
 
         // Whoever gets a reply may ask the daemon next, so the daemon gets the events first.
         recording.send_outbox_to_host().await?;
@@ -48,7 +49,7 @@ impl Round {
     }
 }
 
-/// Takes the debugger and the sensors out of every page once no recording, video or CDP client needs the recorder.
+/// Takes the debugger and the sensors out of every page once no recording, buffer, video or CDP client needs the recorder.
 async fn retire_unused_recorder(recording: &mut Recording, driver: &mut Driver) -> Result<()> {
     if !recording.drop_unused_recorder().await? {
         return Ok(());

@@ -1,6 +1,6 @@
 //! The ports to the sensors, and putting sensors into pages.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use futures_util::future::join_all;
 use tabtrace_schema::Result;
@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     platform::{Port, PortSender, RawJson, now, platform, timeout},
-    recorder::{DocumentId, SensorLocation, TabInfo},
+    recorder::{DocumentId, SensorLocation, TabId, TabInfo},
     sensor::{Input, MessageHeader, Order, PictureNotice},
 };
 
@@ -59,11 +59,23 @@ pub async fn deploy(open_tabs: &[TabInfo]) -> Result<()> {
     Ok(())
 }
 
+/// Makes the new documents of these origins, and of no others, start with a sensor.
+pub async fn register_for_buffer(origins: &BTreeSet<String>) -> Result<()> {
+    platform().unregister_sensor().await?;
+    platform().register_sensor_for(origins).await
+}
+
+pub fn inject_for_buffer(tab: TabId) {
+    drop(platform().inject_sensor(tab));
+    drop(platform().inject_error_forwarder(tab));
+}
+
 impl SensorPorts {
     pub async fn handle(&mut self, event: SensorEvent, session: &mut SessionState, frames: &mut FramePipeline) {
         match event {
             SensorEvent::Connected(document, port, sender) => {
                 let source = if session.recorder.is_some() { source_of(&document, sender).await } else { None };
+                let source = source.filter(|source| session.recorder.iter().all(|it| it.admits_sensor(source)));
                 let (Some(source), Some(recorder)) = (source, session.recorder.as_mut()) else {
                     port.post(&Order::Stop);
                     return;

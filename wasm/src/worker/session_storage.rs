@@ -8,6 +8,7 @@ use tabtrace_schema::{Event, Payload, Redacted, Result, buffered, popup::StepLin
 
 use super::tracked::{CachedJson, Tracked};
 use crate::{
+    buffer::is_stretch_id,
     driver::Driving,
     pixels::Videos,
     platform::{Pending, StorageArea, failure, now, platform},
@@ -28,12 +29,14 @@ pub struct SessionState {
     pub recorder: Tracked<Option<Recorder>>,
     pub videos: Tracked<Videos>,
     pub driving: Tracked<Driving>,
-    /// The secrets that the last recorder knew. They are kept for as long as a page that was driven stays open.
-    pub driven_secrets: Tracked<KnownSecrets>,
+    /// The secrets that the last recorder knew. They are kept for the buffer, and while a page that was driven is open.
+    pub kept_secrets: Tracked<KnownSecrets>,
     /// True from when the user presses Cancel on the debugging bar until they resume or start something new.
     pub is_debugger_cancelled: Tracked<bool>,
     /// Events that have left the recorder and may not be in the outbox yet.
     pub unwritten: Tracked<Vec<Redacted<Event>>>,
+    /// The rolling buffer's latest events, which are not in one of its files yet.
+    pub buffered: Tracked<Vec<Redacted<Event>>>,
     pub popup_feed: Tracked<PopupFeed>,
     /// The pages' latest errors, which commands include in their results.
     #[serde(skip)]
@@ -64,14 +67,15 @@ impl SessionState {
         }
     }
 
-    fn parts(&mut self) -> [(&str, &mut dyn CachedJson); 7] {
+    fn parts(&mut self) -> [(&str, &mut dyn CachedJson); 8] {
         [
             ("recorder", &mut self.recorder),
             ("videos", &mut self.videos),
             ("driving", &mut self.driving),
-            ("driven_secrets", &mut self.driven_secrets),
+            ("kept_secrets", &mut self.kept_secrets),
             ("is_debugger_cancelled", &mut self.is_debugger_cancelled),
             ("unwritten", &mut self.unwritten),
+            ("buffered", &mut self.buffered),
             ("popup_feed", &mut self.popup_feed),
         ]
     }
@@ -136,6 +140,14 @@ impl SessionState {
         self.recorder.as_ref()?.session_id()
     }
 
+    pub fn is_buffering(&self) -> bool {
+        self.recorder.as_ref().is_some_and(Recorder::is_buffering)
+    }
+
+    pub fn known_secrets(&self) -> &KnownSecrets {
+        self.recorder.as_ref().map_or(&self.kept_secrets, Recorder::known)
+    }
+
     pub fn tick_recorder(&mut self) {
         let Some(recorder) = self.recorder.for_upkeep() else { return };
         let last_review = recorder.last_secret_review();
@@ -148,6 +160,11 @@ impl SessionState {
 
     /// Takes in events that have left the recorder.
     pub fn add_events(&mut self, mut events: Vec<Redacted<Event>>) {
+        for event in events.extract_if(.., |event| is_stretch_id(&event.session_id)) {
+            if !event.kind.starts_with("session_") {
+                self.buffered.push(event);
+            }
+        }
         for event in &events {
             self.videos.untracked_mut().add_console_event(event, |tab| self.recorder.as_ref()?.number_of(tab));
         }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tabtrace_schema::{PrivacyRules, Result, buffered, wire::CaptureOptions};
+use tabtrace_schema::{PrivacyRules, Result, buffered, rolling_buffer::BufferSettings, wire::CaptureOptions};
 
 use crate::{
     driver::Grants,
@@ -20,6 +20,7 @@ pub struct Settings {
     pub host_privacy: PrivacyRules,
     /// The switches in the popup.
     pub extras: CaptureOptions,
+    pub buffer: BufferSettings,
     pub grants: Grants,
     /// True from when the user presses Stop until they press "Allow again".
     pub are_callers_stopped: bool,

@@ -9,7 +9,7 @@ mod faults;
 mod fields;
 mod forms;
 mod frames;
-mod popup;
+pub mod popup;
 mod secrets;
 mod tabs;
 mod typing;
@@ -96,6 +96,9 @@ impl Recording {
     }
 }
 
+/// Where in a profile Chrome keeps the origin private file systems, and so the rolling buffer.
+pub const BUFFER_FOLDER: &str = "/File System/";
+
 pub struct Trace(pub Vec<Event>);
 
 impl Trace {
@@ -176,8 +179,10 @@ pub fn assert_nowhere(home: &TestHome, browser: &Browser, texts: &[&str]) {
 
 #[track_caller]
 fn find_stored<'a>(home: &TestHome, browser: &Browser, texts: &[&'a str]) -> Option<(&'a str, PathBuf)> {
-    let is_ours =
-        |path: &PathBuf| path.to_string_lossy().contains(EXTENSION_ID) || path.starts_with(browser.downloads());
+    let is_ours = |path: &PathBuf| {
+        [EXTENSION_ID, BUFFER_FOLDER].iter().any(|part| path.to_string_lossy().contains(part))
+            || path.starts_with(browser.downloads())
+    };
     let in_browser: Vec<_> = files_below(browser.user_data_dir()).into_iter().filter(is_ours).collect();
     assert!(in_browser.iter().any(|path| path.to_string_lossy().contains("IndexedDB")), "the outbox was not found");
     let is_state = |path: &PathBuf| !path.starts_with(home.path().join("extension"));

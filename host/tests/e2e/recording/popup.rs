@@ -80,7 +80,7 @@ fn without_the_host_it_records_and_downloads_and_a_host_that_comes_later_gets_it
 }
 
 /// Clicks as the X server does, at the place on the screen where the element is.
-fn click_on_screen(browser: &Browser, tab: &Tab, selector: &str) {
+pub fn click_on_screen(browser: &Browser, tab: &Tab, selector: &str) {
     let point = tab.point(selector);
     let corner = tab.eval("[screenX + (outerWidth - innerWidth) / 2, screenY + outerHeight - innerHeight]");
     let [x, y] =

@@ -1,6 +1,9 @@
 //! The platform's methods as calls into the browser.
 
-use std::{collections::HashMap, rc::Rc};
+use std::{
+    collections::{BTreeSet, HashMap},
+    rc::Rc,
+};
 
 use futures_util::{TryFutureExt, future::LocalBoxFuture};
 use js_sys::{Array, global};
@@ -9,6 +12,7 @@ use serde_json::{Value, json};
 use tabtrace_chrome as chrome;
 use tabtrace_chrome::{from_js, invoke, property, settled, to_js};
 use tabtrace_schema::{HOST_NAME, Result};
+use url::Url;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::spawn_local;
 
@@ -19,6 +23,7 @@ use crate::{
 };
 
 const SENSOR_SCRIPT: &str = "sensor.js";
+const ERROR_FORWARDER_SCRIPT: &str = "page-errors.js";
 const STORAGE_KEY: &str = "tabtrace";
 
 /// Calls a function below `chrome`, such as `tabs.query`. `arguments` is a tuple.
@@ -84,11 +89,22 @@ impl Cdp for ChromePlatform {
 
 impl Sensors for ChromePlatform {
     fn register_sensor(&self) -> Pending<()> {
-        let script = json!({
-            "id": "sensor", "js": [SENSOR_SCRIPT], "matches": ["<all_urls>"], "runAt": "document_start",
-            "allFrames": true, "matchOriginAsFallback": true, "persistAcrossSessions": false,
+        run("scripting.registerContentScripts", ([content_script(SENSOR_SCRIPT, "ISOLATED", &["<all_urls>".into()])],))
+    }
+
+    fn register_sensor_for(&self, origins: &BTreeSet<String>) -> Pending<()> {
+        // A pattern without a port would match every port.
+        let pattern = |url: Url| Some(format!("{}://{}:{}/*", url.scheme(), url.host()?, url.port_or_known_default()?));
+        let patterns: Vec<_> = origins.iter().filter_map(|origin| pattern(Url::parse(origin).ok()?)).collect();
+        let scripts = [(SENSOR_SCRIPT, "ISOLATED"), (ERROR_FORWARDER_SCRIPT, "MAIN")];
+        run("scripting.registerContentScripts", (scripts.map(|(file, world)| content_script(file, world, &patterns)),))
+    }
+
+    fn inject_error_forwarder(&self, tab: TabId) -> Pending<()> {
+        let injection = json!({
+            "target": { "tabId": tab }, "files": [ERROR_FORWARDER_SCRIPT], "world": "MAIN", "injectImmediately": true,
         });
-        run("scripting.registerContentScripts", ([script],))
+        run("scripting.executeScript", (injection,))
     }
 
     fn unregister_sensor(&self) -> Pending<()> {
@@ -111,6 +127,13 @@ impl Sensors for ChromePlatform {
         let frame = chrome::begin("webNavigation.getFrame", (json!({ "documentId": document }),));
         Box::pin(frame.map_ok(|frame| property(&frame, "parentDocumentId").as_string()))
     }
+}
+
+fn content_script(file: &str, world: &str, patterns: &[String]) -> Value {
+    json!({
+        "id": file, "js": [file], "world": world, "matches": patterns, "runAt": "document_start",
+        "allFrames": true, "matchOriginAsFallback": true, "persistAcrossSessions": false,
+    })
 }
 
 impl Tabs for ChromePlatform {
@@ -295,8 +318,8 @@ impl Runtime for ChromePlatform {
         })
     }
 
-    fn is_mac(&self) -> bool {
-        RawJson(global().into()).text("navigator.platform").starts_with("Mac")
+    fn system_name(&self) -> String {
+        RawJson(global().into()).text("navigator.userAgentData.platform")
     }
 
     fn open_offscreen_page(&self) -> Pending<Box<dyn OffscreenPage>> {

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use tabtrace_chrome as chrome;
-use tabtrace_schema::payload::NavTrigger;
+use tabtrace_schema::{payload::NavTrigger, rolling_buffer::SAVE_SHORTCUT};
 use wasm_bindgen::JsCast;
 
 use super::RawJson;
@@ -54,7 +54,7 @@ const BROWSER_EVENTS: &[Translation<BrowserEvent>] = {
 const OTHER_EVENTS: &[Translation<PlatformEvent>] = {
     use PlatformEvent::*;
     &[
-        ("commands.onCommand", |_| Some(Shortcut)),
+        ("commands.onCommand", |[name, ..]| Some(if name.0 == SAVE_SHORTCUT { SaveShortcut } else { Shortcut })),
         ("idle.onStateChanged", |[state, ..]| Some(ScreenLock { is_locked: state.0 == "locked" })),
         ("alarms.onAlarm", |_| Some(Alarm)),
         // Having a listener makes Chrome start the worker, and so the relay, together with the browser.

@@ -2,11 +2,13 @@
 
 mod calls;
 mod events;
+mod files;
 mod indexed_db;
 mod offscreen;
 mod paint;
 mod raw_json;
 mod start;
+mod web_requests;
 
 pub use self::raw_json::RawJson;
 use tabtrace_chrome as chrome;

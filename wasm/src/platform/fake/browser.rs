@@ -3,7 +3,7 @@
 use std::{
     cell::RefCell,
     collections::{BTreeMap, BTreeSet},
-    rc::Rc,
+    rc::{Rc, Weak},
 };
 
 use futures_util::{FutureExt, future};
@@ -12,6 +12,7 @@ use tabtrace_schema::Result;
 
 use super::{FakePlatform, FakePort, RawJson, executor};
 use crate::{
+    buffer::WebRequest,
     platform::{Badge, Channel, Clock, Key, Pending, PlatformEvent, StorageArea, failure},
     recorder::{DocumentId, TabId},
 };
@@ -33,6 +34,8 @@ pub struct FakeBrowser {
     pub outbox: BTreeMap<Key, String>,
     /// The values that were overwritten or deleted since the outbox's last rebuild. Chrome's files would still hold them.
     pub outbox_leftovers: Vec<String>,
+    pub buffer_files: BTreeMap<String, String>,
+    pub(super) request_listeners: BTreeMap<TabId, Weak<dyn Fn(WebRequest)>>,
     pub request_rules: Vec<Value>,
     pub is_sensor_registered: bool,
     pub badge: Option<Badge>,

@@ -1,6 +1,6 @@
 //! The platform's methods as changes to the fake browser.
 
-use std::rc::Rc;
+use std::{collections::BTreeSet, rc::Rc};
 
 use futures_util::{
     FutureExt, TryFutureExt,
@@ -103,6 +103,14 @@ impl Sensors for FakePlatform {
             browser.is_sensor_registered = true;
             Ok(())
         })
+    }
+
+    fn register_sensor_for(&self, _: &BTreeSet<String>) -> Pending<()> {
+        self.register_sensor()
+    }
+
+    fn inject_error_forwarder(&self, _: TabId) -> Pending<()> {
+        logged("inject_error_forwarder")
     }
 
     fn unregister_sensor(&self) -> Pending<()> {
@@ -331,8 +339,8 @@ impl Runtime for FakePlatform {
         future::ready(BrowserVersion::default()).boxed_local()
     }
 
-    fn is_mac(&self) -> bool {
-        false
+    fn system_name(&self) -> String {
+        "Linux".into()
     }
 
     fn open_offscreen_page(&self) -> Pending<Box<dyn OffscreenPage>> {

@@ -6,6 +6,7 @@
 //! builds on this.
 
 mod browser;
+mod buffering;
 mod calls;
 mod database;
 mod executor;
@@ -14,6 +15,7 @@ mod raw_json;
 
 pub use self::{
     browser::{CdpCall, FakeBrowser, FakeTab, SensorCall, emit, emit_cdp, end_worker, reply_after, with_browser},
+    buffering::emit_web_request,
     executor::{advance_to_next_timer, run_until_stalled, set_system_clock_back},
     port::FakePort,
     raw_json::RawJson,

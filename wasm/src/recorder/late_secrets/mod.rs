@@ -145,6 +145,11 @@ impl Recorder {
         }
     }
 
+    /// For the buffer, which no longer holds any picture of these pages.
+    pub fn forget_pages_left_before(&mut self, ts: i64) {
+        self.late.shown.forget_left_before(ts);
+    }
+
     /// The time ranges for which no picture of a tab may be kept.
     pub fn exposed_screens(&self) -> &[ExposedScreen] {
         &self.late.screens

@@ -20,6 +20,8 @@ const TYPING_PAUSE_MS: i64 = 5000;
 /// Cookies change all the time, so searches for them are rate limited. The interval grows with the text to search.
 const SHORTEST_INTERVAL_MS: i64 = 1000;
 const INTERVAL_MS_PER_KILOBYTE: i64 = 5;
+/// The buffer keeps only the latest of the events that its recorder has counted.
+const TYPICAL_BUFFERED_EVENTS: u64 = 4000;
 /// A picture's time and the sensor's may differ by this much, and a picture may show a state that is this much older.
 const MARGIN_BEFORE_MS: i64 = 100;
 const MARGIN_AFTER_MS: i64 = 500;
@@ -30,7 +32,8 @@ impl Recorder {
     pub fn review_new_secrets(&mut self, now: i64, is_urgent: bool) {
         let late = &mut self.late;
         // An event counts as a kilobyte.
-        let kilobytes = late.shown.bytes() as i64 / 1000 + self.timeline.count() as i64;
+        let events = self.timeline.count().min(if self.buffer.is_some() { TYPICAL_BUFFERED_EVENTS } else { u64::MAX });
+        let kilobytes = late.shown.bytes() as i64 / 1000 + events as i64;
         let interval = SHORTEST_INTERVAL_MS + kilobytes * INTERVAL_MS_PER_KILOBYTE;
         let has_ended =
             |edit: i64| is_urgent || late.last_input > edit || !(0..TYPING_PAUSE_MS).contains(&(now - edit));

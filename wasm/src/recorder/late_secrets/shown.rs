@@ -90,6 +90,14 @@ impl ShownText {
         }
     }
 
+    pub fn forget_left_before(&mut self, ts: i64) {
+        self.records.retain(|record| {
+            let is_kept = record.until.is_none_or(|until| until >= ts);
+            self.bytes = self.bytes.saturating_sub(if is_kept { 0 } else { record.text.len() + size_of::<Record>() });
+            is_kept
+        });
+    }
+
     pub fn bytes(&self) -> usize {
         self.bytes
     }

@@ -178,7 +178,8 @@ impl Driver {
         page_access::sync_recorder(recording);
 
         let session = &recording.session;
-        let has_begun = session.recorder.is_some() && session.driving.caller_policy.is_some();
+        let has_begun =
+            session.recorder.is_some() && !session.is_buffering() && session.driving.caller_policy.is_some();
         let has_video = session.driving.active().any(|page| session.videos.has_tab(page.tab));
         if has_begun && !has_video && !self.tasks.is_any_running() && session.driving.is_idle(now()) {
             self.end_driving(recording, EndReason::Idle);
@@ -186,7 +187,9 @@ impl Driver {
     }
 
     pub fn tabs_to_debug(&self, recording: &Recording) -> Vec<TabId> {
-        debugger::wanted_tabs(&recording.session, self.new_tabs.reloading_tabs())
+        let mut tabs = debugger::wanted_tabs(&recording.session, self.new_tabs.reloading_tabs());
+        tabs.retain(|&tab| !recording.session.recorder.iter().any(|recorder| recorder.is_tab_outside_buffer(tab)));
+        tabs
     }
 
     pub fn reconcile_debugger(&mut self, recording: &mut Recording) {

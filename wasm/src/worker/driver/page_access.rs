@@ -64,10 +64,7 @@ pub fn documents_of(recording: &Recording, tab: TabId) -> (Access, String, Optio
 /// Redacts a page's URL and title for a caller. Of a page that the caller may not read, only the origin is left.
 pub fn redact_url_and_title(recording: &Recording, [url, title]: [String; 2]) -> [String; 2] {
     let rules = recording.settings.rules();
-    let redactor = match recording.session.recorder.as_ref() {
-        Some(recorder) => recorder.redactor(),
-        None => Redactor { known: &recording.session.driven_secrets, rules: &rules },
-    };
+    let redactor = Redactor { known: recording.session.known_secrets(), rules: &rules };
     if access_to(recording, &url) == Access::Open {
         return [redactor.url(&url, now()), redactor.shown(&title, "", now())];
     }

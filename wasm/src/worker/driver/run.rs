@@ -16,7 +16,7 @@ use crate::{
     worker::{
         WorkerState,
         errors::run_has_ended,
-        recording::{Recording, StopRequester},
+        recording::{Recording, Requester},
     },
 };
 
@@ -109,7 +109,7 @@ impl Driver {
     }
 
     /// Stops the recording. If the recording is a run's, this cancels the run, and the recording ends with it.
-    pub fn stop_recording(&mut self, recording: &mut Recording, requester: StopRequester) -> Result<()> {
+    pub fn stop_recording(&mut self, recording: &mut Recording, requester: Requester) -> Result<()> {
         if recording.session.driving.run.is_none() {
             return recording.begin_stop(Some(requester));
         }
@@ -146,7 +146,7 @@ impl Driver {
         &mut self,
         recording: &mut Recording,
         end: SessionEnd,
-        requester: Option<StopRequester>,
+        requester: Option<Requester>,
     ) -> Result<()> {
         if recording.session.driving.run.is_some() {
             self.tasks.stop_all();

@@ -299,6 +299,6 @@ fn events_after(session_id: &str, seq: u64) -> KeyRange {
     KeyRange::EventsAfter { session_id: session_id.into(), seq }
 }
 
-fn screenshot_files(event: &Event) -> impl Iterator<Item = &str> {
+pub fn screenshot_files(event: &Event) -> impl Iterator<Item = &str> {
     ["before", "after"].into_iter().filter_map(|state| event.data.get(state)?["screenshot"]["file"].as_str())
 }

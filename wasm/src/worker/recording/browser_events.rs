@@ -47,7 +47,7 @@ impl Recording {
                     self.frames.note_change(navigation.tab_id, ScreenChange::at(now(), true));
                 }
                 // A page from the back-forward cache does not run content scripts again.
-                if navigation.may_be_restored() {
+                if navigation.may_be_restored() && !recorder.is_outside_buffer(&navigation.url) {
                     drop(platform().inject_sensor(navigation.tab_id));
                 }
             }

@@ -31,7 +31,8 @@ impl Recording {
             return Ok(());
         }
         let source = self.current_drafts_source();
-        let drafts = self.session.recorder.as_ref().map(|recorder| recorder.drafts(now())).unwrap_or_default();
+        let recorder = self.session.recorder.as_ref().filter(|recorder| !recorder.is_buffering());
+        let drafts = recorder.map(|recorder| recorder.drafts(now())).unwrap_or_default();
         self.outbox.add(&self.session.unwritten, self.session.session_id(), drafts).await?;
         self.drafts_source = Some(source);
         if !self.session.unwritten.is_empty() {
@@ -102,6 +103,13 @@ impl Recording {
     /// A screenshot that cannot be stored is reported, but does not keep the steps from being stored.
     pub async fn store_screenshots(&mut self) {
         let screenshots = self.frames.take_unstored_screenshots();
+        if self.session.is_buffering() {
+            for (file, picture) in screenshots {
+                let stored = self.buffer.store.add_screenshot(&file, &picture.jpeg).await;
+                self.note_failure(stored);
+            }
+            return;
+        }
         let Some(session_id) = self.session.session_id().filter(|_| !screenshots.is_empty()) else { return };
         let jpegs = screenshots.iter().map(|(file, picture)| (file.as_str(), &picture.jpeg));
         let stored = self.outbox.add_pictures(session_id, jpegs).await;
@@ -202,9 +210,12 @@ impl Recording {
         Ok(())
     }
 
-    /// Reloading clears session storage, so it waits until nothing is being recorded or saved.
+    /// Reloading clears session storage, so it waits until nothing is being recorded or saved. The buffer goes on
+    /// from its files.
     pub async fn reload_extension_if_outdated(&self) -> Result<()> {
-        if self.host.has_newer_extension && self.session.recorder.is_none() && self.downloads.is_idle() {
+        let is_recorder_free = self.session.recorder.is_none() || self.session.is_buffering();
+        let is_buffer_written = self.session.buffered.is_empty() && self.buffer.saves.is_empty();
+        if self.host.has_newer_extension && is_recorder_free && is_buffer_written && self.downloads.is_idle() {
             self.host.drain().await;
             platform().reload_extension().await?;
         }

@@ -3,7 +3,7 @@
 use serde_json::json;
 use tabtrace_schema::{
     AUTOMATIC_TASK, EndReason, Error, ErrorCode, PrivacyRules, Result,
-    payload::{PauseReason, SessionStart},
+    payload::{PauseReason, SessionStart, WindowSize},
     popup::MAX_TASK_CHARS,
     video::VideoOptions,
     wire::{CaptureOptions, DaemonRequest, RecordState, RecordStatus},
@@ -13,12 +13,13 @@ use super::Recording;
 use crate::{
     clock::Clock,
     platform::{browser_name, now, platform, random_id},
-    recorder::{Recorder, Session},
+    recorder::{Recorder, Session, TabInfo},
     worker::{foreground::Foreground, pending_replies::Condition, sensor_ports, settings::Settings},
 };
 
-pub enum StopRequester {
-    /// The user stopped the recording in the popup or by the shortcut, and expects a download.
+/// Who has asked to stop the recording, or to save the buffer.
+pub enum Requester {
+    /// The user asked in the popup or by a shortcut, and expects a download.
     User,
     Daemon {
         call: u64,
@@ -41,11 +42,7 @@ impl Recording {
             let message = format!("This profile is recording already ({id}). Stop that first.");
             return Err(Error::new(ErrorCode::AlreadyRecording, message));
         }
-        if task.chars().count() > MAX_TASK_CHARS {
-            let message = format!("A task can have {MAX_TASK_CHARS} characters. Shorten it.");
-            return Err(Error::new(ErrorCode::TooLarge, message));
-        }
-        self.start_recorder(Some(new_session(task.trim(), extras, false)?), is_scoped).await?;
+        self.start_recorder(Some(new_session(&task, extras, false).await?), is_scoped).await?;
         if extras.video {
             let options = VideoOptions { capture_console_logs: extras.network, ..VideoOptions::default() };
             self.add_video(options, true, None)?;
@@ -63,7 +60,7 @@ impl Recording {
             return self.check_takes_steps();
         }
         let extras = CaptureOptions { network: true, response_bodies: false, video: false };
-        self.start_recorder(Some(new_session(AUTOMATIC_TASK, extras, true)?), true).await
+        self.start_recorder(Some(new_session(AUTOMATIC_TASK, extras, true).await?), true).await
     }
 
     /// Fails if the running recording is paused or stopping.
@@ -94,13 +91,26 @@ impl Recording {
         let active_tab = platform().active_tab(None).await?.map(|tab| tab.id);
         self.debugger.foreground = Foreground::read().await?;
         let tabs = platform().all_tabs().await?;
+        self.take_recorder_from_buffer().await?;
         let recorder = self.session.recorder.get_or_insert_with(|| {
             Clock::with(std::mem::take);
-            Recorder::new(&tabs, active_tab).with_known(std::mem::take(&mut self.session.driven_secrets))
+            Recorder::new(&tabs, active_tab).with_known(std::mem::take(&mut self.session.kept_secrets))
         });
         recorder.begin(session, is_scoped, self.settings.rules(), now());
         *self.session.is_debugger_cancelled = false;
         self.session.popup_feed.gap = None;
+        Ok(())
+    }
+
+    /// Ends the buffer's stretch and leaves its sensors running, so that the recording misses no input.
+    async fn take_recorder_from_buffer(&mut self) -> Result<()> {
+        if !self.session.is_buffering() {
+            return Ok(());
+        }
+        self.purge_late_secrets(true).await?;
+        self.store_screenshots().await;
+        let events = self.session.recorder.as_mut().map(|recorder| recorder.finish(EndReason::Superseded, now()));
+        self.session.add_events(events.unwrap_or_default());
         Ok(())
     }
 
@@ -139,6 +149,9 @@ impl Recording {
         let settings = Settings { privacy: rules, ..self.settings.clone() };
         settings.save().await?;
         self.settings = settings;
+        if self.session.is_buffering() {
+            return self.interrupt_buffer().await;
+        }
         let Some(recorder) = self.session.recorder.as_mut() else { return Ok(()) };
         recorder.set_rules(self.settings.rules());
         // A site that is no longer excluded needs its sensors back.
@@ -158,7 +171,7 @@ impl Recording {
     }
 
     /// Asks the sensors for their last input. The round in which they have all answered calls [`Self::end`].
-    pub fn begin_stop(&mut self, requester: Option<StopRequester>) -> Result<()> {
+    pub fn begin_stop(&mut self, requester: Option<Requester>) -> Result<()> {
         self.traced_recorder()?.begin_stop(now());
         if let Some(id) = self.session.videos.recordings_own().map(|video| video.id.clone()) {
             self.session.videos.begin_stop(&id, now());
@@ -180,10 +193,10 @@ impl Recording {
         }
     }
 
-    pub fn add_stop_requester(&mut self, requester: StopRequester) {
+    pub fn add_stop_requester(&mut self, requester: Requester) {
         match requester {
-            StopRequester::User => self.stop.wants_download = true,
-            StopRequester::Daemon { call } => self.replies.add(call, Condition::RecordingEnded),
+            Requester::User => self.stop.wants_download = true,
+            Requester::Daemon { call } => self.replies.add(call, Condition::RecordingEnded),
         }
     }
 
@@ -215,23 +228,24 @@ impl Recording {
         }
     }
 
-    /// Drops the recorder unless a recording, a video or a CDP client needs it, and returns whether it did. The known
-    /// secrets go with it, unless a page that was driven is still open and could show them to a caller.
+    /// Drops the recorder unless a recording, the buffer, a video or a CDP client needs it, and returns whether it did.
+    /// The known secrets go with it, unless a page that is still open could show them to a caller or to the buffer.
     pub async fn drop_unused_recorder(&mut self) -> Result<bool> {
         let session = &mut self.session;
-        let has_driven_pages = session.driving.pages.iter().any(|page| page.was_driven);
-        if !has_driven_pages && !session.driven_secrets.is_empty() {
-            *session.driven_secrets = Default::default();
+        let keeps_secrets = session.driving.has_driven_pages() || self.settings.buffer.is_on();
+        if !keeps_secrets && !session.kept_secrets.is_empty() {
+            *session.kept_secrets = Default::default();
             session.save().await?;
         }
         let is_needed = session.session_id().is_some()
+            || session.is_buffering()
             || session.videos.all().next().is_some()
             || !self.debugger.clients().is_empty();
         if is_needed || session.recorder.is_none() {
             return Ok(false);
         }
-        if let Some(recorder) = session.recorder.take().filter(|_| has_driven_pages) {
-            *session.driven_secrets = recorder.into_known();
+        if let Some(recorder) = session.recorder.take().filter(|_| keeps_secrets) {
+            *session.kept_secrets = recorder.into_known();
         }
         session.videos.forget_ended();
         *session.is_debugger_cancelled = false;
@@ -247,14 +261,23 @@ impl Recording {
     }
 }
 
-fn new_session(task: &str, extras: CaptureOptions, is_automatic: bool) -> Result<Session> {
-    let start = SessionStart {
-        task: task.into(),
+async fn new_session(task: &str, extras: CaptureOptions, is_automatic: bool) -> Result<Session> {
+    Ok(Session { id: random_id(12)?, start: session_start(task).await?, extras, is_automatic })
+}
+
+pub(super) async fn session_start(task: &str) -> Result<SessionStart> {
+    if task.chars().count() > MAX_TASK_CHARS {
+        let message = format!("A task can have {MAX_TASK_CHARS} characters. Shorten it.");
+        return Err(Error::new(ErrorCode::TooLarge, message));
+    }
+    let front = platform().active_tab(None).await?.filter(|tab| tab.width > 0);
+    Ok(SessionStart {
+        task: task.trim().into(),
         browser: browser_name(),
         recorder: env!("CARGO_PKG_VERSION").into(),
-        ..SessionStart::default()
-    };
-    Ok(Session { id: random_id(12)?, start, extras, is_automatic })
+        system: platform().system_name(),
+        window: front.map(|TabInfo { width, height, .. }| WindowSize { width, height }),
+    })
 }
 
 /// An invalid selector would protect nothing, and only a browser can tell whether a selector is valid.

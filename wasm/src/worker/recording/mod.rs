@@ -2,8 +2,11 @@
 //!
 //! [`Recording`] holds the components that this takes and sequences the work that spans several of them. It knows
 //! nothing of the driver. Start with `lifecycle.rs` for Record, Pause and Stop, and `delivery.rs` for the commit order.
+//! `buffering.rs` runs the rolling buffer when nothing else needs the recorder.
 
 mod browser_events;
+mod buffer_saving;
+mod buffering;
 mod delivery;
 mod lifecycle;
 mod purge;
@@ -27,7 +30,7 @@ use super::{
 };
 use crate::{clock::Clock, platform::now};
 
-pub use self::{browser_events::StartedDownload, lifecycle::StopRequester};
+pub use self::{browser_events::StartedDownload, lifecycle::Requester};
 
 /// How often the loop looks at the components that wait for something whose time is not known.
 const POLL_MS: i64 = 50;
@@ -40,6 +43,7 @@ pub struct Recording {
     pub debugger: Debugger,
     pub frames: FramePipeline,
     pub outbox: Outbox,
+    pub buffer: buffering::RollingBuffer,
     pub host: HostConnection,
     pub replies: PendingReplies,
     pub downloads: TraceDownloads,
@@ -58,6 +62,7 @@ impl Recording {
             session: SessionState::load().await?,
             settings: Settings::load().await?,
             outbox: Outbox::open().await?,
+            buffer: buffering::RollingBuffer::open().await,
             sensors: SensorPorts::default(),
             frames: FramePipeline::default(),
             host: HostConnection::new(build, events.clone(), debugger.clients()),
@@ -106,10 +111,12 @@ impl Recording {
             || self.debugger.is_busy()
             || self.replies.have_timeouts()
             || self.downloads.is_waiting()
+            || !self.buffer.saves.is_empty()
             || self.debouncing_since.is_some();
         let poll = now() + POLL_MS;
         let for_recorder = self.session.recorder.as_ref().and_then(|recorder| recorder.next_tick(poll));
-        [is_polling.then_some(poll), for_recorder, self.session.save_by].into_iter().flatten().min()
+        let for_buffer = self.buffer.next_tick(&self.settings.buffer);
+        [is_polling.then_some(poll), for_recorder, for_buffer, self.session.save_by].into_iter().flatten().min()
     }
 
     pub fn note_failure(&mut self, outcome: Result<()>) {

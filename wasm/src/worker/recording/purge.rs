@@ -1,5 +1,5 @@
-//! Purging a secret that became known after it was recorded: from the outbox, and through the daemon from the stored
-//! trace and the videos.
+//! Purging a secret that became known after it was recorded: from the outbox and the rolling buffer, and through the
+//! daemon from the stored trace and the videos.
 
 use tabtrace_schema::Result;
 
@@ -27,6 +27,10 @@ impl Recording {
         self.purge_videos().await?;
         // The sweep reads the outbox, so the outbox must first have every event that has left the recorder.
         self.commit().await?;
+        let recorder = self.session.recorder.as_mut();
+        if recorder.and_then(|recorder| recorder.sweep()).is_some_and(|sweep| sweep.through == 0) {
+            self.sweep_buffer().await?;
+        }
         while self.sweep_outbox().await? && is_final {}
         self.send_outbox_to_host().await
     }

@@ -25,7 +25,7 @@ impl Recording {
             let message = format!("This profile is making a video already ({}). Stop that first.", video.id);
             return Err(Error::new(ErrorCode::AlreadyRecording, message));
         }
-        if self.session.recorder.is_none() {
+        if self.session.recorder.is_none() || self.session.is_buffering() {
             self.start_recorder(None, false).await?;
         }
         *self.session.is_debugger_cancelled = false;

@@ -16,7 +16,7 @@ use crate::{
 
 const PASSWORD: &str = "Mango-Tree-77x";
 
-fn clicked_names(events: &[Event]) -> Vec<&str> {
+pub fn clicked_names(events: &[Event]) -> Vec<&str> {
     events
         .iter()
         .filter(|event| event.kind == "click")
@@ -24,20 +24,20 @@ fn clicked_names(events: &[Event]) -> Vec<&str> {
         .collect()
 }
 
-fn click_and_wait(harness: &mut Harness, name: &str) {
+pub fn click_and_wait(harness: &mut Harness, name: &str) {
     harness.sensor().click(name);
     harness.advance(1000);
 }
 
 /// Runs `scenario` once for each call or post that the worker makes in it, with a kill at that point. The scenario gets the
 /// number of calls after which to kill the worker, and returns whether it came to that. Returns the number of kills.
-fn with_a_kill_at_every_call(scenario: fn(u32) -> bool) -> u32 {
+pub fn with_a_kill_at_every_call(scenario: fn(u32) -> bool) -> u32 {
     // Each thread has a fresh fake browser.
     let was_killed = |calls: u32| std::thread::spawn(move || scenario(calls)).join().expect("see the panic above");
     (0..).find(|&calls| !was_killed(calls)).unwrap()
 }
 
-fn restart_if_killed(harness: &mut Harness) -> bool {
+pub fn restart_if_killed(harness: &mut Harness) -> bool {
     let was_killed = with_browser(|browser| browser.is_killed);
     if was_killed {
         harness.restart_worker();

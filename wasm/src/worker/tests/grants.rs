@@ -70,7 +70,7 @@ fn a_request_to_an_origin_without_a_grant_is_held_until_the_user_answers() {
             navigate(&mut harness, tab, BANK);
             assert_eq!(continued_and_failed(), [vec![ORIGIN], vec![]]);
             assert_eq!(harness.popup().driving.question.as_deref(), Some(BANK));
-            assert_eq!(with_browser(|browser| browser.badge.unwrap().text), "?");
+            assert_eq!(with_browser(|browser| browser.badge.clone().unwrap().text), "?");
 
             harness.consent(Consent::Answer { origin: BANK.into(), grant });
             assert_eq!(continued_and_failed(), expected);

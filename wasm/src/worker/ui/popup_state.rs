@@ -13,7 +13,7 @@ use crate::{
         driver::Driver,
         events::{Event, EventSender},
         host_connection::HostEvent,
-        recording::{Recording, StopRequester},
+        recording::{Recording, Requester},
     },
 };
 
@@ -78,7 +78,7 @@ impl PopupState {
             PopupRequest::Record { task } => recording.start(task, recording.settings.extras, false).await,
             PopupRequest::Pause => recording.pause(),
             PopupRequest::Resume => recording.resume(),
-            PopupRequest::Stop => driver.stop_recording(recording, StopRequester::User),
+            PopupRequest::Stop => driver.stop_recording(recording, Requester::User),
             PopupRequest::StopVideo => recording.stop_video(None, None),
             PopupRequest::Download { session_id } => {
                 recording.downloads.request(session_id);
@@ -88,6 +88,8 @@ impl PopupState {
                 recording.settings.extras = extras;
                 recording.settings.save().await
             }
+            PopupRequest::ChangeBuffer { change } => recording.change_buffer(change).await,
+            PopupRequest::SaveBuffer { task } => recording.begin_save(task, Requester::User),
             PopupRequest::SavePrivacy { rules } => recording.save_privacy(rules).await,
             PopupRequest::Consent { consent } => {
                 driver.apply_consent(recording, consent, self.active_tab.as_ref()).await
@@ -98,7 +100,8 @@ impl PopupState {
     pub fn update(&mut self, recording: &Recording, driver: &mut Driver, has_run_question: bool) {
         let problem = popup_view::problem(recording);
         let badge = badge_for(recording, has_run_question || driver.questions.first().is_some(), problem.is_some());
-        if self.last_badge.replace(badge) != Some(badge) {
+        if self.last_badge.as_ref() != Some(&badge) {
+            self.last_badge = Some(badge.clone());
             platform().set_badge(badge);
         }
         driver.questions.announce(&recording.host, self.is_open());

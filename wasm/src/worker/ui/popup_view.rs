@@ -3,6 +3,7 @@
 use tabtrace_schema::{
     SessionSummary,
     popup::{DrivenPage, DrivingView, PopupView, StepLine},
+    rolling_buffer::BufferView,
     wire::RecordStatus,
 };
 
@@ -32,6 +33,7 @@ pub fn view(
         privacy: recording.settings.privacy.clone(),
         extras: recording.settings.extras,
         driving: driving_view(recording, asked_origin, active_tab),
+        buffer: buffer_view(recording, active_tab),
         is_filming: recording.session.videos.on_demand().is_some(),
         saved: recording.downloads.saved_file.clone(),
         problem,
@@ -75,6 +77,16 @@ fn finished_recordings(Recording { host, outbox, .. }: &Recording) -> Vec<Sessio
     finished.dedup_by(|a, b| a.session_id == b.session_id);
     finished.truncate(RECENT_RECORDINGS);
     finished
+}
+
+fn buffer_view(recording: &Recording, active_tab: Option<&TabInfo>) -> BufferView {
+    let may_be_buffered =
+        |tab: &&TabInfo| tab.url.starts_with("http") && !recording.settings.rules().is_excluded(&tab.url);
+    BufferView {
+        settings: recording.settings.buffer.clone(),
+        active_origin: active_tab.filter(may_be_buffered).and_then(|tab| origin_of(&tab.url)),
+        is_in_use: recording.is_buffer_in_use(),
+    }
 }
 
 fn driving_view(recording: &Recording, asked_origin: Option<&str>, active_tab: Option<&TabInfo>) -> DrivingView {

@@ -1,0 +1,152 @@
+//! Saving the last minutes as an ordinary recording, which then takes the usual way through the outbox.
+
+use std::collections::HashSet;
+
+use serde_json::json;
+use tabtrace_schema::{
+    Error, ErrorCode, Event, Redacted, Result, Timestamp,
+    payload::Gap,
+    wire::{RecordState, RecordStatus},
+};
+
+use super::{Recording, Requester, lifecycle::session_start};
+use crate::{
+    buffer::SavedTrace,
+    platform::{now, random_id},
+    secrets::Redactor,
+    worker::outbox::screenshot_files,
+};
+
+/// Input from just before the request may still be on its way to the worker.
+const ARRIVAL_MS: i64 = 200;
+/// A step that has not settled by then is saved as it stands.
+const SETTLE_TIMEOUT_MS: i64 = 4000;
+
+pub struct PendingSave {
+    task: String,
+    requester: Requester,
+    until: i64,
+    is_settling: bool,
+}
+
+impl Recording {
+    pub fn begin_save(&mut self, task: String, requester: Requester) -> Result<()> {
+        if !self.settings.buffer.is_on() {
+            let message = "The last minutes are not being kept. Switch a site on under “Last minutes” in the popup.";
+            return Err(Error::new(ErrorCode::NotRecording, message));
+        }
+        self.buffer.saves.push(PendingSave { task, requester, until: now() + ARRIVAL_MS, is_settling: false });
+        Ok(())
+    }
+
+    pub(super) async fn finish_saves_when_ready(&mut self) {
+        for mut save in std::mem::take(&mut self.buffer.saves) {
+            if !self.is_ready_for(&mut save) {
+                self.buffer.saves.push(save);
+                continue;
+            }
+            match (self.save_buffer(&save.task).await, save.requester) {
+                (saved, Requester::Daemon { call }) => self.host.reply(call, saved.map(|status| json!(status))),
+                (Ok(status), Requester::User) => self.downloads.request(status.session_id.unwrap_or_default()),
+                (Err(error), Requester::User) => self.problem = Some(error.message),
+            }
+        }
+    }
+
+    fn is_ready_for(&mut self, save: &mut PendingSave) -> bool {
+        if now() < save.until {
+            return false;
+        }
+        let Some(recorder) = self.session.recorder.as_mut().filter(|recorder| recorder.is_buffering()) else {
+            return true;
+        };
+        if !std::mem::replace(&mut save.is_settling, true) {
+            recorder.settle_for_save(now());
+        }
+        recorder.has_released(save.until) || now() - save.until >= SETTLE_TIMEOUT_MS
+    }
+
+    async fn save_buffer(&mut self, task: &str) -> Result<RecordStatus> {
+        let start = session_start(task).await?;
+        self.commit().await?;
+        self.purge_late_secrets(true).await?;
+
+        let session_id = random_id(12)?;
+        let from = now() - self.settings.buffer.length_ms();
+        let recorder = self.session.recorder.as_ref();
+        let mut latest = self.session.buffered.clone();
+        latest.extend(recorder.filter(|it| it.is_buffering()).map(|it| it.drafts(now())).unwrap_or_default());
+        let files = self.buffer.store.index.event_files();
+        let mut trace = SavedTrace::new(session_id.clone(), from);
+        for file in &files {
+            self.buffer.store.events_in(file).await.iter().for_each(|event| trace.survey(event));
+        }
+        latest.iter().for_each(|event| trace.survey(event));
+
+        let rules = self.settings.rules();
+        let current_page = recorder.and_then(|recorder| recorder.last_buffered_page());
+        let redactor = Redactor { known: self.session.known_secrets(), rules: &rules };
+        let Some(beginning) = trace.begin(start, current_page, self.gaps_since(from), redactor) else {
+            let length = self.settings.buffer.length_in_words();
+            let message = format!("Nothing has happened in {length} on the sites that are switched on.");
+            return Err(Error::new(ErrorCode::NotRecording, message));
+        };
+        let Timestamp(started) = beginning[0].ts;
+        let task = beginning[0].data["task"].as_str().map(String::from);
+        self.outbox.add(&beginning, None, Vec::new()).await?;
+        let mut copied = HashSet::new();
+        for file in &files {
+            let events = self.buffer.store.events_in(file).await;
+            self.copy_to_outbox(&mut trace, events, &mut copied).await?;
+        }
+        self.copy_to_outbox(&mut trace, latest, &mut copied).await?;
+        let end = trace.end(now(), Redactor { known: self.session.known_secrets(), rules: &rules });
+        self.outbox.add(std::slice::from_ref(&end), None, Vec::new()).await?;
+        self.send_outbox_to_host().await?;
+        Ok(RecordStatus {
+            state: RecordState::Stopped,
+            session_id: Some(session_id),
+            task,
+            started_at: Some(Timestamp(started)),
+            elapsed_ms: (end.ts.0 - started).unsigned_abs(),
+            events: end.seq,
+            ..RecordStatus::default()
+        })
+    }
+
+    async fn copy_to_outbox(
+        &mut self,
+        trace: &mut SavedTrace,
+        events: Vec<Redacted<Event>>,
+        copied_screenshots: &mut HashSet<String>,
+    ) -> Result<()> {
+        let store = &self.buffer.store;
+        let convert = |event| trace.convert(event, |path| store.index.screenshot(path).is_some());
+        let events: Vec<_> = events.into_iter().filter_map(convert).collect();
+        for event in &events {
+            for path in screenshot_files(event).filter(|path| copied_screenshots.insert(path.to_string())) {
+                let jpeg = store.screenshot(path).await;
+                self.outbox.add_pictures(&event.session_id, jpeg.iter().map(|jpeg| (path, jpeg))).await?;
+            }
+        }
+        self.outbox.add(&events, None, Vec::new()).await
+    }
+
+    /// What the saved recording lacks as a whole.
+    fn gaps_since(&self, from: i64) -> Vec<Gap> {
+        let gap = |cause: &str, detail: &str| Gap { cause: cause.into(), detail: detail.into(), lost: None };
+        let mut gaps = Vec::new();
+        if !self.settings.buffer.uses_debugger {
+            let detail = "These minutes were kept without the debugger, so they have no response bodies, console lines \
+                          or screenshots.";
+            gaps.push(gap("without_debugger", detail));
+        }
+        if self.buffer.store.index.lost_until.is_some_and(|until| until >= from) {
+            gaps.push(gap(
+                "buffer_full",
+                "Some of these minutes are missing, because the buffer or the disk was full.",
+            ));
+        }
+        gaps
+    }
+}
