@@ -60,6 +60,12 @@ pub enum VideoMessage {
         ts: Timestamp,
         jpeg: Redacted<String>,
     },
+    /// A frame from the rolling buffer. These come all at once, so the daemon neither drops nor answers them.
+    PastFrame {
+        video: String,
+        ts: Timestamp,
+        jpeg: Redacted<String>,
+    },
     /// A `console` or `page_error` event.
     Console {
         videos: Vec<String>,

@@ -146,7 +146,6 @@ impl Command for RecordStop {
     async fn run(self, call: &Call) -> Result<RecordStopOutput> {
         let link = call.daemon.profile(self.profile.as_deref()).await?;
         check_control(call, &link, &WorkerRequest::RecordStop).await?;
-        let mut video = None;
         let checked = link.state().checked.clone();
         let has_checks =
             checked.is_some() && link.call::<Recording>(WorkerRequest::RecordStatus).await?.session_id == checked;
@@ -156,15 +155,7 @@ impl Command for RecordStop {
                 verify::recording(call, &link, &self.expect).await.map(|(request, verdict)| (request, Some(verdict)))?
             }
         };
-        let mut recording: Recording = link.call(request).await?;
-        if let Some(id) = &recording.session_id {
-            recording.events = wait_until_stored(call, &link, id).await?;
-            video = first_video(call, id).await;
-        }
-        let (video, summary) = video.unzip();
-        let Summary { note: video_note, error: video_error, .. } = summary.unwrap_or_default();
-        let video_path = video.and_then(|video| video.file()).map(|file| file.display().to_string());
-        Ok(RecordStopOutput { recording, video_path, video_note, video_error, verdict })
+        Ok(RecordStopOutput { verdict, ..ended(call, &link, link.call(request).await?).await? })
     }
 
     async fn invoke_with_exit_code(self, home: &Home, json: bool) -> Result<ExitCode> {
@@ -190,6 +181,26 @@ impl Command for RecordStop {
     }
 }
 
+/// Waits until a recording that the worker has ended is on disk, with its video.
+pub(super) async fn ended(call: &Call, link: &Link, mut recording: Recording) -> Result<RecordStopOutput> {
+    let mut video = None;
+    if let Some(id) = &recording.session_id {
+        let late = Error::new(ErrorCode::Timeout, "the browser has not delivered its end");
+        recording.events =
+            timeout(STORE_TIMEOUT, stored(call, link, id)).await.unwrap_or(Err(late)).map_err(|error| {
+                Error::new(
+                    error.code,
+                    format!("{id} has stopped, and the browser keeps it until it is stored: {error}"),
+                )
+            })?;
+        video = first_video(call, id).await;
+    }
+    let (video, summary) = video.unzip();
+    let Summary { note: video_note, error: video_error, .. } = summary.unwrap_or_default();
+    let video_path = video.and_then(|video| video.file()).map(|file| file.display().to_string());
+    Ok(RecordStopOutput { recording, video_path, video_note, video_error, verdict: None })
+}
+
 /// Waits for the recording's videos to finish, and returns the one that started first. That is the recording's own
 /// video, if it had one.
 async fn first_video(call: &Call, id: &str) -> Option<(StoredVideo, Summary)> {
@@ -206,13 +217,6 @@ async fn first_video(call: &Call, id: &str) -> Option<(StoredVideo, Summary)> {
 }
 
 /// Waits until the trace's end is stored, and returns its number of events.
-pub(super) async fn wait_until_stored(call: &Call, link: &Link, id: &str) -> Result<u64> {
-    let late = Error::new(ErrorCode::Timeout, "the browser has not delivered its end");
-    timeout(STORE_TIMEOUT, stored(call, link, id)).await.unwrap_or(Err(late)).map_err(|error| {
-        Error::new(error.code, format!("{id} has stopped, and the browser keeps it until it is stored: {error}"))
-    })
-}
-
 async fn stored(call: &Call, link: &Link, id: &str) -> Result<u64> {
     let mut changes = call.daemon.changes();
     loop {

@@ -2,9 +2,12 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tabtrace_schema::wire::{RecordStatus, WorkerRequest};
+use tabtrace_schema::wire::WorkerRequest;
 
-use super::{Command, Effect, HelpSection, Spec, record::wait_until_stored};
+use super::{
+    Command, Effect, HelpSection, Spec,
+    record::{RecordStopOutput, ended},
+};
 use crate::{
     base::{
         error::{Error, ErrorCode, Result},
@@ -33,24 +36,24 @@ impl Command for RecordSave {
         example: "--task \"The cart came up empty\"",
     };
     const SECTION: HelpSection = HelpSection::Record;
-    type Output = RecordStatus;
+    type Output = RecordStopOutput;
 
-    async fn run(self, call: &Call) -> Result<RecordStatus> {
+    async fn run(self, call: &Call) -> Result<RecordStopOutput> {
         let link = call.daemon.profile(self.profile.as_deref()).await?;
         if !call.may_see_whole_browser(&link) {
             let message = "only the person can save the last minutes of their own browser, in the popup or with `tabtrace record save`";
             return Err(Error::new(ErrorCode::NotPermitted, message));
         }
-        let mut saved: RecordStatus = link.call(WorkerRequest::RecordSave { task: self.task }).await?;
-        if let Some(id) = &saved.session_id {
-            saved.events = wait_until_stored(call, &link, id).await?;
-        }
-        Ok(saved)
+        ended(call, &link, link.call(WorkerRequest::RecordSave { task: self.task }).await?).await
     }
 
-    fn render(saved: &RecordStatus) -> String {
-        let id = saved.session_id.as_deref().unwrap_or_default();
-        let size = format!("{}, {}", count(saved.events, "event"), duration(saved.elapsed_ms));
-        format!("Saved {id}: {size}.\nSee what went wrong with `tabtrace report {id}`.")
+    fn render(RecordStopOutput { recording, video_path, video_note, video_error, .. }: &RecordStopOutput) -> String {
+        let id = recording.session_id.as_deref().unwrap_or_default();
+        let mut lines =
+            vec![format!("Saved {id}: {}, {}.", count(recording.events, "event"), duration(recording.elapsed_ms))];
+        lines.extend(video_path.iter().map(|path| format!("Video: {path}")));
+        lines.extend(video_note.iter().chain(video_error).cloned());
+        lines.push(format!("See what went wrong with `tabtrace report {id}`."));
+        lines.join("\n")
     }
 }

@@ -117,7 +117,7 @@ fn with_the_debugger_it_keeps_bodies_and_masked_pictures_and_outlasts_a_callers_
     });
     tab.fill("#pw", PASSWORD);
     tab.click("#order");
-    wait_until("the body to be on disk", || !buffer_files_with(&browser, "No oolong is left").is_empty());
+    wait_until("the error to be on disk", || !buffer_files_with(&browser, "placeOrder").is_empty());
     assert_eq!(home.json(&["list"])["sessions"], json!([]));
 
     home.json(&["record", "start", "--no-video"]);
@@ -139,8 +139,9 @@ fn with_the_debugger_it_keeps_bodies_and_masked_pictures_and_outlasts_a_callers_
     );
     assert_eq!((trace.all("page_error").len(), trace.all("network_request").len()), (1, 2));
     let pictures = files_below(&home.path().join("recordings").join(id));
-    assert!(!pictures.is_empty());
-    for picture in pictures {
+    let video = PathBuf::from(saved["video_path"].as_str().unwrap());
+    assert!(pictures.len() > 2 && pictures.contains(&video));
+    for picture in pictures.into_iter().filter(|file| !file.ends_with("summary.json")) {
         assert!(shows(&picture, Hue::Green) && !shows(&picture, Hue::Magenta), "{}", picture.display());
     }
     assert_nowhere(&home, &browser, &[PASSWORD, COOKIE, "Zq7x4LmP09vTe2Wd"]);

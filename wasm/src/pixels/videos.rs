@@ -69,6 +69,12 @@ pub struct Videos {
     pending: VecDeque<(TabId, Vec<String>, i64, Redacted<String>)>,
     #[serde(skip)]
     frames_in_flight: u32,
+    /// True while the rolling buffer films the active tab, as a recording's own video would.
+    #[serde(default)]
+    pub is_filming_for_buffer: bool,
+    /// The latest frame that the buffer has not taken yet, with its time.
+    #[serde(skip)]
+    pub frame_for_buffer: Option<(i64, Redacted<String>)>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -127,13 +133,15 @@ impl Videos {
 
     /// What each video that shows the tab needs. `is_followed` is true for the tab that videos without a page show.
     pub fn screencast_options(&self, tab: TabId, is_followed: bool) -> impl Iterator<Item = ScreencastOptions> {
-        self.running.iter().filter(move |running| running.shows(tab, is_followed)).map(
+        let for_buffer = ScreencastOptions::of(&VideoOptions::default(), Some(RECORDING_FRAME_INTERVAL_MS));
+        let for_videos = self.running.iter().filter(move |running| running.shows(tab, is_followed)).map(
             |VideoState { video, .. }| {
                 let interval =
                     if video.is_recordings_own { RECORDING_FRAME_INTERVAL_MS } else { REQUESTED_FRAME_INTERVAL_MS };
                 ScreencastOptions::of(&video.options, Some(interval))
             },
-        )
+        );
+        for_videos.chain((self.is_filming_for_buffer && is_followed).then_some(for_buffer))
     }
 
     pub fn start(&mut self, video: Video, tab: Option<TabId>) {
@@ -162,6 +170,9 @@ impl Videos {
 
     /// Queues a frame for each video that wants it. `is_followed` is true for the tab that videos without a page show.
     pub fn frame(&mut self, tab: TabId, is_followed: bool, mut ts: i64, jpeg: &Redacted<String>) {
+        if self.is_filming_for_buffer && is_followed {
+            self.frame_for_buffer = Some((ts, jpeg.clone()));
+        }
         let mut videos = Vec::new();
         let taken = ts;
         for running in

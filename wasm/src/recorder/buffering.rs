@@ -27,11 +27,18 @@ pub struct BufferScope {
 
 impl Recorder {
     /// Begins a stretch of the buffer. Call this on a new recorder, in place of `begin`.
-    pub fn begin_buffering(&mut self, id: String, settings: &BufferSettings, rules: PrivacyRules, now: i64) {
+    pub fn begin_buffering(
+        &mut self,
+        id: String,
+        settings: &BufferSettings,
+        response_bodies: bool,
+        rules: PrivacyRules,
+        now: i64,
+    ) {
         self.buffer = Some(BufferScope { origins: settings.origins.clone(), uses_debugger: settings.uses_debugger });
         self.is_traced = true;
         self.session_id = id;
-        self.extras = CaptureOptions { network: true, response_bodies: false, video: false };
+        self.extras = CaptureOptions { network: true, response_bodies, video: false };
         self.rules = rules;
         self.started = now;
         // The buffer drops this event. It is what a recording releases while it waits for its first page.

@@ -11,7 +11,10 @@ mod task;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures_util::future::join_all;
-use tabtrace_schema::video::{Video, VideoMessage};
+use tabtrace_schema::{
+    Redacted,
+    video::{Video, VideoMessage},
+};
 
 use self::queue::{VideoEnd, VideoQueue};
 pub use self::task::VideoTask;
@@ -66,10 +69,15 @@ impl Videos {
                 started.await.unwrap_or_else(|_| self.start(daemon, link, &video))?;
             }
             VideoMessage::Frame { videos, ts, jpeg } => {
-                let jpeg: Arc<[u8]> = media::decode_jpeg(&jpeg)?.into();
-                Size::of(&jpeg).ok_or_else(|| Error::new(ErrorCode::InvalidInput, "a frame has no size"))?;
+                let jpeg = decode_frame(&jpeg)?;
                 self.update_queue(&videos, |task, queue| {
                     queue.add_frame(Frame { at: task.offset(ts), jpeg: jpeg.clone() })
+                });
+            }
+            VideoMessage::PastFrame { video, ts, jpeg } => {
+                let jpeg = decode_frame(&jpeg)?;
+                self.update_queue(&[video], |task, queue| {
+                    queue.add_past_frame(Frame { at: task.offset(ts), jpeg: jpeg.clone() })
                 });
             }
             VideoMessage::Console { videos, event } => {
@@ -168,6 +176,12 @@ impl Videos {
     fn tasks(&self) -> MutexGuard<'_, Vec<Arc<VideoTask>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn decode_frame(base64: &Redacted<String>) -> Result<Arc<[u8]>> {
+    let jpeg: Arc<[u8]> = media::decode_jpeg(base64)?.into();
+    Size::of(&jpeg).ok_or_else(|| Error::new(ErrorCode::InvalidInput, "a frame has no size"))?;
+    Ok(jpeg)
 }
 
 /// Marks the videos that were not stopped as interrupted, and waits for all of them to finish.

@@ -16,6 +16,8 @@ use crate::{
 };
 
 const MAX_FRAMES: usize = 8;
+/// More than the rolling buffer holds at its longest.
+const MAX_PAST_FRAMES: usize = 1000;
 /// When a video ends, queued frames that would be visible for less than `BRIEF_FRAME_MS` are dropped until this many
 /// remain, so that stopping is quick.
 const MAX_FRAMES_AT_END: usize = 2;
@@ -77,9 +79,17 @@ impl VideoQueue {
     }
 
     pub fn add_frame(&mut self, frame: Frame) {
+        self.add_within(MAX_FRAMES, frame);
+    }
+
+    pub fn add_past_frame(&mut self, frame: Frame) {
+        self.add_within(MAX_PAST_FRAMES, frame);
+    }
+
+    fn add_within(&mut self, limit: usize, frame: Frame) {
         self.known = (frame.at, Instant::now());
         self.frames.push_back(frame);
-        self.drop_brief_frames(MAX_FRAMES, u64::MAX);
+        self.drop_brief_frames(limit, u64::MAX);
     }
 
     pub fn add_log(&mut self, log: ConsoleLog) {

@@ -42,6 +42,10 @@ impl BufferStore {
         self.add(FileContent::Screenshot(path.into()), jpeg).await
     }
 
+    pub async fn add_frame(&mut self, ts: i64, jpeg: &Redacted<String>) -> Result<()> {
+        self.add(FileContent::Frame(ts), jpeg).await
+    }
+
     async fn add(&mut self, content: FileContent, text: &str) -> Result<()> {
         let file = BufferFile { written: now(), content, bytes: text.len() };
         // A write that fails may leave an empty file, which has to fall out like any other.
@@ -59,9 +63,13 @@ impl BufferStore {
         write(file, &to_text(events)).await
     }
 
-    #[expect(clippy::disallowed_methods, reason = "reads back a screenshot that was masked before it was written")]
     pub async fn screenshot(&self, path: &str) -> Option<Redacted<String>> {
-        let jpeg = platform().read_buffer_file(&self.index.screenshot(path)?.name()).await.ok()?;
+        self.picture_in(self.index.screenshot(path)?).await
+    }
+
+    #[expect(clippy::disallowed_methods, reason = "reads back a picture that was masked before it was written")]
+    pub async fn picture_in(&self, file: &BufferFile) -> Option<Redacted<String>> {
+        let jpeg = platform().read_buffer_file(&file.name()).await.ok()?;
         (!jpeg.is_empty()).then(|| Redacted::assume_redacted(jpeg))
     }
 

@@ -6,7 +6,8 @@ use serde_json::json;
 use tabtrace_schema::{
     Error, ErrorCode, Event, Redacted, Result, Timestamp,
     payload::Gap,
-    wire::{RecordState, RecordStatus},
+    video::{FilmedPage, Video, VideoMessage, VideoOptions},
+    wire::{RecordState, RecordStatus, ToDaemon},
 };
 
 use super::{Recording, Requester, lifecycle::session_start};
@@ -103,6 +104,7 @@ impl Recording {
         let end = trace.end(now(), Redactor { known: self.session.known_secrets(), rules: &rules });
         self.outbox.add(std::slice::from_ref(&end), None, Vec::new()).await?;
         self.send_outbox_to_host().await?;
+        self.send_buffered_video(&session_id, started, end.ts).await?;
         Ok(RecordStatus {
             state: RecordState::Stopped,
             session_id: Some(session_id),
@@ -132,13 +134,37 @@ impl Recording {
         self.outbox.add(&events, None, Vec::new()).await
     }
 
+    /// As for any recording, there is a video only if the host is there to encode it.
+    async fn send_buffered_video(&self, session_id: &str, from: i64, stopped_at: Timestamp) -> Result<()> {
+        let frames = self.buffer.store.index.frames_since(from);
+        let (Some(link), Some(&(started, _))) = (self.host.ready_link(), frames.first()) else { return Ok(()) };
+        let id = random_id(12)?;
+        let send = |message| link.send(&ToDaemon::Video(message));
+        send(VideoMessage::Start(Video {
+            id: id.clone(),
+            session_id: Some(session_id.into()),
+            is_recordings_own: true,
+            page: None,
+            options: VideoOptions { capture_console_logs: false, ..VideoOptions::default() },
+            started_at: Timestamp(started),
+        }));
+        for (ts, file) in frames {
+            if let Some(jpeg) = self.buffer.store.picture_in(file).await {
+                send(VideoMessage::PastFrame { video: id.clone(), ts: Timestamp(ts), jpeg });
+            }
+        }
+        let redactor = Redactor { known: self.session.known_secrets(), rules: &self.settings.rules() };
+        send(VideoMessage::Stop { id, stopped_at, page: redactor.video_page(FilmedPage::default(), now()) });
+        Ok(())
+    }
+
     /// What the saved recording lacks as a whole.
     fn gaps_since(&self, from: i64) -> Vec<Gap> {
         let gap = |cause: &str, detail: &str| Gap { cause: cause.into(), detail: detail.into(), lost: None };
         let mut gaps = Vec::new();
         if !self.settings.buffer.uses_debugger {
             let detail = "These minutes were kept without the debugger, so they have no response bodies, console lines \
-                          or screenshots.";
+                          or pictures.";
             gaps.push(gap("without_debugger", detail));
         }
         if self.buffer.store.index.lost_until.is_some_and(|until| until >= from) {

@@ -2,17 +2,13 @@
 
 use std::collections::HashSet;
 
-use tabtrace_schema::{
-    Redacted, Result,
-    payload::Gap,
-    rolling_buffer::{BufferChange, BufferSettings},
-};
+use tabtrace_schema::{Redacted, Result, payload::Gap, rolling_buffer::BufferChange, wire::CaptureOptions};
 
 use super::{Recording, buffer_saving::PendingSave};
 use crate::{
     buffer::{WebRequest, stretch_id},
     platform::{now, platform, random_id},
-    recorder::{Recorder, TabId},
+    recorder::{ExposedScreen, Recorder, TabId},
     worker::{
         buffer::{BufferStore, RequestWatchers},
         events::Event,
@@ -20,6 +16,7 @@ use crate::{
         outbox::screenshot_files,
         sensor_ports,
         session_storage::MAX_SAVE_DELAY_MS,
+        settings::Settings,
         tracked::CachedJson,
     },
 };
@@ -30,6 +27,8 @@ const RETRY_MS: i64 = 20_000;
 /// Events wait in session storage for this long, or until they are this large, so that they share a file.
 const FILE_INTERVAL_MS: i64 = 5000;
 const FILE_BYTES: usize = 64 * 1024;
+/// Each frame is a file, so a faster video would wear the disk of a browser that is left on.
+const FRAME_INTERVAL_MS: i64 = 1000;
 
 pub struct RollingBuffer {
     pub store: BufferStore,
@@ -37,21 +36,33 @@ pub struct RollingBuffer {
     starts_at: Option<i64>,
     /// When the events in `session.buffered` are due to be written to a file.
     writes_at: Option<i64>,
+    /// When the last video frame was written.
+    frame_written: i64,
     pub(super) saves: Vec<PendingSave>,
 }
 
 impl RollingBuffer {
     pub async fn open() -> Self {
         let store = BufferStore::open().await;
-        Self { store, watchers: RequestWatchers::default(), starts_at: None, writes_at: None, saves: Vec::new() }
-    }
-
-    pub fn next_tick(&self, settings: &BufferSettings) -> Option<i64> {
-        [self.starts_at, self.writes_at, self.store.index.next_expiry(settings.length_ms())].into_iter().flatten().min()
+        Self {
+            store,
+            watchers: RequestWatchers::default(),
+            starts_at: None,
+            writes_at: None,
+            frame_written: 0,
+            saves: Vec::new(),
+        }
     }
 }
 
 impl Recording {
+    pub(super) fn next_buffer_tick(&self) -> Option<i64> {
+        let RollingBuffer { store, starts_at, writes_at, frame_written, .. } = &self.buffer;
+        let for_frame = self.session.videos.frame_for_buffer.as_ref().map(|_| frame_written + FRAME_INTERVAL_MS);
+        let for_expiry = store.index.next_expiry(self.settings.buffer.length_ms());
+        [*starts_at, *writes_at, for_frame, for_expiry].into_iter().flatten().min()
+    }
+
     /// True if the buffer holds something, or is watching a tab.
     pub fn is_buffer_in_use(&self) -> bool {
         !self.buffer.store.index.is_empty()
@@ -76,6 +87,13 @@ impl Recording {
         Ok(())
     }
 
+    /// The popup's switches for a recording also apply to a buffer that uses the debugger.
+    pub async fn save_extras(&mut self, extras: CaptureOptions) -> Result<()> {
+        self.settings.extras = extras;
+        self.settings.save().await?;
+        if self.settings.buffer.uses_debugger { self.interrupt_buffer().await } else { Ok(()) }
+    }
+
     /// Ends the buffer's stretch, if one is running. The next one starts with the settings and rules of that time.
     pub(super) async fn interrupt_buffer(&mut self) -> Result<()> {
         if !self.session.is_buffering() {
@@ -84,7 +102,13 @@ impl Recording {
         let purged = self.purge_late_secrets(true).await;
         self.store_screenshots().await;
         self.end();
+        self.stop_filming_for_buffer();
         purged
+    }
+
+    pub fn stop_filming_for_buffer(&mut self) {
+        self.session.videos.is_filming_for_buffer = false;
+        self.session.videos.frame_for_buffer = None;
     }
 
     /// A recording reads `config.toml` when it starts, but a stretch of the buffer can last for days.
@@ -110,7 +134,7 @@ impl Recording {
     pub async fn reconcile_buffer(&mut self) -> Result<()> {
         let started = self.start_buffer_when_due().await;
         self.buffer.watchers.reconcile(&mut self.session.recorder, &self.debugger, &self.events);
-        let written = self.write_buffered_events_when_due().await;
+        let written = self.write_buffered_events_when_due().await.and(self.write_frame_when_due().await);
         let length_ms = if self.settings.buffer.is_on() { self.settings.buffer.length_ms() } else { 0 };
         self.buffer.store.delete_expired(length_ms).await;
         self.forget_unneeded_history(now() - length_ms);
@@ -142,7 +166,9 @@ impl Recording {
         let front = platform().active_tab(None).await?.map(|tab| tab.id);
         let tabs = platform().all_tabs().await?;
         let mut recorder = Recorder::new(&tabs, front).with_known(std::mem::take(&mut self.session.kept_secrets));
-        recorder.begin_buffering(id, &self.settings.buffer, self.settings.rules(), now());
+        let Settings { buffer, extras, .. } = &self.settings;
+        recorder.begin_buffering(id, buffer, extras.response_bodies, self.settings.rules(), now());
+        self.session.videos.is_filming_for_buffer = buffer.uses_debugger && extras.video;
         if self.is_buffer_in_use() {
             let detail = "Nothing was kept just before this: Tabtrace was recording something else, or starting anew.";
             recorder
@@ -168,6 +194,21 @@ impl Recording {
         let events = std::mem::take(&mut *self.session.buffered);
         let written = self.buffer.store.add_events(&events).await;
         written.and(self.session.save().await)
+    }
+
+    async fn write_frame_when_due(&mut self) -> Result<()> {
+        let is_due = !(0..FRAME_INTERVAL_MS).contains(&(now() - self.buffer.frame_written));
+        let frame = self.session.videos.untracked_mut().frame_for_buffer.take_if(|_| is_due);
+        let Some((ts, jpeg)) = frame else { return Ok(()) };
+        self.buffer.frame_written = now();
+        self.buffer.store.add_frame(ts, &jpeg).await
+    }
+
+    /// The frames do not say which tab they show, so all from those times go.
+    pub(super) async fn delete_buffered_frames(&mut self, screens: &[ExposedScreen]) {
+        let is_exposed = |ts: i64| screens.iter().any(|screen| screen.time.contains(&ts));
+        self.session.videos.untracked_mut().frame_for_buffer.take_if(|(ts, _)| is_exposed(*ts));
+        self.buffer.store.delete_where(|file| file.frame_time().is_some_and(is_exposed)).await;
     }
 
     /// The recorder of a buffer can live for days, and must not remember more than it may have to redact.

@@ -111,6 +111,7 @@ impl Recording {
         self.store_screenshots().await;
         let events = self.session.recorder.as_mut().map(|recorder| recorder.finish(EndReason::Superseded, now()));
         self.session.add_events(events.unwrap_or_default());
+        self.stop_filming_for_buffer();
         Ok(())
     }
 

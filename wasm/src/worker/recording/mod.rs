@@ -115,7 +115,7 @@ impl Recording {
             || self.debouncing_since.is_some();
         let poll = now() + POLL_MS;
         let for_recorder = self.session.recorder.as_ref().and_then(|recorder| recorder.next_tick(poll));
-        let for_buffer = self.buffer.next_tick(&self.settings.buffer);
+        let for_buffer = self.next_buffer_tick();
         [is_polling.then_some(poll), for_recorder, for_buffer, self.session.save_by].into_iter().flatten().min()
     }
 

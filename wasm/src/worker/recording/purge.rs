@@ -47,6 +47,7 @@ impl Recording {
         if recorder.sweep().is_some_and(|sweep| sweep.through == 0) {
             footage.extend(self.session.videos.take_console_lines(|line| recorder.swept(line).is_some()));
         }
+        self.delete_buffered_frames(&screens).await;
         if footage.is_empty() {
             return Ok(());
         }

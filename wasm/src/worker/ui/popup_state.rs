@@ -84,10 +84,7 @@ impl PopupState {
                 recording.downloads.request(session_id);
                 Ok(())
             }
-            PopupRequest::SaveExtras { extras } => {
-                recording.settings.extras = extras;
-                recording.settings.save().await
-            }
+            PopupRequest::SaveExtras { extras } => recording.save_extras(extras).await,
             PopupRequest::ChangeBuffer { change } => recording.change_buffer(change).await,
             PopupRequest::SaveBuffer { task } => recording.begin_save(task, Requester::User),
             PopupRequest::SavePrivacy { rules } => recording.save_privacy(rules).await,
