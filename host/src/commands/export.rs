@@ -23,7 +23,7 @@ use crate::{
     traces::export::{Exporter, Format, audit::Audit},
 };
 
-/// Write a recording's trace, requests, steps as a script, or everything, to standard output or a file
+/// Write a recording's trace, requests, steps as a script, spans, or everything, to standard output or a file
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct Export {
     /// A session id, a unique prefix of one, or `last`
@@ -58,6 +58,7 @@ impl Command for Export {
     const SECTION: HelpSection = HelpSection::Inspect;
     const MEDIA: &'static [(&'static str, &'static [u8])] = &[
         ("application/zip", b"PK"),
+        ("application/x-protobuf", b"\n"),
         ("application/json", b"{\"log\""),
         ("application/json", b"{\n"),
         ("text/javascript", b"import "),
@@ -81,6 +82,8 @@ impl Command for Export {
             Format::Har => "the requests".into(),
             Format::Audit => "the audit".into(),
             Format::Playwright | Format::Recorder => "the steps".into(),
+            Format::PlaywrightTrace => "the Playwright trace".into(),
+            Format::Otlp => "the spans".into(),
             Format::Zip => format!("{} and the files", count(output.event_count, "event")),
         };
         format!("Wrote {what} of {} to {path}", output.session_id)
@@ -97,7 +100,9 @@ impl Command for Export {
                 let output = self.into_file(home, &path).await?;
                 output::print(json, &output, &Self::render(&output))
             }
-            None if self.format == Some(Format::Zip) && (json || io::stdout().is_terminal()) => Err(not_text()),
+            None if self.format.is_some_and(Format::is_binary) && (json || io::stdout().is_terminal()) => {
+                Err(not_text())
+            }
             None if json && self.format == Some(Format::Har) => self.har_into_json(home).await,
             None if json && matches!(self.format, Some(Format::Playwright | Format::Recorder)) => {
                 self.script_into_json(home).await
@@ -118,7 +123,7 @@ impl Export {
     /// A failed export leaves any existing file at `path` unchanged.
     async fn into_file(self, home: &Home, path: &Path) -> Result<ExportOutput> {
         let mut file = Destination::open(path)?;
-        if self.format == Some(Format::Zip) && file.is_terminal() {
+        if self.format.is_some_and(Format::is_binary) && file.is_terminal() {
             return Err(not_text());
         }
         let output = client::stream(home, self, |data| file.write(data)).await?;
@@ -166,7 +171,7 @@ impl Export {
 }
 
 fn not_text() -> Error {
-    Error::new(ErrorCode::InvalidInput, "a zip is binary, and fits neither a terminal nor JSON; give -o FILE")
+    Error::new(ErrorCode::InvalidInput, "that format is binary, and fits neither a terminal nor JSON; give -o FILE")
 }
 
 /// Writes a run's audit folder, in the command line's own process.

@@ -7,6 +7,7 @@ use super::{Command, Effect, HelpSection, Spec};
 use crate::{
     base::{error::Result, home::Home, output, text::count},
     commands::client,
+    daemon::otlp::Queue,
     runs::call::Call,
     setup::launch::close_launched_browsers,
 };
@@ -45,6 +46,11 @@ impl Command for Shutdown {
             Some(output) => output,
             None => ShutdownOutput { was_running: false, browsers_closed: close_launched_browsers(home).await? },
         };
+        let unsent = Queue::load(home).waiting.len() as u64;
+        if unsent > 0 {
+            let unsent = count(unsent, "recording");
+            output::note(&format!("{unsent} did not reach the OTLP endpoint. The next daemon will try again."));
+        }
         output::print(json, &output, &Self::render(&output))
     }
 }

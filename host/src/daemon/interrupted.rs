@@ -42,6 +42,7 @@ impl Watchdog {
         for orphan in orphans {
             let waited = self.orphaned.entry(orphan.session_id.clone()).or_insert_with(Instant::now).elapsed();
             if let Some(reason) = daemon.interruption_reason(&orphan.profile, orphan.browser_pid, waited) {
+                daemon.otlp.queue_interrupted(&orphan.session_id);
                 let lines = store.interrupt(&orphan.session_id, reason.clone())?;
                 tracing::info!(
                     session = orphan.session_id,

@@ -44,6 +44,10 @@ pub struct State {
     pub recordings: HashSet<String>,
     /// For each recording, the batch that could not be stored and that the worker has yet to resend.
     pub refused_batches: HashMap<String, RefusedBatch>,
+    /// The recordings of which a batch or a purge could not be stored at some time.
+    pub(super) ever_refused: HashSet<String>,
+    /// The last recording that the daemon has told this worker to end with a verdict.
+    pub(super) concluded: Option<String>,
     /// `TABTRACE_STREAM_URL` of the command that is starting a recording.
     pub stream_url: Option<String>,
     /// For each named page that has been driven, the id of its recording and its tab number in that recording.
@@ -135,6 +139,13 @@ impl Link {
         let body = json!(message).to_string();
         if body.len() > MAX_BYTES_TO_WORKER {
             return Err(Error::new(ErrorCode::TooLarge, "a message to the browser is limited to 1 MiB; ask for less"));
+        }
+        match message {
+            ToWorker::Refused { session_id, .. } => drop(self.state().ever_refused.insert(session_id.clone())),
+            ToWorker::Call { request: WorkerRequest::Conclude { session_id, .. }, .. } => {
+                self.state().concluded = Some(session_id.clone());
+            }
+            _ => {}
         }
         let mut slot = self.writer.lock().await;
         let mut writer = slot.take().ok_or_else(disconnected)?;

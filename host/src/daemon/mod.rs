@@ -4,7 +4,8 @@
 //! - Browsers connect through `relay`. `worker` handles their messages, `link` sends them calls, and `profiles` lists
 //!   them. `cdp_clients` passes their messages on to CDP clients.
 //! - Other processes connect with `client`. `ipc` has the socket protocol, and `http` has the HTTP server.
-//! - `activity` buffers recent events, and `stream` posts them to the user's URL.
+//! - `activity` buffers recent events, and `stream` posts them to the user's URL. `otlp` sends runs to the user's
+//!   OpenTelemetry endpoint.
 //! - `video` runs the videos in progress, and `storage_warnings` reports media that could not be stored.
 //! - `interrupted` ends the recordings whose browser was lost, and `purge` removes secrets that were recognised late.
 //!
@@ -19,6 +20,7 @@ pub mod http;
 mod interrupted;
 pub mod ipc;
 mod link;
+pub mod otlp;
 mod profiles;
 mod purge;
 pub mod relay;
@@ -79,6 +81,7 @@ pub struct Daemon {
     pub http: http::Server,
     handlers: Arc<dyn Handlers>,
     streams: Streams,
+    otlp: otlp::Sender,
     /// Notified whenever a profile connects or disconnects, or events are stored.
     changes: watch::Sender<()>,
     started: Instant,
@@ -132,6 +135,7 @@ pub async fn run(home: Home, handlers: Arc<dyn Handlers>) -> Result<()> {
     let daemon = Arc::new(Daemon {
         store: SharedStore::new(&home),
         budget: Budget::new(&home),
+        otlp: otlp::Sender::new(&home),
         home,
         videos: Videos::default(),
         storage_warnings: StorageWarnings::default(),
@@ -154,6 +158,7 @@ pub async fn run(home: Home, handlers: Arc<dyn Handlers>) -> Result<()> {
         tracing::warn!(%error, "not serving REST");
     }
     let watching = tokio::spawn(watchdog.run(daemon.clone()));
+    let sending = tokio::spawn(otlp::run(daemon.clone()));
     let mut connections = JoinSet::new();
     let reason = accept(&daemon, &lock, listener, &mut connections).await;
 
@@ -164,7 +169,7 @@ pub async fn run(home: Home, handlers: Arc<dyn Handlers>) -> Result<()> {
         socket::remove(&daemon.home);
     }
     daemon.videos.shut_down().await;
-    daemon.streams.drain().await;
+    tokio::join!(daemon.streams.drain(), daemon.otlp.drain(sending));
     daemon.store.close().await;
     tracing::info!(reason, "ended");
     // Leave the connections open until the process exits. That is how a caller learns that the daemon has ended.

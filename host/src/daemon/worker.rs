@@ -5,7 +5,7 @@ use std::{io, sync::Arc};
 
 use serde_json::Value;
 use tabtrace_schema::{
-    Redacted,
+    END_ID, Redacted,
     payload::Gap,
     video::VideoMessage,
     wire::{Batch, DaemonRequest, GrantQuestion, ToDaemon, ToWorker},
@@ -13,7 +13,7 @@ use tabtrace_schema::{
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
-use super::{Daemon, Link, link::RefusedBatch, purge};
+use super::{Daemon, Link, link::RefusedBatch, otlp, purge};
 use crate::{
     base::{
         VERSION,
@@ -167,6 +167,9 @@ impl Worker<'_> {
         // Update the link while holding the store's lock, so that the watchdog never sees a new recording that has no
         // worker.
         let stored = daemon.store.with(|store| {
+            if batch.events.iter().any(|event| event.id == END_ID) {
+                otlp::queue_ended(daemon, link, &session_id);
+            }
             let appended = store.append(batch, &link.recording_browser(), link.is_recording(&session_id))?;
             let mut state = link.state();
             state.refused_batches.remove(&session_id);

@@ -1,10 +1,11 @@
 //! The user's settings, from `config.toml` in the home. The file is read each time it is needed, so a change takes
 //! effect without a restart.
 //!
-//! This file parses the top-level keys and `[privacy]`. `agent`, `policy`, `prices` and `scripts` each define the
-//! section of the same name.
+//! This file parses the top-level keys and `[privacy]`. `agent`, `otlp`, `policy`, `prices` and `scripts` each define
+//! the section of the same name.
 
 pub mod agent;
+pub mod otlp;
 pub mod policy;
 pub mod prices;
 pub mod scripts;
@@ -42,6 +43,7 @@ pub struct Config {
     pub agent: Options,
     pub prices: Prices,
     pub scripts: scripts::Settings,
+    pub otlp: otlp::Settings,
 }
 
 impl Config {
@@ -81,6 +83,10 @@ impl Config {
                     config.policy.check().map_err(invalid)?;
                 }
                 "scripts" => config.scripts = section("scripts", value)?,
+                "otlp" => {
+                    config.otlp = section("otlp", value)?;
+                    config.otlp.check()?;
+                }
                 "agent" => {
                     let known = Options::keys();
                     if let Some(key) = value.as_table().and_then(|table| table.keys().find(|key| !known.contains(key)))
@@ -96,7 +102,7 @@ impl Config {
                 }
                 _ => {
                     return Err(invalid(format!(
-                        "unknown key `{key}`; write `port`, `stream_url`, `max_storage_mb`, a key under [policy], [scripts], [agent] or [prices], or {PRIVACY_KEYS}"
+                        "unknown key `{key}`; write `port`, `stream_url`, `max_storage_mb`, a key under [policy], [scripts], [agent], [prices] or [otlp], or {PRIVACY_KEYS}"
                     )));
                 }
             }

@@ -1,4 +1,5 @@
-//! The export formats, with one module for each. `script` has the code that `playwright` and `recorder` share.
+//! The export formats, with one module for each. `script` has the code that `playwright` and `recorder` share,
+//! `zip_stream` writes both kinds of zip, and `events` and `stacks` serve `otlp` and `playwright_trace`.
 //!
 //! # Adding a format
 //!
@@ -8,17 +9,22 @@
 //! 2. Add a variant to [`Format`], and an arm to [`Format::write`]. The variant's doc comment is its help text. Its
 //!    name is the value of `--format`, and also the file extension that selects the format.
 //! 3. In `commands/export.rs`, add an arm to `render`, and add the format's content type and first bytes to `MEDIA` for
-//!    REST, where the first row that matches is used. Unless the output is JSON Lines, also say in `invoke` how `--json`
+//!    REST, where the first row that matches is used. Unless the output is JSON Lines or binary, also say in `invoke` how `--json`
 //!    wraps it.
 //! 4. Describe the format in `docs/export.md`, and regenerate `docs/reference.md` as `CONTRIBUTING.md` explains.
 
 pub mod audit;
+mod events;
 mod har;
 pub mod jsonl;
+pub mod otlp;
 mod playwright;
+mod playwright_trace;
 mod recorder;
 mod script;
+mod stacks;
 pub mod zip;
+mod zip_stream;
 
 use std::path::Path;
 
@@ -52,6 +58,11 @@ pub enum Format {
     Playwright,
     /// The steps as a flow for Chrome's Recorder panel and @puppeteer/replay
     Recorder,
+    /// The steps, screenshots, requests and console as a zip for Playwright's trace viewer
+    #[serde(rename = "playwright-trace")]
+    PlaywrightTrace,
+    /// OpenTelemetry spans, as the protobuf body of a request to /v1/traces
+    Otlp,
 }
 
 /// The source that an export reads from, and the channel that it writes to.
@@ -73,6 +84,11 @@ impl Format {
         Self::from_str(path.extension()?.to_str()?, true).ok()
     }
 
+    /// Whether the output fits neither a terminal nor JSON.
+    pub fn is_binary(self) -> bool {
+        matches!(self, Self::Zip | Self::PlaywrightTrace | Self::Otlp)
+    }
+
     /// Streams the recording to the caller, in pieces of bounded size.
     pub async fn write(self, session: &SessionSummary, exporter: &Exporter<'_>) -> Result<()> {
         match self {
@@ -85,6 +101,8 @@ impl Format {
             )),
             Self::Playwright => script::write(&session.session_id, exporter, playwright::render).await,
             Self::Recorder => script::write(&session.session_id, exporter, recorder::render).await,
+            Self::PlaywrightTrace => playwright_trace::write(session, exporter).await,
+            Self::Otlp => otlp::write(session, exporter).await,
         }
     }
 }

@@ -3,13 +3,13 @@
 use super::*;
 use crate::support::valid_har;
 
-fn in_tab(seq: u64, kind: &str, data: Value) -> Value {
+pub fn in_tab(seq: u64, kind: &str, data: Value) -> Value {
     let mut event = event("s", seq, kind, data);
     event["tab"] = 1.into();
     event
 }
 
-fn merged(mut base: Value, more: Value) -> Value {
+pub fn merged(mut base: Value, more: Value) -> Value {
     base.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
     base
 }
@@ -19,21 +19,21 @@ fn exchange(id: &str, method: &str, url: &str, more: Value) -> Value {
     merged(json!({ "request_id": id, "method": method, "url": url, "resource_type": kind, "headers": {} }), more)
 }
 
-fn request(seq: u64, id: &str, method: &str, url: &str, more: Value) -> Value {
+pub fn request(seq: u64, id: &str, method: &str, url: &str, more: Value) -> Value {
     in_tab(seq, "network_request", exchange(id, method, url, more))
 }
 
-fn response(seq: u64, id: &str, url: &str, status: u16, more: Value) -> Value {
+pub fn response(seq: u64, id: &str, url: &str, status: u16, more: Value) -> Value {
     let base = json!({ "status": status, "status_text": "", "mime": "text/html", "protocol": "h2", "size": 90 });
     in_tab(seq, "network_response", exchange(id, "GET", url, merged(merged(base, json!({ "duration_ms": 40 })), more)))
 }
 
-fn failed(seq: u64, id: &str, url: &str, more: Value) -> Value {
+pub fn failed(seq: u64, id: &str, url: &str, more: Value) -> Value {
     let base = json!({ "error": "net::ERR_FAILED", "duration_ms": 900 });
     in_tab(seq, "network_failed", exchange(id, "GET", url, merged(base, more)))
 }
 
-fn nav(seq: u64, to: &str, trigger: &str) -> Value {
+pub fn nav(seq: u64, to: &str, trigger: &str) -> Value {
     in_tab(seq, "nav", json!({ "from": null, "to": to, "trigger": trigger }))
 }
 
@@ -106,6 +106,46 @@ fn each_request_is_one_entry_on_its_page() {
     assert_eq!(entries[2]["response"]["content"], json!({ "size": 5, "mimeType": "text/html", "text": "<p>é" }));
     assert_eq!(entries[5]["startedDateTime"], "2020-01-01T00:00:14.960Z");
     assert_eq!(home.json(&["export", "s", "--format", "har"])["har"]["log"], log);
+}
+
+#[test]
+fn a_streams_messages_are_in_its_entry_as_chrome_writes_them() {
+    let (home, socket) = (TestHome::new(), json!({ "request_id": "socket", "url": "ws://a.test/live" }));
+    let message = |seq, more| in_tab(seq, "websocket_message", merged(socket.clone(), more));
+    let feed = json!({ "request_id": "feed", "url": "http://a.test/feed" });
+    let trace = [
+        start("s"),
+        in_tab(2, "websocket_open", socket.clone()),
+        request(3, "feed", "GET", "http://a.test/feed", json!({})),
+        message(4, json!({ "is_sent": true, "body": { "text": "ping" } })),
+        in_tab(5, "event_stream_message", merged(feed.clone(), json!({ "event": "price", "body": { "text": "4" } }))),
+        message(6, json!({ "body": { "omitted": "binary" } })),
+        message(7, json!({ "request_id": "older", "body": { "text": "po", "truncated": true } })),
+        in_tab(8, "event_stream_message", merged(feed, json!({ "body": { "text": "2" } }))),
+        response(9, "feed", "http://a.test/feed", 200, json!({})),
+        end("s", 10),
+    ];
+    import(&home, jsonl(&trace));
+    home.json(&["export", "s", "-o", "out.har"]);
+    let entries = valid_har(&home.scratch("out.har"))["entries"].take();
+    let time = |second: f64| 1_577_836_800.0 + second;
+    assert_eq!(
+        entries[0]["_webSocketMessages"],
+        json!([
+            { "type": "send", "time": time(4.0), "opcode": 1, "data": "ping" },
+            { "type": "receive", "time": time(6.0), "opcode": 2, "data": "", "_omitted": "binary" },
+        ])
+    );
+    assert_eq!(
+        entries[1]["_eventSourceMessages"],
+        json!([
+            { "time": time(5.0), "eventName": "price", "eventId": "", "data": "4" },
+            { "time": time(8.0), "eventName": "message", "eventId": "", "data": "2" },
+        ])
+    );
+    let older = &entries[2];
+    assert!(older["response"]["status"] == 101 && older["_webSocketMessages"][0]["_truncated"] == true, "{older}");
+    assert_eq!((entries.as_array().unwrap().len(), &older["_resourceType"]), (3, &json!("websocket")));
 }
 
 #[test]

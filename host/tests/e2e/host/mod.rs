@@ -1,9 +1,12 @@
-//! The real binary with no browser: a test takes Chrome's end of the relay's pipes.
+//! The real binary with no browser: a test takes Chrome's end of the relay's pipes. Only `real_exports` has one.
 
 mod cli;
 mod daemon;
 mod har;
 mod import;
+mod otlp;
+mod playwright_trace;
+mod real_exports;
 mod recording;
 mod redact;
 mod relay;

@@ -1,12 +1,13 @@
 //! The `doctor` command, which checks every component between a browser and the database.
 //!
-//! This file runs the checks and prints the results. The checks are in `home`, `browsers`, `policies`, `connection`
-//! and `ffmpeg`.
+//! This file runs the checks and prints the results. The checks are in `home`, `browsers`, `policies`, `connection`,
+//! `ffmpeg` and `otlp`.
 
 mod browsers;
 mod connection;
 mod ffmpeg;
 mod home;
+mod otlp;
 mod policies;
 
 use std::process::ExitCode;
@@ -69,6 +70,7 @@ pub async fn run(home: &Home, json: bool) -> Result<ExitCode> {
     }
     checks.extend([home::extension(home), home::launcher(home).await, browsers::program(&machine).await]);
     checks.push(ffmpeg::check().await);
+    checks.extend(otlp::check(home));
     checks.extend(browsers::manifests(home, &machine)?);
     checks.extend(policies::check(&machine));
     if let Some(status) = status {

@@ -8,10 +8,14 @@ use tabtrace_schema::{
 };
 use url::{Url, form_urlencoded};
 
+use super::messages::{Messages, seconds};
+use crate::store::database::{RequestIndex, Store, StoreResult};
+
 /// HAR's value for both "unknown" and "does not apply".
 const UNKNOWN: i64 = -1;
 /// Durations are capped at a year, so that their sums cannot overflow. Only an edited trace has longer ones.
 const MAX_MS: u64 = 365 * 86_400_000;
+const WEBSOCKET: &str = "websocket";
 
 #[derive(Default)]
 pub struct Entry {
@@ -27,6 +31,7 @@ pub struct Entry {
     error: Option<String>,
     socket_opened: bool,
     socket_closed: Option<Timestamp>,
+    messages: Messages,
 }
 
 pub fn request_id(payload: &Payload) -> Option<&str> {
@@ -35,12 +40,27 @@ pub fn request_id(payload: &Payload) -> Option<&str> {
         Payload::NetworkResponse(response) => Some(&response.exchange.request_id),
         Payload::NetworkFailed(failure) => Some(&failure.exchange.request_id),
         Payload::WebsocketOpen(socket) | Payload::WebsocketClose(socket) => Some(&socket.request_id),
+        Payload::WebsocketMessage(message) | Payload::EventStreamMessage(message) => Some(&message.request_id),
         _ => None,
     }
 }
 
 impl Entry {
-    pub fn add(&mut self, event: &Event) {
+    /// Reads all events of the request that `event` is part of. Returns `None` if that was done before.
+    pub fn take(store: &Store, requests: &RequestIndex, event: &Event) -> StoreResult<Option<Self>> {
+        let Some(request_id) = event.data.get("request_id").and_then(Value::as_str) else { return Ok(None) };
+        let mut seqs = requests.take(request_id)?;
+        seqs.sort_unstable();
+        let mut entry: Option<Self> = None;
+        for seq in seqs {
+            if let Some(line) = store.line(&event.session_id, seq)? {
+                entry.get_or_insert_default().add(&serde_json::from_str(&line)?);
+            }
+        }
+        Ok(entry)
+    }
+
+    fn add(&mut self, event: &Event) {
         let Some(payload) = event.payload() else { return };
         let is_first = matches!(payload, Payload::NetworkRequest(_) | Payload::WebsocketOpen(_));
         let (exchange, duration_ms) = match payload {
@@ -63,8 +83,20 @@ impl Entry {
                     self.socket_closed = Some(event.ts);
                 }
                 self.error = socket.error.or(self.error.take());
-                let (method, resource_type) = ("GET".into(), "websocket".into());
+                let (method, resource_type) = ("GET".into(), WEBSOCKET.into());
                 (Exchange { request_id: socket.request_id, method, url: socket.url, resource_type }, 0)
+            }
+            Payload::WebsocketMessage(message) | Payload::EventStreamMessage(message) => {
+                let is_socket = event.kind == "websocket_message";
+                self.socket_opened |= is_socket;
+                let (request_id, url) = (message.request_id.clone(), message.url.clone());
+                self.messages.add(event.ts, message);
+                // A message stands for its request only if the stream was opened before the recording began.
+                if self.inferred_start.is_some() {
+                    return;
+                }
+                let resource_type = if is_socket { WEBSOCKET } else { "eventsource" }.into();
+                (Exchange { request_id, method: "GET".into(), url, resource_type }, 0)
             }
             _ => return,
         };
@@ -86,6 +118,18 @@ impl Entry {
         self.start.or(self.inferred_start).unwrap_or_default()
     }
 
+    pub fn tab(&self) -> Option<u32> {
+        self.tab
+    }
+
+    pub fn is_websocket(&self) -> bool {
+        self.exchange.resource_type == WEBSOCKET
+    }
+
+    pub fn messages(&self) -> &Messages {
+        &self.messages
+    }
+
     pub fn to_har(&self, page: Option<String>) -> Value {
         let (time, timings) = self.timings();
         let mut entry = json!({
@@ -102,6 +146,12 @@ impl Entry {
         set(&mut entry, "_tab", self.tab);
         set(&mut entry, "_step", self.step.as_ref());
         set(&mut entry, "_closedDateTime", self.socket_closed);
+        if self.is_websocket() {
+            entry["_webSocketMessages"] = self.messages.of_websocket(seconds);
+        } else if !self.messages.is_empty() {
+            entry["_eventSourceMessages"] = self.messages.of_event_stream();
+        }
+        set(&mut entry, "_messagesLeftOut", self.messages.left_out());
         entry
     }
 
@@ -237,7 +287,7 @@ fn whole_size(body: &Body) -> Option<i64> {
     (!body.truncated && body.omitted.is_none()).then_some(body.text.len() as i64)
 }
 
-fn note_missing(object: &mut Value, body: &Body) {
+pub fn note_missing(object: &mut Value, body: &Body) {
     set(object, "_truncated", body.truncated.then_some(true));
     set(object, "_omitted", body.omitted.as_ref());
 }

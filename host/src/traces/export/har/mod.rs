@@ -1,7 +1,8 @@
 //! The `har` format (HAR 1.2). A first pass over the trace writes the pages (see `pages`) and indexes the requests. A
-//! second pass writes an entry for each request (see `entry`).
+//! second pass writes an entry for each request (see `entry`), with the `messages` of a WebSocket or an event stream.
 
-mod entry;
+pub mod entry;
+pub mod messages;
 mod pages;
 
 use std::{mem, ops::ControlFlow};
@@ -47,14 +48,7 @@ pub async fn write(session_id: &str, exporter: &Exporter<'_>) -> Result<()> {
 
     exporter.send(br#"],"entries":["#.into()).await?;
     write_list(session_id, exporter, &mut requests, |store, requests, event| {
-        let Some(request_id) = event.data.get("request_id").and_then(Value::as_str) else { return Ok(None) };
-        let mut entry: Option<Entry> = None;
-        for seq in requests.take(request_id)? {
-            if let Some(line) = store.line(session_id, seq)? {
-                entry.get_or_insert_default().add(&serde_json::from_str(&line)?);
-            }
-        }
-        let Some(entry) = entry else { return Ok(None) };
+        let Some(entry) = Entry::take(store, requests, &event)? else { return Ok(None) };
         let page = requests.page_at(event.tab.unwrap_or(0), entry.start().0)?;
         Ok(Some(entry.to_har(page.map(pages::id))))
     })
