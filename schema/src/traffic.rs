@@ -113,11 +113,12 @@ pub struct WebSocket {
 pub struct StreamMessage {
     /// The `request_id` of the WebSocket, or of the request that opened the event stream.
     pub request_id: String,
+    /// Empty if the connection was opened before the recording could see it.
     pub url: String,
     /// The page sent the message. Otherwise it received it.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub is_sent: bool,
-    /// The `event` field of an event stream's message.
+    /// The `event` field of an event stream's message, unless it is the default, `message`.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub event: String,
     pub body: Body,

@@ -20,10 +20,10 @@ impl Event {
     }
 
     pub fn is_type_of_traffic(kind: &str) -> bool {
-        ["network_", "websocket_", "console", "page_error"].iter().any(|start| kind.starts_with(start))
+        ["network_", "websocket_", "event_stream_", "console", "page_error"].iter().any(|start| kind.starts_with(start))
     }
 
-    /// Whether the event is a console error, an exception or a failed request.
+    /// Whether the event is a console error, an exception, a failed request or an answer that reports an error.
     pub fn is_error(&self) -> bool {
         let field = |name: &str| self.data.get(name).cloned().unwrap_or_default();
         match self.kind.as_str() {
@@ -31,7 +31,8 @@ impl Event {
             "console" => field("level") == "error",
             "network_failed" => field("cancelled") != true && field("resource_type") != "other",
             // The browser's own request for an icon is of the type `other`.
-            "network_response" => field("status").as_u64() >= Some(400) && field("resource_type") != "other",
+            "network_response" if field("status").as_u64() >= Some(400) => field("resource_type") != "other",
+            "network_response" | "websocket_message" | "event_stream_message" => field("reports_error") == true,
             _ => false,
         }
     }
@@ -103,13 +104,23 @@ fn sentence(payload: &Payload, tab: Option<u32>, address: WriteAddress) -> Strin
         Payload::AntibotDetected(found) => format!("Bot check {}: {}", found.vendor, antibot(found.state)),
         Payload::Gap(gap) => format!("Gap: {}", gap.detail),
         Payload::NetworkRequest(request) => format!("Sent {}", exchange(&request.exchange)),
+        Payload::NetworkResponse(response) if response.reports_error => {
+            format!("Got {} with an error in its body for {}", response.status, exchange(&response.exchange))
+        }
         Payload::NetworkResponse(response) => format!("Got {} for {}", response.status, exchange(&response.exchange)),
         Payload::NetworkFailed(failure) => format!("Failed: {} ({})", exchange(&failure.exchange), failure.error),
         Payload::WebsocketOpen(socket) => format!("Opened the WebSocket {}", address(&socket.url)),
         Payload::WebsocketClose(socket) => format!("Closed the WebSocket {}", address(&socket.url)),
         Payload::WebsocketMessage(message) | Payload::EventStreamMessage(message) => {
-            let verb = if message.is_sent { "Sent a message to" } else { "Got a message from" };
-            format!("{verb} {}", address(&message.url))
+            let verb = match (message.is_sent, message.reports_error) {
+                (true, _) => "Sent a message to",
+                (_, true) => "Got an error from",
+                _ => "Got a message from",
+            };
+            match message.url.as_str() {
+                "" => format!("{verb} a connection that was already open"),
+                url => format!("{verb} {}", address(url)),
+            }
         }
         Payload::Console(line) => format!("Console {}: {}", line.level, shortened(&line.text, URL_CHARS)),
         Payload::PageError(error) => format!("Page error: {}", shortened(&error.message, URL_CHARS)),

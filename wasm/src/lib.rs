@@ -18,6 +18,7 @@ pub mod rows;
 pub mod secrets;
 pub mod sensor;
 pub mod snapshot;
+pub mod source_maps;
 pub mod target;
 pub mod traffic;
 pub mod view;

@@ -16,6 +16,7 @@ mod runtime;
 mod sensors;
 mod storage;
 mod tabs;
+mod web;
 mod web_requests;
 
 #[cfg(target_arch = "wasm32")]
@@ -29,10 +30,10 @@ use futures_util::future::LocalBoxFuture;
 use tabtrace_schema::{Error, ErrorCode, Result};
 
 pub use self::{cdp::*, clock::*, desktop::*, downloads::*, event::*, port::*, raw_json::*, runtime::*, sensors::*};
-pub use self::{files::*, storage::*, tabs::*, web_requests::*};
+pub use self::{files::*, storage::*, tabs::*, web::*, web_requests::*};
 
 pub trait Platform:
-    Clock + Cdp + Sensors + Tabs + Storage + BufferFolder + RequestEvents + Downloads + Desktop + Runtime
+    Clock + Cdp + Sensors + Tabs + Storage + BufferFolder + RequestEvents + Downloads + Desktop + Runtime + Web
 {
 }
 

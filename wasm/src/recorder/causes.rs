@@ -4,6 +4,9 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
+use super::tabs::Tab;
+use crate::traffic::{OtherStep, TrafficEvent};
+
 /// Traffic that begins within this time after a step is attributed to that step.
 pub const CAUSE_MS: i64 = 3000;
 /// A key's first handlers run before the edit that begins its step.
@@ -51,7 +54,25 @@ impl Causes {
 
     /// The id and time of the step that caused something that began at `ts`.
     pub fn of(&self, ts: i64) -> Option<&(String, i64)> {
-        self.0.iter().rfind(|cause| cause.from <= ts).filter(|cause| ts < cause.until)?.step.as_ref()
+        self.at(ts)?.step.as_ref()
+    }
+
+    fn at(&self, ts: i64) -> Option<&Cause> {
+        self.0.iter().rfind(|cause| cause.from <= ts).filter(|cause| ts < cause.until)
+    }
+}
+
+impl Tab {
+    /// The id and time of the step that caused a traffic event. An error that follows from a response belongs to the
+    /// step of that request.
+    pub(super) fn cause_of_traffic(&self, event: &TrafficEvent) -> Option<&(String, i64)> {
+        let origin = || {
+            let cause = self.causes.at(event.ts).filter(|cause| cause.step.is_some());
+            let other = cause.map(|cause| OtherStep { last_input: cause.until - CAUSE_MS });
+            let has_step = |began| self.causes.of(began).is_some();
+            self.debugger_state.network.recent.origin_of(event.ts, &event.stack, other, has_step)
+        };
+        self.causes.of(event.is_script_error().then(origin).flatten().unwrap_or(event.began))
     }
 }
 

@@ -10,7 +10,7 @@ use url::Url;
 use super::{Recorder, TabId, navigation::is_debuggable};
 use crate::{
     secrets::{SecretKind, secret_kind},
-    traffic::{Network, TrafficEvent, cdp::Event, console, lowercase_headers},
+    traffic::{Connection, Network, StackRequest, TrafficEvent, cdp::Event, console, lowercase_headers, stack},
 };
 
 const MAX_CONTEXTS: usize = 200;
@@ -29,7 +29,7 @@ pub struct DebuggerState {
 
 /// How much of an item may be recorded, from all of it to nothing.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Sensitivity {
+pub(super) enum Sensitivity {
     Ordinary,
     Secret,
     Excluded,
@@ -76,26 +76,23 @@ impl Recorder {
         if !self.tabs.contains_key(&tab) {
             return;
         }
-        let context_key = |id: i64| format!("{}/{id}", session.as_deref().unwrap_or_default());
         let traffic_event = match event {
             Event::Context { context } => {
-                let key = context_key(context.id);
+                let key = context_key(&session, context.id);
                 let contexts = &mut self.tab(tab).debugger_state.contexts;
                 contexts.retain(|(known, _)| *known != key);
                 contexts.drain(..(contexts.len() + 1).saturating_sub(MAX_CONTEXTS));
                 return contexts.push((key, context.origin));
             }
             Event::Console(call) => console::line_of(&call).and_then(|line| {
-                self.item_from_context(
-                    tab,
-                    &context_key(call.execution_context_id),
-                    Payload::Console(line),
-                    call.timestamp,
-                )
+                let stack = if line.level == "error" { console::stack_of(&call) } else { String::new() };
+                let context = (&session, call.execution_context_id);
+                self.item_from_context(tab, context, Payload::Console(line), stack, call.timestamp)
             }),
             Event::Exception { timestamp, exception_details: thrown } => {
-                let error = Payload::PageError(console::error_of(&thrown));
-                self.item_from_context(tab, &context_key(thrown.execution_context_id), error, timestamp)
+                let error = console::error_of(&thrown);
+                let (context, stack) = ((&session, thrown.execution_context_id), error.stack.clone());
+                self.item_from_context(tab, context, Payload::PageError(error), stack, timestamp)
             }
             // Failed requests have events of their own, and a worker's lines come from the worker's session.
             Event::Log { entry }
@@ -142,8 +139,6 @@ impl Recorder {
     }
 
     fn network_reported(&mut self, tab: TabId, session: Option<String>, event: Event, now: i64) {
-        let bodies_from =
-            (self.extras.response_bodies || (self.wants_bodies && self.is_driven(tab))).then(|| session.clone());
         let mut traffic_event = Vec::new();
         match event {
             Event::Request(mut sent) => {
@@ -168,6 +163,8 @@ impl Recorder {
                         sensitivity == Sensitivity::Secret,
                         is_main,
                     ));
+                } else if sent.kind == "EventSource" {
+                    self.network(tab).connections.insert(&sent.request_id, Connection::default());
                 }
             }
             Event::RequestHeaders { request_id, headers } => {
@@ -184,36 +181,52 @@ impl Recorder {
                 self.learn_from(&headers);
                 self.network(tab).keep_wire_response(&request_id, status_code, headers, now);
             }
-            Event::Response { request_id, response } => {
+            Event::Response { request_id, timestamp, response, .. } => {
                 if let Some(response) = self.network(tab).responded(&request_id, *response) {
                     let changes = self.tab(tab).antibot.response(&response);
                     self.add_antibot(tab, changes, now);
+                }
+                let keeps_all = self.extras.response_bodies || (self.wants_bodies && self.is_driven(tab));
+                if self.takes_traffic() || keeps_all {
+                    self.network(tab).plan_body(&request_id, session, keeps_all, timestamp);
                 }
                 traffic_event = self.network(tab).cut_off_by(&request_id, now);
             }
             Event::Finished { request_id, timestamp, encoded_data_length } => {
                 traffic_event.extend(self.network(tab).finished(
-                    request_id,
+                    &request_id,
+                    session,
                     timestamp,
                     encoded_data_length as u64,
-                    bodies_from,
                 ));
             }
             Event::Failed(failed) => traffic_event = self.network(tab).failed(failed),
             Event::SocketCreated { request_id, url } => {
                 let sensitivity = self.sensitivity(tab, &[&url], true);
+                let mut connection = Connection::default();
                 if sensitivity != Sensitivity::Excluded
                     && !self.is_ungranted(&url.replacen("ws", "http", 1))
                     && self.is_recording_at(now)
                 {
                     let id = self.timeline.new_id("r");
-                    self.network(tab).socket_created(&request_id, id, url, sensitivity == Sensitivity::Secret, now);
+                    let is_secret = sensitivity == Sensitivity::Secret;
+                    connection = Connection { id: Some(id.clone()), url: url.clone(), is_secret, ..connection };
+                    self.network(tab).socket_created(&request_id, id, url, is_secret, now);
+                }
+                self.network(tab).connections.insert(&request_id, connection);
+            }
+            Event::SocketRequested { request_id, request } => {
+                let mut headers = lowercase_headers(request.headers);
+                self.learn_from(&headers);
+                if let Some(connection) = self.network(tab).connections.get_mut(&request_id) {
+                    connection.opener = headers.remove("origin");
                 }
             }
             Event::SocketOpened { request_id } => {
                 traffic_event.extend(self.network(tab).socket_changed(&request_id, true, now))
             }
             Event::SocketClosed { request_id } => {
+                self.network(tab).connections.take(&request_id);
                 traffic_event.extend(self.network(tab).socket_changed(&request_id, false, now))
             }
             Event::SocketFailed { request_id, error_message } => {
@@ -226,7 +239,7 @@ impl Recorder {
         }
     }
 
-    fn network(&mut self, tab: TabId) -> &mut Network {
+    pub(super) fn network(&mut self, tab: TabId) -> &mut Network {
         &mut self.tab(tab).debugger_state.network
     }
 
@@ -253,9 +266,21 @@ impl Recorder {
     }
 
     /// An item from a script context. None if the context is unknown or belongs to an extension.
-    fn item_from_context(&self, tab: TabId, context: &str, payload: Payload, timestamp: f64) -> Option<TrafficEvent> {
-        let (_, origin) = self.tabs.get(&tab)?.debugger_state.contexts.iter().find(|(key, _)| key == context)?;
-        self.item_from_url(tab, origin, payload, timestamp).filter(|_| !origin.starts_with("chrome-extension:"))
+    fn item_from_context(
+        &self,
+        tab: TabId,
+        (session, context): (&Option<String>, i64),
+        payload: Payload,
+        stack: String,
+        timestamp: f64,
+    ) -> Option<TrafficEvent> {
+        let context = context_key(session, context);
+        let (_, origin) = self.tabs.get(&tab)?.debugger_state.contexts.iter().find(|(key, _)| *key == context)?;
+        let item =
+            self.item_from_url(tab, origin, payload, timestamp).filter(|_| !origin.starts_with("chrome-extension:"))?;
+        let is_resolved = self.takes_traffic() && !item.is_secret && stack::frames(&stack).next().is_some();
+        let stack_request = is_resolved.then(|| StackRequest { session: session.clone(), origin: origin.clone() });
+        Some(TrafficEvent { stack, stack_request, ..item })
     }
 
     fn item_from_url(&self, tab: TabId, url: &str, payload: Payload, timestamp: f64) -> Option<TrafficEvent> {
@@ -267,7 +292,7 @@ impl Recorder {
 
     /// The strictest level that applies to these URLs and, if `is_in_page`, to the tab and to the documents around
     /// those of the same origin.
-    fn sensitivity(&self, tab: TabId, urls: &[&str], is_in_page: bool) -> Sensitivity {
+    pub(super) fn sensitivity(&self, tab: TabId, urls: &[&str], is_in_page: bool) -> Sensitivity {
         if is_in_page && self.tabs.get(&tab).is_some_and(|tab| self.is_ungranted(&tab.url)) {
             return Sensitivity::Excluded;
         }
@@ -291,4 +316,8 @@ impl Recorder {
             _ => Sensitivity::Ordinary,
         }
     }
+}
+
+fn context_key(session: &Option<String>, id: i64) -> String {
+    format!("{}/{id}", session.as_deref().unwrap_or_default())
 }

@@ -14,7 +14,7 @@ use super::{DocumentId, Recorder, TabId, documents::Document, tabs::Tab, timelin
 use crate::{
     secrets::{withhold, without_values},
     sensor::Order,
-    traffic::{BodyRequest, Stream, TrafficEvent, cdp::FetchedBody},
+    traffic::{Stream, TrafficEvent},
 };
 
 /// Every item waits this long, so that a key's events can finish and a field that has just appeared can be reported.
@@ -26,22 +26,23 @@ const ROUTE_WAIT_MS: i64 = 10_000;
 const BACKLOG_MS: i64 = 10_000;
 /// These limits keep the recorder's state far below the quota of `storage.session`.
 const MAX_HELD: usize = 2500;
-const MAX_HELD_BODY_BYTES: usize = 2 << 20;
+pub(super) const MAX_HELD_BODY_BYTES: usize = 2 << 20;
 /// Limits how much is redacted in one round, because steps are handled on the same thread.
 const MAX_BYTES_PER_ROUND: usize = 128 * 1024;
 const BYTES_PER_ITEM: usize = 2048;
 
 #[derive(Serialize, Deserialize)]
 pub struct HeldItem {
-    id: String,
-    tab: TabId,
-    arrived: i64,
+    pub(super) id: String,
+    pub(super) tab: TabId,
+    pub(super) arrived: i64,
     /// When the item was first reviewed, which in a flood is long after it arrived. The sensors' timeout runs from
     /// then.
     #[serde(default)]
     reviewed: Option<i64>,
-    traffic_event: TrafficEvent,
-    is_body_asked: bool,
+    pub(super) traffic_event: TrafficEvent,
+    /// The browser has been asked for the event's body, or for its stack's source maps.
+    pub(super) is_asked: bool,
     decision: Option<Decision>,
 }
 
@@ -56,24 +57,17 @@ struct Decision {
 
 impl HeldItem {
     /// The texts in which a page or a server may name a credential.
-    fn texts(&self) -> Vec<&str> {
-        match &self.traffic_event.payload {
-            Payload::NetworkRequest(request) => {
-                request.body.iter().map(|body| body.text.as_str()).chain([request.exchange.url.as_str()]).collect()
-            }
-            Payload::NetworkResponse(response) => response.body.iter().map(|body| body.text.as_str()).collect(),
-            Payload::Console(line) => vec![&line.text],
-            _ => Vec::new(),
-        }
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        let other = match &self.traffic_event.payload {
+            Payload::NetworkRequest(request) => Some(&request.exchange.url),
+            Payload::Console(line) => Some(&line.text),
+            _ => None,
+        };
+        self.traffic_event.kept_body().map(|body| &body.text).into_iter().chain(other).map(String::as_str)
     }
 
     fn body_bytes(&self) -> usize {
-        match &self.traffic_event.payload {
-            Payload::NetworkRequest(request) => request.body.as_ref().map_or(0, |body| body.text.len()),
-            Payload::NetworkResponse(response) => response.body.as_ref().map_or(0, |body| body.text.len()),
-            Payload::Console(line) => line.text.len(),
-            _ => 0,
-        }
+        self.traffic_event.text_bytes()
     }
 }
 
@@ -85,7 +79,7 @@ impl Recorder {
             arrived: now,
             reviewed: None,
             traffic_event,
-            is_body_asked: false,
+            is_asked: false,
             decision: None,
         };
         if self.held.len() < MAX_HELD && self.has_room_for(held.body_bytes()) {
@@ -96,8 +90,11 @@ impl Recorder {
     }
 
     fn has_room_for(&self, bytes: usize) -> bool {
-        bytes < BYTES_PER_ITEM / 4
-            || self.held.iter().map(HeldItem::body_bytes).sum::<usize>() + bytes <= MAX_HELD_BODY_BYTES
+        bytes < BYTES_PER_ITEM / 4 || self.held_bytes() + bytes <= MAX_HELD_BODY_BYTES
+    }
+
+    pub(super) fn held_bytes(&self) -> usize {
+        self.held.iter().map(HeldItem::body_bytes).sum()
     }
 
     /// The headers of a request that is still held.
@@ -108,30 +105,9 @@ impl Recorder {
         })
     }
 
-    /// The bodies to fetch from the browser, each with its tab and the id to hand to `body_fetched`.
-    pub fn take_body_requests(&mut self) -> Vec<(String, TabId, BodyRequest)> {
-        let unasked = self.held.iter_mut().filter(|held| held.traffic_event.body.is_some() && !held.is_body_asked);
-        let ask = |held: &mut HeldItem| {
-            held.is_body_asked = held.traffic_event.may_fetch_body();
-            Some((held.id.clone(), held.tab, held.traffic_event.body.clone().filter(|_| held.is_body_asked)?))
-        };
-        unasked.filter_map(ask).collect()
-    }
-
-    pub fn body_fetched(&mut self, id: &str, body: Option<FetchedBody>) {
-        let body = body.filter(|_| self.has_room_for(crate::secrets::MAX_BODY_BYTES));
-        if let Some(held) = self.held.iter_mut().find(|held| held.id == id) {
-            held.traffic_event.set_body(body);
-        }
-    }
-
     /// Whether something that happened up to `ts` is still held.
     pub fn holds_traffic_until(&self, ts: i64) -> bool {
         self.held.iter().any(|held| held.traffic_event.ts <= ts)
-    }
-
-    pub(super) fn awaits_body(&self) -> bool {
-        self.held.iter().any(|held| held.is_body_asked && held.traffic_event.body.is_some())
     }
 
     /// Records a gap for traffic that the rate limiter dropped. `is_muted` means that more was missed than `count`.
@@ -151,6 +127,7 @@ impl Recorder {
 
     /// Decides on each item whose wait is over, and pings the sensors that other items still wait for.
     pub(super) fn review_held(&mut self, now: i64) {
+        self.give_up_overdue_stacks(now);
         let mut held = std::mem::take(&mut self.held);
         let mut blocked = BTreeSet::new();
         let mut to_ask = BTreeSet::new();
@@ -169,7 +146,7 @@ impl Recorder {
             // The cause is not final while a click may yet merge into another step, or a navigation is still pending.
             let has_cause = |tab: &Tab| {
                 tab.pending_navigation.is_none()
-                    && tab.causes.of(item.traffic_event.began).is_none_or(|(id, _)| !self.timeline.holds_click(id))
+                    && tab.cause_of_traffic(&item.traffic_event).is_none_or(|(id, _)| !self.timeline.holds_click(id))
             };
             let has_final_cause =
                 tab.is_some_and(|tab| tab.number.is_some() && !tab.awaits_reconnect && has_cause(tab));
@@ -256,7 +233,7 @@ impl Recorder {
             |tab: &Tab| !tab.awaits_reconnect && tab.input_lost.is_none_or(|ts| item.traffic_event.began > ts);
         let silent = self.silent_since(item.tab, asked_from);
         let is_input_known = !silent.iter().any(|id| self.may_hold_back(id, asked_from)) && tab.is_some_and(is_heard);
-        let cause = tab.and_then(|tab| tab.causes.of(item.traffic_event.began));
+        let cause = tab.and_then(|tab| tab.cause_of_traffic(&item.traffic_event));
         // An item has to sort after its cause. Within one millisecond, the trace would otherwise be in order of
         // arrival.
         item.traffic_event.ts = item.traffic_event.ts.max(cause.map_or(0, |(_, ts)| ts + 1));
@@ -281,8 +258,9 @@ impl Recorder {
     fn report_overflow(&mut self, now: i64) {
         let now = self.stopping.as_ref().map_or(now, |stopping| stopping.since);
         for (tab, count) in std::mem::take(&mut self.overflow) {
-            let detail =
-                format!("Requests and console lines came faster than they could be checked: {count} were left out.");
+            let detail = format!(
+                "Requests, messages and console lines came faster than they could be checked: {count} were left out."
+            );
             self.gap(tab, now, "traffic_overflow", &detail, Some(count));
         }
     }
@@ -292,8 +270,10 @@ impl Recorder {
     pub(super) fn release_held(&mut self, all: bool) -> Vec<Redacted<Event>> {
         let mut bytes = 0;
         let fits_in_round = |item: &mut HeldItem| {
-            bytes += if item.decision.is_some() { item.body_bytes() + BYTES_PER_ITEM } else { 0 };
-            item.decision.is_some() && (all || bytes <= MAX_BYTES_PER_ROUND)
+            // An error that waits for source maps holds up nothing behind it.
+            let is_ready = item.decision.is_some() && (all || item.traffic_event.stack_request.is_none());
+            bytes += if is_ready { item.body_bytes() + BYTES_PER_ITEM } else { 0 };
+            is_ready && (all || bytes <= MAX_BYTES_PER_ROUND)
         };
         let released: Vec<HeldItem> = self.held.extract_if(.., fits_in_round).collect();
         for text in released.iter().filter(|item| !item.traffic_event.is_secret).flat_map(HeldItem::texts) {

@@ -29,6 +29,7 @@ pub fn is_own_word(kind: &str, path: &[&str]) -> bool {
         | ("network_request" | "network_response", ["body", "omitted"])
         | ("network_response", ["protocol"])
         | ("websocket_open" | "websocket_close", ["request_id"])
+        | ("websocket_message" | "event_stream_message", ["request_id"] | ["body", "omitted"])
         | ("console", ["level"])
         | ("dialog" | "run_start" | "final_check", ["kind"])
         | ("question", ["kind" | "outcome"])

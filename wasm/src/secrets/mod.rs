@@ -83,4 +83,4 @@ pub use known::KnownSecrets;
 pub use known_values::{KnownValue, ValueOrigin, is_plain_word};
 pub use page_text::{Passage, TextMask, replaced_ranges};
 pub use redactor::Redactor;
-pub use traffic::{MAX_BODY_BYTES, withhold, without_values};
+pub use traffic::{MAX_BODY_BYTES, MAX_MESSAGE_BYTES, withhold, withhold_message, without_values};

@@ -9,7 +9,7 @@ use super::{
     KnownSecrets, captions, event_fields,
     field_names::is_credential,
     known_search::{self, TextSource},
-    named_values, token_shapes, urls,
+    named_values, token_shapes, urls, withhold_message,
 };
 
 const MAX_URL_CHARS: usize = 2000;
@@ -29,6 +29,9 @@ impl Redactor<'_> {
     pub fn event(&self, mut event: Event) -> Redacted<Event> {
         if event.is_traffic() || event.kind == "dialog" {
             let began = event.ts.0 - event.data.get("duration_ms").and_then(Value::as_i64).unwrap_or(0);
+            if self.is_near_secret_typing(began) {
+                withhold_message(&mut event);
+            }
             self.traffic(&event.kind, &mut event.data, began);
         } else {
             self.object(&event.kind, &[], &mut event.data, event.ts.0);

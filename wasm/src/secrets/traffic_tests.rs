@@ -92,3 +92,29 @@ fn a_title_keeps_its_own_short_words_while_a_secret_is_typed() {
         assert_eq!(redacted(&known, "tab_switch", json!({ "title": title }))["title"], stored);
     }
 }
+
+#[test]
+fn a_resolved_stack_keeps_its_code_and_loses_its_keys() {
+    let stack = "    at checkPassword (src/auth/token.ts:12:9)\n    at async login (src/session/password.ts:3:1)";
+    let key_line = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7";
+    let long = "a + ".repeat(100);
+    let text = format!("{key_line}\nconst apiKey =\n  \"plain-words-4471\";\nreturn user.profile.name;\n{long}");
+    let data = json!({ "resolved": { "stack": stack, "excerpt": { "file": "src/auth/token.ts", "text": text } } });
+    let resolved = &redacted(&KnownSecrets::default(), "page_error", data)["resolved"];
+    assert_eq!([&resolved["stack"], &resolved["excerpt"]["file"]], [stack, "src/auth/token.ts"]);
+    let expected =
+        format!("{REDACTED}\nconst apiKey =\n  \"{REDACTED}\";\nreturn user.profile.name;\n{}…", &long[..200]);
+    assert_eq!(resolved["excerpt"]["text"], expected);
+}
+
+#[test]
+fn a_message_is_redacted_like_a_body() {
+    let mut known = KnownSecrets::default();
+    known.learn("field", SecretKind::Password, "tulip-garden-9", None);
+    for kind in ["websocket_message", "event_stream_message"] {
+        let data =
+            json!({ "event": "tulip-garden-9", "body": { "text": r#"{"token":"plain","was":"tulip-garden-9"}"# } });
+        let expected = json!({ "event": REDACTED, "body": { "text": r#"{"token":"[REDACTED]","was":"[REDACTED]"}"# } });
+        assert_eq!(redacted(&known, kind, data), expected);
+    }
+}

@@ -17,7 +17,14 @@ pub enum Event {
     #[serde(rename = "Network.requestWillBeSentExtraInfo")]
     RequestHeaders { request_id: String, headers: RawHeaders },
     #[serde(rename = "Network.responseReceived")]
-    Response { request_id: String, response: Box<Response> },
+    Response {
+        request_id: String,
+        #[serde(default)]
+        timestamp: f64,
+        #[serde(default, rename = "type")]
+        kind: String,
+        response: Box<Response>,
+    },
     #[serde(rename = "Network.responseReceivedExtraInfo")]
     ResponseHeaders { request_id: String, headers: RawHeaders, status_code: u16 },
     #[serde(rename = "Network.loadingFinished")]
@@ -26,6 +33,8 @@ pub enum Event {
     Failed(Failed),
     #[serde(rename = "Network.webSocketCreated")]
     SocketCreated { request_id: String, url: String },
+    #[serde(rename = "Network.webSocketWillSendHandshakeRequest")]
+    SocketRequested { request_id: String, request: Request },
     #[serde(rename = "Network.webSocketHandshakeResponseReceived")]
     SocketOpened { request_id: String },
     #[serde(rename = "Network.webSocketFrameError")]
@@ -67,6 +76,13 @@ pub struct RequestWillBeSent {
     #[serde(rename = "type")]
     pub kind: String,
     pub frame_id: String,
+    pub initiator: Initiator,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Initiator {
+    pub stack: Option<StackTrace>,
 }
 
 #[derive(Default, Deserialize)]
@@ -171,8 +187,8 @@ pub struct Property {
     pub value: String,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct StackTrace {
     pub call_frames: Vec<CallFrame>,
 }

@@ -3,11 +3,13 @@
 use serde_json::{Value, json};
 use tabtrace_schema::traffic::{Console, Location, PageError};
 
-use super::cdp::{CallFrame, ConsoleCall, Exception, RemoteObject};
+use super::{
+    cdp::{CallFrame, ConsoleCall, Exception, RemoteObject},
+    stack::{FRAME_START, MAX_FRAMES},
+};
 
 /// Far more than is stored, so that truncation does not split a secret before the line is redacted.
 const MAX_RAW_BYTES: usize = 16 * 1024;
-const MAX_STACK_FRAMES: usize = 20;
 
 pub fn line_of(call: &ConsoleCall) -> Option<Console> {
     let level = match call.kind.as_str() {
@@ -21,11 +23,24 @@ pub fn line_of(call: &ConsoleCall) -> Option<Console> {
     Some(Console { level: level.into(), text: bounded(formatted(&call.args)), location, resolved: None })
 }
 
+/// The stack of the first Error that was logged, or else that of the call. It says more where the error was thrown than
+/// where it was caught.
+pub fn stack_of(call: &ConsoleCall) -> String {
+    let own_stack = |argument: &RemoteObject| {
+        let text = argument.description.as_deref().or(argument.value.as_ref().and_then(Value::as_str))?;
+        let frames = text[text.find(FRAME_START)? + 1..].lines().take_while(|line| line.starts_with(&FRAME_START[1..]));
+        Some(frames.take(MAX_FRAMES).collect::<Vec<_>>().join("\n"))
+    };
+    let frames = call.stack_trace.iter().flat_map(|stack| &stack.call_frames).take(MAX_FRAMES);
+    let stack = call.args.iter().find_map(own_stack).unwrap_or_else(|| frames.map(stack_line).collect());
+    bounded(stack.trim_start_matches('\n').to_owned())
+}
+
 pub fn error_of(thrown: &Exception) -> PageError {
     let display_text = thrown.exception.as_ref().map(display_text).unwrap_or_default();
     // An Error's description is its message followed by its stack.
-    let (message, own_stack) = display_text.split_at(display_text.find("\n    at ").unwrap_or(display_text.len()));
-    let frames = thrown.stack_trace.iter().flat_map(|stack| &stack.call_frames).take(MAX_STACK_FRAMES);
+    let (message, own_stack) = display_text.split_at(display_text.find(FRAME_START).unwrap_or(display_text.len()));
+    let frames = thrown.stack_trace.iter().flat_map(|stack| &stack.call_frames).take(MAX_FRAMES);
     let stack = if own_stack.is_empty() { frames.map(stack_line).collect() } else { own_stack.to_owned() };
     PageError {
         resolved: None,

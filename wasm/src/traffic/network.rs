@@ -5,26 +5,29 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
     Payload,
-    traffic::{Body, Exchange, Failure, Headers, Request, Response, Timing, WebSocket},
+    traffic::{Exchange, Failure, Headers, Request, Response, WebSocket},
 };
 
-use super::cdp::{self, RawHeaders};
-use crate::secrets::MAX_BODY_BYTES;
+use super::{
+    BodyRequest, Connection, TrafficEvent,
+    bodies::{body_of, is_data_request},
+    cdp::{self, RawHeaders},
+    messages::Connections,
+    recent_responses::{Caller, RecentResponse, RecentResponses},
+    timing::phases,
+};
+use crate::{driver::origin_of, secrets::MAX_BODY_BYTES};
 
 /// Beyond this many open requests the oldest is forgotten. Some never end, such as those of a page that was left.
 const MAX_OPEN: usize = 500;
-/// A larger body is not fetched from the browser at all.
-const MAX_FETCHED_BYTES: u64 = 1 << 20;
-/// Extra bytes kept until redaction, so that a secret which crosses the truncation point is still recognised.
-const BODY_MARGIN: usize = 4096;
 const MAX_RAW_URL_BYTES: usize = 16 * 1024;
-const TEXT_TYPES: &[&str] = &["text/", "json", "xml", "urlencoded", "graphql"];
-const WITH_BODIES: &[&str] = &["document", "xhr", "fetch"];
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Network {
     /// The open requests by the debugger's request id, which all hops of a redirect share.
     open: BTreeMap<String, OpenRequest>,
+    pub connections: Connections,
+    pub recent: RecentResponses,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -42,72 +45,13 @@ struct OpenRequest {
     early_headers: Headers,
     wire_response: Option<(u16, Headers)>,
     response: Option<(Response, Option<cdp::Timing>)>,
+    /// How long after the beginning the response's headers came.
+    answered_ms: u64,
+    /// The response's body, if it is to be fetched.
+    body: Option<BodyRequest>,
+    callers: Vec<Caller>,
+    document_origin: String,
     error: Option<String>,
-}
-
-/// A traffic event that has not been redacted yet. The recorder holds it until that is safe.
-#[derive(Serialize, Deserialize)]
-pub struct TrafficEvent {
-    pub payload: Payload,
-    pub ts: i64,
-    /// When the event's request began.
-    pub began: i64,
-    /// True if the event belongs to a site that the user lists as secret.
-    pub is_secret: bool,
-    /// Set while the body still has to be fetched.
-    pub body: Option<BodyRequest>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct BodyRequest {
-    pub session: Option<String>,
-    pub request_id: String,
-    pub is_response: bool,
-}
-
-impl TrafficEvent {
-    pub fn new(payload: Payload, ts: i64, is_secret: bool) -> Self {
-        Self { payload, ts, began: ts, is_secret, body: None }
-    }
-
-    /// Stores the fetched body in the event, or else the reason why there is none.
-    pub fn set_body(&mut self, fetched: Option<cdp::FetchedBody>) {
-        let body = match fetched {
-            Some(fetched) if fetched.base64_encoded => omitted("binary"),
-            Some(cdp::FetchedBody { post_data: Some(text), .. } | cdp::FetchedBody { body: Some(text), .. }) => {
-                body_of(text)
-            }
-            _ => omitted("unavailable"),
-        };
-        self.put(body);
-    }
-
-    /// Whether the body can be fetched now. A request's size is known only once its final headers have arrived.
-    pub fn may_fetch_body(&mut self) -> bool {
-        let size = match &self.payload {
-            Payload::NetworkRequest(request) => {
-                request.headers.get("content-length").and_then(|size| size.parse().ok())
-            }
-            // A cached response has a body even though nothing was transferred.
-            Payload::NetworkResponse(response) => Some(response.size.max(1)),
-            _ => None,
-        };
-        match size {
-            Some(0) => self.body = None,
-            Some(size) if size > MAX_FETCHED_BYTES => self.put(omitted("too_large")),
-            _ => {}
-        }
-        size.is_some() && self.body.is_some()
-    }
-
-    fn put(&mut self, body: Body) {
-        self.body = None;
-        match &mut self.payload {
-            Payload::NetworkRequest(request) => request.body = Some(body),
-            Payload::NetworkResponse(response) => response.body = Some(body),
-            _ => {}
-        }
-    }
 }
 
 impl Network {
@@ -155,10 +99,14 @@ impl Network {
         open.is_secret = is_secret;
         open.is_main_document = is_main_document;
         open.frame = sent.frame_id;
+        open.callers = Caller::all_of(&sent.initiator.stack.unwrap_or_default().call_frames);
+        open.document_origin = origin_of(&sent.document_url).unwrap_or_default();
 
         let must_fetch = has_post_data && post_data.is_none();
-        let body = must_fetch.then_some(BodyRequest { session, request_id: sent.request_id, is_response: false });
-        let request = Request { exchange, headers, body: post_data.map(body_of) };
+        let request_id = sent.request_id;
+        let body =
+            must_fetch.then_some(BodyRequest { session, request_id, is_response: false, is_for_inspection: false });
+        let request = Request { exchange, headers, body: post_data.map(|text| body_of(text, MAX_BODY_BYTES)) };
         TrafficEvent { body, ..TrafficEvent::new(Payload::NetworkRequest(request), ts, is_secret) }
     }
 
@@ -194,28 +142,71 @@ impl Network {
         Some(crate::antibot::Response { url, status: raw.status, headers, main_document: open.is_main_document })
     }
 
-    /// Ends a request. `bodies_from` is the debugger session to fetch the body from, or `None` if bodies are not
-    /// recorded.
+    /// Asks for the body of a response that has just arrived, if that body is of interest. An event stream becomes a
+    /// connection instead.
+    pub fn plan_body(&mut self, request_id: &str, session: Option<String>, keeps_all: bool, clock: f64) {
+        let Some(open) = self.open.get_mut(request_id) else { return };
+        open.answered_ms = open.elapsed_ms(clock);
+        let Some((response, _)) = &open.response else { return };
+        // What a secret site sends is withheld in any case.
+        let body = BodyRequest::for_response(response, request_id, session, keeps_all);
+        open.body = body.filter(|body| !(body.is_for_inspection && open.is_secret));
+        open.note_arrival(&mut self.recent, open.answered_ms, false);
+        if response.mime == "text/event-stream" && response.status < 400 {
+            let Exchange { request_id: id, url, .. } = response.exchange.clone();
+            let (opener, is_secret) = (Some(open.document_origin.clone()), open.is_secret);
+            self.connections.insert(request_id, Connection { id: Some(id), url, opener, is_secret, has_gap: false });
+        }
+    }
+
+    /// The body of a `fetch` that has been answered and has not ended. If the page does not read the body, the browser
+    /// may have all of it and still never say that the request has ended.
+    pub fn unfinished_body(&self, request_id: &str) -> Option<&BodyRequest> {
+        self.open.get(request_id).filter(|open| open.may_be_unread())?.body.as_ref()
+    }
+
+    /// Ends a request whose whole body the browser turned out to have.
+    pub fn finished_unread(&mut self, request_id: &str, body: cdp::FetchedBody) -> Option<TrafficEvent> {
+        let mut open = self.open.remove(request_id)?;
+        let response = &mut open.response.as_mut()?.0;
+        response.size += body.body.as_ref().map_or(0, String::len) as u64;
+        let mut traffic_event = open.response_at(open.answered_ms)?;
+        traffic_event.set_body(Some(body));
+        Some(traffic_event)
+    }
+
+    /// Ends the requests that [`Self::unfinished_body`] has a body for, while that can still be fetched.
+    pub fn cut_off_unread(&mut self, now: i64) -> Vec<TrafficEvent> {
+        let unread = self.open.extract_if(.., |_, open| open.may_be_unread());
+        unread.filter_map(|(_, mut open)| open.response_at((now - open.began).max(0).unsigned_abs())).collect()
+    }
+
     pub fn finished(
         &mut self,
-        request_id: String,
+        request_id: &str,
+        session: Option<String>,
         clock: f64,
         size: u64,
-        bodies_from: Option<Option<String>>,
     ) -> Option<TrafficEvent> {
-        let mut open = self.open.remove(&request_id)?;
-        let response = &mut open.response.as_mut()?.0;
-        response.size = size;
-        let has_text = WITH_BODIES.contains(&response.exchange.resource_type.as_str())
-            && TEXT_TYPES.iter().any(|kind| response.mime.contains(kind));
-        let body =
-            bodies_from.filter(|_| has_text).map(|session| BodyRequest { session, request_id, is_response: true });
-        Some(TrafficEvent { body, ..open.response_at(open.elapsed_ms(clock))? })
+        let mut open = self.open.remove(request_id)?;
+        open.response.as_mut()?.0.size = size;
+        // A frame's document may end in another process than the one that it began in.
+        if let Some(body) = &mut open.body {
+            body.session = session;
+        }
+        let duration_ms = open.elapsed_ms(clock);
+        if duration_ms > open.answered_ms {
+            open.note_arrival(&mut self.recent, duration_ms, false);
+        }
+        open.response_at(duration_ms)
     }
 
     pub fn failed(&mut self, failed: cdp::Failed) -> Vec<TrafficEvent> {
         let Some(mut open) = self.open.remove(&failed.request_id) else { return Vec::new() };
         let duration_ms = open.elapsed_ms(failed.timestamp);
+        if !failed.canceled {
+            open.note_arrival(&mut self.recent, duration_ms, true);
+        }
         let response = open.response_at(duration_ms);
         // A page aborts a response that it does not read, especially an empty one. That is not a failure.
         if failed.canceled && response.is_some() {
@@ -288,6 +279,22 @@ impl OpenRequest {
         ((clock - self.began_clock) * 1000.0).round() as u64
     }
 
+    fn may_be_unread(&self) -> bool {
+        let is_fetch =
+            |response: &Response| response.exchange.resource_type == "fetch" && response.mime != "text/event-stream";
+        self.body.is_some() && self.response.as_ref().is_some_and(|(response, _)| is_fetch(response))
+    }
+
+    /// Remembers that the page has got something that its script may throw on.
+    fn note_arrival(&self, recent: &mut RecentResponses, after_ms: u64, has_failed: bool) {
+        let has_failed = has_failed || self.response.as_ref().is_some_and(|(response, _)| response.is_error());
+        let kind = self.exchange.as_ref().map_or("", |exchange| &exchange.resource_type);
+        if is_data_request(kind) || (kind == "script" && has_failed) {
+            let arrived = self.began + after_ms as i64;
+            recent.add(RecentResponse { began: self.began, arrived, has_failed, callers: self.callers.clone() });
+        }
+    }
+
     fn traffic_event(&self, payload: Payload, duration_ms: u64) -> TrafficEvent {
         TrafficEvent {
             began: self.began,
@@ -303,38 +310,11 @@ impl OpenRequest {
         response.duration_ms = duration_ms;
         response.timing =
             timing.map(|timing| phases(&timing, (timing.request_time - self.began_clock) * 1000.0, duration_ms));
-        Some(self.traffic_event(Payload::NetworkResponse(response), duration_ms))
+        let body = self.body.take();
+        Some(TrafficEvent { body, ..self.traffic_event(Payload::NetworkResponse(response), duration_ms) })
     }
-}
-
-/// Splits the duration at the times that the browser reports, so that the phases add up to it exactly.
-fn phases(raw: &cdp::Timing, queued_ms: f64, duration_ms: u64) -> Timing {
-    let mut last = 0;
-    let mut until = |moment: f64| {
-        let end = if moment < 0.0 { last } else { ((queued_ms + moment).round() as u64).clamp(last, duration_ms) };
-        end - std::mem::replace(&mut last, end)
-    };
-    let first = [raw.dns_start, raw.connect_start, raw.send_start].into_iter().find(|&moment| moment >= 0.0);
-    let (blocked, dns, connect) = (until(first.unwrap_or(0.0)), until(raw.dns_end), until(raw.connect_end));
-    let (send, wait) = (until(raw.send_end), until(raw.receive_headers_end));
-    let ssl = ((raw.ssl_end - raw.ssl_start).round() as u64).min(connect);
-    Timing { blocked, dns, connect, ssl, send, wait, receive: duration_ms - last }
 }
 
 pub fn lowercase_headers(headers: RawHeaders) -> Headers {
     headers.into_iter().map(|(name, value)| (name.to_ascii_lowercase(), value)).collect()
-}
-
-fn omitted(reason: &str) -> Body {
-    Body { omitted: Some(reason.into()), ..Body::default() }
-}
-
-/// Makes a body from text. Binary data, such as a compressed body, cannot be checked for secrets and is omitted.
-fn body_of(mut text: String) -> Body {
-    let truncated = text.len() > MAX_BODY_BYTES + BODY_MARGIN;
-    text.truncate(text.floor_char_boundary(MAX_BODY_BYTES + BODY_MARGIN));
-    if !text.starts_with("--") && text.contains(|c: char| c == '\u{fffd}' || (c.is_control() && !c.is_whitespace())) {
-        return omitted("binary");
-    }
-    Body { text, truncated, omitted: None }
 }

@@ -44,8 +44,15 @@ fn a_login_and_checkout_leave_no_secret_and_no_prefix_in_any_byte_or_picture() {
     let page = Response::html(include_str!("pages/checkout.html")).header("set-cookie", &format!("sid={COOKIE}"));
     let token =
         Response::new("application/json", json!({ "access_token": "served-words", "was": PASSWORD }).to_string());
+    let events = Response::new("text/event-stream", format!("event: error\ndata: Not {PASSWORD} or {CARD}\n\n"));
+    let refused = Response::html(&format!("No card {CARD}")).status(402);
     let r = Recording::ready_with(
-        Site::new().route("/", page).route("/json", token).page("/paid", "<h1>Paid</h1>"),
+        Site::new()
+            .route("/events", events)
+            .route("/refused", refused)
+            .route("/", page)
+            .route("/json", token)
+            .page("/paid", "<h1>Paid</h1>"),
         BrowserOptions::full_resolution(),
     );
     r.home.json(&["record", "start", "--response-bodies"]);
@@ -89,6 +96,16 @@ fn a_login_and_checkout_leave_no_secret_and_no_prefix_in_any_byte_or_picture() {
         echoes.iter().all(|echo| markers.contains(&echo.replace("%20", "").replace([' ', '"'], "").as_str())),
         "{echoes:#?}"
     );
+
+    // Each key went over the socket and came back, in a form that no rule finds. The last message is a server's error.
+    let messages = stopped.trace.all("websocket_message");
+    let shown: Vec<_> = messages.iter().filter(|message| message["data"]["body"]["text"] != "[WITHHELD]").collect();
+    assert!(messages.len() > 2 * keys, "{}", messages.len());
+    assert!(
+        shown.iter().all(|message| message["data"]["body"]["text"].as_str().unwrap().contains("forms")),
+        "{shown:#?}"
+    );
+    assert_eq!(stopped.trace.each("event_stream_message", "/event").as_array().unwrap().len(), 1);
 
     let body = |path: &str| r.wait_for_event("network_request", path)["data"]["body"]["text"].clone();
     assert_eq!(body("/order"), r#"{"total":739,"id":17391}"#);

@@ -1,5 +1,6 @@
 //! Network, console, screenshots and video, in real Chromium.
 
+mod errors;
 mod faults;
 mod leaks;
 mod pixels;

@@ -164,9 +164,13 @@ impl Drop for Site {
     }
 }
 
-/// Every site takes a WebSocket at `/socket`, and keeps it until the page closes it.
+/// Every site takes a WebSocket at `/socket`, and echoes its messages until the page closes it.
 async fn socket(upgrade: extract::WebSocketUpgrade) -> axum::response::Response {
-    upgrade.on_upgrade(|mut socket| async move { while socket.recv().await.is_some() {} })
+    upgrade.on_upgrade(|mut socket| async move {
+        while let Some(Ok(message)) = socket.recv().await {
+            socket.send(message).await.ok();
+        }
+    })
 }
 
 async fn answer(state: extract::State<Arc<Mutex<State>>>, request: extract::Request) -> axum::response::Response {

@@ -31,6 +31,7 @@ macro_rules! request {
     };
 }
 
+pub mod debugger;
 pub mod dom;
 pub mod emulation;
 pub mod fetch;

@@ -8,14 +8,24 @@ request!("Network.enable" => Enable {
     max_post_data_size: usize,
     max_resource_buffer_size: usize,
     max_total_buffer_size: usize,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    enable_durable_messages: bool,
 } -> Ignored);
 request!("Network.disable" => Disable {} -> Ignored);
 request!("Network.getResponseBody" => GetResponseBody { request_id: String } -> FetchedBody);
 request!("Network.getRequestPostData" => GetRequestPostData { request_id: String } -> FetchedBody);
+request!("Network.streamResourceContent" => StreamResourceContent { request_id: String } -> StreamedContent);
 request!("Network.setBypassServiceWorker" => SetBypassServiceWorker { bypass: bool } -> Ignored);
 request!("Network.getAllCookies" => GetAllCookies {} -> AllCookies);
 request!("Network.setCookies" => SetCookies { cookies: Vec<CookieParam> } -> Ignored);
 request!("Network.enable" => EnableWithDefaults {} -> Ignored);
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StreamedContent {
+    /// What has arrived so far, in base64.
+    pub buffered_data: String,
+}
 
 #[derive(Deserialize)]
 pub struct AllCookies {

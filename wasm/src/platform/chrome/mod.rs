@@ -8,6 +8,7 @@ mod offscreen;
 mod paint;
 mod raw_json;
 mod start;
+mod web;
 mod web_requests;
 
 pub use self::raw_json::RawJson;

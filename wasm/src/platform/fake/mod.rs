@@ -12,6 +12,7 @@ mod database;
 mod executor;
 mod port;
 mod raw_json;
+pub mod web;
 
 pub use self::{
     browser::{CdpCall, FakeBrowser, FakeTab, SensorCall, emit, emit_cdp, end_worker, reply_after, with_browser},

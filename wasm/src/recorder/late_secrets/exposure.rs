@@ -8,12 +8,13 @@ use tabtrace_schema::{Event, REDACTED, Screenshot, Timestamp, buffered};
 
 use crate::{
     recorder::TabId,
-    secrets::{KnownSecrets, Redactor, SecretKind, is_plain_word},
+    secrets::{KnownSecrets, Redactor, SecretKind, is_plain_word, withhold_message},
 };
 
 /// A page's debounced request, and the response to it, can come this long after the typing.
 const ECHO_MS: i64 = 60_000;
 const ECHO_BEFORE_MS: i64 = 1500;
+const MESSAGE_ECHO_MS: i64 = 3000;
 /// The JSON pointers at which a step holds the content of its own field.
 const FIELD_VALUES: [&str; 3] = ["/value", "/before/value", "/after/value"];
 
@@ -74,6 +75,9 @@ impl ExposedTyping {
         }
         if event.tab == self.number && event.ts.0 <= self.until {
             self.redact_values(&mut event);
+        }
+        if (self.typed.start() - ECHO_BEFORE_MS..=self.typed.end() + MESSAGE_ECHO_MS).contains(&event.ts.0) {
+            withhold_message(&mut event);
         }
         if is_plain_word(&self.secret) || event.ts.0 < self.typed.start() - ECHO_BEFORE_MS {
             return event;

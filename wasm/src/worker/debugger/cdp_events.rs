@@ -7,7 +7,9 @@ use serde_json::json;
 
 use super::{
     DebuggerEvent, Session, TabActivity,
+    message_listener::MessageListener,
     requests::{set_auto_attach, set_stream, show_file_input_to_sensors},
+    stack_resolver::StackResolver,
 };
 use crate::{
     cdp::protocol::{fetch, page, runtime},
@@ -30,6 +32,7 @@ pub const HTTP_ONLY_PATH: &str = "/?tabtrace-http-only";
 pub struct CdpEvents {
     tabs: Rc<RefCell<HashMap<TabId, TabListener>>>,
     pub clients: CdpClients,
+    pub stacks: StackResolver,
 }
 
 #[derive(Default)]
@@ -41,6 +44,7 @@ pub struct TabListener {
     pub has_client: bool,
     /// The sessions of the tab's cross-process frames and workers.
     children: Vec<String>,
+    pub messages: MessageListener,
     network: StreamLimit,
     console: StreamLimit,
 }
@@ -76,6 +80,7 @@ impl CdpEvents {
     pub fn forget_tab(&self, tab: TabId) {
         self.tabs.borrow_mut().remove(&tab);
         self.clients.handle_debugger_detached(tab);
+        self.stacks.forget_tab(tab);
     }
 
     /// Returns the event for the loop, if the loop has to know.
@@ -124,6 +129,18 @@ impl CdpEvents {
                 let detached = params.text("sessionId");
                 self.with_tab(tab, |listener| listener.children.retain(|child| *child != detached));
                 return None;
+            }
+            "Debugger.scriptParsed" => {
+                self.stacks.note_script(tab, &session, &params);
+                return None;
+            }
+            "Runtime.executionContextsCleared" => {
+                self.stacks.forget_tab(tab);
+                return None;
+            }
+            _ if MessageListener::takes(method) => {
+                let (request_id, messages) = self.with_tab(tab, |listener| listener.messages.read(method, &params))?;
+                DebuggerEvent::Messages { tab, request_id, messages, ts: now() }
             }
             _ if self.with_tab(tab, |listener| listener.admits(tab, method, &params)) => {
                 let mut tagged = RawJson::from_value(&json!({ "method": method }));
@@ -183,7 +200,6 @@ impl TabListener {
                     ts.is_some_and(|ts| Clock::with(|clock| clock.recording_time(ts as i64)) >= self.console_from);
                 (Stream::Console, is_new && self.console.limiter.admits(now()))
             }
-            "Network.dataReceived" | "Network.webSocketFrameSent" | "Network.webSocketFrameReceived" => return false,
             _ if method.starts_with("Network.") => {
                 let is_beginning = matches!(method, "Network.requestWillBeSent" | "Network.webSocketCreated");
                 (Stream::Network, self.network.limiter.admits_part_of(params.text("requestId"), is_beginning, now()))

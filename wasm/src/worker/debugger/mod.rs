@@ -3,32 +3,39 @@
 //! After each round, [`Debugger::reconcile`] compares what each tab needs with what it has, and sends the CDP requests
 //! that close the difference. `attachment.rs` holds one tab's state machine, `requests.rs` the CDP requests,
 //! `screencast.rs` the screencast, `cdp_events.rs` the listener, and `tab_activity.rs` what commands need to know of a
-//! tab's loading.
+//! tab's loading. `details.rs` fetches what the events lack: bodies, and with `stack_resolver.rs` original stacks.
+//! `message_listener.rs` reads the messages of WebSockets and event streams.
 
 mod attachment;
 mod cdp_events;
+mod details;
+mod message_listener;
 mod requests;
 mod screencast;
+mod stack_resolver;
 mod tab_activity;
 
 use std::collections::{BTreeSet, HashMap};
 
 use tabtrace_schema::Result;
 
-use self::attachment::{Attachment, Needs, State};
+use self::{
+    attachment::{Attachment, Needs, State},
+    details::Detail,
+};
 use super::{
     driver::CdpClients,
-    events::{Event, EventSender},
+    events::EventSender,
     foreground::Foreground,
     frame_pipeline::FramePipeline,
-    session_storage::{BURST_MS, SessionState},
+    session_storage::{BURST_MS, MAX_SAVE_DELAY_MS, SessionState},
 };
 use crate::{
     cdp::protocol::runtime,
     pixels::{Capture, ScreencastFrame, ScreencastOptions},
     platform::{cdp_send, now, platform},
     recorder::{Recorder, TabId},
-    traffic::{self, DebuggerLoss, Stream, cdp::FetchedBody},
+    traffic::{self, DebuggerLoss, Stream},
 };
 
 pub use self::{
@@ -50,8 +57,14 @@ pub enum DebuggerEvent {
         event: traffic::cdp::Event,
         ts: i64,
     },
-    /// The body that the recorder asked for on behalf of the event with this id.
-    Body(String, Option<FetchedBody>),
+    /// Messages of a WebSocket or an event stream.
+    Messages {
+        tab: TabId,
+        request_id: String,
+        messages: Vec<traffic::Message>,
+        ts: i64,
+    },
+    Detail(Detail),
     Frame {
         tab: TabId,
         frame: ScreencastFrame,
@@ -210,10 +223,7 @@ impl Debugger {
             }
         }
         let Some(recorder) = session.recorder.for_upkeep() else { return };
-        for (event_id, tab, body) in recorder.take_body_requests() {
-            let body = requests::fetch_body(tab, body);
-            self.events.send_when_ready(async { Event::Debugger(DebuggerEvent::Body(event_id, body.await.ok())) });
-        }
+        self.fetch_details(recorder);
         self.report_floods(recorder, false);
     }
 
@@ -221,6 +231,10 @@ impl Debugger {
     /// second, unless this `is_last_chance`.
     pub fn report_floods(&self, recorder: &mut Recorder, is_last_chance: bool) {
         for &tab in self.tabs.keys() {
+            let dropped = self.cdp_events.if_listening(tab, |listener| listener.messages.take_dropped(is_last_chance));
+            if let Some((count, since)) = dropped.flatten() {
+                recorder.record_dropped_messages(tab, count, since);
+            }
             for stream in Stream::ALL {
                 let flood =
                     self.cdp_events.if_listening(tab, |listener| listener.take_flood(tab, stream, is_last_chance));
@@ -238,14 +252,16 @@ impl Debugger {
         match event {
             DebuggerEvent::Traffic { tab, session: cdp_session, event, ts } => {
                 if let Some(recorder) = session.recorder_saved_within(BURST_MS) {
-                    recorder.debugger_reported(tab, cdp_session, event, ts);
+                    self.handle_traffic(recorder, tab, cdp_session, event, ts);
                 }
             }
-            DebuggerEvent::Body(event_id, body) => {
-                if let Some(recorder) = session.recorder.as_mut() {
-                    recorder.body_fetched(&event_id, body);
+            // The recorder holds each message, and is saved before it releases one.
+            DebuggerEvent::Messages { tab, request_id, messages, ts } => {
+                if let Some(recorder) = session.recorder_saved_within(MAX_SAVE_DELAY_MS) {
+                    recorder.messages_reported(tab, &request_id, messages, ts);
                 }
             }
+            DebuggerEvent::Detail(detail) => self.handle_detail(detail, session),
             DebuggerEvent::Frame { tab, frame, session_id } => {
                 if let Some(attachment) = self.tabs.get(&tab) {
                     attachment.screencast.acknowledge(tab, session_id);

@@ -95,6 +95,10 @@ pub fn set_stream(tab: TabId, session: Option<&str>, stream: Stream, is_on: bool
                 max_post_data_size: 2 * MAX_BODY_BYTES,
                 max_resource_buffer_size: 2 << 20,
                 max_total_buffer_size: 20 << 20,
+                // This keeps a second copy outside the page, which outlasts a navigation and is complete even if the page
+                // never reads it. `Network.configureDurableMessages` would keep only that copy, which lacks what a
+                // service worker answers. A child is paused, and Chrome warns that the option can then deadlock.
+                enable_durable_messages: session.is_none(),
             };
             cdp_send(tab, session, limits);
         }
@@ -136,7 +140,7 @@ pub fn set_viewport(tab: TabId, viewport: Option<Viewport>, clients: &CdpClients
 }
 
 pub fn fetch_body(tab: TabId, body: BodyRequest) -> impl Future<Output = Result<FetchedBody>> {
-    let BodyRequest { session, request_id, is_response } = body;
+    let BodyRequest { session, request_id, is_response, .. } = body;
     if is_response {
         Either::Left(cdp_call(tab, session.as_deref(), network::GetResponseBody { request_id }))
     } else {

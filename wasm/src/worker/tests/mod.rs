@@ -12,3 +12,4 @@ mod fake_sensor;
 mod grants;
 mod harness;
 mod host_connection;
+mod traffic;
