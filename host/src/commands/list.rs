@@ -1,14 +1,18 @@
 //! The `list` command, which lists and searches the stored recordings.
 
+use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use tabtrace_schema::SessionSummary;
 
 use super::{Command, Effect, HelpSection, Spec};
 use crate::{
-    base::{error::Result, text::session_table},
+    base::{
+        error::Result,
+        text::{duration, table},
+    },
     runs::call::Call,
+    store::database::{ListedRecording, Listing, Store},
 };
 
 const TOOL_LIMIT: u32 = 20;
@@ -22,14 +26,14 @@ pub struct List {
     /// Skip the newest N
     #[arg(long, value_name = "N")]
     pub offset: Option<u32>,
-    /// Only recordings with all of these words in their task, id, status, verdict or reason
+    /// Only recordings with all these words in their task, sites, steps, id or outcome
     #[arg(long, value_name = "TEXT")]
     pub search: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ListOutput {
-    pub sessions: Vec<SessionSummary>,
+    pub sessions: Vec<ListedRecording>,
     /// With `search`, the number of matches, regardless of `limit` and `offset`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub total: Option<usize>,
@@ -44,14 +48,11 @@ impl Command for List {
     type Output = ListOutput;
 
     async fn run(self, call: &Call) -> Result<ListOutput> {
-        let mut all = call.daemon.store.with(|store| store.list(None)).await?;
-        let total = self.search.map(|search| search.to_lowercase()).map(|search| {
-            all.retain(|session| matches(session, &search));
-            all.len()
-        });
-        let limit = self.limit.unwrap_or(u32::MAX);
-        let sessions = all.into_iter().skip(self.offset.unwrap_or(0) as usize).take(limit as usize).collect();
-        Ok(ListOutput { sessions, total })
+        while call.daemon.store.with(Store::index_some_earlier_events).await? {}
+        let search = self.search.as_deref().unwrap_or_default();
+        let (offset, limit) = (self.offset.unwrap_or(0) as usize, self.limit.unwrap_or(u32::MAX) as usize);
+        let Listing { recordings, total } = call.daemon.store.with(|store| store.search(search, offset, limit)).await?;
+        Ok(ListOutput { sessions: recordings, total: self.search.map(|_| total) })
     }
 
     fn render(output: &ListOutput) -> String {
@@ -61,7 +62,8 @@ impl Command for List {
         if output.sessions.is_empty() {
             return "No recordings. Make one from the toolbar button, or with `tabtrace record start`.".into();
         }
-        session_table(&output.sessions)
+        let header = ["ID", "STARTED", "LENGTH", "EVENTS", "ERRORS", "STATUS", "SITE", "TASK"];
+        table(header, output.sessions.iter().map(table_row))
     }
 
     fn adapt_tool(input: &mut Map<String, Value>) {
@@ -69,9 +71,23 @@ impl Command for List {
     }
 }
 
-fn matches(session: &SessionSummary, search: &str) -> bool {
-    let SessionSummary { task, session_id, status, reason, .. } = session;
-    let text = format!("{task} {session_id} {status} {} {}", session.verdict(), reason.clone().unwrap_or_default());
-    let text = text.to_lowercase();
-    search.split_whitespace().all(|word| text.contains(word))
+fn table_row(recording: &ListedRecording) -> [String; 8] {
+    let ListedRecording { summary, site, other_sites, errors, last_step, .. } = recording;
+    let started = jiff::Timestamp::from_millisecond(summary.started_at.0).unwrap_or_default();
+    let length = summary.ended_at.map(|end| duration((end.0 - summary.started_at.0).max(0) as u64));
+    let site = match (site, other_sites) {
+        (None, _) => "-".into(),
+        (Some(site), 0) => site.clone(),
+        (Some(site), others) => format!("{site} +{others}"),
+    };
+    [
+        summary.session_id.clone(),
+        started.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string(),
+        length.unwrap_or_else(|| "-".into()),
+        summary.events.to_string(),
+        errors.to_string(),
+        summary.status_in_words(),
+        site,
+        last_step.as_ref().map_or_else(|| summary.task.clone(), |step| format!("({step})")),
+    ]
 }

@@ -65,7 +65,13 @@ pub async fn answer(
             json!(store.with(|store| jsonl::chunk(store, &session_id, from.as_deref())).await?)
         }
         DaemonRequest::Report { session_id, from } => {
-            json!(reports.chunk(&daemon, &runs, &session_id, from.as_deref()).await?)
+            let report = commands::Report { id: session_id, ..commands::Report::default() };
+            json!(reports.chunk(&daemon, &runs, report, from.as_deref()).await?)
+        }
+        // A report is streamed, so the reply is its first chunk, and `DaemonRequest::Report` fetches the others.
+        DaemonRequest::Command { command, input } if command == commands::Report::SPEC.name => {
+            let report = serde_json::from_value(input).context(ErrorCode::InvalidInput, "the input of `report`")?;
+            json!(reports.chunk(&daemon, &runs, report, None).await?)
         }
         DaemonRequest::Picture { session_id, file } => {
             let bytes = tokio::fs::read(media::frame_path(home, &session_id, &file)?).await;

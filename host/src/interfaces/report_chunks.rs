@@ -37,11 +37,11 @@ impl ReportStreams {
         &self,
         daemon: &Arc<Daemon>,
         runs: &Arc<Runs>,
-        session_id: &str,
+        report: Report,
         from: Option<&str>,
     ) -> Result<Chunk> {
         let mut stream = match from {
-            None => begin(daemon, runs, session_id),
+            None => begin(daemon, runs, report),
             Some(from) => (self.0.lock().await.1.remove(from))
                 .ok_or_else(|| Error::new(ErrorCode::Timeout, "it was broken off; reload the page"))?,
         };
@@ -68,8 +68,8 @@ impl ReportStreams {
     }
 }
 
-fn begin(daemon: &Arc<Daemon>, runs: &Arc<Runs>, session_id: &str) -> ReportStream {
+fn begin(daemon: &Arc<Daemon>, runs: &Arc<Runs>, report: Report) -> ReportStream {
     let (sink, pieces) = mpsc::channel(8);
     let call = Call::new(daemon.clone(), runs.clone(), Interface::Extension, sink);
-    ReportStream { pieces, command: commands::start(Report { id: session_id.into(), ..Report::default() }, call) }
+    ReportStream { pieces, command: commands::start(report, call) }
 }

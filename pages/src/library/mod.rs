@@ -1,9 +1,15 @@
 //! The library page, `library.html`. It shows the list of recordings (`recording_list.rs`), with `?report=ID` one
 //! recording's report (`report_viewer.rs`), and with `?skill=ID` the review that makes a skill of it (`skill_review.rs`).
+//!
+//! `recording_row.rs` fills in one row of the list, `list_place.rs` keeps the user's place in it, and `ticket.rs`
+//! copies a recording's ticket.
 
+mod list_place;
 mod recording_list;
+mod recording_row;
 mod report_viewer;
 mod skill_review;
+mod ticket;
 
 use tabtrace_chrome::property;
 use tabtrace_schema::bridge::PORT_NAME;

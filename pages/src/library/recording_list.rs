@@ -1,4 +1,4 @@
-//! The library's list of recordings, with searching, renaming and deleting.
+//! The library's list of recordings, with searching, copying, renaming and deleting.
 
 use std::{
     cell::{Cell, RefCell},
@@ -8,26 +8,32 @@ use std::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tabtrace_chrome as chrome;
-use tabtrace_chrome::system_time_ms;
-use tabtrace_schema::{EndReason, Result, SessionSummary};
+use tabtrace_schema::Result;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::spawn_local;
 use web_sys::{Element, Event, HtmlInputElement};
 
-use super::{report_address, review_address};
+use super::{
+    list_place::{ListPlace, Position},
+    recording_row::{self, ListedRecording, SESSION},
+    ticket,
+};
 use crate::{
     bridge::Bridge,
-    dom::{self, element, set_attribute, set_sentence, set_text, within},
+    dom::{self, element, set_sentence, set_text},
     wording,
 };
 
 /// This many rows fit in one message from the host, even with the longest tasks.
 const PAGE_ROWS: usize = 50;
-const SESSION: &str = "data-session";
+/// The host answers searches one after another, so one is not sent for every key of a quickly typed word.
+const TYPING_PAUSE_MS: i64 = 80;
 
 struct RecordingList {
     bridge: Rc<Bridge>,
-    shown: RefCell<Vec<SessionSummary>>,
+    shown: RefCell<Vec<ListedRecording>>,
+    /// Where the user was when they last left the list. It is taken when the list is first shown.
+    place_to_restore: RefCell<Option<ListPlace>>,
     /// Incremented by each load, so that a slow reply cannot replace a newer one.
     generation: Cell<u32>,
     /// The id of the recording that the open dialog is about. It is taken when the command is sent.
@@ -36,16 +42,19 @@ struct RecordingList {
 
 #[derive(Deserialize)]
 struct ListReply {
-    sessions: Vec<SessionSummary>,
+    sessions: Vec<ListedRecording>,
     total: usize,
 }
 
 pub fn open(bridge: Rc<Bridge>) {
     let (shown, generation, dialog_recording) = Default::default();
-    let recordings = Rc::new(RecordingList { bridge, shown, generation, dialog_recording });
-    recordings.on("search", "input", async |recordings, _| recordings.load(PAGE_ROWS).await);
+    let place = ListPlace::saved();
+    search_field().set_value(place.as_ref().map_or("", |place| &place.search));
+    let place_to_restore = RefCell::new(place);
+    let recordings = Rc::new(RecordingList { bridge, shown, place_to_restore, generation, dialog_recording });
+    recordings.on("search", "input", async |recordings, _| recordings.search().await);
     recordings.on("more", "click", async |recordings, _| recordings.load_more().await);
-    recordings.on("recordings", "click", async |recordings, event| recordings.open_dialog(&event).unwrap_or_default());
+    recordings.on("recordings", "click", async |recordings, event| recordings.press(&event).await.unwrap_or_default());
     for command in ["rename", "delete"] {
         dom::on(&format!("{command}-cancel"), "click", move |_| call(command, "close"));
         dom::on(&format!("{command}-form"), "submit", |event| event.prevent_default());
@@ -55,12 +64,17 @@ pub fn open(bridge: Rc<Bridge>) {
     // Reload when the tab becomes visible again, since recordings are made in other tabs.
     let returning = Rc::clone(&recordings);
     let on_return = Closure::<dyn Fn()>::new(move || {
-        if !dom::document().hidden() {
+        if dom::document().hidden() {
+            // The browser may discard a hidden tab without any further event.
+            returning.save_place();
+        } else {
             let recordings = Rc::clone(&returning);
             spawn_local(async move { recordings.reload().await });
         }
     });
     dom::document().set_onvisibilitychange(Some(on_return.into_js_value().unchecked_ref()));
+    let leaving = Rc::clone(&recordings);
+    dom::on_window("pagehide", move |_| leaving.save_place());
     element("shelf").set_hidden(false);
     dom::focus(&element("search"));
     spawn_local(async move { recordings.reload().await });
@@ -75,9 +89,31 @@ impl RecordingList {
         });
     }
 
+    fn save_place(&self) {
+        if self.place_to_restore.borrow().is_none() {
+            let last_row = self.shown.borrow().last().map(|recording| recording.summary.session_id.clone());
+            let (search, rows) = (search_field().value(), self.shown.borrow().len());
+            ListPlace { search, rows, last_row, position: Position::current() }.save();
+        }
+    }
+
+    async fn search(&self) {
+        self.place_to_restore.take();
+        let generation = self.next_generation();
+        chrome::sleep(TYPING_PAUSE_MS).await;
+        if self.generation.get() == generation {
+            self.load(PAGE_ROWS).await;
+        }
+    }
+
     async fn reload(&self) {
-        let rows = self.shown.borrow().len();
+        let rows = self.place_to_restore.borrow().as_ref().map_or(self.shown.borrow().len(), |place| place.rows);
         self.load(rows.max(PAGE_ROWS)).await;
+    }
+
+    fn next_generation(&self) -> u32 {
+        self.generation.set(self.generation.get() + 1);
+        self.generation.get()
     }
 
     async fn load_more(&self) {
@@ -87,8 +123,7 @@ impl RecordingList {
     }
 
     async fn load(&self, rows: usize) {
-        let (generation, search) = (self.generation.get() + 1, dom::by_id::<HtmlInputElement>("search").value());
-        self.generation.set(generation);
+        let (generation, search) = (self.next_generation(), search_field().value());
         match self.fetch(&search, rows).await {
             _ if self.generation.get() != generation => {}
             Ok(listed) => self.show(listed, !search.trim().is_empty()),
@@ -97,48 +132,67 @@ impl RecordingList {
     }
 
     async fn fetch(&self, search: &str, rows: usize) -> Result<ListReply> {
-        let mut sessions = Vec::new();
+        let last_row = self.place_to_restore.borrow().as_ref().and_then(|place| place.last_row.clone());
+        let (mut sessions, mut offset) = (Vec::<ListedRecording>::new(), 0);
         loop {
-            let input = json!({ "search": search, "offset": sessions.len(), "limit": PAGE_ROWS });
-            let page: ListReply = self.bridge.command("list", input).await?;
-            let is_last = page.sessions.len() < PAGE_ROWS;
+            let input = json!({ "search": search, "offset": offset, "limit": PAGE_ROWS });
+            let mut page: ListReply = self.bridge.command("list", input).await?;
+            offset += PAGE_ROWS;
+            // A recording that begins between two requests moves a row on to the next page.
+            page.sessions.retain(|recording| place_of(&sessions, &recording.summary.session_id).is_none());
             sessions.extend(page.sessions);
-            if is_last || sessions.len() >= rows {
+            // So do recordings that were made while the user was away, and then one more page is loaded.
+            let lacks_last_row = last_row.as_ref().is_some_and(|id| place_of(&sessions, id).is_none());
+            if offset >= page.total || offset >= rows + if lacks_last_row { PAGE_ROWS } else { 0 } {
                 return Ok(ListReply { sessions, total: page.total });
             }
         }
     }
 
     fn show(&self, ListReply { sessions, total }: ListReply, is_search: bool) {
+        let mut position = self.place_to_restore.take().map(|place| place.position);
         if *self.shown.borrow() != sessions {
+            position.get_or_insert_with(Position::current);
             let list = element("recordings");
             list.set_text_content(None);
-            sessions.iter().for_each(|session| append_row(&list, session));
+            sessions.iter().for_each(|recording| recording_row::append(&list, recording));
         }
         let found = if is_search { " found" } else { "" };
         set_text(&element("total"), &format!("{}{found}", wording::counted(total as u64, "recording")));
         set_text(&element("problem"), "");
         element("more").set_hidden(sessions.len() >= total);
         let (title, help) = match is_search {
-            true => ("Nothing matches", "Every word has to be in a recording's task, verdict, reason or id."),
+            true => ("Nothing matches", "Every word has to be in a recording's task, sites, steps, outcome or id."),
             false => ("Nothing here yet", "Record from Tabtrace's button in the toolbar, or run a task."),
         };
         set_text(&element("nothing-title"), title);
         set_text(&element("nothing-help"), help);
         element("nothing").set_hidden(total > 0);
         self.shown.replace(sessions);
+        if let Some(position) = position {
+            position.restore();
+        }
     }
 
-    /// Opens the rename or delete dialog for the button that was clicked.
-    fn open_dialog(&self, event: &Event) -> Option<()> {
+    /// Acts on a click on one of a row's buttons.
+    async fn press(&self, event: &Event) -> Option<()> {
         let button = event.target()?.dyn_into::<Element>().ok()?.closest("button").ok()??;
-        let (command, id) = (button.get_attribute("value")?, button.parent_element()?.get_attribute(SESSION)?);
-        let task = self.shown.borrow().iter().find(|session| session.session_id == id)?.task.clone();
+        let (command, id) = (button.get_attribute("value")?, button.closest("li").ok()??.get_attribute(SESSION)?);
+        if command == "ticket" {
+            ticket::copy(&self.bridge, &id, &button).await;
+            return Some(());
+        }
+        self.open_dialog(&command, id)
+    }
+
+    fn open_dialog(&self, command: &str, id: String) -> Option<()> {
+        let shown = self.shown.borrow();
+        let recording = &shown[place_of(&shown, &id)?];
         self.dialog_recording.replace(Some(id));
-        dom::set_task(&element("doomed"), &task);
-        dom::by_id::<HtmlInputElement>("new-name").set_value(&task);
+        dom::set_task(&element("doomed"), recording.name());
+        dom::by_id::<HtmlInputElement>("new-name").set_value(recording.name());
         set_text(&element(&format!("{command}-problem")), "");
-        call(&command, "showModal");
+        call(command, "showModal");
         if command == "rename" {
             call("new-name", "select");
         }
@@ -155,12 +209,20 @@ impl RecordingList {
             self.dialog_recording.borrow_mut().get_or_insert(id);
             return set_sentence(&element(&format!("{command}-problem")), &format!("That did not work: {error}"));
         }
-        let place = self.shown.borrow().iter().position(|session| session.session_id == id).unwrap_or(0);
+        let place = place_of(&self.shown.borrow(), &id).unwrap_or(0);
         self.reload().await;
         call(command, "close");
         // The focused button was removed with its row, so move the focus to the row in that position.
         focus_in(&format!("li:is(:nth-child({}), :last-child) a", place + 1));
     }
+}
+
+fn place_of(recordings: &[ListedRecording], id: &str) -> Option<usize> {
+    recordings.iter().position(|recording| recording.summary.session_id == id)
+}
+
+fn search_field() -> HtmlInputElement {
+    dom::by_id("search")
 }
 
 fn call(id: &str, method: &str) {
@@ -170,36 +232,4 @@ fn call(id: &str, method: &str) {
 fn focus_in(selector: &str) {
     let found = element("recordings").query_selector(selector).ok().flatten();
     dom::focus(&found.map_or_else(|| element("search"), JsCast::unchecked_into));
-}
-
-fn append_row(list: &Element, session: &SessionSummary) {
-    let row = dom::append_template(list, "recording-row");
-    set_attribute(&row, SESSION, &session.session_id);
-
-    let (badge, task) = (within(&row, ".verdict"), within(&row, ".task"));
-    let verdict = match session.ended_at {
-        Some(_) if session.is_stopped_run() => session.status_in_words(),
-        Some(_) => session.verdict().to_string(),
-        None => "recording".into(),
-    };
-    set_text(&badge, &verdict);
-    set_attribute(&badge, "data-verdict", &verdict);
-    dom::set_task(&task, &session.task);
-    set_attribute(&task, "href", &report_address(&session.session_id));
-
-    let mut facts = vec![wording::ago(system_time_ms() - session.started_at.0)];
-    facts.extend(session.ended_at.map(|end| wording::clock((end.0 - session.started_at.0).max(0) as u64)));
-    facts.push(wording::counted(session.events, "event"));
-    facts.extend(session.reason.iter().map(EndReason::in_words));
-    facts.push(session.session_id.clone());
-    set_text(&within(&row, ".facts"), &facts.join(" · "));
-
-    set_attribute(&within(&row, ".make-skill"), "href", &review_address(&session.session_id));
-    for (selector, verb) in
-        [(".make-skill", "Make a skill of"), ("[value=rename]", "Rename"), ("[value=delete]", "Delete")]
-    {
-        let button = within(&row, selector);
-        set_attribute(&button, "aria-label", &format!("{verb} {}", task.text_content().unwrap_or_default()));
-        button.set_hidden(session.ended_at.is_none());
-    }
 }

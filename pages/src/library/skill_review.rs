@@ -136,7 +136,7 @@ async fn make_skill(bridge: Rc<Bridge>, input: Value) {
         Err(error) => return set_sentence(&element("make-problem"), &format!("No skill was made: {error}.")),
     };
     set_text(&element("made-name"), &name);
-    caveats.iter().for_each(|caveat| set_text(&append(&element("caveats"), "li"), caveat));
+    caveats.iter().for_each(|caveat| set_sentence(&append(&element("caveats"), "li"), caveat));
     crate::panel_opener::offer("open-panel", "review-problem", || {}).await;
     element("review-form").set_hidden(true);
     element("made").set_hidden(false);

@@ -4,7 +4,7 @@
 //! The daemon reaches the database through [`SharedStore::with`]. The methods of [`Store`] are grouped by purpose:
 //! `append` stores what a browser sends, `read` and `jsonl` query it, and `import`, `rename`, `redact` and `delete`
 //! serve the commands of those names. `rows` has the row operations that they share, and `open` runs the migrations.
-//! `request_index` serves the HAR export.
+//! `request_index` serves the HAR export. `listing` searches recordings, with what `step_index` derives from events.
 //!
 //! A *draft* is the latest state of a step that is not finished, such as a field in which the user is still typing.
 //! Drafts are stored apart from events, and become *provisional* events if the recording is interrupted.
@@ -13,12 +13,16 @@ mod append;
 mod delete;
 mod import;
 pub mod jsonl;
+mod listing;
+#[cfg(test)]
+mod listing_tests;
 mod open;
 mod read;
 mod redact;
 mod rename;
 mod request_index;
 mod rows;
+mod step_index;
 #[cfg(test)]
 mod tests;
 
@@ -30,6 +34,7 @@ use tokio::{sync::Mutex, task::block_in_place};
 pub use self::{
     append::{Appended, RecordingBrowser},
     import::{DuplicateField, StagedImport},
+    listing::{ListedRecording, Listing},
     read::{RunningRecording, Totals},
     request_index::RequestIndex,
 };

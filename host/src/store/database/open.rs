@@ -16,7 +16,10 @@ use crate::{
 };
 
 /// Add new migrations at the end. Never change or remove an existing one.
-const MIGRATIONS: &[M] = &[M::up(include_str!("../../../migrations/0001_recordings.sql"))];
+const MIGRATIONS: &[M] = &[
+    M::up(include_str!("../../../migrations/0001_recordings.sql")),
+    M::up(include_str!("../../../migrations/0002_library.sql")),
+];
 
 impl Store {
     pub fn open(path: &Path) -> StoreResult<Self> {

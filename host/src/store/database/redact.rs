@@ -45,6 +45,7 @@ impl Store {
                 "UPDATE totals SET bytes = bytes + ? WHERE session = ? AND type = ?",
                 params![line.len() as i64 - old.len() as i64, session.key, event.kind],
             )?;
+            session.index_again(seq, &event)?;
             if event.kind == "session_start" {
                 let task = event.data.get("task").and_then(|task| task.as_str()).unwrap_or_default();
                 tx.execute("UPDATE sessions SET task = ? WHERE key = ?", params![task, session.key])?;

@@ -58,6 +58,9 @@ impl<'db> Session<'db> {
         let sql = "INSERT INTO events (session, seq, id, ts, type, provisional, line) VALUES (?, ?, ?, ?, ?, ?, ?)
                    ON CONFLICT DO NOTHING";
         let inserted = self.db.prepare_cached(sql)?.execute(row)? == 1;
+        if inserted {
+            self.index(event.seq as i64, event)?;
+        }
         if inserted && event.kind == "session_start" {
             self.db.execute(
                 "UPDATE sessions SET task = ?, started_at = ? WHERE key = ?",

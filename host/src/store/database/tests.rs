@@ -10,9 +10,9 @@ use tempfile::TempDir;
 
 use super::*;
 
-const ORIGIN: RecordingBrowser = RecordingBrowser { profile: "p", browser_pid: None };
+pub const ORIGIN: RecordingBrowser = RecordingBrowser { profile: "p", browser_pid: None };
 
-fn fresh() -> (TempDir, Store) {
+pub fn fresh() -> (TempDir, Store) {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::open(&folder.path().join(FILE)).unwrap();
     store.0.execute_batch("PRAGMA synchronous = OFF").unwrap();
@@ -33,7 +33,7 @@ fn end(status: &str, ms: i64) -> Value {
     event("end", ms, json!({ "status": status, "reason": "own" }))
 }
 
-fn send_to(store: &mut Store, id: &str, running: bool, events: &[Value], drafts: &[Value]) -> Appended {
+pub fn send_to(store: &mut Store, id: &str, running: bool, events: &[Value], drafts: &[Value]) -> Appended {
     let batch = serde_json::from_value(json!({ "session_id": id, "events": events, "drafts": drafts })).unwrap();
     store.append(batch, &ORIGIN, running).unwrap()
 }

@@ -1,6 +1,7 @@
 //! Many attempts at one task, and the demo's samples.
 
 use std::{
+    collections::BTreeSet,
     fs,
     process::Command,
     sync::atomic::{AtomicU32, Ordering},
@@ -17,6 +18,22 @@ use crate::{
         wait_until,
     },
 };
+
+/// Fails unless the home has the recordings of these evaluations' attempts, and no other.
+#[track_caller]
+fn assert_only_attempts_are_recorded(home: &TestHome, folders: &[&str]) {
+    let ids = |list: &Value| -> Vec<String> {
+        list.as_array().unwrap().iter().filter_map(|it| it["session_id"].as_str().map(String::from)).collect()
+    };
+    let mut attempts = BTreeSet::new();
+    for folder in folders {
+        let written = fs::read_to_string(home.scratch(folder).join("evaluation.json")).unwrap();
+        let evaluation: Value = written.parse().unwrap();
+        attempts.extend([ids(&evaluation["attempts"]), ids(&json!([evaluation["stopped_attempt"]]))].concat());
+    }
+    assert_eq!(home.json(&["record", "status"])["state"], "idle");
+    assert_eq!(BTreeSet::from_iter(ids(&home.json(&["list"])["sessions"])), attempts, "{}", home.text(&["list"]));
+}
 
 #[test]
 fn the_demo_makes_both_samples_from_real_runs_with_no_key() {
@@ -76,6 +93,7 @@ fn attempts_in_a_connected_browser_are_counted_compared_and_written_for_ci() {
     );
     let written: Value = fs::read_to_string(b.home.scratch("first/evaluation.json")).unwrap().parse().unwrap();
     assert_eq!(written, first.json());
+    assert_only_attempts_are_recorded(&b.home, &["first"]);
     assert_eq!(b.home.json(&["pages", "list"])["pages"].as_array().unwrap().len(), 1);
 
     let xml = json!(fs::read_to_string(b.home.scratch("first/junit.xml")).unwrap());
@@ -99,6 +117,7 @@ fn attempts_in_a_connected_browser_are_counted_compared_and_written_for_ci() {
     ]);
     let keyless = Output::of(&mut keyless);
     assert!(keyless.code == 4 && keyless.json()["runs"] == 1 && keyless.json()["is_whole"] == false, "{keyless:?}");
+    assert_only_attempts_are_recorded(&b.home, &["first", "keyless"]);
     let second = evaluate(&["--runs", "1", "--expect-title", "Yes"]);
     assert!(
         second.code == 0
@@ -156,6 +175,7 @@ fn ctrl_c_in_an_attempt_or_between_two_cuts_the_series_short_and_counts_against_
             .contains(r#"tests="5" failures="0" errors="4""#)
     );
     assert!(!b.home.path().join("evaluations").exists());
+    assert_only_attempts_are_recorded(&b.home, &["during", "between"]);
 
     let page = b.browser.open(&format!("file://{}", b.home.scratch("during/report.html").display()));
     assert!(page.text(".notice").starts_with("Cut short after 2 of 5 attempts"));

@@ -121,7 +121,7 @@ async fn write_report(home: &Home, folder: &Path, session_id: &str, number: u16)
     file.finish().map(|_| name)
 }
 
-/// Calls `run`, and then closes the tabs that it opened.
+/// Calls `run`, and then closes the tabs that it opened, also if it failed.
 pub async fn in_new_tabs(
     home: &Home,
     profile: &Option<String>,
@@ -129,13 +129,13 @@ pub async fn in_new_tabs(
 ) -> Result<RunOutput> {
     let profile = || profile.clone();
     let before = client::call(home, ListPages { profile: profile() }).await?.pages;
-    let ran = run(profile()).await?;
+    let ran = run(profile()).await;
     let after =
         client::call(home, ListPages { profile: profile() }).await.map(|listed| listed.pages).unwrap_or_default();
     for page in after.into_iter().filter(|page| before.iter().all(|old| old.name != page.name)) {
         client::call(home, ClosePage { name: page.name, profile: profile() }).await.ok();
     }
-    Ok(ran)
+    ran
 }
 
 pub async fn in_new_browser<T>(
