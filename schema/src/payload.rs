@@ -59,19 +59,6 @@ pub enum Payload {
 }
 
 impl Payload {
-    /// Whether the event says that something went wrong in the page or with one of its requests.
-    pub fn is_error(&self) -> bool {
-        match self {
-            Self::PageError(_) => true,
-            Self::Console(line) => line.level == "error",
-            Self::NetworkResponse(response) => response.is_error(),
-            Self::NetworkFailed(failure) => !failure.cancelled,
-            Self::WebsocketClose(socket) => socket.error.is_some(),
-            Self::WebsocketMessage(message) | Self::EventStreamMessage(message) => message.reports_error,
-            _ => false,
-        }
-    }
-
     /// Returns the event's `type` and `data` fields.
     pub fn to_parts(&self) -> (String, Map<String, Value>) {
         let mut tagged = json!(self);

@@ -33,6 +33,7 @@ impl Event {
             // The browser's own request for an icon is of the type `other`.
             "network_response" if field("status").as_u64() >= Some(400) => field("resource_type") != "other",
             "network_response" | "websocket_message" | "event_stream_message" => field("reports_error") == true,
+            "websocket_close" => !field("error").is_null(),
             _ => false,
         }
     }

@@ -1,14 +1,14 @@
-//! Requests that the worker makes itself. The only ones are for the source maps of a recorded page.
+//! Requests that the worker makes itself. The only ones are for a failing script and its source map.
 
 use super::Pending;
 
 pub trait Web {
     /// Gets a body with `GET`. It fails on any redirect, and leaves nothing in the browser's cache.
-    fn get_from_web(&self, request: WebRequest) -> Pending<Vec<u8>>;
+    fn get_from_web(&self, request: FetchRequest) -> Pending<Vec<u8>>;
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct WebRequest {
+pub struct FetchRequest {
     pub url: String,
     pub sends_cookies: bool,
     pub max_bytes: usize,

@@ -16,7 +16,7 @@ use crate::{
     buffer::{RequestStage, TabKey, WebRequest},
     driver::origin_of,
     sensor::UncaughtError,
-    traffic::{TrafficEvent, console::bounded},
+    traffic::{StackRequest, TrafficEvent, console::bounded},
 };
 
 #[derive(Serialize, Deserialize)]
@@ -151,6 +151,7 @@ impl Recorder {
             self.known.learn_header(&name, &value);
         }
         for traffic_event in self.tab(id).web_requests.advance(request) {
+            self.network(id).recent.add_outcome(&traffic_event);
             self.hold(id, traffic_event, now);
         }
     }
@@ -176,6 +177,11 @@ impl Recorder {
         let frames = stack.find("\n    at ").map_or("", |start| &stack[start + 1..]);
         let location = (!url.is_empty()).then(|| Location { url: bounded(url), line, column });
         let error = PageError { message: bounded(message), stack: bounded(frames.into()), location, resolved: None };
-        self.hold(at.tab, TrafficEvent::new(Payload::PageError(error), at.ts, at.is_secret), at.ts);
+        let stack = error.stack.clone();
+        let document = self.documents.get(at.document).filter(|_| !at.is_secret && !stack.is_empty());
+        let stack_request =
+            document.map(|it| StackRequest { session: None, origin: it.source.origin.clone(), has_debugger: false });
+        let traffic_event = TrafficEvent::new(Payload::PageError(error), at.ts, at.is_secret);
+        self.hold(at.tab, TrafficEvent { stack, stack_request, ..traffic_event }, at.ts);
     }
 }

@@ -204,10 +204,10 @@ impl Recorder {
             Event::SocketCreated { request_id, url } => {
                 let sensitivity = self.sensitivity(tab, &[&url], true);
                 let mut connection = Connection::default();
-                if sensitivity != Sensitivity::Excluded
-                    && !self.is_ungranted(&url.replacen("ws", "http", 1))
-                    && self.is_recording_at(now)
-                {
+                // The buffer goes by the page that opens the socket, which only the handshake tells.
+                let is_granted =
+                    (self.is_buffering() && session.is_none()) || !self.is_ungranted(&url.replacen("ws", "http", 1));
+                if sensitivity != Sensitivity::Excluded && is_granted && self.is_recording_at(now) {
                     let id = self.timeline.new_id("r");
                     let is_secret = sensitivity == Sensitivity::Secret;
                     connection = Connection { id: Some(id.clone()), url: url.clone(), is_secret, ..connection };
@@ -218,8 +218,12 @@ impl Recorder {
             Event::SocketRequested { request_id, request } => {
                 let mut headers = lowercase_headers(request.headers);
                 self.learn_from(&headers);
+                let opener = headers.remove("origin");
+                if opener.as_deref().is_some_and(|opener| self.is_outside_buffer(opener)) {
+                    self.network(tab).forget_socket(&request_id);
+                }
                 if let Some(connection) = self.network(tab).connections.get_mut(&request_id) {
-                    connection.opener = headers.remove("origin");
+                    connection.opener = opener;
                 }
             }
             Event::SocketOpened { request_id } => {
@@ -279,7 +283,8 @@ impl Recorder {
         let item =
             self.item_from_url(tab, origin, payload, timestamp).filter(|_| !origin.starts_with("chrome-extension:"))?;
         let is_resolved = self.takes_traffic() && !item.is_secret && stack::frames(&stack).next().is_some();
-        let stack_request = is_resolved.then(|| StackRequest { session: session.clone(), origin: origin.clone() });
+        let stack_request =
+            is_resolved.then(|| StackRequest { session: session.clone(), origin: origin.clone(), has_debugger: true });
         Some(TrafficEvent { stack, stack_request, ..item })
     }
 

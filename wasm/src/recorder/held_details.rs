@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     source_maps::{MapAccess, StackJob},
-    traffic::{BodyRequest, cdp::FetchedBody},
+    traffic::{BodyRequest, StackRequest, cdp::FetchedBody},
 };
 
 /// After this time an error is released with its stack as it is.
@@ -69,11 +69,11 @@ impl Recorder {
     /// The stacks to resolve, each with the id to hand to `stack_resolved`.
     pub fn take_stack_jobs(&mut self) -> Vec<(String, StackJob)> {
         let job = |held: &mut HeldItem| {
-            let request = held.traffic_event.stack_request.clone()?;
+            let StackRequest { session, origin, has_debugger } = held.traffic_event.stack_request.clone()?;
             held.is_asked = true;
-            let access = MapAccess::new(&request.origin, &self.tabs.get(&held.tab)?.url, self.rules.clone());
+            let access = MapAccess::new(&origin, &self.tabs.get(&held.tab)?.url, self.rules.clone());
             let stack = held.traffic_event.stack.clone();
-            Some((held.id.clone(), StackJob { tab: held.tab, session: request.session, stack, access }))
+            Some((held.id.clone(), StackJob { tab: held.tab, session, stack, access, has_debugger }))
         };
         self.held.iter_mut().filter(|held| !held.is_asked).filter_map(job).collect()
     }

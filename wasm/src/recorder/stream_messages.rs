@@ -42,8 +42,10 @@ impl Recorder {
         if sensitivity == Sensitivity::Excluded || self.is_ungranted(opener) {
             return Some(Sensitivity::Excluded);
         }
-        let do_sites_matter =
-            self.reach.is_some() || !self.rules.excluded_sites.is_empty() || !self.rules.secret_sites.is_empty();
+        let do_sites_matter = self.reach.is_some()
+            || self.is_buffering()
+            || !self.rules.excluded_sites.is_empty()
+            || !self.rules.secret_sites.is_empty();
         let are_sites_known = !connection.url.is_empty() && origin_of(opener).is_some();
         (are_sites_known || !do_sites_matter).then_some(sensitivity)
     }

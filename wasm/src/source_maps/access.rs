@@ -9,6 +9,7 @@ use tabtrace_schema::PrivacyRules;
 use url::Url;
 
 pub const MAX_MAP_BYTES: usize = 24 << 20;
+const SCRIPT_ENDINGS: &[&str] = &[".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".vue", ".svelte"];
 
 /// A script as the browser lists it.
 #[derive(Default)]
@@ -21,6 +22,15 @@ pub struct Script {
     pub map_url: String,
     /// The line and column, from 0, at which an inline script begins in its document.
     pub start: (u32, u32),
+}
+
+impl Script {
+    /// A script that was downloaded from `url`. Its map is the one that its last comment of that kind names.
+    pub fn downloaded(url: &str, source: &[u8]) -> Self {
+        let source = String::from_utf8_lossy(source);
+        let comment = source.rsplit_once("//# sourceMappingURL=").and_then(|(_, rest)| rest.split_whitespace().next());
+        Self { name: url.into(), loaded_from: url.into(), map_url: comment.unwrap_or_default().into(), start: (0, 0) }
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -61,6 +71,17 @@ impl MapAccess {
         // Only then would the page's own request have all of the user's cookies.
         let sends_cookies = shares_origin(&self.frame) && shares_origin(&self.page);
         is_allowed.then(|| (MapSource::Remote { url: url.clone(), sends_cookies }, Some(url)))
+    }
+
+    /// Where to download a script that a stack names. Without the debugger, only the page says that it has such a script.
+    /// So it has to be on the page's own origin, and must not be a document, which a second request might change.
+    pub fn source_of_script(&self, name: &str) -> Option<MapSource> {
+        let url = Url::parse(name).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
+        let shares_origin = |other: &Option<Url>| other.as_ref().is_some_and(|other| other.origin() == url.origin());
+        let is_script = SCRIPT_ENDINGS.iter().any(|ending| url.path().ends_with(ending));
+        let sends_cookies = shares_origin(&self.page);
+        (is_script && shares_origin(&self.frame) && !self.is_listed(name))
+            .then_some(MapSource::Remote { url, sends_cookies })
     }
 
     fn is_listed(&self, url: &str) -> bool {

@@ -29,4 +29,6 @@ pub struct StackJob {
     pub session: Option<String>,
     pub stack: String,
     pub access: MapAccess,
+    /// Otherwise a script has to be downloaded again to learn where its map is.
+    pub has_debugger: bool,
 }

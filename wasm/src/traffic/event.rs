@@ -32,6 +32,7 @@ pub struct StackRequest {
     pub session: Option<String>,
     /// The origin of the frame or the worker.
     pub origin: String,
+    pub has_debugger: bool,
 }
 
 impl TrafficEvent {
@@ -40,7 +41,10 @@ impl TrafficEvent {
     }
 
     pub fn is_script_error(&self) -> bool {
-        matches!(self.payload, Payload::PageError(_) | Payload::Console(_)) && self.payload.is_error()
+        match &self.payload {
+            Payload::Console(line) => line.level == "error",
+            payload => matches!(payload, Payload::PageError(_)),
+        }
     }
 
     /// The body that the event has so far.

@@ -254,6 +254,10 @@ impl Network {
         open.is_secret = is_secret;
     }
 
+    pub fn forget_socket(&mut self, request_id: &str) {
+        self.open.remove(request_id);
+    }
+
     pub fn socket_failed(&mut self, request_id: &str, error: String) {
         self.open.entry(request_id.to_owned()).and_modify(|open| open.error = Some(error));
     }

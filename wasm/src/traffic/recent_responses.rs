@@ -9,8 +9,11 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
+use tabtrace_schema::Payload;
 
 use super::{
+    TrafficEvent,
+    bodies::is_data_request,
     cdp::CallFrame,
     stack::{self, Frame},
 };
@@ -61,6 +64,18 @@ impl RecentResponses {
         self.0.retain(|earlier| response.arrived - earlier.arrived < REMEMBERED_MS);
         self.0.drain(..(self.0.len() + 1).saturating_sub(MAX_RESPONSES));
         self.0.push_back(response);
+    }
+
+    /// Adds the end of a request for data, of which the browser has not told who made it.
+    pub fn add_outcome(&mut self, event: &TrafficEvent) {
+        let (exchange, has_failed) = match &event.payload {
+            Payload::NetworkResponse(response) => (&response.exchange, response.is_error()),
+            Payload::NetworkFailed(failure) if !failure.cancelled => (&failure.exchange, true),
+            _ => return,
+        };
+        if is_data_request(&exchange.resource_type) {
+            self.add(RecentResponse { began: event.began, arrived: event.ts, has_failed, callers: Vec::new() });
+        }
     }
 
     /// When the request began that the error at `ts` follows from. `has_step` tells that of a request's beginning.

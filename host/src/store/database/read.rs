@@ -37,9 +37,10 @@ pub struct Totals {
 }
 
 impl Store {
-    /// Lists recordings, newest first.
+    /// Lists recordings, newest first. The saved last minutes are as new as their save, and not as their first step.
     pub fn list(&self, limit: Option<u32>) -> StoreResult<Vec<SessionSummary>> {
-        self.summaries("id NOTNULL ORDER BY started_at DESC, key DESC LIMIT ?", [limit.map_or(-1, i64::from)])
+        let order = "id NOTNULL ORDER BY iif(reason = 'buffer_saved', ended_at, started_at) DESC, key DESC LIMIT ?";
+        self.summaries(order, [limit.map_or(-1, i64::from)])
     }
 
     pub fn summary(&self, id: &str) -> StoreResult<Option<SessionSummary>> {

@@ -74,7 +74,7 @@ impl Session<'_> {
     /// Indexes the event that is stored under `seq`, and that has no entry in the index.
     pub fn index(&self, seq: i64, event: &Event) -> StoreResult<()> {
         let Some(payload) = event.payload() else { return Ok(()) };
-        if payload.is_error() {
+        if event.is_error() {
             let sql = "UPDATE events SET is_error = 1 WHERE session = ? AND seq = ?";
             self.db.prepare_cached(sql)?.execute([self.key, seq])?;
         }

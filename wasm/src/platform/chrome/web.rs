@@ -7,15 +7,15 @@ use tabtrace_schema::Result;
 use wasm_bindgen::JsCast;
 
 use super::ChromePlatform;
-use crate::platform::{Pending, Web, WebRequest, failure};
+use crate::platform::{FetchRequest, Pending, Web, failure};
 
 impl Web for ChromePlatform {
-    fn get_from_web(&self, request: WebRequest) -> Pending<Vec<u8>> {
+    fn get_from_web(&self, request: FetchRequest) -> Pending<Vec<u8>> {
         Box::pin(get(request))
     }
 }
 
-async fn get(WebRequest { url, sends_cookies, max_bytes, timeout_ms }: WebRequest) -> Result<Vec<u8>> {
+async fn get(FetchRequest { url, sends_cookies, max_bytes, timeout_ms }: FetchRequest) -> Result<Vec<u8>> {
     let credentials = if sends_cookies { "include" } else { "omit" };
     let options = to_js(&json!({ "redirect": "error", "cache": "no-store", "credentials": credentials }))?;
     let signal = invoke(&global(), "AbortSignal.timeout", (timeout_ms as f64,))?;

@@ -3,16 +3,16 @@
 use std::{cell::RefCell, collections::BTreeMap};
 
 use super::{FakePlatform, browser::call};
-use crate::platform::{Pending, Web, WebRequest, failure};
+use crate::platform::{FetchRequest, Pending, Web, failure};
 
 thread_local! {
     /// The bodies by their URLs.
     pub static FILES: RefCell<BTreeMap<String, String>> = RefCell::default();
-    pub static REQUESTS: RefCell<Vec<WebRequest>> = RefCell::default();
+    pub static REQUESTS: RefCell<Vec<FetchRequest>> = RefCell::default();
 }
 
 impl Web for FakePlatform {
-    fn get_from_web(&self, request: WebRequest) -> Pending<Vec<u8>> {
+    fn get_from_web(&self, request: FetchRequest) -> Pending<Vec<u8>> {
         call("get_from_web", |_| {
             let body = FILES.with_borrow(|files| files.get(&request.url).cloned());
             REQUESTS.with_borrow_mut(|requests| requests.push(request));

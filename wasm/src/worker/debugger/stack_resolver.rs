@@ -2,7 +2,8 @@
 //!
 //! Only the `Debugger` domain knows each script's map, whether a comment or a header names it, and also for evaluated
 //! text and for scripts that were loaded before the recording. But it slows a page and pauses it at `debugger;`. So it is
-//! enabled, which makes it list the scripts, and disabled by the very next request.
+//! enabled, which makes it list the scripts, and disabled by the very next request. Where the rolling buffer has no
+//! debugger, the script is downloaded and its comment is read.
 
 use std::{
     cell::RefCell,
@@ -19,7 +20,7 @@ use tabtrace_schema::traffic::ResolvedStack;
 use super::Session;
 use crate::{
     cdp::protocol::debugger,
-    platform::{RawJson, WebRequest, cdp_call, cdp_send, now, platform, sleep, spawn, timeout},
+    platform::{FetchRequest, RawJson, cdp_call, cdp_send, now, platform, sleep, spawn, timeout},
     recorder::TabId,
     source_maps::{self, MAX_MAP_BYTES, MapAccess, MapSource, MappedScript, Script, SourceMap, StackJob},
     traffic::stack,
@@ -81,7 +82,12 @@ impl StackResolver {
             }
         }
         let unknown = names.iter().filter(|name| self.loading_of(&job, name).is_none());
-        self.begin_loading(&job, unknown.map(|&name| name.to_owned()).collect());
+        let unknown = unknown.map(|&name| name.to_owned()).collect();
+        if job.has_debugger {
+            self.begin_loading(&job, unknown)
+        } else {
+            self.begin_downloading(&job, unknown)
+        }
         let loadings = names.into_iter().filter_map(|name| Some((name.to_owned(), self.loading_of(&job, name)?)));
         let in_time = |(name, loading)| async { Some((name, timeout(STACK_TIMEOUT_MS, loading).await??)) };
         let loaded = join_all(loadings.map(in_time).collect::<Vec<_>>());
@@ -145,13 +151,19 @@ impl StackResolver {
                 let script = listing.found.borrow_mut().get_mut(&wanted).map(std::mem::take)?;
                 resolver.load(script, &access).await.map(Rc::new)
             };
-            self.keep(KeptScript {
-                tab: job.tab,
-                session: job.session.clone(),
-                name,
-                since: now(),
-                loading: load.boxed_local().shared(),
-            });
+            self.keep(job, name, load);
+        }
+    }
+
+    fn begin_downloading(&self, job: &StackJob, names: Vec<String>) {
+        for name in names {
+            let Some(source) = job.access.source_of_script(&name) else { continue };
+            let (resolver, access, url) = (self.clone(), job.access.clone(), name.clone());
+            let load = async move {
+                let script = Script::downloaded(&url, &resolver.content_of(source).await?);
+                resolver.load(script, &access).await.map(Rc::new)
+            };
+            self.keep(job, name, load);
         }
     }
 
@@ -169,24 +181,29 @@ impl StackResolver {
 
     async fn load(&self, script: Script, access: &MapAccess) -> Option<MappedScript> {
         let (source, base) = access.source_of(&script)?;
-        let json = match source {
-            MapSource::Inline(json) => json,
+        Some(MappedScript { map: SourceMap::parse(&self.content_of(source).await?, base)?, start: script.start })
+    }
+
+    async fn content_of(&self, source: MapSource) -> Option<Vec<u8>> {
+        match source {
+            MapSource::Inline(json) => Some(json),
             MapSource::Remote { url, sends_cookies } => {
                 spend(&mut self.0.borrow_mut().download_times, MAX_DOWNLOADS).then_some(())?;
-                let request = WebRequest {
+                let request = FetchRequest {
                     url: url.into(),
                     sends_cookies,
                     max_bytes: MAX_MAP_BYTES,
                     timeout_ms: LOAD_TIMEOUT_MS,
                 };
-                platform().get_from_web(request).await.ok()?
+                platform().get_from_web(request).await.ok()
             }
-        };
-        Some(MappedScript { map: SourceMap::parse(&json, base)?, start: script.start })
+        }
     }
 
-    fn keep(&self, script: KeptScript) {
-        let (resolver, loading) = (self.clone(), script.loading.clone());
+    fn keep(&self, job: &StackJob, name: String, load: impl Future<Output = Option<Rc<MappedScript>>> + 'static) {
+        let (resolver, loading) = (self.clone(), load.boxed_local().shared());
+        let script =
+            KeptScript { tab: job.tab, session: job.session.clone(), name, since: now(), loading: loading.clone() };
         self.0.borrow_mut().kept.push_back(script);
         spawn(async move {
             let kept_ms = if loading.await.is_some() { MAP_KEPT_MS } else { NO_MAP_KEPT_MS };

@@ -65,7 +65,11 @@ impl Driver {
                 recording.join_or_start_automatically().await?;
                 return self.pages.open_named(recording, open).await.map(Some);
             }
-            (Action::ClosePage(close), _) => self.pages.require_named(recording, &close.name).await?,
+            // Tidying up after a run is not worth a recording of its own.
+            (Action::ClosePage(close), _) => {
+                recording.check_takes_steps()?;
+                return self.pages.require_named(recording, &close.name).await.map(Some);
+            }
             (Action::SwitchPage(_) | Action::SwitchLatest(_), _) => self.pages.switch(recording, action).await?,
             (_, Some(on)) => match self.pages.find(recording, on.page.as_deref()).await? {
                 Some(tab) => tab,
@@ -127,10 +131,11 @@ async fn accept_caller_policy(recording: &mut Recording, caller_policy: CallerPo
     }
     recording.session.driving.set_caller_policy(caller_policy, now());
     // A command for a page starts a recording, which fetches the privacy lists itself.
-    if recording.session.recorder.is_none() && action.page_options().is_none() {
-        recording.fetch_host_privacy().await?;
+    match &recording.session.recorder {
+        _ if action.page_options().is_some() => Ok(()),
+        None => recording.fetch_host_privacy().await,
+        Some(_) => recording.refresh_buffer_rules().await,
     }
-    Ok(())
 }
 
 /// Carries out a command that is about no single page.

@@ -17,7 +17,7 @@ use crate::{
     buffer::RequestStage,
     platform::{
         PlatformEvent, StorageArea,
-        fake::{emit, emit_web_request, with_browser},
+        fake::{emit, emit_web_request, web, with_browser},
         now,
     },
 };
@@ -159,6 +159,58 @@ fn a_form_and_its_cookies_are_redacted_without_the_debugger() {
     let events = save(&mut harness);
     assert_eq!(of_kind(&events, "network_request")[0].data["body"]["text"], "password=[REDACTED]&user=ada");
     assert!(!json!(events).to_string().contains("k3j4h5g6"));
+}
+
+#[test]
+fn without_the_debugger_an_error_has_the_step_of_its_request_and_a_stack_from_the_sites_own_maps() {
+    let mut harness = buffering(Harness::start());
+    let map = json!({ "sources": ["save.ts"], "sourcesContent": ["function saveCart() {\n  fail();\n}"], "mappings": "AACE" });
+    let files = [("app.js", "a()\n//# sourceMappingURL=app.map\n".into()), ("app.map", map.to_string())];
+    web::FILES.with_borrow_mut(|served| served.extend(files.map(|(name, text)| (format!("{ORIGIN}/{name}"), text))));
+    let request = || {
+        json!({ "requestId": "1", "method": "POST", "url": URL, "type": "xmlhttprequest", "initiator": ORIGIN,
+            "timeStamp": now(), "statusCode": 500 })
+    };
+    harness.sensor().click("Save");
+    harness.advance(10);
+    emit_web_request(harness.tab, RequestStage::Sent, request());
+    harness.advance(5000);
+    harness.sensor().click("Menu");
+    harness.advance(600);
+    emit_web_request(harness.tab, RequestStage::Answered, request());
+    harness.advance(20);
+    let stack = format!(
+        "Error\n    at a ({ORIGIN}/app.js:1:9)\n    at b (https://cdn.test/b.js:1:1)\n    at {ORIGIN}/once:1:1"
+    );
+    let error = json!({ "message": "Error", "stack": stack, "url": "", "line": 0, "column": 0 });
+    harness.sensor().post(json!({ "kind": "page_error", "error": error }));
+    harness.advance(3000);
+
+    let saved = save(&mut harness);
+    let error = of_kind(&saved, "page_error")[0];
+    assert_eq!(error.step.as_ref(), Some(&of_kind(&saved, "click")[0].id));
+    assert!(
+        error.data["resolved"]["stack"].as_str().unwrap().starts_with("    at saveCart (save.ts:2:3)"),
+        "{error:?}"
+    );
+    let asked = web::REQUESTS.with_borrow(|requests| Vec::from_iter(requests.iter().map(|it| it.url.clone())));
+    assert_eq!(asked, ["app.js", "app.map"].map(|name| format!("{ORIGIN}/{name}")));
+}
+
+#[test]
+fn a_socket_is_kept_by_the_site_that_opened_it() {
+    let mut harness = buffering(Harness::start());
+    change(&mut harness, BufferChange::Debugger { is_on: true });
+    for (id, opener) in [("own", ORIGIN), ("framed", "https://other.test")] {
+        harness.open_socket(id, &format!("wss://live.test/{id}"), opener);
+        harness.emit("Network.webSocketHandshakeResponseReceived", json!({ "requestId": id }));
+        harness.send_on(id, id);
+    }
+    harness.send_on("unknown", "unknown");
+    harness.advance(2000);
+    let saved = save(&mut harness);
+    let sockets = saved.iter().filter(|event| event.kind.starts_with("websocket_"));
+    assert_eq!(Vec::from_iter(sockets.map(|event| event.data["url"].clone())), ["wss://live.test/own"; 2]);
 }
 
 #[test]

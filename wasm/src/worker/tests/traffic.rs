@@ -33,7 +33,7 @@ fn set_body(id: &'static str, body: Option<&'static str>) {
 }
 
 impl Harness {
-    fn emit(&mut self, method: &str, params: Value) {
+    pub(super) fn emit(&mut self, method: &str, params: Value) {
         emit_cdp(self.tab, None, method, params);
         self.settle();
     }
@@ -64,13 +64,13 @@ impl Harness {
         self.emit("Runtime.exceptionThrown", json!({ "timestamp": now(), "exceptionDetails": details }));
     }
 
-    fn open_socket(&mut self, id: &str, url: &str, origin: &str) {
+    pub(super) fn open_socket(&mut self, id: &str, url: &str, origin: &str) {
         self.emit("Network.webSocketCreated", json!({ "requestId": id, "url": url }));
         let request = json!({ "headers": { "Origin": origin } });
         self.emit("Network.webSocketWillSendHandshakeRequest", json!({ "requestId": id, "request": request }));
     }
 
-    fn send_on(&mut self, id: &str, text: &str) {
+    pub(super) fn send_on(&mut self, id: &str, text: &str) {
         self.emit(
             "Network.webSocketFrameSent",
             json!({ "requestId": id, "response": { "opcode": 1, "payloadData": text } }),

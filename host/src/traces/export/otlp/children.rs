@@ -10,7 +10,7 @@ use tabtrace_schema::{
 };
 
 use super::{
-    overview::{Overview, is_error},
+    overview::Overview,
     span::{Builder, Trace, message, provider},
 };
 use crate::traces::export::{
@@ -38,7 +38,7 @@ impl Children {
         let span = match event.payload()? {
             Payload::LlmCall(call) => chat(trace, event, &call),
             Payload::AgentAction(action) => tool_call(trace, event, &action),
-            payload if is_error(event, &payload) && self.error_spans < MAX_ERROR_SPANS => {
+            payload if event.is_error() && self.error_spans < MAX_ERROR_SPANS => {
                 self.error_spans += 1;
                 error(trace, event, &payload).child_of(cause)
             }

@@ -39,7 +39,7 @@ impl Overview {
             self.steps.insert(event.id.clone());
         }
         let Some(payload) = event.payload() else { return };
-        self.errors += u64::from(is_error(event, &payload));
+        self.errors += u64::from(event.is_error());
         match payload {
             Payload::SessionStart(start) => (self.start, self.is_programs) = (start, event.actor == Actor::Client),
             Payload::RunStart(run) => self.run = Some(run),
@@ -73,9 +73,4 @@ impl Overview {
     pub fn cost_usd(&self) -> Option<f64> {
         (!self.has_unpriced_call).then_some(self.cost_usd)
     }
-}
-
-/// Leaves out the browser's own request for an icon, which is of the type `other`.
-pub fn is_error(event: &Event, payload: &Payload) -> bool {
-    payload.is_error() && event.data.get("resource_type").is_none_or(|kind| kind != "other")
 }

@@ -67,7 +67,7 @@ impl Survey {
                 screenshots(event).next().map(|shot| WindowSize { width: shot.width, height: shot.height });
         }
         let payload = event.payload()?;
-        if let Some((step, failure)) = event.step.as_ref().zip(failure(&payload)) {
+        if let Some((step, failure)) = event.step.as_ref().filter(|_| event.is_error()).zip(failure(&payload)) {
             let (failures, failure) =
                 (self.failures.entry(step.clone()).or_default(), shortened(&failure, FAILURE_CHARS));
             if failures.len() < FAILURES_PER_STEP && !failures.contains(&failure) {
@@ -89,7 +89,6 @@ impl Survey {
 fn failure(payload: &Payload) -> Option<String> {
     let carries_data = |exchange: &Exchange| ["document", "xhr", "fetch"].contains(&exchange.resource_type.as_str());
     match payload {
-        _ if !payload.is_error() => None,
         Payload::PageError(error) => Some(stacks::of_page_error(error)),
         Payload::NetworkResponse(response) if carries_data(&response.exchange) => {
             let Exchange { method, url, .. } = &response.exchange;

@@ -113,7 +113,7 @@ fn begin(
     let session = &mut recording.session;
     let mut outcome = Outcome::default();
     if kind != ActionKind::Reads
-        && let Some(recorder) = session.recorder.as_mut()
+        && let Some(recorder) = session.recorder.as_mut().filter(|recorder| !recorder.is_buffering())
     {
         let (name, arguments) = action.to_note();
         let note = CommandNote { name, arguments, ..CommandNote::default() };
