@@ -24,13 +24,23 @@ const SUCCESS_WORDS: &[&str] = &["success", "successful", "successfully"];
 const HARMLESS_PHRASES: &[&str] =
     &["no error", "0 failed", "cannot be undone", "can t be undone", "cannot be restored"];
 
+/// Whether the words alone report an error.
+pub fn reads_as_error(text: &str) -> bool {
+    let words = words_of(text);
+    has_phrase(&words, ERROR_PHRASES) && !has_phrase(&words, HARMLESS_PHRASES)
+}
+
+fn has_phrase(words: &[String], phrases: &[&str]) -> bool {
+    let sentence = format!(" {} ", words.join(" "));
+    phrases.iter().any(|phrase| sentence.contains(&format!(" {phrase} ")))
+}
+
 /// Returns `None` for a notice that is no message.
 pub(super) fn of(notice: &Notice, text: &str) -> Option<Tone> {
     let (hints, words) = (hint_words(&notice.hints), words_of(text));
     let has_hint = |wanted: &[&str]| hints.iter().any(|hint| wanted.contains(&hint.as_str()));
-    let sentence = format!(" {} ", words.join(" "));
-    let says = |phrases: &[&str]| phrases.iter().any(|phrase| sentence.contains(&format!(" {phrase} ")));
-    let complains = says(ERROR_PHRASES) && !says(HARMLESS_PHRASES);
+    let says = |phrases: &[&str]| has_phrase(&words, phrases);
+    let complains = reads_as_error(text);
     let is_red = notice.colors.iter().any(|color| is_red(color));
     // A badge such as "Failed" in a list is data. Scripts without spaces have one long word.
     let is_sentence = words.len() >= 2 || text.chars().filter(|c| !c.is_ascii()).count() >= 4;

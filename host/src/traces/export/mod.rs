@@ -1,5 +1,6 @@
 //! The export formats, with one module for each. `script` has the code that `playwright` and `recorder` share,
-//! `zip_stream` writes both kinds of zip, and `events` and `stacks` serve `otlp` and `playwright_trace`.
+//! `zip_stream` writes both kinds of zip, and `events` serves `otlp` and `playwright_trace`, and `stacks` serves those and
+//! reports.
 //!
 //! # Adding a format
 //!
@@ -22,7 +23,7 @@ mod playwright;
 mod playwright_trace;
 mod recorder;
 mod script;
-mod stacks;
+pub mod stacks;
 pub mod zip;
 mod zip_stream;
 

@@ -27,7 +27,7 @@ pub fn with_stack(message: &str, recorded: &str, resolved: Option<&ResolvedStack
     text
 }
 
-fn numbered(excerpt: &SourceExcerpt) -> String {
+pub fn numbered(excerpt: &SourceExcerpt) -> String {
     let lines = excerpt.text.lines().zip(u64::from(excerpt.first_line)..);
     lines.fold(excerpt.file.clone(), |text, (line, number)| {
         let mark = if number == u64::from(excerpt.line) { '>' } else { ' ' };

@@ -45,7 +45,7 @@ pub use self::{
     row_choice::{RowChoice, is_box_row},
     secrets::{is_same_element, is_whole},
     typing::is_keyed,
-    writes::SentRequest,
+    writes::{SentRequest, site_of},
 };
 use crate::{base::error::Result, store::database::SharedStore};
 

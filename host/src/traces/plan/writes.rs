@@ -126,7 +126,7 @@ impl SentRequest {
         self.last_words().iter().any(|word| ["check", "validate", "validation", "exists"].contains(&word.as_str()))
     }
 
-    fn is_beacon(&self) -> bool {
+    pub fn is_beacon(&self) -> bool {
         self.method == "POST" && self.last_words().iter().any(|word| BEACONS.contains(&word.as_str()))
     }
 
@@ -167,7 +167,7 @@ impl SentRequest {
 }
 
 /// The last two labels of the host. Under a suffix like `co.uk` this matches too much, which errs on the safe side.
-fn site_of(url: &str) -> Option<Vec<String>> {
+pub fn site_of(url: &str) -> Option<Vec<String>> {
     Some(Url::parse(url).ok()?.host_str()?.rsplit('.').take(2).map(String::from).collect())
 }
 
