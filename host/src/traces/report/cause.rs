@@ -9,6 +9,7 @@ use tabtrace_schema::{
 use super::{
     effect::Effect,
     entries::{Entry, ParsedTrace, Trouble, hinders},
+    problems::Kind,
     reasons::{self, EntryToOpen},
     units::address,
 };
@@ -25,12 +26,27 @@ pub struct Cause {
     /// Details of that entry from the trace. They contain untrusted page text.
     pub evidence: Vec<String>,
     pub advice: &'static str,
+    /// Nothing judged the recording and something went wrong in it, so the report leads with its problems.
+    pub is_bug_report: bool,
 }
 
 impl Cause {
     pub fn of(trace: &ParsedTrace) -> Self {
         let reason = trace.session.reason.clone().unwrap_or_default();
         let reasons::Meaning { mut headline, advice, look } = reasons::meaning(&trace.session.status, &reason);
+        // A person's recording has no task to fail at, however it ended. A run's own ending explains more.
+        let is_unjudged = trace.checks.is_empty()
+            && look != EntryToOpen::BotCheck
+            && (trace.verdict() == Verdict::Unverified || trace.run.is_none());
+        if let Some(worst) = trace.problems.worst().filter(|_| is_unjudged) {
+            let detail = worst.detail.as_ref().filter(|_| worst.kind != Kind::Exception);
+            let headline = match (worst.kind, detail) {
+                (Kind::ErrorMessage, _) => format!("The page said “{}”.", worst.words),
+                (_, Some(detail)) => format!("{}: {}.", worst.words, detail.trim_end_matches('.')),
+                (_, None) => format!("{}.", worst.words.trim_end_matches('.')),
+            };
+            return Self { headline, entry: worst.entry, evidence: Vec::new(), advice: "", is_bug_report: true };
+        }
         let last_with =
             |holds: fn(&Payload) -> bool| trace.entries.iter().rposition(|entry| entry.payloads().any(holds));
         let last_step = trace.entries.iter().rposition(|entry| entry.is_action);
@@ -54,11 +70,9 @@ impl Cause {
                 Some(Trouble::Failed) => "A final check failed, after an action that did not run.",
                 Some(Trouble::NoEffect) => "A final check failed, after a step that missed its effect.",
                 Some(Trouble::Hindered) => "A final check failed, after something got in the way.",
-                Some(Trouble::Errors) => "A final check failed, after an error in the page.",
-                None if ran.state == State::Good => {
-                    "Every action ran, but the result is not the one that was asked for."
-                }
-                None => "The result is not the one that was asked for.",
+                Some(Trouble::Errors | Trouble::SmallErrors) => "A final check failed, after an error in the page.",
+                _ if ran.state == State::Good => "Every action ran, but the result is not the one that was asked for.",
+                _ => "The result is not the one that was asked for.",
             }
             .into();
             if entry.is_none() {
@@ -70,7 +84,7 @@ impl Cause {
             entry = entry.or(last_step);
         }
         evidence.iter_mut().for_each(|line| *line = clipped(line, EVIDENCE_CHARS));
-        Self { headline, entry, evidence, advice }
+        Self { headline, entry, evidence, advice, is_bug_report: false }
     }
 
     /// The entry that a report opens at.
@@ -91,10 +105,8 @@ fn suspect(trace: &ParsedTrace) -> Option<usize> {
         let counts = match trouble {
             Some(Trouble::Failed | Trouble::NoEffect) => !succeeded.contains(&kind),
             Some(Trouble::Hindered) => bot_check.is_none() || !is_cleared,
-            Some(Trouble::Errors) => {
-                trace.requests_of(entry).any(|request| request.is_error && request.is_essential())
-                    || trace.logs_of(entry).any(|log| log.level == "exception")
-            }
+            Some(Trouble::Errors) => true,
+            Some(Trouble::SmallErrors) => trace.requests_of(entry).any(|it| it.is_error && it.is_page_or_data()),
             None => false,
         };
         if trouble < Some(Trouble::NoEffect) && !succeeded.contains(&kind) {
@@ -118,7 +130,8 @@ fn evidence(trace: &ParsedTrace, entry: &Entry) -> Vec<String> {
     lines.extend(entry.effect.iter().filter(|it| matches!(it, Effect::Missed(_))).map(|it| it.words().to_owned()));
     lines.extend(entry.notes.iter().filter(|it| it.payload.as_ref().is_some_and(hinders)).map(|it| it.words.clone()));
     lines.extend(entry.after.iter().flat_map(|page| &page.alerts).map(|alert| format!("The page said “{alert}”")));
-    lines.extend(trace.errors_of(entry).into_iter().take(MAX_ERRORS));
+    let errors = trace.problems.errors_at(entry.index).filter(|(error, _)| error.kind != Kind::ErrorMessage);
+    lines.extend(errors.take(MAX_ERRORS).map(|(error, _)| error.words.clone()));
     lines
 }
 
@@ -149,9 +162,10 @@ impl Level {
         let seen = number(|step| matches!(step.effect, Some(Effect::Seen(_))));
         let missed = number(|step| matches!(step.effect, Some(Effect::Missed(_))));
         let unknown = number(|step| matches!(step.effect, Some(Effect::Unknown(_))));
-        let parts = [(seen, "seen"), (missed, "missed"), (unknown, "not known")];
+        let errors = number(|step| matches!(step.effect, Some(Effect::Error(_))));
+        let parts = [(seen, "seen"), (missed, "missed"), (errors, "with an error"), (unknown, "not known")];
         let parts: Vec<_> = parts.iter().filter(|(n, _)| *n > 0).map(|(n, words)| format!("{n} {words}")).collect();
-        let effects = match (seen, missed) {
+        let effects = match (seen, missed + errors) {
             _ if parts.is_empty() => ("Nothing ran".into(), State::Open),
             (0, 0) => (parts.join(", "), State::Open),
             (_, 0) => (parts.join(", "), State::Good),

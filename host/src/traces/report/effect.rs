@@ -5,6 +5,7 @@ use tabtrace_schema::{PageState, Payload, payload::Nav};
 use super::{
     changes,
     entries::{Entry, ParsedTrace},
+    problems::{Kind, Problems, Severity},
     units::address,
 };
 use crate::base::text::one_line;
@@ -17,7 +18,9 @@ pub enum Effect {
     Seen(String),
     /// The trace shows that the effect did not happen.
     Missed(String),
-    /// The trace shows neither. This is not a fault, since most clicks change nothing that a trace records.
+    /// The action led to an error, in the page or on the server.
+    Error(String),
+    /// The trace shows none of these. This is not a fault, since most clicks change nothing that a trace records.
     Unknown(String),
 }
 
@@ -44,8 +47,21 @@ impl Effect {
         })
     }
 
+    /// Whatever else changed, a step has not had its effect if the page answered it with an error.
+    pub fn in_view_of(self, problems: &Problems, entry: usize) -> Self {
+        let caused = || problems.errors_at(entry).map(|(error, _)| error).filter(|error| error.is_caused);
+        let message = caused().find(|error| error.kind == Kind::ErrorMessage);
+        match (message, caused().find(|error| error.severity >= Severity::Major)) {
+            _ if matches!(self, Self::Missed(_)) => self,
+            (Some(message), _) => Self::Error(format!("The page said “{}”", one_line(&message.words))),
+            (None, Some(_)) if self.words().starts_with("The page said") => Self::Error(self.words().into()),
+            (None, Some(_)) => Self::Error("It led to an error".into()),
+            (None, None) => self,
+        }
+    }
+
     pub fn words(&self) -> &str {
-        let (Self::Seen(words) | Self::Missed(words) | Self::Unknown(words)) = self;
+        let (Self::Seen(words) | Self::Missed(words) | Self::Error(words) | Self::Unknown(words)) = self;
         words
     }
 }

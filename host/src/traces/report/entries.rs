@@ -8,14 +8,16 @@ use tabtrace_schema::{
     payload::{CommandNote, NavTrigger, SessionStart},
     run::{AgentAction, FinalCheck, LlmCall, RunResult, RunStart, Settled, Verdict},
 };
+use tabtrace_wasm::driver::origin_of;
 
 use super::{
     changes,
     effect::Effect,
+    problems::{Problems, Severity},
     traffic::{EventContext, Log, Request, Traffic},
-    units::spaced,
+    units::{address, spaced},
 };
-use crate::traces::plan::{Planner, ReplayPlan};
+use crate::traces::plan::{Planner, ReplayPlan, ReplayStep};
 
 #[derive(Debug)]
 pub struct ParsedTrace {
@@ -23,11 +25,15 @@ pub struct ParsedTrace {
     pub start: Option<SessionStart>,
     pub run: Option<RunStart>,
     pub entries: Vec<Entry>,
-    pub step_count: usize,
+    /// The steps as `steps` numbers them. One may have several entries, or none.
+    pub steps: Vec<ReplayStep>,
     pub calls: Vec<LlmCall>,
     pub checks: Vec<FinalCheck>,
     pub result: Option<RunResult>,
     pub traffic: Traffic,
+    pub problems: Problems,
+    /// The page at the end, if it had changed since the last step.
+    pub last_page: Option<PageState>,
     /// From the start to the last event.
     pub duration_ms: u64,
 }
@@ -36,8 +42,14 @@ pub struct ParsedTrace {
 /// a tool call of the model that did not touch the page.
 #[derive(Debug)]
 pub struct Entry {
+    /// Its place among the entries.
+    pub index: usize,
     /// The number of the step that the entry is or continues. See [`StepNumbers`](crate::traces::plan::StepNumbers).
     pub number: Option<usize>,
+    /// The same, or else the number of the last step before the entry.
+    pub nearest_step: Option<usize>,
+    /// The address of the tab when the entry began, or for a navigation its destination.
+    pub page_url: Option<String>,
     /// Whether the entry is an input or a command. The report judges whether those ran and had their effect.
     pub is_action: bool,
     /// The URL fragment that links to the entry.
@@ -73,6 +85,8 @@ pub struct Note {
 /// What is wrong with an entry, from the least to the most serious.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Trouble {
+    /// Errors that working pages often have too.
+    SmallErrors,
     Errors,
     Hindered,
     NoEffect,
@@ -95,7 +109,8 @@ impl Reader {
         if event.is_traffic() { self.traffic.add(&event) } else { self.events.push(event) }
     }
 
-    pub fn finish(self, session: SessionSummary) -> ParsedTrace {
+    pub fn finish(mut self, session: SessionSummary) -> ParsedTrace {
+        self.traffic.fit_bodies();
         let plan = self.planner.finish();
         let mut trace = ParsedTrace {
             duration_ms: since(session.started_at, self.last),
@@ -103,11 +118,13 @@ impl Reader {
             start: None,
             run: None,
             entries: Vec::new(),
-            step_count: plan.steps.len(),
+            steps: Vec::new(),
             calls: Vec::new(),
             checks: Vec::new(),
             result: None,
             traffic: self.traffic,
+            problems: Problems::default(),
+            last_page: None,
         };
         let action_ids: HashSet<_> =
             self.events.iter().filter(|event| is_action(event)).map(|event| event.id.clone()).collect();
@@ -117,7 +134,7 @@ impl Reader {
             match event.payload() {
                 payload if is_action(&event) => trace.push(&plan, event, payload),
                 Some(Payload::SessionStart(start)) => trace.start = Some(start),
-                Some(Payload::SessionEnd(_)) => {}
+                Some(Payload::SessionEnd(end)) => trace.last_page = end.page.map(|page| *page),
                 Some(Payload::RunStart(run)) => trace.run = Some(run),
                 Some(Payload::FinalCheck(check)) => trace.checks.push(check),
                 Some(Payload::RunResult(result)) => trace.result = Some(result),
@@ -137,11 +154,16 @@ impl Reader {
                 payload => trace.push(&plan, event, payload),
             }
         }
+        trace.steps = plan.steps;
         trace.attach(notes);
         trace.attach_model(actions);
         trace.date_pages();
         let effects: Vec<_> = trace.entries.iter().map(|entry| Effect::of(entry, &trace)).collect();
         trace.entries.iter_mut().zip(effects).for_each(|(entry, effect)| entry.effect = effect);
+        trace.problems = Problems::of(&trace);
+        for entry in &mut trace.entries {
+            entry.effect = entry.effect.take().map(|effect| effect.in_view_of(&trace.problems, entry.index));
+        }
         trace
     }
 }
@@ -181,13 +203,22 @@ impl ParsedTrace {
             Some(step) => format!("step-{}", step.number),
             None => format!("event-{}", event.seq),
         };
+        let before: Option<PageState> = field(&event, "before");
+        let earlier_page = || self.entries.iter().rfind(|entry| entry.event.tab == event.tab)?.page_url.clone();
+        let page_url = match &payload {
+            Some(Payload::Nav(nav)) => Some(nav.to.clone()),
+            _ => before.as_ref().map(|page| page.url.clone()).or_else(earlier_page),
+        };
         self.entries.push(Entry {
+            index: self.entries.len(),
             anchor,
             number,
+            nearest_step: number.or_else(|| self.entries.last()?.nearest_step),
+            page_url,
             is_action: is_action(&event),
             words,
             target: field(&event, "target"),
-            before: field(&event, "before"),
+            before,
             after: field(&event, "after"),
             command: field(&event, "command"),
             event,
@@ -228,6 +259,7 @@ impl ParsedTrace {
             if let Some(index) = request.context.entry {
                 self.entries[index].requests.push(place);
             }
+            request.messages.iter_mut().for_each(|message| message.context.entry = owner(&message.context, None));
         }
         for (place, log) in self.traffic.logs.iter_mut().enumerate() {
             log.context.entry = owner(&log.context, None);
@@ -266,8 +298,42 @@ impl ParsedTrace {
         self.session.verdict()
     }
 
+    /// The name that the recording was given.
+    pub fn task(&self) -> Option<&str> {
+        Some(self.session.task.trim()).filter(|task| !task.is_empty())
+    }
+
     pub fn title(&self) -> &str {
-        Some(self.session.task.trim()).filter(|task| !task.is_empty()).unwrap_or("Untitled recording")
+        self.task().or(self.problems.worst().map(|worst| worst.words.as_str())).unwrap_or("Untitled recording")
+    }
+
+    pub fn last_moment(&self) -> Timestamp {
+        Timestamp(self.session.started_at.0.saturating_add_unsigned(self.duration_ms))
+    }
+
+    /// The entries that a step consists of, and those that came between it and the next step.
+    pub fn entries_at_step(&self, number: usize) -> impl DoubleEndedIterator<Item = &Entry> {
+        self.entries.iter().filter(move |entry| entry.nearest_step == Some(number))
+    }
+
+    /// The address of the page on which an event took place.
+    pub fn page_of(&self, context: &EventContext) -> Option<&String> {
+        self.entries[context.entry?].page_url.as_ref()
+    }
+
+    /// The request's address, which is only a path if it is on its page's origin.
+    pub fn address_in_words(&self, request: &Request) -> String {
+        let url = &request.sent.exchange.url;
+        let origin = self.page_of(&request.context).and_then(|page| origin_of(page));
+        match origin.and_then(|origin| url.strip_prefix(&origin)).filter(|path| path.starts_with('/')) {
+            _ if url.is_empty() => "A connection that was already open".into(),
+            path => address(path.unwrap_or(url)),
+        }
+    }
+
+    /// For example, `POST /order`.
+    pub fn request_in_words(&self, request: &Request) -> String {
+        format!("{} {}", request.sent.exchange.method, self.address_in_words(request))
     }
 
     pub fn actions(&self) -> impl Iterator<Item = &Entry> {
@@ -295,19 +361,14 @@ impl ParsedTrace {
         entry.logs.iter().map(|&place| &self.traffic.logs[place])
     }
 
-    /// The entry's failed requests, console errors and exceptions, in words.
-    pub fn errors_of(&self, entry: &Entry) -> Vec<String> {
-        let requests = self.requests_of(entry).filter(|request| request.is_error).map(Request::in_words);
-        requests.chain(self.logs_of(entry).filter(|log| log.is_error).map(|log| log.text.clone())).collect()
-    }
-
     pub fn trouble(&self, entry: &Entry) -> Option<Trouble> {
-        let has_errors = self.requests_of(entry).any(|it| it.is_error) || self.logs_of(entry).any(|it| it.is_error);
+        let worst = self.problems.errors_at(entry.index).map(|(error, _)| error.severity).max();
         let troubles = [
             (entry.failure().is_some(), Trouble::Failed),
             (matches!(entry.effect, Some(Effect::Missed(_))), Trouble::NoEffect),
             (entry.payloads().any(hinders), Trouble::Hindered),
-            (has_errors, Trouble::Errors),
+            (worst >= Some(Severity::Major), Trouble::Errors),
+            (worst.is_some(), Trouble::SmallErrors),
         ];
         troubles.into_iter().find_map(|(holds, trouble)| holds.then_some(trouble))
     }

@@ -24,7 +24,7 @@ pub struct Meaning {
 }
 
 const ADD_CHECKS: &str =
-    "For a verdict, give `record stop`, `run` or `replay` a check such as --expect-url or --expect-text.";
+    "For a verdict, add a check such as --expect-url or --expect-text when you stop, run or replay.";
 const RAISE_LIMIT: &str = "Raise the limit, or split the task.";
 const SIGN_IN: &str = "Sign in beforehand, or give the credentials with --secret.";
 

@@ -1,0 +1,42 @@
+//! Judges exceptions and console errors.
+
+use super::{Kind, Occurrence, Severity, Source};
+use crate::{
+    base::text::clipped,
+    traces::{
+        export::stacks::error_type,
+        report::{entries::ParsedTrace, traffic::Log},
+    },
+};
+
+const LINE_CHARS: usize = 200;
+/// The browser raises these itself. The first is harmless, and the second hides another origin's error.
+const EMPTY_EXCEPTIONS: [&str; 2] = ["ResizeObserver loop", "Script error."];
+/// The browser's own line about a request, which is listed as a problem already.
+const ABOUT_A_REQUEST: &str = "Failed to load resource";
+
+pub fn find(trace: &ParsedTrace) -> impl Iterator<Item = Occurrence> {
+    let logs = trace.traffic.logs.iter().enumerate();
+    logs.filter(|(_, log)| log.is_error && !log.text.starts_with(ABOUT_A_REQUEST)).map(|(place, log)| {
+        let (kind, severity) = judge(log);
+        let words = clipped(log.text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default(), LINE_CHARS);
+        Occurrence {
+            detail: log.top_frame().map(|frame| clipped(&frame, LINE_CHARS)),
+            is_crash: severity == Severity::Critical,
+            ..Occurrence::new(kind, severity, words, Source::Log(place), &log.context)
+        }
+    })
+}
+
+fn judge(log: &Log) -> (Kind, Severity) {
+    let kind = if log.is_exception() { Kind::Exception } else { Kind::ConsoleError };
+    let is_of_extension = log.location.as_ref().is_some_and(|at| at.url.starts_with("chrome-extension:"));
+    let severity = match () {
+        () if is_of_extension || EMPTY_EXCEPTIONS.iter().any(|text| log.text.contains(text)) => Severity::Minor,
+        () if log.is_exception() => Severity::Critical,
+        // Frameworks catch an exception in a component, and log it.
+        () if error_type(&log.text).is_some() => Severity::Major,
+        () => Severity::Moderate,
+    };
+    (kind, severity)
+}
