@@ -46,6 +46,7 @@ mod outcome_text;
 mod page;
 mod page_video;
 mod pages;
+mod problems;
 mod record;
 mod record_save;
 mod redact;
@@ -68,6 +69,7 @@ mod skills;
 mod state;
 mod stats;
 mod status;
+mod step;
 mod steps;
 mod tail;
 pub mod terminal;
@@ -186,6 +188,9 @@ pub const COMMANDS: &[Entry] = &[
     Entry::of::<Show>(),
     Entry::of::<Tail>(),
     Entry::of::<Report>(),
+    Entry::of::<problems::Problems>(),
+    Entry::of::<step::Step>(),
+    Entry::of::<step::StepPicture>(),
     Entry::of::<Export>(),
     Entry::of::<Steps>(),
     Entry::of::<Stats>(),

@@ -11,14 +11,14 @@ use super::{Command, Effect, HelpSection, Show, Spec};
 use crate::{
     base::{destination::Destination, error::Result, home::Home, output},
     commands::client,
-    runs::call::Call,
+    runs::{call::Call, eval},
     traces::report::{self, Format},
 };
 
 /// The largest piece of a report that is sent at once. Pieces are split at character boundaries.
 pub const REPORT_PIECE_BYTES: usize = 64 << 10;
 
-/// Write a report that says whether the task was done, why not, and what each step changed
+/// Write a report that says what went wrong or whether the task was done, and what each step changed
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct Report {
     /// A session id, a unique prefix of one, or `last`
@@ -32,6 +32,10 @@ pub struct Report {
     #[arg(short, long, value_name = "FILE")]
     #[serde(skip)]
     pub output: Option<PathBuf>,
+    /// Link back to the evaluation whose folder the report is written to
+    #[arg(skip)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_evaluation: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -70,7 +74,8 @@ impl Command for Report {
         if session.ended_at.is_some() {
             call.daemon.videos.finish_recording(&session.session_id).await;
         }
-        let report = report::Report::read(&call.daemon.home, &call.daemon.store, &session).await?;
+        let mut report = report::Report::read(&call.daemon.home, &call.daemon.store, &session).await?;
+        report.evaluation = self.in_evaluation.then_some(eval::REPORT_FILE);
         let format = self.format.unwrap_or_default();
         let mut pieces = block_in_place(|| report.pieces(format));
         while let Some(piece) = block_in_place(|| pieces.next()) {

@@ -68,10 +68,11 @@ impl ShownBody {
         self
     }
 
-    pub fn shortened(mut self, chars: usize) -> Self {
+    /// `hint` says where the rest is.
+    pub fn shortened(mut self, chars: usize, hint: &str) -> Self {
         if let Some((end, _)) = self.text.char_indices().nth(chars) {
             self.text.truncate(end);
-            self.add_note(&format!("Cut here after {chars} characters. The HTML report has more."));
+            self.add_note(&format!("Cut here after {chars} characters. {hint}"));
         }
         self
     }

@@ -1,5 +1,7 @@
 //! Judges whether an action had its immediate effect. This says nothing about whether the task passed.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use tabtrace_schema::{PageState, Payload, payload::Nav};
 
 use super::{
@@ -10,9 +12,13 @@ use super::{
 };
 use crate::base::text::one_line;
 
+const ARRIVED: &str = "Arrived at";
+const PAGE_SAID: &str = "The page said";
 const NAVIGATING: [&str; 4] = ["navigate", "back", "forward", "reload"];
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "outcome", content = "words", rename_all = "snake_case")]
+#[schemars(rename = "StepEffect")]
 pub enum Effect {
     /// The trace shows the effect.
     Seen(String),
@@ -53,10 +59,23 @@ impl Effect {
         let message = caused().find(|error| error.kind == Kind::ErrorMessage);
         match (message, caused().find(|error| error.severity >= Severity::Major)) {
             _ if matches!(self, Self::Missed(_)) => self,
-            (Some(message), _) => Self::Error(format!("The page said “{}”", one_line(&message.words))),
-            (None, Some(_)) if self.words().starts_with("The page said") => Self::Error(self.words().into()),
+            (Some(message), _) => Self::Error(format!("{PAGE_SAID} “{}”", one_line(&message.words))),
+            (None, Some(_)) if self.words().starts_with(PAGE_SAID) => Self::Error(self.words().into()),
             (None, Some(_)) => Self::Error("It led to an error".into()),
             (None, None) => self,
+        }
+    }
+
+    /// Whether the words tell more than the step's own: where it led, or what the page said.
+    pub fn is_news(&self) -> bool {
+        [ARRIVED, PAGE_SAID].iter().any(|start| self.words().starts_with(start))
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Seen(_) | Self::Error(_) => "Effect",
+            Self::Missed(_) => "Effect missed",
+            Self::Unknown(_) => "Effect not known",
         }
     }
 
@@ -75,7 +94,7 @@ fn arrival(nav: &Nav, entry: &Entry, trace: &ParsedTrace) -> Effect {
             Effect::Missed(format!("{} answered {}", address(&nav.to), page.status))
         }
         (Some(error), _) => Effect::Missed(format!("{} did not load: {error}", address(&nav.to))),
-        _ => Effect::Seen(format!("Arrived at {}", address(&nav.to))),
+        _ => Effect::Seen(format!("{ARRIVED} {}", address(&nav.to))),
     }
 }
 
@@ -110,8 +129,8 @@ fn of_page(entry: &Entry) -> Effect {
     let navigates = entry.command.as_ref().is_some_and(|note| NAVIGATING.contains(&note.name.as_str()));
     match (alert, changes.first()) {
         _ if after.closed => Effect::Seen("The tab closed".into()),
-        _ if navigates || before.url != after.url => Effect::Seen(format!("Arrived at {}", address(&after.url))),
-        (Some(alert), _) => Effect::Seen(format!("The page said “{}”", one_line(alert))),
+        _ if navigates || before.url != after.url => Effect::Seen(format!("{ARRIVED} {}", address(&after.url))),
+        (Some(alert), _) => Effect::Seen(format!("{PAGE_SAID} “{}”", one_line(alert))),
         (None, Some(change)) => Effect::Seen(format!("The page's {} changed", change.what.to_lowercase())),
         (None, None) => Effect::Unknown("No change in address, title, headings or alerts".into()),
     }

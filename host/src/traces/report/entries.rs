@@ -307,6 +307,16 @@ impl ParsedTrace {
         self.task().or(self.problems.worst().map(|worst| worst.words.as_str())).unwrap_or("Untitled recording")
     }
 
+    /// For example, `Chromium 156.0.1 on Linux`.
+    pub fn browser_in_words(&self) -> Option<String> {
+        let SessionStart { browser, system, .. } = self.start.as_ref().filter(|start| !start.browser.is_empty())?;
+        Some(if system.is_empty() { browser.clone() } else { format!("{browser} on {system}") })
+    }
+
+    pub fn window_in_words(&self) -> Option<String> {
+        self.start.as_ref()?.window.map(|window| format!("{} × {}", window.width, window.height))
+    }
+
     pub fn last_moment(&self) -> Timestamp {
         Timestamp(self.session.started_at.0.saturating_add_unsigned(self.duration_ms))
     }
@@ -371,6 +381,12 @@ impl ParsedTrace {
             (worst.is_some(), Trouble::SmallErrors),
         ];
         troubles.into_iter().find_map(|(holds, trouble)| holds.then_some(trouble))
+    }
+
+    /// The page after a step, or else the nearest picture that there is.
+    pub fn picture_of_step(&self, number: usize) -> Option<&Screenshot> {
+        let next = || self.entries_at_step(number + 1).find_map(|entry| entry.screenshots()[0]);
+        self.entries_at_step(number).rev().find_map(|entry| self.picture_of(entry)).or_else(next)
     }
 
     /// The entry's thumbnail: the page after it, or else the page before it, or else what the model saw.

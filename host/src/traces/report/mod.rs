@@ -1,16 +1,22 @@
 //! The report on a recording: whether the task was done, why not, and what each step changed.
 //!
-//! `entries` groups the events. `effect`, `changes` and `cause` judge them. `html` and `markdown` only render the
-//! result.
+//! `entries` groups the events. `effect`, `changes`, `problems` and `cause` judge them. `html`, `markdown` and `details`
+//! only present the result.
 
+mod bodies;
+mod body_budget;
+mod body_text;
 mod cause;
 mod changes;
+mod curl;
+pub mod details;
 mod effect;
 mod entries;
 mod html;
-mod markdown;
+pub mod markdown;
 mod media;
 pub mod page;
+mod problems;
 mod reasons;
 #[cfg(test)]
 mod tests;
@@ -42,7 +48,7 @@ pub enum Format {
     /// One file with the screenshots and the video, which works offline
     #[default]
     Html,
-    /// A short summary, for a ticket or a model
+    /// A ticket, for a developer or a model
     Markdown,
 }
 
@@ -58,11 +64,13 @@ impl Format {
 pub struct Report {
     pub trace: ParsedTrace,
     pub cause: Cause,
+    /// A relative link to the report of the evaluation that the recording is an attempt of.
+    pub evaluation: Option<&'static str>,
     media: Media,
 }
 
-impl Report {
-    pub async fn read(home: &Home, store: &SharedStore, session: &SessionSummary) -> Result<Self> {
+impl ParsedTrace {
+    pub async fn read(store: &SharedStore, session: &SessionSummary) -> Result<Self> {
         let (id, mut reader, mut from) = (&session.session_id, Reader::default(), None);
         loop {
             let (mut lines, mut bytes, start) = (Vec::new(), 0, from.take());
@@ -84,12 +92,17 @@ impl Report {
             }
         }
 
-        block_in_place(|| Self::of(reader.finish(session.clone()), home))
+        Ok(block_in_place(|| reader.finish(session.clone())))
     }
+}
 
-    fn of(trace: ParsedTrace, home: &Home) -> Result<Self> {
-        let cause = Cause::of(&trace);
-        Ok(Self { media: Media::choose(home, &trace, cause.opening(&trace))?, trace, cause })
+impl Report {
+    pub async fn read(home: &Home, store: &SharedStore, session: &SessionSummary) -> Result<Self> {
+        let trace = ParsedTrace::read(store, session).await?;
+        block_in_place(|| {
+            let cause = Cause::of(&trace);
+            Ok(Self { media: Media::choose(home, &trace, cause.opening(&trace))?, trace, cause, evaluation: None })
+        })
     }
 
     /// The report in pieces, so that at most one screenshot or video is in memory at a time.

@@ -131,7 +131,7 @@ async fn accept_caller_policy(recording: &mut Recording, caller_policy: CallerPo
     }
     recording.session.driving.set_caller_policy(caller_policy, now());
     // A command for a page starts a recording, which fetches the privacy lists itself.
-    match &recording.session.recorder {
+    match &*recording.session.recorder {
         _ if action.page_options().is_some() => Ok(()),
         None => recording.fetch_host_privacy().await,
         Some(_) => recording.refresh_buffer_rules().await,

@@ -117,7 +117,8 @@ async fn write_report(home: &Home, folder: &Path, session_id: &str, number: u16)
     let name = format!("attempt-{number}.html");
     create_private_dir(folder)?;
     let mut file = Destination::open(&folder.join(&name))?;
-    client::stream(home, Report { id: session_id.into(), ..Report::default() }, |data| file.write(data)).await?;
+    let report = Report { id: session_id.into(), in_evaluation: true, ..Report::default() };
+    client::stream(home, report, |data| file.write(data)).await?;
     file.finish().map(|_| name)
 }
 

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use serde_json::{Value, json};
 use tabtrace_schema::{Actor, PageState, Payload, Screenshot, Target};
 
-use super::{code_fact, fact};
+use super::{code_fact, fact, problems};
 use crate::{
     base::text::count,
     traces::report::{
@@ -15,7 +15,7 @@ use crate::{
     },
 };
 
-/// The most notes, failed requests and console errors that one entry lists of each. The tables have the rest.
+/// The most notes that one entry lists.
 const MAX_LINES: usize = 20;
 /// The gap in screenshot pixels between a target and its outline, so that the outline does not hide a small target.
 const MARGIN: i64 = 6;
@@ -25,7 +25,7 @@ const SHOWN_ELSEWHERE: [&str; 7] = ["target", "before", "after", "command", "arg
 pub fn render(report: &Report, entry: &Entry) -> Markup {
     let trace = &report.trace;
     html! {
-        div { (head(trace, entry)) }
+        div { (head(trace, entry)) (problems::of_entry(trace, entry)) }
         div.shots { (shots(report, entry)) }
         div.facts {
             (happened(trace, entry))
@@ -64,16 +64,16 @@ fn head(trace: &ParsedTrace, entry: &Entry) -> Markup {
         dl.levels {
             @if let Some(failure) = entry.failure() {
                 div.bad { dt { span.sign {} "Did not run" } dd { (failure) } }
-            } @else if entry.is_action {
+            } @else if entry.is_action && !matches!(entry.effect, Some(Effect::Error(_))) {
                 div.good { dt { span.sign {} "Action" } dd { "Ran" } }
             }
             @if let Some(effect) = &entry.effect {
-                @let (tone, name) = match effect {
-                    Effect::Seen(_) => ("good", "Effect"),
-                    Effect::Missed(_) => ("bad", "Effect missed"),
-                    Effect::Unknown(_) => ("open", "Effect not known"),
+                @let tone = match effect {
+                    Effect::Seen(_) => "good",
+                    Effect::Missed(_) | Effect::Error(_) => "bad",
+                    Effect::Unknown(_) => "open",
                 };
-                div.(tone) { dt { span.sign {} (name) } dd { (effect.words()) } }
+                div.(tone) { dt { span.sign {} (effect.name()) } dd { (effect.words()) } }
             }
         }
     }
@@ -134,16 +134,9 @@ fn happened(trace: &ParsedTrace, entry: &Entry) -> Markup {
             _ => String::new(),
         };
         let tone = if note.payload.as_ref().is_some_and(hinders) { "warn" } else { "open" };
-        lines.push((note.ts, tone, "Browser", note.words.clone() + &detail, note.is_caused));
+        lines.push((note.ts, tone, note.words.clone() + &detail, note.is_caused));
     }
     lines.truncate(MAX_LINES);
-    for request in trace.requests_of(entry).filter(|request| request.is_error).take(MAX_LINES) {
-        lines.push((request.context.ts, "bad", "Request", request.in_words(), request.context.step.is_some()));
-    }
-    for log in trace.logs_of(entry).filter(|log| log.is_error).take(MAX_LINES) {
-        let kind = if log.level == "exception" { "Exception" } else { "Console" };
-        lines.push((log.context.ts, "bad", kind, log.text.clone(), log.context.step.is_some()));
-    }
     lines.sort_by_key(|line| line.0);
     let traffic = [("network", entry.requests.len(), "request"), ("console", entry.logs.len(), "console line")];
     html! {
@@ -151,9 +144,9 @@ fn happened(trace: &ParsedTrace, entry: &Entry) -> Markup {
             section.card.wide {
                 h3 { "What followed" }
                 ul.lines {
-                    @for (ts, tone, kind, words, is_caused) in lines {
+                    @for (ts, tone, words, is_caused) in lines {
                         li.(tone) {
-                            b { (kind) }
+                            b { "Browser" }
                             span { (words) @if !is_caused && entry.is_action { span.quiet { " (later, cause not known)" } } }
                             time { (clock(trace.offset(ts))) }
                         }
@@ -230,7 +223,7 @@ fn arguments(entry: &Entry) -> Markup {
             section.card {
                 h3 { @if entry.is_action || is_models { "Arguments" } @else { "Details" } }
                 dl {
-                    @if let Some(note) = &entry.command { (code_fact("command", &note.name)) (code_fact("outcome", &note.outcome)) }
+                    @if let Some(note) = &entry.command { (fact("command", spaced(&note.name))) (fact("outcome", spaced(&note.outcome))) }
                     @for (name, value) in fields { (code_fact(&spaced(name), text(value))) }
                 }
             }

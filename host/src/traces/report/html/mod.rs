@@ -2,6 +2,8 @@
 
 mod entry;
 mod overview;
+mod problems;
+mod request;
 mod tables;
 mod timeline;
 
@@ -21,7 +23,7 @@ const FIRST_PICTURES: usize = 24;
 pub fn pieces(report: &Report) -> impl Iterator<Item = String> + Send {
     let (trace, traffic) = (&report.trace, &report.trace.traffic);
     let views = [
-        ("steps", "Steps", trace.step_count, 0),
+        ("steps", "Steps", trace.steps.len(), 0),
         ("network", "Network", traffic.requests.len(), traffic.requests.iter().filter(|it| it.is_error).count()),
         ("console", "Console", traffic.logs.len(), traffic.logs.iter().filter(|it| it.is_error).count()),
     ];
@@ -51,8 +53,10 @@ pub fn pieces(report: &Report) -> impl Iterator<Item = String> + Send {
             template id={ "about-" (entry.anchor) } { (entry::render(report, entry)) }
         }
     };
-    let title = format!("{} ({})", trace.title(), trace.verdict());
-    let (style, script) = (include_str!("../viewer/report.css"), include_str!("../viewer/viewer.js"));
+    let title =
+        if report.cause.is_bug_report { trace.title().into() } else { format!("{} ({})", trace.title(), trace.verdict()) };
+    let style = concat!(include_str!("../viewer/report.css"), include_str!("../viewer/problems.css"));
+    let script = include_str!("../viewer/viewer.js");
     let page = Page { title: &title, kind: "Report", style, script, main };
     let tables = html! {
         template #table-network { (tables::network(trace)) }
@@ -77,6 +81,11 @@ fn filters<'a>(noun: &str, kinds: impl Iterator<Item = &'a str>) -> Markup {
             output {}
         }
     }
+}
+
+/// The text is in an attribute, where a search does not find it a second time.
+fn copy_button(label: &str, text: &str) -> Markup {
+    html! { button.copy type="button" data-label=(label) data-text=(text) aria-live="polite" { (label) } }
 }
 
 /// A row of a `dl`, omitted if the value is empty.

@@ -1,14 +1,19 @@
-//! The top of the report: the verdict, its likely cause, the three questions and the checks.
+//! The top of the report: the ranked problems, or else the verdict, its likely cause, the three questions and the checks.
 
 use maud::{Markup, html};
-use tabtrace_schema::run::{FinalCheck, Verdict};
+use tabtrace_schema::{
+    SessionStatus,
+    run::{FinalCheck, Verdict},
+};
 
+use super::{copy_button, problems};
 use crate::{
     base::text::count,
     traces::report::{
         Report,
         cause::{Level, State, demand},
         entries::ParsedTrace,
+        markdown,
         page::{badge, tone},
         units::{cost, date, span},
     },
@@ -16,14 +21,32 @@ use crate::{
 
 pub fn render(report: &Report) -> Markup {
     let Report { trace, cause, .. } = report;
+    html! {
+        div.heading {
+            @if cause.is_bug_report {
+                span.badge.bad { span.sign {} (count(trace.problems.all.len() as u64, "problem")) }
+            } @else if trace.session.is_stopped_run() {
+                span.badge.open { span.sign {} "stopped" }
+            } @else {
+                (badge(trace.verdict()))
+            }
+            h1 title=(trace.title()) { (trace.title()) }
+            (copy_button("Copy as ticket", &markdown::render(trace, cause)))
+        }
+        ul.meta {
+            @if let Some(file) = report.evaluation { li { a href=(file) { "Back to the evaluation" } } }
+            @for fact in facts(trace) { li { (fact) } }
+        }
+        @if cause.is_bug_report { (problems::ranked(trace)) } @else { (likely_cause(report)) }
+        (outcome(trace))
+        @for line in report.left_out() { p.notice { (line) " The recording itself has all of it." } }
+    }
+}
+
+fn likely_cause(Report { trace, cause, .. }: &Report) -> Markup {
     let verdict = trace.verdict();
     let is_amiss = matches!(verdict, Verdict::Failed | Verdict::Errored) || cause.entry.is_some();
     html! {
-        div.heading {
-            @if trace.session.is_stopped_run() { span.badge.open { span.sign {} "stopped" } } @else { (badge(verdict)) }
-            h1 title=(trace.title()) { (trace.title()) }
-        }
-        ul.meta { @for fact in facts(trace) { li { (fact) } } }
         div.overview {
             section #cause .card.(tone(verdict)) {
                 h2 { @if is_amiss { "Likely cause" } @else { "Verdict" } }
@@ -43,8 +66,6 @@ pub fn render(report: &Report) -> Markup {
                 }
             }
         }
-        (outcome(trace))
-        @for line in report.left_out() { p.notice { (line) " The recording itself has all of it." } }
     }
 }
 
@@ -62,9 +83,11 @@ fn facts(trace: &ParsedTrace) -> Vec<String> {
             cost(usd)
         ));
     }
-    facts.extend(trace.start.as_ref().map(|start| start.browser.clone()));
+    facts.extend(trace.browser_in_words());
+    facts.extend(trace.window_in_words().map(|window| format!("Window {window}")));
     facts.push(format!("Recording {}", session.session_id));
-    facts.extend(session.reason.as_ref().map(|reason| format!("Ended with {reason}")));
+    let reason = session.reason.as_ref().filter(|_| session.status != SessionStatus::Completed);
+    facts.extend(reason.map(|reason| format!("Ended: {}", reason.in_words())));
     facts.retain(|fact| !fact.is_empty());
     facts
 }

@@ -1,15 +1,14 @@
 //! The Network and Console views.
 
 use maud::{Markup, html};
-use tabtrace_schema::traffic::{Body, Headers};
 
-use super::{code_fact, fact, filters, percent};
+use super::{filters, percent, request};
 use crate::{
     base::text::size,
     traces::report::{
         entries::ParsedTrace,
         traffic::{EventContext, Log, Request},
-        units::{address, clock, spaced, span},
+        units::{address, clock, span},
     },
 };
 
@@ -21,7 +20,7 @@ pub fn network(trace: &ParsedTrace) -> Markup {
             p.empty { "No request was recorded." }
         } @else {
             (filters("requests", requests.iter().map(|request| request.sent.exchange.resource_type.as_str())))
-            (table("requests", &columns, html! { @for request in requests { (request_row(trace, request)) } }))
+            (table("requests", &columns, html! { @for (request, number) in requests.iter().zip(1..) { (request_row(trace, request, number)) } }))
         }
     }
 }
@@ -65,13 +64,18 @@ fn row(trace: &ParsedTrace, context: &EventContext, kind: &str, is_error: bool, 
     }
 }
 
-fn request_row(trace: &ParsedTrace, request: &Request) -> Markup {
+fn request_row(trace: &ParsedTrace, request: &Request, number: usize) -> Markup {
     let (exchange, response) = (&request.sent.exchange, request.response.as_ref());
     let (start, length) = (trace.offset(request.context.ts), request.duration_ms());
     let cells = html! {
         td.status { (request.status()) }
         td { (exchange.method) }
-        td { details { summary { (address(&exchange.url)) } template { (exchanged(request)) } } }
+        td {
+            button.unfold id={ "request-" (number) } type="button" aria-expanded="false" {
+                @if exchange.url.is_empty() { (trace.address_in_words(request)) } @else { (address(&exchange.url)) }
+            }
+            template { tr.opened { td colspan="9" { (request::render(trace, request)) } } }
+        }
         td { (exchange.resource_type) }
         td { @if let Some(response) = response { @if response.from_cache { "cache" } @else { (size(response.size)) } } }
         td { @if let Some(ms) = length { (span(ms)) } }
@@ -85,44 +89,36 @@ fn request_row(trace: &ParsedTrace, request: &Request) -> Markup {
     row(trace, &request.context, &exchange.resource_type, request.is_error, cells)
 }
 
-fn exchanged(request: &Request) -> Markup {
-    let headers = |headers: &Headers| {
-        headers.iter().map(|(name, value)| format!("{name}: {value}")).collect::<Vec<_>>().join("\n")
-    };
-    let body = |body: &Option<Body>| match body {
-        Some(Body { omitted: Some(why), .. }) => format!("Not recorded: {}", spaced(why)),
-        Some(body) => body.text.clone(),
-        None => String::new(),
-    };
-    html! {
-        dl {
-            (code_fact("Address", &request.sent.exchange.url))
-            @if let Some(failure) = &request.failure { (code_fact("Error", &failure.error)) }
-            (code_fact("Request headers", headers(&request.sent.headers)))
-            (code_fact("Request body", body(&request.sent.body)))
-            @if let Some(response) = &request.response {
-                (fact("Response", format!("{} {} {}", response.protocol, response.status, response.status_text)))
-                (code_fact("Response headers", headers(&response.headers)))
-                (code_fact("Response body", body(&response.body)))
-                @if let Some(time) = &response.timing {
-                    (fact("Timing, in ms", format!(
-                        "blocked {}, DNS {}, connect {}, send {}, wait {}, receive {}",
-                        time.blocked, time.dns, time.connect, time.send, time.wait, time.receive
-                    )))
-                }
-            }
-        }
-    }
-}
-
 fn log_row(trace: &ParsedTrace, log: &Log) -> Markup {
     let cells = html! {
         td.status.warn[log.level == "warning"] { (log.level) }
         td {
-            code { (log.text) }
-            @if !log.stack.is_empty() { details { summary { "Stack" } pre { (log.stack) } } }
+            @if log.stack.is_empty() {
+                code { (log.text) }
+            } @else {
+                code { (log.text.trim().lines().next().unwrap_or_default()) }
+                details { summary { "Stack" } (stack(log)) }
+            }
         }
         td { @if let Some(at) = &log.location { (address(&at.url)) ":" (at.line) } }
     };
     row(trace, &log.context, &log.level, log.is_error, cells)
+}
+
+/// The stack, and the lines of source around its top.
+pub fn stack(log: &Log) -> Markup {
+    let more = log.text.trim().split_once('\n').map(|(_, rest)| rest).into_iter();
+    let frames = if log.stack.is_empty() { log.top_frame() } else { Some(log.stack.clone()) };
+    let text = more.chain(frames.as_deref()).collect::<Vec<_>>().join("\n");
+    html! {
+        @if let Some(excerpt) = &log.excerpt {
+            pre.text tabindex="0" {
+                @for (line, number) in excerpt.text.lines().zip(u64::from(excerpt.first_line)..) {
+                    @let line = format!("{number:4}  {line}\n");
+                    @if number == u64::from(excerpt.line) { mark { (line) } } @else { (line) }
+                }
+            }
+        }
+        @if !text.is_empty() { pre.text tabindex="0" { (text) } }
+    }
 }

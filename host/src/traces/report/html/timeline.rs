@@ -10,7 +10,7 @@ use crate::traces::report::{
 };
 
 pub fn render(report: &Report) -> Markup {
-    let Report { trace, cause, media } = report;
+    let Report { trace, cause, media, .. } = report;
     if trace.entries.is_empty() {
         return html! { p.empty { "Nothing was done in this recording." } };
     }
@@ -94,7 +94,7 @@ fn row(trace: &ParsedTrace, entry: &Entry) -> Markup {
 }
 
 fn tone(trouble: Trouble) -> &'static str {
-    if trouble >= Trouble::NoEffect { "bad" } else { "warn" }
+    if trouble >= Trouble::NoEffect || trouble == Trouble::Errors { "bad" } else { "warn" }
 }
 
 fn name(trouble: Trouble) -> &'static str {
@@ -103,5 +103,6 @@ fn name(trouble: Trouble) -> &'static str {
         Trouble::NoEffect => "Missed its effect",
         Trouble::Hindered => "Needs a look",
         Trouble::Errors => "Errors in the page",
+        Trouble::SmallErrors => "Small errors",
     }
 }

@@ -1,5 +1,6 @@
 // Chooses which part of a report is visible. This script builds no text from the trace and parses no markup. It only
-// copies templates that Rust has written. The URL fragment is the selection: `#step-3`, `#network`, `#console/step-3`.
+// copies templates that Rust has written. The URL fragment is the selection: `#step-3`, `#network`, `#console/step-3`
+// or `#network/request-7`.
 "use strict";
 
 /**
@@ -15,6 +16,11 @@ const all = (selector, root = document) => [...root.querySelectorAll(selector)];
  * @returns {any}
  */
 const one = (selector, root = document) => root.querySelector(selector);
+
+/** How long a button says that it has copied. */
+const COPIED_MS = 2000;
+/** The most matches of a search that are highlighted. */
+const MAX_HIGHLIGHTS = 1000;
 
 /** @type {HTMLAnchorElement[]} */
 const entries = all("#entries a");
@@ -145,7 +151,8 @@ function go(anchor) {
 }
 
 function route() {
-  const [first, scope] = location.hash.slice(1).split("/");
+  const [first, second] = location.hash.slice(1).split("/");
+  const scope = second?.startsWith("request-") ? undefined : second;
   const name = first === "network" || first === "console" ? first : "steps";
   view = one(`#view-${name}`);
   for (const tab of all("[data-view]")) {
@@ -160,6 +167,7 @@ function route() {
       line.hidden = !scope;
       one("a", line).href = `#${name}`;
     }
+    if (second && !scope) reveal(second);
     return filter();
   }
   const find = (/** @type {string} */ anchor) => entries.find((entry) => anchorOf(entry) === anchor);
@@ -169,10 +177,44 @@ function route() {
   cue();
 }
 
-/** @param {Element} parent Instantiates the templates that were left out of the document until needed. */
-function unfold(parent) {
-  const template = one(":scope > template", parent);
-  template?.replaceWith(template.content);
+// Requests
+
+/** @param {Element} row @returns {HTMLElement | undefined} The row with the request's details, if it is open. */
+function openedOf(row) {
+  const next = /** @type {HTMLElement | null} */ (row.nextElementSibling);
+  return next?.matches(".opened") ? next : undefined;
+}
+
+/** @param {HTMLElement} button Opens or closes a request. Its details are in the document only while it is open. */
+function toggle(button) {
+  const row = /** @type {HTMLElement} */ (button.closest("tr"));
+  const opened = openedOf(row);
+  button.ariaExpanded = String(!opened);
+  if (opened) opened.remove();
+  else row.after(document.importNode(one("template", row).content, true));
+  highlight();
+}
+
+/** @param {string} id Opens a request and scrolls to it, whatever the filters were. */
+function reveal(id) {
+  const button = document.getElementById(id);
+  if (!button?.matches(".unfold")) return;
+  const [search, kind] = all(".filters :is(input, select)", view);
+  search.value = kind.value = "";
+  filter();
+  if (button.ariaExpanded !== "true") toggle(button);
+  button.scrollIntoView();
+  button.focus({ preventScroll: true });
+}
+
+/** @param {HTMLElement} button */
+async function copy(button) {
+  const { text = "", label = "" } = button.dataset;
+  button.textContent = await navigator.clipboard.writeText(text).then(
+    () => "Copied",
+    () => "Could not copy",
+  );
+  setTimeout(() => (button.textContent = label), COPIED_MS);
 }
 
 // Searching
@@ -186,11 +228,34 @@ function searchText(row) {
   return searchTexts.get(row) ?? "";
 }
 
+/** @returns {string[]} */
+function searchWords() {
+  return (one("[type=search]", view)?.value ?? "").toLowerCase().split(/\s+/).filter(Boolean);
+}
+
+/** Marks the search's words in the opened requests, and scrolls each body to its first match. */
+function highlight() {
+  const found = new Highlight();
+  for (const part of all(".opened:not([hidden]) :is(pre, code)", view)) {
+    const [text, earlier] = [part.lastChild, found.size];
+    const content = text?.nodeValue?.toLowerCase() ?? "";
+    for (const word of searchWords()) {
+      for (let at = content.indexOf(word); at >= 0 && found.size < MAX_HIGHLIGHTS; at = content.indexOf(word, at + 1)) {
+        const range = new Range();
+        range.setStart(text, Math.min(at, text.length));
+        range.setEnd(text, Math.min(at + word.length, text.length));
+        if (found.size === earlier) part.scrollTop += range.getBoundingClientRect().y - part.getBoundingClientRect().y - 40;
+        found.add(range);
+      }
+    }
+  }
+  CSS.highlights.set("found", found);
+}
+
 function filter() {
   const [search, kind, troubled, output] = all(".filters :is(input, select, output)", view);
   if (!search) return;
-  /** @type {string[]} */
-  const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
+  const words = searchWords();
   const rows = all("[data-kind]", view);
   for (const row of rows) {
     row.hidden = !(
@@ -199,7 +264,9 @@ function filter() {
       (!view.dataset.scope || row.dataset.entry === view.dataset.scope) &&
       words.every((word) => searchText(row).includes(word))
     );
+    openedOf(row)?.toggleAttribute("hidden", row.hidden);
   }
+  highlight();
   const shown = rows.filter((row) => !row.hidden).length;
   output.value = shown === rows.length ? "" : shown ? `${shown} of ${rows.length}` : "No match";
   for (const entry of entries) frames.get(anchorOf(entry))?.toggleAttribute("hidden", !isListed(entry));
@@ -228,7 +295,7 @@ function commandOf({ key, target }) {
     if (key !== "Enter" || !focus.closest(".side") || !first) return;
     return () => (to(first)(), first.focus({ preventScroll: true }));
   }
-  if (focus.matches("select, video")) return;
+  if (focus.matches("select, video, pre")) return;
   if (key === "/") return () => one("[type=search]", view)?.focus();
   if (view.id !== "view-steps") return;
   const inList = focus.closest("#entries, #film");
@@ -252,7 +319,9 @@ addEventListener("click", (event) => {
   const [button, figure, ruler] = ["#modes button", "figure:has(img)", "#ruler"].map((it) => target.closest(it));
   if (button) setMode(button.getAttribute("value") ?? "both");
   if (figure) setMode(stage?.dataset.mode !== "both" ? "both" : figure.matches(".before") ? "before" : "after");
-  if (target.closest("#cause a")) one("#workspace").scrollIntoView();
+  if (target.matches(".unfold")) toggle(/** @type {HTMLElement} */ (target));
+  if (target.matches(".copy")) copy(/** @type {HTMLElement} */ (target));
+  if (target.closest("#cause a, #problems a")) one("#workspace").scrollIntoView();
   if (ruler) {
     const box = ruler.getBoundingClientRect();
     const at = ((event.clientX - box.left) / box.width) * Number(ruler.getAttribute("data-length"));
@@ -262,7 +331,6 @@ addEventListener("click", (event) => {
 });
 
 addEventListener("input", filter);
-addEventListener("toggle", (event) => unfold(/** @type {Element} */ (event.target)), true);
 addEventListener("hashchange", route);
 for (const video of videos) {
   video.addEventListener("play", () => playing.add(video));
