@@ -11,7 +11,7 @@ use super::{
 };
 
 /// Each event is `[type, data]`, or `[type, data, step]`. They get the ids `e1`, `e2` and so on, a second apart.
-fn trace(status: &str, reason: &str, events: &[Value]) -> ParsedTrace {
+pub(super) fn trace(status: &str, reason: &str, events: &[Value]) -> ParsedTrace {
     let mut reader = Reader::default();
     for (event, seq) in events.iter().zip(1..) {
         let line = json!({ "v": 1, "session_id": "s", "id": format!("e{seq}"), "seq": seq, "ts": Timestamp(seq * 1000),
@@ -29,30 +29,30 @@ fn trace(status: &str, reason: &str, events: &[Value]) -> ParsedTrace {
     })
 }
 
-fn merged(mut base: Value, more: Value) -> Value {
+pub(super) fn merged(mut base: Value, more: Value) -> Value {
     base.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
     base
 }
 
-fn page(more: Value) -> Value {
+pub(super) fn page(more: Value) -> Value {
     merged(json!({ "url": "https://a.test/", "title": "A" }), more)
 }
 
-fn step(kind: &str, data: Value, after: Value) -> Value {
+pub(super) fn step(kind: &str, data: Value, after: Value) -> Value {
     let target = json!({ "role": "button", "name": "Go", "selector": "#go" });
     json!([kind, merged(json!({ "target": target, "before": page(json!({})), "after": page(after) }), data)])
 }
 
-fn click(outcome: &str, after: Value) -> Value {
+pub(super) fn click(outcome: &str, after: Value) -> Value {
     let command = json!({ "name": "click", "arguments": {}, "duration_ms": 5, "outcome": outcome });
     step("click", json!({ "text": "Go", "button": "left", "count": 1, "command": command }), after)
 }
 
-fn plain_click() -> Value {
+pub(super) fn plain_click() -> Value {
     click("ok", json!({}))
 }
 
-fn typed(value: &str, after: Value) -> Value {
+pub(super) fn typed(value: &str, after: Value) -> Value {
     step("type", json!({ "value": value, "redacted": value == "[REDACTED]", "source": "keyboard" }), after)
 }
 
@@ -226,7 +226,7 @@ fn a_flood_is_cut_and_its_errors_are_kept() {
 }
 
 #[test]
-fn markdown_is_short_and_keeps_page_text_in_code() {
+fn markdown_is_short_and_page_text_is_no_markup_in_it() {
     let mut events = vec![plain_click(); 500];
     events[250] = click("timeout", json!({}));
     events.push(typed("```\n# Pwned <img src=x>", json!({})));
@@ -234,11 +234,11 @@ fn markdown_is_short_and_keeps_page_text_in_code() {
     let trace = trace("failed", "[x](y)", &events);
     let text = markdown::render(&trace, &Cause::of(&trace));
     assert!(
-        text.lines().count() < 70 && text.contains("did not run: timeout") && text.contains("… 240 more"),
+        text.lines().count() < 80 && text.contains("Did not run: timeout") && text.contains("… 227 more steps"),
         "{text}"
     );
-    assert!(text.contains("````text\n") && !text.contains("\n# Pwned"), "{text}");
-    assert!(text.contains(r"\<b\>: expected `` `[a](b) ``") && text.contains(r"with: \[x\](y)."), "{text}");
+    assert!(text.contains("“```` ``` # ````") && text.contains("`<img src=x>`"), "{text}");
+    assert!(text.contains("`<b>`: expected `` `[a](b) ``") && text.contains("with: `[x](y)`."), "{text}");
 }
 
 #[test]
