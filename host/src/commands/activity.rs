@@ -105,7 +105,7 @@ impl Command for ActivityPoll {
     }
 }
 
-/// List the newest requests, console lines, errors and other page activity
+/// List the newest requests, console lines and errors
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct ActivityLog {
     /// The watermark of an earlier reply

@@ -26,7 +26,9 @@ pub struct List {
     /// Skip the newest N
     #[arg(long, value_name = "N")]
     pub offset: Option<u32>,
-    /// Only recordings with all these words in their task, sites, steps, id or outcome
+    /// Only those with all these words
+    ///
+    /// They may be in the task, the sites, the steps, the id or the outcome.
     #[arg(long, value_name = "TEXT")]
     pub search: Option<String>,
 }

@@ -12,7 +12,9 @@ use crate::{
 
 const DEFAULT_LIMIT: usize = 10;
 
-/// List what went wrong in a recording, worst first, with bodies and stacks
+/// List what went wrong in a recording
+///
+/// The worst comes first, and repeats are folded. Each problem comes with its bodies or its stack.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct Problems {
     /// A session id, a unique prefix of one, or `last`

@@ -38,7 +38,7 @@ const STORE_TIMEOUT: Duration = Duration::from_secs(20);
 /// Start recording the browser's active tab
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct RecordStart {
-    /// What you are about to do, in your own words
+    /// What you are about to do
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
     #[serde(default)]
     pub task: String,
@@ -68,7 +68,7 @@ impl Command for RecordStart {
     };
     const SECTION: HelpSection = HelpSection::Record;
     const TOOL: Option<&'static str> = Some("record_start");
-    const TOOL_OMITS: &'static [&'static str] = &["no_cdp", "response_bodies"];
+    const TOOL_OMITS: &'static [&'static str] = &["no_cdp", "no_video", "response_bodies"];
     type Output = Recording;
 
     async fn run(self, call: &Call) -> Result<Recording> {
@@ -106,7 +106,9 @@ impl Command for RecordStart {
     }
 }
 
-/// Stop recording, and wait until all is on disk
+/// Stop recording
+///
+/// This waits until all is on disk.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct RecordStop {
     /// The browser profile, where several are connected

@@ -18,12 +18,12 @@ use crate::{
 
 const PICTURE_TYPE: &str = "image/jpeg";
 
-/// Show one step of a recording: its effect, requests, console and picture
+/// Show a step's effect, requests, console and picture
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct Step {
     /// A session id, a unique prefix of one, or `last`
     pub id: String,
-    /// The step's number, from 1
+    /// Counted from 1
     pub number: usize,
 }
 
@@ -78,7 +78,7 @@ impl Command for Step {
 pub struct StepPicture {
     /// A session id, a unique prefix of one, or `last`
     pub id: String,
-    /// The step's number, from 1
+    /// Counted from 1
     pub number: usize,
 }
 

@@ -203,6 +203,12 @@ fn skip_blanks(text: &[u8], from: usize) -> usize {
     from + text[from..].iter().take_while(|byte| b" \t".contains(byte)).count()
 }
 
+/// Finds a quote after any white space. A formatter moves a long string to the line after its name.
+fn opening_quote(text: &[u8], from: usize) -> Option<usize> {
+    let at = from + text[from..].iter().take(MAX_NAME).position(|byte| !byte.is_ascii_whitespace())?;
+    is_quote(&text[at]).then_some(at)
+}
+
 /// Parses the pair whose `:`, `=`, `=>` or `:=` begins at `at`.
 fn assignment(text: &[u8], at: usize, is_in_tag: bool) -> Option<Pair> {
     let after_sign = match &text[at..] {
@@ -219,7 +225,7 @@ fn assignment(text: &[u8], at: usize, is_in_tag: bool) -> Option<Pair> {
     let start = match () {
         () if is_quoted => after_sign + text[after_sign..].iter().take_while(|b| b.is_ascii_whitespace()).count(),
         () if is_tight => after_sign,
-        () => skip_blanks(text, after_sign),
+        () => opening_quote(text, after_sign).unwrap_or_else(|| skip_blanks(text, after_sign)),
     };
     let syntax = match before {
         Some(b'?' | b'&' | b'#') if is_tight => return Some(Pair::new(name, Syntax::Query, start, None)),

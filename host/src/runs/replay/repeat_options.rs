@@ -20,12 +20,14 @@ use crate::{
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 #[serde(default)]
 pub struct RepeatOptions {
-    /// Stop before the first step that writes, and show what it would do
+    /// Stop before the first step that writes
+    ///
+    /// The result shows what that step would do.
     #[arg(long)]
     pub dry_run: bool,
-    /// Run at this origin in place of the recorded one
+    /// Run at this origin
     ///
-    /// For example, https://staging.shop.example.
+    /// It takes the place of the recorded one. For example, https://staging.shop.example.
     #[arg(long, value_name = "URL")]
     pub base_url: Option<String>,
 }

@@ -2,7 +2,7 @@
 //! their effect, and whether the task passed.
 
 use tabtrace_schema::{
-    EndReason, Payload,
+    EndReason, Payload, SessionStatus,
     run::{CheckKind, FinalCheck, Verdict},
 };
 
@@ -35,9 +35,10 @@ impl Cause {
         let reason = trace.session.reason.clone().unwrap_or_default();
         let reasons::Meaning { mut headline, advice, look } = reasons::meaning(&trace.session.status, &reason);
         // A person's recording has no task to fail at, however it ended. A run's own ending explains more.
+        let is_cut_short = trace.session.status == SessionStatus::Interrupted && trace.run.is_none();
         let is_unjudged = trace.checks.is_empty()
             && look != EntryToOpen::BotCheck
-            && (trace.verdict() == Verdict::Unverified || trace.run.is_none());
+            && (trace.verdict() == Verdict::Unverified || is_cut_short);
         if let Some(worst) = trace.problems.worst().filter(|_| is_unjudged) {
             let detail = worst.detail.as_ref().filter(|_| worst.kind != Kind::Exception);
             let headline = match (worst.kind, detail) {

@@ -443,6 +443,12 @@ impl Entry {
         self.command.as_ref().map(|note| note.duration_ms).or(self.action.as_ref().map(|action| action.duration_ms))
     }
 
+    /// The description of a command ends with its error code, which is redundant beside the error itself.
+    pub fn words_without_failure(&self) -> &str {
+        let described = self.words.rsplit_once(" (failed: ").filter(|_| self.failure().is_some());
+        described.map_or(&self.words, |(words, _)| words)
+    }
+
     /// For example, `Step 3: Clicked …`.
     pub fn label(&self) -> String {
         self.number.map_or_else(|| self.words.clone(), |number| format!("Step {number}: {}", self.words))

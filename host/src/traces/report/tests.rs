@@ -234,7 +234,7 @@ fn markdown_is_short_and_page_text_is_no_markup_in_it() {
     let trace = trace("failed", "[x](y)", &events);
     let text = markdown::render(&trace, &Cause::of(&trace));
     assert!(
-        text.lines().count() < 80 && text.contains("Did not run: timeout") && text.contains("… 227 more steps"),
+        text.lines().count() < 80 && text.contains("Did not run: timeout") && text.contains("… 241 more steps"),
         "{text}"
     );
     assert!(text.contains("“```` ``` # ````") && text.contains("`<img src=x>`"), "{text}");

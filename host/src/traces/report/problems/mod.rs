@@ -142,7 +142,7 @@ impl Problems {
     /// bug. Within a step the order is that of time, which puts a cause before its consequence.
     pub fn of(trace: &ParsedTrace) -> Self {
         let mut found: Vec<_> = requests::find(trace).chain(scripts::find(trace)).chain(shown::find(trace)).collect();
-        let crashed: HashSet<_> = found.iter().filter(|it| it.is_crash).map(|it| it.entry).collect();
+        let crashed: HashSet<_> = found.iter().filter(|it| it.is_crash && it.is_caused).map(|it| it.entry).collect();
         found.sort_by_key(|it| {
             let is_by_action = it.is_caused && it.entry.is_some_and(|at| trace.entries[at].is_action);
             (Reverse((it.severity, is_by_action, crashed.contains(&it.entry), it.entry)), it.ts)

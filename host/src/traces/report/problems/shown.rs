@@ -64,7 +64,7 @@ fn failure_of(trace: &ParsedTrace, entry: &Entry) -> Option<String> {
         (_, Some(Payload::Nav(nav))) => nav.error.clone()?,
         _ => entry.failure()?,
     };
-    Some(format!("{}: {words}", entry.words))
+    Some(format!("{}: {words}", entry.words_without_failure()))
 }
 
 /// The error messages that `after` has and `before` has not, each with the field that it is about.
