@@ -70,6 +70,8 @@ fn the_demo_makes_both_samples_from_real_runs_with_no_key() {
     page.save_screenshots("evaluation");
     page.click("article a");
     page.wait_for_url("attempt-2.html");
+    page.click("text=Back to the evaluation");
+    page.wait_for_url("report.html");
 }
 
 #[test]

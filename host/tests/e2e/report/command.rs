@@ -22,7 +22,7 @@ fn a_report_goes_to_a_private_file_to_standard_output_or_over_rest() {
 
     let markdown = home.text(&["report", "run", "--format", "markdown"]);
     for words in
-        ["# Task failed", "| 2 of 3 ran, 1 failed |", "reason: This looks like a kettle.", "$0.0375", "photo?now: 404"]
+        ["# Task failed", "| 2 of 3 ran, 1 failed |", "reason: This looks like a kettle.", "$0.0375", "GET `/photo?now` answered 404"]
     {
         assert!(markdown.contains(words), "{words} is not in {markdown}");
     }

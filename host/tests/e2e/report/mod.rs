@@ -1,5 +1,6 @@
 //! Reports, from the command to the file in real Chromium.
 
+mod bug_report;
 mod command;
 mod library;
 mod safety;

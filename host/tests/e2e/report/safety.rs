@@ -24,7 +24,7 @@ fn hostile_text_is_shown_as_it_is_and_nothing_is_loaded() {
     for anchor in anchors.as_array().unwrap() {
         tab.eval(&format!("new Promise((done) => {{ onhashchange = () => done(); location.hash = {anchor} }})"));
         tab.eval("document.querySelectorAll('details').forEach((details) => details.open = true)");
-        tab.wait_for("!document.querySelector('details > template')");
+        tab.eval("document.querySelectorAll('.unfold[aria-expanded=false]').forEach((button) => button.click())");
         let strays = "document.querySelectorAll('.bait, [onerror], a[href]:not([href^=\"#\"])').length";
         assert_eq!(tab.eval(&format!("[{strays}, 'ran' in window]")), json!([0, false]), "{anchor}");
     }

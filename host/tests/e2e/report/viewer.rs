@@ -24,7 +24,7 @@ fn it_opens_at_the_likely_cause_with_all_that_belongs_to_that_step() {
         "$0.0125",
         "Took 40 ms",
         "Arrived at shop.test/teapot",
-        "photo?now: 404",
+        "GET /photo?now answered 404",
         "No photo",
     ] {
         assert!(about.contains(words), "{words} is not in {about}");
@@ -88,8 +88,8 @@ fn search_and_filters_narrow_the_steps_and_the_tables() {
     wait_for_entry(tab, "Step 3");
 
     tab.click("[data-view=network]");
-    tab.click("#requests summary");
-    tab.wait_for_text("x-shop: now");
+    tab.click("#requests .unfold");
+    tab.wait_for_text("x-shop");
     assert_eq!(texts(tab, "#requests .status"), json!(["200", "404"]));
     tab.eval("document.querySelector('#view-network select').focus()");
     tab.press("i");
@@ -113,7 +113,7 @@ fn axe_has_no_serious_finding_in_any_view() {
         ("#entries [href='#step-3']", "A banner"),
         ("#entries li:last-child a", "It is open."),
         ("[data-view=network]", "Waterfall"),
-        ("#requests summary", "x-shop"),
+        ("#requests .unfold", "x-shop"),
         ("[data-view=console]", "Ready"),
     ] {
         tab.click(link);
