@@ -6,6 +6,8 @@ use regex_lite::Regex;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
+use crate::traces::export::stacks::error_type;
+
 /// Deeper levels are not indented further, so that a body of brackets alone cannot grow without bound.
 const MAX_INDENT: usize = 12;
 /// The fields in which servers give their reason, the most telling first.
@@ -83,7 +85,9 @@ pub fn reason_in(body: &str) -> Option<String> {
         return reason_in_json(&serde_json::from_str(body).ok()?);
     }
     let text = if is_html(body) { text_of_html(body) } else { body.to_owned() };
-    text.lines().map(str::trim).find(|line| !line.is_empty()).map(String::from)
+    let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+    // A traceback says more with its exception than with its heading.
+    lines.clone().find(|line| error_type(line).is_some()).or_else(|| lines.next()).map(String::from)
 }
 
 fn reason_in_json(value: &Value) -> Option<String> {
@@ -129,6 +133,7 @@ mod tests {
             (r#"{"error":{"Message":"Too hot"},"title":"Oops"}"#, Some("Too hot")),
             (r#"{"error":true}"#, None),
             ("<!DOCTYPE html><style>a{}</style><title>\n KeyError at /tea &amp; more</title>", Some("KeyError at /tea & more")),
+            ("Traceback:\n  File a.py\nKeyError: 'tea'", Some("KeyError: 'tea'")),
             ("\nBad gateway\nnginx", Some("Bad gateway")),
         ] {
             assert_eq!(reason_in(body).as_deref(), reason, "{body}");

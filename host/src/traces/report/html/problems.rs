@@ -66,6 +66,8 @@ pub fn of_entry(trace: &ParsedTrace, entry: &Entry) -> Markup {
         error.kind == Kind::ErrorMessage && entry.effect.as_ref().is_some_and(|it| it.words().contains(&error.words))
     };
     let errors: Vec<_> = trace.problems.errors_at(entry.index).filter(|(error, _)| !is_quoted(error)).collect();
+    let worst = errors.first().map_or(Severity::Major, |(worst, _)| worst.severity);
+    let least_with_evidence = worst.clamp(Severity::Moderate, Severity::Major);
     html! {
         @if !errors.is_empty() {
             ul.errors aria-label="Errors" {
@@ -81,7 +83,7 @@ pub fn of_entry(trace: &ParsedTrace, entry: &Entry) -> Markup {
                                 a href={ "#network/request-" (request + 1) } { "Open the request" }
                             }
                         }
-                        @if place < WITH_EVIDENCE && error.severity > Severity::Minor { (evidence(trace, error)) }
+                        @if place < WITH_EVIDENCE && error.severity >= least_with_evidence { (evidence(trace, error)) }
                     }
                 }
                 @if errors.len() > OF_ENTRY { li.quiet { "And " (count((errors.len() - OF_ENTRY) as u64, "more problem")) } }

@@ -11,6 +11,7 @@ use crate::{
             details::{ConsoleDetails, MessageDetails, ProblemDetails, RequestDetails},
             entries::ParsedTrace,
             problems::{Kind, Severity},
+            traffic::Request,
         },
     },
 };
@@ -21,6 +22,7 @@ const BODY_CHARS: usize = 2500;
 const FRAMES: usize = 12;
 /// The most other requests and console lines of the worst step.
 const CONTEXT_LINES: usize = 8;
+const CONTEXT_BODIES: usize = 2;
 /// The response headers by which a request is found in a server's logs, or that explain a refusal.
 #[rustfmt::skip]
 const TELLING_HEADERS: &[&str] = &[
@@ -35,12 +37,14 @@ pub fn render(trace: &ParsedTrace) -> Vec<String> {
     let unlisted = trace.problems.all.len() - problems.len();
     list.extend((unlisted > 0).then(|| format!("- And {}.", count(unlisted as u64, "lesser problem"))));
     let mut blocks = vec![list.join("\n")];
-    let in_full = problems.iter().filter(|it| it.severity > Severity::Minor).map(|it| (it, evidence(it)));
+    let Some(worst) = problems.first().filter(|worst| worst.severity > Severity::Minor) else { return blocks };
+    let in_full = problems.iter().filter(|it| it.severity >= worst.severity.min(Severity::Major));
+    let in_full = in_full.map(|problem| (problem, evidence(problem)));
     for (problem, evidence) in in_full.filter(|(_, evidence)| !evidence.is_empty()).take(IN_FULL) {
         blocks.push(format!("### {}", prose(&problem.words)));
         blocks.extend(evidence);
     }
-    blocks.extend(problems.first().filter(|it| it.severity > Severity::Minor).and_then(|it| context(trace, it.step?)));
+    blocks.extend(worst.step.into_iter().flat_map(|step| context(trace, step)));
     blocks
 }
 
@@ -50,7 +54,7 @@ pub fn line(problem: &ProblemDetails) -> String {
         (Some(step), false) => format!(" after step {step}"),
         (None, _) => String::new(),
     };
-    let times = if problem.count > 1 { format!(", {} times", problem.count) } else { String::new() };
+    let times = times(problem.count);
     let words = match (&problem.detail, problem.kind) {
         (Some(frame), Kind::Exception | Kind::ConsoleError) => format!("{}, {}", prose(&problem.words), code(frame)),
         (Some(reason), _) => format!("{}: {}", prose(&problem.words), prose(&format!("“{reason}”"))),
@@ -100,14 +104,45 @@ fn body(name: &str, body: Option<&ShownBody>) -> Vec<String> {
 }
 
 /// What else the step sent and logged. The data that a script choked on often came from one of these requests.
-fn context(trace: &ParsedTrace, step: usize) -> Option<String> {
+fn context(trace: &ParsedTrace, step: usize) -> Vec<String> {
     let requests = trace.entries_at_step(step).flat_map(|entry| trace.requests_of(entry));
-    let requests = requests.filter(|it| it.is_page_or_data() && !it.is_error);
-    let requests = requests.map(|it| (it.context.ts, format!("{} {}", trace.request_in_words(it), it.outcome())));
+    let requests: Vec<_> = requests.filter(|it| it.is_page_or_data() && !it.is_error).collect();
+    let words = |request: &Request| format!("{} {}", trace.request_in_words(request), request.outcome());
+    let (mut lines, mut bodies) = (Vec::new(), Vec::new());
+    for (request, repeats) in folded(requests.into_iter(), |request| words(request)) {
+        let is_data = request.sent.exchange.resource_type != "document";
+        let received = ShownBody::received(request).filter(|_| is_data);
+        let is_missing = received.as_ref().is_some_and(|body| body.note.starts_with("Not kept"));
+        let remark = if is_missing { " (body not kept)" } else { "" };
+        lines.push(format!("- {}{}{remark}", prose(&words(request)), times(repeats)));
+        let name = format!("Response body of {}", prose(&trace.request_in_words(request)));
+        bodies.extend(received.filter(|body| !body.text.is_empty()).map(|received| body(&name, Some(&received))));
+    }
     let logs = trace.entries_at_step(step).flat_map(|entry| trace.logs_of(entry)).filter(|log| !log.is_error);
-    let logs = logs.map(|log| (log.context.ts, format!("Console {}: {}", log.level, log.text)));
-    let mut lines: Vec<_> = requests.take(CONTEXT_LINES).chain(logs.take(CONTEXT_LINES)).collect();
-    lines.sort_by_key(|(ts, _)| *ts);
-    let list: Vec<_> = lines.iter().map(|(_, line)| format!("- {}", prose(line))).collect();
-    (!list.is_empty()).then(|| format!("### Also in step {step}\n\n{}", list.join("\n")))
+    for (log, repeats) in folded(logs, |log| log.text.clone()) {
+        lines.push(format!("- Console {}: {}{}", prose(&log.level), code(&log.text), times(repeats)));
+    }
+    if lines.is_empty() {
+        return lines;
+    }
+    let bodies = bodies.into_iter().take(CONTEXT_BODIES).flatten();
+    [format!("### Also in step {step}"), lines.join("\n")].into_iter().chain(bodies).collect()
+}
+
+/// The first [`CONTEXT_LINES`] items that differ in their `key`, each with the number of its like.
+fn folded<T>(items: impl Iterator<Item = T>, key: impl Fn(&T) -> String) -> impl Iterator<Item = (T, usize)> {
+    let mut kept: Vec<(String, T, usize)> = Vec::new();
+    for item in items {
+        let key = key(&item);
+        match kept.iter().position(|(earlier, ..)| *earlier == key) {
+            Some(place) => kept[place].2 += 1,
+            None if kept.len() < CONTEXT_LINES => kept.push((key, item, 1)),
+            None => {}
+        }
+    }
+    kept.into_iter().map(|(_, item, repeats)| (item, repeats))
+}
+
+fn times(repeats: usize) -> String {
+    if repeats > 1 { format!(", {repeats} times") } else { String::new() }
 }

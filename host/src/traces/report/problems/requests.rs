@@ -1,5 +1,7 @@
 //! Judges failed requests, and messages that report an error.
 
+use tabtrace_wasm::view::words_of;
+
 use super::{Kind, Occurrence, Severity, Source};
 use crate::{
     base::text::clipped,
@@ -10,6 +12,8 @@ use crate::{
 };
 
 const REASON_CHARS: usize = 200;
+/// A beacon with one of these in its address is surely not what the person meant to send.
+const TRACKING_WORDS: &[&str] = &["analytics", "beacon", "metrics", "rum", "stats", "telemetry", "tracking"];
 /// A page may load a picture or a font with `fetch` too.
 #[rustfmt::skip]
 const DECORATION_ENDINGS: &[&str] = &[
@@ -30,13 +34,17 @@ fn of_request(trace: &ParsedTrace, place: usize, request: &Request) -> Occurrenc
     let reason = body.filter(|_| severity > Severity::Minor).and_then(|body| reason_in(&body.text));
     Occurrence {
         detail: reason.map(|reason| clipped(&reason, REASON_CHARS)),
-        is_crash: kind == Kind::FailedWrite && !is_refused(request),
+        is_crash: severity == Severity::Critical && !is_refused(request),
         ..Occurrence::new(kind, severity, words, Source::Request(place), &request.context)
     }
 }
 
 fn is_refused(request: &Request) -> bool {
     request.response.as_ref().is_some_and(|response| (400..500).contains(&response.status))
+}
+
+fn is_tracking(url: &str) -> bool {
+    words_of(url.split('?').next().unwrap_or_default()).iter().any(|word| TRACKING_WORDS.contains(&word.as_str()))
 }
 
 fn judge(request: &Request, page: &str) -> (Kind, Severity) {
@@ -59,11 +67,13 @@ fn judge(request: &Request, page: &str) -> (Kind, Severity) {
         "ping" | "cspviolationreport" => (Kind::FailedRequest, Severity::Minor),
         "websocket" | "eventsource" | "preflight" => (Kind::FailedRequest, Severity::Moderate),
         _ if !request.is_page_or_data() || (is_decoration && !sent.is_document) => (Kind::MissingFile, Severity::Minor),
+        _ if sent.is_beacon() && is_tracking(&exchange.url) && !sent.is_document => (Kind::FailedRequest, Severity::Minor),
         _ if !is_own && (is_blocked || sent.is_beacon() || !is_caused) && !sent.is_document => {
             (Kind::FailedRequest, Severity::Minor)
         }
-        // An app's own `/events` may be a calendar's, so it counts if a step caused it.
-        _ if sent.is_beacon() && !is_caused => (Kind::FailedRequest, Severity::Minor),
+        // An app's own `/events` may be a calendar's, so it counts if a step caused it, though less than a sure write.
+        _ if sent.is_beacon() && is_caused => (Kind::FailedWrite, Severity::Major),
+        _ if sent.is_beacon() => (Kind::FailedRequest, Severity::Minor),
         // An API often has a site of its own, so the request is judged as if its own site had sent it.
         _ if sent.is_write(&exchange.url, true) => (Kind::FailedWrite, Severity::Critical),
         _ if sent.is_document || !is_refused(request) => (Kind::FailedRequest, Severity::Major),

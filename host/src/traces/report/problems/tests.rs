@@ -57,7 +57,8 @@ fn a_request_is_as_severe_as_what_depends_on_it() {
     for (request, status, step, more, expected) in [
         ("PUT /tea/1", 422, Some("e1"), json!({}), (Kind::FailedWrite, Severity::Critical)),
         ("POST https://api.b.test/order", 500, Some("e1"), json!({}), (Kind::FailedWrite, Severity::Critical)),
-        ("POST /events", 500, Some("e1"), json!({}), (Kind::FailedWrite, Severity::Critical)),
+        ("POST /events", 500, Some("e1"), json!({}), (Kind::FailedWrite, Severity::Major)),
+        ("POST /analytics/collect", 503, Some("e1"), json!({}), (Kind::FailedRequest, Severity::Minor)),
         ("POST /graphql", 200, Some("e1"), json!({ "reports_error": true }), (Kind::FailedWrite, Severity::Critical)),
         ("POST /search", 500, Some("e1"), json!({}), (Kind::FailedRequest, Severity::Major)),
         ("GET /teas", 404, None, of_type("document"), (Kind::FailedRequest, Severity::Major)),
@@ -173,6 +174,8 @@ fn the_ticket_has_the_steps_both_bodies_the_stack_and_the_browser() {
         plain_click(),
         json!(["network_request", sent, "e3"]),
         answer("GET /stock", 200, Some("e3"), json!({})),
+        answer("GET /stock", 200, None, json!({})),
+        answer("GET /prices", 200, Some("e3"), json!({ "body": { "text": "[4]" } })),
         answer("POST /order", 500, Some("e3"), received),
         json!(["page_error", thrown, "e3"]),
     ]);
