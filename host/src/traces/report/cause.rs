@@ -13,7 +13,7 @@ use super::{
     reasons::{self, EntryToOpen},
     units::address,
 };
-use crate::base::text::{clipped, count};
+use crate::base::text::{clipped, count, one_line};
 
 const EVIDENCE_CHARS: usize = 300;
 const MAX_ERRORS: usize = 3;
@@ -40,10 +40,10 @@ impl Cause {
             && look != EntryToOpen::BotCheck
             && (trace.verdict() == Verdict::Unverified || is_cut_short);
         if let Some(worst) = trace.problems.worst().filter(|_| is_unjudged) {
-            let detail = worst.detail.as_ref().filter(|_| worst.kind != Kind::Exception);
+            let detail = worst.detail.as_ref().filter(|_| !matches!(worst.kind, Kind::Exception | Kind::ConsoleError));
             let headline = match (worst.kind, detail) {
                 (Kind::ErrorMessage, _) => format!("The page said “{}”.", worst.words),
-                (_, Some(detail)) => format!("{}: {}.", worst.words, detail.trim_end_matches('.')),
+                (_, Some(detail)) => format!("{}: {}.", worst.words, first_sentence(detail)),
                 (_, None) => format!("{}.", worst.words.trim_end_matches('.')),
             };
             return Self { headline, entry: worst.entry, evidence: Vec::new(), advice: "", is_bug_report: true };
@@ -92,6 +92,10 @@ impl Cause {
     pub fn opening(&self, trace: &ParsedTrace) -> usize {
         self.entry.or_else(|| trace.entries.iter().position(|entry| entry.is_action)).unwrap_or(0)
     }
+}
+
+fn first_sentence(text: &str) -> String {
+    one_line(text.split(". ").next().unwrap_or_default().trim_end_matches('.'))
 }
 
 /// The latest entry with the most serious problem. A failure does not count if a later action of the same kind

@@ -59,7 +59,7 @@ impl Effect {
         let message = caused().find(|error| error.kind == Kind::ErrorMessage);
         match (message, caused().find(|error| error.severity >= Severity::Major)) {
             _ if matches!(self, Self::Missed(_)) => self,
-            (Some(message), _) => Self::Error(format!("{PAGE_SAID} “{}”", one_line(&message.words))),
+            (Some(message), _) => Self::Error(format!("{PAGE_SAID} “{}”", message.words)),
             (None, Some(_)) if self.words().starts_with(PAGE_SAID) => Self::Error(self.words().into()),
             (None, Some(_)) => Self::Error("It led to an error".into()),
             (None, None) => self,

@@ -9,6 +9,7 @@ use crate::{
             cause::Cause,
             effect::Effect,
             entries::{Entry, ParsedTrace, Trouble, hinders},
+            problems::Severity,
         },
     },
 };
@@ -51,11 +52,19 @@ pub fn render(trace: &ParsedTrace, cause: &Cause) -> Vec<String> {
             blocks.extend([list.join("\n"), format!("… {} …", count(skipped, "more step"))]);
             (list, skipped) = (Vec::new(), 0);
         }
-        let mark = if cause.is_bug_report && focus == Some(number) { " **← goes wrong here**" } else { "" };
+        let is_marked = cause.is_bug_report && focus == Some(number);
+        let mark = if is_marked { " **← goes wrong here**" } else { "" };
         list.push(format!("{number}. {}{mark}", instruction(step)));
         let indent = " ".repeat(number.to_string().len() + 2);
-        let notes = entries.iter().flat_map(|entry| notes(trace, entry, cause)).take(NOTES_OF_STEP);
-        list.extend(notes.map(|note| format!("{indent}- {note}")));
+        let mut notes: Vec<_> = entries.iter().flat_map(|entry| notes(entry)).collect();
+        // The problems of the step that a bug report is about follow in full.
+        notes.extend(worst_error(trace, entries).filter(|_| !is_marked));
+        let is_new = |(place, note): &(usize, &String)| {
+            let start = note.trim_end_matches(['…', '”']);
+            !notes[..*place].iter().any(|earlier| earlier.contains(start))
+        };
+        let notes = notes.iter().enumerate().filter(is_new).take(NOTES_OF_STEP);
+        list.extend(notes.map(|(_, note)| format!("{indent}- {}", prose(note))));
     }
     blocks.push(list.join("\n"));
     blocks
@@ -70,7 +79,7 @@ fn instruction(step: &ReplayStep) -> String {
     prose(&format!("{} {rest}", known.map_or_else(|| verb.replace("-clicked", "-click"), String::from)))
 }
 
-fn notes(trace: &ParsedTrace, entry: &Entry, cause: &Cause) -> Vec<String> {
+fn notes(entry: &Entry) -> Vec<String> {
     let thought = entry.action.as_ref().map(|action| &action.thought).filter(|thought| !thought.is_empty());
     let mut notes = Vec::from_iter(thought.map(|thought| format!("The model's reason: {thought}")));
     notes.extend(entry.failure().map(|failure| format!("Did not run: {failure}")));
@@ -82,10 +91,11 @@ fn notes(trace: &ParsedTrace, entry: &Entry, cause: &Cause) -> Vec<String> {
     let is_hindrance = entry.number.is_none() && entry.payload.as_ref().is_some_and(hinders);
     notes.extend(is_hindrance.then(|| entry.words.clone()));
     notes.extend(entry.notes.iter().filter(|it| it.payload.as_ref().is_some_and(hinders)).map(|it| it.words.clone()));
-    // The problems of the step that a bug report is about follow in full.
-    if !(cause.is_bug_report && cause.entry == Some(entry.index)) && trace.trouble(entry) > Some(Trouble::SmallErrors) {
-        let error = trace.problems.errors_at(entry.index).next().map(|(error, _)| error.words.clone());
-        notes.extend(error.filter(|error| !notes.iter().any(|note| note.contains(error.as_str()))));
-    }
-    notes.iter().map(|note| prose(note)).collect()
+    notes
+}
+
+fn worst_error(trace: &ParsedTrace, entries: &[&Entry]) -> Option<String> {
+    let errors = entries.iter().filter_map(|entry| trace.problems.errors_at(entry.index).next());
+    let (worst, _) = errors.max_by_key(|(error, _)| error.severity)?;
+    (worst.severity >= Severity::Major).then(|| worst.words.clone())
 }

@@ -1,6 +1,6 @@
 //! Finds the problems that the person could see: a step that failed, and an error message in the page.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use tabtrace_schema::{PageState, Payload, evidence::Tone};
 use tabtrace_wasm::view::reads_as_error;
@@ -18,10 +18,14 @@ use crate::{
 const LINE_CHARS: usize = 200;
 
 pub fn find(trace: &ParsedTrace) -> impl Iterator<Item = Occurrence> {
-    let mut found = Vec::new();
+    let (mut found, mut seen) = (Vec::new(), HashSet::new());
     // For each tab, the last entry that noted the page, and what it noted.
     let mut last_noted = HashMap::new();
     let mut add = |kind, entry: &Entry, words: &str, is_caused: bool| {
+        // A click and the submission that it causes note the same page.
+        if !seen.insert((entry.nearest_step, words.to_owned())) && kind == Kind::ErrorMessage {
+            return;
+        }
         let step = is_caused.then(|| entry.event.id.clone());
         // The page is noted after the step's requests and errors, and so its messages rank after them.
         let context = EventContext { ts: trace.last_moment(), tab: entry.event.tab, step, entry: Some(entry.index) };

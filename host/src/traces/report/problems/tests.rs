@@ -9,7 +9,7 @@ use crate::traces::report::{
     effect::Effect,
     entries::ParsedTrace,
     markdown,
-    tests::{click, merged, plain_click, trace, typed},
+    tests::{click, merged, plain_click, step, trace, typed},
 };
 
 fn recorded(events: &[Value]) -> ParsedTrace {
@@ -127,6 +127,19 @@ fn a_message_that_was_slow_to_come_belongs_to_the_step_before_it() {
 }
 
 #[test]
+fn a_click_and_its_submission_tell_their_message_once() {
+    let toned = json!({ "alerts": ["Nope. Try later."], "messages": [{ "text": "Nope. Try later.", "tone": "error" }] });
+    let mut submit = step("submit", json!({ "method": "post", "action": "https://a.test/" }), toned.clone());
+    submit.as_array_mut().unwrap().push("e1".into());
+    let refusal = answer("POST /order", 400, Some("e1"), json!({ "body": { "text": "Nope. Try later." } }));
+    let trace = recorded(&[click("ok", toned), submit, refusal]);
+    assert_eq!(ranked(&trace), [("POST /order answered 400", 1), ("Nope. Try later.", 1)]);
+    let ticket = markdown::render(&trace, &Cause::of(&trace));
+    assert!(ticket.starts_with("# POST `/order` answered 400: Nope\n"), "{ticket}");
+    assert_eq!(ticket.matches("The page said").count(), 1, "{ticket}");
+}
+
+#[test]
 fn a_run_with_a_verdict_leads_with_that() {
     let check = json!(["final_check", { "kind": "url", "expected": "a", "actual": "a", "passed": true, "decides": true }]);
     let events = [plain_click(), exception("Error: a", Some("e1")), check];
@@ -197,9 +210,9 @@ fn a_step_has_what_it_caused_even_after_the_next_step() {
         message(true, "join"),
         message(false, r#"{"error":"Room is full"}"#),
     ]);
-    let step = StepDetails::of(&trace, 2).unwrap();
-    assert_eq!(step.problems.iter().map(|it| it.kind).collect::<Vec<_>>(), [Kind::FailedWrite, Kind::StreamError]);
-    assert_eq!(step.messages[0].sent_before.as_ref().unwrap().text, "join");
+    let details = StepDetails::of(&trace, 2).unwrap();
+    assert_eq!(details.problems.iter().map(|it| it.kind).collect::<Vec<_>>(), [Kind::FailedWrite, Kind::StreamError]);
+    assert_eq!(details.messages[0].sent_before.as_ref().unwrap().text, "join");
     assert!(StepDetails::of(&trace, 3).unwrap().requests.is_empty());
     assert!(StepDetails::of(&trace, 0).is_none() && StepDetails::of(&trace, 4).is_none());
 }
