@@ -96,7 +96,8 @@ impl Command for StepPicture {
     async fn run(self, call: &Call) -> Result<PicturePath> {
         let Self { id, number } = self;
         let path = Step { id, number }.run(call).await?.picture;
-        let path = path.ok_or_else(|| Error::new(ErrorCode::NotFound, format!("no picture of step {number} was kept")))?;
+        let path =
+            path.ok_or_else(|| Error::new(ErrorCode::NotFound, format!("no picture of step {number} was kept")))?;
         if call.interface == Interface::Rest {
             call.send(tokio::fs::read(&path).await.context(ErrorCode::Storage, "the picture cannot be read")?).await?;
         }

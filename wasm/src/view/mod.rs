@@ -16,9 +16,9 @@ use tabtrace_schema::{
 };
 
 pub use self::{
-    tone::reads_as_error,
     effect::effect_between,
     search::{count_pieces, has_piece, has_words, words_of},
+    tone::reads_as_error,
 };
 use crate::aria::collapse;
 

@@ -94,9 +94,9 @@ fn reason_in_json(value: &Value) -> Option<String> {
     match value {
         Value::String(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
         Value::Array(items) => items.iter().find_map(reason_in_json),
-        Value::Object(fields) => REASON_FIELDS.iter().find_map(|wanted| {
-            reason_in_json(fields.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted))?.1)
-        }),
+        Value::Object(fields) => REASON_FIELDS
+            .iter()
+            .find_map(|wanted| reason_in_json(fields.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted))?.1)),
         _ => None,
     }
 }
@@ -132,7 +132,10 @@ mod tests {
             (r#"{"data":null,"errors":[{"message":"Not yours"}]}"#, Some("Not yours")),
             (r#"{"error":{"Message":"Too hot"},"title":"Oops"}"#, Some("Too hot")),
             (r#"{"error":true}"#, None),
-            ("<!DOCTYPE html><style>a{}</style><title>\n KeyError at /tea &amp; more</title>", Some("KeyError at /tea & more")),
+            (
+                "<!DOCTYPE html><style>a{}</style><title>\n KeyError at /tea &amp; more</title>",
+                Some("KeyError at /tea & more"),
+            ),
             ("Traceback:\n  File a.py\nKeyError: 'tea'", Some("KeyError: 'tea'")),
             ("\nBad gateway\nnginx", Some("Bad gateway")),
         ] {

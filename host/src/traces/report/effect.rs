@@ -54,8 +54,10 @@ impl Effect {
     }
 
     /// Whatever else changed, a step has not had its effect if the page answered it with an error.
-    pub fn in_view_of(self, problems: &Problems, entry: usize) -> Self {
-        let caused = || problems.errors_at(entry).map(|(error, _)| error).filter(|error| error.is_caused);
+    /// `entries` are the indexes of all entries of the step, such as a click and the submission that it caused.
+    pub fn in_view_of(self, problems: &Problems, entries: &[usize]) -> Self {
+        let errors = || entries.iter().flat_map(|&entry| problems.errors_at(entry));
+        let caused = || errors().map(|(error, _)| error).filter(|error| error.is_caused);
         let message = caused().find(|error| error.kind == Kind::ErrorMessage);
         match (message, caused().find(|error| error.severity >= Severity::Major)) {
             _ if matches!(self, Self::Missed(_)) => self,

@@ -161,9 +161,7 @@ impl Reader {
         let effects: Vec<_> = trace.entries.iter().map(|entry| Effect::of(entry, &trace)).collect();
         trace.entries.iter_mut().zip(effects).for_each(|(entry, effect)| entry.effect = effect);
         trace.problems = Problems::of(&trace);
-        for entry in &mut trace.entries {
-            entry.effect = entry.effect.take().map(|effect| effect.in_view_of(&trace.problems, entry.index));
-        }
+        trace.weigh_effects();
         trace
     }
 }
@@ -278,6 +276,17 @@ impl ParsedTrace {
             if let Some(&call) = entry.action.as_ref().and_then(|action| cycles.get(&action.cycle)) {
                 entry.call = Some((call, previous.replace(call) == Some(call)));
             }
+        }
+    }
+
+    fn weigh_effects(&mut self) {
+        let mut by_step = HashMap::<_, Vec<_>>::new();
+        for entry in &self.entries {
+            by_step.entry(entry.number).or_default().push(entry.index);
+        }
+        for entry in &mut self.entries {
+            let entries = if entry.number.is_some() { &by_step[&entry.number][..] } else { &[entry.index] };
+            entry.effect = entry.effect.take().map(|effect| effect.in_view_of(&self.problems, entries));
         }
     }
 

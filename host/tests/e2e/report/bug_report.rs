@@ -38,9 +38,13 @@ fn copied_by(tab: &Tab, button: &str) -> Value {
 fn the_report_opens_at_the_worst_problem_and_an_agent_can_ask_for_the_same() {
     let r = record_a_failed_order();
     let tab = &r.browser.new_tab(&report_url(&r.home, "last"));
-    r.browser.call("Browser.grantPermissions", json!({ "permissions": ["clipboardReadWrite", "clipboardSanitizedWrite"] }));
+    r.browser
+        .call("Browser.grantPermissions", json!({ "permissions": ["clipboardReadWrite", "clipboardSanitizedWrite"] }));
     let exception = "Uncaught (in promise) TypeError: Cannot read properties of undefined (reading 'id')";
-    assert_eq!(texts(tab, "#problems .words"), json!(["POST /order answered 500", exception, "GET /1.gif answered 404"]));
+    assert_eq!(
+        texts(tab, "#problems .words"),
+        json!(["POST /order answered 500", exception, "GET /1.gif answered 404"])
+    );
     assert_eq!(texts(tab, "#problems .count"), json!(["3 times"]));
     wait_for_entry(tab, "Place order");
     assert!(tab.text(".errors").contains("\"message\": \"No oolong is left\""));
@@ -69,7 +73,10 @@ fn the_report_opens_at_the_worst_problem_and_an_agent_can_ask_for_the_same() {
     let rest = Rest::of(&r.home);
     let problems = rest.get("/sessions/last/problems?limit=2");
     let (worst, number) = (&problems["problems"][0], &problems["problems"][0]["step"]);
-    assert_eq!(json!([problems["total"], worst["kind"], worst["detail"]]), json!([3, "failed_write", "No oolong is left"]));
+    assert_eq!(
+        json!([problems["total"], worst["kind"], worst["detail"]]),
+        json!([3, "failed_write", "No oolong is left"])
+    );
     let step = rest.get(&format!("/sessions/last/steps/{number}"));
     assert_eq!(step["effect"], json!({ "outcome": "error", "words": "The page said “Sorry about that”" }));
     assert_eq!(step["requests"].as_array().unwrap().len(), 4);

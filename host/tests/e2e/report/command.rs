@@ -21,9 +21,13 @@ fn a_report_goes_to_a_private_file_to_standard_output_or_over_rest() {
     assert_eq!(home.text(&["report", "run", "-o", "-"]), html);
 
     let markdown = home.text(&["report", "run", "--format", "markdown"]);
-    for words in
-        ["# Task failed", "| 2 of 3 ran, 1 failed |", "reason: This looks like a kettle.", "$0.0375", "GET `/photo?now` answered 404"]
-    {
+    for words in [
+        "# Task failed",
+        "| 2 of 3 ran, 1 failed |",
+        "reason: This looks like a kettle.",
+        "$0.0375",
+        "GET `/photo?now` answered 404",
+    ] {
         assert!(markdown.contains(words), "{words} is not in {markdown}");
     }
     home.json(&["report", "run", "-o", "ticket.md"]);

@@ -53,8 +53,11 @@ pub fn pieces(report: &Report) -> impl Iterator<Item = String> + Send {
             template id={ "about-" (entry.anchor) } { (entry::render(report, entry)) }
         }
     };
-    let title =
-        if report.cause.is_bug_report { trace.title().into() } else { format!("{} ({})", trace.title(), trace.verdict()) };
+    let title = if report.cause.is_bug_report {
+        trace.title().into()
+    } else {
+        format!("{} ({})", trace.title(), trace.verdict())
+    };
     let style = concat!(include_str!("../viewer/report.css"), include_str!("../viewer/problems.css"));
     let script = include_str!("../viewer/viewer.js");
     let page = Page { title: &title, kind: "Report", style, script, main };

@@ -24,7 +24,7 @@ pub fn render(report: &Report) -> Markup {
     html! {
         div.heading {
             @if cause.is_bug_report {
-                span.badge.bad { span.sign {} (count(trace.problems.all.len() as u64, "problem")) }
+                span.badge.tally.bad { span.sign {} (count(trace.problems.all.len() as u64, "problem")) }
             } @else if trace.session.is_stopped_run() {
                 span.badge.open { span.sign {} "stopped" }
             } @else {

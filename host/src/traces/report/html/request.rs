@@ -7,12 +7,7 @@ use super::{code_fact, copy_button};
 use crate::{
     base::text::count,
     traces::report::{
-        bodies::ShownBody,
-        body_text::is_html,
-        curl,
-        entries::ParsedTrace,
-        traffic::Request,
-        units::clock,
+        bodies::ShownBody, body_text::is_html, curl, entries::ParsedTrace, traffic::Request, units::clock,
     },
 };
 

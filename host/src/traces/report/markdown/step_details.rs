@@ -32,7 +32,9 @@ pub fn render(step: &StepDetails) -> String {
     blocks.extend((!step.requests.is_empty()).then(|| "## Requests".into()));
     blocks.extend(in_full.iter().flat_map(|&place| problems::request(&step.requests[place])));
     let others = step.requests.iter().enumerate().filter(|(place, _)| !in_full.contains(place)).take(LINES);
-    blocks.push(list(others.map(|(_, it)| format!("{} {}", code(&format!("{} {}", it.method, it.url)), prose(&it.outcome)))));
+    blocks.push(list(
+        others.map(|(_, it)| format!("{} {}", code(&format!("{} {}", it.method, it.url)), prose(&it.outcome))),
+    ));
 
     blocks.extend((!step.messages.is_empty()).then(|| "## Messages".into()));
     blocks.extend(step.messages.iter().take(WITH_BODIES).flat_map(problems::message));

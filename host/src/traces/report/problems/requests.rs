@@ -67,7 +67,9 @@ fn judge(request: &Request, page: &str) -> (Kind, Severity) {
         "ping" | "cspviolationreport" => (Kind::FailedRequest, Severity::Minor),
         "websocket" | "eventsource" | "preflight" => (Kind::FailedRequest, Severity::Moderate),
         _ if !request.is_page_or_data() || (is_decoration && !sent.is_document) => (Kind::MissingFile, Severity::Minor),
-        _ if sent.is_beacon() && is_tracking(&exchange.url) && !sent.is_document => (Kind::FailedRequest, Severity::Minor),
+        _ if sent.is_beacon() && is_tracking(&exchange.url) && !sent.is_document => {
+            (Kind::FailedRequest, Severity::Minor)
+        }
         _ if !is_own && (is_blocked || sent.is_beacon() || !is_caused) && !sent.is_document => {
             (Kind::FailedRequest, Severity::Minor)
         }

@@ -61,7 +61,8 @@ pub fn find(trace: &ParsedTrace) -> impl Iterator<Item = Occurrence> {
 
 /// A page that did not load is left out if its request is a problem already.
 fn failure_of(trace: &ParsedTrace, entry: &Entry) -> Option<String> {
-    let has_failed_page = trace.requests_of(entry).any(|it| it.is_error && it.sent.exchange.resource_type == "document");
+    let has_failed_page =
+        trace.requests_of(entry).any(|it| it.is_error && it.sent.exchange.resource_type == "document");
     let words = match (&entry.effect, &entry.payload) {
         _ if has_failed_page => return None,
         (Some(Effect::Missed(words)), _) => words.clone(),

@@ -44,7 +44,12 @@ fn a_failed_write_and_its_exception_come_before_missing_pictures() {
     let trace = recorded(&events);
     assert_eq!(
         ranked(&trace),
-        [("POST /order answered 500", 1), ("TypeError: a", 1), ("GET /me answered 401", 1), ("GET /1.gif answered 404", 3)]
+        [
+            ("POST /order answered 500", 1),
+            ("TypeError: a", 1),
+            ("GET /me answered 401", 1),
+            ("GET /1.gif answered 404", 3)
+        ]
     );
     let cause = Cause::of(&trace);
     assert_eq!((cause.headline.as_str(), cause.entry), ("POST /order answered 500: No tea is left.", Some(0)));
@@ -121,19 +126,24 @@ fn an_error_message_is_never_a_seen_effect() {
 #[test]
 fn a_message_that_was_slow_to_come_belongs_to_the_step_before_it() {
     let page = json!({ "url": "https://a.test/", "title": "A", "messages": [{ "text": "Nope", "tone": "error" }] });
-    let trace = recorded(&[plain_click(), json!(["session_end", { "status": "completed", "reason": "user_stop", "page": page }])]);
+    let trace = recorded(&[
+        plain_click(),
+        json!(["session_end", { "status": "completed", "reason": "user_stop", "page": page }]),
+    ]);
     let worst = trace.problems.worst().unwrap();
     assert_eq!((worst.kind, worst.entry, worst.is_caused), (Kind::ErrorMessage, Some(0), false));
 }
 
 #[test]
 fn a_click_and_its_submission_tell_their_message_once() {
-    let toned = json!({ "alerts": ["Nope. Try later."], "messages": [{ "text": "Nope. Try later.", "tone": "error" }] });
+    let toned =
+        json!({ "alerts": ["Nope. Try later."], "messages": [{ "text": "Nope. Try later.", "tone": "error" }] });
     let mut submit = step("submit", json!({ "method": "post", "action": "https://a.test/" }), toned.clone());
     submit.as_array_mut().unwrap().push("e1".into());
     let refusal = answer("POST /order", 400, Some("e1"), json!({ "body": { "text": "Nope. Try later." } }));
     let trace = recorded(&[click("ok", toned), submit, refusal]);
     assert_eq!(ranked(&trace), [("POST /order answered 400", 1), ("Nope. Try later.", 1)]);
+    assert!(trace.entries.iter().all(|entry| matches!(entry.effect, Some(Effect::Error(_)))));
     let ticket = markdown::render(&trace, &Cause::of(&trace));
     assert!(ticket.starts_with("# POST `/order` answered 400: Nope\n"), "{ticket}");
     assert_eq!(ticket.matches("The page said").count(), 1, "{ticket}");
@@ -141,7 +151,8 @@ fn a_click_and_its_submission_tell_their_message_once() {
 
 #[test]
 fn a_run_with_a_verdict_leads_with_that() {
-    let check = json!(["final_check", { "kind": "url", "expected": "a", "actual": "a", "passed": true, "decides": true }]);
+    let check =
+        json!(["final_check", { "kind": "url", "expected": "a", "actual": "a", "passed": true, "decides": true }]);
     let events = [plain_click(), exception("Error: a", Some("e1")), check];
     assert!(!Cause::of(&trace("passed", "checks_passed", &events)).is_bug_report);
     assert!(Cause::of(&trace("interrupted", "browser_closed", &events[..2])).is_bug_report);
@@ -174,10 +185,12 @@ fn the_body_of_a_failure_stays_whole_in_a_flood_of_others() {
 
 #[test]
 fn the_ticket_has_the_steps_both_bodies_the_stack_and_the_browser() {
-    let start = json!({ "task": "", "browser": "Chromium 156", "system": "Linux", "window": { "width": 800, "height": 600 } });
+    let start =
+        json!({ "task": "", "browser": "Chromium 156", "system": "Linux", "window": { "width": 800, "height": 600 } });
     let sent = json!({ "request_id": "1", "method": "POST", "url": "https://a.test/order", "resource_type": "fetch",
         "headers": { "content-type": "application/json" }, "body": { "text": r#"{"tea":"oolong"}"# } });
-    let received = json!({ "request_id": "1", "headers": { "x-request-id": "r7" }, "body": { "text": r#"{"error":"No tea"}"# } });
+    let received =
+        json!({ "request_id": "1", "headers": { "x-request-id": "r7" }, "body": { "text": r#"{"error":"No tea"}"# } });
     let excerpt = json!({ "file": "cart.ts", "first_line": 3, "line": 3, "text": "return order.id;" });
     let thrown = json!({ "message": "TypeError: no id", "stack": "at t (a.js:1:9)",
         "resolved": { "stack": "at pay (cart.ts:3:14)", "excerpt": excerpt } });
