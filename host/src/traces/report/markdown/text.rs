@@ -8,7 +8,11 @@ const LINE_CHARS: usize = 300;
 pub fn prose(sentence: &str) -> String {
     let mut parts: Vec<(bool, String)> = Vec::new();
     for word in clipped(sentence, LINE_CHARS).split_whitespace() {
-        let is_plain = is_plain(word) && (!parts.is_empty() || !word.starts_with(|c: char| c.is_ascii_digit()));
+        // At the start of a line, a number or a dash would begin a list.
+        let is_plain = match parts.is_empty() {
+            true => is_plain(word) && !word.starts_with(|c: char| c.is_ascii_digit()),
+            false => is_plain(word) || ["-", "–", "—", "·", "&"].contains(&word),
+        };
         match parts.last_mut() {
             Some((is_last_plain, text)) if *is_last_plain == is_plain => *text += &format!(" {word}"),
             _ => parts.push((is_plain, word.into())),
@@ -65,6 +69,7 @@ mod tests {
             ("Type “ada@a.test” into “E-mail”", "Type “`ada@a.test`” into “E-mail”"),
             ("Ask @all about #12 or ABC-12 at www.a.test", "Ask `@all` about `#12` or `ABC-12` at `www.a.test`"),
             ("1. <img src=x> ![a](b) **c**\n# d", "`1. <img src=x> ![a](b) **c** #` d"),
+            ("- Tea & cake - Shop", "`-` Tea & cake - Shop"),
             ("a `b` :smile:", "a `` `b` :smile ``:"),
         ] {
             assert_eq!(prose(sentence), written);
