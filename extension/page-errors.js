@@ -8,8 +8,14 @@
   const lifetime = new AbortController();
   const options = { signal: lifetime.signal };
 
+  /** The sensor refuses a larger error. This is more than is stored, so that a secret at the cut is still recognised. */
+  const MAX_CHARACTERS = 6000;
+
   /** @param {object} error */
-  const forward = (error) => dispatchEvent(new CustomEvent("tabtrace-page-error", { detail: JSON.stringify(error) }));
+  const forward = (error) => {
+    const detail = JSON.stringify(error, (_, value) => (typeof value === "string" ? value.slice(0, MAX_CHARACTERS).toWellFormed() : value));
+    dispatchEvent(new CustomEvent("tabtrace-page-error", { detail }));
+  };
 
   /**
    * Reading a thrown value can run the page's code, which may throw again.

@@ -83,9 +83,15 @@ fn with_no_host_and_no_debugger_the_shortcut_saves_steps_requests_and_errors_of_
 
     click_on_screen(&browser, &tab, "#note");
     tab.wait_for("document.hasFocus() && document.activeElement.id === 'note'");
+    let clicks_in = |file: &PathBuf| fs::read_to_string(file).unwrap_or_default().matches(r#""type":"click""#).count();
+    wait_until("the last click to settle", || {
+        buffer_files_with(&browser, "click").iter().map(clicks_in).sum::<usize>() == 5
+    });
+    tab.eval("document.body.insertAdjacentHTML('afterbegin', '<p role=alert>The payment failed</p>')");
     browser.display().xdotool(&["key", "alt+shift+l"]);
     let trace = parsed(&downloaded(&browser).1);
     assert_eq!(trace.each("click", "/target/name"), json!(["Mail", "Note", "", "Place order", "Note"]));
+    assert_eq!(trace.each("session_end", "/page/messages/0/text"), json!(["The payment failed"]));
     let click = &trace.all("click")[3];
     let (request, response) =
         (exchange(&trace, "network_request", "/order"), exchange(&trace, "network_response", "/order"));

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 use tabtrace_schema::{
-    Actor, END_ID, EndReason, Event, Payload, Redacted, Timestamp,
+    Actor, END_ID, EndReason, Event, PageState, Payload, Redacted, Timestamp,
     payload::{Gap, Nav, NavTrigger, SessionEnd, SessionStart},
 };
 
@@ -130,9 +130,9 @@ impl SavedTrace {
         Some(Redacted::assume_redacted(event))
     }
 
-    pub fn end(&mut self, now: i64, redactor: Redactor) -> Redacted<Event> {
+    pub fn end(&mut self, now: i64, page: Option<Box<PageState>>, redactor: Redactor) -> Redacted<Event> {
         let ts = Timestamp(self.span.map_or(now, |(_, last)| last.max(now)));
-        let end = Payload::SessionEnd(SessionEnd::completed(EndReason::BufferSaved));
+        let end = Payload::SessionEnd(SessionEnd { page, ..SessionEnd::completed(EndReason::BufferSaved) });
         let end = Event::new(&self.session_id, END_ID, ts, Actor::Human, &end);
         redactor.event(Event { seq: self.next_seq(), ..end })
     }
@@ -188,7 +188,7 @@ mod tests {
         let current_page = Some((("a".into(), 7), "https://shop.test/now".into()));
         let mut all = trace.begin(SessionStart::default(), current_page, Vec::new(), redactor)?;
         all.extend(events.into_iter().filter_map(|event| trace.convert(event, |file| file == "kept.jpg")));
-        all.push(trace.end(9000, redactor));
+        all.push(trace.end(9000, None, redactor));
         Some(all.into_iter().map(Redacted::into_inner).collect())
     }
 

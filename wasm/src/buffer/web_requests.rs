@@ -76,6 +76,8 @@ struct OpenRequest {
     exchange: Exchange,
     began: i64,
     is_secret: bool,
+    /// Its body is a form that Chrome has parsed.
+    is_form: bool,
     /// The request's event, until its headers are known.
     unsent: Option<TrafficEvent>,
 }
@@ -141,7 +143,9 @@ impl WebRequests {
         if let Some(text) = request.body_text() {
             unsent.set_body(Some(FetchedBody { post_data: Some(text), ..FetchedBody::default() }));
         }
-        self.open.insert(request.request_id.clone(), OpenRequest { exchange, began, is_secret, unsent: Some(unsent) });
+        let is_form = !request.request_body.form_data.is_empty();
+        let open = OpenRequest { exchange, began, is_secret, is_form, unsent: Some(unsent) };
+        self.open.insert(request.request_id.clone(), open);
     }
 
     /// Returns the events that this stage of an open request completes.
@@ -154,6 +158,7 @@ impl WebRequests {
             RequestStage::Sent => {
                 if let Some(TrafficEvent { payload: Payload::NetworkRequest(sent), .. }) = &mut open.unsent {
                     sent.headers = request.headers();
+                    describe_body(sent, open.is_form);
                 }
                 return Vec::from_iter(open.unsent.take());
             }
@@ -168,6 +173,17 @@ impl WebRequests {
         let events = open.unsent.take().into_iter().chain([outcome]).collect();
         self.open.remove(&request.request_id);
         events
+    }
+}
+
+/// Makes the content type agree with a form that was encoded anew, and marks a body that Chrome did not give, such as a file.
+fn describe_body(sent: &mut Request, is_form: bool) {
+    let Some(content_type) = sent.headers.get_mut("content-type") else { return };
+    if is_form && content_type.starts_with("multipart/") {
+        *content_type = "application/x-www-form-urlencoded".into();
+    }
+    if sent.body.is_none() && matches!(sent.exchange.method.as_str(), "POST" | "PUT" | "PATCH") {
+        sent.body = Some(Body { omitted: Some("no_debugger".into()), ..Body::default() });
     }
 }
 

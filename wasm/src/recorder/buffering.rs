@@ -4,18 +4,21 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
-    Actor, Event, Payload, PrivacyRules, Redacted,
+    Actor, Event, PageState, Payload, PrivacyRules, Redacted,
     payload::{NavTrigger, SessionStart},
     rolling_buffer::BufferSettings,
     traffic::{Location, PageError},
     wire::CaptureOptions,
 };
 
-use super::{Recorder, SensorLocation, TabId, documents::MessageContext};
+use super::{
+    DocumentId, LateSecrets, Recorder, SensorLocation, TabId,
+    documents::{Document, MessageContext},
+};
 use crate::{
     buffer::{RequestStage, TabKey, WebRequest},
     driver::origin_of,
-    sensor::UncaughtError,
+    sensor::{Order, UncaughtError},
     traffic::{StackRequest, TrafficEvent, console::bounded},
 };
 
@@ -23,6 +26,8 @@ use crate::{
 pub struct BufferScope {
     origins: BTreeSet<String>,
     pub uses_debugger: bool,
+    /// When a save asked the pages for their state, and the documents that have yet to answer.
+    asked_for_save: Option<(i64, BTreeSet<DocumentId>)>,
 }
 
 impl Recorder {
@@ -35,7 +40,8 @@ impl Recorder {
         rules: PrivacyRules,
         now: i64,
     ) {
-        self.buffer = Some(BufferScope { origins: settings.origins.clone(), uses_debugger: settings.uses_debugger });
+        let (origins, uses_debugger) = (settings.origins.clone(), settings.uses_debugger);
+        self.buffer = Some(BufferScope { origins, uses_debugger, asked_for_save: None });
         self.is_traced = true;
         self.session_id = id;
         self.extras = CaptureOptions { network: true, response_bodies, video: false };
@@ -98,11 +104,49 @@ impl Recorder {
         Some(((self.session_id.clone(), tab.number?), tab.url.clone()))
     }
 
-    /// Ends the wait of the open steps, so that a save has them.
+    /// Ends the wait of the open steps and asks for the page as it is now, so that a save has both.
     pub fn settle_for_save(&mut self, now: i64) {
-        if self.is_buffering() {
-            self.settle_now(now);
-        }
+        let Some(buffer) = &mut self.buffer else { return };
+        let is_current = |document: &Document| document.connected && Some(document.source.tab) == self.current;
+        let awaited: BTreeSet<_> =
+            self.documents.iter().filter(|(_, document)| is_current(document)).map(|(id, _)| id.clone()).collect();
+        self.orders.extend(awaited.iter().map(|id| (id.clone(), Order::Probe { asked: now })));
+        buffer.asked_for_save = Some((now, awaited));
+        self.settle_now(now);
+    }
+
+    /// Returns whether a save was waiting for this document's state.
+    pub(super) fn answers_save(&mut self, document: &str, asked: i64) -> bool {
+        let save = self.buffer.as_mut().and_then(|buffer| buffer.asked_for_save.as_mut());
+        save.is_some_and(|(since, awaited)| asked >= *since && awaited.remove(document))
+    }
+
+    pub fn has_pages_for_save(&self) -> bool {
+        let save = self.buffer.as_ref().and_then(|buffer| buffer.asked_for_save.as_ref());
+        save.is_none_or(|(_, awaited)| awaited.is_empty())
+    }
+
+    /// The page at the time of a save, if it has changed since the last step settled.
+    pub fn take_page_for_save(&mut self) -> Option<Box<PageState>> {
+        self.buffer.as_mut()?.asked_for_save.take()?;
+        self.watch.take_last_page()
+    }
+
+    /// Whether a page's request posts what was entered on a site where no sensor could tell its secrets.
+    pub(super) fn is_form_of_unwatched_site(&self, method: &str, sender: &str) -> bool {
+        method != "GET"
+            && (self.is_outside_buffer(sender) || self.rules.is_excluded(sender) || self.rules.is_secret_site(sender))
+    }
+
+    /// Takes what the pages have shown and what was typed into them, for the buffer's next stretch. The pictures of this
+    /// one may show a secret that only becomes known then.
+    pub fn take_history(&mut self, now: i64) -> LateSecrets {
+        self.documents.keys().for_each(|document| self.late.document_left(document, now));
+        std::mem::take(&mut self.late).for_next_recording()
+    }
+
+    pub fn with_history(self, history: Option<LateSecrets>) -> Self {
+        Self { late: history.unwrap_or_default(), ..self }
     }
 
     pub fn knows_secrets(&self) -> bool {
@@ -143,7 +187,8 @@ impl Recorder {
             {
                 return;
             }
-            let is_secret = [page, &request.url, &tab.url].iter().any(|url| self.rules.is_secret_site(url));
+            let is_secret = [page, &request.url, &tab.url].iter().any(|url| self.rules.is_secret_site(url))
+                || self.is_form_of_unwatched_site(&request.method, &request.initiator);
             let trace_id = self.timeline.new_id("r");
             self.tab(id).web_requests.begin(request, trace_id, is_secret);
         }

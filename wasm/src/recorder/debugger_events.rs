@@ -147,6 +147,10 @@ impl Recorder {
                 // A document's request can be reported before its navigation, so its own URL counts and not the tab's.
                 let referrer = sent.request.headers.get("Referer").filter(|_| !is_main).map_or("", String::as_str);
                 let sensitivity = self.sensitivity(tab, &[&sent.request.url, &sent.document_url, referrer], !is_main);
+                let sender = ["Origin", "Referer"].iter().find_map(|name| sent.request.headers.get(*name));
+                let is_secret = sensitivity == Sensitivity::Secret
+                    || (is_main
+                        && sender.is_some_and(|sender| self.is_form_of_unwatched_site(&sent.request.method, sender)));
                 let is_local = LOCAL_SCHEMES.iter().any(|scheme| sent.request.url.starts_with(scheme));
                 let is_ungranted = [&sent.document_url, referrer].iter().any(|url| self.is_ungranted(url));
                 if sensitivity != Sensitivity::Excluded
@@ -156,13 +160,7 @@ impl Recorder {
                 {
                     self.learn_from(&lowercase_headers(sent.request.headers.clone()));
                     let id = self.timeline.new_id("r");
-                    traffic_event.push(self.network(tab).began(
-                        *sent,
-                        id,
-                        session,
-                        sensitivity == Sensitivity::Secret,
-                        is_main,
-                    ));
+                    traffic_event.push(self.network(tab).began(*sent, id, session, is_secret, is_main));
                 } else if sent.kind == "EventSource" {
                     self.network(tab).connections.insert(&sent.request_id, Connection::default());
                 }

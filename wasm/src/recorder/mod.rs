@@ -50,13 +50,13 @@ use tabtrace_schema::{
 
 use self::{
     buffering::BufferScope, commands::RunningCommand, documents::Document, evidence::Watch, held_traffic::HeldItem,
-    late_secrets::LateSecrets, tabs::Tab, timeline::Timeline,
+    tabs::Tab, timeline::Timeline,
 };
 pub use self::{
     client_actions::ClientAction,
     commands::LiveDocument,
     documents::{DocumentId, SensorLocation},
-    late_secrets::ExposedScreen,
+    late_secrets::{ExposedScreen, LateSecrets},
     masks::Masks,
     navigation::{DownloadItem, Navigation, is_debuggable},
     pictures::ScreenshotSlot,

@@ -259,6 +259,9 @@ impl Recorder {
         // The referrer may be cut down to its origin, and a `blob:` address has the origin that made it.
         let origin = |url: &str| Url::parse(url).ok().map(|url| url.origin()).filter(url::Origin::is_tuple);
         let maker = origin(&item.referrer).or_else(|| origin(&item.url).filter(|_| item.url.starts_with("blob:")));
+        if maker.is_none() && self.is_outside_buffer(&item.url) && !item.url.starts_with("data:") {
+            return None;
+        }
         let is_from = |id: TabId| {
             let mut documents = self.documents.values().filter(|document| document.source.tab == id);
             documents.any(|document| origin(&document.source.origin) == maker)

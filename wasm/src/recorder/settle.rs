@@ -147,7 +147,7 @@ impl Recorder {
             }
         }
         self.timeline = timeline;
-        if is_stopping && !is_paused {
+        if (self.answers_save(at.document, state.asked) || is_stopping) && !is_paused {
             self.note_last_page(at, page, view.as_deref());
         }
     }

@@ -6,6 +6,9 @@ use crate::{
     traffic::{Connection, Message, TrafficEvent},
 };
 
+/// A gap falls out of the rolling buffer like any event, so there it is repeated within the shortest length.
+const GAP_REPEAT_MS: i64 = 50_000;
+
 impl Recorder {
     pub fn messages_reported(&mut self, tab: TabId, request_id: &str, messages: Vec<Message>, now: i64) {
         if !self.tabs.contains_key(&tab) || !self.takes_traffic() || !self.is_recording_at(now) {
@@ -15,21 +18,23 @@ impl Recorder {
         let known = self.network(tab).connections.take(request_id);
         let mut connection =
             known.unwrap_or_else(|| Connection { id: Some(self.timeline.new_id("r")), ..Connection::default() });
-        match (&connection.id, self.sensitivity_of(tab, &connection)) {
+        match (connection.id.clone(), self.sensitivity_of(tab, &connection)) {
             (None, _) | (_, Some(Sensitivity::Excluded)) => {}
             (Some(id), Some(sensitivity)) => {
                 let is_secret = connection.is_secret || sensitivity == Sensitivity::Secret;
-                for message in messages {
+                for mut message in messages {
+                    connection.follow_text(&mut message, &self.known, now);
                     let payload = message.into_payload(id.clone(), connection.url.clone());
                     self.hold(tab, TrafficEvent::new(payload, now, is_secret), now);
                 }
             }
-            (Some(_), None) if connection.has_gap => {}
+            (Some(_), None) if connection.gap_at.is_some_and(|at| !self.is_buffering() || now - at < GAP_REPEAT_MS) => {
+            }
             (Some(_), None) => {
                 let detail =
                     "A connection's messages are left out, because the browser does not say which site it belongs to.";
                 self.gap(tab, now, "connection_unknown", detail, None);
-                connection.has_gap = self.is_recorded(tab);
+                connection.gap_at = self.is_recorded(tab).then_some(now);
             }
         }
         self.network(tab).connections.insert(request_id, connection);

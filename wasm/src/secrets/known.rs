@@ -277,6 +277,10 @@ impl KnownSecrets {
 }
 
 impl Secret {
+    pub fn current(&self) -> &str {
+        &self.current
+    }
+
     fn change(&mut self, value: String, edited_at: Option<i64>) {
         if value == self.current {
             return;

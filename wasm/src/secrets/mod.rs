@@ -33,7 +33,8 @@
 //!   lists them one by one, `embedded.rs` extracts them from a longer text, and `entries.rs` holds private values that
 //!   are too common to replace everywhere.
 //! - Text: `named_values.rs` judges the pairs that the scanner finds, `urls.rs` redacts URLs, `traffic.rs` redacts
-//!   requests and console lines, and `page_text.rs` decides which text to mask in pictures.
+//!   requests and console lines, `streamed_text.rs` follows a text over several messages, and `page_text.rs` decides
+//!   which text to mask in pictures.
 //! - Helpers: `word_shapes.rs` and `caption_candidates.rs` tell words from generated strings, and `event_fields.rs` lists
 //!   the event fields that are never redacted.
 
@@ -60,6 +61,7 @@ mod page_text;
 mod pair_scanner;
 mod parameter_names;
 mod redactor;
+mod streamed_text;
 mod token_shapes;
 mod traffic;
 mod url_paths;
@@ -83,4 +85,5 @@ pub use known::KnownSecrets;
 pub use known_values::{KnownValue, ValueOrigin, is_plain_word};
 pub use page_text::{Passage, TextMask, replaced_ranges};
 pub use redactor::Redactor;
+pub use streamed_text::StreamedText;
 pub use traffic::{MAX_BODY_BYTES, MAX_MESSAGE_BYTES, withhold, withhold_message, without_values};

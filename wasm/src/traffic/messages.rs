@@ -10,7 +10,7 @@ use super::{
     bodies::{body_of, omitted},
     error_bodies::reports_error,
 };
-use crate::secrets::MAX_MESSAGE_BYTES;
+use crate::secrets::{KnownSecrets, MAX_MESSAGE_BYTES, StreamedText};
 
 /// Beyond this many connections in a tab, the one that has been silent for longest is forgotten.
 const MAX_CONNECTIONS: usize = 50;
@@ -65,8 +65,18 @@ pub struct Connection {
     /// The address or the origin of the document that opened the connection, if that is known.
     pub opener: Option<String>,
     pub is_secret: bool,
-    /// A gap says that its messages are left out.
-    pub has_gap: bool,
+    /// When a gap last said that its messages are left out.
+    pub gap_at: Option<i64>,
+    pub received: StreamedText,
+    pub sent: StreamedText,
+}
+
+impl Connection {
+    /// Withholds the parts of a message that continue what may be a secret.
+    pub fn follow_text(&mut self, message: &mut Message, known: &KnownSecrets, ts: i64) {
+        let text = if message.is_sent { &mut self.sent } else { &mut self.received };
+        message.body.text = text.follow(&message.body.text, known, ts);
+    }
 }
 
 /// A tab's connections by the debugger's request id, the most recently used last.

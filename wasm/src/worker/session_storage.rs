@@ -33,6 +33,7 @@ pub struct SessionState {
     pub kept_secrets: Tracked<KnownSecrets>,
     /// True from when the user presses Cancel on the debugging bar until they resume or start something new.
     pub is_debugger_cancelled: Tracked<bool>,
+    pub is_screen_locked: Tracked<bool>,
     /// Events that have left the recorder and may not be in the outbox yet.
     pub unwritten: Tracked<Vec<Redacted<Event>>>,
     /// The rolling buffer's latest events, which are not in one of its files yet.
@@ -67,13 +68,14 @@ impl SessionState {
         }
     }
 
-    fn parts(&mut self) -> [(&str, &mut dyn CachedJson); 8] {
+    fn parts(&mut self) -> [(&str, &mut dyn CachedJson); 9] {
         [
             ("recorder", &mut self.recorder),
             ("videos", &mut self.videos),
             ("driving", &mut self.driving),
             ("kept_secrets", &mut self.kept_secrets),
             ("is_debugger_cancelled", &mut self.is_debugger_cancelled),
+            ("is_screen_locked", &mut self.is_screen_locked),
             ("unwritten", &mut self.unwritten),
             ("buffered", &mut self.buffered),
             ("popup_feed", &mut self.popup_feed),

@@ -1,6 +1,6 @@
 //! The requests, messages and console lines that a report shows. A page can produce any number, so they are capped.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
 use tabtrace_schema::{
     Event, Payload, Timestamp,
@@ -13,6 +13,7 @@ use crate::base::text::count;
 /// The limit for each of requests, messages and console lines. Beyond it, up to [`MAX_ERRORS`] more errors are kept.
 pub const MAX_ROWS: usize = 5000;
 pub const MAX_ERRORS: usize = 1000;
+const MAX_AWAITED: usize = 200;
 const TEXT_CHARS: usize = 4000;
 
 /// The time and tab of an event, and the step that the recorder named as its cause.
@@ -62,6 +63,8 @@ pub struct Traffic {
     pub logs: Vec<Log>,
     places: HashMap<String, usize>,
     requests_left_out: u64,
+    /// The latest writes that had no room, in case they fail.
+    recently_left_out: VecDeque<traffic::Request>,
     logs_left_out: u64,
     message_count: usize,
     messages_left_out: u64,
@@ -166,7 +169,7 @@ impl Traffic {
                 self.count_body(sent.body.as_ref());
                 match self.request(&sent.exchange, context, false) {
                     Some(request) => request.sent = sent,
-                    None => self.requests_left_out += 1,
+                    None => self.leave_out(sent),
                 }
             }
             Some(Payload::NetworkResponse(response)) => {
@@ -234,12 +237,22 @@ impl Traffic {
             // A request beyond the cap was counted as left out when it was sent. Since it failed, it is kept after all.
             self.requests_left_out -= u64::from(is_error && self.requests_left_out > 0);
             self.places.insert(exchange.request_id.clone(), self.requests.len());
-            let sent = traffic::Request { exchange: exchange.clone(), ..Default::default() };
+            let place = self.recently_left_out.iter().position(|sent| sent.exchange.request_id == exchange.request_id);
+            let sent = place.and_then(|place| self.recently_left_out.remove(place));
+            let sent = sent.unwrap_or_else(|| traffic::Request { exchange: exchange.clone(), ..Default::default() });
             self.requests.push(Request { context, sent, ..Request::default() });
         }
         let request = &mut self.requests[self.places[&exchange.request_id]];
         request.is_error |= is_error;
         Some(request)
+    }
+
+    fn leave_out(&mut self, sent: traffic::Request) {
+        self.requests_left_out += 1;
+        if sent.exchange.method != "GET" {
+            self.recently_left_out.drain(..(self.recently_left_out.len() + 1).saturating_sub(MAX_AWAITED));
+            self.recently_left_out.push_back(sent);
+        }
     }
 
     fn message(&mut self, resource_type: &str, message: Message) {

@@ -70,6 +70,7 @@ impl Recording {
     }
 
     pub fn follow_screen_lock(&mut self, is_locked: bool) {
+        *self.session.is_screen_locked = is_locked;
         // A caller's recording goes on, because the caller keeps working while the user is away.
         let Some(recorder) = self.session.recorder.as_mut().filter(|recorder| !recorder.is_scoped()) else { return };
         if is_locked {

@@ -64,7 +64,7 @@ impl Recording {
         if !std::mem::replace(&mut save.is_settling, true) {
             recorder.settle_for_save(now());
         }
-        recorder.has_released(save.until) || now() - save.until >= SETTLE_TIMEOUT_MS
+        (recorder.has_released(save.until) && recorder.has_pages_for_save()) || now() - save.until >= SETTLE_TIMEOUT_MS
     }
 
     async fn save_buffer(&mut self, task: &str) -> Result<RecordStatus> {
@@ -101,7 +101,8 @@ impl Recording {
             self.copy_to_outbox(&mut trace, events, &mut copied).await?;
         }
         self.copy_to_outbox(&mut trace, latest, &mut copied).await?;
-        let end = trace.end(now(), Redactor { known: self.session.known_secrets(), rules: &rules });
+        let page = self.session.recorder.as_mut().and_then(|recorder| recorder.take_page_for_save());
+        let end = trace.end(now(), page, Redactor { known: self.session.known_secrets(), rules: &rules });
         self.outbox.add(std::slice::from_ref(&end), None, Vec::new()).await?;
         self.send_outbox_to_host().await?;
         self.send_buffered_video(&session_id, started, end.ts).await?;

@@ -2,13 +2,18 @@
 
 use std::collections::HashSet;
 
-use tabtrace_schema::{Redacted, Result, payload::Gap, rolling_buffer::BufferChange, wire::CaptureOptions};
+use tabtrace_schema::{
+    Redacted, Result,
+    payload::{Gap, PauseReason},
+    rolling_buffer::BufferChange,
+    wire::CaptureOptions,
+};
 
 use super::{Recording, buffer_saving::PendingSave};
 use crate::{
     buffer::{WebRequest, stretch_id},
     platform::{now, platform, random_id},
-    recorder::{ExposedScreen, Recorder, TabId},
+    recorder::{ExposedScreen, LateSecrets, Recorder, TabId},
     worker::{
         buffer::{BufferStore, RequestWatchers},
         events::Event,
@@ -38,6 +43,8 @@ pub struct RollingBuffer {
     writes_at: Option<i64>,
     /// When the last video frame was written.
     frame_written: i64,
+    /// What the last recorder remembered of its pages, until the next stretch takes it.
+    pub(super) history: Option<LateSecrets>,
     pub(super) saves: Vec<PendingSave>,
 }
 
@@ -50,6 +57,7 @@ impl RollingBuffer {
             starts_at: None,
             writes_at: None,
             frame_written: 0,
+            history: None,
             saves: Vec::new(),
         }
     }
@@ -81,10 +89,17 @@ impl Recording {
         }
         // The files do not keep sites apart, so all of them go with any site.
         if !old.origins.is_subset(&new.origins) {
-            self.session.buffered.clear();
-            self.buffer.store.delete_where(|_| true).await;
+            self.empty_buffer().await?;
         }
         Ok(())
+    }
+
+    /// For a change of the sites or of the privacy lists, which may rule out what has been kept so far.
+    pub(super) async fn empty_buffer(&mut self) -> Result<()> {
+        let interrupted = self.interrupt_buffer().await;
+        self.session.buffered.clear();
+        self.buffer.store.delete_where(|_| true).await;
+        interrupted
     }
 
     /// The popup's switches for a recording also apply to a buffer that uses the debugger.
@@ -116,8 +131,7 @@ impl Recording {
         if !self.session.is_buffering() || self.host.ready_link().is_none() {
             return Ok(());
         }
-        let rules = self.settings.rules();
-        if self.fetch_host_privacy().await.is_err() || rules != self.settings.rules() {
+        if self.fetch_host_privacy().await.is_err() {
             self.interrupt_buffer().await?;
         }
         Ok(())
@@ -145,6 +159,7 @@ impl Recording {
     async fn start_buffer_when_due(&mut self) -> Result<()> {
         if !self.settings.buffer.is_on() || self.session.recorder.is_some() {
             self.buffer.starts_at = None;
+            self.buffer.history = None;
             return Ok(());
         }
         if now() < *self.buffer.starts_at.get_or_insert(now() + START_DELAY_MS) {
@@ -165,7 +180,8 @@ impl Recording {
         self.debugger.foreground = Foreground::read().await?;
         let front = platform().active_tab(None).await?.map(|tab| tab.id);
         let tabs = platform().all_tabs().await?;
-        let mut recorder = Recorder::new(&tabs, front).with_known(std::mem::take(&mut self.session.kept_secrets));
+        let known = std::mem::take(&mut *self.session.kept_secrets);
+        let mut recorder = Recorder::new(&tabs, front).with_known(known).with_history(self.buffer.history.take());
         let Settings { buffer, extras, .. } = &self.settings;
         recorder.begin_buffering(id, buffer, extras.response_bodies, self.settings.rules(), now());
         self.session.videos.is_filming_for_buffer = buffer.uses_debugger && extras.video;
@@ -173,6 +189,9 @@ impl Recording {
             let detail = "Nothing was kept just before this: Tabtrace was recording something else, or starting anew.";
             recorder
                 .record_host_gap(Gap { cause: "buffer_interrupted".into(), detail: detail.into(), lost: None }, now());
+        }
+        if *self.session.is_screen_locked {
+            recorder.pause(PauseReason::ScreenLocked, now());
         }
         recorder.buffered_tabs().into_iter().for_each(sensor_ports::inject_for_buffer);
         *self.session.recorder = Some(recorder);

@@ -94,7 +94,8 @@ impl Recording {
         self.take_recorder_from_buffer().await?;
         let recorder = self.session.recorder.get_or_insert_with(|| {
             Clock::with(std::mem::take);
-            Recorder::new(&tabs, active_tab).with_known(std::mem::take(&mut self.session.kept_secrets))
+            let known = std::mem::take(&mut *self.session.kept_secrets);
+            Recorder::new(&tabs, active_tab).with_known(known).with_history(self.buffer.history.take())
         });
         recorder.begin(session, is_scoped, self.settings.rules(), now());
         *self.session.is_debugger_cancelled = false;
@@ -140,6 +141,7 @@ impl Recording {
             Ok(rules) if rules == self.settings.host_privacy => Ok(()),
             Ok(rules) => {
                 check_secret_selectors(&rules.secret_selectors).await?;
+                self.empty_buffer().await?;
                 self.settings.host_privacy = rules;
                 self.settings.save().await
             }
@@ -149,11 +151,11 @@ impl Recording {
     pub async fn save_privacy(&mut self, rules: PrivacyRules) -> Result<()> {
         let settings = Settings { privacy: rules, ..self.settings.clone() };
         settings.save().await?;
-        self.settings = settings;
-        if self.session.is_buffering() {
-            return self.interrupt_buffer().await;
+        let was_buffering = self.session.is_buffering();
+        if std::mem::replace(&mut self.settings, settings).privacy != self.settings.privacy {
+            self.empty_buffer().await?;
         }
-        let Some(recorder) = self.session.recorder.as_mut() else { return Ok(()) };
+        let Some(recorder) = self.session.recorder.as_mut().filter(|_| !was_buffering) else { return Ok(()) };
         recorder.set_rules(self.settings.rules());
         // A site that is no longer excluded needs its sensors back.
         sensor_ports::deploy(&platform().all_tabs().await?).await
@@ -245,7 +247,8 @@ impl Recording {
         if is_needed || session.recorder.is_none() {
             return Ok(false);
         }
-        if let Some(recorder) = session.recorder.take().filter(|_| keeps_secrets) {
+        if let Some(mut recorder) = session.recorder.take().filter(|_| keeps_secrets) {
+            self.buffer.history = (!self.buffer.store.index.is_empty()).then(|| recorder.take_history(now()));
             *session.kept_secrets = recorder.into_known();
         }
         session.videos.forget_ended();

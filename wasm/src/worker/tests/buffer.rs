@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use tabtrace_schema::{
-    ErrorCode, Event,
+    ErrorCode, Event, PrivacyRules, WITHHELD,
     popup::PopupRequest,
     rolling_buffer::BufferChange,
     wire::{RecordState, WorkerRequest},
@@ -211,6 +211,16 @@ fn a_socket_is_kept_by_the_site_that_opened_it() {
     let saved = save(&mut harness);
     let sockets = saved.iter().filter(|event| event.kind.starts_with("websocket_"));
     assert_eq!(Vec::from_iter(sockets.map(|event| event.data["url"].clone())), ["wss://live.test/own"; 2]);
+
+    harness.advance(5 * MINUTE_MS);
+    harness.send_on("unknown", "unknown");
+    for piece in ["sk-ant-", "api03-Zq", "7x4LmP09", "vTe2Wd"] {
+        harness.send_on("own", piece);
+    }
+    let saved = save(&mut harness);
+    assert_eq!(of_kind(&saved, "gap")[0].data["cause"], "connection_unknown");
+    let texts = of_kind(&saved, "websocket_message").into_iter().map(|message| &message.data["body"]["text"]);
+    assert_eq!(Vec::from_iter(texts), ["sk-ant-", WITHHELD, WITHHELD, WITHHELD]);
 }
 
 #[test]
@@ -243,6 +253,86 @@ fn switching_the_site_off_deletes_all_and_takes_the_sensor_out() {
     assert!(!with_browser(|browser| browser.is_sensor_registered));
     let refusal = harness.call(WorkerRequest::RecordSave { task: String::new() }).unwrap_err();
     assert_eq!(refusal.code, ErrorCode::NotRecording);
+}
+
+#[test]
+fn a_form_that_another_site_posts_here_is_withheld_with_or_without_the_debugger() {
+    let mut harness = buffering(Harness::start());
+    click_and_wait(&mut harness, "Sign in");
+    let form = json!({ "type": "main_frame", "requestBody": { "formData": { "p": [PASSWORD] } } });
+    request(&mut harness, "https://login.test", URL, 200, form);
+    change(&mut harness, BufferChange::Debugger { is_on: true });
+    let sent = json!({ "url": URL, "method": "POST", "postData": format!("p={PASSWORD}"), "hasPostData": true,
+        "headers": { "Origin": "https://login.test" } });
+    let frame = format!("frame-{}", harness.tab);
+    harness.emit(
+        "Network.requestWillBeSent",
+        json!({ "requestId": "1", "documentURL": URL, "type": "Document",
+        "frameId": frame, "timestamp": 1, "wallTime": now() as f64 / 1000.0, "request": sent }),
+    );
+    harness.advance(5000);
+    let saved = save(&mut harness);
+    let bodies = of_kind(&saved, "network_request").into_iter().map(|request| &request.data["body"]["text"]);
+    assert_eq!(Vec::from_iter(bodies), [WITHHELD; 2]);
+}
+
+#[test]
+fn a_body_that_chrome_keeps_back_is_marked() {
+    let mut harness = buffering(Harness::start());
+    let typed = |kind| json!([{ "name": "Content-Type", "value": kind }]);
+    request(&mut harness, ORIGIN, URL, 500, json!({ "requestHeaders": typed("image/png") }));
+    let form = json!({ "formData": { "tea": ["green"] } });
+    request(
+        &mut harness,
+        ORIGIN,
+        URL,
+        500,
+        json!({ "requestHeaders": typed("multipart/form-data"), "requestBody": form }),
+    );
+    let saved = save(&mut harness);
+    let [file, form] = of_kind(&saved, "network_request")[..] else { panic!("{saved:?}") };
+    assert_eq!(file.data["body"]["omitted"], "no_debugger");
+    assert_eq!(form.data["headers"]["content-type"], "application/x-www-form-urlencoded");
+}
+
+#[test]
+fn a_change_of_the_privacy_lists_deletes_what_they_may_rule_out() {
+    let mut harness = buffering(Harness::start());
+    click_and_wait(&mut harness, "Salary");
+    harness.advance(6000);
+    let rules = PrivacyRules { secret_sites: vec!["other.test".into()], ..PrivacyRules::default() };
+    harness.press_in_popup(PopupRequest::SavePrivacy { rules });
+    harness.advance(1000);
+    click_and_wait(&mut harness, "Later");
+    assert_eq!(clicked_names(&save(&mut harness)), ["Later"]);
+}
+
+#[test]
+fn a_stretch_that_begins_behind_a_locked_screen_waits() {
+    let mut harness = buffering(Harness::start());
+    harness.start_recording(STEPS_ONLY);
+    emit(PlatformEvent::ScreenLock { is_locked: true });
+    harness.stop_recording();
+    harness.advance(1000);
+    click_and_wait(&mut harness, "Locked");
+    emit(PlatformEvent::ScreenLock { is_locked: false });
+    harness.advance(1000);
+    click_and_wait(&mut harness, "Unlocked");
+    assert_eq!(clicked_names(&save(&mut harness)), ["Unlocked"]);
+}
+
+#[test]
+fn a_secret_that_was_typed_in_an_earlier_stretch_loses_its_beginnings_too() {
+    let mut harness = buffering(Harness::start());
+    harness.sensor().type_into("User name", "text", &PASSWORD[..7]);
+    request(&mut harness, ORIGIN, &format!("{URL}?q={}", &PASSWORD[..7]), 200, json!({}));
+    harness.sensor().type_into("User name", "text", PASSWORD);
+    harness.advance(10_000);
+    assert!(on_disk().contains("q=Mango-T"));
+    change(&mut harness, BufferChange::Site { origin: "https://second.test".into(), is_on: true });
+    harness.sensor().type_into("Password", "password", PASSWORD);
+    click_and_wait(&mut harness, "Sign in");
+    assert!(!json!(save(&mut harness)).to_string().contains("Mango"));
 }
 
 #[test]

@@ -80,7 +80,8 @@ fn instruction(step: &ReplayStep) -> String {
 }
 
 fn notes(entry: &Entry) -> Vec<String> {
-    let thought = entry.action.as_ref().map(|action| &action.thought).filter(|thought| !thought.is_empty());
+    let thought =
+        entry.action.as_ref().map(|action| &action.thought).filter(|thought| !thought.is_empty() && entry.is_action);
     let mut notes = Vec::from_iter(thought.map(|thought| format!("The model's reason: {thought}")));
     notes.extend(entry.failure().map(|failure| format!("Did not run: {failure}")));
     match &entry.effect {

@@ -10,6 +10,7 @@ use crate::traces::report::{
     entries::ParsedTrace,
     markdown,
     tests::{click, merged, plain_click, step, trace, typed},
+    traffic::MAX_ROWS,
 };
 
 fn recorded(events: &[Value]) -> ParsedTrace {
@@ -181,6 +182,15 @@ fn the_body_of_a_failure_stays_whole_in_a_flood_of_others() {
     let bodies: Vec<_> = trace.traffic.requests.iter().map(|it| ShownBody::received(it).unwrap()).collect();
     assert_eq!(bodies.iter().map(|body| body.text.len() == size).collect::<Vec<_>>(), [true, false, false, true, true]);
     assert!(bodies[1].note.contains("lack of room"));
+}
+
+#[test]
+fn a_write_that_fails_after_a_flood_of_requests_keeps_what_it_sent() {
+    let mut events: Vec<_> = (0..MAX_ROWS).map(|id| answer(&format!("GET /{id}"), 200, None, json!({}))).collect();
+    let sent = json!({ "request_id": "w", "method": "POST", "url": "https://a.test/", "resource_type": "fetch",
+        "headers": {}, "body": { "text": "tea" } });
+    events.extend([json!(["network_request", sent]), answer("POST /", 500, None, json!({ "request_id": "w" }))]);
+    assert_eq!(ShownBody::sent(&recorded(&events).traffic.requests[MAX_ROWS]).unwrap().text, "tea");
 }
 
 #[test]
