@@ -132,7 +132,6 @@ impl Command for ActivityLog {
     };
     const SECTION: HelpSection = HelpSection::ReadPage;
     const TOOL: Option<&'static str> = Some("activity");
-    const TOOL_OMITS: &'static [&'static str] = &["types"];
     type Output = ActivityEntries;
 
     async fn run(self, call: &Call) -> Result<ActivityEntries> {

@@ -121,7 +121,9 @@ impl Command for PageVideoStatus {
     }
 }
 
-/// Stop a page's video and list its files
+/// Stop a page's video
+///
+/// The result lists its files.
 #[derive(Debug, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct PageVideoStop {
     #[serde(flatten)]

@@ -17,7 +17,9 @@ const DEFAULT_LIMIT: usize = 10;
 /// The worst comes first, and repeats are folded. Each problem comes with its bodies or its stack.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct Problems {
-    /// A session id, a unique prefix of one, or `last`
+    /// A session id, or `last`
+    ///
+    /// A unique prefix of an id will do.
     pub id: String,
     /// The most problems to list [default: 10]
     #[arg(long, value_name = "N")]

@@ -35,7 +35,7 @@ use crate::{
 
 const STORE_TIMEOUT: Duration = Duration::from_secs(20);
 
-/// Start recording the browser's active tab
+/// Start recording the active tab
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct RecordStart {
     /// What you are about to do

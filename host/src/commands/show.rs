@@ -29,7 +29,9 @@ const PAGE_BYTES: usize = 8 << 20;
 /// Show a recording in plain words
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct Show {
-    /// A session id, a unique prefix of one, or `last`
+    /// A session id, or `last`
+    ///
+    /// A unique prefix of an id will do.
     pub id: String,
     /// At most N events [default: 1000]
     #[arg(long, value_name = "N")]
@@ -71,7 +73,7 @@ impl Command for Show {
         Spec { name: "show", route: Some(("GET", "/sessions/{id}")), effect: Effect::Read, example: "last" };
     const SECTION: HelpSection = HelpSection::Inspect;
     const TOOL: Option<&'static str> = Some("read_trace");
-    const TOOL_OMITS: &'static [&'static str] = &["limit"];
+    const TOOL_OMITS: &'static [&'static str] = &["limit", "brief"];
     type Output = ShowOutput;
 
     async fn run(self, call: &Call) -> Result<ShowOutput> {

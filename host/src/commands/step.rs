@@ -18,10 +18,12 @@ use crate::{
 
 const PICTURE_TYPE: &str = "image/jpeg";
 
-/// Show a step's effect, requests, console and picture
+/// Show a step with its traffic and picture
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct Step {
-    /// A session id, a unique prefix of one, or `last`
+    /// A session id, or `last`
+    ///
+    /// A unique prefix of an id will do.
     pub id: String,
     /// Counted from 1
     pub number: usize,
@@ -76,7 +78,9 @@ impl Command for Step {
 /// Print the path of a step's picture; over REST, return the image itself
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct StepPicture {
-    /// A session id, a unique prefix of one, or `last`
+    /// A session id, or `last`
+    ///
+    /// A unique prefix of an id will do.
     pub id: String,
     /// Counted from 1
     pub number: usize,

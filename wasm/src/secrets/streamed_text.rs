@@ -26,7 +26,7 @@ const TAIL_BYTES: usize = 128;
 const MIN_PREFIX_BYTES: usize = 4;
 /// A word looks like a key from this length if it has letters and digits, and from the second length in any case.
 const MIN_MIXED_BYTES: usize = 8;
-const MIN_UNBROKEN_BYTES: usize = 20;
+const MIN_UNBROKEN_BYTES: usize = 24;
 
 /// The end of the text that one direction of a connection has carried.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -133,7 +133,7 @@ mod tests {
             for (secret, most_kept) in [(PASSWORD, "Mang"), ("sk-ant-api03-Zq7x4LmP09vTe2WdHb", "sk-ant-api0")] {
                 let text = format!("{lead} {secret} ok");
                 let pieces = text.as_bytes().chunks(size).map(|piece| str::from_utf8(piece).unwrap());
-                let wrap = |piece| if is_json { json!({ "delta": { "content": piece } }).to_string() } else { piece.into() };
+                let wrap = |piece: &str| if is_json { json!({ "delta": { "content": piece } }).to_string() } else { piece.into() };
                 let messages: Vec<String> = pieces.map(wrap).collect();
                 let kept = stored(messages.iter().map(String::as_str)).concat();
                 let kept = kept.replace(r#"{"delta":{"content":""#, "").replace(r#""}}"#, "").replace(WITHHELD, "");

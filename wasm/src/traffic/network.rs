@@ -155,7 +155,8 @@ impl Network {
         if response.mime == "text/event-stream" && response.status < 400 {
             let Exchange { request_id: id, url, .. } = response.exchange.clone();
             let (opener, is_secret) = (Some(open.document_origin.clone()), open.is_secret);
-            self.connections.insert(request_id, Connection { id: Some(id), url, opener, is_secret, has_gap: false });
+            self.connections
+                .insert(request_id, Connection { id: Some(id), url, opener, is_secret, ..Connection::default() });
         }
     }
 

@@ -22,7 +22,10 @@ fn tool(entry: &Entry, described: &mut HashSet<(String, String)>) -> Option<Tool
     let mut fields = entry.fields_with(entry.adapt_tool);
     fields.retain(|name, _| name != "profile" && !entry.tool_omits.contains(&name.as_str()));
     for (name, field) in &mut fields {
-        if !described.insert((name.clone(), first_paragraph(&field["description"]))) {
+        // A list of choices explains itself.
+        if field["items"].get("enum").or(field["items"].get("oneOf")).is_some()
+            || !described.insert((name.clone(), first_paragraph(&field["description"])))
+        {
             field["description"] = Value::Null;
         }
     }

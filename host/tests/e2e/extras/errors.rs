@@ -1,13 +1,13 @@
 //! What a bug report needs: the server's reason, the messages of streams, and an error's step and original stack.
 
-use std::time::Duration;
+use std::{fs, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use crate::{
     recording::Recording,
-    support::{Response, Site, wait_until},
+    support::{Output, Response, Site, wait_until},
 };
 
 /// esbuild made these with `--bundle --minify --sourcemap`. The map has the sources.
@@ -98,7 +98,9 @@ fn messages_of_sockets_and_event_streams_are_recorded_and_can_be_redacted() {
     }
     assert_eq!(trace.all("websocket_message")[0]["step"], trace.all("click")[0]["id"]);
 
-    r.home.text(&["redact", "last", "--text", "Plainview"]);
+    fs::write(r.home.scratch("text"), "Plainview").unwrap();
+    let mut redact = r.home.command(&["redact", "last"]);
+    assert_eq!(Output::of(redact.stdin(fs::File::open(r.home.scratch("text")).unwrap())).code, 0);
     let jsonl = r.home.text(&["export", "last"]);
     assert!(jsonl.contains("for [REDACTED]") && !jsonl.contains("Plainview"));
 }

@@ -179,7 +179,7 @@ pub struct Keyboard {
     pub on: PageOptions,
 }
 
-/// Scroll by x and y pixels; with neither, scroll an element into view
+/// Scroll by x and y pixels, or else an element into view
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, Args)]
 #[serde(rename_all = "camelCase")]
 pub struct Scroll {

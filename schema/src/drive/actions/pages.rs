@@ -46,7 +46,7 @@ pub struct Reload {
     pub on: PageOptions,
 }
 
-/// List the pages that can be driven
+/// List the pages to drive
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, Args)]
 #[serde(rename_all = "camelCase")]
 pub struct ListPages {

@@ -73,7 +73,7 @@ impl ExposedTyping {
         if !self.concerns(event.ts) {
             return event;
         }
-        if event.tab == self.number && event.ts.0 <= self.until {
+        if (event.tab.is_none() || event.tab == self.number) && event.ts.0 <= self.until {
             self.redact_values(&mut event);
         }
         if (self.typed.start() - ECHO_BEFORE_MS..=self.typed.end() + MESSAGE_ECHO_MS).contains(&event.ts.0) {

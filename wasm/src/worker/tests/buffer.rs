@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use tabtrace_schema::{
-    ErrorCode, Event, PrivacyRules, WITHHELD,
+    ErrorCode, Event, WITHHELD,
     popup::PopupRequest,
     rolling_buffer::BufferChange,
     wire::{RecordState, WorkerRequest},
@@ -300,7 +300,7 @@ fn a_change_of_the_privacy_lists_deletes_what_they_may_rule_out() {
     let mut harness = buffering(Harness::start());
     click_and_wait(&mut harness, "Salary");
     harness.advance(6000);
-    let rules = PrivacyRules { secret_sites: vec!["other.test".into()], ..PrivacyRules::default() };
+    let rules = serde_json::from_value(json!({ "secret_sites": ["other.test"] })).unwrap();
     harness.press_in_popup(PopupRequest::SavePrivacy { rules });
     harness.advance(1000);
     click_and_wait(&mut harness, "Later");
@@ -332,7 +332,8 @@ fn a_secret_that_was_typed_in_an_earlier_stretch_loses_its_beginnings_too() {
     change(&mut harness, BufferChange::Site { origin: "https://second.test".into(), is_on: true });
     harness.sensor().type_into("Password", "password", PASSWORD);
     click_and_wait(&mut harness, "Sign in");
-    assert!(!json!(save(&mut harness)).to_string().contains("Mango"));
+    let saved = json!(save(&mut harness)).to_string();
+    assert!(!saved.contains("Mango"), "{saved}");
 }
 
 #[test]

@@ -139,7 +139,7 @@ fn a_message_that_was_slow_to_come_belongs_to_the_step_before_it() {
 fn a_click_and_its_submission_tell_their_message_once() {
     let toned =
         json!({ "alerts": ["Nope. Try later."], "messages": [{ "text": "Nope. Try later.", "tone": "error" }] });
-    let mut submit = step("submit", json!({ "method": "post", "action": "https://a.test/" }), toned.clone());
+    let mut submit = step("submit", json!({ "text": "Go" }), toned.clone());
     submit.as_array_mut().unwrap().push("e1".into());
     let refusal = answer("POST /order", 400, Some("e1"), json!({ "body": { "text": "Nope. Try later." } }));
     let trace = recorded(&[click("ok", toned), submit, refusal]);
