@@ -26,9 +26,9 @@ pub struct List {
     /// Skip the newest N
     #[arg(long, value_name = "N")]
     pub offset: Option<u32>,
-    /// Only those with all these words
+    /// Words to search for
     ///
-    /// They may be in the task, the sites, the steps, the id or the outcome.
+    /// Each has to be in the task, the sites, the steps, the id or the outcome.
     #[arg(long, value_name = "TEXT")]
     pub search: Option<String>,
 }

@@ -146,7 +146,7 @@ fn a_click_and_its_submission_tell_their_message_once() {
     assert_eq!(ranked(&trace), [("POST /order answered 400", 1), ("Nope. Try later.", 1)]);
     assert!(trace.entries.iter().all(|entry| matches!(entry.effect, Some(Effect::Error(_)))));
     let ticket = markdown::render(&trace, &Cause::of(&trace));
-    assert!(ticket.starts_with("# POST `/order` answered 400: Nope\n"), "{ticket}");
+    assert!(ticket.starts_with("# Buy\n\nPOST `/order` answered 400: Nope.\n"), "{ticket}");
     assert_eq!(ticket.matches("The page said").count(), 1, "{ticket}");
 }
 
