@@ -31,7 +31,7 @@ struct Stopped {
 impl Recording {
     /// Waits until the daemon has stored an event of this type that holds `text`, and gives it.
     #[track_caller]
-    fn wait_for_event(&self, kind: &str, text: &str) -> Value {
+    pub fn wait_for_event(&self, kind: &str, text: &str) -> Value {
         let holds = |event: &Value| event["data"].to_string().contains(text);
         poll(&format!("a {kind} with {text}"), || Trace(self.home.export("last")).all(kind).into_iter().find(holds))
     }
