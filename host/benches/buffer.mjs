@@ -94,4 +94,4 @@ async function run(usesDebugger) {
 
 const [without, withDebugger] = await Promise.all([run(false), run(true)]);
 server.close();
-console.log(JSON.stringify({ "without the debugger": without, "with the debugger": withDebugger }));
+process.stdout.write(JSON.stringify({ "without the debugger": without, "with the debugger": withDebugger }));

@@ -5,6 +5,9 @@ use tabtrace_schema::traffic::{ResolvedStack, SourceExcerpt};
 use super::{SourceMap, map::Original};
 use crate::traffic::stack::{Frame, MAX_FRAMES};
 
+/// A frame as it was recorded, and its place in the sources.
+type MappedFrame<'a> = (Frame<'a>, Original<'a>);
+
 const LINES_BEFORE: u32 = 4;
 const LINES_AFTER: u32 = 2;
 /// Far more than is stored of a line, so that cutting it does not split a secret before it is redacted.
@@ -39,7 +42,7 @@ pub fn resolve<'a>(stack: &str, script_named: impl Fn(&str) -> Option<&'a Mapped
     let originals = || lines.iter().filter_map(|(_, mapped)| Some(&mapped.as_ref()?.1));
     originals().next()?;
 
-    let write = |(index, (line, mapped)): (usize, &(&str, Option<(Frame, Original)>))| {
+    let write = |(index, (line, mapped)): (usize, &(&str, Option<MappedFrame>))| {
         let Some((frame, original)) = mapped else { return (*line).to_owned() };
         let caller = lines.get(index + 1).and_then(|(_, mapped)| mapped.as_ref());
         let called_as = caller.filter(|(frame, _)| !frame.is_async).and_then(|(_, caller)| caller.name);

@@ -63,6 +63,7 @@ impl Effect {
             _ if matches!(self, Self::Missed(_)) => self,
             (Some(message), _) => Self::Error(format!("{PAGE_SAID} “{}”", message.words)),
             (None, Some(_)) if self.words().starts_with(PAGE_SAID) => Self::Error(self.words().into()),
+            (None, Some(_)) if self.is_news() => Self::Error(format!("{}, with an error", self.words())),
             (None, Some(_)) => Self::Error("It led to an error".into()),
             (None, None) => self,
         }

@@ -74,7 +74,7 @@ fn messages_of_sockets_and_event_streams_are_recorded_and_can_be_redacted() {
             new EventSource('/events?source').onerror = ({ target }) => target.close();
             fetch('/events?fetched').then((answer) => answer.text());
         }</script>";
-    let events = Response::new("text/event-stream", "data: for Plainview\n\nevent: done\ndata: 2\n\n");
+    let events = Response::new("text/event-stream", "data: for Plainview!\n\nevent: done\ndata: 2\n\n");
     let r = Recording::ready(Site::new().page("/", page).route("/events", events));
     r.tab.wait_for("old.readyState === WebSocket.OPEN");
     let r = r.begin();
@@ -92,7 +92,7 @@ fn messages_of_sockets_and_event_streams_are_recorded_and_can_be_redacted() {
     let on_new = of("websocket_message", "?new", &["is_sent", "body", "reports_error"]);
     assert_eq!(on_new, json!([[true, error, null], [true, binary, null], [null, error, true], [null, binary, null]]));
     assert_eq!(of("websocket_message", "", &["body"]), json!(vec![[json!({ "text": "on the old one" })]; 2]));
-    let expected = json!([[null, { "text": "for Plainview" }], ["done", { "text": "2" }]]);
+    let expected = json!([[null, { "text": "for Plainview!" }], ["done", { "text": "2" }]]);
     for url_end in ["?source", "?fetched"] {
         assert_eq!(of("event_stream_message", url_end, &["event", "body"]), expected);
     }

@@ -23,6 +23,8 @@ const FRAMES: usize = 12;
 /// The most other requests and console lines of the worst step.
 const CONTEXT_LINES: usize = 8;
 const CONTEXT_BODIES: usize = 2;
+const NOT_KEPT: &str = " (body not kept)";
+const HOW_TO_KEEP: &str = "A recording with “All response bodies” switched on would have those bodies.";
 /// The response headers by which a request is found in a server's logs, or that explain a refusal.
 #[rustfmt::skip]
 const TELLING_HEADERS: &[&str] = &[
@@ -34,6 +36,10 @@ const TELLING_HEADERS: &[&str] = &[
 pub fn render(trace: &ParsedTrace) -> Vec<String> {
     let problems: Vec<_> = ProblemDetails::all(trace).take(LISTED).collect();
     let mut list: Vec<_> = problems.iter().map(|problem| format!("- {}", line(problem))).collect();
+    let serious = problems.partition_point(|problem| problem.severity >= Severity::Major);
+    if (1..list.len()).contains(&serious) {
+        list.insert(serious, "\nLesser problems, which may be unrelated:\n".into());
+    }
     let unlisted = trace.problems.all.len() - problems.len();
     list.extend((unlisted > 0).then(|| format!("- And {}.", count(unlisted as u64, "lesser problem"))));
     let mut blocks = vec![list.join("\n")];
@@ -54,7 +60,7 @@ pub fn line(problem: &ProblemDetails) -> String {
         (Some(step), false) => format!(" after step {step}"),
         (None, _) => String::new(),
     };
-    let times = times(problem.count);
+    let times = if problem.count > 1 { format!(" ({} times in all)", problem.count) } else { String::new() };
     let words = match (&problem.detail, problem.kind) {
         (Some(frame), Kind::Exception | Kind::ConsoleError) => format!("{}, {}", prose(&problem.words), code(frame)),
         (Some(reason), _) => format!("{}: {}", prose(&problem.words), prose(&format!("“{reason}”"))),
@@ -113,7 +119,7 @@ fn context(trace: &ParsedTrace, step: usize) -> Vec<String> {
         let is_data = request.sent.exchange.resource_type != "document";
         let received = ShownBody::received(request).filter(|_| is_data);
         let is_missing = received.as_ref().is_some_and(|body| body.note.starts_with("Not kept"));
-        let remark = if is_missing { " (body not kept)" } else { "" };
+        let remark = if is_missing { NOT_KEPT } else { "" };
         lines.push(format!("- {}{}{remark}", prose(&words(request)), times(repeats)));
         let name = format!("Response body of {}", prose(&trace.request_in_words(request)));
         bodies.extend(received.filter(|body| !body.text.is_empty()).map(|received| body(&name, Some(&received))));
@@ -125,7 +131,8 @@ fn context(trace: &ParsedTrace, step: usize) -> Vec<String> {
     if lines.is_empty() {
         return lines;
     }
-    let bodies = bodies.into_iter().take(CONTEXT_BODIES).flatten();
+    let hint = lines.iter().any(|line| line.ends_with(NOT_KEPT)).then(|| HOW_TO_KEEP.into());
+    let bodies = hint.into_iter().chain(bodies.into_iter().take(CONTEXT_BODIES).flatten());
     [format!("### Also in step {step}"), lines.join("\n")].into_iter().chain(bodies).collect()
 }
 

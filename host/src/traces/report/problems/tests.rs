@@ -55,6 +55,11 @@ fn a_failed_write_and_its_exception_come_before_missing_pictures() {
     let cause = Cause::of(&trace);
     assert_eq!((cause.headline.as_str(), cause.entry), ("POST /order answered 500: No tea is left.", Some(0)));
     assert_eq!(trace.entries[0].effect, Some(Effect::Error("It led to an error".into())));
+    let ticket = markdown::render(&trace, &cause);
+    assert!(
+        ticket.contains("may be unrelated:\n\n- **Failed request**") && ticket.contains("(3 times in all)"),
+        "{ticket}"
+    );
 }
 
 #[test]
@@ -119,6 +124,10 @@ fn an_error_message_is_never_a_seen_effect() {
         (vec![click("ok", json!({ "alerts": ["Could not save"] }))], said("Could not save")),
         (vec![click("ok", json!({ "alerts": ["No tea is left"] })), refused()], said("No tea is left")),
         (vec![plain_click(), alert], said("Saving failed")),
+        (
+            vec![click("ok", json!({ "url": "https://a.test/b" })), refused()],
+            Some(Effect::Error("Arrived at a.test/b, with an error".into())),
+        ),
     ] {
         assert_eq!(recorded(&events).entries[0].effect, expected, "{events:?}");
     }
