@@ -36,11 +36,15 @@ const server = createServer((request, response) => {
 await new Promise((resolve) => server.listen(0, "127.0.0.1", () => resolve(null)));
 const origin = `http://127.0.0.1:${/** @type {import("node:net").AddressInfo} */ (server.address()).port}`;
 
-/** @type {(folder: string) => number} */
-function megabytesIn(folder) {
+/**
+ * Chrome keeps the names of an origin's files in a LevelDB under `Paths`, whose log grows until Chrome compacts it.
+ * @type {(folder: string, isIndex: boolean) => number}
+ */
+function megabytesIn(folder, isIndex) {
   const sizeOf = (/** @type {string} */ name) => statSync(join(folder, name), { throwIfNoEntry: false })?.size ?? 0;
   const names = readdirSync(folder, { recursive: true, encoding: "utf8" });
-  return names.filter((name) => /File System|IndexedDB|Extension Settings/.test(name)).reduce((sum, name) => sum + sizeOf(name), 0) / 2 ** 20;
+  const isCounted = (/** @type {string} */ name) => /File System|IndexedDB|Extension Settings/.test(name) && name.includes("Paths") === isIndex;
+  return names.filter(isCounted).reduce((sum, name) => sum + sizeOf(name), 0) / 2 ** 20;
 }
 
 /** @type {(browser: import("./peers/stage.mjs").Browser, selector: string) => Promise<void>} */
@@ -68,12 +72,13 @@ async function run(usesDebugger) {
   await switchOn(tabtrace, usesDebugger);
   await load(browser, origin);
   /** @type {Record<string, number[]>} */
-  const samples = { "extension's memory, MB": [], "browser's memory, MB": [], "disk, MB": [], "extension's CPU, %": [] };
+  const samples = { "extension's memory, MB": [], "browser's memory, MB": [], "files, MB": [], "Chrome's index, MB": [], "extension's CPU, %": [] };
   let lastCpuMs = cpuMs(extensionProcesses(browser));
   const sampling = setInterval(() => {
     const usedMs = cpuMs(extensionProcesses(browser)) - lastCpuMs;
     lastCpuMs += usedMs;
-    const values = [extensionMb(browser), residentMb([browser.pid]), megabytesIn(tabtrace.profile), (100 * usedMs) / SAMPLE_INTERVAL_MS];
+    const disk = [false, true].map((isIndex) => megabytesIn(tabtrace.profile, isIndex));
+    const values = [extensionMb(browser), residentMb([browser.pid]), ...disk, (100 * usedMs) / SAMPLE_INTERVAL_MS];
     Object.values(samples).forEach((list, index) => list.push(values[index]));
   }, SAMPLE_INTERVAL_MS);
   let steps = 0;

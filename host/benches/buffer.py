@@ -12,6 +12,9 @@ from harness import find_browser, install_peers
 
 # The last quarter of the run may take this many times the memory and the disk of the second quarter.
 TARGET = 1.15
+# Chrome's index of the files' names grows and is compacted in turn, so it has a ceiling in place of that target.
+INDEX = "Chrome's index, MB"
+MAX_INDEX_MB = 8
 
 
 def main() -> None:
@@ -34,8 +37,9 @@ def main() -> None:
         for measure, samples in run["samples"].items():
             size = len(samples) // 4
             quarters = [statistics.median(samples[size * quarter : size * (quarter + 1)]) for quarter in range(4)]
-            print(f"  {measure:24} median of each quarter: {'  '.join(f'{value:7.2f}' for value in quarters)}")
-            if measure.endswith("MB") and quarters[3] > TARGET * quarters[1]:
+            print(f"  {measure:24} median of each quarter: {'  '.join(f'{value:7.2f}' for value in quarters)}, most {max(samples):.2f}")
+            has_grown = max(samples) > MAX_INDEX_MB if measure == INDEX else quarters[3] > TARGET * quarters[1]
+            if measure.endswith("MB") and has_grown:
                 missed.append(f"{measure} grows, {name}")
     sys.exit(f"Missed: {'; '.join(missed)}" if missed else 0)
 
