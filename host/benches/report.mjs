@@ -24,7 +24,7 @@ for (let round = 0; round < plan.rounds; round++) {
   // Step 1 opens the first page, and has no entry in this recording.
   const last = plan.steps + 1;
   const began = performance.now();
-  times.open.push(await time(() => page.goto(plan.url, { waitUntil: "commit" }), showsStep, 2));
+  times.open.push(await time(() => page.goto(plan.url, { waitUntil: "commit" }), showsStep, plan.opening));
   await page.waitForLoadState();
   times.loaded.push(performance.now() - began);
   await page.evaluate((anchor) => (location.hash = anchor), `step-${last}`);

@@ -18,6 +18,7 @@ from harness import Tabtrace, find_browser
 
 TARGET_MS = 2000
 VIDEO_SECONDS = 20
+FAILING_EVERY = 50
 
 
 def ffmpeg(*arguments: object) -> None:
@@ -41,7 +42,7 @@ def events(frames: list[str]) -> Iterator[tuple[float, str, str | None, dict[str
         yield n + 0.1, "nav", f"c{n}", {"from": page(n - 1)["url"], "to": page(n)["url"], "trigger": "link"}
         for kind in ("document", "fetch", "image"):
             sent = {"request_id": f"{kind}{n}", "method": "GET", "url": f"https://shop.example/{kind}/{n}", "resource_type": kind, "headers": headers}
-            answer = {"status": 200 if n % 50 else 500, "status_text": "", "mime": "", "protocol": "h2", "size": 9000, "duration_ms": 100}
+            answer = {"status": 200 if n % FAILING_EVERY else 500, "status_text": "", "mime": "", "protocol": "h2", "size": 9000, "duration_ms": 100}
             yield n + 0.1, "network_request", f"c{n}", sent
             yield n + 0.2, "network_response", f"c{n}", sent | answer
         yield n + 0.3, "console", f"c{n}", {"level": "log", "text": f"Showed kettle {n}"}
@@ -82,7 +83,9 @@ def main() -> None:
         finally:
             tabtrace("shutdown")
         browser = find_browser()
-        plan = {"url": report.as_uri(), "browser": browser, "steps": arguments.steps, "rounds": arguments.rounds}
+        # The report opens at the last step with a failed request. Step 1 opens the first page.
+        opening = max(arguments.steps - arguments.steps % FAILING_EVERY, 1) + 1
+        plan = {"url": report.as_uri(), "browser": browser, "opening": opening, "steps": arguments.steps, "rounds": arguments.rounds}
         script = Path(__file__).with_suffix(".mjs")
         times = json.loads(subprocess.run(["node", script], input=json.dumps(plan), stdout=subprocess.PIPE, text=True, check=True).stdout)
 

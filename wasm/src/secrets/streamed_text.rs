@@ -103,7 +103,7 @@ fn key_across(text: &str, start: usize) -> Option<Range<usize>> {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
+    use proptest::{prelude::*, test_runner::RngSeed};
     use serde_json::json;
 
     use super::*;
@@ -128,6 +128,7 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
         #[test]
         fn only_the_beginning_of_a_secret_in_pieces_is_kept(size in 1_usize..6, lead in "[a-z ]{0,9}", is_json: bool) {
             for (secret, most_kept) in [(PASSWORD, "Mang"), ("sk-ant-api03-Zq7x4LmP09vTe2WdHb", "sk-ant-api0")] {

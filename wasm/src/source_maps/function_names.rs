@@ -225,6 +225,7 @@ mod tests {
     }
 
     proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
         #[test]
         fn no_text_makes_it_panic(source in "[a-zé(){}\\[\\]<>=:,;`$'\"/*\\\\ \n]{0,80}", line in 0..4u32, column in 0..90u32) {
             function_at(&source, line, column);

@@ -92,6 +92,7 @@ fn every_segment_of_a_long_map_is_found() {
 }
 
 proptest::proptest! {
+    #![proptest_config(proptest::test_runner::Config { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
     #[test]
     fn damaged_mappings_do_not_panic(mappings in "[A-Za-z0-9+/,;!]{0,60}") {
         let mut map = map();

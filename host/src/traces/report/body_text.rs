@@ -103,7 +103,7 @@ fn reason_in_json(value: &Value) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
+    use proptest::{prelude::*, test_runner::RngSeed};
     use serde_json::json;
 
     use super::*;
@@ -118,6 +118,7 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
         #[test]
         fn formatting_changes_no_value(key in ".*", texts in prop::collection::vec(r#"[\\"{}\[\],: a\n]*"#, 0..4)) {
             let value = json!({ key: texts, "empty": {} });
