@@ -6,11 +6,12 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use tabtrace_schema::WITHHELD;
+use tabtrace_schema::{PrivacyRules, WITHHELD};
 
 use super::{
-    KnownSecrets,
+    KnownSecrets, Redactor,
     pair_scanner::{self, Syntax},
+    replaced_ranges,
 };
 
 /// The fields in which streaming protocols send the next piece of a text.
@@ -46,6 +47,12 @@ impl StreamedText {
             let start = self.tail.len();
             let text = std::mem::take(&mut self.tail) + &message[piece.clone()];
             let mut suspect: Vec<_> = known_parts(&text, start, known).chain(key_across(&text, start)).collect();
+            // What is withheld may be the name by which the redactor would have recognised a value after it.
+            if !suspect.is_empty() {
+                let redacted = Redactor { known, rules: &PrivacyRules::default() }.markup(&text[start..]);
+                let named = replaced_ranges(&text[start..], &redacted);
+                suspect.extend(named.into_iter().map(|range| start + range.start..start + range.end));
+            }
             suspect.sort_by_key(|range| range.start);
             for range in suspect {
                 let [from, to] = [range.start.max(start), range.end].map(|at| piece.start + at - start);
@@ -125,6 +132,11 @@ mod tests {
         for messages in [words.each_ref().map(String::as_str), ["2"; 5], [r#"{"id":"c3a10e81fb3f"}"#; 5]] {
             assert_eq!(stored(messages), messages);
         }
+    }
+
+    #[test]
+    fn a_value_goes_with_the_name_that_would_have_given_it_away() {
+        assert_eq!(stored(["row1", "password: plain-words-4471"]), ["row1", "[WITHHELD]: [WITHHELD]"]);
     }
 
     proptest! {
