@@ -26,12 +26,19 @@ const HARMLESS_PHRASES: &[&str] =
 
 /// Whether the words alone report an error.
 pub fn reads_as_error(text: &str) -> bool {
-    let words = words_of(text);
-    has_phrase(&words, ERROR_PHRASES) && !has_phrase(&words, HARMLESS_PHRASES)
+    is_complaint(&sentence_of(&words_of(text)))
 }
 
-fn has_phrase(words: &[String], phrases: &[&str]) -> bool {
-    let sentence = format!(" {} ", words.join(" "));
+/// The words with a space on either side of each, so that a phrase matches only whole words.
+fn sentence_of(words: &[String]) -> String {
+    format!(" {} ", words.join(" "))
+}
+
+fn is_complaint(sentence: &str) -> bool {
+    has_phrase(sentence, ERROR_PHRASES) && !has_phrase(sentence, HARMLESS_PHRASES)
+}
+
+fn has_phrase(sentence: &str, phrases: &[&str]) -> bool {
     phrases.iter().any(|phrase| sentence.contains(&format!(" {phrase} ")))
 }
 
@@ -39,8 +46,9 @@ fn has_phrase(words: &[String], phrases: &[&str]) -> bool {
 pub(super) fn of(notice: &Notice, text: &str) -> Option<Tone> {
     let (hints, words) = (hint_words(&notice.hints), words_of(text));
     let has_hint = |wanted: &[&str]| hints.iter().any(|hint| wanted.contains(&hint.as_str()));
-    let says = |phrases: &[&str]| has_phrase(&words, phrases);
-    let complains = reads_as_error(text);
+    let sentence = sentence_of(&words);
+    let says = |phrases: &[&str]| has_phrase(&sentence, phrases);
+    let complains = is_complaint(&sentence);
     let is_red = notice.colors.iter().any(|color| is_red(color));
     // A badge such as "Failed" in a list is data. Scripts without spaces have one long word.
     let is_sentence = words.len() >= 2 || text.chars().filter(|c| !c.is_ascii()).count() >= 4;

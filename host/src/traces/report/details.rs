@@ -174,7 +174,7 @@ impl MessageDetails {
 
 impl ConsoleDetails {
     fn of(log: &Log) -> Self {
-        let stack = if log.stack.is_empty() { log.top_frame().unwrap_or_default() } else { log.stack.clone() };
+        let stack = log.frames().unwrap_or_default();
         Self { level: log.level.clone(), text: log.text.clone(), stack, source: log.excerpt.clone() }
     }
 }

@@ -119,8 +119,12 @@ impl Request {
 
     /// Whether the request loads a page or its data. A task depends on those more than on an image or a beacon.
     pub fn is_page_or_data(&self) -> bool {
-        matches!(self.sent.exchange.resource_type.as_str(), "document" | "xhr" | "fetch")
+        is_type_of_page_or_data(&self.sent.exchange.resource_type)
     }
+}
+
+pub fn is_type_of_page_or_data(resource_type: &str) -> bool {
+    matches!(resource_type, "document" | "xhr" | "fetch")
 }
 
 impl Log {
@@ -152,6 +156,11 @@ impl Log {
 
     pub fn is_exception(&self) -> bool {
         self.level == "exception"
+    }
+
+    /// The stack, or else the one place that the line is known to come from.
+    pub fn frames(&self) -> Option<String> {
+        if self.stack.is_empty() { self.top_frame() } else { Some(self.stack.clone()) }
     }
 
     /// Where in the code the line comes from, such as `at total (src/cart.ts:12:9)`.

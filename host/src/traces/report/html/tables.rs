@@ -108,7 +108,7 @@ fn log_row(trace: &ParsedTrace, log: &Log) -> Markup {
 /// The stack, and the lines of source around its top.
 pub fn stack(log: &Log) -> Markup {
     let more = log.text.trim().split_once('\n').map(|(_, rest)| rest).into_iter();
-    let frames = if log.stack.is_empty() { log.top_frame() } else { Some(log.stack.clone()) };
+    let frames = log.frames();
     let text = more.chain(frames.as_deref()).collect::<Vec<_>>().join("\n");
     html! {
         @if let Some(excerpt) = &log.excerpt {

@@ -8,7 +8,6 @@ mod text;
 pub use self::step_details::render as step_in_full;
 use self::text::{code, prose};
 use super::{
-    bodies::ShownBody,
     cause::{Cause, Level, demand},
     details::ProblemDetails,
     entries::ParsedTrace,

@@ -4,7 +4,7 @@ use super::{
     problems,
     text::{code, prose},
 };
-use crate::traces::report::{details::StepDetails, effect::Effect};
+use crate::traces::report::{bodies::ShownBody, details::StepDetails, traffic::is_type_of_page_or_data};
 
 /// How many of a step's requests, and of its messages, are shown with their bodies.
 const WITH_BODIES: usize = 6;
@@ -12,7 +12,7 @@ const LINES: usize = 30;
 
 pub fn render(step: &StepDetails) -> String {
     let mut facts = Vec::from_iter(step.failure.iter().map(|failure| format!("Did not run: {}", prose(failure))));
-    facts.extend(step.effect.iter().map(|effect: &Effect| format!("{}: {}", effect.name(), prose(effect.words()))));
+    facts.extend(step.effect.iter().map(|effect| format!("{}: {}", effect.name(), prose(effect.words()))));
     facts.extend(step.target.iter().map(|target| format!("Target: {}", code(&target.selector))));
     let page = step.after.as_ref().or(step.before.as_ref());
     facts.extend(page.map(|page| format!("Page: {}, {}", prose(&format!("“{}”", page.title)), code(&page.url))));
@@ -23,9 +23,9 @@ pub fn render(step: &StepDetails) -> String {
     facts.extend(step.problems.iter().take(LINES).map(problems::line));
     let mut blocks = vec![format!("# Step {}: {}", step.number, prose(&step.words)), list(facts)];
 
-    let has_body = |body: &Option<_>| body.as_ref().is_some_and(|body: &super::ShownBody| !body.text.is_empty());
+    let has_body = |body: &Option<ShownBody>| body.as_ref().is_some_and(|body| !body.text.is_empty());
     let in_full = step.requests.iter().enumerate().filter(|(_, request)| {
-        matches!(request.resource_type.as_str(), "document" | "xhr" | "fetch")
+        is_type_of_page_or_data(&request.resource_type)
             && (request.is_error || has_body(&request.request_body) || has_body(&request.response_body))
     });
     let in_full: Vec<_> = in_full.map(|(place, _)| place).take(WITH_BODIES).collect();

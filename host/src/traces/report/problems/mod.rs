@@ -28,7 +28,7 @@ pub enum Severity {
     Moderate,
     /// A page or its data did not load, a step failed, or the page showed an error.
     Major,
-    /// An exception in the site's own code, or a failed write.
+    /// An uncaught exception, or a failed write.
     Critical,
 }
 
