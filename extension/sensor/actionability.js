@@ -8,7 +8,7 @@ import { attributeOf, boxOf, closest, isEditable, matches, rootOf } from "./dom.
 import { liveFrames } from "./dom-observer.js";
 import { handleOf } from "./handles.js";
 import { surfaceOf } from "./hidden-input.js";
-import { descend } from "./listeners.js";
+import { descend, onTrusted } from "./listeners.js";
 import { isVisible } from "./locate.js";
 import { innerArea } from "./mask-rects.js";
 import { selfAndAncestors } from "./nodes.js";
@@ -19,6 +19,25 @@ import { selfAndAncestors } from "./nodes.js";
 const PROBE_POINTS = [[0.5, 0.5], [0.25, 0.5], [0.75, 0.5], [0.5, 0.15], [0.5, 0.85], [0.1, 0.5], [0.9, 0.5]];
 
 const MAX_HOVERED_ANCESTORS = 10;
+
+/** The driver moves the pointer once. The user may be moving it too. */
+const MAX_POINTER_MOVES = 100;
+/** A point is rounded on its way through the browser. */
+const POINTER_TOLERANCE_PX = 1;
+
+/** @type {Point[]} Where this document has seen the pointer since `forgetPointerMoves`. */
+let pointerMoves = [];
+
+export function listenForPointerMoves() {
+  // A page that was loaded before the sensor can keep either event from it.
+  for (const type of /** @type {const} */ (["pointermove", "mousemove"])) {
+    onTrusted(type, (event) => pointerMoves.length < MAX_POINTER_MOVES && pointerMoves.push([event.clientX, event.clientY]));
+  }
+}
+
+export function forgetPointerMoves() {
+  pointerMoves = [];
+}
 
 /**
  * @param {Element} element
@@ -49,7 +68,26 @@ export function inspect(element, offset, scroll) {
     point: reach?.point ?? null,
     cover: reach?.hit && !reach.isHit ? coverFacts(reach.hit) : null,
     animated: isAnimated([element]),
+    pointer: pointerFacts(surface, element, reach),
     width: innerWidth,
+  };
+}
+
+/**
+ * @param {Element | undefined} surface
+ * @param {Element} element
+ * @param {ReturnType<typeof hitTest> | null} reach
+ */
+function pointerFacts(surface, element, reach) {
+  const aim = reach?.point;
+  const isOnElement = (/** @type {Point} */ move) =>
+    !!aim && !!surface && (Math.hypot(move[0] - aim[0], move[1] - aim[1]) <= POINTER_TOLERANCE_PX || reaches(surface, element, move));
+  const frames = liveFrames();
+  return {
+    was_seen: pointerMoves.length > 0,
+    was_on_element: pointerMoves.some(isOnElement),
+    has_frames: frames.length > 0 || window !== window.top,
+    aims_at_frame: frames.some((frame) => frame.element === reach?.hit),
   };
 }
 
@@ -118,19 +156,26 @@ function hitTest(surface, element, offset) {
     return width > 0 && height > 0 ? PROBE_POINTS.map(([across, down]) => [x + width * across, y + height * down]) : [];
   });
   const points = /** @type {Point[]} */ (offset ? [[whole.x + offset[0], whole.y + offset[1]]] : inView.slice(0, 3 * PROBE_POINTS.length));
-  const owners = [surface, closest(element, "button, a[href], [role=button]") ?? surface];
-  const reaches = (/** @type {Point} */ point) => {
-    const hit = hitAt(point);
-    for (let node = hit; node; node = flatParentOf(node)) {
-      if (owners.includes(node) || (node instanceof HTMLLabelElement && node.control === element)) return true;
-    }
-    // Over slotted text, hit testing gives the host, though the event passes through the elements around the slot.
-    const root = rootOf(surface);
-    return root instanceof ShadowRoot && hit === root.host && root.elementsFromPoint(...point).includes(surface);
-  };
-  const point = points.find(reaches);
+  const point = points.find((candidate) => reaches(surface, element, candidate));
   const hit = points.length > 0 ? hitAt(point ?? points[0]) : null;
   return { point: hit && (point ?? points[0]), hit, isHit: !!point };
+}
+
+/**
+ * Whether a click at the point would reach `element`, which is shown as `surface`.
+ * @param {Element} surface
+ * @param {Element} element
+ * @param {Point} point
+ */
+function reaches(surface, element, point) {
+  const owners = [surface, closest(element, "button, a[href], [role=button]") ?? surface];
+  const hit = hitAt(point);
+  for (let node = hit; node; node = flatParentOf(node)) {
+    if (owners.includes(node) || (node instanceof HTMLLabelElement && node.control === element)) return true;
+  }
+  // Over slotted text, hit testing gives the host, though the event passes through the elements around the slot.
+  const root = rootOf(surface);
+  return root instanceof ShadowRoot && hit === root.host && root.elementsFromPoint(...point).includes(surface);
 }
 
 /**

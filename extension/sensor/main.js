@@ -1,6 +1,7 @@
 // The sensor's entry point. The worker injects it for a recording or the rolling buffer. It carries out the worker's
 // orders, and removes all of its listeners when it stops.
 
+import { listenForPointerMoves } from "./actionability.js";
 import { watchAntibot } from "./antibot.js";
 import { flushDomChanges, isObserving, observeDocument, quietMs } from "./dom-observer.js";
 import { flushEdit, listenToEdits } from "./edits.js";
@@ -51,6 +52,7 @@ function start() {
   listenForMaskRects();
   listenForScreenChanges();
   listenForSettling();
+  listenForPointerMoves();
   answerQueries(configured.promise, flush);
   // The back/forward cache closes the port without a disconnect event.
   onTrusted("pageshow", (event) => event.persisted && reconnect());

@@ -1,6 +1,6 @@
 // Answers the driver's queries while a caller drives the page. wasm/src/driver/queries.rs declares and explains them.
 
-import { hitAt, inspect, intoFrame, isChecked, pointNear, throughFrame } from "./actionability.js";
+import { forgetPointerMoves, hitAt, inspect, intoFrame, isChecked, pointNear, throughFrame } from "./actionability.js";
 import { capture } from "./capture.js";
 import { queryFirst } from "./dom.js";
 import { framePath, isObserving, observeDocument } from "./dom-observer.js";
@@ -68,6 +68,7 @@ const HANDLERS = {
   is_visible: (_, element) => isVisible(element),
   inspect: async ({ offset, scroll, after_next_frame }, element) => {
     if (after_next_frame) await frameAfterInspection;
+    else forgetPointerMoves();
     frameAfterInspection = nextFrameOf(element);
     return inspect(element, offset, scroll);
   },

@@ -85,8 +85,31 @@ pub struct Inspection {
     /// The URL of the link that the element is in, or an empty string.
     pub href: String,
     pub animated: bool,
+    pub pointer: PointerFacts,
     #[serde(flatten)]
     pub hit_test: HitTest,
+}
+
+/// What an element's document has seen of the pointer since the first of two inspections.
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct PointerFacts {
+    was_seen: bool,
+    was_on_element: bool,
+    /// The document is a frame or holds one.
+    has_frames: bool,
+    /// The element's point is on a frame. A move there is not seen in the element's document.
+    aims_at_frame: bool,
+}
+
+impl PointerFacts {
+    /// Whether a press at the point that the pointer was moved to would miss the element.
+    ///
+    /// Chrome chooses the frame for an input by what it has last drawn, which is out of date for a while after a scroll
+    /// or a zoom. Without frames a move can go nowhere else, so one that was not seen was only kept from the sensor.
+    pub fn has_missed(&self) -> bool {
+        !self.was_on_element && !self.aims_at_frame && (self.was_seen || self.has_frames)
+    }
 }
 
 #[derive(Deserialize)]

@@ -112,7 +112,7 @@ queries! {
         offset: Option<[f64; 2]>,
         /// Scrolls the element to this position even if it is in view.
         scroll: Option<ScrollAlignment>,
-        /// Waits for the first animation frame after the previous inspection.
+        /// Waits for the first animation frame after the previous inspection, and reports the pointer's moves since then.
         after_next_frame: bool,
     } -> Inspection;
     /// Converts a point in a child frame's viewport to this document's, and reports what covers the frame there.

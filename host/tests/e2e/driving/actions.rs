@@ -215,6 +215,55 @@ fn elements_in_frames_are_reached_at_any_zoom() {
 }
 
 #[test]
+fn nothing_is_pressed_unless_the_pointer_has_arrived_on_the_element() {
+    let page = "<iframe src='http://b.test:{port}/pair' style='scale: -1 1'></iframe>
+        <div id=player style='width: fit-content'><iframe src='http://c.test:{port}/cover'></iframe></div>
+        <iframe sandbox srcdoc='<input type=checkbox id=inert>'></iframe><button id=off disabled>Off</button>
+        <select id=list><option>A<option>B</select><video id=film controls></video>
+        <p id=corner onclick='said.append(`corner `)' style='margin: 10.3px'>Corner</p>
+        <p id=said></p><script>onmessage = ({ data }) => said.append(data)</script>";
+    let say = "<body onclick='top.postMessage(event.target.id, `*`)' style='display: flex; margin: 0; height: 100vh'>";
+    let pair =
+        format!("{say}<button id=keep style='flex: 1'>Keep</button><button id=erase style='flex: 1'>Erase</button>");
+    let cover = format!("{say}<b id=played style='flex: 1'></b>");
+    let d = Driven::on(Site::new().page("/", page).page("/pair", &pair).page("/cover", &cover));
+
+    // In the mirrored frame, the point of one button is on the other.
+    let reply = d.fails("click", json!({ "selector": "#keep", "timeout": 2000 }), "timeout");
+    assert!(reply.to_string().contains("did not arrive"), "{reply}");
+
+    d.act("check", json!({ "selector": "#inert" }));
+    for selector in ["#off", "#off", "#film"] {
+        d.act("hover", json!({ "selector": selector }));
+    }
+    d.click("#list");
+    d.click("#film");
+    d.act("click", json!({ "selector": "#corner", "x": 0.5, "y": 0.5 }));
+    d.click("#player");
+    d.act("wait", json!({ "text": "played" }));
+    assert_eq!(d.eval("said.textContent"), "corner played");
+}
+
+#[test]
+fn a_page_that_keeps_the_pointers_moves_from_the_sensor_is_still_clicked() {
+    let page = |frame: &str, types: &str| {
+        format!(
+            "{frame}<button onclick='this.textContent++'>0</button>
+            <script>for (const type of {types}) addEventListener(type, (event) => event.stopImmediatePropagation(), true)</script>"
+        )
+    };
+    let with_frame = page("<iframe></iframe>", "['pointermove']");
+    let d = Driven::on(Site::new().page("/", &with_frame).page("/plain", &page("", "['pointermove', 'mousemove']")));
+    for path in ["/", "/plain"] {
+        d.go(path);
+        // The sensor of the next recording adds its listeners after the page's.
+        d.trace();
+        d.click("button");
+        assert_eq!(d.eval("document.querySelector('button').textContent"), "1");
+    }
+}
+
+#[test]
 fn fields_that_do_things_of_their_own_are_told_truly() {
     let boxes = "<input class=box maxlength=1 oninput='this.nextElementSibling.focus()'>".repeat(6);
     let d = Driven::of(&format!(

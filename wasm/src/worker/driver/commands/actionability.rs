@@ -1,8 +1,8 @@
 //! Waiting until an element is ready for input: visible, enabled, not covered and not moving.
 //!
 //! Each attempt locates the element afresh and inspects it. If the action uses the pointer, the pointer is then moved
-//! onto the element, and a second inspection one frame later has to find it in the same place. Attempts repeat until
-//! one succeeds or the deadline passes, and the error names the last obstacle.
+//! onto the element, and a second inspection one frame later has to find it in the same place, with the pointer on it.
+//! Attempts repeat until one succeeds or the deadline passes, and the error names the last obstacle.
 
 use futures_util::future::join;
 use serde_json::json;
@@ -46,7 +46,7 @@ pub struct RequiredStates {
     pub control: Option<&'static str>,
     pub enabled: bool,
     pub uncovered: bool,
-    /// The pointer is moved onto the element, which then has to stay in place.
+    /// The pointer is moved onto the element, which has to see it arrive and then stay in place.
     pub hovered: bool,
 }
 
@@ -75,6 +75,7 @@ enum Obstacle {
     Hidden(Option<[f64; 2]>),
     Disabled,
     Moving,
+    PointerMissed,
     Covered {
         document: DocumentId,
         cover: Box<Capture>,
@@ -105,9 +106,10 @@ pub async fn wait_until_ready(tab: &DrivenTab, aim: &PointerTarget, required: Re
         return Ok(ReadyElement { handle, point, inspection: None, spot: None });
     };
     let mut alignments = ALIGNMENTS.into_iter().cycle();
+    let mut scroll = alignments.next().flatten();
     loop {
         let (documents, element) = locate(tab, selector).await?;
-        let query = Inspect { offset, scroll: alignments.next().flatten(), after_next_frame: false };
+        let query = Inspect { offset, scroll, after_next_frame: false };
         let obstacle = match attempt(tab, &documents, element, query, required).await {
             Ok(Ok(ready)) => return Ok(ready),
             Ok(Err(obstacle)) => obstacle,
@@ -120,6 +122,8 @@ pub async fn wait_until_ready(tab: &DrivenTab, aim: &PointerTarget, required: Re
         {
             move_pointer(&tab.cdp, point).await?;
         }
+        // The pointer misses until Chrome has drawn the last scroll, so another scroll would not help.
+        scroll = if matches!(obstacle, Obstacle::PointerMissed) { None } else { alignments.next().flatten() };
         wait_for_obstacle_to_go(tab, obstacle).await?;
     }
 }
@@ -130,6 +134,7 @@ async fn wait_for_obstacle_to_go(tab: &DrivenTab, obstacle: Obstacle) -> Result<
         Obstacle::Hidden(_) => Wait::ElementToBeVisible,
         Obstacle::Disabled => Wait::ElementToBeEnabled,
         Obstacle::Moving => Wait::ElementToStopMoving,
+        Obstacle::PointerMissed => Wait::PointerToArrive,
         Obstacle::Covered { document, cover, .. } => {
             if !tab.progress.is_past(Deadline::Element) {
                 return tab.progress.pause_for_frame(Wait::ElementToBeUncovered).await;
@@ -181,7 +186,13 @@ async fn attempt(
     }
     Ok(second.and_then(|second| {
         let is_still = (0..2).all(|axis| (second.point[axis] - first.point[axis]).abs() < MAX_DRIFT_PX);
-        if is_still { Ok(ReadyElement { spot, ..second }) } else { Err(Obstacle::Moving) }
+        if !is_still {
+            Err(Obstacle::Moving)
+        } else if required.hovered && second.inspection.as_ref().is_some_and(|it| it.pointer.has_missed()) {
+            Err(Obstacle::PointerMissed)
+        } else {
+            Ok(ReadyElement { spot, ..second })
+        }
     }))
 }
 

@@ -16,12 +16,13 @@ use crate::platform::{
 type SetObstacle = fn(&mut FakeElement, bool);
 
 /// Each obstacle, with the code and a part of the message of its error.
-const OBSTACLES: [(SetObstacle, ErrorCode, &str); 5] = [
+const OBSTACLES: [(SetObstacle, ErrorCode, &str); 6] = [
     (|it, is_on| it.selector = if is_on { "#other" } else { "#save" }, ErrorCode::TargetNotFound, "Nothing matches"),
     (|it, is_on| it.is_hidden = is_on, ErrorCode::TargetNotVisible, "not visible"),
     (|it, is_on| it.is_disabled = is_on, ErrorCode::TargetDisabled, "is disabled"),
     (|it, is_on| it.covered_by = is_on.then(|| "Cookies".into()), ErrorCode::TargetCovered, "dialog \"Cookies\""),
     (|it, is_on| it.is_moving = is_on, ErrorCode::Timeout, "kept moving"),
+    (|it, is_on| it.misses_pointer = is_on, ErrorCode::Timeout, "did not arrive"),
 ];
 
 #[test]
@@ -100,6 +101,15 @@ fn a_covered_element_is_scrolled_to_each_position_in_turn() {
     let inspections = queries().into_iter().filter(|query| query["kind"] == "inspect");
     let positions: Vec<_> = inspections.take(5).map(|query| query["scroll"].clone()).collect();
     assert_eq!(json!(positions), json!([null, "center", "end", "start", null]));
+}
+
+#[test]
+fn an_element_that_the_pointer_misses_is_not_scrolled_again() {
+    let mut test = Fixture::start();
+    test.page().element("#save").misses_pointer = true;
+    test.run("hover", json!({ "selector": "#save", "timeout": 300 })).unwrap_err();
+    let inspections: Vec<_> = queries().into_iter().filter(|query| query["kind"] == "inspect").collect();
+    assert!(inspections.len() > 4 && inspections.iter().all(|query| query["scroll"].is_null()));
 }
 
 #[test]

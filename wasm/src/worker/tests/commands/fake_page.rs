@@ -27,6 +27,8 @@ pub struct FakeElement {
     pub is_hidden: bool,
     pub is_disabled: bool,
     pub is_moving: bool,
+    /// The browser gives the pointer's moves to another frame.
+    pub misses_pointer: bool,
     /// The name of the dialog that lies over the element.
     pub covered_by: Option<String>,
     pub value: String,
@@ -133,6 +135,10 @@ impl FakeElement {
         json!({
             "kind": kind, "disabled": self.is_disabled, "readonly": false, "href": "", "animated": self.is_moving,
             "point": (!self.is_hidden).then_some(self.point), "width": 1280,
+            "pointer": {
+                "was_seen": !self.misses_pointer, "was_on_element": !self.misses_pointer, "has_frames": true,
+                "aims_at_frame": false,
+            },
             "cover": self.covered_by.as_ref().map(|name| capture(2000, "dialog", name)),
         })
     }

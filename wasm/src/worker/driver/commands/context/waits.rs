@@ -24,6 +24,8 @@ pub enum Wait {
     ElementToBeEnabled,
     ElementToStopMoving,
     ElementToBeUncovered,
+    /// For the element's document to see the pointer move onto it.
+    PointerToArrive,
     /// For an image that the page requested when the pointer moved onto the element.
     HoverImage,
     /// For a checkbox or a scroll offset to show the effect of the input.
@@ -79,6 +81,11 @@ impl Wait {
             Self::ElementToStopMoving => (
                 ErrorCode::Timeout,
                 "The element kept moving, or being drawn anew. Wait for the page, or click a point.",
+            ),
+            Self::PointerToArrive => (
+                ErrorCode::Timeout,
+                "The pointer did not arrive on the element, so nothing was pressed. Its frame may be rotated or \
+                 mirrored, or the page pinch-zoomed. Take a screenshot, and give a point in place of the element.",
             ),
             Self::FileDialog => (
                 ErrorCode::TargetNotEditable,
