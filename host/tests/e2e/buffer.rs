@@ -158,3 +158,35 @@ fn with_the_debugger_it_keeps_bodies_and_masked_pictures_and_outlasts_a_callers_
     assert_ne!(second, id);
     poll("the second recording", || home.run(&["export", &second]).stdout.contains("No oolong").then_some(()));
 }
+
+#[test]
+fn a_huge_error_is_kept_cut_and_another_sites_download_is_not_kept() {
+    let (home, site) = (TestHome::new(), Site::new());
+    let link = |file: &str| format!("<a href=/{file} download referrerpolicy=no-referrer>Save</a>");
+    let page = format!(
+        "{}<button onclick=\"throw new Error('Huge' + ' tea'.repeat(30000))\">Fail</button><iframe src='{}'></iframe>",
+        link("receipt.txt"),
+        site.url_on("mail.test", "/mail"),
+    );
+    let text = || Response::new("text/plain", "text");
+    let site = site.page("/", &page).page("/mail", &link("inbox.txt"));
+    let site = site.route("/receipt.txt", text()).route("/inbox.txt", text());
+    let browser = Browser::start_with(&home, BrowserOptions::fresh());
+    let tab = browser.open(&site.url_on("a.test", "/"));
+    switch_on(&browser, &["#buffer-sites input"]);
+
+    wait_until("the error to be on disk", || {
+        tab.click("button");
+        !buffer_files_with(&browser, "Huge tea").is_empty()
+    });
+    tab.frame("iframe").click("a");
+    wait_until("the other site's download", || browser.downloads().join("inbox.txt").exists());
+    tab.click("a");
+    wait_until("the site's own download", || !buffer_files_with(&browser, r#""filename":"receipt"#).is_empty());
+
+    let saved = home.json(&["record", "save"]);
+    let trace = Trace::checked(home.export(saved["session_id"].as_str().unwrap()));
+    assert_eq!(trace.each("download", "/filename"), json!(["receipt.txt"]));
+    let message = trace.all("page_error")[0]["data"]["message"].as_str().unwrap().to_owned();
+    assert!(message.starts_with("Uncaught Error: Huge tea") && message.len() < 10_000, "{}", message.len());
+}

@@ -114,11 +114,14 @@ fn context(trace: &ParsedTrace, step: usize) -> Vec<String> {
     let requests = trace.entries_at_step(step).flat_map(|entry| trace.requests_of(entry));
     let requests: Vec<_> = requests.filter(|it| it.is_page_or_data() && !it.is_error).collect();
     let words = |request: &Request| format!("{} {}", trace.request_in_words(request), request.outcome());
-    let (mut lines, mut bodies) = (Vec::new(), Vec::new());
+    let (mut lines, mut bodies, mut would_switch_help) = (Vec::new(), Vec::new(), false);
     for (request, repeats) in folded(requests.into_iter(), |request| words(request)) {
         let is_data = request.sent.exchange.resource_type != "document";
         let received = ShownBody::received(request).filter(|_| is_data);
-        let is_missing = received.as_ref().is_some_and(|body| body.note.starts_with("Not kept"));
+        let kept = request.response.as_ref().and_then(|response| response.body.as_ref());
+        let is_missing = received.is_some() && ShownBody::is_missing(kept);
+        // A body that was asked for and is still missing has a cause that the switch does not remove.
+        would_switch_help |= is_missing && kept.is_none();
         let remark = if is_missing { NOT_KEPT } else { "" };
         lines.push(format!("- {}{}{remark}", prose(&words(request)), times(repeats)));
         let name = format!("Response body of {}", prose(&trace.request_in_words(request)));
@@ -131,7 +134,7 @@ fn context(trace: &ParsedTrace, step: usize) -> Vec<String> {
     if lines.is_empty() {
         return lines;
     }
-    let hint = lines.iter().any(|line| line.ends_with(NOT_KEPT)).then(|| HOW_TO_KEEP.into());
+    let hint = would_switch_help.then(|| HOW_TO_KEEP.into());
     let bodies = hint.into_iter().chain(bodies.into_iter().take(CONTEXT_BODIES).flatten());
     [format!("### Also in step {step}"), lines.join("\n")].into_iter().chain(bodies).collect()
 }

@@ -5,6 +5,7 @@ use crate::{
     base::text::clipped,
     traces::{
         export::stacks::error_type,
+        plan::site_of,
         report::{entries::ParsedTrace, traffic::Log},
     },
 };
@@ -17,8 +18,8 @@ const ABOUT_A_REQUEST: &str = "Failed to load resource";
 
 pub fn find(trace: &ParsedTrace) -> impl Iterator<Item = Occurrence> {
     let logs = trace.traffic.logs.iter().enumerate();
-    logs.filter(|(_, log)| log.is_error && !log.text.starts_with(ABOUT_A_REQUEST)).map(|(place, log)| {
-        let (kind, severity) = judge(log);
+    logs.filter(|(_, log)| log.is_error && !log.text.starts_with(ABOUT_A_REQUEST)).map(move |(place, log)| {
+        let (kind, severity) = judge(log, trace.page_of(&log.context));
         let words = clipped(log.text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default(), LINE_CHARS);
         Occurrence {
             detail: log.top_frame().map(|frame| clipped(&frame, LINE_CHARS)),
@@ -28,11 +29,16 @@ pub fn find(trace: &ParsedTrace) -> impl Iterator<Item = Occurrence> {
     })
 }
 
-fn judge(log: &Log) -> (Kind, Severity) {
+fn judge(log: &Log, page: Option<&String>) -> (Kind, Severity) {
     let kind = if log.is_exception() { Kind::Exception } else { Kind::ConsoleError };
     let is_of_extension = log.location.as_ref().is_some_and(|at| at.url.starts_with("chrome-extension:"));
+    let script_site = log.location.as_ref().and_then(|at| site_of(&at.url));
+    let is_of_other_site =
+        script_site.zip(page.and_then(|page| site_of(page))).is_some_and(|(script, page)| script != page);
     let severity = match () {
         () if is_of_extension || EMPTY_EXCEPTIONS.iter().any(|text| log.text.contains(text)) => Severity::Minor,
+        // The script is likely an advert's or a widget's, but may be the app's own, served by a CDN.
+        () if log.is_exception() && is_of_other_site && log.context.step.is_none() => Severity::Major,
         () if log.is_exception() => Severity::Critical,
         // Frameworks catch an exception in a component, and log it.
         () if error_type(&log.text).is_some() => Severity::Major,

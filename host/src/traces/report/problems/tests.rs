@@ -101,6 +101,30 @@ fn a_crash_that_a_step_caused_outranks_a_later_refusal_and_a_pages_own_noise() {
 }
 
 #[test]
+fn another_sites_script_that_throws_by_itself_ranks_below_a_read_that_failed_in_a_step() {
+    for (script, step, is_first) in [
+        ("https://ads.b.test/a.js", None, false),
+        ("https://cdn.b.test/a.js", Some("e1"), true),
+        ("https://static.a.test/a.js", None, true),
+    ] {
+        let error = json!({ "message": "Error: a", "location": { "url": script, "line": 1, "column": 1 } });
+        let failed_read = answer("GET /teas", 500, Some("e1"), json!({}));
+        let trace = recorded(&[plain_click(), failed_read, json!(["page_error", error, step])]);
+        assert_eq!(ranked(&trace)[0].0 == "Error: a", is_first, "{script}");
+    }
+}
+
+#[test]
+fn a_ticket_names_the_switch_for_all_bodies_only_if_that_would_keep_one() {
+    for (body, is_named) in [(Value::Null, true), (json!({ "omitted": "too_large" }), false)] {
+        let read = answer("GET /teas", 200, Some("e1"), json!({ "body": body }));
+        let trace = recorded(&[plain_click(), read, exception("Error: a", Some("e1"))]);
+        let ticket = markdown::render(&trace, &Cause::of(&trace));
+        assert!(ticket.contains("(body not kept)") && ticket.contains("All response bodies") == is_named, "{ticket}");
+    }
+}
+
+#[test]
 fn repeats_are_folded_whatever_their_ids_but_not_across_statuses_or_reasons() {
     let saying = |reason| json!({ "body": { "text": reason } });
     let trace = recorded(&[
