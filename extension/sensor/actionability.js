@@ -4,7 +4,7 @@
 import { isAnimated } from "./animations.js";
 import { capture } from "./capture.js";
 import { flatParentOf, labelsOf } from "./capture-dom.js";
-import { attributeOf, boxOf, closest, isEditable, matches, rootOf } from "./dom.js";
+import { attributeOf, boxOf, closest, isEditable, matches, rootOf, tagOf } from "./dom.js";
 import { liveFrames } from "./dom-observer.js";
 import { handleOf } from "./handles.js";
 import { surfaceOf } from "./hidden-input.js";
@@ -23,7 +23,9 @@ const MAX_HOVERED_ANCESTORS = 10;
 /** The driver moves the pointer once. The user may be moving it too. */
 const MAX_POINTER_MOVES = 100;
 /** A point is rounded on its way through the browser. */
-const POINTER_TOLERANCE_PX = 1;
+const POINT_ROUNDING_PX = 1;
+/** Each scaled frame around an element adds to that. */
+const MAX_OFFSET_ERROR_PX = 4;
 
 /** @type {Point[]} Where this document has seen the pointer since `forgetPointerMoves`. */
 let pointerMoves = [];
@@ -68,7 +70,7 @@ export function inspect(element, offset, scroll) {
     point: reach?.point ?? null,
     cover: reach?.hit && !reach.isHit ? coverFacts(reach.hit) : null,
     animated: isAnimated([element]),
-    pointer: pointerFacts(surface, element, reach),
+    pointer: pointerFacts(surface, element, reach, offset),
     width: innerWidth,
   };
 }
@@ -77,17 +79,20 @@ export function inspect(element, offset, scroll) {
  * @param {Element | undefined} surface
  * @param {Element} element
  * @param {ReturnType<typeof hitTest> | null} reach
+ * @param {Point | null} offset
  */
-function pointerFacts(surface, element, reach) {
-  const aim = reach?.point;
-  const isOnElement = (/** @type {Point} */ move) =>
-    !!aim && !!surface && (Math.hypot(move[0] - aim[0], move[1] - aim[1]) <= POINTER_TOLERANCE_PX || reaches(surface, element, move));
-  const frames = liveFrames();
+function pointerFacts(surface, element, reach, offset) {
+  const { point, hit } = reach ?? {};
+  const isOnTarget = (/** @type {Point} */ move) => {
+    if (!point || !surface) return false;
+    const distance = Math.hypot(move[0] - point[0], move[1] - point[1]);
+    return distance <= POINT_ROUNDING_PX || ((!offset || distance <= MAX_OFFSET_ERROR_PX) && reaches(surface, element, move));
+  };
   return {
     was_seen: pointerMoves.length > 0,
-    was_on_element: pointerMoves.some(isOnElement),
-    has_frames: frames.length > 0 || window !== window.top,
-    aims_at_frame: frames.some((frame) => frame.element === reach?.hit),
+    was_on_target: pointerMoves.some(isOnTarget),
+    has_frames: liveFrames().length > 0 || window !== window.top,
+    tag_at_point: hit ? tagOf(hit) : "",
   };
 }
 

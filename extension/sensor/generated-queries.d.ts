@@ -52,7 +52,7 @@ export interface Answers {
   find_way_through: { control: number | null; blank: Array<number> | null };
   get_frame_index: number;
   is_visible: boolean;
-  inspect: { kind: string; hover_point: Array<number> | null; disabled: boolean; readonly: boolean; checked: boolean | null; href: string; animated: boolean; pointer: { was_seen: boolean; was_on_element: boolean; has_frames: boolean; aims_at_frame: boolean }; point: Array<number> | null; cover: import("./capture.js").Capture | null; width: number };
+  inspect: { kind: string; hover_point: Array<number> | null; disabled: boolean; readonly: boolean; checked: boolean | null; href: string; animated: boolean; pointer: { was_seen: boolean; was_on_target: boolean; has_frames: boolean; tag_at_point: string }; point: Array<number> | null; cover: import("./capture.js").Capture | null; width: number };
   map_point_from_frame: { point: Array<number> | null; cover: import("./capture.js").Capture | null; width: number };
   watch_frame: { changed: boolean; animated: boolean; fades: boolean };
   take_survey: { capture: import("./capture.js").Capture; height: number; skipped: Array<number>; fades: boolean };

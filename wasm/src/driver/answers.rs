@@ -95,11 +95,12 @@ pub struct Inspection {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct PointerFacts {
     was_seen: bool,
-    was_on_element: bool,
+    /// A move was on the element, and near the wanted point if the caller has named one.
+    was_on_target: bool,
     /// The document is a frame or holds one.
     has_frames: bool,
-    /// The element's point is on a frame. A move there is not seen in the element's document.
-    aims_at_frame: bool,
+    /// The tag of the innermost element at the target's point.
+    tag_at_point: String,
 }
 
 impl PointerFacts {
@@ -108,7 +109,13 @@ impl PointerFacts {
     /// Chrome chooses the frame for an input by what it has last drawn, which is out of date for a while after a scroll
     /// or a zoom. Without frames a move can go nowhere else, so one that was not seen was only kept from the sensor.
     pub fn has_missed(&self) -> bool {
-        !self.was_on_element && !self.aims_at_frame && (self.was_seen || self.has_frames)
+        match self.tag_at_point.as_str() {
+            // A move that arrives in a frame is not seen in the document around it.
+            "iframe" | "frame" | "fencedframe" => self.was_seen,
+            // These may or may not hold a document.
+            "object" | "embed" => self.was_seen && !self.was_on_target,
+            _ => !self.was_on_target && (self.was_seen || self.has_frames),
+        }
     }
 }
 
@@ -299,5 +306,28 @@ impl OptionList {
             return Err(Error::new(ErrorCode::TargetDisabled, "That option is disabled."));
         }
         Ok(index)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_move_has_missed_if_it_was_seen_elsewhere_or_may_have_gone_to_another_frame() {
+        for (tag, was_seen, was_on_target, has_frames, has_missed) in [
+            ("button", true, true, true, false),
+            ("button", true, false, false, true),
+            ("button", false, false, true, true),
+            ("button", false, false, false, false),
+            ("iframe", false, false, true, false),
+            ("iframe", true, true, true, true),
+            ("embed", false, false, true, false),
+            ("embed", true, true, true, false),
+            ("embed", true, false, true, true),
+        ] {
+            let facts = PointerFacts { was_seen, was_on_target, has_frames, tag_at_point: tag.into() };
+            assert_eq!(facts.has_missed(), has_missed, "{tag} {was_seen} {was_on_target} {has_frames}");
+        }
     }
 }

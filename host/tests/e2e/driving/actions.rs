@@ -217,9 +217,10 @@ fn elements_in_frames_are_reached_at_any_zoom() {
 #[test]
 fn nothing_is_pressed_unless_the_pointer_has_arrived_on_the_element() {
     let page = "<iframe src='http://b.test:{port}/pair' style='scale: -1 1'></iframe>
-        <div id=player style='width: fit-content'><iframe src='http://c.test:{port}/cover'></iframe></div>
-        <iframe sandbox srcdoc='<input type=checkbox id=inert>'></iframe><button id=off disabled>Off</button>
+        <div id=player style='width: fit-content; margin: 900px 0'><iframe src='http://c.test:{port}/cover'></iframe></div>
+        <iframe sandbox srcdoc='<input type=checkbox id=inert>'></iframe><iframe id=own></iframe><button id=off disabled>Off</button>
         <select id=list><option>A<option>B</select><video id=film controls></video>
+        <embed id=drawing src='data:image/svg+xml,<svg xmlns=\"http://www.w3.org/2000/svg\"/>'>
         <p id=corner onclick='said.append(`corner `)' style='margin: 10.3px'>Corner</p>
         <p id=said></p><script>onmessage = ({ data }) => said.append(data)</script>";
     let say = "<body onclick='top.postMessage(event.target.id, `*`)' style='display: flex; margin: 0; height: 100vh'>";
@@ -229,15 +230,20 @@ fn nothing_is_pressed_unless_the_pointer_has_arrived_on_the_element() {
     let d = Driven::on(Site::new().page("/", page).page("/pair", &pair).page("/cover", &cover));
 
     // In the mirrored frame, the point of one button is on the other.
-    let reply = d.fails("click", json!({ "selector": "#keep", "timeout": 2000 }), "timeout");
-    assert!(reply.to_string().contains("did not arrive"), "{reply}");
+    // For a point in the body, the pointer arrives on the body, but at another point.
+    for mut aim in [json!({ "selector": "#keep" }), json!({ "selector": "body:has(#keep)", "x": 20, "y": 20 })] {
+        aim["timeout"] = 2000.into();
+        let reply = d.fails("click", aim, "target_not_visible");
+        assert!(reply.to_string().contains("did not arrive"), "{reply}");
+    }
 
     d.act("check", json!({ "selector": "#inert" }));
-    for selector in ["#off", "#off", "#film"] {
+    for selector in ["#off", "#off", "#film", "#drawing"] {
         d.act("hover", json!({ "selector": selector }));
     }
-    d.click("#list");
-    d.click("#film");
+    for selector in ["#list", "#film", "[sandbox]", "#own"] {
+        d.click(selector);
+    }
     d.act("click", json!({ "selector": "#corner", "x": 0.5, "y": 0.5 }));
     d.click("#player");
     d.act("wait", json!({ "text": "played" }));

@@ -1,5 +1,8 @@
 //! Judges exceptions and console errors.
 
+use tabtrace_schema::drive::is_loopback;
+use url::Url;
+
 use super::{Kind, Occurrence, Severity, Source};
 use crate::{
     base::text::clipped,
@@ -32,9 +35,7 @@ pub fn find(trace: &ParsedTrace) -> impl Iterator<Item = Occurrence> {
 fn judge(log: &Log, page: Option<&String>) -> (Kind, Severity) {
     let kind = if log.is_exception() { Kind::Exception } else { Kind::ConsoleError };
     let is_of_extension = log.location.as_ref().is_some_and(|at| at.url.starts_with("chrome-extension:"));
-    let script_site = log.location.as_ref().and_then(|at| site_of(&at.url));
-    let is_of_other_site =
-        script_site.zip(page.and_then(|page| site_of(page))).is_some_and(|(script, page)| script != page);
+    let is_of_other_site = log.location.as_ref().zip(page).is_some_and(|(at, page)| is_other_site(&at.url, page));
     let severity = match () {
         () if is_of_extension || EMPTY_EXCEPTIONS.iter().any(|text| log.text.contains(text)) => Severity::Minor,
         // The script is likely an advert's or a widget's, but may be the app's own, served by a CDN.
@@ -45,4 +46,10 @@ fn judge(log: &Log, page: Option<&String>) -> (Kind, Severity) {
         () => Severity::Moderate,
     };
     (kind, severity)
+}
+
+/// A development server on this machine, or a bundler's own scheme such as `webpack:`, has the page's own code.
+fn is_other_site(script: &str, page: &str) -> bool {
+    let is_remote = Url::parse(script).is_ok_and(|url| matches!(url.scheme(), "http" | "https") && !is_loopback(&url));
+    is_remote && site_of(script) != site_of(page)
 }

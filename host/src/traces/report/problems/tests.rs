@@ -106,6 +106,8 @@ fn another_sites_script_that_throws_by_itself_ranks_below_a_read_that_failed_in_
         ("https://ads.b.test/a.js", None, false),
         ("https://cdn.b.test/a.js", Some("e1"), true),
         ("https://static.a.test/a.js", None, true),
+        ("http://127.0.0.1:5173/a.js", None, true),
+        ("webpack://shop/a.js", None, true),
     ] {
         let error = json!({ "message": "Error: a", "location": { "url": script, "line": 1, "column": 1 } });
         let failed_read = answer("GET /teas", 500, Some("e1"), json!({}));

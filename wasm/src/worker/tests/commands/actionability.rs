@@ -22,7 +22,7 @@ const OBSTACLES: [(SetObstacle, ErrorCode, &str); 6] = [
     (|it, is_on| it.is_disabled = is_on, ErrorCode::TargetDisabled, "is disabled"),
     (|it, is_on| it.covered_by = is_on.then(|| "Cookies".into()), ErrorCode::TargetCovered, "dialog \"Cookies\""),
     (|it, is_on| it.is_moving = is_on, ErrorCode::Timeout, "kept moving"),
-    (|it, is_on| it.misses_pointer = is_on, ErrorCode::Timeout, "did not arrive"),
+    (|it, is_on| it.misses_pointer = is_on, ErrorCode::TargetNotVisible, "did not arrive"),
 ];
 
 #[test]

@@ -136,8 +136,8 @@ impl FakeElement {
             "kind": kind, "disabled": self.is_disabled, "readonly": false, "href": "", "animated": self.is_moving,
             "point": (!self.is_hidden).then_some(self.point), "width": 1280,
             "pointer": {
-                "was_seen": !self.misses_pointer, "was_on_element": !self.misses_pointer, "has_frames": true,
-                "aims_at_frame": false,
+                "was_seen": !self.misses_pointer, "was_on_target": !self.misses_pointer, "has_frames": true,
+                "tag_at_point": self.tag,
             },
             "cover": self.covered_by.as_ref().map(|name| capture(2000, "dialog", name)),
         })

@@ -66,7 +66,7 @@ async fn find_scroller(tab: &DrivenTab, selector: Option<&str>, uses_wheel: bool
         return Ok((Handle { document: main.into(), node: scroller.node }, scroller.point.unwrap_or_default()));
     };
     // Waiting for the element scrolls it into view.
-    let required = RequiredStates { uncovered: uses_wheel, hovered: uses_wheel, ..RequiredStates::VISIBLE };
+    let required = RequiredStates { uncovered: uses_wheel, ..RequiredStates::VISIBLE };
     let element = wait_until_ready(tab, &by_selector(selector), required).await?;
     let scroller = tab.sensors.query_element(&element.handle, FindScroller {}).await?;
     Ok((Handle { node: scroller.node, ..element.handle }, element.point))

@@ -83,7 +83,7 @@ impl Wait {
                 "The element kept moving, or being drawn anew. Wait for the page, or click a point.",
             ),
             Self::PointerToArrive => (
-                ErrorCode::Timeout,
+                ErrorCode::TargetNotVisible,
                 "The pointer did not arrive on the element, so nothing was pressed. Its frame may be rotated or \
                  mirrored, or the page pinch-zoomed. Take a screenshot, and give a point in place of the element.",
             ),
