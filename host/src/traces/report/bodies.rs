@@ -59,11 +59,6 @@ impl ShownBody {
         }
     }
 
-    /// Whether the recording has nothing of a body that may have had content.
-    pub fn is_missing(body: Option<&Body>) -> bool {
-        body.is_none_or(|body| body.text.is_empty() && body.omitted.is_some())
-    }
-
     /// Replaces an HTML page with its words.
     pub fn readable(mut self) -> Self {
         if is_html(&self.text) {

@@ -84,6 +84,10 @@ impl Request {
         failed.or(self.response.as_ref().map(|response| response.duration_ms))
     }
 
+    pub fn response_body(&self) -> Option<&Body> {
+        self.response.as_ref()?.body.as_ref()
+    }
+
     /// The HTTP status code, or why there is none.
     pub fn status(&self) -> String {
         match (&self.failure, &self.response) {

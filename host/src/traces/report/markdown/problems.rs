@@ -118,8 +118,8 @@ fn context(trace: &ParsedTrace, step: usize) -> Vec<String> {
     for (request, repeats) in folded(requests.into_iter(), |request| words(request)) {
         let is_data = request.sent.exchange.resource_type != "document";
         let received = ShownBody::received(request).filter(|_| is_data);
-        let kept = request.response.as_ref().and_then(|response| response.body.as_ref());
-        let is_missing = received.is_some() && ShownBody::is_missing(kept);
+        let kept = request.response_body();
+        let is_missing = received.is_some() && kept.is_none_or(|body| body.text.is_empty() && body.omitted.is_some());
         // A body that was asked for and is still missing has a cause that the switch does not remove.
         would_switch_help |= is_missing && kept.is_none();
         let remark = if is_missing { NOT_KEPT } else { "" };

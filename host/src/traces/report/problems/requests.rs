@@ -30,8 +30,7 @@ fn of_request(trace: &ParsedTrace, place: usize, request: &Request) -> Occurrenc
     let page = trace.page_of(&request.context).unwrap_or(&request.sent.exchange.url);
     let (kind, severity) = judge(request, page);
     let words = format!("{} {}", trace.request_in_words(request), request.outcome());
-    let body = request.response.as_ref().and_then(|response| response.body.as_ref());
-    let reason = body.filter(|_| severity > Severity::Minor).and_then(|body| reason_in(&body.text));
+    let reason = request.response_body().filter(|_| severity > Severity::Minor).and_then(|body| reason_in(&body.text));
     Occurrence {
         detail: reason.map(|reason| clipped(&reason, REASON_CHARS)),
         is_crash: severity == Severity::Critical && !is_refused(request),
