@@ -39,7 +39,9 @@ pub struct FramePacer {
     paid_until: i64,
     last_frame: i64,
     is_inexact: bool,
-    is_frame_wanted: bool,
+    /// A frame from this time on is wanted even if it repeats the last. One that was already on its way does not count: a
+    /// video leaves out what was captured before its start.
+    wanted_since: Option<i64>,
     /// The number of consecutive retakes.
     retakes: u32,
     /// True until the first frame after a start arrives.
@@ -47,6 +49,10 @@ pub struct FramePacer {
 }
 
 impl FramePacer {
+    pub(super) fn starting_at(now: i64) -> Self {
+        Self { wanted_since: Some(now), ..Self::default() }
+    }
+
     /// Records a frame's arrival. Returns false for one that `is_repeat` of the last and is of no use.
     pub(super) fn arrived(&mut self, ts: i64, is_repeat: bool, interval_ms: i64, now: i64) -> bool {
         let was_asked_for = std::mem::take(&mut self.awaits_frame);
@@ -67,7 +73,7 @@ impl FramePacer {
             }
             _ => {}
         }
-        std::mem::take(&mut self.is_frame_wanted) || !is_repeat
+        self.wanted_since.take_if(|since| ts >= *since).is_some() || !is_repeat
     }
 
     /// Whether the screen may have changed since the last frame, with no frame to show it.
@@ -80,8 +86,8 @@ impl FramePacer {
     }
 
     /// Schedules a retake. A video needs a frame even if the screen does not change.
-    pub(super) fn want_frame(&mut self) {
-        self.is_frame_wanted = true;
+    pub(super) fn want_frame(&mut self, now: i64) {
+        self.wanted_since = Some(now);
         self.retakes = 0;
         if self.phase == Phase::Watching {
             self.phase = Phase::Starting;
@@ -102,7 +108,7 @@ impl FramePacer {
             Phase::Sampling if has_waited(FRAME_TIMEOUT_MS, self.since) => (Phase::Watching, Capture::Continuous),
             Phase::Watching if self.wants_retake() && has_waited(retake_wait, self.last_frame.max(self.since)) => {
                 self.retakes += 1;
-                (self.is_inexact, self.is_frame_wanted) = (false, true);
+                (self.is_inexact, self.wanted_since) = (false, Some(now));
                 (Phase::Watching, Capture::Continuous)
             }
             _ => return None,
@@ -113,7 +119,7 @@ impl FramePacer {
 
     /// Handles a screencast that failed to start, by trying again after an interval.
     pub(super) fn refused(&mut self, now: i64) {
-        *self = Self { phase: Phase::Stopped, since: now, ..Self::default() };
+        *self = Self { phase: Phase::Stopped, since: now, ..Self::starting_at(now) };
     }
 
     fn wants_retake(&self) -> bool {

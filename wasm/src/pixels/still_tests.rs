@@ -117,7 +117,7 @@ fn busy_tabs_share_the_rate_of_stills() {
         let mut tab = Tab::new();
         tab.demand = Demand { has_open_step: true, busy_tabs };
         for ms in (0..4000).step_by(50) {
-            tab.buffer.want_frame();
+            tab.buffer.want_frame(tab.now);
             tab.run_until(ms + 50);
         }
         assert_eq!(tab.stills.len(), expected, "{busy_tabs}");

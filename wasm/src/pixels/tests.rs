@@ -144,6 +144,29 @@ fn a_burst_is_sampled_until_the_screen_rests_and_its_last_frame_stands_for_the_s
 }
 
 #[test]
+fn a_video_of_a_page_at_rest_gets_a_frame_from_after_its_start_though_an_older_one_was_on_its_way() {
+    type Start = fn(&mut FrameBuffer);
+    let starts: [(&str, Start); 3] = [
+        ("after stills", |buffer| {
+            buffer.set_options(Some(ScreencastOptions::for_screenshots()), T - 100);
+            buffer.set_options(Some(ScreencastOptions::for_cdp_client()), T);
+        }),
+        ("beside another video", |buffer| buffer.want_frame(T)),
+        ("after a refusal", |buffer| buffer.screencast_refused(T)),
+    ];
+    for (case, start) in starts {
+        let mut buffer = stream();
+        start(&mut buffer);
+        let at_rest = |ts| ScreencastFrame { data: frame(T, 0.0).data, ..frame(ts, 0.0) };
+        for ts in [T - 60, T + 10, T + 200] {
+            buffer.add(at_rest(ts), ts + 80);
+        }
+        decide_all(&mut buffer, T + 400);
+        assert_eq!([T, T + 11].map(|ts| buffer.has_picture_since(ts)), [true, false], "{case}");
+    }
+}
+
+#[test]
 fn frames_that_come_no_faster_than_the_interval_never_stop_the_screencast() {
     let mut buffer = stream();
     for ts in (0..50).map(|n| T + n * INTERVAL_MS) {

@@ -50,7 +50,7 @@ impl FramePipeline {
     }
 
     pub fn request_frame_of(&mut self, tab: TabId) {
-        self.with_buffer(tab, FrameBuffer::want_frame);
+        self.with_buffer(tab, |buffer| buffer.want_frame(now()));
     }
 
     fn with_buffer(&mut self, tab: TabId, act: impl FnOnce(&mut FrameBuffer)) {

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::platform::now;
 
 /// A page that shows a dialog, or is busy, answers the debugger late or never.
-const START_TIMEOUT_MS: i64 = 5000;
+pub const START_TIMEOUT_MS: i64 = 5000;
 const FLUSH_TIMEOUT_MS: i64 = 3000;
 
 #[derive(Default)]

@@ -123,6 +123,7 @@ fn a_bug_has_a_video_with_its_console() {
     let project = Project::new();
     let bug = project.run("bug");
     assert_has_video(&bug["video"]);
+    assert_has_video(&bug["stoppedAtOnce"]);
     for logs in [&bug["logs"], &bug["video"]["consoleLogs"]] {
         assert!(has_log(logs, "warn", "About to break") && has_log(logs, "error", "missing is not defined"), "{bug}");
     }

@@ -113,11 +113,11 @@ impl FrameBuffer {
         let (was_stream, outdated_since) = (self.is_stream(), self.still_outdated_since());
         let had_pictures = std::mem::replace(&mut self.options, options).is_some();
         if had_pictures && options.is_none() {
-            self.cut(now);
+            self.cut(now, now);
         } else if let Some(change) = outdated_since.filter(|_| self.is_stream()) {
-            self.cut(change);
+            self.cut(change, now);
         } else if !had_pictures || was_stream != self.is_stream() {
-            self.reset_schedules();
+            self.reset_schedules(now);
         }
         if !had_pictures && options.is_some() && !self.is_stream() {
             self.stills.want();
@@ -141,8 +141,8 @@ impl FrameBuffer {
     }
 
     /// Asks for a frame even if the screen does not change.
-    pub fn want_frame(&mut self) {
-        if self.takes_stills() { self.stills.want() } else { self.pacer.want_frame() }
+    pub fn want_frame(&mut self, now: i64) {
+        if self.takes_stills() { self.stills.want() } else { self.pacer.want_frame(now) }
     }
 
     pub fn add(&mut self, frame: ScreencastFrame, now: i64) {
@@ -175,23 +175,23 @@ impl FrameBuffer {
         self.waiting.push_back((frame, slot));
     }
 
-    /// Marks the end of the tab's pictures, so that the last frame is not used for any later time.
-    fn cut(&mut self, now: i64) {
+    /// Marks the end of the tab's pictures at `ts`, so that the last frame is not used for any later time.
+    fn cut(&mut self, ts: i64, now: i64) {
         let blank = ScreencastFrame { data: String::new(), metadata: FrameMetadata::default() };
-        self.enqueue(blank, now, false);
-        self.stills.note_change(ScreenChange::at(now, false));
-        self.reset_schedules();
+        self.enqueue(blank, ts, false);
+        self.stills.note_change(ScreenChange::at(ts, false));
+        self.reset_schedules(now);
     }
 
-    fn reset_schedules(&mut self) {
-        self.pacer = FramePacer::default();
+    fn reset_schedules(&mut self, now: i64) {
+        self.pacer = FramePacer::starting_at(now);
         self.last_data.clear();
         self.stills.cancel();
     }
 
     /// Handles a screencast that failed to start, by scheduling a retry.
     pub fn screencast_refused(&mut self, now: i64) {
-        self.cut(now);
+        self.cut(now, now);
         if self.is_stream() { self.pacer.refused(now) } else { self.stills.want() }
     }
 

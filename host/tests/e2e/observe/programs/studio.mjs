@@ -56,7 +56,9 @@ const programs = {
     const video = await client.stopRecording("bug");
     await tab.screenshot({ path: "bug.png" });
     await client.clearConsoleLogs("bug");
-    return { logs, video, cleared: await client.getConsoleLogs("bug") };
+    const cleared = await client.getConsoleLogs("bug");
+    await client.startRecording("bug");
+    return { logs, video, cleared, stoppedAtOnce: await client.stopRecording("bug") };
   },
 
   async gallery() {
