@@ -44,9 +44,10 @@ impl FramePipeline {
         self.with_buffer(tab, |buffer| buffer.note_change(change));
     }
 
-    /// Asks for a frame of the tab that videos show, even if nothing in it changes.
-    pub fn request_video_frame(&mut self) {
+    /// Asks for a frame of each tab that a video shows, even if nothing in it changes.
+    pub fn request_video_frames(&mut self) {
         self.video_tab = None;
+        self.buffers.values_mut().filter(|buffer| buffer.is_stream()).for_each(|buffer| buffer.want_frame(now()));
     }
 
     pub fn request_frame_of(&mut self, tab: TabId) {

@@ -128,7 +128,7 @@ impl FrameBuffer {
         self.stills.note_change(ScreenChange { is_attended: change.is_attended && self.takes_stills(), ..change });
     }
 
-    fn is_stream(&self) -> bool {
+    pub fn is_stream(&self) -> bool {
         self.frame_interval_ms().is_some()
     }
 

@@ -77,6 +77,7 @@ impl Recording {
             recorder.pause(PauseReason::ScreenLocked, now());
         } else if recorder.pause_reason() == Some(PauseReason::ScreenLocked) {
             recorder.resume(now());
+            self.frames.request_video_frames();
         }
     }
 }

@@ -71,6 +71,8 @@ impl Recording {
         let start = session_start(task).await?;
         self.commit().await?;
         self.purge_late_secrets(true).await?;
+        // A full disk costs the video its last frame, and is no reason to refuse the save.
+        self.write_latest_frame().await.ok();
 
         let session_id = random_id(12)?;
         let from = now() - self.settings.buffer.length_ms();

@@ -217,8 +217,11 @@ impl Recording {
 
     async fn write_frame_when_due(&mut self) -> Result<()> {
         let is_due = !(0..FRAME_INTERVAL_MS).contains(&(now() - self.buffer.frame_written));
-        let frame = self.session.videos.untracked_mut().frame_for_buffer.take_if(|_| is_due);
-        let Some((ts, jpeg)) = frame else { return Ok(()) };
+        if is_due { self.write_latest_frame().await } else { Ok(()) }
+    }
+
+    pub(super) async fn write_latest_frame(&mut self) -> Result<()> {
+        let Some((ts, jpeg)) = self.session.videos.untracked_mut().frame_for_buffer.take() else { return Ok(()) };
         self.buffer.frame_written = now();
         self.buffer.store.add_frame(ts, &jpeg).await
     }

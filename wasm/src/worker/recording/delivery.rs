@@ -163,7 +163,7 @@ impl Recording {
                 self.host.handle_welcome();
                 self.outbox.rewind();
                 self.session.videos.reconnected();
-                self.frames.request_video_frame();
+                self.frames.request_video_frames();
             }
             ToWorker::Ack { session_id, through } => self.handle_acknowledgement(&session_id, through).await?,
             ToWorker::Purged { id } => {

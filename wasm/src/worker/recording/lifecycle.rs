@@ -47,7 +47,7 @@ impl Recording {
             let options = VideoOptions { capture_console_logs: extras.network, ..VideoOptions::default() };
             self.add_video(options, true, None)?;
         }
-        self.frames.request_video_frame();
+        self.frames.request_video_frames();
         self.session.popup_feed.lines.clear();
         self.downloads.saved_file = None;
         self.problem = None;
@@ -169,6 +169,7 @@ impl Recording {
 
     pub fn resume(&mut self) -> Result<()> {
         self.traced_recorder()?.resume(now());
+        self.frames.request_video_frames();
         *self.session.is_debugger_cancelled = false;
         Ok(())
     }

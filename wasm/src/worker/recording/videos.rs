@@ -37,7 +37,6 @@ impl Recording {
             let message = "This page is being filmed already. Stop that video first.";
             return Err(Error::new(ErrorCode::AlreadyRecording, message));
         }
-        self.frames.request_frame_of(tab);
         self.add_video(options, false, Some(tab))
     }
 
@@ -52,7 +51,7 @@ impl Recording {
         let video =
             Video { id: random_id(12)?, page, session_id, is_recordings_own, options, started_at: Timestamp(now()) };
         self.session.videos.start(video.clone(), tab);
-        self.frames.request_video_frame();
+        self.frames.request_video_frames();
         Ok(video)
     }
 

@@ -10,3 +10,4 @@ mod managed_browser;
 mod pop_ups;
 mod saving;
 mod settling;
+mod video;
