@@ -82,6 +82,8 @@ impl Recorder {
         };
         let step = match self.timeline.recent(actor, 0, at.document).filter(is_typing) {
             Some(step) => Some(step),
+            // An editor's value leaves out an empty last line, so a step of its own would only repeat the text.
+            None if is_new_line(&edit) && edit.previous.as_ref() == Some(&edit.field.value) => None,
             None => {
                 let resolved = self.document(at.document).edited.clone().filter(|resolved| resolved.node == node);
                 let Some(mut resolved) = resolved else { return };
@@ -118,9 +120,8 @@ impl Recorder {
         // A custom slider is pressed on its track or its thumb, and not on its input.
         let is_on_it = |step: &&mut OpenStep| step.node == edit.field.node || edit.how == SLIDER_INPUT_TYPE;
         let Some(step) = self.timeline.recent(Actor::Human, 0, at.document).filter(is_on_it) else { return };
-        let is_new_line = matches!(edit.how.as_str(), "insertLineBreak" | "insertParagraph");
         let is_part = match &step.action {
-            StepAction::Key(key) => (is_new_line && key.key.ends_with("Enter")) || source == TypeSource::Picker,
+            StepAction::Key(key) => (is_new_line(edit) && key.key.ends_with("Enter")) || source == TypeSource::Picker,
             StepAction::Click(_) | StepAction::Drag(_) => source == TypeSource::Picker,
             _ => false,
         };
@@ -128,6 +129,10 @@ impl Recorder {
             self.withdraw(at);
         }
     }
+}
+
+fn is_new_line(edit: &Edit) -> bool {
+    matches!(edit.how.as_str(), "insertLineBreak" | "insertParagraph")
 }
 
 fn source_of(edit: &Edit) -> TypeSource {

@@ -130,6 +130,24 @@ fn typing_is_one_step_until_400_ms_of_quiet() {
 }
 
 #[test]
+fn an_empty_line_between_two_pauses_is_no_step() {
+    let mut fixture = Fixture::new();
+    fixture.send(edit("Note", "one"));
+    fixture.wait(1000);
+    let mut new_line = edit("Note", "one");
+    fixture.send(
+        json!({ "kind": "key", "key": "Enter", "modifiers": [], "spot": new_line["spot"], "field": new_line["field"] }),
+    );
+    (new_line["how"], new_line["previous"]) = ("insertParagraph".into(), "one".into());
+    fixture.send(new_line);
+    fixture.wait(1000);
+    fixture.send(edit("Note", "one\ntwo"));
+    fixture.wait(1000);
+    let steps: Vec<_> = fixture.events.iter().map(|event| json!([event.kind, event.data.get("value")])).collect();
+    assert_eq!(json!(steps), json!([["type", "one"], ["type", "one\ntwo"]]));
+}
+
+#[test]
 fn an_ime_may_pause_for_as_long_as_it_likes() {
     let mut fixture = Fixture::new();
     let mut composing = edit("City", "とう");
