@@ -1,5 +1,6 @@
 //! The rolling buffer: what it keeps, what falls out, and how it shares the recorder.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 use tabtrace_schema::{
     ErrorCode, Event, WITHHELD,
@@ -18,7 +19,7 @@ use crate::{
     platform::{
         PlatformEvent, StorageArea,
         fake::{emit, emit_web_request, web, with_browser},
-        now,
+        now, platform,
     },
 };
 
@@ -121,6 +122,23 @@ fn other_sites_leave_nothing_and_get_neither_the_debugger_nor_a_listener() {
     let events = save(&mut harness);
     assert_eq!(clicked_names(&events), ["Order"]);
     assert!(!json!(events).to_string().contains("inbox"));
+}
+
+#[test]
+fn a_saved_video_ends_with_the_frame_that_was_still_waiting_to_be_written() {
+    let mut harness = buffering(Harness::start());
+    change(&mut harness, BufferChange::Debugger { is_on: true });
+    click_and_wait(&mut harness, "Order");
+    let frames = [1, 2].map(|content| {
+        let data = BASE64_STANDARD.encode([0xFF, 0xD8, 0xFF, 0xC0, 0, 17, 8, 1, 244, 3, 232, content]);
+        let timestamp = platform().system_time_ms() as f64 / 1000.0;
+        let metadata = json!({ "timestamp": timestamp, "deviceWidth": 1000, "pageScaleFactor": 1 });
+        harness.emit("Page.screencastFrame", json!({ "data": data, "metadata": metadata, "sessionId": 1 }));
+        harness.advance(300);
+        data
+    });
+    save(&mut harness);
+    assert_eq!(harness.daemon.past_frames, frames);
 }
 
 fn check_late_secret_leaves_the_files(records_meanwhile: bool) {

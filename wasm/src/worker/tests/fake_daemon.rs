@@ -8,6 +8,7 @@ use tabtrace_schema::{
     cdp::{ClientId, ToClient},
     drive::UrlPolicy,
     purge::Purge,
+    video::VideoMessage,
     wire::{Batch, DaemonRequest, GrantQuestion, Hello, ToDaemon, ToWorker, WorkerRequest},
 };
 
@@ -30,6 +31,8 @@ pub struct FakeDaemon {
     /// The worker's calls that the test has to answer, such as requests for approval.
     pub open_calls: BTreeMap<u64, DaemonRequest>,
     pub client_messages: Vec<(ClientId, ToClient)>,
+    /// The video frames that a saved buffer has sent, in base64.
+    pub past_frames: Vec<String>,
     pub last_call: u64,
 }
 
@@ -100,6 +103,7 @@ impl FakeDaemon {
             ToDaemon::Cancel { id } => drop(self.open_calls.remove(&id)),
             ToDaemon::GrantQuestions { open } => self.grant_questions = open,
             ToDaemon::Client { client, message } => self.client_messages.push((client, message)),
+            ToDaemon::Video(VideoMessage::PastFrame { jpeg, .. }) => self.past_frames.push(jpeg.into_inner()),
             ToDaemon::Screenshot { .. } | ToDaemon::Video(_) | ToDaemon::RunPageClosed { .. } => {}
         }
     }

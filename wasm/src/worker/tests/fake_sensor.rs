@@ -113,6 +113,16 @@ impl FakeSensor {
         self.port = Some(port);
     }
 
+    fn report_nothing_to_mask(&self) {
+        let sighting = json!({
+            "ts": 0, "previous": 0, "unsure": false, "viewport": [1000, 500], "scroll": [0, 0], "fields": [], "frames": [],
+        });
+        let until = platform().system_time_ms();
+        if let Some(port) = &self.port {
+            port.send(&json!({ "sightings": { "until": until, "index": 0, "sightings": [sighting] } }));
+        }
+    }
+
     fn obey(&mut self, order: &Value) {
         let asked = &order["asked"];
         match order["kind"].as_str().unwrap() {
@@ -122,6 +132,7 @@ impl FakeSensor {
                 let page = json!({ "url": self.url });
                 self.post(json!({ "kind": "state", "page": page, "quiet_ms": 1000, "loading": false, "asked": asked }));
             }
+            "sightings" => self.report_nothing_to_mask(),
             "stop" => {
                 self.is_stopped = true;
                 self.unacknowledged.clear();

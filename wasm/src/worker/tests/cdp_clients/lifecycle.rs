@@ -7,6 +7,7 @@ use tabtrace_schema::{
     drive::StartAt,
     payload::SessionEnd,
     popup::{Consent, Grant},
+    video::VideoOptions,
     wire::WorkerRequest,
 };
 
@@ -62,6 +63,21 @@ fn during_a_pause_a_page_can_be_set_up_but_not_used() {
 
     fixture.harness.call(WorkerRequest::RecordResume).unwrap();
     fixture.call(&page, "Runtime.evaluate", json!({})).unwrap();
+}
+
+#[test]
+fn a_filmed_page_keeps_its_screencast_in_a_pause_and_is_asked_for_a_frame_after_it() {
+    let (mut fixture, _) = Fixture::start();
+    let video = json!({ "on": { "page": "work" }, "options": VideoOptions::default() });
+    fixture.harness.command(fixture.harness.caller_policy(true), "start_video", video).unwrap();
+    let starts = || sent("Page.startScreencast", "format").len();
+    let starts_before = starts();
+    fixture.harness.call(WorkerRequest::RecordPause).unwrap();
+    fixture.harness.advance(10_000);
+    assert_eq!(starts(), starts_before);
+    fixture.harness.call(WorkerRequest::RecordResume).unwrap();
+    fixture.settle();
+    assert!(starts() > starts_before);
 }
 
 #[test]
