@@ -45,6 +45,12 @@ impl Recorder {
         tabs.map(|(&id, _)| id).filter(|_| self.pause_reason().is_none()).collect()
     }
 
+    /// Chrome takes the debugger off a tab as soon as it begins to go to such a page as `chrome://version`.
+    pub fn is_going_to_undebuggable_page(&self, tab: TabId) -> bool {
+        let pending = self.tabs.get(&tab).and_then(|tab| tab.pending_navigation.as_ref());
+        pending.is_some_and(|navigation| !is_debuggable(&navigation.url))
+    }
+
     /// When the tab was opened, if a recorded tab opened it.
     pub fn opened_at(&self, tab: TabId) -> Option<i64> {
         self.tabs.get(&tab)?.creation.filter(|creation| creation.opener.is_some()).map(|creation| creation.ts)

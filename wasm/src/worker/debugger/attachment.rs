@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// A tab loses the debugger just before it closes or goes to a `chrome://` page. By the first retry the recorder knows
-/// about that, and the tab is no longer wanted.
+/// about that.
 const FIRST_RETRY_MS: i64 = 300;
 const RETRY_MS: i64 = 1500;
 /// For a tab that is younger than this, the console lines from before attaching are recorded too.
@@ -177,7 +177,7 @@ impl Attachment {
 
     pub fn handle_attach_failure(&mut self, tab: TabId, error: Error, recorder: &mut Recorder) {
         // The first failure is not reported. Its cause may be a page that the tab is going to, which gets its own gap.
-        if self.outage.is_none() {
+        if self.outage.is_none() || recorder.is_going_to_undebuggable_page(tab) {
             return self.handle_detached();
         }
         self.state = State::RetryAt(now() + RETRY_MS);

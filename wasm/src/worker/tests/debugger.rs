@@ -4,10 +4,13 @@ use serde_json::json;
 use tabtrace_schema::wire::WorkerRequest;
 
 use super::harness::{Harness, ORIGIN, STEPS_ONLY, WITH_NETWORK, cdp_calls, count_calls};
-use crate::platform::{
-    PlatformEvent,
-    fake::{emit, emit_cdp, with_browser},
-    now,
+use crate::{
+    platform::{
+        BrowserEvent, PlatformEvent,
+        fake::{emit, emit_cdp, with_browser},
+        now,
+    },
+    recorder::Navigation,
 };
 
 fn recording() -> Harness {
@@ -86,6 +89,21 @@ fn a_tab_that_refuses_the_debugger_is_retried_and_reported_once() {
     harness.advance(1600);
     assert!(has_debugger(&harness) && harness.popup().problem.is_none());
     assert_eq!(stop_and_list_gaps(&mut harness), ["debugger_blocked"]);
+}
+
+#[test]
+fn a_closed_page_that_is_slow_to_arrive_leaves_only_its_own_gap() {
+    let mut harness = recording();
+    let url = "chrome://version/";
+    let navigation =
+        Navigation { tab_id: harness.tab, url: url.into(), time_stamp: now() as f64, ..Navigation::default() };
+    emit(PlatformEvent::Browser(BrowserEvent::NavigationBegan(navigation)));
+    with_browser(|browser| browser.failing_calls.insert("attach_debugger", "Cannot access a chrome:// URL".into()));
+    detach(&harness, false);
+    harness.advance(3000);
+    harness.load_page(harness.tab, url);
+    harness.advance(3000);
+    assert_eq!(stop_and_list_gaps(&mut harness), ["page_not_recordable"]);
 }
 
 #[test]
