@@ -15,10 +15,14 @@ use crate::{
 const DEFAULT_SEED: u32 = 2;
 
 /// A replay runs no code, so the page takes its seed from its address. The request holds the page until it has arrived.
+/// The time limit is lifted only at the start, because a task may set its own after this script.
 const HARNESS: &str = "
-    core.EPISODE_MAX_TIME = 3_600_000;
     const { startEpisodeReal, endEpisode } = core;
-    core.startEpisodeReal = () => (Math.seedrandom(core.QueryString.seed), startEpisodeReal());
+    core.startEpisodeReal = () => {
+        core.EPISODE_MAX_TIME = 3_600_000;
+        Math.seedrandom(core.QueryString.seed);
+        startEpisodeReal();
+    };
     core.endEpisode = (reward, ...rest) => {
         const request = new XMLHttpRequest();
         request.open('GET', `/reward?${reward}`, false);
