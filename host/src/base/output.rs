@@ -12,7 +12,7 @@ use serde_json::json;
 use super::text::is_terminal_control;
 use crate::base::{
     error::{Context, Error, ErrorCode, Result},
-    json_reply,
+    json_reply, progress_bar,
 };
 
 pub const FAILED: u8 = 1;
@@ -46,7 +46,7 @@ pub fn stream(data: &[u8]) -> Result<()> {
 
 /// Prints a message that is not part of the result, on standard error.
 pub fn note(text: &str) {
-    writeln!(io::stderr(), "{}", strip_controls(text)).ok();
+    progress_bar::print_above(|| drop(writeln!(io::stderr(), "{}", strip_controls(text))));
 }
 
 /// Prints an error, and returns the exit code for it.

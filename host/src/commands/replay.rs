@@ -4,8 +4,11 @@ use std::{path, process::ExitCode};
 
 use super::{Command, Effect, HelpSection, Spec, Steps, StepsOutput};
 use crate::{
-    base::{error::Result, home::Home, output, text::clipped},
-    commands::{client, terminal},
+    base::{error::Result, home::Home, output, progress_bar::ProgressBar, text::clipped},
+    commands::{
+        client,
+        terminal::{self, Follower},
+    },
     runs::{
         call::Call,
         replay::{self, Replay, ReplayOutput},
@@ -37,8 +40,10 @@ impl Command for Replay {
             let listed = client::call(home, Steps { id: self.id.clone(), step: self.step.clone() }).await?;
             forewarnings(&listed, self.runs.unwrap_or(1)).for_each(|line| output::note(&clipped(&line, LINE_CHARS)));
             self.upload.iter_mut().for_each(|upload| *upload = from_here(upload));
-            let secrets = self.run_options.secret.clone();
-            terminal::follow(home, Self { id: listed.session_id, ..self }, &secrets).await
+            let shell = terminal::shell(&self.run_options.secret)?;
+            let bar = self.runs.filter(|runs| *runs > 1).map(|runs| ProgressBar::show(runs as usize, "runs"));
+            let follower = Follower { has_company: self.jobs > Some(1), name: None, bar: bar.as_ref() };
+            follower.follow(home, Self { id: listed.session_id, ..self }, shell).await
         };
         terminal::conclude::<Self>(json, outcome.await, |output| output.worst.result.status)
     }

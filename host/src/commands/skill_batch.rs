@@ -2,6 +2,7 @@
 //! writes the files.
 
 use std::{
+    cell::RefCell,
     collections::HashMap,
     path::{self, Path, PathBuf},
     process::ExitCode,
@@ -20,14 +21,21 @@ use crate::{
         files::try_lock,
         home::Home,
         output,
+        progress_bar::ProgressBar,
         text::clipped,
     },
-    commands::{SkillRun, SkillRunOutput, SkillShow, client, save_repair, terminal},
+    commands::{
+        SkillRun, SkillRunOutput, SkillShow, client, save_repair,
+        terminal::{self, Follower},
+    },
     daemon::ipc::Shell,
     runs::{
         outcome::Values,
         result_text,
-        series::{AfterRun, CutShort, Interrupt, Series, SeriesKind, is_refusal, run_series},
+        series::{
+            AfterRun, CutShort, Interrupt, Jobs, Series, SeriesKind, SharedProfile, Slot, is_refusal, jobs_parser,
+            run_series,
+        },
         skill::{
             batch::{
                 results_file::{self, ResultsFile, RowResult, RowStatus},
@@ -52,6 +60,9 @@ pub struct Each {
     /// The file's encoding if it is not UTF-8, such as windows-1252
     #[arg(long, value_name = "NAME", requires = "each")]
     encoding: Option<String>,
+    /// How many rows to run at once, up to 16 [default: 1]
+    #[arg(long, value_name = "N", requires = "each", value_parser = jobs_parser())]
+    jobs: Option<u16>,
 }
 
 #[derive(Default, Serialize)]
@@ -88,13 +99,19 @@ impl Each {
             .context(ErrorCode::InvalidInput, "--results")?;
         let lock = home.folder("locks")?.join(format!("{:x}", Sha256::digest(results.as_os_str().as_encoded_bytes())));
         let _lock = try_lock(&lock)?.ok_or_else(|| invalid(format!("another run is writing {}", results.display())))?;
-        let mut results_file = ResultsFile::open(&results, &sheet, keys(&skill, &jobs))?;
+        let results_file = ResultsFile::open(&results, &sheet, keys(&skill, &jobs))?;
         let mut totals = Totals { rows: jobs.len(), results, ..Totals::default() };
         totals.skipped = (0..jobs.len()).filter(|&at| results_file.entry(at).is_final).count();
 
-        let interrupt = Interrupt::on_ctrl_c();
-        let mut batch = Batch { home, shell, sheet: &sheet, results_file: &mut results_file, saves_repairs, interrupt };
-        totals.cut_short = match run_series(&mut batch, jobs.into_iter().enumerate().collect()).await?.cut_short() {
+        let (interrupt, profiles) = (&Interrupt::on_ctrl_c(), &SharedProfile(job.profile));
+        let (results_file, bar) = (RefCell::new(results_file), ProgressBar::show(totals.rows - totals.skipped, "rows"));
+        let batch = Batch { home, shell, sheet: &sheet, results_file, saves_repairs, interrupt, bar };
+        let rows: Vec<_> = jobs.into_iter().enumerate().collect();
+        let ended = run_series(&batch, &rows, Jobs { count: self.jobs.unwrap_or(1), profiles, interrupt }).await;
+        drop(batch.bar);
+        let mut results_file = batch.results_file.into_inner();
+        results_file.finish()?;
+        totals.cut_short = match ended?.cut_short() {
             Ok(cut_short) => cut_short,
             Err(error) => return terminal::conclude_failed(json, error),
         };
@@ -161,9 +178,10 @@ struct Batch<'a> {
     home: &'a Home,
     shell: Shell,
     sheet: &'a Sheet,
-    results_file: &'a mut ResultsFile,
+    results_file: RefCell<ResultsFile>,
     saves_repairs: bool,
-    interrupt: Interrupt,
+    interrupt: &'a Interrupt,
+    bar: ProgressBar,
 }
 
 impl Batch<'_> {
@@ -176,9 +194,12 @@ impl Series for Batch<'_> {
     /// A row's index, and the job with that row's values.
     type Item = (usize, SkillJob);
 
+    /// So a login happens once, and a skill that no longer fits costs one row.
+    const STARTS_ALONE: bool = true;
+
     /// Skips the rows that an earlier start has settled, and warns of those that did not succeed.
     fn skips(&self, (index, _): &Self::Item) -> bool {
-        let earlier = self.results_file.entry(*index);
+        let earlier = self.results_file.borrow().entry(*index).clone();
         let has_succeeded =
             matches!(earlier.status, RowStatus::Ended(SessionStatus::Passed | SessionStatus::Unverified));
         if earlier.is_final && !has_succeeded {
@@ -190,35 +211,37 @@ impl Series for Batch<'_> {
         earlier.is_final
     }
 
-    fn is_interrupted(&self) -> bool {
-        self.interrupt.has_come()
-    }
-
-    async fn run(&mut self, (index, job): Self::Item) -> Result<AfterRun> {
-        output::note(&self.heading(index));
-        let earlier = self.results_file.entry(index).clone();
-        self.results_file
-            .set(index, RowResult { status: RowStatus::Started, is_final: true, ..RowResult::default() })?;
-        let profile = job.profile.clone();
-        let command = SkillRun { job, ..SkillRun::default() };
-        let ran = match terminal::follow_from(self.home, command, self.shell.clone()).await {
+    async fn run(&self, (index, job): &Self::Item, slot: &Slot) -> Result<AfterRun> {
+        let (heading, has_company) = (self.heading(*index), slot.has_company);
+        if !has_company {
+            output::note(&heading);
+        }
+        let earlier = self.results_file.borrow().entry(*index).clone();
+        let set_result = |result| self.results_file.borrow_mut().set(*index, result);
+        set_result(RowResult { status: RowStatus::Started, is_final: true, ..RowResult::default() })?;
+        let profile = slot.profile.clone();
+        let command = SkillRun { job: SkillJob { profile: profile.clone(), ..job.clone() }, ..SkillRun::default() };
+        let follower = Follower { has_company, name: Some(&heading), bar: Some(&self.bar) };
+        let ran = match follower.follow(self.home, command, self.shell.clone()).await {
             Ok(ran) => ran,
             Err(error) => {
                 // After any other error, or Ctrl-C, the run may have begun, so the row stays marked as started.
-                if is_refusal(&error) || (error.code == ErrorCode::Stopped && !self.is_interrupted()) {
-                    self.results_file.set(index, earlier)?;
+                if is_refusal(&error) || (error.code == ErrorCode::Stopped && !self.interrupt.has_come()) {
+                    set_result(earlier)?;
                 }
                 return Ok(AfterRun::NotStarted(error));
             }
         };
-        self.results_file.set(index, entry_of(&ran))?;
-        let status = result_text::verdict_word(ran.result.status, &ran.result.reason);
-        output::note(&format!("{status}: {}\n", clipped(&ran.result.summary, 300)));
+        set_result(entry_of(&ran))?;
+        if !has_company {
+            let status = result_text::verdict_word(ran.result.status, &ran.result.reason);
+            output::note(&format!("{status}: {}\n", clipped(&ran.result.summary, 300)));
+        }
         if self.saves_repairs && ran.repair.is_some() {
             let saved = save_repair(self.home, &ran.session_id).await;
             output::note(&saved.unwrap_or_else(|error| format!("The repair was not saved: {error}")));
         }
-        let after = AfterRun::of(SeriesKind::Batch, &ran.result.reason, &ran.result.summary);
+        let after = slot.after_run(SeriesKind::Batch, &ran.result.reason, &ran.result.summary);
         // The page of a row that ends the series stays open, so that the user can see what is in the way.
         if matches!(after, AfterRun::Continue) {
             client::call(self.home, ClosePage { name: ran.page, profile }).await.ok();

@@ -12,7 +12,7 @@ use std::{
 use tabtrace_schema::run::{Need, OpenQuestion, Progress, RunState, Verdict};
 use tokio::{
     signal::ctrl_c,
-    sync::{broadcast, mpsc},
+    sync::{Mutex, MutexGuard, broadcast, mpsc},
 };
 
 use crate::{
@@ -20,11 +20,16 @@ use crate::{
         error::{Error, ErrorCode, Result},
         home::Home,
         output,
+        progress_bar::{HiddenBar, ProgressBar},
         text::clipped,
     },
     commands::{Command, RunsAnswer, RunsCancel, client},
     daemon::ipc::Shell,
-    runs::{call::awaiting_grant, lifecycle::read_secrets, result_text::exit_code},
+    runs::{
+        call::awaiting_grant,
+        lifecycle::read_secrets,
+        result_text::{exit_code, verdict_word},
+    },
 };
 
 const LINE_CHARS: usize = 300;
@@ -62,49 +67,114 @@ pub fn shell(secrets: &[String]) -> Result<Shell> {
 }
 
 pub async fn follow_from<C: Command>(home: &Home, command: C, shell: Shell) -> Result<C::Output> {
-    let is_attended = shell.is_attended;
-    let ((sender, mut updates), mut typed) = (mpsc::unbounded_channel(), None::<broadcast::Receiver<String>>);
-    let on_data = |data: &[u8]| {
-        serde_json::from_slice::<Progress>(data).ok().and_then(|progress| sender.send(progress).ok());
-        Ok(())
-    };
-    let (mut running, mut interrupted) = (pin!(client::stream_from(home, command, shell, on_data)), Box::pin(ctrl_c()));
-    let (mut shown, mut is_stopping) = (Progress::default(), false);
-    loop {
-        tokio::select! {
-            biased;
-            Some(progress) = updates.recv() => {
-                if is_attended && progress.question.is_some() && progress.question != shown.question {
+    Follower::default().follow(home, command, shell).await
+}
+
+/// How the runs of one command are shown.
+#[derive(Default)]
+pub struct Follower<'a> {
+    /// True if other runs print to the same terminal. Steps are then left out, and each line names its run.
+    pub has_company: bool,
+    /// What the run is called then, in place of its id.
+    pub name: Option<&'a str>,
+    /// A bar that counts the runs as they end.
+    pub bar: Option<&'a ProgressBar>,
+}
+
+/// The question that a typed line answers. Only one is put at a time, so that no line can answer two.
+struct Asking {
+    session_id: String,
+    question: OpenQuestion,
+    typed: broadcast::Receiver<String>,
+    _bar: HiddenBar,
+    _turn: MutexGuard<'static, ()>,
+}
+
+static TURN_TO_ASK: Mutex<()> = Mutex::const_new(());
+
+impl Follower<'_> {
+    pub async fn follow<C: Command>(&self, home: &Home, command: C, shell: Shell) -> Result<C::Output> {
+        let is_attended = shell.is_attended;
+        let (sender, mut updates) = mpsc::unbounded_channel();
+        let on_data = |data: &[u8]| {
+            serde_json::from_slice::<Progress>(data).ok().and_then(|progress| sender.send(progress).ok());
+            Ok(())
+        };
+        let mut running = pin!(client::stream_from(home, command, shell, on_data));
+        let (mut interrupted, mut asking) = (Box::pin(ctrl_c()), None::<Asking>);
+        let (mut under_way, mut has_begun, mut is_stopping) = (Vec::<Progress>::new(), false, false);
+        loop {
+            let unasked = under_way.iter().find_map(|run| Some((run.session_id.clone(), run.question.clone()?)));
+            let may_ask = is_attended && asking.is_none() && unasked.is_some();
+            tokio::select! {
+                biased;
+                Some(progress) = updates.recv() => {
+                    asking.take_if(|open| {
+                        open.session_id == progress.session_id && progress.question.as_ref() != Some(&open.question)
+                    });
+                    // Ctrl-C came just as one run of a series ended, and the daemon has started the next.
+                    if is_stopping && under_way.iter().all(|run| run.session_id != progress.session_id) {
+                        cancel(home, &progress.session_id);
+                    }
+                    has_begun = true;
+                    self.show(&mut under_way, progress, is_attended);
+                }
+                output = &mut running => {
+                    while let Ok(progress) = updates.try_recv() {
+                        self.show(&mut under_way, progress, false);
+                    }
+                    return output;
+                }
+                _ = &mut interrupted => {
+                    // Exiting is enough, since the daemon stops a run whose terminal has disconnected.
+                    if !has_begun || std::mem::replace(&mut is_stopping, true) {
+                        return Err(Error::new(ErrorCode::Stopped, "interrupted"));
+                    }
+                    under_way.iter().for_each(|run| cancel(home, &run.session_id));
+                    interrupted = Box::pin(ctrl_c());
+                }
+                _turn = TURN_TO_ASK.lock(), if may_ask => {
+                    let Some((session_id, question)) = unasked else { continue };
                     // Subscribing anew discards anything that was typed before the question appeared.
-                    typed = Some(LINES.subscribe());
+                    let (typed, _bar) = (LINES.subscribe(), HiddenBar::new());
+                    self.print(&session_id, &prompt(&question, true));
+                    asking = Some(Asking { session_id, question, typed, _bar, _turn });
                 }
-                // Ctrl-C came just as one run of a series ended, and the daemon has started the next.
-                if is_stopping && progress.session_id != shown.session_id {
-                    cancel(home, &progress.session_id);
+                Some(line) = async { asking.as_mut()?.typed.recv().await.ok() } => {
+                    let Some(Asking { session_id, question, .. }) = &asking else { continue };
+                    let (id, yes, text) = (session_id.clone(), means_yes(question.kind, &line), Some(line));
+                    client::call(home, RunsAnswer { id, yes, text, question: Some(question.number) }).await.ok();
                 }
-                changed_lines(&shown, &progress, is_attended).iter().for_each(|line| output::note(line));
-                shown = progress;
             }
-            output = &mut running => {
-                while let Ok(progress) = updates.try_recv() {
-                    changed_lines(&shown, &progress, false).iter().for_each(|line| output::note(line));
-                    shown = progress;
+        }
+    }
+
+    /// Prints what has changed, and keeps the update unless it is the run's last.
+    fn show(&self, under_way: &mut Vec<Progress>, now: Progress, is_attended: bool) {
+        let known = under_way.iter().position(|run| run.session_id == now.session_id);
+        let before = known.map(|at| under_way.remove(at)).unwrap_or_default();
+        let steps = if self.has_company { Vec::new() } else { step_lines(&before, &now) };
+        for line in steps.into_iter().chain(state_lines(&before, &now, is_attended)) {
+            self.print(&now.session_id, &line);
+        }
+        match (&now.result, self.bar) {
+            (None, _) => under_way.insert(known.unwrap_or(under_way.len()), now),
+            (Some(result), Some(bar)) => {
+                if self.has_company {
+                    let verdict = verdict_word(result.status, &result.reason);
+                    self.print(&now.session_id, &format!("{verdict}: {}", clipped(&result.summary, LINE_CHARS)));
                 }
-                return output;
+                bar.advance();
             }
-            _ = &mut interrupted => {
-                // Exiting is enough, since the daemon stops a run whose terminal has disconnected.
-                if shown.session_id.is_empty() || std::mem::replace(&mut is_stopping, true) {
-                    return Err(Error::new(ErrorCode::Stopped, "interrupted"));
-                }
-                cancel(home, &shown.session_id);
-                interrupted = Box::pin(ctrl_c());
-            }
-            Some(line) = async { typed.as_mut()?.recv().await.ok() } => {
-                let Some(question) = &shown.question else { continue };
-                let (yes, text) = (means_yes(question.kind, &line), Some(line));
-                client::call(home, RunsAnswer { id: shown.session_id.clone(), yes, text, question: Some(question.number) }).await.ok();
-            }
+            (Some(_), None) => {}
+        }
+    }
+
+    fn print(&self, session_id: &str, line: &str) {
+        match self.name {
+            _ if !self.has_company => output::note(line),
+            Some(name) => output::note(&format!("{name}: {}", line.trim_start())),
+            None => output::note(&format!("Run {session_id}: {}", line.trim_start())),
         }
     }
 }
@@ -131,10 +201,9 @@ fn means_yes(kind: Need, line: &str) -> bool {
     }
 }
 
-/// The lines to print for the change from one progress update to the next.
-fn changed_lines(before: &Progress, now: &Progress, is_attended: bool) -> Vec<String> {
-    let (mut lines, fresh) = (Vec::new(), Progress::default());
-    let before = if before.session_id == now.session_id { before } else { &fresh };
+/// The lines for the steps that a run has taken from one progress update to the next.
+fn step_lines(before: &Progress, now: &Progress) -> Vec<String> {
+    let mut lines = Vec::new();
     if before.session_id.is_empty() {
         lines.push(format!(
             "Run {}{}",
@@ -149,16 +218,21 @@ fn changed_lines(before: &Progress, now: &Progress, is_attended: bool) -> Vec<St
         let below = Some(step.thought.clone()).filter(|thought| !thought.is_empty()).into_iter().chain(failure);
         lines.extend(below.map(|text| format!("     {}", clipped(&text, LINE_CHARS))));
     }
-    lines.extend(match now.state {
+    lines
+}
+
+/// The lines for the other changes. A question that can be answered at this terminal is left for its turn.
+fn state_lines(before: &Progress, now: &Progress, is_attended: bool) -> Vec<String> {
+    let mut lines = Vec::from_iter(match now.state {
         state if state == before.state => None,
         RunState::Paused => Some("Paused.".into()),
         RunState::TakenOver => Some("Paused: the person has the page.".into()),
         RunState::Running => Some("Resumed.".into()),
         RunState::Ended => None,
     });
-    lines.extend(
-        now.question.as_ref().filter(|_| now.question != before.question).map(|question| prompt(question, is_attended)),
-    );
+    if !is_attended && now.question != before.question {
+        lines.extend(now.question.as_ref().map(|question| prompt(question, false)));
+    }
     if now.model_wait != before.model_wait {
         lines.extend(now.model_wait.as_ref().map(|cause| format!("  …  {}", clipped(cause, 2 * LINE_CHARS))));
     }

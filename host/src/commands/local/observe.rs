@@ -36,7 +36,7 @@ use crate::{
         eval::{self, Attempts},
         lifecycle::now,
         result_text,
-        series::Interrupt,
+        series::{Interrupt, Jobs, SharedProfile, Slot, jobs_parser},
         verify::Expect,
     },
 };
@@ -49,6 +49,9 @@ pub struct Observe {
     /// Run the command this many times, and report how often it passes and where it goes wrong
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1000))]
     runs: Option<u16>,
+    /// How many runs to make at once, up to 16. Each needs a browser of its own [default: 1]
+    #[arg(long, value_name = "N", requires = "runs", value_parser = jobs_parser())]
+    jobs: Option<u16>,
     /// The report's file, or with --runs a new folder [default: tabtrace-ID.html; tabtrace-eval-DATE-TIME]
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
@@ -110,6 +113,10 @@ impl Observe {
         })?;
         let launches =
             self.launch || (self.profile.is_none() && client::call(home, Status {}).await?.profiles.is_empty());
+        if !launches && self.jobs > Some(1) {
+            let why = "commands that shared a browser would drive each other's pages";
+            return Err(invalid(format!("--jobs needs a browser for each run, since {why}; add --launch")));
+        }
         let interrupt = Interrupt::on(interrupted());
         let observer = Observer { options: self, home, program, json, launches, interrupt };
         match self.runs {
@@ -147,15 +154,17 @@ impl Observer<'_> {
 
     async fn many(&self, runs: u16) -> Result<ExitCode> {
         let (started_at, folder) = (now(), eval::new_folder(self.options.output.clone())?);
-        let attempt = async |number| {
+        let attempt = async |number, slot: &Slot| {
             let watch = async |profile| self.watch(profile, number).await.map(|(run, _)| run);
             let ran = match self.launches {
                 true => in_new_browser(self.home, &self.options.flags, watch).await,
-                false => in_new_tabs(self.home, &self.options.profile, watch).await,
+                false => in_new_tabs(self.home, &slot.profile, watch).await,
             };
             read_attempt(self.home, &folder, number, ran).await
         };
-        let series = Attempts::make(runs, self.launches, &self.interrupt, attempt).await?;
+        let profiles = &SharedProfile(self.options.profile.clone());
+        let jobs = Jobs { count: self.options.jobs.unwrap_or(1), profiles, interrupt: &self.interrupt };
+        let series = Attempts::make(runs, self.launches, jobs, attempt).await?;
         let evaluation = eval::conclude(self.home, self.options.task.trim().into(), started_at, series, &folder)?;
         output::print(self.json, &evaluation, &evaluation.tell())?;
         Ok(evaluation.exit_code())

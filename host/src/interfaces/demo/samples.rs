@@ -63,6 +63,7 @@ impl Sample {
             Shell { variables: [("OPENAI_BASE_URL".into(), serve_script(choices).await?)].into(), ..Shell::default() };
         let evaluation = Eval {
             runs: choices.len() as u16,
+            jobs: 1,
             output,
             launch: true,
             task,

@@ -8,7 +8,7 @@ use tabtrace_schema::{
 
 use crate::{base::text::clipped, traces::plan::Planner};
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Attempt {
     pub number: u16,
     /// `None` if the attempt could not start.

@@ -22,8 +22,8 @@ pub fn render(evaluation: &Evaluation) -> String {
         (Verdict::Unverified, totals.unverified),
         (Verdict::Errored, totals.errored),
     ];
-    let not_made = evaluation.missing().skip(evaluation.stopped_attempt.iter().len());
-    let last = usize::from(evaluation.runs_requested);
+    let is_stopped = |number: &u16| evaluation.stopped_attempts.iter().any(|attempt| attempt.number == *number);
+    let not_made: Vec<_> = evaluation.missing().filter(|number| !is_stopped(number)).collect();
     let main = html! {
         h1 dir="auto" { (task) }
         ul.meta {
@@ -80,7 +80,7 @@ pub fn render(evaluation: &Evaluation) -> String {
             table {
                 thead { tr { @for name in ["Attempt", "Verdict", "Reason", "Steps", "Time", "Cost", "Summary"] { th scope="col" { (name) } } } }
                 tbody {
-                    @for attempt in attempts.iter().chain(&evaluation.stopped_attempt) {
+                    @for attempt in attempts.iter().chain(&evaluation.stopped_attempts) {
                         tr {
                             td { (link(attempt)) }
                             td { @if numbered(attempt.number).is_some() { (badge(attempt.status)) } @else { span.quiet { "Not counted" } } }
@@ -91,7 +91,8 @@ pub fn render(evaluation: &Evaluation) -> String {
                             td dir="auto" { (clipped(&attempt.summary, 200)) }
                         }
                     }
-                    @if let Some(first) = not_made.clone().next() {
+                    @for span in not_made.chunk_by(|number, next| number + 1 == *next) {
+                        @let (first, last) = (span[0], span[span.len() - 1]);
                         tr {
                             td { @if first == last { "Attempt " (first) } @else { "Attempts " (first) " to " (last) } }
                             td.quiet colspan="6" { "Not made" }

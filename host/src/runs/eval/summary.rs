@@ -1,6 +1,6 @@
 //! The totals of an evaluation, and its failures grouped by where they went wrong.
 
-use std::{cmp::Reverse, ops::RangeInclusive, path::Path};
+use std::{cmp::Reverse, path::Path};
 
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{EndReason, Timestamp, run::Verdict};
@@ -32,7 +32,9 @@ pub struct Evaluation {
     pub failure_groups: Vec<Group>,
     pub previous: Option<Comparison>,
     pub attempts: Vec<Attempt>,
-    /// The attempt that was running when the series was cut short. Only the total time and cost include it.
+    /// The attempts that were running when the series was cut short. Only the total time and cost include them.
+    pub stopped_attempts: Vec<Attempt>,
+    /// The first of those.
     pub stopped_attempt: Option<Attempt>,
     pub report_path: String,
 }
@@ -150,7 +152,8 @@ impl Evaluation {
             failure_groups,
             previous,
             attempts,
-            stopped_attempt: stopped,
+            stopped_attempt: stopped.first().cloned(),
+            stopped_attempts: stopped,
             report_path,
         }
     }
@@ -161,15 +164,17 @@ impl Evaluation {
         let heading =
             format!("Cut short after {} of {}", self.totals.runs, count(self.runs_requested.into(), "attempt"));
         let mut cause = clipped(summary.trim_end_matches('.'), 300) + ".";
-        if let Some(stopped) = &self.stopped_attempt {
-            cause += &format!(" Attempt {} was under way, and is not counted.", stopped.number);
+        match &Vec::from_iter(self.stopped_attempts.iter().map(|attempt| attempt.number.to_string()))[..] {
+            [] => {}
+            [only] => cause += &format!(" Attempt {only} was under way, and is not counted."),
+            several => cause += &format!(" Attempts {} were under way, and are not counted.", several.join(", ")),
         }
         Some((heading, cause))
     }
 
-    /// The numbers of the attempts that do not count, the stopped one included.
-    pub fn missing(&self) -> RangeInclusive<usize> {
-        self.totals.runs + 1..=self.runs_requested.into()
+    /// The numbers of the attempts that do not count, the stopped ones included.
+    pub fn missing(&self) -> impl Iterator<Item = u16> {
+        (1..=self.runs_requested).filter(|number| self.attempts.iter().all(|attempt| attempt.number != *number))
     }
 
     pub fn tell(&self) -> String {

@@ -20,6 +20,9 @@ pub struct Replay {
     /// Replay this many times, and say whether the outcome is stable
     #[arg(long, value_name = "N")]
     pub runs: Option<u32>,
+    /// How many of those runs to make at once, up to 16 [default: 1]
+    #[arg(long, value_name = "N", requires = "runs")]
+    pub jobs: Option<u16>,
     /// A file for a step that attaches one, inside the configured upload folders
     #[arg(long, value_name = "[NAME=]PATH")]
     #[serde(default)]

@@ -1,5 +1,10 @@
 //! The runs of one `replay`, each with a recording and a verdict of its own.
 
+use std::{
+    collections::BTreeMap,
+    sync::{Mutex, PoisonError},
+};
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
@@ -7,6 +12,7 @@ use tabtrace_schema::{
     drive::MAX_TIMEOUT_MS,
     run::{CheckKind, FinalCheck, RunKind, RunResult, RunStart, Verdict},
 };
+use tokio_util::sync::CancellationToken;
 
 use super::{
     Difference, SelectedSteps, Stability, inputs::Inputs, playback::Playback, player::ReplayState,
@@ -23,7 +29,7 @@ use crate::{
         call::Call,
         lifecycle::{self, Run, RunOptions},
         replay::{Replay, ReplayOutput},
-        series::{AfterRun, CutShort, Series, SeriesKind, run_series},
+        series::{AfterRun, CutShort, Interrupt, Jobs, MAX_JOBS, Series, SeriesKind, SharedProfile, Slot, run_series},
         verify::{Checks, Expect},
     },
     traces::plan::{ReplayPlan, is_whole},
@@ -55,10 +61,14 @@ impl Replayed {
 }
 
 pub async fn series(call: &Call, input: Replay) -> Result<ReplayOutput> {
-    let Replay { id, step, runs, upload, timeout, profile, repeat, expect, mut run_options } = input;
+    let Replay { id, step, runs, jobs, upload, timeout, profile, repeat, expect, mut run_options } = input;
     let (wanted, invalid) = (runs.unwrap_or(1), |message: String| Error::new(ErrorCode::InvalidInput, message));
     if !(1..=MAX_RUNS).contains(&wanted) {
         return Err(invalid(format!("--runs goes from 1 to {MAX_RUNS}")));
+    }
+    let count = jobs.unwrap_or(1);
+    if !(1..=MAX_JOBS).contains(&count) {
+        return Err(invalid(format!("--jobs goes from 1 to {MAX_JOBS}")));
     }
     if timeout.is_some_and(|ms| ms > MAX_TIMEOUT_MS) {
         return Err(invalid(format!("the timeout cannot be over {MAX_TIMEOUT_MS} ms")));
@@ -92,21 +102,22 @@ pub async fn series(call: &Call, input: Replay) -> Result<ReplayOutput> {
         .allow
         .extend(selection.origins().into_iter().filter(|origin| origin.starts_with("http")).take(MAX_ORIGINS));
 
-    let mut series = ReplaySeries {
+    let series = ReplaySeries {
         call: &call,
         source: &source,
         task: if plan.task.is_empty() { format!("Replay of {source}") } else { plan.task.clone() },
         run_options,
-        profile,
         playback: Playback { plan: &plan, selection: &selection, inputs: &inputs, timeout, is_dry_run: repeat.dry_run },
         checks: &checks,
         recorded: &recorded,
-        runs: Vec::new(),
-        is_interrupted: false,
+        runs: Mutex::default(),
+        stopped: CancellationToken::new(),
     };
-    let cut_short = run_series(&mut series, (1..=wanted).collect()).await?.cut_short()?;
-    let runs = series.runs;
-    Ok(summed_up(source, runs, wanted, cut_short))
+    let interrupt = &Interrupt::on(series.stopped.clone().cancelled_owned());
+    let jobs = Jobs { count, profiles: &SharedProfile(profile), interrupt };
+    let cut_short = run_series(&series, &Vec::from_iter(1..=wanted), jobs).await?.cut_short()?;
+    let runs = series.runs.into_inner().unwrap_or_else(PoisonError::into_inner);
+    Ok(summed_up(source, runs.into_values().collect(), wanted, cut_short))
 }
 
 struct ReplaySeries<'a> {
@@ -114,23 +125,20 @@ struct ReplaySeries<'a> {
     source: &'a str,
     task: String,
     run_options: RunOptions,
-    profile: Option<String>,
     playback: Playback<'a>,
     checks: &'a Checks,
     /// The recording's own final checks, if the replay repeats them.
     recorded: &'a [&'a FinalCheck],
-    runs: Vec<Replayed>,
-    is_interrupted: bool,
+    /// The runs that have ended, by their numbers.
+    runs: Mutex<BTreeMap<u32, Replayed>>,
+    /// Fires when a run has been cancelled, or the caller has left.
+    stopped: CancellationToken,
 }
 
 impl Series for ReplaySeries<'_> {
     type Item = u32;
 
-    fn is_interrupted(&self) -> bool {
-        self.is_interrupted
-    }
-
-    async fn run(&mut self, _: u32) -> Result<AfterRun> {
+    async fn run(&self, number: &u32, slot: &Slot) -> Result<AfterRun> {
         let request = lifecycle::RunRequest {
             task: self.task.clone(),
             start: RunStart { kind: RunKind::Replay, model: None, source: Some(self.source.into()) },
@@ -138,7 +146,7 @@ impl Series for ReplaySeries<'_> {
             url: Some(lifecycle::BLANK.into()),
             page: None,
             run_options: self.run_options.clone(),
-            profile: self.profile.clone(),
+            profile: slot.profile.clone(),
         };
         let run = match Run::begin(self.call, request).await {
             Ok(run) => run,
@@ -147,9 +155,12 @@ impl Series for ReplaySeries<'_> {
         let mut played = ReplayState::default();
         let work = self.playback.play(&run, &mut played);
         let (result, ended) = tokio::join!(run.clone().carry_out(work, self.checks), run.stream_to(self.call));
-        self.is_interrupted = run.is_cancelled() || self.call.sink.is_closed();
-        let after = AfterRun::of(SeriesKind::Replay, &result.reason, &result.summary);
-        self.runs.push(judged(run.id.clone(), result, ended.checks, played, self.playback.selection, self.recorded));
+        if run.is_cancelled() || self.call.sink.is_closed() {
+            self.stopped.cancel();
+        }
+        let after = slot.after_run(SeriesKind::Replay, &result.reason, &result.summary);
+        let replayed = judged(run.id.clone(), result, ended.checks, played, self.playback.selection, self.recorded);
+        self.runs.lock().unwrap_or_else(PoisonError::into_inner).insert(*number, replayed);
         Ok(after)
     }
 }
@@ -211,7 +222,10 @@ fn summed_up(source: String, runs: Vec<Replayed>, wanted: u32, last_obstacle: Op
     worst.first_difference = astray.and_then(|run| run.first_difference.clone()).or(worst.first_difference);
 
     let finished = runs.iter().filter(|run| !run.was_ended_from_outside()).count();
-    let cut_short = last_obstacle.filter(|_| finished < wanted as usize);
+    // A series goes on after a lost browser if it can get another, but that run is missing all the same.
+    let lost = runs.iter().find(|run| run.was_ended_from_outside());
+    let lost = lost.map(|run| CutShort::new(&run.result.reason, &run.result.summary));
+    let cut_short = last_obstacle.or(lost).filter(|_| finished < wanted as usize);
     if let Some(CutShort { reason, summary }) = &cut_short
         && matches!(worst.result.status, Verdict::Passed | Verdict::Unverified)
     {

@@ -15,13 +15,14 @@ use crate::{
         output,
     },
     commands::{
-        Export, Report, RunOutput, RunTask, SkillRun, Task, client, local::launch::wait_until_connected, terminal,
+        Export, Report, RunOutput, RunTask, SkillRun, Task, client, local::launch::wait_until_connected,
+        terminal::Follower,
     },
     daemon::ipc::Shell,
     runs::{
         eval::{Attempt, PathReader},
         lifecycle::Ending,
-        series::{Interrupt, is_refusal},
+        series::{Interrupt, Slot, is_refusal},
         skill::run::SkillJob,
     },
     setup::{
@@ -43,29 +44,28 @@ pub struct AttemptRunner<'a> {
 }
 
 impl AttemptRunner<'_> {
-    pub async fn attempt(&self, number: u16) -> Result<Attempt> {
+    pub async fn attempt(&self, number: u16, slot: &Slot) -> Result<Attempt> {
+        let name = format!("Attempt {number}");
+        let follower = Follower { has_company: slot.has_company, name: Some(&name), bar: None };
+        let run = async |profile| self.run(profile, &follower).await;
         let ran = match self.flags {
-            Some(flags) => in_new_browser(self.home, flags, async |profile| self.run(profile).await).await,
-            None => in_new_tabs(self.home, &self.task.profile, async |profile| self.run(profile).await).await,
+            Some(flags) => in_new_browser(self.home, flags, run).await,
+            None => in_new_tabs(self.home, &slot.profile, run).await,
         };
         read_attempt(self.home, self.folder, number, ran).await
     }
 
-    async fn run(&self, profile: Option<String>) -> Result<RunOutput> {
+    async fn run(&self, profile: Option<String>, follower: &Follower<'_>) -> Result<RunOutput> {
         if self.interrupt.has_come() {
             return Err(Error::new(ErrorCode::Stopped, "interrupted"));
         }
         if let Some(job) = self.skill {
             let command = SkillRun { job: SkillJob { profile, ..job.clone() }, ..SkillRun::default() };
-            let ran = terminal::follow_from(self.home, command, self.shell.clone()).await?;
+            let ran = follower.follow(self.home, command, self.shell.clone()).await?;
             return Ok(RunOutput { session_id: ran.session_id, result: ran.result, checks: ran.checks });
         }
-        terminal::follow_from(
-            self.home,
-            RunTask { audit: None, task: Task { profile, ..self.task.clone() } },
-            self.shell.clone(),
-        )
-        .await
+        let command = RunTask { audit: None, task: Task { profile, ..self.task.clone() } };
+        follower.follow(self.home, command, self.shell.clone()).await
     }
 }
 

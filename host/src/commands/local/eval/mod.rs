@@ -24,7 +24,7 @@ use crate::{
     runs::{
         eval::{Attempts, Evaluation, conclude, new_folder},
         lifecycle::now,
-        series::Interrupt,
+        series::{Interrupt, Jobs, SharedProfile, Slot, jobs_parser},
         skill::{
             folder::Skill,
             library,
@@ -38,6 +38,9 @@ pub struct Eval {
     /// How many attempts to make
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..=1000))]
     pub runs: u16,
+    /// How many attempts to make at once, up to 16
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = jobs_parser())]
+    pub jobs: u16,
     /// A new folder for the reports [default: tabtrace-eval-DATE-TIME]
     #[arg(short, long, value_name = "DIR")]
     pub output: Option<PathBuf>,
@@ -107,8 +110,10 @@ impl Eval {
             flags,
             interrupt: &interrupt,
         };
-        let series =
-            Attempts::make(self.runs, launches, &interrupt, async |number| runner.attempt(number).await).await?;
+        let jobs =
+            Jobs { count: self.jobs, profiles: &SharedProfile(self.task.profile.clone()), interrupt: &interrupt };
+        let attempt = async |number, slot: &Slot| runner.attempt(number, slot).await;
+        let series = Attempts::make(self.runs, launches, jobs, attempt).await?;
         let with_values = |job: &SkillJob| format!("{} {}", job.skill, json!(job.given.params));
         let task = shell.masked(&skill.as_ref().map_or(self.task.task.trim().into(), with_values));
         conclude(home, task, started_at, series, &folder)
