@@ -9,6 +9,7 @@
 // instance. The Rust code in wasm/src/worker/ decides how to recover.
 import { BUILD, wasmBase64 } from "./pkg/inline.js";
 import { __wbg_reset_state as resetInstance, initSync, start_worker } from "./pkg/worker.js";
+import { relayPorts } from "./relay-ports.js";
 
 const CRASHES_KEPT = 20;
 /** Part of the error that wasm-bindgen throws when a timer or a promise calls back into a replaced instance. */
@@ -91,5 +92,6 @@ addEventListener("unhandledrejection", (event) => {
   if (String(event.reason).includes(STALE_CALLBACK)) event.preventDefault();
 });
 
+Object.assign(globalThis, { relayPorts });
 initSync({ module: Uint8Array.fromBase64(wasmBase64()) });
 start_worker(BUILD, supervisor, crashes);

@@ -145,7 +145,8 @@ pub fn listen_until_dropped(
     Listening(add_listener(&chrome(), path, &to_js(&options).unwrap_or_default(), listener))
 }
 
-fn listen_on(object: &JsValue, path: &str, listener: impl FnMut([JsValue; 3]) + 'static) {
+/// Like `listen`, for an event below `object`.
+pub fn listen_on(object: &JsValue, path: &str, listener: impl FnMut([JsValue; 3]) + 'static) {
     add_listener(object, path, &Array::new(), listener);
 }
 

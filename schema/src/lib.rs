@@ -20,6 +20,7 @@ pub mod popup;
 mod privacy;
 pub mod purge;
 mod redacted;
+pub mod remote;
 pub mod rolling_buffer;
 pub mod run;
 mod selector_lint;

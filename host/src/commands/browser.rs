@@ -82,7 +82,7 @@ impl Command for BrowserStart {
     type Output = BrowserState;
 
     async fn run(self, call: &Call) -> Result<BrowserState> {
-        if call.daemon.profiles.connected().is_empty() {
+        if call.daemon.profiles.connected().iter().all(|link| link.is_on_grid()) {
             launch(call).await
         } else {
             Ok(state("A browser is connected already."))
@@ -128,7 +128,7 @@ impl Command for BrowserOpen {
 pub struct BrowserStop {
     /// The browser profile, where several are connected
     #[arg(from_global)]
-    profile: Option<String>,
+    pub profile: Option<String>,
 }
 
 impl Command for BrowserStop {
@@ -169,7 +169,7 @@ impl Command for BrowserRestart {
     type Output = BrowserState;
 
     async fn run(self, call: &Call) -> Result<BrowserState> {
-        if call.daemon.profiles.connected().is_empty() || stop(call, self.profile).await? {
+        if call.daemon.profiles.connected().iter().all(|link| link.is_on_grid()) || stop(call, self.profile).await? {
             return launch(call).await;
         }
         Ok(state("The browser has been let go of, and stays open."))

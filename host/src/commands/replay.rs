@@ -9,6 +9,7 @@ use crate::{
         client,
         terminal::{self, Follower},
     },
+    daemon::ipc::Shell,
     runs::{
         call::Call,
         replay::{self, Replay, ReplayOutput},
@@ -40,7 +41,8 @@ impl Command for Replay {
             let listed = client::call(home, Steps { id: self.id.clone(), step: self.step.clone() }).await?;
             forewarnings(&listed, self.runs.unwrap_or(1)).for_each(|line| output::note(&clipped(&line, LINE_CHARS)));
             self.upload.iter_mut().for_each(|upload| *upload = from_here(upload));
-            let shell = terminal::shell(&self.run_options.secret)?;
+            let grid = self.grid.resolve(self.profile.as_deref(), &[])?.map(|grid| grid.to_json()).transpose()?;
+            let shell = Shell { grid, ..terminal::shell(&self.run_options.secret)? };
             let bar = self.runs.filter(|runs| *runs > 1).map(|runs| ProgressBar::show(runs as usize, "runs"));
             let follower = Follower { has_company: self.jobs > Some(1), name: None, bar: bar.as_ref() };
             follower.follow(home, Self { id: listed.session_id, ..self }, shell).await

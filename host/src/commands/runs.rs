@@ -89,7 +89,7 @@ impl Command for RunsStart {
         let shell = Shell {
             variables: Shell::variables(),
             secrets: read_secrets(&self.task.run_options.secret)?,
-            is_attended: false,
+            ..Shell::default()
         };
         let progress = client::stream_from(home, self, shell, |_| Ok(())).await?;
         output::print(json, &progress, &progress_text(&progress))

@@ -33,8 +33,8 @@ use crate::{
         outcome::Values,
         result_text,
         series::{
-            AfterRun, CutShort, Interrupt, Jobs, Series, SeriesKind, SharedProfile, Slot, is_refusal, jobs_parser,
-            run_series,
+            AfterRun, CutShort, GridOptions, Interrupt, Jobs, Series, SeriesKind, Slot, is_refusal, jobs_parser,
+            profile_source, run_series,
         },
         skill::{
             batch::{
@@ -49,7 +49,7 @@ use crate::{
 };
 
 #[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Many rows")]
+#[command(next_help_heading = "Many rows", mut_arg("grid", |grid| grid.requires("each")))]
 pub struct Each {
     /// Run once for each row of this file, whose columns are named after the parameters
     #[arg(long, value_name = "FILE.csv", conflicts_with = "dry_run")]
@@ -63,6 +63,8 @@ pub struct Each {
     /// How many rows to run at once, up to 16 [default: 1]
     #[arg(long, value_name = "N", requires = "each", value_parser = jobs_parser())]
     jobs: Option<u16>,
+    #[command(flatten)]
+    grid: GridOptions,
 }
 
 #[derive(Default, Serialize)]
@@ -93,6 +95,7 @@ impl Each {
         json: bool,
     ) -> Result<ExitCode> {
         let shell = terminal::shell(&job.run_options.secret)?;
+        let profiles = profile_source(home, self.grid.resolve(job.profile.as_deref(), &[])?, job.profile.clone())?;
         let skill = Skill::load(&client::call(home, SkillShow { skill: job.skill.clone() }).await?.path)?;
         let (sheet, jobs) = self.read(home, file, &skill, &job, &shell)?;
         let results = path::absolute(self.results.clone().unwrap_or(file.with_extension("results.csv")))
@@ -103,7 +106,7 @@ impl Each {
         let mut totals = Totals { rows: jobs.len(), results, ..Totals::default() };
         totals.skipped = (0..jobs.len()).filter(|&at| results_file.entry(at).is_final).count();
 
-        let (interrupt, profiles) = (&Interrupt::on_ctrl_c(), &SharedProfile(job.profile));
+        let (interrupt, profiles) = (&Interrupt::on_ctrl_c(), &*profiles);
         let (results_file, bar) = (RefCell::new(results_file), ProgressBar::show(totals.rows - totals.skipped, "rows"));
         let batch = Batch { home, shell, sheet: &sheet, results_file, saves_repairs, interrupt, bar };
         let rows: Vec<_> = jobs.into_iter().enumerate().collect();
@@ -222,7 +225,7 @@ impl Series for Batch<'_> {
         let profile = slot.profile.clone();
         let command = SkillRun { job: SkillJob { profile: profile.clone(), ..job.clone() }, ..SkillRun::default() };
         let follower = Follower { has_company, name: Some(&heading), bar: Some(&self.bar) };
-        let ran = match follower.follow(self.home, command, self.shell.clone()).await {
+        let mut ran = match follower.follow(self.home, command, self.shell.clone()).await {
             Ok(ran) => ran,
             Err(error) => {
                 // After any other error, or Ctrl-C, the run may have begun, so the row stays marked as started.
@@ -232,6 +235,10 @@ impl Series for Batch<'_> {
                 return Ok(AfterRun::NotStarted(error));
             }
         };
+        let after = slot.after_run(SeriesKind::Batch, &ran.result.reason, &ran.result.summary);
+        if matches!(after, AfterRun::ProfileLost) {
+            note_lost_browser(&mut ran);
+        }
         set_result(entry_of(&ran))?;
         if !has_company {
             let status = result_text::verdict_word(ran.result.status, &ran.result.reason);
@@ -241,7 +248,6 @@ impl Series for Batch<'_> {
             let saved = save_repair(self.home, &ran.session_id).await;
             output::note(&saved.unwrap_or_else(|error| format!("The repair was not saved: {error}")));
         }
-        let after = slot.after_run(SeriesKind::Batch, &ran.result.reason, &ran.result.summary);
         // The page of a row that ends the series stays open, so that the user can see what is in the way.
         if matches!(after, AfterRun::Continue) {
             client::call(self.home, ClosePage { name: ran.page, profile }).await.ok();
@@ -266,6 +272,17 @@ fn keys(Skill { plan, .. }: &Skill, jobs: &[SkillJob]) -> Vec<String> {
         format!("r{}-{number}", &hash[..16])
     };
     jobs.iter().map(key).collect()
+}
+
+/// A lost node takes the end of the row's traffic with it, so any step after the opening of the first page may have written.
+fn note_lost_browser(ran: &mut SkillRunOutput) {
+    ran.may_have_committed |= ran.step != Some(1);
+    let place = ran.step.map(|step| format!(" at step {step}")).unwrap_or_default();
+    let fate = match ran.may_have_committed {
+        true => "The row may have gone through, so it is not run again unless you set its run_again to yes.",
+        false => "Nothing had been sent, so the next start runs the row again.",
+    };
+    ran.result.summary = format!("The Grid lost this row's browser{place}. {fate}");
 }
 
 fn entry_of(SkillRunOutput { session_id, result, may_have_committed, .. }: &SkillRunOutput) -> RowResult {

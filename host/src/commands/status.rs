@@ -11,7 +11,7 @@ use tokio::{
 use super::{Command, Effect, HelpSection, Spec};
 use crate::{
     base::{VERSION, error::Result, text::table},
-    daemon::{activity::ActivityState, http},
+    daemon::{activity::ActivityState, http, ipc::RemoteBrowser},
     runs::call::{Call, Interface},
     store::media::Storage,
 };
@@ -38,6 +38,13 @@ pub struct StatusOutput {
     /// Present only over REST.
     #[serde(flatten)]
     pub driving: Option<DrivingStatus>,
+}
+
+impl StatusOutput {
+    /// Whether a command without `--profile` would find a browser. A session on a Grid is for its own series.
+    pub fn has_browser(&self) -> bool {
+        self.profiles.iter().any(|profile| profile.remote.as_ref().is_none_or(|remote| !remote.is_on_grid))
+    }
 }
 
 /// The fields that existing scripts for this route expect.
@@ -79,6 +86,9 @@ pub struct ProfileStatus {
     pub browser_pid: Option<u32>,
     /// Known only for a launched browser.
     pub user_data_dir: Option<String>,
+    /// Present only for a browser from `connect` or `--grid`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remote: Option<RemoteBrowser>,
     /// The id of the running recording.
     pub recording: Option<String>,
 }
@@ -100,6 +110,7 @@ impl Command for Status {
             relay_pid: link.relay.pid,
             browser_pid: link.relay.browser_pid,
             user_data_dir: link.relay.user_data_dir.clone(),
+            remote: link.relay.remote.clone(),
             recording: running.iter().map(|recording| &recording.session_id).find(|id| link.is_recording(id)).cloned(),
         });
         let access = http::listen(&call.daemon);
@@ -127,13 +138,11 @@ impl Command for Status {
         }
         let rows = profiles.iter().cloned().map(|profile| {
             let recording = profile.recording.unwrap_or_else(|| "no".into());
-            [
-                profile.id,
-                profile.browser,
-                profile.extension_version,
-                recording,
-                profile.user_data_dir.unwrap_or_default(),
-            ]
+            let remote = profile.remote.map(|RemoteBrowser { host, is_on_grid, .. }| {
+                format!("{} {host}", if is_on_grid { "on the Grid at" } else { "in the browser at" })
+            });
+            let user_data = profile.user_data_dir.or(remote).unwrap_or_default();
+            [profile.id, profile.browser, profile.extension_version, recording, user_data]
         });
         format!("{daemon}\n\n{}", table(["PROFILE", "BROWSER", "EXTENSION", "RECORDING", "USER DATA"], rows))
     }

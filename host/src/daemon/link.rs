@@ -21,7 +21,7 @@ use crate::{
     base::error::{Context, Error, ErrorCode, Result},
     daemon::{
         cdp_clients::CdpClients,
-        ipc::{RelayInfo, Writer},
+        ipc::{RelayInfo, ToRelay, Writer},
     },
     store::database::RecordingBrowser,
 };
@@ -99,9 +99,10 @@ impl Link {
         RecordingBrowser { profile: &self.hello.profile, browser_pid: self.relay.browser_pid }
     }
 
-    /// Whether Tabtrace launched this browser. Only a launched browser has its user data folder in its environment.
+    /// Whether Tabtrace launched this browser, or the user has declared a remote one to be nobody's own. Only a launched
+    /// browser has its user data folder in its environment.
     pub fn is_launched(&self) -> bool {
-        self.relay.user_data_dir.is_some()
+        self.relay.user_data_dir.is_some() || self.relay.remote.as_ref().is_some_and(|remote| remote.is_dedicated)
     }
 
     pub async fn call<T: DeserializeOwned>(&self, request: WorkerRequest) -> Result<T> {
@@ -118,6 +119,18 @@ impl Link {
         let status = answered.await;
         self.state().waiting.remove(&id);
         status
+    }
+
+    /// Calls the relay itself. `request` is given the call's id.
+    pub(super) async fn call_relay(&self, wait: Duration, request: impl FnOnce(u64) -> ToRelay) -> Result<String> {
+        let (id, mut reply) = self.expect_reply();
+        let answered = async {
+            self.write(&json!(request(id)).to_string()).await?;
+            read_reply(wait, &mut reply).await
+        };
+        let path = answered.await;
+        self.state().waiting.remove(&id);
+        path
     }
 
     /// Starts a call that is cancelled in the worker if the caller stops waiting for it.
@@ -147,6 +160,10 @@ impl Link {
             }
             _ => {}
         }
+        self.write(&body).await
+    }
+
+    async fn write(&self, body: &str) -> Result<()> {
         let mut slot = self.writer.lock().await;
         let mut writer = slot.take().ok_or_else(disconnected)?;
         let sent = timeout(SEND_TIMEOUT, writer.frame(body.as_bytes())).await.map_err(io::Error::from).flatten();

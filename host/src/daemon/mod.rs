@@ -2,7 +2,7 @@
 //! This file has its main loop.
 //!
 //! - Browsers connect through `relay`. `worker` handles their messages, `link` sends them calls, and `profiles` lists
-//!   them. `cdp_clients` passes their messages on to CDP clients.
+//!   them. `cdp_clients` passes their messages on to CDP clients. `remote_link` has what differs for a remote browser.
 //! - Other processes connect with `client`. `ipc` has the socket protocol, and `http` has the HTTP server.
 //! - `activity` buffers recent events, and `stream` posts them to the user's URL. `otlp` sends runs to the user's
 //!   OpenTelemetry endpoint.
@@ -24,6 +24,7 @@ pub mod otlp;
 mod profiles;
 mod purge;
 pub mod relay;
+mod remote_link;
 mod storage_warnings;
 mod stream;
 pub mod video;
@@ -37,7 +38,10 @@ use std::{
 };
 
 use interprocess::local_socket::tokio::{Listener, prelude::*};
-use tabtrace_schema::{Actor, drive::CallerPolicy};
+use tabtrace_schema::{
+    Actor,
+    drive::{CallerPolicy, UrlPolicy},
+};
 use tokio::{
     sync::{Mutex, Notify, watch},
     task::JoinSet,
@@ -100,10 +104,16 @@ impl Daemon {
         CallerPolicy {
             actor: Actor::Client,
             needs_grants: !link.is_launched(),
-            urls: policy.urls(self.http.port()),
+            urls: self.url_policy(policy, link),
             response_bodies: self.activity.captures_bodies(),
             run: None,
         }
+    }
+
+    /// In a remote browser, a `file:` address would name a file of the other machine.
+    pub fn url_policy(&self, policy: &Policy, link: &Link) -> UrlPolicy {
+        let urls = policy.urls(self.http.port());
+        UrlPolicy { allows_files: urls.allows_files && !link.is_remote(), ..urls }
     }
 
     /// Tells every worker that the daemon is shutting down, and makes [`run`] return.

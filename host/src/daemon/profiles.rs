@@ -61,7 +61,9 @@ impl Profiles {
     }
 
     fn choose(&self, wanted: Option<&str>) -> Result<Arc<Link>> {
-        let connected = self.connected();
+        let mut connected = self.connected();
+        // A session on a Grid belongs to its series, so no other command gets it by default.
+        connected.retain(|link| wanted.is_some() || !link.is_on_grid());
         let exact = connected.iter().find(|link| Some(link.hello.profile.as_str()) == wanted);
         let fitting: Vec<_> =
             connected.iter().filter(|link| link.hello.profile.starts_with(wanted.unwrap_or(""))).collect();

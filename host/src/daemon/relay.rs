@@ -31,6 +31,7 @@ pub async fn run() -> Result<()> {
         pid: process::id(),
         browser_pid: parent_pid(),
         user_data_dir: env::var(USER_DATA_DIR_VARIABLE).ok(),
+        remote: None,
     };
     let Connection { reader, writer } = client::connect(&home, Some(info)).await?;
     // Each direction has its own task, so that a full pipe in one direction cannot block the other.

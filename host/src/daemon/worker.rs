@@ -75,6 +75,10 @@ impl Worker<'_> {
         }
         daemon.notify_changed();
         daemon.handlers.worker_connected(link.clone());
+        // A remote browser has its own copy of the extension, which its relay has checked.
+        if link.is_remote() {
+            return;
+        }
         // Take a lock, because two profiles that connect at the same time would both unpack into the same folder.
         let _turn = daemon.refreshing.lock().await;
         match block_in_place(|| daemon.handlers.refresh_extension(&daemon.home)) {

@@ -12,7 +12,7 @@ use tabtrace_schema::{
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::report_chunks::ReportStreams;
+use super::{remote_extension, report_chunks::ReportStreams};
 use crate::{
     base::{
         config::Config,
@@ -57,9 +57,15 @@ pub async fn answer(
     cancellation: CancellationToken,
 ) -> Result<Value> {
     let Daemon { home, store, .. } = &*daemon;
+    if link.is_remote() {
+        remote_extension::permit(&daemon, link, &request).await?;
+    }
     Ok(match request {
         DaemonRequest::Privacy => json!(Config::load(home)?.privacy),
-        DaemonRequest::UrlPolicy => json!(Config::load(home)?.policy.urls(daemon.http.port())),
+        DaemonRequest::UrlPolicy => json!(daemon.url_policy(&Config::load(home)?.policy, link)),
+        DaemonRequest::Recent { limit } if link.is_remote() => {
+            json!(remote_extension::recent(&daemon, link, limit).await?)
+        }
         DaemonRequest::Recent { limit } => json!(store.with(|store| store.list(Some(limit))).await?),
         DaemonRequest::Export { session_id, from } => {
             json!(store.with(|store| jsonl::chunk(store, &session_id, from.as_deref())).await?)

@@ -2,7 +2,7 @@
 //!
 //! - `cli`, `rest` and `mcp` expose the commands, and `cdp` is the WebSocket for CDP clients.
 //! - `socket` answers the command line and MCP inside the daemon.
-//! - `extension` and `report_chunks` answer the extension's calls.
+//! - `extension` and `report_chunks` answer the extension's calls, and `remote_extension` limits those of a remote one.
 //! - `daemon_handlers` plugs these into the daemon.
 //! - `demo` is the `demo` command and its sample shop.
 
@@ -12,6 +12,7 @@ mod daemon_handlers;
 pub mod demo;
 mod extension;
 pub mod mcp;
+mod remote_extension;
 mod report_chunks;
 pub mod rest;
 mod socket;

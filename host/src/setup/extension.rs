@@ -60,6 +60,16 @@ pub fn is_newer(build: &str) -> bool {
     version(build) > version(BUILD)
 }
 
+/// Whether `build` is of this binary's version. Builds of one version differ if they were compiled separately.
+pub fn is_same_version(build: &str) -> bool {
+    version(build) == version(BUILD)
+}
+
+/// Each file of this binary's build, with its path in the extension's folder.
+pub fn contents() -> impl Iterator<Item = (&'static Path, &'static [u8])> {
+    files(&EMBEDDED).into_iter().map(|file| (file.path(), file.contents()))
+}
+
 fn version(build: &str) -> Vec<u64> {
     build.split(['+', '-']).next().unwrap_or_default().split('.').map_while(|part| part.parse().ok()).collect()
 }

@@ -5,6 +5,7 @@
 //!   script is, and `registration_list` remembers which browsers were told.
 //! - `install` does all of this for the user's own browsers, and `launch` does it for a browser that Tabtrace starts.
 //! - `browser` finds and starts browser executables, and `browser_policies` reads what an administrator forbids them.
+//! - `remote` connects a browser on another machine, by its DevTools address or through a Selenium Grid.
 //! - `registry` is the Windows registry.
 
 pub mod browser;
@@ -16,6 +17,7 @@ pub mod launcher;
 mod registration;
 pub(crate) mod registration_list;
 mod registry;
+pub mod remote;
 
 use std::{
     env,

@@ -29,7 +29,10 @@ impl Refusal {
     pub fn reason(self) -> &'static str {
         match self {
             Self::Scheme => "only http: and https: pages can be driven",
-            Self::File => "file: addresses need `allow_file_urls = true` under [policy] in config.toml",
+            Self::File => {
+                "file: addresses need `allow_file_urls = true` under [policy] in config.toml, and a browser that is \
+                 not remote"
+            }
             Self::OwnAddress => "it is Tabtrace's own address",
             Self::Blocked => "it matches `blocked_urls` under [policy] in config.toml",
             Self::NotAllowed => "it matches none of `allowed_urls` under [policy] in config.toml",

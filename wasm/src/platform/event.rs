@@ -19,6 +19,8 @@ pub enum PlatformEvent {
         id: String,
     },
     PortOpened(Port, PortSender),
+    /// A relay has reached the worker over CDP, and offers this port as the way to the host.
+    RelayOffered(Port),
     Cdp {
         tab: TabId,
         session: Option<String>,

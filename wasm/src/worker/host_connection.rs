@@ -1,4 +1,5 @@
-//! The native messaging port that leads, through the relay, to the daemon, and calls over that port.
+//! The port that leads, through a relay, to the daemon, and calls over that port. It is a native messaging port, or one
+//! that a relay on another machine has offered over CDP.
 
 use std::{cell::RefCell, collections::HashMap, rc::Rc};
 
@@ -8,6 +9,7 @@ use serde_json::Value;
 use tabtrace_schema::{
     Result, SessionSummary, buffered,
     popup::HostState,
+    remote::OfferRefusal,
     wire::{DaemonRequest, Hello, ToDaemon, ToWorker, WorkerRequest},
 };
 
@@ -32,6 +34,8 @@ const MAX_QUICK_RETRIES: u32 = 8;
 pub enum HostEvent {
     Message(ToWorker),
     Closed(Port, Option<String>),
+    /// A relay on another machine offers this port.
+    Offered(Port),
     /// Time to connect, if there is no connection.
     Reconnect,
     /// Time to send again what the daemon refused to store.
@@ -43,6 +47,8 @@ pub struct HostConnection {
     events: EventSender,
     clients: CdpClients,
     link: Option<HostLink>,
+    /// The offered port that the next connection uses.
+    accepted_offer: Option<Port>,
     failures: u32,
     /// The id of the extension's build that is running.
     pub build: String,
@@ -61,6 +67,7 @@ pub struct HostConnection {
 #[derive(Clone)]
 pub struct HostLink {
     port: Port,
+    is_remote: bool,
     calls: Rc<RefCell<Calls>>,
 }
 
@@ -85,6 +92,7 @@ impl HostConnection {
             events,
             clients,
             link: None,
+            accepted_offer: None,
             failures: 0,
             build,
             state: HostState::Connecting,
@@ -117,8 +125,12 @@ impl HostConnection {
             old.cancel_commands();
             old.port.disconnect();
         }
-        let Some(port) = platform().connect_to_host() else { return };
-        let link = HostLink { port, calls: Rc::default() };
+        let is_remote = self.accepted_offer.is_some();
+        let Some(port) = self.accepted_offer.take().or_else(|| platform().connect_to_host()) else {
+            self.state = HostState::Missing;
+            return;
+        };
+        let link = HostLink { port, is_remote, calls: Rc::default() };
         link.listen(&self.events, self.clients.clone());
         let (version, build) = (env!("CARGO_PKG_VERSION").into(), self.build.clone());
         let browser = browser_name();
@@ -127,6 +139,24 @@ impl HostConnection {
         if self.state == HostState::Stopped {
             self.state = HostState::Connecting;
         }
+    }
+
+    /// Returns true if the offer is accepted, in which case the caller has to connect. A relay from elsewhere never
+    /// displaces a host, since a recording would then be split between two stores.
+    pub fn handle_offer(&mut self, port: Port) -> bool {
+        let refusal = match (&self.link, &self.state) {
+            (None, HostState::Missing | HostState::Failed { .. }) => {
+                self.accepted_offer = Some(port);
+                self.state = HostState::Connecting;
+                return true;
+            }
+            (Some(link), _) if link.is_remote => OfferRefusal::HasOtherRelay,
+            (Some(_), HostState::Connected | HostState::Stopped) => OfferRefusal::HasNativeHost,
+            _ => OfferRefusal::Undecided,
+        };
+        port.post(&refusal);
+        port.disconnect();
+        false
     }
 
     pub fn handle_welcome(&mut self) {

@@ -34,6 +34,7 @@ fn translate(event: PlatformEvent, events: &EventSender, cdp_events: &CdpEvents)
         PlatformEvent::SaveShortcut => Event::SaveShortcut,
         PlatformEvent::ScreenLock { is_locked } => Event::ScreenLock { is_locked },
         PlatformEvent::Alarm => Event::Host(HostEvent::Reconnect),
+        PlatformEvent::RelayOffered(port) => Event::Host(HostEvent::Offered(port)),
         PlatformEvent::NotificationClicked { id } => match Notification::from_id(&id)? {
             Notification::GrantQuestion => Event::Driver(DriverEvent::GrantNotificationClicked),
             Notification::RunQuestion => {

@@ -3,8 +3,10 @@
 //!
 //! Each has a module here, and an entry in `LOCAL_COMMANDS` in `interfaces/cli/local.rs`.
 
+pub mod connect;
 pub mod doctor;
 pub mod eval;
+pub mod grid_session;
 pub mod launch;
 pub mod observe;
 pub mod uninstall;

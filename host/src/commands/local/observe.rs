@@ -36,7 +36,7 @@ use crate::{
         eval::{self, Attempts},
         lifecycle::now,
         result_text,
-        series::{Interrupt, Jobs, SharedProfile, Slot, jobs_parser},
+        series::{GridOptions, Interrupt, Jobs, Slot, jobs_parser, profile_source},
         verify::Expect,
     },
 };
@@ -62,9 +62,9 @@ pub struct Observe {
     #[arg(long)]
     video: bool,
     /// Give each run a headless browser with a new profile, as happens when no browser is connected
-    #[arg(long)]
+    #[arg(long, conflicts_with = "grid")]
     launch: bool,
-    /// A flag for each browser that is launched
+    /// A flag for each browser that is launched, here or on the Grid
     #[arg(long = "chrome-flag", value_name = "FLAG", allow_hyphen_values = true)]
     flags: Vec<String>,
     #[arg(from_global)]
@@ -74,6 +74,8 @@ pub struct Observe {
     command: Vec<OsString>,
     #[command(flatten)]
     expect: Expect,
+    #[command(flatten)]
+    grid: GridOptions,
 }
 
 #[derive(Serialize)]
@@ -111,11 +113,14 @@ impl Observe {
         let program = which::which(&self.command[0]).map_err(|_| {
             invalid(format!("{:?} is no program that can be run; check its name or path", self.command[0]))
         })?;
-        let launches =
-            self.launch || (self.profile.is_none() && client::call(home, Status {}).await?.profiles.is_empty());
-        if !launches && self.jobs > Some(1) {
+        if self.grid.is_given() && self.runs.is_none() {
+            return Err(invalid("--grid is for a series; add --runs N".into()));
+        }
+        let has_place = self.grid.is_given() || self.profile.is_some();
+        let launches = self.launch || !(has_place || client::call(home, Status {}).await?.has_browser());
+        if !launches && !self.grid.is_given() && self.jobs > Some(1) {
             let why = "commands that shared a browser would drive each other's pages";
-            return Err(invalid(format!("--jobs needs a browser for each run, since {why}; add --launch")));
+            return Err(invalid(format!("--jobs needs a browser for each run, since {why}; add --launch or --grid")));
         }
         let interrupt = Interrupt::on(interrupted());
         let observer = Observer { options: self, home, program, json, launches, interrupt };
@@ -153,6 +158,8 @@ impl Observer<'_> {
     }
 
     async fn many(&self, runs: u16) -> Result<ExitCode> {
+        let Observe { grid, profile, flags, .. } = self.options;
+        let profiles = &*profile_source(self.home, grid.resolve(profile.as_deref(), flags)?, profile.clone())?;
         let (started_at, folder) = (now(), eval::new_folder(self.options.output.clone())?);
         let attempt = async |number, slot: &Slot| {
             let watch = async |profile| self.watch(profile, number).await.map(|(run, _)| run);
@@ -162,7 +169,6 @@ impl Observer<'_> {
             };
             read_attempt(self.home, &folder, number, ran).await
         };
-        let profiles = &SharedProfile(self.options.profile.clone());
         let jobs = Jobs { count: self.options.jobs.unwrap_or(1), profiles, interrupt: &self.interrupt };
         let series = Attempts::make(runs, self.launches, jobs, attempt).await?;
         let evaluation = eval::conclude(self.home, self.options.task.trim().into(), started_at, series, &folder)?;

@@ -10,6 +10,7 @@ pub mod socket;
 
 use std::{collections::BTreeMap, env};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tabtrace_schema::drive::Secret;
@@ -48,6 +49,32 @@ pub struct RelayInfo {
     pub pid: u32,
     pub browser_pid: Option<u32>,
     pub user_data_dir: Option<String>,
+    /// Set if the relay reaches the browser over CDP.
+    #[serde(default)]
+    pub remote: Option<RemoteBrowser>,
+}
+
+/// A browser that may be on another machine, and so shares neither this machine's files nor its clock.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct RemoteBrowser {
+    /// The host and the port of its address. The rest of the address may hold a key, and the daemon never gets it.
+    pub host: String,
+    /// Whether the browser is nobody's own, and is therefore trusted like one that Tabtrace launched.
+    pub is_dedicated: bool,
+    /// Whether it is a series' session on a Selenium Grid.
+    pub is_on_grid: bool,
+    /// How far the browser's clock is ahead of this machine's.
+    pub clock_offset_ms: i64,
+}
+
+/// The daemon's call to the relay of a browser on a Grid. The relay answers as a worker would, with a `Reply`.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToRelay {
+    /// Copies a file of this machine to the browser's machine, and returns its path there.
+    SendFile { id: u64, path: String },
+    /// Copies a download from the browser's machine, and returns its path here.
+    FetchDownload { id: u64, path: String },
 }
 
 /// The daemon's answer to a [`Greeting`].
@@ -81,12 +108,19 @@ pub struct Shell {
     pub secrets: Vec<Secret>,
     /// Whether the command runs in a terminal, where the user can answer questions.
     pub is_attended: bool,
+    /// The Selenium Grid on which to run, as JSON. Its address may hold a key.
+    #[serde(default)]
+    pub grid: Option<String>,
 }
 
 impl Shell {
     /// Replaces each secret in a text that the user wrote with its placeholder.
     pub fn masked(&self, text: &str) -> String {
         self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(&secret.value, &secret.placeholder()))
+    }
+
+    pub fn proxy_variables(&self) -> BTreeMap<String, String> {
+        self.variables.clone().into_iter().filter(|(name, _)| PROXY_VARIABLES.contains(&name.as_str())).collect()
     }
 
     pub fn variables() -> BTreeMap<String, String> {

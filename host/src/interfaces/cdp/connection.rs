@@ -71,7 +71,7 @@ impl Connection {
 
     pub async fn serve(self, socket: WebSocket) {
         let (Self { mut client, receiver }, (mut sink, stream)) = (self, socket.split());
-        let _busy = client.daemon.http.hold();
+        let (_busy, link) = (client.daemon.http.hold(), client.link.clone());
         // Signal the reading task to stop instead of aborting it, because half a message to the worker would break the
         // link. When that task ends, it drops `client`, which closes `receiver`.
         let (_reading, written) = oneshot::channel::<()>();
@@ -82,7 +82,7 @@ impl Connection {
                 client.send(FromClient::Terms(client.daemon.caller_policy(&client.policy, &client.link))).await.ok();
             }
         });
-        let reason = write(receiver, &mut sink).await;
+        let reason = write(&link, receiver, &mut sink).await;
         let frame = reason.map(|error| {
             let reason = &error.message[..error.message.floor_char_boundary(MAX_REASON_BYTES)];
             CloseFrame { code: close_code::AWAY, reason: reason.into() }
@@ -92,7 +92,11 @@ impl Connection {
 }
 
 /// Forwards the worker's messages to the client. Returns the reason for ending, or `None` if the client disconnected.
-async fn write(mut receiver: CdpClientReceiver, sink: &mut SplitSink<WebSocket, Message>) -> Option<Error> {
+async fn write(
+    link: &Link,
+    mut receiver: CdpClientReceiver,
+    sink: &mut SplitSink<WebSocket, Message>,
+) -> Option<Error> {
     let mut partial = String::new();
     loop {
         match receiver.next().await {
@@ -102,7 +106,11 @@ async fn write(mut receiver: CdpClientReceiver, sink: &mut SplitSink<WebSocket, 
                 sink.send(Message::text(whole)).await.ok()?;
             }
             Some(ToClient::Download { path, folder, guid }) => {
-                if let Err(error) = files::copy_download(&path, &folder, &guid).await {
+                let copied = async {
+                    let path = link.path_of_download(path).await.map_err(std::io::Error::other)?;
+                    files::copy_download(&path, &folder, &guid).await
+                };
+                if let Err(error) = copied.await {
                     tracing::warn!(%error, "cannot hand a CDP client its download");
                 }
             }
@@ -158,7 +166,7 @@ impl AdmittedClient {
         if method.len() > MAX_NAME_BYTES || session_id.as_ref().is_some_and(|name| name.len() > MAX_NAME_BYTES) {
             return Err(Error::new(ErrorCode::InvalidInput, "no method and no session has so long a name"));
         }
-        let params = files::check_uploads(&self.policy, method, params.map_or("{}", RawValue::get))?;
+        let params = files::check_uploads(&self.policy, &self.link, method, params.map_or("{}", RawValue::get)).await?;
         let (parts, last) = cut(&params, PART_BYTES);
         for part in parts {
             self.send(FromClient::Part(part.into())).await?;

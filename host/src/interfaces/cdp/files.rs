@@ -5,22 +5,25 @@ use std::io;
 use serde_json::Value;
 use tokio::fs::{self, File, OpenOptions};
 
-use crate::base::{
-    config::policy::Policy,
-    error::{Context, Error, ErrorCode, Result},
+use crate::{
+    base::{
+        config::policy::Policy,
+        error::{Context, Error, ErrorCode, Result},
+    },
+    daemon::Link,
 };
 
 /// The CDP methods that pass files to a page, each with the JSON pointer to its list of files.
 const UPLOADS: &[(&str, &str)] = &[("DOM.setFileInputFiles", "/files"), ("Input.dispatchDragEvent", "/data/files")];
 const ARTIFACTS: &str = "playwright-artifacts-";
 
-/// Checks that every file is in an upload folder, and returns the parameters with the files' canonical paths.
-pub fn check_uploads(policy: &Policy, method: &str, params: &str) -> Result<String> {
+/// Checks that every file is in an upload folder, and returns the parameters with the paths that the browser can open.
+pub async fn check_uploads(policy: &Policy, link: &Link, method: &str, params: &str) -> Result<String> {
     let Some((_, list)) = UPLOADS.iter().find(|(name, _)| *name == method) else { return Ok(params.into()) };
     let mut params: Value = serde_json::from_str(params).context(ErrorCode::InvalidInput, "invalid parameters")?;
     for file in params.pointer_mut(list).and_then(Value::as_array_mut).into_iter().flatten() {
         let path = file.as_str().ok_or_else(|| Error::new(ErrorCode::InvalidInput, "`files` is a list of paths"))?;
-        *file = policy.upload_path(path)?.into();
+        *file = link.path_for_upload(policy.upload_path(path)?).await?.into();
     }
     Ok(params.to_string())
 }

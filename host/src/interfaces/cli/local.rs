@@ -16,11 +16,16 @@ use crate::{
     },
     commands::{
         HelpSection,
-        local::{doctor, eval::Eval, launch::Launch, observe::Observe, uninstall::uninstall},
+        local::{
+            connect::Connect, doctor, eval::Eval, grid_session, launch::Launch, observe::Observe, uninstall::uninstall,
+        },
     },
     daemon,
     interfaces::{daemon_handlers::DaemonHandlers, demo::Demo, mcp},
-    runs::model::login::{LogIn, log_out},
+    runs::{
+        model::login::{LogIn, log_out},
+        series::KEEPER_COMMAND,
+    },
     setup::{install::Install, launch::BrowserOwnerProcess},
 };
 
@@ -69,6 +74,17 @@ pub const LOCAL_COMMANDS: &[LocalCommand] = &[
         add_arguments: Launch::augment_args,
         run: |arguments, json| {
             Box::pin(async move { parse::<Launch>(arguments)?.run(&Home::from_env()?, json).await.map(success) })
+        },
+    },
+    LocalCommand {
+        name: "connect",
+        section: Some(HelpSection::Setup),
+        about: "Use a browser on another machine as a profile, through its DevTools address",
+        examples: &["http://localhost:9222 --extension-path /opt/tabtrace", "env:BROWSER_URL --dedicated"],
+        takes_profile: false,
+        add_arguments: Connect::augment_args,
+        run: |arguments, json| {
+            Box::pin(async move { parse::<Connect>(arguments)?.run(&Home::from_env()?, json).await.map(success) })
         },
     },
     LocalCommand {
@@ -157,6 +173,15 @@ pub const LOCAL_COMMANDS: &[LocalCommand] = &[
         run: |arguments, _| {
             Box::pin(async move { parse::<BrowserOwnerProcess>(arguments)?.run(&Home::from_env()?).await.map(success) })
         },
+    },
+    LocalCommand {
+        name: KEEPER_COMMAND,
+        section: None,
+        about: "Own a session on a Selenium Grid; `--grid` starts this by itself",
+        examples: &[],
+        takes_profile: false,
+        add_arguments: identity,
+        run: |_, _| Box::pin(async move { grid_session::keep(&Home::from_env()?).await.map(success) }),
     },
     LocalCommand {
         name: "daemon",

@@ -69,6 +69,7 @@ impl Sample {
             task,
             given: Default::default(),
             flags: Vec::new(),
+            grid: Default::default(),
         }
         .evaluate(home, shell)
         .await?;

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::runs::{
     lifecycle::RunOptions,
     replay::{FIRST_FAILED, RepeatOptions},
+    series::GridOptions,
     verify::Expect,
 };
 
@@ -42,4 +43,8 @@ pub struct Replay {
     #[serde(flatten)]
     #[command(flatten)]
     pub run_options: RunOptions,
+    // Only the command line has this, and passes it on with its `Shell`.
+    #[serde(skip)]
+    #[command(flatten)]
+    pub grid: GridOptions,
 }

@@ -29,7 +29,10 @@ use crate::{
         call::Call,
         lifecycle::{self, Run, RunOptions},
         replay::{Replay, ReplayOutput},
-        series::{AfterRun, CutShort, Interrupt, Jobs, MAX_JOBS, Series, SeriesKind, SharedProfile, Slot, run_series},
+        series::{
+            AfterRun, CutShort, GridSessions, Interrupt, Jobs, MAX_JOBS, ProfileSource, Series, SeriesKind,
+            SharedProfile, Slot, run_series,
+        },
         verify::{Checks, Expect},
     },
     traces::plan::{ReplayPlan, is_whole},
@@ -61,7 +64,7 @@ impl Replayed {
 }
 
 pub async fn series(call: &Call, input: Replay) -> Result<ReplayOutput> {
-    let Replay { id, step, runs, jobs, upload, timeout, profile, repeat, expect, mut run_options } = input;
+    let Replay { id, step, runs, jobs, upload, timeout, profile, repeat, expect, mut run_options, grid: _ } = input;
     let (wanted, invalid) = (runs.unwrap_or(1), |message: String| Error::new(ErrorCode::InvalidInput, message));
     if !(1..=MAX_RUNS).contains(&wanted) {
         return Err(invalid(format!("--runs goes from 1 to {MAX_RUNS}")));
@@ -90,6 +93,12 @@ pub async fn series(call: &Call, input: Replay) -> Result<ReplayOutput> {
     let (shell, policy) = (call.shell.clone().unwrap_or_default(), Config::load(&call.daemon.home)?.policy);
     let inputs = Inputs::gather(&plan, &selection, shell.secrets.clone(), &upload, &policy)?;
     rebase.iter().try_for_each(|rebase| rebase.require_origins_of(&inputs.secrets))?;
+    let notices = call.notices.clone();
+    let notify = move |text| drop(notices.as_ref().map(|notices| notices.send(text)));
+    let profiles: Box<dyn ProfileSource + Send> = match shell.grid.clone() {
+        Some(grid) => Box::new(GridSessions::new(&call.daemon.home, grid, shell.proxy_variables(), notify)),
+        None => Box::new(SharedProfile(profile)),
+    };
     let call = Call {
         shell: Some(Shell { secrets: inputs.secrets.clone(), ..shell }),
         stream_url: call.stream_url.clone(),
@@ -113,8 +122,12 @@ pub async fn series(call: &Call, input: Replay) -> Result<ReplayOutput> {
         runs: Mutex::default(),
         stopped: CancellationToken::new(),
     };
-    let interrupt = &Interrupt::on(series.stopped.clone().cancelled_owned());
-    let jobs = Jobs { count, profiles: &SharedProfile(profile), interrupt };
+    // The caller can also leave while no run is under way, as when a job waits in a Grid's queue.
+    let (stopped, sink, is_on_grid) = (series.stopped.clone(), call.sink.clone(), profiles.replaces_lost_profiles());
+    let interrupt = &Interrupt::on(async move {
+        tokio::select! { () = stopped.cancelled() => {}, () = sink.closed(), if is_on_grid => {} }
+    });
+    let jobs = Jobs { count, profiles: &*profiles, interrupt };
     let cut_short = run_series(&series, &Vec::from_iter(1..=wanted), jobs).await?.cut_short()?;
     let runs = series.runs.into_inner().unwrap_or_else(PoisonError::into_inner);
     Ok(summed_up(source, runs.into_values().collect(), wanted, cut_short))

@@ -3,6 +3,8 @@
 //! Each of those implements [`Series`] to make a single run. [`run_series`] makes several at once and decides whether
 //! another follows, and [`AfterRun::of`] lists the reasons that end each kind of series.
 
+mod grid_options;
+mod grid_sessions;
 mod interrupt;
 mod jobs;
 mod profiles;
@@ -16,6 +18,8 @@ use tabtrace_schema::EndReason;
 
 pub(crate) use self::jobs::run_series;
 pub use self::{
+    grid_options::{Grid, GridOptions},
+    grid_sessions::{GridSessions, KEEPER_COMMAND, KeeperReport, profile_source},
     interrupt::Interrupt,
     jobs::Jobs,
     profiles::{ProfileLease, ProfileSource, SharedProfile},

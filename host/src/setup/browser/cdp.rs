@@ -1,14 +1,14 @@
-//! A minimal DevTools protocol (CDP) client. It uses `--remote-debugging-pipe`, so unlike with a port, no other program
-//! can connect to the browser.
+//! A minimal DevTools protocol (CDP) client. For a browser that Tabtrace starts, it uses `--remote-debugging-pipe`, so
+//! unlike with a port, no other program can connect. `cdp_socket` carries it to a browser on another machine.
 
 use std::{
     collections::HashMap,
-    io::{self, BufRead, BufReader, Read, Write},
+    io::{self, BufRead, BufReader, Write},
+    iter,
     process::Command,
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicU64, Ordering},
-        mpsc,
     },
     thread,
     time::Duration,
@@ -16,7 +16,7 @@ use std::{
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::sync::{broadcast, oneshot};
+use tokio::sync::{broadcast, mpsc, oneshot};
 
 use crate::base::error::{Context, Error, ErrorCode, Result};
 
@@ -46,18 +46,41 @@ struct Call {
 
 /// The calls that are waiting for a reply, or `None` once the browser has exited.
 #[derive(Clone)]
-struct Waiting(Arc<Mutex<Option<HashMap<u64, Call>>>>);
+pub(super) struct Waiting(Arc<Mutex<Option<HashMap<u64, Call>>>>);
 
 impl Waiting {
     fn lock(&self) -> MutexGuard<'_, Option<HashMap<u64, Call>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
+
+    /// Hands a reply to its caller, or returns the event that the message is.
+    pub(super) fn dispatch(&self, bytes: &[u8]) -> Option<CdpEvent> {
+        let mut message = serde_json::from_slice::<Value>(bytes).ok()?;
+        let mut guard = self.lock();
+        let calls = guard.as_mut()?;
+        if let Some(call) = message["id"].as_u64().and_then(|id| calls.remove(&id)) {
+            call.reply.send(message).ok();
+            return None;
+        }
+        let method = message["method"].as_str()?.to_owned();
+        let session = message["sessionId"].as_str().map(str::to_owned);
+        // A target that closes never answers its pending calls, so fail them.
+        if method == "Target.detachedFromTarget" {
+            calls.retain(|_, call| call.session.as_deref() != message["params"]["sessionId"].as_str());
+        }
+        Some(CdpEvent { session, method, params: message["params"].take() })
+    }
+
+    /// Fails the calls that are waiting, and all later ones.
+    pub(super) fn close(&self) {
+        *self.lock() = None;
+    }
 }
 
-/// A connection to a browser. The browser exits when the last clone is dropped.
+/// A connection to a browser. Over a pipe, the browser exits when the last clone is dropped.
 #[derive(Clone)]
 pub struct Cdp {
-    outgoing: mpsc::Sender<Vec<u8>>,
+    outgoing: mpsc::UnboundedSender<String>,
     events: broadcast::Sender<CdpEvent>,
     waiting: Waiting,
     last_id: Arc<AtomicU64>,
@@ -69,13 +92,26 @@ impl Cdp {
     pub fn attach(command: &mut Command) -> Result<Self> {
         command.arg("--remote-debugging-pipe");
         let (reader, mut writer) = open_pipes(command).context(ErrorCode::Io, "cannot open a pipe to the browser")?;
-        let (outgoing, queue) = mpsc::channel::<Vec<u8>>();
-        let events = broadcast::Sender::new(4096);
-        let waiting = Waiting(Arc::new(Mutex::new(Some(HashMap::new()))));
-        let cdp = Self { outgoing, events: events.clone(), waiting: waiting.clone(), last_id: Arc::default() };
-        thread::spawn(move || queue.iter().try_for_each(|message| writer.write_all(&message)));
-        thread::spawn(move || dispatch(reader, &waiting, &events));
+        let (cdp, mut queue, waiting) = Self::unconnected();
+        let events = cdp.events.clone();
+        thread::spawn(move || {
+            iter::from_fn(|| queue.blocking_recv())
+                .try_for_each(|message| writer.write_all((message + "\0").as_bytes()))
+        });
+        thread::spawn(move || {
+            let messages = BufReader::new(reader).split(0).map_while(io::Result::ok);
+            messages.filter_map(|bytes| waiting.dispatch(&bytes)).for_each(|event| drop(events.send(event)));
+            waiting.close();
+        });
         Ok(cdp)
+    }
+
+    /// Also returns what a transport needs: the messages to send, and where to hand in those that it receives.
+    pub(super) fn unconnected() -> (Self, mpsc::UnboundedReceiver<String>, Waiting) {
+        let (outgoing, queue) = mpsc::unbounded_channel();
+        let waiting = Waiting(Arc::new(Mutex::new(Some(HashMap::new()))));
+        let events = broadcast::Sender::new(4096);
+        (Self { outgoing, events, waiting: waiting.clone(), last_id: Arc::default() }, queue, waiting)
     }
 
     /// Calls a method of the browser itself.
@@ -85,15 +121,11 @@ impl Cdp {
 
     pub async fn call_in(&self, session: Option<&str>, method: &str, params: Value) -> Result<Value> {
         let failed = |cause: &str| Error::new(ErrorCode::BrowserFailed, format!("{method} failed: {cause}"));
-        let id = self.last_id.fetch_add(1, Ordering::Relaxed) + 1;
-        let mut message = json!({ "id": id, "method": method, "params": params });
-        if let Some(session) = session {
-            message["sessionId"] = session.into();
-        }
+        let (id, message) = self.message(session, method, params);
         let (reply, answer) = oneshot::channel();
         let call = Call { session: session.map(str::to_owned), reply };
         self.waiting.lock().as_mut().ok_or_else(|| failed("the browser has exited"))?.insert(id, call);
-        self.outgoing.send(format!("{message}\0").into_bytes()).map_err(|_| failed("the browser has exited"))?;
+        self.outgoing.send(message).map_err(|_| failed("the browser has exited"))?;
 
         let Ok(answer) = tokio::time::timeout(CALL_TIMEOUT, answer).await else {
             self.waiting.lock().as_mut().map(|calls| calls.remove(&id));
@@ -105,6 +137,20 @@ impl Cdp {
             Some(cause) => Err(failed(cause)),
             None => Ok(answer["result"].take()),
         }
+    }
+
+    /// Calls a method without waiting for its reply. The browser gets the calls in the order in which they are made.
+    pub fn send_in(&self, session: Option<&str>, method: &str, params: Value) {
+        self.outgoing.send(self.message(session, method, params).1).ok();
+    }
+
+    fn message(&self, session: Option<&str>, method: &str, params: Value) -> (u64, String) {
+        let id = self.last_id.fetch_add(1, Ordering::Relaxed) + 1;
+        let mut message = json!({ "id": id, "method": method, "params": params });
+        if let Some(session) = session {
+            message["sessionId"] = session.into();
+        }
+        (id, message.to_string())
     }
 
     /// Subscribes to the future events of all sessions.
@@ -120,25 +166,6 @@ impl Cdp {
         let mut reply = self.call("Target.getTargets", json!({})).await?;
         serde_json::from_value(reply["targetInfos"].take()).context(ErrorCode::BrowserFailed, "unreadable list of tabs")
     }
-}
-
-fn dispatch(reader: impl Read, waiting: &Waiting, events: &broadcast::Sender<CdpEvent>) {
-    for bytes in BufReader::new(reader).split(0).map_while(io::Result::ok) {
-        let Ok(mut message) = serde_json::from_slice::<Value>(&bytes) else { continue };
-        let mut guard = waiting.lock();
-        let Some(calls) = guard.as_mut() else { return };
-        if let Some(call) = message["id"].as_u64().and_then(|id| calls.remove(&id)) {
-            call.reply.send(message).ok();
-        } else if let Some(method) = message["method"].as_str().map(str::to_owned) {
-            // A target that closes never answers its pending calls, so fail them.
-            if method == "Target.detachedFromTarget" {
-                calls.retain(|_, call| call.session.as_deref() != message["params"]["sessionId"].as_str());
-            }
-            let session = message["sessionId"].as_str().map(str::to_owned);
-            events.send(CdpEvent { session, method, params: message["params"].take() }).ok();
-        }
-    }
-    *waiting.lock() = None;
 }
 
 /// On Unix, the browser reads from file descriptor 3 and writes to 4.

@@ -1,10 +1,11 @@
 //! Finds and starts a Chromium-based browser, and controls it directly over CDP.
 //!
 //! `known_browsers` lists the supported browsers, `find` locates one, and `command` builds its command line. `cdp`,
-//! `page`, `mouse` and `keyboard` are a small CDP client for launching, the demo and the tests. Page commands such as
-//! `tabtrace click` do not use this client, because the extension carries them out.
+//! `cdp_socket`, `page`, `mouse` and `keyboard` are a small CDP client for launching, remote browsers, the demo and the
+//! tests. Page commands such as `tabtrace click` do not use this client, because the extension carries them out.
 
 mod cdp;
+mod cdp_socket;
 mod command;
 mod find;
 mod keyboard;

@@ -77,6 +77,11 @@ impl Store {
         Ok(rows.collect::<Result<_, _>>()?)
     }
 
+    /// Whether this profile made the recording, which is named by its whole id.
+    pub fn was_made_by(&self, id: &str, profile: &str) -> StoreResult<bool> {
+        Ok(self.0.prepare_cached("SELECT 1 FROM sessions WHERE id = ? AND profile = ?")?.exists([id, profile])?)
+    }
+
     /// Calls `visit` with the `(ts, seq)` and the text of each line, in time order, starting at `from`.
     pub fn scan(
         &self,

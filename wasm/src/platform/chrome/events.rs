@@ -77,6 +77,10 @@ const OTHER_EVENTS: &[Translation<PlatformEvent>] = {
 pub fn listen(listener: &Rc<dyn Fn(PlatformEvent)>) {
     subscribe(BROWSER_EVENTS, PlatformEvent::Browser, listener);
     subscribe(OTHER_EVENTS, |event| event, listener);
+    let listener = listener.clone();
+    chrome::listen_on(&chrome::property(&js_sys::global(), "relayPorts"), "onOffer", move |[port, ..]| {
+        listener(PlatformEvent::RelayOffered(Port::new(port.unchecked_into::<chrome::Port>())));
+    });
 }
 
 fn subscribe<Event>(

@@ -149,6 +149,11 @@ impl Recording {
         match event {
             HostEvent::Message(message) => self.handle_daemon_message(message).await?,
             HostEvent::Closed(port, reason) => self.host.handle_close(&port, reason),
+            HostEvent::Offered(port) => {
+                if self.host.handle_offer(port) {
+                    self.connect_to_host();
+                }
+            }
             HostEvent::Reconnect if self.host.has_port() => {}
             HostEvent::Reconnect => self.connect_to_host(),
             HostEvent::Resend => self.outbox.rewind(),

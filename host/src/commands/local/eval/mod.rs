@@ -24,7 +24,7 @@ use crate::{
     runs::{
         eval::{Attempts, Evaluation, conclude, new_folder},
         lifecycle::now,
-        series::{Interrupt, Jobs, SharedProfile, Slot, jobs_parser},
+        series::{GridOptions, Interrupt, Jobs, Slot, jobs_parser, profile_source},
         skill::{
             folder::Skill,
             library,
@@ -45,15 +45,17 @@ pub struct Eval {
     #[arg(short, long, value_name = "DIR")]
     pub output: Option<PathBuf>,
     /// Give each attempt a headless browser with a new profile, as happens when no browser is connected
-    #[arg(long)]
+    #[arg(long, conflicts_with = "grid")]
     pub launch: bool,
     #[command(flatten)]
     pub task: Task,
     #[command(flatten)]
     pub given: SkillOptions,
-    /// Flags for each browser that is launched
+    /// Flags for each browser that is launched, here or on the Grid
     #[arg(last = true, value_name = "CHROME_FLAGS")]
     pub flags: Vec<String>,
+    #[command(flatten)]
+    pub grid: GridOptions,
 }
 
 impl Eval {
@@ -95,10 +97,12 @@ impl Eval {
         if skill.is_none() && self.task.expect.is_empty() {
             return invalid("with no check, no attempt could pass; give one such as --expect-text, or --judge");
         }
+        let grid = self.grid.resolve(self.task.profile.as_deref(), &self.flags)?;
         let started_at = now();
         let folder = new_folder(self.output)?;
-        let launches =
-            self.launch || (self.task.profile.is_none() && client::call(home, Status {}).await?.profiles.is_empty());
+        let has_place = grid.is_some() || self.task.profile.is_some();
+        let launches = self.launch || !(has_place || client::call(home, Status {}).await?.has_browser());
+        let profiles = profile_source(home, grid, self.task.profile.clone())?;
         let interrupt = Interrupt::on_ctrl_c();
         let flags = launches.then_some(&self.flags);
         let runner = AttemptRunner {
@@ -110,8 +114,7 @@ impl Eval {
             flags,
             interrupt: &interrupt,
         };
-        let jobs =
-            Jobs { count: self.jobs, profiles: &SharedProfile(self.task.profile.clone()), interrupt: &interrupt };
+        let jobs = Jobs { count: self.jobs, profiles: &*profiles, interrupt: &interrupt };
         let attempt = async |number, slot: &Slot| runner.attempt(number, slot).await;
         let series = Attempts::make(self.runs, launches, jobs, attempt).await?;
         let with_values = |job: &SkillJob| format!("{} {}", job.skill, json!(job.given.params));
