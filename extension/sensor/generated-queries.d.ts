@@ -8,13 +8,14 @@ export interface Queries {
   find_scroller: {};
   find_part: { css: string };
   find_hover_point: {};
+  find_wheel_point: { is_sideways: boolean };
   find_way_through: {};
   get_frame_index: {};
   is_visible: {};
   inspect: { offset: [number, number] | null; scroll: "center" | "end" | "start" | null; after_next_frame: boolean };
   map_point_from_frame: { index: number; url: string; point: [number, number]; width: number };
   watch_frame: {};
-  take_survey: { boxes: boolean; for_matching: boolean; reach: [number, number] | null; words: Array<string> };
+  take_survey: { boxes: boolean; for_matching: boolean; for_lists: boolean; reach: [number, number] | null; words: Array<string> };
   capture_element: {};
   capture_elements: { nodes: Array<number> };
   take_spot: {};
@@ -37,7 +38,7 @@ export interface Queries {
   insert_into_field: { text: string };
   set_value: { value: string };
   select_options: { indices: Array<number> };
-  set_scroll_offset: { y: number };
+  set_scroll_offset: { x: number | null; y: number | null };
   remove_extension_frames: {};
   expose_element: { key: string };
 }
@@ -49,6 +50,7 @@ export interface Answers {
   find_scroller: { node: number; point: Array<number> | null; is_page: boolean };
   find_part: number;
   find_hover_point: { point: Array<number> | null };
+  find_wheel_point: { point: Array<number> | null };
   find_way_through: { control: number | null; blank: Array<number> | null };
   get_frame_index: number;
   is_visible: boolean;

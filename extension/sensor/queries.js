@@ -16,7 +16,8 @@ import { endCommand, spotForCommand, statesOf, viewWithState } from "./page-stat
 import { lastPosted } from "./port.js";
 import { nextFrameOf, watchFrame } from "./settle.js";
 import { focusedElement, survey } from "./survey.js";
-import { blankPoint, closerOf, expanderOf, pageList } from "./way-through.js";
+import { scrollingPartOf } from "./survey-lists.js";
+import { blankPoint, closerOf, expanderOf, pageList, wheelPoint } from "./way-through.js";
 
 /**
  * @typedef {import("./generated-queries.d.ts").Queries} Queries
@@ -59,6 +60,7 @@ const HANDLERS = {
   },
   find_part: ({ css }, element) => handleOf([queryFirst(element, css)].find((part) => part && isVisible(part)) ?? element),
   find_hover_point: (_, element) => ({ point: isVisible(element) ? inspect(element, null, null).point : pointNear(element) }),
+  find_wheel_point: ({ is_sideways }, scroller) => ({ point: wheelPoint(scroller, is_sideways) }),
   find_way_through: ({ node }, element) => {
     const control = node ? (isVisible(element) ? closerOf(element) : expanderOf(element)) : null;
     return { control: control && handleOf(control), blank: blankPoint() };
@@ -99,7 +101,7 @@ const HANDLERS = {
     return { multiple: list.multiple, options };
   },
   get_scroll_offset: (_, element) => {
-    const { scrollLeft, scrollTop, scrollWidth, scrollHeight, clientWidth, clientHeight } = element;
+    const { scrollLeft, scrollTop, scrollWidth, scrollHeight, clientWidth, clientHeight } = scrollingPartOf(element);
     return { x: Math.round(scrollLeft), y: Math.round(scrollTop), max_x: scrollWidth - clientWidth, max_y: scrollHeight - clientHeight };
   },
   get_geometry: (_, element) => {
@@ -125,7 +127,7 @@ const HANDLERS = {
     const list = /** @type {HTMLSelectElement} */ (element);
     pick(list, () => [...list.options].forEach((option, index) => (option.selected = indices.includes(index))));
   },
-  set_scroll_offset: ({ y }, element) => element.scrollTo({ top: y, behavior: "instant" }),
+  set_scroll_offset: ({ x, y }, element) => scrollingPartOf(element).scrollTo({ left: x ?? undefined, top: y ?? undefined, behavior: "instant" }),
   remove_extension_frames: removeExtensionFrames,
   expose_element: ({ key }, element) => {
     world.exposed = { key, element };

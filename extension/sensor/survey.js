@@ -12,11 +12,12 @@ import { hiddenUntilHover } from "./hover-styles.js";
 import { descend } from "./listeners.js";
 import { isListed, listedIn } from "./secret-selectors.js";
 import { isFading } from "./settle.js";
+import { copyListFacts } from "./survey-lists.js";
 import { rowFilter } from "./survey-rows.js";
 import { drawsContent, findCover, isAbove } from "./survey-visibility.js";
 
 /** @typedef {import("./capture-element.js").Copy & Record<string, unknown>} Copy */
-/** @typedef {{ boxes: boolean, for_matching: boolean, words: string[] }} Wants */
+/** @typedef {{ boxes: boolean, for_matching: boolean, for_lists: boolean, words: string[] }} Wants */
 /** @typedef {{ isNamed: boolean, hiddenToo: boolean, isAbove?: boolean }} Within What an element inherits from its ancestors. */
 
 const MAX_DEPTH = 400;
@@ -152,6 +153,7 @@ class PageCopier {
       const { x, y, width, height } = boxOf(element);
       copy.rect = [x | 0, y | 0, width | 0, height | 0];
     }
+    if (this.wants.for_lists) copyListFacts(element, style, copy);
     if (OPAQUE.has(tag) || this.editorTexts.has(element)) {
       copyControl(element, copy);
       if (this.editorTexts.has(element)) Object.assign(copy, { value: this.editorTexts.get(element), is_editor_input: true });

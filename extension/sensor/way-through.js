@@ -72,6 +72,32 @@ export function blankPoint() {
 }
 
 /**
+ * A point at which the wheel moves this scroller, and neither a box inside it nor a field's value.
+ * @param {Element} scroller The root stands for the page.
+ * @param {boolean} isSideways
+ * @returns {[number, number] | null}
+ */
+export function wheelPoint(scroller, isSideways) {
+  const isPage = scroller === document.documentElement;
+  const takesWheel = (/** @type {Element} */ inner) => {
+    const overflow = isSideways ? inner.scrollWidth - inner.clientWidth : inner.scrollHeight - inner.clientHeight;
+    return matches(inner, "iframe, canvas, input, select, textarea") || (overflow > 1 && /auto|scroll/.test(getComputedStyle(inner).overflow));
+  };
+  const movesScroller = (/** @type {[number, number]} */ point) => {
+    const hit = hitAt(point);
+    const line = hit ? selfAndAncestors(hit) : [];
+    return line.includes(scroller) && !line.slice(0, line.indexOf(scroller)).some(takesWheel);
+  };
+  const search = () => {
+    const { x, y, width, height } = isPage ? new DOMRect(0, 0, innerWidth, innerHeight) : boxOf(scroller);
+    return FRACTIONS.flatMap((down) => FRACTIONS.map((across) => /** @type {[number, number]} */ ([x + width * across, y + height * down]))).find(movesScroller);
+  };
+  const inView = search();
+  if (!inView && !isPage) Element.prototype.scrollIntoView.call(scroller, { block: "nearest", behavior: "instant" });
+  return inView ?? search() ?? null;
+}
+
+/**
  * Scrolls the list that the row is in to its start, or else on by a page or to that row, whichever is further.
  * @param {Element} row
  * @param {boolean} fromStart

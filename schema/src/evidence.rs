@@ -89,6 +89,25 @@ pub struct RowLookup {
     pub any_name: bool,
 }
 
+/// How a whole list is recognised on another visit, or on its next page.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ListIdentity {
+    /// The list's caption, label or heading.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub name: String,
+    pub columns: Vec<String>,
+    /// The rows' tag, role and classes. Empty for a table or a grid, which its columns identify.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub kind: String,
+    /// The tags, ids and classes of the list and of the elements around it.
+    pub list: String,
+    /// How many lists that are built alike come before this one in its document.
+    pub position: usize,
+    /// How many frames are around the list.
+    pub frames: usize,
+}
+
 /// How a step changed the page.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     EndReason, PageState, SessionStatus, Target,
-    evidence::{EditKind, Row},
+    evidence::{EditKind, ListIdentity, Row},
     run, traffic,
 };
 
@@ -33,6 +33,8 @@ pub enum Payload {
     Hover(Step<Hover>),
     /// A caller's command that had no element for its target, or failed before it had one.
     Command(CommandStep),
+    /// The user marked a list in the popup, for a skill to read.
+    Table(TableMark),
     TabOpen(TabOpen),
     TabSwitch(TabSwitch),
     TabClose(TabPage),
@@ -438,6 +440,15 @@ impl AntibotState {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Label {
     pub text: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TableMark {
+    pub list: ListIdentity,
+    /// All of the list's pages are wanted, and not only the one that it shows.
+    pub all_pages: bool,
+    /// The address of the tab.
+    pub url: String,
 }
 
 /// A place where the trace is, or may be, incomplete.

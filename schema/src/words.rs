@@ -98,6 +98,13 @@ fn sentence(payload: &Payload, tab: Option<u32>, address: WriteAddress) -> Strin
         Payload::Scroll(step) => format!("Scrolled {}", element(&step.target)),
         Payload::Hover(step) => format!("Hovered over {}", element(&step.target)),
         Payload::Command(step) => command(&step.command),
+        Payload::Table(mark) => {
+            let list = match mark.list.name.as_str() {
+                "" => format!("the list with {}", quoted(&mark.list.columns.join(", "))),
+                name => format!("the list {}", quoted(name)),
+            };
+            format!("Marked {list} to be read{}", if mark.all_pages { ", with all its pages" } else { "" })
+        }
         Payload::TabOpen(_) => format!("Opened {tab}"),
         Payload::TabSwitch(_) => format!("Switched to {tab}"),
         Payload::TabClose(_) => format!("Closed {tab}"),

@@ -19,6 +19,7 @@ pub mod secrets;
 pub mod sensor;
 pub mod snapshot;
 pub mod source_maps;
+pub mod table;
 pub mod target;
 pub mod traffic;
 pub mod view;

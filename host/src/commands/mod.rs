@@ -71,6 +71,7 @@ mod stats;
 mod status;
 mod step;
 mod steps;
+mod table;
 mod tail;
 pub mod terminal;
 mod token;
@@ -135,6 +136,7 @@ pub const COMMANDS: &[Entry] = &[
     Entry::of::<drive::Find>(),
     Entry::of::<drive::Describe>(),
     Entry::of::<drive::Text>(),
+    Entry::of::<drive::Table>(),
     Entry::of::<drive::Content>(),
     Entry::of::<drive::GetUrl>(),
     Entry::of::<drive::GetTitle>(),

@@ -58,7 +58,7 @@ macro_rules! page_command {
 pub(super) use page_command;
 
 /// MCP clients cut off a result of some 25,000 tokens, and in some scripts each character is a token.
-const TOOL_MAX_CHARS: usize = 20_000;
+pub(super) const TOOL_MAX_CHARS: usize = 20_000;
 
 fn done(outcome: &Outcome<Plain>) -> String {
     describe_outcome(outcome, "")

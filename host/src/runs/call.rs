@@ -81,7 +81,7 @@ impl Call {
         self.drive_with(action, self.run.is_none()).await
     }
 
-    pub async fn drive_with<T: DeserializeOwned>(&self, action: Action, wants_outline: bool) -> Result<T> {
+    pub async fn drive_with<T: DeserializeOwned>(&self, mut action: Action, wants_outline: bool) -> Result<T> {
         let timeout = action.page_options().and_then(|on| on.timeout).unwrap_or(DEFAULT_TIMEOUT_MS);
         if timeout > MAX_TIMEOUT_MS {
             return Err(Error::new(ErrorCode::InvalidInput, format!("the timeout cannot be over {MAX_TIMEOUT_MS} ms")));
@@ -96,6 +96,9 @@ impl Call {
         };
         if matches!(action, Action::Evaluate(_)) {
             policy.permit_code_in(link.is_launched())?;
+        }
+        if policy.is_read_only() || self.run.as_ref().is_some_and(|run| run.is_read_only) {
+            action.make_read_only();
         }
         let (mut caller_policy, mut wait) = (self.daemon.caller_policy(&policy, &link), longest_wait(timeout));
         if let Some(run) = &self.run {

@@ -4,7 +4,9 @@
 //! a run's commands go through the same policy checks as any caller's.
 
 use futures_util::future::BoxFuture;
-use tabtrace_schema::drive::{self, Entered, Found, Outcome, Outline, Pages, Plain, Read, Saved, Scrolled};
+use tabtrace_schema::drive::{
+    self, Entered, Found, Outcome, Outline, Pages, Plain, Read, Saved, Scrolled, TableContent,
+};
 
 use super::call::Call;
 use crate::base::error::Result;
@@ -68,6 +70,7 @@ page_commands! {
     Download in on => Outcome<Saved>,
     Snapshot in on => Outcome<Outline>,
     Find in on => Outcome<Found>,
+    Table in on => Outcome<TableContent>,
     Text in on => Outcome<Read>,
     OpenPage => Outcome<Plain>,
     ClosePage => Outcome<Plain>,

@@ -45,7 +45,11 @@ pub enum Action {
     Evaluate(Evaluate),
     Snapshot(Snapshot),
     Find(Find),
+    Table(Table),
     Recognize(Box<Recognize>),
+    /// Turns the pages of a list until it shows the target's row. The worker gives this to itself during a `Recognize`,
+    /// so that only a search which gives input takes the page's lock and makes a step.
+    FindRow(Box<Recognize>),
     ReadView(ReadView),
     FindWayThrough(FindWayThrough),
     FindRefusal {
@@ -105,7 +109,8 @@ impl Action {
             Evaluate(input) => &input.on,
             Snapshot(input) => &input.on,
             Find(input) => &input.on,
-            Recognize(input) => &input.on,
+            Table(input) => &input.on,
+            Recognize(input) | FindRow(input) => &input.on,
             ReadView(input) => &input.on,
             FindWayThrough(input) => &input.on,
             Describe(input) => &input.on,
@@ -123,6 +128,15 @@ impl Action {
     /// False if the caller has asked not to wait for the page to settle after the input.
     pub fn settles(&self) -> bool {
         !matches!(self, Self::Click(Click { no_settle: true, .. }) | Self::Type(Type { no_settle: true, .. }))
+    }
+
+    /// Keeps an action that turns the pages of a list from pressing anything.
+    pub fn make_read_only(&mut self) {
+        match self {
+            Self::Table(input) => input.is_read_only = true,
+            Self::Recognize(input) | Self::FindRow(input) => input.is_read_only = true,
+            _ => {}
+        }
     }
 
     pub fn profile(&self) -> Option<&str> {

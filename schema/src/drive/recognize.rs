@@ -28,6 +28,12 @@ pub struct Recognize {
     pub part: Option<String>,
     /// The page has had time to load. So the search may scroll through a list, and look outside the recorded one.
     pub is_thorough: bool,
+    /// A row that the list does not show is looked for on its other pages. That does not count against the timeout.
+    #[serde(default)]
+    pub turns_pages: bool,
+    /// Set by the daemon where input is forbidden. Paging then only scrolls and opens the addresses of links.
+    #[serde(default)]
+    pub is_read_only: bool,
     #[serde(flatten)]
     pub on: PageOptions,
 }

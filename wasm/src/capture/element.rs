@@ -38,6 +38,16 @@ impl<'a> Element<'a> {
         self.node.id
     }
 
+    /// The element's place in a survey, which has its elements in the order of the document.
+    pub(crate) fn position(self) -> usize {
+        self.capture.indices.get(&self.node.id).copied().unwrap_or_default()
+    }
+
+    /// Whether `inner` is this element or is inside it.
+    pub(crate) fn contains(self, inner: Self) -> bool {
+        inner.line().any(|up| up == self)
+    }
+
     pub fn tag(self) -> &'a str {
         &self.node.tag
     }

@@ -38,7 +38,7 @@ pub(crate) struct Node {
     pub display: String,
     /// The computed `visibility` hides the element.
     pub invisible: bool,
-    /// The computed `position` is `absolute` or `fixed`. A survey does not have this.
+    /// The computed `position` is `absolute` or `fixed`. Only a survey for lists has this.
     pub floats: bool,
     /// The computed `text-transform`.
     pub transform: String,
@@ -83,10 +83,18 @@ pub(crate) struct Node {
     pub is_editor_input: bool,
     /// The element is hidden, and a style rule shows it when the pointer is near.
     pub on_hover: bool,
-    /// The computed `opacity` is 0. This is only known for an element without text, which may be an icon.
+    /// The computed `opacity` is 0. Except in a survey for lists, this is only known for an element without text.
     pub transparent: bool,
     /// Only set while an element lies over the whole page.
     pub layer: Option<Layer>,
+
+    // The rest is only known in a survey for lists, in which every element has `rect`. The root's is the viewport.
+    /// The element does not draw what overflows it.
+    pub clips: bool,
+    /// The element's own text has no size, or is indented out of sight.
+    pub hides_text: bool,
+    /// For the root and for an element that has more content than it shows: the offsets x and y, and their limits.
+    pub scroll: Option<[f64; 4]>,
 
     #[serde(skip)]
     pub concealed: bool,

@@ -98,6 +98,8 @@ queries! {
     "find_part" => FindPart { css: String } -> NodeId;
     /// Finds a point on the element, or if that is hidden, on its nearest visible ancestor.
     "find_hover_point" => FindHoverPoint {} -> HoverPoint;
+    /// Brings a scroller into view, and finds a point at which the wheel moves it along the given axis.
+    "find_wheel_point" => FindWheelPoint { is_sideways: bool } -> HoverPoint;
     /// Finds a blank point of the page, and for an element, the control that expands or uncovers it.
     "find_way_through" => FindWayThrough {} -> WayThrough;
     /// Returns the document's index among its parent's frames.
@@ -135,6 +137,8 @@ queries! {
         boxes: bool,
         /// The copy has every class, to find a recorded element in it. Otherwise it has what an outline needs.
         for_matching: bool,
+        /// The copy also has what it takes to read lists and to find their pagers. This needs `for_matching` and `boxes`.
+        for_lists: bool,
         /// In a huge page, only the rows between these distances from the viewport's top and bottom edges are copied.
         reach: Option<[f64; 2]>,
         /// In a huge page, only the rows that have all of these words, which are in lower case, are copied.
@@ -175,7 +179,7 @@ queries! {
     "insert_into_field" => InsertIntoField { text: String } -> Unread;
     "set_value" => SetValue { value: String } -> Unread;
     "select_options" => SelectOptions { indices: Vec<usize> } -> Unread;
-    "set_scroll_offset" => SetScrollOffset { y: i64 } -> Unread;
+    "set_scroll_offset" => SetScrollOffset { x: Option<i64>, y: Option<i64> } -> Unread;
     /// Removes the frames of other extensions, and says whether the document has had one in the last seconds.
     "remove_extension_frames" => RemoveExtensionFrames {} -> bool;
     /// Stores the element under `key` in a global of the extension's isolated world, where the debugger can fetch it.

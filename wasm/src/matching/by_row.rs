@@ -3,7 +3,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use tabtrace_schema::{Target, drive::Recognize, evidence::RowLookup};
+use tabtrace_schema::{
+    Target,
+    drive::{Recognize, RowTexts, SlotText},
+    evidence::RowLookup,
+};
 
 use super::{
     score::display_name,
@@ -57,12 +61,7 @@ pub fn find_by_row(wanted: &Recognize, lookup: &RowLookup, survey: &Capture) -> 
     let tables = Tables::default();
     let rows = rows_of_list(lookup, survey, &tables);
     let Some(last) = rows.last() else { return RowMatch::NoSuchList };
-    let item = wanted.target.item.as_deref().unwrap_or_default();
-    let naming = |row: &ListedRow| {
-        let matches =
-            naming_cells(row, lookup).filter_map(|cell| match_text(item, wanted.item_pattern.as_ref(), &cell.text));
-        matches.min()
-    };
+    let naming = |row: &ListedRow| naming_cells(row, lookup).filter_map(|cell| match_item(wanted, &cell.text)).min();
     let Some(best) = rows.iter().filter_map(naming).min() else {
         let names = rows.iter().filter_map(|row| row.cells.iter().find(|cell| is_in_slot(cell, lookup)));
         let mut names: Vec<_> = names.map(|cell| cell.text.clone()).collect();
@@ -95,6 +94,45 @@ pub fn find_by_row(wanted: &Recognize, lookup: &RowLookup, survey: &Capture) -> 
         [(row, element)] => changed_amount(wanted, row).map_or(RowMatch::Found(element), RowMatch::OtherAmount),
         _ => RowMatch::SeveralRows(found.into_iter().map(|(_, element)| element).collect()),
     }
+}
+
+/// Whether a row has the wanted name exactly, and not only apart from case and punctuation.
+pub fn has_exact_row(wanted: &Recognize, lookup: &RowLookup, survey: &Capture) -> bool {
+    let is_exact = |cell: &FoundCell| match_item(wanted, &cell.text) == Some(TextMatch::Exact);
+    rows_of_list(lookup, survey, &Tables::default()).iter().any(|row| naming_cells(row, lookup).any(is_exact))
+}
+
+/// Whether a row with this name can be the wanted one.
+pub fn is_wanted_item(wanted: &Recognize, name: &str) -> bool {
+    match_item(wanted, name).is_some()
+}
+
+fn match_item(wanted: &Recognize, name: &str) -> Option<TextMatch> {
+    match_text(wanted.target.item.as_deref().unwrap_or_default(), wanted.item_pattern.as_ref(), name)
+}
+
+/// The rows of the recorded list that can be named, each with its texts. Of several lists that are built alike, only
+/// those with the recorded caption count, if there are any.
+pub(crate) fn recorded_rows<'a>(lookup: &RowLookup, survey: &'a Capture) -> Vec<(Element<'a>, RowTexts)> {
+    let mut rows = rows_of_list(lookup, survey, &Tables::default());
+    let has_slot = |row: &ListedRow| row.cells.iter().any(|cell| is_in_slot(cell, lookup));
+    if !rows.iter().any(has_slot) {
+        return Vec::new();
+    }
+    rows.retain(|row| has_slot(row) || shape::is_marked_as_row(row.element));
+    let mut captions = HashMap::new();
+    let captioned = rows.into_iter().map(|row| {
+        let has_caption = || lookup.caption.is_some() && rows::caption::of(row.element) == lookup.caption;
+        (*captions.entry(row.element.parent().map(Element::id)).or_insert_with(has_caption), row)
+    });
+    let mut captioned: Vec<_> = captioned.collect();
+    keep_best(&mut captioned, |(has_caption, _)| *has_caption);
+    let describe = |(_, row): (bool, ListedRow<'a>)| {
+        let item = naming_cells(&row, lookup).next().map(|cell| cell.text.clone());
+        let cells = row.cells.into_iter().map(|FoundCell { text, slot, .. }| SlotText { text, slot }).collect();
+        (row.element, RowTexts { item, cells })
+    };
+    captioned.into_iter().map(describe).collect()
 }
 
 fn rows_of_list<'a>(lookup: &RowLookup, survey: &'a Capture, tables: &Tables<'a>) -> Vec<ListedRow<'a>> {

@@ -20,8 +20,9 @@ use tabtrace_schema::{Target, drive::Purpose};
 use self::score::MatchScore;
 use crate::driver::risk;
 
+pub(crate) use self::by_row::recorded_rows;
 pub use self::{
-    by_row::{RowMatch, find_by_row},
+    by_row::{RowMatch, find_by_row, has_exact_row, is_wanted_item},
     intent::{decide_for, without_qualifier},
     row_position::{RowPosition, submitter},
     score::RejectionReason,

@@ -35,7 +35,7 @@ pub(super) fn of<'a>(row: Element<'a>, element: Element<'a>, tables: &Tables<'a>
 }
 
 /// The classes that other rows are likely to have too. One with a digit usually holds the row's id.
-fn classes_of<'a>(element: Element<'a>) -> impl Iterator<Item = &'a str> {
+pub(crate) fn classes_of<'a>(element: Element<'a>) -> impl Iterator<Item = &'a str> {
     let classes = element.attr("class").unwrap_or_default().split_ascii_whitespace();
     classes.filter(|class| is_stable_class(class) && !has_digit(class)).take(MAX_CLASSES)
 }
@@ -48,7 +48,7 @@ fn tag_and_role(element: Element) -> String {
     element.attr("role").map_or(element.tag().to_owned(), |role| format!("{}[{role}]", element.tag()))
 }
 
-fn kind_of(row: Element) -> String {
+pub(crate) fn kind_of(row: Element) -> String {
     classes_of(row).fold(tag_and_role(row), |kind, class| kind + "." + class)
 }
 
@@ -75,8 +75,13 @@ pub(crate) fn is_nested_row(row: Element, inner: Element) -> bool {
 
 /// The tags, roles, ids and classes around a row.
 pub(crate) fn list_of(row: Element) -> BTreeSet<String> {
+    row.parent().map(words_around).unwrap_or_default()
+}
+
+/// The tags, roles, ids and classes of a list and of the elements around it.
+pub(crate) fn words_around(list: Element) -> BTreeSet<String> {
     let mut words = BTreeSet::new();
-    for up in row.ancestors().take_while(|up| up.tag() != "body").take(MAX_LIST_ANCESTORS) {
+    for up in list.line().take_while(|up| up.tag() != "body").take(MAX_LIST_ANCESTORS) {
         words.insert(tag_and_role(up));
         words.extend(up.filled("id").filter(|id| is_plain_id(id)).map(|id| format!("#{id}")));
         words.extend(classes_of(up).take(3).map(|class| format!(".{class}")));

@@ -126,6 +126,21 @@ impl Redactor<'_> {
         self.scrub(text, TextSource::Live { ts, document })
     }
 
+    /// Redacts a cell of a list that was just read. `caption` is its column's name.
+    pub fn cell(&self, caption: &str, text: &str, ts: i64) -> String {
+        // Only a name such as "Password" makes even this word a credential. A "Code" or a "Key" is mostly ordinary data.
+        if !text.is_empty() && is_credential(caption, "basic") {
+            return REDACTED.into();
+        }
+        self.captioned(caption, text, ts)
+    }
+
+    /// Redacts page text that was just read, and that follows `caption` in the page.
+    pub fn captioned(&self, caption: &str, text: &str, ts: i64) -> String {
+        let both = self.shown(&format!("{}\n{text}", caption.replace('\n', " ")), "", ts);
+        both.split_once('\n').map_or(REDACTED, |(_, text)| text).into()
+    }
+
     /// Redacts a link's target, which may be relative.
     pub fn link(&self, href: &str) -> String {
         urls::scrub(&self.replace_secrets(href, TextSource::Plain, Vec::new()), self.rules)

@@ -11,6 +11,23 @@ use crate::{
     commands::{COMMANDS, Effect, Entry},
 };
 
+/// The fields of each tool whose names say all that a model needs, so that their help is left out.
+const PLAIN_FIELDS: &[(&str, &[&str])] = &[
+    ("record_start", &["task"]),
+    ("skill_run", &["skill"]),
+    ("snapshot", &["interactive", "maxChars"]),
+    ("text", &["offset", "maxChars"]),
+    ("type", &["append"]),
+    ("select", &["values"]),
+    ("drag", &["to"]),
+    ("wait", &["selector", "text"]),
+    ("dialog", &["text"]),
+    ("screenshot", &["fullPage"]),
+    ("open_page", &["url", "viewport"]),
+    ("activity", &["limit"]),
+    ("list_traces", &["search"]),
+];
+
 /// A field that many tools have is described only in the first of them.
 pub fn all() -> Vec<Tool> {
     let mut described = HashSet::new();
@@ -24,6 +41,7 @@ fn tool(entry: &Entry, described: &mut HashSet<(String, String)>) -> Option<Tool
     for (name, field) in &mut fields {
         // A list of choices explains itself.
         if field["items"].get("enum").or(field["items"].get("oneOf")).is_some()
+            || PLAIN_FIELDS.iter().any(|(tool, plain)| *tool == tool_name && plain.contains(&name.as_str()))
             || !described.insert((name.clone(), first_paragraph(&field["description"])))
         {
             field["description"] = Value::Null;
@@ -66,7 +84,7 @@ mod tests {
     fn a_page_tool_lists_every_field_but_those_that_only_a_script_needs() {
         for (entry, tool) in COMMANDS.iter().filter(|entry| entry.tool.is_some()).zip(all()) {
             let is_listed = |name: &&String| tool.input_schema["properties"].get(name.as_str()).is_some();
-            let for_scripts = ["profile", "timeout", "noSettle", "name", "small"];
+            let for_scripts = ["profile", "timeout", "noSettle", "name", "small", "maxPages", "maxRows"];
             let mut missing =
                 entry.fields().keys().filter(|name| !is_listed(name) && !for_scripts.contains(&name.as_str()));
             assert!(

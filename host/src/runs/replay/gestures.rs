@@ -103,7 +103,17 @@ impl Player<'_> {
     async fn find_part(&mut self, target: &Target, purpose: Purpose, part: Option<String>) -> Result<Recognized> {
         let SearchTerms { intent, name_pattern, item_pattern, .. } = self.search.clone();
         let (target, is_thorough, on) = (target.clone(), self.current.search.1, self.page_options());
-        let wanted = Recognize { target, purpose, intent, item_pattern, name_pattern, part, is_thorough, on };
+        let wanted = Recognize {
+            target,
+            purpose,
+            intent,
+            item_pattern,
+            name_pattern,
+            part,
+            is_thorough,
+            on,
+            ..Recognize::default()
+        };
         let found: Recognized = self.drive(Action::Recognize(Box::new(wanted.clone()))).await?;
         self.chosen_rows.extend(wanted.target.row.is_some().then_some(wanted));
         if !found.changed.is_empty() {

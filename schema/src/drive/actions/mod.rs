@@ -3,12 +3,13 @@
 mod input;
 mod pages;
 mod reading;
+mod table;
 
 use clap::Args;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::{input::*, pages::*, reading::*};
+pub use self::{input::*, pages::*, reading::*, table::*};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, Args)]
 pub struct PageOptions {

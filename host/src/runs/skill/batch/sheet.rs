@@ -7,7 +7,7 @@ use encoding_rs::Encoding;
 
 use super::error_cell;
 use crate::{
-    base::error::{Context, ErrorCode, Result},
+    base::{csv_text, error::Result},
     runs::skill::{folder::read_at_most, invalid},
 };
 
@@ -208,22 +208,7 @@ fn column_letters(column: usize) -> String {
 
 /// Writes CSV with a byte order mark, by which Excel detects UTF-8. Anything that looks like a formula is escaped.
 pub fn written<'a>(rows: impl Iterator<Item = &'a Vec<String>>) -> Result<Vec<u8>> {
-    let mut writer = csv::Writer::from_writer("\u{feff}".as_bytes().to_vec());
-    // A spreadsheet whose delimiter is the semicolon starts a cell after each one, even inside quotes.
-    let inert = |cell: &String| -> String {
-        let guarded = |part: &str| {
-            if part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@', '\t', '\r']) {
-                format!("'{part}")
-            } else {
-                part.into()
-            }
-        };
-        cell.split_inclusive([';', '\n']).map(guarded).collect()
-    };
-    for row in rows {
-        writer.write_record(row.iter().map(inert)).context(ErrorCode::Io, "cannot write the results")?;
-    }
-    writer.into_inner().context(ErrorCode::Io, "cannot write the results")
+    Ok(format!("\u{feff}{}", csv_text::written(rows)?).into_bytes())
 }
 
 #[cfg(test)]

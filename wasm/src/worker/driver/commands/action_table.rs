@@ -48,6 +48,8 @@ pub async fn perform(command: &CommandContext<'_>, action: &Action) -> Result<Va
         Action::Url(_) | Action::Title(_) => page_content::refresh_url_and_title(tab).await.map(empty),
         Action::Describe(input) => describe::describe(tab, &input.selector).await.map(to_json),
         Action::Recognize(input) => recognize::recognize(tab, input).await.map(to_json),
+        Action::FindRow(input) => recognize::find_row(command, input).await.map(to_json),
+        Action::Table(input) => table::table(command, input).await.map(to_json),
         Action::ReadView(_) => page_view::read_view(tab).await.map(to_json),
         Action::FindWayThrough(input) => way_through::find_way_through(tab, input).await.map(to_json),
         Action::FindRefusal { .. } => consent_overlay::find_reject_button(tab).await.map(to_json),
@@ -71,6 +73,8 @@ pub fn kind_of(action: &Action) -> ActionKind {
         Snapshot(_) | Find(_) | Text(_) | Content(_) | Url(_) | Title(_) => ActionKind::Reads,
         Observe(_) | Recognize(_) | Describe(_) | FindRefusal { .. } => ActionKind::Reads,
         ReadView(_) | FindWayThrough(_) => ActionKind::Reads,
+        Table(input) if !input.all_pages => ActionKind::Reads,
+        Table(_) | FindRow(_) => ActionKind::Acts,
         Wait(_) | SwitchPage(_) | SwitchLatest(_) | StartVideo { .. } => ActionKind::Waits,
         Navigate(_) | Back(_) | Forward(_) | Reload(_) | OpenPage(_) | ClosePage(_) => ActionKind::Acts,
         Click(_) | Type(_) | Select(_) | Check(_) | Hover(_) | Keyboard(_) | Scroll(_) | Drag(_) => ActionKind::Acts,
@@ -86,7 +90,7 @@ pub fn reports_outline(action: &Action) -> bool {
     match action {
         OpenPage(input) => input.url.is_some(),
         Wait(_) => true,
-        Screenshot(_) | Evaluate(_) | ClosePage(_) => false,
+        Screenshot(_) | Evaluate(_) | ClosePage(_) | Table(_) => false,
         _ => kind_of(action) == ActionKind::Acts && action.settles(),
     }
 }

@@ -243,7 +243,7 @@ pub async fn hover_near(tab: &DrivenTab, documents: &Documents, element: &Handle
 }
 
 /// Converts a point in a document's viewport, which is `width` wide, to the tab's.
-async fn in_tab(
+pub async fn in_tab(
     sensors: &SensorClient,
     documents: &Documents,
     document: &str,

@@ -89,7 +89,7 @@ impl ScrollingBox {
         .await;
         restore_viewport();
         self.wait_for_height(tab, |now| now == height).await.ok();
-        tab.sensors.query_element(&self.scroller, SetScrollOffset { y: offset.y }).await.ok();
+        tab.sensors.query_element(&self.scroller, SetScrollOffset { x: None, y: Some(offset.y) }).await.ok();
         outcome
     }
 

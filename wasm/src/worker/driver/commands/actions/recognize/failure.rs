@@ -53,6 +53,11 @@ pub fn no_such_row(target: &Target, names: &[String]) -> Error {
     Error::new(ErrorCode::TargetNotFound, format!("There is no {}.{list}", row_name(target))).with_evidence(evidence)
 }
 
+pub fn several_rows(target: &Target, count: usize) -> Error {
+    let message = format!("The {} is there {count} times, so it is not clear which is meant.", row_name(target));
+    Error::new(ErrorCode::TargetAmbiguous, message)
+}
+
 pub async fn of_decision(tab: &DrivenTab, input: &Recognize, all: &CandidateSet, decision: Decision) -> Result<Error> {
     let (code, problem, nearest) = match decision {
         Decision::Missing { .. }

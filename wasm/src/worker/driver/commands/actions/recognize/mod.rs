@@ -1,12 +1,14 @@
 //! Finding a recorded target again, for a replay or a skill. `crate::matching` decides which element it is. This file
 //! repeats the search until the page has it, and meanwhile hovers what may reveal it.
 //!
-//! `list_search.rs` looks for a target by its row, and `candidates.rs` gathers the elements for any other. `winner.rs`
-//! describes what was found, and `failure.rs` words why nothing was.
+//! `list_search.rs` looks for a target by its row, and `page_search.rs` for that row on the list's other pages.
+//! `candidates.rs` gathers the elements for any other target. `winner.rs` describes what was found, and `failure.rs`
+//! words why nothing was.
 
 mod candidates;
 mod failure;
 mod list_search;
+mod page_search;
 mod winner;
 
 use tabtrace_schema::{
@@ -14,6 +16,7 @@ use tabtrace_schema::{
     drive::{Recognize, Recognized},
 };
 
+pub use self::page_search::find_row;
 use self::{
     candidates::{CandidateSet, Search, gather},
     list_search::{ListOutcome, ListSearch},
@@ -83,6 +86,7 @@ impl Recognition<'_> {
                 let decision = self.decide(&found);
                 (found, decision, Some(error))
             }
+            ListOutcome::Moved => return Ok(None),
             ListOutcome::Anywhere(error) => {
                 let (found, decision) = self.search_page(&documents).await?;
                 (found, decision, error)
