@@ -48,7 +48,7 @@ use tokio::{
     time::{Instant, interval, sleep, timeout},
 };
 
-pub use self::{handlers::Handlers, link::Link};
+pub use self::{handlers::Handlers, link::Link, remote_link::BrowserClock};
 use self::{interrupted::Watchdog, profiles::Profiles, storage_warnings::StorageWarnings, stream::Streams};
 use crate::{
     base::{

@@ -92,7 +92,8 @@ impl PageView {
             picture.as_ref().zip(bytes.as_ref()).and_then(|(ModelScreenshot { jpeg, width, height, .. }, bytes)| {
                 let file = tabtrace_wasm::pixels::file_of(bytes);
                 media::store_screenshot(&run.daemon.home, &run.daemon.budget, &run.id, &file, jpeg).ok()?;
-                Some(Screenshot { file, width: *width, height: *height, ts: now(), target_box: None })
+                let ts = run.browser_clock.to_trace_time(now().0);
+                Some(Screenshot { file, width: *width, height: *height, ts, target_box: None })
             });
         Self {
             url,

@@ -57,8 +57,10 @@ impl RunRecording<'_> {
 
     /// Adds an event to the trace, through the worker's redactor.
     pub async fn note(self, ts: Timestamp, step: Option<String>, payload: Payload) -> Result<()> {
+        let link = self.link().await?;
+        let ts = link.clock().to_trace_time(ts.0);
         let request = WorkerRequest::Note { session_id: self.session_id.into(), ts, step, payload: Box::new(payload) };
-        self.link().await?.call::<Value>(request).await.map(drop)
+        link.call::<Value>(request).await.map(drop)
     }
 
     /// Has the worker end the recording with this status and reason.

@@ -20,7 +20,8 @@ pub struct RunTraffic {
 }
 
 impl RunTraffic {
-    /// Reads the trace from the time `since`. A trace that cannot be read has no traffic, which fails its checks.
+    /// Reads the trace from the time `since`. A trace that cannot be read has no traffic, which fails its checks. All
+    /// times are those of the daemon's clock.
     pub async fn read(run: &Run, since: i64) -> Self {
         run.call::<Value>(WorkerRequest::Flush).await.ok();
         let mut events = Vec::new();
@@ -29,10 +30,12 @@ impl RunTraffic {
                 |event: &Event| ["network_request", "network_response", "select", "nav"].contains(&&*event.kind);
             events.extend(serde_json::from_str::<Event>(line).ok().filter(is_wanted).map(|mut event| {
                 event.data.shift_remove("headers");
+                event.ts = run.browser_clock.to_own_time(event.ts);
                 event
             }));
             ControlFlow::Continue(())
         };
+        let since = run.browser_clock.to_trace_time(since).0;
         run.daemon.store.with(|store| store.scan(&run.id, Some((since, 0)), visit)).await.ok();
         let mut traffic = Self { requests: SentRequest::all_in(&events), ..Self::default() };
         for event in events.iter().filter(|event| !event.is_traffic()) {

@@ -195,6 +195,7 @@ impl Player<'_> {
 
     async fn recurring_error(&self, step: &ReplayStep, began: i64) -> Option<String> {
         let (mut errors, deadline) = (self.current.changes.errors.clone(), Instant::now() + EFFECT_WAIT);
+        let began = self.run.browser_clock.to_trace_time(began).0;
         loop {
             let found =
                 errors.drain(..).find(|error| step.effects.errors.iter().any(|known| is_same_error(known, error)));

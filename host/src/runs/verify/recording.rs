@@ -51,7 +51,7 @@ pub async fn recording(call: &Call, link: &Link, expect: &Expect) -> Result<(Wor
     for (ts, payload) in verified.events() {
         link.call::<Value>(WorkerRequest::Note {
             session_id: session_id.clone(),
-            ts,
+            ts: link.clock().to_trace_time(ts.0),
             step: None,
             payload: Box::new(payload),
         })

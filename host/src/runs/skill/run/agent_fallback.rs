@@ -53,9 +53,10 @@ impl SkillExecutor<'_> {
 
         self.run.call::<Json>(WorkerRequest::Flush).await?;
         let events = events_of(&self.run.daemon, &self.run.id).await?;
-        let (_, merged_steps) = merged_steps::of(&events, failure.since)?;
+        let since = self.run.browser_clock.to_trace_time(failure.since).0;
+        let (_, merged_steps) = merged_steps::of(&events, since)?;
         // A failed command is not among the merged steps, but may still have sent a request.
-        let latest = &events[events.partition_point(|event| event.ts.0 < failure.since)..];
+        let latest = &events[events.partition_point(|event| event.ts.0 < since)..];
         let has_sent = merged_steps.iter().any(|merged| merged.action.once)
             || self.run.approved_risky_steps() > approved
             || SentRequest::all_in(latest).iter().any(|request| request.is_write(&at, false));
