@@ -108,6 +108,8 @@ impl Call {
         if self.cancellation.is_cancelled() {
             return Err(cancelled());
         }
+        let is_download = matches!(action, Action::Download(_));
+        self.cancellation.run_until_cancelled(link.prepare_files(&mut action)).await.ok_or_else(cancelled)??;
         let answer_within_ms = (self.interface == Interface::Mcp).then_some(TOOL_ANSWER_WAIT_MS);
         let mut pending = link
             .begin_call(WorkerRequest::Drive {
@@ -118,7 +120,10 @@ impl Call {
             })
             .await?;
         let id = pending.id();
-        let outcome: Value = self.unless_cancelled(&link, Some(id), pending.reply(wait)).await?;
+        let mut outcome: Value = self.unless_cancelled(&link, Some(id), pending.reply(wait)).await?;
+        if is_download {
+            self.unless_cancelled(&link, Some(id), link.bring_download_back(&mut outcome)).await?;
+        }
         if let (Some(page), Some(session), Some(tab)) =
             (outcome["page"].as_str(), outcome["session_id"].as_str(), outcome["tab"].as_u64())
         {
