@@ -3,6 +3,7 @@
 
 import { listenForPointerMoves } from "./actionability.js";
 import { watchAntibot } from "./antibot.js";
+import { listenToCopies } from "./copy.js";
 import { flushDomChanges, isObserving, observeDocument, quietMs } from "./dom-observer.js";
 import { flushEdit, listenToEdits } from "./edits.js";
 import { connectedFields, reportSilentChanges } from "./fields.js";
@@ -41,6 +42,7 @@ function start() {
   listenToScripts();
   listenToEdits();
   listenToKeys();
+  listenToCopies();
   listenToPointer();
   listenToHovering();
   listenToForms();

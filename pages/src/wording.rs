@@ -57,6 +57,15 @@ pub fn host(state: &HostState) -> (&'static str, String) {
     }
 }
 
+/// The heading of the steps of a skill's loop that have this `repeat`.
+pub fn loop_part(repeat: &str) -> &'static str {
+    match repeat {
+        "each_row" => "For each row",
+        "each_page" => "For the selected rows of each page",
+        _ => "Before the next row",
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -33,6 +33,8 @@ pub enum Payload {
     Hover(Step<Hover>),
     /// A caller's command that had no element for its target, or failed before it had one.
     Command(CommandStep),
+    /// The user copied from an element. It is not a step, and the clipboard is not read.
+    Copy(Box<Copied>),
     /// The user marked a list in the popup, for a skill to read.
     Table(TableMark),
     TabOpen(TabOpen),
@@ -440,6 +442,16 @@ impl AntibotState {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Label {
     pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Copied {
+    /// The field, or the innermost element that has all of the selected text.
+    pub target: Target,
+    /// The page's line that ends with the element's text. If it has nothing else, the line before it comes first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub around: Option<String>,
+    pub before: PageState,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

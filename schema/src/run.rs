@@ -157,7 +157,7 @@ pub enum Settled {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FinalCheck {
     /// `url`, `title`, `text`, `element`, `data`, `judge` or `harness`. A skill or a replay also has `request`,
-    /// `download`, `sent`, `gone`, `lists`, `used` and `message`.
+    /// `download`, `sent`, `gone`, `lists`, `used` and `message`, and a skill's loop has `row`.
     pub kind: CheckKind,
     pub expected: String,
     /// What was found, why nothing could be, or the judge's grounds.
@@ -185,6 +185,7 @@ open_enum! {
         Lists = "lists",
         Used = "used",
         Message = "message",
+        Row = "row",
     }
 }
 

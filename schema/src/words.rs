@@ -98,6 +98,7 @@ fn sentence(payload: &Payload, tab: Option<u32>, address: WriteAddress) -> Strin
         Payload::Scroll(step) => format!("Scrolled {}", element(&step.target)),
         Payload::Hover(step) => format!("Hovered over {}", element(&step.target)),
         Payload::Command(step) => command(&step.command),
+        Payload::Copy(copy) => format!("Copied from {}", element(&copy.target)),
         Payload::Table(mark) => {
             let list = match mark.list.name.as_str() {
                 "" => format!("the list with {}", quoted(&mark.list.columns.join(", "))),

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::run::BudgetUsed;
 
-use super::{Command, Effect, HelpSection, SkillShow, SkillView, Spec};
+use super::{Command, Effect, HelpSection, SkillShow, SkillView, Spec, skills::numbered_steps};
 use crate::{
     base::{
         config::{
@@ -23,9 +23,10 @@ use crate::{
         call::{Call, Interface},
         model::Model,
         skill::{
+            control_flow::RowFilter,
             distill::{
                 Distilled, Varying, Wishes, distill,
-                review::{Review, review},
+                review::{Review, ReviewStep, ReviewValue, ValueKind, review},
             },
             invalid,
         },
@@ -47,6 +48,18 @@ pub struct SkillDistill {
     /// The values that vary. Exactly these become parameters
     #[arg(skip)]
     pub params: Option<Vec<Varying>>,
+    /// A parameter that a run may leave out
+    #[arg(long, value_name = "NAME")]
+    #[serde(default)]
+    pub optional: Vec<String>,
+    /// Do the repeated steps for every row that has this value in this column, and not for a list of names
+    #[arg(long = "where", value_name = "COLUMN=VALUE", value_parser = row_filter, conflicts_with = "second_id")]
+    #[serde(default, rename = "where")]
+    pub filter: Option<RowFilter>,
+    /// Keep steps that were repeated for several rows as they are, and make no loop of them
+    #[arg(long, conflicts_with = "filter")]
+    #[serde(default)]
+    pub no_loop: bool,
     /// The skill's new folder, or a folder to make it in [default: skills/ in Tabtrace's home]
     #[arg(short, long, value_name = "DIR")]
     pub output: Option<PathBuf>,
@@ -60,6 +73,13 @@ pub struct SkillDistill {
     /// The API that the model's server implements
     #[arg(long, value_enum, conflicts_with = "no_model")]
     pub provider: Option<Provider>,
+}
+
+fn row_filter(argument: &str) -> std::result::Result<RowFilter, &'static str> {
+    let parts =
+        argument.split_once('=').filter(|(column, value)| !column.trim().is_empty() && !value.trim().is_empty());
+    let (column, value) = parts.ok_or("write it as COLUMN=VALUE, such as Status=Unpaid")?;
+    Ok(RowFilter { column: column.trim().into(), value: value.trim().into() })
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -87,6 +107,9 @@ impl Command for SkillDistill {
             output: self.output.as_deref(),
             params: self.params,
             second_id: self.second_id.as_deref(),
+            optional: &self.optional,
+            no_loop: self.no_loop,
+            filter: self.filter,
             // The extension has no way to ask for the rules.
             falls_back: call.interface == Interface::Extension,
         };
@@ -104,7 +127,7 @@ impl Command for SkillDistill {
         let output = self.output.as_ref().map(path::absolute).transpose().context(ErrorCode::InvalidInput, "-o")?;
         let varying = |argument: &String| {
             let (name, value) = argument.split_once('=').ok_or_else(|| invalid("write --param as NAME=VALUE"))?;
-            Ok(Varying { name: name.into(), value: value.into(), step: None })
+            Ok(Varying { name: name.into(), value: value.into(), step: None, optional: false })
         };
         let params =
             Some(self.param.iter().map(varying).collect::<Result<Vec<_>>>()?).filter(|params| !params.is_empty());
@@ -130,15 +153,21 @@ impl Command for SkillReview {
         review(call, &self.id).await
     }
 
-    fn render(Review { session_id, steps, .. }: &Review) -> String {
-        let mut lines = Vec::new();
-        for (step, number) in steps.iter().zip(1..) {
-            lines.push(format!("{number:>3}  {}", clipped(&step.words, 200)));
-            lines.extend(step.values.iter().map(|value| {
-                let fate = if value.varies { format!("varies as {}", value.name) } else { "stays fixed".into() };
-                format!("     “{}” {fate}", clipped(&value.value, 100))
-            }));
-        }
+    fn render(Review { session_id, steps, row_loop, .. }: &Review) -> String {
+        let value = |value: &ReviewValue| {
+            let fate = match value.kind {
+                ValueKind::Passed => "is read in an earlier step".into(),
+                _ if value.varies => format!("varies as {}", value.name),
+                _ => "stays fixed".into(),
+            };
+            format!("“{}” {fate}", clipped(&value.value.trim().replace('\n', "; "), 100))
+        };
+        let step = |step: &ReviewStep| {
+            (step.repeat, [clipped(&step.words, 200)].into_iter().chain(step.values.iter().map(value)).collect())
+        };
+        let steps = row_loop.as_ref().map_or(steps, |row_loop| &row_loop.steps);
+        let mut lines = numbered_steps(steps.iter().map(step), "For each row");
+        lines.extend(row_loop.iter().map(|row_loop| format!("\n{}", row_loop.in_words)));
         lines.push(format!("\nTo choose for yourself: tabtrace skill distill {session_id} --param NAME=VALUE"));
         lines.join("\n")
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tabtrace_schema::{
     drive::Saved,
-    run::{FinalCheck, Progress, RunResult},
+    run::{CheckKind, FinalCheck, Progress, RunResult},
 };
 
 use super::{Command, Effect, HelpSection, RunsStart, Spec};
@@ -16,6 +16,7 @@ use crate::{
         error::{Context, ErrorCode, Result},
         home::Home,
         output,
+        text::table,
     },
     commands::{client, skill_batch::Each, terminal},
     daemon::ipc::Shell,
@@ -24,7 +25,7 @@ use crate::{
         result_text,
         skill::{
             repairs::Repair,
-            run::{SkillJob, SkillRunState, Written},
+            run::{RowOutcome, RowStatus, SkillJob, SkillRunState, Written},
         },
     },
 };
@@ -61,6 +62,9 @@ pub struct SkillRunOutput {
     #[serde(default)]
     pub warning: Option<String>,
     pub files: Vec<Saved>,
+    /// What became of each row, if the skill has a loop.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rows: Vec<RowOutcome>,
     /// The agent's repairs, as a diff of the plan.
     pub repair: Option<String>,
     /// The name of the run's page, which stays open.
@@ -84,7 +88,7 @@ impl Command for SkillRun {
         let result = result.unwrap_or_default();
         let repair =
             Repair::of_run(&call.daemon.home, &session_id).ok().filter(|_| result.success).map(|repair| repair.diff);
-        let SkillRunState { step, may_have_committed, written, warning, files, .. } = state;
+        let SkillRunState { step, may_have_committed, written, warning, files, rows, .. } = state;
         Ok(SkillRunOutput {
             session_id,
             result,
@@ -94,13 +98,22 @@ impl Command for SkillRun {
             written,
             warning,
             files,
+            rows,
             repair,
             page: run.page(),
         })
     }
 
-    fn render(SkillRunOutput { session_id, result, checks, repair, .. }: &SkillRunOutput) -> String {
-        let mut lines: Vec<_> = repair.iter().cloned().chain([result_text::tell(result, checks)]).collect();
+    fn render(SkillRunOutput { session_id, result, checks, repair, rows, .. }: &SkillRunOutput) -> String {
+        let row = |row: &RowOutcome| {
+            let may_be_done = row.may_have_committed && row.status == RowStatus::Interrupted;
+            let remark = if may_be_done { "It may have been done." } else { &row.summary };
+            [row.row.clone(), row.status.in_words().into(), remark.into()]
+        };
+        let mut lines = Vec::from_iter(repair.clone());
+        lines.extend((!rows.is_empty()).then(|| table(["ROW", "OUTCOME", ""], rows.iter().map(row)) + "\n"));
+        let checks: Vec<_> = checks.iter().filter(|check| check.kind != CheckKind::Row).cloned().collect();
+        lines.push(result_text::tell(result, &checks));
         lines.push(format!("See its steps with `tabtrace report {session_id}`."));
         lines.join("\n")
     }

@@ -21,7 +21,13 @@ use crate::{
     commands::client,
     runs::{
         call::Call,
-        skill::{self, approval, folder::Skill, library, plan::Param},
+        skill::{
+            self, approval,
+            control_flow::{Loop, Repeat},
+            folder::Skill,
+            library,
+            plan::Param,
+        },
     },
 };
 
@@ -40,6 +46,9 @@ pub struct SkillView {
     pub origins: BTreeSet<String>,
     pub steps: Vec<IntentView>,
     pub checks: Vec<String>,
+    /// Which rows the steps that have `repeat` are done for, in words.
+    #[serde(default, rename = "loop", skip_serializing_if = "Option::is_none")]
+    pub row_loop: Option<String>,
     /// Whether the user has approved this exact plan.
     pub approved: bool,
     /// The hash of the plan. An approval holds only for this hash.
@@ -53,6 +62,12 @@ pub struct IntentView {
     pub intent: String,
     /// Set if the step looks like paying, deleting or sending.
     pub risk: Option<Need>,
+    /// Set if the step belongs to the loop.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repeat: Option<Repeat>,
+    /// When the step is done, in words, if not always.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub condition: Option<String>,
 }
 
 impl SkillView {
@@ -63,7 +78,10 @@ impl SkillView {
         let intent = |step: &skill::plan::SkillStep| IntentView {
             intent: step.intent.clone(),
             risk: step.actions.iter().find_map(|action| action.likely_risk()),
+            repeat: step.repeat,
+            condition: step.condition_in_words(),
         };
+        let of_loop = plan.row_loop.iter().flat_map(|row_loop| &row_loop.checks);
         Self {
             command: skill::instructions::command(&plan, if is_known { &plan.name } else { "PATH" }),
             login_params: plan
@@ -73,9 +91,9 @@ impl SkillView {
                 .map(|param| param.name.clone())
                 .collect(),
             steps: plan.steps.iter().map(intent).collect(),
-            checks: plan
-                .checks
-                .iter()
+            row_loop: plan.row_loop.as_ref().map(Loop::in_words),
+            checks: of_loop
+                .chain(&plan.checks)
                 .map(|check| check.parts())
                 .map(|(kind, pattern)| format!("{kind} {pattern}"))
                 .collect(),
@@ -89,6 +107,25 @@ impl SkillView {
             hash,
         }
     }
+}
+
+/// Numbers the steps, each of which has its `repeat` and its lines. A loop's are indented under `loop_heading`.
+pub(super) fn numbered_steps(
+    steps: impl Iterator<Item = (Option<Repeat>, Vec<String>)>,
+    loop_heading: &str,
+) -> Vec<String> {
+    let (mut lines, mut previous) = (Vec::new(), None);
+    for ((repeat, own_lines), number) in steps.zip(1..) {
+        if let Some(part) = repeat.filter(|_| repeat != previous) {
+            lines.push(format!("     {}:", if part == Repeat::EachRow { loop_heading } else { part.in_words() }));
+        }
+        previous = repeat;
+        let indent = if repeat.is_some() { "  " } else { "" };
+        for (at, line) in own_lines.iter().enumerate() {
+            lines.push(format!("{:>3}  {indent}{line}", if at == 0 { number.to_string() } else { String::new() }));
+        }
+    }
+    lines
 }
 
 /// Show a skill's parameters, steps and checks
@@ -121,15 +158,18 @@ impl Command for SkillShow {
             skill.origins.iter().cloned().collect::<Vec<_>>().join(", ")
         ));
         lines.push(String::new());
-        lines.extend(skill.steps.iter().zip(1..).map(|(IntentView { intent, risk }, number)| {
-            let mark = risk.map(|need| format!("  (looks like {})", need.in_words())).unwrap_or_default();
-            format!("{number:>3}  {}{mark}", clipped(intent, LINE_CHARS))
-        }));
+        let step = |IntentView { intent, risk, repeat, condition }: &IntentView| {
+            let risk = risk.map(|need| format!("looks like {}", need.in_words()));
+            let marks: String = condition.iter().chain(&risk).map(|mark| format!("  ({mark})")).collect();
+            (*repeat, vec![clipped(intent, LINE_CHARS) + &marks])
+        };
+        lines.extend(numbered_steps(skill.steps.iter().map(step), skill.row_loop.as_deref().unwrap_or_default()));
         lines.extend(skill.checks.iter().map(|check| format!("     Check: {check}")));
         let mut text = lines.iter().map(|line| clipped(line, 5 * LINE_CHARS)).collect::<Vec<_>>().join("\n");
         if !skill.params.is_empty() {
             let row = |param: &Param| {
-                [param.name.clone(), param.example.clone().unwrap_or("(secret)".into()), param.description.clone()]
+                let description = param.description.clone() + if param.optional { " (optional)" } else { "" };
+                [param.name.clone(), param.example.clone().unwrap_or("(secret)".into()), description]
             };
             text += &format!("\n\n{}", table(["PARAMETER", "EXAMPLE", "WHAT IT IS"], skill.params.iter().map(row)));
         }
@@ -191,7 +231,14 @@ impl Command for SkillList {
     fn render_tool(SkillListOutput { skills, .. }: &SkillListOutput) -> String {
         let line = |skill: &SkillView| {
             let own = skill.params.iter().filter(|param| !skill.login_params.contains(&param.name));
-            let params: Vec<_> = own.map(|param| json!({ "name": param.name, "description": param.description, "example": param.example, "secret": param.secret })).collect();
+            let describe = |Param { name, description, example, secret, optional, list, .. }: &Param| {
+                let mut param =
+                    json!({ "name": name, "description": description, "example": example, "secret": secret });
+                let flags = [("optional", optional), ("list", list)].into_iter().filter(|(_, is_set)| **is_set);
+                flags.for_each(|(flag, _)| param[flag] = true.into());
+                param
+            };
+            let params: Vec<_> = own.map(describe).collect();
             json!({ "skill": skill.name, "description": skill.description, "params": params }).to_string()
         };
         if skills.is_empty() {

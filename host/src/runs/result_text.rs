@@ -36,7 +36,10 @@ pub fn tell(result: &RunResult, checks: &[FinalCheck]) -> String {
         parts.extend([count(used.cycles.into(), "cycle"), count(used.estimated_tokens, "token"), used.cost_in_words()]);
     }
     lines.push(format!("{} ({reason}): {}.", verdict_word(*status, reason), parts.join(", ")));
-    if *status == Verdict::Unverified && checks.is_empty() && *reason != EndReason::DryRun {
+    if *status == Verdict::Unverified
+        && checks.is_empty()
+        && !matches!(reason, EndReason::DryRun | EndReason::CheckImpossible)
+    {
         lines.push("No check confirms it. Add one, such as --expect-text, to get a verdict.".into());
     }
     lines.join("\n")

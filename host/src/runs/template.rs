@@ -38,6 +38,16 @@ pub fn fill(text: &str, value_of: impl Fn(&str) -> Option<String>) -> String {
     filled + &text[done..]
 }
 
+/// The part of `text` that stands where `pattern` has the placeholder of `name`. The pattern covers the whole text, and a
+/// `*` in it matches anything. `fill` fills in its other placeholders.
+pub fn extract(pattern: &str, name: &str, text: &str, fill: impl Fn(&str) -> String) -> Option<String> {
+    let (before, after) = pattern.split_once(&placeholder(name))?;
+    let literal = |part: &str| regex_lite::escape(&fill(part)).split(' ').collect::<Vec<_>>().join(r"\s+");
+    let expression = |side: &str| side.split('*').map(literal).collect::<Vec<_>>().join(".*?");
+    let whole = regex_lite::Regex::new(&format!("(?s)^{}(.+?){}$", expression(before), expression(after))).ok()?;
+    Some(whole.captures(text.trim())?[1].trim().to_owned())
+}
+
 /// Escapes page text, so that it cannot contain a placeholder.
 pub fn escape_placeholders(text: &str) -> String {
     text.replace("{{", "{ {").replace("{{", "{ {")
@@ -81,6 +91,20 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn a_value_is_extracted_from_the_text_around_it() {
+        for (pattern, text, value) in [
+            ("{{x}}", " Two\nlines ", Some("Two\nlines")),
+            ("Order {{x}} of {{who}} was placed*", "Order  A-17 of K. (Lee) was placed at 9.", Some("A-17")),
+            ("*: {{x}}", "Bug #1 (New): Oven: too hot", Some("Oven: too hot")),
+            ("{{x}} (*", "scanners (3 of 5)", Some("scanners")),
+            ("Order {{x}} was placed", "Order 17 was cancelled", None),
+        ] {
+            let filled = |part: &str| fill(part, |_| Some("K. (Lee)".into()));
+            assert_eq!(extract(pattern, "x", text, filled).as_deref(), value, "{pattern}");
+        }
+    }
 
     #[test]
     fn only_whole_words_outside_placeholders_are_replaced() {

@@ -8,6 +8,7 @@ mod list_place;
 mod recording_list;
 mod recording_row;
 mod report_viewer;
+mod review_values;
 mod skill_review;
 mod ticket;
 

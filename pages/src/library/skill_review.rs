@@ -1,14 +1,14 @@
-//! The review before a skill is made: each step with its picture, and each value to keep fixed or to name.
+//! The review before a skill is made: each step with its picture and its values, and the choice of a loop.
 
 use std::rc::Rc;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tabtrace_schema::{Result, Screenshot, wire::DaemonRequest};
-use wasm_bindgen::JsCast;
 use wasm_bindgen_futures::spawn_local;
-use web_sys::{Element, HtmlInputElement};
+use web_sys::{Element, HtmlElement, HtmlInputElement};
 
+use super::review_values::{self, ReviewValue, ValueRow};
 use crate::{
     bridge::Bridge,
     dom::{self, append, element, set_attribute, set_sentence, set_text, within},
@@ -20,6 +20,21 @@ struct Review {
     session_id: String,
     task: String,
     steps: Vec<ReviewStep>,
+    #[serde(default, rename = "loop")]
+    row_loop: Option<ReviewLoop>,
+}
+
+#[derive(Deserialize)]
+struct ReviewLoop {
+    row_count: u64,
+    filters: Vec<RowFilter>,
+    steps: Vec<ReviewStep>,
+}
+
+#[derive(Deserialize)]
+struct RowFilter {
+    column: String,
+    value: String,
 }
 
 #[derive(Deserialize)]
@@ -27,27 +42,14 @@ struct ReviewStep {
     words: String,
     screenshot: Option<Screenshot>,
     values: Vec<ReviewValue>,
-}
-
-#[derive(Deserialize)]
-struct ReviewValue {
-    step: usize,
-    value: String,
-    name: String,
-    varies: bool,
+    #[serde(default)]
+    repeat: Option<String>,
 }
 
 #[derive(Deserialize)]
 struct MadeSkill {
     name: String,
     caveats: Vec<String>,
-}
-
-/// A value with its two controls.
-struct ValueRow {
-    value: ReviewValue,
-    varies: HtmlInputElement,
-    name: HtmlInputElement,
 }
 
 pub fn open(bridge: Rc<Bridge>, id: String) {
@@ -61,25 +63,33 @@ pub fn open(bridge: Rc<Bridge>, id: String) {
     });
 }
 
-async fn show(bridge: Rc<Bridge>, Review { session_id, task, steps }: Review) {
+async fn show(bridge: Rc<Bridge>, Review { session_id, task, steps, row_loop }: Review) {
     dom::set_task(&element("review-task"), &task);
-    let (mut rows, mut pictures) = (Vec::new(), Vec::new());
-    for ReviewStep { words, screenshot, values } in steps {
-        let step = dom::append_template(&element("review-steps"), "review-step");
-        set_text(&within(&step, ".words"), &words);
-        rows.extend(values.into_iter().map(|value| append_value(&within(&step, ".values"), value)));
-        pictures.extend(screenshot.map(|screenshot| (within(&step, "svg"), screenshot)));
-    }
-    let rows = Rc::new(rows);
-    show_choices(&rows);
-    let changed = Rc::clone(&rows);
-    dom::on("review-form", "input", move |_| show_choices(&changed));
+    let mut pictures = Vec::new();
+    let straight = append_steps("review-steps", steps, &mut pictures);
+    let (looped, filters) = match row_loop {
+        Some(ReviewLoop { row_count, filters, steps }) => {
+            offer_loop(row_count, &filters);
+            (append_steps("loop-steps", steps, &mut pictures), filters)
+        }
+        None => Default::default(),
+    };
+    let choices = Rc::new(Choices { straight, looped });
+    choices.show();
+    let changed = Rc::clone(&choices);
+    dom::on("review-form", "input", move |_| changed.show());
+    dom::on("where-column", "input", move |_| {
+        let known = filters.iter().find(|filter| filter.column == field("where-column").value());
+        known.into_iter().for_each(|filter| field("where-value").set_value(&filter.value));
+    });
     let (sender, id) = (Rc::clone(&bridge), session_id.clone());
     dom::on("review-form", "submit", move |event| {
         event.prevent_default();
-        spawn_local(make_skill(Rc::clone(&sender), json!({ "id": id, "params": varying(&rows) })));
+        spawn_local(make_skill(Rc::clone(&sender), choices.to_input(&id)));
     });
     element("review-form").set_hidden(false);
+    // The loop's steps come last, and are the ones that are shown first.
+    pictures.sort_by_key(|(frame, _)| !matches!(frame.closest("#looped"), Ok(Some(_))));
     for (frame, screenshot) in pictures {
         let request = DaemonRequest::Picture { session_id: session_id.clone(), file: screenshot.file.clone() };
         if let Ok(jpeg) = bridge.call::<String>(request).await {
@@ -88,41 +98,79 @@ async fn show(bridge: Rc<Bridge>, Review { session_id, task, steps }: Review) {
     }
 }
 
-fn append_value(list: &Element, value: ReviewValue) -> ValueRow {
-    let row = dom::append_template(list, "review-value");
-    let [varies, name] =
-        ["[type=checkbox]", "[type=text]"].map(|kind| within(&row, kind).unchecked_into::<HtmlInputElement>());
-    set_text(&within(&row, "q"), &value.value);
-    within(&row, "q").set_title(&value.value);
-    varies.set_checked(value.varies);
-    name.set_value(&value.name.replace('_', " "));
-    set_attribute(&name, "aria-label", &format!("Name for {}", value.value));
-    ValueRow { value, varies, name }
+fn field(id: &str) -> HtmlInputElement {
+    dom::by_id(id)
 }
 
-fn name_of(row: &ValueRow) -> String {
-    row.name.value().split_whitespace().collect::<Vec<_>>().join("_")
-}
-
-/// Enables the name of each value that varies, and refuses a name that two of them have.
-fn show_choices(rows: &[ValueRow]) {
-    let mut names: Vec<String> = Vec::new();
-    for row in rows {
-        let name = name_of(row).to_lowercase();
-        row.name.set_disabled(!row.varies.checked());
-        row.name.set_custom_validity(if names.contains(&name) { "Another value has this name." } else { "" });
-        names.extend(row.varies.checked().then_some(name));
+fn append_steps(list: &str, steps: Vec<ReviewStep>, pictures: &mut Vec<(HtmlElement, Screenshot)>) -> Vec<ValueRow> {
+    let (mut rows, mut previous) = (Vec::new(), None);
+    for ReviewStep { words, screenshot, values, repeat } in steps {
+        let step = dom::append_template(&element(list), "review-step");
+        set_text(&within(&step, ".words"), &words);
+        if let Some(repeat) = &repeat {
+            set_attribute(&step, "data-repeat", repeat);
+            set_text(
+                &within(&step, ".part"),
+                if previous.as_ref() == Some(repeat) { "" } else { wording::loop_part(repeat) },
+            );
+        }
+        previous = repeat;
+        rows.extend(values.into_iter().map(|value| ValueRow::append(&within(&step, ".values"), value)));
+        pictures.extend(screenshot.map(|screenshot| (within(&step, "svg"), screenshot)));
     }
-    let asked = match names.len() {
-        0 => "Every run does exactly what you did.".into(),
-        count => format!("Each run asks for {}.", wording::counted(count as u64, "value")),
-    };
-    set_text(&element("review-state"), &asked);
+    rows
 }
 
-fn varying(rows: &[ValueRow]) -> Vec<Value> {
-    let ticked = rows.iter().filter(|row| row.varies.checked());
-    ticked.map(|row| json!({ "name": name_of(row), "value": row.value.value, "step": row.value.step })).collect()
+fn offer_loop(row_count: u64, filters: &[RowFilter]) {
+    set_text(&element("loop-legend"), &format!("You did the same steps for {}.", wording::counted(row_count, "row")));
+    filters.iter().for_each(|filter| set_text(&append(&element("where-columns"), "option"), &filter.column));
+    if let Some(RowFilter { column, value }) = filters.first() {
+        field("where-column").set_value(column);
+        field("where-value").set_value(value);
+    }
+    element("loop-choice").set_hidden(false);
+}
+
+/// The values of the steps as they were recorded, and of the steps with a loop if they can have one.
+struct Choices {
+    straight: Vec<ValueRow>,
+    looped: Vec<ValueRow>,
+}
+
+impl Choices {
+    fn has_loop(&self) -> bool {
+        !self.looped.is_empty() && !field("loop-none").checked()
+    }
+
+    fn has_filter(&self) -> bool {
+        self.has_loop() && field("loop-where").checked()
+    }
+
+    fn shown_values(&self) -> &[ValueRow] {
+        if self.has_loop() { &self.looped } else { &self.straight }
+    }
+
+    fn show(&self) {
+        // A field that is hidden has to be disabled too, or it could keep the form from being sent.
+        for (id, is_shown) in [("straight", !self.has_loop()), ("looped", self.has_loop())] {
+            element(id).set_hidden(!is_shown);
+            dom::set_disabled(id, !is_shown);
+        }
+        ["where-column", "where-value"].into_iter().for_each(|id| dom::set_disabled(id, !self.has_filter()));
+        self.looped.iter().for_each(|row| row.show_if_rows_are_named(!self.has_filter()));
+        let asked = match review_values::check_names(self.shown_values()) + u64::from(self.has_filter()) {
+            0 => "Every run does exactly what you did.".into(),
+            count => format!("Each run asks for {}.", wording::counted(count, "value")),
+        };
+        set_text(&element("review-state"), &asked);
+    }
+
+    fn to_input(&self, id: &str) -> Value {
+        let params: Vec<_> = self.shown_values().iter().filter_map(ValueRow::to_param).collect();
+        let filter =
+            json!({ "column": field("where-column").value().trim(), "value": field("where-value").value().trim() });
+        json!({ "id": id, "params": params, "no_loop": !self.has_loop(), "where": self.has_filter().then_some(filter) })
+    }
 }
 
 async fn make_skill(bridge: Rc<Bridge>, input: Value) {

@@ -11,12 +11,13 @@ use tabtrace_schema::{
 };
 use wasm_bindgen::JsCast;
 use wasm_bindgen_futures::spawn_local;
-use web_sys::{Element, HtmlInputElement, HtmlSelectElement};
+use web_sys::{Element, HtmlInputElement, HtmlSelectElement, HtmlTextAreaElement};
 
 use super::{show_outcome, start_once};
 use crate::{
     bridge::Bridge,
-    dom::{self, append, element, set_attribute, set_text},
+    dom::{self, append, element, set_attribute, set_text, within},
+    wording,
 };
 
 #[derive(Deserialize)]
@@ -46,12 +47,18 @@ struct Param {
     kind: String,
     options: Vec<String>,
     default: Option<String>,
+    optional: bool,
+    list: bool,
 }
 
 #[derive(Clone, Deserialize)]
 struct Step {
     intent: String,
     risk: Option<Need>,
+    #[serde(default)]
+    repeat: Option<String>,
+    #[serde(default)]
+    condition: Option<String>,
 }
 
 pub struct Skills {
@@ -121,9 +128,14 @@ impl Skills {
         set_text(&element("about"), &skill.description);
         set_text(&element("origins"), &format!("It works at {}.", skill.origins.join(", ")));
         element("intents").set_text_content(None);
-        for Step { intent, risk } in &skill.steps {
+        for Step { intent, risk, repeat, condition } in &skill.steps {
             let row = append(&element("intents"), "li");
             append_intent(&row, intent);
+            let when: Vec<_> =
+                repeat.iter().map(|it| wording::loop_part(it).to_lowercase()).chain(condition.clone()).collect();
+            if !when.is_empty() {
+                append_intent(&append(&row, "small"), &format!(" ({})", when.join(", ")));
+            }
             if let Some(need) = risk {
                 set_text(&append(&row, "em"), &format!("Looks like {}", need.in_words()));
             }
@@ -144,7 +156,8 @@ impl Skills {
         let Some(skill) = self.shown.borrow().clone() else { return Ok(()) };
         let (mut params, mut secrets) = (Map::new(), Map::new());
         for param in skill.fields() {
-            let value = field(param).value();
+            // The line break at the end makes one line a list too, in which a semicolon separates nothing.
+            let value = if param.list { list_field(param).value() + "\n" } else { field(param).value() };
             if !value.is_empty() || !(param.secret || skill.login_params.contains(&param.name)) {
                 if param.secret { &mut secrets } else { &mut params }.insert(param.name.clone(), value.into());
             }
@@ -205,6 +218,10 @@ fn field(param: &Param) -> HtmlInputElement {
     dom::by_id(&format!("param-{}", param.name))
 }
 
+fn list_field(param: &Param) -> HtmlTextAreaElement {
+    dom::by_id(&format!("param-{}", param.name))
+}
+
 /// Shows each `{{name}}` as the name of its field.
 fn append_intent(row: &Element, intent: &str) {
     for (part, tag) in intent.split("{{").flat_map(|part| part.splitn(2, "}}")).zip(["span", "var"].into_iter().cycle())
@@ -216,6 +233,16 @@ fn append_intent(row: &Element, intent: &str) {
 fn append_field(parent: &Element, param: &Param, is_login: bool) {
     let label = append(parent, "label");
     set_text(&append(&label, "span"), &param.name.replace('_', " "));
+    let hints = [param.list.then_some("One on each line"), param.optional.then_some("Optional")];
+    let hint = hints.into_iter().flatten().collect::<Vec<_>>().join(" · ");
+    if !hint.is_empty() {
+        let aside = append(&within(&label, "span"), "span");
+        aside.set_class_name("aside");
+        set_text(&aside, &hint);
+    }
+    if param.list {
+        return append_list_field(&label, param);
+    }
     let input: HtmlInputElement = append(&label, "input").unchecked_into();
     input.set_id(&format!("param-{}", param.name));
     input.set_name(&param.name);
@@ -224,7 +251,7 @@ fn append_field(parent: &Element, param: &Param, is_login: bool) {
         "date" => "date",
         _ => "text",
     });
-    input.set_required(!is_login && param.default.is_none());
+    input.set_required(!is_login && !param.optional && param.default.is_none());
     input.set_autocomplete("off");
     input.set_title(&param.description);
     input.set_placeholder(&param.example.as_ref().map(|example| format!("Such as {example}")).unwrap_or_default());
@@ -235,6 +262,21 @@ fn append_field(parent: &Element, param: &Param, is_login: bool) {
         param.options.iter().for_each(|option| set_text(&append(&list, "option"), option));
         set_attribute(&input, "list", &list.id());
     }
+}
+
+fn append_list_field(label: &Element, param: &Param) {
+    let lines = |list: &Option<String>| {
+        let list = list.as_deref().unwrap_or_default();
+        if list.contains('\n') { list.trim_end().to_owned() } else { list.replace("; ", "\n") }
+    };
+    let area: HtmlTextAreaElement = append(label, "textarea").unchecked_into();
+    area.set_id(&format!("param-{}", param.name));
+    area.set_name(&param.name);
+    area.set_rows(4);
+    area.set_required(!param.optional && param.default.is_none());
+    area.set_title(&param.description);
+    area.set_placeholder(&lines(&param.example));
+    area.set_value(&lines(&param.default));
 }
 
 fn show_repair(diff: &str) {

@@ -282,6 +282,7 @@ impl Recorder {
             Input::Click { count } => self.clicked(at, count),
             Input::Activate { spot, modifiers } => self.activated(at, spot, modifiers),
             Input::Scroll { spot, to } => self.scrolled(at, spot, to),
+            Input::Copy { spot } => self.copied(at, spot),
             Input::Key(key) => self.key_pressed(at, key),
             Input::Edit(edit) => self.edited(at, edit),
             Input::Check { spot, checked, trusted } => self.checked(at, spot, checked, trusted),

@@ -1,23 +1,26 @@
 //! Adds the evidence to a step: the rows around its target, its effect, and which of the texts that were typed or
-//! chosen so far the page shows afterwards.
+//! chosen so far the page shows afterwards. It also records the elements from which the user copies.
 
 use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
-    PageState, REDACTED,
+    Actor, PageState, Payload, REDACTED,
     drive::PageView,
     evidence::{Effect, Message, Row},
+    payload::Copied,
 };
 
 use super::{
     DocumentId, Recorder,
     documents::MessageContext,
+    targets::ResolvedTarget,
     timeline::{OpenStep, StepAction},
 };
 use crate::{
     capture::{Capture, NodeId},
     rows,
+    sensor::InputSnapshot,
     view::{effect_between, has_piece, text_of},
 };
 
@@ -136,6 +139,38 @@ impl Recorder {
         let after = self.watch.look_at(PageState { effect, ..page.clone() }, view);
         self.watch.last_after = Some((at.document.to_owned(), after.messages.clone(), after.shown.clone()));
         after
+    }
+
+    /// Records where the user has copied from. Nothing is recorded of a secret, not even its place.
+    pub(super) fn copied(&mut self, at: MessageContext, mut spot: InputSnapshot) {
+        let ResolvedTarget { node, target, page, view, .. } = self.resolve_target(at, &mut spot, Capture::subject);
+        let Some(view) = view.filter(|_| !at.is_secret && !self.is_concealed(at.document, node)) else { return };
+        let shown = target.text.as_ref().unwrap_or(&target.name);
+        let lines: Vec<_> = view.lines.iter().map(|line| text_of(line)).collect();
+        let mut places = (0..lines.len()).filter(|place| !shown.is_empty() && lines[*place].ends_with(shown));
+        let place = places.next();
+        let around =
+            place.map(|place| lines[place - usize::from(place > 0 && lines[place] == *shown)..=place].join("\n"));
+        let is_secret = |text: &String| {
+            text.contains(REDACTED) || self.redactor().text(&text.replace('\n', " ")).contains(REDACTED)
+        };
+        if [Some(shown), around.as_ref()].into_iter().flatten().any(is_secret) {
+            return;
+        }
+        let around = around.filter(|around| places.next().is_none() && around.chars().count() <= MAX_WATCHED_CHARS);
+        self.join(at.tab, at.ts);
+        self.switch_to(at.tab, at.ts);
+        if let Some(tab) = self.tabs.get(&at.tab).and_then(|tab| tab.number) {
+            let copy = Copied {
+                target,
+                around,
+                before: PageState {
+                    value: spot.capture.get(node).and_then(|field| field.node().value.clone()),
+                    ..page
+                },
+            };
+            self.timeline.add_event(at.ts, Actor::Human, Some(tab), Payload::Copy(Box::new(copy)));
+        }
     }
 
     /// Whether the line is a secret only because of the line before it.

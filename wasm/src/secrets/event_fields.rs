@@ -4,7 +4,7 @@
 //! event, but free text among a model's arguments.
 
 #[rustfmt::skip]
-const STEPS: &[&str] = &["click", "type", "select", "check", "submit", "key", "upload", "drag", "scroll", "hover", "command"];
+const STEPS: &[&str] = &["click", "type", "select", "check", "submit", "key", "upload", "drag", "scroll", "hover", "command", "copy"];
 const TARGETS: &[&str] = &["target", "opened_by", "destination"];
 
 /// Whether the field at `path` in the `data` of such an event holds a fixed word that readers of the trace depend on.

@@ -160,6 +160,10 @@ pub enum Input {
     },
     FileDialog,
     Key(Key),
+    /// The user copies from this element.
+    Copy {
+        spot: InputSnapshot,
+    },
     Edit(Edit),
     Check {
         spot: InputSnapshot,

@@ -38,6 +38,14 @@ pub(super) struct UserControlState {
     approved_risky_steps: u32,
     /// True if the run ended at such a step because nobody approved it.
     ended_at_unapproved_step: bool,
+    loop_approval: Option<LoopApproval>,
+}
+
+/// A skill's loop asks about each kind of risk once, for all the rows that it has left.
+struct LoopApproval {
+    /// The sentence that tells the user which rows those are.
+    rows_in_words: String,
+    approved: Vec<Need>,
 }
 
 /// Whether a skill's plan or the agent is acting, and what is approved. Other runs keep the default.
@@ -49,6 +57,18 @@ pub enum StepAuthority {
     ApprovedPlan,
     /// The agent is repairing a step. Risky steps are refused once [`Run::approved_risky_steps`] reaches this limit.
     Agent { max_risky_steps: u32 },
+}
+
+impl UserControlState {
+    /// The loop's approval covers the plan's own steps, and nothing that the agent does.
+    fn approval_of_loop(&mut self) -> Option<&mut LoopApproval> {
+        self.loop_approval.as_mut().filter(|_| !matches!(self.authority, StepAuthority::Agent { .. }))
+    }
+
+    fn has_approved(&mut self, kind: Need) -> bool {
+        matches!(self.authority, StepAuthority::ApprovedPlan)
+            || self.approval_of_loop().is_some_and(|approval| approval.approved.contains(&kind))
+    }
 }
 
 pub struct UserAnswer {
@@ -89,7 +109,7 @@ impl Run {
         settled: impl Future<Output = Settled>,
     ) -> UserAnswer {
         let (_asking, ts) = (self.asking.lock().await, now());
-        let is_approved = kind != Need::Origin && matches!(self.state().user.authority, StepAuthority::ApprovedPlan);
+        let is_approved = kind != Need::Origin && self.state().user.has_approved(kind);
         let answer = if kind.is_approval() && (self.run_options.yes || is_approved) {
             Settled::Preapproved.into()
         } else if kind.is_approval() && self.state().user.denied.contains(text) {
@@ -177,12 +197,20 @@ impl Run {
                 format!("This is no part of your step, and is refused: {text}"),
             ));
         }
+        let text = match self.state().user.approval_of_loop().filter(|_| kind != Need::Origin) {
+            Some(approval) => format!("{text} {}", approval.rows_in_words),
+            None => text,
+        };
         let remedy = origin.as_ref().map_or("--yes".into(), |origin| format!("--allow {origin}"));
         let withdrawal = withdrawn.cancelled().map(|()| Settled::Unanswered);
         let message = match self.ask_until(kind, &text, origin, withdrawal).await.settled {
             _ if withdrawn.is_cancelled() => "The question was withdrawn.".into(),
             Settled::Yes | Settled::Preapproved => {
-                self.state().user.approved_risky_steps += u32::from(kind != Need::Origin);
+                let user = &mut self.state().user;
+                user.approved_risky_steps += u32::from(kind != Need::Origin);
+                if let Some(approval) = user.approval_of_loop().filter(|it| !it.approved.contains(&kind)) {
+                    approval.approved.push(kind);
+                }
                 return Ok(());
             }
             Settled::No if self.progress.borrow().state == RunState::TakenOver => {
@@ -215,6 +243,13 @@ impl Run {
 
     pub fn set_step_authority(&self, authority: StepAuthority) {
         self.state().user.authority = authority;
+    }
+
+    /// Makes an approval of a risky step hold for the rest of a loop, whose rows the sentence names. `None` ends that.
+    pub fn set_loop_rows(&self, rows_in_words: Option<String>) {
+        let user = &mut self.state().user;
+        let approved = user.loop_approval.take().map(|approval| approval.approved).unwrap_or_default();
+        user.loop_approval = rows_in_words.map(|rows_in_words| LoopApproval { rows_in_words, approved });
     }
 
     /// The actor to record for the next step.

@@ -52,6 +52,19 @@ impl Check {
         }
     }
 
+    /// A check of the same kind, with another pattern or value.
+    pub fn with_text(&self, text: String) -> Self {
+        match self {
+            Self::Url(_) => Self::Url(text),
+            Self::Shows(_) => Self::Shows(text),
+            Self::Request(_) => Self::Request(text),
+            Self::Sent(_) => Self::Sent(text),
+            Self::Gone(_) => Self::Gone(text),
+            Self::Lists(_) => Self::Lists(text),
+            Self::Used(_) => Self::Used(text),
+        }
+    }
+
     pub fn is_about_value(&self) -> bool {
         !matches!(self, Self::Url(_) | Self::Shows(_) | Self::Request(_))
     }

@@ -82,7 +82,10 @@ pub(super) fn is_same_error(recorded: &str, now: &str) -> bool {
 /// Whether a dialog asks the recorded question. If part of that was redacted, only the text before that part is
 /// compared.
 pub(super) fn is_same_question(recorded: &str, now: &str) -> bool {
-    recorded.split_once(REDACTED).map_or(recorded == now, |(start, _)| now.starts_with(start))
+    let Some((start, rest)) = recorded.split_once(REDACTED) else { return recorded == now };
+    // A recorded message may have been cut short.
+    let mut parts = rest.trim_end_matches('…').split(REDACTED);
+    now.strip_prefix(start).and_then(|left| parts.try_fold(left, |left, part| Some(left.split_once(part)?.1))).is_some()
 }
 
 #[cfg(test)]

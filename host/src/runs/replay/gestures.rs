@@ -101,7 +101,7 @@ impl Player<'_> {
     }
 
     async fn find_part(&mut self, target: &Target, purpose: Purpose, part: Option<String>) -> Result<Recognized> {
-        let SearchTerms { intent, name_pattern, item_pattern, .. } = self.search.clone();
+        let SearchTerms { intent, name_pattern, item_pattern, turns_pages, .. } = self.search.clone();
         let (target, is_thorough, on) = (target.clone(), self.current.search.1, self.page_options());
         let wanted = Recognize {
             target,
@@ -111,6 +111,7 @@ impl Player<'_> {
             name_pattern,
             part,
             is_thorough,
+            turns_pages: turns_pages && is_thorough,
             on,
             ..Recognize::default()
         };

@@ -65,7 +65,7 @@ impl Player<'_> {
             return Ok(Judgement { checks: Vec::new(), failure: None, is_refused: false });
         }
         let (began, timeout) = (Instant::now(), Duration::from_millis(self.step_timeout_ms()));
-        let since = if wanted.iter().any(|check| check.is_about_value()) { 0 } else { step_began };
+        let since = if wanted.iter().any(|check| check.is_about_value()) { self.values_since } else { step_began };
         let needs_traffic = self.current.writes
             || wanted.iter().any(|check| matches!(check, Check::Request(_) | Check::Sent(_) | Check::Used(_)));
         let mut checks: Vec<FinalCheck> = Vec::new();
@@ -164,7 +164,7 @@ impl Player<'_> {
     }
 
     /// A view lacks the text of a very large page, of fields' own buttons, and of what is transparent.
-    async fn shows_anywhere(&self, pattern: &str, values: &Values) -> bool {
+    pub async fn shows_anywhere(&self, pattern: &str, values: &Values) -> bool {
         let parts = values.fill_parts(pattern).into_iter().filter(|part| part.contains(char::is_alphanumeric));
         // Leading quotes are trimmed, since a quoted selector has to match an element's whole text.
         let selectors = parts.map(|part| format!("text={}", part.trim_start_matches([' ', '"', '\'']).trim_end()));

@@ -12,6 +12,7 @@ mod playback;
 mod player;
 mod recorded_outcome;
 mod repeat_options;
+mod restart;
 mod series;
 mod step_end;
 mod step_selection;

@@ -49,6 +49,8 @@ pub struct Player<'a> {
     pub timeout: Option<u64>,
     pub search: SearchTerms,
     pub usual_messages: UsualMessages,
+    /// Only a request since this time counts as having sent a value. In a loop, it is when the row was begun.
+    pub values_since: i64,
     /// How many consent overlays have been closed.
     pub(super) refusals: u32,
     /// Each target that was found by its row.
@@ -67,6 +69,8 @@ pub struct SearchTerms {
     pub intent: Option<Intent>,
     pub name_pattern: Option<TextPattern>,
     pub item_pattern: Option<TextPattern>,
+    /// A row that the list does not show is looked for on its other pages.
+    pub turns_pages: bool,
     /// The terms for the end of a drag.
     pub destination: Option<Box<SearchTerms>>,
 }
@@ -121,6 +125,7 @@ impl<'a> Player<'a> {
             timeout: None,
             search,
             usual_messages,
+            values_since: 0,
             refusals: 0,
             chosen_rows,
             played,

@@ -5,6 +5,7 @@ use serde_json::Value;
 use tabtrace_schema::{Target, evidence::EditKind};
 
 use super::{
+    control_flow::{Loop, ROW, Repeat},
     folder::{PLAN_FILE, RECORDING_FILE},
     plan::{Kind, Param, SkillAction, SkillPlan, SkillStep, Verb, WHOLE_PAGE, element_name},
 };
@@ -50,8 +51,10 @@ pub fn render(plan: &SkillPlan) -> String {
          say so: do not take a similar one."
             .into(),
     );
+    parts.extend(plan.row_loop.iter().map(|row_loop| loop_in_words(plan, row_loop)));
     parts.extend(plan.steps.iter().zip(1..).map(|(step, number)| section(plan, step, number)));
     let outcome = match plan.checks.is_empty() {
+        true if plan.row_loop.is_some() => "Report what became of each row.".into(),
         true => "The recording shows nothing that proves success. Say that the outcome is unverified.".into(),
         false => format!("Report success only if all of this holds:\n{}", listed(&plan.checks, "")),
     };
@@ -64,13 +67,35 @@ pub fn render(plan: &SkillPlan) -> String {
     parts.join("\n\n")
 }
 
+fn loop_in_words(plan: &SkillPlan, Loop { rows, filter, checks }: &Loop) -> String {
+    let steps = plan.steps_repeated(Repeat::EachRow);
+    let steps = match steps.len() {
+        1 => format!("step {}", steps.end),
+        _ => format!("steps {} to {}", steps.start + 1, steps.end),
+    };
+    let rows = match filter {
+        Some(filter) => format!("that has {} in the column {}", code(&filter.value), code(&filter.column)),
+        None => format!("that {} names", code(rows.as_deref().unwrap_or_default())),
+    };
+    let checks = match checks.is_empty() {
+        true => String::new(),
+        false => format!(" A row is done only if all of this holds:\n{}", listed(checks, "")),
+    };
+    format!(
+        "Do {steps} once for each row {rows}. In those steps, `{{{{{ROW}}}}}` is the row's name, and a list parameter \
+         is its value for that row. Look through all pages of the list for a row. Never do a row twice. If one fails, \
+         go on with the others, but leave out the steps after the loop.{checks}"
+    )
+}
+
 /// The shell command that runs the skill. It has placeholders for the values, so that page text never enters a shell.
 pub fn command(plan: &SkillPlan, skill: &str) -> String {
     let flag = |param: &Param| match param.secret {
         true => format!(" --secret {}=ENV_VAR", param.name),
+        false if param.list => format!(" --param {}=\"A; B\"", param.name),
         false => format!(" --param {}=VALUE", param.name),
     };
-    let needed = plan.params.iter().filter(|param| param.default.is_none() && param.kind != Kind::Code);
+    let needed = plan.params.iter().filter(|param| param.is_required());
     format!("tabtrace skill run {skill}{}", needed.map(flag).collect::<String>())
 }
 
@@ -80,7 +105,8 @@ fn param_row(param: &Param) -> String {
         (Some(example), Kind::Date) => format!("{} (year-month-day)", code(example)),
         (example, _) => example.as_deref().map(code).unwrap_or_default(),
     };
-    let cells = [code(&param.name), prose(&param.description), example].map(|cell| cell.replace('|', "\\|"));
+    let description = prose(&param.description) + if param.optional { " (optional)" } else { "" };
+    let cells = [code(&param.name), description, example].map(|cell| cell.replace('|', "\\|"));
     format!("\n| {} |", cells.join(" | "))
 }
 
@@ -91,6 +117,12 @@ fn section(plan: &SkillPlan, step: &SkillStep, number: usize) -> String {
     } else if step.optional {
         text += "\n- Skip this if the page does not offer it.";
     }
+    text.extend(step.repeat.map(|repeat| format!("\n- {}.", repeat.in_words())));
+    text.extend(step.only_if.iter().map(|condition| format!("\n- Do this only if {}.", condition.in_words(code))));
+    text.extend(step.unless.iter().map(|condition| format!("\n- Skip this if {}.", condition.in_words(code))));
+    let optional = plan.params.iter().filter(|param| param.optional);
+    let needed = optional.filter(|param| step.actions.iter().any(|action| action.params().contains(&param.name)));
+    text.extend(needed.map(|param| format!("\n- Without {}, leave out what needs it.", code(&param.name))));
     let is_secret = |name: &String| plan.param(name).is_some_and(|param| param.secret);
     let check_of = |action: &SkillAction| own_check(action).filter(|_| !action.params().iter().any(is_secret));
     for action in &step.actions {
@@ -159,6 +191,27 @@ pub(super) fn hint(action: &SkillAction) -> String {
         Verb::Slide => format!("move {target} to {value}"),
         Verb::Drag => format!("drag {target} to {}", action.choice.as_ref().map_or("its new place".into(), element)),
         Verb::Upload => format!("attach {value} at {target}"),
+        Verb::Read => {
+            let place = match (&action.cell, &action.target) {
+                (Some(cell), _) => {
+                    format!("the cell {} beside {target}", code(cell.column.as_ref().unwrap_or(&cell.tags)))
+                }
+                (None, Some(_)) => target,
+                (None, None) => "the page".into(),
+            };
+            let pattern = action.pattern.iter().map(|pattern| format!(", which reads {}", code(pattern)));
+            format!(
+                "note {} from {place}{}",
+                code(action.into.as_deref().unwrap_or_default()),
+                pattern.collect::<String>()
+            )
+        }
+        Verb::Table => format!(
+            "read {} of {}, and return its rows as {}",
+            if action.all_pages { "all pages" } else { "this page" },
+            action.list.as_ref().map_or("the main list".into(), |list| format!("the list {}", code(&list.name))),
+            code(action.into.as_deref().unwrap_or_default())
+        ),
     }
 }
 

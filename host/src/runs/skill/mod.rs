@@ -2,10 +2,12 @@
 
 pub mod approval;
 pub mod batch;
+pub mod control_flow;
 pub mod distill;
 pub mod folder;
 pub mod instructions;
 pub mod library;
+pub mod list_value;
 pub mod plan;
 pub mod repairs;
 pub mod run;

@@ -12,19 +12,20 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{
     PageState, Target,
-    evidence::Edit,
+    evidence::{Edit, ListIdentity, Slot},
     payload::{Button, Modifier, Point},
     run::Need,
 };
 use tabtrace_wasm::driver::risk::{self, Surroundings};
 
+use super::control_flow::{Condition, Loop, Repeat};
 use crate::{
     runs::{outcome::Check, template},
     traces::plan::{DialogAnswer, ExpectedEffect},
 };
 
 /// The format that is written. Each format only adds keys, so every earlier one is read as it is.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 /// Separates the values of an action that has `several`.
 pub const SEPARATOR: &str = "; ";
 /// A selector in `reads` that means the page's main element, or the whole page if there is none.
@@ -45,6 +46,8 @@ pub struct SkillPlan {
     pub preconditions: Vec<String>,
     pub params: Vec<Param>,
     pub steps: Vec<SkillStep>,
+    #[serde(rename = "loop", skip_serializing_if = "Option::is_none")]
+    pub row_loop: Option<Loop>,
     /// The checks that must pass after the last step.
     pub checks: Vec<Check>,
     /// The errors and warnings that the recording had too, and that so do not fail a run.
@@ -73,6 +76,12 @@ pub struct Param {
     /// The value to use if none is given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default: Option<String>,
+    /// The parameter may be left out, and the actions that need it are then skipped.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub optional: bool,
+    /// The parameter has a value for each row of the skill's loop, between semicolons or on lines of their own.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub list: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -96,6 +105,15 @@ pub struct SkillStep {
     /// The step is skipped if its first target is missing.
     #[serde(skip_serializing_if = "Not::not")]
     pub optional: bool,
+    /// The step is skipped unless this holds.
+    #[serde(rename = "if", skip_serializing_if = "Option::is_none")]
+    pub only_if: Option<Condition>,
+    /// The step is skipped if this holds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unless: Option<Condition>,
+    /// The step belongs to the loop.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repeat: Option<Repeat>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub screenshot: Option<String>,
     pub actions: Vec<SkillAction>,
@@ -184,6 +202,20 @@ pub struct SkillAction {
     pub hover_first: Vec<Target>,
     #[serde(skip_serializing_if = "ExpectedEffect::is_empty")]
     pub effect: ExpectedEffect,
+    /// The name under which the run keeps the text or the table that the action reads.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub into: Option<String>,
+    /// The whole text around what is read, with the placeholder of `into` in its place and `*` for anything.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pattern: Option<String>,
+    /// What is read is this cell of the target's row, and not the target.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cell: Option<Slot>,
+    /// The list to read as a table. Without this, it is the page's main list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub list: Option<Box<ListIdentity>>,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub all_pages: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -209,6 +241,9 @@ pub enum Verb {
     Drag,
     Upload,
     Download,
+    /// Reads a text, for later steps to enter.
+    Read,
+    Table,
 }
 
 impl Verb {
@@ -220,6 +255,13 @@ impl Verb {
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
+}
+
+impl Param {
+    /// Whether every run needs a value from its caller, apart from one that is signed in already.
+    pub fn is_required(&self) -> bool {
+        self.default.is_none() && self.kind != Kind::Code && !self.optional
+    }
 }
 
 impl SkillPlan {

@@ -37,6 +37,7 @@ impl IndexedStep {
         let (distinctiveness, url) = match payload {
             Click(_) | Type(_) | Select(_) | Check(_) | Upload(_) | Drag(_) => (Distinctiveness::Action, before("url")),
             Nav(nav) => (Distinctiveness::Navigation, Some(nav.to.as_str())),
+            Copy(copy) => (Distinctiveness::Action, Some(copy.before.url.as_str())),
             Table(mark) => (Distinctiveness::Action, Some(mark.url.as_str())),
             TabOpen(tab) => (Distinctiveness::Low, Some(tab.url.as_str())),
             TabSwitch(tab) => (Distinctiveness::Low, Some(tab.url.as_str())),

@@ -58,6 +58,8 @@ pub struct ReplayPlan {
     pub steps: Vec<ReplayStep>,
     pub numbers: StepNumbers,
     pub secrets: Vec<NeededSecret>,
+    /// What the user copied or marked as a list to read. A skill reads those too, and a replay does not.
+    pub readings: Vec<Reading>,
     /// The recording's own final checks.
     pub checks: Vec<FinalCheck>,
     /// Warnings, in plain words, that the steps may not cover everything that happened.
@@ -68,6 +70,13 @@ pub struct ReplayPlan {
     pub usual_messages: BTreeSet<String>,
     /// Whether any step has rows, messages or an effect. A recording from 0.1.0 has none.
     pub has_evidence: bool,
+}
+
+#[derive(Debug)]
+pub struct Reading {
+    /// How many steps were taken before it.
+    pub steps_before: usize,
+    pub event: Event,
 }
 
 #[derive(Clone, Debug, Default)]

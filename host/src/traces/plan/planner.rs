@@ -11,8 +11,8 @@ use tabtrace_schema::{
 use tabtrace_wasm::driver::origin_of;
 
 use super::{
-    DialogAnswer, Effects, Gesture, ReplayAction, ReplayPlan, ReplayStep, SentRequest, StepNumbers, Text, actions,
-    expectations, risk,
+    DialogAnswer, Effects, Gesture, Reading, ReplayAction, ReplayPlan, ReplayStep, SentRequest, StepNumbers, Text,
+    actions, expectations, risk,
     secrets::Secrets,
     tabs::{Tab, is_web},
     typing::TypingRun,
@@ -112,6 +112,8 @@ impl Planner {
                     step.risk = step.risk.or_else(|| risk::of_submission(&step.act, &submit));
                 }
             }
+            Payload::Copy(copy) => self.note_reading(event, &copy.before.url),
+            Payload::Table(mark) => self.note_reading(event, &mark.url),
             _ if event.actor == Actor::Page => {}
             // The caller cancelled this command, so a replay must not perform it.
             _ if event.data.get("command").is_some_and(|note| note["outcome"] == "cancelled") => {}
@@ -271,6 +273,13 @@ impl Planner {
             });
             self.tab(tab).is_open = is_open;
         }
+    }
+
+    fn note_reading(&mut self, event: &Event, url: &str) {
+        if !self.tab(event.tab.unwrap_or(1)).is_open && is_web(url) {
+            self.open(event, url);
+        }
+        self.plan.readings.push(Reading { steps_before: self.plan.steps.len(), event: event.clone() });
     }
 
     fn open(&mut self, event: &Event, url: &str) {

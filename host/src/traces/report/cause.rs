@@ -212,6 +212,7 @@ pub fn demand(check: &FinalCheck) -> &str {
         CheckKind::Lists => "Shown afterwards",
         CheckKind::Used => "Sent or shown",
         CheckKind::Message => "The page's message",
+        CheckKind::Row => "Row",
         CheckKind::Other(kind) => kind,
     }
 }

@@ -52,7 +52,7 @@ fn a_fault_in_an_edited_plan_is_named() {
     fs::write(&file, format!("\u{feff}{}", plan.replace('\n', "\r\n"))).unwrap();
     assert_eq!(hash(), before);
     for (old, new, fault) in [
-        ("\"format\": 1", "\"format\": 3", "the format 3"),
+        ("\"format\": 1", "\"format\": 4", "the format 4"),
         ("\"intent\"", "\"intnet\"", "steps[0].intnet"),
         ("\"value\": \"{{to}}\"", "\"value\": \"{{too}}\"", "step 3: {{too}} is no parameter"),
         ("\"value\": \"{{email}}\"", "\"value\": \"a {{password}}\"", "can only be a whole typed value"),

@@ -83,6 +83,7 @@ pub fn in_targets(action: &mut SkillAction, rows: &[Row], value: &ParamValue, re
         has_it |= in_target(hovered, &[], text, &mark, if has_it { Relation::Later } else { relation }, false);
     }
     let expected = action.dialogs.iter_mut().map(|answer| &mut answer.message).chain(&mut action.effect.shows);
+    let expected = expected.chain(&mut action.pattern);
     for words in expected.filter(|_| is_distinctive(text) || has_it) {
         *words = replace_words(words, text, &mark).unwrap_or(words.clone());
     }

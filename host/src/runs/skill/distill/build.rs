@@ -1,18 +1,20 @@
 //! Builds a plan from an outline, and validates the outline against the recording, whether rules or a model made it.
 
 use super::{
+    Source,
     bind::{self, Relation, bind, loosen},
     checks::PlanChecks,
     found_values::leads_to,
+    loop_plan::draft_with_loop,
     merged_steps::MergedStep,
     outline::{Outline, Supplied},
-    prune, record_ids, rules,
+    prune, record_ids, rules, scoping,
 };
 use crate::{
     runs::{
         outcome::ParamValue,
         skill::{
-            plan::{FORMAT, Kind, Param, SkillAction, SkillPlan, SkillStep, Verb},
+            plan::{FORMAT, Kind, Param, SkillAction, SkillPlan, SkillStep, Verb, is_field},
             validate,
         },
         template::{self, placeholder, words},
@@ -23,7 +25,22 @@ use crate::{
 const MAX_NAME_CHARS: usize = 56;
 
 /// The error messages are written for a model to read.
-pub fn build(outline: &Outline, merged_steps: &[MergedStep], recorded: &ReplayPlan) -> Result<SkillPlan, Vec<String>> {
+pub fn build(outline: &Outline, source: &Source) -> Result<SkillPlan, Vec<String>> {
+    let mut plan = match &source.folded {
+        Some(folded) => draft_with_loop(outline, &source.merged_steps, folded, &source.recorded)?,
+        None => draft(outline, &source.merged_steps, &source.recorded)?,
+    };
+    scoping::keep_values_in_scope(&mut plan);
+    let mut faults = scoping::make_steps_depend_on_optional_values(&mut plan);
+    faults.extend(plan.description.is_empty().then(|| "`description` is empty.".into()));
+    faults.extend(
+        validate::faults(&plan).into_iter().map(|fault| format!("In the plan, where each intent is a step, {fault}.")),
+    );
+    if faults.is_empty() { Ok(plan) } else { Err(faults) }
+}
+
+/// The plan as a straight line, in which any check may still have any value.
+pub fn draft(outline: &Outline, merged_steps: &[MergedStep], recorded: &ReplayPlan) -> Result<SkillPlan, Vec<String>> {
     let numbers: Vec<_> = outline.intents.iter().flat_map(|intent| intent.steps.iter().copied()).collect();
     let mut faults = of_numbers(outline, &numbers, merged_steps);
     if !faults.is_empty() {
@@ -41,7 +58,12 @@ pub fn build(outline: &Outline, merged_steps: &[MergedStep], recorded: &ReplayPl
         if secret_names.len() > merged.secrets.len() {
             faults.push(format!("Step {number} has no secret, so its parameter needs an `example`."));
         }
-        params.extend(named.into_iter().map(|supplied| param(supplied, merged, action)));
+        params.extend(
+            named
+                .into_iter()
+                .filter(|supplied| supplied.read_at.is_none())
+                .map(|supplied| param(supplied, merged, action)),
+        );
     }
     let values: Vec<_> = values_of(outline).map(|(_, value)| value).collect();
     let mut deriver = PlanChecks::new(outline, merged_steps, &actions, &values, recorded);
@@ -51,7 +73,7 @@ pub fn build(outline: &Outline, merged_steps: &[MergedStep], recorded: &ReplayPl
         optional: intent.steps.iter().all(|number| merged_steps[number - 1].is_optional),
         actions: intent.steps.iter().map(|number| actions[number - 1].clone()).collect(),
         checks: deriver.of_step(at),
-        screenshot: None,
+        ..SkillStep::default()
     };
     let mut steps: Vec<_> = outline.intents.iter().enumerate().map(step).collect();
     let kept: Vec<_> = numbers.iter().map(|number| &merged_steps[number - 1]).collect();
@@ -72,10 +94,6 @@ pub fn build(outline: &Outline, merged_steps: &[MergedStep], recorded: &ReplayPl
         checks,
         ..SkillPlan::default()
     };
-    faults.extend(plan.description.is_empty().then(|| "`description` is empty.".into()));
-    faults.extend(
-        validate::faults(&plan).into_iter().map(|fault| format!("In the plan, where each intent is a step, {fault}.")),
-    );
     if faults.is_empty() { Ok(plan) } else { Err(faults) }
 }
 
@@ -104,7 +122,9 @@ pub fn bound_actions(
         }
     }
     for (own, value) in &values {
-        for (at, &number) in numbers.iter().enumerate().filter(|(_, number)| *number != own) {
+        let scope = outline.params.iter().find(|param| param.name == value.name).and_then(|param| param.scope.as_ref());
+        let may_depend = |number: &usize| number != own && scope.is_none_or(|scope| scope.contains(number));
+        for (at, &number) in numbers.iter().enumerate().filter(|(_, number)| may_depend(number)) {
             let (merged, action) = (&merged_steps[number - 1], &mut actions[number - 1]);
             let relation = if number < *own { Relation::Earlier } else { Relation::Later };
             let until_own: Vec<_> =
@@ -137,7 +157,26 @@ pub fn bound_actions(
         }
     }
     actions.iter_mut().for_each(loosen);
+    name_readings(outline, numbers, &mut actions);
     (actions, faults)
+}
+
+/// What a later step enters is named for that step's field. Anything else that is read gets a number if it has namesakes.
+fn name_readings(outline: &Outline, numbers: &[usize], actions: &mut [SkillAction]) {
+    let mut taken: Vec<_> = outline.params.iter().map(|param| param.name.clone()).collect();
+    for &number in numbers {
+        let action = &mut actions[number - 1];
+        let Some(recorded) = action.into.clone() else { continue };
+        let passed = outline.params.iter().find(|param| param.read_at == Some(number)).map(|param| param.name.clone());
+        let mut numbered = [recorded.clone()].into_iter().chain((2..).map(|number| format!("{recorded}_{number}")));
+        let name = passed.or_else(|| numbered.find(|name| !taken.contains(name))).unwrap_or_default();
+        action.pattern.iter_mut().for_each(|it| *it = it.replace(&placeholder(&recorded), &placeholder(&name)));
+        // The text that is read differs from row to row, so only its place identifies it.
+        let is_read_itself = action.cell.is_none() && !action.target.as_ref().is_some_and(is_field);
+        action.target.iter_mut().flat_map(|target| &mut target.row).for_each(|row| row.any_name |= is_read_itself);
+        action.into = Some(name.clone());
+        taken.push(name);
+    }
 }
 
 fn of_numbers(outline: &Outline, numbers: &[usize], merged_steps: &[MergedStep]) -> Vec<String> {
@@ -204,7 +243,7 @@ fn secrets(merged: &MergedStep, action: &mut SkillAction, named: &[&Supplied], k
 }
 
 fn param(
-    Supplied { name, description, example, is_optional, .. }: &Supplied,
+    Supplied { name, description, example, has_default, is_optional, .. }: &Supplied,
     merged: &MergedStep,
     action: &SkillAction,
 ) -> Param {
@@ -236,7 +275,8 @@ fn param(
         example: example.clone(),
         kind,
         options,
-        default: example.clone().filter(|_| *is_optional),
+        default: example.clone().filter(|_| *has_default && !is_optional),
+        optional: *is_optional,
         ..Param::default()
     }
 }

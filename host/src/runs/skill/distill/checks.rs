@@ -44,7 +44,8 @@ impl<'a> PlanChecks<'a> {
             !cell.others.is_empty() && !is_control && words(&cell.text).len() <= 3
         };
         let data = cells.filter(|choice| is_data(choice.cell));
-        let row_words = data.flat_map(|choice| words(&choice.cell.text)).collect();
+        let row_words =
+            data.map(|choice| &choice.cell.text).chain(&outline.row_names).flat_map(|text| words(text)).collect();
         Self {
             outline,
             merged_steps,

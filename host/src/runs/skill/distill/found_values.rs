@@ -5,6 +5,7 @@ use tabtrace_schema::{PageState, Target};
 use super::{
     bind::{self, Relation, bind},
     merged_steps::MergedStep,
+    passed_values,
     rules::quoted,
 };
 use crate::{
@@ -48,6 +49,31 @@ pub struct FoundValue {
     pub name: String,
     pub description: String,
     pub standing: Standing,
+    /// The value names a row of a list of records, and not an option.
+    pub is_record: bool,
+    /// The position of the step that reads the value from a page, if it came from one.
+    pub read_at: Option<usize>,
+    /// The value in each recorded row of a loop, if it is not the same in all.
+    pub texts_of_rows: Vec<String>,
+}
+
+/// The row of a list of records that a step acts on.
+pub struct ChosenRecord<'a> {
+    pub choice: RowChoice<'a>,
+    pub name: String,
+}
+
+pub fn chosen_record(merged: &MergedStep) -> Option<ChosenRecord<'_>> {
+    let value = chosen(&merged.action, merged, None, None, &PageState::default())?;
+    let choices = RowChoice::all(merged.target()?, &merged.before.rows);
+    let choice = choices.into_iter().find(|choice| choice.cell.text.starts_with(&value.text))?;
+    (value.is_record && value.standing < Standing::Doubtful).then_some(ChosenRecord { choice, name: value.text })
+}
+
+/// Whether the step chooses among data, such as the options of a list, and not among commands.
+pub fn chooses_option(merged: &MergedStep, previous: &MergedStep) -> bool {
+    let value = chosen(&merged.action, merged, Some(previous), None, &merged.after);
+    value.is_some_and(|value| value.standing < Standing::Doubtful && !value.is_record)
 }
 
 /// `kept` has the needed steps with their positions. A value that only repeats another is not listed.
@@ -89,7 +115,7 @@ pub fn found_values(kept: &[(usize, &MergedStep)], end: &PageState) -> Vec<Found
             found.push(own);
         }
     }
-    name_apart(&mut found, kept);
+    passed_values::mark(&mut found, kept);
     found
 }
 
@@ -132,7 +158,17 @@ pub fn leads_to(steps: &[&MergedStep], chosen: &str) -> bool {
 }
 
 fn value(name: String, description: String, text: &str, standing: Standing) -> FoundValue {
-    FoundValue { step: 0, text: text.into(), name, description, standing }
+    let text = text.into();
+    FoundValue {
+        step: 0,
+        text,
+        name,
+        description,
+        standing,
+        is_record: false,
+        read_at: None,
+        texts_of_rows: Vec::new(),
+    }
 }
 
 fn entered(action: &SkillAction) -> Vec<FoundValue> {
@@ -208,6 +244,16 @@ fn chosen(
     if template::has_param(element_name(target)) || target.item.as_deref().is_some_and(template::has_param) {
         return None;
     }
+    // A text that is copied does not choose itself. Only its row in a table is a choice.
+    if action.verb == Verb::Read && action.cell.is_none() {
+        let (row, item) = (target.row.as_ref().filter(|_| !is_field(target))?, target.item.as_ref()?);
+        let column = row.slot.column.as_deref().unwrap_or_default();
+        let description = format!("The row to use, by its {}", quoted(column));
+        return Some(FoundValue {
+            is_record: true,
+            ..value(name_from(&[column], "item"), description, item, Standing::Data)
+        });
+    }
     let opener = previous.filter(|opener| opener.is(Verb::Click) && !opener.action.effect.is_empty());
     let opener_name = opener.map_or("", MergedStep::element_name);
     let group = target
@@ -245,7 +291,7 @@ fn chosen(
     // A count in brackets is not part of a record's name.
     let counted =
         cell.text.split_once(" (").filter(|(_, rest)| is_record && rest.starts_with(|c: char| c.is_ascii_digit()));
-    Some(value(name, description, counted.map_or(&cell.text, |(name, _)| name), standing))
+    Some(FoundValue { is_record, ..value(name, description, counted.map_or(&cell.text, |(name, _)| name), standing) })
 }
 
 /// For a target that every row has, such as a box or a Delete button.
@@ -380,7 +426,7 @@ fn without_rows(
 }
 
 /// The first of the labels that makes a name.
-fn name_from(labels: &[&str], fallback: &str) -> String {
+pub fn name_from(labels: &[&str], fallback: &str) -> String {
     let is_filler = |word: &String| {
         ["your", "the", "of", "a", "an", "enter", "please", "choose", "select", "add", "for"].contains(&word.as_str())
     };
@@ -393,7 +439,7 @@ fn name_from(labels: &[&str], fallback: &str) -> String {
 }
 
 /// Values of one name are told apart by their order, as `first_title` and `second_title`.
-fn name_apart(found: &mut [FoundValue], kept: &[(usize, &MergedStep)]) {
+pub fn name_apart(found: &mut [FoundValue], kept: &[(usize, &MergedStep)]) {
     let secrets: Vec<_> =
         kept.iter().flat_map(|(_, merged)| &merged.secrets).map(|secret| secret.name.to_lowercase()).collect();
     let stems: Vec<_> = found.iter().map(|value| (value.name.clone(), value.standing == Standing::Doubtful)).collect();

@@ -9,6 +9,7 @@ use tabtrace_schema::{
     payload::{Button, Point},
 };
 
+use super::readings;
 use crate::{
     base::error::Result,
     runs::{
@@ -20,7 +21,7 @@ use crate::{
         template::{self, has_phrase, is_same},
     },
     traces::plan::{
-        Destination, Gesture, Necessity, NeededSecret, Place, Planner, ReplayAction, ReplayPlan, ReplayStep,
+        Destination, Gesture, Necessity, NeededSecret, Place, Planner, Reading, ReplayAction, ReplayPlan, ReplayStep,
         SentRequest, Text, is_same_element, is_whole,
     },
 };
@@ -46,6 +47,10 @@ pub struct MergedStep {
     pub is_optional: bool,
     /// Why an agent took the step, in its own words.
     pub reason: Option<String>,
+    /// The text that the step reads for a later one.
+    pub read_text: Option<String>,
+    /// The part of the entered value that an earlier step reads.
+    pub passed_text: Option<String>,
     /// The field that the page filled in as a result of the step, and its value.
     filled: Option<(Target, String)>,
     /// The indices of the step's requests and console lines among the events.
@@ -103,11 +108,16 @@ pub fn of(events: &[Event], since: i64) -> Result<(ReplayPlan, Vec<MergedStep>)>
     let reader = Reader { events, plan: &plan };
     let starts: Vec<_> = plan.steps.iter().map(|step| places.get(step.event.as_str()).copied()).collect();
     let mut merged_steps = Vec::new();
-    for (at, step) in plan.steps.iter().enumerate().filter(|(_, step)| step.effects.error_code.is_none()) {
+    for (at, step) in plan.steps.iter().enumerate() {
         let end = starts[at + 1..].iter().flatten().next().copied().unwrap_or(events.len());
         let start = starts[at].unwrap_or(end).min(end);
-        if events.get(start).is_some_and(|event| event.ts.0 >= since) {
+        if step.effects.error_code.is_none() && events.get(start).is_none_or(|event| event.ts.0 >= since) {
             reader.read(step, start..end)?.into_iter().for_each(|merged| add(&mut merged_steps, merged));
+        }
+        for Reading { event, .. } in
+            plan.readings.iter().filter(|it| it.steps_before == at + 1 && it.event.ts.0 >= since)
+        {
+            readings::add(&mut merged_steps, event, reader.tab_of(event.tab.unwrap_or(1)));
         }
     }
     Ok((plan, merged_steps))
@@ -140,7 +150,7 @@ impl Reader<'_> {
         action.hover_first =
             step.hover_first.iter().filter(|hovered| hovered.row.is_none()).map(escape_placeholders).collect();
         action.closes = step.effects.closes;
-        action.tab = if self.plan.steps.first().is_some_and(|first| first.tab == step.tab) { 0 } else { step.tab };
+        action.tab = self.tab_of(step.tab);
         if action.verb == Verb::Click && has("download") {
             action.verb = Verb::Download;
         }
@@ -166,6 +176,8 @@ impl Reader<'_> {
                 _ => None,
             }),
             at,
+            read_text: None,
+            passed_text: None,
         };
         if !is_entered(step) {
             return Ok(vec![merged]);
@@ -176,6 +188,10 @@ impl Reader<'_> {
         let action =
             SkillAction { verb: Verb::Press, value: Some("Enter".into()), keys: false, edit: None, ..merged.action };
         Ok(vec![typing, MergedStep { action, secrets: Vec::new(), ..merged }])
+    }
+
+    fn tab_of(&self, recorded: u32) -> u32 {
+        if self.plan.steps.first().is_some_and(|first| first.tab == recorded) { 0 } else { recorded }
     }
 
     /// A hover is a step only if nothing else says which row is meant, as with a toolbar that all rows share.
@@ -270,7 +286,7 @@ fn action_of(step: &ReplayStep) -> Result<Option<SkillAction>> {
     Ok(Some(action))
 }
 
-fn escape_placeholders(target: &Target) -> Target {
+pub(super) fn escape_placeholders(target: &Target) -> Target {
     let mut action = SkillAction { target: Some(target.clone()), ..SkillAction::default() };
     action.texts_mut().for_each(|text| *text = template::escape_placeholders(text));
     action.target.unwrap_or_default()

@@ -1,20 +1,32 @@
 //! Makes a skill from a recording. The steps are merged, then rules or a model write an outline of them, and then a
 //! plan is built from the outline and saved in a folder. What varies is found by `found_values.rs`, unless the user says
-//! it (`told.rs`, `review.rs`).
+//! it (`told.rs`, `review.rs`). Steps that were shown on several rows (`repetition.rs`) are folded into one pass before
+//! the outline is written (`folding.rs`), and become the plan's loop (`loop_plan.rs`).
 
 pub(super) mod bind;
 mod build;
 mod checks;
+mod common_parts;
+mod folding;
 mod found_values;
+mod loop_plan;
+#[cfg(test)]
+mod loop_tests;
 pub(super) mod merged_steps;
 mod model_distiller;
 mod outline;
+mod page_turns;
+mod passed_values;
 pub(super) mod prune;
+mod readings;
 #[cfg(test)]
 mod real_app_tests;
 mod record_ids;
+mod repetition;
 pub mod review;
 mod rules;
+mod scoping;
+mod source;
 #[cfg(test)]
 mod tests;
 mod told;
@@ -26,20 +38,16 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use tabtrace_schema::{Event, PageState, SessionSummary, run::BudgetUsed};
+use tabtrace_schema::{Event, PageState, run::BudgetUsed};
 use tabtrace_wasm::secrets::{KnownSecrets, Redactor};
 
 pub use self::told::Varying;
-use self::{
-    found_values::{FoundValue, Standing, found_values},
-    merged_steps::MergedStep,
-    outline::{Outline, Supplied},
-};
+use self::{merged_steps::MergedStep, outline::Outline, source::Source};
 use super::{
+    control_flow::{Repeat, RowFilter},
     folder::{RECORDING_FILE, Skill},
     invalid, library,
     plan::{SkillPlan, Verb},
-    validate::MAX_STEPS,
 };
 use crate::{
     base::{
@@ -50,7 +58,6 @@ use crate::{
     daemon::Daemon,
     runs::{agent::Limits, call::Call, model::Model, template},
     store::media,
-    traces::plan::ReplayPlan,
 };
 
 const MAX_EVENTS: usize = 100_000;
@@ -72,17 +79,14 @@ pub struct Wishes<'a> {
     pub params: Option<Vec<Varying>>,
     /// A recording of the same chore with other values. The values that differ become parameters.
     pub second_id: Option<&'a str>,
+    /// The names of the parameters that a run may leave out.
+    pub optional: &'a [String],
+    /// The steps stay as they were recorded, even if they were repeated for several rows.
+    pub no_loop: bool,
+    /// The loop is for every row that has this value, and not for a list of names.
+    pub filter: Option<RowFilter>,
     /// If the model fails, the rules make the skill.
     pub falls_back: bool,
-}
-
-/// A recording, read for distilling.
-struct Source {
-    events: Vec<Event>,
-    recorded: ReplayPlan,
-    merged_steps: Vec<MergedStep>,
-    /// The positions of the needed steps, from 1.
-    numbers: Vec<usize>,
 }
 
 /// The screenshots of a stored recording.
@@ -97,111 +101,23 @@ impl Pictures<'_> {
     }
 }
 
-impl Source {
-    /// Returns the recording's whole id too.
-    async fn load(call: &Call, id: &str, redactor: Redactor<'_>) -> Result<(String, Self)> {
-        let SessionSummary { session_id: id, ended_at, .. } = call.daemon.store.with(|store| store.resolve(id)).await?;
-        if ended_at.is_none() {
-            let message = format!("{id} is still being recorded; end it with `tabtrace record stop` first");
-            return Err(Error::new(ErrorCode::SessionActive, message));
-        }
-        // The trace is redacted again, since the privacy rules may have grown, and someone else redacted an imported one.
-        let events = events_of(&call.daemon, &id).await?.into_iter().map(|event| redactor.event(event).into_inner());
-        Self::of(&id, events.collect()).map(|source| (id, source))
-    }
-
-    fn of(id: &str, events: Vec<Event>) -> Result<Self> {
-        let (recorded, merged_steps) = merged_steps::of(&events, i64::MIN)?;
-        let numbers: Vec<_> = prune::needed(&merged_steps).into_iter().map(|at| at + 1).collect();
-        if numbers.len() < 2 {
-            return Err(invalid(format!("nothing was done in {id} but opening a page; record the whole chore")));
-        } else if merged_steps.len() > 2 * MAX_STEPS {
-            let (count, most) = (merged_steps.len(), 2 * MAX_STEPS);
-            return Err(invalid(format!("{id} has {count} steps, and a skill is made from at most {most}")));
-        }
-        Ok(Self { events, recorded, merged_steps, numbers })
-    }
-
-    fn kept(&self) -> Vec<(usize, &MergedStep)> {
-        self.numbers.iter().map(|&number| (number, &self.merged_steps[number - 1])).collect()
-    }
-
-    fn found_values(&self) -> Vec<FoundValue> {
-        found_values(&self.kept(), &self.recorded.end)
-    }
-
-    /// The values that differ in another recording of the same chore.
-    fn differing_from(&self, other: &Self) -> Result<Vec<Varying>> {
-        let [first, second] = [self, other].map(|source| {
-            let found = source.found_values().into_iter();
-            found
-                .map(|value| (source.merged_steps[value.step - 1].action.verb, value))
-                .map(|(verb, value)| (value, verb))
-                .collect::<Vec<_>>()
-        });
-        told::differing(&first, &second)
-    }
-
-    /// The parameters, and the steps whose values stay fixed whatever they equal.
-    fn params(&self, told: Option<&[Varying]>) -> Result<(Vec<Supplied>, Vec<usize>)> {
-        let found = self.found_values();
-        let Some(told) = told else {
-            let varying = found.into_iter().filter(|value| value.standing < Standing::Doubtful);
-            let supplied = |FoundValue { step, text, name, description, standing }| Supplied {
-                name,
-                description,
-                step,
-                example: Some(text),
-                is_optional: standing == Standing::Likely,
-            };
-            return Ok((varying.map(supplied).collect(), Vec::new()));
-        };
-        let params = told::locate(told, &found, &self.kept())?;
-        let is_exact = told.iter().all(|varying| varying.step.is_some());
-        let fixed = found
-            .iter()
-            .map(|value| value.step)
-            .filter(|step| is_exact && params.iter().all(|param| param.step != *step));
-        Ok((params.clone(), fixed.collect()))
-    }
-
-    fn by_rules(&self, told: Option<&[Varying]>) -> Result<(Outline, SkillPlan)> {
-        let (params, fixed) = self.params(told)?;
-        let outline = rules::outline(&self.recorded.task, &self.merged_steps, &self.numbers, params, fixed);
-        let plan = build::build(&outline, &self.merged_steps, &self.recorded);
-        Ok((
-            outline,
-            plan.map_err(|faults| invalid(format!("the rules cannot make a skill of it. {}", faults.join(" "))))?,
-        ))
-    }
-
-    /// A warning for each typed or chosen value that every run of the plan will repeat.
-    fn fixed_values(&self, outline: &Outline, plan: &SkillPlan) -> Vec<String> {
-        let warning = |value: FoundValue| {
-            let (at, place) = outline
-                .intents
-                .iter()
-                .enumerate()
-                .find_map(|(at, intent)| Some((at, intent.steps.iter().position(|step| *step == value.step)?)))?;
-            let (step, text) = (&plan.steps[at], rules::quoted(&value.text));
-            let is_fixed = !step.login && step.actions[place].params().is_empty();
-            is_fixed.then(|| format!("{text} stays fixed: step {} uses it in every run.", at + 1))
-        };
-        self.found_values().into_iter().filter_map(warning).collect()
-    }
-}
-
 pub async fn distill(call: &Call, id: &str, wishes: Wishes<'_>, model: Option<Model>) -> Result<Distilled> {
     let (home, config, output) = (&call.daemon.home, Config::load(&call.daemon.home)?, wishes.output);
     // An unusable folder is refused before the model is paid for anything.
     library::new_place(home, output, "skill")?;
     let redactor = Redactor { known: &KnownSecrets::default(), rules: &config.privacy };
     let (id, source) = Source::load(call, id, redactor).await?;
-    let told = match wishes.second_id {
+    let mut told = match wishes.second_id {
         Some(second) => Some(source.differing_from(&Source::load(call, second, redactor).await?.1)?),
         None => wishes.params,
     };
-    let wanted = told.as_deref().map(|told| source.params(Some(told))).transpose()?;
+    let mut source = if wishes.no_loop { source } else { source.with_loop(&mut told, wishes.filter)? };
+    source.optional = wishes.optional.to_vec();
+    source.leave_out_readings_of(told.as_deref().unwrap_or_default());
+    // A model cannot tell from one row what differs in the others, nor that a value is read.
+    let params = source.params(told.as_deref())?;
+    let is_settled = params.0.iter().any(|param| param.scope.is_some() || param.is_optional);
+    let wanted = (told.is_some() || is_settled).then_some(params);
     let (mut caveats, pictures) = (source.recorded.caveats.clone(), Pictures { home, id: &id });
     caveats.extend(source.recorded.has_failed_check().then(|| "The recording failed its own final check.".into()));
 
@@ -223,12 +139,14 @@ pub async fn distill(call: &Call, id: &str, wishes: Wishes<'_>, model: Option<Mo
     let ((outline, plan), distiller) =
         by_model.map_or_else(|| source.by_rules(told.as_deref()).map(|made| (made, "rules".into())), Ok)?;
     caveats.extend(source.fixed_values(&outline, &plan));
+    caveats.extend(source.loop_caveat());
     let path = library::new_place(home, output, &plan.name)?;
     let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let mut plan = scrubbed(SkillPlan { name, distiller, source: id.clone(), ..plan }, redactor)?;
-    let downloads =
-        plan.steps.last().and_then(|step| step.actions.last()).is_some_and(|last| last.verb == Verb::Download);
-    if plan.checks.is_empty() && !downloads {
+    let judged = plan.steps.iter().rfind(|step| step.repeat != Some(Repeat::BetweenRows));
+    let last_verb = judged.and_then(|step| step.actions.last()).map(|last| last.verb);
+    let has_checks = !plan.checks.is_empty() || plan.row_loop.as_ref().is_some_and(|it| !it.checks.is_empty());
+    if !has_checks && !matches!(last_verb, Some(Verb::Download | Verb::Table)) {
         caveats.push("The recording shows nothing that proves success, so runs are unverified until `checks` in plan.json has one.".into());
     }
     let mut files = pick_pictures(&source, &pictures, &outline, &mut plan);

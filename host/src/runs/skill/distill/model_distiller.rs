@@ -44,11 +44,8 @@ pub async fn distill(
     wanted: Option<&Wanted>,
     used: &mut BudgetUsed,
 ) -> Result<(Outline, SkillPlan), String> {
-    let lines = source
-        .merged_steps
-        .iter()
-        .zip(1..)
-        .map(|(merged, number)| describe_step(merged, number, source.numbers.contains(&number)).to_string());
+    let lines =
+        source.merged_steps.iter().zip(1..).map(|(merged, number)| describe_step(source, merged, number).to_string());
     let mut text = format!(
         "The person's title: {}\n\n<steps>\n{}\n</steps>",
         Value::from(&*source.recorded.task),
@@ -57,10 +54,7 @@ pub async fn distill(
     if let Some((params, _)) = wanted {
         let params: Vec<_> =
             params.iter().map(|it| json!({ "name": it.name, "step": it.step, "example": it.example })).collect();
-        text += &format!(
-            "\n\nThe person has said what varies. Besides secrets, these are the only parameters: {}",
-            json!(params)
-        );
+        text += &format!("\n\nWhat varies is known. Besides secrets, these are the only parameters: {}", json!(params));
     }
     let last = source.merged_steps.last().and_then(|merged| picture(pictures, &merged.after));
     let text = if last.is_some() { text + "\n\nThe picture shows the page at the end." } else { text };
@@ -120,7 +114,7 @@ fn planned(call: &ToolCall, source: &Source, wanted: Option<&Wanted>) -> Result<
         });
         outline = Outline { params: described.chain(secrets).collect(), fixed: fixed.clone(), ..outline };
     }
-    build(&outline, &source.merged_steps, &source.recorded).map(|plan| (outline, plan))
+    build(&outline, source).map(|plan| (outline, plan))
 }
 
 fn looked_up(call: &ToolCall, source: &Source, pictures: &Pictures, jpegs: &mut Vec<String>) -> Result<String, String> {
@@ -159,7 +153,7 @@ fn picture(pictures: &Pictures, state: &PageState) -> Option<String> {
 }
 
 /// Describes a step to the model as one line of JSON, so that page text cannot forge another step or the list's end.
-fn describe_step(merged: &MergedStep, number: usize, is_needed: bool) -> Value {
+fn describe_step(source: &Source, merged: &MergedStep, number: usize) -> Value {
     let target = merged.target();
     let news = |now: &[String], was: &[String]| {
         now.iter().filter(|text| !was.contains(text)).take(4).cloned().collect::<Vec<_>>()
@@ -187,7 +181,9 @@ fn describe_step(merged: &MergedStep, number: usize, is_needed: bool) -> Value {
         "new_headings": news(&merged.after.headings, &merged.before.headings),
         "new_alerts": news(&merged.after.alerts, &merged.before.alerts),
         "changes_server": merged.action.once,
-        "rules_would_drop": !is_needed,
+        "repeat": source.folded.as_ref().and_then(|folded| folded.repeat_of(number)),
+        "reads": merged.read_text.as_ref().map(|text| clipped(text, MAX_LINE_CHARS)),
+        "rules_would_drop": !source.numbers.contains(&number),
     });
     let is_blank = |value: &Value| [Value::Null, json!(false), json!(""), json!([])].contains(value);
     if let Some(fields) = line.as_object_mut() {

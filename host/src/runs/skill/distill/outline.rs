@@ -3,7 +3,7 @@
 //! An outline refers to merged steps by their position, from 1, and so cannot invent a target. Those positions are not
 //! the recording's step numbers, since one recorded step can become two merged steps, and they are never stored.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -30,6 +30,9 @@ pub struct Outline {
     /// The steps whose entered value stays as it is, even where it equals that of a parameter.
     #[serde(skip)]
     pub fixed: Vec<usize>,
+    /// The names of the rows for which the recording repeats its steps.
+    #[serde(skip)]
+    pub row_names: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -45,7 +48,19 @@ pub struct Supplied {
     pub example: Option<String>,
     /// The example is also the default.
     #[serde(skip)]
+    pub has_default: bool,
+    /// A run may leave the value out.
+    #[serde(skip)]
     pub is_optional: bool,
+    /// The value in each recorded row of a loop, if it is not the same in all.
+    #[serde(skip)]
+    pub texts_of_rows: Vec<String>,
+    /// The step that reads the value from a page, which makes it no parameter of the plan.
+    #[serde(skip)]
+    pub read_at: Option<usize>,
+    /// The steps that can depend on the value, if not all can.
+    #[serde(skip)]
+    pub scope: Option<Range<usize>>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

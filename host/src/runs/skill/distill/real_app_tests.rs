@@ -6,14 +6,17 @@ use serde_json::{Value, json};
 use super::{Source, Varying};
 use crate::{runs::skill::plan::SkillPlan, traces::plan::ReplayAction};
 
-fn source(chore: &str) -> Source {
+pub(super) fn source(chore: &str) -> Source {
     let path = format!("{}/tests/fixtures/chores/{chore}.jsonl", env!("CARGO_MANIFEST_DIR"));
     let text = std::fs::read_to_string(path).unwrap();
     Source::of(chore, text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()).unwrap()
 }
 
 fn told(chore: &str, name: &str, value: &str) -> SkillPlan {
-    source(chore).by_rules(Some(&[Varying { name: name.into(), value: value.into(), step: None }])).unwrap().1
+    source(chore)
+        .by_rules(Some(&[Varying { name: name.into(), value: value.into(), step: None, optional: false }]))
+        .unwrap()
+        .1
 }
 
 #[test]
@@ -100,7 +103,7 @@ fn a_target_that_needs_no_row_is_not_held_to_the_times_and_sizes_beside_it() {
 
 #[test]
 fn a_value_that_the_recording_lacks_is_refused_with_the_nearest() {
-    let wanted = [Varying { name: "user".into(), value: "zenit".into(), step: None }];
+    let wanted = [Varying { name: "user".into(), value: "zenit".into(), step: None, optional: false }];
     let error = source("dokuwiki-delete-users").by_rules(Some(&wanted)).unwrap_err();
     assert!(error.message.contains("the nearest are “zenith”"), "{error}");
 }

@@ -13,7 +13,10 @@ use crate::{
     base::text::clipped,
     runs::{
         sign_in_words::{SIGN_IN, SIGN_IN_TRANSLATED, SIGN_UP, USER_FIELDS},
-        skill::plan::{SkillAction, Verb, WHOLE_PAGE, element_name},
+        skill::{
+            control_flow::ROW,
+            plan::{SkillAction, Verb, WHOLE_PAGE, element_name},
+        },
         template::{self, has_phrase, placeholder},
     },
 };
@@ -59,7 +62,10 @@ pub fn outline(
     } else {
         task.clone()
     });
-    let own = outline.params.iter().filter(|param| login_lacks(&outline, param.step));
+    let own = outline
+        .params
+        .iter()
+        .filter(|param| login_lacks(&outline, param.step) && param.read_at.is_none() && param.name != ROW);
     let names: Vec<_> = own.map(|param| param.name.replace('_', " ")).collect();
     let varied =
         if names.is_empty() { String::new() } else { format!(", also with other values for: {}", names.join(", ")) };
@@ -218,6 +224,25 @@ pub fn intent(action: &SkillAction) -> String {
         },
         Verb::Upload => format!("Attach {value} at {label}"),
         Verb::Download => format!("Download with {label}"),
+        Verb::Read => {
+            let column = action.cell.as_ref().map_or_else(
+                || action.target.as_ref()?.row.as_ref()?.shape.column.as_ref(),
+                |cell| cell.column.as_ref(),
+            );
+            let place = column.map_or_else(
+                || if name.is_empty() || action.cell.is_some() { "the page".into() } else { label },
+                |column| quoted(column),
+            );
+            format!("Read the {} from {place}", action.into.as_deref().unwrap_or_default().replace('_', " "))
+        }
+        Verb::Table => {
+            let list = action
+                .list
+                .as_ref()
+                .filter(|list| !list.name.is_empty())
+                .map_or("the list".into(), |list| quoted(&template::escape_placeholders(&list.name)));
+            format!("Read {}{list} as a table", if action.all_pages { "all pages of " } else { "" })
+        }
     };
     sentence + &row
 }

@@ -10,7 +10,7 @@ use crate::{
 const HOME: &str = "https://shop.test/";
 
 /// `more` are further keys of its action, and its target's `item`.
-fn merged(verb: &str, role: &str, name: &str, mut more: Value) -> MergedStep {
+pub(super) fn merged(verb: &str, role: &str, name: &str, mut more: Value) -> MergedStep {
     let item = more.as_object_mut().unwrap().shift_remove("item");
     more["do"] = verb.into();
     more["target"] = json!({ "role": role, "name": name, "selector": format!("[title='{name}']"), "item": item });
@@ -19,13 +19,13 @@ fn merged(verb: &str, role: &str, name: &str, mut more: Value) -> MergedStep {
     merged
 }
 
-fn open() -> MergedStep {
+pub(super) fn open() -> MergedStep {
     let mut open = merged("open", "", "", json!({ "value": HOME }));
     (open.action.target, open.arrival) = (None, Some(HOME.into()));
     open
 }
 
-fn fill(name: &str, value: &str) -> MergedStep {
+pub(super) fn fill(name: &str, value: &str) -> MergedStep {
     merged("fill", "textbox", name, json!({ "value": value }))
 }
 
@@ -33,13 +33,13 @@ fn tick(verb: &str, name: &str) -> MergedStep {
     merged(verb, "checkbox", name, json!({}))
 }
 
-fn send(alert: &str) -> MergedStep {
+pub(super) fn send(alert: &str) -> MergedStep {
     let mut send = merged("click", "button", "Go", json!({ "submits": true, "once": true }));
     send.after.alerts.push(alert.into());
     send
 }
 
-fn link(from: &str, to: &str) -> MergedStep {
+pub(super) fn link(from: &str, to: &str) -> MergedStep {
     let mut link = merged("click", "link", "More", json!({}));
     (link.at, link.arrival) = (format!("{HOME}{from}"), Some(format!("{HOME}{to}")));
     link
@@ -48,7 +48,7 @@ fn link(from: &str, to: &str) -> MergedStep {
 fn source(task: &str, merged_steps: &[MergedStep]) -> Source {
     let numbers = prune::needed(merged_steps).into_iter().map(|at| at + 1).collect();
     let recorded = ReplayPlan { task: task.into(), ..ReplayPlan::default() };
-    Source { events: Vec::new(), recorded, merged_steps: merged_steps.to_vec(), numbers }
+    Source { recorded, merged_steps: merged_steps.to_vec(), numbers, ..Source::default() }
 }
 
 fn by_rules(merged_steps: &[MergedStep]) -> SkillPlan {
@@ -133,8 +133,7 @@ fn an_outline_that_does_not_fit_the_recording_is_told_why() {
         let param = json!({ "name": "city", "step": steps[1], "example": example });
         let params = if example.is_empty() { vec![] } else { vec![param] };
         let outline = json!({ "name": "x", "description": "X", "params": params, "intents": [{ "intent": "X", "steps": steps }] });
-        let faults =
-            build(&serde_json::from_value(outline).unwrap(), &merged_steps, &ReplayPlan::default()).unwrap_err();
+        let faults = build(&serde_json::from_value(outline).unwrap(), &source("", &merged_steps)).unwrap_err();
         assert!(faults.iter().any(|one| one.contains(fault)), "{faults:?}");
     }
 }

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     base::{error::Result, text::clipped},
     runs::{
-        skill::{invalid, plan::Verb},
+        skill::{invalid, list_value, plan::Verb},
         template::{self, is_same},
     },
     traces::plan::RowChoice,
@@ -30,12 +30,17 @@ pub struct Varying {
     /// The `step` that `skill review` gives the value. Other fields that got an equal value then stay fixed.
     #[serde(default)]
     pub step: Option<usize>,
+    /// A run may leave the value out, and then skips what needs it.
+    #[serde(default)]
+    pub optional: bool,
 }
 
 /// Finds the step in which each value was supplied. `kept` has the needed steps with their positions.
 pub fn locate(told: &[Varying], found: &[FoundValue], kept: &[(usize, &MergedStep)]) -> Result<Vec<Supplied>> {
     let mut params: Vec<Supplied> = Vec::new();
-    for Varying { name, value, step } in told {
+    for Varying { name, value, step, optional } in told {
+        let is_told = |own: &&FoundValue| own.texts_of_rows.len() > 1 && own.texts_of_rows == list_value::split(value);
+        let value = found.iter().find(is_told).map_or(value, |own| &own.text);
         if !template::is_name(name) {
             return Err(invalid(format!(
                 "{:?} cannot name a parameter; use up to 40 letters, digits and _, beginning with a letter",
@@ -74,7 +79,9 @@ pub fn locate(told: &[Varying], found: &[FoundValue], kept: &[(usize, &MergedSte
             description,
             step,
             example: Some(value.clone()),
-            is_optional: false,
+            is_optional: *optional,
+            texts_of_rows: listed.map(|own| own.texts_of_rows.clone()).unwrap_or_default(),
+            ..Supplied::default()
         });
     }
     params.sort_by_key(|param| param.step);
@@ -99,26 +106,35 @@ fn not_recorded(name: &str, value: &str, found: &[FoundValue], kept: &[(usize, &
     format!("nothing that was typed or chosen in the recording is {}, the value of {name}{nearest}", quoted(value))
 }
 
-/// The values of the first demonstration that the second has others for.
+/// The values of the first demonstration that the second has others for. One that the second did not enter is optional.
 pub fn differing(first: &[(FoundValue, Verb)], second: &[(FoundValue, Verb)]) -> Result<Vec<Varying>> {
     let kinds = |values: &[(FoundValue, Verb)]| {
         values.iter().map(|(value, verb)| format!("{verb:?} {}", value.description)).collect::<Vec<_>>()
     };
     let mut varying = Vec::new();
+    let mut add = |own: &FoundValue, optional| {
+        let name = own.name.trim_start_matches("fixed_").to_owned();
+        let name = if varying.iter().any(|it: &Varying| it.name == name) { own.name.clone() } else { name };
+        let is_supplied = own.read_at.is_none();
+        varying.extend(is_supplied.then(|| Varying { name, value: own.text.clone(), step: Some(own.step), optional }));
+    };
     for part in similar::capture_diff_slices(Algorithm::Lcs, &kinds(first), &kinds(second)) {
         let (at, other, count) = match part {
             DiffOp::Equal { old_index, new_index, len } => (old_index, new_index, len),
             DiffOp::Replace { old_index, old_len, new_index, new_len } if old_len == new_len => {
                 (old_index, new_index, old_len)
             }
+            DiffOp::Delete { .. } => {
+                let entered = first[part.old_range()].iter().filter(|(own, verb)| verb.sets_value() && !own.is_record);
+                entered.for_each(|(own, _)| add(own, true));
+                continue;
+            }
             _ => continue,
         };
         let pairs = first[at..at + count].iter().zip(&second[other..other + count]);
         for ((own, _), _) in pairs.filter(|((own, verb), (other, its_verb))| verb == its_verb && own.text != other.text)
         {
-            let name = own.name.trim_start_matches("fixed_").to_owned();
-            let name = if varying.iter().any(|it: &Varying| it.name == name) { own.name.clone() } else { name };
-            varying.push(Varying { name, value: own.text.clone(), step: Some(own.step) });
+            add(own, false);
         }
     }
     if varying.is_empty() {

@@ -1,8 +1,8 @@
 //! Performs one action of a skill with no model: reaches and uses the target, and reads the value back.
 
 use tabtrace_schema::{
-    Target,
-    drive::{Download, Intent, PageOptions, Purpose, Recognized, TextPattern},
+    REDACTED, Target,
+    drive::{Download, Intent, PageOptions, Purpose, Recognized, TextPattern, Wait},
     payload::{Button, Choice},
 };
 use tabtrace_wasm::matching::without_qualifier;
@@ -62,6 +62,8 @@ impl SkillExecutor<'_> {
         self.player.search.destination = action.choice.as_ref().map(|end| Box::new(self.search_terms(end, action)));
         match (action.verb, &action.target) {
             (Verb::Choose, Some(_)) => return self.choose(action, act, &value).await,
+            (Verb::Read, _) => return self.read_text(action).await,
+            (Verb::Table, _) => return self.read_table(action).await,
             (Verb::PickDate, _) => return self.pick_date(action, act, &value).await,
             (Verb::Download, Some(target)) => {
                 let found = self.find(target, action).await?;
@@ -184,6 +186,7 @@ impl SkillExecutor<'_> {
             (Verb::Open, secret) => ReplayAction::Navigate(secret),
             (Verb::Back, _) => ReplayAction::Traverse { by: -1, to: None },
             (Verb::Forward, _) => ReplayAction::Traverse { by: 1, to: None },
+            (Verb::Read | Verb::Table, _) => ReplayAction::Wait(Wait::default()),
             (Verb::Reload, _) => ReplayAction::Reload,
             (Verb::Close, _) => ReplayAction::Close,
             (Verb::Click | Verb::Download | Verb::PickDate, _) => on(Gesture::Click {
@@ -232,10 +235,12 @@ impl SkillExecutor<'_> {
             }
             (Verb::Upload, _) => on(Gesture::Upload(filled.value().split(SEPARATOR).map(String::from).collect())),
         };
-        let dialogs = action
-            .dialogs
-            .iter()
-            .map(|answer| answer.map(|message| self.values.fill(message), |text| self.text_of(text)));
+        // From the third format on, a `*` matches anything, as a redaction mark does for the player.
+        let question = |message: &str| match self.plan.format >= 3 {
+            true => self.values.fill_parts(message).join(REDACTED),
+            false => self.values.fill(message),
+        };
+        let dialogs = action.dialogs.iter().map(|answer| answer.map(question, |text| self.text_of(text)));
         let effects = Effects {
             dialogs: dialogs.collect(),
             closes: action.closes,
@@ -252,7 +257,7 @@ impl SkillExecutor<'_> {
     }
 
     /// `target` still has its placeholders. A `*` matches anything only in a text that has a parameter.
-    fn search_terms(&self, target: &Target, action: &SkillAction) -> SearchTerms {
+    pub(super) fn search_terms(&self, target: &Target, action: &SkillAction) -> SearchTerms {
         let (name, item) = (element_name(target), target.item.as_deref().unwrap_or_default());
         let pattern =
             |text: &str| (has_param(text) && text.contains('*')).then(|| TextPattern(self.values.fill_parts(text)));
@@ -265,6 +270,7 @@ impl SkillExecutor<'_> {
             intent: Some(intent),
             name_pattern: pattern(name),
             item_pattern: pattern(item),
+            turns_pages: self.turns_pages && target.row.is_some(),
             destination: None,
         }
     }

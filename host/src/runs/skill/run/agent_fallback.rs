@@ -5,7 +5,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value as Json;
 use tabtrace_schema::{EndReason, wire::WorkerRequest};
 
-use super::executor::{SkillExecutor, StepFailure};
+use super::{executor::SkillExecutor, step::StepFailure};
 use crate::{
     runs::{
         agent::Agent,
@@ -85,9 +85,9 @@ impl SkillExecutor<'_> {
         if let Some(why) = count_mismatch(left, &merged_steps).filter(|_| !step.login) {
             return Err(unproven(why.into()));
         }
-        if left.iter().any(|action| action.verb == Verb::Download) {
+        if left.iter().any(|action| matches!(action.verb, Verb::Download | Verb::Read | Verb::Table)) {
             return Err(unproven(
-                "only the plan's own click can hand over a downloaded file; mend its target in plan.json".into(),
+                "only the plan's own action can hand over a file or a text; mend its target in plan.json".into(),
             ));
         }
         Ok(match actions.is_empty() {
@@ -118,10 +118,13 @@ impl SkillExecutor<'_> {
         let Some(sent) = &merged.request else { return false };
         let is_it = |check: &Check| matches!(check, Check::Request(line) if outcome::is_request(line, &sent.method, &sent.url, &self.values));
         let is_last = self.plan.steps.last() == Some(step);
+        let of_rows = self.plan.row_loop.iter().flat_map(|row_loop| &row_loop.checks);
+        let ends_row = self.last_step_of_row().is_some_and(|at| self.plan.steps[at].intent == step.intent);
         let own = step.checks.iter().chain(self.plan.checks.iter().filter(|_| is_last));
+        let own = own.chain(of_rows.clone().filter(|_| ends_row));
         let all =
             self.plan.steps.iter().filter(|step| !step.login).flat_map(|step| &step.checks).chain(&self.plan.checks);
-        !own.into_iter().any(is_it) && all.into_iter().any(is_it)
+        !own.into_iter().any(is_it) && all.chain(of_rows).any(is_it)
     }
 
     /// Converts the agent's steps to actions, with parameters in place of this run's values.

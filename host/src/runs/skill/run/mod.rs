@@ -3,9 +3,16 @@
 mod actions;
 mod agent_fallback;
 mod calendar;
+mod conditions;
+mod due_checks;
 mod executor;
 mod login;
 mod masks;
+mod reading;
+mod row_filter;
+mod row_loop;
+mod row_outcome;
+mod step;
 mod values;
 mod written;
 
@@ -23,12 +30,16 @@ use tabtrace_wasm::driver::origin_of;
 use tokio::task::JoinHandle;
 
 use self::executor::SkillExecutor;
-pub use self::{executor::SkillRunState, written::Written};
+pub use self::{
+    executor::SkillRunState,
+    row_outcome::{RowOutcome, RowStatus},
+    written::Written,
+};
 use super::{
     approval,
     folder::Skill,
-    invalid, library,
-    plan::{SkillPlan, Verb},
+    invalid, library, list_value,
+    plan::{Param, SEPARATOR, SkillPlan, Verb},
     repairs::Repair,
     unfinished,
 };
@@ -109,7 +120,14 @@ pub fn pairs(fields: &Map<String, Value>) -> Result<Vec<(String, String)>> {
     let pair = |(name, value): (&String, &Value)| match value {
         Value::String(text) => Ok((name.clone(), text.clone())),
         Value::Number(number) => Ok((name.clone(), number.to_string())),
-        _ => Err(invalid(format!("the value of {:?} has to be a text", clipped(name, 60)))),
+        Value::Array(list)
+            if list.iter().all(|item| item.as_str().is_some_and(|text| !text.contains(['\n', '\r']))) =>
+        {
+            Ok((name.clone(), list_value::join(&list.iter().filter_map(Value::as_str).collect::<Vec<_>>())))
+        }
+        _ => {
+            Err(invalid(format!("the value of {:?} has to be a text, or a list of one-line texts", clipped(name, 60))))
+        }
     };
     fields.iter().map(pair).collect()
 }
@@ -194,11 +212,15 @@ impl SkillJob {
                     is_approved,
                     timeout_ms,
                     is_dry_run,
+                    data: Map::new(),
+                    turns_pages: true,
+                    skipped_steps: Vec::new(),
                     state,
                 };
                 let mut ending = executor.perform().await;
                 let SkillRunState { starts, step, warning, .. } = &*executor.state;
-                if ending.outcome != Outcome::Done || is_dry_run {
+                // A loop tells the fate of each row itself.
+                if (ending.outcome != Outcome::Done || is_dry_run) && executor.state.rows.is_empty() {
                     let so_far = written::written(&RunTraffic::read(run, 0).await, starts);
                     ending.summary += &written::in_words(&so_far, starts, *step);
                 }
@@ -244,6 +266,10 @@ fn rebased(mut plan: SkillPlan, rebase: &Rebase) -> SkillPlan {
 
 fn task_of(Skill { plan, .. }: &Skill, values: &Values) -> String {
     let own = plan.params.iter().filter(|param| !plan.is_for_login(param));
-    let given: Vec<_> = own.filter_map(|param| Some(clipped(values.0.get(&param.name)?, 40))).collect();
+    let in_words = |param: &Param| {
+        let value = values.0.get(&param.name)?;
+        Some(clipped(&if param.list { list_value::split(value).join(SEPARATOR) } else { value.clone() }, 40))
+    };
+    let given: Vec<_> = own.filter_map(in_words).collect();
     clipped(&if given.is_empty() { plan.name.clone() } else { format!("{}: {}", plan.name, given.join(", ")) }, 300)
 }

@@ -40,6 +40,7 @@ pub fn written(traffic: &RunTraffic, starts: &[StepStart]) -> Vec<Written> {
 
 pub fn steps_of(written: &[Written]) -> Vec<usize> {
     let mut steps: Vec<_> = written.iter().map(|one| one.step).collect();
+    steps.sort_unstable();
     steps.dedup();
     steps
 }

@@ -54,6 +54,7 @@ impl Children {
             | Payload::Question(_)
             | Payload::AntibotDetected(_)
             | Payload::Label(_)
+            | Payload::Copy(_)
             | Payload::Table(_)
             | Payload::Gap(_) => moment(trace, event).child_of(cause),
             _ => return None,

@@ -1,0 +1,247 @@
+//! Finds the steps that a recording shows on two or more rows of one list.
+//!
+//! The steps that choose the rows are found first. From each of them, the steps are matched forwards and then backwards
+//! for as long as all rows have alike ones. What is left between two rows may only lead back to the list.
+
+use std::collections::HashSet;
+
+use super::{
+    bind::without_places,
+    found_values::{ChosenRecord, chooses_option, chosen_record},
+    merged_steps::MergedStep,
+    page_turns::is_page_turn,
+    prune,
+};
+use crate::runs::{
+    skill::plan::Verb,
+    template::{has_phrase, is_same, words},
+};
+
+const WAY_BACK_WORDS: &[&str] = &["back", "close", "clear", "reset", "done", "ok", "dismiss"];
+
+/// All positions are indices into the needed steps.
+#[derive(Clone, Debug)]
+pub struct Repetition {
+    /// For each step of a row, where each of the rows has it. Some rows may lack a step.
+    pub steps: Vec<Vec<Option<usize>>>,
+    /// The index in `steps` of the one that chooses the row.
+    pub row_step: usize,
+    pub names: Vec<String>,
+    /// The steps that lead from the end of the first row back to the list.
+    pub way_back: Vec<usize>,
+    /// The steps before the first row end here, and those after the last begin there.
+    pub start: usize,
+    pub end: usize,
+    /// How many steps after the last row act on the rows together. Zero unless the rows' own steps only select them.
+    pub joint_steps: usize,
+}
+
+/// Of several repetitions, this returns the one that covers the most steps.
+pub fn find(kept: &[&MergedStep]) -> Option<Repetition> {
+    let records: Vec<_> = kept.iter().map(|merged| chosen_record(merged)).collect();
+    let from = |first: usize| {
+        let mut rows = vec![(first, records[first].as_ref()?)];
+        for (at, record) in records.iter().enumerate().skip(first + 1).filter_map(|(at, it)| Some((at, it.as_ref()?))) {
+            let is_new = rows.iter().all(|(_, earlier)| !is_same(&earlier.name, &record.name));
+            if is_new && is_of_same_list(rows[0].1, record) && are_alike(kept, [rows[0], (at, record)]) {
+                rows.push((at, record));
+            }
+        }
+        (2..=rows.len()).rev().find_map(|count| Matcher { kept, rows: &rows[..count] }.repetition())
+    };
+    (1..kept.len()).rev().filter_map(from).max_by_key(|found| found.end - found.start)
+}
+
+fn is_of_same_list(one: &ChosenRecord, other: &ChosenRecord) -> bool {
+    let tag = |record: &ChosenRecord| record.choice.row.shape.kind.split(['.', '[']).next().map(String::from);
+    let [own, its] = [one, other].map(|record| record.choice);
+    tag(one) == tag(other)
+        && own.cell.slot.column == its.cell.slot.column
+        && own.row.shape.column == its.row.shape.column
+        && own.row.caption.as_deref().map(without_numbers) == its.row.caption.as_deref().map(without_numbers)
+}
+
+fn without_numbers(text: &str) -> Vec<String> {
+    words(text).into_iter().filter(|word| !word.contains(|c: char| c.is_ascii_digit())).collect()
+}
+
+/// Whether the steps do the same, each for its row.
+fn are_alike(kept: &[&MergedStep], steps: [(usize, &ChosenRecord); 2]) -> bool {
+    let [one, other] = steps.map(|(at, record)| (kept[at], record));
+    let gesture = |merged: &MergedStep| {
+        let (action, key) = (&merged.action, merged.is(Verb::Press).then(|| merged.action.value().to_owned()));
+        (action.verb, action.button, action.count, action.modifiers.clone(), action.cell.clone(), key)
+    };
+    let label = |(merged, record): (&MergedStep, &ChosenRecord)| {
+        // A button's label is a cell of its row too, but one that other rows share.
+        let own_cells = record.choice.row.cells.iter().filter(|cell| !cell.others.contains(&cell.text));
+        let data: HashSet<_> = own_cells.filter(|cell| !cell.is_own).flat_map(|cell| words(&cell.text)).collect();
+        let mut label = without_numbers(merged.element_name());
+        label.retain(|word| !data.contains(word) && !words(&record.name).contains(word));
+        label
+    };
+    let Some((target, its_target)) = one.0.target().zip(other.0.target()) else {
+        return gesture(one.0) == gesture(other.0) && one.0.target().is_none() && other.0.target().is_none();
+    };
+    let place = |merged: &MergedStep| match merged.before.rows.first() {
+        Some(row) => without_numbers(&format!("{} {}", row.shape.path, row.shape.classes)),
+        None => without_numbers(&without_places(merged.target().map_or("", |target| &target.selector))),
+    };
+    let is_same_label = match one.0.element_name().is_empty() && other.0.element_name().is_empty() {
+        true => place(one.0) == place(other.0),
+        false => one.0.element_name() == other.0.element_name() || label(one) == label(other),
+    };
+    // A control may show its row's current value. One that writes has to say the same, as Close and Reopen do not.
+    let shows_value = target.selector == its_target.selector && !one.0.action.once && !other.0.action.once;
+    let are_options = steps.iter().all(|(at, _)| chooses_option(kept[*at], kept[at - 1]));
+    gesture(one.0) == gesture(other.0)
+        && (target.role == its_target.role || one.0.action.away && other.0.action.away)
+        && (is_same_label || shows_value || are_options || one.0.action.away)
+}
+
+/// Whether the step only moves about, and changes no data.
+fn is_way_back(merged: &MergedStep) -> bool {
+    use Verb::*;
+    let is_leaving = match merged.action.verb {
+        Open | Back | Forward | Reload | Close => true,
+        Click => {
+            merged.arrival.is_some()
+                || merged.action.away
+                || merged.after.effect.as_ref().is_some_and(|effect| !effect.closed.is_empty())
+                || has_phrase(merged.element_name(), WAY_BACK_WORDS)
+                || is_page_turn(merged)
+        }
+        Press => merged.action.value() == "Escape",
+        Fill => merged.action.value().is_empty(),
+        _ => false,
+    };
+    is_leaving && !has_outcome(merged)
+}
+
+fn has_outcome(merged: &MergedStep) -> bool {
+    merged.action.once || merged.action.saves || matches!(merged.action.verb, Verb::Download | Verb::Read | Verb::Table)
+}
+
+fn opens_panel(merged: &MergedStep) -> bool {
+    merged.action.effect.opens.is_some()
+}
+
+struct Matcher<'a> {
+    kept: &'a [&'a MergedStep],
+    /// The position of the step that chooses each row, and what it chooses.
+    rows: &'a [(usize, &'a ChosenRecord<'a>)],
+}
+
+impl Matcher<'_> {
+    fn repetition(&self) -> Option<Repetition> {
+        let (later_steps, ends) = self.match_forwards();
+        let mut steps = self.match_backwards(&ends);
+        let row_step = steps.len();
+        let starts: Vec<_> = self.rows.iter().map(|(at, _)| at - row_step).collect();
+        steps.extend(later_steps);
+        let mut gaps = ends.iter().zip(&starts[1..]).flat_map(|(end, start)| *end..*start);
+        if !gaps.all(|at| is_way_back(self.kept[at])) {
+            return None;
+        }
+        let way_back: Vec<_> = (ends[0]..starts[1]).filter(|at| !is_page_turn(self.kept[*at])).collect();
+        let (start, end) = (starts[0], *ends.last()?);
+        let own_steps = || steps.iter().flatten().flatten().map(|at| self.kept[*at]);
+        let joint_steps = match own_steps().any(has_outcome) {
+            true => 0,
+            false if row_step == 0 && way_back.is_empty() && self.only_selects(own_steps()) => {
+                1 + self.kept[end..].iter().rposition(|later| later.action.once || later.is(Verb::Download))?
+            }
+            false => return None,
+        };
+        let names = self.rows.iter().map(|(_, record)| record.name.clone()).collect();
+        // A menu for the selected rows may be opened from any one of them.
+        let joint = self.kept[end..end + joint_steps].iter().filter(|merged| chosen_record(merged).is_none());
+        let mut others = self.kept[..start].iter().chain(joint).chain(&self.kept[end + joint_steps..]);
+        let is_apart = !others.any(|merged| self.names_a_row(merged)) && !self.goes_on_with_last_row(&ends);
+        is_apart.then_some(Repetition { steps, row_step, names, way_back, start, end, joint_steps })
+    }
+
+    fn are_alike(&self, step: &[Option<usize>]) -> bool {
+        let mut own = step.iter().zip(self.rows).filter_map(|(at, (_, record))| Some(((*at)?, *record)));
+        own.next().is_some_and(|first| own.all(|other| are_alike(self.kept, [first, other])))
+    }
+
+    /// Returns the steps from the choice of the row on, and the position at which each row's end.
+    fn match_forwards(&self) -> (Vec<Vec<Option<usize>>>, Vec<usize>) {
+        let (mut steps, mut ends): (_, Vec<_>) = (Vec::new(), self.rows.iter().map(|(at, _)| *at).collect());
+        let limits: Vec<_> = ends[1..].iter().copied().chain([self.kept.len()]).collect();
+        loop {
+            let next: Vec<_> = ends.iter().zip(&limits).map(|(at, limit)| (at < limit).then_some(*at)).collect();
+            // Only some rows may need a confirmation. It is known by the dialog that the step before it opens for them.
+            let in_panel: Vec<_> = next.iter().map(|at| at.filter(|at| opens_panel(self.kept[at - 1]))).collect();
+            let is_confirmation = in_panel.iter().zip(&ends).all(|(at, end)| match at {
+                Some(at) => self.kept[*at].is(Verb::Click),
+                None => !opens_panel(self.kept[end - 1]),
+            });
+            // The user opens another site once, and comes back to its tab. A run opens it for each row.
+            let new_tab =
+                next[0].map(|at| self.kept[at]).filter(|merged| merged.is(Verb::Open)).map(|it| it.action.tab);
+            let new_tab = new_tab.filter(|tab| self.kept[..ends[0]].iter().all(|earlier| earlier.action.tab != *tab));
+            let step = if !next.contains(&None) && self.are_alike(&next) {
+                next
+            } else if is_confirmation && in_panel.contains(&None) && self.are_alike(&in_panel) {
+                in_panel
+            } else if let Some(tab) = new_tab {
+                for (end, limit) in ends.iter_mut().zip(&limits).skip(1) {
+                    let is_return = |merged: &&&MergedStep| merged.action.tab == tab && is_way_back(merged);
+                    *end += self.kept[*end..*limit].iter().take_while(is_return).count();
+                }
+                (0..ends.len()).map(|row| next[0].filter(|_| row == 0)).collect()
+            } else {
+                return (steps, ends);
+            };
+            ends.iter_mut().zip(&step).for_each(|(end, at)| *end += usize::from(at.is_some()));
+            steps.push(step);
+        }
+    }
+
+    /// The steps before the choice of the row, such as a search for it. A link to the list belongs to the way back.
+    fn match_backwards(&self, ends: &[usize]) -> Vec<Vec<Option<usize>>> {
+        let limits: Vec<_> = [1].iter().chain(ends).collect();
+        let step_at = |distance: usize| -> Vec<_> {
+            let positions = self.rows.iter().map(|(at, _)| at.checked_sub(distance));
+            positions.zip(&limits).map(|(at, limit)| at.filter(|at| at >= limit)).collect()
+        };
+        let mut steps: Vec<_> =
+            (1..).map(step_at).take_while(|step| !step.contains(&None) && self.are_alike(step)).collect();
+        while steps.pop_if(|step| step[0].is_some_and(|at| is_way_back(self.kept[at]))).is_some() {}
+        steps.reverse();
+        steps
+    }
+
+    /// Whether the steps tick or fill in the rows, for a later step to send. Radio buttons would undo each other.
+    fn only_selects<'s>(&self, mut steps: impl Iterator<Item = &'s MergedStep>) -> bool {
+        let (first, record) = self.rows[0];
+        record.choice.needs_row
+            && prune::sets_value(self.kept[first])
+            && self.kept[first].target().is_some_and(|target| target.role != "radio")
+            && steps.all(|merged| merged.arrival.is_none())
+    }
+
+    fn names_a_row(&self, merged: &MergedStep) -> bool {
+        let item = merged.target().filter(|target| target.row.is_some()).and_then(|target| target.item.as_deref());
+        let texts = [merged.element_name(), item.unwrap_or_default(), merged.action.value()];
+        self.rows.iter().any(|(_, record)| texts.iter().any(|text| is_same(text, &record.name)))
+    }
+
+    /// Whether a later step writes on the last row's own page. That row then got more than the others.
+    fn goes_on_with_last_row(&self, ends: &[usize]) -> bool {
+        let page_after = |end: &usize| self.kept[end - 1].after.url.split(['?', '#']).next().unwrap_or_default();
+        let Some((first, last)) = ends.first().zip(ends.last()) else { return false };
+        let mut on_same_page = self.kept[*last..].iter().take_while(|later| later.at.starts_with(page_after(last)));
+        page_after(first) != page_after(last) && on_same_page.any(|later| later.action.once)
+    }
+}
+
+impl Repetition {
+    /// Whether nothing happens after the last row but going back to the list.
+    pub fn ends_recording(&self, kept: &[&MergedStep]) -> bool {
+        let later = &kept[self.end..];
+        later.len() <= self.way_back.len() && later.iter().all(|merged| is_way_back(merged))
+    }
+}

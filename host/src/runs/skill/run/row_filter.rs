@@ -1,0 +1,142 @@
+//! Finds the rows of a loop that is done for every row with a given value in a column.
+
+use std::collections::HashMap;
+
+use tabtrace_schema::{EndReason, REDACTED, drive::TableContent};
+
+use super::{executor::SkillExecutor, row_outcome::listed, values::may_be_one_row};
+use crate::runs::{
+    lifecycle::Ending,
+    replay::is_untouched,
+    skill::{
+        control_flow::{ROW, RowFilter},
+        plan::SkillAction,
+    },
+    template::{self, is_same},
+};
+
+/// A row that has the wanted value.
+#[derive(Debug, PartialEq)]
+pub(super) struct MatchingRow {
+    pub name: String,
+    /// Why the row cannot be found again by its name, if it cannot.
+    pub obstacle: Option<&'static str>,
+}
+
+impl SkillExecutor<'_> {
+    /// Reads the list in which `action` finds its row. If no row has the value, the text says what the column has.
+    pub(super) async fn matching_rows(
+        &mut self,
+        action: &SkillAction,
+        filter: &RowFilter,
+        all_pages: bool,
+    ) -> Result<(Vec<MatchingRow>, String), Ending> {
+        let failed = |summary: String| Ending::gave_up(EndReason::PageChanged, summary);
+        let content = self.read_list_of(action, all_pages).await.map_err(|error| match is_untouched(&error) {
+            true => failed(format!("The list of the rows is missing. {}", error.message)),
+            false => error.into(),
+        })?;
+        if let Some(stop) = content.stopped_short.as_ref().filter(|_| all_pages) {
+            return Err(Ending::gave_up(
+                EndReason::StepFailed,
+                format!("No row was touched, because the list could not be read whole. {}", stop.message),
+            ));
+        }
+        let names = self.row_names(action, &content);
+        matching(&content, &names, &RowFilter { value: self.values.fill(&filter.value), ..filter.clone() })
+            .map_err(failed)
+    }
+
+    /// The value of `{{row}}` for each row of the list. A row that lacks the naming cell has none.
+    fn row_names(&self, action: &SkillAction, content: &TableContent) -> Vec<Option<String>> {
+        let pattern = action.target.as_ref().and_then(|target| target.item.as_deref()).unwrap_or_default();
+        let name_in = |item: &String| template::extract(pattern, ROW, item, |part| self.values.fill(part));
+        content.evidence.iter().map(|row| row.item.as_ref().and_then(name_in)).collect()
+    }
+}
+
+fn matching(
+    content: &TableContent,
+    names: &[Option<String>],
+    RowFilter { column, value }: &RowFilter,
+) -> Result<(Vec<MatchingRow>, String), String> {
+    let exact = content.columns.iter().find(|own| *own == column);
+    let Some(column) = exact.or(content.columns.iter().find(|own| is_same(own, column))) else {
+        return Err(format!("The list has no column “{column}”. It has {}.", content.columns.join(", ")));
+    };
+    let cells: Vec<_> =
+        content.rows.iter().map(|row| row.get(column).and_then(|cell| cell.as_str()).unwrap_or_default()).collect();
+    let mut by_words: HashMap<_, Vec<&str>> = HashMap::new();
+    names.iter().flatten().for_each(|name| by_words.entry(template::words(name)).or_default().push(name));
+    let has_value = |cell: &str| cell.trim() == value.trim() || may_be_one_row(cell, value);
+    let describe = |(at, name): (usize, &Option<String>)| {
+        let namesakes =
+            |name: &str| by_words[&template::words(name)].iter().filter(|it| may_be_one_row(it, name)).count();
+        let obstacle = match name {
+            None => Some("It has no name to find it by."),
+            Some(name) if name.contains(REDACTED) => Some("Its name has a secret in it."),
+            Some(name) if namesakes(name) > 1 => {
+                Some("Another row has the same name, so it is not clear which is meant.")
+            }
+            Some(_) => None,
+        };
+        MatchingRow { name: name.clone().unwrap_or_else(|| format!("row {} of the list", at + 1)), obstacle }
+    };
+    let rows = names.iter().enumerate().filter(|(at, _)| cells.get(*at).is_some_and(|cell| has_value(cell)));
+    let mut others: Vec<_> = cells.iter().copied().filter(|cell| !cell.is_empty()).collect();
+    others.sort_unstable();
+    others.dedup();
+    let others =
+        if others.is_empty() { String::new() } else { format!(" The column has {}.", listed(others.into_iter())) };
+    Ok((rows.map(describe).collect(), format!("No row has “{value}” in the column “{column}”.{others}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn matches(rows: &[(&str, &str)], column: &str, value: &str) -> Result<(Vec<MatchingRow>, String), String> {
+        let content = TableContent {
+            columns: vec!["Invoice".into(), "Status".into()],
+            rows: rows
+                .iter()
+                .map(|(name, status)| json!({ "Invoice": name, "Status": status }).as_object().unwrap().clone())
+                .collect(),
+            ..TableContent::default()
+        };
+        let names: Vec<_> =
+            rows.iter().map(|(name, _)| Some((*name).to_owned()).filter(|name| !name.is_empty())).collect();
+        matching(&content, &names, &RowFilter { column: column.into(), value: value.into() })
+    }
+
+    #[test]
+    fn only_the_whole_value_matches_and_a_row_with_a_namesake_is_not_touched() {
+        let rows =
+            [("A", "Unpaid"), ("B", "Paid"), ("C", "unpaid"), ("b", "Unpaid"), ("D", "Partly unpaid"), ("", "Unpaid")];
+        let found = matches(&rows, "status", "Unpaid").unwrap().0;
+        let found: Vec<_> = found.iter().map(|row| (row.name.as_str(), row.obstacle.is_none())).collect();
+        assert_eq!(found, [("A", true), ("C", true), ("b", false), ("row 6 of the list", false)]);
+    }
+
+    #[test]
+    fn a_sign_is_part_of_a_value() {
+        let found = matches(&[("A", "-5"), ("B", "5"), ("C", "")], "Status", "5").unwrap().0;
+        assert_eq!(found, [MatchingRow { name: "B".into(), obstacle: None }]);
+    }
+
+    #[test]
+    fn a_column_or_a_value_that_the_list_lacks_is_answered_with_what_it_has() {
+        let rows = [("A", "Paid"), ("B", "Due"), ("C", "Paid")];
+        assert_eq!(
+            matches(&rows, "State", "Paid").unwrap_err(),
+            "The list has no column “State”. It has Invoice, Status."
+        );
+        let (found, words) = matches(&rows, "Status", "Payed").unwrap();
+        assert_eq!(
+            (found.len(), &*words),
+            (0, "No row has “Payed” in the column “Status”. The column has “Due”, “Paid”.")
+        );
+    }
+}
