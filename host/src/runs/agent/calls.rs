@@ -84,12 +84,15 @@ impl Agent {
                 if only_keeps {
                     *words += &call.input.to_string();
                 }
-                if let ToolInput::Read { offset: Some(offset), .. } = tool_input {
+                if let ToolInput::Read { offset: Some(offset), .. } | ToolInput::Table { offset: Some(offset), .. } =
+                    tool_input
+                {
                     *words += &offset.to_string();
                 }
                 *kind = match tool_input {
                     _ if only_keeps => *kind,
                     ToolInput::Read { .. } | ToolInput::Find { .. } | ToolInput::Ask { .. } => *kind,
+                    ToolInput::Table { all_pages: None | Some(false), .. } => *kind,
                     ToolInput::Wait { .. } if *kind != CycleKind::Acts => CycleKind::Unclear,
                     _ => CycleKind::Acts,
                 };

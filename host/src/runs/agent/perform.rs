@@ -7,7 +7,7 @@ use tabtrace_schema::{
     EndReason, REDACTED,
     drive::{
         self, Back, Changes, Click, ClosePage, Dialog, Drag, Entered, Find, GetTitle, Hover, Keyboard, Navigate,
-        OpenPage, PageOptions, PointerTarget, Scroll, Select, Text, Type, Wait,
+        OpenPage, PageOptions, PointerTarget, Scroll, Select, Table, Text, Type, Wait,
     },
     run::{Need, Settled},
 };
@@ -27,6 +27,8 @@ use crate::{
     },
 };
 
+const SHOWN_TABLE_ROWS: usize = 200;
+const SAMPLE_TABLE_ROWS: usize = 3;
 const SCROLL_PX: f64 = 600.0;
 const WAIT_MS: u64 = 1000;
 const MAX_WAIT_MS: u64 = 30_000;
@@ -161,6 +163,14 @@ impl Agent {
             ToolInput::Read { offset, .. } => {
                 run_command(run, Text { selector, offset: *offset, max_chars: None, on }).await
             }
+            ToolInput::Table { all_pages, offset, save_as, .. } => {
+                let table =
+                    Table { selector, all_pages: *all_pages == Some(true), offset: *offset, ..Table::default() };
+                match save_as {
+                    Some(list) => self.save_table(run, context, table, list).await,
+                    None => run_command(run, Table { max_rows: Some(SHOWN_TABLE_ROWS), ..table }).await,
+                }
+            }
             ToolInput::Find { text } => run_command(run, Find { text: Some(text.clone()), ..Find::default() }).await,
             ToolInput::Note { text } => {
                 return ToolOutcome::told(context.notebook.add_note(text).map(|()| "Kept.".into()));
@@ -195,8 +205,10 @@ impl Agent {
         }
         ToolOutcome {
             text: if text.is_empty() { "There is no text.".into() } else { text },
-            invalidates_later_calls: matches!(tool_input, ToolInput::Tab { .. })
-                || changes.navigated
+            invalidates_later_calls: matches!(
+                tool_input,
+                ToolInput::Tab { .. } | ToolInput::Table { all_pages: Some(true), .. }
+            ) || changes.navigated
                 || changes.closed
                 || changes.dialog.is_some()
                 || !changes.new_pages.is_empty(),
@@ -204,6 +216,24 @@ impl Agent {
             is_plain_text,
             ..ToolOutcome::default()
         }
+    }
+
+    /// The rows go to the notebook without passing through the model, which sees only the first few.
+    async fn save_table(
+        &self,
+        run: &Arc<Run>,
+        context: &mut ModelContext,
+        table: Table,
+        list: &str,
+    ) -> Result<CommandReply> {
+        let mut outcome = run.command(table).await?;
+        let rows: Vec<_> = outcome.result.rows.iter().cloned().map(Value::Object).collect();
+        let saved = context.notebook.save_rows(&self.expected, Some(list), &rows, None);
+        let saved = saved.map_err(|fault| Error::new(ErrorCode::InvalidInput, fault))?;
+        run.set_partial_data(context.notebook.saved_data(&self.expected));
+        outcome.result.rows.truncate(SAMPLE_TABLE_ROWS);
+        let reply = CommandReply::of::<Table, _>(run, outcome);
+        Ok(CommandReply { text: format!("{saved} These are the first ones.\n{}", reply.text), ..reply })
     }
 
     async fn ask(&self, run: &Run, context: &mut ModelContext, question: &str, wanted: Option<Wanted>) -> ToolOutcome {

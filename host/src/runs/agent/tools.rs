@@ -78,6 +78,16 @@ pub enum ToolInput {
         /// Where to go on in a long text
         offset: Option<usize>,
     },
+    /// Read the main table, grid or list of cards, or the one at a ref
+    Table {
+        r#ref: Option<String>,
+        /// Also turn its pages, load more and scroll
+        all_pages: Option<bool>,
+        /// Rows to skip
+        offset: Option<usize>,
+        /// Add the rows, as they are, to the list with this key in extracted_data, as save_rows does
+        save_as: Option<String>,
+    },
     /// Find elements by their words, also where the snapshot was cut short
     Find { text: String },
     /// Keep a text for later. It is never cut
@@ -147,6 +157,7 @@ impl ToolInput {
             | Self::Scroll { r#ref, .. }
             | Self::Hover { r#ref, .. }
             | Self::Drag { r#ref, .. }
+            | Self::Table { r#ref, .. }
             | Self::Read { r#ref, .. } => r#ref.as_deref().filter(|text| !text.is_empty()),
             Self::Select { r#ref, .. } => Some(r#ref),
             _ => None,
@@ -199,6 +210,8 @@ impl ToolInput {
             }
             Self::Dialog { accept, .. } => if *accept { "Accept the dialog" } else { "Dismiss the dialog" }.into(),
             Self::Read { .. } => format!("Read {}", element.unwrap_or("the page")),
+            Self::Table { all_pages: Some(true), .. } => format!("Read all pages of {}", element.unwrap_or("the list")),
+            Self::Table { .. } => format!("Read the rows of {}", element.unwrap_or("the list")),
             Self::Find { text } => format!("Look for “{text}”"),
             Self::Note { .. } => "Make a note".into(),
             Self::SaveRows { rows, replace_from: None, .. } => format!("Save {}", count(rows.len() as u64, "row")),
@@ -257,6 +270,7 @@ mod tests {
             ("hover", "ref x y"),
             ("select", "ref value"),
             ("drag", "ref x y to_ref to_x to_y"),
+            ("table", "ref all_pages offset save_as"),
             ("save_rows", "list rows replace_from replace_to"),
             ("done", "success summary extracted_data"),
             ("fail", "reason"),

@@ -196,3 +196,16 @@ fn it_drags_to_an_element_and_to_a_point() {
     assert_eq!(ran.assert(0, "checks_passed").trace.each("agent_action", "/ok"), json!([true, true, false, true]));
     assert!(ran.stderr.contains("Drag “Card” to “Column”"), "{}", ran.stderr);
 }
+
+#[test]
+fn it_saves_all_pages_of_a_list_without_writing_its_rows() {
+    let list = |name: &str, below: &str| format!("<table><tr><th>Name<th>Sum<tr><td>{name}<td>3</table>{below}");
+    let site = Site::new().page("/", &list("Ada", "<a href=/page/2>Next</a>")).page("/page/2", &list("Ben", ""));
+    let b = RunFixture::on(site);
+    let model = Model::new(|seen| match seen.turn {
+        0 => call("table", json!({ "all_pages": true, "save_as": "people" })),
+        _ => done("Saved"),
+    });
+    let saved = b.run(&model, &[]).trace.each("run_result", "/extracted_data/people");
+    assert_eq!(saved, json!([[{ "Name": "Ada", "Sum": "3" }, { "Name": "Ben", "Sum": "3" }]]));
+}
