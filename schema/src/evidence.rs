@@ -104,6 +104,9 @@ pub struct ListIdentity {
     pub list: String,
     /// How many lists that are built alike come before this one in its document.
     pub position: usize,
+    /// The document has other lists that are built alike, so only its name tells this one from them.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub has_twins: bool,
     /// How many frames are around the list.
     pub frames: usize,
 }

@@ -31,6 +31,7 @@ const EMPTY_WORDS: &[&str] = &[
     "card", "item", "list", "cell", "field", "value", "text", "content", "body", "inner", "wrapper", "wrap", "container",
     "box", "left", "right", "main", "small", "large", "muted", "bold", "link", "root", "group", "table", "row", "col",
     "primary", "secondary", "info", "header", "footer", "top", "bottom", "uppercase", "italic", "underline", "clearfix",
+    "dropdown", "menu", "icon",
 ];
 
 struct Field<'a> {
@@ -71,7 +72,17 @@ fn collect<'a>(card: Element<'a>, element: Element<'a>, depth: usize, fields: &m
     let has_words = |child| matches!(child, Content::Text(text) if text.contains(char::is_alphanumeric));
     let is_styling = |child: Element| matches!(child.tag(), "b" | "strong" | "em" | "mark" | "sup" | "sub");
     let is_run = element.content().any(has_words) || element.children().all(is_styling);
-    let runs_on = |child: Element| is_run && child.is_inline() && child.children().all(Element::is_inline);
+    // What has a class and follows all the words is a badge or a tag, and no part of them.
+    let is_after_words = |child: &Content| !matches!(child, Content::Text(text) if !text.trim().is_empty());
+    let content: Vec<_> = element.content().collect();
+    let trailing = content.iter().rev().take_while(|child| is_after_words(child));
+    let badges: Vec<_> = trailing
+        .filter_map(|child| if let Content::Element(child) = child { Some(*child) } else { None })
+        .filter(|child| child.tag() == "span" && shape::classes_of(*child).next().is_some())
+        .collect();
+    let runs_on = |child: Element| {
+        is_run && child.is_inline() && child.children().all(Element::is_inline) && !badges.contains(&child)
+    };
     let is_leaf = element.children().next().is_none();
     let mut own = Some(CellText::of_content(element, &runs_on)).filter(|own| {
         is_run

@@ -127,7 +127,7 @@ impl<'a> Lists<'a> {
         match named[..] {
             [only] => Some(*only),
             // Another list must not stand in for one that has gone.
-            [] if alike.len() > 1 && !wanted.name.is_empty() => None,
+            [] if (alike.len() > 1 || wanted.has_twins) && !wanted.name.is_empty() => None,
             _ => alike.get(wanted.position).copied(),
         }
     }
@@ -183,7 +183,9 @@ impl<'a> Lists<'a> {
             list: shape::words_around(list.root).into_iter().collect::<Vec<_>>().join(" "),
             ..ListIdentity::default()
         };
-        identity.position = self.built_like(&identity).iter().position(|other| *other == at).unwrap_or(0);
+        let alike = self.built_like(&identity);
+        identity.position = alike.iter().position(|other| *other == at).unwrap_or(0);
+        identity.has_twins = alike.len() > 1;
         identity
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{
-    Column, FoundList, FoundRow, box_of,
+    Column, FoundList, FoundRow, MAX_COLUMNS, box_of,
     cell_text::{CellText, says_loading},
     headings::{self, Heading},
     index_of,
@@ -13,7 +13,9 @@ use crate::{
     target::text::{visible, within},
 };
 
-const MAX_COLUMNS: usize = 1000;
+/// These keep a few cells that span many rows from making millions.
+const MAX_ROW_SPAN: usize = 1000;
+const MAX_SPANNING_CELLS: usize = 100;
 /// How many elements up a table without a header looks for one that is only a header.
 const MAX_HEADER_DISTANCE: usize = 4;
 
@@ -174,7 +176,8 @@ fn place<'a>(rows: Vec<Vec<Element<'a>>>) -> Vec<Line<'a>> {
             // A span of 0 reaches to the end of the row's group.
             match number(element, "rowspan") {
                 None | Some(1) => {}
-                Some(rows) => from_above.push((cell, rows.wrapping_sub(1))),
+                Some(_) if from_above.len() >= MAX_SPANNING_CELLS => {}
+                Some(rows) => from_above.push((cell, rows.wrapping_sub(1).min(MAX_ROW_SPAN))),
             }
             column += cell.span;
             cells.push(cell);

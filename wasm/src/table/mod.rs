@@ -29,6 +29,8 @@ pub use self::{
 };
 use crate::capture::Element;
 
+const MAX_COLUMNS: usize = 1000;
+
 /// A list as one survey shows it.
 struct FoundList<'a> {
     /// The table or grid, or the element around the cards.
@@ -81,6 +83,7 @@ fn merge_columns(known: &mut Vec<Column>, seen: &[Column]) {
                 }
                 next = at + 1;
             }
+            None if known.len() >= MAX_COLUMNS => {}
             None => {
                 known.insert(next, column.clone());
                 next += 1;

@@ -30,6 +30,7 @@ pub(super) fn of(columns: &[Column], rows: &[ViewedRow], redactor: Redactor, now
     join_repeated(&mut filled);
     join_variants(&mut filled);
     filled.iter_mut().for_each(Filled::drop_common_buttons);
+    filled.iter_mut().for_each(Filled::name_by_content);
     let names: Vec<_> = filled.iter().map(|filled| redactor.shown(&filled.column.name, "", now)).collect();
 
     let mut cache: HashMap<(&str, &str), String> = HashMap::new();
@@ -110,6 +111,15 @@ impl Filled {
                     cell.text = rest;
                 }
             }
+        }
+    }
+
+    /// The markup around `#12` seldom says what that is.
+    fn name_by_content(&mut self) {
+        let is_number =
+            |cell: &CellText| cell.text.strip_prefix('#').is_some_and(|digits| digits.parse::<u64>().is_ok());
+        if self.column.is_guessed && self.present().all(is_number) {
+            self.column.name = "number".into();
         }
     }
 

@@ -1,5 +1,7 @@
 //! Measures how a list scrolls, and whether it has rows or columns that it draws only once they are in view.
 
+use std::collections::HashSet;
+
 use super::{
     FoundList, box_of,
     cell_text::{is_unseen, says_loading},
@@ -11,6 +13,7 @@ use crate::{
 };
 
 const USUAL_ROW_PX: f64 = 30.0;
+const MIN_COLUMN_PX: f64 = 30.0;
 /// How many elements around a list are searched for a sign that it is loading.
 const MAX_BUSY_DISTANCE: usize = 2;
 
@@ -90,8 +93,9 @@ fn room_for_rows(list: &FoundList, inner: Element, scroller: Element, origin: f6
             .flat_map(Element::content)
             .any(|it| matches!(it, Content::Text(text) if !text.trim().is_empty()))
     };
-    let is_listed =
-        |child: Element| list.rows.iter().any(|row| child.contains(row.parts[0])) || list.other_rows.contains(&child);
+    let rows = list.rows.iter().map(|row| row.parts[0]).chain(list.other_rows.iter().copied());
+    let listed: HashSet<_> = rows.map(Element::id).collect();
+    let is_listed = |child: Element| listed.contains(&child.id());
     let mut room = [f64::INFINITY, f64::NEG_INFINITY];
     let mut came_from = None;
     for holder in inner.line() {
@@ -120,7 +124,16 @@ fn sideways(list: &FoundList) -> Option<Axis> {
     let in_grid = |part: &'_ Element<'_>| {
         let scroller = part.ancestors().take_while(|up| list.root.contains(*up)).find(scrolls)?;
         let ([offset, _, max_offset, _], [_, _, size, _]) = scroller.node().scroll.zip(scroller.node().rect)?;
-        Some(Axis { scroller: scroller.id(), offset, max_offset, size })
+        // A grid may also count the columns that its user has hidden, and keeps no room for those.
+        let cells = within(*part)
+            .filter(|cell| matches!(cell.attr("role"), Some("gridcell" | "cell" | "rowheader")) || cell.tag() == "td");
+        let drawn: f64 = cells.filter_map(box_of).map(|[_, _, width, _]| width).sum();
+        (drawn + MIN_COLUMN_PX < size + max_offset).then_some(Axis {
+            scroller: scroller.id(),
+            offset,
+            max_offset,
+            size,
+        })
     };
     parts.iter().find_map(in_grid)
 }
@@ -128,7 +141,7 @@ fn sideways(list: &FoundList) -> Option<Axis> {
 /// Whether the list, or an element beside it, shows that rows are on their way.
 pub(super) fn is_busy(list: &FoundList) -> bool {
     let region = list.root.line().take(MAX_BUSY_DISTANCE + 1).last().unwrap_or(list.root);
-    let records: std::collections::HashSet<_> = list.rows.iter().flat_map(|row| &row.parts).map(|it| it.id()).collect();
+    let records: HashSet<_> = list.rows.iter().flat_map(|row| &row.parts).map(|it| it.id()).collect();
     let mut pending = vec![region];
     while let Some(element) = pending.pop() {
         let has_size = element.node().rect.is_some_and(|[.., width, height]| width > 0.0 && height > 0.0);

@@ -12,6 +12,7 @@ use crate::{capture::NodeId, secrets::Redactor};
 
 /// The most text that is collected.
 const MAX_TEXT_BYTES: usize = 8 << 20;
+const MAX_CELLS: usize = 2_000_000;
 /// How long a move may show no effect while the page loads nothing.
 const PATIENCE_MS: i64 = 5000;
 /// The same for a scroll to the end of a list that may well be complete.
@@ -216,6 +217,10 @@ impl Walk {
         (self.stage, self.sweeps_right) = (Stage::Reading, true);
     }
 
+    fn max_rows(&self) -> usize {
+        self.limits.rows.min(MAX_CELLS / self.collection.columns.len().max(1))
+    }
+
     fn move_on(&mut self) -> Option<(Purpose, Move)> {
         let is_open = |(purpose, _): &(Purpose, Move)| !self.exhausted.contains(purpose);
         if let Some(sideways) = self.move_sideways().filter(is_open) {
@@ -223,21 +228,23 @@ impl Walk {
         }
         let pager = &self.view.pager;
         let down = self.move_down().filter(is_open);
-        if let Some(range) = pager.range.filter(|range| range.to + 1 - range.from == self.collection.page().len()) {
+        if let Some(range) =
+            pager.range.filter(|range| (range.to - range.from).checked_add(1) == Some(self.collection.page().len()))
+        {
             self.stated_total = range.total;
         }
         let press = pager
             .more
             .map(|it| (Purpose::MoreRows, Move::Press(it)))
             .or(pager.next.map(|it| (Purpose::NextPage, Move::Press(it))));
-        let is_full = self.collection.rows.len() >= self.limits.rows || self.collection.text_bytes > MAX_TEXT_BYTES;
+        let is_full = self.collection.rows.len() >= self.max_rows() || self.collection.text_bytes > MAX_TEXT_BYTES;
         let step = down.or(press);
         match step {
             None => self.finish(),
             Some((purpose, _))
-                if is_full && (purpose != Purpose::EndOfPage || self.collection.rows.len() > self.limits.rows) =>
+                if is_full && (purpose != Purpose::EndOfPage || self.collection.rows.len() > self.max_rows()) =>
             {
-                self.end(Some(row_limit(self.collection.rows.len().min(self.limits.rows))));
+                self.end(Some(row_limit(self.collection.rows.len().min(self.max_rows()))));
             }
             Some((_, Move::Press(_))) if self.pages >= self.limits.pages => {
                 self.stop(
@@ -294,7 +301,7 @@ impl Walk {
         } else if let Some((stated, read)) = stated {
             self.stop(StopReason::RowsMissing, format!("The page states {stated} rows, and {read} were found."));
         } else if self.collection.has_gap {
-            self.stop(StopReason::RowsMissing, "Some rows were never drawn while the list was scrolled.");
+            self.stop(StopReason::RowsMissing, "Some rows or columns were never drawn while the list was scrolled.");
         } else if self.view.is_busy && !self.has_all_stated_rows() {
             self.stop(StopReason::NoNewRows, "The page still shows that it is loading, but no more rows came.");
         }
@@ -364,6 +371,7 @@ impl Walk {
                 {
                     self.collection.has_gap = true;
                 }
+                self.collection.has_gap |= purpose == Purpose::OtherColumns && !has_scrolled;
                 self.exhausted.extend((is_stuck || !has_scrolled).then_some(purpose));
             }
             _ if !has_turned && self.has_all_stated_rows() => self.end(None),
@@ -396,11 +404,11 @@ impl Walk {
     /// Leaves out the first `offset` rows.
     pub fn into_content(self, offset: usize, redactor: Redactor, now: i64) -> TableContent {
         let Collection { columns, rows, .. } = &self.collection;
-        let mut content = records::of(columns, &rows[..rows.len().min(self.limits.rows)], redactor, now);
+        let mut content = records::of(columns, &rows[..rows.len().min(self.max_rows())], redactor, now);
         content.rows.drain(..offset.min(content.rows.len()));
         content.evidence.drain(..offset.min(content.evidence.len()));
-        let is_cut = rows.len() > self.limits.rows;
-        let stopped_short = if is_cut { Some(row_limit(self.limits.rows)) } else { self.stopped_short };
+        let is_cut = rows.len() > self.max_rows();
+        let stopped_short = if is_cut { Some(row_limit(self.max_rows())) } else { self.stopped_short };
         TableContent {
             name: redactor.shown(&self.view.identity.name, "", now),
             pages: self.pages.max(1),

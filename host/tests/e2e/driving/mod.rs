@@ -12,6 +12,7 @@ mod pages;
 mod policy;
 mod questions;
 mod snapshots;
+mod tables;
 mod visibility;
 
 use std::{

@@ -143,7 +143,9 @@ impl<'a> Control<'a> {
         };
         // A form that has only its buttons and hidden fields is how some servers take a page's number.
         let posts_data = |form: Element| {
-            let is_entry = |inner: Element| inner.is_field() || inner.node().checked.is_some();
+            let is_entry = |inner: Element| {
+                (inner.is_field() && inner.input_type() != Some("hidden")) || inner.node().checked.is_some()
+            };
             let is_scripted = !form.has("method");
             (is_scripted || !is_get(element.attr("formmethod").or(form.attr("method"))))
                 && (form.contains(list) || within(form).any(is_entry))

@@ -1,8 +1,8 @@
 //! Finds the controls that lead to a list's other rows.
 //!
 //! A word such as "Next" is not enough, since a wizard has it too. A control is pressed only if something also shows that
-//! it is about pages: its own label, `rel` or address, the name of an element around it, or page numbers or a range of
-//! rows beside it. `ownership.rs` decides which list a control belongs to, `controls.rs` reads one control, and
+//! it is about pages: its own label, `rel` or address, the name of an element around it, or page numbers, a range of
+//! rows or a "Last" beside it. `ownership.rs` decides which list a control belongs to, `controls.rs` reads one control, and
 //! `labels.rs` has the words.
 
 mod controls;
@@ -85,7 +85,15 @@ impl Pager {
 
         let is_in_pager = |(control, lead): &&(&Control<'a>, Lead)| {
             let texts = || texts_around(&owner, control.element);
+            // A wizard has no button for its first or its last step.
+            let leads_to_end = |(other, lead): &(&Control<'a>, Lead)| {
+                matches!(lead.direction, Direction::First | Direction::Last)
+                    && lead.source == Source::Words
+                    && other.element != control.element
+                    && are_near(&owner, other.element, control.element)
+            };
             lead.is_about_pages
+                || leads.iter().any(leads_to_end)
                 || is_named_as_pager(&owner, control.element)
                 || numbers.iter().any(|numbers| are_near(&owner, numbers.holder, control.element))
                 || texts()
@@ -110,7 +118,10 @@ impl Pager {
         let is_at_end = range.is_some_and(|range| range.total.is_some_and(|total| range.to >= total))
             || page_of_pages.is_some_and(|(page, pages)| page >= pages);
         // "Next" may also lead to the next ten pages, so the next number comes first.
-        let next = page.and_then(|page| numbered(page + 1)).or_else(|| toward(Direction::Next)).filter(|_| !is_at_end);
+        let next = page
+            .and_then(|page| numbered(page.checked_add(1)?))
+            .or_else(|| toward(Direction::Next))
+            .filter(|_| !is_at_end);
         let earlier = numbered(1).or_else(|| toward(Direction::First)).or_else(|| toward(Direction::Previous));
         let earlier = earlier.or_else(|| numbered(page?.checked_sub(1)?)).filter(|_| position.is_none_or(|it| it > 1));
         let more = controls.iter().find(|control| is_more_button(control, &owner) && is_own(control));
