@@ -121,4 +121,12 @@ mod tests {
         assert!(host(&HostState::Missing).1.contains("`tabtrace install`"));
         assert_eq!(host(&HostState::Failed { message: "disk full".into() }).1, "Host failed: disk full");
     }
+
+    #[test]
+    fn each_part_of_a_loop_has_a_heading_of_its_own() {
+        assert_eq!(
+            ["each_row", "each_page", "between_rows"].map(loop_part),
+            ["For each row", "For the selected rows of each page", "Before the next row"]
+        );
+    }
 }

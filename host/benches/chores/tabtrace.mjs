@@ -9,7 +9,7 @@ import { attempt } from "./processes.mjs";
 
 /** @typedef {{ exitCode: number, json: any, summary: string }} Answer */
 
-const COMMAND_TIMEOUT_MS = 300_000;
+const COMMAND_TIMEOUT_MS = 900_000;
 
 /** @type {(text: string) => any} */
 function parseOutput(text) {

@@ -1,11 +1,12 @@
 //! Runs a skill, and saves the repairs that the agent made during a run.
 
-use std::process::ExitCode;
+use std::{path::PathBuf, process::ExitCode};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tabtrace_schema::{
+    EndReason,
     drive::Saved,
     run::{CheckKind, FinalCheck, Progress, RunResult},
 };
@@ -26,6 +27,7 @@ use crate::{
         skill::{
             repairs::Repair,
             run::{RowOutcome, RowStatus, SkillJob, SkillRunState, Written},
+            table_file,
         },
     },
 };
@@ -37,6 +39,10 @@ pub struct SkillRun {
     #[arg(long)]
     #[serde(skip)]
     pub save_repair: bool,
+    /// Save the list that the skill reads as CSV. For a loop, save what it reads for each row
+    #[arg(long, value_name = "FILE", conflicts_with = "each")]
+    #[serde(skip)]
+    pub table: Option<PathBuf>,
     #[serde(flatten)]
     #[command(flatten)]
     pub job: SkillJob,
@@ -134,7 +140,19 @@ impl Command for SkillRun {
             )),
             None => None,
         };
+        let data = outcome
+            .as_ref()
+            .ok()
+            .filter(|ran| ran.result.reason != EndReason::DryRun)
+            .map(|ran| &ran.result.extracted_data);
+        let saved = self.table.zip(data).map(|(file, data)| table_file::save(&file, data.as_ref()));
         let code = terminal::conclude::<Self>(json, outcome, |output| output.result.status);
+        match saved {
+            Some(Ok(note)) => output::note(&note),
+            Some(Err(error)) if code.as_ref().is_ok_and(|code| *code == ExitCode::SUCCESS) => return Err(error),
+            Some(Err(error)) => output::note(&error.message),
+            None => {}
+        }
         if let Some(line) = closing_note {
             output::note(&line);
         }
@@ -205,7 +223,7 @@ pub struct SkillRepair {
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SkillRepairOutput {
-    pub path: std::path::PathBuf,
+    pub path: PathBuf,
     pub diff: String,
     pub saved: bool,
     /// False if the repair was not saved, or if SKILL.md has been edited and so was left alone.

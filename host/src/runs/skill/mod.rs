@@ -11,6 +11,7 @@ pub mod list_value;
 pub mod plan;
 pub mod repairs;
 pub mod run;
+pub mod table_file;
 pub mod unfinished;
 mod validate;
 

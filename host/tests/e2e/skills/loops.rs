@@ -12,12 +12,12 @@ use crate::{
 
 const INVOICES: &str = include_str!("pages/invoices.html");
 const REMINDER: &str = "<h1>Reminder</h1><form method=post action=/sent><label>Reference <input name=reference></label> \
-    <label>Fee <input name=fee></label> <label>Note <input name=note></label> <button>Save</button></form>";
+    <label>Fee <input name=fee></label> <label>Note <input name=note></label> <button>Send</button></form>";
 
-fn invoices() -> RunFixture {
+fn invoice_site() -> Site {
     let site = Site::new().page("/", INVOICES).page("/reminder", REMINDER).route("/sent", Response::redirect("/saved"));
     let site = site.page("/saved", "<h1>Reminder saved</h1><a href=/>All invoices</a>");
-    RunFixture::own(site.page("/delete", "").page("/archive", ""))
+    site.page("/delete", "").page("/archive", "")
 }
 
 fn cell(tab: &Tab, customer: &str, selector: &str) -> String {
@@ -44,7 +44,7 @@ fn outcomes(run: &FinishedRun) -> String {
 
 #[test]
 fn a_loop_finds_rows_on_every_page_as_they_vanish_and_reports_each() {
-    let b = invoices();
+    let b = RunFixture::on(invoice_site());
     b.record("Delete", &b.url("/"), |tab| {
         delete(tab, "Birch");
         tab.click("nav a");
@@ -73,7 +73,7 @@ fn a_loop_finds_rows_on_every_page_as_they_vanish_and_reports_each() {
 
 #[test]
 fn ticked_rows_become_a_loop_in_the_review_that_acts_on_each_page_for_every_row_with_a_value() {
-    let b = invoices();
+    let b = RunFixture::on(invoice_site());
     b.record("Archive", &b.url("/"), |tab| {
         ["Alder", "Birch"].iter().for_each(|customer| tab.click(&cell(tab, customer, "input")));
         tab.call("Page.enable", json!({}));
@@ -86,7 +86,7 @@ fn ticked_rows_become_a_loop_in_the_review_that_acts_on_each_page_for_every_row_
         tab.wait_for("!document.body.innerText.includes('Alder')");
     });
     let review =
-        b.browser.open(&format!("chrome-extension://{EXTENSION_ID}/library.html?skill={}", b.last_recording()));
+        b.browser.new_tab(&format!("chrome-extension://{EXTENSION_ID}/library.html?skill={}", b.last_recording()));
     review.wait_for("document.querySelector('#loop-steps image[href]') !== null");
     review.wait_for_text("You did the same steps for 2 rows.");
     review.save_screenshots("review-loop");
@@ -111,7 +111,7 @@ fn ticked_rows_become_a_loop_in_the_review_that_acts_on_each_page_for_every_row_
 
 #[test]
 fn a_cell_is_passed_on_and_each_row_gets_its_own_value_from_the_panel_with_one_approval() {
-    let b = invoices();
+    let b = RunFixture::own(invoice_site());
     b.record("Remind", &b.url("/"), |tab| {
         for (customer, reference, fee) in [("Alder", "RF-4100", "5.00"), ("Birch", "RF-4101", "7.50")] {
             tab.click(&cell(tab, customer, "button:last-child"));
@@ -131,7 +131,6 @@ fn a_cell_is_passed_on_and_each_row_gets_its_own_value_from_the_panel_with_one_a
         steps.find(|step| step["actions"][0]["value"] == "{{fee}}").unwrap()["unless"] =
             json!({ "equals": ["{{fee}}", "none"] });
     });
-    b.site.set("/reminder", Response::html(&REMINDER.replace("Save", "Send")));
 
     let panel = b.open_panel();
     panel.wait_for("skill.checkVisibility() && (skill.focus(), true)");
@@ -144,12 +143,35 @@ fn a_cell_is_passed_on_and_each_row_gets_its_own_value_from_the_panel_with_one_a
     }
     panel.save_screenshots("panel-loop-form");
     panel.click("#run-skill");
+    assert!(b.question("send").ends_with("Your answer holds for 2 rows: “Hazel”, “Damson”."));
     panel.wait_for_text("Your answer holds for 2 rows: “Hazel”, “Damson”.");
     panel.save_screenshots("panel-loop-approval");
     b.answer(&panel, "2 rows", "#approve");
     panel.wait_for("verdict.textContent === 'Passed' && result.checkVisibility()");
     panel.save_screenshots("panel-loop-passed");
     assert_eq!(posted(&b, 2), ["reference=RF-4107&fee=9.25&note=", "reference=RF-4103&fee=&note="]);
+}
+
+#[test]
+fn an_action_of_a_plan_saves_all_pages_of_a_list_as_csv() {
+    let b = RunFixture::on(invoice_site());
+    b.record("Export", &b.url("/?page=3"), |tab| {
+        tab.click("nav a");
+        tab.wait_for_text("Damson");
+    });
+    b.distill();
+    b.edit_plan("export", |plan| {
+        let read = json!({ "do": "table", "into": "invoices", "all_pages": true });
+        plan["steps"][1] = json!({ "intent": "Read", "if": { "shows": "Hazel" }, "unless": { "element": "dialog" }, "actions": [read] });
+        plan["checks"] = json!([]);
+    });
+    b.run_skill(&["export", "--table", "invoices.csv"]).assert(0, "checks_passed");
+    let saved = std::fs::read_to_string(b.home.scratch("invoices.csv")).unwrap();
+    assert_eq!(
+        (saved.lines().count(), saved.lines().nth(1).unwrap().contains("Alder,RF-4100,Unpaid")),
+        (10, true),
+        "{saved}"
+    );
 }
 
 #[test]

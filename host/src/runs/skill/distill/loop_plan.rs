@@ -16,7 +16,7 @@ use crate::{
         skill::{
             control_flow::{Loop, ROW, ROW_COUNT, Repeat, RowFilter},
             list_value,
-            plan::{Param, SkillAction, SkillPlan},
+            plan::{Param, SkillAction, SkillPlan, SkillStep, WHOLE_PAGE},
         },
         template::{self, placeholder, replace_words},
     },
@@ -69,6 +69,10 @@ pub fn draft_with_loop(
     plan.steps.iter_mut().zip(&repeats).for_each(|(step, repeat)| step.repeat = *repeat);
     plan.description += " It does the chore for any number of rows.";
     plan.row_loop = Some(Loop { checks: common.checks, ..Loop::default() });
+    // The page after the last row says nothing about the others.
+    if plan.loop_steps().end == plan.steps.len() {
+        plan.reads.retain(|_, selector| selector != WHOLE_PAGE);
+    }
     share_out_checks(&mut plan);
     add_row_source(&mut plan, outline, folded);
     Ok(plan)
@@ -138,7 +142,7 @@ fn with_row_count(text: &str, number: &str) -> Option<String> {
 /// A value is judged where it is used: for each row, or once.
 fn share_out_checks(plan: &mut SkillPlan) {
     let (steps, repeated) = (plan.steps.clone(), plan.loop_steps());
-    let is_about_value_in = |check: &Check, steps: &[crate::runs::skill::plan::SkillStep]| {
+    let is_about_value_in = |check: &Check, steps: &[SkillStep]| {
         let names = template::names(check.parts().1);
         let mut used = steps.iter().flat_map(|step| &step.actions).flat_map(SkillAction::params);
         check.is_about_value() && used.any(|name| names.contains(&name))

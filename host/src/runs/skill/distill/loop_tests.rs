@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     runs::skill::{control_flow::RowFilter, plan::SkillPlan},
-    traces::plan::ReplayPlan,
+    traces::plan::{ReplayPlan, RowChoice},
 };
 
 /// A step on a control of the row of this customer, whose account is `AC-` and the length of the name.
@@ -25,6 +25,8 @@ fn in_row(verb: &str, role: &str, label: &str, customer: &str, more: Value) -> M
     ];
     let row = json!({ "shape": { "kind": "tr", "list": "table tbody", "path": "td:4" }, "cells": cells, "counterparts": [label, label] });
     step.before.rows = vec![serde_json::from_value(row).unwrap()];
+    let target = step.action.target.take().unwrap();
+    step.action.target = Some(RowChoice::likeliest(&target, &step.before.rows).unwrap().apply(&target));
     step
 }
 
@@ -200,13 +202,12 @@ fn a_value_from_a_row_or_a_message_is_read_unless_the_user_wants_a_parameter() {
     let plan = distill(steps(), None, None);
     assert_eq!(
         outline(&plan),
-        "Read the payer from “Account” for {{name}} | Click “Edit” for {{name}} | Enter {{payer}} in “Payer” | Click “Book” | \
-         Read the note from the page | Enter “See {{note}}.” in “Note” | Submit with “Go” | name=Alder"
+        "Read the value “payer” from “Account” for {{name}} | Click “Edit” for {{name}} | Enter {{payer}} in “Payer” | Click “Book” | \
+         Read the value “note” from the page | Enter “See {{note}}.” in “Note” | Submit with “Go” | name=Alder"
     );
     assert_eq!(plan.steps[5].actions[0].pattern.as_deref(), Some("Booking {{note}} is set for *"));
     assert!(
-        outline(&distill(steps(), Some(&[("account", "AC-5")]), None))
-            .starts_with("Click “Edit” for {{account}} | Enter {{account}}")
+        outline(&distill(steps(), Some(&[("account", "AC-5")]), None)).starts_with("Click “Edit” | Enter {{account}}")
     );
 }
 

@@ -12,9 +12,12 @@ use super::{
     page_turns::is_page_turn,
     prune,
 };
-use crate::runs::{
-    skill::plan::Verb,
-    template::{has_phrase, is_same, words},
+use crate::{
+    runs::{
+        skill::plan::Verb,
+        template::{has_phrase, is_same, words},
+    },
+    traces::plan::is_box_row,
 };
 
 const WAY_BACK_WORDS: &[&str] = &["back", "close", "clear", "reset", "done", "ok", "dismiss"];
@@ -68,6 +71,9 @@ fn without_numbers(text: &str) -> Vec<String> {
 /// Whether the steps do the same, each for its row.
 fn are_alike(kept: &[&MergedStep], steps: [(usize, &ChosenRecord); 2]) -> bool {
     let [one, other] = steps.map(|(at, record)| (kept[at], record));
+    if is_tick(one.0) && is_tick(other.0) && one.0.action.verb != other.0.action.verb {
+        return true;
+    }
     let gesture = |merged: &MergedStep| {
         let (action, key) = (&merged.action, merged.is(Verb::Press).then(|| merged.action.value().to_owned()));
         (action.verb, action.button, action.count, action.modifiers.clone(), action.cell.clone(), key)
@@ -97,6 +103,13 @@ fn are_alike(kept: &[&MergedStep], steps: [(usize, &ChosenRecord); 2]) -> bool {
     gesture(one.0) == gesture(other.0)
         && (target.role == its_target.role || one.0.action.away && other.0.action.away)
         && (is_same_label || shows_value || are_options || one.0.action.away)
+}
+
+/// A page that keeps a box's state itself may tell the browser of one tick and not of the next.
+fn is_tick(merged: &MergedStep) -> bool {
+    let is_label_of_box =
+        merged.target().is_some_and(|it| it.tag == "label") && merged.before.rows.first().is_some_and(is_box_row);
+    merged.is(Verb::Check) || (merged.is(Verb::Click) && is_label_of_box)
 }
 
 /// Whether the step only moves about, and changes no data.
@@ -218,7 +231,7 @@ impl Matcher<'_> {
     fn only_selects<'s>(&self, mut steps: impl Iterator<Item = &'s MergedStep>) -> bool {
         let (first, record) = self.rows[0];
         record.choice.needs_row
-            && prune::sets_value(self.kept[first])
+            && (prune::sets_value(self.kept[first]) || is_tick(self.kept[first]))
             && self.kept[first].target().is_some_and(|target| target.role != "radio")
             && steps.all(|merged| merged.arrival.is_none())
     }

@@ -75,7 +75,9 @@ pub fn outline(
         Some(_) => format!("An account at {site}. Either the browser is signed in, or you have its details."),
         None => format!("The recording has no login. If {site} needs one, the browser is signed in already."),
     });
-    outline.reads.insert("result".into(), WHOLE_PAGE.into());
+    if kept.iter().all(|merged| !merged.is(Verb::Table)) {
+        outline.reads.insert("result".into(), WHOLE_PAGE.into());
+    }
     outline
 }
 
@@ -233,7 +235,10 @@ pub fn intent(action: &SkillAction) -> String {
                 || if name.is_empty() || action.cell.is_some() { "the page".into() } else { label },
                 |column| quoted(column),
             );
-            format!("Read the {} from {place}", action.into.as_deref().unwrap_or_default().replace('_', " "))
+            format!(
+                "Read the value {} from {place}",
+                quoted(&action.into.as_deref().unwrap_or_default().replace('_', " "))
+            )
         }
         Verb::Table => {
             let list = action

@@ -20,7 +20,7 @@ use crate::{
         call::Call,
         skill::{
             control_flow::{ROW, ROW_COUNT, RowFilter},
-            invalid,
+            invalid, list_value,
             plan::SkillPlan,
             validate::MAX_STEPS,
         },
@@ -112,7 +112,7 @@ impl Source {
     /// A value that the user wants as a parameter is not read from the page.
     pub fn leave_out_readings_of(&mut self, told: &[Varying]) {
         let is_told = |value: &&FoundValue| {
-            let listed = crate::runs::skill::list_value::join(&value.texts_of_rows);
+            let listed = list_value::join(&value.texts_of_rows);
             let typed = self.merged_steps[value.step - 1].action.value();
             told.iter().any(|it| [&value.text, &listed, typed].iter().any(|text| is_same(&it.value, text)))
         };

@@ -39,6 +39,7 @@ impl SkillExecutor<'_> {
                 return Ok(Start::Skipped(if must_hold { format!("it is done only if {words}") } else { words }));
             }
         }
+        self.player.switch_to_tab(step.actions[0].tab);
         let skipped = |why: &str| Start::Skipped(why.into());
         let omitted: Option<Vec<_>> = step.actions.iter().map(|action| self.omitted_value_of(action)).collect();
         Ok(match omitted {

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, sync::Arc};
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use tabtrace_schema::{
     EndReason,
     drive::{self, PageOptions, Saved},
@@ -94,7 +94,7 @@ impl SkillExecutor<'_> {
         self.act_as_plan();
         let checks = match self.take_all().await {
             Ok(checks) => checks,
-            Err(ending) => return ending,
+            Err(ending) => return Ending { data: self.data_of_rows().map(|rows| json!({ "rows": rows })), ..ending },
         };
         self.state.step = None;
         if self.is_dry_run {
@@ -196,6 +196,15 @@ impl SkillExecutor<'_> {
         self.run.set_step_authority(if self.is_approved { StepAuthority::ApprovedPlan } else { StepAuthority::Plan });
     }
 
+    /// What has been read for the rows of the loop, each with its name.
+    fn data_of_rows(&self) -> Option<Value> {
+        let rows = self.state.rows.iter().filter(|row| !row.data.is_empty());
+        let named = |row: &RowOutcome| [(ROW.to_owned(), json!(row.row))].into_iter().chain(row.data.clone()).collect();
+        Some(rows.map(|row| Value::Object(named(row))).collect::<Vec<_>>())
+            .filter(|rows| !rows.is_empty())
+            .map(Value::Array)
+    }
+
     /// Reads the texts that the skill returns. A missing text is null.
     async fn data(&mut self) -> Option<Value> {
         let mut data = std::mem::take(&mut self.data);
@@ -211,12 +220,7 @@ impl SkillExecutor<'_> {
                 read.map(|read| read.text.trim().chars().take(MAX_READ_CHARS).collect::<String>()).into(),
             );
         }
-        let row_with_data = |row: &RowOutcome| {
-            let name = [(ROW.to_owned(), Value::from(&*row.row))];
-            (!row.data.is_empty()).then(|| Value::Object(name.into_iter().chain(row.data.clone()).collect()))
-        };
-        let rows: Vec<_> = self.state.rows.iter().filter_map(row_with_data).collect();
-        data.extend((!rows.is_empty()).then(|| ("rows".into(), rows.into())));
+        data.extend(self.data_of_rows().map(|rows| ("rows".into(), rows)));
         if !self.state.files.is_empty() {
             data.insert("files".into(), self.state.files.iter().map(|file| file.path.as_str()).collect());
         }

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use super::executor::SkillExecutor;
 use crate::{
-    base::error::Result,
+    base::error::{ErrorCode, Result},
     runs::{
         replay::is_untouched,
         sign_in_words::SIGN_OUT,
@@ -54,11 +54,15 @@ impl SkillExecutor<'_> {
     }
 
     pub(super) async fn is_there(&mut self, action: &SkillAction, timeout_ms: u64) -> Result<bool> {
-        let Some(target) = &action.target else { return Ok(true) };
         self.player.set_search(timeout_ms, true);
-        match self.find(target, action).await {
-            Err(error) if is_untouched(&error) => Ok(false),
-            found => found.map(|_| true),
+        let found = match &action.target {
+            _ if action.verb == Verb::Read => self.read_text(action).await,
+            Some(target) => self.find(target, action).await.map(drop),
+            None => Ok(()),
+        };
+        match found {
+            Err(error) if is_untouched(&error) || error.code == ErrorCode::ValueRejected => Ok(false),
+            found => found.map(|()| true),
         }
     }
 }

@@ -20,7 +20,10 @@ use crate::{
         lifecycle::{Ending, Outcome},
         outcome::{self, Values},
         replay::is_untouched,
-        skill::control_flow::{ROW, ROW_COUNT, Repeat},
+        skill::{
+            control_flow::{ROW, ROW_COUNT, Repeat, RowFilter},
+            plan::SkillAction,
+        },
     },
 };
 
@@ -71,7 +74,12 @@ fn is_fault_of_row(ending: &Ending) -> bool {
     matches!(ending.reason, PageChanged | StepFailed | PageRefused | CheckFailed | RepairUnverified | AgentFailed)
 }
 
-impl SkillExecutor<'_> {
+impl<'a> SkillExecutor<'a> {
+    /// The loop's `where`, and the action that finds a row in the list to which it applies.
+    fn filter_and_row_action(&self) -> Option<(&'a RowFilter, &'a SkillAction)> {
+        Some((self.plan.row_loop.as_ref()?.filter.as_ref()?, self.plan.row_action()?.1))
+    }
+
     /// Returns a check for each row. The run ends here unless rows have been done and none has failed, so that a step
     /// after the loop, such as a checkout, never acts on a part of them.
     pub(super) async fn repeat_for_rows(&mut self) -> Result<Vec<FinalCheck>, Ending> {
@@ -81,7 +89,10 @@ impl SkillExecutor<'_> {
         let mut state =
             LoopState { rows: self.gather_rows().await?, shared, tabs, list_url, way_to_list: WayToList::AtStart };
         state.shared.0.retain(|name, _| self.plan.param(name).is_none_or(|param| !param.list));
-        let stop = self.take_rows(&mut state).await.err();
+        let mut stop = self.take_rows(&mut state).await.err();
+        if stop.is_none() {
+            stop = self.confirm_skipped_rows(&mut state).await.err();
+        }
         self.run.set_loop_rows(None);
         (self.values, self.data, self.player.values_since) = (state.shared, outer_data, loop_began);
 
@@ -106,14 +117,13 @@ impl SkillExecutor<'_> {
 
     /// Gives each row its first outcome, and returns the values of each.
     async fn gather_rows(&mut self) -> Result<Vec<Values>, Ending> {
-        let filter = self.plan.row_loop.as_ref().and_then(|row_loop| row_loop.filter.as_ref());
         let outcome = |row: &str| RowOutcome { row: row.into(), ..RowOutcome::default() };
-        let Some((filter, (at, action))) = filter.zip(self.plan.row_action()) else {
+        let Some((filter, action)) = self.filter_and_row_action() else {
             let rows = self.values.of_listed_rows(self.plan)?;
             self.state.rows = rows.iter().map(|row| outcome(row.row_name())).collect();
             return Ok(rows);
         };
-        self.state.step = Some(at + 1);
+        self.state.step = self.plan.row_action().map(|(at, _)| at + 1);
         self.player.switch_to_tab(action.tab);
         let (rows, none_in_words) = self.matching_rows(action, filter, true).await?;
         if rows.is_empty() {
@@ -181,6 +191,25 @@ impl SkillExecutor<'_> {
                     }
                 }
                 Err(RowError::Ended(ending)) => return Err(ending),
+            }
+        }
+        Ok(())
+    }
+
+    /// A row that the search has missed must not pass for one that has gone, so the whole list is read once more.
+    async fn confirm_skipped_rows(&mut self, state: &mut LoopState) -> Result<(), Ending> {
+        let skipped: Vec<_> =
+            (0..state.rows.len()).filter(|at| self.state.rows[*at].status == RowStatus::Skipped).collect();
+        let Some((filter, action)) = self.filter_and_row_action().filter(|_| !skipped.is_empty()) else {
+            return Ok(());
+        };
+        skipped.iter().for_each(|at| self.state.rows[*at].status = RowStatus::Missing);
+        self.start_over(state).await?;
+        let (matching, _) = self.matching_rows(action, filter, true).await?;
+        for row in skipped {
+            let outcome = &mut self.state.rows[row];
+            if matching.iter().all(|other| other.name != outcome.row) {
+                outcome.status = RowStatus::Skipped;
             }
         }
         Ok(())
@@ -301,7 +330,7 @@ impl SkillExecutor<'_> {
     async fn find_row(&mut self, state: &mut LoopState) -> Result<(), RowError> {
         let Some((at, action)) = self.plan.row_action() else { return Ok(()) };
         let Some(target) = action.target.as_ref().filter(|target| target.row.is_some()) else { return Ok(()) };
-        let is_filtered = self.plan.row_loop.as_ref().is_some_and(|row_loop| row_loop.filter.is_some());
+        let is_filtered = self.filter_and_row_action().is_some();
         self.run.checkpoint().await;
         self.state.step = Some(at + 1);
         self.player.switch_to_tab(action.tab);
@@ -339,8 +368,7 @@ impl SkillExecutor<'_> {
 
     /// Someone else may have changed the current row since the loop read the list.
     async fn still_has_value(&mut self) -> Result<bool, Ending> {
-        let filter = self.plan.row_loop.as_ref().and_then(|row_loop| row_loop.filter.as_ref());
-        let Some((filter, (_, action))) = filter.zip(self.plan.row_action()) else { return Ok(true) };
+        let Some((filter, action)) = self.filter_and_row_action() else { return Ok(true) };
         let (rows, _) = self.matching_rows(action, filter, false).await?;
         Ok(rows.iter().any(|row| row.name == self.values.row_name()))
     }
