@@ -154,6 +154,9 @@ fn needs_row(target: &Target, row: &Row) -> bool {
         row.shape.column.is_some() && target.role != "link" && !name.is_empty() && !name.contains(char::is_alphabetic);
     // A text that the target shows itself is not the row's name, although it is beside the target too.
     let is_key = |cell: &Cell| has_key(name, cell) && !row.cells.iter().any(|own| own.is_own && own.text == cell.text);
+    // In "Close with Comment", the word of the button beside it is no row's name.
+    let is_lone_button = |cell: &Cell| cell.role.as_deref() == Some("button") && cell.others.iter().all(String::is_empty);
+    let is_key = |cell: &Cell| is_key(cell) && (row.shape.column.is_some() || !is_lone_button(cell));
     others.peek().is_some() && (is_repeated || is_alone || is_amount || others.any(is_key))
 }
 
