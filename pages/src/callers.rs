@@ -1,6 +1,8 @@
 //! The part of the popup about programs that drive the browser: their request for access, the pages that they drive,
 //! and their grants.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 use tabtrace_chrome::monotonic_time_ms;
 use tabtrace_schema::popup::{Consent, DrivingView};
@@ -13,6 +15,7 @@ use super::{
 };
 
 const CONSENT: &str = "data-consent";
+const CONTENT: &str = "data-content";
 const SHOWN_AT: &str = "data-shown";
 /// Clicks are ignored for this long after a question appears, since they were meant for what was there before.
 const CLICK_GUARD_MS: i64 = 500;
@@ -28,11 +31,15 @@ pub fn show(view: &DrivingView) {
     let active: Vec<_> = view.pages.iter().filter(|page| page.is_active).collect();
     element("driven").set_hidden(active.is_empty() && !view.is_stopped);
     set_attribute(&element("driven"), "data-state", if view.is_stopped { "stopped" } else { "driving" });
-    let state = if view.is_stopped {
-        "Agents are stopped".into()
-    } else {
-        format!("An agent is driving {}", wording::counted(active.len() as u64, "tab"))
+    // The callers count as one agent, and each run as another.
+    let agents = active.iter().map(|page| &page.run).collect::<BTreeSet<_>>().len();
+    let tabs = wording::counted(active.len() as u64, "tab");
+    let state = match agents {
+        _ if view.is_stopped => "Agents are stopped".into(),
+        ..=1 => format!("An agent is driving {tabs}"),
+        _ => format!("{agents} agents are driving {tabs}"),
     };
+    set_text(&element("stop-callers"), if agents > 1 { "Stop all" } else { "Stop" });
     set_text(&element("driven-state"), &state);
     element("stop-callers").set_hidden(view.is_stopped);
     element("allow-callers").set_hidden(!view.is_stopped);
@@ -40,7 +47,10 @@ pub fn show(view: &DrivingView) {
     let label = |page: &tabtrace_schema::popup::DrivenPage| {
         if page.title.is_empty() { page.name.clone() } else { page.title.clone() }
     };
-    fill("driven-pages", active.iter().map(|page| (label(page), site(&page.origin), None)));
+    let stop = |session_id| ("Stop", json!(Consent::StopRun { session_id }));
+    let rows =
+        active.iter().map(|page| (label(page), site(&page.origin), page.run.clone().filter(|_| agents > 1).map(stop)));
+    fill("driven-pages", rows);
 
     let shared = view.pages.iter().filter(|page| page.is_shared);
     let shared = shared.map(|page| {
@@ -58,7 +68,13 @@ pub fn show(view: &DrivingView) {
 }
 
 fn fill(id: &str, rows: impl Iterator<Item = (String, String, Option<(&'static str, Value)>)>) {
-    let list = element(id);
+    let (list, rows) = (element(id), rows.collect::<Vec<_>>());
+    // A row that is replaced between the press and the release of the mouse gets no click.
+    let content = json!(rows).to_string();
+    if list.get_attribute(CONTENT).as_ref() == Some(&content) {
+        return;
+    }
+    set_attribute(&list, CONTENT, &content);
     let had_focus = dom::focused_in(&format!("#{id}")).is_some();
     list.set_text_content(None);
     for (what, aside, action) in rows {
@@ -86,8 +102,8 @@ fn button_of(event: &Event) -> Option<Element> {
     event.target()?.dyn_into::<Element>().ok()?.closest("button").ok()?
 }
 
-/// Returns the revocation that a click in the list of grants asks for.
-pub fn revoked(event: &Event) -> Option<Consent> {
+/// Returns what a click in the list of grants or of driven pages asks for.
+pub fn withdrawn(event: &Event) -> Option<Consent> {
     serde_json::from_str(&button_of(event)?.get_attribute(CONSENT)?).ok()
 }
 

@@ -48,7 +48,9 @@ pub fn start_popup() {
     app.on("stop-video", "click", |_, _| Some(PopupRequest::StopVideo));
     let consent_request = |consent| PopupRequest::Consent { consent };
     app.on("question", "click", move |_, event| callers::answered(event).map(consent_request));
-    app.on("grants", "click", move |_, event| callers::revoked(event).map(consent_request));
+    for list in ["grants", "driven-pages"] {
+        app.on(list, "click", move |_, event| callers::withdrawn(event).map(consent_request));
+    }
     app.on("share", "click", move |_, _| Some(consent_request(Consent::Share)));
     app.on("stop-callers", "click", move |_, _| Some(consent_request(Consent::Stop)));
     app.on("allow-callers", "click", move |_, _| Some(consent_request(Consent::Allow)));

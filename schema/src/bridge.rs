@@ -22,8 +22,8 @@ pub enum BridgeRequest {
         #[serde(default)]
         origins: Vec<String>,
     },
-    /// The user approves the origin in the run's open question, which also gives it a one-time grant.
-    Grant { origin: String },
+    /// The user approves the origin in a run's open question, which also gives that run a one-time grant.
+    Grant { session_id: String, origin: String },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -40,8 +40,8 @@ pub enum BridgeMessage {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct PanelView {
     pub host: HostState,
-    /// The profile's latest run.
-    pub run: Option<Progress>,
+    /// The profile's runs that are under way, and those that have ended since the latest one began. Oldest first.
+    pub runs: Vec<Progress>,
 }
 
 /// The model that runs from the side panel use. The key never comes back from the daemon.

@@ -55,7 +55,7 @@ pub enum ErrorCode {
     NotFound,
     Unauthorized,
     PortTaken,
-    /// A run has the browser profile to itself.
+    /// A run has taken the page, or the browser has no room for another run.
     RunActive,
     /// A model gave no usable answer.
     ModelFailed,

@@ -119,6 +119,10 @@ pub enum Consent {
     TakeBack {
         page: String,
     },
+    /// Stops one run, and leaves the others and the callers alone.
+    StopRun {
+        session_id: String,
+    },
     Stop,
     /// Lets callers drive again after `Stop`.
     Allow,
@@ -143,4 +147,6 @@ pub struct DrivenPage {
     pub title: String,
     pub is_active: bool,
     pub is_shared: bool,
+    /// The id of the run that has the page.
+    pub run: Option<String>,
 }

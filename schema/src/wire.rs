@@ -19,6 +19,8 @@ use crate::{
 
 /// Chrome closes the port on a message from the host that is longer than this.
 pub const MAX_BYTES_TO_WORKER: usize = 1024 * 1024;
+/// The most runs that one profile has under way.
+pub const MAX_RUNS_AT_ONCE: u16 = 16;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -68,6 +70,9 @@ pub struct GrantQuestion {
     pub origin: String,
     /// The id of the daemon's call that is waiting for the answer, if any.
     pub call: Option<u64>,
+    /// The id of the recording of the run that asks, if a run does.
+    #[serde(default)]
+    pub run: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -131,14 +136,20 @@ pub struct Hello {
     pub version: String,
     /// The content of the extension's `build.txt` when it was loaded.
     pub build: String,
-    /// The recording that is running in this profile.
+    /// The recording of the user or of the callers, if one is running.
     pub recording: Option<String>,
-    /// True if that recording belongs to a run.
+    /// The recordings of the runs that are under way.
     #[serde(default)]
-    pub is_run: bool,
+    pub runs: Vec<String>,
     /// Where the worker crashed, sent on its first connection afterwards. The text contains no page data.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub crash: Option<String>,
+}
+
+impl Hello {
+    pub fn recordings(&self) -> impl Iterator<Item = &String> {
+        self.recording.iter().chain(&self.runs)
+    }
 }
 
 /// New events of one recording. They may have been sent before, and the daemon stores each only once, by its id.
@@ -200,7 +211,7 @@ pub enum WorkerRequest {
     },
     RecordPause,
     RecordResume,
-    /// Answered after the recording's last batch has been sent.
+    /// Stops the recording, or without one, all runs. Answered after the last batch has been sent.
     RecordStop,
     RecordStatus,
     /// Makes a recording of the rolling buffer. Answered after its last batch has been sent.
@@ -239,6 +250,15 @@ pub enum WorkerRequest {
     },
     /// Answered once every event so far has been sent.
     Flush,
+    /// The same for one recording, which does not wait for the others.
+    FlushRecording {
+        session_id: String,
+    },
+    /// Answered once the recording's requests so far have been sent, except those for pictures. Its steps and navigations
+    /// may still be drafts, so this does not wait for a step to settle and get its screenshots.
+    FlushRequests {
+        session_id: String,
+    },
     /// Starts a run's recording, and returns `StartedRun`.
     RunBegin {
         task: String,
@@ -251,10 +271,14 @@ pub enum WorkerRequest {
         /// True if the user started the run in one of the extension's pages.
         #[serde(default)]
         is_from_extension: bool,
+        /// True for a row of a batch or an attempt of an evaluation, which leaves the callers' recording running.
+        #[serde(default)]
+        is_in_series: bool,
     },
     /// With a page, brings that page to the front and lets the user navigate freely in it. With `None`, the run takes
     /// control again.
     RunHandOver {
+        session_id: String,
         page: Option<String>,
     },
     /// Opens a tab. Answered once the page has loaded, or after a timeout of some seconds.
@@ -292,6 +316,9 @@ pub enum WorkerRequest {
     Conclude {
         session_id: String,
         end: SessionEnd,
+        /// Whether the tabs that the recording's run has opened are then closed.
+        #[serde(default)]
+        closes_pages: bool,
     },
 }
 

@@ -196,7 +196,7 @@ impl Command for RunsAnswer {
     type Output = Progress;
 
     async fn run(self, call: &Call) -> Result<Progress> {
-        let run = call.runs.find(&self.id)?;
+        let run = call.runs.find_asking(&self.id)?;
         run.answer(self.question, self.yes, self.text.unwrap_or_default()).map(|()| run.progress())
     }
 

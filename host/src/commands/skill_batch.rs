@@ -12,7 +12,7 @@ use encoding_rs::Encoding;
 use serde::Serialize;
 use serde_json::json;
 use sha2::{Digest, Sha256};
-use tabtrace_schema::{SessionStatus, drive::ClosePage, run::Verdict};
+use tabtrace_schema::{SessionStatus, run::Verdict};
 
 use crate::{
     base::{
@@ -28,7 +28,7 @@ use crate::{
         SkillRun, SkillRunOutput, SkillShow, client, save_repair,
         terminal::{self, Follower},
     },
-    daemon::ipc::Shell,
+    daemon::ipc::{Shell, TabsAfterRun},
     runs::{
         outcome::Values,
         result_text,
@@ -94,7 +94,8 @@ impl Each {
         saves_repairs: bool,
         json: bool,
     ) -> Result<ExitCode> {
-        let shell = terminal::shell(&job.run_options.secret)?;
+        let shell =
+            Shell { tabs_after_run: TabsAfterRun::ClosedUnlessBatchEnds, ..terminal::shell(&job.run_options.secret)? };
         let profiles = profile_source(home, self.grid.resolve(job.profile.as_deref(), &[])?, job.profile.clone())?;
         let skill = Skill::load(&client::call(home, SkillShow { skill: job.skill.clone() }).await?.path)?;
         let (sheet, jobs) = self.read(home, file, &skill, &job, &shell)?;
@@ -222,8 +223,8 @@ impl Series for Batch<'_> {
         let earlier = self.results_file.borrow().entry(*index).clone();
         let set_result = |result| self.results_file.borrow_mut().set(*index, result);
         set_result(RowResult { status: RowStatus::Started, is_final: true, ..RowResult::default() })?;
-        let profile = slot.profile.clone();
-        let command = SkillRun { job: SkillJob { profile: profile.clone(), ..job.clone() }, ..SkillRun::default() };
+        let command =
+            SkillRun { job: SkillJob { profile: slot.profile.clone(), ..job.clone() }, ..SkillRun::default() };
         let follower = Follower { has_company, name: Some(&heading), bar: Some(&self.bar) };
         let mut ran = match follower.follow(self.home, command, self.shell.clone()).await {
             Ok(ran) => ran,
@@ -247,10 +248,6 @@ impl Series for Batch<'_> {
         if self.saves_repairs && ran.repair.is_some() {
             let saved = save_repair(self.home, &ran.session_id).await;
             output::note(&saved.unwrap_or_else(|error| format!("The repair was not saved: {error}")));
-        }
-        // The page of a row that ends the series stays open, so that the user can see what is in the way.
-        if matches!(after, AfterRun::Continue) {
-            client::call(self.home, ClosePage { name: ran.page, profile }).await.ok();
         }
         Ok(after)
     }

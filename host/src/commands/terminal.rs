@@ -63,7 +63,7 @@ pub async fn follow<C: Command>(home: &Home, command: C, secrets: &[String]) -> 
 /// Collects what a run needs from this process: environment variables, secrets, and whether a user is at the terminal.
 pub fn shell(secrets: &[String]) -> Result<Shell> {
     let is_attended = io::stdin().is_terminal() && io::stderr().is_terminal();
-    Ok(Shell { variables: Shell::variables(), secrets: read_secrets(secrets)?, is_attended, grid: None })
+    Ok(Shell { variables: Shell::variables(), secrets: read_secrets(secrets)?, is_attended, ..Shell::default() })
 }
 
 pub async fn follow_from<C: Command>(home: &Home, command: C, shell: Shell) -> Result<C::Output> {

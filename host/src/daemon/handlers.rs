@@ -5,7 +5,7 @@ use std::{io, sync::Arc};
 use axum::Router;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
-use tabtrace_schema::wire::DaemonRequest;
+use tabtrace_schema::wire::{DaemonRequest, GrantQuestion};
 use tokio_util::sync::CancellationToken;
 
 use super::{Daemon, Link, http::Access, ipc::Connection};
@@ -44,5 +44,5 @@ pub trait Handlers: Send + Sync {
 
     /// Called when a profile starts or stops asking the user to grant an origin. `origin` is `None` if no question is
     /// open.
-    fn awaited_grant_changed(&self, profile: &str, origin: Option<&str>);
+    fn grant_questions_changed(&self, profile: &str, open: &[GrantQuestion]);
 }

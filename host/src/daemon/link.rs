@@ -33,6 +33,8 @@ pub struct Link {
     pub hello: Hello,
     pub relay: RelayInfo,
     pub grant_questions: watch::Sender<Vec<GrantQuestion>>,
+    /// Held from setting [`State::stream_url`] until the recording that it is for has begun.
+    pub turn_to_begin: tokio::sync::Mutex<()>,
     /// Becomes `None` after a failed write, because that write may have sent half a frame.
     writer: tokio::sync::Mutex<Option<Writer>>,
     state: Mutex<State>,
@@ -46,8 +48,8 @@ pub struct State {
     pub refused_batches: HashMap<String, RefusedBatch>,
     /// The recordings of which a batch or a purge could not be stored at some time.
     pub(super) ever_refused: HashSet<String>,
-    /// The last recording that the daemon has told this worker to end with a verdict.
-    pub(super) concluded: Option<String>,
+    /// The recordings that the daemon has told this worker to end with a verdict, until their ends arrive.
+    pub(super) concluded: HashSet<String>,
     /// `TABTRACE_STREAM_URL` of the command that is starting a recording.
     pub stream_url: Option<String>,
     /// For each named page that has been driven, the id of its recording and its tab number in that recording.
@@ -77,11 +79,12 @@ pub struct RefusedBatch {
 
 impl Link {
     pub(super) fn new(hello: Hello, relay: RelayInfo, writer: Writer) -> Self {
-        let state = State { recordings: hello.recording.iter().cloned().collect(), ..State::default() };
+        let state = State { recordings: hello.recordings().cloned().collect(), ..State::default() };
         Self {
             hello,
             relay,
             grant_questions: watch::Sender::default(),
+            turn_to_begin: tokio::sync::Mutex::default(),
             writer: Some(writer).into(),
             state: state.into(),
         }
@@ -156,7 +159,7 @@ impl Link {
         match message {
             ToWorker::Refused { session_id, .. } => drop(self.state().ever_refused.insert(session_id.clone())),
             ToWorker::Call { request: WorkerRequest::Conclude { session_id, .. }, .. } => {
-                self.state().concluded = Some(session_id.clone());
+                self.state().concluded.insert(session_id.clone());
             }
             _ => {}
         }

@@ -39,7 +39,7 @@ impl Profiles {
 
     pub(super) fn add(&self, link: Arc<Link>) {
         let mut links = self.links();
-        if let Some(recording) = &link.hello.recording {
+        for recording in link.hello.recordings() {
             for older in links.iter() {
                 older.state().recordings.remove(recording);
             }

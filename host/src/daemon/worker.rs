@@ -68,10 +68,10 @@ impl Worker<'_> {
         link.send(&ToWorker::Welcome { version: VERSION.into() }).await.ok();
         daemon.activity.note_browser(&link.hello.profile, link.relay.browser_pid);
         daemon.profiles.add(link.clone());
-        if let Some(id) = &link.hello.recording
-            && let Err(error) = daemon.store.with(|store| store.resume(id, &link.recording_browser())).await
-        {
-            tracing::warn!(%error, "cannot resume a recording");
+        for id in link.hello.recordings() {
+            if let Err(error) = daemon.store.with(|store| store.resume(id, &link.recording_browser())).await {
+                tracing::warn!(%error, "cannot resume a recording");
+            }
         }
         daemon.notify_changed();
         daemon.handlers.worker_connected(link.clone());
@@ -127,8 +127,7 @@ impl Worker<'_> {
     }
 
     fn grant_questions_changed(&self, open: Vec<GrantQuestion>) {
-        let origin = open.first().map(|question| question.origin.as_str());
-        self.daemon.handlers.awaited_grant_changed(&self.link.hello.profile, origin);
+        self.daemon.handlers.grant_questions_changed(&self.link.hello.profile, &open);
         self.link.grant_questions.send_replace(open);
     }
 

@@ -5,7 +5,7 @@ use std::{io, sync::Arc};
 use axum::Router;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
-use tabtrace_schema::wire::DaemonRequest;
+use tabtrace_schema::wire::{DaemonRequest, GrantQuestion};
 use tokio_util::sync::CancellationToken;
 
 use super::{extension, report_chunks::ReportStreams, rest, socket};
@@ -59,17 +59,19 @@ impl Handlers for DaemonHandlers {
     }
 
     fn worker_connected(&self, link: Arc<Link>) {
-        tokio::spawn(extension::rejoin_run(self.runs.clone(), link));
+        for session_id in link.hello.runs.clone() {
+            tokio::spawn(extension::rejoin_run(self.runs.clone(), link.clone(), session_id));
+        }
     }
 
     fn run_page_closed(&self, session_id: &str, page: &str, is_last: bool) -> Result<()> {
         self.runs.find(session_id).map(|run| run.page_closed(page, is_last))
     }
 
-    /// A run has exclusive use of its profile, so any grant question in that profile belongs to the run.
-    fn awaited_grant_changed(&self, profile: &str, origin: Option<&str>) {
+    fn grant_questions_changed(&self, profile: &str, open: &[GrantQuestion]) {
         for run in self.runs.all().iter().filter(|run| run.profile == profile) {
-            run.set_awaited_grant(origin.map(String::from));
+            let own = open.iter().find(|question| question.run.as_ref() == Some(&run.id));
+            run.set_awaited_grant(own.map(|question| question.origin.clone()));
         }
     }
 }

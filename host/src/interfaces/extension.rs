@@ -104,15 +104,14 @@ pub async fn answer(
     })
 }
 
-/// Called when a worker reconnects. If it is recording a run, this sends it the run's progress, or ends the recording
-/// if the run was lost with an earlier daemon.
-pub async fn rejoin_run(runs: Arc<Runs>, link: Arc<Link>) {
-    let Some(session_id) = link.hello.recording.clone().filter(|_| link.hello.is_run) else { return };
+/// Called for each run that a worker is recording when it reconnects. This sends it the run's progress, or ends the
+/// recording if the run was lost with an earlier daemon.
+pub async fn rejoin_run(runs: Arc<Runs>, link: Arc<Link>, session_id: String) {
     match runs.find(&session_id) {
         Ok(run) => run.show_once(run.progress()).await,
         Err(_) => {
             let end = SessionEnd::errored(EndReason::ConnectionLost);
-            link.call::<Value>(WorkerRequest::Conclude { session_id, end }).await.ok();
+            link.call::<Value>(WorkerRequest::Conclude { session_id, end, closes_pages: false }).await.ok();
         }
     }
 }

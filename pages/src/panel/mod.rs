@@ -1,18 +1,22 @@
 //! The side panel, in which the user starts a run, follows it and answers its questions. This file handles the controls
-//! and calls the daemon, `view.rs` renders the run, `skills.rs` has the form for skills, and `model_form.rs` the form
+//! and calls the daemon, `view.rs` renders a run, `run_list.rs` chooses among several, `skills.rs` has the form for skills, and `model_form.rs` the form
 //! for the model.
 
 mod model_form;
+mod run_list;
 mod skills;
 mod view;
 
-use std::{cell::RefCell, rc::Rc};
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+};
 
 use serde_json::{Value, json};
 use tabtrace_chrome::{monotonic_time_ms, sleep};
 use tabtrace_schema::{
     Result,
-    bridge::{BridgeRequest, PANEL_PORT_NAME},
+    bridge::{BridgeRequest, PANEL_PORT_NAME, PanelView},
     popup::HostState,
     run::Progress,
     wire::DaemonRequest,
@@ -35,8 +39,13 @@ struct Panel {
     bridge: Rc<Bridge>,
     skills: Rc<Skills>,
     model: Rc<ModelSettings>,
-    host: RefCell<HostState>,
+    view: RefCell<PanelView>,
+    /// The run that is shown.
     run: RefCell<Option<Progress>>,
+    /// The id of the run that the user has chosen in the list, until they answer its question.
+    chosen: RefCell<Option<String>>,
+    /// When another run took the place of one that was under way, without the user's choice.
+    switched_at: Cell<Option<i64>>,
     /// When the open question appeared.
     question_shown_at: RefCell<i64>,
 }
@@ -47,12 +56,12 @@ pub fn start_panel() {
         let panel = panel.clone();
         let bridge = Bridge::new(PANEL_PORT_NAME, move |view| {
             if let Some(panel) = panel.upgrade() {
-                panel.show(&view);
+                panel.receive(view);
             }
         });
-        let (host, run, question_shown_at) = Default::default();
+        let (view, run, chosen, switched_at, question_shown_at) = Default::default();
         let (skills, model) = (Skills::start(Rc::clone(&bridge)), ModelSettings::start(Rc::clone(&bridge)));
-        Panel { skills, model, bridge, host, run, question_shown_at }
+        Panel { skills, model, bridge, view, run, chosen, switched_at, question_shown_at }
     });
     panel.on("start", "submit", |panel| panel.start());
     for (button, command) in
@@ -60,6 +69,13 @@ pub fn start_panel() {
     {
         panel.on(button, "click", move |panel| panel.send_run_command(command, json!({})));
     }
+    let listed = Rc::clone(&panel);
+    dom::on("runs", "click", move |event| {
+        if let Some(session_id) = run_list::clicked(&event) {
+            listed.chosen.replace(Some(session_id));
+            listed.show();
+        }
+    });
     panel.on("question", "submit", |panel| panel.answer(true));
     panel.on("deny", "click", |panel| panel.answer(false));
     dom::on("task", "keydown", |event| {
@@ -88,22 +104,35 @@ impl Panel {
         });
     }
 
-    fn show(self: &Rc<Self>, view: &tabtrace_schema::bridge::PanelView) {
-        let before = self.run.replace(view.run.clone());
-        if view::question_of(before.as_ref()) != view::question_of(view.run.as_ref()) {
-            self.question_shown_at.replace(monotonic_time_ms());
-        }
-        if self.host.replace(view.host.clone()) != view.host && view.host == HostState::Connected {
+    fn receive(&self, view: PanelView) {
+        if self.view.borrow().host != view.host && view.host == HostState::Connected {
             self.skills.refresh();
             self.model.refresh();
         }
         // The form would hide the controls and the questions of a run that was started elsewhere.
-        if view.run.as_ref().is_some_and(|run| run.result.is_none()) {
+        if view.runs.iter().any(|run| run.result.is_none()) {
             self.model.close();
         }
-        self.skills.follow(view.run.as_ref());
-        for (image, file) in view::show(view, before.as_ref()) {
-            let (bridge, session_id) = (Rc::clone(&self.bridge), view.run.iter().map(|run| &*run.session_id).collect());
+        self.view.replace(view);
+        self.show();
+    }
+
+    fn show(&self) {
+        let (view, chosen, before) = (self.view.borrow(), self.chosen.borrow(), self.run.take());
+        let shown = before.as_ref().map(|run| run.session_id.as_str());
+        let run = run_list::select(&view.runs, chosen.as_deref(), shown).cloned();
+        let id = run.as_ref().map(|run| run.session_id.as_str());
+        if id != shown && id != chosen.as_deref() && before.as_ref().is_some_and(|run| run.result.is_none()) {
+            self.switched_at.set(Some(monotonic_time_ms()));
+        }
+        if view::question_of(before.as_ref()) != view::question_of(run.as_ref()) {
+            self.question_shown_at.replace(monotonic_time_ms());
+        }
+        self.run.replace(run.clone());
+        run_list::show(&view.runs, run.as_ref());
+        self.skills.follow(run.as_ref());
+        for (image, file) in view::show(&view.host, &run, before.as_ref()) {
+            let (bridge, session_id) = (Rc::clone(&self.bridge), id.unwrap_or_default().to_owned());
             spawn_local(async move {
                 if let Ok(jpeg) = bridge.call::<String>(DaemonRequest::Picture { session_id, file }).await {
                     set_attribute(&image, "src", &format!("data:image/jpeg;base64,{jpeg}"));
@@ -126,19 +155,23 @@ impl Panel {
     }
 
     fn send_run_command(&self, command: &'static str, mut input: Value) {
+        if self.switched_at.get().is_some_and(|at| monotonic_time_ms() - at < CLICK_GUARD_MS) {
+            return;
+        }
         input["id"] = json!(self.run.borrow().as_ref().map(|run| &run.session_id));
         let bridge = Rc::clone(&self.bridge);
         spawn_local(async move { show_outcome(bridge.command::<Value>(command, input).await) });
     }
 
     fn answer(&self, yes: bool) {
-        let Some(question) = self.run.borrow().as_ref().and_then(|run| run.question.clone()) else { return };
+        let Some(Progress { session_id, question: Some(question), .. }) = self.run.borrow().clone() else { return };
         if monotonic_time_ms() - *self.question_shown_at.borrow() < CLICK_GUARD_MS {
             return;
         }
         if let Some(origin) = question.origin.filter(|_| yes) {
-            self.bridge.post(&BridgeRequest::Grant { origin });
+            self.bridge.post(&BridgeRequest::Grant { session_id, origin });
         }
+        self.chosen.take();
         let text = dom::by_id::<HtmlInputElement>("answer").value();
         self.send_run_command("runs answer", json!({ "yes": yes, "question": question.number, "text": text }));
     }

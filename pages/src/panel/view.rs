@@ -3,7 +3,7 @@
 use serde_json::Value;
 use tabtrace_schema::{
     EndReason,
-    bridge::PanelView,
+    popup::HostState,
     run::{Need, OpenQuestion, Progress, RunKind, RunResult, RunState, RunStep, Verdict},
 };
 use web_sys::{Element, HtmlInputElement, HtmlTextAreaElement};
@@ -24,7 +24,7 @@ pub fn question_of(run: Option<&Progress>) -> Option<(&str, &OpenQuestion)> {
 }
 
 /// Renders the view, and returns each new thumbnail element with the file to load into it.
-pub fn show(PanelView { host, run }: &PanelView, before: Option<&Progress>) -> Vec<(Element, String)> {
+pub fn show(host: &HostState, run: &Option<Progress>, before: Option<&Progress>) -> Vec<(Element, String)> {
     let (state, sentence) = wording::host(host);
     set_attribute(&element("host"), "data-state", state);
     dom::set_sentence(&element("host"), &sentence);
@@ -68,9 +68,9 @@ fn is_disconnected(run: &Progress) -> bool {
     run.result.is_some() && run.state != RunState::Ended
 }
 
-fn show_state(run: &Progress) {
-    dom::set_task(&element("run-task"), &run.task);
-    let (tone, state) = match run.state {
+/// The tone and the words for the run's state.
+pub fn state_of(run: &Progress) -> (&'static str, &'static str) {
+    match run.state {
         RunState::Ended if run.result.as_ref().is_some_and(RunResult::is_stopped) => ("plain", "Stopped"),
         RunState::Ended => ("plain", "Ended"),
         _ if is_disconnected(run) => ("held", "Disconnected"),
@@ -80,7 +80,12 @@ fn show_state(run: &Progress) {
         RunState::TakenOver => ("held", "You have the page"),
         RunState::Running if run.model_wait.is_some() => ("held", "Retrying"),
         RunState::Running => ("busy", "Working"),
-    };
+    }
+}
+
+fn show_state(run: &Progress) {
+    dom::set_task(&element("run-task"), &run.task);
+    let (tone, state) = state_of(run);
     set_text(&element("model-wait"), run.model_wait.as_deref().filter(|_| run.result.is_none()).unwrap_or_default());
     set_attribute(&element("state"), "data-tone", tone);
     set_text(&element("state"), state);
@@ -114,8 +119,8 @@ fn show_question(question: Option<&OpenQuestion>) {
     answer.set_hidden(question.kind != Need::Answer);
 }
 
-fn show_result(run: &Progress, result: &RunResult) {
-    let (tone, verdict) = match result.status {
+pub fn verdict_of(run: &Progress, result: &RunResult) -> (&'static str, &'static str) {
+    match result.status {
         _ if is_disconnected(run) => ("held", "Connection lost"),
         Verdict::Passed => ("good", "Passed"),
         Verdict::Unverified if result.reason == EndReason::DryRun => ("plain", "Dry run"),
@@ -125,7 +130,11 @@ fn show_result(run: &Progress, result: &RunResult) {
         Verdict::Errored if result.is_stopped() => ("plain", "Stopped"),
         Verdict::Errored if result.reason == EndReason::ConnectionLost => ("bad", "Interrupted"),
         Verdict::Errored => ("bad", "Could not run"),
-    };
+    }
+}
+
+fn show_result(run: &Progress, result: &RunResult) {
+    let (tone, verdict) = verdict_of(run, result);
     set_attribute(&element("result"), "data-tone", tone);
     set_text(&element("verdict"), verdict);
     set_text(&element("summary"), &result.summary);

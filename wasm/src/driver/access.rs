@@ -20,6 +20,7 @@ pub const IDLE_MS: u64 = 5 * 60_000;
 pub struct Driving {
     /// Oldest first.
     pub pages: Vec<Page>,
+    /// The current page of the callers. Each run has its own, as it has its own grants and policy.
     pub current: Option<TabId>,
     /// The origins with an "allow once" grant, which lasts until the driving ends.
     pub once: BTreeSet<String>,
@@ -34,23 +35,45 @@ pub struct Driving {
     pub group: Option<i64>,
     /// The origins that driven pages have shown. A saved state includes their localStorage.
     pub visited: BTreeSet<String>,
-    pub run: Option<Run>,
+    /// Oldest first.
+    pub runs: Vec<Run>,
+    /// The tabs that are exempt from the runs' request rules for new tabs.
+    pub spared: BTreeSet<TabId>,
     /// The tabs that a CDP client is attached to.
     #[serde(default)]
     pub client_tabs: BTreeSet<TabId>,
     pub(crate) pages_named: u32,
+    pub(crate) runs_begun: u32,
 }
 
-/// A run has the profile to itself: its pages are the active ones, and its policy applies to every command.
-#[derive(Clone, Default, Serialize, Deserialize)]
+/// Whom a tab, a recorder or a task belongs to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Owner {
+    /// The user and all callers, who share whatever no run has taken.
+    #[default]
+    Profile,
+    /// A run, by a number that is never used again.
+    Run(u32),
+}
+
+/// A run has its pages to itself, and its policy applies in those pages only.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Run {
+    pub owner: Owner,
+    pub began: i64,
+    pub caller_policy: CallerPolicy,
     pub run_policy: RunPolicy,
+    /// The origins that are granted until the run ends.
+    pub once: BTreeSet<String>,
+    pub current: Option<TabId>,
     /// True while the user has taken over the page, and may navigate anywhere.
     pub is_handed_over: bool,
-    /// The tabs that are exempt from the request rules for new tabs.
-    pub spared: BTreeSet<TabId>,
     /// The tab that was shared for this run alone.
     pub borrowed: Option<TabId>,
+    /// When one of the run's pages last opened a tab.
+    pub last_pop_up: Option<i64>,
+    /// True if the tabs that the run has opened are closed when it ends.
+    pub closes_pages: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -58,6 +81,7 @@ pub struct Page {
     pub tab: TabId,
     pub name: String,
     pub provenance: Provenance,
+    pub owner: Owner,
     pub viewport: Option<Viewport>,
     /// True if the page has been driven since the driving last ended. An active page has the debugger.
     pub is_active: bool,
@@ -114,6 +138,60 @@ impl Driving {
         self.pages.iter().filter(|page| page.is_active)
     }
 
+    pub fn active_of(&self, owner: Owner) -> impl Iterator<Item = &Page> {
+        self.active().filter(move |page| page.owner == owner)
+    }
+
+    pub fn owner_of(&self, tab: TabId) -> Owner {
+        self.page(tab).map_or(Owner::Profile, |page| page.owner)
+    }
+
+    pub fn run(&self, owner: Owner) -> Option<&Run> {
+        self.runs.iter().find(|run| run.owner == owner)
+    }
+
+    pub fn run_mut(&mut self, owner: Owner) -> Option<&mut Run> {
+        self.runs.iter_mut().find(|run| run.owner == owner)
+    }
+
+    /// The run that has taken the tab.
+    pub fn run_in(&self, tab: TabId) -> Option<&Run> {
+        self.run(self.owner_of(tab))
+    }
+
+    /// `None` before a caller's first command, and for a run that has ended.
+    pub fn caller_policy_of(&self, owner: Owner) -> Option<&CallerPolicy> {
+        match owner {
+            Owner::Profile => self.caller_policy.as_ref(),
+            Owner::Run(_) => Some(&self.run(owner)?.caller_policy),
+        }
+    }
+
+    pub fn once_of(&self, owner: Owner) -> &BTreeSet<String> {
+        self.run(owner).map_or(&self.once, |run| &run.once)
+    }
+
+    pub fn current_of(&self, owner: Owner) -> Option<TabId> {
+        match owner {
+            Owner::Profile => self.current,
+            Owner::Run(_) => self.run(owner)?.current,
+        }
+    }
+
+    /// Makes the page the current one of its owner.
+    pub fn set_current(&mut self, tab: TabId) {
+        match self.run_mut(self.owner_of(tab)) {
+            Some(run) => run.current = Some(tab),
+            None => self.current = Some(tab),
+        }
+    }
+
+    pub fn set_owner(&mut self, tab: TabId, owner: Owner) {
+        if let Some(page) = self.page_mut(tab) {
+            page.owner = owner;
+        }
+    }
+
     pub fn activate_page(&mut self, tab: TabId) {
         if let Some(page) = self.page_mut(tab) {
             page.is_active = true;
@@ -125,8 +203,9 @@ impl Driving {
         self.pages.iter().any(|page| page.was_driven)
     }
 
+    /// The runs' pages stay active.
     pub fn deactivate_pages(&mut self) {
-        for page in &mut self.pages {
+        for page in self.pages.iter_mut().filter(|page| page.owner == Owner::Profile) {
             page.is_active = false;
         }
     }
@@ -152,6 +231,7 @@ impl Driving {
                     tab,
                     name,
                     provenance,
+                    owner: Owner::Profile,
                     viewport: None,
                     is_active: false,
                     was_driven: false,
@@ -178,10 +258,17 @@ impl Driving {
         {
             self.once.remove(&origin);
         }
-        self.current.take_if(|current| *current == tab);
+        for current in self.runs.iter_mut().map(|run| &mut run.current).chain([&mut self.current]) {
+            current.take_if(|current| *current == tab);
+        }
     }
 
+    /// What callers may do with the URL. No run's limits or grants apply to them.
     pub fn access(&self, url: &str, grants: &Grants, rules: &PrivacyRules) -> Access {
+        self.access_of(Owner::Profile, url, grants, rules)
+    }
+
+    pub fn access_of(&self, owner: Owner, url: &str, grants: &Grants, rules: &PrivacyRules) -> Access {
         let refused = |reason: &str, is_unlisted| {
             let site = origin_of(url).unwrap_or_else(|| {
                 format!("{}:", url.split(':').next().unwrap_or_default().chars().take(20).collect::<String>())
@@ -191,7 +278,9 @@ impl Driving {
                 is_unlisted,
             )
         };
-        let Some(caller_policy) = &self.caller_policy else { return refused("no command has been given", false) };
+        let Some(caller_policy) = self.caller_policy_of(owner) else {
+            return refused("no command has been given", false);
+        };
         if rules.is_excluded(url) || rules.is_secret_site(url) {
             let message = "That site is one of the person's secret or excluded sites, which no caller may reach.";
             return Access::Refused(Error::new(ErrorCode::UrlRefused, message), true);
@@ -199,14 +288,14 @@ impl Driving {
         if let Some(refusal) = caller_policy.urls.refusal(url) {
             return refused(refusal.reason(), refusal == Refusal::NotAllowed);
         }
-        match &self.run {
+        match self.run(owner) {
             Some(run) if run.run_policy.blocks(url) => {
                 return refused("it matches a blocked pattern of this run", false);
             }
             Some(_) if antibot::is_vendor_frame(url) => return refused("a bot check is for the person alone", true),
             _ => {}
         }
-        let is_open = |origin: &String| self.is_granted(origin, grants) && !self.is_beyond_run(origin);
+        let is_open = |origin: &String| self.is_granted(owner, origin, grants) && !self.is_beyond_run(owner, origin);
         origin_of(url).filter(|origin| !is_open(origin)).map_or(Access::Open, Access::Ask)
     }
 
@@ -231,21 +320,23 @@ impl Driving {
                 .any(|url| url.host_str().is_some_and(is_sent_to))
     }
 
-    pub fn is_granted(&self, origin: &str, grants: &Grants) -> bool {
-        self.caller_policy.as_ref().is_some_and(|caller_policy| !caller_policy.needs_grants)
+    pub fn is_granted(&self, owner: Owner, origin: &str, grants: &Grants) -> bool {
+        self.caller_policy_of(owner).is_some_and(|caller_policy| !caller_policy.needs_grants)
             || grants.all_sites
             || grants.origins.contains(origin)
-            || self.once.contains(origin)
+            || self.once_of(owner).contains(origin)
     }
 
-    pub fn is_beyond_run(&self, origin: &str) -> bool {
-        self.run.as_ref().is_some_and(|run| !run.run_policy.origins.contains(origin))
+    pub fn is_beyond_run(&self, owner: Owner, origin: &str) -> bool {
+        self.run(owner).is_some_and(|run| !run.run_policy.origins.contains(origin))
     }
 
-    pub fn grant(&mut self, origin: &str, grant: Grant, grants: &mut Grants, now: i64) {
+    /// An "allow once" grant is for `owner` alone.
+    pub fn grant(&mut self, owner: Owner, origin: &str, grant: Grant, grants: &mut Grants, now: i64) {
         match grant {
             Grant::Deny => {}
-            Grant::Once => self.grant_once(origin.into(), now),
+            Grant::Once if owner == Owner::Profile => self.grant_once(origin.into(), now),
+            Grant::Once => drop(self.run_mut(owner).map(|run| run.once.insert(origin.into()))),
             Grant::Always => drop(grants.origins.insert(origin.into())),
             Grant::AllSites => grants.all_sites = true,
         }
@@ -260,7 +351,7 @@ impl Driving {
 
     /// A clock that was set back must not make a grant last longer.
     pub fn is_idle(&self, now: i64) -> bool {
-        self.run.is_none() && now.abs_diff(self.last_command) > IDLE_MS
+        now.abs_diff(self.last_command) > IDLE_MS
     }
 
     /// Ends the "allow once" grants if callers have been idle. Returns true if any ended.

@@ -16,7 +16,7 @@ pub mod secrets;
 mod selector;
 pub mod text_edit;
 
-pub use access::{Access, Driving, Grants, IDLE_MS, Page, Provenance, Run, is_page_name, origin_of};
+pub use access::{Access, Driving, Grants, IDLE_MS, Owner, Page, Provenance, Run, is_page_name, origin_of};
 pub use cancellation::Cancellation;
 pub use keys::{Chord, modifier_bits};
 pub use selector::{RoleSelector, Selector};

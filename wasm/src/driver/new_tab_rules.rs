@@ -13,6 +13,8 @@ use crate::recorder::TabId;
 
 /// Well under the browser's limit of 5,000 session rules.
 pub const MAX_RULES: usize = 500;
+/// This leaves room for one rule of each run.
+const MAX_BLOCKED: usize = 450;
 
 /// The allowed and blocked URLs are in the syntax of a rule's `urlFilter`.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -54,31 +56,63 @@ impl NewTabRules {
         Self { initiators: hosts_of(openers), allowed, blocked, exempt_tabs }
     }
 
-    /// The rules' ids count from 1.
-    pub fn to_json(&self) -> Vec<Value> {
-        if self.initiators.is_empty() {
-            return Vec::new();
-        }
+    /// The rules of all runs and of the callers together. The ids count from 1.
+    ///
+    /// A rule knows the host that a request comes from, and not the tab. So where the pages of two owners may share a host,
+    /// only what both allow is allowed.
+    pub fn to_json(all: &[Self]) -> Vec<Value> {
         let mut rules = Vec::new();
-        if self.blocked.len() >= MAX_RULES || self.allowed.is_some() {
-            rules.push(("block", 1, "*"));
+        for own in all.iter().filter(|own| !own.initiators.is_empty()) {
+            let is_allowed_for_all = |filter: &&String| {
+                let mut lists = all.iter().filter(|other| own.shares_a_host_with(other)).flat_map(|it| &it.allowed);
+                lists.all(|allowed| allowed.contains(filter))
+            };
+            // If the block-list does not fit, every new tab is blocked, and each is checked afterwards.
+            let fits = own.blocked.len() < MAX_BLOCKED;
+            let block_all = (!fits || own.allowed.is_some()).then_some((Kind::BlockAll, "*"));
+            let blocked = own.blocked.iter().map(|filter| (Kind::Block, filter.as_str()));
+            let allowed = own.allowed.iter().flatten().filter(is_allowed_for_all).map(|it| (Kind::Allow, it.as_str()));
+            for (kind, filter) in block_all.into_iter().chain(blocked.chain(allowed).filter(|_| fits)) {
+                let rule = (kind, filter, &own.initiators, &own.exempt_tabs);
+                if !rules.contains(&rule) {
+                    rules.push(rule);
+                }
+            }
         }
-        // If the block-list does not fit, the rule above blocks every new tab, and each is checked afterwards.
-        if self.blocked.len() < MAX_RULES {
-            rules.extend(self.blocked.iter().map(|filter| ("block", 3, filter.as_str())));
-            rules.extend(self.allowed.iter().flatten().map(|filter| ("allow", 2, filter.as_str())));
-        }
-        let rule = |((action, priority, filter), id): ((&str, u8, &str), usize)| {
+        rules.sort_by_key(|(kind, ..)| *kind);
+        let numbered = rules.into_iter().zip(1..=MAX_RULES).map(|((kind, filter, initiators, exempt_tabs), id)| {
+            let (action, priority) = match kind {
+                Kind::BlockAll => ("block", 1),
+                Kind::Allow => ("allow", 2),
+                Kind::Block => ("block", 3),
+            };
             let condition = json!({
                 "urlFilter": filter,
-                "initiatorDomains": self.initiators,
+                "initiatorDomains": initiators,
                 "resourceTypes": ["main_frame"],
-                "excludedTabIds": self.exempt_tabs,
+                "excludedTabIds": exempt_tabs,
             });
             json!({ "id": id, "priority": priority, "action": { "type": action }, "condition": condition })
-        };
-        rules.into_iter().zip(1..=MAX_RULES).map(rule).collect()
+        });
+        numbered.collect()
     }
+
+    /// A rule for a host also applies to its subdomains.
+    fn shares_a_host_with(&self, other: &Self) -> bool {
+        let is_within =
+            |host: &str, domain: &str| host.strip_suffix(domain).is_some_and(|it| it.is_empty() || it.ends_with('.'));
+        self.initiators
+            .iter()
+            .any(|own| other.initiators.iter().any(|host| is_within(own, host) || is_within(host, own)))
+    }
+}
+
+/// In the order in which rules are kept if there are too many.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    BlockAll,
+    Block,
+    Allow,
 }
 
 fn origin_filter(origin: &str) -> String {
@@ -100,13 +134,31 @@ mod tests {
             Driving { caller_policy: Some(serde_json::from_value(caller_policy).unwrap()), ..Driving::default() };
         let grants = Grants { origins: ["https://a.example".into()].into(), all_sites: false };
         let (privacy, openers) = (serde_json::from_value(privacy).unwrap(), ["https://a.example/cart".into()].into());
-        let rules = NewTabRules::for_callers(&driving, &grants, &privacy, &openers, [7].into()).to_json();
+        let rules =
+            NewTabRules::to_json(&[NewTabRules::for_callers(&driving, &grants, &privacy, &openers, [7].into())]);
         let in_words = |rule: &Value| {
             assert_eq!(rule["condition"]["initiatorDomains"], json!(["a.example"]));
             let [action, filter] = [&rule["action"]["type"], &rule["condition"]["urlFilter"]].map(Value::as_str);
             format!("{} {} {}", rule["priority"], action.unwrap(), filter.unwrap())
         };
         rules.iter().map(in_words).collect()
+    }
+
+    #[test]
+    fn what_one_run_allows_opens_nothing_for_a_page_of_another() {
+        let allowed = |runs: &[&[&str]]| {
+            let of_run = |origins: &&[&str]| {
+                NewTabRules::for_run(&origins.iter().map(|host| format!("https://{host}")).collect(), BTreeSet::new())
+            };
+            let rules = NewTabRules::to_json(&runs.iter().map(of_run).collect::<Vec<_>>());
+            let allowing = rules.iter().filter(|rule| rule["action"]["type"] == "allow");
+            allowing
+                .map(|rule| rule["condition"]["urlFilter"].as_str().unwrap().replace("|https://", ""))
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(allowed(&[&["a.test"], &["a.test"], &["ba.test"]]), ["a.test/", "ba.test/"]);
+        assert_eq!(allowed(&[&["a.test"], &["a.test", "pay.test"]]), ["a.test/", "a.test/"]);
+        assert_eq!(allowed(&[&["shop.a.test"], &["a.test", "pay.test"]]), [""; 0]);
     }
 
     #[test]

@@ -10,7 +10,9 @@ pub trait Sensors {
     fn register_sensor(&self) -> Pending<()>;
     /// The same for these origins only, whose documents also get the script that forwards their uncaught errors.
     fn register_sensor_for(&self, origins: &BTreeSet<String>) -> Pending<()>;
+    /// Each of these undoes one of the two above, and fails if there is nothing to undo.
     fn unregister_sensor(&self) -> Pending<()>;
+    fn unregister_sensor_for_origins(&self) -> Pending<()>;
     /// Injects a sensor into each frame of an open tab. A document that has a sensor keeps it, and a page that is
     /// closed to extensions gets none.
     fn inject_sensor(&self, tab: TabId) -> Pending<()>;

@@ -8,7 +8,10 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use tabtrace_schema::{Actor, Event, Payload, Redacted, Timestamp, traffic::Headers};
+use tabtrace_schema::{
+    Actor, Event, Payload, Redacted, Timestamp,
+    traffic::{Exchange, Headers},
+};
 
 use super::{DocumentId, Recorder, TabId, documents::Document, tabs::Tab, timeline::QUIET_MS};
 use crate::{
@@ -108,6 +111,21 @@ impl Recorder {
     /// Whether something that happened up to `ts` is still held.
     pub fn holds_traffic_until(&self, ts: i64) -> bool {
         self.held.iter().any(|held| held.traffic_event.ts <= ts)
+    }
+
+    /// Whether the requests up to `ts` have been released, and the navigations are at least drafts. Pictures do not count:
+    /// the browser fetches a page's icon last of all, and no check is about one.
+    pub fn has_released_requests(&self, ts: i64) -> bool {
+        let is_awaited = |held: &HeldItem| {
+            let Exchange { resource_type, url, .. } = match &held.traffic_event.payload {
+                Payload::NetworkRequest(request) => &request.exchange,
+                Payload::NetworkResponse(response) => &response.exchange,
+                _ => return false,
+            };
+            let is_picture = resource_type == "image" || (resource_type == "other" && url.ends_with("/favicon.ico"));
+            held.traffic_event.ts <= ts && !is_picture
+        };
+        !self.held.iter().any(is_awaited) && !self.timeline.holds_route_until(ts) && !self.is_opening(ts)
     }
 
     /// Records a gap for traffic that the rate limiter dropped. `is_muted` means that more was missed than `count`.

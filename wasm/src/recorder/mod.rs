@@ -31,6 +31,7 @@ mod pointer;
 mod runs;
 mod settle;
 mod stream_messages;
+mod tab_transfer;
 mod tabs;
 mod targets;
 mod timeline;
@@ -124,6 +125,9 @@ pub struct Recorder {
     tabs_joined: u32,
     /// The tab that the user is looking at.
     front: Option<TabId>,
+    /// The one that they looked at before.
+    #[serde(skip)]
+    previous_front: Option<TabId>,
     /// The recorded tab that the trace last switched to.
     current: Option<TabId>,
     documents: BTreeMap<DocumentId, Document>,
@@ -176,7 +180,7 @@ impl Recorder {
             self.timeline.add_event(now, self.owner(), None, Payload::SessionStart(start));
         }
         self.configure_where(|_| true);
-        if let Some(tab) = front.filter(|_| !is_scoped) {
+        if let Some(tab) = front.filter(|tab| !is_scoped && self.has_tab(*tab)) {
             self.begin_in(tab, now);
             let first_page = self.tab(tab).document.clone();
             self.orders.extend(first_page.map(|document| (document, Order::Probe { asked: now })));

@@ -246,9 +246,14 @@ impl Recorder {
         }
     }
 
-    /// Chrome does not say which tab a download came from. It is attributed to the best matching recorded tab, or left
-    /// out.
-    pub fn download_began(&mut self, item: &DownloadItem, ts: i64) -> Option<TabId> {
+    /// Chrome does not say which tab a download came from, unless the debugger has `announced` it. This returns the best
+    /// matching recorded tab, and the time of its last step.
+    pub fn download_source(
+        &self,
+        item: &DownloadItem,
+        announced: Option<TabId>,
+        ts: i64,
+    ) -> Option<(TabId, Option<i64>)> {
         let addresses = [&item.url, &item.final_url, &item.referrer];
         if item.by_extension_id.is_some()
             || !self.is_recording_at(ts)
@@ -264,16 +269,20 @@ impl Recorder {
         }
         let is_from = |id: TabId| {
             let mut documents = self.documents.values().filter(|document| document.source.tab == id);
-            documents.any(|document| origin(&document.source.origin) == maker)
+            announced == Some(id)
+                || documents.any(|document| origin(&document.source.origin) == maker)
                 || maker.is_none() && (self.front == Some(id) || self.acting_in(id).is_some())
         };
         let candidates = self.tabs.keys().filter(|&&id| is_from(id)).filter_map(|&id| Some((id, self.recorded(id)?)));
-        let (id, tab) = candidates.max_by_key(|(_, tab)| tab.last_step.as_ref().map(|(_, last_input)| *last_input))?;
+        let last_inputs = candidates.map(|(id, tab)| (id, tab.last_step.as_ref().map(|(_, last_input)| *last_input)));
+        let (id, last_input) = last_inputs.max_by_key(|&(id, last_input)| (announced == Some(id), last_input))?;
+        let has_step = last_input.is_some_and(|last_input| ts - last_input < DOWNLOAD_DELAY_MS);
+        (has_step || self.front.and_then(|id| self.recorded(id)).is_some()).then_some((id, last_input))
+    }
+
+    pub fn download_began(&mut self, item: &DownloadItem, id: TabId, ts: i64) {
+        let Some(tab) = self.recorded(id) else { return };
         let step = tab.last_step.as_ref().filter(|(_, last_input)| ts - last_input < DOWNLOAD_DELAY_MS);
-        let is_in_front = self.front.and_then(|id| self.recorded(id)).is_some();
-        if step.is_none() && !is_in_front {
-            return None;
-        }
         let is_secret = self.rules.is_secret_site(&tab.url);
         let filename = if is_secret { REDACTED } else { item.filename.rsplit(['/', '\\']).next().unwrap_or_default() };
         let download = Download { url: item.url.clone(), filename: filename.into(), mime: item.mime.clone() };
@@ -281,7 +290,6 @@ impl Recorder {
         let cause = step.map(|(id, _)| id.clone());
         let actor = if cause.is_some() { Actor::Human } else { Actor::Page };
         self.timeline.add_event(ts, actor, number, Payload::Download(download)).cause = cause;
-        Some(id)
     }
 }
 

@@ -1,9 +1,6 @@
 //! The recorder's methods for agent runs and their final checks.
 
-use tabtrace_schema::{
-    Actor, Payload,
-    drive::{Obstacle, Secret},
-};
+use tabtrace_schema::{Actor, Payload, drive::Obstacle};
 
 use super::{DocumentId, LiveDocument, Recorder, TabId};
 use crate::{capture::NodeId, secrets::SecretKind};
@@ -18,18 +15,6 @@ impl Recorder {
     /// Records a test harness's own event, and returns its id.
     pub fn annotate(&mut self, ts: i64, payload: Payload) -> String {
         self.timeline.add_event(ts, Actor::Client, None, payload).id.clone()
-    }
-
-    /// Learns a run's secrets before any page can show them.
-    pub fn learn_secrets(&mut self, secrets: &[Secret]) {
-        for secret in secrets {
-            self.known.learn(
-                &format!("{}/{}", self.session_id, secret.name),
-                SecretKind::Password,
-                &secret.value,
-                None,
-            );
-        }
     }
 
     /// The recorded tab that was last in use.

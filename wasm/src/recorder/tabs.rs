@@ -130,13 +130,18 @@ impl Recorder {
 
     /// Notes that a tab came to the front. That alone does not add it to a recording.
     pub fn tab_activated(&mut self, id: TabId, ts: i64) {
-        self.front = Some(id);
+        self.previous_front = self.front.replace(id).filter(|front| *front != id).or(self.previous_front);
         if self.is_recording_at(ts) {
             self.join_if_buffered(id, ts);
         }
         if self.recorded(id).is_some() && self.is_recording_at(ts) && !self.is_scoped {
             self.switch_to(id, ts);
         }
+    }
+
+    /// The tab that the user was looking at before this one came to the front, which Chrome may have yet to report.
+    pub fn front_before(&self, id: TabId) -> Option<TabId> {
+        self.front.filter(|front| *front != id).or(self.previous_front)
     }
 
     pub fn tab_retitled(&mut self, id: TabId, title: String) {

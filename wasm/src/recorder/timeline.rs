@@ -155,6 +155,11 @@ impl Timeline {
         self.entries.iter().any(|entry| entry.ts <= ts)
     }
 
+    /// Whether a change of route up to `ts` still waits for the keys that it may carry, and so is not even a draft.
+    pub fn holds_route_until(&self, ts: i64) -> bool {
+        self.entries.iter().any(|entry| entry.ts <= ts && entry.awaits_keys.is_some())
+    }
+
     pub fn len(&self) -> usize {
         self.entries.len()
     }

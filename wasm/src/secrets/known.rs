@@ -14,6 +14,10 @@ use crate::sensor::MAX_KNOWN_FIELDS;
 /// `MAX_KNOWN_FIELDS` and these limits bound the memory that a page can make the worker use. At a limit the oldest value
 /// is evicted, and text that nobody typed is evicted before typed text.
 const MAX_CREDENTIALS: usize = 300;
+/// What other recorders share has limits of its own, so that a long series of runs cannot evict a recorder's own secrets.
+const MAX_ADOPTED_CREDENTIALS: usize = 150;
+const MAX_ADOPTED_FIELDS: usize = 200;
+const ADOPTED_OWNER: &str = "adopted";
 const MAX_EARLIER_VALUES: usize = 16;
 const MAX_FAMILIAR_WORDS: usize = 32;
 const MAX_VALUE_BYTES: usize = 1000;
@@ -38,6 +42,9 @@ pub struct KnownSecrets {
     fields: Vec<Secret>,
     /// Cookies and tokens seen in network traffic, with the most recently seen last.
     credentials: Vec<String>,
+    /// How many of the first `credentials` only another recorder has seen.
+    #[serde(default)]
+    adopted_credentials: usize,
     #[serde(default)]
     entries: Entries,
     /// The owner and value of each field that the user lists as not secret. These values are not learned from traffic,
@@ -86,13 +93,7 @@ impl KnownSecrets {
         if value.is_empty() {
             return;
         }
-        if self.fields.len() == MAX_KNOWN_FIELDS {
-            let expendable = |secret: &Secret| {
-                secret.edited.is_none() && matches!(secret.kind, SecretKind::Listed | SecretKind::Shown)
-            };
-            let oldest = self.fields.iter().position(expendable);
-            self.fields.remove(oldest.or_else(|| self.fields.iter().position(|s| s.edited.is_none())).unwrap_or(0));
-        }
+        self.make_room_for_field();
         let edited = edited_at.map(|ts| (ts, ts));
         self.fields.push(Secret {
             owner: owner.into(),
@@ -104,6 +105,49 @@ impl KnownSecrets {
             shrinking: false,
             edited,
         });
+    }
+
+    fn make_room_for_field(&mut self) {
+        if self.fields.len() == MAX_KNOWN_FIELDS {
+            let expendable = |secret: &Secret| {
+                secret.edited.is_none() && matches!(secret.kind, SecretKind::Listed | SecretKind::Shown)
+            };
+            let oldest = self.fields.iter().position(expendable);
+            self.fields.remove(oldest.or_else(|| self.fields.iter().position(|s| s.edited.is_none())).unwrap_or(0));
+        }
+    }
+
+    /// Learns the values that another recorder knows, as if they had been found in a page. Returns whether any was new.
+    pub fn adopt(&mut self, other: &Self) -> bool {
+        let mut has_changed = false;
+        for secret in &other.fields {
+            let is_known = |value: &str| {
+                let as_strict = |own: &&Secret| own.kind != SecretKind::Listed || secret.kind == SecretKind::Listed;
+                self.fields.iter().filter(as_strict).flat_map(Secret::values).any(|known| known == value)
+            };
+            if secret.values().all(is_known) {
+                continue;
+            }
+            let mut adopted = (0..self.fields.len()).filter(|&at| self.fields[at].owner == ADOPTED_OWNER);
+            match adopted.next().filter(|_| adopted.count() + 1 >= MAX_ADOPTED_FIELDS) {
+                Some(oldest) => drop(self.fields.remove(oldest)),
+                None => self.make_room_for_field(),
+            }
+            let (owner, previous) = (ADOPTED_OWNER.into(), String::new());
+            self.fields.push(Secret { owner, previous, edited: None, ..secret.clone() });
+            has_changed = true;
+        }
+        for credential in &other.credentials[other.credentials.len().saturating_sub(MAX_ADOPTED_CREDENTIALS)..] {
+            if !self.credentials.contains(credential) {
+                self.credentials.insert(self.adopted_credentials, credential.clone());
+                self.adopted_credentials += 1;
+                has_changed = true;
+            }
+        }
+        let excess = self.adopted_credentials.saturating_sub(MAX_ADOPTED_CREDENTIALS);
+        self.credentials.drain(..excess);
+        self.adopted_credentials -= excess;
+        has_changed
     }
 
     /// Records words that the page contained before `owner` was edited. Only simple words count, because a page may
@@ -205,10 +249,14 @@ impl KnownSecrets {
 
     fn learn_credentials(&mut self, values: Vec<String>) {
         for credential in values {
-            self.credentials.retain(|known| *known != credential);
+            if let Some(at) = self.credentials.iter().position(|known| *known == credential) {
+                self.credentials.remove(at);
+                self.adopted_credentials -= usize::from(at < self.adopted_credentials);
+            }
             self.credentials.push(credential);
         }
-        self.credentials.drain(..self.credentials.len().saturating_sub(MAX_CREDENTIALS));
+        let excess = (self.credentials.len() - self.adopted_credentials).saturating_sub(MAX_CREDENTIALS);
+        self.credentials.drain(self.adopted_credentials..self.adopted_credentials + excess);
     }
 
     /// Returns the kind of the known secret that equals `value`. This recognises the plain field that a page swaps in

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use tabtrace_schema::{EndReason, payload::Gap};
 
-use super::{driver::Driver, recording::Recording};
+use super::{driver::Driver, recording::Recording, sensor_ports};
 use crate::platform::{now, platform, sleep};
 
 /// Crashes within this time of the latest one count as one streak.
@@ -41,25 +41,30 @@ impl CrashStreak {
     pub async fn recover(self, recording: &mut Recording, driver: &mut Driver) {
         let Some(Crash { cause, .. }) = self.0.last() else { return };
         recording.host.unreported_crash = Some(cause.clone());
-        let is_hopeless = self.0.len() >= MAX_CRASHES_IN_A_RECORDING && recording.session.recorder.is_some();
+        let is_hopeless = self.0.len() >= MAX_CRASHES_IN_A_RECORDING && recording.session.has_recorder();
         let outcome =
             if is_hopeless { "again and again, and has ended the recording" } else { "and has started again" };
         let detail = format!("Tabtrace's extension crashed {outcome}. Please report this: {cause}.");
         recording.problem = Some(detail.clone());
         if is_hopeless {
-            discard_recorder(recording, driver).await;
-        } else if let Some(recorder) = recording.session.recorder.as_mut() {
-            recorder.record_host_gap(Gap { cause: "worker_crashed".into(), detail, lost: None }, now());
+            return discard_recorders(recording, driver).await;
+        }
+        for recorder in recording.session.partitions_mut().filter_map(|partition| partition.recorder.as_mut()) {
+            recorder.record_host_gap(Gap { cause: "worker_crashed".into(), detail: detail.clone(), lost: None }, now());
         }
     }
 }
 
-/// Runs none of the recorder's logic, which may be what crashes. The outbox then closes the trace as interrupted.
-async fn discard_recorder(recording: &mut Recording, driver: &mut Driver) {
-    let Some(recorder) = recording.session.recorder.take() else { return };
-    *recording.session.kept_secrets = recorder.into_known();
-    *recording.session.videos = Default::default();
-    driver.forget_run(recording);
+/// Runs none of the recorders' logic, which may be what crashes. The outbox then closes the traces as interrupted.
+async fn discard_recorders(recording: &mut Recording, driver: &mut Driver) {
+    let session = &mut recording.session;
+    *session.kept_secrets = session.with_secrets_of_runs(session.known_secrets().clone());
+    let owners = session.owners();
+    (session.main, session.runs) = Default::default();
+    for owner in owners {
+        driver.forget_run(recording, owner).await;
+    }
     driver.end_driving(recording, EndReason::WorkerCrashed);
     platform().unregister_sensor().await.ok();
+    sensor_ports::unregister_for_buffer().await;
 }

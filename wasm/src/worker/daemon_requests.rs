@@ -10,7 +10,7 @@ use super::{
     recording::{Recording, Requester},
     ui::ExtensionPages,
 };
-use crate::clock::Clock;
+use crate::{clock::Clock, driver::Owner};
 
 /// When a request is answered, and with what. `None` stands for the recording's status.
 enum Reply {
@@ -76,12 +76,14 @@ async fn carry_out(
             Reply::Later
         }
         Flush => {
-            recording.replies.add(call, Condition::Flushed);
+            recording.replies.add(call, Condition::Flushed(None));
             Reply::Later
         }
+        FlushRecording { session_id } => flush(call, recording, &session_id, |owner| Condition::Flushed(Some(owner))),
+        FlushRequests { session_id } => flush(call, recording, &session_id, Condition::RequestsFlushed),
         Note { session_id, ts, step, payload } => {
-            let recorder = recording.session.recorder.as_mut();
-            let recorder = recorder.filter(|recorder| recorder.session_id() == Some(&session_id));
+            let owner = recording.session.owner_of_recording(&session_id);
+            let recorder = owner.and_then(|owner| recording.session.recorder_mut(owner));
             recorder.ok_or_else(run_has_ended)?.note(Clock::with(|clock| clock.recording_time(ts.0)), step, *payload);
             Reply::Now(Value::Null)
         }
@@ -89,7 +91,10 @@ async fn carry_out(
         VideoStart { options } => {
             Reply::AfterStart(recording.start_video(options).await.map(|video| Some(json!(video))))
         }
-        VideoStatus => Reply::AfterCommit(Ok(Some(json!(recording.session.videos.all().collect::<Vec<_>>())))),
+        VideoStatus => {
+            let videos = recording.session.partitions().flat_map(|partition| partition.videos.all());
+            Reply::AfterCommit(Ok(Some(json!(videos.collect::<Vec<_>>()))))
+        }
         VideoStop => {
             recording.stop_video(None, Some(call))?;
             Reply::Later
@@ -123,19 +128,32 @@ async fn carry_out(
             Reply::Later
         }
 
-        RunBegin { task, extras, caller_policy, run_policy, start, is_from_extension } => {
+        RunBegin { task, extras, caller_policy, run_policy, start, is_from_extension, is_in_series } => {
             let granted_origins = if is_from_extension { pages.take_offered_origins() } else { Vec::new() };
-            let request = RunRequest { task, extras, caller_policy, run_policy, start, granted_origins };
+            let request = RunRequest { task, extras, caller_policy, run_policy, start, granted_origins, is_in_series };
             Reply::AfterCommit(driver.begin_run(recording, request).await.map(|begun| Some(json!(begun))))
         }
-        RunHandOver { page } => Reply::AfterCommit(with_status(driver.hand_over(recording, page).await)),
-        IsWatched => Reply::Now(pages.has_panel().into()),
-        Conclude { session_id, .. } if recording.session.session_id() != Some(&session_id) => {
-            Reply::AfterCommit(Err(run_has_ended()))
+        RunHandOver { session_id, page } => {
+            Reply::AfterCommit(with_status(driver.hand_over(recording, &session_id, page).await))
         }
-        Conclude { end, .. } => {
-            driver.stop_with_verdict(recording, end, Some(Requester::Daemon { call }))?;
+        IsWatched => Reply::Now(pages.has_panel().into()),
+        Conclude { session_id, end, closes_pages } => {
+            let Some(owner) = recording.session.owner_of_recording(&session_id) else {
+                return Ok(Reply::AfterCommit(Err(run_has_ended())));
+            };
+            if let Some(run) = recording.session.driving.run_mut(owner) {
+                run.closes_pages = closes_pages;
+            }
+            driver.stop_with_verdict(recording, owner, end, Some(Requester::Daemon { call }))?;
             Reply::Later
         }
     })
+}
+
+fn flush(call: u64, recording: &mut Recording, session_id: &str, condition: fn(Owner) -> Condition) -> Reply {
+    let Some(owner) = recording.session.owner_of_recording(session_id) else {
+        return Reply::AfterCommit(Ok(Some(Value::Null)));
+    };
+    recording.replies.add(call, condition(owner));
+    Reply::Later
 }

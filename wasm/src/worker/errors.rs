@@ -21,8 +21,8 @@ pub fn callers_are_stopped() -> Error {
     )
 }
 
-pub fn run_is_active() -> Error {
-    Error::new(ErrorCode::RunActive, "A run has this browser to itself. Wait for its end, or stop it.")
+pub fn page_is_taken() -> Error {
+    Error::new(ErrorCode::RunActive, "A run has taken that page. Use another, wait for the run's end, or stop it.")
 }
 
 pub fn run_has_ended() -> Error {

@@ -3,7 +3,7 @@
 
 use std::{collections::HashMap, rc::Rc};
 
-use super::{debugger::Debugger, session_storage::SessionState, tracked::Tracked};
+use super::{debugger::Debugger, tracked::Tracked};
 use crate::{
     pixels::{
         Capture, Demand, FrameBuffer, MaskedPicture, PositionReport, ScreenChange, ScreencastFrame, ScreencastOptions,
@@ -82,8 +82,13 @@ impl FramePipeline {
         std::mem::take(&mut self.unstored_screenshots)
     }
 
-    pub fn reconcile(&mut self, session: &mut SessionState, debugger: &mut Debugger) {
-        let Some(recorder) = session.recorder.for_upkeep() else { return *self = Self::default() };
+    pub fn reconcile(
+        &mut self,
+        tracked: &mut Tracked<Option<Recorder>>,
+        videos: &mut Tracked<Videos>,
+        debugger: &mut Debugger,
+    ) {
+        let Some(recorder) = tracked.for_upkeep() else { return *self = Self::default() };
         self.buffers.retain(|&tab, _| recorder.has_tab(tab));
         // A sensor can report what to mask only once it has been told to look, so this comes before any request.
         recorder.update_tracking(&debugger.captured_tabs());
@@ -95,7 +100,7 @@ impl FramePipeline {
         }
 
         let exposed = recorder.exposed_screens().to_vec();
-        self.mask_decided_frames(recorder, &mut session.videos);
+        self.mask_decided_frames(recorder, videos);
         let mut has_changed_a_step = false;
         recorder.take_screenshots(|tab, request| {
             let outcome = self.take_screenshot(tab, &request, &exposed);
@@ -117,7 +122,7 @@ impl FramePipeline {
         }
         // The step of a running command gets its first screenshot while the recorder waits for nothing.
         if has_changed_a_step {
-            session.recorder.lazily_mut();
+            tracked.lazily_mut();
         }
     }
 

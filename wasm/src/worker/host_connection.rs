@@ -117,8 +117,8 @@ impl HostConnection {
         self.link.is_some()
     }
 
-    /// Replaces the connection, if there is one. `recording` is the id of the running recording.
-    pub fn connect(&mut self, profile: String, recording: Option<String>, is_run: bool) {
+    /// Replaces the connection, if there is one. `recording` and `runs` are the ids of the running recordings.
+    pub fn connect(&mut self, profile: String, recording: Option<String>, runs: Vec<String>) {
         let crash = self.unreported_crash.take();
         if let Some(old) = self.link.take() {
             self.clients.disconnect_all(&host_unavailable());
@@ -134,7 +134,7 @@ impl HostConnection {
         link.listen(&self.events, self.clients.clone());
         let (version, build) = (env!("CARGO_PKG_VERSION").into(), self.build.clone());
         let browser = browser_name();
-        link.send(&ToDaemon::Hello(Hello { profile, browser, version, build, recording, crash, is_run }));
+        link.send(&ToDaemon::Hello(Hello { profile, browser, version, build, recording, runs, crash }));
         self.link = Some(link);
         if self.state == HostState::Stopped {
             self.state = HostState::Connecting;

@@ -4,7 +4,8 @@
 //! the new state and persists that state. The state is split between components:
 //!
 //! - `recording/` records. It holds the session state, the outbox, the rolling buffer, the debugger, the sensors' ports and
-//!   the connection to the host, each of which has a module of its own here.
+//!   the connection to the host, each of which has a module of its own here. Each run has a recorder of its own; see
+//!   `partition.rs`.
 //! - `driver/` lets callers drive pages. Each command runs as a task beside the loop.
 //! - `ui/` keeps the popup, the side panel and the badge up to date.
 //!
@@ -23,6 +24,7 @@ mod host_connection;
 mod listener;
 mod notifications;
 mod outbox;
+mod partition;
 mod pending_replies;
 mod recording;
 mod round;
@@ -97,15 +99,17 @@ impl Worker {
         let mut recording = Recording::load(build, events.clone(), Debugger::new(events.clone(), cdp_events)).await?;
         let mut driver = Driver::new(&recording);
         crashes.recover(&mut recording, &mut driver).await;
-        if let Some(recorder) = recording.session.recorder.as_mut() {
+        for recorder in recording.session.partitions_mut().filter_map(|partition| partition.recorder.as_mut()) {
             recorder.worker_restarted(now());
+        }
+        if recording.session.has_recorder() {
             events.send_after(CATCH_UP_AFTER_MS, Event::CatchUp { restarted: now() });
         }
         driver.clean_up_after_killed_worker(&mut recording);
         let restored = async {
             recording.commit().await?;
             driver.install_new_tab_rules(&recording).await?;
-            recording.outbox.close_abandoned(recording.session.session_id()).await?;
+            recording.outbox.close_abandoned(&recording.session.session_ids()).await?;
             debugger::detach_from_other_tabs(&driver.tabs_to_debug(&recording)).await
         };
         if let Err(error) = restored.await {
@@ -167,7 +171,7 @@ impl Worker {
             Event::Tick { due } => drop(self.next_tick.take_if(|next| *next == due)),
             Event::Heartbeat => {
                 self.events.send_after(HEARTBEAT_MS, Event::Heartbeat);
-                if recording.session.recorder.is_some() {
+                if recording.session.has_recorder() {
                     recording.debugger.release_logged_objects();
                     platform().keep_alive().await?;
                 }
@@ -187,18 +191,16 @@ impl Worker {
             Event::SaveShortcut => recording.begin_save(String::new(), Requester::User)?,
             Event::WebRequest(tab, request) => recording.handle_web_request(tab, &request),
             Event::ScreenLock { is_locked } => recording.follow_screen_lock(is_locked),
-            Event::Sensor(event) => {
-                recording.sensors.handle(event, &mut recording.session, &mut recording.frames).await
-            }
-            Event::Debugger(event) => recording.debugger.handle(event, &mut recording.session, &mut recording.frames),
-            // The buffer runs unattended, so it takes Cancel as a lasting choice.
-            Event::DebuggerCancelled if recording.session.is_buffering() => {
-                recording.change_buffer(BufferChange::Debugger { is_on: false }).await?
-            }
+            Event::Sensor(event) => recording.sensors.handle(event, &mut recording.session).await,
+            Event::Debugger(event) => recording.debugger.handle(event, &mut recording.session),
             Event::DebuggerCancelled => {
                 if debugger::cancel_for_user(&mut recording.session) && recording.session.driving.active().count() > 0 {
                     driver.stop_callers(recording);
                     recording.settings.save().await?;
+                }
+                // The buffer runs unattended, so it takes Cancel as a lasting choice.
+                if recording.session.is_buffering() {
+                    recording.change_buffer(BufferChange::Debugger { is_on: false }).await?;
                 }
             }
             Event::Host(HostEvent::Message(ToWorker::Call { id, request })) => {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::platform::now;
+use crate::{driver::Owner, platform::now};
 
 /// A page that shows a dialog, or is busy, answers the debugger late or never.
 pub const START_TIMEOUT_MS: i64 = 5000;
@@ -23,12 +23,15 @@ pub enum Condition {
     Started {
         reply: Option<Value>,
     },
-    /// Every event from before the call has been sent to the daemon.
-    Flushed,
+    /// Every event from before the call has been sent to the daemon: those of one recorder, or without one, of all.
+    Flushed(Option<Owner>),
+    /// The same for the owner's requests.
+    RequestsFlushed(Owner),
     VideoEnded {
         video_id: String,
     },
-    RecordingEnded,
+    /// The recordings of all these owners have ended.
+    RecordingEnded(Vec<Owner>),
 }
 
 impl PendingReplies {
@@ -39,6 +42,14 @@ impl PendingReplies {
     /// True if some reply has a timeout, which only a timer can notice.
     pub fn have_timeouts(&self) -> bool {
         self.0.iter().any(|reply| reply.timeout_ms().is_some())
+    }
+
+    pub fn hold_up_a_run(&self) -> bool {
+        self.0.iter().any(|reply| match &reply.condition {
+            Condition::RequestsFlushed(_) => true,
+            Condition::RecordingEnded(owners) => !owners.contains(&Owner::Profile),
+            _ => false,
+        })
     }
 
     pub fn take_if(&mut self, is_due: impl Fn(&PendingReply) -> bool) -> Vec<PendingReply> {
@@ -55,9 +66,9 @@ impl PendingReply {
     fn timeout_ms(&self) -> Option<i64> {
         match self.condition {
             Condition::Started { .. } => Some(START_TIMEOUT_MS),
-            Condition::Flushed => Some(FLUSH_TIMEOUT_MS),
+            Condition::Flushed(_) | Condition::RequestsFlushed(_) => Some(FLUSH_TIMEOUT_MS),
             // Stopping a video or a recording has a deadline of its own.
-            Condition::VideoEnded { .. } | Condition::RecordingEnded => None,
+            Condition::VideoEnded { .. } | Condition::RecordingEnded(_) => None,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use tabtrace_schema::Result;
 
-use super::{driver::Driver, recording::Recording};
+use super::{driver::Driver, partition::Partition, recording::Recording, sensor_ports};
 
 pub struct Round {
     /// True if a task borrowed the state in this round, and now goes on.
@@ -12,34 +12,36 @@ pub struct Round {
 
 impl Round {
     pub async fn finish(self, recording: &mut Recording, driver: &mut Driver) -> Result<()> {
-        recording.session.tick_recorder();
+        recording.session.partitions_mut().for_each(Partition::tick_recorder);
+        recording.session.share_secrets();
         driver.reconcile(recording);
-        recording.frames.reconcile(&mut recording.session, &mut recording.debugger);
+        reconcile_frames(recording);
         if recording.debounces_outbox_write(driver.is_acting()) {
             return recording.save_without_outbox(self.resumes_tasks).await;
         }
 
-        let mut purged = recording.purge_late_secrets(false).await;
-        let is_ending = recording.is_ready_to_end();
-        if is_ending {
-            purged = purged.and(recording.purge_late_secrets(true).await);
+        let (mut purged, mut ended) = (Ok(()), Vec::new());
+        for owner in recording.session.owners() {
+            purged = purged.and(recording.purge_late_secrets(owner, false).await);
+            if recording.session.partition(owner).is_some_and(Partition::is_ready_to_end) {
+                purged = purged.and(recording.purge_late_secrets(owner, true).await);
+                recording.store_screenshots().await;
+                ended.extend(recording.end(owner).map(|status| (owner, status)));
+                driver.forget_run(recording, owner).await;
+            }
         }
         recording.store_screenshots().await;
-        let mut final_status = None;
-        if is_ending {
-            final_status = recording.end();
-            driver.forget_run(recording);
-        }
         let committed = recording.commit_if_due().await.and(purged);
         recording.reconcile_videos();
         let committed = committed.and(retire_unused_recorder(recording, driver).await);
         let committed = committed.and(recording.reconcile_buffer().await);
+        recording.sensors.unregister_if_unneeded(&recording.session).await;
 
         // Whoever gets a reply may ask the daemon next, so the daemon gets the events first.
         recording.send_outbox_to_host().await?;
         recording.reply_to_starts_and_flushes();
-        if let Some(status) = final_status {
-            recording.reply_to_stops(&status, &committed);
+        for (owner, status) in ended {
+            recording.reply_to_stops(owner, &status, &committed);
         }
         recording.downloads.start_when_ready(&recording.outbox, &recording.host).await?;
         if !self.is_popup_open {
@@ -49,13 +51,21 @@ impl Round {
     }
 }
 
-/// Takes the debugger and the sensors out of every page once no recording, buffer, video or CDP client needs the recorder.
+fn reconcile_frames(recording: &mut Recording) {
+    for Partition { frames, recorder, videos, .. } in recording.session.partitions_mut() {
+        frames.reconcile(recorder, videos, &mut recording.debugger);
+    }
+}
+
+/// Takes the debugger and the sensors out of the main partition's pages once no recording, buffer, video or CDP client
+/// needs its recorder.
 async fn retire_unused_recorder(recording: &mut Recording, driver: &mut Driver) -> Result<()> {
     if !recording.drop_unused_recorder().await? {
         return Ok(());
     }
     driver.reconcile_debugger(recording);
-    recording.frames.reconcile(&mut recording.session, &mut recording.debugger);
-    recording.sensors.remove_all().await;
+    reconcile_frames(recording);
+    recording.sensors.stop_unneeded(&recording.session);
+    sensor_ports::unregister_for_buffer().await;
     recording.session.save().await
 }

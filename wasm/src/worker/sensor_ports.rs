@@ -7,10 +7,11 @@ use tabtrace_schema::Result;
 
 use super::{
     events::{Event, EventSender},
-    frame_pipeline::FramePipeline,
+    partition::Partition,
     session_storage::{BURST_MS, MAX_SAVE_DELAY_MS, SessionState},
 };
 use crate::{
+    driver::Owner,
     platform::{Port, PortSender, RawJson, now, platform, timeout},
     recorder::{DocumentId, SensorLocation, TabId, TabInfo},
     sensor::{Input, MessageHeader, Order, PictureNotice},
@@ -30,6 +31,8 @@ pub struct SensorPorts {
     ports: HashMap<DocumentId, Port>,
     /// For each sensor, the number of the latest message that has not been acknowledged.
     unacknowledged: HashMap<DocumentId, u64>,
+    /// Whether every new document starts with a sensor. `None` if that is not known, as after a restart of the worker.
+    is_everywhere: Option<bool>,
 }
 
 pub fn accept(events: &EventSender, port: Port, sender: PortSender) {
@@ -43,10 +46,8 @@ pub fn accept(events: &EventSender, port: Port, sender: PortSender) {
     port.listen(on_message, move |_| events.send(Event::Sensor(SensorEvent::Closed(document.clone(), closed.clone()))));
 }
 
-/// Makes every new document start with a sensor, and injects one into each of `open_tabs`.
-pub async fn deploy(open_tabs: &[TabInfo]) -> Result<()> {
-    platform().unregister_sensor().await?;
-    platform().register_sensor().await?;
+/// Injects a sensor into each of `open_tabs`.
+pub async fn inject(open_tabs: &[TabInfo]) {
     let mut injections = Vec::new();
     for tab in open_tabs {
         let injection = platform().inject_sensor(tab.id);
@@ -56,13 +57,17 @@ pub async fn deploy(open_tabs: &[TabInfo]) -> Result<()> {
         }
     }
     timeout(INJECTION_TIMEOUT_MS, join_all(injections)).await;
-    Ok(())
 }
 
-/// Makes the new documents of these origins, and of no others, start with a sensor.
+/// Makes the new documents of these origins start with a sensor, in place of the origins before.
 pub async fn register_for_buffer(origins: &BTreeSet<String>) -> Result<()> {
-    platform().unregister_sensor().await?;
+    unregister_for_buffer().await;
     platform().register_sensor_for(origins).await
+}
+
+/// If this fails, a sensor that starts later is told to stop when it connects.
+pub async fn unregister_for_buffer() {
+    platform().unregister_sensor_for_origins().await.ok();
 }
 
 pub fn inject_for_buffer(tab: TabId) {
@@ -71,12 +76,36 @@ pub fn inject_for_buffer(tab: TabId) {
 }
 
 impl SensorPorts {
-    pub async fn handle(&mut self, event: SensorEvent, session: &mut SessionState, frames: &mut FramePipeline) {
+    /// Makes every new document start with a sensor.
+    pub async fn register_everywhere(&mut self) -> Result<()> {
+        match self.is_everywhere.take() {
+            Some(true) => {}
+            Some(false) => platform().register_sensor().await?,
+            None => {
+                platform().unregister_sensor().await.ok();
+                platform().register_sensor().await?;
+            }
+        }
+        self.is_everywhere = Some(true);
+        Ok(())
+    }
+
+    /// Undoes that once only the buffer, or nothing, needs sensors.
+    pub async fn unregister_if_unneeded(&mut self, session: &SessionState) {
+        let is_needed = session.recorders().any(|recorder| !recorder.is_buffering());
+        if !is_needed && self.is_everywhere.replace(false) != Some(false) {
+            platform().unregister_sensor().await.ok();
+        }
+    }
+
+    pub async fn handle(&mut self, event: SensorEvent, session: &mut SessionState) {
         match event {
             SensorEvent::Connected(document, port, sender) => {
-                let source = if session.recorder.is_some() { source_of(&document, sender).await } else { None };
-                let source = source.filter(|source| session.recorder.iter().all(|it| it.admits_sensor(source)));
-                let (Some(source), Some(recorder)) = (source, session.recorder.as_mut()) else {
+                let has_recorder = sender.tab.is_some_and(|tab| session.recorder_in(tab).is_some());
+                let source = if has_recorder { source_of(&document, sender).await } else { None };
+                let source = source.filter(|it| session.recorder_in(it.tab).iter().all(|its| its.admits_sensor(it)));
+                let Some((recorder, source)) = source.and_then(|it| Some((session.recorder_in_mut(it.tab)?, it)))
+                else {
                     port.post(&Order::Stop);
                     return;
                 };
@@ -84,9 +113,8 @@ impl SensorPorts {
                 self.ports.insert(document, port);
             }
             SensorEvent::Message(document, message) if message.get("n").is_missing() => {
-                let Some(tab) = session.recorder.as_ref().and_then(|recorder| recorder.tab_of(&document)) else {
-                    return;
-                };
+                let Some((_, tab)) = find_document(session, &document) else { return };
+                let frames = &mut session.partition_of_mut(tab).frames;
                 match message.parse() {
                     Ok(PictureNotice::Sightings(report)) => frames.add_mask_report(tab, document, report),
                     Ok(PictureNotice::ScreenChange(change)) => frames.note_change(tab, change),
@@ -96,19 +124,20 @@ impl SensorPorts {
             SensorEvent::Message(document, message) => {
                 let Ok(stamp) = message.parse_small::<MessageHeader>() else { return };
                 let input = message.parse().unwrap_or(Input::Failure);
-                let Some(recorder) = session.recorder_saved_within(save_delay_ms(&input)) else { return };
+                let Some((owner, _)) = find_document(session, &document) else { return };
+                let Some(recorder) = session.recorder_saved_within(owner, save_delay_ms(&input)) else { return };
                 recorder.handle_sensor_message(&document, stamp, input, now());
                 self.unacknowledged.insert(document, stamp.n);
             }
-            SensorEvent::Closed(document, port) => {
-                // A sensor that reconnects already has a new port by the time its old one is reported closed.
-                if self.ports.get(&document) == Some(&port)
-                    && let Some(recorder) = session.recorder.as_mut()
-                {
-                    self.ports.remove(&document);
+            // A sensor that reconnects already has a new port by the time its old one is reported closed.
+            SensorEvent::Closed(document, port) if self.ports.get(&document) == Some(&port) => {
+                self.ports.remove(&document);
+                let found = find_document(session, &document);
+                if let Some(recorder) = found.and_then(|(owner, _)| session.recorder_mut(owner)) {
                     recorder.sensor_gone(&document, now());
                 }
             }
+            SensorEvent::Closed(..) => {}
         }
     }
 
@@ -130,13 +159,17 @@ impl SensorPorts {
         self.deliver(acknowledgements);
     }
 
-    pub async fn remove_all(&mut self) {
-        for (_, port) in self.ports.drain() {
+    /// Stops the sensors that no recorder knows any more.
+    pub fn stop_unneeded(&mut self, session: &SessionState) {
+        for (_, port) in self.ports.extract_if(|document, _| find_document(session, document).is_none()) {
             port.post(&Order::Stop);
         }
-        // If this fails, a sensor that starts later is told to stop when it connects.
-        platform().unregister_sensor().await.ok();
     }
+}
+
+fn find_document(session: &SessionState, document: &str) -> Option<(Owner, TabId)> {
+    let find = |partition: &Partition| Some((partition.owner(), partition.recorder.as_ref()?.tab_of(document)?));
+    session.partitions().find_map(find)
 }
 
 /// How long the recorder may stay unsaved after this input. A step that is complete has to survive a crash of the browser,

@@ -1,23 +1,22 @@
 //! The state that has to survive a restart of the worker. It includes the known secrets, so it is kept in
 //! `chrome.storage.session`, which Chrome never writes to disk.
 
-use std::collections::VecDeque;
-
 use serde::{Deserialize, Serialize};
 use tabtrace_schema::{Event, Payload, Redacted, Result, buffered, popup::StepLine};
 
-use super::tracked::{CachedJson, Tracked};
+use super::{
+    partition::Partition,
+    tracked::{CachedJson, Tracked},
+};
 use crate::{
     buffer::is_stretch_id,
-    driver::Driving,
-    pixels::Videos,
+    driver::{Driving, Owner},
     platform::{Pending, StorageArea, failure, now, platform},
-    recorder::Recorder,
+    recorder::{Recorder, TabId},
     secrets::KnownSecrets,
 };
 
 pub const POPUP_LINES: usize = 5;
-const MAX_PAGE_ERRORS: usize = 50;
 /// The longest time for which a change is left unsaved. Each write costs more than handling a keystroke does.
 pub const MAX_SAVE_DELAY_MS: i64 = 500;
 /// The messages of one input, or the events of one request, mostly arrive within this time.
@@ -25,23 +24,19 @@ pub const BURST_MS: i64 = 20;
 
 #[derive(Default, Deserialize)]
 pub struct SessionState {
-    /// A video without a recording also needs a recorder, which then runs untraced.
-    pub recorder: Tracked<Option<Recorder>>,
-    pub videos: Tracked<Videos>,
+    /// The tabs of the user and of the callers.
+    pub main: Partition,
+    /// One for each of `driving.runs`.
+    pub runs: Vec<Partition>,
     pub driving: Tracked<Driving>,
-    /// The secrets that the last recorder knew. They are kept for the buffer, and while a page that was driven is open.
+    /// The secrets that the last recorders knew. They are kept for the buffer, and while a page that was driven is open.
     pub kept_secrets: Tracked<KnownSecrets>,
-    /// True from when the user presses Cancel on the debugging bar until they resume or start something new.
-    pub is_debugger_cancelled: Tracked<bool>,
     pub is_screen_locked: Tracked<bool>,
     /// Events that have left the recorder and may not be in the outbox yet.
     pub unwritten: Tracked<Vec<Redacted<Event>>>,
     /// The rolling buffer's latest events, which are not in one of its files yet.
     pub buffered: Tracked<Vec<Redacted<Event>>>,
     pub popup_feed: Tracked<PopupFeed>,
-    /// The pages' latest errors, which commands include in their results.
-    #[serde(skip)]
-    pub page_errors: VecDeque<Redacted<Event>>,
     #[serde(skip)]
     has_unsaved_changes: bool,
     /// The time by which the changes that were made lazily have to be saved.
@@ -68,13 +63,10 @@ impl SessionState {
         }
     }
 
-    fn parts(&mut self) -> [(&str, &mut dyn CachedJson); 9] {
+    fn parts(&mut self) -> [(&str, &mut dyn CachedJson); 6] {
         [
-            ("recorder", &mut self.recorder),
-            ("videos", &mut self.videos),
             ("driving", &mut self.driving),
             ("kept_secrets", &mut self.kept_secrets),
-            ("is_debugger_cancelled", &mut self.is_debugger_cancelled),
             ("is_screen_locked", &mut self.is_screen_locked),
             ("unwritten", &mut self.unwritten),
             ("buffered", &mut self.buffered),
@@ -87,14 +79,17 @@ impl SessionState {
         for (_, part) in self.parts() {
             has_changed |= part.refresh(is_thorough)?;
         }
+        for (_, part) in self.partitions_mut().flat_map(Partition::parts) {
+            has_changed |= part.refresh(is_thorough)?;
+        }
         self.has_unsaved_changes |= has_changed;
         Ok(())
     }
 
     /// Borrows the recorder for a change that has to be saved within `ms`, so that a burst of them shares one write.
-    pub fn recorder_saved_within(&mut self, ms: i64) -> Option<&mut Recorder> {
+    pub fn recorder_saved_within(&mut self, owner: Owner, ms: i64) -> Option<&mut Recorder> {
         self.save_within(ms);
-        self.recorder.lazily_mut().as_mut()
+        self.partition_mut(owner)?.recorder.lazily_mut().as_mut()
     }
 
     fn save_within(&mut self, ms: i64) {
@@ -104,7 +99,7 @@ impl SessionState {
     /// True if the state has a change that must not wait, or one that has waited long enough.
     pub fn is_save_due(&mut self) -> Result<bool> {
         self.refresh(false)?;
-        if self.recorder.is_stale() {
+        if self.partitions().any(|partition| partition.recorder.is_stale()) {
             self.save_within(MAX_SAVE_DELAY_MS);
         }
         Ok(self.has_unsaved_changes || self.save_by.is_some_and(|due| due <= now()))
@@ -118,10 +113,16 @@ impl SessionState {
         if std::mem::take(&mut self.has_unsaved_changes) {
             // The state is stored as JSON text because `chrome.storage` reorders the keys of an object.
             let mut text = String::new();
-            for (name, part) in self.parts() {
-                text.extend([if text.is_empty() { "{\"" } else { ",\"" }, name, "\":", part.json()]);
+            open_object(&mut text, &self.parts());
+            text.push_str(",\"main\":");
+            open_object(&mut text, &self.main.parts());
+            text.push_str("},\"runs\":[");
+            for (index, run) in self.runs.iter_mut().enumerate() {
+                text.extend((index > 0).then_some(','));
+                open_object(&mut text, &run.parts());
+                text.push('}');
             }
-            text.push('}');
+            text.push_str("]}");
             #[cfg(test)]
             buffered::from_text::<Self>(&text)
                 .map_err(failure)
@@ -137,44 +138,108 @@ impl SessionState {
         write.await.inspect_err(|_| self.has_unsaved_changes = true)
     }
 
-    /// The id of the running recording.
-    pub fn session_id(&self) -> Option<&str> {
-        self.recorder.as_ref()?.session_id()
+    pub fn partitions(&self) -> impl Iterator<Item = &Partition> {
+        [&self.main].into_iter().chain(&self.runs)
+    }
+
+    pub fn partitions_mut(&mut self) -> impl Iterator<Item = &mut Partition> {
+        [&mut self.main].into_iter().chain(&mut self.runs)
+    }
+
+    pub fn owners(&self) -> Vec<Owner> {
+        self.partitions().map(Partition::owner).collect()
+    }
+
+    /// `None` for a run that has ended.
+    pub fn partition(&self, owner: Owner) -> Option<&Partition> {
+        self.partitions().find(|partition| partition.owner() == owner)
+    }
+
+    pub fn partition_mut(&mut self, owner: Owner) -> Option<&mut Partition> {
+        self.partitions_mut().find(|partition| partition.owner() == owner)
+    }
+
+    /// A tab is in the main partition unless a run's recorder has it.
+    pub fn partition_of(&self, tab: TabId) -> &Partition {
+        self.runs.iter().find(|run| run.has_tab(tab)).unwrap_or(&self.main)
+    }
+
+    pub fn partition_of_mut(&mut self, tab: TabId) -> &mut Partition {
+        self.runs.iter_mut().find(|run| run.has_tab(tab)).unwrap_or(&mut self.main)
+    }
+
+    pub fn owner_of_recording(&self, session_id: &str) -> Option<Owner> {
+        self.partitions().find(|partition| partition.session_id() == Some(session_id)).map(Partition::owner)
+    }
+
+    pub fn recorders(&self) -> impl Iterator<Item = &Recorder> {
+        self.partitions().filter_map(|partition| partition.recorder.as_ref())
+    }
+
+    pub fn has_recorder(&self) -> bool {
+        self.recorders().next().is_some()
+    }
+
+    pub fn recorder(&self, owner: Owner) -> Option<&Recorder> {
+        self.partition(owner)?.recorder.as_ref()
+    }
+
+    pub fn recorder_mut(&mut self, owner: Owner) -> Option<&mut Recorder> {
+        self.partition_mut(owner)?.recorder.as_mut()
+    }
+
+    /// The recorder that follows the tab.
+    pub fn recorder_in(&self, tab: TabId) -> Option<&Recorder> {
+        self.partition_of(tab).recorder.as_ref()
+    }
+
+    pub fn recorder_in_mut(&mut self, tab: TabId) -> Option<&mut Recorder> {
+        self.partition_of_mut(tab).recorder.as_mut()
+    }
+
+    /// The ids of all running recordings.
+    pub fn session_ids(&self) -> Vec<&str> {
+        self.partitions().filter_map(Partition::session_id).collect()
     }
 
     pub fn is_buffering(&self) -> bool {
-        self.recorder.as_ref().is_some_and(Recorder::is_buffering)
+        self.main.recorder.as_ref().is_some_and(Recorder::is_buffering)
     }
 
+    /// The secrets that are known outside the runs.
     pub fn known_secrets(&self) -> &KnownSecrets {
-        self.recorder.as_ref().map_or(&self.kept_secrets, Recorder::known)
+        self.main.recorder.as_ref().map_or(&self.kept_secrets, Recorder::known)
     }
 
-    pub fn tick_recorder(&mut self) {
-        let Some(recorder) = self.recorder.for_upkeep() else { return };
-        let last_review = recorder.last_secret_review();
-        recorder.tick(now());
-        // Secrets that were learned from traffic are reviewed at intervals, even while the recorder waits for nothing.
-        if recorder.last_secret_review() != last_review {
-            self.recorder.mark_dirty();
+    /// Adds what the runs know, for a recorder that is about to begin.
+    pub fn with_secrets_of_runs(&self, mut known: KnownSecrets) -> KnownSecrets {
+        for recorder in self.runs.iter().filter_map(|run| run.recorder.as_ref()) {
+            known.adopt(recorder.known());
+        }
+        known
+    }
+
+    /// The partitions share cookies and storage, so a page in one may show a secret that was entered in another.
+    pub fn share_secrets(&mut self) {
+        let unshared = |partition: &mut Partition| partition.recorder.untracked_mut().as_mut()?.take_unshared_secrets();
+        for secrets in self.partitions_mut().filter_map(unshared).collect::<Vec<_>>() {
+            self.partitions_mut().for_each(|partition| partition.adopt_secrets(&secrets));
         }
     }
 
-    /// Takes in events that have left the recorder.
-    pub fn add_events(&mut self, mut events: Vec<Redacted<Event>>) {
+    /// Takes in events that have left the owner's recorder.
+    pub fn add_events(&mut self, owner: Owner, mut events: Vec<Redacted<Event>>) {
         for event in events.extract_if(.., |event| is_stretch_id(&event.session_id)) {
             if !event.kind.starts_with("session_") {
                 self.buffered.push(event);
             }
         }
-        for event in &events {
-            self.videos.untracked_mut().add_console_event(event, |tab| self.recorder.as_ref()?.number_of(tab));
+        if let Some(partition) = self.partition_mut(owner) {
+            partition.note_events(&events);
         }
-        self.page_errors.extend(events.iter().filter(|event| event.is_error()).cloned());
-        self.page_errors.drain(..self.page_errors.len().saturating_sub(MAX_PAGE_ERRORS));
         // An event without a sequence number is only for the videos.
         events.retain(|event| event.seq > 0);
-        for event in events.iter().filter(|event| !event.is_traffic()) {
+        for event in events.iter().filter(|event| owner == Owner::Profile && !event.is_traffic()) {
             self.popup_feed.add(event);
         }
         if !events.is_empty() {
@@ -183,11 +248,10 @@ impl SessionState {
     }
 }
 
-impl Tracked<Option<Recorder>> {
-    /// Borrows the recorder for the calls that every round makes, such as `tick` and `take_ready`. They change what is
-    /// persisted only while the recorder is waiting for something, so an idle recorder is not serialised again.
-    pub fn for_upkeep(&mut self) -> Option<&mut Recorder> {
-        if self.as_ref().is_some_and(Recorder::is_waiting) { self.lazily_mut() } else { self.untracked_mut() }.as_mut()
+/// Writes a JSON object of the parts, without its closing brace.
+fn open_object(text: &mut String, parts: &[(&str, &mut dyn CachedJson)]) {
+    for (index, (name, part)) in parts.iter().enumerate() {
+        text.extend([if index == 0 { "{\"" } else { ",\"" }, name, "\":", part.json()]);
     }
 }
 

@@ -111,6 +111,19 @@ pub struct Shell {
     /// The Selenium Grid on which to run, as JSON. Its address may hold a key.
     #[serde(default)]
     pub grid: Option<String>,
+    #[serde(default)]
+    pub tabs_after_run: TabsAfterRun,
+}
+
+/// What becomes of the tabs that a run has opened.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TabsAfterRun {
+    #[default]
+    Kept,
+    Closed,
+    /// The page of a row that ends its batch stays open, so that the user can see what is in the way.
+    ClosedUnlessBatchEnds,
 }
 
 impl Shell {

@@ -98,8 +98,8 @@ impl Sender {
 /// unless the end was asked for over this link, the recording is held until the worker has sent all that it has.
 pub fn queue_ended(daemon: &Arc<Daemon>, link: &Arc<Link>, session_id: &str) {
     let is_purged = {
-        let state = link.state();
-        state.concluded.as_deref() == Some(session_id) && state.ever_refused.is_empty()
+        let mut state = link.state();
+        state.concluded.remove(session_id) && state.ever_refused.is_empty()
     };
     if !daemon.otlp.add(session_id, is_purged, !is_purged) || is_purged {
         return;

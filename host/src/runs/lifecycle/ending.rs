@@ -13,7 +13,11 @@ use tabtrace_schema::{
 use super::{BLANK, Conclusion, Run};
 use crate::{
     base::error::{Error, ErrorCode},
-    runs::verify::{Checks, Subject, Verified},
+    daemon::ipc::TabsAfterRun,
+    runs::{
+        series::{AfterRun, SeriesKind},
+        verify::{Checks, Subject, Verified},
+    },
 };
 
 /// How a run's steps ended. The final checks then decide whether the task succeeded.
@@ -135,8 +139,19 @@ impl Run {
             *extracted_data = partial_data;
             *summary += " The data has only the rows that were saved until then.";
         }
+        let RunResult { reason, summary, .. } = &conclusion.result;
+        conclusion.closes_pages = match self.tabs_after_run {
+            TabsAfterRun::Kept => false,
+            TabsAfterRun::Closed => true,
+            TabsAfterRun::ClosedUnlessBatchEnds => {
+                matches!(AfterRun::of(SeriesKind::Batch, reason, summary), AfterRun::Continue)
+            }
+        };
         if self.recording().conclude(&conclusion).await.ended.is_ok() {
             self.recording().wait_until_complete().await;
+        }
+        for link in self.daemon.profiles.connected().iter().filter(|_| conclusion.closes_pages) {
+            link.state().pages.retain(|_, (session_id, _)| *session_id != self.id);
         }
         let result = conclusion.result;
         self.update(|progress| {

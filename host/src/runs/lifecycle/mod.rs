@@ -33,7 +33,7 @@ use crate::{
         config::Config,
         error::{Error, ErrorCode, Result},
     },
-    daemon::{BrowserClock, Daemon, Link},
+    daemon::{BrowserClock, Daemon, Link, ipc::TabsAfterRun},
     runs::{
         call::{Call, Interface},
         page_commands::PageCommand,
@@ -86,6 +86,7 @@ pub struct Run {
     run_options: RunOptions,
     /// True if a user is at the terminal that started the run.
     is_attended: bool,
+    tabs_after_run: TabsAfterRun,
     progress: watch::Sender<Progress>,
     halt: watch::Sender<Option<Ending>>,
     /// Held while a question is open, so that only one is asked at a time.
@@ -124,7 +125,7 @@ impl Run {
             (None, None, Interface::Cli) if !link.is_launched() => StartAt::Front { is_granted: false },
             (None, None, _) => StartAt::Current,
         };
-        link.state().stream_url.clone_from(&call.stream_url);
+        let tabs_after_run = call.shell.as_ref().map(|shell| shell.tabs_after_run).unwrap_or_default();
         let (extras, caller_policy) = (
             CaptureOptions { video: run_options.video, ..CaptureOptions::default() },
             call.daemon.caller_policy(&policy, &link),
@@ -138,9 +139,14 @@ impl Run {
             run_policy,
             start: at,
             is_from_extension,
+            is_in_series: tabs_after_run != TabsAfterRun::Kept,
         };
         call.runs.wait_for_cancelled(&link.hello.profile).await;
-        let StartedRun { session_id, page, .. } = link.call(request).await?;
+        let StartedRun { session_id, page, .. } = {
+            let _turn = link.turn_to_begin.lock().await;
+            link.state().stream_url.clone_from(&call.stream_url);
+            link.call(request).await.inspect_err(|_| link.state().stream_url = None)?
+        };
         let (kind, model) = (start.kind.clone(), start.model.clone());
         let mut progress = Progress { session_id: session_id.clone(), task, kind, model, ..Progress::default() };
         progress.budget_used.estimated_cost_usd = Some(0.0);
@@ -155,6 +161,7 @@ impl Run {
             url,
             run_options,
             is_attended: call.shell.as_ref().is_some_and(|shell| shell.is_attended),
+            tabs_after_run,
             progress: watch::Sender::new(progress),
             halt: watch::Sender::new(None),
             asking: tokio::sync::Mutex::new(()),
@@ -279,6 +286,11 @@ impl Run {
 
     pub async fn call<T: serde::de::DeserializeOwned>(&self, request: WorkerRequest) -> Result<T> {
         self.link().await?.call(request).await
+    }
+
+    /// Waits until the store has every event of the run so far.
+    pub async fn flush(&self) -> Result<()> {
+        self.call(WorkerRequest::FlushRecording { session_id: self.id.clone() }).await
     }
 
     pub async fn link(&self) -> Result<Arc<Link>> {

@@ -65,7 +65,11 @@ impl RunRecording<'_> {
 
     /// Has the worker end the recording with this status and reason.
     pub async fn end(self, end: SessionEnd) -> Result<()> {
-        let request = WorkerRequest::Conclude { session_id: self.session_id.into(), end };
+        self.end_with(end, false).await
+    }
+
+    async fn end_with(self, end: SessionEnd, closes_pages: bool) -> Result<()> {
+        let request = WorkerRequest::Conclude { session_id: self.session_id.into(), end, closes_pages };
         self.link().await?.call::<Value>(request).await.map(drop)
     }
 
@@ -79,7 +83,8 @@ impl RunRecording<'_> {
             events_written = events_written.and(self.note(*ts, None, payload.clone()).await);
         }
         events_written = events_written.and(self.note(now(), None, Payload::RunResult(result.clone())).await);
-        let ended = self.end(SessionEnd::new(result.status.into(), result.reason.clone())).await;
+        let ended =
+            self.end_with(SessionEnd::new(result.status.into(), result.reason.clone()), conclusion.closes_pages).await;
         Concluded { events_written, ended }
     }
 
@@ -123,6 +128,8 @@ impl RunRecording<'_> {
 pub struct Conclusion {
     pub result: RunResult,
     pub checks: Vec<FinalCheck>,
+    /// Whether the tabs that the run has opened are closed at its end.
+    pub closes_pages: bool,
     check_events: Vec<(Timestamp, Payload)>,
 }
 
@@ -137,7 +144,7 @@ impl Conclusion {
         let success = status == Verdict::Passed || (status == Verdict::Unverified && ending.outcome == Outcome::Done);
         let cycles = budget_used.cycles;
         let result = RunResult { status, reason, success, summary, cycles, extracted_data: ending.data, budget_used };
-        Self { result, checks, check_events }
+        Self { result, checks, closes_pages: false, check_events }
     }
 }
 

@@ -25,16 +25,28 @@ impl Runs {
 
     pub(super) fn add(&self, run: Arc<Run>) {
         let mut runs = self.runs.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(oldest) =
-            runs.iter().position(|run| run.progress().result.is_some()).filter(|_| runs.len() >= ENDED_KEPT)
-        {
-            runs.remove(oldest);
-        }
+        let has_ended = |run: &Arc<Run>| run.progress.borrow().result.is_some();
+        let excess = (runs.iter().filter(|run| has_ended(run)).count() + 1).saturating_sub(ENDED_KEPT);
+        runs.extract_if(.., |run| has_ended(run)).take(excess).for_each(drop);
         runs.push(run);
     }
 
     pub fn all(&self) -> Vec<Arc<Run>> {
         self.runs.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Like [`Self::find`], for an answer. Where several runs have a question open, `last` could approve the wrong one.
+    pub fn find_asking(&self, id: &str) -> Result<Arc<Run>> {
+        let asking: Vec<_> = self.all().into_iter().filter(|run| run.progress.borrow().question.is_some()).collect();
+        match &asking[..] {
+            [only] if id == "last" => Ok(only.clone()),
+            [_, _, ..] if id == "last" => {
+                let ids = asking.iter().map(|run| run.id.as_str()).collect::<Vec<_>>().join(", ");
+                let message = format!("several runs have a question open ({ids}); name one with --id");
+                Err(Error::new(ErrorCode::SessionAmbiguous, message))
+            }
+            _ => self.find(id),
+        }
     }
 
     /// Finds a run by its recording's id, a prefix of that id, or `last`.
@@ -53,7 +65,7 @@ impl Runs {
         }
     }
 
-    /// Waits for a profile's cancelled runs, which occupy the profile until their traces are complete.
+    /// Waits for a profile's cancelled runs, which keep their pages until their traces are complete.
     pub(super) async fn wait_for_cancelled(&self, profile: &str) {
         for run in self.all().into_iter().filter(|run| run.profile == profile && run.is_cancelled()) {
             run.wait_for_result().await;

@@ -307,7 +307,12 @@ impl Run {
 
     async fn set_page_handed_over(&self, user_has_page: bool) -> Result<()> {
         self.state().user.has_had_page |= user_has_page;
-        self.call::<Value>(WorkerRequest::RunHandOver { page: user_has_page.then(|| self.page()) }).await.map(drop)
+        self.call::<Value>(WorkerRequest::RunHandOver {
+            session_id: self.id.clone(),
+            page: user_has_page.then(|| self.page()),
+        })
+        .await
+        .map(drop)
     }
 
     /// Pauses the run, hands it over or resumes it. A step in progress finishes first, but a step that is waiting for

@@ -23,20 +23,26 @@ impl RunTraffic {
     /// Reads the trace from the time `since`. A trace that cannot be read has no traffic, which fails its checks. All
     /// times are those of the daemon's clock.
     pub async fn read(run: &Run, since: i64) -> Self {
-        run.call::<Value>(WorkerRequest::Flush).await.ok();
-        let mut events = Vec::new();
-        let visit = |_, line: &str| {
-            let is_wanted =
-                |event: &Event| ["network_request", "network_response", "select", "nav"].contains(&&*event.kind);
+        run.call::<Value>(WorkerRequest::FlushRequests { session_id: run.id.clone() }).await.ok();
+        let (mut events, since) = (Vec::new(), run.browser_clock.to_trace_time(since).0);
+        let mut add = |line: &str| {
+            let is_wanted = |event: &Event| {
+                event.ts.0 >= since && ["network_request", "network_response", "select", "nav"].contains(&&*event.kind)
+            };
             events.extend(serde_json::from_str::<Event>(line).ok().filter(is_wanted).map(|mut event| {
                 event.data.shift_remove("headers");
                 event.ts = run.browser_clock.to_own_time(event.ts);
                 event
             }));
-            ControlFlow::Continue(())
         };
-        let since = run.browser_clock.to_trace_time(since).0;
-        run.daemon.store.with(|store| store.scan(&run.id, Some((since, 0)), visit)).await.ok();
+        let drafts = run.daemon.store.with(|store| {
+            store.scan(&run.id, Some((since, 0)), |_, line| {
+                add(line);
+                ControlFlow::Continue(())
+            })?;
+            store.drafts(&run.id)
+        });
+        drafts.await.unwrap_or_default().iter().for_each(|line| add(line));
         let mut traffic = Self { requests: SentRequest::all_in(&events), ..Self::default() };
         for event in events.iter().filter(|event| !event.is_traffic()) {
             match event.payload() {

@@ -14,7 +14,7 @@ mod tests;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tabtrace_schema::EndReason;
+use tabtrace_schema::{EndReason, wire::MAX_RUNS_AT_ONCE};
 
 pub(crate) use self::jobs::run_series;
 pub use self::{
@@ -28,7 +28,7 @@ use super::lifecycle::Ending;
 use crate::base::error::{Error, ErrorCode, Result};
 
 /// The most runs that a series makes at once.
-pub const MAX_JOBS: u16 = 16;
+pub const MAX_JOBS: u16 = MAX_RUNS_AT_ONCE;
 
 /// Parses the value of `--jobs`.
 pub fn jobs_parser() -> clap::builder::RangedI64ValueParser<u16> {
@@ -170,6 +170,7 @@ pub fn is_refusal(error: &Error) -> bool {
             | InvalidConfig
             | NoBrowser
             | RunActive
+            | TooLarge
             | AlreadyRecording
             | ProfileAmbiguous
             | ProfileNotFound

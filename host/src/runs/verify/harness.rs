@@ -5,7 +5,6 @@ use std::ops::ControlFlow;
 use tabtrace_schema::{
     Event, Payload,
     run::{BudgetUsed, CheckKind, FinalCheck},
-    wire::WorkerRequest,
 };
 
 use super::Subject;
@@ -18,7 +17,7 @@ pub struct Reported {
 
 impl Subject<'_> {
     pub async fn reported(&self) -> Result<Reported> {
-        self.link.call::<serde_json::Value>(WorkerRequest::Flush).await?;
+        self.flush().await?;
         let (mut checks, mut used) =
             (Vec::new(), BudgetUsed { estimated_cost_usd: Some(0.0), ..BudgetUsed::default() });
         let visit = |_, line: &str| {

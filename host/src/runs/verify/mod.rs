@@ -149,9 +149,13 @@ fn decide(checks: &[FinalCheck], ending: &Ending) -> (Verdict, EndReason) {
 }
 
 impl Subject<'_> {
+    async fn flush(&self) -> Result<()> {
+        self.link.call(WorkerRequest::FlushRecording { session_id: self.session_id.into() }).await
+    }
+
     /// The first event and the latest events, without network and console events.
     async fn steps(&self) -> Vec<Event> {
-        self.link.call::<serde_json::Value>(WorkerRequest::Flush).await.ok();
+        self.flush().await.ok();
         let mut events = Vec::new();
         let visit = |_, line: &str| {
             events.extend(serde_json::from_str::<Event>(line).ok().filter(|event| !event.is_traffic()));

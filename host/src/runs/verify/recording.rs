@@ -60,7 +60,7 @@ pub async fn recording(call: &Call, link: &Link, expect: &Expect) -> Result<(Wor
     let Verified { status, reason, checks, .. } = verified;
     let end = SessionEnd::new(status.into(), reason.clone());
     Ok((
-        WorkerRequest::Conclude { session_id, end },
+        WorkerRequest::Conclude { session_id, end, closes_pages: false },
         Checked { success: status == Verdict::Passed, status, reason, checks },
     ))
 }

@@ -68,9 +68,9 @@ impl Handshake<'_> {
             // A worker can end at any moment, which fails a call. The next pass finds its successor.
             match self.offer(devtools, &target).await.unwrap_or(Answer::None) {
                 Answer::Accepted(accepted) => {
-                    let Hello { build, recording, .. } = &accepted.hello;
+                    let hello @ Hello { build, .. } = &accepted.hello;
                     // Loading anew would cost a running recording its open steps.
-                    let may_load = !has_loaded && build != extension::BUILD && recording.is_none();
+                    let may_load = !has_loaded && build != extension::BUILD && hello.recordings().next().is_none();
                     let newer_folder = self.extension_path.filter(|_| may_load);
                     if newer_folder.is_none() && extension::is_same_version(build) {
                         return Ok(*accepted);

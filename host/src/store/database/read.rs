@@ -101,6 +101,13 @@ impl Store {
         Ok(())
     }
 
+    /// The lines of a running recording's steps that may still change, and of the events that wait behind them.
+    pub fn drafts(&self, id: &str) -> StoreResult<Vec<String>> {
+        let mut query = self.0.prepare_cached("SELECT line FROM drafts WHERE session = ? ORDER BY rowid")?;
+        let lines = query.query_map([Session::get(&self.0, id)?.key], |row| row.get(0))?;
+        Ok(lines.collect::<rusqlite::Result<_>>()?)
+    }
+
     /// Like [`Self::scan`], for a visitor that can fail.
     pub fn try_scan(
         &self,

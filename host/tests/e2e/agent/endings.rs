@@ -189,8 +189,6 @@ fn it_is_stopped_at_once_from_anywhere() {
         assert!(shown.stdout.contains(word), "{shown:?}");
     }
     let stop_recording = |_| {
-        assert_eq!(b.home.run(&["--json", "snapshot"]).json()["code"], "run_active");
-        assert_eq!(Output::of(&mut b.command(&silent, &["run", "Too"])).json()["code"], "run_active");
         b.home.json(&["record", "stop"]);
     };
     let ran = b.ran(b.interrupted(&waiting, stop_recording));

@@ -8,6 +8,7 @@ mod panel;
 mod perception;
 mod providers;
 mod safety;
+mod side_by_side;
 mod tasks;
 mod user;
 

@@ -22,6 +22,8 @@ use crate::{
     recorder::{DocumentId, TabId, TabInfo},
 };
 
+/// The id of the content script for all origins. The others have their file's name as their id.
+const EVERYWHERE_ID: &str = "sensor-everywhere";
 const SENSOR_SCRIPT: &str = "sensor.js";
 const ERROR_FORWARDER_SCRIPT: &str = "page-errors.js";
 const STORAGE_KEY: &str = "tabtrace";
@@ -89,7 +91,8 @@ impl Cdp for ChromePlatform {
 
 impl Sensors for ChromePlatform {
     fn register_sensor(&self) -> Pending<()> {
-        run("scripting.registerContentScripts", ([content_script(SENSOR_SCRIPT, "ISOLATED", &["<all_urls>".into()])],))
+        let script = content_script(EVERYWHERE_ID, SENSOR_SCRIPT, "ISOLATED", &["<all_urls>".into()]);
+        run("scripting.registerContentScripts", ([script],))
     }
 
     fn register_sensor_for(&self, origins: &BTreeSet<String>) -> Pending<()> {
@@ -97,7 +100,10 @@ impl Sensors for ChromePlatform {
         let pattern = |url: Url| Some(format!("{}://{}:{}/*", url.scheme(), url.host()?, url.port_or_known_default()?));
         let patterns: Vec<_> = origins.iter().filter_map(|origin| pattern(Url::parse(origin).ok()?)).collect();
         let scripts = [(SENSOR_SCRIPT, "ISOLATED"), (ERROR_FORWARDER_SCRIPT, "MAIN")];
-        run("scripting.registerContentScripts", (scripts.map(|(file, world)| content_script(file, world, &patterns)),))
+        run(
+            "scripting.registerContentScripts",
+            (scripts.map(|(file, world)| content_script(file, file, world, &patterns)),),
+        )
     }
 
     fn inject_error_forwarder(&self, tab: TabId) -> Pending<()> {
@@ -108,7 +114,11 @@ impl Sensors for ChromePlatform {
     }
 
     fn unregister_sensor(&self) -> Pending<()> {
-        run("scripting.unregisterContentScripts", ())
+        run("scripting.unregisterContentScripts", (json!({ "ids": [EVERYWHERE_ID] }),))
+    }
+
+    fn unregister_sensor_for_origins(&self) -> Pending<()> {
+        run("scripting.unregisterContentScripts", (json!({ "ids": [SENSOR_SCRIPT, ERROR_FORWARDER_SCRIPT] }),))
     }
 
     fn inject_sensor(&self, tab: TabId) -> Pending<()> {
@@ -129,9 +139,9 @@ impl Sensors for ChromePlatform {
     }
 }
 
-fn content_script(file: &str, world: &str, patterns: &[String]) -> Value {
+fn content_script(id: &str, file: &str, world: &str, patterns: &[String]) -> Value {
     json!({
-        "id": file, "js": [file], "world": world, "matches": patterns, "runAt": "document_start",
+        "id": id, "js": [file], "world": world, "matches": patterns, "runAt": "document_start",
         "allFrames": true, "matchOriginAsFallback": true, "persistAcrossSessions": false,
     })
 }

@@ -37,11 +37,14 @@ pub struct FakeBrowser {
     pub buffer_files: BTreeMap<String, String>,
     pub(super) request_listeners: BTreeMap<TabId, Weak<dyn Fn(WebRequest)>>,
     pub request_rules: Vec<Value>,
-    pub is_sensor_registered: bool,
+    pub has_sensor_everywhere: bool,
+    pub has_sensor_for_origins: bool,
     pub badge: Option<Badge>,
     pub notifications: BTreeMap<String, String>,
     /// The text of each downloaded file, by its name.
     pub downloads: Vec<(String, String)>,
+    /// The URL that every download is said to come from.
+    pub download_url: String,
     /// The ports that the worker has opened to the host, oldest first.
     pub host_ports: Vec<FakePort>,
     /// The name of every platform method that was called, in order. A CDP request is listed by its CDP method.
@@ -149,6 +152,10 @@ impl FakeBrowser {
     /// Adds a handler for sensor queries. A query that no handler takes is treated as sent to a document without a sensor.
     pub fn on_sensor_query(&mut self, handler: impl Fn(&SensorCall) -> Option<Pending<Value>> + 'static) {
         self.sensor_handlers.push(Rc::new(handler));
+    }
+
+    pub fn is_sensor_registered(&self) -> bool {
+        self.has_sensor_everywhere || self.has_sensor_for_origins
     }
 
     pub fn add_tab(&mut self, url: &str) -> TabId {

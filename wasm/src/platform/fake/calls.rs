@@ -35,7 +35,8 @@ impl FakeBrowser {
     }
 
     fn finished_download(&self, id: usize) -> Option<Download> {
-        let item = DownloadItem { filename: self.downloads.get(id)?.0.clone(), ..DownloadItem::default() };
+        let (filename, url) = (self.downloads.get(id)?.0.clone(), self.download_url.clone());
+        let item = DownloadItem { filename, url, ..DownloadItem::default() };
         Some(Download { id: id as i64, state: DownloadState::Complete, error: None, start_time: Timestamp(0), item })
     }
 }
@@ -100,13 +101,23 @@ impl Cdp for FakePlatform {
 impl Sensors for FakePlatform {
     fn register_sensor(&self) -> Pending<()> {
         call("register_sensor", |browser| {
-            browser.is_sensor_registered = true;
+            browser.has_sensor_everywhere = true;
             Ok(())
         })
     }
 
     fn register_sensor_for(&self, _: &BTreeSet<String>) -> Pending<()> {
-        self.register_sensor()
+        call("register_sensor", |browser| {
+            browser.has_sensor_for_origins = true;
+            Ok(())
+        })
+    }
+
+    fn unregister_sensor_for_origins(&self) -> Pending<()> {
+        call("unregister_sensor", |browser| {
+            browser.has_sensor_for_origins = false;
+            Ok(())
+        })
     }
 
     fn inject_error_forwarder(&self, _: TabId) -> Pending<()> {
@@ -115,7 +126,7 @@ impl Sensors for FakePlatform {
 
     fn unregister_sensor(&self) -> Pending<()> {
         call("unregister_sensor", |browser| {
-            browser.is_sensor_registered = false;
+            browser.has_sensor_everywhere = false;
             Ok(())
         })
     }

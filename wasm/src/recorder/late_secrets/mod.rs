@@ -45,6 +45,9 @@ pub struct LateSecrets {
     sweep: Option<Sweep>,
     #[serde(skip)]
     has_unreviewed: bool,
+    /// The secrets that the last review found, until the profile's other recorders have been told.
+    #[serde(skip)]
+    unshared: KnownSecrets,
 }
 
 /// A pass over the stored events that is due, or under way.
@@ -148,6 +151,17 @@ impl Recorder {
     /// For the buffer, which no longer holds any picture of these pages.
     pub fn forget_pages_left_before(&mut self, ts: i64) {
         self.late.shown.forget_left_before(ts);
+    }
+
+    /// The new secrets that any other recording has to redact too. A value is among them only once it has been typed in
+    /// full, and only if it is too unusual to be mistaken for other text.
+    pub fn take_unshared_secrets(&mut self) -> Option<KnownSecrets> {
+        Some(std::mem::take(&mut self.late.unshared)).filter(|secrets| !secrets.is_empty())
+    }
+
+    /// Returns whether any was new. Those are then purged like any other secret that becomes known late.
+    pub fn adopt_secrets(&mut self, secrets: &KnownSecrets) -> bool {
+        self.known.adopt(secrets)
     }
 
     /// The time ranges for which no picture of a tab may be kept.

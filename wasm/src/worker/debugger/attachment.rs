@@ -15,7 +15,10 @@ use crate::{
     platform::now,
     recorder::{Recorder, TabId},
     traffic::DebuggerLoss,
-    worker::{driver::CdpClients, events::EventSender, foreground::Foreground, session_storage::SessionState},
+    worker::{
+        driver::CdpClients, events::EventSender, foreground::Foreground, partition::Partition,
+        session_storage::SessionState,
+    },
 };
 
 /// A tab loses the debugger just before it closes or goes to a `chrome://` page. By the first retry the recorder knows
@@ -78,14 +81,15 @@ struct Outage {
 impl Needs {
     /// Returns `None` if there is no recorder.
     pub fn of(tab: TabId, session: &SessionState, foreground: &Foreground, clients: &CdpClients) -> Option<Self> {
-        let recorder = session.recorder.as_ref()?;
+        let Partition { recorder, videos, .. } = session.partition_of(tab);
+        let recorder = recorder.as_ref()?;
         let has_client = session.driving.client_tabs.contains(&tab);
         let page = session.driving.page(tab).filter(|page| page.is_active || has_client);
         // A command has to see the page's requests.
-        let takes_traffic = recorder.takes_traffic() || session.videos.want_console() || page.is_some();
+        let takes_traffic = recorder.takes_traffic() || videos.want_console() || page.is_some();
         // A tab that the user has left rests, and the video keeps its last frame.
         let is_followed = recorder.video_tab() == Some(tab) && (page.is_some() || foreground.is_active(tab));
-        let pictures = (session.videos.screencast_options(tab, is_followed))
+        let pictures = (videos.screencast_options(tab, is_followed))
             .chain(clients.has_screencast_of(tab).then(ScreencastOptions::for_cdp_client))
             .chain((recorder.takes_screenshots() || page.is_some()).then(ScreencastOptions::for_screenshots))
             .reduce(ScreencastOptions::merged_with);

@@ -1,7 +1,11 @@
 //! The listener for CDP events. It does the work that cannot wait for the worker's loop: it resumes new frames, keeps each
 //! tab's [`TabActivity`] current, feeds the CDP clients, and rate limits floods before they are parsed or queued.
 
-use std::{cell::RefCell, collections::HashMap, rc::Rc};
+use std::{
+    cell::RefCell,
+    collections::{HashMap, VecDeque},
+    rc::Rc,
+};
 
 use serde_json::json;
 
@@ -26,6 +30,7 @@ use crate::{
 
 /// In a scratch tab, a request for this path over https is refused. See [`answer_in_scratch_tab`].
 pub const HTTP_ONLY_PATH: &str = "/?tabtrace-http-only";
+const MAX_ANNOUNCED_DOWNLOADS: usize = 32;
 
 /// Clones share their state, so the listener, the loop and the commands all see the same.
 #[derive(Clone, Default)]
@@ -33,6 +38,8 @@ pub struct CdpEvents {
     tabs: Rc<RefCell<HashMap<TabId, TabListener>>>,
     pub clients: CdpClients,
     pub stacks: StackResolver,
+    /// The tab and the URL of each download that has begun, and that `chrome.downloads` has yet to report. Oldest first.
+    announced_downloads: Rc<RefCell<VecDeque<(TabId, String)>>>,
 }
 
 #[derive(Default)]
@@ -81,6 +88,14 @@ impl CdpEvents {
         self.tabs.borrow_mut().remove(&tab);
         self.clients.handle_debugger_detached(tab);
         self.stacks.forget_tab(tab);
+        self.announced_downloads.borrow_mut().retain(|(source, _)| *source != tab);
+    }
+
+    /// The tab that was the first to begin a download from one of these URLs.
+    pub fn take_announced_download(&self, urls: [&String; 2]) -> Option<TabId> {
+        let mut announced = self.announced_downloads.borrow_mut();
+        let at = announced.iter().position(|(_, url)| urls.contains(&url))?;
+        announced.remove(at).map(|(tab, _)| tab)
     }
 
     /// Returns the event for the loop, if the loop has to know.
@@ -116,6 +131,14 @@ impl CdpEvents {
             }
             "Page.fileChooserOpened" => {
                 self.with_tab(tab, |listener| show_file_input_to_sensors(tab, &listener.activity));
+                return None;
+            }
+            "Page.downloadWillBegin" => {
+                let mut announced = self.announced_downloads.borrow_mut();
+                if announced.len() == MAX_ANNOUNCED_DOWNLOADS {
+                    announced.pop_front();
+                }
+                announced.push_back((tab, params.text("url")));
                 return None;
             }
             "Page.screencastVisibilityChanged" => {

@@ -6,6 +6,7 @@ use tabtrace_schema::traffic::ResolvedStack;
 use super::{Debugger, DebuggerEvent, Session, requests::fetch_body};
 use crate::{
     cdp::protocol::network,
+    driver::Owner,
     platform::{cdp_call, now},
     recorder::{Recorder, TabId},
     traffic::cdp::{self, FetchedBody},
@@ -20,9 +21,9 @@ const UNREAD_BODY_PAUSES_MS: [i64; 5] = [400, 1000, 3000, 10_000, 30_000];
 
 pub enum Detail {
     /// The body for the held event with this id.
-    Body(String, Option<FetchedBody>),
+    Body(Owner, String, Option<FetchedBody>),
     /// The resolved stack for the held event with this id.
-    Stack(String, Option<ResolvedStack>),
+    Stack(Owner, String, Option<ResolvedStack>),
     /// It is time for the attempt, if the response has still not ended.
     UnreadBodyDue(UnreadBodyAttempt),
     UnreadBody(UnreadBodyAttempt, Option<FetchedBody>),
@@ -62,31 +63,31 @@ impl Debugger {
     }
 
     /// Sends for everything that the recorder's held events wait for.
-    pub(super) fn fetch_details(&self, recorder: &mut Recorder) {
+    pub(super) fn fetch_details(&self, owner: Owner, recorder: &mut Recorder) {
         for (event_id, tab, body) in recorder.take_body_requests() {
             let body = fetch_body(tab, body);
-            self.events.send_when_ready(async { Detail::Body(event_id, body.await.ok()).into() });
+            self.events.send_when_ready(async move { Detail::Body(owner, event_id, body.await.ok()).into() });
         }
         for (event_id, job) in recorder.take_stack_jobs() {
             let resolved = self.cdp_events.stacks.resolve(job);
-            self.events.send_when_ready(async { Detail::Stack(event_id, resolved.await).into() });
+            self.events.send_when_ready(async move { Detail::Stack(owner, event_id, resolved.await).into() });
         }
     }
 
     pub(super) fn handle_detail(&self, detail: Detail, session: &mut SessionState) {
         match detail {
-            Detail::Body(event_id, body) => {
-                if let Some(recorder) = session.recorder_saved_within(BURST_MS) {
+            Detail::Body(owner, event_id, body) => {
+                if let Some(recorder) = session.recorder_saved_within(owner, BURST_MS) {
                     recorder.body_fetched(&event_id, body);
                 }
             }
-            Detail::Stack(event_id, resolved) => {
-                if let Some(recorder) = session.recorder_saved_within(BURST_MS) {
+            Detail::Stack(owner, event_id, resolved) => {
+                if let Some(recorder) = session.recorder_saved_within(owner, BURST_MS) {
                     recorder.stack_resolved(&event_id, resolved);
                 }
             }
             Detail::UnreadBodyDue(attempt) => {
-                let recorder = session.recorder.as_ref();
+                let recorder = session.recorder_in(attempt.tab);
                 if let Some(body) = recorder.and_then(|it| it.unfinished_body(attempt.tab, &attempt.request_id)) {
                     let body = fetch_body(attempt.tab, body);
                     self.events.send_when_ready(async { Detail::UnreadBody(attempt, body.await.ok()).into() });
@@ -96,7 +97,9 @@ impl Debugger {
                 self.schedule(UnreadBodyAttempt { number: attempt.number + 1, ..attempt })
             }
             Detail::UnreadBody(attempt, Some(body)) => {
-                if let Some(recorder) = session.recorder_saved_within(BURST_MS) {
+                if let Some(recorder) =
+                    session.recorder_saved_within(session.partition_of(attempt.tab).owner(), BURST_MS)
+                {
                     recorder.unread_body_fetched(attempt.tab, &attempt.request_id, body, now());
                 }
             }

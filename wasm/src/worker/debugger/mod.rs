@@ -27,7 +27,7 @@ use super::{
     driver::CdpClients,
     events::EventSender,
     foreground::Foreground,
-    frame_pipeline::FramePipeline,
+    partition::Partition,
     session_storage::{BURST_MS, MAX_SAVE_DELAY_MS, SessionState},
 };
 use crate::{
@@ -88,16 +88,18 @@ pub struct Debugger {
 
 /// Returns the tabs that need the debugger. `reloading` are new tabs that are not in the recording yet.
 pub fn wanted_tabs(session: &SessionState, reloading: impl Iterator<Item = TabId>) -> Vec<TabId> {
-    let Some(recorder) = session.recorder.as_ref().filter(|_| !*session.is_debugger_cancelled) else {
-        return Vec::new();
-    };
-    let needs_screencast = recorder.takes_screenshots() || session.videos.all().next().is_some();
     let driving = &session.driving;
-    let mut recorded = BTreeSet::from_iter(recorder.debugged_tabs());
+    let mut recorded = BTreeSet::from_iter(session.recorders().flat_map(Recorder::debugged_tabs));
     recorded.extend(reloading);
-    recorded.retain(|&tab| needs_screencast || driving.active().any(|page| page.tab == tab));
-    // A CDP client keeps its tabs during a pause and during a run.
-    recorded.difference(&driving.client_tabs).chain(&driving.client_tabs).copied().collect()
+    recorded.retain(|&tab| {
+        let Partition { recorder, videos, .. } = session.partition_of(tab);
+        let needs_screencast = recorder.iter().any(Recorder::takes_screenshots) || videos.all().next().is_some();
+        needs_screencast || driving.active().any(|page| page.tab == tab)
+    });
+    // A CDP client keeps its tabs during a pause.
+    let wanted = recorded.difference(&driving.client_tabs).chain(&driving.client_tabs).copied();
+    let may_attach = |partition: &Partition| partition.recorder.is_some() && !*partition.is_debugger_cancelled;
+    wanted.filter(|&tab| may_attach(session.partition_of(tab))).collect()
 }
 
 /// The debugger stays attached when the worker is killed. This detaches it from the tabs that no longer need it.
@@ -113,12 +115,16 @@ pub async fn detach_from_other_tabs(wanted: &[TabId]) -> Result<()> {
 /// Keeps the debugger off every tab, as the user has asked, and notes that in the trace. Chrome reports the Cancel once
 /// for each tab; this returns true only for the first report.
 pub fn cancel_for_user(session: &mut SessionState) -> bool {
-    let Some(recorder) = session.recorder.as_mut().filter(|_| !*session.is_debugger_cancelled) else { return false };
-    for tab in recorder.debugged_tabs() {
-        recorder.gap(tab, now(), DebuggerLoss::Cancelled.cause(), &DebuggerLoss::Cancelled.detail(), None);
+    let mut is_first = false;
+    for partition in session.partitions_mut().filter(|partition| !*partition.is_debugger_cancelled) {
+        let Some(recorder) = partition.recorder.as_mut().filter(|recorder| !recorder.is_buffering()) else { continue };
+        for tab in recorder.debugged_tabs() {
+            recorder.gap(tab, now(), DebuggerLoss::Cancelled.cause(), &DebuggerLoss::Cancelled.detail(), None);
+        }
+        *partition.is_debugger_cancelled = true;
+        is_first = true;
     }
-    *session.is_debugger_cancelled = true;
-    true
+    is_first
 }
 
 impl Debugger {
@@ -170,8 +176,8 @@ impl Debugger {
         }
     }
 
-    pub fn is_getting_ready(&self) -> bool {
-        self.tabs.values().any(Attachment::is_getting_ready)
+    pub fn is_getting_ready(&self, partition: &Partition) -> bool {
+        self.tabs.iter().any(|(&tab, attachment)| attachment.is_getting_ready() && partition.has_tab(tab))
     }
 
     /// The tabs that pictures are taken of, each with the settings for them.
@@ -206,31 +212,44 @@ impl Debugger {
         }
     }
 
-    pub fn reconcile(&mut self, wanted: &[TabId], session: &mut SessionState, frames: &mut FramePipeline) {
+    pub fn reconcile(&mut self, wanted: &[TabId], session: &mut SessionState) {
         let unwanted: Vec<_> = self.tabs.keys().copied().filter(|tab| !wanted.contains(tab)).collect();
         for tab in unwanted {
-            drop(platform().detach_debugger(tab));
-            self.clean_up_after_detach(tab, session, frames);
-            self.tabs.remove(&tab);
+            self.detach(tab, session);
         }
         for &tab in wanted {
-            let Some(needs) = Needs::of(tab, session, &self.foreground, &self.cdp_events.clients) else { return };
+            let Some(needs) = Needs::of(tab, session, &self.foreground, &self.cdp_events.clients) else { continue };
             let attachment = self.tabs.entry(tab).or_default();
             let old_options = attachment.screencast.options;
             attachment.reconcile(tab, &needs, &self.events, &self.cdp_events);
             if attachment.screencast.options != old_options {
-                frames.set_options(tab, attachment.screencast.options);
+                session.partition_of_mut(tab).frames.set_options(tab, attachment.screencast.options);
             }
         }
-        let Some(recorder) = session.recorder.for_upkeep() else { return };
-        self.fetch_details(recorder);
-        self.report_floods(recorder, false);
+        for partition in session.partitions_mut() {
+            let owner = partition.owner();
+            let Some(recorder) = partition.recorder.for_upkeep() else { continue };
+            self.fetch_details(owner, recorder);
+            self.report_floods(recorder, false);
+        }
+    }
+
+    /// Does nothing if the tab has no debugger.
+    pub fn detach(&mut self, tab: TabId, session: &mut SessionState) {
+        if self.tabs.contains_key(&tab) {
+            drop(platform().detach_debugger(tab));
+            self.clean_up_after_detach(tab, session);
+            self.tabs.remove(&tab);
+        }
     }
 
     /// Tells the recorder how many requests and console lines the rate limit has dropped. That happens at most once a
     /// second, unless this `is_last_chance`.
     pub fn report_floods(&self, recorder: &mut Recorder, is_last_chance: bool) {
         for &tab in self.tabs.keys() {
+            if !recorder.has_tab(tab) {
+                continue;
+            }
             let dropped = self.cdp_events.if_listening(tab, |listener| listener.messages.take_dropped(is_last_chance));
             if let Some((count, since)) = dropped.flatten() {
                 recorder.record_dropped_messages(tab, count, since);
@@ -245,19 +264,21 @@ impl Debugger {
         }
     }
 
-    pub fn handle(&mut self, event: DebuggerEvent, session: &mut SessionState, frames: &mut FramePipeline) {
-        if session.recorder.is_none() {
+    pub fn handle(&mut self, event: DebuggerEvent, session: &mut SessionState) {
+        if !session.has_recorder() {
             return;
         }
         match event {
             DebuggerEvent::Traffic { tab, session: cdp_session, event, ts } => {
-                if let Some(recorder) = session.recorder_saved_within(BURST_MS) {
+                if let Some(recorder) = session.recorder_saved_within(session.partition_of(tab).owner(), BURST_MS) {
                     self.handle_traffic(recorder, tab, cdp_session, event, ts);
                 }
             }
             // The recorder holds each message, and is saved before it releases one.
             DebuggerEvent::Messages { tab, request_id, messages, ts } => {
-                if let Some(recorder) = session.recorder_saved_within(MAX_SAVE_DELAY_MS) {
+                if let Some(recorder) =
+                    session.recorder_saved_within(session.partition_of(tab).owner(), MAX_SAVE_DELAY_MS)
+                {
                     recorder.messages_reported(tab, &request_id, messages, ts);
                 }
             }
@@ -265,12 +286,12 @@ impl Debugger {
             DebuggerEvent::Frame { tab, frame, session_id } => {
                 if let Some(attachment) = self.tabs.get(&tab) {
                     attachment.screencast.acknowledge(tab, session_id);
-                    frames.add_frame(tab, frame);
+                    session.partition_of_mut(tab).frames.add_frame(tab, frame);
                 }
             }
             DebuggerEvent::ScreencastRefused(tab) => {
                 if self.tabs.get_mut(&tab).is_some_and(|attachment| attachment.screencast.handle_refusal()) {
-                    frames.screencast_refused(tab);
+                    session.partition_of_mut(tab).frames.screencast_refused(tab);
                 }
             }
             DebuggerEvent::VisibilityChanged { tab, is_visible } => {
@@ -286,26 +307,27 @@ impl Debugger {
             // The outcome of an attempt that has been given up since.
             DebuggerEvent::Attached(tab, _) if !self.is_attaching(tab) => {}
             DebuggerEvent::Attached(tab, Ok(main_frame)) => {
-                if let (Some(attachment), Some(recorder)) = (self.tabs.get_mut(&tab), session.recorder.as_mut()) {
+                if let (Some(attachment), Some(recorder)) = (self.tabs.get_mut(&tab), session.recorder_in_mut(tab)) {
                     recorder.debugger_attached(tab, main_frame);
                     attachment.handle_attached(tab, recorder);
                 }
             }
             DebuggerEvent::Attached(tab, Err(error)) => {
-                self.clean_up_after_detach(tab, session, frames);
-                if let (Some(attachment), Some(recorder)) = (self.tabs.get_mut(&tab), session.recorder.as_mut()) {
+                self.clean_up_after_detach(tab, session);
+                if let (Some(attachment), Some(recorder)) = (self.tabs.get_mut(&tab), session.recorder_in_mut(tab)) {
                     attachment.handle_attach_failure(tab, error, recorder);
                 }
             }
             DebuggerEvent::Detached(tab) => {
-                self.clean_up_after_detach(tab, session, frames);
+                self.clean_up_after_detach(tab, session);
                 self.tabs.entry(tab).or_default().handle_detached();
             }
         }
     }
 
-    fn clean_up_after_detach(&mut self, tab: TabId, session: &mut SessionState, frames: &mut FramePipeline) {
-        if let Some(recorder) = session.recorder.as_mut() {
+    fn clean_up_after_detach(&mut self, tab: TabId, session: &mut SessionState) {
+        let Partition { recorder, frames, .. } = session.partition_of_mut(tab);
+        if let Some(recorder) = recorder.as_mut() {
             self.report_floods(recorder, true);
             recorder.debugger_detached(tab, now());
         }

@@ -18,9 +18,8 @@ pub struct Annotation {
 impl Annotation {
     /// Like a command, an annotation starts an automatic recording if none is running.
     pub async fn record(self, recording: &mut Recording) -> Result<Annotated> {
-        recording.check_no_run()?;
         recording.check_callers_allowed()?;
-        let recorder = recording.session.recorder.as_ref();
+        let recorder = recording.session.main.recorder.as_ref();
         if !self.is_trusted && recorder.is_some_and(|recorder| recorder.session_id().is_some() && !recorder.is_scoped())
         {
             let message = "The person is recording their own browsing, and only they can add to that trace.";
@@ -28,7 +27,7 @@ impl Annotation {
         }
         recording.session.driving.set_caller_policy(self.caller_policy, now());
         recording.join_or_start_automatically().await?;
-        let recorder = recording.session.recorder.as_mut().ok_or_else(callers_are_stopped)?;
+        let recorder = recording.session.main.recorder.as_mut().ok_or_else(callers_are_stopped)?;
         let began = now() - i64::from(self.took_ms);
         let id = match (self.payload, recorder.current_tab()) {
             // Recorded as a step of the tab, a command gets the page's state and screenshots.

@@ -6,6 +6,7 @@ use tabtrace_schema::Error;
 
 use super::tasks::TaskHandle;
 use crate::{
+    driver::Owner,
     platform::now,
     recorder::{ClientAction, TabId},
     worker::session_storage::{BURST_MS, SessionState},
@@ -53,7 +54,12 @@ impl ClientActionQueue {
 
     pub fn flush(&self, session: &mut SessionState) {
         for Update { tab, key, ts, phase } in std::mem::take(&mut self.0.borrow_mut().updates) {
-            let Some(recorder) = session.recorder_saved_within(BURST_MS) else { return };
+            let is_taken = session.driving.run_in(tab).is_some();
+            let Some(recorder) = session.recorder_saved_within(Owner::Profile, BURST_MS) else { return };
+            // A run may have taken the tab since the action began.
+            if is_taken {
+                continue;
+            }
             match phase {
                 Phase::Began(action) => recorder.client_action_began(tab, key, action, ts),
                 Phase::Ended { failure } => recorder.client_action_ended(tab, key, failure, ts),

@@ -4,7 +4,7 @@ use tabtrace_schema::{EndReason, Error, ErrorCode, Result, popup::Consent};
 
 use super::{Driver, page_access::documents_of};
 use crate::{
-    driver::Provenance,
+    driver::{Driving, Owner, Provenance},
     platform::now,
     recorder::{TabId, TabInfo},
     worker::recording::Recording,
@@ -21,13 +21,19 @@ impl Driver {
         let readable_before = count_readable_documents(recording);
         match consent {
             Consent::Answer { origin, grant } => {
-                recording.session.driving.grant(&origin, grant, &mut recording.settings.grants, now());
-                self.questions.answer(&origin, grant);
+                let mut askers = self.questions.answer(&origin, grant);
+                askers.extend(askers.is_empty().then_some(Owner::Profile));
+                for owner in askers {
+                    recording.session.driving.grant(owner, &origin, grant, &mut recording.settings.grants, now());
+                }
             }
             Consent::Revoke { origin } => {
                 match origin {
                     Some(origin) => {
-                        recording.session.driving.once.remove(&origin);
+                        let Driving { runs, once, .. } = &mut *recording.session.driving;
+                        for once in runs.iter_mut().map(|run| &mut run.once).chain([once]) {
+                            once.remove(&origin);
+                        }
                         recording.settings.grants.origins.remove(&origin);
                     }
                     None => recording.settings.grants.all_sites = false,
@@ -35,7 +41,7 @@ impl Driver {
                 self.interrupt_pages_that_lost_access(recording, readable_before);
             }
             Consent::Share => {
-                if let Some(tab) = active_tab {
+                if let Some(tab) = active_tab.filter(|tab| recording.session.driving.run_in(tab.id).is_none()) {
                     recording.session.driving.share(tab.id, &tab.url, now());
                 }
             }
@@ -43,10 +49,16 @@ impl Driver {
                 self.take_back(recording, &page);
                 self.interrupt_pages_that_lost_access(recording, readable_before);
             }
+            Consent::StopRun { session_id } => {
+                let owner = recording.session.owner_of_recording(&session_id);
+                if let Some(owner) = owner.filter(|owner| *owner != Owner::Profile) {
+                    self.cancel_run(recording, owner);
+                }
+            }
             Consent::Stop => self.stop_callers(recording),
             Consent::Allow => {
                 recording.settings.are_callers_stopped = false;
-                *recording.session.is_debugger_cancelled = false;
+                *recording.session.main.is_debugger_cancelled = false;
             }
         }
         recording.settings.save().await
@@ -54,8 +66,8 @@ impl Driver {
 
     fn take_back(&mut self, recording: &mut Recording, name: &str) {
         let Some(page) = recording.session.driving.named(name).cloned() else { return };
-        if page.is_active && recording.session.driving.run.is_some() {
-            self.cancel_run(recording);
+        if page.owner != Owner::Profile {
+            self.cancel_run(recording, page.owner);
         }
         self.pages.interrupt(page.tab, Error::new(ErrorCode::NotGranted, "The person has taken the tab back."));
         self.pages.give_back(recording, page.tab);
@@ -73,14 +85,16 @@ impl Driver {
 
     /// Ends all driving, and refuses callers until the user allows them again. The caller of this saves the settings.
     pub fn stop_callers(&mut self, recording: &mut Recording) {
-        let is_callers_recording = recording.session.recorder.as_ref().is_some_and(|recorder| recorder.is_scoped());
-        if recording.session.driving.run.is_some() {
-            self.cancel_run(recording);
-        } else if is_callers_recording && recording.was_started_on_request() {
-            // The caller's recording would otherwise go on recording the user in the tabs that were driven.
-            recording.begin_stop(None).ok();
+        let is_callers_recording =
+            recording.session.main.recorder.as_ref().is_some_and(|recorder| recorder.is_scoped());
+        for run in &recording.session.driving.runs {
+            self.cancel_run(recording, run.owner);
         }
-        self.tasks.stop_all();
+        if is_callers_recording && recording.was_started_on_request() {
+            // The caller's recording would otherwise go on recording the user in the tabs that were driven.
+            recording.begin_stop(Owner::Profile, None).ok();
+        }
+        self.tasks.stop(Owner::Profile);
         self.questions.clear();
         recording.settings.are_callers_stopped = true;
         self.end_driving(recording, EndReason::UserStop);

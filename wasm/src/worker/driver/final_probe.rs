@@ -32,12 +32,12 @@ impl FinalProbe {
         {
             return Err(invalid(format!("{selector:?} is not a CSS selector. Correct the check.")));
         }
-        *self = Self { session_id: recording.session.session_id().map(String::from), selectors, result: None };
+        *self = Self { session_id: recording.session.main.session_id().map(String::from), selectors, result: None };
         Ok(())
     }
 
     fn is_requested(&self, recording: &Recording) -> bool {
-        self.session_id.is_some() && self.session_id.as_deref() == recording.session.session_id()
+        self.session_id.is_some() && self.session_id.as_deref() == recording.session.main.session_id()
     }
 
     pub fn result(&self, recording: &Recording, selectors: &[String]) -> Option<ProbedPage> {
@@ -48,7 +48,7 @@ impl FinalProbe {
 /// Probes the tab if a probe was requested and this is the recording's current tab.
 pub async fn probe_closing_tab(task: &TaskHandle, tab: TabId) {
     let prepare = |WorkerState { recording, driver }: &mut WorkerState| {
-        let is_current = recording.session.recorder.as_ref()?.current_tab() == Some(tab);
+        let is_current = recording.session.main.recorder.as_ref()?.current_tab() == Some(tab);
         let is_wanted = is_current && driver.final_probe.is_requested(recording);
         is_wanted.then(|| (driver.tab_to_probe(recording, tab), driver.final_probe.selectors.clone()))
     };

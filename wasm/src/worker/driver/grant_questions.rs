@@ -9,6 +9,7 @@ use tabtrace_schema::{
 
 use super::{DriverEvent, tasks::TaskHandle};
 use crate::{
+    driver::Owner,
     platform::{platform, sleep, spawn},
     worker::{
         events::{Event, EventSender},
@@ -26,7 +27,7 @@ const POPUP_WINDOW_HEIGHT: u32 = 640;
 pub struct GrantQuestions {
     events: EventSender,
     /// Oldest first. The popup shows the first.
-    open: Vec<(GrantQuestion, oneshot::Sender<Grant>)>,
+    open: Vec<(GrantQuestion, Owner, oneshot::Sender<Grant>)>,
     /// The questions as they were last sent to the daemon.
     reported: Vec<GrantQuestion>,
     /// The origin that the user's attention was last drawn to.
@@ -50,26 +51,34 @@ impl GrantQuestions {
 
     /// The origin of the oldest question.
     pub fn first(&self) -> Option<&str> {
-        self.open.first().map(|(question, _)| question.origin.as_str())
+        self.open.first().map(|(question, ..)| question.origin.as_str())
     }
 
     /// Dropping the receiver withdraws the question.
-    pub fn add(&mut self, question: GrantQuestion) -> oneshot::Receiver<Grant> {
+    pub fn add(&mut self, owner: Owner, question: GrantQuestion) -> oneshot::Receiver<Grant> {
         let (sender, answer) = oneshot::channel();
-        self.open.push((question, sender));
+        self.open.push((question, owner, sender));
         answer
     }
 
-    pub fn answer(&mut self, origin: &str, grant: Grant) {
+    /// Returns who had asked.
+    pub fn answer(&mut self, origin: &str, grant: Grant) -> Vec<Owner> {
         let is_answered =
-            |(question, _): &mut (GrantQuestion, _)| question.origin == origin || grant == Grant::AllSites;
-        for (_, sender) in self.open.extract_if(.., is_answered) {
+            |(question, ..): &mut (GrantQuestion, _, _)| question.origin == origin || grant == Grant::AllSites;
+        let mut askers = Vec::new();
+        for (_, owner, sender) in self.open.extract_if(.., is_answered) {
             sender.send(grant).ok();
+            askers.push(owner);
         }
+        askers
     }
 
     pub fn drop_withdrawn(&mut self) {
-        self.open.retain(|(_, sender)| !sender.is_canceled());
+        self.open.retain(|(.., sender)| !sender.is_canceled());
+    }
+
+    pub fn withdraw_those_of(&mut self, owner: Owner) {
+        self.open.retain(|(_, asker, _)| *asker != owner);
     }
 
     pub fn clear(&mut self) {
@@ -78,8 +87,8 @@ impl GrantQuestions {
 
     /// Brings the daemon, the popup and the notification in line with the open questions.
     pub fn announce(&mut self, host: &HostConnection, is_popup_open: bool) {
-        if !self.open.iter().map(|(question, _)| question).eq(&self.reported) {
-            self.reported = self.open.iter().map(|(question, _)| question.clone()).collect();
+        if !self.open.iter().map(|(question, ..)| question).eq(&self.reported) {
+            self.reported = self.open.iter().map(|(question, ..)| question.clone()).collect();
             if let Some(link) = host.link() {
                 link.send(&ToDaemon::GrantQuestions { open: self.reported.clone() });
             }

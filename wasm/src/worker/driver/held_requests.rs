@@ -35,7 +35,7 @@ pub struct HeldRequestAnswer {
 impl DocumentRequest {
     pub(super) fn check(self, recording: &mut Recording, pages: &mut PageTable, tasks: &Tasks) {
         let is_checked = is_subject_to_policy(&recording.session, self.tab);
-        match if is_checked { access_to(recording, &self.url) } else { Access::Open } {
+        match if is_checked { access_to(recording, self.tab, &self.url) } else { Access::Open } {
             // A frame may load from a site that is merely missing from the allow-list. Callers cannot read it.
             Access::Refused(error, is_unlisted) if self.is_main_frame || !is_unlisted => {
                 self.release(recording, pages, Err(error));
@@ -49,7 +49,11 @@ impl DocumentRequest {
         recording.session.driving.held_requests.insert(self.id.clone(), self.tab);
         let waiting_tabs = tabs_waiting_for(recording, pages, self.tab);
         let caller = pages.caller_in(recording, waiting_tabs[waiting_tabs.len() - 1]);
-        let task = tasks.handle_for_page(pages.state_of(recording, self.tab), caller);
+        let task = tasks.handle_for_page(
+            recording.session.driving.owner_of(self.tab),
+            pages.state_of(recording, self.tab),
+            caller,
+        );
         for &tab in &waiting_tabs {
             task.cdp_events.if_listening(tab, |listener| listener.activity.question_opened());
         }
@@ -87,7 +91,8 @@ impl HeldRequestAnswer {
         }
         // A request that is no longer held has been aborted meanwhile.
         if recording.session.driving.held_requests.remove(&request.id).is_some() {
-            let outcome = answer.and(cancellation.check()).and_then(|()| require_open(recording, &request.url));
+            let outcome =
+                answer.and(cancellation.check()).and_then(|()| require_open(recording, request.tab, &request.url));
             request.release(recording, pages, outcome);
         }
     }
@@ -118,7 +123,7 @@ pub fn check_unheld_page(recording: &Recording, tab: TabId, url: &str) {
     if was_opened_by_caller
         && is_subject_to_policy(&recording.session, tab)
         && url.starts_with("http")
-        && matches!(access_to(recording, url), Access::Refused(..))
+        && matches!(access_to(recording, tab, url), Access::Refused(..))
     {
         drop(platform().navigate_tab(tab, "about:blank"));
     }
@@ -126,18 +131,19 @@ pub fn check_unheld_page(recording: &Recording, tab: TabId, url: &str) {
 
 /// False where the user may be the one who is navigating: in a shared tab in which no caller is working, and in a run's
 /// page that has been handed over.
-fn is_subject_to_policy(SessionState { driving, recorder, .. }: &SessionState, tab: TabId) -> bool {
+fn is_subject_to_policy(session: &SessionState, tab: TabId) -> bool {
+    let driving = &session.driving;
     let Some(page) = driving.page(tab).filter(|page| page.is_active) else { return false };
-    if let Some(run) = &driving.run {
+    if let Some(run) = driving.run(page.owner) {
         return !run.is_handed_over;
     }
     page.provenance != Provenance::Shared
         || driving.client_tabs.contains(&tab)
-        || recorder.as_ref().is_some_and(|recorder| recorder.acting_in(tab).is_some())
+        || session.recorder_in(tab).is_some_and(|recorder| recorder.acting_in(tab).is_some())
 }
 
 /// Returns the tab and, if this is the tab's first page, its opener, where the command that opened it is still waiting.
 fn tabs_waiting_for(recording: &Recording, pages: &PageTable, tab: TabId) -> Vec<TabId> {
-    let is_first_page = recording.session.recorder.as_ref().is_some_and(|recorder| recorder.is_loading_first_page(tab));
+    let is_first_page = recording.session.recorder_in(tab).is_some_and(|recorder| recorder.is_loading_first_page(tab));
     [tab].into_iter().chain(pages.opener_of(tab).filter(|_| is_first_page)).collect()
 }

@@ -41,19 +41,20 @@ use super::{
     recording::{Recording, StartedDownload},
 };
 use crate::{
-    driver::Cancellation,
+    driver::{Cancellation, Owner},
     platform::{BrowserEvent, now, platform},
     recorder::TabId,
 };
 
 /// While callers are working, the time of their last activity is updated this often. Each update is a write to storage.
 const ACTIVITY_INTERVAL_MS: u64 = 1000;
-const MAX_DOWNLOADS: usize = 20;
+const MAX_DOWNLOADS: usize = 64;
 
 /// What tasks and the CDP listener report to the driver.
 pub enum DriverEvent {
     /// A task has the reply to one of the daemon's calls.
     TaskFinished {
+        owner: Owner,
         call: u64,
         cancellation: Cancellation,
         result: Result<Value>,
@@ -101,7 +102,7 @@ impl Driver {
 
     /// True while a command is running, or a CDP client has just acted and is likely to go on.
     pub fn is_acting(&self) -> bool {
-        self.tasks.has_page_command() || self.tasks.client_actions.has_recent_action()
+        self.tasks.has_any_page_command() || self.tasks.client_actions.has_recent_action()
     }
 
     pub fn flush_client_actions(&self, recording: &mut Recording) {
@@ -119,15 +120,19 @@ impl Driver {
 
     pub fn handle(&mut self, recording: &mut Recording, event: DriverEvent) {
         match event {
-            DriverEvent::TaskFinished { call, cancellation, result } => {
-                recording.session.driving.last_command = now();
+            DriverEvent::TaskFinished { owner, call, cancellation, result } => {
+                if owner == Owner::Profile {
+                    recording.session.driving.last_command = now();
+                }
                 // After a cancellation the id may belong to another call, from a daemon that has started since.
                 if cancellation.check().is_ok() {
                     recording.host.reply(call, result);
                 }
             }
             DriverEvent::ClientLeft => recording.session.driving.last_command = now(),
-            DriverEvent::ScreencastRequested(tab) => recording.frames.request_frame_of(tab),
+            DriverEvent::ScreencastRequested(tab) => {
+                recording.session.partition_of_mut(tab).frames.request_frame_of(tab)
+            }
             DriverEvent::DocumentRequested(request) => request.check(recording, &mut self.pages, &self.tasks),
             DriverEvent::HeldRequestAnswered(answer) => answer.apply(recording, &self.pages),
             DriverEvent::BlockedTabDecided { tab, is_refused } => {
@@ -135,7 +140,9 @@ impl Driver {
             }
             DriverEvent::NewTabGuardTimerFired => self.new_tabs.handle_timer(),
             DriverEvent::GrantQuestionUnseen { origin } => self.questions.handle_unseen(&origin),
-            DriverEvent::GrantNotificationClicked => self.questions.handle_notification_click(self.tasks.handle()),
+            DriverEvent::GrantNotificationClicked => {
+                self.questions.handle_notification_click(self.tasks.handle(Owner::Profile))
+            }
         }
     }
 
@@ -143,7 +150,10 @@ impl Driver {
     pub fn handle_browser_event(&mut self, recording: &mut Recording, event: &BrowserEvent) {
         match event {
             BrowserEvent::PageOpenedTab { tab, opener, .. } => self.pages.adopt(recording, *tab, *opener),
-            BrowserEvent::TabClosed { tab, .. } => self.pages.forget(recording, *tab),
+            BrowserEvent::TabClosed { tab, .. } => {
+                self.pages.forget(recording, *tab);
+                recording.session.driving.spared.remove(tab);
+            }
             BrowserEvent::NavigationCommitted(navigation) if navigation.frame_id == 0 => {
                 let (tab, url) = (navigation.tab_id, &navigation.url);
                 self.pages.note_load(recording, tab, None);
@@ -174,21 +184,21 @@ impl Driver {
     fn reconcile_driven_pages(&mut self, recording: &mut Recording) {
         self.questions.drop_withdrawn();
         self.expire_grants(recording);
-        self.new_tabs.reconcile(recording, self.pages.has_acting_command());
-        page_access::sync_recorder(recording);
+        self.new_tabs.reconcile(recording, self.pages.has_acting_caller(recording));
+        page_access::sync_recorders(recording);
 
         let session = &recording.session;
         let has_begun =
-            session.recorder.is_some() && !session.is_buffering() && session.driving.caller_policy.is_some();
-        let has_video = session.driving.active().any(|page| session.videos.has_tab(page.tab));
-        if has_begun && !has_video && !self.tasks.is_any_running() && session.driving.is_idle(now()) {
+            session.main.recorder.is_some() && !session.is_buffering() && session.driving.caller_policy.is_some();
+        let has_video = session.driving.active().any(|page| session.main.videos.has_tab(page.tab));
+        if has_begun && !has_video && !self.tasks.is_any_running(Owner::Profile) && session.driving.is_idle(now()) {
             self.end_driving(recording, EndReason::Idle);
         }
     }
 
     pub fn tabs_to_debug(&self, recording: &Recording) -> Vec<TabId> {
         let mut tabs = debugger::wanted_tabs(&recording.session, self.new_tabs.reloading_tabs());
-        tabs.retain(|&tab| !recording.session.recorder.iter().any(|recorder| recorder.is_tab_outside_buffer(tab)));
+        tabs.retain(|&tab| !recording.session.recorder_in(tab).is_some_and(|it| it.is_tab_outside_buffer(tab)));
         tabs
     }
 
@@ -196,7 +206,13 @@ impl Driver {
         let wanted = self.tabs_to_debug(recording);
         held_requests::abort_except(recording, &mut self.pages, &wanted);
         self.pages.tabs_in_use().filter(|tab| wanted.contains(tab)).for_each(|tab| recording.debugger.note_use(tab));
-        recording.debugger.reconcile(&wanted, &mut recording.session, &mut recording.frames);
+        recording.debugger.reconcile(&wanted, &mut recording.session);
+    }
+
+    fn abort_held_requests_in(&mut self, recording: &mut Recording, tab: TabId) {
+        let others = recording.session.driving.held_requests.values().copied().filter(|other| *other != tab);
+        let others: Vec<_> = others.collect();
+        held_requests::abort_except(recording, &mut self.pages, &others);
     }
 
     /// Aborts the requests that a killed worker was holding. Detaching then undoes what its CDP clients had set in their
@@ -215,13 +231,13 @@ impl Driver {
             recording.session.driving.expire_grants(now());
             cdp_clients::reconcile(recording);
         }
-        let is_working = self.tasks.has_page_command() || recording.debugger.clients().take_activity();
+        let is_working = self.tasks.has_page_command(Owner::Profile) || recording.debugger.clients().take_activity();
         if is_working && now().abs_diff(recording.session.driving.last_command) > ACTIVITY_INTERVAL_MS {
             recording.session.driving.last_command = now();
         }
     }
 
-    /// Lets go of the pages and ends an automatic recording. The pages stay open, and the next command takes them up.
+    /// Lets go of the callers' pages and ends an automatic recording. The pages stay open, and the next command takes them up.
     pub fn end_driving(&mut self, recording: &mut Recording, reason: EndReason) {
         let error = if recording.settings.are_callers_stopped {
             callers_are_stopped()
@@ -231,13 +247,13 @@ impl Driver {
         recording.debugger.clients().disconnect_all(&error);
         let session = &mut recording.session;
         // An idle driver gets here in every round, which must not mark the state dirty.
-        if session.driving.active().next().is_some() || !session.driving.once.is_empty() {
+        if session.driving.active_of(Owner::Profile).next().is_some() || !session.driving.once.is_empty() {
             session.driving.deactivate_pages();
             session.driving.once.clear();
         }
-        let page_videos = session.videos.all().filter(|video| video.page.is_some());
+        let page_videos = session.main.videos.all().filter(|video| video.page.is_some());
         for id in page_videos.map(|video| video.id.clone()).collect::<Vec<_>>() {
-            session.videos.begin_stop(&id, now());
+            session.main.videos.begin_stop(&id, now());
         }
         recording.begin_stop_if_automatic(reason);
     }

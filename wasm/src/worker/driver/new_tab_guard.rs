@@ -6,7 +6,6 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
 use tabtrace_schema::Result;
 
 use super::{
@@ -19,7 +18,7 @@ use super::{
 use crate::{
     cdp::protocol::page,
     driver::{
-        Access,
+        Access, Owner,
         new_tab_rules::{MAX_RULES, NewTabRules},
     },
     platform::{Pending, cdp_call, now, platform, spawn},
@@ -41,17 +40,15 @@ pub struct NewTabGuard {
     renewed_at: Option<i64>,
     /// The user's tabs, and the tabs that have been checked already.
     exempt_tabs: BTreeSet<TabId>,
-    installed_rules: Vec<Value>,
+    installed_rules: Vec<NewTabRules>,
     is_timer_set: bool,
     /// The blocked tabs that are being reloaded. They need the debugger before they have joined the recording.
     reloading: BTreeSet<TabId>,
 }
 
 /// True if some URL is refused or needs a grant. A run always has rules, and so needs no guard.
-pub fn is_needed(Recording { session, settings, .. }: &Recording) -> bool {
-    let Some(caller_policy) =
-        session.driving.caller_policy.as_ref().filter(|caller_policy| caller_policy.run.is_none())
-    else {
+pub fn is_needed(Recording { session, settings, .. }: &Recording, owner: Owner) -> bool {
+    let Some(caller_policy) = session.driving.caller_policy.as_ref().filter(|_| owner == Owner::Profile) else {
         return false;
     };
     let has_closed_sites = [&settings.privacy, &settings.host_privacy]
@@ -73,30 +70,35 @@ impl NewTabGuard {
         self.reloading.iter().copied()
     }
 
-    fn wanted_rules(&self, Recording { session, settings, debugger, .. }: &Recording) -> Vec<Value> {
+    fn wanted_rules(&self, Recording { session, settings, debugger, .. }: &Recording) -> Vec<NewTabRules> {
         let driving = &session.driving;
-        let rules = match (&driving.run, session.recorder.as_ref()) {
-            (Some(run), _) if !run.is_handed_over => NewTabRules::for_run(&run.run_policy.origins, run.spared.clone()),
-            (None, Some(recorder)) if self.renewed_at.is_some() => {
-                let documents = driving.active().flat_map(|page| recorder.documents_in(page.tab).unwrap_or_default());
-                let pages = driving.active().filter_map(|page| recorder.page_of(page.tab));
-                let openers = documents.map(|document| document.origin).chain(pages.map(|[url, _]| url)).collect();
-                // The debugger pauses the requests of a tab that it is attached to, but not a first request that was sent
-                // before it attached, nor that request's redirects.
-                let is_intercepted = |tab: &TabId| debugger.is_ready(*tab) && !recorder.is_loading_first_page(*tab);
-                let intercepted = driving.active().map(|page| page.tab).filter(is_intercepted);
-                let exempt_tabs = self.exempt_tabs.iter().copied().chain(intercepted).collect();
-                NewTabRules::for_callers(driving, &settings.grants, &settings.rules(), &openers, exempt_tabs)
-            }
-            _ => NewTabRules::default(),
+        // The debugger pauses the requests of a tab that it is attached to, but not a first request that was sent before
+        // it attached, nor that request's redirects.
+        let is_intercepted = |tab: &TabId| {
+            debugger.is_ready(*tab) && session.recorder_in(*tab).is_some_and(|it| !it.is_loading_first_page(*tab))
         };
-        rules.to_json()
+        let with_intercepted = |tabs: &BTreeSet<TabId>| {
+            tabs.iter().copied().chain(driving.active().map(|page| page.tab).filter(is_intercepted)).collect()
+        };
+        let restricted = driving.runs.iter().filter(|run| !run.is_handed_over);
+        let mut rules: Vec<_> = restricted
+            .map(|run| NewTabRules::for_run(&run.run_policy.origins, with_intercepted(&driving.spared)))
+            .collect();
+        if let Some(recorder) = session.main.recorder.as_ref().filter(|_| self.renewed_at.is_some()) {
+            let driven = || driving.active_of(Owner::Profile);
+            let documents = driven().flat_map(|page| recorder.documents_in(page.tab).unwrap_or_default());
+            let pages = driven().filter_map(|page| recorder.page_of(page.tab));
+            let openers = documents.map(|document| document.origin).chain(pages.map(|[url, _]| url)).collect();
+            let exempt_tabs = with_intercepted(&self.exempt_tabs);
+            rules.push(NewTabRules::for_callers(driving, &settings.grants, &settings.rules(), &openers, exempt_tabs));
+        }
+        rules
     }
 
     /// Replaces Chrome's rules with those that are needed now, which may be none.
     pub fn install_rules(&mut self, recording: &Recording) -> Pending<()> {
         self.installed_rules = self.wanted_rules(recording);
-        platform().replace_request_rules(&Vec::from_iter(1..=MAX_RULES), &self.installed_rules)
+        platform().replace_request_rules(&Vec::from_iter(1..=MAX_RULES), &NewTabRules::to_json(&self.installed_rules))
     }
 
     async fn renew(&mut self, recording: &Recording) -> Result<()> {
@@ -112,6 +114,13 @@ impl NewTabGuard {
 
     /// Updates the rules as pages navigate, and removes them once no input of a caller can open a tab any more.
     pub fn reconcile(&mut self, recording: &Recording, is_command_acting: bool) {
+        self.expire_guard_of_callers(recording, is_command_acting);
+        if self.wanted_rules(recording) != self.installed_rules {
+            drop(self.install_rules(recording));
+        }
+    }
+
+    fn expire_guard_of_callers(&mut self, recording: &Recording, is_command_acting: bool) {
         let Some(renewed_at) = &mut self.renewed_at else { return };
         if is_command_acting {
             *renewed_at = now();
@@ -123,9 +132,6 @@ impl NewTabGuard {
             self.is_timer_set = true;
             recording.events.send_after(remaining_ms, Event::Driver(DriverEvent::NewTabGuardTimerFired));
         }
-        if self.wanted_rules(recording) != self.installed_rules {
-            drop(self.install_rules(recording));
-        }
     }
 
     pub fn handle_timer(&mut self) {
@@ -133,18 +139,18 @@ impl NewTabGuard {
     }
 
     /// Call this when a tab has loaded a page. If no caller knows the tab, it is the user's.
-    pub fn exempt_if_users_tab(&mut self, recording: &Recording, tab: TabId) {
-        if self.renewed_at.is_some() && recording.session.driving.page(tab).is_none() {
-            self.exempt_tabs.insert(tab);
+    pub fn exempt_if_users_tab(&mut self, recording: &mut Recording, tab: TabId) {
+        if recording.session.driving.page(tab).is_none() {
+            self.exempt(recording, tab);
         }
     }
 
     /// Returns false if the rules did not apply to the tab, which means that another extension has blocked it.
     fn exempt(&mut self, recording: &mut Recording, tab: TabId) -> bool {
-        match &mut recording.session.driving.run {
-            Some(run) => run.spared.insert(tab),
-            None => !self.installed_rules.is_empty() && self.exempt_tabs.insert(tab),
-        }
+        let driving = &mut recording.session.driving;
+        let is_new_for_runs = !driving.runs.is_empty() && driving.spared.insert(tab);
+        let is_new_for_callers = self.renewed_at.is_some() && self.exempt_tabs.insert(tab);
+        is_new_for_runs || (is_new_for_callers && !NewTabRules::to_json(&self.installed_rules).is_empty())
     }
 
     pub fn handle_blocked_tab(
@@ -155,9 +161,13 @@ impl NewTabGuard {
         tab: TabId,
         url: &str,
     ) {
-        let is_driven = recording.session.driving.page(tab).is_some_and(|page| page.is_active);
-        // A run asks about its own blocked tab when it next looks at that tab.
-        if (is_driven && recording.session.driving.run.is_some()) || !self.exempt(recording, tab) {
+        let (driving, access) = (&recording.session.driving, access_to(recording, tab, url));
+        let (owner, is_handed_over) =
+            (driving.owner_of(tab), driving.run_in(tab).is_some_and(|run| run.is_handed_over));
+        let is_driven = driving.page(tab).is_some_and(|page| page.is_active) && !is_handed_over;
+        // A run asks about its own blocked tab when it next looks at that tab. One that it may open was blocked by the rules
+        // of another owner whose pages are on the same host.
+        if (is_driven && owner != Owner::Profile && access != Access::Open) || !self.exempt(recording, tab) {
             return;
         }
         let (exempted, url) = (self.install_rules(recording), url.to_owned());
@@ -172,8 +182,7 @@ impl NewTabGuard {
         // A driven tab that is not new just shows the error, and loads when a caller navigates it again.
         let Some(opener) = pages.opener_of(tab) else { return };
         let caller = pages.caller_in(recording, opener);
-        let task = tasks.handle_for_page(pages.state_of(recording, tab), caller);
-        let access = access_to(recording, &url);
+        let task = tasks.handle_for_page(owner, pages.state_of(recording, tab), caller);
         // The command that opened the tab waits for the decision, as it would for a navigation of its own page.
         task.cdp_events.if_listening(opener, |listener| listener.activity.question_opened());
         spawn(async move {
@@ -193,7 +202,7 @@ impl NewTabGuard {
 
     pub fn handle_decision(&mut self, recording: &mut Recording, tab: TabId, is_refused: bool) {
         self.reloading.remove(&tab);
-        if is_refused && let Some(recorder) = recording.session.recorder.as_mut() {
+        if is_refused && let Some(recorder) = recording.session.recorder_in_mut(tab) {
             recorder.expect_close(tab, now());
         }
     }
@@ -210,9 +219,9 @@ async fn reload_if_allowed(
         permission::request_origin(task, &origin).await?;
     }
     let prepare = |WorkerState { recording, driver }: &mut WorkerState| {
-        require_open(recording, url)?;
+        require_open(recording, tab, url)?;
         driver.new_tabs.reloading.insert(tab);
-        if let Some(recorder) = recording.session.recorder.as_mut() {
+        if let Some(recorder) = recording.session.recorder_in_mut(tab) {
             recorder.expect_reload(tab);
         }
         Ok(())

@@ -15,13 +15,13 @@ use super::{
     tasks::{Caller, TaskHandle},
 };
 use crate::{
-    driver::{Cancellation, Driving, Provenance, is_page_name},
+    driver::{Cancellation, Driving, Owner, Page, Provenance, is_page_name},
     platform::{TabPlacement, now, platform},
     recorder::{TabId, TabInfo},
     snapshot::{Baselines, Refs},
     worker::{
         WorkerState,
-        errors::{invalid, page_has_closed},
+        errors::{invalid, page_has_closed, page_is_taken},
         recording::Recording,
     },
 };
@@ -82,8 +82,9 @@ impl PageTable {
         self.states.iter().filter(|(_, page)| Rc::strong_count(&page.lock) > 1).map(|(&tab, _)| tab)
     }
 
-    pub fn has_acting_command(&self) -> bool {
-        self.states.values().any(|page| page.acting.is_some())
+    /// Whether a command that is not a run's is acting on a page.
+    pub fn has_acting_caller(&self, recording: &Recording) -> bool {
+        self.states.iter().any(|(&tab, page)| page.acting.is_some() && recording.session.driving.run_in(tab).is_none())
     }
 
     /// The caller of the command or the CDP client that is working in the tab. A question that the page's navigation
@@ -111,67 +112,66 @@ impl PageTable {
     }
 
     /// Drops the pages whose tabs have closed. In a browser that Tabtrace launched, every tab also becomes a page.
-    pub async fn refresh(&mut self, recording: &mut Recording) -> Result<()> {
+    pub async fn refresh(&mut self, recording: &mut Recording, owner: Owner) -> Result<()> {
+        let needs_grants = owner != Owner::Profile || recording.session.driving.needs_grants();
+        self.refresh_with(recording, needs_grants).await
+    }
+
+    pub async fn refresh_with(&mut self, recording: &mut Recording, needs_grants: bool) -> Result<()> {
         self.tabs = platform().all_tabs().await?;
         self.tabs.sort_by_key(|tab| tab.id);
         let driving = &mut *recording.session.driving;
-        driving.pages.retain(|page| self.tabs.iter().any(|tab| tab.id == page.tab));
-        if driving.needs_grants() {
+        // A run's page stays until the event that it has closed, which the daemon has to be told of.
+        driving.pages.retain(|page| page.owner != Owner::Profile || self.tabs.iter().any(|tab| tab.id == page.tab));
+        if needs_grants {
             return Ok(());
         }
         for tab in &self.tabs {
             driving.add(tab.id, None, Provenance::Found);
         }
         if driving.current.is_none() {
-            let is_found =
-                |tab: &&TabInfo| driving.page(tab.id).is_some_and(|page| page.provenance == Provenance::Found);
+            let is_free = |page: &Page| page.provenance == Provenance::Found && page.owner == Owner::Profile;
+            let is_found = |tab: &&TabInfo| driving.page(tab.id).is_some_and(is_free);
             driving.current = self.tabs.iter().filter(is_found).min_by_key(|tab| !tab.active).map(|tab| tab.id);
         }
         Ok(())
     }
 
-    /// Lists the pages as callers see them. A run sees only its own.
-    pub fn infos(&self, recording: &Recording) -> Vec<PageInfo> {
+    /// Lists the pages as the owner sees them, which leaves out everyone else's.
+    pub fn infos(&self, recording: &Recording, owner: Owner) -> Vec<PageInfo> {
         let driving = &recording.session.driving;
         let mut infos = Vec::new();
-        for (index, page) in
-            driving.pages.iter().enumerate().filter(|(_, page)| page.is_active || driving.run.is_none())
-        {
+        for (index, page) in driving.pages.iter().enumerate().filter(|(_, page)| page.owner == owner) {
             let listed =
                 self.tabs.iter().find(|tab| tab.id == page.tab).map(|tab| [tab.url.clone(), tab.title.clone()]);
-            let recorded = recording.session.recorder.as_ref().and_then(|recorder| recorder.page_of(page.tab));
+            let recorded = recording.session.recorder_in(page.tab).and_then(|recorder| recorder.page_of(page.tab));
             let newest = recorded.filter(|[_, title]| listed.is_none() || !title.is_empty()).or(listed);
-            let [url, title] = redact_url_and_title(recording, newest.unwrap_or_default());
-            let current = driving.current == Some(page.tab);
+            let [url, title] = redact_url_and_title(recording, owner, newest.unwrap_or_default());
+            let current = driving.current_of(owner) == Some(page.tab);
             infos.push(PageInfo { index, name: page.name.clone(), url, title, current, target_id: None });
         }
         infos
     }
 
     /// Finds the page with this name, or without a name, the current page.
-    pub async fn find(&mut self, recording: &mut Recording, name: Option<&str>) -> Result<Option<TabId>> {
+    pub async fn find(&mut self, recording: &mut Recording, owner: Owner, name: Option<&str>) -> Result<Option<TabId>> {
         let look_up = |driving: &Driving| match name {
             Some(name) => driving.named(name).map(|page| page.tab),
-            None => driving.current,
+            None => driving.current_of(owner),
         };
         if look_up(&recording.session.driving).is_none() {
-            self.refresh(recording).await?;
+            self.refresh(recording, owner).await?;
         }
         let driving = &recording.session.driving;
-        match look_up(driving).and_then(|tab| driving.page(tab)) {
-            Some(page) if driving.run.is_some() && !page.is_active => {
-                Err(Error::new(ErrorCode::PageNotFound, "That page is not one of this run's."))
-            }
-            page => Ok(page.map(|page| page.tab)),
-        }
+        look_up(driving).and_then(|tab| driving.page(tab)).map(|page| require_owner(page, owner)).transpose()
     }
 
-    pub async fn require_named(&mut self, recording: &mut Recording, name: &str) -> Result<TabId> {
-        self.find(recording, Some(name)).await?.ok_or_else(|| self.not_found(recording, Some(name)))
+    pub async fn require_named(&mut self, recording: &mut Recording, owner: Owner, name: &str) -> Result<TabId> {
+        self.find(recording, owner, Some(name)).await?.ok_or_else(|| self.not_found(recording, owner, Some(name)))
     }
 
-    pub fn not_found(&self, recording: &Recording, name: Option<&str>) -> Error {
-        let names: Vec<_> = self.infos(recording).into_iter().map(|page| page.name).collect();
+    pub fn not_found(&self, recording: &Recording, owner: Owner, name: Option<&str>) -> Error {
+        let names: Vec<_> = self.infos(recording, owner).into_iter().map(|page| page.name).collect();
         let what = name.map_or("There is no current page".into(), |name| format!("There is no page {name:?}"));
         let others = if names.is_empty() { String::new() } else { format!(" There are: {}.", names.join(", ")) };
         let message =
@@ -180,15 +180,15 @@ impl PageTable {
     }
 
     /// Opens a page with this name unless there is one, and sets its viewport.
-    pub async fn open_named(&mut self, recording: &mut Recording, open: &OpenPage) -> Result<TabId> {
+    pub async fn open_named(&mut self, recording: &mut Recording, owner: Owner, open: &OpenPage) -> Result<TabId> {
         let fits = |Viewport { width, height }| VIEWPORT_SIDE.contains(&width) && VIEWPORT_SIDE.contains(&height);
         if !open.viewport.is_none_or(fits) {
             let (least, most) = VIEWPORT_SIDE.into_inner();
             return Err(invalid(format!("A viewport's sides go from {least} to {most} pixels.")));
         }
-        let tab = match self.find(recording, Some(&open.name)).await? {
+        let tab = match self.find(recording, owner, Some(&open.name)).await? {
             Some(tab) => tab,
-            None => open_tab(recording, Some(open.name.clone())).await?,
+            None => open_tab(recording, owner, Some(open.name.clone())).await?,
         };
         if let Some(page) = recording.session.driving.page_mut(tab) {
             page.viewport = open.viewport.or(page.viewport);
@@ -196,8 +196,8 @@ impl PageTable {
         Ok(tab)
     }
 
-    pub async fn switch(&mut self, recording: &mut Recording, action: &Action) -> Result<TabId> {
-        self.refresh(recording).await?;
+    pub async fn switch(&mut self, recording: &mut Recording, owner: Owner, action: &Action) -> Result<TabId> {
+        self.refresh(recording, owner).await?;
         let driving = &recording.session.driving;
         let (page, asked_for) = match action {
             Action::SwitchPage(SwitchPage { name: Some(name), .. }) => (driving.named(name), Some(name.clone())),
@@ -205,57 +205,90 @@ impl PageTable {
                 (driving.pages.get(*index), Some(index.to_string()))
             }
             Action::SwitchPage(_) => return Err(invalid("Give the page's `name` or its `index`.")),
-            _ => (driving.pages.last(), None),
+            _ => (driving.pages.iter().rfind(|page| page.owner == owner), None),
         };
-        let tab = page.map(|page| page.tab).ok_or_else(|| self.not_found(recording, asked_for.as_deref()))?;
-        recording.session.driving.current = Some(tab);
+        let tab = require_owner(page.ok_or_else(|| self.not_found(recording, owner, asked_for.as_deref()))?, owner)?;
+        recording.session.driving.set_current(tab);
         Ok(tab)
     }
 
     /// Makes a tab that a driven page has opened a driven page too. If the opener is a tab that the user shared, the user
     /// may have opened the new tab, so it is adopted only while a caller is working in the opener.
     pub fn adopt(&mut self, recording: &mut Recording, tab: TabId, opener: TabId) {
-        let session = &mut recording.session;
-        let Some(recorder) = session.recorder.as_mut() else { return };
-        let Some(page) = session.driving.page(opener).filter(|page| page.is_active) else { return };
-        let is_caller_working = session.driving.run.is_some()
+        let session = &recording.session;
+        let Some(recorder) = session.recorder_in(opener) else { return };
+        let Some(&Page { owner, provenance, .. }) = session.driving.page(opener).filter(|page| page.is_active) else {
+            return;
+        };
+        let is_caller_working = owner != Owner::Profile
             || session.driving.client_tabs.contains(&opener)
             || recorder.acting_in(opener).is_some();
-        if page.provenance == Provenance::Shared && !is_caller_working {
+        if provenance == Provenance::Shared && !is_caller_working {
             return;
         }
-        recorder.tab_adopted(tab);
-        session.driving.add(tab, None, Provenance::Opened);
-        session.driving.activate_page(tab);
+        // Chrome brings a pop-up to the front, which must not interrupt a user who is working in another tab.
+        if let Some(front) = recorder.front_before(tab).filter(|&front| session.driving.owner_of(front) != owner)
+            && owner != Owner::Profile
+        {
+            drop(platform().activate_tab(front));
+        }
+        recording.move_tab(tab, owner, true);
+        if let Some(recorder) = recording.session.recorder_mut(owner) {
+            recorder.tab_adopted(tab);
+        }
+        let driving = &mut *recording.session.driving;
+        driving.add(tab, None, Provenance::Opened);
+        driving.set_owner(tab, owner);
+        driving.activate_page(tab);
+        if let Some(run) = driving.run_mut(owner) {
+            run.last_pop_up = Some(now());
+        }
         self.state_of(recording, opener).children.push(tab);
     }
 
     pub fn forget(&mut self, recording: &mut Recording, tab: TabId) {
         report_closed_run_page(recording, tab);
-        let session = &mut recording.session;
-        let video = session.driving.page(tab).and_then(|page| session.videos.of_page(&page.name));
-        if let Some(id) = video.map(|video| video.id.clone()) {
-            session.videos.begin_stop(&id, now());
-        }
+        stop_page_video(recording, tab);
+        let driving = &mut *recording.session.driving;
         // When the current page is a pop-up, its opener becomes the current page again.
-        let successor = self.opener_of(tab).filter(|_| session.driving.current == Some(tab));
+        let owner = driving.owner_of(tab);
+        let successor =
+            self.opener_of(tab).filter(|&it| driving.current_of(owner) == Some(tab) && driving.owner_of(it) == owner);
         self.interrupt(tab, page_has_closed());
-        session.driving.remove(tab);
-        session.driving.current = successor.or(session.driving.current);
+        driving.remove(tab);
+        if let Some(successor) = successor {
+            driving.set_current(successor);
+        }
         self.states.remove(&tab);
     }
 
     /// Returns a shared tab to the user. The tab stays open.
     pub fn give_back(&mut self, recording: &mut Recording, tab: TabId) {
         self.forget(recording, tab);
-        if let Some(recorder) = recording.session.recorder.as_mut() {
+        if let Some(recorder) = recording.session.recorder_in_mut(tab) {
             recorder.release_tab(tab, now());
         }
+        recording.move_tab(tab, Owner::Profile, false);
     }
 }
 
-/// Opens a blank page in a background tab. It becomes the current page if it has no name, or is the first page.
-pub async fn open_tab(recording: &mut Recording, name: Option<String>) -> Result<TabId> {
+fn require_owner(page: &Page, owner: Owner) -> Result<TabId> {
+    match owner {
+        _ if page.owner == owner => Ok(page.tab),
+        Owner::Profile => Err(page_is_taken()),
+        Owner::Run(_) => Err(Error::new(ErrorCode::PageNotFound, "That page is not one of this run's.")),
+    }
+}
+
+pub fn stop_page_video(Recording { session, .. }: &mut Recording, tab: TabId) {
+    let video = session.driving.page(tab).and_then(|page| session.partition_of(tab).videos.of_page(&page.name));
+    if let Some(id) = video.map(|video| video.id.clone()) {
+        session.partition_of_mut(tab).videos.begin_stop(&id, now());
+    }
+}
+
+/// Opens a blank page in a background tab. It becomes the owner's current page if it has no name, or is their first.
+pub async fn open_tab(recording: &mut Recording, owner: Owner, name: Option<String>) -> Result<TabId> {
     if name.as_deref().is_some_and(|name| !is_page_name(name)) {
         return Err(invalid("A page's name has up to 64 letters, digits, spaces, dots, dashes and underscores."));
     }
@@ -264,14 +297,16 @@ pub async fn open_tab(recording: &mut Recording, name: Option<String>) -> Result
         return Err(Error::new(ErrorCode::TooLarge, format!("Callers may have {MAX_PAGES} pages open. Close some.")));
     }
     let tab = platform().create_tab("about:blank", TabPlacement::Background).await?.id;
-    if name.is_none() || driving.pages.is_empty() {
-        driving.current = Some(tab);
-    }
+    let is_current = name.is_none() || driving.pages.iter().all(|page| page.owner != owner);
     driving.add(tab, name, Provenance::Opened);
-    if let Some(recorder) = recording.session.recorder.as_mut() {
-        recorder.blank_tab_opened(tab, now());
+    driving.set_owner(tab, owner);
+    if is_current {
+        driving.set_current(tab);
     }
     add_to_tab_group(driving, tab).await;
+    if let Some(recorder) = recording.session.recorder_mut(owner) {
+        recorder.blank_tab_opened(tab, now());
+    }
     Ok(tab)
 }
 
@@ -288,11 +323,11 @@ async fn add_to_tab_group(driving: &mut Driving, tab: TabId) {
 
 /// The daemon has to know, because the run may be waiting for the user to do something in that page.
 fn report_closed_run_page(Recording { session, host, .. }: &Recording, tab: TabId) {
-    if session.driving.run.is_some()
-        && let Some(page) = session.driving.active().find(|page| page.tab == tab)
-        && let (Some(link), Some(session_id)) = (host.link(), session.session_id())
+    if let Some(page) = session.driving.page(tab).filter(|page| page.owner != Owner::Profile)
+        && let (Some(link), Some(session_id)) =
+            (host.link(), session.partition(page.owner).and_then(|it| it.session_id()))
     {
-        let is_last = session.driving.active().count() == 1;
+        let is_last = session.driving.active_of(page.owner).count() == 1;
         link.send(&ToDaemon::RunPageClosed { session_id: session_id.into(), page: page.name.clone(), is_last });
     }
 }
@@ -301,7 +336,7 @@ fn report_closed_run_page(Recording { session, host, .. }: &Recording, tab: TabI
 pub async fn list_with_target_ids(task: &TaskHandle) -> Result<Vec<PageInfo>> {
     let targets = platform().debugger_targets().await.unwrap_or_default();
     task.with_state(|WorkerState { recording, driver }| {
-        let mut infos = driver.pages.infos(recording);
+        let mut infos = driver.pages.infos(recording, task.owner);
         for info in &mut infos {
             let tab = recording.session.driving.pages[info.index].tab;
             info.target_id = targets.iter().find(|target| target.tab_id == Some(tab)).map(|target| target.id.clone());

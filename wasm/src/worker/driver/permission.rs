@@ -11,6 +11,7 @@ use tabtrace_schema::{
 
 use super::{cdp_clients, tasks::TaskHandle};
 use crate::{
+    driver::Driving,
     platform::{now, spawn, timeout},
     worker::{WorkerState, errors::host_unavailable},
 };
@@ -19,12 +20,12 @@ use crate::{
 /// any other caller.
 pub async fn request_origin(task: &TaskHandle, origin: &str) -> Result<()> {
     let with_origin = |error: Error| error.with_evidence(json!({ "origin": origin }));
-    if task.with_state(|state| state.recording.session.driving.is_beyond_run(origin)).await? {
+    if task.with_state(|state| state.recording.session.driving.is_beyond_run(task.owner, origin)).await? {
         request_approval(task, Need::Origin, format!("Go to {origin}?"), Some(origin.into()))
             .await
             .map_err(with_origin)?;
         let add_to_run = |WorkerState { recording, driver }: &mut WorkerState| {
-            if let Some(run) = &mut recording.session.driving.run {
+            if let Some(run) = recording.session.driving.run_mut(task.owner) {
                 run.run_policy.origins.insert(origin.into());
             }
             driver.new_tabs.install_rules(recording)
@@ -32,7 +33,7 @@ pub async fn request_origin(task: &TaskHandle, origin: &str) -> Result<()> {
         task.with_state(add_to_run).await?.await?;
     }
     let is_granted = |WorkerState { recording, .. }: &mut WorkerState| {
-        recording.session.driving.is_granted(origin, &recording.settings.grants)
+        recording.session.driving.is_granted(task.owner, origin, &recording.settings.grants)
     };
     if task.with_state(is_granted).await? {
         return Ok(());
@@ -47,7 +48,7 @@ pub async fn request_origin(task: &TaskHandle, origin: &str) -> Result<()> {
 /// Asks the daemon, which puts the question to the user in the terminal or the side panel.
 pub async fn request_approval(task: &TaskHandle, kind: Need, text: String, origin: Option<String>) -> Result<()> {
     let find_run = |WorkerState { recording, .. }: &mut WorkerState| {
-        Some((recording.host.ready_link()?.clone(), recording.session.session_id()?.to_owned()))
+        Some((recording.host.ready_link()?.clone(), recording.session.partition(task.owner)?.session_id()?.to_owned()))
     };
     let (link, session_id) = task.with_state(find_run).await?.ok_or_else(host_unavailable)?;
     let request = DaemonRequest::Approve { session_id, kind, text, origin };
@@ -56,8 +57,13 @@ pub async fn request_approval(task: &TaskHandle, kind: Need, text: String, origi
 }
 
 async fn wait_for_grant(task: &TaskHandle, origin: &str) -> Result<()> {
-    let (question, asked_at) = (GrantQuestion { origin: origin.into(), call: task.caller.call }, now());
-    let mut answer = task.with_state(|state| state.driver.questions.add(question)).await?;
+    let ask = |WorkerState { recording, driver }: &mut WorkerState| {
+        let run = recording.session.runs.iter().find(|run| run.owner() == task.owner).and_then(|run| run.session_id());
+        let question = GrantQuestion { origin: origin.into(), call: task.caller.call, run: run.map(String::from) };
+        driver.questions.add(task.owner, question)
+    };
+    let asked_at = now();
+    let mut answer = task.with_state(ask).await?;
     let full_wait = QUESTION_WAIT_MS as i64;
     let wait = task.caller.answer_by.map_or(full_wait, |deadline| (deadline - asked_at).clamp(0, full_wait));
     let message = match timeout(wait, &mut answer).await {
@@ -90,8 +96,9 @@ async fn refresh_url_policy(task: &TaskHandle) -> Result<()> {
     };
     let urls: UrlPolicy = link.call(DaemonRequest::UrlPolicy).await?;
     task.with_state(|WorkerState { recording, .. }| {
-        if let Some(caller_policy) = &mut recording.session.driving.caller_policy {
-            caller_policy.urls = urls;
+        let Driving { runs, caller_policy, .. } = &mut *recording.session.driving;
+        for caller_policy in runs.iter_mut().map(|run| &mut run.caller_policy).chain(caller_policy) {
+            caller_policy.urls = urls.clone();
         }
         cdp_clients::reconcile(recording);
     })

@@ -1,13 +1,17 @@
 //! The tasks that run beside the worker's loop: what each one holds to reach the worker, and what can stop it.
 
-use std::{cell::Cell, rc::Rc};
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashMap,
+    rc::Rc,
+};
 
 use serde_json::Value;
 use tabtrace_schema::Result;
 
 use super::{DriverEvent, client_actions::ClientActionQueue, page_table::PageState};
 use crate::{
-    driver::Cancellation,
+    driver::{Cancellation, Owner},
     platform::{now, sleep},
     worker::{
         WorkerState,
@@ -32,7 +36,13 @@ pub struct Tasks {
     pub client_actions: ClientActionQueue,
     events: EventSender,
     cdp_events: CdpEvents,
-    /// How often all tasks have been stopped.
+    groups: RefCell<HashMap<Owner, TaskGroup>>,
+}
+
+/// The tasks of one owner.
+#[derive(Default)]
+struct TaskGroup {
+    /// How often they have been stopped.
     stops: Rc<Cell<u32>>,
     /// Each handle holds a clone.
     running: Rc<()>,
@@ -42,6 +52,8 @@ pub struct Tasks {
 
 #[derive(Clone)]
 pub struct TaskHandle {
+    /// Whose recorder and policy the task works with. That stays so when its tab closes or changes hands.
+    pub owner: Owner,
     pub caller: Caller,
     /// Fires when the task's page closes, or when callers lose access to it.
     pub page_lost: Cancellation,
@@ -55,43 +67,59 @@ pub struct TaskHandle {
 
 impl Tasks {
     pub fn new(events: EventSender, cdp_events: CdpEvents) -> Self {
-        let (client_actions, stops, running, page_commands) = Default::default();
-        Self { client_actions, events, cdp_events, stops, running, page_commands }
+        Self { client_actions: ClientActionQueue::default(), events, cdp_events, groups: RefCell::default() }
     }
 
-    pub fn handle(&self) -> TaskHandle {
-        TaskHandle {
+    fn with_group<T>(&self, owner: Owner, act: impl FnOnce(&TaskGroup) -> T) -> T {
+        act(self.groups.borrow_mut().entry(owner).or_default())
+    }
+
+    pub fn handle(&self, owner: Owner) -> TaskHandle {
+        self.with_group(owner, |group| TaskHandle {
+            owner,
             caller: Caller::default(),
             page_lost: Cancellation::default(),
             cdp_events: self.cdp_events.clone(),
             client_actions: self.client_actions.clone(),
             events: self.events.clone(),
-            stops: self.stops.clone(),
-            stops_at_start: self.stops.get(),
-            _running: self.running.clone(),
-        }
+            stops: group.stops.clone(),
+            stops_at_start: group.stops.get(),
+            _running: group.running.clone(),
+        })
     }
 
-    pub fn handle_for_page(&self, page: &PageState, caller: Caller) -> TaskHandle {
-        TaskHandle { caller, page_lost: page.lost.clone(), ..self.handle() }
+    pub fn handle_for_page(&self, owner: Owner, page: &PageState, caller: Caller) -> TaskHandle {
+        TaskHandle { caller, page_lost: page.lost.clone(), ..self.handle(owner) }
     }
 
     /// Counts one page command as running until the returned value is dropped.
-    pub fn count_page_command(&self) -> Rc<()> {
-        self.page_commands.clone()
+    pub fn count_page_command(&self, owner: Owner) -> Rc<()> {
+        self.with_group(owner, |group| group.page_commands.clone())
     }
 
-    pub fn has_page_command(&self) -> bool {
-        Rc::strong_count(&self.page_commands) > 1
+    pub fn has_page_command(&self, owner: Owner) -> bool {
+        self.with_group(owner, |group| Rc::strong_count(&group.page_commands) > 1)
     }
 
-    pub fn is_any_running(&self) -> bool {
-        Rc::strong_count(&self.running) > 1
+    pub fn has_any_page_command(&self) -> bool {
+        self.groups.borrow().values().any(|group| Rc::strong_count(&group.page_commands) > 1)
+    }
+
+    pub fn is_any_running(&self, owner: Owner) -> bool {
+        self.with_group(owner, |group| Rc::strong_count(&group.running) > 1)
     }
 
     /// Tasks that start later are not affected.
-    pub fn stop_all(&self) {
-        self.stops.set(self.stops.get() + 1);
+    pub fn stop(&self, owner: Owner) {
+        if let Some(group) = self.groups.borrow().get(&owner) {
+            group.stops.set(group.stops.get() + 1);
+        }
+    }
+
+    /// Stops the tasks of a run that has ended.
+    pub fn forget(&self, owner: Owner) {
+        self.stop(owner);
+        self.groups.borrow_mut().remove(&owner);
     }
 }
 
@@ -134,7 +162,8 @@ impl TaskHandle {
     }
 
     pub fn reply(&self, call: u64, result: Result<Value>) {
-        self.send(DriverEvent::TaskFinished { call, cancellation: self.caller.cancellation.clone(), result });
+        let cancellation = self.caller.cancellation.clone();
+        self.send(DriverEvent::TaskFinished { owner: self.owner, call, cancellation, result });
     }
 
     /// True if the user has pressed Stop, or the run has ended, since the task began.

@@ -18,7 +18,7 @@ use crate::platform::{Key, KeyRange, OutboxDatabase, Write, failure, platform};
 pub use self::purges::PendingPurge;
 
 const EVENTS_PER_BATCH: u32 = 200;
-const RECENT_PICTURES: usize = 4;
+const RECENT_PICTURES: usize = 16;
 
 pub struct Outbox {
     database: Box<dyn OutboxDatabase>,
@@ -65,24 +65,20 @@ impl Outbox {
         })
     }
 
-    /// Stores events and replaces the drafts of the `running` recording. Storing an event twice has no effect.
-    pub async fn add(
-        &mut self,
-        events: &[Redacted<Event>],
-        running: Option<&str>,
-        drafts: Vec<Redacted<Event>>,
-    ) -> Result<()> {
+    /// Stores events and replaces the drafts of the recordings that `drafts` names. Storing an event twice has no effect.
+    pub async fn add(&mut self, events: &[Redacted<Event>], drafts: Vec<(&str, Vec<Redacted<Event>>)>) -> Result<()> {
         let mut changed: BTreeMap<String, QueuedRecording> = BTreeMap::new();
         for event in events {
             let stored =
                 || self.sessions.get(&event.session_id).cloned().unwrap_or_else(|| QueuedRecording::begun_by(event));
             changed.entry(event.session_id.clone()).or_insert_with(stored).note(event);
         }
-        let running = running.and_then(|id| changed.get(id).or(self.sessions.get(id)));
-        if let Some(session) = running.filter(|session| session.summary.ended_at.is_none() && session.drafts != drafts)
-        {
-            let session = QueuedRecording { drafts, drafts_sent: false, ..session.clone() };
-            changed.insert(session.summary.session_id.clone(), session);
+        for (id, drafts) in drafts {
+            let running = changed.get(id).or(self.sessions.get(id)).filter(|it| it.summary.ended_at.is_none());
+            if let Some(session) = running.filter(|session| session.drafts != drafts) {
+                let session = QueuedRecording { drafts, drafts_sent: false, ..session.clone() };
+                changed.insert(id.into(), session);
+            }
         }
         self.store(events, changed).await
     }
@@ -150,9 +146,9 @@ impl Outbox {
 
     /// Ends the recordings that were still running when the browser closed. Their drafts become their last events.
     #[expect(clippy::disallowed_methods, reason = "numbers redacted drafts, and adds an end that has no page data")]
-    pub async fn close_abandoned(&mut self, running: Option<&str>) -> Result<()> {
+    pub async fn close_abandoned(&mut self, running: &[&str]) -> Result<()> {
         let is_abandoned =
-            |s: &&QueuedRecording| s.summary.ended_at.is_none() && running != Some(&s.summary.session_id);
+            |s: &&QueuedRecording| s.summary.ended_at.is_none() && !running.contains(&&*s.summary.session_id);
         for mut session in self.sessions.values().filter(is_abandoned).cloned().collect::<Vec<_>>() {
             let id = session.summary.session_id.clone();
             let ts = session.drafts.iter().map(|draft| draft.ts).fold(session.latest, Ord::max);
@@ -231,8 +227,8 @@ impl Outbox {
         self.sessions.values().map(|session| &session.summary)
     }
 
-    pub fn drafts(&self) -> impl Iterator<Item = &Redacted<Event>> {
-        self.sessions.values().flat_map(|session| &session.drafts)
+    pub fn drafts_of(&self, session_id: &str) -> &[Redacted<Event>] {
+        self.sessions.get(session_id).map_or(&[], |session| &session.drafts)
     }
 
     pub async fn jsonl(&self, session_id: &str) -> Result<String> {

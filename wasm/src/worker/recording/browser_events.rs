@@ -5,9 +5,9 @@ use tabtrace_schema::{Result, payload::PauseReason};
 use super::Recording;
 use crate::{
     pixels::ScreenChange,
-    platform::{BrowserEvent, DownloadId, now, platform},
+    platform::{BrowserEvent, Download, DownloadId, now, platform},
     recorder::TabId,
-    worker::foreground::Foreground,
+    worker::{foreground::Foreground, partition::Partition},
 };
 
 pub struct StartedDownload {
@@ -18,53 +18,98 @@ pub struct StartedDownload {
     pub tab: Option<TabId>,
 }
 
+/// A download from a pop-up may be named this long after the pop-up has opened.
+const POP_UP_DOWNLOAD_MS: i64 = 60_000;
+
 impl Recording {
     /// Returns the download that the event announces, if any.
     pub async fn handle_browser_event(&mut self, event: BrowserEvent) -> Result<Option<StartedDownload>> {
-        let Some(recorder) = self.session.recorder.as_mut() else { return Ok(None) };
-        if matches!(
-            event,
-            BrowserEvent::TabActivated { .. } | BrowserEvent::WindowFocused { .. } | BrowserEvent::FocusLost
-        ) {
-            self.debugger.foreground = Foreground::read().await?;
+        if !self.session.has_recorder() {
+            return Ok(None);
         }
-        match event {
-            BrowserEvent::FocusLost => {}
-            BrowserEvent::TabOpened { tab, opener, ts } => recorder.tab_opened(tab, opener, ts),
-            BrowserEvent::PageOpenedTab { tab, opener, ts } => recorder.tab_opened(tab, Some(opener), ts),
-            BrowserEvent::TabActivated { tab, ts } => recorder.tab_activated(tab, ts),
-            BrowserEvent::WindowFocused { window, ts } => {
-                if let Some(tab) = platform().active_tab(Some(window)).await? {
-                    recorder.tab_activated(tab.id, ts);
-                }
+        let tab = match &event {
+            &BrowserEvent::DownloadNamed { download, ts } => return self.attribute_download(download, ts).await,
+            BrowserEvent::TabActivated { .. } | BrowserEvent::WindowFocused { .. } | BrowserEvent::FocusLost => {
+                return self.follow_focus(event).await.map(|()| None);
             }
-            BrowserEvent::TabRetitled { tab, title } => recorder.tab_retitled(tab, title),
-            BrowserEvent::TabClosed { tab, ts } => recorder.tab_closed(tab, ts),
+            BrowserEvent::TabOpened { tab, .. }
+            | BrowserEvent::PageOpenedTab { tab, .. }
+            | BrowserEvent::TabRetitled { tab, .. }
+            | BrowserEvent::TabClosed { tab, .. } => *tab,
+            BrowserEvent::NavigationBegan(navigation)
+            | BrowserEvent::NavigationCommitted(navigation)
+            | BrowserEvent::NavigationFailed(navigation)
+            | BrowserEvent::RouteChanged(navigation, _) => navigation.tab_id,
+        };
+        let Partition { recorder, frames, .. } = self.session.partition_of_mut(tab);
+        let Some(recorder) = recorder.as_mut() else { return Ok(None) };
+        match event {
+            BrowserEvent::TabOpened { opener, ts, .. } => recorder.tab_opened(tab, opener, ts),
+            BrowserEvent::PageOpenedTab { opener, ts, .. } => recorder.tab_opened(tab, Some(opener), ts),
+            BrowserEvent::TabRetitled { title, .. } => recorder.tab_retitled(tab, title),
+            BrowserEvent::TabClosed { ts, .. } => recorder.tab_closed(tab, ts),
             BrowserEvent::NavigationBegan(navigation) => recorder.navigation_began(&navigation),
             BrowserEvent::NavigationCommitted(navigation) => {
                 recorder.navigation_committed(&navigation);
                 if navigation.frame_id == 0 && recorder.takes_screenshots() {
-                    self.frames.note_change(navigation.tab_id, ScreenChange::at(now(), true));
+                    frames.note_change(tab, ScreenChange::at(now(), true));
                 }
                 // A page from the back-forward cache does not run content scripts again.
                 if navigation.may_be_restored() && !recorder.is_outside_buffer(&navigation.url) {
-                    drop(platform().inject_sensor(navigation.tab_id));
+                    drop(platform().inject_sensor(tab));
                 }
             }
             BrowserEvent::NavigationFailed(navigation) => recorder.navigation_failed(&navigation),
             BrowserEvent::RouteChanged(navigation, trigger) => recorder.route_changed(&navigation, trigger),
-            BrowserEvent::DownloadNamed { download: id, ts } => {
-                let Some(download) = platform().download(id).await? else { return Ok(None) };
-                let tab = recorder.download_began(&download.item, ts);
-                return Ok(Some(StartedDownload { id, ts, url: download.item.final_url, tab }));
-            }
+            _ => {}
         }
         Ok(None)
     }
 
+    /// Every recorder is told which tab is in front, if only to know that none of its own is.
+    async fn follow_focus(&mut self, event: BrowserEvent) -> Result<()> {
+        self.debugger.foreground = Foreground::read().await?;
+        let front = match event {
+            BrowserEvent::TabActivated { tab, ts } => Some((tab, ts)),
+            BrowserEvent::WindowFocused { window, ts } => {
+                platform().active_tab(Some(window)).await?.map(|tab| (tab.id, ts))
+            }
+            _ => None,
+        };
+        let Some((tab, ts)) = front else { return Ok(()) };
+        for recorder in self.session.partitions_mut().filter_map(|partition| partition.recorder.as_mut()) {
+            recorder.tab_activated(tab, ts);
+        }
+        Ok(())
+    }
+
+    /// Adds a download to one recording at most. A run's tab always has the debugger, which announces its downloads. So
+    /// one that was not announced can be a run's only if it came from a new pop-up.
+    async fn attribute_download(&mut self, id: DownloadId, ts: i64) -> Result<Option<StartedDownload>> {
+        let Some(Download { item, .. }) = platform().download(id).await? else { return Ok(None) };
+        let session = &mut self.session;
+        let announced = self.debugger.cdp_events().take_announced_download([&item.url, &item.final_url]);
+        let announced = announced.filter(|&tab| session.partition_of(tab).has_tab(tab));
+        let may_be_source = |partition: &&Partition| match (announced, session.driving.run(partition.owner())) {
+            (Some(tab), _) => partition.has_tab(tab),
+            (None, Some(run)) => run.last_pop_up.is_some_and(|opened| ts - opened < POP_UP_DOWNLOAD_MS),
+            (None, None) => true,
+        };
+        let recorders = session.partitions().filter(may_be_source).filter_map(|partition| partition.recorder.as_ref());
+        let sources = recorders.filter_map(|recorder| recorder.download_source(&item, announced, ts));
+        let source = sources.max_by_key(|(_, last_input)| *last_input).map(|(tab, _)| tab);
+        if let Some(tab) = source
+            && let Some(recorder) = session.recorder_in_mut(tab)
+        {
+            recorder.download_began(&item, tab, ts);
+        }
+        Ok(Some(StartedDownload { id, ts, url: item.final_url, tab: announced.or(source) }))
+    }
+
     pub async fn catch_up_with_tabs(&mut self, restarted: i64) -> Result<()> {
-        if let Some(recorder) = self.session.recorder.as_mut() {
-            recorder.reconcile(&platform().all_tabs().await?, restarted, now());
+        let open = platform().all_tabs().await?;
+        for recorder in self.session.partitions_mut().filter_map(|partition| partition.recorder.as_mut()) {
+            recorder.reconcile(&open, restarted, now());
         }
         Ok(())
     }
@@ -72,12 +117,14 @@ impl Recording {
     pub fn follow_screen_lock(&mut self, is_locked: bool) {
         *self.session.is_screen_locked = is_locked;
         // A caller's recording goes on, because the caller keeps working while the user is away.
-        let Some(recorder) = self.session.recorder.as_mut().filter(|recorder| !recorder.is_scoped()) else { return };
+        let Some(recorder) = self.session.main.recorder.as_mut().filter(|recorder| !recorder.is_scoped()) else {
+            return;
+        };
         if is_locked {
             recorder.pause(PauseReason::ScreenLocked, now());
         } else if recorder.pause_reason() == Some(PauseReason::ScreenLocked) {
             recorder.resume(now());
-            self.frames.request_video_frames();
+            self.session.main.frames.request_video_frames();
         }
     }
 }

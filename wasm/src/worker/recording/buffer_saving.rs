@@ -13,6 +13,7 @@ use tabtrace_schema::{
 use super::{Recording, Requester, lifecycle::session_start};
 use crate::{
     buffer::SavedTrace,
+    driver::Owner,
     platform::{now, random_id},
     secrets::Redactor,
     worker::outbox::screenshot_files,
@@ -58,7 +59,7 @@ impl Recording {
         if now() < save.until {
             return false;
         }
-        let Some(recorder) = self.session.recorder.as_mut().filter(|recorder| recorder.is_buffering()) else {
+        let Some(recorder) = self.session.main.recorder.as_mut().filter(|recorder| recorder.is_buffering()) else {
             return true;
         };
         if !std::mem::replace(&mut save.is_settling, true) {
@@ -70,13 +71,13 @@ impl Recording {
     async fn save_buffer(&mut self, task: &str) -> Result<RecordStatus> {
         let start = session_start(task).await?;
         self.commit().await?;
-        self.purge_late_secrets(true).await?;
+        self.purge_late_secrets(Owner::Profile, true).await?;
         // A full disk costs the video its last frame, and is no reason to refuse the save.
         self.write_latest_frame().await.ok();
 
         let session_id = random_id(12)?;
         let from = now() - self.settings.buffer.length_ms();
-        let recorder = self.session.recorder.as_ref();
+        let recorder = self.session.main.recorder.as_ref();
         let mut latest = self.session.buffered.clone();
         latest.extend(recorder.filter(|it| it.is_buffering()).map(|it| it.drafts(now())).unwrap_or_default());
         let files = self.buffer.store.index.event_files();
@@ -96,16 +97,16 @@ impl Recording {
         };
         let Timestamp(started) = beginning[0].ts;
         let task = beginning[0].data["task"].as_str().map(String::from);
-        self.outbox.add(&beginning, None, Vec::new()).await?;
+        self.outbox.add(&beginning, Vec::new()).await?;
         let mut copied = HashSet::new();
         for file in &files {
             let events = self.buffer.store.events_in(file).await;
             self.copy_to_outbox(&mut trace, events, &mut copied).await?;
         }
         self.copy_to_outbox(&mut trace, latest, &mut copied).await?;
-        let page = self.session.recorder.as_mut().and_then(|recorder| recorder.take_page_for_save());
+        let page = self.session.main.recorder.as_mut().and_then(|recorder| recorder.take_page_for_save());
         let end = trace.end(now(), page, Redactor { known: self.session.known_secrets(), rules: &rules });
-        self.outbox.add(std::slice::from_ref(&end), None, Vec::new()).await?;
+        self.outbox.add(std::slice::from_ref(&end), Vec::new()).await?;
         self.send_outbox_to_host().await?;
         self.send_buffered_video(&session_id, started, end.ts).await?;
         Ok(RecordStatus {
@@ -134,7 +135,7 @@ impl Recording {
                 self.outbox.add_pictures(&event.session_id, jpeg.iter().map(|jpeg| (path, jpeg))).await?;
             }
         }
-        self.outbox.add(&events, None, Vec::new()).await
+        self.outbox.add(&events, Vec::new()).await
     }
 
     /// As for any recording, there is a video only if the host is there to encode it.

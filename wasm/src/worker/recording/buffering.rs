@@ -12,8 +12,9 @@ use tabtrace_schema::{
 use super::{Recording, buffer_saving::PendingSave};
 use crate::{
     buffer::{WebRequest, stretch_id},
+    driver::Owner,
     platform::{now, platform, random_id},
-    recorder::{ExposedScreen, LateSecrets, Recorder, TabId},
+    recorder::{ExposedScreen, LateSecrets, TabId},
     worker::{
         buffer::{BufferStore, RequestWatchers},
         events::Event,
@@ -66,7 +67,7 @@ impl RollingBuffer {
 impl Recording {
     pub(super) fn next_buffer_tick(&self) -> Option<i64> {
         let RollingBuffer { store, starts_at, writes_at, frame_written, .. } = &self.buffer;
-        let for_frame = self.session.videos.frame_for_buffer.as_ref().map(|_| frame_written + FRAME_INTERVAL_MS);
+        let for_frame = self.session.main.videos.frame_for_buffer.as_ref().map(|_| frame_written + FRAME_INTERVAL_MS);
         let for_expiry = store.index.next_expiry(self.settings.buffer.length_ms());
         [*starts_at, *writes_at, for_frame, for_expiry].into_iter().flatten().min()
     }
@@ -75,7 +76,7 @@ impl Recording {
     pub fn is_buffer_in_use(&self) -> bool {
         !self.buffer.store.index.is_empty()
             || !self.session.buffered.is_empty()
-            || self.session.recorder.as_ref().is_some_and(|recorder| !recorder.buffered_tabs().is_empty())
+            || self.session.main.recorder.as_ref().is_some_and(|recorder| !recorder.buffered_tabs().is_empty())
     }
 
     pub async fn change_buffer(&mut self, change: BufferChange) -> Result<()> {
@@ -114,16 +115,16 @@ impl Recording {
         if !self.session.is_buffering() {
             return Ok(());
         }
-        let purged = self.purge_late_secrets(true).await;
+        let purged = self.purge_late_secrets(Owner::Profile, true).await;
         self.store_screenshots().await;
-        self.end();
+        self.end(Owner::Profile);
         self.stop_filming_for_buffer();
         purged
     }
 
     pub fn stop_filming_for_buffer(&mut self) {
-        self.session.videos.is_filming_for_buffer = false;
-        self.session.videos.frame_for_buffer = None;
+        self.session.main.videos.is_filming_for_buffer = false;
+        self.session.main.videos.frame_for_buffer = None;
     }
 
     /// A recording reads `config.toml` when it starts, but a stretch of the buffer can last for days.
@@ -139,7 +140,7 @@ impl Recording {
 
     pub fn handle_web_request(&mut self, tab: TabId, request: &WebRequest) {
         // No sensor waits for an acknowledgement of this, so a burst of requests can share one write.
-        if let Some(recorder) = self.session.recorder_saved_within(MAX_SAVE_DELAY_MS) {
+        if let Some(recorder) = self.session.recorder_saved_within(Owner::Profile, MAX_SAVE_DELAY_MS) {
             recorder.web_request_reported(tab, request, self.debugger.is_ready(tab), now());
         }
     }
@@ -147,7 +148,7 @@ impl Recording {
     /// The buffer's part of each round.
     pub async fn reconcile_buffer(&mut self) -> Result<()> {
         let started = self.start_buffer_when_due().await;
-        self.buffer.watchers.reconcile(&mut self.session.recorder, &self.debugger, &self.events);
+        self.buffer.watchers.reconcile(&mut self.session.main.recorder, &self.debugger, &self.events);
         let written = self.write_buffered_events_when_due().await.and(self.write_frame_when_due().await);
         let length_ms = if self.settings.buffer.is_on() { self.settings.buffer.length_ms() } else { 0 };
         self.buffer.store.delete_expired(length_ms).await;
@@ -157,7 +158,7 @@ impl Recording {
     }
 
     async fn start_buffer_when_due(&mut self) -> Result<()> {
-        if !self.settings.buffer.is_on() || self.session.recorder.is_some() {
+        if !self.settings.buffer.is_on() || self.session.main.recorder.is_some() {
             self.buffer.starts_at = None;
             self.buffer.history = None;
             return Ok(());
@@ -179,12 +180,11 @@ impl Recording {
         sensor_ports::register_for_buffer(&self.settings.buffer.origins).await?;
         self.debugger.foreground = Foreground::read().await?;
         let front = platform().active_tab(None).await?.map(|tab| tab.id);
-        let tabs = platform().all_tabs().await?;
-        let known = std::mem::take(&mut *self.session.kept_secrets);
-        let mut recorder = Recorder::new(&tabs, front).with_known(known).with_history(self.buffer.history.take());
+        let tabs = self.tabs_outside_runs().await?;
+        let mut recorder = self.new_main_recorder(&tabs, front);
         let Settings { buffer, extras, .. } = &self.settings;
         recorder.begin_buffering(id, buffer, extras.response_bodies, self.settings.rules(), now());
-        self.session.videos.is_filming_for_buffer = buffer.uses_debugger && extras.video;
+        self.session.main.videos.is_filming_for_buffer = buffer.uses_debugger && extras.video;
         if self.is_buffer_in_use() {
             let detail = "Nothing was kept just before this: Tabtrace was recording something else, or starting anew.";
             recorder
@@ -194,7 +194,7 @@ impl Recording {
             recorder.pause(PauseReason::ScreenLocked, now());
         }
         recorder.buffered_tabs().into_iter().for_each(sensor_ports::inject_for_buffer);
-        *self.session.recorder = Some(recorder);
+        *self.session.main.recorder = Some(recorder);
         self.events.send(Event::Reconcile);
         Ok(())
     }
@@ -221,7 +221,7 @@ impl Recording {
     }
 
     pub(super) async fn write_latest_frame(&mut self) -> Result<()> {
-        let Some((ts, jpeg)) = self.session.videos.untracked_mut().frame_for_buffer.take() else { return Ok(()) };
+        let Some((ts, jpeg)) = self.session.main.videos.untracked_mut().frame_for_buffer.take() else { return Ok(()) };
         self.buffer.frame_written = now();
         self.buffer.store.add_frame(ts, &jpeg).await
     }
@@ -229,26 +229,26 @@ impl Recording {
     /// The frames do not say which tab they show, so all from those times go.
     pub(super) async fn delete_buffered_frames(&mut self, screens: &[ExposedScreen]) {
         let is_exposed = |ts: i64| screens.iter().any(|screen| screen.time.contains(&ts));
-        self.session.videos.untracked_mut().frame_for_buffer.take_if(|(ts, _)| is_exposed(*ts));
+        self.session.main.videos.untracked_mut().frame_for_buffer.take_if(|(ts, _)| is_exposed(*ts));
         self.buffer.store.delete_where(|file| file.frame_time().is_some_and(is_exposed)).await;
     }
 
     /// The recorder of a buffer can live for days, and must not remember more than it may have to redact.
     fn forget_unneeded_history(&mut self, fallen_out: i64) {
         let is_in_use = self.is_buffer_in_use() || self.session.driving.has_driven_pages();
-        let Some(recorder) = self.session.recorder.untracked_mut().as_mut().filter(|it| it.is_buffering()) else {
+        let Some(recorder) = self.session.main.recorder.untracked_mut().as_mut().filter(|it| it.is_buffering()) else {
             return;
         };
         recorder.forget_pages_left_before(fallen_out);
         if !is_in_use && recorder.knows_secrets() && !recorder.is_waiting() {
             recorder.forget_secrets();
-            self.session.recorder.mark_dirty();
+            self.session.main.recorder.mark_dirty();
         }
     }
 
     /// Redacts all of the buffer again for the recorder's sweep, and deletes the screenshots that no step refers to then.
     pub(super) async fn sweep_buffer(&mut self) -> Result<()> {
-        let Some(recorder) = self.session.recorder.as_ref() else { return Ok(()) };
+        let Some(recorder) = self.session.main.recorder.as_ref() else { return Ok(()) };
         let mut kept_screenshots: HashSet<String> = recorder.pending_screenshots().into_iter().collect();
         let mut sweep = |events: &mut [Redacted<tabtrace_schema::Event>]| {
             let mut has_changed = false;

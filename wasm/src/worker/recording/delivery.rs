@@ -9,6 +9,7 @@ use crate::{
     worker::{
         events::Event,
         host_connection::HostEvent,
+        partition::Partition,
         pending_replies::{Condition, PendingReply},
     },
 };
@@ -30,11 +31,14 @@ impl Recording {
         if !self.is_outbox_behind() {
             return Ok(());
         }
-        let source = self.current_drafts_source();
-        let recorder = self.session.recorder.as_ref().filter(|recorder| !recorder.is_buffering());
-        let drafts = recorder.map(|recorder| recorder.drafts(now())).unwrap_or_default();
-        self.outbox.add(&self.session.unwritten, self.session.session_id(), drafts).await?;
-        self.drafts_source = Some(source);
+        let behind = self.session.partitions().filter(|it| it.stored_drafts_source != Some(it.drafts_source()));
+        let recorders = behind.filter_map(|partition| partition.recorder.as_ref());
+        let drafts = recorders.filter_map(|recorder| Some((recorder.session_id()?, recorder.drafts(now())))).collect();
+        let sources: Vec<_> = self.session.partitions().map(Partition::drafts_source).collect();
+        self.outbox.add(&self.session.unwritten, drafts).await?;
+        for (partition, source) in self.session.partitions_mut().zip(sources) {
+            partition.stored_drafts_source = Some(source);
+        }
         if !self.session.unwritten.is_empty() {
             self.session.unwritten.clear();
         }
@@ -49,18 +53,14 @@ impl Recording {
     }
 
     fn is_outbox_behind(&self) -> bool {
-        self.drafts_source != Some(self.current_drafts_source()) || !self.session.unwritten.is_empty()
-    }
-
-    fn current_drafts_source(&self) -> (u64, bool) {
-        let recorder = &self.session.recorder;
-        (recorder.revision(), recorder.as_ref().is_some_and(|recorder| recorder.is_opening(now())))
+        !self.session.unwritten.is_empty()
+            || self.session.partitions().any(|it| it.stored_drafts_source != Some(it.drafts_source()))
     }
 
     /// Returns true if this round should call [`Self::save_without_outbox`] instead of committing.
     pub fn debounces_outbox_write(&mut self, is_caller_acting: bool) -> bool {
-        let recorder = self.session.recorder.as_ref();
-        let is_steady = recorder.is_some_and(|recorder| !recorder.is_stopping() && !recorder.has_purge_due());
+        let is_steady = self.session.has_recorder()
+            && self.session.recorders().all(|recorder| !recorder.is_stopping() && !recorder.has_purge_due());
         let may_wait = is_caller_acting && is_steady && !self.replies.have_timeouts();
         if may_wait && now() - *self.debouncing_since.get_or_insert(now()) < OUTBOX_DEBOUNCE_MS {
             return true;
@@ -86,12 +86,18 @@ impl Recording {
     }
 
     fn collect_recorder_output(&mut self) {
-        let Some(recorder) = self.session.recorder.for_upkeep() else { return };
-        let finished = recorder.take_ready(now());
-        // This comes before the acknowledgements, which a sensor takes to mean that it has been told its secret fields.
-        recorder.update_tracking(&self.debugger.captured_tabs());
-        self.sensors.deliver(recorder.take_orders());
-        self.session.add_events(finished);
+        let captured_tabs = self.debugger.captured_tabs();
+        for owner in self.session.owners() {
+            let Some(recorder) = self.session.partition_mut(owner).and_then(|it| it.recorder.for_upkeep()) else {
+                continue;
+            };
+            let finished = recorder.take_ready(now());
+            // This comes before the acknowledgements, which a sensor takes to mean that it has been told its secret
+            // fields.
+            recorder.update_tracking(&captured_tabs);
+            self.sensors.deliver(recorder.take_orders());
+            self.session.add_events(owner, finished);
+        }
     }
 
     async fn save_and_acknowledge(&mut self) -> Result<()> {
@@ -102,17 +108,19 @@ impl Recording {
 
     /// A screenshot that cannot be stored is reported, but does not keep the steps from being stored.
     pub async fn store_screenshots(&mut self) {
-        let screenshots = self.frames.take_unstored_screenshots();
         if self.session.is_buffering() {
-            for (file, picture) in screenshots {
+            for (file, picture) in self.session.main.frames.take_unstored_screenshots() {
                 let stored = self.buffer.store.add_screenshot(&file, &picture.jpeg).await;
                 self.note_failure(stored);
             }
-            return;
         }
-        let Some(session_id) = self.session.session_id().filter(|_| !screenshots.is_empty()) else { return };
-        let jpegs = screenshots.iter().map(|(file, picture)| (file.as_str(), &picture.jpeg));
-        let stored = self.outbox.add_pictures(session_id, jpegs).await;
+        let mut stored = Ok(());
+        for partition in self.session.partitions_mut() {
+            let screenshots = partition.frames.take_unstored_screenshots();
+            let Some(session_id) = partition.session_id() else { continue };
+            let jpegs = screenshots.iter().map(|(file, picture)| (file.as_str(), &picture.jpeg));
+            stored = stored.and(self.outbox.add_pictures(session_id, jpegs).await);
+        }
         self.note_failure(stored);
     }
 
@@ -124,16 +132,22 @@ impl Recording {
     }
 
     pub fn reply_to_starts_and_flushes(&mut self) {
-        let recorder = self.session.recorder.as_ref();
-        let video_tab = recorder.and_then(|recorder| recorder.video_tab());
+        let main = &self.session.main;
+        let video_tab = main.recorder.as_ref().and_then(|recorder| recorder.video_tab());
         let video_tab = video_tab.filter(|&tab| self.debugger.sends_frames_of(tab));
         let is_met = |reply: &PendingReply| match reply.condition {
             Condition::Started { .. } => {
-                video_tab.is_none_or(|tab| self.frames.has_picture_since(tab, reply.since))
-                    && !self.debugger.is_getting_ready()
+                video_tab.is_none_or(|tab| main.frames.has_picture_since(tab, reply.since))
+                    && !self.debugger.is_getting_ready(main)
             }
-            Condition::Flushed => recorder.is_none_or(|recorder| recorder.has_released(reply.since)),
-            Condition::VideoEnded { .. } | Condition::RecordingEnded => false,
+            Condition::Flushed(Some(owner)) => {
+                self.session.recorder(owner).is_none_or(|it| it.has_released(reply.since))
+            }
+            Condition::RequestsFlushed(owner) => {
+                self.session.recorder(owner).is_none_or(|it| it.has_released_requests(reply.since))
+            }
+            Condition::Flushed(None) => self.session.recorders().all(|recorder| recorder.has_released(reply.since)),
+            Condition::VideoEnded { .. } | Condition::RecordingEnded(_) => false,
         };
         for PendingReply { call, condition, .. } in self.replies.take_if(|reply| is_met(reply) || reply.has_timed_out())
         {
@@ -167,8 +181,11 @@ impl Recording {
             ToWorker::Welcome { .. } => {
                 self.host.handle_welcome();
                 self.outbox.rewind();
-                self.session.videos.reconnected();
-                self.frames.request_video_frames();
+                self.frames_in_flight.clear();
+                for Partition { videos, frames, .. } in self.session.partitions_mut() {
+                    videos.reconnected();
+                    frames.request_video_frames();
+                }
             }
             ToWorker::Ack { session_id, through } => self.handle_acknowledgement(&session_id, through).await?,
             ToWorker::Purged { id } => {
@@ -189,11 +206,16 @@ impl Recording {
                 self.host.has_newer_extension = installed.is_ok_and(|build| build != self.host.build);
             }
             ToWorker::Bye => self.host.state = HostState::Stopped,
-            ToWorker::FrameTaken => self.session.videos.untracked_mut().frame_taken(),
+            ToWorker::FrameTaken => {
+                let owner = self.frames_in_flight.pop_front();
+                if let Some(partition) = owner.and_then(|owner| self.session.partition_mut(owner)) {
+                    partition.videos.untracked_mut().frame_taken();
+                }
+            }
             ToWorker::Trouble(gap) => {
                 self.problem = Some(gap.detail.clone());
-                if let Some(recorder) = self.session.recorder.as_mut() {
-                    recorder.record_host_gap(gap, now());
+                for recorder in self.session.partitions_mut().filter_map(|partition| partition.recorder.as_mut()) {
+                    recorder.record_host_gap(gap.clone(), now());
                 }
             }
             // The link and the loop route these to other components.
@@ -218,7 +240,7 @@ impl Recording {
     /// Reloading clears session storage, so it waits until nothing is being recorded or saved. The buffer goes on
     /// from its files.
     pub async fn reload_extension_if_outdated(&self) -> Result<()> {
-        let is_recorder_free = self.session.recorder.is_none() || self.session.is_buffering();
+        let is_recorder_free = self.session.recorders().all(|recorder| recorder.is_buffering());
         let is_buffer_written = self.session.buffered.is_empty() && self.buffer.saves.is_empty();
         if self.host.has_newer_extension && is_recorder_free && is_buffer_written && self.downloads.is_idle() {
             self.host.drain().await;

@@ -5,16 +5,21 @@ use tabtrace_schema::{
     AUTOMATIC_TASK, EndReason, Error, ErrorCode, PrivacyRules, Result,
     payload::{PauseReason, SessionStart, WindowSize},
     popup::MAX_TASK_CHARS,
-    video::VideoOptions,
     wire::{CaptureOptions, DaemonRequest, RecordState, RecordStatus},
 };
 
 use super::Recording;
 use crate::{
     clock::Clock,
+    driver::Owner,
     platform::{browser_name, now, platform, random_id},
-    recorder::{Recorder, Session, TabInfo},
-    worker::{foreground::Foreground, pending_replies::Condition, sensor_ports, settings::Settings},
+    recorder::{Recorder, Session, TabId, TabInfo},
+    worker::{
+        foreground::Foreground,
+        pending_replies::{Condition, PendingReply},
+        sensor_ports,
+        settings::Settings,
+    },
 };
 
 /// Who has asked to stop the recording, or to save the buffer.
@@ -26,28 +31,16 @@ pub enum Requester {
     },
 }
 
-/// What is known about a stop from when it is requested until the recording has ended.
-#[derive(Default)]
-pub(super) struct StopRequest {
-    /// `None` stands for an ordinary stop by the user.
-    reason: Option<EndReason>,
-    wants_download: bool,
-}
-
 impl Recording {
     /// A scoped recording takes in only the tabs that callers drive.
     pub async fn start(&mut self, task: String, extras: CaptureOptions, is_scoped: bool) -> Result<()> {
-        self.check_no_run()?;
-        if let Some(id) = self.session.session_id().filter(|_| self.was_started_on_request()) {
+        if let Some(id) = self.session.main.session_id().filter(|_| self.was_started_on_request()) {
             let message = format!("This profile is recording already ({id}). Stop that first.");
             return Err(Error::new(ErrorCode::AlreadyRecording, message));
         }
         self.start_recorder(Some(new_session(&task, extras, false).await?), is_scoped).await?;
-        if extras.video {
-            let options = VideoOptions { capture_console_logs: extras.network, ..VideoOptions::default() };
-            self.add_video(options, true, None)?;
-        }
-        self.frames.request_video_frames();
+        self.add_recordings_own_video(Owner::Profile, extras)?;
+        self.session.main.frames.request_video_frames();
         self.session.popup_feed.lines.clear();
         self.downloads.saved_file = None;
         self.problem = None;
@@ -56,16 +49,16 @@ impl Recording {
 
     /// Makes sure that a caller's next action is recorded, by starting an automatic recording if none is running.
     pub async fn join_or_start_automatically(&mut self) -> Result<()> {
-        if self.session.session_id().is_some() {
-            return self.check_takes_steps();
+        if self.session.main.session_id().is_some() {
+            return self.check_takes_steps(Owner::Profile);
         }
         let extras = CaptureOptions { network: true, response_bodies: false, video: false };
         self.start_recorder(Some(new_session(AUTOMATIC_TASK, extras, true).await?), true).await
     }
 
-    /// Fails if the running recording is paused or stopping.
-    pub fn check_takes_steps(&self) -> Result<()> {
-        let Some(recorder) = self.session.recorder.as_ref().filter(|recorder| recorder.session_id().is_some()) else {
+    /// Fails if the owner's recording is paused or stopping.
+    pub fn check_takes_steps(&self, owner: Owner) -> Result<()> {
+        let Some(recorder) = self.session.recorder(owner).filter(|recorder| recorder.session_id().is_some()) else {
             return Ok(());
         };
         if recorder.is_stopping() {
@@ -84,23 +77,46 @@ impl Recording {
     /// Starts the recorder in the active tab. Without a `session` the recorder runs untraced, for a video.
     pub(super) async fn start_recorder(&mut self, session: Option<Session>, is_scoped: bool) -> Result<()> {
         self.fetch_host_privacy().await?;
-        if self.session.session_id().is_some() {
+        if self.session.main.session_id().is_some() {
             self.end_automatic_recording().await?;
         }
-        sensor_ports::deploy(&if is_scoped { Vec::new() } else { platform().all_tabs().await? }).await?;
+        self.sensors.register_everywhere().await?;
+        if self.settings.buffer.is_on() {
+            sensor_ports::unregister_for_buffer().await;
+        }
+        if !is_scoped {
+            sensor_ports::inject(&self.tabs_outside_runs().await?).await;
+        }
         let active_tab = platform().active_tab(None).await?.map(|tab| tab.id);
         self.debugger.foreground = Foreground::read().await?;
-        let tabs = platform().all_tabs().await?;
+        let tabs = self.tabs_outside_runs().await?;
         self.take_recorder_from_buffer().await?;
-        let recorder = self.session.recorder.get_or_insert_with(|| {
-            Clock::with(std::mem::take);
-            let known = std::mem::take(&mut *self.session.kept_secrets);
-            Recorder::new(&tabs, active_tab).with_known(known).with_history(self.buffer.history.take())
-        });
+        self.reset_clock_if_unused();
+        let kept = self.session.main.recorder.take();
+        let mut recorder = kept.unwrap_or_else(|| self.new_main_recorder(&tabs, active_tab));
         recorder.begin(session, is_scoped, self.settings.rules(), now());
-        *self.session.is_debugger_cancelled = false;
+        *self.session.main.recorder = Some(recorder);
+        *self.session.main.is_debugger_cancelled = false;
         self.session.popup_feed.gap = None;
         Ok(())
+    }
+
+    pub(super) fn reset_clock_if_unused(&self) {
+        if !self.session.has_recorder() {
+            Clock::with(std::mem::take);
+        }
+    }
+
+    pub(super) fn new_main_recorder(&mut self, tabs: &[TabInfo], front: Option<TabId>) -> Recorder {
+        let kept = std::mem::take(&mut *self.session.kept_secrets);
+        let known = self.session.with_secrets_of_runs(kept);
+        Recorder::new(tabs, front).with_known(known).with_history(self.buffer.history.take())
+    }
+
+    pub(super) async fn tabs_outside_runs(&self) -> Result<Vec<TabInfo>> {
+        let mut tabs = platform().all_tabs().await?;
+        tabs.retain(|tab| self.session.partition_of(tab.id).owner() == Owner::Profile);
+        Ok(tabs)
     }
 
     /// Ends the buffer's stretch and leaves its sensors running, so that the recording misses no input.
@@ -108,23 +124,23 @@ impl Recording {
         if !self.session.is_buffering() {
             return Ok(());
         }
-        self.purge_late_secrets(true).await?;
+        self.purge_late_secrets(Owner::Profile, true).await?;
         self.store_screenshots().await;
-        let events = self.session.recorder.as_mut().map(|recorder| recorder.finish(EndReason::Superseded, now()));
-        self.session.add_events(events.unwrap_or_default());
+        let events = self.session.main.recorder.as_mut().map(|recorder| recorder.finish(EndReason::Superseded, now()));
+        self.session.add_events(Owner::Profile, events.unwrap_or_default());
         self.stop_filming_for_buffer();
         Ok(())
     }
 
     /// Ends the recording at once, without waiting for the sensors, to make way for one that was asked for.
-    async fn end_automatic_recording(&mut self) -> Result<()> {
-        self.stop.reason = Some(EndReason::Superseded);
-        self.purge_late_secrets(true).await?;
+    pub async fn end_automatic_recording(&mut self) -> Result<()> {
+        self.session.main.stop.reason = Some(EndReason::Superseded);
+        self.purge_late_secrets(Owner::Profile, true).await?;
         self.store_screenshots().await;
-        let status = self.end();
+        let status = self.end(Owner::Profile);
         let committed = self.commit().await;
         if let Some(status) = status {
-            self.reply_to_stops(&status, &committed);
+            self.reply_to_stops(Owner::Profile, &status, &committed);
         }
         committed
     }
@@ -151,37 +167,46 @@ impl Recording {
     pub async fn save_privacy(&mut self, rules: PrivacyRules) -> Result<()> {
         let settings = Settings { privacy: rules, ..self.settings.clone() };
         settings.save().await?;
-        let was_buffering = self.session.is_buffering();
         if std::mem::replace(&mut self.settings, settings).privacy != self.settings.privacy {
             self.empty_buffer().await?;
         }
-        let Some(recorder) = self.session.recorder.as_mut().filter(|_| !was_buffering) else { return Ok(()) };
-        recorder.set_rules(self.settings.rules());
+        let recorders = self.session.partitions_mut().filter_map(|partition| partition.recorder.as_mut());
+        let mut tabs = Vec::new();
+        for recorder in recorders.filter(|recorder| !recorder.is_buffering()) {
+            recorder.set_rules(self.settings.rules());
+            tabs.extend(recorder.tab_ids());
+        }
         // A site that is no longer excluded needs its sensors back.
-        sensor_ports::deploy(&platform().all_tabs().await?).await
+        let mut open = platform().all_tabs().await?;
+        open.retain(|tab| tabs.contains(&tab.id));
+        sensor_ports::inject(&open).await;
+        Ok(())
     }
 
     pub fn pause(&mut self) -> Result<()> {
-        self.check_no_run()?;
-        self.traced_recorder()?.pause(PauseReason::User, now());
+        self.traced_recorder(Owner::Profile)?.pause(PauseReason::User, now());
         Ok(())
     }
 
     pub fn resume(&mut self) -> Result<()> {
-        self.traced_recorder()?.resume(now());
-        self.frames.request_video_frames();
-        *self.session.is_debugger_cancelled = false;
+        self.traced_recorder(Owner::Profile)?.resume(now());
+        self.session.main.frames.request_video_frames();
+        *self.session.main.is_debugger_cancelled = false;
         Ok(())
     }
 
     /// Asks the sensors for their last input. The round in which they have all answered calls [`Self::end`].
-    pub fn begin_stop(&mut self, requester: Option<Requester>) -> Result<()> {
-        self.traced_recorder()?.begin_stop(now());
-        if let Some(id) = self.session.videos.recordings_own().map(|video| video.id.clone()) {
-            self.session.videos.begin_stop(&id, now());
+    pub fn begin_stop(&mut self, owner: Owner, requester: Option<Requester>) -> Result<()> {
+        self.traced_recorder(owner)?.begin_stop(now());
+        if let Some(partition) = self.session.partition_mut(owner)
+            && let Some(id) = partition.videos.recordings_own().map(|video| video.id.clone())
+        {
+            partition.videos.begin_stop(&id, now());
         }
-        if let Some(requester) = requester {
-            self.add_stop_requester(requester);
+        match requester {
+            Some(Requester::User) => self.session.main.stop.wants_download |= owner == Owner::Profile,
+            Some(Requester::Daemon { call }) => self.replies.add(call, Condition::RecordingEnded(vec![owner])),
+            None => {}
         }
         Ok(())
     }
@@ -189,50 +214,44 @@ impl Recording {
     /// Begins to stop the recording if a command started it.
     pub fn begin_stop_if_automatic(&mut self, reason: EndReason) {
         let is_running = |recorder: &Recorder| recorder.is_automatic() && !recorder.is_stopping();
-        if self.session.recorder.as_ref().is_some_and(is_running)
-            && let Some(recorder) = self.session.recorder.as_mut()
+        if self.session.main.recorder.as_ref().is_some_and(is_running)
+            && let Some(recorder) = self.session.main.recorder.as_mut()
         {
             recorder.begin_stop(now());
-            self.stop.reason = Some(reason);
+            self.session.main.stop.reason = Some(reason);
         }
     }
 
-    pub fn add_stop_requester(&mut self, requester: Requester) {
-        match requester {
-            Requester::User => self.stop.wants_download = true,
-            Requester::Daemon { call } => self.replies.add(call, Condition::RecordingEnded),
-        }
-    }
-
-    pub fn is_ready_to_end(&self) -> bool {
-        // The recording's own video has to end first, because the video's end names the tab that it showed.
-        self.session.videos.recordings_own().is_none()
-            && self.session.recorder.as_ref().is_some_and(|recorder| recorder.is_drained(now()))
-    }
-
-    /// Ends the trace. The recorder goes on untraced until [`Self::drop_unused_recorder`] finds that nothing needs it.
-    pub fn end(&mut self) -> Option<RecordStatus> {
-        let recorder = self.session.recorder.as_mut()?;
+    /// Ends the trace. The main recorder goes on untraced until [`Self::drop_unused_recorder`] finds that nothing needs
+    /// it.
+    pub fn end(&mut self, owner: Owner) -> Option<RecordStatus> {
+        let partition = self.session.partition_mut(owner)?;
+        let recorder = partition.recorder.as_mut()?;
         self.debugger.report_floods(recorder, true);
         let status = recorder.status(now());
-        let events = recorder.finish(self.stop.reason.take().unwrap_or(EndReason::UserStop), now());
-        let is_scoped = recorder.is_scoped() || self.session.videos.on_demand().is_none();
+        let events = recorder.finish(partition.stop.reason.take().unwrap_or(EndReason::UserStop), now());
+        let is_scoped = recorder.is_scoped() || partition.videos.on_demand().is_none();
         recorder.begin(None, is_scoped, self.settings.rules(), now());
         let count = events.last().map_or(0, |end| end.seq);
-        self.session.add_events(events);
+        self.session.add_events(owner, events);
         Some(RecordStatus { state: RecordState::Stopped, events: count, pause_reason: None, ..status })
     }
 
-    pub fn reply_to_stops(&mut self, status: &RecordStatus, committed: &Result<()>) {
-        if std::mem::take(&mut self.stop.wants_download) {
+    pub fn reply_to_stops(&mut self, ended: Owner, status: &RecordStatus, committed: &Result<()>) {
+        if ended == Owner::Profile && std::mem::take(&mut self.session.main.stop.wants_download) {
             self.downloads.request(status.session_id.clone().unwrap_or_default());
         }
-        for reply in self.replies.take_if(|reply| matches!(reply.condition, Condition::RecordingEnded)) {
+        let has_ended = |owner: &Owner| *owner == ended || self.session.partition(*owner).is_none();
+        let is_met = |reply: &PendingReply| match &reply.condition {
+            Condition::RecordingEnded(owners) => owners.contains(&ended) && owners.iter().all(has_ended),
+            _ => false,
+        };
+        for reply in self.replies.take_if(is_met) {
             self.host.reply(reply.call, committed.clone().map(|()| json!(status)));
         }
     }
 
-    /// Drops the recorder unless a recording, the buffer, a video or a CDP client needs it, and returns whether it did.
+    /// Drops the main recorder unless a recording, the buffer, a video or a CDP client needs it, and returns whether it did.
     /// The known secrets go with it, unless a page that is still open could show them to a caller or to the buffer.
     pub async fn drop_unused_recorder(&mut self) -> Result<bool> {
         let session = &mut self.session;
@@ -241,32 +260,32 @@ impl Recording {
             *session.kept_secrets = Default::default();
             session.save().await?;
         }
-        let is_needed = session.session_id().is_some()
+        let is_needed = session.main.session_id().is_some()
             || session.is_buffering()
-            || session.videos.all().next().is_some()
+            || session.main.videos.all().next().is_some()
             || !self.debugger.clients().is_empty();
-        if is_needed || session.recorder.is_none() {
+        if is_needed || session.main.recorder.is_none() {
             return Ok(false);
         }
-        if let Some(mut recorder) = session.recorder.take().filter(|_| keeps_secrets) {
+        if let Some(mut recorder) = session.main.recorder.take().filter(|_| keeps_secrets) {
             self.buffer.history = (!self.buffer.store.index.is_empty()).then(|| recorder.take_history(now()));
             *session.kept_secrets = recorder.into_known();
         }
-        session.videos.forget_ended();
-        *session.is_debugger_cancelled = false;
+        session.main.videos.forget_ended();
+        *session.main.is_debugger_cancelled = false;
         session.popup_feed.gap = None;
         session.driving.deactivate_pages();
         Ok(true)
     }
 
-    fn traced_recorder(&mut self) -> Result<&mut Recorder> {
-        let recorder = self.session.recorder.as_mut().filter(|recorder| recorder.session_id().is_some());
+    fn traced_recorder(&mut self, owner: Owner) -> Result<&mut Recorder> {
+        let recorder = self.session.recorder_mut(owner).filter(|recorder| recorder.session_id().is_some());
         let message = "Nothing is being recorded. Begin with Record, or `tabtrace record start`.";
         recorder.ok_or_else(|| Error::new(ErrorCode::NotRecording, message))
     }
 }
 
-async fn new_session(task: &str, extras: CaptureOptions, is_automatic: bool) -> Result<Session> {
+pub(super) async fn new_session(task: &str, extras: CaptureOptions, is_automatic: bool) -> Result<Session> {
     Ok(Session { id: random_id(12)?, start: session_start(task).await?, extras, is_automatic })
 }
 

@@ -268,7 +268,7 @@ fn switching_the_site_off_deletes_all_and_takes_the_sensor_out() {
     change(&mut harness, BufferChange::Site { origin: ORIGIN.into(), is_on: false });
     let session = with_browser(|browser| browser.storage[&StorageArea::Session].clone());
     assert!(on_disk().is_empty() && !session.contains(" click") && badge().is_empty());
-    assert!(!with_browser(|browser| browser.is_sensor_registered));
+    assert!(!with_browser(|browser| browser.is_sensor_registered()));
     let refusal = harness.call(WorkerRequest::RecordSave { task: String::new() }).unwrap_err();
     assert_eq!(refusal.code, ErrorCode::NotRecording);
 }

@@ -195,7 +195,7 @@ fn the_known_secrets_leave_session_storage_when_the_recording_ends() {
     let holds_password = || with_browser(|browser| browser.storage[&StorageArea::Session].contains(PASSWORD));
     assert!(holds_password());
     harness.stop_recording();
-    assert!(!holds_password() && !with_browser(|browser| browser.is_sensor_registered));
+    assert!(!holds_password() && !with_browser(|browser| browser.is_sensor_registered()));
 }
 
 #[test]

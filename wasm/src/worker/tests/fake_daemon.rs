@@ -87,7 +87,8 @@ impl FakeDaemon {
             ToDaemon::Events(batch) => self.store(batch),
             ToDaemon::Purge(purge) => {
                 for changed in &purge.events {
-                    let stored = self.events.iter_mut().find(|event| event.id == changed.id);
+                    let stored =
+                        self.events.iter_mut().find(|it| it.id == changed.id && it.session_id == changed.session_id);
                     *stored.expect("a purge came before its event") = changed.clone().into_inner();
                 }
                 self.send(ToWorker::Purged { id: purge.id.clone() });

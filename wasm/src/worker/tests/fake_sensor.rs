@@ -85,7 +85,7 @@ impl FakeSensor {
         for order in &orders {
             self.obey(order);
         }
-        let is_registered = with_browser(|browser| browser.is_sensor_registered);
+        let is_registered = with_browser(|browser| browser.is_sensor_registered());
         self.is_stopped &= is_registered;
         let should_connect = is_registered && !self.is_stopped && !self.port.as_ref().is_some_and(FakePort::is_open);
         if should_connect {

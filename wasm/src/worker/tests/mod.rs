@@ -12,4 +12,5 @@ mod fake_sensor;
 mod grants;
 mod harness;
 mod host_connection;
+mod runs;
 mod traffic;

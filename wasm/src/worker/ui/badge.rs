@@ -20,7 +20,7 @@ pub fn badge_for(recording: &Recording, has_question: bool, has_problem: bool) -
         RecordState::Recording => ("REC", RED, "Tabtrace is recording"),
         RecordState::Paused => ("II", GREY, "Tabtrace is paused"),
         _ if recording.session.driving.active().next().is_some() => ("RUN", TEAL, "A caller is driving this browser"),
-        _ if recording.session.videos.on_demand().is_some() => ("VID", RED, "Tabtrace is making a video"),
+        _ if recording.session.main.videos.on_demand().is_some() => ("VID", RED, "Tabtrace is making a video"),
         _ if is_buffering && has_problem => (&*format!("{minutes}!"), AMBER, &*format!("{keeping}, with a problem")),
         _ if is_buffering => (&*minutes, TEAL, &*keeping),
         _ if has_problem => ("!", AMBER, "Tabtrace has a problem"),

@@ -1,4 +1,4 @@
-//! The side panel and the library: forwarding their calls to the daemon, and showing the panel the current run.
+//! The side panel and the library: forwarding their calls to the daemon, and showing the panel the runs.
 
 use serde_json::Value;
 use tabtrace_schema::{
@@ -9,7 +9,7 @@ use tabtrace_schema::{
 
 use super::run_status::RunStatus;
 use crate::{
-    platform::{Port, now, spawn},
+    platform::{Port, spawn},
     worker::{
         errors::host_unavailable,
         events::{Event, EventSender},
@@ -32,7 +32,7 @@ pub enum ExtensionPageEvent {
 pub struct ExtensionPages {
     panels: Vec<Port>,
     last_view: Option<PanelView>,
-    run: RunStatus,
+    runs: RunStatus,
     /// The origins that the user allowed in the panel for the run that a call is about to begin.
     offered_origins: Vec<String>,
 }
@@ -57,7 +57,7 @@ impl ExtensionPages {
     }
 
     pub fn has_question(&self) -> bool {
-        self.run.question().is_some()
+        self.runs.first_question().is_some()
     }
 
     pub fn take_offered_origins(&mut self) -> Vec<String> {
@@ -65,7 +65,7 @@ impl ExtensionPages {
     }
 
     pub fn show_progress(&mut self, progress: Progress) {
-        self.run.handle_progress(progress);
+        self.runs.handle_progress(progress);
     }
 
     pub fn handle(&mut self, event: ExtensionPageEvent, recording: &mut Recording) {
@@ -79,9 +79,13 @@ impl ExtensionPages {
                     recording.connect_to_host();
                 }
             }
-            ExtensionPageEvent::Request(_, BridgeRequest::Grant { origin }) => {
-                if self.run.question().is_some_and(|question| question.origin.as_ref() == Some(&origin)) {
-                    recording.session.driving.grant_once(origin, now());
+            ExtensionPageEvent::Request(_, BridgeRequest::Grant { session_id, origin }) => {
+                let asker = self.runs.shown().find(|run| run.session_id == session_id);
+                if asker.and_then(|run| run.question.as_ref()?.origin.as_ref()) == Some(&origin)
+                    && let Some(owner) = recording.session.owner_of_recording(&session_id)
+                    && let Some(run) = recording.session.driving.run_mut(owner)
+                {
+                    run.once.insert(origin);
                 }
             }
             ExtensionPageEvent::Request(port, BridgeRequest::Call { id, request, origins }) => {
@@ -121,11 +125,12 @@ impl ExtensionPages {
     }
 
     pub fn update(&mut self, recording: &Recording) {
-        self.run.notice_lost_daemon(recording);
-        let (host, run) = (&recording.host.state, self.run.shown());
-        let is_current = self.last_view.as_ref().is_some_and(|view| view.run.as_ref() == run && view.host == *host);
-        if self.has_panel() && !is_current {
-            let view = self.last_view.insert(PanelView { host: host.clone(), run: run.cloned() });
+        self.runs.notice_lost_daemon(recording);
+        let host = &recording.host.state;
+        let is_current = |view: &PanelView| view.host == *host && view.runs.iter().eq(self.runs.shown());
+        if self.has_panel() && !self.last_view.as_ref().is_some_and(is_current) {
+            let view =
+                self.last_view.insert(PanelView { host: host.clone(), runs: self.runs.shown().cloned().collect() });
             self.panels.retain(|panel| panel.post(&BridgeMessage::View(Box::new(view.clone()))));
         }
     }

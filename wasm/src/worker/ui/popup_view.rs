@@ -1,5 +1,7 @@
 //! What the popup shows, computed from the worker's state.
 
+use std::collections::BTreeSet;
+
 use tabtrace_schema::{
     SessionSummary,
     popup::{DrivenPage, DrivingView, PopupView, StepLine},
@@ -34,7 +36,7 @@ pub fn view(
         extras: recording.settings.extras,
         driving: driving_view(recording, asked_origin, active_tab),
         buffer: buffer_view(recording, active_tab),
-        is_filming: recording.session.videos.on_demand().is_some(),
+        is_filming: recording.session.main.videos.on_demand().is_some(),
         saved: recording.downloads.saved_file.clone(),
         problem,
     }
@@ -42,7 +44,7 @@ pub fn view(
 
 /// The most urgent problem, if there is any.
 pub fn problem(recording: &Recording) -> Option<String> {
-    let loss = if *recording.session.is_debugger_cancelled {
+    let loss = if *recording.session.main.is_debugger_cancelled {
         Some(DebuggerLoss::Cancelled)
     } else {
         recording.debugger.problem()
@@ -53,11 +55,7 @@ pub fn problem(recording: &Recording) -> Option<String> {
 
 /// A run's recording and an automatic one are shown as driving, and not as a recording.
 pub fn shown_status(recording: &Recording) -> RecordStatus {
-    if recording.was_started_on_request() && recording.session.driving.run.is_none() {
-        recording.status()
-    } else {
-        RecordStatus::default()
-    }
+    if recording.was_started_on_request() { recording.status() } else { RecordStatus::default() }
 }
 
 fn latest_steps(recording: &Recording) -> Vec<StepLine> {
@@ -65,7 +63,8 @@ fn latest_steps(recording: &Recording) -> Vec<StepLine> {
         return Vec::new();
     }
     let mut steps = recording.session.popup_feed.lines.clone();
-    steps.extend(recording.outbox.drafts().filter_map(|draft| popup_line(draft)));
+    let drafts = recording.outbox.drafts_of(recording.session.main.session_id().unwrap_or_default());
+    steps.extend(drafts.iter().filter_map(|draft| popup_line(draft)));
     steps.split_off(steps.len().saturating_sub(POPUP_LINES))
 }
 
@@ -93,7 +92,8 @@ fn driving_view(recording: &Recording, asked_origin: Option<&str>, active_tab: O
     let (driving, grants) = (&recording.session.driving, &recording.settings.grants);
     let listed_pages = driving.pages.iter().filter(|page| page.is_active || page.provenance == Provenance::Shared);
     let lasting = grants.origins.iter().map(|origin| (origin.clone(), true));
-    let temporary = driving.once.difference(&grants.origins).map(|origin| (origin.clone(), false));
+    let once: BTreeSet<_> = driving.runs.iter().flat_map(|run| &run.once).chain(&driving.once).cloned().collect();
+    let temporary = once.difference(&grants.origins).map(|origin| (origin.clone(), false));
     DrivingView {
         question: asked_origin.map(String::from),
         is_stopped: recording.settings.are_callers_stopped,
@@ -105,14 +105,16 @@ fn driving_view(recording: &Recording, asked_origin: Option<&str>, active_tab: O
 }
 
 fn driven_page(recording: &Recording, page: &Page, active_tab: Option<&TabInfo>) -> DrivenPage {
-    let recorded = recording.session.recorder.as_ref().and_then(|recorder| recorder.page_of(page.tab));
+    let recorded = recording.session.recorder_in(page.tab).and_then(|recorder| recorder.page_of(page.tab));
     let active = active_tab.filter(|tab| tab.id == page.tab).map(|tab| [tab.url.clone(), tab.title.clone()]);
     let [url, title] = recorded.or(active).unwrap_or_default();
+    let run = recording.session.runs.iter().find(|run| run.owner() == page.owner);
     DrivenPage {
         name: page.name.clone(),
         origin: origin_of(&url).unwrap_or_default(),
         title,
         is_active: page.is_active,
         is_shared: page.provenance == Provenance::Shared,
+        run: run.and_then(|run| run.session_id()).map(String::from),
     }
 }

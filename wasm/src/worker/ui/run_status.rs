@@ -1,4 +1,4 @@
-//! The run that the side panel shows, including what to show when the daemon is gone and will send no result.
+//! The runs that the side panel shows, including what to show when the daemon is gone and will send no result.
 
 use std::cell::Cell;
 
@@ -31,56 +31,74 @@ pub fn open_panel_for_question() {
     }
 }
 
+/// The runs that are under way, and those that have ended since the latest one began. Oldest first.
 #[derive(Default)]
 pub struct RunStatus {
-    shown: Option<Progress>,
-    /// The daemon's latest report of a run that has no result yet.
+    runs: Vec<ShownRun>,
+    /// The question that the notification is about, with the id of its run.
+    notified: Option<(String, OpenQuestion)>,
+}
+
+struct ShownRun {
+    shown: Progress,
+    /// The daemon's latest report, if that has no result yet.
     unfinished: Option<Progress>,
     /// True if the connection has been lost since that report.
     is_disconnected: bool,
 }
 
 impl RunStatus {
-    pub fn shown(&self) -> Option<&Progress> {
-        self.shown.as_ref()
+    pub fn shown(&self) -> impl Iterator<Item = &Progress> {
+        self.runs.iter().map(|run| &run.shown)
     }
 
-    pub fn question(&self) -> Option<&OpenQuestion> {
-        self.shown.as_ref()?.question.as_ref()
+    pub fn first_question(&self) -> Option<(&String, &OpenQuestion)> {
+        self.shown().find_map(|run| Some((&run.session_id, run.question.as_ref()?)))
     }
 
     pub fn handle_progress(&mut self, progress: Progress) {
-        self.unfinished = progress.result.is_none().then(|| progress.clone());
-        self.is_disconnected = false;
-        self.show(progress);
-    }
-
-    fn show(&mut self, progress: Progress) {
-        if self.question() != progress.question.as_ref() {
-            Notification::RunQuestion.clear();
-            if let Some(question) = &progress.question {
-                spawn(async { PANEL_WINDOW.set(platform().last_focused_window().await.ok().map(|window| window.id)) });
-                Notification::RunQuestion.show(&question.text);
+        let unfinished = progress.result.is_none().then(|| progress.clone());
+        let updated = ShownRun { shown: progress, unfinished, is_disconnected: false };
+        match self.runs.iter_mut().find(|run| run.shown.session_id == updated.shown.session_id) {
+            Some(run) => *run = updated,
+            None => {
+                self.runs.retain(|run| run.shown.result.is_none());
+                self.runs.push(updated);
             }
         }
-        self.shown = Some(progress);
+        self.notify();
     }
 
-    /// If the daemon has only lost its connection, its next report replaces what this shows.
-    pub fn notice_lost_daemon(&mut self, Recording { host, outbox, .. }: &Recording) {
+    fn notify(&mut self) {
+        let question = self.first_question().map(|(session_id, question)| (session_id.clone(), question.clone()));
+        if question == self.notified {
+            return;
+        }
+        Notification::RunQuestion.clear();
+        if let Some((_, question)) = &question {
+            spawn(async { PANEL_WINDOW.set(platform().last_focused_window().await.ok().map(|window| window.id)) });
+            Notification::RunQuestion.show(&question.text);
+        }
+        self.notified = question;
+    }
+
+    /// If the daemon has only lost its connection, its next reports replace what this shows.
+    pub fn notice_lost_daemon(&mut self, recording: &Recording) {
+        self.runs.iter_mut().for_each(|run| run.notice_lost_daemon(recording));
+        self.notify();
+    }
+}
+
+impl ShownRun {
+    fn notice_lost_daemon(&mut self, Recording { host, outbox, .. }: &Recording) {
         if host.state == HostState::Connected && !self.is_disconnected {
             return;
         }
         let Some(run) = self.unfinished.clone() else { return };
         if !self.is_disconnected {
             self.is_disconnected = true;
-            self.show(with_result(
-                run.clone(),
-                RunState::Paused,
-                Verdict::Errored,
-                EndReason::ConnectionLost,
-                DISCONNECTED,
-            ));
+            self.shown =
+                with_result(run.clone(), RunState::Paused, Verdict::Errored, EndReason::ConnectionLost, DISCONNECTED);
         }
         // The next daemon ends the run's recording, unless the last daemon had already given it a verdict.
         let is_end = |summary: &&SessionSummary| summary.session_id == run.session_id && summary.ended_at.is_some();
@@ -90,7 +108,7 @@ impl RunStatus {
             EndReason::ConnectionLost => INTERRUPTED,
             _ => "The run ended while Tabtrace's host was away. Its report has the details.",
         };
-        self.show(with_result(run, RunState::Ended, end.verdict(), reason, summary));
+        self.shown = with_result(run, RunState::Ended, end.verdict(), reason, summary);
         self.unfinished = None;
     }
 }

@@ -18,7 +18,7 @@ use crate::{
         Export, Report, RunOutput, RunTask, SkillRun, Task, client, local::launch::wait_until_connected,
         terminal::Follower,
     },
-    daemon::ipc::Shell,
+    daemon::ipc::{Shell, TabsAfterRun},
     runs::{
         eval::{Attempt, PathReader},
         lifecycle::Ending,
@@ -50,7 +50,7 @@ impl AttemptRunner<'_> {
         let run = async |profile| self.run(profile, &follower).await;
         let ran = match self.flags {
             Some(flags) => in_new_browser(self.home, flags, run).await,
-            None => in_new_tabs(self.home, &slot.profile, run).await,
+            None => run(slot.profile.clone()).await,
         };
         read_attempt(self.home, self.folder, number, ran).await
     }
@@ -59,13 +59,14 @@ impl AttemptRunner<'_> {
         if self.interrupt.has_come() {
             return Err(Error::new(ErrorCode::Stopped, "interrupted"));
         }
+        let shell = Shell { tabs_after_run: TabsAfterRun::Closed, ..self.shell.clone() };
         if let Some(job) = self.skill {
             let command = SkillRun { job: SkillJob { profile, ..job.clone() }, ..SkillRun::default() };
-            let ran = follower.follow(self.home, command, self.shell.clone()).await?;
+            let ran = follower.follow(self.home, command, shell).await?;
             return Ok(RunOutput { session_id: ran.session_id, result: ran.result, checks: ran.checks });
         }
         let command = RunTask { audit: None, task: Task { profile, ..self.task.clone() } };
-        follower.follow(self.home, command, self.shell.clone()).await
+        follower.follow(self.home, command, shell).await
     }
 }
 

@@ -3,7 +3,7 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value as Json;
-use tabtrace_schema::{EndReason, wire::WorkerRequest};
+use tabtrace_schema::EndReason;
 
 use super::{executor::SkillExecutor, step::StepFailure};
 use crate::{
@@ -51,7 +51,7 @@ impl SkillExecutor<'_> {
         let tab = left.first().or(done.last()).map_or(0, |action| action.tab);
         self.player.adopt(tab, self.run.page());
 
-        self.run.call::<Json>(WorkerRequest::Flush).await?;
+        self.run.flush().await?;
         let events = events_of(&self.run.daemon, &self.run.id).await?;
         let since = self.run.browser_clock.to_trace_time(failure.since).0;
         let (_, merged_steps) = merged_steps::of(&events, since)?;

@@ -6,6 +6,7 @@ use tabtrace_schema::{Result, cdp::ClientId, drive::CallerPolicy};
 
 use super::{client::Client, connection::ClientConnection, reconcile::apply_caller_policy};
 use crate::{
+    driver::Owner,
     platform::spawn,
     recorder::TabId,
     worker::{
@@ -32,22 +33,22 @@ impl Driver {
         client: ClientId,
         caller_policy: CallerPolicy,
     ) -> Result<()> {
-        recording.check_no_run()?;
         recording.check_callers_allowed()?;
         let link = recording.host.link().cloned().ok_or_else(host_unavailable)?;
         apply_caller_policy(recording, caller_policy);
         recording.join_or_start_automatically().await?;
-        self.pages.refresh(recording).await?;
+        self.pages.refresh(recording, Owner::Profile).await?;
 
         let (queue, messages) = unbounded();
         let caller = Caller::default();
-        let connection = ClientConnection { client, task: self.tasks.handle().for_caller(caller.clone()) };
+        let connection =
+            ClientConnection { client, task: self.tasks.handle(Owner::Profile).for_caller(caller.clone()) };
         connection.with(|mux| mux.sessions.add_client(client, |key| Client::new(client, link, queue, caller, key)));
         spawn(connection.serve(messages));
 
         self.reconcile(recording);
-        let tabs = recording.session.driving.active().map(|page| page.tab).collect();
-        spawn(reply_when_attached(self.tasks.handle(), call, tabs));
+        let tabs = recording.session.driving.active_of(Owner::Profile).map(|page| page.tab).collect();
+        spawn(reply_when_attached(self.tasks.handle(Owner::Profile), call, tabs));
         Ok(())
     }
 }

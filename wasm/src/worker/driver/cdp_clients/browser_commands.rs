@@ -108,7 +108,9 @@ async fn open_page(connection: &ClientConnection, params: &Value) -> Result<Stri
         Access::Refused(error, _) => return Err(error),
     }
     task.caller.cancellation.check()?;
-    let tab = task.with_state_async(async |state| page_table::open_tab(&mut state.recording, None).await).await??;
+    let tab = task
+        .with_state_async(async |state| page_table::open_tab(&mut state.recording, task.owner, None).await)
+        .await??;
     if params["background"] != true {
         activate_if_launched(connection, tab).await?;
     }

@@ -3,7 +3,7 @@
 use futures_channel::mpsc::UnboundedReceiver;
 use futures_util::StreamExt;
 use tabtrace_schema::{
-    Actor, ErrorCode, Result,
+    ErrorCode, Result,
     cdp::{ClientId, Command, FromClient},
 };
 
@@ -103,7 +103,7 @@ impl ClientConnection {
         page_commands::start(self, ForwardedCommand { reply_to, session, tab, child, method, kind, params }).await
     }
 
-    /// Call this before using a page. It starts a recording if none is running, and fails during a pause or a run.
+    /// Call this before using a page. It starts a recording if none is running, and fails during a pause.
     pub async fn ensure_recording(&self) -> Result<()> {
         self.with(|mux| mux.has_used_page = true);
         let deadline = now() + RECORDING_END_TIMEOUT_MS;
@@ -111,8 +111,7 @@ impl ClientConnection {
             match self.with(|mux| mux.availability.clone()) {
                 Availability::Recording => return Ok(()),
                 Availability::Paused(error) => return Err(error),
-                // The loop is asked about a run, because the run's end is reported before the next round updates the copy.
-                Availability::NotRecording | Availability::RunActive => {}
+                Availability::NotRecording => {}
             }
             match self.task.with_state_async(start_recording).await? {
                 // A recording that is being stopped gives this error too, but only for a moment.
@@ -125,7 +124,7 @@ impl ClientConnection {
     /// Asks the user for a grant. The question is withdrawn if `task` is cancelled or loses its page.
     pub async fn request_origin(&self, task: &TaskHandle, origin: &str) -> Result<()> {
         permission::request_origin(task, origin).await?;
-        // The recording may have been paused or stopped, or a run may have begun, while the user was being asked.
+        // The recording may have been paused or stopped while the user was being asked.
         self.ensure_recording().await
     }
 
@@ -143,12 +142,6 @@ impl ClientConnection {
 
 async fn start_recording(WorkerState { recording, driver }: &mut WorkerState) -> Result<()> {
     recording.check_callers_allowed()?;
-    recording.check_no_run()?;
-    // The last terms may have been a run's.
-    if let Some(caller_policy) = &mut recording.session.driving.caller_policy {
-        caller_policy.actor = Actor::Client;
-        caller_policy.run = None;
-    }
     recording.join_or_start_automatically().await?;
     reconcile(recording);
     driver.reconcile_driven_pages(recording);

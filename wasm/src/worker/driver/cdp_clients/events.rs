@@ -2,11 +2,7 @@
 //! events, so an event is parsed only if it has to be changed.
 
 use super::{
-    CdpClients, access,
-    interception::PausedRequest,
-    multiplexer::{Availability, Multiplexer},
-    screencast,
-    sessions::TargetRef,
+    CdpClients, access, interception::PausedRequest, multiplexer::Multiplexer, screencast, sessions::TargetRef,
 };
 use crate::{
     platform::{RawJson, sleep, spawn},
@@ -41,8 +37,8 @@ pub fn route(clients: &CdpClients, tab: TabId, child: Option<String>, method: &s
     match method {
         "Fetch.requestPaused" | "Fetch.authRequired" => {
             let request = PausedRequest::new(target, parse(), method == "Fetch.authRequired");
-            return clients.with(|Multiplexer { interceptor, sessions, tabs, sites, availability, .. }| {
-                interceptor.handle_paused(request, *availability == Availability::RunActive, sessions, tabs, sites)
+            return clients.with(|Multiplexer { interceptor, sessions, tabs, sites, .. }| {
+                interceptor.handle_paused(request, sessions, tabs, sites)
             });
         }
         "Page.screencastFrame" => {

@@ -90,13 +90,12 @@ impl Interceptor {
     pub fn handle_paused(
         &mut self,
         request: PausedRequest,
-        is_run_active: bool,
         sessions: &Sessions,
         tabs: &ClientTabs,
         sites: &SiteAccess,
     ) -> bool {
         let id = request.id();
-        match access::requests::first_check(&request, sites, is_run_active) {
+        match access::requests::first_check(&request, sites) {
             FirstCheck::Abort => {
                 request.abort();
                 true

@@ -41,8 +41,6 @@ pub enum Availability {
     Recording,
     /// The recording has ended. The next use of a page starts another.
     NotRecording,
-    /// A run has the profile to itself.
-    RunActive,
     /// The recording is paused, and using a page fails with this error.
     Paused(Error),
 }

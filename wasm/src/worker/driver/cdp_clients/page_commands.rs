@@ -24,6 +24,7 @@ use crate::{
     worker::{
         WorkerState,
         driver::{DriverEvent, client_actions::ActionInFlight},
+        errors::page_is_taken,
     },
 };
 
@@ -114,9 +115,11 @@ async fn navigate(connection: &ClientConnection, command: ForwardedCommand) -> R
         Access::Ask(origin) => origin,
     };
     let task_for_page = |WorkerState { recording, driver }: &mut WorkerState| {
-        driver.tasks.handle_for_page(driver.pages.state_of(recording, command.tab), connection.task.caller.clone())
+        let (task, page) = (&connection.task, driver.pages.state_of(recording, command.tab));
+        let is_free = recording.session.driving.run_in(command.tab).is_none();
+        is_free.then(|| driver.tasks.handle_for_page(task.owner, page, task.caller.clone()))
     };
-    let task = connection.task.with_state(task_for_page).await?;
+    let task = connection.task.with_state(task_for_page).await?.ok_or_else(page_is_taken)?;
     let connection = connection.clone();
     // The client's later commands do not wait for the user's answer.
     spawn(async move {

@@ -6,7 +6,7 @@ use tabtrace_schema::drive::CallerPolicy;
 
 use super::{access::SiteAccess, multiplexer::Availability};
 use crate::{
-    driver::{Access, Provenance},
+    driver::{Access, Owner, Provenance},
     platform::{now, spawn},
     recorder::{Recorder, TabId, is_debuggable},
     worker::{
@@ -15,12 +15,9 @@ use crate::{
     },
 };
 
-/// Applies a client's policy, unless a run is active. A run's own policy holds until the run ends.
 pub fn apply_caller_policy(recording: &mut Recording, caller_policy: CallerPolicy) {
-    if recording.session.driving.run.is_none() {
-        recording.session.driving.set_caller_policy(caller_policy, now());
-        reconcile(recording);
-    }
+    recording.session.driving.set_caller_policy(caller_policy, now());
+    reconcile(recording);
 }
 
 /// Runs in every round, so it borrows `session.driving` mutably only if there is something to change.
@@ -29,23 +26,28 @@ pub fn reconcile(recording: &mut Recording) {
     if clients.is_empty() {
         return set_client_tabs(recording, BTreeSet::new());
     }
-    let Some(recorder) = recording.session.recorder.as_ref() else { return };
+    let Some(recorder) = recording.session.main.recorder.as_ref() else { return };
     let availability = availability(recording, recorder);
-    let is_run_active = availability == Availability::RunActive;
     let sites = SiteAccess::new(&recording.session.driving, &recording.settings.grants, recording.settings.rules());
     let driving = &mut recording.session.driving;
 
     let with_url_and_title = |tab| (tab, recorder.page_of(tab).unwrap_or_default());
-    let pages: Vec<_> = driving.pages.iter().map(|page| with_url_and_title(page.tab)).collect();
+    // To clients, a page that a run has taken is closed.
+    let pages: Vec<_> = driving
+        .pages
+        .iter()
+        .filter(|page| page.owner == Owner::Profile)
+        .map(|page| with_url_and_title(page.tab))
+        .collect();
     for (tab, [url, _]) in &pages {
         let is_driven = driving.page(*tab).is_some_and(|page| page.is_active && page.was_driven);
-        if !is_driven && !is_run_active && is_debuggable(url) && sites.access(url) == Access::Open {
+        if !is_driven && is_debuggable(url) && sites.access(url) == Access::Open {
             driving.activate_page(*tab);
         }
     }
 
     let client_tabs = clients.with(|mux| {
-        let is_open_to_clients = |tab| !is_run_active && driving.page(tab).is_some_and(|page| page.is_active);
+        let is_open_to_clients = |tab| driving.page(tab).is_some_and(|page| page.is_active);
         let tabs = pages.iter().map(|(tab, _)| *tab);
         let offered = tabs.filter(|&tab| is_open_to_clients(tab) || mux.sessions.is_attached_to(tab)).collect();
         mux.tabs.set_offered(offered);
@@ -69,10 +71,7 @@ fn set_client_tabs(recording: &mut Recording, tabs: BTreeSet<TabId>) {
 }
 
 fn availability(recording: &Recording, recorder: &Recorder) -> Availability {
-    if recording.session.driving.run.is_some() {
-        return Availability::RunActive;
-    }
-    match recording.check_takes_steps() {
+    match recording.check_takes_steps(Owner::Profile) {
         Err(error) if recorder.pause_reason().is_some() => Availability::Paused(error),
         _ if recorder.session_id().is_none() || recorder.is_stopping() => Availability::NotRecording,
         _ => Availability::Recording,
@@ -82,7 +81,10 @@ fn availability(recording: &Recording, recorder: &Recorder) -> Availability {
 /// In a browser that Tabtrace launched, any tab that loads a web page becomes a page for clients. In the user's browser,
 /// a pop-up may have loaded without its request being held, and the user is then asked about its origin.
 pub fn handle_page_load(recording: &mut Recording, pages: &mut PageTable, tasks: &Tasks, tab: TabId, url: &str) {
-    if recording.debugger.clients().is_empty() || recording.session.driving.run.is_some() || !url.starts_with("http") {
+    if recording.debugger.clients().is_empty()
+        || recording.session.driving.run_in(tab).is_some()
+        || !url.starts_with("http")
+    {
         return;
     }
     let is_scratch =
@@ -91,10 +93,10 @@ pub fn handle_page_load(recording: &mut Recording, pages: &mut PageTable, tasks:
         recording.session.driving.add(tab, None, Provenance::Found);
     }
     if recording.session.driving.page(tab).is_some_and(|page| page.provenance == Provenance::Opened)
-        && let Access::Ask(origin) = access_to(recording, url)
+        && let Access::Ask(origin) = access_to(recording, tab, url)
     {
         let caller = pages.caller_in(recording, pages.opener_of(tab).unwrap_or(tab));
-        let task = tasks.handle_for_page(pages.state_of(recording, tab), caller);
+        let task = tasks.handle_for_page(Owner::Profile, pages.state_of(recording, tab), caller);
         spawn(async move { drop(permission::request_origin(&task, &origin).await) });
     }
 }

@@ -39,7 +39,7 @@ pub async fn require_access(tab: &DrivenTab, access: Access) -> Result<()> {
 }
 
 pub async fn require_access_to_url(tab: &DrivenTab, url: &str) -> Result<()> {
-    require_access(tab, tab.state.read(|recording| access_to(recording, url)).await?).await
+    require_access(tab, tab.state.read(|recording| access_to(recording, tab.id, url)).await?).await
 }
 
 /// Checks the page that the tab shows now, without waiting for it to load.
@@ -88,7 +88,7 @@ pub async fn wait_for_main_document(tab: &DrivenTab) -> Result<DocumentId> {
 
 async fn is_loading_first_page(tab: &DrivenTab) -> Result<bool> {
     tab.state
-        .read(|recording| recording.session.recorder.as_ref().is_some_and(|it| it.is_loading_first_page(tab.id)))
+        .read(|recording| recording.session.recorder_in(tab.id).is_some_and(|it| it.is_loading_first_page(tab.id)))
         .await
 }
 

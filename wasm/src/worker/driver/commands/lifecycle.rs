@@ -108,26 +108,28 @@ fn begin(
     if acts {
         page.acting = Some(tab.state.task.caller.clone());
     }
-    let start = CommandStart { tab: tab.id, ts, acts, child_count: page.children.len() };
+    let start = CommandStart { tab: tab.id, owner: tab.owner(), ts, acts, child_count: page.children.len() };
 
     let session = &mut recording.session;
     let mut outcome = Outcome::default();
     if kind != ActionKind::Reads
-        && let Some(recorder) = session.recorder.as_mut().filter(|recorder| !recorder.is_buffering())
+        && session.partition_of(tab.id).owner() == tab.owner()
+        && let Some(recorder) = session.recorder_mut(tab.owner()).filter(|recorder| !recorder.is_buffering())
     {
         let (name, arguments) = action.to_note();
         let note = CommandNote { name, arguments, ..CommandNote::default() };
         outcome.step = Some(recorder.begin_command(tab.id, note, acts, now()));
     }
     outcome.page = session.driving.page(tab.id).map(|page| page.name.clone()).unwrap_or_default();
-    outcome.session_id = session.session_id().unwrap_or_default().into();
-    outcome.tab = session.recorder.as_ref().and_then(|recorder| recorder.number_of(tab.id)).unwrap_or_default();
+    let recorder = session.recorder(tab.owner());
+    outcome.session_id = recorder.and_then(|recorder| recorder.session_id()).unwrap_or_default().into();
+    outcome.tab = recorder.and_then(|recorder| recorder.number_of(tab.id)).unwrap_or_default();
 
-    let takes_screenshots = session.recorder.as_ref().is_some_and(|recorder| recorder.takes_screenshots());
+    let takes_screenshots = recorder.is_some_and(|recorder| recorder.takes_screenshots());
     let prerequisites = Prerequisites {
         needs_to_wait_for_debugger: !recording.debugger.is_ready(tab.id) && !matches!(action, Action::ClosePage(_)),
-        needs_new_tab_guard: acts && new_tab_guard::is_needed(recording),
-        needs_picture: acts && takes_screenshots && recording.frames.is_outdated(tab.id),
+        needs_new_tab_guard: acts && new_tab_guard::is_needed(recording, tab.owner()),
+        needs_picture: acts && takes_screenshots && recording.session.partition_of(tab.id).frames.is_outdated(tab.id),
     };
     (start, outcome, prerequisites)
 }
@@ -140,7 +142,8 @@ async fn prepare(tab: &DrivenTab, action: &Action, prerequisites: Prerequisites)
         new_tab_guard::renew(&tab.state.task).await?;
     }
     if prerequisites.needs_picture {
-        let has_picture = |state: &mut WorkerState| !state.recording.frames.is_outdated(tab.id);
+        let has_picture =
+            |state: &mut WorkerState| !state.recording.session.partition_of(tab.id).frames.is_outdated(tab.id);
         tab.state.task.wait_for_state(PICTURE_TIMEOUT_MS, PICTURE_POLL_MS, has_picture).await?;
     }
     tab.progress.check_cancelled()
@@ -160,10 +163,10 @@ fn mark_start_of_action(tab: &DrivenTab, kind: ActionKind) -> ActivityCounts {
 /// With `may_leave_page`, a page that the debugger cannot attach to is replaced with a blank one.
 async fn wait_for_debugger(tab: &DrivenTab, may_leave_page: bool) -> Result<()> {
     let inspect = |recording: &Recording| {
-        let page = recording.session.recorder.as_ref().and_then(|recorder| recorder.page_of(tab.id));
+        let page = recording.session.recorder_in(tab.id).and_then(|recorder| recorder.page_of(tab.id));
         let page = page.map(|[url, _]| {
             let is_off_limits = !is_debuggable(&url) || recording.settings.rules().is_excluded(&url);
-            (access_to(recording, &url), is_off_limits)
+            (access_to(recording, tab.id, &url), is_off_limits)
         });
         let debugger = &recording.debugger;
         (debugger.is_ready(tab.id), debugger.awaits_retry(tab.id), debugger.loss_of(tab.id), page)

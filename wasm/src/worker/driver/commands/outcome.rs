@@ -7,7 +7,7 @@ use tabtrace_schema::{
 };
 
 use crate::{
-    driver::{Access, origin_of},
+    driver::{Access, Owner, origin_of},
     platform::now,
     recorder::TabId,
     worker::{
@@ -25,6 +25,7 @@ const MAX_VISITED_ORIGINS: usize = 100;
 
 pub struct CommandStart {
     pub tab: TabId,
+    pub owner: Owner,
     pub ts: i64,
     /// True if the command holds the page's lock.
     pub acts: bool,
@@ -45,21 +46,21 @@ pub fn finish_command(
     {
         page.acting = None;
     }
-    redact_dialog_and_error(recording, start.tab, outcome.changes.dialog.as_mut(), result.as_mut().err());
+    redact_dialog_and_error(recording, start, outcome.changes.dialog.as_mut(), result.as_mut().err());
     if let Some(step) = &outcome.step
-        && let Some(recorder) = recording.session.recorder.as_mut()
+        && let Some(recorder) = recording.session.recorder_mut(start.owner)
     {
         recorder.end_command(step, result.as_ref().err(), now());
     }
 
-    let recorded = || recording.session.recorder.as_ref()?.page_of(start.tab);
+    let recorded = || recording.session.recorder(start.owner)?.page_of(start.tab);
     if let Some(url_and_title) = url_and_title.or_else(recorded) {
-        [outcome.url, outcome.title] = redact_url_and_title(recording, url_and_title);
+        [outcome.url, outcome.title] = redact_url_and_title(recording, start.owner, url_and_title);
     }
     remember_origin_and_refs(recording, &driver.pages, start.tab, &outcome.url);
     outcome.changes.new_pages = pages_opened_since(recording, &driver.pages, start);
     if start.acts {
-        let errors = recording.session.page_errors.iter();
+        let errors = recording.session.partition(start.owner).into_iter().flat_map(|it| &it.page_errors);
         let caused = errors.filter(|error| error.tab == Some(outcome.tab) && error.ts.0 >= start.ts);
         outcome.changes.errors =
             caused.take(MAX_REPORTED_ERRORS).map(|error| error.in_words_with_whole_addresses()).collect();
@@ -69,7 +70,7 @@ pub fn finish_command(
         Ok(result) => Ok(json!(Outcome { result, ..outcome })),
         Err(mut error) => {
             // A run links the failure to the step.
-            if recording.session.driving.run.is_some() {
+            if start.owner != Owner::Profile {
                 error.evidence.get_or_insert_with(|| json!({}).into())["step"] = json!(outcome.step);
             }
             Err(error)
@@ -80,16 +81,16 @@ pub fn finish_command(
 /// Also quotes the dialog in an error that it caused.
 fn redact_dialog_and_error(
     recording: &Recording,
-    tab: TabId,
+    start: &CommandStart,
     mut dialog: Option<&mut OpenDialog>,
     error: Option<&mut Error>,
 ) {
     if let Some(dialog) = &mut dialog
-        && documents_of(recording, tab).0 != Access::Open
+        && documents_of(recording, start.tab).0 != Access::Open
     {
         dialog.message.clear();
     }
-    let Some(redactor) = recording.session.recorder.as_ref().map(|recorder| recorder.redactor()) else { return };
+    let Some(redactor) = recording.session.recorder(start.owner).map(|recorder| recorder.redactor()) else { return };
     if let Some(dialog) = &mut dialog {
         dialog.message = redactor.shown(&dialog.message, "", now());
     }
@@ -117,5 +118,5 @@ fn pages_opened_since(recording: &Recording, pages: &PageTable, start: &CommandS
         return Vec::new();
     }
     let is_new = |info: &PageInfo| opened.contains(&recording.session.driving.pages[info.index].tab);
-    pages.infos(recording).into_iter().filter(is_new).collect()
+    pages.infos(recording, start.owner).into_iter().filter(is_new).collect()
 }

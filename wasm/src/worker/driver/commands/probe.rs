@@ -23,7 +23,7 @@ const LOGIN_SELECTORS: [(&str, Obstacle); 2] =
 
 pub async fn probe(tab: &DrivenTab, selectors: &[String]) -> Result<ProbedPage> {
     let read_recorder = |recording: &Recording| {
-        let recorder = recording.session.recorder.as_ref()?;
+        let recorder = recording.session.recorder_in(tab.id)?;
         let [url, title] = recorder.page_of(tab.id)?;
         let (is_open, open) = if tab.is_run {
             let (access, _, documents) = documents_of(recording, tab.id);

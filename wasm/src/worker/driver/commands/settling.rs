@@ -114,7 +114,7 @@ pub async fn wait_for_side_effects(tab: &DrivenTab, before: ActivityCounts, chil
     }
     let started_at = now();
     let are_recorded = |page: &mut PageState, recording: &Recording| {
-        let Some(recorder) = recording.session.recorder.as_ref() else { return true };
+        let Some(recorder) = recording.session.recorder_in(tab.id) else { return true };
         let waited = now() - started_at;
         let has_pages = match page.children.get(child_count..).unwrap_or_default() {
             _ if !has_new_window => true,

@@ -101,7 +101,7 @@ pub async fn with_outline<T>(
     write: impl FnOnce(&mut OutlineWriter, Rc<PageOutline>, &mut Baselines) -> T,
 ) -> Result<T> {
     let written = tab.state.with_page(|page, recording| {
-        let recorder = recording.session.recorder.as_ref().ok_or_else(stale_ref)?;
+        let recorder = recording.session.recorder_in(tab.id).ok_or_else(stale_ref)?;
         let documents = recorder.documents_in(tab.id).unwrap_or_default();
         page.refs.keep_documents(|id| documents.iter().any(|document| document.id == id));
         page.refs.note_url(recorder.page_of(tab.id).map(|[url, _]| url).unwrap_or_default());

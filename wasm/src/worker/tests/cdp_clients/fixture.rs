@@ -185,6 +185,7 @@ impl Fixture {
             run_policy: RunPolicy::default(),
             start,
             is_from_extension: false,
+            is_in_series: false,
         };
         self.harness.call(request).unwrap();
         self.settle();

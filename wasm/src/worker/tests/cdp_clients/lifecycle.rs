@@ -92,17 +92,16 @@ fn a_command_that_arrives_while_the_recording_is_stopping_starts_the_next_record
 }
 
 #[test]
-fn during_a_run_a_client_can_use_no_page_and_does_not_see_the_runs_own() {
+fn during_a_run_a_client_keeps_its_pages_and_does_not_see_the_runs_own() {
     let (mut fixture, page) = Fixture::start();
     fixture.begin_run(StartAt::Blank);
-    fixture.assert_refused(&page, "Runtime.evaluate", json!({}), "run_active");
-    assert_eq!(fixture.target_ids(&page), [fixture.main_frame()]);
-    assert_eq!(fixture.connect().err().unwrap().code, ErrorCode::RunActive);
-
-    let session_id = fixture.harness.daemon.events.last().unwrap().session_id.clone();
-    let end = SessionEnd::errored(EndReason::UserStop);
-    fixture.harness.call(WorkerRequest::Conclude { session_id, end }).unwrap();
     fixture.call(&page, "Runtime.evaluate", json!({})).unwrap();
+    assert_eq!(fixture.target_ids(&page), [fixture.main_frame()]);
+
+    let session_id = fixture.harness.daemon.events_of("session_start").last().unwrap().session_id.clone();
+    let end = SessionEnd::errored(EndReason::UserStop);
+    fixture.harness.call(WorkerRequest::Conclude { session_id, end, closes_pages: false }).unwrap();
+    fixture.settle();
     assert_eq!(fixture.target_ids(&page).len(), 2);
 }
 

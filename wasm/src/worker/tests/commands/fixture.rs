@@ -64,6 +64,7 @@ impl Fixture {
             run_policy: RunPolicy { origins: [ORIGIN.into()].into(), ..RunPolicy::default() },
             start: StartAt::Blank,
             is_from_extension: false,
+            is_in_series: false,
         });
         let caller_policy = CallerPolicy {
             run: begun.unwrap()["session_id"].as_str().map(String::from),

@@ -19,17 +19,17 @@ use crate::{
 pub enum FirstCheck {
     Pass,
     Abort,
-    /// The worker's loop decides, because it can ask the user and knows a run's limits.
+    /// The worker's loop decides, because it can ask the user.
     LeaveToLoop,
 }
 
-pub fn first_check(request: &PausedRequest, sites: &SiteAccess, is_run_active: bool) -> FirstCheck {
+pub fn first_check(request: &PausedRequest, sites: &SiteAccess) -> FirstCheck {
     if !request.is_navigation() {
         return FirstCheck::Pass;
     }
     let is_in_page_session = matches!(request.target, TargetRef::Page(_, None));
     match sites.access(request.url()) {
-        Access::Open if !is_run_active => FirstCheck::Pass,
+        Access::Open => FirstCheck::Pass,
         _ if is_in_page_session => FirstCheck::LeaveToLoop,
         Access::Refused(_, false) => FirstCheck::Abort,
         _ => FirstCheck::Pass,

@@ -15,7 +15,7 @@ pub struct SiteAccess {
 impl SiteAccess {
     /// A run's limits are left out, because they apply only to the run's own commands.
     pub fn new(driving: &Driving, grants: &Grants, rules: PrivacyRules) -> Self {
-        Self { driving: Driving { run: None, ..driving.clone() }, grants: grants.clone(), rules }
+        Self { driving: Driving { runs: Vec::new(), ..driving.clone() }, grants: grants.clone(), rules }
     }
 
     /// Whether a page may be at this URL.

@@ -32,8 +32,8 @@ pub async fn observe(command: &CommandContext<'_>, input: &drive::Observe) -> Re
     let (outline, picture, scroll) =
         join3(snapshot(tab, &options), screenshot_for_model(tab), vertical_scroll(&tab.sensors, &documents)).await;
     let pages_and_bot_check = |WorkerState { recording, driver }: &mut WorkerState| {
-        let wall = recording.session.recorder.as_ref().and_then(|recorder| recorder.wall_in(tab.id));
-        (driver.pages.infos(recording), wall)
+        let wall = recording.session.recorder_in(tab.id).and_then(|recorder| recorder.wall_in(tab.id));
+        (driver.pages.infos(recording, tab.owner()), wall)
     };
     let (pages, wall) = tab.state.change(pages_and_bot_check).await?;
     let scroll = scroll.unwrap_or_default();

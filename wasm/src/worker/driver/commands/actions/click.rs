@@ -71,7 +71,7 @@ pub async fn prepare_click(
         }
         // A link that opens a new tab sends its request before the debugger can hold it, so the URL is checked here.
         if activates && href.starts_with("http") {
-            let access = tab.state.read(|recording| access_to(recording, href)).await?;
+            let access = tab.state.read(|recording| access_to(recording, tab.id, href)).await?;
             if access != Access::Open {
                 require_access(tab, access).await?;
                 continue;

@@ -46,10 +46,10 @@ async fn fill_secrets(tab: &DrivenTab, text: String) -> Result<String> {
     let url = tab.state.activity(|activity| activity.dialog_url.clone());
     let filled = tab.state.read(|recording| {
         let session = &recording.session;
-        let Some(run) = &session.driving.run else { return Ok(text) };
+        let Some(run) = session.driving.run(tab.owner()) else { return Ok(text) };
         // A blank or `srcdoc` frame has the origin of the document that made it, which only its sensor can tell.
         let documents =
-            session.recorder.as_ref().and_then(|recorder| recorder.documents_in(tab.id)).unwrap_or_default();
+            session.recorder_in(tab.id).and_then(|recorder| recorder.documents_in(tab.id)).unwrap_or_default();
         let origins: BTreeSet<_> = documents.into_iter().filter(|it| it.url == url).map(|it| it.origin).collect();
         let origin = origin_of(&url).or_else(|| origins.first().filter(|_| origins.len() == 1).cloned());
         Ok(secrets::fill(&run.run_policy.secrets, &text, origin.as_deref().unwrap_or("no origin"))?.unwrap_or(text))

@@ -55,7 +55,10 @@ pub async fn download(command: &CommandContext<'_>, selector: &str) -> Result<Sa
 /// Otherwise the download's referrer has to point to this tab, or to one that it opened.
 async fn find_download(tab: &DrivenTab, since: i64) -> Result<Option<DownloadId>> {
     let url = tab.state.activity(|activity| activity.download_url.clone());
-    let has_url = |download: &&StartedDownload| url.as_ref() == Some(&download.url);
+    // Another tab may have requested the same URL, and got another file.
+    let has_url = |download: &&StartedDownload| {
+        url.as_ref() == Some(&download.url) && download.tab.is_none_or(|source| source == tab.id)
+    };
     let found = tab.state.change(|WorkerState { recording, driver }| {
         let children = &driver.pages.state_of(recording, tab.id).children;
         let is_from_page = |download: &&StartedDownload| {

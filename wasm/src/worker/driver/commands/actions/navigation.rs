@@ -53,9 +53,9 @@ pub async fn navigate(CommandContext { tab, approval, .. }: &CommandContext<'_>,
 }
 
 /// The user gave a run's start URL themselves, so opening it needs no approval the first time.
-async fn take_start_url_exemption(state: &StateAccess, url: &str) -> Result<bool> {
-    let taken = state.change(|state| {
-        let run = state.recording.session.driving.run.as_mut()?;
+async fn take_start_url_exemption(state_access: &StateAccess, url: &str) -> Result<bool> {
+    let taken = state_access.change(|state| {
+        let run = state.recording.session.driving.run_mut(state_access.task.owner)?;
         run.run_policy.first_url.take_if(|first| first == url)
     });
     Ok(taken.await?.is_some())

@@ -73,7 +73,7 @@ async fn write_outline(
 /// Gives a later `--changes` something to compare with, if the caller has seen only a part of this page.
 async fn remember_whole_page(tab: &DrivenTab) -> Result<()> {
     let has_baseline = tab.state.with_page(|page, recording| {
-        let documents = recording.session.recorder.as_ref().and_then(|recorder| recorder.documents_in(tab.id));
+        let documents = recording.session.recorder_in(tab.id).and_then(|recorder| recorder.documents_in(tab.id));
         documents.iter().flatten().next().is_none_or(|main| page.baselines.of_snapshot(None, &main.id).is_some())
     });
     if !has_baseline.await?

@@ -180,9 +180,9 @@ pub async fn fill_secrets(tab: &DrivenTab, field: &Handle, text: &str) -> Result
     let filled = tab.state.read(|recording| {
         let session = &recording.session;
         let documents =
-            session.recorder.as_ref().and_then(|recorder| recorder.documents_in(tab.id)).unwrap_or_default();
+            session.recorder_in(tab.id).and_then(|recorder| recorder.documents_in(tab.id)).unwrap_or_default();
         let origin = &documents.iter().find(|document| *document.id == *field.document).ok_or_else(stale_ref)?.origin;
-        let run_secrets = session.driving.run.as_ref().map_or(&[][..], |run| &run.run_policy.secrets);
+        let run_secrets = session.driving.run(tab.owner()).map_or(&[][..], |run| &run.run_policy.secrets);
         let has_foreign_frame = documents.iter().any(|document| document.origin != *origin);
         Ok(secrets::fill(run_secrets, text, origin)?.map(|text| FilledText { text, has_foreign_frame }))
     });

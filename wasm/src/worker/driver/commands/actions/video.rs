@@ -24,7 +24,9 @@ pub async fn start_video(tab: &DrivenTab, options: VideoOptions) -> Result<Video
     require_access_to_page(tab).await?;
     let video = tab.state.change(|state| state.recording.start_page_video(tab.id, options)).await??;
     if let Err(error) = wait_for_first_frame(tab, video.started_at.0).await {
-        tab.state.change(|state| state.recording.session.videos.begin_stop(&video.id, now())).await?;
+        tab.state
+            .change(|state| state.recording.session.partition_of_mut(tab.id).videos.begin_stop(&video.id, now()))
+            .await?;
         return Err(error);
     }
     Ok(video)
@@ -33,7 +35,8 @@ pub async fn start_video(tab: &DrivenTab, options: VideoOptions) -> Result<Video
 /// Running out of time is not an error, since the video gets its frames once the page can be filmed.
 async fn wait_for_first_frame(tab: &DrivenTab, started_at: i64) -> Result<()> {
     let is_pending = |recording: &Recording| {
-        recording.debugger.sends_frames_of(tab.id) && !recording.frames.has_picture_since(tab.id, started_at)
+        recording.debugger.sends_frames_of(tab.id)
+            && !recording.session.partition_of(tab.id).frames.has_picture_since(tab.id, started_at)
     };
     while now() - started_at < START_TIMEOUT_MS && can_be_masked(tab).await? && tab.state.read(is_pending).await? {
         tab.progress.pause_unchecked(Wait::MaskableScreenshot, FIRST_FRAME_POLL_MS).await;

@@ -77,8 +77,8 @@ async fn is_visible(tab: &DrivenTab, selector: &str) -> Result<bool> {
 /// Matches the redacted URL, so that a caller cannot find out a secret in it by guessing.
 async fn url_contains(tab: &DrivenTab, part: &str) -> Result<bool> {
     let contains = tab.state.read(|recording| {
-        let page = recording.session.recorder.as_ref().and_then(|recorder| recorder.page_of(tab.id));
-        let [url, _] = redact_url_and_title(recording, page.unwrap_or_default());
+        let page = recording.session.recorder_in(tab.id).and_then(|recorder| recorder.page_of(tab.id));
+        let [url, _] = redact_url_and_title(recording, tab.owner(), page.unwrap_or_default());
         url.contains(part)
     });
     contains.await

@@ -23,6 +23,7 @@ pub use self::{
 };
 use super::{action_table, approval::ApprovalGate};
 use crate::{
+    driver::Owner,
     recorder::TabId,
     worker::{driver::tasks::TaskHandle, recording::Recording},
 };
@@ -66,9 +67,14 @@ impl DrivenTab {
         Self::new(task, recording, id, options)
     }
 
+    /// Whom the command works for.
+    pub fn owner(&self) -> Owner {
+        self.state.task.owner
+    }
+
     fn new(task: TaskHandle, recording: &Recording, id: TabId, options: ProgressOptions) -> Self {
         let driving = &recording.session.driving;
-        let is_run = driving.run.is_some();
+        let is_run = task.owner != Owner::Profile;
         let state = StateAccess::new(task, id);
         let progress = Rc::new(Progress::new(state.clone(), is_run, options));
         Self {

@@ -48,12 +48,16 @@ impl StateAccess {
 
     /// Fails if the recording has ended.
     pub async fn read_recorder<T>(&self, read: impl FnOnce(&Recorder) -> T) -> Result<T> {
-        self.read(|recording| recording.session.recorder.as_ref().map(read)).await?.ok_or_else(recording_has_ended)
+        self.read(|recording| recording.session.recorder(self.task.owner).map(read))
+            .await?
+            .ok_or_else(recording_has_ended)
     }
 
     /// Marks the recorder dirty, so the loop serialises it afterwards. Fails if the recording has ended.
     pub async fn change_recorder<T>(&self, act: impl FnOnce(&mut Recorder) -> T) -> Result<T> {
-        self.change(|state| state.recording.session.recorder.as_mut().map(act)).await?.ok_or_else(recording_has_ended)
+        self.change(|state| state.recording.session.recorder_mut(self.task.owner).map(act))
+            .await?
+            .ok_or_else(recording_has_ended)
     }
 
     pub async fn with_page<T>(&self, act: impl FnOnce(&mut PageState, &Recording) -> T) -> Result<T> {
@@ -64,7 +68,7 @@ impl StateAccess {
     /// Lends a [`OutlineWriter`], which redacts page text and gives elements their refs.
     pub async fn with_writer<T>(&self, write: impl FnOnce(&mut OutlineWriter, &Recorder) -> T) -> Result<T> {
         let written = self.with_page(|page, recording| {
-            let recorder = recording.session.recorder.as_ref()?;
+            let recorder = recording.session.recorder(self.task.owner)?;
             page.refs.note_url(recorder.page_of(self.tab).map(|[url, _]| url).unwrap_or_default());
             Some(write(&mut OutlineWriter::new(recorder.redactor(), &mut page.refs, now()), recorder))
         });

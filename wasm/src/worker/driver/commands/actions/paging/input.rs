@@ -64,13 +64,14 @@ impl<'a> PagingInput<'a> {
             if self.is_read_only {
                 return self.open_instead(control, href).await;
             }
-            let access = tab.state.read(|recording| href.map_or(Access::Open, |it| access_to(recording, &it))).await?;
+            let access =
+                tab.state.read(|recording| href.map_or(Access::Open, |it| access_to(recording, tab.id, &it))).await?;
             if access != Access::Open {
                 require_access(tab, access).await?;
                 continue;
             }
             // The guard against tabs that a click opens lasts only a few seconds.
-            if tab.state.read(new_tab_guard::is_needed).await? {
+            if tab.state.read(|recording| new_tab_guard::is_needed(recording, tab.owner())).await? {
                 new_tab_guard::renew(&tab.state.task).await?;
             }
             return send_click(&tab.cdp, ready.point, LEFT_CLICK).await;
