@@ -65,7 +65,8 @@ impl Connect {
             reconnect_within: RECONNECT_WITHIN,
         };
         let (leave, (sender, mut news)) = (CancellationToken::new(), mpsc::unbounded_channel());
-        let mut relaying = pin!(relay.run(&leave, |item| drop(sender.send(item))));
+        let mut relaying =
+            pin!(relay.run(&leave, async |id| require_unused(home, id).await, |item| drop(sender.send(item))));
         let attending = async {
             let (mut profile, mut is_connected) = (None, false);
             let reporting = async {
@@ -127,6 +128,16 @@ impl Connect {
 
 async fn find_profile(home: &Home, id: &str) -> Result<Option<ProfileStatus>> {
     Ok(client::call(home, Status {}).await?.profiles.into_iter().find(|profile| profile.id == id))
+}
+
+/// Browsers that were started from copies of one profile folder have one id, and would get each other's commands.
+pub(super) async fn require_unused(home: &Home, id: &str) -> Result<()> {
+    let Some(ProfileStatus { browser, .. }) = find_profile(home, id).await? else { return Ok(()) };
+    let message = format!(
+        "the profile {id} is connected already, in {browser}. If this browser's profile folder is a copy of that one's, \
+         start it with a new --user-data-dir"
+    );
+    Err(Error::new(ErrorCode::NotPermitted, message))
 }
 
 /// Waits until commands can name the profile.

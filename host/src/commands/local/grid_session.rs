@@ -10,7 +10,7 @@ use serde_json::json;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::connect::{release, wait_until_listed};
+use super::connect::{release, require_unused, wait_until_listed};
 use crate::{
     base::{
         error::{Context, Error, ErrorCode, Result},
@@ -76,7 +76,8 @@ async fn serve(home: &Home, grid: &Grid, session: &GridSession, unwanted: &Cance
         reconnect_within: RECONNECT_WITHIN,
     };
     let (leave, (sender, news)) = (CancellationToken::new(), mpsc::unbounded_channel());
-    let mut relaying = pin!(relay.run(&leave, |item| drop(sender.send(item))));
+    let mut relaying =
+        pin!(relay.run(&leave, async |id| require_unused(home, id).await, |item| drop(sender.send(item))));
     tokio::select! {
         ended = &mut relaying => {
             ended?;
@@ -109,7 +110,7 @@ async fn attend(
     };
     let Some(profile) = unwanted.run_until_cancelled(preparing).await.transpose()? else { return Ok(()) };
     report(&KeeperReport::Ready { profile: profile.clone() });
-    unwanted.cancelled().await;
+    files.fetch_new_until(unwanted).await;
     release(home, &profile).await;
     files.fetch_remaining().await
 }

@@ -1,8 +1,8 @@
 //! Carries a CDP connection over a WebSocket.
 
-use std::time::Duration;
+use std::{future::ready, time::Duration};
 
-use futures_util::{SinkExt, StreamExt};
+use futures_util::{SinkExt, StreamExt, TryStreamExt};
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     sync::mpsc,
@@ -25,9 +25,21 @@ impl Cdp {
     where
         S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
     {
+        Self::over_socket_until_silent(socket, SILENCE_TIMEOUT)
+    }
+
+    fn over_socket_until_silent<S>(
+        socket: WebSocketStream<S>,
+        silence: Duration,
+    ) -> (Self, mpsc::UnboundedReceiver<CdpEvent>)
+    where
+        S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    {
         let ((cdp, mut queue, waiting), (events, received)) = (Self::unconnected(), mpsc::unbounded_channel());
         tokio::spawn(async move {
-            let ((mut sink, mut stream), mut pings) = (socket.split(), interval(PING_INTERVAL));
+            let ((mut sink, stream), mut pings) = (socket.split(), interval(PING_INTERVAL));
+            // A Grid's hub goes on sending its own pings after the node has died.
+            let mut stream = stream.try_filter(|message| ready(!message.is_ping() && !message.is_pong()));
             let write = async {
                 loop {
                     let text = tokio::select! { text = queue.recv() => text?, _ = pings.tick() => PING.to_owned() };
@@ -35,7 +47,7 @@ impl Cdp {
                 }
             };
             let read = async {
-                while let Ok(Some(Ok(message))) = timeout(SILENCE_TIMEOUT, stream.next()).await {
+                while let Ok(Some(Ok(message))) = timeout(silence, stream.next()).await {
                     if let Some(event) = waiting.dispatch(&message.into_data()) {
                         events.send(event).ok();
                     }
@@ -48,5 +60,27 @@ impl Cdp {
             waiting.close();
         });
         (cdp, received)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::sleep;
+    use tokio_tungstenite::tungstenite::protocol::Role;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_proxy_that_only_pings_does_not_pass_for_a_browser() {
+        let (ours, theirs) = tokio::io::duplex(1 << 20);
+        let mut proxy = WebSocketStream::from_raw_socket(theirs, Role::Server, None).await;
+        tokio::spawn(async move {
+            while proxy.send(Message::Ping(Default::default())).await.is_ok() {
+                sleep(Duration::from_millis(2)).await;
+            }
+        });
+        let socket = WebSocketStream::from_raw_socket(ours, Role::Client, None).await;
+        let (cdp, mut events) = Cdp::over_socket_until_silent(socket, Duration::from_millis(100));
+        assert!(timeout(Duration::from_secs(20), events.recv()).await.unwrap().is_none() && !cdp.is_open());
     }
 }

@@ -69,15 +69,21 @@ struct History {
 }
 
 impl RemoteRelay<'_> {
-    /// Returns when `leave` is cancelled or the daemon is shut down, and fails when the browser is lost.
-    pub async fn run(&self, leave: &CancellationToken, tell: impl Fn(RelayNews)) -> Result<()> {
+    /// Returns when `leave` is cancelled or the daemon is shut down, and fails when the browser is lost. `admit` can
+    /// refuse the browser's profile, before the daemon first hears of it.
+    pub async fn run(
+        &self,
+        leave: &CancellationToken,
+        admit: impl AsyncFn(&str) -> Result<()>,
+        tell: impl Fn(RelayNews),
+    ) -> Result<()> {
         let mut history = History { relay_id: fastrand::u64(..), profile: None, is_connected: false };
         let Some(mut devtools) = leave.run_until_cancelled(DevTools::open(self.address)).await.transpose()? else {
             return Ok(());
         };
         let mut deadline = Instant::now();
         loop {
-            match self.serve(&mut devtools, &mut history, leave, &tell).await {
+            match self.serve(&mut devtools, &mut history, leave, &admit, &tell).await {
                 Err(_) if history.profile.is_some() && !devtools.cdp.is_open() => {}
                 ended => return ended,
             }
@@ -111,6 +117,7 @@ impl RemoteRelay<'_> {
         devtools: &mut DevTools,
         history: &mut History,
         leave: &CancellationToken,
+        admit: &impl AsyncFn(&str) -> Result<()>,
         tell: &impl Fn(RelayNews),
     ) -> Result<()> {
         let Self { home, address, extension_path, .. } = *self;
@@ -118,6 +125,9 @@ impl RemoteRelay<'_> {
         while let Some(accepted) = leave.run_until_cancelled(handshake.open_port(devtools)).await {
             let AcceptedPort { mut port, hello, first_message, clock_offset_ms } = accepted?;
             let end = async {
+                if history.profile.is_none() {
+                    admit(&hello.profile).await?;
+                }
                 // A hosted service may start a new browser for each connection, which has none of the pages or logins.
                 if *history.profile.get_or_insert_with(|| hello.profile.clone()) != hello.profile {
                     let message = format!("the browser at {address} has ended, and another one answers there now");

@@ -2,7 +2,7 @@
 //! zip in base64.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     fs::{self, File},
     io::{self, Cursor, Read, Write},
     path::{Path, PathBuf},
@@ -13,7 +13,8 @@ use std::{
 use base64::{Engine, prelude::BASE64_STANDARD};
 use reqwest::Method;
 use serde_json::{Value, json};
-use tokio::{sync::Mutex, task::spawn_blocking};
+use tokio::{sync::Mutex, task::spawn_blocking, time::sleep};
+use tokio_util::sync::CancellationToken;
 use zip::{CompressionMethod, ZipArchive, ZipWriter, write::SimpleFileOptions};
 
 use super::webdriver::WebDriver;
@@ -29,6 +30,7 @@ use crate::{
 /// Both sides hold a file in memory several times over.
 pub(super) const MAX_FILE_BYTES: u64 = 100 << 20;
 const TRANSFER_TIMEOUT: Duration = Duration::from_secs(5 * 60);
+const LIST_INTERVAL: Duration = Duration::from_secs(2);
 const LIST_TIMEOUT: Duration = Duration::from_secs(15);
 /// The worker's script has these bytes inlined.
 const UNUSED_FILE: &str = "pkg/worker_bg.wasm";
@@ -98,20 +100,36 @@ impl GridFiles {
         Ok(saved)
     }
 
-    /// Brings back the downloads that no command has waited for, such as one that a plain click began. One failure does
-    /// not keep the others on the node.
+    /// Brings back the downloads that no command waits for, such as one that a plain click began, so that a lost node
+    /// takes few with it. A failure is left for [`Self::fetch_remaining`] to report.
+    pub async fn fetch_new_until(&self, end: &CancellationToken) {
+        let mut tried = HashSet::new();
+        while end.run_until_cancelled(sleep(LIST_INTERVAL)).await.is_some() {
+            for name in self.list().await.unwrap_or_default() {
+                if tried.insert(name.clone()) {
+                    self.fetch(&name).await.ok();
+                }
+            }
+        }
+    }
+
+    /// Brings back every download that is still only on the node. One failure does not keep the others there.
     pub async fn fetch_remaining(&self) -> Result<()> {
+        let mut outcome = Ok(());
+        for name in self.list().await? {
+            outcome = outcome.and(self.fetch(&name).await.map(drop));
+        }
+        outcome
+    }
+
+    async fn list(&self) -> Result<Vec<String>> {
         if self.downloads.is_none() {
-            return Ok(());
+            return Ok(Vec::new());
         }
         let path = format!("{}/se/files", self.session_path);
         let listed = self.driver.call(Method::GET, &path, None, LIST_TIMEOUT, "list the downloads").await?;
         let names = listed["names"].as_array().into_iter().flatten().filter_map(Value::as_str);
-        let mut outcome = Ok(());
-        for name in names.filter(|name| !is_unfinished(name)) {
-            outcome = outcome.and(self.fetch(name).await.map(drop));
-        }
-        outcome
+        Ok(names.filter(|name| !is_unfinished(name)).map(String::from).collect())
     }
 }
 
@@ -179,6 +197,9 @@ fn safe_name(name: &str) -> String {
 /// Numbers a name that is taken as a browser does: `report.pdf`, then `report (1).pdf`.
 fn create_new(folder: &Path, name: &str) -> io::Result<(PathBuf, File)> {
     let (stem, ending) = name.split_at(name.rfind('.').unwrap_or(name.len()));
+    // The node's browser may have numbered the name already.
+    let numbered = stem.strip_suffix(')').and_then(|rest| rest.rsplit_once(" ("));
+    let stem = numbered.filter(|(_, number)| number.parse::<u32>().is_ok()).map_or(stem, |(plain, _)| plain);
     for number in 0..MAX_SAME_NAMES {
         let path = folder.join(if number == 0 { name.into() } else { format!("{stem} ({number}){ending}") });
         match private_file().create_new(true).open(&path) {
@@ -205,6 +226,7 @@ mod tests {
         for (name, saved) in [
             ("report.pdf", "report.pdf"),
             ("report.pdf", "report (1).pdf"),
+            ("report (1).pdf", "report (2).pdf"),
             ("../../.profile", "_.._.profile"),
             (r"C:\a\b", "C__a_b"),
             ("..", "download"),
