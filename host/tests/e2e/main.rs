@@ -21,6 +21,7 @@ mod oracle;
 mod popup;
 mod recording;
 mod refresh;
+mod remote;
 mod replay;
 mod report;
 mod skills;
