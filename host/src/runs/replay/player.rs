@@ -51,6 +51,8 @@ pub struct Player<'a> {
     pub usual_messages: UsualMessages,
     /// Only a request since this time counts as having sent a value. In a loop, it is when the row was begun.
     pub values_since: i64,
+    /// What the page showed before the latest earlier step that was judged by that.
+    pub view_before_last_step: Option<PageView>,
     /// How many consent overlays have been closed.
     pub(super) refusals: u32,
     /// Each target that was found by its row.
@@ -126,6 +128,7 @@ impl<'a> Player<'a> {
             search,
             usual_messages,
             values_since: 0,
+            view_before_last_step: None,
             refusals: 0,
             chosen_rows,
             played,
@@ -142,6 +145,7 @@ impl<'a> Player<'a> {
         StepRules { may_be_refused, writes, is_repeatable }: StepRules,
     ) -> Result<()> {
         let timeout_ms = self.timeout.unwrap_or((2 * step.pause_ms).clamp(WAIT_BOUNDS_MS.0, WAIT_BOUNDS_MS.1));
+        self.view_before_last_step = self.current.view_before.take().or(self.view_before_last_step.take());
         self.current = CurrentStep {
             timeout_ms,
             search: (timeout_ms, true),

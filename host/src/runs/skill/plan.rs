@@ -208,6 +208,9 @@ pub struct SkillAction {
     /// The whole text around what is read, with the placeholder of `into` in its place and `*` for anything.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pattern: Option<String>,
+    /// What is read has come with the action before, so a text that the page had until then does not count.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub is_new: bool,
     /// What is read is this cell of the target's row, and not the target.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cell: Option<Slot>,

@@ -136,7 +136,19 @@ fn is_choice_in_form(target: &Target, row: &Row) -> bool {
         && row.cells.iter().any(|cell| cell.is_own)
 }
 
+/// A list may have the same toolbar above and below it. Those are not two rows, as the control's own id shows.
+fn is_in_twin_toolbar(target: &Target, row: &Row) -> bool {
+    let is_own_id = |id: &String| {
+        let mut names = row.cells.iter().filter(|cell| is_telling(cell) && !cell.is_own);
+        !id.contains(|c: char| c.is_ascii_digit()) && !names.any(|cell| has_words(id, &cell.text))
+    };
+    row.counterparts.len() == 1 && row.shape.column.is_none() && target.attributes.get("id").is_some_and(is_own_id)
+}
+
 fn needs_row(target: &Target, row: &Row) -> bool {
+    if is_in_twin_toolbar(target, row) {
+        return false;
+    }
     let name = name_of(target);
     let mut others = row.cells.iter().filter(|cell| is_telling(cell) && !cell.is_own).peekable();
     let is_repeated = row.counterparts.iter().flatten().any(|other| other == name);
@@ -155,7 +167,8 @@ fn needs_row(target: &Target, row: &Row) -> bool {
     // A text that the target shows itself is not the row's name, although it is beside the target too.
     let is_key = |cell: &Cell| has_key(name, cell) && !row.cells.iter().any(|own| own.is_own && own.text == cell.text);
     // In "Close with Comment", the word of the button beside it is no row's name.
-    let is_lone_button = |cell: &Cell| cell.role.as_deref() == Some("button") && cell.others.iter().all(String::is_empty);
+    let is_lone_button =
+        |cell: &Cell| cell.role.as_deref() == Some("button") && cell.others.iter().all(String::is_empty);
     let is_key = |cell: &Cell| is_key(cell) && (row.shape.column.is_some() || !is_lone_button(cell));
     others.peek().is_some() && (is_repeated || is_alone || is_amount || others.any(is_key))
 }

@@ -62,7 +62,9 @@ fn a_loop_finds_rows_on_every_page_as_they_vanish_and_reports_each() {
     dry_run.assert(3, "dry_run");
     assert_eq!(outcomes(&dry_run), "Ivy would_do, Alder would_do, Oak missing, Gorse would_do, Fir would_do");
     let unasked = run(&[]);
-    unasked.assert(1, "approval_required").assert_says("Your answer holds for 5 rows: “Ivy”, “Alder”,");
+    unasked
+        .assert(1, "approval_required")
+        .assert_says("Your answer holds for every step of this kind in 5 rows: “Ivy”, “Alder”,");
     assert_eq!((posted(&b, 2).len(), &unasked.result["may_have_committed"]), (0, &json!(false)));
 
     let done = run(&["--yes"]);
@@ -143,8 +145,10 @@ fn a_cell_is_passed_on_and_each_row_gets_its_own_value_from_the_panel_with_one_a
     }
     panel.save_screenshots("panel-loop-form");
     panel.click("#run-skill");
-    assert!(b.question("send").ends_with("Your answer holds for 2 rows: “Hazel”, “Damson”."));
-    panel.wait_for_text("Your answer holds for 2 rows: “Hazel”, “Damson”.");
+    assert!(
+        b.question("send").ends_with("Your answer holds for every step of this kind in 2 rows: “Hazel”, “Damson”.")
+    );
+    panel.wait_for_text("Your answer holds for every step of this kind in 2 rows: “Hazel”, “Damson”.");
     panel.save_screenshots("panel-loop-approval");
     b.answer(&panel, "2 rows", "#approve");
     panel.wait_for("verdict.textContent === 'Passed' && result.checkVisibility()");

@@ -19,7 +19,7 @@ use crate::{
             list_value,
             plan::Verb,
         },
-        template::{is_same, words},
+        template::{is_same, placeholder, words},
     },
     traces::plan::is_command,
 };
@@ -127,16 +127,21 @@ impl Source {
         }
         let is_row = |value: &FoundValue| {
             folded.row_steps().contains(&value.step)
-                && (is_same(&value.text, &folded.names[0]) || (value.step == folded.row_step && value.is_record))
+                && (value.texts_of_rows == folded.names || (value.step == self.row_step(folded) && value.is_record))
         };
         found.retain(|value| !is_row(value));
         found
     }
 
+    /// If the row's first step only read a cell, and is not needed, the step after it chooses the row.
+    fn row_step(&self, folded: &Folded) -> usize {
+        self.numbers.iter().copied().find(|number| *number >= folded.row_step).unwrap_or(folded.row_step)
+    }
+
     /// The parameter that stands for the row's name while the plan is built.
     pub(super) fn row_param(&self) -> Option<Supplied> {
         let folded = self.folded.as_ref()?;
-        let merged = &self.merged_steps[folded.row_step - 1];
+        let merged = &self.merged_steps[self.row_step(folded) - 1];
         let cells = merged.before.rows.iter().flat_map(|row| &row.cells);
         let column =
             cells.filter(|cell| is_same(&cell.text, &folded.names[0])).find_map(|cell| cell.slot.column.as_ref());
@@ -146,7 +151,7 @@ impl Source {
                 "The rows to do it for, by their {}",
                 column.map_or("exact names".into(), |it| quoted(it))
             ),
-            step: folded.row_step,
+            step: self.row_step(folded),
             example: Some(folded.names[0].clone()),
             texts_of_rows: folded.names.clone(),
             ..Supplied::default()
@@ -206,12 +211,13 @@ fn steps_of_row(kept: &[&MergedStep], found: &Repetition, row: usize) -> Vec<Mer
             !typed.is_empty() && name.to_lowercase().contains(&typed)
         };
         let differs = positions.iter().flatten().any(|other| kept[*other].action.value != merged.action.value);
-        if place < found.row_step
-            && merged.is(Verb::Fill)
-            && differs
-            && positions.iter().zip(&found.names).all(is_search_for)
-        {
-            (merged.action.value, merged.action.edit) = (Some(found.names[row].clone()), None);
+        let is_name =
+            |(at, name): (&Option<usize>, &String)| at.is_some_and(|at| kept[at].action.value().trim() == name);
+        let rows = || positions.iter().zip(&found.names);
+        if merged.is(Verb::Fill) && place < found.row_step && differs && rows().all(is_search_for) {
+            (merged.action.value, merged.action.edit) = (Some(placeholder(ROW)), None);
+        } else if merged.action.verb.sets_value() && rows().all(is_name) {
+            merged.action.value = Some(placeholder(ROW));
         }
         steps.push(merged);
     }

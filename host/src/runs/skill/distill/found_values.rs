@@ -360,7 +360,8 @@ fn own_standing(
     let is_record = row.cells.iter().any(|cell| !cell.is_own)
         || is_within(DATA_CONTAINERS)
         || (is_in_address && !is_in_navigation && others().count() >= 2);
-    let opens_menu = merged.action.effect.state.get("expanded") == Some(&true) && has_phrase(&row.shape.kind, &["menu", "dropdown"]);
+    let opens_menu =
+        merged.action.effect.state.get("expanded") == Some(&true) && has_phrase(&row.shape.kind, &["menu", "dropdown"]);
     match () {
         () if opens_menu && !CHOICE_ROLES.contains(&&*target.role) => None,
         () if is_field(target) || merged.is(Verb::Uncheck) && !row.is_uniform => None,

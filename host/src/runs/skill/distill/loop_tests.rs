@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     runs::skill::{control_flow::RowFilter, plan::SkillPlan},
-    traces::plan::{ReplayPlan, RowChoice},
+    traces::plan::{ReplayPlan, RowChoice, SentRequest},
 };
 
 /// A step on a control of the row of this customer, whose account is `AC-` and the length of the name.
@@ -122,12 +122,50 @@ fn the_same_steps_on_like_rows_are_one_loop() {
 
 #[test]
 fn steps_that_differ_between_rows_or_change_nothing_are_no_loop() {
+    let go = |path: &str| {
+        let mut step = open();
+        step.action.value = Some(format!("https://shop.test/{path}"));
+        step
+    };
+    let close = merged("click", "button", "Close", json!({}));
     let radio = |customer| in_row("check", "radio", "Pick", customer, json!({}));
     for (what, steps) in [
         ("other commands", vec![write("Approve", "Alder"), write("Reject", "Fir")]),
         ("one row twice", vec![write("Remind", "Alder"), write("Remind", "Alder")]),
         ("more for the first", vec![write("Remind", "Alder"), button("Mark as urgent"), write("Remind", "Fir")]),
         ("other answers", vec![press("Review", "Alder"), button("Accept"), press("Review", "Fir"), button("Decline")]),
+        (
+            "other numbers",
+            vec![press("Plan", "Alder"), button("Extend 7 days"), press("Plan", "Fir"), button("Extend 14 days")],
+        ),
+        (
+            "other pages",
+            vec![press("Pick", "Alder"), go("c/17"), button("Save"), press("Pick", "Fir"), go("c/18"), button("Save")],
+        ),
+        (
+            "one is cleared",
+            vec![
+                press("Edit", "Alder"),
+                fill("Note", "Late"),
+                send("Saved"),
+                press("Edit", "Fir"),
+                fill("Note", ""),
+                send("Saved"),
+            ],
+        ),
+        (
+            "more for the last",
+            vec![press("Edit", "Alder"), button("Save"), close, press("Edit", "Fir"), button("Save"), button("Trash")],
+        ),
+        (
+            "a purchase",
+            vec![
+                tick("Alder"),
+                tick("Fir"),
+                button("Add to cart"),
+                merged("click", "button", "Pay", json!({ "once": true, "risk": "pay" })),
+            ],
+        ),
         ("only looking", vec![press("Expand", "Alder"), press("Expand", "Fir"), button("Save")]),
         ("no write", vec![tick("Alder"), tick("Fir"), merged("click", "button", "Compare", json!({}))]),
         ("two lists", vec![radio("Alder"), radio("Fir"), button("Transfer")]),
@@ -149,6 +187,57 @@ fn the_user_names_the_list_or_its_column_or_single_rows() {
     let plan = distill(steps(), None, filters.into_iter().next());
     assert_eq!(json!(plan.row_loop.unwrap().filter), json!({ "column": "Status", "value": "{{status}}" }));
     assert_eq!(plan.params[0].default.as_deref(), Some("Unpaid"));
+}
+
+#[test]
+fn a_write_that_is_final_ends_the_steps_for_the_selected_rows() {
+    let mut add = button("Add to cart");
+    add.request =
+        Some(SentRequest { method: "POST".into(), url: "https://shop.test/cart".into(), ..SentRequest::default() });
+    let plan = distill(source(vec![tick("Alder"), tick("Fir"), add, button("Check out")]), None, None);
+    assert!(
+        outline(&plan).ends_with("EachPage: Click “Add to cart” | Click “Check out” | rows=Alder; Fir"),
+        "{}",
+        outline(&plan)
+    );
+}
+
+#[test]
+fn a_click_is_left_out_only_if_it_turns_to_another_page_of_the_same_list() {
+    for (label, from, to, is_turn) in [
+        ("Next ›", "list", "list?page=2", true),
+        ("3", "list/page/2?q=tea", "list/page/3?q=tea", true),
+        ("Next page", "list?paged=1", "list?paged=2&sort=&state=open", true),
+        ("Next week", "list", "list?start=2027-01-11", false),
+        ("Next", "list?start=2027-01-04", "list?start=2027-01-11", false),
+        ("2026", "list", "list?year=2026&page=1", false),
+        ("Next", "signup/1", "signup/2", false),
+        ("", "list", "list?page=2", false),
+    ] {
+        let mut click = link(from, to);
+        click.action.target.as_mut().unwrap().name = label.into();
+        assert_eq!(source(vec![click, write("Remove", "Fir")]).numbers.len() == 2, is_turn, "{label} to {to}");
+    }
+}
+
+#[test]
+fn a_short_name_that_is_typed_for_each_row_is_that_of_the_row() {
+    let row = |name| [press("Edit", name), fill("Order no.", name), send("Saved")];
+    let plan = distill(source([row("A7"), row("B2")].concat()), None, None);
+    assert_eq!(plan.steps[2].actions[0].value(), "{{row}}");
+}
+
+#[test]
+fn a_cell_that_a_loop_would_read_can_be_a_list_instead() {
+    let row = |name, account| [press("Edit", name), fill("Payer", account), send("Saved")];
+    let steps = source([row("Alder", "AC-5"), row("Fir", "AC-3")].concat());
+    let plan = distill(steps, Some(&[("rows", "Alder; Fir"), ("payer", "AC-5; AC-3")]), None);
+    assert!(
+        outline(&plan).starts_with("EachRow: Click “Edit” for {{row}} | EachRow: Enter {{payer}}"),
+        "{}",
+        outline(&plan)
+    );
+    assert!(plan.params.iter().all(|param| param.list));
 }
 
 #[test]
@@ -183,6 +272,29 @@ fn ticked_rows_of_real_apps_are_a_loop_and_other_choices_are_not() {
         assert_eq!(source.repetition().map(|found| found.names.join(" ")).as_deref(), rows, "{chore}");
         let plan = distill(source, None, None);
         assert_eq!(plan.row_loop.is_some_and(|row_loop| !row_loop.checks.is_empty()), rows.is_some(), "{chore}");
+    }
+}
+
+#[test]
+fn a_loop_of_a_real_app_has_no_page_turn_and_no_parameter_for_a_toolbar_or_a_button() {
+    for (chore, expected) in [
+        (
+            "gitea-close-issues",
+            "EachRow: Click “{{row}}” | EachRow: Enter {{leave_comment}} in “Leave a comment” | \
+             EachRow: Submit with “Close with Comment” | BetweenRows: Click “Issues 53” | \
+             rows=Pump was moved; Boiler rattles | leave_comment=This has been mended.",
+        ),
+        (
+            "redmine-delete-issues",
+            "EachRow: Click “Actions” for {{row}} | EachRow: Click “Delete issue” | rows=Pump was moved; Boiler rattles",
+        ),
+        (
+            "wordpress-trash-ticked",
+            "EachRow: Turn on “Select {{row}}” | EachPage: Choose {{bulk_action}} in “Select bulk action” | \
+             EachPage: Submit with “Apply” | rows=Pump was moved; Boiler needs a sign | bulk_action=Move to Trash",
+        ),
+    ] {
+        assert_eq!(outline(&distill(real_app_tests::source(chore), None, None)), expected);
     }
 }
 

@@ -1,17 +1,19 @@
 //! Leaves out the clicks that paged through a list to a row, since a run turns the pages by itself.
 
+use std::collections::BTreeSet;
+
 use super::{found_values::chosen_record, merged_steps::MergedStep};
 use crate::runs::{
     skill::plan::Verb,
     template::{has_phrase, words},
 };
 
-/// The words of the query parameters and path segments that say which part of a list is shown.
-const PAGE_KEYS: &[&str] =
-    &["page", "paged", "p", "pg", "pagenum", "offset", "start", "pos", "skip", "cursor", "after"];
-const PAGER_WORDS: &[&str] = &["pagination", "paginator", "paginate", "pager", "paging", "page", "pages"];
+/// The words of the query parameters whose number says which part of a list is shown.
+const PAGE_KEYS: &[&str] = &["page", "paged", "p", "pg", "pagenum", "offset", "start", "pos", "skip"];
+const PAGER_WORDS: &[&str] = &["pagination", "paginator", "paginate", "pager", "paging"];
 const MORE_LABELS: &[&str] = &["load more", "show more", "view more", "see more", "more results"];
-const DIRECTIONS: &[&str] = &["next", "previous", "prev", "first", "last", "older", "newer", "page"];
+const DIRECTIONS: &[&str] =
+    &["next", "previous", "prev", "first", "last", "older", "newer", "page", "go", "goto", "to"];
 
 /// Removes those clicks from `numbers`, which has the positions of the needed steps. The step after them gets a target that
 /// is found by its row.
@@ -33,32 +35,57 @@ pub fn leave_out(merged_steps: &mut [MergedStep], numbers: &mut Vec<usize>) {
     *numbers = kept;
 }
 
-/// A wizard has a "Next" too, so the label alone does not decide.
+/// A wizard has a "Next" too, and a calendar a "Next week", so the label alone does not decide.
 pub fn is_page_turn(merged: &MergedStep) -> bool {
     let Some(target) = merged.target().filter(|_| merged.is(Verb::Click) && !merged.action.once) else { return false };
     let label = merged.element_name();
-    let is_number = |word: &String| word.chars().all(|c| c.is_ascii_digit());
-    let is_pager_label =
-        words(label).iter().all(is_number) || (words(label).len() <= 4 && has_phrase(label, DIRECTIONS));
+    let is_pager_label = words(label).iter().all(|word| is_number(word) || DIRECTIONS.contains(&word.as_str()));
     let lists = merged.before.rows.iter().flat_map(|row| [&row.shape.list, &row.shape.kind, &row.shape.classes]);
-    let mut markup = lists.chain([&target.selector, &target.name]).chain(target.attributes.get("title"));
-    let is_in_pager = markup.any(|text| has_phrase(text, PAGER_WORDS));
-    let stays_in_list = merged.arrival.as_ref().is_none_or(|to| without_page(to) == without_page(&merged.at));
-    let has_page_in_url = merged.arrival.as_ref().is_some_and(|to| has_phrase(path_and_query(to), PAGE_KEYS));
-    let has_same_headings = merged.before.headings.first() == merged.after.headings.first();
-    stays_in_list
-        && (has_phrase(label, MORE_LABELS) || (is_pager_label && has_same_headings && (is_in_pager || has_page_in_url)))
+    let is_in_pager = lists.chain([&target.selector]).any(|markup| has_phrase(markup, PAGER_WORDS))
+        || [&target.name].into_iter().chain(target.attributes.get("title")).any(|name| has_phrase(name, &["page"]));
+    let has_same_heading = merged.before.headings.first() == merged.after.headings.first();
+    let (from, to) = (Place::of(&merged.at), Place::of(merged.arrival.as_ref().unwrap_or(&merged.at)));
+    // A pager's links may spell out the list's default filters.
+    let keeps_filters = from
+        .filters
+        .iter()
+        .all(|filter| to.filters.iter().all(|other| other.0 != filter.0) || to.filters.contains(filter));
+    let turns_page = match is_in_pager {
+        true => keeps_filters,
+        false => !words(label).is_empty() && from.filters == to.filters && from.page != to.page,
+    };
+    from.path == to.path
+        && ((has_phrase(label, MORE_LABELS) && keeps_filters) || (is_pager_label && has_same_heading && turns_page))
 }
 
-fn path_and_query(url: &str) -> &str {
-    url.splitn(4, '/').nth(3).unwrap_or_default()
+fn is_number(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_ascii_digit())
 }
 
-/// The words of a URL's path, but for those that number a page.
-fn without_page(url: &str) -> Vec<String> {
-    let mut path = words(url.split(['?', '#']).next().unwrap_or_default());
-    if path.len() >= 2 && PAGE_KEYS.contains(&&*path[path.len() - 2]) {
-        path.truncate(path.len() - 2);
+/// A URL, taken apart into what says which list it is, and which page of that.
+#[derive(Default)]
+struct Place {
+    path: Vec<String>,
+    filters: BTreeSet<(String, String)>,
+    page: Vec<String>,
+}
+
+impl Place {
+    fn of(url: &str) -> Self {
+        let (path, query) = url.split_once('?').unwrap_or((url, ""));
+        let mut place = Self { path: words(path), ..Self::default() };
+        if let [.., key, number] = &place.path[..]
+            && key == "page"
+            && is_number(number)
+        {
+            place.page = place.path.split_off(place.path.len() - 2);
+        }
+        for (key, value) in url::form_urlencoded::parse(query.split('#').next().unwrap_or_default().as_bytes()) {
+            match has_phrase(&key, &["cursor"]) || (has_phrase(&key, PAGE_KEYS) && is_number(&value)) {
+                true => place.page.push(value.into()),
+                false => drop(place.filters.insert((key.into(), value.into()))),
+            }
+        }
+        place
     }
-    path
 }

@@ -23,7 +23,7 @@ pub fn add_readings(recorded: Vec<MergedStep>) -> Vec<MergedStep> {
         if matches!(merged.action.verb, Verb::Fill | Verb::Choose) && merged.secrets.is_empty() && !typed.is_empty() {
             merged.passed_text = from_copy(&mut steps, &typed)
                 .or_else(|| from_row(&mut steps, &typed))
-                .or_else(|| typed.split_whitespace().find_map(|word| from_message(&mut steps, word)));
+                .or_else(|| typed.split_whitespace().find_map(|word| from_message(&mut steps, word, word == typed)));
         }
         steps.push(merged);
     }
@@ -86,7 +86,7 @@ fn from_row(earlier: &mut Vec<MergedStep>, typed: &str) -> Option<String> {
 }
 
 /// The word is a code, such as an order's number, that an earlier step brought up in a message, a heading or a line.
-fn from_message(earlier: &mut Vec<MergedStep>, word: &str) -> Option<String> {
+fn from_message(earlier: &mut Vec<MergedStep>, word: &str, is_whole_value: bool) -> Option<String> {
     let code = word.trim_matches(|c: char| !c.is_alphanumeric());
     if !code.contains(|c: char| c.is_ascii_digit()) || !is_distinctive(code) || was_supplied(earlier, code) {
         return None;
@@ -101,12 +101,15 @@ fn from_message(earlier: &mut Vec<MergedStep>, word: &str) -> Option<String> {
         patterns.find(has_words).map(|pattern| with_wildcards(&pattern.replace('\0', &placeholder(COPIED))))
     };
     // What a page shows whatever the user does is the same in every run.
-    let depends_on_run =
-        |merged: &MergedStep| merged.action.once || merged.action.submits || chosen_record(merged).is_some();
+    // A word of a longer text may be on a record's page by chance, as a year is.
+    let depends_on_run = |merged: &MergedStep| {
+        merged.action.once || (is_whole_value && (merged.action.submits || chosen_record(merged).is_some()))
+    };
     let sources = earlier.iter().enumerate().rev().filter(|(_, merged)| depends_on_run(merged));
     let (at, pattern) = sources.filter_map(|(at, merged)| Some((at, pattern_in(merged)?))).next()?;
     let (into, pattern, tab) = (Some(COPIED.into()), Some(pattern), earlier[at].action.tab);
-    let action = SkillAction { verb: Verb::Read, into, pattern, tab, ..SkillAction::default() };
+    let action =
+        SkillAction { verb: Verb::Read, into, pattern, tab, is_new: earlier[at].action.once, ..SkillAction::default() };
     earlier.insert(at + 1, reading(action, &earlier[at].after, code));
     Some(code.into())
 }

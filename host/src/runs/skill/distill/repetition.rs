@@ -5,6 +5,8 @@
 
 use std::collections::HashSet;
 
+use tabtrace_schema::run::Need;
+
 use super::{
     bind::without_places,
     found_values::{ChosenRecord, chooses_option, chosen_record},
@@ -14,8 +16,9 @@ use super::{
 };
 use crate::{
     runs::{
+        outcome::decoded,
         skill::plan::Verb,
-        template::{has_phrase, is_same, words},
+        template::{has_phrase, is_same, replace_words, words},
     },
     traces::plan::is_box_row,
 };
@@ -74,20 +77,29 @@ fn are_alike(kept: &[&MergedStep], steps: [(usize, &ChosenRecord); 2]) -> bool {
     if is_tick(one.0) && is_tick(other.0) && one.0.action.verb != other.0.action.verb {
         return true;
     }
-    let gesture = |merged: &MergedStep| {
-        let (action, key) = (&merged.action, merged.is(Verb::Press).then(|| merged.action.value().to_owned()));
-        (action.verb, action.button, action.count, action.modifiers.clone(), action.cell.clone(), key)
+    let gesture = |(merged, record): (&MergedStep, &ChosenRecord)| {
+        let action = &merged.action;
+        // Any other value that differs becomes a list, unless it is there for only one of the rows.
+        let value = match action.verb {
+            Verb::Press => action.value().to_owned(),
+            Verb::Open => replace_words(&decoded(action.value()), &record.name, "").unwrap_or(action.value().into()),
+            _ => action.value().is_empty().to_string(),
+        };
+        let refuses = action.dialogs.iter().any(|answer| !answer.accept);
+        (action.verb, action.button, action.count, action.modifiers.clone(), action.cell.clone(), value, refuses)
     };
     let label = |(merged, record): (&MergedStep, &ChosenRecord)| {
         // A button's label is a cell of its row too, but one that other rows share.
         let own_cells = record.choice.row.cells.iter().filter(|cell| !cell.others.contains(&cell.text));
         let data: HashSet<_> = own_cells.filter(|cell| !cell.is_own).flat_map(|cell| words(&cell.text)).collect();
-        let mut label = without_numbers(merged.element_name());
+        // A number in a link or a tab is a count. In a button, it may say what the button does.
+        let has_count = !merged.action.once && merged.target().is_some_and(|it| ["link", "tab"].contains(&&*it.role));
+        let mut label = if has_count { without_numbers(merged.element_name()) } else { words(merged.element_name()) };
         label.retain(|word| !data.contains(word) && !words(&record.name).contains(word));
         label
     };
     let Some((target, its_target)) = one.0.target().zip(other.0.target()) else {
-        return gesture(one.0) == gesture(other.0) && one.0.target().is_none() && other.0.target().is_none();
+        return gesture(one) == gesture(other) && one.0.target().is_none() && other.0.target().is_none();
     };
     let place = |merged: &MergedStep| match merged.before.rows.first() {
         Some(row) => without_numbers(&format!("{} {}", row.shape.path, row.shape.classes)),
@@ -100,7 +112,7 @@ fn are_alike(kept: &[&MergedStep], steps: [(usize, &ChosenRecord); 2]) -> bool {
     // A control may show its row's current value. One that writes has to say the same, as Close and Reopen do not.
     let shows_value = target.selector == its_target.selector && !one.0.action.once && !other.0.action.once;
     let are_options = steps.iter().all(|(at, _)| chooses_option(kept[*at], kept[at - 1]));
-    gesture(one.0) == gesture(other.0)
+    gesture(one) == gesture(other)
         && (target.role == its_target.role || one.0.action.away && other.0.action.away)
         && (is_same_label || shows_value || are_options || one.0.action.away)
 }
@@ -139,6 +151,21 @@ fn opens_panel(merged: &MergedStep) -> bool {
     merged.action.effect.opens.is_some()
 }
 
+/// How many of the steps after the selection act on it: those up to the first write that is final. One that only leads
+/// to a dialog or a further page of its form is not. Returns `None` if there is no write, or if a purchase follows
+/// another write, since that must not be made once for each page.
+fn count_joint_steps(later: &[&MergedStep]) -> Option<usize> {
+    let writes: Vec<_> =
+        (0..later.len()).filter(|at| later[*at].action.once || later[*at].is(Verb::Download)).collect();
+    let is_final = |at: &&usize| {
+        let request = later[**at].request.as_ref().filter(|sent| sent.is_redirected() || !sent.is_document);
+        later[**at].is(Verb::Download) || (request.is_some() && !opens_panel(later[**at]))
+    };
+    let last = *writes.iter().find(is_final).or(writes.last())?;
+    let pays = |at: &usize| later[*at].action.risk == Some(Need::Pay);
+    (pays(&writes[0]) || !writes.iter().take_while(|at| **at <= last).any(pays)).then_some(last + 1)
+}
+
 struct Matcher<'a> {
     kept: &'a [&'a MergedStep],
     /// The position of the step that chooses each row, and what it chooses.
@@ -162,7 +189,7 @@ impl Matcher<'_> {
         let joint_steps = match own_steps().any(has_outcome) {
             true => 0,
             false if row_step == 0 && way_back.is_empty() && self.only_selects(own_steps()) => {
-                1 + self.kept[end..].iter().rposition(|later| later.action.once || later.is(Verb::Download))?
+                count_joint_steps(&self.kept[end..])?
             }
             false => return None,
         };
@@ -170,7 +197,7 @@ impl Matcher<'_> {
         // A menu for the selected rows may be opened from any one of them.
         let joint = self.kept[end..end + joint_steps].iter().filter(|merged| chosen_record(merged).is_none());
         let mut others = self.kept[..start].iter().chain(joint).chain(&self.kept[end + joint_steps..]);
-        let is_apart = !others.any(|merged| self.names_a_row(merged)) && !self.goes_on_with_last_row(&ends);
+        let is_apart = !others.any(|merged| self.names_a_row(merged)) && !self.goes_on_with_last_row(&ends, &way_back);
         is_apart.then_some(Repetition { steps, row_step, names, way_back, start, end, joint_steps })
     }
 
@@ -242,12 +269,14 @@ impl Matcher<'_> {
         self.rows.iter().any(|(_, record)| texts.iter().any(|text| is_same(text, &record.name)))
     }
 
-    /// Whether a later step writes on the last row's own page. That row then got more than the others.
-    fn goes_on_with_last_row(&self, ends: &[usize]) -> bool {
-        let page_after = |end: &usize| self.kept[end - 1].after.url.split(['?', '#']).next().unwrap_or_default();
-        let Some((first, last)) = ends.first().zip(ends.last()) else { return false };
-        let mut on_same_page = self.kept[*last..].iter().take_while(|later| later.at.starts_with(page_after(last)));
-        page_after(first) != page_after(last) && on_same_page.any(|later| later.action.once)
+    /// Whether a later step writes on the last row's own page, or in its dialog. That row then got more than the others.
+    fn goes_on_with_last_row(&self, ends: &[usize], way_back: &[usize]) -> bool {
+        let (Some((first, last)), Some(leaving)) = (ends.first().zip(ends.last()), way_back.first()) else {
+            return false;
+        };
+        let is_own_place =
+            self.kept[first - 1].after.url != self.kept[last - 1].after.url || self.kept[*leaving].arrival.is_none();
+        is_own_place && self.kept[*last..].iter().take_while(|later| !is_way_back(later)).any(|later| later.action.once)
     }
 }
 

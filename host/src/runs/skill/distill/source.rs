@@ -89,10 +89,13 @@ impl Source {
             (list_name, found.names) = (Some(varying.name.clone()), names);
             told.retain(|other| Some(&other.name) != list_name.as_ref());
         }
-        Ok(match filter.map(RowSource::Where).or(list_name.map(RowSource::List)) {
-            Some(rows) => self.folded(&found, rows),
-            None => self,
-        })
+        let is_asked_for = filter.is_some() || told.is_some();
+        let Some(rows) = filter.map(RowSource::Where).or(list_name.map(RowSource::List)) else { return Ok(self) };
+        let (merged_steps, numbers) = (self.merged_steps.clone(), self.numbers.clone());
+        let folded = self.folded(&found, rows);
+        // The rows may turn out to have too little in common.
+        let is_usable = is_asked_for || folded.by_rules(None).is_ok();
+        Ok(if is_usable { folded } else { Self { merged_steps, numbers, folded: None, ..folded } })
     }
 
     /// Tells the user that steps have become a loop, and what else they could become.
@@ -217,6 +220,10 @@ impl Source {
                 .enumerate()
                 .find_map(|(at, intent)| Some((at, intent.steps.iter().position(|step| *step == value.step)?)))?;
             let (step, text) = (&plan.steps[at], rules::quoted(&value.text));
+            let typed = self.merged_steps[value.step - 1].action.value().trim();
+            if value.read_at.is_some() && typed != value.text {
+                return Some(format!("Of {}, all but {text} stays fixed in step {}.", rules::quoted(typed), at + 1));
+            }
             let is_fixed = !step.login && step.actions[place].params().is_empty();
             is_fixed.then(|| format!("{text} stays fixed: step {} uses it in every run.", at + 1))
         };

@@ -11,6 +11,7 @@ use super::{executor::SkillExecutor, masks::is_masked_form};
 use crate::{
     base::error::{Error, ErrorCode, Result},
     runs::{
+        outcome::Check,
         replay::{Rounds, SearchTerms, StepRules, is_untouched},
         skill::plan::{SEPARATOR, SkillAction, Verb, element_name},
         template::{self, has_param, is_same},
@@ -50,10 +51,21 @@ impl SkillExecutor<'_> {
                 break;
             }
         }
+        self.note_input(action);
         if action.leave {
             self.player.press("Tab").await?;
         }
         self.player.finish(&step).await.map(|()| self.player.switch_to_last_open_page())
+    }
+
+    /// A search or a filter is not among what has to be kept, since it belongs to the list on all its pages.
+    fn note_input(&mut self, action: &SkillAction) {
+        let selects = |target: &Target| target.row.is_some() && (action.verb.sets_value() || target.tag == "label");
+        let mut checks = self.plan.checks.iter().chain(self.plan.row_loop.iter().flat_map(|row_loop| &row_loop.checks));
+        let is_sent_later = checks.any(|check| matches!(check, Check::Sent(value) if template::names(value).iter().any(|name| action.params().contains(name))));
+        let is_sent_now = action.once || action.submits || action.saves || action.verb == Verb::Open;
+        self.has_unsent_input =
+            !is_sent_now && (self.has_unsent_input || is_sent_later || action.target.as_ref().is_some_and(selects));
     }
 
     async fn attempt(&mut self, action: &SkillAction, act: &ReplayAction) -> Result<()> {
@@ -270,7 +282,7 @@ impl SkillExecutor<'_> {
             intent: Some(intent),
             name_pattern: pattern(name),
             item_pattern: pattern(item),
-            turns_pages: self.turns_pages && target.row.is_some(),
+            turns_pages: !self.has_unsent_input && target.row.is_some() && action.modifiers.is_empty(),
             destination: None,
         }
     }

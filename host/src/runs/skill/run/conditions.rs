@@ -26,8 +26,8 @@ const POLL_INTERVAL: Duration = Duration::from_millis(100);
 pub(super) enum Start {
     /// The index of the first action to perform.
     At(usize),
-    /// The reason why none is.
-    Skipped(String),
+    /// None is performed. Unless that is by a condition, the page does not need the step.
+    Skipped { why: String, is_by_condition: bool },
 }
 
 impl SkillExecutor<'_> {
@@ -36,14 +36,15 @@ impl SkillExecutor<'_> {
         for (condition, must_hold) in conditions {
             if self.holds(condition, &step.actions[0]).await? != must_hold {
                 let words = condition.in_words(|text| format!("“{}”", self.values.fill(text)));
-                return Ok(Start::Skipped(if must_hold { format!("it is done only if {words}") } else { words }));
+                let why = if must_hold { format!("it is done only if {words}") } else { words };
+                return Ok(Start::Skipped { why, is_by_condition: true });
             }
         }
         self.player.switch_to_tab(step.actions[0].tab);
-        let skipped = |why: &str| Start::Skipped(why.into());
+        let skipped = |why: &str| Start::Skipped { why: why.into(), is_by_condition: false };
         let omitted: Option<Vec<_>> = step.actions.iter().map(|action| self.omitted_value_of(action)).collect();
         Ok(match omitted {
-            Some(names) => skipped(&format!("{} has no value", names[0])),
+            Some(names) => Start::Skipped { why: format!("{} has no value", names[0]), is_by_condition: true },
             None if step.login => self.login_begins_at(step, next).await?.map_or(skipped("it is signed in"), Start::At),
             None if step.optional && !self.is_there(&step.actions[0], OPTIONAL_WAIT_MS).await? => {
                 skipped("the page does not offer it")

@@ -18,12 +18,19 @@ impl SkillExecutor<'_> {
         self.last_step_of_row() == Some(at) || (at + 1 == self.plan.steps.len() && self.plan.steps[at].repeat.is_none())
     }
 
+    /// Whether the step writes, and no later one does before the same outcome is checked.
+    pub(super) fn is_last_write(&self, at: usize) -> bool {
+        let (step, later) = (&self.plan.steps[at], &self.plan.steps[at + 1..]);
+        let mut in_same_part = later.iter().filter(|other| other.repeat.is_some() || step.repeat.is_none());
+        self.may_write_in(step) && !in_same_part.any(|other| self.may_write_in(other))
+    }
+
     /// The step's own checks, and after the last step those of the outcome. A step that acts on several rows leaves out
     /// those about one row, which are made for each of them afterwards.
     pub(super) fn checks_after(&self, at: usize) -> Vec<Check> {
         let step = &self.plan.steps[at];
         let mut checks = match step.repeat {
-            _ if !self.is_last_step(at) => step.checks.clone(),
+            _ if !self.is_last_step(at) || self.has_skipped_write => step.checks.clone(),
             None => self.with_outcome(&step.checks, &self.plan.checks, false),
             Some(_) => self.with_outcome(&step.checks, self.checks_of_loop(), true),
         };
@@ -35,7 +42,9 @@ impl SkillExecutor<'_> {
     /// The checks about the current row, which has been acted on together with others.
     pub(super) fn checks_of_selected_row(&self) -> Vec<Check> {
         let mut checks = self.with_outcome(&[], self.checks_of_loop(), true);
-        checks.retain(|check| self.plan.depends_on_row(check.parts().1) && self.has_values_for(check));
+        checks.retain(|check| {
+            !self.has_skipped_write && self.plan.depends_on_row(check.parts().1) && self.has_values_for(check)
+        });
         checks
     }
 

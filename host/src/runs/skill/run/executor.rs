@@ -82,8 +82,10 @@ pub struct SkillExecutor<'a> {
     pub is_dry_run: bool,
     /// The texts and tables that have been read, by name. In a loop, only those of the current row.
     pub data: Map<String, Value>,
-    /// False while rows of one page are selected, which turning the page would undo.
-    pub turns_pages: bool,
+    /// The page holds a selection or a value that turning to another page of its list would lose.
+    pub has_unsent_input: bool,
+    /// A condition has kept the last write from being made, so there is no outcome to check. In a loop, for the current row.
+    pub has_skipped_write: bool,
     /// The indices of the steps that were skipped. In a loop, for the current row.
     pub skipped_steps: Vec<usize>,
     pub state: &'a mut SkillRunState,
@@ -123,8 +125,16 @@ impl SkillExecutor<'_> {
             summary: format!("{} {}", row_outcome::in_words(rows), ending.summary),
             ..ending
         };
+        self.has_skipped_write = false;
         let later = self.take_steps(repeated.end..self.plan.steps.len()).await;
-        checks.extend(later.map_err(|ending| with_rows(ending, &self.state.rows))?);
+        let later = later.map_err(|ending| with_rows(ending, &self.state.rows))?;
+        // The rows' checks say nothing about what comes after them.
+        if later.is_empty() && self.plan.steps[repeated.end..].iter().any(|step| self.may_write_in(step)) {
+            let (expected, actual) =
+                ("the steps after the loop".into(), "The steps after the loop have no check.".into());
+            checks.push(FinalCheck { kind: CheckKind::Request, expected, actual, passed: None, decides: true });
+        }
+        checks.extend(later);
         Ok(checks)
     }
 

@@ -12,6 +12,7 @@ mod reading;
 mod row_filter;
 mod row_loop;
 mod row_outcome;
+mod row_search;
 mod step;
 mod values;
 mod written;
@@ -213,7 +214,8 @@ impl SkillJob {
                     timeout_ms,
                     is_dry_run,
                     data: Map::new(),
-                    turns_pages: true,
+                    has_unsent_input: false,
+                    has_skipped_write: false,
                     skipped_steps: Vec::new(),
                     state,
                 };

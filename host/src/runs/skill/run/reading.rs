@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 use tabtrace_schema::{
     REDACTED,
-    drive::{PageOptions, Purpose, Table, TableContent, Text},
+    drive::{PageOptions, PageView, Purpose, Table, TableContent, Text},
 };
 use tabtrace_wasm::view::text_of;
 use tokio::time::{Instant, sleep};
@@ -26,8 +26,11 @@ impl SkillExecutor<'_> {
         let name = action.into.clone().unwrap_or_default();
         let pattern = action.pattern.clone().unwrap_or_else(|| placeholder(&name));
         let deadline = Instant::now() + Duration::from_millis(self.player.page_options().timeout.unwrap_or_default());
+        let earlier = self.player.view_before_last_step.as_ref().filter(|_| action.is_new);
+        let earlier = earlier.map(|view| lines_of(view, action)).unwrap_or_default();
         let value = loop {
-            let texts = self.texts_for(action).await?;
+            let mut texts = self.texts_for(action).await?;
+            texts.retain(|text| !earlier.contains(text));
             let extract = |text: &String| template::extract(&pattern, &name, text, |part| self.values.fill(part));
             let mut values: Vec<_> = texts.iter().filter_map(extract).collect();
             values.sort();
@@ -61,13 +64,7 @@ impl SkillExecutor<'_> {
 
     /// The texts of which one has the value: a cell's, the target's, or else every line of the page.
     async fn texts_for(&mut self, action: &SkillAction) -> Result<Vec<String>> {
-        let Some(target) = &action.target else {
-            let view = self.player.read_view().await?;
-            let messages = view.messages.into_iter().map(|message| message.text);
-            let lines: Vec<_> = view.lines.iter().map(|line| text_of(line)).chain(messages).collect();
-            let line_count = action.pattern.as_ref().map_or(1, |pattern| pattern.lines().count().max(1));
-            return Ok(lines.windows(line_count).map(|lines| lines.join("\n")).collect());
-        };
+        let Some(target) = &action.target else { return Ok(lines_of(&self.player.read_view().await?, action)) };
         let filled = self.values.fill_action(action).target.unwrap_or_default();
         self.player.search = self.search_terms(target, action);
         let purpose = if target.row.is_some() || is_field(target) { Purpose::Use } else { Purpose::Contain };
@@ -112,4 +109,12 @@ impl SkillExecutor<'_> {
         self.data.insert(action.into.clone().unwrap_or_default(), rows);
         Ok(())
     }
+}
+
+/// The page's lines and messages, joined into as many lines at a time as the action's pattern has.
+fn lines_of(view: &PageView, action: &SkillAction) -> Vec<String> {
+    let messages = view.messages.iter().map(|message| message.text.clone());
+    let lines: Vec<_> = view.lines.iter().map(|line| text_of(line)).chain(messages).collect();
+    let line_count = action.pattern.as_ref().map_or(1, |pattern| pattern.lines().count().max(1));
+    lines.windows(line_count).map(|lines| lines.join("\n")).collect()
 }

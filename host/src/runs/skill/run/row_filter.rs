@@ -24,31 +24,39 @@ pub(super) struct MatchingRow {
 }
 
 impl SkillExecutor<'_> {
-    /// Reads the list in which `action` finds its row. If no row has the value, the text says what the column has.
-    pub(super) async fn matching_rows(
+    /// Reads the list in which `action` finds its row. Returns `None` if the page does not have it.
+    pub(super) async fn read_rows(
         &mut self,
         action: &SkillAction,
-        filter: &RowFilter,
         all_pages: bool,
-    ) -> Result<(Vec<MatchingRow>, String), Ending> {
-        let failed = |summary: String| Ending::gave_up(EndReason::PageChanged, summary);
-        let content = self.read_list_of(action, all_pages).await.map_err(|error| match is_untouched(&error) {
-            true => failed(format!("The list of the rows is missing. {}", error.message)),
-            false => error.into(),
-        })?;
-        if let Some(stop) = content.stopped_short.as_ref().filter(|_| all_pages) {
-            return Err(Ending::gave_up(
+    ) -> Result<Option<TableContent>, Ending> {
+        let content = match self.read_list_of(action, all_pages).await {
+            Err(error) if is_untouched(&error) => return Ok(None),
+            content => content?,
+        };
+        match content.stopped_short.as_ref().filter(|_| all_pages) {
+            Some(stop) => Err(Ending::gave_up(
                 EndReason::StepFailed,
-                format!("No row was touched, because the list could not be read whole. {}", stop.message),
-            ));
+                format!("The list could not be read whole. {}", stop.message),
+            )),
+            None => Ok(Some(content)),
         }
-        let names = self.row_names(action, &content);
-        matching(&content, &names, &RowFilter { value: self.values.fill(&filter.value), ..filter.clone() })
-            .map_err(failed)
+    }
+
+    /// Also returns the words for the case that no row has the value.
+    pub(super) fn matching_rows(
+        &self,
+        action: &SkillAction,
+        filter: &RowFilter,
+        content: &TableContent,
+    ) -> Result<(Vec<MatchingRow>, String), Ending> {
+        let filter = RowFilter { value: self.values.fill(&filter.value), ..filter.clone() };
+        let matching = matching(content, &self.row_names(action, content), &filter);
+        matching.map_err(|summary| Ending::gave_up(EndReason::PageChanged, summary))
     }
 
     /// The value of `{{row}}` for each row of the list. A row that lacks the naming cell has none.
-    fn row_names(&self, action: &SkillAction, content: &TableContent) -> Vec<Option<String>> {
+    pub(super) fn row_names(&self, action: &SkillAction, content: &TableContent) -> Vec<Option<String>> {
         let pattern = action.target.as_ref().and_then(|target| target.item.as_deref()).unwrap_or_default();
         let name_in = |item: &String| template::extract(pattern, ROW, item, |part| self.values.fill(part));
         content.evidence.iter().map(|row| row.item.as_ref().and_then(name_in)).collect()

@@ -39,7 +39,7 @@ pub enum RowStatus {
     Passed,
     /// Every step was done, and nothing proves the outcome.
     Unverified,
-    /// The row had the wanted value when the loop began, and has since gone or changed. It was left alone.
+    /// The row was left alone, because it has gone or changed since the loop began, or because of a step's condition.
     Skipped,
     /// A dry run has found the row.
     WouldDo,
@@ -131,7 +131,7 @@ pub(super) fn in_words(rows: &[RowOutcome]) -> String {
         (Interrupted, "Interrupted"),
         (Missing, "Missing"),
         (NotStarted, "Not started"),
-        (Skipped, "Left alone, as they have changed meanwhile"),
+        (Skipped, "Left alone"),
         (Unverified, "Unverified"),
     ] {
         sentences.extend(with(status).next().map(|_| format!("{heading}: {}.", listed(with(status)))));

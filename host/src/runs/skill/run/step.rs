@@ -103,13 +103,15 @@ impl SkillExecutor<'_> {
         };
         let first = match start {
             Start::At(first) => first,
-            Start::Skipped(why) => {
+            Start::Skipped { why, is_by_condition } => {
                 remarks.push(format!("Skipped: {why}."));
                 self.skipped_steps.push(at);
+                self.has_skipped_write |= is_by_condition && self.is_last_write(at);
                 let mut checks = self.checks_after(at);
                 checks.retain(|check| !step.checks.contains(check));
-                // An earlier step has then sent what the outcome asks for.
-                return self.require_checks(&checks, at, self.player.values_since).await;
+                // In a loop, an earlier step for the row has then sent what the outcome asks for.
+                let since = if step.repeat.is_some() { self.player.values_since } else { began };
+                return self.require_checks(&checks, at, since).await;
             }
         };
         let (mut is_sent, approved_before) = (false, self.run.approved_risky_steps());
