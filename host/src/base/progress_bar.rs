@@ -36,8 +36,10 @@ impl Drop for ProgressBar {
 
 fn style() -> ProgressStyle {
     let time_left = |state: &ProgressState, text: &mut dyn Write| {
-        if state.pos() > 0 {
-            write!(text, ", about {} left", HumanDuration(state.eta())).ok();
+        // Jobs end in bursts, which make indicatif's own estimate jump about.
+        if let Some(total) = state.len().filter(|_| state.pos() > 0) {
+            let left = state.elapsed().mul_f64(total.saturating_sub(state.pos()) as f64 / state.pos() as f64);
+            write!(text, ", about {} left", HumanDuration(left)).ok();
         }
     };
     styled("[{bar:30}] {pos} of {len} {prefix}{time_left}").with_key("time_left", time_left).progress_chars("=> ")
