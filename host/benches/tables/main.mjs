@@ -52,6 +52,9 @@ function findFaults(list, { columns, rows, stopped_short }, expected) {
   return faults;
 }
 
+/** @param {string} line */
+const print = (line) => process.stdout.write(`${line}\n`);
+
 /** @type {(list: List) => Promise<boolean>} */
 async function measure(list) {
   const installation = await installOnce(list.name, list.app, cache);
@@ -77,7 +80,7 @@ async function measure(list) {
     const faults = exitCode === 0 ? findFaults(list, json, expected) : [summary];
     if (!isDeepStrictEqual([expected, dataBefore], [await list.read(site), await app.read(site)])) faults.push("The app's data has changed.");
     const extent = exitCode === 0 ? `${json.rows.length} rows, ${json.pages} pages, ${(json.duration_ms / 1000).toFixed(1)} s; ${json.columns.join(" | ")}` : "";
-    console.info([`${list.name.padEnd(12)}${faults.length === 0 ? "equal" : "WRONG"}  ${extent}`, ...faults].join("\n    "));
+    print([`${list.name.padEnd(12)}${faults.length === 0 ? "equal" : "WRONG"}  ${extent}`, ...faults].join("\n    "));
     return faults.length === 0;
   } finally {
     await stage?.close();
@@ -91,7 +94,11 @@ for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => p
 
 let equal = 0;
 for (const list of chosen) {
-  equal += Number(await measure(list).catch((error) => Boolean(console.info(`${list.name.padEnd(12)}broken setup: ${error}`))));
+  try {
+    if (await measure(list)) equal++;
+  } catch (error) {
+    print(`${list.name.padEnd(12)}broken setup: ${error}`);
+  }
 }
-console.info(`${equal} of ${chosen.length} lists equal their databases.`);
+print(`${equal} of ${chosen.length} lists equal their databases.`);
 process.exit(equal === chosen.length ? 0 : 1);

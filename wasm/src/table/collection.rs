@@ -46,8 +46,12 @@ impl Collection {
         view.rows.len() > page.len() && page.iter().zip(&view.rows).all(|(known, seen)| agree(known, seen))
     }
 
-    pub fn overlaps(&self, view: &ListView) -> bool {
-        self.offset_of(view).is_some()
+    /// Whether the view has some of the page's rows, and does not replace them. A list that is drawn anew may well have
+    /// other rows in the same elements and places, so those count only if it has grown.
+    pub fn is_continued_by(&self, view: &ListView) -> bool {
+        let reads_same =
+            |offset: usize| self.page()[offset..].iter().zip(&view.rows).all(|(known, seen)| agree(known, seen));
+        self.offset_of(view).is_some_and(|offset| view.rows.len() > self.page().len() || reads_same(offset))
     }
 
     pub fn add(&mut self, view: &ListView) {

@@ -3,7 +3,7 @@
 //! - `grids.rs` reads HTML tables and ARIA grids, whose columns `headings.rs` names. `cards.rs` finds repeated elements,
 //!   and `card_fields.rs` splits each into columns. `cell_text.rs` reads the text of one cell.
 //! - `choice.rs` picks one of the lists, and `view.rs` copies it together with its `pager/` and its `scrolling.rs`.
-//! - `walk.rs` decides each move through a list. `collection.rs` joins the views that the moves bring, and `records.rs`
+//! - `walk/` decides each move through a list. `collection.rs` joins the views that the moves bring, and `records.rs`
 //!   makes the redacted result.
 
 mod card_fields;

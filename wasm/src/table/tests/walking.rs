@@ -104,7 +104,7 @@ impl Simulated {
             Move::Press(PREVIOUS) => self.page -= 1,
             Move::Press(_) if self.has_next() => self.page += 1,
             Move::Press(_) if self.paging == Paging::Circular => self.page = 0,
-            Move::Press(_) => {}
+            Move::Press(_) | Move::Wait => {}
             Move::Scroll { to, .. } => {
                 self.offset = to;
                 let is_at_end = to >= self.view().scrolling.down.max_offset;
@@ -179,6 +179,23 @@ fn a_walk_says_why_it_stopped_short() {
     ] {
         assert_eq!(Simulated::paged(25, paging).read(limits), ((0..count).collect(), pages, reason), "{paging:?}");
     }
+}
+
+#[test]
+fn a_more_button_may_replace_the_rows_in_their_elements_and_come_back_late() {
+    let view = |page: usize, more: Option<u32>| {
+        let shown = Simulated { page, page_size: 4, ..Simulated::paged(12, Paging::Numbered) }.view();
+        ListView { pager: Pager { more, ..Pager::default() }, ..shown }
+    };
+    let mut walk = Walk::from_first_page(view(0, Some(MORE)), LIMITS);
+    let (press, wait) = (Move::Press(MORE), Move::Wait);
+    for (step, then) in
+        [(press, view(1, None)), (wait, view(1, Some(MORE))), (press, view(2, None)), (wait, view(2, None))]
+    {
+        assert_eq!(walk.next_move(), Some(step));
+        walk.arrive(Some(then));
+    }
+    assert_eq!((walk.next_move(), content_of(walk).rows.len()), (None, 12));
 }
 
 #[test]
