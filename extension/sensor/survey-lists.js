@@ -3,7 +3,7 @@
 
 import { attributeNamesOf, attributeOf, hasAttributes } from "./dom.js";
 
-const LIST_ATTRIBUTE = /^(?:rowspan|rel|target|download|method|formmethod|itemprop|xlink:href|row-index|hx-(?:post|put|patch|delete)|data-(?:(?:row-?|item-)?index|label|field|icon|test-?id|(?:turbo-)?method))$/;
+const LIST_ATTRIBUTE = /^(?:rowspan|rel|target|download|form|method|formmethod|itemprop|xlink:href|row-index|hx-(?:post|put|patch|delete)|data-(?:(?:row-?|item-)?index|label|field|icon|test-?id|(?:turbo-)?method))$/;
 const MAX_ATTRIBUTE = 200;
 const HIDING_INDENT_PX = -500;
 /** A box that hides its overflow and has this much of it may be scrolled by a script. */

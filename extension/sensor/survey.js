@@ -55,6 +55,7 @@ export function survey(top, wants, reach) {
   const copier = new PageCopier(wants, isHuge && (reach || wants.words.length > 0) ? rowFilter(reach, wants.words) : null);
   if (!wants.for_matching) copier.measureAppearance(top, isHuge);
   copier.add(top, undefined, 0, { isNamed: false, hiddenToo: false });
+  if (wants.for_lists && copier.nodes.length >= MAX_ELEMENTS) copier.nodes[0].partial = true;
   copier.link(top);
   return { capture: { subject: 0, nodes: copier.nodes }, height: innerHeight, skipped: copier.skipped, fades: isFading() };
 }

@@ -106,8 +106,19 @@ pub(super) fn of_rows<'a>(root: Element<'a>, mut elements: Vec<Element<'a>>) -> 
     }
     let stated_rows = rows.first()?.parts[0].attr("aria-setsize").and_then(|size| size.trim().parse().ok());
     let regularity = regularity(&rows);
-    let (is_grid, has_headings, lacks_columns) = (false, false, false);
-    Some(FoundList { root, columns, rows, other_rows, is_grid, has_headings, regularity, stated_rows, lacks_columns })
+    let (is_grid, has_headings, lacks_columns, is_cut) = (false, false, false, false);
+    Some(FoundList {
+        root,
+        columns,
+        rows,
+        other_rows,
+        is_grid,
+        has_headings,
+        regularity,
+        stated_rows,
+        lacks_columns,
+        is_cut,
+    })
 }
 
 /// The share of the other rows that have a cell's column too, on average. A form's labelled fields repeat without

@@ -22,6 +22,8 @@ pub(super) struct Collection {
     earlier_others: usize,
     /// A scroll has passed over rows that were never drawn.
     pub has_gap: bool,
+    /// A page was too large to be read whole.
+    pub is_cut: bool,
     pub text_bytes: usize,
 }
 
@@ -40,25 +42,35 @@ impl Collection {
         self.rows.len() + self.earlier_others + self.other_indices.len()
     }
 
-    /// Whether the view begins as the page does and goes on further.
-    pub fn is_extended_by(&self, view: &ListView) -> bool {
-        let page = self.page();
-        view.rows.len() > page.len() && page.iter().zip(&view.rows).all(|(known, seen)| agree(known, seen))
+    /// Adds the view's further rows, if it begins as the page does and goes on. Returns false if it does not.
+    pub fn extend_by(&mut self, view: &ListView) -> bool {
+        let extends = view.rows.len() > self.page().len() && self.has_rows_of(view, 0);
+        if extends {
+            self.add_at(view, Some(0));
+        }
+        extends
     }
 
-    /// Whether the view has some of the page's rows, and does not replace them. A list that is drawn anew may well have
-    /// other rows in the same elements and places, so those count only if it has grown.
+    /// Whether the view has some of the page's rows. A list that is drawn anew may have other rows in the same
+    /// elements and places, so their texts decide.
     pub fn is_continued_by(&self, view: &ListView) -> bool {
-        let reads_same =
-            |offset: usize| self.page()[offset..].iter().zip(&view.rows).all(|(known, seen)| agree(known, seen));
-        self.offset_of(view).is_some_and(|offset| view.rows.len() > self.page().len() || reads_same(offset))
+        self.offset_of(view).is_some_and(|offset| self.has_rows_of(view, offset))
+    }
+
+    fn has_rows_of(&self, view: &ListView, offset: usize) -> bool {
+        let overlap = self.page()[offset..].iter().zip(&view.rows);
+        2 * overlap.clone().filter(|(known, seen)| are_similar(known, seen)).count() > overlap.len()
     }
 
     pub fn add(&mut self, view: &ListView) {
+        self.add_at(view, self.offset_of(view));
+    }
+
+    fn add_at(&mut self, view: &ListView, offset: Option<usize>) {
+        self.is_cut |= view.is_cut;
         merge_columns(&mut self.columns, &view.columns);
         self.other_indices.extend(&view.other_indices);
         let Some(first) = view.rows.first() else { return };
-        let offset = self.offset_of(view);
         if let (None, Some(last)) = (offset, self.page().last()) {
             let heights = (first.place[1] - last.place[1]) / view.scrolling.row_height;
             self.has_gap |= match last.index.zip(first.index) {
@@ -71,7 +83,7 @@ impl Collection {
             match self.rows.get_mut(at) {
                 Some(known) => update(known, seen),
                 None => {
-                    self.text_bytes += seen.cells.iter().map(|(key, cell)| key.len() + cell.text.len()).sum::<usize>();
+                    self.text_bytes += seen.text_bytes();
                     self.rows.push(seen.clone());
                 }
             }
@@ -128,6 +140,16 @@ fn agree(known: &ViewedRow, seen: &ViewedRow) -> bool {
         }
     }
     has_common_column || distance(known, seen) < MAX_DRIFT_PX
+}
+
+/// A row stays the same while a count or a time in it changes, which is seldom its longest text.
+fn are_similar(known: &ViewedRow, seen: &ViewedRow) -> bool {
+    let is_kept = |text: &(&str, &str)| seen.lasting_texts().any(|other| other == *text);
+    let longest = known.lasting_texts().max_by_key(|(_, text)| text.len());
+    agree(known, seen)
+        || (known.node == seen.node
+            && longest.as_ref().is_some_and(is_kept)
+            && 2 * known.lasting_texts().filter(is_kept).count() >= known.cells.len())
 }
 
 /// The cells that are known stay as they are, since the pointer may have brought a row's controls into view.

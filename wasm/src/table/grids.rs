@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{
-    Column, FoundList, FoundRow, MAX_COLUMNS, box_of,
+    Column, FoundList, FoundRow, MAX_COLUMNS, MAX_TEXT_BYTES, box_of,
     cell_text::{CellText, says_loading},
     headings::{self, Heading},
     index_of,
@@ -245,12 +245,18 @@ impl<'a> Grid<'a> {
         };
         let columns: Vec<_> = names.iter().enumerate().map(column).collect();
         let (mut rows, mut other_rows) = (Vec::new(), Vec::new());
+        // A cell that spans rows is in each of them, so a table can have far more text than its page.
+        let mut text_bytes = 0;
         for line in &self.body {
+            if text_bytes > MAX_TEXT_BYTES {
+                break;
+            }
             let cell = |cell: &PlacedCell| {
                 let column = self.column_by_place(line, cell).unwrap_or(cell.column);
                 (columns[column].key.clone(), CellText::of(cell.element))
             };
             let cells: Vec<_> = line.cells.iter().map(cell).filter(|(_, cell)| !cell.text.is_empty()).collect();
+            text_bytes += cells.iter().map(|(_, cell)| cell.text.len()).sum::<usize>();
             if cells.iter().all(|(_, cell)| says_loading(&cell.text)) {
                 continue;
             }
@@ -269,6 +275,7 @@ impl<'a> Grid<'a> {
             stated_rows: number(self.root, "aria-rowcount").map(|count| count.saturating_sub(self.header_lines)),
             regularity: if is_layout { 0.1 } else { 1.0 },
             is_grid: true,
+            is_cut: text_bytes > MAX_TEXT_BYTES,
             has_headings,
             columns,
             rows,

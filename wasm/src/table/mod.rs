@@ -30,6 +30,8 @@ pub use self::{
 use crate::capture::Element;
 
 const MAX_COLUMNS: usize = 1000;
+/// The most text that a result has.
+const MAX_TEXT_BYTES: usize = 8 << 20;
 
 /// A list as one survey shows it.
 struct FoundList<'a> {
@@ -48,6 +50,8 @@ struct FoundList<'a> {
     stated_rows: Option<usize>,
     /// The rows lack cells that the grid draws only when it is scrolled sideways.
     lacks_columns: bool,
+    /// The rows have more text than is read, and the later ones are left out.
+    is_cut: bool,
 }
 
 struct FoundRow<'a> {

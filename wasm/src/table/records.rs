@@ -15,8 +15,6 @@ use crate::secrets::Redactor;
 
 const ACTION_HEADINGS: &[&str] =
     &["action", "actions", "operations", "options", "buttons", "aktion", "aktionen", "acciones", "select", "操作"];
-/// In a list of up to this many columns, a cell may be the caption of the next one, as in a table of settings.
-const MAX_CAPTIONED_COLUMNS: usize = 3;
 
 /// A column with its cell in each row.
 struct Filled {
@@ -41,8 +39,8 @@ pub(super) fn of(columns: &[Column], rows: &[ViewedRow], redactor: Redactor, now
         for (Filled { column, cells }, name) in filled.iter().zip(&columns) {
             let text = cells[at].as_ref().map_or("", |cell| cell.text.as_str());
             let clean = cache.entry((&column.name, text)).or_insert_with(|| redactor.cell(&column.name, text, now));
-            let is_captioned = filled.len() <= MAX_CAPTIONED_COLUMNS && !before.is_empty();
-            let clean = if is_captioned { redactor.captioned(before, clean, now) } else { clean.clone() };
+            // A cell may be the caption of the next one, as in a table of settings.
+            let clean = if before.is_empty() { clean.clone() } else { redactor.captioned(before, clean, now) };
             record.insert(name.clone(), Value::String(clean));
             before = text;
         }
@@ -53,13 +51,15 @@ pub(super) fn of(columns: &[Column], rows: &[ViewedRow], redactor: Redactor, now
 }
 
 fn redacted(texts: &RowTexts, redactor: Redactor, now: i64) -> RowTexts {
-    let clean = |SlotText { text, slot }: &SlotText| {
+    let clean = |(at, SlotText { text, slot }): (usize, &SlotText)| {
         let mut slot = slot.clone();
-        let text = redactor.cell(slot.column.as_deref().unwrap_or_default(), text, now);
+        let before = at.checked_sub(1).map_or("", |at| &texts.cells[at].text);
+        let text =
+            redactor.captioned(before, &redactor.cell(slot.column.as_deref().unwrap_or_default(), text, now), now);
         slot.column = slot.column.map(|column| redactor.text(&column));
         SlotText { text, slot }
     };
-    let cells: Vec<_> = texts.cells.iter().map(clean).collect();
+    let cells: Vec<_> = texts.cells.iter().enumerate().map(clean).collect();
     let item = texts.cells.iter().position(|cell| Some(&cell.text) == texts.item.as_ref());
     RowTexts { item: item.map(|at| cells[at].text.clone()), cells }
 }

@@ -20,6 +20,8 @@ pub struct ListView {
     pub score: f32,
     /// The page shows that rows are on their way.
     pub is_busy: bool,
+    /// The page or the list is too large, and only its start was read.
+    pub(super) is_cut: bool,
     pub(super) columns: Vec<Column>,
     pub(super) rows: Vec<ViewedRow>,
     /// The indices of the rows that are no records.
@@ -86,6 +88,9 @@ impl ListView {
             }
         });
         let mut rows: Vec<_> = rows.collect();
+        let is_page_cut = list.root.line().last().is_some_and(|top| top.node().partial);
+        // The survey may have ended in the middle of the last row.
+        rows.truncate(rows.len().saturating_sub(is_page_cut.into()));
         // Numbers that do not rise from row to row are ids, or were never kept up to date.
         if !rows.windows(2).all(|pair| pair[0].index.is_some() && pair[0].index < pair[1].index) {
             rows.iter_mut().for_each(|row| row.index = None);
@@ -94,6 +99,7 @@ impl ListView {
             identity,
             score: list.score(),
             is_busy: is_busy(list),
+            is_cut: is_page_cut || list.is_cut,
             columns: list.columns.clone(),
             other_indices: list.other_rows.iter().filter_map(|row| super::index_of(*row)).collect(),
             stated_rows: list.stated_rows,
@@ -127,6 +133,10 @@ impl ListView {
 }
 
 impl ViewedRow {
+    pub fn text_bytes(&self) -> usize {
+        self.cells.iter().map(|(key, cell)| key.len() + cell.text.len()).sum()
+    }
+
     /// The texts with the keys of their columns. One such as "5 seconds ago" changes while the row stays the same.
     pub fn lasting_texts(&self) -> impl Iterator<Item = (&str, &str)> {
         let changes = |text: &str| {

@@ -31,6 +31,8 @@ pub(super) struct Lead {
     pub source: Source,
     /// The control itself shows that it is about pages.
     pub is_about_pages: bool,
+    /// Its label may be "Next" in another language, or anything else.
+    pub has_unknown_words: bool,
 }
 
 /// The most certain comes first.
@@ -91,11 +93,7 @@ impl<'a> Control<'a> {
 
     pub fn lead(&self) -> Option<Lead> {
         let meanings: Vec<_> = self.labels.iter().map(|label| labels::meaning_of(label)).collect();
-        let lead = |direction, source, names_page: bool| Lead {
-            direction,
-            source,
-            is_about_pages: names_page || self.has_page_address(),
-        };
+        let has_address = self.has_page_address();
         let names_page = meanings.iter().any(|it| matches!(it, Meaning::Direction { names_page: true, .. }));
         let by_rel =
             words_in(self.element.attr("rel").unwrap_or_default()).iter().find_map(|word| match word.as_str() {
@@ -105,16 +103,17 @@ impl<'a> Control<'a> {
             });
         let by_words = meanings.iter().find_map(|meaning| match meaning {
             Meaning::Direction { direction, .. } => Some(*direction),
+            Meaning::Qualified(direction) if has_address => Some(*direction),
             _ => None,
         });
-        if meanings.contains(&Meaning::Other)
-            && !names_page
-            && !(self.has_page_address() && by_rel.or(by_words).is_some())
-        {
+        let says_more = meanings.iter().any(|meaning| matches!(meaning, Meaning::Other | Meaning::Qualified(_)));
+        let direction = by_rel.or(by_words);
+        if says_more && !names_page && !(has_address && direction.is_some()) {
             return None;
         }
-        if let Some(direction) = by_rel.or(by_words) {
-            return Some(lead(direction, Source::Words, names_page || by_rel.is_some()));
+        if let Some(direction) = direction {
+            let is_about_pages = names_page || has_address || by_rel.is_some();
+            return Some(Lead { direction, source: Source::Words, is_about_pages, has_unknown_words: false });
         }
         // The class `first` or `next` of a page's number says where that is in the pager.
         if self.text.contains(|c: char| c.is_ascii_digit()) {
@@ -124,8 +123,23 @@ impl<'a> Control<'a> {
             labels::direction_in_names(&with_wrapper(self.element).flat_map(names_of).collect::<Vec<_>>());
         let by_icon =
             || labels::direction_in_names(&within(self.element).skip(1).flat_map(names_of).collect::<Vec<_>>());
-        let (direction, is_double) = by_own_names.or_else(|| labels::arrow_in(&self.text)).or_else(by_icon)?;
-        Some(lead(direction, if is_double { Source::DoubleArrow } else { Source::Arrow }, false))
+        // Any button may have an arrow beside its words, as "Approve all →" does.
+        let is_only_arrow = has_address || !self.text.contains(char::is_alphabetic);
+        let by_arrow = || labels::arrow_in(&self.text).or_else(by_icon).filter(|_| is_only_arrow);
+        let (direction, is_double) = by_own_names.or_else(by_arrow)?;
+        Some(Lead {
+            direction,
+            source: if is_double { Source::DoubleArrow } else { Source::Arrow },
+            is_about_pages: has_address,
+            has_unknown_words: self.labels.iter().any(|label| label.contains(char::is_alphabetic)),
+        })
+    }
+
+    /// Whether the control is in a form with fields or in a wizard, where a script may send a step's data.
+    pub fn is_in_steps(&self) -> bool {
+        self.element.ancestors().any(|up| {
+            has_any(&class_words(up), &["wizard", "stepper"]) || (up.tag() == "form" && within(up).any(is_entry))
+        })
     }
 
     /// Whether pressing the control could do more than show other rows. `list` is an element of the list.
@@ -143,15 +157,13 @@ impl<'a> Control<'a> {
         };
         // A form that has only its buttons and hidden fields is how some servers take a page's number.
         let posts_data = |form: Element| {
-            let is_entry = |inner: Element| {
-                (inner.is_field() && inner.input_type() != Some("hidden")) || inner.node().checked.is_some()
-            };
             let is_scripted = !form.has("method");
             (is_scripted || !is_get(element.attr("formmethod").or(form.attr("method"))))
                 && (form.contains(list) || within(form).any(is_entry))
         };
         sends_request
             || has_risky_address
+            || (submits && element.has("form"))
             || self.labels.iter().any(|label| risk::of_label(label).is_some() && !labels::is_more_label(label))
             || (submits && element.ancestors().find(|up| up.tag() == "form").is_some_and(posts_data))
     }
@@ -160,10 +172,14 @@ impl<'a> Control<'a> {
     pub fn opens_something(&self) -> bool {
         let element = self.element;
         element.attr("aria-haspopup").is_some_and(|kind| kind != "false")
-            || element.has("aria-expanded")
+            || element.is_true("aria-expanded")
             || element.has("download")
             || element.attr("target").is_some_and(|target| target == "_blank")
     }
+}
+
+fn is_entry(element: Element) -> bool {
+    (element.is_field() && element.input_type() != Some("hidden")) || element.node().checked.is_some()
 }
 
 /// The words of an element's classes and ids, and of the name of the icon that it is.

@@ -29,6 +29,7 @@ const PAGE_WORDS: &[&str] = &["page", "seite", "página", "pagina", "strona", "s
 /// A label may have these words besides its direction.
 const FILLER_WORDS: &[&str] =
     &["go", "to", "the", "show", "zur", "la", "results", "rows", "items", "entries", "records", "posts"];
+const NOT_PAGES: &[&str] = &["day", "week", "month", "quarter", "year", "step", "chapter", "post", "article", "pages"];
 const MORE_VERBS: &[&str] = &["load", "show", "view", "see", "display", "fetch"];
 #[rustfmt::skip]
 const MORE_LABELS: &[&str] = &[
@@ -51,6 +52,8 @@ pub(super) enum Meaning {
         direction: Direction,
         names_page: bool,
     },
+    /// A direction with words for what lies there, as in "Older messages".
+    Qualified(Direction),
     /// It leads to something else than a page, as "Next month" does.
     Other,
     Unknown,
@@ -65,7 +68,8 @@ pub(super) fn meaning_of(label: &str) -> Meaning {
     words.dedup();
     match DIRECTION_WORDS.iter().find(|(_, known)| has_any(&words, known)) {
         Some((direction, _)) if words.len() == 1 => Meaning::Direction { direction: *direction, names_page },
-        Some(_) => Meaning::Other,
+        Some(_) if words.len() > 3 || has_any(&words, NOT_PAGES) => Meaning::Other,
+        Some((direction, _)) => Meaning::Qualified(*direction),
         None if words.len() > 3 || has_any(&words, &["save", "submit", "continue", "finish", "confirm"]) => {
             Meaning::Other
         }
@@ -161,7 +165,13 @@ fn tokens(text: &str) -> Vec<String> {
         let last = tokens.last_mut().filter(|_| is_open);
         let is_in_number = last.as_ref().is_some_and(|last| last.ends_with(|c: char| c.is_ascii_digit()));
         match last {
-            Some(_) if is_in_number && matches!(character, ',' | '.' | '\u{202f}') && digits_after == 3 => continue,
+            Some(_)
+                if is_in_number
+                    && matches!(character, ',' | '.' | '\'' | '’' | '\u{a0}' | '\u{202f}')
+                    && digits_after == 3 =>
+            {
+                continue;
+            }
             Some(last) if character.is_alphanumeric() && is_in_number == character.is_ascii_digit() => {
                 last.push(character)
             }
@@ -175,21 +185,36 @@ fn tokens(text: &str) -> Vec<String> {
 
 const OF_WORDS: &[&str] = &["of", "/", "von", "de", "sur", "di", "van", "av", "z", "из"];
 
+/// The number at the start of `tokens`, unless it is below `least` or is only the start of one, as in "1 250", "2.5k"
+/// and "100+".
+fn total_in(tokens: &[String], least: usize) -> Option<usize> {
+    let is_digits = |token: &str| token.bytes().all(|byte| byte.is_ascii_digit());
+    let goes_on = match tokens.iter().skip(1).take(2).map(String::as_str).collect::<Vec<_>>()[..] {
+        ["+" | "k" | "m", ..] => true,
+        ["." | ",", rest] => is_digits(rest),
+        [group, ..] => group.len() == 3 && is_digits(group),
+        [] => false,
+    };
+    tokens.first()?.parse().ok().filter(|total| *total >= least && !goes_on)
+}
+
 pub(super) fn row_range_in(text: &str) -> Option<RowRange> {
-    tokens(text).windows(5).find_map(|run| {
+    let tokens = tokens(text);
+    tokens.windows(5).enumerate().find_map(|(at, run)| {
         let is_range =
             ["-", "–", "—", "to", "bis", "à", "a"].contains(&run[1].as_str()) && OF_WORDS.contains(&run[3].as_str());
-        let (from, to): (u32, u32) = (run[0].parse().ok()?, run[2].parse().ok()?);
-        let total = run[4].parse().ok();
-        (is_range && from <= to).then_some(RowRange { from: from as usize, to: to as usize, total })
+        let (from, to) = (run[0].parse().ok()?, run[2].parse().ok()?);
+        (is_range && from <= to).then(|| RowRange { from, to, total: total_in(&tokens[at + 4..], to) })
     })
 }
 
 /// The two numbers of "Page 2 of 5".
-pub(super) fn page_of_pages_in(text: &str) -> Option<(usize, usize)> {
-    tokens(text).windows(4).find_map(|run| {
+pub(super) fn page_of_pages_in(text: &str) -> Option<(usize, Option<usize>)> {
+    let tokens = tokens(text);
+    tokens.windows(4).enumerate().find_map(|(at, run)| {
         let fits = PAGE_WORDS.contains(&run[0].as_str()) && OF_WORDS.contains(&run[2].as_str());
-        Some((run[1].parse().ok()?, run[3].parse().ok()?)).filter(|_| fits)
+        let page = run[1].parse().ok().filter(|_| fits)?;
+        Some((page, total_in(&tokens[at + 3..], page)))
     })
 }
 

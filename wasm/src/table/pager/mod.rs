@@ -62,6 +62,9 @@ pub(super) struct Pager {
     pub range: Option<RowRange>,
 }
 
+/// A control, and where it leads.
+type Led<'a> = (&'a Control<'a>, Lead);
+
 /// A pager's page numbers.
 struct Numbers<'a> {
     holder: Element<'a>,
@@ -74,34 +77,21 @@ impl Pager {
         let owner = Owner::of(list, all);
         let elements = owner.elements(is_control);
         let controls = elements.iter().copied().filter(|it| is_control(*it)).filter_map(Control::read);
-        let controls: Vec<_> = controls.collect();
+        Self::among(&controls.collect::<Vec<_>>(), &owner, url)
+    }
+
+    fn among<'a>(controls: &'a [Control<'a>], owner: &Owner<'a>, url: &str) -> Self {
         let is_own = |control: &Control<'a>| {
-            !control.opens_something() && !is_in_other_widget(&owner, control.element) && owner.owns(control.element)
+            !control.opens_something() && !is_in_other_widget(owner, control.element) && owner.owns(control.element)
         };
         let leads: Vec<_> =
             controls.iter().filter_map(|it| Some((it, it.lead()?))).filter(|(it, _)| is_own(it)).collect();
         let numbered = controls.iter().filter_map(|it| Some((number_in(&it.text)?, it))).filter(|(_, it)| is_own(it));
-        let numbers = numbers_among(&numbered.collect::<Vec<_>>(), &owner, &leads);
+        let numbers = numbers_among(&numbered.collect::<Vec<_>>(), owner, &leads);
 
-        let is_in_pager = |(control, lead): &&(&Control<'a>, Lead)| {
-            let texts = || texts_around(&owner, control.element);
-            // A wizard has no button for its first or its last step.
-            let leads_to_end = |(other, lead): &(&Control<'a>, Lead)| {
-                matches!(lead.direction, Direction::First | Direction::Last)
-                    && lead.source == Source::Words
-                    && other.element != control.element
-                    && are_near(&owner, other.element, control.element)
-            };
-            lead.is_about_pages
-                || leads.iter().any(leads_to_end)
-                || is_named_as_pager(&owner, control.element)
-                || numbers.iter().any(|numbers| are_near(&owner, numbers.holder, control.element))
-                || texts()
-                    .any(|text| labels::row_range_in(&text).is_some() || labels::page_of_pages_in(&text).is_some())
-        };
-        let (sure, unsure): (Vec<_>, Vec<_>) = leads.iter().partition(is_in_pager);
+        let (sure, unsure) = split_by_certainty(&leads, numbers.as_ref(), owner);
         let anchors = sure.iter().map(|(control, _)| control.element).chain(numbers.iter().map(|it| it.holder));
-        let texts: Vec<_> = anchors.flat_map(|anchor| texts_around(&owner, anchor)).collect();
+        let texts: Vec<_> = anchors.flat_map(|anchor| texts_around(owner, anchor)).collect();
         let range = texts.iter().find_map(|text| labels::row_range_in(text));
         let page_of_pages = texts.iter().find_map(|text| labels::page_of_pages_in(text));
         let page = numbers.as_ref().map(|numbers| numbers.current).or(page_of_pages.map(|(page, _)| page));
@@ -116,7 +106,7 @@ impl Pager {
             found.last().map(|(control, _)| *control)
         };
         let is_at_end = range.is_some_and(|range| range.total.is_some_and(|total| range.to >= total))
-            || page_of_pages.is_some_and(|(page, pages)| page >= pages);
+            || page_of_pages.is_some_and(|(page, pages)| pages == Some(page));
         // "Next" may also lead to the next ten pages, so the next number comes first.
         let next = page
             .and_then(|page| numbered(page.checked_add(1)?))
@@ -124,14 +114,24 @@ impl Pager {
             .filter(|_| !is_at_end);
         let earlier = numbered(1).or_else(|| toward(Direction::First)).or_else(|| toward(Direction::Previous));
         let earlier = earlier.or_else(|| numbered(page?.checked_sub(1)?)).filter(|_| position.is_none_or(|it| it > 1));
-        let more = controls.iter().find(|control| is_more_button(control, &owner) && is_own(control));
+        let more = controls.iter().find(|control| is_more_button(control, owner) && is_own(control));
 
         let is_safe = |control: &&Control| !control.may_write(owner.start, url);
-        let says_next = |(control, lead): &&(&Control, Lead)| {
-            lead.direction == Direction::Next && lead.source == Source::Words && control.is_enabled
-        };
         let is_present = !sure.is_empty() || numbers.is_some() || more.is_some();
-        let unsure = unsure.iter().find(says_next).map(|(control, _)| *control).filter(|_| !is_present);
+        let is_paired = |control: &Control<'a>| {
+            let is_previous = |(other, lead): &Led<'a>| {
+                lead.direction == Direction::Previous && are_near(owner, other.element, control.element)
+            };
+            unsure.iter().any(is_previous) && is_near_list(owner, control.element)
+        };
+        let says_next = |(control, lead): &&Led<'a>| {
+            lead.direction == Direction::Next
+                && control.is_enabled
+                && (lead.source == Source::Words || is_paired(control))
+        };
+        let knows_next = sure.iter().any(|(_, lead)| lead.direction == Direction::Next);
+        let is_settled = knows_next || numbers.is_some() || more.is_some() || is_at_end;
+        let unsure = unsure.iter().find(says_next).map(|(control, _)| *control).filter(|_| !is_settled);
         let unclear = next.into_iter().chain(more).find(|control| !is_safe(control)).or(unsure);
         let [earlier, next, more] = [earlier, next, more].map(|it| it.filter(is_safe).map(|it| it.element.id()));
         let unclear = unclear.map(|control| shorten(control.labels.first().map_or("Next", String::as_str), 40));
@@ -149,6 +149,38 @@ impl Pager {
     pub fn is_known_past_first_page(&self) -> bool {
         self.position.is_some_and(|position| position > 1)
     }
+}
+
+/// Returns the leads that belong to a pager, and the others. Where some show that themselves, being near them is not
+/// enough for another, since a wizard's buttons may share a footer with a pager.
+fn split_by_certainty<'a>(
+    leads: &[Led<'a>],
+    numbers: Option<&Numbers<'a>>,
+    owner: &Owner<'a>,
+) -> (Vec<Led<'a>>, Vec<Led<'a>>) {
+    let is_declared = |(control, lead): &Led<'a>| lead.is_about_pages || is_named_as_pager(owner, control.element);
+    if leads.iter().any(is_declared) || numbers.is_some_and(|numbers| is_named_as_pager(owner, numbers.holder)) {
+        return leads.iter().copied().partition(is_declared);
+    }
+    let has_pager_beside = |(control, lead): &Led<'a>| {
+        // A wizard has no button for its first or its last step.
+        let leads_to_end = |(other, lead): &Led<'a>| {
+            matches!(lead.direction, Direction::First | Direction::Last)
+                && lead.source == Source::Words
+                && other.element != control.element
+                && are_near(owner, other.element, control.element)
+        };
+        let counts = |text: String| labels::row_range_in(&text).is_some() || labels::page_of_pages_in(&text).is_some();
+        let has_evidence = leads.iter().any(leads_to_end)
+            || numbers.is_some_and(|numbers| are_near(owner, numbers.holder, control.element))
+            || texts_around(owner, control.element).any(counts);
+        has_evidence && !lead.has_unknown_words && !control.is_in_steps()
+    };
+    leads.iter().copied().partition(has_pager_beside)
+}
+
+fn is_near_list<'a>(owner: &Owner<'a>, control: Element<'a>) -> bool {
+    owner.root.line().take(MAX_MORE_DISTANCE).any(|up| up.contains(control))
 }
 
 fn number_in(text: &str) -> Option<usize> {
@@ -278,6 +310,6 @@ fn is_more_button<'a>(control: &Control<'a>, owner: &Owner<'a>) -> bool {
         && control.is_enabled
         && !goes_elsewhere
         && element.position() > owner.end.position()
-        && owner.root.line().take(MAX_MORE_DISTANCE).any(|up| up.contains(element))
+        && is_near_list(owner, element)
         && !owner.has_heading_between(owner.end, element)
 }

@@ -194,4 +194,21 @@ fn a_secret_is_known_by_its_column_its_caption_or_its_shape() {
     assert_eq!(read(&accounts), json!(["User|Password|Code|Note", "ada|[REDACTED]|482913|Uses [REDACTED]"]));
     let settings = table(&["Setting|Value"], &["API key|x7Kd92mQpLw3c8RtZ5vB", "Region|eu-north-1"]);
     assert_eq!(read(&settings), json!(["Setting|Value", "API key|[REDACTED]", "Region|eu-north-1"]));
+    let wide = table(&["Name|Value|By|Scope"], &["API key|x7Kd92mQpLw3c8RtZ5vB|ada|all"]);
+    let shape = RowShape { kind: "tr".into(), list: "table tbody".into(), ..RowShape::default() };
+    let wanted = WantedList::Recorded(RowLookup {
+        shape,
+        slot: Slot { tags: "td".into(), column: None },
+        ..RowLookup::default()
+    });
+    let content = content_of(Walk::of_one_view(ListView::read(&page(&wide), "", &wanted).unwrap(), LIMITS));
+    assert_eq!([content.rows[0]["Value"].as_str().unwrap(), &content.evidence[0].cells[1].text], ["[REDACTED]"; 2]);
+}
+
+#[test]
+fn a_cell_that_spans_many_rows_cannot_make_a_result_of_any_size() {
+    let first = format!("<td rowspan=0>{}</>|0", "x".repeat(100_000));
+    let markup = table(&["Text|Number"], &[&[first.as_str()][..], &["1"; 500]].concat());
+    let view = view_of(&page(&markup)).unwrap();
+    assert_eq!((view.row_count(), view.is_cut), (84, true));
 }

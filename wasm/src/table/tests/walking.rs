@@ -199,6 +199,23 @@ fn a_more_button_may_replace_the_rows_in_their_elements_and_come_back_late() {
 }
 
 #[test]
+fn a_press_adds_to_the_rows_or_replaces_them_as_their_texts_show() {
+    for (control, then, names) in [
+        ("<a href=?page=2>Older</>", &["Ada Lee|6m", "Ben Orr|9m", "Cy Diaz|1h"], "Ada Ben Cy"),
+        ("<button>Load more</>", &["Cy Diaz|5m", "Di Roth|8m", "Ed Wong|1h"], "Ada Ben Cy Di Ed"),
+    ] {
+        let view = |rows: &[&str], control: &str| view_of(&page(&(table(&["Name|Age"], rows) + control)));
+        let mut walk = Walk::from_first_page(view(&["Ada Lee|5m", "Ben Orr|8m"], control).unwrap(), LIMITS);
+        while walk.next_move().is_some() {
+            walk.arrive(view(then, ""));
+        }
+        let read: Vec<_> =
+            content_of(walk).lines().skip(1).map(|line| line[0].split(' ').next().unwrap().to_owned()).collect();
+        assert_eq!(read.join(" "), names);
+    }
+}
+
+#[test]
 fn a_search_from_the_middle_sees_each_page_once() {
     let mut list = Simulated { page: 2, ..Simulated::paged(45, Paging::Numbered) };
     let first = list.view();

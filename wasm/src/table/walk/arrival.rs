@@ -66,9 +66,7 @@ impl Walk {
             Purpose::EarlierPage => _ = self.passed_pages.insert(before.fingerprint()),
             Purpose::TopOfPage => self.exhausted.extend((!has_scrolled).then_some(purpose)),
             Purpose::ConfirmEnd => {
-                if self.collection.is_extended_by(&self.view) {
-                    self.collection.add(&self.view);
-                }
+                self.collection.extend_by(&self.view);
                 self.exhausted.push(purpose);
             }
             Purpose::OtherColumns | Purpose::LaterRows | Purpose::EndOfPage => {
@@ -89,16 +87,16 @@ impl Walk {
                     format!("Pressing the pager after page {} brought no new rows.", self.pages),
                 );
             }
-            // A "Next" may add to the rows, and a "More" may replace them.
-            _ if self.collection.is_extended_by(&self.view)
-                || (purpose == Purpose::MoreRows && self.collection.is_continued_by(&self.view)) =>
-            {
-                self.pages += 1;
-                self.collection.add(&self.view);
-                self.exhausted.clear();
-            }
-            _ => {
-                self.stage = Stage::Entering;
+            Purpose::MoreRows | Purpose::NextPage => {
+                // A "Next" may add to the rows, and a "More" may replace them.
+                if self.collection.extend_by(&self.view) {
+                    self.pages += 1;
+                } else if purpose == Purpose::MoreRows && self.collection.is_continued_by(&self.view) {
+                    self.pages += 1;
+                    self.collection.add(&self.view);
+                } else {
+                    self.stage = Stage::Entering;
+                }
                 self.exhausted.clear();
             }
         }

@@ -10,7 +10,12 @@ use std::collections::HashSet;
 
 use tabtrace_schema::drive::{StopReason, StoppedShort, TableContent};
 
-use super::{collection::Collection, records, view::ListView};
+use super::{
+    MAX_TEXT_BYTES,
+    collection::Collection,
+    records,
+    view::{ListView, ViewedRow},
+};
 use crate::{capture::NodeId, secrets::Redactor};
 
 const MAX_CELLS: usize = 2_000_000;
@@ -145,7 +150,9 @@ impl Walk {
             self.enter_page();
         }
         self.stage = Stage::Ended;
-        self.stopped_short = self.stopped_short.take().or(reason);
+        let message = "The page is too large to be read whole. Have it show fewer rows at a time.";
+        let cut = self.collection.is_cut.then(|| StoppedShort::new(StopReason::RowsMissing, message));
+        self.stopped_short = self.stopped_short.take().or(cut).or(reason);
     }
 
     fn stop(&mut self, reason: StopReason, message: impl Into<String>) {
@@ -221,11 +228,16 @@ impl Walk {
     /// Leaves out the first `offset` rows.
     pub fn into_content(self, offset: usize, redactor: Redactor, now: i64) -> TableContent {
         let Collection { columns, rows, .. } = &self.collection;
-        let mut content = records::of(columns, &rows[..rows.len().min(self.max_rows())], redactor, now);
+        let mut text_bytes = 0;
+        let fits = |row: &&ViewedRow| {
+            text_bytes += row.text_bytes();
+            text_bytes <= MAX_TEXT_BYTES
+        };
+        let count = rows.iter().take(self.max_rows()).take_while(fits).count();
+        let mut content = records::of(columns, &rows[..count], redactor, now);
         content.rows.drain(..offset.min(content.rows.len()));
         content.evidence.drain(..offset.min(content.evidence.len()));
-        let is_cut = rows.len() > self.max_rows();
-        let stopped_short = if is_cut { Some(row_limit(self.max_rows())) } else { self.stopped_short };
+        let stopped_short = if count < rows.len() { Some(row_limit(count)) } else { self.stopped_short };
         TableContent {
             name: redactor.shown(&self.view.identity.name, "", now),
             pages: self.pages.max(1),

@@ -3,10 +3,8 @@
 use tabtrace_schema::drive::{StopReason, StoppedShort};
 
 use super::{Move, Purpose, Stage, Walk, row_limit};
-use crate::table::scrolling::Axis;
+use crate::table::{MAX_TEXT_BYTES, scrolling::Axis};
 
-/// The most text that is collected.
-const MAX_TEXT_BYTES: usize = 8 << 20;
 /// Successive views of a grid's columns overlap by the rest.
 const SIDEWAYS_SHARE: f64 = 0.6;
 

@@ -62,12 +62,10 @@ impl<'a> Paging<'a> {
                 Err(error)
                     if is_obstacle(&error) && now() - *blocked_since.get_or_insert(moved_at) < OBSTACLE_TIMEOUT_MS =>
                 {
-                    self.tab.progress.wait_for(Wait::ElementToStopMoving, sleep(POLL_MS)).await?;
-                    if let Some(sighting) = self.reader.look().await? {
-                        self.document = sighting.document;
-                        walk.refresh(sighting.view);
+                    match self.look_again(walk).await {
+                        Ok(()) => continue,
+                        Err(error) => Err(error),
                     }
-                    continue;
                 }
                 Err(error) => Err(error),
             };
@@ -91,6 +89,15 @@ impl<'a> Paging<'a> {
         }
         self.tab.progress.restart_deadlines();
         Ok(None)
+    }
+
+    async fn look_again(&mut self, walk: &mut Walk) -> Result<()> {
+        self.tab.progress.wait_for(Wait::ElementToStopMoving, sleep(POLL_MS)).await?;
+        if let Some(sighting) = self.reader.look().await? {
+            self.document = sighting.document;
+            walk.refresh(sighting.view);
+        }
+        Ok(())
     }
 
     /// Looks at the list until the move has had its effect, or has had none for too long.
