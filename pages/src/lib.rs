@@ -2,7 +2,8 @@
 //! markup and styles are in `extension/`.
 //!
 //! The popup starts in `popup_app.rs`, which passes each view from the worker to one file for each part:
-//! `recording_controls.rs`, `buffer_controls.rs`, `recent.rs`, `callers.rs` and `privacy_form.rs`. The pages share `dom.rs`
+//! `recording_controls.rs`, `buffer_controls.rs`, `list_picker.rs`, `recent.rs`,
+//! `callers.rs` and `privacy_form.rs`. The pages share `dom.rs`
 //! and `bridge.rs`, their connection to the daemon. Only `wording.rs`, `picture_crop.rs` and `privacy_lists.rs` build
 //! without a browser.
 
@@ -23,6 +24,8 @@ mod callers;
 mod dom;
 #[cfg(target_arch = "wasm32")]
 mod library;
+#[cfg(target_arch = "wasm32")]
+mod list_picker;
 #[cfg(target_arch = "wasm32")]
 mod panel;
 #[cfg(target_arch = "wasm32")]

@@ -18,7 +18,7 @@ use web_sys::Event;
 use super::{
     buffer_controls, callers,
     dom::{self, element, set_text},
-    panel_opener, privacy_form, recent, recording_controls, wording,
+    list_picker, panel_opener, privacy_form, recent, recording_controls, wording,
 };
 
 const TICK_MS: i64 = 250;
@@ -44,6 +44,8 @@ pub fn start_popup() {
     app.on("pause", "click", |_, _| Some(PopupRequest::Pause));
     app.on("resume", "click", |_, _| Some(PopupRequest::Resume));
     app.on("stop", "click", |_, _| Some(PopupRequest::Stop));
+    app.on("read-list", "click", |_, _| Some(list_picker::toggled()));
+    app.on("offered-lists", "click", |_, event| list_picker::marked(event));
     app.on("extras", "change", |_, _| Some(PopupRequest::SaveExtras { extras: recording_controls::chosen_extras() }));
     app.on("stop-video", "click", |_, _| Some(PopupRequest::StopVideo));
     let consent_request = |consent| PopupRequest::Consent { consent };
@@ -130,6 +132,9 @@ impl App {
         }
         if before.as_ref().is_none_or(|before| before.buffer != view.buffer) {
             buffer_controls::show(&view.buffer);
+        }
+        if before.as_ref().is_none_or(|before| before.lists != view.lists) {
+            list_picker::show(&view.lists);
         }
         if before.is_none_or(|before| before.recent != view.recent) {
             recent::show(&view.recent);

@@ -71,6 +71,7 @@ fn switch_controls(status: &RecordStatus) {
 
     element("start").set_hidden(running);
     element("running").set_hidden(!running);
+    element("read-list").set_hidden(!running || paused);
     element("pause").set_hidden(paused);
     element("resume").set_hidden(!paused);
     dom::set_attribute(&element("running"), "data-state", if paused { "paused" } else { "recording" });

@@ -37,6 +37,14 @@ pub enum PopupRequest {
     SaveBuffer {
         task: String,
     },
+    /// Offers the lists of the active tab's page.
+    FindLists,
+    CloseLists,
+    /// Records that the list with this index among those offered is to be read.
+    MarkList {
+        index: usize,
+        all_pages: bool,
+    },
     /// Stops the standalone video.
     StopVideo,
     Consent {
@@ -62,12 +70,35 @@ pub struct PopupView {
     pub extras: CaptureOptions,
     pub driving: DrivingView,
     pub buffer: BufferView,
+    pub lists: ListPicker,
     /// True while a standalone video is running.
     pub is_filming: bool,
     /// The path of the last download, relative to the browser's download folder.
     pub saved: Option<String>,
     /// Why the last request failed, or what the recording is missing.
     pub problem: Option<String>,
+}
+
+/// The lists of the page that the user may mark during a recording.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "state", rename_all = "snake_case")]
+pub enum ListPicker {
+    #[default]
+    Closed,
+    Searching,
+    /// The main list is the first.
+    Found {
+        lists: Vec<OfferedList>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OfferedList {
+    pub name: String,
+    pub columns: Vec<String>,
+    /// How many rows the page shows now.
+    pub rows: usize,
+    pub has_more: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -2,7 +2,10 @@
 
 use serde_json::json;
 
-use crate::support::{Browser, BrowserOptions, Site, Tab, TestHome};
+use crate::{
+    recording::Trace,
+    support::{Browser, BrowserOptions, Site, Tab, TestHome},
+};
 
 fn without_host(options: BrowserOptions) -> Browser {
     Browser::start_with(&TestHome::new(), BrowserOptions { without_host: true, ..options })
@@ -209,4 +212,35 @@ fn edits_outlast_the_popup_and_an_entry_that_can_match_nothing_is_warned_of() {
         let names = ["privacy.excluded_sites: “amazon”", "privacy.not_secret_selectors: “tag”"];
         assert!(told.lines().count() == 2 && names.iter().all(|name| told.contains(name)), "{told}");
     }
+}
+
+#[test]
+fn a_list_is_marked_in_the_popup_without_touching_the_page_and_is_then_in_the_trace() {
+    let page = "<h1>Invoices</h1><table style='width: 100%'><tr><th>Number<th>Customer<th>Due<th>Amount<th>State
+        <tr><td>17<td>Harbour Café<td>3 May<td>€120<td>Unpaid<tr><td>18<td>North Mill<td>9 May<td>€80<td>Paid</table>
+        <a href=?page=2>Next</a><h2>&lt;i id=planted>Reminders</h2><table><tr><th>Sent<th>To<tr><td>1 May<td>North Mill</table>
+        <script>touched = 0; new MutationObserver(() => touched++).observe(document, { subtree: true, attributes: true })</script>";
+    let (home, site) = (TestHome::new(), Site::new().page("/", page));
+    let browser = Browser::start_with(&home, BrowserOptions::full_resolution());
+    let tab = browser.open(&site.url("/"));
+    home.json(&["record", "start"]);
+    let popup = browser.popup();
+    popup.click("#read-list");
+    wait_for_focus(&popup, "#offered-lists li:first-child .all");
+    wait_for_text_in(&popup, "offered-lists", "Number · Customer · Due · Amount · State");
+    wait_for_text_in(&popup, "offered-lists", "<i id=planted>Reminders");
+    popup.save_screenshots("popup-lists");
+    popup.press("Enter");
+    wait_for_text_in(&popup, "steps", "Marked the list “Invoices” to be read, with all its pages");
+    wait_for_focus(&popup, "#read-list");
+    popup.save_screenshots("popup-list-marked");
+    assert_eq!(
+        (tab.eval("touched"), site.requests().iter().any(|request| request.query == "page=2")),
+        (json!(0), false)
+    );
+    let trace = Trace::checked(home.stop_and_export());
+    assert_eq!(
+        [trace.each("table", "/list/name"), trace.each("table", "/all_pages")],
+        [json!(["Invoices"]), json!([true])]
+    );
 }

@@ -24,6 +24,7 @@ mod hover;
 mod keyboard;
 mod keypad;
 mod late_secrets;
+mod list_marks;
 mod masks;
 mod navigation;
 mod pictures;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Driven;
-use crate::support::{Mcp, Site, installed};
+use crate::support::{Mcp, Response, Site, installed};
 
 /// Each row with `|` between its cells.
 fn lines(content: &Value) -> Vec<String> {
@@ -88,9 +88,15 @@ fn paging_keeps_to_the_policy_and_presses_nothing_unclear() {
         .page("/", &list("Ada", "<button onclick='fetch(`/write`)'>Next</button>"))
         .page("/page/1", &list("Ada", "<a href=/page/2 onclick='fetch(`/write`)'>Next</a>"))
         .page("/page/2", &list("Ben", "<a href=/page/3>Next</a>"))
-        .page("/page/3", &list("Cy", ""));
+        .page("/page/3", &list("Cy", ""))
+        .page("/last", &list("Di", "<a href=/page/9>Next</a>"))
+        .route("/page/9", Response::redirect("/page/9"));
     let d = Driven::on(site);
     assert_eq!(d.act("table", json!({ "allPages": true }))["stopped_short"]["reason"], "unclear_pager");
+
+    d.go("/last");
+    let content = d.act("table", json!({ "allPages": true }));
+    assert_eq!((lines(&content), &content["stopped_short"]["reason"]), (vec!["Di|1".into()], &json!("interrupted")));
 
     d.home.write_config("[policy]\nread_only = true\nblocked_urls = ['a.test/page/3']\n");
     d.go("/page/1");

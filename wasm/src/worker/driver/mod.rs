@@ -13,6 +13,7 @@ mod dispatch;
 mod final_probe;
 mod grant_questions;
 mod held_requests;
+mod list_marking;
 mod new_tab_guard;
 mod page_access;
 mod page_table;
@@ -79,6 +80,7 @@ pub enum DriverEvent {
 
 /// The state that need not survive a restart of the worker. The rest is `Driving`, in the session state.
 pub struct Driver {
+    pub lists: list_marking::ListMarking,
     pub questions: GrantQuestions,
     pages: PageTable,
     new_tabs: NewTabGuard,
@@ -92,6 +94,7 @@ impl Driver {
     pub fn new(recording: &Recording) -> Self {
         Self {
             questions: GrantQuestions::new(recording.events.clone()),
+            lists: Default::default(),
             pages: PageTable::default(),
             new_tabs: NewTabGuard::default(),
             tasks: Tasks::new(recording.events.clone(), recording.debugger.cdp_events().clone()),

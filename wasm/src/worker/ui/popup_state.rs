@@ -3,6 +3,7 @@
 use tabtrace_schema::{
     Result,
     popup::{PopupRequest, PopupView},
+    wire::RecordState,
 };
 
 use super::{badge::badge_for, popup_view};
@@ -64,6 +65,7 @@ impl PopupState {
                 self.ports.retain(|open| *open != port);
                 recording.problem = None;
                 recording.downloads.saved_file = None;
+                driver.lists = Default::default();
             }
             PopupEvent::Request(request) => {
                 recording.problem = None;
@@ -79,6 +81,15 @@ impl PopupState {
             PopupRequest::Pause => recording.pause(),
             PopupRequest::Resume => recording.resume(),
             PopupRequest::Stop => driver.stop_recording(recording, Requester::User),
+            PopupRequest::FindLists => {
+                driver.find_lists(recording, self.active_tab.as_ref().map(|tab| tab.id));
+                Ok(())
+            }
+            PopupRequest::CloseLists => {
+                driver.lists = Default::default();
+                Ok(())
+            }
+            PopupRequest::MarkList { index, all_pages } => driver.lists.mark(recording, index, all_pages),
             PopupRequest::StopVideo => recording.stop_video(None, None),
             PopupRequest::Download { session_id } => {
                 recording.downloads.request(session_id);
@@ -105,7 +116,11 @@ impl PopupState {
         if !self.is_open() {
             return;
         }
-        let view = popup_view::view(recording, driver.questions.first(), self.active_tab.as_ref(), problem);
+        let mut view = popup_view::view(recording, driver.questions.first(), self.active_tab.as_ref(), problem);
+        if view.status.state != RecordState::Recording {
+            driver.lists = Default::default();
+        }
+        view.lists = driver.lists.picker.clone();
         // The popup counts the elapsed time itself, so a change of that alone is not sent.
         let mut without_time = view.clone();
         without_time.status.elapsed_ms = 0;

@@ -36,6 +36,7 @@ pub fn view(
         extras: recording.settings.extras,
         driving: driving_view(recording, asked_origin, active_tab),
         buffer: buffer_view(recording, active_tab),
+        lists: Default::default(),
         is_filming: recording.session.main.videos.on_demand().is_some(),
         saved: recording.downloads.saved_file.clone(),
         problem,

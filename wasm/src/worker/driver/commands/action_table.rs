@@ -95,6 +95,12 @@ pub fn reports_outline(action: &Action) -> bool {
     }
 }
 
+/// True for a command that turns pages. It waits for the effect of each input itself, and what it has read stays its
+/// result even if a later page fails.
+pub fn judges_own_input(action: &Action) -> bool {
+    matches!(action, Action::Table(_) | Action::FindRow(_) | Action::Recognize(_))
+}
+
 /// True for a command that does not need the current document, and so also works after the page has crashed.
 pub fn replaces_page(action: &Action) -> bool {
     use Action::*;

@@ -63,7 +63,7 @@ pub async fn run_command(tab: &DrivenTab, action: &Action, wants_outline: bool) 
         Err(error) => Err(error),
     };
 
-    if tab.progress.has_acted() {
+    if tab.progress.has_acted() && !action_table::judges_own_input(action) {
         let settled = match result {
             Ok(_) if action.settles() => settle(tab, ts, command.step.target_document()).await,
             _ => Ok(true),

@@ -28,6 +28,7 @@ mod storage_state;
 mod survey;
 
 pub use self::{
+    actions::paging::survey_for_lists,
     context::DrivenTab,
     lifecycle::run_command,
     probe::probe,

@@ -15,7 +15,7 @@ pub mod keyboard;
 pub mod navigation;
 pub mod page_content;
 pub mod page_view;
-mod paging;
+pub mod paging;
 pub mod recognize;
 pub mod screenshot;
 pub mod scroll;

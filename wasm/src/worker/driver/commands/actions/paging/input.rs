@@ -47,6 +47,7 @@ impl<'a> PagingInput<'a> {
     pub async fn make(&self, document: &str, step: Move) -> Result<()> {
         let handle = |node| Handle { document: document.into(), node };
         match step {
+            Move::Wait => Ok(()),
             Move::Press(control) => self.press(&handle(control)).await,
             Move::Scroll { scroller, is_sideways, from, to } => {
                 self.scroll(&handle(scroller), is_sideways, from, to).await

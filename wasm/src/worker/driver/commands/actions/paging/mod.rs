@@ -10,7 +10,7 @@ use tabtrace_schema::{
 };
 
 use self::input::PagingInput;
-pub use self::reader::{ListReader, Sighting};
+pub use self::reader::{ListReader, Sighting, survey_for_lists};
 use crate::{
     platform::{now, sleep},
     table::{Move, Walk},
