@@ -7,7 +7,7 @@
 /** A long message is sent in parts, so that it passes proxies that limit a WebSocket's messages. */
 const PART_CHARS = 128 * 1024;
 /** Nothing tells a worker that DevTools has disconnected, so the relay keeps calling, and silence closes the port. */
-const SILENCE_MS = 20_000;
+const SILENCE_MS = 10_000;
 /** The first character of each call of the binding. `host/src/setup/remote/worker_port.rs` reads it. */
 const MARK = { part: "+", lastPart: ".", closed: "!" };
 

@@ -109,7 +109,9 @@ impl Each {
 
         let (interrupt, profiles) = (&Interrupt::on_ctrl_c(), &*profiles);
         let (results_file, bar) = (RefCell::new(results_file), ProgressBar::show(totals.rows - totals.skipped, "rows"));
-        let batch = Batch { home, shell, sheet: &sheet, results_file, saves_repairs, interrupt, bar };
+        let first_step_only_opens = skill.plan.steps.first().is_some_and(|step| step.actions.len() == 1);
+        let batch =
+            Batch { first_step_only_opens, home, shell, sheet: &sheet, results_file, saves_repairs, interrupt, bar };
         let rows: Vec<_> = jobs.into_iter().enumerate().collect();
         let ended = run_series(&batch, &rows, Jobs { count: self.jobs.unwrap_or(1), profiles, interrupt }).await;
         drop(batch.bar);
@@ -184,6 +186,7 @@ struct Batch<'a> {
     sheet: &'a Sheet,
     results_file: RefCell<ResultsFile>,
     saves_repairs: bool,
+    first_step_only_opens: bool,
     interrupt: &'a Interrupt,
     bar: ProgressBar,
 }
@@ -238,7 +241,7 @@ impl Series for Batch<'_> {
         };
         let after = slot.after_run(SeriesKind::Batch, &ran.result.reason, &ran.result.summary);
         if matches!(after, AfterRun::ProfileLost) {
-            note_lost_browser(&mut ran);
+            note_lost_browser(&mut ran, self.first_step_only_opens);
         }
         set_result(entry_of(&ran))?;
         if !has_company {
@@ -272,8 +275,8 @@ fn keys(Skill { plan, .. }: &Skill, jobs: &[SkillJob]) -> Vec<String> {
 }
 
 /// A lost node takes the end of the row's traffic with it, so any step after the opening of the first page may have written.
-fn note_lost_browser(ran: &mut SkillRunOutput) {
-    ran.may_have_committed |= ran.step != Some(1);
+fn note_lost_browser(ran: &mut SkillRunOutput, first_step_only_opens: bool) {
+    ran.may_have_committed |= !(first_step_only_opens && ran.step == Some(1));
     let place = ran.step.map(|step| format!(" at step {step}")).unwrap_or_default();
     let fate = match ran.may_have_committed {
         true => "The row may have gone through, so it is not run again unless you set its run_again to yes.",

@@ -126,7 +126,10 @@ impl Link {
 
     /// Calls the relay itself. `request` is given the call's id.
     pub(super) async fn call_relay(&self, wait: Duration, request: impl FnOnce(u64) -> ToRelay) -> Result<String> {
-        let (id, mut reply) = self.expect_reply();
+        // The worker's replies come the same way, so the id is one that it cannot guess.
+        let id = getrandom::u64().context(ErrorCode::Internal, "cannot make an id")?;
+        let (sender, mut reply) = oneshot::channel();
+        self.state().waiting.insert(id, sender);
         let answered = async {
             self.write(&json!(request(id)).to_string()).await?;
             read_reply(wait, &mut reply).await

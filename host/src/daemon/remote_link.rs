@@ -1,11 +1,17 @@
-//! What differs for a browser on another machine: a path there means another file, and its clock may be set otherwise.
+//! What differs for a browser on another machine: a path there means another file, its clock may be set otherwise, and
+//! it may change no recording but its own.
 
 use std::time::Duration;
 
 use serde_json::Value;
-use tabtrace_schema::{Timestamp, drive::Action};
+use tabtrace_schema::{
+    Timestamp,
+    drive::Action,
+    video::VideoMessage,
+    wire::{Hello, ToDaemon},
+};
 
-use super::{Link, ipc::ToRelay};
+use super::{Daemon, Link, ipc::ToRelay};
 use crate::base::error::{Error, ErrorCode, Result};
 
 /// As long as the relay waits for the Grid.
@@ -88,5 +94,36 @@ impl Link {
             remote.host
         );
         Err(Error::new(ErrorCode::NotPermitted, message))
+    }
+}
+
+/// A remote browser learns the ids of other recordings, such as the one that it replays.
+impl Daemon {
+    pub(super) async fn remove_foreign_recordings(&self, hello: &mut Hello) {
+        for id in hello.recordings().cloned().collect::<Vec<_>>() {
+            if self.is_foreign(&hello.profile, &id).await {
+                hello.recording.take_if(|own| *own == id);
+                hello.runs.retain(|own| *own != id);
+            }
+        }
+    }
+
+    pub(super) async fn touches_foreign_recording(&self, profile: &str, message: &ToDaemon) -> bool {
+        let id = match message {
+            ToDaemon::Events(batch) => Some(&batch.session_id),
+            ToDaemon::Screenshot { session_id, .. } | ToDaemon::RunPageClosed { session_id, .. } => Some(session_id),
+            ToDaemon::Purge(purge) => purge.session_id.as_ref(),
+            ToDaemon::Video(VideoMessage::Start(video)) => video.session_id.as_ref(),
+            _ => None,
+        };
+        match id {
+            Some(id) => self.is_foreign(profile, id).await,
+            None => false,
+        }
+    }
+
+    /// If the store has failed, the message goes on, and is refused in the way that makes the worker send it again.
+    async fn is_foreign(&self, profile: &str, id: &str) -> bool {
+        self.store.with(|store| store.is_from_elsewhere(id, profile)).await.unwrap_or(false)
     }
 }

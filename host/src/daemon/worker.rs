@@ -29,11 +29,14 @@ pub async fn serve(
     relay: RelayInfo,
     stream_url: Option<String>,
 ) -> io::Result<()> {
-    let hello = loop {
+    let mut hello = loop {
         if let Ok(ToDaemon::Hello(hello)) = serde_json::from_slice(&reader.frame().await?) {
             break hello;
         }
     };
+    if relay.remote.is_some() {
+        daemon.remove_foreign_recordings(&mut hello).await;
+    }
     let worker = Worker { daemon, link: Arc::new(Link::new(hello, relay, writer)), stream_url };
     worker.welcome().await;
     // Stop after a failed write. The worker keeps all unacknowledged events, and resends them when it reconnects.
@@ -89,7 +92,15 @@ impl Worker<'_> {
     }
 
     async fn handle(&self, frame: &[u8]) -> Result<()> {
-        match serde_json::from_slice(frame) {
+        let message = serde_json::from_slice(frame);
+        if let Ok(message) = &message
+            && self.link.is_remote()
+            && self.daemon.touches_foreign_recording(&self.link.hello.profile, message).await
+        {
+            tracing::warn!("ignored a remote browser's message about a recording that is not its own");
+            return Ok(());
+        }
+        match message {
             Ok(ToDaemon::Hello(_)) => Ok(()),
             Ok(ToDaemon::Video(message)) => self.video(message).await,
             Ok(ToDaemon::Screenshot { session_id, file, jpeg }) => self.screenshot(&session_id, &file, &jpeg).await,

@@ -4,7 +4,13 @@
 //! with the profile's id or an error, and later one for each problem. When its input ends, it closes the session. That
 //! also happens if the series is killed, and if the Grid grants the session only after the series has gone.
 
-use std::{io, pin::pin, thread, time::Duration};
+use std::{
+    io::{self, Write},
+    pin::pin,
+    process::{Command, Stdio},
+    thread,
+    time::Duration,
+};
 
 use serde_json::json;
 use tokio::sync::mpsc;
@@ -20,9 +26,12 @@ use crate::{
     },
     commands::{StateLoad, client, read_state},
     runs::series::{Grid, KEEPER_COMMAND, KeeperReport},
-    setup::remote::{
-        RelayNews, RemoteRelay,
-        grid::{GridFiles, GridSession},
+    setup::{
+        remote::{
+            RelayNews, RemoteRelay,
+            grid::{GridFiles, GridSession},
+        },
+        this_binary,
     },
 };
 
@@ -39,6 +48,9 @@ pub async fn keep(home: &Home) -> Result<()> {
     io::stdin().read_line(&mut line).context(ErrorCode::Io, "cannot read standard input")?;
     let grid: Grid = serde_json::from_str(&line)
         .map_err(|_| Error::new(ErrorCode::InvalidInput, format!("`{KEEPER_COMMAND}` is for --grid to start")))?;
+    if let Some(session) = &grid.unclosed_session {
+        return GridSession::close_when_reachable(&grid.address, session).await;
+    }
     let unwanted = CancellationToken::new();
     let (at_end_of_input, at_signal) = (unwanted.clone().drop_guard(), unwanted.clone().drop_guard());
     thread::spawn(move || drop((io::copy(&mut io::stdin(), &mut io::sink()), at_end_of_input)));
@@ -54,14 +66,29 @@ pub async fn keep(home: &Home) -> Result<()> {
         Ok(session) => {
             report(&KeeperReport::Granted);
             let served = serve(home, &grid, &session, &unwanted).await.map_err(fail);
-            // A node that has been lost cannot close its session either, which needs no second report.
-            if let (Err(error), Ok(())) = (session.close().await, served) {
-                fail(error);
+            match session.close().await {
+                Err(error) if GridSession::may_be_open_after(&error) => {
+                    let successor = leave_to_successor(Grid { unclosed_session: Some(session.path().into()), ..grid });
+                    let next = if successor.is_ok() { "That is tried again for 2 minutes" } else { "It stays open" };
+                    fail(Error::new(error.code, format!("{error}. {next}")));
+                }
+                // A node that has been lost cannot close its session either, which needs no second report.
+                Err(error) if served.is_ok() => fail(error),
+                _ => {}
             }
         }
         Err(error) => fail(error),
     }
     Ok(())
+}
+
+/// The daemon ends the session's recordings only when this process has gone, so another one goes on trying.
+fn leave_to_successor(grid: Grid) -> Result<()> {
+    let mut command = Command::new(this_binary()?);
+    command.arg(KEEPER_COMMAND).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    let (line, what) = (grid.to_json()?, "cannot start a process");
+    let input = command.spawn().context(ErrorCode::Io, what)?.stdin;
+    input.map_or(Ok(()), |mut input| writeln!(input, "{line}")).context(ErrorCode::Io, what)
 }
 
 async fn serve(home: &Home, grid: &Grid, session: &GridSession, unwanted: &CancellationToken) -> Result<()> {

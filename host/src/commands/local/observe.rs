@@ -12,7 +12,10 @@ use std::{
 };
 
 use serde::Serialize;
-use tabtrace_schema::{BudgetKind, EndReason};
+use tabtrace_schema::{
+    BudgetKind, EndReason,
+    run::{RunResult, Verdict},
+};
 use tokio::{sync::mpsc, time::sleep};
 
 use super::eval::read_attempt;
@@ -231,11 +234,19 @@ impl Observer<'_> {
             }
         };
         let (Access { session_id, profile, .. }, duration_ms) = (access, began.elapsed().as_millis() as u64);
-        let end = End { session_id, profile, reason, summary, duration_ms, expect: expect.clone() };
+        let end = End { session_id: session_id.clone(), profile, reason, summary, duration_ms, expect: expect.clone() };
         // The `Begin` call has to stay open, or the daemon concludes that this process has exited.
         let mut ended = pin!(client::stream_from(self.home, end, shell(), |_| Ok(())));
         let run = tokio::select! { run = &mut ended => run, _ = &mut recording, if is_recording => ended.await };
-        Ok((run?, exit_code))
+        match run {
+            // The command has run. An error would say that it had not, and the series would run it again elsewhere.
+            Err(error) if self.options.grid.is_given() && error.code == ErrorCode::NoBrowser => {
+                let (status, reason) = (Verdict::Errored, EndReason::BrowserClosed);
+                let result = RunResult { status, reason, summary: error.message, ..RunResult::default() };
+                Ok((RunOutput { session_id, result, checks: Vec::new() }, exit_code))
+            }
+            run => Ok((run?, exit_code)),
+        }
     }
 
     fn spawn(&self, access: &Access, number: u16) -> io::Result<Child> {

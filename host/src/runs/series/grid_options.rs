@@ -33,6 +33,8 @@ pub struct Grid {
     pub capabilities: Capabilities,
     pub state: Option<PathBuf>,
     pub downloads: PathBuf,
+    /// Set if the process is only to close this session, for which an earlier one could not reach the Grid.
+    pub unclosed_session: Option<String>,
 }
 
 impl GridOptions {
@@ -52,6 +54,7 @@ impl GridOptions {
             capabilities: Capabilities::new(self.capabilities.as_deref(), flags)?,
             state: self.state.as_ref().map(path::absolute).transpose().context(ErrorCode::InvalidInput, "--state")?,
             downloads: path::absolute(downloads).context(ErrorCode::InvalidInput, "--downloads")?,
+            unclosed_session: None,
         }))
     }
 }

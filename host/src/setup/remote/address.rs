@@ -17,9 +17,9 @@ use crate::base::{
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// A shorter part of a path or a query is no key, and hiding it would garble a server's message.
-const SHORTEST_KEY: usize = 6;
+pub(super) const SHORTEST_KEY: usize = 6;
 const COMMON_PATH_WORDS: [&str; 3] = ["browser", "devtools", "session"];
-const HIDDEN: &str = "[hidden]";
+pub(super) const HIDDEN: &str = "[hidden]";
 
 /// Serializing gives the whole address, which is for passing it to another of Tabtrace's processes.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

@@ -40,8 +40,6 @@ pub struct Handshake<'a> {
 pub struct AcceptedPort {
     pub port: WorkerPort,
     pub hello: Hello,
-    /// The `Hello` as the worker sent it.
-    pub first_message: String,
     pub clock_offset_ms: i64,
 }
 
@@ -109,9 +107,11 @@ impl Handshake<'_> {
         let Ok(Some(first_message)) = timeout(ANSWER_TIMEOUT, port.receive(devtools)).await else {
             return Ok(Answer::None);
         };
-        if let Ok(ToDaemon::Hello(hello)) = serde_json::from_str(&first_message) {
+        if let Ok(ToDaemon::Hello(mut hello)) = serde_json::from_str(&first_message) {
+            // A profile's own id is hexadecimal, so a remote browser can never pass for a local one, even as its copy.
+            hello.profile.insert(0, 'r');
             let clock_offset_ms = measure_clock_offset(&port).await?;
-            return Ok(Answer::Accepted(Box::new(AcceptedPort { port, hello, first_message, clock_offset_ms })));
+            return Ok(Answer::Accepted(Box::new(AcceptedPort { port, hello, clock_offset_ms })));
         }
         Ok(match serde_json::from_str(&first_message) {
             Ok(OfferRefusal::Undecided) => Answer::None,

@@ -123,7 +123,7 @@ impl RemoteRelay<'_> {
         let Self { home, address, extension_path, .. } = *self;
         let handshake = Handshake { home, address, extension_path, relay_id: history.relay_id };
         while let Some(accepted) = leave.run_until_cancelled(handshake.open_port(devtools)).await {
-            let AcceptedPort { mut port, hello, first_message, clock_offset_ms } = accepted?;
+            let AcceptedPort { mut port, hello, clock_offset_ms } = accepted?;
             let end = async {
                 if history.profile.is_none() {
                     admit(&hello.profile).await?;
@@ -134,7 +134,7 @@ impl RemoteRelay<'_> {
                     return Err(Error::new(ErrorCode::NoBrowser, message));
                 }
                 let mut daemon = client::connect(home, Some(self.info(clock_offset_ms))).await?;
-                daemon.writer.frame(first_message.as_bytes()).await.ok();
+                daemon.writer.message(&ToDaemon::Hello(hello.clone())).await.ok();
                 if !std::mem::replace(&mut history.is_connected, true) {
                     tell(RelayNews::Connected(hello));
                 }

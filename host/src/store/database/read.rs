@@ -82,6 +82,11 @@ impl Store {
         Ok(self.0.prepare_cached("SELECT 1 FROM sessions WHERE id = ? AND profile = ?")?.exists([id, profile])?)
     }
 
+    /// Whether there is such a recording, and another profile or an import made it.
+    pub fn is_from_elsewhere(&self, id: &str, profile: &str) -> StoreResult<bool> {
+        Ok(self.0.prepare_cached("SELECT 1 FROM sessions WHERE id = ? AND profile IS NOT ?")?.exists([id, profile])?)
+    }
+
     /// Calls `visit` with the `(ts, seq)` and the text of each line, in time order, starting at `from`.
     pub fn scan(
         &self,

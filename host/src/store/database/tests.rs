@@ -268,3 +268,11 @@ fn browsing_goes_on_from_any_place_in_either_half() {
         assert_eq!(ids, "abcde"[skip.min(5) as usize..]);
     }
 }
+
+#[test]
+fn a_recording_belongs_to_the_profile_that_began_it_also_after_its_end() {
+    let (_folder, mut store) = fresh();
+    send(&mut store, false, &[plain("a", 1), end("completed", 2)], &[]);
+    let owns = |id, profile| (store.was_made_by(id, profile).unwrap(), store.is_from_elsewhere(id, profile).unwrap());
+    assert_eq!([owns("s", "p"), owns("s", "other"), owns("new", "p")], [(true, false), (false, true), (false, false)]);
+}

@@ -160,12 +160,14 @@ fn another_version_is_refused_or_replaced_and_by_default_the_browser_is_a_person
     let script = Path::new(&folder).join("pkg/inline.js");
     fs::write(&script, fs::read_to_string(&script).unwrap().replacen(extension::BUILD, "0.0.1+0", 1)).unwrap();
     r.browser.call("Extensions.loadUnpacked", json!({ "path": folder }));
-    r.browser.eval_in_worker("1");
+    // A worker that is ended before it is active never starts again.
+    wait_until("the worker to be active", || r.browser.eval_in_worker("serviceWorker.state") == "activated");
     r.browser.kill_worker();
     assert!(r.refusal(r.command(&[]), "version_mismatch").contains("0.0.1"));
 
     let connected = r.connect(&["--extension-path", &r.extension_path()]);
     assert_eq!(r.home.profiles()[0]["extension_build"], extension::BUILD);
+    assert!(r.home.profiles()[0]["id"].as_str().unwrap().starts_with('r'));
     r.refusal_of(&["evaluate", "1"], "not_permitted");
     let library = r.browser.new_tab(&format!("chrome-extension://{}/library.html", tabtrace_schema::EXTENSION_ID));
     library.wait_for_text("reaches only its own recordings");

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     base::error::{Error, ErrorCode, Result},
-    setup::browser::PLAIN_ADDRESS_BAR,
+    setup::{browser::PLAIN_ADDRESS_BAR, remote::address::SHORTEST_KEY},
 };
 
 const DOWNLOADS: &str = "se:downloadsEnabled";
@@ -28,6 +28,20 @@ impl Capabilities {
             Error::new(ErrorCode::InvalidInput, message)
         })?;
         Ok(Self { given: given.unwrap_or_default(), flags: flags.to_vec() })
+    }
+
+    /// Every text that the user gave and that is long enough for a key.
+    pub(super) fn possible_keys(&self) -> Vec<String> {
+        let (mut keys, mut values) = (Vec::new(), Vec::from_iter(self.given.values()));
+        while let Some(value) = values.pop() {
+            match value {
+                Value::String(text) if text.len() >= SHORTEST_KEY => keys.push(text.clone()),
+                Value::Array(items) => values.extend(items),
+                Value::Object(fields) => values.extend(fields.values()),
+                _ => {}
+            }
+        }
+        keys
     }
 
     /// The body of the request. `status` is the Grid's answer to `GET /status`.
@@ -83,6 +97,12 @@ mod tests {
         assert!(asks(status(json!({ "browserName": "chrome", DOWNLOADS: true }))));
         assert!(!asks(status(json!({ "browserName": "firefox", DOWNLOADS: true }))));
         assert!(!asks(status(json!({ "browserName": "chrome" }))) && !asks(json!("no Grid")));
+    }
+
+    #[test]
+    fn a_long_text_at_any_depth_may_be_a_key() {
+        let given = r#"{"platformName": "linux", "vendor:options": {"keys": ["made-up-key"], "idle": 1000000}}"#;
+        assert_eq!(Capabilities::new(Some(given), &[]).unwrap().possible_keys(), ["made-up-key"]);
     }
 
     #[test]

@@ -4,6 +4,7 @@ use std::{path::Path, time::Duration};
 
 use reqwest::Method;
 use serde_json::Value;
+use tokio::time::{Instant, sleep};
 use url::Url;
 
 use super::{Capabilities, GridFiles, capabilities::manages_downloads, webdriver::WebDriver};
@@ -16,6 +17,8 @@ const STATUS_TIMEOUT: Duration = Duration::from_secs(30);
 /// The Grid ends the wait itself, by default after five minutes.
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(60 * 60);
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(15);
+const CLOSE_RETRY: Duration = Duration::from_secs(2);
+const CLOSE_RETRY_TIMEOUT: Duration = Duration::from_secs(2 * 60);
 
 pub struct GridSession {
     driver: WebDriver,
@@ -29,7 +32,7 @@ pub struct GridSession {
 impl GridSession {
     /// Waits in the Grid's queue. Do not drop this future: the Grid may still grant the session, and nobody would close it.
     pub async fn request(grid: &Address, capabilities: &Capabilities) -> Result<Self> {
-        let driver = WebDriver::new(grid)?;
+        let driver = WebDriver::new(grid, capabilities.possible_keys())?;
         let status = driver.call(Method::GET, "status", None, STATUS_TIMEOUT, "tell its status").await?;
         let request = capabilities.request(&status);
         let manages_downloads = manages_downloads(&request);
@@ -69,7 +72,65 @@ impl GridSession {
         GridFiles::new(self.driver.clone(), &self.path, self.manages_downloads.then(|| downloads.to_owned()))
     }
 
-    pub async fn close(self) -> Result<()> {
-        self.driver.call(Method::DELETE, &self.path, None, CLOSE_TIMEOUT, "close a session").await.map(drop)
+    /// What [`Self::close_when_reachable`] needs.
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    pub async fn close(&self) -> Result<()> {
+        delete(&self.driver, &self.path).await
+    }
+
+    /// Whether [`Self::close`] failed without an answer from the Grid, so that the session may still be open.
+    pub fn may_be_open_after(error: &Error) -> bool {
+        matches!(error.code, ErrorCode::NoBrowser | ErrorCode::Timeout)
+    }
+
+    /// Keeps trying to close a session until the Grid answers, or for two minutes.
+    pub async fn close_when_reachable(grid: &Address, path: &str) -> Result<()> {
+        let (driver, deadline) = (WebDriver::new(grid, Vec::new())?, Instant::now() + CLOSE_RETRY_TIMEOUT);
+        loop {
+            match delete(&driver, path).await {
+                Err(error) if Self::may_be_open_after(&error) && Instant::now() < deadline => sleep(CLOSE_RETRY).await,
+                answered => return answered,
+            }
+        }
+    }
+}
+
+async fn delete(driver: &WebDriver, path: &str) -> Result<()> {
+    driver.call(Method::DELETE, path, None, CLOSE_TIMEOUT, "close a session").await.map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering},
+    };
+
+    use axum::{Json, Router, http::StatusCode, response::IntoResponse, routing};
+    use serde_json::json;
+    use tokio::net::TcpListener;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_session_is_closed_once_the_grid_can_be_reached_again() {
+        let tries = Arc::new(AtomicU32::new(0));
+        let counted = tries.clone();
+        let answer = move || {
+            let response = match counted.fetch_add(1, Ordering::Relaxed) {
+                0 => StatusCode::BAD_GATEWAY.into_response(),
+                _ => Json(json!({ "value": null })).into_response(),
+            };
+            std::future::ready(response)
+        };
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let grid = Address::try_from(format!("http://{}", listener.local_addr().unwrap())).unwrap();
+        let router = Router::new().route("/session/a", routing::delete(answer));
+        tokio::spawn(async move { axum::serve(listener, router).await });
+        GridSession::close_when_reachable(&grid, "session/a").await.unwrap();
+        assert_eq!(tries.load(Ordering::Relaxed), 2);
     }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::{
     base::error::{Error, ErrorCode, Result},
-    setup::remote::Address,
+    setup::remote::address::{Address, HIDDEN},
 };
 
 /// A download comes as a zip in base64, which is a third longer than the largest file.
@@ -17,11 +17,13 @@ const LONGEST_REPLY: usize = 2 * super::files::MAX_FILE_BYTES as usize;
 pub struct WebDriver {
     pub address: Address,
     client: Client,
+    /// The texts to hide in the Grid's messages, besides those of the address.
+    keys: Vec<String>,
 }
 
 impl WebDriver {
-    pub fn new(address: &Address) -> Result<Self> {
-        Ok(Self { address: address.clone(), client: address.client()? })
+    pub fn new(address: &Address, keys: Vec<String>) -> Result<Self> {
+        Ok(Self { address: address.clone(), client: address.client()?, keys })
     }
 
     /// Returns the reply's `value`. `purpose` completes "The Grid did not …" in an error.
@@ -33,7 +35,7 @@ impl WebDriver {
         wait: Duration,
         purpose: &str,
     ) -> Result<Value> {
-        let Self { address, client } = self;
+        let Self { address, client, keys } = self;
         let failed = |code, cause: &str| Error::new(code, format!("the Grid at {address} did not {purpose}: {cause}"));
         let lost = |error: reqwest::Error| match error.is_timeout() && !error.is_connect() {
             true => failed(ErrorCode::Timeout, &format!("no answer came within {} s", wait.as_secs())),
@@ -60,10 +62,13 @@ impl WebDriver {
                 &format!("it answered {status}. Give the user and the password as in http://USER:PASSWORD@{address}"),
             )),
             (status, Some(value)) if status.is_success() => Ok(value),
-            (_, Some(Value::Object(error))) if error.get("message").is_some_and(Value::is_string) => Err(failed(
-                ErrorCode::BrowserFailed,
-                &address.without_key(cause_in(error["message"].as_str().unwrap_or_default())),
-            )),
+            (_, Some(error)) if error["message"].is_string() => {
+                let cause = cause_in(error["message"].as_str().unwrap_or_default()).to_owned();
+                let cause = keys.iter().fold(cause, |cause, key| cause.replace(key, HIDDEN));
+                Err(failed(ErrorCode::BrowserFailed, &address.without_key(&cause)))
+            }
+            // A proxy answers so when it cannot reach the Grid.
+            _ if status.is_server_error() => Err(failed(ErrorCode::NoBrowser, &format!("it answered {status}"))),
             _ => {
                 Err(failed(ErrorCode::BrowserFailed, &format!("it answered {status}, and not as a Selenium Grid does")))
             }
