@@ -22,9 +22,7 @@ pub fn show(picker: &ListPicker) {
         ListPicker::Found { lists } if lists.is_empty() => {
             (&[][..], "This page shows no table or list that can be read.")
         }
-        ListPicker::Found { lists } => {
-            (&lists[..], "Which one? The page stays as it is.")
-        }
+        ListPicker::Found { lists } => (&lists[..], "Which one? The page stays as it is."),
     };
     set_text(&element("lists-status"), status);
     let offers = element("offered-lists");

@@ -91,7 +91,7 @@ async function measureApp(name) {
     for (const chore of chores) {
       await stage.reset();
       const [outcome, detail] = await measure(stage, tabtrace, chore).catch((error) => [OUTCOME.brokenDemonstration, String(error)]);
-      console.log(`${name} ${chore.name}: ${outcome}. ${detail}`);
+      process.stdout.write(`${name} ${chore.name}: ${outcome}. ${detail}\n`);
       outcomes.push(outcome);
     }
   } finally {
@@ -108,5 +108,5 @@ for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => p
 const outcomes = [];
 for (const name of options.apps?.split(",") ?? APP_NAMES) outcomes.push(...(await measureApp(name)));
 const right = outcomes.filter((outcome) => outcome === OUTCOME.right).length;
-console.log(`${right} of ${outcomes.length} chores were right.`);
+process.stdout.write(`${right} of ${outcomes.length} chores were right.\n`);
 process.exit(right > 0 && right === outcomes.length ? 0 : 1);

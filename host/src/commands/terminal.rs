@@ -127,7 +127,8 @@ impl Follower<'_> {
                 }
                 _ = &mut interrupted => {
                     // Exiting is enough, since the daemon stops a run whose terminal has disconnected.
-                    if !has_begun || std::mem::replace(&mut is_stopping, true) {
+                    // A row of a batch waits for its run's result, which alone can say that nothing was sent.
+                    if (!has_begun && self.name.is_none()) || std::mem::replace(&mut is_stopping, true) {
                         return Err(Error::new(ErrorCode::Stopped, "interrupted"));
                     }
                     under_way.iter().for_each(|run| cancel(home, &run.session_id));

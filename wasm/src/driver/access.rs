@@ -256,7 +256,10 @@ impl Driving {
         if let Some(origin) = shared_origin
             && self.pages.iter().all(|page| page.shared_origin.as_ref() != Some(&origin))
         {
-            self.once.remove(&origin);
+            // A run that began while the tab was shared has a copy of the grant.
+            for once in self.runs.iter_mut().map(|run| &mut run.once).chain([&mut self.once]) {
+                once.remove(&origin);
+            }
         }
         for current in self.runs.iter_mut().map(|run| &mut run.current).chain([&mut self.current]) {
             current.take_if(|current| *current == tab);

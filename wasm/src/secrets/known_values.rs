@@ -45,6 +45,12 @@ impl KnownValue<'_> {
         self.origin == ValueOrigin::Traffic && (!looks_random(self.text, SHORTEST_TOKEN) || is_uuid(self.text))
     }
 
+    /// Whether another recording in the same profile has to redact the value from now on. The plain words and counters
+    /// in cookies would only crowd out those that matter.
+    pub fn is_worth_sharing(&self) -> bool {
+        self.is_distinct() || !self.is_bulk() || is_uuid(self.text)
+    }
+
     /// Whether the value is of a kind that a page can produce by the hundred.
     pub fn is_bulk(&self) -> bool {
         matches!(self.origin, ValueOrigin::Traffic | ValueOrigin::Listed)

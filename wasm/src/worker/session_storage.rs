@@ -227,6 +227,16 @@ impl SessionState {
         }
     }
 
+    /// A recorder that is about to end cannot wait for the others to share what they have just found.
+    pub fn catch_up_with_secrets(&mut self, owner: Owner) {
+        let others = self.partitions().filter(|partition| partition.owner() != owner);
+        let secrets: Vec<_> =
+            others.filter_map(|partition| Some(partition.recorder.as_ref()?.distinct_secrets())).collect();
+        if let Some(partition) = self.partition_mut(owner) {
+            secrets.iter().for_each(|secrets| partition.adopt_secrets(secrets));
+        }
+    }
+
     /// Takes in events that have left the owner's recorder.
     pub fn add_events(&mut self, owner: Owner, mut events: Vec<Redacted<Event>>) {
         for event in events.extract_if(.., |event| is_stretch_id(&event.session_id)) {

@@ -154,9 +154,14 @@ impl Recorder {
     }
 
     /// The new secrets that any other recording has to redact too. A value is among them only once it has been typed in
-    /// full, and only if it is too unusual to be mistaken for other text.
+    /// full.
     pub fn take_unshared_secrets(&mut self) -> Option<KnownSecrets> {
         Some(std::mem::take(&mut self.late.unshared)).filter(|secrets| !secrets.is_empty())
+    }
+
+    /// The secrets that cannot be mistaken for other text, including those that have not been reviewed or shared yet.
+    pub fn distinct_secrets(&self) -> KnownSecrets {
+        self.known.only(|value| value.is_distinct())
     }
 
     /// Returns whether any was new. Those are then purged like any other secret that becomes known late.

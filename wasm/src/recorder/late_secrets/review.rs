@@ -61,7 +61,7 @@ impl Recorder {
 
         let settled = self.known.only(|value| late.reviewed.contains(&hash(value)) && !value.may_be_ordinary());
         let distinct = self.known.only(|value| due.contains(&hash(value)) && value.is_distinct());
-        late.unshared.adopt(&distinct);
+        late.unshared.adopt(&self.known.only(|value| due.contains(&hash(value)) && value.is_worth_sharing()));
         let screens_before = late.unreported.len();
         let was_typed = self.review_typed(&settled, now);
         self.review_shown(&distinct, now);

@@ -76,6 +76,8 @@ impl Driver {
         });
         let entered = self.enter_start_tab(recording, owner, start_tab, extras).await;
         let tab = entered.inspect_err(|_| self.abandon_run(recording, owner, EndReason::BrowserFailed))?;
+        // After an error the daemon would never learn of the run, and nobody would end it.
+        recording.commit().await.inspect_err(|_| self.abandon_run(recording, owner, EndReason::BrowserFailed))?;
         let page = recording.session.driving.page(tab).map(|page| page.name.clone()).unwrap_or_default();
         Ok(StartedRun { session_id, page, origin })
     }

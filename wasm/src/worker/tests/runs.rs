@@ -152,6 +152,33 @@ fn each_trace_has_its_own_tabs_and_nobodys_secrets() {
 }
 
 #[test]
+fn a_run_that_ends_while_the_user_is_still_in_a_password_field_loses_that_password_too() {
+    let mut harness = Harness::start();
+    let run = begin(&mut harness, policy(&[ORIGIN], SECRETS[0]));
+    harness.start_recording(STEPS_ONLY);
+    harness.load_page(harness.tab, URL);
+    click_in(&mut harness, run.tab, &format!("Shown {}", SECRETS[2]));
+    harness.sensor().type_into("Password", "password", SECRETS[2]);
+    harness.advance(100);
+    let stored = json!(conclude(&mut harness, &run, false)).to_string();
+    assert_eq!((stored.contains("Shown"), stored.contains(SECRETS[2])), (true, false));
+}
+
+#[test]
+fn a_password_that_is_a_plain_word_reaches_a_run_that_is_under_way() {
+    let mut harness = Harness::start();
+    let run = begin(&mut harness, policy(&[ORIGIN], SECRETS[0]));
+    harness.start_recording(STEPS_ONLY);
+    harness.load_page(harness.tab, URL);
+    harness.sensor().type_into("Password", "password", "marmalade");
+    click_and_wait(&mut harness, "Login");
+    sensor_in(&mut harness, run.tab).type_into("Note", "text", "marmalade");
+    click_in(&mut harness, run.tab, "Save");
+    let stored = json!(conclude(&mut harness, &run, false)).to_string();
+    assert_eq!((stored.contains("Note"), stored.contains("marmalade")), (true, false));
+}
+
+#[test]
 fn a_runs_limits_and_approvals_hold_in_its_own_pages_only() {
     let mut harness = Harness::start();
     let strict = begin(&mut harness, RunPolicy { blocked: vec!["admin".into()], ..policy(&[ORIGIN], SECRETS[0]) });

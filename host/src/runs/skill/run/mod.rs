@@ -50,7 +50,7 @@ use crate::{
         error::Result,
         text::clipped,
     },
-    daemon::ipc::Shell,
+    daemon::ipc::{Shell, TabsAfterRun},
     runs::{
         agent::Agent,
         call::Call,
@@ -164,6 +164,7 @@ impl SkillJob {
         rebase.iter().try_for_each(|rebase| rebase.require_origins_of(&inputs.secrets))?;
         let plan = rebase.as_ref().map_or_else(|| skill.plan.clone(), |rebase| rebased(skill.plan.clone(), rebase));
         let shell = Shell { secrets: inputs.secrets.clone(), ..shell };
+        let is_row_of_batch = shell.tabs_after_run == TabsAfterRun::ClosedUnlessBatchEnds;
         let task = shell.masked(&task_of(&skill, &values));
         let call = Call {
             shell: Some(shell),
@@ -198,7 +199,7 @@ impl SkillJob {
         let working = tokio::spawn(async move {
             let (run, mut state, mut played) = (&own, SkillRunState::default(), ReplayState::default());
             let (home, is_dry_run) = (&run.daemon.home, given.repeat.dry_run);
-            state.warning = unfinished::warning(home, &skill).filter(|_| !is_dry_run);
+            state.warning = unfinished::warning(home, &skill).filter(|_| !is_dry_run && !is_row_of_batch);
             let work = async {
                 let mut player = Player::new(run, &inputs, 0, &mut played);
                 player.usual_messages = UsualMessages::new(&plan.usual_messages, &values, plan.format > 1);
@@ -243,6 +244,8 @@ impl SkillJob {
             let result = run.clone().carry_out(work, &checks).await;
             state.written = written::written(&RunTraffic::read(run, 0).await, &state.starts);
             let noted = match &written::steps_of(&state.written)[..] {
+                // A batch's results file keeps this for each row.
+                _ if is_row_of_batch => Ok(()),
                 _ if result.success && !is_dry_run => unfinished::forget(home, &skill),
                 // The writing step that failed has its own verdict, and the user has been told that.
                 [only] if Some(*only) == state.step && result.reason == EndReason::PageRefused => Ok(()),

@@ -23,6 +23,15 @@ pub(super) struct MatchingRow {
     pub obstacle: Option<&'static str>,
 }
 
+/// The words for a list that lacks the column of the loop's `where`.
+pub(super) struct MissingColumn(String);
+
+impl From<MissingColumn> for Ending {
+    fn from(MissingColumn(summary): MissingColumn) -> Self {
+        Self::gave_up(EndReason::PageChanged, summary)
+    }
+}
+
 impl SkillExecutor<'_> {
     /// Reads the list in which `action` finds its row. Returns `None` if the page does not have it.
     pub(super) async fn read_rows(
@@ -49,10 +58,10 @@ impl SkillExecutor<'_> {
         action: &SkillAction,
         filter: &RowFilter,
         content: &TableContent,
-    ) -> Result<(Vec<MatchingRow>, String), Ending> {
+    ) -> Result<(Vec<MatchingRow>, String), MissingColumn> {
         let filter = RowFilter { value: self.values.fill(&filter.value), ..filter.clone() };
         let matching = matching(content, &self.row_names(action, content), &filter);
-        matching.map_err(|summary| Ending::gave_up(EndReason::PageChanged, summary))
+        matching.map_err(MissingColumn)
     }
 
     /// The value of `{{row}}` for each row of the list. A row that lacks the naming cell has none.
