@@ -12,7 +12,7 @@ use encoding_rs::Encoding;
 use serde::Serialize;
 use serde_json::json;
 use sha2::{Digest, Sha256};
-use tabtrace_schema::{SessionStatus, run::Verdict};
+use tabtrace_schema::{EndReason, SessionStatus, run::Verdict};
 
 use crate::{
     base::{
@@ -240,8 +240,13 @@ impl Series for Batch<'_> {
             }
         };
         let after = slot.after_run(SeriesKind::Batch, &ran.result.reason, &ran.result.summary);
-        if matches!(after, AfterRun::ProfileLost) {
-            note_lost_browser(&mut ran, self.first_step_only_opens);
+        let is_node_lost = matches!(after, AfterRun::ProfileLost);
+        // A browser that is lost takes the end of the row's traffic with it, so any step but opening the first page may have written.
+        if is_node_lost || ran.result.reason == EndReason::BrowserClosed {
+            ran.may_have_committed |= !(self.first_step_only_opens && ran.step == Some(1));
+        }
+        if is_node_lost {
+            explain_lost_node(&mut ran);
         }
         set_result(entry_of(&ran))?;
         if !has_company {
@@ -274,9 +279,7 @@ fn keys(Skill { plan, .. }: &Skill, jobs: &[SkillJob]) -> Vec<String> {
     jobs.iter().map(key).collect()
 }
 
-/// A lost node takes the end of the row's traffic with it, so any step after the opening of the first page may have written.
-fn note_lost_browser(ran: &mut SkillRunOutput, first_step_only_opens: bool) {
-    ran.may_have_committed |= !(first_step_only_opens && ran.step == Some(1));
+fn explain_lost_node(ran: &mut SkillRunOutput) {
     let place = ran.step.map(|step| format!(" at step {step}")).unwrap_or_default();
     let fate = match ran.may_have_committed {
         true => "The row may have gone through, so it is not run again unless you set its run_again to yes.",

@@ -170,10 +170,10 @@ fn a_password_that_is_a_plain_word_reaches_a_run_that_is_under_way() {
     let run = begin(&mut harness, policy(&[ORIGIN], SECRETS[0]));
     harness.start_recording(STEPS_ONLY);
     harness.load_page(harness.tab, URL);
-    harness.sensor().type_into("Password", "password", "marmalade");
-    click_and_wait(&mut harness, "Login");
     sensor_in(&mut harness, run.tab).type_into("Note", "text", "marmalade");
     click_in(&mut harness, run.tab, "Save");
+    harness.sensor().type_into("Password", "password", "marmalade");
+    click_and_wait(&mut harness, "Login");
     let stored = json!(conclude(&mut harness, &run, false)).to_string();
     assert_eq!((stored.contains("Note"), stored.contains("marmalade")), (true, false));
 }
