@@ -14,7 +14,7 @@ impl Driven {
     /// No interface tells of a command before it has ended, so this reads the worker's saved state.
     #[track_caller]
     fn wait_for_running_commands(&self, count: usize) {
-        let running = "chrome.storage.session.get().then((it) => JSON.parse(it.tabtrace).recorder.running.length)";
+        let running = "chrome.storage.session.get().then((it) => JSON.parse(it.tabtrace).main.recorder.running.length)";
         wait_until(&format!("{count} running commands"), || self.browser.eval_in_worker(running) == count);
     }
 }

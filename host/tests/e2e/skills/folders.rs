@@ -41,6 +41,16 @@ fn a_skill_of_the_second_format_opens_whole() {
 }
 
 #[test]
+fn a_skill_of_the_third_format_opens_whole() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/v3-skill/close-issues");
+    let skill = TestHome::new().json(&["skill", "show", folder]);
+    assert_eq!(each(&skill["params"], "name"), ["rows", "leave_comment"]);
+    assert_eq!(skill["loop"], "For each row of {{rows}}");
+    assert_eq!(skill["hash"], "06eaffb01cca7d0262ee9ca98004fd50842e05481a451864e9381d16f0cf3b47");
+    assert_valid(Path::new(folder));
+}
+
+#[test]
 fn a_fault_in_an_edited_plan_is_named() {
     let home = TestHome::new();
     let file =

@@ -173,6 +173,7 @@ fn a_password_that_is_a_plain_word_reaches_a_run_that_is_under_way() {
     sensor_in(&mut harness, run.tab).type_into("Note", "text", "marmalade");
     click_in(&mut harness, run.tab, "Save");
     harness.sensor().type_into("Password", "password", "marmalade");
+    harness.advance(100);
     click_and_wait(&mut harness, "Login");
     let stored = json!(conclude(&mut harness, &run, false)).to_string();
     assert_eq!((stored.contains("Note"), stored.contains("marmalade")), (true, false));
