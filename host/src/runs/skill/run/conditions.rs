@@ -32,15 +32,15 @@ pub(super) enum Start {
 
 impl SkillExecutor<'_> {
     pub(super) async fn start_of(&mut self, step: &SkillStep, next: Option<&SkillStep>) -> Result<Start> {
+        self.player.switch_to_tab(step.actions[0].tab);
         let conditions = step.only_if.iter().map(|it| (it, true)).chain(step.unless.iter().map(|it| (it, false)));
         for (condition, must_hold) in conditions {
-            if self.holds(condition, &step.actions[0]).await? != must_hold {
+            if self.holds(condition).await? != must_hold {
                 let words = condition.in_words(|text| format!("“{}”", self.values.fill(text)));
                 let why = if must_hold { format!("it is done only if {words}") } else { words };
                 return Ok(Start::Skipped { why, is_by_condition: true });
             }
         }
-        self.player.switch_to_tab(step.actions[0].tab);
         let skipped = |why: &str| Start::Skipped { why: why.into(), is_by_condition: false };
         let omitted: Option<Vec<_>> = step.actions.iter().map(|action| self.omitted_value_of(action)).collect();
         Ok(match omitted {
@@ -62,10 +62,8 @@ impl SkillExecutor<'_> {
         action.params().into_iter().find(|name| self.is_omitted(name))
     }
 
-    /// The page that is asked is that of the step's `first` action.
-    async fn holds(&mut self, condition: &Condition, first: &SkillAction) -> Result<bool> {
+    async fn holds(&mut self, condition: &Condition) -> Result<bool> {
         let (began, mut last_change, mut changes) = (Instant::now(), Instant::now(), None);
-        self.player.switch_to_tab(first.tab);
         loop {
             let is_there = match condition {
                 Condition::Given(name) => return Ok(self.values.has(name, self.player.inputs)),
