@@ -14,6 +14,7 @@ use super::{
     wording,
 };
 
+const ASKING_RUN: &str = "data-run";
 const CONSENT: &str = "data-consent";
 const CONTENT: &str = "data-content";
 const SHOWN_AT: &str = "data-shown";
@@ -22,9 +23,16 @@ const CLICK_GUARD_MS: i64 = 500;
 
 pub fn show(view: &DrivingView) {
     let (question, origin) = (element("question"), view.question.as_deref().unwrap_or_default());
-    if element("question-origin").text_content().as_deref() != Some(origin) {
+    let run = view.asking_run.as_deref().unwrap_or_default();
+    if element("question-origin").text_content().as_deref() != Some(origin)
+        || question.get_attribute(ASKING_RUN).as_deref() != Some(run)
+    {
         set_attribute(&question, SHOWN_AT, &monotonic_time_ms().to_string());
     }
+    set_attribute(&question, ASKING_RUN, run);
+    let others = format!("{} agents are asking. Allow once lets in the first.", view.other_askers + 1);
+    set_text(&element("question-others"), &others);
+    element("question-others").set_hidden(view.other_askers == 0);
     question.set_hidden(view.question.is_none());
     set_text(&element("question-origin"), origin);
 
@@ -111,5 +119,6 @@ pub fn answered(event: &Event) -> Option<Consent> {
     let shown: i64 = element("question").get_attribute(SHOWN_AT)?.parse().ok()?;
     let grant = serde_json::from_value(button_of(event)?.get_attribute("data-grant")?.into()).ok()?;
     let origin = element("question-origin").text_content()?;
-    (monotonic_time_ms() - shown >= CLICK_GUARD_MS).then_some(Consent::Answer { origin, grant })
+    let run = element("question").get_attribute(ASKING_RUN).filter(|run| !run.is_empty());
+    (monotonic_time_ms() - shown >= CLICK_GUARD_MS).then_some(Consent::Answer { origin, grant, run })
 }

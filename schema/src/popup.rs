@@ -140,6 +140,8 @@ pub enum Consent {
     Answer {
         origin: String,
         grant: Grant,
+        /// The run whose question was shown, which alone gets a grant for once. Without one, that grant is the callers'.
+        run: Option<String>,
     },
     /// Revokes an origin's grant or, with no origin, the grant for all sites.
     Revoke {
@@ -163,6 +165,10 @@ pub enum Consent {
 pub struct DrivingView {
     /// The origin for which a caller is waiting to be granted access.
     pub question: Option<String>,
+    /// The id of the run that asks, if a run does.
+    pub asking_run: Option<String>,
+    /// How many other agents are waiting for the same origin. The callers count as one, and each run as another.
+    pub other_askers: usize,
     pub is_stopped: bool,
     pub pages: Vec<DrivenPage>,
     pub can_share: bool,

@@ -70,8 +70,6 @@ pub struct Run {
     pub is_handed_over: bool,
     /// The tab that was shared for this run alone.
     pub borrowed: Option<TabId>,
-    /// When one of the run's pages last opened a tab.
-    pub last_pop_up: Option<i64>,
     /// True if the tabs that the run has opened are closed when it ends.
     pub closes_pages: bool,
 }

@@ -2,10 +2,7 @@
 
 use tabtrace_schema::traffic::ResolvedStack;
 
-use super::{
-    Recorder, TabId,
-    held_traffic::{HeldItem, MAX_HELD_BODY_BYTES},
-};
+use super::{Recorder, TabId, held_traffic::HeldItem};
 use crate::{
     source_maps::{MapAccess, StackJob},
     traffic::{BodyRequest, StackRequest, cdp::FetchedBody},
@@ -35,7 +32,7 @@ impl Recorder {
     }
 
     pub fn body_fetched(&mut self, id: &str, body: Option<FetchedBody>) {
-        let held_bytes = self.held_bytes();
+        let (held_bytes, limit) = (self.held_bytes(), self.held_limit().body_bytes);
         let Some(held) = self.held.iter_mut().find(|held| held.id == id) else { return };
         let traffic_event = &mut held.traffic_event;
         // The wait for the body is over.
@@ -44,7 +41,7 @@ impl Recorder {
         }
         traffic_event.set_body(body);
         // The error pages of a hundred missing pictures must not crowd out the answer to a failed write.
-        let room = if traffic_event.is_asset() { MAX_HELD_BODY_BYTES / 2 } else { MAX_HELD_BODY_BYTES };
+        let room = if traffic_event.is_asset() { limit / 2 } else { limit };
         if held_bytes + traffic_event.text_bytes() > room {
             traffic_event.give_up_body();
         }
@@ -60,7 +57,7 @@ impl Recorder {
         let Some(mut traffic_event) = network.and_then(|network| network.finished_unread(request_id, body)) else {
             return;
         };
-        if self.held_bytes() + traffic_event.text_bytes() > MAX_HELD_BODY_BYTES {
+        if self.held_bytes() + traffic_event.text_bytes() > self.held_limit().body_bytes {
             traffic_event.give_up_body();
         }
         self.hold(tab, traffic_event, now);
@@ -79,7 +76,7 @@ impl Recorder {
     }
 
     pub fn stack_resolved(&mut self, id: &str, resolved: Option<ResolvedStack>) {
-        let resolved = resolved.filter(|_| self.held_bytes() < MAX_HELD_BODY_BYTES);
+        let resolved = resolved.filter(|_| self.held_bytes() < self.held_limit().body_bytes);
         if let Some(held) = self.held.iter_mut().find(|held| held.id == id) {
             held.traffic_event.set_resolved(resolved);
         }

@@ -27,9 +27,6 @@ const ANSWER_WAIT_MS: i64 = 3000;
 const ROUTE_WAIT_MS: i64 = 10_000;
 /// For this long after the worker's restart, a sensor may still have input queued from the time that it was down.
 const BACKLOG_MS: i64 = 10_000;
-/// These limits keep the recorder's state far below the quota of `storage.session`.
-const MAX_HELD: usize = 2500;
-pub(super) const MAX_HELD_BODY_BYTES: usize = 2 << 20;
 /// Limits how much is redacted in one round, because steps are handled on the same thread.
 const MAX_BYTES_PER_ROUND: usize = 128 * 1024;
 const BYTES_PER_ITEM: usize = 2048;
@@ -85,7 +82,7 @@ impl Recorder {
             is_asked: false,
             decision: None,
         };
-        if self.held.len() < MAX_HELD && self.has_room_for(held.body_bytes()) {
+        if self.held.len() < self.held_limit().items && self.has_room_for(held.body_bytes()) {
             self.held.push(held);
         } else {
             *self.overflow.entry(tab).or_default() += 1;
@@ -93,7 +90,7 @@ impl Recorder {
     }
 
     fn has_room_for(&self, bytes: usize) -> bool {
-        bytes < BYTES_PER_ITEM / 4 || self.held_bytes() + bytes <= MAX_HELD_BODY_BYTES
+        bytes < BYTES_PER_ITEM / 4 || self.held_bytes() + bytes <= self.held_limit().body_bytes
     }
 
     pub(super) fn held_bytes(&self) -> usize {
@@ -186,7 +183,7 @@ impl Recorder {
                 self.orders.push((id, Order::Ping { asked: now }));
             }
         }
-        if self.held.len() < MAX_HELD / 2 {
+        if self.held.len() <= self.held_limit().items / 2 {
             self.report_overflow(now);
         }
     }

@@ -19,6 +19,7 @@ mod evidence;
 mod fields;
 mod forms;
 mod held_details;
+mod held_limits;
 mod held_traffic;
 mod hover;
 mod keyboard;
@@ -58,6 +59,7 @@ pub use self::{
     client_actions::ClientAction,
     commands::LiveDocument,
     documents::{DocumentId, SensorLocation},
+    held_limits::HeldAmount,
     late_secrets::{ExposedScreen, LateSecrets},
     masks::Masks,
     navigation::{DownloadItem, Navigation, is_debuggable},
@@ -136,6 +138,8 @@ pub struct Recorder {
     #[serde(default)]
     watch: Watch,
     held: Vec<HeldItem>,
+    #[serde(skip)]
+    shared_held_limit: Option<HeldAmount>,
     /// For each tab, how many items were dropped because `held` was full.
     #[serde(with = "crate::numbered_map")]
     overflow: BTreeMap<TabId, u64>,

@@ -57,8 +57,13 @@ impl Navigation {
         Self { tab_id: tab.id, url: tab.url.clone(), time_stamp: now as f64, ..Self::default() }
     }
 
-    fn ts(&self) -> i64 {
+    pub fn ts(&self) -> i64 {
         self.time_stamp as i64
+    }
+
+    /// The navigation ended without a new page, for example because its response is a download.
+    pub fn is_aborted(&self) -> bool {
+        self.error.as_deref() == Some(ABORTED)
     }
 
     fn has(&self, qualifier: &str) -> bool {

@@ -24,6 +24,7 @@ mod walk;
 use self::cell_text::CellText;
 pub use self::{
     choice::WantedList,
+    pager::{is_more_label, is_page_label},
     view::ListView,
     walk::{Limits, Move, Walk},
 };

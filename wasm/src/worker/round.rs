@@ -14,6 +14,7 @@ impl Round {
     pub async fn finish(self, recording: &mut Recording, driver: &mut Driver) -> Result<()> {
         recording.session.partitions_mut().for_each(Partition::tick_recorder);
         recording.session.share_secrets();
+        recording.session.share_room_for_traffic();
         driver.reconcile(recording);
         reconcile_frames(recording);
         if recording.debounces_outbox_write(driver.is_acting()) {

@@ -12,7 +12,7 @@ use crate::{
     buffer::is_stretch_id,
     driver::{Driving, Owner},
     platform::{Pending, StorageArea, failure, now, platform},
-    recorder::{Recorder, TabId},
+    recorder::{HeldAmount, Recorder, TabId},
     secrets::KnownSecrets,
 };
 
@@ -227,11 +227,18 @@ impl SessionState {
         }
     }
 
+    /// All recorders are saved under one quota. So each may add an equal part of the room that is left, until the next call.
+    pub fn share_room_for_traffic(&mut self) {
+        let held: Vec<_> = self.recorders().map(Recorder::held_amount).collect();
+        let recorders = self.partitions_mut().filter_map(|partition| partition.recorder.untracked_mut().as_mut());
+        recorders.zip(HeldAmount::limits(&held)).for_each(|(recorder, limit)| recorder.limit_held_traffic(limit));
+    }
+
     /// A recorder that is about to end cannot wait for the others to share what they have just found.
     pub fn catch_up_with_secrets(&mut self, owner: Owner) {
         let others = self.partitions().filter(|partition| partition.owner() != owner);
         let secrets: Vec<_> =
-            others.filter_map(|partition| Some(partition.recorder.as_ref()?.distinct_secrets())).collect();
+            others.filter_map(|partition| Some(partition.recorder.as_ref()?.secrets_worth_sharing())).collect();
         if let Some(partition) = self.partition_mut(owner) {
             secrets.iter().for_each(|secrets| partition.adopt_secrets(secrets));
         }

@@ -135,11 +135,19 @@ fn runs_make_a_stability_report() {
 }
 
 #[test]
-fn with_no_browser_it_launches_one_for_the_run() {
+fn with_no_browser_it_launches_one_for_each_run() {
     let (home, site) = (TestHome::new(), form());
     let mut observer = home.command(&["observe", "--task", "Look", "--expect-title", "Order"]);
     observer.args(OFFLINE_FLAGS.iter().flat_map(|flag| ["--chrome-flag", flag])).env("SITE", site.url("/"));
     let output = Output::of(observer.args(["--", "node"]).arg(program("playwright.mjs")).arg("await page.goto(site)"));
     assert!(output.code == 0 && output.stdout.contains("PASSED") && output.stdout.contains("Report: "), "{output:?}");
+
+    let mut series =
+        home.command(&["--json", "observe", "--launch", "--runs=2", "--jobs=2", "--expect-title", "Order"]);
+    series.args(OFFLINE_FLAGS.iter().flat_map(|flag| ["--chrome-flag", flag])).env("SITE", site.url("/"));
+    let output = Output::of(
+        series.args(["--task", "Look", "--", "node"]).arg(program("playwright.mjs")).arg("await page.goto(site)"),
+    );
+    assert!(output.code == 0 && output.json()["passed"] == 2, "{output:?}");
     assert_eq!(fs::read_dir(home.path().join("profiles")).unwrap().count(), 0);
 }

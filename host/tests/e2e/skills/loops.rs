@@ -7,7 +7,11 @@ use super::each;
 use crate::{
     agent::{FinishedRun, RunFixture},
     report::assert_accessible,
-    support::{Click, Response, Site, Tab, wait_until},
+    support::{
+        Click, Output, Response, Site, Tab,
+        model::{Model, call},
+        wait_until,
+    },
 };
 
 const INVOICES: &str = include_str!("pages/invoices.html");
@@ -71,6 +75,33 @@ fn a_loop_finds_rows_on_every_page_as_they_vanish_and_reports_each() {
     done.assert(1, "page_changed").assert_says("Did 3 of 5 rows. Failed: “Gorse”. Missing: “Oak”.");
     assert_eq!(outcomes(&done), "Ivy passed, Alder passed, Oak missing, Gorse failed, Fir passed");
     assert_eq!(posted(&b, 2), ["Ivy", "Alder", "Gorse", "Fir"]);
+}
+
+#[test]
+fn a_models_outline_makes_a_loop_that_leaves_rows_alone_which_somebody_else_has_changed() {
+    let b = RunFixture::on(invoice_site());
+    b.record("Delete", &b.url("/"), |tab| ["Alder", "Birch"].iter().for_each(|customer| delete(tab, customer)));
+    let model = Model::new(|_| {
+        let intents =
+            json!([{ "intent": "Open the invoices", "steps": [1] }, { "intent": "Drop {{row}}", "steps": [2] }]);
+        call("write_plan", json!({ "name": "drop", "description": "Drops invoices.", "intents": intents }))
+    });
+    let skill = Output::of(&mut b.command(&model, &["skill", "distill", "last", "--where", "Status=Unpaid"])).json();
+    assert_eq!(each(&skill["steps"], "intent")[1..], ["Drop {{row}}"], "{skill}");
+
+    // While the first row is deleted, a colleague deletes a second, and a third is paid.
+    let colleague = "localStorage.Elder = localStorage.Gorse = 'gone'; localStorage.paid = 'Hazel'; names.forEach";
+    let page =
+        INVOICES.replace("names.forEach", colleague).replace("PAID.includes", "[...PAID, localStorage.paid].includes");
+    b.site.set("/", Response::html(&page));
+    let run = b.run_skill(&["drop", "--yes", "--timeout=1500"]);
+    run.assert(0, "checks_passed");
+    assert_eq!(outcomes(&run), "Damson passed, Elder skipped, Gorse skipped, Hazel skipped");
+
+    b.edit_plan("drop", |plan| plan["steps"][1]["unless"] = json!({ "equals": ["{{row}}", "Cedar"] }));
+    let run = b.run_skill(&["drop", "--yes", "--param=status=Paid"]);
+    assert_eq!(outcomes(&run), "Cedar skipped, Fir passed, Hazel passed, Ivy passed");
+    assert_eq!(posted(&b, 2), ["Damson", "Fir", "Hazel", "Ivy"]);
 }
 
 #[test]

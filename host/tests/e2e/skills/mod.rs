@@ -4,6 +4,7 @@ mod changes;
 mod flights;
 mod folders;
 mod interfaces;
+mod jobs;
 mod loops;
 mod means;
 mod repairs;

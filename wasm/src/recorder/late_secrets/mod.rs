@@ -159,9 +159,9 @@ impl Recorder {
         Some(std::mem::take(&mut self.late.unshared)).filter(|secrets| !secrets.is_empty())
     }
 
-    /// The secrets that cannot be mistaken for other text, including those that have not been reviewed or shared yet.
-    pub fn distinct_secrets(&self) -> KnownSecrets {
-        self.known.only(|value| value.is_distinct())
+    /// What other recorders have to redact, including the values that have not been reviewed or shared yet.
+    pub fn secrets_worth_sharing(&self) -> KnownSecrets {
+        self.known.only(|value| value.is_worth_sharing())
     }
 
     /// Returns whether any was new. Those are then purged like any other secret that becomes known late.

@@ -28,7 +28,7 @@ const DIRECTION_WORDS: &[(Direction, &[&str])] = &[
 const PAGE_WORDS: &[&str] = &["page", "seite", "página", "pagina", "strona", "sida", "side", "страница", "페이지"];
 /// A label may have these words besides its direction.
 const FILLER_WORDS: &[&str] =
-    &["go", "to", "the", "show", "zur", "la", "results", "rows", "items", "entries", "records", "posts"];
+    &["go", "goto", "to", "the", "show", "zur", "la", "results", "rows", "items", "entries", "records", "posts"];
 const NOT_PAGES: &[&str] = &["day", "week", "month", "quarter", "year", "step", "chapter", "post", "article", "pages"];
 const MORE_VERBS: &[&str] = &["load", "show", "view", "see", "display", "fetch"];
 #[rustfmt::skip]
@@ -59,11 +59,18 @@ pub(super) enum Meaning {
     Unknown,
 }
 
+fn is_filler(word: &str) -> bool {
+    PAGE_WORDS.contains(&word) || FILLER_WORDS.contains(&word) || word.parse::<u32>().is_ok()
+}
+
+/// Whether the label says no more than a page's number or direction, as "3", "›" and "Go to the next page" do.
+pub fn is_page_label(label: &str) -> bool {
+    words_in(label).iter().all(|word| is_filler(word)) || matches!(meaning_of(label), Meaning::Direction { .. })
+}
+
 pub(super) fn meaning_of(label: &str) -> Meaning {
     let mut words = words_in(label);
     let names_page = has_any(&words, PAGE_WORDS) || words.iter().any(|word| word.contains(['页', '頁', 'ジ']));
-    let is_filler =
-        |word: &str| PAGE_WORDS.contains(&word) || FILLER_WORDS.contains(&word) || word.parse::<u32>().is_ok();
     words.retain(|word| !is_filler(word));
     words.dedup();
     match DIRECTION_WORDS.iter().find(|(_, known)| has_any(&words, known)) {
@@ -113,7 +120,8 @@ pub(super) fn direction_in_names(words: &[String]) -> Option<(Direction, bool)> 
     })
 }
 
-pub(in crate::table) fn is_more_label(label: &str) -> bool {
+/// Whether the label asks for more rows, as "Load more" does. A bare "More" counts too.
+pub fn is_more_label(label: &str) -> bool {
     let mut words = if label.len() <= 60 { words_in(label) } else { Vec::new() };
     words.retain(|word| word.parse::<u32>().is_err());
     let asks_for_more = match &words[..] {

@@ -9,7 +9,8 @@ mod controls;
 mod labels;
 mod ownership;
 
-pub(super) use self::labels::{is_more_label, is_pager_label};
+pub(super) use self::labels::is_pager_label;
+pub use self::labels::{is_more_label, is_page_label};
 use self::{
     controls::{Control, Lead, Source, is_control, spaced_text, with_wrapper},
     labels::{Direction, RowRange},

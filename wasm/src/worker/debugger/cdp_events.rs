@@ -91,10 +91,10 @@ impl CdpEvents {
         self.announced_downloads.borrow_mut().retain(|(source, _)| *source != tab);
     }
 
-    /// The tab that was the first to begin a download from one of these URLs.
-    pub fn take_announced_download(&self, urls: [&String; 2]) -> Option<TabId> {
+    /// The tab that was the first to begin a download from one of these URLs. With `only`, no other tab counts.
+    pub fn take_announced_download(&self, urls: [&String; 2], only: Option<TabId>) -> Option<TabId> {
         let mut announced = self.announced_downloads.borrow_mut();
-        let at = announced.iter().position(|(_, url)| urls.contains(&url))?;
+        let at = announced.iter().position(|(tab, url)| urls.contains(&url) && only.is_none_or(|only| only == *tab))?;
         announced.remove(at).map(|(tab, _)| tab)
     }
 

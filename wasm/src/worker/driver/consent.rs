@@ -1,6 +1,9 @@
 //! The user's decisions in the popup: granting and revoking origins, sharing a tab and taking it back, and Stop.
 
-use tabtrace_schema::{EndReason, Error, ErrorCode, Result, popup::Consent};
+use tabtrace_schema::{
+    EndReason, Error, ErrorCode, Result,
+    popup::{Consent, Grant},
+};
 
 use super::{Driver, page_access::documents_of};
 use crate::{
@@ -20,10 +23,11 @@ impl Driver {
     ) -> Result<()> {
         let readable_before = count_readable_documents(recording);
         match consent {
-            Consent::Answer { origin, grant } => {
-                let mut askers = self.questions.answer(&origin, grant);
-                askers.extend(askers.is_empty().then_some(Owner::Profile));
-                for owner in askers {
+            Consent::Answer { origin, grant, run } => {
+                let asker = run.map_or(Some(Owner::Profile), |run| recording.session.owner_of_recording(&run));
+                self.questions.answer(&origin, grant, asker);
+                // A run that has just ended takes its grant for once with it.
+                if let Some(owner) = asker.or((grant != Grant::Once).then_some(Owner::Profile)) {
                     recording.session.driving.grant(owner, &origin, grant, &mut recording.settings.grants, now());
                 }
             }

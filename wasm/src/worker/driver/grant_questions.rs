@@ -1,5 +1,7 @@
 //! The open questions of the form "may callers use this origin?", and drawing the user's attention to them.
 
+use std::collections::BTreeSet;
+
 use futures_channel::oneshot;
 use tabtrace_schema::{
     Result,
@@ -54,6 +56,13 @@ impl GrantQuestions {
         self.open.first().map(|(question, ..)| question.origin.as_str())
     }
 
+    /// The oldest question, and how many others than its asker are waiting for the same origin.
+    pub fn shown(&self) -> Option<(&GrantQuestion, usize)> {
+        let (first, ..) = self.open.first()?;
+        let same = self.open.iter().filter(|(question, ..)| question.origin == first.origin);
+        Some((first, same.map(|(question, ..)| &question.run).collect::<BTreeSet<_>>().len() - 1))
+    }
+
     /// Dropping the receiver withdraws the question.
     pub fn add(&mut self, owner: Owner, question: GrantQuestion) -> oneshot::Receiver<Grant> {
         let (sender, answer) = oneshot::channel();
@@ -61,16 +70,16 @@ impl GrantQuestions {
         answer
     }
 
-    /// Returns who had asked.
-    pub fn answer(&mut self, origin: &str, grant: Grant) -> Vec<Owner> {
-        let is_answered =
-            |(question, ..): &mut (GrantQuestion, _, _)| question.origin == origin || grant == Grant::AllSites;
-        let mut askers = Vec::new();
-        for (_, owner, sender) in self.open.extract_if(.., is_answered) {
+    /// A grant for once answers only `asker`. Any other answer holds for everybody.
+    pub fn answer(&mut self, origin: &str, grant: Grant, asker: Option<Owner>) {
+        let is_answered = |(question, owner, _): &mut (GrantQuestion, Owner, _)| match grant {
+            Grant::AllSites => true,
+            Grant::Once => question.origin == origin && asker == Some(*owner),
+            Grant::Always | Grant::Deny => question.origin == origin,
+        };
+        for (.., sender) in self.open.extract_if(.., is_answered) {
             sender.send(grant).ok();
-            askers.push(owner);
         }
-        askers
     }
 
     pub fn drop_withdrawn(&mut self) {

@@ -22,7 +22,7 @@ mod run;
 mod tasks;
 mod undriven_tab;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use serde_json::Value;
 use tabtrace_schema::{EndReason, Error, ErrorCode, Result};
@@ -88,6 +88,8 @@ pub struct Driver {
     final_probe: FinalProbe,
     /// Newest first.
     downloads: VecDeque<StartedDownload>,
+    /// The tabs of ended runs that Chrome has yet to close.
+    closing_tabs: BTreeSet<TabId>,
 }
 
 impl Driver {
@@ -100,6 +102,7 @@ impl Driver {
             tasks: Tasks::new(recording.events.clone(), recording.debugger.cdp_events().clone()),
             final_probe: FinalProbe::default(),
             downloads: VecDeque::new(),
+            closing_tabs: BTreeSet::new(),
         }
     }
 
@@ -156,6 +159,8 @@ impl Driver {
             BrowserEvent::TabClosed { tab, .. } => {
                 self.pages.forget(recording, *tab);
                 recording.session.driving.spared.remove(tab);
+                self.closing_tabs.remove(tab);
+                self.new_tabs.forget_tab(*tab);
             }
             BrowserEvent::NavigationCommitted(navigation) if navigation.frame_id == 0 => {
                 let (tab, url) = (navigation.tab_id, &navigation.url);

@@ -33,6 +33,8 @@ const GUARD_MS: i64 = 6500;
 pub const RENEW_MS: i64 = 1000;
 const RELOAD_TIMEOUT_MS: i64 = 10_000;
 const POLL_MS: i64 = 20;
+/// Chrome reports a blocked tab within this time, by which the rule that blocked it may be gone.
+const BLOCK_REPORT_MS: i64 = 3000;
 
 #[derive(Default)]
 pub struct NewTabGuard {
@@ -41,6 +43,10 @@ pub struct NewTabGuard {
     /// The user's tabs, and the tabs that have been checked already.
     exempt_tabs: BTreeSet<TabId>,
     installed_rules: Vec<NewTabRules>,
+    /// When rules that were in force were last replaced.
+    replaced_at: Option<i64>,
+    /// The user's tabs that were loaded again and have yet to show a page.
+    retried_tabs: BTreeSet<TabId>,
     is_timer_set: bool,
     /// The blocked tabs that are being reloaded. They need the debugger before they have joined the recording.
     reloading: BTreeSet<TabId>,
@@ -97,6 +103,9 @@ impl NewTabGuard {
 
     /// Replaces Chrome's rules with those that are needed now, which may be none.
     pub fn install_rules(&mut self, recording: &Recording) -> Pending<()> {
+        if !self.installed_rules.is_empty() {
+            self.replaced_at = Some(now());
+        }
         self.installed_rules = self.wanted_rules(recording);
         platform().replace_request_rules(&Vec::from_iter(1..=MAX_RULES), &NewTabRules::to_json(&self.installed_rules))
     }
@@ -140,9 +149,14 @@ impl NewTabGuard {
 
     /// Call this when a tab has loaded a page. If no caller knows the tab, it is the user's.
     pub fn exempt_if_users_tab(&mut self, recording: &mut Recording, tab: TabId) {
+        self.forget_tab(tab);
         if recording.session.driving.page(tab).is_none() {
             self.exempt(recording, tab);
         }
+    }
+
+    pub fn forget_tab(&mut self, tab: TabId) {
+        self.retried_tabs.remove(&tab);
     }
 
     /// Returns false if the rules did not apply to the tab, which means that another extension has blocked it.
@@ -167,7 +181,13 @@ impl NewTabGuard {
         let is_driven = driving.page(tab).is_some_and(|page| page.is_active) && !is_handed_over;
         // A run asks about its own blocked tab when it next looks at that tab. One that it may open was blocked by the rules
         // of another owner whose pages are on the same host.
-        if (is_driven && owner != Owner::Profile && access != Access::Open) || !self.exempt(recording, tab) {
+        if is_driven && owner != Owner::Profile && access != Access::Open {
+            return;
+        }
+        let had_rules = self.exempt(recording, tab);
+        let had_earlier_rules = self.replaced_at.is_some_and(|ts| now() - ts < BLOCK_REPORT_MS);
+        let is_retried = !is_driven && (had_rules || had_earlier_rules) && self.retried_tabs.insert(tab);
+        if !had_rules && !is_retried {
             return;
         }
         let (exempted, url) = (self.install_rules(recording), url.to_owned());

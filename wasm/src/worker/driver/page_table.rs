@@ -240,9 +240,6 @@ impl PageTable {
         driving.add(tab, None, Provenance::Opened);
         driving.set_owner(tab, owner);
         driving.activate_page(tab);
-        if let Some(run) = driving.run_mut(owner) {
-            run.last_pop_up = Some(now());
-        }
         self.state_of(recording, opener).children.push(tab);
     }
 

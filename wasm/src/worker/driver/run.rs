@@ -71,7 +71,6 @@ impl Driver {
             current: None,
             is_handed_over: false,
             borrowed: start_tab.as_ref().map(|tab| tab.id).filter(|&tab| driving.page(tab).is_none()),
-            last_pop_up: None,
             closes_pages: false,
         });
         let entered = self.enter_start_tab(recording, owner, start_tab, extras).await;
@@ -235,7 +234,7 @@ impl Driver {
         for &(tab, _) in &pages {
             self.abort_held_requests_in(recording, tab);
         }
-        close_tabs(recording, closed.iter().map(|(tab, _)| *tab).collect()).await;
+        self.close_tabs(recording, closed.iter().map(|(tab, _)| *tab).collect()).await;
 
         let driving = &mut *recording.session.driving;
         driving.runs.retain(|other| other.owner != owner);
@@ -252,22 +251,24 @@ impl Driver {
         }
         drop(self.new_tabs.install_rules(recording));
     }
-}
 
-/// The debugger closes a tab without letting its page ask whether to leave, which nobody would answer.
-async fn close_tabs(recording: &Recording, tabs: Vec<TabId>) {
-    // Closing the last tab would end the browser.
-    if !tabs.is_empty() && platform().all_tabs().await.is_ok_and(|open| open.len() <= tabs.len()) {
-        platform().create_tab("about:blank", TabPlacement::Foreground).await.ok();
-    }
-    for tab in tabs {
-        let cdp_events = recording.debugger.cdp_events();
-        let target_id = cdp_events.if_listening(tab, |listener| listener.activity.main_frame.clone());
-        let closed = cdp_call(tab, None, target::CloseTarget { target_id: target_id.unwrap_or_default() });
-        spawn(async move {
-            if closed.await.is_err() {
-                drop(platform().close_tab(tab));
-            }
-        });
+    /// The debugger closes a tab without letting its page ask whether to leave, which nobody would answer.
+    async fn close_tabs(&mut self, recording: &Recording, tabs: Vec<TabId>) {
+        self.closing_tabs.extend(&tabs);
+        // Closing the last tab would end the browser.
+        let are_all_closing = |open: Vec<TabInfo>| open.iter().all(|tab| self.closing_tabs.contains(&tab.id));
+        if !tabs.is_empty() && platform().all_tabs().await.is_ok_and(are_all_closing) {
+            platform().create_tab("about:blank", TabPlacement::Foreground).await.ok();
+        }
+        for tab in tabs {
+            let cdp_events = recording.debugger.cdp_events();
+            let target_id = cdp_events.if_listening(tab, |listener| listener.activity.main_frame.clone());
+            let closed = cdp_call(tab, None, target::CloseTarget { target_id: target_id.unwrap_or_default() });
+            spawn(async move {
+                if closed.await.is_err() {
+                    drop(platform().close_tab(tab));
+                }
+            });
+        }
     }
 }

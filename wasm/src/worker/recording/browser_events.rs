@@ -4,6 +4,7 @@ use tabtrace_schema::{Result, payload::PauseReason};
 
 use super::Recording;
 use crate::{
+    driver::Owner,
     pixels::ScreenChange,
     platform::{BrowserEvent, Download, DownloadId, now, platform},
     recorder::TabId,
@@ -18,12 +19,10 @@ pub struct StartedDownload {
     pub tab: Option<TabId>,
 }
 
-/// A download from a pop-up may be named this long after the pop-up has opened.
-const POP_UP_DOWNLOAD_MS: i64 = 60_000;
-
 impl Recording {
     /// Returns the download that the event announces, if any.
     pub async fn handle_browser_event(&mut self, event: BrowserEvent) -> Result<Option<StartedDownload>> {
+        self.pop_ups.note(&event);
         if !self.session.has_recorder() {
             return Ok(None);
         }
@@ -84,16 +83,19 @@ impl Recording {
     }
 
     /// Adds a download to one recording at most. A run's tab always has the debugger, which announces its downloads. So
-    /// one that was not announced can be a run's only if it came from a new pop-up.
+    /// one that was not announced can be a run's only if it came from a pop-up.
     async fn attribute_download(&mut self, id: DownloadId, ts: i64) -> Result<Option<StartedDownload>> {
         let Some(Download { item, .. }) = platform().download(id).await? else { return Ok(None) };
-        let session = &mut self.session;
-        let announced = self.debugger.cdp_events().take_announced_download([&item.url, &item.final_url]);
+        let (session, urls) = (&mut self.session, [&item.url, &item.final_url]);
+        let (pop_up, source_of_pop_up) = self.pop_ups.take_download(urls, ts).unzip();
+        let announced = self.debugger.cdp_events().take_announced_download(urls, pop_up);
+        let announced = source_of_pop_up.or(announced);
+        let owner = announced.map(|tab| session.partition_of(tab).owner());
         let announced = announced.filter(|&tab| session.partition_of(tab).has_tab(tab));
-        let may_be_source = |partition: &&Partition| match (announced, session.driving.run(partition.owner())) {
-            (Some(tab), _) => partition.has_tab(tab),
-            (None, Some(run)) => run.last_pop_up.is_some_and(|opened| ts - opened < POP_UP_DOWNLOAD_MS),
-            (None, None) => true,
+        let may_be_source = |partition: &&Partition| match (owner, partition.owner()) {
+            (Some(owner), own) => owner == own,
+            (None, Owner::Run(_)) => self.pop_ups.just_loaded(ts).any(|tab| partition.has_tab(tab)),
+            (None, Owner::Profile) => true,
         };
         let recorders = session.partitions().filter(may_be_source).filter_map(|partition| partition.recorder.as_ref());
         let sources = recorders.filter_map(|recorder| recorder.download_source(&item, announced, ts));

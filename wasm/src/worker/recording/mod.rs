@@ -9,6 +9,7 @@ mod buffer_saving;
 mod buffering;
 mod delivery;
 mod lifecycle;
+mod pop_ups;
 mod purge;
 mod runs;
 mod videos;
@@ -46,6 +47,7 @@ pub struct Recording {
     pub problem: Option<String>,
     /// The time at which a round first skipped the write to the outbox.
     debouncing_since: Option<i64>,
+    pop_ups: pop_ups::PopUps,
     /// Whose video frames the daemon has yet to take, oldest first.
     frames_in_flight: VecDeque<Owner>,
 }
@@ -63,6 +65,7 @@ impl Recording {
             downloads: TraceDownloads::new(events.clone()),
             problem: None,
             debouncing_since: None,
+            pop_ups: pop_ups::PopUps::default(),
             frames_in_flight: VecDeque::new(),
             debugger,
             events,

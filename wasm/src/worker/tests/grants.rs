@@ -23,7 +23,7 @@ const BANK: &str = "https://bank.test";
 /// The user's own browser, in which a caller has opened a page at [`ORIGIN`], which is granted once.
 fn driving() -> (Harness, TabId) {
     let mut harness = Harness::start();
-    harness.consent(Consent::Answer { origin: ORIGIN.into(), grant: Grant::Once });
+    harness.consent(Consent::Answer { origin: ORIGIN.into(), grant: Grant::Once, run: None });
     harness.command(harness.caller_policy(true), "open_page", json!({ "name": "work" })).unwrap();
     let tab = with_browser(|browser| *browser.tabs.keys().last().unwrap());
     harness.load_page(tab, &format!("{ORIGIN}/cart"));
@@ -72,7 +72,7 @@ fn a_request_to_an_origin_without_a_grant_is_held_until_the_user_answers() {
             assert_eq!(harness.popup().driving.question.as_deref(), Some(BANK));
             assert_eq!(with_browser(|browser| browser.badge.clone().unwrap().text), "?");
 
-            harness.consent(Consent::Answer { origin: BANK.into(), grant });
+            harness.consent(Consent::Answer { origin: BANK.into(), grant, run: None });
             assert_eq!(continued_and_failed(), expected);
             assert!(harness.popup().driving.question.is_none() && harness.daemon.grant_questions.is_empty());
         })
@@ -93,7 +93,7 @@ fn a_url_that_was_blocked_while_the_user_was_asked_is_refused_despite_the_grant(
     let (mut harness, tab) = driving();
     navigate(&mut harness, tab, BANK);
     harness.daemon.url_policy.blocked = serde_json::from_value(json!(["bank.test"])).unwrap();
-    harness.consent(Consent::Answer { origin: BANK.into(), grant: Grant::Always });
+    harness.consent(Consent::Answer { origin: BANK.into(), grant: Grant::Always, run: None });
     assert_eq!(continued_and_failed(), [vec![], vec![BANK]]);
 }
 
@@ -138,7 +138,7 @@ fn a_notification_that_is_cleared_before_chrome_has_shown_it_does_not_stay() {
     let (mut harness, tab) = driving();
     with_browser(|browser| browser.slow_calls.insert("show_notification", 500));
     navigate(&mut harness, tab, BANK);
-    harness.consent(Consent::Answer { origin: BANK.into(), grant: Grant::Deny });
+    harness.consent(Consent::Answer { origin: BANK.into(), grant: Grant::Deny, run: None });
     harness.advance(1000);
     assert_eq!(super::harness::count_calls("show_notification"), 1);
     assert!(with_browser(|browser| browser.notifications.is_empty()));
@@ -154,7 +154,7 @@ fn a_cancelled_command_takes_its_question_with_it_and_gets_no_reply() {
     harness.advance(50);
     assert!(harness.daemon.grant_questions.is_empty());
 
-    harness.consent(Consent::Answer { origin: BANK.into(), grant: Grant::Once });
+    harness.consent(Consent::Answer { origin: BANK.into(), grant: Grant::Once, run: None });
     harness.advance(1000);
     assert!(cdp_calls("Page.navigate").is_empty() && !harness.daemon.replies.contains_key(&call));
 }
@@ -195,7 +195,7 @@ fn a_blocked_new_tab_is_closed_if_the_user_refuses() {
     let (mut harness, opener) = driving();
     let tab = open_tab_from_page(&mut harness, opener, BANK);
     assert_eq!(harness.popup().driving.question.as_deref(), Some(BANK));
-    harness.consent(Consent::Answer { origin: BANK.into(), grant: Grant::Deny });
+    harness.consent(Consent::Answer { origin: BANK.into(), grant: Grant::Deny, run: None });
     assert!(!with_browser(|browser| browser.tabs.contains_key(&tab)) && cdp_calls("Page.reload").is_empty());
 }
 
@@ -203,7 +203,7 @@ fn a_blocked_new_tab_is_closed_if_the_user_refuses() {
 fn a_blocked_new_tab_is_reloaded_under_the_debugger_if_the_user_allows_it() {
     let (mut harness, opener) = driving();
     let tab = open_tab_from_page(&mut harness, opener, BANK);
-    harness.consent(Consent::Answer { origin: BANK.into(), grant: Grant::Once });
+    harness.consent(Consent::Answer { origin: BANK.into(), grant: Grant::Once, run: None });
     harness.wait_until("the reload", |_| cdp_calls("Page.reload").iter().any(|call| call.tab == tab));
     assert!(cdp_calls("Fetch.enable").iter().any(|call| call.tab == tab));
 }

@@ -115,6 +115,33 @@ fn open_pop_up(harness: &mut Harness, opener: TabId) -> TabId {
     tab
 }
 
+fn fail_navigation(tab: TabId, url: &str, error: &str) {
+    let (url, error) = (url.into(), Some(error.into()));
+    let failed = Navigation { tab_id: tab, url, time_stamp: now() as f64, error, ..Navigation::default() };
+    emit(PlatformEvent::Browser(BrowserEvent::NavigationFailed(failed)));
+}
+
+/// Has Chrome save a file from `url` under each of the names, in that order.
+fn name_downloads(url: &str, names: &[&str]) {
+    for (download, name) in names.iter().enumerate() {
+        with_browser(|browser| {
+            browser.downloads.push((name.to_string(), String::new()));
+            browser.download_url = url.into();
+        });
+        emit(PlatformEvent::Browser(BrowserEvent::DownloadNamed { download: download as i64, ts: now() }));
+    }
+}
+
+/// Ends both runs and the user's recording, and returns the names of the downloads in each.
+fn downloads_of(harness: &mut Harness, runs: [TestRun; 2]) -> Value {
+    let [first, second] = runs.map(|run| conclude(harness, &run, false));
+    json!([first, second, stop_and_read(harness, WorkerRequest::RecordStop)].map(|events| {
+        Vec::from_iter(
+            events.iter().filter(|event| event.kind == "download").map(|event| event.data["filename"].clone()),
+        )
+    }))
+}
+
 #[test]
 fn each_trace_has_its_own_tabs_and_nobodys_secrets() {
     let mut harness = Harness::start();
@@ -166,17 +193,21 @@ fn a_run_that_ends_while_the_user_is_still_in_a_password_field_loses_that_passwo
 
 #[test]
 fn a_password_that_is_a_plain_word_reaches_a_run_that_is_under_way() {
-    let mut harness = Harness::start();
-    let run = begin(&mut harness, policy(&[ORIGIN], SECRETS[0]));
-    harness.start_recording(STEPS_ONLY);
-    harness.load_page(harness.tab, URL);
-    sensor_in(&mut harness, run.tab).type_into("Note", "text", "marmalade");
-    click_in(&mut harness, run.tab, "Save");
-    harness.sensor().type_into("Password", "password", "marmalade");
-    harness.advance(100);
-    click_and_wait(&mut harness, "Login");
-    let stored = json!(conclude(&mut harness, &run, false)).to_string();
-    assert_eq!((stored.contains("Note"), stored.contains("marmalade")), (true, false));
+    for has_left_the_field in [true, false] {
+        let mut harness = Harness::start();
+        let run = begin(&mut harness, policy(&[ORIGIN], SECRETS[0]));
+        harness.start_recording(STEPS_ONLY);
+        harness.load_page(harness.tab, URL);
+        sensor_in(&mut harness, run.tab).type_into("Note", "text", "marmalade");
+        click_in(&mut harness, run.tab, "Save");
+        harness.sensor().type_into("Password", "password", "marmalade");
+        harness.advance(100);
+        if has_left_the_field {
+            click_and_wait(&mut harness, "Login");
+        }
+        let stored = json!(conclude(&mut harness, &run, false)).to_string();
+        assert_eq!((stored.contains("Note"), stored.contains("marmalade")), (true, false));
+    }
 }
 
 #[test]
@@ -212,9 +243,15 @@ fn a_grant_for_once_is_for_the_run_that_asked() {
     harness.advance(100);
     assert_eq!(request_document(&mut harness, asking.tab, BANK), "held");
     assert_eq!(harness.daemon.grant_questions[0].run.as_ref(), Some(&asking.id));
-    harness.consent(Consent::Answer { origin: BANK.into(), grant: Grant::Once });
+    assert_eq!(request_document(&mut harness, other.tab, BANK), "held");
+    let shown = harness.popup().driving.clone();
+    assert_eq!((shown.asking_run.as_ref(), shown.other_askers), (Some(&asking.id), 1));
+    let allow_once = || Consent::Answer { origin: BANK.into(), grant: Grant::Once, run: Some(asking.id.clone()) };
+    harness.consent(allow_once());
     assert_eq!([asking.tab, other.tab].map(|tab| request_document(&mut harness, tab, BANK)), ["sent", "held"]);
     conclude(&mut harness, &asking, false);
+    // The click that comes just after its run has ended is for nobody.
+    harness.consent(allow_once());
     assert!(harness.popup().driving.grants.is_empty());
     assert_eq!(harness.popup().driving.question.as_deref(), Some(BANK));
 }
@@ -227,10 +264,7 @@ fn a_pop_up_that_only_another_runs_rules_have_blocked_is_loaded_again() {
     assert!(!json!(with_browser(|browser| browser.request_rules.clone())).to_string().contains(BANK));
     let reloads = runs.map(|run| {
         let tab = open_pop_up(&mut harness, run.tab);
-        let error = Some("net::ERR_BLOCKED_BY_CLIENT".into());
-        let blocked =
-            Navigation { tab_id: tab, url: BANK.into(), time_stamp: now() as f64, error, ..Navigation::default() };
-        emit(PlatformEvent::Browser(BrowserEvent::NavigationFailed(blocked)));
+        fail_navigation(tab, BANK, "net::ERR_BLOCKED_BY_CLIENT");
         harness.advance(200);
         cdp_calls("Page.reload").iter().filter(|call| call.tab == tab).count()
     });
@@ -307,20 +341,64 @@ fn a_download_goes_to_the_recording_of_the_tab_that_began_it() {
     for run in &runs {
         emit_cdp(run.tab, None, "Page.downloadWillBegin", json!({ "url": url }));
     }
-    for (download, name) in ["first.csv", "second.csv", "users.csv"].into_iter().enumerate() {
-        with_browser(|browser| {
-            browser.downloads.push((name.into(), String::new()));
-            browser.download_url = url.into();
-        });
-        emit(PlatformEvent::Browser(BrowserEvent::DownloadNamed { download: download as i64, ts: now() }));
-    }
-    let [first, second] = runs.map(|run| conclude(&mut harness, &run, false));
-    let names = [first, second, stop_and_read(&mut harness, WorkerRequest::RecordStop)].map(|events| {
-        Vec::from_iter(
-            events.iter().filter(|event| event.kind == "download").map(|event| event.data["filename"].clone()),
-        )
+    name_downloads(url, &["first.csv", "second.csv", "users.csv"]);
+    assert_eq!(downloads_of(&mut harness, runs), json!([["first.csv"], ["second.csv"], ["users.csv"]]));
+}
+
+#[test]
+fn a_download_from_a_pop_up_goes_to_its_opener_in_whatever_order_the_server_answers() {
+    let mut harness = Harness::start();
+    harness.start_recording(STEPS_ONLY);
+    let runs = [SECRETS[0], SECRETS[1]].map(|secret| begin(&mut harness, policy(&[ORIGIN], secret)));
+    let [users, first, second] = [harness.tab, runs[0].tab, runs[1].tab].map(|tab| {
+        click_in(&mut harness, tab, "Export");
+        open_pop_up(&mut harness, tab)
     });
-    assert_eq!(json!(names), json!([["first.csv"], ["second.csv"], ["users.csv"]]));
+    let url = "https://shop.test/export";
+    for tab in [first, users, second] {
+        fail_navigation(tab, url, "net::ERR_ABORTED");
+    }
+    emit_cdp(second, None, "Page.downloadWillBegin", json!({ "url": url }));
+    name_downloads(url, &["first.csv", "users.csv", "second.csv"]);
+    assert_eq!(downloads_of(&mut harness, runs), json!([["first.csv"], ["second.csv"], ["users.csv"]]));
+}
+
+#[test]
+fn the_users_tab_is_loaded_again_once_if_the_run_that_blocked_it_has_just_ended() {
+    let mut harness = Harness::start();
+    let run = begin(&mut harness, policy(&[ORIGIN], SECRETS[0]));
+    let tab = with_browser(|browser| browser.add_tab(""));
+    conclude(&mut harness, &run, false);
+    let urls = [BANK, "https://ads.test/"].map(|url| {
+        fail_navigation(tab, url, "net::ERR_BLOCKED_BY_CLIENT");
+        harness.advance(50);
+        with_browser(|browser| browser.tabs[&tab].url.clone())
+    });
+    assert_eq!(urls, [BANK; 2]);
+}
+
+#[test]
+fn runs_that_end_together_leave_the_browser_a_tab() {
+    let mut harness = Harness::start();
+    let runs = [SECRETS[0], SECRETS[1]].map(|secret| begin(&mut harness, policy(&[ORIGIN], secret)));
+    drop(platform().close_tab(harness.tab));
+    for run in &runs {
+        conclude(&mut harness, run, true);
+    }
+    let staying = with_browser(|browser| Vec::from_iter(browser.tabs.keys().copied()));
+    assert_eq!(staying.iter().filter(|&&tab| runs.iter().all(|run| run.tab != tab)).count(), 1);
+}
+
+#[test]
+fn taking_a_shared_tab_back_takes_its_grant_from_a_run_too() {
+    let mut harness = Harness::start();
+    harness.consent(Consent::Share);
+    let run = begin_at(&mut harness, StartAt::Blank, policy(&[ORIGIN], SECRETS[0]), true).unwrap();
+    harness.advance(100);
+    assert_eq!(request_document(&mut harness, run.tab, URL), "sent");
+    let page = harness.popup().driving.pages.iter().find(|page| page.is_shared).unwrap().name.clone();
+    harness.consent(Consent::TakeBack { page });
+    assert_eq!(request_document(&mut harness, run.tab, URL), "held");
 }
 
 #[test]

@@ -116,7 +116,7 @@ impl PopupState {
         if !self.is_open() {
             return;
         }
-        let mut view = popup_view::view(recording, driver.questions.first(), self.active_tab.as_ref(), problem);
+        let mut view = popup_view::view(recording, driver.questions.shown(), self.active_tab.as_ref(), problem);
         if view.status.state != RecordState::Recording {
             driver.lists = Default::default();
         }

@@ -6,7 +6,7 @@ use tabtrace_schema::{
     SessionSummary,
     popup::{DrivenPage, DrivingView, PopupView, StepLine},
     rolling_buffer::BufferView,
-    wire::RecordStatus,
+    wire::{GrantQuestion, RecordStatus},
 };
 
 use crate::{
@@ -20,10 +20,10 @@ use crate::{
     },
 };
 
-/// `asked_origin` is the origin that the user is being asked to grant.
+/// `question` is the one that the user is being asked, and how many others wait for the same origin.
 pub fn view(
     recording: &Recording,
-    asked_origin: Option<&str>,
+    question: Option<(&GrantQuestion, usize)>,
     active_tab: Option<&TabInfo>,
     problem: Option<String>,
 ) -> PopupView {
@@ -34,7 +34,7 @@ pub fn view(
         host: recording.host.state.clone(),
         privacy: recording.settings.privacy.clone(),
         extras: recording.settings.extras,
-        driving: driving_view(recording, asked_origin, active_tab),
+        driving: driving_view(recording, question, active_tab),
         buffer: buffer_view(recording, active_tab),
         lists: Default::default(),
         is_filming: recording.session.main.videos.on_demand().is_some(),
@@ -89,14 +89,20 @@ fn buffer_view(recording: &Recording, active_tab: Option<&TabInfo>) -> BufferVie
     }
 }
 
-fn driving_view(recording: &Recording, asked_origin: Option<&str>, active_tab: Option<&TabInfo>) -> DrivingView {
+fn driving_view(
+    recording: &Recording,
+    question: Option<(&GrantQuestion, usize)>,
+    active_tab: Option<&TabInfo>,
+) -> DrivingView {
     let (driving, grants) = (&recording.session.driving, &recording.settings.grants);
     let listed_pages = driving.pages.iter().filter(|page| page.is_active || page.provenance == Provenance::Shared);
     let lasting = grants.origins.iter().map(|origin| (origin.clone(), true));
     let once: BTreeSet<_> = driving.runs.iter().flat_map(|run| &run.once).chain(&driving.once).cloned().collect();
     let temporary = once.difference(&grants.origins).map(|origin| (origin.clone(), false));
     DrivingView {
-        question: asked_origin.map(String::from),
+        question: question.map(|(question, _)| question.origin.clone()),
+        asking_run: question.and_then(|(question, _)| question.run.clone()),
+        other_askers: question.map_or(0, |(_, others)| others),
         is_stopped: recording.settings.are_callers_stopped,
         pages: listed_pages.map(|page| driven_page(recording, page, active_tab)).collect(),
         can_share: active_tab.is_some_and(|tab| tab.url.starts_with("http") && driving.page(tab.id).is_none()),

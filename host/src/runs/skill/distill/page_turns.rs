@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use tabtrace_wasm::table::{is_more_label, is_page_label};
+
 use super::{found_values::chosen_record, merged_steps::MergedStep};
 use crate::runs::{
     skill::plan::Verb,
@@ -11,9 +13,6 @@ use crate::runs::{
 /// The words of the query parameters whose number says which part of a list is shown.
 const PAGE_KEYS: &[&str] = &["page", "paged", "p", "pg", "pagenum", "offset", "start", "pos", "skip"];
 const PAGER_WORDS: &[&str] = &["pagination", "paginator", "paginate", "pager", "paging"];
-const MORE_LABELS: &[&str] = &["load more", "show more", "view more", "see more", "more results"];
-const DIRECTIONS: &[&str] =
-    &["next", "previous", "prev", "first", "last", "older", "newer", "page", "go", "goto", "to"];
 
 /// Removes those clicks from `numbers`, which has the positions of the needed steps. The step after them gets a target that
 /// is found by its row.
@@ -39,7 +38,8 @@ pub fn leave_out(merged_steps: &mut [MergedStep], numbers: &mut Vec<usize>) {
 pub fn is_page_turn(merged: &MergedStep) -> bool {
     let Some(target) = merged.target().filter(|_| merged.is(Verb::Click) && !merged.action.once) else { return false };
     let label = merged.element_name();
-    let is_pager_label = words(label).iter().all(|word| is_number(word) || DIRECTIONS.contains(&word.as_str()));
+    // A bare "More" is as often a row's menu.
+    let asks_for_more = is_more_label(label) && words(label) != ["more"];
     let lists = merged.before.rows.iter().flat_map(|row| [&row.shape.list, &row.shape.kind, &row.shape.classes]);
     let is_in_pager = lists.chain([&target.selector]).any(|markup| has_phrase(markup, PAGER_WORDS))
         || [&target.name].into_iter().chain(target.attributes.get("title")).any(|name| has_phrase(name, &["page"]));
@@ -55,7 +55,7 @@ pub fn is_page_turn(merged: &MergedStep) -> bool {
         false => !words(label).is_empty() && from.filters == to.filters && from.page != to.page,
     };
     from.path == to.path
-        && ((has_phrase(label, MORE_LABELS) && keeps_filters) || (is_pager_label && has_same_heading && turns_page))
+        && ((asks_for_more && keeps_filters) || (is_page_label(label) && has_same_heading && turns_page))
 }
 
 fn is_number(text: &str) -> bool {

@@ -56,7 +56,7 @@ impl Fixture {
 
     fn start_in(needs_grants: bool) -> (Self, TestSession) {
         let mut harness = Harness::start();
-        harness.consent(Consent::Answer { origin: ORIGIN.into(), grant: Grant::Always });
+        harness.consent(Consent::Answer { origin: ORIGIN.into(), grant: Grant::Always, run: None });
         harness.command(harness.caller_policy(needs_grants), "open_page", json!({ "name": "work" })).unwrap();
         let tab = with_browser(|browser| *browser.tabs.keys().last().unwrap());
         let mut fixture = Self { harness, tab, needs_grants, last_id: 0 };
@@ -162,7 +162,7 @@ impl Fixture {
     }
 
     pub fn answer(&mut self, origin: &str, grant: Grant) {
-        self.harness.consent(Consent::Answer { origin: origin.into(), grant });
+        self.harness.consent(Consent::Answer { origin: origin.into(), grant, run: None });
         self.settle();
     }
 

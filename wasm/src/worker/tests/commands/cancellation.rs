@@ -23,7 +23,7 @@ fn begin_drag(test: &mut Fixture) -> u64 {
 /// The user's own browser, in which only [`ORIGIN`] is granted.
 fn start_in_users_browser() -> Fixture {
     let mut test = Fixture::start();
-    test.harness.consent(Consent::Answer { origin: ORIGIN.into(), grant: Grant::Once });
+    test.harness.consent(Consent::Answer { origin: ORIGIN.into(), grant: Grant::Once, run: None });
     test.caller_policy = test.harness.caller_policy(true);
     test.run("url", json!({})).unwrap();
     test
@@ -140,7 +140,7 @@ fn the_deadline_does_not_run_while_the_user_is_asked_about_a_navigation() {
     test.wait_for_inputs("mousePressed", 1);
     request_page_without_grant(&test);
     assert!(test.is_running_after(call, 5000));
-    test.harness.consent(Consent::Answer { origin: "https://bank.test".into(), grant: Grant::Deny });
+    test.harness.consent(Consent::Answer { origin: "https://bank.test".into(), grant: Grant::Deny, run: None });
     test.emit("Network.loadingFailed", json!({ "requestId": "1", "canceled": true }));
     assert_eq!(test.reply(call).unwrap_err().code, ErrorCode::NotGranted);
 }
