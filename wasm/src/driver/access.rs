@@ -70,6 +70,7 @@ pub struct Run {
     pub is_handed_over: bool,
     /// The tab that was shared for this run alone.
     pub borrowed: Option<TabId>,
+    pub is_in_series: bool,
     /// True if the tabs that the run has opened are closed when it ends.
     pub closes_pages: bool,
 }

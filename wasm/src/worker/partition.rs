@@ -86,6 +86,14 @@ impl Partition {
         self.videos.recordings_own().is_none() && self.recorder.as_ref().is_some_and(|it| it.is_drained(now()))
     }
 
+    /// Whether the recorder waits for a round that writes to the outbox. A run that is stopping does only at its very end.
+    pub fn needs_commit(&self) -> bool {
+        let is_stopping_main = |recorder: &Recorder| recorder.is_stopping() && self.owner() == Owner::Profile;
+        self.recorder.as_ref().is_some_and(|it| it.has_purge_due() || is_stopping_main(it))
+            || self.videos.is_stopping()
+            || self.is_ready_to_end()
+    }
+
     pub fn tick_recorder(&mut self) {
         let Some(recorder) = self.recorder.for_upkeep() else { return };
         let last_review = recorder.last_secret_review();

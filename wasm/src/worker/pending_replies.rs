@@ -44,6 +44,10 @@ impl PendingReplies {
         self.0.iter().any(|reply| reply.timeout_ms().is_some())
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &PendingReply> {
+        self.0.iter()
+    }
+
     pub fn hold_up_a_run(&self) -> bool {
         self.0.iter().any(|reply| match &reply.condition {
             Condition::RequestsFlushed(_) => true,

@@ -15,6 +15,7 @@ impl Round {
         recording.session.partitions_mut().for_each(Partition::tick_recorder);
         recording.session.share_secrets();
         recording.session.share_room_for_traffic();
+        recording.stop_expecting_overdue_run();
         driver.reconcile(recording);
         reconcile_frames(recording);
         if recording.debounces_outbox_write(driver.is_acting()) {
@@ -36,7 +37,9 @@ impl Round {
         recording.reconcile_videos();
         let committed = committed.and(retire_unused_recorder(recording, driver).await);
         let committed = committed.and(recording.reconcile_buffer().await);
-        recording.sensors.unregister_if_unneeded(&recording.session).await;
+        if !recording.is_between_runs() {
+            recording.sensors.unregister_if_unneeded(&recording.session).await;
+        }
 
         // Whoever gets a reply may ask the daemon next, so the daemon gets the events first.
         recording.send_outbox_to_host().await?;

@@ -21,6 +21,8 @@ pub const POPUP_LINES: usize = 5;
 pub const MAX_SAVE_DELAY_MS: i64 = 500;
 /// The messages of one input, or the events of one request, mostly arrive within this time.
 pub const BURST_MS: i64 = 20;
+/// The runs of a series change their recorders hundreds of times a second, and a write for each would slow them down.
+const SERIES_SAVE_DELAY_MS: i64 = 150;
 
 #[derive(Default, Deserialize)]
 pub struct SessionState {
@@ -88,11 +90,27 @@ impl SessionState {
 
     /// Borrows the recorder for a change that has to be saved within `ms`, so that a burst of them shares one write.
     pub fn recorder_saved_within(&mut self, owner: Owner, ms: i64) -> Option<&mut Recorder> {
-        self.save_within(ms);
+        let is_in_series = self.driving.run(owner).is_some_and(|run| run.is_in_series);
+        self.save_within(if is_in_series { ms.max(SERIES_SAVE_DELAY_MS) } else { ms });
         self.partition_mut(owner)?.recorder.lazily_mut().as_mut()
     }
 
-    fn save_within(&mut self, ms: i64) {
+    pub fn has_series(&self) -> bool {
+        self.driving.runs.iter().any(|run| run.is_in_series)
+    }
+
+    /// Lets what the runs of a series have changed wait for a later write.
+    pub fn postpone_changes_of_series(&mut self) {
+        let mut has_changes = self.has_series() && self.unwritten.postpone();
+        for run in self.runs.iter_mut().filter(|run| self.driving.run(run.owner()).is_some_and(|it| it.is_in_series)) {
+            has_changes |= run.recorder.postpone();
+        }
+        if has_changes {
+            self.save_within(SERIES_SAVE_DELAY_MS);
+        }
+    }
+
+    pub fn save_within(&mut self, ms: i64) {
         self.save_by = Some(self.save_by.unwrap_or(i64::MAX).min(now() + ms));
     }
 

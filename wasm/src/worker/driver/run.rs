@@ -71,6 +71,7 @@ impl Driver {
             current: None,
             is_handed_over: false,
             borrowed: start_tab.as_ref().map(|tab| tab.id).filter(|&tab| driving.page(tab).is_none()),
+            is_in_series,
             closes_pages: false,
         });
         let entered = self.enter_start_tab(recording, owner, start_tab, extras).await;
@@ -219,6 +220,7 @@ impl Driver {
         if let Some(recorder) = recording.session.recorder_mut(owner) {
             recorder.ending = Some(end);
         }
+        recording.session.save_within(0);
         recording.begin_stop(owner, requester)
     }
 
@@ -244,6 +246,9 @@ impl Driver {
         // A caller that has been at work meanwhile keeps its current page.
         if !left.is_empty() && driving.last_command <= run.began {
             driving.current = run.current.or(driving.current);
+        }
+        if run.is_in_series {
+            recording.expect_next_run();
         }
         recording.remove_partition(owner, !left.is_empty());
         for tab in closed.into_iter().map(|(tab, _)| tab).chain(run.borrowed) {

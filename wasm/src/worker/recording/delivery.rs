@@ -14,7 +14,7 @@ use crate::{
     },
 };
 
-/// While a command is running, the outbox is written at most this often, since the command would wait for each write.
+/// While a command or a series is running, the outbox is written at most this often, since they would wait for each write.
 const OUTBOX_DEBOUNCE_MS: i64 = 400;
 const RESEND_AFTER_MS: i64 = 5000;
 
@@ -49,7 +49,11 @@ impl Recording {
     /// saved, so a kill of the worker loses none of them meanwhile.
     pub async fn commit_if_due(&mut self) -> Result<()> {
         self.collect_recorder_output();
-        if self.session.is_save_due()? || self.is_outbox_behind() { self.commit().await } else { Ok(()) }
+        if self.session.is_save_due()? || self.is_outbox_behind() || self.has_due_reply() {
+            self.commit().await
+        } else {
+            Ok(())
+        }
     }
 
     fn is_outbox_behind(&self) -> bool {
@@ -59,9 +63,10 @@ impl Recording {
 
     /// Returns true if this round should call [`Self::save_without_outbox`] instead of committing.
     pub fn debounces_outbox_write(&mut self, is_caller_acting: bool) -> bool {
-        let is_steady = self.session.has_recorder()
-            && self.session.recorders().all(|recorder| !recorder.is_stopping() && !recorder.has_purge_due());
-        let may_wait = is_caller_acting && is_steady && !self.replies.have_timeouts();
+        let may_wait = (is_caller_acting || self.session.has_series()) && self.session.has_recorder() && {
+            self.collect_recorder_output();
+            !self.has_due_reply() && !self.session.partitions().any(Partition::needs_commit)
+        };
         if may_wait && now() - *self.debouncing_since.get_or_insert(now()) < OUTBOX_DEBOUNCE_MS {
             return true;
         }
@@ -69,13 +74,13 @@ impl Recording {
         false
     }
 
-    /// The first two steps of [`Self::commit`].
+    /// The second step of [`Self::commit`].
     ///
     /// Events queue up while the loop waits for the write, so a burst of them shares the next write. The loop does not
     /// wait if that would only hold up a task, which is likely to borrow the state again at once.
     pub async fn save_without_outbox(&mut self, resumes_tasks: bool) -> Result<()> {
-        self.collect_recorder_output();
         self.reconcile_videos();
+        self.session.postpone_changes_of_series();
         if !self.session.is_save_due()? {
             Ok(())
         } else if resumes_tasks && !self.sensors.have_unacknowledged_messages() {
@@ -131,11 +136,15 @@ impl Recording {
         }
     }
 
-    pub fn reply_to_starts_and_flushes(&mut self) {
+    fn has_due_reply(&self) -> bool {
+        self.replies.iter().any(|reply| self.is_due(reply))
+    }
+
+    fn is_due(&self, reply: &PendingReply) -> bool {
         let main = &self.session.main;
         let video_tab = main.recorder.as_ref().and_then(|recorder| recorder.video_tab());
         let video_tab = video_tab.filter(|&tab| self.debugger.sends_frames_of(tab));
-        let is_met = |reply: &PendingReply| match reply.condition {
+        let is_met = match reply.condition {
             Condition::Started { .. } => {
                 video_tab.is_none_or(|tab| main.frames.has_picture_since(tab, reply.since))
                     && !self.debugger.is_getting_ready(main)
@@ -149,8 +158,12 @@ impl Recording {
             Condition::Flushed(None) => self.session.recorders().all(|recorder| recorder.has_released(reply.since)),
             Condition::VideoEnded { .. } | Condition::RecordingEnded(_) => false,
         };
-        for PendingReply { call, condition, .. } in self.replies.take_if(|reply| is_met(reply) || reply.has_timed_out())
-        {
+        is_met || reply.has_timed_out()
+    }
+
+    pub fn reply_to_starts_and_flushes(&mut self) {
+        let due: Vec<_> = self.replies.iter().filter(|reply| self.is_due(reply)).map(|reply| reply.call).collect();
+        for PendingReply { call, condition, .. } in self.replies.take_if(|reply| due.contains(&reply.call)) {
             let reply = match condition {
                 Condition::Started { reply } => reply.unwrap_or_else(|| json!(self.status())),
                 _ => Value::Null,

@@ -47,6 +47,7 @@ pub struct Recording {
     pub problem: Option<String>,
     /// The time at which a round first skipped the write to the outbox.
     debouncing_since: Option<i64>,
+    next_run_expected_until: Option<i64>,
     pop_ups: pop_ups::PopUps,
     /// Whose video frames the daemon has yet to take, oldest first.
     frames_in_flight: VecDeque<Owner>,
@@ -65,6 +66,7 @@ impl Recording {
             downloads: TraceDownloads::new(events.clone()),
             problem: None,
             debouncing_since: None,
+            next_run_expected_until: None,
             pop_ups: pop_ups::PopUps::default(),
             frames_in_flight: VecDeque::new(),
             debugger,
@@ -107,7 +109,11 @@ impl Recording {
         let poll = now() + if self.replies.hold_up_a_run() { URGENT_POLL_MS } else { POLL_MS };
         let for_recorder = self.session.recorders().filter_map(|recorder| recorder.next_tick(poll)).min();
         let for_buffer = self.next_buffer_tick();
-        [is_polling.then_some(poll), for_recorder, for_buffer, self.session.save_by].into_iter().flatten().min()
+        let for_series = self.next_run_expected_until;
+        [is_polling.then_some(poll), for_recorder, for_buffer, for_series, self.session.save_by]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     pub fn note_failure(&mut self, outcome: Result<()>) {

@@ -11,6 +11,9 @@ use crate::{
     worker::{foreground::Foreground, partition::Partition},
 };
 
+/// The next run of a series normally begins within this time.
+const BETWEEN_RUNS_MS: i64 = 1000;
+
 impl Recording {
     /// Starts a recording with no tab in it, and returns its id. Every recorder learns the run's secrets before any page
     /// can show them.
@@ -43,6 +46,19 @@ impl Recording {
         self.session.runs.push(Partition::for_run(owner, recorder));
         self.problem = None;
         Ok(session_id)
+    }
+
+    /// Leaves the sensor registered and the badge as it is for a moment, since a series would only set them up again.
+    pub fn expect_next_run(&mut self) {
+        self.next_run_expected_until = Some(now() + BETWEEN_RUNS_MS);
+    }
+
+    pub fn is_between_runs(&self) -> bool {
+        !self.session.has_recorder() && self.next_run_expected_until.is_some()
+    }
+
+    pub fn stop_expecting_overdue_run(&mut self) {
+        self.next_run_expected_until.take_if(|until| *until <= now());
     }
 
     /// Moves the tab to another owner's recorder. The debugger attaches anew, so that nothing which the last owner has set

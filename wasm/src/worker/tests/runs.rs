@@ -35,6 +35,16 @@ struct TestRun {
 }
 
 fn begin_at(harness: &mut Harness, start: StartAt, run_policy: RunPolicy, needs_grants: bool) -> Result<TestRun> {
+    begin_as(harness, start, run_policy, needs_grants, false)
+}
+
+fn begin_as(
+    harness: &mut Harness,
+    start: StartAt,
+    run_policy: RunPolicy,
+    needs_grants: bool,
+    is_in_series: bool,
+) -> Result<TestRun> {
     let caller_policy = harness.caller_policy(needs_grants);
     let begun = harness.call(WorkerRequest::RunBegin {
         task: "Test".into(),
@@ -43,7 +53,7 @@ fn begin_at(harness: &mut Harness, start: StartAt, run_policy: RunPolicy, needs_
         run_policy,
         start,
         is_from_extension: false,
-        is_in_series: false,
+        is_in_series,
     })?;
     let [id, page] = ["session_id", "page"].map(|field| begun[field].as_str().unwrap().to_owned());
     Ok(TestRun { caller_policy: CallerPolicy { run: Some(id.clone()), ..caller_policy }, id, page, tab: newest_tab() })
@@ -61,9 +71,9 @@ fn policy(origins: &[&str], secret: &str) -> RunPolicy {
     }
 }
 
-/// Begins a run in a new page that shows [`URL`].
+/// Begins a run of a series, in a new page that shows [`URL`].
 fn begin(harness: &mut Harness, run_policy: RunPolicy) -> TestRun {
-    let run = begin_at(harness, StartAt::Blank, run_policy, false).unwrap();
+    let run = begin_as(harness, StartAt::Blank, run_policy, false, true).unwrap();
     harness.load_page(run.tab, URL);
     harness.advance(100);
     run
@@ -191,23 +201,29 @@ fn a_run_that_ends_while_the_user_is_still_in_a_password_field_loses_that_passwo
     assert_eq!((stored.contains("Shown"), stored.contains(SECRETS[2])), (true, false));
 }
 
+/// A run types a plain word, which the user then types as a password.
+fn assert_plain_password_is_purged_from_run(before_end_of_run: fn(&mut Harness)) {
+    let mut harness = Harness::start();
+    let run = begin(&mut harness, policy(&[ORIGIN], SECRETS[0]));
+    harness.start_recording(STEPS_ONLY);
+    harness.load_page(harness.tab, URL);
+    sensor_in(&mut harness, run.tab).type_into("Note", "text", "marmalade");
+    click_in(&mut harness, run.tab, "Save");
+    harness.sensor().type_into("Password", "password", "marmalade");
+    harness.advance(100);
+    before_end_of_run(&mut harness);
+    let stored = json!(conclude(&mut harness, &run, false)).to_string();
+    assert_eq!((stored.contains("Note"), stored.contains("marmalade")), (true, false));
+}
+
 #[test]
 fn a_password_that_is_a_plain_word_reaches_a_run_that_is_under_way() {
-    for has_left_the_field in [true, false] {
-        let mut harness = Harness::start();
-        let run = begin(&mut harness, policy(&[ORIGIN], SECRETS[0]));
-        harness.start_recording(STEPS_ONLY);
-        harness.load_page(harness.tab, URL);
-        sensor_in(&mut harness, run.tab).type_into("Note", "text", "marmalade");
-        click_in(&mut harness, run.tab, "Save");
-        harness.sensor().type_into("Password", "password", "marmalade");
-        harness.advance(100);
-        if has_left_the_field {
-            click_and_wait(&mut harness, "Login");
-        }
-        let stored = json!(conclude(&mut harness, &run, false)).to_string();
-        assert_eq!((stored.contains("Note"), stored.contains("marmalade")), (true, false));
-    }
+    assert_plain_password_is_purged_from_run(|harness| click_and_wait(harness, "Login"));
+}
+
+#[test]
+fn a_plain_word_that_is_still_in_its_password_field_reaches_a_run_that_ends() {
+    assert_plain_password_is_purged_from_run(|_| {});
 }
 
 #[test]
@@ -420,6 +436,30 @@ fn a_kill_at_any_point_leaves_each_run_its_steps_and_its_limits() {
         }
         was_killed
     });
+}
+
+#[test]
+fn a_flush_does_not_wait_for_the_next_write_of_a_series() {
+    let mut harness = Harness::start();
+    let run = begin(&mut harness, policy(&[ORIGIN], SECRETS[0]));
+    for name in ["One", "Two", "Three"] {
+        sensor_in(&mut harness, run.tab).click(name);
+        harness.advance(10);
+        harness.call(WorkerRequest::FlushRecording { session_id: run.id.clone() }).unwrap();
+        assert_eq!(clicked_names(&trace(&harness, &run.id)).last(), Some(&name));
+    }
+}
+
+#[test]
+fn the_sensor_stays_registered_between_the_runs_of_a_series_and_no_longer() {
+    let mut harness = Harness::start();
+    let run = begin(&mut harness, policy(&[ORIGIN], SECRETS[0]));
+    conclude(&mut harness, &run, true);
+    let is_registered = [100, 1000].map(|ms| {
+        harness.advance(ms);
+        with_browser(|browser| browser.is_sensor_registered())
+    });
+    assert_eq!(is_registered, [true, false]);
 }
 
 #[test]

@@ -108,7 +108,7 @@ impl PopupState {
     pub fn update(&mut self, recording: &Recording, driver: &mut Driver, has_run_question: bool) {
         let problem = popup_view::problem(recording);
         let badge = badge_for(recording, has_run_question || driver.questions.first().is_some(), problem.is_some());
-        if self.last_badge.as_ref() != Some(&badge) {
+        if self.last_badge.as_ref() != Some(&badge) && !recording.is_between_runs() {
             self.last_badge = Some(badge.clone());
             platform().set_badge(badge);
         }
