@@ -82,7 +82,9 @@ impl Run {
             }
             // Only the browser can validate a check's selector, and an invalid one should be reported before any money
             // is spent.
-            if let Err(error @ Error { code: ErrorCode::InvalidInput, .. }) = self.probe(checks.selectors()).await {
+            if !checks.selectors().is_empty()
+                && let Err(error @ Error { code: ErrorCode::InvalidInput, .. }) = self.probe(checks.selectors()).await
+            {
                 return error.into();
             }
             let crashed = |_| Ending::errored(EndReason::Internal, "The run crashed; please report this.");

@@ -96,3 +96,23 @@ fn two_runs_and_the_users_recording_keep_their_tabs_secrets_and_questions_apart(
     assert_eq!(approved.trace.all("tab_open").len(), 2);
     assert_nowhere(&b.home, &b.browser, &[PASSWORD, OTHER_PASSWORD]);
 }
+
+#[test]
+fn allow_once_lets_in_one_of_two_runs_that_ask_for_a_site() {
+    let (b, model) = (RunFixture::own(Site::new().page("/", "<title>Desk</title>")), Model::new(|_| done("Seen")));
+    let runs = [(); 2].map(|()| Background::spawn(&mut b.command(&model, &["run", "Look", "--url", &b.url("/")])));
+    let popup = b.browser.tab("popup.html");
+    let answer = |grant: &str| {
+        // The popup takes no answer within half a second, which was meant for whatever was there before.
+        popup.eval("new Promise((read) => setTimeout(read, 510))");
+        popup.click(&format!("[data-grant={grant}]"));
+    };
+    popup.wait_for_text("2 agents are asking.");
+    popup.save_screenshots("popup-two-askers");
+    answer("once");
+    popup.wait_for("question.checkVisibility() && !question.innerText.includes('agents are asking')");
+    answer("deny");
+    let mut reasons = runs.map(|run| run.output().json()["reason"].as_str().unwrap().to_owned());
+    reasons.sort();
+    assert_eq!(reasons, ["agent_done", "approval_denied"]);
+}

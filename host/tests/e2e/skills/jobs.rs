@@ -71,7 +71,7 @@ fn attempts_and_replays_share_the_browser() {
 #[test]
 fn a_row_whose_browser_crashes_after_its_first_page_is_not_run_again() {
     let page = "<label>Note <input name=note></label><button onclick='out.append(`Kept`)'>Keep</button><p id=out></p>";
-    let mut b = RunFixture::own(Site::new().page("/", page).page("/typed", ""));
+    let mut b = RunFixture::start(Site::new().page("/", page).page("/typed", ""), BrowserOptions::fresh());
     b.record("Note", &b.url("/"), |tab| {
         tab.fill("input", "First");
         tab.click("button");
