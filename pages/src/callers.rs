@@ -30,7 +30,7 @@ pub fn show(view: &DrivingView) {
         set_attribute(&question, SHOWN_AT, &monotonic_time_ms().to_string());
     }
     set_attribute(&question, ASKING_RUN, run);
-    let others = format!("{} agents are asking. Allow once lets in the first.", view.other_askers + 1);
+    let others = format!("{} agents are asking. “Allow once” is for the first.", view.other_askers + 1);
     set_text(&element("question-others"), &others);
     element("question-others").set_hidden(view.other_askers == 0);
     question.set_hidden(view.question.is_none());

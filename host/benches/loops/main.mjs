@@ -5,21 +5,18 @@ import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 
-import { Browser } from "../chores/browser.mjs";
+import { withApp } from "../chores/app-run.mjs";
 import { loadApp } from "../chores/catalog.mjs";
 import { recordChore } from "../chores/demonstration.mjs";
 import { prepareJudge } from "../chores/judge.mjs";
 import { OUTCOME, outcomeOfSkill } from "../chores/outcomes.mjs";
-import { installOnce } from "../chores/packages.mjs";
 import { bindByExample, toParameterFlags } from "../chores/parameters.mjs";
-import { Site } from "../chores/site.mjs";
-import { Stage } from "../chores/stage.mjs";
-import { Tabtrace } from "../chores/tabtrace.mjs";
-import { createWorkspace, keepEvidence, removeWorkspace } from "../chores/workspace.mjs";
 import { splitRows } from "./rows.mjs";
 
 /**
  * @import { App } from "../chores/catalog.mjs"
+ * @import { Stage } from "../chores/stage.mjs"
+ * @import { Tabtrace } from "../chores/tabtrace.mjs"
  * @import { LongLists, LoopChore } from "./rows.mjs"
  */
 
@@ -76,34 +73,17 @@ async function measureApp(name) {
   const app = { ...base, seed: (site) => base.seed(site).then(() => lists.seed(site)) };
   const chores = lists.chores.filter((chore) => options.only?.split(",").includes(chore.name) ?? true);
   if (chores.length === 0) return [];
-  const installation = await installOnce(name, app, cache);
-  const workspace = createWorkspace();
-  const tabtrace = new Tabtrace(binary, workspace);
-  const cleanUp = () => {
-    tabtrace.shutDown();
-    if (options.keep) keepEvidence(workspace, join(resolve(options.keep), name));
-    removeWorkspace(workspace);
-  };
-  process.on("exit", cleanUp);
-  const stage = new Stage(app, await Site.create(app, installation, workspace), workspace, (profile) => Browser.launchWithTabtrace(tabtrace, profile));
-  const outcomes = [];
-  try {
+  return withApp(name, app, { binary, cache, keep: options.keep }, async (stage, tabtrace) => {
+    const outcomes = [];
     for (const chore of chores) {
       await stage.reset();
       const [outcome, detail] = await measure(stage, tabtrace, chore).catch((error) => [OUTCOME.brokenDemonstration, String(error)]);
       process.stdout.write(`${name} ${chore.name}: ${outcome}. ${detail}\n`);
       outcomes.push(outcome);
     }
-  } finally {
-    await stage.close();
-    process.off("exit", cleanUp);
-    cleanUp();
-  }
-  return outcomes;
+    return outcomes;
+  });
 }
-
-// Node runs the handlers of "exit", which end the servers and the browser, only if it exits by itself.
-for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => process.exit(130));
 
 const outcomes = [];
 for (const name of options.apps?.split(",") ?? APP_NAMES) outcomes.push(...(await measureApp(name)));

@@ -1,18 +1,14 @@
 // Compares `tabtrace table --all-pages` with the database behind each of some real lists.
 
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { isDeepStrictEqual, parseArgs } from "node:util";
 
-import { Browser } from "../chores/browser.mjs";
-import { installOnce } from "../chores/packages.mjs";
-import { Site } from "../chores/site.mjs";
-import { Stage } from "../chores/stage.mjs";
-import { Tabtrace } from "../chores/tabtrace.mjs";
-import { createWorkspace, keepEvidence, removeWorkspace } from "../chores/workspace.mjs";
+import { withApp } from "../chores/app-run.mjs";
 import { LATER_LISTS, LISTS } from "./lists.mjs";
 
 /**
+ * @import { Site } from "../chores/site.mjs"
  * @import { List } from "./lists.mjs"
  * @typedef {{ columns: string[], rows: Record<string, string>[], pages: number, stopped_short?: { message: string } }} Content
  */
@@ -56,21 +52,10 @@ function findFaults(list, { columns, rows, stopped_short }, expected) {
 const print = (line) => process.stdout.write(`${line}\n`);
 
 /** @type {(list: List) => Promise<boolean>} */
-async function measure(list) {
-  const installation = await installOnce(list.name, list.app, cache);
-  const workspace = createWorkspace();
-  const tabtrace = new Tabtrace(resolve(positionals[0]), workspace);
-  const cleanUp = () => {
-    tabtrace.shutDown();
-    if (options.keep) keepEvidence(workspace, join(options.keep, list.name));
-    removeWorkspace(workspace);
-  };
-  process.on("exit", cleanUp);
-  let stage;
-  try {
-    const app = { ...list.app, seed: (/** @type {Site} */ site) => list.app.seed(site).then(async () => void (await list.fill?.(site))) };
-    const site = await Site.create(app, installation, workspace);
-    stage = new Stage(app, site, workspace, (profile) => Browser.launchWithTabtrace(tabtrace, profile));
+function measure(list) {
+  const app = { ...list.app, seed: (/** @type {Site} */ site) => list.app.seed(site).then(async () => void (await list.fill?.(site))) };
+  return withApp(list.name, app, { binary: resolve(positionals[0]), cache, keep: options.keep }, async (stage, tabtrace) => {
+    const { site } = stage;
     await stage.reset();
     await stage.tidy();
     const [expected, dataBefore] = [await list.read(site), await app.read(site)];
@@ -82,15 +67,8 @@ async function measure(list) {
     const extent = exitCode === 0 ? `${json.rows.length} rows, ${json.pages} pages, ${(json.duration_ms / 1000).toFixed(1)} s; ${json.columns.join(" | ")}` : "";
     print([`${list.name.padEnd(12)}${faults.length === 0 ? "equal" : "WRONG"}  ${extent}`, ...faults].join("\n    "));
     return faults.length === 0;
-  } finally {
-    await stage?.close();
-    process.off("exit", cleanUp);
-    cleanUp();
-  }
+  });
 }
-
-// Node runs the handlers of "exit", which end the servers and the browser, only if it exits by itself.
-for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => process.exit(130));
 
 let equal = 0;
 for (const list of chosen) {

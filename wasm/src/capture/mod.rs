@@ -6,6 +6,8 @@ mod conceal;
 mod css_content;
 mod element;
 mod input_types;
+#[cfg(test)]
+pub mod markup;
 mod node;
 
 use std::collections::HashMap;

@@ -10,37 +10,10 @@ use tabtrace_schema::{
 use super::around;
 use crate::{
     aria::{name_of, role_of},
-    capture::{Capture, Element},
+    capture::{Capture, Element, markup::page},
     matching::{RowMatch, find_by_row},
     target::text::within,
 };
-
-/// Reads markup in which `</>` closes any element, and a `+` in an attribute's value is a space.
-fn page(markup: &str) -> Capture {
-    let (mut nodes, mut open) = (vec![json!({ "id": 0, "tag": "body", "children": [] })], vec![0]);
-    for (tag, text) in markup.split('<').filter_map(|part| part.split_once('>')) {
-        if tag == "/" {
-            open.pop();
-        } else {
-            let (mut words, id, parent) = (tag.split(' '), nodes.len(), open[open.len() - 1]);
-            let tag = words.next().unwrap();
-            let attrs: Vec<_> = words
-                .filter_map(|word| word.split_once('='))
-                .map(|(name, value)| [name.into(), value.replace('+', " ")])
-                .collect();
-            let mut node = json!({ "id": id, "tag": tag, "parent": parent, "attrs": attrs, "children": [] });
-            node["repeats"] = attrs.iter().any(|[_, value]| value == "card").into();
-            if !["a", "b", "i"].contains(&tag) {
-                node["display"] = "block".into();
-            }
-            nodes.push(node);
-            nodes[parent]["children"].as_array_mut().unwrap().push(id.into());
-            open.push(id);
-        }
-        nodes[open[open.len() - 1]]["children"].as_array_mut().unwrap().push(text.into());
-    }
-    serde_json::from_value(json!({ "subject": 0, "nodes": nodes })).unwrap()
-}
 
 fn titled<'a>(page: &'a Capture, title: &str) -> Element<'a> {
     within(page.get(0).unwrap()).find(|element| element.attr("lang") == Some(title)).unwrap()
