@@ -43,6 +43,7 @@ use crate::{
             },
             folder::Skill,
             invalid,
+            plan::SkillPlan,
             run::{SkillJob, pairs},
         },
     },
@@ -61,7 +62,7 @@ pub struct Each {
     #[arg(long, value_name = "NAME", requires = "each")]
     encoding: Option<String>,
     /// How many rows to run at once, up to 16 [default: 1]
-    #[arg(long, value_name = "N", requires = "each", value_parser = jobs_parser())]
+    #[arg(long, value_name = "N", requires = "each", conflicts_with_all = ["dry_run", "table"], value_parser = jobs_parser())]
     jobs: Option<u16>,
     #[command(flatten)]
     grid: GridOptions,
@@ -169,8 +170,16 @@ impl Each {
                 given.push((param.name.clone(), value.into()));
             }
             let gathered = Values::gather(plan, &given, &shell.secrets, job.given.signed_in, &policy);
-            let (values, _) = gathered
-                .map_err(|error| Error { message: format!("{}, line {line}: {error}", file.display()), ..error })?;
+            let (values, _) = gathered.map_err(|error| match missing_column(plan, &error).map(String::from) {
+                Some(name) => Error {
+                    message: format!(
+                        "{} has no column {name}; add it, or give all rows one value with --param {name}=VALUE",
+                        file.display()
+                    ),
+                    ..error
+                },
+                None => Error { message: format!("{}, line {line}: {error}", file.display()), ..error },
+            })?;
             let mut job = job.clone();
             job.given.params = values.0.into_iter().map(|(name, value)| (name, value.into())).collect();
             Ok(job)
@@ -178,6 +187,12 @@ impl Each {
         let jobs = sheet.rows.iter().map(job_of).collect::<Result<_>>()?;
         Ok((sheet, jobs))
     }
+}
+
+/// A parameter that `error` names as missing, and that would be expected to differ from row to row.
+fn missing_column<'a>(plan: &SkillPlan, error: &'a Error) -> Option<&'a str> {
+    let mut missing = error.evidence.as_ref()?.get("missing")?.as_array()?.iter().filter_map(|name| name.as_str());
+    missing.find(|name| plan.param(name).is_some_and(|param| !param.secret && !plan.is_for_login(param)))
 }
 
 struct Batch<'a> {
@@ -212,7 +227,12 @@ impl Series for Batch<'_> {
         if earlier.is_final && !has_succeeded {
             let heading = self.heading(*index);
             output::note(&format!(
-                "{heading} may have gone through, and is skipped. To run it again, set its run_again to yes."
+                "{heading} may have gone through, and is skipped. To run it again, set its run_again to yes.{}",
+                if earlier.summary.is_empty() {
+                    String::new()
+                } else {
+                    format!(" Last time: {}", clipped(&earlier.summary, 200))
+                }
             ));
         }
         earlier.is_final
@@ -247,6 +267,8 @@ impl Series for Batch<'_> {
         }
         if is_node_lost {
             explain_lost_node(&mut ran);
+        } else if ran.may_have_committed && ran.result.status == Verdict::Errored {
+            ran.result.summary += " The row may have gone through.";
         }
         set_result(entry_of(&ran))?;
         if !has_company {

@@ -35,6 +35,9 @@ pub struct Partition {
     pub page_errors: VecDeque<Redacted<Event>>,
     #[serde(skip)]
     pub stop: StopRequest,
+    /// What a run's recorder knew before it took over the others' latest secrets at its end.
+    #[serde(skip)]
+    pub own_secrets: Option<KnownSecrets>,
     /// The [`Self::drafts_source`] from which the outbox's drafts were made.
     #[serde(skip)]
     pub stored_drafts_source: Option<(u64, bool)>,
@@ -109,6 +112,18 @@ impl Partition {
         if self.recorder.untracked_mut().as_mut().is_some_and(|recorder| recorder.adopt_secrets(secrets)) {
             self.recorder.mark_dirty();
         }
+    }
+
+    /// Has an ending recorder search its history for these secrets. One may be the start of a password that is still being
+    /// typed, and equal a user name, so none is passed on from here.
+    pub fn catch_up_with(&mut self, secrets: &[KnownSecrets]) {
+        let Some(recorder) = self.recorder.as_mut() else { return };
+        self.own_secrets = (*self.owner != Owner::Profile).then(|| recorder.known().clone());
+        for secrets in secrets {
+            recorder.adopt_secrets(secrets);
+        }
+        recorder.review_new_secrets(now(), true);
+        recorder.take_unshared_secrets();
     }
 
     /// Passes events that have left the recorder on to the videos, and notes the errors among them.

@@ -21,7 +21,7 @@ pub const POPUP_LINES: usize = 5;
 pub const MAX_SAVE_DELAY_MS: i64 = 500;
 /// The messages of one input, or the events of one request, mostly arrive within this time.
 pub const BURST_MS: i64 = 20;
-/// The runs of a series change their recorders hundreds of times a second, and a write for each would slow them down.
+/// A series is bound by the processor, and nobody waits for its bursts to be saved.
 const SERIES_SAVE_DELAY_MS: i64 = 150;
 
 #[derive(Default, Deserialize)]
@@ -95,22 +95,12 @@ impl SessionState {
         self.partition_mut(owner)?.recorder.lazily_mut().as_mut()
     }
 
-    pub fn has_series(&self) -> bool {
-        self.driving.runs.iter().any(|run| run.is_in_series)
+    /// Whether nothing but the runs of series is being recorded.
+    pub fn has_only_series(&self) -> bool {
+        self.main.recorder.is_none() && self.driving.runs.iter().all(|run| run.is_in_series)
     }
 
-    /// Lets what the runs of a series have changed wait for a later write.
-    pub fn postpone_changes_of_series(&mut self) {
-        let mut has_changes = self.has_series() && self.unwritten.postpone();
-        for run in self.runs.iter_mut().filter(|run| self.driving.run(run.owner()).is_some_and(|it| it.is_in_series)) {
-            has_changes |= run.recorder.postpone();
-        }
-        if has_changes {
-            self.save_within(SERIES_SAVE_DELAY_MS);
-        }
-    }
-
-    pub fn save_within(&mut self, ms: i64) {
+    fn save_within(&mut self, ms: i64) {
         self.save_by = Some(self.save_by.unwrap_or(i64::MAX).min(now() + ms));
     }
 
@@ -258,7 +248,7 @@ impl SessionState {
         let secrets: Vec<_> =
             others.filter_map(|partition| Some(partition.recorder.as_ref()?.secrets_worth_sharing())).collect();
         if let Some(partition) = self.partition_mut(owner) {
-            secrets.iter().for_each(|secrets| partition.adopt_secrets(secrets));
+            partition.catch_up_with(&secrets);
         }
     }
 

@@ -40,13 +40,6 @@ impl<T> Tracked<T> {
         &mut self.value
     }
 
-    /// Makes the changes so far count as lazy ones. Returns whether there were any.
-    pub fn postpone(&mut self) -> bool {
-        let was_dirty = std::mem::take(&mut self.is_dirty);
-        self.is_stale |= was_dirty;
-        was_dirty
-    }
-
     /// Borrows the value without setting the flag, to change fields that are not serialised.
     pub fn untracked_mut(&mut self) -> &mut T {
         &mut self.value

@@ -16,7 +16,7 @@ pub use self::{
     derive::{CheckDeriver, ParamValue, Supply, is_distinctive},
     evaluate::{Evaluation, Observed, in_words},
     patterns::{decoded, is_request},
-    traffic::RunTraffic,
+    traffic::{RunTraffic, carries},
     values::Values,
 };
 

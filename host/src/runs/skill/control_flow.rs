@@ -12,6 +12,8 @@ use crate::runs::{outcome::Check, template};
 pub const ROW: &str = "row";
 /// In a step that is done for each page, the number of the rows that have been selected on that page.
 pub const ROW_COUNT: &str = "row_count";
+/// Punctuation does not count in a [`RowFilter`], except for these signs. Without them, `Status!=Paid` would mean the opposite.
+pub const OPERATOR_SIGNS: [char; 10] = ['!', '<', '>', '=', '~', '^', '*', '≠', '≤', '≥'];
 
 /// Says which rows the steps that have `repeat` are done for. It has either `rows` or `where`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -95,7 +95,10 @@ pub fn command(plan: &SkillPlan, skill: &str) -> String {
         false if param.list => format!(" --param {}=\"A; B\"", param.name),
         false => format!(" --param {}=VALUE", param.name),
     };
-    let needed = plan.params.iter().filter(|param| param.is_required());
+    let filter = plan.row_loop.as_ref().and_then(|row_loop| row_loop.filter.as_ref());
+    let is_filter_value =
+        |param: &Param| filter.is_some_and(|filter| filter.value == crate::runs::template::placeholder(&param.name));
+    let needed = plan.params.iter().filter(|param| param.is_required() || is_filter_value(param));
     format!("tabtrace skill run {skill}{}", needed.map(flag).collect::<String>())
 }
 

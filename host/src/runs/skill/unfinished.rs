@@ -25,7 +25,7 @@ pub fn remember(home: &Home, skill: &Skill, run: &str, steps: &[usize]) -> Resul
     let numbers = steps.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
     let noun = if steps.len() == 1 { "step" } else { "steps" };
     let warning = format!(
-        "The last run of this skill ({run}) did not finish, and had already written in {noun} {numbers}. This run may do that twice."
+        "The last run of this skill ({run}) did not pass, and had already written in {noun} {numbers}. This run may do that twice."
     );
     write_atomically(&file(home, skill), warning.as_bytes(), 0o600)
 }

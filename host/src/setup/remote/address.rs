@@ -34,7 +34,7 @@ impl Address {
             None => argument.to_owned(),
             // The name is not quoted, because `env:$NAME` is an easy mistake, and makes the address the name.
             Some(name) => {
-                env::var(name).map_err(|_| invalid("the variable that is named after env: is not set".into()))?
+                env::var(name).map_err(|_| invalid("env: names an environment variable that is not set".into()))?
             }
         };
         let url = Url::parse(&text).ok().filter(|url| schemes.contains(&url.scheme()) && url.has_host());

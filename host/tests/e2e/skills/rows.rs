@@ -20,6 +20,8 @@ fn each_row_is_run_once_however_often_the_sheet_is_started() {
     };
     let refused = start("Black tea;A;x\r\n;B;x\r\n");
     assert!(refused.code == 2 && refused.stdout.contains("line 5") && b.orders().is_empty(), "{refused:?}");
+    fs::write(&sheet, "item,remark\nBlack tea,A").unwrap();
+    assert!(Output::of(&mut command()).stdout.contains("has no column note"));
     let refused = start("Black tea;A;#N/A\r\nOolong;#DIV/0!;x\r\n");
     assert!(
         refused.code == 2 && refused.stdout.contains("row 5, column B (Note)") && b.orders().is_empty(),

@@ -47,7 +47,7 @@ pub struct Table {
     /// The most pages to read
     ///
     /// By default 100, and at most 1000. Each press of a "more" button counts as a page.
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", requires = "all_pages")]
     pub max_pages: Option<usize>,
     /// Only for runs: a recorded target with a `row`. The list is the one that this row belongs to.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -5,7 +5,7 @@ mod pagers;
 mod reading;
 mod walking;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use tabtrace_schema::{PrivacyRules, drive::TableContent};
 
 use super::{Limits, ListView, Walk, WantedList};

@@ -18,7 +18,7 @@ use super::{
 use crate::{
     cdp::protocol::page,
     driver::{
-        Access, Owner,
+        Access, Owner, Provenance,
         new_tab_rules::{MAX_RULES, NewTabRules},
     },
     platform::{Pending, cdp_call, now, platform, spawn},
@@ -184,8 +184,10 @@ impl NewTabGuard {
         if is_driven && owner != Owner::Profile && access != Access::Open {
             return;
         }
+        // A pop-up that a run has left behind stays blocked.
+        let is_users = driving.page(tab).is_none_or(|page| page.provenance != Provenance::Opened);
         let had_rules = self.exempt(recording, tab);
-        let had_earlier_rules = self.replaced_at.is_some_and(|ts| now() - ts < BLOCK_REPORT_MS);
+        let had_earlier_rules = is_users && self.replaced_at.is_some_and(|ts| now() - ts < BLOCK_REPORT_MS);
         let is_retried = !is_driven && (had_rules || had_earlier_rules) && self.retried_tabs.insert(tab);
         if !had_rules && !is_retried {
             return;

@@ -220,7 +220,6 @@ impl Driver {
         if let Some(recorder) = recording.session.recorder_mut(owner) {
             recorder.ending = Some(end);
         }
-        recording.session.save_within(0);
         recording.begin_stop(owner, requester)
     }
 

@@ -2,7 +2,10 @@
 
 use tabtrace_schema::{Result, payload::PauseReason};
 
-use super::Recording;
+use super::{
+    Recording,
+    pop_ups::{NAMING_MS, PROMPT_NAMING_MS},
+};
 use crate::{
     driver::Owner,
     pixels::ScreenChange,
@@ -24,6 +27,7 @@ impl Recording {
     pub async fn handle_browser_event(&mut self, event: BrowserEvent) -> Result<Option<StartedDownload>> {
         self.pop_ups.note(&event);
         if !self.session.has_recorder() {
+            self.pop_ups.forget_downloads();
             return Ok(None);
         }
         let tab = match &event {
@@ -86,10 +90,8 @@ impl Recording {
     /// one that was not announced can be a run's only if it came from a pop-up.
     async fn attribute_download(&mut self, id: DownloadId, ts: i64) -> Result<Option<StartedDownload>> {
         let Some(Download { item, .. }) = platform().download(id).await? else { return Ok(None) };
-        let (session, urls) = (&mut self.session, [&item.url, &item.final_url]);
-        let (pop_up, source_of_pop_up) = self.pop_ups.take_download(urls, ts).unzip();
-        let announced = self.debugger.cdp_events().take_announced_download(urls, pop_up);
-        let announced = source_of_pop_up.or(announced);
+        let announced = self.take_known_source([&item.url, &item.final_url], ts);
+        let session = &mut self.session;
         let owner = announced.map(|tab| session.partition_of(tab).owner());
         let announced = announced.filter(|&tab| session.partition_of(tab).has_tab(tab));
         let may_be_source = |partition: &&Partition| match (owner, partition.owner()) {
@@ -106,6 +108,13 @@ impl Recording {
             recorder.download_began(&item, tab, ts);
         }
         Ok(Some(StartedDownload { id, ts, url: item.final_url, tab: announced.or(source) }))
+    }
+
+    /// The tab that a download came from, if a pop-up's navigation or the debugger tells.
+    fn take_known_source(&mut self, urls: [&String; 2], ts: i64) -> Option<TabId> {
+        let (pop_up, source) = self.pop_ups.take_download(urls, ts - PROMPT_NAMING_MS).unzip();
+        let announced = self.debugger.cdp_events().take_announced_download(urls, pop_up);
+        source.or(announced).or_else(|| Some(self.pop_ups.take_download(urls, ts - NAMING_MS)?.1))
     }
 
     pub async fn catch_up_with_tabs(&mut self, restarted: i64) -> Result<()> {

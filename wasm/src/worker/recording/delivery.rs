@@ -63,7 +63,7 @@ impl Recording {
 
     /// Returns true if this round should call [`Self::save_without_outbox`] instead of committing.
     pub fn debounces_outbox_write(&mut self, is_caller_acting: bool) -> bool {
-        let may_wait = (is_caller_acting || self.session.has_series()) && self.session.has_recorder() && {
+        let may_wait = (is_caller_acting || self.session.has_only_series()) && self.session.has_recorder() && {
             self.collect_recorder_output();
             !self.has_due_reply() && !self.session.partitions().any(Partition::needs_commit)
         };
@@ -80,7 +80,6 @@ impl Recording {
     /// wait if that would only hold up a task, which is likely to borrow the state again at once.
     pub async fn save_without_outbox(&mut self, resumes_tasks: bool) -> Result<()> {
         self.reconcile_videos();
-        self.session.postpone_changes_of_series();
         if !self.session.is_save_due()? {
             Ok(())
         } else if resumes_tasks && !self.sensors.have_unacknowledged_messages() {

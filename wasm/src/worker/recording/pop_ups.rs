@@ -9,9 +9,9 @@ use crate::{
 };
 
 /// A download is named only when the user has chosen where to save it, which may take this long.
-const NAMING_MS: i64 = 60_000;
-/// Without that dialog it is named at once, and an older navigation was aborted for another reason.
-const PROMPT_NAMING_MS: i64 = 3000;
+pub const NAMING_MS: i64 = 60_000;
+/// Without that dialog it is named at once, and an older navigation may have been aborted for another reason.
+pub const PROMPT_NAMING_MS: i64 = 3000;
 const MAX_POP_UPS: usize = 200;
 
 #[derive(Default)]
@@ -65,15 +65,20 @@ impl PopUps {
     }
 
     /// Returns the pop-up that was the first to get a download from one of these URLs, and the tab that stands for it.
-    pub fn take_download(&mut self, urls: [&String; 2], ts: i64) -> Option<(TabId, TabId)> {
-        let within = |ms| self.aborted.iter().position(|it| urls.contains(&&it.url) && ts - it.ts < ms);
-        let aborted = self.aborted.remove(within(PROMPT_NAMING_MS).or_else(|| within(NAMING_MS))?);
+    pub fn take_download(&mut self, urls: [&String; 2], since: i64) -> Option<(TabId, TabId)> {
+        let at = self.aborted.iter().position(|aborted| urls.contains(&&aborted.url) && aborted.ts > since)?;
+        let aborted = self.aborted.remove(at);
         Some((aborted.tab, aborted.source))
+    }
+
+    /// Call this while nothing is recorded, since nobody then claims the downloads.
+    pub fn forget_downloads(&mut self) {
+        self.aborted.clear();
     }
 
     /// The pop-ups whose first page is new. Its script may have saved a file before the debugger was attached.
     pub fn just_loaded(&self, ts: i64) -> impl Iterator<Item = TabId> {
-        let is_new = move |pop_up: &&PopUp| pop_up.loaded.is_some_and(|loaded| ts - loaded < NAMING_MS);
+        let is_new = move |pop_up: &&PopUp| pop_up.loaded.is_some_and(|loaded| ts - loaded < PROMPT_NAMING_MS);
         self.open.iter().filter(is_new).map(|pop_up| pop_up.tab)
     }
 }

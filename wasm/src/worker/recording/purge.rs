@@ -16,9 +16,6 @@ const EVENTS_PER_ROUND: u32 = 300;
 impl Recording {
     /// With `is_final`, the whole purge is done before this returns, because the recorder is about to forget the secrets.
     pub async fn purge_late_secrets(&mut self, owner: Owner, is_final: bool) -> Result<()> {
-        if is_final {
-            self.session.catch_up_with_secrets(owner);
-        }
         let Some(partition) = self.session.partition(owner) else { return Ok(()) };
         let is_stopping = partition.recorder.as_ref().is_some_and(|recorder| recorder.is_stopping());
         if (is_final || is_stopping || partition.videos.is_stopping())
@@ -26,6 +23,9 @@ impl Recording {
         {
             recorder.review_new_secrets(now(), true);
             self.session.share_secrets();
+        }
+        if is_final {
+            self.session.catch_up_with_secrets(owner);
         }
         if !self.session.recorder(owner).is_some_and(|recorder| recorder.has_purge_due()) {
             return Ok(());

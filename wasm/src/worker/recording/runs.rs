@@ -81,11 +81,13 @@ impl Recording {
         }
         let session = &mut self.session;
         let ended = session.runs.extract_if(.., |run| run.owner() == owner).next();
-        if let Some(recorder) = ended.as_ref().and_then(|run| run.recorder.as_ref()) {
+        if let Some(known) =
+            ended.as_ref().and_then(|run| run.own_secrets.as_ref().or(run.recorder.as_ref().map(Recorder::known)))
+        {
             if session.main.recorder.is_some() {
-                session.main.adopt_secrets(recorder.known());
+                session.main.adopt_secrets(known);
             } else if leaves_pages || self.settings.buffer.is_on() {
-                session.kept_secrets.adopt(recorder.known());
+                session.kept_secrets.adopt(known);
             }
         }
         self.sensors.stop_unneeded(session);

@@ -227,6 +227,22 @@ fn a_plain_word_that_is_still_in_its_password_field_reaches_a_run_that_ends() {
 }
 
 #[test]
+fn the_start_of_a_password_does_not_become_a_secret_because_a_run_ends_meanwhile() {
+    let mut harness = Harness::start();
+    let runs = [SECRETS[0], SECRETS[1]].map(|secret| begin(&mut harness, policy(&[ORIGIN], secret)));
+    harness.start_recording(STEPS_ONLY);
+    harness.load_page(harness.tab, URL);
+    sensor_in(&mut harness, runs[1].tab).type_into("User", "text", "admin");
+    click_in(&mut harness, runs[1].tab, "Save");
+    harness.sensor().type_into("Password", "password", "admin");
+    harness.advance(100);
+    conclude(&mut harness, &runs[0], false);
+    harness.advance(1500);
+    harness.call(WorkerRequest::FlushRecording { session_id: runs[1].id.clone() }).unwrap();
+    assert!(json!(trace(&harness, &runs[1].id)).to_string().contains("admin"));
+}
+
+#[test]
 fn a_runs_limits_and_approvals_hold_in_its_own_pages_only() {
     let mut harness = Harness::start();
     let strict = begin(&mut harness, RunPolicy { blocked: vec!["admin".into()], ..policy(&[ORIGIN], SECRETS[0]) });
@@ -377,6 +393,20 @@ fn a_download_from_a_pop_up_goes_to_its_opener_in_whatever_order_the_server_answ
     emit_cdp(second, None, "Page.downloadWillBegin", json!({ "url": url }));
     name_downloads(url, &["first.csv", "users.csv", "second.csv"]);
     assert_eq!(downloads_of(&mut harness, runs), json!([["first.csv"], ["second.csv"], ["users.csv"]]));
+}
+
+#[test]
+fn a_pop_up_that_gave_no_file_does_not_claim_a_later_download() {
+    let mut harness = Harness::start();
+    harness.start_recording(STEPS_ONLY);
+    let runs = [SECRETS[0], SECRETS[1]].map(|secret| begin(&mut harness, policy(&[ORIGIN], secret)));
+    let (url, users_tab) = ("https://shop.test/export", harness.tab);
+    fail_navigation(open_pop_up(&mut harness, users_tab), url, "net::ERR_ABORTED");
+    harness.advance(5000);
+    click_in(&mut harness, runs[0].tab, "Export");
+    emit_cdp(runs[0].tab, None, "Page.downloadWillBegin", json!({ "url": url }));
+    name_downloads(url, &["first.csv"]);
+    assert_eq!(downloads_of(&mut harness, runs), json!([["first.csv"], [], []]));
 }
 
 #[test]

@@ -8,11 +8,12 @@ use super::{
     found_values::name_from,
     merged_steps::MergedStep,
     outline::{Outline, Supplied},
+    prune::page_of,
     rules::quoted,
 };
 use crate::{
     runs::{
-        outcome::Check,
+        outcome::{Check, carries},
         skill::{
             control_flow::{Loop, ROW, ROW_COUNT, Repeat, RowFilter},
             list_value,
@@ -64,6 +65,12 @@ pub fn draft_with_loop(
         common.checks.retain(|check| other.checks.contains(check));
         plan.usual_messages.extend(other.usual_messages);
         plan.origins.extend(other.origins);
+    }
+    // That a list still shows the row proves nothing, and holds only for the rows of the page to which the steps lead back.
+    let (row_step, last_step) = (&merged_steps[folded.row_step - 1], &merged_steps[folded.parts[1].1.end - 2]);
+    let is_sent = merged_steps.iter().flat_map(|merged| &merged.writes).any(|write| carries(write, &folded.names[0]));
+    if !is_sent && page_of(&last_step.after.url) == page_of(&row_step.at) {
+        common.checks.retain(|check| *check != Check::Used(placeholder(ROW)));
     }
     plan.steps.splice(..judged, common.steps);
     plan.steps.iter_mut().zip(&repeats).for_each(|(step, repeat)| step.repeat = *repeat);

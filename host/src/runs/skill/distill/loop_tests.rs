@@ -190,6 +190,47 @@ fn the_user_names_the_list_or_its_column_or_single_rows() {
 }
 
 #[test]
+fn a_filter_that_compares_is_refused_and_one_that_may_surprise_has_a_caveat() {
+    let row = |name, fee| [press("Edit", name), fill("Fee", fee), send("Saved")];
+    let with_filter = |column: &str, value: &str| {
+        let filter = RowFilter { column: column.into(), value: value.into() };
+        source([row("Alder", "5"), row("Fir", "7")].concat()).with_loop(&mut None, Some(filter))
+    };
+    for (column, value) in [("Status!", "Paid"), ("Status", "!Paid"), ("Total>", "5"), ("Status", "=Paid")] {
+        assert!(with_filter(column, value).err().unwrap().message.contains("no comparison"), "{column}={value}");
+    }
+    let source = with_filter("State", "Unpaid").unwrap();
+    assert_eq!(
+        source.filter_caveats(&source.by_rules(None).unwrap().0),
+        [
+            "The recorded rows show no column “State”, only “Account”, “Name”, “Status”. Runs fail unless `tabtrace table` has it.",
+            "The recorded rows got different values for fee. With --where, all rows get the one that a run is given."
+        ]
+    );
+}
+
+#[test]
+fn a_callers_clicks_on_empty_boxes_select_rows() {
+    let click = |customer| {
+        let mut step = in_row("click", "checkbox", "Select", customer, json!({}));
+        step.before.checked = Some(false);
+        step
+    };
+    assert_eq!(source(vec![click("Alder"), click("Fir"), button("Archive")]).repetition().unwrap().joint_steps, 1);
+}
+
+#[test]
+fn a_row_need_not_be_on_the_page_of_the_list_to_which_its_steps_lead_back() {
+    let row = |customer: &str| {
+        let mut step = write("Remind", customer);
+        step.after.shown.push(customer.into());
+        (step.after.url, step.before.url) = (step.at.clone(), step.at.clone());
+        step
+    };
+    assert_eq!(distill(source(vec![row("Alder"), row("Birch")]), None, None).row_loop.unwrap().checks, []);
+}
+
+#[test]
 fn a_write_that_is_final_ends_the_steps_for_the_selected_rows() {
     let mut add = button("Add to cart");
     add.request =
@@ -211,6 +252,8 @@ fn a_click_is_left_out_only_if_it_turns_to_another_page_of_the_same_list() {
         ("Nächste Seite", "list", "list?page=2", true),
         ("Mehr laden", "list", "list", true),
         ("More", "list", "list", false),
+        ("+3 more", "list", "list", false),
+        ("더 보기", "list", "list", false),
         ("Show more options", "list", "list", false),
         ("Next week", "list", "list?start=2027-01-11", false),
         ("Next", "list?start=2027-01-04", "list?start=2027-01-11", false),

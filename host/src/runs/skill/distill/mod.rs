@@ -140,6 +140,7 @@ pub async fn distill(call: &Call, id: &str, wishes: Wishes<'_>, model: Option<Mo
         by_model.map_or_else(|| source.by_rules(told.as_deref()).map(|made| (made, "rules".into())), Ok)?;
     caveats.extend(source.fixed_values(&outline, &plan));
     caveats.extend(source.loop_caveat());
+    caveats.extend(source.filter_caveats(&outline));
     let path = library::new_place(home, output, &plan.name)?;
     let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let mut plan = scrubbed(SkillPlan { name, distiller, source: id.clone(), ..plan }, redactor)?;

@@ -12,6 +12,8 @@ use crate::runs::{
 
 /// The words of the query parameters whose number says which part of a list is shown.
 const PAGE_KEYS: &[&str] = &["page", "paged", "p", "pg", "pagenum", "offset", "start", "pos", "skip"];
+/// These labels are as often those of a row's menu.
+const BARE_MORE: &[&str] = &["more", "더보기"];
 const PAGER_WORDS: &[&str] = &["pagination", "paginator", "paginate", "pager", "paging"];
 
 /// Removes those clicks from `numbers`, which has the positions of the needed steps. The step after them gets a target that
@@ -38,8 +40,8 @@ pub fn leave_out(merged_steps: &mut [MergedStep], numbers: &mut Vec<usize>) {
 pub fn is_page_turn(merged: &MergedStep) -> bool {
     let Some(target) = merged.target().filter(|_| merged.is(Verb::Click) && !merged.action.once) else { return false };
     let label = merged.element_name();
-    // A bare "More" is as often a row's menu.
-    let asks_for_more = is_more_label(label) && words(label) != ["more"];
+    let is_bare = BARE_MORE.contains(&&*words(label).into_iter().filter(|word| !is_number(word)).collect::<String>());
+    let asks_for_more = is_more_label(label) && !is_bare && merged.action.effect.opens.is_none();
     let lists = merged.before.rows.iter().flat_map(|row| [&row.shape.list, &row.shape.kind, &row.shape.classes]);
     let is_in_pager = lists.chain([&target.selector]).any(|markup| has_phrase(markup, PAGER_WORDS))
         || [&target.name].into_iter().chain(target.attributes.get("title")).any(|name| has_phrase(name, &["page"]));

@@ -63,7 +63,7 @@ fn is_idle(merged: &MergedStep, previous: Option<&MergedStep>) -> bool {
     }
 }
 
-fn page_of(url: &str) -> &str {
+pub fn page_of(url: &str) -> &str {
     url.split(['?', '#']).next().unwrap_or_default()
 }
 

@@ -121,7 +121,9 @@ fn are_alike(kept: &[&MergedStep], steps: [(usize, &ChosenRecord); 2]) -> bool {
 fn is_tick(merged: &MergedStep) -> bool {
     let is_label_of_box =
         merged.target().is_some_and(|it| it.tag == "label") && merged.before.rows.first().is_some_and(is_box_row);
-    merged.is(Verb::Check) || (merged.is(Verb::Click) && is_label_of_box)
+    // A caller's click is recorded as such, whatever it does.
+    let is_empty_box = merged.target().is_some_and(|it| it.role == "checkbox") && merged.before.checked == Some(false);
+    merged.is(Verb::Check) || (merged.is(Verb::Click) && (is_label_of_box || is_empty_box))
 }
 
 /// Whether the step only moves about, and changes no data.

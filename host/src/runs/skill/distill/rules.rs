@@ -81,13 +81,14 @@ pub fn outline(
     outline
 }
 
-/// A description for a recording that has no title. The last click says the most about its purpose.
+/// A description for a recording that has no title. The last click that writes, or else the last of all, says the most about its purpose.
 fn untitled(merged_steps: &[&MergedStep]) -> String {
     let is_telling = |merged: &&&MergedStep| {
         (merged.is(Verb::Click) || merged.is(Verb::Download)) && !merged.element_name().is_empty()
     };
-    match merged_steps.iter().rfind(is_telling) {
-        Some(last) => format!("A recorded chore whose last click is on {}", quoted(last.element_name())),
+    let last_write = merged_steps.iter().filter(is_telling).rfind(|merged| merged.action.once);
+    match last_write.or(merged_steps.iter().rfind(is_telling)) {
+        Some(last) => format!("A recorded chore whose main click is on {}", quoted(last.element_name())),
         None => "A recorded chore".into(),
     }
 }

@@ -1,6 +1,6 @@
 //! A recording as the distiller reads it: its merged steps, which of them are needed, and the values that they supply.
 
-use tabtrace_schema::{Event, SessionSummary};
+use tabtrace_schema::{Event, SessionSummary, evidence::Cell};
 use tabtrace_wasm::secrets::Redactor;
 
 use super::{
@@ -19,7 +19,7 @@ use crate::{
     runs::{
         call::Call,
         skill::{
-            control_flow::{ROW, ROW_COUNT, RowFilter},
+            control_flow::{OPERATOR_SIGNS, ROW, ROW_COUNT, RowFilter},
             invalid, list_value,
             plan::SkillPlan,
             validate::MAX_STEPS,
@@ -82,6 +82,18 @@ impl Source {
             let message = "--where needs a recording that does the same steps for two or more rows of one list";
             return if filter.is_some() { Err(invalid(message)) } else { Ok(self) };
         };
+        if let Some(RowFilter { column, value }) = &filter {
+            let is_recorded = |text: &str| {
+                self.recorded_cells().any(|cell| cell.text == text || cell.slot.column.as_deref() == Some(text))
+            };
+            if (column.ends_with(OPERATOR_SIGNS) && !is_recorded(column))
+                || (value.starts_with(OPERATOR_SIGNS) && !is_recorded(value))
+            {
+                return Err(invalid(
+                    "--where knows no comparison but =; name the one value that the rows have, as in Status=Unpaid",
+                ));
+            }
+        }
         let mut list_name = told.is_none().then(|| DEFAULT_LIST_NAME.to_owned());
         if let Some(told) = told
             && let Some((varying, names)) = self.told_rows(&found, told)
@@ -96,6 +108,39 @@ impl Source {
         // The rows may turn out to have too little in common.
         let is_usable = is_asked_for || folded.by_rules(None).is_ok();
         Ok(if is_usable { folded } else { Self { merged_steps, numbers, folded: None, ..folded } })
+    }
+
+    fn recorded_cells(&self) -> impl Iterator<Item = &Cell> {
+        self.merged_steps.iter().flat_map(|merged| &merged.before.rows).flat_map(|row| &row.cells)
+    }
+
+    /// What the user may not expect of a loop that is done for every row with a value.
+    pub fn filter_caveats(&self, outline: &Outline) -> Vec<String> {
+        let Some(RowSource::Where(RowFilter { column, .. })) = self.folded.as_ref().map(|it| &it.rows) else {
+            return Vec::new();
+        };
+        let mut columns: Vec<_> = self.recorded_cells().filter_map(|cell| cell.slot.column.as_deref()).collect();
+        let mut caveats = Vec::new();
+        if !columns.is_empty() && !columns.iter().any(|own| is_same(own, column)) {
+            columns.sort_unstable();
+            columns.dedup();
+            let columns: Vec<_> = columns.into_iter().map(rules::quoted).collect();
+            caveats.push(format!(
+                "The recorded rows show no column {}, only {}. Runs fail unless `tabtrace table` has it.",
+                rules::quoted(column),
+                columns.join(", ")
+            ));
+        }
+        let differs =
+            |param: &&Supplied| param.name != ROW && param.read_at.is_none() && !param.texts_of_rows.is_empty();
+        let shared = |param: &Supplied| {
+            format!(
+                "The recorded rows got different values for {}. With --where, all rows get the one that a run is given.",
+                param.name
+            )
+        };
+        caveats.extend(outline.params.iter().filter(differs).map(shared));
+        caveats
     }
 
     /// Tells the user that steps have become a loop, and what else they could become.

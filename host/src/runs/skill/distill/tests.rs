@@ -95,8 +95,8 @@ fn a_recording_with_no_title_is_described_by_its_last_click() {
     let merged_steps = [open(), link("", "cart"), merged("click", "button", "Place order", json!({}))];
     for (task, merged_steps, chore) in [
         ("Buy tea.", &merged_steps[..], "Buy tea"),
-        ("", &merged_steps[..], "A recorded chore whose last click is on “Place order”"),
-        (AUTOMATIC_TASK, &merged_steps[..], "A recorded chore whose last click is on “Place order”"),
+        ("", &merged_steps[..], "A recorded chore whose main click is on “Place order”"),
+        (AUTOMATIC_TASK, &merged_steps[..], "A recorded chore whose main click is on “Place order”"),
         (AUTOMATIC_TASK, &merged_steps[..1], "A recorded chore"),
     ] {
         assert_eq!(

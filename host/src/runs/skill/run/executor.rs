@@ -106,7 +106,7 @@ impl SkillExecutor<'_> {
         let doubt = checks.iter().find(|check| check.passed.is_none() && check.kind != CheckKind::Row);
         let doubt = doubt.map(|check| format!(" {}", outcome::in_words(check))).unwrap_or_default();
         let summary = match self.plan.row_loop {
-            Some(_) => row_outcome::in_words(&self.state.rows),
+            Some(_) => row_outcome::in_words(&self.state.rows, self.is_dry_run),
             None => format!("Did {}{helped}.", count(self.plan.steps.len() as u64, "step")),
         };
         Ending { data: self.data().await, checks, ..Ending::new(Outcome::Done, EndReason::SkillDone, summary + &doubt) }
@@ -122,7 +122,7 @@ impl SkillExecutor<'_> {
         }
         let mut checks = self.repeat_for_rows().await?;
         let with_rows = |ending: Ending, rows: &[RowOutcome]| Ending {
-            summary: format!("{} {}", row_outcome::in_words(rows), ending.summary),
+            summary: format!("{} {}", row_outcome::in_words(rows, false), ending.summary),
             ..ending
         };
         self.has_skipped_write = false;

@@ -9,7 +9,7 @@ use crate::runs::{
     lifecycle::Ending,
     replay::is_untouched,
     skill::{
-        control_flow::{ROW, RowFilter},
+        control_flow::{OPERATOR_SIGNS, ROW, RowFilter},
         plan::SkillAction,
     },
     template::{self, is_same},
@@ -78,14 +78,19 @@ fn matching(
     RowFilter { column, value }: &RowFilter,
 ) -> Result<(Vec<MatchingRow>, String), String> {
     let exact = content.columns.iter().find(|own| *own == column);
-    let Some(column) = exact.or(content.columns.iter().find(|own| is_same(own, column))) else {
+    let alike = content.columns.iter().find(|own| is_same(own, column) && !column.ends_with(OPERATOR_SIGNS));
+    let Some(column) = exact.or(alike) else {
         return Err(format!("The list has no column “{column}”. It has {}.", content.columns.join(", ")));
     };
     let cells: Vec<_> =
         content.rows.iter().map(|row| row.get(column).and_then(|cell| cell.as_str()).unwrap_or_default()).collect();
     let mut by_words: HashMap<_, Vec<&str>> = HashMap::new();
     names.iter().flatten().for_each(|name| by_words.entry(template::words(name)).or_default().push(name));
-    let has_value = |cell: &str| cell.trim() == value.trim() || may_be_one_row(cell, value);
+    let has_value = |cell: &str| {
+        cell.trim() == value.trim()
+            || (may_be_one_row(cell, value)
+                && [cell, value].iter().all(|text| !text.trim().starts_with(OPERATOR_SIGNS)))
+    };
     let describe = |(at, name): (usize, &Option<String>)| {
         let namesakes =
             |name: &str| by_words[&template::words(name)].iter().filter(|it| may_be_one_row(it, name)).count();
@@ -141,6 +146,14 @@ mod tests {
     fn a_sign_is_part_of_a_value() {
         let found = matches(&[("A", "-5"), ("B", "5"), ("C", "")], "Status", "5").unwrap().0;
         assert_eq!(found, [MatchingRow { name: "B".into(), obstacle: None }]);
+    }
+
+    #[test]
+    fn what_looks_like_a_comparison_is_never_taken_for_its_bare_value() {
+        let rows = [("A", "Paid"), ("B", "5"), ("C", "<5")];
+        let names = |value| Vec::from_iter(matches(&rows, "Status", value).unwrap().0.into_iter().map(|row| row.name));
+        assert_eq!(["!Paid", ">5", "<5", "5"].map(names), [&[][..], &[], &["C"], &["B"]]);
+        assert!(matches(&rows, "Status!", "Paid").is_err());
     }
 
     #[test]

@@ -91,7 +91,7 @@ impl<'a> SkillExecutor<'a> {
         (self.values, self.data, self.player.values_since) = (state.shared, outer_data, loop_began);
 
         let rows = &self.state.rows;
-        let (checks, mut summary) = (row_outcome::checks(rows), row_outcome::in_words(rows));
+        let (checks, mut summary) = (row_outcome::checks(rows), row_outcome::in_words(rows, self.is_dry_run));
         summary.extend(stop.iter().map(|stop| format!(" {}", stop.summary)));
         let failed = rows.iter().find(|row| row.status.is_failure());
         let reason = failed.map(|row| row.reason.clone().unwrap_or(EndReason::StepFailed));

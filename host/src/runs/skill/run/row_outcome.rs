@@ -12,7 +12,7 @@ use crate::base::text::{clipped, count};
 
 const MAX_NAMED_ROWS: usize = 5;
 const MAX_NAME_CHARS: usize = 60;
-const MAX_SUMMARY_CHARS: usize = 400;
+const MAX_SUMMARY_CHARS: usize = 700;
 /// The checks travel with every update of a run's progress, so a long loop has none for most of the rows that passed.
 const MAX_ROW_CHECKS: usize = 200;
 
@@ -117,11 +117,12 @@ pub(super) fn listed<'a>(names: impl Iterator<Item = &'a str>) -> String {
 }
 
 /// Says how many rows were done, and names the others.
-pub(super) fn in_words(rows: &[RowOutcome]) -> String {
+pub(super) fn in_words(rows: &[RowOutcome], is_dry_run: bool) -> String {
     use RowStatus::*;
     let with = |status| rows.iter().filter(move |row| row.status == status).map(|row| row.row.as_str());
     let (done, all) = (with(Passed).count() + with(Unverified).count(), count(rows.len() as u64, "row"));
     let mut sentences = vec![match with(WouldDo).count() {
+        0 if is_dry_run => "Dry run: it would do no row.".into(),
         0 if done == rows.len() => format!("Did {all}."),
         0 => format!("Did {done} of {all}."),
         some => format!("Dry run: it would do {}: {}.", count(some as u64, "row"), listed(with(WouldDo))),
@@ -135,6 +136,9 @@ pub(super) fn in_words(rows: &[RowOutcome]) -> String {
         (Unverified, "Unverified"),
     ] {
         sentences.extend(with(status).next().map(|_| format!("{heading}: {}.", listed(with(status)))));
+    }
+    if matches!(rows, [only] if only.status == Missing && only.row.contains(',')) {
+        sentences.push("Put semicolons between several rows.".into());
     }
     sentences.join(" ")
 }
@@ -151,11 +155,16 @@ mod tests {
     #[test]
     fn the_summary_names_every_kind_of_row_that_was_not_done() {
         use RowStatus::*;
-        assert_eq!(in_words(&rows([Passed, Passed])), "Did 2 rows.");
-        assert_eq!(in_words(&rows([Passed, Missing, Failed])), "Did 1 of 3 rows. Failed: “R3”. Missing: “R2”.");
+        assert_eq!(in_words(&rows([Passed, Passed]), false), "Did 2 rows.");
+        assert_eq!(in_words(&rows([Passed, Missing, Failed]), false), "Did 1 of 3 rows. Failed: “R3”. Missing: “R2”.");
         assert_eq!(
-            in_words(&rows([WouldDo; 7])),
+            in_words(&rows([WouldDo; 7]), true),
             "Dry run: it would do 7 rows: “R1”, “R2”, “R3”, “R4”, “R5” and 2 more."
+        );
+        let with_commas = RowOutcome { row: "A, B".into(), status: Missing, ..RowOutcome::default() };
+        assert_eq!(
+            in_words(&[with_commas], true),
+            "Dry run: it would do no row. Missing: “A, B”. Put semicolons between several rows."
         );
     }
 

@@ -119,8 +119,6 @@ fn begin(
         let (name, arguments) = action.to_note();
         let note = CommandNote { name, arguments, ..CommandNote::default() };
         outcome.step = Some(recorder.begin_command(tab.id, note, acts, now()));
-        // The step has to be saved before the page gets its input.
-        session.save_within(0);
     }
     outcome.page = session.driving.page(tab.id).map(|page| page.name.clone()).unwrap_or_default();
     let recorder = session.recorder(tab.owner());
