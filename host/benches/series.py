@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from functools import partial
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from urllib.parse import parse_qs
@@ -108,12 +109,12 @@ def time_a_row(tabtrace: Tabtrace, server: Server, skill: str, rows: int) -> lis
     return [f"a row takes over {MAX_ROW_MS} ms"] if row.median > MAX_ROW_MS else []
 
 
-def compare_jobs(tabtrace: Tabtrace, server: Server, skill: str, rows: int) -> list[str]:
-    server.delay = 1
+def compare_jobs(tabtrace: Tabtrace, server: Server, skill: str, rows: int, delay: float) -> list[str]:
+    server.delay = delay
     alone, together = (Batch(tabtrace, server, skill, rows, jobs).finish() for jobs in (1, 4))
     server.delay = 0
     speed_up = alone / together
-    print(f"{rows} rows against a server that takes 1 s: {alone:.0f} s alone, {together:.0f} s with --jobs 4, {speed_up:.2f} times as fast")
+    print(f"{rows} rows that take {delay:g} s to save: {alone:.0f} s alone, {together:.0f} s with --jobs 4, {speed_up:.2f} times as fast")
     return [f"four jobs are not {MIN_SPEED_UP} times as fast"] if speed_up < MIN_SPEED_UP else []
 
 
@@ -146,11 +147,12 @@ def main() -> None:
     parser.add_argument("binary")
     parser.add_argument("--row", type=int, default=40, metavar="ROWS", help="rows for the time of one; 0 leaves it out")
     parser.add_argument("--jobs", type=int, default=200, metavar="ROWS", help="rows for one job against four")
+    parser.add_argument("--delay", type=float, default=1, metavar="SECONDS", help="how long the server then takes to save a row")
     parser.add_argument("--memory", type=int, default=2000, metavar="ROWS", help="rows for the memory")
     options, server = parser.parse_args(), Server()
     with launched(options.binary, "about:blank") as tabtrace:
         skill = make_skill(tabtrace, server.url)
-        parts = [(time_a_row, options.row), (compare_jobs, options.jobs), (follow_memory, options.memory)]
+        parts = [(time_a_row, options.row), (partial(compare_jobs, delay=options.delay), options.jobs), (follow_memory, options.memory)]
         misses = [miss for part, rows in parts if rows > 0 for miss in part(tabtrace, server, skill, rows)]
     if misses:
         sys.exit(f"Missed: {'; '.join(misses)}.")

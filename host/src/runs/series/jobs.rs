@@ -4,12 +4,14 @@ use std::{
     collections::VecDeque,
     pin::pin,
     sync::{Mutex, MutexGuard, PoisonError},
+    time::Instant,
 };
 
 use futures_util::future::join_all;
+use tokio::time::sleep_until;
 use tokio_util::sync::CancellationToken;
 
-use super::{AfterRun, CutShort, Interrupt, ProfileLease, ProfileSource, Series, SeriesEnd, Slot};
+use super::{AfterRun, CutShort, Interrupt, ProfileLease, ProfileSource, Series, SeriesEnd, Slot, pacing::Pacing};
 use crate::base::error::{Error, ErrorCode, Result};
 
 /// How a series is run.
@@ -54,6 +56,7 @@ struct State {
     acquiring: usize,
     unneeded: CancellationToken,
     has_run: bool,
+    pacing: Pacing,
     /// The first of each kind of reason not to begin another run.
     failure: Option<Error>,
     stop: Option<CutShort>,
@@ -120,8 +123,10 @@ impl<S: Series> Queue<'_, S> {
             has_company: self.jobs.count > 1,
         };
         let mut has_served = false;
-        while let Some(index) = self.take_item() {
+        while let Some(index) = self.take_item_in_turn(&slot).await {
+            let began = Instant::now();
             let after = self.series.run(&self.items[index], &slot).await;
+            self.state().pacing.note_run(began.elapsed(), self.jobs.count);
             let next = self.state().note(index, after, &slot, has_served);
             self.others_may_start.cancel();
             has_served = true;
@@ -130,6 +135,20 @@ impl<S: Series> Queue<'_, S> {
             }
         }
         Next::Keep
+    }
+
+    /// Only jobs that share one browser take turns.
+    async fn take_item_in_turn(&self, slot: &Slot) -> Option<usize> {
+        let turn = {
+            let mut state = self.state();
+            let takes_turns =
+                slot.has_company && !slot.is_replaceable && !state.is_ending() && !state.waiting.is_empty();
+            takes_turns.then(|| state.pacing.reserve_beginning(Instant::now()))
+        };
+        if let Some(turn) = turn.filter(|turn| *turn > Instant::now()) {
+            tokio::select! { () = sleep_until(turn.into()) => {}, () = self.jobs.interrupt.wait() => {} }
+        }
+        self.take_item()
     }
 
     fn take_item(&self) -> Option<usize> {

@@ -7,6 +7,7 @@ mod grid_options;
 mod grid_sessions;
 mod interrupt;
 mod jobs;
+mod pacing;
 mod profiles;
 
 #[cfg(test)]
