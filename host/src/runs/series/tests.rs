@@ -98,7 +98,7 @@ async fn each_kind_of_series_ends_for_its_own_reasons() {
 
 #[tokio::test]
 async fn jobs_begin_each_item_once_and_in_order_and_a_first_item_can_run_alone() {
-    let (log, ended) = run::<true>(SeriesKind::Batch, &["skill_done"; 20], 4, &SharedProfile(None)).await;
+    let (log, ended) = run::<true>(SeriesKind::Batch, &["skill_done"; 20], 4, &Pool::new(4, true)).await;
     let (order, others): (Vec<_>, Vec<_>) = log.began.into_iter().unzip();
     assert_eq!((order, ended.as_str()), ((0..20).collect(), "whole"));
     assert_eq!((&others[..5], others.iter().max()), (&[0, 0, 1, 2, 3][..], Some(&3)));
