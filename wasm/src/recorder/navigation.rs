@@ -136,12 +136,10 @@ impl Recorder {
     }
 
     pub fn navigation_failed(&mut self, navigation: &Navigation) {
-        match navigation.error.as_deref() {
-            _ if navigation.frame_id != 0 => {}
-            Some(ABORTED) => {
-                drop(self.tab(navigation.tab_id).pending_navigation.take_if(|begun| begun.url == navigation.url))
-            }
-            _ => self.navigation_committed(navigation),
+        if !navigation.is_aborted() {
+            self.navigation_committed(navigation);
+        } else if navigation.frame_id == 0 {
+            self.tab(navigation.tab_id).pending_navigation.take_if(|begun| begun.url == navigation.url);
         }
     }
 
